@@ -1,0 +1,8 @@
+//! Who is asking.
+
+/// The guard attaches one to every request that it lets through.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Who {
+    /// The holder of the token in `FORGE_HOME/token`.
+    Owner,
+}

@@ -1,0 +1,107 @@
+//! Wording shared by the pages and the command line.
+
+use jiff::Timestamp;
+
+/// What is shown for a value that is not known. Never show zero instead.
+pub const UNKNOWN: &str = "–";
+
+pub fn or_unknown(value: Option<impl ToString>) -> String {
+    value.map_or_else(|| UNKNOWN.into(), |value| value.to_string())
+}
+
+/// The time between two instants in its largest whole unit, such as `22 min`.
+pub fn span(from: Timestamp, to: Timestamp) -> String {
+    const MINUTE: u64 = 60;
+    const HOUR: u64 = 60 * MINUTE;
+    const DAY: u64 = 24 * HOUR;
+    const YEAR: u64 = 365 * DAY;
+    match to.as_second().abs_diff(from.as_second()) {
+        seconds @ ..MINUTE => format!("{seconds} s"),
+        seconds @ MINUTE..HOUR => format!("{} min", seconds / MINUTE),
+        seconds @ HOUR..DAY => format!("{} h", seconds / HOUR),
+        seconds @ DAY..YEAR => format!("{} d", seconds / DAY),
+        seconds => format!("{} y", seconds / YEAR),
+    }
+}
+
+/// An instant as seen from `now`: `now`, `22 min ago` or `in 3 d`.
+pub fn relative(at: Timestamp, now: Timestamp) -> String {
+    match now.as_second() - at.as_second() {
+        -5..=5 => "now".into(),
+        6.. => format!("{} ago", span(at, now)),
+        _ => format!("in {}", span(now, at)),
+    }
+}
+
+/// A count with thousands separators.
+pub fn grouped(count: u64) -> String {
+    let digits = count.to_string();
+    let mut text = String::with_capacity(digits.len() * 4 / 3);
+    for (position, digit) in digits.chars().enumerate() {
+        if position > 0 && (digits.len() - position).is_multiple_of(3) {
+            text.push(',');
+        }
+        text.push(digit);
+    }
+    text
+}
+
+/// A large count in at most four figures, such as `12.4k`.
+pub fn compact(count: u64) -> String {
+    let (unit, suffix) = match count {
+        ..1_000 => return count.to_string(),
+        1_000..1_000_000 => (1_000, 'k'),
+        1_000_000..1_000_000_000 => (1_000_000, 'M'),
+        _ => (1_000_000_000, 'B'),
+    };
+    format!("{}.{}{suffix}", count / unit, count % unit / (unit / 10))
+}
+
+/// `1 task`, `7 tasks`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(count as u64), if count == 1 { "" } else { "s" })
+}
+
+/// `a`, `a or b`, `a, b or c`.
+pub fn list(items: &[String], conjunction: &str) -> String {
+    match items {
+        [] => String::new(),
+        [only] => only.clone(),
+        [first @ .., last] => format!("{} {conjunction} {last}", first.join(", ")),
+    }
+}
+
+/// At most `limit` characters of `text`, with an ellipsis if it was cut.
+pub fn shorten(text: &str, limit: usize) -> String {
+    match text.char_indices().nth(limit) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn relative_times_use_the_largest_whole_unit() {
+        let now = Timestamp::from_second(100_000_000).unwrap();
+        let seen = |ago: i64| relative(Timestamp::from_second(100_000_000 - ago).unwrap(), now);
+        assert_eq!(
+            [2, 59, 60, 7_199, 86_400, 40_000_000, -300].map(seen),
+            ["now", "59 s ago", "1 min ago", "1 h ago", "1 d ago", "1 y ago", "in 5 min"]
+        );
+    }
+
+    #[test]
+    fn counts_are_grouped_or_compacted() {
+        assert_eq!([0, 999, 1_000, 1_234_567].map(grouped), ["0", "999", "1,000", "1,234,567"]);
+        assert_eq!([999, 1_000, 12_460, 999_999, 3_200_000].map(compact), ["999", "1.0k", "12.4k", "999.9k", "3.2M"]);
+    }
+
+    #[test]
+    fn shortening_respects_characters() {
+        assert_eq!(shorten("größer", 3), "grö…");
+        assert_eq!(shorten("größer", 6), "größer");
+    }
+}

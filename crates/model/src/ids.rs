@@ -1,0 +1,70 @@
+//! Names and ids, each its own type so that one cannot stand in for another.
+
+use std::borrow::Borrow;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+macro_rules! text_id {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[serde(transparent)]
+        pub struct $name(Arc<str>);
+
+        impl $name {
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl From<&str> for $name {
+            fn from(text: &str) -> Self {
+                Self(text.into())
+            }
+        }
+
+        impl From<String> for $name {
+            fn from(text: String) -> Self {
+                Self(text.into())
+            }
+        }
+
+        impl Borrow<str> for $name {
+            fn borrow(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&self.0)
+            }
+        }
+    };
+}
+
+text_id!(
+    /// A task's id within its store. It is opaque: no rule reads meaning into its spelling.
+    TaskId
+);
+text_id!(
+    /// A workspace's folder name, with as many parent folders as it takes to be unique.
+    WorkspaceName
+);
+text_id!(
+    /// A tmux server and pane, or the status file of a worker that has no pane.
+    WorkerId
+);
+text_id!(
+    /// The id that an agent program gives one conversation.
+    ConversationId
+);
+
+/// A task among all workspaces. The same id in two workspaces is two tasks.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct TaskKey {
+    pub workspace: WorkspaceName,
+    pub id: TaskId,
+}

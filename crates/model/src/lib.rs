@@ -1,0 +1,52 @@
+//! FORGE's types and pure rules.
+//!
+//! Nothing here does I/O or reads the clock: a rule takes observations and a time.
+
+pub mod access;
+pub mod format;
+pub mod health;
+pub mod ids;
+pub mod lenient;
+pub mod live;
+pub mod spend;
+pub mod task;
+pub mod views;
+pub mod worker;
+pub mod workspace;
+
+pub use jiff::Timestamp;
+
+/// A value that a person or program gave and that is not one of those allowed.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{given:?} is not {what}; use {allowed}")]
+pub struct BadValue {
+    given: String,
+    what: &'static str,
+    allowed: String,
+}
+
+impl BadValue {
+    pub fn new(given: &str, what: &'static str, allowed: impl Into<String>) -> Self {
+        Self { given: format::shorten(given, 60), what, allowed: allowed.into() }
+    }
+
+    /// For a word that should have been one of `words`.
+    pub fn among<W: ToString>(given: &str, what: &'static str, words: impl IntoIterator<Item = W>) -> Self {
+        let words: Vec<String> = words.into_iter().map(|word| word.to_string()).collect();
+        Self::new(given, what, format::list(&words, "or"))
+    }
+}
+
+pub fn parse_count(given: &str) -> Result<usize, BadValue> {
+    given.trim().parse().map_err(|_| BadValue::new(given, "a count", "a whole number"))
+}
+
+/// Parses a variant of a word enum in any letter case, with an error that lists the choices.
+pub fn parse_word<T>(given: &str, what: &'static str) -> Result<T, BadValue>
+where
+    T: strum::VariantArray + Copy + std::fmt::Display,
+{
+    let wanted = given.trim();
+    let found = T::VARIANTS.iter().find(|word| word.to_string().eq_ignore_ascii_case(wanted));
+    found.copied().ok_or_else(|| BadValue::among(given, what, T::VARIANTS))
+}

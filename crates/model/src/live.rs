@@ -1,0 +1,103 @@
+//! What travels on the event stream: which topic changed, never the data itself.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+/// Seconds between heartbeats. A client that misses two should reconnect.
+pub const HEARTBEAT_SECONDS: u64 = 10;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Topic {
+    Tasks,
+    Workers,
+    Costs,
+    Health,
+}
+
+impl Topic {
+    pub const ALL: [Self; 4] = [Self::Tasks, Self::Workers, Self::Costs, Self::Health];
+}
+
+/// Rises with each change. It starts from the clock, so a restarted server does not repeat one.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Revision(u64);
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Revisions {
+    tasks: Revision,
+    workers: Revision,
+    costs: Revision,
+    health: Revision,
+}
+
+impl Revisions {
+    pub fn starting_at(now: Timestamp) -> Self {
+        let first = Revision(now.as_millisecond().unsigned_abs());
+        Self { tasks: first, workers: first, costs: first, health: first }
+    }
+
+    pub fn get(mut self, topic: Topic) -> Revision {
+        *self.slot(topic)
+    }
+
+    pub fn apply(&mut self, change: Change) {
+        *self.slot(change.topic) = change.revision;
+    }
+
+    pub fn bump(&mut self, topic: Topic) {
+        self.slot(topic).0 += 1;
+    }
+
+    pub fn changes_since(self, earlier: Self) -> impl Iterator<Item = Change> {
+        let changed = Topic::ALL.into_iter().filter(move |&topic| self.get(topic) != earlier.get(topic));
+        changed.map(move |topic| Change { topic, revision: self.get(topic) })
+    }
+
+    fn slot(&mut self, topic: Topic) -> &mut Revision {
+        match topic {
+            Topic::Tasks => &mut self.tasks,
+            Topic::Workers => &mut self.workers,
+            Topic::Costs => &mut self.costs,
+            Topic::Health => &mut self.health,
+        }
+    }
+}
+
+/// Where everything stands: the first event of each stream, and part of each rendered page.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Baseline {
+    /// Names the page's code, so that a tab from before an upgrade reloads.
+    pub build: String,
+    pub now: Timestamp,
+    pub revisions: Revisions,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Change {
+    pub topic: Topic,
+    pub revision: Revision,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Heartbeat {
+    pub now: Timestamp,
+}
+
+/// The payload of a server-sent event, and the name it is sent under.
+pub trait StreamEvent {
+    const NAME: &'static str;
+}
+
+impl StreamEvent for Baseline {
+    const NAME: &'static str = "snapshot";
+}
+
+impl StreamEvent for Change {
+    const NAME: &'static str = "change";
+}
+
+impl StreamEvent for Heartbeat {
+    const NAME: &'static str = "heartbeat";
+}

@@ -1,0 +1,96 @@
+//! What holds each task back, by the rule of the tracker that owns it.
+//!
+//! The trackers disagree in many corners. `docs/tasks.md` sets their rules side by side.
+
+use std::collections::VecDeque;
+
+use super::links::Links;
+use super::{Edge, EdgeKind, Gate, Status, Task, TaskSet};
+use crate::ids::TaskId;
+use crate::workspace::Tracker;
+
+/// br stops passing a hold from parent to child after this many generations.
+const BR_GENERATIONS: usize = 50;
+
+/// For each task, the ids that hold it: blockers first, then parents that are themselves held.
+pub(super) fn holds(set: &TaskSet, links: &Links, tracker: Tracker) -> Vec<Vec<TaskId>> {
+    let rule = Rule { set, links, tracker };
+    let mut holds: Vec<Vec<TaskId>> = set.tasks.iter().map(|task| rule.blockers(task)).collect();
+    let generations = match tracker {
+        Tracker::Br => BR_GENERATIONS,
+        Tracker::Bd => usize::MAX,
+        Tracker::BeadRs => 0,
+    };
+    let mut held: VecDeque<(usize, usize)> =
+        (0..holds.len()).filter(|&task| !holds[task].is_empty()).map(|task| (task, 0)).collect();
+    while let Some((parent, generation)) = held.pop_front().filter(|&(_, generation)| generation < generations) {
+        let parent_id = &set.tasks[parent].id;
+        for &child in links.children(parent).iter().filter(|&&child| rule.can_be_held(&set.tasks[child])) {
+            if holds[child].is_empty() {
+                held.push_back((child, generation + 1));
+            }
+            if !holds[child].contains(parent_id) {
+                holds[child].push(parent_id.clone());
+            }
+        }
+    }
+    holds
+}
+
+/// Whether br leaves this row out when it loads a file.
+pub(super) fn br_discards(task: &Task) -> bool {
+    task.flags.ephemeral || task.id.as_str().contains("-wisp-")
+}
+
+/// Whether bd counts this task as still in play.
+fn bd_is_active(task: &Task) -> bool {
+    !task.is_finished() && task.status != Status::Pinned
+}
+
+struct Rule<'a> {
+    set: &'a TaskSet,
+    links: &'a Links,
+    tracker: Tracker,
+}
+
+impl Rule<'_> {
+    fn can_be_held(&self, task: &Task) -> bool {
+        match self.tracker {
+            // Even a closed task: br passes its hold on to its children.
+            Tracker::Br => !br_discards(task),
+            Tracker::Bd => bd_is_active(task),
+            Tracker::BeadRs => true,
+        }
+    }
+
+    fn blockers(&self, task: &Task) -> Vec<TaskId> {
+        if !self.can_be_held(task) {
+            return Vec::new();
+        }
+        let mut blockers: Vec<TaskId> =
+            task.edges.iter().filter(|edge| self.edge_holds(edge)).map(|edge| edge.target.clone()).collect();
+        blockers.sort_unstable();
+        blockers.dedup();
+        blockers
+    }
+
+    fn edge_holds(&self, edge: &Edge) -> bool {
+        let position = self.links.position(edge.target.as_str());
+        let target = position.map(|position| &self.set.tasks[position]);
+        match (self.tracker, &edge.kind) {
+            (_, EdgeKind::Other(_)) => false,
+            (Tracker::Br, _) if edge.is_external() => !self.set.provided.contains(&edge.target),
+            (_, EdgeKind::ParentChild) => false,
+            (Tracker::Br, _) => target.is_none_or(|target| br_discards(target) || !target.is_finished()),
+            (Tracker::Bd, EdgeKind::WaitsFor) => position.is_some_and(|target| self.bd_gate_is_shut(target, edge.gate)),
+            (Tracker::Bd, _) => target.is_some_and(bd_is_active),
+            (Tracker::BeadRs, kind) => *kind == EdgeKind::Blocks && target.is_none_or(|target| !target.is_finished()),
+        }
+    }
+
+    fn bd_gate_is_shut(&self, target: usize, gate: Gate) -> bool {
+        let children = || self.links.children(target).iter().map(|&child| &self.set.tasks[child]);
+        let released = gate == Gate::AnyChild && children().any(|child| child.status == Status::Closed);
+        !released && children().any(bd_is_active)
+    }
+}

@@ -1,0 +1,227 @@
+//! Filters, sorts and pages the tasks of several boards.
+
+use std::cmp::{Ordering, Reverse};
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use regex::{Regex, RegexBuilder};
+use serde::{Deserialize, Serialize};
+use strum::VariantArray;
+
+use super::{Board, BoardTask, Kind, Priority, Score, Sort, StateFilter, Status, Task, TaskQuery, TaskState};
+use crate::ids::{TaskId, TaskKey, WorkspaceName};
+
+/// A task as lists show it. These fields are the public JSON.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TaskRow {
+    pub id: TaskId,
+    pub workspace: WorkspaceName,
+    pub title: String,
+    pub state: TaskState,
+    pub status: Status,
+    pub priority: Priority,
+    pub score: u8,
+    pub score_parts: Score,
+    pub blocked_by: Vec<TaskId>,
+    pub blocks: usize,
+    #[serde(rename = "type")]
+    pub kind: Kind,
+    pub assignee: Option<String>,
+    pub labels: Vec<String>,
+    pub parent: Option<TaskId>,
+    pub created_at: Option<Timestamp>,
+    pub updated_at: Option<Timestamp>,
+    pub deferred_until: Option<Timestamp>,
+}
+
+impl TaskRow {
+    pub fn key(&self) -> TaskKey {
+        TaskKey { workspace: self.workspace.clone(), id: self.id.clone() }
+    }
+}
+
+impl From<BoardTask<'_>> for TaskRow {
+    fn from(task: BoardTask<'_>) -> Self {
+        let record = task.record();
+        Self {
+            id: record.id.clone(),
+            workspace: task.board().workspace.name.clone(),
+            title: record.title.clone(),
+            state: task.state(),
+            status: record.status.clone(),
+            priority: record.priority,
+            score: task.score().total(),
+            score_parts: task.score(),
+            blocked_by: task.blocked_by().to_vec(),
+            blocks: task.blocks(),
+            kind: record.kind.clone(),
+            assignee: record.assignee.clone(),
+            labels: record.labels.clone(),
+            parent: task.parent().map(|parent| parent.record().id.clone()),
+            created_at: record.created_at,
+            updated_at: record.updated_at,
+            deferred_until: task.deferred_until(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StateCounts([usize; TaskState::VARIANTS.len()]);
+
+impl StateCounts {
+    pub fn add(&mut self, state: TaskState) {
+        self.0[state as usize] += 1;
+    }
+
+    pub fn of(&self, filter: StateFilter) -> usize {
+        TaskState::VARIANTS.iter().filter(|&&state| filter.admits(state)).map(|&state| self.0[state as usize]).sum()
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TaskList {
+    pub rows: Vec<TaskRow>,
+    /// How many tasks in each state pass the query's other filters. `None` when no store could be read.
+    pub counts: Option<StateCounts>,
+}
+
+pub fn list(boards: &[Arc<Board>], query: &TaskQuery) -> TaskList {
+    let words = search_words(&query.search);
+    let boards =
+        || boards.iter().filter(|board| query.workspace.as_ref().is_none_or(|name| *name == board.workspace.name));
+    let mut counts = StateCounts::default();
+    let mut found: Vec<BoardTask<'_>> = boards()
+        .flat_map(|board| board.tasks())
+        .filter(|task| passes(task.record(), query, &words))
+        .inspect(|task| counts.add(task.state()))
+        .filter(|task| query.state.admits(task.state()))
+        .collect();
+
+    let order = |a: &BoardTask<'_>, b: &BoardTask<'_>| compare(*a, *b, query.sort);
+    let end = query.limit.map_or(usize::MAX, |limit| query.offset.saturating_add(limit));
+    if end < found.len() {
+        found.select_nth_unstable_by(end, order);
+        found.truncate(end);
+    }
+    found.sort_unstable_by(order);
+    TaskList {
+        rows: found.into_iter().skip(query.offset).map(TaskRow::from).collect(),
+        counts: boards().any(|board| board.workspace.freshness.has_data()).then_some(counts),
+    }
+}
+
+/// The labels of the tasks that `state` admits, in order.
+pub fn labels_in_use(boards: &[Arc<Board>], state: StateFilter) -> BTreeSet<&str> {
+    let tasks = boards.iter().flat_map(|board| board.tasks()).filter(|task| state.admits(task.state()));
+    tasks.flat_map(|task| &task.record().labels).map(String::as_str).collect()
+}
+
+/// Literal patterns: the regex engine is here for its fast search in any letter case.
+fn search_words(search: &str) -> Vec<Regex> {
+    let search: String = search.chars().take(TaskQuery::SEARCH_LIMIT).collect();
+    let pattern = |word| RegexBuilder::new(&regex::escape(word)).case_insensitive(true).build().ok();
+    search.split_whitespace().filter_map(pattern).collect()
+}
+
+fn passes(task: &Task, query: &TaskQuery, words: &[Regex]) -> bool {
+    let mentions = |word: &Regex| {
+        let short_texts = [task.id.as_str(), &task.title].into_iter().chain(task.assignee.as_deref());
+        short_texts
+            .chain(task.labels.iter().map(String::as_str))
+            .chain([&*task.description])
+            .any(|text| word.is_match(text))
+    };
+    query.priority.is_none_or(|priority| priority == task.priority)
+        && query.label.as_ref().is_none_or(|wanted| task.labels.iter().any(|label| label.eq_ignore_ascii_case(wanted)))
+        && words.iter().all(mentions)
+}
+
+/// A total order, so that rows keep their places from one refresh to the next.
+fn compare(a: BoardTask<'_>, b: BoardTask<'_>, sort: Sort) -> Ordering {
+    let created = |task: BoardTask<'_>| task.record().created_at.unwrap_or(Timestamp::MAX);
+    let by_value = |task: BoardTask<'_>| (Reverse(task.score().total()), task.record().priority, created(task));
+    let chosen = match sort {
+        Sort::Score => Ordering::Equal,
+        Sort::Priority => a.record().priority.cmp(&b.record().priority),
+        Sort::Age => created(a).cmp(&created(b)),
+        Sort::Blockers => b.blocks().cmp(&a.blocks()),
+        Sort::Updated => b.record().updated_at.cmp(&a.record().updated_at),
+    };
+    chosen
+        .then_with(|| by_value(a).cmp(&by_value(b)))
+        .then_with(|| a.board().workspace.name.cmp(&b.board().workspace.name))
+        .then_with(|| a.record().id.cmp(&b.record().id))
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::SignedDuration;
+
+    use super::*;
+    use crate::health::Freshness;
+    use crate::task::testing::{NOW, board, board_at, task};
+    use crate::workspace::Tracker;
+
+    fn boards() -> Vec<Arc<Board>> {
+        let shop = vec![
+            Task { priority: Priority::HIGHEST, title: "Größe (cm) is wrong".into(), ..task("urgent") },
+            Task { created_at: Some(NOW - SignedDuration::from_hours(48)), labels: vec!["Tax".into()], ..task("old") },
+            Task { description: "Needs the VAT table".into(), ..task("root") },
+            task("leaf blocks>root"),
+            task("shipped closed"),
+        ];
+        vec![Arc::new(board(Tracker::Br, shop)), Arc::new(board_at("api", Tracker::Br, vec![task("leaf")], NOW))]
+    }
+
+    fn listed(parameters: &[(&str, &str)]) -> TaskList {
+        let mut query = TaskQuery::default();
+        for (name, value) in parameters {
+            query.set(name, value).unwrap();
+        }
+        list(&boards(), &query)
+    }
+
+    #[track_caller]
+    fn check(parameters: &[(&str, &str)], expected: &[&str]) {
+        assert_eq!(listed(parameters).rows.iter().map(|row| row.id.as_str()).collect::<Vec<_>>(), expected);
+    }
+
+    #[test]
+    fn sorts_and_pages() {
+        check(&[], &["urgent", "root", "old", "leaf", "leaf"]);
+        check(&[("offset", "1"), ("limit", "2")], &["root", "old"]);
+        check(&[("sort", "age"), ("limit", "1")], &["old"]);
+        check(&[("sort", "blockers"), ("limit", "1")], &["root"]);
+        check(&[("offset", "99")], &[]);
+    }
+
+    #[test]
+    fn filters() {
+        check(&[("state", "done")], &["shipped"]);
+        check(&[("priority", "P0")], &["urgent"]);
+        check(&[("label", "tax")], &["old"]);
+        check(&[("workspace", "api")], &["leaf"]);
+    }
+
+    #[test]
+    fn search_is_literal_and_needs_every_word() {
+        check(&[("search", "GRÖßE (cm")], &["urgent"]);
+        check(&[("search", "vat root")], &["root"]);
+        check(&[("search", "vat old")], &[]);
+        check(&[("search", ".*")], &[]);
+    }
+
+    #[test]
+    fn counts_follow_every_filter_but_the_state() {
+        let counts = listed(&[("state", "ready"), ("search", "leaf")]).counts.unwrap();
+        assert_eq!(["ready", "blocked", "all"].map(|state| counts.of(state.parse().unwrap())), [1, 1, 2]);
+    }
+
+    #[test]
+    fn an_unreadable_store_has_no_counts() {
+        let mut unreadable = board(Tracker::Bd, Vec::new());
+        unreadable.workspace.freshness = Freshness::Unavailable;
+        assert_eq!(list(&[Arc::new(unreadable)], &TaskQuery::default()).counts, None);
+    }
+}

@@ -1,0 +1,255 @@
+//! A task as its store records it.
+
+use std::fmt;
+use std::str::FromStr;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::BadValue;
+use crate::ids::TaskId;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Task {
+    pub id: TaskId,
+    pub title: String,
+    pub status: Status,
+    pub priority: Priority,
+    pub kind: Kind,
+    pub assignee: Option<String>,
+    pub labels: Vec<String>,
+    /// What this task waits for, or is a child of.
+    pub edges: Vec<Edge>,
+    pub flags: Flags,
+    pub description: String,
+    pub design: String,
+    pub acceptance_criteria: String,
+    pub notes: String,
+    pub comments: Vec<Comment>,
+    pub created_by: Option<String>,
+    pub close_reason: Option<String>,
+    pub created_at: Option<Timestamp>,
+    pub updated_at: Option<Timestamp>,
+    pub started_at: Option<Timestamp>,
+    pub closed_at: Option<Timestamp>,
+    pub defer_until: Option<Timestamp>,
+}
+
+impl Task {
+    /// An open task with nothing but an id and a title.
+    pub fn new(id: TaskId, title: String) -> Self {
+        Self {
+            id,
+            title,
+            status: Status::Open,
+            priority: Priority::default(),
+            kind: Kind::Task,
+            assignee: None,
+            labels: Vec::new(),
+            edges: Vec::new(),
+            flags: Flags::default(),
+            description: String::new(),
+            design: String::new(),
+            acceptance_criteria: String::new(),
+            notes: String::new(),
+            comments: Vec::new(),
+            created_by: None,
+            close_reason: None,
+            created_at: None,
+            updated_at: None,
+            started_at: None,
+            closed_at: None,
+            defer_until: None,
+        }
+    }
+
+    pub fn is_finished(&self) -> bool {
+        matches!(self.status, Status::Closed | Status::Tombstone)
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Flags {
+    pub pinned: bool,
+    pub template: bool,
+    pub ephemeral: bool,
+    /// The older spelling of `ephemeral`, which bd honours and br does not.
+    pub wisp: bool,
+    /// Blocked by hand in bead-rs, where that is not a status.
+    pub manually_blocked: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Comment {
+    pub author: Option<String>,
+    pub text: String,
+    pub created_at: Option<Timestamp>,
+}
+
+/// Defines an enum of a store's known words that keeps any other word as it was written.
+macro_rules! open_words {
+    ($(#[$doc:meta])* $name:ident { $($variant:ident = $word:literal),* $(,)? }) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+        #[serde(from = "String", into = "String")]
+        pub enum $name {
+            $($variant,)*
+            Other(Box<str>),
+        }
+
+        impl $name {
+            pub fn as_str(&self) -> &str {
+                match self {
+                    $(Self::$variant => $word,)*
+                    Self::Other(word) => word,
+                }
+            }
+        }
+
+        impl From<&str> for $name {
+            fn from(word: &str) -> Self {
+                $(if word.eq_ignore_ascii_case($word) {
+                    return Self::$variant;
+                })*
+                Self::Other(word.into())
+            }
+        }
+
+        impl From<String> for $name {
+            fn from(word: String) -> Self {
+                word.as_str().into()
+            }
+        }
+
+        impl From<$name> for String {
+            fn from(word: $name) -> Self {
+                word.as_str().into()
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(self.as_str())
+            }
+        }
+    };
+}
+
+open_words! {
+    /// The store's own word for where a task stands.
+    Status {
+        Open = "open",
+        InProgress = "in_progress",
+        Hooked = "hooked",
+        Assigned = "assigned",
+        Blocked = "blocked",
+        Deferred = "deferred",
+        Closed = "closed",
+        Pinned = "pinned",
+        Tombstone = "tombstone",
+        Draft = "draft",
+        Review = "review",
+        Failed = "failed",
+    }
+}
+
+open_words! {
+    /// The type of a task.
+    Kind {
+        Task = "task",
+        Bug = "bug",
+        Feature = "feature",
+        Epic = "epic",
+        Chore = "chore",
+    }
+}
+
+open_words! {
+    /// The type of a dependency. Look-alikes such as `parent_child` are `Other`: trackers ignore them too.
+    EdgeKind {
+        Blocks = "blocks",
+        ConditionalBlocks = "conditional-blocks",
+        WaitsFor = "waits-for",
+        ParentChild = "parent-child",
+    }
+}
+
+impl EdgeKind {
+    /// Whether the edge orders two tasks. A parent link only groups them.
+    pub fn is_blocking(&self) -> bool {
+        matches!(self, Self::Blocks | Self::ConditionalBlocks | Self::WaitsFor)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Edge {
+    pub target: TaskId,
+    pub kind: EdgeKind,
+    pub gate: Gate,
+}
+
+impl Edge {
+    pub fn new(kind: EdgeKind, target: TaskId) -> Self {
+        Self { target, kind, gate: Gate::default() }
+    }
+
+    /// Whether the target is `external:PROJECT:CAPABILITY` and not a task.
+    pub fn is_external(&self) -> bool {
+        self.target.as_str().starts_with("external:")
+    }
+}
+
+/// How many of its target's children a `waits-for` edge waits for under bd's rule.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Gate {
+    AllChildren,
+    /// Also how bd treats an edge that names no gate.
+    #[default]
+    AnyChild,
+}
+
+/// 0 (most urgent) to 4.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "u8")]
+pub struct Priority(u8);
+
+impl Priority {
+    pub const HIGHEST: Self = Self(0);
+    pub const ALL: [Self; 5] = [Self(0), Self(1), Self(2), Self(3), Self(4)];
+
+    pub fn number(self) -> u8 {
+        self.0
+    }
+}
+
+impl Default for Priority {
+    fn default() -> Self {
+        Self(2)
+    }
+}
+
+impl TryFrom<u8> for Priority {
+    type Error = BadValue;
+
+    fn try_from(number: u8) -> Result<Self, BadValue> {
+        number.to_string().parse()
+    }
+}
+
+impl FromStr for Priority {
+    type Err = BadValue;
+
+    fn from_str(text: &str) -> Result<Self, BadValue> {
+        let trimmed = text.trim();
+        match trimmed.strip_prefix(['P', 'p']).unwrap_or(trimmed).parse() {
+            Ok(number @ 0..=4) => Ok(Self(number)),
+            _ => Err(BadValue::new(text, "a priority", "0 to 4, or P0 to P4")),
+        }
+    }
+}
+
+impl fmt::Display for Priority {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "P{}", self.0)
+    }
+}

@@ -1,0 +1,77 @@
+//! FORGE's word for where a task stands, whichever store holds it.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::holds::br_discards;
+use super::{Status, Task};
+use crate::workspace::Tracker;
+
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum TaskState {
+    Draft,
+    Ready,
+    Blocked,
+    Active,
+    Review,
+    Failed,
+    Deferred,
+    Done,
+    Other,
+}
+
+/// Types that bd uses for its own machinery and never offers as work.
+const BD_MACHINERY: [&str; 7] = ["merge-request", "gate", "molecule", "message", "agent", "role", "rig"];
+
+/// What, besides its own record, decides a task's state.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Circumstances {
+    pub held: bool,
+    /// The end of its deferral, if that is still to come.
+    pub deferred_until: Option<Timestamp>,
+}
+
+impl TaskState {
+    pub(super) fn of(task: &Task, tracker: Tracker, circumstances: Circumstances) -> Self {
+        match task.status {
+            Status::Closed | Status::Tombstone => Self::Done,
+            _ if task.flags.manually_blocked => Self::Blocked,
+            Status::InProgress | Status::Hooked | Status::Assigned => Self::Active,
+            Status::Blocked => Self::Blocked,
+            Status::Deferred => Self::Deferred,
+            Status::Draft => Self::Draft,
+            Status::Review => Self::Review,
+            Status::Failed => Self::Failed,
+            Status::Pinned | Status::Other(_) => Self::Other,
+            Status::Open if circumstances.held => Self::Blocked,
+            Status::Open if circumstances.deferred_until.is_some() => Self::Deferred,
+            Status::Open => Self::of_free_open_task(task, tracker),
+        }
+    }
+
+    fn of_free_open_task(task: &Task, tracker: Tracker) -> Self {
+        let flags = task.flags;
+        match tracker {
+            Tracker::Br if flags.pinned || flags.template || br_discards(task) => Self::Other,
+            Tracker::Bd if flags.pinned || flags.ephemeral || flags.wisp => Self::Other,
+            Tracker::Bd if BD_MACHINERY.contains(&task.kind.as_str()) => Self::Other,
+            Tracker::BeadRs if task.assignee.is_some() => Self::Active,
+            _ => Self::Ready,
+        }
+    }
+}

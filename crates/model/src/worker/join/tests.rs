@@ -1,0 +1,158 @@
+use jiff::SignedDuration;
+
+use super::*;
+use crate::task::Task;
+use crate::task::testing::{NOW, board_at, task};
+use crate::worker::{Agent, PaneId, SelfReport, StatusWord, WorkerState};
+use crate::workspace::Tracker;
+
+fn pane(number: u32, session: &str, occupant: Occupant) -> Pane {
+    Pane {
+        id: PaneId { server_pid: 7, server_started: 1, number },
+        session: session.into(),
+        folder: Some("/w/shop/src".into()),
+        occupant,
+        pids: vec![100 + number],
+        last_output: Some(NOW),
+        bead_tag: None,
+    }
+}
+
+fn claude(report: Option<SelfReport>) -> Occupant {
+    Occupant::Agent(AgentProcess { agent: Agent::ClaudeCode, pid: 1, model: None, bead_argument: None, report })
+}
+
+fn file(worker_id: &str, status: StatusWord) -> StatusFile {
+    StatusFile {
+        worker_id: worker_id.into(),
+        status,
+        model: Some("haiku".into()),
+        folder: None,
+        process: Liveness::Unnamed,
+        bead: Some("t-1".into()),
+        has_task: true,
+        last_activity: Some(NOW),
+        paused_at: None,
+    }
+}
+
+fn workers(panes: Vec<Pane>, status_files: Vec<StatusFile>) -> Vec<Worker> {
+    let board = |name: &str| {
+        let claimed = Task { assignee: Some(format!("{name}-agent")), ..task("t-2 in_progress") };
+        let tasks = vec![Task { title: format!("First in {name}"), ..task("t-1") }, claimed];
+        Arc::new(board_at(name, Tracker::Br, tasks, NOW))
+    };
+    let spend = [("talk".into(), ConversationSpend { model: Some("claude-opus-5-6".into()), ..Default::default() })];
+    let around = Surroundings {
+        patterns: &NamePattern::built_in().collect::<Vec<_>>(),
+        boards: &[board("api"), board("shop")],
+        folders: &[("/w/shop".into(), "shop".into())].into_iter().collect(),
+        spend: Some(&spend.into()),
+        now: NOW,
+    };
+    join(&Fleet { panes, status_files, ..Fleet::default() }, around)
+}
+
+#[track_caller]
+fn only(panes: Vec<Pane>, status_files: Vec<StatusFile>) -> Worker {
+    let [worker] = workers(panes, status_files).try_into().unwrap();
+    worker
+}
+
+#[test]
+fn shells_editors_and_strangers_are_not_workers() {
+    let panes = vec![
+        pane(0, "main", Occupant::Person),
+        pane(1, "forge-dev", Occupant::Person),
+        pane(2, "db", Occupant::Program),
+    ];
+    assert_eq!(workers(panes, vec![]), []);
+}
+
+#[test]
+fn a_name_gives_agent_model_and_tier() {
+    let described = |session| {
+        let worker = only(vec![pane(0, session, Occupant::Program)], vec![]);
+        (worker.agent, worker.model, worker.tier)
+    };
+    assert_eq!(described("claude-code-opus-a"), (Some(Agent::ClaudeCode), Some("opus".into()), Some(Tier::Premium)));
+    assert_eq!(described("opencode-glm-47-b"), (Some(Agent::Opencode), Some("glm-4.7".into()), Some(Tier::Budget)));
+    assert_eq!(described("forge-bd-7-sonnet"), (None, Some("sonnet".into()), Some(Tier::Standard)));
+    assert_eq!(described("forge-7"), (None, None, None));
+}
+
+#[test]
+fn helper_panes_of_a_named_session_are_not_workers() {
+    let session =
+        |occupants: [Occupant; 3]| (0..).zip(occupants).map(|(n, occupant)| pane(n, "forge-a", occupant)).collect();
+    assert_eq!(only(session([Occupant::Program, Occupant::Person, claude(None)]), vec![]).pane.unwrap(), "%2");
+    assert_eq!(only(session([Occupant::Person, Occupant::Program, Occupant::Program]), vec![]).pane.unwrap(), "%1");
+}
+
+#[test]
+fn two_agents_in_one_session_stay_two_and_share_a_claim_doubtfully() {
+    let both = workers(vec![pane(0, "api-agent", claude(None)), pane(1, "api-agent", claude(None))], vec![]);
+    assert_ne!(both[0].id, both[1].id);
+    assert!(both.iter().all(|worker| worker.bead_evidence.as_ref().unwrap().certainty == Ambiguous));
+}
+
+#[test]
+fn a_status_file_merges_by_name_or_by_process() {
+    let by_name = only(vec![pane(0, "alpha", claude(None))], vec![file("alpha", StatusWord::Active)]);
+    assert_eq!((by_name.state, by_name.model.unwrap()), (WorkerState::Working, "haiku".into()));
+    assert_eq!(by_name.bead_title.unwrap(), "First in shop");
+
+    let elsewhere = StatusFile { process: Liveness::Alive(100), ..file("other", StatusWord::Paused) };
+    let by_process = only(vec![pane(0, "alpha", claude(None))], vec![elsewhere]);
+    assert_eq!((by_process.name.as_str(), by_process.state), ("alpha", WorkerState::Paused));
+}
+
+#[test]
+fn a_bead_id_in_two_workspaces_is_not_guessed() {
+    let worker = only(vec![], vec![file("alpha", StatusWord::Active)]);
+    assert_eq!((worker.bead, worker.bead_workspace), (Some("t-1".into()), None));
+}
+
+#[test]
+fn an_assignee_is_an_inferred_link() {
+    let worker = only(vec![pane(0, "api-agent", claude(None))], vec![]);
+    assert_eq!((worker.bead.unwrap(), worker.bead_workspace.unwrap()), ("t-2".into(), "api".into()));
+    assert_eq!(worker.bead_evidence.unwrap().certainty, Inferred);
+}
+
+#[test]
+fn the_agents_own_report_outranks_the_status_file() {
+    let report = SelfReport {
+        conversation: Some("talk".into()),
+        state: Some(WorkerState::Waiting),
+        waiting_for: Some("permission prompt".into()),
+        since: Some(NOW),
+    };
+    let panes = vec![pane(0, "a", claude(None)), pane(1, "z", claude(Some(report)))];
+    let first = workers(panes, vec![file("z", StatusWord::Active)]).remove(0);
+    assert_eq!((first.name.as_str(), first.state), ("z", WorkerState::Waiting));
+    assert_eq!(first.model.unwrap(), "claude-opus-5-6");
+}
+
+#[test]
+fn states_without_a_report() {
+    let long_ago = Some(NOW - SignedDuration::from_mins(16));
+    let quiet = || Pane { last_output: long_ago, ..pane(0, "a", claude(None)) };
+    let silent = || StatusFile { last_activity: long_ago, ..file("a", StatusWord::Active) };
+    let gone = || StatusFile { process: Liveness::Gone(9), ..file("a", StatusWord::Active) };
+    let cases = [
+        (vec![pane(0, "a", claude(None))], vec![], WorkerState::Working),
+        (vec![quiet()], vec![], WorkerState::Unknown),
+        (vec![quiet()], vec![silent()], WorkerState::Stuck),
+        (vec![pane(0, "a", claude(None))], vec![silent()], WorkerState::Working),
+        (vec![], vec![gone()], WorkerState::Dead),
+        (vec![pane(0, "a", Occupant::Person)], vec![gone()], WorkerState::Dead),
+        (vec![pane(0, "a", Occupant::Program)], vec![gone()], WorkerState::Working),
+        (vec![pane(0, "forge-a", Occupant::Exited { status: Some(1) })], vec![], WorkerState::Dead),
+        (vec![], vec![file("a", StatusWord::Stopped)], WorkerState::Dead),
+        (vec![], vec![StatusFile { has_task: false, ..file("a", StatusWord::Active) }], WorkerState::Idle),
+    ];
+    for (case, (panes, files, expected)) in cases.into_iter().enumerate() {
+        assert_eq!(only(panes, files).state, expected, "case {case}");
+    }
+}

@@ -1,0 +1,169 @@
+//! Workers: what was observed of them, and the rules that turn that into one row each.
+
+mod join;
+mod observed;
+mod pattern;
+mod state;
+
+use std::str::FromStr;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+pub use join::{Surroundings, join};
+pub use observed::{AgentProcess, Fleet, Liveness, Occupant, Pane, PaneId, SelfReport, StatusFile, StatusWord};
+pub use pattern::NamePattern;
+
+use crate::BadValue;
+use crate::ids::{ConversationId, TaskId, WorkerId, WorkspaceName};
+use crate::spend::Totals;
+
+/// A worker as lists show it. These fields are the public JSON.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Worker {
+    pub id: WorkerId,
+    /// The tmux session's name, or the status file's `worker_id`.
+    pub name: String,
+    pub agent: Option<Agent>,
+    pub model: Option<String>,
+    pub tier: Option<Tier>,
+    pub state: WorkerState,
+    pub state_evidence: Evidence,
+    /// When the worker entered this state, if that is known.
+    pub state_since: Option<Timestamp>,
+    pub bead: Option<TaskId>,
+    pub bead_title: Option<String>,
+    /// The workspace that holds `bead`, if FORGE has found it.
+    pub bead_workspace: Option<WorkspaceName>,
+    pub bead_evidence: Option<Evidence>,
+    pub workspace: Option<WorkspaceName>,
+    pub folder: Option<String>,
+    /// The tmux pane, such as `%3`.
+    pub pane: Option<String>,
+    pub conversation: Option<ConversationId>,
+    /// What `conversation` has used today.
+    pub today: Option<Totals>,
+    pub last_activity: Option<Timestamp>,
+}
+
+/// Why FORGE believes something, and how surely.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Evidence {
+    pub certainty: Certainty,
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Certainty {
+    Exact,
+    Inferred,
+    Ambiguous,
+}
+
+impl Certainty {
+    pub fn because(self, reason: impl Into<String>) -> Evidence {
+        Evidence { certainty: self, reason: reason.into() }
+    }
+}
+
+/// In the order in which they deserve a person's attention.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum WorkerState {
+    Waiting,
+    Stuck,
+    Dead,
+    Limited,
+    Working,
+    Starting,
+    Idle,
+    Paused,
+    Unknown,
+}
+
+impl WorkerState {
+    pub fn needs_a_person(self) -> bool {
+        self <= Self::Limited
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Agent {
+    ClaudeCode,
+    Codex,
+    Opencode,
+    Gemini,
+    Aider,
+}
+
+impl Agent {
+    /// The name that its makers use.
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::ClaudeCode => "Claude Code",
+            Self::Codex => "Codex",
+            Self::Opencode => "OpenCode",
+            Self::Gemini => "Gemini CLI",
+            Self::Aider => "Aider",
+        }
+    }
+}
+
+impl FromStr for Agent {
+    type Err = BadValue;
+
+    fn from_str(text: &str) -> Result<Self, BadValue> {
+        if text.eq_ignore_ascii_case("claude") { Ok(Self::ClaudeCode) } else { crate::parse_word(text, "an agent") }
+    }
+}
+
+/// How costly and capable a worker's model is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Tier {
+    Premium,
+    Standard,
+    Budget,
+    Free,
+}
+
+impl Tier {
+    /// The tier of a well-known model family.
+    pub fn of_model(model: &str) -> Option<Self> {
+        let families = [
+            ("opus", Self::Premium),
+            ("fable", Self::Premium),
+            ("sonnet", Self::Standard),
+            ("haiku", Self::Budget),
+            ("glm", Self::Budget),
+        ];
+        let model = model.to_ascii_lowercase();
+        families.into_iter().find(|(family, _)| model.contains(family)).map(|(_, tier)| tier)
+    }
+}
+
+impl FromStr for Tier {
+    type Err = BadValue;
+
+    fn from_str(text: &str) -> Result<Self, BadValue> {
+        crate::parse_word(text, "a tier")
+    }
+}

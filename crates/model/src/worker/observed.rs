@@ -1,0 +1,125 @@
+//! What is seen of the fleet, as plain data that could come from another host.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Agent;
+use crate::health::{Freshness, Warning};
+use crate::ids::{ConversationId, TaskId};
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fleet {
+    pub panes: Vec<Pane>,
+    /// Whether `panes` is current. Status files always are.
+    pub freshness: Freshness,
+    pub status_files: Vec<StatusFile>,
+    pub warnings: Vec<Warning>,
+}
+
+/// Pane numbers start again with each tmux server, so the server is part of the id.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct PaneId {
+    pub server_pid: u32,
+    pub server_started: u64,
+    pub number: u32,
+}
+
+impl PaneId {
+    /// The pane as tmux names it, such as `%3`.
+    pub fn target(self) -> String {
+        format!("%{}", self.number)
+    }
+}
+
+impl fmt::Display for PaneId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "tmux-{}-{}-{}", self.server_pid, self.server_started, self.number)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pane {
+    pub id: PaneId,
+    pub session: String,
+    pub folder: Option<PathBuf>,
+    pub occupant: Occupant,
+    /// The pane's process and all its descendants.
+    pub pids: Vec<u32>,
+    /// The last output in the pane's window, which its other panes share.
+    pub last_output: Option<Timestamp>,
+    /// The pane's `@bead` option.
+    pub bead_tag: Option<TaskId>,
+}
+
+/// What runs in a pane.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Occupant {
+    Agent(AgentProcess),
+    /// Something that FORGE does not know, which is a worker if its session is named like one.
+    Program,
+    /// A shell at its prompt, an editor, a pager or FORGE itself.
+    Person,
+    Exited {
+        status: Option<i32>,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AgentProcess {
+    pub agent: Agent,
+    pub pid: u32,
+    /// The model on its command line.
+    pub model: Option<String>,
+    /// The `--bead-ref` of the agent or of a launcher above it.
+    pub bead_argument: Option<TaskId>,
+    pub report: Option<SelfReport>,
+}
+
+/// What an agent says of itself in its own state file.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SelfReport {
+    pub conversation: Option<ConversationId>,
+    pub state: Option<super::WorkerState>,
+    pub waiting_for: Option<String>,
+    pub since: Option<Timestamp>,
+}
+
+/// A file in `FORGE_HOME/status/`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StatusFile {
+    pub worker_id: String,
+    pub status: StatusWord,
+    pub model: Option<String>,
+    pub folder: Option<PathBuf>,
+    pub process: Liveness,
+    pub bead: Option<TaskId>,
+    /// Whether it names any current task, be it a bead or not.
+    pub has_task: bool,
+    pub last_activity: Option<Timestamp>,
+    pub paused_at: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Liveness {
+    /// The file gives no process id.
+    Unnamed,
+    Alive(u32),
+    Gone(u32),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+pub enum StatusWord {
+    Active,
+    Idle,
+    Starting,
+    Spawned,
+    Paused,
+    Failed,
+    Stopped,
+    Error,
+    Unknown,
+}

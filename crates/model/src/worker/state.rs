@@ -1,0 +1,99 @@
+//! Decides a worker's state from the best evidence at hand.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::Certainty::{Exact, Inferred};
+use super::{Evidence, Liveness, Occupant, Pane, StatusFile, StatusWord, WorkerState};
+
+/// Agents animate their screens while they work, so output this recent suggests work.
+const RECENT_OUTPUT: SignedDuration = SignedDuration::from_secs(10);
+/// The status-file protocol calls a worker stuck when it has a task and has been silent this long.
+const STUCK_AFTER: SignedDuration = SignedDuration::from_mins(15);
+
+pub(super) struct Verdict {
+    pub state: WorkerState,
+    pub evidence: Evidence,
+    pub since: Option<Timestamp>,
+}
+
+impl Verdict {
+    fn new(state: WorkerState, evidence: Evidence) -> Self {
+        Self { state, evidence, since: None }
+    }
+
+    fn since(self, since: Option<Timestamp>) -> Self {
+        Self { since, ..self }
+    }
+}
+
+pub(super) fn last_activity(pane: Option<&Pane>, file: Option<&StatusFile>) -> Option<Timestamp> {
+    pane.and_then(|pane| pane.last_output).max(file.and_then(|file| file.last_activity))
+}
+
+pub(super) fn verdict(pane: Option<&Pane>, file: Option<&StatusFile>, now: Timestamp) -> Verdict {
+    ended(pane, file)
+        .or_else(|| from_the_agent(pane?, file))
+        .or_else(|| from_the_status_file(pane, file?, now))
+        .unwrap_or_else(|| from_output(pane, now))
+}
+
+fn ended(pane: Option<&Pane>, file: Option<&StatusFile>) -> Option<Verdict> {
+    let reason = match (pane.map(|pane| &pane.occupant), file.map(|file| file.process)) {
+        (Some(Occupant::Exited { status: Some(status) }), _) => format!("Exited with status {status}"),
+        (Some(Occupant::Exited { status: None }), _) => "Its pane has exited".into(),
+        // Launchers often record a short-lived process, so a busy pane outranks the file's.
+        (None | Some(Occupant::Person), Some(Liveness::Gone(pid))) => format!("Process {pid} is gone"),
+        _ => return None,
+    };
+    Some(Verdict::new(WorkerState::Dead, Exact.because(reason)))
+}
+
+fn from_the_agent(pane: &Pane, file: Option<&StatusFile>) -> Option<Verdict> {
+    let Occupant::Agent(process) = &pane.occupant else { return None };
+    let report = process.report.as_ref()?;
+    let state = report.state?;
+    if state == WorkerState::Idle && file.is_some_and(|file| file.status == StatusWord::Paused) {
+        return None;
+    }
+    let reason = match &report.waiting_for {
+        Some(cause) if state == WorkerState::Waiting => cause.clone(),
+        _ => format!("{} reports that it is {state}", process.agent.title()),
+    };
+    Some(Verdict::new(state, Exact.because(reason)).since(report.since))
+}
+
+fn from_the_status_file(pane: Option<&Pane>, file: &StatusFile, now: Timestamp) -> Option<Verdict> {
+    let stated = |state| Verdict::new(state, Exact.because(format!("Its status file says {}", file.status)));
+    let agent_runs = pane.is_some_and(|pane| matches!(pane.occupant, Occupant::Agent(_)));
+    let last_activity = last_activity(pane, Some(file));
+    Some(match file.status {
+        StatusWord::Unknown => return None,
+        // The file is left over from an earlier worker of the same name.
+        StatusWord::Failed | StatusWord::Stopped | StatusWord::Error if agent_runs => return None,
+        StatusWord::Failed | StatusWord::Stopped | StatusWord::Error => stated(WorkerState::Dead),
+        StatusWord::Paused => stated(WorkerState::Paused).since(file.paused_at),
+        StatusWord::Starting | StatusWord::Spawned => stated(WorkerState::Starting),
+        StatusWord::Idle => stated(WorkerState::Idle),
+        StatusWord::Active if !file.has_task => {
+            Verdict::new(WorkerState::Idle, Inferred.because("Its status file names no task"))
+        }
+        StatusWord::Active if last_activity.is_some_and(|at| now.duration_since(at) > STUCK_AFTER) => {
+            let reason = format!("It has a task and has been silent for over {} min", STUCK_AFTER.as_mins());
+            Verdict::new(WorkerState::Stuck, Inferred.because(reason)).since(last_activity)
+        }
+        StatusWord::Active => stated(WorkerState::Working),
+    })
+}
+
+fn from_output(pane: Option<&Pane>, now: Timestamp) -> Verdict {
+    match pane.and_then(|pane| pane.last_output) {
+        Some(at) if now.duration_since(at) <= RECENT_OUTPUT => {
+            Verdict::new(WorkerState::Working, Inferred.because("Its window is printing"))
+        }
+        Some(at) => {
+            let reason = "Quiet: idle, or waiting for you";
+            Verdict::new(WorkerState::Unknown, Inferred.because(reason)).since(Some(at))
+        }
+        None => Verdict::new(WorkerState::Unknown, Inferred.because("Nothing says what it is doing")),
+    }
+}

@@ -1,0 +1,95 @@
+//! A project folder and the task store it uses.
+
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::BadValue;
+use crate::health::Freshness;
+use crate::ids::WorkspaceName;
+
+/// The program that owns a workspace's tasks, and so the rule that says which are ready.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display, strum::VariantArray)]
+#[serde(rename_all = "kebab-case", try_from = "String")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Tracker {
+    Br,
+    Bd,
+    BeadRs,
+}
+
+impl FromStr for Tracker {
+    type Err = BadValue;
+
+    fn from_str(text: &str) -> Result<Self, BadValue> {
+        crate::parse_word(text, "a tracker")
+    }
+}
+
+impl TryFrom<String> for Tracker {
+    type Error = BadValue;
+
+    fn try_from(text: String) -> Result<Self, BadValue> {
+        text.parse()
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Workspace {
+    pub name: WorkspaceName,
+    /// The project folder that holds the store.
+    pub path: String,
+    pub tracker: Tracker,
+    pub freshness: Freshness,
+}
+
+/// Names each folder by its last part, adding parent folders until no two names are the same.
+pub fn unique_names(folders: &[&Path]) -> Vec<WorkspaceName> {
+    let tail = |folder: &Path, parts: usize| -> PathBuf {
+        folder.components().skip(folder.components().count().saturating_sub(parts)).collect()
+    };
+    let name = |folder: &Path| {
+        let is_unique =
+            |parts| folders.iter().all(|&other| other == folder || tail(other, parts) != tail(folder, parts));
+        let parts = (1..folder.components().count()).find(|&parts| is_unique(parts)).unwrap_or(usize::MAX);
+        tail(folder, parts).display().to_string().into()
+    };
+    folders.iter().copied().map(name).collect()
+}
+
+/// Tells which workspace a working folder belongs to.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct FolderMap(Vec<(PathBuf, WorkspaceName)>);
+
+impl FolderMap {
+    /// The workspace of the innermost known folder that holds `folder`.
+    pub fn workspace_of(&self, folder: &Path) -> Option<&WorkspaceName> {
+        let holders = self.0.iter().filter(|(known, _)| folder.starts_with(known));
+        holders.max_by_key(|(known, _)| known.as_os_str().len()).map(|(_, name)| name)
+    }
+}
+
+impl FromIterator<(PathBuf, WorkspaceName)> for FolderMap {
+    fn from_iter<I: IntoIterator<Item = (PathBuf, WorkspaceName)>>(folders: I) -> Self {
+        Self(folders.into_iter().collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_grow_only_as_far_as_needed() {
+        let names = unique_names(&["/w/red/api", "/w/blue/api", "/w/shop", "/api"].map(Path::new));
+        assert_eq!(names, ["red/api", "blue/api", "shop", "/api"].map(WorkspaceName::from));
+    }
+
+    #[test]
+    fn the_innermost_workspace_owns_a_folder() {
+        let map: FolderMap = [("/w".into(), "w".into()), ("/w/shop".into(), "shop".into())].into_iter().collect();
+        let owner = |folder: &str| map.workspace_of(Path::new(folder)).map(WorkspaceName::as_str);
+        assert_eq!(["/w/shop/src", "/w/shopping", "/else"].map(owner), [Some("shop"), Some("w"), None]);
+    }
+}
