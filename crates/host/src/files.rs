@@ -1,0 +1,163 @@
+//! Whole files: reading them as people save them, replacing them atomically, and locking them.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::path::Path;
+use std::time::SystemTime;
+
+pub const MIB: u64 = 1 << 20;
+
+/// Reads a text file of at most `limit` bytes. See [`decode`] for the encodings.
+pub fn read_text(path: &Path, limit: u64) -> io::Result<String> {
+    let (file, size) = open_regular(path)?;
+    if size > limit {
+        let message = format!("it is larger than the limit of {} MiB", limit / MIB);
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
+    }
+    let mut bytes = Vec::with_capacity(size as usize + 1);
+    file.take(limit).read_to_end(&mut bytes)?;
+    Ok(decode(bytes))
+}
+
+/// Like [`read_text`], for a file that need not exist.
+pub fn read_optional_text(path: &Path, limit: u64) -> io::Result<Option<String>> {
+    match read_text(path, limit) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+/// Opens a file and gives its size. Opening a pipe would wait for ever, so only regular files pass.
+pub(crate) fn open_regular(path: &Path) -> io::Result<(File, u64)> {
+    if !fs::metadata(path)?.is_file() {
+        return Err(io::Error::new(io::ErrorKind::InvalidInput, "it is not a regular file"));
+    }
+    let file = File::open(path)?;
+    let size = file.metadata()?.len();
+    Ok((file, size))
+}
+
+/// Decodes UTF-8, or UTF-16 with a byte order mark. Bytes that are not UTF-8 are read as Windows-1252.
+pub fn decode(bytes: Vec<u8>) -> String {
+    if let Some((encoding, mark)) = encoding_rs::Encoding::for_bom(&bytes) {
+        return encoding.decode_without_bom_handling(&bytes[mark..]).0.into_owned();
+    }
+    String::from_utf8(bytes).unwrap_or_else(|error| {
+        let mut text = String::with_capacity(error.as_bytes().len());
+        for chunk in error.as_bytes().utf8_chunks() {
+            text.push_str(chunk.valid());
+            text.push_str(&encoding_rs::WINDOWS_1252.decode_without_bom_handling(chunk.invalid()).0);
+        }
+        text
+    })
+}
+
+/// An error's text without the `(os error 2)` that means nothing to a reader.
+pub fn describe(error: &io::Error) -> String {
+    let text = error.to_string();
+    let mut words = text.split(" (os error").next().unwrap_or(&text).to_owned();
+    if let Some(first) = words.get_mut(..1) {
+        first.make_ascii_lowercase();
+    }
+    words
+}
+
+/// Enough of a file's metadata to tell that it has changed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Stamp {
+    pub size: u64,
+    pub modified: SystemTime,
+    inode: u64,
+    changed: (i64, i64),
+}
+
+impl Stamp {
+    pub fn of(path: &Path) -> Option<Self> {
+        let metadata = fs::metadata(path).ok()?;
+        Some(Self {
+            size: metadata.len(),
+            modified: metadata.modified().ok()?,
+            inode: metadata.ino(),
+            changed: (metadata.ctime(), metadata.ctime_nsec()),
+        })
+    }
+}
+
+/// Creates a folder, and any above it, that only its owner can enter.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Replaces a file so that a reader or a crash sees the old contents or the new, never a part.
+/// An existing file keeps its permissions, and a new one is private.
+pub fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
+    let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let mut draft = tempfile::Builder::new().prefix(".draft-").tempfile_in(folder)?;
+    if let Ok(existing) = fs::metadata(path) {
+        draft.as_file().set_permissions(existing.permissions())?;
+    }
+    draft.write_all(contents)?;
+    draft.as_file().sync_all()?;
+    draft.persist(path)?;
+    File::open(folder)?.sync_all()
+}
+
+/// An exclusive lock among processes. The system releases it if the holder dies.
+#[derive(Debug)]
+pub struct Lock(#[expect(dead_code, reason = "closing the file releases the lock")] File);
+
+impl Lock {
+    /// Blocks until the lock on `path` is free, creating the file if need be.
+    pub fn wait_for(path: &Path) -> io::Result<Self> {
+        let file = File::options().create(true).truncate(false).write(true).mode(0o600).open(path)?;
+        file.lock()?;
+        Ok(Self(file))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+
+    #[test]
+    fn text_reads_the_same_in_every_common_encoding() {
+        let utf16 = |to_bytes: fn(u16) -> [u8; 2]| "\u{feff}café €".encode_utf16().flat_map(to_bytes).collect();
+        let saved: [Vec<u8>; 5] = [
+            "café €".into(),
+            "\u{feff}café €".into(),
+            b"caf\xe9 \x80".into(),
+            utf16(u16::to_le_bytes),
+            utf16(u16::to_be_bytes),
+        ];
+        assert_eq!(saved.map(decode), ["café €"; 5]);
+    }
+
+    #[test]
+    fn a_file_past_the_limit_is_refused_unread() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        file.as_file().set_len(64 << 30).unwrap();
+        let error = read_text(file.path(), 2 * MIB).unwrap_err();
+        assert_eq!(describe(&error), "it is larger than the limit of 2 MiB");
+    }
+
+    #[test]
+    fn a_device_is_not_read() {
+        assert_eq!(describe(&read_text(Path::new("/dev/zero"), MIB).unwrap_err()), "it is not a regular file");
+    }
+
+    #[test]
+    fn replacing_keeps_permissions_and_leaves_no_draft() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("file");
+        let mode = || fs::metadata(&path).unwrap().permissions().mode() & 0o777;
+        replace(&path, b"one").unwrap();
+        assert_eq!(mode(), 0o600);
+        fs::set_permissions(&path, fs::Permissions::from_mode(0o644)).unwrap();
+        replace(&path, b"two").unwrap();
+        assert_eq!((mode(), read_text(&path, MIB).unwrap()), (0o644, "two".into()));
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+}
