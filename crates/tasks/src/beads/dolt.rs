@@ -1,0 +1,131 @@
+//! Reads a Dolt-backed store through `bd`, as seldom as it can.
+//!
+//! One process at a time can open an embedded store, so each export makes the agents' own `bd` calls wait.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use forge_host::files;
+use forge_host::process::{self, Limits, RunError, Variables};
+use tokio::time::Instant;
+
+use super::jsonl::SIZE_LIMIT;
+
+const DEADLINE: Duration = Duration::from_secs(30);
+/// After an export the store is left alone for twice as long as that took, and at least this long.
+const SHORTEST_GAP: Duration = Duration::from_secs(1);
+const RETRY_GAP: Duration = Duration::from_secs(5);
+/// How often to export although nothing seems to have changed. A remote server leaves no sign on this disk.
+const SERVER_REFRESH: Duration = Duration::from_secs(15);
+const EMBEDDED_REFRESH: Duration = Duration::from_secs(600);
+
+#[derive(Debug, Clone)]
+pub struct Database {
+    store: PathBuf,
+    on_a_server: bool,
+}
+
+/// Changes when the data does. It leaves out file times, because even a read-only export touches those.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Fingerprint {
+    sizes: Vec<(PathBuf, u64)>,
+    manifests: Vec<Vec<u8>>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ExportError {
+    #[error(transparent)]
+    Run(#[from] RunError),
+    #[error("bd export failed ({0})")]
+    Refused(String),
+    #[error("bd export printed something other than issues")]
+    Nonsense,
+    #[error("this checkout has no database yet (`bd bootstrap` makes one)")]
+    NoDatabase,
+}
+
+impl Database {
+    pub fn new(store: &Path, on_a_server: bool) -> Self {
+        Self { store: store.into(), on_a_server }
+    }
+
+    /// The folders that hold the data on this disk.
+    pub fn data_folders(&self) -> Vec<PathBuf> {
+        let databases = entries(&self.store.join(if self.on_a_server { "dolt" } else { "embeddeddolt" }));
+        databases.into_iter().map(|database| database.join(".dolt/noms")).filter(|data| data.is_dir()).collect()
+    }
+
+    pub fn fingerprint(&self) -> Fingerprint {
+        let mut fingerprint = Fingerprint::default();
+        for folder in self.data_folders() {
+            let data = entries(&folder).into_iter().filter(|file| is_data(file));
+            fingerprint.sizes.extend(data.filter_map(|file| Some((file.clone(), file.metadata().ok()?.len()))));
+            fingerprint.manifests.extend(fs::read(folder.join("manifest")));
+        }
+        fingerprint
+    }
+
+    pub async fn export(&self, variables: &Variables) -> Result<String, ExportError> {
+        let mut bd = variables.command("bd")?;
+        // Asked to export from a fresh clone, some releases create an empty database.
+        if !self.on_a_server && !["embeddeddolt", "dolt"].iter().any(|name| self.store.join(name).is_dir()) {
+            return Err(ExportError::NoDatabase);
+        }
+        bd.args(["--readonly", "--sandbox", "export"]).current_dir(self.store.parent().unwrap_or(&self.store));
+        bd.env("BEADS_DIR", &self.store).env_remove("BEADS_DB").env_remove("BD_DB").env_remove("BD_JSON_ENVELOPE");
+        // Looking must not back up, start a server or report usage.
+        bd.envs([("BD_BACKUP_ENABLED", "false"), ("BEADS_DOLT_AUTO_START", "0")]);
+        bd.envs([("BD_DISABLE_METRICS", "1"), ("DOLT_DISABLE_EVENT_FLUSH", "1")]);
+        let output = process::run(&mut bd, Limits { deadline: DEADLINE, output_bytes: SIZE_LIMIT }).await?;
+        if output.status.success() {
+            Ok(files::decode(output.stdout))
+        } else {
+            Err(ExportError::Refused(output.complaint()))
+        }
+    }
+}
+
+fn entries(folder: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<PathBuf> =
+        fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
+/// Dolt names its journal and tables with 32 characters. The rest are locks, indexes and drafts.
+fn is_data(file: &Path) -> bool {
+    file.file_stem().is_some_and(|name| name.len() == 32)
+}
+
+/// When the next export may run.
+#[derive(Debug, Default)]
+pub struct Pacing {
+    last: Option<Attempt>,
+}
+
+#[derive(Debug)]
+struct Attempt {
+    fingerprint: Fingerprint,
+    gap_ends: Instant,
+    repeat_at: Instant,
+}
+
+impl Pacing {
+    /// When to export next, given what the store looks like now. `None` is at once.
+    pub fn next(&self, fingerprint: &Fingerprint) -> Option<Instant> {
+        let last = self.last.as_ref()?;
+        Some(if last.fingerprint == *fingerprint { last.repeat_at } else { last.gap_ends })
+            .filter(|&at| at > Instant::now())
+    }
+
+    /// `fingerprint` must be from before the export, so that a change during it is not missed.
+    pub fn record(&mut self, database: &Database, fingerprint: Fingerprint, started: Instant, succeeded: bool) {
+        let now = Instant::now();
+        let gap_ends = now + SHORTEST_GAP.max(started.elapsed() * 2);
+        let refresh =
+            if database.on_a_server || fingerprint.sizes.is_empty() { SERVER_REFRESH } else { EMBEDDED_REFRESH };
+        let repeat_at = gap_ends.max(now + if succeeded { refresh } else { RETRY_GAP });
+        self.last = Some(Attempt { fingerprint, gap_ends, repeat_at });
+    }
+}

@@ -1,0 +1,219 @@
+//! Keeps the latest tasks of one store, and the last good ones while it cannot be read.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use forge_host::blocking;
+use forge_host::files::{self, Stamp};
+use forge_host::process::Variables;
+use forge_host::watch::Folder;
+use forge_model::Timestamp;
+use forge_model::health::{Freshness, Source, Warning};
+use forge_model::task::TaskSet;
+use forge_model::workspace::Tracker;
+use tokio::time::Instant;
+
+use crate::Location;
+use crate::beads::dolt::{Database, ExportError, Pacing};
+use crate::beads::external;
+use crate::beads::jsonl::{Parsed, SIZE_LIMIT};
+use crate::beads::layout::{self, Contents, Layout};
+
+/// How long a file that had tasks must stay empty before that is believed. Rewriting in place empties it first.
+const EMPTY_FILE_GRACE: Duration = Duration::from_millis(500);
+
+#[derive(Debug, Clone)]
+pub struct Reading {
+    pub tracker: Tracker,
+    pub set: Arc<TaskSet>,
+    pub freshness: Freshness,
+    pub warnings: Vec<Warning>,
+}
+
+impl PartialEq for Reading {
+    /// A set is replaced only when its source changes, so its address stands for its contents.
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.set, &other.set)
+            && (self.tracker, &self.freshness, &self.warnings) == (other.tracker, &other.freshness, &other.warnings)
+    }
+}
+
+#[derive(Debug)]
+pub struct StoreReader {
+    location: Location,
+    setting: Option<Tracker>,
+    variables: Variables,
+    set: Arc<TaskSet>,
+    line_warnings: Vec<Warning>,
+    cut_off: bool,
+    /// When `set` was last known to be the store's true contents.
+    confirmed_at: Option<Timestamp>,
+    /// The files that `set` came from, as they were then.
+    stamps: Vec<(PathBuf, Option<Stamp>)>,
+    pacing: Pacing,
+    export_failure: Option<Warning>,
+    has_exported: bool,
+    folders: Vec<Folder>,
+    due: Option<Instant>,
+}
+
+impl StoreReader {
+    /// `setting` is the workspace's `tracker` setting.
+    pub fn new(location: Location, setting: Option<Tracker>, variables: Variables) -> Self {
+        Self {
+            folders: vec![Folder::Flat(location.store().into())],
+            location,
+            setting,
+            variables,
+            set: Arc::default(),
+            line_warnings: Vec::new(),
+            cut_off: false,
+            confirmed_at: None,
+            stamps: Vec::new(),
+            pacing: Pacing::default(),
+            export_failure: None,
+            has_exported: false,
+            due: None,
+        }
+    }
+
+    /// The folders whose changes call for another read.
+    pub fn folders(&self) -> &[Folder] {
+        &self.folders
+    }
+
+    /// When to read again even if nothing changes.
+    pub fn due(&self) -> Option<Instant> {
+        self.due
+    }
+
+    /// Brings the tasks up to date. It costs a few `stat` calls when nothing has changed.
+    pub async fn read(&mut self) -> Reading {
+        let (store, setting) = (self.location.store().to_owned(), self.setting);
+        let Layout { tracker, contents, external_projects, mut warnings } =
+            blocking(move || Layout::of(&store, setting)).await;
+        self.folders.truncate(1);
+        self.due = None;
+        let outcome = match contents {
+            Contents::Files(files) => {
+                let external = blocking(move || external::issue_files(&external_projects)).await;
+                self.read_files(files, external).await
+            }
+            Contents::Dolt { database, export } => self.read_dolt(database, export).await,
+            Contents::Unreadable(warning) => Err(warning),
+        };
+        let freshness = match outcome {
+            Ok(()) if self.cut_off => Freshness::Stale { as_of: *self.confirmed_at.get_or_insert_with(Timestamp::now) },
+            Ok(()) => {
+                self.confirmed_at = Some(Timestamp::now());
+                Freshness::Live
+            }
+            Err(warning) => {
+                warnings.push(warning);
+                Freshness::after_failure(self.confirmed_at)
+            }
+        };
+        warnings.extend(self.line_warnings.iter().cloned());
+        Reading { tracker, set: self.set.clone(), freshness, warnings }
+    }
+
+    async fn read_files(&mut self, files: Vec<PathBuf>, external: Vec<(String, PathBuf)>) -> Result<(), Warning> {
+        let sources = || files.iter().chain(external.iter().map(|(_, file)| file));
+        let checkpoint = Some(self.location.store().join("checkpoint"))
+            .filter(|checkpoint| files.iter().any(|file| file.starts_with(checkpoint)));
+        for folder in sources().filter_map(|file| file.parent()).chain(checkpoint.as_deref()) {
+            self.follow(folder);
+        }
+        if !self.set.tasks.is_empty() && files.iter().any(|file| Stamp::of(file).is_some_and(|stamp| stamp.size == 0)) {
+            tokio::time::sleep(EMPTY_FILE_GRACE).await;
+        }
+        let stamps: Vec<_> = sources().map(|file| (file.clone(), Stamp::of(file))).collect();
+        if stamps == self.stamps && !stamps.is_empty() {
+            return Ok(());
+        }
+        let earlier = self.set.clone();
+        let (parsed, provided) = blocking(move || {
+            let mut parsed = Parsed::default();
+            for file in &files {
+                parsed
+                    .read(&files::read_text(file, SIZE_LIMIT).map_err(|error| layout::unreadable(file, &error))?, file);
+            }
+            if parsed.cut_off {
+                parsed.keep_missing_from(&earlier.tasks);
+            }
+            Ok::<_, Warning>((parsed, external::provided(&external)))
+        })
+        .await?;
+        if parsed.tasks.is_empty() && parsed.has_bad_lines {
+            self.line_warnings = parsed.warnings;
+            self.stamps.clear();
+            return Err(
+                Warning::new(Source::Tasks, "No line of the issue file could be read").in_file(self.location.store())
+            );
+        }
+        self.stamps = stamps;
+        (self.line_warnings, self.cut_off) = (parsed.warnings, parsed.cut_off);
+        self.set = Arc::new(TaskSet { tasks: parsed.tasks, provided });
+        Ok(())
+    }
+
+    async fn read_dolt(&mut self, database: Database, export: Option<PathBuf>) -> Result<(), Warning> {
+        for folder in database.data_folders() {
+            self.follow(&folder);
+        }
+        let fingerprint = database.fingerprint();
+        if self.pacing.next(&fingerprint).is_none() {
+            let started = Instant::now();
+            let outcome = self.export(&database).await;
+            self.pacing.record(&database, fingerprint, started, outcome.is_ok());
+            self.export_failure = outcome.err().map(|cause| self.explain(&cause, export.as_deref()));
+        }
+        self.due = Some(self.pacing.next(&database.fingerprint()).unwrap_or_else(Instant::now));
+        let Some(failure) = self.export_failure.clone() else { return Ok(()) };
+        if let Some(export) = export.filter(|_| !self.has_exported) {
+            let written = Stamp::of(&export).and_then(|stamp| Timestamp::try_from(stamp.modified).ok());
+            if self.read_files(vec![export], Vec::new()).await.is_ok() {
+                self.confirmed_at = written;
+            }
+        }
+        Err(failure)
+    }
+
+    async fn export(&mut self, database: &Database) -> Result<(), ExportError> {
+        let text = database.export(&self.variables).await?;
+        let name = PathBuf::from(format!("bd export in {}", self.location.root().display()));
+        let parsed = blocking(move || {
+            let mut parsed = Parsed::default();
+            parsed.read(&text, &name);
+            parsed
+        })
+        .await;
+        if parsed.cut_off || (parsed.tasks.is_empty() && !parsed.warnings.is_empty()) {
+            return Err(ExportError::Nonsense);
+        }
+        if parsed.tasks != self.set.tasks {
+            self.set = Arc::new(TaskSet { tasks: parsed.tasks, ..TaskSet::default() });
+        }
+        (self.line_warnings, self.cut_off, self.has_exported) = (parsed.warnings, false, true);
+        self.stamps.clear();
+        Ok(())
+    }
+
+    fn explain(&self, cause: &ExportError, export: Option<&Path>) -> Warning {
+        let shown = match export.and_then(Path::file_name) {
+            _ if self.has_exported => "Showing the tasks as they were last read, which may be stale".into(),
+            Some(name) => format!("Showing the export in {}, which may be stale", name.display()),
+            None => "There is no export to show instead".into(),
+        };
+        let message = format!("These beads are in a Dolt database, and {cause}. {shown}");
+        Warning::new(Source::Tasks, message).in_file(self.location.store())
+    }
+
+    fn follow(&mut self, folder: &Path) {
+        let folder = Folder::Flat(folder.into());
+        if !self.folders.contains(&folder) {
+            self.folders.push(folder);
+        }
+    }
+}
