@@ -1,0 +1,32 @@
+//! Claude Code, also when it talks to GLM or another compatible endpoint.
+
+mod session;
+mod transcript;
+
+use std::path::{Path, PathBuf};
+
+pub use session::report;
+pub use transcript::{BadRecord, calls};
+
+/// One of Claude Code's configuration folders, such as `~/.claude`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ConfigFolder(pub PathBuf);
+
+impl ConfigFolder {
+    /// The folders in use, given `CLAUDE_CONFIG_DIR`. Some versions used `~/.config/claude`.
+    pub fn all(configured: Option<PathBuf>, home: &Path) -> Vec<Self> {
+        let folders =
+            configured.map_or_else(|| vec![home.join(".claude"), home.join(".config/claude")], |only| vec![only]);
+        folders.into_iter().map(Self).collect()
+    }
+
+    /// The tree of transcripts, subagents' included.
+    pub fn transcripts(&self) -> PathBuf {
+        self.0.join("projects")
+    }
+
+    /// The file in which a running process keeps its state.
+    pub fn session_file(&self, pid: u32) -> PathBuf {
+        self.0.join(format!("sessions/{pid}.json"))
+    }
+}

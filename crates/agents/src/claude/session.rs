@@ -1,0 +1,53 @@
+//! The state file that each running Claude Code keeps.
+
+use forge_model::lenient::Scalar;
+use forge_model::worker::{SelfReport, WorkerState};
+use serde::Deserialize;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Session {
+    session_id: Scalar,
+    status: Scalar,
+    waiting_for: Scalar,
+    status_updated_at: Scalar,
+}
+
+/// `None` if the text is not a whole state file, as while it is being rewritten.
+pub fn report(text: &str) -> Option<SelfReport> {
+    let session: Session = serde_json::from_str(text).ok()?;
+    Some(SelfReport {
+        conversation: session.session_id.into_text().map(Into::into),
+        state: match session.status.into_text().as_deref() {
+            Some("busy") => Some(WorkerState::Working),
+            Some("idle") => Some(WorkerState::Idle),
+            Some("waiting") => Some(WorkerState::Waiting),
+            _ => None,
+        },
+        waiting_for: session.waiting_for.into_text(),
+        since: session.status_updated_at.into_instant().ok().flatten(),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_permission_prompt_is_reported_with_its_start() {
+        let text = r#"{"pid":17,"sessionId":"s1","status":"waiting","statusUpdatedAt":1798171867705,"waitingFor":"permission prompt"}"#;
+        let expected = SelfReport {
+            conversation: Some("s1".into()),
+            state: Some(WorkerState::Waiting),
+            waiting_for: Some("permission prompt".into()),
+            since: "2026-12-25T04:11:07.705Z".parse().ok(),
+        };
+        assert_eq!(report(text), Some(expected));
+        assert_eq!(report(&text[..40]), None);
+    }
+
+    #[test]
+    fn a_new_status_word_is_not_guessed_at() {
+        assert_eq!(report(r#"{"sessionId":"s1","status":"dreaming"}"#).unwrap().state, None);
+    }
+}

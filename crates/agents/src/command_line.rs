@@ -1,0 +1,170 @@
+//! Tells from a process's arguments what it is.
+
+use std::path::Path;
+
+use forge_model::worker::Agent;
+
+/// Each agent's command, and the folder of its npm package, whose scripts have other names.
+const AGENTS: [(Agent, &str, Option<&str>); 5] = [
+    (Agent::ClaudeCode, "claude", Some("/@anthropic-ai/claude-code/")),
+    (Agent::Codex, "codex", Some("/@openai/codex/")),
+    (Agent::Opencode, "opencode", Some("/opencode-ai/")),
+    (Agent::Gemini, "gemini", Some("/@google/gemini-cli/")),
+    (Agent::Aider, "aider", None),
+];
+const SHELLS: [&str; 12] = ["sh", "bash", "zsh", "fish", "dash", "ash", "ksh", "csh", "tcsh", "nu", "pwsh", "elvish"];
+const RUNTIMES: [&str; 5] = ["node", "nodejs", "bun", "deno", "python"];
+const VIEWERS: [&str; 18] = [
+    "vi",
+    "vim",
+    "nvim",
+    "view",
+    "nano",
+    "pico",
+    "emacs",
+    "emacsclient",
+    "hx",
+    "helix",
+    "kak",
+    "micro",
+    "ed",
+    "less",
+    "more",
+    "man",
+    "top",
+    "htop",
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Agent(Agent),
+    /// A shell that reads commands from a person.
+    Shell,
+    /// An editor or pager. What runs inside one cannot be reached by typing into its pane.
+    Viewer,
+    Other,
+}
+
+pub fn role(arguments: &[String]) -> Role {
+    // A process that sets its own title can leave it, spaces and all, as the only argument.
+    let title: Vec<String>;
+    let arguments = match arguments {
+        [only] if !only.starts_with('/') && only.contains(' ') => {
+            title = only.split_whitespace().map(String::from).collect();
+            &title
+        }
+        _ => arguments,
+    };
+    let Some((program, rest)) = arguments.split_first() else { return Role::Other };
+    let name = program_name(program);
+    let is_shell = SHELLS.contains(&name.as_str());
+    let script = rest.iter().find(|argument| !argument.starts_with('-'));
+    let runs_inline_code =
+        rest.iter().take_while(|argument| argument.starts_with('-')).any(|flag| is_inline_code(flag));
+    let interprets = (is_shell || RUNTIMES.contains(&name.as_str())) && !runs_inline_code;
+
+    if let Some(agent) = agent_named(&name).or_else(|| agent_at(script.filter(|_| interprets)?)) {
+        Role::Agent(agent)
+    } else if is_shell && script.is_none() {
+        Role::Shell
+    } else if VIEWERS.contains(&name.as_str()) {
+        Role::Viewer
+    } else {
+        Role::Other
+    }
+}
+
+/// `sh -c`, `bash -lc` and `node -e` take code, not the name of a script.
+fn is_inline_code(flag: &str) -> bool {
+    flag == "-e" || (!flag.starts_with("--") && flag.ends_with('c'))
+}
+
+/// A program's name without its folder, version, extension, or the `-` that marks a login shell.
+fn program_name(path: &str) -> String {
+    let file = Path::new(path).file_name().and_then(|name| name.to_str()).unwrap_or_default();
+    let file = file.trim_start_matches(['-', '.']).to_ascii_lowercase();
+    let stem =
+        [".exe", ".js", ".mjs", ".basic", ".tiny", ".gtk3", ".nox"].iter().find_map(|end| file.strip_suffix(end));
+    stem.unwrap_or(&file).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').into()
+}
+
+fn agent_named(name: &str) -> Option<Agent> {
+    AGENTS.iter().find(|(_, command, _)| *command == name).map(|&(agent, ..)| agent)
+}
+
+fn agent_at(script: &str) -> Option<Agent> {
+    let in_package = AGENTS.iter().find(|(.., package)| package.is_some_and(|package| script.contains(package)));
+    in_package.map(|&(agent, ..)| agent).or_else(|| agent_named(&program_name(script)))
+}
+
+/// The model that an agent was started with.
+pub fn model(agent: Agent, arguments: &[String]) -> Option<&str> {
+    // To Aider `-m` is a message, and to Python a module.
+    let short = matches!(agent, Agent::Codex | Agent::Opencode | Agent::Gemini);
+    option(arguments, "--model").or_else(|| option(arguments, "-m").filter(|_| short))
+}
+
+/// The value of `NAME=VALUE` or `NAME VALUE`.
+pub fn option<'a>(arguments: &'a [String], name: &str) -> Option<&'a str> {
+    let value = arguments.iter().enumerate().find_map(|(index, argument)| match argument.strip_prefix(name)? {
+        "" => arguments.get(index + 1).map(String::as_str),
+        rest => rest.strip_prefix('='),
+    });
+    value.filter(|value| !value.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn words(line: &str) -> Vec<String> {
+        line.split(' ').map(String::from).collect()
+    }
+
+    #[track_caller]
+    fn check(expected: Role, lines: &[&str]) {
+        for line in lines {
+            assert_eq!(role(&words(line)), expected, "{line}");
+        }
+    }
+
+    #[test]
+    fn agents_are_known_however_they_were_installed() {
+        check(
+            Role::Agent(Agent::ClaudeCode),
+            &[
+                "claude --resume",
+                "/usr/lib/node_modules/@anthropic-ai/claude-code/bin/claude.exe",
+                "node /usr/lib/node_modules/@anthropic-ai/claude-code/cli.js",
+                "/bin/sh /home/dev/bin/claude",
+            ],
+        );
+        check(Role::Agent(Agent::Codex), &["node /usr/bin/codex", "/opt/vendor/codex exec"]);
+        check(Role::Agent(Agent::Opencode), &["/usr/lib/node_modules/opencode-ai/bin/.opencode"]);
+        check(Role::Agent(Agent::Gemini), &["node --max-old-space-size=4096 /usr/bin/gemini"]);
+        check(Role::Agent(Agent::Aider), &["/venv/bin/python3.12 /venv/bin/aider", "python -m aider"]);
+        assert_eq!(role(&["claude --model opus".into()]), Role::Agent(Agent::ClaudeCode));
+    }
+
+    #[test]
+    fn mentioning_an_agent_is_not_being_one() {
+        check(Role::Viewer, &["vim claude", "/usr/bin/vim.basic CLAUDE.md", "less /usr/bin/codex"]);
+        check(
+            Role::Other,
+            &["tail -f claude", "grep -r claude", "sh -c claude", "node server.js claude", "claude-monitor"],
+        );
+    }
+
+    #[test]
+    fn a_shell_is_a_person_only_at_its_prompt() {
+        check(Role::Shell, &["-bash", "/bin/zsh -l", "bash --norc -i"]);
+        check(Role::Other, &["bash loop.sh", "bash -lc work"]);
+    }
+
+    #[test]
+    fn the_model_comes_from_either_flag() {
+        assert_eq!(model(Agent::ClaudeCode, &words("claude --model=opus")), Some("opus"));
+        assert_eq!(model(Agent::Codex, &words("codex -m gpt-6-sol")), Some("gpt-6-sol"));
+        assert_eq!(model(Agent::Aider, &words("python -m aider --model-settings x")), None);
+    }
+}

@@ -1,0 +1,117 @@
+//! Works out what runs in each pane.
+
+use std::collections::{HashMap, VecDeque};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use forge_agents::claude::{self, ConfigFolder};
+use forge_agents::command_line::{self, Role};
+use forge_host::files::{self, MIB};
+use forge_model::ids::TaskId;
+use forge_model::worker::{Agent, AgentProcess, Occupant, Pane, SelfReport};
+
+use crate::processes::Processes;
+use crate::tmux::ListedPane;
+
+/// Scanning all processes is the dearest part of a look, so it is done this seldom unless a pane has changed.
+const RESCAN: Duration = Duration::from_secs(4);
+
+#[derive(Debug, Default)]
+pub struct Occupants {
+    claude: Vec<ConfigFolder>,
+    processes: Processes,
+    /// When the processes were scanned, and each pane's process and foreground command then.
+    scanned: Option<(Instant, Vec<(u32, String)>)>,
+    /// The agents of the last look, with what each last said of itself.
+    agents: HashMap<u32, Option<SelfReport>>,
+}
+
+impl Occupants {
+    pub fn new(claude: Vec<ConfigFolder>) -> Self {
+        Self { claude, ..Self::default() }
+    }
+
+    pub fn processes(&self) -> &Processes {
+        &self.processes
+    }
+
+    pub fn identify(&mut self, listed: Vec<ListedPane>) -> Vec<Pane> {
+        let live: Vec<_> =
+            listed.iter().filter(|pane| !pane.dead).map(|pane| (pane.pid, pane.command.clone())).collect();
+        let is_current = self.scanned.as_ref().is_some_and(|(at, panes)| at.elapsed() < RESCAN && *panes == live);
+        if !is_current || !self.agents.keys().copied().all(forge_host::process::exists) {
+            self.processes = Processes::scan(&live.iter().map(|&(pid, _)| pid).collect::<Vec<_>>());
+            self.scanned = Some((Instant::now(), live));
+        }
+        let panes: Vec<Pane> = listed.into_iter().map(|pane| self.describe(pane)).collect();
+        let agents = panes.iter().filter_map(|pane| match &pane.occupant {
+            Occupant::Agent(process) => Some((process.pid, process.report.clone())),
+            _ => None,
+        });
+        self.agents = agents.collect();
+        panes
+    }
+
+    fn describe(&self, pane: ListedPane) -> Pane {
+        let (occupant, pids) = match pane.dead {
+            true => (Occupant::Exited { status: pane.exit_status }, Vec::new()),
+            false => (self.occupant(pane.pid), self.processes.family(pane.pid)),
+        };
+        let ListedPane { id, session, folder, last_output, bead_tag, .. } = pane;
+        Pane { id, session, folder, occupant, pids, last_output, bead_tag }
+    }
+
+    /// The agent nearest to the pane's own process, if there is one. Agents under it are its tools.
+    fn occupant(&self, root: u32) -> Occupant {
+        let mut runs_a_program = false;
+        let mut queue: VecDeque<(u32, Option<TaskId>)> = [(root, None)].into();
+        while let Some((pid, bead_above)) = queue.pop_front() {
+            let arguments = self.arguments(pid);
+            let bead_argument = command_line::option(arguments, "--bead-ref").map(TaskId::from).or(bead_above);
+            match command_line::role(arguments) {
+                Role::Agent(agent) => {
+                    let model = command_line::model(agent, arguments).map(String::from);
+                    return Occupant::Agent(AgentProcess {
+                        agent,
+                        pid,
+                        model,
+                        bead_argument,
+                        report: self.report(agent, pid),
+                    });
+                }
+                Role::Viewer => continue,
+                Role::Other if is_forge(pid, arguments) => continue,
+                Role::Other if self.processes.get(pid).is_some_and(|process| process.is_zombie) => {}
+                Role::Other => runs_a_program = true,
+                Role::Shell => {}
+            }
+            let children = self.processes.children(pid).iter().filter(|&&child| child != root);
+            queue.extend(children.map(|&child| (child, bead_argument.clone())));
+        }
+        if runs_a_program { Occupant::Program } else { Occupant::Person }
+    }
+
+    fn arguments(&self, pid: u32) -> &[String] {
+        self.processes.get(pid).map_or(&[], |process| &process.arguments)
+    }
+
+    fn report(&self, agent: Agent, pid: u32) -> Option<SelfReport> {
+        if agent != Agent::ClaudeCode {
+            return None;
+        }
+        // A wrapper of the same name may have started the real one.
+        let wrapped = self.processes.children(pid).iter().copied();
+        let wrapped = wrapped.filter(|&child| command_line::role(self.arguments(child)) == Role::Agent(agent));
+        let mut state_files = [pid]
+            .into_iter()
+            .chain(wrapped)
+            .flat_map(|pid| self.claude.iter().map(move |folder| folder.session_file(pid)));
+        let text = state_files.find_map(|file| files::read_text(&file, MIB).ok())?;
+        claude::report(&text).or_else(|| self.agents.get(&pid)?.clone())
+    }
+}
+
+/// People run the dashboard in sessions with names like `forge-dash`.
+fn is_forge(pid: u32, arguments: &[String]) -> bool {
+    pid == std::process::id() || arguments.first().is_some_and(|program| Path::new(program).ends_with("forge"))
+}

@@ -1,0 +1,113 @@
+//! Talks to one tmux server.
+
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use forge_host::files::{self, MIB};
+use forge_host::process::{self, Limits, RunError, Variables};
+use forge_model::Timestamp;
+use forge_model::ids::TaskId;
+use forge_model::worker::PaneId;
+
+const LIMITS: Limits = Limits { deadline: Duration::from_secs(5), output_bytes: 16 * MIB };
+const NUMBERS: [&str; 7] =
+    ["pid", "start_time", "pane_id", "pane_pid", "pane_dead", "pane_dead_status", "window_activity"];
+const TEXTS: [&str; 4] = ["session_name", "pane_current_command", "pane_current_path", "@bead"];
+/// How tmux says that there is no server, or that it has no sessions.
+const NO_PANES: [&str; 5] =
+    ["no server running", "(No such file or directory)", "no current target", "no sessions", "server exited"];
+
+#[derive(Debug, Clone)]
+pub struct Tmux {
+    variables: Variables,
+    socket: Option<PathBuf>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum TmuxError {
+    #[error(transparent)]
+    Run(#[from] RunError),
+    #[error("tmux failed ({0})")]
+    Refused(String),
+    #[error("tmux listed its panes in a form that FORGE does not know")]
+    Nonsense,
+}
+
+/// A pane as tmux describes it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct ListedPane {
+    pub id: PaneId,
+    pub pid: u32,
+    pub dead: bool,
+    pub exit_status: Option<i32>,
+    pub last_output: Option<Timestamp>,
+    pub session: String,
+    pub command: String,
+    pub folder: Option<PathBuf>,
+    pub bead_tag: Option<TaskId>,
+}
+
+impl Tmux {
+    /// With no `socket`, the server that plain `tmux` would use.
+    pub fn new(variables: Variables, socket: Option<PathBuf>) -> Self {
+        Self { variables, socket }
+    }
+
+    /// Runs one tmux command and gives what it printed.
+    pub async fn run<A: AsRef<OsStr>>(&self, arguments: impl IntoIterator<Item = A>) -> Result<String, TmuxError> {
+        let mut tmux = self.variables.command("tmux")?;
+        // Without `-u` and a UTF-8 locale, tmux prints tabs and all non-ASCII text as `_`.
+        tmux.arg("-u");
+        if let Some(socket) = &self.socket {
+            tmux.arg("-S").arg(socket);
+        }
+        let output = process::run(tmux.args(arguments), LIMITS).await?;
+        if output.status.success() {
+            Ok(files::decode(output.stdout))
+        } else {
+            Err(TmuxError::Refused(output.complaint()))
+        }
+    }
+
+    pub(crate) async fn panes(&self) -> Result<Vec<ListedPane>, TmuxError> {
+        let numbers = NUMBERS.map(|name| format!("#{{{name}}}"));
+        // tmux does not escape these, so the separators are taken out of them.
+        let texts = TEXTS.map(|name| format!("#{{s/[\t\n]/ /:{name}}}"));
+        match self.run(["list-panes", "-a", "-F", &[&numbers[..], &texts].concat().join("\t")]).await {
+            Ok(listing) => parse(&listing).ok_or(TmuxError::Nonsense),
+            Err(TmuxError::Refused(reason)) if NO_PANES.iter().any(|sign| reason.contains(sign)) => Ok(Vec::new()),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+fn parse(listing: &str) -> Option<Vec<ListedPane>> {
+    let mut panes: Vec<ListedPane> = listing.lines().map(parse_pane).collect::<Option<_>>()?;
+    // Grouped sessions list their panes once each.
+    let mut seen = HashSet::new();
+    panes.retain(|pane| seen.insert(pane.id));
+    Some(panes)
+}
+
+fn parse_pane(line: &str) -> Option<ListedPane> {
+    let fields: [&str; NUMBERS.len() + TEXTS.len()] = line.split('\t').collect::<Vec<_>>().try_into().ok()?;
+    let [server_pid, started, pane, pid, dead, status, activity, session, command, folder, bead] = fields;
+    let id = PaneId {
+        server_pid: server_pid.parse().ok()?,
+        server_started: started.parse().ok()?,
+        number: pane.strip_prefix('%')?.parse().ok()?,
+    };
+    Some(ListedPane {
+        id,
+        pid: pid.parse().unwrap_or(0),
+        dead: dead == "1",
+        exit_status: status.parse().ok(),
+        last_output: activity.parse().ok().and_then(|seconds| Timestamp::from_second(seconds).ok()),
+        session: session.into(),
+        command: command.into(),
+        folder: (!folder.is_empty()).then(|| folder.into()),
+        bead_tag: Some(bead.trim()).filter(|bead| !bead.is_empty()).map(Into::into),
+    })
+}
