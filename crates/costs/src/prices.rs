@@ -1,0 +1,169 @@
+//! What a call costs at list prices.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use forge_model::spend::Money;
+use forge_store::ledger::CallGroup;
+use serde::Deserialize;
+
+#[derive(Debug, Clone)]
+pub struct Prices {
+    by_model: HashMap<String, Rates>,
+    us_only: f64,
+    web_search: f64,
+}
+
+#[derive(Deserialize)]
+struct PriceFile {
+    us_only: f64,
+    web_search_usd: f64,
+    prices: Vec<Entry>,
+}
+
+#[derive(Deserialize)]
+struct Entry {
+    models: Vec<String>,
+    #[serde(flatten)]
+    rates: Rates,
+}
+
+/// Dollars for a million tokens. Cache writes cost the same as input unless they are given.
+#[derive(Debug, Clone, Copy, Deserialize)]
+struct Rates {
+    input: f64,
+    output: f64,
+    cache_read: f64,
+    cache_write_5m: Option<f64>,
+    cache_write_1h: Option<f64>,
+    /// Multiplies every rate in fast mode.
+    fast: Option<f64>,
+    long_context: Option<LongContext>,
+}
+
+/// A prompt of more than `above` tokens multiplies the rates of the whole call.
+#[derive(Debug, Clone, Copy, Deserialize)]
+struct LongContext {
+    above: u64,
+    input: f64,
+    output: f64,
+}
+
+impl Prices {
+    pub fn built_in() -> &'static Self {
+        static PRICES: LazyLock<Prices> = LazyLock::new(|| {
+            let file: PriceFile =
+                serde_json::from_str(include_str!("../prices.json")).expect("the tests read prices.json");
+            let by_model = file
+                .prices
+                .into_iter()
+                .flat_map(|entry| entry.models.into_iter().map(move |model| (model, entry.rates)));
+            Prices { by_model: by_model.collect(), us_only: file.us_only, web_search: file.web_search_usd }
+        });
+        &PRICES
+    }
+
+    /// The prompt sizes above which some model's price changes.
+    pub(crate) fn steps(&self) -> Vec<u64> {
+        let mut steps: Vec<u64> = self.by_model.values().filter_map(|rates| Some(rates.long_context?.above)).collect();
+        steps.sort_unstable();
+        steps.dedup();
+        steps
+    }
+
+    /// `None` for a model with no known price. A similar name is no guide, so nothing is guessed.
+    pub(crate) fn cost(&self, group: &CallGroup) -> Option<Money> {
+        let rates = self.by_model.get(listed_name(&group.model.to_ascii_lowercase()))?;
+        let long = rates.long_context.filter(|long| group.largest_prompt > long.above);
+        let (on_input, on_output) = long.map_or((1.0, 1.0), |long| (long.input, long.output));
+        let fast = rates.fast.filter(|_| group.service.fast).unwrap_or(1.0);
+        let service = fast * if group.service.us_only { self.us_only } else { 1.0 };
+        let tokens = group.tokens;
+        let items = [
+            (tokens.input, rates.input * on_input),
+            (tokens.cache_write_5m, rates.cache_write_5m.unwrap_or(rates.input) * on_input),
+            (tokens.cache_write_1h, rates.cache_write_1h.unwrap_or(rates.input) * on_input),
+            (tokens.cache_read, rates.cache_read * on_input),
+            (tokens.output, rates.output * on_output),
+        ];
+        // Each rate is made a whole number of picodollars first, so that the sum is the same however calls are grouped.
+        let each = |dollars_a_million: f64| (dollars_a_million * 1e6).round() as u128;
+        let for_tokens: u128 = items.into_iter().map(|(count, rate)| u128::from(count) * each(rate * service)).sum();
+        Some(Money::from_picodollars(for_tokens + u128::from(group.web_searches) * each(self.web_search * 1e6)))
+    }
+}
+
+/// A model id without the provider's prefix, version or date, as in `us.anthropic.claude-opus-4-1-20250805-v1:0`.
+fn listed_name(model: &str) -> &str {
+    let name = model.rsplit('/').next().unwrap_or(model);
+    let name = name.split_once("anthropic.").map_or(name, |(_, name)| name);
+    let name = name.split(['@', '[']).next().unwrap_or(name);
+    let name = name.strip_suffix("-v1:0").or(name.strip_suffix("-v1")).unwrap_or(name);
+    let without = |date_form: &str| {
+        let (stem, end) = name.split_at_checked(name.len().checked_sub(date_form.len())?)?;
+        end.bytes()
+            .zip(date_form.bytes())
+            .all(|(byte, form)| if form == b'0' { byte.is_ascii_digit() } else { byte == form })
+            .then_some(stem)
+    };
+    without("-00000000").or_else(|| without("-0000-00-00")).unwrap_or(name)
+}
+
+#[cfg(test)]
+mod tests {
+    use forge_model::Timestamp;
+    use forge_model::spend::{Service, Tokens};
+
+    use super::*;
+
+    fn group(model: &str, tokens: Tokens) -> CallGroup {
+        CallGroup {
+            latest: Timestamp::UNIX_EPOCH,
+            model: model.into(),
+            service: Service::default(),
+            conversation: None,
+            folder: None,
+            sidechain: false,
+            largest_prompt: tokens.prompt(),
+            calls: 1,
+            tokens,
+            web_searches: 0,
+        }
+    }
+
+    fn dollars(group: &CallGroup) -> Option<f64> {
+        Prices::built_in().cost(group).map(f64::from)
+    }
+
+    fn input(input: u64) -> Tokens {
+        Tokens { input, ..Tokens::default() }
+    }
+
+    #[test]
+    fn a_model_is_matched_exactly_but_for_provider_and_date() {
+        let price = |model| dollars(&group(model, input(1_000_000)));
+        let spellings = [
+            "anthropic/Claude-Opus-4-1",
+            "claude-opus-4-1-20250805",
+            "claude-opus-4-1@20250805",
+            "us.anthropic.claude-opus-4-1-20250805-v1:0",
+            "claude-opus-4-1[1m]",
+        ];
+        assert_eq!(spellings.map(price), [Some(15.0); 5]);
+        assert_eq!(price("gpt-5.2-2025-12-11"), Some(1.75));
+        assert_eq!(["claude-opus-4-9", "claude-opus", "glm-4.7-flash", "", "é-2025080é"].map(price), [None; 5]);
+    }
+
+    #[test]
+    fn a_long_prompt_reprices_the_whole_call() {
+        assert_eq!(dollars(&group("claude-haiku-5-5", input(100_000))), Some(0.01));
+        assert_eq!(dollars(&group("claude-haiku-5-5", Tokens { cache_read: 1, ..input(100_000) })), Some(0.050_000_05));
+    }
+
+    #[test]
+    fn fast_mode_region_and_searches_add_to_the_price() {
+        let plain = group("claude-opus-5-6", input(1_000_000));
+        let special = CallGroup { service: Service { fast: true, us_only: true }, web_searches: 3, ..plain.clone() };
+        assert_eq!((dollars(&plain), dollars(&special)), (Some(4.0), Some(8.83)));
+    }
+}
