@@ -1,0 +1,225 @@
+//! The YAML form of the settings. Unknown sections are ignored, because the terminal app keeps its own here.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::marker::PhantomData;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use forge_model::BadValue;
+use forge_model::lenient::Scalar;
+use forge_model::task::{Priority, Scoring, Weights};
+use forge_model::worker::{Agent, NamePattern, Tier};
+use forge_model::workspace::Tracker;
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{self, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+use super::{Config, WorkspaceSetting};
+
+#[derive(Debug)]
+pub struct Problem {
+    pub message: String,
+    pub line: Option<u64>,
+}
+
+#[derive(Default, Deserialize)]
+struct File {
+    workspaces: Option<Vec<TextOr<WorkspaceEntry>>>,
+    workers: Option<WorkersSection>,
+    task_value_scoring: Option<ScoringSection>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WorkspaceEntry {
+    path: PathBuf,
+    tracker: Option<Parsed<Tracker>>,
+}
+
+#[derive(Deserialize)]
+struct WorkersSection {
+    patterns: Option<Vec<TextOr<PatternEntry>>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PatternEntry {
+    pattern: String,
+    agent: Option<Parsed<Agent>>,
+    model: Option<String>,
+    tier: Option<Parsed<Tier>>,
+}
+
+#[derive(Default, Deserialize)]
+struct ScoringSection {
+    weights: Option<WeightsSection>,
+    priority_values: Option<BTreeMap<Parsed<Priority>, Parsed<Points>>>,
+    urgent_labels: Option<Vec<String>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WeightsSection {
+    priority: Option<Parsed<Points>>,
+    blockers: Option<Parsed<Points>>,
+    age: Option<Parsed<Points>>,
+    labels: Option<Parsed<Points>>,
+}
+
+struct Points(u8);
+
+impl FromStr for Points {
+    type Err = BadValue;
+
+    fn from_str(text: &str) -> Result<Self, BadValue> {
+        let points = text.parse().ok().filter(|&points| points <= 100);
+        points.map(Self).ok_or_else(|| BadValue::new(text, "a number of points", "a whole number from 0 to 100"))
+    }
+}
+
+pub fn parse(text: &str, resolve: impl Fn(&Path) -> PathBuf) -> Result<Config, Problem> {
+    let file: File = serde_saphyr::from_str::<Option<File>>(text).map_err(|error| explain(&error))?.unwrap_or_default();
+    let workspace = |entry: TextOr<WorkspaceEntry>| match entry {
+        TextOr::Text(path) => WorkspaceSetting { path: resolve(Path::new(&path)), tracker: None },
+        TextOr::Full(entry) => {
+            WorkspaceSetting { path: resolve(&entry.path), tracker: entry.tracker.map(|word| word.0) }
+        }
+    };
+    let pattern = |entry: TextOr<PatternEntry>| match entry {
+        TextOr::Text(pattern) => NamePattern::new(&pattern, None, None, None),
+        TextOr::Full(PatternEntry { pattern, agent, model, tier }) => {
+            NamePattern::new(&pattern, agent.map(|word| word.0), model, tier.map(|word| word.0))
+        }
+    };
+    let patterns = file.workers.and_then(|workers| workers.patterns).into_iter().flatten().map(pattern);
+    Ok(Config {
+        workspaces: file.workspaces.into_iter().flatten().map(workspace).collect(),
+        scoring: scoring(file.task_value_scoring.unwrap_or_default()),
+        patterns: patterns.chain(NamePattern::built_in()).collect(),
+    })
+}
+
+fn scoring(section: ScoringSection) -> Scoring {
+    let defaults = Scoring::default();
+    let given = section.weights.unwrap_or_default();
+    let or = |points: Option<Parsed<Points>>, default| points.map_or(default, |Parsed(Points(points))| points);
+    let mut priority_values = defaults.priority_values;
+    for (Parsed(priority), Parsed(Points(points))) in section.priority_values.into_iter().flatten() {
+        priority_values[usize::from(priority.number())] = points.into();
+    }
+    Scoring {
+        weights: Weights {
+            priority: or(given.priority, defaults.weights.priority),
+            blockers: or(given.blockers, defaults.weights.blockers),
+            age: or(given.age, defaults.weights.age),
+            labels: or(given.labels, defaults.weights.labels),
+        },
+        priority_values,
+        urgent_labels: section.urgent_labels.unwrap_or(defaults.urgent_labels),
+    }
+}
+
+fn explain(error: &serde_saphyr::Error) -> Problem {
+    let text = error.without_snippet().render_with_formatter(&serde_saphyr::UserMessageFormatter);
+    let first_line = text.lines().next().unwrap_or_default();
+    let message = first_line.rsplit_once(" at line ").map_or(first_line, |(message, _)| message);
+    Problem { message: message.into(), line: error.location().map(|place| place.line()) }
+}
+
+/// A scalar read through `FromStr`, whose error lists the right values.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Parsed<T>(T);
+
+impl<'de, T: FromStr<Err = BadValue>> Deserialize<'de> for Parsed<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Scalar::deserialize(deserializer)?.into_text().unwrap_or_default().parse().map(Self).map_err(de::Error::custom)
+    }
+}
+
+/// A list item that is either its main value alone or a mapping. Unlike an untagged enum, it keeps the mapping's errors.
+enum TextOr<T> {
+    Text(String),
+    Full(T),
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for TextOr<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Either<T>(PhantomData<T>);
+
+        impl<'de, T: Deserialize<'de>> Visitor<'de> for Either<T> {
+            type Value = TextOr<T>;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("text or a mapping")
+            }
+
+            fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {
+                Ok(TextOr::Text(text.into()))
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, entries: A) -> Result<Self::Value, A::Error> {
+                T::deserialize(MapAccessDeserializer::new(entries)).map(TextOr::Full)
+            }
+        }
+
+        deserializer.deserialize_any(Either(PhantomData))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> Result<Config, String> {
+        parse(text, |path| Path::new("/base").join(path))
+            .map_err(|problem| format!("{}: {}", problem.line.unwrap(), problem.message))
+    }
+
+    #[test]
+    fn an_empty_file_and_the_terminal_apps_file_give_the_defaults() {
+        let terminal_app = "dashboard:\n  max_fps: 60\nworkers:\n  max_workers: 10\nchat_backend:\n  command: claude\n";
+        for text in ["# nothing yet\n", "workspaces:\ntask_value_scoring:\n", terminal_app] {
+            assert_eq!(read(text), read(""), "{text}");
+        }
+        assert_eq!(read("").unwrap().scoring, Scoring::default());
+    }
+
+    #[test]
+    fn the_documented_example_is_read() {
+        let manual = include_str!("../../../../docs/configuration.md");
+        let config = read(manual.split("```yaml").nth(1).unwrap().split("```").next().unwrap()).unwrap();
+        assert_eq!(
+            config.workspaces.iter().map(|setting| setting.tracker).collect::<Vec<_>>(),
+            [None, Some(Tracker::Bd)]
+        );
+        assert!(config.patterns[0].matches("agent-7"));
+        assert_eq!((config.patterns[1].agent, config.patterns[1].tier), (Some(Agent::Codex), Some(Tier::Standard)));
+        assert_eq!(config.scoring, Scoring::default());
+    }
+
+    #[test]
+    fn scoring_settings_override_only_what_they_name() {
+        let text = "task_value_scoring:\r\n  weights: {age: 0}\r\n  priority_values: {P4: 1, 3: \"2\"}\r\n  urgent_labels: [fire]\r\n";
+        let scoring = read(text).unwrap().scoring;
+        assert_eq!(scoring.weights, Weights { age: 0, ..Scoring::default().weights });
+        assert_eq!((scoring.priority_values, scoring.urgent_labels), ([40, 30, 20, 2, 1], vec!["fire".into()]));
+    }
+
+    #[test]
+    fn a_mistake_is_named_with_its_line() {
+        let mistakes = [
+            ("workspaces:\n  - path: a\n    tracker: jira\n", r#"3: "jira" is not a tracker; use br, bd or bead-rs"#),
+            (
+                "task_value_scoring:\n  weights:\n    age: 0.2\n",
+                r#"3: "0.2" is not a number of points; use a whole number from 0 to 100"#,
+            ),
+        ];
+        for (text, expected) in mistakes {
+            assert_eq!(read(text).unwrap_err(), expected);
+        }
+        assert!(
+            read("task_value_scoring:\n  weights:\n    agee: 2\n").unwrap_err().starts_with("3: unknown field `agee`")
+        );
+    }
+}

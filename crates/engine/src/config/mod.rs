@@ -1,0 +1,60 @@
+//! The settings in `config.yaml`. FORGE reads that file and never writes it.
+
+mod file;
+
+use std::path::{Path, PathBuf};
+
+use forge_host::files::{self, MIB};
+use forge_model::health::{Source, Warning};
+use forge_model::task::Scoring;
+use forge_model::worker::NamePattern;
+use forge_model::workspace::Tracker;
+use forge_tasks::Location;
+
+use crate::Environment;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Config {
+    pub workspaces: Vec<WorkspaceSetting>,
+    pub scoring: Scoring,
+    /// The configured patterns, then the built-in ones.
+    pub patterns: Vec<NamePattern>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct WorkspaceSetting {
+    pub path: PathBuf,
+    pub tracker: Option<Tracker>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct ConfigError(Warning);
+
+impl ConfigError {
+    /// What to tell people when a running FORGE carries on without the file.
+    pub(crate) fn into_warning(self) -> Warning {
+        Warning { message: format!("The last good settings stay in use: {}", self.0.message), ..self.0 }
+    }
+}
+
+impl Config {
+    /// No file means the defaults.
+    pub fn load(environment: &Environment) -> Result<Self, ConfigError> {
+        let path = environment.config_file();
+        let problem = |message: String, line| {
+            ConfigError(Warning { line, ..Warning::new(Source::Config, message).in_file(&path) })
+        };
+        let text = files::read_optional_text(&path, MIB).map_err(|error| problem(files::describe(&error), None))?;
+        let resolve = |folder: &Path| environment.resolve_from(&environment.forge_home, folder);
+        file::parse(&text.unwrap_or_default(), resolve).map_err(|error| problem(error.message, error.line))
+    }
+
+    /// The `tracker` setting of the listed folder that is this store's, or else of its parent.
+    pub(crate) fn tracker_for(&self, store: &Location) -> Option<Tracker> {
+        let settings = || self.workspaces.iter().filter(|setting| setting.tracker.is_some());
+        let own = settings().find(|setting| forge_tasks::locate(&setting.path).as_ref() == Some(store));
+        own.or_else(|| settings().find(|setting| setting.path.canonicalize().ok().as_deref() == store.root().parent()))?
+            .tracker
+    }
+}

@@ -1,0 +1,91 @@
+//! Where things are, as the environment variables say.
+
+use std::path::{Path, PathBuf};
+
+use forge_agents::claude::ConfigFolder;
+use forge_host::process::Variables;
+use forge_workers::Tmux;
+
+use crate::StartError;
+
+#[derive(Debug, Clone)]
+pub struct Environment {
+    pub variables: Variables,
+    pub home: PathBuf,
+    pub forge_home: PathBuf,
+    pub current_folder: PathBuf,
+}
+
+impl Environment {
+    pub fn of_this_process() -> Result<Self, StartError> {
+        let current_folder =
+            std::env::current_dir().map_err(|cause| StartError::Folder { folder: ".".into(), cause })?;
+        Self::new(Variables::of_this_process(), current_folder)
+    }
+
+    pub fn new(variables: Variables, current_folder: PathBuf) -> Result<Self, StartError> {
+        let home = PathBuf::from(variables.get("HOME").ok_or(StartError::NoHome)?);
+        let mut environment = Self { variables, forge_home: home.join(".forge"), home, current_folder };
+        if let Some(forge_home) = environment.path_in("FORGE_HOME") {
+            environment.forge_home = forge_home;
+        }
+        Ok(environment)
+    }
+
+    /// An absolute path for one that a person wrote, with `~` expanded.
+    pub fn resolve(&self, path: &Path) -> PathBuf {
+        self.resolve_from(&self.current_folder, path)
+    }
+
+    pub(crate) fn resolve_from(&self, base: &Path, path: &Path) -> PathBuf {
+        path.strip_prefix("~").map_or_else(|_| base.join(path), |rest| self.home.join(rest)).components().collect()
+    }
+
+    pub fn config_file(&self) -> PathBuf {
+        self.forge_home.join("config.yaml")
+    }
+
+    pub fn token_file(&self) -> PathBuf {
+        self.forge_home.join("token")
+    }
+
+    pub fn database_file(&self) -> PathBuf {
+        self.forge_home.join("forge.db")
+    }
+
+    pub fn status_folder(&self) -> PathBuf {
+        self.forge_home.join("status")
+    }
+
+    pub fn tmux_socket(&self) -> Option<PathBuf> {
+        self.path_in("FORGE_TMUX_SOCKET")
+    }
+
+    pub fn tmux(&self) -> Tmux {
+        Tmux::new(self.variables.clone(), self.tmux_socket())
+    }
+
+    pub(crate) fn claude_folders(&self) -> Vec<ConfigFolder> {
+        ConfigFolder::all(self.path_in("CLAUDE_CONFIG_DIR"), &self.home)
+    }
+
+    pub(crate) fn transcript_folders(&self) -> Vec<PathBuf> {
+        self.claude_folders().iter().map(ConfigFolder::transcripts).collect()
+    }
+
+    /// The folders in `FORGE_WORKSPACES`.
+    pub(crate) fn workspace_folders(&self) -> Vec<PathBuf> {
+        let listed = self.variables.get("FORGE_WORKSPACES").into_iter().flat_map(std::env::split_paths);
+        listed.filter(|folder| !folder.as_os_str().is_empty()).map(|folder| self.resolve(&folder)).collect()
+    }
+
+    /// The current folder, or the project that `BEADS_DIR` sends the trackers to.
+    pub(crate) fn default_workspace(&self) -> PathBuf {
+        let store = self.path_in("BEADS_DIR").filter(|store| store.is_dir());
+        store.as_deref().and_then(Path::parent).unwrap_or(&self.current_folder).into()
+    }
+
+    fn path_in(&self, variable: &str) -> Option<PathBuf> {
+        self.variables.get(variable).map(|value| self.resolve(Path::new(value)))
+    }
+}

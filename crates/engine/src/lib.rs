@@ -1,0 +1,143 @@
+//! Owns the live state. Sources send it observations, and it publishes immutable snapshots.
+
+mod access;
+mod config;
+mod environment;
+mod listings;
+mod snapshot;
+mod sources;
+mod state;
+mod views;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use forge_costs::Reporter;
+use forge_host::files;
+use forge_model::Timestamp;
+use forge_model::live::Topic;
+use forge_store::Store;
+use tokio::sync::{mpsc, watch};
+use tokio::task::JoinSet;
+
+pub use access::{Access, AccessError, Secret};
+pub use config::{Config, ConfigError};
+pub use environment::Environment;
+pub use forge_costs::{CostQuery, parse_day, parse_zone};
+pub use forge_host::files::describe;
+pub use forge_host::host_name;
+pub use forge_store::StoreError;
+pub use forge_workers::Tmux;
+pub use listings::{CostListing, TaskListing, WorkerListing};
+pub use snapshot::Snapshot;
+use state::{Event, State};
+
+/// How often the rules are run again for the passing of time alone.
+const TICK: Duration = Duration::from_secs(1);
+
+#[derive(Debug, Clone)]
+pub struct Options {
+    pub environment: Environment,
+    /// The folders given on the command line.
+    pub folders: Vec<PathBuf>,
+    pub is_demo: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error("HOME is not set, so FORGE cannot tell where its files and the agents' logs are")]
+    NoHome,
+    #[error("the folder {} cannot be read: {}", folder.display(), files::describe(cause))]
+    Folder { folder: PathBuf, cause: std::io::Error },
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+}
+
+/// A handle on the state. The sources stop when the last clone is dropped.
+#[derive(Debug, Clone)]
+pub struct Engine {
+    options: Arc<Options>,
+    snapshots: watch::Receiver<Arc<Snapshot>>,
+    store: Store,
+    _tasks: Arc<JoinSet<()>>,
+}
+
+impl Engine {
+    /// Starts following all sources. It returns at once; the first snapshots say what is still loading.
+    pub fn start(options: Options) -> Result<Self, StartError> {
+        let (options, config, store) = prepare(options)?;
+        let state = State::new(config.clone(), Timestamp::now());
+        let (publisher, snapshots) = watch::channel(state.snapshot());
+        let (events, inbox) = mpsc::channel(64);
+        let mut tasks = JoinSet::new();
+        tasks.spawn(own(state, inbox, publisher));
+        sources::follow_all(&mut tasks, &options, config, &store, events);
+        Ok(Self { options, snapshots, store, _tasks: Arc::new(tasks) })
+    }
+
+    /// Reads the sources of `topics` once, for a command that prints and exits.
+    pub async fn look(options: Options, topics: &[Topic]) -> Result<Self, StartError> {
+        let (options, config, store) = prepare(options)?;
+        let mut state = State::new(config.clone(), Timestamp::now());
+        for event in sources::read_once(&options, &config, &store, topics).await {
+            state.apply(event, Timestamp::now());
+        }
+        let (_, snapshots) = watch::channel(state.snapshot());
+        Ok(Self { options, snapshots, store, _tasks: Arc::default() })
+    }
+
+    pub fn snapshot(&self) -> Arc<Snapshot> {
+        self.snapshots.borrow().clone()
+    }
+
+    /// Always holds the latest snapshot, so a slow reader skips ahead and holds nobody up.
+    pub fn subscribe(&self) -> watch::Receiver<Arc<Snapshot>> {
+        self.snapshots.clone()
+    }
+
+    /// The first snapshot in which `topic` has been read, or the latest one after `patience`.
+    pub async fn settled(&self, topic: Topic, patience: Duration) -> Arc<Snapshot> {
+        let mut snapshots = self.subscribe();
+        let _ = tokio::time::timeout(patience, snapshots.wait_for(|snapshot| snapshot.has_read(topic))).await;
+        self.snapshot()
+    }
+
+    /// Reads the owner's token, creating it on first use.
+    pub fn access(&self) -> Result<Access, AccessError> {
+        Access::open(&self.options.environment.token_file(), self.store.clone())
+    }
+
+    pub async fn close(&self) {
+        self.store.close().await;
+    }
+
+    fn reporter(&self) -> Reporter {
+        Reporter::new(self.store.clone())
+    }
+}
+
+fn prepare(options: Options) -> Result<(Arc<Options>, Arc<Config>, Store), StartError> {
+    for folder in &options.folders {
+        let unreadable = |cause| StartError::Folder { folder: folder.clone(), cause };
+        options.environment.resolve(folder).read_dir().map_err(unreadable)?;
+    }
+    let config = Config::load(&options.environment)?;
+    let store = Store::at(options.environment.database_file());
+    Ok((Arc::new(options), Arc::new(config), store))
+}
+
+/// The one task that changes the state.
+async fn own(mut state: State, mut inbox: mpsc::Receiver<Event>, publisher: watch::Sender<Arc<Snapshot>>) {
+    let mut ticks = tokio::time::interval(TICK);
+    ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+    loop {
+        let event = tokio::select! {
+            Some(event) = inbox.recv() => event,
+            _ = ticks.tick() => Event::Tick,
+        };
+        if state.apply(event, Timestamp::now()) {
+            publisher.send_replace(state.snapshot());
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! The public JSON. The command line and the HTTP API both give exactly these.
+
+use std::path::Path;
+use std::time::Duration;
+
+use forge_costs::{Attribution, CostQuery};
+use forge_model::health::{Source, Warning};
+use forge_model::ids::ConversationId;
+use forge_model::live::Topic;
+use forge_model::spend::{CostReport, GroupBy};
+use forge_model::task::{self, TaskQuery, TaskRow};
+use forge_model::worker::Worker;
+use forge_model::workspace::Workspace;
+use forge_model::{BadValue, format};
+use forge_store::StoreError;
+use serde::Serialize;
+
+use crate::{Engine, Snapshot};
+
+/// A program that asks a newly started server would rather wait than get half an answer.
+const PATIENCE: Duration = Duration::from_secs(20);
+
+#[derive(Debug, Serialize)]
+pub struct TaskListing {
+    pub tasks: Vec<TaskRow>,
+    /// How many tasks match, before `offset` and `limit`. `None` if no store could be read.
+    pub total: Option<usize>,
+    pub workspaces: Vec<Workspace>,
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct WorkerListing {
+    pub workers: Vec<Worker>,
+    pub total: usize,
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct CostListing {
+    #[serde(flatten)]
+    pub report: CostReport,
+    pub warnings: Vec<Warning>,
+}
+
+impl Engine {
+    pub async fn task_listing(&self, query: &TaskQuery) -> Result<TaskListing, BadValue> {
+        let (snapshot, mut warnings) = self.read(Topic::Tasks, Source::Tasks).await;
+        let workspaces: Vec<Workspace> = snapshot.boards.iter().map(|board| board.workspace.clone()).collect();
+        if let Some(searched) = snapshot.searched.as_ref().filter(|_| workspaces.is_empty()) {
+            let searched: Vec<String> = searched.iter().map(|folder| folder.display().to_string()).collect();
+            let message = format!(
+                "There is no .beads folder in {} or one level below; name your project's folder, or run `bd init` there",
+                format::list(&searched, "or")
+            );
+            warnings.push(Warning::new(Source::Tasks, message));
+        } else if let Some(name) =
+            query.workspace.as_ref().filter(|&name| workspaces.iter().all(|known| known.name != *name))
+        {
+            return Err(BadValue::among(name.as_str(), "a workspace", workspaces.iter().map(|known| &known.name)));
+        }
+        let list = task::list(&snapshot.boards, query);
+        Ok(TaskListing {
+            tasks: list.rows,
+            total: list.counts.map(|counts| counts.of(query.state)),
+            workspaces,
+            warnings,
+        })
+    }
+
+    pub async fn worker_listing(&self, limit: Option<usize>) -> WorkerListing {
+        let (snapshot, warnings) = self.read(Topic::Workers, Source::Workers).await;
+        let workers = snapshot.workers.iter().take(limit.unwrap_or(usize::MAX)).cloned().collect();
+        WorkerListing { workers, total: snapshot.workers.len(), warnings }
+    }
+
+    pub async fn cost_listing(&self, query: &CostQuery) -> Result<CostListing, StoreError> {
+        let (snapshot, mut warnings) = self.read(Topic::Costs, Source::Costs).await;
+        let report = self.reporter().report(query, &*snapshot).await?;
+        if matches!(query.by, GroupBy::Bead | GroupBy::Epic) {
+            warnings
+                .push(Warning::new(Source::Costs, "FORGE does not link calls to beads, so all spend is unattributed"));
+        }
+        Ok(CostListing { report, warnings })
+    }
+
+    async fn read(&self, topic: Topic, source: Source) -> (std::sync::Arc<Snapshot>, Vec<Warning>) {
+        let snapshot = self.settled(topic, PATIENCE).await;
+        let mut warnings = snapshot.warnings_of(source);
+        if !snapshot.has_read(topic) {
+            warnings.push(Warning::new(source, "The first read is still under way, so this is incomplete"));
+        }
+        (snapshot, warnings)
+    }
+}
+
+impl Attribution for Snapshot {
+    fn worker(&self, conversation: &ConversationId) -> Option<String> {
+        self.workers
+            .iter()
+            .find(|worker| worker.conversation.as_ref() == Some(conversation))
+            .map(|worker| worker.name.clone())
+    }
+
+    fn workspace(&self, folder: &Path) -> Option<String> {
+        Some(self.folders.workspace_of(folder).map_or_else(|| folder.display().to_string(), ToString::to_string))
+    }
+}

@@ -1,0 +1,49 @@
+//! The whole state at one moment. Cloning it is cheap, and nothing changes it once it is published.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use forge_costs::Today;
+use forge_model::health::{Freshness, Source, Warning};
+use forge_model::live::{Revisions, Topic};
+use forge_model::task::Board;
+use forge_model::worker::Worker;
+use forge_model::workspace::FolderMap;
+
+use crate::Config;
+
+#[derive(Debug, Clone)]
+pub struct Snapshot {
+    pub revisions: Revisions,
+    pub config: Arc<Config>,
+    /// Where workspaces were looked for. `None` until that has been done.
+    pub searched: Option<Arc<[PathBuf]>>,
+    pub boards: Vec<Arc<Board>>,
+    pub folders: Arc<FolderMap>,
+    pub workers: Arc<[Worker]>,
+    pub workers_freshness: Freshness,
+    pub today: Arc<Today>,
+    pub today_freshness: Freshness,
+    pub warnings: Arc<[Warning]>,
+}
+
+impl Snapshot {
+    /// Whether the first read of a topic's sources has ended, well or badly.
+    pub fn has_read(&self, topic: Topic) -> bool {
+        match topic {
+            Topic::Tasks => {
+                self.searched.is_some()
+                    && self.boards.iter().all(|board| board.workspace.freshness != Freshness::Loading)
+            }
+            // A worker's row names its bead.
+            Topic::Workers => self.workers_freshness != Freshness::Loading && self.has_read(Topic::Tasks),
+            Topic::Costs => self.today_freshness != Freshness::Loading,
+            Topic::Health => true,
+        }
+    }
+
+    /// The warnings of one source, with those about the settings, which bear on all.
+    pub fn warnings_of(&self, source: Source) -> Vec<Warning> {
+        self.warnings.iter().filter(|warning| [source, Source::Config].contains(&warning.source)).cloned().collect()
+    }
+}

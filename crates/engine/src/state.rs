@@ -1,0 +1,172 @@
+//! Folds observations into snapshots. There is no I/O here, and the time is passed in.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use forge_costs::Today;
+use forge_model::Timestamp;
+use forge_model::health::{Freshness, Warning};
+use forge_model::live::{Revisions, Topic};
+use forge_model::task::Board;
+use forge_model::worker::{self, Fleet, Surroundings};
+use forge_model::workspace::{self, Tracker, Workspace};
+use forge_tasks::{Discovery, Location, Reading};
+
+use crate::{Config, ConfigError, Snapshot};
+
+/// All that can wake the engine.
+#[derive(Debug)]
+pub enum Event {
+    Config(Result<Arc<Config>, ConfigError>),
+    Workspaces { searched: Vec<PathBuf>, found: Discovery },
+    Tasks(Location, Reading),
+    Fleet(Fleet),
+    Spend(Spend),
+    Tick,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Spend {
+    pub today: Arc<Today>,
+    pub freshness: Freshness,
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Debug)]
+pub struct State {
+    current: Snapshot,
+    config_problem: Option<Warning>,
+    found: Discovery,
+    readings: BTreeMap<Location, Reading>,
+    fleet: Fleet,
+    spend: Spend,
+}
+
+impl State {
+    pub fn new(config: Arc<Config>, now: Timestamp) -> Self {
+        let current = Snapshot {
+            revisions: Revisions::starting_at(now),
+            config,
+            searched: None,
+            boards: Vec::new(),
+            folders: Arc::default(),
+            workers: Arc::default(),
+            workers_freshness: Freshness::Loading,
+            today: Arc::default(),
+            today_freshness: Freshness::Loading,
+            warnings: Arc::default(),
+        };
+        Self {
+            current,
+            config_problem: None,
+            found: Discovery::default(),
+            readings: BTreeMap::new(),
+            fleet: Fleet::default(),
+            spend: Spend::default(),
+        }
+    }
+
+    pub fn snapshot(&self) -> Arc<Snapshot> {
+        Arc::new(self.current.clone())
+    }
+
+    /// Takes in an event, and says whether anything that people see has changed.
+    pub fn apply(&mut self, event: Event, now: Timestamp) -> bool {
+        let before = self.current.clone();
+        match event {
+            Event::Config(Ok(config)) => (self.current.config, self.config_problem) = (config, None),
+            Event::Config(Err(error)) => self.config_problem = Some(error.into_warning()),
+            Event::Workspaces { searched, found } => {
+                self.readings.retain(|store, _| found.stores.contains_key(store));
+                (self.current.searched, self.found) = (Some(searched.into()), found);
+                self.list_workspaces(now);
+            }
+            Event::Tasks(store, reading) if self.found.stores.contains_key(&store) => {
+                self.readings.insert(store, reading);
+            }
+            Event::Fleet(fleet) => self.fleet = fleet,
+            Event::Spend(spend) => self.spend = spend,
+            Event::Tasks(..) | Event::Tick => {}
+        }
+        self.refresh_boards(before.config.scoring != self.current.config.scoring, now);
+        self.refresh_the_rest(now);
+        for topic in Topic::ALL.into_iter().filter(|&topic| differs(topic, &before, &self.current)).collect::<Vec<_>>()
+        {
+            self.current.revisions.bump(topic);
+        }
+        self.current.revisions != before.revisions
+    }
+
+    /// Gives each store a name and a board, in the order of `found`.
+    fn list_workspaces(&mut self, now: Timestamp) {
+        let roots: Vec<&Path> = self.found.stores.keys().map(Location::root).collect();
+        let names = workspace::unique_names(&roots);
+        let folders = self.found.stores.values().zip(&names);
+        let folders = folders.flat_map(|(users, name)| users.iter().map(|folder| (folder.clone(), name.clone())));
+        self.current.folders = Arc::new(folders.collect());
+        let board = |(root, name): (&Path, _)| {
+            let workspace = Workspace {
+                name,
+                path: root.display().to_string(),
+                tracker: Tracker::Br,
+                freshness: Freshness::Loading,
+            };
+            Arc::new(Board::new(workspace, Arc::default(), &self.current.config.scoring, now))
+        };
+        self.current.boards = roots.into_iter().zip(names).map(board).collect();
+    }
+
+    fn refresh_boards(&mut self, scoring_changed: bool, now: Timestamp) {
+        for (store, board) in self.found.stores.keys().zip(&mut self.current.boards) {
+            let Some(reading) = self.readings.get(store) else { continue };
+            let workspace =
+                Workspace { tracker: reading.tracker, freshness: reading.freshness.clone(), ..board.workspace.clone() };
+            let is_current =
+                workspace == board.workspace && Arc::ptr_eq(&reading.set, board.set()) && board.holds_at(now);
+            if scoring_changed || !is_current {
+                *board = Arc::new(Board::new(workspace, reading.set.clone(), &self.current.config.scoring, now));
+            }
+        }
+    }
+
+    fn refresh_the_rest(&mut self, now: Timestamp) {
+        let current = &mut self.current;
+        let around = Surroundings {
+            patterns: &current.config.patterns,
+            boards: &current.boards,
+            folders: &current.folders,
+            spend: self.spend.freshness.has_data().then_some(&self.spend.today.by_conversation),
+            // While tmux cannot be seen its panes only seem silent, so their states stay as they were.
+            now: if let Freshness::Stale { as_of } = self.fleet.freshness { as_of } else { now },
+        };
+        current.workers = worker::join(&self.fleet, around).into();
+        current.workers_freshness = self.fleet.freshness.clone();
+        current.today = self.spend.today.clone();
+        current.today_freshness = self.spend.freshness.clone();
+
+        let of_stores = self.readings.values().flat_map(|reading| &reading.warnings);
+        let all = self.config_problem.iter().chain(&self.found.warnings).chain(&self.fleet.warnings).chain(of_stores);
+        let mut warnings: Vec<Warning> = Vec::new();
+        for warning in all.chain(&self.spend.warnings) {
+            if !warnings.iter().any(|known| {
+                (&known.message, &known.file, known.line) == (&warning.message, &warning.file, warning.line)
+            }) {
+                warnings.push(warning.clone());
+            }
+        }
+        current.warnings = warnings.into();
+    }
+}
+
+fn differs(topic: Topic, before: &Snapshot, after: &Snapshot) -> bool {
+    match topic {
+        Topic::Tasks => {
+            before.searched != after.searched
+                || !before.boards.iter().map(Arc::as_ptr).eq(after.boards.iter().map(Arc::as_ptr))
+        }
+        Topic::Workers => before.workers != after.workers || before.workers_freshness != after.workers_freshness,
+        Topic::Costs => before.today != after.today || before.today_freshness != after.today_freshness,
+        Topic::Health => before.warnings != after.warnings,
+    }
+}
