@@ -1,0 +1,42 @@
+//! The server functions. They are internal to the page and may change with any build.
+//!
+//! Their results are also written into the HTML, so anything that a role must not see is left out before they return.
+
+use forge_model::ids::TaskKey;
+use forge_model::task::TaskQuery;
+use forge_model::views::{Frame, Overview, TaskDetail, TasksView, WorkersView};
+use leptos::prelude::*;
+use leptos::server_fn::codec::Json;
+
+#[cfg(feature = "ssr")]
+use crate::document::Visit;
+
+#[server(name = LoadFrame, prefix = "/_page", endpoint = "frame", input = Json)]
+pub async fn frame() -> Result<Frame, ServerFnError> {
+    let Visit { engine, who, .. } = Visit::current()?;
+    Ok(engine.frame(who).await)
+}
+
+#[server(name = LoadOverview, prefix = "/_page", endpoint = "overview", input = Json)]
+pub async fn overview() -> Result<Overview, ServerFnError> {
+    let Visit { engine, who, .. } = Visit::current()?;
+    Ok(engine.overview(who).await)
+}
+
+#[server(name = LoadWorkers, prefix = "/_page", endpoint = "workers", input = Json)]
+pub async fn workers() -> Result<WorkersView, ServerFnError> {
+    let Visit { engine, who, .. } = Visit::current()?;
+    Ok(engine.workers_view(who).await)
+}
+
+#[server(name = LoadTasks, prefix = "/_page", endpoint = "tasks", input = Json)]
+pub async fn tasks(query: TaskQuery) -> Result<TasksView, ServerFnError> {
+    let Visit { engine, who, .. } = Visit::current()?;
+    Ok(engine.tasks_view(who, query).await)
+}
+
+#[server(name = LoadTask, prefix = "/_page", endpoint = "task", input = Json)]
+pub async fn task(key: TaskKey) -> Result<Option<TaskDetail>, ServerFnError> {
+    let Visit { engine, who, .. } = Visit::current()?;
+    Ok(engine.task_detail(who, &key).await)
+}

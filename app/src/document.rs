@@ -1,0 +1,112 @@
+//! The HTML document around the app, which only the server renders.
+
+use forge_engine::Engine;
+use forge_model::Timestamp;
+use forge_model::access::Who;
+use forge_model::live::Baseline;
+use leptos::nonce::use_nonce;
+use leptos::prelude::*;
+use leptos_meta::MetaTags;
+
+use crate::App;
+
+/// The page's own files.
+#[derive(Debug, Clone)]
+pub struct Bundle {
+    /// Changes whenever one of them does.
+    pub build: String,
+    /// False in a binary that was built without the WASM target.
+    pub has_wasm: bool,
+}
+
+impl Bundle {
+    fn url(&self, file: &str) -> String {
+        format!("/pkg/{file}?v={}", self.build)
+    }
+}
+
+/// The context that the server provides for each page and server function.
+#[derive(Debug, Clone)]
+pub struct Visit {
+    pub engine: Engine,
+    pub who: Who,
+    pub bundle: Bundle,
+}
+
+impl Visit {
+    pub(crate) fn current() -> Result<Self, ServerFnError> {
+        use_context().ok_or_else(|| ServerFnError::new("this request did not pass the guard"))
+    }
+
+    pub fn baseline(&self) -> Baseline {
+        Baseline {
+            build: self.bundle.build.clone(),
+            now: Timestamp::now(),
+            revisions: self.engine.snapshot().revisions,
+        }
+    }
+}
+
+/// `reload` is set under `cargo leptos watch`.
+pub fn document(bundle: &Bundle, reload: Option<LeptosOptions>) -> impl IntoView + use<> {
+    let (script, module) = (bundle.url("forge.js"), bundle.url("forge.wasm"));
+    let start =
+        format!("import init, {{ hydrate }} from '{script}'; await init({{ module_or_path: '{module}' }}); hydrate();");
+    let hydration = bundle.has_wasm.then(|| {
+        view! {
+            <link rel="preload" href=module r#as="fetch" r#type="application/wasm" crossorigin="" />
+            <script type="module" nonce=use_nonce() inner_html=start></script>
+        }
+    });
+    view! {
+        <!DOCTYPE html>
+        <html lang="en">
+            <head>
+                <meta charset="utf-8" />
+                <meta name="viewport" content="width=device-width, initial-scale=1, viewport-fit=cover" />
+                <meta name="color-scheme" content="light dark" />
+                <link rel="icon" href=bundle.url("icon.svg") />
+                <link rel="stylesheet" href=bundle.url("forge.css") />
+                {hydration}
+                {reload.map(|options| view! { <AutoReload options /> })}
+                <MetaTags />
+            </head>
+            <body>
+                <App />
+            </body>
+        </html>
+    }
+}
+
+/// The page that a stranger gets. It carries its own styles, since no other file is served without a sign-in.
+pub fn sign_in_page(styles: String, nonce: String, destination: String, was_refused: bool) -> String {
+    let page = view! {
+        <!DOCTYPE html>
+        <html lang="en">
+            <head>
+                <meta charset="utf-8" />
+                <meta name="viewport" content="width=device-width, initial-scale=1" />
+                <title>"Sign in · FORGE"</title>
+                <link rel="icon" href="data:," />
+                <style nonce=nonce inner_html=styles></style>
+            </head>
+            <body>
+                <main class="sign-in">
+                    <h1 class="brand">"FORGE"</h1>
+                    <form method="post" action="/sign-in">
+                        <input type="hidden" name="destination" value=destination />
+                        <label for="token">"Token"</label>
+                        <input id="token" name="token" type="password" autocomplete="current-password" required autofocus />
+                        {was_refused.then(|| view! { <p class="error" role="alert">"That token is not right."</p> })}
+                        <button class="button primary">"Sign in"</button>
+                    </form>
+                    <p class="muted">
+                        "Open the link that FORGE printed when it started, or paste the token from " <code>"~/.forge/token"</code>
+                        " on its machine."
+                    </p>
+                </main>
+            </body>
+        </html>
+    };
+    page.to_html()
+}

@@ -1,0 +1,35 @@
+//! The pages. They are rendered on the server, readable as they arrive, and made live by the WASM module.
+
+#![recursion_limit = "256"]
+
+mod calls;
+#[cfg(feature = "ssr")]
+pub mod document;
+mod frame;
+mod links;
+mod live;
+mod pages;
+mod ui;
+
+use leptos::prelude::*;
+use leptos_meta::{Title, provide_meta_context};
+use leptos_router::components::{Route, Router, Routes};
+use leptos_router::path;
+
+#[component]
+pub fn App() -> impl IntoView {
+    provide_meta_context();
+    live::provide();
+    view! {
+        <Title formatter=|page| format!("{page} · FORGE") />
+        <Router>
+            <frame::Frame>
+                <Routes fallback=pages::NotFound>
+                    <Route path=path!("/") view=pages::OverviewPage />
+                    <Route path=path!("/workers") view=pages::WorkersPage />
+                    <Route path=path!("/tasks") view=pages::TasksPage />
+                </Routes>
+            </frame::Frame>
+        </Router>
+    }
+}

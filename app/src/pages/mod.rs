@@ -1,0 +1,33 @@
+mod overview;
+mod spend;
+mod tasks;
+mod workers;
+
+use leptos::prelude::*;
+
+pub use overview::OverviewPage;
+pub use tasks::TasksPage;
+pub use workers::WorkersPage;
+
+use crate::ui::{Empty, PageHeader};
+
+#[component]
+pub fn NotFound() -> impl IntoView {
+    view! {
+        <PageHeader title="Not found" />
+        <Empty title="There is no page at this address">
+            <p><a href="/">"Go to the overview"</a></p>
+        </Empty>
+    }
+}
+
+/// `a, b or c`, each as code.
+fn places(places: Vec<String>) -> impl IntoView {
+    let last = places.len().saturating_sub(1);
+    let joiner = move |index| match index {
+        0 => "",
+        _ if index == last => " and ",
+        _ => ", ",
+    };
+    places.into_iter().enumerate().map(|(index, place)| view! { {joiner(index)} <code>{place}</code> }).collect_view()
+}

@@ -1,0 +1,81 @@
+//! The first screen: who needs a person, who is working, what is next, and what today has cost.
+
+use forge_model::format::{grouped, or_unknown};
+use forge_model::live::Topic;
+use forge_model::task::{StateFilter, TaskState};
+use forge_model::views::Overview;
+use forge_model::worker::{Worker, WorkerState};
+use leptos::prelude::*;
+
+use super::spend::SpendPanel;
+use super::tasks::TaskTable;
+use super::workers::WorkerTable;
+use crate::calls;
+use crate::links::{self, TasksPlace};
+use crate::live::live_view;
+use crate::ui::{PageHeader, Panel};
+
+#[component]
+pub fn OverviewPage() -> impl IntoView {
+    view! {
+        <PageHeader title="Overview" />
+        {live_view(&[Topic::Workers, Topic::Tasks, Topic::Costs], Signal::stored(()), |()| calls::overview(), content)}
+    }
+}
+
+fn content(overview: Signal<Overview>) -> AnyView {
+    let workers = Memo::new(move |_| overview.read().workers.clone());
+    let ready = Memo::new(move |_| overview.read().ready.clone());
+    let spend = Memo::new(move |_| overview.read().spend.clone());
+    let ready_place = TasksPlace::in_state(StateFilter::Only(TaskState::Ready));
+    let all_ready = ready_place.url();
+    view! {
+        <Summary overview />
+        <div class="overview">
+            <Panel id="workers" title="Workers" aside=|| view! { <a href="/workers">"All workers"</a> }>
+                <WorkerTable view=workers state=Signal::stored(None) />
+            </Panel>
+            <Panel id="ready" title="Ready next" aside=move || view! { <a href=all_ready>"All ready tasks"</a> }>
+                <TaskTable view=ready place=Signal::stored(ready_place) is_excerpt=true />
+            </Panel>
+            <SpendPanel view=spend />
+        </div>
+    }
+    .into_any()
+}
+
+/// One line of figures, each a link to its list.
+#[component]
+fn Summary(overview: Signal<Overview>) -> impl IntoView {
+    let workers = move |counts: fn(&Worker) -> bool| {
+        let view = &overview.read().workers;
+        (view.freshness.has_data() || !view.workers.is_empty())
+            .then(|| view.workers.iter().filter(|worker| counts(worker)).count())
+    };
+    let in_need = Memo::new(move |_| workers(|worker| worker.state.needs_a_person()));
+    let tasks = move |state: TaskState, words: &'static str| {
+        let filter = StateFilter::Only(state);
+        let count =
+            move || or_unknown(overview.read().ready.list.counts.map(|counts| grouped(counts.of(filter) as u64)));
+        view! { <a href=TasksPlace::in_state(filter).url()><strong>{count}</strong> " " {words}</a> }
+    };
+    let cost = move || {
+        let spend = &overview.read().spend;
+        or_unknown(spend.freshness.has_data().then(|| spend.by_model.totals.cost_text()))
+    };
+    view! {
+        <nav class="summary" aria-label="Summary">
+            <a href="/workers" class:trouble=move || { in_need.get() > Some(0) }>
+                <strong>{move || or_unknown(in_need.get())}</strong>
+                {move || if in_need.get() == Some(1) { " needs you" } else { " need you" }}
+            </a>
+            <a href=links::workers(Some(WorkerState::Working))>
+                <strong>{move || or_unknown(workers(|worker| worker.state == WorkerState::Working))}</strong> " working"
+            </a>
+            <a href="#spend"><strong>{cost}</strong> " today"</a>
+            {tasks(TaskState::Ready, "ready")}
+            {tasks(TaskState::Active, "in progress")}
+            {tasks(TaskState::Blocked, "blocked")}
+        </nav>
+    }
+}

@@ -1,0 +1,59 @@
+//! Controls that change the URL. Without WASM they are plain links and form fields.
+
+use leptos::prelude::*;
+
+#[component]
+pub fn Tab(
+    #[prop(into)] label: String,
+    #[prop(into)] href: Signal<String>,
+    #[prop(into)] count: Signal<String>,
+    #[prop(into)] is_current: Signal<bool>,
+) -> impl IntoView {
+    view! {
+        <a class="tab" href=href aria-current=move || is_current.get().then_some("page")>
+            {label}
+            " "
+            <span class="count">{count}</span>
+        </a>
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Choice {
+    pub value: String,
+    pub label: String,
+}
+
+impl Choice {
+    pub fn new(value: impl ToString, label: impl ToString) -> Self {
+        Self { value: value.to_string(), label: label.to_string() }
+    }
+}
+
+#[component]
+pub fn Select(
+    name: &'static str,
+    label: &'static str,
+    #[prop(into)] choices: Signal<Vec<Choice>>,
+    #[prop(into)] value: Signal<String>,
+    #[prop(into)] on_change: Callback<String>,
+) -> impl IntoView {
+    // The value in the URL stays a choice even when nothing has it any more.
+    let choices = move || {
+        let (mut choices, value) = (choices.get(), value.get());
+        if choices.iter().all(|choice| choice.value != value) {
+            choices.push(Choice::new(&value, &value));
+        }
+        choices
+    };
+    let option = move |choice: Choice| {
+        let own = choice.value.clone();
+        let is_chosen = Memo::new(move |_| *value.read() == own);
+        view! { <option value=choice.value selected=is_chosen prop:selected=is_chosen>{choice.label}</option> }
+    };
+    view! {
+        <select name=name aria-label=label on:change=move |event| on_change.run(event_target_value(&event))>
+            <For each=choices key=Choice::clone children=option />
+        </select>
+    }
+}

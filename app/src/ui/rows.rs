@@ -1,0 +1,93 @@
+//! A table body whose rows update in place and keep their order under a pointer or finger.
+
+use std::hash::Hash;
+use std::time::Duration;
+
+use leptos::prelude::*;
+
+/// How long a pointer can rest before the rows catch up.
+const HOLD: Duration = Duration::from_secs(3);
+
+#[derive(Debug, Clone, PartialEq)]
+struct Slot<T> {
+    row: T,
+    /// It has left the list, and stays only so that the rows below do not move.
+    has_left: bool,
+}
+
+/// `rows` in the order of `shown`, with new ones at the end.
+fn keep_order<T: Clone, K: PartialEq>(shown: &[Slot<T>], mut rows: Vec<T>, key: fn(&T) -> K) -> Vec<Slot<T>> {
+    let mut slots = Vec::with_capacity(shown.len());
+    for slot in shown {
+        slots.push(match rows.iter().position(|row| key(row) == key(&slot.row)) {
+            Some(index) => Slot { row: rows.remove(index), has_left: false },
+            None => Slot { row: slot.row.clone(), has_left: true },
+        });
+    }
+    slots.extend(rows.into_iter().map(|row| Slot { row, has_left: false }));
+    slots
+}
+
+#[component]
+pub fn Rows<T, K>(
+    #[prop(into)] rows: Signal<Vec<T>>,
+    key: fn(&T) -> K,
+    /// Renders a row's cells.
+    #[prop(into)]
+    cells: Callback<T, AnyView>,
+    #[prop(into, optional)] selected: Signal<Option<K>>,
+) -> impl IntoView
+where
+    T: Clone + PartialEq + Send + Sync + 'static,
+    K: Clone + Eq + Hash + Send + Sync + 'static,
+{
+    let is_held = RwSignal::new(false);
+    let timer = StoredValue::new(None::<TimeoutHandle>);
+    let release = move || _ = is_held.try_maybe_update(|held| (std::mem::take(held), ()));
+    let hold = move || {
+        is_held.maybe_update(|held| !std::mem::replace(held, true));
+        if let Some(earlier) = timer.get_value() {
+            earlier.clear();
+        }
+        timer.set_value(set_timeout_with_handle(release, HOLD).ok());
+    };
+    let slots = Memo::new(move |shown: Option<&Vec<Slot<T>>>| {
+        keep_order(shown.filter(|_| is_held.get()).map_or(&[], Vec::as_slice), rows.get(), key)
+    });
+    let row = move |first: Slot<T>| {
+        let own = key(&first.row);
+        let is_selected = move || selected.read().as_ref() == Some(&own);
+        let slot = Memo::new(move |_| {
+            slots.read().iter().find(|slot| key(&slot.row) == key(&first.row)).unwrap_or(&first).clone()
+        });
+        view! {
+            <tr class:selected=is_selected class:leaving=move || slot.read().has_left>
+                {move || cells.run(slot.get().row)}
+            </tr>
+        }
+    };
+    view! {
+        <tbody
+            on:pointermove=move |_| hold()
+            on:pointerdown=move |_| hold()
+            on:touchmove=move |_| hold()
+            on:pointerleave=move |_| release()
+            on:touchend=move |_| release()
+        >
+            <For each=move || slots.get() key=move |slot| key(&slot.row) children=row />
+        </tbody>
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn held_rows_update_in_place_and_newcomers_go_last() {
+        let shown = keep_order(&[], vec![('a', 1), ('b', 1), ('c', 1)], |row| row.0);
+        let held = keep_order(&shown, vec![('n', 2), ('c', 2), ('a', 2)], |row| row.0);
+        let described: Vec<_> = held.iter().map(|slot| (slot.row, slot.has_left)).collect();
+        assert_eq!(described, [(('a', 2), false), (('b', 1), true), (('c', 2), false), (('n', 2), false)]);
+    }
+}

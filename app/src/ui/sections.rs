@@ -1,0 +1,59 @@
+//! The parts that a page is divided into.
+
+use forge_model::health::Freshness;
+use leptos::prelude::*;
+use leptos_meta::Title;
+
+use super::Time;
+
+#[component]
+pub fn PageHeader(title: &'static str, #[prop(optional)] children: Option<Children>) -> impl IntoView {
+    view! {
+        <Title text=title />
+        <header class="page-header">
+            <h1>{title}</h1>
+            {children.map(|children| children())}
+        </header>
+    }
+}
+
+/// A titled part of a page. `aside` goes at the end of the title's line.
+#[component]
+pub fn Panel(
+    id: &'static str,
+    title: &'static str,
+    #[prop(into)] aside: ViewFnOnce,
+    children: Children,
+) -> impl IntoView {
+    view! {
+        <section class="panel" id=id aria-label=title>
+            <header>
+                <h2>{title}</h2>
+                <div class="aside">{aside.run()}</div>
+            </header>
+            {children()}
+        </section>
+    }
+}
+
+/// An area with nothing in it. The children say where FORGE looked and what to do.
+#[component]
+pub fn Empty(#[prop(into)] title: String, #[prop(optional)] children: Option<Children>) -> impl IntoView {
+    view! {
+        <div class="empty">
+            <strong>{title}</strong>
+            {children.map(|children| children())}
+        </div>
+    }
+}
+
+/// Says how old data is when its source has failed. The cause is among the page's warnings.
+#[component]
+pub fn StaleNote(#[prop(into)] what: String, freshness: Freshness) -> impl IntoView {
+    let text = match freshness {
+        Freshness::Stale { as_of } => view! { " may be stale, as of " <Time at=Some(as_of) /> }.into_any(),
+        Freshness::Unavailable => " cannot be read".into_any(),
+        Freshness::Loading | Freshness::Live => return None,
+    };
+    Some(view! { <p class="stale-note">{what} {text}</p> })
+}

@@ -1,0 +1,52 @@
+//! Puts the site inside the binary: the styles, `public/`, and the WASM module if one can be had.
+
+mod embed;
+mod wasm;
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+
+fn main() -> Result<()> {
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let is_release = env::var("PROFILE")? == "release";
+    let mut files =
+        vec![("forge.css".to_owned(), read_folder("style")?.into_iter().flat_map(|(_, css)| css).collect())];
+    files.extend(read_folder("public")?);
+
+    let mut development_folder = None;
+    match cargo_leptos_output()? {
+        Some(folder) if !is_release => development_folder = Some(folder),
+        // With `--precompress` cargo-leptos has finished the module by now. Without, it is still building it.
+        Some(folder) if folder.join("forge.wasm.br").exists() => {
+            for name in ["forge.js", "forge.wasm"] {
+                println!("cargo::rerun-if-changed={}", folder.join(name).display());
+                files.push((name.into(), fs::read(folder.join(name))?));
+            }
+        }
+        _ => files.extend(wasm::build(&out, is_release)?),
+    }
+    embed::write_site(&out, &files, development_folder.as_deref(), is_release)
+}
+
+fn cargo_leptos_output() -> Result<Option<PathBuf>> {
+    println!("cargo::rerun-if-env-changed=LEPTOS_SITE_ROOT");
+    let site = env::var_os("LEPTOS_SITE_ROOT").map(|root| Path::new(&root).join("pkg"));
+    Ok(site.map(std::path::absolute).transpose()?)
+}
+
+/// A folder's files in order of name, which for the styles is their order in the cascade.
+fn read_folder(folder: &str) -> Result<Vec<(String, Vec<u8>)>> {
+    println!("cargo::rerun-if-changed={folder}");
+    let mut files = Vec::new();
+    for entry in fs::read_dir(folder).with_context(|| format!("reading {folder}/"))? {
+        let entry = entry?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if !name.starts_with('.') && !name.ends_with('~') {
+            files.push((name, fs::read(entry.path())?));
+        }
+    }
+    files.sort();
+    Ok(files)
+}

@@ -1,0 +1,71 @@
+//! Builds the WASM module with nothing but cargo, so that `cargo install` gives the whole product.
+
+use std::path::Path;
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Context, Result, bail, ensure};
+use wasm_bindgen_cli_support::Bindgen;
+
+const TARGET: &str = "wasm32-unknown-unknown";
+
+/// The module and its script, or nothing if they are not wanted or the target is not installed.
+pub fn build(out: &Path, is_release: bool) -> Result<Vec<(String, Vec<u8>)>> {
+    println!("cargo::rerun-if-env-changed=FORGE_WASM");
+    let is_only_checking = env::var_os("CLIPPY_ARGS").is_some() || env::var_os("RA_RUSTC_WRAPPER").is_some();
+    match env::var("FORGE_WASM").unwrap_or_default().as_str() {
+        "skip" => return Ok(Vec::new()),
+        "" | "require" if is_only_checking => return Ok(Vec::new()),
+        "" | "require" if target_is_installed()? => {}
+        "require" => bail!("the {TARGET} target is not installed"),
+        "" => {
+            println!(
+                "cargo::warning=The pages will not be live. For that, run `rustup target add {TARGET}` and build again."
+            );
+            return Ok(Vec::new());
+        }
+        other => bail!("FORGE_WASM is {other:?}; use `skip`, `require` or nothing"),
+    }
+    for source in ["app", "frontend", "crates/model", "Cargo.toml", "Cargo.lock"] {
+        println!("cargo::rerun-if-changed={source}");
+    }
+
+    // The outer cargo holds the lock on its own target folder. This one lies beside it, to be kept between builds.
+    let target_folder = out.ancestors().nth(3).unwrap_or(out).join("frontend");
+    let profile = if is_release { "wasm-release" } else { "wasm-dev" };
+    let mut cargo = Command::new(env::var("CARGO")?);
+    cargo
+        .args(["build", "--package", "frontend", "--target", TARGET, "--profile", profile, "--target-dir"])
+        .arg(&target_folder);
+    // The outer flags are for another target, but both halves must agree on this one or hydration fails.
+    let erases = env::var_os("CARGO_CFG_ERASE_COMPONENTS").is_some();
+    cargo.env_remove("CARGO_ENCODED_RUSTFLAGS").env("RUSTFLAGS", if erases { "--cfg erase_components" } else { "" });
+    ensure!(cargo.env("CARGO_BUILD_BUILD_DIR", &target_folder).status()?.success(), "the WASM module did not compile");
+
+    let compiled = target_folder.join(TARGET).join(profile).join("frontend.wasm");
+    let bound = target_folder.join("pkg");
+    let module = bound.join("forge_bg.wasm");
+    let modified = |file: &Path| file.metadata().and_then(|metadata| metadata.modified()).ok();
+    if modified(&module) <= modified(&compiled) {
+        let mut bindgen = Bindgen::new();
+        bindgen
+            .input_path(&compiled)
+            .out_name("forge")
+            .web(true)?
+            .remove_name_section(is_release)
+            .remove_producers_section(true);
+        bindgen.generate(&bound).context("running wasm-bindgen")?;
+    }
+    Ok(vec![("forge.js".into(), fs::read(bound.join("forge.js"))?), ("forge.wasm".into(), fs::read(module)?)])
+}
+
+fn target_is_installed() -> Result<bool> {
+    let printed = Command::new(env::var("RUSTC")?).args(["--print", "target-libdir", "--target", TARGET]).output()?;
+    let libraries = String::from_utf8(printed.stdout)?;
+    let libraries = Path::new(libraries.trim());
+    if let Some(all_targets) = libraries.ancestors().nth(2).filter(|folder| folder.is_dir() && !libraries.is_dir()) {
+        // So that installing the target is noticed.
+        println!("cargo::rerun-if-changed={}", all_targets.display());
+    }
+    Ok(libraries.is_dir())
+}

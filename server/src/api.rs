@@ -1,0 +1,91 @@
+//! `/api/v1`: the command line's JSON, with its flags as query parameters.
+
+use std::sync::Arc;
+
+use axum::extract::RawQuery;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use axum::routing::{any, get};
+use axum::{Json, Router};
+use forge_engine::{CostListing, CostQuery, StoreError, TaskListing, WorkerListing, parse_day, parse_zone};
+use forge_model::BadValue;
+use forge_model::task::TaskQuery;
+use jiff::tz::TimeZone;
+
+use crate::guard::refusal;
+use crate::{Shared, State, events};
+
+const DEFAULT_LIMIT: usize = 200;
+
+pub fn routes() -> Router<Arc<Shared>> {
+    Router::new()
+        .route("/api/v1/tasks", get(tasks))
+        .route("/api/v1/workers", get(workers))
+        .route("/api/v1/costs", get(costs))
+        .route("/api/v1/events", get(events::stream))
+        .route("/api/{*rest}", any(async || refusal(StatusCode::NOT_FOUND, "there is no such route")))
+}
+
+#[derive(Debug, thiserror::Error)]
+enum ApiError {
+    #[error(transparent)]
+    BadValue(#[from] BadValue),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+impl IntoResponse for ApiError {
+    fn into_response(self) -> Response {
+        let status = match self {
+            Self::BadValue(_) => StatusCode::BAD_REQUEST,
+            Self::Store(_) => StatusCode::SERVICE_UNAVAILABLE,
+        };
+        refusal(status, self)
+    }
+}
+
+struct Parameters(Vec<(String, String)>);
+
+impl From<RawQuery> for Parameters {
+    fn from(RawQuery(query): RawQuery) -> Self {
+        Self(form_urlencoded::parse(query.unwrap_or_default().as_bytes()).into_owned().collect())
+    }
+}
+
+impl Parameters {
+    fn parse<T>(&self, wanted: &str, parse: impl FnOnce(&str) -> Result<T, BadValue>) -> Result<Option<T>, BadValue> {
+        self.0
+            .iter()
+            .rfind(|(name, value)| name == wanted && !value.is_empty())
+            .map(|(_, value)| parse(value))
+            .transpose()
+    }
+
+    fn limit(&self) -> Result<Option<usize>, BadValue> {
+        Ok(self.parse("limit", forge_model::parse_count)?.or(Some(DEFAULT_LIMIT)))
+    }
+}
+
+async fn tasks(shared: State, raw: RawQuery) -> Result<Json<TaskListing>, ApiError> {
+    let parameters = Parameters::from(raw);
+    let mut query = TaskQuery { limit: parameters.limit()?, ..TaskQuery::default() };
+    for (name, value) in &parameters.0 {
+        query.set(name, value)?;
+    }
+    Ok(Json(shared.engine.task_listing(&query).await?))
+}
+
+async fn workers(shared: State, raw: RawQuery) -> Result<Json<WorkerListing>, ApiError> {
+    Ok(Json(shared.engine.worker_listing(Parameters::from(raw).limit()?).await))
+}
+
+async fn costs(shared: State, raw: RawQuery) -> Result<Json<CostListing>, ApiError> {
+    let parameters = Parameters::from(raw);
+    let query = CostQuery::new(
+        parameters.parse("by", str::parse)?.unwrap_or_default(),
+        parameters.parse("since", parse_day)?,
+        parameters.parse("until", parse_day)?,
+        parameters.parse("tz", parse_zone)?.unwrap_or_else(TimeZone::system),
+    )?;
+    Ok(Json(shared.engine.cost_listing(&query).await?))
+}

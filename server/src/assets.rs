@@ -1,0 +1,95 @@
+//! The page's own files, under `/pkg/`.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use axum::Router;
+use axum::body::Body;
+use axum::extract::{Path as Segment, RawQuery};
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use forge_app::document::Bundle;
+
+use crate::{Shared, State};
+
+const WASM: &str = "forge.wasm";
+const SCRIPT: &str = "forge.js";
+const STYLES: &str = "forge.css";
+
+/// A file inside the binary.
+#[derive(Debug, Clone, Copy)]
+pub struct Asset {
+    pub name: &'static str,
+    pub bytes: &'static [u8],
+    /// The same bytes under each content encoding, best first.
+    pub compressed: &'static [(&'static str, &'static [u8])],
+}
+
+#[derive(Debug, Clone)]
+pub struct Site {
+    /// A hash of the assets.
+    pub build: &'static str,
+    pub assets: &'static [Asset],
+    /// Where `cargo leptos watch` keeps rewriting the WASM module and its script.
+    pub development_folder: Option<PathBuf>,
+}
+
+impl Site {
+    fn asset(&self, name: &str) -> Option<&Asset> {
+        self.assets.iter().find(|asset| asset.name == name)
+    }
+
+    pub(crate) fn bundle(&self) -> Bundle {
+        Bundle { build: self.build.into(), has_wasm: self.development_folder.is_some() || self.asset(WASM).is_some() }
+    }
+
+    pub(crate) fn styles(&self) -> String {
+        self.asset(STYLES).map(|asset| String::from_utf8_lossy(asset.bytes).into()).unwrap_or_default()
+    }
+}
+
+pub fn routes() -> Router<Arc<Shared>> {
+    Router::new().route("/pkg/{name}", get(serve))
+}
+
+async fn serve(
+    shared: State,
+    Segment(name): Segment<String>,
+    RawQuery(query): RawQuery,
+    headers: HeaderMap,
+) -> Response {
+    let site = &shared.site;
+    let kind = [(header::CONTENT_TYPE, media_type(&name))];
+    if let Some(folder) = site.development_folder.as_ref().filter(|_| [WASM, SCRIPT].contains(&name.as_str())) {
+        // Saying "identity" keeps the compression layer off a debug module of tens of megabytes.
+        let file = tokio::fs::read(folder.join(&name)).await.map_err(|_| StatusCode::NOT_FOUND);
+        return file.map(|bytes| (kind, [(header::CONTENT_ENCODING, "identity")], bytes)).into_response();
+    }
+    let Some(asset) = site.asset(&name) else { return StatusCode::NOT_FOUND.into_response() };
+    let accepted = headers.get(header::ACCEPT_ENCODING).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    let best = asset.compressed.iter().find(|(encoding, _)| accepts(accepted, encoding));
+    let (encoding, bytes) = best.copied().unwrap_or(("identity", asset.bytes));
+    let names_this_build = query.as_deref().and_then(|query| query.strip_prefix("v=")) == Some(site.build);
+    let caching = if names_this_build { "private, max-age=31536000, immutable" } else { "no-store" };
+    let headers =
+        [(header::CONTENT_ENCODING, encoding), (header::CACHE_CONTROL, caching), (header::VARY, "accept-encoding")];
+    (kind, headers, Body::from(bytes)).into_response()
+}
+
+fn accepts(accepted: &str, encoding: &str) -> bool {
+    accepted.split(',').any(|offer| {
+        let (name, quality) = offer.split_once(';').unwrap_or((offer, ""));
+        name.trim() == encoding && quality.trim().strip_prefix("q=").and_then(|q| q.parse().ok()) != Some(0.0)
+    })
+}
+
+fn media_type(name: &str) -> &'static str {
+    match Path::new(name).extension().and_then(|extension| extension.to_str()) {
+        Some("wasm") => "application/wasm",
+        Some("js") => "text/javascript; charset=utf-8",
+        Some("css") => "text/css; charset=utf-8",
+        Some("svg") => "image/svg+xml",
+        _ => "application/octet-stream",
+    }
+}

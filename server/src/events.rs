@@ -1,0 +1,71 @@
+//! The event stream: a snapshot of all revisions, then each change, with heartbeats between.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Extension;
+use axum::response::IntoResponse;
+use axum::response::sse::{Event, Sse};
+use forge_engine::Snapshot;
+use forge_model::Timestamp;
+use forge_model::live::{Baseline, HEARTBEAT_SECONDS, Heartbeat, Revisions, StreamEvent};
+use futures::{StreamExt, stream};
+use serde::Serialize;
+use tokio::sync::watch;
+use tokio::time::{Instant, Interval, MissedTickBehavior};
+
+use crate::guard::Credential;
+use crate::{Shared, State};
+
+/// Changes that come closer together than this are sent as one.
+const COALESCE: Duration = Duration::from_millis(100);
+
+type Sendable = Result<Event, axum::Error>;
+
+/// Nothing is queued for a listener. A slow one next hears of the latest revision.
+struct Listener {
+    shared: Arc<Shared>,
+    credential: Credential,
+    snapshots: watch::Receiver<Arc<Snapshot>>,
+    told: Revisions,
+    quiet_until: Instant,
+    heartbeats: Interval,
+}
+
+pub async fn stream(state: State, Extension(credential): Extension<Credential>) -> impl IntoResponse {
+    let shared = state.0;
+    let mut snapshots = shared.engine.subscribe();
+    let told = snapshots.borrow_and_update().revisions;
+    let baseline = event(&Baseline { build: shared.site.bundle().build, now: Timestamp::now(), revisions: told });
+    let period = Duration::from_secs(HEARTBEAT_SECONDS);
+    let mut heartbeats = tokio::time::interval_at(Instant::now() + period, period);
+    heartbeats.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    let stopping = shared.stopping.clone().cancelled_owned();
+    let listener = Listener { shared, credential, snapshots, told, quiet_until: Instant::now(), heartbeats };
+    let later =
+        stream::unfold(listener, |mut listener| async { Some((stream::iter(listener.next().await?), listener)) });
+    ([("x-accel-buffering", "no")], Sse::new(stream::iter([baseline]).chain(later.flatten()).take_until(stopping)))
+}
+
+impl Listener {
+    /// The next events, or `None` when the stream should end.
+    async fn next(&mut self) -> Option<Vec<Sendable>> {
+        tokio::time::sleep_until(self.quiet_until).await;
+        tokio::select! {
+            changed = self.snapshots.changed() => {
+                changed.ok()?;
+                let current = self.snapshots.borrow_and_update().revisions;
+                self.quiet_until = Instant::now() + COALESCE;
+                Some(current.changes_since(std::mem::replace(&mut self.told, current)).map(|change| event(&change)).collect())
+            }
+            _ = self.heartbeats.tick() => {
+                self.credential.holder(&self.shared).await?;
+                Some(vec![event(&Heartbeat { now: Timestamp::now() })])
+            }
+        }
+    }
+}
+
+fn event<E: StreamEvent + Serialize>(payload: &E) -> Sendable {
+    Event::default().event(E::NAME).json_data(payload)
+}

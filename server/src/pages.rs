@@ -1,0 +1,67 @@
+//! Hands pages and server functions to Leptos.
+
+use std::sync::{Arc, LazyLock};
+
+use axum::extract::Request;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Extension, Router};
+use forge_app::document::{Visit, document};
+use forge_model::access::Who;
+use leptos::config::{LeptosOptions, get_configuration};
+use leptos::nonce::use_nonce;
+use leptos::prelude::{provide_context, use_context};
+use leptos_axum::ResponseOptions;
+
+use crate::{Shared, State, headers};
+
+/// The paths of all pages, as the app's own router declares them.
+pub fn page_paths() -> &'static [String] {
+    // Listing them switches off data loading for the whole process for a moment, so it must happen only once.
+    static PATHS: LazyLock<Vec<String>> = LazyLock::new(|| {
+        leptos_axum::generate_route_list(forge_app::App).iter().map(|page| page.path().into()).collect()
+    });
+    &PATHS
+}
+
+pub fn server_function_paths() -> impl Iterator<Item = &'static str> {
+    leptos::server_fn::axum::server_fn_paths().map(|(path, _)| path)
+}
+
+pub fn routes() -> Router<Arc<Shared>> {
+    let router = page_paths().iter().fold(Router::new(), |router, path| router.route(path, get(page)));
+    let router = server_function_paths().fold(router, |router, path| router.route(path, post(server_function)));
+    router.fallback(async |shared, who, request| (StatusCode::NOT_FOUND, page(shared, who, request).await))
+}
+
+fn visit(shared: &Shared, who: Who) -> Visit {
+    Visit { engine: shared.engine.clone(), who, bundle: shared.site.bundle() }
+}
+
+/// The whole page is rendered before any of it is sent, so that it reads without scripts.
+async fn page(shared: State, Extension(who): Extension<Who>, request: Request) -> Response {
+    let visit = visit(&shared, who);
+    let bundle = visit.bundle.clone();
+    let reload: Option<LeptosOptions> = shared
+        .site
+        .development_folder
+        .as_ref()
+        .and_then(|_| get_configuration(None).ok())
+        .map(|found| found.leptos_options);
+    let render = move || {
+        // Leptos makes the nonce for each render, so the policy cannot be set any earlier.
+        let policy = use_nonce()
+            .and_then(|nonce| headers::page_policy(&nonce, reload.as_ref().map(|options| options.reload_port)));
+        if let Some((response, policy)) = use_context::<ResponseOptions>().zip(policy) {
+            response.insert_header(header::CONTENT_SECURITY_POLICY, policy);
+        }
+        document(&bundle, reload.clone())
+    };
+    leptos_axum::render_app_async_with_context(move || provide_context(visit.clone()), render)(request).await
+}
+
+async fn server_function(shared: State, Extension(who): Extension<Who>, request: Request) -> impl IntoResponse {
+    let visit = visit(&shared, who);
+    leptos_axum::handle_server_fns_with_context(move || provide_context(visit.clone()), request).await
+}

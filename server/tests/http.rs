@@ -1,0 +1,218 @@
+//! Drives the real application as a stranger, a program with the token, and a browser with a cookie.
+
+#![expect(clippy::unwrap_used, reason = "a failure in a helper is the failure of a test")]
+
+use axum::Router;
+use axum::body::Body;
+use axum::http::{HeaderMap, Request, StatusCode};
+use forge_engine::{Engine, Environment, Options};
+use forge_server::{Asset, Reach, Server, Site, page_paths, server_function_paths};
+use forge_testkit::{Scratch, bead, transcript_line};
+use http_body_util::BodyExt;
+use serde_json::{Value, json};
+use tower::ServiceExt;
+
+const HOST: &str = "127.0.0.1:7420";
+const OUR_ORIGIN: (&str, &str) = ("origin", "http://127.0.0.1:7420");
+const TOKEN: (&str, &str) = ("authorization", "Bearer the-token");
+const SECRET: &str = "secret-1";
+const API_PATHS: [&str; 4] = ["/api/v1/tasks", "/api/v1/workers", "/api/v1/costs", "/api/v1/events"];
+
+struct Rig {
+    scratch: Scratch,
+    router: Router,
+}
+
+struct Reply {
+    status: StatusCode,
+    headers: HeaderMap,
+    body: Body,
+}
+
+impl Rig {
+    /// The site has no WASM, like a binary built without that target.
+    async fn new() -> Self {
+        let scratch = Scratch::default();
+        scratch.write("home/.forge/token", "the-token");
+        scratch.write_beads("code/shop", &[bead(SECRET, "open", &[]), bead("b", "open", &[SECRET])]);
+        scratch.write("home/.claude/projects/p/s1.jsonl", transcript_line("m", "2026-10-01T23:30:00Z", 100_000));
+        let environment = Environment::new(scratch.variables().into_iter().collect(), scratch.path("code")).unwrap();
+        let engine = Engine::start(Options { environment, folders: Vec::new(), is_demo: false }).unwrap();
+        let assets = &[Asset { name: "forge.css", bytes: b"plain", compressed: &[("br", b"packed")] }];
+        let site = Site { build: "b1", assets, development_folder: None };
+        Self { router: Server::bind(engine, site, Reach::Loopback, 0).await.unwrap().router(), scratch }
+    }
+
+    async fn send(&self, method: &str, path: &str, headers: &[(&str, &str)], body: impl Into<Body>) -> Reply {
+        let mut request = Request::builder().method(method).uri(path).header("host", HOST).body(body.into()).unwrap();
+        for (name, value) in headers {
+            request.headers_mut().insert(name.parse::<axum::http::HeaderName>().unwrap(), value.parse().unwrap());
+        }
+        let (parts, body) = self.router.clone().oneshot(request).await.unwrap().into_parts();
+        Reply { status: parts.status, headers: parts.headers, body }
+    }
+
+    async fn get(&self, path: &str, headers: &[(&str, &str)]) -> Reply {
+        self.send("GET", path, headers, "").await
+    }
+
+    async fn json(&self, path: &str) -> Value {
+        serde_json::from_str(&self.get(path, &[TOKEN]).await.text().await).unwrap()
+    }
+
+    async fn cookie(&self) -> String {
+        self.get("/?token=the-token", &[]).await.header("set-cookie").split(';').next().unwrap().into()
+    }
+}
+
+impl Reply {
+    fn header(&self, name: &str) -> &str {
+        self.headers.get(name).map_or("", |value| value.to_str().unwrap())
+    }
+
+    async fn text(self) -> String {
+        String::from_utf8(self.body.collect().await.unwrap().to_bytes().into()).unwrap()
+    }
+
+    async fn next_event(&mut self) -> String {
+        String::from_utf8(self.body.frame().await.unwrap().unwrap().into_data().unwrap().into()).unwrap()
+    }
+}
+
+/// The pages and server functions come from the router's own lists, so that a new one cannot be forgotten.
+fn guarded_routes() -> Vec<(&'static str, &'static str)> {
+    let reads = page_paths().iter().map(String::as_str).chain(API_PATHS).chain(["/pkg/forge.css", "/no/such/page"]);
+    let writes = server_function_paths().chain(["/sign-out"]);
+    reads.map(|path| ("GET", path)).chain(writes.map(|path| ("POST", path))).collect()
+}
+
+#[tokio::test]
+async fn a_stranger_gets_nothing_from_any_route() {
+    let rig = Rig::new().await;
+    assert!(guarded_routes().contains(&("POST", "/_page/tasks")) && guarded_routes().contains(&("GET", "/workers")));
+    let real_cookie = rig.cookie().await;
+    let token_as_cookie = format!("{}=the-token", real_cookie.split('=').next().unwrap());
+    let disguises =
+        [("x", "y"), ("authorization", "Bearer the-toke"), ("authorization", "Bearer "), ("cookie", &token_as_cookie)];
+    for (method, path) in guarded_routes() {
+        for disguise in disguises {
+            let reply = rig.send(method, path, &[OUR_ORIGIN, disguise], "{}").await;
+            assert_eq!(reply.status, StatusCode::UNAUTHORIZED, "{method} {path} {disguise:?}");
+            assert!(!reply.text().await.contains(SECRET));
+        }
+    }
+    assert_eq!(rig.get("/api/v1/tasks?token=the-token", &[]).await.status, StatusCode::UNAUTHORIZED);
+    assert_eq!(rig.get("/?token=wrong", &[]).await.status, StatusCode::UNAUTHORIZED);
+    assert_eq!(rig.get("/healthz", &[]).await.text().await, "ok\n");
+}
+
+#[tokio::test]
+async fn a_foreign_host_or_origin_is_refused_even_with_the_token() {
+    let rig = Rig::new().await;
+    let foreign = [
+        ("host", "evil.example:7420"),
+        ("origin", "http://evil.example"),
+        ("origin", "http://127.0.0.1:3000"),
+        ("origin", "null"),
+    ];
+    for (method, path) in guarded_routes().into_iter().chain([("POST", "/sign-in")]) {
+        for header in foreign {
+            assert_eq!(
+                rig.send(method, path, &[TOKEN, header], "{}").await.status,
+                StatusCode::FORBIDDEN,
+                "{path} {header:?}"
+            );
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_cookie_writes_only_with_our_origin_and_not_after_signing_out() {
+    let rig = Rig::new().await;
+    let cookie = rig.cookie().await;
+    let cookie = ("cookie", cookie.as_str());
+    assert_eq!(rig.send("POST", "/sign-out", &[cookie], "").await.status, StatusCode::FORBIDDEN);
+    assert_eq!(rig.get("/api/v1/tasks", &[cookie]).await.status, StatusCode::OK);
+    assert_eq!(rig.send("POST", "/sign-out", &[cookie, OUR_ORIGIN], "").await.status, StatusCode::SEE_OTHER);
+    assert_eq!(rig.get("/api/v1/tasks", &[cookie]).await.status, StatusCode::UNAUTHORIZED);
+}
+
+#[tokio::test]
+async fn signing_in_leads_only_to_our_own_pages() {
+    let rig = Rig::new().await;
+    let by_link = rig.get("/tasks?state=ready&token=the-token", &[]).await;
+    assert_eq!(by_link.header("location"), "/tasks?state=ready");
+    assert!(by_link.header("set-cookie").contains("HttpOnly") && !by_link.header("set-cookie").contains("the-token"));
+    for destination in ["//evil.example", "/%5Cevil.example", "/%09/evil.example", "https://evil.example"] {
+        let form = [OUR_ORIGIN, ("content-type", "application/x-www-form-urlencoded")];
+        let reply = rig.send("POST", "/sign-in", &form, format!("token=the-token&destination={destination}")).await;
+        assert_eq!(reply.header("location"), "/", "{destination}");
+    }
+}
+
+#[tokio::test]
+async fn pages_are_readable_without_wasm_and_say_how_to_get_it() {
+    let rig = Rig::new().await;
+    rig.json("/api/v1/tasks").await;
+    let reply = rig.get("/tasks", &[TOKEN]).await;
+    let policy = reply.header("content-security-policy").to_owned();
+    let page = reply.text().await;
+    assert!(page.contains(&format!(">Task {SECRET}<")) && page.contains("rustup target add wasm32-unknown-unknown"));
+    assert!(!page.contains("forge.wasm"));
+    let nonce = page.split("nonce=\"").nth(1).unwrap().split('"').next().unwrap();
+    assert!(policy.contains(&format!("'nonce-{nonce}'")) && !policy.contains("unsafe-inline"), "{policy}");
+    assert_eq!(rig.get("/no/such/page", &[TOKEN]).await.status, StatusCode::NOT_FOUND);
+}
+
+#[tokio::test]
+async fn the_api_takes_the_command_lines_flags() {
+    let rig = Rig::new().await;
+    let blocked = rig.json("/api/v1/tasks?state=blocked").await;
+    assert_eq!((&blocked["tasks"][0]["blocked_by"], &blocked["warnings"]), (&json!([SECRET]), &json!([])));
+    let first = rig.json("/api/v1/tasks?limit=1").await;
+    assert_eq!((first["tasks"].as_array().unwrap().len(), &first["total"]), (1, &json!(2)));
+    assert_eq!(rig.json("/api/v1/workers").await, json!({"workers": [], "total": 0, "warnings": []}));
+    let costs = rig.json("/api/v1/costs?by=day&tz=Asia/Tokyo&since=2026-10-02").await;
+    assert_eq!((&costs["rows"][0]["key"], &costs["totals"]["cost_usd"]), (&json!("2026-10-02"), &json!(1.0)));
+
+    for wrong in
+        ["tasks?state=soon", "tasks?limit=-1", "tasks?workspace=other", "costs?tz=Mars", "costs?since=1.2.2026"]
+    {
+        let reply = rig.get(&format!("/api/v1/{wrong}"), &[TOKEN]).await;
+        assert_eq!(reply.status, StatusCode::BAD_REQUEST, "{wrong}");
+        assert!(reply.text().await.contains("is not a"), "{wrong}");
+    }
+}
+
+#[tokio::test]
+async fn the_stream_starts_from_a_snapshot_and_is_never_compressed() {
+    let rig = Rig::new().await;
+    let gzip = ("accept-encoding", "gzip");
+    assert_eq!(rig.get("/api/v1/tasks", &[TOKEN, gzip]).await.header("content-encoding"), "gzip");
+    let mut stream = rig.get("/api/v1/events", &[TOKEN, gzip]).await;
+    assert_eq!([stream.header("content-encoding"), stream.header("x-accel-buffering")], ["", "no"]);
+    assert!(stream.next_event().await.starts_with("event: snapshot\ndata: {\"build\":\"b1\""));
+
+    rig.scratch.write_beads("code/shop", &[bead("new", "open", &[])]);
+    let tasks_change =
+        async { while !stream.next_event().await.starts_with("event: change\ndata: {\"topic\":\"tasks\"") {} };
+    tokio::time::timeout(std::time::Duration::from_secs(60), tasks_change).await.unwrap();
+}
+
+#[tokio::test]
+async fn assets_are_precompressed_and_cached_only_under_their_build() {
+    let rig = Rig::new().await;
+    let packed = rig.get("/pkg/forge.css?v=b1", &[TOKEN, ("accept-encoding", "gzip, br")]).await;
+    assert!(packed.header("cache-control").contains("immutable"));
+    assert_eq!(packed.text().await, "packed");
+    let plain = rig.get("/pkg/forge.css?v=older", &[TOKEN, ("accept-encoding", "br;q=0")]).await;
+    assert_eq!(plain.header("cache-control"), "no-store");
+    assert_eq!(plain.text().await, "plain");
+}
+
+#[tokio::test]
+async fn a_huge_request_is_refused() {
+    let rig = Rig::new().await;
+    let reply = rig.send("POST", "/_page/tasks", &[TOKEN, ("content-length", "2000000")], vec![b' '; 2_000_000]).await;
+    assert_eq!(reply.status, StatusCode::PAYLOAD_TOO_LARGE);
+}

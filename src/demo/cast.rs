@@ -1,0 +1,63 @@
+//! Who is in the demo.
+
+use std::path::{Path, PathBuf};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Project {
+    Storefront,
+    Payments,
+}
+
+impl Project {
+    pub const ALL: [Self; 2] = [Self::Storefront, Self::Payments];
+
+    pub fn folder(self, root: &Path) -> PathBuf {
+        super::scratch::projects(root).join(match self {
+            Self::Storefront => "storefront",
+            Self::Payments => "payments",
+        })
+    }
+
+    /// Its first tasks, and the titles of those that turn up later.
+    pub fn backlog(self) -> &'static str {
+        match self {
+            Self::Storefront => include_str!("storefront.json"),
+            Self::Payments => include_str!("payments.json"),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Habit {
+    Steady,
+    /// Stops at a permission prompt in each task.
+    Asks,
+    /// Sits idle before each task.
+    Dawdles,
+    /// Exits in its first task, leaving that claimed.
+    Crashes,
+}
+
+#[derive(Debug)]
+pub struct Part {
+    pub name: &'static str,
+    pub program: &'static str,
+    pub model: &'static str,
+    pub project: Project,
+    pub habit: Habit,
+}
+
+const fn part(name: &'static str, program: &'static str, model: &'static str, project: Project, habit: Habit) -> Part {
+    Part { name, program, model, project, habit }
+}
+
+pub const CAST: [Part; 8] = [
+    part("opus-alpha", "claude", "claude-opus-5-6", Project::Storefront, Habit::Steady),
+    part("sonnet-bravo", "claude", "claude-sonnet-5-6", Project::Payments, Habit::Asks),
+    part("sonnet-charlie", "claude", "claude-sonnet-5-6", Project::Storefront, Habit::Steady),
+    part("haiku-delta", "claude", "claude-haiku-5-5", Project::Storefront, Habit::Dawdles),
+    part("glm-echo", "claude", "glm-4.7", Project::Payments, Habit::Steady),
+    part("opus-foxtrot", "claude", "claude-opus-5-6", Project::Payments, Habit::Steady),
+    part("codex-golf", "codex", "gpt-6.1-sol", Project::Storefront, Habit::Steady),
+    part("opencode-hotel", "opencode", "glm-4.7", Project::Payments, Habit::Crashes),
+];

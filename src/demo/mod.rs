@@ -1,0 +1,44 @@
+//! `forge demo`: scripted workers in a private tmux server, seen through the same readers as real ones.
+
+mod cast;
+mod logs;
+mod scratch;
+mod tracker;
+mod worker;
+
+use std::ffi::OsString;
+
+use anyhow::anyhow;
+use forge_engine::{Environment, Options};
+
+use cast::{CAST, Project};
+use scratch::Scratch;
+use tracker::Tracker;
+pub use worker::{Arguments as WorkerArguments, work};
+
+use crate::serve::{self, Listening};
+
+pub async fn run(listening: Listening) -> anyhow::Result<()> {
+    let scratch = Scratch::create()?;
+    let environment = scratch.environment()?;
+    for project in Project::ALL {
+        Tracker::of(scratch.root(), project).seed()?;
+    }
+    start_workers(&scratch, &environment).await?;
+    serve::serve(Options { environment, folders: Vec::new(), is_demo: true }, listening).await
+}
+
+async fn start_workers(scratch: &Scratch, environment: &Environment) -> anyhow::Result<()> {
+    let mut script: Vec<OsString> =
+        ["-f", "/dev/null", "start-server", ";", "set", "-g", "remain-on-exit", "on"].map(Into::into).into();
+    for part in &CAST {
+        script.extend([";", "new-session", "-d", "-x", "110", "-y", "32", "-s", part.name, "-c"].map(Into::into));
+        // This binary, under the agent's name.
+        script
+            .extend([part.project.folder(scratch.root()), scratch.link_to_this_program(part.program)?].map(Into::into));
+        script.extend(["demo-worker", "--name", part.name, "--model", part.model, "--root"].map(Into::into));
+        script.push(scratch.root().into());
+    }
+    environment.tmux().run(script).await.map_err(|cause| anyhow!("the demo runs its workers in tmux, and {cause}"))?;
+    Ok(())
+}

@@ -1,0 +1,75 @@
+//! The demo's folder, which holds everything that it makes.
+
+use std::ffi::OsString;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::{env, fs, io};
+
+use forge_engine::Environment;
+
+/// Waits for its input to close, which happens however the demo ends, `kill -9` included.
+const JANITOR: &str =
+    r#"read -r _; tmux -S "$1/tmux.sock" kill-server; for _ in 1 2 3; do rm -rf "$1" && break; sleep 1; done"#;
+
+pub struct Scratch {
+    root: PathBuf,
+    janitor: Child,
+}
+
+impl Scratch {
+    pub fn create() -> io::Result<Self> {
+        let folder =
+            tempfile::Builder::new().prefix("forge-demo-").permissions(fs::Permissions::from_mode(0o700)).tempdir()?;
+        let root = folder.path().canonicalize()?;
+        let mut janitor = Command::new("/bin/sh");
+        janitor
+            .args(["-c", JANITOR, "janitor"])
+            .arg(&root)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
+        let path =
+            env::var_os("PATH").into_iter().chain(["/usr/bin:/bin".into()]).collect::<Vec<_>>().join(":".as_ref());
+        // In a group of its own, so that Ctrl-C does not reach it.
+        let janitor = janitor.env("PATH", path).process_group(0).spawn()?;
+        let _ = folder.keep();
+        Ok(Self { root, janitor })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Nothing of the user's but the way to tmux, the time zone and the language.
+    pub fn environment(&self) -> anyhow::Result<Environment> {
+        let kept = ["PATH", "TZ", "LANG"].into_iter().filter_map(|name| Some((name, env::var_os(name)?)));
+        let own = [("HOME", home(&self.root)), ("FORGE_TMUX_SOCKET", self.root.join("tmux.sock"))];
+        let variables = kept.chain(own.map(|(name, path)| (name, OsString::from(path))));
+        Ok(Environment::new(variables.collect(), projects(&self.root))?)
+    }
+
+    pub fn link_to_this_program(&self, name: &str) -> io::Result<PathBuf> {
+        let link = self.root.join(name);
+        if !link.exists() {
+            symlink(env::current_exe()?, &link)?;
+        }
+        Ok(link)
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        // Waiting closes the janitor's input first.
+        let _ = self.janitor.wait();
+    }
+}
+
+pub fn home(root: &Path) -> PathBuf {
+    root.join("home")
+}
+
+pub fn projects(root: &Path) -> PathBuf {
+    home(root).join("code")
+}

@@ -1,0 +1,79 @@
+//! One scripted worker. It runs in a tmux pane until the demo's server is killed.
+
+use std::ops::Range;
+use std::path::PathBuf;
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use jiff::{SignedDuration, Timestamp};
+
+use super::cast::{CAST, Habit};
+use super::logs::{Activity, Logs};
+use super::tracker::Tracker;
+
+const COMMANDS: [&str; 6] =
+    ["rg -n TODO src", "git diff --stat", "cargo check", "cargo test", "git log --oneline -5", "cargo clippy"];
+const RISKY_COMMAND: &str = "sqlx migrate run --database-url $STAGING_URL";
+
+#[derive(Debug, clap::Args)]
+pub struct Arguments {
+    #[arg(long)]
+    name: String,
+    /// On the command line because that is where FORGE finds a real agent's.
+    #[arg(long)]
+    model: String,
+    #[arg(long)]
+    root: PathBuf,
+}
+
+pub fn work(arguments: &Arguments) -> Result<()> {
+    let part = CAST.iter().find(|part| part.name == arguments.name).context("the demo has no such worker")?;
+    let tracker = Tracker::of(&arguments.root, part.project);
+    let mut logs = Logs::open(&arguments.root, part)?;
+    println!("{} ({}), scripted for the FORGE demo", part.name, arguments.model);
+
+    // The demo opens on a fleet that has been at work for a while.
+    let mut since = Timestamp::now() - SignedDuration::from_mins(fastrand::i64(4..24));
+    for minutes in (0..fastrand::i64(60..160)).rev() {
+        logs.record_call(any_command(), since - SignedDuration::from_mins(minutes))?;
+    }
+    loop {
+        if part.habit == Habit::Dawdles {
+            logs.announce(Activity::Idle, since)?;
+            pause(60..120);
+        }
+        let Some(bead) = tracker.claim(part.name)? else {
+            logs.announce(Activity::Idle, since)?;
+            pause(5..10);
+            continue;
+        };
+        println!("\n❯ Work on {}: {}", bead.id, bead.title);
+        if part.habit == Habit::Asks {
+            println!("\n Bash command\n {RISKY_COMMAND}\n\n Do you want to proceed?\n ❯ 1. Yes\n   2. No");
+            logs.announce(Activity::AskingPermission, since)?;
+            pause(150..240);
+        }
+        logs.announce(Activity::WorkingOn(&bead.id), Timestamp::now())?;
+        if part.habit == Habit::Crashes {
+            bail!("the connection to the model was reset");
+        }
+        for _ in 0..fastrand::u8(4..24) {
+            let command = any_command();
+            println!("● Bash({command})");
+            logs.record_call(command, Timestamp::now())?;
+            pause(2..6);
+        }
+        tracker.close(&bead.id)?;
+        println!("● Closed {}", bead.id);
+        since = Timestamp::now();
+    }
+}
+
+fn any_command() -> &'static str {
+    COMMANDS[fastrand::usize(..COMMANDS.len())]
+}
+
+fn pause(seconds: Range<u64>) {
+    thread::sleep(Duration::from_secs(fastrand::u64(seconds)));
+}

@@ -1,0 +1,96 @@
+//! The command line. Each command has a file of its own.
+
+mod costs;
+mod demo;
+mod output;
+mod serve;
+mod tasks;
+mod workers;
+
+use std::io;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use forge_engine::{Environment, Options};
+use forge_model::BadValue;
+use tracing::level_filters::LevelFilter;
+
+/// A web control panel for AI coding agents that run in tmux and work from beads.
+///
+/// With no command, FORGE serves the dashboard.
+#[derive(Debug, Parser)]
+#[command(version, args_conflicts_with_subcommands = true)]
+struct CommandLine {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    serve: serve::Arguments,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Serve the dashboard (the default)
+    Serve(serve::Arguments),
+    /// Serve a scripted fleet from a scratch folder; it touches nothing of yours
+    Demo(serve::Listening),
+    /// List tasks, best score first
+    Tasks(tasks::Arguments),
+    /// List the workers in tmux and in status files
+    Workers(workers::Arguments),
+    /// Report what the agents have spent
+    Costs(costs::Arguments),
+    #[command(hide = true)]
+    DemoWorker(demo::WorkerArguments),
+}
+
+#[derive(Debug, Default, clap::Args)]
+struct Folders {
+    /// Project folders; each counts with its direct subfolders [default: FORGE_WORKSPACES, config.yaml, then here]
+    #[arg(value_name = "DIR")]
+    folders: Vec<PathBuf>,
+}
+
+impl Folders {
+    fn options(self) -> anyhow::Result<Options> {
+        Ok(Options { environment: Environment::of_this_process()?, folders: self.folders, is_demo: false })
+    }
+}
+
+const WRONG_USAGE: u8 = 2;
+
+fn main() -> ExitCode {
+    let line = CommandLine::parse();
+    let level = std::env::var("FORGE_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(LevelFilter::WARN);
+    tracing_subscriber::fmt().with_max_level(level).with_writer(io::stderr).init();
+    match run(line.command.unwrap_or(Command::Serve(line.serve))) {
+        Ok(()) => ExitCode::SUCCESS,
+        // The reader, such as `head`, has had enough.
+        Err(error)
+            if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            output::tell("error", &error);
+            if error.is::<BadValue>() { WRONG_USAGE.into() } else { ExitCode::FAILURE }
+        }
+    }
+}
+
+fn run(command: Command) -> anyhow::Result<()> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = runtime.block_on(async {
+        match command {
+            Command::Serve(arguments) => serve::run(arguments).await,
+            Command::Demo(listening) => demo::run(listening).await,
+            Command::Tasks(arguments) => tasks::run(arguments).await,
+            Command::Workers(arguments) => workers::run(arguments).await,
+            Command::Costs(arguments) => costs::run(arguments).await,
+            Command::DemoWorker(arguments) => demo::work(&arguments),
+        }
+    });
+    // Dropping the tasks kills their child processes. A read that hangs on a dead disk is not waited for.
+    runtime.shutdown_timeout(std::time::Duration::from_secs(1));
+    outcome
+}

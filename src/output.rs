@@ -1,0 +1,72 @@
+//! Prints a listing as a table for people or as JSON for programs. Warnings go to stderr either way.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Row, Table, presets};
+use forge_model::health::Warning;
+use serde::Serialize;
+
+#[derive(Debug, clap::Args)]
+pub struct Format {
+    /// Print JSON for programs
+    #[arg(long)]
+    json: bool,
+}
+
+impl Format {
+    pub fn print<L: Serialize>(
+        &self,
+        listing: &L,
+        warnings: &[Warning],
+        for_people: impl FnOnce(&L) -> String,
+    ) -> io::Result<()> {
+        for warning in warnings {
+            tell("warning", warning);
+        }
+        let text = if self.json { serde_json::to_string(listing)? } else { for_people(listing) };
+        writeln!(io::stdout().lock(), "{text}")
+    }
+}
+
+pub fn tell(kind: &str, message: &impl Display) {
+    // There is nowhere left to report a closed stderr.
+    let _ = writeln!(io::stderr(), "{kind}: {}", printable(&message.to_string()));
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Column {
+    Text(&'static str),
+    Number(&'static str),
+    /// Text that is cut short to fit the terminal.
+    Elastic(&'static str),
+}
+
+pub fn table<const N: usize>(columns: [Column; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let mut table = Table::new();
+    table
+        .load_style(presets::NOTHING)
+        .set_content_arrangement(ContentArrangement::Dynamic)
+        .set_truncation_indicator("…");
+    table.set_header(columns.map(|(Column::Text(title) | Column::Number(title) | Column::Elastic(title))| title));
+    for cells in rows {
+        let mut row = Row::from(cells.map(|cell| printable(&cell)));
+        row.max_height(1);
+        table.add_row(row);
+    }
+    for (kind, column) in columns.iter().zip(table.column_iter_mut()) {
+        column.set_padding((0, 2));
+        if let Column::Number(_) = kind {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+        if !matches!(kind, Column::Elastic(_)) {
+            column.set_constraint(ColumnConstraint::ContentWidth);
+        }
+    }
+    table.trim_fmt()
+}
+
+/// Titles come from agents, and an escape sequence in one would drive the reader's terminal.
+fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}

@@ -1,0 +1,80 @@
+//! `forge tasks`
+
+use forge_engine::{Engine, TaskListing};
+use forge_model::format::or_unknown;
+use forge_model::live::Topic;
+use forge_model::task::{Priority, Sort, StateFilter, TaskQuery, TaskRow, TaskState};
+
+use crate::Folders;
+use crate::output::Column::{Elastic, Number, Text};
+use crate::output::{self, Format};
+
+#[derive(Debug, clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    folders: Folders,
+    /// ready, blocked, active, deferred, done, draft, review, failed, other, unfinished or all
+    #[arg(long, default_value_t)]
+    state: StateFilter,
+    /// Only this priority: 0 to 4, or P0 to P4
+    #[arg(long)]
+    priority: Option<Priority>,
+    /// Only tasks with this label
+    #[arg(long)]
+    label: Option<String>,
+    /// Only this workspace
+    #[arg(long, value_name = "NAME")]
+    workspace: Option<String>,
+    /// Only tasks with all these words in their id, title, labels, assignee or description
+    #[arg(long, value_name = "WORDS", value_parser = TaskQuery::checked_search)]
+    search: Option<String>,
+    /// score, priority, age, blockers or updated
+    #[arg(long, default_value_t)]
+    sort: Sort,
+    /// List at most this many
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+    /// Skip this many first
+    #[arg(long, value_name = "N", default_value_t)]
+    offset: usize,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
+    let Arguments { folders, state, priority, label, workspace, search, sort, limit, offset, format } = arguments;
+    let (workspace, search) = (workspace.map(Into::into), search.unwrap_or_default());
+    let query = TaskQuery { state, priority, label, workspace, search, sort, offset, limit };
+    let listing = Engine::look(folders.options()?, &[Topic::Tasks]).await?.task_listing(&query).await?;
+    Ok(format.print(&listing, &listing.warnings, table)?)
+}
+
+fn table(listing: &TaskListing) -> String {
+    if listing.tasks.is_empty() {
+        return if listing.total.is_some() { "No tasks match." } else { "No tasks could be read." }.into();
+    }
+    let row = |task: &TaskRow| {
+        let blocked_by: Vec<&str> = task.blocked_by.iter().map(|id| id.as_str()).collect();
+        let waits =
+            if blocked_by.is_empty() { String::new() } else { format!(" (waits on {})", blocked_by.join(", ")) };
+        [
+            task.score.to_string(),
+            task.priority.to_string(),
+            task.id.to_string(),
+            task.workspace.to_string(),
+            if task.state == TaskState::Other { format!("other ({})", task.status) } else { task.state.to_string() },
+            or_unknown(task.assignee.as_ref()),
+            format!("{}{waits}", task.title),
+        ]
+    };
+    let columns = [
+        Number("SCORE"),
+        Text("PRI"),
+        Text("ID"),
+        Text("WORKSPACE"),
+        Text("STATE"),
+        Text("ASSIGNEE"),
+        Elastic("TITLE"),
+    ];
+    output::table(columns, listing.tasks.iter().map(row))
+}

@@ -1,0 +1,53 @@
+//! `forge workers`
+
+use forge_engine::{Engine, WorkerListing};
+use forge_model::format::or_unknown;
+use forge_model::live::Topic;
+use forge_model::worker::{Certainty, Evidence, Worker};
+
+use crate::Folders;
+use crate::output::Column::{Elastic, Number, Text};
+use crate::output::{self, Format};
+
+#[derive(Debug, clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    folders: Folders,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
+    let engine = Engine::look(arguments.folders.options()?, &[Topic::Workers, Topic::Tasks, Topic::Costs]).await?;
+    let listing = engine.worker_listing(None).await;
+    engine.close().await;
+    Ok(arguments.format.print(&listing, &listing.warnings, table)?)
+}
+
+fn table(listing: &WorkerListing) -> String {
+    if listing.workers.is_empty() {
+        return "No workers found. Start an agent in any tmux pane, such as `tmux new -s alpha claude`.".into();
+    }
+    let row = |worker: &Worker| {
+        [
+            worker.name.clone(),
+            format!("{}{}", worker.state, doubt(Some(&worker.state_evidence))),
+            or_unknown(worker.agent),
+            or_unknown(worker.model.as_ref()),
+            or_unknown(worker.today.map(|today| today.cost_text())),
+            format!("{}{}", or_unknown(worker.bead.as_ref()), doubt(worker.bead_evidence.as_ref())),
+            worker.bead_title.clone().unwrap_or_default(),
+        ]
+    };
+    let columns =
+        [Text("NAME"), Text("STATE"), Text("AGENT"), Text("MODEL"), Number("TODAY"), Text("BEAD"), Elastic("TITLE")];
+    output::table(columns, listing.workers.iter().map(row))
+}
+
+fn doubt(evidence: Option<&Evidence>) -> &'static str {
+    match evidence.map(|evidence| evidence.certainty) {
+        Some(Certainty::Inferred) => " (inferred)",
+        Some(Certainty::Ambiguous) => " (ambiguous)",
+        Some(Certainty::Exact) | None => "",
+    }
+}
