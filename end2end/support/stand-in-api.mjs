@@ -1,0 +1,48 @@
+// A loopback stand-in for the Anthropic Messages API. A turn is one Bash call and then "Done."
+// Each answer to a request with tools costs $0.25 at claude-sonnet-5-6's prices. It writes its port to FOLDER/port,
+// and holds back its first answer until FOLDER/answer exists, so that a test can see the agent at work.
+import { randomUUID } from "node:crypto";
+import fs from "node:fs";
+import http from "node:http";
+import { json } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+
+const folder = process.argv[2];
+
+function events(request) {
+  const hasTools = request.tools?.some((tool) => tool.name === "Bash");
+  const lastAnswer = request.messages.findLastIndex((message) => message.role === "assistant");
+  const callsTool = hasTools && !JSON.stringify(request.messages.slice(lastAnswer + 1)).includes('"tool_result"');
+  const [content_block, delta] = callsTool
+    ? [
+        { type: "tool_use", id: `toolu_${randomUUID()}`, name: "Bash", input: {} },
+        { type: "input_json_delta", partial_json: JSON.stringify({ command: "touch notes.txt" }) },
+      ]
+    : [
+        { type: "text", text: "" },
+        { type: "text_delta", text: "Done." },
+      ];
+  const usage = { input_tokens: hasTools ? 25_000 : 0, output_tokens: 0 };
+  const message = { id: `msg_${randomUUID()}`, type: "message", role: "assistant", model: request.model, usage };
+  const ending = { stop_reason: callsTool ? "tool_use" : "end_turn" };
+  return [
+    { type: "message_start", message: { ...message, content: [] } },
+    { type: "content_block_start", index: 0, content_block },
+    { type: "content_block_delta", index: 0, delta },
+    { type: "content_block_stop", index: 0 },
+    { type: "message_delta", delta: ending, usage: { output_tokens: hasTools ? 20_000 : 0 } },
+    { type: "message_stop" },
+  ];
+}
+
+const server = http.createServer(async (request, response) => {
+  if (request.method !== "POST" || request.url.split("?")[0] !== "/v1/messages") {
+    return response.writeHead(404).end("{}");
+  }
+  const body = await json(request);
+  while (!fs.existsSync(`${folder}/answer`)) await sleep(100);
+  response.writeHead(200, { "content-type": "text/event-stream", "request-id": `req_${randomUUID()}` });
+  for (const event of events(body)) response.write(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
+  response.end();
+});
+server.listen(0, "127.0.0.1", () => fs.writeFileSync(`${folder}/port`, String(server.address().port)));

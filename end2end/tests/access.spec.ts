@@ -1,0 +1,36 @@
+import { connection, expect, open, taskIds, test } from "../support/fixtures";
+
+test("a stranger gets a form, and the token takes them where they were going", async ({
+  page,
+  machine,
+  expectedErrors,
+}) => {
+  expectedErrors.push(/401/);
+  machine.writeBeads("shop", [{ id: "secret-1" }]);
+  const forge = await machine.start();
+  await page.goto(`${forge.origin}/tasks?state=ready`);
+  expect(await page.content()).not.toContain("secret-1");
+
+  await page.getByLabel("Token").fill("wrong");
+  await page.keyboard.press("Enter");
+  await expect(page.getByRole("alert")).toHaveText("That token is not right.");
+  await page.getByLabel("Token").fill(forge.token);
+  await page.keyboard.press("Enter");
+  await expect(page).toHaveURL(`${forge.origin}/tasks?state=ready`);
+  await expect(taskIds(page)).toHaveText(["secret-1"]);
+});
+
+test("the token leaves the URL, and signing out ends the other tabs too", async ({ page, machine, expectedErrors }) => {
+  expectedErrors.push(/401|ERR_/);
+  const forge = await machine.start();
+  await open(page, forge);
+  await expect(page).toHaveURL(`${forge.origin}/`);
+  expect(JSON.stringify(await page.context().cookies())).not.toContain(forge.token);
+
+  const other = await page.context().newPage();
+  await other.goto(forge.origin);
+  await expect(connection(other)).toHaveText("Live");
+  await other.getByRole("button", { name: "Sign out" }).click();
+  await expect(other.getByLabel("Token")).toBeVisible();
+  await expect(page.getByLabel("Token")).toBeVisible();
+});

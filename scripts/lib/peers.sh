@@ -1,0 +1,64 @@
+# shellcheck shell=bash disable=SC2154
+# The real programs that the tests run against. Each is a pinned copy in the cache, never the machine's own.
+
+bd_version=1.1.0
+oldest_go=1.26.2
+claude_version=2.1.358
+oldest_node=20.0.0
+
+# Tests say that they are skipped when their peer is absent. CI must run them all.
+do_without() {
+  [ -z "${CI:-}" ] || fail "$1"
+  printf 'warning: %s, so its tests will be skipped\n' "$1" >&2
+}
+
+go_is_recent() { have go && at_least "$(go env GOVERSION | tr -d go)" "$oldest_go"; }
+
+need_bd() {
+  local bin=$cache/bd-$bd_version/bin
+  if [ ! -x "$bin/bd" ]; then
+    go_is_recent || from_conda go "go-nocgo>=$oldest_go" || have go || from_system golang || true
+    step "Building bd $bd_version with embedded Dolt (about five minutes, once)"
+    CC=cc CGO_ENABLED=1 GOFLAGS=-tags=gms_pure_go GOBIN=$bin go install "github.com/steveyegge/beads/cmd/bd@v$bd_version" ||
+      { do_without "bd could not be built (it needs Go $oldest_go)" && return; }
+  fi
+  export FORGE_TEST_BD=$bin/bd
+}
+
+node_is_recent() { have npm && at_least "$(node -v | tr -d v)" "$oldest_node"; }
+
+need_node() {
+  node_is_recent || from_conda node "nodejs>=22" || from_system nodejs npm || true
+  node_is_recent || fail "Node.js $oldest_node or later is needed and could not be installed"
+}
+
+need_claude() {
+  local prefix=$cache/claude-$claude_version
+  if [ ! -e "$prefix/.complete" ]; then
+    step "Installing Claude Code $claude_version"
+    npm install --prefix "$prefix" --no-audit --no-fund "@anthropic-ai/claude-code@$claude_version" ||
+      { do_without "Claude Code could not be installed" && return; }
+    touch "$prefix/.complete"
+  fi
+  export FORGE_TEST_CLAUDE=$prefix/node_modules/.bin/claude
+}
+
+need_browser_tools() {
+  local prefix browser
+  prefix=$cache/end2end-$(cksum <end2end/package-lock.json | cut -d' ' -f1)
+  if [ ! -e "$prefix/.complete" ]; then
+    step "Installing Playwright and the linters"
+    mkdir -p "$prefix"
+    cp end2end/package.json end2end/package-lock.json "$prefix"
+    npm ci --prefix "$prefix" --no-audit --no-fund || fail "the packages in end2end/ could not be installed"
+    touch "$prefix/.complete"
+  fi
+  rm -rf end2end/node_modules
+  ln -s "$prefix/node_modules" end2end/node_modules
+  PATH=$prefix/node_modules/.bin:$PATH
+
+  find_browser() { browser=${FORGE_TEST_CHROMIUM:-$(command -v chromium || command -v chromium-browser || command -v google-chrome)}; }
+  find_browser || { from_system chromium && find_browser; } ||
+    fail "Chromium could not be installed; install it, or name one in FORGE_TEST_CHROMIUM"
+  export FORGE_TEST_CHROMIUM=$browser
+}
