@@ -38,7 +38,7 @@ from_system() {
       as_root=(sudo)
     fi
     step "Installing $* with apt"
-    ${as_root[@]+"${as_root[@]}"} sh -c 'apt-get update -qq && apt-get install -y -qq "$@"' apt "$@" >&2
+    ${as_root[@]+"${as_root[@]}"} sh -c 'apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null' apt "$@" >&2
   elif have brew; then
     step "Installing $* with Homebrew"
     brew install "$@" >&2
