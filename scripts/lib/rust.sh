@@ -48,9 +48,10 @@ need_cargo_leptos() {
     if [ ! -d "$cache/$name-$version/bin" ]; then
       step "Building $name $version (several minutes, once)"
       # Unoptimised, because these run for seconds and would take far longer to build.
+      # One of cargo-leptos's dependencies asks for a newer Rust than it needs.
       # shellcheck disable=SC2086
       env -u RUSTFLAGS -u CARGO_TARGET_DIR CARGO_PROFILE_RELEASE_OPT_LEVEL=0 CARGO_PROFILE_RELEASE_LTO=off \
-        cargo install ${tool/ / --version } --root "$cache/$name-$version" || fail "$name could not be built"
+        cargo install ${tool/ / --version } --ignore-rust-version --root "$cache/$name-$version" || fail "$name could not be built"
     fi
     PATH=$cache/$name-$version/bin:$PATH
   done
