@@ -185,7 +185,11 @@ fn read_log(
         let found = match line {
             Line::Whole(text) => claude::calls(text, undated).map_err(|problem| problem.to_string()),
             // It counts now if it is whole but for its newline, and harmlessly again later.
-            Line::Unfinished(text) => Ok(claude::calls(text, undated).unwrap_or_default()),
+            // So does a whole file whose lines end in a lone CR.
+            Line::Unfinished(text) => {
+                let lines = text.split(|&byte| byte == b'\r');
+                Ok(lines.flat_map(|line| claude::calls(line, undated).unwrap_or_default()).collect())
+            }
             Line::TooLong => Err(format!("it is longer than {} MiB", LINE_LIMIT / MIB)),
         };
         match found {

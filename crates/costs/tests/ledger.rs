@@ -85,6 +85,14 @@ async fn a_later_line_can_raise_a_call_but_never_lower_it() {
 }
 
 #[tokio::test]
+async fn lines_can_end_in_a_lone_carriage_return() {
+    let scratch = Scratch::default();
+    let lines = transcript_line("a", NOON, 10) + &transcript_line("b", NOON, 10);
+    scratch.write("logs/s.jsonl", lines.replace('\n', "\r"));
+    assert_eq!(totals(&scratch).await.calls, 2);
+}
+
+#[tokio::test]
 async fn history_outlives_its_logs() {
     let scratch = Scratch::default();
     let log = scratch.write("logs/p/a.jsonl", transcript_line("first", NOON, 1));
