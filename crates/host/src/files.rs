@@ -2,11 +2,12 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 pub const MIB: u64 = 1 << 20;
+const DRAFT_PREFIX: &str = ".draft-";
 
 /// Reads a text file of at most `limit` bytes. See [`decode`] for the encodings.
 pub fn read_text(path: &Path, limit: u64) -> io::Result<String> {
@@ -92,8 +93,30 @@ pub fn create_private_folder(path: &Path) -> io::Result<()> {
 /// Replaces a file so that a reader or a crash sees the old contents or the new, never a part.
 /// An existing file keeps its permissions, and a new one is private.
 pub fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
+    replace_with_mode(path, contents, 0o600)
+}
+
+/// Like [`replace`], for a project's file: a new one gets the usual permissions, and a link is followed.
+pub fn replace_shared(path: &Path, contents: &[u8]) -> io::Result<()> {
+    replace_with_mode(&path.canonicalize().unwrap_or_else(|_| path.into()), contents, 0o666)
+}
+
+/// Removes what killed processes left of their calls to [`replace`]. Nothing else may be writing in the folder.
+pub fn remove_drafts(folder: &Path) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.file_name().as_encoded_bytes().starts_with(DRAFT_PREFIX.as_bytes()) {
+            // One that stays is only clutter.
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
+fn replace_with_mode(path: &Path, contents: &[u8], mode: u32) -> io::Result<()> {
     let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let mut draft = tempfile::Builder::new().prefix(".draft-").tempfile_in(folder)?;
+    let mut draft = tempfile::Builder::new()
+        .prefix(DRAFT_PREFIX)
+        .permissions(fs::Permissions::from_mode(mode))
+        .tempfile_in(folder)?;
     if let Ok(existing) = fs::metadata(path) {
         draft.as_file().set_permissions(existing.permissions())?;
     }
@@ -113,6 +136,24 @@ impl Lock {
         let file = File::options().create(true).truncate(false).write(true).mode(0o600).open(path)?;
         file.lock()?;
         Ok(Self(file))
+    }
+
+    /// Locks a folder itself, which writes nothing in it and works whichever home each process has.
+    pub async fn on_folder(folder: &Path, patience: Duration) -> io::Result<Self> {
+        const PAUSE: Duration = Duration::from_millis(5);
+        let folder = File::open(folder)?;
+        let deadline = tokio::time::Instant::now() + patience;
+        loop {
+            match folder.try_lock() {
+                Ok(()) => return Ok(Self(folder)),
+                Err(fs::TryLockError::Error(error)) => return Err(error),
+                Err(_) if tokio::time::Instant::now() < deadline => tokio::time::sleep(PAUSE).await,
+                Err(_) => {
+                    let message = format!("another process has held its lock for {} s", patience.as_secs());
+                    return Err(io::Error::new(io::ErrorKind::TimedOut, message));
+                }
+            }
+        }
     }
 }
 
