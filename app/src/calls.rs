@@ -2,9 +2,10 @@
 //!
 //! Their results are also written into the HTML, so anything that a role must not see is left out before they return.
 
-use forge_model::ids::TaskKey;
-use forge_model::task::TaskQuery;
-use forge_model::views::{Frame, Overview, TaskDetail, TasksView, WorkersView};
+use forge_model::action::{Action, Reply, Report};
+use forge_model::graph::GraphQuery;
+use forge_model::ids::{PlanId, TaskKey};
+use forge_model::views::{Frame, GraphView, Overview, TaskDetail, TasksQuestion, TasksView, WorkersView};
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
 
@@ -30,13 +31,38 @@ pub async fn workers() -> Result<WorkersView, ServerFnError> {
 }
 
 #[server(name = LoadTasks, prefix = "/_page", endpoint = "tasks", input = Json)]
-pub async fn tasks(query: TaskQuery) -> Result<TasksView, ServerFnError> {
+pub async fn tasks(question: TasksQuestion) -> Result<TasksView, ServerFnError> {
     let Visit { engine, who, .. } = Visit::current()?;
-    Ok(engine.tasks_view(who, query).await)
+    Ok(engine.tasks_view(who, question).await)
 }
 
 #[server(name = LoadTask, prefix = "/_page", endpoint = "task", input = Json)]
 pub async fn task(key: TaskKey) -> Result<Option<TaskDetail>, ServerFnError> {
     let Visit { engine, who, .. } = Visit::current()?;
     Ok(engine.task_detail(who, &key).await)
+}
+
+#[server(name = LoadGraph, prefix = "/_page", endpoint = "graph", input = Json)]
+pub async fn graph(query: GraphQuery) -> Result<GraphView, ServerFnError> {
+    let Visit { engine, who, .. } = Visit::current()?;
+    Ok(engine.graph_view(who, query).await)
+}
+
+#[server(name = SubmitAction, prefix = "/_page", endpoint = "submit", input = Json)]
+pub async fn submit(action: Action) -> Result<Reply, ServerFnError> {
+    let Visit { engine, who, .. } = Visit::current()?;
+    Ok(engine.submit(who, action).await)
+}
+
+#[server(name = ConfirmPlan, prefix = "/_page", endpoint = "confirm", input = Json)]
+pub async fn confirm(plan: PlanId) -> Result<Report, ServerFnError> {
+    let Visit { engine, who, .. } = Visit::current()?;
+    Ok(engine.confirm_from_page(who, plan).await)
+}
+
+#[server(name = CancelPlan, prefix = "/_page", endpoint = "cancel", input = Json)]
+pub async fn cancel(plan: PlanId) -> Result<(), ServerFnError> {
+    let Visit { engine, who, .. } = Visit::current()?;
+    engine.cancel(who, &plan).await;
+    Ok(())
 }

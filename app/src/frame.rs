@@ -7,6 +7,7 @@ use forge_model::views;
 use leptos::prelude::*;
 use leptos_router::hooks::use_location;
 
+use crate::actions::{ActionDialog, Toast};
 use crate::calls;
 use crate::live::{Connection, live_view, use_live};
 use crate::ui::Time;
@@ -31,12 +32,15 @@ pub fn Frame(children: Children) -> impl IntoView {
                 <PageLink path="/" title="Overview" />
                 <PageLink path="/workers" title="Workers" />
                 <PageLink path="/tasks" title="Tasks" />
+                <PageLink path="/graph" title="Graph" />
             </nav>
             <div class="notices">
                 <ConnectionNotice />
                 {live_view(&[Topic::Health], Signal::stored(()), |()| calls::frame(), notices)}
             </div>
             <main id="main">{children()}</main>
+            <ActionDialog />
+            <Toast />
         </div>
     }
 }

@@ -2,6 +2,7 @@
 
 #![recursion_limit = "256"]
 
+mod actions;
 mod calls;
 #[cfg(feature = "ssr")]
 pub mod document;
@@ -20,6 +21,7 @@ use leptos_router::path;
 pub fn App() -> impl IntoView {
     provide_meta_context();
     live::provide();
+    actions::provide();
     view! {
         <Title formatter=|page| format!("{page} · FORGE") />
         <Router>
@@ -28,6 +30,7 @@ pub fn App() -> impl IntoView {
                     <Route path=path!("/") view=pages::OverviewPage />
                     <Route path=path!("/workers") view=pages::WorkersPage />
                     <Route path=path!("/tasks") view=pages::TasksPage />
+                    <Route path=path!("/graph") view=pages::GraphPage />
                 </Routes>
             </frame::Frame>
         </Router>

@@ -1,10 +1,13 @@
 //! URLs. Every filter and selection has one.
 
+use forge_model::graph::{GraphQuery, Scope};
 use forge_model::ids::TaskKey;
 use forge_model::task::{StateFilter, TaskQuery};
+use forge_model::views::Arrangement;
 use forge_model::worker::WorkerState;
 use leptos::prelude::*;
-use leptos_router::hooks::use_location;
+use leptos_router::NavigateOptions;
+use leptos_router::hooks::{use_location, use_navigate};
 
 /// The current URL's parameters, decoded.
 pub fn use_parameters() -> Memo<Vec<(String, String)>> {
@@ -21,10 +24,47 @@ fn url(path: &str, parameters: impl IntoIterator<Item = (&'static str, String)>)
     if query.is_empty() { path.into() } else { format!("{path}?{query}") }
 }
 
+/// Goes to a URL without scrolling. With `true`, that is not a step for Back.
+pub fn use_go() -> Callback<(String, bool)> {
+    let navigate = use_navigate();
+    Callback::new(move |(url, replace): (String, bool)| {
+        navigate(&url, NavigateOptions { replace, scroll: false, ..NavigateOptions::default() });
+    })
+}
+
+/// A task in one parameter is `WORKSPACE::ID`.
+pub fn joined(key: &TaskKey) -> String {
+    format!("{}::{}", key.workspace, key.id)
+}
+
+pub fn split(text: &str) -> Option<TaskKey> {
+    text.split_once("::").map(|(workspace, id)| TaskKey { workspace: workspace.into(), id: id.into() })
+}
+
+fn read_keys(parameters: &[(String, String)], wanted: &str) -> Vec<TaskKey> {
+    parameters.iter().filter(|(name, _)| name == wanted).filter_map(|(_, value)| split(value)).collect()
+}
+
+fn write_keys<'a>(name: &'static str, keys: &'a [TaskKey]) -> impl Iterator<Item = (&'static str, String)> + 'a {
+    keys.iter().map(move |key| (name, joined(key)))
+}
+
+fn read_open(parameters: &[(String, String)]) -> Option<TaskKey> {
+    let (workspace, id) = parameter(parameters, "in").zip(parameter(parameters, "task"))?;
+    Some(TaskKey { workspace: workspace.into(), id: id.into() })
+}
+
+fn write_open(open: Option<&TaskKey>) -> impl Iterator<Item = (&'static str, String)> {
+    open.into_iter().flat_map(|key| [("in", key.workspace.to_string()), ("task", key.id.to_string())])
+}
+
 /// What the Tasks page shows.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct TasksPlace {
     pub query: TaskQuery,
+    pub arrangement: Arrangement,
+    /// The parents that are folded in the tree.
+    pub folded: Vec<TaskKey>,
     /// The task whose detail is open.
     pub open: Option<TaskKey>,
 }
@@ -36,8 +76,13 @@ impl TasksPlace {
             // A mistyped parameter is left at its default, which the filters then show.
             let _ = query.set(name, value);
         }
-        let open = parameter(parameters, "in").zip(parameter(parameters, "task"));
-        Self { query, open: open.map(|(workspace, id)| TaskKey { workspace: workspace.into(), id: id.into() }) }
+        let arrangement = parameter(parameters, "view").and_then(|word| forge_model::parse_word(word, "a view").ok());
+        Self {
+            query,
+            arrangement: arrangement.unwrap_or_default(),
+            folded: read_keys(parameters, "fold"),
+            open: read_open(parameters),
+        }
     }
 
     pub fn in_state(state: StateFilter) -> Self {
@@ -55,9 +100,77 @@ impl TasksPlace {
         Self { open, ..self }
     }
 
+    pub fn arranged(self, arrangement: Arrangement) -> Self {
+        Self { arrangement, folded: Vec::new(), ..self.filtered(|_| {}) }
+    }
+
+    pub fn toggling(mut self, parent: &TaskKey) -> Self {
+        if self.folded.extract_if(.., |folded| folded == parent).count() == 0 {
+            self.folded.push(parent.clone());
+        }
+        self
+    }
+
     pub fn url(&self) -> String {
-        let open = self.open.iter().flat_map(|key| [("in", key.workspace.to_string()), ("task", key.id.to_string())]);
-        url("/tasks", self.query.parameters().into_iter().chain(open))
+        let view = (self.arrangement != Arrangement::default()).then(|| ("view", self.arrangement.to_string()));
+        let parameters = view.into_iter().chain(self.query.parameters()).chain(write_keys("fold", &self.folded));
+        url("/tasks", parameters.chain(write_open(self.open.as_ref())))
+    }
+}
+
+/// What the Graph page shows.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct GraphPlace {
+    pub query: GraphQuery,
+    pub open: Option<TaskKey>,
+}
+
+impl GraphPlace {
+    pub fn read(parameters: &[(String, String)]) -> Self {
+        let given = |name| parameter(parameters, name);
+        let scope = (given("around").and_then(split).map(Scope::Around))
+            .or_else(|| given("epic").and_then(split).map(Scope::Epic))
+            .or_else(|| given("workspace").map(|name| Scope::Workspace(name.into())));
+        let query = GraphQuery {
+            scope: scope.unwrap_or_default(),
+            with_done: given("done").is_some(),
+            folded: read_keys(parameters, "fold"),
+            unfolded: read_keys(parameters, "unfold"),
+            search: given("search").unwrap_or_default().into(),
+        };
+        Self { query, open: read_open(parameters) }
+    }
+
+    pub fn scoped(self, scope: Scope) -> Self {
+        Self { query: GraphQuery { scope, folded: Vec::new(), unfolded: Vec::new(), ..self.query }, ..self }
+    }
+
+    pub fn opening(self, open: Option<TaskKey>) -> Self {
+        Self { open, ..self }
+    }
+
+    pub fn folding(mut self, epic: &TaskKey, is_folded: bool) -> Self {
+        let GraphQuery { folded, unfolded, .. } = &mut self.query;
+        let (add_to, take_from) = if is_folded { (folded, unfolded) } else { (unfolded, folded) };
+        take_from.retain(|known| known != epic);
+        if !add_to.contains(epic) {
+            add_to.push(epic.clone());
+        }
+        self
+    }
+
+    pub fn url(&self) -> String {
+        let query = &self.query;
+        let scope = match &query.scope {
+            Scope::Everything => None,
+            Scope::Workspace(name) => Some(("workspace", name.to_string())),
+            Scope::Epic(epic) => Some(("epic", joined(epic))),
+            Scope::Around(task) => Some(("around", joined(task))),
+        };
+        let search = (!query.search.is_empty()).then(|| ("search", query.search.clone()));
+        let single = [scope, query.with_done.then(|| ("done", "1".into())), search].into_iter().flatten();
+        let folds = write_keys("fold", &query.folded).chain(write_keys("unfold", &query.unfolded));
+        url("/graph", single.chain(folds).chain(write_open(self.open.as_ref())))
     }
 }
 

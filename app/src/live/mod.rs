@@ -29,6 +29,12 @@ pub struct Live {
     revisions: RwSignal<Revisions>,
 }
 
+impl Live {
+    pub fn is_live(self) -> bool {
+        self.connection.get() == Connection::Live
+    }
+}
+
 pub fn use_live() -> Live {
     expect_context()
 }

@@ -1,10 +1,14 @@
+mod detail;
+mod graph;
 mod overview;
 mod spend;
+mod suggestions;
 mod tasks;
 mod workers;
 
 use leptos::prelude::*;
 
+pub use graph::GraphPage;
 pub use overview::OverviewPage;
 pub use tasks::TasksPage;
 pub use workers::WorkersPage;

@@ -8,6 +8,7 @@ use forge_model::worker::{Worker, WorkerState};
 use leptos::prelude::*;
 
 use super::spend::SpendPanel;
+use super::suggestions::SuggestionsPanel;
 use super::tasks::TaskTable;
 use super::workers::WorkerTable;
 use crate::calls;
@@ -35,6 +36,7 @@ fn content(overview: Signal<Overview>) -> AnyView {
             <Panel id="workers" title="Workers" aside=|| view! { <a href="/workers">"All workers"</a> }>
                 <WorkerTable view=workers state=Signal::stored(None) />
             </Panel>
+            <SuggestionsPanel overview />
             <Panel id="ready" title="Ready next" aside=move || view! { <a href=all_ready>"All ready tasks"</a> }>
                 <TaskTable view=ready place=Signal::stored(ready_place) is_excerpt=true />
             </Panel>

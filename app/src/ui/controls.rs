@@ -1,5 +1,7 @@
 //! Controls that change the URL. Without WASM they are plain links and form fields.
 
+use forge_model::task::TaskQuery;
+use leptos::html::Input;
 use leptos::prelude::*;
 
 #[component]
@@ -55,5 +57,37 @@ pub fn Select(
         <select name=name aria-label=label on:change=move |event| on_change.run(event_target_value(&event))>
             <For each=choices key=Choice::clone children=option />
         </select>
+    }
+}
+
+/// The URL follows this field as it is typed in, and the field follows the URL on Back.
+#[component]
+pub fn SearchField(
+    label: &'static str,
+    #[prop(into)] value: Signal<String>,
+    #[prop(into)] on_change: Callback<String>,
+) -> impl IntoView {
+    let field = NodeRef::<Input>::new();
+    let value = Memo::new(move |_| value.get());
+    Effect::new(move |ran_before: Option<()>| {
+        let wanted = value.get();
+        match field.get_untracked().filter(|field| field.value() != wanted) {
+            Some(field) if ran_before.is_some() => field.set_value(&wanted),
+            Some(typed_before_hydration) => on_change.run(typed_before_hydration.value()),
+            None => {}
+        }
+    });
+    view! {
+        <input
+            type="search"
+            name="search"
+            placeholder=label
+            aria-label=label
+            autocomplete="off"
+            maxlength=TaskQuery::SEARCH_LIMIT
+            value=value.get_untracked()
+            node_ref=field
+            on:input=move |event| on_change.run(event_target_value(&event))
+        />
     }
 }

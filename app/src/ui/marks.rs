@@ -1,7 +1,7 @@
 //! Small signs of state. Each colour comes with a shape and a word.
 
-use forge_model::task::{Priority, Status, TaskState};
-use forge_model::worker::{Certainty, Evidence, WorkerState};
+use forge_model::task::{Priority, Progress, Status, TaskState};
+use forge_model::worker::{Certainty, Evidence, OnIt, WorkerState};
 use leptos::prelude::*;
 
 pub fn state_title(state: TaskState) -> &'static str {
@@ -20,9 +20,9 @@ pub fn state_title(state: TaskState) -> &'static str {
 
 /// A custom `status` is shown under its own name.
 #[component]
-pub fn TaskStateMark(state: TaskState, #[prop(optional)] status: Option<Status>) -> impl IntoView {
-    let own_word = status.filter(|status| state == TaskState::Other && *status != Status::Open);
-    let word = own_word.map_or_else(|| state_title(state).into(), String::from);
+pub fn TaskStateMark(state: TaskState, #[prop(optional)] status: Option<String>) -> impl IntoView {
+    let own_word = status.filter(|status| state == TaskState::Other && status != Status::Open.as_str());
+    let word = own_word.unwrap_or_else(|| state_title(state).into());
     view! { <span class="state" data-state=state.to_string()><span>{word}</span></span> }
 }
 
@@ -51,4 +51,22 @@ pub fn Guess(evidence: Evidence) -> impl IntoView {
 #[component]
 pub fn Meter(value: u8, of: u8) -> impl IntoView {
     view! { <progress class="meter" value=value max=of.max(1) aria-hidden="true"></progress> }
+}
+
+/// How many of the tasks below one are done.
+#[component]
+pub fn ProgressMark(progress: Progress) -> impl IntoView {
+    let Progress { done, total } = progress;
+    view! {
+        <span class="progress" role="img" aria-label=format!("{done} of {total} done")>
+            <progress class="meter" value=done max=total></progress>
+            {format!("{done}/{total}")}
+        </span>
+    }
+}
+
+/// Who is on a task, and what they are doing if FORGE can see that.
+#[component]
+pub fn OnItMark(on_it: OnIt) -> impl IntoView {
+    view! { <span class="on-it">{on_it.name} {on_it.state.map(|state| view! { " " <WorkerStateMark state /> })}</span> }
 }

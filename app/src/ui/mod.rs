@@ -1,13 +1,15 @@
 //! The few primitives that pages are built from. Their styles are in `style/`.
 
 mod controls;
+mod fields;
 mod marks;
 mod rows;
 mod sections;
 mod time;
 
-pub use controls::{Choice, Select, Tab};
-pub use marks::{Guess, Meter, PriorityMark, TaskStateMark, WorkerStateMark, state_title};
+pub use controls::{Choice, SearchField, Select, Tab};
+pub use fields::{Field, Picker};
+pub use marks::{Guess, Meter, OnItMark, PriorityMark, ProgressMark, TaskStateMark, WorkerStateMark, state_title};
 pub use rows::Rows;
 pub use sections::{Empty, PageHeader, Panel, StaleNote};
 pub use time::{Age, Time};

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use forge_agents::claude::ConfigFolder;
 use forge_host::process::Variables;
+use forge_tasks::Location;
 use forge_workers::Tmux;
 
 use crate::StartError;
@@ -55,6 +56,17 @@ impl Environment {
 
     pub fn status_folder(&self) -> PathBuf {
         self.forge_home.join("status")
+    }
+
+    /// The name that changes are made in.
+    pub fn actor(&self) -> String {
+        let name = ["FORGE_ACTOR", "USER", "LOGNAME"].into_iter().find_map(|variable| self.variables.get(variable));
+        name.map_or("owner".into(), |name| name.to_string_lossy().into())
+    }
+
+    /// The store that a tracker's command would use here.
+    pub fn store_here(&self) -> Option<Location> {
+        forge_tasks::locate(&self.default_workspace())
     }
 
     pub fn tmux_socket(&self) -> Option<PathBuf> {

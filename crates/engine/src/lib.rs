@@ -1,9 +1,13 @@
 //! Owns the live state. Sources send it observations, and it publishes immutable snapshots.
 
 mod access;
+mod actions;
 mod config;
+mod detail;
 mod environment;
+mod layout;
 mod listings;
+mod markdown;
 mod snapshot;
 mod sources;
 mod state;
@@ -28,8 +32,9 @@ pub use forge_costs::{CostQuery, parse_day, parse_zone};
 pub use forge_host::files::describe;
 pub use forge_host::host_name;
 pub use forge_store::StoreError;
+pub use forge_tasks::{Location, cards, join_criteria, locate};
 pub use forge_workers::Tmux;
-pub use listings::{CostListing, TaskListing, WorkerListing};
+pub use listings::{AuditListing, CostListing, OneTask, SuggestionListing, TaskListing, WorkerListing};
 pub use snapshot::Snapshot;
 use state::{Event, State};
 
@@ -60,6 +65,9 @@ pub struct Engine {
     options: Arc<Options>,
     snapshots: watch::Receiver<Arc<Snapshot>>,
     store: Store,
+    /// `None` when the sources were read only once.
+    nudges: Option<sources::Nudges>,
+    layouts: Arc<layout::Cache>,
     _tasks: Arc<JoinSet<()>>,
 }
 
@@ -72,19 +80,24 @@ impl Engine {
         let (events, inbox) = mpsc::channel(64);
         let mut tasks = JoinSet::new();
         tasks.spawn(own(state, inbox, publisher));
-        sources::follow_all(&mut tasks, &options, config, &store, events);
-        Ok(Self { options, snapshots, store, _tasks: Arc::new(tasks) })
+        let nudges = Some(sources::follow_all(&mut tasks, &options, config, &store, events));
+        Ok(Self { options, snapshots, store, nudges, layouts: Arc::default(), _tasks: Arc::new(tasks) })
     }
 
     /// Reads the sources of `topics` once, for a command that prints and exits.
     pub async fn look(options: Options, topics: &[Topic]) -> Result<Self, StartError> {
+        Self::look_at(options, None, topics).await
+    }
+
+    /// Like [`Self::look`], and reads no workspace but `only` if that is given.
+    pub async fn look_at(options: Options, only: Option<Location>, topics: &[Topic]) -> Result<Self, StartError> {
         let (options, config, store) = prepare(options)?;
         let mut state = State::new(config.clone(), Timestamp::now());
-        for event in sources::read_once(&options, &config, &store, topics).await {
+        for event in sources::read_once(&options, &config, &store, only, topics).await {
             state.apply(event, Timestamp::now());
         }
         let (_, snapshots) = watch::channel(state.snapshot());
-        Ok(Self { options, snapshots, store, _tasks: Arc::default() })
+        Ok(Self { options, snapshots, store, nudges: None, layouts: Arc::default(), _tasks: Arc::default() })
     }
 
     pub fn snapshot(&self) -> Arc<Snapshot> {

@@ -4,11 +4,13 @@ use std::path::Path;
 use std::time::Duration;
 
 use forge_costs::{Attribution, CostQuery};
+use forge_model::action::{AuditEntry, Refusal};
 use forge_model::health::{Source, Warning};
 use forge_model::ids::ConversationId;
 use forge_model::live::Topic;
 use forge_model::spend::{CostReport, GroupBy};
-use forge_model::task::{self, TaskQuery, TaskRow};
+use forge_model::suggest::{Suggestion, suggest};
+use forge_model::task::{self, TaskQuery, TaskRecord, TaskRow};
 use forge_model::worker::Worker;
 use forge_model::workspace::Workspace;
 use forge_model::{BadValue, format};
@@ -43,14 +45,55 @@ pub struct CostListing {
     pub warnings: Vec<Warning>,
 }
 
+#[derive(Debug, Serialize)]
+pub struct SuggestionListing {
+    pub suggestions: Vec<Suggestion>,
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct AuditListing {
+    pub actions: Vec<AuditEntry>,
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct OneTask {
+    #[serde(flatten)]
+    pub task: TaskRecord,
+    pub warnings: Vec<Warning>,
+}
+
 impl Engine {
+    pub async fn one_task(&self, id: &str, workspace: Option<&str>) -> Result<OneTask, Refusal> {
+        let (snapshot, warnings) = self.read(Topic::Tasks, Source::Tasks).await;
+        Ok(OneTask { task: self.task_record(&snapshot, snapshot.choose_task(id, workspace)?).await, warnings })
+    }
+
+    /// One for each idle worker, and then the next best tasks until there are `limit`.
+    pub async fn suggestion_listing(&self, limit: Option<usize>) -> SuggestionListing {
+        const USUAL_LIMIT: usize = 10;
+        let (snapshot, mut warnings) = self.read(Topic::Workers, Source::Tasks).await;
+        warnings.extend(snapshot.warnings.iter().filter(|warning| warning.source == Source::Workers).cloned());
+        let mut suggestions = suggest(&snapshot.boards, &snapshot.workers, limit.unwrap_or(USUAL_LIMIT));
+        let matched = suggestions.iter().filter(|suggestion| suggestion.worker.is_some()).count();
+        suggestions.truncate(limit.unwrap_or(USUAL_LIMIT.max(matched)));
+        SuggestionListing { suggestions, warnings }
+    }
+
+    pub async fn audit_listing(&self, limit: Option<usize>) -> Result<AuditListing, StoreError> {
+        let actions =
+            if self.store.exists() { self.store.audit_log(limit.unwrap_or(usize::MAX)).await? } else { Vec::new() };
+        Ok(AuditListing { actions, warnings: Vec::new() })
+    }
+
     pub async fn task_listing(&self, query: &TaskQuery) -> Result<TaskListing, BadValue> {
         let (snapshot, mut warnings) = self.read(Topic::Tasks, Source::Tasks).await;
         let workspaces: Vec<Workspace> = snapshot.boards.iter().map(|board| board.workspace.clone()).collect();
         if let Some(searched) = snapshot.searched.as_ref().filter(|_| workspaces.is_empty()) {
             let searched: Vec<String> = searched.iter().map(|folder| folder.display().to_string()).collect();
             let message = format!(
-                "There is no .beads folder in {} or one level below; name your project's folder, or run `bd init` there",
+                "There are no beads or cards in {} or one level below; name your project's folder, or run `bd init` or `forge init --cards` there",
                 format::list(&searched, "or")
             );
             warnings.push(Warning::new(Source::Tasks, message));

@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use forge_costs::Today;
 use forge_model::health::{Freshness, Source, Warning};
+use forge_model::ids::{TaskKey, WorkspaceName};
 use forge_model::live::{Revisions, Topic};
-use forge_model::task::Board;
+use forge_model::task::{Board, BoardTask};
 use forge_model::worker::Worker;
 use forge_model::workspace::FolderMap;
+use forge_tasks::Location;
 
 use crate::Config;
 
@@ -19,6 +21,8 @@ pub struct Snapshot {
     /// Where workspaces were looked for. `None` until that has been done.
     pub searched: Option<Arc<[PathBuf]>>,
     pub boards: Vec<Arc<Board>>,
+    /// Where each of `boards` is kept.
+    pub stores: Arc<[Location]>,
     pub folders: Arc<FolderMap>,
     pub workers: Arc<[Worker]>,
     pub workers_freshness: Freshness,
@@ -28,6 +32,18 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
+    pub fn workspaces(&self) -> impl Iterator<Item = (&Board, &Location)> {
+        self.boards.iter().map(Arc::as_ref).zip(self.stores.iter())
+    }
+
+    pub fn workspace(&self, name: &WorkspaceName) -> Option<(&Board, &Location)> {
+        self.workspaces().find(|(board, _)| board.workspace.name == *name)
+    }
+
+    pub fn task(&self, key: &TaskKey) -> Option<BoardTask<'_>> {
+        self.workspace(&key.workspace)?.0.get(key.id.as_str())
+    }
+
     /// Whether the first read of a topic's sources has ended, well or badly.
     pub fn has_read(&self, topic: Topic) -> bool {
         match topic {

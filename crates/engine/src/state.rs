@@ -10,8 +10,9 @@ use forge_model::health::{Freshness, Warning};
 use forge_model::live::{Revisions, Topic};
 use forge_model::task::Board;
 use forge_model::worker::{self, Fleet, Surroundings};
-use forge_model::workspace::{self, Tracker, Workspace};
+use forge_model::workspace::{self, Workspace};
 use forge_tasks::{Discovery, Location, Reading};
+use tokio::sync::mpsc;
 
 use crate::{Config, ConfigError, Snapshot};
 
@@ -19,10 +20,15 @@ use crate::{Config, ConfigError, Snapshot};
 #[derive(Debug)]
 pub enum Event {
     Config(Result<Arc<Config>, ConfigError>),
-    Workspaces { searched: Vec<PathBuf>, found: Discovery },
+    Workspaces {
+        searched: Vec<PathBuf>,
+        found: Discovery,
+    },
     Tasks(Location, Reading),
     Fleet(Fleet),
     Spend(Spend),
+    /// Someone wants to know when all the events before this one have been published.
+    CaughtUp(mpsc::Sender<()>),
     Tick,
 }
 
@@ -50,6 +56,7 @@ impl State {
             config,
             searched: None,
             boards: Vec::new(),
+            stores: Arc::default(),
             folders: Arc::default(),
             workers: Arc::default(),
             workers_freshness: Freshness::Loading,
@@ -87,6 +94,7 @@ impl State {
             }
             Event::Fleet(fleet) => self.fleet = fleet,
             Event::Spend(spend) => self.spend = spend,
+            Event::CaughtUp(waiter) => drop(waiter.try_send(())),
             Event::Tasks(..) | Event::Tick => {}
         }
         self.refresh_boards(before.config.scoring != self.current.config.scoring, now);
@@ -106,22 +114,21 @@ impl State {
         let folders = folders.flat_map(|(users, name)| users.iter().map(|folder| (folder.clone(), name.clone())));
         self.current.folders = Arc::new(folders.collect());
         let board = |(root, name): (&Path, _)| {
-            let workspace = Workspace {
-                name,
-                path: root.display().to_string(),
-                tracker: Tracker::Br,
-                freshness: Freshness::Loading,
-            };
-            Arc::new(Board::new(workspace, Arc::default(), &self.current.config.scoring, now))
+            Arc::new(Board::new(Workspace::loading(name, root), Arc::default(), &self.current.config.scoring, now))
         };
+        self.current.stores = self.found.stores.keys().cloned().collect();
         self.current.boards = roots.into_iter().zip(names).map(board).collect();
     }
 
     fn refresh_boards(&mut self, scoring_changed: bool, now: Timestamp) {
         for (store, board) in self.found.stores.keys().zip(&mut self.current.boards) {
             let Some(reading) = self.readings.get(store) else { continue };
-            let workspace =
-                Workspace { tracker: reading.tracker, freshness: reading.freshness.clone(), ..board.workspace.clone() };
+            let workspace = Workspace {
+                tracker: reading.tracker,
+                writer: reading.writer.clone(),
+                freshness: reading.freshness.clone(),
+                ..board.workspace.clone()
+            };
             let is_current =
                 workspace == board.workspace && Arc::ptr_eq(&reading.set, board.set()) && board.holds_at(now);
             if scoring_changed || !is_current {

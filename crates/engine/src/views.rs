@@ -4,21 +4,23 @@ use std::path::Path;
 use std::time::Duration;
 
 use forge_model::access::Who;
-use forge_model::ids::{TaskId, TaskKey};
+use forge_model::graph::{self, GraphQuery};
 use forge_model::live::Topic;
-use forge_model::task::{self, StateFilter, TaskQuery, TaskState};
-use forge_model::views::{Frame, Overview, SpendView, TaskDetail, TaskLink, TasksView, WorkersView};
+use forge_model::suggest::suggest;
+use forge_model::task::{self, Kind, StateFilter, TaskQuery, TaskState};
+use forge_model::views::{Arrangement, Frame, GraphView, Overview, SpendView, TasksQuestion, TasksView, WorkersView};
+use forge_model::worker::Crew;
 use jiff::tz::TimeZone;
 
-use crate::Engine;
+use crate::{Engine, layout};
 
 /// How long the first page waits for a source before it says "loading" instead.
-const PATIENCE: Duration = Duration::from_millis(800);
+pub(crate) const PATIENCE: Duration = Duration::from_millis(800);
 /// The first import of transcripts can take seconds, and must not hold the page up.
 const PATIENCE_WITH_COSTS: Duration = Duration::from_millis(100);
 const MOST_ROWS: usize = 200;
 const OVERVIEW_ROWS: usize = 10;
-const MOST_LABELS: usize = 200;
+const MOST_CHOICES: usize = 200;
 
 impl Engine {
     pub async fn frame(&self, Who::Owner: Who) -> Frame {
@@ -26,45 +28,59 @@ impl Engine {
         Frame { is_demo: self.options.is_demo, warnings: snapshot.warnings.to_vec() }
     }
 
-    pub async fn tasks_view(&self, Who::Owner: Who, mut query: TaskQuery) -> TasksView {
+    pub async fn tasks_view(&self, Who::Owner: Who, question: TasksQuestion) -> TasksView {
         let snapshot = self.settled(Topic::Tasks, PATIENCE).await;
+        let TasksQuestion { mut query, arrangement, folded } = question;
         query.limit = Some(query.limit.unwrap_or(MOST_ROWS).min(MOST_ROWS));
+        let flat = |list: task::TaskList| {
+            let total = list.counts.map_or(0, |counts| counts.of(query.state));
+            task::Tree { list, branches: Vec::new(), total }
+        };
+        let task::Tree { list, branches, total } = match arrangement {
+            Arrangement::List => flat(task::list(&snapshot.boards, &query)),
+            Arrangement::Board => flat(task::columns(&snapshot.boards, &query)),
+            Arrangement::Tree => task::tree(&snapshot.boards, &query, &folded),
+        };
+        let labels = task::labels_in_use(&snapshot.boards, query.state).into_iter();
         TasksView {
-            list: task::list(&snapshot.boards, &query),
-            labels: task::labels_in_use(&snapshot.boards, query.state)
-                .into_iter()
-                .take(MOST_LABELS)
-                .map(Into::into)
-                .collect(),
+            arrangement,
+            list,
+            branches,
+            total,
+            labels: labels.take(MOST_CHOICES).map(Into::into).collect(),
             workspaces: snapshot.boards.iter().map(|board| board.workspace.clone()).collect(),
             searched: snapshot.searched.as_ref().map(|folders| folders.iter().map(|folder| shown(folder)).collect()),
         }
     }
 
-    pub async fn task_detail(&self, Who::Owner: Who, key: &TaskKey) -> Option<TaskDetail> {
-        let snapshot = self.settled(Topic::Tasks, PATIENCE).await;
-        let task = snapshot.boards.iter().find(|board| board.workspace.name == key.workspace)?.get(key.id.as_str())?;
-        let link = |id: &TaskId| TaskLink {
-            id: id.clone(),
-            found: task.board().get(id.as_str()).map(|other| (other.record().title.clone(), other.state())),
-        };
-        Some(TaskDetail {
-            row: task.into(),
-            description: task.record().description.clone(),
-            weights: snapshot.config.scoring.weights,
-            held_by: task.blocked_by().iter().map(link).collect(),
+    pub async fn graph_view(&self, Who::Owner: Who, query: GraphQuery) -> GraphView {
+        let (snapshot, layouts) = (self.settled(Topic::Tasks, PATIENCE).await, self.layouts.clone());
+        forge_host::blocking(move || {
+            let scene = graph::scene(&snapshot.boards, &Crew::new(&snapshot.workers), &query);
+            let boards = snapshot.boards.iter();
+            let in_scope =
+                boards.filter(|board| query.scope.workspace().is_none_or(|name| *name == board.workspace.name));
+            let epics = in_scope.flat_map(|board| board.tasks()).filter(|task| task.record().kind == Kind::Epic);
+            let epics = epics.filter(|epic| query.with_done || !epic.is_finished()).take(MOST_CHOICES);
+            let mut epics: Vec<_> = epics.map(|epic| (epic.key(), epic.record().title.clone())).collect();
+            epics.sort_by(|(_, a), (_, b)| a.cmp(b));
+            let workspaces = snapshot.boards.iter().map(|board| board.workspace.clone()).collect();
+            GraphView { drawing: layout::draw(scene, &layouts), workspaces, epics, query }
         })
+        .await
     }
 
     pub async fn overview(&self, who: Who) -> Overview {
-        let best = TaskQuery {
+        let query = TaskQuery {
             state: StateFilter::Only(TaskState::Ready),
             limit: Some(OVERVIEW_ROWS),
             ..TaskQuery::default()
         };
+        let best = TasksQuestion { query, ..TasksQuestion::default() };
         let (workers, ready, spend) =
             tokio::join!(self.workers_view(who), self.tasks_view(who, best), self.spend_view(who));
-        Overview { workers, ready: TasksView { labels: Vec::new(), ..ready }, spend }
+        let suggestions = suggest(&self.snapshot().boards, &workers.workers, 0);
+        Overview { workers, ready: TasksView { labels: Vec::new(), ..ready }, spend, suggestions }
     }
 
     pub async fn workers_view(&self, Who::Owner: Who) -> WorkersView {

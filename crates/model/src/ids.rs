@@ -62,6 +62,11 @@ text_id!(
     ConversationId
 );
 
+text_id!(
+    /// A planned action. It can be confirmed once.
+    PlanId
+);
+
 /// A task among all workspaces. The same id in two workspaces is two tasks.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct TaskKey {

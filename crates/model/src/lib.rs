@@ -3,12 +3,15 @@
 //! Nothing here does I/O or reads the clock: a rule takes observations and a time.
 
 pub mod access;
+pub mod action;
 pub mod format;
+pub mod graph;
 pub mod health;
 pub mod ids;
 pub mod lenient;
 pub mod live;
 pub mod spend;
+pub mod suggest;
 pub mod task;
 pub mod views;
 pub mod worker;

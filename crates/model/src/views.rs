@@ -2,11 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Timestamp;
+use crate::action::{Fields, Move, Prose};
+use crate::graph::{Drawing, GraphQuery};
 use crate::health::{Freshness, Warning};
-use crate::ids::TaskId;
+use crate::ids::TaskKey;
 use crate::spend::CostReport;
-use crate::task::{TaskList, TaskRow, TaskState, Weights};
-use crate::worker::Worker;
+use crate::suggest::Suggestion;
+use crate::task::{Branch, Happening, Related, TaskLink, TaskList, TaskQuery, TaskRow, Weights};
+use crate::worker::{OnIt, Worker};
 use crate::workspace::Workspace;
 
 /// What every page shows around its own content.
@@ -16,9 +20,31 @@ pub struct Frame {
     pub warnings: Vec<Warning>,
 }
 
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Arrangement {
+    #[default]
+    List,
+    Board,
+    Tree,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TasksQuestion {
+    pub query: TaskQuery,
+    pub arrangement: Arrangement,
+    /// The parents whose children the tree leaves out.
+    pub folded: Vec<TaskKey>,
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct TasksView {
+    pub arrangement: Arrangement,
     pub list: TaskList,
+    /// In a tree, where each row hangs.
+    pub branches: Vec<Branch>,
+    /// How many rows there are on all pages.
+    pub total: usize,
     /// Choices for the label filter.
     pub labels: Vec<String>,
     pub workspaces: Vec<Workspace>,
@@ -50,21 +76,49 @@ pub struct Overview {
     /// The best of the ready tasks.
     pub ready: TasksView,
     pub spend: SpendView,
+    /// Only those that have a worker.
+    pub suggestions: Vec<Suggestion>,
 }
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct GraphView {
+    /// What this answers, which the URL may be ahead of.
+    pub query: GraphQuery,
+    pub drawing: Drawing,
+    pub workspaces: Vec<Workspace>,
+    /// Choices for the scope.
+    pub epics: Vec<(TaskKey, String)>,
+}
+
+/// Markup that the server has made from Markdown, and that is safe to put in a page.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct SafeHtml(pub String);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct TaskDetail {
     pub row: TaskRow,
-    pub description: String,
+    pub workspace: Workspace,
     /// The most that each part of the score could be.
     pub weights: Weights,
-    pub held_by: Vec<TaskLink>,
+    pub parent: Option<TaskLink>,
+    pub on_it: Option<OnIt>,
+    pub related: Related,
+    /// What the edit form starts from.
+    pub fields: Fields,
+    pub prose: Vec<(Prose, SafeHtml)>,
+    pub close_reason: Option<String>,
+    /// The latest ones, oldest first.
+    pub comments: Vec<ShownComment>,
+    pub comment_count: usize,
+    pub history: Vec<Happening>,
+    pub moves: Vec<Move>,
+    pub is_deferred: bool,
 }
 
-/// Another task, as one that is linked to it shows it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct TaskLink {
-    pub id: TaskId,
-    /// Its title and state, unless the store has no such task.
-    pub found: Option<(String, TaskState)>,
+pub struct ShownComment {
+    pub author: Option<String>,
+    pub at: Option<Timestamp>,
+    pub html: SafeHtml,
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::BadValue;
 use crate::health::Freshness;
 use crate::ids::WorkspaceName;
+use crate::task::Status;
 
 /// The program that owns a workspace's tasks, and so the rule that says which are ready.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display, strum::VariantArray)]
@@ -17,6 +18,39 @@ pub enum Tracker {
     Br,
     Bd,
     BeadRs,
+    /// FORGE's own store.
+    Cards,
+}
+
+impl Tracker {
+    /// A status as this store spells it. Cards have their own words for open and closed.
+    pub fn word(self, status: &Status) -> &str {
+        match (self, status) {
+            (Self::Cards, Status::Open) => "ready",
+            (Self::Cards, Status::Closed) => "done",
+            _ => status.as_str(),
+        }
+    }
+}
+
+/// How a workspace's tasks are changed.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Writer {
+    Cards,
+    Br,
+    Bd,
+    /// Both br and bd are installed, and nothing says which one this workspace uses.
+    Undecided,
+    ReadOnly {
+        reason: String,
+    },
+}
+
+impl Writer {
+    pub fn can_write(&self) -> bool {
+        matches!(self, Self::Cards | Self::Br | Self::Bd)
+    }
 }
 
 impl FromStr for Tracker {
@@ -41,7 +75,16 @@ pub struct Workspace {
     /// The project folder that holds the store.
     pub path: String,
     pub tracker: Tracker,
+    pub writer: Writer,
     pub freshness: Freshness,
+}
+
+impl Workspace {
+    /// A workspace that has been found and not yet read.
+    pub fn loading(name: WorkspaceName, root: &Path) -> Self {
+        let writer = Writer::ReadOnly { reason: "its tasks are still being read".into() };
+        Self { name, path: root.display().to_string(), tracker: Tracker::Br, writer, freshness: Freshness::Loading }
+    }
 }
 
 /// Names each folder by its last part, adding parent folders until no two names are the same.

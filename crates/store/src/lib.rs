@@ -2,6 +2,7 @@
 //!
 //! The format's version is the number of its last migration. A released migration is never edited.
 
+pub mod actions;
 pub mod ledger;
 pub mod sign_ins;
 
@@ -41,6 +42,11 @@ pub struct Store {
 impl Store {
     pub fn at(path: PathBuf) -> Self {
         Self { path, pool: Arc::default() }
+    }
+
+    /// Whether anything has been stored yet. Asking creates no file.
+    pub fn exists(&self) -> bool {
+        self.path.exists()
     }
 
     /// Lets SQLite fold its write-ahead log into the file.

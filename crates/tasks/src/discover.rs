@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use forge_host::files::{self, MIB};
 use forge_model::health::{Source, Warning};
 
+use crate::cards;
+
 /// A `.beads` folder with none of these is something else, such as bd's own folder in a home.
 const SIGNS_OF_A_STORE: [&str; 8] =
     ["issues.jsonl", "beads.jsonl", "metadata.json", "config.yaml", "beads.db", "checkpoint", "embeddeddolt", "dolt"];
@@ -14,17 +16,27 @@ const SIGNS_OF_A_STORE: [&str; 8] =
 /// Where a store is. Two folders with the same location share their tasks.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Location {
-    store: PathBuf,
+    root: PathBuf,
+    beads: PathBuf,
 }
 
 impl Location {
-    pub fn store(&self) -> &Path {
-        &self.store
+    /// The `.beads` folder, which a cards workspace need not have.
+    pub fn beads(&self) -> &Path {
+        &self.beads
     }
 
     /// The project folder that holds the store.
     pub fn root(&self) -> &Path {
-        self.store.parent().unwrap_or(&self.store)
+        &self.root
+    }
+
+    pub fn has_cards(&self) -> bool {
+        cards::exist_in(&self.root)
+    }
+
+    pub fn has_beads(&self) -> bool {
+        is_store(&self.beads)
     }
 }
 
@@ -88,6 +100,13 @@ impl Discovery {
 }
 
 fn store_of(folder: &Path, warnings: &mut Vec<Warning>) -> Option<Location> {
+    let beads = beads_of(folder, warnings);
+    let with_cards = main_checkout(folder).into_iter().chain([folder.into()]).find(|root| cards::exist_in(root));
+    let root = with_cards.or_else(|| Some(beads.as_ref()?.parent()?.into()))?;
+    Some(Location { beads: beads.unwrap_or_else(|| root.join(".beads")), root })
+}
+
+fn beads_of(folder: &Path, warnings: &mut Vec<Warning>) -> Option<PathBuf> {
     let own = folder.join(".beads");
     let has_own_database = || own.join("embeddeddolt").is_dir() || own.join("dolt").is_dir();
     // A worktree's checked-out copy of the issues is a branch's view of the main checkout's store.
@@ -97,7 +116,7 @@ fn store_of(folder: &Path, warnings: &mut Vec<Warning>) -> Option<Location> {
     };
     let store =
         redirect(&own, warnings).or_else(|| shared(warnings)).or_else(|| is_store(&own).then(|| own.clone()))?;
-    Some(Location { store: store.canonicalize().ok()? })
+    store.canonicalize().ok()
 }
 
 fn is_store(folder: &Path) -> bool {

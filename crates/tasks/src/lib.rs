@@ -1,8 +1,14 @@
-//! Finds task stores and reads them. It never writes in a tracker's `.beads/`.
+//! Finds, reads and changes task stores. Beads change only through their tracker's command line.
 
 mod beads;
+pub mod cards;
 mod discover;
+mod jsonl;
 mod reader;
+mod record;
+mod writer;
 
 pub use discover::{Discovery, Location, discover, locate};
 pub use reader::{Reading, StoreReader};
+pub use record::join_criteria;
+pub use writer::{Changed, Created, StoreWriter, Target};

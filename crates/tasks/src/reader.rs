@@ -11,14 +11,15 @@ use forge_host::watch::Folder;
 use forge_model::Timestamp;
 use forge_model::health::{Freshness, Source, Warning};
 use forge_model::task::TaskSet;
-use forge_model::workspace::Tracker;
+use forge_model::workspace::{Tracker, Writer};
 use tokio::time::Instant;
 
-use crate::Location;
 use crate::beads::dolt::{Database, ExportError, Pacing};
 use crate::beads::external;
-use crate::beads::jsonl::{Parsed, SIZE_LIMIT};
 use crate::beads::layout::{self, Contents, Layout};
+use crate::jsonl::{Parsed, SIZE_LIMIT};
+use crate::record::Dialect;
+use crate::{Location, cards};
 
 /// How long a file that had tasks must stay empty before that is believed. Rewriting in place empties it first.
 const EMPTY_FILE_GRACE: Duration = Duration::from_millis(500);
@@ -26,6 +27,7 @@ const EMPTY_FILE_GRACE: Duration = Duration::from_millis(500);
 #[derive(Debug, Clone)]
 pub struct Reading {
     pub tracker: Tracker,
+    pub writer: Writer,
     pub set: Arc<TaskSet>,
     pub freshness: Freshness,
     pub warnings: Vec<Warning>,
@@ -35,7 +37,8 @@ impl PartialEq for Reading {
     /// A set is replaced only when its source changes, so its address stands for its contents.
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.set, &other.set)
-            && (self.tracker, &self.freshness, &self.warnings) == (other.tracker, &other.freshness, &other.warnings)
+            && (self.tracker, &self.writer, &self.freshness, &self.warnings)
+                == (other.tracker, &other.writer, &other.freshness, &other.warnings)
     }
 }
 
@@ -54,6 +57,7 @@ pub struct StoreReader {
     pacing: Pacing,
     export_failure: Option<Warning>,
     has_exported: bool,
+    is_cards: bool,
     folders: Vec<Folder>,
     due: Option<Instant>,
 }
@@ -62,7 +66,7 @@ impl StoreReader {
     /// `setting` is the workspace's `tracker` setting.
     pub fn new(location: Location, setting: Option<Tracker>, variables: Variables) -> Self {
         Self {
-            folders: vec![Folder::Flat(location.store().into())],
+            folders: Vec::new(),
             location,
             setting,
             variables,
@@ -74,6 +78,7 @@ impl StoreReader {
             pacing: Pacing::default(),
             export_failure: None,
             has_exported: false,
+            is_cards: false,
             due: None,
         }
     }
@@ -88,20 +93,27 @@ impl StoreReader {
         self.due
     }
 
+    /// Makes the next read show a change that FORGE has just made, however recent the last read was.
+    pub fn expect_change(&mut self) {
+        self.pacing.hurry();
+    }
+
     /// Brings the tasks up to date. It costs a few `stat` calls when nothing has changed.
     pub async fn read(&mut self) -> Reading {
-        let (store, setting) = (self.location.store().to_owned(), self.setting);
-        let Layout { tracker, contents, external_projects, mut warnings } =
-            blocking(move || Layout::of(&store, setting)).await;
-        self.folders.truncate(1);
+        self.folders.clear();
         self.due = None;
-        let outcome = match contents {
-            Contents::Files(files) => {
-                let external = blocking(move || external::issue_files(&external_projects)).await;
-                self.read_files(files, external).await
-            }
-            Contents::Dolt { database, export } => self.read_dolt(database, export).await,
-            Contents::Unreadable(warning) => Err(warning),
+        // Cards that have gone stay cards, and show as stale, unless there are beads to show instead.
+        let has_cards = || self.location.has_cards() || (self.is_cards && !self.location.has_beads());
+        let is_cards = self.setting.map_or_else(has_cards, |tracker| tracker == Tracker::Cards);
+        if std::mem::replace(&mut self.is_cards, is_cards) != is_cards {
+            self.pacing = Pacing::default();
+        }
+        let mut warnings = Vec::new();
+        let (tracker, writer, outcome) = if is_cards {
+            let root = self.location.root().to_owned();
+            (Tracker::Cards, cards::writer(&root), self.read_cards(root).await)
+        } else {
+            self.read_beads(&mut warnings).await
         };
         let freshness = match outcome {
             Ok(()) if self.cut_off => Freshness::Stale { as_of: *self.confirmed_at.get_or_insert_with(Timestamp::now) },
@@ -115,46 +127,88 @@ impl StoreReader {
             }
         };
         warnings.extend(self.line_warnings.iter().cloned());
-        Reading { tracker, set: self.set.clone(), freshness, warnings }
+        Reading { tracker, writer, set: self.set.clone(), freshness, warnings }
+    }
+
+    async fn read_beads(&mut self, warnings: &mut Vec<Warning>) -> (Tracker, Writer, Result<(), Warning>) {
+        let (store, setting) = (self.location.beads().to_owned(), self.setting);
+        self.follow(&store);
+        let layout = blocking(move || Layout::of(&store, setting)).await;
+        let writer = layout.writer(setting, &self.variables);
+        *warnings = layout.warnings;
+        let outcome = match layout.contents {
+            Contents::Files(files) => {
+                let external = blocking(move || external::issue_files(&layout.external_projects)).await;
+                self.read_files(files, external).await
+            }
+            Contents::Dolt { database, export } => self.read_dolt(database, export).await,
+            Contents::Unreadable(warning) => Err(warning),
+        };
+        (layout.tracker, writer, outcome)
+    }
+
+    async fn read_cards(&mut self, root: PathBuf) -> Result<(), Warning> {
+        let files = cards::files_of(&root);
+        self.follow(&cards::folder_of(&root));
+        self.load(files.to_vec(), move || {
+            let cards::Contents { parsed, decisions, .. } = cards::Contents::read(&root)?;
+            Ok((parsed, TaskSet { decisions, ..TaskSet::default() }))
+        })
+        .await
     }
 
     async fn read_files(&mut self, files: Vec<PathBuf>, external: Vec<(String, PathBuf)>) -> Result<(), Warning> {
-        let sources = || files.iter().chain(external.iter().map(|(_, file)| file));
-        let checkpoint = Some(self.location.store().join("checkpoint"))
+        let sources: Vec<PathBuf> = files.iter().chain(external.iter().map(|(_, file)| file)).cloned().collect();
+        let checkpoint = Some(self.location.beads().join("checkpoint"))
             .filter(|checkpoint| files.iter().any(|file| file.starts_with(checkpoint)));
-        for folder in sources().filter_map(|file| file.parent()).chain(checkpoint.as_deref()) {
+        for folder in sources.iter().filter_map(|file| file.parent()).chain(checkpoint.as_deref()) {
             self.follow(folder);
         }
-        if !self.set.tasks.is_empty() && files.iter().any(|file| Stamp::of(file).is_some_and(|stamp| stamp.size == 0)) {
+        self.load(sources, move || {
+            let mut parsed = Parsed::default();
+            for file in &files {
+                let text = files::read_text(file, SIZE_LIMIT).map_err(|error| layout::unreadable(file, &error))?;
+                parsed.read(&text, file, Dialect::Beads);
+            }
+            Ok((parsed, TaskSet { provided: external::provided(&external), ..TaskSet::default() }))
+        })
+        .await
+    }
+
+    /// Runs `parse` if any of `sources` has changed. It gives the tasks, and the rest of the set.
+    async fn load(
+        &mut self,
+        sources: Vec<PathBuf>,
+        parse: impl FnOnce() -> Result<(Parsed, TaskSet), Warning> + Send + 'static,
+    ) -> Result<(), Warning> {
+        let was_emptied = |(file, before): &(PathBuf, Option<Stamp>)| {
+            before.is_some_and(|stamp| stamp.size > 0) && Stamp::of(file).is_some_and(|stamp| stamp.size == 0)
+        };
+        if self.stamps.iter().any(was_emptied) {
             tokio::time::sleep(EMPTY_FILE_GRACE).await;
         }
-        let stamps: Vec<_> = sources().map(|file| (file.clone(), Stamp::of(file))).collect();
+        let stamps: Vec<_> = sources.iter().map(|file| (file.clone(), Stamp::of(file))).collect();
         if stamps == self.stamps && !stamps.is_empty() {
             return Ok(());
         }
         let earlier = self.set.clone();
-        let (parsed, provided) = blocking(move || {
-            let mut parsed = Parsed::default();
-            for file in &files {
-                parsed
-                    .read(&files::read_text(file, SIZE_LIMIT).map_err(|error| layout::unreadable(file, &error))?, file);
-            }
+        let (parsed, rest) = blocking(move || {
+            let (mut parsed, rest) = parse()?;
             if parsed.cut_off {
                 parsed.keep_missing_from(&earlier.tasks);
             }
-            Ok::<_, Warning>((parsed, external::provided(&external)))
+            Ok::<_, Warning>((parsed, rest))
         })
         .await?;
         if parsed.tasks.is_empty() && parsed.has_bad_lines {
             self.line_warnings = parsed.warnings;
             self.stamps.clear();
-            return Err(
-                Warning::new(Source::Tasks, "No line of the issue file could be read").in_file(self.location.store())
-            );
+            let folder = sources.first().and_then(|file| file.parent()).unwrap_or(self.location.root());
+            return Err(Warning::new(Source::Tasks, "No line of the issue file could be read").in_file(folder));
         }
         self.stamps = stamps;
         (self.line_warnings, self.cut_off) = (parsed.warnings, parsed.cut_off);
-        self.set = Arc::new(TaskSet { tasks: parsed.tasks, provided });
+        self.set = Arc::new(TaskSet { tasks: parsed.tasks, ..rest });
         Ok(())
     }
 
@@ -185,7 +239,7 @@ impl StoreReader {
         let name = PathBuf::from(format!("bd export in {}", self.location.root().display()));
         let parsed = blocking(move || {
             let mut parsed = Parsed::default();
-            parsed.read(&text, &name);
+            parsed.read(&text, &name, Dialect::Beads);
             parsed
         })
         .await;
@@ -207,7 +261,7 @@ impl StoreReader {
             None => "There is no export to show instead".into(),
         };
         let message = format!("These beads are in a Dolt database, and {cause}. {shown}");
-        Warning::new(Source::Tasks, message).in_file(self.location.store())
+        Warning::new(Source::Tasks, message).in_file(self.location.beads())
     }
 
     fn follow(&mut self, folder: &Path) {

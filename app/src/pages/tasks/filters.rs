@@ -3,15 +3,12 @@
 use forge_model::format::{grouped, or_unknown};
 use forge_model::task::{Priority, Sort, StateFilter, TaskQuery, TaskState};
 use forge_model::views::TasksView;
-use leptos::html::Input;
 use leptos::prelude::*;
-use leptos_router::NavigateOptions;
-use leptos_router::hooks::use_navigate;
 use strum::VariantArray;
 
-use crate::links::TasksPlace;
+use crate::links::{TasksPlace, use_go};
 use crate::live::{Connection, use_live};
-use crate::ui::{Choice, Select, Tab, state_title};
+use crate::ui::{Choice, SearchField, Select, Tab, state_title};
 
 const MAIN_STATES: [TaskState; 4] = [TaskState::Ready, TaskState::Active, TaskState::Blocked, TaskState::Done];
 
@@ -58,7 +55,7 @@ pub fn Filters(view: Signal<TasksView>, place: Signal<TasksPlace>) -> impl IntoV
         let parameters = place.read().query.parameters();
         parameters.into_iter().find(|&(known, _)| known == name).map(|(_, value)| value).unwrap_or_default()
     };
-    let navigate = use_navigate();
+    let go = use_go();
     let set = Callback::new(move |(name, new): (&'static str, String)| {
         let mut query = TaskQuery::default();
         let current = place.get_untracked();
@@ -66,10 +63,7 @@ pub fn Filters(view: Signal<TasksView>, place: Signal<TasksPlace>) -> impl IntoV
         if kept.chain([(name, new)]).all(|(name, value)| query.set(name, &value).is_ok()) {
             // Each letter of a search is not a step for Back.
             let replace = name == "search" && !current.query.search.is_empty();
-            navigate(
-                &TasksPlace { query, ..current }.url(),
-                NavigateOptions { replace, scroll: false, ..Default::default() },
-            );
+            go.run((TasksPlace { query, ..current }.url(), replace));
         }
     });
     let select = move |name: &'static str, label: &'static str, choices: Signal<Vec<Choice>>| {
@@ -90,16 +84,6 @@ pub fn Filters(view: Signal<TasksView>, place: Signal<TasksPlace>) -> impl IntoV
         Choice::new(if sort == Sort::default() { String::new() } else { sort.to_string() }, format!("Sort by {sort}"))
     });
 
-    let search = NodeRef::<Input>::new();
-    // The URL follows the field as it is typed in, and the field follows the URL on Back.
-    Effect::new(move |ran_before: Option<()>| {
-        let wanted = value("search");
-        match search.get_untracked().filter(|field| field.value() != wanted) {
-            Some(field) if ran_before.is_some() => field.set_value(&wanted),
-            Some(typed_before_hydration) => set.run(("search", typed_before_hydration.value())),
-            None => {}
-        }
-    });
     // On a phone the menus are folded away unless one is in use.
     let is_unfolded =
         RwSignal::new(untrack(|| ["priority", "label", "workspace"].iter().any(|name| !value(name).is_empty())));
@@ -108,17 +92,8 @@ pub fn Filters(view: Signal<TasksView>, place: Signal<TasksPlace>) -> impl IntoV
     view! {
         <form class="filters" role="search" action="/tasks" on:submit=|event| event.prevent_default()>
             <input type="hidden" name="state" value=move || value("state") />
-            <input
-                type="search"
-                name="search"
-                placeholder="Search tasks"
-                aria-label="Search tasks"
-                autocomplete="off"
-                maxlength=TaskQuery::SEARCH_LIMIT
-                value=untrack(|| value("search"))
-                node_ref=search
-                on:input=move |event| set.run(("search", event_target_value(&event)))
-            />
+            <input type="hidden" name="view" value=move || place.read().arrangement.to_string() />
+            <SearchField label="Search tasks" value=Signal::derive(move || value("search")) on_change=move |new| set.run(("search", new)) />
             {(!is_static).then(|| view! {
                 <button type="button" class="button unfold" aria-expanded=move || is_unfolded.get().to_string() on:click=unfold>
                     "Filters"

@@ -1,55 +1,90 @@
-//! The queue: a filtered list, with one task's detail beside it.
+//! The queue as a list, a board or a tree, with one task's detail beside it.
 
-mod detail;
+mod board;
 mod filters;
+mod notes;
+mod selection;
 mod table;
 
 use forge_model::format::grouped;
 use forge_model::live::Topic;
 use forge_model::task::TaskQuery;
-use forge_model::views::TasksView;
+use forge_model::views::{Arrangement, TasksQuestion, TasksView};
+use forge_model::workspace::Workspace;
 use leptos::prelude::*;
+use strum::VariantArray;
 
-use detail::Detail;
+use board::Columns;
 use filters::{Filters, StateTabs};
+use selection::{Selection, SelectionBar};
 pub use table::TaskTable;
 
+use super::detail::Detail;
+use crate::actions::{Button, Form, WriterNote, use_actions};
 use crate::calls;
 use crate::links::{TasksPlace, use_parameters};
 use crate::live::live_view;
 use crate::ui::PageHeader;
 
 const PAGE_ROWS: usize = 50;
+const COLUMN_CARDS: usize = 20;
 
 #[component]
 pub fn TasksPage() -> impl IntoView {
     let parameters = use_parameters();
     let place: Signal<TasksPlace> = Memo::new(move |_| TasksPlace::read(&parameters.read())).into();
-    let query = Memo::new(move |_| TaskQuery { limit: Some(PAGE_ROWS), ..place.get().query });
+    let question = Memo::new(move |_| {
+        let TasksPlace { query, arrangement, folded, .. } = place.get();
+        let limit = Some(if arrangement == Arrangement::Board { COLUMN_CARDS } else { PAGE_ROWS });
+        TasksQuestion { query: TaskQuery { limit, ..query }, arrangement, folded }
+    });
     let open = Memo::new(move |_| place.get().open);
-    let list = move |view: Signal<TasksView>| {
-        view! {
-            <StateTabs view place />
-            <Filters view place />
-            <TaskTable view place />
-            <Pager view place />
-        }
-        .into_any()
-    };
+    let opening = Callback::new(move |task| place.get().opening(task).url());
     view! {
         <div class="split" class:has-detail=move || open.read().is_some()>
-            <div class="list">
-                <PageHeader title="Tasks" />
-                {live_view(&[Topic::Tasks], query.into(), calls::tasks, list)}
-            </div>
-            <For each=move || open.get() key=Clone::clone children=move |task| view! { <Detail task place /> } />
+            <div class="list">{live_view(&[Topic::Tasks], question.into(), calls::tasks, move |view| content(view, place))}</div>
+            <For each=move || open.get() key=Clone::clone children=move |task| view! { <Detail task opening /> } />
         </div>
     }
 }
 
+fn content(view: Signal<TasksView>, place: Signal<TasksPlace>) -> AnyView {
+    let actions = use_actions();
+    let selection = Selection::new();
+    let is_board = Memo::new(move |_| view.read().arrangement == Arrangement::Board);
+    let in_view = Memo::new(move |_| {
+        let is_in_view =
+            |known: &Workspace| place.read().query.workspace.as_ref().is_none_or(|name| *name == known.name);
+        view.read().workspaces.iter().filter(|known| is_in_view(known)).cloned().collect::<Vec<_>>()
+    });
+    let writable = move || in_view.get().into_iter().filter(|known| known.writer.can_write()).collect::<Vec<_>>();
+    let arrangement = move |&arrangement: &Arrangement| {
+        let is_current = move || (place.read().arrangement == arrangement).then_some("page");
+        view! { <a class="tab" href=move || place.get().arranged(arrangement).url() aria-current=is_current>{arrangement.to_string()}</a> }
+    };
+    view! {
+        <PageHeader title="Tasks">
+            <nav class="switch" aria-label="Views">{Arrangement::VARIANTS.iter().map(arrangement).collect_view()}</nav>
+            <Show when=move || !writable().is_empty()>
+                <Button label="New task" is_primary=true on_press=move || actions.ask(Form::Create { workspaces: writable(), parent: None }) />
+            </Show>
+        </PageHeader>
+        <Show when=move || !is_board.get()><StateTabs view place /></Show>
+        <Filters view place />
+        // Where something can be changed, each task's detail says why it cannot.
+        {move || writable().is_empty().then(|| in_view.get().into_iter().take(3).map(|workspace| view! { <WriterNote workspace /> }).collect_view())}
+        <Show when=move || !is_board.get() fallback=move || view! { <Columns view place /> }>
+            <TaskTable view place selection />
+            <Pager view place />
+            <SelectionBar selection />
+        </Show>
+    }
+    .into_any()
+}
+
 #[component]
 fn Pager(view: Signal<TasksView>, place: Signal<TasksPlace>) -> impl IntoView {
-    let total = move || view.read().list.counts.map_or(0, |counts| counts.of(place.read().query.state));
+    let total = move || view.read().total;
     let offset = move || place.read().query.offset;
     let page = move |offset: usize| place.get().filtered(|query| query.offset = offset).url();
     let last_page = move || total().saturating_sub(1) / PAGE_ROWS * PAGE_ROWS;

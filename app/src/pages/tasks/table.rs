@@ -1,16 +1,37 @@
 //! Tasks, one a row.
 
+use forge_model::Timestamp;
 use forge_model::format::or_unknown;
 use forge_model::health::Freshness;
-use forge_model::task::{Kind, Score, Sort, StateFilter, TaskQuery, TaskRow, TaskState};
+use forge_model::ids::TaskId;
+use forge_model::task::{Branch, Kind, Score, Sort, TaskRow};
 use forge_model::views::TasksView;
 use leptos::prelude::*;
 
+use super::notes::{Nothing, StaleNotes};
+use super::selection::Selection;
 use crate::links::TasksPlace;
-use crate::pages::places;
-use crate::ui::{Age, Empty, PriorityMark, Rows, StaleNote, TaskStateMark, Time, state_title};
+use crate::ui::{Age, PriorityMark, ProgressMark, Rows, TaskStateMark, Time};
 
 const MOST_LABELS: usize = 3;
+/// Deeper rows are indented no further.
+const DEEPEST_INDENT: usize = 6;
+
+#[derive(Debug, Clone, PartialEq)]
+struct Line {
+    row: TaskRow,
+    branch: Option<Branch>,
+    is_stale: bool,
+}
+
+/// What all the rows of a table have in common.
+#[derive(Clone, Copy)]
+struct Setting {
+    place: Signal<TasksPlace>,
+    selection: Option<Selection>,
+    by_update: bool,
+    is_excerpt: bool,
+}
 
 /// An excerpt is part of another page, so its headings do not sort.
 #[component]
@@ -18,32 +39,39 @@ pub fn TaskTable(
     #[prop(into)] view: Signal<TasksView>,
     place: Signal<TasksPlace>,
     #[prop(optional)] is_excerpt: bool,
+    #[prop(optional)] selection: Option<Selection>,
 ) -> impl IntoView {
-    let rows = Memo::new(move |_| view.read().list.rows.clone());
-    let workspaces = Memo::new(move |_| view.read().workspaces.clone());
+    let rows = Memo::new(move |_| {
+        let view = view.read();
+        let line = |(index, row): (usize, &TaskRow)| Line {
+            row: row.clone(),
+            branch: view.branches.get(index).copied(),
+            is_stale: view
+                .workspaces
+                .iter()
+                .any(|known| known.name == row.workspace && known.freshness != Freshness::Live),
+        };
+        view.list.rows.iter().enumerate().map(line).collect::<Vec<_>>()
+    });
+    let can_pick = Memo::new(move |_| view.read().workspaces.iter().any(|known| known.writer.can_write()));
+    let selection = move || selection.filter(|_| can_pick.get());
     let by_update = Memo::new(move |_| place.read().query.sort == Sort::Updated);
     let heading = move |title: &'static str, sort: Sort| {
         let href = move || (!is_excerpt).then(|| place.get().filtered(|query| query.sort = sort).url());
         view! { <a href=href class:sorted=move || !is_excerpt && place.read().query.sort == sort>{title}</a> }
     };
-    let stale_notes = move || {
-        let notes = workspaces.get().into_iter();
-        notes
-            .map(|known| view! { <StaleNote what=format!("Tasks in {}", known.name) freshness=known.freshness /> })
-            .collect_view()
+    let cells = move |line: Line| {
+        cells(line, Setting { place, selection: selection(), by_update: by_update.get(), is_excerpt })
     };
-    let cells = move |row: TaskRow| {
-        let is_stale =
-            workspaces.read().iter().any(|known| known.name == row.workspace && known.freshness != Freshness::Live);
-        cells(row, place, by_update.get(), is_stale, is_excerpt)
-    };
+    let keys = Signal::derive(move || rows.read().iter().map(|line| line.row.key()).collect());
     view! {
-        {stale_notes}
-        <Show when=move || !rows.read().is_empty() fallback=move || move || nothing(&view.read(), place.get())>
+        <StaleNotes view />
+        <Show when=move || !rows.read().is_empty() fallback=move || view! { <Nothing view place /> }>
             <div class="table-frame">
-                <table class="table tasks" class:excerpt=is_excerpt class:one-workspace=move || workspaces.read().len() == 1>
+                <table class="table tasks" class:excerpt=is_excerpt class:one-workspace=move || view.read().workspaces.len() == 1>
                     <thead>
                         <tr>
+                            {move || selection().map(|selection| view! { <th class="pick">{selection.checkbox("Select all".into(), keys)}</th> })}
                             <th class="rank">{heading("Pri", Sort::Priority)}</th>
                             <th class="key">"ID"</th>
                             <th class="title">"Title"</th>
@@ -57,15 +85,20 @@ pub fn TaskTable(
                             <th class="score number">{heading("Score", Sort::Score)}</th>
                         </tr>
                     </thead>
-                    <Rows rows key=TaskRow::key cells selected=Signal::derive(move || place.get().open) />
+                    <Rows rows key=|line: &Line| line.row.key() cells selected=Signal::derive(move || place.get().open) />
                 </table>
             </div>
         </Show>
     }
 }
 
-fn cells(row: TaskRow, place: Signal<TasksPlace>, by_update: bool, is_stale: bool, is_excerpt: bool) -> AnyView {
+fn cells(Line { row, branch, is_stale }: Line, setting: Setting) -> AnyView {
+    let Setting { place, selection, by_update, is_excerpt } = setting;
     let key = row.key();
+    let pick = selection.map(|selection| {
+        view! { <td class="pick">{selection.checkbox(format!("Select {}", key.id), Signal::stored(vec![key.clone()]))}</td> }
+    });
+    let twig = branch.map(|branch| twig(&row, branch, place));
     let href = move || place.get().opening(Some(key.clone())).url();
     let kind = (row.kind != Kind::Task).then(|| view! { <span class="chip kind">{row.kind.to_string()}</span> });
     let labels = row
@@ -74,21 +107,19 @@ fn cells(row: TaskRow, place: Signal<TasksPlace>, by_update: bool, is_stale: boo
         .take(MOST_LABELS)
         .map(|label| view! { <span class="chip">{label}</span> })
         .collect_view();
-    let waits = match (&row.blocked_by[..], row.deferred_until) {
-        ([], None) => None,
-        ([], until) => Some(view! { "returns " <Time at=until /> }.into_any()),
-        ([only], _) => Some(format!("waits on {only}").into_any()),
-        ([first, more @ ..], _) => Some(format!("waits on {first} +{}", more.len()).into_any()),
-    };
+    let waits = waits(&row.blocked_by, row.deferred_until);
     view! {
+        {pick}
         <td class="rank"><PriorityMark priority=row.priority /></td>
         <td class="key id" title=row.id.to_string()>{row.id.to_string()}</td>
         <th scope="row" class="title" class:stale=is_stale>
-            <div class="line">
+            <div class="line" data-depth=branch.map(|branch| branch.depth.min(DEEPEST_INDENT))>
+                {twig}
                 <a class="row-link" href=href data-noscroll=(!is_excerpt).then_some("")>
                     {if row.title.is_empty() { "(no title)".into() } else { row.title }}
                 </a>
-                <span class="chips">{kind} {waits.map(|waits| view! { <span class="waits">{waits}</span> })} {labels}</span>
+                {row.progress.map(|progress| view! { <ProgressMark progress /> })}
+                <span class="chips">{kind} {waits} {labels}</span>
             </div>
         </th>
         <td class="status"><TaskStateMark state=row.state status=row.status /></td>
@@ -99,6 +130,28 @@ fn cells(row: TaskRow, place: Signal<TasksPlace>, by_update: bool, is_stale: boo
         <td class="score number"><ScoreBar score=row.score_parts /></td>
     }
     .into_any()
+}
+
+/// What holds a task, in a few words.
+pub fn waits(blocked_by: &[TaskId], deferred_until: Option<Timestamp>) -> Option<AnyView> {
+    let words = match (blocked_by, deferred_until) {
+        ([], None) => return None,
+        ([], until) => view! { "returns " <Time at=until /> }.into_any(),
+        ([only], _) => format!("waits on {only}").into_any(),
+        ([first, more @ ..], _) => format!("waits on {first} +{}", more.len()).into_any(),
+    };
+    Some(view! { <span class="waits">{words}</span> }.into_any())
+}
+
+/// The link that folds a row of the tree, or the room that it would take.
+fn twig(row: &TaskRow, branch: Branch, place: Signal<TasksPlace>) -> AnyView {
+    if !branch.has_rows {
+        return view! { <span class="twig"></span> }.into_any();
+    }
+    let key = StoredValue::new(row.key());
+    let is_open = move || (!place.read().folded.contains(&key.read_value())).to_string();
+    let href = move || place.get().toggling(&key.read_value()).url();
+    view! { <a class="twig" href=href data-noscroll aria-expanded=is_open aria-label=format!("Children of {}", row.id)></a> }.into_any()
 }
 
 /// The four parts end to end, then their total.
@@ -116,36 +169,5 @@ fn ScoreBar(score: Score) -> impl IntoView {
             <svg viewBox="0 0 100 1" preserveAspectRatio="none" aria-hidden="true">{parts}</svg>
             <span>{score.total()}</span>
         </span>
-    }
-}
-
-fn nothing(view: &TasksView, place: TasksPlace) -> AnyView {
-    let state = place.query.state;
-    let unfiltered = TaskQuery { state, sort: place.query.sort, ..TaskQuery::default() };
-    let is_loading = view.workspaces.iter().any(|known| known.freshness == Freshness::Loading);
-    match view.searched.clone().filter(|_| !is_loading) {
-        None => view! { <Empty title="Reading tasks…" /> }.into_any(),
-        Some(searched) if view.workspaces.is_empty() => view! {
-            <Empty title="No workspace found">
-                <p>"FORGE looked for " <code>".beads"</code> " in " {places(searched)} " and one level below."</p>
-                <p>"Start it with your project's folder, " <code>"forge ~/code/shop"</code> ", or run " <code>"bd init"</code> " there."</p>
-            </Empty>
-        }
-        .into_any(),
-        Some(_) if place.query != unfiltered => {
-            let cleared = TasksPlace { query: unfiltered, ..place }.url();
-            view! { <Empty title="No task matches"><p><a href=cleared>"Clear the filters"</a></p></Empty> }.into_any()
-        }
-        // The notes above say which stores cannot be read.
-        Some(_) if view.list.counts.is_none() => ().into_any(),
-        Some(_) => {
-            let title = match state {
-                StateFilter::Only(TaskState::Other) | StateFilter::All => "No tasks".into(),
-                StateFilter::Only(state) => format!("Nothing is {}", state_title(state).to_lowercase()),
-                StateFilter::Unfinished => "Nothing is open".into(),
-            };
-            let folders = view.workspaces.iter().map(|known| known.path.clone()).collect();
-            view! { <Empty title><p>"FORGE is watching " {places(folders)} "."</p></Empty> }.into_any()
-        }
     }
 }

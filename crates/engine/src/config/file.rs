@@ -209,7 +209,10 @@ mod tests {
     #[test]
     fn a_mistake_is_named_with_its_line() {
         let mistakes = [
-            ("workspaces:\n  - path: a\n    tracker: jira\n", r#"3: "jira" is not a tracker; use br, bd or bead-rs"#),
+            (
+                "workspaces:\n  - path: a\n    tracker: jira\n",
+                r#"3: "jira" is not a tracker; use br, bd, bead-rs or cards"#,
+            ),
             (
                 "task_value_scoring:\n  weights:\n    age: 0.2\n",
                 r#"3: "0.2" is not a number of points; use a whole number from 0 to 100"#,

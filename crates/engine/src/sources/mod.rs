@@ -13,8 +13,11 @@ use forge_host::watch::{WatchError, Watcher};
 use forge_model::health::{Source, Warning};
 use forge_model::live::Topic;
 use forge_store::Store;
+use forge_tasks::Location;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
+
+pub use tasks::Nudges;
 
 use crate::state::Event;
 use crate::{Config, Options};
@@ -25,22 +28,30 @@ pub fn follow_all(
     config: Arc<Config>,
     store: &Store,
     events: mpsc::Sender<Event>,
-) {
+) -> Nudges {
     let context = Context { options: options.clone(), watcher: Watcher::default(), events };
     let (config, configs) = watch::channel(config);
     tasks.spawn(settings::follow(context.clone(), config));
-    tasks.spawn(tasks::follow(context.clone(), configs));
+    let nudges = Nudges::default();
+    tasks.spawn(tasks::follow(context.clone(), configs, store.clone(), nudges.clone()));
     tasks.spawn(fleet::follow(context.clone()));
     tasks.spawn(spend::follow(context, store.clone()));
+    nudges
 }
 
-pub async fn read_once(options: &Arc<Options>, config: &Arc<Config>, store: &Store, topics: &[Topic]) -> Vec<Event> {
+pub async fn read_once(
+    options: &Arc<Options>,
+    config: &Arc<Config>,
+    store: &Store,
+    only: Option<Location>,
+    topics: &[Topic],
+) -> Vec<Event> {
     let fleet = async { if topics.contains(&Topic::Workers) { Some(fleet::read_once(options).await) } else { None } };
     let spend = async {
         if topics.contains(&Topic::Costs) { Some(spend::read_once(options, store.clone()).await) } else { None }
     };
     let (tasks, fleet, spend) =
-        tokio::join!(tasks::read_once(options, config, topics.contains(&Topic::Tasks)), fleet, spend);
+        tokio::join!(tasks::read_once(options, config, store, only, topics.contains(&Topic::Tasks)), fleet, spend);
     tasks.into_iter().chain(fleet).chain(spend).collect()
 }
 

@@ -1,15 +1,16 @@
 //! Finds the workspaces, and keeps one reader going for each.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use forge_model::health::Source;
 use forge_model::workspace::Tracker;
+use forge_store::Store;
 use forge_tasks::{Discovery, Location, StoreReader};
 use futures::future::join_all;
-use tokio::sync::watch;
+use tokio::sync::{Notify, broadcast, mpsc, watch};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Context, watch_warning};
@@ -18,6 +19,33 @@ use crate::{Config, Options};
 
 const SEARCH_PAUSE: Duration = Duration::from_secs(3);
 const POLL: Duration = Duration::from_secs(5);
+
+/// Asks for a read at once, so that a person sees their own change without waiting for a poll.
+#[derive(Debug, Clone)]
+pub struct Nudges {
+    search: Arc<Notify>,
+    reads: broadcast::Sender<(PathBuf, mpsc::Sender<()>)>,
+}
+
+impl Default for Nudges {
+    fn default() -> Self {
+        Self { search: Arc::default(), reads: broadcast::Sender::new(64) }
+    }
+}
+
+impl Nudges {
+    pub fn search_again(&self) {
+        self.search.notify_one();
+    }
+
+    /// Ends when a read of the workspace at `root` has been published. It may never end if there is none.
+    pub async fn read_again(&self, root: &Path) {
+        let (waiter, mut caught_up) = mpsc::channel(1);
+        if self.reads.send((root.into(), waiter)).is_ok() {
+            caught_up.recv().await;
+        }
+    }
+}
 
 #[derive(Clone, PartialEq)]
 struct Search {
@@ -28,10 +56,23 @@ struct Search {
 
 impl Search {
     /// A store that an `earlier` search of the same folders found stays listed while it is missing, so that it shows as stale.
-    async fn run(options: Arc<Options>, config: Arc<Config>, earlier: Option<Self>) -> Self {
+    async fn run(
+        options: Arc<Options>,
+        config: Arc<Config>,
+        store: &Store,
+        only: Option<Location>,
+        earlier: Option<Self>,
+    ) -> Self {
+        // A choice is only ever made between two installed trackers. If it cannot be read, FORGE asks again.
+        let has_a_tracker = ["br", "bd"].iter().any(|program| options.environment.variables.find(program).is_some());
+        let choices = if has_a_tracker && store.exists() { store.tracker_choices().await.ok() } else { None };
         forge_host::blocking(move || {
-            let searched = folders_to_search(&options, &config);
-            let mut found = forge_tasks::discover(&searched);
+            let searched =
+                only.as_ref().map_or_else(|| folders_to_search(&options, &config), |only| vec![only.root().into()]);
+            let mut found = match only {
+                Some(only) => Discovery { stores: [(only, searched.clone())].into(), warnings: Vec::new() },
+                None => forge_tasks::discover(&searched),
+            };
             let earlier = earlier.filter(|earlier| earlier.searched == searched).map(|earlier| earlier.found.stores);
             let is_missing = |store: &Location| forge_tasks::locate(store.root()).is_none();
             let missing: Vec<_> = earlier
@@ -40,7 +81,11 @@ impl Search {
                 .filter(|(store, _)| !found.stores.contains_key(store) && is_missing(store))
                 .collect();
             found.stores.extend(missing);
-            let trackers = found.stores.keys().map(|store| (store.clone(), config.tracker_for(store))).collect();
+            let chosen = |store: &Location| {
+                choices.as_ref()?.get(store.root().to_str()?).copied().filter(|_| !store.has_cards())
+            };
+            let tracker = |store: &Location| (store.clone(), config.tracker_for(store).or_else(|| chosen(store)));
+            let trackers = found.stores.keys().map(tracker).collect();
             Self { searched, found, trackers }
         })
         .await
@@ -63,8 +108,14 @@ fn folders_to_search(options: &Options, config: &Config) -> Vec<PathBuf> {
 }
 
 /// Finds the workspaces, and reads their tasks if `with_tasks`.
-pub async fn read_once(options: &Arc<Options>, config: &Arc<Config>, with_tasks: bool) -> Vec<Event> {
-    let search = Search::run(options.clone(), config.clone(), None).await;
+pub async fn read_once(
+    options: &Arc<Options>,
+    config: &Arc<Config>,
+    store: &Store,
+    only: Option<Location>,
+    with_tasks: bool,
+) -> Vec<Event> {
+    let search = Search::run(options.clone(), config.clone(), store, only, None).await;
     let read = async |(store, tracker): (Location, Option<Tracker>)| {
         let reading = StoreReader::new(store.clone(), tracker, options.environment.variables.clone()).read().await;
         Event::Tasks(store, reading)
@@ -73,43 +124,71 @@ pub async fn read_once(options: &Arc<Options>, config: &Arc<Config>, with_tasks:
     [search.into_event()].into_iter().chain(readings).collect()
 }
 
-pub(super) async fn follow(context: Context, mut configs: watch::Receiver<Arc<Config>>) {
+pub(super) async fn follow(
+    context: Context,
+    mut configs: watch::Receiver<Arc<Config>>,
+    database: Store,
+    nudges: Nudges,
+) {
     let mut readers = BTreeMap::<Location, (Option<Tracker>, AbortOnDropHandle<()>)>::new();
     let mut last = None;
     loop {
         let config = configs.borrow_and_update().clone();
-        let search = Search::run(context.options.clone(), config, last.clone()).await;
+        let search = Search::run(context.options.clone(), config, &database, None, last.clone()).await;
         let wanted = search.trackers.clone();
         context.send_new(&mut last, search, Search::into_event).await;
         readers.retain(|store, (tracker, _)| wanted.get(store) == Some(tracker));
         for (store, tracker) in wanted {
             readers.entry(store).or_insert_with_key(|store| {
-                (tracker, AbortOnDropHandle::new(tokio::spawn(follow_store(context.clone(), store.clone(), tracker))))
+                let reader = follow_store(context.clone(), store.clone(), tracker, nudges.reads.subscribe());
+                (tracker, AbortOnDropHandle::new(tokio::spawn(reader)))
             });
         }
         tokio::select! {
             Ok(()) = configs.changed() => {}
+            () = nudges.search.notified() => {}
             () = tokio::time::sleep(SEARCH_PAUSE) => {}
         }
     }
 }
 
-async fn follow_store(context: Context, store: Location, tracker: Option<Tracker>) {
+async fn follow_store(
+    context: Context,
+    store: Location,
+    tracker: Option<Tracker>,
+    mut nudges: broadcast::Receiver<(PathBuf, mpsc::Sender<()>)>,
+) {
     let mut reader = StoreReader::new(store.clone(), tracker, context.options.environment.variables.clone());
     let mut subscription = context.watcher.subscribe(POLL);
-    let mut last = None;
+    let (mut last, mut waiter) = (None, None);
     loop {
         let watched = reader.folders().to_vec();
         let watching = subscription.follow(watched.clone()).await;
         let mut reading = reader.read().await;
         reading.warnings.extend(watch_warning(Source::Tasks, watching));
         context.send_new(&mut last, reading, |reading| Event::Tasks(store.clone(), reading)).await;
+        if let Some(waiter) = waiter.take() {
+            context.send(Event::CaughtUp(waiter)).await;
+        }
         if reader.folders() != watched {
             continue;
         }
-        match reader.due() {
-            Some(due) => drop(tokio::time::timeout_at(due, subscription.wake()).await),
-            None => drop(subscription.wake().await),
+        let nudge = async {
+            loop {
+                match nudges.recv().await {
+                    Ok((root, waiter)) if root == store.root() => return waiter,
+                    Err(broadcast::error::RecvError::Closed) => std::future::pending().await,
+                    _ => {}
+                }
+            }
+        };
+        let due = reader.due().unwrap_or_else(|| tokio::time::Instant::now() + POLL);
+        tokio::select! {
+            _ = tokio::time::timeout_at(due, subscription.wake()) => {}
+            nudged = nudge => {
+                waiter = Some(nudged);
+                reader.expect_change();
+            }
         }
     }
 }

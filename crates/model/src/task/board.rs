@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
 
+use super::downstream::{self, Downstream};
+use super::family::{Family, Progress};
 use super::links::Links;
 use super::state::Circumstances;
-use super::{Score, Scoring, Status, Task, TaskState, holds, score};
+use super::{OpenDecision, Score, Scoring, Status, Task, TaskState, holds, score};
 use crate::ids::{TaskId, TaskKey};
 use crate::workspace::{Tracker, Workspace};
 
@@ -18,6 +20,7 @@ pub struct TaskSet {
     pub tasks: Vec<Task>,
     /// The `external:` targets that another project has delivered.
     pub provided: BTreeSet<TaskId>,
+    pub decisions: Vec<OpenDecision>,
 }
 
 #[derive(Debug)]
@@ -28,6 +31,9 @@ pub struct Board {
     standings: Vec<Standing>,
     active: Vec<usize>,
     valid: Range<Timestamp>,
+    // Worked out on first use, since most boards are replaced before anyone asks.
+    family: OnceLock<Family>,
+    downstream: OnceLock<Vec<Downstream>>,
 }
 
 #[derive(Debug)]
@@ -64,7 +70,7 @@ impl Board {
         let score_rises = tasks.iter().filter_map(|task| score::next_rise(task, now));
         let valid = now..deferral_ends.chain(score_rises).min().unwrap_or(Timestamp::MAX);
         let active = (0..tasks.len()).filter(|&task| standings[task].state == TaskState::Active).collect();
-        Self { workspace, set, links, standings, active, valid }
+        Self { workspace, set, links, standings, active, valid, family: OnceLock::new(), downstream: OnceLock::new() }
     }
 
     /// Whether the passing of time alone has left this board as it was.
@@ -90,7 +96,30 @@ impl Board {
         self.visible(self.links.position(id)?)
     }
 
-    fn visible(&self, position: usize) -> Option<BoardTask<'_>> {
+    /// Whether the store has this id, even as a deleted task.
+    pub fn has_record(&self, id: &str) -> bool {
+        self.links.position(id).is_some()
+    }
+
+    /// Every task but the deleted ones, each after its parent.
+    pub(crate) fn parents_first(&self) -> impl Iterator<Item = BoardTask<'_>> {
+        self.at_each(self.family().parents_first())
+    }
+
+    /// How many positions there are, those of deleted tasks included.
+    pub(crate) fn size(&self) -> usize {
+        self.set.tasks.len()
+    }
+
+    pub(crate) fn at_each<'a>(&'a self, positions: &'a [usize]) -> impl Iterator<Item = BoardTask<'a>> {
+        positions.iter().filter_map(|&position| self.visible(position))
+    }
+
+    fn family(&self) -> &Family {
+        self.family.get_or_init(|| Family::of(self))
+    }
+
+    pub(crate) fn visible(&self, position: usize) -> Option<BoardTask<'_>> {
         (self.set.tasks[position].status != Status::Tombstone).then_some(BoardTask { board: self, position })
     }
 }
@@ -123,7 +152,7 @@ impl<'a> BoardTask<'a> {
         self.standing().score
     }
 
-    /// What holds this task: unfinished blockers, and parents that are themselves held.
+    /// What holds this task: unfinished blockers, open decisions, and parents that are themselves held.
     pub fn blocked_by(self) -> &'a [TaskId] {
         &self.standing().blocked_by
     }
@@ -137,8 +166,45 @@ impl<'a> BoardTask<'a> {
         self.standing().blocks
     }
 
+    /// What finishing it would do for others.
+    pub fn downstream(self) -> Downstream {
+        self.board.downstream.get_or_init(|| downstream::count(self.board))[self.position]
+    }
+
+    /// The tasks that it has a blocking edge to, finished or not.
+    pub fn dependencies(self) -> impl Iterator<Item = Self> {
+        self.record().dependencies().filter_map(|id| self.board.get(id.as_str()))
+    }
+
+    /// The tasks that have a blocking edge to it, finished or not.
+    pub fn dependants(self) -> impl Iterator<Item = Self> {
+        self.board.at_each(self.board.links.dependants(self.position))
+    }
+
+    /// Its first parent. Where parents form a loop one of them has none, so going up always ends.
     pub fn parent(self) -> Option<Self> {
-        self.board.links.parents(self.record()).find_map(|parent| self.board.visible(parent))
+        self.board.visible(self.board.family().parent(self.position)?)
+    }
+
+    pub fn children(self) -> impl Iterator<Item = Self> {
+        self.board.at_each(self.board.family().children(self.position))
+    }
+
+    /// How far all the tasks below it have got, if it has any.
+    pub fn progress(self) -> Option<Progress> {
+        Some(self.board.family().progress(self.position)).filter(|progress| progress.total > 0)
+    }
+
+    pub fn id(self) -> &'a TaskId {
+        &self.record().id
+    }
+
+    pub fn is_finished(self) -> bool {
+        self.record().is_finished()
+    }
+
+    pub(crate) fn position(self) -> usize {
+        self.position
     }
 
     fn standing(self) -> &'a Standing {

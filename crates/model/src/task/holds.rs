@@ -12,13 +12,18 @@ use crate::workspace::Tracker;
 /// br stops passing a hold from parent to child after this many generations.
 const BR_GENERATIONS: usize = 50;
 
-/// For each task, the ids that hold it: blockers first, then parents that are themselves held.
+/// For each task, the ids that hold it: blockers first, then decisions, then parents that are themselves held.
 pub(super) fn holds(set: &TaskSet, links: &Links, tracker: Tracker) -> Vec<Vec<TaskId>> {
     let rule = Rule { set, links, tracker };
     let mut holds: Vec<Vec<TaskId>> = set.tasks.iter().map(|task| rule.blockers(task)).collect();
+    for decision in &set.decisions {
+        if let Some(task) = links.position(decision.blocks.as_str()).filter(|&task| !set.tasks[task].is_finished()) {
+            holds[task].push(decision.id.clone());
+        }
+    }
     let generations = match tracker {
         Tracker::Br => BR_GENERATIONS,
-        Tracker::Bd => usize::MAX,
+        Tracker::Bd | Tracker::Cards => usize::MAX,
         Tracker::BeadRs => 0,
     };
     let mut held: VecDeque<(usize, usize)> =
@@ -60,6 +65,7 @@ impl Rule<'_> {
             Tracker::Br => !br_discards(task),
             Tracker::Bd => bd_is_active(task),
             Tracker::BeadRs => true,
+            Tracker::Cards => !task.is_finished(),
         }
     }
 
@@ -79,11 +85,12 @@ impl Rule<'_> {
         let target = position.map(|position| &self.set.tasks[position]);
         match (self.tracker, &edge.kind) {
             (_, EdgeKind::Other(_)) => false,
-            (Tracker::Br, _) if edge.is_external() => !self.set.provided.contains(&edge.target),
+            (Tracker::Br, _) if edge.target.is_external() => !self.set.provided.contains(&edge.target),
             (_, EdgeKind::ParentChild) => false,
             (Tracker::Br, _) => target.is_none_or(|target| br_discards(target) || !target.is_finished()),
             (Tracker::Bd, EdgeKind::WaitsFor) => position.is_some_and(|target| self.bd_gate_is_shut(target, edge.gate)),
             (Tracker::Bd, _) => target.is_some_and(bd_is_active),
+            (Tracker::Cards, _) => target.is_none_or(|target| !target.is_finished()),
             (Tracker::BeadRs, kind) => *kind == EdgeKind::Blocks && target.is_none_or(|target| !target.is_finished()),
         }
     }

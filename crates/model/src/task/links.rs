@@ -49,7 +49,6 @@ impl Links {
     }
 
     pub fn parents<'a>(&'a self, task: &'a Task) -> impl Iterator<Item = usize> + 'a {
-        let parent_edges = task.edges.iter().filter(|edge| edge.kind == EdgeKind::ParentChild);
-        parent_edges.filter_map(|edge| self.position(edge.target.as_str()))
+        task.parents().filter_map(|parent| self.position(parent.as_str()))
     }
 }

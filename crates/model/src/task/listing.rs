@@ -9,7 +9,7 @@ use regex::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
-use super::{Board, BoardTask, Kind, Priority, Score, Sort, StateFilter, Status, Task, TaskQuery, TaskState};
+use super::{Board, BoardTask, Kind, Priority, Progress, Score, Sort, StateFilter, Task, TaskQuery, TaskState};
 use crate::ids::{TaskId, TaskKey, WorkspaceName};
 
 /// A task as lists show it. These fields are the public JSON.
@@ -19,12 +19,16 @@ pub struct TaskRow {
     pub workspace: WorkspaceName,
     pub title: String,
     pub state: TaskState,
-    pub status: Status,
+    /// In its store's own spelling.
+    pub status: String,
     pub priority: Priority,
     pub score: u8,
     pub score_parts: Score,
     pub blocked_by: Vec<TaskId>,
     pub blocks: usize,
+    pub unblocks: usize,
+    pub unblocks_total: usize,
+    pub progress: Option<Progress>,
     #[serde(rename = "type")]
     pub kind: Kind,
     pub assignee: Option<String>,
@@ -49,12 +53,15 @@ impl From<BoardTask<'_>> for TaskRow {
             workspace: task.board().workspace.name.clone(),
             title: record.title.clone(),
             state: task.state(),
-            status: record.status.clone(),
+            status: task.board().workspace.tracker.word(&record.status).into(),
             priority: record.priority,
             score: task.score().total(),
             score_parts: task.score(),
             blocked_by: task.blocked_by().to_vec(),
             blocks: task.blocks(),
+            unblocks: task.downstream().freed,
+            unblocks_total: task.downstream().waiting,
+            progress: task.progress(),
             kind: record.kind.clone(),
             assignee: record.assignee.clone(),
             labels: record.labels.clone(),
@@ -87,17 +94,37 @@ pub struct TaskList {
 }
 
 pub fn list(boards: &[Arc<Board>], query: &TaskQuery) -> TaskList {
+    let (found, counts) = find(boards, query);
+    TaskList { rows: page(found, query), counts }
+}
+
+/// The first `limit` tasks in each state, whatever the query's own state. Finished ones come newest first.
+pub fn columns(boards: &[Arc<Board>], query: &TaskQuery) -> TaskList {
+    let (found, counts) = find(boards, &TaskQuery { state: StateFilter::All, ..query.clone() });
+    let column = |&state: &TaskState| {
+        let sort = if state == TaskState::Done { Sort::Updated } else { query.sort };
+        let tasks = found.iter().copied().filter(|task| task.state() == state).collect();
+        page(tasks, &TaskQuery { sort, offset: 0, ..query.clone() })
+    };
+    TaskList { rows: TaskState::VARIANTS.iter().flat_map(column).collect(), counts }
+}
+
+/// The tasks that match, board by board, and how many would in each state.
+pub(crate) fn find<'a>(boards: &'a [Arc<Board>], query: &TaskQuery) -> (Vec<BoardTask<'a>>, Option<StateCounts>) {
     let words = search_words(&query.search);
     let boards =
         || boards.iter().filter(|board| query.workspace.as_ref().is_none_or(|name| *name == board.workspace.name));
     let mut counts = StateCounts::default();
-    let mut found: Vec<BoardTask<'_>> = boards()
+    let found = boards()
         .flat_map(|board| board.tasks())
         .filter(|task| passes(task.record(), query, &words))
         .inspect(|task| counts.add(task.state()))
         .filter(|task| query.state.admits(task.state()))
         .collect();
+    (found, boards().any(|board| board.workspace.freshness.has_data()).then_some(counts))
+}
 
+fn page(mut found: Vec<BoardTask<'_>>, query: &TaskQuery) -> Vec<TaskRow> {
     let order = |a: &BoardTask<'_>, b: &BoardTask<'_>| compare(*a, *b, query.sort);
     let end = query.limit.map_or(usize::MAX, |limit| query.offset.saturating_add(limit));
     if end < found.len() {
@@ -105,10 +132,7 @@ pub fn list(boards: &[Arc<Board>], query: &TaskQuery) -> TaskList {
         found.truncate(end);
     }
     found.sort_unstable_by(order);
-    TaskList {
-        rows: found.into_iter().skip(query.offset).map(TaskRow::from).collect(),
-        counts: boards().any(|board| board.workspace.freshness.has_data()).then_some(counts),
-    }
+    found.into_iter().skip(query.offset).map(TaskRow::from).collect()
 }
 
 /// The labels of the tasks that `state` admits, in order.
@@ -138,7 +162,7 @@ fn passes(task: &Task, query: &TaskQuery, words: &[Regex]) -> bool {
 }
 
 /// A total order, so that rows keep their places from one refresh to the next.
-fn compare(a: BoardTask<'_>, b: BoardTask<'_>, sort: Sort) -> Ordering {
+pub(crate) fn compare(a: BoardTask<'_>, b: BoardTask<'_>, sort: Sort) -> Ordering {
     let created = |task: BoardTask<'_>| task.record().created_at.unwrap_or(Timestamp::MAX);
     let by_value = |task: BoardTask<'_>| (Reverse(task.score().total()), task.record().priority, created(task));
     let chosen = match sort {

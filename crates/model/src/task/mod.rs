@@ -1,19 +1,34 @@
 //! Tasks, and the rules that say which are ready and which matter most.
 
 mod board;
+mod causes;
+mod critical;
+pub mod cycles;
+mod detail;
+mod downstream;
+mod family;
 mod holds;
 mod links;
-mod listing;
+pub(crate) mod listing;
+#[cfg(test)]
+mod properties;
 mod query;
 mod record;
 mod score;
 mod state;
 #[cfg(test)]
 pub(crate) mod testing;
+mod tree;
 
 pub use board::{Board, BoardTask, TaskSet};
-pub use listing::{StateCounts, TaskList, TaskRow, labels_in_use, list};
+pub use causes::{Cause, Hold, Root, causes};
+pub use critical::critical_path;
+pub use detail::{Found, Related, TaskLink, TaskRecord, history};
+pub use downstream::Downstream;
+pub use family::Progress;
+pub use listing::{StateCounts, TaskList, TaskRow, columns, labels_in_use, list};
 pub use query::{Sort, StateFilter, TaskQuery};
-pub use record::{Comment, Edge, EdgeKind, Flags, Gate, Kind, Priority, Status, Task};
+pub use record::{Comment, Edge, EdgeKind, Flags, Gate, Happening, Kind, OpenDecision, Priority, Status, Task};
 pub use score::{Score, Scoring, Weights};
 pub use state::TaskState;
+pub use tree::{Branch, Tree, tree};

@@ -25,6 +25,8 @@ pub struct Task {
     pub design: String,
     pub acceptance_criteria: String,
     pub notes: String,
+    /// What the tasks of an epic all need to know. Only cards have it.
+    pub context: String,
     pub comments: Vec<Comment>,
     pub created_by: Option<String>,
     pub close_reason: Option<String>,
@@ -52,6 +54,7 @@ impl Task {
             design: String::new(),
             acceptance_criteria: String::new(),
             notes: String::new(),
+            context: String::new(),
             comments: Vec::new(),
             created_by: None,
             close_reason: None,
@@ -66,6 +69,35 @@ impl Task {
     pub fn is_finished(&self) -> bool {
         matches!(self.status, Status::Closed | Status::Tombstone)
     }
+
+    /// The targets of its blocking edges, finished or not.
+    pub fn dependencies(&self) -> impl Iterator<Item = &TaskId> {
+        self.edges.iter().filter(|edge| edge.kind.is_blocking()).map(|edge| &edge.target)
+    }
+
+    pub fn depends_on(&self, id: &TaskId) -> bool {
+        self.dependencies().any(|target| target == id)
+    }
+
+    pub fn parents(&self) -> impl Iterator<Item = &TaskId> {
+        self.edges.iter().filter(|edge| edge.kind == EdgeKind::ParentChild).map(|edge| &edge.target)
+    }
+}
+
+/// A choice that a person has yet to make, and that holds a task until then.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct OpenDecision {
+    pub id: TaskId,
+    pub blocks: TaskId,
+    pub question: String,
+}
+
+/// One line of a task's history.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Happening {
+    pub at: Timestamp,
+    pub by: Option<String>,
+    pub summary: String,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -77,6 +109,8 @@ pub struct Flags {
     pub wisp: bool,
     /// Blocked by hand in bead-rs, where that is not a status.
     pub manually_blocked: bool,
+    /// A card that is deferred with no end, which is not a status there.
+    pub deferred: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -153,6 +187,18 @@ open_words! {
     }
 }
 
+impl Status {
+    /// Reads a card's status, or one that a person typed, where `ready` is open and `done` is closed.
+    pub fn from_either_word(word: &str) -> Self {
+        match word.trim().to_ascii_lowercase().replace(['-', ' '], "_").as_str() {
+            "ready" => Self::Open,
+            "done" => Self::Closed,
+            "in_progress" => Self::InProgress,
+            _ => word.trim().into(),
+        }
+    }
+}
+
 open_words! {
     /// The type of a task.
     Kind {
@@ -192,10 +238,12 @@ impl Edge {
     pub fn new(kind: EdgeKind, target: TaskId) -> Self {
         Self { target, kind, gate: Gate::default() }
     }
+}
 
-    /// Whether the target is `external:PROJECT:CAPABILITY` and not a task.
+impl TaskId {
+    /// Whether this is `external:PROJECT:CAPABILITY`, which an edge can name in place of a task.
     pub fn is_external(&self) -> bool {
-        self.target.as_str().starts_with("external:")
+        self.as_str().starts_with("external:")
     }
 }
 

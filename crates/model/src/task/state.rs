@@ -59,7 +59,7 @@ impl TaskState {
             Status::Failed => Self::Failed,
             Status::Pinned | Status::Other(_) => Self::Other,
             Status::Open if circumstances.held => Self::Blocked,
-            Status::Open if circumstances.deferred_until.is_some() => Self::Deferred,
+            Status::Open if circumstances.deferred_until.is_some() || task.flags.deferred => Self::Deferred,
             Status::Open => Self::of_free_open_task(task, tracker),
         }
     }

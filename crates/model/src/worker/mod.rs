@@ -1,5 +1,6 @@
 //! Workers: what was observed of them, and the rules that turn that into one row each.
 
+mod crew;
 mod join;
 mod observed;
 mod pattern;
@@ -10,6 +11,7 @@ use std::str::FromStr;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+pub use crew::{Crew, OnIt};
 pub use join::{Surroundings, join};
 pub use observed::{AgentProcess, Fleet, Liveness, Occupant, Pane, PaneId, SelfReport, StatusFile, StatusWord};
 pub use pattern::NamePattern;
@@ -17,6 +19,7 @@ pub use pattern::NamePattern;
 use crate::BadValue;
 use crate::ids::{ConversationId, TaskId, WorkerId, WorkspaceName};
 use crate::spend::Totals;
+use crate::task::Priority;
 
 /// A worker as lists show it. These fields are the public JSON.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -146,6 +149,16 @@ pub enum Tier {
 }
 
 impl Tier {
+    /// The tier that work of this priority deserves.
+    pub fn for_priority(priority: Priority) -> Self {
+        match priority.number() {
+            0 => Self::Premium,
+            1 => Self::Standard,
+            2 => Self::Budget,
+            _ => Self::Free,
+        }
+    }
+
     /// The tier of a well-known model family.
     pub fn of_model(model: &str) -> Option<Self> {
         let families = [

@@ -6,11 +6,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use forge_host::files;
+use forge_host::files::{self, Lock};
 use forge_host::process::{self, Limits, RunError, Variables};
 use tokio::time::Instant;
 
-use super::jsonl::SIZE_LIMIT;
+use crate::jsonl::SIZE_LIMIT;
 
 const DEADLINE: Duration = Duration::from_secs(30);
 /// After an export the store is left alone for twice as long as that took, and at least this long.
@@ -77,6 +77,8 @@ impl Database {
         // Looking must not back up, start a server or report usage.
         bd.envs([("BD_BACKUP_ENABLED", "false"), ("BEADS_DOLT_AUTO_START", "0")]);
         bd.envs([("BD_DISABLE_METRICS", "1"), ("DOLT_DISABLE_EVENT_FLUSH", "1")]);
+        // It waits for FORGE's own writes, so that those never find the store busy. Without the lock bd does its own waiting.
+        let _turn = Lock::on_folder(&self.store, DEADLINE).await;
         let output = process::run(&mut bd, Limits { deadline: DEADLINE, output_bytes: SIZE_LIMIT }).await?;
         if output.status.success() {
             Ok(files::decode(output.stdout))
@@ -112,6 +114,14 @@ struct Attempt {
 }
 
 impl Pacing {
+    /// Ends the idle gap, for a change that a person is waiting to see.
+    pub fn hurry(&mut self) {
+        self.last = self.last.take().filter(|last| !last.fingerprint.sizes.is_empty());
+        if let Some(last) = &mut self.last {
+            last.gap_ends = Instant::now();
+        }
+    }
+
     /// When to export next, given what the store looks like now. `None` is at once.
     pub fn next(&self, fingerprint: &Fingerprint) -> Option<Instant> {
         let last = self.last.as_ref()?;

@@ -7,8 +7,9 @@ use forge_host::files;
 use forge_model::ids::TaskId;
 use forge_model::task::Status;
 
-use super::jsonl::{Parsed, SIZE_LIMIT};
 use super::layout::{Contents, Layout};
+use crate::jsonl::{Parsed, SIZE_LIMIT};
+use crate::record::Dialect;
 
 /// The issue files of the configured projects, each with its project's name.
 pub fn issue_files(projects: &BTreeMap<String, PathBuf>) -> Vec<(String, PathBuf)> {
@@ -25,7 +26,7 @@ pub fn provided(issue_files: &[(String, PathBuf)]) -> BTreeSet<TaskId> {
     let mut provided = BTreeSet::new();
     for (project, file) in issue_files {
         let mut parsed = Parsed::default();
-        parsed.read(&files::read_text(file, SIZE_LIMIT).unwrap_or_default(), file);
+        parsed.read(&files::read_text(file, SIZE_LIMIT).unwrap_or_default(), file, Dialect::Beads);
         let labels = parsed.tasks.iter().filter(|task| task.status == Status::Closed).flat_map(|task| &task.labels);
         let capabilities = labels.filter_map(|label| label.strip_prefix("provides:"));
         provided.extend(capabilities.map(|capability| format!("external:{project}:{capability}").into()));

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
 use forge_host::files::{self, MIB, Stamp};
+use forge_host::process::Variables;
 use forge_model::health::{Source, Warning};
 use forge_model::lenient::Scalar;
-use forge_model::workspace::Tracker;
+use forge_model::workspace::{Tracker, Writer};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -17,6 +18,7 @@ const SETTINGS_LIMIT: u64 = 16 * MIB;
 #[derive(Debug)]
 pub struct Layout {
     pub tracker: Tracker,
+    pub is_dolt: bool,
     pub contents: Contents,
     /// The projects that `external:` edges can name.
     pub external_projects: BTreeMap<String, PathBuf>,
@@ -123,7 +125,23 @@ impl Layout {
         };
         let external_projects =
             config.external_projects.into_iter().flatten().map(|(name, path)| (name, root.join(path)));
-        Self { tracker, contents, external_projects: external_projects.collect(), warnings }
+        Self { tracker, is_dolt, contents, external_projects: external_projects.collect(), warnings }
+    }
+
+    /// Dolt means bd; else the setting; else the only one that is installed.
+    pub fn writer(&self, setting: Option<Tracker>, variables: &Variables) -> Writer {
+        let read_only = |reason: &str| Writer::ReadOnly { reason: reason.into() };
+        let [has_br, has_bd] = ["br", "bd"].map(|program| variables.find(program).is_some());
+        match (if self.is_dolt { Some(Tracker::Bd) } else { setting }, has_br, has_bd) {
+            _ if self.tracker == Tracker::BeadRs => read_only("bead-rs keeps these tasks, and FORGE cannot drive it"),
+            (Some(Tracker::Bd), _, true) | (None, false, true) => Writer::Bd,
+            (Some(Tracker::Br), true, _) | (None, true, false) => Writer::Br,
+            (Some(tracker), ..) => {
+                read_only(&format!("its beads change only through {tracker}, which is not installed"))
+            }
+            (None, true, true) => Writer::Undecided,
+            (None, false, false) => read_only("its beads change only through br or bd, and neither is installed"),
+        }
     }
 }
 

@@ -1,7 +1,8 @@
-//! The formats of br, bd and bead-rs.
+//! The stores of br, bd and bead-rs.
 
+pub mod arguments;
 pub mod dolt;
 pub mod external;
-pub mod jsonl;
 pub mod layout;
-mod record;
+mod reply;
+pub mod tracker;

@@ -28,6 +28,7 @@ fn in_state(reading: &Reading, state: TaskState) -> Vec<String> {
         name: "w".into(),
         path: String::new(),
         tracker: reading.tracker,
+        writer: reading.writer.clone(),
         freshness: reading.freshness.clone(),
     };
     let board = Board::new(workspace, reading.set.clone(), &Scoring::default(), Timestamp::now());

@@ -1,15 +1,17 @@
-//! Reads a file of issues, one JSON object a line. A bad line costs a warning and no more.
+//! Reads a file of tasks, one JSON object a line. A bad line costs a warning and no more.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::ops::Range;
 use std::path::Path;
 
 use forge_host::files::MIB;
 use forge_model::health::{FileWarnings, Source, Warning};
 use forge_model::ids::TaskId;
 use forge_model::task::Task;
+use serde_json::value::RawValue;
 
-use super::record::Record;
+use crate::record::{Dialect, Record};
 
 /// The largest issue file or export that is read. Real ones reach a few megabytes.
 pub const SIZE_LIMIT: u64 = 1024 * MIB;
@@ -18,27 +20,60 @@ const CONFLICT_MARKERS: [&str; 4] = ["<<<<<<<", "|||||||", "=======", ">>>>>>>"]
 #[derive(Debug, Default)]
 pub struct Parsed {
     pub tasks: Vec<Task>,
+    /// Where each of `tasks` is written.
+    pub origins: Vec<Origin>,
     pub warnings: Vec<Warning>,
     /// The text ends in the middle of a line, so tasks are probably missing.
     pub cut_off: bool,
     /// Some line that should have held a task did not.
     pub has_bad_lines: bool,
+    pub has_conflict: bool,
     positions: HashMap<TaskId, usize>,
+    texts_read: usize,
+}
+
+#[derive(Debug, Clone)]
+pub struct Origin {
+    /// Which of the texts that were read, from 0.
+    pub text: usize,
+    pub span: Range<usize>,
+}
+
+/// The lines that are not blank, trimmed, each with its number.
+pub fn lines(text: &str) -> impl Iterator<Item = (u64, &str)> {
+    let is_padding = |c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\0' | '\u{1a}');
+    let lines =
+        text.split(if text.contains('\n') { '\n' } else { '\r' }).map(move |line| line.trim_matches(is_padding));
+    (1..).zip(lines).filter(|(_, line)| !line.is_empty())
+}
+
+fn span_of(part: &str, whole: &str) -> Range<usize> {
+    let start = part.as_ptr().addr() - whole.as_ptr().addr();
+    start..start + part.len()
+}
+
+/// The items of a text that is one JSON list, as `bd list --json` prints, each with its line's number.
+fn list_items(text: &str) -> Option<Vec<(u64, &str)>> {
+    let items: Vec<&RawValue> = serde_json::from_str(text).ok()?;
+    let (mut number, mut counted) = (1, 0);
+    let numbered = items.into_iter().map(|item| {
+        let start = span_of(item.get(), text).start;
+        number += text[std::mem::replace(&mut counted, start)..start].matches('\n').count() as u64;
+        (number, item.get())
+    });
+    Some(numbered.collect())
 }
 
 impl Parsed {
-    /// Adds the issues in `text`. Of two with one id, the later update wins.
-    pub fn read(&mut self, text: &str, file: &Path) {
+    /// Adds the tasks in `text`. Of two with one id, the later update wins.
+    pub fn read(&mut self, text: &str, file: &Path, dialect: Dialect) {
         let mut warnings = FileWarnings::new(Source::Tasks, file);
         let mut in_conflict = false;
-        let separator = if text.contains('\n') { '\n' } else { '\r' };
-        let mut lines = (1..).zip(text.split(separator)).peekable();
-        while let Some((number, line)) = lines.next() {
-            let line = line.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\0' | '\u{1a}'));
-            if line.is_empty() {
-                continue;
-            }
+        let listed = (dialect == Dialect::Beads).then(|| list_items(text)).flatten();
+        for (number, line) in listed.unwrap_or_else(|| lines(text).collect()) {
+            let span = span_of(line, text);
             if CONFLICT_MARKERS.iter().any(|marker| line.starts_with(marker)) {
+                self.has_conflict = true;
                 if !in_conflict {
                     warnings.add(number, "A git conflict starts here; of each task in it, the later update is shown");
                 }
@@ -47,12 +82,13 @@ impl Parsed {
             }
             match record(line) {
                 Ok(record) => {
-                    let task = record.into_task(&mut |problem| warnings.add(number, problem));
-                    if let Some(id) = task.and_then(|task| self.add(task)).filter(|_| !in_conflict) {
+                    let task = record.into_task(dialect, &mut |problem| warnings.add(number, problem));
+                    let origin = Origin { text: self.texts_read, span };
+                    if let Some(id) = task.and_then(|task| self.add(task, origin)).filter(|_| !in_conflict) {
                         warnings.add(number, format_args!("{id} is in this file twice; the later update is shown"));
                     }
                 }
-                Err(BadLine::Unfinished) if lines.peek().is_none() => {
+                Err(BadLine::Unfinished) if !text[span.end..].contains(['\n', '\r']) => {
                     (self.cut_off, self.has_bad_lines) = (true, true);
                     warnings.add(number, "The file ends in the middle of this line, as if it were half written");
                 }
@@ -63,6 +99,11 @@ impl Parsed {
             }
         }
         self.warnings.extend(warnings.finish());
+        self.texts_read += 1;
+    }
+
+    pub fn position(&self, id: &str) -> Option<usize> {
+        self.positions.get(id).copied()
     }
 
     /// Fills in the tasks that a cut-off file has not reached yet from an earlier read.
@@ -72,17 +113,18 @@ impl Parsed {
     }
 
     /// Gives the task's id if it was there already.
-    fn add(&mut self, task: Task) -> Option<TaskId> {
+    fn add(&mut self, task: Task, origin: Origin) -> Option<TaskId> {
         match self.positions.entry(task.id.clone()) {
             Entry::Vacant(position) => {
                 position.insert(self.tasks.len());
                 self.tasks.push(task);
+                self.origins.push(origin);
                 None
             }
             Entry::Occupied(position) => {
                 let known = &mut self.tasks[*position.get()];
                 if task.updated_at >= known.updated_at {
-                    *known = task;
+                    (*known, self.origins[*position.get()]) = (task, origin);
                 }
                 Some(known.id.clone())
             }
@@ -121,7 +163,7 @@ mod tests {
 
     fn parse(text: &str) -> Parsed {
         let mut parsed = Parsed::default();
-        parsed.read(text, Path::new("f"));
+        parsed.read(text, Path::new("f"), Dialect::Beads);
         parsed
     }
 
@@ -138,6 +180,12 @@ mod tests {
         let text = "{\"_schema\":1}\r\n\r\n{\"_type\":\"memory\",\"id\":\"secret\"}\r\n {\"_type\":\"issue\",\"id\":\"a\"} \r\n";
         check(text, &["a"], &[]);
         check("{\"id\":\"a\"}\r{\"id\":\"b\"}\r", &["a", "b"], &[]);
+    }
+
+    #[test]
+    fn a_json_list_reads_like_lines() {
+        let text = "[\n  {\n    \"id\": \"a\"\n  },\n  7,\n  {\"id\": \"b\"}\n]\n";
+        check(text, &["a", "b"], &["f:5: This line is skipped: it is not a JSON object"]);
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! One line of an issue file, in any tracker's dialect.
+//! One line of a task file, as any tracker or FORGE itself writes it.
 
 use forge_model::Timestamp;
 use forge_model::lenient::Scalar;
@@ -6,9 +6,17 @@ use forge_model::task::{Comment, Edge, EdgeKind, Flags, Gate, Kind, Priority, St
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    Beads,
+    Cards,
+    /// Cards that are epics unless they say otherwise.
+    EpicCards,
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Record<'a> {
+pub struct Record<'a> {
     #[serde(rename = "_type")]
     record_kind: Scalar,
     #[serde(rename = "_schema")]
@@ -16,7 +24,7 @@ pub(super) struct Record<'a> {
     /// bead-rs wraps each issue in a record.
     record_type: Scalar,
     #[serde(borrow)]
-    issue: Option<Box<Record<'a>>>,
+    issue: Option<&'a RawValue>,
 
     id: Scalar,
     title: Scalar,
@@ -27,7 +35,8 @@ pub(super) struct Record<'a> {
     assignee: Scalar,
     description: Scalar,
     design: Scalar,
-    acceptance_criteria: Scalar,
+    #[serde(borrow)]
+    acceptance_criteria: Option<&'a RawValue>,
     notes: Scalar,
     created_by: Scalar,
     close_reason: Scalar,
@@ -41,11 +50,19 @@ pub(super) struct Record<'a> {
     ephemeral: Scalar,
     wisp: Scalar,
     manual_blocked: Scalar,
-    dependencies: Option<Vec<Dependency>>,
+    #[serde(borrow)]
+    dependencies: Option<Vec<&'a RawValue>>,
     #[serde(borrow)]
     labels: Option<&'a RawValue>,
     #[serde(borrow)]
     comments: Option<&'a RawValue>,
+
+    #[serde(rename = "type")]
+    card_type: Scalar,
+    worker: Scalar,
+    parent: Scalar,
+    context: Scalar,
+    deferred: Scalar,
 }
 
 #[derive(Default, Deserialize)]
@@ -55,6 +72,9 @@ struct Dependency {
     depends_on_id: Scalar,
     #[serde(rename = "type", alias = "kind")]
     kind: Scalar,
+    /// `show` lists whole issues instead of edges, with these two.
+    id: Scalar,
+    dependency_type: Scalar,
     /// An object, or one written inside a string.
     metadata: Option<Box<RawValue>>,
 }
@@ -70,13 +90,16 @@ struct RawComment {
 
 impl Record<'_> {
     /// The task in this record, if it holds one. `problem` is told of each field that had to be left out.
-    pub fn into_task(self, problem: &mut impl FnMut(String)) -> Option<Task> {
+    pub fn into_task(self, dialect: Dialect, problem: &mut impl FnMut(String)) -> Option<Task> {
         let is_not_an_issue = |kind: Scalar| kind.into_text().is_some_and(|kind| !kind.eq_ignore_ascii_case("issue"));
+        let wrapped = self.issue.filter(|_| self.record_type != Scalar::Absent);
         if self.schema != Scalar::Absent || is_not_an_issue(self.record_kind) || is_not_an_issue(self.record_type) {
             return None;
         }
-        if let Some(issue) = self.issue {
-            return issue.into_task(problem);
+        if let Some(wrapped) = wrapped {
+            // One that cannot be read is reported as having no id.
+            let issue: Record<'_> = serde_json::from_str(wrapped.get()).unwrap_or_default();
+            return Record { issue: None, ..issue }.into_task(dialect, problem);
         }
         let Some(id) = self.id.into_text() else {
             problem("This line has no id, so it is skipped".into());
@@ -85,7 +108,8 @@ impl Record<'_> {
         let mut ignored =
             |field: &str, cause: &dyn std::fmt::Display| problem(format!("{id}: {field} is ignored: {cause}"));
         // Trackers read a missing priority as 0, although new issues get 2.
-        let priority = self.priority.into_text().map_or(Ok(Priority::HIGHEST), |text| text.parse());
+        let unstated = if dialect == Dialect::Beads { Priority::HIGHEST } else { Priority::default() };
+        let priority = self.priority.into_text().map_or(Ok(unstated), |text| text.parse());
         let priority = priority.inspect_err(|cause| ignored("priority", cause)).unwrap_or_default();
         let labels = self.labels.map_or(Some(Vec::new()), labels);
         let comments = self.comments.map_or(Some(Vec::new()), comments);
@@ -97,25 +121,28 @@ impl Record<'_> {
         let mut time = |field: &str, value: Scalar| -> Option<Timestamp> {
             value.into_instant().inspect_err(|cause| ignored(field, cause)).ok().flatten()
         };
-        Some(Task {
+        let status = self.status.into_text().or(self.base_status.into_text());
+        let mut task = Task {
             title: self.title.into_text().unwrap_or_default(),
-            status: self.status.into_text().or(self.base_status.into_text()).map_or(Status::Open, Status::from),
+            status: status.as_deref().map_or(Status::Open, Status::from),
             priority,
             kind: self.issue_type.into_text().map_or(Kind::Task, Kind::from),
             assignee: self.assignee.into_text(),
             labels: labels.unwrap_or_default(),
-            edges: self.dependencies.into_iter().flatten().filter_map(Dependency::into_edge).collect(),
+            edges: self.dependencies.into_iter().flatten().filter_map(edge).collect(),
             flags: Flags {
                 pinned: self.pinned.is_true(),
                 template: self.is_template.is_true(),
                 ephemeral: self.ephemeral.is_true(),
                 wisp: self.wisp.is_true(),
                 manually_blocked: self.manual_blocked.is_true(),
+                deferred: false,
             },
             description: self.description.into_prose(),
             design: self.design.into_prose(),
-            acceptance_criteria: self.acceptance_criteria.into_prose(),
+            acceptance_criteria: self.acceptance_criteria.map(criteria).unwrap_or_default(),
             notes: self.notes.into_prose(),
+            context: String::new(),
             comments: comments.unwrap_or_default(),
             created_by: self.created_by.into_text(),
             close_reason: self.close_reason.into_text(),
@@ -125,7 +152,33 @@ impl Record<'_> {
             closed_at: time("closed_at", self.closed_at),
             defer_until: time("defer_until", self.defer_until),
             id: id.as_str().into(),
-        })
+        };
+        if dialect != Dialect::Beads {
+            let usual = if dialect == Dialect::EpicCards { Kind::Epic } else { task.kind };
+            task.kind = self.card_type.into_text().map_or(usual, Kind::from);
+            task.status = status.as_deref().map_or(Status::Open, Status::from_either_word);
+            task.assignee = self.worker.into_text().or(task.assignee);
+            task.edges
+                .splice(..0, self.parent.into_text().map(|parent| Edge::new(EdgeKind::ParentChild, parent.into())));
+            task.context = self.context.into_prose();
+            task.flags = Flags { deferred: self.deferred.is_true(), ..Flags::default() };
+        }
+        Some(task)
+    }
+}
+
+/// A text, or a list of criteria, which becomes a Markdown list.
+pub fn criteria(raw: &RawValue) -> String {
+    match serde_json::from_str::<Vec<Scalar>>(raw.get()) {
+        Ok(items) => join_criteria(&items.into_iter().filter_map(Scalar::into_text).collect::<Vec<_>>()),
+        Err(_) => serde_json::from_str::<Scalar>(raw.get()).unwrap_or_default().into_prose(),
+    }
+}
+
+pub fn join_criteria(items: &[impl AsRef<str>]) -> String {
+    match items {
+        [only] => only.as_ref().into(),
+        _ => items.iter().map(|item| format!("- {}", item.as_ref())).collect::<Vec<_>>().join("\n"),
     }
 }
 
@@ -152,11 +205,18 @@ fn comments(raw: &RawValue) -> Option<Vec<Comment>> {
     Some(serde_json::from_str::<Vec<RawComment>>(raw.get()).ok()?.into_iter().map(comment).collect())
 }
 
-impl Dependency {
-    fn into_edge(self) -> Option<Edge> {
-        let kind = self.kind.into_text().map_or(EdgeKind::Blocks, EdgeKind::from);
-        let waits_for_all = self.metadata.is_some_and(|metadata| metadata.get().contains("all-children"));
-        let gate = if waits_for_all { Gate::AllChildren } else { Gate::AnyChild };
-        Some(Edge { target: self.depends_on_id.into_text()?.into(), kind, gate })
-    }
+/// An edge, or the bare id of a blocker.
+pub fn edge(raw: &RawValue) -> Option<Edge> {
+    let dependency: Dependency = if raw.get().starts_with('{') {
+        serde_json::from_str(raw.get()).ok()?
+    } else {
+        Dependency { depends_on_id: serde_json::from_str(raw.get()).ok()?, ..Dependency::default() }
+    };
+    let kind = dependency.kind.into_text().or(dependency.dependency_type.into_text());
+    let waits_for_all = dependency.metadata.is_some_and(|metadata| metadata.get().contains("all-children"));
+    Some(Edge {
+        target: dependency.depends_on_id.into_text().or(dependency.id.into_text())?.into(),
+        kind: kind.map_or(EdgeKind::Blocks, EdgeKind::from),
+        gate: if waits_for_all { Gate::AllChildren } else { Gate::AnyChild },
+    })
 }

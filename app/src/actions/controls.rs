@@ -1,0 +1,88 @@
+//! What starts an action, and what says how it ended.
+
+use forge_model::action::{Action, Report};
+use forge_model::workspace::{Tracker, Workspace, Writer};
+use leptos::prelude::*;
+
+use super::{News, use_actions};
+use crate::links::TasksPlace;
+use crate::live::use_live;
+
+/// More lines than these are counted instead.
+const TOAST_LINES: usize = 3;
+
+/// It is disabled until the page is live, and again while it is disconnected.
+#[component]
+pub fn Button(
+    #[prop(into)] label: String,
+    #[prop(into)] on_press: Callback<()>,
+    #[prop(optional)] is_primary: bool,
+) -> impl IntoView {
+    let live = use_live();
+    view! {
+        <button type="button" class="button" class:primary=is_primary disabled=move || !live.is_live() on:click=move |_| on_press.run(())>
+            {label}
+        </button>
+    }
+}
+
+/// Says why a workspace cannot be changed, or asks which tracker changes it.
+#[component]
+pub fn WriterNote(workspace: Workspace) -> impl IntoView {
+    let (actions, name) = (use_actions(), workspace.name);
+    let choice = |tracker: Tracker| {
+        let choose = Action::ChooseTracker { workspace: name.clone(), tracker };
+        view! { <Button label=format!("Use {tracker}") on_press=move || actions.submit(choose.clone()) /> }
+    };
+    match workspace.writer {
+        Writer::ReadOnly { reason } if workspace.freshness.has_data() => {
+            view! { <p class="writer-note">{format!("{name} is read-only: {reason}.")}</p> }.into_any()
+        }
+        Writer::Undecided => view! {
+            <div class="writer-note buttons">
+                {format!("Both br and bd are installed. Which one does {name} use?")} {choice(Tracker::Br)} {choice(Tracker::Bd)}
+            </div>
+        }
+        .into_any(),
+        _ => ().into_any(),
+    }
+}
+
+#[component]
+pub fn Toast() -> impl IntoView {
+    let news = use_actions().news;
+    let content = move || {
+        match news.get()? {
+        News::Working => Some(view! { <div class="toast working">"Working…"</div> }.into_any()),
+        News::Report(report) => Some(
+            view! {
+                <div class="toast" class:trouble=!report.refused.is_empty()>
+                    <div>{lines(&report)}</div>
+                    {report.created.clone().map(|task| view! { <a href=TasksPlace::default().opening(Some(task)).url()>"Open"</a> })}
+                    <button class="close" aria-label="Dismiss" on:click=move |_| news.set(None)></button>
+                </div>
+            }
+            .into_any(),
+        ),
+    }
+    };
+    view! { <div class="toasts" aria-live="polite">{content}</div> }
+}
+
+fn lines(report: &Report) -> impl IntoView + use<> {
+    let mut shown = report.clone();
+    if report.done.len() > TOAST_LINES {
+        shown.done.truncate(1);
+        shown.done[0] += &format!(", and {} more", report.done.len() - 1);
+    }
+    shown.lines().into_iter().map(|line| view! { <p>{line}</p> }).collect_view()
+}
+
+/// A small cross that takes something off a task.
+#[component]
+pub fn RemoveButton(label: String, action: Action) -> impl IntoView {
+    let (actions, live) = (use_actions(), use_live());
+    view! {
+        <button class="close remove" aria-label=label.clone() title=label disabled=move || !live.is_live() on:click=move |_| actions.submit(action.clone())></button>
+    }
+}

@@ -1,0 +1,105 @@
+//! The dialog: a form, then the plan to confirm. The form stays in the page meanwhile, so a refusal loses nothing.
+
+use forge_model::action::{Plan, Step};
+use leptos::html::{self, Dialog};
+use leptos::prelude::*;
+use web_sys::{FormData, KeyboardEvent, SubmitEvent};
+
+use super::{Actions, Form, fields, use_actions};
+use crate::live::use_live;
+
+#[component]
+pub fn ActionDialog() -> impl IntoView {
+    let actions = use_actions();
+    let dialog = NodeRef::<Dialog>::new();
+    Effect::new(move || {
+        let (is_open, Some(dialog)) = (actions.is_open(), dialog.get()) else { return };
+        // After the contents are in, so that the browser finds the field to focus.
+        request_animation_frame(move || match (is_open, dialog.open()) {
+            (true, false) => drop(dialog.show_modal()),
+            (false, true) => dialog.close(),
+            _ => {}
+        });
+    });
+    view! {
+        <dialog class="dialog" aria-labelledby="dialog-title" node_ref=dialog on:cancel=move |_: web_sys::Event| actions.dismiss()>
+            {move || actions.form.get().map(|form| untrack(|| form_view(actions, form)))}
+            {move || actions.plan.get().map(|plan| plan_view(actions, plan))}
+        </dialog>
+    }
+}
+
+fn form_view(actions: Actions, form: Form) -> AnyView {
+    let (title, verb) = form.wording();
+    let fields = fields::of(&form);
+    let element = NodeRef::<html::Form>::new();
+    let submit = move |event: SubmitEvent| {
+        event.prevent_default();
+        let Some(data) = element.get().and_then(|element| FormData::new_with_form(&element).ok()) else { return };
+        match form.action(&|name| data.get(name).as_string().unwrap_or_default()) {
+            Ok(action) => actions.submit(action),
+            Err(refusal) => actions.refusals.set(vec![refusal]),
+        }
+    };
+    let submit_by_key = move |event: KeyboardEvent| {
+        if event.key() == "Enter" && (event.ctrl_key() || event.meta_key()) {
+            let _ = element.get().map(|element| element.request_submit());
+        }
+    };
+    let has_plan = move || actions.plan.read().is_some();
+    view! {
+        <form hidden=has_plan node_ref=element on:submit=submit on:keydown=submit_by_key>
+            <h2 id=move || (!has_plan()).then_some("dialog-title")>{title}</h2>
+            <div class="dialog-body">{fields}</div>
+            <div class="refusal" role="alert">
+                {move || actions.refusals.get().into_iter().map(|refusal| view! { <p>{refusal.to_string()} "."</p> }).collect_view()}
+            </div>
+            {footer(actions, verb)}
+        </form>
+    }
+    .into_any()
+}
+
+fn plan_view(actions: Actions, plan: Plan) -> AnyView {
+    let runs = plan.steps.iter().any(|step| matches!(step, Step::Run(_)));
+    let step = |step: Step| match step {
+        Step::Run(command) => view! { <li><code>{command}</code></li> }.into_any(),
+        Step::Write(words) => view! { <li>{words}</li> }.into_any(),
+    };
+    let confirm = move |event: SubmitEvent| {
+        event.prevent_default();
+        actions.confirm();
+    };
+    // The form itself takes the focus, so that a held Enter key cannot confirm what nobody has read.
+    let element = NodeRef::<html::Form>::new();
+    element.on_load(|element| request_animation_frame(move || drop(element.focus())));
+    view! {
+        <form class="plan" tabindex="-1" autofocus node_ref=element on:submit=confirm>
+            <h2 id="dialog-title">{plan.title}</h2>
+            <div class="dialog-body">
+                <p>{if runs { "This will run: " } else { "This will: " }}</p>
+                <ul class="steps">{plan.steps.into_iter().map(step).collect_view()}</ul>
+                {plan.usual_arguments.map(|usual| view! { <p class="muted">"Each command also gets " <code>{usual}</code> "."</p> })}
+                {plan.cautions.into_iter().map(|caution| view! { <p class="caution">{caution} "."</p> }).collect_view()}
+            </div>
+            {footer(actions, "Execute")}
+        </form>
+    }
+    .into_any()
+}
+
+fn footer(actions: Actions, verb: &'static str) -> AnyView {
+    let (live, is_busy) = (use_live(), actions.is_busy);
+    view! {
+        <footer class="buttons">
+            // What is running cannot be called back.
+            <button type="button" class="button" on:click=move |_| actions.dismiss()>
+                {move || if is_busy.get() { "Hide" } else { "Cancel" }}
+            </button>
+            <button class="button primary" disabled=move || !live.is_live() aria-busy=move || is_busy.get().to_string()>
+                {move || if is_busy.get() { "Working…" } else { verb }}
+            </button>
+        </footer>
+    }
+    .into_any()
+}

@@ -1,0 +1,161 @@
+//! The fields of each form. They hold their own text, and live data never writes to them.
+
+use forge_model::action::{Fields, Prose};
+use forge_model::ids::TaskKey;
+use forge_model::task::{Kind, Priority, TaskQuery};
+use forge_model::views::TasksQuestion;
+use forge_model::worker::{Worker, WorkerState};
+use forge_model::workspace::{Tracker, Workspace};
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+use strum::VariantArray;
+
+use super::Form;
+use crate::calls;
+use crate::ui::{Choice, Field, Picker};
+
+const MOST_CHOICES: usize = 6;
+
+pub(super) fn of(form: &Form) -> AnyView {
+    match form {
+        Form::Create { workspaces, parent } => new_task(workspaces.clone(), parent.is_some()),
+        Form::Edit { from, is_card, .. } => task_fields(from, Signal::stored(*is_card), ().into_any()),
+        Form::Assign(tasks) => worker_picker(tasks),
+        Form::Close { drop: true, .. } => view! {
+            <p class="muted">"Something still holds this task. Dropping it closes it all the same, and frees what waits on it."</p>
+            <Field label="Reason"><input name="reason" required autofocus autocomplete="off" /></Field>
+        }
+        .into_any(),
+        Form::Close { .. } | Form::Reopen(_) => {
+            view! { <Field label="Reason (optional)"><input name="reason" autofocus autocomplete="off" /></Field> }.into_any()
+        }
+        Form::Defer(_) => view! {
+            <Field label="Until (optional)"><input name="until" type="datetime-local" autofocus /></Field>
+            <p class="muted">"With a time it returns by itself. With none it stays deferred until you bring it back."</p>
+        }
+        .into_any(),
+        Form::Label(tasks) => view! {
+            <Field label="Label"><input name="label" required autofocus autocomplete="off" autocapitalize="none" /></Field>
+            {(tasks.len() > 1).then(|| view! { <label class="check"><input type="checkbox" name="remove" /> "Remove it instead"</label> })}
+        }
+        .into_any(),
+        Form::Prioritise(_) => priority(Some(Priority::default())),
+        Form::Depend(task) => task_picker(task.clone()),
+    }
+}
+
+fn menu(label: &'static str, name: &'static str, choices: Vec<Choice>, chosen: &str) -> AnyView {
+    let option = |Choice { value, label }| {
+        let is_chosen = value == chosen;
+        view! { <option value=value selected=is_chosen>{label}</option> }
+    };
+    let options = choices.into_iter().map(option).collect_view();
+    view! { <Field label><select name=name>{options}</select></Field> }.into_any()
+}
+
+fn priority(chosen: Option<Priority>) -> AnyView {
+    let inherited = chosen.is_none().then(|| Choice::new("", "As its parent"));
+    let choices = inherited.into_iter().chain(Priority::ALL.map(|priority| Choice::new(priority, priority))).collect();
+    menu("Priority", "priority", choices, &chosen.map(|priority| priority.to_string()).unwrap_or_default())
+}
+
+fn new_task(workspaces: Vec<Workspace>, has_parent: bool) -> AnyView {
+    let chosen = RwSignal::new(workspaces.first().map(|first| first.name.to_string()).unwrap_or_default());
+    let choices: Vec<Choice> = workspaces.iter().map(|known| Choice::new(&known.name, &known.name)).collect();
+    let is_only = choices.len() == 1;
+    let is_card = Signal::derive(move || {
+        workspaces.iter().any(|known| known.name.as_str() == *chosen.read() && known.tracker == Tracker::Cards)
+    });
+    let more = view! {
+        <div hidden=is_only on:change=move |event| chosen.set(event_target_value(&event))>{menu("Workspace", "workspace", choices, "")}</div>
+        <Field label="Labels"><input name="labels" placeholder="api, urgent" autocomplete="off" autocapitalize="none" /></Field>
+    };
+    task_fields(
+        &Fields { priority: (!has_parent).then(Priority::default), ..Fields::default() },
+        is_card,
+        more.into_any(),
+    )
+}
+
+fn task_fields(from: &Fields, is_card: Signal<bool>, more: AnyView) -> AnyView {
+    let kind = from.kind.clone().unwrap_or(Kind::Task);
+    let usual = [Kind::Task, Kind::Bug, Kind::Feature, Kind::Epic, Kind::Chore];
+    let kinds =
+        usual.iter().chain(Some(&kind).filter(|kind| !usual.contains(kind))).map(|kind| Choice::new(kind, kind));
+    let text_area = |&prose: &Prose| {
+        let (text, rows) =
+            (from.text(prose).unwrap_or_default().to_owned(), if prose == Prose::Description { 7 } else { 3 });
+        view! {
+            <div hidden=move || prose == Prose::Context && !is_card.get()>
+                <Field label=prose.to_string()><textarea name=prose.noun() rows=rows prop:value=text></textarea></Field>
+            </div>
+        }
+    };
+    let (description, others) = Prose::VARIANTS.split_at(1);
+    let has_others = others.iter().any(|&prose| from.text(prose).is_some_and(|text| !text.is_empty()));
+    let title = from.title.clone();
+    view! {
+        <Field label="Title"><input name="title" required autofocus autocomplete="off" value=title /></Field>
+        <div class="field-row">{menu("Type", "type", kinds.collect(), kind.as_str())} {priority(from.priority)} {more}</div>
+        {description.iter().map(text_area).collect_view()}
+        <details open=has_others>
+            <summary>"Design, acceptance criteria and notes"</summary>
+            {others.iter().map(text_area).collect_view()}
+        </details>
+    }
+    .into_any()
+}
+
+/// Suggests the idle workers of the task's own workspace first.
+fn worker_picker(tasks: &[TaskKey]) -> AnyView {
+    let (workers, typed) = (RwSignal::new(Vec::<Worker>::new()), RwSignal::new(String::new()));
+    let workspace = tasks.first().map(|task| task.workspace.clone());
+    spawn_local(async move {
+        let mut found = calls::workers().await.map(|view| view.workers).unwrap_or_default();
+        found.retain(|worker| worker.state != WorkerState::Dead);
+        found.sort_by_key(|worker| (worker.workspace != workspace, worker.state != WorkerState::Idle));
+        found.dedup_by(|one, other| one.name == other.name);
+        workers.try_set(found);
+    });
+    let choice = |worker: &Worker| {
+        let facts = [
+            Some(worker.state.to_string()),
+            worker.tier.map(|tier| tier.to_string()),
+            worker.workspace.as_ref().map(ToString::to_string),
+        ];
+        Choice::new(&worker.name, facts.into_iter().flatten().collect::<Vec<_>>().join(" · "))
+    };
+    let choices = Signal::derive(move || {
+        workers
+            .read()
+            .iter()
+            .filter(|worker| worker.name.contains(typed.read().trim()))
+            .take(MOST_CHOICES)
+            .map(choice)
+            .collect::<Vec<_>>()
+    });
+    view! { <Picker name="worker" label="Worker" choices typed /> }.into_any()
+}
+
+fn task_picker(task: TaskKey) -> AnyView {
+    let (choices, typed) = (RwSignal::new(Vec::new()), RwSignal::new(String::new()));
+    Effect::new(move || {
+        let (search, task) = (typed.get(), task.clone());
+        let query = TaskQuery {
+            search: search.clone(),
+            workspace: Some(task.workspace),
+            limit: Some(MOST_CHOICES + 1),
+            ..TaskQuery::default()
+        };
+        spawn_local(async move {
+            let found = calls::tasks(TasksQuestion { query, ..TasksQuestion::default() }).await;
+            let others =
+                found.map(|view| view.list.rows).unwrap_or_default().into_iter().filter(|row| row.id != task.id);
+            // Answers can overtake each other.
+            if typed.try_get_untracked() == Some(search) {
+                choices.set(others.take(MOST_CHOICES).map(|row| Choice::new(row.id, row.title)).collect());
+            }
+        });
+    });
+    view! { <Picker name="on" label="Task (type to search)" choices typed /> }.into_any()
+}

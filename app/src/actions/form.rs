@@ -1,0 +1,112 @@
+//! The forms, and the action that each stands for once it is filled in.
+
+use forge_model::action::{Action, Fields, NewTask, Prose, Refusal, TaskChange};
+use forge_model::format::counted;
+use forge_model::ids::{TaskId, TaskKey};
+use forge_model::task::Kind;
+use forge_model::workspace::Workspace;
+use forge_model::{Timestamp, refuse};
+use strum::VariantArray;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Form {
+    Create {
+        workspaces: Vec<Workspace>,
+        parent: Option<TaskId>,
+    },
+    Edit {
+        task: TaskKey,
+        from: Fields,
+        is_card: bool,
+    },
+    Assign(Vec<TaskKey>),
+    /// A card that something holds can only be dropped.
+    Close {
+        tasks: Vec<TaskKey>,
+        drop: bool,
+    },
+    Reopen(Vec<TaskKey>),
+    Defer(Vec<TaskKey>),
+    Label(Vec<TaskKey>),
+    Prioritise(Vec<TaskKey>),
+    Depend(TaskKey),
+}
+
+/// A field's value, by its name. It is empty if the form has no such field.
+type Values<'a> = &'a dyn Fn(&str) -> String;
+
+impl Form {
+    /// Its title, and the word on its button.
+    pub(super) fn wording(&self) -> (String, &'static str) {
+        let subject =
+            |tasks: &[TaskKey]| if let [only] = tasks { only.id.to_string() } else { counted(tasks.len(), "task") };
+        let one_step = |tasks: &[TaskKey], verb| if tasks.len() == 1 { verb } else { "Review" };
+        match self {
+            Self::Create { parent: None, .. } => ("New task".into(), "Create"),
+            Self::Create { parent: Some(parent), .. } => (format!("New task under {parent}"), "Create"),
+            Self::Edit { task, .. } => (format!("Edit {}", task.id), "Save"),
+            Self::Assign(tasks) => (format!("Assign {}", subject(tasks)), "Review"),
+            Self::Close { tasks, drop: false } => (format!("Close {}", subject(tasks)), one_step(tasks, "Close")),
+            Self::Close { tasks, drop: true } => (format!("Drop {}", subject(tasks)), one_step(tasks, "Drop")),
+            Self::Reopen(tasks) => (format!("Reopen {}", subject(tasks)), one_step(tasks, "Reopen")),
+            Self::Defer(tasks) => (format!("Defer {}", subject(tasks)), one_step(tasks, "Defer")),
+            Self::Label(tasks) => (format!("Label {}", subject(tasks)), one_step(tasks, "Apply")),
+            Self::Prioritise(tasks) => (format!("Set the priority of {}", subject(tasks)), one_step(tasks, "Set")),
+            Self::Depend(task) => (format!("Make {} wait on another task", task.id), "Add"),
+        }
+    }
+
+    pub(super) fn action(&self, value: Values<'_>) -> Result<Action, Refusal> {
+        let word = |name: &str| value(name).trim().to_owned();
+        let (tasks, change) = match self {
+            Self::Create { parent, .. } => {
+                let labels = value("labels")
+                    .split(',')
+                    .map(str::trim)
+                    .filter(|label| !label.is_empty())
+                    .map(Into::into)
+                    .collect();
+                let task = NewTask { fields: fields(value), labels, parent: parent.clone(), ..NewTask::default() };
+                return Ok(Action::CreateTask { workspace: value("workspace").into(), task: Box::new(task) });
+            }
+            Self::Edit { task, from, .. } => {
+                let to = fields(value).unlike(from);
+                (std::slice::from_ref(task), TaskChange::Edit { from: Box::new(from.among(&to)), to: Box::new(to) })
+            }
+            Self::Assign(tasks) => (&tasks[..], TaskChange::Assign { worker: word("worker") }),
+            Self::Close { tasks, drop } => (&tasks[..], TaskChange::Close { reason: word("reason"), drop: *drop }),
+            Self::Reopen(tasks) => (&tasks[..], TaskChange::Reopen { reason: word("reason") }),
+            Self::Defer(tasks) => (&tasks[..], TaskChange::Defer { until: local_time(&word("until"))? }),
+            Self::Label(tasks) if value("remove").is_empty() => {
+                (&tasks[..], TaskChange::AddLabel { label: word("label") })
+            }
+            Self::Label(tasks) => (&tasks[..], TaskChange::RemoveLabel { label: word("label") }),
+            Self::Prioritise(tasks) => {
+                (&tasks[..], TaskChange::set(Fields { priority: value("priority").parse().ok(), ..Fields::default() }))
+            }
+            Self::Depend(task) => (std::slice::from_ref(task), TaskChange::AddDependency { on: word("on").into() }),
+        };
+        // Here too, since a text of megabytes would not get as far as the server's own check.
+        change.check_limits()?;
+        Ok(Action::ChangeTasks { tasks: tasks.into(), change })
+    }
+}
+
+fn fields(value: Values<'_>) -> Fields {
+    Fields {
+        title: Some(value("title")),
+        priority: value("priority").parse().ok(),
+        kind: Some(Kind::from(value("type"))),
+        prose: Prose::VARIANTS.iter().map(|&prose| (prose, value(&prose.noun()))).collect(),
+    }
+}
+
+/// A `datetime-local` field's value, which is in the browser's zone.
+fn local_time(text: &str) -> Result<Option<Timestamp>, Refusal> {
+    let milliseconds = js_sys::Date::parse(text);
+    match Timestamp::from_millisecond(milliseconds as i64) {
+        _ if text.is_empty() => Ok(None),
+        Ok(time) if milliseconds.is_finite() => Ok(Some(time)),
+        _ => refuse!("{text} is not a time that FORGE can keep"),
+    }
+}

@@ -1,0 +1,163 @@
+//! The page's end of the action pipeline: one dialog for forms and plans, and a toast for results.
+
+mod controls;
+mod dialog;
+mod fields;
+mod form;
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use forge_model::action::{Action, Plan, Refusal, Reply, Report};
+use forge_model::ids::TaskKey;
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+
+pub use controls::{Button, RemoveButton, Toast, WriterNote};
+pub use dialog::ActionDialog;
+pub use form::Form;
+
+use crate::calls;
+
+/// How long the news of a success stays. Anything else stays until it is dismissed.
+const TOAST_TIME: Duration = Duration::from_secs(6);
+
+#[derive(Debug, Clone, PartialEq)]
+enum News {
+    Working,
+    Report(Report),
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Actions {
+    form: RwSignal<Option<Form>>,
+    plan: RwSignal<Option<Plan>>,
+    /// Why the open form was refused.
+    refusals: RwSignal<Vec<Refusal>>,
+    /// The dialog is waiting for an answer.
+    is_busy: RwSignal<bool>,
+    news: RwSignal<Option<News>>,
+    /// Counts the dialogs, so that a late answer does not close or fill a later one.
+    dialogs: StoredValue<u32>,
+    /// Comments that have been begun, which outlast a look at another task.
+    pub drafts: StoredValue<HashMap<TaskKey, String>>,
+    /// Fires when an action that was asked for in a dialog has been done.
+    pub done: Trigger,
+}
+
+pub fn provide() {
+    provide_context(Actions {
+        form: RwSignal::new(None),
+        plan: RwSignal::new(None),
+        refusals: RwSignal::new(Vec::new()),
+        is_busy: RwSignal::new(false),
+        news: RwSignal::new(None),
+        dialogs: StoredValue::new(0),
+        drafts: StoredValue::new(HashMap::new()),
+        done: Trigger::new(),
+    });
+}
+
+pub fn use_actions() -> Actions {
+    expect_context()
+}
+
+/// The request may have arrived, so this cannot promise that nothing happened.
+fn unanswered(_: ServerFnError) -> Report {
+    Refusal::new("FORGE did not answer, so this may or may not have been done").into()
+}
+
+/// Sends an action that is too small to need a plan, and gives what came of it.
+pub async fn perform(action: Action) -> Report {
+    match calls::submit(action).await {
+        Ok(Reply::Finished(report)) => report,
+        Ok(Reply::Planned(_)) => Refusal::new("This needs to be confirmed").into(),
+        Err(error) => unanswered(error),
+    }
+}
+
+impl Actions {
+    pub fn ask(self, form: Form) {
+        self.dismiss();
+        self.form.set(Some(form));
+    }
+
+    /// Does a small action, or shows the plan of a larger one.
+    pub fn submit(self, action: Action) {
+        self.send(async move { calls::submit(action).await });
+    }
+
+    fn confirm(self) {
+        if let Some(plan) = self.plan.get_untracked() {
+            self.send(async move { calls::confirm(plan.id).await.map(Reply::Finished) });
+        }
+    }
+
+    fn is_open(self) -> bool {
+        self.form.read().is_some() || self.plan.read().is_some()
+    }
+
+    fn send(self, request: impl Future<Output = Result<Reply, ServerFnError>> + 'static) {
+        if self.is_busy.get_untracked() {
+            return;
+        }
+        let (dialog, in_dialog) = (self.dialogs.get_value(), untrack(|| self.is_open()));
+        self.is_busy.set(in_dialog);
+        self.refusals.set(Vec::new());
+        self.news.set((!in_dialog).then_some(News::Working));
+        spawn_local(async move {
+            let reply = request.await.unwrap_or_else(|error| Reply::Finished(unanswered(error)));
+            match reply {
+                Reply::Finished(report) if self.dialogs.get_value() != dialog || !in_dialog => self.tell(report),
+                Reply::Finished(report) => self.finish(report),
+                Reply::Planned(plan) => {
+                    self.news.set(None);
+                    if self.dialogs.get_value() == dialog {
+                        self.is_busy.set(false);
+                        self.plan.set(Some(plan));
+                    }
+                }
+            }
+        });
+    }
+
+    /// A form that was wholly refused comes back as it was filled in.
+    fn finish(self, report: Report) {
+        self.is_busy.set(false);
+        self.plan.set(None);
+        if report.done.is_empty() && self.form.read_untracked().is_some() {
+            return self.refusals.set(report.refused);
+        }
+        self.dismiss();
+        if !report.done.is_empty() {
+            self.done.notify();
+        }
+        self.tell(report);
+    }
+
+    fn tell(self, report: Report) {
+        let is_routine = report.refused.is_empty() && report.cautions.is_empty();
+        let news = Some(News::Report(report));
+        self.news.set(news.clone());
+        if is_routine {
+            set_timeout(
+                move || self.news.update(|shown| drop(shown.take_if(|shown| Some(&*shown) == news.as_ref()))),
+                TOAST_TIME,
+            );
+        }
+    }
+
+    /// Closes the dialog. An action that is already running goes on, and reports in a toast.
+    fn dismiss(self) {
+        if self.is_busy.get_untracked() {
+            self.news.set(Some(News::Working));
+        } else if let Some(plan) = self.plan.get_untracked() {
+            spawn_local(async move { drop(calls::cancel(plan.id).await) });
+        }
+        self.dialogs.update_value(|count| *count += 1);
+        self.form.set(None);
+        self.plan.set(None);
+        self.refusals.set(Vec::new());
+        self.is_busy.set(false);
+    }
+}

@@ -1,0 +1,92 @@
+//! A task's comments, and the box for a new one.
+
+use forge_model::action::{Action, Refusal, TaskChange};
+use forge_model::format::{counted, or_unknown};
+use forge_model::ids::TaskKey;
+use forge_model::views::{ShownComment, TaskDetail};
+use leptos::html::Textarea;
+use leptos::prelude::*;
+use web_sys::KeyboardEvent;
+
+use super::part;
+use crate::actions::{perform, use_actions};
+use crate::live::use_live;
+use crate::ui::Time;
+
+pub fn comments(detail: Memo<TaskDetail>) -> AnyView {
+    let can_write = move || detail.read().workspace.writer.can_write();
+    let task = detail.read_untracked().row.key();
+    view! {
+        <section aria-label="Comments" hidden=move || !can_write() && detail.read().comment_count == 0>
+            <h3>"Comments"</h3>
+            {part(detail, |detail| (detail.comments.clone(), detail.comment_count), list)}
+            <Show when=can_write>{comment_box(task.clone())}</Show>
+        </section>
+    }
+    .into_any()
+}
+
+fn list((comments, count): (Vec<ShownComment>, usize)) -> AnyView {
+    let earlier = Some(count - comments.len()).filter(|&earlier| earlier > 0);
+    let comment = |ShownComment { author, at, html }| {
+        view! {
+            <article class="comment">
+                <header><strong>{or_unknown(author)}</strong> <Time at /></header>
+                <div class="prose" inner_html=html.0></div>
+            </article>
+        }
+    };
+    view! {
+        {earlier.map(|earlier| view! { <p class="muted">{counted(earlier, "earlier comment")} " not shown"</p> })}
+        {comments.into_iter().map(comment).collect_view()}
+    }
+    .into_any()
+}
+
+fn comment_box(task: TaskKey) -> AnyView {
+    let (drafts, live) = (use_actions().drafts, use_live());
+    let field = NodeRef::<Textarea>::new();
+    let (is_busy, refusals) = (RwSignal::new(false), RwSignal::new(Vec::<Refusal>::new()));
+    let draft = drafts.read_value().get(&task).cloned();
+    let task = StoredValue::new(task);
+    let send = move || {
+        let Some(field) = field.get().filter(|_| !is_busy.get() && live.is_live()) else { return };
+        let (task, change) = (task.get_value(), TaskChange::Comment { text: field.value() });
+        refusals.set(change.check_limits().err().into_iter().collect());
+        if !refusals.read().is_empty() {
+            return;
+        }
+        is_busy.set(true);
+        leptos::task::spawn_local(async move {
+            let report = perform(Action::change(task.clone(), change)).await;
+            if report.refused.is_empty() {
+                field.set_value("");
+                drafts.write_value().remove(&task);
+            }
+            refusals.try_set(report.refused);
+            is_busy.try_set(false);
+        });
+    };
+    // Not before then, which would wipe what was typed while the page was loading.
+    field.on_load(move |field| draft.iter().for_each(|draft| field.set_value(draft)));
+    view! {
+        <form class="comment-box" on:submit=move |event| { event.prevent_default(); send(); }>
+            <textarea
+                rows="2"
+                aria-label="Comment"
+                placeholder="Write a comment, in Markdown"
+                readonly=is_busy
+                node_ref=field
+                on:input=move |event| drop(drafts.write_value().insert(task.get_value(), event_target_value(&event)))
+                on:keydown=move |event: KeyboardEvent| {
+                    if event.key() == "Enter" && (event.ctrl_key() || event.meta_key()) {
+                        send();
+                    }
+                }
+            ></textarea>
+            <div class="refusal" role="alert">{move || refusals.get().into_iter().map(|refusal| view! { <p>{refusal.to_string()} "."</p> }).collect_view()}</div>
+            <button class="button" disabled=move || !live.is_live()>{move || if is_busy.get() { "Sending…" } else { "Comment" }}</button>
+        </form>
+    }
+    .into_any()
+}

@@ -1,0 +1,90 @@
+//! One task, beside a list or the graph.
+
+mod comments;
+mod facts;
+mod related;
+mod score;
+mod toolbar;
+
+use forge_model::action::Prose;
+use forge_model::ids::TaskKey;
+use forge_model::live::Topic;
+use forge_model::task::Happening;
+use forge_model::views::{SafeHtml, TaskDetail};
+use leptos::prelude::*;
+
+use crate::calls;
+use crate::live::live_view;
+use crate::ui::{Empty, Time};
+
+/// Gives the URL of this page with another task open, or none.
+type Opening = Callback<Option<TaskKey>, String>;
+
+#[component]
+pub fn Detail(task: TaskKey, opening: Opening) -> impl IntoView {
+    let content = move |found: Signal<Option<TaskDetail>>| {
+        // The last version stays if the task goes, so that a half-typed comment does too.
+        let latest = Memo::new(move |last: Option<&Option<TaskDetail>>| found.get().or_else(|| last?.clone()));
+        let has_been_seen = Memo::new(move |_| latest.read().is_some());
+        let body = move || {
+            let first = has_been_seen.get().then(|| latest.get_untracked()).flatten()?;
+            Some(untrack(|| body(Memo::new(move |_| latest.get().unwrap_or_else(|| first.clone())), opening)))
+        };
+        view! {
+            <Show when=move || found.read().is_none()><Empty title="No such task"><p>"It may have been deleted."</p></Empty></Show>
+            {body}
+        }
+        .into_any()
+    };
+    view! {
+        <aside class="detail" aria-label="Task">
+            <header>
+                <span class="muted">{task.workspace.to_string()}</span>
+                <span class="id">{task.id.to_string()}</span>
+                <a class="close" href=move || opening.run(None) data-noscroll aria-label="Close"></a>
+            </header>
+            {live_view(&[Topic::Tasks, Topic::Workers], Signal::stored(task.clone()), calls::task, content)}
+        </aside>
+    }
+}
+
+/// Renders one part of the detail, and again only when that part changes, so that the rest keeps its focus.
+fn part<T: Clone + PartialEq + Send + Sync + 'static>(
+    detail: Memo<TaskDetail>,
+    select: fn(&TaskDetail) -> T,
+    render: impl Fn(T) -> AnyView + Send + 'static,
+) -> AnyView {
+    let selected = Memo::new(move |_| select(&detail.read()));
+    (move || render(selected.get())).into_any()
+}
+
+fn body(detail: Memo<TaskDetail>, opening: Opening) -> AnyView {
+    view! {
+        <h2>{move || detail.read().row.title.clone()}</h2>
+        {toolbar::toolbar(detail)}
+        {facts::facts(detail, opening)}
+        {related::why_blocked(detail, opening)}
+        {part(detail, |detail| detail.prose.clone(), prose)}
+        {related::lists(detail, opening)}
+        {comments::comments(detail)}
+        {part(detail, |detail| (detail.row.clone(), detail.weights), |(row, weights)| score::score(&row, weights))}
+        {part(detail, |detail| detail.history.clone(), history)}
+    }
+    .into_any()
+}
+
+fn prose(texts: Vec<(Prose, SafeHtml)>) -> AnyView {
+    let section = |(prose, html): (Prose, SafeHtml)| {
+        view! { <section><h3>{prose.to_string()}</h3> <div class="prose" inner_html=html.0></div></section> }
+    };
+    texts.into_iter().map(section).collect_view().into_any()
+}
+
+fn history(happenings: Vec<Happening>) -> AnyView {
+    let line = |Happening { at, by, summary }| {
+        view! { <li><span>{summary} {by.map(|name| view! { <span class="muted">" · " {name}</span> })}</span> <Time at=Some(at) /></li> }
+    };
+    (!happenings.is_empty())
+        .then(|| view! { <section><h3>"History"</h3> <ol class="history">{happenings.into_iter().map(line).collect_view()}</ol></section> })
+        .into_any()
+}

@@ -1,0 +1,88 @@
+//! The buttons for what can be done to a task now.
+
+use forge_model::action::{Action, Move, TaskChange};
+use forge_model::task::TaskState;
+use forge_model::views::TaskDetail;
+use forge_model::workspace::Tracker;
+use leptos::prelude::*;
+
+use super::part;
+use crate::actions::{Actions, Button, Form, WriterNote, use_actions};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Tool {
+    Move(Move),
+    /// Closing, for a card that something holds.
+    Drop,
+    Defer,
+    BringBack,
+    Edit,
+    AddChild,
+}
+
+pub fn toolbar(detail: Memo<TaskDetail>) -> AnyView {
+    let actions = use_actions();
+    let button =
+        move |tool: Tool| view! { <Button label=tool.label() on_press=move || tool.press(actions, detail.get()) /> };
+    let buttons = move |tools: Vec<Tool>| tools.into_iter().map(button).collect_view().into_any();
+    view! {
+        <div class="toolbar buttons" role="toolbar" aria-label="Actions">{part(detail, tools, buttons)}</div>
+        {part(detail, |detail| detail.workspace.clone(), |workspace| view! { <WriterNote workspace /> }.into_any())}
+    }
+    .into_any()
+}
+
+/// What a hold would refuse is not offered.
+fn tools(detail: &TaskDetail) -> Vec<Tool> {
+    if !detail.workspace.writer.can_write() {
+        return Vec::new();
+    }
+    let is_card = detail.workspace.tracker == Tracker::Cards;
+    let is_held = !detail.row.blocked_by.is_empty() || (is_card && detail.is_deferred);
+    let moves = detail.moves.iter().filter_map(|&step| match step {
+        Move::Start if is_held => None,
+        Move::Assign if is_held && !is_card => None,
+        Move::Close if is_held && is_card => Some(Tool::Drop),
+        step => Some(Tool::Move(step)),
+    });
+    let deferral = if detail.is_deferred { Tool::BringBack } else { Tool::Defer };
+    moves.chain((detail.row.state != TaskState::Done).then_some(deferral)).chain([Tool::Edit, Tool::AddChild]).collect()
+}
+
+impl Tool {
+    fn label(self) -> String {
+        match self {
+            Self::Move(step) => return step.to_string(),
+            Self::Drop => "Drop",
+            Self::Defer => "Defer",
+            Self::BringBack => "Bring back",
+            Self::Edit => "Edit",
+            Self::AddChild => "Add child",
+        }
+        .into()
+    }
+
+    fn press(self, actions: Actions, detail: TaskDetail) {
+        let task = detail.row.key();
+        let change = |change| actions.submit(Action::change(detail.row.key(), change));
+        match self {
+            Self::Move(Move::Assign) => actions.ask(Form::Assign(vec![task])),
+            Self::Move(Move::Close) | Self::Drop => {
+                actions.ask(Form::Close { tasks: vec![task], drop: self == Self::Drop })
+            }
+            Self::Move(Move::Reopen) => actions.ask(Form::Reopen(vec![task])),
+            Self::Move(Move::Release) => change(TaskChange::Release),
+            Self::Move(step) => change(TaskChange::Move { to: step.leads_to() }),
+            Self::Defer => actions.ask(Form::Defer(vec![task])),
+            Self::BringBack => change(TaskChange::Undefer),
+            Self::Edit => {
+                actions.ask(Form::Edit {
+                    task,
+                    from: detail.fields,
+                    is_card: detail.workspace.tracker == Tracker::Cards,
+                });
+            }
+            Self::AddChild => actions.ask(Form::Create { workspaces: vec![detail.workspace], parent: Some(task.id) }),
+        }
+    }
+}

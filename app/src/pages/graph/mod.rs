@@ -1,0 +1,106 @@
+//! The dependency graph, with one task's detail beside it.
+
+mod camera;
+mod canvas;
+mod controls;
+mod gestures;
+mod node;
+mod shapes;
+mod viewer;
+
+use forge_model::format::{counted, grouped};
+use forge_model::graph::{CriticalPath, Legend, NODE_LIMIT, Scope};
+use forge_model::ids::{TaskId, TaskKey};
+use forge_model::live::Topic;
+use forge_model::views::GraphView;
+use leptos::prelude::*;
+
+use canvas::Canvas;
+use controls::Controls;
+
+use super::detail::Detail;
+use crate::calls;
+use crate::links::{GraphPlace, use_parameters};
+use crate::live::live_view;
+use crate::ui::{Empty, PageHeader, StaleNote};
+
+const MOST_PATHS: usize = 3;
+
+#[component]
+pub fn GraphPage() -> impl IntoView {
+    let parameters = use_parameters();
+    let place: Signal<GraphPlace> = Memo::new(move |_| GraphPlace::read(&parameters.read())).into();
+    let query = Memo::new(move |_| place.get().query);
+    let open = Memo::new(move |_| place.get().open);
+    let opening = Callback::new(move |task| place.get().opening(task).url());
+    view! {
+        <div class="split graph-page">
+            <div class="list">
+                <PageHeader title="Graph" />
+                {live_view(&[Topic::Tasks, Topic::Workers], query.into(), calls::graph, move |view| content(view, place))}
+            </div>
+            <For each=move || open.get() key=Clone::clone children=move |task| view! { <Detail task opening /> } />
+        </div>
+    }
+}
+
+fn content(view: Signal<GraphView>, place: Signal<GraphPlace>) -> AnyView {
+    let legend = Memo::new(move |_| view.read().drawing.legend.clone());
+    let workspaces = Memo::new(move |_| view.read().workspaces.clone());
+    let match_step = RwSignal::new(0);
+    let stale_notes = move || {
+        let notes = workspaces.get().into_iter();
+        notes
+            .map(|known| view! { <StaleNote what=format!("Tasks in {}", known.name) freshness=known.freshness /> })
+            .collect_view()
+    };
+    view! {
+        <Controls view place match_step />
+        {stale_notes}
+        <Show when=move || !view.read().drawing.nodes.is_empty() fallback=move || move || nothing(&view.read(), place.get())>
+            <div class="graph-notes">{move || notes(legend.get(), place)}</div>
+            <Canvas view place match_step />
+        </Show>
+    }
+    .into_any()
+}
+
+fn notes(legend: Legend, place: Signal<GraphPlace>) -> AnyView {
+    let is_named = legend.critical_paths.len() > 1;
+    let path = move |CriticalPath { workspace, start, length }| {
+        let name = if is_named { format!("Critical path in {workspace}") } else { "Critical path".into() };
+        let more = (length > start.len()).then_some(" → …");
+        let step = |(index, id): (usize, TaskId)| {
+            let key = TaskKey { workspace: workspace.clone(), id: id.clone() };
+            view! { {(index > 0).then_some(" → ")} <a href=move || place.get().opening(Some(key.clone())).url() data-noscroll>{id.to_string()}</a> }
+        };
+        let steps = start.into_iter().enumerate().map(step).collect_view();
+        view! { <div class="critical-path"><strong>{name}</strong> <span>{counted(length, "task")}</span> <span class="id">{steps} {more}</span></div> }
+    };
+    let cut = (legend.left_out > 0).then(|| {
+        let (left_out, tasks) = (grouped(legend.left_out as u64), counted(legend.tasks, "task"));
+        format!("The graph stops at {NODE_LIMIT} nodes, so {left_out} of {tasks} are left out. Search for one, or narrow the scope. ")
+    });
+    let tangled = (legend.links_left_out > 0)
+        .then(|| format!("{} not drawn; narrow the scope to see all.", counted(legend.links_left_out, "link")));
+    view! {
+        {legend.critical_paths.is_empty().then(|| view! { <p class="muted">"No unfinished task here waits on another, so there is no critical path."</p> })}
+        {legend.critical_paths.into_iter().take(MOST_PATHS).map(path).collect_view()}
+        <p class="caution">{cut} {tangled}</p>
+    }
+    .into_any()
+}
+
+fn nothing(view: &GraphView, mut place: GraphPlace) -> AnyView {
+    let (title, advice, href) = if !view.workspaces.iter().any(|known| known.freshness.has_data()) {
+        ("No tasks have been read", "See where FORGE looked", "/tasks".into())
+    } else if place.query.scope.subject().is_some() {
+        ("No such task", "Show everything", place.scoped(Scope::Everything).url())
+    } else if place.query.with_done {
+        ("No tasks", "Go to the list to add one", "/tasks".into())
+    } else {
+        place.query.with_done = true;
+        ("Nothing is open", "Show finished work", place.url())
+    };
+    view! { <Empty title><p><a href=href>{advice}</a></p></Empty> }.into_any()
+}

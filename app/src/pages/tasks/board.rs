@@ -1,0 +1,79 @@
+//! Tasks in a column for each state.
+
+use forge_model::format::grouped;
+use forge_model::task::{Kind, StateFilter, TaskRow, TaskState};
+use forge_model::views::{Arrangement, TasksView};
+use leptos::prelude::*;
+
+use super::notes::{Nothing, StaleNotes};
+use super::table::waits;
+use crate::links::TasksPlace;
+use crate::ui::{PriorityMark, ProgressMark, Rows, TaskStateMark, state_title};
+
+/// In the order of work, each with whether it is shown even when empty.
+const COLUMNS: [(TaskState, bool); 9] = [
+    (TaskState::Draft, false),
+    (TaskState::Deferred, false),
+    (TaskState::Blocked, true),
+    (TaskState::Ready, true),
+    (TaskState::Active, true),
+    (TaskState::Review, false),
+    (TaskState::Failed, false),
+    (TaskState::Other, false),
+    (TaskState::Done, true),
+];
+
+#[component]
+pub fn Columns(view: Signal<TasksView>, place: Signal<TasksPlace>) -> impl IntoView {
+    let count = move |state| view.read().list.counts.map_or(0, |counts| counts.of(StateFilter::Only(state)));
+    let shown = move || {
+        COLUMNS
+            .into_iter()
+            .filter(move |&(state, is_fixed)| is_fixed || count(state) > 0)
+            .map(|(state, _)| state)
+            .collect::<Vec<_>>()
+    };
+    let column = move |state: TaskState| {
+        let rows = Memo::new(move |_| {
+            view.read().list.rows.iter().filter(|row| row.state == state).cloned().collect::<Vec<_>>()
+        });
+        let more = move || count(state).saturating_sub(rows.read().len());
+        let all = move || {
+            place.get().arranged(Arrangement::List).filtered(|query| query.state = StateFilter::Only(state)).url()
+        };
+        view! {
+            <section class="column" aria-label=state_title(state)>
+                <h2><TaskStateMark state /> <a class="count" href=all>{move || grouped(count(state) as u64)}</a></h2>
+                <table>
+                    <Rows rows key=TaskRow::key cells=move |row| card(row, place) selected=Signal::derive(move || place.get().open) />
+                </table>
+                <Show when=move || { more() > 0 }><a class="more" href=all>{move || grouped(more() as u64)} " more"</a></Show>
+            </section>
+        }
+    };
+    view! {
+        <StaleNotes view />
+        <Show when=move || !view.read().list.rows.is_empty() fallback=move || view! { <Nothing view place /> }>
+            <div class="board"><For each=shown key=|state| *state children=column /></div>
+        </Show>
+    }
+}
+
+fn card(row: TaskRow, place: Signal<TasksPlace>) -> AnyView {
+    let key = row.key();
+    let kind = (row.kind != Kind::Task).then(|| view! { <span class="chip kind">{row.kind.to_string()}</span> });
+    let holder =
+        row.assignee.filter(|_| row.state != TaskState::Done).map(|name| view! { <span class="waits">{name}</span> });
+    view! {
+        <td>
+            <div class="line"><PriorityMark priority=row.priority /> <span class="id">{row.id.to_string()}</span> {kind}</div>
+            <a class="row-link" href=move || place.get().opening(Some(key.clone())).url() data-noscroll>
+                {if row.title.is_empty() { "(no title)".into() } else { row.title }}
+            </a>
+            <div class="line foot">
+                {row.progress.map(|progress| view! { <ProgressMark progress /> })} {holder} {waits(&row.blocked_by, row.deferred_until)}
+            </div>
+        </td>
+    }
+    .into_any()
+}

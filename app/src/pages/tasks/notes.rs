@@ -1,0 +1,72 @@
+//! What is said in place of tasks, or about them.
+
+use forge_model::action::Action;
+use forge_model::health::Freshness;
+use forge_model::task::{StateFilter, TaskQuery, TaskState};
+use forge_model::views::TasksView;
+use leptos::prelude::*;
+
+use crate::actions::{Button, use_actions};
+use crate::links::TasksPlace;
+use crate::pages::places;
+use crate::ui::{Empty, StaleNote, state_title};
+
+#[component]
+pub fn StaleNotes(view: Signal<TasksView>) -> impl IntoView {
+    let workspaces = Memo::new(move |_| view.read().workspaces.clone());
+    move || {
+        let notes = workspaces.get().into_iter();
+        notes
+            .map(|known| view! { <StaleNote what=format!("Tasks in {}", known.name) freshness=known.freshness /> })
+            .collect_view()
+    }
+}
+
+#[component]
+pub fn Nothing(view: Signal<TasksView>, place: Signal<TasksPlace>) -> impl IntoView {
+    move || nothing(&view.read(), place.get())
+}
+
+fn start_cards(folders: Vec<String>) -> impl IntoView {
+    let (actions, is_only) = (use_actions(), folders.len() == 1);
+    let button = move |folder: String| {
+        let label = if is_only { "Start cards here".into() } else { format!("Start cards in {folder}") };
+        view! { <Button label on_press=move || actions.submit(Action::InitCards { folder: folder.clone(), prefix: None }) /> }
+    };
+    folders.into_iter().map(button).collect_view()
+}
+
+fn nothing(view: &TasksView, place: TasksPlace) -> AnyView {
+    let state = place.query.state;
+    let unfiltered = TaskQuery { state, sort: place.query.sort, ..TaskQuery::default() };
+    let is_loading = view.workspaces.iter().any(|known| known.freshness == Freshness::Loading);
+    match view.searched.clone().filter(|_| !is_loading) {
+        None => view! { <Empty title="Reading tasks…" /> }.into_any(),
+        Some(searched) if view.workspaces.is_empty() => {
+            let folders = searched.clone();
+            view! {
+            <Empty title="No workspace found">
+                <p>"FORGE looked for " <code>".beads"</code> " and " <code>".ringmaster"</code> " in " {places(searched)} " and one level below."</p>
+                <p>"Start it with your project's folder, " <code>"forge ~/code/shop"</code> ", or start cards, a queue that needs no tracker."</p>
+                <div class="buttons">{start_cards(folders)}</div>
+            </Empty>
+        }
+        .into_any()
+        }
+        Some(_) if place.query != unfiltered => {
+            let cleared = TasksPlace { query: unfiltered, ..place }.url();
+            view! { <Empty title="No task matches"><p><a href=cleared>"Clear the filters"</a></p></Empty> }.into_any()
+        }
+        // The notes above say which stores cannot be read.
+        Some(_) if view.list.counts.is_none() => ().into_any(),
+        Some(_) => {
+            let title = match state {
+                StateFilter::Only(TaskState::Other) | StateFilter::All => "No tasks".into(),
+                StateFilter::Only(state) => format!("Nothing is {}", state_title(state).to_lowercase()),
+                StateFilter::Unfinished => "Nothing is open".into(),
+            };
+            let folders = view.workspaces.iter().map(|known| known.path.clone()).collect();
+            view! { <Empty title><p>"FORGE is watching " {places(folders)} "."</p></Empty> }.into_any()
+        }
+    }
+}

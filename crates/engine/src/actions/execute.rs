@@ -1,0 +1,153 @@
+//! Carries out a confirmed plan, after checking that its target is still what was planned.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use forge_model::action::{self, NewTask, Refusal, Report, TaskChange, Verdict};
+use forge_model::format::counted;
+use forge_model::ids::{TaskId, TaskKey};
+use forge_model::task::Board;
+use forge_model::workspace::{Tracker, Writer};
+use forge_model::{Timestamp, refuse};
+use forge_store::actions::TaskChanged;
+use forge_tasks::{StoreWriter, Target, cards};
+use futures::future::join_all;
+
+use super::plan::{hidden_beads, writer_for};
+use super::{Place, Work};
+use crate::{Engine, Snapshot};
+
+/// How long an answer waits for the pages' data to show the change.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+pub(super) struct Execution<'a> {
+    engine: &'a Engine,
+    pub report: Report,
+    pub changes: Vec<TaskChanged>,
+    /// The workspaces to read again.
+    touched: Vec<PathBuf>,
+    /// A workspace that is to appear, or to change how it is written.
+    settled: Option<PathBuf>,
+}
+
+impl<'a> Execution<'a> {
+    pub fn new(engine: &'a Engine) -> Self {
+        Self { engine, report: Report::default(), changes: Vec::new(), touched: Vec::new(), settled: None }
+    }
+
+    pub async fn run(&mut self, work: Work) {
+        let outcome = match work {
+            Work::Create { place, task } => self.create(&place, *task).await,
+            Work::Change { batches, change, unchanged, skipped } => {
+                for (place, targets) in batches {
+                    let outcome = self.change(&place, targets, &change).await;
+                    self.report.refused.extend(outcome.err());
+                }
+                self.report.done.extend(unchanged);
+                self.report.cautions.extend(skipped.iter().map(|refusal| format!("Left out: {refusal}")));
+                Ok(())
+            }
+            Work::Init { folder, prefix } => self.init(folder, prefix.as_deref()).await,
+            Work::Import { folder, file } => self.import(&folder, &file).await,
+            Work::Choose { folder, tracker } => self.choose(folder, tracker).await,
+        };
+        self.report.refused.extend(outcome.err());
+    }
+
+    pub async fn let_pages_catch_up(&self) {
+        let Some(nudges) = &self.engine.nudges else { return };
+        let catching_up = async {
+            if let Some(folder) = &self.settled {
+                nudges.search_again();
+                let is_settled = |snapshot: &Snapshot| {
+                    snapshot.workspaces().any(|(board, at)| at.root() == folder && board.workspace.writer.can_write())
+                };
+                let _ = self.engine.subscribe().wait_for(|snapshot| is_settled(snapshot)).await;
+            }
+            join_all(self.touched.iter().map(|root| nudges.read_again(root))).await;
+        };
+        // If they are slower, the stream brings the change a little later.
+        let _ = tokio::time::timeout(PATIENCE, catching_up).await;
+    }
+
+    fn enter<'s>(&mut self, snapshot: &'s Snapshot, place: &Place) -> Result<(&'s Board, StoreWriter), Refusal> {
+        let is_as_planned =
+            |board: &Board| board.workspace.path == place.folder && board.workspace.writer == place.writer;
+        let Some((board, location)) = snapshot.workspaces().find(|(board, _)| is_as_planned(board)) else {
+            refuse!("The workspace in {} has gone or changed its tracker since this was planned", place.folder);
+        };
+        self.touched.push(location.root().into());
+        Ok((board, writer_for(board, location, &self.engine.options.environment)?))
+    }
+
+    fn record(&mut self, place: &Place, task: TaskId, at: Timestamp, summary: String) {
+        self.changes.push(TaskChanged { workspace_folder: place.folder.clone(), task, at, summary });
+    }
+
+    async fn create(&mut self, place: &Place, new: NewTask) -> Result<(), Refusal> {
+        let snapshot = self.engine.snapshot();
+        let (board, writer) = self.enter(&snapshot, place)?;
+        let created = writer.create(new).await?;
+        self.report.done.push(format!("Created {}", created.id));
+        self.report.cautions.extend(created.cautions);
+        self.report.created = Some(TaskKey { workspace: board.workspace.name.clone(), id: created.id.clone() });
+        self.record(place, created.id, Timestamp::now(), "Created it".into());
+        Ok(())
+    }
+
+    async fn change(&mut self, place: &Place, mut targets: Vec<Target>, change: &TaskChange) -> Result<(), Refusal> {
+        let snapshot = self.engine.snapshot();
+        let (board, writer) = self.enter(&snapshot, place)?;
+        // A blocker may have been added since. Cards are judged again under their lock instead.
+        targets.retain(|target| {
+            let task = board.get(target.id.as_str()).filter(|_| place.writer != Writer::Cards);
+            let refusal = task.and_then(|task| action::check_change(task, change, Timestamp::now()).err());
+            let is_allowed = refusal.is_none();
+            self.report.refused.extend(refusal);
+            is_allowed
+        });
+        for changed in writer.change(targets, change.clone()).await {
+            match changed.outcome {
+                Ok(Verdict::Go) => {
+                    self.report.done.push(change.wording(changed.id.as_str()).done);
+                    self.record(place, changed.id, changed.at, change.wording("it").done);
+                }
+                Ok(Verdict::AlreadySo) => self.report.done.push(format!("{} needed no change", changed.id)),
+                Err(refusal) if self.report.refused.contains(&refusal) => {}
+                Err(refusal) => self.report.refused.push(refusal),
+            }
+        }
+        Ok(())
+    }
+
+    async fn init(&mut self, folder: PathBuf, prefix: Option<&str>) -> Result<(), Refusal> {
+        let verb = if cards::exist_in(&folder) { "There are already" } else { "Started" };
+        cards::init(&folder, prefix).await?;
+        self.report.done.push(format!("{verb} cards in {}", cards::folder_of(&folder).display()));
+        self.report.cautions.extend(hidden_beads(&folder));
+        self.settled = folder.canonicalize().ok();
+        Ok(())
+    }
+
+    async fn import(&mut self, folder: &Path, file: &Path) -> Result<(), Refusal> {
+        let imported = cards::import(folder, file, &self.engine.options.environment.actor()).await?;
+        let cards::Imported { added, updated, unchanged, newer, warnings } = imported;
+        let (total, store) = (counted(added + updated + unchanged + newer, "bead"), cards::folder_of(folder));
+        self.report.done.push(format!(
+            "Imported {total} into {}: {added} added, {updated} updated, {} left as they were",
+            store.display(),
+            unchanged + newer
+        ));
+        let kept =
+            (newer > 0).then(|| format!("Kept {} that changed later than the file's copy", counted(newer, "card")));
+        self.report.cautions.extend(warnings.iter().map(ToString::to_string).chain(kept).chain(hidden_beads(folder)));
+        Ok(())
+    }
+
+    async fn choose(&mut self, folder: String, tracker: Tracker) -> Result<(), Refusal> {
+        self.engine.store.choose_tracker(&folder, tracker).await.map_err(Refusal::new)?;
+        self.report.done.push(format!("FORGE now changes these beads with {tracker}"));
+        self.settled = Some(folder.into());
+        Ok(())
+    }
+}

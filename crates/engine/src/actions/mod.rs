@@ -1,0 +1,114 @@
+//! The action pipeline: plan, confirm, execute, audit. The page and the command line both come through here.
+
+mod execute;
+mod plan;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use forge_model::access::Who;
+use forge_model::action::{Action, NewTask, Plan, Refusal, Reply, Report, Risk, TaskChange, Via};
+use forge_model::ids::PlanId;
+use forge_model::live::Topic;
+use forge_model::workspace::{Tracker, Writer};
+use forge_model::{Timestamp, refuse};
+use forge_tasks::Target;
+use jiff::SignedDuration;
+use serde::{Deserialize, Serialize};
+
+use crate::Engine;
+
+const PLAN_LIFE: SignedDuration = SignedDuration::from_mins(10);
+const PATIENCE_WITH_FIRST_READ: Duration = Duration::from_secs(10);
+/// A page's request must be answered well within the server's deadline.
+const PATIENCE_OF_A_PAGE: Duration = Duration::from_secs(45);
+
+/// What a plan will do, with all that it rests on.
+#[derive(Debug, Serialize, Deserialize)]
+enum Work {
+    Create { place: Place, task: Box<NewTask> },
+    Change { batches: Vec<(Place, Vec<Target>)>, change: TaskChange, unchanged: Vec<String>, skipped: Vec<Refusal> },
+    Init { folder: PathBuf, prefix: Option<String> },
+    Import { folder: PathBuf, file: PathBuf },
+    Choose { folder: String, tracker: Tracker },
+}
+
+/// A workspace by its folder, since its name can change when another is found.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct Place {
+    folder: String,
+    writer: Writer,
+}
+
+impl Engine {
+    /// For a click: a small action is done at once, and any other comes back as a plan to confirm.
+    pub async fn submit(&self, who: Who, action: Action) -> Reply {
+        let risk = action.risk();
+        match self.plan(who, Via::Page, action).await {
+            Ok(plan) if risk == Risk::Small => Reply::Finished(self.confirm_from_page(who, plan.id).await),
+            Ok(plan) => Reply::Planned(plan),
+            Err(refusal) => Reply::Finished(refusal.into()),
+        }
+    }
+
+    /// For a typed command, which is its own confirmation.
+    pub async fn act(&self, who: Who, action: Action) -> Report {
+        match self.plan(who, Via::CommandLine, action).await {
+            Ok(plan) => self.confirm(who, &plan.id).await,
+            Err(refusal) => refusal.into(),
+        }
+    }
+
+    /// Says exactly what an action would do, and keeps that under a one-time id.
+    pub async fn plan(&self, Who::Owner: Who, via: Via, action: Action) -> Result<Plan, Refusal> {
+        let snapshot = self.settled(Topic::Tasks, PATIENCE_WITH_FIRST_READ).await;
+        let (environment, now) = (&self.options.environment, Timestamp::now());
+        let (plan, work) = plan::Planner { snapshot: &snapshot, environment, via, now, id: new_id()? }.plan(action)?;
+        let work = serde_json::to_string(&work).map_err(Refusal::new)?;
+        let kept = self.store.add_plan(&plan, &work, &environment.actor(), via, now..now + PLAN_LIFE).await;
+        kept.or_else(|cause| refuse!("Nothing was changed, because it could not be put in the audit log: {cause}"))?;
+        Ok(plan)
+    }
+
+    /// Closing the tab does not stop an action half way.
+    pub async fn confirm_from_page(&self, who: Who, id: PlanId) -> Report {
+        let engine = self.clone();
+        let running = tokio::spawn(async move { engine.confirm(who, &id).await });
+        match tokio::time::timeout(PATIENCE_OF_A_PAGE, running).await {
+            Ok(Ok(report)) => report,
+            Ok(Err(cause)) => Refusal::new(format_args!("FORGE failed while it was doing this: {cause}")).into(),
+            Err(_) => {
+                Refusal::new("This is still running, so do not repeat it; `forge audit` will show how it ends").into()
+            }
+        }
+    }
+
+    pub async fn confirm(&self, Who::Owner: Who, id: &PlanId) -> Report {
+        let work = match self.store.confirm_plan(id, Timestamp::now()).await {
+            Ok(Some(work)) => serde_json::from_str(&work),
+            Ok(None) => return Refusal::new("This plan has expired or has been used; nothing was run now").into(),
+            Err(cause) => return Refusal::new(format_args!("Nothing was changed: {cause}")).into(),
+        };
+        let mut execution = execute::Execution::new(self);
+        match work {
+            Ok(work) => execution.run(work).await,
+            Err(_) => execution.report.refused.push(Refusal::new("Another version of FORGE made this plan; ask again")),
+        }
+        if let Err(cause) = self.store.finish_action(id, &execution.report, &execution.changes).await {
+            execution.report.cautions.push(format!("The result is not in the audit log: {cause}"));
+        }
+        execution.let_pages_catch_up().await;
+        execution.report
+    }
+
+    pub async fn cancel(&self, Who::Owner: Who, id: &PlanId) {
+        // A plan that stays behind expires by itself.
+        let _ = self.store.remove_plan(id).await;
+    }
+}
+
+fn new_id() -> Result<PlanId, Refusal> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).map_err(Refusal::new)?;
+    Ok(hex::encode(bytes).into())
+}

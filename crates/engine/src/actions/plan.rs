@@ -1,0 +1,174 @@
+//! Works out what an action would do. Nothing is changed here.
+
+use std::path::{Path, PathBuf};
+
+use forge_model::action::{self, Action, MOST_TASKS, NewTask, Plan, Refusal, Seen, Step, TaskChange, Verdict, Via};
+use forge_model::format::{counted, shorten};
+use forge_model::health::Freshness;
+use forge_model::ids::{PlanId, TaskKey, WorkspaceName};
+use forge_model::task::{Board, BoardTask, TaskState};
+use forge_model::workspace::Tracker;
+use forge_model::{Timestamp, refuse};
+use forge_tasks::{Location, StoreWriter, Target, cards};
+
+use super::{Place, Work};
+use crate::{Environment, Snapshot};
+
+pub(super) struct Planner<'a> {
+    pub snapshot: &'a Snapshot,
+    pub environment: &'a Environment,
+    pub via: Via,
+    pub now: Timestamp,
+    pub id: PlanId,
+}
+
+type Planned = Result<(Plan, Work), Refusal>;
+
+pub(super) fn writer_for(
+    board: &Board,
+    location: &Location,
+    environment: &Environment,
+) -> Result<StoreWriter, Refusal> {
+    StoreWriter::new(location.clone(), board.workspace.clone(), environment.variables.clone(), environment.actor())
+        .ok_or_else(|| Refusal::new(format_args!("{} is read-only", board.workspace.name)))
+}
+
+fn place_of(board: &Board) -> Place {
+    Place { folder: board.workspace.path.clone(), writer: board.workspace.writer.clone() }
+}
+
+impl<'a> Planner<'a> {
+    pub fn plan(&self, action: Action) -> Planned {
+        match action {
+            Action::CreateTask { workspace, task } => self.create(&workspace, &task),
+            Action::ChangeTasks { tasks, change } => self.change(tasks, change),
+            Action::InitCards { folder, prefix } => self.init(folder.into(), prefix),
+            Action::ImportBeads { folder, file } => self.import(folder.into(), file.into()),
+            Action::ChooseTracker { workspace, tracker } => self.choose(&workspace, tracker),
+        }
+    }
+
+    fn titled(&self, title: String, steps: Vec<Step>) -> Plan {
+        Plan { id: self.id.clone(), title, steps, cautions: Vec::new(), usual_arguments: None }
+    }
+
+    fn workspace(&self, name: &WorkspaceName) -> Result<(&'a Board, &'a Location), Refusal> {
+        self.snapshot.workspace(name).ok_or_else(|| Refusal::new(format_args!("There is no workspace {name}")))
+    }
+
+    fn create(&self, workspace: &WorkspaceName, new: &NewTask) -> Planned {
+        let (board, location) = self.workspace(workspace)?;
+        let new = action::check_new_task(board, new)?;
+        let writer = writer_for(board, location, self.environment)?;
+        let plan =
+            self.titled(format!("Create {:?} in {workspace}", shorten(new.title(), 80)), writer.steps_to_create(&new));
+        let work = Work::Create { place: place_of(board), task: Box::new(new) };
+        Ok((Plan { usual_arguments: writer.usual_arguments(), ..plan }, work))
+    }
+
+    fn change(&self, mut keys: Vec<TaskKey>, change: TaskChange) -> Planned {
+        if !(1..=MOST_TASKS).contains(&keys.len()) {
+            refuse!("Choose from 1 to {MOST_TASKS} tasks");
+        }
+        change.check_limits()?;
+        keys.sort();
+        keys.dedup();
+        let mut plan = self.titled(String::new(), Vec::new());
+        let (mut batches, mut unchanged, mut skipped) = (Vec::<(Place, Vec<Target>)>::new(), Vec::new(), Vec::new());
+        for key in &keys {
+            match self.judge(key, &change) {
+                Ok(Some((task, writer))) => {
+                    let target = Target { id: key.id.clone(), seen: Seen::of(task.record()) };
+                    plan.steps.push(writer.step_to_change(&target, &change));
+                    plan.usual_arguments = plan.usual_arguments.or(writer.usual_arguments());
+                    plan.cautions.extend(caution(task, &change));
+                    match batches.last_mut().filter(|(place, _)| *place == place_of(task.board())) {
+                        Some((_, targets)) => targets.push(target),
+                        None => batches.push((place_of(task.board()), vec![target])),
+                    }
+                }
+                Ok(None) => unchanged.push(format!("{} needed no change", key.id)),
+                Err(refusal) if !skipped.contains(&refusal) => skipped.push(refusal),
+                Err(_) => {}
+            }
+        }
+        if plan.steps.is_empty() && unchanged.is_empty() {
+            refuse!("{}", skipped.iter().map(ToString::to_string).collect::<Vec<_>>().join(". "));
+        }
+        plan.cautions.extend(skipped.iter().map(|refusal| format!("Left out: {refusal}")));
+        plan.cautions.extend(unchanged.iter().cloned());
+        let subject = if let [only] = &keys[..] { only.id.to_string() } else { counted(plan.steps.len(), "task") };
+        plan.title = change.wording(&subject).to_do;
+        Ok((plan, Work::Change { batches, change, unchanged, skipped }))
+    }
+
+    /// The task and its writer, or `None` if it needs no change.
+    fn judge(&self, key: &TaskKey, change: &TaskChange) -> Result<Option<(BoardTask<'a>, StoreWriter)>, Refusal> {
+        let (board, location) = self.workspace(&key.workspace)?;
+        let Some(task) = board.get(key.id.as_str()) else {
+            refuse!("There is no task {} in {}", key.id, key.workspace)
+        };
+        // Only current data can say that there is nothing to do.
+        if action::check_change(task, change, self.now)? == Verdict::AlreadySo
+            && board.workspace.freshness == Freshness::Live
+        {
+            return Ok(None);
+        }
+        Ok(Some((task, writer_for(board, location, self.environment)?)))
+    }
+
+    fn init(&self, folder: PathBuf, prefix: Option<String>) -> Planned {
+        let is_shown = self.snapshot.searched.as_ref().is_some_and(|searched| searched.contains(&folder));
+        if self.via != Via::CommandLine && !is_shown {
+            refuse!("{} is not one of the folders that FORGE was started with", folder.display());
+        }
+        prefix.as_deref().map_or(Ok(()), cards::check_prefix)?;
+        let step = Step::Write(format!(
+            "Create {}, with empty files for tasks and epics",
+            cards::folder_of(&folder).display()
+        ));
+        let plan = self.titled(format!("Start cards in {}", folder.display()), vec![step]);
+        Ok((Plan { cautions: hidden_beads(&folder).into_iter().collect(), ..plan }, Work::Init { folder, prefix }))
+    }
+
+    fn import(&self, folder: PathBuf, file: PathBuf) -> Planned {
+        if self.via != Via::CommandLine {
+            refuse!("Only the command line can name a file to import");
+        }
+        let step =
+            Step::Write(format!("Add the beads in {} to {}", file.display(), cards::folder_of(&folder).display()));
+        Ok((self.titled(format!("Import {}", file.display()), vec![step]), Work::Import { folder, file }))
+    }
+
+    fn choose(&self, workspace: &WorkspaceName, tracker: Tracker) -> Planned {
+        let (board, _) = self.workspace(workspace)?;
+        if !matches!(tracker, Tracker::Br | Tracker::Bd) {
+            refuse!("Choose br or bd");
+        }
+        let plan = self
+            .titled(format!("Use {tracker} for {workspace}"), vec![Step::Write("Keep this choice in forge.db".into())]);
+        Ok((plan, Work::Choose { folder: board.workspace.path.clone(), tracker }))
+    }
+}
+
+fn caution(task: BoardTask<'_>, change: &TaskChange) -> Option<String> {
+    let holder = task.record().assignee.as_ref()?;
+    let is_taken_away = match change {
+        TaskChange::Assign { worker } => worker != holder,
+        TaskChange::Release | TaskChange::Close { .. } => task.state() == TaskState::Active,
+        _ => false,
+    };
+    is_taken_away.then(|| format!("{holder} has {} now, and will not be told", task.id()))
+}
+
+/// Says so if cards in this folder are shown in place of its beads.
+pub(super) fn hidden_beads(folder: &Path) -> Option<String> {
+    let location = forge_tasks::locate(folder)
+        .filter(|found| Ok(found.root()) == folder.canonicalize().as_deref().map_err(drop))?;
+    location.has_beads().then(|| {
+        format!(
+            "{} also has beads, and FORGE shows cards in their place; to see the beads, set this workspace's `tracker` in config.yaml",
+            folder.display()
+        )
+    })
+}

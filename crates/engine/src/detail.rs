@@ -1,0 +1,111 @@
+//! One task in full, for the page and for programs.
+
+use forge_model::access::Who;
+use forge_model::action::{Fields, Prose, Refusal};
+use forge_model::ids::{TaskKey, WorkspaceName};
+use forge_model::live::Topic;
+use forge_model::task::{self, Board, BoardTask, Comment, Happening, Related, Status, TaskLink, TaskRecord};
+use forge_model::views::{ShownComment, TaskDetail};
+use forge_model::worker::Crew;
+use forge_model::workspace::Tracker;
+use forge_model::{format, refuse};
+use forge_tasks::cards;
+use strum::VariantArray;
+
+use crate::views::PATIENCE;
+use crate::{Engine, Snapshot, markdown};
+
+/// The most items that the page shows in each of a task's lists.
+const SHOWN: usize = 100;
+
+impl Snapshot {
+    /// The workspace of this name, or with no name the only one.
+    pub fn choose_workspace(&self, name: Option<&str>) -> Result<WorkspaceName, Refusal> {
+        match self.workspaces_named(name)?[..] {
+            [only] => Ok(only.workspace.name.clone()),
+            ref several => refuse!("Say which workspace: {}", names(several)),
+        }
+    }
+
+    /// The task with this id in the named workspace, or with no name in the only one that has it.
+    pub fn choose_task(&self, id: &str, workspace: Option<&str>) -> Result<BoardTask<'_>, Refusal> {
+        let boards = self.workspaces_named(workspace)?;
+        let found: Vec<BoardTask<'_>> = boards.iter().filter_map(|board| board.get(id)).collect();
+        match found[..] {
+            [only] => Ok(only),
+            [] if boards.iter().any(|board| !board.workspace.freshness.has_data()) => {
+                refuse!("{id} was not found, but not all tasks in {} could be read", names(&boards))
+            }
+            [] => refuse!("There is no task {id} in {}", names(&boards)),
+            _ => refuse!(
+                "Say which workspace's {id}: {}",
+                names(&found.iter().map(|task| task.board()).collect::<Vec<_>>())
+            ),
+        }
+    }
+
+    fn workspaces_named(&self, name: Option<&str>) -> Result<Vec<&Board>, Refusal> {
+        let all: Vec<&Board> = self.workspaces().map(|(board, _)| board).collect();
+        match name.map(|name| (name, self.workspace(&name.into()))) {
+            _ if all.is_empty() => refuse!("There are no beads or cards here; `forge init --cards` starts some"),
+            None => Ok(all),
+            Some((_, Some((board, _)))) => Ok(vec![board]),
+            Some((name, None)) => refuse!("There is no workspace {name}; use {}", names(&all)),
+        }
+    }
+}
+
+fn names(boards: &[&Board]) -> String {
+    format::list(&boards.iter().map(|board| board.workspace.name.to_string()).collect::<Vec<_>>(), "or")
+}
+
+impl Engine {
+    pub async fn task_detail(&self, Who::Owner: Who, key: &TaskKey) -> Option<TaskDetail> {
+        let snapshot = self.settled(Topic::Tasks, PATIENCE).await;
+        let (task, crew) = (snapshot.task(key)?, Crew::new(&snapshot.workers));
+        let record = task.record();
+        let history = task::history(record, self.recorded_history(task, SHOWN).await);
+        let written = Prose::VARIANTS.iter().filter(|prose| !prose.of(record).trim().is_empty());
+        let comment = |comment: &Comment| ShownComment {
+            author: comment.author.clone(),
+            at: comment.created_at,
+            html: markdown::render(&comment.text),
+        };
+        Some(TaskDetail {
+            row: task.into(),
+            workspace: task.board().workspace.clone(),
+            weights: snapshot.config.scoring.weights,
+            parent: task.parent().map(|parent| TaskLink::to(parent, &crew)),
+            on_it: crew.on(task),
+            related: Related::to(task, &crew, SHOWN),
+            fields: Fields::of(record),
+            prose: written.map(|&prose| (prose, markdown::render(prose.of(record)))).collect(),
+            close_reason: record.close_reason.clone().filter(|_| task.is_finished()),
+            comments: record.comments[record.comments.len().saturating_sub(SHOWN)..].iter().map(comment).collect(),
+            comment_count: record.comments.len(),
+            history,
+            moves: task.moves(),
+            is_deferred: record.status == Status::Deferred
+                || record.flags.deferred
+                || (record.defer_until.is_some() && record.defer_until == task.deferred_until()),
+        })
+    }
+
+    pub(crate) async fn task_record(&self, snapshot: &Snapshot, task: BoardTask<'_>) -> TaskRecord {
+        TaskRecord::new(task, &Crew::new(&snapshot.workers), self.recorded_history(task, usize::MAX).await)
+    }
+
+    /// Cards keep their own history. For a bead there is only what was done through FORGE.
+    async fn recorded_history(&self, task: BoardTask<'_>, limit: usize) -> Vec<Happening> {
+        let (workspace, id) = (&task.board().workspace, task.id().clone());
+        let folder = workspace.path.clone();
+        if workspace.tracker == Tracker::Cards {
+            forge_host::blocking(move || cards::history(folder.as_ref(), &id, limit)).await
+        } else if self.store.exists() {
+            // The ledger's warning says so if the database cannot be used.
+            self.store.task_history(&folder, &id, limit).await.unwrap_or_default()
+        } else {
+            Vec::new()
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! Lays a scene out: each set of linked nodes in layers from left to right, and below them the groups in grids.
+
+mod layers;
+mod lines;
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use forge_model::graph::{Drawing, Group, GroupFrame, Line, Link, NODE_HEIGHT, NODE_WIDTH, Placed, Scene};
+use petgraph::unionfind::UnionFind;
+
+pub use layers::Cache;
+use layers::{Point, Shape};
+
+/// More lines than this are a grey wash, and slow the browser.
+const LINK_LIMIT: usize = 1_500;
+const BLOCK_GAP: i32 = 28;
+const GRID_GAP: i32 = 12;
+const FRAME_PADDING: i32 = 10;
+const HEADING_HEIGHT: i32 = 24;
+const MARGIN: i32 = 24;
+/// Blocks are packed into about this shape, which is a desk screen's.
+const ASPECT: f64 = 1.7;
+
+/// Hands out places in rows of a fixed width.
+struct Page {
+    row_width: i32,
+    next: Point,
+    extent: Point,
+}
+
+impl Page {
+    fn new_row(&mut self, gap: i32) {
+        if self.next.x > MARGIN {
+            self.next = Point { x: MARGIN, y: self.extent.y + gap };
+        }
+    }
+
+    fn place(&mut self, size: Point) -> Point {
+        if self.next.x + size.x > MARGIN + self.row_width {
+            self.new_row(BLOCK_GAP);
+        }
+        let at = self.next;
+        self.next.x += size.x + BLOCK_GAP;
+        self.extent = Point { x: self.extent.x.max(at.x + size.x), y: self.extent.y.max(at.y + size.y) };
+        at
+    }
+}
+
+pub fn draw(scene: Scene, cache: &Cache) -> Drawing {
+    let Scene { nodes, mut links, groups, mut legend } = scene;
+    let parts = linked_parts(nodes.len(), &links);
+    if links.len() > LINK_LIMIT {
+        links.sort_by_key(|link| Reverse(link.look));
+        legend.links_left_out = links.drain(LINK_LIMIT..).len();
+    }
+    let mut parts: Vec<_> = parts.into_iter().map(|members| Part::new(members, &links, cache)).collect();
+    parts.sort_by_key(|part| (part.members.iter().all(|&node| !nodes[node].is_critical), Reverse(part.members.len())));
+
+    let cell = (NODE_WIDTH + BLOCK_GAP) * (NODE_HEIGHT + BLOCK_GAP);
+    let areas =
+        parts.iter().map(|part| f64::from(part.layers.size.x + BLOCK_GAP) * f64::from(part.layers.size.y + BLOCK_GAP));
+    let area: f64 = areas.chain(groups.iter().map(|group| group.nodes.len() as f64 * f64::from(cell))).sum();
+    let widest = parts.iter().map(|part| part.layers.size.x).max().unwrap_or(0);
+    let start = Point { x: MARGIN, y: MARGIN };
+    // In whole columns, so that one task more or less seldom moves the rest.
+    let columns = ((area * ASPECT).sqrt() as i32 / (NODE_WIDTH + BLOCK_GAP) + 1).max(4);
+    let mut page = Page { row_width: widest.max(columns * (NODE_WIDTH + BLOCK_GAP)), next: start, extent: start };
+
+    let mut corners = vec![Point::default(); nodes.len()];
+    let mut lines = Vec::new();
+    for part in &parts {
+        part.draw_at(page.place(part.layers.size), &mut corners, &mut lines);
+    }
+    page.new_row(BLOCK_GAP * 2);
+    let frames = groups.into_iter().filter_map(|group| place_group(group, columns, &mut page, &mut corners)).collect();
+
+    // Later lines are drawn over earlier ones.
+    lines.sort_by_key(|line| line.look);
+    let nodes = nodes.into_iter().zip(corners).map(|(node, Point { x, y })| Placed { node, x, y }).collect();
+    Drawing { nodes, lines, frames, width: page.extent.x + MARGIN, height: page.extent.y + MARGIN, legend }
+}
+
+/// The nodes of each connected part, in order.
+fn linked_parts(count: usize, links: &[Link]) -> Vec<Vec<usize>> {
+    let (mut connected, mut is_linked) = (UnionFind::new(count), vec![false; count]);
+    for link in links {
+        connected.union(link.from, link.to);
+        (is_linked[link.from], is_linked[link.to]) = (true, true);
+    }
+    let mut parts: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+    for node in (0..count).filter(|&node| is_linked[node]) {
+        parts.entry(connected.find(node)).or_default().push(node);
+    }
+    let mut parts: Vec<Vec<usize>> = parts.into_values().collect();
+    parts.sort();
+    parts
+}
+
+struct Part {
+    members: Vec<usize>,
+    links: Vec<Link>,
+    layers: std::sync::Arc<layers::Layers>,
+}
+
+impl Part {
+    fn new(members: Vec<usize>, links: &[Link], cache: &Cache) -> Self {
+        let own = |node| members.binary_search(&node).ok();
+        let (links, edges) = links.iter().filter_map(|link| Some((*link, (own(link.from)?, own(link.to)?)))).unzip();
+        Self { layers: cache.layers(Shape { nodes: members.len(), edges }), members, links }
+    }
+
+    fn draw_at(&self, origin: Point, corners: &mut [Point], lines: &mut Vec<Line>) {
+        for (&node, &corner) in self.members.iter().zip(&self.layers.corners) {
+            corners[node] = origin + corner;
+        }
+        for (&Link { from, to, look, is_across }, waypoints) in self.links.iter().zip(&self.layers.waypoints) {
+            let path = lines::path(corners[from], corners[to], waypoints.iter().map(|&point| origin + point));
+            lines.push(Line { from, to, look, is_across, path });
+        }
+    }
+}
+
+/// A lone node with no heading needs no frame.
+fn place_group(group: Group, most_columns: i32, page: &mut Page, corners: &mut [Point]) -> Option<GroupFrame> {
+    let count = i32::try_from(group.nodes.len()).ok()?;
+    let (columns, step) = (count.min(most_columns), Point { x: NODE_WIDTH + BLOCK_GAP, y: NODE_HEIGHT + GRID_GAP });
+    let top = if group.heading.is_some() { HEADING_HEIGHT } else { 0 };
+    let size = Point { x: columns * step.x - BLOCK_GAP, y: top + (count + columns - 1) / columns * step.y - GRID_GAP };
+    let at = page.place(size);
+    for (index, &node) in (0..).zip(&group.nodes) {
+        corners[node] = at + Point { x: index % columns * step.x, y: top + index / columns * step.y };
+    }
+    (count > 1 || group.heading.is_some()).then(|| GroupFrame {
+        heading: group.heading,
+        x: at.x - FRAME_PADDING,
+        y: at.y - FRAME_PADDING,
+        width: size.x + 2 * FRAME_PADDING,
+        height: size.y + 2 * FRAME_PADDING,
+    })
+}

@@ -1,0 +1,65 @@
+//! What FORGE will not ask a tracker to do. All else is for the tracker to allow or refuse.
+
+use super::rules::waits_on;
+use super::{Fields, Move, NewTask, Prose, Refusal, TaskChange};
+use crate::ids::TaskId;
+use crate::refuse;
+use crate::task::{BoardTask, Status, Task};
+
+pub(super) fn check(task: BoardTask<'_>, change: &TaskChange) -> Result<(), Refusal> {
+    use TaskChange::{AddDependency, Assign, Close, Edit, Move, Release, RemoveDependency, Reopen};
+    let id = task.id();
+    check_id(id)?;
+    match change {
+        // Both trackers would quietly reopen it.
+        Assign { .. } | Release | Move { .. } if task.is_finished() => refuse!("{id} is closed; reopen it first"),
+        // Neither looks at blockers for these, and FORGE never overrides a dependency.
+        Assign { .. } | Move { to: Status::InProgress | Status::Hooked } => {
+            waits_on(task).map_or(Ok(()), |hold| refuse!("{id} cannot be started, because {hold}"))
+        }
+        Move { to: Status::Closed | Status::Tombstone } => refuse!("Close {id} instead of setting that status"),
+        Reopen { .. } if !task.is_finished() => refuse!("{id} is not closed"),
+        Close { drop: true, .. } => refuse!("Only a card can be dropped; remove the dependencies of {id} to close it"),
+        Edit { to, .. } => check_fields(to),
+        AddDependency { on } | RemoveDependency { on } => check_id(on),
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn check_new(new: &NewTask) -> Result<(), Refusal> {
+    if new.draft {
+        refuse!("Only a card can be a draft");
+    }
+    // A colon there would be read as the edge's type.
+    if let Some(id) = new.parent.iter().chain(&new.dependencies).find(|id| id.as_str().contains(':')) {
+        refuse!("Create the task first, and then make it wait on {id}");
+    }
+    new.parent.iter().chain(&new.dependencies).try_for_each(check_id)?;
+    check_fields(&new.fields)
+}
+
+fn check_id(id: &TaskId) -> Result<(), Refusal> {
+    if id.as_str().starts_with('-') || id.as_str().contains(['\0', ',']) {
+        refuse!("The id {:?} cannot be given to a tracker, which would take it for something else", id.as_str());
+    }
+    Ok(())
+}
+
+fn check_fields(fields: &Fields) -> Result<(), Refusal> {
+    if fields.text(Prose::Context).is_some_and(|text| !text.trim().is_empty()) {
+        refuse!("Only a card has a context; put it in the description");
+    }
+    if fields.text(Prose::Description) == Some("-") {
+        refuse!("A description cannot be a lone \"-\", which tells bd to read one from its input");
+    }
+    Ok(())
+}
+
+pub(super) fn moves(task: &Task) -> Vec<Move> {
+    if task.is_finished() {
+        return vec![Move::Reopen];
+    }
+    let is_taken =
+        task.assignee.is_some() || matches!(task.status, Status::InProgress | Status::Hooked | Status::Blocked);
+    [Move::Assign].into_iter().chain(is_taken.then_some(Move::Release)).chain([Move::Close]).collect()
+}

@@ -1,0 +1,170 @@
+//! The one way to change anything: an [`Action`] is planned, confirmed, carried out and audited.
+
+mod beads;
+mod cards;
+mod change;
+mod limits;
+mod moves;
+mod rules;
+mod wording;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+pub use cards::{Stamp, apply_to_card, draft_reason, new_card};
+pub use change::{Fields, NewTask, Prose, TaskChange};
+pub use limits::{MOST_TASKS, TEXT_LIMIT, TITLE_LIMIT};
+pub use moves::Move;
+pub use rules::{Seen, Verdict, check_change, check_new_task};
+pub use wording::Wording;
+
+use crate::ids::{PlanId, TaskKey, WorkspaceName};
+use crate::workspace::Tracker;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Action {
+    CreateTask { workspace: WorkspaceName, task: Box<NewTask> },
+    ChangeTasks { tasks: Vec<TaskKey>, change: TaskChange },
+    InitCards { folder: String, prefix: Option<String> },
+    ImportBeads { folder: String, file: String },
+    ChooseTracker { workspace: WorkspaceName, tracker: Tracker },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Risk {
+    /// Small and reversible, so that a person's click both plans and confirms it.
+    Small,
+    /// The person sees the plan first.
+    NeedsReview,
+}
+
+impl Action {
+    pub fn change(task: TaskKey, change: TaskChange) -> Self {
+        Self::ChangeTasks { tasks: vec![task], change }
+    }
+
+    pub fn risk(&self) -> Risk {
+        match self {
+            Self::ChangeTasks { change: TaskChange::Assign { .. }, .. } => Risk::NeedsReview,
+            Self::ChangeTasks { tasks, .. } if tasks.len() > 1 => Risk::NeedsReview,
+            Self::InitCards { .. } | Self::ImportBeads { .. } => Risk::NeedsReview,
+            Self::ChangeTasks { .. } | Self::CreateTask { .. } | Self::ChooseTracker { .. } => Risk::Small,
+        }
+    }
+}
+
+/// Where an action was asked for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Via {
+    Page,
+    CommandLine,
+}
+
+/// Why something was not done, as a sentence for the person who asked.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{0}")]
+pub struct Refusal(String);
+
+impl Refusal {
+    pub fn new(reason: impl ToString) -> Self {
+        Self(reason.to_string())
+    }
+}
+
+/// Returns a [`Refusal`] with a formatted reason.
+#[macro_export]
+macro_rules! refuse {
+    ($($reason:tt)*) => {
+        return Err($crate::action::Refusal::new(format_args!($($reason)*)))
+    };
+}
+
+/// What a person is asked to confirm.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Plan {
+    pub id: PlanId,
+    pub title: String,
+    pub steps: Vec<Step>,
+    /// What else to know first, such as the tasks of a selection that are left out.
+    pub cautions: Vec<String>,
+    /// The arguments that each command also gets, and that say nothing about the change.
+    pub usual_arguments: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Step {
+    /// A command, quoted as a shell would need it. It runs without one.
+    Run(String),
+    /// A change that FORGE makes itself.
+    Write(String),
+}
+
+impl Step {
+    pub fn text(&self) -> &str {
+        let (Self::Run(text) | Self::Write(text)) = self;
+        text
+    }
+}
+
+/// What came of a confirmed action.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Report {
+    pub done: Vec<String>,
+    pub refused: Vec<Refusal>,
+    pub cautions: Vec<String>,
+    pub created: Option<TaskKey>,
+}
+
+impl Report {
+    pub fn outcome(&self) -> Outcome {
+        match (self.done.is_empty(), self.refused.is_empty()) {
+            (_, true) => Outcome::Done,
+            (true, false) => Outcome::Refused,
+            (false, false) => Outcome::PartlyDone,
+        }
+    }
+
+    /// All of it, a sentence a line.
+    pub fn lines(&self) -> Vec<String> {
+        let refused = self.refused.iter().map(ToString::to_string);
+        self.done.iter().cloned().chain(refused).chain(self.cautions.iter().cloned()).collect()
+    }
+}
+
+impl From<Refusal> for Report {
+    fn from(refusal: Refusal) -> Self {
+        Self { refused: vec![refusal], ..Self::default() }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Reply {
+    Planned(Plan),
+    Finished(Report),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Outcome {
+    /// It is still running, or its process ended before it could say.
+    Started,
+    Done,
+    PartlyDone,
+    Refused,
+}
+
+/// One confirmed action in the audit log. These fields are the public JSON.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct AuditEntry {
+    pub id: PlanId,
+    pub at: Timestamp,
+    pub by: String,
+    pub via: Via,
+    pub title: String,
+    pub steps: Vec<String>,
+    pub outcome: Outcome,
+    pub result: Vec<String>,
+}

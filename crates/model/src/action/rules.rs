@@ -1,0 +1,145 @@
+//! Whether a change may be made. It is asked when the change is planned, and again when it is confirmed.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Fields, Move, NewTask, Refusal, TaskChange, beads, cards};
+use crate::ids::TaskId;
+use crate::refuse;
+use crate::task::{Board, BoardTask, Status, Task};
+use crate::workspace::{Tracker, Writer};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    Go,
+    /// There is nothing to do, and that is no failure.
+    AlreadySo,
+}
+
+pub fn check_change(task: BoardTask<'_>, change: &TaskChange, now: Timestamp) -> Result<Verdict, Refusal> {
+    use TaskChange::{AddDependency, AddLabel, Close, Defer, Edit, RemoveDependency, RemoveLabel, Undefer};
+    check_writable(task.board())?;
+    change.check_limits()?;
+    let can_repeat = matches!(
+        change,
+        Edit { .. }
+            | Close { .. }
+            | Undefer
+            | AddLabel { .. }
+            | RemoveLabel { .. }
+            | AddDependency { .. }
+            | RemoveDependency { .. }
+    );
+    if can_repeat && change.shows_in(task.record()) {
+        return Ok(Verdict::AlreadySo);
+    }
+    match change {
+        Defer { .. } if task.is_finished() => refuse!("{} is finished, so it cannot be deferred", task.id()),
+        Defer { until: Some(until) } if *until <= now => refuse!("{until:.0} has passed; choose a time to come"),
+        AddDependency { on } if on == task.id() => refuse!("{on} cannot wait for itself"),
+        AddDependency { on } => check_exists(task.board(), on)?,
+        _ => {}
+    }
+    match task.board().workspace.tracker {
+        Tracker::Cards => cards::check(task, change)?,
+        _ => beads::check(task, change)?,
+    }
+    Ok(Verdict::Go)
+}
+
+/// Gives the task with what it inherits filled in.
+pub fn check_new_task(board: &Board, new: &NewTask) -> Result<NewTask, Refusal> {
+    check_writable(board)?;
+    new.check_limits()?;
+    new.parent.iter().chain(&new.dependencies).try_for_each(|id| check_exists(board, id))?;
+    if board.workspace.tracker != Tracker::Cards {
+        beads::check_new(new)?;
+    }
+    let parent = new.parent.as_ref().and_then(|id| board.get(id.as_str()));
+    let mut new = new.clone();
+    new.fields.priority = new.fields.priority.or(parent.map(|parent| parent.record().priority));
+    new.fields.prose.retain(|(_, text)| !text.trim().is_empty());
+    new.labels.sort();
+    new.labels.dedup();
+    new.dependencies.sort();
+    new.dependencies.dedup();
+    Ok(new)
+}
+
+fn check_writable(board: &Board) -> Result<(), Refusal> {
+    let name = &board.workspace.name;
+    match &board.workspace.writer {
+        Writer::ReadOnly { reason } => refuse!("{name} is read-only: {reason}"),
+        Writer::Undecided => {
+            refuse!(
+                "Both br and bd are installed; say which one {name} uses, on its page or as `tracker` in config.yaml"
+            )
+        }
+        Writer::Cards | Writer::Br | Writer::Bd => Ok(()),
+    }
+}
+
+/// Trackers complete a partial id to whatever matches, so only a whole one may reach them.
+fn check_exists(board: &Board, id: &TaskId) -> Result<(), Refusal> {
+    let is_for_the_tracker = id.is_external() && board.workspace.tracker != Tracker::Cards;
+    if board.get(id.as_str()).is_none() && !is_for_the_tracker {
+        refuse!("There is no task {id} in {}", board.workspace.name);
+    }
+    Ok(())
+}
+
+impl BoardTask<'_> {
+    /// The changes of status to offer for this task.
+    pub fn moves(self) -> Vec<Move> {
+        match self.board().workspace.writer {
+            Writer::Cards => cards::moves(self.record()),
+            Writer::Br | Writer::Bd => beads::moves(self.record()),
+            Writer::Undecided | Writer::ReadOnly { .. } => Vec::new(),
+        }
+    }
+}
+
+/// How a task stood when a change to it was planned.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Seen {
+    pub status: Status,
+    pub assignee: Option<String>,
+}
+
+impl Seen {
+    pub fn of(task: &Task) -> Self {
+        Self { status: task.status.clone(), assignee: task.assignee.clone() }
+    }
+
+    /// Refuses if `fresh` has changed in anything that `change` rests on.
+    pub fn check(&self, fresh: &Task, change: &TaskChange, tracker: Tracker) -> Result<(), Refusal> {
+        let id = &fresh.id;
+        if change.changes_standing() && *self != Self::of(fresh) {
+            let holder = fresh.assignee.as_ref().map_or(String::new(), |name| format!(", with {name}"));
+            refuse!(
+                "{id} has changed in the meantime, so it was left alone: it is now {}{holder}",
+                tracker.word(&fresh.status)
+            );
+        }
+        if let TaskChange::Edit { from, to } = change {
+            let would_overwrite = to.unlike(&Fields::of(fresh));
+            if let Some(field) = from.among(&would_overwrite).first_difference(fresh) {
+                refuse!("Someone else has changed the {field} of {id} since you began, so nothing was saved");
+            }
+        }
+        Ok(())
+    }
+}
+
+/// What holds a task, as the end of a sentence.
+pub(super) fn waits_on(task: BoardTask<'_>) -> Option<String> {
+    const NAMED: usize = 5;
+    let mut ids: Vec<String> = task.blocked_by().iter().take(NAMED).map(ToString::to_string).collect();
+    if task.blocked_by().len() > NAMED {
+        ids.push(format!("{} more", task.blocked_by().len() - NAMED));
+    }
+    (!ids.is_empty()).then(|| format!("it waits on {}", crate::format::list(&ids, "and")))
+}
+
+#[cfg(test)]
+mod tests;

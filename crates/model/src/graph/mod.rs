@@ -1,0 +1,183 @@
+//! What the dependency graph shows. Where it goes on the page is for the engine's layout to say.
+
+mod folding;
+mod scene;
+mod selection;
+#[cfg(test)]
+mod tests;
+
+use serde::{Deserialize, Serialize};
+
+pub use scene::scene;
+
+use crate::ids::{TaskId, TaskKey, WorkspaceName};
+use crate::task::{Priority, Progress, TaskState};
+use crate::worker::OnIt;
+
+/// The most nodes that are drawn. Past it epics fold, and then the least important tasks are left out.
+pub const NODE_LIMIT: usize = 300;
+pub const NODE_WIDTH: i32 = 216;
+pub const NODE_HEIGHT: i32 = 60;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct GraphQuery {
+    pub scope: Scope,
+    pub with_done: bool,
+    /// Epics that stand for all below them.
+    pub folded: Vec<TaskKey>,
+    /// Epics that are not to fold by themselves.
+    pub unfolded: Vec<TaskKey>,
+    pub search: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Scope {
+    #[default]
+    Everything,
+    Workspace(WorkspaceName),
+    /// A task, all below it, and what they are directly linked to.
+    Epic(TaskKey),
+    /// A task, its children, and what lies a few steps before and after it.
+    Around(TaskKey),
+}
+
+impl Scope {
+    pub fn subject(&self) -> Option<&TaskKey> {
+        match self {
+            Self::Epic(task) | Self::Around(task) => Some(task),
+            Self::Everything | Self::Workspace(_) => None,
+        }
+    }
+
+    pub fn workspace(&self) -> Option<&WorkspaceName> {
+        match self {
+            Self::Workspace(name) => Some(name),
+            _ => self.subject().map(|task| &task.workspace),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Scene {
+    pub nodes: Vec<Node>,
+    pub links: Vec<Link>,
+    /// Every node that has no link is in one of these.
+    pub groups: Vec<Group>,
+    pub legend: Legend,
+}
+
+/// What is said about a graph, beside it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Legend {
+    /// One for each workspace that has one, longest first.
+    pub critical_paths: Vec<CriticalPath>,
+    /// How many tasks are in scope.
+    pub tasks: usize,
+    /// How many of them are neither drawn nor folded into a node, because of [`NODE_LIMIT`].
+    pub left_out: usize,
+    /// How many links are not drawn, because there are too many to follow.
+    pub links_left_out: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CriticalPath {
+    pub workspace: WorkspaceName,
+    /// Its first tasks.
+    pub start: Vec<TaskId>,
+    pub length: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Node {
+    pub key: TaskKey,
+    pub title: String,
+    pub kind: NodeKind,
+    /// For a node that can fold, how many tasks it stands for now.
+    pub hidden: Option<usize>,
+    pub is_critical: bool,
+    pub in_cycle: bool,
+    pub is_match: bool,
+    /// It is out of scope, and drawn because something in scope is linked to it.
+    pub is_outside: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum NodeKind {
+    Task {
+        state: TaskState,
+        priority: Priority,
+        on_it: Option<OnIt>,
+        progress: Option<Progress>,
+    },
+    /// A target that no workspace has.
+    Missing,
+    /// `external:PROJECT:CAPABILITY`.
+    External,
+    /// A workspace's tasks that have no link and no epic. Its id is empty.
+    Rest,
+}
+
+/// From what must be done first to what waits for it. The ends are places in [`Scene::nodes`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Link {
+    pub from: usize,
+    pub to: usize,
+    pub look: Look,
+    /// It leads out of another workspace.
+    pub is_across: bool,
+}
+
+/// Where folding merges links, the last of these wins.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum Look {
+    Satisfied,
+    Waiting,
+    Critical,
+    Cycle,
+}
+
+/// An epic's tasks that have no link, after the epic itself if that has none either.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Group {
+    /// For a group whose epic is not its first node.
+    pub heading: Option<String>,
+    pub nodes: Vec<usize>,
+}
+
+/// A scene that has been laid out.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Drawing {
+    pub nodes: Vec<Placed>,
+    pub lines: Vec<Line>,
+    pub frames: Vec<GroupFrame>,
+    pub width: i32,
+    pub height: i32,
+    pub legend: Legend,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Placed {
+    pub node: Node,
+    pub x: i32,
+    pub y: i32,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Line {
+    pub from: usize,
+    pub to: usize,
+    pub look: Look,
+    pub is_across: bool,
+    /// SVG path data.
+    pub path: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct GroupFrame {
+    pub heading: Option<String>,
+    pub x: i32,
+    pub y: i32,
+    pub width: i32,
+    pub height: i32,
+}

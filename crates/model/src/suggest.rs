@@ -1,0 +1,174 @@
+//! Which task each idle worker should take. FORGE only suggests: a person assigns.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::format::counted;
+use crate::task::listing::compare;
+use crate::task::{Board, BoardTask, Kind, Sort, TaskRow, TaskState};
+use crate::worker::{Crew, Tier, Worker, WorkerState};
+
+/// These fields are the public JSON.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Suggestion {
+    pub task: TaskRow,
+    /// The name of an idle worker, if its workspace has one left.
+    pub worker: Option<String>,
+    /// The tier that the task's priority calls for.
+    pub tier: Tier,
+    pub reason: String,
+}
+
+/// A task for each idle worker, then the best `extra` of those that are left. Both parts are by score.
+pub fn suggest(boards: &[Arc<Board>], workers: &[Worker], extra: usize) -> Vec<Suggestion> {
+    let crew = Crew::new(workers);
+    let idle = idle_workers(boards, workers);
+    let by_score = |a: &BoardTask<'_>, b: &BoardTask<'_>| compare(*a, *b, Sort::Score);
+    let (mut matched, mut left) = (Vec::new(), Vec::new());
+    for board in boards {
+        let is_free = |task: &BoardTask<'_>| {
+            task.state() == TaskState::Ready && task.record().kind != Kind::Epic && crew.on(*task).is_none()
+        };
+        let here = idle.iter().copied().filter(|worker| worker.workspace.as_ref() == Some(&board.workspace.name));
+        let here: Vec<&Worker> = here.collect();
+        if here.is_empty() && extra == 0 {
+            continue;
+        }
+        let mut tasks: Vec<BoardTask<'_>> = board.tasks().filter(is_free).collect();
+        tasks.sort_unstable_by(by_score);
+        left.extend(tasks.drain(here.len().min(tasks.len())..).take(extra));
+        matched.extend(pair(tasks, here));
+    }
+    matched.sort_unstable_by(|(a, _), (b, _)| by_score(a, b));
+    left.sort_unstable_by(by_score);
+    let unmatched = left.into_iter().take(extra).map(|task| explain(task, None));
+    matched.into_iter().map(|(task, worker)| explain(task, Some(worker))).chain(unmatched).collect()
+}
+
+/// Those that are idle and hold no unfinished task. An assignee is a name, so each name counts once.
+fn idle_workers<'a>(boards: &[Arc<Board>], workers: &'a [Worker]) -> Vec<&'a Worker> {
+    let unfinished = boards.iter().flat_map(|board| board.tasks()).filter(|task| !task.is_finished());
+    let in_hand = unfinished.filter(|task| matches!(task.state(), TaskState::Active | TaskState::Ready));
+    let mut taken: HashSet<&str> = in_hand.filter_map(|task| task.record().assignee.as_deref()).collect();
+    let has_a_task = |worker: &Worker| {
+        let board = boards.iter().find(|board| Some(&board.workspace.name) == worker.bead_workspace.as_ref());
+        let task = board.zip(worker.bead.as_ref()).and_then(|(board, id)| board.get(id.as_str()));
+        task.is_some_and(|task| !task.is_finished())
+    };
+    let is_idle = |worker: &&Worker| worker.state == WorkerState::Idle && !has_a_task(worker);
+    workers.iter().filter(is_idle).filter(|worker| taken.insert(&worker.name)).collect()
+}
+
+/// Gives each task a worker of its own tier where there is one, and only then the nearest of the rest.
+fn pair<'t, 'w>(tasks: Vec<BoardTask<'t>>, mut workers: Vec<&'w Worker>) -> Vec<(BoardTask<'t>, &'w Worker)> {
+    let distance = |task: BoardTask<'_>, worker: &Worker| {
+        let wanted = Tier::for_priority(task.record().priority);
+        worker.tier.map_or(u8::MAX, |tier| (tier as u8).abs_diff(wanted as u8))
+    };
+    let (mut pairs, mut waiting) = (Vec::new(), Vec::new());
+    for task in tasks {
+        match workers.iter().position(|worker| distance(task, worker) == 0) {
+            Some(exact) => pairs.push((task, workers.remove(exact))),
+            None => waiting.push(task),
+        }
+    }
+    for task in waiting {
+        let nearest = (0..workers.len()).min_by_key(|&index| distance(task, workers[index]));
+        pairs.extend(nearest.map(|nearest| (task, workers.remove(nearest))));
+    }
+    pairs
+}
+
+fn explain(task: BoardTask<'_>, worker: Option<&Worker>) -> Suggestion {
+    let (priority, workspace) = (task.record().priority, &task.board().workspace.name);
+    let tier = Tier::for_priority(priority);
+    let holds_up = match task.downstream().waiting {
+        0 => String::new(),
+        waiting => format!(", and it holds up {}", counted(waiting, "task")),
+    };
+    let who = match worker {
+        Some(worker) if worker.tier == Some(tier) => format!("and {} is one, idle in {workspace}", worker.name),
+        Some(worker) => format!("but none is free, and {} is idle in {workspace}", worker.name),
+        None => format!("but no worker in {workspace} is free"),
+    };
+    let reason = format!("Score {}{holds_up}. {priority} calls for a {tier} worker, {who}", task.score().total());
+    Suggestion { task: task.into(), worker: worker.map(|worker| worker.name.clone()), tier, reason }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::task::Task;
+    use crate::task::testing::{NOW, board_at, task};
+    use crate::worker::Certainty;
+    use crate::workspace::Tracker;
+
+    fn idle(name: &str, tier: Tier, workspace: &str) -> Worker {
+        Worker {
+            id: name.into(),
+            name: name.into(),
+            agent: None,
+            model: None,
+            tier: Some(tier),
+            state: WorkerState::Idle,
+            state_evidence: Certainty::Exact.because("a test says so"),
+            state_since: None,
+            bead: None,
+            bead_title: None,
+            bead_workspace: None,
+            bead_evidence: None,
+            workspace: Some(workspace.into()),
+            folder: None,
+            pane: None,
+            conversation: None,
+            today: None,
+            last_activity: None,
+        }
+    }
+
+    fn suggestions(workers: &[Worker]) -> Vec<Suggestion> {
+        let at = |priority: &str, spec| Task { priority: priority.parse().unwrap(), ..task(spec) };
+        let tasks = vec![
+            at("P0", "urgent"),
+            at("P1", "next"),
+            at("P3", "later"),
+            at("P0", "held blocks>urgent"),
+            Task { kind: Kind::Epic, ..at("P0", "epic") },
+            Task { assignee: Some("busy".into()), ..at("P0", "taken") },
+        ];
+        suggest(&[Arc::new(board_at("shop", Tracker::Br, tasks, NOW))], workers, 9)
+    }
+
+    #[track_caller]
+    fn check(workers: &[Worker], expected: [(&str, Option<&str>); 3]) {
+        let found = suggestions(workers);
+        assert_eq!(found.iter().map(|one| (one.task.id.as_str(), one.worker.as_deref())).collect::<Vec<_>>(), expected);
+    }
+
+    #[test]
+    fn a_worker_goes_to_a_task_of_its_tier_before_it_stands_in_for_another() {
+        let workers = [idle("sonnet", Tier::Standard, "shop"), idle("glm", Tier::Budget, "shop")];
+        check(&workers, [("urgent", Some("glm")), ("next", Some("sonnet")), ("later", None)]);
+        let reason = "Score 50, and it holds up 1 task. P0 calls for a premium worker, but none is free, and glm is idle in shop";
+        assert_eq!(suggestions(&workers)[0].reason, reason);
+    }
+
+    #[test]
+    fn only_a_free_worker_in_the_same_workspace_is_suggested() {
+        let working = Worker { state: WorkerState::Working, ..idle("working", Tier::Premium, "shop") };
+        let workers = [idle("away", Tier::Premium, "api"), idle("busy", Tier::Premium, "shop"), working];
+        check(&workers, [("urgent", None), ("next", None), ("later", None)]);
+    }
+
+    #[test]
+    fn a_task_that_a_status_file_names_is_taken() {
+        let on_it = Worker {
+            bead: Some("urgent".into()),
+            bead_workspace: Some("shop".into()),
+            ..idle("a", Tier::Free, "shop")
+        };
+        assert!(suggestions(&[on_it]).iter().all(|one| one.task.id.as_str() != "urgent" && one.worker.is_none()));
+    }
+}

@@ -1,0 +1,37 @@
+//! Who is on which task.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Worker, WorkerState};
+use crate::task::BoardTask;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OnIt {
+    pub name: String,
+    /// `None` for an assignee that is not a worker which FORGE can see.
+    pub state: Option<WorkerState>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Crew<'a>(&'a [Worker]);
+
+impl<'a> Crew<'a> {
+    pub fn new(workers: &'a [Worker]) -> Self {
+        Self(workers)
+    }
+
+    /// The worker that has this task, or else its assignee. Nobody is on a finished one.
+    pub fn on(&self, task: BoardTask<'_>) -> Option<OnIt> {
+        if task.is_finished() {
+            return None;
+        }
+        let workspace = Some(&task.board().workspace.name);
+        let has_it =
+            |worker: &&Worker| worker.bead.as_ref() == Some(task.id()) && worker.bead_workspace.as_ref() == workspace;
+        let assignee = task.record().assignee.as_ref();
+        match self.0.iter().find(has_it).or_else(|| self.0.iter().find(|worker| Some(&worker.name) == assignee)) {
+            Some(worker) => Some(OnIt { name: worker.name.clone(), state: Some(worker.state) }),
+            None => assignee.map(|name| OnIt { name: name.clone(), state: None }),
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! Plans, the audit log that they become, and the choices that some of them make.
+
+use std::collections::HashMap;
+
+use forge_model::Timestamp;
+use forge_model::action::{AuditEntry, Outcome, Plan, Report, Step, Via};
+use forge_model::ids::{PlanId, TaskId};
+use forge_model::task::Happening;
+use forge_model::workspace::Tracker;
+
+use crate::{Result, Store, signed};
+
+/// What an action did to one task.
+#[derive(Debug)]
+pub struct TaskChanged {
+    pub workspace_folder: String,
+    pub task: TaskId,
+    pub at: Timestamp,
+    pub summary: String,
+}
+
+fn json_list(items: &[impl AsRef<str>]) -> String {
+    serde_json::Value::from_iter(items.iter().map(AsRef::as_ref)).to_string()
+}
+
+fn instant(milliseconds: i64) -> Timestamp {
+    Timestamp::from_millisecond(milliseconds).unwrap_or_default()
+}
+
+impl Store {
+    /// Also forgets the plans that have expired by the start of its `life`.
+    pub async fn add_plan(
+        &self,
+        plan: &Plan,
+        work: &str,
+        actor: &str,
+        via: Via,
+        life: std::ops::Range<Timestamp>,
+    ) -> Result<()> {
+        let pool = self.pool().await?;
+        let forget = sqlx::query("DELETE FROM actions WHERE confirmed_at IS NULL AND expires_at <= ?");
+        forget.bind(life.start.as_millisecond()).execute(pool).await?;
+        sqlx::query(
+            "INSERT INTO actions (id, actor, via, title, steps, work, expires_at) VALUES (?, ?, ?, ?, ?, ?, ?)",
+        )
+        .bind(plan.id.as_str())
+        .bind(actor)
+        .bind(via.to_string())
+        .bind(&plan.title)
+        .bind(json_list(&plan.steps.iter().map(Step::text).collect::<Vec<_>>()))
+        .bind(work)
+        .bind(life.end.as_millisecond())
+        .execute(pool)
+        .await?;
+        Ok(())
+    }
+
+    pub async fn remove_plan(&self, id: &PlanId) -> Result<()> {
+        let delete = sqlx::query("DELETE FROM actions WHERE id = ? AND confirmed_at IS NULL");
+        delete.bind(id.as_str()).execute(self.pool().await?).await?;
+        Ok(())
+    }
+
+    /// Records the intent to carry out a plan, and gives its work. Of any number of callers, only one gets it.
+    pub async fn confirm_plan(&self, id: &PlanId, now: Timestamp) -> Result<Option<String>> {
+        let update = sqlx::query_scalar(
+            "UPDATE actions SET confirmed_at = ?1, outcome = ?2
+             WHERE id = ?3 AND confirmed_at IS NULL AND expires_at > ?1 RETURNING work",
+        );
+        let update = update.bind(now.as_millisecond()).bind(Outcome::Started.to_string()).bind(id.as_str());
+        // All rows, because SQLite commits only when the statement has run to its end.
+        Ok(update.fetch_all(self.pool().await?).await?.pop())
+    }
+
+    pub async fn finish_action(&self, id: &PlanId, report: &Report, changes: &[TaskChanged]) -> Result<()> {
+        let mut transaction = self.pool().await?.begin().await?;
+        let update = sqlx::query("UPDATE actions SET outcome = ?, result = ?, work = NULL WHERE id = ?");
+        let update = update.bind(report.outcome().to_string()).bind(json_list(&report.lines())).bind(id.as_str());
+        update.execute(&mut *transaction).await?;
+        for change in changes {
+            sqlx::query(
+                "INSERT INTO task_changes (action, workspace_folder, task, at, summary) VALUES (?, ?, ?, ?, ?)",
+            )
+            .bind(id.as_str())
+            .bind(&change.workspace_folder)
+            .bind(change.task.as_str())
+            .bind(change.at.as_millisecond())
+            .bind(&change.summary)
+            .execute(&mut *transaction)
+            .await?;
+        }
+        Ok(transaction.commit().await?)
+    }
+
+    /// Newest first.
+    pub async fn audit_log(&self, limit: usize) -> Result<Vec<AuditEntry>> {
+        type Row = (String, i64, String, String, String, String, String, String);
+        let select = sqlx::query_as::<_, Row>(
+            "SELECT id, confirmed_at, actor, via, title, steps, outcome, result FROM actions
+             WHERE confirmed_at IS NOT NULL ORDER BY confirmed_at DESC, rowid DESC LIMIT ?",
+        );
+        let rows = select.bind(signed(limit as u64)).fetch_all(self.pool().await?).await?;
+        let entry = |(id, at, by, via, title, steps, outcome, result): Row| {
+            Ok::<_, sqlx::error::BoxDynError>(AuditEntry {
+                id: id.into(),
+                at: instant(at),
+                by,
+                via: forge_model::parse_word(&via, "a way to act")?,
+                title,
+                steps: serde_json::from_str(&steps)?,
+                outcome: forge_model::parse_word(&outcome, "an outcome")?,
+                result: serde_json::from_str(&result)?,
+            })
+        };
+        rows.into_iter().map(|row| entry(row).map_err(|cause| sqlx::Error::Decode(cause).into())).collect()
+    }
+
+    /// The latest `limit` changes to a task, oldest first.
+    pub async fn task_history(&self, workspace_folder: &str, task: &TaskId, limit: usize) -> Result<Vec<Happening>> {
+        let select = sqlx::query_as::<_, (i64, String, String)>(
+            "SELECT at, actor, summary FROM task_changes JOIN actions ON actions.id = action
+             WHERE workspace_folder = ? AND task = ? ORDER BY at DESC LIMIT ?",
+        );
+        let select = select.bind(workspace_folder).bind(task.as_str()).bind(signed(limit as u64));
+        let rows = select.fetch_all(self.pool().await?).await?.into_iter().rev();
+        Ok(rows.map(|(at, by, summary)| Happening { at: instant(at), by: Some(by), summary }).collect())
+    }
+
+    pub async fn choose_tracker(&self, workspace_folder: &str, tracker: Tracker) -> Result<()> {
+        let replace = sqlx::query("REPLACE INTO tracker_choices (workspace_folder, tracker) VALUES (?, ?)");
+        replace.bind(workspace_folder).bind(tracker.to_string()).execute(self.pool().await?).await?;
+        Ok(())
+    }
+
+    /// By workspace folder.
+    pub async fn tracker_choices(&self) -> Result<HashMap<String, Tracker>> {
+        let select = sqlx::query_as::<_, (String, String)>("SELECT workspace_folder, tracker FROM tracker_choices");
+        let rows = select.fetch_all(self.pool().await?).await?;
+        Ok(rows.into_iter().filter_map(|(folder, tracker)| Some((folder, tracker.parse().ok()?))).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_plan_is_confirmed_once_and_not_after_it_expires_or_is_cancelled() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::at(folder.path().join("forge.db"));
+        let at = |second| Timestamp::from_second(second).unwrap();
+        for id in ["used", "late", "cancelled"] {
+            let plan = Plan { id: id.into(), title: id.into(), steps: vec![], cautions: vec![], usual_arguments: None };
+            store.add_plan(&plan, "work", "dev", Via::Page, at(0)..at(10)).await.unwrap();
+        }
+        store.remove_plan(&"cancelled".into()).await.unwrap();
+        let confirm = async |id: &str, second| store.confirm_plan(&id.into(), at(second)).await.unwrap();
+        assert_eq!(confirm("used", 9).await.as_deref(), Some("work"));
+        assert_eq!(
+            [confirm("used", 9).await, confirm("late", 10).await, confirm("cancelled", 1).await],
+            [None, None, None]
+        );
+
+        store.remove_plan(&"used".into()).await.unwrap();
+        let log = store.audit_log(9).await.unwrap();
+        assert_eq!(
+            log.iter().map(|entry| (entry.id.as_str(), entry.outcome)).collect::<Vec<_>>(),
+            [("used", Outcome::Started)]
+        );
+    }
+}

@@ -1,0 +1,111 @@
+//! Runs br or bd, and believes only what it reads back: both can exit 0 having done nothing.
+
+use std::path::Path;
+use std::time::Duration;
+
+use forge_host::files::MIB;
+use forge_host::process::{self, Limits, Output, RunError, Variables};
+use forge_model::action::{NewTask, Refusal, TaskChange};
+use forge_model::ids::TaskId;
+use forge_model::refuse;
+use forge_model::workspace::Tracker;
+
+use super::arguments::{self, Call, Program};
+use super::reply::{self, Shown};
+use crate::{Created, Target};
+
+/// br itself waits 30 s for a busy database.
+const LIMITS: Limits = Limits { deadline: Duration::from_secs(40), output_bytes: 64 * MIB };
+
+pub struct CommandLine<'a> {
+    pub program: Program,
+    pub store: &'a Path,
+    pub variables: &'a Variables,
+    pub by: &'a str,
+}
+
+impl CommandLine<'_> {
+    pub async fn change(&self, target: &Target, change: &TaskChange) -> Result<(), Refusal> {
+        let (id, name) = (&target.id, self.program.name());
+        let before = self.show(id).await?;
+        target.seen.check(&before.task, change, Tracker::Br)?;
+        let interruption = match self.run(&arguments::change(self.program, target, change, self.by)).await {
+            Ok(output) if !output.status.success() => return Err(self.refusal(&format!("change {id}"), &output)),
+            // One that was killed may have written first.
+            ran => ran.err(),
+        };
+        let unknown = |cause| Refusal::new(format_args!("{id} may or may not have changed. {cause}"));
+        let after = self.show(id).await.map_err(unknown)?;
+        match (took_effect(change, &before, &after), interruption) {
+            (true, _) => Ok(()),
+            (false, Some(cause)) => refuse!("{id} has not changed: {cause}"),
+            (false, None) if matches!(change, TaskChange::Close { .. }) => {
+                refuse!("{name} did not close {id}, and gave no reason; it does that to a task that is blocked")
+            }
+            (false, None) => refuse!("{name} reported no error, but {id} has not changed"),
+        }
+    }
+
+    pub async fn create(&self, new: &NewTask) -> Result<Created, Refusal> {
+        let name = self.program.name();
+        let unknown = |cause: &dyn std::fmt::Display| {
+            Refusal::new(format_args!("The task may or may not have been created; look before you try again. {cause}"))
+        };
+        let output = self.run(&arguments::create(self.program, new)).await.map_err(|cause| unknown(&cause))?;
+        if !output.status.success() {
+            return Err(self.refusal("create the task", &output));
+        }
+        let id = reply::issue(&output).ok_or_else(|| unknown(&format!("{name} printed no id")))?.task.id;
+        let mut cautions = Vec::new();
+        if let Some(call) = arguments::complete(self.program, &id, new) {
+            // What it fails to save is named below.
+            let failed = self.run(&call).await.ok().filter(|output| !output.status.success());
+            cautions.extend(failed.map(|output| self.refusal(&format!("change {id}"), &output).to_string()));
+        }
+        let task = self.show(&id).await.map_err(|cause| unknown(&cause))?.task;
+        let unlinked = new.dependencies.iter().find(|&on| !task.depends_on(on)).map(|on| format!("dependency on {on}"));
+        let orphaned =
+            new.parent.as_ref().filter(|&parent| task.parents().all(|id| id != parent)).map(|_| "parent".into());
+        let unlabelled =
+            new.labels.iter().find(|&label| !task.labels.contains(label)).map(|label| format!("label {label}"));
+        let lost = [new.fields.first_difference(&task), unlinked, orphaned, unlabelled].into_iter().flatten();
+        cautions.extend(lost.map(|what| format!("{name} did not save the {what} of {id} as it was given")));
+        Ok(Created { id, cautions })
+    }
+
+    async fn show(&self, id: &TaskId) -> Result<Shown, Refusal> {
+        let name = self.program.name();
+        let unreadable = |cause: String| Refusal::new(format_args!("{id} cannot be read with {name}: {cause}"));
+        let output = self.run(&arguments::show(id)).await.map_err(|cause| unreadable(cause.to_string()))?;
+        match reply::issue(&output) {
+            _ if !output.status.success() => Err(unreadable(reply::reason(&output))),
+            Some(shown) if shown.task.id == *id => Ok(shown),
+            // They complete a partial id, so the id of a deleted issue can stand for another.
+            Some(other) => Err(unreadable(format!("it answered with {} instead", other.task.id))),
+            None => Err(unreadable("it printed something other than an issue".into())),
+        }
+    }
+
+    async fn run(&self, call: &Call) -> Result<Output, RunError> {
+        let mut command = self.variables.command(self.program.name())?;
+        command.args(call.arguments(self.by)).current_dir(self.store.parent().unwrap_or(self.store));
+        // Whatever FORGE's own environment points at, this is the store to change.
+        command.env("BEADS_DIR", self.store).env_remove("BEADS_DB").env_remove("BD_DB").env_remove("BEADS_JSONL");
+        process::run(command.env("RUST_LOG", "error"), LIMITS).await
+    }
+
+    fn refusal(&self, deed: &str, output: &Output) -> Refusal {
+        Refusal::new(format_args!("{} refused to {deed}: {}", self.program.name(), reply::reason(output)))
+    }
+}
+
+fn took_effect(change: &TaskChange, before: &Shown, after: &Shown) -> bool {
+    match change {
+        TaskChange::Comment { .. } => after.comments > before.comments,
+        TaskChange::AddDependency { .. } => change.shows_in(&after.task) || after.edges > before.edges,
+        TaskChange::RemoveDependency { on } if !before.task.depends_on(on) && before.edges.is_some() => {
+            after.edges < before.edges
+        }
+        _ => change.shows_in(&after.task),
+    }
+}

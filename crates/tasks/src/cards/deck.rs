@@ -1,0 +1,151 @@
+//! The two card files while they are being changed. Only the lines of changed cards are rewritten.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use forge_host::files::{self, Lock};
+use forge_model::action::Refusal;
+use forge_model::ids::TaskId;
+use forge_model::refuse;
+use forge_model::task::{Kind, OpenDecision, Task};
+use indexmap::IndexMap;
+
+use super::format::Format;
+use super::object::Object;
+use super::{Contents, files_of, folder_of};
+use crate::jsonl::Parsed;
+use crate::writer::unwritable;
+
+/// A list that repeats what other cards say, for the sake of other readers. FORGE itself goes by the edges.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum BackList {
+    Dependents,
+    Children,
+}
+
+struct Draft {
+    object: Object,
+    /// Which file a new card goes in.
+    is_epic: bool,
+}
+
+pub(super) struct Deck {
+    _turn: Lock,
+    root: PathBuf,
+    texts: [String; 2],
+    pub parsed: Parsed,
+    pub decisions: Vec<OpenDecision>,
+    pub format: Format,
+    drafts: BTreeMap<TaskId, Draft>,
+    back_lists: BTreeMap<(TaskId, BackList), IndexMap<TaskId, bool>>,
+}
+
+impl Deck {
+    pub fn open(turn: Lock, root: &Path) -> Result<Self, Refusal> {
+        let format = Format::read(root).or_else(|reason| refuse!("{} is read-only: {reason}", root.display()))?;
+        let Contents { texts, parsed, decisions } = Contents::read(root).map_err(Refusal::new)?;
+        if parsed.has_conflict {
+            refuse!("The cards in {} have a git conflict; resolve it first", folder_of(root).display());
+        }
+        files::remove_drafts(&folder_of(root));
+        let (drafts, back_lists) = Default::default();
+        Ok(Self { _turn: turn, root: root.into(), texts, parsed, decisions, format, drafts, back_lists })
+    }
+
+    /// A card as it was read.
+    pub fn card(&self, id: &TaskId) -> Option<&Task> {
+        Some(&self.parsed.tasks[self.parsed.position(id.as_str())?])
+    }
+
+    /// A card as it is written now.
+    pub fn object(&self, id: &TaskId) -> Option<Object> {
+        self.drafts.get(id).map(|draft| draft.object.clone()).or_else(|| {
+            let origin = &self.parsed.origins[self.parsed.position(id.as_str())?];
+            Some(Object::parse(&self.texts[origin.text][origin.span.clone()]))
+        })
+    }
+
+    /// Whether an id is anywhere in the files, even on a line that cannot be read.
+    pub fn mentions(&self, id: &str) -> bool {
+        self.texts.iter().any(|text| text.contains(&format!("\"{id}\"")))
+    }
+
+    /// Adds or replaces a card, where `object` is how `card` is written.
+    pub fn put(&mut self, card: &Task, object: Object) {
+        let before = self.card(&card.id).cloned();
+        for (task, belongs) in before.iter().map(|task| (task, false)).chain([(card, true)]) {
+            let dependencies = task.dependencies().map(|on| (on, BackList::Dependents));
+            for (other, list) in dependencies.chain(task.parents().map(|parent| (parent, BackList::Children))) {
+                self.back_lists.entry((other.clone(), list)).or_default().insert(card.id.clone(), belongs);
+            }
+        }
+        self.drafts.insert(card.id.clone(), Draft { object, is_epic: card.kind == Kind::Epic });
+    }
+
+    /// The lock is held until the deck is dropped, so that history is written in the same turn.
+    pub fn save(&mut self) -> Result<(), Refusal> {
+        self.update_back_lists();
+        let files = files_of(&self.root);
+        for (index, file) in files.iter().enumerate().take(self.texts.len()) {
+            if let Some(text) = self.rewritten(index) {
+                files::replace_shared(file, text.as_bytes()).map_err(|error| unwritable(file, &error))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn update_back_lists(&mut self) {
+        for ((id, list), changes) in std::mem::take(&mut self.back_lists) {
+            let Some(mut object) = self.object(&id) else { continue };
+            let is_epic = self
+                .drafts
+                .get(&id)
+                .map_or_else(|| self.card(&id).is_some_and(|card| card.kind == Kind::Epic), |draft| draft.is_epic);
+            let name = match list {
+                BackList::Dependents => "dependents",
+                BackList::Children if object.has("children") || (is_epic && !object.has("subtasks")) => "children",
+                BackList::Children => "subtasks",
+            };
+            if object.relist(name, &changes) {
+                self.drafts.insert(id, Draft { object, is_epic });
+            }
+        }
+    }
+
+    /// A file's new text, if it has one. A new card goes in order of id, so that two branches seldom add at the same place.
+    fn rewritten(&self, file: usize) -> Option<String> {
+        let text = &self.texts[file];
+        let line_end = ["\r\n", "\n", "\r"].into_iter().find(|end| text.contains(end)).unwrap_or("\n");
+        let mut present: Vec<(Range<usize>, &TaskId)> = (self.parsed.origins.iter().zip(&self.parsed.tasks))
+            .filter(|(origin, _)| origin.text == file)
+            .map(|(origin, card)| (origin.span.clone(), &card.id))
+            .collect();
+        present.sort_by_key(|(span, _)| span.start);
+        let is_new_here =
+            |(id, draft): &(&TaskId, &Draft)| self.card(id).is_none() && usize::from(draft.is_epic) == file;
+        let mut added = self.drafts.iter().filter(is_new_here).peekable();
+        if added.peek().is_none() && present.iter().all(|(_, id)| !self.drafts.contains_key(*id)) {
+            return None;
+        }
+
+        let (mut new, mut copied) = (String::with_capacity(text.len()), 0);
+        for (span, id) in present {
+            new += &text[copied..span.start];
+            while let Some((_, draft)) = added.next_if(|(new_id, _)| *new_id < id) {
+                new += &(draft.object.line() + line_end);
+            }
+            match self.drafts.get(id) {
+                Some(draft) => new += &draft.object.line(),
+                None => new += &text[span.clone()],
+            }
+            copied = span.end;
+        }
+        new += &text[copied..];
+        if !new.is_empty() && !new.ends_with(line_end) && !new.ends_with('\n') {
+            new += line_end;
+        }
+        new.extend(added.map(|(_, draft)| draft.object.line() + line_end));
+        Some(new)
+    }
+}

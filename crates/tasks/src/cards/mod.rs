@@ -1,0 +1,77 @@
+//! Cards: the store in `.ringmaster/`, which FORGE itself reads and writes. Its format is in `docs/cards.md`.
+
+mod decisions;
+mod deck;
+mod editor;
+mod exchange;
+mod format;
+mod history;
+mod object;
+mod translate;
+
+use std::path::{Path, PathBuf};
+
+use forge_host::files;
+use forge_model::action::Step;
+use forge_model::health::{Source, Warning};
+use forge_model::task::OpenDecision;
+use forge_model::workspace::Writer;
+
+pub(crate) use editor::Editor;
+pub use exchange::{Export, Imported, export, import, write_export};
+pub use format::{check_prefix, init};
+pub use history::history;
+
+use crate::beads::layout::unreadable;
+use crate::jsonl::{Parsed, SIZE_LIMIT};
+use crate::record::Dialect;
+
+const FOLDER: &str = ".ringmaster";
+const TASKS: &str = "tasks.jsonl";
+const EPICS: &str = "epics.jsonl";
+const DECISIONS: &str = "decisions.jsonl";
+
+pub fn folder_of(root: &Path) -> PathBuf {
+    root.join(FOLDER)
+}
+
+/// Only `tasks.jsonl` counts: a beads workspace keeps its decisions in the same folder.
+pub fn exist_in(root: &Path) -> bool {
+    folder_of(root).join(TASKS).exists()
+}
+
+pub(crate) fn files_of(root: &Path) -> [PathBuf; 3] {
+    [TASKS, EPICS, DECISIONS].map(|name| folder_of(root).join(name))
+}
+
+pub(crate) fn writer(root: &Path) -> Writer {
+    format::Format::read(root).map_or_else(|reason| Writer::ReadOnly { reason }, |_| Writer::Cards)
+}
+
+pub(crate) fn step(to_do: &str) -> Step {
+    Step::Write(format!("{to_do}, in {FOLDER}/"))
+}
+
+/// One read of the store.
+pub(crate) struct Contents {
+    /// Of the tasks, then of the epics.
+    pub texts: [String; 2],
+    pub parsed: Parsed,
+    pub decisions: Vec<OpenDecision>,
+}
+
+impl Contents {
+    pub fn read(root: &Path) -> Result<Self, Warning> {
+        let [tasks_file, epics_file, decisions_file] = files_of(root);
+        let read = |file: &Path| files::read_optional_text(file, SIZE_LIMIT).map_err(|error| unreadable(file, &error));
+        let missing =
+            || Warning::new(Source::Tasks, "This file is missing; `forge init --cards` makes it").in_file(&tasks_file);
+        let texts = [read(&tasks_file)?.ok_or_else(missing)?, read(&epics_file)?.unwrap_or_default()];
+        let mut parsed = Parsed::default();
+        parsed.read(&texts[0], &tasks_file, Dialect::Cards);
+        parsed.read(&texts[1], &epics_file, Dialect::EpicCards);
+        let (decisions, warnings) = decisions::open(&read(&decisions_file)?.unwrap_or_default(), &decisions_file);
+        parsed.warnings.extend(warnings);
+        Ok(Self { texts, parsed, decisions })
+    }
+}

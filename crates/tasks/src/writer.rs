@@ -1,0 +1,139 @@
+//! Changes a workspace's tasks, whichever store holds them.
+
+use std::io;
+use std::path::Path;
+use std::time::Duration;
+
+use forge_host::blocking;
+use forge_host::files::{self, Lock};
+use forge_host::process::Variables;
+use forge_model::Timestamp;
+use forge_model::action::{NewTask, Refusal, Seen, Step, TaskChange, Verdict};
+use forge_model::ids::TaskId;
+use forge_model::workspace::{Workspace, Writer};
+use serde::{Deserialize, Serialize};
+
+use crate::beads::arguments::{self, Program};
+use crate::beads::tracker::CommandLine;
+use crate::{Location, cards};
+
+/// How long a write waits for those ahead of it.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+/// A task that a change was planned for.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Target {
+    pub id: TaskId,
+    pub seen: Seen,
+}
+
+#[derive(Debug)]
+pub struct Changed {
+    pub id: TaskId,
+    pub at: Timestamp,
+    pub outcome: Result<Verdict, Refusal>,
+}
+
+impl Changed {
+    pub(crate) fn now(id: &TaskId, outcome: Result<Verdict, Refusal>) -> Self {
+        Self { id: id.clone(), at: Timestamp::now(), outcome }
+    }
+}
+
+#[derive(Debug)]
+pub struct Created {
+    pub id: TaskId,
+    /// Ways in which it is not quite what was asked for.
+    pub cautions: Vec<String>,
+}
+
+#[derive(Debug, Clone)]
+pub struct StoreWriter {
+    location: Location,
+    workspace: Workspace,
+    /// `None` for cards.
+    program: Option<Program>,
+    variables: Variables,
+    by: String,
+}
+
+impl StoreWriter {
+    /// A writer that acts in the name of `by`, unless the workspace cannot be written.
+    pub fn new(location: Location, workspace: Workspace, variables: Variables, by: String) -> Option<Self> {
+        let program = match workspace.writer {
+            Writer::Cards => None,
+            Writer::Br => Some(Program::Br),
+            Writer::Bd => Some(Program::Bd),
+            Writer::Undecided | Writer::ReadOnly { .. } => return None,
+        };
+        Some(Self { location, workspace, program, variables, by })
+    }
+
+    /// Exactly what [`Self::change`] will do to one task.
+    pub fn step_to_change(&self, target: &Target, change: &TaskChange) -> Step {
+        match self.program {
+            Some(program) => Step::Run(arguments::change(program, target, change, &self.by).shown(program)),
+            None => cards::step(&change.wording(target.id.as_str()).to_do),
+        }
+    }
+
+    pub fn steps_to_create(&self, new: &NewTask) -> Vec<Step> {
+        let Some(program) = self.program else { return vec![cards::step(&format!("Create {:?}", new.title()))] };
+        let calls = [arguments::create(program, new)].into_iter();
+        calls
+            .chain(arguments::complete(program, &"NEW-ID".into(), new))
+            .map(|call| Step::Run(call.shown(program)))
+            .collect()
+    }
+
+    /// The arguments that are left out of each step, because every command gets them.
+    pub fn usual_arguments(&self) -> Option<String> {
+        self.program.map(|_| arguments::quoted(&arguments::usual(&self.by)))
+    }
+
+    pub async fn change(&self, targets: Vec<Target>, change: TaskChange) -> Vec<Changed> {
+        let Some(program) = self.program else {
+            let ids: Vec<TaskId> = targets.iter().map(|target| target.id.clone()).collect();
+            let refuse_all = |refusal: Refusal| ids.iter().map(|id| Changed::now(id, Err(refusal.clone()))).collect();
+            return self.with_cards(move |deck| deck.change(&targets, &change)).await.unwrap_or_else(refuse_all);
+        };
+        let mut changed = Vec::new();
+        for target in &targets {
+            // One turn for each task, so that a long selection does not starve other writers.
+            let outcome = async {
+                let _turn = turn(self.location.beads()).await?;
+                self.command_line(program).change(target, &change).await
+            };
+            changed.push(Changed::now(&target.id, outcome.await.map(|()| Verdict::Go)));
+        }
+        changed
+    }
+
+    pub async fn create(&self, new: NewTask) -> Result<Created, Refusal> {
+        let Some(program) = self.program else { return self.with_cards(move |deck| deck.create(&new)).await };
+        let _turn = turn(self.location.beads()).await?;
+        self.command_line(program).create(&new).await
+    }
+
+    fn command_line(&self, program: Program) -> CommandLine<'_> {
+        CommandLine { program, store: self.location.beads(), variables: &self.variables, by: &self.by }
+    }
+
+    async fn with_cards<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(cards::Editor) -> Result<T, Refusal> + Send + 'static,
+    ) -> Result<T, Refusal> {
+        let (root, name, by) = (self.location.root().to_owned(), self.workspace.name.clone(), self.by.clone());
+        let turn = turn(&cards::folder_of(&root)).await?;
+        blocking(move || work(cards::Editor::open(turn, &root, name, by)?)).await
+    }
+}
+
+/// The right to write in a store, among all FORGE processes.
+pub(crate) async fn turn(store: &Path) -> Result<Lock, Refusal> {
+    Lock::on_folder(store, PATIENCE).await.map_err(|error| unwritable(store, &error))
+}
+
+pub(crate) fn unwritable(path: &Path, error: &io::Error) -> Refusal {
+    Refusal::new(format_args!("{} cannot be written: {}", path.display(), files::describe(error)))
+}
