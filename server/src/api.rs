@@ -2,13 +2,17 @@
 
 use std::sync::Arc;
 
-use axum::extract::RawQuery;
+use axum::extract::{Path, RawQuery};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get};
 use axum::{Json, Router};
-use forge_engine::{CostListing, CostQuery, StoreError, TaskListing, WorkerListing, parse_day, parse_zone};
+use forge_engine::{
+    AuditListing, CostListing, CostQuery, OneTask, StoreError, SuggestionListing, TaskListing, WorkerListing,
+    parse_day, parse_zone,
+};
 use forge_model::BadValue;
+use forge_model::action::Refusal;
 use forge_model::task::TaskQuery;
 use jiff::tz::TimeZone;
 
@@ -20,6 +24,9 @@ const DEFAULT_LIMIT: usize = 200;
 pub fn routes() -> Router<Arc<Shared>> {
     Router::new()
         .route("/api/v1/tasks", get(tasks))
+        .route("/api/v1/tasks/{id}", get(task))
+        .route("/api/v1/suggestions", get(suggestions))
+        .route("/api/v1/audit", get(audit))
         .route("/api/v1/workers", get(workers))
         .route("/api/v1/costs", get(costs))
         .route("/api/v1/events", get(events::stream))
@@ -31,6 +38,8 @@ enum ApiError {
     #[error(transparent)]
     BadValue(#[from] BadValue),
     #[error(transparent)]
+    NotFound(Refusal),
+    #[error(transparent)]
     Store(#[from] StoreError),
 }
 
@@ -38,6 +47,7 @@ impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let status = match self {
             Self::BadValue(_) => StatusCode::BAD_REQUEST,
+            Self::NotFound(_) => StatusCode::NOT_FOUND,
             Self::Store(_) => StatusCode::SERVICE_UNAVAILABLE,
         };
         refusal(status, self)
@@ -73,6 +83,20 @@ async fn tasks(shared: State, raw: RawQuery) -> Result<Json<TaskListing>, ApiErr
         query.set(name, value)?;
     }
     Ok(Json(shared.engine.task_listing(&query).await?))
+}
+
+async fn task(shared: State, Path(id): Path<String>, raw: RawQuery) -> Result<Json<OneTask>, ApiError> {
+    let workspace = Parameters::from(raw).parse("workspace", |name| Ok(name.to_owned()))?;
+    shared.engine.one_task(&id, workspace.as_deref()).await.map(Json).map_err(ApiError::NotFound)
+}
+
+async fn suggestions(shared: State, raw: RawQuery) -> Result<Json<SuggestionListing>, ApiError> {
+    let limit = Parameters::from(raw).parse("limit", forge_model::parse_count)?;
+    Ok(Json(shared.engine.suggestion_listing(limit).await))
+}
+
+async fn audit(shared: State, raw: RawQuery) -> Result<Json<AuditListing>, ApiError> {
+    Ok(Json(shared.engine.audit_listing(Parameters::from(raw).limit()?).await?))
 }
 
 async fn workers(shared: State, raw: RawQuery) -> Result<Json<WorkerListing>, ApiError> {
