@@ -1,9 +1,13 @@
 //! The command line. Each command has a file of its own.
 
+mod audit;
+mod cards;
 mod costs;
 mod demo;
 mod output;
 mod serve;
+mod suggest;
+mod task;
 mod tasks;
 mod workers;
 
@@ -36,10 +40,22 @@ enum Command {
     Demo(serve::Listening),
     /// List tasks, best score first
     Tasks(tasks::Arguments),
+    /// Create, update, close or show one task, on beads or on cards
+    Task(Box<task::Arguments>),
+    /// Suggest a task for each idle worker; nothing is assigned
+    Suggest(suggest::Arguments),
     /// List the workers in tmux and in status files
     Workers(workers::Arguments),
     /// Report what the agents have spent
     Costs(costs::Arguments),
+    /// List the changes that were made through FORGE, newest first
+    Audit(audit::Arguments),
+    /// Start cards, the task store that needs no tracker
+    Init(cards::Init),
+    /// Bring a beads file into this folder's cards
+    Import(cards::Import),
+    /// Write this folder's cards as a beads file
+    Export(cards::Export),
     #[command(hide = true)]
     DemoWorker(demo::WorkerArguments),
 }
@@ -85,9 +101,15 @@ fn run(command: Command) -> anyhow::Result<()> {
             Command::Serve(arguments) => serve::run(arguments).await,
             Command::Demo(listening) => demo::run(listening).await,
             Command::Tasks(arguments) => tasks::run(arguments).await,
+            Command::Task(arguments) => task::run(*arguments).await,
+            Command::Suggest(arguments) => suggest::run(arguments).await,
+            Command::Audit(arguments) => audit::run(arguments).await,
+            Command::Init(arguments) => cards::init(arguments).await,
+            Command::Import(arguments) => cards::import(arguments).await,
+            Command::Export(arguments) => cards::export(arguments),
             Command::Workers(arguments) => workers::run(arguments).await,
             Command::Costs(arguments) => costs::run(arguments).await,
-            Command::DemoWorker(arguments) => demo::work(&arguments),
+            Command::DemoWorker(arguments) => demo::work(&arguments).await,
         }
     });
     // Dropping the tasks kills their child processes. A read that hangs on a dead disk is not waited for.

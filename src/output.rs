@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Row, Table, presets};
+use forge_model::action::{Refusal, Report};
 use forge_model::health::Warning;
 use serde::Serialize;
 
@@ -11,7 +12,7 @@ use serde::Serialize;
 pub struct Format {
     /// Print JSON for programs
     #[arg(long)]
-    json: bool,
+    pub json: bool,
 }
 
 impl Format {
@@ -27,6 +28,21 @@ impl Format {
         let text = if self.json { serde_json::to_string(listing)? } else { for_people(listing) };
         writeln!(io::stdout().lock(), "{text}")
     }
+}
+
+/// Warns of a report's cautions, and gives the report unless something in it was refused.
+pub fn accept(report: Report) -> Result<Report, Refusal> {
+    for caution in &report.cautions {
+        tell("warning", caution);
+    }
+    match &report.refused[..] {
+        [] => Ok(report),
+        refused => Err(Refusal::new(refused.iter().map(ToString::to_string).collect::<Vec<_>>().join(". "))),
+    }
+}
+
+pub fn say(lines: &[impl AsRef<str>]) -> io::Result<()> {
+    lines.iter().try_for_each(|line| writeln!(io::stdout().lock(), "{}", printable(line.as_ref())))
 }
 
 pub fn tell(kind: &str, message: &impl Display) {
@@ -67,6 +83,6 @@ pub fn table<const N: usize>(columns: [Column; N], rows: impl IntoIterator<Item 
 }
 
 /// Titles come from agents, and an escape sequence in one would drive the reader's terminal.
-fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }

@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Project {
+    /// Cards, so that every button works.
     Storefront,
+    /// Beads with no tracker installed, and so read-only.
     Payments,
 }
 
 impl Project {
-    pub const ALL: [Self; 2] = [Self::Storefront, Self::Payments];
-
     pub fn folder(self, root: &Path) -> PathBuf {
         super::scratch::projects(root).join(match self {
             Self::Storefront => "storefront",
@@ -32,7 +32,7 @@ pub enum Habit {
     Steady,
     /// Stops at a permission prompt in each task.
     Asks,
-    /// Sits idle before each task.
+    /// Sits idle before each task, unless someone assigns it one.
     Dawdles,
     /// Exits in its first task, leaving that claimed.
     Crashes,

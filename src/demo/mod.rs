@@ -1,5 +1,7 @@
 //! `forge demo`: scripted workers in a private tmux server, seen through the same readers as real ones.
 
+mod backlog;
+mod cards;
 mod cast;
 mod logs;
 mod scratch;
@@ -11,6 +13,7 @@ use std::ffi::OsString;
 use anyhow::anyhow;
 use forge_engine::{Environment, Options};
 
+use cards::Cards;
 use cast::{CAST, Project};
 use scratch::Scratch;
 use tracker::Tracker;
@@ -21,9 +24,8 @@ use crate::serve::{self, Listening};
 pub async fn run(listening: Listening) -> anyhow::Result<()> {
     let scratch = Scratch::create()?;
     let environment = scratch.environment()?;
-    for project in Project::ALL {
-        Tracker::of(scratch.root(), project).seed()?;
-    }
+    Cards::of(scratch.root(), Project::Storefront, "planner")?.seed().await?;
+    Tracker::of(scratch.root(), Project::Payments).seed()?;
     start_workers(&scratch, &environment).await?;
     serve::serve(Options { environment, folders: Vec::new(), is_demo: true }, listening).await
 }

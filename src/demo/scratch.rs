@@ -8,6 +8,7 @@ use std::process::{Child, Command, Stdio};
 use std::{env, fs, io};
 
 use forge_engine::Environment;
+use forge_host::process::Variables;
 
 /// Waits for its input to close, which happens however the demo ends, `kill -9` included.
 const JANITOR: &str =
@@ -42,12 +43,14 @@ impl Scratch {
         &self.root
     }
 
-    /// Nothing of the user's but the way to tmux, the time zone and the language.
+    /// Nothing of the user's but tmux, the time zone and the language. Their own br or bd must not be found.
     pub fn environment(&self) -> anyhow::Result<Environment> {
-        let kept = ["PATH", "TZ", "LANG"].into_iter().filter_map(|name| Some((name, env::var_os(name)?)));
-        let own = [("HOME", home(&self.root)), ("FORGE_TMUX_SOCKET", self.root.join("tmux.sock"))];
-        let variables = kept.chain(own.map(|(name, path)| (name, OsString::from(path))));
-        Ok(Environment::new(variables.collect(), projects(&self.root))?)
+        let programs = self.root.join("bin");
+        fs::create_dir(&programs)?;
+        if let Some(tmux) = Variables::of_this_process().find("tmux") {
+            symlink(tmux, programs.join("tmux"))?;
+        }
+        environment(&self.root, "you")
     }
 
     pub fn link_to_this_program(&self, name: &str) -> io::Result<PathBuf> {
@@ -64,6 +67,14 @@ impl Drop for Scratch {
         // Waiting closes the janitor's input first.
         let _ = self.janitor.wait();
     }
+}
+
+pub fn environment(root: &Path, actor: &str) -> anyhow::Result<Environment> {
+    let kept = ["TZ", "LANG"].into_iter().filter_map(|name| Some((name, env::var_os(name)?)));
+    let own = [("HOME", home(root)), ("PATH", root.join("bin")), ("FORGE_TMUX_SOCKET", root.join("tmux.sock"))];
+    let variables =
+        kept.chain(own.map(|(name, path)| (name, OsString::from(path)))).chain([("FORGE_ACTOR", actor.into())]);
+    Ok(Environment::new(variables.collect(), projects(root))?)
 }
 
 pub fn home(root: &Path) -> PathBuf {

@@ -6,89 +6,13 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use forge_host::files::{self, Lock};
 use forge_model::task::{EdgeKind, Kind, Status};
-use jiff::{SignedDuration, Timestamp};
-use serde::{Deserialize, Serialize};
+use jiff::Timestamp;
 
+use super::backlog::{Backlog, Bead, OPEN_TASKS, Planned, json_lines};
 use super::cast::Project;
 
-/// New work turns up to keep this many tasks open, and old follow-ups are dropped to keep the file small.
-const OPEN_TASKS: usize = 16;
+/// Old follow-ups are dropped to keep the file this small.
 const MOST_TASKS: usize = 120;
-
-#[derive(Deserialize)]
-struct Backlog {
-    prefix: String,
-    tasks: Vec<Planned>,
-    follow_ups: Vec<String>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Planned {
-    id: String,
-    title: String,
-    description: String,
-    status: Option<Status>,
-    kind: Option<Kind>,
-    priority: u8,
-    hours_old: i64,
-    assignee: Option<String>,
-    labels: Vec<String>,
-    parent: Option<String>,
-    after: Vec<String>,
-    defer_hours: Option<i64>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Bead {
-    pub id: String,
-    pub title: String,
-    description: String,
-    status: Status,
-    priority: u8,
-    issue_type: Kind,
-    assignee: Option<String>,
-    labels: Vec<String>,
-    created_at: Timestamp,
-    updated_at: Timestamp,
-    closed_at: Option<Timestamp>,
-    defer_until: Option<Timestamp>,
-    dependencies: Vec<Dependency>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-struct Dependency {
-    issue_id: String,
-    depends_on_id: String,
-    #[serde(rename = "type")]
-    kind: EdgeKind,
-}
-
-impl From<Planned> for Bead {
-    fn from(planned: Planned) -> Self {
-        let now = Timestamp::now();
-        let age = SignedDuration::from_hours(planned.hours_old);
-        let edges = planned.parent.into_iter().map(|parent| (parent, EdgeKind::ParentChild));
-        let edges = edges.chain(planned.after.into_iter().map(|blocker| (blocker, EdgeKind::Blocks)));
-        Self {
-            dependencies: edges
-                .map(|(depends_on_id, kind)| Dependency { issue_id: planned.id.clone(), depends_on_id, kind })
-                .collect(),
-            id: planned.id,
-            title: planned.title,
-            description: planned.description,
-            closed_at: (planned.status == Some(Status::Closed)).then_some(now - age / 4),
-            status: planned.status.unwrap_or(Status::Open),
-            priority: planned.priority,
-            issue_type: planned.kind.unwrap_or(Kind::Task),
-            assignee: planned.assignee,
-            labels: planned.labels,
-            created_at: now - age,
-            updated_at: now - age / 4,
-            defer_until: planned.defer_hours.map(|hours| now + SignedDuration::from_hours(hours)),
-        }
-    }
-}
 
 impl Bead {
     fn targets(&self, kind: EdgeKind) -> impl Iterator<Item = &str> {
@@ -114,7 +38,7 @@ impl Tracker {
 
     pub fn seed(&self) -> Result<()> {
         fs::create_dir_all(&self.store)?;
-        self.save(&self.backlog()?.tasks.into_iter().map(Bead::from).collect::<Vec<_>>())
+        self.save(&Backlog::of(self.project)?.into_beads())
     }
 
     /// The task that `worker` has already, or else the most urgent one that it can start.
@@ -138,7 +62,7 @@ impl Tracker {
     }
 
     pub fn close(&self, id: &str) -> Result<()> {
-        let backlog = self.backlog()?;
+        let backlog = Backlog::of(self.project)?;
         self.change(|beads| {
             beads.iter_mut().filter(|bead| bead.id == id).for_each(|bead| bead.set_status(Status::Closed));
             close_finished_epics(beads);
@@ -153,10 +77,6 @@ impl Tracker {
         })
     }
 
-    fn backlog(&self) -> Result<Backlog> {
-        Ok(serde_json::from_str(self.project.backlog())?)
-    }
-
     fn change<T>(&self, edit: impl FnOnce(&mut Vec<Bead>) -> T) -> Result<T> {
         let _turn = Lock::wait_for(&self.store.join("demo.lock"))?;
         let text = fs::read_to_string(self.store.join("issues.jsonl"))?;
@@ -167,8 +87,7 @@ impl Tracker {
     }
 
     fn save(&self, beads: &[Bead]) -> Result<()> {
-        let lines = beads.iter().map(|bead| Ok(serde_json::to_string(bead)? + "\n")).collect::<Result<String>>()?;
-        Ok(files::replace(&self.store.join("issues.jsonl"), lines.as_bytes())?)
+        Ok(files::replace(&self.store.join("issues.jsonl"), json_lines(beads)?.as_bytes())?)
     }
 }
 
@@ -182,13 +101,12 @@ fn close_finished_epics(beads: &mut [Bead]) {
 }
 
 fn follow_up(backlog: &Backlog, beads: &[Bead]) -> Bead {
-    let is_open = |title: &String| beads.iter().any(|bead| bead.title == *title && bead.status != Status::Closed);
-    let titles: Vec<&String> = backlog.follow_ups.iter().filter(|title| !is_open(title)).collect();
+    let is_open = |title: &str| beads.iter().any(|bead| bead.title == title && bead.status != Status::Closed);
     let blocker =
         beads.iter().skip(backlog.tasks.len()).rfind(|bead| bead.status == Status::Open).filter(|_| fastrand::bool());
     Bead::from(Planned {
         id: format!("{}-{}", backlog.prefix, (0..5).map(|_| fastrand::digit(36)).collect::<String>()),
-        title: fastrand::choice(titles).map_or("Update the dependencies", String::as_str).into(),
+        title: backlog.next_title(is_open),
         priority: fastrand::u8(1..=3),
         after: blocker.map(|bead| bead.id.clone()).into_iter().collect(),
         ..Planned::default()

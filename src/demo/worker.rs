@@ -2,18 +2,19 @@
 
 use std::ops::Range;
 use std::path::PathBuf;
-use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use jiff::{SignedDuration, Timestamp};
 
-use super::cast::{CAST, Habit};
+use super::cards::Cards;
+use super::cast::{CAST, Habit, Part, Project};
 use super::logs::{Activity, Logs};
 use super::tracker::Tracker;
 
 const COMMANDS: [&str; 6] =
     ["rg -n TODO src", "git diff --stat", "cargo check", "cargo test", "git log --oneline -5", "cargo clippy"];
+const DAWDLING: SignedDuration = SignedDuration::from_mins(3);
 const RISKY_COMMAND: &str = "sqlx migrate run --database-url $STAGING_URL";
 
 #[derive(Debug, clap::Args)]
@@ -27,9 +28,40 @@ pub struct Arguments {
     root: PathBuf,
 }
 
-pub fn work(arguments: &Arguments) -> Result<()> {
+/// A task in hand.
+pub struct Claim {
+    pub id: String,
+    pub title: String,
+}
+
+enum Queue {
+    Beads(Tracker),
+    Cards(Cards),
+}
+
+impl Queue {
+    /// The worker's own task, or if `helps_itself` a free one.
+    async fn claim(&self, part: &Part, helps_itself: bool) -> Result<Option<Claim>> {
+        match self {
+            Self::Beads(tracker) => Ok(tracker.claim(part.name)?.map(|bead| Claim { id: bead.id, title: bead.title })),
+            Self::Cards(cards) => cards.claim(helps_itself).await,
+        }
+    }
+
+    async fn close(&self, id: &str) -> Result<()> {
+        match self {
+            Self::Beads(tracker) => tracker.close(id),
+            Self::Cards(cards) => cards.close(id).await,
+        }
+    }
+}
+
+pub async fn work(arguments: &Arguments) -> Result<()> {
     let part = CAST.iter().find(|part| part.name == arguments.name).context("the demo has no such worker")?;
-    let tracker = Tracker::of(&arguments.root, part.project);
+    let queue = match part.project {
+        Project::Storefront => Queue::Cards(Cards::of(&arguments.root, part.project, part.name)?),
+        Project::Payments => Queue::Beads(Tracker::of(&arguments.root, part.project)),
+    };
     let mut logs = Logs::open(&arguments.root, part)?;
     println!("{} ({}), scripted for the FORGE demo", part.name, arguments.model);
 
@@ -38,21 +70,19 @@ pub fn work(arguments: &Arguments) -> Result<()> {
     for minutes in (0..fastrand::i64(60..160)).rev() {
         logs.record_call(any_command(), since - SignedDuration::from_mins(minutes))?;
     }
+    let mut last_finished = Timestamp::now();
     loop {
-        if part.habit == Habit::Dawdles {
+        let helps_itself = part.habit != Habit::Dawdles || Timestamp::now() > last_finished + DAWDLING;
+        let Some(bead) = queue.claim(part, helps_itself).await? else {
             logs.announce(Activity::Idle, since)?;
-            pause(60..120);
-        }
-        let Some(bead) = tracker.claim(part.name)? else {
-            logs.announce(Activity::Idle, since)?;
-            pause(5..10);
+            pause(2..4).await;
             continue;
         };
         println!("\n❯ Work on {}: {}", bead.id, bead.title);
         if part.habit == Habit::Asks {
             println!("\n Bash command\n {RISKY_COMMAND}\n\n Do you want to proceed?\n ❯ 1. Yes\n   2. No");
             logs.announce(Activity::AskingPermission, since)?;
-            pause(150..240);
+            pause(150..240).await;
         }
         logs.announce(Activity::WorkingOn(&bead.id), Timestamp::now())?;
         if part.habit == Habit::Crashes {
@@ -62,11 +92,12 @@ pub fn work(arguments: &Arguments) -> Result<()> {
             let command = any_command();
             println!("● Bash({command})");
             logs.record_call(command, Timestamp::now())?;
-            pause(2..6);
+            pause(2..6).await;
         }
-        tracker.close(&bead.id)?;
+        queue.close(&bead.id).await?;
         println!("● Closed {}", bead.id);
         since = Timestamp::now();
+        last_finished = since;
     }
 }
 
@@ -74,6 +105,6 @@ fn any_command() -> &'static str {
     COMMANDS[fastrand::usize(..COMMANDS.len())]
 }
 
-fn pause(seconds: Range<u64>) {
-    thread::sleep(Duration::from_secs(fastrand::u64(seconds)));
+async fn pause(seconds: Range<u64>) {
+    tokio::time::sleep(Duration::from_secs(fastrand::u64(seconds))).await;
 }

@@ -1,40 +1,14 @@
-//! Runs the real binary in a scratch home.
-
-#![expect(clippy::unwrap_used, reason = "a failure in a helper is the failure of a test")]
+//! The commands that list and serve.
 
 use std::fs;
 use std::io::{BufRead, BufReader};
 use std::net::TcpListener;
-use std::path::Path;
 use std::process::{Child, Stdio};
 
-use forge_testkit::{Scratch, bead, eventually, sample, transcript_line};
+use forge_testkit::{bead, eventually, sample, transcript_line};
 use serde_json::{Value, json};
 
-/// Other programs are called `forge` too, so the tests use another name.
-const NAME: &str = "panel";
-
-fn scratch() -> Scratch {
-    let scratch = Scratch::default();
-    scratch.install(NAME, Path::new(env!("CARGO_BIN_EXE_forge")));
-    scratch
-}
-
-fn json(scratch: &Scratch, arguments: &[&str]) -> Value {
-    serde_json::from_str(&scratch.run("code", NAME, &[arguments, &["--json"]].concat())).unwrap()
-}
-
-fn column<'a>(rows: &'a Value, field: &str) -> Vec<&'a str> {
-    rows.as_array().unwrap().iter().map(|row| row[field].as_str().unwrap()).collect()
-}
-
-#[track_caller]
-fn check_failure(scratch: &Scratch, arguments: &[&str], status: i32, sentence: &str) {
-    let output = scratch.command(NAME).args(arguments).output().unwrap();
-    let said = String::from_utf8(output.stderr).unwrap();
-    assert_eq!((output.status.code(), said.lines().next().unwrap()), (Some(status), sentence));
-    assert!(status == 2 || said.lines().count() == 1, "{said}");
-}
+use crate::{NAME, check_failure, column, json, scratch};
 
 #[test]
 fn the_samples_ready_lists_are_brs_own() {
@@ -153,7 +127,7 @@ fn each_failure_is_one_sentence() {
         "error: the demo runs its workers in tmux, and tmux is not installed, or not on PATH",
     );
     let config = scratch.write("home/.forge/config.yaml", "workspaces:\n  - {path: a, tracker: jira}\n");
-    let wrong = format!(r#"error: {}:2: "jira" is not a tracker; use br, bd or bead-rs"#, config.display());
+    let wrong = format!(r#"error: {}:2: "jira" is not a tracker; use br, bd, bead-rs or cards"#, config.display());
     check_failure(&scratch, &["serve"], 1, &wrong);
 }
 
@@ -186,4 +160,21 @@ fn the_demo_cleans_up_even_after_kill_9() {
     };
     eventually("the demo is gone", || (!folder.exists() && !workers.iter().any(runs)).then_some(()));
     assert_eq!(fs::read_dir(scratch.path("home")).unwrap().count(), 0);
+}
+
+#[test]
+fn an_idle_worker_gets_the_best_task_of_its_own_workspace() {
+    let scratch = scratch();
+    scratch.write_beads("code/shop", &[bead("a", "open", &[]), bead("b", "open", &["a"]), bead("c", "open", &[])]);
+    scratch.write_beads("code/api", &[bead("d", "open", &[])]);
+    let status = json!({"worker_id": "haiku-1", "status": "idle", "model": "haiku", "workspace": scratch.path("code/shop"),
+        "pid": std::process::id(), "last_activity": jiff::Timestamp::now()});
+    scratch.write("home/.forge/status/haiku-1.json", status.to_string());
+    let suggestions = json(&scratch, &["suggest"])["suggestions"].take();
+    let pairs: Vec<_> =
+        suggestions.as_array().unwrap().iter().map(|one| json!([one["task"]["id"], one["worker"]])).collect();
+    assert_eq!(json!(pairs), json!([["a", "haiku-1"], ["d", null], ["c", null]]));
+    assert!(
+        column(&suggestions, "reason")[0].ends_with("P2 calls for a budget worker, and haiku-1 is one, idle in shop")
+    );
 }

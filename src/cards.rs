@@ -1,0 +1,84 @@
+//! `forge init`, `forge import` and `forge export`
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow};
+use forge_engine::{Engine, Environment, cards};
+use forge_model::access::Who;
+use forge_model::action::Action;
+use forge_model::format::counted;
+
+use crate::{Folders, output};
+
+#[derive(Debug, clap::Args)]
+pub struct Init {
+    /// Start cards in .ringmaster/
+    #[arg(long, required = true)]
+    cards: bool,
+    /// What the ids of new cards start with [default: bd]
+    #[arg(long)]
+    prefix: Option<String>,
+    /// The project's folder [default: here]
+    #[arg(value_name = "DIR")]
+    folder: Option<PathBuf>,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Import {
+    /// A beads file, such as .beads/issues.jsonl or what `bd export` prints
+    #[arg(long, value_name = "FILE")]
+    from_beads: PathBuf,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Export {
+    /// The file to write, or - for standard output
+    #[arg(long, value_name = "FILE")]
+    to_beads: PathBuf,
+}
+
+pub async fn init(arguments: Init) -> anyhow::Result<()> {
+    let folder = Environment::of_this_process()?.resolve(&arguments.folder.unwrap_or_default());
+    folder.read_dir().map_err(|cause| {
+        anyhow!("the folder {} cannot be read: {}", folder.display(), forge_engine::describe(&cause))
+    })?;
+    act(Action::InitCards { folder: text(&folder)?, prefix: arguments.prefix }).await
+}
+
+pub async fn import(arguments: Import) -> anyhow::Result<()> {
+    let environment = Environment::of_this_process()?;
+    let folder = folder_with_cards(&environment).unwrap_or_else(|| environment.current_folder.clone());
+    act(Action::ImportBeads { folder: text(&folder)?, file: text(&environment.resolve(&arguments.from_beads))? }).await
+}
+
+pub fn export(arguments: Export) -> anyhow::Result<()> {
+    let environment = Environment::of_this_process()?;
+    let folder =
+        folder_with_cards(&environment).context("There are no cards here; `forge init --cards` starts some")?;
+    let export = cards::export(&folder)?;
+    for warning in &export.warnings {
+        output::tell("warning", warning);
+    }
+    if arguments.to_beads == Path::new("-") {
+        return Ok(io::stdout().lock().write_all(export.text.as_bytes())?);
+    }
+    cards::write_export(&export, &environment.resolve(&arguments.to_beads))?;
+    Ok(output::say(&[format!("Exported {} to {}", counted(export.count, "card"), arguments.to_beads.display())])?)
+}
+
+fn folder_with_cards(environment: &Environment) -> Option<PathBuf> {
+    let store = forge_engine::locate(&environment.current_folder)?;
+    store.has_cards().then(|| store.root().into())
+}
+
+async fn act(action: Action) -> anyhow::Result<()> {
+    let engine = Engine::look(Folders::default().options()?, &[]).await?;
+    let report = engine.act(Who::Owner, action).await;
+    engine.close().await;
+    Ok(output::say(&output::accept(report)?.done)?)
+}
+
+fn text(path: &Path) -> anyhow::Result<String> {
+    path.to_str().map(Into::into).with_context(|| format!("the path {} is not UTF-8", path.display()))
+}

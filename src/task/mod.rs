@@ -1,0 +1,118 @@
+//! `forge task`: one task, on either store.
+
+mod flags;
+mod show;
+
+use forge_engine::Engine;
+use forge_model::access::Who;
+use forge_model::action::{Action, Report, TaskChange};
+use forge_model::health::Source;
+use forge_model::live::Topic;
+use forge_model::task::Task;
+
+use flags::{Create, Update};
+
+use crate::Folders;
+use crate::output::{self, Format};
+
+#[derive(Debug, clap::Args)]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// The workspace, by name [default: the one that holds this folder]
+    #[arg(long, value_name = "NAME", global = true)]
+    workspace: Option<String>,
+    /// Print the task as JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Command {
+    /// Create a task, and print its id
+    Create(Create),
+    /// Change a task; the changes are made in the order below, and stop at the first that is refused
+    Update(Update),
+    /// Close a task
+    Close {
+        id: String,
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        reason: Option<String>,
+        /// Close a card although something holds it
+        #[arg(long, requires = "reason")]
+        drop: bool,
+    },
+    /// Show a task in full
+    Show { id: String },
+}
+
+pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
+    let session = Session { workspace: arguments.workspace, format: Format { json: arguments.json } };
+    let id = match arguments.command {
+        Command::Show { id } => return session.show(&id).await,
+        Command::Create(flags) => session.create(flags).await?,
+        Command::Update(flags) => {
+            let id = flags.id.clone();
+            for wish in flags.into_wishes()? {
+                session.change(&id, |task| wish.change_for(task)).await?;
+            }
+            id
+        }
+        Command::Close { id, reason, drop } => {
+            session.change(&id, |_| Some(TaskChange::Close { reason: reason.unwrap_or_default(), drop })).await?;
+            id
+        }
+    };
+    if session.format.json { session.show(&id).await } else { Ok(()) }
+}
+
+struct Session {
+    workspace: Option<String>,
+    format: Format,
+}
+
+impl Session {
+    /// Reads the store as it is now, so that each change is planned on the result of the last.
+    async fn look(&self) -> anyhow::Result<Engine> {
+        let options = Folders::default().options()?;
+        let only = options.environment.store_here().filter(|_| self.workspace.is_none());
+        let engine = Engine::look_at(options, only, &[Topic::Tasks]).await?;
+        let snapshot = engine.snapshot();
+        if snapshot.boards.iter().any(|board| !board.workspace.freshness.has_data()) {
+            snapshot.warnings_of(Source::Tasks).iter().for_each(|warning| output::tell("warning", warning));
+        }
+        Ok(engine)
+    }
+
+    async fn show(&self, id: &str) -> anyhow::Result<()> {
+        let found = self.look().await?.one_task(id, self.workspace.as_deref()).await?;
+        Ok(self.format.print(&found, &found.warnings, |found| show::describe(&found.task))?)
+    }
+
+    async fn create(&self, flags: Create) -> anyhow::Result<String> {
+        let engine = self.look().await?;
+        let workspace = engine.snapshot().choose_workspace(self.workspace.as_deref())?;
+        let report = act(&engine, Action::CreateTask { workspace, task: Box::new(flags.into()) }).await?;
+        let id = report.created.map(|key| key.id.to_string()).unwrap_or_default();
+        self.say(&[&id])?;
+        Ok(id)
+    }
+
+    async fn change(&self, id: &str, change: impl FnOnce(&Task) -> Option<TaskChange>) -> anyhow::Result<()> {
+        let engine = self.look().await?;
+        let snapshot = engine.snapshot();
+        let task = snapshot.choose_task(id, self.workspace.as_deref())?;
+        let Some(change) = change(task.record()) else { return Ok(()) };
+        self.say(&act(&engine, Action::change(task.key(), change)).await?.done)
+    }
+
+    fn say(&self, lines: &[impl AsRef<str>]) -> anyhow::Result<()> {
+        Ok(if self.format.json { Ok(()) } else { output::say(lines) }?)
+    }
+}
+
+async fn act(engine: &Engine, action: Action) -> anyhow::Result<Report> {
+    let report = engine.act(Who::Owner, action).await;
+    engine.close().await;
+    Ok(output::accept(report)?)
+}

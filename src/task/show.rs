@@ -1,0 +1,74 @@
+//! One task, for people.
+
+use forge_model::format::{counted, or_unknown};
+use forge_model::task::{Cause, Comment, Happening, Root, TaskLink, TaskRecord};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+use crate::output::printable;
+
+pub fn describe(task: &TaskRecord) -> String {
+    let (row, related) = (&task.row, &task.related);
+    let facts = [
+        Some(format!(
+            "{} ({}), {}, {}, score {}, in {}",
+            row.state, row.status, row.priority, row.kind, row.score, row.workspace
+        )),
+        row.assignee.as_ref().map(|name| format!("Assigned to {name}")),
+        row.parent.as_ref().map(|parent| format!("Part of {parent}")),
+        (!row.labels.is_empty()).then(|| format!("Labels: {}", row.labels.join(", "))),
+        row.deferred_until.map(|until| format!("Deferred until {}", local(until))),
+        row.progress.map(|progress| format!("{} of {} below it done", progress.done, counted(progress.total, "task"))),
+        (row.unblocks_total > 0)
+            .then(|| format!("Finishing it unblocks {} directly, and {} in all", row.unblocks, row.unblocks_total)),
+    ];
+    let prose = |text: &str| text.trim().lines().map(|line| line.replace('\t', "    ")).collect::<Vec<_>>();
+    let comment = |comment: &Comment| {
+        let heading =
+            format!("{}, {}:", or_unknown(comment.author.as_ref()), or_unknown(comment.created_at.map(local)));
+        [heading].into_iter().chain(prose(&comment.text).into_iter().map(|line| format!("  {line}")))
+    };
+    let happening = |happening: &Happening| {
+        let by = happening.by.as_ref().map_or(String::new(), |name| format!(" ({name})"));
+        format!("{}  {}{by}", local(happening.at), happening.summary)
+    };
+    let heading = format!("{}  {}", row.id, row.title);
+    let sections = [
+        (heading.as_str(), facts.into_iter().flatten().collect()),
+        ("Why it is blocked", related.why_blocked.iter().map(cause).collect()),
+        ("Description", prose(&task.description)),
+        ("Design", prose(&task.design)),
+        ("Acceptance criteria", prose(&task.acceptance_criteria)),
+        ("Context", prose(&task.context)),
+        ("Notes", prose(&task.notes)),
+        ("Children", related.children.iter().map(link).collect()),
+        ("Waits on", related.dependencies.iter().map(link).collect()),
+        ("Blocks", related.dependents.iter().map(link).collect()),
+        ("Comments", task.comments.iter().flat_map(comment).collect()),
+        ("History", task.history.iter().map(happening).collect()),
+    ];
+    let section = |(title, lines): (&str, Vec<String>)| {
+        let body: String = lines.iter().map(|line| format!("\n  {}", printable(line))).collect();
+        (!lines.is_empty()).then(|| printable(title) + &body)
+    };
+    sections.into_iter().filter_map(section).collect::<Vec<_>>().join("\n\n")
+}
+
+fn local(at: Timestamp) -> String {
+    TimeZone::system().to_datetime(at).strftime("%F %R").to_string()
+}
+
+fn link(link: &TaskLink) -> String {
+    let Some(found) = &link.found else { return format!("{} (not in this workspace)", link.id) };
+    let who = found.on_it.as_ref().map_or(String::new(), |on_it| format!(", with {}", on_it.name));
+    format!("{} {} ({}{who})", link.id, found.title, found.state)
+}
+
+fn cause(cause: &Cause) -> String {
+    let root = match &cause.root {
+        Root::Task(task) => link(task),
+        Root::Decision { id, question } => format!("the open decision {id}: {question}"),
+        Root::Cycle(id) => format!("{id} again, which is a cycle"),
+    };
+    [cause.way(), vec![root]].concat().join(" → ")
+}

@@ -1,0 +1,172 @@
+//! From beads to cards and back.
+
+use std::fs;
+
+use forge_testkit::{Scratch, bead, json_lines, sample};
+use serde_json::{Value, json};
+
+use crate::{NAME, check_failure, column, forge, json, read_lines, scratch};
+
+fn by_id(mut records: Vec<Value>) -> Vec<Value> {
+    records.sort_by_key(|record| record["id"].as_str().unwrap().to_owned());
+    records
+}
+
+fn exported(scratch: &Scratch) -> Vec<Value> {
+    forge(scratch, &["export", "--to-beads", "out.jsonl"]);
+    read_lines(scratch, "code/out.jsonl")
+}
+
+fn import(scratch: &Scratch, beads: &[Value]) -> String {
+    scratch.write("code/in.jsonl", json_lines(beads));
+    forge(scratch, &["import", "--from-beads", "in.jsonl"]).rsplit(": ").next().unwrap().into()
+}
+
+fn card_files(scratch: &Scratch) -> [String; 2] {
+    ["tasks", "epics"].map(|name| fs::read_to_string(scratch.path(&format!("code/.ringmaster/{name}.jsonl"))).unwrap())
+}
+
+#[test]
+fn the_samples_come_back_with_every_field_and_importing_twice_changes_nothing() {
+    for name in ["hoop", "abacus", "dolt-with-export"] {
+        let Some(file) = sample(&format!("beads/{name}/.beads/issues.jsonl")) else { return };
+        let scratch = scratch();
+        let beads = read_lines(&scratch, file.to_str().unwrap());
+        assert_eq!(import(&scratch, &beads), format!("{} added, 0 updated, 0 left as they were", beads.len()));
+        let once = card_files(&scratch);
+        assert_eq!(import(&scratch, &beads), format!("0 added, 0 updated, {} left as they were", beads.len()));
+        assert_eq!(card_files(&scratch), once);
+        for (before, after) in by_id(beads).into_iter().zip(exported(&scratch)) {
+            assert_eq!(after, before);
+        }
+    }
+}
+
+#[test]
+fn hoop_has_the_same_ready_tasks_as_cards() {
+    let Some(hoop) = sample("beads/hoop") else { return };
+    let scratch = scratch();
+    forge(&scratch, &["import", "--from-beads", hoop.join(".beads/issues.jsonl").to_str().unwrap()]);
+    let listing = json(&scratch, &["tasks", "--state=ready"]);
+    let recorded = fs::read_to_string(hoop.join("ready.txt")).unwrap();
+    let (mut ready, mut expected) = (column(&listing["tasks"], "id"), recorded.lines().collect::<Vec<_>>());
+    ready.sort_unstable();
+    expected.sort_unstable();
+    assert_eq!((ready, column(&listing["tasks"], "status")[0]), (expected, "ready"));
+}
+
+#[test]
+fn what_cards_cannot_say_comes_back_until_the_card_says_otherwise() {
+    let scratch = scratch();
+    let edge = |on, kind| json!({"issue_id": "a", "depends_on_id": on, "type": kind, "metadata": "{}"});
+    let mut beads =
+        ["a hooked", "b needs_qa", "c deferred", "d tombstone"].map(|spec| bead(&spec[..1], &spec[2..], &[]));
+    beads.iter_mut().for_each(|bead| drop(bead.as_object_mut().unwrap().remove("dependencies")));
+    beads[0]["dependencies"] = json!([edge("b", "waits-for"), edge("c", "related")]);
+    beads[0]["worker"] = "not the assignee".into();
+    import(&scratch, &beads);
+    assert_eq!(column(&json(&scratch, &["tasks", "--sort=age"])["tasks"], "status"), ["draft", "assigned", "ready"]);
+    assert_eq!(exported(&scratch), beads);
+
+    forge(&scratch, &["task", "update", "a", "--remove-dependency=b", "--status=in_progress"]);
+    let changed = exported(&scratch).remove(0);
+    assert_eq!(json!([changed["status"], changed["dependencies"]]), json!(["in_progress", [edge("c", "related")]]));
+    beads[1]["title"] = "Renamed".into();
+    assert_eq!(import(&scratch, &beads), "0 added, 1 updated, 3 left as they were");
+}
+
+#[test]
+fn cards_survive_a_trip_through_beads_and_the_real_bd_reads_them() {
+    let (home, away) = (scratch(), scratch());
+    forge(&home, &["init", "--cards", "--prefix=shop"]);
+    let epic = forge(
+        &home,
+        &["task", "create", "Epic", "-t", "epic", "--acceptance=One", "--acceptance=Two", "--context=Why"],
+    );
+    let first = forge(&home, &["task", "create", "First", "-d", "Do it", "--parent", &epic, "--label=a,b"]);
+    let second = forge(&home, &["task", "create", "Second", "-d", "Then", "-t", "subtask", "--parent", &first]);
+    forge(&home, &["task", "create", "Third", "-d", "Last", "--depends-on", &first]);
+    forge(&home, &["task", "update", &first, "--assignee=alpha", "--status=in_progress", "--comment=On it"]);
+    forge(&home, &["task", "update", &first, "--status=review"]);
+    let beads = exported(&home);
+    assert_eq!(import(&home, &beads), "0 added, 0 updated, 4 left as they were");
+
+    import(&away, &beads);
+    let cards = |scratch: &Scratch| {
+        let mut cards = by_id(
+            ["tasks", "epics"].map(|name| read_lines(scratch, &format!("code/.ringmaster/{name}.jsonl"))).concat(),
+        );
+        // Trackers need each comment to have an id.
+        cards
+            .iter_mut()
+            .filter_map(|card| card.get_mut("comments"))
+            .for_each(|comments| *comments = comments[0]["text"].take());
+        cards
+    };
+    assert_eq!(cards(&away), cards(&home));
+
+    let Some(()) = away.init_bd("tracked", "shop") else { return };
+    away.run("tracked", "bd", &["import", home.path("code/out.jsonl").to_str().unwrap()]);
+    let ready: Value = serde_json::from_str(&away.run("tracked", "bd", &["ready", "--json"])).unwrap();
+    assert_eq!(column(&ready, "id"), [&second]);
+    assert!(away.run("tracked", "bd", &["comments", &first]).contains("On it"));
+}
+
+#[test]
+fn an_import_beside_beads_warns_and_the_setting_brings_them_back() {
+    let scratch = scratch();
+    scratch.write_beads("code", &[bead("a", "open", &[])]);
+    scratch.write("code/.ringmaster/decisions.jsonl", "");
+    let tracker = || json(&scratch, &["tasks"])["workspaces"][0]["tracker"].take();
+    assert_eq!(tracker(), "br");
+    let mut import = scratch.command(NAME);
+    let said =
+        import.args(["import", "--from-beads=.beads/issues.jsonl"]).current_dir(scratch.path("code")).output().unwrap();
+    assert!(String::from_utf8(said.stderr).unwrap().contains("also has beads, and FORGE shows cards in their place"));
+    assert_eq!(tracker(), "cards");
+    scratch.write(
+        "home/.forge/config.yaml",
+        format!("workspaces: [{{path: {}, tracker: br}}]", scratch.path("code").display()),
+    );
+    assert_eq!(tracker(), "br");
+}
+
+#[test]
+fn an_export_never_overwrites_a_tracker_the_cards_or_a_bead_that_they_lack() {
+    let scratch = scratch();
+    import(&scratch, &[bead("a", "open", &[])]);
+    let (export, store) =
+        (["export", "--to-beads", ".beads/issues.jsonl"], scratch.path("code/.beads").display().to_string());
+    for _ in 0..2 {
+        assert_eq!(forge(&scratch, &export), "Exported 1 card to .beads/issues.jsonl");
+    }
+    scratch.write_beads("code", &[bead("b", "open", &[])]);
+    let refusal = format!(
+        "error: {store}/issues.jsonl has a bead that the cards lack or that is newer (b); import the file or remove it first"
+    );
+    check_failure(&scratch, &export, 1, &refusal);
+    scratch.write("code/.beads/metadata.json", "{}");
+    let refusal = format!(
+        "error: A tracker lives in {store} (it has metadata.json); export to another folder, and import that with the tracker"
+    );
+    check_failure(&scratch, &export, 1, &refusal);
+    let own = scratch.path("code/.ringmaster/tasks.jsonl").display().to_string();
+    check_failure(
+        &scratch,
+        &["export", "--to-beads", &own],
+        1,
+        &format!("error: {own} is among the cards' own files; export to another folder"),
+    );
+}
+
+#[test]
+fn a_file_with_no_beads_imports_nothing_and_starts_no_store() {
+    let scratch = scratch();
+    let file = scratch.write("code/tasks.csv", "id,title\n");
+    let refusal = format!(
+        "error: Nothing was imported, because no line is a bead. {}:1: This line is skipped: it is not a JSON object",
+        file.display()
+    );
+    check_failure(&scratch, &["import", "--from-beads=tasks.csv"], 1, &refusal);
+    assert!(!scratch.path("code/.ringmaster").exists());
+}
