@@ -1,19 +1,16 @@
-//! Puts one connected set of nodes in layers with few crossings. dagre chooses the layers and the order in each.
+//! Gives one connected set of nodes their places, in layers.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::ops::Add;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use dagre::graph::{Graph, GraphOptions};
-use dagre::{EdgeLabel, LayoutOptions, NodeLabel, RankDir};
 use forge_model::graph::{NODE_HEIGHT, NODE_WIDTH};
-use forge_model::task::cycles::Groups;
 
-const LAYER_GAP: i32 = 64;
-const NODE_GAP: f64 = 14.0;
-const LINE_GAP: f64 = 8.0;
-/// dagre's time grows with the layers that all edges cross together. Edges past this many are drawn without its help.
-const CROSSED_LAYERS_LIMIT: usize = 2_000;
+use super::order::{NODE_GAP, Owner, Slot, ordered};
+
+pub const LAYER_GAP: i32 = 64;
+/// Tall layers stand further apart, up to this, or the lines between them would be too steep to tell apart.
+const WIDEST_LAYER_GAP: i32 = 176;
 /// dagre leaves layers up to four times as tall as their contents. They are squeezed to this much of the tallest.
 const SLACK: f64 = 1.15;
 const CACHED_SHAPES: usize = 256;
@@ -62,30 +59,8 @@ impl Cache {
     }
 }
 
-/// A node, or an edge passing through a layer.
-struct Slot {
-    owner: Owner,
-    middle: f64,
-}
-
-#[derive(Clone, Copy)]
-enum Owner {
-    Node(usize),
-    Edge(usize),
-}
-
-impl Slot {
-    /// With half a gap on each side.
-    fn room(&self) -> f64 {
-        match self.owner {
-            Owner::Node(_) => f64::from(NODE_HEIGHT) + NODE_GAP,
-            Owner::Edge(_) => LINE_GAP,
-        }
-    }
-}
-
 fn lay_out(shape: &Shape) -> Layers {
-    let mut layers = ask_dagre(shape);
+    let mut layers = ordered(shape);
     let slots = || layers.iter().flatten();
     let spread = slots().map(|slot| slot.middle).fold(0.0, f64::max) + f64::from(NODE_HEIGHT);
     let tallest = layers.iter().map(|layer| layer.iter().map(Slot::room).sum()).fold(0.0, f64::max);
@@ -102,7 +77,8 @@ fn lay_out(shape: &Shape) -> Layers {
         waypoints: vec![Vec::new(); shape.edges.len()],
         size: Point { x: 0, y: (bottom - top) as i32 },
     };
-    for (x, layer) in (0..).map(|index| index * (NODE_WIDTH + LAYER_GAP)).zip(&layers) {
+    let gap = (laid.size.y / 14).clamp(LAYER_GAP, WIDEST_LAYER_GAP);
+    for (x, layer) in (0..).map(|index| index * (NODE_WIDTH + gap)).zip(&layers) {
         laid.size.x = x + NODE_WIDTH;
         for slot in layer {
             let y = (slot.middle - top).round() as i32;
@@ -113,72 +89,6 @@ fn lay_out(shape: &Shape) -> Layers {
         }
     }
     laid
-}
-
-/// The layers from left to right, each from top to bottom.
-fn ask_dagre(shape: &Shape) -> Vec<Vec<Slot>> {
-    let mut graph =
-        Graph::<NodeLabel, EdgeLabel>::with_options(GraphOptions { directed: true, multigraph: true, compound: true });
-    let names: Vec<String> = (0..shape.nodes).map(|node| node.to_string()).collect();
-    for name in &names {
-        graph.set_node(
-            name,
-            Some(NodeLabel { width: NODE_WIDTH.into(), height: NODE_HEIGHT.into(), ..NodeLabel::default() }),
-        );
-    }
-    let ends = |edge: usize| (names[shape.edges[edge].0].as_str(), names[shape.edges[edge].1].as_str());
-    let guided = affordable_edges(shape);
-    for (from, to) in guided.iter().map(|&edge| ends(edge)) {
-        graph.set_edge(from, to, Some(EdgeLabel::default()), None);
-    }
-    let options =
-        LayoutOptions { rankdir: RankDir::LR, nodesep: NODE_GAP, edgesep: LINE_GAP, ..LayoutOptions::default() };
-    dagre::layout(&mut graph, Some(options));
-
-    let mut layers: BTreeMap<i64, Vec<Slot>> = BTreeMap::new();
-    let middle_of = |name: &str| graph.node(name).and_then(|node| node.x.zip(node.y)).unwrap_or_default();
-    for (node, (x, middle)) in names.iter().map(|name| middle_of(name)).enumerate() {
-        layers.entry(x.round() as i64).or_default().push(Slot { owner: Owner::Node(node), middle });
-    }
-    for edge in guided {
-        let (from, to) = ends(edge);
-        let points = graph.edge(from, to, None).map_or(&[][..], |label| &label.points);
-        // Its ends lie on the nodes' borders, and its other points in layers or between them.
-        for point in points.iter().skip(1).rev().skip(1) {
-            if let Some(layer) = layers.get_mut(&(point.x.round() as i64)) {
-                layer.push(Slot { owner: Owner::Edge(edge), middle: point.y });
-            }
-        }
-    }
-    let in_order = |mut layer: Vec<Slot>| {
-        layer.sort_by(|a, b| a.middle.total_cmp(&b.middle));
-        layer
-    };
-    layers.into_values().map(in_order).collect()
-}
-
-/// The shortest edges, as many as dagre can lay out quickly.
-fn affordable_edges(shape: &Shape) -> Vec<usize> {
-    let groups = Groups::new(shape.nodes, shape.edges.iter().copied());
-    let mut earlier = vec![Vec::new(); shape.nodes];
-    for &(from, to) in &shape.edges {
-        earlier[to].push(from);
-    }
-    let mut depths = vec![0_usize; shape.nodes];
-    for &node in groups.in_order.iter().flatten() {
-        depths[node] = earlier[node].iter().map(|&from| depths[from] + 1).max().unwrap_or(0);
-    }
-    let span = |&edge: &usize| depths[shape.edges[edge].0].abs_diff(depths[shape.edges[edge].1]).max(1);
-    let mut edges: Vec<usize> =
-        (0..shape.edges.len()).filter(|&edge| shape.edges[edge].0 != shape.edges[edge].1).collect();
-    edges.sort_by_key(span);
-    let mut spent = 0;
-    edges.retain(|edge| {
-        spent += span(edge);
-        spent <= CROSSED_LAYERS_LIMIT
-    });
-    edges.sort_unstable();
-    edges
 }
 
 /// Moves a layer's slots as near to their squeezed places as they can be without overlapping or changing order.
@@ -209,6 +119,7 @@ fn settle(layer: &mut [Slot], squeeze: f64) {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::layout::order::affordable_edges;
 
     #[track_caller]
     fn check_apart(laid: &Layers) {

@@ -2,6 +2,8 @@
 
 mod layers;
 mod lines;
+mod order;
+mod untangle;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -10,17 +12,17 @@ use forge_model::graph::{Drawing, Group, GroupFrame, Line, Link, NODE_HEIGHT, NO
 use petgraph::unionfind::UnionFind;
 
 pub use layers::Cache;
-use layers::{Point, Shape};
+use layers::{LAYER_GAP, Point, Shape};
 
 /// More lines than this are a grey wash, and slow the browser.
 const LINK_LIMIT: usize = 1_500;
-const BLOCK_GAP: i32 = 28;
-const GRID_GAP: i32 = 12;
+const BLOCK_GAP: i32 = 32;
+const GRID_GAP: i32 = 16;
 const FRAME_PADDING: i32 = 10;
 const HEADING_HEIGHT: i32 = 24;
 const MARGIN: i32 = 24;
 /// Blocks are packed into about this shape, which is a desk screen's.
-const ASPECT: f64 = 1.7;
+const ASPECT: f64 = 2.2;
 
 /// Hands out places in rows of a fixed width.
 struct Page {
@@ -65,12 +67,15 @@ pub fn draw(scene: Scene, cache: &Cache) -> Drawing {
     let start = Point { x: MARGIN, y: MARGIN };
     // In whole columns, so that one task more or less seldom moves the rest.
     let columns = ((area * ASPECT).sqrt() as i32 / (NODE_WIDTH + BLOCK_GAP) + 1).max(4);
+    let columns = columns.max((widest + BLOCK_GAP) / (NODE_WIDTH + BLOCK_GAP));
     let mut page = Page { row_width: widest.max(columns * (NODE_WIDTH + BLOCK_GAP)), next: start, extent: start };
 
     let mut corners = vec![Point::default(); nodes.len()];
     let mut lines = Vec::new();
     for part in &parts {
         part.draw_at(page.place(part.layers.size), &mut corners, &mut lines);
+        // So that the layers of parts above one another line up.
+        page.next.x += LAYER_GAP - BLOCK_GAP;
     }
     page.new_row(BLOCK_GAP * 2);
     let frames = groups.into_iter().filter_map(|group| place_group(group, columns, &mut page, &mut corners)).collect();

@@ -67,7 +67,7 @@ fn node(item: &Item<'_>, is_epic: bool, crew: &Crew<'_>) -> Node {
             let kind = NodeKind::Task { state, priority, on_it: crew.on(task), progress: task.progress() };
             (shorten(&task.record().title, TITLE_LENGTH), kind)
         }
-        None if item.key.id.is_external() => ("Delivered by another project".into(), NodeKind::External),
+        None if item.key.id.is_external() => ("Awaited from another project".into(), NodeKind::External),
         None => ("No such task".into(), NodeKind::Missing),
     };
     Node {
