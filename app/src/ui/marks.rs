@@ -65,8 +65,8 @@ pub fn ProgressMark(progress: Progress) -> impl IntoView {
     }
 }
 
-/// Who is on a task, and what they are doing if FORGE can see that.
+/// Who is on a task, and their state if FORGE can see that they are not working.
 #[component]
 pub fn OnItMark(on_it: OnIt) -> impl IntoView {
-    view! { <span class="on-it">{on_it.name} {on_it.state.map(|state| view! { " " <WorkerStateMark state /> })}</span> }
+    view! { <span class="on-it">{on_it.name} {on_it.state.filter(|&state| state != WorkerState::Working).map(|state| view! { " " <WorkerStateMark state /> })}</span> }
 }

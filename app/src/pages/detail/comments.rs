@@ -8,19 +8,19 @@ use leptos::html::Textarea;
 use leptos::prelude::*;
 use web_sys::KeyboardEvent;
 
-use super::part;
+use super::{can_write, part};
 use crate::actions::{perform, use_actions};
 use crate::live::use_live;
 use crate::ui::Time;
 
 pub fn comments(detail: Memo<TaskDetail>) -> AnyView {
-    let can_write = move || detail.read().workspace.writer.can_write();
+    let can_write = can_write(detail);
     let task = detail.read_untracked().row.key();
     view! {
-        <section aria-label="Comments" hidden=move || !can_write() && detail.read().comment_count == 0>
+        <section aria-label="Comments" hidden=move || !can_write.get() && detail.read().comment_count == 0>
             <h3>"Comments"</h3>
             {part(detail, |detail| (detail.comments.clone(), detail.comment_count), list)}
-            <Show when=can_write>{comment_box(task.clone())}</Show>
+            <Show when=move || can_write.get()>{comment_box(task.clone())}</Show>
         </section>
     }
     .into_any()

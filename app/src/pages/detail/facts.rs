@@ -1,5 +1,7 @@
 //! A task's short fields and its labels.
 
+use std::collections::BTreeSet;
+
 use forge_model::action::{Action, TaskChange};
 use forge_model::format::{counted, or_unknown};
 use forge_model::graph::Scope;
@@ -10,7 +12,7 @@ use forge_model::worker::OnIt;
 use leptos::prelude::*;
 
 use super::related::task_link;
-use super::{Opening, part};
+use super::{Opening, can_write, items, part};
 use crate::actions::{Button, Form, RemoveButton, use_actions};
 use crate::links::GraphPlace;
 use crate::ui::{OnItMark, PriorityMark, TaskStateMark, Time};
@@ -23,7 +25,7 @@ pub fn facts(detail: Memo<TaskDetail>, opening: Opening) -> AnyView {
     };
     view! {
         {part(detail, facts, move |facts| list(facts, opening))}
-        {part(detail, |detail| (detail.row.key(), detail.row.labels.clone(), detail.workspace.writer.can_write()), labels)}
+        {labels(detail)}
     }
     .into_any()
 }
@@ -68,15 +70,23 @@ fn list((row, parent, on_it, close_reason): Facts, opening: Opening) -> AnyView 
     .into_any()
 }
 
-fn labels((task, labels, can_write): (TaskKey, Vec<String>, bool)) -> AnyView {
-    let actions = use_actions();
-    let chip = |label: String| {
-        let action = Action::change(task.clone(), TaskChange::RemoveLabel { label: label.clone() });
-        let remove = can_write.then(|| view! { <RemoveButton label=format!("Remove the label {label}") action /> });
-        view! { <span class="chip"><span>{label}</span> {remove}</span> }
+fn labels(detail: Memo<TaskDetail>) -> AnyView {
+    let (actions, can_write) = (use_actions(), can_write(detail));
+    let task = move || detail.read_untracked().row.key();
+    let chip = move |label: String| {
+        let action = Action::change(task(), TaskChange::RemoveLabel { label: label.clone() });
+        let words = format!("Remove the label {label}");
+        let remove =
+            move || can_write.get().then(|| view! { <RemoveButton label=words.clone() action=action.clone() /> });
+        view! { <span class="chip"><span>{label}</span> {remove}</span> }.into_any()
     };
-    let chips = labels.into_iter().map(chip).collect_view();
-    let add = can_write
-        .then(|| view! { <Button label="Add label" on_press=move || actions.ask(Form::Label(vec![task.clone()])) /> });
-    view! { <div class="labels">{chips} {add}</div> }.into_any()
+    // A hand-written file can have one twice.
+    let labels = |detail: &TaskDetail| detail.row.labels.iter().cloned().collect::<BTreeSet<_>>().into_iter().collect();
+    view! {
+        <div class="labels">
+            {items(detail, labels, chip)}
+            <Show when=move || can_write.get()><Button label="Add label" on_press=move || actions.ask(Form::Label(vec![task()])) /></Show>
+        </div>
+    }
+    .into_any()
 }

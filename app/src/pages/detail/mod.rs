@@ -6,6 +6,8 @@ mod related;
 mod score;
 mod toolbar;
 
+use std::hash::Hash;
+
 use forge_model::action::Prose;
 use forge_model::ids::TaskKey;
 use forge_model::live::Topic;
@@ -56,6 +58,19 @@ fn part<T: Clone + PartialEq + Send + Sync + 'static>(
 ) -> AnyView {
     let selected = Memo::new(move |_| select(&detail.read()));
     (move || render(selected.get())).into_any()
+}
+
+/// A list whose items have buttons. Each keeps its own element, so a focused button never turns into another's.
+fn items<T: Clone + Eq + Hash + Send + Sync + 'static>(
+    detail: Memo<TaskDetail>,
+    select: fn(&TaskDetail) -> Vec<T>,
+    render: impl Fn(T) -> AnyView + Clone + Send + 'static,
+) -> AnyView {
+    view! { <For each=move || select(&detail.read()) key=T::clone children=render /> }.into_any()
+}
+
+fn can_write(detail: Memo<TaskDetail>) -> Memo<bool> {
+    Memo::new(move |_| detail.read().workspace.writer.can_write())
 }
 
 fn body(detail: Memo<TaskDetail>, opening: Opening) -> AnyView {

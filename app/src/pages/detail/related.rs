@@ -1,12 +1,12 @@
 //! The tasks around one, and why it is blocked.
 
 use forge_model::action::{Action, TaskChange};
-use forge_model::ids::{TaskId, TaskKey, WorkspaceName};
+use forge_model::ids::{TaskKey, WorkspaceName};
 use forge_model::task::{Cause, Found, Root, TaskLink, TaskState};
 use forge_model::views::TaskDetail;
 use leptos::prelude::*;
 
-use super::{Opening, part};
+use super::{Opening, can_write, items, part};
 use crate::actions::{Button, Form, RemoveButton, use_actions};
 use crate::ui::{OnItMark, ProgressMark, TaskStateMark};
 
@@ -59,44 +59,56 @@ fn who_is_on(Found { state, on_it, .. }: Found) -> AnyView {
     view! { <TaskStateMark state /> " · " {who} }.into_any()
 }
 
+#[derive(Clone, Copy)]
+enum Relation {
+    Child,
+    Dependency,
+    Dependent,
+}
+
 pub fn lists(detail: Memo<TaskDetail>, opening: Opening) -> AnyView {
-    let actions = use_actions();
-    let select = |detail: &TaskDetail| {
-        (detail.row.key(), detail.related.clone(), detail.row.progress, detail.workspace.writer.can_write())
+    let (actions, can_write) = (use_actions(), can_write(detail));
+    let task = move || detail.read_untracked().row.key();
+    let list = move |relation: Relation, select: fn(&TaskDetail) -> Vec<TaskLink>| {
+        view! { <ul class="task-links">{items(detail, select, move |link| line(task(), link, relation, can_write, opening))}</ul> }
     };
-    part(detail, select, move |(task, related, progress, can_write)| {
-        let workspace = task.workspace.clone();
-        // `ends` gives the task that waits, and the one that it waits on.
-        let list = |links: Vec<TaskLink>, ends: &dyn Fn(TaskId) -> Option<(TaskId, TaskId)>| {
-            let line = |link: TaskLink| {
-                let remove = ends(link.id.clone()).filter(|_| can_write).map(|(id, on)| {
-                    let label = format!("Stop {id} waiting on {on}");
-                    let action = Action::change(
-                        TaskKey { workspace: workspace.clone(), id },
-                        TaskChange::RemoveDependency { on },
-                    );
-                    view! { <RemoveButton label action /> }
-                });
-                let state = link.found.as_ref().map(|found| view! { <TaskStateMark state=found.state /> });
-                view! { <li>{task_link(&workspace, &link, opening)} {state} {remove}</li> }
-            };
-            view! { <ul class="task-links">{links.into_iter().map(line).collect_view()}</ul> }.into_any()
-        };
-        let section = |title: &'static str, aside: AnyView, list: AnyView| {
-            view! { <section aria-label=title><h3>{title} {aside}</h3> {list}</section> }
-        };
-        let children = progress.map(|progress| {
-            section("Children", view! { <ProgressMark progress /> }.into_any(), list(related.children, &|_| None))
-        });
-        let waits_on = (can_write || !related.dependencies.is_empty()).then(|| {
-            let depend = Form::Depend(task.clone());
-            let add = can_write
-                .then(|| view! { <Button label="Add dependency" on_press=move || actions.ask(depend.clone()) /> });
-            section("Waits on", add.into_any(), list(related.dependencies, &|other| Some((task.id.clone(), other))))
-        });
-        let blocks = (!related.dependents.is_empty()).then(|| {
-            section("Blocks", ().into_any(), list(related.dependents, &|other| Some((other, task.id.clone()))))
-        });
-        view! { {children} {waits_on} {blocks} }.into_any()
-    })
+    view! {
+        <Show when=move || !detail.read().related.children.is_empty()>
+            <section aria-label="Children">
+                <h3>"Children" {move || detail.read().row.progress.map(|progress| view! { <ProgressMark progress /> })}</h3>
+                {list(Relation::Child, |detail| detail.related.children.clone())}
+            </section>
+        </Show>
+        <Show when=move || can_write.get() || !detail.read().related.dependencies.is_empty()>
+            <section aria-label="Waits on">
+                <h3>
+                    "Waits on"
+                    <Show when=move || can_write.get()><Button label="Add dependency" on_press=move || actions.ask(Form::Depend(task())) /></Show>
+                </h3>
+                {list(Relation::Dependency, |detail| detail.related.dependencies.clone())}
+            </section>
+        </Show>
+        <Show when=move || !detail.read().related.dependents.is_empty()>
+            <section aria-label="Blocks"><h3>"Blocks"</h3> {list(Relation::Dependent, |detail| detail.related.dependents.clone())}</section>
+        </Show>
+    }
+    .into_any()
+}
+
+fn line(task: TaskKey, link: TaskLink, relation: Relation, can_write: Memo<bool>, opening: Opening) -> AnyView {
+    let other = task_link(&task.workspace, &link, opening);
+    let state = link.found.map(|found| view! { <TaskStateMark state=found.state /> });
+    let ends = match relation {
+        Relation::Child => None,
+        Relation::Dependency => Some((task.id, link.id)),
+        Relation::Dependent => Some((link.id, task.id)),
+    };
+    let remove = move || {
+        let (id, on) = ends.clone().filter(|_| can_write.get())?;
+        let label = format!("Stop {id} waiting on {on}");
+        let action =
+            Action::change(TaskKey { workspace: task.workspace.clone(), id }, TaskChange::RemoveDependency { on });
+        Some(view! { <RemoveButton label action /> })
+    };
+    view! { <li>{other} {state} {remove}</li> }.into_any()
 }

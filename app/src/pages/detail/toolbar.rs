@@ -6,10 +6,10 @@ use forge_model::views::TaskDetail;
 use forge_model::workspace::Tracker;
 use leptos::prelude::*;
 
-use super::part;
+use super::{items, part};
 use crate::actions::{Actions, Button, Form, WriterNote, use_actions};
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 enum Tool {
     Move(Move),
     /// Closing, for a card that something holds.
@@ -22,11 +22,11 @@ enum Tool {
 
 pub fn toolbar(detail: Memo<TaskDetail>) -> AnyView {
     let actions = use_actions();
-    let button =
-        move |tool: Tool| view! { <Button label=tool.label() on_press=move || tool.press(actions, detail.get()) /> };
-    let buttons = move |tools: Vec<Tool>| tools.into_iter().map(button).collect_view().into_any();
+    let button = move |tool: Tool| {
+        view! { <Button label=tool.label() on_press=move || tool.press(actions, detail.get()) /> }.into_any()
+    };
     view! {
-        <div class="toolbar buttons" role="toolbar" aria-label="Actions">{part(detail, tools, buttons)}</div>
+        <div class="toolbar buttons" role="toolbar" aria-label="Actions">{items(detail, tools, button)}</div>
         {part(detail, |detail| detail.workspace.clone(), |workspace| view! { <WriterNote workspace /> }.into_any())}
     }
     .into_any()

@@ -104,14 +104,14 @@ pub fn Canvas(view: Signal<GraphView>, place: Signal<GraphPlace>, match_step: Rw
                     </g>
                 </svg>
             </div>
-            <Show when=move || camera.read().is_some()>
-                <div class="zoom buttons">
+            <footer>
+                {move || key_to_lines(&drawing.read())}
+                <fieldset class="zoom buttons" aria-label="Zoom" disabled=move || camera.read().is_none()>
                     <button class="button" aria-label="Zoom out" on:click=move |_| zoom(ZOOM_STEP.recip())>"−"</button>
                     <button class="button" aria-label="Zoom in" on:click=move |_| zoom(ZOOM_STEP)>"+"</button>
                     <button class="button" on:click=move |_| fit()>"Fit"</button>
-                </div>
-            </Show>
-            {move || key_to_lines(&drawing.read())}
+                </fieldset>
+            </footer>
         </div>
     }
 }

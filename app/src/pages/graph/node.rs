@@ -47,14 +47,14 @@ pub fn node(
     };
     let fold_label = move || format!("{} {}", if is_folded() { "Unfold" } else { "Fold" }, name(&node.read()));
     let fold_text =
-        move || node.read().hidden.filter(|&hidden| hidden > 0).map_or("−".into(), |hidden| format!("+{hidden}"));
+        move || node.read().hidden.filter(|&hidden| hidden > 0).map_or("Fold".into(), |hidden| format!("+{hidden}"));
     let can_fold = Memo::new(move |_| node.read().hidden.is_some());
     let fold = move || {
         view! {
             <g class="fold">
                 <a href=toggled aria-label=fold_label on:click=move |event| follow(event, Some(toggled()))>
-                    <rect x=INSET y=NODE_HEIGHT - 8 width="44" height="18" rx="9"></rect>
-                    <text x=INSET + 22 y=NODE_HEIGHT + 5>{fold_text}</text>
+                    <rect x=INSET y=NODE_HEIGHT - 6 width="44" height="17" rx="8.5"></rect>
+                    <text x=INSET + 22 y=NODE_HEIGHT + 6>{fold_text}</text>
                 </a>
             </g>
         }
@@ -73,7 +73,8 @@ pub fn node(
             transform=move || format!("translate({} {})", placed.read().x, placed.read().y)
             on:focusin=reveal_for_keys
         >
-            <a href=href aria-label=move || summary(&node.read()) on:click=move |event| follow(event, href())>{move || face(node.get())}</a>
+            // The macro takes `<a>` for SVG's only when it is an only child.
+            <g><a href=href aria-label=move || summary(&node.read()) on:click=move |event| follow(event, href())>{move || face(node.get())}</a></g>
             {move || can_fold.get().then(fold)}
         </g>
     }
@@ -96,7 +97,7 @@ fn name(node: &Node) -> &str {
 fn standing(node: &Node) -> String {
     match &node.kind {
         _ if node.in_cycle => "In a cycle".into(),
-        NodeKind::Task { state: TaskState::Ready, progress: Some(progress), .. } => {
+        NodeKind::Task { state: TaskState::Ready, progress: Some(progress), .. } if node.hidden.is_some() => {
             format!("{}/{} done", progress.done, progress.total)
         }
         NodeKind::Task { state, .. } => state_title(*state).into(),
@@ -136,7 +137,7 @@ fn face(node: Node) -> AnyView {
     let done = progress.map(|progress| (NODE_WIDTH as usize - 12) * progress.done / progress.total);
     view! {
         <g>
-            <title>{summary(&node)}</title>
+            {leptos::svg::title().child(summary(&node))}
             <rect class="sheet" x="4" y="-4" width=NODE_WIDTH height=NODE_HEIGHT rx="6"></rect>
             <rect class="box" width=NODE_WIDTH height=NODE_HEIGHT rx="6"></rect>
             {done.map(|width| view! { <rect class="done" x="6" y="1" width=width height="2"></rect> })}

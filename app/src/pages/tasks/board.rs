@@ -43,7 +43,7 @@ pub fn Columns(view: Signal<TasksView>, place: Signal<TasksPlace>) -> impl IntoV
         };
         view! {
             <section class="column" aria-label=state_title(state)>
-                <h2><TaskStateMark state /> <a class="count" href=all>{move || grouped(count(state) as u64)}</a></h2>
+                <h2><TaskStateMark state /> " " <a class="count" href=all>{move || grouped(count(state) as u64)}</a></h2>
                 <table>
                     <Rows rows key=TaskRow::key cells=move |row| card(row, place) selected=Signal::derive(move || place.get().open) />
                 </table>

@@ -12,7 +12,6 @@ use forge_model::task::TaskQuery;
 use forge_model::views::{Arrangement, TasksQuestion, TasksView};
 use forge_model::workspace::Workspace;
 use leptos::prelude::*;
-use strum::VariantArray;
 
 use board::Columns;
 use filters::{Filters, StateTabs};
@@ -26,6 +25,8 @@ use crate::links::{TasksPlace, use_parameters};
 use crate::live::live_view;
 use crate::ui::PageHeader;
 
+const ARRANGEMENTS: [(Arrangement, &str); 3] =
+    [(Arrangement::List, "List"), (Arrangement::Board, "Board"), (Arrangement::Tree, "Tree")];
 const PAGE_ROWS: usize = 50;
 const COLUMN_CARDS: usize = 20;
 
@@ -58,13 +59,13 @@ fn content(view: Signal<TasksView>, place: Signal<TasksPlace>) -> AnyView {
         view.read().workspaces.iter().filter(|known| is_in_view(known)).cloned().collect::<Vec<_>>()
     });
     let writable = move || in_view.get().into_iter().filter(|known| known.writer.can_write()).collect::<Vec<_>>();
-    let arrangement = move |&arrangement: &Arrangement| {
+    let arrangement = move |(arrangement, name): (Arrangement, &'static str)| {
         let is_current = move || (place.read().arrangement == arrangement).then_some("page");
-        view! { <a class="tab" href=move || place.get().arranged(arrangement).url() aria-current=is_current>{arrangement.to_string()}</a> }
+        view! { <a class="tab" href=move || place.get().arranged(arrangement).url() aria-current=is_current>{name}</a> }
     };
     view! {
         <PageHeader title="Tasks">
-            <nav class="switch" aria-label="Views">{Arrangement::VARIANTS.iter().map(arrangement).collect_view()}</nav>
+            <nav class="switch" aria-label="Views">{ARRANGEMENTS.map(arrangement)}</nav>
             <Show when=move || !writable().is_empty()>
                 <Button label="New task" is_primary=true on_press=move || actions.ask(Form::Create { workspaces: writable(), parent: None }) />
             </Show>

@@ -5,7 +5,7 @@ use strum::VariantArray;
 
 use crate::task::Status::{self, Assigned, Blocked, Closed, Draft, Failed, InProgress, Open, Review};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display, strum::VariantArray)]
 pub enum Move {
     Validate,
     Assign,

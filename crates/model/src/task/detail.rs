@@ -66,14 +66,14 @@ impl Related {
 }
 
 /// Another task, as one that is linked to it shows it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct TaskLink {
     pub id: TaskId,
     /// `None` if the store has no such task.
     pub found: Option<Found>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Found {
     pub title: String,
     pub state: TaskState,

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Worker, WorkerState};
 use crate::task::BoardTask;
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct OnIt {
     pub name: String,
     /// `None` for an assignee that is not a worker which FORGE can see.
