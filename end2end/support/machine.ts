@@ -10,6 +10,11 @@ export function which(program: string): string | undefined {
   return folders.map((folder) => path.join(folder, program)).find((file) => fs.existsSync(file));
 }
 
+function binary(): string {
+  if (!process.env.FORGE_TEST_BINARY) throw new Error("FORGE_TEST_BINARY is not set; scripts/test sets it");
+  return process.env.FORGE_TEST_BINARY;
+}
+
 export interface Bead {
   id: string;
   after?: string[];
@@ -66,6 +71,10 @@ export class Machine {
     fs.writeFileSync(this.path(relative), text, { flag });
   }
 
+  read(relative: string): string {
+    return fs.readFileSync(this.path(relative), "utf8");
+  }
+
   /** Replaces a project's issue file, as br does. */
   writeBeads(project: string, beads: Bead[]): void {
     const line = ({ after = [], parent, ...bead }: Bead) => {
@@ -92,6 +101,11 @@ export class Machine {
     return execFileSync(path.resolve(this.path("bin"), program), args, options);
   }
 
+  /** Runs one of FORGE's own commands in a project. */
+  forge(project: string, ...args: string[]): string {
+    return this.run(`code/${project}`, binary(), ...args).trim();
+  }
+
   tmux(...args: string[]): string {
     return this.run("code", "tmux", "-u", "-f", "/dev/null", "-S", this.environment.FORGE_TMUX_SOCKET, ...args);
   }
@@ -106,9 +120,7 @@ export class Machine {
   }
 
   async start(args: string[] = [], port = "0"): Promise<Forge> {
-    const binary = process.env.FORGE_TEST_BINARY;
-    if (!binary) throw new Error("FORGE_TEST_BINARY is not set; scripts/test sets it");
-    const server = spawn(binary, [...args, "--no-open", "--port", port], {
+    const server = spawn(binary(), [...args, "--no-open", "--port", port], {
       cwd: this.path("code"),
       env: this.environment,
       stdio: ["ignore", "pipe", "inherit"],

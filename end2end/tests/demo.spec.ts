@@ -6,7 +6,7 @@ test("the demo is labelled, moves by itself and leaves nothing behind", async ({
   await open(page, demo);
   await expect(page.locator(".notice.demo")).toContainText("Demo");
   await expect(page.locator("#workers tbody tr")).toHaveCount(8);
-  await expect(row(page, "sonnet-bravo")).toContainText("permission prompt");
+  await expect(row(page.locator("#workers"), "sonnet-bravo")).toContainText("permission prompt");
   await expect(row(page, "opencode-hotel").locator(".state")).toHaveText("dead");
   const calls = page.locator("#spend tfoot .calls");
   await expect(calls).not.toHaveText((await calls.textContent()) ?? "");
@@ -27,6 +27,11 @@ test.describe("on a phone", () => {
       await page.getByRole("navigation", { name: "Pages", exact: true }).getByRole("link", { name }).tap();
       await expect(page.getByRole("heading", { level: 1 })).toHaveText(name);
       await expect(page.locator("tbody tr").first()).toBeVisible();
+      await expectToFit();
+    }
+    for (const name of ["Board", "Tree"]) {
+      await page.getByRole("link", { name, exact: true }).tap();
+      await expect(page.locator(name === "Board" ? ".board" : ".twig").first()).toBeVisible();
       await expectToFit();
     }
     await page.locator(".row-link").first().tap();

@@ -19,7 +19,7 @@ test("tabs, filters, search and sorting each have a URL, and Back works", async 
   twoProjects(machine);
   await open(page, await machine.start(), "/tasks");
   const tabs = ["Open 7", "Ready 2", "In progress 1", "Blocked 3", "Done 1", "Other 1", "All 8"];
-  await expect(page.locator(".tab")).toHaveText(tabs);
+  await expect(page.locator(".tabs .tab")).toHaveText(tabs);
   await expect(row(page, "x-7").locator(".state")).toHaveText("needs_qa");
 
   await page.getByLabel("Sort").selectOption("age");
@@ -57,6 +57,30 @@ test("a task opens beside the list with the four parts of its score", async ({ p
   await expect(taskIds(page)).toHaveText(["x-2", "x-3", "x-4"]);
   await detail.getByRole("link", { name: "Close", exact: true }).click();
   await expect(detail).toBeHidden();
+});
+
+test("the detail follows a block to its root, and the board and tree arrange the same tasks", async ({
+  page,
+  machine,
+}) => {
+  machine.writeBeads("shop", [
+    { id: "root", status: "in_progress", assignee: "alpha" },
+    { id: "epic", issue_type: "epic", design: "# Shape", acceptance_criteria: "- Fast", notes: "~~Old~~" },
+    { id: "task", parent: "epic", after: ["root"] },
+    { id: "sub-1", parent: "task" },
+    { id: "sub-2", parent: "task", status: "closed" },
+  ]);
+  await open(page, await machine.start(), "/tasks?view=tree&in=shop&task=sub-1");
+  await expect(page.locator(".why li")).toHaveText(/root Task root\s*In progress · with alpha\s*through task/);
+  await expect(taskIds(page)).toHaveText(["epic", "task", "sub-1", "root"]);
+  await expect(page.locator(".tasks .progress")).toHaveText(["1/3", "1/2"]);
+  await page.getByRole("link", { name: "Children of task" }).click();
+  await expect(taskIds(page)).toHaveText(["epic", "task", "root"]);
+
+  await page.getByRole("link", { name: "Board" }).click();
+  await expect(page.locator(".column h2")).toHaveText(["Blocked 2", "Ready 1", "In progress 1", "Done 1"]);
+  await page.getByRole("region", { name: "Ready" }).getByRole("link", { name: "Task epic" }).click();
+  await expect(page.locator(".prose :is(h4, li, del)")).toHaveText(["Shape", "Fast", "Old"]);
 });
 
 test("live changes keep focus and half-typed text, and wait for the pointer", async ({ page, machine }) => {
@@ -104,7 +128,7 @@ test("a Dolt project without bd never reads as empty", async ({ page, machine })
   machine.write("code/shop/.beads/metadata.json", `{"database":"dolt"}`);
   await open(page, await machine.start(), "/tasks");
   await expect(page.locator(".notice.warning")).toContainText("bd is not installed");
-  await expect(page.locator(".tab").first()).toHaveText("Open –");
+  await expect(page.locator(".tabs .tab").first()).toHaveText("Open –");
 
   machine.writeBeads("shop", [{ id: "a" }]);
   await expect(page.locator(".stale-note")).toContainText("Tasks in shop may be stale");

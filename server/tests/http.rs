@@ -16,7 +16,15 @@ const HOST: &str = "127.0.0.1:7420";
 const OUR_ORIGIN: (&str, &str) = ("origin", "http://127.0.0.1:7420");
 const TOKEN: (&str, &str) = ("authorization", "Bearer the-token");
 const SECRET: &str = "secret-1";
-const API_PATHS: [&str; 4] = ["/api/v1/tasks", "/api/v1/workers", "/api/v1/costs", "/api/v1/events"];
+const API_PATHS: [&str; 7] = [
+    "/api/v1/tasks",
+    "/api/v1/tasks/a",
+    "/api/v1/suggestions",
+    "/api/v1/audit",
+    "/api/v1/workers",
+    "/api/v1/costs",
+    "/api/v1/events",
+];
 
 struct Rig {
     scratch: Scratch,
@@ -181,6 +189,31 @@ async fn the_api_takes_the_command_lines_flags() {
         let reply = rig.get(&format!("/api/v1/{wrong}"), &[TOKEN]).await;
         assert_eq!(reply.status, StatusCode::BAD_REQUEST, "{wrong}");
         assert!(reply.text().await.contains("is not a"), "{wrong}");
+    }
+}
+
+#[tokio::test]
+async fn one_task_comes_in_full_and_an_unknown_one_is_not_found() {
+    let rig = Rig::new().await;
+    let task = rig.json("/api/v1/tasks/b?workspace=shop").await;
+    assert_eq!((&task["state"], &task["why_blocked"][0]["root"]["task"]["id"]), (&"blocked".into(), &SECRET.into()));
+    assert_eq!(rig.get("/api/v1/tasks/c", &[TOKEN]).await.status, StatusCode::NOT_FOUND);
+    assert_eq!(rig.json("/api/v1/suggestions").await["suggestions"][0]["task"]["id"], SECRET);
+}
+
+#[tokio::test]
+async fn a_page_cannot_name_a_file_or_folder_of_its_own_choosing() {
+    let rig = Rig::new().await;
+    let folder = rig.scratch.path("home");
+    let actions = [
+        serde_json::json!({"InitCards": {"folder": folder, "prefix": null}}),
+        serde_json::json!({"ImportBeads": {"folder": folder, "file": rig.scratch.path("code/shop/.beads/issues.jsonl")}}),
+    ];
+    for action in actions {
+        let body = serde_json::json!({ "action": action }).to_string();
+        let reply = rig.send("POST", "/_page/submit", &[TOKEN, ("content-type", "application/json")], body).await;
+        let reply: Value = serde_json::from_str(&reply.text().await).unwrap();
+        assert!(reply["Finished"]["refused"][0].is_string(), "{reply}");
     }
 }
 

@@ -1,0 +1,30 @@
+import type { Locator, Page } from "@playwright/test";
+import { expect } from "./fixtures";
+
+export const detail = (page: Page): Locator => page.getByRole("complementary", { name: "Task" });
+export const dialog = (page: Page): Locator => page.getByRole("dialog");
+export const toast = (page: Page): Locator => page.locator(".toast:not(.working)");
+
+export async function press(within: Page | Locator, name: string): Promise<void> {
+  await within.getByRole("button", { name, exact: true }).click();
+}
+
+/** Fills in the open dialog, by label, and presses one of its buttons. */
+export async function answer(page: Page, fields: Record<string, string>, button: string): Promise<void> {
+  for (const [label, value] of Object.entries(fields)) {
+    const field = dialog(page).getByLabel(new RegExp(`^${label}`));
+    const isMenu = await field.evaluate((element) => element instanceof HTMLSelectElement);
+    await (isMenu ? field.selectOption(value) : field.fill(value));
+  }
+  await press(dialog(page), button);
+}
+
+/** Creates a task from the page's own button, and gives its id. */
+export async function create(page: Page, fields: Record<string, string>): Promise<string> {
+  await press(page, "New task");
+  await answer(page, fields, "Create");
+  await expect(dialog(page)).toBeHidden();
+  const id = /Created (\S+)/.exec((await toast(page).locator("p").first().textContent()) ?? "")?.[1];
+  if (!id) throw new Error("the page named no new task");
+  return id;
+}
