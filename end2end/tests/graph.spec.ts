@@ -118,6 +118,7 @@ test.describe("on a phone", () => {
   test("two fingers zoom the graph and not the page, and a tap opens a task", async ({ page, machine }) => {
     machine.writeBeads("shop", PLAN);
     await open(page, await machine.start(), "/graph");
+    await page.getByRole("button", { name: "Fit" }).tap();
     const before = await box(shape(page, "b"));
     const [x, y] = before.middle;
     const screen = await page.context().newCDPSession(page);

@@ -74,7 +74,7 @@ fn plan_view(actions: Actions, plan: Plan) -> AnyView {
     let element = NodeRef::<html::Form>::new();
     element.on_load(|element| request_animation_frame(move || drop(element.focus())));
     view! {
-        <form class="plan" tabindex="-1" autofocus node_ref=element on:submit=confirm>
+        <form class="plan" tabindex="-1" node_ref=element on:submit=confirm>
             <h2 id="dialog-title">{plan.title}</h2>
             <div class="dialog-body">
                 <p>{if runs { "This will run: " } else { "This will: " }}</p>

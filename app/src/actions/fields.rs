@@ -23,19 +23,19 @@ pub(super) fn of(form: &Form) -> AnyView {
         Form::Assign(tasks) => worker_picker(tasks),
         Form::Close { drop: true, .. } => view! {
             <p class="muted">"Something still holds this task. Dropping it closes it all the same, and frees what waits on it."</p>
-            <Field label="Reason"><input name="reason" required autofocus autocomplete="off" /></Field>
+            <Field label="Reason"><input name="reason" required autocomplete="off" /></Field>
         }
         .into_any(),
         Form::Close { .. } | Form::Reopen(_) => {
-            view! { <Field label="Reason (optional)"><input name="reason" autofocus autocomplete="off" /></Field> }.into_any()
+            view! { <Field label="Reason (optional)"><input name="reason" autocomplete="off" /></Field> }.into_any()
         }
         Form::Defer(_) => view! {
-            <Field label="Until (optional)"><input name="until" type="datetime-local" autofocus /></Field>
+            <Field label="Until (optional)"><input name="until" type="datetime-local" /></Field>
             <p class="muted">"With a time it returns by itself. With none it stays deferred until you bring it back."</p>
         }
         .into_any(),
         Form::Label(tasks) => view! {
-            <Field label="Label"><input name="label" required autofocus autocomplete="off" autocapitalize="none" /></Field>
+            <Field label="Label"><input name="label" required autocomplete="off" autocapitalize="none" /></Field>
             {(tasks.len() > 1).then(|| view! { <label class="check"><input type="checkbox" name="remove" /> "Remove it instead"</label> })}
         }
         .into_any(),
@@ -95,7 +95,7 @@ fn task_fields(from: &Fields, is_card: Signal<bool>, more: AnyView) -> AnyView {
     let has_others = others.iter().any(|&prose| from.text(prose).is_some_and(|text| !text.is_empty()));
     let title = from.title.clone();
     view! {
-        <Field label="Title"><input name="title" required autofocus autocomplete="off" value=title /></Field>
+        <Field label="Title"><input name="title" required autocomplete="off" value=title /></Field>
         <div class="field-row">{menu("Type", "type", kinds.collect(), kind.as_str())} {priority(from.priority)} {more}</div>
         {description.iter().map(text_area).collect_view()}
         <details open=has_others>

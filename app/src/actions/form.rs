@@ -42,7 +42,10 @@ impl Form {
             |tasks: &[TaskKey]| if let [only] = tasks { only.id.to_string() } else { counted(tasks.len(), "task") };
         let one_step = |tasks: &[TaskKey], verb| if tasks.len() == 1 { verb } else { "Review" };
         match self {
-            Self::Create { parent: None, .. } => ("New task".into(), "Create"),
+            Self::Create { parent: None, workspaces } => match &workspaces[..] {
+                [only] => (format!("New task in {}", only.name), "Create"),
+                _ => ("New task".into(), "Create"),
+            },
             Self::Create { parent: Some(parent), .. } => (format!("New task under {parent}"), "Create"),
             Self::Edit { task, .. } => (format!("Edit {}", task.id), "Save"),
             Self::Assign(tasks) => (format!("Assign {}", subject(tasks)), "Review"),

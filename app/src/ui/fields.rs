@@ -32,7 +32,7 @@ pub fn Picker(
     };
     view! {
         <Field label>
-            <input name=name required autofocus autocomplete="off" node_ref=field on:input=move |event| typed.set(event_target_value(&event)) />
+            <input name=name required autocomplete="off" node_ref=field on:input=move |event| typed.set(event_target_value(&event)) />
         </Field>
         <div class="choices"><For each=move || choices.get() key=Choice::clone children=choice /></div>
     }

@@ -9,13 +9,11 @@ use super::camera::{Camera, Vector};
 use super::gestures::Gestures;
 use super::node::node;
 use super::shapes::{definitions, frame, key_to_lines, lines};
-use super::viewer::{Viewer, find};
+use super::viewer::{READABLE, Viewer, find};
 use crate::links::GraphPlace;
 
 const ZOOM_STEP: f64 = 1.4;
 const KEY_PAN: f64 = 80.0;
-/// Titles can be read from this scale up. Below it a node shows only its id, large.
-const READABLE: f64 = 0.5;
 
 #[component]
 pub fn Canvas(view: Signal<GraphView>, place: Signal<GraphPlace>, match_step: RwSignal<usize>) -> impl IntoView {

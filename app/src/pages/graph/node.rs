@@ -146,12 +146,18 @@ fn face(node: Node) -> AnyView {
                 <text class="standing" x=NODE_WIDTH - 10 y="17">{standing(&node)}</text>
                 <text class="words" x=INSET y="33">{first}</text>
                 <text class="words" x=INSET y="48">{second}</text>
-                <text class="large" x=NODE_WIDTH / 2 y="40">{tail(name(&node), LARGE_ID_LENGTH)}</text>
+                <text class="large" x=NODE_WIDTH / 2 y="40">{short_id(name(&node))}</text>
             </g>
             {worker}
         </g>
     }
     .into_any()
+}
+
+/// Without its prefix, if it does not fit with it.
+fn short_id(id: &str) -> String {
+    let own_part = id.split_once('-').filter(|_| id.len() > LARGE_ID_LENGTH).map_or(id, |(_, own)| own);
+    tail(own_part, LARGE_ID_LENGTH)
 }
 
 /// Ids and workers' names differ at their ends.

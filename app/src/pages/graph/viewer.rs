@@ -11,7 +11,11 @@ use super::camera::{Camera, Vector};
 use crate::links::GraphPlace;
 
 /// A graph that fits only smaller than this opens on the start of its critical path instead.
-const SMALLEST_OPENING: f64 = 0.22;
+const SMALLEST_OVERVIEW: f64 = 0.22;
+/// On a screen narrower than this, an overview in which titles cannot be read is of no use.
+const NARROW: f64 = 600.0;
+/// Titles can be read from this scale up. Below it a node shows only its id, large.
+pub const READABLE: f64 = 0.5;
 const CLOSE_UP: f64 = 0.85;
 
 fn middle(placed: &Placed) -> Vector {
@@ -54,16 +58,27 @@ impl Viewer {
         self.camera.set(Some(Camera::fitting(Vector::of(drawing.width, drawing.height), self.bounds().1)));
     }
 
-    fn open_on(self, drawing: &Drawing, subject: Option<&TaskKey>) {
-        self.fit(drawing);
-        let first_step = drawing.nodes.iter().filter(|placed| placed.node.is_critical).min_by_key(|placed| placed.x);
-        let start = subject.and_then(|key| find(drawing, key)).or(first_step).or(drawing.nodes.first());
-        if let Some(start) =
-            start.filter(|_| self.camera.get_untracked().is_some_and(|camera| camera.scale < SMALLEST_OPENING))
-        {
-            let at = Vector(self.centre().0.min(f64::from(NODE_WIDTH) * 0.6), self.centre().1 * 0.6);
-            self.camera.set(Some(Camera::showing(middle(start), at, CLOSE_UP)));
+    /// Shows the linked tasks, with a glimpse of the groups below them, or else a close-up of where to start reading.
+    fn open_on(self, drawing: &Drawing, wanted: Option<&TaskKey>) {
+        let screen = self.bounds().1;
+        let mut camera = Camera::fitting(Vector::of(drawing.width, drawing.height), screen);
+        let linked =
+            drawing.lines.iter().flat_map(|line| [line.from, line.to]).filter_map(|node| drawing.nodes.get(node));
+        if let Some(bottom) = linked.map(|placed| placed.y + NODE_HEIGHT * 3).max() {
+            let scale = Camera::fitting(Vector::of(drawing.width, bottom), screen).scale.min(CLOSE_UP);
+            if scale > camera.scale {
+                camera = Camera::showing(Vector::of(drawing.width / 2, 0), Vector(screen.0 / 2.0, 0.0), scale);
+            }
         }
+        let wanted = wanted.and_then(|key| find(drawing, key));
+        if camera.scale < if wanted.is_some() || screen.0 < NARROW { READABLE } else { SMALLEST_OVERVIEW } {
+            let first_step =
+                drawing.nodes.iter().filter(|placed| placed.node.is_critical).min_by_key(|placed| placed.x);
+            let at = if wanted.is_some() { screen * 0.5 } else { Vector(f64::from(NODE_WIDTH) * 0.55, screen.1 * 0.3) };
+            let start = wanted.or(first_step).or(drawing.nodes.first());
+            camera = start.map_or(camera, |start| Camera::showing(middle(start), at, CLOSE_UP));
+        }
+        self.camera.set(Some(camera));
     }
 
     /// Moves no further than it takes to have all of a node on screen.
@@ -94,7 +109,7 @@ impl Viewer {
                 (&before.query.scope, before.query.with_done) == (&now.query.scope, now.query.with_done)
             }) {
                 Some(before) => self.hold_still(&before.drawing, &now.drawing),
-                None => self.open_on(&now.drawing, now.query.scope.subject()),
+                None => self.open_on(&now.drawing, place.get_untracked().open.as_ref().or(now.query.scope.subject())),
             }
             now
         });

@@ -63,12 +63,13 @@ pub fn TaskTable(
     let cells = move |line: Line| {
         cells(line, Setting { place, selection: selection(), by_update: by_update.get(), is_excerpt })
     };
+    let is_one_workspace = move || view.read().workspaces.len() == 1 || place.read().query.workspace.is_some();
     let keys = Signal::derive(move || rows.read().iter().map(|line| line.row.key()).collect());
     view! {
         <StaleNotes view />
         <Show when=move || !rows.read().is_empty() fallback=move || view! { <Nothing view place /> }>
             <div class="table-frame">
-                <table class="table tasks" class:excerpt=is_excerpt class:one-workspace=move || view.read().workspaces.len() == 1>
+                <table class="table tasks" class:excerpt=is_excerpt class:one-workspace=is_one_workspace class:tree=move || !view.read().branches.is_empty()>
                     <thead>
                         <tr>
                             {move || selection().map(|selection| view! { <th class="pick">{selection.checkbox("Select all".into(), keys)}</th> })}
