@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::ops::Add;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use forge_model::graph::{NODE_HEIGHT, NODE_WIDTH};
 
@@ -35,7 +35,7 @@ pub struct Shape {
     pub edges: Vec<(usize, usize)>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Layers {
     /// Each node's top left.
     pub corners: Vec<Point>,
@@ -46,16 +46,18 @@ pub struct Layers {
 
 /// Most changes to tasks leave the graph's shape as it was, and then nothing is laid out again.
 #[derive(Debug, Default)]
-pub struct Cache(Mutex<HashMap<Shape, Arc<Layers>>>);
+pub struct Cache(Mutex<HashMap<Shape, Arc<OnceLock<Layers>>>>);
 
 impl Cache {
-    /// The lock is held meanwhile, so that many tabs asking for one new shape cost one layout.
-    pub(super) fn layers(&self, shape: Shape) -> Arc<Layers> {
+    /// Many tabs that ask for one new shape share one layout, and hold up no other shape.
+    pub(super) fn layers(&self, shape: &Shape) -> Layers {
         let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if known.len() >= CACHED_SHAPES {
             known.clear();
         }
-        known.entry(shape).or_insert_with_key(|shape| Arc::new(lay_out(shape))).clone()
+        let entry = known.entry(shape.clone()).or_default().clone();
+        drop(known);
+        entry.get_or_init(|| lay_out(shape)).clone()
     }
 }
 
@@ -148,5 +150,9 @@ mod tests {
         let shape = Shape { nodes: 120, edges: edges.collect() };
         assert!(affordable_edges(&shape).len() < shape.edges.len());
         check_apart(&lay_out(&shape));
+
+        let edges = (0..1_500).map(|edge| ((edge * 37 + edge / 150) % 150, 150 + edge % 150));
+        let dense = lay_out(&Shape { nodes: 300, edges: edges.collect() });
+        assert!((150..300).all(|node| dense.corners[node].x > dense.corners[node - 150].x));
     }
 }

@@ -105,14 +105,14 @@ fn linked_parts(count: usize, links: &[Link]) -> Vec<Vec<usize>> {
 struct Part {
     members: Vec<usize>,
     links: Vec<Link>,
-    layers: std::sync::Arc<layers::Layers>,
+    layers: layers::Layers,
 }
 
 impl Part {
     fn new(members: Vec<usize>, links: &[Link], cache: &Cache) -> Self {
         let own = |node| members.binary_search(&node).ok();
         let (links, edges) = links.iter().filter_map(|link| Some((*link, (own(link.from)?, own(link.to)?)))).unzip();
-        Self { layers: cache.layers(Shape { nodes: members.len(), edges }), members, links }
+        Self { layers: cache.layers(&Shape { nodes: members.len(), edges }), members, links }
     }
 
     fn draw_at(&self, origin: Point, corners: &mut [Point], lines: &mut Vec<Line>) {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use dagre::graph::{Graph, GraphOptions};
-use dagre::{EdgeLabel, LayoutOptions, NodeLabel, RankDir};
+use dagre::{EdgeLabel, LayoutOptions, NodeLabel, RankDir, Ranker};
 use forge_model::graph::{NODE_HEIGHT, NODE_WIDTH};
 use forge_model::task::cycles::Groups;
 
@@ -14,6 +14,10 @@ pub const NODE_GAP: f64 = 16.0;
 const LINE_GAP: f64 = 8.0;
 /// dagre's time grows with the layers that all edges cross together. Edges past this many are drawn without its help.
 const CROSSED_LAYERS_LIMIT: usize = 2_000;
+/// Nor does it get more edges than this, however short they are.
+const EDGE_LIMIT: usize = 700;
+/// Its best way of choosing layers takes minutes on some graphs with more edges than this.
+const SIMPLEX_EDGE_LIMIT: usize = 150;
 
 /// A node, or an edge passing through a layer.
 pub struct Slot {
@@ -57,8 +61,14 @@ fn ask_dagre(shape: &Shape) -> Vec<Vec<Slot>> {
     for (from, to) in guided.iter().map(|&edge| ends(edge)) {
         graph.set_edge(from, to, Some(EdgeLabel::default()), None);
     }
-    let options =
-        LayoutOptions { rankdir: RankDir::LR, nodesep: NODE_GAP, edgesep: LINE_GAP, ..LayoutOptions::default() };
+    let ranker = if guided.len() <= SIMPLEX_EDGE_LIMIT { Ranker::NetworkSimplex } else { Ranker::TightTree };
+    let options = LayoutOptions {
+        rankdir: RankDir::LR,
+        ranker,
+        nodesep: NODE_GAP,
+        edgesep: LINE_GAP,
+        ..LayoutOptions::default()
+    };
     dagre::layout(&mut graph, Some(options));
 
     let mut layers: BTreeMap<i64, Vec<Slot>> = BTreeMap::new();
@@ -110,7 +120,7 @@ fn untangled(mut layers: Vec<Vec<Slot>>, shape: &Shape) -> Vec<Vec<Slot>> {
     layers
 }
 
-/// The shortest edges, as many as dagre can lay out quickly.
+/// The edges that say the most about layers, as many as dagre can lay out quickly.
 pub fn affordable_edges(shape: &Shape) -> Vec<usize> {
     let groups = Groups::new(shape.nodes, shape.edges.iter().copied());
     let mut earlier = vec![Vec::new(); shape.nodes];
@@ -124,7 +134,15 @@ pub fn affordable_edges(shape: &Shape) -> Vec<usize> {
     let span = |&edge: &usize| depths[shape.edges[edge].0].abs_diff(depths[shape.edges[edge].1]).max(1);
     let mut edges: Vec<usize> =
         (0..shape.edges.len()).filter(|&edge| shape.edges[edge].0 != shape.edges[edge].1).collect();
+    // Each node's first edge comes before any node's second, so that none is left without a layer of its own.
     edges.sort_by_key(span);
+    let mut counts = vec![0; shape.nodes];
+    edges.sort_by_cached_key(|&edge| {
+        let (from, to) = shape.edges[edge];
+        (counts[from], counts[to]) = (counts[from] + 1, counts[to] + 1);
+        counts[from].min(counts[to])
+    });
+    edges.truncate(EDGE_LIMIT);
     let mut spent = 0;
     edges.retain(|edge| {
         spent += span(edge);
