@@ -211,7 +211,10 @@ for (const store of [BD, CARDS]) {
 
 test.use({ timezoneId: "Europe/Berlin" });
 
-test("a plan or an edit whose task has changed meanwhile does nothing", async ({ page, machine }) => {
+test("a plan or a form whose task has changed meanwhile does nothing until it is sent again", async ({
+  page,
+  machine,
+}) => {
   const stored = CARDS.start(machine);
   const id = machine.forge("shop", "task", "create", "Round the totals", "-d", "Once");
   await open(page, await machine.start(), `/tasks?in=shop&task=${id}`);
@@ -231,6 +234,14 @@ test("a plan or an edit whose task has changed meanwhile does nothing", async ({
   await expect(dialog(page).getByRole("alert")).toContainText("Someone else has changed the description");
   await expect(dialog(page).getByLabel("Description")).toHaveValue("Mine");
   expect(stored(id)).toMatchObject({ holder: "bravo", description: "Theirs" });
+  await press(dialog(page), "Save");
+  await expect(detail(page).locator(".prose")).toHaveText("Mine");
+
+  await press(detail(page), "Close");
+  machine.forge("shop", "task", "update", id, "--status=in_progress");
+  await expect(detail(page).locator(".facts code")).toHaveText("in_progress");
+  await press(dialog(page), "Close");
+  await expect(dialog(page).getByRole("alert")).toContainText("it is now in_progress, with bravo");
 });
 
 test("a button starts cards, and a card makes every move", async ({ page, machine }) => {

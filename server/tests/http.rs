@@ -213,7 +213,7 @@ async fn a_page_cannot_name_a_file_or_folder_of_its_own_choosing() {
         let body = serde_json::json!({ "action": action }).to_string();
         let reply = rig.send("POST", "/_page/submit", &[TOKEN, ("content-type", "application/json")], body).await;
         let reply: Value = serde_json::from_str(&reply.text().await).unwrap();
-        assert!(reply["Finished"]["refused"][0].is_string(), "{reply}");
+        assert!(reply["Finished"]["refused"][0]["reason"].is_string(), "{reply}");
     }
 }
 

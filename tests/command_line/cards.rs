@@ -154,7 +154,44 @@ fn a_worktree_changes_its_main_checkouts_cards() {
     assert_eq!(scratch.git("code", &["diff", "--numstat", "--", "*/tasks.jsonl"]), "1\t1\t.ringmaster/tasks.jsonl\n");
 }
 
-/// Whether the process acknowledged its change. With `is_doomed` it is killed if it is seen writing.
+#[test]
+fn branches_merge_and_two_cards_with_one_id_are_named_and_not_changed() {
+    let scratch = scratch();
+    let card = |id: &str, title: &str| format!("{}\n", json!({"id": id, "title": title, "created_at": title}));
+    forge(&scratch, &["init", "--cards"]);
+    scratch.write(TASKS, ["a", "b", "c"].map(|id| card(id, "2026-01-01")).concat());
+    scratch.git("code", &["init", "-qb", "main"]);
+    for (branch, id) in [("main", "b"), ("one", "a"), ("two", "c")] {
+        if branch != "main" {
+            scratch.git("code", &["checkout", "-qb", branch, "main"]);
+        }
+        forge(&scratch, &["task", "close", id]);
+        scratch.git("code", &["add", "."]);
+        scratch.git("code", &["commit", "-qm", branch]);
+    }
+    scratch.git("code", &["merge", "-q", "--no-edit", "one"]);
+    assert_eq!(json(&scratch, &["tasks", "--state=done"])["total"], 3);
+
+    scratch.append(TASKS, card("d", "2026-01-02") + &card("d", "2026-01-03"));
+    let warning = r#""2026-01-02" and "2026-01-03" both have the id d, so one is hidden; give one of them another id"#;
+    assert_eq!(column(&json(&scratch, &["tasks"])["warnings"], "message"), [warning]);
+    check_failure(
+        &scratch,
+        &["task", "close", "d"],
+        1,
+        "error: Two different cards have the id d; give one of them another id in its file first",
+    );
+}
+
+#[test]
+fn a_lone_id_where_a_list_belongs_and_a_list_where_lines_belong_are_read() {
+    let scratch = scratch();
+    scratch.write(TASKS, r#"[{"id":"a"}, {"id":"b","dependencies":"a"}, {"id":"c"}]"#);
+    scratch.write("code/.ringmaster/decisions.jsonl", r#"{"id":"c-d1","blocks":["c"]}"#);
+    assert_eq!(column(&json(&scratch, &["tasks", "--state=blocked"])["tasks"], "id"), ["b", "c"]);
+}
+
+/// What the process printed, if it acknowledged its change. With `is_doomed` it is killed if it is seen writing.
 fn race(scratch: &Scratch, arguments: &[&str], is_doomed: bool) -> Option<String> {
     let mut command = scratch.command(NAME);
     let mut child = command.args(arguments).current_dir(scratch.path("code")).stdout(Stdio::piped()).spawn().unwrap();
@@ -226,5 +263,5 @@ fn twenty_writers_at_once_some_killed_while_writing_lose_nothing_that_was_acknow
     let mut left: Vec<_> =
         fs::read_dir(scratch.path("code/.ringmaster")).unwrap().map(|file| file.unwrap().file_name()).collect();
     left.sort();
-    assert_eq!(left, ["epics.jsonl", "format.json", "history", "tasks.jsonl"]);
+    assert_eq!(left, [".gitattributes", "epics.jsonl", "format.json", "history", "tasks.jsonl"]);
 }

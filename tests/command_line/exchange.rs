@@ -145,6 +145,11 @@ fn an_export_never_overwrites_a_tracker_the_cards_or_a_bead_that_they_lack() {
         "error: {store}/issues.jsonl has a bead that the cards lack or that is newer (b); import the file or remove it first"
     );
     check_failure(&scratch, &export, 1, &refusal);
+    scratch.write_beads("code", &[json!({"_type": "memory", "value": "A note"})]);
+    let refusal = format!(
+        "error: {store}/issues.jsonl has lines that are not beads, which would be lost; move the file away first"
+    );
+    check_failure(&scratch, &export, 1, &refusal);
     scratch.write("code/.beads/metadata.json", "{}");
     let refusal = format!(
         "error: A tracker lives in {store} (it has metadata.json); export to another folder, and import that with the tracker"
@@ -164,9 +169,52 @@ fn a_file_with_no_beads_imports_nothing_and_starts_no_store() {
     let scratch = scratch();
     let file = scratch.write("code/tasks.csv", "id,title\n");
     let refusal = format!(
-        "error: Nothing was imported, because no line is a bead. {}:1: This line is skipped: it is not a JSON object",
+        "error: No line of this file is a bead. {}:1: This line is skipped: it is not a JSON object",
         file.display()
     );
     check_failure(&scratch, &["import", "--from-beads=tasks.csv"], 1, &refusal);
+    let file = scratch.write("code/deletions.jsonl", r#"{"id":"a","ts":"2026-01-01T00:00:00Z","by":"dev"}"#);
+    let refusal = format!("error: {} is not a file of beads: none of its records has a title", file.display());
+    check_failure(&scratch, &["import", "--from-beads=deletions.jsonl"], 1, &refusal);
     assert!(!scratch.path("code/.ringmaster").exists());
+}
+
+#[test]
+fn a_later_bead_updates_its_card_and_nothing_that_was_written_there_is_lost() {
+    let scratch = scratch();
+    let mut later = bead("a", "open", &[]);
+    later["external_ref"] = "gh-7".into();
+    import(&scratch, &[later.clone()]);
+    later.as_object_mut().unwrap().remove("external_ref");
+    later["dependencies"] = json!([{"depends_on_id": "b", "type": "related"}]);
+    assert_eq!(import(&scratch, &[later.clone()]), "0 added, 1 updated, 0 left as they were");
+    assert_eq!(exported(&scratch), [later.clone()]);
+    forge(&scratch, &["task", "update", "a", "--comment=Keep me", "--notes=Mine"]);
+    (later["title"], later["updated_at"]) = ("Renamed".into(), "2999-01-01T00:00:00Z".into());
+    assert_eq!(import(&scratch, &[later.clone()]), "0 added, 1 updated, 0 left as they were");
+    assert_eq!(import(&scratch, &[later]), "0 added, 0 updated, 1 left as they were");
+
+    let card = json(&scratch, &["task", "show", "a"]);
+    assert_eq!(json!([card["title"], card["comments"][0]["text"], card["notes"]]), json!(["Renamed", "Keep me", ""]));
+    let days = fs::read_dir(scratch.path("code/.ringmaster/history")).unwrap();
+    let mut history = days.flat_map(|day| read_lines(&scratch, day.unwrap().path().to_str().unwrap()));
+    assert!(history.any(|entry| entry["replaced"]["notes"] == "Mine"));
+}
+
+#[test]
+fn an_import_names_each_bead_that_br_holds_and_cards_do_not() {
+    let Some(corners) = sample("beads/edge-cases") else { return };
+    let scratch = scratch();
+    fs::create_dir(scratch.path("code")).unwrap();
+    let mut import = scratch.command(NAME);
+    import.args(["import", "--from-beads"]).arg(corners.join(".beads/issues.jsonl")).current_dir(scratch.path("code"));
+    let said = String::from_utf8(import.output().unwrap().stderr).unwrap();
+    let recorded = fs::read_to_string(corners.join("ready.txt")).unwrap();
+    for id in column(&json(&scratch, &["tasks", "--state=ready"])["tasks"], "id") {
+        assert_ne!(
+            recorded.lines().any(|ready| ready == id),
+            said.contains(&format!(" {id} is ready as a card")),
+            "{id}"
+        );
+    }
 }

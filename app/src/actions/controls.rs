@@ -1,6 +1,6 @@
 //! What starts an action, and what says how it ended.
 
-use forge_model::action::{Action, Report};
+use forge_model::action::{Action, Refusal, Report};
 use forge_model::workspace::{Tracker, Workspace, Writer};
 use leptos::prelude::*;
 
@@ -85,4 +85,13 @@ pub fn RemoveButton(label: String, action: Action) -> impl IntoView {
     view! {
         <button class="close remove" aria-label=label.clone() title=label disabled=move || !live.is_live() on:click=move |_| actions.submit(action.clone())></button>
     }
+}
+
+/// Why a form was refused.
+#[component]
+pub fn Refusals(refusals: RwSignal<Vec<Refusal>>) -> impl IntoView {
+    let line = |refusal: Refusal| {
+        view! { <p>{refusal.to_string()} "." {refusal.is_conflict.then_some(" Send this again to go ahead all the same.")}</p> }
+    };
+    view! { <div class="refusal" role="alert">{move || refusals.get().into_iter().map(line).collect_view()}</div> }
 }

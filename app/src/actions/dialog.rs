@@ -5,7 +5,7 @@ use leptos::html::{self, Dialog};
 use leptos::prelude::*;
 use web_sys::{FormData, KeyboardEvent, SubmitEvent};
 
-use super::{Actions, Form, fields, use_actions};
+use super::{Actions, Form, Refusals, fields, use_actions};
 use crate::live::use_live;
 
 #[component]
@@ -37,7 +37,7 @@ fn form_view(actions: Actions, form: Form) -> AnyView {
         event.prevent_default();
         let Some(data) = element.get().and_then(|element| FormData::new_with_form(&element).ok()) else { return };
         match form.action(&|name| data.get(name).as_string().unwrap_or_default()) {
-            Ok(action) => actions.submit(action),
+            Ok(action) => actions.submit_form(action),
             Err(refusal) => actions.refusals.set(vec![refusal]),
         }
     };
@@ -51,9 +51,7 @@ fn form_view(actions: Actions, form: Form) -> AnyView {
         <form hidden=has_plan node_ref=element on:submit=submit on:keydown=submit_by_key>
             <h2 id=move || (!has_plan()).then_some("dialog-title")>{title}</h2>
             <div class="dialog-body">{fields}</div>
-            <div class="refusal" role="alert">
-                {move || actions.refusals.get().into_iter().map(|refusal| view! { <p>{refusal.to_string()} "."</p> }).collect_view()}
-            </div>
+            <Refusals refusals=actions.refusals />
             {footer(actions, verb)}
         </form>
     }

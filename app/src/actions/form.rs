@@ -91,7 +91,7 @@ impl Form {
         };
         // Here too, since a text of megabytes would not get as far as the server's own check.
         change.check_limits()?;
-        Ok(Action::ChangeTasks { tasks: tasks.into(), change })
+        Ok(Action::ChangeTasks { tasks: tasks.into(), change, seen: None })
     }
 }
 

@@ -8,12 +8,12 @@ mod form;
 use std::collections::HashMap;
 use std::time::Duration;
 
-use forge_model::action::{Action, Plan, Refusal, Reply, Report};
+use forge_model::action::{Action, Fields, Plan, Refusal, Reply, Report, Seen, TaskChange};
 use forge_model::ids::TaskKey;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 
-pub use controls::{Button, RemoveButton, Toast, WriterNote};
+pub use controls::{Button, Refusals, RemoveButton, Toast, WriterNote};
 pub use dialog::ActionDialog;
 pub use form::Form;
 
@@ -31,6 +31,8 @@ enum News {
 #[derive(Debug, Clone, Copy)]
 pub struct Actions {
     form: RwSignal<Option<Form>>,
+    /// How the form's task stood when the form opened.
+    seen: StoredValue<Option<Seen>>,
     plan: RwSignal<Option<Plan>>,
     /// Why the open form was refused.
     refusals: RwSignal<Vec<Refusal>>,
@@ -41,8 +43,8 @@ pub struct Actions {
     dialogs: StoredValue<u32>,
     /// Comments that have been begun, which outlast a look at another task.
     pub drafts: StoredValue<HashMap<TaskKey, String>>,
-    /// Fires when an action that was asked for in a dialog has been done.
-    pub done: Trigger,
+    /// The tasks that the latest action left as was asked.
+    pub settled: RwSignal<Vec<TaskKey>>,
 }
 
 pub fn provide() {
@@ -54,7 +56,8 @@ pub fn provide() {
         news: RwSignal::new(None),
         dialogs: StoredValue::new(0),
         drafts: StoredValue::new(HashMap::new()),
-        done: Trigger::new(),
+        settled: RwSignal::new(Vec::new()),
+        seen: StoredValue::new(None),
     });
 }
 
@@ -80,6 +83,24 @@ impl Actions {
     pub fn ask(self, form: Form) {
         self.dismiss();
         self.form.set(Some(form));
+    }
+
+    /// The form is refused if its task no longer stands as it was `seen`.
+    pub fn ask_about(self, form: Form, seen: Seen) {
+        self.ask(form);
+        self.seen.set_value(Some(seen));
+    }
+
+    /// Once the person has been told of a conflict, sending the form again overrides it.
+    fn submit_form(self, mut action: Action) {
+        let is_informed = self.refusals.read_untracked().iter().any(|refusal| refusal.is_conflict);
+        if let Action::ChangeTasks { change, seen, .. } = &mut action {
+            *seen = self.seen.get_value().filter(|_| !is_informed);
+            if let (TaskChange::Edit { from, .. }, true) = (change, is_informed) {
+                **from = Fields::default();
+            }
+        }
+        self.submit(action);
     }
 
     /// Does a small action, or shows the plan of a larger one.
@@ -129,13 +150,11 @@ impl Actions {
             return self.refusals.set(report.refused);
         }
         self.dismiss();
-        if !report.done.is_empty() {
-            self.done.notify();
-        }
         self.tell(report);
     }
 
     fn tell(self, report: Report) {
+        self.settled.set(report.settled.clone());
         let is_routine = report.refused.is_empty() && report.cautions.is_empty();
         let news = Some(News::Report(report));
         self.news.set(news.clone());
@@ -156,6 +175,7 @@ impl Actions {
         }
         self.dialogs.update_value(|count| *count += 1);
         self.form.set(None);
+        self.seen.set_value(None);
         self.plan.set(None);
         self.refusals.set(Vec::new());
         self.is_busy.set(false);

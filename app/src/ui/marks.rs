@@ -21,7 +21,8 @@ pub fn state_title(state: TaskState) -> &'static str {
 /// A custom `status` is shown under its own name.
 #[component]
 pub fn TaskStateMark(state: TaskState, #[prop(optional)] status: Option<String>) -> impl IntoView {
-    let own_word = status.filter(|status| state == TaskState::Other && status != Status::Open.as_str());
+    let own_word =
+        status.filter(|status| state == TaskState::Other && Status::from_either_word(status) != Status::Open);
     let word = own_word.unwrap_or_else(|| state_title(state).into());
     view! { <span class="state" data-state=state.to_string()><span>{word}</span></span> }
 }

@@ -1,7 +1,7 @@
 //! One task in full, for the page and for programs.
 
 use forge_model::access::Who;
-use forge_model::action::{Fields, Prose, Refusal};
+use forge_model::action::{Fields, Prose, Refusal, Seen};
 use forge_model::ids::{TaskKey, WorkspaceName};
 use forge_model::live::Topic;
 use forge_model::task::{self, Board, BoardTask, Comment, Happening, Related, Status, TaskLink, TaskRecord};
@@ -84,6 +84,7 @@ impl Engine {
             comments: record.comments[record.comments.len().saturating_sub(SHOWN)..].iter().map(comment).collect(),
             comment_count: record.comments.len(),
             history,
+            seen: Seen::of(record),
             moves: task.moves(),
             is_deferred: record.status == Status::Deferred
                 || record.flags.deferred

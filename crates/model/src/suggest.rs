@@ -47,10 +47,11 @@ pub fn suggest(boards: &[Arc<Board>], workers: &[Worker], extra: usize) -> Vec<S
     matched.into_iter().map(|(task, worker)| explain(task, Some(worker))).chain(unmatched).collect()
 }
 
-/// Those that are idle and hold no unfinished task. An assignee is a name, so each name counts once.
+/// Those that are idle and have no task to get on with. An assignee is a name, so each name counts once.
 fn idle_workers<'a>(boards: &[Arc<Board>], workers: &'a [Worker]) -> Vec<&'a Worker> {
     let unfinished = boards.iter().flat_map(|board| board.tasks()).filter(|task| !task.is_finished());
-    let in_hand = unfinished.filter(|task| matches!(task.state(), TaskState::Active | TaskState::Ready));
+    let in_hand =
+        unfinished.filter(|task| matches!(task.state(), TaskState::Active | TaskState::Ready | TaskState::Blocked));
     let mut taken: HashSet<&str> = in_hand.filter_map(|task| task.record().assignee.as_deref()).collect();
     let has_a_task = |worker: &Worker| {
         let board = boards.iter().find(|board| Some(&board.workspace.name) == worker.bead_workspace.as_ref());

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Timestamp;
-use crate::action::{Fields, Move, Prose};
+use crate::action::{Fields, Move, Prose, Seen};
 use crate::graph::{Drawing, GraphQuery};
 use crate::health::{Freshness, Warning};
 use crate::ids::TaskKey;
@@ -112,6 +112,7 @@ pub struct TaskDetail {
     pub comments: Vec<ShownComment>,
     pub comment_count: usize,
     pub history: Vec<Happening>,
+    pub seen: Seen,
     pub moves: Vec<Move>,
     pub is_deferred: bool,
 }

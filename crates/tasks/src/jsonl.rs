@@ -1,11 +1,12 @@
 //! Reads a file of tasks, one JSON object a line. A bad line costs a warning and no more.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::path::Path;
 
 use forge_host::files::MIB;
+use forge_model::format::shorten;
 use forge_model::health::{FileWarnings, Source, Warning};
 use forge_model::ids::TaskId;
 use forge_model::task::Task;
@@ -28,6 +29,12 @@ pub struct Parsed {
     /// Some line that should have held a task did not.
     pub has_bad_lines: bool,
     pub has_conflict: bool,
+    /// How many records hold something other than a task, such as a note of bd's.
+    pub other_records: usize,
+    /// Some text is one JSON list, and not lines.
+    pub has_list: bool,
+    /// Ids that two different tasks have, as after a merge.
+    pub clashes: HashSet<TaskId>,
     positions: HashMap<TaskId, usize>,
     texts_read: usize,
 }
@@ -53,7 +60,7 @@ fn span_of(part: &str, whole: &str) -> Range<usize> {
 }
 
 /// The items of a text that is one JSON list, as `bd list --json` prints, each with its line's number.
-fn list_items(text: &str) -> Option<Vec<(u64, &str)>> {
+pub fn list_items(text: &str) -> Option<Vec<(u64, &str)>> {
     let items: Vec<&RawValue> = serde_json::from_str(text).ok()?;
     let (mut number, mut counted) = (1, 0);
     let numbered = items.into_iter().map(|item| {
@@ -69,7 +76,8 @@ impl Parsed {
     pub fn read(&mut self, text: &str, file: &Path, dialect: Dialect) {
         let mut warnings = FileWarnings::new(Source::Tasks, file);
         let mut in_conflict = false;
-        let listed = (dialect == Dialect::Beads).then(|| list_items(text)).flatten();
+        let listed = list_items(text);
+        self.has_list |= listed.is_some();
         for (number, line) in listed.unwrap_or_else(|| lines(text).collect()) {
             let span = span_of(line, text);
             if CONFLICT_MARKERS.iter().any(|marker| line.starts_with(marker)) {
@@ -83,9 +91,10 @@ impl Parsed {
             match record(line) {
                 Ok(record) => {
                     let task = record.into_task(dialect, &mut |problem| warnings.add(number, problem));
+                    self.other_records += usize::from(task.is_none());
                     let origin = Origin { text: self.texts_read, span };
-                    if let Some(id) = task.and_then(|task| self.add(task, origin)).filter(|_| !in_conflict) {
-                        warnings.add(number, format_args!("{id} is in this file twice; the later update is shown"));
+                    if let Some(double) = task.and_then(|task| self.add(task, origin)).filter(|_| !in_conflict) {
+                        warnings.add(number, double);
                     }
                 }
                 Err(BadLine::Unfinished) if !text[span.end..].contains(['\n', '\r']) => {
@@ -112,8 +121,8 @@ impl Parsed {
         self.tasks.extend(missing.cloned());
     }
 
-    /// Gives the task's id if it was there already.
-    fn add(&mut self, task: Task, origin: Origin) -> Option<TaskId> {
+    /// Gives a warning if its id was there already.
+    fn add(&mut self, task: Task, origin: Origin) -> Option<String> {
         match self.positions.entry(task.id.clone()) {
             Entry::Vacant(position) => {
                 position.insert(self.tasks.len());
@@ -123,10 +132,20 @@ impl Parsed {
             }
             Entry::Occupied(position) => {
                 let known = &mut self.tasks[*position.get()];
+                let (id, titles) = (&task.id, [&known.title, &task.title].map(|title| shorten(title, 60)));
+                let warning = if known.created_at != task.created_at && known.title != task.title {
+                    self.clashes.insert(id.clone());
+                    format!(
+                        "{:?} and {:?} both have the id {id}, so one is hidden; give one of them another id",
+                        titles[0], titles[1]
+                    )
+                } else {
+                    format!("{id} is in this file twice; the later update is shown")
+                };
                 if task.updated_at >= known.updated_at {
                     (*known, self.origins[*position.get()]) = (task, origin);
                 }
-                Some(known.id.clone())
+                Some(warning)
             }
         }
     }

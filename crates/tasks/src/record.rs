@@ -51,7 +51,7 @@ pub struct Record<'a> {
     wisp: Scalar,
     manual_blocked: Scalar,
     #[serde(borrow)]
-    dependencies: Option<Vec<&'a RawValue>>,
+    dependencies: Option<&'a RawValue>,
     #[serde(borrow)]
     labels: Option<&'a RawValue>,
     #[serde(borrow)]
@@ -129,7 +129,7 @@ impl Record<'_> {
             kind: self.issue_type.into_text().map_or(Kind::Task, Kind::from),
             assignee: self.assignee.into_text(),
             labels: labels.unwrap_or_default(),
-            edges: self.dependencies.into_iter().flatten().filter_map(edge).collect(),
+            edges: self.dependencies.into_iter().flat_map(items).filter_map(edge).collect(),
             flags: Flags {
                 pinned: self.pinned.is_true(),
                 template: self.is_template.is_true(),
@@ -161,10 +161,15 @@ impl Record<'_> {
             task.edges
                 .splice(..0, self.parent.into_text().map(|parent| Edge::new(EdgeKind::ParentChild, parent.into())));
             task.context = self.context.into_prose();
-            task.flags = Flags { deferred: self.deferred.is_true(), ..Flags::default() };
+            task.flags = Flags { deferred: self.deferred.is_true(), manually_blocked: false, ..task.flags };
         }
         Some(task)
     }
+}
+
+/// A list's items, or a value that stands alone where a list belongs.
+pub fn items(raw: &RawValue) -> Vec<&RawValue> {
+    serde_json::from_str(raw.get()).unwrap_or_else(|_| vec![raw])
 }
 
 /// A text, or a list of criteria, which becomes a Markdown list.
@@ -202,7 +207,12 @@ fn comments(raw: &RawValue) -> Option<Vec<Comment>> {
         text: raw.text.into_prose(),
         created_at: raw.created_at.into_instant().ok().flatten(),
     };
-    Some(serde_json::from_str::<Vec<RawComment>>(raw.get()).ok()?.into_iter().map(comment).collect())
+    // A person writes a comment as a bare text.
+    let read = |item: &RawValue| match item.get().starts_with('{') {
+        true => serde_json::from_str(item.get()).ok(),
+        false => Some(RawComment { text: serde_json::from_str(item.get()).ok()?, ..RawComment::default() }),
+    };
+    items(raw).into_iter().map(|item| read(item).map(comment)).collect()
 }
 
 /// An edge, or the bare id of a blocker.

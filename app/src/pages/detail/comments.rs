@@ -9,7 +9,7 @@ use leptos::prelude::*;
 use web_sys::KeyboardEvent;
 
 use super::{can_write, part};
-use crate::actions::{perform, use_actions};
+use crate::actions::{Refusals, perform, use_actions};
 use crate::live::use_live;
 use crate::ui::Time;
 
@@ -84,7 +84,7 @@ fn comment_box(task: TaskKey) -> AnyView {
                     }
                 }
             ></textarea>
-            <div class="refusal" role="alert">{move || refusals.get().into_iter().map(|refusal| view! { <p>{refusal.to_string()} "."</p> }).collect_view()}</div>
+            <Refusals refusals />
             <button class="button" disabled=move || !live.is_live()>{move || if is_busy.get() { "Sending…" } else { "Comment" }}</button>
         </form>
     }

@@ -64,25 +64,26 @@ impl Tool {
 
     fn press(self, actions: Actions, detail: TaskDetail) {
         let task = detail.row.key();
-        let change = |change| actions.submit(Action::change(detail.row.key(), change));
+        let change = |change| {
+            actions.submit(Action::ChangeTasks {
+                tasks: vec![detail.row.key()],
+                change,
+                seen: Some(detail.seen.clone()),
+            });
+        };
+        let ask = |form| actions.ask_about(form, detail.seen.clone());
         match self {
-            Self::Move(Move::Assign) => actions.ask(Form::Assign(vec![task])),
-            Self::Move(Move::Close) | Self::Drop => {
-                actions.ask(Form::Close { tasks: vec![task], drop: self == Self::Drop })
-            }
-            Self::Move(Move::Reopen) => actions.ask(Form::Reopen(vec![task])),
+            Self::Move(Move::Assign) => ask(Form::Assign(vec![task])),
+            Self::Move(Move::Close) | Self::Drop => ask(Form::Close { tasks: vec![task], drop: self == Self::Drop }),
+            Self::Move(Move::Reopen) => ask(Form::Reopen(vec![task])),
             Self::Move(Move::Release) => change(TaskChange::Release),
             Self::Move(step) => change(TaskChange::Move { to: step.leads_to() }),
-            Self::Defer => actions.ask(Form::Defer(vec![task])),
+            Self::Defer => ask(Form::Defer(vec![task])),
             Self::BringBack => change(TaskChange::Undefer),
             Self::Edit => {
-                actions.ask(Form::Edit {
-                    task,
-                    from: detail.fields,
-                    is_card: detail.workspace.tracker == Tracker::Cards,
-                });
+                ask(Form::Edit { task, from: detail.fields, is_card: detail.workspace.tracker == Tracker::Cards });
             }
-            Self::AddChild => actions.ask(Form::Create { workspaces: vec![detail.workspace], parent: Some(task.id) }),
+            Self::AddChild => ask(Form::Create { workspaces: vec![detail.workspace], parent: Some(task.id) }),
         }
     }
 }

@@ -6,14 +6,17 @@ use leptos::prelude::*;
 
 use crate::actions::{Button, Form, use_actions};
 
-/// It outlasts paging and filtering, and ends when an action on it is done.
+/// It outlasts paging and filtering, and a row stays in it until an action on that row succeeds.
 #[derive(Debug, Clone, Copy)]
 pub struct Selection(RwSignal<Vec<TaskKey>>);
 
 impl Selection {
     pub fn new() -> Self {
-        let (ticked, done) = (RwSignal::new(Vec::new()), use_actions().done);
-        Effect::watch(move || done.track(), move |(), _, _| ticked.set(Vec::new()), false);
+        let (ticked, settled) = (RwSignal::new(Vec::new()), use_actions().settled);
+        Effect::new(move || {
+            let settled = settled.read();
+            ticked.write().retain(|key| !settled.contains(key));
+        });
         Self(ticked)
     }
 
@@ -39,7 +42,7 @@ pub fn SelectionBar(selection: Selection) -> impl IntoView {
         view! { <Button label on_press=move || actions.ask(form(ticked.get())) /> }
     };
     let doing = move |label: &'static str, change: TaskChange| {
-        view! { <Button label on_press=move || actions.submit(Action::ChangeTasks { tasks: ticked.get(), change: change.clone() }) /> }
+        view! { <Button label on_press=move || actions.submit(Action::ChangeTasks { tasks: ticked.get(), change: change.clone(), seen: None }) /> }
     };
     view! {
         <Show when=move || !ticked.read().is_empty()>

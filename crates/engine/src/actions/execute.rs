@@ -13,7 +13,7 @@ use forge_store::actions::TaskChanged;
 use forge_tasks::{StoreWriter, Target, cards};
 use futures::future::join_all;
 
-use super::plan::{hidden_beads, writer_for};
+use super::plan::{hidden_store, writer_for};
 use super::{Place, Work};
 use crate::{Engine, Snapshot};
 
@@ -27,24 +27,27 @@ pub(super) struct Execution<'a> {
     /// The workspaces to read again.
     touched: Vec<PathBuf>,
     /// A workspace that is to appear, or to change how it is written.
-    settled: Option<PathBuf>,
+    awaited: Option<PathBuf>,
 }
 
 impl<'a> Execution<'a> {
     pub fn new(engine: &'a Engine) -> Self {
-        Self { engine, report: Report::default(), changes: Vec::new(), touched: Vec::new(), settled: None }
+        Self { engine, report: Report::default(), changes: Vec::new(), touched: Vec::new(), awaited: None }
     }
 
     pub async fn run(&mut self, work: Work) {
         let outcome = match work {
             Work::Create { place, task } => self.create(&place, *task).await,
-            Work::Change { batches, change, unchanged, skipped } => {
+            Work::Change { batches, change, unchanged, cautions } => {
                 for (place, targets) in batches {
                     let outcome = self.change(&place, targets, &change).await;
                     self.report.refused.extend(outcome.err());
                 }
-                self.report.done.extend(unchanged);
-                self.report.cautions.extend(skipped.iter().map(|refusal| format!("Left out: {refusal}")));
+                self.report.done.extend(unchanged.iter().map(|key| format!("{} needed no change", key.id)));
+                self.report.settled.extend(unchanged);
+                if !self.report.done.is_empty() {
+                    self.report.cautions.extend(cautions);
+                }
                 Ok(())
             }
             Work::Init { folder, prefix } => self.init(folder, prefix.as_deref()).await,
@@ -57,7 +60,7 @@ impl<'a> Execution<'a> {
     pub async fn let_pages_catch_up(&self) {
         let Some(nudges) = &self.engine.nudges else { return };
         let catching_up = async {
-            if let Some(folder) = &self.settled {
+            if let Some(folder) = &self.awaited {
                 nudges.search_again();
                 let is_settled = |snapshot: &Snapshot| {
                     snapshot.workspaces().any(|(board, at)| at.root() == folder && board.workspace.writer.can_write())
@@ -107,10 +110,12 @@ impl<'a> Execution<'a> {
             is_allowed
         });
         for changed in writer.change(targets, change.clone()).await {
+            let key = TaskKey { workspace: board.workspace.name.clone(), id: changed.id.clone() };
+            self.report.settled.extend(changed.outcome.is_ok().then_some(key));
             match changed.outcome {
                 Ok(Verdict::Go) => {
                     self.report.done.push(change.wording(changed.id.as_str()).done);
-                    self.record(place, changed.id, changed.at, change.wording("it").done);
+                    self.record(place, changed.id, changed.at, change.summary());
                 }
                 Ok(Verdict::AlreadySo) => self.report.done.push(format!("{} needed no change", changed.id)),
                 Err(refusal) if self.report.refused.contains(&refusal) => {}
@@ -124,8 +129,8 @@ impl<'a> Execution<'a> {
         let verb = if cards::exist_in(&folder) { "There are already" } else { "Started" };
         cards::init(&folder, prefix).await?;
         self.report.done.push(format!("{verb} cards in {}", cards::folder_of(&folder).display()));
-        self.report.cautions.extend(hidden_beads(&folder));
-        self.settled = folder.canonicalize().ok();
+        self.report.cautions.extend(hidden_store(&folder));
+        self.awaited = folder.canonicalize().ok();
         Ok(())
     }
 
@@ -140,14 +145,16 @@ impl<'a> Execution<'a> {
         ));
         let kept =
             (newer > 0).then(|| format!("Kept {} that changed later than the file's copy", counted(newer, "card")));
-        self.report.cautions.extend(warnings.iter().map(ToString::to_string).chain(kept).chain(hidden_beads(folder)));
+        let replaced = (updated > 0).then(|| "What the updated cards said before is in today's history file".into());
+        self.report.cautions.extend(replaced);
+        self.report.cautions.extend(warnings.iter().map(ToString::to_string).chain(kept).chain(hidden_store(folder)));
         Ok(())
     }
 
     async fn choose(&mut self, folder: String, tracker: Tracker) -> Result<(), Refusal> {
         self.engine.store.choose_tracker(&folder, tracker).await.map_err(Refusal::new)?;
         self.report.done.push(format!("FORGE now changes these beads with {tracker}"));
-        self.settled = Some(folder.into());
+        self.awaited = Some(folder.into());
         Ok(())
     }
 }

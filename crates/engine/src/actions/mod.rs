@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use forge_model::access::Who;
 use forge_model::action::{Action, NewTask, Plan, Refusal, Reply, Report, Risk, TaskChange, Via};
-use forge_model::ids::PlanId;
+use forge_model::ids::{PlanId, TaskKey};
 use forge_model::live::Topic;
 use forge_model::workspace::{Tracker, Writer};
 use forge_model::{Timestamp, refuse};
@@ -27,7 +27,7 @@ const PATIENCE_OF_A_PAGE: Duration = Duration::from_secs(45);
 #[derive(Debug, Serialize, Deserialize)]
 enum Work {
     Create { place: Place, task: Box<NewTask> },
-    Change { batches: Vec<(Place, Vec<Target>)>, change: TaskChange, unchanged: Vec<String>, skipped: Vec<Refusal> },
+    Change { batches: Vec<(Place, Vec<Target>)>, change: TaskChange, unchanged: Vec<TaskKey>, cautions: Vec<String> },
     Init { folder: PathBuf, prefix: Option<String> },
     Import { folder: PathBuf, file: PathBuf },
     Choose { folder: String, tracker: Tracker },

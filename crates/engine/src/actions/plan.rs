@@ -41,7 +41,7 @@ impl<'a> Planner<'a> {
     pub fn plan(&self, action: Action) -> Planned {
         match action {
             Action::CreateTask { workspace, task } => self.create(&workspace, &task),
-            Action::ChangeTasks { tasks, change } => self.change(tasks, change),
+            Action::ChangeTasks { tasks, change, seen } => self.change(tasks, change, seen),
             Action::InitCards { folder, prefix } => self.init(folder.into(), prefix),
             Action::ImportBeads { folder, file } => self.import(folder.into(), file.into()),
             Action::ChooseTracker { workspace, tracker } => self.choose(&workspace, tracker),
@@ -66,13 +66,18 @@ impl<'a> Planner<'a> {
         Ok((Plan { usual_arguments: writer.usual_arguments(), ..plan }, work))
     }
 
-    fn change(&self, mut keys: Vec<TaskKey>, change: TaskChange) -> Planned {
+    fn change(&self, mut keys: Vec<TaskKey>, change: TaskChange, seen: Option<Seen>) -> Planned {
         if !(1..=MOST_TASKS).contains(&keys.len()) {
             refuse!("Choose from 1 to {MOST_TASKS} tasks");
         }
         change.check_limits()?;
         keys.sort();
         keys.dedup();
+        if let (Some(seen), [only]) = (seen, &keys[..])
+            && let Some(task) = self.snapshot.task(only)
+        {
+            seen.check(task.record(), &change, task.board().workspace.tracker)?;
+        }
         let mut plan = self.titled(String::new(), Vec::new());
         let (mut batches, mut unchanged, mut skipped) = (Vec::<(Place, Vec<Target>)>::new(), Vec::new(), Vec::new());
         for key in &keys {
@@ -87,7 +92,7 @@ impl<'a> Planner<'a> {
                         None => batches.push((place_of(task.board()), vec![target])),
                     }
                 }
-                Ok(None) => unchanged.push(format!("{} needed no change", key.id)),
+                Ok(None) => unchanged.push(key.clone()),
                 Err(refusal) if !skipped.contains(&refusal) => skipped.push(refusal),
                 Err(_) => {}
             }
@@ -96,10 +101,11 @@ impl<'a> Planner<'a> {
             refuse!("{}", skipped.iter().map(ToString::to_string).collect::<Vec<_>>().join(". "));
         }
         plan.cautions.extend(skipped.iter().map(|refusal| format!("Left out: {refusal}")));
-        plan.cautions.extend(unchanged.iter().cloned());
+        let cautions = plan.cautions.clone();
+        plan.cautions.extend(unchanged.iter().map(|key| format!("{} needs no change", key.id)));
         let subject = if let [only] = &keys[..] { only.id.to_string() } else { counted(plan.steps.len(), "task") };
         plan.title = change.wording(&subject).to_do;
-        Ok((plan, Work::Change { batches, change, unchanged, skipped }))
+        Ok((plan, Work::Change { batches, change, unchanged, cautions }))
     }
 
     /// The task and its writer, or `None` if it needs no change.
@@ -128,7 +134,7 @@ impl<'a> Planner<'a> {
             cards::folder_of(&folder).display()
         ));
         let plan = self.titled(format!("Start cards in {}", folder.display()), vec![step]);
-        Ok((Plan { cautions: hidden_beads(&folder).into_iter().collect(), ..plan }, Work::Init { folder, prefix }))
+        Ok((Plan { cautions: hidden_store(&folder).into_iter().collect(), ..plan }, Work::Init { folder, prefix }))
     }
 
     fn import(&self, folder: PathBuf, file: PathBuf) -> Planned {
@@ -152,17 +158,29 @@ impl<'a> Planner<'a> {
 }
 
 fn caution(task: BoardTask<'_>, change: &TaskChange) -> Option<String> {
+    let unfinished = task.progress().map_or(0, |progress| progress.total - progress.done);
+    if matches!(change, TaskChange::Close { .. }) && unfinished > 0 {
+        return Some(format!("{} still has {} below it", task.id(), counted(unfinished, "unfinished task")));
+    }
     let holder = task.record().assignee.as_ref()?;
     let is_taken_away = match change {
         TaskChange::Assign { worker } => worker != holder,
-        TaskChange::Release | TaskChange::Close { .. } => task.state() == TaskState::Active,
+        TaskChange::Release => task.state() == TaskState::Active,
         _ => false,
     };
-    is_taken_away.then(|| format!("{holder} has {} now, and will not be told", task.id()))
+    is_taken_away.then(|| format!("{holder} had {}, and FORGE does not tell a worker", task.id()))
 }
 
-/// Says so if cards in this folder are shown in place of its beads.
-pub(super) fn hidden_beads(folder: &Path) -> Option<String> {
+/// Says so if cards in this folder are shown in place of its beads, or of a store further up.
+pub(super) fn hidden_store(folder: &Path) -> Option<String> {
+    let above = folder.parent().filter(|_| !folder.join(".git").exists()).and_then(forge_tasks::locate);
+    if let Some(above) = above {
+        return Some(format!(
+            "{} has tasks too; commands in {} use these cards instead",
+            above.root().display(),
+            folder.display()
+        ));
+    }
     let location = forge_tasks::locate(folder)
         .filter(|found| Ok(found.root()) == folder.canonicalize().as_deref().map_err(drop))?;
     location.has_beads().then(|| {

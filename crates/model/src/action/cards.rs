@@ -55,6 +55,12 @@ pub(super) fn check(card: BoardTask<'_>, change: &TaskChange) -> Result<(), Refu
         (TaskChange::Reopen { .. }, None | Some(Move::Validate | Move::Release)) => {
             refuse!("{id} is {from}, so it cannot be reopened")
         }
+        (TaskChange::Assign { .. }, None)
+            if let Some(holder) = &record.assignee
+                && !record.is_finished() =>
+        {
+            refuse!("{id} is {from}, with {holder}; only a ready card can be assigned")
+        }
         (_, None) => {
             let open: Vec<String> = Move::all_from(&record.status).map(|step| word(&step.leads_to())).collect();
             refuse!("{id} cannot go from {from} to {}; it can go to {}", word(&to), list(&open, "or"))

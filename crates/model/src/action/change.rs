@@ -164,7 +164,7 @@ impl Fields {
     pub fn unlike(&self, other: &Self) -> Self {
         let is_new = |(prose, text): &&(Prose, String)| !same_text(text, other.text(*prose).unwrap_or_default());
         Self {
-            title: self.title.clone().filter(|title| other.title.as_ref().is_none_or(|old| !same_text(title, old))),
+            title: self.title.clone().filter(|title| other.title.as_ref().is_none_or(|old| title.trim() != old.trim())),
             priority: self.priority.filter(|_| self.priority != other.priority),
             kind: self.kind.clone().filter(|_| self.kind != other.kind),
             prose: self.prose.iter().filter(is_new).cloned().collect(),
@@ -193,6 +193,15 @@ impl Fields {
         self.unlike(&Self::of(task)).names().into_iter().next()
     }
 
+    /// Like [`Self::first_difference`], for what a tracker has saved, which it may have trimmed.
+    pub fn first_unsaved(&self, task: &Task) -> Option<String> {
+        let trimmed = |fields: &Self| Self {
+            prose: fields.prose.iter().map(|(prose, text)| (*prose, text.trim().into())).collect(),
+            ..fields.clone()
+        };
+        trimmed(self).unlike(&trimmed(&Self::of(task))).names().into_iter().next()
+    }
+
     pub(super) fn write_to(&self, task: &mut Task) {
         if let Some(title) = &self.title {
             task.title = title.trim().into();
@@ -207,9 +216,9 @@ impl Fields {
     }
 }
 
-/// Trackers trim, and browsers change line ends.
+/// Browsers change line ends.
 fn same_text(one: &str, other: &str) -> bool {
-    one.trim().lines().eq(other.trim().lines())
+    one.trim_end().lines().eq(other.trim_end().lines())
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

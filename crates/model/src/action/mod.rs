@@ -23,11 +23,28 @@ use crate::workspace::Tracker;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Action {
-    CreateTask { workspace: WorkspaceName, task: Box<NewTask> },
-    ChangeTasks { tasks: Vec<TaskKey>, change: TaskChange },
-    InitCards { folder: String, prefix: Option<String> },
-    ImportBeads { folder: String, file: String },
-    ChooseTracker { workspace: WorkspaceName, tracker: Tracker },
+    CreateTask {
+        workspace: WorkspaceName,
+        task: Box<NewTask>,
+    },
+    ChangeTasks {
+        tasks: Vec<TaskKey>,
+        change: TaskChange,
+        /// For one task, how it stood when the person began.
+        seen: Option<Seen>,
+    },
+    InitCards {
+        folder: String,
+        prefix: Option<String>,
+    },
+    ImportBeads {
+        folder: String,
+        file: String,
+    },
+    ChooseTracker {
+        workspace: WorkspaceName,
+        tracker: Tracker,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,7 +57,7 @@ pub enum Risk {
 
 impl Action {
     pub fn change(task: TaskKey, change: TaskChange) -> Self {
-        Self::ChangeTasks { tasks: vec![task], change }
+        Self::ChangeTasks { tasks: vec![task], change, seen: None }
     }
 
     pub fn risk(&self) -> Risk {
@@ -64,12 +81,20 @@ pub enum Via {
 
 /// Why something was not done, as a sentence for the person who asked.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
-#[error("{0}")]
-pub struct Refusal(String);
+#[error("{reason}")]
+pub struct Refusal {
+    reason: String,
+    /// Someone else got there first. A person who has been told so may ask again.
+    pub is_conflict: bool,
+}
 
 impl Refusal {
     pub fn new(reason: impl ToString) -> Self {
-        Self(reason.to_string())
+        Self { reason: reason.to_string(), is_conflict: false }
+    }
+
+    pub fn conflict(reason: impl ToString) -> Self {
+        Self { is_conflict: true, ..Self::new(reason) }
     }
 }
 
@@ -115,6 +140,8 @@ pub struct Report {
     pub refused: Vec<Refusal>,
     pub cautions: Vec<String>,
     pub created: Option<TaskKey>,
+    /// The tasks that are now as was asked.
+    pub settled: Vec<TaskKey>,
 }
 
 impl Report {

@@ -25,7 +25,8 @@ pub enum Move {
 impl Move {
     pub fn starts_from(self, status: &Status) -> bool {
         match self {
-            Self::Validate => *status == Draft,
+            // A word that was written by hand would otherwise have no way back in.
+            Self::Validate => matches!(status, Draft | Status::Other(_)),
             Self::Assign => *status == Open,
             Self::Start => matches!(status, Open | Assigned),
             Self::Block | Self::Submit => *status == InProgress,

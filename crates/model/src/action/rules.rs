@@ -17,12 +17,13 @@ pub enum Verdict {
 }
 
 pub fn check_change(task: BoardTask<'_>, change: &TaskChange, now: Timestamp) -> Result<Verdict, Refusal> {
-    use TaskChange::{AddDependency, AddLabel, Close, Defer, Edit, RemoveDependency, RemoveLabel, Undefer};
+    use TaskChange::{AddDependency, AddLabel, Assign, Close, Defer, Edit, RemoveDependency, RemoveLabel, Undefer};
     check_writable(task.board())?;
     change.check_limits()?;
     let can_repeat = matches!(
         change,
         Edit { .. }
+            | Assign { .. }
             | Close { .. }
             | Undefer
             | AddLabel { .. }
@@ -116,15 +117,17 @@ impl Seen {
         let id = &fresh.id;
         if change.changes_standing() && *self != Self::of(fresh) {
             let holder = fresh.assignee.as_ref().map_or(String::new(), |name| format!(", with {name}"));
-            refuse!(
+            return Err(Refusal::conflict(format_args!(
                 "{id} has changed in the meantime, so it was left alone: it is now {}{holder}",
                 tracker.word(&fresh.status)
-            );
+            )));
         }
         if let TaskChange::Edit { from, to } = change {
             let would_overwrite = to.unlike(&Fields::of(fresh));
             if let Some(field) = from.among(&would_overwrite).first_difference(fresh) {
-                refuse!("Someone else has changed the {field} of {id} since you began, so nothing was saved");
+                return Err(Refusal::conflict(format_args!(
+                    "Someone else has changed the {field} of {id} since you began, so nothing was saved"
+                )));
             }
         }
         Ok(())

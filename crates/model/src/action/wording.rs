@@ -15,7 +15,19 @@ pub struct Wording {
 }
 
 impl TaskChange {
-    /// `subject` is an id, a count of tasks, or `it`.
+    /// For the task's own history.
+    pub fn summary(&self) -> String {
+        match self {
+            Self::Edit { to, .. } if to.priority.is_none() || to.names().len() > 1 => {
+                format!("Edited the {}", list(&to.names(), "and"))
+            }
+            Self::AddLabel { label } => format!("Added the label {label}"),
+            Self::RemoveLabel { label } => format!("Removed the label {label}"),
+            _ => self.wording("it").done,
+        }
+    }
+
+    /// `subject` is an id, or a count of tasks.
     pub fn wording(&self, subject: &str) -> Wording {
         let because = |reason: &str| match reason.trim().lines().next() {
             Some(line) => format!("{subject}: {}", shorten(line, REASON_LENGTH)),

@@ -67,7 +67,7 @@ impl TaskState {
     fn of_free_open_task(task: &Task, tracker: Tracker) -> Self {
         let flags = task.flags;
         match tracker {
-            Tracker::Br if flags.pinned || flags.template || br_discards(task) => Self::Other,
+            Tracker::Br | Tracker::Cards if flags.pinned || flags.template || br_discards(task) => Self::Other,
             Tracker::Bd if flags.pinned || flags.ephemeral || flags.wisp => Self::Other,
             Tracker::Bd if BD_MACHINERY.contains(&task.kind.as_str()) => Self::Other,
             Tracker::BeadRs if task.assignee.is_some() => Self::Active,

@@ -68,7 +68,7 @@ impl CommandLine<'_> {
             new.parent.as_ref().filter(|&parent| task.parents().all(|id| id != parent)).map(|_| "parent".into());
         let unlabelled =
             new.labels.iter().find(|&label| !task.labels.contains(label)).map(|label| format!("label {label}"));
-        let lost = [new.fields.first_difference(&task), unlinked, orphaned, unlabelled].into_iter().flatten();
+        let lost = [new.fields.first_unsaved(&task), unlinked, orphaned, unlabelled].into_iter().flatten();
         cautions.extend(lost.map(|what| format!("{name} did not save the {what} of {id} as it was given")));
         Ok(Created { id, cautions })
     }
@@ -101,6 +101,7 @@ impl CommandLine<'_> {
 
 fn took_effect(change: &TaskChange, before: &Shown, after: &Shown) -> bool {
     match change {
+        TaskChange::Edit { to, .. } => to.first_unsaved(&after.task).is_none(),
         TaskChange::Comment { .. } => after.comments > before.comments,
         TaskChange::AddDependency { .. } => change.shows_in(&after.task) || after.edges > before.edges,
         TaskChange::RemoveDependency { on } if !before.task.depends_on(on) && before.edges.is_some() => {

@@ -48,6 +48,12 @@ impl Deck {
         if parsed.has_conflict {
             refuse!("The cards in {} have a git conflict; resolve it first", folder_of(root).display());
         }
+        if parsed.has_list {
+            refuse!(
+                "A file in {} is one JSON list; to change it, give each card a line, as `jq -c '.[]'` does",
+                folder_of(root).display()
+            );
+        }
         files::remove_drafts(&folder_of(root));
         let (drafts, back_lists) = Default::default();
         Ok(Self { _turn: turn, root: root.into(), texts, parsed, decisions, format, drafts, back_lists })

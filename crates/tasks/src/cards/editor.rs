@@ -7,6 +7,7 @@ use forge_host::files::Lock;
 use forge_model::Timestamp;
 use forge_model::action::{self, NewTask, Refusal, Stamp, TaskChange, Verdict};
 use forge_model::ids::{TaskId, WorkspaceName};
+use forge_model::refuse;
 use forge_model::task::{Board, Scoring, Status, TaskSet};
 use forge_model::workspace::{Tracker, Workspace, Writer};
 
@@ -52,6 +53,9 @@ impl Editor {
         let id = &target.id;
         let gone = || Refusal::new(format_args!("There is no task {id} any more"));
         let (card, mut object) = self.board.get(id.as_str()).zip(self.deck.object(id)).ok_or_else(gone)?;
+        if self.deck.parsed.clashes.contains(id) {
+            refuse!("Two different cards have the id {id}; give one of them another id in its file first");
+        }
         let before = card.record();
         target.seen.check(before, change, Tracker::Cards)?;
         if action::check_change(card, change, self.now)? == Verdict::AlreadySo {
@@ -61,7 +65,7 @@ impl Editor {
         let after = action::apply_to_card(before, change, stamp);
         object.update(before, &after);
         self.deck.put(&after, object);
-        entries.push(Entry::new(stamp, change.into(), change.wording("it").done, Some(before), &after));
+        entries.push(Entry::new(stamp, change.into(), change.summary(), Some(before), &after));
         Ok(Verdict::Go)
     }
 

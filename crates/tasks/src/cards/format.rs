@@ -14,6 +14,8 @@ use crate::writer::{turn, unwritable};
 const FILE: &str = "format.json";
 /// Raise it only for a change that an older FORGE would damage by writing.
 const VERSION: u32 = 1;
+/// Any two branches add to the end of the same day's history.
+const MERGE_RULE: &str = "history/*.jsonl merge=union\n";
 const PREFIX_LIMIT: usize = 32;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -77,7 +79,7 @@ pub(super) fn create_missing(_turn: &Lock, root: &Path, prefix: Option<&str>) ->
     check_prefix(&format.prefix)?;
     let format = serde_json::to_string(&format).map_err(Refusal::new)? + "\n";
     // The tasks file comes last, since it is what makes this a cards workspace.
-    for (name, contents) in [(FILE, format.as_str()), (EPICS, ""), (TASKS, "")] {
+    for (name, contents) in [(FILE, format.as_str()), (".gitattributes", MERGE_RULE), (EPICS, ""), (TASKS, "")] {
         let file = folder_of(root).join(name);
         if !file.exists() {
             files::replace_shared(&file, contents.as_bytes()).map_err(|error| unwritable(&file, &error))?;

@@ -15,7 +15,7 @@ use forge_model::workspace::Tracker;
 use serde::{Deserialize, Serialize};
 
 use super::folder_of;
-use super::object::raw;
+use super::object::{Object, raw};
 use crate::jsonl::{SIZE_LIMIT, lines};
 
 #[derive(Debug, Serialize)]
@@ -29,6 +29,9 @@ pub(super) struct Entry {
     #[serde(skip_serializing_if = "Option::is_none")]
     to: Option<String>,
     summary: String,
+    /// The card as it was before an import replaced it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaced: Option<Object>,
 }
 
 impl Entry {
@@ -36,7 +39,7 @@ impl Entry {
         let has_moved = before.is_none_or(|before| before.status != after.status);
         let status = |card: &Task| has_moved.then(|| Tracker::Cards.word(&card.status).to_owned());
         let (from, to) = (before.and_then(status), status(after));
-        Self { at: stamp.at, task: after.id.clone(), by: stamp.by.into(), change, from, to, summary }
+        Self { at: stamp.at, task: after.id.clone(), by: stamp.by.into(), change, from, to, summary, replaced: None }
     }
 }
 

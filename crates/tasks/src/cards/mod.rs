@@ -3,9 +3,10 @@
 mod decisions;
 mod deck;
 mod editor;
-mod exchange;
+mod export;
 mod format;
 mod history;
+mod import;
 mod object;
 mod translate;
 
@@ -18,9 +19,10 @@ use forge_model::task::OpenDecision;
 use forge_model::workspace::Writer;
 
 pub(crate) use editor::Editor;
-pub use exchange::{Export, Imported, export, import, write_export};
+pub use export::{Export, export, write_export};
 pub use format::{check_prefix, init};
 pub use history::history;
+pub use import::{Imported, import};
 
 use crate::beads::layout::unreadable;
 use crate::jsonl::{Parsed, SIZE_LIMIT};

@@ -26,6 +26,10 @@ fn card_standing(bead: &Status) -> Standing {
     match bead {
         Status::Deferred => (Status::Open, true),
         Status::Hooked => (Status::Assigned, false),
+        // A custom status that is one of the cards' own words means the same.
+        Status::Other(word) if matches!(Status::from_either_word(word), Status::Open | Status::Closed) => {
+            (Status::from_either_word(word), false)
+        }
         Status::Pinned | Status::Other(_) => (Status::Draft, false),
         same => (same.clone(), false),
     }

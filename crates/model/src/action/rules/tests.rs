@@ -129,7 +129,7 @@ fn an_edit_overwrites_only_what_the_person_saw() {
     let edit = TaskChange::Edit { from: text(Prose::Notes, "old"), to: text(Prose::Notes, "mine") };
     let check = |fresh: Task| Seen::of(&task("x")).check(&fresh, &edit, Tracker::Br);
     assert_eq!(check(Task { notes: "old\r\n".into(), title: "Theirs".into(), ..task("x in_progress") }), Ok(()));
-    let refusal = Refusal::new("Someone else has changed the notes of x since you began, so nothing was saved");
+    let refusal = Refusal::conflict("Someone else has changed the notes of x since you began, so nothing was saved");
     assert_eq!(check(Task { notes: "theirs".into(), ..task("x") }), Err(refusal));
 }
 
