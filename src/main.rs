@@ -1,5 +1,6 @@
 //! The command line. Each command has a file of its own.
 
+mod attention;
 mod audit;
 mod cards;
 mod costs;
@@ -9,6 +10,7 @@ mod serve;
 mod suggest;
 mod task;
 mod tasks;
+mod worker;
 mod workers;
 
 use std::io;
@@ -46,6 +48,11 @@ enum Command {
     Suggest(suggest::Arguments),
     /// List the workers in tmux and in status files
     Workers(workers::Arguments),
+    /// Send a message to a worker, interrupt it or kill it
+    #[command(subcommand)]
+    Worker(worker::Command),
+    /// List who needs you, most urgent first
+    Attention(attention::Arguments),
     /// Report what the agents have spent
     Costs(costs::Arguments),
     /// List the changes that were made through FORGE, newest first
@@ -108,6 +115,8 @@ fn run(command: Command) -> anyhow::Result<()> {
             Command::Import(arguments) => cards::import(arguments).await,
             Command::Export(arguments) => cards::export(arguments),
             Command::Workers(arguments) => workers::run(arguments).await,
+            Command::Worker(command) => worker::run(command).await,
+            Command::Attention(arguments) => attention::run(arguments).await,
             Command::Costs(arguments) => costs::run(arguments).await,
             Command::DemoWorker(arguments) => demo::work(&arguments).await,
         }

@@ -10,7 +10,7 @@ use leptos_router::hooks::use_location;
 use crate::actions::{ActionDialog, Toast};
 use crate::calls;
 use crate::live::{Connection, live_view, use_live};
-use crate::ui::Time;
+use crate::ui::{Needs, Time};
 
 /// Warnings past these are folded away, so that they do not push the page down.
 const OPEN_WARNINGS: usize = 2;
@@ -36,7 +36,7 @@ pub fn Frame(children: Children) -> impl IntoView {
             </nav>
             <div class="notices">
                 <ConnectionNotice />
-                {live_view(&[Topic::Health], Signal::stored(()), |()| calls::frame(), notices)}
+                {live_view(&[Topic::Health, Topic::Workers, Topic::Tasks], Signal::stored(()), |()| calls::frame(), notices)}
             </div>
             <main id="main">{children()}</main>
             <ActionDialog />
@@ -96,6 +96,8 @@ fn ConnectionNotice() -> impl IntoView {
 }
 
 fn notices(frame: Signal<views::Frame>) -> AnyView {
+    let Needs(needs) = expect_context();
+    Effect::new(move || needs.set(frame.read().needs));
     let warnings = Memo::new(move |_| frame.read().warnings.clone());
     let folded = move || warnings.read().len().saturating_sub(OPEN_WARNINGS);
     view! {

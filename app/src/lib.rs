@@ -22,6 +22,7 @@ pub fn App() -> impl IntoView {
     provide_meta_context();
     live::provide();
     actions::provide();
+    provide_context(ui::Needs(RwSignal::new(0)));
     view! {
         <Title formatter=|page| format!("{page} · FORGE") />
         <Router>

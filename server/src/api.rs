@@ -8,8 +8,8 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get};
 use axum::{Json, Router};
 use forge_engine::{
-    AuditListing, CostListing, CostQuery, OneTask, StoreError, SuggestionListing, TaskListing, WorkerListing,
-    parse_day, parse_zone,
+    AttentionListing, AuditListing, CostListing, CostQuery, OneTask, StoreError, SuggestionListing, TaskListing,
+    WorkerListing, parse_day, parse_zone,
 };
 use forge_model::BadValue;
 use forge_model::action::Refusal;
@@ -26,6 +26,7 @@ pub fn routes() -> Router<Arc<Shared>> {
         .route("/api/v1/tasks", get(tasks))
         .route("/api/v1/tasks/{id}", get(task))
         .route("/api/v1/suggestions", get(suggestions))
+        .route("/api/v1/attention", get(attention))
         .route("/api/v1/audit", get(audit))
         .route("/api/v1/workers", get(workers))
         .route("/api/v1/costs", get(costs))
@@ -93,6 +94,10 @@ async fn task(shared: State, Path(id): Path<String>, raw: RawQuery) -> Result<Js
 async fn suggestions(shared: State, raw: RawQuery) -> Result<Json<SuggestionListing>, ApiError> {
     let limit = Parameters::from(raw).parse("limit", forge_model::parse_count)?;
     Ok(Json(shared.engine.suggestion_listing(limit).await))
+}
+
+async fn attention(shared: State, raw: RawQuery) -> Result<Json<AttentionListing>, ApiError> {
+    Ok(Json(shared.engine.attention_listing(Parameters::from(raw).limit()?).await))
 }
 
 async fn audit(shared: State, raw: RawQuery) -> Result<Json<AuditListing>, ApiError> {

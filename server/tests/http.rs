@@ -16,11 +16,12 @@ const HOST: &str = "127.0.0.1:7420";
 const OUR_ORIGIN: (&str, &str) = ("origin", "http://127.0.0.1:7420");
 const TOKEN: (&str, &str) = ("authorization", "Bearer the-token");
 const SECRET: &str = "secret-1";
-const API_PATHS: [&str; 7] = [
+const API_PATHS: [&str; 8] = [
     "/api/v1/tasks",
     "/api/v1/tasks/a",
     "/api/v1/suggestions",
     "/api/v1/audit",
+    "/api/v1/attention",
     "/api/v1/workers",
     "/api/v1/costs",
     "/api/v1/events",

@@ -5,6 +5,7 @@ mod cards;
 mod cast;
 mod logs;
 mod scratch;
+mod terminal;
 mod tracker;
 mod worker;
 

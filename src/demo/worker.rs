@@ -10,11 +10,13 @@ use jiff::{SignedDuration, Timestamp};
 use super::cards::Cards;
 use super::cast::{CAST, Habit, Part, Project};
 use super::logs::{Activity, Logs};
+use super::terminal::Terminal;
 use super::tracker::Tracker;
 
 const COMMANDS: [&str; 6] =
     ["rg -n TODO src", "git diff --stat", "cargo check", "cargo test", "git log --oneline -5", "cargo clippy"];
 const DAWDLING: SignedDuration = SignedDuration::from_mins(3);
+const GLANCE: Duration = Duration::from_millis(200);
 const RISKY_COMMAND: &str = "sqlx migrate run --database-url $STAGING_URL";
 
 #[derive(Debug, clap::Args)]
@@ -63,7 +65,8 @@ pub async fn work(arguments: &Arguments) -> Result<()> {
         Project::Payments => Queue::Beads(Tracker::of(&arguments.root, part.project)),
     };
     let mut logs = Logs::open(&arguments.root, part)?;
-    println!("{} ({}), scripted for the FORGE demo", part.name, arguments.model);
+    let terminal = Terminal::open(if part.program == "codex" { '›' } else { '❯' })?;
+    terminal.say(format!("{} ({}), scripted for the FORGE demo", part.name, arguments.model));
 
     // The demo opens on a fleet that has been at work for a while.
     let mut since = Timestamp::now() - SignedDuration::from_mins(fastrand::i64(4..24));
@@ -78,24 +81,32 @@ pub async fn work(arguments: &Arguments) -> Result<()> {
             pause(2..4).await;
             continue;
         };
-        println!("\n❯ Work on {}: {}", bead.id, bead.title);
+        terminal.say(format!("Work on {}: {}", bead.id, bead.title));
         if part.habit == Habit::Asks {
-            println!("\n Bash command\n {RISKY_COMMAND}\n\n Do you want to proceed?\n ❯ 1. Yes\n   2. No");
+            terminal.change(|display| display.asking = Some(RISKY_COMMAND));
             logs.announce(Activity::AskingPermission, since)?;
-            pause(150..240).await;
+            while terminal.look().asking.is_some() {
+                tokio::time::sleep(GLANCE).await;
+            }
         }
+        terminal.change(|display| display.is_working = true);
         logs.announce(Activity::WorkingOn(&bead.id), Timestamp::now())?;
         if part.habit == Habit::Crashes {
             bail!("the connection to the model was reset");
         }
-        for _ in 0..fastrand::u8(4..24) {
+        for _ in (0..fastrand::u8(4..24)).take_while(|_| terminal.look().is_working) {
             let command = any_command();
-            println!("● Bash({command})");
+            terminal.say(format!("Bash({command})"));
             logs.record_call(command, Timestamp::now())?;
             pause(2..6).await;
         }
-        queue.close(&bead.id).await?;
-        println!("● Closed {}", bead.id);
+        if terminal.look().is_working {
+            queue.close(&bead.id).await?;
+            terminal.change(|display| display.is_working = false);
+        } else {
+            logs.announce(Activity::Idle, Timestamp::now())?;
+            pause(20..30).await;
+        }
         since = Timestamp::now();
         last_finished = since;
     }

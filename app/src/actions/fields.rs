@@ -40,6 +40,7 @@ pub(super) fn of(form: &Form) -> AnyView {
         }
         .into_any(),
         Form::Prioritise(_) => priority(Some(Priority::default())),
+        Form::Message(_) => view! { <Field label="Message"><textarea name="text" rows="5" required></textarea></Field> }.into_any(),
         Form::Depend(task) => task_picker(task.clone()),
     }
 }

@@ -1,8 +1,8 @@
 //! The forms, and the action that each stands for once it is filled in.
 
-use forge_model::action::{Action, Fields, NewTask, Prose, Refusal, TaskChange};
+use forge_model::action::{Action, Fields, NewTask, Order, Prose, Refusal, TaskChange};
 use forge_model::format::counted;
-use forge_model::ids::{TaskId, TaskKey};
+use forge_model::ids::{TaskId, TaskKey, WorkerId};
 use forge_model::task::Kind;
 use forge_model::workspace::Workspace;
 use forge_model::{Timestamp, refuse};
@@ -30,6 +30,7 @@ pub enum Form {
     Label(Vec<TaskKey>),
     Prioritise(Vec<TaskKey>),
     Depend(TaskKey),
+    Message(Vec<WorkerId>),
 }
 
 /// A field's value, by its name. It is empty if the form has no such field.
@@ -55,6 +56,8 @@ impl Form {
             Self::Defer(tasks) => (format!("Defer {}", subject(tasks)), one_step(tasks, "Defer")),
             Self::Label(tasks) => (format!("Label {}", subject(tasks)), one_step(tasks, "Apply")),
             Self::Prioritise(tasks) => (format!("Set the priority of {}", subject(tasks)), one_step(tasks, "Set")),
+            Self::Message(workers) if workers.len() == 1 => ("Send a message".into(), "Send"),
+            Self::Message(workers) => (format!("Send a message to {}", counted(workers.len(), "worker")), "Review"),
             Self::Depend(task) => (format!("Make {} wait on another task", task.id), "Add"),
         }
     }
@@ -71,6 +74,12 @@ impl Form {
                     .collect();
                 let task = NewTask { fields: fields(value), labels, parent: parent.clone(), ..NewTask::default() };
                 return Ok(Action::CreateTask { workspace: value("workspace").into(), task: Box::new(task) });
+            }
+            Self::Message(workers) => {
+                return Ok(Action::Steer {
+                    workers: workers.clone(),
+                    order: Order::Message { text: value("text") }.checked()?,
+                });
             }
             Self::Edit { task, from, .. } => {
                 let to = fields(value).unlike(from);

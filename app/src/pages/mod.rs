@@ -1,6 +1,8 @@
 mod detail;
 mod graph;
+mod inbox;
 mod overview;
+mod selection;
 mod spend;
 mod suggestions;
 mod tasks;

@@ -7,6 +7,7 @@ use forge_model::views::Overview;
 use forge_model::worker::{Worker, WorkerState};
 use leptos::prelude::*;
 
+use super::inbox::Inbox;
 use super::spend::SpendPanel;
 use super::suggestions::SuggestionsPanel;
 use super::tasks::TaskTable;
@@ -33,6 +34,7 @@ fn content(overview: Signal<Overview>) -> AnyView {
     view! {
         <Summary overview />
         <div class="overview">
+            <Inbox overview />
             <Panel id="workers" title="Workers" aside=|| view! { <a href="/workers">"All workers"</a> }>
                 <WorkerTable view=workers state=Signal::stored(None) />
             </Panel>
@@ -54,7 +56,7 @@ fn Summary(overview: Signal<Overview>) -> impl IntoView {
         (view.freshness.has_data() || !view.workers.is_empty())
             .then(|| view.workers.iter().filter(|worker| counts(worker)).count())
     };
-    let in_need = Memo::new(move |_| workers(|worker| worker.state.needs_a_person()));
+    let in_need = Memo::new(move |_| workers(|_| true).map(|_| overview.read().inbox.len()));
     let tasks = move |state: TaskState, words: &'static str| {
         let filter = StateFilter::Only(state);
         let count =
@@ -67,7 +69,7 @@ fn Summary(overview: Signal<Overview>) -> impl IntoView {
     };
     view! {
         <nav class="summary" aria-label="Summary">
-            <a href="/workers" class:trouble=move || { in_need.get() > Some(0) }>
+            <a href="#inbox" class:trouble=move || { in_need.get() > Some(0) }>
                 <strong>{move || or_unknown(in_need.get())}</strong>
                 {move || if in_need.get() == Some(1) { " needs you" } else { " need you" }}
             </a>

@@ -1,8 +1,9 @@
 //! The fleet, one worker a row.
 
+use forge_model::action::{Action, Order};
 use forge_model::format::{UNKNOWN, or_unknown};
 use forge_model::health::Freshness;
-use forge_model::ids::TaskKey;
+use forge_model::ids::{TaskKey, WorkerId};
 use forge_model::live::Topic;
 use forge_model::views::WorkersView;
 use forge_model::worker::{Agent, Worker, WorkerState};
@@ -10,6 +11,8 @@ use leptos::prelude::*;
 use strum::VariantArray;
 
 use super::places;
+use super::selection::{Selection, SelectionBar};
+use crate::actions::{Button, Form, use_actions};
 use crate::calls;
 use crate::links::{self, TasksPlace, parameter, use_parameters};
 use crate::live::live_view;
@@ -20,6 +23,7 @@ pub fn WorkersPage() -> impl IntoView {
     let parameters = use_parameters();
     let state = Memo::new(move |_| forge_model::parse_word(parameter(&parameters.read(), "state")?, "a state").ok());
     let content = move |view: Signal<WorkersView>| {
+        let selection = Selection::new();
         let count = move |wanted: Option<WorkerState>| {
             view.read().workers.iter().filter(|worker| wanted.is_none_or(|wanted| worker.state == wanted)).count()
         };
@@ -41,13 +45,31 @@ pub fn WorkersPage() -> impl IntoView {
         };
         view! {
             <nav class="tabs" aria-label="Worker states"><For each=tabs key=|tab| *tab children=tab /></nav>
-            <WorkerTable view state />
+            <WorkerTable view state selection />
+            <Orders view selection />
         }
         .into_any()
     };
     view! {
         <PageHeader title="Workers" />
         {live_view(&[Topic::Workers], Signal::stored(()), |()| calls::workers(), content)}
+    }
+}
+
+#[component]
+fn Orders(view: Signal<WorkersView>, selection: Selection<WorkerId>) -> impl IntoView {
+    let (actions, ticked) = (use_actions(), selection.ticked);
+    Effect::new(move || {
+        let view = view.read();
+        ticked.write().retain(|id| view.workers.iter().any(|worker| worker.id == *id));
+    });
+    let give = move |order| actions.submit(Action::Steer { workers: ticked.get(), order });
+    view! {
+        <SelectionBar selection label="Selected workers">
+            <Button label="Message" on_press=move || actions.ask(Form::Message(ticked.get())) />
+            <Button label="Interrupt" on_press=move || give(Order::Interrupt) />
+            <Button label="Stop…" on_press=move || give(Order::Kill) />
+        </SelectionBar>
     }
 }
 
@@ -59,10 +81,14 @@ const ALWAYS_SHOWN: [Option<WorkerState>; 3] =
 pub fn WorkerTable(
     #[prop(into)] view: Signal<WorkersView>,
     #[prop(into)] state: Signal<Option<WorkerState>>,
+    #[prop(optional)] selection: Option<Selection<WorkerId>>,
 ) -> impl IntoView {
     let rows = Memo::new(move |_| {
         let wanted = |worker: &&Worker| state.get().is_none_or(|state| worker.state == state);
         view.read().workers.iter().filter(wanted).cloned().collect::<Vec<_>>()
+    });
+    let in_panes = Signal::derive(move || {
+        rows.get().into_iter().filter(|worker| worker.pane.is_some()).map(|worker| worker.id).collect()
     });
     let freshness = Memo::new(move |_| view.read().freshness.clone());
     let nothing = move || match (freshness.get(), state.get()) {
@@ -87,6 +113,7 @@ pub fn WorkerTable(
                 <table class="table workers">
                     <thead>
                         <tr>
+                            {selection.map(|selection| view! { <th class="pick">{selection.checkbox("Select all".into(), in_panes)}</th> })}
                             <th class="name">"Worker"</th>
                             <th class="status">"State"</th>
                             <th class="doing">"Task"</th>
@@ -98,14 +125,19 @@ pub fn WorkerTable(
                             <th class="seen number">"Last active"</th>
                         </tr>
                     </thead>
-                    <Rows rows key=|worker: &Worker| worker.id.clone() cells />
+                    <Rows rows key=|worker: &Worker| worker.id.clone() cells=move |worker| cells(worker, selection) />
                 </table>
             </div>
         </Show>
     }
 }
 
-fn cells(worker: Worker) -> AnyView {
+fn cells(worker: Worker, selection: Option<Selection<WorkerId>>) -> AnyView {
+    let pick = selection.map(|selection| {
+        let own = || selection.checkbox(format!("Select {}", worker.name), Signal::stored(vec![worker.id.clone()]));
+        let checkbox = worker.pane.is_some().then(own);
+        view! { <td class="pick">{checkbox}</td> }
+    });
     let is_in_need = worker.state.needs_a_person();
     let place = format!("{} {}", worker.name, worker.pane.as_deref().unwrap_or("(no pane)"));
     let since = worker.state_since.filter(|_| worker.state != WorkerState::Working);
@@ -115,6 +147,7 @@ fn cells(worker: Worker) -> AnyView {
         .then(|| view! { <span class="cause capital">{worker.state_evidence.reason.clone()}</span> });
     let task = task(&worker);
     view! {
+        {pick}
         <th scope="row" class="name" class:in-need=is_in_need title=place>{worker.name}</th>
         <td class="status">
             <WorkerStateMark state=worker.state />

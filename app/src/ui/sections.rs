@@ -6,10 +6,16 @@ use leptos_meta::Title;
 
 use super::Time;
 
+/// How many items are in the inbox, for the tab's title.
+#[derive(Debug, Clone, Copy)]
+pub struct Needs(pub RwSignal<usize>);
+
 #[component]
 pub fn PageHeader(title: &'static str, #[prop(optional)] children: Option<Children>) -> impl IntoView {
+    let Needs(needs) = expect_context();
+    let tab_title = move || if needs.get() > 0 { format!("({}) {title}", needs.get()) } else { title.into() };
     view! {
-        <Title text=title />
+        <Title text=tab_title />
         <header class="page-header">
             <h1>{title}</h1>
             {children.map(|children| children())}

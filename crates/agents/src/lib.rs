@@ -2,3 +2,4 @@
 
 pub mod claude;
 pub mod command_line;
+pub mod screen;

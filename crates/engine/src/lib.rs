@@ -34,7 +34,9 @@ pub use forge_host::host_name;
 pub use forge_store::StoreError;
 pub use forge_tasks::{Location, cards, join_criteria, locate};
 pub use forge_workers::Tmux;
-pub use listings::{AuditListing, CostListing, OneTask, SuggestionListing, TaskListing, WorkerListing};
+pub use listings::{
+    AttentionListing, AuditListing, CostListing, OneTask, SuggestionListing, TaskListing, WorkerListing,
+};
 pub use snapshot::Snapshot;
 use state::{Event, State};
 

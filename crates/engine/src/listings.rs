@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use forge_costs::{Attribution, CostQuery};
 use forge_model::action::{AuditEntry, Refusal};
+use forge_model::attention::Item;
 use forge_model::health::{Source, Warning};
 use forge_model::ids::ConversationId;
 use forge_model::live::Topic;
@@ -13,7 +14,7 @@ use forge_model::suggest::{Suggestion, suggest};
 use forge_model::task::{self, TaskQuery, TaskRecord, TaskRow};
 use forge_model::worker::Worker;
 use forge_model::workspace::Workspace;
-use forge_model::{BadValue, format};
+use forge_model::{BadValue, Timestamp, format};
 use forge_store::StoreError;
 use serde::Serialize;
 
@@ -64,7 +65,20 @@ pub struct OneTask {
     pub warnings: Vec<Warning>,
 }
 
+#[derive(Debug, Serialize)]
+pub struct AttentionListing {
+    pub items: Vec<Item>,
+    pub warnings: Vec<Warning>,
+}
+
 impl Engine {
+    pub async fn attention_listing(&self, limit: Option<usize>) -> AttentionListing {
+        let (snapshot, warnings) = self.read_tasks_and_workers().await;
+        let mut items = snapshot.attention(Timestamp::now());
+        items.truncate(limit.unwrap_or(usize::MAX));
+        AttentionListing { items, warnings }
+    }
+
     pub async fn one_task(&self, id: &str, workspace: Option<&str>) -> Result<OneTask, Refusal> {
         let (snapshot, warnings) = self.read(Topic::Tasks, Source::Tasks).await;
         Ok(OneTask { task: self.task_record(&snapshot, snapshot.choose_task(id, workspace)?).await, warnings })
@@ -73,8 +87,7 @@ impl Engine {
     /// One for each idle worker, and then the next best tasks until there are `limit`.
     pub async fn suggestion_listing(&self, limit: Option<usize>) -> SuggestionListing {
         const USUAL_LIMIT: usize = 10;
-        let (snapshot, mut warnings) = self.read(Topic::Workers, Source::Tasks).await;
-        warnings.extend(snapshot.warnings.iter().filter(|warning| warning.source == Source::Workers).cloned());
+        let (snapshot, warnings) = self.read_tasks_and_workers().await;
         let mut suggestions = suggest(&snapshot.boards, &snapshot.workers, limit.unwrap_or(USUAL_LIMIT));
         let matched = suggestions.iter().filter(|suggestion| suggestion.worker.is_some()).count();
         suggestions.truncate(limit.unwrap_or(USUAL_LIMIT.max(matched)));
@@ -125,6 +138,12 @@ impl Engine {
                 .push(Warning::new(Source::Costs, "FORGE does not link calls to beads, so all spend is unattributed"));
         }
         Ok(CostListing { report, warnings })
+    }
+
+    async fn read_tasks_and_workers(&self) -> (std::sync::Arc<Snapshot>, Vec<Warning>) {
+        let (snapshot, mut warnings) = self.read(Topic::Workers, Source::Tasks).await;
+        warnings.extend(snapshot.warnings.iter().filter(|warning| warning.source == Source::Workers).cloned());
+        (snapshot, warnings)
     }
 
     async fn read(&self, topic: Topic, source: Source) -> (std::sync::Arc<Snapshot>, Vec<Warning>) {

@@ -4,11 +4,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use forge_costs::Today;
+use forge_model::Timestamp;
+use forge_model::attention::{self, Item, Situation};
 use forge_model::health::{Freshness, Source, Warning};
 use forge_model::ids::{TaskKey, WorkspaceName};
 use forge_model::live::{Revisions, Topic};
 use forge_model::task::{Board, BoardTask};
-use forge_model::worker::Worker;
+use forge_model::worker::{Pane, Worker};
 use forge_model::workspace::FolderMap;
 use forge_tasks::Location;
 
@@ -25,6 +27,7 @@ pub struct Snapshot {
     pub stores: Arc<[Location]>,
     pub folders: Arc<FolderMap>,
     pub workers: Arc<[Worker]>,
+    pub panes: Arc<[Pane]>,
     pub workers_freshness: Freshness,
     pub today: Arc<Today>,
     pub today_freshness: Freshness,
@@ -38,6 +41,11 @@ impl Snapshot {
 
     pub fn workspace(&self, name: &WorkspaceName) -> Option<(&Board, &Location)> {
         self.workspaces().find(|(board, _)| board.workspace.name == *name)
+    }
+
+    pub fn attention(&self, now: Timestamp) -> Vec<Item> {
+        let Self { boards, workers, workers_freshness, warnings, .. } = self;
+        attention::attention(Situation { boards, workers, workers_freshness, warnings, now })
     }
 
     pub fn task(&self, key: &TaskKey) -> Option<BoardTask<'_>> {

@@ -59,6 +59,7 @@ impl State {
             stores: Arc::default(),
             folders: Arc::default(),
             workers: Arc::default(),
+            panes: Arc::default(),
             workers_freshness: Freshness::Loading,
             today: Arc::default(),
             today_freshness: Freshness::Loading,
@@ -92,7 +93,7 @@ impl State {
             Event::Tasks(store, reading) if self.found.stores.contains_key(&store) => {
                 self.readings.insert(store, reading);
             }
-            Event::Fleet(fleet) => self.fleet = fleet,
+            Event::Fleet(fleet) => (self.current.panes, self.fleet) = (fleet.panes.as_slice().into(), fleet),
             Event::Spend(spend) => self.spend = spend,
             Event::CaughtUp(waiter) => drop(waiter.try_send(())),
             Event::Tasks(..) | Event::Tick => {}
@@ -103,7 +104,8 @@ impl State {
         {
             self.current.revisions.bump(topic);
         }
-        self.current.revisions != before.revisions
+        // Actions go by the panes, whose processes can change with nothing to show for it.
+        self.current.revisions != before.revisions || !Arc::ptr_eq(&self.current.panes, &before.panes)
     }
 
     /// Gives each store a name and a board, in the order of `found`.

@@ -4,6 +4,7 @@
 
 pub mod access;
 pub mod action;
+pub mod attention;
 pub mod format;
 pub mod graph;
 pub mod health;

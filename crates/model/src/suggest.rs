@@ -103,30 +103,11 @@ mod tests {
     use super::*;
     use crate::task::Task;
     use crate::task::testing::{NOW, board_at, task};
-    use crate::worker::Certainty;
+    use crate::worker::testing::worker;
     use crate::workspace::Tracker;
 
     fn idle(name: &str, tier: Tier, workspace: &str) -> Worker {
-        Worker {
-            id: name.into(),
-            name: name.into(),
-            agent: None,
-            model: None,
-            tier: Some(tier),
-            state: WorkerState::Idle,
-            state_evidence: Certainty::Exact.because("a test says so"),
-            state_since: None,
-            bead: None,
-            bead_title: None,
-            bead_workspace: None,
-            bead_evidence: None,
-            workspace: Some(workspace.into()),
-            folder: None,
-            pane: None,
-            conversation: None,
-            today: None,
-            last_activity: None,
-        }
+        Worker { tier: Some(tier), workspace: Some(workspace.into()), ..worker(name, WorkerState::Idle) }
     }
 
     fn suggestions(workers: &[Worker]) -> Vec<Suggestion> {

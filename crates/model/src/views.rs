@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Timestamp;
 use crate::action::{Fields, Move, Prose, Seen};
+use crate::attention::Item;
 use crate::graph::{Drawing, GraphQuery};
 use crate::health::{Freshness, Warning};
 use crate::ids::TaskKey;
@@ -17,6 +18,8 @@ use crate::workspace::Workspace;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Frame {
     pub is_demo: bool,
+    /// How many items are in the inbox.
+    pub needs: usize,
     pub warnings: Vec<Warning>,
 }
 
@@ -72,6 +75,7 @@ pub struct SpendView {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Overview {
+    pub inbox: Vec<Item>,
     pub workers: WorkersView,
     /// The best of the ready tasks.
     pub ready: TasksView,

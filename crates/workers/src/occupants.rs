@@ -54,11 +54,11 @@ impl Occupants {
 
     fn describe(&self, pane: ListedPane) -> Pane {
         let (occupant, pids) = match pane.dead {
-            true => (Occupant::Exited { status: pane.exit_status }, Vec::new()),
+            true => (Occupant::Exited { status: pane.exit_status, agent: None }, Vec::new()),
             false => (self.occupant(pane.pid), self.processes.family(pane.pid)),
         };
         let ListedPane { id, session, folder, last_output, bead_tag, .. } = pane;
-        Pane { id, session, folder, occupant, pids, last_output, bead_tag }
+        Pane { id, session, folder, occupant, pids, last_output, bead_tag, screen: None }
     }
 
     /// The agent nearest to the pane's own process, if there is one. Agents under it are its tools.

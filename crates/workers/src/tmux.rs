@@ -71,6 +71,20 @@ impl Tmux {
         }
     }
 
+    /// The visible rows of each pane, with their colours, from one process.
+    pub(crate) async fn capture(&self, panes: &[PaneId]) -> Result<Vec<String>, TmuxError> {
+        // New each time, so that no pane can print it.
+        let divider = format!("forge-{}", fastrand::u64(..));
+        let commands = panes.iter().map(|pane| {
+            ["capture-pane", "-p", "-e", "-t", &pane.target(), ";", "display", "-p", &divider]
+                .map(String::from)
+                .to_vec()
+        });
+        let commands = commands.collect::<Vec<_>>().join(&";".to_owned());
+        let printed = if panes.is_empty() { String::new() } else { self.run(commands).await? };
+        Ok(printed.split_terminator(&format!("{divider}\n")).map(Into::into).collect())
+    }
+
     pub(crate) async fn panes(&self) -> Result<Vec<ListedPane>, TmuxError> {
         let numbers = NUMBERS.map(|name| format!("#{{{name}}}"));
         // tmux does not escape these, so the separators are taken out of them.

@@ -28,7 +28,7 @@ impl Rig {
     }
 
     fn observe(&mut self) -> Fleet {
-        self.runtime.block_on(self.observer.observe())
+        self.runtime.block_on(self.observer.observe(&[]))
     }
 
     #[track_caller]
@@ -181,4 +181,35 @@ fn a_process_younger_than_the_status_file_is_not_the_worker() {
     let file = rig.scratch.write("status/a.json", json!({"worker_id": "a", "pid": std::process::id()}).to_string());
     std::fs::File::open(file).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
     assert_eq!(rig.observe().status_files[0].process, Liveness::Gone(std::process::id()));
+}
+
+#[test]
+fn forty_agents_cost_two_tmux_processes_and_quiet_ones_are_not_captured() {
+    let mut rig = Rig::new();
+    rig.scratch.stand_in("claude", "printf '────────\\n❯\\n────────\\n'; cat");
+    (0..40).for_each(|number| rig.start(&format!("agent-{number}"), "claude"));
+    let (real, log) = (rig.scratch.path("bin/tmux").read_link().unwrap(), rig.scratch.path("calls"));
+    rig.scratch.stand_in(
+        "tmux",
+        &format!("echo \"$*\" >> {}\necho END >> {0}\nexec {} \"$@\"", log.display(), real.display()),
+    );
+    // How many processes one look takes, and how many panes it captures.
+    let look = |rig: &mut Rig| {
+        rig.scratch.write("calls", "");
+        let read = rig
+            .observe()
+            .panes
+            .iter()
+            .filter(|pane| pane.screen.as_ref().is_some_and(|seen| seen.screen.input.is_some()))
+            .count();
+        let calls = std::fs::read_to_string(&log).unwrap();
+        assert!(calls.matches("END").count() <= 2);
+        (read, calls.matches("END").count(), calls.matches("capture-pane").count())
+    };
+    eventually("all are read and quiet", || (look(&mut rig) == (40, 1, 0)).then_some(()));
+    rig.scratch.tmux(&["send-keys", "-t", "=agent-7:", "x"]);
+    assert_eq!(
+        eventually("one is captured", || Some(look(&mut rig)).filter(|&(_, _, captured)| captured > 0)),
+        (40, 2, 1)
+    );
 }

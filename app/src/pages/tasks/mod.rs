@@ -1,9 +1,9 @@
 //! The queue as a list, a board or a tree, with one task's detail beside it.
 
 mod board;
+mod bulk;
 mod filters;
 mod notes;
-mod selection;
 mod table;
 
 use forge_model::format::grouped;
@@ -14,11 +14,12 @@ use forge_model::workspace::Workspace;
 use leptos::prelude::*;
 
 use board::Columns;
+use bulk::BulkActions;
 use filters::{Filters, StateTabs};
-use selection::{Selection, SelectionBar};
 pub use table::TaskTable;
 
 use super::detail::Detail;
+use super::selection::Selection;
 use crate::actions::{Button, Form, WriterNote, use_actions};
 use crate::calls;
 use crate::links::{TasksPlace, use_parameters};
@@ -77,7 +78,7 @@ fn content(view: Signal<TasksView>, place: Signal<TasksPlace>) -> AnyView {
         <Show when=move || !is_board.get() fallback=move || view! { <Columns view place /> }>
             <TaskTable view place selection />
             <Pager view place />
-            <SelectionBar selection />
+            <BulkActions selection />
         </Show>
     }
     .into_any()

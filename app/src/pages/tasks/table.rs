@@ -3,14 +3,14 @@
 use forge_model::Timestamp;
 use forge_model::format::or_unknown;
 use forge_model::health::Freshness;
-use forge_model::ids::TaskId;
+use forge_model::ids::{TaskId, TaskKey};
 use forge_model::task::{Branch, Kind, Score, Sort, TaskRow};
 use forge_model::views::TasksView;
 use leptos::prelude::*;
 
 use super::notes::{Nothing, StaleNotes};
-use super::selection::Selection;
 use crate::links::TasksPlace;
+use crate::pages::selection::Selection;
 use crate::ui::{Age, PriorityMark, ProgressMark, Rows, TaskStateMark, Time};
 
 const MOST_LABELS: usize = 3;
@@ -28,7 +28,7 @@ struct Line {
 #[derive(Clone, Copy)]
 struct Setting {
     place: Signal<TasksPlace>,
-    selection: Option<Selection>,
+    selection: Option<Selection<TaskKey>>,
     by_update: bool,
     is_excerpt: bool,
 }
@@ -39,7 +39,7 @@ pub fn TaskTable(
     #[prop(into)] view: Signal<TasksView>,
     place: Signal<TasksPlace>,
     #[prop(optional)] is_excerpt: bool,
-    #[prop(optional)] selection: Option<Selection>,
+    #[prop(optional)] selection: Option<Selection<TaskKey>>,
 ) -> impl IntoView {
     let rows = Memo::new(move |_| {
         let view = view.read();

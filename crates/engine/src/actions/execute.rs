@@ -50,6 +50,7 @@ impl<'a> Execution<'a> {
                 }
                 Ok(())
             }
+            Work::Steer { addressees, order } => self.engine.steer(&addressees, &order, &mut self.report).await,
             Work::Init { folder, prefix } => self.init(folder, prefix.as_deref()).await,
             Work::Import { folder, file } => self.import(&folder, &file).await,
             Work::Choose { folder, tracker } => self.choose(folder, tracker).await,

@@ -2,17 +2,19 @@
 
 mod execute;
 mod plan;
+mod steer;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use forge_model::access::Who;
-use forge_model::action::{Action, NewTask, Plan, Refusal, Reply, Report, Risk, TaskChange, Via};
+use forge_model::action::{Action, NewTask, Order, Plan, Refusal, Reply, Report, Risk, TaskChange, Via};
 use forge_model::ids::{PlanId, TaskKey};
 use forge_model::live::Topic;
 use forge_model::workspace::{Tracker, Writer};
 use forge_model::{Timestamp, refuse};
 use forge_tasks::Target;
+use forge_workers::Addressee;
 use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +30,7 @@ const PATIENCE_OF_A_PAGE: Duration = Duration::from_secs(45);
 enum Work {
     Create { place: Place, task: Box<NewTask> },
     Change { batches: Vec<(Place, Vec<Target>)>, change: TaskChange, unchanged: Vec<TaskKey>, cautions: Vec<String> },
+    Steer { addressees: Vec<Addressee>, order: Order },
     Init { folder: PathBuf, prefix: Option<String> },
     Import { folder: PathBuf, file: PathBuf },
     Choose { folder: String, tracker: Tracker },

@@ -42,13 +42,14 @@ impl<'a> Planner<'a> {
         match action {
             Action::CreateTask { workspace, task } => self.create(&workspace, &task),
             Action::ChangeTasks { tasks, change, seen } => self.change(tasks, change, seen),
+            Action::Steer { workers, order } => self.steer(workers, order),
             Action::InitCards { folder, prefix } => self.init(folder.into(), prefix),
             Action::ImportBeads { folder, file } => self.import(folder.into(), file.into()),
             Action::ChooseTracker { workspace, tracker } => self.choose(&workspace, tracker),
         }
     }
 
-    fn titled(&self, title: String, steps: Vec<Step>) -> Plan {
+    pub fn titled(&self, title: String, steps: Vec<Step>) -> Plan {
         Plan { id: self.id.clone(), title, steps, cautions: Vec::new(), usual_arguments: None }
     }
 

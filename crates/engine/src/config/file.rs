@@ -6,6 +6,7 @@ use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
+use forge_agents::screen::{LinePattern, Meaning, Sign};
 use forge_model::BadValue;
 use forge_model::lenient::Scalar;
 use forge_model::task::{Priority, Scoring, Weights};
@@ -37,9 +38,18 @@ struct WorkspaceEntry {
     tracker: Option<Parsed<Tracker>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct WorkersSection {
     patterns: Option<Vec<TextOr<PatternEntry>>>,
+    screens: Option<Vec<SignEntry>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SignEntry {
+    agent: Parsed<Agent>,
+    means: Parsed<Meaning>,
+    line: Parsed<LinePattern>,
 }
 
 #[derive(Deserialize)]
@@ -92,11 +102,14 @@ pub fn parse(text: &str, resolve: impl Fn(&Path) -> PathBuf) -> Result<Config, P
             NamePattern::new(&pattern, agent.map(|word| word.0), model, tier.map(|word| word.0))
         }
     };
-    let patterns = file.workers.and_then(|workers| workers.patterns).into_iter().flatten().map(pattern);
+    let sign = |entry: SignEntry| Sign { agent: entry.agent.0, meaning: entry.means.0, pattern: entry.line.0 };
+    let workers = file.workers.unwrap_or_default();
+    let patterns = workers.patterns.into_iter().flatten().map(pattern);
     Ok(Config {
         workspaces: file.workspaces.into_iter().flatten().map(workspace).collect(),
         scoring: scoring(file.task_value_scoring.unwrap_or_default()),
         patterns: patterns.chain(NamePattern::built_in()).collect(),
+        screen_signs: workers.screens.into_iter().flatten().map(sign).collect(),
     })
 }
 

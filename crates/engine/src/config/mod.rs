@@ -4,6 +4,7 @@ mod file;
 
 use std::path::{Path, PathBuf};
 
+use forge_agents::screen::Sign;
 use forge_host::files::{self, MIB};
 use forge_model::health::{Source, Warning};
 use forge_model::task::Scoring;
@@ -19,6 +20,7 @@ pub struct Config {
     pub scoring: Scoring,
     /// The configured patterns, then the built-in ones.
     pub patterns: Vec<NamePattern>,
+    pub screen_signs: Vec<Sign>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

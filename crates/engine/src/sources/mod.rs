@@ -33,8 +33,8 @@ pub fn follow_all(
     let (config, configs) = watch::channel(config);
     tasks.spawn(settings::follow(context.clone(), config));
     let nudges = Nudges::default();
-    tasks.spawn(tasks::follow(context.clone(), configs, store.clone(), nudges.clone()));
-    tasks.spawn(fleet::follow(context.clone()));
+    tasks.spawn(tasks::follow(context.clone(), configs.clone(), store.clone(), nudges.clone()));
+    tasks.spawn(fleet::follow(context.clone(), configs));
     tasks.spawn(spend::follow(context, store.clone()));
     nudges
 }
@@ -46,7 +46,8 @@ pub async fn read_once(
     only: Option<Location>,
     topics: &[Topic],
 ) -> Vec<Event> {
-    let fleet = async { if topics.contains(&Topic::Workers) { Some(fleet::read_once(options).await) } else { None } };
+    let fleet =
+        async { if topics.contains(&Topic::Workers) { Some(fleet::read_once(options, config).await) } else { None } };
     let spend = async {
         if topics.contains(&Topic::Costs) { Some(spend::read_once(options, store.clone()).await) } else { None }
     };

@@ -5,6 +5,7 @@ mod cards;
 mod change;
 mod limits;
 mod moves;
+mod order;
 mod rules;
 mod wording;
 
@@ -15,10 +16,11 @@ pub use cards::{Stamp, apply_to_card, draft_reason, new_card};
 pub use change::{Fields, NewTask, Prose, TaskChange};
 pub use limits::{MOST_TASKS, TEXT_LIMIT, TITLE_LIMIT};
 pub use moves::Move;
+pub use order::Order;
 pub use rules::{Seen, Verdict, check_change, check_new_task};
 pub use wording::Wording;
 
-use crate::ids::{PlanId, TaskKey, WorkspaceName};
+use crate::ids::{PlanId, TaskKey, WorkerId, WorkspaceName};
 use crate::workspace::Tracker;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,6 +34,10 @@ pub enum Action {
         change: TaskChange,
         /// For one task, how it stood when the person began.
         seen: Option<Seen>,
+    },
+    Steer {
+        workers: Vec<WorkerId>,
+        order: Order,
     },
     InitCards {
         folder: String,
@@ -64,7 +70,8 @@ impl Action {
         match self {
             Self::ChangeTasks { change: TaskChange::Assign { .. }, .. } => Risk::NeedsReview,
             Self::ChangeTasks { tasks, .. } if tasks.len() > 1 => Risk::NeedsReview,
-            Self::InitCards { .. } | Self::ImportBeads { .. } => Risk::NeedsReview,
+            Self::Steer { workers, order } if workers.len() == 1 && *order != Order::Kill => Risk::Small,
+            Self::Steer { .. } | Self::InitCards { .. } | Self::ImportBeads { .. } => Risk::NeedsReview,
             Self::ChangeTasks { .. } | Self::CreateTask { .. } | Self::ChooseTracker { .. } => Risk::Small,
         }
     }

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::Certainty::{Ambiguous, Exact, Inferred};
-use super::{AgentProcess, Evidence, Fleet, Liveness, NamePattern, Occupant, Pane, StatusFile, Tier, Worker, state};
+use super::{
+    AgentProcess, Evidence, Fleet, Liveness, NamePattern, Occupant, Pane, StatusFile, Tier, Worker, WorkerState, state,
+};
 use crate::ids::{ConversationId, TaskId, WorkspaceName};
 use crate::spend::ConversationSpend;
 use crate::task::{Board, BoardTask};
@@ -57,7 +59,10 @@ fn sightings<'a>(fleet: &'a Fleet, patterns: &[NamePattern]) -> Vec<Sighting<'a>
         }
     }
 
-    let is_certain = |index: usize| files[index].is_some() || matches!(fleet.panes[index].occupant, Occupant::Agent(_));
+    let is_certain = |index: usize| {
+        files[index].is_some()
+            || matches!(fleet.panes[index].occupant, Occupant::Agent(_) | Occupant::Exited { agent: Some(_), .. })
+    };
     // A session that is named like a worker is one worker, however many helper panes it has.
     let stands_for_its_session = |index: usize| {
         let session = &fleet.panes[index].session;
@@ -125,6 +130,9 @@ impl<'a> Sighting<'a> {
             agent: process.map(|process| process.agent).or_else(|| pattern?.agent),
             tier: pattern.and_then(|pattern| pattern.tier).or_else(|| Tier::of_model(model.as_ref()?)),
             model,
+            prompt: pane
+                .filter(|_| verdict.state == WorkerState::Waiting)
+                .and_then(|pane| pane.screen.as_ref()?.screen.prompt.clone()),
             state: verdict.state,
             state_evidence: verdict.evidence,
             state_since: verdict.since,

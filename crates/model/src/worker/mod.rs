@@ -4,7 +4,10 @@ mod crew;
 mod join;
 mod observed;
 mod pattern;
+mod screen;
 mod state;
+#[cfg(test)]
+pub(crate) mod testing;
 
 use std::str::FromStr;
 
@@ -13,8 +16,11 @@ use serde::{Deserialize, Serialize};
 
 pub use crew::{Crew, OnIt};
 pub use join::{Surroundings, join};
-pub use observed::{AgentProcess, Fleet, Liveness, Occupant, Pane, PaneId, SelfReport, StatusFile, StatusWord};
+pub use observed::{
+    AgentProcess, Fleet, Liveness, Occupant, Pane, PaneId, SeenScreen, SelfReport, StatusFile, StatusWord,
+};
 pub use pattern::NamePattern;
+pub use screen::{Input, Prompt, PromptKind, Screen};
 
 use crate::BadValue;
 use crate::ids::{ConversationId, TaskId, WorkerId, WorkspaceName};
@@ -34,6 +40,8 @@ pub struct Worker {
     pub state_evidence: Evidence,
     /// When the worker entered this state, if that is known.
     pub state_since: Option<Timestamp>,
+    /// What it is waiting at, if FORGE can read that.
+    pub prompt: Option<Prompt>,
     pub bead: Option<TaskId>,
     pub bead_title: Option<String>,
     /// The workspace that holds `bead`, if FORGE has found it.

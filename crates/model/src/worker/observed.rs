@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Agent;
+use super::{Agent, Screen};
 use crate::health::{Freshness, Warning};
 use crate::ids::{ConversationId, TaskId};
 
@@ -52,6 +52,15 @@ pub struct Pane {
     pub last_output: Option<Timestamp>,
     /// The pane's `@bead` option.
     pub bead_tag: Option<TaskId>,
+    /// For an agent.
+    pub screen: Option<SeenScreen>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SeenScreen {
+    pub screen: Screen,
+    /// Since when it has said this.
+    pub since: Option<Timestamp>,
 }
 
 /// What runs in a pane.
@@ -64,6 +73,8 @@ pub enum Occupant {
     Person,
     Exited {
         status: Option<i32>,
+        /// What ran here, if FORGE saw it.
+        agent: Option<Agent>,
     },
 }
 

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::Certainty::{Exact, Inferred};
-use super::{Evidence, Liveness, Occupant, Pane, StatusFile, StatusWord, WorkerState};
+use super::{Evidence, Liveness, Occupant, Pane, Screen, SeenScreen, StatusFile, StatusWord, WorkerState};
 
 /// Agents animate their screens while they work, so output this recent suggests work.
 const RECENT_OUTPUT: SignedDuration = SignedDuration::from_secs(10);
@@ -33,14 +33,15 @@ pub(super) fn last_activity(pane: Option<&Pane>, file: Option<&StatusFile>) -> O
 pub(super) fn verdict(pane: Option<&Pane>, file: Option<&StatusFile>, now: Timestamp) -> Verdict {
     ended(pane, file)
         .or_else(|| from_the_agent(pane?, file))
+        .or_else(|| from_the_screen(pane?, file))
         .or_else(|| from_the_status_file(pane, file?, now))
         .unwrap_or_else(|| from_output(pane, now))
 }
 
 fn ended(pane: Option<&Pane>, file: Option<&StatusFile>) -> Option<Verdict> {
     let reason = match (pane.map(|pane| &pane.occupant), file.map(|file| file.process)) {
-        (Some(Occupant::Exited { status: Some(status) }), _) => format!("Exited with status {status}"),
-        (Some(Occupant::Exited { status: None }), _) => "Its pane has exited".into(),
+        (Some(Occupant::Exited { status: Some(status), .. }), _) => format!("Exited with status {status}"),
+        (Some(Occupant::Exited { status: None, .. }), _) => "Its pane has exited".into(),
         // Launchers often record a short-lived process, so a busy pane outranks the file's.
         (None | Some(Occupant::Person), Some(Liveness::Gone(pid))) => format!("Process {pid} is gone"),
         _ => return None,
@@ -52,7 +53,8 @@ fn from_the_agent(pane: &Pane, file: Option<&StatusFile>) -> Option<Verdict> {
     let Occupant::Agent(process) = &pane.occupant else { return None };
     let report = process.report.as_ref()?;
     let state = report.state?;
-    if state == WorkerState::Idle && file.is_some_and(|file| file.status == StatusWord::Paused) {
+    let is_limited = pane.screen.as_ref().is_some_and(|seen| seen.screen.limit.is_some());
+    if state == WorkerState::Idle && (is_limited || is_paused(file)) {
         return None;
     }
     let reason = match &report.waiting_for {
@@ -60,6 +62,24 @@ fn from_the_agent(pane: &Pane, file: Option<&StatusFile>) -> Option<Verdict> {
         _ => format!("{} reports that it is {state}", process.agent.title()),
     };
     Some(Verdict::new(state, Exact.because(reason)).since(report.since))
+}
+
+fn is_paused(file: Option<&StatusFile>) -> bool {
+    file.is_some_and(|file| file.status == StatusWord::Paused)
+}
+
+fn from_the_screen(pane: &Pane, file: Option<&StatusFile>) -> Option<Verdict> {
+    let SeenScreen { screen, since } = pane.screen.as_ref()?;
+    let (state, reason) = match screen {
+        Screen { prompt: Some(prompt), .. } => (WorkerState::Waiting, prompt.kind.name()),
+        Screen { is_working: true, .. } => (WorkerState::Working, "Its screen shows it at work"),
+        Screen { limit: Some(limit), .. } => (WorkerState::Limited, limit.as_str()),
+        Screen { input: Some(_), .. } if !is_paused(file) => {
+            (WorkerState::Idle, "Its screen shows its input box, and no work")
+        }
+        _ => return None,
+    };
+    Some(Verdict::new(state, Inferred.because(reason)).since(*since))
 }
 
 fn from_the_status_file(pane: Option<&Pane>, file: &StatusFile, now: Timestamp) -> Option<Verdict> {

@@ -15,6 +15,7 @@ fn pane(number: u32, session: &str, occupant: Occupant) -> Pane {
         pids: vec![100 + number],
         last_output: Some(NOW),
         bead_tag: None,
+        screen: None,
     }
 }
 
@@ -148,7 +149,7 @@ fn states_without_a_report() {
         (vec![], vec![gone()], WorkerState::Dead),
         (vec![pane(0, "a", Occupant::Person)], vec![gone()], WorkerState::Dead),
         (vec![pane(0, "a", Occupant::Program)], vec![gone()], WorkerState::Working),
-        (vec![pane(0, "forge-a", Occupant::Exited { status: Some(1) })], vec![], WorkerState::Dead),
+        (vec![pane(0, "forge-a", Occupant::Exited { status: Some(1), agent: None })], vec![], WorkerState::Dead),
         (vec![], vec![file("a", StatusWord::Stopped)], WorkerState::Dead),
         (vec![], vec![StatusFile { has_task: false, ..file("a", StatusWord::Active) }], WorkerState::Idle),
     ];

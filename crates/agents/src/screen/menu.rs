@@ -1,0 +1,76 @@
+//! Finds the options of a menu at the bottom of a screen.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::Line;
+use super::patterns::Look;
+
+/// Hints and warnings can follow a live menu, but only this many lines of them.
+const MOST_LINES_BELOW: usize = 5;
+const CURSORS: [char; 3] = ['❯', '›', '●'];
+
+#[derive(Debug)]
+pub(super) struct Menu {
+    /// The line of its first option.
+    pub start: usize,
+    pub options: Vec<String>,
+    pub selected: Option<usize>,
+}
+
+pub(super) fn find(look: &Look, lines: &[Line<'_>]) -> Option<Menu> {
+    let (menu, end) = if look.row_menu.is_some() { in_a_row(look, lines) } else { in_a_column(lines) }?;
+    (lines[end..].iter().filter(|line| !line.inner().trim().is_empty()).count() <= MOST_LINES_BELOW).then_some(menu)
+}
+
+/// Only its background shows which option is selected.
+fn in_a_row(look: &Look, lines: &[Line<'_>]) -> Option<(Menu, usize)> {
+    static BACKGROUND: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\x1b\[(4[0-9]|10[0-7])[0-9;]*m").expect("it is a literal"));
+    let pattern = &look.row_menu.as_ref()?.0;
+    let (start, found) =
+        lines.iter().enumerate().rev().find_map(|(at, line)| Some((at, pattern.captures(&line.text)?.get(1)?)))?;
+    let options: Vec<String> =
+        found.as_str().split("   ").map(str::trim).filter(|option| !option.is_empty()).map(Into::into).collect();
+    let raw = lines[start].raw;
+    let behind = |words: &str| BACKGROUND.find_iter(&raw[..raw.find(words)?]).last().map(|code| code.as_str());
+    let selected =
+        options.iter().position(|option| behind(option).is_some_and(|colour| Some(colour) != behind("confirm")));
+    Some((Menu { start, options, selected }, start + 1))
+}
+
+/// The option's number, and its words.
+fn numbered(text: &str) -> Option<(usize, &str)> {
+    let (number, words) = text.trim_start().trim_start_matches(CURSORS).trim_start().split_once(". ")?;
+    Some((number.parse().ok()?, words.trim()))
+}
+
+fn in_a_column(lines: &[Line<'_>]) -> Option<(Menu, usize)> {
+    let text = |at: usize| lines[at].inner();
+    let is_blank = |at: &usize| text(*at).trim().is_empty();
+    let cursor = (0..lines.len()).rfind(|&at| text(at).trim_start().starts_with(CURSORS))?;
+    let Some((chosen, _)) = numbered(text(cursor)) else {
+        let start = (0..cursor).rfind(is_blank).map_or(0, |blank| blank + 1);
+        let end = (cursor..lines.len()).find(is_blank).unwrap_or(lines.len());
+        let options: Vec<String> =
+            (start..end).map(|at| text(at).trim().trim_start_matches(CURSORS).trim().into()).collect();
+        return (options.len() > 1).then_some((Menu { start, options, selected: Some(cursor - start) }, end));
+    };
+    let start = (0..=cursor).rfind(|&at| numbered(text(at)).is_some_and(|(number, _)| number == 1))?;
+    let (mut options, mut end) = (Vec::<String>::new(), start);
+    for at in start..lines.len() {
+        let next = options.len() + 1;
+        match (numbered(text(at)), options.last_mut()) {
+            (Some((number, words)), _) if number == next => options.push(words.into()),
+            // A long option wraps.
+            (_, Some(last)) if at == end && !is_blank(&at) && text(at).starts_with("    ") => {
+                *last += &format!(" {}", text(at).trim())
+            }
+            _ => continue,
+        }
+        end = at + 1;
+    }
+    let selected = chosen.checked_sub(1).filter(|&selected| selected < options.len());
+    (options.len() > 1).then_some((Menu { start, options, selected }, end))
+}

@@ -1,0 +1,105 @@
+//! What to look for on each agent's screen. It is data, in `patterns.json`, and the settings can add to it.
+
+use std::str::FromStr;
+use std::sync::LazyLock;
+
+use forge_model::BadValue;
+use forge_model::worker::{Agent, PromptKind};
+use regex::Regex;
+use serde::Deserialize;
+
+/// A regular expression that one line is matched against.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub struct LinePattern(pub(super) Regex);
+
+impl PartialEq for LinePattern {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.as_str() == other.0.as_str()
+    }
+}
+
+impl FromStr for LinePattern {
+    type Err = BadValue;
+
+    fn from_str(text: &str) -> Result<Self, BadValue> {
+        let regex = Regex::new(text).ok().filter(|regex| !regex.is_match(""));
+        regex
+            .map(Self)
+            .ok_or_else(|| BadValue::new(text, "a pattern", "a regular expression that an empty line does not match"))
+    }
+}
+
+impl TryFrom<String> for LinePattern {
+    type Error = BadValue;
+
+    fn try_from(text: String) -> Result<Self, BadValue> {
+        text.parse()
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, strum::Display, strum::VariantArray)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Meaning {
+    Working,
+    Limited,
+    Permission,
+    Trust,
+    Question,
+}
+
+impl Meaning {
+    pub(super) fn prompt_kind(self) -> Option<PromptKind> {
+        match self {
+            Self::Permission => Some(PromptKind::Permission),
+            Self::Trust => Some(PromptKind::Trust),
+            Self::Question => Some(PromptKind::Question),
+            Self::Working | Self::Limited => None,
+        }
+    }
+}
+
+impl FromStr for Meaning {
+    type Err = BadValue;
+
+    fn from_str(text: &str) -> Result<Self, BadValue> {
+        forge_model::parse_word(text, "a meaning")
+    }
+}
+
+/// A pattern from the settings.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Sign {
+    pub agent: Agent,
+    pub meaning: Meaning,
+    pub pattern: LinePattern,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Look {
+    agent: Agent,
+    /// A line of the input box. Its group is what has been typed.
+    pub input: LinePattern,
+    /// The line above the box, where earlier messages look just like it.
+    pub input_follows: Option<LinePattern>,
+    /// The line below a box whose every line matches `input`, and whose last is a status line.
+    pub input_ends: Option<LinePattern>,
+    pub placeholder: LinePattern,
+    /// The first line of a prompt. Without it, a prompt starts at its sign.
+    pub prompt_starts: Option<LinePattern>,
+    /// A menu whose options are side by side, in its first group.
+    pub row_menu: Option<LinePattern>,
+    pub interrupt_presses: Option<usize>,
+    pub signs: Vec<(Meaning, LinePattern)>,
+}
+
+impl Look {
+    pub fn of(agent: Agent) -> Option<&'static Self> {
+        static LOOKS: LazyLock<Vec<Look>> = LazyLock::new(|| {
+            serde_json::from_str(include_str!("patterns.json")).expect("every screen test reads this file")
+        });
+        LOOKS.iter().find(|look| look.agent == agent)
+    }
+}

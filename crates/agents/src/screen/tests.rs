@@ -1,0 +1,99 @@
+//! `screens/` holds captures of the real agents, run against a stand-in API.
+
+use std::fs;
+use std::path::Path;
+
+use forge_model::worker::PromptKind;
+
+use super::*;
+
+fn capture(name: &str) -> String {
+    fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("screens/{name}.txt"))).unwrap()
+}
+
+fn describe(screen: &Screen) -> &'static str {
+    match (screen.prompt.as_ref().map(|prompt| prompt.kind), screen.is_working, screen.input) {
+        (Some(PromptKind::Permission), ..) => "permission",
+        (Some(PromptKind::Trust), ..) => "trust",
+        (Some(PromptKind::Question), ..) => "question",
+        (None, true, _) => "working",
+        (None, false, Some(Input::Empty)) => "idle",
+        (None, false, Some(Input::HasText)) => "typed",
+        (None, false, None) => "unknown",
+    }
+}
+
+#[test]
+fn each_capture_is_what_its_name_says() {
+    for file in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("screens")).unwrap() {
+        let name = file.unwrap().path().file_stem().unwrap().to_str().unwrap().to_owned();
+        let (agent, expected) = name.split_once('-').unwrap();
+        let screen = read(agent.parse().unwrap(), &capture(&name), &[]);
+        assert_eq!(describe(&screen), expected, "{name}");
+        assert!(screen.prompt.is_none_or(|prompt| prompt.selected == Some(0) && !prompt.is_cut), "{name}");
+        assert!(!screen.is_working || screen.input == Some(Input::Empty), "{name}");
+    }
+}
+
+#[test]
+fn every_sample_pane_is_classified() {
+    for agent in ["claude", "codex", "gemini", "opencode"] {
+        let Some(folder) = forge_testkit::sample(&format!("agent-logs/{agent}/interactive")) else { return };
+        for file in fs::read_dir(folder).unwrap().map(|file| file.unwrap().path()) {
+            let Some(name) = file.file_stem().unwrap().to_str().unwrap().strip_prefix("pane-") else { continue };
+            let expected = match name {
+                "done" | "refused" => "idle",
+                "hook-review" => "question",
+                same => same,
+            };
+            let screen = read(agent.parse().unwrap(), &fs::read_to_string(&file).unwrap(), &[]);
+            assert_eq!(describe(&screen), expected, "{agent} {name}");
+        }
+    }
+}
+
+#[test]
+fn a_prompt_has_its_whole_command_and_the_agents_own_options() {
+    let expected = [
+        ("claude", "Bash command\nLook at the folder\ntouch notes.txt\nDo you want to proceed?", 4, "No"),
+        (
+            "codex",
+            "Would you like to run the following command?\nEnvironment: local\nReason: Create a notes file?\n$ touch notes.txt",
+            3,
+            "No, and tell Codex what to do differently (esc)",
+        ),
+        (
+            "gemini",
+            "? Shell  touch notes.txt\ntouch notes.txt\nAllow execution of [Shell]?",
+            3,
+            "No, suggest changes (esc)",
+        ),
+        ("opencode", "△ Permission required\n  # Shell command\n$ touch notes.txt", 3, "Reject"),
+    ];
+    for (agent, text, count, last) in expected {
+        let prompt = read(agent.parse().unwrap(), &capture(&format!("{agent}-permission")), &[]).prompt.unwrap();
+        assert_eq!(
+            (prompt.text.as_str(), prompt.options.len(), prompt.options[count - 1].as_str()),
+            (text, count, last)
+        );
+    }
+}
+
+#[test]
+fn an_old_prompt_above_the_input_box_is_not_a_prompt() {
+    for agent in ["claude", "codex", "gemini", "opencode"] {
+        let idle = capture(&format!("{agent}-idle"));
+        let both = capture(&format!("{agent}-permission")) + &idle;
+        assert_eq!(describe(&read(agent.parse().unwrap(), &both, &[])), "idle", "{agent}");
+    }
+}
+
+#[test]
+fn a_limit_counts_while_it_is_recent_and_the_settings_can_add_words() {
+    let screen = |above: &str| format!("{above}\n\n────────\n❯\n────────\n");
+    let limit = "  ⎿  You've hit your limit · resets 3pm (UTC)";
+    assert_eq!(read(Agent::ClaudeCode, &screen(limit), &[]).limit.unwrap(), "You've hit your limit · resets 3pm (UTC)");
+    assert_eq!(read(Agent::ClaudeCode, &screen(&format!("{limit}\na\nb\nc\nd")), &[]).limit, None);
+    let own = Sign { agent: Agent::ClaudeCode, meaning: Meaning::Limited, pattern: "Quota spent".parse().unwrap() };
+    assert!(read(Agent::ClaudeCode, &screen("Quota spent"), &[own]).limit.is_some());
+}

@@ -1,0 +1,66 @@
+//! What an agent's screen says that it is doing.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Screen {
+    pub prompt: Option<Prompt>,
+    pub is_working: bool,
+    /// The line that says a usage limit is reached, and when it ends.
+    pub limit: Option<String>,
+    /// Its input box, if that is showing.
+    pub input: Option<Input>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Input {
+    Empty,
+    HasText,
+}
+
+/// A menu that an agent has stopped at. These fields are the public JSON.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Prompt {
+    pub kind: PromptKind,
+    /// All that is shown above the options.
+    pub text: String,
+    /// The start of it has scrolled off the screen.
+    pub is_cut: bool,
+    pub options: Vec<String>,
+    /// The option that Enter would choose, from 0.
+    pub selected: Option<usize>,
+}
+
+impl Prompt {
+    /// Whether the two ask the same thing, wherever their cursors are.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        (self.kind, &self.text, &self.options) == (other.kind, &other.text, &other.options)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PromptKind {
+    Permission,
+    Trust,
+    Question,
+}
+
+impl PromptKind {
+    /// As in "it waits for …".
+    pub fn wanted(self) -> &'static str {
+        match self {
+            Self::Permission => "permission",
+            Self::Trust => "its folder to be trusted",
+            Self::Question => "an answer",
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Permission => "permission prompt",
+            Self::Trust => "folder trust prompt",
+            Self::Question => "question",
+        }
+    }
+}
