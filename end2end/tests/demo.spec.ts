@@ -1,4 +1,5 @@
 import fs from "node:fs";
+import { dialog, press, toast } from "../support/actions";
 import { expect, open, row, test } from "../support/fixtures";
 
 test("the demo is labelled, moves by itself and leaves nothing behind", async ({ page, machine }) => {
@@ -7,7 +8,7 @@ test("the demo is labelled, moves by itself and leaves nothing behind", async ({
   await expect(page.locator(".notice.demo")).toContainText("Demo");
   await expect(page.locator("#workers tbody tr")).toHaveCount(8);
   await expect(row(page.locator("#workers"), "sonnet-bravo")).toContainText("permission prompt");
-  await expect(row(page, "opencode-hotel").locator(".state")).toHaveText("dead");
+  await expect(row(page.locator("#workers"), "opencode-hotel").locator(".state")).toHaveText("dead");
   const calls = page.locator("#spend tfoot .calls");
   await expect(calls).not.toHaveText((await calls.textContent()) ?? "");
   await expect(page.locator(".notice.warning")).toHaveCount(0);
@@ -15,6 +16,32 @@ test("the demo is labelled, moves by itself and leaves nothing behind", async ({
   await page.goto("about:blank");
   await demo.stop("SIGINT");
   expect([fs.readdirSync(machine.path("tmp")), fs.readdirSync(machine.path("home"))]).toEqual([[], []]);
+});
+
+test("a prompt that a teammate has answered gets no second answer", async ({ page, machine, context }) => {
+  const demo = await machine.start(["demo"]);
+  await open(page, demo);
+  const teammate = await context.newPage();
+  await open(teammate, demo);
+  const [mine, theirs] = [page, teammate].map((tab) => row(tab.locator("#inbox"), "sonnet-bravo"));
+  await expect(mine).toContainText("sqlx migrate run");
+  await page.route("**/_page/overview", () => {});
+
+  await press(theirs, "No");
+  await expect(toast(teammate)).toContainText('Answered sonnet-bravo with "No"');
+  await press(mine, "Yes");
+  await expect(toast(page)).toContainText("no longer at that prompt, so no answer was sent");
+});
+
+test("ticked workers are interrupted, and stopped only after a look at the plan", async ({ page, machine }) => {
+  await open(page, await machine.start(["demo"]), "/workers?state=working");
+  await page.getByLabel("Select opus-alpha").check();
+  await press(page, "Interrupt");
+  await expect(toast(page)).toContainText("Interrupted opus-alpha");
+  await press(page, "Stop…");
+  await expect(dialog(page)).toContainText(/Stop opus-alpha.*shop-k2\.3 stays claimed/s);
+  await press(dialog(page), "Execute");
+  await expect(page.getByRole("link", { name: "all 7" })).toBeVisible();
 });
 
 test.describe("on a phone", () => {

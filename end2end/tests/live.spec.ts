@@ -1,3 +1,5 @@
+import fs from "node:fs";
+import { answer, press, toast } from "../support/actions";
 import { startClaude } from "../support/claude";
 import { connection, expect, open, peer, row, taskIds, test, watchForReload } from "../support/fixtures";
 
@@ -30,31 +32,39 @@ test("real bd, tmux and a transcript change the page with no reload", async ({ p
   await expectNoReload();
 });
 
-test("the real Claude Code, started by hand, shows its state and spend", async ({ page, machine }) => {
+test("the real Claude Code, started by hand, takes a message, and runs a command once it is approved", async ({
+  page,
+  machine,
+}) => {
   const claude = peer("FORGE_TEST_CLAUDE");
   machine.writeBeads("shop", [{ id: "shop-a", status: "in_progress", assignee: "by-hand" }]);
   await open(page, await machine.start(), "/workers");
   startClaude(machine, claude, "by-hand", "shop");
-  const worker = row(page, "by-hand");
+  const worker = row(page.locator(".workers"), "by-hand");
   const screen = () => machine.tmux("capture-pane", "-p", "-t", "=by-hand:");
   await expect(worker.locator(".state")).toHaveText("idle");
   await expect(worker).toContainText("Claude Code");
   await expect(worker).toContainText("shop-a");
 
   await expect.poll(screen).toContain("manual mode");
-  machine.tmux("send-keys", "-t", "=by-hand:", "-l", "Make a file.");
-  await expect.poll(screen).toContain("Make a file.");
-  machine.tmux("send-keys", "-t", "=by-hand:", "Enter");
+  await page.getByLabel("Select by-hand").check();
+  await press(page, "Message");
+  await answer(page, { Message: "-Make a file;\nthen stop;" }, "Send");
+  await expect(toast(page)).toContainText("Sent a message to by-hand");
+  expect(screen()).toMatch(/-Make a file;\s+then stop;/);
   await expect(worker.locator(".state")).toHaveText("working");
   await expect(worker.locator(".status .guess")).toHaveCount(0);
 
   machine.write("home/answer", "");
   await expect(worker).toContainText("permission prompt");
-  // It ignores keys for a moment after the prompt appears.
-  await expect(async () => {
-    machine.tmux("send-keys", "-t", "=by-hand:", "Enter");
-    await expect(worker.locator(".state")).toHaveText("idle", { timeout: 3_000 });
-  }).toPass();
+  await page.getByRole("link", { name: "Overview" }).click();
+  const item = row(page.locator("#inbox"), "by-hand");
+  await expect(item).toContainText(/for permission; it holds a P2\. shop-a.*touch notes\.txt/s);
+  await expect(page).toHaveTitle("(1) Overview · FORGE");
+  await press(item, "Yes");
+  await expect(toast(page)).toContainText('Answered by-hand with "Yes"');
+  await expect(page.locator("#inbox")).toBeHidden();
+  await expect.poll(() => fs.existsSync(machine.path("code/shop/notes.txt"))).toBe(true);
   await expect(worker.locator(".cost")).toHaveText("$0.50");
 });
 

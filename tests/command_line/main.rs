@@ -6,6 +6,7 @@ mod beads;
 mod cards;
 mod exchange;
 mod listings;
+mod steering;
 
 use std::path::Path;
 

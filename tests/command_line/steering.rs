@@ -1,0 +1,101 @@
+//! Typing into a real, private tmux server. The agents in it are stand-in scripts that record what reaches them.
+
+use std::fs;
+
+use forge_engine::{Engine, Environment, Options};
+use forge_model::access::Who;
+use forge_model::action::{Action, Order, Via};
+use forge_model::live::Topic;
+use forge_testkit::{Scratch, eventually};
+
+use crate::{check_failure, column, forge, json, scratch};
+
+/// It shows an input box, which holds text after any input but Enter.
+const AGENT: &str = r#"/bin/stty raw -echo; : > "$1"; typed=
+while printf '\033[?2004h\033[H\033[J────────\r\n❯ %s\r\n────────\r\n' "$typed"; keys=$(/bin/dd bs=4096 count=1 2>/dev/null); [ -n "$keys" ]; do
+  printf %s "$keys" >> "$1"; typed=text; [ "$keys" != "$(printf '\r')" ] || typed=
+done"#;
+
+fn start(scratch: &Scratch, sessions: &[&str]) {
+    for session in sessions {
+        scratch.tmux(&["new-session", "-d", "-s", session, &format!("claude {}", scratch.path(session).display())]);
+    }
+    let are_idle = || column(&json(scratch, &["workers"])["workers"], "state") == vec!["idle"; sessions.len()];
+    eventually("the agents are idle", || are_idle().then_some(()));
+}
+
+fn with_agents(sessions: &[&str]) -> Scratch {
+    let scratch = scratch();
+    scratch.stand_in("claude", AGENT);
+    start(&scratch, sessions);
+    scratch
+}
+
+fn received(scratch: &Scratch, session: &str) -> String {
+    fs::read_to_string(scratch.path(session)).unwrap()
+}
+
+#[test]
+fn a_message_reaches_only_its_own_pane_and_as_text_even_in_copy_mode() {
+    let scratch = with_agents(&["agent-10", "agent-1"]);
+    scratch.tmux(&["copy-mode", "-t", "=agent-1:"]);
+    assert_eq!(
+        forge(&scratch, &["worker", "send", "agent-1", "-n up;\r\n\x1b[201~\x03 #{pid} $(id);"]),
+        "Sent a message to agent-1"
+    );
+    assert_eq!(received(&scratch, "agent-1"), "\x1b[200~-n up;\r[201~ #{pid} $(id);\x1b[201~\r");
+
+    check_failure(&scratch, &["worker", "kill", "agent-1"], 1, "error: Nothing was stopped; --yes confirms it");
+    forge(&scratch, &["worker", "kill", "agent-1", "--yes"]);
+    check_failure(
+        &scratch,
+        &["worker", "send", "agent-1", "Hello"],
+        1,
+        "error: There is no worker agent-1; `forge workers` lists them",
+    );
+    assert_eq!(received(&scratch, "agent-10"), "");
+}
+
+#[test]
+fn nothing_is_sent_where_it_would_be_lost_fused_or_copied() {
+    let scratch = with_agents(&["alpha"]);
+    let send = ["worker", "send", "alpha", "Hello"];
+    let refusal = "error: alpha's pane has changed, has its input off or is synchronised, so nothing more was sent";
+    for (switch, back) in
+        [(["select-pane", "-d"], ["select-pane", "-e"]), (["setw", "synchronize-panes"], ["setw", "synchronize-panes"])]
+    {
+        scratch.tmux(&switch);
+        check_failure(&scratch, &send, 1, refusal);
+        scratch.tmux(&back);
+    }
+    scratch.tmux(&["send-keys", "half"]);
+    eventually("it shows", || scratch.tmux(&["capture-pane", "-p"]).contains("text").then_some(()));
+    check_failure(&scratch, &send, 1, "error: alpha has half-typed text, so nothing was sent");
+    check_failure(&scratch, &["worker", "interrupt", "alpha"], 1, "error: alpha is not working, so nothing was sent");
+    assert_eq!((received(&scratch, "alpha"), scratch.tmux(&["list-buffers"])), ("half".into(), String::new()));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_plan_does_not_reach_the_same_pane_number_of_a_restarted_server() {
+    let scratch = with_agents(&["alpha"]);
+    let environment = Environment::new(scratch.variables().into_iter().collect(), scratch.path("code")).unwrap();
+    let engine =
+        Engine::look(Options { environment, folders: Vec::new(), is_demo: false }, &[Topic::Workers]).await.unwrap();
+    let mut plans = Vec::new();
+    for order in [Order::Message { text: "Hello".into() }, Order::Kill] {
+        let action = Action::Steer { workers: vec![engine.snapshot().workers[0].id.clone()], order };
+        plans.push(engine.plan(Who::Owner, Via::Page, action).await.unwrap());
+    }
+    let old_server: u32 = scratch.tmux(&["display", "-p", "#{pid}", ";", "kill-server"]).trim().parse().unwrap();
+    let answers =
+        || scratch.command("tmux").arg("-S").arg(scratch.path("tmux.sock")).arg("has").output().unwrap().stderr;
+    eventually(&format!("server {old_server} has ended"), || answers().starts_with(b"no server running").then_some(()));
+    start(&scratch, &["alpha"]);
+    for plan in plans {
+        assert_eq!(engine.confirm(Who::Owner, &plan.id).await.lines(), ["alpha's pane is gone"]);
+    }
+    assert_eq!(
+        (received(&scratch, "alpha"), column(&json(&scratch, &["workers"])["workers"], "pane")),
+        (String::new(), vec!["%0"])
+    );
+}
