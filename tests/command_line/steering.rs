@@ -75,6 +75,21 @@ fn nothing_is_sent_where_it_would_be_lost_fused_or_copied() {
     assert_eq!((received(&scratch, "alpha"), scratch.tmux(&["list-buffers"])), ("half".into(), String::new()));
 }
 
+#[test]
+fn the_shell_under_a_suspended_agent_gets_nothing() {
+    let scratch = scratch();
+    scratch.stand_in("claude", r"printf '────────\n❯\n────────\n'; kill -STOP $$");
+    // Not a login shell, which would leave the scratch PATH.
+    scratch.tmux(&["new-session", "-d", "-s", "alpha", "bash", "--norc", ";", "send-keys", "claude", "Enter"]);
+    eventually("it has stopped", || scratch.tmux(&["capture-pane", "-p"]).contains("Stopped").then_some(()));
+    check_failure(
+        &scratch,
+        &["worker", "send", "alpha", "ls\nls"],
+        1,
+        "error: alpha's agent is suspended, so nothing more was sent",
+    );
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn a_plan_does_not_reach_the_same_pane_number_of_a_restarted_server() {
     let scratch = with_agents(&["alpha"]);

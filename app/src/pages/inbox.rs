@@ -71,6 +71,8 @@ fn remedies(item: &Item, can_write: bool) -> Vec<AnyView> {
         .filter(|_| can_write)
         .map(|task| doing(format!("Release {}", task.id), Action::change(task, TaskChange::Release)));
     match (item.kind, &item.prompt) {
+        (Need::AbandonedClaim, _) => release.into_iter().collect(),
+        _ if item.pane.is_none() => Vec::new(),
         (Need::Waiting, Some(prompt)) => {
             let answer = |(option, words): (usize, &String)| {
                 order(words.clone(), Order::Answer { prompt: prompt.clone(), option })
@@ -81,7 +83,6 @@ fn remedies(item: &Item, can_write: bool) -> Vec<AnyView> {
             vec![order(format!("Interrupt {name}"), Order::Interrupt), message]
         }
         (Need::Limited, _) => vec![message],
-        (Need::AbandonedClaim, _) => release.into_iter().collect(),
         (Need::Dead, _) => vec![order("Close its pane".into(), Order::Kill)],
         _ => Vec::new(),
     }

@@ -37,6 +37,7 @@ pub struct Item {
     /// The worker's name.
     pub worker: Option<String>,
     pub worker_id: Option<WorkerId>,
+    pub pane: Option<String>,
     pub bead: Option<TaskId>,
     pub workspace: Option<WorkspaceName>,
     pub priority: Option<Priority>,
@@ -48,8 +49,8 @@ pub struct Item {
 
 impl Item {
     fn new(kind: Need, title: String) -> Self {
-        let (worker, worker_id, bead, workspace, priority, since, prompt) = Default::default();
-        Self { kind, title, worker, worker_id, bead, workspace, priority, holds_up: 0, since, prompt }
+        let (worker, worker_id, pane, bead, workspace, priority, since, prompt) = Default::default();
+        Self { kind, title, worker, worker_id, pane, bead, workspace, priority, holds_up: 0, since, prompt }
     }
 
     fn of(self, worker: &Worker) -> Self {
@@ -57,6 +58,7 @@ impl Item {
             worker: Some(worker.name.clone()),
             worker_id: Some(worker.id.clone()),
             since: worker.state_since,
+            pane: worker.pane.clone(),
             ..self
         }
     }
@@ -143,7 +145,7 @@ impl<'a> Situation<'a> {
             }
             (WorkerState::Stuck, _) => Item::new(Need::Stuck, format!("{name} seems stuck")).holding(task),
             (WorkerState::Dead, Some(task)) if task.state() == TaskState::Active && on_it.is_empty() => {
-                Item::new(Need::AbandonedClaim, format!("{name} is dead, and {} is still claimed", task.id()))
+                Item::new(Need::AbandonedClaim, format!("{name} is dead, and its task is still claimed"))
                     .holding(Some(task))
             }
             (WorkerState::Dead, _) => Item::new(Need::Dead, format!("{name} is dead. {reason}")),
@@ -250,7 +252,7 @@ mod tests {
             "2 workers are at a usage limit: a test says so",
             "api-3 has waited 22 min for you; it holds a P0 and 2 tasks behind it",
             "api-1 has waited 22 min for you; it holds a P2",
-            "gone is dead, and b is still claimed; it holds a P2",
+            "gone is dead, and its task is still claimed; it holds a P2",
             "one and two are each on c",
             "late is working on old, which is closed",
             "idler is idle, and free is ready",

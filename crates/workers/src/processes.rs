@@ -19,6 +19,17 @@ pub struct Process {
     pub is_zombie: bool,
 }
 
+/// Whether a process has been stopped, as by Ctrl-Z.
+pub fn is_suspended(pid: u32) -> bool {
+    let (Ok(mut system), pid) = (System::new(), Pid::from_u32(pid)) else { return false };
+    system.refresh_processes_specifics(
+        ProcessesToUpdate::Some(&[pid]),
+        true,
+        ProcessRefreshKind::nothing().without_tasks(),
+    );
+    system.process(pid).is_some_and(|process| process.status() == ProcessStatus::Stop)
+}
+
 impl Processes {
     /// Lists all processes, but reads the command lines only of `roots` and their descendants.
     pub fn scan(roots: &[u32]) -> Self {

@@ -10,6 +10,7 @@ use forge_model::worker::{Agent, Input, Occupant, Pane, PaneId, Prompt, Screen};
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
 
+use crate::processes::is_suspended;
 use crate::{Tmux, TmuxError};
 
 /// How long an agent gets to show that it has taken a key.
@@ -191,6 +192,10 @@ impl Steering<'_> {
     async fn typing(&self, command: &str) -> Result<(), Refusal> {
         if !self.agent_runs() {
             refuse!("{}'s agent has ended, so nothing more was sent", self.to.name);
+        }
+        // Its last screen may still be showing, above a shell that would run the keys.
+        if self.to.agent.is_some_and(|(_, pid)| is_suspended(pid)) {
+            refuse!("{}'s agent is suspended, so nothing more was sent", self.to.name);
         }
         let takes_keys_alone = [("pane_dead", 0), ("pane_input_off", 0), ("pane_synchronized", 0)];
         self.guarded(&takes_keys_alone, &format!("copy-mode -q -t {} ; {command}", self.to.target())).await.map(drop)
