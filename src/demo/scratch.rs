@@ -50,6 +50,10 @@ impl Scratch {
         if let Some(tmux) = Variables::of_this_process().find("tmux") {
             symlink(tmux, programs.join("tmux"))?;
         }
+        if let Some(kept) = env::var_os("FORGE_DEMO_HOME") {
+            fs::create_dir_all(home(&self.root))?;
+            symlink(kept, home(&self.root).join(".forge"))?;
+        }
         environment(&self.root, "you")
     }
 
