@@ -89,7 +89,7 @@ impl Display {
                 "{} {:.70}\n{rule}\n{}",
                 self.cursor,
                 self.draft,
-                if self.is_working { "  (esc to interrupt)" } else { "" }
+                if self.is_working { "  working · esc to interrupt" } else { "" }
             ),
         };
         format!("\x1b[?2004h\x1b[H\x1b[J{}\n\n{rule}\n{bottom}", self.log.join("\n")).replace('\n', "\r\n")

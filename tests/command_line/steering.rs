@@ -86,8 +86,17 @@ fn the_shell_under_a_suspended_agent_gets_nothing() {
         &scratch,
         &["worker", "send", "alpha", "ls\nls"],
         1,
-        "error: alpha's agent is suspended, so nothing more was sent",
+        "error: alpha's agent is suspended or in the background, so nothing more was sent",
     );
+}
+
+#[test]
+fn an_agent_that_crashes_on_enter_has_not_taken_the_message() {
+    let scratch = scratch();
+    scratch.stand_in("claude", &AGENT.replace("|| typed=", "|| exit 1"));
+    start(&scratch, &["alpha"]);
+    let said = scratch.command(crate::NAME).args(["worker", "send", "alpha", "Hello"]).output().unwrap();
+    assert!(!said.status.success() && said.stderr.starts_with(b"error: Keys were sent, "));
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -129,6 +129,9 @@ impl<'a> Situation<'a> {
                 && (&other.bead, &other.bead_workspace) == (&worker.bead, &worker.bead_workspace)
         };
         let on_it: Vec<&Worker> = self.workers.iter().filter(shares_it).filter(|_| task.is_some()).collect();
+        let sees_all = *self.workers_freshness == Freshness::Live;
+        let is_first_on_it =
+            on_it.iter().find(|other| !other.state.needs_a_person()).is_some_and(|first| first.id == worker.id);
         let item = match (worker.state, task) {
             (WorkerState::Waiting, _) => {
                 let wanted = worker.prompt.as_ref().map_or("you", |prompt| prompt.kind.wanted());
@@ -144,7 +147,7 @@ impl<'a> Situation<'a> {
                 .holding(task)
             }
             (WorkerState::Stuck, _) => Item::new(Need::Stuck, format!("{name} seems stuck")).holding(task),
-            (WorkerState::Dead, Some(task)) if task.state() == TaskState::Active && on_it.is_empty() => {
+            (WorkerState::Dead, Some(task)) if task.state() == TaskState::Active && on_it.is_empty() && sees_all => {
                 Item::new(Need::AbandonedClaim, format!("{name} is dead, and its task is still claimed"))
                     .holding(Some(task))
             }
@@ -155,7 +158,7 @@ impl<'a> Situation<'a> {
             }
             // Two agents in one session share its claim only because FORGE cannot tell whose it is.
             (_, Some(task))
-                if !task.is_finished() && on_it[0].id == worker.id && on_it.iter().any(|other| other.name != *name) =>
+                if !task.is_finished() && is_first_on_it && on_it.iter().any(|other| other.name != *name) =>
             {
                 let names: Vec<String> = on_it.iter().map(|other| other.name.clone()).collect();
                 Item::new(Need::DuplicateClaim, format!("{} are each on {}", list(&names, "and"), task.id()))
@@ -177,7 +180,11 @@ impl<'a> Situation<'a> {
 
     fn idle(self) -> impl Iterator<Item = Item> {
         suggest(self.boards, self.workers, 0).into_iter().filter_map(move |suggestion| {
-            let worker = self.workers.iter().find(|worker| Some(&worker.name) == suggestion.worker.as_ref())?;
+            let worker = self
+                .workers
+                .iter()
+                .filter(|worker| worker.state == WorkerState::Idle)
+                .find(|worker| Some(&worker.name) == suggestion.worker.as_ref())?;
             let board = self.boards.iter().find(|board| board.workspace.name == suggestion.task.workspace)?;
             let title = format!("{} is idle, and {} is ready", worker.name, suggestion.task.id);
             Some(Item::new(Need::IdleWithReadyWork, title).of(worker).about(board.get(suggestion.task.id.as_str())))

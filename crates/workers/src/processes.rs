@@ -19,8 +19,14 @@ pub struct Process {
     pub is_zombie: bool,
 }
 
-/// Whether a process has been stopped, as by Ctrl-Z.
-pub fn is_suspended(pid: u32) -> bool {
+/// Whether keys typed in a process's terminal would go to something else: it is in the background, or stopped.
+pub fn is_out_of_reach(pid: u32) -> bool {
+    // After the command's name come its state, parent, group, session, terminal, and that terminal's foreground group.
+    let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
+    let fields: Vec<&str> = stat.rsplit_once(')').map_or("", |(_, rest)| rest).split_whitespace().collect();
+    if let [state, _, group, _, _, foreground, ..] = fields[..] {
+        return state == "T" || group != foreground;
+    }
     let (Ok(mut system), pid) = (System::new(), Pid::from_u32(pid)) else { return false };
     system.refresh_processes_specifics(
         ProcessesToUpdate::Some(&[pid]),

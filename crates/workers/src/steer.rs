@@ -10,7 +10,7 @@ use forge_model::worker::{Agent, Input, Occupant, Pane, PaneId, Prompt, Screen};
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
 
-use crate::processes::is_suspended;
+use crate::processes::is_out_of_reach;
 use crate::{Tmux, TmuxError};
 
 /// How long an agent gets to show that it has taken a key.
@@ -82,7 +82,12 @@ impl Steering<'_> {
                 back
             })
             .await?;
-            if !self.comes_to(|screen| cursor(screen) != Some(Some(selected))).await? {
+            let has_moved_on = self.comes_to(|screen| cursor(screen) != Some(Some(selected))).await;
+            // An answer can be what ends an agent, as when it is told not to trust a folder.
+            if selected == option && !self.agent_runs() {
+                return Ok(());
+            }
+            if !has_moved_on? {
                 refuse!("{name} still shows the same prompt; look at it before you answer again");
             }
             if selected == option {
@@ -147,17 +152,15 @@ impl Steering<'_> {
         ))
     }
 
-    /// An agent that ends has taken the key too, as when it is told not to trust a folder.
     async fn comes_to(&self, is_so: impl Fn(&Screen) -> bool) -> Result<bool, Refusal> {
         let deadline = Instant::now() + PATIENCE;
         while Instant::now() < deadline {
             sleep(GLANCE).await;
             match self.screen().await {
-                Ok(screen) if !is_so(&screen) => {}
-                Err(cause) if self.agent_runs() => {
-                    refuse!("Keys were sent, but what came of them is not known. {cause}")
-                }
-                Ok(_) | Err(_) => return Ok(true),
+                _ if !self.agent_runs() => refuse!("Keys were sent, and then {}'s agent ended", self.to.name),
+                Err(cause) => refuse!("Keys were sent, but what came of them is not known. {cause}"),
+                Ok(screen) if is_so(&screen) => return Ok(true),
+                Ok(_) => {}
             }
         }
         Ok(false)
@@ -194,8 +197,8 @@ impl Steering<'_> {
             refuse!("{}'s agent has ended, so nothing more was sent", self.to.name);
         }
         // Its last screen may still be showing, above a shell that would run the keys.
-        if self.to.agent.is_some_and(|(_, pid)| is_suspended(pid)) {
-            refuse!("{}'s agent is suspended, so nothing more was sent", self.to.name);
+        if self.to.agent.is_some_and(|(_, pid)| is_out_of_reach(pid)) {
+            refuse!("{}'s agent is suspended or in the background, so nothing more was sent", self.to.name);
         }
         let takes_keys_alone = [("pane_dead", 0), ("pane_input_off", 0), ("pane_synchronized", 0)];
         self.guarded(&takes_keys_alone, &format!("copy-mode -q -t {} ; {command}", self.to.target())).await.map(drop)

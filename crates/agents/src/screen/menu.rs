@@ -53,9 +53,16 @@ fn in_a_column(lines: &[Line<'_>]) -> Option<(Menu, usize)> {
     let Some((chosen, _)) = numbered(text(cursor)) else {
         let start = (0..cursor).rfind(is_blank).map_or(0, |blank| blank + 1);
         let end = (cursor..lines.len()).find(is_blank).unwrap_or(lines.len());
-        let options: Vec<String> =
-            (start..end).map(|at| text(at).trim().trim_start_matches(CURSORS).trim().into()).collect();
-        return (options.len() > 1).then_some((Menu { start, options, selected: Some(cursor - start) }, end));
+        let (mut options, mut selected) = (Vec::<String>::new(), None);
+        for at in start..end {
+            let words = text(at).trim().trim_start_matches(CURSORS).trim();
+            selected = selected.or((at == cursor).then_some(options.len()));
+            match options.last_mut().filter(|_| at != cursor && words.starts_with(char::is_lowercase)) {
+                Some(wrapped) => *wrapped += &format!(" {words}"),
+                None => options.push(words.into()),
+            }
+        }
+        return (options.len() > 1).then_some((Menu { start, options, selected }, end));
     };
     let start = (0..=cursor).rfind(|&at| numbered(text(at)).is_some_and(|(number, _)| number == 1))?;
     let (mut options, mut end) = (Vec::<String>::new(), start);

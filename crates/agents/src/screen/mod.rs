@@ -5,9 +5,10 @@ mod patterns;
 #[cfg(test)]
 mod tests;
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
-use forge_model::worker::{Agent, Input, Prompt, Screen};
+use forge_model::worker::{Agent, Input, Prompt, PromptKind, Screen};
 use regex::Regex;
 
 use patterns::Look;
@@ -18,6 +19,7 @@ const RECENT_LINES: usize = 4;
 /// With more lines than this below it, an input box is an old one, or an earlier message.
 const MOST_FOOTER_LINES: usize = 8;
 const DIM: &str = "\x1b[2m";
+const CURSOR: &str = "\x1b[7m";
 
 struct Line<'a> {
     /// With its colours.
@@ -65,12 +67,12 @@ pub fn read(agent: Agent, capture: &str, extra: &[Sign]) -> Screen {
         own.chain(look.signs.iter().map(|(meaning, pattern)| (*meaning, pattern))).collect();
 
     let input = input_box(look, &lines);
-    // An agent hides its input box while it asks, so a menu above one is only old text.
-    let menu = menu::find(look, &lines).filter(|menu| input.is_none_or(|(at, _)| at < menu.start));
+    // An agent hides its input box while it asks, so a menu above one or inside it is only text.
+    let menu = menu::find(look, &lines).filter(|menu| input.as_ref().is_none_or(|(rows, _)| rows.end <= menu.start));
     if let Some(prompt) = menu.and_then(|menu| prompt(look, &lines, menu, &signs)) {
         return Screen { prompt: Some(prompt), ..Screen::default() };
     }
-    let (above, below) = lines.split_at(input.map_or(lines.len(), |(at, _)| at));
+    let (above, below) = lines.split_at(input.as_ref().map_or(lines.len(), |(rows, _)| rows.start));
     let recent =
         || above.iter().rev().filter(|line| !line.inner().is_empty()).take(RECENT_LINES).chain(below.iter().skip(1));
     let find = |wanted| {
@@ -85,8 +87,8 @@ pub fn read(agent: Agent, capture: &str, extra: &[Sign]) -> Screen {
     }
 }
 
-/// The first line of the input box, and whether anything is typed in it.
-fn input_box(look: &Look, lines: &[Line<'_>]) -> Option<(usize, Input)> {
+/// The lines of the input box, and whether anything is typed in it.
+fn input_box(look: &Look, lines: &[Line<'_>]) -> Option<(Range<usize>, Input)> {
     let matches = |pattern: &LinePattern, at: usize| pattern.0.is_match(&lines[at].text);
     let rows = match &look.input_ends {
         Some(ends) => {
@@ -111,26 +113,39 @@ fn input_box(look: &Look, lines: &[Line<'_>]) -> Option<(usize, Input)> {
         let typed =
             look.input.0.captures(&text).and_then(|found| found.get(1)).map_or(text.as_str(), |typed| typed.as_str());
         let typed = typed.trim_matches([' ', '│']);
-        !typed.is_empty() && !look.placeholder.0.is_match(typed)
+        // The cursor comes after what is typed, and before a placeholder.
+        let is_before_cursor =
+            line.raw.rfind(CURSOR).zip(line.raw.find(typed)).is_some_and(|(cursor, text)| cursor > text);
+        !typed.is_empty() && (is_before_cursor || !look.placeholder.0.is_match(typed))
     };
     let input = if lines[rows.clone()].iter().any(has_text) { Input::HasText } else { Input::Empty };
     (lines[rows.end..].iter().filter(|line| !line.inner().is_empty()).count() <= MOST_FOOTER_LINES)
-        .then_some((rows.start, input))
+        .then_some((rows, input))
 }
 
 fn prompt(look: &Look, lines: &[Line<'_>], menu: menu::Menu, signs: &[(Meaning, &LinePattern)]) -> Option<Prompt> {
-    let top = look
-        .prompt_starts
-        .as_ref()
-        .map(|starts| lines[..menu.start].iter().rposition(|line| starts.0.is_match(&line.text)));
-    let from = top.flatten().unwrap_or(0);
-    // The first sign and not the last, so that a command which quotes one cannot hide its own start.
-    let (kind, sign) = signs.iter().find_map(|(meaning, sign)| {
+    let top = lines[..menu.start].iter().rposition(|line| look.prompt_starts.0.is_match(&line.text));
+    let from = top.unwrap_or(0);
+    let found = signs.iter().filter_map(|(meaning, sign)| {
         Some((meaning.prompt_kind()?, from + lines[from..].iter().position(|line| sign.0.is_match(&line.text))?))
-    })?;
-    let shown = lines[if top.is_some() { from } else { sign.min(menu.start) }..menu.start].iter().map(Line::inner);
-    let shown: Vec<&str> = shown.filter(|line| !line.is_empty()).collect();
-    let indent = shown.iter().map(|line| line.len() - line.trim_start_matches(' ').len()).min().unwrap_or(0);
-    let text = shown.iter().map(|line| &line[indent..]).collect::<Vec<_>>().join("\n");
-    Some(Prompt { kind, text, is_cut: top == Some(None), options: menu.options, selected: menu.selected })
+    });
+    let (kinds, places): (Vec<PromptKind>, Vec<usize>) = found.unzip();
+    let kind = *kinds.first()?;
+    // The highest sign, so that a command which quotes one cannot hide its own start.
+    let highest =
+        places.into_iter().min().filter(|&sign| look.text_starts_at_sign && top.is_some() && sign < menu.start);
+
+    let mut shown: Vec<&str> = Vec::new();
+    for line in lines[highest.unwrap_or(from)..menu.start].iter().map(Line::inner) {
+        // After a backslash, an empty line ends a command.
+        if !line.is_empty() || shown.last().is_some_and(|last| last.ends_with('\\')) {
+            shown.push(line);
+        }
+    }
+    let indents =
+        shown.iter().filter(|line| !line.is_empty()).map(|line| line.len() - line.trim_start_matches(' ').len());
+    let indent = indents.min().unwrap_or(0);
+    let text = shown.iter().map(|line| line.get(indent..).unwrap_or_default()).collect::<Vec<_>>().join("\n");
+    let is_cut = top.is_none() && kind == PromptKind::Permission;
+    Some(Prompt { kind, text, is_cut, options: menu.options, selected: menu.selected })
 }

@@ -23,10 +23,8 @@ impl FromStr for LinePattern {
     type Err = BadValue;
 
     fn from_str(text: &str) -> Result<Self, BadValue> {
-        let regex = Regex::new(text).ok().filter(|regex| !regex.is_match(""));
-        regex
-            .map(Self)
-            .ok_or_else(|| BadValue::new(text, "a pattern", "a regular expression that an empty line does not match"))
+        let regex = Regex::new(text).ok().filter(|_| !text.is_empty());
+        regex.map(Self).ok_or_else(|| BadValue::new(text, "a pattern", "a regular expression"))
     }
 }
 
@@ -87,8 +85,11 @@ pub(super) struct Look {
     /// The line below a box whose every line matches `input`, and whose last is a status line.
     pub input_ends: Option<LinePattern>,
     pub placeholder: LinePattern,
-    /// The first line of a prompt. Without it, a prompt starts at its sign.
-    pub prompt_starts: Option<LinePattern>,
+    /// A line that no prompt can contain, so that a prompt is whole if one is above it.
+    pub prompt_starts: LinePattern,
+    /// History can come between that line and the prompt.
+    #[serde(default)]
+    pub text_starts_at_sign: bool,
     /// A menu whose options are side by side, in its first group.
     pub row_menu: Option<LinePattern>,
     pub interrupt_presses: Option<usize>,

@@ -97,3 +97,26 @@ fn a_limit_counts_while_it_is_recent_and_the_settings_can_add_words() {
     let own = Sign { agent: Agent::ClaudeCode, meaning: Meaning::Limited, pattern: "Quota spent".parse().unwrap() };
     assert!(read(Agent::ClaudeCode, &screen("Quota spent"), &[own]).limit.is_some());
 }
+
+#[test]
+fn a_command_cannot_hide_its_own_start() {
+    let with_command = |command: &str| {
+        let real: Vec<String> = capture("codex-permission").lines().map(plain).collect();
+        real.join("\n").replace("  $ touch notes.txt", command)
+    };
+    let whole = with_command("  $ rm -rf a \\\n\n  Trust this folder?\n  Would you like to run this?");
+    let prompt = read(Agent::Codex, &whole, &[]).prompt.unwrap();
+    assert!(prompt.text.contains("$ rm -rf a \\\n\nTrust") && !prompt.is_cut && prompt.kind == PromptKind::Permission);
+    assert!(read(Agent::Codex, &whole[whole.find("  Trust this").unwrap()..], &[]).prompt.unwrap().is_cut);
+}
+
+#[test]
+fn what_a_person_types_or_an_agent_says_is_not_its_state() {
+    let check = |above: &str, typed: &str, expected| {
+        let screen = read(Agent::ClaudeCode, &format!("{above}\n────────\n❯ {typed}\n────────\n"), &[]);
+        assert_eq!((describe(&screen), screen.limit), (expected, None), "{above}{typed}");
+    };
+    check("", "why this?\n\n  ❯ No, exit\n  Yes, I trust this folder", "typed");
+    check("", "Try \"npm test\"\x1b[7m", "typed");
+    check("● On \"rate limit reached\" it waits until that resets. Press esc to interrupt.", "", "idle");
+}

@@ -32,6 +32,7 @@ pub(super) fn last_activity(pane: Option<&Pane>, file: Option<&StatusFile>) -> O
 
 pub(super) fn verdict(pane: Option<&Pane>, file: Option<&StatusFile>, now: Timestamp) -> Verdict {
     ended(pane, file)
+        .or_else(|| frozen(pane?, now))
         .or_else(|| from_the_agent(pane?, file))
         .or_else(|| from_the_screen(pane?, file))
         .or_else(|| from_the_status_file(pane, file?, now))
@@ -62,6 +63,17 @@ fn from_the_agent(pane: &Pane, file: Option<&StatusFile>) -> Option<Verdict> {
         _ => format!("{} reports that it is {state}", process.agent.title()),
     };
     Some(Verdict::new(state, Exact.because(reason)).since(report.since))
+}
+
+/// Agents animate their screens while they work, even through a long command.
+fn frozen(pane: &Pane, now: Timestamp) -> Option<Verdict> {
+    let last_output = pane.last_output.filter(|&at| now.duration_since(at) > STUCK_AFTER)?;
+    let reason = format!("Its screen shows work, and has not moved for over {} min", STUCK_AFTER.as_mins());
+    pane.screen
+        .as_ref()?
+        .screen
+        .is_working
+        .then(|| Verdict::new(WorkerState::Stuck, Inferred.because(reason)).since(Some(last_output)))
 }
 
 fn is_paused(file: Option<&StatusFile>) -> bool {

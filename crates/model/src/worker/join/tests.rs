@@ -3,7 +3,7 @@ use jiff::SignedDuration;
 use super::*;
 use crate::task::Task;
 use crate::task::testing::{NOW, board_at, task};
-use crate::worker::{Agent, PaneId, SelfReport, StatusWord, WorkerState};
+use crate::worker::{Agent, PaneId, Screen, SeenScreen, SelfReport, StatusWord, WorkerState};
 use crate::workspace::Tracker;
 
 fn pane(number: u32, session: &str, occupant: Occupant) -> Pane {
@@ -141,7 +141,9 @@ fn states_without_a_report() {
     let quiet = || Pane { last_output: long_ago, ..pane(0, "a", claude(None)) };
     let silent = || StatusFile { last_activity: long_ago, ..file("a", StatusWord::Active) };
     let gone = || StatusFile { process: Liveness::Gone(9), ..file("a", StatusWord::Active) };
+    let busy = Some(SeenScreen { screen: Screen { is_working: true, ..Screen::default() }, since: None });
     let cases = [
+        (vec![Pane { screen: busy, ..quiet() }], vec![], WorkerState::Stuck),
         (vec![pane(0, "a", claude(None))], vec![], WorkerState::Working),
         (vec![quiet()], vec![], WorkerState::Unknown),
         (vec![quiet()], vec![silent()], WorkerState::Stuck),
