@@ -11,5 +11,5 @@ pub use controls::{Choice, SearchField, Select, Tab};
 pub use fields::{Field, Picker};
 pub use marks::{Guess, Meter, OnItMark, PriorityMark, ProgressMark, TaskStateMark, WorkerStateMark, state_title};
 pub use rows::Rows;
-pub use sections::{Empty, Needs, PageHeader, Panel, StaleNote};
+pub use sections::{Empty, Needs, PageHeader, Panel, StaleNote, StaleNotes};
 pub use time::{Age, Time};

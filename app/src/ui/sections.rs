@@ -1,6 +1,7 @@
 //! The parts that a page is divided into.
 
 use forge_model::health::Freshness;
+use forge_model::workspace::Workspace;
 use leptos::prelude::*;
 use leptos_meta::Title;
 
@@ -62,4 +63,13 @@ pub fn StaleNote(#[prop(into)] what: String, freshness: Freshness) -> impl IntoV
         Freshness::Loading | Freshness::Live => return None,
     };
     Some(view! { <p class="stale-note">{what} {text}</p> })
+}
+
+/// A [`StaleNote`] for each workspace that needs one.
+#[component]
+pub fn StaleNotes(workspaces: Signal<Vec<Workspace>>) -> impl IntoView {
+    let workspaces = Memo::new(move |_| workspaces.get());
+    let note =
+        |known: Workspace| view! { <StaleNote what=format!("Tasks in {}", known.name) freshness=known.freshness /> };
+    move || workspaces.get().into_iter().map(note).collect_view()
 }

@@ -116,14 +116,9 @@ pub fn attention(situation: Situation<'_>) -> Vec<Item> {
     items
 }
 
-impl<'a> Situation<'a> {
-    fn task_of(self, worker: &Worker) -> Option<BoardTask<'a>> {
-        let board = self.boards.iter().find(|board| Some(&board.workspace.name) == worker.bead_workspace.as_ref())?;
-        board.get(worker.bead.as_ref()?.as_str())
-    }
-
+impl Situation<'_> {
     fn of_worker(self, worker: &Worker) -> Option<Item> {
-        let (name, task, reason) = (&worker.name, self.task_of(worker), &worker.state_evidence.reason);
+        let (name, task, reason) = (&worker.name, worker.task(self.boards), &worker.state_evidence.reason);
         let shares_it = |other: &&Worker| {
             other.state != WorkerState::Dead
                 && (&other.bead, &other.bead_workspace) == (&worker.bead, &worker.bead_workspace)

@@ -44,10 +44,7 @@ impl Occupants {
             self.scanned = Some((Instant::now(), live));
         }
         let panes: Vec<Pane> = listed.into_iter().map(|pane| self.describe(pane)).collect();
-        let agents = panes.iter().filter_map(|pane| match &pane.occupant {
-            Occupant::Agent(process) => Some((process.pid, process.report.clone())),
-            _ => None,
-        });
+        let agents = panes.iter().filter_map(Pane::agent).map(|process| (process.pid, process.report.clone()));
         self.agents = agents.collect();
         panes
     }

@@ -26,8 +26,6 @@ impl Screens {
     pub async fn read(&mut self, tmux: &Tmux, panes: &mut [Pane], signs: &[Sign]) {
         let has_new_signs = self.signs != signs;
         self.signs = signs.into();
-        let agent_in =
-            |pane: &Pane| if let Occupant::Agent(process) = &pane.occupant { Some(process.agent) } else { None };
         let is_due = |pane: &&Pane| {
             // tmux tells the time of output in whole seconds, so output in the second of a capture may be newer than it.
             let is_current =
@@ -35,7 +33,7 @@ impl Screens {
             has_new_signs || !self.known.get(&pane.id).is_some_and(is_current)
         };
         let due: Vec<(&Pane, Agent)> =
-            panes.iter().filter(is_due).filter_map(|pane| Some((pane, agent_in(pane)?))).collect();
+            panes.iter().filter(is_due).filter_map(|pane| Some((pane, pane.agent()?.agent))).collect();
         let captured_at = Timestamp::now();
         // A pane that has just gone fails the whole call, and the next look will not ask for it.
         let captures = tmux.capture(&due.iter().map(|(pane, _)| pane.id).collect::<Vec<_>>()).await.unwrap_or_default();

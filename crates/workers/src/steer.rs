@@ -6,7 +6,7 @@ use std::time::Duration;
 use forge_agents::screen::{self, Keys, Sign};
 use forge_model::action::{Order, Refusal};
 use forge_model::refuse;
-use forge_model::worker::{Agent, Input, Occupant, Pane, PaneId, Prompt, Screen};
+use forge_model::worker::{Agent, Input, Pane, PaneId, Prompt, Screen};
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
 
@@ -32,8 +32,7 @@ pub struct Addressee {
 
 impl Addressee {
     pub fn new(name: String, pane: &Pane) -> Self {
-        let agent =
-            if let Occupant::Agent(process) = &pane.occupant { Some((process.agent, process.pid)) } else { None };
+        let agent = pane.agent().map(|process| (process.agent, process.pid));
         Self { name, pane: pane.id, pane_process: pane.pids.first().copied(), agent }
     }
 

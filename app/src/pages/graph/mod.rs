@@ -22,7 +22,7 @@ use super::detail::Detail;
 use crate::calls;
 use crate::links::{GraphPlace, use_parameters};
 use crate::live::live_view;
-use crate::ui::{Empty, PageHeader, StaleNote};
+use crate::ui::{Empty, PageHeader, StaleNotes};
 
 const MOST_PATHS: usize = 3;
 
@@ -46,17 +46,10 @@ pub fn GraphPage() -> impl IntoView {
 
 fn content(view: Signal<GraphView>, place: Signal<GraphPlace>) -> AnyView {
     let legend = Memo::new(move |_| view.read().drawing.legend.clone());
-    let workspaces = Memo::new(move |_| view.read().workspaces.clone());
     let match_step = RwSignal::new(0);
-    let stale_notes = move || {
-        let notes = workspaces.get().into_iter();
-        notes
-            .map(|known| view! { <StaleNote what=format!("Tasks in {}", known.name) freshness=known.freshness /> })
-            .collect_view()
-    };
     view! {
         <Controls view place match_step />
-        {stale_notes}
+        <StaleNotes workspaces=Signal::derive(move || view.read().workspaces.clone()) />
         <Show when=move || !view.read().drawing.nodes.is_empty() fallback=move || move || nothing(&view.read(), place.get())>
             <div class="graph-notes">{move || notes(legend.get(), place)}</div>
             <Canvas view place match_step />

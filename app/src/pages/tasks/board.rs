@@ -5,10 +5,10 @@ use forge_model::task::{Kind, StateFilter, TaskRow, TaskState};
 use forge_model::views::{Arrangement, TasksView};
 use leptos::prelude::*;
 
-use super::notes::{Nothing, StaleNotes};
+use super::notes::Nothing;
 use super::table::waits;
 use crate::links::TasksPlace;
-use crate::ui::{PriorityMark, ProgressMark, Rows, TaskStateMark, state_title};
+use crate::ui::{PriorityMark, ProgressMark, Rows, StaleNotes, TaskStateMark, state_title};
 
 /// In the order of work, each with whether it is shown even when empty.
 const COLUMNS: [(TaskState, bool); 9] = [
@@ -52,7 +52,7 @@ pub fn Columns(view: Signal<TasksView>, place: Signal<TasksPlace>) -> impl IntoV
         }
     };
     view! {
-        <StaleNotes view />
+        <StaleNotes workspaces=Signal::derive(move || view.read().workspaces.clone()) />
         <Show when=move || !view.read().list.rows.is_empty() fallback=move || view! { <Nothing view place /> }>
             <div class="board"><For each=shown key=|state| *state children=column /></div>
         </Show>

@@ -9,18 +9,7 @@ use leptos::prelude::*;
 use crate::actions::{Button, use_actions};
 use crate::links::TasksPlace;
 use crate::pages::places;
-use crate::ui::{Empty, StaleNote, state_title};
-
-#[component]
-pub fn StaleNotes(view: Signal<TasksView>) -> impl IntoView {
-    let workspaces = Memo::new(move |_| view.read().workspaces.clone());
-    move || {
-        let notes = workspaces.get().into_iter();
-        notes
-            .map(|known| view! { <StaleNote what=format!("Tasks in {}", known.name) freshness=known.freshness /> })
-            .collect_view()
-    }
-}
+use crate::ui::{Empty, state_title};
 
 #[component]
 pub fn Nothing(view: Signal<TasksView>, place: Signal<TasksPlace>) -> impl IntoView {

@@ -8,10 +8,10 @@ use forge_model::task::{Branch, Kind, Score, Sort, TaskRow};
 use forge_model::views::TasksView;
 use leptos::prelude::*;
 
-use super::notes::{Nothing, StaleNotes};
+use super::notes::Nothing;
 use crate::links::TasksPlace;
 use crate::pages::selection::Selection;
-use crate::ui::{Age, PriorityMark, ProgressMark, Rows, TaskStateMark, Time};
+use crate::ui::{Age, PriorityMark, ProgressMark, Rows, StaleNotes, TaskStateMark, Time};
 
 const MOST_LABELS: usize = 3;
 /// Deeper rows are indented no further.
@@ -66,7 +66,7 @@ pub fn TaskTable(
     let is_one_workspace = move || view.read().workspaces.len() == 1 || place.read().query.workspace.is_some();
     let keys = Signal::derive(move || rows.read().iter().map(|line| line.row.key()).collect());
     view! {
-        <StaleNotes view />
+        <StaleNotes workspaces=Signal::derive(move || view.read().workspaces.clone()) />
         <Show when=move || !rows.read().is_empty() fallback=move || view! { <Nothing view place /> }>
             <div class="table-frame">
                 <table class="table tasks" class:excerpt=is_excerpt class:one-workspace=is_one_workspace class:tree=move || !view.read().branches.is_empty()>

@@ -8,7 +8,7 @@ mod untangle;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use forge_model::graph::{Drawing, Group, GroupFrame, Line, Link, NODE_HEIGHT, NODE_WIDTH, Placed, Scene};
+use forge_model::graph::{Drawing, Group, GroupFrame, Line, Link, NODE_HEIGHT, NODE_WIDTH, Placed, Scene, linked};
 use petgraph::unionfind::UnionFind;
 
 pub use layers::Cache;
@@ -88,10 +88,9 @@ pub fn draw(scene: Scene, cache: &Cache) -> Drawing {
 
 /// The nodes of each connected part, in order.
 fn linked_parts(count: usize, links: &[Link]) -> Vec<Vec<usize>> {
-    let (mut connected, mut is_linked) = (UnionFind::new(count), vec![false; count]);
+    let (mut connected, is_linked) = (UnionFind::new(count), linked(count, links));
     for link in links {
         connected.union(link.from, link.to);
-        (is_linked[link.from], is_linked[link.to]) = (true, true);
     }
     let mut parts: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
     for node in (0..count).filter(|&node| is_linked[node]) {

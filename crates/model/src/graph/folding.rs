@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::selection::Selection;
-use super::{GraphQuery, NODE_LIMIT};
+use super::{GraphQuery, NODE_LIMIT, linked};
 use crate::ids::{TaskKey, WorkspaceName};
 
 /// In a larger graph, tasks with no link stay inside their epic until it is unfolded: they would bury the links.
@@ -42,10 +42,7 @@ pub(super) fn homes(selection: &Selection<'_>, query: &GraphQuery) -> Vec<Home> 
         }
         is_marked
     };
-    let mut is_linked = vec![false; items.len()];
-    for link in &selection.links {
-        (is_linked[link.from], is_linked[link.to]) = (true, true);
-    }
+    let is_linked = linked(items.len(), &selection.links);
     let folding = Folding {
         selection,
         query,

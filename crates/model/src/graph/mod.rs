@@ -127,6 +127,15 @@ pub struct Link {
     pub is_across: bool,
 }
 
+/// For each of `count` nodes, whether any link touches it.
+pub fn linked(count: usize, links: &[Link]) -> Vec<bool> {
+    let mut is_linked = vec![false; count];
+    for link in links {
+        (is_linked[link.from], is_linked[link.to]) = (true, true);
+    }
+    is_linked
+}
+
 /// Where folding merges links, the last of these wins.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
 #[strum(serialize_all = "snake_case")]

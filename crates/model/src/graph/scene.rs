@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::folding::{self, Home, rest_key};
 use super::selection::{Item, Selection};
-use super::{GraphQuery, Group, Legend, Link, Look, Node, NodeKind, Scene};
+use super::{GraphQuery, Group, Legend, Link, Look, Node, NodeKind, Scene, linked};
 use crate::format::shorten;
 use crate::ids::{TaskKey, WorkspaceName};
 use crate::task::Board;
@@ -112,10 +112,7 @@ fn groups(
     epic_of: impl Fn(usize) -> Option<usize>,
     rests: BTreeMap<&WorkspaceName, usize>,
 ) -> Vec<Group> {
-    let mut is_linked = vec![false; nodes.len()];
-    for link in links {
-        (is_linked[link.from], is_linked[link.to]) = (true, true);
-    }
+    let is_linked = linked(nodes.len(), links);
     let mut by_epic: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
     let mut by_workspace: BTreeMap<WorkspaceName, Vec<usize>> = BTreeMap::new();
     for (workspace, count) in rests {

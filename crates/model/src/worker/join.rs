@@ -103,10 +103,7 @@ impl<'a> Sighting<'a> {
     }
 
     fn process(self) -> Option<&'a AgentProcess> {
-        match self {
-            Self::InPane(Pane { occupant: Occupant::Agent(process), .. }, _) => Some(process),
-            _ => None,
-        }
+        self.parts().0?.agent()
     }
 
     fn describe(self, around: Surroundings<'_>, claims: &Claims<'_>, shares_name: bool) -> Worker {

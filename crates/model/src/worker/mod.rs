@@ -10,6 +10,7 @@ mod state;
 pub(crate) mod testing;
 
 use std::str::FromStr;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -25,7 +26,7 @@ pub use screen::{Input, Prompt, PromptKind, Screen};
 use crate::BadValue;
 use crate::ids::{ConversationId, TaskId, WorkerId, WorkspaceName};
 use crate::spend::Totals;
-use crate::task::Priority;
+use crate::task::{Board, BoardTask, Priority};
 
 /// A worker as lists show it. These fields are the public JSON.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,6 +56,14 @@ pub struct Worker {
     /// What `conversation` has used today.
     pub today: Option<Totals>,
     pub last_activity: Option<Timestamp>,
+}
+
+impl Worker {
+    /// Its bead, if one of the boards has it.
+    pub fn task<'a>(&self, boards: &'a [Arc<Board>]) -> Option<BoardTask<'a>> {
+        let board = boards.iter().find(|board| Some(&board.workspace.name) == self.bead_workspace.as_ref())?;
+        board.get(self.bead.as_ref()?.as_str())
+    }
 }
 
 /// Why FORGE believes something, and how surely.

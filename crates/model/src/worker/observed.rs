@@ -56,6 +56,15 @@ pub struct Pane {
     pub screen: Option<SeenScreen>,
 }
 
+impl Pane {
+    pub fn agent(&self) -> Option<&AgentProcess> {
+        match &self.occupant {
+            Occupant::Agent(process) => Some(process),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SeenScreen {
     pub screen: Screen,

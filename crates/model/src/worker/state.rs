@@ -51,7 +51,7 @@ fn ended(pane: Option<&Pane>, file: Option<&StatusFile>) -> Option<Verdict> {
 }
 
 fn from_the_agent(pane: &Pane, file: Option<&StatusFile>) -> Option<Verdict> {
-    let Occupant::Agent(process) = &pane.occupant else { return None };
+    let process = pane.agent()?;
     let report = process.report.as_ref()?;
     let state = report.state?;
     let is_limited = pane.screen.as_ref().is_some_and(|seen| seen.screen.limit.is_some());
