@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use forge_costs::{Attribution, CostQuery};
 use forge_model::action::{AuditEntry, Refusal};
-use forge_model::attention::Item;
+use forge_model::attention::{Item, attention};
 use forge_model::health::{Source, Warning};
 use forge_model::ids::ConversationId;
 use forge_model::live::Topic;
@@ -74,7 +74,7 @@ pub struct AttentionListing {
 impl Engine {
     pub async fn attention_listing(&self, limit: Option<usize>) -> AttentionListing {
         let (snapshot, warnings) = self.read_tasks_and_workers().await;
-        let mut items = snapshot.attention(Timestamp::now());
+        let mut items = attention(snapshot.situation(Timestamp::now()));
         items.truncate(limit.unwrap_or(usize::MAX));
         AttentionListing { items, warnings }
     }

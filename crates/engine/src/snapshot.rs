@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use forge_costs::Today;
 use forge_model::Timestamp;
-use forge_model::attention::{self, Item, Situation};
+use forge_model::attention::Situation;
 use forge_model::health::{Freshness, Source, Warning};
 use forge_model::ids::{TaskKey, WorkspaceName};
 use forge_model::live::{Revisions, Topic};
@@ -43,9 +43,9 @@ impl Snapshot {
         self.workspaces().find(|(board, _)| board.workspace.name == *name)
     }
 
-    pub fn attention(&self, now: Timestamp) -> Vec<Item> {
+    pub fn situation(&self, now: Timestamp) -> Situation<'_> {
         let Self { boards, workers, workers_freshness, warnings, .. } = self;
-        attention::attention(Situation { boards, workers, workers_freshness, warnings, now })
+        Situation { boards, workers, workers_freshness, warnings, now }
     }
 
     pub fn task(&self, key: &TaskKey) -> Option<BoardTask<'_>> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use forge_model::Timestamp;
 use forge_model::access::Who;
-use forge_model::attention::{Item, Need};
+use forge_model::attention::inbox;
 use forge_model::graph::{self, GraphQuery};
 use forge_model::live::Topic;
 use forge_model::suggest::suggest;
@@ -14,7 +14,7 @@ use forge_model::views::{Arrangement, Frame, GraphView, Overview, SpendView, Tas
 use forge_model::worker::Crew;
 use jiff::tz::TimeZone;
 
-use crate::{Engine, Snapshot, layout};
+use crate::{Engine, layout};
 
 /// How long the first page waits for a source before it says "loading" instead.
 pub(crate) const PATIENCE: Duration = Duration::from_millis(800);
@@ -27,7 +27,11 @@ const MOST_CHOICES: usize = 200;
 impl Engine {
     pub async fn frame(&self, Who::Owner: Who) -> Frame {
         let snapshot = self.settled(Topic::Workers, PATIENCE).await;
-        Frame { is_demo: self.options.is_demo, needs: inbox(&snapshot).len(), warnings: snapshot.warnings.to_vec() }
+        Frame {
+            is_demo: self.options.is_demo,
+            needs: inbox(snapshot.situation(Timestamp::now())).len(),
+            warnings: snapshot.warnings.to_vec(),
+        }
     }
 
     pub async fn tasks_view(&self, Who::Owner: Who, question: TasksQuestion) -> TasksView {
@@ -83,7 +87,7 @@ impl Engine {
             tokio::join!(self.workers_view(who), self.tasks_view(who, best), self.spend_view(who));
         let suggestions = suggest(&self.snapshot().boards, &workers.workers, 0);
         Overview {
-            inbox: inbox(&self.snapshot()),
+            inbox: inbox(self.snapshot().situation(Timestamp::now())),
             workers,
             ready: TasksView { labels: Vec::new(), ..ready },
             spend,
@@ -113,13 +117,6 @@ impl Engine {
             searched: self.options.environment.transcript_folders().iter().map(|folder| shown(folder)).collect(),
         }
     }
-}
-
-/// The page has places of its own for suggestions and for failed sources.
-fn inbox(snapshot: &Snapshot) -> Vec<Item> {
-    let mut items = snapshot.attention(Timestamp::now());
-    items.retain(|item| !matches!(item.kind, Need::IdleWithReadyWork | Need::SourceUnhealthy));
-    items
 }
 
 fn shown(path: &Path) -> String {

@@ -97,16 +97,17 @@ pub struct Situation<'a> {
 
 /// Most urgent first. One cause gives one item.
 pub fn attention(situation: Situation<'_>) -> Vec<Item> {
-    // What tmux last showed may be long over.
-    let is_current = |worker: &&Worker| *situation.workers_freshness == Freshness::Live || worker.pane.is_none();
-    let workers: Vec<Worker> = situation.workers.iter().filter(is_current).cloned().collect();
+    let workers = situation.current_workers();
     let situation = Situation { workers: &workers, ..situation };
-    let of_workers = workers.iter().filter_map(|worker| situation.of_worker(worker));
-    let mut items: Vec<Item> = (situation.unhealthy_sources().into_iter())
-        .chain(situation.limited())
-        .chain(of_workers)
-        .chain(situation.idle())
-        .collect();
+    ranked(situation.unhealthy_sources().into_iter().chain(situation.troubles()).chain(situation.idle()).collect())
+}
+
+/// The part of [`attention`] that the page's inbox shows. The page has places of its own for the other kinds.
+pub fn inbox(situation: Situation<'_>) -> Vec<Item> {
+    ranked(Situation { workers: &situation.current_workers(), ..situation }.troubles())
+}
+
+fn ranked(mut items: Vec<Item>) -> Vec<Item> {
     items.sort_by_key(|item| {
         // A failed source and a usage limit stop everything. The last kinds stop nothing.
         let band = (!matches!(item.kind, Need::SourceUnhealthy | Need::Limited), item.kind > Need::Dead);
@@ -117,6 +118,16 @@ pub fn attention(situation: Situation<'_>) -> Vec<Item> {
 }
 
 impl Situation<'_> {
+    /// What tmux last showed may be long over.
+    fn current_workers(self) -> Vec<Worker> {
+        let is_current = |worker: &&Worker| *self.workers_freshness == Freshness::Live || worker.pane.is_none();
+        self.workers.iter().filter(is_current).cloned().collect()
+    }
+
+    fn troubles(self) -> Vec<Item> {
+        self.limited().into_iter().chain(self.workers.iter().filter_map(|worker| self.of_worker(worker))).collect()
+    }
+
     fn of_worker(self, worker: &Worker) -> Option<Item> {
         let (name, task, reason) = (&worker.name, worker.task(self.boards), &worker.state_evidence.reason);
         let shares_it = |other: &&Worker| {
