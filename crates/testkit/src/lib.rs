@@ -167,7 +167,14 @@ pub fn transcript_line(id: &str, at: &str, output: u64) -> String {
 
 /// A path in the sample data that lies beside the checkout, or `None` if the test must be skipped.
 pub fn sample(relative: &str) -> Option<PathBuf> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/samples").join(relative);
+    // Found as the test runs, since a shared build cache can hold this crate as another clone built it.
+    let here = std::env::current_dir().unwrap();
+    let path = here
+        .ancestors()
+        .find(|folder| folder.join("Cargo.lock").exists())
+        .unwrap()
+        .join("../shared/samples")
+        .join(relative);
     path.canonicalize().ok().or_else(|| skip("../shared/samples is absent"))
 }
 
