@@ -1,30 +1,43 @@
 //! `forge attention`
 
 use forge_engine::{AttentionListing, Engine};
+use forge_model::access::Who;
+use forge_model::action::Action;
 use forge_model::attention::Item;
+use forge_model::format::counted;
 use forge_model::live::Topic;
 
 use crate::Folders;
-use crate::output::{Format, printable};
+use crate::output::{self, Format, printable};
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
     folders: Folders,
+    /// Hide the item with this id, as --json gives it
+    #[arg(long, value_name = "ID")]
+    snooze: Option<String>,
+    /// For how long; 0 brings it back
+    #[arg(long, value_name = "N", default_value_t = 60, requires = "snooze")]
+    minutes: u16,
     #[command(flatten)]
     format: Format,
 }
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let engine = Engine::look(arguments.folders.options()?, &[Topic::Tasks, Topic::Workers]).await?;
+    if let Some(item) = arguments.snooze {
+        let report = engine.act(Who::Owner, Action::Snooze { item: item.into(), minutes: arguments.minutes }).await;
+        engine.close().await;
+        return Ok(output::say(&output::accept(report)?.done)?);
+    }
     let listing = engine.attention_listing(None).await;
     Ok(arguments.format.print(&listing, &listing.warnings, paragraphs)?)
 }
 
 fn paragraphs(listing: &AttentionListing) -> String {
-    if listing.items.is_empty() {
-        return "Nobody needs you.".into();
-    }
+    let nobody = listing.items.is_empty().then(|| "Nobody needs you.".into());
+    let snoozed = (!listing.snoozed.is_empty()).then(|| format!("{} snoozed.", counted(listing.snoozed.len(), "item")));
     let paragraph = |item: &Item| {
         let prompt = item.prompt.iter().flat_map(|prompt| {
             let options = (1..).zip(&prompt.options).map(|(number, option)| format!("{number}. {option}"));
@@ -32,5 +45,5 @@ fn paragraphs(listing: &AttentionListing) -> String {
         });
         printable(&item.title) + &prompt.map(|line| format!("\n    {}", printable(&line))).collect::<String>()
     };
-    listing.items.iter().map(paragraph).collect::<Vec<_>>().join("\n")
+    listing.items.iter().map(paragraph).chain(nobody).chain(snoozed).collect::<Vec<_>>().join("\n")
 }

@@ -1,28 +1,15 @@
-//! `forge init`, `forge import` and `forge export`
+//! `forge init --cards`, `forge import` and `forge export`
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow};
+use anyhow::Context;
 use forge_engine::{Engine, Environment, cards};
 use forge_model::access::Who;
 use forge_model::action::Action;
 use forge_model::format::counted;
 
 use crate::{Folders, output};
-
-#[derive(Debug, clap::Args)]
-pub struct Init {
-    /// Start cards in .ringmaster/
-    #[arg(long, required = true)]
-    cards: bool,
-    /// What the ids of new cards start with [default: bd]
-    #[arg(long)]
-    prefix: Option<String>,
-    /// The project's folder [default: here]
-    #[arg(value_name = "DIR")]
-    folder: Option<PathBuf>,
-}
 
 #[derive(Debug, clap::Args)]
 pub struct Import {
@@ -38,12 +25,8 @@ pub struct Export {
     to_beads: PathBuf,
 }
 
-pub async fn init(arguments: Init) -> anyhow::Result<()> {
-    let folder = Environment::of_this_process()?.resolve(&arguments.folder.unwrap_or_default());
-    folder.read_dir().map_err(|cause| {
-        anyhow!("the folder {} cannot be read: {}", folder.display(), forge_engine::describe(&cause))
-    })?;
-    act(Action::InitCards { folder: text(&folder)?, prefix: arguments.prefix }).await
+pub async fn init(folder: &Path, prefix: Option<String>) -> anyhow::Result<()> {
+    act(Action::InitCards { folder: text(folder)?, prefix }).await
 }
 
 pub async fn import(arguments: Import) -> anyhow::Result<()> {

@@ -31,7 +31,7 @@ pub struct Arguments {
 
 pub async fn run(Arguments { by, since, until, tz, format }: Arguments) -> anyhow::Result<()> {
     let query = CostQuery::new(by, since, until, tz.unwrap_or_else(TimeZone::system))?;
-    let topics: &[Topic] = if by == GroupBy::Worker { &[Topic::Costs, Topic::Workers] } else { &[Topic::Costs] };
+    let topics: &[Topic] = if by.goes_by_links() { &Topic::ALL } else { &[Topic::Costs] };
     let engine = Engine::look(Folders::default().options()?, topics).await?;
     let listing = engine.cost_listing(&query).await?;
     engine.close().await;

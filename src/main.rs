@@ -5,6 +5,10 @@ mod audit;
 mod cards;
 mod costs;
 mod demo;
+mod doctor;
+mod hook;
+mod init;
+mod logs;
 mod output;
 mod serve;
 mod suggest;
@@ -48,17 +52,23 @@ enum Command {
     Suggest(suggest::Arguments),
     /// List the workers in tmux and in status files
     Workers(workers::Arguments),
-    /// Send a message to a worker, interrupt it or kill it
+    /// Start, message, pause, resume or kill workers
     #[command(subcommand)]
     Worker(worker::Command),
     /// List who needs you, most urgent first
     Attention(attention::Arguments),
+    /// List what the workers and people have done, from the activity feed
+    Logs(logs::Arguments),
     /// Report what the agents have spent
     Costs(costs::Arguments),
     /// List the changes that were made through FORGE, newest first
     Audit(audit::Arguments),
-    /// Start cards, the task store that needs no tracker
-    Init(cards::Init),
+    /// Write commented settings for this machine; with --cards, start a task store that needs no tracker
+    Init(init::Arguments),
+    /// Say what FORGE finds here, what is wrong and how to fix it
+    Doctor(doctor::Arguments),
+    /// For an agent's SessionStart hook: tell FORGE which conversation it is in
+    Hook,
     /// Bring a beads file into this folder's cards
     Import(cards::Import),
     /// Write this folder's cards as a beads file
@@ -111,7 +121,13 @@ fn run(command: Command) -> anyhow::Result<()> {
             Command::Task(arguments) => task::run(*arguments).await,
             Command::Suggest(arguments) => suggest::run(arguments).await,
             Command::Audit(arguments) => audit::run(arguments).await,
-            Command::Init(arguments) => cards::init(arguments).await,
+            Command::Init(arguments) => init::run(arguments).await,
+            Command::Doctor(arguments) => doctor::run(arguments).await,
+            Command::Logs(arguments) => logs::run(arguments).await,
+            Command::Hook => {
+                hook::run();
+                Ok(())
+            }
             Command::Import(arguments) => cards::import(arguments).await,
             Command::Export(arguments) => cards::export(arguments),
             Command::Workers(arguments) => workers::run(arguments).await,

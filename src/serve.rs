@@ -46,6 +46,8 @@ pub async fn serve(options: Options, listening: Listening) -> anyhow::Result<()>
     let site = include!(concat!(env!("OUT_DIR"), "/site.rs"));
     let server = Server::bind(engine.clone(), site, reach, listening.port.unwrap_or(usual_port)).await?;
 
+    engine.announce(server.lan_addresses().first().copied().unwrap_or(server.local_address()));
+
     let link = |address, secret: &forge_engine::Secret| {
         let secret: String = form_urlencoded::byte_serialize(secret.reveal().as_bytes()).collect();
         format!("http://{address}/?token={secret}")

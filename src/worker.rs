@@ -1,12 +1,12 @@
-//! `forge worker`: steers workers in tmux.
+//! `forge worker`: starts and steers workers in tmux.
 
 use std::io::{self, IsTerminal};
+use std::path::Path;
 
 use anyhow::bail;
-use forge_engine::Engine;
+use forge_engine::{Engine, Snapshot};
 use forge_model::access::Who;
-use forge_model::action::{Action, Order, Via};
-use forge_model::ids::WorkerId;
+use forge_model::action::{Action, Order, Relink, Spawn, Via};
 use forge_model::live::Topic;
 use forge_model::worker::Worker;
 
@@ -14,18 +14,23 @@ use crate::{Folders, output};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
-    /// Type a message into an agent's input box, and see that it is taken
+    /// Start workers, each in a tmux session of its own
+    Spawn(Spawning),
+    /// Type a message into agents' input boxes, and see that it is taken
+    #[command(override_usage = "forge worker send <WORKER>... <TEXT>")]
     Send {
-        /// A worker's exact name, its pane (such as %3) or its id
-        worker: String,
-        #[arg(allow_hyphen_values = true)]
-        text: String,
+        /// Each worker's exact name, pane (such as %3) or id, and then the text
+        #[arg(value_name = "WORKER... TEXT", required = true, num_args = 2.., allow_hyphen_values = true)]
+        words: Vec<String>,
     },
+    /// Assign a task to a worker, and send it the task as a message
+    Assign { worker: String, task: String },
     /// Interrupt what agents are doing
-    Interrupt {
-        #[arg(required = true)]
-        workers: Vec<String>,
-    },
+    Interrupt(Chosen),
+    /// Interrupt workers, and offer them no work
+    Pause(Chosen),
+    /// End a pause, or try again after a usage limit
+    Resume(Chosen),
     /// Kill workers' panes; their tasks stay claimed
     Kill {
         #[arg(required = true)]
@@ -34,21 +39,80 @@ pub enum Command {
         #[arg(long, short)]
         yes: bool,
     },
+    /// Correct which bead or conversation a worker is linked to
+    Link {
+        worker: String,
+        #[command(flatten)]
+        to: Target,
+    },
+}
+
+#[derive(Debug, clap::Args)]
+#[group(required = true, multiple = false)]
+pub struct Chosen {
+    /// Each worker's exact name, pane (such as %3) or id
+    workers: Vec<String>,
+    /// Every worker that this applies to
+    #[arg(long)]
+    all: bool,
+}
+
+#[derive(Debug, clap::Args)]
+#[group(required = true, multiple = false)]
+pub struct Target {
+    /// The bead that it is on
+    #[arg(long, value_name = "ID")]
+    bead: Option<String>,
+    /// It is on no bead
+    #[arg(long)]
+    no_bead: bool,
+    /// The conversation that it is in
+    #[arg(long, value_name = "ID")]
+    conversation: Option<String>,
+    /// Drop the corrections
+    #[arg(long)]
+    automatic: bool,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Spawning {
+    /// claude, codex, opencode, gemini or a custom launcher [default: by the model]
+    #[arg(long, visible_alias = "agent", value_name = "NAME")]
+    launcher: Option<String>,
+    /// [default: workers.default_model in config.yaml, or the agent's own]
+    #[arg(long)]
+    model: Option<String>,
+    /// A workspace's name, or a folder [default: here]
+    #[arg(long, value_name = "NAME|DIR")]
+    workspace: Option<String>,
+    /// How many to start
+    #[arg(long, short = 'n', value_name = "N", default_value_t = 1)]
+    count: usize,
+    /// A bead to assign it and start it on
+    #[arg(long, visible_alias = "bead-ref", value_name = "ID")]
+    bead: Option<String>,
+    /// The tmux session's name, or for several the start of their names
+    #[arg(long, visible_alias = "session-name")]
+    name: Option<String>,
+    /// Replace a session of that name without asking
+    #[arg(long, short)]
+    yes: bool,
 }
 
 pub async fn run(command: Command) -> anyhow::Result<()> {
-    let (names, order, must_ask) = match command {
-        Command::Send { worker, text } => (vec![worker], Order::Message { text }, false),
-        Command::Interrupt { workers } => (workers, Order::Interrupt, false),
-        Command::Kill { workers, yes } => (workers, Order::Kill, !yes),
-    };
-    let engine = Engine::look(Folders::default().options()?, &[Topic::Tasks, Topic::Workers]).await?;
-    let snapshot = engine.snapshot();
-    let workers = names.iter().map(|name| find(&snapshot.workers, name)).collect::<anyhow::Result<_>>()?;
-    let plan = engine.plan(Who::Owner, Via::CommandLine, Action::Steer { workers, order }).await?;
-    if must_ask && !is_confirmed(&[vec![plan.title.clone()], plan.cautions].concat().join("; "))? {
+    let mut folders = Folders::default();
+    if let Command::Spawn(spawning) = &command {
+        let folder = spawning.workspace.as_deref().unwrap_or(".");
+        folders.folders.extend(Path::new(folder).is_dir().then(|| folder.into()));
+    }
+    let engine = Engine::look(folders.options()?, &[Topic::Tasks, Topic::Workers]).await?;
+    let is_agreed = matches!(command, Command::Kill { yes: true, .. } | Command::Spawn(Spawning { yes: true, .. }));
+    let plan = engine.plan(Who::Owner, Via::CommandLine, action(command, &engine.snapshot())?).await?;
+    let question = [vec![plan.title.clone()], plan.cautions.clone()].concat().join("; ");
+    if plan.is_destructive && !is_agreed && !is_confirmed(&question)? {
         engine.cancel(Who::Owner, &plan.id).await;
-        bail!("Nothing was stopped; --yes confirms it");
+        let cause: String = plan.cautions.iter().map(|caution| format!("{caution}. ")).collect();
+        bail!("{cause}Nothing was stopped; --yes confirms it");
     }
     let report = engine.confirm(Who::Owner, &plan.id).await;
     engine.close().await;
@@ -56,12 +120,60 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
     Ok(output::accept(report).map(drop)?)
 }
 
-fn find(workers: &[Worker], name: &str) -> anyhow::Result<WorkerId> {
+fn action(command: Command, snapshot: &Snapshot) -> anyhow::Result<Action> {
+    let all = &snapshot.workers;
+    let steer = |names: &[String], order| {
+        let workers = names.iter().map(|name| Ok(find(all, name)?.id.clone())).collect::<anyhow::Result<_>>()?;
+        Ok(Action::Steer { workers, order })
+    };
+    let steer_chosen = |chosen: Chosen, order: Order| {
+        // The terminal app spells it as a word.
+        if !chosen.all && (chosen.workers != ["all"] || all.iter().any(|worker| worker.name == "all")) {
+            return steer(&chosen.workers, order);
+        }
+        match order.all_among(all) {
+            workers if workers.is_empty() => {
+                bail!("There is no worker to {}", order.wording("").to_do.trim().to_lowercase())
+            }
+            workers => Ok(Action::Steer { workers, order }),
+        }
+    };
+    match command {
+        Command::Spawn(Spawning { launcher, model, workspace, count, bead, name, .. }) => {
+            let workspace = workspace.unwrap_or(".".into());
+            Ok(Action::Spawn(Spawn { launcher, model, workspace, count, bead: bead.map(Into::into), name }))
+        }
+        Command::Send { mut words } => {
+            let text = words.pop().unwrap_or_default();
+            steer(&words, Order::Message { text })
+        }
+        Command::Assign { worker, task } => {
+            let worker = find(all, &worker)?;
+            let own = worker.workspace.as_ref().and_then(|name| snapshot.workspace(name)?.0.get(&task));
+            let task = own.map_or_else(|| snapshot.choose_task(&task, None), Ok)?;
+            Ok(Action::Dispatch { task: task.key(), worker: worker.name.clone() })
+        }
+        Command::Interrupt(chosen) => steer_chosen(chosen, Order::Interrupt),
+        Command::Pause(chosen) => steer_chosen(chosen, Order::Pause),
+        Command::Resume(chosen) => steer_chosen(chosen, Order::Resume),
+        Command::Kill { workers, .. } => steer(&workers, Order::Kill),
+        Command::Link { worker, to } => {
+            let to = match to {
+                Target { conversation: Some(id), .. } => Relink::Conversation(id.into()),
+                Target { automatic: true, .. } => Relink::Automatic,
+                Target { bead, .. } => Relink::Bead(bead.map(Into::into)),
+            };
+            Ok(Action::Relink { worker: find(all, &worker)?.id.clone(), to })
+        }
+    }
+}
+
+fn find<'a>(workers: &'a [Worker], name: &str) -> anyhow::Result<&'a Worker> {
     let is_named = |worker: &&Worker| {
         [Some(worker.name.as_str()), worker.pane.as_deref(), Some(worker.id.as_str())].contains(&Some(name))
     };
     match workers.iter().filter(is_named).collect::<Vec<_>>()[..] {
-        [only] => Ok(only.id.clone()),
+        [only] => Ok(only),
         [] => bail!("There is no worker {name}; `forge workers` lists them"),
         ref several => {
             let panes: Vec<&str> = several.iter().filter_map(|worker| worker.pane.as_deref()).collect();

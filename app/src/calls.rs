@@ -2,10 +2,14 @@
 //!
 //! Their results are also written into the HTML, so anything that a role must not see is left out before they return.
 
+use forge_model::Timestamp;
 use forge_model::action::{Action, Reply, Report};
+use forge_model::activity::{Digest, FeedQuery};
 use forge_model::graph::GraphQuery;
-use forge_model::ids::{PlanId, TaskKey};
-use forge_model::views::{Frame, GraphView, Overview, TaskDetail, TasksQuestion, TasksView, WorkersView};
+use forge_model::ids::{PlanId, TaskKey, WorkerId};
+use forge_model::views::{
+    FeedView, Frame, GraphView, Overview, SpawnChoices, TaskDetail, TasksQuestion, TasksView, WorkerDetail, WorkersView,
+};
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
 
@@ -28,6 +32,36 @@ pub async fn overview() -> Result<Overview, ServerFnError> {
 pub async fn workers() -> Result<WorkersView, ServerFnError> {
     let Visit { engine, who, .. } = Visit::current()?;
     Ok(engine.workers_view(who).await)
+}
+
+#[server(name = LoadWorker, prefix = "/_page", endpoint = "worker", input = Json)]
+pub async fn worker(id: WorkerId) -> Result<WorkerDetail, ServerFnError> {
+    let Visit { engine, who, .. } = Visit::current()?;
+    Ok(engine.worker_detail(who, id).await)
+}
+
+#[server(name = LoadScreen, prefix = "/_page", endpoint = "screen", input = Json)]
+pub async fn screen(id: WorkerId) -> Result<String, ServerFnError> {
+    let Visit { engine, who, .. } = Visit::current()?;
+    Ok(engine.plain_screen(who, id).await)
+}
+
+#[server(name = LoadFeed, prefix = "/_page", endpoint = "feed", input = Json)]
+pub async fn feed(query: FeedQuery) -> Result<FeedView, ServerFnError> {
+    let Visit { engine, who, .. } = Visit::current()?;
+    Ok(engine.feed_view(who, query).await)
+}
+
+#[server(name = LoadDigest, prefix = "/_page", endpoint = "digest", input = Json)]
+pub async fn digest(since: Timestamp) -> Result<Digest, ServerFnError> {
+    let Visit { engine, who, .. } = Visit::current()?;
+    Ok(engine.digest(who, since).await)
+}
+
+#[server(name = LoadSpawnChoices, prefix = "/_page", endpoint = "spawn_choices", input = Json)]
+pub async fn spawn_choices() -> Result<SpawnChoices, ServerFnError> {
+    let Visit { engine, who, .. } = Visit::current()?;
+    Ok(engine.spawn_choices(who).await)
 }
 
 #[server(name = LoadTasks, prefix = "/_page", endpoint = "tasks", input = Json)]

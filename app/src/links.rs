@@ -1,7 +1,8 @@
 //! URLs. Every filter and selection has one.
 
+use forge_model::activity::FeedQuery;
 use forge_model::graph::{GraphQuery, Scope};
-use forge_model::ids::TaskKey;
+use forge_model::ids::{TaskKey, WorkerId};
 use forge_model::task::{StateFilter, TaskQuery};
 use forge_model::views::Arrangement;
 use forge_model::worker::WorkerState;
@@ -174,6 +175,37 @@ impl GraphPlace {
     }
 }
 
-pub fn workers(state: Option<WorkerState>) -> String {
-    url("/workers", state.map(|state| ("state", state.to_string())))
+/// What the Workers page shows.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct WorkersPlace {
+    pub state: Option<WorkerState>,
+    pub open: Option<WorkerId>,
+}
+
+impl WorkersPlace {
+    pub fn read(parameters: &[(String, String)]) -> Self {
+        let state = parameter(parameters, "state").and_then(|word| forge_model::parse_word(word, "a state").ok());
+        Self { state, open: parameter(parameters, "worker").map(Into::into) }
+    }
+
+    pub fn of(worker: WorkerId) -> Self {
+        Self::default().opening(Some(worker))
+    }
+
+    pub fn opening(self, open: Option<WorkerId>) -> Self {
+        Self { open, ..self }
+    }
+
+    pub fn url(&self) -> String {
+        let open = self.open.as_ref().map(|id| ("worker", id.to_string()));
+        url("/workers", self.state.map(|state| ("state", state.to_string())).into_iter().chain(open))
+    }
+}
+
+pub fn logs(query: &FeedQuery) -> String {
+    url("/logs", query.parameters())
+}
+
+pub fn events(screen: Option<WorkerId>) -> String {
+    url("/api/v1/events", screen.map(|id| ("screen", id.to_string())))
 }

@@ -8,11 +8,12 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get};
 use axum::{Json, Router};
 use forge_engine::{
-    AttentionListing, AuditListing, CostListing, CostQuery, OneTask, StoreError, SuggestionListing, TaskListing,
-    WorkerListing, parse_day, parse_zone,
+    AttentionListing, AuditListing, CostListing, CostQuery, FeedListing, OneTask, StoreError, SuggestionListing,
+    TaskListing, WorkerListing, parse_day, parse_zone,
 };
 use forge_model::BadValue;
 use forge_model::action::Refusal;
+use forge_model::activity::FeedQuery;
 use forge_model::task::TaskQuery;
 use jiff::tz::TimeZone;
 
@@ -29,6 +30,7 @@ pub fn routes() -> Router<Arc<Shared>> {
         .route("/api/v1/attention", get(attention))
         .route("/api/v1/audit", get(audit))
         .route("/api/v1/workers", get(workers))
+        .route("/api/v1/logs", get(logs))
         .route("/api/v1/costs", get(costs))
         .route("/api/v1/events", get(events::stream))
         .route("/api/{*rest}", any(async || refusal(StatusCode::NOT_FOUND, "there is no such route")))
@@ -106,6 +108,12 @@ async fn audit(shared: State, raw: RawQuery) -> Result<Json<AuditListing>, ApiEr
 
 async fn workers(shared: State, raw: RawQuery) -> Result<Json<WorkerListing>, ApiError> {
     Ok(Json(shared.engine.worker_listing(Parameters::from(raw).limit()?).await))
+}
+
+async fn logs(shared: State, raw: RawQuery) -> Result<Json<FeedListing>, ApiError> {
+    let (parameters, mut query) = (Parameters::from(raw), FeedQuery::default());
+    parameters.0.iter().try_for_each(|(name, value)| query.set(name, value))?;
+    Ok(Json(shared.engine.feed_listing(&query, parameters.limit()?.unwrap_or(DEFAULT_LIMIT)).await?))
 }
 
 async fn costs(shared: State, raw: RawQuery) -> Result<Json<CostListing>, ApiError> {

@@ -1,13 +1,16 @@
 //! The event stream: a snapshot of all revisions, then each change, with heartbeats between.
+//! With `?screen=WORKER`, it also carries that worker's terminal.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Extension;
+use axum::extract::RawQuery;
 use axum::response::IntoResponse;
 use axum::response::sse::{Event, Sse};
-use forge_engine::Snapshot;
+use forge_engine::{Snapshot, Watching};
 use forge_model::Timestamp;
+use forge_model::access::Who;
 use forge_model::live::{Baseline, HEARTBEAT_SECONDS, Heartbeat, Revisions, StreamEvent};
 use futures::{StreamExt, stream};
 use serde::Serialize;
@@ -27,13 +30,21 @@ struct Listener {
     shared: Arc<Shared>,
     credential: Credential,
     snapshots: watch::Receiver<Arc<Snapshot>>,
+    watching: Option<Watching>,
     told: Revisions,
     quiet_until: Instant,
     heartbeats: Interval,
 }
 
-pub async fn stream(state: State, Extension(credential): Extension<Credential>) -> impl IntoResponse {
-    let shared = state.0;
+pub async fn stream(
+    state: State,
+    Extension(credential): Extension<Credential>,
+    Extension(who): Extension<Who>,
+    RawQuery(query): RawQuery,
+) -> impl IntoResponse {
+    let (shared, query) = (state.0, query.unwrap_or_default());
+    let screen = form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == "screen");
+    let watching = screen.map(|(_, worker)| shared.engine.watch_worker(who, worker.as_ref().into()));
     let mut snapshots = shared.engine.subscribe();
     let told = snapshots.borrow_and_update().revisions;
     let baseline = event(&Baseline { build: shared.site.bundle().build, now: Timestamp::now(), revisions: told });
@@ -41,7 +52,7 @@ pub async fn stream(state: State, Extension(credential): Extension<Credential>) 
     let mut heartbeats = tokio::time::interval_at(Instant::now() + period, period);
     heartbeats.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let stopping = shared.stopping.clone().cancelled_owned();
-    let listener = Listener { shared, credential, snapshots, told, quiet_until: Instant::now(), heartbeats };
+    let listener = Listener { shared, credential, snapshots, watching, told, quiet_until: Instant::now(), heartbeats };
     let later =
         stream::unfold(listener, |mut listener| async { Some((stream::iter(listener.next().await?), listener)) });
     ([("x-accel-buffering", "no")], Sse::new(stream::iter([baseline]).chain(later.flatten()).take_until(stopping)))
@@ -58,6 +69,7 @@ impl Listener {
                 self.quiet_until = Instant::now() + COALESCE;
                 Some(current.changes_since(std::mem::replace(&mut self.told, current)).map(|change| event(&change)).collect())
             }
+            Some(change) = async { self.watching.as_mut()?.next().await } => Some(vec![event(&change)]),
             _ = self.heartbeats.tick() => {
                 self.credential.holder(&self.shared).await?;
                 Some(vec![event(&Heartbeat { now: Timestamp::now() })])

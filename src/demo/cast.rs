@@ -51,6 +51,12 @@ const fn part(name: &'static str, program: &'static str, model: &'static str, pr
     Part { name, program, model, project, habit }
 }
 
+/// A worker that a visitor has started. It has a process to itself, so its part is never freed.
+pub fn extra(name: &str, model: &str, folder: &Path) -> &'static Part {
+    let project = if folder.ends_with("payments") { Project::Payments } else { Project::Storefront };
+    Box::leak(part(name.to_owned().leak(), "claude", model.to_owned().leak(), project, Habit::Dawdles).into())
+}
+
 pub const CAST: [Part; 8] = [
     part("opus-alpha", "claude", "claude-opus-5-6", Project::Storefront, Habit::Steady),
     part("sonnet-bravo", "claude", "claude-sonnet-5-6", Project::Payments, Habit::Asks),

@@ -10,6 +10,8 @@ mod tracker;
 mod worker;
 
 use std::ffi::OsString;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
 
 use anyhow::anyhow;
 use forge_engine::{Environment, Options};
@@ -28,7 +30,16 @@ pub async fn run(listening: Listening) -> anyhow::Result<()> {
     Cards::of(scratch.root(), Project::Storefront, "planner")?.seed().await?;
     Tracker::of(scratch.root(), Project::Payments).seed()?;
     start_workers(&scratch, &environment).await?;
+    install_launcher(&environment)?;
     serve::serve(Options { environment, folders: Vec::new(), is_demo: true }, listening).await
+}
+
+/// So that a visitor can start more scripted workers.
+fn install_launcher(environment: &Environment) -> std::io::Result<()> {
+    let file = environment.forge_home.join("launchers/scripted");
+    fs::create_dir_all(environment.forge_home.join("launchers"))?;
+    fs::write(&file, include_str!("launcher.sh"))?;
+    fs::set_permissions(file, fs::Permissions::from_mode(0o755))
 }
 
 async fn start_workers(scratch: &Scratch, environment: &Environment) -> anyhow::Result<()> {

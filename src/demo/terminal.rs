@@ -19,6 +19,8 @@ pub struct Display {
     pub is_working: bool,
     /// A command that needs permission. An answer clears it.
     pub asking: Option<&'static str>,
+    /// A message has come.
+    pub has_heard: bool,
     selected: usize,
 }
 
@@ -53,7 +55,12 @@ impl Terminal {
     }
 
     pub fn say(&self, line: String) {
-        self.change(|display| display.log.push(format!("• {line}")));
+        self.change(|display| display.log.push(format!("\x1b[36m•\x1b[m {line}")));
+    }
+
+    pub fn show_result(&self, failed: bool) {
+        let result = if failed { "\x1b[31mExit code 1" } else { "\x1b[32mDone" };
+        self.change(|display| display.log.push(format!("  ⎿  {result}\x1b[m")));
     }
 }
 
@@ -67,7 +74,12 @@ impl Display {
             }
             (_, Some(_)) => {}
             ("\x1b", None) => self.is_working = false,
-            ("\r", None) if !self.is_pasting => self.log.push(format!("• Noted: {}", std::mem::take(&mut self.draft))),
+            ("\r", None) if !self.is_pasting => {
+                self.has_heard = true;
+                self.log.push(format!("• Noted: {:.100}", std::mem::take(&mut self.draft)));
+            }
+            // Arrows and other keys that are not text.
+            (key, None) if !self.is_pasting && key.starts_with(char::is_control) && !key.contains("\x1b[200~") => {}
             (text, None) => {
                 self.is_pasting = (self.is_pasting || text.contains("\x1b[200~")) && !text.contains("\x1b[201~");
                 self.draft += &text.replace("\x1b[200~", "").replace("\x1b[201~", "").replace(char::is_control, " ");
@@ -77,7 +89,7 @@ impl Display {
 
     fn drawn(&mut self) -> String {
         self.log.drain(..self.log.len().saturating_sub(LOG_LINES));
-        let rule = "─".repeat(80);
+        let rule = format!("\x1b[90m{}\x1b[m", "─".repeat(100));
         let option =
             |(index, words)| format!(" {} {}. {words}", if index == self.selected { '❯' } else { ' ' }, index + 1);
         let bottom = match self.asking {

@@ -4,11 +4,11 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use jiff::{SignedDuration, Timestamp};
 
 use super::cards::Cards;
-use super::cast::{CAST, Habit, Part, Project};
+use super::cast::{self, CAST, Habit, Part, Project};
 use super::logs::{Activity, Logs};
 use super::terminal::Terminal;
 use super::tracker::Tracker;
@@ -16,6 +16,7 @@ use super::tracker::Tracker;
 const COMMANDS: [&str; 6] =
     ["rg -n TODO src", "git diff --stat", "cargo check", "cargo test", "git log --oneline -5", "cargo clippy"];
 const DAWDLING: SignedDuration = SignedDuration::from_mins(3);
+const PATIENCE: SignedDuration = SignedDuration::from_mins(10);
 const GLANCE: Duration = Duration::from_millis(200);
 const RISKY_COMMAND: &str = "sqlx migrate run --database-url $STAGING_URL";
 
@@ -50,6 +51,11 @@ impl Queue {
         }
     }
 
+    /// As an agent would type it.
+    fn command(&self, arguments: &str) -> String {
+        format!("{} {arguments}", if matches!(self, Self::Beads(_)) { "br" } else { "forge task" })
+    }
+
     async fn close(&self, id: &str) -> Result<()> {
         match self {
             Self::Beads(tracker) => tracker.close(id),
@@ -59,7 +65,9 @@ impl Queue {
 }
 
 pub async fn work(arguments: &Arguments) -> Result<()> {
-    let part = CAST.iter().find(|part| part.name == arguments.name).context("the demo has no such worker")?;
+    let cast = CAST.iter().find(|part| part.name == arguments.name);
+    let folder = std::env::current_dir()?;
+    let part = cast.unwrap_or_else(|| cast::extra(&arguments.name, &arguments.model, &folder));
     let queue = match part.project {
         Project::Storefront => Queue::Cards(Cards::of(&arguments.root, part.project, part.name)?),
         Project::Payments => Queue::Beads(Tracker::of(&arguments.root, part.project)),
@@ -69,8 +77,8 @@ pub async fn work(arguments: &Arguments) -> Result<()> {
     terminal.say(format!("{} ({}), scripted for the FORGE demo", part.name, arguments.model));
 
     // The demo opens on a fleet that has been at work for a while.
-    let mut since = Timestamp::now() - SignedDuration::from_mins(fastrand::i64(4..24));
-    for minutes in (0..fastrand::i64(60..160)).rev() {
+    let mut since = Timestamp::now() - SignedDuration::from_mins(cast.map_or(0, |_| fastrand::i64(4..24)));
+    for minutes in (1..cast.map_or(0, |_| fastrand::i64(60..160))).rev() {
         logs.record_call(any_command(), since - SignedDuration::from_mins(minutes))?;
     }
     let mut last_finished = Timestamp::now();
@@ -81,15 +89,18 @@ pub async fn work(arguments: &Arguments) -> Result<()> {
             pause(2..4).await;
             continue;
         };
-        terminal.say(format!("Work on {}: {}", bead.id, bead.title));
+        terminal.say(format!("\x1b[1mWork on {}: {}\x1b[m", bead.id, bead.title));
+        logs.record_call(&queue.command(&format!("update {} --status in_progress", bead.id)), since)?;
         if part.habit == Habit::Asks {
+            let call = logs.start_call(RISKY_COMMAND, since + Duration::from_secs(1))?;
             terminal.change(|display| display.asking = Some(RISKY_COMMAND));
             logs.announce(Activity::AskingPermission, since)?;
             while terminal.look().asking.is_some() {
                 tokio::time::sleep(GLANCE).await;
             }
+            logs.end_call(&call, false, Timestamp::now())?;
         }
-        terminal.change(|display| display.is_working = true);
+        terminal.change(|display| (display.is_working, display.has_heard) = (true, false));
         logs.announce(Activity::WorkingOn(&bead.id), Timestamp::now())?;
         if part.habit == Habit::Crashes {
             bail!("the connection to the model was reset");
@@ -97,15 +108,23 @@ pub async fn work(arguments: &Arguments) -> Result<()> {
         for _ in (0..fastrand::u8(4..24)).take_while(|_| terminal.look().is_working) {
             let command = any_command();
             terminal.say(format!("Bash({command})"));
-            logs.record_call(command, Timestamp::now())?;
-            pause(2..6).await;
+            let (call, failed) =
+                (logs.start_call(command, Timestamp::now())?, command == "cargo test" && fastrand::bool());
+            tokio::time::sleep(Duration::from_millis(fastrand::u64(1_500..5_000))).await;
+            logs.end_call(&call, failed, Timestamp::now())?;
+            terminal.show_result(failed);
         }
         if terminal.look().is_working {
+            logs.record_call(&queue.command(&format!("close {}", bead.id)), Timestamp::now())?;
             queue.close(&bead.id).await?;
             terminal.change(|display| display.is_working = false);
         } else {
             logs.announce(Activity::Idle, Timestamp::now())?;
-            pause(20..30).await;
+            // As a real one does, it waits to be told. Nobody may come, so not for ever.
+            let gives_up = Timestamp::now() + PATIENCE;
+            while !std::mem::take(&mut terminal.look().has_heard) && Timestamp::now() < gives_up {
+                tokio::time::sleep(GLANCE).await;
+            }
         }
         since = Timestamp::now();
         last_finished = since;

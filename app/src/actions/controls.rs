@@ -17,13 +17,19 @@ pub fn Button(
     #[prop(into)] label: String,
     #[prop(into)] on_press: Callback<()>,
     #[prop(optional)] is_primary: bool,
+    #[prop(optional, into)] is_off: Signal<bool>,
 ) -> impl IntoView {
     let live = use_live();
     view! {
-        <button type="button" class="button" class:primary=is_primary disabled=move || !live.is_live() on:click=move |_| on_press.run(())>
+        <button type="button" class="button" class:primary=is_primary disabled=move || !live.is_live() || is_off.get() on:click=move |_| on_press.run(())>
             {label}
         </button>
     }
+}
+
+pub fn action_button(label: String, action: Action) -> AnyView {
+    let actions = use_actions();
+    view! { <Button label on_press=move || actions.submit(action.clone()) /> }.into_any()
 }
 
 /// Says why a workspace cannot be changed, or asks which tracker changes it.

@@ -10,7 +10,7 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use strum::VariantArray;
 
-use super::Form;
+use super::{Form, worker_forms};
 use crate::calls;
 use crate::ui::{Choice, Field, Picker};
 
@@ -41,11 +41,17 @@ pub(super) fn of(form: &Form) -> AnyView {
         .into_any(),
         Form::Prioritise(_) => priority(Some(Priority::default())),
         Form::Message(_) => view! { <Field label="Message"><textarea name="text" rows="5" required></textarea></Field> }.into_any(),
+        Form::Spawn(task) => worker_forms::spawn_fields(task.clone()),
+        Form::Relink { worker, candidates, is_corrected, .. } => worker_forms::relink_fields(worker.as_deref(), candidates, *is_corrected),
+        Form::Snooze(_) => {
+            let lengths = [(15, "15 minutes"), (60, "1 hour"), (240, "4 hours"), (1_440, "1 day")];
+            menu("For", "minutes", lengths.map(|(minutes, label)| Choice::new(minutes, label)).into(), "60")
+        }
         Form::Depend(task) => task_picker(task.clone()),
     }
 }
 
-fn menu(label: &'static str, name: &'static str, choices: Vec<Choice>, chosen: &str) -> AnyView {
+pub(super) fn menu(label: &'static str, name: &'static str, choices: Vec<Choice>, chosen: &str) -> AnyView {
     let option = |Choice { value, label }| {
         let is_chosen = value == chosen;
         view! { <option value=value selected=is_chosen>{label}</option> }
@@ -113,7 +119,7 @@ fn worker_picker(tasks: &[TaskKey]) -> AnyView {
     let workspace = tasks.first().map(|task| task.workspace.clone());
     spawn_local(async move {
         let mut found = calls::workers().await.map(|view| view.workers).unwrap_or_default();
-        found.retain(|worker| worker.state != WorkerState::Dead);
+        found.retain(|worker| !matches!(worker.state, WorkerState::Dead | WorkerState::Paused));
         found.sort_by_key(|worker| (worker.workspace != workspace, worker.state != WorkerState::Idle));
         found.dedup_by(|one, other| one.name == other.name);
         workers.try_set(found);
@@ -135,7 +141,8 @@ fn worker_picker(tasks: &[TaskKey]) -> AnyView {
             .map(choice)
             .collect::<Vec<_>>()
     });
-    view! { <Picker name="worker" label="Worker" choices typed /> }.into_any()
+    let prompt = view! { <label class="check"><input type="checkbox" name="prompt" /> "Also send it the task as a message"</label> };
+    view! { <Picker name="worker" label="Worker" choices typed /> {(tasks.len() == 1).then_some(prompt)} }.into_any()
 }
 
 fn task_picker(task: TaskKey) -> AnyView {

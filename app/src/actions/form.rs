@@ -2,11 +2,14 @@
 
 use forge_model::action::{Action, Fields, NewTask, Order, Prose, Refusal, TaskChange};
 use forge_model::format::counted;
-use forge_model::ids::{TaskId, TaskKey, WorkerId};
+use forge_model::ids::{CauseId, TaskId, TaskKey, WorkerId};
 use forge_model::task::Kind;
+use forge_model::worker::{Candidate, Worker};
 use forge_model::workspace::Workspace;
 use forge_model::{Timestamp, refuse};
 use strum::VariantArray;
+
+use super::worker_forms;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Form {
@@ -31,10 +34,18 @@ pub enum Form {
     Prioritise(Vec<TaskKey>),
     Depend(TaskKey),
     Message(Vec<WorkerId>),
+    Spawn(Option<TaskKey>),
+    Relink {
+        id: WorkerId,
+        worker: Option<Box<Worker>>,
+        candidates: Vec<Candidate>,
+        is_corrected: bool,
+    },
+    Snooze(CauseId),
 }
 
 /// A field's value, by its name. It is empty if the form has no such field.
-type Values<'a> = &'a dyn Fn(&str) -> String;
+pub(super) type Values<'a> = &'a dyn Fn(&str) -> String;
 
 impl Form {
     /// Its title, and the word on its button.
@@ -58,6 +69,12 @@ impl Form {
             Self::Prioritise(tasks) => (format!("Set the priority of {}", subject(tasks)), one_step(tasks, "Set")),
             Self::Message(workers) if workers.len() == 1 => ("Send a message".into(), "Send"),
             Self::Message(workers) => (format!("Send a message to {}", counted(workers.len(), "worker")), "Review"),
+            Self::Spawn(None) => ("Start workers".into(), "Review"),
+            Self::Spawn(Some(task)) => (format!("Start a worker on {}", task.id), "Review"),
+            Self::Relink { worker, .. } => {
+                (format!("Correct the link of {}", worker.as_ref().map_or("", |one| &one.name)), "Save")
+            }
+            Self::Snooze(_) => ("Snooze".into(), "Snooze"),
             Self::Depend(task) => (format!("Make {} wait on another task", task.id), "Add"),
         }
     }
@@ -80,6 +97,17 @@ impl Form {
                     workers: workers.clone(),
                     order: Order::Message { text: value("text") }.checked()?,
                 });
+            }
+            Self::Spawn(_) => return worker_forms::spawn(value),
+            Self::Relink { id, .. } => return worker_forms::relink(id.clone(), value),
+            Self::Snooze(item) => {
+                return Ok(Action::Snooze {
+                    item: item.clone(),
+                    minutes: value("minutes").parse().map_err(Refusal::new)?,
+                });
+            }
+            Self::Assign(tasks) if let ([task], false) = (&tasks[..], value("prompt").is_empty()) => {
+                return Ok(Action::Dispatch { task: task.clone(), worker: word("worker") });
             }
             Self::Edit { task, from, .. } => {
                 let to = fields(value).unlike(from);

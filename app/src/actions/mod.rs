@@ -4,6 +4,7 @@ mod controls;
 mod dialog;
 mod fields;
 mod form;
+mod worker_forms;
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -13,7 +14,7 @@ use forge_model::ids::TaskKey;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 
-pub use controls::{Button, Refusals, RemoveButton, Toast, WriterNote};
+pub use controls::{Button, Refusals, RemoveButton, Toast, WriterNote, action_button};
 pub use dialog::ActionDialog;
 pub use form::Form;
 
@@ -153,7 +154,7 @@ impl Actions {
         self.tell(report);
     }
 
-    fn tell(self, report: Report) {
+    pub fn tell(self, report: Report) {
         self.settled.set(report.settled.clone());
         let is_routine = report.refused.is_empty() && report.cautions.is_empty();
         let news = Some(News::Report(report));

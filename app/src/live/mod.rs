@@ -1,10 +1,13 @@
 //! Keeps the page current: one event stream says what changed, and each view fetches its own data again.
 
+mod absence;
 mod stream;
 mod view;
 
 use forge_model::Timestamp;
+use forge_model::ids::WorkerId;
 use forge_model::live::{Baseline, Revisions};
+use forge_model::worker::{Closeup, CloseupChange};
 use leptos::prelude::*;
 
 pub use view::live_view;
@@ -26,10 +29,39 @@ pub struct Live {
     pub connection: RwSignal<Connection>,
     /// The server's time, so that a wrong clock in the browser does not matter and hydration sees what was rendered.
     pub now: RwSignal<Timestamp>,
+    /// When the person last looked, if they have been away since.
+    pub away_since: RwSignal<Option<Timestamp>>,
+    /// Of the worker that is being watched, once the stream has brought it.
+    pub closeup: RwSignal<Option<Shown>>,
+    watched: RwSignal<Option<WorkerId>>,
     revisions: RwSignal<Revisions>,
 }
 
+#[derive(Debug, Clone, Default)]
+pub struct Shown {
+    pub closeup: Closeup,
+    /// How many lines have left the top, so that the rest keep their numbers.
+    pub scrolled: usize,
+}
+
 impl Live {
+    /// Has the stream carry a worker's screen, until the calling component goes.
+    pub fn watch(self, worker: WorkerId) {
+        let own = worker.clone();
+        self.closeup.set(None);
+        Effect::new(move || self.watched.set(Some(worker.clone())));
+        on_cleanup(move || _ = self.watched.try_update(|watched| watched.take_if(|watched| *watched == own)));
+    }
+
+    fn show(self, change: CloseupChange) {
+        if self.watched.read_untracked().as_ref() == Some(&change.worker) {
+            let mut shown = self.closeup.write();
+            let shown = shown.get_or_insert_default();
+            shown.scrolled += change.scrolled;
+            change.apply(&mut shown.closeup);
+        }
+    }
+
     pub fn is_live(self) -> bool {
         self.connection.get() == Connection::Live
     }
@@ -44,10 +76,16 @@ pub fn provide() {
     let live = Live {
         connection: RwSignal::new(if has_wasm { Connection::Connecting } else { Connection::Static }),
         now: RwSignal::new(baseline.now),
+        away_since: RwSignal::new(None),
+        closeup: RwSignal::new(None),
+        watched: RwSignal::new(None),
         revisions: RwSignal::new(baseline.revisions),
     };
     provide_context(live);
-    Effect::new(move || untrack(|| stream::start(live, baseline.clone())));
+    Effect::new(move |stream: Option<stream::Handle>| {
+        live.watched.track();
+        untrack(|| stream.map_or_else(|| stream::start(live, baseline.clone()), stream::Handle::reopened))
+    });
 }
 
 /// Taken before any data is read, so that a change during rendering causes a fetch and is not missed.

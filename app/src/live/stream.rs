@@ -15,9 +15,9 @@ use serde::de::DeserializeOwned;
 use wasm_bindgen::prelude::*;
 use web_sys::{EventSource, EventTarget, MessageEvent, RequestInit, Response};
 
-use super::{Connection, Live};
+use super::{Connection, Live, absence};
+use crate::links;
 
-const URL: &str = "/api/v1/events";
 const SILENCE_MS: f64 = (HEARTBEAT_SECONDS * 2_500) as f64;
 const FIRST_EVENT_MS: f64 = 5_000.0;
 const LONGEST_RETRY_MS: f64 = 4_000.0;
@@ -38,7 +38,7 @@ struct Stream {
 
 struct Open {
     source: EventSource,
-    _listeners: [Listener; 4],
+    _listeners: [Listener; 5],
 }
 
 impl Drop for Open {
@@ -47,7 +47,17 @@ impl Drop for Open {
     }
 }
 
-pub fn start(live: Live, rendered: Baseline) {
+pub struct Handle(Rc<Stream>);
+
+impl Handle {
+    /// For another worker's screen. The page stays live meanwhile.
+    pub fn reopened(self) -> Self {
+        self.0.open_source();
+        self
+    }
+}
+
+pub fn start(live: Live, rendered: Baseline) -> Handle {
     let stream = Rc::new(Stream {
         live,
         build: rendered.build,
@@ -64,7 +74,9 @@ pub fn start(live: Live, rendered: Baseline) {
     stream.on(&window(), "pagehide", |stream, _| drop(stream.open.take())).forget();
     stream.on(&window(), "pageshow", |stream, _| stream.tick()).forget();
     stream.connect();
-    set_interval(move || stream.tick(), Duration::from_secs(1));
+    let ticking = stream.clone();
+    set_interval(move || ticking.tick(), Duration::from_secs(1));
+    Handle(stream)
 }
 
 impl Stream {
@@ -98,18 +110,25 @@ impl Stream {
     }
 
     fn connect(self: &Rc<Self>) {
+        if !document().hidden() && self.live.connection.get_untracked() == Connection::Live {
+            self.live.connection.set(Connection::Connecting);
+        }
+        self.open_source();
+    }
+
+    fn open_source(self: &Rc<Self>) {
         self.open.take();
         if document().hidden() {
             return;
         }
-        if self.live.connection.get_untracked() == Connection::Live {
-            self.live.connection.set(Connection::Connecting);
-        }
-        let Ok(source) = EventSource::new(URL) else { return self.lose() };
+        let Ok(source) = EventSource::new(&links::events(self.live.watched.get_untracked())) else {
+            return self.lose();
+        };
         let listeners = [
             self.on_event(&source, Self::start_from),
             self.on_event(&source, |stream, change: Change| stream.live.revisions.update(|known| known.apply(change))),
             self.on_event(&source, |stream, beat: Heartbeat| stream.set_clock(beat.now)),
+            self.on_event(&source, |stream, change| stream.live.show(change)),
             self.on(&source, "error", |stream, _| {
                 // An open stream that breaks is the network's doing. One that is refused may be a lost sign-in.
                 if stream.open.borrow().as_ref().is_some_and(|open| open.source.ready_state() == EventSource::CLOSED) {
@@ -130,6 +149,14 @@ impl Stream {
         self.set_clock(baseline.now);
         self.live.revisions.set(baseline.revisions);
         self.live.connection.set(Connection::Live);
+        self.note_the_look();
+    }
+
+    fn note_the_look(&self) {
+        let is_live = self.live.connection.get_untracked() == Connection::Live;
+        if let Some(since) = is_live.then(|| absence::look(self.server_time())).flatten() {
+            self.live.away_since.set(Some(since));
+        }
     }
 
     fn lose(&self) {
@@ -144,6 +171,7 @@ impl Stream {
             return;
         }
         self.live.now.set(self.server_time());
+        self.note_the_look();
         if Date::now() >= self.deadline.get() {
             let is_open = self.open.borrow().is_some();
             if is_open { self.lose() } else { self.connect() }
@@ -168,7 +196,7 @@ fn reload() {
 fn reload_if_signed_out() {
     let request = RequestInit::new();
     request.set_method("HEAD");
-    let reply = window().fetch_with_str_and_init(URL, &request);
+    let reply = window().fetch_with_str_and_init(&links::events(None), &request);
     leptos::task::spawn_local(async move {
         if reply.await.is_ok_and(|reply| reply.unchecked_into::<Response>().status() == 401) {
             reload();

@@ -2,28 +2,19 @@
 
 use forge_model::action::{Action, Order, TaskChange};
 use forge_model::attention::{Item, Need};
-use forge_model::ids::WorkerId;
+use forge_model::format::counted;
 use forge_model::views::Overview;
-use forge_model::worker::Prompt;
 use leptos::prelude::*;
 
-use crate::actions::{Button, Form, use_actions};
-use crate::links::TasksPlace;
-use crate::ui::{Panel, Rows};
-
-/// A new prompt is a new row, so that a finger on its way to one button never lands on another prompt's.
-fn identity(item: &Item) -> (Need, Option<WorkerId>, Option<String>) {
-    let subject = item
-        .prompt
-        .as_ref()
-        .map(|prompt| prompt.text.clone())
-        .or_else(|| item.workspace.as_ref().map(ToString::to_string));
-    (item.kind, item.worker_id.clone(), subject)
-}
+use super::prompt;
+use crate::actions::{Button, Form, action_button, use_actions};
+use crate::links::{TasksPlace, WorkersPlace};
+use crate::ui::{Panel, Rows, Time};
 
 #[component]
 pub fn Inbox(overview: Signal<Overview>) -> impl IntoView {
     let rows = Memo::new(move |_| overview.read().inbox.clone());
+    let snoozed = Memo::new(move |_| overview.read().snoozed.clone());
     let workspaces = Memo::new(move |_| overview.read().ready.workspaces.clone());
     let cells = move |item: Item| {
         let can_write = workspaces
@@ -34,55 +25,60 @@ pub fn Inbox(overview: Signal<Overview>) -> impl IntoView {
             let id = task.id.to_string();
             view! { " " <a class="task-link id" href=TasksPlace::default().opening(Some(task)).url()>{id}</a> }
         });
+        let ends = item.ends_at.map(|at| view! { " " <span class="muted">"Resets " <Time at=Some(at) /> "."</span> });
+        let look =
+            item.worker_id.clone().map(|id| view! { <a class="button" href=WorkersPlace::of(id).url()>"Screen"</a> });
         view! {
             <td>
-                <p class="need" data-need=item.kind.to_string()><span>{item.title.clone()} "." {task}</span></p>
-                {item.prompt.as_ref().map(prompt_text)}
+                <div class="quiet-buttons">{look} {snooze_button(&item)}</div>
+                <p class="need" data-need=item.kind.to_string()><span>{item.title.trim_end_matches('.').to_owned()} "." {task} {ends}</span></p>
+                {item.prompt.as_ref().map(prompt::text)}
                 <div class="buttons">{remedies(&item, can_write)}</div>
             </td>
         }
         .into_any()
     };
+    let asleep = |item: Item| {
+        let wake = action_button("Bring back".into(), Action::Snooze { item: item.id, minutes: 0 });
+        view! { <td><div class="quiet-buttons">{wake}</div> <p>{item.title} ". Returns " <Time at=item.snoozed_until /> "."</p></td> }.into_any()
+    };
+    // A new prompt has a new id and so a new row: a finger on its way to one button never lands on another prompt's.
     view! {
-        <Show when=move || !rows.read().is_empty()>
+        <Show when=move || !rows.read().is_empty() || !snoozed.read().is_empty()>
             <Panel id="inbox" title="Needs you" aside=|| ()>
-                <table class="inbox"><Rows rows key=identity cells /></table>
+                <table class="inbox"><Rows rows key=|item: &Item| item.id.clone() cells /></table>
+                <details class="snoozed" hidden=move || snoozed.read().is_empty()>
+                    <summary>{move || counted(snoozed.read().len(), "snoozed item")}</summary>
+                    <table class="inbox"><Rows rows=snoozed key=|item: &Item| item.id.clone() cells=asleep /></table>
+                </details>
             </Panel>
         </Show>
     }
 }
 
-fn prompt_text(prompt: &Prompt) -> AnyView {
-    let cut = prompt.is_cut.then(|| view! { <p class="caution">"The start of this is off its screen. Look at the pane before you allow it."</p> });
-    view! { {cut} <pre class="steps">{prompt.text.clone()}</pre> }.into_any()
+pub fn snooze_button(item: &Item) -> AnyView {
+    let (actions, form) = (use_actions(), Form::Snooze(item.id.clone()));
+    view! { <Button label="Snooze" on_press=move || actions.ask(form.clone()) /> }.into_any()
 }
 
 fn remedies(item: &Item, can_write: bool) -> Vec<AnyView> {
-    let actions = use_actions();
-    let doing = |label: String, action: Action| {
-        view! { <Button label on_press=move || actions.submit(action.clone()) /> }.into_any()
-    };
-    let (Some(id), Some(name)) = (&item.worker_id, &item.worker) else { return Vec::new() };
-    let order = |label: String, order| doing(label, Action::Steer { workers: vec![id.clone()], order });
-    let message = Form::Message(vec![id.clone()]);
-    let message = view! { <Button label="Message" on_press=move || actions.ask(message.clone()) /> }.into_any();
-    let release = item
-        .task()
-        .filter(|_| can_write)
-        .map(|task| doing(format!("Release {}", task.id), Action::change(task, TaskChange::Release)));
-    match (item.kind, &item.prompt) {
-        (Need::AbandonedClaim, _) => release.into_iter().collect(),
-        _ if item.pane.is_none() => Vec::new(),
-        (Need::Waiting, Some(prompt)) => {
-            let answer = |(option, words): (usize, &String)| {
-                order(words.clone(), Order::Answer { prompt: prompt.clone(), option })
+    let order = |label: String, order| action_button(label, Action::Steer { workers: item.worker_ids.clone(), order });
+    let name = item.worker.as_deref().unwrap_or("all");
+    match (item.kind, item.worker_id.as_ref().zip(item.prompt.as_ref())) {
+        (Need::AbandonedClaim, _) => {
+            let release = |task: forge_model::ids::TaskKey| {
+                action_button(format!("Release {}", task.id), Action::change(task, TaskChange::Release))
             };
-            prompt.options.iter().enumerate().map(answer).collect()
+            item.task().filter(|_| can_write).map(release).into_iter().collect()
         }
+        (Need::Limited, _) => vec![order(format!("Resume {name}"), Order::Resume)],
+        _ if item.pane.is_none() => Vec::new(),
+        (Need::Waiting, Some((id, asked))) => prompt::options(id, asked),
         (Need::Stuck | Need::DuplicateClaim | Need::WorkingOnClosed, _) => {
-            vec![order(format!("Interrupt {name}"), Order::Interrupt), message]
+            let (actions, form) = (use_actions(), Form::Message(item.worker_ids.clone()));
+            let message = view! { <Button label="Message" on_press=move || actions.ask(form.clone()) /> };
+            vec![order(format!("Interrupt {name}"), Order::Interrupt), message.into_any()]
         }
-        (Need::Limited, _) => vec![message],
         (Need::Dead, _) => vec![order("Close its pane".into(), Order::Kill)],
         _ => Vec::new(),
     }

@@ -1,16 +1,22 @@
 mod detail;
+mod digest;
+mod feed;
 mod graph;
 mod inbox;
+mod logs;
 mod overview;
+mod prompt;
 mod selection;
 mod spend;
 mod suggestions;
 mod tasks;
+mod worker;
 mod workers;
 
 use leptos::prelude::*;
 
 pub use graph::GraphPage;
+pub use logs::LogsPage;
 pub use overview::OverviewPage;
 pub use tasks::TasksPage;
 pub use workers::WorkersPage;

@@ -7,13 +7,14 @@ use forge_model::views::Overview;
 use forge_model::worker::{Worker, WorkerState};
 use leptos::prelude::*;
 
+use super::digest::SinceYouLooked;
 use super::inbox::Inbox;
 use super::spend::SpendPanel;
 use super::suggestions::SuggestionsPanel;
 use super::tasks::TaskTable;
 use super::workers::WorkerTable;
 use crate::calls;
-use crate::links::{self, TasksPlace};
+use crate::links::{TasksPlace, WorkersPlace};
 use crate::live::live_view;
 use crate::ui::{PageHeader, Panel};
 
@@ -35,8 +36,9 @@ fn content(overview: Signal<Overview>) -> AnyView {
         <Summary overview />
         <div class="overview">
             <Inbox overview />
+            <SinceYouLooked />
             <Panel id="workers" title="Workers" aside=|| view! { <a href="/workers">"All workers"</a> }>
-                <WorkerTable view=workers state=Signal::stored(None) />
+                <WorkerTable view=workers place=Signal::stored(WorkersPlace::default()) />
             </Panel>
             <SuggestionsPanel overview />
             <Panel id="ready" title="Ready next" aside=move || view! { <a href=all_ready>"All ready tasks"</a> }>
@@ -73,7 +75,7 @@ fn Summary(overview: Signal<Overview>) -> impl IntoView {
                 <strong>{move || or_unknown(in_need.get())}</strong>
                 {move || if in_need.get() == Some(1) { " needs you" } else { " need you" }}
             </a>
-            <a href=links::workers(Some(WorkerState::Working))>
+            <a href=WorkersPlace { state: Some(WorkerState::Working), open: None }.url()>
                 <strong>{move || or_unknown(workers(|worker| worker.state == WorkerState::Working))}</strong> " working"
             </a>
             <a href="#spend"><strong>{cost}</strong> " today"</a>

@@ -63,6 +63,7 @@ pub fn Select(
 /// The URL follows this field as it is typed in, and the field follows the URL on Back.
 #[component]
 pub fn SearchField(
+    #[prop(default = "search")] name: &'static str,
     label: &'static str,
     #[prop(into)] value: Signal<String>,
     #[prop(into)] on_change: Callback<String>,
@@ -80,7 +81,7 @@ pub fn SearchField(
     view! {
         <input
             type="search"
-            name="search"
+            name=name
             placeholder=label
             aria-label=label
             autocomplete="off"

@@ -88,6 +88,11 @@ fn program_name(path: &str) -> String {
     stem.unwrap_or(&file).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').into()
 }
 
+/// The name that an agent is installed under.
+pub fn command(agent: Agent) -> &'static str {
+    AGENTS.iter().find(|(known, ..)| *known == agent).map_or("", |&(_, command, _)| command)
+}
+
 fn agent_named(name: &str) -> Option<Agent> {
     AGENTS.iter().find(|(_, command, _)| *command == name).map(|&(agent, ..)| agent)
 }

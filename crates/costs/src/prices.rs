@@ -124,6 +124,7 @@ mod tests {
             conversation: None,
             folder: None,
             sidechain: false,
+            owner: Default::default(),
             largest_prompt: tokens.prompt(),
             calls: 1,
             tokens,

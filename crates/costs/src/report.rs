@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::path::Path;
 
-use forge_model::ids::ConversationId;
+use forge_model::ids::{ConversationId, TaskId};
 use forge_model::spend::{ConversationSpend, CostReport, CostRow, GroupBy, Totals};
 use forge_model::{BadValue, Timestamp};
 use forge_store::ledger::CallGroup;
@@ -50,9 +50,9 @@ pub fn parse_zone(text: &str) -> Result<TimeZone, BadValue> {
     TimeZone::get(text.trim()).map_err(|_| BadValue::new(text, "a time zone", "a name such as Europe/Berlin or UTC"))
 }
 
-/// Says whose a call is. Only the engine knows workers and workspaces.
+/// Says whose a call is. Only the engine knows tasks and workspaces.
 pub trait Attribution: Sync {
-    fn worker(&self, conversation: &ConversationId) -> Option<String>;
+    fn epic(&self, workspace_folder: &str, bead: &TaskId) -> Option<String>;
     fn workspace(&self, folder: &Path) -> Option<String>;
 }
 
@@ -78,11 +78,12 @@ impl Reporter {
         let key = |group: &CallGroup| match query.by {
             GroupBy::Day => Some(query.zone.to_datetime(group.latest).date().to_string()),
             GroupBy::Model => Some(group.model.clone()),
-            GroupBy::Worker => attribution.worker(group.conversation.as_ref()?),
+            GroupBy::Worker => group.owner.worker.clone(),
             GroupBy::Workspace => attribution.workspace(Path::new(group.folder.as_ref()?)),
-            GroupBy::Bead | GroupBy::Epic => None,
+            GroupBy::Bead => group.owner.bead.as_ref().map(ToString::to_string),
+            GroupBy::Epic => attribution.epic(group.owner.workspace_folder.as_ref()?, group.owner.bead.as_ref()?),
         };
-        let mut report = sum(&self.priced(query).await?, key);
+        let mut report = sum(&self.priced(query.period(), query.by.goes_by_links()).await?, key);
         if query.by == GroupBy::Day {
             report.rows.sort_by(|a, b| a.key.cmp(&b.key));
         }
@@ -90,8 +91,9 @@ impl Reporter {
     }
 
     pub async fn day(&self, day: Date, zone: TimeZone) -> Result<Today, StoreError> {
-        let mut groups =
-            self.priced(&CostQuery { by: GroupBy::Model, since: Some(day), until: Some(day), zone }).await?;
+        let mut groups = self
+            .priced(CostQuery { by: GroupBy::Model, since: Some(day), until: Some(day), zone }.period(), false)
+            .await?;
         groups.sort_by_key(|(group, _)| group.latest);
         let mut by_conversation = HashMap::<_, ConversationSpend>::new();
         for (group, totals) in &groups {
@@ -105,7 +107,15 @@ impl Reporter {
         Ok(Today { by_model: sum(&groups, |group| Some(group.model.clone())), by_conversation })
     }
 
-    async fn priced(&self, query: &CostQuery) -> Result<Vec<(CallGroup, Totals)>, StoreError> {
+    pub async fn since(&self, start: Timestamp) -> Result<Totals, StoreError> {
+        Ok(sum(&self.priced(start..Timestamp::MAX, false).await?, |_| None).totals)
+    }
+
+    async fn priced(
+        &self,
+        period: Range<Timestamp>,
+        with_owners: bool,
+    ) -> Result<Vec<(CallGroup, Totals)>, StoreError> {
         let with_totals = |group: CallGroup| {
             let cost = self.prices.cost(&group);
             let totals = Totals {
@@ -119,7 +129,13 @@ impl Reporter {
             };
             (group, totals)
         };
-        Ok(self.store.call_groups(query.period(), &self.prices.steps()).await?.into_iter().map(with_totals).collect())
+        Ok(self
+            .store
+            .call_groups(period, &self.prices.steps(), with_owners)
+            .await?
+            .into_iter()
+            .map(with_totals)
+            .collect())
     }
 }
 

@@ -5,7 +5,7 @@
 use std::path::{Path, PathBuf};
 
 use forge_costs::{Attribution, CostQuery, Ledger, Reporter, parse_day, parse_zone};
-use forge_model::ids::ConversationId;
+use forge_model::ids::TaskId;
 use forge_model::spend::{CostReport, GroupBy, Totals};
 use forge_store::Store;
 use forge_testkit::{Scratch, sample, transcript_line};
@@ -17,7 +17,7 @@ const NOON: &str = "2026-10-01T12:00:00Z";
 struct Nobody;
 
 impl Attribution for Nobody {
-    fn worker(&self, _: &ConversationId) -> Option<String> {
+    fn epic(&self, _: &str, _: &TaskId) -> Option<String> {
         None
     }
 

@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use forge_agents::Homes;
 use forge_agents::claude::ConfigFolder;
 use forge_host::process::Variables;
 use forge_tasks::Location;
 use forge_workers::Tmux;
+use forge_workers::hook::HookError;
 
 use crate::StartError;
 
@@ -55,7 +57,7 @@ impl Environment {
     }
 
     pub fn status_folder(&self) -> PathBuf {
-        self.forge_home.join("status")
+        self.forge_home.join(forge_workers::STATUS_FOLDER)
     }
 
     /// The name that changes are made in.
@@ -79,6 +81,27 @@ impl Environment {
 
     pub(crate) fn claude_folders(&self) -> Vec<ConfigFolder> {
         ConfigFolder::all(self.path_in("CLAUDE_CONFIG_DIR"), &self.home)
+    }
+
+    pub(crate) fn agent_homes(&self) -> Homes {
+        Homes {
+            claude: self.claude_folders(),
+            codex: self.path_in("CODEX_HOME").unwrap_or_else(|| self.home.join(".codex")),
+            gemini: self.path_in("GEMINI_CLI_HOME").unwrap_or_else(|| self.home.clone()).join(".gemini"),
+            opencode: self.path_in("XDG_DATA_HOME").unwrap_or_else(|| self.home.join(".local/share")).join("opencode"),
+        }
+    }
+
+    /// Notes what an agent has told its hook.
+    pub fn record_hook(&self, input: &[u8]) -> Result<(), HookError> {
+        forge_workers::hook::record(&self.forge_home.join(forge_workers::HOOKS_FOLDER), input)
+    }
+
+    /// How a shell runs this program. Others are called `forge` too, so it is the full path.
+    pub fn own_command(&self) -> String {
+        let path = std::env::current_exe().map_or("forge".into(), |path| path.display().to_string());
+        // Linux adds this once the file has been replaced by an upgrade.
+        forge_workers::launch::quoted(path.trim_end_matches(" (deleted)"))
     }
 
     pub(crate) fn transcript_folders(&self) -> Vec<PathBuf> {

@@ -2,11 +2,16 @@
 
 mod access;
 mod actions;
+mod alerts;
+mod checkup;
 mod config;
 mod detail;
 mod environment;
+mod feed;
+mod launchers;
 mod layout;
 mod listings;
+mod lookout;
 mod markdown;
 mod snapshot;
 mod sources;
@@ -20,23 +25,26 @@ use std::time::Duration;
 use forge_costs::Reporter;
 use forge_host::files;
 use forge_model::Timestamp;
+use forge_model::activity::Entry;
 use forge_model::live::Topic;
 use forge_store::Store;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 
 pub use access::{Access, AccessError, Secret};
+pub use checkup::{Check, Verdict, checkup, write_first_config};
 pub use config::{Config, ConfigError};
 pub use environment::Environment;
 pub use forge_costs::{CostQuery, parse_day, parse_zone};
 pub use forge_host::files::describe;
 pub use forge_host::host_name;
 pub use forge_store::StoreError;
-pub use forge_tasks::{Location, cards, join_criteria, locate};
+pub use forge_tasks::{Location, cards, discover, join_criteria, locate};
 pub use forge_workers::Tmux;
 pub use listings::{
-    AttentionListing, AuditListing, CostListing, OneTask, SuggestionListing, TaskListing, WorkerListing,
+    AttentionListing, AuditListing, CostListing, FeedListing, OneTask, SuggestionListing, TaskListing, WorkerListing,
 };
+pub use lookout::Watching;
 pub use snapshot::Snapshot;
 use state::{Event, State};
 
@@ -67,8 +75,7 @@ pub struct Engine {
     options: Arc<Options>,
     snapshots: watch::Receiver<Arc<Snapshot>>,
     store: Store,
-    /// `None` when the sources were read only once.
-    nudges: Option<sources::Nudges>,
+    sources: sources::Sources,
     layouts: Arc<layout::Cache>,
     _tasks: Arc<JoinSet<()>>,
 }
@@ -77,16 +84,17 @@ impl Engine {
     /// Starts following all sources. It returns at once; the first snapshots say what is still loading.
     pub fn start(options: Options) -> Result<Self, StartError> {
         let (options, config, store) = prepare(options)?;
-        let state = State::new(config.clone(), Timestamp::now());
+        let state = State::new(config, Timestamp::now());
         let (publisher, snapshots) = watch::channel(state.snapshot());
-        let (events, inbox) = mpsc::channel(64);
+        let ((events, inbox), (journal, entries)) = (mpsc::channel(64), mpsc::unbounded_channel());
         let mut tasks = JoinSet::new();
-        tasks.spawn(own(state, inbox, publisher));
-        let nudges = Some(sources::follow_all(&mut tasks, &options, config, &store, events));
-        Ok(Self { options, snapshots, store, nudges, layouts: Arc::default(), _tasks: Arc::new(tasks) })
+        tasks.spawn(own(state, inbox, publisher, journal));
+        let sources = sources::follow_all(&mut tasks, &options, &store, events, snapshots.clone(), entries);
+        Ok(Self { options, snapshots, store, sources, layouts: Arc::default(), _tasks: Arc::new(tasks) })
     }
 
     /// Reads the sources of `topics` once, for a command that prints and exits.
+    /// With [`Topic::Activity`], it also records what it has seen of the workers, as a running server does.
     pub async fn look(options: Options, topics: &[Topic]) -> Result<Self, StartError> {
         Self::look_at(options, None, topics).await
     }
@@ -98,8 +106,20 @@ impl Engine {
         for event in sources::read_once(&options, &config, &store, only, topics).await {
             state.apply(event, Timestamp::now());
         }
+        if topics.contains(&Topic::Activity) {
+            let mut journal = sources::Journal::new(&options.environment, store.clone());
+            journal.unwritten = state.take_entries();
+            state.apply(Event::Records(journal.update(Some(&state.snapshot()), true).await), Timestamp::now());
+        }
         let (_, snapshots) = watch::channel(state.snapshot());
-        Ok(Self { options, snapshots, store, nudges: None, layouts: Arc::default(), _tasks: Arc::default() })
+        Ok(Self {
+            options,
+            snapshots,
+            store,
+            sources: sources::Sources::default(),
+            layouts: Arc::default(),
+            _tasks: Arc::default(),
+        })
     }
 
     pub fn snapshot(&self) -> Arc<Snapshot> {
@@ -123,6 +143,11 @@ impl Engine {
         Access::open(&self.options.environment.token_file(), self.store.clone())
     }
 
+    /// Says where the server listens, for the link in an alert.
+    pub fn announce(&self, address: std::net::SocketAddr) {
+        self.sources.address.send_replace(format!("http://{address}").parse().ok());
+    }
+
     pub async fn close(&self) {
         self.store.close().await;
     }
@@ -143,7 +168,12 @@ fn prepare(options: Options) -> Result<(Arc<Options>, Arc<Config>, Store), Start
 }
 
 /// The one task that changes the state.
-async fn own(mut state: State, mut inbox: mpsc::Receiver<Event>, publisher: watch::Sender<Arc<Snapshot>>) {
+async fn own(
+    mut state: State,
+    mut inbox: mpsc::Receiver<Event>,
+    publisher: watch::Sender<Arc<Snapshot>>,
+    journal: mpsc::UnboundedSender<Vec<Entry>>,
+) {
     let mut ticks = tokio::time::interval(TICK);
     ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
     loop {
@@ -153,6 +183,10 @@ async fn own(mut state: State, mut inbox: mpsc::Receiver<Event>, publisher: watc
         };
         if state.apply(event, Timestamp::now()) {
             publisher.send_replace(state.snapshot());
+        }
+        if let Some(entries) = Some(state.take_entries()).filter(|entries| !entries.is_empty()) {
+            // It fails only when the engine is being dropped.
+            let _ = journal.send(entries);
         }
     }
 }

@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use forge_costs::{Attribution, CostQuery};
 use forge_model::action::{AuditEntry, Refusal};
+use forge_model::activity::{Entry, FeedQuery};
 use forge_model::attention::{Item, attention};
 use forge_model::health::{Source, Warning};
-use forge_model::ids::ConversationId;
+use forge_model::ids::TaskId;
 use forge_model::live::Topic;
-use forge_model::spend::{CostReport, GroupBy};
+use forge_model::spend::CostReport;
 use forge_model::suggest::{Suggestion, suggest};
-use forge_model::task::{self, TaskQuery, TaskRecord, TaskRow};
+use forge_model::task::{self, Kind, TaskQuery, TaskRecord, TaskRow};
 use forge_model::worker::Worker;
 use forge_model::workspace::Workspace;
 use forge_model::{BadValue, Timestamp, format};
@@ -68,15 +69,28 @@ pub struct OneTask {
 #[derive(Debug, Serialize)]
 pub struct AttentionListing {
     pub items: Vec<Item>,
+    pub snoozed: Vec<Item>,
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct FeedListing {
+    pub entries: Vec<Entry>,
     pub warnings: Vec<Warning>,
 }
 
 impl Engine {
     pub async fn attention_listing(&self, limit: Option<usize>) -> AttentionListing {
         let (snapshot, warnings) = self.read_tasks_and_workers().await;
-        let mut items = attention(snapshot.situation(Timestamp::now()));
+        let all = attention(snapshot.situation(Timestamp::now())).into_iter();
+        let (mut items, snoozed): (Vec<_>, Vec<_>) = all.partition(|item| item.snoozed_until.is_none());
         items.truncate(limit.unwrap_or(usize::MAX));
-        AttentionListing { items, warnings }
+        AttentionListing { items, snoozed, warnings }
+    }
+
+    pub async fn feed_listing(&self, query: &FeedQuery, limit: usize) -> Result<FeedListing, StoreError> {
+        let (snapshot, warnings) = self.read(Topic::Workers, Source::Workers).await;
+        Ok(FeedListing { entries: self.entries(&snapshot, query, limit).await?, warnings })
     }
 
     pub async fn one_task(&self, id: &str, workspace: Option<&str>) -> Result<OneTask, Refusal> {
@@ -131,12 +145,8 @@ impl Engine {
     }
 
     pub async fn cost_listing(&self, query: &CostQuery) -> Result<CostListing, StoreError> {
-        let (snapshot, mut warnings) = self.read(Topic::Costs, Source::Costs).await;
+        let (snapshot, warnings) = self.read(Topic::Costs, Source::Costs).await;
         let report = self.reporter().report(query, &*snapshot).await?;
-        if matches!(query.by, GroupBy::Bead | GroupBy::Epic) {
-            warnings
-                .push(Warning::new(Source::Costs, "FORGE does not link calls to beads, so all spend is unattributed"));
-        }
         Ok(CostListing { report, warnings })
     }
 
@@ -157,11 +167,10 @@ impl Engine {
 }
 
 impl Attribution for Snapshot {
-    fn worker(&self, conversation: &ConversationId) -> Option<String> {
-        self.workers
-            .iter()
-            .find(|worker| worker.conversation.as_ref() == Some(conversation))
-            .map(|worker| worker.name.clone())
+    fn epic(&self, workspace_folder: &str, bead: &TaskId) -> Option<String> {
+        let board = self.boards.iter().find(|board| board.workspace.path == workspace_folder)?;
+        let mut upwards = std::iter::successors(board.get(bead.as_str()), |task| task.parent());
+        upwards.find(|task| task.record().kind == Kind::Epic).map(|epic| epic.id().to_string())
     }
 
     fn workspace(&self, folder: &Path) -> Option<String> {

@@ -7,14 +7,15 @@ use forge_costs::Today;
 use forge_model::Timestamp;
 use forge_model::attention::Situation;
 use forge_model::health::{Freshness, Source, Warning};
-use forge_model::ids::{TaskKey, WorkspaceName};
+use forge_model::ids::{TaskKey, WorkerId, WorkspaceName};
 use forge_model::live::{Revisions, Topic};
 use forge_model::task::{Board, BoardTask};
-use forge_model::worker::{Pane, Worker};
+use forge_model::worker::{Fleet, Worker};
 use forge_model::workspace::FolderMap;
 use forge_tasks::Location;
 
 use crate::Config;
+use crate::state::Records;
 
 #[derive(Debug, Clone)]
 pub struct Snapshot {
@@ -27,7 +28,8 @@ pub struct Snapshot {
     pub stores: Arc<[Location]>,
     pub folders: Arc<FolderMap>,
     pub workers: Arc<[Worker]>,
-    pub panes: Arc<[Pane]>,
+    pub fleet: Arc<Fleet>,
+    pub records: Arc<Records>,
     pub workers_freshness: Freshness,
     pub today: Arc<Today>,
     pub today_freshness: Freshness,
@@ -45,7 +47,12 @@ impl Snapshot {
 
     pub fn situation(&self, now: Timestamp) -> Situation<'_> {
         let Self { boards, workers, workers_freshness, warnings, .. } = self;
-        Situation { boards, workers, workers_freshness, warnings, now }
+        let Records { left_behind, snoozes, .. } = &*self.records;
+        Situation { boards, workers, workers_freshness, warnings, left_behind, snoozes, now }
+    }
+
+    pub fn worker(&self, id: &WorkerId) -> Option<&Worker> {
+        self.workers.iter().find(|worker| worker.id == *id)
     }
 
     pub fn task(&self, key: &TaskKey) -> Option<BoardTask<'_>> {
@@ -62,7 +69,7 @@ impl Snapshot {
             // A worker's row names its bead.
             Topic::Workers => self.workers_freshness != Freshness::Loading && self.has_read(Topic::Tasks),
             Topic::Costs => self.today_freshness != Freshness::Loading,
-            Topic::Health => true,
+            Topic::Health | Topic::Activity => true,
         }
     }
 

@@ -1,15 +1,17 @@
 //! Folds observations into snapshots. There is no I/O here, and the time is passed in.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use forge_costs::Today;
 use forge_model::Timestamp;
+use forge_model::activity::{self, Entry, Happened, Origin};
 use forge_model::health::{Freshness, Warning};
+use forge_model::ids::{CauseId, WorkerId};
 use forge_model::live::{Revisions, Topic};
 use forge_model::task::Board;
-use forge_model::worker::{self, Fleet, Surroundings};
+use forge_model::worker::{self, Fleet, LeftBehind, Note, Surroundings};
 use forge_model::workspace::{self, Workspace};
 use forge_tasks::{Discovery, Location, Reading};
 use tokio::sync::mpsc;
@@ -26,6 +28,10 @@ pub enum Event {
     },
     Tasks(Location, Reading),
     Fleet(Fleet),
+    /// What the logs have added. It follows the fleet that it is about.
+    News(Vec<(Origin, Happened)>),
+    Records(Arc<Records>),
+    AlertProblems(Vec<Warning>),
     Spend(Spend),
     /// Someone wants to know when all the events before this one have been published.
     CaughtUp(mpsc::Sender<()>),
@@ -39,14 +45,29 @@ pub struct Spend {
     pub warnings: Vec<Warning>,
 }
 
+/// What `forge.db` holds about workers and the inbox.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Records {
+    pub are_read: bool,
+    pub notes: Arc<HashMap<WorkerId, Note>>,
+    pub snoozes: HashMap<CauseId, Timestamp>,
+    pub left_behind: Vec<LeftBehind>,
+    /// Rises whenever the feed changes.
+    pub feed_changes: u64,
+    pub problem: Option<Warning>,
+}
+
 #[derive(Debug)]
 pub struct State {
     current: Snapshot,
     config_problem: Option<Warning>,
     found: Discovery,
     readings: BTreeMap<Location, Reading>,
-    fleet: Fleet,
     spend: Spend,
+    alert_problems: Vec<Warning>,
+    /// It waits until the workers can be put on their beads.
+    news: Vec<(Origin, Happened)>,
+    entries: Vec<Entry>,
 }
 
 impl State {
@@ -59,7 +80,8 @@ impl State {
             stores: Arc::default(),
             folders: Arc::default(),
             workers: Arc::default(),
-            panes: Arc::default(),
+            fleet: Arc::default(),
+            records: Arc::default(),
             workers_freshness: Freshness::Loading,
             today: Arc::default(),
             today_freshness: Freshness::Loading,
@@ -70,7 +92,9 @@ impl State {
             config_problem: None,
             found: Discovery::default(),
             readings: BTreeMap::new(),
-            fleet: Fleet::default(),
+            alert_problems: Vec::new(),
+            news: Vec::new(),
+            entries: Vec::new(),
             spend: Spend::default(),
         }
     }
@@ -93,19 +117,50 @@ impl State {
             Event::Tasks(store, reading) if self.found.stores.contains_key(&store) => {
                 self.readings.insert(store, reading);
             }
-            Event::Fleet(fleet) => (self.current.panes, self.fleet) = (fleet.panes.as_slice().into(), fleet),
+            Event::Fleet(fleet) => self.current.fleet = Arc::new(fleet),
+            Event::News(news) => self.news.extend(news),
+            Event::Records(records) => self.current.records = records,
+            Event::AlertProblems(problems) => self.alert_problems = problems,
             Event::Spend(spend) => self.spend = spend,
             Event::CaughtUp(waiter) => drop(waiter.try_send(())),
             Event::Tasks(..) | Event::Tick => {}
         }
         self.refresh_boards(before.config.scoring != self.current.config.scoring, now);
         self.refresh_the_rest(now);
+        self.note_changes(&before, now);
         for topic in Topic::ALL.into_iter().filter(|&topic| differs(topic, &before, &self.current)).collect::<Vec<_>>()
         {
             self.current.revisions.bump(topic);
         }
         // Actions go by the panes, whose processes can change with nothing to show for it.
-        self.current.revisions != before.revisions || !Arc::ptr_eq(&self.current.panes, &before.panes)
+        self.current.revisions != before.revisions
+            || !Arc::ptr_eq(&self.current.fleet, &before.fleet)
+            || self.current.records != before.records
+    }
+
+    /// What has happened since the last call, for the feed.
+    pub fn take_entries(&mut self) -> Vec<Entry> {
+        std::mem::take(&mut self.entries)
+    }
+
+    fn note_changes(&mut self, before: &Snapshot, now: Timestamp) {
+        let after = &self.current;
+        if after.has_read(Topic::Workers) {
+            let stamp = |(origin, happened)| activity::stamp(&origin, happened, &after.workers, &after.boards, now);
+            self.entries.extend(self.news.drain(..).filter_map(stamp));
+        }
+        // What is found at the start has not just happened.
+        if before.has_read(Topic::Workers) && before.workers_freshness.has_data() {
+            let panes = [&after.fleet.panes[..], &before.fleet.panes];
+            self.entries.extend(activity::worker_changes(&before.workers, panes, &after.workers, now));
+        }
+        for (was, is) in before.boards.iter().zip(&after.boards).filter(|(was, is)| !Arc::ptr_eq(was.set(), is.set())) {
+            if was.workspace.path == is.workspace.path
+                && [was, is].iter().all(|board| board.workspace.freshness.has_data())
+            {
+                self.entries.extend(activity::task_changes(was, is, &before.workers, now));
+            }
+        }
     }
 
     /// Gives each store a name and a board, in the order of `found`.
@@ -146,18 +201,27 @@ impl State {
             boards: &current.boards,
             folders: &current.folders,
             spend: self.spend.freshness.has_data().then_some(&self.spend.today.by_conversation),
+            notes: &current.records.notes,
+            left_behind: &current.records.left_behind,
             // While tmux cannot be seen its panes only seem silent, so their states stay as they were.
-            now: if let Freshness::Stale { as_of } = self.fleet.freshness { as_of } else { now },
+            now: if let Freshness::Stale { as_of } = current.fleet.freshness { as_of } else { now },
         };
-        current.workers = worker::join(&self.fleet, around).into();
-        current.workers_freshness = self.fleet.freshness.clone();
+        current.workers = worker::join(&current.fleet, around).into();
+        current.workers_freshness = current.fleet.freshness.clone();
         current.today = self.spend.today.clone();
         current.today_freshness = self.spend.freshness.clone();
 
         let of_stores = self.readings.values().flat_map(|reading| &reading.warnings);
-        let all = self.config_problem.iter().chain(&self.found.warnings).chain(&self.fleet.warnings).chain(of_stores);
+        let all =
+            self.config_problem.iter().chain(&self.found.warnings).chain(&current.fleet.warnings).chain(of_stores);
+        // A database that cannot be used is one cause, which the ledger names too.
+        let records_problem = current
+            .records
+            .problem
+            .iter()
+            .filter(|_| !matches!(self.spend.freshness, Freshness::Stale { .. } | Freshness::Unavailable));
         let mut warnings: Vec<Warning> = Vec::new();
-        for warning in all.chain(&self.spend.warnings) {
+        for warning in all.chain(&self.spend.warnings).chain(records_problem).chain(&self.alert_problems) {
             if !warnings.iter().any(|known| {
                 (&known.message, &known.file, known.line) == (&warning.message, &warning.file, warning.line)
             }) {
@@ -168,13 +232,23 @@ impl State {
     }
 }
 
-fn differs(topic: Topic, before: &Snapshot, after: &Snapshot) -> bool {
+fn differs<'a>(topic: Topic, before: &'a Snapshot, after: &'a Snapshot) -> bool {
     match topic {
         Topic::Tasks => {
             before.searched != after.searched
                 || !before.boards.iter().map(Arc::as_ptr).eq(after.boards.iter().map(Arc::as_ptr))
         }
-        Topic::Workers => before.workers != after.workers || before.workers_freshness != after.workers_freshness,
+        Topic::Workers => {
+            let noted = |snapshot: &'a Snapshot| {
+                let agents = snapshot.fleet.panes.iter().filter_map(|pane| pane.agent());
+                let Records { notes, snoozes, left_behind, .. } = &*snapshot.records;
+                (notes, snoozes, left_behind, agents.map(|process| &process.candidates).collect::<Vec<_>>())
+            };
+            before.workers != after.workers
+                || before.workers_freshness != after.workers_freshness
+                || noted(before) != noted(after)
+        }
+        Topic::Activity => before.records.feed_changes != after.records.feed_changes,
         Topic::Costs => before.today != after.today || before.today_freshness != after.today_freshness,
         Topic::Health => before.warnings != after.warnings,
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use forge_model::Timestamp;
 use forge_model::access::Who;
-use forge_model::attention::inbox;
+use forge_model::attention::{Item, Need, attention, inbox};
 use forge_model::graph::{self, GraphQuery};
 use forge_model::live::Topic;
 use forge_model::suggest::suggest;
@@ -29,7 +29,10 @@ impl Engine {
         let snapshot = self.settled(Topic::Workers, PATIENCE).await;
         Frame {
             is_demo: self.options.is_demo,
-            needs: inbox(snapshot.situation(Timestamp::now())).len(),
+            needs: inbox(snapshot.situation(Timestamp::now()))
+                .iter()
+                .filter(|item| item.snoozed_until.is_none())
+                .count(),
             warnings: snapshot.warnings.to_vec(),
         }
     }
@@ -85,14 +88,18 @@ impl Engine {
         let best = TasksQuestion { query, ..TasksQuestion::default() };
         let (workers, ready, spend) =
             tokio::join!(self.workers_view(who), self.tasks_view(who, best), self.spend_view(who));
-        let suggestions = suggest(&self.snapshot().boards, &workers.workers, 0);
-        Overview {
-            inbox: inbox(self.snapshot().situation(Timestamp::now())),
-            workers,
-            ready: TasksView { labels: Vec::new(), ..ready },
-            spend,
-            suggestions,
-        }
+        let snapshot = self.snapshot();
+        let (mut inbox, snoozed): (Vec<_>, Vec<_>) =
+            attention(snapshot.situation(Timestamp::now())).into_iter().partition(|item| item.snoozed_until.is_none());
+        let idle: Vec<Item> =
+            inbox.extract_if(.., |item| matches!(item.kind, Need::IdleWithReadyWork | Need::SourceUnhealthy)).collect();
+        let suggestions = if idle.is_empty() { Vec::new() } else { suggest(&snapshot.boards, &snapshot.workers, 0) };
+        let suggestions = suggestions.into_iter().filter_map(|one| {
+            let item = idle.iter().find(|item| item.worker.is_some() && item.worker == one.worker)?;
+            Some((one, item.clone()))
+        });
+        let suggestions = suggestions.collect();
+        Overview { inbox, snoozed, workers, ready: TasksView { labels: Vec::new(), ..ready }, spend, suggestions }
     }
 
     pub async fn workers_view(&self, Who::Owner: Who) -> WorkersView {

@@ -90,6 +90,11 @@ pub fn create_private_folder(path: &Path) -> io::Result<()> {
     fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
+/// Creates a file that only its owner can read, and fails if there is one.
+pub fn create_private(path: &Path) -> io::Result<File> {
+    File::options().create_new(true).write(true).mode(0o600).open(path)
+}
+
 /// Replaces a file so that a reader or a crash sees the old contents or the new, never a part.
 /// An existing file keeps its permissions, and a new one is private.
 pub fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
@@ -133,9 +138,23 @@ pub struct Lock(#[expect(dead_code, reason = "closing the file releases the lock
 impl Lock {
     /// Blocks until the lock on `path` is free, creating the file if need be.
     pub fn wait_for(path: &Path) -> io::Result<Self> {
-        let file = File::options().create(true).truncate(false).write(true).mode(0o600).open(path)?;
+        let file = Self::open(path)?;
         file.lock()?;
         Ok(Self(file))
+    }
+
+    /// `None` if another has it.
+    pub fn if_free(path: &Path) -> io::Result<Option<Self>> {
+        let file = Self::open(path)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Self(file))),
+            Err(fs::TryLockError::WouldBlock) => Ok(None),
+            Err(fs::TryLockError::Error(error)) => Err(error),
+        }
+    }
+
+    fn open(path: &Path) -> io::Result<File> {
+        File::options().create(true).truncate(false).write(true).mode(0o600).open(path)
     }
 
     /// Locks a folder itself, which writes nothing in it and works whichever home each process has.

@@ -52,6 +52,21 @@ impl Follower {
         self.lines
     }
 
+    /// Where the next line starts.
+    pub fn offset(&self) -> u64 {
+        self.offset
+    }
+
+    /// Skips the lines that start more than `bytes` before the end. The lines after them are no longer rightly numbered.
+    pub fn skip_to_last(&mut self, bytes: u64) -> io::Result<()> {
+        let start = self.reader.get_ref().metadata()?.len().saturating_sub(bytes);
+        if start > self.offset {
+            self.reader.seek(SeekFrom::Start(start - 1))?;
+            self.offset = start - 1 + self.reader.skip_until(b'\n')? as u64;
+        }
+        Ok(())
+    }
+
     /// The next line and its number, without surrounding white space or a byte order mark.
     pub fn next_line(&mut self) -> io::Result<Option<(u64, Line<'_>)>> {
         if self.at_end {

@@ -1,8 +1,9 @@
 //! Child processes that cannot hang FORGE, flood it or be left behind.
 
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
 use std::io;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
@@ -10,7 +11,7 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt};
-use tokio::process::Command;
+use tokio::process::{Child, Command};
 
 use crate::files::{self, MIB};
 
@@ -32,20 +33,25 @@ impl Variables {
 
     /// Where `program` is on `PATH`. Relative entries are ignored: they would run programs out of a workspace.
     pub fn find(&self, program: &str) -> Option<PathBuf> {
-        let is_executable = |path: &PathBuf| {
-            path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.permissions().mode() & 0o111 != 0)
-        };
         let folders = std::env::split_paths(self.get("PATH")?).filter(|folder| folder.is_absolute());
-        folders.map(|folder| folder.join(program)).find(is_executable)
+        folders.map(|folder| folder.join(program)).find(|path| is_executable(path))
     }
 
     /// A command for a program on `PATH`, with exactly these variables.
     pub fn command(&self, program: &str) -> Result<Command, RunError> {
         let path = self.find(program).ok_or_else(|| RunError::NotInstalled { program: program.into() })?;
+        Ok(self.command_at(&path))
+    }
+
+    pub fn command_at(&self, path: &Path) -> Command {
         let mut command = Command::new(path);
         command.env_clear().envs(self.0.iter().map(|(name, value)| (name, value)));
-        Ok(command)
+        command
     }
+}
+
+pub fn is_executable(path: &Path) -> bool {
+    path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.permissions().mode() & 0o111 != 0)
 }
 
 impl<N: Into<OsString>, V: Into<OsString>> FromIterator<(N, V)> for Variables {
@@ -97,11 +103,11 @@ pub enum RunError {
 
 /// Runs a command with no input. Past a limit, or if the future is dropped, it is killed with all its children.
 pub async fn run(command: &mut Command, limits: Limits) -> Result<Output, RunError> {
-    let program = Path::new(command.as_std().get_program()).file_name().unwrap_or_default().display().to_string();
+    let program = name_of(command);
     let io_error = |source| RunError::Io { program: program.clone(), source };
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).kill_on_drop(true);
     let mut child = command.spawn().map_err(io_error)?;
-    let mut group = Group(child.id().and_then(|pid| Pid::from_raw(pid.try_into().ok()?)));
+    let mut group = Group::led_by(&child);
 
     let read = async |pipe: Option<Box<dyn AsyncRead + Send + Unpin>>, limit: u64| {
         let mut bytes = Vec::new();
@@ -127,8 +133,53 @@ pub async fn run(command: &mut Command, limits: Limits) -> Result<Output, RunErr
     Ok(output)
 }
 
+/// What a program that starts others printed.
+#[derive(Debug)]
+pub struct Launched {
+    /// `None` if it was killed at its deadline.
+    pub status: Option<ExitStatus>,
+    pub stdout: Vec<u8>,
+    pub stderr: String,
+}
+
+/// Like [`run`], for a program whose children are to outlive it. They may keep its output open, so that goes to files.
+pub async fn launch(command: &mut Command, limits: Limits) -> Result<Launched, RunError> {
+    let program = name_of(command);
+    let io_error = |source| RunError::Io { program: program.clone(), source };
+    let (stdout, stderr) = (tempfile::tempfile().map_err(io_error)?, tempfile::tempfile().map_err(io_error)?);
+    command.stdout(stdout.try_clone().map_err(io_error)?).stderr(stderr.try_clone().map_err(io_error)?);
+    let mut child = command.stdin(Stdio::null()).process_group(0).kill_on_drop(true).spawn().map_err(io_error)?;
+    let mut group = Group::led_by(&child);
+    let size = |file: &File| file.metadata().map_or(0, |metadata| metadata.len());
+    let flood = async {
+        while size(&stdout).max(size(&stderr)) <= limits.output_bytes {
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+    };
+    let status = tokio::select! {
+        ended = tokio::time::timeout(limits.deadline, child.wait()) => ended.ok().transpose().map_err(io_error)?,
+        () = flood => return Err(RunError::TooMuchOutput { program, limit: limits.output_bytes }),
+    };
+    group.0 = group.0.filter(|_| status.is_none());
+    let read = |file: &File| {
+        let mut bytes = vec![0; size(file).min(limits.output_bytes) as usize];
+        file.read_exact_at(&mut bytes, 0).map(|()| bytes).map_err(io_error)
+    };
+    Ok(Launched { status, stdout: read(&stdout)?, stderr: files::decode(read(&stderr)?) })
+}
+
+fn name_of(command: &Command) -> String {
+    Path::new(command.as_std().get_program()).file_name().unwrap_or_default().display().to_string()
+}
+
 /// Kills a process group when dropped.
 struct Group(Option<Pid>);
+
+impl Group {
+    fn led_by(child: &Child) -> Self {
+        Self(child.id().and_then(|pid| Pid::from_raw(pid.try_into().ok()?)))
+    }
+}
 
 impl Drop for Group {
     fn drop(&mut self) {

@@ -24,6 +24,14 @@ pub fn span(from: Timestamp, to: Timestamp) -> String {
     }
 }
 
+/// Like [`span`], with tenths for what takes only seconds.
+pub fn lasted(from: Timestamp, to: Timestamp) -> String {
+    match to.as_millisecond().abs_diff(from.as_millisecond()) / 100 {
+        tenths @ ..100 => format!("{}.{} s", tenths / 10, tenths % 10),
+        _ => span(from, to),
+    }
+}
+
 /// An instant as seen from `now`: `now`, `22 min ago` or `in 3 d`.
 pub fn relative(at: Timestamp, now: Timestamp) -> String {
     match now.as_second() - at.as_second() {

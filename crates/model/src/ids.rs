@@ -73,3 +73,8 @@ pub struct TaskKey {
     pub workspace: WorkspaceName,
     pub id: TaskId,
 }
+
+text_id!(
+    /// What an item in the inbox is about. It stays the same for as long as that lasts.
+    CauseId
+);

@@ -4,6 +4,7 @@
 
 pub mod access;
 pub mod action;
+pub mod activity;
 pub mod attention;
 pub mod format;
 pub mod graph;

@@ -1,7 +1,9 @@
-//! What travels on the event stream: which topic changed, never the data itself.
+//! What travels on the event stream: which topic changed, and the one screen that a tab is showing.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+
+use crate::worker::CloseupChange;
 
 /// Seconds between heartbeats. A client that misses two should reconnect.
 pub const HEARTBEAT_SECONDS: u64 = 10;
@@ -13,10 +15,11 @@ pub enum Topic {
     Workers,
     Costs,
     Health,
+    Activity,
 }
 
 impl Topic {
-    pub const ALL: [Self; 4] = [Self::Tasks, Self::Workers, Self::Costs, Self::Health];
+    pub const ALL: [Self; 5] = [Self::Tasks, Self::Workers, Self::Costs, Self::Health, Self::Activity];
 }
 
 /// Rises with each change. It starts from the clock, so a restarted server does not repeat one.
@@ -30,12 +33,13 @@ pub struct Revisions {
     workers: Revision,
     costs: Revision,
     health: Revision,
+    activity: Revision,
 }
 
 impl Revisions {
     pub fn starting_at(now: Timestamp) -> Self {
         let first = Revision(now.as_millisecond().unsigned_abs());
-        Self { tasks: first, workers: first, costs: first, health: first }
+        Self { tasks: first, workers: first, costs: first, health: first, activity: first }
     }
 
     pub fn get(mut self, topic: Topic) -> Revision {
@@ -61,6 +65,7 @@ impl Revisions {
             Topic::Workers => &mut self.workers,
             Topic::Costs => &mut self.costs,
             Topic::Health => &mut self.health,
+            Topic::Activity => &mut self.activity,
         }
     }
 }
@@ -100,4 +105,8 @@ impl StreamEvent for Change {
 
 impl StreamEvent for Heartbeat {
     const NAME: &'static str = "heartbeat";
+}
+
+impl StreamEvent for CloseupChange {
+    const NAME: &'static str = "screen";
 }

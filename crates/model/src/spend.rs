@@ -175,6 +175,12 @@ pub enum GroupBy {
     Workspace,
 }
 
+impl GroupBy {
+    pub fn goes_by_links(self) -> bool {
+        matches!(self, Self::Worker | Self::Bead | Self::Epic)
+    }
+}
+
 impl FromStr for GroupBy {
     type Err = BadValue;
 

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Timestamp;
 use crate::action::{Fields, Move, Prose, Seen};
+use crate::activity::Entry;
 use crate::attention::Item;
 use crate::graph::{Drawing, GraphQuery};
 use crate::health::{Freshness, Warning};
@@ -11,7 +12,7 @@ use crate::ids::TaskKey;
 use crate::spend::CostReport;
 use crate::suggest::Suggestion;
 use crate::task::{Branch, Happening, Related, TaskLink, TaskList, TaskQuery, TaskRow, Weights};
-use crate::worker::{OnIt, Worker};
+use crate::worker::{Candidate, OnIt, Worker};
 use crate::workspace::Workspace;
 
 /// What every page shows around its own content.
@@ -76,12 +77,56 @@ pub struct SpendView {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Overview {
     pub inbox: Vec<Item>,
+    pub snoozed: Vec<Item>,
     pub workers: WorkersView,
     /// The best of the ready tasks.
     pub ready: TasksView,
     pub spend: SpendView,
-    /// Only those that have a worker.
-    pub suggestions: Vec<Suggestion>,
+    /// Only those that have a worker, each with its item of attention.
+    pub suggestions: Vec<(Suggestion, Item)>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct WorkerDetail {
+    /// `None` once it has gone.
+    pub worker: Option<Worker>,
+    pub takes_keys: bool,
+    pub takes_messages: bool,
+    pub branch: Option<String>,
+    pub candidates: Vec<Candidate>,
+    pub is_corrected: bool,
+    /// Newest first. `None` if the feed cannot be read.
+    pub timeline: Option<Vec<Entry>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct FeedView {
+    /// Newest first.
+    pub entries: Vec<Entry>,
+    pub has_more: bool,
+    /// Of the whole feed. `None` if it cannot be read.
+    pub length: Option<usize>,
+    /// Choices for the filter.
+    pub workers: Vec<String>,
+}
+
+impl FeedView {
+    pub const PAGE: usize = 100;
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SpawnChoices {
+    pub launchers: Vec<LauncherChoice>,
+    pub workspaces: Vec<String>,
+    pub running: usize,
+    pub most: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct LauncherChoice {
+    pub name: String,
+    pub title: String,
+    pub models: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use forge_model::ids::{PlanId, TaskId};
 use forge_model::task::Happening;
 use forge_model::workspace::Tracker;
 
-use crate::{Result, Store, signed};
+use crate::{Result, Store, instant, signed};
 
 /// What an action did to one task.
 #[derive(Debug)]
@@ -21,10 +21,6 @@ pub struct TaskChanged {
 
 fn json_list(items: &[impl AsRef<str>]) -> String {
     serde_json::Value::from_iter(items.iter().map(AsRef::as_ref)).to_string()
-}
-
-fn instant(milliseconds: i64) -> Timestamp {
-    Timestamp::from_millisecond(milliseconds).unwrap_or_default()
 }
 
 impl Store {
@@ -150,7 +146,14 @@ mod tests {
         let store = Store::at(folder.path().join("forge.db"));
         let at = |second| Timestamp::from_second(second).unwrap();
         for id in ["used", "late", "cancelled"] {
-            let plan = Plan { id: id.into(), title: id.into(), steps: vec![], cautions: vec![], usual_arguments: None };
+            let plan = Plan {
+                id: id.into(),
+                title: id.into(),
+                steps: vec![],
+                cautions: vec![],
+                usual_arguments: None,
+                is_destructive: false,
+            };
             store.add_plan(&plan, "work", "dev", Via::Page, at(0)..at(10)).await.unwrap();
         }
         store.remove_plan(&"cancelled".into()).await.unwrap();

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use forge_model::Timestamp;
-use forge_model::ids::ConversationId;
+use forge_model::ids::{ConversationId, TaskId};
 use forge_model::spend::{Call, Service, Tokens};
 use sqlx::sqlite::SqliteRow;
 use sqlx::{FromRow, QueryBuilder, Row};
@@ -41,6 +41,15 @@ pub struct CallGroup {
     pub calls: u64,
     pub tokens: Tokens,
     pub web_searches: u64,
+    pub owner: Owner,
+}
+
+/// Whose calls these were, by the link that held at their time.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Owner {
+    pub worker: Option<String>,
+    pub bead: Option<TaskId>,
+    pub workspace_folder: Option<String>,
 }
 
 impl Store {
@@ -104,14 +113,29 @@ impl Store {
     }
 
     /// The calls of a period. No group has prompts on both sides of one of `price_steps`.
-    pub async fn call_groups(&self, period: Range<Timestamp>, price_steps: &[u64]) -> Result<Vec<CallGroup>> {
+    pub async fn call_groups(
+        &self,
+        period: Range<Timestamp>,
+        price_steps: &[u64],
+        with_owners: bool,
+    ) -> Result<Vec<CallGroup>> {
         let mut select = QueryBuilder::new(
-            "SELECT max(at), model, fast, us_only, conversation, folder, sidechain, max(prompt), count(*), sum(input),
-                sum(output), sum(cache_write_5m), sum(cache_write_1h), sum(cache_read), sum(web_searches)
-             FROM calls WHERE at >= ",
+            "SELECT max(at), model, fast, us_only, calls.conversation, folder, sidechain, max(prompt), count(*), sum(input),
+                sum(output), sum(cache_write_5m), sum(cache_write_1h), sum(cache_read), sum(web_searches), ",
         );
+        // A call from before any link is still that of the first worker to have had its conversation.
+        select.push(match with_owners {
+            false => "NULL, NULL, NULL, NULL AS link FROM calls",
+            true => {
+                "coalesce(worker, (SELECT worker FROM links WHERE conversation = calls.conversation ORDER BY started_at)),
+                    bead, workspace_folder, id AS link
+                 FROM calls LEFT JOIN links ON id = (SELECT id FROM links WHERE conversation = calls.conversation
+                    AND started_at <= at AND at < coalesce(ended_at, at + 1) ORDER BY started_at DESC)"
+            }
+        });
+        select.push(" WHERE at >= ");
         select.push_bind(period.start.as_millisecond()).push(" AND at < ").push_bind(period.end.as_millisecond());
-        select.push(" GROUP BY at / 900000, model, fast, us_only, conversation, folder, sidechain");
+        select.push(" GROUP BY at / 900000, model, fast, us_only, calls.conversation, folder, sidechain, link");
         for &step in price_steps {
             select.push(", prompt > ").push_bind(signed(step));
         }
@@ -137,5 +161,10 @@ fn call_group(row: SqliteRow) -> sqlx::Result<CallGroup> {
             cache_read: row.try_get(13)?,
         },
         web_searches: row.try_get(14)?,
+        owner: Owner {
+            worker: row.try_get(15)?,
+            bead: row.try_get::<Option<&str>, _>(16)?.map(Into::into),
+            workspace_folder: row.try_get(17)?,
+        },
     })
 }

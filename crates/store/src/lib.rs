@@ -3,7 +3,10 @@
 //! The format's version is the number of its last migration. A released migration is never edited.
 
 pub mod actions;
+mod feed;
 pub mod ledger;
+mod links;
+mod notes;
 pub mod sign_ins;
 
 use std::fs::{DirBuilder, File};
@@ -13,9 +16,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use sqlx::SqlitePool;
+use forge_model::Timestamp;
 use sqlx::migrate::MigrateError;
-use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
+use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteRow, SqliteSynchronous};
+use sqlx::{Row, SqlitePool};
 use tokio::sync::OnceCell;
 
 #[derive(Debug, thiserror::Error)]
@@ -97,6 +101,19 @@ fn signed(count: u64) -> i64 {
     count.try_into().unwrap_or(i64::MAX)
 }
 
+fn instant(milliseconds: i64) -> Timestamp {
+    Timestamp::from_millisecond(milliseconds).unwrap_or_default()
+}
+
+/// A column that may be null, as a name or an id.
+fn text<T: From<String>>(row: &SqliteRow, column: &str) -> sqlx::Result<Option<T>> {
+    Ok(row.try_get::<Option<String>, _>(column)?.map(Into::into))
+}
+
+fn word<T: strum::VariantArray + Copy + std::fmt::Display>(row: &SqliteRow, column: &str) -> sqlx::Result<T> {
+    forge_model::parse_word(row.try_get(column)?, "a known word").map_err(|cause| sqlx::Error::Decode(cause.into()))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -114,6 +131,23 @@ mod tests {
         let error = Store::at(path.clone()).logs().await.unwrap_err();
         assert_eq!(error.to_string(), "forge.db was written by a newer FORGE (format 999); upgrade FORGE to use it");
         assert_eq!(std::fs::read(&path).unwrap(), before);
+    }
+
+    #[tokio::test]
+    async fn each_older_format_is_upgraded_with_its_rows() {
+        for version in 1..sqlx::migrate!().iter().count() as i64 {
+            let folder = tempfile::tempdir().unwrap();
+            let path = folder.path().join("forge.db");
+            let old = SqlitePool::connect_with(SqliteConnectOptions::new().filename(&path).create_if_missing(true))
+                .await
+                .unwrap();
+            sqlx::migrate!().run_to(version, &old).await.unwrap();
+            let row = "INSERT INTO calls VALUES ('key', 5, 'model', 1, 2, 0, 0, 0, 0, 0, 0, 'talk', NULL, 0)";
+            sqlx::query(row).execute(&old).await.unwrap();
+            old.close().await;
+            let groups = Store::at(path).call_groups(instant(0)..instant(9), &[], true).await.unwrap();
+            assert_eq!(groups[0].tokens.output, 2, "format {version}");
+        }
     }
 
     #[tokio::test]

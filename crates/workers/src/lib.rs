@@ -1,31 +1,55 @@
-//! Observes tmux panes, their screens and processes, and worker status files; and types into panes.
+//! Observes tmux panes, their screens, processes and conversations, and workers' own files; types into panes, and starts them.
 
+mod branch;
+mod claims;
+mod closeups;
+mod conversations;
+pub mod hook;
+pub mod launch;
 mod occupants;
 mod processes;
 mod screens;
 mod status;
 mod steer;
+mod styled;
 mod tmux;
+mod trail;
+mod worker_logs;
 
-use std::path::PathBuf;
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use forge_agents::claude::ConfigFolder;
+use forge_agents::Homes;
 use forge_agents::screen::Sign;
 use forge_model::Timestamp;
+use forge_model::activity::{Happened, Origin};
 use forge_model::health::{Freshness, Source, Warning};
-use forge_model::worker::{Fleet, Pane};
+use forge_model::ids::WorkerId;
+use forge_model::worker::{Closeup, Fleet, Note, Pane};
 
+use closeups::Closeups;
+use conversations::Conversations;
 use occupants::Occupants;
 use screens::Screens;
 use status::StatusFolder;
-pub use steer::{Addressee, Steering};
+pub use status::set_paused;
+pub use steer::{Addressee, CARRY_ON, Steering};
+use tmux::Extent;
 pub use tmux::{Tmux, TmuxError};
+use worker_logs::WorkerLogs;
+
+/// Folders in `FORGE_HOME`.
+pub const STATUS_FOLDER: &str = "status";
+pub const HOOKS_FOLDER: &str = "hooks";
 
 #[derive(Debug)]
 pub struct Observer {
     tmux: Tmux,
     local: Local,
     screens: Screens,
+    closeups: Closeups,
     /// The latest panes that tmux gave, and when.
     last_good: Option<(Timestamp, Vec<Pane>)>,
 }
@@ -34,33 +58,60 @@ pub struct Observer {
 #[derive(Debug, Default)]
 struct Local {
     occupants: Occupants,
+    conversations: Conversations,
     status: StatusFolder,
+    logs: WorkerLogs,
+}
+
+/// What a look goes by.
+#[derive(Debug, Clone, Default)]
+pub struct Wishes {
+    pub signs: Vec<Sign>,
+    pub notes: Arc<HashMap<WorkerId, Note>>,
+    /// The workers whose pages are open.
+    pub watched: HashSet<WorkerId>,
+    /// How long to spend on the past of long logs before leaving the rest to the next look.
+    pub patience: Option<Duration>,
+}
+
+#[derive(Debug)]
+pub struct Observation {
+    pub fleet: Fleet,
+    /// What the logs have added since the last look.
+    pub news: Vec<(Origin, Happened)>,
+    pub closeups: HashMap<WorkerId, Arc<Closeup>>,
 }
 
 impl Observer {
-    pub fn new(tmux: Tmux, status_folder: PathBuf, claude: Vec<ConfigFolder>) -> Self {
-        Self {
-            tmux,
-            local: Local { occupants: Occupants::new(claude), status: StatusFolder::new(status_folder) },
-            screens: Screens::default(),
-            last_good: None,
-        }
+    pub fn new(tmux: Tmux, forge_home: &Path, homes: Homes) -> Self {
+        let local = Local {
+            occupants: Occupants::new(homes.claude.clone()),
+            conversations: Conversations::new(homes, forge_home.join(HOOKS_FOLDER)),
+            status: StatusFolder::new(forge_home.join(STATUS_FOLDER), forge_home.join("heartbeat")),
+            logs: WorkerLogs::new(forge_home.join("logs")),
+        };
+        Self { tmux, local, screens: Screens::default(), closeups: Closeups::default(), last_good: None }
     }
 
     /// One look at the fleet, for the price of at most two tmux processes.
-    pub async fn observe(&mut self, signs: &[Sign]) -> Fleet {
+    pub async fn observe(&mut self, wishes: &Wishes) -> Observation {
         let listing = self.tmux.panes().await;
-        let mut local = std::mem::take(&mut self.local);
-        let (local, panes, (status_files, mut warnings)) = forge_host::blocking(move || {
-            let panes = listing.map(|listed| local.occupants.identify(listed));
-            let status = local.status.read(local.occupants.processes());
-            (local, panes, status)
+        let (mut local, notes, patience) = (std::mem::take(&mut self.local), wishes.notes.clone(), wishes.patience);
+        let (local, panes, status_files, news, mut warnings) = forge_host::blocking(move || {
+            let (mut panes, mut news) = (listing.map(|listed| local.occupants.identify(listed)), Vec::new());
+            let processes = local.occupants.processes();
+            if let Ok(panes) = &mut panes {
+                news = local.conversations.follow(panes, processes, &notes, patience.map(|time| Instant::now() + time));
+            }
+            let (status_files, mut warnings) = local.status.read(processes);
+            warnings.extend(local.conversations.warnings().chain(local.logs.read(&mut news)));
+            (local, panes, status_files, news, warnings)
         })
         .await;
         self.local = local;
         let freshness = match panes {
             Ok(mut panes) => {
-                self.screens.read(&self.tmux, &mut panes, signs).await;
+                self.capture(&mut panes, wishes).await;
                 self.last_good = Some((Timestamp::now(), panes));
                 Freshness::Live
             }
@@ -70,6 +121,26 @@ impl Observer {
             }
         };
         let panes = self.last_good.as_ref().map(|(_, panes)| panes.clone()).unwrap_or_default();
-        Fleet { panes, freshness, status_files, warnings }
+        let fleet = Fleet { panes, freshness, status_files, warnings };
+        Observation {
+            closeups: self.closeups.of(&fleet, self.local.occupants.processes(), &wishes.watched),
+            fleet,
+            news,
+        }
+    }
+
+    async fn capture(&mut self, panes: &mut [Pane], wishes: &Wishes) {
+        let (to_read, to_show) = (self.screens.due(panes, &wishes.signs), self.closeups.due(panes, &wishes.watched));
+        let asked = to_read.iter().map(|pane| (pane.id, Extent::Screen));
+        let asked: Vec<_> = asked.chain(to_show.iter().map(|&pane| (pane, Extent::WithScrollback))).collect();
+        let captured_at = Timestamp::now();
+        // A pane that has just gone fails the whole call, and the next look will not ask for it.
+        let mut captures = self.tmux.capture(&asked).await.unwrap_or_default().into_iter();
+        to_read
+            .into_iter()
+            .zip(&mut captures)
+            .for_each(|(pane, capture)| self.screens.take(pane, &capture, captured_at));
+        to_show.into_iter().zip(captures).for_each(|(pane, capture)| self.closeups.take(pane, &capture, captured_at));
+        self.screens.fill_in(panes);
     }
 }

@@ -52,29 +52,31 @@ impl Occupants {
     fn describe(&self, pane: ListedPane) -> Pane {
         let (occupant, pids) = match pane.dead {
             true => (Occupant::Exited { status: pane.exit_status, agent: None }, Vec::new()),
-            false => (self.occupant(pane.pid), self.processes.family(pane.pid)),
+            false => (self.occupant(pane.pid, pane.launch_bead), self.processes.family(pane.pid)),
         };
-        let ListedPane { id, session, folder, last_output, bead_tag, .. } = pane;
-        Pane { id, session, folder, occupant, pids, last_output, bead_tag, screen: None }
+        let ListedPane { id, session, folder, title, last_output, bead_tag, .. } = pane;
+        let may_work = matches!(occupant, Occupant::Agent(_) | Occupant::Program);
+        let branch = folder.as_deref().filter(|_| may_work).and_then(crate::branch::of);
+        Pane { id, session, folder, branch, title, occupant, pids, last_output, bead_tag, screen: None, text: None }
     }
 
     /// The agent nearest to the pane's own process, if there is one. Agents under it are its tools.
-    fn occupant(&self, root: u32) -> Occupant {
+    fn occupant(&self, root: u32, launch_bead: Option<TaskId>) -> Occupant {
         let mut runs_a_program = false;
-        let mut queue: VecDeque<(u32, Option<TaskId>)> = [(root, None)].into();
+        let mut queue: VecDeque<(u32, Option<TaskId>)> = [(root, launch_bead)].into();
         while let Some((pid, bead_above)) = queue.pop_front() {
-            let arguments = self.arguments(pid);
+            let arguments = self.processes.arguments(pid);
             let bead_argument = command_line::option(arguments, "--bead-ref").map(TaskId::from).or(bead_above);
             match command_line::role(arguments) {
                 Role::Agent(agent) => {
                     let model = command_line::model(agent, arguments).map(String::from);
-                    return Occupant::Agent(AgentProcess {
-                        agent,
-                        pid,
+                    return Occupant::Agent(Box::new(AgentProcess {
+                        started_at: self.processes.get(pid).and_then(|process| process.started),
                         model,
                         bead_argument,
                         report: self.report(agent, pid),
-                    });
+                        ..AgentProcess::new(agent, pid)
+                    }));
                 }
                 Role::Viewer => continue,
                 Role::Other if is_forge(pid, arguments) => continue,
@@ -88,21 +90,12 @@ impl Occupants {
         if runs_a_program { Occupant::Program } else { Occupant::Person }
     }
 
-    fn arguments(&self, pid: u32) -> &[String] {
-        self.processes.get(pid).map_or(&[], |process| &process.arguments)
-    }
-
     fn report(&self, agent: Agent, pid: u32) -> Option<SelfReport> {
         if agent != Agent::ClaudeCode {
             return None;
         }
-        // A wrapper of the same name may have started the real one.
-        let wrapped = self.processes.children(pid).iter().copied();
-        let wrapped = wrapped.filter(|&child| command_line::role(self.arguments(child)) == Role::Agent(agent));
-        let mut state_files = [pid]
-            .into_iter()
-            .chain(wrapped)
-            .flat_map(|pid| self.claude.iter().map(move |folder| folder.session_file(pid)));
+        let pids = self.processes.agent_itself(agent, pid).into_iter();
+        let mut state_files = pids.flat_map(|pid| self.claude.iter().map(move |folder| folder.session_file(pid)));
         let text = state_files.find_map(|file| files::read_text(&file, MIB).ok())?;
         claude::report(&text).or_else(|| self.agents.get(&pid)?.clone())
     }

@@ -1,8 +1,12 @@
 //! A snapshot of the process tree.
 
 use std::collections::HashMap;
+use std::time::Instant;
 
+use forge_agents::codex;
+use forge_agents::command_line::{self, Role};
 use forge_model::Timestamp;
+use forge_model::worker::{Agent, Usage};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 #[derive(Debug, Default)]
@@ -36,6 +40,50 @@ pub fn is_out_of_reach(pid: u32) -> bool {
     system.process(pid).is_some_and(|process| process.status() == ProcessStatus::Stop)
 }
 
+fn arguments_of(process: &sysinfo::Process) -> Vec<String> {
+    process.cmd().iter().map(|argument| argument.to_string_lossy().into()).collect()
+}
+
+/// The processes above this one, nearest first, with their arguments.
+pub fn ancestors() -> impl Iterator<Item = (u32, Vec<String>)> {
+    let (mut system, mut next) = (System::new().ok(), Some(Pid::from_u32(std::os::unix::process::parent_id())));
+    std::iter::from_fn(move || {
+        let (system, pid) = (system.as_mut()?, next?);
+        let wanted = ProcessRefreshKind::nothing().without_tasks().with_cmd(UpdateKind::Always);
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, wanted);
+        let process = system.process(pid)?;
+        next = process.parent();
+        Some((pid.as_u32(), arguments_of(process)))
+    })
+}
+
+/// Measures CPU time from one call to the next.
+#[derive(Debug, Default)]
+pub struct Meter(Option<(Instant, HashMap<u32, u64>)>);
+
+impl Meter {
+    pub fn measure(&mut self, families: &[Vec<u32>]) -> Vec<Option<Usage>> {
+        let (earlier, pids) =
+            (self.0.take(), families.iter().flatten().copied().map(Pid::from_u32).collect::<Vec<_>>());
+        let Some(mut system) = Some(()).filter(|()| !pids.is_empty()).and_then(|()| System::new().ok()) else {
+            return vec![None; families.len()];
+        };
+        let wanted = ProcessRefreshKind::nothing().without_tasks().with_cpu().with_memory();
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&pids), true, wanted);
+        let times = system.processes().iter().map(|(pid, process)| (pid.as_u32(), process.accumulated_cpu_time()));
+        self.0 = Some((Instant::now(), times.collect()));
+        let usage = |family: &Vec<u32>| {
+            let members = || family.iter().filter_map(|&pid| Some((pid, system.process(Pid::from_u32(pid))?)));
+            let cpu_percent = earlier.as_ref().and_then(|(at, times)| {
+                let used = members().filter_map(|(pid, now)| now.accumulated_cpu_time().checked_sub(*times.get(&pid)?));
+                (u128::from(used.reduce(|a, b| a + b)?) * 100).checked_div(at.elapsed().as_millis())?.try_into().ok()
+            });
+            Some(Usage { cpu_percent, memory_bytes: members().map(|(_, now)| now.memory()).reduce(|a, b| a + b)? })
+        };
+        families.iter().map(usage).collect()
+    }
+}
+
 impl Processes {
     /// Lists all processes, but reads the command lines only of `roots` and their descendants.
     pub fn scan(roots: &[u32]) -> Self {
@@ -58,7 +106,7 @@ impl Processes {
             outline.with_cmd(UpdateKind::Always),
         );
         let describe = |process: &sysinfo::Process| Process {
-            arguments: process.cmd().iter().map(|argument| argument.to_string_lossy().into()).collect(),
+            arguments: arguments_of(process),
             started: process.start_time().try_into().ok().and_then(|seconds| Timestamp::from_second(seconds).ok()),
             is_zombie: process.status() == ProcessStatus::Zombie,
         };
@@ -68,6 +116,19 @@ impl Processes {
 
     pub fn get(&self, pid: u32) -> Option<&Process> {
         self.by_pid.get(&pid)
+    }
+
+    pub fn arguments(&self, pid: u32) -> &[String] {
+        self.get(pid).map_or(&[], |process| &process.arguments)
+    }
+
+    /// An agent's process, and the real one if that is only a wrapper of the same name.
+    pub fn agent_itself(&self, agent: Agent, pid: u32) -> Vec<u32> {
+        let is_wrapped = |&child: &u32| {
+            let arguments = self.arguments(child);
+            command_line::role(arguments) == Role::Agent(agent) && !codex::is_shared_server(arguments)
+        };
+        [pid].into_iter().chain(self.children(pid).iter().copied().filter(is_wrapped)).collect()
     }
 
     pub fn children(&self, pid: u32) -> &[u32] {

@@ -1,12 +1,12 @@
 //! Keeps what each agent's screen says, and looks again only at panes whose window has had output.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use forge_agents::screen::{self, Sign};
 use forge_model::Timestamp;
 use forge_model::worker::{Agent, Occupant, Pane, PaneId, Screen, SeenScreen};
-
-use crate::Tmux;
+use jiff::tz::TimeZone;
 
 #[derive(Debug, Default)]
 pub struct Screens {
@@ -16,52 +16,76 @@ pub struct Screens {
 
 #[derive(Debug)]
 struct Known {
-    agent: Agent,
+    /// It stays after the pane has died.
+    agent: Option<Agent>,
     captured_at: Timestamp,
-    seen: SeenScreen,
+    /// `None` for a dead pane.
+    seen: Option<SeenScreen>,
+    text: Arc<str>,
+}
+
+/// tmux tells the time of output in whole seconds, so output in the second of a capture may be newer than it.
+pub fn has_printed_since(pane: &Pane, captured_at: Timestamp) -> bool {
+    pane.last_output.is_none_or(|at| at.as_second() >= captured_at.as_second())
+}
+
+fn is_read(pane: &Pane) -> bool {
+    matches!(pane.occupant, Occupant::Agent(_) | Occupant::Exited { .. })
 }
 
 impl Screens {
-    /// Fills in each pane's screen, for at most one tmux process.
-    pub async fn read(&mut self, tmux: &Tmux, panes: &mut [Pane], signs: &[Sign]) {
+    pub fn due<'a>(&mut self, panes: &'a [Pane], signs: &[Sign]) -> Vec<&'a Pane> {
         let has_new_signs = self.signs != signs;
         self.signs = signs.into();
         let is_due = |pane: &&Pane| {
-            // tmux tells the time of output in whole seconds, so output in the second of a capture may be newer than it.
-            let is_current =
-                |known: &Known| pane.last_output.is_some_and(|at| at.as_second() < known.captured_at.as_second());
-            has_new_signs || !self.known.get(&pane.id).is_some_and(is_current)
+            let has_changed = |known: &Known| {
+                known.seen.is_some() != pane.agent().is_some() || has_printed_since(pane, known.captured_at)
+            };
+            is_read(pane) && (has_new_signs || self.known.get(&pane.id).is_none_or(has_changed))
         };
-        let due: Vec<(&Pane, Agent)> =
-            panes.iter().filter(is_due).filter_map(|pane| Some((pane, pane.agent()?.agent))).collect();
-        let captured_at = Timestamp::now();
-        // A pane that has just gone fails the whole call, and the next look will not ask for it.
-        let captures = tmux.capture(&due.iter().map(|(pane, _)| pane.id).collect::<Vec<_>>()).await.unwrap_or_default();
-        for ((pane, agent), capture) in due.into_iter().zip(captures) {
-            let screen = screen::read(agent, &capture, signs);
-            let earlier =
-                self.known.get(&pane.id).map(|known| &known.seen).filter(|seen| says_the_same(&seen.screen, &screen));
-            let since = earlier.map_or(pane.last_output, |seen| seen.since);
-            self.known.insert(pane.id, Known { agent, captured_at, seen: SeenScreen { screen, since } });
-        }
+        panes.iter().filter(is_due).collect()
+    }
 
-        let is_still_its_own = |pane: &Pane| matches!(pane.occupant, Occupant::Agent(_) | Occupant::Exited { .. });
-        self.known.retain(|id, _| panes.iter().any(|pane| pane.id == *id && is_still_its_own(pane)));
+    pub fn take(&mut self, pane: &Pane, capture: &str, captured_at: Timestamp) {
+        let earlier = self.known.get(&pane.id);
+        let agent = pane.agent().map(|process| process.agent);
+        let seen = agent.map(|agent| {
+            let screen =
+                Screen { title: screen::read_title(agent, &pane.title), ..screen::read(agent, capture, &self.signs) };
+            let same =
+                earlier.and_then(|known| known.seen.as_ref()).filter(|seen| says_the_same(&seen.screen, &screen));
+            let limit_ends_at = match same.filter(|same| same.screen.limit == screen.limit) {
+                Some(same) => same.limit_ends_at,
+                None => screen.limit.as_ref().and_then(|words| {
+                    screen::reset_time(words, pane.last_output.unwrap_or(captured_at), &TimeZone::system())
+                }),
+            };
+            SeenScreen { since: same.map_or(pane.last_output, |seen| seen.since), limit_ends_at, screen }
+        });
+        let mut lines: Vec<String> = capture.lines().map(screen::plain).collect();
+        lines.dedup_by(|line, above| line.is_empty() && above.is_empty());
+        let text = lines.join("\n").trim_matches('\n').into();
+        self.known.insert(pane.id, Known { agent: agent.or_else(|| earlier?.agent), captured_at, seen, text });
+    }
+
+    pub fn fill_in(&mut self, panes: &mut [Pane]) {
+        self.known.retain(|id, _| panes.iter().any(|pane| pane.id == *id && is_read(pane)));
         for pane in panes {
-            let known = self.known.get(&pane.id);
+            let Some(known) = self.known.get(&pane.id) else { continue };
+            pane.text = Some(known.text.clone());
             match &mut pane.occupant {
-                Occupant::Exited { agent, .. } => *agent = known.map(|known| known.agent),
-                _ => pane.screen = known.map(|known| known.seen.clone()),
+                Occupant::Exited { agent, .. } => *agent = known.agent,
+                _ => pane.screen = known.seen.clone(),
             }
         }
     }
 }
 
-/// Typing, or moving about in a menu, starts no new state.
+/// Typing, moving about in a menu, or counting down to a retry starts no new state.
 fn says_the_same(before: &Screen, after: &Screen) -> bool {
     match (&before.prompt, &after.prompt) {
         (Some(before), Some(after)) => before.is_same_as(after),
-        (None, None) => (before.is_working, &before.limit) == (after.is_working, &after.limit),
+        (None, None) => (before.is_working, before.limit.is_some()) == (after.is_working, after.limit.is_some()),
         _ => false,
     }
 }

@@ -1,4 +1,4 @@
-//! Reads the status files that launchers and workers write in `FORGE_HOME/status/`.
+//! The status files and heartbeats that launchers and workers write in `FORGE_HOME`.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -20,6 +20,7 @@ const START_SLACK: Duration = Duration::from_secs(60);
 #[derive(Debug, Default)]
 pub struct StatusFolder {
     path: PathBuf,
+    heartbeats: PathBuf,
     known: BTreeMap<PathBuf, Known>,
 }
 
@@ -61,8 +62,8 @@ impl Default for CurrentTask {
 }
 
 impl StatusFolder {
-    pub fn new(path: PathBuf) -> Self {
-        Self { path, known: BTreeMap::new() }
+    pub fn new(path: PathBuf, heartbeats: PathBuf) -> Self {
+        Self { path, heartbeats, known: BTreeMap::new() }
     }
 
     pub fn read(&mut self, processes: &Processes) -> (Vec<StatusFile>, Vec<Warning>) {
@@ -83,10 +84,29 @@ impl StatusFolder {
             let file = known.last_good.clone()?;
             Some((
                 file.worker_id.clone(),
-                StatusFile { process: liveness(file.process, known.stamp, processes), ..file },
+                StatusFile {
+                    process: liveness(file.process, known.stamp, processes),
+                    heartbeat: self.heartbeat(&file),
+                    ..file
+                },
             ))
         });
         (checked.collect::<BTreeMap<_, _>>().into_values().collect(), warnings)
+    }
+
+    /// A file that is half written counts by its own time. One from before the worker's last news is an earlier worker's.
+    fn heartbeat(&self, file: &StatusFile) -> Option<Timestamp> {
+        #[derive(Deserialize)]
+        struct Heartbeat {
+            timestamp: Scalar,
+        }
+        let name = Some(&file.worker_id).filter(|id| !id.contains('/'))?;
+        let path = self.heartbeats.join(format!("{name}.heartbeat"));
+        let written = Timestamp::try_from(Stamp::of(&path)?.modified).ok();
+        let beat = files::read_text(&path, MIB).ok().and_then(|text| serde_json::from_str::<Heartbeat>(&text).ok());
+        beat.and_then(|beat| beat.timestamp.into_instant().ok()?)
+            .or(written)
+            .filter(|&at| Some(at + START_SLACK) >= file.last_activity)
     }
 
     fn refresh(&mut self, paths: impl Iterator<Item = PathBuf>) {
@@ -143,6 +163,8 @@ fn parse(path: &Path) -> Result<(StatusFile, Option<Warning>), Warning> {
     let (CurrentTask::Described { bead_id } | CurrentTask::Other(bead_id)) = raw.current_task;
     let bead = bead_id.into_text();
     let file = StatusFile {
+        path: path.into(),
+        heartbeat: None,
         worker_id,
         status,
         model: raw.model.into_text(),
@@ -161,4 +183,18 @@ fn liveness(stated: Liveness, written: Stamp, processes: &Processes) -> Liveness
     let latest_start = written.modified.checked_add(START_SLACK).and_then(|time| Timestamp::try_from(time).ok());
     let is_another = processes.get(pid).is_some_and(|process| process.is_zombie || process.started > latest_start);
     if forge_host::process::exists(pid) && !is_another { stated } else { Liveness::Gone(pid) }
+}
+
+/// Pauses or resumes a worker as the status-file protocol does, and keeps every other field.
+pub fn set_paused(path: &Path, paused_at: Option<Timestamp>) -> io::Result<()> {
+    let mut fields: serde_json::Map<_, _> = serde_json::from_str(&files::read_text(path, MIB)?)?;
+    let is_paused = fields.get("status").and_then(|word| word.as_str()?.parse().ok()) == Some(StatusWord::Paused);
+    if is_paused == paused_at.is_some() {
+        return Ok(());
+    }
+    let status = if is_paused { StatusWord::Idle } else { StatusWord::Paused };
+    fields.insert("status".into(), status.to_string().into());
+    fields.insert("paused_at".into(), paused_at.map(|at| at.to_string()).into());
+    fields.insert("pause_reason".into(), paused_at.map(|_| "Paused from FORGE").into());
+    files::replace_shared(path, &serde_json::to_vec_pretty(&fields)?)
 }

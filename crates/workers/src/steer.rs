@@ -4,9 +4,9 @@ use std::io::Write;
 use std::time::Duration;
 
 use forge_agents::screen::{self, Keys, Sign};
-use forge_model::action::{Order, Refusal};
+use forge_model::action::{Key, Refusal};
 use forge_model::refuse;
-use forge_model::worker::{Agent, Input, Pane, PaneId, Prompt, Screen};
+use forge_model::worker::{Agent, Input, Pane, PaneId, Prompt, PromptKind, Screen};
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
 
@@ -18,6 +18,8 @@ const PATIENCE: Duration = Duration::from_secs(5);
 const GLANCE: Duration = Duration::from_millis(60);
 /// Agents take an Enter that follows a paste closely for part of it.
 const PAUSE_BEFORE_ENTER: Duration = Duration::from_millis(250);
+/// What a worker is told when it is resumed.
+pub const CARRY_ON: &str = "Continue where you left off.";
 const REFUSED: &str = "refused";
 
 /// A pane, with all that must still be true of it for keys to be meant for it.
@@ -49,19 +51,70 @@ pub struct Steering<'a> {
 }
 
 impl Steering<'_> {
-    pub async fn carry_out(&self, order: &Order) -> Result<(), Refusal> {
-        match order {
-            Order::Answer { prompt, option } => self.answer(prompt, *option).await,
-            Order::Message { text } => self.message(text).await,
-            Order::Interrupt => self.interrupt().await,
-            Order::Kill => self.guarded(&[], &format!("kill-pane -t {}", self.to.target())).await.map(drop),
+    pub async fn kill(&self) -> Result<(), Refusal> {
+        self.guarded(&[], &format!("kill-pane -t {}", self.to.target())).await.map(drop)
+    }
+
+    pub async fn kill_session(&self) -> Result<(), Refusal> {
+        self.guarded(&[], &format!("kill-session -t {}", self.to.target())).await.map(drop)
+    }
+
+    /// `seen` is the prompt that the person had before them, if any. A key would answer any other unread.
+    pub async fn key(&self, key: Key, seen: Option<&Prompt>) -> Result<(), Refusal> {
+        if let Some(shown) = self.known_screen().await?.and_then(|screen| screen.prompt)
+            && !seen.is_some_and(|seen| seen.is_same_as(&shown))
+        {
+            refuse!("{} has come to a prompt that you have not seen, so the key was not sent", self.to.name);
+        }
+        self.press(match key {
+            Key::Escape => "Escape",
+            Key::Enter => "Enter",
+            Key::Up => "Up",
+            Key::Down => "Down",
+            Key::Left => "Left",
+            Key::Right => "Right",
+            Key::Tab => "Tab",
+            Key::CtrlC => "C-c",
+        })
+        .await
+    }
+
+    /// Says whether there was work to interrupt.
+    pub async fn interrupt_if_working(&self) -> Result<bool, Refusal> {
+        match self.known_screen().await? {
+            Some(Screen { is_working: true, .. }) => self.interrupt().await.map(|()| true),
+            _ => Ok(false),
         }
     }
 
+    /// Gets a worker going again after a pause or a usage limit.
+    pub async fn carry_on(&self) -> Result<(), Refusal> {
+        match self.screen().await? {
+            Screen { prompt: Some(menu), .. } if menu.kind == PromptKind::Limit => {
+                let Some(retry) = menu.options.iter().position(|option| option.starts_with("Keep trying")) else {
+                    refuse!("{} asks what to do about its limit; answer that", self.to.name);
+                };
+                self.answer(&menu, retry).await
+            }
+            Screen { is_working: true, limit: Some(_), .. } => refuse!("{} is trying again by itself", self.to.name),
+            Screen { is_working: true, .. } => Ok(()),
+            _ => self.message(CARRY_ON).await,
+        }
+    }
+
+    /// `None` for a program whose screen FORGE cannot read.
+    async fn known_screen(&self) -> Result<Option<Screen>, Refusal> {
+        if self.keys().is_ok() { self.screen().await.map(Some) } else { Ok(None) }
+    }
+
     /// Moves to the option one step at a time, and presses Enter only on seeing it selected in the same prompt.
-    async fn answer(&self, asked: &Prompt, option: usize) -> Result<(), Refusal> {
+    pub async fn answer(&self, asked: &Prompt, option: usize) -> Result<(), Refusal> {
         let name = &self.to.name;
-        let [back, forth] = if self.keys()?.1.menus_are_rows { ["Left", "Right"] } else { ["Up", "Down"] };
+        let [back, forth] = if self.keys()?.1.menus_are_rows && asked.kind != PromptKind::Question {
+            ["Left", "Right"]
+        } else {
+            ["Up", "Down"]
+        };
         let cursor = |screen: &Screen| {
             screen.prompt.as_ref().filter(|shown| shown.is_same_as(asked)).map(|shown| shown.selected)
         };
@@ -96,7 +149,7 @@ impl Steering<'_> {
         refuse!("The cursor in {name}'s prompt keeps moving, so no answer was sent")
     }
 
-    async fn message(&self, text: &str) -> Result<(), Refusal> {
+    pub async fn message(&self, text: &str) -> Result<(), Refusal> {
         let name = &self.to.name;
         match self.screen().await? {
             Screen { prompt: Some(_), .. } => refuse!("{name} is at a prompt; answer that first"),
@@ -120,7 +173,7 @@ impl Steering<'_> {
         Ok(())
     }
 
-    async fn interrupt(&self) -> Result<(), Refusal> {
+    pub async fn interrupt(&self) -> Result<(), Refusal> {
         let name = &self.to.name;
         if !self.screen().await?.is_working {
             refuse!("{name} is not working, so nothing was sent");
@@ -192,7 +245,7 @@ impl Steering<'_> {
 
     /// Copy mode would swallow the keys, and synchronised panes would all get them.
     async fn typing(&self, command: &str) -> Result<(), Refusal> {
-        if !self.agent_runs() {
+        if self.to.agent.is_some() && !self.agent_runs() {
             refuse!("{}'s agent has ended, so nothing more was sent", self.to.name);
         }
         // Its last screen may still be showing, above a shell that would run the keys.

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::ffi::OsStr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use forge_host::files::{self, MIB};
@@ -14,7 +14,11 @@ use forge_model::worker::PaneId;
 const LIMITS: Limits = Limits { deadline: Duration::from_secs(5), output_bytes: 16 * MIB };
 const NUMBERS: [&str; 7] =
     ["pid", "start_time", "pane_id", "pane_pid", "pane_dead", "pane_dead_status", "window_activity"];
-const TEXTS: [&str; 4] = ["session_name", "pane_current_command", "pane_current_path", "@bead"];
+const TEXTS: [&str; 6] =
+    ["session_name", "pane_current_command", "pane_current_path", "pane_title", "@bead", LAUNCH_BEAD];
+/// The pane option that stands for `--bead-ref`, which the agents themselves do not take.
+pub(crate) const LAUNCH_BEAD: &str = "@forge_launch_bead";
+const SCROLLBACK_LINES: &str = "-1000";
 /// How tmux says that there is no server, or that it has no sessions.
 const NO_PANES: [&str; 5] =
     ["no server running", "(No such file or directory)", "no current target", "no sessions", "server exited"];
@@ -46,7 +50,15 @@ pub(crate) struct ListedPane {
     pub session: String,
     pub command: String,
     pub folder: Option<PathBuf>,
+    pub title: String,
     pub bead_tag: Option<TaskId>,
+    pub launch_bead: Option<TaskId>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Extent {
+    Screen,
+    WithScrollback,
 }
 
 impl Tmux {
@@ -71,12 +83,30 @@ impl Tmux {
         }
     }
 
-    /// The visible rows of each pane, with their colours, from one process.
-    pub(crate) async fn capture(&self, panes: &[PaneId]) -> Result<Vec<String>, TmuxError> {
+    pub(crate) fn socket(&self) -> Option<&Path> {
+        self.socket.as_deref()
+    }
+
+    /// By a listing, since tmux takes a name as a prefix, a pattern or an id. It stores `.` and `:` as `_`.
+    pub async fn has_session(&self, name: &str) -> Result<bool, TmuxError> {
+        let listing = self.list(["list-sessions", "-F", "#{session_name}"]).await?;
+        Ok(listing.lines().any(|session| session == name.replace(['.', ':'], "_")))
+    }
+
+    async fn list<const N: usize>(&self, arguments: [&str; N]) -> Result<String, TmuxError> {
+        match self.run(arguments).await {
+            Err(TmuxError::Refused(reason)) if NO_PANES.iter().any(|sign| reason.contains(sign)) => Ok(String::new()),
+            outcome => outcome,
+        }
+    }
+
+    /// The rows of each pane, with their colours, from one process.
+    pub(crate) async fn capture(&self, panes: &[(PaneId, Extent)]) -> Result<Vec<String>, TmuxError> {
         // New each time, so that no pane can print it.
         let divider = format!("forge-{}", fastrand::u64(..));
-        let commands = panes.iter().map(|pane| {
-            ["capture-pane", "-p", "-e", "-t", &pane.target(), ";", "display", "-p", &divider]
+        let commands = panes.iter().map(|(pane, extent)| {
+            let start = if *extent == Extent::Screen { "0" } else { SCROLLBACK_LINES };
+            ["capture-pane", "-p", "-e", "-S", start, "-t", &pane.target(), ";", "display", "-p", &divider]
                 .map(String::from)
                 .to_vec()
         });
@@ -89,11 +119,8 @@ impl Tmux {
         let numbers = NUMBERS.map(|name| format!("#{{{name}}}"));
         // tmux does not escape these, so the separators are taken out of them.
         let texts = TEXTS.map(|name| format!("#{{s/[\t\n]/ /:{name}}}"));
-        match self.run(["list-panes", "-a", "-F", &[&numbers[..], &texts].concat().join("\t")]).await {
-            Ok(listing) => parse(&listing).ok_or(TmuxError::Nonsense),
-            Err(TmuxError::Refused(reason)) if NO_PANES.iter().any(|sign| reason.contains(sign)) => Ok(Vec::new()),
-            Err(error) => Err(error),
-        }
+        let listing = self.list(["list-panes", "-a", "-F", &[&numbers[..], &texts].concat().join("\t")]).await?;
+        parse(&listing).ok_or(TmuxError::Nonsense)
     }
 }
 
@@ -107,7 +134,9 @@ fn parse(listing: &str) -> Option<Vec<ListedPane>> {
 
 fn parse_pane(line: &str) -> Option<ListedPane> {
     let fields: [&str; NUMBERS.len() + TEXTS.len()] = line.split('\t').collect::<Vec<_>>().try_into().ok()?;
-    let [server_pid, started, pane, pid, dead, status, activity, session, command, folder, bead] = fields;
+    let [server_pid, started, pane, pid, dead, status, activity, session, command, folder, title, tag, launch_bead] =
+        fields;
+    let bead = |option: &str| Some(option.trim()).filter(|bead| !bead.is_empty()).map(Into::into);
     let id = PaneId {
         server_pid: server_pid.parse().ok()?,
         server_started: started.parse().ok()?,
@@ -122,6 +151,8 @@ fn parse_pane(line: &str) -> Option<ListedPane> {
         session: session.into(),
         command: command.into(),
         folder: (!folder.is_empty()).then(|| folder.into()),
-        bead_tag: Some(bead.trim()).filter(|bead| !bead.is_empty()).map(Into::into),
+        title: title.into(),
+        bead_tag: bead(tag),
+        launch_bead: bead(launch_bead),
     })
 }

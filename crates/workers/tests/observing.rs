@@ -2,6 +2,7 @@
 
 #![expect(clippy::unwrap_used, reason = "a failure in a helper is the failure of a test")]
 
+use forge_agents::Homes;
 use forge_agents::claude::ConfigFolder;
 use forge_model::health::Freshness;
 use forge_model::worker::{Agent, Fleet, Liveness, Occupant, StatusWord, WorkerState};
@@ -19,7 +20,11 @@ impl Rig {
     fn new() -> Self {
         let scratch = Scratch::default();
         let tmux = Tmux::new(scratch.variables().into_iter().collect(), Some(scratch.path("tmux.sock")));
-        let observer = Observer::new(tmux, scratch.path("status"), vec![ConfigFolder(scratch.path("claude"))]);
+        let observer = Observer::new(
+            tmux,
+            &scratch.path(""),
+            Homes { claude: vec![ConfigFolder(scratch.path("claude"))], ..Homes::default() },
+        );
         Self { scratch, observer, runtime: tokio::runtime::Runtime::new().unwrap() }
     }
 
@@ -28,7 +33,7 @@ impl Rig {
     }
 
     fn observe(&mut self) -> Fleet {
-        self.runtime.block_on(self.observer.observe(&[]))
+        self.runtime.block_on(self.observer.observe(&Default::default())).fleet
     }
 
     #[track_caller]

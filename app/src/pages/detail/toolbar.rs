@@ -14,6 +14,7 @@ enum Tool {
     Move(Move),
     /// Closing, for a card that something holds.
     Drop,
+    Spawn,
     Defer,
     BringBack,
     Edit,
@@ -46,7 +47,12 @@ fn tools(detail: &TaskDetail) -> Vec<Tool> {
         step => Some(Tool::Move(step)),
     });
     let deferral = if detail.is_deferred { Tool::BringBack } else { Tool::Defer };
-    moves.chain((detail.row.state != TaskState::Done).then_some(deferral)).chain([Tool::Edit, Tool::AddChild]).collect()
+    let spawn = (detail.row.state == TaskState::Ready).then_some(Tool::Spawn);
+    moves
+        .chain(spawn)
+        .chain((detail.row.state != TaskState::Done).then_some(deferral))
+        .chain([Tool::Edit, Tool::AddChild])
+        .collect()
 }
 
 impl Tool {
@@ -54,6 +60,7 @@ impl Tool {
         match self {
             Self::Move(step) => return step.to_string(),
             Self::Drop => "Drop",
+            Self::Spawn => "New worker",
             Self::Defer => "Defer",
             Self::BringBack => "Bring back",
             Self::Edit => "Edit",
@@ -78,6 +85,7 @@ impl Tool {
             Self::Move(Move::Reopen) => ask(Form::Reopen(vec![task])),
             Self::Move(Move::Release) => change(TaskChange::Release),
             Self::Move(step) => change(TaskChange::Move { to: step.leads_to() }),
+            Self::Spawn => ask(Form::Spawn(Some(task))),
             Self::Defer => ask(Form::Defer(vec![task])),
             Self::BringBack => change(TaskChange::Undefer),
             Self::Edit => {

@@ -1,11 +1,13 @@
 //! Claude Code, also when it talks to GLM or another compatible endpoint.
 
 mod session;
+mod tools;
 mod transcript;
 
 use std::path::{Path, PathBuf};
 
 pub use session::report;
+pub(crate) use tools::events;
 pub use transcript::{BadRecord, calls};
 
 /// One of Claude Code's configuration folders, such as `~/.claude`.
@@ -25,8 +27,18 @@ impl ConfigFolder {
         self.0.join("projects")
     }
 
+    /// The transcripts of the conversations that began in `folder`.
+    pub fn transcripts_of(&self, folder: &Path) -> PathBuf {
+        self.transcripts().join(folder.to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-"))
+    }
+
     /// The file in which a running process keeps its state.
     pub fn session_file(&self, pid: u32) -> PathBuf {
         self.0.join(format!("sessions/{pid}.json"))
     }
+}
+
+/// The folder of the transcripts of a conversation's subagents.
+pub fn subagents_of(transcript: &Path) -> PathBuf {
+    transcript.with_extension("").join("subagents")
 }

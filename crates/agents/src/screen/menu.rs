@@ -20,24 +20,41 @@ pub(super) struct Menu {
 }
 
 pub(super) fn find(look: &Look, lines: &[Line<'_>]) -> Option<Menu> {
-    let (menu, end) = if look.row_menu.is_some() { in_a_row(look, lines) } else { in_a_column(lines) }?;
+    let (menu, end) = match look.row_menu {
+        Some(_) => in_a_row(look, lines).or_else(|| in_a_column_with_no_cursor(lines)),
+        None => in_a_column(lines),
+    }?;
     (lines[end..].iter().filter(|line| !line.inner().trim().is_empty()).count() <= MOST_LINES_BELOW).then_some(menu)
+}
+
+/// The last background colour that a line sets before these words.
+fn background<'a>(line: &Line<'a>, words: &str) -> Option<&'a str> {
+    static BACKGROUND: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\x1b\[(4[0-9]|10[0-7])[0-9;]*m").expect("it is a literal"));
+    BACKGROUND.find_iter(&line.raw[..line.raw.find(words)?]).last().map(|code| code.as_str())
 }
 
 /// Only its background shows which option is selected.
 fn in_a_row(look: &Look, lines: &[Line<'_>]) -> Option<(Menu, usize)> {
-    static BACKGROUND: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\x1b\[(4[0-9]|10[0-7])[0-9;]*m").expect("it is a literal"));
     let pattern = &look.row_menu.as_ref()?.0;
     let (start, found) =
         lines.iter().enumerate().rev().find_map(|(at, line)| Some((at, pattern.captures(&line.text)?.get(1)?)))?;
     let options: Vec<String> =
         found.as_str().split("   ").map(str::trim).filter(|option| !option.is_empty()).map(Into::into).collect();
-    let raw = lines[start].raw;
-    let behind = |words: &str| BACKGROUND.find_iter(&raw[..raw.find(words)?]).last().map(|code| code.as_str());
+    let behind = |words: &str| background(&lines[start], words);
     let selected =
         options.iter().position(|option| behind(option).is_some_and(|colour| Some(colour) != behind("confirm")));
     Some((Menu { start, options, selected }, start + 1))
+}
+
+fn in_a_column_with_no_cursor(lines: &[Line<'_>]) -> Option<(Menu, usize)> {
+    let (menu, end) = numbered_options(lines, lines.len().checked_sub(1)?)?;
+    let stands_out = |index: usize| {
+        let number = format!("{}.", index + 1);
+        let line = lines[menu.start..end].iter().find(|line| line.inner().trim_start().starts_with(&number));
+        line.is_some_and(|line| background(line, &number) != background(line, "┃"))
+    };
+    Some((Menu { selected: (0..menu.options.len()).find(|&index| stands_out(index)), ..menu }, end))
 }
 
 /// The option's number, and its words.
@@ -64,20 +81,27 @@ fn in_a_column(lines: &[Line<'_>]) -> Option<(Menu, usize)> {
         }
         return (options.len() > 1).then_some((Menu { start, options, selected }, end));
     };
-    let start = (0..=cursor).rfind(|&at| numbered(text(at)).is_some_and(|(number, _)| number == 1))?;
+    let (menu, end) = numbered_options(lines, cursor)?;
+    Some((Menu { selected: chosen.checked_sub(1).filter(|&selected| selected < menu.options.len()), ..menu }, end))
+}
+
+/// The last numbered list that starts no lower than line `last`.
+fn numbered_options(lines: &[Line<'_>], last: usize) -> Option<(Menu, usize)> {
+    let text = |at: usize| lines[at].inner();
+    let start = (0..=last).rfind(|&at| numbered(text(at)).is_some_and(|(number, _)| number == 1))?;
     let (mut options, mut end) = (Vec::<String>::new(), start);
     for at in start..lines.len() {
         let next = options.len() + 1;
         match (numbered(text(at)), options.last_mut()) {
             (Some((number, words)), _) if number == next => options.push(words.into()),
-            // A long option wraps.
-            (_, Some(last)) if at == end && !is_blank(&at) && text(at).starts_with("    ") => {
-                *last += &format!(" {}", text(at).trim())
+            // A long option wraps, and an answer to a question has a description.
+            (_, Some(last)) if at == end && !text(at).trim().is_empty() && text(at).starts_with("    ") => {
+                let more = text(at).trim();
+                *last += &format!("{}{more}", if more.starts_with(char::is_uppercase) { ": " } else { " " })
             }
             _ => continue,
         }
         end = at + 1;
     }
-    let selected = chosen.checked_sub(1).filter(|&selected| selected < options.len());
-    (options.len() > 1).then_some((Menu { start, options, selected }, end))
+    (options.len() > 1).then_some((Menu { start, options, selected: None }, end))
 }

@@ -2,17 +2,19 @@
 
 mod menu;
 mod patterns;
+mod reset;
 #[cfg(test)]
 mod tests;
 
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use forge_model::worker::{Agent, Input, Prompt, PromptKind, Screen};
+use forge_model::worker::{Agent, Input, Prompt, PromptKind, Screen, WorkerState};
 use regex::Regex;
 
 use patterns::Look;
 pub use patterns::{LinePattern, Meaning, Sign};
+pub use reset::reset_time;
 
 /// Signs of work and of a limit count only this many lines above the input box. Further up they are history.
 const RECENT_LINES: usize = 4;
@@ -37,7 +39,8 @@ impl Line<'_> {
     }
 }
 
-fn plain(raw: &str) -> String {
+/// A line without its colours.
+pub fn plain(raw: &str) -> String {
     static ESCAPES: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\x1b(\[[0-9;:]*m|\][^\x1b\x07]*(\x07|\x1b\\))").expect("it is a literal"));
     ESCAPES.replace_all(raw, "").replace('\u{a0}', " ").trim_end().into()
@@ -46,6 +49,7 @@ fn plain(raw: &str) -> String {
 /// How an agent is driven.
 #[derive(Debug, Clone, Copy)]
 pub struct Keys {
+    /// Its questions are columns all the same.
     pub menus_are_rows: bool,
     /// How many times Escape must be pressed to interrupt it.
     pub interrupt_presses: usize,
@@ -56,6 +60,11 @@ pub fn keys(agent: Agent) -> Option<Keys> {
         menus_are_rows: look.row_menu.is_some(),
         interrupt_presses: look.interrupt_presses.unwrap_or(1),
     })
+}
+
+/// The state that an agent has put in its pane's title.
+pub fn read_title(agent: Agent, title: &str) -> Option<WorkerState> {
+    Look::of(agent)?.titles.iter().find(|(_, pattern)| pattern.0.is_match(title)).map(|&(state, _)| state)
 }
 
 /// `capture` is a pane's visible rows, with or without their colours. `extra` are the patterns from the settings.
@@ -70,21 +79,38 @@ pub fn read(agent: Agent, capture: &str, extra: &[Sign]) -> Screen {
     // An agent hides its input box while it asks, so a menu above one or inside it is only text.
     let menu = menu::find(look, &lines).filter(|menu| input.as_ref().is_none_or(|(rows, _)| rows.end <= menu.start));
     if let Some(prompt) = menu.and_then(|menu| prompt(look, &lines, menu, &signs)) {
-        return Screen { prompt: Some(prompt), ..Screen::default() };
+        let limit = prompt.text.lines().next().filter(|_| prompt.kind == PromptKind::Limit).map(Into::into);
+        return Screen { prompt: Some(prompt), limit, ..Screen::default() };
     }
-    let (above, below) = lines.split_at(input.as_ref().map_or(lines.len(), |(rows, _)| rows.start));
-    let recent =
-        || above.iter().rev().filter(|line| !line.inner().is_empty()).take(RECENT_LINES).chain(below.iter().skip(1));
+    let box_starts = input.as_ref().map_or(lines.len(), |(rows, _)| rows.start);
+    let above = (0..box_starts).rev().filter(|&at| !lines[at].inner().is_empty()).take(RECENT_LINES);
+    let recent: Vec<usize> = above.chain(box_starts + 1..lines.len()).collect();
     let find = |wanted| {
-        recent().find(|line| signs.iter().any(|(meaning, sign)| *meaning == wanted && sign.0.is_match(&line.text)))
+        let shows =
+            |at: &usize| signs.iter().any(|(meaning, sign)| *meaning == wanted && sign.0.is_match(&lines[*at].text));
+        recent.iter().copied().find(shows)
     };
+    let working = find(Meaning::Working);
+    // One that is at work again has left its limit behind, unless that work is to retry.
+    let limit = find(Meaning::Limited).filter(|&limit| working.is_none_or(|working| working == limit));
     Screen {
-        prompt: None,
-        is_working: find(Meaning::Working).is_some(),
-        limit: find(Meaning::Limited)
-            .map(|line| line.inner().trim_start_matches(|c: char| !c.is_alphanumeric()).into()),
+        is_working: working.is_some(),
+        limit: limit.map(|at| sentence(&lines[at..])),
         input: input.map(|(_, input)| input),
+        ..Screen::default()
     }
+}
+
+/// The words that start on the first line, with those that it wraps onto.
+fn sentence(lines: &[Line<'_>]) -> String {
+    let first = lines[0].inner().trim_start_matches(|c: char| !c.is_alphanumeric());
+    // Hints are set far off to the right.
+    let mut words = first.split("   ").next().unwrap_or(first).to_owned();
+    for line in lines[1..].iter().take_while(|line| line.text.starts_with(char::is_alphanumeric)).take(RECENT_LINES) {
+        words += if words.ends_with('/') { "" } else { " " };
+        words += &line.text;
+    }
+    words
 }
 
 /// The lines of the input box, and whether anything is typed in it.

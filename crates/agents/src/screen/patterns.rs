@@ -4,7 +4,7 @@ use std::str::FromStr;
 use std::sync::LazyLock;
 
 use forge_model::BadValue;
-use forge_model::worker::{Agent, PromptKind};
+use forge_model::worker::{Agent, PromptKind, WorkerState};
 use regex::Regex;
 use serde::Deserialize;
 
@@ -53,7 +53,8 @@ impl Meaning {
             Self::Permission => Some(PromptKind::Permission),
             Self::Trust => Some(PromptKind::Trust),
             Self::Question => Some(PromptKind::Question),
-            Self::Working | Self::Limited => None,
+            Self::Limited => Some(PromptKind::Limit),
+            Self::Working => None,
         }
     }
 }
@@ -90,10 +91,13 @@ pub(super) struct Look {
     /// History can come between that line and the prompt.
     #[serde(default)]
     pub text_starts_at_sign: bool,
-    /// A menu whose options are side by side, in its first group.
+    /// A menu whose options are side by side, in its first group. This agent's menus have no cursor.
     pub row_menu: Option<LinePattern>,
     pub interrupt_presses: Option<usize>,
+    /// Of those that make a menu a prompt, the first to match gives its kind.
     pub signs: Vec<(Meaning, LinePattern)>,
+    #[serde(default)]
+    pub titles: Vec<(WorkerState, LinePattern)>,
 }
 
 impl Look {

@@ -1,18 +1,19 @@
 //! `screens/` holds captures of the real agents, run against a stand-in API.
 
 use std::fs;
-use std::path::Path;
 
 use forge_model::worker::PromptKind;
 
 use super::*;
 
 fn capture(name: &str) -> String {
-    fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("screens/{name}.txt"))).unwrap()
+    fs::read_to_string(format!("screens/{name}.txt")).unwrap()
 }
 
 fn describe(screen: &Screen) -> &'static str {
     match (screen.prompt.as_ref().map(|prompt| prompt.kind), screen.is_working, screen.input) {
+        _ if screen.limit.is_some() => "limited",
+        (Some(PromptKind::Limit), ..) => "a limit's menu with no limit",
         (Some(PromptKind::Permission), ..) => "permission",
         (Some(PromptKind::Trust), ..) => "trust",
         (Some(PromptKind::Question), ..) => "question",
@@ -25,9 +26,9 @@ fn describe(screen: &Screen) -> &'static str {
 
 #[test]
 fn each_capture_is_what_its_name_says() {
-    for file in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("screens")).unwrap() {
+    for file in fs::read_dir("screens").unwrap() {
         let name = file.unwrap().path().file_stem().unwrap().to_str().unwrap().to_owned();
-        let (agent, expected) = name.split_once('-').unwrap();
+        let [agent, expected, ..] = name.split('-').collect::<Vec<_>>()[..] else { panic!("{name}") };
         let screen = read(agent.parse().unwrap(), &capture(&name), &[]);
         assert_eq!(describe(&screen), expected, "{name}");
         assert!(screen.prompt.is_none_or(|prompt| prompt.selected == Some(0) && !prompt.is_cut), "{name}");
@@ -119,4 +120,29 @@ fn what_a_person_types_or_an_agent_says_is_not_its_state() {
     check("", "why this?\n\n  ❯ No, exit\n  Yes, I trust this folder", "typed");
     check("", "Try \"npm test\"\x1b[7m", "typed");
     check("● On \"rate limit reached\" it waits until that resets. Press esc to interrupt.", "", "idle");
+}
+
+#[test]
+fn a_question_has_its_answers_and_a_limit_its_whole_sentence() {
+    for agent in ["claude", "opencode"] {
+        let prompt = read(agent.parse().unwrap(), &capture(&format!("{agent}-question")), &[]).prompt.unwrap();
+        assert!(prompt.text.ends_with("Which database should the shop use?"), "{}", prompt.text);
+        assert_eq!(prompt.options[..2], ["SQLite: One file", "Postgres: A server"]);
+    }
+    for (agent, end) in [
+        ("claude", "resets 12:53pm (UTC)"),
+        ("codex", "settings/usage to purchase more credits or try again at 12:53 PM."),
+        ("gemini", "for all Pro models."),
+        ("opencode", "attempt #5]"),
+    ] {
+        let limit = read(agent.parse().unwrap(), &capture(&format!("{agent}-limited")), &[]).limit.unwrap();
+        assert!(limit.ends_with(end), "{limit}");
+    }
+}
+
+#[test]
+fn titles_say_when_an_agent_waits() {
+    assert_eq!(read_title(Agent::Codex, "[ ! ] Action Required | Tidy | shop"), Some(WorkerState::Waiting));
+    assert_eq!(read_title(Agent::Gemini, "◇  Ready (shop)   "), Some(WorkerState::Idle));
+    assert_eq!(read_title(Agent::Codex, "Fix the Action Required banner | shop"), None);
 }

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use forge_model::action::{self, NewTask, Refusal, Report, TaskChange, Verdict};
+use forge_model::activity::{Entry, Kind, Level};
 use forge_model::format::counted;
-use forge_model::ids::{TaskId, TaskKey};
+use forge_model::ids::{PlanId, TaskId, TaskKey, WorkerId};
 use forge_model::task::Board;
 use forge_model::workspace::{Tracker, Writer};
 use forge_model::{Timestamp, refuse};
@@ -21,9 +22,13 @@ use crate::{Engine, Snapshot};
 const PATIENCE: Duration = Duration::from_secs(5);
 
 pub(super) struct Execution<'a> {
-    engine: &'a Engine,
+    pub engine: &'a Engine,
+    id: &'a PlanId,
     pub report: Report,
     pub changes: Vec<TaskChanged>,
+    pub moves_workers: bool,
+    /// The lines of the report that are about a worker or a task.
+    subjects: Vec<(String, Option<WorkerId>, Option<TaskKey>)>,
     /// The workspaces to read again.
     touched: Vec<PathBuf>,
     /// A workspace that is to appear, or to change how it is written.
@@ -31,8 +36,38 @@ pub(super) struct Execution<'a> {
 }
 
 impl<'a> Execution<'a> {
-    pub fn new(engine: &'a Engine) -> Self {
-        Self { engine, report: Report::default(), changes: Vec::new(), touched: Vec::new(), awaited: None }
+    pub fn new(engine: &'a Engine, id: &'a PlanId) -> Self {
+        let (report, changes, moves_workers, subjects, touched, awaited) = Default::default();
+        Self { engine, id, report, changes, moves_workers, subjects, touched, awaited }
+    }
+
+    /// Adds to the report what came of one part of the work.
+    pub fn settle(&mut self, outcome: Result<String, Refusal>, worker: Option<&WorkerId>, task: Option<TaskKey>) {
+        self.subjects.push((outcome.clone().unwrap_or_else(|refusal| refusal.to_string()), worker.cloned(), task));
+        match outcome {
+            Ok(line) => self.report.done.push(line),
+            Err(refusal) => self.report.refused.push(refusal),
+        }
+    }
+
+    /// The report, for the feed.
+    pub fn entries(&self) -> Vec<Entry> {
+        let (snapshot, actor, now) =
+            (self.engine.snapshot(), self.engine.options.environment.actor(), Timestamp::now());
+        let entry = |(index, line): (usize, String)| {
+            let level = if index < self.report.done.len() { Level::Info } else { Level::Warning };
+            let entry = Entry::new(
+                format!("action:{}:{index}", self.id),
+                now,
+                Kind::Action,
+                level,
+                &format!("{actor}: {line}"),
+            );
+            let Some((_, worker, task)) = self.subjects.iter().find(|(about, ..)| *about == line) else { return entry };
+            let entry = worker.iter().filter_map(|id| snapshot.worker(id)).fold(entry, Entry::of);
+            task.iter().cloned().fold(entry, Entry::about)
+        };
+        self.report.lines().into_iter().enumerate().map(entry).collect()
     }
 
     pub async fn run(&mut self, work: Work) {
@@ -50,7 +85,19 @@ impl<'a> Execution<'a> {
                 }
                 Ok(())
             }
-            Work::Steer { addressees, order } => self.engine.steer(&addressees, &order, &mut self.report).await,
+            Work::Steer { recipients, order, left_out } => {
+                self.report.cautions.extend(left_out);
+                self.steer(&recipients, &order).await
+            }
+            Work::Dispatch { assign, tell } => {
+                Box::pin(self.run(*assign)).await;
+                if !self.report.settled.is_empty() {
+                    Box::pin(self.run(*tell)).await;
+                }
+                Ok(())
+            }
+            Work::Spawn(spawning) => self.spawn(spawning).await,
+            Work::Note { noting, done } => self.note(noting, done).await,
             Work::Init { folder, prefix } => self.init(folder, prefix.as_deref()).await,
             Work::Import { folder, file } => self.import(&folder, &file).await,
             Work::Choose { folder, tracker } => self.choose(folder, tracker).await,
@@ -59,7 +106,8 @@ impl<'a> Execution<'a> {
     }
 
     pub async fn let_pages_catch_up(&self) {
-        let Some(nudges) = &self.engine.nudges else { return };
+        let Some(sources) = Some(&self.engine.sources).filter(|sources| sources.are_running) else { return };
+        let nudges = &sources.tasks;
         let catching_up = async {
             if let Some(folder) = &self.awaited {
                 nudges.search_again();
@@ -69,6 +117,10 @@ impl<'a> Execution<'a> {
                 let _ = self.engine.subscribe().wait_for(|snapshot| is_settled(snapshot)).await;
             }
             join_all(self.touched.iter().map(|root| nudges.read_again(root))).await;
+            sources.records.read_again().await;
+            if self.moves_workers {
+                sources.fleet.read_again().await;
+            }
         };
         // If they are slower, the stream brings the change a little later.
         let _ = tokio::time::timeout(PATIENCE, catching_up).await;
@@ -92,9 +144,9 @@ impl<'a> Execution<'a> {
         let snapshot = self.engine.snapshot();
         let (board, writer) = self.enter(&snapshot, place)?;
         let created = writer.create(new).await?;
-        self.report.done.push(format!("Created {}", created.id));
         self.report.cautions.extend(created.cautions);
         self.report.created = Some(TaskKey { workspace: board.workspace.name.clone(), id: created.id.clone() });
+        self.settle(Ok(format!("Created {}", created.id)), None, self.report.created.clone());
         self.record(place, created.id, Timestamp::now(), "Created it".into());
         Ok(())
     }
@@ -112,15 +164,15 @@ impl<'a> Execution<'a> {
         });
         for changed in writer.change(targets, change.clone()).await {
             let key = TaskKey { workspace: board.workspace.name.clone(), id: changed.id.clone() };
-            self.report.settled.extend(changed.outcome.is_ok().then_some(key));
+            self.report.settled.extend(changed.outcome.is_ok().then(|| key.clone()));
             match changed.outcome {
                 Ok(Verdict::Go) => {
-                    self.report.done.push(change.wording(changed.id.as_str()).done);
+                    self.settle(Ok(change.wording(changed.id.as_str()).done), None, Some(key));
                     self.record(place, changed.id, changed.at, change.summary());
                 }
                 Ok(Verdict::AlreadySo) => self.report.done.push(format!("{} needed no change", changed.id)),
                 Err(refusal) if self.report.refused.contains(&refusal) => {}
-                Err(refusal) => self.report.refused.push(refusal),
+                Err(refusal) => self.settle(Err(refusal), None, Some(key)),
             }
         }
         Ok(())

@@ -1,7 +1,9 @@
 //! The action pipeline: plan, confirm, execute, audit. The page and the command line both come through here.
 
 mod execute;
+mod notes;
 mod plan;
+mod spawn;
 mod steer;
 
 use std::path::PathBuf;
@@ -14,11 +16,10 @@ use forge_model::live::Topic;
 use forge_model::workspace::{Tracker, Writer};
 use forge_model::{Timestamp, refuse};
 use forge_tasks::Target;
-use forge_workers::Addressee;
 use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 
-use crate::Engine;
+use crate::{Engine, Snapshot};
 
 const PLAN_LIFE: SignedDuration = SignedDuration::from_mins(10);
 const PATIENCE_WITH_FIRST_READ: Duration = Duration::from_secs(10);
@@ -30,7 +31,10 @@ const PATIENCE_OF_A_PAGE: Duration = Duration::from_secs(45);
 enum Work {
     Create { place: Place, task: Box<NewTask> },
     Change { batches: Vec<(Place, Vec<Target>)>, change: TaskChange, unchanged: Vec<TaskKey>, cautions: Vec<String> },
-    Steer { addressees: Vec<Addressee>, order: Order },
+    Steer { recipients: Vec<steer::Recipient>, order: Order, left_out: Vec<String> },
+    Dispatch { assign: Box<Work>, tell: Box<Work> },
+    Spawn(spawn::Spawning),
+    Note { noting: notes::Noting, done: String },
     Init { folder: PathBuf, prefix: Option<String> },
     Import { folder: PathBuf, file: PathBuf },
     Choose { folder: String, tracker: Tracker },
@@ -66,11 +70,21 @@ impl Engine {
     pub async fn plan(&self, Who::Owner: Who, via: Via, action: Action) -> Result<Plan, Refusal> {
         let snapshot = self.settled(Topic::Tasks, PATIENCE_WITH_FIRST_READ).await;
         let (environment, now) = (&self.options.environment, Timestamp::now());
-        let (plan, work) = plan::Planner { snapshot: &snapshot, environment, via, now, id: new_id()? }.plan(action)?;
+        let (plan, work) = self.planner(via, &snapshot)?.plan(action)?;
         let work = serde_json::to_string(&work).map_err(Refusal::new)?;
         let kept = self.store.add_plan(&plan, &work, &environment.actor(), via, now..now + PLAN_LIFE).await;
         kept.or_else(|cause| refuse!("Nothing was changed, because it could not be put in the audit log: {cause}"))?;
         Ok(plan)
+    }
+
+    fn planner<'a>(&'a self, via: Via, snapshot: &'a Snapshot) -> Result<plan::Planner<'a>, Refusal> {
+        Ok(plan::Planner {
+            snapshot,
+            environment: &self.options.environment,
+            via,
+            now: Timestamp::now(),
+            id: new_id()?,
+        })
     }
 
     /// Closing the tab does not stop an action half way.
@@ -92,12 +106,14 @@ impl Engine {
             Ok(None) => return Refusal::new("This plan has expired or has been used; nothing was run now").into(),
             Err(cause) => return Refusal::new(format_args!("Nothing was changed: {cause}")).into(),
         };
-        let mut execution = execute::Execution::new(self);
+        let mut execution = execute::Execution::new(self, id);
         match work {
             Ok(work) => execution.run(work).await,
             Err(_) => execution.report.refused.push(Refusal::new("Another version of FORGE made this plan; ask again")),
         }
-        if let Err(cause) = self.store.finish_action(id, &execution.report, &execution.changes).await {
+        let entries = execution.entries();
+        let finished = self.store.finish_action(id, &execution.report, &execution.changes).await;
+        if let Err(cause) = finished.and(self.store.add_to_feed(&entries).await) {
             execution.report.cautions.push(format!("The result is not in the audit log: {cause}"));
         }
         execution.let_pages_catch_up().await;

@@ -43,6 +43,10 @@ impl<'a> Planner<'a> {
             Action::CreateTask { workspace, task } => self.create(&workspace, &task),
             Action::ChangeTasks { tasks, change, seen } => self.change(tasks, change, seen),
             Action::Steer { workers, order } => self.steer(workers, order),
+            Action::Dispatch { task, worker } => self.dispatch(task, worker),
+            Action::Spawn(spawn) => self.spawn(spawn),
+            Action::Relink { worker, to } => self.relink(worker, to),
+            Action::Snooze { item, minutes } => self.snooze(item, minutes),
             Action::InitCards { folder, prefix } => self.init(folder.into(), prefix),
             Action::ImportBeads { folder, file } => self.import(folder.into(), file.into()),
             Action::ChooseTracker { workspace, tracker } => self.choose(&workspace, tracker),
@@ -50,7 +54,7 @@ impl<'a> Planner<'a> {
     }
 
     pub fn titled(&self, title: String, steps: Vec<Step>) -> Plan {
-        Plan { id: self.id.clone(), title, steps, cautions: Vec::new(), usual_arguments: None }
+        Plan { id: self.id.clone(), title, steps, cautions: Vec::new(), usual_arguments: None, is_destructive: false }
     }
 
     fn workspace(&self, name: &WorkspaceName) -> Result<(&'a Board, &'a Location), Refusal> {
@@ -67,7 +71,7 @@ impl<'a> Planner<'a> {
         Ok((Plan { usual_arguments: writer.usual_arguments(), ..plan }, work))
     }
 
-    fn change(&self, mut keys: Vec<TaskKey>, change: TaskChange, seen: Option<Seen>) -> Planned {
+    pub fn change(&self, mut keys: Vec<TaskKey>, change: TaskChange, seen: Option<Seen>) -> Planned {
         if !(1..=MOST_TASKS).contains(&keys.len()) {
             refuse!("Choose from 1 to {MOST_TASKS} tasks");
         }

@@ -1,21 +1,36 @@
 //! Plans and carries out an order to some workers.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use forge_host::files::{self, Lock};
-use forge_model::action::{MOST_TASKS, Order, Plan, Refusal, Report, Step};
+use forge_model::action::{self, MOST_TASKS, Order, Plan, Refusal, Step, TaskChange};
 use forge_model::format::counted;
-use forge_model::ids::WorkerId;
-use forge_model::refuse;
-use forge_model::worker::Worker;
-use forge_workers::{Addressee, Steering};
+use forge_model::ids::{TaskKey, WorkerId};
+use forge_model::worker::{self, Input, Occupant, Pause, Worker, WorkerState};
+use forge_model::{Timestamp, refuse};
+use forge_workers::{Addressee, CARRY_ON, Steering};
 use futures::future::join_all;
+use serde::{Deserialize, Serialize};
 
 use super::Work;
+use super::execute::Execution;
 use super::plan::Planner;
 use crate::Engine;
 
 const PATIENCE: Duration = Duration::from_secs(30);
+
+/// A worker, with each way in which it can be reached.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Recipient {
+    id: WorkerId,
+    name: String,
+    pane: Option<Addressee>,
+    status_file: Option<PathBuf>,
+    is_limited: bool,
+    /// By FORGE, or in its status file.
+    is_paused: bool,
+}
 
 impl Planner<'_> {
     pub(super) fn steer(&self, mut ids: Vec<WorkerId>, order: Order) -> Result<(Plan, Work), Refusal> {
@@ -25,32 +40,94 @@ impl Planner<'_> {
         ids.sort();
         ids.dedup();
         let order = order.checked()?;
-        let (mut plan, mut addressees) = (self.titled(String::new(), Vec::new()), Vec::new());
+        let (mut plan, mut recipients, mut left_out) = (self.titled(String::new(), Vec::new()), Vec::new(), Vec::new());
         for id in &ids {
-            let Some(worker) = self.snapshot.workers.iter().find(|worker| worker.id == *id) else {
+            let Some(worker) = self.snapshot.worker(id) else {
                 refuse!("A worker that was chosen has gone, so nothing was sent");
             };
-            let Some(pane) = self.snapshot.panes.iter().find(|pane| pane.id.to_string() == id.as_str()) else {
-                refuse!("{} has no tmux pane, so FORGE cannot reach it", worker.name);
-            };
-            let addressee = Addressee::new(worker.name.clone(), pane);
-            plan.steps.push(step(&order, &addressee));
-            plan.cautions.extend(stays_claimed(worker).filter(|_| order == Order::Kill));
-            addressees.push(addressee);
+            match self.recipient(worker, &order) {
+                Ok(recipient) => {
+                    plan.steps.push(step(&order, &recipient));
+                    plan.cautions.extend(stays_claimed(worker).filter(|_| order == Order::Kill));
+                    plan.cautions.extend(still_limited(worker, self.now).filter(|_| order == Order::Resume));
+                    recipients.push(recipient);
+                }
+                Err(refusal) => left_out.push(refusal.to_string()),
+            }
         }
-        let subject =
-            if let [only] = &addressees[..] { only.name.clone() } else { counted(addressees.len(), "worker") };
-        plan.title = order.wording(&subject).to_do;
-        Ok((plan, Work::Steer { addressees, order }))
+        let subject = match &recipients[..] {
+            [] => refuse!("{}", left_out.join(". ")),
+            [only] => only.name.clone(),
+            several => counted(several.len(), "worker"),
+        };
+        let left_out: Vec<String> = left_out.iter().map(|reason| format!("Left out: {reason}")).collect();
+        plan.cautions.extend(left_out.iter().cloned());
+        (plan.title, plan.is_destructive) = (order.wording(&subject).to_do, order == Order::Kill);
+        Ok((plan, Work::Steer { recipients, order, left_out }))
+    }
+
+    pub(super) fn dispatch(&self, key: TaskKey, name: String) -> Result<(Plan, Work), Refusal> {
+        let is_it = |worker: &&Worker| worker.name == name && worker.state != WorkerState::Dead;
+        let worker = match self.snapshot.workers.iter().filter(is_it).collect::<Vec<_>>()[..] {
+            [only] => only,
+            [] => refuse!("FORGE sees no live worker {name} to send the task to"),
+            _ => refuse!("Several workers are called {name}, so FORGE cannot tell which to send the task to"),
+        };
+        let screen = worker.pane_among(&self.snapshot.fleet.panes).and_then(|pane| pane.screen.as_ref());
+        if screen.is_none_or(|seen| seen.screen.input != Some(Input::Empty)) {
+            refuse!("{name} has no empty input box to send the task to, so nothing was assigned");
+        }
+        let (mut plan, assign) = self.change(vec![key.clone()], TaskChange::Assign { worker: name.clone() }, None)?;
+        let Some(task) = self.snapshot.task(&key) else { refuse!("There is no task {}", key.id) };
+        let order = Order::Message { text: action::brief(task, &self.environment.own_command()) }.checked()?;
+        let recipient = self.recipient(worker, &order)?;
+        plan.title = format!("Assign {} to {name}, and prompt it", key.id);
+        plan.steps.push(step(&order, &recipient));
+        let tell = Work::Steer { recipients: vec![recipient], order, left_out: Vec::new() };
+        Ok((plan, Work::Dispatch { assign: Box::new(assign), tell: Box::new(tell) }))
+    }
+
+    fn recipient(&self, worker: &Worker, order: &Order) -> Result<Recipient, Refusal> {
+        let (name, pane) = (&worker.name, worker.pane_among(&self.snapshot.fleet.panes));
+        let recipient = Recipient {
+            id: worker.id.clone(),
+            name: name.clone(),
+            pane: pane.map(|pane| Addressee::new(name.clone(), pane)),
+            status_file: worker::status_file_of(&self.snapshot.fleet, &worker.id).map(|file| file.path.clone()),
+            is_limited: pane.and_then(|pane| pane.screen.as_ref()).is_some_and(|seen| seen.screen.limit.is_some()),
+            is_paused: worker.paused_at.is_some() || worker.state == WorkerState::Paused,
+        };
+        match order {
+            Order::Pause | Order::Resume if worker.state == WorkerState::Dead => refuse!("{name} is dead"),
+            Order::Resume if !recipient.is_paused && !recipient.is_limited => {
+                refuse!("{name} is neither paused nor at a usage limit")
+            }
+            Order::Pause | Order::Resume => {}
+            _ if pane.is_none() => refuse!("{name} has no tmux pane, so FORGE cannot reach it"),
+            Order::Press { .. } if pane.is_some_and(|pane| pane.occupant == Occupant::Person) => {
+                refuse!("{name}'s pane shows a shell or an editor, so FORGE presses no keys there")
+            }
+            _ => {}
+        }
+        Ok(recipient)
     }
 }
 
-fn step(order: &Order, to: &Addressee) -> Step {
-    let place = format!("{} ({})", to.name, to.target());
+fn step(order: &Order, to: &Recipient) -> Step {
+    let place = to.pane.as_ref().map_or_else(|| to.name.clone(), |pane| format!("{} ({})", to.name, pane.target()));
+    let file = |status| {
+        to.status_file.as_ref().map(|file| format!(", set {} to {status}", file.display())).unwrap_or_default()
+    };
     Step::Write(match order {
         Order::Answer { prompt, .. } => format!("{}:\n{}", order.wording(&place).to_do, prompt.text),
         Order::Message { text } => format!("Paste this into {place} and press Enter:\n{text}"),
+        Order::Press { .. } => order.wording(&place).to_do,
         Order::Interrupt => format!("Press Escape in {place}"),
+        Order::Pause => format!("Offer {place} no work{}, and interrupt it if it is working", file("paused")),
+        Order::Resume if to.is_limited => format!("Tell {place} to try again: {CARRY_ON}"),
+        Order::Resume => {
+            format!("End the pause of {place}{}, and if that interrupted it, tell it: {CARRY_ON}", file("idle"))
+        }
         Order::Kill => format!("Kill the pane of {place}, and all that runs in it"),
     })
 }
@@ -59,26 +136,84 @@ fn stays_claimed(worker: &Worker) -> Option<String> {
     Some(format!("{} stays claimed", worker.bead.as_ref()?))
 }
 
+fn still_limited(worker: &Worker, now: Timestamp) -> Option<String> {
+    let end = worker.limit_ends_at.filter(|&end| end > now)?;
+    Some(format!("{}'s limit does not end for {}", worker.name, forge_model::format::span(now, end)))
+}
+
+impl Execution<'_> {
+    pub(super) async fn steer(&mut self, recipients: &[Recipient], order: &Order) -> Result<(), Refusal> {
+        let engine = self.engine;
+        let _turn = engine.turn_to_type().await?;
+        let outcomes = join_all(recipients.iter().map(|to| engine.carry_out(order, to)).collect::<Vec<_>>()).await;
+        for (to, outcome) in recipients.iter().zip(outcomes) {
+            let outcome = outcome.map(|caution| self.report.cautions.extend(caution));
+            self.settle(outcome.map(|()| order.wording(&to.name).done), Some(&to.id), None);
+        }
+        self.moves_workers = true;
+        Ok(())
+    }
+}
+
 impl Engine {
     /// One lock covers all panes, so that two people's keys never interleave.
-    pub(super) async fn steer(
-        &self,
-        addressees: &[Addressee],
-        order: &Order,
-        report: &mut Report,
-    ) -> Result<(), Refusal> {
-        let environment = &self.options.environment;
-        let turn = Lock::on_folder(&environment.forge_home, PATIENCE).await;
-        let _turn = turn.or_else(|error| refuse!("Nothing was sent: {}", files::describe(&error)))?;
-        let (tmux, config) = (environment.tmux(), self.snapshot().config.clone());
-        let carry_out = async |to| Steering { tmux: &tmux, signs: &config.screen_signs, to }.carry_out(order).await;
-        for (to, outcome) in addressees.iter().zip(join_all(addressees.iter().map(carry_out).collect::<Vec<_>>()).await)
-        {
-            match outcome {
-                Ok(()) => report.done.push(order.wording(&to.name).done),
-                Err(refusal) => report.refused.push(refusal),
-            }
+    async fn turn_to_type(&self) -> Result<Lock, Refusal> {
+        let turn = Lock::on_folder(&self.options.environment.forge_home, PATIENCE).await;
+        turn.or_else(|error| refuse!("Nothing was sent: {}", files::describe(&error)))
+    }
+
+    /// Gives a caution if the order holds and a part of it failed.
+    async fn carry_out(&self, order: &Order, to: &Recipient) -> Result<Option<String>, Refusal> {
+        let (tmux, config) = (self.options.environment.tmux(), self.snapshot().config.clone());
+        let steering = to.pane.as_ref().map(|to| Steering { tmux: &tmux, signs: &config.screen_signs, to });
+        let done = match (order, &steering) {
+            (Order::Pause, _) => return self.pause(to, steering.as_ref()).await,
+            (Order::Resume, _) => return self.resume(to, steering.as_ref()).await,
+            (_, None) => refuse!("{} has no tmux pane", to.name),
+            (Order::Answer { prompt, option }, Some(pane)) => pane.answer(prompt, *option).await,
+            (Order::Message { text }, Some(pane)) => pane.message(text).await,
+            (Order::Press { key, prompt }, Some(pane)) => pane.key(*key, prompt.as_ref()).await,
+            (Order::Interrupt, Some(pane)) => pane.interrupt().await,
+            (Order::Kill, Some(pane)) => pane.kill().await,
+        };
+        done.map(|()| None)
+    }
+
+    async fn pause(&self, to: &Recipient, pane: Option<&Steering<'_>>) -> Result<Option<String>, Refusal> {
+        let earlier = self.pause_of(&to.id).await?;
+        let pause = earlier.unwrap_or(Pause { at: Timestamp::now(), interrupted_it: false });
+        self.keep_pause(to, Some(pause)).await?;
+        let Some(pane) = pane else { return Ok(None) };
+        match pane.interrupt_if_working().await {
+            Ok(true) => self.keep_pause(to, Some(Pause { interrupted_it: true, ..pause })).await.map(|()| None),
+            Ok(false) => Ok(None),
+            Err(cause) => Ok(Some(format!("{} is offered no work, but was not interrupted. {cause}", to.name))),
         }
-        Ok(())
+    }
+
+    async fn resume(&self, to: &Recipient, pane: Option<&Steering<'_>>) -> Result<Option<String>, Refusal> {
+        let was_interrupted = self.pause_of(&to.id).await?.is_some_and(|pause| pause.interrupted_it);
+        self.keep_pause(to, None).await?;
+        let Some(pane) = pane.filter(|_| was_interrupted || to.is_limited) else { return Ok(None) };
+        match pane.carry_on().await {
+            Err(cause) if to.is_paused => Ok(Some(format!("{} was not told to continue. {cause}", to.name))),
+            outcome => outcome.map(|()| None),
+        }
+    }
+
+    async fn pause_of(&self, worker: &WorkerId) -> Result<Option<Pause>, Refusal> {
+        Ok(self.store.notes().await.map_err(Refusal::new)?.get(worker).and_then(|note| note.pause))
+    }
+
+    async fn keep_pause(&self, to: &Recipient, pause: Option<Pause>) -> Result<(), Refusal> {
+        if let Some(file) = to.status_file.clone() {
+            let written =
+                forge_host::blocking(move || forge_workers::set_paused(&file, pause.map(|pause| pause.at))).await;
+            written
+                .or_else(|error| refuse!("{}'s status file cannot be changed: {}", to.name, files::describe(&error)))?;
+        }
+        // A status file is its own record, which its worker or another program may change back.
+        let pause = pause.filter(|pause| to.status_file.is_none() || pause.interrupted_it);
+        self.store.set_pause(&to.id, pause).await.map_err(Refusal::new)
     }
 }

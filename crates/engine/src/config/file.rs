@@ -5,6 +5,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::time::Duration;
 
 use forge_agents::screen::{LinePattern, Meaning, Sign};
 use forge_model::BadValue;
@@ -16,7 +17,8 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::{Config, WorkspaceSetting};
+use super::workers::{self, AlertsSection, LauncherEntry, Within, or};
+use super::{Config, Launching, WorkspaceSetting};
 
 #[derive(Debug)]
 pub struct Problem {
@@ -29,6 +31,14 @@ struct File {
     workspaces: Option<Vec<TextOr<WorkspaceEntry>>>,
     workers: Option<WorkersSection>,
     task_value_scoring: Option<ScoringSection>,
+    launchers: Option<BTreeMap<String, LauncherEntry>>,
+    alerts: Option<AlertsSection>,
+    dashboard: Option<DashboardSection>,
+}
+
+#[derive(Default, Deserialize)]
+struct DashboardSection {
+    log_retention_days: Option<Parsed<Within<0, 36_500>>>,
 }
 
 #[derive(Deserialize)]
@@ -42,6 +52,9 @@ struct WorkspaceEntry {
 struct WorkersSection {
     patterns: Option<Vec<TextOr<PatternEntry>>>,
     screens: Option<Vec<SignEntry>>,
+    max_workers: Option<Parsed<Within<0, 100_000>>>,
+    default_model: Option<String>,
+    launch_timeout_seconds: Option<Parsed<Within<1, 600>>>,
 }
 
 #[derive(Deserialize)]
@@ -110,6 +123,20 @@ pub fn parse(text: &str, resolve: impl Fn(&Path) -> PathBuf) -> Result<Config, P
         scoring: scoring(file.task_value_scoring.unwrap_or_default()),
         patterns: patterns.chain(NamePattern::built_in()).collect(),
         screen_signs: workers.screens.into_iter().flatten().map(sign).collect(),
+        launching: Launching {
+            max_workers: or(workers.max_workers, 10) as usize,
+            // The terminal app's short name.
+            default_model: workers
+                .default_model
+                .map_or("sonnet".into(), |model| if model == "glm" { "glm-4.7".into() } else { model }),
+            deadline: Duration::from_secs(or(workers.launch_timeout_seconds, 30).into()),
+            launchers: workers::launchers(file.launchers.unwrap_or_default(), &resolve),
+        },
+        alerts: workers::alerts(file.alerts.unwrap_or_default()),
+        feed_life: match or(file.dashboard.unwrap_or_default().log_retention_days, 7) {
+            0 => Duration::MAX,
+            days => Duration::from_hours(24) * days,
+        },
     })
 }
 
@@ -142,7 +169,7 @@ fn explain(error: &serde_saphyr::Error) -> Problem {
 
 /// A scalar read through `FromStr`, whose error lists the right values.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Parsed<T>(T);
+pub struct Parsed<T>(pub T);
 
 impl<'de, T: FromStr<Err = BadValue>> Deserialize<'de> for Parsed<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

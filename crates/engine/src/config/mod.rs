@@ -1,8 +1,10 @@
-//! The settings in `config.yaml`. FORGE reads that file and never writes it.
+//! The settings in `config.yaml`. FORGE never changes that file.
 
 mod file;
+mod workers;
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use forge_agents::screen::Sign;
 use forge_host::files::{self, MIB};
@@ -13,6 +15,8 @@ use forge_model::workspace::Tracker;
 use forge_tasks::Location;
 
 use crate::Environment;
+use crate::alerts::Alerts;
+use crate::launchers::Launcher;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Config {
@@ -21,6 +25,19 @@ pub struct Config {
     /// The configured patterns, then the built-in ones.
     pub patterns: Vec<NamePattern>,
     pub screen_signs: Vec<Sign>,
+    pub launching: Launching,
+    pub alerts: Alerts,
+    /// How long the activity feed keeps an entry.
+    pub feed_life: Duration,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Launching {
+    pub max_workers: usize,
+    pub default_model: String,
+    /// For a custom launcher.
+    pub deadline: Duration,
+    pub launchers: Vec<Launcher>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

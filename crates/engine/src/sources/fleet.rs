@@ -1,32 +1,60 @@
-//! Looks at tmux and the status files. tmux has no cheap way to announce changes, so this polls.
+//! Looks at tmux and the workers' files. tmux has no cheap way to announce changes, so this polls.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use forge_workers::Observer;
+use forge_workers::{Observation, Observer, Wishes};
 use tokio::sync::watch;
 
-use super::Context;
-use crate::state::Event;
+use super::{Context, Nudge};
+use crate::lookout::Lookout;
+use crate::state::{Event, Records};
 use crate::{Config, Options};
 
 const PAUSE: Duration = Duration::from_secs(1);
+/// The shortest time between looks, and the time before a second look at what a key has done.
+const GLANCE: Duration = Duration::from_millis(200);
+/// The first read of long transcripts must not hold up a look.
+const PATIENCE_WITH_HISTORY: Duration = Duration::from_millis(150);
 
 fn observer(options: &Options) -> Observer {
     let environment = &options.environment;
-    Observer::new(environment.tmux(), environment.status_folder(), environment.claude_folders())
+    Observer::new(environment.tmux(), &environment.forge_home, environment.agent_homes())
 }
 
-pub async fn read_once(options: &Options, config: &Config) -> Event {
-    Event::Fleet(observer(options).observe(&config.screen_signs).await)
+pub async fn read_once(options: &Options, config: &Config, records: &Records) -> [Event; 2] {
+    let wishes = Wishes { signs: config.screen_signs.clone(), notes: records.notes.clone(), ..Wishes::default() };
+    let Observation { fleet, news, .. } = observer(options).observe(&wishes).await;
+    [Event::Fleet(fleet), Event::News(news)]
 }
 
-pub(super) async fn follow(context: Context, configs: watch::Receiver<Arc<Config>>) {
-    let mut observer = observer(&context.options);
-    let mut last = None;
+pub(super) async fn follow(
+    context: Context,
+    configs: watch::Receiver<Arc<Config>>,
+    mut records: watch::Receiver<Arc<Records>>,
+    lookout: Lookout,
+    nudge: Nudge,
+) {
+    let (mut observer, mut asks) = (observer(&context.options), nudge.listen());
+    let (mut last, mut askers) = (None, Vec::new());
+    // So that a paused worker is not first shown as idle. A locked database does not keep workers from being seen.
+    let _ = tokio::time::timeout(PAUSE, records.changed()).await;
     loop {
-        let config = configs.borrow().clone();
-        context.send_new(&mut last, observer.observe(&config.screen_signs).await, Event::Fleet).await;
-        tokio::time::sleep(PAUSE).await;
+        let wishes = Wishes {
+            signs: configs.borrow().screen_signs.clone(),
+            notes: records.borrow().notes.clone(),
+            watched: lookout.watched(),
+            patience: Some(PATIENCE_WITH_HISTORY),
+        };
+        let Observation { fleet, news, closeups } = observer.observe(&wishes).await;
+        lookout.publish(closeups);
+        context.send_new(&mut last, fleet, Event::Fleet).await;
+        if !news.is_empty() {
+            context.send(Event::News(news)).await;
+        }
+        let pause = if askers.is_empty() { PAUSE } else { GLANCE };
+        context.answer(askers).await;
+        tokio::time::sleep(GLANCE).await;
+        askers = asks.within(pause - GLANCE).await;
     }
 }

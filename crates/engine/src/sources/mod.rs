@@ -3,6 +3,8 @@
 //! Each is one task that reads and then waits, so a source has at most one read in flight and one pending.
 
 mod fleet;
+mod journal;
+mod nudge;
 mod settings;
 mod spend;
 mod tasks;
@@ -10,6 +12,7 @@ mod tasks;
 use std::sync::Arc;
 
 use forge_host::watch::{WatchError, Watcher};
+use forge_model::activity::Entry;
 use forge_model::health::{Source, Warning};
 use forge_model::live::Topic;
 use forge_store::Store;
@@ -17,26 +20,47 @@ use forge_tasks::Location;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 
-pub use tasks::Nudges;
+pub use journal::Journal;
+pub use nudge::Nudge;
 
-use crate::state::Event;
-use crate::{Config, Options};
+use crate::alerts::{Address, Watchman};
+use crate::lookout::Lookout;
+use crate::state::{Event, Records};
+use crate::{Config, Options, Snapshot};
+
+/// The ways to reach the running sources. After a single read there are none, and these do nothing.
+#[derive(Debug, Clone, Default)]
+pub struct Sources {
+    pub are_running: bool,
+    pub tasks: tasks::Nudges,
+    pub fleet: Nudge,
+    pub records: Nudge,
+    pub lookout: Lookout,
+    pub address: watch::Sender<Option<Address>>,
+}
 
 pub fn follow_all(
     tasks: &mut JoinSet<()>,
     options: &Arc<Options>,
-    config: Arc<Config>,
     store: &Store,
     events: mpsc::Sender<Event>,
-) -> Nudges {
-    let context = Context { options: options.clone(), watcher: Watcher::default(), events };
-    let (config, configs) = watch::channel(config);
+    snapshots: watch::Receiver<Arc<Snapshot>>,
+    entries: mpsc::UnboundedReceiver<Vec<Entry>>,
+) -> Sources {
+    let (config, configs) = watch::channel(snapshots.borrow().config.clone());
+    let (published, records) = watch::channel(Arc::default());
+    let context = Context { options: options.clone(), watcher: Watcher::default(), events, snapshots };
+    let sources = Sources { are_running: true, ..Sources::default() };
     tasks.spawn(settings::follow(context.clone(), config));
-    let nudges = Nudges::default();
-    tasks.spawn(tasks::follow(context.clone(), configs.clone(), store.clone(), nudges.clone()));
-    tasks.spawn(fleet::follow(context.clone(), configs));
-    tasks.spawn(spend::follow(context, store.clone()));
-    nudges
+    tasks.spawn(tasks::follow(context.clone(), configs.clone(), store.clone(), sources.tasks.clone()));
+    tasks.spawn(journal::follow(context.clone(), store.clone(), entries, published, sources.records.clone()));
+    tasks.spawn(fleet::follow(context.clone(), configs, records, sources.lookout.clone(), sources.fleet.clone()));
+    tasks.spawn(spend::follow(context.clone(), store.clone()));
+    let (Context { events, snapshots, .. }, records) = (context, sources.records.clone());
+    tasks.spawn(
+        Watchman { store: store.clone(), snapshots, events, records, address: sources.address.subscribe() }.run(),
+    );
+    sources
 }
 
 pub async fn read_once(
@@ -46,14 +70,23 @@ pub async fn read_once(
     only: Option<Location>,
     topics: &[Topic],
 ) -> Vec<Event> {
-    let fleet =
-        async { if topics.contains(&Topic::Workers) { Some(fleet::read_once(options, config).await) } else { None } };
+    let workers = async {
+        if !topics.contains(&Topic::Workers) {
+            return Vec::new();
+        }
+        let records = match store.exists() {
+            true => Journal::new(&options.environment, store.clone()).update(None, true).await,
+            false => Arc::new(Records { are_read: true, ..Records::default() }),
+        };
+        let fleet = fleet::read_once(options, config, &records).await;
+        [Event::Records(records)].into_iter().chain(fleet).collect()
+    };
     let spend = async {
         if topics.contains(&Topic::Costs) { Some(spend::read_once(options, store.clone()).await) } else { None }
     };
-    let (tasks, fleet, spend) =
-        tokio::join!(tasks::read_once(options, config, store, only, topics.contains(&Topic::Tasks)), fleet, spend);
-    tasks.into_iter().chain(fleet).chain(spend).collect()
+    let (tasks, workers, spend) =
+        tokio::join!(tasks::read_once(options, config, store, only, topics.contains(&Topic::Tasks)), workers, spend);
+    tasks.into_iter().chain(workers).chain(spend).collect()
 }
 
 #[derive(Clone)]
@@ -61,12 +94,20 @@ struct Context {
     options: Arc<Options>,
     watcher: Watcher,
     events: mpsc::Sender<Event>,
+    snapshots: watch::Receiver<Arc<Snapshot>>,
 }
 
 impl Context {
     async fn send(&self, event: Event) {
         // It fails only when the engine has been dropped, which ends this task too.
         let _ = self.events.send(event).await;
+    }
+
+    /// Tells those who asked for a read once what it has sent has been published.
+    async fn answer(&self, askers: Vec<nudge::Asker>) {
+        for asker in askers {
+            self.send(Event::CaughtUp(asker)).await;
+        }
     }
 
     /// Sends an observation unless it is the same as the last.

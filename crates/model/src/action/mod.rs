@@ -1,6 +1,7 @@
 //! The one way to change anything: an [`Action`] is planned, confirmed, carried out and audited.
 
 mod beads;
+mod brief;
 mod cards;
 mod change;
 mod limits;
@@ -12,15 +13,16 @@ mod wording;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+pub use brief::{brief, check_start};
 pub use cards::{Stamp, apply_to_card, draft_reason, new_card};
 pub use change::{Fields, NewTask, Prose, TaskChange};
 pub use limits::{MOST_TASKS, TEXT_LIMIT, TITLE_LIMIT};
 pub use moves::Move;
-pub use order::Order;
+pub use order::{Key, Order, Relink, Spawn};
 pub use rules::{Seen, Verdict, check_change, check_new_task};
 pub use wording::Wording;
 
-use crate::ids::{PlanId, TaskKey, WorkerId, WorkspaceName};
+use crate::ids::{CauseId, PlanId, TaskKey, WorkerId, WorkspaceName};
 use crate::workspace::Tracker;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,6 +40,21 @@ pub enum Action {
     Steer {
         workers: Vec<WorkerId>,
         order: Order,
+    },
+    /// Assigns a task to the worker with this name, and then sends it the task as a message.
+    Dispatch {
+        task: TaskKey,
+        worker: String,
+    },
+    Spawn(Spawn),
+    Relink {
+        worker: WorkerId,
+        to: Relink,
+    },
+    /// For no minutes, it brings the item back.
+    Snooze {
+        item: CauseId,
+        minutes: u16,
     },
     InitCards {
         folder: String,
@@ -72,6 +89,8 @@ impl Action {
             Self::ChangeTasks { tasks, .. } if tasks.len() > 1 => Risk::NeedsReview,
             Self::Steer { workers, order } if workers.len() == 1 && *order != Order::Kill => Risk::Small,
             Self::Steer { .. } | Self::InitCards { .. } | Self::ImportBeads { .. } => Risk::NeedsReview,
+            Self::Dispatch { .. } | Self::Spawn(_) => Risk::NeedsReview,
+            Self::Relink { .. } | Self::Snooze { .. } => Risk::Small,
             Self::ChangeTasks { .. } | Self::CreateTask { .. } | Self::ChooseTracker { .. } => Risk::Small,
         }
     }
@@ -123,6 +142,8 @@ pub struct Plan {
     pub cautions: Vec<String>,
     /// The arguments that each command also gets, and that say nothing about the change.
     pub usual_arguments: Option<String>,
+    /// It kills something, so even a typed command asks first.
+    pub is_destructive: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Refusal, TEXT_LIMIT, Wording};
 use crate::format::{grouped, shorten};
+use crate::ids::{ConversationId, TaskId, WorkerId};
 use crate::refuse;
-use crate::worker::Prompt;
+use crate::worker::{Prompt, Worker, WorkerState};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Order {
@@ -17,8 +18,55 @@ pub enum Order {
     Message {
         text: String,
     },
+    /// `prompt` is the one that the person saw, if any.
+    Press {
+        key: Key,
+        prompt: Option<Prompt>,
+    },
     Interrupt,
+    /// Interrupts it, and offers it no work.
+    Pause,
+    /// Ends a pause, or tries again after a usage limit.
+    Resume,
     Kill,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]
+pub enum Key {
+    #[strum(serialize = "Esc")]
+    Escape,
+    Tab,
+    Left,
+    Up,
+    Down,
+    Right,
+    Enter,
+    #[strum(serialize = "Ctrl-C")]
+    CtrlC,
+}
+
+/// A person's correction of what a worker is linked to.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Relink {
+    /// `None` says that it is on no bead.
+    Bead(Option<TaskId>),
+    Conversation(ConversationId),
+    /// Drops the corrections, so that FORGE goes by its own evidence again.
+    Automatic,
+}
+
+/// Workers to start.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Spawn {
+    /// An agent or a custom launcher. With none, it goes by the model.
+    pub launcher: Option<String>,
+    pub model: Option<String>,
+    /// A workspace's name or path. The command line can also give any folder.
+    pub workspace: String,
+    pub count: usize,
+    pub bead: Option<TaskId>,
+    /// The session's name, or for several the start of their names.
+    pub name: Option<String>,
 }
 
 impl Order {
@@ -42,6 +90,19 @@ impl Order {
         }
     }
 
+    /// The workers that are meant when this is given to all.
+    pub fn all_among(&self, workers: &[Worker]) -> Vec<WorkerId> {
+        use WorkerState::{Dead, Limited, Paused, Stuck, Working};
+        let is_meant = |worker: &&Worker| match self {
+            Self::Interrupt => matches!(worker.state, Working | Stuck) && worker.pane.is_some(),
+            Self::Resume => {
+                matches!(worker.state, Limited | Paused) || (worker.paused_at.is_some() && worker.state != Dead)
+            }
+            _ => !matches!(worker.state, Dead | Paused),
+        };
+        workers.iter().filter(is_meant).map(|worker| worker.id.clone()).collect()
+    }
+
     /// `subject` is a name, or a count of workers.
     pub fn wording(&self, subject: &str) -> Wording {
         let (to_do, done, rest) = match self {
@@ -51,6 +112,9 @@ impl Order {
             }
             Self::Message { .. } => ("Send", "Sent", format!("a message to {subject}")),
             Self::Interrupt => ("Interrupt", "Interrupted", subject.into()),
+            Self::Press { key, .. } => ("Press", "Pressed", format!("{key} in {subject}")),
+            Self::Pause => ("Pause", "Paused", subject.into()),
+            Self::Resume => ("Resume", "Resumed", subject.into()),
             Self::Kill => ("Stop", "Stopped", subject.into()),
         };
         Wording { to_do: format!("{to_do} {rest}"), done: format!("{done} {rest}") }

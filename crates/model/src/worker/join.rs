@@ -5,13 +5,16 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::Certainty::{Ambiguous, Exact, Inferred};
+use super::Certainty::Ambiguous;
+use super::bead::{Assigned, Clues};
 use super::{
-    AgentProcess, Evidence, Fleet, Liveness, NamePattern, Occupant, Pane, StatusFile, Tier, Worker, WorkerState, state,
+    Agent, AgentProcess, Evidence, Fleet, LeftBehind, Liveness, NamePattern, Note, Occupant, Pane, StatusFile,
+    StatusWord, Tier, Worker, WorkerState, state,
 };
-use crate::ids::{ConversationId, TaskId, WorkspaceName};
+use crate::format::counted;
+use crate::ids::{ConversationId, WorkerId};
 use crate::spend::ConversationSpend;
-use crate::task::{Board, BoardTask};
+use crate::task::Board;
 use crate::workspace::FolderMap;
 
 /// All that the join needs besides the fleet itself.
@@ -22,20 +25,27 @@ pub struct Surroundings<'a> {
     pub folders: &'a FolderMap,
     /// Today's spend by conversation, if the ledger has been read.
     pub spend: Option<&'a HashMap<ConversationId, ConversationSpend>>,
+    pub notes: &'a HashMap<WorkerId, Note>,
+    pub left_behind: &'a [LeftBehind],
     pub now: Timestamp,
 }
 
 /// The fleet's workers, those that need a person first and otherwise by name.
 pub fn join(fleet: &Fleet, around: Surroundings<'_>) -> Vec<Worker> {
     let sightings = sightings(fleet, around.patterns);
-    let claims = Claims::new(around.boards);
+    let assigned = Assigned::new(around.boards);
     let shares_name = |seen: &Sighting<'_>| sightings.iter().filter(|other| other.name() == seen.name()).count() > 1;
     let mut workers: Vec<Worker> =
-        sightings.iter().map(|seen| seen.describe(around, &claims, shares_name(seen))).collect();
+        sightings.iter().map(|seen| seen.describe(around, &assigned, shares_name(seen))).collect();
     let rank =
         |worker: &Worker| (!worker.state.needs_a_person(), worker.state.needs_a_person().then_some(worker.state));
     workers.sort_by(|a, b| rank(a).cmp(&rank(b)).then_with(|| (&a.name, &a.id).cmp(&(&b.name, &b.id))));
     workers
+}
+
+/// The status file of the worker with this id.
+pub fn status_file_of<'a>(fleet: &'a Fleet, id: &WorkerId) -> Option<&'a StatusFile> {
+    sightings(fleet, &[]).into_iter().find(|seen| seen.id() == *id)?.parts().1
 }
 
 /// One worker's pane, its status file, or both.
@@ -106,103 +116,87 @@ impl<'a> Sighting<'a> {
         self.parts().0?.agent()
     }
 
-    fn describe(self, around: Surroundings<'_>, claims: &Claims<'_>, shares_name: bool) -> Worker {
-        let (pane, file) = self.parts();
-        let process = self.process();
+    fn id(self) -> WorkerId {
+        match self {
+            Self::InPane(pane, _) => pane.id.worker(),
+            Self::FileOnly(file) => file.worker(),
+        }
+    }
+
+    fn describe(self, around: Surroundings<'_>, assigned: &Assigned<'_>, shares_name: bool) -> Worker {
+        let ((pane, file), process, id) = (self.parts(), self.process(), self.id());
+        let note = around.notes.get(&id);
         let pattern = around.patterns.iter().find(|pattern| pattern.matches(self.name()));
-        let conversation = process.and_then(|process| process.report.as_ref()?.conversation.clone());
-        let spend = conversation.as_ref().zip(around.spend).map(|(id, all)| all.get(id).cloned().unwrap_or_default());
+        let conversation = process.and_then(|process| process.conversation.as_ref());
+        // The ledger holds no other agent's calls, so their spend is unknown and not zero.
+        let in_ledger = conversation.filter(|_| process.is_some_and(|process| process.agent == Agent::ClaudeCode));
+        let spend = in_ledger.zip(around.spend).map(|(own, all)| all.get(&own.id).cloned().unwrap_or_default());
         let model = (spend.as_ref().and_then(|spend| spend.model.clone()))
+            .or_else(|| conversation?.model.clone())
             .or_else(|| process?.model.clone())
             .or_else(|| file?.model.clone())
             .or_else(|| pattern?.model.clone());
         let folders = [file.and_then(|file| file.folder.as_deref()), pane.and_then(|pane| pane.folder.as_deref())];
         let workspace = folders.into_iter().flatten().find_map(|folder| around.folders.workspace_of(folder));
-        let link = self.stated_bead().or_else(|| claims.of(self.name(), shares_name));
-        let task = link.as_ref().and_then(|link| link.locate(around.boards, workspace));
-        let verdict = state::verdict(pane, file, around.now);
+        let pause = note.and_then(|note| note.pause);
+        let verdict = state::verdict(pane, file, pause, around.now);
+        let correction = note.and_then(|note| note.correction.as_ref());
+        let left_behind = around.left_behind.iter().find(|left| left.worker_id == id);
+        let (name, boards) = (self.name(), around.boards);
+        let link = Clues {
+            name,
+            shares_name,
+            pane,
+            file,
+            correction,
+            left_behind,
+            workspace,
+            verdict: &verdict,
+            boards,
+            assigned,
+        }
+        .link();
+        let task = link.as_ref().and_then(|link| link.task);
+        let seen = pane.and_then(|pane| pane.screen.as_ref());
+        let paused_file = file.filter(|file| file.status == StatusWord::Paused);
+        let exited =
+            pane.and_then(|pane| if let Occupant::Exited { agent, .. } = pane.occupant { agent } else { None });
         Worker {
-            id: pane.map_or_else(|| format!("status-{}", self.name()), |pane| pane.id.to_string()).into(),
-            name: self.name().into(),
-            agent: process.map(|process| process.agent).or_else(|| pattern?.agent),
+            id,
+            name: name.into(),
+            agent: process.map(|process| process.agent).or(exited).or_else(|| pattern?.agent),
             tier: pattern.and_then(|pattern| pattern.tier).or_else(|| Tier::of_model(model.as_ref()?)),
             model,
-            prompt: pane
-                .filter(|_| verdict.state == WorkerState::Waiting)
-                .and_then(|pane| pane.screen.as_ref()?.screen.prompt.clone()),
             state: verdict.state,
-            state_evidence: verdict.evidence,
+            state_evidence: verdict.evidence.clone(),
             state_since: verdict.since,
+            prompt: seen
+                .filter(|_| matches!(verdict.state, WorkerState::Waiting | WorkerState::Limited))
+                .and_then(|seen| seen.screen.prompt.clone()),
+            limit_ends_at: seen.filter(|_| verdict.state == WorkerState::Limited).and_then(|seen| seen.limit_ends_at),
+            paused_at: pause.map(|pause| pause.at).or_else(|| paused_file?.paused_at),
+            tool: conversation.filter(|_| verdict.state.is_busy()).and_then(|own| own.running.last().cloned()),
             bead: link.as_ref().map(|link| link.bead.clone()),
             bead_title: task.map(|task| task.record().title.clone()),
             bead_workspace: task.map(|task| task.board().workspace.name.clone()),
+            bead_source: link.as_ref().map(|link| link.source),
+            bead_since: link.as_ref().and_then(|link| link.since),
             bead_evidence: link.map(|link| link.evidence),
             workspace: workspace.cloned(),
             folder: folders.into_iter().flatten().next().map(|folder| folder.display().to_string()),
             pane: pane.map(|pane| pane.id.target()),
-            conversation,
+            conversation: conversation.map(|own| own.id.clone()),
+            conversation_evidence: conversation.map(|own| own.evidence.clone()).or_else(|| doubt(process?)),
             today: spend.map(|spend| spend.totals),
             last_activity: state::last_activity(pane, file),
         }
     }
-
-    /// The bead that the worker's pane, status file or command line names.
-    fn stated_bead(self) -> Option<BeadLink> {
-        let (pane, file) = self.parts();
-        let sources = [
-            (pane.and_then(|pane| pane.bead_tag.as_ref()), "Its pane is tagged with this bead"),
-            (file.and_then(|file| file.bead.as_ref()), "Its status file names this bead"),
-            (self.process().and_then(|process| process.bead_argument.as_ref()), "It was launched on this bead"),
-        ];
-        sources.into_iter().find_map(|(bead, reason)| {
-            Some(BeadLink { bead: bead?.clone(), workspace: None, evidence: Exact.because(reason) })
-        })
-    }
 }
 
-struct BeadLink {
-    bead: TaskId,
-    workspace: Option<WorkspaceName>,
-    evidence: Evidence,
-}
-
-impl BeadLink {
-    /// The task in the worker's own workspace, or else in the only workspace that has the id.
-    fn locate<'a>(&self, boards: &'a [Arc<Board>], own: Option<&WorkspaceName>) -> Option<BoardTask<'a>> {
-        let found: Vec<BoardTask<'a>> = boards.iter().filter_map(|board| board.get(self.bead.as_str())).collect();
-        let preferred = self.workspace.as_ref().or(own);
-        match found[..] {
-            [only] => Some(only),
-            _ => found.into_iter().find(|task| Some(&task.board().workspace.name) == preferred),
-        }
-    }
-}
-
-/// Tasks in progress, by assignee.
-struct Claims<'a>(HashMap<&'a str, Vec<BoardTask<'a>>>);
-
-impl<'a> Claims<'a> {
-    fn new(boards: &'a [Arc<Board>]) -> Self {
-        let mut claims: HashMap<&str, Vec<_>> = HashMap::new();
-        for task in boards.iter().flat_map(|board| board.active()) {
-            if let Some(assignee) = &task.record().assignee {
-                claims.entry(assignee).or_default().push(task);
-            }
-        }
-        Self(claims)
-    }
-
-    fn of(&self, name: &str, shares_name: bool) -> Option<BeadLink> {
-        let tasks = self.0.get(name)?;
-        let latest = tasks.iter().max_by_key(|task| task.record().updated_at)?;
-        let evidence = match tasks.len() {
-            _ if shares_name => Ambiguous.because("Assigned to this session, which holds several workers"),
-            1 => Inferred.because("Assigned to this session's name"),
-            count => Ambiguous.because(format!("The latest of {count} tasks assigned to this session's name")),
-        };
-        let key = latest.key();
-        Some(BeadLink { bead: key.id, workspace: Some(key.workspace), evidence })
-    }
+fn doubt(process: &AgentProcess) -> Option<Evidence> {
+    let choices = counted(process.candidates.len(), "conversation");
+    let reason = format!("Another {} shares its folder, and {choices} there could be either's", process.agent.title());
+    (!process.candidates.is_empty()).then(|| Ambiguous.because(reason))
 }
 
 #[cfg(test)]

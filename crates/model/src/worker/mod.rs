@@ -1,8 +1,14 @@
 //! Workers: what was observed of them, and the rules that turn that into one row each.
 
+mod bead;
+mod closeup;
+mod conversation;
 mod crew;
 mod join;
+mod links;
+mod notes;
 mod observed;
+pub mod pairing;
 mod pattern;
 mod screen;
 mod state;
@@ -15,8 +21,13 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+pub use bead::{BeadSource, locate};
+pub use closeup::{Closeup, CloseupChange, Colour, Effects, Line, Style, Usage};
+pub use conversation::{Candidate, Claim, Conversation, ToolCall};
 pub use crew::{Crew, OnIt};
-pub use join::{Surroundings, join};
+pub use join::{Surroundings, join, status_file_of};
+pub use links::{LeftBehind, Link, LinkedBead, links};
+pub use notes::{Correction, Note, Pause};
 pub use observed::{
     AgentProcess, Fleet, Liveness, Occupant, Pane, PaneId, SeenScreen, SelfReport, StatusFile, StatusWord,
 };
@@ -24,7 +35,7 @@ pub use pattern::NamePattern;
 pub use screen::{Input, Prompt, PromptKind, Screen};
 
 use crate::BadValue;
-use crate::ids::{ConversationId, TaskId, WorkerId, WorkspaceName};
+use crate::ids::{ConversationId, TaskId, TaskKey, WorkerId, WorkspaceName};
 use crate::spend::Totals;
 use crate::task::{Board, BoardTask, Priority};
 
@@ -43,22 +54,42 @@ pub struct Worker {
     pub state_since: Option<Timestamp>,
     /// What it is waiting at, if FORGE can read that.
     pub prompt: Option<Prompt>,
+    /// When its usage limit ends, if its screen says.
+    pub limit_ends_at: Option<Timestamp>,
+    /// A paused worker that someone gives work to all the same is `working`, and still has this.
+    pub paused_at: Option<Timestamp>,
+    /// The latest call that it is in the middle of.
+    pub tool: Option<ToolCall>,
     pub bead: Option<TaskId>,
     pub bead_title: Option<String>,
     /// The workspace that holds `bead`, if FORGE has found it.
     pub bead_workspace: Option<WorkspaceName>,
     pub bead_evidence: Option<Evidence>,
+    pub bead_source: Option<BeadSource>,
+    /// When it took the bead, if that is known.
+    pub bead_since: Option<Timestamp>,
     pub workspace: Option<WorkspaceName>,
     pub folder: Option<String>,
     /// The tmux pane, such as `%3`.
     pub pane: Option<String>,
     pub conversation: Option<ConversationId>,
+    /// Without a `conversation`, why FORGE cannot tell which of several is its own.
+    pub conversation_evidence: Option<Evidence>,
     /// What `conversation` has used today.
     pub today: Option<Totals>,
     pub last_activity: Option<Timestamp>,
 }
 
 impl Worker {
+    pub fn pane_among<'a>(&self, panes: &'a [Pane]) -> Option<&'a Pane> {
+        let number: u32 = self.pane.as_ref()?.strip_prefix('%')?.parse().ok()?;
+        panes.iter().find(|pane| pane.id.number == number && pane.id.worker() == self.id)
+    }
+
+    pub fn task_key(&self) -> Option<TaskKey> {
+        Some(TaskKey { workspace: self.bead_workspace.clone()?, id: self.bead.clone()? })
+    }
+
     /// Its bead, if one of the boards has it.
     pub fn task<'a>(&self, boards: &'a [Arc<Board>]) -> Option<BoardTask<'a>> {
         let board = boards.iter().find(|board| Some(&board.workspace.name) == self.bead_workspace.as_ref())?;
@@ -73,8 +104,9 @@ pub struct Evidence {
     pub reason: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Certainty {
     Exact,
     Inferred,
@@ -119,6 +151,11 @@ pub enum WorkerState {
 impl WorkerState {
     pub fn needs_a_person(self) -> bool {
         self <= Self::Limited
+    }
+
+    /// Whether it is in the middle of a turn.
+    pub fn is_busy(self) -> bool {
+        matches!(self, Self::Waiting | Self::Stuck | Self::Working)
     }
 }
 

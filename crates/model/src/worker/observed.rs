@@ -2,13 +2,14 @@
 
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, Screen};
+use super::{Agent, Candidate, Conversation, Screen};
 use crate::health::{Freshness, Warning};
-use crate::ids::{ConversationId, TaskId};
+use crate::ids::{ConversationId, TaskId, WorkerId};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fleet {
@@ -28,6 +29,10 @@ pub struct PaneId {
 }
 
 impl PaneId {
+    pub fn worker(self) -> WorkerId {
+        self.to_string().into()
+    }
+
     /// The pane as tmux names it, such as `%3`.
     pub fn target(self) -> String {
         format!("%{}", self.number)
@@ -45,6 +50,9 @@ pub struct Pane {
     pub id: PaneId,
     pub session: String,
     pub folder: Option<PathBuf>,
+    /// The git branch that `folder` is on.
+    pub branch: Option<String>,
+    pub title: String,
     pub occupant: Occupant,
     /// The pane's process and all its descendants.
     pub pids: Vec<u32>,
@@ -54,6 +62,8 @@ pub struct Pane {
     pub bead_tag: Option<TaskId>,
     /// For an agent.
     pub screen: Option<SeenScreen>,
+    /// What an agent's or a dead pane's screen shows, without its colours.
+    pub text: Option<Arc<str>>,
 }
 
 impl Pane {
@@ -70,12 +80,13 @@ pub struct SeenScreen {
     pub screen: Screen,
     /// Since when it has said this.
     pub since: Option<Timestamp>,
+    pub limit_ends_at: Option<Timestamp>,
 }
 
 /// What runs in a pane.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Occupant {
-    Agent(AgentProcess),
+    Agent(Box<AgentProcess>),
     /// Something that FORGE does not know, which is a worker if its session is named like one.
     Program,
     /// A shell at its prompt, an editor, a pager or FORGE itself.
@@ -91,11 +102,22 @@ pub enum Occupant {
 pub struct AgentProcess {
     pub agent: Agent,
     pub pid: u32,
+    pub started_at: Option<Timestamp>,
     /// The model on its command line.
     pub model: Option<String>,
     /// The `--bead-ref` of the agent or of a launcher above it.
     pub bead_argument: Option<TaskId>,
     pub report: Option<SelfReport>,
+    pub conversation: Option<Conversation>,
+    /// What a person can choose from, where `conversation` is not exact.
+    pub candidates: Vec<Candidate>,
+}
+
+impl AgentProcess {
+    pub fn new(agent: Agent, pid: u32) -> Self {
+        let (started_at, model, bead_argument, report, conversation, candidates) = Default::default();
+        Self { agent, pid, started_at, model, bead_argument, report, conversation, candidates }
+    }
 }
 
 /// What an agent says of itself in its own state file.
@@ -110,6 +132,7 @@ pub struct SelfReport {
 /// A file in `FORGE_HOME/status/`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StatusFile {
+    pub path: PathBuf,
     pub worker_id: String,
     pub status: StatusWord,
     pub model: Option<String>,
@@ -120,6 +143,15 @@ pub struct StatusFile {
     pub has_task: bool,
     pub last_activity: Option<Timestamp>,
     pub paused_at: Option<Timestamp>,
+    /// From its file in `FORGE_HOME/heartbeat/`.
+    pub heartbeat: Option<Timestamp>,
+}
+
+impl StatusFile {
+    /// The id of the worker that this file alone makes, with no pane.
+    pub fn worker(&self) -> WorkerId {
+        format!("status-{}", self.worker_id).into()
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -2,14 +2,18 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::WorkerState;
+
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Screen {
     pub prompt: Option<Prompt>,
     pub is_working: bool,
-    /// The line that says a usage limit is reached, and when it ends.
+    /// The words that say a usage limit is reached.
     pub limit: Option<String>,
     /// Its input box, if that is showing.
     pub input: Option<Input>,
+    /// What its pane's title says.
+    pub title: Option<WorkerState>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,6 +48,8 @@ pub enum PromptKind {
     Permission,
     Trust,
     Question,
+    /// Whether to try again at a usage limit.
+    Limit,
 }
 
 impl PromptKind {
@@ -52,7 +58,7 @@ impl PromptKind {
         match self {
             Self::Permission => "permission",
             Self::Trust => "its folder to be trusted",
-            Self::Question => "an answer",
+            Self::Question | Self::Limit => "an answer",
         }
     }
 
@@ -61,6 +67,7 @@ impl PromptKind {
             Self::Permission => "permission prompt",
             Self::Trust => "folder trust prompt",
             Self::Question => "question",
+            Self::Limit => "usage limit",
         }
     }
 }

@@ -3,12 +3,16 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::Certainty::{Exact, Inferred};
-use super::{Evidence, Liveness, Occupant, Pane, Screen, SeenScreen, StatusFile, StatusWord, WorkerState};
+use super::{Evidence, Liveness, Occupant, Pane, Pause, Screen, SeenScreen, StatusFile, StatusWord, WorkerState};
 
 /// Agents animate their screens while they work, so output this recent suggests work.
 const RECENT_OUTPUT: SignedDuration = SignedDuration::from_secs(10);
 /// The status-file protocol calls a worker stuck when it has a task and has been silent this long.
 const STUCK_AFTER: SignedDuration = SignedDuration::from_mins(15);
+/// The same protocol asks for a heartbeat every 30 s.
+const HEARTBEAT_LIFE: SignedDuration = SignedDuration::from_mins(2);
+/// How long an agent may take to draw a screen that FORGE knows.
+const START_UP: SignedDuration = SignedDuration::from_secs(30);
 
 pub(super) struct Verdict {
     pub state: WorkerState,
@@ -27,16 +31,23 @@ impl Verdict {
 }
 
 pub(super) fn last_activity(pane: Option<&Pane>, file: Option<&StatusFile>) -> Option<Timestamp> {
-    pane.and_then(|pane| pane.last_output).max(file.and_then(|file| file.last_activity))
+    pane.and_then(|pane| pane.last_output).max(file.and_then(|file| file.last_activity.max(file.heartbeat)))
 }
 
-pub(super) fn verdict(pane: Option<&Pane>, file: Option<&StatusFile>, now: Timestamp) -> Verdict {
-    ended(pane, file)
+pub(super) fn verdict(pane: Option<&Pane>, file: Option<&StatusFile>, pause: Option<Pause>, now: Timestamp) -> Verdict {
+    let verdict = ended(pane, file)
         .or_else(|| frozen(pane?, now))
         .or_else(|| from_the_agent(pane?, file))
         .or_else(|| from_the_screen(pane?, file))
         .or_else(|| from_the_status_file(pane, file?, now))
-        .unwrap_or_else(|| from_output(pane, now))
+        .or_else(|| from_the_process(pane?, now))
+        .unwrap_or_else(|| from_output(pane, now));
+    match (verdict.state, pause) {
+        (WorkerState::Idle | WorkerState::Unknown | WorkerState::Limited, Some(pause)) => {
+            Verdict::new(WorkerState::Paused, Exact.because("A person paused it")).since(Some(pause.at))
+        }
+        _ => verdict,
+    }
 }
 
 fn ended(pane: Option<&Pane>, file: Option<&StatusFile>) -> Option<Verdict> {
@@ -47,7 +58,7 @@ fn ended(pane: Option<&Pane>, file: Option<&StatusFile>) -> Option<Verdict> {
         (None | Some(Occupant::Person), Some(Liveness::Gone(pid))) => format!("Process {pid} is gone"),
         _ => return None,
     };
-    Some(Verdict::new(WorkerState::Dead, Exact.because(reason)))
+    Some(Verdict::new(WorkerState::Dead, Exact.because(reason)).since(pane.and_then(|pane| pane.last_output)))
 }
 
 fn from_the_agent(pane: &Pane, file: Option<&StatusFile>) -> Option<Verdict> {
@@ -69,10 +80,8 @@ fn from_the_agent(pane: &Pane, file: Option<&StatusFile>) -> Option<Verdict> {
 fn frozen(pane: &Pane, now: Timestamp) -> Option<Verdict> {
     let last_output = pane.last_output.filter(|&at| now.duration_since(at) > STUCK_AFTER)?;
     let reason = format!("Its screen shows work, and has not moved for over {} min", STUCK_AFTER.as_mins());
-    pane.screen
-        .as_ref()?
-        .screen
-        .is_working
+    let screen = &pane.screen.as_ref()?.screen;
+    (screen.is_working && screen.limit.is_none())
         .then(|| Verdict::new(WorkerState::Stuck, Inferred.because(reason)).since(Some(last_output)))
 }
 
@@ -81,14 +90,15 @@ fn is_paused(file: Option<&StatusFile>) -> bool {
 }
 
 fn from_the_screen(pane: &Pane, file: Option<&StatusFile>) -> Option<Verdict> {
-    let SeenScreen { screen, since } = pane.screen.as_ref()?;
+    let SeenScreen { screen, since, .. } = pane.screen.as_ref()?;
     let (state, reason) = match screen {
+        Screen { limit: Some(limit), .. } => (WorkerState::Limited, limit.as_str()),
         Screen { prompt: Some(prompt), .. } => (WorkerState::Waiting, prompt.kind.name()),
         Screen { is_working: true, .. } => (WorkerState::Working, "Its screen shows it at work"),
-        Screen { limit: Some(limit), .. } => (WorkerState::Limited, limit.as_str()),
         Screen { input: Some(_), .. } if !is_paused(file) => {
             (WorkerState::Idle, "Its screen shows its input box, and no work")
         }
+        Screen { title: Some(state), input: None, .. } => (*state, "Its pane's title says so"),
         _ => return None,
     };
     Some(Verdict::new(state, Inferred.because(reason)).since(*since))
@@ -109,12 +119,27 @@ fn from_the_status_file(pane: Option<&Pane>, file: &StatusFile, now: Timestamp) 
         StatusWord::Active if !file.has_task => {
             Verdict::new(WorkerState::Idle, Inferred.because("Its status file names no task"))
         }
+        StatusWord::Active if file.heartbeat.is_some_and(|at| now.duration_since(at) > HEARTBEAT_LIFE) => {
+            let reason = format!("It has a task, and its heartbeat stopped over {} min ago", HEARTBEAT_LIFE.as_mins());
+            Verdict::new(WorkerState::Stuck, Inferred.because(reason)).since(file.heartbeat)
+        }
         StatusWord::Active if last_activity.is_some_and(|at| now.duration_since(at) > STUCK_AFTER) => {
             let reason = format!("It has a task and has been silent for over {} min", STUCK_AFTER.as_mins());
             Verdict::new(WorkerState::Stuck, Inferred.because(reason)).since(last_activity)
         }
         StatusWord::Active => stated(WorkerState::Working),
     })
+}
+
+/// For an agent with no screen that FORGE knows, as when it is headless.
+fn from_the_process(pane: &Pane, now: Timestamp) -> Option<Verdict> {
+    let process = pane.agent()?;
+    if let Some(call) = process.conversation.as_ref().and_then(|conversation| conversation.running.last()) {
+        let reason = format!("Its log shows {} running", call.name);
+        return Some(Verdict::new(WorkerState::Working, Inferred.because(reason)).since(Some(call.started_at)));
+    }
+    let started_at = process.started_at.filter(|&at| now.duration_since(at) <= START_UP)?;
+    Some(Verdict::new(WorkerState::Starting, Inferred.because("Its process has just started")).since(Some(started_at)))
 }
 
 fn from_output(pane: Option<&Pane>, now: Timestamp) -> Verdict {

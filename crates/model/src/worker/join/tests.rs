@@ -1,9 +1,13 @@
 use jiff::SignedDuration;
 
 use super::*;
+use crate::ids::TaskKey;
 use crate::task::Task;
 use crate::task::testing::{NOW, board_at, task};
-use crate::worker::{Agent, PaneId, Screen, SeenScreen, SelfReport, StatusWord, WorkerState};
+use crate::worker::Certainty::{Exact, Inferred};
+use crate::worker::{
+    BeadSource, Claim, Conversation, Correction, PaneId, Pause, Screen, SeenScreen, SelfReport, StatusWord, WorkerState,
+};
 use crate::workspace::Tracker;
 
 fn pane(number: u32, session: &str, occupant: Occupant) -> Pane {
@@ -11,6 +15,9 @@ fn pane(number: u32, session: &str, occupant: Occupant) -> Pane {
         id: PaneId { server_pid: 7, server_started: 1, number },
         session: session.into(),
         folder: Some("/w/shop/src".into()),
+        branch: None,
+        title: String::new(),
+        text: None,
         occupant,
         pids: vec![100 + number],
         last_output: Some(NOW),
@@ -20,11 +27,15 @@ fn pane(number: u32, session: &str, occupant: Occupant) -> Pane {
 }
 
 fn claude(report: Option<SelfReport>) -> Occupant {
-    Occupant::Agent(AgentProcess { agent: Agent::ClaudeCode, pid: 1, model: None, bead_argument: None, report })
+    let id = report.as_ref().and_then(|report| report.conversation.clone());
+    let conversation = id.map(|id| Conversation::new(id, Exact.because("a test says so")));
+    Occupant::Agent(AgentProcess { report, conversation, ..AgentProcess::new(Agent::ClaudeCode, 1) }.into())
 }
 
 fn file(worker_id: &str, status: StatusWord) -> StatusFile {
     StatusFile {
+        path: "status.json".into(),
+        heartbeat: None,
         worker_id: worker_id.into(),
         status,
         model: Some("haiku".into()),
@@ -38,9 +49,16 @@ fn file(worker_id: &str, status: StatusWord) -> StatusFile {
 }
 
 fn workers(panes: Vec<Pane>, status_files: Vec<StatusFile>) -> Vec<Worker> {
+    noted(panes, status_files, Note::default())
+}
+
+/// The note is on pane 0.
+fn noted(panes: Vec<Pane>, status_files: Vec<StatusFile>, note: Note) -> Vec<Worker> {
     let board = |name: &str| {
         let claimed = Task { assignee: Some(format!("{name}-agent")), ..task("t-2 in_progress") };
         let tasks = vec![Task { title: format!("First in {name}"), ..task("t-1") }, claimed];
+        let tasks =
+            [tasks, vec![task("t-3 in_progress"), Task { closed_at: Some(NOW), ..task("t-4 closed") }]].concat();
         Arc::new(board_at(name, Tracker::Br, tasks, NOW))
     };
     let spend = [("talk".into(), ConversationSpend { model: Some("claude-opus-5-6".into()), ..Default::default() })];
@@ -49,6 +67,8 @@ fn workers(panes: Vec<Pane>, status_files: Vec<StatusFile>) -> Vec<Worker> {
         boards: &[board("api"), board("shop")],
         folders: &[("/w/shop".into(), "shop".into())].into_iter().collect(),
         spend: Some(&spend.into()),
+        notes: &[("tmux-7-1-0".into(), note)].into(),
+        left_behind: &[],
         now: NOW,
     };
     join(&Fleet { panes, status_files, ..Fleet::default() }, around)
@@ -141,13 +161,16 @@ fn states_without_a_report() {
     let quiet = || Pane { last_output: long_ago, ..pane(0, "a", claude(None)) };
     let silent = || StatusFile { last_activity: long_ago, ..file("a", StatusWord::Active) };
     let gone = || StatusFile { process: Liveness::Gone(9), ..file("a", StatusWord::Active) };
-    let busy = Some(SeenScreen { screen: Screen { is_working: true, ..Screen::default() }, since: None });
+    let busy =
+        Some(SeenScreen { screen: Screen { is_working: true, ..Screen::default() }, since: None, limit_ends_at: None });
     let cases = [
         (vec![Pane { screen: busy, ..quiet() }], vec![], WorkerState::Stuck),
         (vec![pane(0, "a", claude(None))], vec![], WorkerState::Working),
         (vec![quiet()], vec![], WorkerState::Unknown),
         (vec![quiet()], vec![silent()], WorkerState::Stuck),
         (vec![pane(0, "a", claude(None))], vec![silent()], WorkerState::Working),
+        (vec![], vec![StatusFile { heartbeat: Some(NOW), ..silent() }], WorkerState::Working),
+        (vec![], vec![StatusFile { heartbeat: long_ago, ..file("a", StatusWord::Active) }], WorkerState::Stuck),
         (vec![], vec![gone()], WorkerState::Dead),
         (vec![pane(0, "a", Occupant::Person)], vec![gone()], WorkerState::Dead),
         (vec![pane(0, "a", Occupant::Program)], vec![gone()], WorkerState::Working),
@@ -158,4 +181,54 @@ fn states_without_a_report() {
     for (case, (panes, files, expected)) in cases.into_iter().enumerate() {
         assert_eq!(only(panes, files).state, expected, "case {case}");
     }
+}
+
+/// An agent in this state since a minute ago, which claimed `bead` an hour ago.
+fn claiming(bead: &str, state: WorkerState) -> Pane {
+    let since = Some(NOW - SignedDuration::from_mins(1));
+    let report = SelfReport { conversation: Some("talk".into()), state: Some(state), waiting_for: None, since };
+    let Occupant::Agent(mut process) = claude(Some(report)) else { panic!() };
+    let claim = Claim { bead: bead.into(), at: NOW - SignedDuration::from_hours(1), until: None };
+    process.conversation.as_mut().unwrap().claims.push(claim);
+    pane(0, "a", Occupant::Agent(process))
+}
+
+#[track_caller]
+fn check_bead(pane: Pane, correction: Option<Correction>, expected: Option<(&str, BeadSource)>) {
+    let worker = noted(vec![pane], vec![], Note { correction, ..Note::default() }).remove(0);
+    assert_eq!(worker.bead.as_ref().map(|bead| bead.as_str()).zip(worker.bead_source), expected);
+}
+
+#[test]
+fn the_weightiest_link_to_unfinished_work_wins() {
+    use WorkerState::{Idle, Working};
+    let tagged = |bead: &str, pane| Pane { bead_tag: Some(bead.into()), ..pane };
+    let on_a_branch = |pane| Pane { branch: Some("fix/t-2".into()), ..pane };
+    check_bead(claiming("3", Idle), None, Some(("t-3", BeadSource::Claim)));
+    check_bead(tagged("t-1", claiming("t-3", Idle)), None, Some(("t-1", BeadSource::Tag)));
+    check_bead(tagged("t-4", claiming("t-3", Idle)), None, Some(("t-3", BeadSource::Claim)));
+    check_bead(on_a_branch(claiming("t-4", Working)), None, Some(("t-2", BeadSource::Branch)));
+    check_bead(claiming("t-4", Working), None, Some(("t-4", BeadSource::Claim)));
+    check_bead(claiming("t-4", Idle), None, None);
+}
+
+#[test]
+fn a_correction_stands_until_the_worker_takes_another_bead() {
+    let made = |minutes_ago, to: Option<&str>| {
+        let made_at = NOW - SignedDuration::from_mins(minutes_ago);
+        let task = to.map(|id| TaskKey { workspace: "shop".into(), id: id.into() });
+        Some(Correction { task, instead_of: None, made_at, since: made_at })
+    };
+    let worker = || claiming("t-3", WorkerState::Idle);
+    check_bead(worker(), made(5, Some("t-1")), Some(("t-1", BeadSource::Correction)));
+    check_bead(worker(), made(5, None), None);
+    check_bead(worker(), made(90, Some("t-1")), Some(("t-3", BeadSource::Claim)));
+    check_bead(Pane { bead_tag: Some("t-2".into()), ..worker() }, made(5, None), Some(("t-2", BeadSource::Tag)));
+}
+
+#[test]
+fn a_pause_shows_only_while_the_worker_rests() {
+    let paused = Note { pause: Some(Pause { at: NOW, interrupted_it: false }), ..Note::default() };
+    let state = |state| noted(vec![claiming("t-3", state)], vec![], paused.clone())[0].state;
+    assert_eq!([WorkerState::Idle, WorkerState::Waiting].map(state), [WorkerState::Paused, WorkerState::Waiting]);
 }

@@ -1,0 +1,112 @@
+//! The forms that start workers and correct their links.
+
+use forge_model::action::{Action, Refusal, Relink, Spawn};
+use forge_model::ids::{TaskKey, WorkerId};
+use forge_model::refuse;
+use forge_model::views::SpawnChoices;
+use forge_model::worker::{Candidate, Worker};
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+
+use super::fields::menu;
+use super::form::Values;
+use crate::calls;
+use crate::live::use_live;
+use crate::ui::{Choice, Field};
+
+fn given(value: Values<'_>, name: &str) -> Option<String> {
+    Some(value(name).trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+pub fn spawn_fields(task: Option<TaskKey>) -> AnyView {
+    let choices = RwSignal::new(None);
+    spawn_local(async move { _ = choices.try_set(Some(calls::spawn_choices().await)) });
+    let fields = move || match choices.get() {
+        None => view! { <p class="muted">"Looking for agents…"</p> }.into_any(),
+        Some(Err(_)) => view! { <p class="caution">"FORGE did not answer. Close this and try again."</p> }.into_any(),
+        Some(Ok(choices)) => untrack(|| spawn_choices(choices, task.clone())),
+    };
+    fields.into_any()
+}
+
+fn spawn_choices(
+    SpawnChoices { launchers, workspaces, running, most }: SpawnChoices,
+    task: Option<TaskKey>,
+) -> AnyView {
+    let Some(first) = launchers.first() else {
+        return view! {
+            <p>"FORGE found none of " <code>"claude"</code> ", " <code>"codex"</code> ", " <code>"opencode"</code> " and " <code>"gemini"</code>
+                " on its PATH, and no launcher. " <code>"forge doctor"</code> " says where it looked."</p>
+        }
+        .into_any();
+    };
+    let chosen = RwSignal::new(first.name.clone());
+    let names = launchers.iter().map(|one| Choice::new(&one.name, &one.title)).collect();
+    let models = move || {
+        let offered = launchers.iter().filter(|one| one.name == *chosen.read()).flat_map(|one| one.models.clone());
+        offered.map(|model| view! { <option value=model></option> }).collect_view()
+    };
+    let workspaces = workspaces.iter().map(|name| Choice::new(name, name)).collect();
+    let is_for_a_task = task.is_some();
+    view! {
+        <div class="field-row">
+            <div on:change=move |event| chosen.set(event_target_value(&event))>{menu("Agent", "launcher", names, "")}</div>
+            <Field label="Model"><input name="model" list="models" placeholder="The default" autocomplete="off" autocapitalize="none" /></Field>
+            <datalist id="models">{models}</datalist>
+        </div>
+        <div class="field-row" hidden=is_for_a_task>
+            {menu("Workspace", "workspace", workspaces, task.as_ref().map_or("", |task| task.workspace.as_str()))}
+            <Field label="How many"><input name="count" type="number" min="1" value="1" required /></Field>
+        </div>
+        <div class="field-row">
+            <div hidden=is_for_a_task>
+                <Field label="Task id (optional)"><input name="bead" autocomplete="off" autocapitalize="none" value=task.map(|task| task.id.to_string()) /></Field>
+            </div>
+            <Field label="Session name (optional)"><input name="name" autocomplete="off" autocapitalize="none" /></Field>
+        </div>
+        <p class="muted">{format!("{running} running, of at most {most}.")}</p>
+    }
+    .into_any()
+}
+
+pub fn spawn(value: Values<'_>) -> Result<Action, Refusal> {
+    let (Some(launcher), Ok(count)) = (given(value, "launcher"), value("count").parse()) else {
+        refuse!("Choose an agent, and how many to start");
+    };
+    let (model, bead, name) = (given(value, "model"), given(value, "bead").map(Into::into), given(value, "name"));
+    Ok(Action::Spawn(Spawn { launcher: Some(launcher), model, workspace: value("workspace"), count, bead, name }))
+}
+
+pub fn relink_fields(worker: Option<&Worker>, candidates: &[Candidate], is_corrected: bool) -> AnyView {
+    let now = use_live().now.get_untracked();
+    let conversation = |one: &Candidate| {
+        let name = one.title.clone().unwrap_or_else(|| one.id.to_string());
+        Choice::new(
+            format!("in:{}", one.id),
+            format!("It is in the conversation {name}, begun {}", forge_model::format::relative(one.started_at, now)),
+        )
+    };
+    let choices = [Choice::new("bead", "It is on this task"), Choice::new("none", "It is on no task")].into_iter();
+    let automatic = is_corrected.then(|| Choice::new("automatic", "Drop my corrections"));
+    let choices = choices.chain(candidates.iter().map(conversation)).chain(automatic).collect();
+    let names_a_task = RwSignal::new(true);
+    let bead = worker.and_then(|worker| worker.bead.as_ref()).map(ToString::to_string);
+    view! {
+        <div on:change=move |event| names_a_task.set(event_target_value(&event) == "bead")>{menu("What is true", "truth", choices, "")}</div>
+        <div hidden=move || !names_a_task.get()>
+            <Field label="Task id"><input name="bead" autocomplete="off" autocapitalize="none" value=bead /></Field>
+        </div>
+        <p class="muted">"This changes what FORGE shows, and where the spend of the current link goes. It tells neither the worker nor the tracker."</p>
+    }
+    .into_any()
+}
+
+pub fn relink(worker: WorkerId, value: Values<'_>) -> Result<Action, Refusal> {
+    let to = match (value("truth").as_str(), given(value, "bead")) {
+        ("bead", None) => refuse!("Name the task"),
+        ("bead", bead) => Relink::Bead(bead.map(Into::into)),
+        ("none", _) => Relink::Bead(None),
+        (other, _) => other.strip_prefix("in:").map_or(Relink::Automatic, |id| Relink::Conversation(id.into())),
+    };
+    Ok(Action::Relink { worker, to })
+}

@@ -1,0 +1,21 @@
+//! A prompt that a worker waits at, with the agent's own options.
+
+use forge_model::action::{Action, Order};
+use forge_model::ids::WorkerId;
+use forge_model::worker::Prompt;
+use leptos::prelude::*;
+
+use crate::actions::action_button;
+
+pub fn text(prompt: &Prompt) -> AnyView {
+    let cut = prompt.is_cut.then(|| view! { <p class="caution">"The start of this is off its screen. Look at the pane before you allow it."</p> });
+    view! { {cut} <pre class="steps">{prompt.text.clone()}</pre> }.into_any()
+}
+
+pub fn options(worker: &WorkerId, prompt: &Prompt) -> Vec<AnyView> {
+    let answer = |(option, words): (usize, &String)| {
+        let order = Order::Answer { prompt: prompt.clone(), option };
+        action_button(words.clone(), Action::Steer { workers: vec![worker.clone()], order })
+    };
+    prompt.options.iter().enumerate().map(answer).collect()
+}

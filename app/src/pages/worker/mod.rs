@@ -1,0 +1,97 @@
+//! One worker, beside the list: its screen, its keys, what it is linked to, and what it has done.
+
+mod facts;
+mod keyboard;
+mod terminal;
+
+use forge_model::action::{Action, Order};
+use forge_model::activity::FeedQuery;
+use forge_model::ids::WorkerId;
+use forge_model::live::Topic;
+use forge_model::views::WorkerDetail;
+use forge_model::worker::{Prompt, WorkerState};
+use leptos::prelude::*;
+
+use super::feed::FeedTable;
+use super::prompt;
+use crate::actions::{Button, use_actions};
+use crate::calls;
+use crate::links;
+use crate::live::{live_view, use_live};
+use crate::ui::Empty;
+
+#[component]
+pub fn WorkerPanel(id: WorkerId, closed: Signal<String>) -> impl IntoView {
+    use_live().watch(id.clone());
+    let own = id.clone();
+    let content = move |detail: Signal<WorkerDetail>| content(own.clone(), detail, closed);
+    view! {
+        <aside class="detail worker" aria-label="Worker">
+            {live_view(&[Topic::Workers, Topic::Activity], Signal::stored(id), calls::worker, content)}
+        </aside>
+    }
+}
+
+fn content(id: WorkerId, detail: Signal<WorkerDetail>, closed: Signal<String>) -> AnyView {
+    let worker = Memo::new(move |_| detail.read().worker.clone());
+    let timeline = Memo::new(move |_| detail.read().timeline.clone().unwrap_or_default());
+    let name = move || {
+        let known = worker.get().map(|worker| worker.name);
+        known.or_else(|| timeline.read().first()?.worker.clone()).unwrap_or("Worker".into())
+    };
+    // It stays once the worker has gone, with its last screen.
+    let has_pane =
+        Memo::new(move |had: Option<&bool>| had == Some(&true) || worker.get().is_some_and(|one| one.pane.is_some()));
+    let asked = move || worker.get().and_then(|worker| worker.prompt);
+    let (asker, screen_of) = (id.clone(), id.clone());
+    let ask = move |asked: Prompt| {
+        view! { <div class="asking">{prompt::text(&asked)} <div class="buttons">{prompt::options(&asker, &asked)}</div></div> }
+    };
+    let all = links::logs(&FeedQuery { worker: Some(id.to_string()), ..FeedQuery::default() });
+    view! {
+        <header>
+            <h2>{name}</h2>
+            <span class="id">{move || worker.get().and_then(|worker| worker.pane)}</span>
+            {toolbar(id.clone(), detail)}
+            <a class="close" href=closed data-noscroll aria-label="Close"></a>
+        </header>
+        <Show when=move || worker.read().is_none()>
+            <Empty title="This worker has gone"><p>"Its pane was closed, or its agent ended."</p></Empty>
+        </Show>
+        {facts::standing(worker)}
+        <For each=asked key=|asked| (asked.text.clone(), asked.options.clone()) children=ask />
+        {move || has_pane.get().then(|| untrack(|| terminal::terminal(screen_of.clone())))}
+        {keyboard::keyboard(id.clone(), detail)}
+        {facts::facts(id, detail)}
+        <section>
+            <h3>"Timeline" <a class="button" href=all>"All in Logs"</a></h3>
+            <Show when=move || !timeline.read().is_empty() fallback=|| view! { <p class="muted">"Nothing yet."</p> }>
+                <FeedTable rows=timeline is_of_one_worker=true />
+            </Show>
+        </section>
+    }
+    .into_any()
+}
+
+/// Its buttons keep their places, so that a change of state never puts another under the pointer.
+fn toolbar(id: WorkerId, detail: Signal<WorkerDetail>) -> AnyView {
+    let actions = use_actions();
+    let button = |label: &'static str, order: Order| {
+        let (action, meant) = (Action::Steer { workers: vec![id.clone()], order: order.clone() }, order);
+        let is_off = Memo::new(move |_| match (&detail.read().worker, &meant) {
+            (None, _) => true,
+            (Some(worker), Order::Kill) => worker.pane.is_none(),
+            (Some(worker), Order::Pause) => {
+                worker.paused_at.is_some() || matches!(worker.state, WorkerState::Paused | WorkerState::Dead)
+            }
+            (Some(worker), order) => order.all_among(std::slice::from_ref(worker)).is_empty(),
+        });
+        view! { <Button label is_off=is_off on_press=move || actions.submit(action.clone()) /> }
+    };
+    view! {
+        <div class="buttons orders">
+            {button("Interrupt", Order::Interrupt)} {button("Pause", Order::Pause)} {button("Resume", Order::Resume)} {button("Stop…", Order::Kill)}
+        </div>
+    }
+    .into_any()
+}

@@ -1,0 +1,100 @@
+//! The fleet, and one worker beside it.
+
+mod table;
+
+use forge_model::action::{Action, Order};
+use forge_model::format::or_unknown;
+use forge_model::ids::WorkerId;
+use forge_model::live::Topic;
+use forge_model::views::WorkersView;
+use forge_model::worker::WorkerState;
+use leptos::prelude::*;
+use strum::VariantArray;
+
+pub use table::WorkerTable;
+
+use super::selection::{Selection, SelectionBar};
+use super::worker::WorkerPanel;
+use crate::actions::{Button, Form, use_actions};
+use crate::calls;
+use crate::links::{WorkersPlace, use_parameters};
+use crate::live::live_view;
+use crate::ui::{PageHeader, Tab};
+
+/// Workers pass through these all day, and tabs that came and went would jump about.
+const ALWAYS_SHOWN: [Option<WorkerState>; 3] =
+    [Some(WorkerState::Waiting), Some(WorkerState::Working), Some(WorkerState::Idle)];
+
+#[component]
+pub fn WorkersPage() -> impl IntoView {
+    let parameters = use_parameters();
+    let place: Signal<WorkersPlace> = Memo::new(move |_| WorkersPlace::read(&parameters.read())).into();
+    let open = Memo::new(move |_| place.get().open);
+    let closed = Signal::derive(move || place.get().opening(None).url());
+    view! {
+        <div class="split">
+            <div class="list">{live_view(&[Topic::Workers], Signal::stored(()), |()| calls::workers(), move |view| content(view, place))}</div>
+            <For each=move || open.get() key=Clone::clone children=move |id| view! { <WorkerPanel id closed /> } />
+        </div>
+    }
+}
+
+fn content(view: Signal<WorkersView>, place: Signal<WorkersPlace>) -> AnyView {
+    let (actions, selection) = (use_actions(), Selection::new());
+    let count = move |wanted: Option<WorkerState>| {
+        view.read().workers.iter().filter(|worker| wanted.is_none_or(|wanted| worker.state == wanted)).count()
+    };
+    let tabs = move || {
+        let states = WorkerState::VARIANTS.iter().copied().map(Some);
+        let in_use = states.filter(|&tab| count(tab) > 0 || tab == place.read().state || ALWAYS_SHOWN.contains(&tab));
+        [None].into_iter().chain(in_use).collect::<Vec<_>>()
+    };
+    let tab = move |state: Option<WorkerState>| {
+        let known = move || view.read().freshness.has_data() || count(None) > 0;
+        view! {
+            <Tab
+                label=state.map_or("all".into(), |state| state.to_string())
+                href=Signal::derive(move || WorkersPlace { state, ..place.get() }.url())
+                count=Signal::derive(move || or_unknown(known().then(|| count(state))))
+                is_current=Signal::derive(move || place.read().state == state)
+            />
+        }
+    };
+    let to_all = move |label: &'static str, order: Order| {
+        let meant = order.clone();
+        let workers = Memo::new(move |_| meant.all_among(&view.read().workers));
+        let is_off = Signal::derive(move || workers.read().is_empty());
+        view! { <Button label is_off on_press=move || actions.submit(Action::Steer { workers: workers.get(), order: order.clone() }) /> }
+    };
+    view! {
+        <div class="fleet-header">
+            <PageHeader title="Workers">
+                <div class="buttons to-all">{to_all("Interrupt all", Order::Interrupt)} {to_all("Resume all", Order::Resume)}</div>
+                <Button label="Start workers" is_primary=true on_press=move || actions.ask(Form::Spawn(None)) />
+            </PageHeader>
+        </div>
+        <nav class="tabs" aria-label="Worker states"><For each=tabs key=|tab| *tab children=tab /></nav>
+        <WorkerTable view place selection />
+        <Orders view selection />
+    }
+    .into_any()
+}
+
+#[component]
+fn Orders(view: Signal<WorkersView>, selection: Selection<WorkerId>) -> impl IntoView {
+    let (actions, ticked) = (use_actions(), selection.ticked);
+    Effect::new(move || {
+        let view = view.read();
+        ticked.write().retain(|id| view.workers.iter().any(|worker| worker.id == *id));
+    });
+    let give = move |order| actions.submit(Action::Steer { workers: ticked.get(), order });
+    view! {
+        <SelectionBar selection label="Selected workers">
+            <Button label="Message" on_press=move || actions.ask(Form::Message(ticked.get())) />
+            <Button label="Interrupt" on_press=move || give(Order::Interrupt) />
+            <Button label="Pause" on_press=move || give(Order::Pause) />
+            <Button label="Resume" on_press=move || give(Order::Resume) />
+            <Button label="Stop…" on_press=move || give(Order::Kill) />
+        </SelectionBar>
+    }
+}

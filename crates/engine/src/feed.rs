@@ -1,0 +1,121 @@
+//! Answers the pages' questions about what has happened, and about one worker.
+
+use std::collections::HashSet;
+
+use forge_model::Timestamp;
+use forge_model::access::Who;
+use forge_model::activity::{Digest, Entry, FeedQuery, tool_key};
+use forge_model::ids::WorkerId;
+use forge_model::live::Topic;
+use forge_model::views::{FeedView, SpawnChoices, WorkerDetail};
+use forge_model::worker::{Occupant, WorkerState};
+use forge_store::StoreError;
+
+use crate::launchers::launchers;
+use crate::views::PATIENCE;
+use crate::{Engine, Snapshot};
+
+const TIMELINE_ENTRIES: usize = 30;
+
+impl Engine {
+    pub async fn feed_view(&self, Who::Owner: Who, query: FeedQuery) -> FeedView {
+        let snapshot = self.settled(Topic::Workers, PATIENCE).await;
+        // The length first, so that pausing at it hides nothing that is shown.
+        let read = async {
+            let length = self.store.feed_length().await?;
+            let query = FeedQuery { upto: query.upto.or(Some(length)), ..query };
+            Ok::<_, StoreError>((length, self.entries(&snapshot, &query, FeedView::PAGE + 1).await?))
+        };
+        let (length, mut entries) = match read.await {
+            Ok((length, entries)) => (Some(length), entries),
+            Err(_) => (None, Vec::new()),
+        };
+        let has_more = entries.len() > FeedView::PAGE;
+        entries.truncate(FeedView::PAGE);
+        let mut workers: Vec<String> = snapshot.workers.iter().map(|worker| worker.name.clone()).collect();
+        workers.sort();
+        workers.dedup();
+        FeedView { entries, has_more, length, workers }
+    }
+
+    pub(crate) async fn entries(
+        &self,
+        snapshot: &Snapshot,
+        query: &FeedQuery,
+        limit: usize,
+    ) -> Result<Vec<Entry>, StoreError> {
+        let busy = snapshot.workers.iter().filter(|worker| worker.state.is_busy());
+        let conversations = busy.filter_map(|worker| {
+            Some((worker, worker.pane_among(&snapshot.fleet.panes)?.agent()?.conversation.as_ref()?))
+        });
+        let running: HashSet<String> = conversations
+            .flat_map(|(worker, own)| own.running.iter().map(|call| tool_key(&worker.name, call)))
+            .collect();
+        let mut entries = self.store.feed(query, limit).await?;
+        for entry in &mut entries {
+            entry.is_running = entry.ended_at.is_none() && running.contains(&entry.id);
+        }
+        Ok(entries)
+    }
+
+    pub async fn worker_detail(&self, Who::Owner: Who, id: WorkerId) -> WorkerDetail {
+        let snapshot = self.settled(Topic::Workers, PATIENCE).await;
+        let query = FeedQuery { worker: Some(id.to_string()), ..FeedQuery::default() };
+        let worker = snapshot.worker(&id);
+        let pane = worker.and_then(|worker| worker.pane_among(&snapshot.fleet.panes));
+        let note = snapshot.records.notes.get(&id);
+        WorkerDetail {
+            worker: worker.cloned(),
+            takes_keys: pane.is_some_and(|pane| matches!(pane.occupant, Occupant::Agent(_) | Occupant::Program)),
+            takes_messages: pane
+                .and_then(|pane| pane.agent())
+                .is_some_and(|process| forge_agents::screen::keys(process.agent).is_some()),
+            branch: pane.and_then(|pane| pane.branch.clone()),
+            candidates: pane
+                .and_then(|pane| pane.agent())
+                .map(|process| process.candidates.clone())
+                .unwrap_or_default(),
+            is_corrected: note.is_some_and(|note| note.correction.is_some() || note.conversation.is_some()),
+            timeline: self.entries(&snapshot, &query, TIMELINE_ENTRIES).await.ok(),
+        }
+    }
+
+    /// What the page shows until the stream brings the screen in colour.
+    pub async fn plain_screen(&self, Who::Owner: Who, id: WorkerId) -> String {
+        let snapshot = self.settled(Topic::Workers, PATIENCE).await;
+        let pane = snapshot.worker(&id).and_then(|worker| worker.pane_among(&snapshot.fleet.panes));
+        pane.and_then(|pane| pane.text.as_deref()).unwrap_or_default().into()
+    }
+
+    pub async fn digest(&self, Who::Owner: Who, since: Timestamp) -> Digest {
+        let snapshot = self.settled(Topic::Tasks, PATIENCE).await;
+        let tasks = snapshot.boards.iter().flat_map(|board| board.tasks());
+        let closed = tasks.filter(|task| task.is_finished() && task.record().closed_at >= Some(since));
+        Digest {
+            since,
+            tasks_closed: closed.count(),
+            spent: self.reporter().since(since).await.ok().filter(|_| snapshot.today_freshness.has_data()),
+            workers_lost: self.store.workers_lost(since).await.ok(),
+        }
+    }
+
+    pub async fn spawn_choices(&self, Who::Owner: Who) -> SpawnChoices {
+        let snapshot = self.settled(Topic::Workers, PATIENCE).await;
+        let mut workspaces: Vec<String> =
+            snapshot.boards.iter().map(|board| board.workspace.name.to_string()).collect();
+        if workspaces.is_empty() {
+            workspaces
+                .extend(snapshot.searched.iter().flat_map(|all| all.iter()).map(|folder| folder.display().to_string()));
+        }
+        let choice = |launcher: crate::launchers::Launcher| {
+            let title = launcher.agent.map_or_else(|| launcher.name.clone(), |agent| agent.title().into());
+            forge_model::views::LauncherChoice { name: launcher.name, title, models: launcher.models }
+        };
+        SpawnChoices {
+            launchers: launchers(&self.options.environment, &snapshot.config).into_iter().map(choice).collect(),
+            workspaces,
+            running: snapshot.workers.iter().filter(|worker| worker.state != WorkerState::Dead).count(),
+            most: snapshot.config.launching.max_workers,
+        }
+    }
+}

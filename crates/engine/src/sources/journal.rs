@@ -1,0 +1,163 @@
+//! Keeps the feed and the workers' links in `forge.db`, and reads back what people have noted there.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use forge_host::files::Lock;
+use forge_model::Timestamp;
+use forge_model::activity::Entry;
+use forge_model::health::{Freshness, Source, Warning};
+use forge_model::live::Topic;
+use forge_model::worker::{self, LeftBehind, Link};
+use forge_store::{Store, StoreError};
+use tokio::sync::{mpsc, watch};
+use tokio::time::Instant;
+
+use super::{Context, Nudge};
+use crate::state::{Event, Records};
+use crate::{Environment, Snapshot};
+
+/// Another process's action shows as a longer feed, which is looked for this often.
+const POLL: Duration = Duration::from_secs(1);
+/// Forty agents work all the time. Their news is written at most this often.
+const PAUSE: Duration = Duration::from_millis(100);
+/// The feed is trimmed this often, and the links are noted as still holding.
+const TRIM_PAUSE: Duration = Duration::from_mins(1);
+const MOST_ENTRIES: usize = 50_000;
+
+pub struct Journal {
+    store: Store,
+    place: String,
+    /// One process at a time keeps a tmux server's links. Another may see other workspaces, and would undo them.
+    turn: (PathBuf, Option<Lock>),
+    records: Records,
+    feed_length: Option<usize>,
+    /// The links as they were last written.
+    links: Option<Vec<Link>>,
+    /// Entries wait here while the database cannot be written.
+    pub unwritten: Vec<Entry>,
+    trimmed_at: Option<Instant>,
+}
+
+impl Journal {
+    pub fn new(environment: &Environment, store: Store) -> Self {
+        let place = environment.tmux_socket().unwrap_or_default().display().to_string();
+        let (records, feed_length, links, unwritten, trimmed_at) = Default::default();
+        let turn = (environment.forge_home.join(format!("links-{:08x}.lock", crc32fast::hash(place.as_bytes()))), None);
+        Self { store, place, turn, records, feed_length, links, unwritten, trimmed_at }
+    }
+
+    /// Writes what is new in `snapshot`, if there is one, and gives the records as they are then.
+    pub async fn update(&mut self, snapshot: Option<&Snapshot>, must_read: bool) -> Arc<Records> {
+        let outcome = async {
+            let wrote_links = match snapshot {
+                Some(snapshot) => self.write(snapshot).await?,
+                None => false,
+            };
+            self.read(must_read || wrote_links).await
+        };
+        let problem =
+            |cause| Warning::new(Source::Workers, format!("Activity, links and pauses are not being kept: {cause}"));
+        self.records.problem = outcome.await.err().map(problem);
+        self.unwritten.drain(..self.unwritten.len().saturating_sub(MOST_ENTRIES / 10));
+        Arc::new(self.records.clone())
+    }
+
+    async fn read(&mut self, must: bool) -> Result<(), StoreError> {
+        let length = self.store.feed_length().await?;
+        if must || self.feed_length != Some(length) {
+            self.records = Records {
+                are_read: true,
+                notes: Arc::new(self.store.notes().await?),
+                snoozes: self.store.snoozes().await?,
+                left_behind: self.store.left_behind(&self.place).await?,
+                feed_changes: self.records.feed_changes + u64::from(self.feed_length != Some(length)),
+                problem: None,
+            };
+            self.feed_length = Some(length);
+        }
+        Ok(())
+    }
+
+    /// Says whether it has changed more than the feed.
+    async fn write(&mut self, snapshot: &Snapshot) -> Result<bool, StoreError> {
+        let now = Timestamp::now();
+        let oldest = now.saturating_sub(snapshot.config.feed_life).unwrap_or(Timestamp::MIN);
+        self.unwritten.retain(|entry| entry.at >= oldest);
+        if !self.unwritten.is_empty() {
+            self.store.add_to_feed(&self.unwritten).await?;
+            self.unwritten.clear();
+            self.records.feed_changes += 1;
+        }
+        let is_time = self.trimmed_at.is_none_or(|at| at.elapsed() > TRIM_PAUSE);
+        if is_time {
+            self.store.trim_feed(oldest, MOST_ENTRIES).await?;
+            self.trimmed_at = Some(Instant::now());
+        }
+        let sees_all = snapshot.has_read(Topic::Workers) && snapshot.workers_freshness == Freshness::Live;
+        if self.turn.1.is_none() {
+            self.turn.1 = Lock::if_free(&self.turn.0)?;
+        }
+        if !sees_all || !snapshot.records.are_read || self.turn.1.is_none() {
+            return Ok(false);
+        }
+        Ok(self.tidy(snapshot).await? | self.write_links(snapshot, now, is_time).await?)
+    }
+
+    async fn write_links(&mut self, snapshot: &Snapshot, now: Timestamp, even_so: bool) -> Result<bool, StoreError> {
+        let links = worker::links(&snapshot.workers, &snapshot.fleet.panes, &snapshot.boards);
+        if !even_so && self.links.as_ref() == Some(&links) {
+            return Ok(false);
+        }
+        let is_needed =
+            |link: &&Link| link.until.is_none() || self.links.as_ref().is_none_or(|known| !known.contains(link));
+        let needed: Vec<Link> = links.iter().filter(is_needed).cloned().collect();
+        self.store.record_links(&self.place, &needed, now).await?;
+        // A status file's name can be a new worker's later, and that must not start out paused.
+        for gone in self.links.iter().flatten().filter(|link| snapshot.worker(&link.worker_id).is_none()) {
+            self.store.forget_note(&gone.worker_id).await?;
+        }
+        self.links = Some(links);
+        Ok(true)
+    }
+
+    async fn tidy(&self, snapshot: &Snapshot) -> Result<bool, StoreError> {
+        let is_over = |left: &&LeftBehind| {
+            let is_known =
+                left.board(&snapshot.boards).is_some_and(|board| board.workspace.freshness == Freshness::Live);
+            is_known && left.task(&snapshot.boards).is_none()
+        };
+        let over: Vec<&LeftBehind> = self.records.left_behind.iter().filter(is_over).collect();
+        for left in &over {
+            self.store.settle(left).await?;
+        }
+        Ok(!over.is_empty())
+    }
+}
+
+pub(super) async fn follow(
+    context: Context,
+    store: Store,
+    mut entries: mpsc::UnboundedReceiver<Vec<Entry>>,
+    published: watch::Sender<Arc<Records>>,
+    nudge: Nudge,
+) {
+    let (mut journal, mut asks) = (Journal::new(&context.options.environment, store), nudge.listen());
+    let (mut last, mut askers) = (None, Vec::new());
+    loop {
+        journal.unwritten.extend(std::iter::from_fn(|| entries.try_recv().ok()).flatten());
+        let snapshot = context.snapshots.borrow().clone();
+        let records = journal.update(Some(&snapshot), !askers.is_empty()).await;
+        context.send_new(&mut last, records.clone(), Event::Records).await;
+        published.send_replace(records);
+        context.answer(std::mem::take(&mut askers)).await;
+        tokio::select! {
+            asked = asks.within(POLL) => askers = asked,
+            Some(batch) = entries.recv() => {
+                journal.unwritten.extend(batch);
+                tokio::time::sleep(PAUSE).await;
+            }
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! Entries for what differs between two looks at the workers or at a board.
+
+use jiff::Timestamp;
+
+use super::{Entry, Kind, Level};
+use crate::format::counted;
+use crate::task::{Board, BoardTask, Task};
+use crate::worker::{Pane, Worker, WorkerState};
+
+/// A `git checkout` or an import can change thousands of tasks at once.
+const MOST_TASKS: usize = 50;
+
+/// `panes` are the later ones and then the earlier, so that a lost worker has its last screen.
+pub fn worker_changes(before: &[Worker], panes: [&[Pane]; 2], after: &[Worker], now: Timestamp) -> Vec<Entry> {
+    let entry = |worker: &Worker, what: &str, level, text: &str| {
+        let id = format!("worker:{}:{what}:{}", worker.id, now.as_millisecond());
+        let last_screen = panes
+            .into_iter()
+            .find_map(|panes| worker.pane_among(panes).filter(|pane| pane.text.is_some()))
+            .filter(|_| level == Level::Error)
+            .and_then(|pane| pane.text.as_ref());
+        Entry { detail: last_screen.map(|text| text.to_string()), ..Entry::new(id, now, Kind::Worker, level, text) }
+            .of(worker)
+    };
+    let mut entries = Vec::new();
+    for worker in after {
+        let earlier = before.iter().find(|earlier| earlier.id == worker.id);
+        let reason = &worker.state_evidence.reason;
+        let news = match (earlier.map(|earlier| earlier.state), worker.state) {
+            (Some(was), is) if was == is => None,
+            (_, WorkerState::Dead) => Some((Level::Error, format!("Died: {reason}"))),
+            (_, is) if is.needs_a_person() => Some((Level::Warning, format!("Became {is}: {reason}"))),
+            (None, _) => Some((Level::Info, "Appeared".into())),
+            (Some(WorkerState::Unknown), is) | (_, is @ WorkerState::Unknown) => {
+                Some((Level::Debug, format!("Became {is}")))
+            }
+            (_, is) => Some((Level::Info, format!("Became {is}"))),
+        };
+        entries.extend(news.map(|(level, text)| entry(worker, "state", level, &text)));
+        if let Some((bead, evidence)) = worker.bead.as_ref().zip(worker.bead_evidence.as_ref())
+            && earlier.is_none_or(|earlier| earlier.bead != worker.bead)
+        {
+            entries.push(entry(worker, "bead", Level::Info, &format!("Is on {bead}. {}", evidence.reason)));
+        }
+    }
+    for worker in before.iter().filter(|worker| after.iter().all(|later| later.id != worker.id)) {
+        let (level, text) = match worker.state {
+            WorkerState::Working | WorkerState::Waiting | WorkerState::Stuck | WorkerState::Limited => {
+                (Level::Error, format!("Went while it was {}", worker.state))
+            }
+            _ => (Level::Info, "Went".into()),
+        };
+        entries.push(entry(worker, "gone", level, &text));
+    }
+    entries
+}
+
+pub fn task_changes(before: &Board, after: &Board, workers: &[Worker], now: Timestamp) -> Vec<Entry> {
+    let (workspace, tracker) = (&after.workspace.name, after.workspace.tracker);
+    let news = |task: &Task| match before.get(task.id.as_str()).map(BoardTask::record) {
+        None => Some("Created".to_owned()),
+        Some(was) if was.status != task.status && task.is_finished() => Some("Closed".into()),
+        Some(was) if was.status != task.status => Some(format!("Moved to {}", tracker.word(&task.status))),
+        Some(was) if was.assignee != task.assignee => {
+            Some(task.assignee.as_ref().map_or("Released".into(), |name| format!("Assigned to {name}")))
+        }
+        Some(was) if was.priority != task.priority => Some(format!("Set to {}", task.priority)),
+        Some(_) => None,
+    };
+    let changed: Vec<_> = after.tasks().filter_map(|task| Some((task, news(task.record())?))).collect();
+    let entry = |what: &str, text: &str| {
+        Entry::new(format!("task:{workspace}:{what}:{}", now.as_millisecond()), now, Kind::Task, Level::Info, text)
+    };
+    if changed.len() > MOST_TASKS {
+        return vec![entry("many", &format!("{} changed in {workspace}", counted(changed.len(), "task")))];
+    }
+    let describe = |(task, news): (BoardTask<'_>, String)| {
+        let is_on_it = |worker: &&Worker| {
+            (worker.bead.as_ref(), worker.bead_workspace.as_ref()) == (Some(task.id()), Some(workspace))
+                || task.record().assignee.as_ref() == Some(&worker.name)
+        };
+        let entry = entry(task.id().as_str(), &format!("{news}: {}", task.record().title));
+        workers.iter().find(is_on_it).into_iter().fold(entry, Entry::of).about(task.key())
+    };
+    changed.into_iter().map(describe).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::task::testing::{NOW, board, tasks};
+    use crate::worker::WorkerState::{Idle, Waiting, Working};
+    use crate::worker::testing::worker;
+    use crate::workspace::Tracker;
+
+    #[test]
+    fn a_worker_that_goes_at_work_is_lost_and_one_that_goes_idle_is_not() {
+        let before = [worker("asks", Working), worker("lost", Working), worker("left", Idle), worker("same", Idle)];
+        let after = [worker("asks", Waiting), worker("same", Idle), worker("new", Idle)];
+        let entries = worker_changes(&before, [&[], &[]], &after, NOW);
+        assert_eq!(
+            entries.iter().map(|entry| (entry.worker.as_deref().unwrap(), entry.level)).collect::<Vec<_>>(),
+            [("asks", Level::Warning), ("new", Level::Info), ("lost", Level::Error), ("left", Level::Info)]
+        );
+    }
+
+    #[test]
+    fn changed_tasks_are_listed_until_they_are_too_many() {
+        let texts = |after: &str| {
+            let [before, after] = ["a, b, c", after].map(|specs| board(Tracker::Br, tasks(specs)));
+            task_changes(&before, &after, &[], NOW).into_iter().map(|entry| entry.text).collect::<Vec<_>>()
+        };
+        assert_eq!(
+            texts("a closed, b in_progress, c, d"),
+            ["Closed: Task a", "Moved to in_progress: Task b", "Created: Task d"]
+        );
+        assert_eq!(texts(&(0..60).map(|n| n.to_string()).collect::<Vec<_>>().join(",")), ["60 tasks changed in shop"]);
+    }
+}

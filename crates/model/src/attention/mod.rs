@@ -1,0 +1,194 @@
+//! Who needs a person, ranked by what the wait holds up.
+
+mod item;
+#[cfg(test)]
+mod tests;
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+
+pub use item::{Item, Need};
+
+use crate::format::{list, span};
+use crate::health::{Freshness, Source, Warning};
+use crate::ids::CauseId;
+use crate::suggest::suggest;
+use crate::task::{Board, BoardTask, TaskState};
+use crate::worker::{BeadSource, LeftBehind, Worker, WorkerState};
+
+/// A worker that closes its own task takes about this long to commit and report.
+const WRAPPING_UP: SignedDuration = SignedDuration::from_mins(2);
+
+#[derive(Debug, Clone, Copy)]
+pub struct Situation<'a> {
+    pub boards: &'a [Arc<Board>],
+    pub workers: &'a [Worker],
+    pub workers_freshness: &'a Freshness,
+    pub warnings: &'a [Warning],
+    pub left_behind: &'a [LeftBehind],
+    /// Until when each cause is snoozed.
+    pub snoozes: &'a HashMap<CauseId, Timestamp>,
+    pub now: Timestamp,
+}
+
+/// Most urgent first, and those that are snoozed last. One cause gives one item.
+pub fn attention(situation: Situation<'_>) -> Vec<Item> {
+    let workers = situation.current_workers();
+    let situation = Situation { workers: &workers, ..situation };
+    let items = situation.unhealthy_sources().into_iter().chain(situation.troubles()).chain(situation.idle());
+    situation.ranked(items.collect())
+}
+
+/// The part of [`attention`] that the page's inbox shows. The page has places of its own for the other kinds.
+pub fn inbox(situation: Situation<'_>) -> Vec<Item> {
+    situation.ranked(Situation { workers: &situation.current_workers(), ..situation }.troubles())
+}
+
+impl Situation<'_> {
+    fn ranked(self, items: Vec<Item>) -> Vec<Item> {
+        let with_snooze = |item: Item| Item {
+            snoozed_until: self.snoozes.get(&item.id).copied().filter(|&until| until > self.now),
+            ..item
+        };
+        let mut items: Vec<Item> = items.into_iter().map(Item::identified).map(with_snooze).collect();
+        items.sort_by_key(|item| {
+            // A failed source and a usage limit stop everything. The last kinds stop nothing.
+            let band = (!matches!(item.kind, Need::SourceUnhealthy | Need::Limited), item.kind > Need::Dead);
+            let cost = (item.priority.is_none(), item.priority, Reverse(item.holds_up));
+            (item.snoozed_until.is_some(), band, cost, item.kind, item.since.unwrap_or(Timestamp::MAX))
+        });
+        // Several workers can die or go with one task.
+        let mut seen = std::collections::HashSet::new();
+        items.retain(|item| seen.insert(item.id.clone()));
+        items
+    }
+
+    /// What tmux last showed may be long over.
+    fn current_workers(self) -> Vec<Worker> {
+        let is_current = |worker: &&Worker| *self.workers_freshness == Freshness::Live || worker.pane.is_none();
+        self.workers.iter().filter(is_current).cloned().collect()
+    }
+
+    fn troubles(self) -> Vec<Item> {
+        let of_workers = self.workers.iter().filter_map(|worker| self.of_worker(worker));
+        let left = self.left_behind.iter().filter(|_| *self.workers_freshness == Freshness::Live);
+        self.limited().into_iter().chain(of_workers).chain(left.filter_map(|left| self.abandoned(left))).collect()
+    }
+
+    fn abandoned(self, left: &LeftBehind) -> Option<Item> {
+        let task = left.task(self.boards)?;
+        let is_on_it = |worker: &Worker| worker.task_key() == Some(task.key());
+        let item = Item::new(Need::AbandonedClaim, format!("{} is gone, and its task is still claimed", left.worker));
+        let (worker, worker_id) = (Some(left.worker.clone()), Some(left.worker_id.clone()));
+        (!self.workers.iter().any(is_on_it))
+            .then(|| Item { worker, worker_id, since: Some(left.at), ..item }.holding(Some(task)))
+    }
+
+    fn is_long_closed(self, task: BoardTask<'_>) -> bool {
+        let closed_at = task.record().closed_at.or(task.record().updated_at);
+        task.is_finished() && closed_at.is_none_or(|at| self.now.duration_since(at) > WRAPPING_UP)
+    }
+
+    fn of_worker(self, worker: &Worker) -> Option<Item> {
+        let (name, task, reason) = (&worker.name, worker.task(self.boards), &worker.state_evidence.reason);
+        let shares_it = |other: &&Worker| {
+            other.state != WorkerState::Dead
+                && (&other.bead, &other.bead_workspace) == (&worker.bead, &worker.bead_workspace)
+        };
+        let on_it: Vec<&Worker> = self.workers.iter().filter(shares_it).filter(|_| task.is_some()).collect();
+        let sees_all = *self.workers_freshness == Freshness::Live;
+        let is_first_on_it =
+            on_it.iter().find(|other| !other.state.needs_a_person()).is_some_and(|first| first.id == worker.id);
+        // Agents that share a session or a checkout share its task only because FORGE cannot tell whose it is.
+        let is_surely_another = |other: &&Worker| {
+            let by = |source| other.bead_source == Some(source) || worker.bead_source == Some(source);
+            other.id != worker.id && !by(BeadSource::Branch) && !(by(BeadSource::Assignee) && other.name == *name)
+        };
+        let item = match (worker.state, task) {
+            (WorkerState::Waiting, _) => {
+                let wanted = worker.prompt.as_ref().map_or("you", |prompt| prompt.kind.wanted());
+                let waited = worker
+                    .state_since
+                    .map(|since| span(since, self.now.max(since)))
+                    .filter(|waited| !waited.ends_with(" s"));
+                let verb = waited.map_or("waits".into(), |waited| format!("has waited {waited}"));
+                Item {
+                    prompt: worker.prompt.clone(),
+                    ..Item::new(Need::Waiting, format!("{name} {verb} for {wanted}"))
+                }
+                .holding(task)
+            }
+            (WorkerState::Stuck, _) => Item::new(Need::Stuck, format!("{name} seems stuck")).holding(task),
+            (WorkerState::Dead, Some(task))
+                if task.state() == TaskState::Active
+                    && worker.bead_source != Some(BeadSource::Branch)
+                    && on_it.is_empty()
+                    && sees_all =>
+            {
+                Item::new(Need::AbandonedClaim, format!("{name} is dead, and its task is still claimed"))
+                    .holding(Some(task))
+            }
+            (WorkerState::Dead, _) => Item::new(Need::Dead, format!("{name} is dead. {reason}")),
+            (WorkerState::Working, Some(task)) if self.is_long_closed(task) => {
+                Item::new(Need::WorkingOnClosed, format!("{name} is working on {}, which is closed", task.id()))
+                    .about(Some(task))
+            }
+            (_, Some(task)) if !task.is_finished() && is_first_on_it && on_it.iter().any(is_surely_another) => {
+                let names: Vec<String> = on_it.iter().map(|other| other.name.clone()).collect();
+                Item::new(Need::DuplicateClaim, format!("{} are each on {}", list(&names, "and"), task.id()))
+                    .about(Some(task))
+            }
+            _ => return None,
+        };
+        Some(item.of(worker))
+    }
+
+    fn limited(self) -> Option<Item> {
+        let limited: Vec<&Worker> = self.workers.iter().filter(|worker| worker.state == WorkerState::Limited).collect();
+        let (first, reason) = limited.first().map(|first| (first, &first.state_evidence.reason))?;
+        let item = match limited.len() {
+            1 => Item::new(Need::Limited, format!("{} is at a usage limit: {reason}", first.name)).of(first),
+            count => Item::new(Need::Limited, format!("{count} workers are at a usage limit: {reason}")),
+        };
+        Some(Item {
+            worker_ids: limited.iter().map(|worker| worker.id.clone()).collect(),
+            ends_at: limited.iter().filter_map(|worker| worker.limit_ends_at).max(),
+            ..item
+        })
+    }
+
+    fn idle(self) -> impl Iterator<Item = Item> {
+        suggest(self.boards, self.workers, 0).into_iter().filter_map(move |suggestion| {
+            let worker = self
+                .workers
+                .iter()
+                .filter(|worker| worker.state == WorkerState::Idle)
+                .find(|worker| Some(&worker.name) == suggestion.worker.as_ref())?;
+            let board = self.boards.iter().find(|board| board.workspace.name == suggestion.task.workspace)?;
+            let title = format!("{} is idle, and {} is ready", worker.name, suggestion.task.id);
+            Some(Item::new(Need::IdleWithReadyWork, title).of(worker).about(board.get(suggestion.task.id.as_str())))
+        })
+    }
+
+    fn unhealthy_sources(self) -> Vec<Item> {
+        let has_failed = |freshness: &Freshness| matches!(freshness, Freshness::Stale { .. } | Freshness::Unavailable);
+        let tmux = self
+            .warnings
+            .iter()
+            .find(|warning| warning.source == Source::Workers)
+            .filter(|_| has_failed(self.workers_freshness));
+        let stores =
+            self.boards.iter().map(|board| &board.workspace).filter(|workspace| has_failed(&workspace.freshness));
+        let stores = stores.map(|workspace| Item {
+            workspace: Some(workspace.name.clone()),
+            ..Item::new(Need::SourceUnhealthy, format!("The current tasks in {} cannot be read", workspace.name))
+        });
+        tmux.map(|warning| Item::new(Need::SourceUnhealthy, warning.message.clone()))
+            .into_iter()
+            .chain(stores)
+            .collect()
+    }
+}

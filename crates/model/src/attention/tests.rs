@@ -1,0 +1,93 @@
+use super::*;
+use crate::task::testing::{NOW, board, task, tasks};
+use crate::task::{Priority, Task};
+use crate::worker::testing::worker;
+use crate::workspace::Tracker;
+
+fn on(bead: &str, name: &str, state: WorkerState) -> Worker {
+    let since = Some(NOW - SignedDuration::from_mins(22));
+    Worker { bead: Some(bead.into()), bead_workspace: Some("shop".into()), state_since: since, ..worker(name, state) }
+}
+
+fn titles(workers: &[Worker], workers_freshness: &Freshness) -> Vec<String> {
+    items(workers, workers_freshness, &[], &HashMap::new()).into_iter().map(|item| item.title).collect()
+}
+
+fn items(
+    workers: &[Worker],
+    workers_freshness: &Freshness,
+    left_behind: &[LeftBehind],
+    snoozes: &HashMap<CauseId, Timestamp>,
+) -> Vec<Item> {
+    let urgent = Task { priority: Priority::HIGHEST, ..task("urgent in_progress") };
+    let others = tasks("a in_progress, b in_progress, c in_progress, old closed, x blocks>urgent, y blocks>x, free");
+    let boards = [Arc::new(board(Tracker::Br, [vec![urgent], others].concat()))];
+    let warnings = [Warning::new(Source::Workers, "tmux hangs")];
+    attention(Situation {
+        boards: &boards,
+        workers,
+        workers_freshness,
+        warnings: &warnings,
+        left_behind,
+        snoozes,
+        now: NOW,
+    })
+}
+
+#[test]
+fn each_cause_gives_one_item_and_the_dearest_wait_comes_first() {
+    use WorkerState::{Dead, Idle, Limited, Waiting, Working};
+    let workers = [
+        worker("idler", Idle),
+        on("old", "late", Working),
+        on("c", "one", Working),
+        on("c", "two", Working),
+        on("b", "gone", Dead),
+        on("a", "api-1", Waiting),
+        on("urgent", "api-3", Waiting),
+        worker("capped-1", Limited),
+        worker("capped-2", Limited),
+    ];
+    let expected = [
+        "2 workers are at a usage limit: a test says so",
+        "api-3 has waited 22 min for you; it holds a P0 and 2 tasks behind it",
+        "api-1 has waited 22 min for you; it holds a P2",
+        "gone is dead, and its task is still claimed; it holds a P2",
+        "one and two are each on c",
+        "late is working on old, which is closed",
+        "idler is idle, and free is ready",
+    ];
+    assert_eq!(titles(&workers, &Freshness::Live), expected);
+    assert_eq!(titles(&workers, &Freshness::Stale { as_of: NOW }), ["tmux hangs"]);
+}
+
+#[test]
+fn a_claim_by_someone_unseen_is_not_abandoned() {
+    assert_eq!(titles(&[], &Freshness::Live), [""; 0]);
+}
+
+#[test]
+fn a_claim_that_was_left_behind_is_abandoned_until_someone_else_has_it() {
+    let left = |bead: &str, assignee: Option<&str>| LeftBehind {
+        worker_id: "gone".into(),
+        worker: "gone".into(),
+        bead: bead.into(),
+        source: BeadSource::Claim,
+        workspace_folder: "/w/shop".into(),
+        assignee: assignee.map(Into::into),
+        at: NOW,
+    };
+    let left = [left("a", None), left("b", None), left("c", Some("before")), left("old", None)];
+    let found = items(&[on("b", "heir", WorkerState::Working)], &Freshness::Live, &left, &HashMap::new());
+    assert_eq!(found.iter().map(|item| item.id.as_str()).collect::<Vec<_>>(), ["abandoned_claim:shop:a"]);
+}
+
+#[test]
+fn a_snoozed_item_goes_last_until_its_time_is_up() {
+    let workers = [on("urgent", "first", WorkerState::Waiting), on("a", "second", WorkerState::Waiting)];
+    let top = |minutes| {
+        let snoozes = [("waiting:first".into(), NOW + SignedDuration::from_mins(minutes))].into();
+        items(&workers, &Freshness::Live, &[], &snoozes).remove(0).worker.unwrap()
+    };
+    assert_eq!([top(1), top(0)], ["second", "first"]);
+}

@@ -1,0 +1,215 @@
+//! Which bead a worker is on, and on what evidence.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Certainty::{Ambiguous, Exact, Inferred};
+use super::state::Verdict;
+use super::{Correction, Evidence, LeftBehind, Pane, StatusFile, WorkerState};
+use crate::ids::{TaskId, WorkspaceName};
+use crate::task::{Board, BoardTask};
+
+/// In order of weight.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum BeadSource {
+    Correction,
+    Tag,
+    StatusFile,
+    Claim,
+    Launch,
+    Assignee,
+    Branch,
+}
+
+pub(super) struct BeadLink<'a> {
+    pub bead: TaskId,
+    pub task: Option<BoardTask<'a>>,
+    pub source: BeadSource,
+    pub evidence: Evidence,
+    pub since: Option<Timestamp>,
+}
+
+/// All that can say which bead one worker is on.
+#[derive(Clone, Copy)]
+pub(super) struct Clues<'a> {
+    pub name: &'a str,
+    /// Another worker has the same name.
+    pub shares_name: bool,
+    pub pane: Option<&'a Pane>,
+    pub file: Option<&'a StatusFile>,
+    pub correction: Option<&'a Correction>,
+    pub left_behind: Option<&'a LeftBehind>,
+    pub workspace: Option<&'a WorkspaceName>,
+    pub verdict: &'a Verdict,
+    pub boards: &'a [Arc<Board>],
+    pub assigned: &'a Assigned<'a>,
+}
+
+/// The task with this id in the preferred workspace, or else in the only one that has it.
+pub fn locate<'a>(boards: &'a [Arc<Board>], id: &TaskId, preferred: Option<&WorkspaceName>) -> Option<BoardTask<'a>> {
+    let own = boards.iter().find(|board| Some(&board.workspace.name) == preferred);
+    let exact = own.and_then(|board| board.get(id.as_str()));
+    exact.or_else(|| only(boards.iter().filter_map(|board| board.get(id.as_str())))).or_else(|| {
+        // The trackers take an id without its prefix.
+        let prefix = own?.tasks().next()?.id().as_str().rsplit_once('-')?.0;
+        own?.get(&format!("{prefix}-{id}"))
+    })
+}
+
+fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
+    items.next().filter(|_| items.next().is_none())
+}
+
+impl<'a> Clues<'a> {
+    /// The weightiest link to an unfinished task. Failing that, the weightiest to a finished one.
+    pub fn link(self) -> Option<BeadLink<'a>> {
+        let correction = self.correction.filter(|correction| self.stands(correction));
+        let corrected = match correction.map(|correction| (correction, &correction.task)) {
+            Some((_, None)) => return None,
+            Some((correction, Some(key))) => Some(BeadLink {
+                task: locate(self.boards, &key.id, Some(&key.workspace)),
+                ..self.exact(&key.id, BeadSource::Correction, "A person linked it to this bead", Some(correction.since))
+            }),
+            None => None,
+        };
+        let process = self.pane.and_then(Pane::agent);
+        let launched = process.and_then(|process| {
+            let reason = "It was launched on this bead";
+            Some(self.exact(process.bead_argument.as_ref()?, BeadSource::Launch, reason, process.started_at))
+        });
+        let overruled = |link: &BeadLink<'_>| {
+            link.source != BeadSource::Correction
+                && correction.is_some_and(|made| made.instead_of.as_ref() == Some(&link.bead))
+        };
+        let is_finished = |link: &BeadLink<'_>| link.task.is_some_and(BoardTask::is_finished);
+        let stated =
+            [corrected, self.stated(), self.claimed(), launched, self.left(), self.assigned()].into_iter().flatten();
+        let (finished, unfinished): (Vec<_>, Vec<_>) = stated.filter(|link| !overruled(link)).partition(is_finished);
+        let unfinished = unfinished.into_iter().next().or_else(|| self.by_branch().filter(|link| !overruled(link)));
+        unfinished.or_else(|| finished.into_iter().find(|link| self.outlasts_its_task(link)))
+    }
+
+    fn exact(self, bead: &TaskId, source: BeadSource, reason: &str, since: Option<Timestamp>) -> BeadLink<'a> {
+        let task = locate(self.boards, bead, self.workspace);
+        let bead = task.map_or(bead, BoardTask::id).clone();
+        BeadLink { bead, task, source, evidence: Exact.because(reason), since }
+    }
+
+    fn stands(self, correction: &Correction) -> bool {
+        let has_claimed_since = self.claimed().is_some_and(|claim| claim.since > Some(correction.made_at));
+        let is_known = |bead| {
+            correction.instead_of.as_ref() == Some(bead) || correction.task.as_ref().is_some_and(|key| key.id == *bead)
+        };
+        !has_claimed_since && self.stated().as_ref().is_none_or(|stated| is_known(&stated.bead))
+    }
+
+    /// A tag or a status file says what is so now. The rest say what was so once, which holds only for work in hand.
+    fn outlasts_its_task(self, link: &BeadLink<'_>) -> bool {
+        let closed_at = link.task.and_then(|task| task.record().closed_at.or(task.record().updated_at));
+        let began_before = self.verdict.since.zip(closed_at).is_none_or(|(since, closed_at)| since <= closed_at);
+        matches!(link.source, BeadSource::Tag | BeadSource::StatusFile)
+            || (self.verdict.state == WorkerState::Working && began_before)
+    }
+
+    fn stated(self) -> Option<BeadLink<'a>> {
+        let tag = self.pane.and_then(|pane| pane.bead_tag.as_ref());
+        tag.map(|bead| self.exact(bead, BeadSource::Tag, "Its pane is tagged with this bead", None)).or_else(|| {
+            Some(self.exact(self.file?.bead.as_ref()?, BeadSource::StatusFile, "Its status file names this bead", None))
+        })
+    }
+
+    fn claimed(self) -> Option<BeadLink<'a>> {
+        let conversation = self.pane?.agent()?.conversation.as_ref()?;
+        let claim = conversation.open_claim()?;
+        let link =
+            self.exact(&claim.bead, BeadSource::Claim, "It ran the command that claims this bead", Some(claim.at));
+        let was_released = link.task.is_some_and(|task| {
+            let record = task.record();
+            record.status == crate::task::Status::Open && record.updated_at > claim.at.checked_add(RELEASE_SLACK).ok()
+        });
+        let evidence = match conversation.evidence.certainty {
+            Exact => link.evidence,
+            doubt => doubt.because("Claimed in the conversation that seems to be this worker's"),
+        };
+        (!was_released).then_some(BeadLink { evidence, ..link })
+    }
+
+    /// A dead worker has no conversation left to say so.
+    fn left(self) -> Option<BeadLink<'a>> {
+        let left = self.left_behind.filter(|_| self.verdict.state == WorkerState::Dead)?;
+        Some(guess(left.task(self.boards)?, left.source, Inferred.because("It was on this bead when it died")))
+    }
+
+    fn assigned(self) -> Option<BeadLink<'a>> {
+        let tasks = self.assigned.0.get(self.name)?;
+        let latest = *tasks.iter().max_by_key(|task| task.record().updated_at)?;
+        let evidence = match tasks.len() {
+            _ if self.shares_name => Ambiguous.because("Assigned to this session, which holds several workers"),
+            1 => Inferred.because("Assigned to this session's name"),
+            count => Ambiguous.because(format!("The latest of {count} tasks assigned to this session's name")),
+        };
+        Some(guess(latest, BeadSource::Assignee, evidence))
+    }
+
+    /// Only a task in progress, since a branch stays checked out long after its work.
+    fn by_branch(self) -> Option<BeadLink<'a>> {
+        let branch = self.pane?.branch.as_ref()?;
+        let board = self.boards.iter().find(|board| Some(&board.workspace.name) == self.workspace)?;
+        let named = board.active().filter(|task| names(branch, task.id().as_str()));
+        let task = named.max_by_key(|task| task.id().as_str().len())?;
+        Some(guess(task, BeadSource::Branch, Inferred.because(format!("Its folder is on the branch {branch}"))))
+    }
+}
+
+/// The trackers keep whole seconds, so a task can seem to have changed just after a claim that it has yet to show.
+const RELEASE_SLACK: jiff::SignedDuration = jiff::SignedDuration::from_secs(2);
+
+fn guess(task: BoardTask<'_>, source: BeadSource, evidence: Evidence) -> BeadLink<'_> {
+    BeadLink { bead: task.id().clone(), task: Some(task), source, evidence, since: None }
+}
+
+/// Whether a branch's name holds this id and not a longer one. Some tools write its dots as underscores.
+fn names(branch: &str, id: &str) -> bool {
+    let [branch, id] = [branch, id].map(|text| text.to_ascii_lowercase().replace('_', "."));
+    branch.match_indices(&id).any(|(at, _)| {
+        let after = &branch[at + id.len()..];
+        let goes_on = after.starts_with(char::is_alphanumeric)
+            || after.strip_prefix('.').is_some_and(|rest| rest.starts_with(char::is_numeric));
+        !goes_on && !branch[..at].ends_with(char::is_alphanumeric)
+    })
+}
+
+/// Tasks in progress, by assignee.
+pub(super) struct Assigned<'a>(HashMap<&'a str, Vec<BoardTask<'a>>>);
+
+impl<'a> Assigned<'a> {
+    pub fn new(boards: &'a [Arc<Board>]) -> Self {
+        let mut assigned: HashMap<&str, Vec<_>> = HashMap::new();
+        for task in boards.iter().flat_map(|board| board.active()) {
+            if let Some(assignee) = &task.record().assignee {
+                assigned.entry(assignee).or_default().push(task);
+            }
+        }
+        Self(assigned)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::names;
+
+    #[test]
+    fn a_branch_names_a_whole_id() {
+        for branch in ["bd-a3.1", "ralph/bd-a3.1", "ringmaster/bd-a3_1", "fix/BD-a3.1-totals"] {
+            assert!(names(branch, "bd-a3.1"), "{branch}");
+        }
+        for branch in ["bd-a3.12", "bd-a3.1.2", "xbd-a3.1", "main"] {
+            assert!(!names(branch, "bd-a3.1"), "{branch}");
+        }
+    }
+}

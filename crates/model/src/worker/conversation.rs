@@ -1,0 +1,59 @@
+//! What an agent's log says of its work.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Evidence;
+use crate::ids::{ConversationId, TaskId};
+
+/// The conversation that an agent process is in.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Conversation {
+    pub id: ConversationId,
+    pub evidence: Evidence,
+    pub model: Option<String>,
+    /// Oldest first, its subagents' included.
+    pub running: Vec<ToolCall>,
+    /// Oldest first.
+    pub claims: Vec<Claim>,
+}
+
+impl Conversation {
+    pub fn new(id: ConversationId, evidence: Evidence) -> Self {
+        Self { id, evidence, model: None, running: Vec::new(), claims: Vec::new() }
+    }
+
+    pub fn open_claim(&self) -> Option<&Claim> {
+        self.claims.iter().rfind(|claim| claim.until.is_none())
+    }
+}
+
+/// One use of a tool. These fields are the public JSON.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub id: String,
+    pub name: String,
+    /// Its command, path or query, cut short.
+    pub argument: String,
+    pub started_at: Timestamp,
+    pub ended_at: Option<Timestamp>,
+    pub failed: bool,
+}
+
+/// A bead that an agent took with a command of its own.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Claim {
+    /// As it was typed, which may be without its prefix.
+    pub bead: TaskId,
+    pub at: Timestamp,
+    /// When it closed or released the bead, or took another.
+    pub until: Option<Timestamp>,
+}
+
+/// A conversation that was written to in an agent's folder while the agent ran, and so may be its own.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Candidate {
+    pub id: ConversationId,
+    pub title: Option<String>,
+    pub started_at: Timestamp,
+}

@@ -1,0 +1,90 @@
+//! The spans of time for which a worker was in a conversation and on a bead. Costs are attributed by them.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::bead::locate;
+use super::{BeadSource, Certainty, Pane, Worker, WorkerState};
+use crate::ids::{ConversationId, TaskId, WorkerId};
+use crate::task::{Board, BoardTask, TaskState};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Link {
+    pub worker_id: WorkerId,
+    pub worker: String,
+    pub conversation: Option<ConversationId>,
+    pub bead: Option<LinkedBead>,
+    /// `None` if nothing says when it began, so that it counts from when it is first seen.
+    pub since: Option<Timestamp>,
+    /// `None` while it holds.
+    pub until: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct LinkedBead {
+    pub id: TaskId,
+    pub workspace_folder: Option<String>,
+    pub source: BeadSource,
+    pub certainty: Certainty,
+    /// Whom the tracker shows as holding it. An agent often claims in its owner's name.
+    pub assignee: Option<String>,
+}
+
+/// A claim that a worker on this machine still held when it went.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct LeftBehind {
+    pub worker_id: WorkerId,
+    pub worker: String,
+    pub bead: TaskId,
+    pub source: BeadSource,
+    pub workspace_folder: String,
+    pub assignee: Option<String>,
+    pub at: Timestamp,
+}
+
+impl LeftBehind {
+    pub fn board<'a>(&self, boards: &'a [Arc<Board>]) -> Option<&'a Board> {
+        boards.iter().map(Arc::as_ref).find(|board| board.workspace.path == self.workspace_folder)
+    }
+
+    /// Its task, for as long as the tracker shows the same claim on it.
+    pub fn task<'a>(&self, boards: &'a [Arc<Board>]) -> Option<BoardTask<'a>> {
+        let is_as_left =
+            |task: &BoardTask<'_>| task.state() == TaskState::Active && task.record().assignee == self.assignee;
+        self.board(boards)?.get(self.bead.as_str()).filter(is_as_left)
+    }
+}
+
+/// Each live worker's link as it is now, after those of the claims that its conversation has ended.
+pub fn links(workers: &[Worker], panes: &[Pane], boards: &[Arc<Board>]) -> Vec<Link> {
+    let linked = |id: &TaskId, task: Option<BoardTask<'_>>, source, certainty| LinkedBead {
+        id: task.map_or(id, BoardTask::id).clone(),
+        workspace_folder: task.map(|task| task.board().workspace.path.clone()),
+        source,
+        certainty,
+        assignee: task.and_then(|task| task.record().assignee.clone()),
+    };
+    let mut links = Vec::new();
+    for worker in workers.iter().filter(|worker| worker.state != WorkerState::Dead) {
+        let link = |bead, since, until| Link {
+            worker_id: worker.id.clone(),
+            worker: worker.name.clone(),
+            conversation: worker.conversation.clone(),
+            bead,
+            since,
+            until,
+        };
+        if let Some(conversation) = worker.pane_among(panes).and_then(|pane| pane.agent()?.conversation.as_ref()) {
+            links.extend(conversation.claims.iter().filter(|claim| claim.until.is_some()).map(|claim| {
+                let task = locate(boards, &claim.bead, worker.workspace.as_ref());
+                let bead = linked(&claim.bead, task, BeadSource::Claim, conversation.evidence.certainty);
+                link(Some(bead), Some(claim.at), claim.until)
+            }));
+        }
+        let bead = worker.bead.as_ref().zip(worker.bead_source).zip(worker.bead_evidence.as_ref());
+        let bead = bead.map(|((id, source), evidence)| linked(id, worker.task(boards), source, evidence.certainty));
+        links.push(link(bead, worker.bead_since, None));
+    }
+    links
+}

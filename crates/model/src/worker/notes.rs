@@ -1,0 +1,32 @@
+//! What people have told FORGE about a worker.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::ids::{ConversationId, TaskId, TaskKey};
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Note {
+    pub pause: Option<Pause>,
+    pub correction: Option<Correction>,
+    pub conversation: Option<ConversationId>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Pause {
+    pub at: Timestamp,
+    /// So it must be told to carry on when it is resumed.
+    pub interrupted_it: bool,
+}
+
+/// A person's word on which bead a worker is on. It stands until the worker itself takes another.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Correction {
+    /// `None` says that it is on no bead.
+    pub task: Option<TaskKey>,
+    /// What the worker's pane or status file named at the time.
+    pub instead_of: Option<TaskId>,
+    pub made_at: Timestamp,
+    /// The start of the link that it corrects.
+    pub since: Timestamp,
+}

@@ -1,0 +1,74 @@
+-- The activity feed. It is trimmed by age and by length.
+CREATE TABLE activity (
+    position INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    at INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    -- 0 debug, 1 info, 2 warning, 3 error.
+    level INTEGER NOT NULL,
+    worker TEXT,
+    worker_id TEXT,
+    bead TEXT,
+    workspace TEXT,
+    tool TEXT,
+    text TEXT NOT NULL,
+    detail TEXT,
+    ended_at INTEGER
+) STRICT;
+
+CREATE INDEX activity_by_time ON activity (at);
+CREATE INDEX activity_by_worker ON activity (worker, at);
+CREATE INDEX activity_by_worker_id ON activity (worker_id, at);
+
+-- For how long each worker was in a conversation and on a bead. Where two overlap, the one that began later counts.
+CREATE TABLE links (
+    id INTEGER PRIMARY KEY,
+    -- The tmux socket, or '' for the default server. A FORGE that watches another leaves these rows alone.
+    place TEXT NOT NULL,
+    worker_id TEXT NOT NULL,
+    worker TEXT NOT NULL,
+    -- '' if it is not known.
+    conversation TEXT NOT NULL,
+    bead TEXT,
+    workspace_folder TEXT,
+    source TEXT,
+    certainty TEXT,
+    assignee TEXT,
+    started_at INTEGER NOT NULL,
+    ended_at INTEGER,
+    -- When FORGE last saw it hold.
+    seen_at INTEGER NOT NULL,
+    -- The worker went while it held the bead, and nobody has dealt with that yet.
+    left_behind INTEGER NOT NULL DEFAULT 0,
+    UNIQUE (worker_id, conversation, started_at)
+) STRICT;
+
+CREATE INDEX links_by_conversation ON links (conversation, started_at);
+CREATE INDEX open_links ON links (place) WHERE ended_at IS NULL;
+CREATE INDEX links_left_behind ON links (place) WHERE left_behind;
+
+-- What people have told FORGE about a worker.
+CREATE TABLE worker_notes (
+    worker_id TEXT PRIMARY KEY,
+    paused_at INTEGER,
+    pause_interrupted_it INTEGER NOT NULL DEFAULT 0,
+    -- A correction to no bead has a time and no bead.
+    corrected_at INTEGER,
+    corrected_since INTEGER,
+    bead TEXT,
+    workspace TEXT,
+    instead_of TEXT,
+    conversation TEXT
+) STRICT;
+
+CREATE TABLE snoozes (
+    cause TEXT PRIMARY KEY,
+    until INTEGER NOT NULL
+) STRICT;
+
+-- A row goes when its cause does, so that the cause can alert again if it returns.
+CREATE TABLE alerts (
+    cause TEXT NOT NULL,
+    channel TEXT NOT NULL,
+    PRIMARY KEY (cause, channel)
+) STRICT;

@@ -1,0 +1,137 @@
+//! The activity feed.
+
+use forge_model::Timestamp;
+use forge_model::activity::{Entry, FeedQuery, Kind, Level};
+use sqlx::sqlite::SqliteRow;
+use sqlx::{QueryBuilder, Row};
+use strum::VariantArray;
+
+use crate::{Result, Store, instant, signed, text, word};
+
+impl Store {
+    /// An entry that is there already stays as it is, unless this is its end.
+    pub async fn add_to_feed(&self, entries: &[Entry]) -> Result<()> {
+        let mut transaction = self.pool().await?.begin_with("BEGIN IMMEDIATE").await?;
+        for entry in entries {
+            sqlx::query(
+                "INSERT INTO activity (id, at, kind, level, worker, worker_id, bead, workspace, tool, text, detail, ended_at)
+                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+                 ON CONFLICT (id) DO UPDATE SET ended_at = excluded.ended_at, level = excluded.level,
+                    bead = coalesce(excluded.bead, bead), workspace = iif(excluded.bead IS NULL, workspace, excluded.workspace)
+                 WHERE ended_at IS NULL AND excluded.ended_at IS NOT NULL",
+            )
+            .bind(&entry.id)
+            .bind(entry.at.as_millisecond())
+            .bind(entry.kind.to_string())
+            .bind(entry.level as u8)
+            .bind(&entry.worker)
+            .bind(entry.worker_id.as_ref().map(|id| id.as_str()))
+            .bind(entry.bead.as_ref().map(|id| id.as_str()))
+            .bind(entry.workspace.as_ref().map(|name| name.as_str()))
+            .bind(&entry.tool)
+            .bind(&entry.text)
+            .bind(&entry.detail)
+            .bind(entry.ended_at.map(Timestamp::as_millisecond))
+            .execute(&mut *transaction)
+            .await?;
+        }
+        Ok(transaction.commit().await?)
+    }
+
+    /// How many entries have been added, those that have been trimmed included.
+    pub async fn feed_length(&self) -> Result<usize> {
+        let select = sqlx::query_scalar::<_, u64>("SELECT coalesce(max(position), 0) FROM activity");
+        Ok(select.fetch_one(self.pool().await?).await? as usize)
+    }
+
+    pub async fn trim_feed(&self, older_than: Timestamp, most: usize) -> Result<()> {
+        let delete =
+            sqlx::query("DELETE FROM activity WHERE at < ? OR position <= (SELECT max(position) FROM activity) - ?");
+        delete.bind(older_than.as_millisecond()).bind(signed(most as u64)).execute(self.pool().await?).await?;
+        Ok(())
+    }
+
+    /// Newest first.
+    pub async fn feed(&self, query: &FeedQuery, limit: usize) -> Result<Vec<Entry>> {
+        let mut select = QueryBuilder::new("SELECT * FROM activity WHERE level >= ");
+        select.push_bind(query.level as u8);
+        if let Some(worker) = &query.worker {
+            select.push(" AND (worker = ").push_bind(worker).push(" OR worker_id = ").push_bind(worker).push(")");
+        }
+        if let Some(bead) = &query.bead {
+            select.push(" AND bead = ").push_bind(bead.as_str());
+        }
+        if let Some(kind) = query.kind {
+            select.push(" AND kind = ").push_bind(kind.to_string());
+        }
+        if let Some(upto) = query.upto {
+            select.push(" AND position <= ").push_bind(signed(upto as u64));
+        }
+        for word in query.search.split_whitespace() {
+            select
+                .push(" AND instr(lower(concat_ws(' ', tool, text, worker, bead)), lower(")
+                .push_bind(word)
+                .push("))");
+        }
+        select.push(" ORDER BY at DESC, position DESC LIMIT ").push_bind(signed(limit as u64));
+        select.push(" OFFSET ").push_bind(signed(query.offset as u64));
+        Ok(select.build().try_map(entry).fetch_all(self.pool().await?).await?)
+    }
+
+    /// Those that have died, or gone in the middle of their work.
+    pub async fn workers_lost(&self, since: Timestamp) -> Result<usize> {
+        let select = sqlx::query_scalar::<_, u64>(
+            "SELECT count(DISTINCT worker_id) FROM activity WHERE at >= ? AND kind = ? AND level = ?",
+        );
+        let select = select.bind(since.as_millisecond()).bind(Kind::Worker.to_string()).bind(Level::Error as u8);
+        Ok(select.fetch_one(self.pool().await?).await? as usize)
+    }
+}
+
+fn entry(row: SqliteRow) -> sqlx::Result<Entry> {
+    Ok(Entry {
+        id: row.try_get("id")?,
+        at: instant(row.try_get("at")?),
+        kind: word(&row, "kind")?,
+        level: Level::VARIANTS.get(usize::from(row.try_get::<u8, _>("level")?)).copied().unwrap_or_default(),
+        worker: row.try_get("worker")?,
+        worker_id: text(&row, "worker_id")?,
+        bead: text(&row, "bead")?,
+        workspace: text(&row, "workspace")?,
+        tool: row.try_get("tool")?,
+        text: row.try_get("text")?,
+        detail: row.try_get("detail")?,
+        ended_at: row.try_get::<Option<i64>, _>("ended_at")?.map(instant),
+        is_running: false,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn entries_are_kept_once_filtered_as_text_and_trimmed() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::at(folder.path().join("forge.db"));
+        let entry = |at, text: &str| Entry::new(text.into(), instant(at), Kind::Tool, Level::Info, text);
+        let failed = Entry { level: Level::Warning, ended_at: Some(instant(9)), ..entry(2, "100% 'done'") };
+        store
+            .add_to_feed(&[entry(1, "old"), entry(2, "100% 'done'"), entry(3, "new"), failed, entry(2, "100% 'done'")])
+            .await
+            .unwrap();
+        let found = async |name, value| {
+            let mut query = FeedQuery::default();
+            query.set(name, value).unwrap();
+            store.feed(&query, 9).await.unwrap().iter().map(|entry| entry.at.as_millisecond()).collect::<Vec<_>>()
+        };
+        assert_eq!(found("search", "").await, [3, 2, 1]);
+        assert_eq!([found("search", "'DONE %").await, found("level", "warn").await], [[2], [2]]);
+        assert_eq!(found("upto", "2").await, [2, 1]);
+
+        store.trim_feed(instant(2), 9).await.unwrap();
+        assert_eq!(found("search", "").await, [3, 2]);
+        store.trim_feed(instant(0), 1).await.unwrap();
+        assert_eq!(found("search", "").await, [3]);
+    }
+}

@@ -1,0 +1,175 @@
+//! The spans of time for which each worker was in a conversation and on a bead.
+
+use forge_model::Timestamp;
+use forge_model::ids::{ConversationId, WorkerId};
+use forge_model::worker::{BeadSource, Certainty, LeftBehind, Link};
+use sqlx::sqlite::SqliteRow;
+use sqlx::{Row, SqliteConnection};
+
+use crate::{Result, Store, instant, word};
+
+/// Links are recorded at least once a minute for as long as FORGE runs.
+const LONGEST_GAP_MILLISECONDS: i64 = 150_000;
+
+/// What an open row is of: its id, worker, conversation, bead and start.
+type OpenRow = (i64, String, String, Option<String>, i64);
+
+fn conversation(link: &Link) -> &str {
+    link.conversation.as_ref().map_or("", ConversationId::as_str)
+}
+
+impl Store {
+    /// Makes `links` the ones that hold in `place`, as of `now`. Those with an end are history to fill in.
+    pub async fn record_links(&self, place: &str, links: &[Link], now: Timestamp) -> Result<()> {
+        let mut transaction = self.pool().await?.begin_with("BEGIN IMMEDIATE").await?;
+        let select = sqlx::query_as::<_, OpenRow>(
+            "SELECT id, worker_id, conversation, bead, started_at FROM links WHERE ended_at IS NULL AND place = ?",
+        );
+        let open = select.bind(place).fetch_all(&mut *transaction).await?;
+        let holding = || links.iter().filter(|link| link.until.is_none());
+        let continues = |link: &Link, (_, worker, its_conversation, bead, started_at): &OpenRow| {
+            (link.worker_id.as_str(), conversation(link)) == (worker, its_conversation)
+                && link.bead.as_ref().map(|bead| bead.id.as_str()) == bead.as_deref()
+                && link.since.is_none_or(|since| since.as_millisecond() == *started_at)
+        };
+        for (id, worker, _, _, started_at) in open.iter().filter(|row| !holding().any(|link| continues(link, row))) {
+            let next = holding().find(|link| link.worker_id.as_str() == worker);
+            let end = next.and_then(|next| next.since).filter(|since| since.as_millisecond() >= *started_at);
+            // After a time with no FORGE running, a link is known to have held only until it was last seen.
+            // A claim is in the conversation's own log, which would have shown its end.
+            // A guess from a branch, or among several workers, does not make a claim this worker's.
+            sqlx::query(
+                "UPDATE links SET ended_at = max(started_at, iif(source != ?6 AND ?1 > seen_at + ?7, seen_at, ?1)),
+                    left_behind = ?2 AND workspace_folder IS NOT NULL AND source != ?3 AND certainty != ?4 WHERE id = ?5",
+            )
+            .bind(end.unwrap_or(now).as_millisecond())
+            .bind(next.is_none())
+            .bind(BeadSource::Branch.to_string())
+            .bind(Certainty::Ambiguous.to_string())
+            .bind(id)
+            .bind(BeadSource::Claim.to_string())
+            .bind(LONGEST_GAP_MILLISECONDS)
+            .execute(&mut *transaction)
+            .await?;
+        }
+        for link in links {
+            let carried_on = open.iter().find(|row| link.until.is_none() && continues(link, row));
+            let started_at = carried_on.map_or(link.since.unwrap_or(now).as_millisecond(), |row| row.4);
+            put(&mut transaction, place, link, started_at, now).await?;
+        }
+        Ok(transaction.commit().await?)
+    }
+
+    /// When the link that a worker has now began.
+    pub async fn link_start(&self, worker: &WorkerId) -> Result<Option<Timestamp>> {
+        let select = sqlx::query_scalar::<_, Option<i64>>(
+            "SELECT max(started_at) FROM links WHERE worker_id = ? AND ended_at IS NULL",
+        );
+        Ok(select.bind(worker.as_str()).fetch_one(self.pool().await?).await?.map(instant))
+    }
+
+    pub async fn left_behind(&self, place: &str) -> Result<Vec<LeftBehind>> {
+        let left = |row: SqliteRow| {
+            Ok(LeftBehind {
+                worker_id: row.try_get::<&str, _>("worker_id")?.into(),
+                worker: row.try_get("worker")?,
+                bead: row.try_get::<&str, _>("bead")?.into(),
+                source: word(&row, "source")?,
+                workspace_folder: row.try_get("workspace_folder")?,
+                assignee: row.try_get("assignee")?,
+                at: instant(row.try_get("ended_at")?),
+            })
+        };
+        let select = sqlx::query("SELECT * FROM links WHERE left_behind AND place = ? ORDER BY ended_at DESC");
+        Ok(select.bind(place).try_map(left).fetch_all(self.pool().await?).await?)
+    }
+
+    /// Notes that a claim which was left behind has since ended or changed hands.
+    pub async fn settle(&self, left: &LeftBehind) -> Result<()> {
+        let update = sqlx::query("UPDATE links SET left_behind = 0 WHERE left_behind AND worker_id = ? AND bead = ?");
+        update.bind(left.worker_id.as_str()).bind(left.bead.as_str()).execute(self.pool().await?).await?;
+        Ok(())
+    }
+}
+
+/// A link that holds replaces the row with its start, which is how a correction works. History only ends its own row.
+async fn put(
+    connection: &mut SqliteConnection,
+    place: &str,
+    link: &Link,
+    started_at: i64,
+    now: Timestamp,
+) -> sqlx::Result<()> {
+    let bead = link.bead.as_ref();
+    sqlx::query(
+        "INSERT INTO links (place, worker_id, worker, conversation, bead, workspace_folder, source, certainty, assignee,
+            started_at, ended_at, seen_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+         ON CONFLICT DO UPDATE SET worker = excluded.worker, bead = excluded.bead, source = excluded.source,
+            certainty = excluded.certainty, ended_at = excluded.ended_at, seen_at = excluded.seen_at, left_behind = 0,
+            workspace_folder = coalesce(excluded.workspace_folder, iif(bead = excluded.bead, workspace_folder, NULL)),
+            assignee = iif(excluded.workspace_folder IS NULL, assignee, excluded.assignee)
+         WHERE excluded.ended_at IS NULL OR source = excluded.source",
+    )
+    .bind(place)
+    .bind(link.worker_id.as_str())
+    .bind(&link.worker)
+    .bind(conversation(link))
+    .bind(bead.map(|bead| bead.id.as_str()))
+    .bind(bead.and_then(|bead| bead.workspace_folder.as_ref()))
+    .bind(bead.map(|bead| bead.source.to_string()))
+    .bind(bead.map(|bead| bead.certainty.to_string()))
+    .bind(bead.and_then(|bead| bead.assignee.as_ref()))
+    .bind(started_at)
+    .bind(link.until.map(Timestamp::as_millisecond))
+    .bind(now.as_millisecond())
+    .execute(connection)
+    .await
+    .map(drop)
+}
+
+#[cfg(test)]
+mod tests {
+    use forge_model::worker::LinkedBead;
+
+    use super::*;
+
+    fn link(bead: &str, source: BeadSource, since: Option<i64>, until: Option<i64>) -> Link {
+        let workspace_folder = Some("/w".into());
+        let bead =
+            LinkedBead { id: bead.into(), workspace_folder, source, certainty: Certainty::Exact, assignee: None };
+        let (worker_id, worker, conversation) = ("w".into(), "w".into(), Some("talk".into()));
+        Link { worker_id, worker, conversation, bead: Some(bead), since: since.map(instant), until: until.map(instant) }
+    }
+
+    #[tokio::test]
+    async fn spans_follow_the_links_and_a_correction_rewrites_its_own() {
+        use BeadSource::{Claim, Correction, Tag};
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::at(folder.path().join("forge.db"));
+        let steps = [
+            (10, vec![link("a", Tag, None, None)]),
+            (20, vec![link("a", Tag, None, None)]),
+            (30, vec![link("past", Claim, Some(2), Some(4)), link("wrong", Claim, Some(25), None)]),
+            (40, vec![link("right", Correction, Some(25), None)]),
+            (50, vec![link("wrong", Claim, Some(25), Some(45)), link("last", Claim, Some(45), None)]),
+        ];
+        for (now, links) in steps {
+            store.record_links("", &links, instant(now)).await.unwrap();
+        }
+        store.record_links("another socket", &[], instant(55)).await.unwrap();
+        store.record_links("", &[], instant(60)).await.unwrap();
+        let select = sqlx::query_as::<_, (String, i64, i64)>("SELECT bead, started_at, ended_at FROM links ORDER BY 2");
+        let spans = select.fetch_all(store.pool().await.unwrap()).await.unwrap();
+        let expected = [("past", 2, 4), ("a", 10, 25), ("right", 25, 45), ("last", 45, 60)];
+        assert_eq!(spans, expected.map(|(bead, start, end)| (bead.to_owned(), start, end)));
+
+        let [left] = &store.left_behind("").await.unwrap()[..] else { panic!() };
+        assert_eq!(left.bead.as_str(), "last");
+        store.settle(left).await.unwrap();
+        assert_eq!(store.left_behind("").await.unwrap(), []);
+
+        store.record_links("", &[link("before a gap", Tag, None, None)], instant(70)).await.unwrap();
+        store.record_links("", &[], instant(9_000_000)).await.unwrap();
+        assert_eq!(store.left_behind("").await.unwrap()[0].at, instant(70));
+    }
+}

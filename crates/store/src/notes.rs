@@ -1,0 +1,120 @@
+//! Pauses, corrections and snoozes, and which alerts have been sent.
+
+use std::collections::HashMap;
+
+use forge_model::Timestamp;
+use forge_model::ids::{CauseId, ConversationId, TaskKey, WorkerId};
+use forge_model::worker::{Correction, Note, Pause};
+use sqlx::Row;
+use sqlx::sqlite::SqliteRow;
+
+use crate::{Result, Store, instant, text};
+
+impl Store {
+    pub async fn notes(&self) -> Result<HashMap<WorkerId, Note>> {
+        let rows = sqlx::query("SELECT * FROM worker_notes").try_map(note).fetch_all(self.pool().await?).await?;
+        Ok(rows.into_iter().collect())
+    }
+
+    pub async fn set_pause(&self, worker: &WorkerId, pause: Option<Pause>) -> Result<()> {
+        sqlx::query(
+            "INSERT INTO worker_notes (worker_id, paused_at, pause_interrupted_it) VALUES (?1, ?2, ?3)
+             ON CONFLICT DO UPDATE SET paused_at = ?2, pause_interrupted_it = ?3",
+        )
+        .bind(worker.as_str())
+        .bind(pause.map(|pause| pause.at.as_millisecond()))
+        .bind(pause.is_some_and(|pause| pause.interrupted_it))
+        .execute(self.pool().await?)
+        .await?;
+        Ok(())
+    }
+
+    pub async fn set_correction(&self, worker: &WorkerId, correction: Option<&Correction>) -> Result<()> {
+        let task = correction.and_then(|correction| correction.task.as_ref());
+        sqlx::query(
+            "INSERT INTO worker_notes (worker_id, corrected_at, corrected_since, bead, workspace, instead_of)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+             ON CONFLICT DO UPDATE SET corrected_at = ?2, corrected_since = ?3, bead = ?4, workspace = ?5, instead_of = ?6",
+        )
+        .bind(worker.as_str())
+        .bind(correction.map(|correction| correction.made_at.as_millisecond()))
+        .bind(correction.map(|correction| correction.since.as_millisecond()))
+        .bind(task.map(|task| task.id.as_str()))
+        .bind(task.map(|task| task.workspace.as_str()))
+        .bind(correction.and_then(|correction| correction.instead_of.as_ref()).map(|id| id.as_str()))
+        .execute(self.pool().await?)
+        .await?;
+        Ok(())
+    }
+
+    /// It is taken from any other worker that it was chosen for.
+    pub async fn set_conversation(&self, worker: &WorkerId, conversation: Option<&ConversationId>) -> Result<()> {
+        let (mut transaction, conversation) =
+            (self.pool().await?.begin().await?, conversation.map(ConversationId::as_str));
+        let take = sqlx::query("UPDATE worker_notes SET conversation = NULL WHERE conversation = ?");
+        take.bind(conversation).execute(&mut *transaction).await?;
+        let give = sqlx::query(
+            "INSERT INTO worker_notes (worker_id, conversation) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET conversation = ?2",
+        );
+        give.bind(worker.as_str()).bind(conversation).execute(&mut *transaction).await?;
+        Ok(transaction.commit().await?)
+    }
+
+    pub async fn forget_note(&self, worker: &WorkerId) -> Result<()> {
+        let delete = sqlx::query("DELETE FROM worker_notes WHERE worker_id = ?");
+        delete.bind(worker.as_str()).execute(self.pool().await?).await?;
+        Ok(())
+    }
+
+    pub async fn snoozes(&self) -> Result<HashMap<CauseId, Timestamp>> {
+        let select = sqlx::query_as::<_, (String, i64)>("SELECT cause, until FROM snoozes");
+        let rows = select.fetch_all(self.pool().await?).await?;
+        Ok(rows.into_iter().map(|(cause, until)| (cause.into(), instant(until))).collect())
+    }
+
+    pub async fn snooze(&self, cause: &CauseId, until: Timestamp) -> Result<()> {
+        let replace = sqlx::query("REPLACE INTO snoozes (cause, until) VALUES (?, ?)");
+        replace.bind(cause.as_str()).bind(until.as_millisecond()).execute(self.pool().await?).await?;
+        Ok(())
+    }
+
+    /// Whether this caller is the one to send it. Of any number, only one is.
+    pub async fn claim_alert(&self, cause: &CauseId, channel: &str) -> Result<bool> {
+        let insert = sqlx::query("INSERT OR IGNORE INTO alerts (cause, channel) VALUES (?, ?)");
+        Ok(insert.bind(cause.as_str()).bind(channel).execute(self.pool().await?).await?.rows_affected() > 0)
+    }
+
+    /// For one that could not be sent.
+    pub async fn release_alert(&self, cause: &CauseId, channel: &str) -> Result<()> {
+        let delete = sqlx::query("DELETE FROM alerts WHERE cause = ? AND channel = ?");
+        delete.bind(cause.as_str()).bind(channel).execute(self.pool().await?).await?;
+        Ok(())
+    }
+
+    pub async fn alerted_causes(&self) -> Result<Vec<CauseId>> {
+        let select = sqlx::query_scalar::<_, String>("SELECT DISTINCT cause FROM alerts");
+        Ok(select.fetch_all(self.pool().await?).await?.into_iter().map(Into::into).collect())
+    }
+
+    /// For a cause that is over.
+    pub async fn forget_cause(&self, cause: &CauseId) -> Result<()> {
+        for delete in ["DELETE FROM alerts WHERE cause = ?", "DELETE FROM snoozes WHERE cause = ?"] {
+            sqlx::query(delete).bind(cause.as_str()).execute(self.pool().await?).await?;
+        }
+        Ok(())
+    }
+}
+
+fn note(row: SqliteRow) -> sqlx::Result<(WorkerId, Note)> {
+    let time = |column| row.try_get::<Option<i64>, _>(column).map(|at| at.map(instant));
+    let interrupted_it = row.try_get("pause_interrupted_it")?;
+    let task = text(&row, "workspace")?.zip(text(&row, "bead")?).map(|(workspace, id)| TaskKey { workspace, id });
+    let instead_of = text(&row, "instead_of")?;
+    let corrected = time("corrected_at")?.zip(time("corrected_since")?);
+    let note = Note {
+        pause: time("paused_at")?.map(|at| Pause { at, interrupted_it }),
+        correction: corrected.map(|(made_at, since)| Correction { task, instead_of, made_at, since }),
+        conversation: text(&row, "conversation")?,
+    };
+    Ok((row.try_get::<&str, _>("worker_id")?.into(), note))
+}

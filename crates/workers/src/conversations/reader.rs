@@ -1,0 +1,117 @@
+//! Reads on in one conversation's logs: its own, and its subagents'.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use forge_agents::{claude, log};
+use forge_host::files::{self, Stamp};
+use forge_host::follow::{Follower, Line, Position};
+use forge_model::Timestamp;
+use forge_model::activity::Happened;
+use forge_model::health::{Source, Warning};
+use forge_model::worker::{Agent, Conversation};
+
+use super::catalogue::entries;
+use super::{Log, opencode};
+use crate::trail::Trail;
+
+#[derive(Debug)]
+pub struct Reader {
+    pub(super) log: Log,
+    pub problem: Option<Warning>,
+    agent: Agent,
+    own: Trail,
+    /// By file, or by OpenCode's session.
+    subagents: BTreeMap<PathBuf, Trail>,
+    /// How far each file has been read, and how it stood if that was to its end.
+    places: BTreeMap<PathBuf, (Position, Option<Stamp>)>,
+    database_cursor: i64,
+    /// Until all of the past has been read, its latest claim may be an old one.
+    has_caught_up: bool,
+    is_behind: bool,
+}
+
+impl Reader {
+    pub(super) fn new(agent: Agent, log: Log) -> Self {
+        let (problem, own, subagents, places) = Default::default();
+        Self { log, problem, agent, own, subagents, places, database_cursor: 0, has_caught_up: false, is_behind: true }
+    }
+
+    /// Fills in `conversation`, and gives what is new. For an agent that does not stir, only its own file is looked at.
+    pub fn read_on(
+        &mut self,
+        stirs: bool,
+        deadline: Option<Instant>,
+        conversation: &mut Conversation,
+    ) -> Vec<Happened> {
+        let Some(file) = self.log.file.clone() else { return Vec::new() };
+        let in_full = stirs || self.is_behind || self.problem.is_some();
+        self.is_behind = false;
+        let outcome = match self.agent {
+            Agent::Opencode if in_full => self.read_database(&file),
+            Agent::Opencode => Ok(()),
+            _ => self.read_files(&file, in_full, deadline).map_err(|error| files::describe(&error)),
+        };
+        let warning =
+            |cause| format!("A worker's tool calls and claims are not seen, because this cannot be read: {cause}");
+        self.problem = outcome.err().map(|cause| Warning::new(Source::Workers, warning(cause)).in_file(&file));
+        self.has_caught_up |= !self.is_behind;
+        if !self.has_caught_up {
+            return Vec::new();
+        }
+        let all = || self.subagents.values().chain([&self.own]);
+        conversation.model = self.own.model.clone();
+        conversation.running = all().flat_map(Trail::running).cloned().collect();
+        conversation.running.sort_by_key(|call| call.started_at);
+        conversation.claims = all().flat_map(|trail| &trail.claims).cloned().collect();
+        conversation.claims.sort_by_key(|claim| claim.at);
+        self.subagents.values_mut().chain([&mut self.own]).flat_map(Trail::take_news).collect()
+    }
+
+    fn read_database(&mut self, database: &Path) -> Result<(), String> {
+        for (session, event) in opencode::events(database, &self.log.id, &mut self.database_cursor)? {
+            match session == self.log.id.as_str() {
+                true => self.own.take(event),
+                false => self.subagents.entry(session.into()).or_insert_with(Trail::of_a_subagent).take(event),
+            }
+        }
+        Ok(())
+    }
+
+    fn read_files(&mut self, own: &Path, with_subagents: bool, deadline: Option<Instant>) -> io::Result<()> {
+        let folder = (with_subagents && self.agent == Agent::ClaudeCode).then(|| claude::subagents_of(own));
+        let others = folder
+            .iter()
+            .flat_map(|folder| entries(folder))
+            .filter(|file| file.extension().is_some_and(|end| end == "jsonl"));
+        for file in [own.to_owned()].into_iter().chain(others) {
+            let (position, read_at) = self.places.entry(file.clone()).or_default();
+            let Some(stamp) = Stamp::of(&file).filter(|stamp| Some(stamp) != read_at.as_ref()) else { continue };
+            let mut follower = Follower::open(&file, *position)?;
+            let trail = if file == own {
+                &mut self.own
+            } else {
+                self.subagents.entry(file).or_insert_with(Trail::of_a_subagent)
+            };
+            let undated = Timestamp::try_from(stamp.modified).unwrap_or_default();
+            *read_at = Some(stamp);
+            // The deadline is for long histories. Each log gets a share, so that one of those holds up no other's news.
+            let mut share = 0..LINES_AT_LEAST;
+            while let Some((_, line)) = follower.next_line()? {
+                if let Line::Whole(text) = line {
+                    log::events(self.agent, text, undated).into_iter().for_each(|event| trail.take(event));
+                }
+                if share.next().is_none() && deadline.is_some_and(|deadline| Instant::now() > deadline) {
+                    (*read_at, self.is_behind) = (None, true);
+                    break;
+                }
+            }
+            *position = follower.position()?;
+        }
+        Ok(())
+    }
+}
+
+const LINES_AT_LEAST: usize = 100;

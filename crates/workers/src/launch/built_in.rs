@@ -1,0 +1,121 @@
+//! Starts one of the four agents in a tmux session of its own, with no script.
+
+use std::path::Path;
+use std::time::Duration;
+
+use forge_agents::{launch, screen};
+use forge_model::action::Refusal;
+use forge_model::refuse;
+use forge_model::worker::Agent;
+use serde::{Deserialize, Serialize};
+use tokio::time::{Instant, sleep};
+
+use super::{Launch, Launched, Means, last_words, quoted};
+use crate::tmux::LAUNCH_BEAD;
+
+/// How long an agent gets to draw its first screen.
+const PATIENCE: Duration = Duration::from_secs(20);
+const GLANCE: Duration = Duration::from_millis(250);
+/// A pane gets the tmux server's variables. These are FORGE's instead, so that it finds the agent's logs. None is secret.
+const PASSED_ON: [&str; 6] =
+    ["PATH", "FORGE_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "XDG_DATA_HOME", "GEMINI_CLI_HOME"];
+/// So that it changes tasks in its own name.
+const ACTOR_VARIABLES: [&str; 3] = ["FORGE_ACTOR", "BEADS_ACTOR", "BD_ACTOR"];
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct BuiltIn {
+    agent: Agent,
+    command: Vec<String>,
+    variables: Vec<(String, String)>,
+}
+
+impl BuiltIn {
+    /// `None` for an agent that FORGE cannot start.
+    pub fn new(agent: Agent, program: &Path, model: Option<&str>, prompt: Option<&str>) -> Option<Self> {
+        let hex = |digits| (0..digits).map(|_| fastrand::digit(16)).collect::<String>();
+        let uuid = format!("{}-{}-4{}-8{}-{}", hex(8), hex(4), hex(3), hex(3), hex(12));
+        let launch::Invocation { arguments, variables } = launch::invocation(agent, model, prompt, &uuid)?;
+        Some(Self {
+            agent,
+            command: [program.display().to_string()].into_iter().chain(arguments).collect(),
+            variables: variables.iter().map(|&(name, value)| (name.into(), value.into())).collect(),
+        })
+    }
+
+    pub(super) fn words(&self) -> Vec<String> {
+        let variables = self.variables.iter().map(|(name, value)| format!("{name}={value}"));
+        let env = (!self.variables.is_empty()).then(|| "env".to_owned());
+        env.into_iter().chain(variables).chain(self.command.iter().cloned()).collect()
+    }
+
+    pub(super) async fn start(&self, launch: &Launch, means: Means<'_>) -> Result<Launched, Refusal> {
+        let session = &launch.session;
+        let started = means.tmux.run(self.tmux_command(launch, means)).await;
+        let pane = started.or_else(|cause| refuse!("{session} was not started: {cause}"))?.trim().to_owned();
+        let look = [
+            "display",
+            "-p",
+            "-t",
+            &pane,
+            "#{pane_dead}#{pane_dead_status}",
+            ";",
+            "capture-pane",
+            "-p",
+            "-e",
+            "-t",
+            &pane,
+        ];
+        let deadline = Instant::now() + PATIENCE;
+        while Instant::now() < deadline {
+            sleep(GLANCE).await;
+            let seen = means.tmux.run(look).await.or_else(|_| refuse!("{session} ended as it started"))?;
+            let (state, capture) = seen.split_once('\n').unwrap_or_default();
+            if let Some(status) = state.strip_prefix('1') {
+                let all = means
+                    .tmux
+                    .run(["capture-pane", "-p", "-J", "-S", "-", "-t", &pane, ";", "kill-pane", "-t", &pane])
+                    .await;
+                let said = all.unwrap_or_default();
+                let said = said.rsplit_once("Pane is dead").map_or(said.as_str(), |(before, _)| before);
+                let status = if status.is_empty() { String::new() } else { format!(" with status {status}") };
+                refuse!("{} ended{status} as it started{}", self.agent.title(), last_words(said));
+            }
+            if screen::read(self.agent, capture, means.signs) != Default::default() {
+                return Ok(Launched { session: session.clone(), caution: None });
+            }
+        }
+        let caution = format!("{session} is running, but shows no screen that FORGE knows; it may want you to sign in");
+        Ok(Launched { session: session.clone(), caution: Some(caution) })
+    }
+
+    fn tmux_command(&self, launch: &Launch, means: Means<'_>) -> Vec<String> {
+        let (session, pane) = (&launch.session, format!("={}:", launch.session));
+        // tmux expands formats in the folder.
+        let folder = launch.folder.display().to_string().replace('#', "##");
+        let mut start: Vec<String> =
+            ["new-session", "-d", "-x", "120", "-y", "40", "-P", "-F", "#{pane_id}", "-s", session, "-c", &folder]
+                .map(Into::into)
+                .into();
+        let passed_on =
+            PASSED_ON.into_iter().filter_map(|name| Some((name, means.variables.get(name)?.to_str()?.to_owned())));
+        let own = self.variables.iter().map(|(name, value)| (name.as_str(), value.clone()));
+        let actor = ACTOR_VARIABLES.map(|name| (name, session.clone()));
+        for (name, value) in passed_on.chain(launch.variables()).chain(actor).chain(own) {
+            start.extend(["-e".into(), format!("{name}={value}")]);
+        }
+        match &self.command[..] {
+            // tmux gives a lone word to a shell.
+            [program] => start.push(format!("exec {}", quoted(program))),
+            words => start.extend_from_slice(words),
+        }
+        let set = |option: &str, value: &str| ["set", "-p", "-t", &pane, "--", option, value].map(Into::into).into();
+        let tag = launch.bead.as_ref().map(|bead| set(LAUNCH_BEAD, bead.as_str()));
+        let commands = [start, set("remain-on-exit", "on")].into_iter().chain(tag);
+        // A word that ends in a semicolon would end its command.
+        let literal = |word: String| word.strip_suffix(';').map_or_else(|| word.clone(), |start| format!("{start}\\;"));
+        commands
+            .map(|words| words.into_iter().map(literal).collect::<Vec<_>>())
+            .collect::<Vec<_>>()
+            .join(&";".to_owned())
+    }
+}

@@ -1,0 +1,160 @@
+//! Follows one log: pairs each tool's start with its end, and keeps what the agent has claimed.
+
+use std::collections::{HashSet, VecDeque};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+use forge_agents::log::{LogEvent, ToolInput};
+use forge_model::Timestamp;
+use forge_model::activity::{Happened, TEXT_LENGTH};
+use forge_model::format::shorten;
+use forge_model::worker::{Claim, ToolCall};
+
+use crate::claims::{self, Step};
+
+/// Of a long history, only the latest this many starts and ends go to the feed.
+const MOST_NEWS: usize = 400;
+/// An end can be missing from a log.
+const MOST_OPEN_CALLS: usize = 64;
+const MOST_CLAIMS: usize = 500;
+
+#[derive(Debug, Default)]
+pub struct Trail {
+    pub model: Option<String>,
+    pub claims: Vec<Claim>,
+    is_a_subagents: bool,
+    open: VecDeque<Open>,
+    /// Hashes of the calls that have started, since some agents log a call again each time that it changes.
+    seen: HashSet<u64>,
+    /// The latest event was an end, so the next start is of a new batch.
+    is_between_batches: bool,
+    news: VecDeque<Happened>,
+}
+
+#[derive(Debug)]
+struct Open {
+    call: ToolCall,
+    command: Option<String>,
+    /// The agent has moved on without logging an end.
+    is_left_over: bool,
+}
+
+impl Trail {
+    pub fn of_a_subagent() -> Self {
+        Self { is_a_subagents: true, ..Self::default() }
+    }
+
+    pub fn running(&self) -> impl Iterator<Item = &ToolCall> {
+        self.open.iter().filter(|open| !open.is_left_over).map(|open| &open.call)
+    }
+
+    pub fn take_news(&mut self) -> impl Iterator<Item = Happened> + use<> {
+        std::mem::take(&mut self.news).into_iter()
+    }
+
+    pub fn take(&mut self, event: LogEvent) {
+        match event {
+            LogEvent::Model(model) => self.model = Some(model),
+            LogEvent::ToolStarted { id, at, name, input } => self.start(id, at, name, input),
+            LogEvent::ToolEnded { id, at, failed, output } => self.end(&id, at, failed, &output),
+        }
+    }
+
+    fn start(&mut self, id: String, at: Timestamp, name: String, input: ToolInput) {
+        if !self.seen.insert(BuildHasherDefault::<DefaultHasher>::new().hash_one((&id, at))) {
+            return;
+        }
+        if std::mem::take(&mut self.is_between_batches) {
+            self.open.iter_mut().for_each(|open| open.is_left_over = true);
+        }
+        let argument = shorten(input.text(), TEXT_LENGTH);
+        let call = ToolCall { id, name, argument, started_at: at, ended_at: None, failed: false };
+        self.tell(call.clone());
+        let command = if let ToolInput::Command(command) = input { Some(command) } else { None };
+        self.open.drain(..self.open.len().saturating_sub(MOST_OPEN_CALLS));
+        self.open.push_back(Open { call, command, is_left_over: false });
+    }
+
+    fn end(&mut self, id: &str, at: Timestamp, failed: bool, output: &str) {
+        let place = self.open.iter().rposition(|open| open.call.id == id);
+        let Some(Open { call, command, .. }) = place.and_then(|place| self.open.remove(place)) else { return };
+        self.is_between_batches = true;
+        // A claim that was refused, by a person or by the tracker, is no claim.
+        for step in command.filter(|_| !failed).iter().flat_map(|command| claims::steps(command, output)) {
+            let held = self.claims.last_mut().filter(|claim| claim.until.is_none());
+            match (step, held) {
+                (Step::Took(bead), Some(held)) if held.bead == bead => {}
+                (Step::Took(bead), held) => {
+                    held.into_iter().for_each(|held| held.until = Some(call.started_at));
+                    self.claims.drain(..self.claims.len().saturating_sub(MOST_CLAIMS));
+                    self.claims.push(Claim { bead, at: call.started_at, until: None });
+                }
+                (Step::GaveUp(bead), Some(held)) if is_same(bead.as_str(), held.bead.as_str()) => held.until = Some(at),
+                (Step::GaveUp(_), _) => {}
+            }
+        }
+        self.tell(ToolCall { ended_at: Some(at.max(call.started_at)), failed, ..call });
+    }
+
+    fn tell(&mut self, call: ToolCall) {
+        let claim = self
+            .claims
+            .last()
+            .filter(|claim| claim.at <= call.started_at && claim.until.is_none_or(|until| call.started_at < until));
+        let claim = claim.map(|claim| claim.bead.clone());
+        self.news.drain(..self.news.len().saturating_sub(MOST_NEWS));
+        self.news.push_back(Happened::Tool { call, claim, by_subagent: self.is_a_subagents });
+    }
+}
+
+/// Either id may have been typed without its prefix.
+fn is_same(one: &str, other: &str) -> bool {
+    one == other || one.ends_with(&format!("-{other}")) || other.ends_with(&format!("-{one}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// One event a second: `ID COMMAND` starts a call, `ID` ends it, and `ID!` fails it.
+    fn after(events: &[&str]) -> Trail {
+        let mut trail = Trail::default();
+        for (second, event) in (0..).zip(events) {
+            let at = Timestamp::from_second(second).unwrap();
+            trail.take(match event.split_once(' ') {
+                Some((id, command)) => LogEvent::ToolStarted {
+                    id: id.into(),
+                    at,
+                    name: "Bash".into(),
+                    input: ToolInput::Command(command.into()),
+                },
+                None => LogEvent::ToolEnded {
+                    id: event.trim_end_matches('!').into(),
+                    at,
+                    failed: event.ends_with('!'),
+                    output: String::new(),
+                },
+            });
+        }
+        trail
+    }
+
+    #[test]
+    fn parallel_calls_end_in_any_order_and_one_with_no_end_is_left_behind() {
+        let running = |events| after(events).running().map(|call| call.id.clone()).collect::<Vec<_>>();
+        assert_eq!(running(&["a ls", "b ls", "c ls", "c", "a"]), ["b"]);
+        assert_eq!(running(&["a ls", "b ls", "b", "c ls"]), ["c"]);
+    }
+
+    #[test]
+    fn only_a_claim_that_worked_counts_and_it_lasts_until_the_next_or_its_close() {
+        let claim = |id: &str, bead: &str| format!("{id} bd update {bead} --claim");
+        let [refused, first, second, asked] =
+            [("a", "t-0"), ("b", "t-1"), ("c", "t-2"), ("e", "t-3")].map(|(id, bead)| claim(id, bead));
+        let trail = after(&[&refused, "a!", &first, "b", &second, "c", "d bd close 2", "d", &asked]);
+        let spans = trail
+            .claims
+            .iter()
+            .map(|claim| (claim.bead.as_str(), claim.at.as_second(), claim.until.unwrap().as_second()));
+        assert_eq!(spans.collect::<Vec<_>>(), [("t-1", 2, 4), ("t-2", 4, 7)]);
+    }
+}

@@ -1,0 +1,41 @@
+//! `forge init`
+
+use std::path::{Path, PathBuf};
+
+use anyhow::anyhow;
+use forge_engine::{Environment, describe};
+
+use crate::{Folders, cards, doctor, output};
+
+#[derive(Debug, clap::Args)]
+pub struct Arguments {
+    /// Start cards in .ringmaster/, in place of writing settings
+    #[arg(long)]
+    cards: bool,
+    /// What the ids of new cards start with [default: bd]
+    #[arg(long, requires = "cards")]
+    prefix: Option<String>,
+    /// The project's folder [default: here]
+    #[arg(value_name = "DIR")]
+    folder: Option<PathBuf>,
+}
+
+pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
+    let environment = Environment::of_this_process()?;
+    let folder = environment.resolve(&arguments.folder.unwrap_or_default());
+    folder
+        .read_dir()
+        .map_err(|cause| anyhow!("the folder {} cannot be read: {}", folder.display(), describe(&cause)))?;
+    if arguments.cards {
+        return cards::init(&folder, arguments.prefix).await;
+    }
+    let has_tasks = !forge_engine::discover(std::slice::from_ref(&folder)).stores.is_empty();
+    let workspaces: Vec<&Path> = has_tasks.then_some(folder.as_path()).into_iter().collect();
+    let file = environment.config_file();
+    let was_written = forge_engine::write_first_config(&environment, &workspaces)
+        .map_err(|cause| anyhow!("{} cannot be written: {}", file.display(), describe(&cause)))?;
+    let mut lines = doctor::lines(&forge_engine::checkup(Folders::default().options()?).await);
+    let outcome = if was_written { "Wrote" } else { "Kept your" };
+    lines.extend([String::new(), format!("{outcome} {}. Run `forge` to open the dashboard.", file.display())]);
+    Ok(output::say(&lines)?)
+}
