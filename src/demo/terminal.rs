@@ -5,14 +5,16 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rustix::termios::{self, OptionalActions};
 
-const LOG_LINES: usize = 16;
 const OPTIONS: [&str; 2] = ["Yes", "No"];
 
 #[derive(Debug, Default)]
 pub struct Display {
     /// The agent's own sign for its input box.
     cursor: char,
+    /// The lines that have yet to be drawn.
     log: Vec<String>,
+    /// How many rows of the last drawing lie under the log, to be drawn over.
+    rows_below: usize,
     draft: String,
     is_pasting: bool,
     /// An interruption clears it.
@@ -60,7 +62,7 @@ impl Terminal {
 
     pub fn show_result(&self, failed: bool) {
         let result = if failed { "\x1b[31mExit code 1" } else { "\x1b[32mDone" };
-        self.change(|display| display.log.push(format!("  ⎿  {result}\x1b[m")));
+        self.change(|display| display.log.push(format!("  └  {result}\x1b[m")));
     }
 }
 
@@ -88,7 +90,6 @@ impl Display {
     }
 
     fn drawn(&mut self) -> String {
-        self.log.drain(..self.log.len().saturating_sub(LOG_LINES));
         let rule = format!("\x1b[90m{}\x1b[m", "─".repeat(100));
         let option =
             |(index, words)| format!(" {} {}. {words}", if index == self.selected { '❯' } else { ' ' }, index + 1);
@@ -104,6 +105,9 @@ impl Display {
                 if self.is_working { "  working · esc to interrupt" } else { "" }
             ),
         };
-        format!("\x1b[?2004h\x1b[H\x1b[J{}\n\n{rule}\n{bottom}", self.log.join("\n")).replace('\n', "\r\n")
+        let below = format!("\n{rule}\n{bottom}");
+        let up = "\x1b[A".repeat(std::mem::replace(&mut self.rows_below, below.matches('\n').count()));
+        let new: String = self.log.drain(..).map(|line| line + "\n").collect();
+        format!("\x1b[?2004h{up}\r\x1b[J{new}{below}").replace('\n', "\r\n")
     }
 }

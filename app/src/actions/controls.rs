@@ -4,7 +4,7 @@ use forge_model::action::{Action, Refusal, Report};
 use forge_model::workspace::{Tracker, Workspace, Writer};
 use leptos::prelude::*;
 
-use super::{News, use_actions};
+use super::{Form, News, use_actions};
 use crate::links::TasksPlace;
 use crate::live::use_live;
 
@@ -30,6 +30,11 @@ pub fn Button(
 pub fn action_button(label: String, action: Action) -> AnyView {
     let actions = use_actions();
     view! { <Button label on_press=move || actions.submit(action.clone()) /> }.into_any()
+}
+
+pub fn form_button(label: String, form: Form) -> AnyView {
+    let actions = use_actions();
+    view! { <Button label on_press=move || actions.ask(form.clone()) /> }.into_any()
 }
 
 /// Says why a workspace cannot be changed, or asks which tracker changes it.

@@ -41,6 +41,11 @@ pub(super) fn of(form: &Form) -> AnyView {
         .into_any(),
         Form::Prioritise(_) => priority(Some(Priority::default())),
         Form::Message(_) => view! { <Field label="Message"><textarea name="text" rows="5" required></textarea></Field> }.into_any(),
+        Form::Reply(_, prompt) => view! {
+            <p class="steps">{prompt.text.clone()}</p>
+            <Field label="Answer"><textarea name="text" rows="3" required></textarea></Field>
+        }
+        .into_any(),
         Form::Spawn(task) => worker_forms::spawn_fields(task.clone()),
         Form::Relink { worker, candidates, is_corrected, .. } => worker_forms::relink_fields(worker.as_deref(), candidates, *is_corrected),
         Form::Snooze(_) => {

@@ -4,7 +4,7 @@ use forge_model::action::{Action, Fields, NewTask, Order, Prose, Refusal, TaskCh
 use forge_model::format::counted;
 use forge_model::ids::{CauseId, TaskId, TaskKey, WorkerId};
 use forge_model::task::Kind;
-use forge_model::worker::{Candidate, Worker};
+use forge_model::worker::{Candidate, Prompt, Worker};
 use forge_model::workspace::Workspace;
 use forge_model::{Timestamp, refuse};
 use strum::VariantArray;
@@ -34,6 +34,7 @@ pub enum Form {
     Prioritise(Vec<TaskKey>),
     Depend(TaskKey),
     Message(Vec<WorkerId>),
+    Reply(WorkerId, Prompt),
     Spawn(Option<TaskKey>),
     Relink {
         id: WorkerId,
@@ -69,6 +70,7 @@ impl Form {
             Self::Prioritise(tasks) => (format!("Set the priority of {}", subject(tasks)), one_step(tasks, "Set")),
             Self::Message(workers) if workers.len() == 1 => ("Send a message".into(), "Send"),
             Self::Message(workers) => (format!("Send a message to {}", counted(workers.len(), "worker")), "Review"),
+            Self::Reply(..) => ("Answer in your own words".into(), "Send"),
             Self::Spawn(None) => ("Start workers".into(), "Review"),
             Self::Spawn(Some(task)) => (format!("Start a worker on {}", task.id), "Review"),
             Self::Relink { worker, .. } => {
@@ -97,6 +99,10 @@ impl Form {
                     workers: workers.clone(),
                     order: Order::Message { text: value("text") }.checked()?,
                 });
+            }
+            Self::Reply(worker, prompt) => {
+                let order = Order::Reply { prompt: prompt.clone(), text: value("text") }.checked()?;
+                return Ok(Action::Steer { workers: vec![worker.clone()], order });
             }
             Self::Spawn(_) => return worker_forms::spawn(value),
             Self::Relink { id, .. } => return worker_forms::relink(id.clone(), value),

@@ -14,7 +14,7 @@ use forge_model::ids::TaskKey;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 
-pub use controls::{Button, Refusals, RemoveButton, Toast, WriterNote, action_button};
+pub use controls::{Button, Refusals, RemoveButton, Toast, WriterNote, action_button, form_button};
 pub use dialog::ActionDialog;
 pub use form::Form;
 

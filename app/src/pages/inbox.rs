@@ -7,7 +7,7 @@ use forge_model::views::Overview;
 use leptos::prelude::*;
 
 use super::prompt;
-use crate::actions::{Button, Form, action_button, use_actions};
+use crate::actions::{Form, action_button, form_button};
 use crate::links::{TasksPlace, WorkersPlace};
 use crate::ui::{Panel, Rows, Time};
 
@@ -27,7 +27,7 @@ pub fn Inbox(overview: Signal<Overview>) -> impl IntoView {
         });
         let ends = item.ends_at.map(|at| view! { " " <span class="muted">"Resets " <Time at=Some(at) /> "."</span> });
         let look =
-            item.worker_id.clone().map(|id| view! { <a class="button" href=WorkersPlace::of(id).url()>"Screen"</a> });
+            item.worker_id.clone().map(|id| view! { <a class="button" href=WorkersPlace::of(id).url()>{if item.pane.is_some() { "Screen" } else { "Timeline" }}</a> });
         view! {
             <td>
                 <div class="quiet-buttons">{look} {snooze_button(&item)}</div>
@@ -57,29 +57,24 @@ pub fn Inbox(overview: Signal<Overview>) -> impl IntoView {
 }
 
 pub fn snooze_button(item: &Item) -> AnyView {
-    let (actions, form) = (use_actions(), Form::Snooze(item.id.clone()));
-    view! { <Button label="Snooze" on_press=move || actions.ask(form.clone()) /> }.into_any()
+    form_button("Snooze".into(), Form::Snooze(item.id.clone()))
 }
 
 fn remedies(item: &Item, can_write: bool) -> Vec<AnyView> {
     let order = |label: String, order| action_button(label, Action::Steer { workers: item.worker_ids.clone(), order });
     let name = item.worker.as_deref().unwrap_or("all");
     match (item.kind, item.worker_id.as_ref().zip(item.prompt.as_ref())) {
-        (Need::AbandonedClaim, _) => {
-            let release = |task: forge_model::ids::TaskKey| {
-                action_button(format!("Release {}", task.id), Action::change(task, TaskChange::Release))
-            };
-            item.task().filter(|_| can_write).map(release).into_iter().collect()
+        (Need::AbandonedClaim, _) if let Some(task) = item.task().filter(|_| can_write) => {
+            vec![action_button(format!("Release {}", task.id), Action::change(task, TaskChange::Release))]
         }
         (Need::Limited, _) => vec![order(format!("Resume {name}"), Order::Resume)],
         _ if item.pane.is_none() => Vec::new(),
         (Need::Waiting, Some((id, asked))) => prompt::options(id, asked),
         (Need::Stuck | Need::DuplicateClaim | Need::WorkingOnClosed, _) => {
-            let (actions, form) = (use_actions(), Form::Message(item.worker_ids.clone()));
-            let message = view! { <Button label="Message" on_press=move || actions.ask(form.clone()) /> };
-            vec![order(format!("Interrupt {name}"), Order::Interrupt), message.into_any()]
+            let message = form_button("Message".into(), Form::Message(item.worker_ids.clone()));
+            vec![order(format!("Interrupt {name}"), Order::Interrupt), message]
         }
-        (Need::Dead, _) => vec![order("Close its pane".into(), Order::Kill)],
+        (Need::Dead | Need::AbandonedClaim, _) => vec![order("Close its pane".into(), Order::Kill)],
         _ => Vec::new(),
     }
 }

@@ -88,7 +88,7 @@ fn Filters(view: Signal<FeedView>, query: Memo<FeedQuery>) -> impl IntoView {
     };
     let select = move |name, label, choices: Signal<Vec<Choice>>| view! { <Select name label choices value=value(name) on_change=set(name) /> };
     let workers = Signal::derive(move || {
-        [Choice::new("", "All workers")]
+        [Choice::new("", "Everyone")]
             .into_iter()
             .chain(view.read().workers.iter().map(|name| Choice::new(name, name)))
             .collect()
@@ -98,10 +98,10 @@ fn Filters(view: Signal<FeedView>, query: Memo<FeedQuery>) -> impl IntoView {
         .into_iter()
         .chain(Kind::VARIANTS.iter().zip(kinds).map(|(kind, label)| Choice::new(kind, label)));
     let levels = [
-        Choice::new(Level::Debug, "Debug and up"),
-        Choice::new("", "Info and up"),
-        Choice::new(Level::Warning, "Warnings and up"),
-        Choice::new(Level::Error, "Errors"),
+        Choice::new(Level::Debug, "Debug+"),
+        Choice::new("", "Info+"),
+        Choice::new(Level::Warning, "Warning+"),
+        Choice::new(Level::Error, "Error"),
     ];
     let is_static = use_live().connection.get_untracked() == Connection::Static;
     view! {

@@ -5,7 +5,7 @@ use forge_model::ids::WorkerId;
 use forge_model::worker::Prompt;
 use leptos::prelude::*;
 
-use crate::actions::action_button;
+use crate::actions::{Form, action_button, form_button};
 
 pub fn text(prompt: &Prompt) -> AnyView {
     let cut = prompt.is_cut.then(|| view! { <p class="caution">"The start of this is off its screen. Look at the pane before you allow it."</p> });
@@ -14,6 +14,9 @@ pub fn text(prompt: &Prompt) -> AnyView {
 
 pub fn options(worker: &WorkerId, prompt: &Prompt) -> Vec<AnyView> {
     let answer = |(option, words): (usize, &String)| {
+        if prompt.own_words() == Some(option) {
+            return form_button(format!("{words}…"), Form::Reply(worker.clone(), prompt.clone()));
+        }
         let order = Order::Answer { prompt: prompt.clone(), option };
         action_button(words.clone(), Action::Steer { workers: vec![worker.clone()], order })
     };

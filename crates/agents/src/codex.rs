@@ -15,7 +15,7 @@ pub const SESSIONS: &str = "sessions";
 pub const TITLES: &str = "session_index.jsonl";
 /// How Codex tells its model that a call did not run.
 const REFUSALS: [&str; 4] =
-    ["aborted", "exec_command failed", "exec command rejected", "apply_patch verification failed"];
+    ["aborted by user", "exec_command failed", "exec command rejected", "apply_patch verification failed"];
 
 #[derive(Deserialize)]
 struct Record {
@@ -91,8 +91,8 @@ pub(crate) fn events(line: &[u8], undated: Timestamp) -> Option<Vec<LogEvent>> {
         ("response_item", Some("function_call_output" | "custom_tool_call_output")) => {
             let output = payload.output.into_text();
             let header = output.lines().take_while(|line| *line != "Output:");
-            let failed = reports_failure(header, &["Process exited with code", "Exit code:"])
-                || REFUSALS.iter().any(|refusal| output.starts_with(refusal));
+            let failed = reports_failure(header.clone(), &["Process exited with code", "Exit code:"])
+                || header.take(2).any(|line| REFUSALS.iter().any(|refusal| line.starts_with(refusal)));
             LogEvent::ended(payload.call_id.into_text()?, at, failed, &output)
         }
         _ => return None,

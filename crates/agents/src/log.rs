@@ -184,7 +184,7 @@ mod tests {
             ),
             (
                 Agent::Codex,
-                r#"{"type":"response_item","payload":{"type":"function_call_output","call_id":"a","output":"aborted by user after 3.1s"}}"#,
+                r#"{"type":"response_item","payload":{"type":"function_call_output","call_id":"a","output":"Wall time: 3.1 seconds\naborted by user"}}"#,
             ),
             (
                 Agent::Gemini,

@@ -7,12 +7,13 @@ use forge_agents::claude::ConfigFolder;
 use forge_model::health::Freshness;
 use forge_model::worker::{Agent, Fleet, Liveness, Occupant, StatusWord, WorkerState};
 use forge_testkit::{Scratch, eventually};
-use forge_workers::{Observer, Tmux};
+use forge_workers::{Observer, Tmux, Wishes};
 use serde_json::json;
 
 struct Rig {
     scratch: Scratch,
     observer: Observer,
+    wishes: Wishes,
     runtime: tokio::runtime::Runtime,
 }
 
@@ -25,7 +26,7 @@ impl Rig {
             &scratch.path(""),
             Homes { claude: vec![ConfigFolder(scratch.path("claude"))], ..Homes::default() },
         );
-        Self { scratch, observer, runtime: tokio::runtime::Runtime::new().unwrap() }
+        Self { scratch, observer, wishes: Wishes::default(), runtime: tokio::runtime::Runtime::new().unwrap() }
     }
 
     fn start(&self, session: &str, command: &str) {
@@ -33,7 +34,7 @@ impl Rig {
     }
 
     fn observe(&mut self) -> Fleet {
-        self.runtime.block_on(self.observer.observe(&Default::default())).fleet
+        self.runtime.block_on(self.observer.observe(&self.wishes)).fleet
     }
 
     #[track_caller]
@@ -217,4 +218,40 @@ fn forty_agents_cost_two_tmux_processes_and_quiet_ones_are_not_captured() {
         eventually("one is captured", || Some(look(&mut rig)).filter(|&(_, _, captured)| captured > 0)),
         (40, 2, 1)
     );
+
+    // Open pages cost no more processes, and no capture while their panes are quiet.
+    rig.wishes.watched = rig.observe().panes.iter().map(|pane| pane.id.worker()).collect();
+    assert!(matches!(look(&mut rig), (40, 2, 40..)));
+    eventually("all are quiet again", || (look(&mut rig) == (40, 1, 0)).then_some(()));
+}
+
+#[test]
+fn a_watched_pane_has_its_scrollback_and_usage_and_a_dead_one_its_last_screen() {
+    let mut rig = Rig::new();
+    rig.scratch
+        .stand_in("claude", r"i=0; while [ $((i+=1)) -le 100 ]; do echo $i; done; read -r _; echo Crashed; exit 3");
+    rig.start("a", "exec claude");
+    rig.scratch.tmux(&["set", "-g", "remain-on-exit", "on"]);
+    rig.occupant("a", |found| matches!(found, Occupant::Agent(_)));
+    let id = rig.observe().panes[0].id.worker();
+    rig.wishes.watched.insert(id.clone());
+    let closeup = eventually("all is printed and measured", || {
+        let closeup = rig.runtime.block_on(rig.observer.observe(&rig.wishes)).closeups.remove(&id)?;
+        (closeup.lines.len() == 100 && closeup.usage?.cpu_percent.is_some()).then_some(closeup)
+    });
+    assert!(closeup.lines[0][0].0 == "1" && closeup.usage.unwrap().memory_bytes > 0);
+
+    rig.scratch.tmux(&["send-keys", "Enter"]);
+    rig.occupant("a", |found| matches!(found, Occupant::Exited { agent: Some(Agent::ClaudeCode), .. }));
+    assert!(rig.observe().panes[0].text.as_ref().unwrap().contains("Crashed"));
+}
+
+#[test]
+fn a_heartbeat_is_read_unless_it_is_an_earlier_workers() {
+    let mut rig = Rig::new();
+    rig.scratch.write("status/a.json", r#"{"worker_id": "a", "last_activity": "2026-03-02T09:00:00Z"}"#);
+    for (at, counts) in [("2026-03-02T09:05:00Z", true), ("2026-03-01T09:00:00Z", false)] {
+        rig.scratch.write("heartbeat/a.heartbeat", format!("\u{feff}{}\r\n", json!({"timestamp": at})));
+        assert_eq!(rig.observe().status_files[0].heartbeat, at.parse().ok().filter(|_| counts));
+    }
 }

@@ -44,7 +44,7 @@ impl<'a> Planner<'a> {
             task.ok_or_else(|| Refusal::new(format_args!("There is no task {bead} in {}", folder.display())))
         });
         let task = task.transpose()?;
-        let names = self.session_names(&spawn, model.as_deref().unwrap_or(&launcher.name));
+        let names = self.session_names(&spawn, family(model.as_deref()).unwrap_or(&launcher.name));
         check_room(self.snapshot, &names)?;
 
         let mut plan = self.titled(String::new(), Vec::new());
@@ -131,7 +131,7 @@ impl<'a> Planner<'a> {
             self.snapshot.fleet.panes.iter().all(|pane| pane.session != *name)
                 && self.snapshot.workers.iter().all(|worker| worker.name != *name)
         };
-        let after = after.rsplit('/').next().unwrap_or(after).replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        let after = after.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
         let stem = spawn.name.clone().unwrap_or_else(|| format!("forge-{}", after.trim_matches('-')));
         match spawn.name {
             Some(_) if spawn.count == 1 => vec![stem],
@@ -170,6 +170,11 @@ impl<'a> Planner<'a> {
         plan.cautions.push(format!("FORGE does not assign {}, because {why}", task.id()));
         Ok(None)
     }
+}
+
+/// A short word for a session's name. The terminal app's names have the same.
+fn family(model: Option<&str>) -> Option<&'static str> {
+    ["opus", "sonnet", "haiku", "glm"].into_iter().find(|family| model.is_some_and(|model| model.contains(family)))
 }
 
 fn check(Spawn { model, count, bead, name, .. }: &Spawn) -> Result<(), Refusal> {
@@ -264,7 +269,11 @@ impl Execution<'_> {
             engine.planner(Via::CommandLine, &engine.snapshot())?.plan(action).map(|(_, work)| work)
         };
         match release.await {
-            Ok(work) => Box::pin(self.run(work)).await,
+            Ok(Work::Change { batches, change, unchanged, .. }) => {
+                // Without its caution that the worker is not told, since there is none.
+                Box::pin(self.run(Work::Change { batches, change, unchanged, cautions: Vec::new() })).await;
+            }
+            Ok(_) => {}
             Err(cause) => self.report.cautions.push(format!("{} is still assigned. {cause}", task.id)),
         }
     }

@@ -120,6 +120,7 @@ fn step(order: &Order, to: &Recipient) -> Step {
     };
     Step::Write(match order {
         Order::Answer { prompt, .. } => format!("{}:\n{}", order.wording(&place).to_do, prompt.text),
+        Order::Reply { prompt, text } => format!("Answer {place}:\n{}\n\n{text}", prompt.text),
         Order::Message { text } => format!("Paste this into {place} and press Enter:\n{text}"),
         Order::Press { .. } => order.wording(&place).to_do,
         Order::Interrupt => format!("Press Escape in {place}"),
@@ -171,6 +172,7 @@ impl Engine {
             (Order::Resume, _) => return self.resume(to, steering.as_ref()).await,
             (_, None) => refuse!("{} has no tmux pane", to.name),
             (Order::Answer { prompt, option }, Some(pane)) => pane.answer(prompt, *option).await,
+            (Order::Reply { prompt, text }, Some(pane)) => pane.reply(prompt, text).await,
             (Order::Message { text }, Some(pane)) => pane.message(text).await,
             (Order::Press { key, prompt }, Some(pane)) => pane.key(*key, prompt.as_ref()).await,
             (Order::Interrupt, Some(pane)) => pane.interrupt().await,

@@ -15,6 +15,11 @@ pub enum Order {
         prompt: Prompt,
         option: usize,
     },
+    /// Answers a question in the person's own words.
+    Reply {
+        prompt: Prompt,
+        text: String,
+    },
     Message {
         text: String,
     },
@@ -70,22 +75,14 @@ pub struct Spawn {
 }
 
 impl Order {
-    /// The order as it will be carried out. A message loses its control characters, which would be keys and not text.
+    /// The order as it will be carried out.
     pub fn checked(self) -> Result<Self, Refusal> {
         match self {
             Self::Answer { prompt, option } if option >= prompt.options.len() => {
                 refuse!("The prompt has no such option")
             }
-            Self::Message { text } if text.len() > TEXT_LIMIT => {
-                refuse!("The message is longer than the limit of {} bytes", grouped(TEXT_LIMIT as u64))
-            }
-            Self::Message { text } => {
-                let text = text.replace("\r\n", "\n").replace('\r', "\n").replace('\t', "    ");
-                match text.replace(|c: char| c.is_control() && c != '\n', "").trim() {
-                    "" => refuse!("The message is empty"),
-                    text => Ok(Self::Message { text: text.into() }),
-                }
-            }
+            Self::Reply { prompt, text } => Ok(Self::Reply { prompt, text: as_text(&text)? }),
+            Self::Message { text } => Ok(Self::Message { text: as_text(&text)? }),
             order => Ok(order),
         }
     }
@@ -110,6 +107,7 @@ impl Order {
                 let chosen = prompt.options.get(*option).map_or("", String::as_str);
                 ("Answer", "Answered", format!("{subject} with {:?}", shorten(chosen, 60)))
             }
+            Self::Reply { text, .. } => ("Answer", "Answered", format!("{subject} with {:?}", shorten(text, 60))),
             Self::Message { .. } => ("Send", "Sent", format!("a message to {subject}")),
             Self::Interrupt => ("Interrupt", "Interrupted", subject.into()),
             Self::Press { key, .. } => ("Press", "Pressed", format!("{key} in {subject}")),
@@ -118,5 +116,17 @@ impl Order {
             Self::Kill => ("Stop", "Stopped", subject.into()),
         };
         Wording { to_do: format!("{to_do} {rest}"), done: format!("{done} {rest}") }
+    }
+}
+
+/// Without its control characters, which would be keys and not text.
+fn as_text(text: &str) -> Result<String, Refusal> {
+    if text.len() > TEXT_LIMIT {
+        refuse!("The message is longer than the limit of {} bytes", grouped(TEXT_LIMIT as u64));
+    }
+    let text = text.replace("\r\n", "\n").replace('\r', "\n").replace('\t', "    ");
+    match text.replace(|c: char| c.is_control() && c != '\n', "").trim() {
+        "" => refuse!("The message is empty"),
+        text => Ok(text.into()),
     }
 }

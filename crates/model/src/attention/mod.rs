@@ -57,7 +57,10 @@ impl Situation<'_> {
         items.sort_by_key(|item| {
             // A failed source and a usage limit stop everything. The last kinds stop nothing.
             let band = (!matches!(item.kind, Need::SourceUnhealthy | Need::Limited), item.kind > Need::Dead);
-            let cost = (item.priority.is_none(), item.priority, Reverse(item.holds_up));
+            // A worker that has stopped is holding up something, even if FORGE cannot tell what.
+            let priority =
+                item.priority.or_else(|| matches!(item.kind, Need::Waiting | Need::Stuck).then(Default::default));
+            let cost = (priority.is_none(), priority, Reverse(item.holds_up));
             (item.snoozed_until.is_some(), band, cost, item.kind, item.since.unwrap_or(Timestamp::MAX))
         });
         // Several workers can die or go with one task.

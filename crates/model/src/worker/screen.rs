@@ -36,6 +36,13 @@ pub struct Prompt {
 }
 
 impl Prompt {
+    /// The option of a question that takes an answer in a person's own words.
+    pub fn own_words(&self) -> Option<usize> {
+        let is_it =
+            |option: &String| option.starts_with("Type something") || option.starts_with("Type your own answer");
+        self.options.iter().position(is_it).filter(|_| self.kind == PromptKind::Question)
+    }
+
     /// Whether the two ask the same thing, wherever their cursors are.
     pub fn is_same_as(&self, other: &Self) -> bool {
         (self.kind, &self.text, &self.options) == (other.kind, &other.text, &other.options)
