@@ -6,12 +6,19 @@ import { type Machine, which } from "./machine";
  * Starts the real Claude Code in a tmux session, as a person would, against the stand-in API with a dummy key.
  * Where the system allows, both run in a network namespace that has nothing but loopback.
  */
-export function startClaude(machine: Machine, program: string, session: string, project: string): void {
+export function startClaude(
+  machine: Machine,
+  program: string,
+  session: string,
+  project: string,
+  allowed: string[],
+): void {
   const folder = machine.path(`code/${project}`);
   machine.install("claude", program);
   machine.install("node", process.execPath);
   const settings = { hasCompletedOnboarding: true, projects: { [folder]: { hasTrustDialogAccepted: true } } };
   machine.write("home/.claude.json", JSON.stringify(settings));
+  machine.write("home/.claude/settings.json", JSON.stringify({ permissions: { allow: allowed } }));
 
   const [unshare, ip] = [which("unshare"), which("ip")];
   const isolates = unshare && ip && spawnSync(unshare, ["-rn", ip, "link", "set", "lo", "up"]).status === 0;

@@ -1,6 +1,7 @@
-// A loopback stand-in for the Anthropic Messages API. A turn is one Bash call and then "Done."
-// Each answer to a request with tools costs $0.25 at claude-sonnet-5-6's prices. It writes its port to FOLDER/port,
-// and holds back its first answer until FOLDER/answer exists, so that a test can see the agent at work.
+// A loopback stand-in for the Anthropic Messages API. It writes its port to FOLDER/port.
+// It makes the calls that FOLDER/script.json lists, each a shell command or ASK for a question, and then says "Done."
+// It holds back its first answer until that file exists, so that a test can see the agent at work.
+// Each answer to a request with tools costs $0.25 at claude-sonnet-5-6's prices.
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import http from "node:http";
@@ -8,15 +9,19 @@ import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 
 const folder = process.argv[2];
+const script = `${folder}/script.json`;
+const options = ["SQLite", "Postgres"].map((label) => ({ label, description: "A database" }));
+const question = { questions: [{ question: "Which database?", header: "Database", multiSelect: false, options }] };
 
 function events(request) {
   const hasTools = request.tools?.some((tool) => tool.name === "Bash");
-  const lastAnswer = request.messages.findLastIndex((message) => message.role === "assistant");
-  const callsTool = hasTools && !JSON.stringify(request.messages.slice(lastAnswer + 1)).includes('"tool_result"');
+  const step = JSON.parse(fs.readFileSync(script))[JSON.stringify(request.messages).split('"tool_result"').length - 1];
+  const callsTool = hasTools && step;
+  const [name, input] = step === "ASK" ? ["AskUserQuestion", question] : ["Bash", { command: step }];
   const [content_block, delta] = callsTool
     ? [
-        { type: "tool_use", id: `toolu_${randomUUID()}`, name: "Bash", input: {} },
-        { type: "input_json_delta", partial_json: JSON.stringify({ command: "touch notes.txt" }) },
+        { type: "tool_use", id: `toolu_${randomUUID()}`, name, input: {} },
+        { type: "input_json_delta", partial_json: JSON.stringify(input) },
       ]
     : [
         { type: "text", text: "" },
@@ -40,7 +45,7 @@ const server = http.createServer(async (request, response) => {
     return response.writeHead(404).end("{}");
   }
   const body = await json(request);
-  while (!fs.existsSync(`${folder}/answer`)) await sleep(100);
+  while (!fs.existsSync(script)) await sleep(100);
   response.writeHead(200, { "content-type": "text/event-stream", "request-id": `req_${randomUUID()}` });
   for (const event of events(body)) response.write(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
   response.end();

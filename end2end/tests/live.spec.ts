@@ -1,6 +1,3 @@
-import fs from "node:fs";
-import { answer, press, toast } from "../support/actions";
-import { startClaude } from "../support/claude";
 import { connection, expect, open, peer, row, taskIds, test, watchForReload } from "../support/fixtures";
 
 test("real bd, tmux and a transcript change the page with no reload", async ({ page, machine }) => {
@@ -30,42 +27,6 @@ test("real bd, tmux and a transcript change the page with no reload", async ({ p
   await expect(summary).toContainText("$3.50 today");
   await expect(row(page.locator("#spend"), "claude-sonnet-5-6")).toContainText("$3.50");
   await expectNoReload();
-});
-
-test("the real Claude Code, started by hand, takes a message, and runs a command once it is approved", async ({
-  page,
-  machine,
-}) => {
-  const claude = peer("FORGE_TEST_CLAUDE");
-  machine.writeBeads("shop", [{ id: "shop-a", status: "in_progress", assignee: "by-hand" }]);
-  await open(page, await machine.start(), "/workers");
-  startClaude(machine, claude, "by-hand", "shop");
-  const worker = row(page.locator(".workers"), "by-hand");
-  const screen = () => machine.tmux("capture-pane", "-p", "-t", "=by-hand:");
-  await expect(worker.locator(".state")).toHaveText("idle");
-  await expect(worker).toContainText("Claude Code");
-  await expect(worker).toContainText("shop-a");
-
-  await expect.poll(screen).toContain("manual mode");
-  await page.getByLabel("Select by-hand").check();
-  await press(page, "Message");
-  await answer(page, { Message: "-Make a file;\nthen stop;" }, "Send");
-  await expect(toast(page)).toContainText("Sent a message to by-hand");
-  expect(screen()).toMatch(/-Make a file;\s+then stop;/);
-  await expect(worker.locator(".state")).toHaveText("working");
-  await expect(worker.locator(".status .guess")).toHaveCount(0);
-
-  machine.write("home/answer", "");
-  await expect(worker).toContainText("permission prompt");
-  await page.getByRole("link", { name: "Overview" }).click();
-  const item = row(page.locator("#inbox"), "by-hand");
-  await expect(item).toContainText(/for permission; it holds a P2\. shop-a.*touch notes\.txt/s);
-  await expect(page).toHaveTitle("(1) Overview · FORGE");
-  await press(item, "Yes");
-  await expect(toast(page)).toContainText('Answered by-hand with "Yes"');
-  await expect(page.locator("#inbox")).toBeHidden();
-  await expect.poll(() => fs.existsSync(machine.path("code/shop/notes.txt"))).toBe(true);
-  await expect(worker.locator(".cost")).toHaveText("$0.50");
 });
 
 test("a lost server dims the page, and a new one is caught up with", async ({ page, machine, expectedErrors }) => {
@@ -114,7 +75,11 @@ test("a change between rendering and hydration is not missed", async ({ page, ma
 
 test("a tab from another build reloads", async ({ page, machine }) => {
   const forge = await machine.start();
-  const snapshot = { build: "other", now: new Date(), revisions: { tasks: 1, workers: 1, costs: 1, health: 1 } };
+  const snapshot = {
+    build: "other",
+    now: new Date(),
+    revisions: { tasks: 1, workers: 1, costs: 1, health: 1, activity: 1 },
+  };
   const body = `event: snapshot\ndata: ${JSON.stringify(snapshot)}\n\n`;
   await page.route("**/events", (route) => route.fulfill({ contentType: "text/event-stream", body }), { times: 1 });
   await open(page, forge);

@@ -5,7 +5,10 @@
 mod beads;
 mod cards;
 mod exchange;
+mod linking;
 mod listings;
+mod setup;
+mod spawning;
 mod steering;
 
 use std::path::Path;

@@ -4,34 +4,40 @@ use std::fs;
 
 use forge_engine::{Engine, Environment, Options};
 use forge_model::access::Who;
-use forge_model::action::{Action, Order, Via};
+use forge_model::action::{Action, Key, Order, Via};
 use forge_model::live::Topic;
 use forge_testkit::{Scratch, eventually};
 
 use crate::{check_failure, column, forge, json, scratch};
 
 /// It shows an input box, which holds text after any input but Enter.
-const AGENT: &str = r#"/bin/stty raw -echo; : > "$1"; typed=
+pub const AGENT: &str = r#"/bin/stty raw -echo; : > "$1"; typed=
 while printf '\033[?2004h\033[H\033[J────────\r\n❯ %s\r\n────────\r\n' "$typed"; keys=$(/bin/dd bs=4096 count=1 2>/dev/null); [ -n "$keys" ]; do
   printf %s "$keys" >> "$1"; typed=text; [ "$keys" != "$(printf '\r')" ] || typed=
 done"#;
 
 fn start(scratch: &Scratch, sessions: &[&str]) {
     for session in sessions {
-        scratch.tmux(&["new-session", "-d", "-s", session, &format!("claude {}", scratch.path(session).display())]);
+        scratch.tmux(&[
+            "new-session",
+            "-d",
+            "-s",
+            session,
+            &format!("exec claude {}", scratch.path(session).display()),
+        ]);
     }
     let are_idle = || column(&json(scratch, &["workers"])["workers"], "state") == vec!["idle"; sessions.len()];
     eventually("the agents are idle", || are_idle().then_some(()));
 }
 
-fn with_agents(sessions: &[&str]) -> Scratch {
+pub fn with_agents(sessions: &[&str]) -> Scratch {
     let scratch = scratch();
     scratch.stand_in("claude", AGENT);
     start(&scratch, sessions);
     scratch
 }
 
-fn received(scratch: &Scratch, session: &str) -> String {
+pub fn received(scratch: &Scratch, session: &str) -> String {
     fs::read_to_string(scratch.path(session)).unwrap()
 }
 
@@ -99,12 +105,86 @@ fn an_agent_that_crashes_on_enter_has_not_taken_the_message() {
     assert!(!said.status.success() && said.stderr.starts_with(b"error: Keys were sent, "));
 }
 
+async fn look(scratch: &Scratch) -> Engine {
+    let environment = Environment::new(scratch.variables().into_iter().collect(), scratch.path("code")).unwrap();
+    Engine::look(Options { environment, folders: Vec::new(), is_demo: false }, &[Topic::Workers]).await.unwrap()
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn keys_arrive_but_never_at_a_prompt_that_was_not_seen() {
+    let scratch = with_agents(&["alpha"]);
+    let engine = look(&scratch).await;
+    let press = async |key| {
+        let workers = vec![engine.snapshot().workers[0].id.clone()];
+        engine.act(Who::Owner, Action::Steer { workers, order: Order::Press { key, prompt: None } }).await.lines()
+    };
+    for key in [Key::Up, Key::Tab, Key::CtrlC] {
+        assert_eq!(press(key).await, [format!("Pressed {key} in alpha")]);
+    }
+    eventually("they have arrived", || (received(&scratch, "alpha") == "\x1b[A\t\x03").then_some(()));
+
+    let terminal = scratch.tmux(&["display", "-p", "#{pane_tty}"]);
+    eventually("it shows a prompt", || {
+        fs::write(terminal.trim(), "\x1b[H\x1b[J────────\r\n Do you want to proceed?\r\n ❯ 1. Yes\r\n   2. No")
+            .unwrap();
+        (json(&scratch, &["workers"])["workers"][0]["state"] == "waiting").then_some(())
+    });
+    assert_eq!(press(Key::Enter).await, ["alpha has come to a prompt that you have not seen, so the key was not sent"]);
+    assert_eq!(received(&scratch, "alpha"), "\x1b[A\t\x03");
+}
+
+#[test]
+fn a_pause_is_kept_and_takes_a_worker_out_of_the_suggestions() {
+    let scratch = scratch();
+    scratch.write_beads("code", &[forge_testkit::bead("a", "open", &[])]);
+    scratch.stand_in("claude", &format!("cd code; {AGENT}"));
+    start(&scratch, &["alpha"]);
+    let standing = || {
+        (
+            json(&scratch, &["workers"])["workers"][0]["state"].clone(),
+            json(&scratch, &["suggest"])["suggestions"][0]["worker"].clone(),
+        )
+    };
+    assert_eq!(forge(&scratch, &["worker", "pause", "alpha"]), "Paused alpha");
+    assert_eq!(standing(), ("paused".into(), ().into()));
+    assert_eq!(forge(&scratch, &["worker", "resume", "all"]), "Resumed alpha");
+    assert_eq!((standing(), received(&scratch, "alpha")), (("idle".into(), "alpha".into()), String::new()));
+    check_failure(&scratch, &["worker", "resume", "alpha"], 1, "error: alpha is neither paused nor at a usage limit");
+}
+
+#[test]
+fn a_status_file_is_paused_as_its_protocol_does_and_keeps_its_other_fields() {
+    let scratch = scratch();
+    let file =
+        scratch.write("home/.forge/status/x.json", r#"{"worker_id":"loop","status":"active","metadata":{"type":"a"}}"#);
+    let read = || serde_json::from_slice::<serde_json::Value>(&fs::read(&file).unwrap()).unwrap();
+    forge(&scratch, &["worker", "pause", "loop"]);
+    assert!(read()["status"] == "paused" && read()["paused_at"].is_string());
+    forge(&scratch, &["worker", "resume", "loop"]);
+    let resumed = serde_json::json!({"worker_id": "loop", "status": "idle", "paused_at": null, "pause_reason": null, "metadata": {"type": "a"}});
+    assert_eq!(read(), resumed);
+}
+
+#[test]
+fn resuming_all_tells_only_the_workers_at_a_limit() {
+    let scratch = with_agents(&["free"]);
+    scratch.stand_in("claude", &AGENT.replace("[J─", r"[J  ⎿  You\047ve hit your limit · resets 3pm (UTC)\r\n─"));
+    for name in ["one", "two"] {
+        scratch.tmux(&["new-session", "-d", "-s", name, &format!("claude {}", scratch.path(name).display())]);
+    }
+    let item = eventually("both are limited", || {
+        Some(json(&scratch, &["attention"])["items"][0].clone()).filter(|item| item["worker_ids"][1].is_string())
+    });
+    assert!(item["ends_at"].as_str().unwrap().ends_with("T15:00:00Z"));
+    forge(&scratch, &["worker", "resume", "--all"]);
+    let told = "\x1b[200~Continue where you left off.\x1b[201~\r";
+    assert_eq!(["one", "two", "free"].map(|name| received(&scratch, name)), [told, told, ""]);
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn a_plan_does_not_reach_the_same_pane_number_of_a_restarted_server() {
     let scratch = with_agents(&["alpha"]);
-    let environment = Environment::new(scratch.variables().into_iter().collect(), scratch.path("code")).unwrap();
-    let engine =
-        Engine::look(Options { environment, folders: Vec::new(), is_demo: false }, &[Topic::Workers]).await.unwrap();
+    let engine = look(&scratch).await;
     let mut plans = Vec::new();
     for order in [Order::Message { text: "Hello".into() }, Order::Kill] {
         let action = Action::Steer { workers: vec![engine.snapshot().workers[0].id.clone()], order };
