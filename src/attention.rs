@@ -25,13 +25,14 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let engine = Engine::look(arguments.folders.options()?, &[Topic::Tasks, Topic::Workers]).await?;
+    let engine = Engine::look(arguments.folders.options()?, &[Topic::Tasks, Topic::Workers, Topic::Activity]).await?;
     if let Some(item) = arguments.snooze {
         let report = engine.act(Who::Owner, Action::Snooze { item: item.into(), minutes: arguments.minutes }).await;
         engine.close().await;
         return Ok(output::say(&output::accept(report)?.done)?);
     }
     let listing = engine.attention_listing(None).await;
+    engine.close().await;
     Ok(arguments.format.print(&listing, &listing.warnings, paragraphs)?)
 }
 

@@ -18,7 +18,7 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let engine = Engine::look(arguments.folders.options()?, &[Topic::Workers, Topic::Tasks, Topic::Costs]).await?;
+    let engine = Engine::look(arguments.folders.options()?, &Topic::ALL).await?;
     let listing = engine.worker_listing(None).await;
     engine.close().await;
     Ok(arguments.format.print(&listing, &listing.warnings, table)?)

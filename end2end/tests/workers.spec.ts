@@ -146,6 +146,25 @@ test("workers are started, paused, resumed, relinked and prompted from the page"
   await expect(toast(page)).toContainText(/Assigned shop-.*Sent a message to forge-sonnet-2/s);
 });
 
+test("an agent that ends in the middle of a turn is news, with its last screen", async ({ page, machine }) => {
+  machine.standIn("claude", "printf 'Last words\\n────────\\n❯\\n────────\\n  esc to interrupt\\n'; read -r _");
+  machine.tmux("new-session", "-d", "-s", "alpha", "claude");
+  await open(page, await machine.start(), "/workers");
+  await expect(row(page, "alpha").locator(".state")).toHaveText("working");
+  await page.getByRole("link", { name: "alpha" }).click();
+  await press(panel(page), "Pause");
+  await expect(toast(page)).toContainText("is offered no work, but was not interrupted");
+  machine.tmux("send-keys", "Enter");
+
+  await page.getByRole("link", { name: "Overview" }).click();
+  await row(page.locator("#inbox"), "alpha ended in the middle of a turn").getByRole("link").click();
+  await panel(page).locator("summary").click();
+  await expect(panel(page).locator(".timeline")).toContainText("Last words");
+  await page.goBack();
+  await press(page.locator("#inbox"), "Dismiss");
+  await expect(page.locator("#inbox")).toBeHidden();
+});
+
 test("an item is snoozed and brought back", async ({ page, machine }) => {
   machine.write("home/.forge/status/a.json", JSON.stringify({ worker_id: "alpha", status: "failed" }));
   await open(page, await machine.start());

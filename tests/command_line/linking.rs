@@ -74,6 +74,11 @@ fn spend_lands_on_the_bead_that_was_claimed_then_and_moves_with_a_correction() {
     assert_eq!(forge(&scratch, &["worker", "link", "s1", "--bead", "t-c"]), "Linked s1 to t-c");
     assert_eq!(costs(&scratch, "bead"), "t-c=4.0 t-a=2.0 unattributed=1.0");
 
+    forge(&scratch, &["worker", "link", "s1", "--no-bead"]);
+    assert_eq!(costs(&scratch, "bead"), "unattributed=5.0 t-a=2.0");
+    forge(&scratch, &["worker", "link", "s1", "--bead", "t-c"]);
+    json(&scratch, &["workers"]);
+
     forge(&scratch, &["worker", "kill", "s1", "--yes"]);
     assert_eq!(
         (costs(&scratch, "bead"), costs(&scratch, "worker")),
@@ -87,6 +92,21 @@ fn spend_lands_on_the_bead_that_was_claimed_then_and_moves_with_a_correction() {
 }
 
 #[test]
+fn a_claim_that_changed_hands_is_over_and_every_other_is_abandoned_when_its_worker_goes() {
+    let scratch = with_claude(&["s1"]);
+    let board = |holder: &str| {
+        let mut beads = ["t-a", "t-b", "t-c"].map(|id| bead(id, "in_progress", &[]));
+        beads[2]["assignee"] = holder.into();
+        scratch.write_beads("code", &beads);
+        json(&scratch, &["workers"])["workers"][0]["bead"].clone()
+    };
+    ran(&scratch, "s1", "bd update t-a t-b t-c --claim");
+    assert_eq!([board("dev"), board("another"), board("dev")], [json!("t-c"), Value::Null, Value::Null]);
+    forge(&scratch, &["worker", "kill", "s1", "--yes"]);
+    assert_eq!(column(&json(&scratch, &["attention"])["items"], "bead"), ["t-a", "t-b"]);
+}
+
+#[test]
 fn two_agents_in_one_folder_and_a_subagent_each_have_their_own_calls() {
     let scratch = with_claude(&["s1", "s2"]);
     scratch.write_beads("code", &["t-a", "t-b", "t-c"].map(|id| bead(id, "in_progress", &[])));
@@ -96,6 +116,7 @@ fn two_agents_in_one_folder_and_a_subagent_each_have_their_own_calls() {
     for log in ["s2/subagents/agent-1", "s1", "s2"] {
         ran(&scratch, log, &format!("make {log}"));
     }
+    assert_eq!(column(&json(&scratch, &["workers"])["workers"], "bead"), ["t-a", "t-b"]);
     let entries = json(&scratch, &["logs", "--search", "make"])["entries"].clone();
     assert_eq!(column(&entries, "text"), ["make s2", "make s1", "make s2/subagents/agent-1"]);
     assert_eq!([column(&entries, "worker"), column(&entries, "bead")], [["s2", "s1", "s2"], ["t-b", "t-a", "t-c"]]);

@@ -75,6 +75,13 @@ fn a_worker_started_on_a_task_is_assigned_and_told_it_and_a_failed_start_release
     assert!(received(&scratch, "home/alpha").contains(&format!("\nWork on {id}: Round; $(id)\n\n-Once;\n\nFirst run")));
     assert_eq!(json(&scratch, &["task", "show", &id])["assignee"], "alpha");
     assert_eq!(json(&scratch, &["workers"])["workers"][0]["bead_source"], "launch");
+    for status in ["in_progress", "review"] {
+        forge(&scratch, &["task", "update", &id, "--status", status]);
+    }
+    assert!(json(&scratch, &["workers"])["workers"][0]["bead"].is_null());
+
+    scratch.tmux(&["send-keys", "C-c"]);
+    eventually("it is dead", || (json(&scratch, &["attention"])["items"][0]["kind"] == "dead").then_some(()));
 }
 
 #[test]
@@ -123,6 +130,7 @@ fn a_launcher_that_fails_hangs_or_lies_is_reported_with_its_own_words() {
         ("echo No key >&2; exit 1", "mine failed (exit status: 1): No key"),
         ("echo Pulling >&2; sleep 600", "mine had not finished after 3 s, and was stopped: Pulling"),
         (r#"echo '{"pid": 1, "session": "a-1"}'"#, "mine says that it started a-1, but tmux has no such session"),
+        ("echo a-10", "mine says that it started a-10, but that session was there before"),
         ("true", "mine printed nothing; it must print JSON with a pid and a session"),
     ] {
         scratch.stand_in("mine", script);

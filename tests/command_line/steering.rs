@@ -97,6 +97,24 @@ fn the_shell_under_a_suspended_agent_gets_nothing() {
 }
 
 #[test]
+fn an_agent_that_only_shows_an_old_input_box_gets_nothing_and_one_that_ignores_a_hang_up_is_killed() {
+    let scratch = scratch();
+    scratch.stand_in(
+        "claude",
+        r#"trap '' HUP; printf '────────\n❯\n────────\n'; while :; do echo >> "$1"; sleep 0.1; done"#,
+    );
+    start(&scratch, &["alpha"]);
+    let refusal = "error: alpha's agent is not reading its keyboard, so nothing was sent";
+    check_failure(&scratch, &["worker", "send", "alpha", "ls\nls"], 1, refusal);
+    forge(&scratch, &["worker", "kill", "alpha", "--yes"]);
+    eventually("it writes no more", || {
+        let before = received(&scratch, "alpha");
+        std::thread::sleep(std::time::Duration::from_millis(400));
+        (received(&scratch, "alpha") == before).then_some(())
+    });
+}
+
+#[test]
 fn an_agent_that_crashes_on_enter_has_not_taken_the_message() {
     let scratch = scratch();
     scratch.stand_in("claude", &AGENT.replace("|| typed=", "|| exit 1"));

@@ -67,6 +67,7 @@ fn remedies(item: &Item, can_write: bool) -> Vec<AnyView> {
         (Need::AbandonedClaim, _) if let Some(task) = item.task().filter(|_| can_write) => {
             vec![action_button(format!("Release {}", task.id), Action::change(task, TaskChange::Release))]
         }
+        _ if item.is_dismissable => vec![action_button("Dismiss".into(), Action::Dismiss(item.worker_ids.clone()))],
         (Need::Limited, _) => vec![order(format!("Resume {name}"), Order::Resume)],
         _ if item.pane.is_none() => Vec::new(),
         (Need::Waiting, Some((id, asked))) => prompt::options(id, asked),

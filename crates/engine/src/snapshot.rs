@@ -47,8 +47,8 @@ impl Snapshot {
 
     pub fn situation(&self, now: Timestamp) -> Situation<'_> {
         let Self { boards, workers, workers_freshness, warnings, .. } = self;
-        let Records { left_behind, snoozes, .. } = &*self.records;
-        Situation { boards, workers, workers_freshness, warnings, left_behind, snoozes, now }
+        let Records { holdings, lost, snoozes, .. } = &*self.records;
+        Situation { boards, workers, workers_freshness, warnings, holdings, lost, snoozes, now }
     }
 
     pub fn worker(&self, id: &WorkerId) -> Option<&Worker> {

@@ -11,7 +11,7 @@ use forge_model::health::{Freshness, Warning};
 use forge_model::ids::{CauseId, WorkerId};
 use forge_model::live::{Revisions, Topic};
 use forge_model::task::Board;
-use forge_model::worker::{self, Fleet, LeftBehind, Note, Surroundings};
+use forge_model::worker::{self, Fleet, Holding, Lost, Note, Surroundings};
 use forge_model::workspace::{self, Workspace};
 use forge_tasks::{Discovery, Location, Reading};
 use tokio::sync::mpsc;
@@ -51,7 +51,8 @@ pub struct Records {
     pub are_read: bool,
     pub notes: Arc<HashMap<WorkerId, Note>>,
     pub snoozes: HashMap<CauseId, Timestamp>,
-    pub left_behind: Vec<LeftBehind>,
+    pub holdings: Vec<Holding>,
+    pub lost: Vec<Lost>,
     /// Rises whenever the feed changes.
     pub feed_changes: u64,
     pub problem: Option<Warning>,
@@ -202,7 +203,7 @@ impl State {
             folders: &current.folders,
             spend: self.spend.freshness.has_data().then_some(&self.spend.today.by_conversation),
             notes: &current.records.notes,
-            left_behind: &current.records.left_behind,
+            holdings: &current.records.holdings,
             // While tmux cannot be seen its panes only seem silent, so their states stay as they were.
             now: if let Freshness::Stale { as_of } = current.fleet.freshness { as_of } else { now },
         };
@@ -241,8 +242,8 @@ fn differs<'a>(topic: Topic, before: &'a Snapshot, after: &'a Snapshot) -> bool 
         Topic::Workers => {
             let noted = |snapshot: &'a Snapshot| {
                 let agents = snapshot.fleet.panes.iter().filter_map(|pane| pane.agent());
-                let Records { notes, snoozes, left_behind, .. } = &*snapshot.records;
-                (notes, snoozes, left_behind, agents.map(|process| &process.candidates).collect::<Vec<_>>())
+                let Records { notes, snoozes, holdings, lost, .. } = &*snapshot.records;
+                (notes, snoozes, holdings, lost, agents.map(|process| &process.candidates).collect::<Vec<_>>())
             };
             before.workers != after.workers
                 || before.workers_freshness != after.workers_freshness

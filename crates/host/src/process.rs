@@ -190,6 +190,14 @@ impl Drop for Group {
     }
 }
 
+/// One that has already gone counts as killed.
+pub fn kill(pid: u32) -> io::Result<()> {
+    match pid.try_into().ok().and_then(Pid::from_raw).map(|pid| rustix::process::kill_process(pid, Signal::KILL)) {
+        Some(Err(cause)) if cause != rustix::io::Errno::SRCH => Err(cause.into()),
+        _ => Ok(()),
+    }
+}
+
 /// Whether a process with this id exists, whoever owns it.
 pub fn exists(pid: u32) -> bool {
     let pid = pid.try_into().ok().and_then(Pid::from_raw);

@@ -33,19 +33,37 @@ CREATE TABLE links (
     workspace_folder TEXT,
     source TEXT,
     certainty TEXT,
-    assignee TEXT,
     started_at INTEGER NOT NULL,
     ended_at INTEGER,
     -- When FORGE last saw it hold.
     seen_at INTEGER NOT NULL,
-    -- The worker went while it held the bead, and nobody has dealt with that yet.
-    left_behind INTEGER NOT NULL DEFAULT 0,
     UNIQUE (worker_id, conversation, started_at)
 ) STRICT;
 
 CREATE INDEX links_by_conversation ON links (conversation, started_at);
 CREATE INDEX open_links ON links (place) WHERE ended_at IS NULL;
-CREATE INDEX links_left_behind ON links (place) WHERE left_behind;
+
+-- The tasks that workers have taken. One whose worker has gone is an abandoned claim.
+CREATE TABLE holdings (
+    place TEXT NOT NULL,
+    worker_id TEXT NOT NULL,
+    worker TEXT NOT NULL,
+    bead TEXT NOT NULL,
+    workspace_folder TEXT NOT NULL,
+    source TEXT NOT NULL,
+    -- In nanoseconds, since it is compared with the time in a log.
+    since INTEGER,
+    assignee TEXT,
+    has_lapsed INTEGER NOT NULL
+) STRICT;
+
+-- Workers that went in the middle of a turn. One that FORGE stops is put here first, as dismissed.
+CREATE TABLE lost_workers (
+    worker_id TEXT PRIMARY KEY,
+    worker TEXT NOT NULL,
+    at INTEGER NOT NULL,
+    is_dismissed INTEGER NOT NULL
+) STRICT;
 
 -- What people have told FORGE about a worker.
 CREATE TABLE worker_notes (

@@ -4,6 +4,7 @@
 
 pub mod actions;
 mod feed;
+mod holdings;
 pub mod ledger;
 mod links;
 mod notes;

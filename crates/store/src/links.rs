@@ -2,11 +2,10 @@
 
 use forge_model::Timestamp;
 use forge_model::ids::{ConversationId, WorkerId};
-use forge_model::worker::{BeadSource, Certainty, LeftBehind, Link};
-use sqlx::sqlite::SqliteRow;
-use sqlx::{Row, SqliteConnection};
+use forge_model::worker::{BeadSource, Link};
+use sqlx::SqliteConnection;
 
-use crate::{Result, Store, instant, word};
+use crate::{Result, Store, instant};
 
 /// Links are recorded at least once a minute for as long as FORGE runs.
 const LONGEST_GAP_MILLISECONDS: i64 = 150_000;
@@ -26,6 +25,11 @@ impl Store {
             "SELECT id, worker_id, conversation, bead, started_at FROM links WHERE ended_at IS NULL AND place = ?",
         );
         let open = select.bind(place).fetch_all(&mut *transaction).await?;
+        let mut own = Vec::new();
+        for link in links {
+            own.extend(after_earlier_workers(&mut transaction, link, now).await?);
+        }
+        let links = &own;
         let holding = || links.iter().filter(|link| link.until.is_none());
         let continues = |link: &Link, (_, worker, its_conversation, bead, started_at): &OpenRow| {
             (link.worker_id.as_str(), conversation(link)) == (worker, its_conversation)
@@ -37,18 +41,13 @@ impl Store {
             let end = next.and_then(|next| next.since).filter(|since| since.as_millisecond() >= *started_at);
             // After a time with no FORGE running, a link is known to have held only until it was last seen.
             // A claim is in the conversation's own log, which would have shown its end.
-            // A guess from a branch, or among several workers, does not make a claim this worker's.
             sqlx::query(
-                "UPDATE links SET ended_at = max(started_at, iif(source != ?6 AND ?1 > seen_at + ?7, seen_at, ?1)),
-                    left_behind = ?2 AND workspace_folder IS NOT NULL AND source != ?3 AND certainty != ?4 WHERE id = ?5",
+                "UPDATE links SET ended_at = max(started_at, iif(source != ?2 AND ?1 > seen_at + ?3, seen_at, ?1)) WHERE id = ?4",
             )
             .bind(end.unwrap_or(now).as_millisecond())
-            .bind(next.is_none())
-            .bind(BeadSource::Branch.to_string())
-            .bind(Certainty::Ambiguous.to_string())
-            .bind(id)
             .bind(BeadSource::Claim.to_string())
             .bind(LONGEST_GAP_MILLISECONDS)
+            .bind(id)
             .execute(&mut *transaction)
             .await?;
         }
@@ -67,29 +66,21 @@ impl Store {
         );
         Ok(select.bind(worker.as_str()).fetch_one(self.pool().await?).await?.map(instant))
     }
+}
 
-    pub async fn left_behind(&self, place: &str) -> Result<Vec<LeftBehind>> {
-        let left = |row: SqliteRow| {
-            Ok(LeftBehind {
-                worker_id: row.try_get::<&str, _>("worker_id")?.into(),
-                worker: row.try_get("worker")?,
-                bead: row.try_get::<&str, _>("bead")?.into(),
-                source: word(&row, "source")?,
-                workspace_folder: row.try_get("workspace_folder")?,
-                assignee: row.try_get("assignee")?,
-                at: instant(row.try_get("ended_at")?),
-            })
-        };
-        let select = sqlx::query("SELECT * FROM links WHERE left_behind AND place = ? ORDER BY ended_at DESC");
-        Ok(select.bind(place).try_map(left).fetch_all(self.pool().await?).await?)
-    }
-
-    /// Notes that a claim which was left behind has since ended or changed hands.
-    pub async fn settle(&self, left: &LeftBehind) -> Result<()> {
-        let update = sqlx::query("UPDATE links SET left_behind = 0 WHERE left_behind AND worker_id = ? AND bead = ?");
-        update.bind(left.worker_id.as_str()).bind(left.bead.as_str()).execute(self.pool().await?).await?;
-        Ok(())
-    }
+/// A conversation that is resumed in another pane brings its old claims along, and those were the earlier worker's.
+async fn after_earlier_workers(
+    connection: &mut SqliteConnection,
+    link: &Link,
+    now: Timestamp,
+) -> sqlx::Result<Option<Link>> {
+    let select = sqlx::query_scalar::<_, Option<i64>>(
+        "SELECT max(coalesce(ended_at, ?)) FROM links WHERE conversation = ? AND conversation != '' AND worker_id != ?",
+    );
+    let select = select.bind(now.as_millisecond()).bind(conversation(link)).bind(link.worker_id.as_str());
+    let handed_over = select.fetch_one(connection).await?.map(instant);
+    let since = link.since.and(link.since.max(handed_over));
+    Ok((link.until.is_none() || link.until > handed_over).then(|| Link { since, ..link.clone() }))
 }
 
 /// A link that holds replaces the row with its start, which is how a correction works. History only ends its own row.
@@ -102,12 +93,11 @@ async fn put(
 ) -> sqlx::Result<()> {
     let bead = link.bead.as_ref();
     sqlx::query(
-        "INSERT INTO links (place, worker_id, worker, conversation, bead, workspace_folder, source, certainty, assignee,
-            started_at, ended_at, seen_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+        "INSERT INTO links (place, worker_id, worker, conversation, bead, workspace_folder, source, certainty,
+            started_at, ended_at, seen_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
          ON CONFLICT DO UPDATE SET worker = excluded.worker, bead = excluded.bead, source = excluded.source,
-            certainty = excluded.certainty, ended_at = excluded.ended_at, seen_at = excluded.seen_at, left_behind = 0,
-            workspace_folder = coalesce(excluded.workspace_folder, iif(bead = excluded.bead, workspace_folder, NULL)),
-            assignee = iif(excluded.workspace_folder IS NULL, assignee, excluded.assignee)
+            certainty = excluded.certainty, ended_at = excluded.ended_at, seen_at = excluded.seen_at,
+            workspace_folder = coalesce(excluded.workspace_folder, iif(bead = excluded.bead, workspace_folder, NULL))
          WHERE excluded.ended_at IS NULL OR source = excluded.source",
     )
     .bind(place)
@@ -118,7 +108,6 @@ async fn put(
     .bind(bead.and_then(|bead| bead.workspace_folder.as_ref()))
     .bind(bead.map(|bead| bead.source.to_string()))
     .bind(bead.map(|bead| bead.certainty.to_string()))
-    .bind(bead.and_then(|bead| bead.assignee.as_ref()))
     .bind(started_at)
     .bind(link.until.map(Timestamp::as_millisecond))
     .bind(now.as_millisecond())
@@ -129,14 +118,13 @@ async fn put(
 
 #[cfg(test)]
 mod tests {
-    use forge_model::worker::LinkedBead;
+    use forge_model::worker::{Certainty, LinkedBead};
 
     use super::*;
 
     fn link(bead: &str, source: BeadSource, since: Option<i64>, until: Option<i64>) -> Link {
         let workspace_folder = Some("/w".into());
-        let bead =
-            LinkedBead { id: bead.into(), workspace_folder, source, certainty: Certainty::Exact, assignee: None };
+        let bead = LinkedBead { id: bead.into(), workspace_folder, source, certainty: Certainty::Exact };
         let (worker_id, worker, conversation) = ("w".into(), "w".into(), Some("talk".into()));
         Link { worker_id, worker, conversation, bead: Some(bead), since: since.map(instant), until: until.map(instant) }
     }
@@ -158,18 +146,22 @@ mod tests {
         }
         store.record_links("another socket", &[], instant(55)).await.unwrap();
         store.record_links("", &[], instant(60)).await.unwrap();
-        let select = sqlx::query_as::<_, (String, i64, i64)>("SELECT bead, started_at, ended_at FROM links ORDER BY 2");
-        let spans = select.fetch_all(store.pool().await.unwrap()).await.unwrap();
-        let expected = [("past", 2, 4), ("a", 10, 25), ("right", 25, 45), ("last", 45, 60)];
-        assert_eq!(spans, expected.map(|(bead, start, end)| (bead.to_owned(), start, end)));
-
-        let [left] = &store.left_behind("").await.unwrap()[..] else { panic!() };
-        assert_eq!(left.bead.as_str(), "last");
-        store.settle(left).await.unwrap();
-        assert_eq!(store.left_behind("").await.unwrap(), []);
-
+        let resumed = |link| Link { worker_id: "again".into(), ..link };
+        let history = [link("past", Claim, Some(2), Some(4)), link("last", Claim, Some(45), None)].map(resumed);
+        store.record_links("", &history, instant(65)).await.unwrap();
         store.record_links("", &[link("before a gap", Tag, None, None)], instant(70)).await.unwrap();
         store.record_links("", &[], instant(9_000_000)).await.unwrap();
-        assert_eq!(store.left_behind("").await.unwrap()[0].at, instant(70));
+
+        let select = sqlx::query_as::<_, (String, i64, i64)>("SELECT bead, started_at, ended_at FROM links ORDER BY 2");
+        let spans = select.fetch_all(store.pool().await.unwrap()).await.unwrap();
+        let expected = [
+            ("past", 2, 4),
+            ("a", 10, 25),
+            ("right", 25, 45),
+            ("last", 45, 60),
+            ("last", 60, 70),
+            ("before a gap", 70, 70),
+        ];
+        assert_eq!(spans, expected.map(|(bead, start, end)| (bead.to_owned(), start, end)));
     }
 }

@@ -53,6 +53,12 @@ impl Store {
             (self.pool().await?.begin().await?, conversation.map(ConversationId::as_str));
         let take = sqlx::query("UPDATE worker_notes SET conversation = NULL WHERE conversation = ?");
         take.bind(conversation).execute(&mut *transaction).await?;
+        // A live worker that was thought to be in it never was.
+        let unlink = sqlx::query(
+            "DELETE FROM links WHERE conversation = ? AND worker_id != ?
+                AND worker_id IN (SELECT worker_id FROM links WHERE ended_at IS NULL)",
+        );
+        unlink.bind(conversation).bind(worker.as_str()).execute(&mut *transaction).await?;
         let give = sqlx::query(
             "INSERT INTO worker_notes (worker_id, conversation) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET conversation = ?2",
         );

@@ -33,9 +33,21 @@ const SWITCHES: [&str; 16] = [
     "--drop",
 ];
 
-/// `command` has run without failing, and printed `output`.
-pub fn steps(command: &str, output: &str) -> Vec<Step> {
-    simple_commands(command).iter().filter_map(|one| Some(of_one(&shlex::split(one)?, output))).flatten().collect()
+/// The steps that worked. The tracker's own words say so where they are in `output`, since a pipe can hide its
+/// failure and a later command can fail after it. Otherwise it goes by whether the whole command `failed`.
+pub fn steps(command: &str, output: &str, failed: bool) -> Vec<Step> {
+    let has_worked = |step: &Step| {
+        let (Step::Took(id) | Step::GaveUp(id)) = step;
+        let about_it = output.lines().filter(|line| line.contains(id.as_str()));
+        let says = |words: &[&str]| {
+            about_it.clone().any(|line| words.iter().any(|word| line.trim_start_matches(['✓', ' ']).starts_with(word)))
+        };
+        let is_refused =
+            says(&["Error", "error"]) || (matches!(step, Step::Took(_)) && output.contains("already claimed"));
+        !is_refused && (!failed || says(&["Updated", "Claimed", "Closed"]))
+    };
+    let commands = simple_commands(command);
+    commands.iter().filter_map(|one| Some(of_one(&shlex::split(one)?, output))).flatten().filter(has_worked).collect()
 }
 
 fn of_one(words: &[String], output: &str) -> Vec<Step> {
@@ -138,7 +150,11 @@ mod tests {
             Step::Took(id) => format!("+{id}"),
             Step::GaveUp(id) => format!("-{id}"),
         };
-        assert_eq!(steps(command, output).into_iter().map(word).collect::<Vec<_>>().join(" "), expected, "{command}");
+        assert_eq!(
+            steps(command, output, output.starts_with("Exit")).into_iter().map(word).collect::<Vec<_>>().join(" "),
+            expected,
+            "{command}"
+        );
     }
 
     #[test]
@@ -157,6 +173,9 @@ mod tests {
         check("bd ready --claim --json", "[\n  {\n    \"id\": \"a-2\",", "+a-2");
         check("bd close a-1 a-2 -r Done; bd update a-3 --claim", "", "-a-1 -a-2 +a-3");
         check("bd update a-1 --status open", "", "-a-1");
+        check("bd update a-1 --claim && make", "Exit code 2\n✓ Updated issue: a-1 — Title\nmake: ***", "+a-1");
+        check("bd update a-1 --claim && make", "Exit code 1", "");
+        check("bd update a-1 --claim 2>&1 | head", "Error claiming a-1: issue already claimed by dev", "");
     }
 
     #[test]

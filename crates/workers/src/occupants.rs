@@ -51,7 +51,7 @@ impl Occupants {
 
     fn describe(&self, pane: ListedPane) -> Pane {
         let (occupant, pids) = match pane.dead {
-            true => (Occupant::Exited { status: pane.exit_status, agent: None }, Vec::new()),
+            true => (Occupant::Exited { status: pane.exit_status, agent: pane.launch_agent }, Vec::new()),
             false => (self.occupant(pane.pid, pane.launch_bead), self.processes.family(pane.pid)),
         };
         let ListedPane { id, session, folder, title, last_output, bead_tag, .. } = pane;

@@ -31,13 +31,22 @@ pub fn is_out_of_reach(pid: u32) -> bool {
     if let [state, _, group, _, _, foreground, ..] = fields[..] {
         return state == "T" || group != foreground;
     }
-    let (Ok(mut system), pid) = (System::new(), Pid::from_u32(pid)) else { return false };
+    status(pid) == Some(ProcessStatus::Stop)
+}
+
+/// A zombie is not.
+pub fn is_running(pid: u32) -> bool {
+    status(pid).is_some_and(|status| status != ProcessStatus::Zombie)
+}
+
+fn status(pid: u32) -> Option<ProcessStatus> {
+    let (mut system, pid) = (System::new().ok()?, Pid::from_u32(pid));
     system.refresh_processes_specifics(
         ProcessesToUpdate::Some(&[pid]),
         true,
         ProcessRefreshKind::nothing().without_tasks(),
     );
-    system.process(pid).is_some_and(|process| process.status() == ProcessStatus::Stop)
+    Some(system.process(pid)?.status())
 }
 
 fn arguments_of(process: &sysinfo::Process) -> Vec<String> {

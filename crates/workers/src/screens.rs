@@ -74,7 +74,7 @@ impl Screens {
             let Some(known) = self.known.get(&pane.id) else { continue };
             pane.text = Some(known.text.clone());
             match &mut pane.occupant {
-                Occupant::Exited { agent, .. } => *agent = known.agent,
+                Occupant::Exited { agent, .. } => *agent = known.agent.or(*agent),
                 _ => pane.screen = known.seen.clone(),
             }
         }

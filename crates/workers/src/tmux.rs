@@ -9,15 +9,17 @@ use forge_host::files::{self, MIB};
 use forge_host::process::{self, Limits, RunError, Variables};
 use forge_model::Timestamp;
 use forge_model::ids::TaskId;
-use forge_model::worker::PaneId;
+use forge_model::worker::{Agent, PaneId};
 
 const LIMITS: Limits = Limits { deadline: Duration::from_secs(5), output_bytes: 16 * MIB };
 const NUMBERS: [&str; 7] =
     ["pid", "start_time", "pane_id", "pane_pid", "pane_dead", "pane_dead_status", "window_activity"];
-const TEXTS: [&str; 6] =
-    ["session_name", "pane_current_command", "pane_current_path", "pane_title", "@bead", LAUNCH_BEAD];
+const TEXTS: [&str; 7] =
+    ["session_name", "pane_current_command", "pane_current_path", "pane_title", "@bead", LAUNCH_BEAD, LAUNCH_AGENT];
 /// The pane option that stands for `--bead-ref`, which the agents themselves do not take.
 pub(crate) const LAUNCH_BEAD: &str = "@forge_launch_bead";
+/// The pane option that says what ran in a pane that has died.
+pub(crate) const LAUNCH_AGENT: &str = "@forge_agent";
 const SCROLLBACK_LINES: &str = "-1000";
 /// How tmux says that there is no server, or that it has no sessions.
 const NO_PANES: [&str; 5] =
@@ -53,6 +55,7 @@ pub(crate) struct ListedPane {
     pub title: String,
     pub bead_tag: Option<TaskId>,
     pub launch_bead: Option<TaskId>,
+    pub launch_agent: Option<Agent>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -87,10 +90,9 @@ impl Tmux {
         self.socket.as_deref()
     }
 
-    /// By a listing, since tmux takes a name as a prefix, a pattern or an id. It stores `.` and `:` as `_`.
-    pub async fn has_session(&self, name: &str) -> Result<bool, TmuxError> {
-        let listing = self.list(["list-sessions", "-F", "#{session_name}"]).await?;
-        Ok(listing.lines().any(|session| session == name.replace(['.', ':'], "_")))
+    /// By a listing, since tmux takes a name as a prefix, a pattern or an id.
+    pub(crate) async fn sessions(&self) -> Result<Vec<String>, TmuxError> {
+        Ok(self.list(["list-sessions", "-F", "#{session_name}"]).await?.lines().map(Into::into).collect())
     }
 
     async fn list<const N: usize>(&self, arguments: [&str; N]) -> Result<String, TmuxError> {
@@ -134,8 +136,22 @@ fn parse(listing: &str) -> Option<Vec<ListedPane>> {
 
 fn parse_pane(line: &str) -> Option<ListedPane> {
     let fields: [&str; NUMBERS.len() + TEXTS.len()] = line.split('\t').collect::<Vec<_>>().try_into().ok()?;
-    let [server_pid, started, pane, pid, dead, status, activity, session, command, folder, title, tag, launch_bead] =
-        fields;
+    let [
+        server_pid,
+        started,
+        pane,
+        pid,
+        dead,
+        status,
+        activity,
+        session,
+        command,
+        folder,
+        title,
+        tag,
+        launch_bead,
+        agent,
+    ] = fields;
     let bead = |option: &str| Some(option.trim()).filter(|bead| !bead.is_empty()).map(Into::into);
     let id = PaneId {
         server_pid: server_pid.parse().ok()?,
@@ -154,5 +170,11 @@ fn parse_pane(line: &str) -> Option<ListedPane> {
         title: title.into(),
         bead_tag: bead(tag),
         launch_bead: bead(launch_bead),
+        launch_agent: agent.parse().ok(),
     })
+}
+
+/// tmux ends a command at an argument that ends in a semicolon.
+pub(crate) fn literal(word: &str) -> String {
+    word.strip_suffix(';').map_or_else(|| word.into(), |start| format!("{start}\\;"))
 }

@@ -78,18 +78,20 @@ impl Trail {
         let place = self.open.iter().rposition(|open| open.call.id == id);
         let Some(Open { call, command, .. }) = place.and_then(|place| self.open.remove(place)) else { return };
         self.is_between_batches = true;
-        // A claim that was refused, by a person or by the tracker, is no claim.
-        for step in command.filter(|_| !failed).iter().flat_map(|command| claims::steps(command, output)) {
+        for step in command.iter().flat_map(|command| claims::steps(command, output, failed)) {
             let held = self.claims.last_mut().filter(|claim| claim.until.is_none());
             match (step, held) {
                 (Step::Took(bead), Some(held)) if held.bead == bead => {}
                 (Step::Took(bead), held) => {
                     held.into_iter().for_each(|held| held.until = Some(call.started_at));
                     self.claims.drain(..self.claims.len().saturating_sub(MOST_CLAIMS));
-                    self.claims.push(Claim { bead, at: call.started_at, until: None });
+                    self.claims.push(Claim { bead, at: call.started_at, until: None, was_given_up: false });
                 }
-                (Step::GaveUp(bead), Some(held)) if is_same(bead.as_str(), held.bead.as_str()) => held.until = Some(at),
-                (Step::GaveUp(_), _) => {}
+                (Step::GaveUp(bead), _) => {
+                    for claim in self.claims.iter_mut().filter(|claim| is_same(bead.as_str(), claim.bead.as_str())) {
+                        (claim.until, claim.was_given_up) = (claim.until.or(Some(at)), true);
+                    }
+                }
             }
         }
         self.tell(ToolCall { ended_at: Some(at.max(call.started_at)), failed, ..call });

@@ -86,7 +86,7 @@ impl<'a> Execution<'a> {
                 Ok(())
             }
             Work::Steer { recipients, order, left_out } => {
-                self.report.cautions.extend(left_out);
+                self.report.refused.extend(left_out.into_iter().map(Refusal::new));
                 self.steer(&recipients, &order).await
             }
             Work::Dispatch { assign, tell } => {

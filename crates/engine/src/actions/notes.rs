@@ -2,7 +2,7 @@
 
 use forge_model::action::{Plan, Refusal, Relink, Step};
 use forge_model::attention::attention;
-use forge_model::format::span;
+use forge_model::format::{counted, span};
 use forge_model::ids::{CauseId, ConversationId, WorkerId};
 use forge_model::worker::{self, Correction};
 use forge_model::{Timestamp, refuse};
@@ -18,6 +18,7 @@ pub(super) enum Noting {
     Bead(WorkerId, Correction),
     Conversation(WorkerId, ConversationId),
     Automatic(WorkerId),
+    Dismiss(Vec<WorkerId>),
     Snooze(CauseId, Timestamp),
 }
 
@@ -67,6 +68,15 @@ impl Planner<'_> {
         Ok(self.noting(to_do, done, Noting::Snooze(id, until)))
     }
 
+    pub(super) fn dismiss(&self, mut ids: Vec<WorkerId>) -> Result<(Plan, Work), Refusal> {
+        ids.retain(|id| self.snapshot.records.lost.iter().any(|lost| lost.worker_id == *id));
+        if ids.is_empty() {
+            refuse!("That no longer needs you");
+        }
+        let what = format!("the loss of {}", counted(ids.len(), "worker"));
+        Ok(self.noting(format!("Dismiss {what}"), format!("Dismissed {what}"), Noting::Dismiss(ids)))
+    }
+
     fn noting(&self, title: String, done: String, noting: Noting) -> (Plan, Work) {
         (self.titled(title, vec![Step::Write("Keep this in forge.db".into())]), Work::Note { noting, done })
     }
@@ -87,6 +97,10 @@ impl Execution<'_> {
                     store.set_correction(worker, None).await?;
                     store.set_conversation(worker, None).await
                 }
+                Noting::Dismiss(workers) => {
+                    let dismissals = workers.iter().map(|worker| store.dismiss_lost(worker, Timestamp::now()));
+                    futures::future::try_join_all(dismissals.collect::<Vec<_>>()).await.map(drop)
+                }
                 Noting::Snooze(cause, until) => store.snooze(cause, *until).await,
             }
         };
@@ -97,7 +111,7 @@ impl Execution<'_> {
                 self.moves_workers = true;
                 self.settle(Ok(done), Some(&worker), None);
             }
-            Noting::Snooze(..) => self.settle(Ok(done), None, None),
+            Noting::Dismiss(_) | Noting::Snooze(..) => self.settle(Ok(done), None, None),
         }
         Ok(())
     }

@@ -46,6 +46,7 @@ impl<'a> Planner<'a> {
             Action::Dispatch { task, worker } => self.dispatch(task, worker),
             Action::Spawn(spawn) => self.spawn(spawn),
             Action::Relink { worker, to } => self.relink(worker, to),
+            Action::Dismiss(workers) => self.dismiss(workers),
             Action::Snooze { item, minutes } => self.snooze(item, minutes),
             Action::InitCards { folder, prefix } => self.init(folder.into(), prefix),
             Action::ImportBeads { folder, file } => self.import(folder.into(), file.into()),

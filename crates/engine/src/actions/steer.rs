@@ -28,8 +28,6 @@ pub(super) struct Recipient {
     pane: Option<Addressee>,
     status_file: Option<PathBuf>,
     is_limited: bool,
-    /// By FORGE, or in its status file.
-    is_paused: bool,
 }
 
 impl Planner<'_> {
@@ -60,8 +58,7 @@ impl Planner<'_> {
             [only] => only.name.clone(),
             several => counted(several.len(), "worker"),
         };
-        let left_out: Vec<String> = left_out.iter().map(|reason| format!("Left out: {reason}")).collect();
-        plan.cautions.extend(left_out.iter().cloned());
+        plan.cautions.extend(left_out.iter().map(|reason| format!("Left out: {reason}")));
         (plan.title, plan.is_destructive) = (order.wording(&subject).to_do, order == Order::Kill);
         Ok((plan, Work::Steer { recipients, order, left_out }))
     }
@@ -95,11 +92,12 @@ impl Planner<'_> {
             pane: pane.map(|pane| Addressee::new(name.clone(), pane)),
             status_file: worker::status_file_of(&self.snapshot.fleet, &worker.id).map(|file| file.path.clone()),
             is_limited: pane.and_then(|pane| pane.screen.as_ref()).is_some_and(|seen| seen.screen.limit.is_some()),
-            is_paused: worker.paused_at.is_some() || worker.state == WorkerState::Paused,
         };
         match order {
             Order::Pause | Order::Resume if worker.state == WorkerState::Dead => refuse!("{name} is dead"),
-            Order::Resume if !recipient.is_paused && !recipient.is_limited => {
+            Order::Resume
+                if worker.paused_at.is_none() && worker.state != WorkerState::Paused && !recipient.is_limited =>
+            {
                 refuse!("{name} is neither paused nor at a usage limit")
             }
             Order::Pause | Order::Resume => {}
@@ -129,7 +127,7 @@ fn step(order: &Order, to: &Recipient) -> Step {
         Order::Resume => {
             format!("End the pause of {place}{}, and if that interrupted it, tell it: {CARRY_ON}", file("idle"))
         }
-        Order::Kill => format!("Kill the pane of {place}, and all that runs in it"),
+        Order::Kill => format!("Kill the pane of {place}, and its agent"),
     })
 }
 
@@ -169,14 +167,17 @@ impl Engine {
         let steering = to.pane.as_ref().map(|to| Steering { tmux: &tmux, signs: &config.screen_signs, to });
         let done = match (order, &steering) {
             (Order::Pause, _) => return self.pause(to, steering.as_ref()).await,
-            (Order::Resume, _) => return self.resume(to, steering.as_ref()).await,
+            (Order::Resume, _) => self.resume(to, steering.as_ref()).await,
             (_, None) => refuse!("{} has no tmux pane", to.name),
             (Order::Answer { prompt, option }, Some(pane)) => pane.answer(prompt, *option).await,
             (Order::Reply { prompt, text }, Some(pane)) => pane.reply(prompt, text).await,
             (Order::Message { text }, Some(pane)) => pane.message(text).await,
             (Order::Press { key, prompt }, Some(pane)) => pane.key(*key, prompt.as_ref()).await,
             (Order::Interrupt, Some(pane)) => pane.interrupt().await,
-            (Order::Kill, Some(pane)) => pane.kill().await,
+            (Order::Kill, Some(pane)) => {
+                self.store.dismiss_lost(&to.id, Timestamp::now()).await.map_err(Refusal::new)?;
+                pane.kill().await
+            }
         };
         done.map(|()| None)
     }
@@ -193,14 +194,13 @@ impl Engine {
         }
     }
 
-    async fn resume(&self, to: &Recipient, pane: Option<&Steering<'_>>) -> Result<Option<String>, Refusal> {
+    /// It stays paused if it cannot be told, so that the order can be given again.
+    async fn resume(&self, to: &Recipient, pane: Option<&Steering<'_>>) -> Result<(), Refusal> {
         let was_interrupted = self.pause_of(&to.id).await?.is_some_and(|pause| pause.interrupted_it);
-        self.keep_pause(to, None).await?;
-        let Some(pane) = pane.filter(|_| was_interrupted || to.is_limited) else { return Ok(None) };
-        match pane.carry_on().await {
-            Err(cause) if to.is_paused => Ok(Some(format!("{} was not told to continue. {cause}", to.name))),
-            outcome => outcome.map(|()| None),
+        if let Some(pane) = pane.filter(|_| was_interrupted || to.is_limited) {
+            pane.carry_on().await?;
         }
+        self.keep_pause(to, None).await
     }
 
     async fn pause_of(&self, worker: &WorkerId) -> Result<Option<Pause>, Refusal> {

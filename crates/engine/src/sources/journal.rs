@@ -9,7 +9,7 @@ use forge_model::Timestamp;
 use forge_model::activity::Entry;
 use forge_model::health::{Freshness, Source, Warning};
 use forge_model::live::Topic;
-use forge_model::worker::{self, LeftBehind, Link};
+use forge_model::worker::{self, Link, Lost, Worker};
 use forge_store::{Store, StoreError};
 use tokio::sync::{mpsc, watch};
 use tokio::time::Instant;
@@ -24,6 +24,8 @@ const POLL: Duration = Duration::from_secs(1);
 const PAUSE: Duration = Duration::from_millis(100);
 /// The feed is trimmed this often, and the links are noted as still holding.
 const TRIM_PAUSE: Duration = Duration::from_mins(1);
+/// How long a lost worker stays in the inbox.
+const NEWS_LIFE: Duration = Duration::from_hours(24);
 const MOST_ENTRIES: usize = 50_000;
 
 pub struct Journal {
@@ -38,6 +40,7 @@ pub struct Journal {
     /// Entries wait here while the database cannot be written.
     pub unwritten: Vec<Entry>,
     trimmed_at: Option<Instant>,
+    seen: Option<Snapshot>,
 }
 
 impl Journal {
@@ -45,12 +48,15 @@ impl Journal {
         let place = environment.tmux_socket().unwrap_or_default().display().to_string();
         let (records, feed_length, links, unwritten, trimmed_at) = Default::default();
         let turn = (environment.forge_home.join(format!("links-{:08x}.lock", crc32fast::hash(place.as_bytes()))), None);
-        Self { store, place, turn, records, feed_length, links, unwritten, trimmed_at }
+        Self { store, place, turn, records, feed_length, links, unwritten, trimmed_at, seen: None }
     }
 
     /// Writes what is new in `snapshot`, if there is one, and gives the records as they are then.
     pub async fn update(&mut self, snapshot: Option<&Snapshot>, must_read: bool) -> Arc<Records> {
         let outcome = async {
+            if !self.records.are_read {
+                self.read(true).await?;
+            }
             let wrote_links = match snapshot {
                 Some(snapshot) => self.write(snapshot).await?,
                 None => false,
@@ -71,7 +77,8 @@ impl Journal {
                 are_read: true,
                 notes: Arc::new(self.store.notes().await?),
                 snoozes: self.store.snoozes().await?,
-                left_behind: self.store.left_behind(&self.place).await?,
+                holdings: self.store.holdings(&self.place).await?,
+                lost: self.store.lost_workers().await?,
                 feed_changes: self.records.feed_changes + u64::from(self.feed_length != Some(length)),
                 problem: None,
             };
@@ -102,7 +109,9 @@ impl Journal {
         if !sees_all || !snapshot.records.are_read || self.turn.1.is_none() {
             return Ok(false);
         }
-        Ok(self.tidy(snapshot).await? | self.write_links(snapshot, now, is_time).await?)
+        Ok(self.write_holdings(snapshot).await?
+            | self.note_losses(snapshot, now, is_time).await?
+            | self.write_links(snapshot, now, is_time).await?)
     }
 
     async fn write_links(&mut self, snapshot: &Snapshot, now: Timestamp, even_so: bool) -> Result<bool, StoreError> {
@@ -122,17 +131,39 @@ impl Journal {
         Ok(true)
     }
 
-    async fn tidy(&self, snapshot: &Snapshot) -> Result<bool, StoreError> {
-        let is_over = |left: &&LeftBehind| {
-            let is_known =
-                left.board(&snapshot.boards).is_some_and(|board| board.workspace.freshness == Freshness::Live);
-            is_known && left.task(&snapshot.boards).is_none()
-        };
-        let over: Vec<&LeftBehind> = self.records.left_behind.iter().filter(is_over).collect();
-        for left in &over {
-            self.store.settle(left).await?;
+    async fn write_holdings(&self, snapshot: &Snapshot) -> Result<bool, StoreError> {
+        let Records { holdings: earlier, notes, .. } = &self.records;
+        let holdings = worker::holdings(earlier, &snapshot.workers, &snapshot.fleet.panes, &snapshot.boards, notes);
+        if holdings == *earlier {
+            return Ok(false);
         }
-        Ok(!over.is_empty())
+        self.store.replace_holdings(&self.place, &holdings).await.map(|()| true)
+    }
+
+    async fn note_losses(&mut self, snapshot: &Snapshot, now: Timestamp, trims: bool) -> Result<bool, StoreError> {
+        let before = self.seen.replace(snapshot.clone());
+        let is_new = |worker: &&Worker| before.as_ref().is_some_and(|before| before.worker(&worker.id).is_none());
+        let back: Vec<_> = snapshot
+            .workers
+            .iter()
+            .filter(is_new)
+            .map(|worker| Some(&worker.id))
+            .chain(trims.then_some(None))
+            .collect();
+        for &worker in &back {
+            self.store.forget_lost(worker, now - NEWS_LIFE).await?;
+        }
+        let Some(before) = &before else { return Ok(trims) };
+        // A headless agent has no such screen, and ends at the end of its turn.
+        let was_in_a_turn = |worker: &&Worker| {
+            let seen = worker.pane_among(&before.fleet.panes).and_then(|pane| pane.screen.as_ref());
+            seen.is_some_and(|seen| seen.screen.is_working) && snapshot.worker(&worker.id).is_none()
+        };
+        let lost: Vec<&Worker> = before.workers.iter().filter(was_in_a_turn).collect();
+        for worker in &lost {
+            self.store.add_lost(&Lost { worker_id: worker.id.clone(), worker: worker.name.clone(), at: now }).await?;
+        }
+        Ok(!back.is_empty() || !lost.is_empty())
     }
 }
 

@@ -51,6 +51,8 @@ pub enum Action {
         worker: WorkerId,
         to: Relink,
     },
+    /// Takes the news that these workers were lost out of the inbox.
+    Dismiss(Vec<WorkerId>),
     /// For no minutes, it brings the item back.
     Snooze {
         item: CauseId,
@@ -90,7 +92,7 @@ impl Action {
             Self::Steer { workers, order } if workers.len() == 1 && *order != Order::Kill => Risk::Small,
             Self::Steer { .. } | Self::InitCards { .. } | Self::ImportBeads { .. } => Risk::NeedsReview,
             Self::Dispatch { .. } | Self::Spawn(_) => Risk::NeedsReview,
-            Self::Relink { .. } | Self::Snooze { .. } => Risk::Small,
+            Self::Relink { .. } | Self::Dismiss(_) | Self::Snooze { .. } => Risk::Small,
             Self::ChangeTasks { .. } | Self::CreateTask { .. } | Self::ChooseTracker { .. } => Risk::Small,
         }
     }

@@ -70,6 +70,8 @@ pub struct Item {
     /// When the last of their usage limits ends.
     pub ends_at: Option<Timestamp>,
     pub snoozed_until: Option<Timestamp>,
+    /// It is only news, with nothing left to mend.
+    pub is_dismissable: bool,
 }
 
 impl Item {
@@ -92,6 +94,7 @@ impl Item {
             worker_ids,
             ends_at,
             snoozed_until,
+            is_dismissable: false,
         }
     }
 
@@ -105,8 +108,11 @@ impl Item {
             }
             _ => self.worker_id.as_ref().map(ToString::to_string).unwrap_or_default(),
         };
+        // A resized pane wraps the same prompt anew.
+        let unwrapped = |prompt: &Prompt| prompt.text.split_whitespace().collect::<String>();
         let asked = self.prompt.iter().filter(|_| self.kind == Need::Waiting);
-        let asked: String = asked.map(|prompt| format!(":{:08x}", crc32fast::hash(prompt.text.as_bytes()))).collect();
+        let asked: String =
+            asked.map(|prompt| format!(":{:08x}", crc32fast::hash(unwrapped(prompt).as_bytes()))).collect();
         Self { id: format!("{}:{subject}{asked}", self.kind).into(), ..self }
     }
 

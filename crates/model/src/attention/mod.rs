@@ -12,12 +12,12 @@ use jiff::{SignedDuration, Timestamp};
 
 pub use item::{Item, Need};
 
-use crate::format::{list, span};
+use crate::format::{counted, list, span};
 use crate::health::{Freshness, Source, Warning};
 use crate::ids::CauseId;
 use crate::suggest::suggest;
 use crate::task::{Board, BoardTask, TaskState};
-use crate::worker::{BeadSource, LeftBehind, Worker, WorkerState};
+use crate::worker::{BeadSource, Holding, Lost, Worker, WorkerState};
 
 /// A worker that closes its own task takes about this long to commit and report.
 const WRAPPING_UP: SignedDuration = SignedDuration::from_mins(2);
@@ -28,7 +28,8 @@ pub struct Situation<'a> {
     pub workers: &'a [Worker],
     pub workers_freshness: &'a Freshness,
     pub warnings: &'a [Warning],
-    pub left_behind: &'a [LeftBehind],
+    pub holdings: &'a [Holding],
+    pub lost: &'a [Lost],
     /// Until when each cause is snoozed.
     pub snoozes: &'a HashMap<CauseId, Timestamp>,
     pub now: Timestamp,
@@ -77,17 +78,41 @@ impl Situation<'_> {
 
     fn troubles(self) -> Vec<Item> {
         let of_workers = self.workers.iter().filter_map(|worker| self.of_worker(worker));
-        let left = self.left_behind.iter().filter(|_| *self.workers_freshness == Freshness::Live);
-        self.limited().into_iter().chain(of_workers).chain(left.filter_map(|left| self.abandoned(left))).collect()
+        let of_the_gone = (*self.workers_freshness == Freshness::Live).then(|| self.of_the_gone());
+        self.limited().into_iter().chain(of_workers).chain(of_the_gone.into_iter().flatten()).collect()
     }
 
-    fn abandoned(self, left: &LeftBehind) -> Option<Item> {
-        let task = left.task(self.boards)?;
-        let is_on_it = |worker: &Worker| worker.task_key() == Some(task.key());
-        let item = Item::new(Need::AbandonedClaim, format!("{} is gone, and its task is still claimed", left.worker));
-        let (worker, worker_id) = (Some(left.worker.clone()), Some(left.worker_id.clone()));
-        (!self.workers.iter().any(is_on_it))
-            .then(|| Item { worker, worker_id, since: Some(left.at), ..item }.holding(Some(task)))
+    fn of_the_gone(self) -> Vec<Item> {
+        let mut items: Vec<Item> = self.holdings.iter().filter_map(|held| self.abandoned(held)).collect();
+        let is_told = |lost: &&Lost| {
+            let id = Some(&lost.worker_id);
+            self.workers.iter().any(|worker| Some(&worker.id) == id)
+                || items.iter().any(|item| item.worker_id.as_ref() == id)
+        };
+        let lost: Vec<&Lost> = self.lost.iter().filter(|lost| !is_told(lost)).collect();
+        for together in lost.chunk_by(|a, b| a.at == b.at) {
+            let names: Vec<String> = together.iter().map(|lost| lost.worker.clone()).collect();
+            let who = if names.len() > 3 { counted(names.len(), "worker") } else { list(&names, "and") };
+            items.push(Item {
+                worker: Some(names[0].clone()),
+                worker_id: Some(together[0].worker_id.clone()),
+                worker_ids: together.iter().map(|lost| lost.worker_id.clone()).collect(),
+                since: Some(together[0].at),
+                is_dismissable: true,
+                ..Item::new(Need::Dead, format!("{who} ended in the middle of a turn"))
+            });
+        }
+        items
+    }
+
+    fn abandoned(self, held: &Holding) -> Option<Item> {
+        let task = held.task(self.boards)?;
+        let is_there = |worker: &Worker| {
+            worker.task_key() == Some(task.key()) || (worker.id == held.worker_id && worker.state != WorkerState::Dead)
+        };
+        let item = Item::new(Need::AbandonedClaim, format!("{} is gone, and its task is still claimed", held.worker));
+        let (worker, worker_id) = (Some(held.worker.clone()), Some(held.worker_id.clone()));
+        (!self.workers.iter().any(is_there)).then(|| Item { worker, worker_id, ..item }.holding(Some(task)))
     }
 
     fn is_long_closed(self, task: BoardTask<'_>) -> bool {

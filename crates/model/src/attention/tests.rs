@@ -16,7 +16,7 @@ fn titles(workers: &[Worker], workers_freshness: &Freshness) -> Vec<String> {
 fn items(
     workers: &[Worker],
     workers_freshness: &Freshness,
-    left_behind: &[LeftBehind],
+    holdings: &[Holding],
     snoozes: &HashMap<CauseId, Timestamp>,
 ) -> Vec<Item> {
     let urgent = Task { priority: Priority::HIGHEST, ..task("urgent in_progress") };
@@ -28,7 +28,8 @@ fn items(
         workers,
         workers_freshness,
         warnings: &warnings,
-        left_behind,
+        holdings,
+        lost: &[],
         snoozes,
         now: NOW,
     })
@@ -68,14 +69,15 @@ fn a_claim_by_someone_unseen_is_not_abandoned() {
 
 #[test]
 fn a_claim_that_was_left_behind_is_abandoned_until_someone_else_has_it() {
-    let left = |bead: &str, assignee: Option<&str>| LeftBehind {
+    let left = |bead: &str, assignee: Option<&str>| Holding {
         worker_id: "gone".into(),
         worker: "gone".into(),
         bead: bead.into(),
         source: BeadSource::Claim,
         workspace_folder: "/w/shop".into(),
         assignee: assignee.map(Into::into),
-        at: NOW,
+        since: None,
+        has_lapsed: false,
     };
     let left = [left("a", None), left("b", None), left("c", Some("before")), left("old", None)];
     let found = items(&[on("b", "heir", WorkerState::Working)], &Freshness::Live, &left, &HashMap::new());

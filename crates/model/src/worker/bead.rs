@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Certainty::{Ambiguous, Exact, Inferred};
 use super::state::Verdict;
-use super::{Correction, Evidence, LeftBehind, Pane, StatusFile, WorkerState};
+use super::{Claim, Correction, Evidence, Holding, Pane, StatusFile, WorkerState};
 use crate::ids::{TaskId, WorkspaceName};
-use crate::task::{Board, BoardTask};
+use crate::task::{Board, BoardTask, TaskState};
 
 /// In order of weight.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]
@@ -43,7 +43,8 @@ pub(super) struct Clues<'a> {
     pub pane: Option<&'a Pane>,
     pub file: Option<&'a StatusFile>,
     pub correction: Option<&'a Correction>,
-    pub left_behind: Option<&'a LeftBehind>,
+    /// This worker's own.
+    pub holdings: &'a [&'a Holding],
     pub workspace: Option<&'a WorkspaceName>,
     pub verdict: &'a Verdict,
     pub boards: &'a [Arc<Board>],
@@ -68,7 +69,7 @@ fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
 impl<'a> Clues<'a> {
     /// The weightiest link to an unfinished task. Failing that, the weightiest to a finished one.
     pub fn link(self) -> Option<BeadLink<'a>> {
-        let correction = self.correction.filter(|correction| self.stands(correction));
+        let correction = self.standing_correction();
         let corrected = match correction.map(|correction| (correction, &correction.task)) {
             Some((_, None)) => return None,
             Some((correction, Some(key))) => Some(BeadLink {
@@ -77,21 +78,43 @@ impl<'a> Clues<'a> {
             }),
             None => None,
         };
-        let process = self.pane.and_then(Pane::agent);
-        let launched = process.and_then(|process| {
-            let reason = "It was launched on this bead";
-            Some(self.exact(process.bead_argument.as_ref()?, BeadSource::Launch, reason, process.started_at))
-        });
-        let overruled = |link: &BeadLink<'_>| {
-            link.source != BeadSource::Correction
-                && correction.is_some_and(|made| made.instead_of.as_ref() == Some(&link.bead))
+        let overruled = |link: &BeadLink<'_>| match link.source {
+            BeadSource::Correction => false,
+            BeadSource::Claim => correction.is_some() || self.has_lapsed(link),
+            BeadSource::Launch => self.correction.is_some() || self.has_lapsed(link),
+            _ => correction.is_some_and(|made| made.instead_of.as_ref() == Some(&link.bead)),
         };
         let is_finished = |link: &BeadLink<'_>| link.task.is_some_and(BoardTask::is_finished);
-        let stated =
-            [corrected, self.stated(), self.claimed(), launched, self.left(), self.assigned()].into_iter().flatten();
-        let (finished, unfinished): (Vec<_>, Vec<_>) = stated.filter(|link| !overruled(link)).partition(is_finished);
+        let all = [corrected, self.stated(), self.claimed(), self.launched(), self.left(), self.assigned()];
+        let (finished, unfinished): (Vec<_>, Vec<_>) =
+            all.into_iter().flatten().filter(|link| !overruled(link)).partition(is_finished);
         let unfinished = unfinished.into_iter().next().or_else(|| self.by_branch().filter(|link| !overruled(link)));
         unfinished.or_else(|| finished.into_iter().find(|link| self.outlasts_its_task(link)))
+    }
+
+    pub fn standing_correction(self) -> Option<&'a Correction> {
+        self.correction.filter(|correction| self.stands(correction))
+    }
+
+    fn claims(self) -> &'a [Claim] {
+        self.pane.and_then(|pane| pane.agent()?.conversation.as_ref()).map_or(&[], |own| &own.claims)
+    }
+
+    /// Whether the task of a claim or a launch has since been released, handed in or handed to another.
+    fn has_lapsed(self, link: &BeadLink<'_>) -> bool {
+        let Some(task) = link.task.filter(|task| !task.is_finished()) else { return false };
+        let has_changed =
+            link.since.is_some_and(|since| task.record().updated_at > since.checked_add(RELEASE_SLACK).ok());
+        let is_its_holding = |holding: &&&Holding| holding.bead == link.bead && holding.since >= link.since;
+        (task.state() != TaskState::Active && (has_changed || task.state() == TaskState::Review))
+            || self.holdings.iter().find(is_its_holding).is_some_and(|holding| holding.is_over(self.boards))
+    }
+
+    /// Once it has claimed anything itself, its claims speak for it.
+    fn launched(self) -> Option<BeadLink<'a>> {
+        let process = self.pane?.agent().filter(|_| self.claims().is_empty())?;
+        let reason = "It was launched on this bead";
+        Some(self.exact(process.bead_argument.as_ref()?, BeadSource::Launch, reason, process.started_at))
     }
 
     fn exact(self, bead: &TaskId, source: BeadSource, reason: &str, since: Option<Timestamp>) -> BeadLink<'a> {
@@ -101,7 +124,7 @@ impl<'a> Clues<'a> {
     }
 
     fn stands(self, correction: &Correction) -> bool {
-        let has_claimed_since = self.claimed().is_some_and(|claim| claim.since > Some(correction.made_at));
+        let has_claimed_since = self.claims().iter().any(|claim| claim.at > correction.made_at);
         let is_known = |bead| {
             correction.instead_of.as_ref() == Some(bead) || correction.task.as_ref().is_some_and(|key| key.id == *bead)
         };
@@ -128,21 +151,19 @@ impl<'a> Clues<'a> {
         let claim = conversation.open_claim()?;
         let link =
             self.exact(&claim.bead, BeadSource::Claim, "It ran the command that claims this bead", Some(claim.at));
-        let was_released = link.task.is_some_and(|task| {
-            let record = task.record();
-            record.status == crate::task::Status::Open && record.updated_at > claim.at.checked_add(RELEASE_SLACK).ok()
-        });
         let evidence = match conversation.evidence.certainty {
             Exact => link.evidence,
             doubt => doubt.because("Claimed in the conversation that seems to be this worker's"),
         };
-        (!was_released).then_some(BeadLink { evidence, ..link })
+        Some(BeadLink { evidence, ..link })
     }
 
     /// A dead worker has no conversation left to say so.
     fn left(self) -> Option<BeadLink<'a>> {
-        let left = self.left_behind.filter(|_| self.verdict.state == WorkerState::Dead)?;
-        Some(guess(left.task(self.boards)?, left.source, Inferred.because("It was on this bead when it died")))
+        let held = self.holdings.iter().filter(|_| self.verdict.state == WorkerState::Dead);
+        let (task, held) =
+            held.filter_map(|held| Some((held.task(self.boards)?, held))).max_by_key(|(_, held)| held.since)?;
+        Some(guess(task, held.source, Inferred.because("It was on this bead when it died")))
     }
 
     fn assigned(self) -> Option<BeadLink<'a>> {

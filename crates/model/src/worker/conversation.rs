@@ -48,6 +48,8 @@ pub struct Claim {
     pub at: Timestamp,
     /// When it closed or released the bead, or took another.
     pub until: Option<Timestamp>,
+    /// One that it only moved on from is still its own in the tracker.
+    pub was_given_up: bool,
 }
 
 /// A conversation that was written to in an agent's folder while the agent ran, and so may be its own.

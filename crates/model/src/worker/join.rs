@@ -8,8 +8,8 @@ use jiff::Timestamp;
 use super::Certainty::Ambiguous;
 use super::bead::{Assigned, Clues};
 use super::{
-    Agent, AgentProcess, Evidence, Fleet, LeftBehind, Liveness, NamePattern, Note, Occupant, Pane, StatusFile,
-    StatusWord, Tier, Worker, WorkerState, state,
+    Agent, AgentProcess, Evidence, Fleet, Holding, Liveness, NamePattern, Note, Occupant, Pane, StatusFile, StatusWord,
+    Tier, Worker, WorkerState, state,
 };
 use crate::format::counted;
 use crate::ids::{ConversationId, WorkerId};
@@ -26,7 +26,7 @@ pub struct Surroundings<'a> {
     /// Today's spend by conversation, if the ledger has been read.
     pub spend: Option<&'a HashMap<ConversationId, ConversationSpend>>,
     pub notes: &'a HashMap<WorkerId, Note>,
-    pub left_behind: &'a [LeftBehind],
+    pub holdings: &'a [Holding],
     pub now: Timestamp,
 }
 
@@ -141,21 +141,22 @@ impl<'a> Sighting<'a> {
         let pause = note.and_then(|note| note.pause);
         let verdict = state::verdict(pane, file, pause, around.now);
         let correction = note.and_then(|note| note.correction.as_ref());
-        let left_behind = around.left_behind.iter().find(|left| left.worker_id == id);
+        let holdings: Vec<&Holding> = around.holdings.iter().filter(|held| held.worker_id == id).collect();
         let (name, boards) = (self.name(), around.boards);
-        let link = Clues {
+        let clues = Clues {
             name,
             shares_name,
             pane,
             file,
             correction,
-            left_behind,
+            holdings: &holdings,
             workspace,
             verdict: &verdict,
             boards,
             assigned,
-        }
-        .link();
+        };
+        let link = clues.link();
+        let unlinked_since = clues.standing_correction().filter(|made| made.task.is_none()).map(|made| made.since);
         let task = link.as_ref().and_then(|link| link.task);
         let seen = pane.and_then(|pane| pane.screen.as_ref());
         let paused_file = file.filter(|file| file.status == StatusWord::Paused);
@@ -180,7 +181,7 @@ impl<'a> Sighting<'a> {
             bead_title: task.map(|task| task.record().title.clone()),
             bead_workspace: task.map(|task| task.board().workspace.name.clone()),
             bead_source: link.as_ref().map(|link| link.source),
-            bead_since: link.as_ref().and_then(|link| link.since),
+            bead_since: link.as_ref().map_or(unlinked_since, |link| link.since),
             bead_evidence: link.map(|link| link.evidence),
             workspace: workspace.cloned(),
             folder: folders.into_iter().flatten().next().map(|folder| folder.display().to_string()),

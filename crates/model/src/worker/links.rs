@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::bead::locate;
 use super::{BeadSource, Certainty, Pane, Worker, WorkerState};
 use crate::ids::{ConversationId, TaskId, WorkerId};
-use crate::task::{Board, BoardTask, TaskState};
+use crate::task::{Board, BoardTask};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Link {
@@ -27,33 +27,6 @@ pub struct LinkedBead {
     pub workspace_folder: Option<String>,
     pub source: BeadSource,
     pub certainty: Certainty,
-    /// Whom the tracker shows as holding it. An agent often claims in its owner's name.
-    pub assignee: Option<String>,
-}
-
-/// A claim that a worker on this machine still held when it went.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct LeftBehind {
-    pub worker_id: WorkerId,
-    pub worker: String,
-    pub bead: TaskId,
-    pub source: BeadSource,
-    pub workspace_folder: String,
-    pub assignee: Option<String>,
-    pub at: Timestamp,
-}
-
-impl LeftBehind {
-    pub fn board<'a>(&self, boards: &'a [Arc<Board>]) -> Option<&'a Board> {
-        boards.iter().map(Arc::as_ref).find(|board| board.workspace.path == self.workspace_folder)
-    }
-
-    /// Its task, for as long as the tracker shows the same claim on it.
-    pub fn task<'a>(&self, boards: &'a [Arc<Board>]) -> Option<BoardTask<'a>> {
-        let is_as_left =
-            |task: &BoardTask<'_>| task.state() == TaskState::Active && task.record().assignee == self.assignee;
-        self.board(boards)?.get(self.bead.as_str()).filter(is_as_left)
-    }
 }
 
 /// Each live worker's link as it is now, after those of the claims that its conversation has ended.
@@ -63,7 +36,6 @@ pub fn links(workers: &[Worker], panes: &[Pane], boards: &[Arc<Board>]) -> Vec<L
         workspace_folder: task.map(|task| task.board().workspace.path.clone()),
         source,
         certainty,
-        assignee: task.and_then(|task| task.record().assignee.clone()),
     };
     let mut links = Vec::new();
     for worker in workers.iter().filter(|worker| worker.state != WorkerState::Dead) {

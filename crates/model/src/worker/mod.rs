@@ -4,6 +4,7 @@ mod bead;
 mod closeup;
 mod conversation;
 mod crew;
+mod holdings;
 mod join;
 mod links;
 mod notes;
@@ -25,8 +26,9 @@ pub use bead::{BeadSource, locate};
 pub use closeup::{Closeup, CloseupChange, Colour, Effects, Line, Style, Usage};
 pub use conversation::{Candidate, Claim, Conversation, ToolCall};
 pub use crew::{Crew, OnIt};
+pub use holdings::{Holding, Lost, holdings};
 pub use join::{Surroundings, join, status_file_of};
-pub use links::{LeftBehind, Link, LinkedBead, links};
+pub use links::{Link, LinkedBead, links};
 pub use notes::{Correction, Note, Pause};
 pub use observed::{
     AgentProcess, Fleet, Liveness, Occupant, Pane, PaneId, SeenScreen, SelfReport, StatusFile, StatusWord,
@@ -66,7 +68,7 @@ pub struct Worker {
     pub bead_workspace: Option<WorkspaceName>,
     pub bead_evidence: Option<Evidence>,
     pub bead_source: Option<BeadSource>,
-    /// When it took the bead, if that is known.
+    /// Since when it has been on this bead, or on none, if that is known.
     pub bead_since: Option<Timestamp>,
     pub workspace: Option<WorkspaceName>,
     pub folder: Option<String>,

@@ -65,7 +65,10 @@ impl Reader {
         conversation.model = self.own.model.clone();
         conversation.running = all().flat_map(Trail::running).cloned().collect();
         conversation.running.sort_by_key(|call| call.started_at);
-        conversation.claims = all().flat_map(|trail| &trail.claims).cloned().collect();
+        // A subagent's claim is the worker's only if the worker had none of its own then.
+        let is_free = |at| !self.own.claims.iter().any(|own| own.at <= at && own.until.is_none_or(|until| at < until));
+        let delegated = self.subagents.values().flat_map(|trail| &trail.claims).filter(|claim| is_free(claim.at));
+        conversation.claims = self.own.claims.iter().chain(delegated).cloned().collect();
         conversation.claims.sort_by_key(|claim| claim.at);
         self.subagents.values_mut().chain([&mut self.own]).flat_map(Trail::take_news).collect()
     }

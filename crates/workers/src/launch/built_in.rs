@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
 
 use super::{Launch, Launched, Means, last_words, quoted};
-use crate::tmux::LAUNCH_BEAD;
+use crate::tmux::{LAUNCH_AGENT, LAUNCH_BEAD, literal};
 
 /// How long an agent gets to draw its first screen.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -110,11 +110,10 @@ impl BuiltIn {
         }
         let set = |option: &str, value: &str| ["set", "-p", "-t", &pane, "--", option, value].map(Into::into).into();
         let tag = launch.bead.as_ref().map(|bead| set(LAUNCH_BEAD, bead.as_str()));
-        let commands = [start, set("remain-on-exit", "on")].into_iter().chain(tag);
-        // A word that ends in a semicolon would end its command.
-        let literal = |word: String| word.strip_suffix(';').map_or_else(|| word.clone(), |start| format!("{start}\\;"));
+        let commands =
+            [start, set("remain-on-exit", "on"), set(LAUNCH_AGENT, &self.agent.to_string())].into_iter().chain(tag);
         commands
-            .map(|words| words.into_iter().map(literal).collect::<Vec<_>>())
+            .map(|words| words.iter().map(|word| literal(word)).collect::<Vec<_>>())
             .collect::<Vec<_>>()
             .join(&";".to_owned())
     }

@@ -65,12 +65,13 @@ impl Launch {
         if !self.folder.is_dir() {
             refuse!("The folder {} has gone", self.folder.display());
         }
-        if means.tmux.has_session(&self.session).await.map_err(Refusal::new)? {
+        let before = means.tmux.sessions().await.map_err(Refusal::new)?;
+        if before.contains(&self.session) {
             refuse!("There is a tmux session {} now, so it was not started", self.session);
         }
         match &self.way {
             Way::BuiltIn(agent) => agent.start(self, means).await,
-            Way::Script(script) => script.run(self, means).await,
+            Way::Script(script) => script.run(self, means, &before).await,
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use forge_host::files::{self, MIB};
 use forge_host::process::{self, Limits};
@@ -11,8 +12,11 @@ use forge_model::refuse;
 use serde::{Deserialize, Serialize};
 
 use super::{Launch, Launched, Means, last_words};
+use crate::tmux::{LAUNCH_BEAD, literal};
 
 const HEADER_BYTES: u64 = 1024;
+/// How long its session must last to count as started.
+const TRIAL: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Script {
@@ -64,7 +68,12 @@ impl Script {
         [self.path.display().to_string()].into_iter().chain(arguments).collect()
     }
 
-    pub(super) async fn run(&self, launch: &Launch, means: Means<'_>) -> Result<Launched, Refusal> {
+    pub(super) async fn run(
+        &self,
+        launch: &Launch,
+        means: Means<'_>,
+        sessions_before: &[String],
+    ) -> Result<Launched, Refusal> {
         let name = self.path.file_name().unwrap_or_default().display();
         let mut command = means.variables.command_at(&self.path);
         command.args(&self.words(launch)[1..]).current_dir(&launch.folder).envs(launch.variables());
@@ -81,12 +90,23 @@ impl Script {
             refuse!("{name} failed ({status}){said}");
         }
         let session = session_in(&stdout).or_else(|cause| refuse!("{name} {cause}{}", last_words(&output.stderr)))?;
-        let session = session.unwrap_or_else(|| launch.session.clone());
-        if !means.tmux.has_session(&session).await.map_err(Refusal::new)? {
-            refuse!(
-                "{name} says that it started {session}, but tmux has no such session{}",
-                last_words(&output.stderr)
-            );
+        // tmux stores these two as underscores.
+        let session = session.unwrap_or_else(|| launch.session.clone()).replace(['.', ':'], "_");
+        tokio::time::sleep(TRIAL).await;
+        let panes = means.tmux.panes().await.map_err(Refusal::new)?;
+        let own: Vec<_> = panes.iter().filter(|pane| pane.session == session).collect();
+        let wrong = match own.iter().find(|pane| !pane.dead) {
+            _ if sessions_before.contains(&session) => Some("that session was there before"),
+            _ if own.is_empty() => Some("tmux has no such session"),
+            None => Some("that has already ended"),
+            Some(_) => None,
+        };
+        if let Some(wrong) = wrong {
+            refuse!("{name} says that it started {session}, but {wrong}{}", last_words(&output.stderr));
+        }
+        for (pane, bead) in own.iter().filter_map(|pane| Some((pane.id.target(), launch.bead.as_ref()?))) {
+            // A pane that has just gone needs no tag.
+            let _ = means.tmux.run(["set", "-p", "-t", &pane, "--", LAUNCH_BEAD, &literal(bead.as_str())]).await;
         }
         Ok(Launched { session, caution: None })
     }

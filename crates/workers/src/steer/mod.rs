@@ -27,10 +27,6 @@ pub struct Steering<'a> {
 }
 
 impl Steering<'_> {
-    pub async fn kill(&self) -> Result<(), Refusal> {
-        self.guarded(&[], &format!("kill-pane -t {}", self.to.target())).await.map(drop)
-    }
-
     pub async fn kill_session(&self) -> Result<(), Refusal> {
         self.guarded(&[], &format!("kill-session -t {}", self.to.target())).await.map(drop)
     }

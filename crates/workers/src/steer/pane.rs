@@ -7,12 +7,14 @@ use forge_agents::screen;
 use forge_model::action::Refusal;
 use forge_model::refuse;
 use forge_model::worker::{Agent, Pane, PaneId, Screen};
+use rustix::fs::{Mode, OFlags};
+use rustix::termios::{LocalModes, tcgetattr};
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
 
 use super::Steering;
 use crate::TmuxError;
-use crate::processes::is_out_of_reach;
+use crate::processes::{Processes, is_out_of_reach, is_running};
 
 /// How long an agent gets to show that it has taken a key.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -41,6 +43,27 @@ impl Addressee {
 }
 
 impl Steering<'_> {
+    /// tmux only hangs up on the pane. An agent that outlives that is killed; what it has detached is left alone.
+    pub async fn kill(&self) -> Result<(), Refusal> {
+        let (root, agent) = (self.to.pane_process, self.to.agent);
+        let own = forge_host::blocking(move || {
+            let (root, (agent, pid)) = root.zip(agent)?;
+            let processes = Processes::scan(&[root]);
+            processes.family(root).contains(&pid).then(|| processes.agent_itself(agent, pid))
+        });
+        let mut own = own.await.unwrap_or_default();
+        self.guarded(&[], &format!("kill-pane -t {}", self.to.target())).await?;
+        let deadline = Instant::now() + PATIENCE;
+        while !own.is_empty() && Instant::now() < deadline {
+            sleep(GLANCE).await;
+            own.retain(|&pid| is_running(pid));
+        }
+        match own.into_iter().try_for_each(forge_host::process::kill) {
+            Ok(()) => Ok(()),
+            Err(cause) => refuse!("{}'s pane is gone, but its agent could not be killed: {cause}", self.to.name),
+        }
+    }
+
     pub(super) async fn screen(&self) -> Result<Screen, Refusal> {
         let (agent, _) = self.keys()?;
         Ok(screen::read(
@@ -74,6 +97,11 @@ impl Steering<'_> {
 
     /// Through a file and a buffer, so that the text is never part of a tmux command.
     pub(super) async fn paste(&self, text: &str) -> Result<(), Refusal> {
+        // Text that no agent reads waits in the terminal, for the shell to run once the agent has ended.
+        let terminal = self.guarded(&[], &format!("display -p -t {} '#{{pane_tty}}'", self.to.target())).await?;
+        if collects_lines(terminal.trim()) {
+            refuse!("{}'s agent is not reading its keyboard, so nothing was sent", self.to.name);
+        }
         let mut file = tempfile::NamedTempFile::new().map_err(Refusal::new)?;
         file.write_all(text.as_bytes()).map_err(Refusal::new)?;
         let buffer = format!("forge-{}", fastrand::u64(..));
@@ -124,4 +152,11 @@ impl Steering<'_> {
             Err(cause) => refuse!("{name} cannot be reached: {cause}"),
         }
     }
+}
+
+/// An agent that shows an input box reads each key as it comes.
+fn collects_lines(terminal: &str) -> bool {
+    let opened =
+        rustix::fs::open(terminal, OFlags::RDONLY | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty());
+    opened.and_then(tcgetattr).is_ok_and(|modes| modes.local_modes.contains(LocalModes::ICANON))
 }

@@ -68,7 +68,7 @@ fn noted(panes: Vec<Pane>, status_files: Vec<StatusFile>, note: Note) -> Vec<Wor
         folders: &[("/w/shop".into(), "shop".into())].into_iter().collect(),
         spend: Some(&spend.into()),
         notes: &[("tmux-7-1-0".into(), note)].into(),
-        left_behind: &[],
+        holdings: &[],
         now: NOW,
     };
     join(&Fleet { panes, status_files, ..Fleet::default() }, around)
@@ -188,7 +188,7 @@ fn claiming(bead: &str, state: WorkerState) -> Pane {
     let since = Some(NOW - SignedDuration::from_mins(1));
     let report = SelfReport { conversation: Some("talk".into()), state: Some(state), waiting_for: None, since };
     let Occupant::Agent(mut process) = claude(Some(report)) else { panic!() };
-    let claim = Claim { bead: bead.into(), at: NOW - SignedDuration::from_hours(1), until: None };
+    let claim = Claim { bead: bead.into(), at: NOW - SignedDuration::from_hours(1), until: None, was_given_up: false };
     process.conversation.as_mut().unwrap().claims.push(claim);
     pane(0, "a", Occupant::Agent(process))
 }
@@ -222,6 +222,7 @@ fn a_correction_stands_until_the_worker_takes_another_bead() {
     let worker = || claiming("t-3", WorkerState::Idle);
     check_bead(worker(), made(5, Some("t-1")), Some(("t-1", BeadSource::Correction)));
     check_bead(worker(), made(5, None), None);
+    check_bead(worker(), made(5, Some("t-4")), None);
     check_bead(worker(), made(90, Some("t-1")), Some(("t-3", BeadSource::Claim)));
     check_bead(Pane { bead_tag: Some("t-2".into()), ..worker() }, made(5, None), Some(("t-2", BeadSource::Tag)));
 }

@@ -1,0 +1,84 @@
+//! The tasks that workers have taken, and the workers that were lost.
+
+use forge_model::Timestamp;
+use forge_model::ids::WorkerId;
+use forge_model::worker::{Holding, Lost};
+use sqlx::Row;
+use sqlx::sqlite::SqliteRow;
+
+use crate::{Result, Store, instant, word};
+
+impl Store {
+    pub async fn holdings(&self, place: &str) -> Result<Vec<Holding>> {
+        let holding = |row: SqliteRow| {
+            Ok(Holding {
+                worker_id: row.try_get::<&str, _>("worker_id")?.into(),
+                worker: row.try_get("worker")?,
+                bead: row.try_get::<&str, _>("bead")?.into(),
+                workspace_folder: row.try_get("workspace_folder")?,
+                source: word(&row, "source")?,
+                since: row
+                    .try_get::<Option<i64>, _>("since")?
+                    .and_then(|at| Timestamp::from_nanosecond(at.into()).ok()),
+                assignee: row.try_get("assignee")?,
+                has_lapsed: row.try_get("has_lapsed")?,
+            })
+        };
+        let select = sqlx::query("SELECT * FROM holdings WHERE place = ? ORDER BY rowid");
+        Ok(select.bind(place).try_map(holding).fetch_all(self.pool().await?).await?)
+    }
+
+    pub async fn replace_holdings(&self, place: &str, holdings: &[Holding]) -> Result<()> {
+        let mut transaction = self.pool().await?.begin().await?;
+        sqlx::query("DELETE FROM holdings WHERE place = ?").bind(place).execute(&mut *transaction).await?;
+        for holding in holdings {
+            sqlx::query("INSERT INTO holdings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")
+                .bind(place)
+                .bind(holding.worker_id.as_str())
+                .bind(&holding.worker)
+                .bind(holding.bead.as_str())
+                .bind(&holding.workspace_folder)
+                .bind(holding.source.to_string())
+                .bind(holding.since.and_then(|since| i64::try_from(since.as_nanosecond()).ok()))
+                .bind(&holding.assignee)
+                .bind(holding.has_lapsed)
+                .execute(&mut *transaction)
+                .await?;
+        }
+        Ok(transaction.commit().await?)
+    }
+
+    /// Oldest first, and only those that have not been dismissed.
+    pub async fn lost_workers(&self) -> Result<Vec<Lost>> {
+        let select = sqlx::query_as::<_, (String, String, i64)>(
+            "SELECT worker_id, worker, at FROM lost_workers WHERE NOT is_dismissed ORDER BY at, worker",
+        );
+        let lost = |(id, worker, at): (String, _, _)| Lost { worker_id: id.into(), worker, at: instant(at) };
+        Ok(select.fetch_all(self.pool().await?).await?.into_iter().map(lost).collect())
+    }
+
+    pub async fn add_lost(&self, lost: &Lost) -> Result<()> {
+        let insert = sqlx::query("INSERT OR IGNORE INTO lost_workers VALUES (?, ?, ?, 0)");
+        insert
+            .bind(lost.worker_id.as_str())
+            .bind(&lost.worker)
+            .bind(lost.at.as_millisecond())
+            .execute(self.pool().await?)
+            .await?;
+        Ok(())
+    }
+
+    /// It also holds for a worker that is about to be lost.
+    pub async fn dismiss_lost(&self, worker: &WorkerId, now: Timestamp) -> Result<()> {
+        let replace = sqlx::query("REPLACE INTO lost_workers VALUES (?, '', ?, 1)");
+        replace.bind(worker.as_str()).bind(now.as_millisecond()).execute(self.pool().await?).await?;
+        Ok(())
+    }
+
+    /// Forgets a worker that is back, if one is named, and all that were lost before `oldest`.
+    pub async fn forget_lost(&self, back: Option<&WorkerId>, oldest: Timestamp) -> Result<()> {
+        let delete = sqlx::query("DELETE FROM lost_workers WHERE worker_id = ? OR at < ?");
+        delete.bind(back.map(WorkerId::as_str)).bind(oldest.as_millisecond()).execute(self.pool().await?).await?;
+        Ok(())
+    }
+}
