@@ -25,7 +25,7 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let engine = Engine::look(arguments.folders.options()?, &[Topic::Tasks, Topic::Workers, Topic::Activity]).await?;
+    let engine = Engine::look(arguments.folders.options()?, &Topic::ALL).await?;
     if let Some(item) = arguments.snooze {
         let report = engine.act(Who::Owner, Action::Snooze { item: item.into(), minutes: arguments.minutes }).await;
         engine.close().await;

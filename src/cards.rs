@@ -1,4 +1,4 @@
-//! `forge init --cards`, `forge import` and `forge export`
+//! `forge init --cards` and `forge export`
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -8,15 +8,9 @@ use forge_engine::{Engine, Environment, cards};
 use forge_model::access::Who;
 use forge_model::action::Action;
 use forge_model::format::counted;
+use forge_model::live::Topic;
 
 use crate::{Folders, output};
-
-#[derive(Debug, clap::Args)]
-pub struct Import {
-    /// A beads file, such as .beads/issues.jsonl or what `bd export` prints
-    #[arg(long, value_name = "FILE")]
-    from_beads: PathBuf,
-}
 
 #[derive(Debug, clap::Args)]
 pub struct Export {
@@ -26,13 +20,7 @@ pub struct Export {
 }
 
 pub async fn init(folder: &Path, prefix: Option<String>) -> anyhow::Result<()> {
-    act(Action::InitCards { folder: text(folder)?, prefix }).await
-}
-
-pub async fn import(arguments: Import) -> anyhow::Result<()> {
-    let environment = Environment::of_this_process()?;
-    let folder = folder_with_cards(&environment).unwrap_or_else(|| environment.current_folder.clone());
-    act(Action::ImportBeads { folder: text(&folder)?, file: text(&environment.resolve(&arguments.from_beads))? }).await
+    act(Action::InitCards { folder: text(folder)?, prefix }, &[]).await
 }
 
 pub fn export(arguments: Export) -> anyhow::Result<()> {
@@ -50,18 +38,18 @@ pub fn export(arguments: Export) -> anyhow::Result<()> {
     Ok(output::say(&[format!("Exported {} to {}", counted(export.count, "card"), arguments.to_beads.display())])?)
 }
 
-fn folder_with_cards(environment: &Environment) -> Option<PathBuf> {
+pub fn folder_with_cards(environment: &Environment) -> Option<PathBuf> {
     let store = forge_engine::locate(&environment.current_folder)?;
     store.has_cards().then(|| store.root().into())
 }
 
-async fn act(action: Action) -> anyhow::Result<()> {
-    let engine = Engine::look(Folders::default().options()?, &[]).await?;
+pub async fn act(action: Action, topics: &[Topic]) -> anyhow::Result<()> {
+    let engine = Engine::look(Folders::default().options()?, topics).await?;
     let report = engine.act(Who::Owner, action).await;
     engine.close().await;
     Ok(output::say(&output::accept(report)?.done)?)
 }
 
-fn text(path: &Path) -> anyhow::Result<String> {
+pub fn text(path: &Path) -> anyhow::Result<String> {
     path.to_str().map(Into::into).with_context(|| format!("the path {} is not UTF-8", path.display()))
 }

@@ -1,11 +1,16 @@
 //! `forge costs`
 
-use forge_engine::{CostListing, CostQuery, Engine, parse_day, parse_zone};
-use forge_model::format::{counted, grouped};
+use std::io::{self, Write};
+use std::time::Duration;
+
+use forge_engine::{CostListing, CostQuery, Engine, parse_zone};
+use forge_model::format::grouped;
 use forge_model::live::Topic;
-use forge_model::spend::{GroupBy, Totals};
+use forge_model::spend::{GroupBy, Progress, Totals, parse_day};
+use indicatif::{ProgressBar, ProgressStyle};
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
+use tokio::sync::watch;
 
 use crate::Folders;
 use crate::output::Column::{Elastic, Number};
@@ -13,7 +18,7 @@ use crate::output::{self, Format};
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
-    /// day, model, worker, bead, epic or workspace
+    /// day, model, worker, bead, epic, workspace or agent
     #[arg(long, default_value_t)]
     by: GroupBy,
     /// The first day to count, such as 2026-03-02 [default: all time]
@@ -25,20 +30,87 @@ pub struct Arguments {
     /// The time zone of the days, such as Europe/Berlin [default: the system's]
     #[arg(long, value_name = "ZONE", value_parser = parse_zone)]
     tz: Option<TimeZone>,
+    /// Print CSV for a spreadsheet
+    #[arg(long, conflicts_with = "json")]
+    csv: bool,
     #[command(flatten)]
     format: Format,
+    #[command(flatten)]
+    filters: Filters,
 }
 
-pub async fn run(Arguments { by, since, until, tz, format }: Arguments) -> anyhow::Result<()> {
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Filters, each a key as --by lists them")]
+struct Filters {
+    /// Only the calls to this model
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+    /// Only this worker's calls
+    #[arg(long, value_name = "NAME")]
+    worker: Option<String>,
+    /// Only the calls in this workspace
+    #[arg(long, value_name = "NAME")]
+    workspace: Option<String>,
+    /// Only the calls whose nearest epic is this
+    #[arg(long, value_name = "ID")]
+    epic: Option<String>,
+    /// Only the calls on this bead
+    #[arg(long, value_name = "ID")]
+    bead: Option<String>,
+    /// Only this agent's calls, such as claude-code or codex
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+}
+
+impl Filters {
+    fn given(self) -> Vec<(GroupBy, String)> {
+        let all = [
+            (GroupBy::Model, self.model),
+            (GroupBy::Worker, self.worker),
+            (GroupBy::Workspace, self.workspace),
+            (GroupBy::Epic, self.epic),
+            (GroupBy::Bead, self.bead),
+            (GroupBy::Agent, self.agent),
+        ];
+        all.into_iter().filter_map(|(by, key)| Some((by, key?))).collect()
+    }
+}
+
+pub async fn run(Arguments { by, since, until, tz, csv, format, filters }: Arguments) -> anyhow::Result<()> {
     let query = CostQuery::new(by, since, until, tz.unwrap_or_else(TimeZone::system))?;
-    let topics: &[Topic] = if by.goes_by_links() { &Topic::ALL } else { &[Topic::Costs] };
-    let engine = Engine::look(Folders::default().options()?, topics).await?;
+    let query = CostQuery { filters: filters.given(), ..query };
+    let topics: &[Topic] = if query.groupings().any(GroupBy::goes_by_links) { &Topic::ALL } else { &[Topic::Costs] };
+    let engine = look(topics).await?;
     let listing = engine.cost_listing(&query).await?;
     engine.close().await;
+    if csv {
+        listing.warnings.iter().for_each(|warning| output::tell("warning", warning));
+        return Ok(io::stdout().lock().write_all(&listing.csv(by)?)?);
+    }
     Ok(format.print(&listing, &listing.warnings, table)?)
 }
 
-fn table(CostListing { report, .. }: &CostListing) -> String {
+/// Reads the agents' logs, with a bar on a terminal if that takes a while.
+pub async fn look(topics: &[Topic]) -> anyhow::Result<Engine> {
+    const PAUSE: Duration = Duration::from_millis(200);
+    let (told, progress) = watch::channel(Progress::default());
+    let mut looking = std::pin::pin!(Engine::look_with_progress(Folders::default().options()?, None, topics, told));
+    let style = ProgressStyle::with_template("Reading the agents' logs {wide_bar} {bytes} of {total_bytes}")?;
+    let bar = ProgressBar::no_length().with_style(style);
+    loop {
+        if let Ok(engine) = tokio::time::timeout(PAUSE, &mut looking).await {
+            bar.finish_and_clear();
+            return Ok(engine?);
+        }
+        let Progress { done, total } = *progress.borrow();
+        if total > 0 {
+            bar.set_length(total);
+            bar.set_position(done);
+        }
+    }
+}
+
+fn table(CostListing { report, unlogged, .. }: &CostListing) -> String {
     let row = |key: &str, totals: &Totals| {
         let [calls, input, output, written, read] = [
             totals.calls,
@@ -60,12 +132,6 @@ fn table(CostListing { report, .. }: &CostListing) -> String {
         Number("COST"),
     ];
     let rows = report.rows.iter().map(|found| row(&found.key, &found.totals)).chain([row("total", &report.totals)]);
-    let table = output::table(columns, rows);
-    match report.totals.unpriced_calls {
-        0 => table,
-        unpriced => format!(
-            "{table}\nThe cost leaves out {} to models with no known price.",
-            counted(unpriced as usize, "call")
-        ),
-    }
+    let notes = report.totals.unpriced_note().into_iter().chain(unlogged.as_ref().and_then(Totals::unlogged_note));
+    [output::table(columns, rows)].into_iter().chain(notes).collect::<Vec<_>>().join("\n")
 }

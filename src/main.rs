@@ -2,14 +2,17 @@
 
 mod attention;
 mod audit;
+mod budgets;
 mod cards;
 mod costs;
 mod demo;
 mod doctor;
 mod hook;
+mod import;
 mod init;
 mod logs;
 mod output;
+mod prices;
 mod serve;
 mod suggest;
 mod task;
@@ -60,7 +63,12 @@ enum Command {
     /// List what the workers and people have done, from the activity feed
     Logs(logs::Arguments),
     /// Report what the agents have spent
-    Costs(costs::Arguments),
+    Costs(Box<costs::Arguments>),
+    /// Show how spend stands against budgets, subscriptions and the providers' windows
+    Budgets(budgets::Arguments),
+    /// Update the prices that costs are worked out from
+    #[command(subcommand)]
+    Prices(prices::Command),
     /// List the changes that were made through FORGE, newest first
     Audit(audit::Arguments),
     /// Write commented settings for this machine; with --cards, start a task store that needs no tracker
@@ -69,8 +77,8 @@ enum Command {
     Doctor(doctor::Arguments),
     /// For an agent's SessionStart hook: tell FORGE which conversation it is in
     Hook,
-    /// Bring a beads file into this folder's cards
-    Import(cards::Import),
+    /// Bring a beads file into this folder's cards, or the terminal app's costs into the ledger
+    Import(import::Arguments),
     /// Write this folder's cards as a beads file
     Export(cards::Export),
     #[command(hide = true)]
@@ -128,12 +136,14 @@ fn run(command: Command) -> anyhow::Result<()> {
                 hook::run();
                 Ok(())
             }
-            Command::Import(arguments) => cards::import(arguments).await,
+            Command::Import(arguments) => import::run(arguments).await,
             Command::Export(arguments) => cards::export(arguments),
             Command::Workers(arguments) => workers::run(arguments).await,
             Command::Worker(command) => worker::run(command).await,
             Command::Attention(arguments) => attention::run(arguments).await,
-            Command::Costs(arguments) => costs::run(arguments).await,
+            Command::Costs(arguments) => costs::run(*arguments).await,
+            Command::Budgets(arguments) => budgets::run(arguments).await,
+            Command::Prices(command) => prices::run(command).await,
             Command::DemoWorker(arguments) => demo::work(&arguments).await,
         }
     });

@@ -19,7 +19,7 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let engine = Engine::look(arguments.folders.options()?, &[Topic::Tasks, Topic::Workers]).await?;
+    let engine = Engine::look(arguments.folders.options()?, &[Topic::Tasks, Topic::Workers, Topic::Costs]).await?;
     let listing = engine.suggestion_listing(arguments.limit).await;
     Ok(arguments.format.print(&listing, &listing.warnings, paragraphs)?)
 }

@@ -3,17 +3,18 @@
 use std::sync::Arc;
 
 use axum::extract::{Path, RawQuery};
-use axum::http::StatusCode;
+use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get};
 use axum::{Json, Router};
 use forge_engine::{
-    AttentionListing, AuditListing, CostListing, CostQuery, FeedListing, OneTask, StoreError, SuggestionListing,
-    TaskListing, WorkerListing, parse_day, parse_zone,
+    AttentionListing, AuditListing, BudgetListing, CostQuery, FeedListing, OneTask, StoreError, SuggestionListing,
+    TaskListing, WorkerListing, parse_zone,
 };
 use forge_model::BadValue;
 use forge_model::action::Refusal;
 use forge_model::activity::FeedQuery;
+use forge_model::spend::{FACETS, parse_day};
 use forge_model::task::TaskQuery;
 use jiff::tz::TimeZone;
 
@@ -32,6 +33,8 @@ pub fn routes() -> Router<Arc<Shared>> {
         .route("/api/v1/workers", get(workers))
         .route("/api/v1/logs", get(logs))
         .route("/api/v1/costs", get(costs))
+        .route("/api/v1/budgets", get(budgets))
+        .route("/api/v1/metrics", get(metrics))
         .route("/api/v1/events", get(events::stream))
         .route("/api/{*rest}", any(async || refusal(StatusCode::NOT_FOUND, "there is no such route")))
 }
@@ -44,6 +47,8 @@ enum ApiError {
     NotFound(Refusal),
     #[error(transparent)]
     Store(#[from] StoreError),
+    #[error("the answer cannot be written: {0}")]
+    Writing(#[from] std::io::Error),
 }
 
 impl IntoResponse for ApiError {
@@ -52,6 +57,7 @@ impl IntoResponse for ApiError {
             Self::BadValue(_) => StatusCode::BAD_REQUEST,
             Self::NotFound(_) => StatusCode::NOT_FOUND,
             Self::Store(_) => StatusCode::SERVICE_UNAVAILABLE,
+            Self::Writing(_) => StatusCode::INTERNAL_SERVER_ERROR,
         };
         refusal(status, self)
     }
@@ -116,13 +122,37 @@ async fn logs(shared: State, raw: RawQuery) -> Result<Json<FeedListing>, ApiErro
     Ok(Json(shared.engine.feed_listing(&query, parameters.limit()?.unwrap_or(DEFAULT_LIMIT)).await?))
 }
 
-async fn costs(shared: State, raw: RawQuery) -> Result<Json<CostListing>, ApiError> {
+async fn costs(shared: State, raw: RawQuery) -> Result<Response, ApiError> {
     let parameters = Parameters::from(raw);
-    let query = CostQuery::new(
+    let mut query = CostQuery::new(
         parameters.parse("by", str::parse)?.unwrap_or_default(),
         parameters.parse("since", parse_day)?,
         parameters.parse("until", parse_day)?,
         parameters.parse("tz", parse_zone)?.unwrap_or_else(TimeZone::system),
     )?;
-    Ok(Json(shared.engine.cost_listing(&query).await?))
+    for facet in FACETS {
+        query.filters.extend(parameters.parse(facet.into(), |key| Ok((facet, key.to_owned())))?);
+    }
+    let is_csv = parameters.parse("format", |word| match word.to_ascii_lowercase().as_str() {
+        known @ ("csv" | "json") => Ok(known == "csv"),
+        _ => Err(BadValue::new(word, "a format", "json or csv")),
+    })?;
+    let listing = shared.engine.cost_listing(&query).await?;
+    if is_csv != Some(true) {
+        return Ok(Json(listing).into_response());
+    }
+    let headers = [
+        (header::CONTENT_TYPE, "text/csv; charset=utf-8".into()),
+        (header::CONTENT_DISPOSITION, format!("attachment; filename=\"costs-by-{}.csv\"", query.by)),
+    ];
+    Ok((headers, listing.csv(query.by)?).into_response())
+}
+
+async fn budgets(shared: State) -> Result<Json<BudgetListing>, ApiError> {
+    Ok(Json(shared.engine.budget_listing().await?))
+}
+
+async fn metrics(shared: State) -> Result<impl IntoResponse, ApiError> {
+    let text = shared.engine.prometheus_text().await.map_err(std::io::Error::other)?;
+    Ok(([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text))
 }

@@ -16,7 +16,7 @@ const HOST: &str = "127.0.0.1:7420";
 const OUR_ORIGIN: (&str, &str) = ("origin", "http://127.0.0.1:7420");
 const TOKEN: (&str, &str) = ("authorization", "Bearer the-token");
 const SECRET: &str = "secret-1";
-const API_PATHS: [&str; 8] = [
+const API_PATHS: [&str; 11] = [
     "/api/v1/tasks",
     "/api/v1/tasks/a",
     "/api/v1/suggestions",
@@ -24,6 +24,9 @@ const API_PATHS: [&str; 8] = [
     "/api/v1/attention",
     "/api/v1/workers",
     "/api/v1/costs",
+    "/api/v1/budgets",
+    "/api/v1/metrics",
+    "/api/v1/logs",
     "/api/v1/events",
 ];
 
@@ -249,4 +252,21 @@ async fn a_huge_request_is_refused() {
     let rig = Rig::new().await;
     let reply = rig.send("POST", "/_page/tasks", &[TOKEN, ("content-length", "2000000")], vec![b' '; 2_000_000]).await;
     assert_eq!(reply.status, StatusCode::PAYLOAD_TOO_LARGE);
+}
+
+#[tokio::test]
+async fn prometheus_gets_the_state_and_the_ledger() {
+    let rig = Rig::new().await;
+    rig.json("/api/v1/costs").await;
+    let reply = rig.get("/api/v1/metrics", &[TOKEN]).await;
+    assert!(reply.header("content-type").starts_with("application/openmetrics-text"));
+    let text = reply.text().await;
+    for sample in [
+        r#"forge_tasks{workspace="shop",state="blocked"} 1.0"#,
+        r#"forge_tokens_total{model="claude-sonnet-5-6",kind="output"} 100000.0"#,
+        r#"forge_cost_usd{model="claude-sonnet-5-6"} 1.0"#,
+        "# EOF",
+    ] {
+        assert!(text.lines().any(|line| line == sample), "{sample} is not in {text}");
+    }
 }

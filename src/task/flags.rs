@@ -1,7 +1,8 @@
 //! The flags of `forge task create` and `forge task update`, and the changes that they stand for.
 
-use forge_engine::{join_criteria, parse_day};
+use forge_engine::join_criteria;
 use forge_model::action::{Fields, NewTask, Prose, TaskChange};
+use forge_model::spend::parse_day;
 use forge_model::task::{Priority, Status, Task};
 use forge_model::{BadValue, Timestamp, lenient};
 use jiff::SignedDuration;

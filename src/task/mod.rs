@@ -73,10 +73,10 @@ struct Session {
 
 impl Session {
     /// Reads the store as it is now, so that each change is planned on the result of the last.
-    async fn look(&self) -> anyhow::Result<Engine> {
+    async fn look(&self, topics: &[Topic]) -> anyhow::Result<Engine> {
         let options = Folders::default().options()?;
         let only = options.environment.store_here().filter(|_| self.workspace.is_none());
-        let engine = Engine::look_at(options, only, &[Topic::Tasks]).await?;
+        let engine = Engine::look_at(options, only, topics).await?;
         let snapshot = engine.snapshot();
         if snapshot.boards.iter().any(|board| !board.workspace.freshness.has_data()) {
             snapshot.warnings_of(Source::Tasks).iter().for_each(|warning| output::tell("warning", warning));
@@ -85,12 +85,12 @@ impl Session {
     }
 
     async fn show(&self, id: &str) -> anyhow::Result<()> {
-        let found = self.look().await?.one_task(id, self.workspace.as_deref()).await?;
-        Ok(self.format.print(&found, &found.warnings, |found| show::describe(&found.task))?)
+        let found = self.look(&[Topic::Tasks, Topic::Costs]).await?.one_task(id, self.workspace.as_deref()).await?;
+        Ok(self.format.print(&found, &found.warnings, show::describe)?)
     }
 
     async fn create(&self, flags: Create) -> anyhow::Result<String> {
-        let engine = self.look().await?;
+        let engine = self.look(&[Topic::Tasks]).await?;
         let workspace = engine.snapshot().choose_workspace(self.workspace.as_deref())?;
         let report = act(&engine, Action::CreateTask { workspace, task: Box::new(flags.into()) }).await?;
         let id = report.created.map(|key| key.id.to_string()).unwrap_or_default();
@@ -99,7 +99,7 @@ impl Session {
     }
 
     async fn change(&self, id: &str, change: impl FnOnce(&Task) -> Option<TaskChange>) -> anyhow::Result<()> {
-        let engine = self.look().await?;
+        let engine = self.look(&[Topic::Tasks]).await?;
         let snapshot = engine.snapshot();
         let task = snapshot.choose_task(id, self.workspace.as_deref())?;
         let Some(change) = change(task.record()) else { return Ok(()) };

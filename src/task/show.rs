@@ -1,13 +1,15 @@
 //! One task, for people.
 
-use forge_model::format::{counted, or_unknown};
-use forge_model::task::{Cause, Comment, Happening, Root, TaskLink, TaskRecord};
+use forge_engine::OneTask;
+use forge_model::format::{compact, counted, duration, or_unknown};
+use forge_model::spend::{CostRow, Receipt};
+use forge_model::task::{Cause, Comment, Happening, Root, TaskLink};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use crate::output::printable;
 
-pub fn describe(task: &TaskRecord) -> String {
+pub fn describe(OneTask { task, receipt, .. }: &OneTask) -> String {
     let (row, related) = (&task.row, &task.related);
     let facts = [
         Some(format!(
@@ -44,6 +46,7 @@ pub fn describe(task: &TaskRecord) -> String {
         ("Children", related.children.iter().map(link).collect()),
         ("Waits on", related.dependencies.iter().map(link).collect()),
         ("Blocks", related.dependents.iter().map(link).collect()),
+        ("Receipt", receipt.iter().flat_map(receipt_lines).collect()),
         ("Comments", task.comments.iter().flat_map(comment).collect()),
         ("History", task.history.iter().map(happening).collect()),
     ];
@@ -71,4 +74,24 @@ fn cause(cause: &Cause) -> String {
         Root::Cycle(id) => format!("{id} again, which is a cycle"),
     };
     [cause.way(), vec![root]].concat().join(" → ")
+}
+
+fn receipt_lines(receipt: &Receipt) -> impl Iterator<Item = String> {
+    let Receipt { totals, models, workers, .. } = receipt;
+    let cost = (totals.calls > 0).then(|| {
+        format!(
+            "{} for {} tokens in {}",
+            totals.cost_text(),
+            compact(totals.tokens()),
+            counted(totals.calls as usize, "call")
+        )
+    });
+    let times = receipt.working_seconds.zip(receipt.waiting_seconds);
+    let times = times
+        .map(|(working, waiting)| format!("{} working, {} waiting for a person", duration(working), duration(waiting)));
+    let parts = |rows: &[CostRow]| {
+        let parts: Vec<String> = rows.iter().map(|row| format!("{} {}", row.key, row.totals.cost_text())).collect();
+        (!parts.is_empty()).then(|| parts.join(", "))
+    };
+    [cost, times, parts(models), parts(workers)].into_iter().flatten()
 }

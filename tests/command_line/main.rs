@@ -4,6 +4,7 @@
 
 mod beads;
 mod cards;
+mod costs;
 mod exchange;
 mod linking;
 mod listings;

@@ -8,6 +8,7 @@ pub mod launch;
 pub mod log;
 pub mod opencode;
 pub mod screen;
+pub mod usage;
 
 use std::path::PathBuf;
 

@@ -1,9 +1,12 @@
 //! Prices, the ledger of API calls, and reports.
 
 mod ledger;
-mod prices;
+pub mod prices;
 mod report;
+mod subscriptions;
+pub mod terminal_app;
 
-pub use ledger::Ledger;
+pub use ledger::{Kind, Ledger, Root};
 pub use prices::Prices;
-pub use report::{Attribution, CostQuery, Reporter, Today, parse_day, parse_zone};
+pub use report::{Attribution, CostQuery, Priced, Reporter, Today, parse_zone, sum};
+pub use subscriptions::Subscription;

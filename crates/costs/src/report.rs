@@ -4,16 +4,18 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
 use forge_model::ids::{ConversationId, TaskId};
-use forge_model::spend::{ConversationSpend, CostReport, CostRow, GroupBy, Totals};
+use forge_model::spend::{Closing, ConversationSpend, CostReport, CostRow, GroupBy, Money, Tokens, Totals};
 use forge_model::{BadValue, Timestamp};
-use forge_store::ledger::CallGroup;
+use forge_store::usage::{CallGroup, Detail, Grain, Slice};
 use forge_store::{Store, StoreError};
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
 use crate::Prices;
+use crate::prices::listed_name;
 
 #[derive(Debug, Clone)]
 pub struct CostQuery {
@@ -22,6 +24,8 @@ pub struct CostQuery {
     pub since: Option<Date>,
     pub until: Option<Date>,
     pub zone: TimeZone,
+    /// Only the calls that have each of these keys.
+    pub filters: Vec<(GroupBy, String)>,
 }
 
 impl CostQuery {
@@ -31,19 +35,39 @@ impl CostQuery {
             Some((since, until)) if until < since => {
                 Err(BadValue::new(&until.to_string(), "the end of this period", format!("{since} or a later day")))
             }
-            _ => Ok(Self { by, since, until, zone }),
+            _ => Ok(Self { by, since, until, zone, filters: Vec::new() }),
         }
     }
 
-    fn period(&self) -> Range<Timestamp> {
+    pub fn period(&self) -> Range<Timestamp> {
         let start_of = |day: Date| Some(day.to_zoned_datetime(self.zone.clone()).ok()?.timestamp());
         let end = self.until.and_then(|day| start_of(day.tomorrow().ok()?));
         self.since.and_then(start_of).unwrap_or(Timestamp::MIN)..end.unwrap_or(Timestamp::MAX)
     }
-}
 
-pub fn parse_day(text: &str) -> Result<Date, BadValue> {
-    text.trim().replace('/', "-").parse().map_err(|_| BadValue::new(text, "a day", "a form such as 2026-03-02"))
+    pub fn groupings(&self) -> impl Iterator<Item = GroupBy> {
+        self.filters.iter().map(|&(by, _)| by).chain([self.by])
+    }
+
+    pub fn key(&self, by: GroupBy, group: &CallGroup, attribution: &dyn Attribution) -> String {
+        let owner = &group.owner;
+        let key = match by {
+            GroupBy::Day => Some(self.zone.to_datetime(group.latest).date().to_string()),
+            GroupBy::Model => Some(group.model.clone()),
+            GroupBy::Agent => group.agent.map(|agent| agent.to_string()),
+            GroupBy::Worker => owner.worker.clone(),
+            GroupBy::Workspace => owner
+                .folder
+                .as_ref()
+                .or(owner.workspace_folder.as_ref())
+                .map(|folder| attribution.workspace(folder.as_ref())),
+            GroupBy::Bead => owner.bead.as_ref().map(ToString::to_string),
+            GroupBy::Epic => {
+                owner.bead.as_ref().and_then(|bead| attribution.epic(owner.workspace_folder.as_deref(), bead))
+            }
+        };
+        key.unwrap_or_else(|| CostRow::UNATTRIBUTED.into())
+    }
 }
 
 pub fn parse_zone(text: &str) -> Result<TimeZone, BadValue> {
@@ -52,8 +76,8 @@ pub fn parse_zone(text: &str) -> Result<TimeZone, BadValue> {
 
 /// Says whose a call is. Only the engine knows tasks and workspaces.
 pub trait Attribution: Sync {
-    fn epic(&self, workspace_folder: &str, bead: &TaskId) -> Option<String>;
-    fn workspace(&self, folder: &Path) -> Option<String>;
+    fn epic(&self, workspace_folder: Option<&str>, bead: &TaskId) -> Option<String>;
+    fn workspace(&self, folder: &Path) -> String;
 }
 
 /// One day's spend.
@@ -64,88 +88,152 @@ pub struct Today {
 }
 
 #[derive(Debug, Clone)]
+pub struct Priced {
+    pub group: CallGroup,
+    pub totals: Totals,
+}
+
+#[derive(Debug, Clone)]
 pub struct Reporter {
     store: Store,
-    prices: &'static Prices,
+    pub prices: Arc<Prices>,
 }
 
 impl Reporter {
-    pub fn new(store: Store) -> Self {
-        Self { store, prices: Prices::built_in() }
+    pub fn new(store: Store, prices: Arc<Prices>) -> Self {
+        Self { store, prices }
     }
 
     pub async fn report(&self, query: &CostQuery, attribution: &dyn Attribution) -> Result<CostReport, StoreError> {
-        let key = |group: &CallGroup| match query.by {
-            GroupBy::Day => Some(query.zone.to_datetime(group.latest).date().to_string()),
-            GroupBy::Model => Some(group.model.clone()),
-            GroupBy::Worker => group.owner.worker.clone(),
-            GroupBy::Workspace => attribution.workspace(Path::new(group.folder.as_ref()?)),
-            GroupBy::Bead => group.owner.bead.as_ref().map(ToString::to_string),
-            GroupBy::Epic => attribution.epic(group.owner.workspace_folder.as_ref()?, group.owner.bead.as_ref()?),
-        };
-        let mut report = sum(&self.priced(query.period(), query.by.goes_by_links()).await?, key);
+        let grain = if query.by == GroupBy::Day { self.days_of(&query.zone).await? } else { Grain::Whole };
+        let has_owners = query.groupings().any(|by| !matches!(by, GroupBy::Day | GroupBy::Model | GroupBy::Agent));
+        let groups =
+            self.matching(query, grain, if has_owners { Detail::Owners } else { Detail::None }, attribution).await?;
+        let mut report = sum(&groups, |group| query.key(query.by, group, attribution));
         if query.by == GroupBy::Day {
             report.rows.sort_by(|a, b| a.key.cmp(&b.key));
         }
         Ok(report)
     }
 
+    pub async fn matching(
+        &self,
+        query: &CostQuery,
+        grain: Grain,
+        detail: Detail,
+        attribution: &dyn Attribution,
+    ) -> Result<Vec<Priced>, StoreError> {
+        let mut groups = self.priced(&Slice { period: query.period(), grain, detail }).await?;
+        groups.retain(|one| query.filters.iter().all(|(by, key)| query.key(*by, &one.group, attribution) == *key));
+        Ok(groups)
+    }
+
+    /// The zone's days, for all the time that the ledger covers.
+    pub async fn days_of(&self, zone: &TimeZone) -> Result<Grain, StoreError> {
+        /// A wrong clock can date a call thousands of years off.
+        const MOST_CHANGES: usize = 200;
+        let (first, last) = self.store.usage_span().await?.unwrap_or_default();
+        let changes = zone.following(first).take_while(|change| change.timestamp() <= last).take(MOST_CHANGES);
+        let changes = changes.map(|change| (change.timestamp(), change.offset().seconds()));
+        Ok(Grain::Day([(Timestamp::MIN, zone.to_offset(first).seconds())].into_iter().chain(changes).collect()))
+    }
+
     pub async fn day(&self, day: Date, zone: TimeZone) -> Result<Today, StoreError> {
-        let mut groups = self
-            .priced(CostQuery { by: GroupBy::Model, since: Some(day), until: Some(day), zone }.period(), false)
-            .await?;
-        groups.sort_by_key(|(group, _)| group.latest);
+        let period =
+            CostQuery { by: GroupBy::Model, since: Some(day), until: Some(day), zone, filters: Vec::new() }.period();
+        let mut groups = self.priced(&Slice { period, grain: Grain::Whole, detail: Detail::Owners }).await?;
+        groups.sort_by_key(|one| one.group.latest);
         let mut by_conversation = HashMap::<_, ConversationSpend>::new();
-        for (group, totals) in &groups {
-            let Some(conversation) = &group.conversation else { continue };
+        for Priced { group, totals } in &groups {
+            let Some(conversation) = &group.owner.conversation else { continue };
             let spend = by_conversation.entry(conversation.clone()).or_default();
             spend.totals += *totals;
-            if !group.sidechain {
+            if !group.owner.sidechain {
                 spend.model = Some(group.model.clone());
             }
         }
-        Ok(Today { by_model: sum(&groups, |group| Some(group.model.clone())), by_conversation })
+        Ok(Today { by_model: sum(&groups, |group| group.model.clone()), by_conversation })
     }
 
-    pub async fn since(&self, start: Timestamp) -> Result<Totals, StoreError> {
-        Ok(sum(&self.priced(start..Timestamp::MAX, false).await?, |_| None).totals)
-    }
-
-    async fn priced(
-        &self,
-        period: Range<Timestamp>,
-        with_owners: bool,
-    ) -> Result<Vec<(CallGroup, Totals)>, StoreError> {
-        let with_totals = |group: CallGroup| {
-            let cost = self.prices.cost(&group);
-            let totals = Totals {
-                calls: group.calls,
-                input_tokens: group.tokens.input,
-                output_tokens: group.tokens.output,
-                cache_write_tokens: group.tokens.cache_write(),
-                cache_read_tokens: group.tokens.cache_read,
-                cost_usd: cost.unwrap_or_default(),
-                unpriced_calls: if cost.is_some() { 0 } else { group.calls },
-            };
-            (group, totals)
-        };
+    /// By conversation.
+    pub async fn since(&self, start: Timestamp) -> Result<Vec<Priced>, StoreError> {
         Ok(self
             .store
-            .call_groups(period, &self.prices.steps(), with_owners)
+            .usage_since(start, &self.prices.steps())
             .await?
             .into_iter()
-            .map(with_totals)
+            .map(|group| self.price(group))
             .collect())
+    }
+
+    pub async fn priced(&self, slice: &Slice) -> Result<Vec<Priced>, StoreError> {
+        Ok(self.store.usage(slice, &self.prices.steps()).await?.into_iter().map(|group| self.price(group)).collect())
+    }
+
+    /// What the agents' own totals hold beyond their logs. How many calls that is, they do not say.
+    /// It reads the sums as the last report left them.
+    pub async fn unlogged(&self, query: &CostQuery) -> Result<Option<Totals>, StoreError> {
+        if !query.filters.is_empty() {
+            return Ok(None);
+        }
+        let families = self.store.closings_with_more(&query.period()).await?;
+        let gaps = families.iter().flat_map(|(stated, logged)| gaps(stated, logged));
+        Ok(Some(gaps.map(|group| self.price(group).totals).sum()))
+    }
+
+    fn price(&self, group: CallGroup) -> Priced {
+        let cost = self.prices.cost(&group);
+        let totals = Totals {
+            calls: group.calls,
+            input_tokens: group.tokens.input,
+            output_tokens: group.tokens.output,
+            cache_write_tokens: group.tokens.cache_write(),
+            cache_read_tokens: group.tokens.cache_read,
+            cost_usd: cost.unwrap_or_default(),
+            unpriced_calls: if cost.is_some() { 0 } else { group.calls },
+        };
+        Priced { group, totals }
+    }
+
+    /// What these calls would have cost with no cache.
+    pub fn without_cache(&self, groups: &[Priced]) -> Money {
+        let plain = |one: &Priced| {
+            let tokens =
+                Tokens { input: one.group.tokens.prompt(), output: one.group.tokens.output, ..Tokens::default() };
+            self.prices.cost(&CallGroup { tokens, ..one.group.clone() })
+        };
+        groups.iter().filter_map(plain).sum()
+    }
+}
+
+/// Behind a gateway the total can call a model by another name than the log does. Then all goes by the log's.
+fn gaps(stated: &[Closing], logged: &[CallGroup]) -> Vec<CallGroup> {
+    let is_of = |group: &CallGroup, closing: &Closing| listed_name(&group.model) == listed_name(&closing.model);
+    let gap = |model: &String, stated: Tokens, logged: Tokens| CallGroup {
+        model: model.clone(),
+        tokens: stated.less(logged),
+        ..CallGroup::default()
+    };
+    match logged.iter().find(|group| !stated.iter().any(|closing| is_of(group, closing))) {
+        Some(other) => vec![gap(
+            &other.model,
+            stated.iter().map(|one| one.tokens).sum(),
+            logged.iter().map(|one| one.tokens).sum(),
+        )],
+        None => {
+            let own = |closing| logged.iter().filter(|group| is_of(group, closing)).map(|group| group.tokens).sum();
+            stated.iter().map(|closing| gap(&closing.model, closing.tokens, own(closing))).collect()
+        }
     }
 }
 
 /// One row for each key, dearest first.
-fn sum(groups: &[(CallGroup, Totals)], key: impl Fn(&CallGroup) -> Option<String>) -> CostReport {
+pub fn sum<'a>(groups: impl IntoIterator<Item = &'a Priced>, key: impl Fn(&CallGroup) -> String) -> CostReport {
     let mut totals = Totals::default();
     let mut rows = BTreeMap::<String, Totals>::new();
-    for (group, part) in groups {
+    for Priced { group, totals: part } in groups {
         totals += *part;
-        *rows.entry(key(group).unwrap_or_else(|| CostRow::UNATTRIBUTED.into())).or_default() += *part;
+        *rows.entry(key(group)).or_default() += *part;
     }
     let mut rows: Vec<CostRow> = rows.into_iter().map(|(key, totals)| CostRow { key, totals }).collect();
     rows.sort_by_key(|row| Reverse(row.totals.cost_usd));

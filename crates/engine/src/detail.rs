@@ -84,6 +84,7 @@ impl Engine {
             comments: record.comments[record.comments.len().saturating_sub(SHOWN)..].iter().map(comment).collect(),
             comment_count: record.comments.len(),
             history,
+            receipt: self.accounts(&snapshot).receipt(task).await,
             seen: Seen::of(record),
             moves: task.moves(),
             is_deferred: record.status == Status::Deferred

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use forge_agents::Homes;
 use forge_agents::claude::ConfigFolder;
+use forge_costs::Root;
 use forge_host::process::Variables;
 use forge_tasks::Location;
 use forge_workers::Tmux;
@@ -48,6 +49,14 @@ impl Environment {
         self.forge_home.join("config.yaml")
     }
 
+    pub fn prices_file(&self) -> PathBuf {
+        self.forge_home.join("prices.json")
+    }
+
+    pub fn subscriptions_file(&self) -> PathBuf {
+        self.forge_home.join("subscriptions.yaml")
+    }
+
     pub fn token_file(&self) -> PathBuf {
         self.forge_home.join("token")
     }
@@ -79,13 +88,9 @@ impl Environment {
         Tmux::new(self.variables.clone(), self.tmux_socket())
     }
 
-    pub(crate) fn claude_folders(&self) -> Vec<ConfigFolder> {
-        ConfigFolder::all(self.path_in("CLAUDE_CONFIG_DIR"), &self.home)
-    }
-
     pub(crate) fn agent_homes(&self) -> Homes {
         Homes {
-            claude: self.claude_folders(),
+            claude: ConfigFolder::all(self.path_in("CLAUDE_CONFIG_DIR"), &self.home),
             codex: self.path_in("CODEX_HOME").unwrap_or_else(|| self.home.join(".codex")),
             gemini: self.path_in("GEMINI_CLI_HOME").unwrap_or_else(|| self.home.clone()).join(".gemini"),
             opencode: self.path_in("XDG_DATA_HOME").unwrap_or_else(|| self.home.join(".local/share")).join("opencode"),
@@ -104,8 +109,8 @@ impl Environment {
         forge_workers::launch::quoted(path.trim_end_matches(" (deleted)"))
     }
 
-    pub(crate) fn transcript_folders(&self) -> Vec<PathBuf> {
-        self.claude_folders().iter().map(ConfigFolder::transcripts).collect()
+    pub(crate) fn log_roots(&self) -> Vec<Root> {
+        Root::all(&self.agent_homes(), &self.forge_home)
     }
 
     /// The folders in `FORGE_WORKSPACES`.

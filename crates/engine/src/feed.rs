@@ -94,7 +94,7 @@ impl Engine {
         Digest {
             since,
             tasks_closed: closed.count(),
-            spent: self.reporter().since(since).await.ok().filter(|_| snapshot.today_freshness.has_data()),
+            spent: self.accounts(&snapshot).spent_since(since).await,
             workers_lost: self.store.workers_lost(since).await.ok(),
         }
     }

@@ -5,6 +5,7 @@ mod actions;
 mod alerts;
 mod checkup;
 mod config;
+mod costs;
 mod detail;
 mod environment;
 mod feed;
@@ -13,36 +14,41 @@ mod layout;
 mod listings;
 mod lookout;
 mod markdown;
+mod metrics;
+mod prometheus;
 mod snapshot;
 mod sources;
 mod state;
 mod views;
+mod web;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use forge_costs::Reporter;
 use forge_host::files;
 use forge_model::Timestamp;
 use forge_model::activity::Entry;
 use forge_model::live::Topic;
+use forge_model::spend::Progress;
 use forge_store::Store;
+use jiff::ZonedDateTime;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 
 pub use access::{Access, AccessError, Secret};
 pub use checkup::{Check, Verdict, checkup, write_first_config};
 pub use config::{Config, ConfigError};
+pub use costs::{BudgetListing, CostListing, update_prices};
 pub use environment::Environment;
-pub use forge_costs::{CostQuery, parse_day, parse_zone};
+pub use forge_costs::{CostQuery, parse_zone};
 pub use forge_host::files::describe;
 pub use forge_host::host_name;
 pub use forge_store::StoreError;
 pub use forge_tasks::{Location, cards, discover, join_criteria, locate};
 pub use forge_workers::Tmux;
 pub use listings::{
-    AttentionListing, AuditListing, CostListing, FeedListing, OneTask, SuggestionListing, TaskListing, WorkerListing,
+    AttentionListing, AuditListing, FeedListing, OneTask, SuggestionListing, TaskListing, WorkerListing,
 };
 pub use lookout::Watching;
 pub use snapshot::Snapshot;
@@ -101,15 +107,31 @@ impl Engine {
 
     /// Like [`Self::look`], and reads no workspace but `only` if that is given.
     pub async fn look_at(options: Options, only: Option<Location>, topics: &[Topic]) -> Result<Self, StartError> {
+        Self::look_with_progress(options, only, topics, watch::Sender::default()).await
+    }
+
+    /// Like [`Self::look_at`], and tells `progress` how far the import of the agents' logs has got.
+    pub async fn look_with_progress(
+        options: Options,
+        only: Option<Location>,
+        topics: &[Topic],
+        progress: watch::Sender<Progress>,
+    ) -> Result<Self, StartError> {
         let (options, config, store) = prepare(options)?;
         let mut state = State::new(config.clone(), Timestamp::now());
-        for event in sources::read_once(&options, &config, &store, only, topics).await {
+        for event in sources::read_once(&options, &config, &store, only, topics, progress).await {
             state.apply(event, Timestamp::now());
         }
         if topics.contains(&Topic::Activity) {
             let mut journal = sources::Journal::new(&options.environment, store.clone());
             journal.unwritten = state.take_entries();
             state.apply(Event::Records(journal.update(Some(&state.snapshot()), true).await), Timestamp::now());
+        }
+        if topics.contains(&Topic::Costs)
+            && topics.contains(&Topic::Workers)
+            && let Ok(standing) = costs::Accounts::new(&state.snapshot(), &store).standing(&ZonedDateTime::now()).await
+        {
+            state.apply(Event::Standing(standing.into()), Timestamp::now());
         }
         let (_, snapshots) = watch::channel(state.snapshot());
         Ok(Self {
@@ -152,8 +174,8 @@ impl Engine {
         self.store.close().await;
     }
 
-    fn reporter(&self) -> Reporter {
-        Reporter::new(self.store.clone())
+    fn accounts<'a>(&'a self, snapshot: &'a Snapshot) -> costs::Accounts<'a> {
+        costs::Accounts::new(snapshot, &self.store)
     }
 }
 

@@ -1,18 +1,15 @@
 //! The public JSON. The command line and the HTTP API both give exactly these.
 
-use std::path::Path;
 use std::time::Duration;
 
-use forge_costs::{Attribution, CostQuery};
 use forge_model::action::{AuditEntry, Refusal};
 use forge_model::activity::{Entry, FeedQuery};
 use forge_model::attention::{Item, attention};
 use forge_model::health::{Source, Warning};
-use forge_model::ids::TaskId;
 use forge_model::live::Topic;
-use forge_model::spend::CostReport;
+use forge_model::spend::Receipt;
 use forge_model::suggest::{Suggestion, suggest};
-use forge_model::task::{self, Kind, TaskQuery, TaskRecord, TaskRow};
+use forge_model::task::{self, TaskQuery, TaskRecord, TaskRow};
 use forge_model::worker::Worker;
 use forge_model::workspace::Workspace;
 use forge_model::{BadValue, Timestamp, format};
@@ -22,7 +19,7 @@ use serde::Serialize;
 use crate::{Engine, Snapshot};
 
 /// A program that asks a newly started server would rather wait than get half an answer.
-const PATIENCE: Duration = Duration::from_secs(20);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(20);
 
 #[derive(Debug, Serialize)]
 pub struct TaskListing {
@@ -37,13 +34,6 @@ pub struct TaskListing {
 pub struct WorkerListing {
     pub workers: Vec<Worker>,
     pub total: usize,
-    pub warnings: Vec<Warning>,
-}
-
-#[derive(Debug, Serialize)]
-pub struct CostListing {
-    #[serde(flatten)]
-    pub report: CostReport,
     pub warnings: Vec<Warning>,
 }
 
@@ -63,6 +53,7 @@ pub struct AuditListing {
 pub struct OneTask {
     #[serde(flatten)]
     pub task: TaskRecord,
+    pub receipt: Option<Receipt>,
     pub warnings: Vec<Warning>,
 }
 
@@ -95,7 +86,9 @@ impl Engine {
 
     pub async fn one_task(&self, id: &str, workspace: Option<&str>) -> Result<OneTask, Refusal> {
         let (snapshot, warnings) = self.read(Topic::Tasks, Source::Tasks).await;
-        Ok(OneTask { task: self.task_record(&snapshot, snapshot.choose_task(id, workspace)?).await, warnings })
+        let task = snapshot.choose_task(id, workspace)?;
+        let receipt = self.accounts(&snapshot).receipt(task).await;
+        Ok(OneTask { task: self.task_record(&snapshot, task).await, receipt, warnings })
     }
 
     /// One for each idle worker, and then the next best tasks until there are `limit`.
@@ -144,36 +137,18 @@ impl Engine {
         WorkerListing { workers, total: snapshot.workers.len(), warnings }
     }
 
-    pub async fn cost_listing(&self, query: &CostQuery) -> Result<CostListing, StoreError> {
-        let (snapshot, warnings) = self.read(Topic::Costs, Source::Costs).await;
-        let report = self.reporter().report(query, &*snapshot).await?;
-        Ok(CostListing { report, warnings })
-    }
-
     async fn read_tasks_and_workers(&self) -> (std::sync::Arc<Snapshot>, Vec<Warning>) {
         let (snapshot, mut warnings) = self.read(Topic::Workers, Source::Tasks).await;
         warnings.extend(snapshot.warnings.iter().filter(|warning| warning.source == Source::Workers).cloned());
         (snapshot, warnings)
     }
 
-    async fn read(&self, topic: Topic, source: Source) -> (std::sync::Arc<Snapshot>, Vec<Warning>) {
+    pub(crate) async fn read(&self, topic: Topic, source: Source) -> (std::sync::Arc<Snapshot>, Vec<Warning>) {
         let snapshot = self.settled(topic, PATIENCE).await;
         let mut warnings = snapshot.warnings_of(source);
         if !snapshot.has_read(topic) {
             warnings.push(Warning::new(source, "The first read is still under way, so this is incomplete"));
         }
         (snapshot, warnings)
-    }
-}
-
-impl Attribution for Snapshot {
-    fn epic(&self, workspace_folder: &str, bead: &TaskId) -> Option<String> {
-        let board = self.boards.iter().find(|board| board.workspace.path == workspace_folder)?;
-        let mut upwards = std::iter::successors(board.get(bead.as_str()), |task| task.parent());
-        upwards.find(|task| task.record().kind == Kind::Epic).map(|epic| epic.id().to_string())
-    }
-
-    fn workspace(&self, folder: &Path) -> Option<String> {
-        Some(self.folders.workspace_of(folder).map_or_else(|| folder.display().to_string(), ToString::to_string))
     }
 }

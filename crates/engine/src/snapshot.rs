@@ -9,6 +9,7 @@ use forge_model::attention::Situation;
 use forge_model::health::{Freshness, Source, Warning};
 use forge_model::ids::{TaskKey, WorkerId, WorkspaceName};
 use forge_model::live::{Revisions, Topic};
+use forge_model::spend::{Progress, Standing};
 use forge_model::task::{Board, BoardTask};
 use forge_model::worker::{Fleet, Worker};
 use forge_model::workspace::FolderMap;
@@ -33,6 +34,10 @@ pub struct Snapshot {
     pub workers_freshness: Freshness,
     pub today: Arc<Today>,
     pub today_freshness: Freshness,
+    pub ledger_changes: usize,
+    pub progress: Option<Progress>,
+    /// `None` until the ledger and the tasks have been read.
+    pub standing: Option<Arc<Standing>>,
     pub warnings: Arc<[Warning]>,
 }
 
@@ -48,7 +53,20 @@ impl Snapshot {
     pub fn situation(&self, now: Timestamp) -> Situation<'_> {
         let Self { boards, workers, workers_freshness, warnings, .. } = self;
         let Records { holdings, lost, snoozes, .. } = &*self.records;
-        Situation { boards, workers, workers_freshness, warnings, holdings, lost, snoozes, now }
+        let standing = self.standing.as_deref().unwrap_or(Standing::none());
+        let least_runaway = self.config.spending.allowances.runaway;
+        Situation {
+            boards,
+            workers,
+            workers_freshness,
+            warnings,
+            holdings,
+            lost,
+            snoozes,
+            standing,
+            least_runaway,
+            now,
+        }
     }
 
     pub fn worker(&self, id: &WorkerId) -> Option<&Worker> {

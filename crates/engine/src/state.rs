@@ -10,6 +10,7 @@ use forge_model::activity::{self, Entry, Happened, Origin};
 use forge_model::health::{Freshness, Warning};
 use forge_model::ids::{CauseId, WorkerId};
 use forge_model::live::{Revisions, Topic};
+use forge_model::spend::{Progress, Standing};
 use forge_model::task::Board;
 use forge_model::worker::{self, Fleet, Holding, Lost, Note, Surroundings};
 use forge_model::workspace::{self, Workspace};
@@ -33,6 +34,9 @@ pub enum Event {
     Records(Arc<Records>),
     AlertProblems(Vec<Warning>),
     Spend(Spend),
+    Standing(Arc<Standing>),
+    /// How far a long import has got.
+    Progress(Option<Progress>),
     /// Someone wants to know when all the events before this one have been published.
     CaughtUp(mpsc::Sender<()>),
     Tick,
@@ -41,6 +45,8 @@ pub enum Event {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Spend {
     pub today: Arc<Today>,
+    /// Rises whenever the ledger changes.
+    pub findings: usize,
     pub freshness: Freshness,
     pub warnings: Vec<Warning>,
 }
@@ -86,6 +92,9 @@ impl State {
             workers_freshness: Freshness::Loading,
             today: Arc::default(),
             today_freshness: Freshness::Loading,
+            ledger_changes: 0,
+            progress: None,
+            standing: None,
             warnings: Arc::default(),
         };
         Self {
@@ -123,6 +132,8 @@ impl State {
             Event::Records(records) => self.current.records = records,
             Event::AlertProblems(problems) => self.alert_problems = problems,
             Event::Spend(spend) => self.spend = spend,
+            Event::Standing(standing) => self.current.standing = Some(standing),
+            Event::Progress(progress) => self.current.progress = progress,
             Event::CaughtUp(waiter) => drop(waiter.try_send(())),
             Event::Tasks(..) | Event::Tick => {}
         }
@@ -202,6 +213,7 @@ impl State {
             boards: &current.boards,
             folders: &current.folders,
             spend: self.spend.freshness.has_data().then_some(&self.spend.today.by_conversation),
+            standing: current.standing.as_deref().unwrap_or(Standing::none()),
             notes: &current.records.notes,
             holdings: &current.records.holdings,
             // While tmux cannot be seen its panes only seem silent, so their states stay as they were.
@@ -210,6 +222,7 @@ impl State {
         current.workers = worker::join(&current.fleet, around).into();
         current.workers_freshness = current.fleet.freshness.clone();
         current.today = self.spend.today.clone();
+        current.ledger_changes = self.spend.findings;
         current.today_freshness = self.spend.freshness.clone();
 
         let of_stores = self.readings.values().flat_map(|reading| &reading.warnings);
@@ -221,8 +234,9 @@ impl State {
             .problem
             .iter()
             .filter(|_| !matches!(self.spend.freshness, Freshness::Stale { .. } | Freshness::Unavailable));
+        let of_costs = self.spend.warnings.iter().chain(&current.config.spending.problems);
         let mut warnings: Vec<Warning> = Vec::new();
-        for warning in all.chain(&self.spend.warnings).chain(records_problem).chain(&self.alert_problems) {
+        for warning in all.chain(of_costs).chain(records_problem).chain(&self.alert_problems) {
             if !warnings.iter().any(|known| {
                 (&known.message, &known.file, known.line) == (&warning.message, &warning.file, warning.line)
             }) {
@@ -250,7 +264,14 @@ fn differs<'a>(topic: Topic, before: &'a Snapshot, after: &'a Snapshot) -> bool 
                 || noted(before) != noted(after)
         }
         Topic::Activity => before.records.feed_changes != after.records.feed_changes,
-        Topic::Costs => before.today != after.today || before.today_freshness != after.today_freshness,
+        Topic::Costs => {
+            let spend = |snapshot: &'a Snapshot| {
+                let Snapshot { today, today_freshness, ledger_changes, progress, config, .. } = snapshot;
+                (today, today_freshness, ledger_changes, progress, config)
+            };
+            let standing = |snapshot: &Snapshot| snapshot.standing.as_ref().map(Arc::as_ptr);
+            spend(before) != spend(after) || standing(before) != standing(after)
+        }
         Topic::Health => before.warnings != after.warnings,
     }
 }

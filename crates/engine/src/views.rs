@@ -19,7 +19,7 @@ use crate::{Engine, layout};
 /// How long the first page waits for a source before it says "loading" instead.
 pub(crate) const PATIENCE: Duration = Duration::from_millis(800);
 /// The first import of transcripts can take seconds, and must not hold the page up.
-const PATIENCE_WITH_COSTS: Duration = Duration::from_millis(100);
+pub(crate) const PATIENCE_WITH_COSTS: Duration = Duration::from_millis(100);
 const MOST_ROWS: usize = 200;
 const OVERVIEW_ROWS: usize = 10;
 const MOST_CHOICES: usize = 200;
@@ -115,13 +115,21 @@ impl Engine {
         }
     }
 
+    /// The folders that are read, or if there are none all that are looked for.
+    pub(crate) fn log_folders(&self) -> Vec<String> {
+        let roots = self.options.environment.log_roots().into_iter().map(|root| root.folder);
+        let (present, absent): (Vec<_>, Vec<_>) = roots.partition(|folder| folder.is_dir());
+        if present.is_empty() { absent } else { present }.iter().map(|folder| shown(folder)).collect()
+    }
+
     async fn spend_view(&self, Who::Owner: Who) -> SpendView {
         let snapshot = self.settled(Topic::Costs, PATIENCE_WITH_COSTS).await;
         SpendView {
             by_model: snapshot.today.by_model.clone(),
             freshness: snapshot.today_freshness.clone(),
             zone: TimeZone::system().iana_name().unwrap_or("the server's zone").into(),
-            searched: self.options.environment.transcript_folders().iter().map(|folder| shown(folder)).collect(),
+            searched: self.log_folders(),
+            progress: snapshot.progress,
         }
     }
 }

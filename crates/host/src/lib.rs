@@ -3,6 +3,7 @@
 pub mod files;
 pub mod follow;
 pub mod process;
+pub mod sqlite;
 pub mod watch;
 
 /// This machine's name, in lower case.

@@ -24,6 +24,17 @@ pub fn span(from: Timestamp, to: Timestamp) -> String {
     }
 }
 
+/// A length of time in two units at most, such as `1 h 20 min`.
+pub fn duration(seconds: u64) -> String {
+    let (minutes, hours) = (seconds / 60, seconds / 3_600);
+    match seconds {
+        ..60 => format!("{seconds} s"),
+        60..3_600 => format!("{minutes} min"),
+        3_600..86_400 => format!("{hours} h {} min", minutes % 60),
+        _ => format!("{} d {} h", hours / 24, hours % 24),
+    }
+}
+
 /// Like [`span`], with tenths for what takes only seconds.
 pub fn lasted(from: Timestamp, to: Timestamp) -> String {
     match to.as_millisecond().abs_diff(from.as_millisecond()) / 100 {

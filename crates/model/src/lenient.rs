@@ -51,12 +51,17 @@ impl Scalar {
 
     /// The value as a whole number, whether it was written as `7`, `7.0` or `"7"`.
     pub fn whole(&self) -> Option<u32> {
+        self.large_whole()?.try_into().ok()
+    }
+
+    /// Up to a trillion: more than any running total of tokens, and small enough that sums cannot overflow.
+    pub fn large_whole(&self) -> Option<u64> {
         let number = match self {
             Self::Number(number) => *number,
             Self::Text(text) => text.trim().parse().ok()?,
             _ => return None,
         };
-        (number.fract() == 0.0 && (0.0..=f64::from(u32::MAX)).contains(&number)).then_some(number as u32)
+        (number.fract() == 0.0 && (0.0..=1e12).contains(&number)).then_some(number as u64)
     }
 
     /// The value as an instant. An absent value is `Ok(None)`.

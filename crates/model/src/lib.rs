@@ -12,6 +12,7 @@ pub mod health;
 pub mod ids;
 pub mod lenient;
 pub mod live;
+pub mod metrics;
 pub mod spend;
 pub mod suggest;
 pub mod task;

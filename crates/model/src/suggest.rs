@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::format::counted;
+use crate::metrics::TrackRecord;
 use crate::task::listing::compare;
 use crate::task::{Board, BoardTask, Kind, Sort, TaskRow, TaskState};
 use crate::worker::{Crew, Tier, Worker, WorkerState};
@@ -32,7 +33,8 @@ pub fn suggest(boards: &[Arc<Board>], workers: &[Worker], extra: usize) -> Vec<S
             task.state() == TaskState::Ready && task.record().kind != Kind::Epic && crew.on(*task).is_none()
         };
         let here = idle.iter().copied().filter(|worker| worker.workspace.as_ref() == Some(&board.workspace.name));
-        let here: Vec<&Worker> = here.collect();
+        let mut here: Vec<&Worker> = here.collect();
+        here.sort_by_key(|worker| (worker.record.is_none(), worker.record.map(|record| record.median_cost_usd)));
         if here.is_empty() && extra == 0 {
             continue;
         }
@@ -44,7 +46,11 @@ pub fn suggest(boards: &[Arc<Board>], workers: &[Worker], extra: usize) -> Vec<S
     matched.sort_unstable_by(|(a, _), (b, _)| by_score(a, b));
     left.sort_unstable_by(by_score);
     let unmatched = left.into_iter().take(extra).map(|task| explain(task, None));
-    matched.into_iter().map(|(task, worker)| explain(task, Some(worker))).chain(unmatched).collect()
+    matched
+        .into_iter()
+        .map(|(task, worker)| by_record(explain(task, Some(worker)), worker, &idle))
+        .chain(unmatched)
+        .collect()
 }
 
 /// Those that are idle and have no task to get on with. An assignee is a name, so each name counts once.
@@ -94,6 +100,22 @@ fn explain(task: BoardTask<'_>, worker: Option<&Worker>) -> Suggestion {
     Suggestion { task: task.into(), worker: worker.map(|worker| worker.name.clone()), tier, reason }
 }
 
+/// Says so where the worker's record put it before an equal.
+fn by_record(suggestion: Suggestion, worker: &Worker, idle: &[&Worker]) -> Suggestion {
+    let Some(TrackRecord { median_cost_usd, tasks, is_of_its_model }) = worker.record else { return suggestion };
+    let is_behind = |other: &&&Worker| {
+        (other.tier, &other.workspace) == (worker.tier, &worker.workspace)
+            && other.record.is_none_or(|record| record.median_cost_usd > median_cost_usd)
+    };
+    let Some(other) = idle.iter().find(is_behind) else { return suggestion };
+    let (reason, whose) = (suggestion.reason, if is_of_its_model { "its model's" } else { "its" });
+    let reason = format!(
+        "{reason}. It comes before {} by {whose} record: a median of {median_cost_usd} over {tasks} closed tasks",
+        other.name
+    );
+    Suggestion { reason, ..suggestion }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -131,6 +153,21 @@ mod tests {
         check(&workers, [("urgent", Some("glm")), ("next", Some("sonnet")), ("later", None)]);
         let reason = "Score 50, and it holds up 1 task. P0 calls for a premium worker, but none is free, and glm is idle in shop";
         assert_eq!(suggestions(&workers)[0].reason, reason);
+    }
+
+    #[test]
+    fn of_equal_workers_the_cheaper_record_goes_first_and_says_so() {
+        let with = |name, dollars: f64| Worker {
+            record: Some(TrackRecord { median_cost_usd: dollars.into(), tasks: 6, is_of_its_model: false }),
+            ..idle(name, Tier::Premium, "shop")
+        };
+        let workers = [with("dear", 3.0), with("cheap", 1.0)];
+        check(&workers, [("urgent", Some("cheap")), ("next", Some("dear")), ("later", None)]);
+        assert!(
+            suggestions(&workers)[0]
+                .reason
+                .ends_with("before dear by its record: a median of $1.00 over 6 closed tasks")
+        );
     }
 
     #[test]

@@ -9,7 +9,7 @@ use crate::attention::Item;
 use crate::graph::{Drawing, GraphQuery};
 use crate::health::{Freshness, Warning};
 use crate::ids::TaskKey;
-use crate::spend::CostReport;
+use crate::spend::{CostReport, Progress, Receipt};
 use crate::suggest::Suggestion;
 use crate::task::{Branch, Happening, Related, TaskLink, TaskList, TaskQuery, TaskRow, Weights};
 use crate::worker::{Candidate, OnIt, Worker};
@@ -70,8 +70,9 @@ pub struct SpendView {
     pub freshness: Freshness,
     /// The time zone whose day this is.
     pub zone: String,
-    /// Where transcripts were looked for.
+    /// Where logs were looked for.
     pub searched: Vec<String>,
+    pub progress: Option<Progress>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -164,6 +165,8 @@ pub struct TaskDetail {
     pub seen: Seen,
     pub moves: Vec<Move>,
     pub is_deferred: bool,
+    /// `None` while the ledger cannot be read.
+    pub receipt: Option<Receipt>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -4,11 +4,13 @@
 
 pub mod actions;
 mod feed;
+pub mod history;
 mod holdings;
 pub mod ledger;
 mod links;
 mod notes;
 pub mod sign_ins;
+pub mod usage;
 
 use std::fs::{DirBuilder, File};
 use std::io;
@@ -146,7 +148,12 @@ mod tests {
             let row = "INSERT INTO calls VALUES ('key', 5, 'model', 1, 2, 0, 0, 0, 0, 0, 0, 'talk', NULL, 0)";
             sqlx::query(row).execute(&old).await.unwrap();
             old.close().await;
-            let groups = Store::at(path).call_groups(instant(0)..instant(9), &[], true).await.unwrap();
+            let all = usage::Slice {
+                period: Timestamp::MIN..Timestamp::MAX,
+                grain: usage::Grain::Whole,
+                detail: usage::Detail::Owners,
+            };
+            let groups = Store::at(path).usage(&all, &[]).await.unwrap();
             assert_eq!(groups[0].tokens.output, 2, "format {version}");
         }
     }

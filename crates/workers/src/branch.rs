@@ -1,14 +1,17 @@
-//! Which git branch a folder is on, without running git.
+//! Which git branch a folder is on and when that last moved, without running git.
 
 use std::path::Path;
 
 use forge_host::files::{self, MIB};
+use forge_model::Timestamp;
 
-pub fn of(folder: &Path) -> Option<String> {
+pub fn of(folder: &Path) -> Option<(Option<String>, Option<Timestamp>)> {
     let (checkout, git) = folder.ancestors().map(|above| (above, above.join(".git"))).find(|(_, git)| git.exists())?;
     // In a linked worktree it is a file that points to the folder.
     let pointer = files::read_text(&git, MIB).ok();
     let linked = pointer.as_ref().and_then(|text| Some(checkout.join(text.strip_prefix("gitdir:")?.trim())));
-    let head = files::read_text(&linked.unwrap_or(git).join("HEAD"), MIB).ok()?;
-    Some(head.trim().strip_prefix("ref: refs/heads/")?.into())
+    let git = linked.unwrap_or(git);
+    let head = files::read_text(&git.join("HEAD"), MIB).ok()?;
+    let moved_at = git.join("logs/HEAD").metadata().and_then(|log| log.modified()).ok();
+    Some((head.trim().strip_prefix("ref: refs/heads/").map(Into::into), moved_at.and_then(|at| at.try_into().ok())))
 }

@@ -56,8 +56,22 @@ impl Occupants {
         };
         let ListedPane { id, session, folder, title, last_output, bead_tag, .. } = pane;
         let may_work = matches!(occupant, Occupant::Agent(_) | Occupant::Program);
-        let branch = folder.as_deref().filter(|_| may_work).and_then(crate::branch::of);
-        Pane { id, session, folder, branch, title, occupant, pids, last_output, bead_tag, screen: None, text: None }
+        let (branch, last_commit_at) =
+            folder.as_deref().filter(|_| may_work).and_then(crate::branch::of).unwrap_or_default();
+        Pane {
+            id,
+            session,
+            folder,
+            branch,
+            last_commit_at,
+            title,
+            occupant,
+            pids,
+            last_output,
+            bead_tag,
+            screen: None,
+            text: None,
+        }
     }
 
     /// The agent nearest to the pane's own process, if there is one. Agents under it are its tools.

@@ -2,13 +2,15 @@
 
 mod session;
 mod tools;
+mod totals;
 mod transcript;
 
 use std::path::{Path, PathBuf};
 
 pub use session::report;
 pub(crate) use tools::events;
-pub use transcript::{BadRecord, calls};
+pub(crate) use totals::{LimitInfo, ModelUsage, by_model};
+pub(crate) use transcript::{Message, Usage, findings, key};
 
 /// One of Claude Code's configuration folders, such as `~/.claude`.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -4,23 +4,13 @@ use std::sync::LazyLock;
 
 use forge_model::Timestamp;
 use forge_model::lenient::Scalar;
-use forge_model::spend::{Call, Service, Tokens};
+use forge_model::spend::{Call, Finding, Service, Tokens};
+use forge_model::worker::Agent;
 use memchr::memmem::Finder;
 use serde::Deserialize;
 
-#[derive(Debug, thiserror::Error)]
-pub enum BadRecord {
-    #[error("it is not a JSON object")]
-    NotAnObject,
-    #[error("its JSON cannot be read at column {}", .0.column())]
-    Json(#[from] serde_json::Error),
-    #[error("its {0} is not a token count")]
-    Count(&'static str),
-    #[error(transparent)]
-    Time(#[from] forge_model::BadValue),
-    #[error("it has usage but no message id")]
-    NoId,
-}
+use super::totals::{self, LimitInfo};
+use crate::usage::{BadRecord, count};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -35,6 +25,12 @@ struct Record {
     is_sidechain: Scalar,
     message: Option<Message>,
     data: Option<Progress>,
+    api_error_params: Option<ErrorParameters>,
+}
+
+#[derive(Deserialize)]
+struct ErrorParameters {
+    rate_limit_info: Option<LimitInfo>,
 }
 
 /// Older versions nest a subagent's records in the parent's `progress` records.
@@ -45,17 +41,21 @@ struct Progress {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Message {
-    id: Scalar,
-    model: Scalar,
-    usage: Option<Usage>,
+pub(crate) struct Message {
+    pub id: Scalar,
+    pub model: Scalar,
+    pub usage: Option<Usage>,
     /// Some GLM gateways wrap the provider's true response.
-    result: Option<Box<Message>>,
+    pub result: Option<Box<Message>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Usage {
+pub(crate) struct Usage {
+    /// These three are OpenAI's, whose prompt includes the cache.
+    prompt_tokens: Scalar,
+    completion_tokens: Scalar,
+    prompt_tokens_details: Option<PromptDetails>,
     input_tokens: Scalar,
     output_tokens: Scalar,
     cache_creation_input_tokens: Scalar,
@@ -68,7 +68,13 @@ struct Usage {
     /// Only iterations have these two.
     #[serde(rename = "type")]
     kind: Scalar,
-    model: Scalar,
+    pub model: Scalar,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct PromptDetails {
+    cached_tokens: Scalar,
 }
 
 #[derive(Default, Deserialize)]
@@ -88,19 +94,33 @@ struct ServerTools {
 /// A record without a time is dated `undated`.
 ///
 /// One response is written as several lines and copied by forks. All of those give the same [`Call::key`].
-pub fn calls(line: &[u8], undated: Timestamp) -> Result<Vec<Call>, BadRecord> {
+pub(crate) fn findings(line: &[u8], undated: Timestamp) -> Result<Vec<Finding>, BadRecord> {
     static USAGE: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(b"\"usage\""));
-    if !matches!(line, [] | [b'{', .., b'}']) {
-        return Err(BadRecord::NotAnObject);
-    }
+    /// A total is short, so a long line need not be searched twice.
+    const LONGEST_TOTAL: usize = 8_192;
     // Most of a transcript is tool output, which is not worth parsing.
     if USAGE.find(line).is_none() {
-        return Ok(Vec::new());
+        let is_total = line.len() < LONGEST_TOTAL && crate::log::mentions(line, &["\"cost-state\""]);
+        return if is_total { totals::closings(line) } else { Ok(Vec::new()) };
     }
-    match serde_json::from_slice::<Record>(line) {
-        Ok(record) => record.unwrapped().calls(undated),
-        Err(_) if is_another_kind_of_record(line) => Ok(Vec::new()),
-        Err(error) => Err(error.into()),
+    let mut record = match serde_json::from_slice::<Record>(line) {
+        Ok(record) => record.unwrapped(),
+        Err(_) if is_another_kind_of_record(line) => return Ok(Vec::new()),
+        Err(error) => return Err(error.into()),
+    };
+    let limits = match record.api_error_params.take().and_then(|parameters| parameters.rate_limit_info) {
+        Some(info) => info.limits(record.timestamp.clone().into_instant()?.unwrap_or(undated)),
+        None => Vec::new(),
+    };
+    Ok(record.calls(undated)?.into_iter().map(Finding::Call).chain(limits).collect())
+}
+
+/// Without a request id the message id may be a relay's constant, so the prompt's size tells calls apart.
+pub(crate) fn key(id: &str, has_request_id: bool, tokens: Tokens) -> String {
+    if has_request_id {
+        format!("claude:{id}")
+    } else {
+        format!("claude:{id}:{}:{}:{}", tokens.input, tokens.cache_write(), tokens.cache_read)
     }
 }
 
@@ -144,22 +164,16 @@ impl Record {
             return Ok(Vec::new());
         }
         let id = message.id.into_text().or(self.uuid.into_text()).ok_or(BadRecord::NoId)?;
-        // Without a request id the message id may be a relay's constant, so the prompt's size tells calls apart.
-        let key = match self.request_id.into_text() {
-            Some(_) => format!("claude:{id}"),
-            None => format!("claude:{id}:{}:{}:{}", tokens.input, tokens.cache_write(), tokens.cache_read),
-        };
+        let key = key(&id, self.request_id.into_text().is_some(), tokens);
+        let at = self.timestamp.into_instant()?.unwrap_or(undated);
         let searches = usage.server_tool_use.as_ref().and_then(|tools| tools.web_search_requests.whole());
         let main = Call {
-            key,
-            at: self.timestamp.into_instant()?.unwrap_or(undated),
-            model: model_name(message.model),
-            tokens,
             web_searches: searches.unwrap_or(0).into(),
-            service: Service { fast: is_word(&usage.speed, "fast"), us_only: is_word(&usage.inference_geo, "us") },
+            service: usage.service(),
             conversation: self.session_id.into_text().map(Into::into),
             folder: self.cwd.into_text(),
             sidechain: self.is_sidechain.is_true(),
+            ..Call::new(key, at, message.model.into_text(), tokens, Some(Agent::ClaudeCode))
         };
         let advisors = usage.iterations.into_iter().flatten().filter(|step| is_word(&step.kind, "advisor_message"));
         let advice = advisors.enumerate().map(|(index, advisor)| {
@@ -184,11 +198,25 @@ fn model_name(model: Scalar) -> String {
 }
 
 impl Usage {
-    fn tokens(&self) -> Result<Tokens, BadRecord> {
-        let count = |value: &Scalar, name| match value {
-            Scalar::Absent => Ok(0),
-            _ => value.whole().map(u64::from).ok_or(BadRecord::Count(name)),
-        };
+    pub(crate) fn service(&self) -> Service {
+        Service { fast: is_word(&self.speed, "fast"), us_only: is_word(&self.inference_geo, "us") }
+    }
+
+    pub(crate) fn tokens(&self) -> Result<Tokens, BadRecord> {
+        if self.input_tokens == Scalar::Absent && [&self.prompt_tokens, &self.completion_tokens] != [&Scalar::Absent; 2]
+        {
+            let cache_read = self
+                .prompt_tokens_details
+                .as_ref()
+                .map_or(Ok(0), |details| count(&details.cached_tokens, "cached_tokens"))?;
+            let input = count(&self.prompt_tokens, "prompt_tokens")?.saturating_sub(cache_read);
+            return Ok(Tokens {
+                input,
+                output: count(&self.completion_tokens, "completion_tokens")?,
+                cache_read,
+                ..Tokens::default()
+            });
+        }
         let no_split = CacheWrites::default();
         let split = self.cache_creation.as_ref().unwrap_or(&no_split);
         let written = count(&self.cache_creation_input_tokens, "cache_creation_input_tokens")?;
@@ -209,7 +237,10 @@ mod tests {
     use super::*;
 
     fn read(line: &str) -> Result<Vec<Call>, String> {
-        calls(line.as_bytes(), Timestamp::UNIX_EPOCH).map_err(|error| error.to_string())
+        let line = crate::usage::Line { text: line.as_bytes(), offset: 0, undated: Timestamp::UNIX_EPOCH };
+        let found =
+            crate::usage::Reader::Claude.read(line, &mut Default::default()).map_err(|error| error.to_string())?;
+        Ok(found.into_iter().filter_map(|one| if let Finding::Call(call) = one { Some(call) } else { None }).collect())
     }
 
     fn with_usage(usage: &str) -> String {

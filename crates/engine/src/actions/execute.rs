@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use forge_costs::terminal_app;
 use forge_model::action::{self, NewTask, Refusal, Report, TaskChange, Verdict};
 use forge_model::activity::{Entry, Kind, Level};
 use forge_model::format::counted;
@@ -100,6 +101,7 @@ impl<'a> Execution<'a> {
             Work::Note { noting, done } => self.note(noting, done).await,
             Work::Init { folder, prefix } => self.init(folder, prefix.as_deref()).await,
             Work::Import { folder, file } => self.import(&folder, &file).await,
+            Work::ImportCosts { file } => self.import_costs(&file).await,
             Work::Choose { folder, tracker } => self.choose(folder, tracker).await,
         };
         self.report.refused.extend(outcome.err());
@@ -201,6 +203,22 @@ impl<'a> Execution<'a> {
         let replaced = (updated > 0).then(|| "What the updated cards said before is in today's history file".into());
         self.report.cautions.extend(replaced);
         self.report.cautions.extend(warnings.iter().map(ToString::to_string).chain(kept).chain(hidden_store(folder)));
+        Ok(())
+    }
+
+    async fn import_costs(&mut self, file: &Path) -> Result<(), Refusal> {
+        let imported = terminal_app::import(&self.engine.store, file).await;
+        let terminal_app::Imported { rows, distinct, undated } =
+            imported.or_else(|cause| refuse!("{} cannot be imported: {cause}", file.display()))?;
+        self.report.done.push(format!(
+            "Imported {} from the {} of {}; the rest were copies, or parts of a total",
+            counted(distinct - undated, "record"),
+            counted(rows as usize, "row"),
+            file.display()
+        ));
+        let left_out =
+            (undated > 0).then(|| format!("Left out {} whose time cannot be read", counted(undated, "record")));
+        self.report.cautions.extend(left_out);
         Ok(())
     }
 

@@ -37,6 +37,7 @@ enum Work {
     Note { noting: notes::Noting, done: String },
     Init { folder: PathBuf, prefix: Option<String> },
     Import { folder: PathBuf, file: PathBuf },
+    ImportCosts { file: PathBuf },
     Choose { folder: String, tracker: Tracker },
 }
 

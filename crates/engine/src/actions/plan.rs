@@ -50,6 +50,7 @@ impl<'a> Planner<'a> {
             Action::Snooze { item, minutes } => self.snooze(item, minutes),
             Action::InitCards { folder, prefix } => self.init(folder.into(), prefix),
             Action::ImportBeads { folder, file } => self.import(folder.into(), file.into()),
+            Action::ImportCosts { file } => self.import_costs(file.into()),
             Action::ChooseTracker { workspace, tracker } => self.choose(&workspace, tracker),
         }
     }
@@ -144,12 +145,22 @@ impl<'a> Planner<'a> {
     }
 
     fn import(&self, folder: PathBuf, file: PathBuf) -> Planned {
+        let step = format!("Add the beads in {} to {}", file.display(), cards::folder_of(&folder).display());
+        Ok((self.importing(&file, step)?, Work::Import { folder, file }))
+    }
+
+    fn import_costs(&self, file: PathBuf) -> Planned {
+        Ok((
+            self.importing(&file, format!("Add the calls in {} to the ledger", file.display()))?,
+            Work::ImportCosts { file },
+        ))
+    }
+
+    fn importing(&self, file: &Path, step: String) -> Result<Plan, Refusal> {
         if self.via != Via::CommandLine {
             refuse!("Only the command line can name a file to import");
         }
-        let step =
-            Step::Write(format!("Add the beads in {} to {}", file.display(), cards::folder_of(&folder).display()));
-        Ok((self.titled(format!("Import {}", file.display()), vec![step]), Work::Import { folder, file }))
+        Ok(self.titled(format!("Import {}", file.display()), vec![Step::Write(step)]))
     }
 
     fn choose(&self, workspace: &WorkspaceName, tracker: Tracker) -> Planned {

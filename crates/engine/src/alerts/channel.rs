@@ -10,6 +10,8 @@ use forge_model::format::counted;
 use reqwest::Url;
 use serde::Serialize;
 
+use crate::web::{client_for, explain};
+
 const DEADLINE: Duration = Duration::from_secs(10);
 /// ntfy turns a message of over 4 KB into an attachment.
 const MOST_LINES: usize = 10;
@@ -78,11 +80,7 @@ impl Channel {
             more => lines.push(format!("and {}", counted(more, "more item"))),
         }
         let link = link.map(|link| link.0.as_str());
-        let mut client = reqwest::Client::builder().timeout(DEADLINE).redirect(reqwest::redirect::Policy::none());
-        if self.address.0.scheme() == "http" {
-            // A machine with no root certificates can still reach these.
-            client = client.tls_certs_only([]);
-        }
+        let client = client_for(&self.address.0).timeout(DEADLINE).redirect(reqwest::redirect::Policy::none());
         let request = client.build().map_err(explain)?.post(self.address.0.clone());
         let request = self.token.iter().fold(request, |request, token| request.bearer_auth(token));
         let request = match self.service {
@@ -104,10 +102,4 @@ impl Channel {
             status => Err(format!("it answered {status}")),
         }
     }
-}
-
-fn explain(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-    causes.last().map(ToString::to_string).unwrap_or_default()
 }

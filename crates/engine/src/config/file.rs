@@ -8,6 +8,8 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use forge_agents::screen::{LinePattern, Meaning, Sign};
+use forge_costs::Prices;
+use forge_costs::prices::Rates;
 use forge_model::BadValue;
 use forge_model::lenient::Scalar;
 use forge_model::task::{Priority, Scoring, Weights};
@@ -17,6 +19,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
+use super::spending::{BudgetSection, Spending};
 use super::workers::{self, AlertsSection, LauncherEntry, Within, or};
 use super::{Config, Launching, WorkspaceSetting};
 
@@ -34,6 +37,8 @@ struct File {
     launchers: Option<BTreeMap<String, LauncherEntry>>,
     alerts: Option<AlertsSection>,
     dashboard: Option<DashboardSection>,
+    cost_tracking: Option<BudgetSection>,
+    prices: Option<BTreeMap<String, Rates>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -101,7 +106,7 @@ impl FromStr for Points {
     }
 }
 
-pub fn parse(text: &str, resolve: impl Fn(&Path) -> PathBuf) -> Result<Config, Problem> {
+pub fn parse(text: &str, listed_prices: Prices, resolve: impl Fn(&Path) -> PathBuf) -> Result<Config, Problem> {
     let file: File = serde_saphyr::from_str::<Option<File>>(text).map_err(|error| explain(&error))?.unwrap_or_default();
     let workspace = |entry: TextOr<WorkspaceEntry>| match entry {
         TextOr::Text(path) => WorkspaceSetting { path: resolve(Path::new(&path)), tracker: None },
@@ -133,6 +138,11 @@ pub fn parse(text: &str, resolve: impl Fn(&Path) -> PathBuf) -> Result<Config, P
             launchers: workers::launchers(file.launchers.unwrap_or_default(), &resolve),
         },
         alerts: workers::alerts(file.alerts.unwrap_or_default()),
+        spending: Spending::new(
+            file.cost_tracking.unwrap_or_default(),
+            file.prices.unwrap_or_default(),
+            listed_prices,
+        )?,
         feed_life: match or(file.dashboard.unwrap_or_default().log_retention_days, 7) {
             0 => Duration::MAX,
             days => Duration::from_hours(24) * days,
@@ -160,7 +170,7 @@ fn scoring(section: ScoringSection) -> Scoring {
     }
 }
 
-fn explain(error: &serde_saphyr::Error) -> Problem {
+pub fn explain(error: &serde_saphyr::Error) -> Problem {
     let text = error.without_snippet().render_with_formatter(&serde_saphyr::UserMessageFormatter);
     let first_line = text.lines().next().unwrap_or_default();
     let message = first_line.rsplit_once(" at line ").map_or(first_line, |(message, _)| message);
@@ -212,7 +222,7 @@ mod tests {
     use super::*;
 
     fn read(text: &str) -> Result<Config, String> {
-        parse(text, |path| Path::new("/base").join(path))
+        parse(text, Prices::built_in().clone(), |path| Path::new("/base").join(path))
             .map_err(|problem| format!("{}: {}", problem.line.unwrap(), problem.message))
     }
 

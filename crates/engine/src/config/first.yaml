@@ -20,3 +20,9 @@ workers:
 # alerts:
 #   ntfy: https://ntfy.sh/a-topic-nobody-can-guess
 #   link: http://192.168.1.20:7420
+
+# Be warned at 70% and at 90% of a budget.
+# cost_tracking:
+#   daily_budget_usd: 100
+#   monthly_budget_usd: 2000
+#   bead_budget_usd: 15

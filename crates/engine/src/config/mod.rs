@@ -1,18 +1,22 @@
 //! The settings in `config.yaml`. FORGE never changes that file.
 
 mod file;
+mod spending;
 mod workers;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use forge_agents::screen::Sign;
+use forge_costs::Prices;
 use forge_host::files::{self, MIB};
 use forge_model::health::{Source, Warning};
 use forge_model::task::Scoring;
 use forge_model::worker::NamePattern;
 use forge_model::workspace::Tracker;
 use forge_tasks::Location;
+
+pub use spending::Spending;
 
 use crate::Environment;
 use crate::alerts::Alerts;
@@ -27,6 +31,7 @@ pub struct Config {
     pub screen_signs: Vec<Sign>,
     pub launching: Launching,
     pub alerts: Alerts,
+    pub spending: Spending,
     /// How long the activity feed keeps an entry.
     pub feed_life: Duration,
 }
@@ -66,7 +71,14 @@ impl Config {
         };
         let text = files::read_optional_text(&path, MIB).map_err(|error| problem(files::describe(&error), None))?;
         let resolve = |folder: &Path| environment.resolve_from(&environment.forge_home, folder);
-        file::parse(&text.unwrap_or_default(), resolve).map_err(|error| problem(error.message, error.line))
+        let mut problems = Vec::new();
+        let prices = spending::listed_prices(environment).map_err(|warning| problems.push(warning));
+        let subscriptions = spending::subscriptions(environment).map_err(|warning| problems.push(warning));
+        let prices = prices.unwrap_or_else(|()| Prices::built_in().clone());
+        let config = file::parse(&text.unwrap_or_default(), prices, resolve)
+            .map_err(|error| problem(error.message, error.line))?;
+        let spending = Spending { subscriptions: subscriptions.unwrap_or_default(), problems, ..config.spending };
+        Ok(Self { spending, ..config })
     }
 
     /// The `tracker` setting of the listed folder that is this store's, or else of its parent.

@@ -14,6 +14,7 @@ use forge_store::{Store, StoreError};
 use tokio::sync::{mpsc, watch};
 use tokio::time::Instant;
 
+use super::history::Historian;
 use super::{Context, Nudge};
 use crate::state::{Event, Records};
 use crate::{Environment, Snapshot};
@@ -41,14 +42,15 @@ pub struct Journal {
     pub unwritten: Vec<Entry>,
     trimmed_at: Option<Instant>,
     seen: Option<Snapshot>,
+    historian: Historian,
 }
 
 impl Journal {
     pub fn new(environment: &Environment, store: Store) -> Self {
         let place = environment.tmux_socket().unwrap_or_default().display().to_string();
-        let (records, feed_length, links, unwritten, trimmed_at) = Default::default();
+        let (records, feed_length, links, unwritten, trimmed_at, historian) = Default::default();
         let turn = (environment.forge_home.join(format!("links-{:08x}.lock", crc32fast::hash(place.as_bytes()))), None);
-        Self { store, place, turn, records, feed_length, links, unwritten, trimmed_at, seen: None }
+        Self { store, place, turn, records, feed_length, links, unwritten, trimmed_at, seen: None, historian }
     }
 
     /// Writes what is new in `snapshot`, if there is one, and gives the records as they are then.
@@ -109,9 +111,11 @@ impl Journal {
         if !sees_all || !snapshot.records.are_read || self.turn.1.is_none() {
             return Ok(false);
         }
-        Ok(self.write_holdings(snapshot).await?
+        let has_changed = self.write_holdings(snapshot).await?
             | self.note_losses(snapshot, now, is_time).await?
-            | self.write_links(snapshot, now, is_time).await?)
+            | self.write_links(snapshot, now, is_time).await?;
+        self.historian.observe(&self.store, snapshot).await?;
+        Ok(has_changed)
     }
 
     async fn write_links(&mut self, snapshot: &Snapshot, now: Timestamp, even_so: bool) -> Result<bool, StoreError> {
@@ -122,6 +126,7 @@ impl Journal {
         let is_needed =
             |link: &&Link| link.until.is_none() || self.links.as_ref().is_none_or(|known| !known.contains(link));
         let needed: Vec<Link> = links.iter().filter(is_needed).cloned().collect();
+        self.historian.write_times(&self.store).await?;
         self.store.record_links(&self.place, &needed, now).await?;
         // A status file's name can be a new worker's later, and that must not start out paused.
         for gone in self.links.iter().flatten().filter(|link| snapshot.worker(&link.worker_id).is_none()) {

@@ -3,18 +3,21 @@
 //! Each is one task that reads and then waits, so a source has at most one read in flight and one pending.
 
 mod fleet;
+mod history;
 mod journal;
 mod nudge;
 mod settings;
 mod spend;
+mod standing;
 mod tasks;
 
 use std::sync::Arc;
 
-use forge_host::watch::{WatchError, Watcher};
+use forge_host::watch::{Wake, WatchError, Watcher};
 use forge_model::activity::Entry;
 use forge_model::health::{Source, Warning};
 use forge_model::live::Topic;
+use forge_model::spend::Progress;
 use forge_store::Store;
 use forge_tasks::Location;
 use tokio::sync::{mpsc, watch};
@@ -54,8 +57,15 @@ pub fn follow_all(
     tasks.spawn(settings::follow(context.clone(), config));
     tasks.spawn(tasks::follow(context.clone(), configs.clone(), store.clone(), sources.tasks.clone()));
     tasks.spawn(journal::follow(context.clone(), store.clone(), entries, published, sources.records.clone()));
-    tasks.spawn(fleet::follow(context.clone(), configs, records, sources.lookout.clone(), sources.fleet.clone()));
-    tasks.spawn(spend::follow(context.clone(), store.clone()));
+    tasks.spawn(fleet::follow(
+        context.clone(),
+        configs.clone(),
+        records,
+        sources.lookout.clone(),
+        sources.fleet.clone(),
+    ));
+    tasks.spawn(spend::follow(context.clone(), store.clone(), configs));
+    tasks.spawn(standing::follow(context.clone(), store.clone()));
     let (Context { events, snapshots, .. }, records) = (context, sources.records.clone());
     tasks.spawn(
         Watchman { store: store.clone(), snapshots, events, records, address: sources.address.subscribe() }.run(),
@@ -69,6 +79,7 @@ pub async fn read_once(
     store: &Store,
     only: Option<Location>,
     topics: &[Topic],
+    progress: watch::Sender<Progress>,
 ) -> Vec<Event> {
     let workers = async {
         if !topics.contains(&Topic::Workers) {
@@ -82,7 +93,12 @@ pub async fn read_once(
         [Event::Records(records)].into_iter().chain(fleet).collect()
     };
     let spend = async {
-        if topics.contains(&Topic::Costs) { Some(spend::read_once(options, store.clone()).await) } else { None }
+        if !topics.contains(&Topic::Costs) {
+            return None;
+        }
+        // Today's spend is for the workers' rows. A report makes its own sums.
+        let config = topics.contains(&Topic::Workers).then_some(&**config);
+        Some(Event::Spend(spend::Books::new(options, store.clone(), progress).update(Wake::Sweep, config).await))
     };
     let (tasks, workers, spend) =
         tokio::join!(tasks::read_once(options, config, store, only, topics.contains(&Topic::Tasks)), workers, spend);

@@ -1,5 +1,6 @@
-//! Reloads `config.yaml` when it is saved.
+//! Reloads the settings when one of their files is saved.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -18,6 +19,8 @@ pub(super) async fn follow(context: Context, good: watch::Sender<Arc<Config>>) {
     let environment = &context.options.environment;
     let mut subscription = context.watcher.subscribe(POLL);
     let mut last = Some(Ok(good.borrow().clone()));
+    let files = [environment.config_file(), environment.prices_file(), environment.subscriptions_file()];
+    let is_settings = |path: &PathBuf| files.iter().any(|file| file.file_name() == path.file_name());
     loop {
         let folder = environment.forge_home.canonicalize().unwrap_or_else(|_| environment.forge_home.clone());
         // Without a watch this polls, and the other sources report the cause.
@@ -28,8 +31,6 @@ pub(super) async fn follow(context: Context, good: watch::Sender<Arc<Config>>) {
             good.send_replace(config.clone());
         }
         context.send_new(&mut last, loaded, Event::Config).await;
-        while matches!(subscription.wake().await, Wake::Changed(paths) if !paths.iter().any(|path| path.ends_with("config.yaml")))
-        {
-        }
+        while matches!(subscription.wake().await, Wake::Changed(paths) if !paths.iter().any(is_settings)) {}
     }
 }

@@ -1,38 +1,42 @@
 //! Keeps the ledger up to date, and today's spend with it.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use forge_costs::{Ledger, Reporter, Today};
+use forge_costs::{Ledger, Reporter, Root, Today};
 use forge_host::watch::{Folder, Wake};
 use forge_model::Timestamp;
 use forge_model::health::{Freshness, Source, Warning};
+use forge_model::spend::Progress;
 use forge_store::{Store, StoreError};
 use jiff::ZonedDateTime;
+use tokio::sync::watch;
 
 use super::{Context, watch_warning};
-use crate::Options;
 use crate::state::{Event, Spend};
+use crate::{Config, Options};
 
 const POLL: Duration = Duration::from_secs(30);
 const RETRY: Duration = Duration::from_secs(2);
 /// Forty agents write all the time. Their lines are taken in at most this often.
 const PAUSE: Duration = Duration::from_millis(500);
+const PROGRESS_PAUSE: Duration = Duration::from_millis(300);
 
-struct Books {
+pub struct Books {
     ledger: Ledger,
-    reporter: Reporter,
+    store: Store,
     last_good: Option<(Timestamp, Arc<Today>)>,
 }
 
 impl Books {
-    fn new(options: &Options, store: Store) -> Self {
-        let ledger = Ledger::new(store.clone(), options.environment.transcript_folders());
-        Self { ledger, reporter: Reporter::new(store), last_good: None }
+    pub fn new(options: &Options, store: Store, progress: watch::Sender<Progress>) -> Self {
+        Self { ledger: Ledger::new(store.clone(), options.environment.log_roots(), progress), store, last_good: None }
     }
 
-    async fn update(&mut self, wake: Wake) -> Spend {
-        let outcome = self.import(wake).await;
+    /// With no settings to price it by, today is not added up.
+    pub async fn update(&mut self, wake: Wake, config: Option<&Config>) -> Spend {
+        let outcome = self.import(wake, config).await;
         let mut warnings = self.ledger.warnings();
         let freshness = match outcome {
             Ok(today) => {
@@ -46,40 +50,71 @@ impl Books {
         };
         Spend {
             today: self.last_good.as_ref().map(|(_, today)| today.clone()).unwrap_or_default(),
+            findings: self.ledger.findings(),
             freshness,
             warnings,
         }
     }
 
-    async fn import(&mut self, wake: Wake) -> Result<Today, StoreError> {
+    async fn import(&mut self, wake: Wake, config: Option<&Config>) -> Result<Today, StoreError> {
         match wake {
             Wake::Changed(paths) => self.ledger.import(paths.into_iter().collect()).await?,
             Wake::Sweep => self.ledger.import_all().await?,
         }
-        let now = ZonedDateTime::now();
-        self.reporter.day(now.date(), now.time_zone().clone()).await
+        let (Some(config), now) = (config, ZonedDateTime::now()) else { return Ok(Today::default()) };
+        Reporter::new(self.store.clone(), config.spending.prices.clone()).day(now.date(), now.time_zone().clone()).await
     }
 }
 
-pub async fn read_once(options: &Options, store: Store) -> Event {
-    Event::Spend(Books::new(options, store).update(Wake::Sweep).await)
-}
-
-pub(super) async fn follow(context: Context, store: Store) {
-    let mut books = Books::new(&context.options, store);
+pub(super) async fn follow(context: Context, store: Store, mut configs: watch::Receiver<Arc<Config>>) {
+    let (told, progress) = watch::channel(Progress::default());
+    let mut books = Books::new(&context.options, store, told);
     let mut subscription = context.watcher.subscribe(POLL);
     let (mut last, mut wake) = (None, Wake::Sweep);
     loop {
-        // Only one of Claude Code's possible folders is in use, so the absent ones are not worth a fast poll.
-        let (present, absent): (Vec<_>, Vec<_>) = books.ledger.roots().into_iter().partition(|root| root.is_dir());
-        let roots = if present.is_empty() { absent } else { present };
-        let watching = subscription.follow(roots.into_iter().map(Folder::Tree).collect()).await;
-        let mut spend = books.update(wake).await;
+        let watching = subscription.follow(watched(books.ledger.roots())).await;
+        let config = configs.borrow_and_update().clone();
+        let mut spend = with_progress(books.update(wake, Some(&config)), &progress, &context).await;
         spend.warnings.extend(watch_warning(Source::Costs, watching));
         let patience = if spend.freshness == Freshness::Live { until_midnight() } else { RETRY };
         context.send_new(&mut last, spend, Event::Spend).await;
-        let (_, woken) = tokio::join!(tokio::time::sleep(PAUSE), tokio::time::timeout(patience, subscription.wake()));
-        wake = woken.unwrap_or(Wake::Sweep);
+        let woken = async {
+            tokio::select! {
+                wake = subscription.wake() => wake,
+                Ok(()) = configs.changed() => Wake::Sweep,
+                () = tokio::time::sleep(patience) => Wake::Sweep,
+            }
+        };
+        ((), wake) = tokio::join!(tokio::time::sleep(PAUSE), woken);
+    }
+}
+
+/// An absent folder makes the watch a fast poll. Most belong to agents that are not in use, and can wait for a sweep.
+fn watched(roots: Vec<Root>) -> Vec<Folder> {
+    let (present, absent): (Vec<_>, Vec<_>) = roots.into_iter().partition(|root| root.folder.is_dir());
+    let folder = |root: Root| if root.is_flat() { Folder::Flat(root.folder) } else { Folder::Tree(root.folder) };
+    if present.is_empty() { absent } else { present }.into_iter().map(folder).collect()
+}
+
+/// Tells the pages how far an import has got, if it is long enough to be noticed.
+async fn with_progress<T>(
+    import: impl Future<Output = T>,
+    progress: &watch::Receiver<Progress>,
+    context: &Context,
+) -> T {
+    let (mut import, mut has_told) = (pin!(import), false);
+    loop {
+        if let Ok(outcome) = tokio::time::timeout(PROGRESS_PAUSE, &mut import).await {
+            if has_told {
+                context.send(Event::Progress(None)).await;
+            }
+            return outcome;
+        }
+        let reached = *progress.borrow();
+        if reached.done < reached.total {
+            has_told = true;
+            context.send(Event::Progress(Some(reached))).await;
+        }
     }
 }
 

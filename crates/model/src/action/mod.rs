@@ -66,6 +66,10 @@ pub enum Action {
         folder: String,
         file: String,
     },
+    /// From the terminal app's `costs.db`.
+    ImportCosts {
+        file: String,
+    },
     ChooseTracker {
         workspace: WorkspaceName,
         tracker: Tracker,
@@ -91,7 +95,7 @@ impl Action {
             Self::ChangeTasks { tasks, .. } if tasks.len() > 1 => Risk::NeedsReview,
             Self::Steer { workers, order } if workers.len() == 1 && *order != Order::Kill => Risk::Small,
             Self::Steer { .. } | Self::InitCards { .. } | Self::ImportBeads { .. } => Risk::NeedsReview,
-            Self::Dispatch { .. } | Self::Spawn(_) => Risk::NeedsReview,
+            Self::Dispatch { .. } | Self::Spawn(_) | Self::ImportCosts { .. } => Risk::NeedsReview,
             Self::Relink { .. } | Self::Dismiss(_) | Self::Snooze { .. } => Risk::Small,
             Self::ChangeTasks { .. } | Self::CreateTask { .. } | Self::ChooseTracker { .. } => Risk::Small,
         }

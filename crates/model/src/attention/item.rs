@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::BadValue;
 use crate::format::counted;
 use crate::ids::{CauseId, TaskId, TaskKey, WorkerId, WorkspaceName};
+use crate::spend::Severity;
 use crate::task::{BoardTask, Priority};
 use crate::worker::{Prompt, Worker};
 
@@ -30,11 +31,14 @@ use crate::worker::{Prompt, Worker};
 #[strum(serialize_all = "snake_case")]
 pub enum Need {
     SourceUnhealthy,
+    Runaway,
     Waiting,
     Limited,
     Stuck,
     AbandonedClaim,
     Dead,
+    Budget,
+    Quota,
     DuplicateClaim,
     WorkingOnClosed,
     IdleWithReadyWork,
@@ -101,6 +105,7 @@ impl Item {
     /// Names its cause by all that makes it this one, and by nothing that changes while it lasts.
     pub(super) fn identified(self) -> Self {
         let subject = match self.kind {
+            Need::Budget | Need::Quota => self.id.to_string(),
             Need::Limited => String::new(),
             Need::SourceUnhealthy => self.workspace.as_ref().map_or("tmux".into(), ToString::to_string),
             Need::AbandonedClaim | Need::DuplicateClaim => {
@@ -114,6 +119,11 @@ impl Item {
         let asked: String =
             asked.map(|prompt| format!(":{:08x}", crc32fast::hash(unwrapped(prompt).as_bytes()))).collect();
         Self { id: format!("{}:{subject}{asked}", self.kind).into(), ..self }
+    }
+
+    /// A higher level is a new cause, so it alerts again and ends a snooze.
+    pub(super) fn at_level(self, name: &str, level: Severity) -> Self {
+        Self { id: format!("{name}:{level}").into(), ..self }
     }
 
     pub(super) fn of(self, worker: &Worker) -> Self {

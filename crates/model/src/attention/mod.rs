@@ -1,6 +1,7 @@
 //! Who needs a person, ranked by what the wait holds up.
 
 mod item;
+mod money;
 #[cfg(test)]
 mod tests;
 
@@ -15,6 +16,7 @@ pub use item::{Item, Need};
 use crate::format::{counted, list, span};
 use crate::health::{Freshness, Source, Warning};
 use crate::ids::CauseId;
+use crate::spend::{Money, Standing};
 use crate::suggest::suggest;
 use crate::task::{Board, BoardTask, TaskState};
 use crate::worker::{BeadSource, Holding, Lost, Worker, WorkerState};
@@ -32,6 +34,8 @@ pub struct Situation<'a> {
     pub lost: &'a [Lost],
     /// Until when each cause is snoozed.
     pub snoozes: &'a HashMap<CauseId, Timestamp>,
+    pub standing: &'a Standing,
+    pub least_runaway: Money,
     pub now: Timestamp,
 }
 
@@ -56,8 +60,9 @@ impl Situation<'_> {
         };
         let mut items: Vec<Item> = items.into_iter().map(Item::identified).map(with_snooze).collect();
         items.sort_by_key(|item| {
-            // A failed source and a usage limit stop everything. The last kinds stop nothing.
-            let band = (!matches!(item.kind, Need::SourceUnhealthy | Need::Limited), item.kind > Need::Dead);
+            // A failed source and a usage limit stop everything, and a runaway costs more each minute. The last kinds stop nothing.
+            let band =
+                (!matches!(item.kind, Need::SourceUnhealthy | Need::Limited | Need::Runaway), item.kind > Need::Dead);
             // A worker that has stopped is holding up something, even if FORGE cannot tell what.
             let priority =
                 item.priority.or_else(|| matches!(item.kind, Need::Waiting | Need::Stuck).then(Default::default));
@@ -79,7 +84,12 @@ impl Situation<'_> {
     fn troubles(self) -> Vec<Item> {
         let of_workers = self.workers.iter().filter_map(|worker| self.of_worker(worker));
         let of_the_gone = (*self.workers_freshness == Freshness::Live).then(|| self.of_the_gone());
-        self.limited().into_iter().chain(of_workers).chain(of_the_gone.into_iter().flatten()).collect()
+        self.limited()
+            .into_iter()
+            .chain(of_workers)
+            .chain(of_the_gone.into_iter().flatten())
+            .chain(self.about_money())
+            .collect()
     }
 
     fn of_the_gone(self) -> Vec<Item> {

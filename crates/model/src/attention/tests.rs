@@ -24,6 +24,8 @@ fn items(
     let boards = [Arc::new(board(Tracker::Br, [vec![urgent], others].concat()))];
     let warnings = [Warning::new(Source::Workers, "tmux hangs")];
     attention(Situation {
+        standing: &Default::default(),
+        least_runaway: 5.0.into(),
         boards: &boards,
         workers,
         workers_freshness,
@@ -92,4 +94,43 @@ fn a_snoozed_item_goes_last_until_its_time_is_up() {
         items(&workers, &Freshness::Live, &[], &snoozes).remove(0).worker.unwrap()
     };
     assert_eq!([top(1), top(0)], ["second", "first"]);
+}
+
+#[test]
+fn a_runaway_spends_far_more_than_a_task_costs_and_has_nothing_to_show() {
+    let boards = [Arc::new(board(Tracker::Br, vec![Task { updated_at: None, ..task("a in_progress") }]))];
+    let told = |dollars: f64, median: Option<f64>, last_commit_at| {
+        let standing = Standing {
+            recent: [("talk".into(), dollars.into())].into(),
+            medians: median.map(|median| ("shop".into(), median.into())).into_iter().collect(),
+            ..Standing::default()
+        };
+        let workers =
+            [Worker { conversation: Some("talk".into()), last_commit_at, ..on("a", "api", WorkerState::Working) }];
+        let (workers_freshness, snoozes, least_runaway) = (&Freshness::Live, &HashMap::new(), 5.0.into());
+        let (boards, workers, standing, warnings, holdings, lost) = (&boards, &workers, &standing, &[], &[], &[]);
+        let situation = Situation {
+            boards,
+            workers,
+            workers_freshness,
+            warnings,
+            holdings,
+            lost,
+            snoozes,
+            standing,
+            least_runaway,
+            now: NOW,
+        };
+        inbox(situation).pop().map(|item| item.title)
+    };
+    let expected = "api has spent $18.00 in 20 min on a with no progress, 5 times this project's median task";
+    assert_eq!(told(18.0, Some(3.5), None).unwrap(), expected);
+    assert_eq!(told(10.0, None, None).unwrap(), "api has spent $10.00 in 20 min on a with no progress");
+    let quiet = [
+        told(18.0, Some(4.0), None),
+        told(4.0, Some(0.1), None),
+        told(9.0, None, None),
+        told(18.0, Some(1.0), Some(NOW)),
+    ];
+    assert_eq!(quiet, [const { None }; 4]);
 }

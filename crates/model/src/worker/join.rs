@@ -8,12 +8,12 @@ use jiff::Timestamp;
 use super::Certainty::Ambiguous;
 use super::bead::{Assigned, Clues};
 use super::{
-    Agent, AgentProcess, Evidence, Fleet, Holding, Liveness, NamePattern, Note, Occupant, Pane, StatusFile, StatusWord,
-    Tier, Worker, WorkerState, state,
+    AgentProcess, Evidence, Fleet, Holding, Liveness, NamePattern, Note, Occupant, Pane, StatusFile, StatusWord, Tier,
+    Worker, WorkerState, state,
 };
 use crate::format::counted;
 use crate::ids::{ConversationId, WorkerId};
-use crate::spend::ConversationSpend;
+use crate::spend::{ConversationSpend, Standing};
 use crate::task::Board;
 use crate::workspace::FolderMap;
 
@@ -25,6 +25,7 @@ pub struct Surroundings<'a> {
     pub folders: &'a FolderMap,
     /// Today's spend by conversation, if the ledger has been read.
     pub spend: Option<&'a HashMap<ConversationId, ConversationSpend>>,
+    pub standing: &'a Standing,
     pub notes: &'a HashMap<WorkerId, Note>,
     pub holdings: &'a [Holding],
     pub now: Timestamp,
@@ -128,9 +129,7 @@ impl<'a> Sighting<'a> {
         let note = around.notes.get(&id);
         let pattern = around.patterns.iter().find(|pattern| pattern.matches(self.name()));
         let conversation = process.and_then(|process| process.conversation.as_ref());
-        // The ledger holds no other agent's calls, so their spend is unknown and not zero.
-        let in_ledger = conversation.filter(|_| process.is_some_and(|process| process.agent == Agent::ClaudeCode));
-        let spend = in_ledger.zip(around.spend).map(|(own, all)| all.get(&own.id).cloned().unwrap_or_default());
+        let spend = conversation.zip(around.spend).map(|(own, all)| all.get(&own.id).cloned().unwrap_or_default());
         let model = (spend.as_ref().and_then(|spend| spend.model.clone()))
             .or_else(|| conversation?.model.clone())
             .or_else(|| process?.model.clone())
@@ -162,7 +161,10 @@ impl<'a> Sighting<'a> {
         let paused_file = file.filter(|file| file.status == StatusWord::Paused);
         let exited =
             pane.and_then(|pane| if let Occupant::Exited { agent, .. } = pane.occupant { agent } else { None });
+        let [of_workers, of_models] = &around.standing.records;
         Worker {
+            record: of_workers.get(name).or_else(|| of_models.get(model.as_ref()?)).copied(),
+            last_commit_at: pane.and_then(|pane| pane.last_commit_at),
             id,
             name: name.into(),
             agent: process.map(|process| process.agent).or(exited).or_else(|| pattern?.agent),

@@ -38,6 +38,7 @@ pub use screen::{Input, Prompt, PromptKind, Screen};
 
 use crate::BadValue;
 use crate::ids::{ConversationId, TaskId, TaskKey, WorkerId, WorkspaceName};
+use crate::metrics::TrackRecord;
 use crate::spend::Totals;
 use crate::task::{Board, BoardTask, Priority};
 
@@ -80,6 +81,9 @@ pub struct Worker {
     /// What `conversation` has used today.
     pub today: Option<Totals>,
     pub last_activity: Option<Timestamp>,
+    /// When the checkout in its folder last moved, as by a commit.
+    pub last_commit_at: Option<Timestamp>,
+    pub record: Option<TrackRecord>,
 }
 
 impl Worker {

@@ -52,6 +52,7 @@ pub struct Pane {
     pub folder: Option<PathBuf>,
     /// The git branch that `folder` is on.
     pub branch: Option<String>,
+    pub last_commit_at: Option<Timestamp>,
     pub title: String,
     pub occupant: Occupant,
     /// The pane's process and all its descendants.

@@ -29,5 +29,7 @@ pub fn worker(name: &str, state: WorkerState) -> Worker {
         conversation: None,
         today: None,
         last_activity: None,
+        last_commit_at: None,
+        record: None,
     }
 }

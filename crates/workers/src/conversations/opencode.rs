@@ -1,30 +1,15 @@
 //! Reads OpenCode's database. That also holds credentials, so it is opened read-only and only three tables are asked.
 
 use std::path::Path;
-use std::time::Duration;
 
 use forge_agents::log::LogEvent;
 use forge_agents::opencode;
+use forge_host::sqlite::ask;
 use forge_model::Timestamp;
 use forge_model::ids::ConversationId;
 use forge_model::worker::{Agent, Candidate};
-use sqlx::sqlite::SqliteConnectOptions;
-use sqlx::{Connection, SqliteConnection};
 
 use super::catalogue::Listed;
-
-const PATIENCE: Duration = Duration::from_millis(500);
-
-/// It blocks, as the readers of the other agents' files do.
-fn ask<T>(database: &Path, query: impl AsyncFnOnce(&mut SqliteConnection) -> sqlx::Result<T>) -> Result<T, String> {
-    let options = SqliteConnectOptions::new().filename(database).read_only(true).busy_timeout(PATIENCE);
-    let answer = tokio::runtime::Handle::current().block_on(async {
-        let mut connection = SqliteConnection::connect_with(&options).await?;
-        let answer = query(&mut connection).await;
-        connection.close().await.and(answer)
-    });
-    answer.map_err(|error| error.as_database_error().map_or_else(|| error.to_string(), |cause| cause.message().into()))
-}
 
 fn instant(milliseconds: i64) -> Timestamp {
     Timestamp::from_millisecond(milliseconds).unwrap_or_default()

@@ -4,6 +4,7 @@ use super::*;
 use crate::ids::TaskKey;
 use crate::task::Task;
 use crate::task::testing::{NOW, board_at, task};
+use crate::worker::Agent;
 use crate::worker::Certainty::{Exact, Inferred};
 use crate::worker::{
     BeadSource, Claim, Conversation, Correction, PaneId, Pause, Screen, SeenScreen, SelfReport, StatusWord, WorkerState,
@@ -16,6 +17,7 @@ fn pane(number: u32, session: &str, occupant: Occupant) -> Pane {
         session: session.into(),
         folder: Some("/w/shop/src".into()),
         branch: None,
+        last_commit_at: None,
         title: String::new(),
         text: None,
         occupant,
@@ -63,6 +65,7 @@ fn noted(panes: Vec<Pane>, status_files: Vec<StatusFile>, note: Note) -> Vec<Wor
     };
     let spend = [("talk".into(), ConversationSpend { model: Some("claude-opus-5-6".into()), ..Default::default() })];
     let around = Surroundings {
+        standing: &Default::default(),
         patterns: &NamePattern::built_in().collect::<Vec<_>>(),
         boards: &[board("api"), board("shop")],
         folders: &[("/w/shop".into(), "shop".into())].into_iter().collect(),

@@ -1,13 +1,22 @@
 //! Tokens, money and the reports that add them up.
 
+mod query;
+mod records;
+mod standing;
+
 use std::fmt;
+use std::iter::Sum;
 use std::ops::AddAssign;
 use std::str::FromStr;
 
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::ids::ConversationId;
+pub use query::{Bar, Breakdown, CostsQuestion, CostsView, FACETS, Period, Progress, Range, Receipt, parse_day};
+pub use records::{Call, Closing, Finding, RateLimit, Record, Turn};
+pub use standing::{
+    Allowances, Budget, Outlook, RECENT, Scope, Severity, Standing, SubscriptionUse, Thresholds, Window,
+};
+
 use crate::{BadValue, format};
 
 /// US dollars, held as whole picodollars so that sums are exact. JSON has it as a number of dollars.
@@ -26,6 +35,16 @@ impl Money {
     /// This amount's share of `whole`, in whole percent.
     pub fn percent_of(self, whole: Self) -> u8 {
         (self.0 * 100 + whole.0 / 2).checked_div(whole.0).map_or(0, |percent| percent.min(100) as u8)
+    }
+
+    /// Rounded down, so that a level is never reached early. It can pass 100.
+    pub fn whole_percent_of(self, whole: Self) -> u32 {
+        (self.0 * 100).checked_div(whole.0).map_or(0, |percent| percent.try_into().unwrap_or(u32::MAX))
+    }
+
+    /// The difference, or else the shortfall.
+    pub fn minus(self, other: Self) -> Result<Self, Self> {
+        self.0.checked_sub(other.0).map(Self).ok_or(Self(self.0.abs_diff(other.0)))
     }
 }
 
@@ -47,6 +66,20 @@ impl AddAssign for Money {
     }
 }
 
+macro_rules! summable {
+    ($($name:ty),*) => {$(
+        impl Sum for $name {
+            fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+                let mut whole = Self::default();
+                parts.for_each(|part| whole += part);
+                whole
+            }
+        }
+    )*};
+}
+
+summable!(Money, Tokens, Totals);
+
 impl fmt::Display for Money {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let cents = u64::try_from((self.0 + Self::PER_CENT / 2) / Self::PER_CENT).unwrap_or(u64::MAX);
@@ -58,7 +91,7 @@ impl fmt::Display for Money {
 }
 
 /// Token counts. Input excludes the cache, and output includes reasoning.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tokens {
     pub input: u64,
     pub output: u64,
@@ -80,6 +113,34 @@ impl Tokens {
     pub fn total(&self) -> u64 {
         self.prompt() + self.output
     }
+
+    /// What this holds beyond `other`. One of them may not say how long its cache writes last.
+    pub fn less(self, other: Self) -> Self {
+        let written = self.cache_write().saturating_sub(other.cache_write());
+        let cache_write_1h = self.cache_write_1h.saturating_sub(other.cache_write_1h).min(written);
+        Self {
+            input: self.input.saturating_sub(other.input),
+            output: self.output.saturating_sub(other.output),
+            cache_write_5m: written - cache_write_1h,
+            cache_write_1h,
+            cache_read: self.cache_read.saturating_sub(other.cache_read),
+        }
+    }
+
+    /// For the key of a call that has no id.
+    pub fn fingerprint(self) -> String {
+        format!("{}.{}.{}.{}", self.input, self.output, self.cache_write(), self.cache_read)
+    }
+}
+
+impl AddAssign for Tokens {
+    fn add_assign(&mut self, other: Self) {
+        self.input += other.input;
+        self.output += other.output;
+        self.cache_write_5m += other.cache_write_5m;
+        self.cache_write_1h += other.cache_write_1h;
+        self.cache_read += other.cache_read;
+    }
 }
 
 /// What, beyond model and tokens, changes the price of a call.
@@ -87,22 +148,6 @@ impl Tokens {
 pub struct Service {
     pub fast: bool,
     pub us_only: bool,
-}
-
-/// One API call, as an agent's log recorded it.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Call {
-    /// The same for every record of this call, in whichever file it is found.
-    pub key: String,
-    pub at: Timestamp,
-    pub model: String,
-    pub tokens: Tokens,
-    pub web_searches: u64,
-    pub service: Service,
-    pub conversation: Option<ConversationId>,
-    pub folder: Option<String>,
-    /// Made by a subagent or a side question.
-    pub sidechain: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -122,11 +167,30 @@ impl Totals {
         self.input_tokens + self.output_tokens + self.cache_write_tokens + self.cache_read_tokens
     }
 
+    /// Whether it has calls, and none has a price.
+    pub fn is_unpriced(&self) -> bool {
+        self.calls > 0 && self.unpriced_calls == self.calls
+    }
+
+    pub fn unpriced_note(&self) -> Option<String> {
+        let calls = format::counted(self.unpriced_calls as usize, "call");
+        (self.unpriced_calls > 0).then(|| format!("The cost leaves out {calls} to models with no known price."))
+    }
+
+    /// Says, of what agents' own totals hold beyond their logs, that it is not counted.
+    pub fn unlogged_note(&self) -> Option<String> {
+        let cost = if self.cost_usd > Money::default() { format!(" ({})", self.cost_usd) } else { String::new() };
+        (self.tokens() > 0).then(|| {
+            let tokens = format::grouped(self.tokens());
+            format!("Not counted: Claude Code's own totals show {tokens} more tokens{cost}, for calls that its transcripts lack.")
+        })
+    }
+
     /// The cost in words that never pass an unpriced call off as free.
     pub fn cost_text(&self) -> String {
         match self.unpriced_calls {
             0 => self.cost_usd.to_string(),
-            unpriced if unpriced == self.calls => "unpriced".into(),
+            _ if self.is_unpriced() => "unpriced".into(),
             _ => format!("{}+", self.cost_usd),
         }
     }
@@ -163,7 +227,19 @@ pub struct CostReport {
     pub rows: Vec<CostRow>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::Display, strum::VariantArray)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
 #[strum(serialize_all = "snake_case")]
 pub enum GroupBy {
     #[default]
@@ -173,11 +249,16 @@ pub enum GroupBy {
     Bead,
     Epic,
     Workspace,
+    Agent,
 }
 
 impl GroupBy {
     pub fn goes_by_links(self) -> bool {
         matches!(self, Self::Worker | Self::Bead | Self::Epic)
+    }
+
+    pub fn needs_tasks(self) -> bool {
+        matches!(self, Self::Epic | Self::Workspace)
     }
 }
 

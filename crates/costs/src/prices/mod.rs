@@ -1,39 +1,46 @@
 //! What a call costs at list prices.
 
+pub mod litellm;
+
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use forge_model::spend::Money;
-use forge_store::ledger::CallGroup;
-use serde::Deserialize;
+use forge_store::usage::CallGroup;
+use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Prices {
+    pub as_of: String,
     by_model: HashMap<String, Rates>,
-    us_only: f64,
-    web_search: f64,
+    surcharges: Surcharges,
 }
 
-#[derive(Deserialize)]
-struct PriceFile {
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+struct Surcharges {
     us_only: f64,
     web_search_usd: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct PriceFile {
+    as_of: String,
     prices: Vec<Entry>,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Entry {
     models: Vec<String>,
     #[serde(flatten)]
     rates: Rates,
 }
 
-/// Dollars for a million tokens. Cache writes cost the same as input unless they are given.
-#[derive(Debug, Clone, Copy, Deserialize)]
-struct Rates {
+/// Dollars for a million tokens. The cache costs the same as input unless its rates are given.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Rates {
     input: f64,
     output: f64,
-    cache_read: f64,
+    cache_read: Option<f64>,
     cache_write_5m: Option<f64>,
     cache_write_1h: Option<f64>,
     /// Multiplies every rate in fast mode.
@@ -42,25 +49,58 @@ struct Rates {
 }
 
 /// A prompt of more than `above` tokens multiplies the rates of the whole call.
-#[derive(Debug, Clone, Copy, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 struct LongContext {
     above: u64,
     input: f64,
     output: f64,
 }
 
+impl Rates {
+    fn check(&self) -> Result<(), &'static str> {
+        let rates = [self.cache_read, self.cache_write_5m, self.cache_write_1h]
+            .into_iter()
+            .flatten()
+            .chain([self.input, self.output]);
+        let factors = self.long_context.iter().flat_map(|long| [long.input, long.output]).chain(self.fast);
+        let are_sane = rates
+            .map(|rate| rate / 1e5)
+            .chain(factors.map(|factor| factor / 100.0))
+            .all(|share| (0.0..=1.0).contains(&share));
+        are_sane.then_some(()).ok_or("a rate must be from 0 to 100,000, and a multiplier from 0 to 100")
+    }
+}
+
 impl Prices {
     pub fn built_in() -> &'static Self {
         static PRICES: LazyLock<Prices> = LazyLock::new(|| {
-            let file: PriceFile =
-                serde_json::from_str(include_str!("../prices.json")).expect("the tests read prices.json");
-            let by_model = file
-                .prices
-                .into_iter()
-                .flat_map(|entry| entry.models.into_iter().map(move |model| (model, entry.rates)));
-            Prices { by_model: by_model.collect(), us_only: file.us_only, web_search: file.web_search_usd }
+            let (text, tested) = (include_str!("../../prices.json"), "the tests read prices.json");
+            let empty = Prices {
+                as_of: String::new(),
+                by_model: HashMap::new(),
+                surcharges: serde_json::from_str(text).expect(tested),
+            };
+            empty.with_file(text).expect(tested)
         });
         &PRICES
+    }
+
+    /// For a model that both have, the later date wins, so an old download does not hide an upgrade's prices.
+    pub fn with_file(mut self, json: &str) -> Result<Self, String> {
+        let PriceFile { as_of, prices } = serde_json::from_str(json).map_err(|error| error.to_string())?;
+        let all = prices.into_iter().flat_map(|entry| entry.models.into_iter().map(move |model| (model, entry.rates)));
+        let wanted: Vec<_> =
+            all.filter(|(model, _)| as_of >= self.as_of || !self.by_model.contains_key(model)).collect();
+        self.as_of = self.as_of.max(as_of);
+        self.with(wanted)
+    }
+
+    pub fn with(mut self, overrides: impl IntoIterator<Item = (String, Rates)>) -> Result<Self, String> {
+        for (model, rates) in overrides {
+            rates.check().map_err(|rule| format!("in the price of {model}, {rule}"))?;
+            self.by_model.insert(listed_name(&model.to_ascii_lowercase()).into(), rates);
+        }
+        Ok(self)
     }
 
     /// The prompt sizes above which some model's price changes.
@@ -74,27 +114,29 @@ impl Prices {
     /// `None` for a model with no known price. A similar name is no guide, so nothing is guessed.
     pub(crate) fn cost(&self, group: &CallGroup) -> Option<Money> {
         let rates = self.by_model.get(listed_name(&group.model.to_ascii_lowercase()))?;
-        let long = rates.long_context.filter(|long| group.largest_prompt > long.above);
+        let long = rates.long_context.filter(|long| group.prompt_band > long.above);
         let (on_input, on_output) = long.map_or((1.0, 1.0), |long| (long.input, long.output));
         let fast = rates.fast.filter(|_| group.service.fast).unwrap_or(1.0);
-        let service = fast * if group.service.us_only { self.us_only } else { 1.0 };
+        let service = fast * if group.service.us_only { self.surcharges.us_only } else { 1.0 };
         let tokens = group.tokens;
         let items = [
             (tokens.input, rates.input * on_input),
             (tokens.cache_write_5m, rates.cache_write_5m.unwrap_or(rates.input) * on_input),
             (tokens.cache_write_1h, rates.cache_write_1h.unwrap_or(rates.input) * on_input),
-            (tokens.cache_read, rates.cache_read * on_input),
+            (tokens.cache_read, rates.cache_read.unwrap_or(rates.input) * on_input),
             (tokens.output, rates.output * on_output),
         ];
         // Each rate is made a whole number of picodollars first, so that the sum is the same however calls are grouped.
         let each = |dollars_a_million: f64| (dollars_a_million * 1e6).round() as u128;
         let for_tokens: u128 = items.into_iter().map(|(count, rate)| u128::from(count) * each(rate * service)).sum();
-        Some(Money::from_picodollars(for_tokens + u128::from(group.web_searches) * each(self.web_search * 1e6)))
+        Some(Money::from_picodollars(
+            for_tokens + u128::from(group.web_searches) * each(self.surcharges.web_search_usd * 1e6),
+        ))
     }
 }
 
 /// A model id without the provider's prefix, version or date, as in `us.anthropic.claude-opus-4-1-20250805-v1:0`.
-fn listed_name(model: &str) -> &str {
+pub(crate) fn listed_name(model: &str) -> &str {
     let name = model.rsplit('/').next().unwrap_or(model);
     let name = name.split_once("anthropic.").map_or(name, |(_, name)| name);
     let name = name.split(['@', '[']).next().unwrap_or(name);
@@ -111,25 +153,12 @@ fn listed_name(model: &str) -> &str {
 
 #[cfg(test)]
 mod tests {
-    use forge_model::Timestamp;
     use forge_model::spend::{Service, Tokens};
 
     use super::*;
 
     fn group(model: &str, tokens: Tokens) -> CallGroup {
-        CallGroup {
-            latest: Timestamp::UNIX_EPOCH,
-            model: model.into(),
-            service: Service::default(),
-            conversation: None,
-            folder: None,
-            sidechain: false,
-            owner: Default::default(),
-            largest_prompt: tokens.prompt(),
-            calls: 1,
-            tokens,
-            web_searches: 0,
-        }
+        CallGroup { model: model.into(), prompt_band: tokens.prompt(), calls: 1, tokens, ..CallGroup::default() }
     }
 
     fn dollars(group: &CallGroup) -> Option<f64> {

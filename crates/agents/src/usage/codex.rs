@@ -1,0 +1,214 @@
+//! The calls in a Codex rollout. Current versions log each twice, and older ones only as a running count.
+
+use std::collections::HashMap;
+
+use forge_model::ids::ConversationId;
+use forge_model::lenient::Scalar;
+use forge_model::spend::{Call, Finding, RateLimit, Service, Tokens};
+use forge_model::worker::Agent;
+use serde::{Deserialize, Serialize};
+
+use super::{BadRecord, Line, count, parse_if_it_mentions};
+
+/// Each thread's earliest ancestor. Old forks replay their ancestors' counts, which must get the same keys.
+pub type Lineage = HashMap<ConversationId, ConversationId>;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Codex {
+    /// Its own id, and its earliest ancestor's.
+    pub thread: Option<(ConversationId, ConversationId)>,
+    /// For a subagent, the conversation that it works for.
+    works_for: Option<ConversationId>,
+    folder: Option<String>,
+    model: Option<String>,
+    is_fast: bool,
+    has_usage_records: bool,
+    total: Tokens,
+}
+
+#[derive(Deserialize)]
+struct Record {
+    #[serde(default)]
+    timestamp: Scalar,
+    #[serde(default, rename = "type")]
+    kind: Scalar,
+    #[serde(default)]
+    payload: Payload,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Payload {
+    #[serde(rename = "type")]
+    kind: Scalar,
+    id: Scalar,
+    session_id: Scalar,
+    forked_from_id: Scalar,
+    source: Source,
+    cwd: Scalar,
+    model: Scalar,
+    service_tier: Scalar,
+    response_id: Scalar,
+    usage: Option<Usage>,
+    info: Option<Counts>,
+    rate_limits: Option<Limits>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(untagged)]
+enum Source {
+    Subagent {
+        subagent: Spawned,
+    },
+    Other(serde::de::IgnoredAny),
+    #[default]
+    Absent,
+}
+
+#[derive(Deserialize)]
+struct Spawned {
+    thread_spawn: Parent,
+}
+
+#[derive(Deserialize)]
+struct Parent {
+    parent_thread_id: ConversationId,
+}
+
+#[derive(Deserialize)]
+struct Counts {
+    total_token_usage: Option<Usage>,
+    last_token_usage: Option<Usage>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Usage {
+    input_tokens: Scalar,
+    cached_input_tokens: Scalar,
+    cache_write_input_tokens: Scalar,
+    output_tokens: Scalar,
+}
+
+#[derive(Deserialize)]
+struct Limits {
+    primary: Option<Limit>,
+    secondary: Option<Limit>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Limit {
+    used_percent: Option<f64>,
+    window_minutes: Scalar,
+    resets_at: Scalar,
+}
+
+impl Usage {
+    /// Its input includes the cache.
+    fn tokens(&self) -> Result<Tokens, BadRecord> {
+        let cache_read = count(&self.cached_input_tokens, "cached_input_tokens")?;
+        let cache_write_5m = count(&self.cache_write_input_tokens, "cache_write_input_tokens")?;
+        let input = count(&self.input_tokens, "input_tokens")?.saturating_sub(cache_read + cache_write_5m);
+        Ok(Tokens {
+            input,
+            output: count(&self.output_tokens, "output_tokens")?,
+            cache_write_5m,
+            cache_write_1h: 0,
+            cache_read,
+        })
+    }
+}
+
+impl Codex {
+    pub(super) fn read(&mut self, line: Line<'_>, lineage: &mut Lineage) -> Result<Vec<Finding>, BadRecord> {
+        let kinds = ["\"token_usage_record\"", "\"token_count\"", "\"turn_context\"", "\"session_meta\""];
+        let Some(Record { timestamp, kind, payload }) = parse_if_it_mentions(line.text, &kinds)? else {
+            return Ok(Vec::new());
+        };
+        let at = timestamp.into_instant()?.unwrap_or(line.undated);
+        let mut found = Vec::new();
+        let counted = match (kind.into_prose().as_str(), payload.kind.clone().into_prose().as_str()) {
+            ("session_meta", _) => return Ok(self.begin(payload, lineage)),
+            ("turn_context", _) => {
+                self.model = payload.model.into_text().or(self.model.take());
+                self.folder = payload.cwd.into_text().or(self.folder.take());
+                self.is_fast = matches!(payload.service_tier.into_prose().as_str(), "fast" | "priority");
+                None
+            }
+            ("token_usage_record", _) => {
+                self.has_usage_records = true;
+                let key = format!("codex:{}", payload.response_id.into_text().ok_or(BadRecord::NoId)?);
+                Some((key, payload.model.into_text(), payload.usage.unwrap_or_default().tokens()?))
+            }
+            ("event_msg", "token_count") => {
+                let limits =
+                    payload.rate_limits.into_iter().flat_map(|limits| [limits.primary, limits.secondary]).flatten();
+                found.extend(limits.filter_map(|limit| {
+                    let (minutes, resets_at) = (limit.window_minutes.whole()?, limit.resets_at.into_instant().ok()??);
+                    Some(Finding::Limit(RateLimit {
+                        agent: Agent::Codex,
+                        minutes,
+                        used_percent: limit.used_percent?,
+                        resets_at,
+                        as_of: at,
+                    }))
+                }));
+                payload
+                    .info
+                    .filter(|_| !self.has_usage_records)
+                    .map(|counts| self.next_count(counts, line))
+                    .transpose()?
+                    .flatten()
+            }
+            _ => None,
+        };
+        found.extend(counted.filter(|(.., tokens)| tokens.total() > 0).map(|(key, model, tokens)| {
+            Finding::Call(Call {
+                service: Service { fast: self.is_fast, us_only: false },
+                conversation: self.works_for.clone().or_else(|| Some(self.thread.clone()?.0)),
+                folder: self.folder.clone(),
+                sidechain: self.works_for.is_some(),
+                ..Call::new(key, at, model.or_else(|| self.model.clone()), tokens, Some(Agent::Codex))
+            })
+        }));
+        Ok(found)
+    }
+
+    /// A later `session_meta` is an ancestor's, replayed.
+    fn begin(&mut self, payload: Payload, lineage: &mut Lineage) -> Vec<Finding> {
+        let Some(id) = payload.id.into_text().map(ConversationId::from).filter(|_| self.thread.is_none()) else {
+            return Vec::new();
+        };
+        let spawner = if let Source::Subagent { subagent } = payload.source {
+            Some(subagent.thread_spawn.parent_thread_id)
+        } else {
+            None
+        };
+        let parent = payload.forked_from_id.into_text().map(ConversationId::from).or_else(|| spawner.clone());
+        let root = parent.map_or_else(|| id.clone(), |parent| lineage.get(&parent).unwrap_or(&parent).clone());
+        let session = payload.session_id.into_text().map(ConversationId::from).filter(|session| *session != id);
+        self.works_for = spawner.map(|spawner| session.unwrap_or(spawner));
+        self.folder = payload.cwd.into_text();
+        lineage.insert(id.clone(), root.clone());
+        self.thread = Some((id, root));
+        Vec::new()
+    }
+
+    fn next_count(
+        &mut self,
+        counts: Counts,
+        line: Line<'_>,
+    ) -> Result<Option<(String, Option<String>, Tokens)>, BadRecord> {
+        let total = counts.total_token_usage.map(|usage| usage.tokens()).transpose()?;
+        let last = counts.last_token_usage.map(|usage| usage.tokens()).transpose()?;
+        // A refresh of the status line repeats the count.
+        let Some(tokens) = last.or_else(|| Some(total?.less(self.total))).filter(|_| total != Some(self.total)) else {
+            return Ok(None);
+        };
+        self.total = total.unwrap_or(self.total);
+        let root = self.thread.as_ref().map_or("", |(_, root)| root.as_str());
+        let place = total.map_or_else(|| format!("at{}", line.offset), Tokens::fingerprint);
+        Ok(Some((format!("codex:{root}:{place}:{}", tokens.fingerprint()), None, tokens)))
+    }
+}

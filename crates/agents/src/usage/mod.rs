@@ -1,0 +1,74 @@
+//! Finds the API calls in each agent's log. A reader that remembers earlier lines can be stored with its read position.
+
+mod codex;
+mod gemini;
+pub mod opencode;
+mod worker_log;
+
+use forge_model::Timestamp;
+use forge_model::lenient::Scalar;
+use forge_model::spend::Finding;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+pub use codex::{Codex, Lineage};
+pub use gemini::Gemini;
+pub use worker_log::WorkerLog;
+
+use crate::claude;
+
+#[derive(Debug, thiserror::Error)]
+pub enum BadRecord {
+    #[error("it is not a JSON object")]
+    NotAnObject,
+    #[error("its JSON cannot be read at column {}", .0.column())]
+    Json(#[from] serde_json::Error),
+    #[error("its {0} is not a token count")]
+    Count(&'static str),
+    #[error(transparent)]
+    Time(#[from] forge_model::BadValue),
+    #[error("it has usage but no message id")]
+    NoId,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Reader {
+    Claude,
+    Codex(Codex),
+    Gemini(Gemini),
+    WorkerLog(WorkerLog),
+}
+
+/// One line of a log.
+#[derive(Debug, Clone, Copy)]
+pub struct Line<'a> {
+    pub text: &'a [u8],
+    /// Where it starts, which tells apart records that have no id.
+    pub offset: u64,
+    /// The time of a record that has none.
+    pub undated: Timestamp,
+}
+
+impl Reader {
+    pub fn read(&mut self, line: Line<'_>, lineage: &mut Lineage) -> Result<Vec<Finding>, BadRecord> {
+        match self {
+            Self::WorkerLog(log) => log.read(line),
+            _ if !matches!(line.text, [] | [b'{', .., b'}']) => Err(BadRecord::NotAnObject),
+            Self::Claude => claude::findings(line.text, line.undated),
+            Self::Codex(rollout) => rollout.read(line, lineage),
+            Self::Gemini(chat) => chat.read(line),
+        }
+    }
+}
+
+pub(crate) fn count(value: &Scalar, name: &'static str) -> Result<u64, BadRecord> {
+    match value {
+        Scalar::Absent => Ok(0),
+        _ => value.large_whole().ok_or(BadRecord::Count(name)),
+    }
+}
+
+/// Most of a log is tool output, which is not worth parsing.
+fn parse_if_it_mentions<T: DeserializeOwned>(line: &[u8], words: &[&str]) -> Result<Option<T>, BadRecord> {
+    Ok(crate::log::mentions(line, words).then(|| serde_json::from_slice(line)).transpose()?)
+}

@@ -1,0 +1,136 @@
+//! Follows agents' logs into the database.
+
+mod reading;
+mod sources;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use forge_model::format::counted;
+use forge_model::health::{Source, Warning};
+use forge_model::spend::Progress;
+use forge_store::ledger::LogState;
+use forge_store::{Store, StoreError};
+use tokio::sync::{mpsc, watch};
+
+pub use sources::{Kind, Root};
+
+const WARNING_LIMIT: usize = 20;
+
+#[derive(Debug)]
+pub struct Ledger {
+    store: Store,
+    roots: Vec<Root>,
+    logs: HashMap<String, LogState>,
+    unreadable: Vec<Warning>,
+    findings: usize,
+    progress: watch::Sender<Progress>,
+}
+
+impl Ledger {
+    /// The roots need not exist.
+    pub fn new(store: Store, roots: Vec<Root>, progress: watch::Sender<Progress>) -> Self {
+        Self { store, roots, logs: HashMap::new(), unreadable: Vec::new(), findings: 0, progress }
+    }
+
+    /// How many records this ledger has stored. It tells that a report may have changed.
+    pub fn findings(&self) -> usize {
+        self.findings
+    }
+
+    /// The folders that are read, with links resolved as the system's file events have them.
+    pub fn roots(&self) -> Vec<Root> {
+        let resolved =
+            |root: &Root| Root { folder: root.folder.canonicalize().unwrap_or_else(|_| root.folder.clone()), ..*root };
+        self.roots.iter().map(resolved).collect()
+    }
+
+    /// Reads whatever is new in all logs.
+    pub async fn import_all(&mut self) -> Result<(), StoreError> {
+        let roots = self.roots();
+        let (known, (found, problems)) =
+            tokio::join!(self.store.logs(), forge_host::blocking(move || sources::find(&roots, None)));
+        self.logs = known?.into_iter().map(|log| (log.path.clone(), log)).collect();
+        self.unreadable.clear();
+        let is_found: std::collections::HashSet<&str> = found.iter().map(|log| log.name.as_str()).collect();
+        let is_gone =
+            |path: &&String| !is_found.contains(path.as_str()) && matches!(Path::new(path).try_exists(), Ok(false));
+        let gone: Vec<String> = self.logs.keys().filter(is_gone).cloned().collect();
+        self.read(found, problems).await?;
+        for path in gone {
+            self.store.forget_log(&path).await?;
+            self.logs.remove(&path);
+        }
+        Ok(())
+    }
+
+    /// Reads whatever is new in these files and folders.
+    pub async fn import(&mut self, paths: Vec<PathBuf>) -> Result<(), StoreError> {
+        let roots = self.roots();
+        let (found, problems) = forge_host::blocking(move || sources::find(&roots, Some(&paths))).await;
+        self.read(found, problems).await
+    }
+
+    async fn read(&mut self, found: Vec<sources::Log>, problems: Vec<Warning>) -> Result<(), StoreError> {
+        let changed = found.into_iter().filter_map(|log| {
+            let known = self.logs.get(&log.name);
+            let has_changed =
+                known.is_none_or(|known| (known.size, known.modified_nanos) != (log.size, log.modified_nanos));
+            has_changed
+                .then(|| (known.cloned().unwrap_or(LogState { path: log.name.clone(), ..LogState::default() }), log))
+        });
+        let changed: Vec<_> = changed.collect();
+        let has_rollouts = changed.iter().any(|(_, log)| log.kind == Kind::Codex);
+        let lineage = self.logs.values().filter(|_| has_rollouts).filter_map(reading::ancestry).collect();
+
+        // One thread parses while SQLite's writes.
+        let (sender, mut batches) = mpsc::channel(2);
+        let progress = self.progress.clone();
+        let reading = forge_host::blocking(move || reading::read_all(changed, lineage, sender, &progress));
+        let Self { store, logs, findings, .. } = self;
+        let writing = async move {
+            while let Some(batch) = batches.recv().await {
+                store.record(&batch.found, &batch.logs).await?;
+                *findings += batch.found.len();
+                logs.extend(batch.logs.into_iter().map(|log| (log.path.clone(), log)));
+            }
+            Ok(())
+        };
+        let (failures, outcome) = tokio::join!(reading, writing);
+        for warning in problems.into_iter().chain(failures) {
+            if !self.unreadable.contains(&warning) {
+                self.unreadable.push(warning);
+            }
+        }
+        outcome
+    }
+
+    /// The logs that could not be read, or had lines that could not.
+    pub fn warnings(&self) -> Vec<Warning> {
+        let roots = self.roots();
+        let is_ours = |log: &&LogState| {
+            log.bad_lines > 0 && roots.iter().any(|root| Path::new(&log.path).starts_with(&root.folder))
+        };
+        let skipped = self.logs.values().filter(is_ours).filter_map(|log| {
+            let what = if log.first_bad_line.is_some() { "line" } else { "record" };
+            let others = match log.bad_lines - 1 {
+                0 => String::new(),
+                more => format!(" (and {} after it)", counted(more as usize, &format!("more {what}"))),
+            };
+            let start = if log.first_bad_line.is_some() { "This line" } else { "A record" };
+            let message = format!("{start} is not counted: {}{others}", log.first_problem.as_ref()?);
+            Some(Warning {
+                line: log.first_bad_line,
+                ..Warning::new(Source::Costs, message).in_file(Path::new(&log.path))
+            })
+        });
+        let mut warnings: Vec<Warning> = self.unreadable.iter().cloned().chain(skipped).collect();
+        warnings.sort_by(|a, b| a.file.cmp(&b.file));
+        if let Some(more) = warnings.len().checked_sub(WARNING_LIMIT).filter(|&more| more > 0) {
+            warnings.truncate(WARNING_LIMIT);
+            warnings
+                .push(Warning::new(Source::Costs, format!("{} with problems not listed", counted(more, "more log"))));
+        }
+        warnings
+    }
+}

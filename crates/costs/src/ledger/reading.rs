@@ -1,0 +1,223 @@
+//! Reads what is new in logs, in batches that each end with the positions that were reached.
+
+use std::io;
+use std::path::Path;
+
+use forge_agents::gemini;
+use forge_agents::usage::{self, Codex, Gemini, Lineage, Reader, WorkerLog, opencode};
+use forge_host::files::{self, MIB};
+use forge_host::follow::{Follower, LINE_LIMIT, Line, Position};
+use forge_model::Timestamp;
+use forge_model::health::Warning;
+use forge_model::ids::ConversationId;
+use forge_model::spend::{Call, Finding, Progress};
+use forge_store::ledger::LogState;
+use tokio::sync::{mpsc, watch};
+
+use super::sources::{Kind, Log, unreadable, worker_of};
+
+/// Findings in one transaction: enough to be quick, few enough not to keep another writer waiting.
+const BATCH: usize = 4000;
+
+#[derive(Default)]
+pub struct Batch {
+    pub found: Vec<Finding>,
+    pub logs: Vec<LogState>,
+}
+
+struct Reading<'a> {
+    batch: Batch,
+    batches: mpsc::Sender<Batch>,
+    lineage: Lineage,
+    progress: &'a watch::Sender<Progress>,
+}
+
+/// A Codex thread and its earliest ancestor, from what was stored of its rollout.
+pub fn ancestry(log: &LogState) -> Option<(ConversationId, ConversationId)> {
+    if let Reader::Codex(rollout) = serde_json::from_str(log.reader.as_ref()?).ok()? { rollout.thread } else { None }
+}
+
+pub fn read_all(
+    logs: Vec<(LogState, Log)>,
+    lineage: Lineage,
+    batches: mpsc::Sender<Batch>,
+    progress: &watch::Sender<Progress>,
+) -> Vec<Warning> {
+    let unread = |(state, log): &(LogState, Log)| log.size.saturating_sub(state.size);
+    progress.send_replace(Progress { done: 0, total: logs.iter().map(unread).sum() });
+    let (mut reading, mut warnings) = (Reading { batch: Batch::default(), batches, lineage, progress }, Vec::new());
+    for entry in logs {
+        let done = progress.borrow().done + unread(&entry);
+        let (state, log) = entry;
+        let outcome = match log.kind {
+            _ if reading.batches.is_closed() => break,
+            Kind::OpencodeDatabase => reading.database(&log, state),
+            _ if log.name.ends_with(".json") => reading.document(&log, state),
+            _ => reading.lines(&log, state),
+        };
+        match outcome {
+            Ok(state) => {
+                reading.batch.logs.push(LogState { size: log.size, modified_nanos: log.modified_nanos, ..state })
+            }
+            Err(error) => warnings.extend(unreadable(&log.path, &error)),
+        }
+        progress.send_modify(|progress| progress.done = done);
+        if reading.is_full() {
+            reading.hand_over();
+        }
+    }
+    if !reading.batch.logs.is_empty() {
+        reading.hand_over();
+    }
+    warnings
+}
+
+fn new_reader(log: &Log) -> Reader {
+    match log.kind {
+        Kind::Codex => Reader::Codex(Codex::default()),
+        Kind::Gemini => {
+            let project = log.path.ancestors().find(|above| above.ends_with(gemini::CHATS)).and_then(Path::parent);
+            let root = project.and_then(|project| files::read_text(&project.join(gemini::PROJECT_ROOT), MIB).ok());
+            Reader::Gemini(Gemini::in_folder(root.map(|root| root.trim().into())))
+        }
+        Kind::WorkerLog => {
+            let name = log.path.file_name().unwrap_or_default().to_string_lossy();
+            Reader::WorkerLog(WorkerLog::of(worker_of(&name).unwrap_or_default().into()))
+        }
+        _ => Reader::Claude,
+    }
+}
+
+fn note(state: &mut LogState, line: Option<u64>, problem: impl ToString) {
+    if state.bad_lines == 0 {
+        (state.first_bad_line, state.first_problem) = (line, Some(problem.to_string()));
+    }
+    state.bad_lines += 1;
+}
+
+impl Reading<'_> {
+    fn is_full(&self) -> bool {
+        self.batch.found.len().max(self.batch.logs.len()) >= BATCH
+    }
+
+    fn hand_over(&mut self) {
+        // It fails only if the writer has, and that is reported.
+        let _ = self.batches.blocking_send(std::mem::take(&mut self.batch));
+    }
+
+    /// One response is often several lines in a row, and the database need see only the best.
+    fn add(&mut self, found: impl IntoIterator<Item = Finding>) {
+        for finding in found {
+            match (self.batch.found.last_mut(), &finding) {
+                (Some(Finding::Call(last)), Finding::Call(call))
+                    if last.key == call.key && last.worker.is_none() && call.worker.is_none() =>
+                {
+                    if (call.tokens.total(), !call.sidechain) > (last.tokens.total(), !last.sidechain) {
+                        *last = Call { at: last.at, ..call.clone() };
+                    }
+                }
+                _ => self.batch.found.push(finding),
+            }
+        }
+    }
+
+    fn lines(&mut self, log: &Log, mut state: LogState) -> io::Result<LogState> {
+        let stored = state.reader.as_ref().and_then(|json| serde_json::from_str(json).ok());
+        // What another version's reader remembered may be of no use, and then the log is read again.
+        let from = Some(Position { offset: state.offset, lines: state.lines, checksum: state.checksum });
+        let mut follower = Follower::open(&log.path, from.filter(|_| stored.is_some()).unwrap_or_default())?;
+        let mut reader: Reader = stored.filter(|_| follower.lines_read() > 0).unwrap_or_else(|| new_reader(log));
+        if follower.lines_read() == 0 {
+            state = LogState { path: state.path, ..LogState::default() };
+        }
+        let reached = |state: &LogState, Position { offset, lines, checksum }, reader: &Reader| LogState {
+            offset,
+            lines,
+            checksum,
+            reader: serde_json::to_string(reader).ok(),
+            ..state.clone()
+        };
+        let undated = Timestamp::from_nanosecond(log.modified_nanos.into()).unwrap_or_default();
+        let (mut offset, mut reported) = (follower.offset(), follower.offset());
+        while let Some((number, line)) = follower.next_line()? {
+            match line {
+                Line::Whole(text) => match reader.read(usage::Line { text, offset, undated }, &mut self.lineage) {
+                    Ok(found) => self.add(found),
+                    Err(problem) => note(&mut state, Some(number), problem),
+                },
+                // It counts now if it is whole but for its newline, and harmlessly again later.
+                // So does a whole file whose lines end in a lone CR.
+                Line::Unfinished(text) => {
+                    let (mut reader, mut offset) = (reader.clone(), offset);
+                    for text in text.split(|&byte| byte == b'\r') {
+                        let found = reader.read(usage::Line { text, offset, undated }, &mut self.lineage);
+                        self.add(found.unwrap_or_default());
+                        offset += text.len() as u64 + 1;
+                    }
+                }
+                Line::TooLong => {
+                    note(&mut state, Some(number), format_args!("it is longer than {} MiB", LINE_LIMIT / MIB))
+                }
+            }
+            offset = follower.offset();
+            if self.is_full() {
+                self.batch.logs.push(reached(&state, follower.position()?, &reader));
+                self.hand_over();
+                self.progress
+                    .send_modify(|progress| progress.done += offset - std::mem::replace(&mut reported, offset));
+                if self.batches.is_closed() {
+                    break;
+                }
+            }
+        }
+        Ok(reached(&state, follower.position()?, &reader))
+    }
+
+    /// A file that is one JSON object, and is written anew each time.
+    fn document(&mut self, log: &Log, state: LogState) -> io::Result<LogState> {
+        let (text, mut state) =
+            (files::read_text(&log.path, LINE_LIMIT)?, LogState { path: state.path, ..LogState::default() });
+        let undated = Timestamp::from_nanosecond(log.modified_nanos.into()).unwrap_or_default();
+        let found = match (log.kind, text.trim().as_bytes()) {
+            (Kind::OpencodeMessage, text) => {
+                opencode::call(text).map(|call| call.map(Finding::Call).into_iter().collect())
+            }
+            (_, text) => new_reader(log).read(usage::Line { text, offset: 0, undated }, &mut self.lineage),
+        };
+        found.map(|found| self.add(found)).unwrap_or_else(|problem| note(&mut state, None, problem));
+        Ok(state)
+    }
+
+    /// The database also holds credentials, so only these two tables are asked.
+    fn database(&mut self, log: &Log, mut state: LogState) -> io::Result<LogState> {
+        /// Two processes need not commit in the order of their clocks.
+        const OVERLAP_MILLISECONDS: u64 = 60_000;
+        let (from, mut after) = (state.offset.saturating_sub(OVERLAP_MILLISECONDS) as i64, 0);
+        loop {
+            // In the order of writing, so that a fork's copies come after their originals.
+            let select = sqlx::query_as::<_, (i64, u64, String, bool, String)>(
+                "SELECT message.rowid, message.time_updated, coalesce(parent_id, session_id), parent_id IS NOT NULL, data
+                 FROM message LEFT JOIN session ON session.id = session_id
+                 WHERE message.rowid > ? AND message.time_updated >= ? AND data LIKE '%\"tokens\"%' ORDER BY 1 LIMIT ?",
+            );
+            let select = select.bind(after).bind(from).bind(BATCH as i64);
+            let rows = forge_host::sqlite::ask(&log.path, async |connection| select.fetch_all(connection).await);
+            let (rows, seen_until) = (rows.map_err(io::Error::other)?, state.offset);
+            let is_last = rows.len() < BATCH;
+            for (row, updated, session, sidechain, data) in rows {
+                (after, state.offset) = (row, state.offset.max(updated));
+                match opencode::call(data.as_bytes()) {
+                    Ok(call) => self.add(
+                        call.map(|call| Finding::Call(Call { conversation: Some(session.into()), sidechain, ..call })),
+                    ),
+                    Err(problem) if updated > seen_until => note(&mut state, None, problem),
+                    Err(_) => {}
+                }
+            }
+            if is_last {
+                return Ok(state);
+            }
+            self.hand_over();
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! Logs that grow, break and go, and the days that their calls fall in.
+
+use forge_costs::{CostQuery, parse_zone};
+use forge_model::spend::{CostReport, GroupBy, parse_day};
+use forge_store::Store;
+use forge_testkit::{Scratch, json_lines, transcript_line};
+use serde_json::json;
+
+use crate::{NOON, Simple, import, report, reporter, totals};
+
+const LOG: &str = "claude/projects/p/a.jsonl";
+
+async fn by_day(scratch: &Scratch, days: [Option<&str>; 2], zone: &str) -> CostReport {
+    let [since, until] = days.map(|day| day.map(|day| parse_day(day).unwrap()));
+    let query = CostQuery::new(GroupBy::Day, since, until, parse_zone(zone).unwrap()).unwrap();
+    reporter(scratch).report(&query, &Simple).await.unwrap()
+}
+
+#[tokio::test]
+async fn a_later_line_can_raise_a_call_but_never_lower_it() {
+    let scratch = Scratch::default();
+    for (output, expected) in [(2, 2), (600, 600), (5, 600)] {
+        scratch.append(LOG, transcript_line("m", NOON, output));
+        let totals = totals(&scratch).await;
+        assert_eq!((totals.calls, totals.output_tokens), (1, expected));
+    }
+}
+
+#[tokio::test]
+async fn lines_can_end_in_a_lone_carriage_return() {
+    let scratch = Scratch::default();
+    let lines = transcript_line("a", NOON, 10) + &transcript_line("b", NOON, 10);
+    scratch.write(LOG, lines.replace('\n', "\r"));
+    assert_eq!(totals(&scratch).await.calls, 2);
+}
+
+#[tokio::test]
+async fn history_outlives_its_logs() {
+    let scratch = Scratch::default();
+    let log = scratch.write(LOG, transcript_line("first", NOON, 1));
+    totals(&scratch).await;
+    scratch.write(LOG, transcript_line("rewritten", NOON, 10));
+    totals(&scratch).await;
+    std::fs::remove_file(log).unwrap();
+    assert_eq!(totals(&scratch).await.output_tokens, 11);
+    assert_eq!(Store::at(scratch.path("forge.db")).logs().await.unwrap(), []);
+}
+
+#[tokio::test]
+async fn bad_lines_are_reported_on_every_run_and_an_unfinished_one_is_not() {
+    let scratch = Scratch::default();
+    scratch.write(LOG, transcript_line("a", NOON, 1) + "junk\n{\"usage\":}\n{\"type\":\"assis");
+    for _ in 0..2 {
+        let warnings = import(&scratch).await;
+        assert_eq!(warnings, ["2: This line is not counted: it is not a JSON object (and 1 more line after it)"]);
+    }
+    assert_eq!(totals(&scratch).await.calls, 1);
+}
+
+#[tokio::test]
+async fn a_log_of_many_batches_is_counted_whole() {
+    let scratch = Scratch::default();
+    scratch.write(LOG, (0..9_001).map(|n| transcript_line(&format!("m{n}"), NOON, 1)).collect::<String>());
+    assert_eq!(totals(&scratch).await.calls, 9_001);
+}
+
+#[tokio::test]
+async fn long_and_short_prompts_in_one_quarter_hour_are_priced_apart() {
+    let scratch = Scratch::default();
+    let haiku = |id, input: u32| {
+        transcript_line(id, NOON, 0)
+            .replace("sonnet-5-6", "haiku-5-5")
+            .replace("\"input_tokens\":0", &format!("\"input_tokens\":{input}"))
+    };
+    let unknown = transcript_line("c", NOON, 7).replace("sonnet-5-6", "sonnet-9");
+    scratch.write(LOG, haiku("a", 100_000) + &haiku("b", 200_000) + &unknown);
+    let totals = totals(&scratch).await;
+    assert_eq!((f64::from(totals.cost_usd), totals.unpriced_calls), (0.11, 1));
+}
+
+#[tokio::test]
+async fn days_are_the_zones_own_and_inclusive() {
+    let scratch = Scratch::default();
+    // Kathmandu's midnight is 18:15 UTC, and Berlin's 25 October 2026 has 25 hours.
+    let times = [
+        "2026-10-24T18:14:59Z",
+        "2026-10-24T18:15:00Z",
+        "2026-10-24T22:00:00Z",
+        "2026-10-25T22:59:59Z",
+        "2026-10-25T23:00:00Z",
+    ];
+    scratch.write(LOG, times.map(|at| transcript_line(at, at, 1)).concat());
+    totals(&scratch).await;
+    let calls = |report: CostReport| {
+        report.rows.iter().map(|row| format!("{} {}", row.key, row.totals.calls)).collect::<Vec<_>>()
+    };
+    assert_eq!(
+        calls(by_day(&scratch, [None; 2], "Asia/Kathmandu").await),
+        ["2026-10-24 1", "2026-10-25 2", "2026-10-26 2"]
+    );
+    assert_eq!(
+        calls(by_day(&scratch, [Some("2026-10-25"), Some("20261025")], "Europe/Berlin").await),
+        ["2026-10-25 2"]
+    );
+}
+
+#[tokio::test]
+async fn each_day_starts_at_its_own_offset_through_clock_changes_and_half_hours() {
+    // Each zone, the last second of a day there, and that day. Lord Howe's clocks move by half an hour.
+    let ends = [
+        ("America/New_York", "2026-03-08T04:59:59Z", "2026-03-07"),
+        ("America/New_York", "2026-03-09T03:59:59Z", "2026-03-08"),
+        ("America/New_York", "2026-11-01T03:59:59Z", "2026-10-31"),
+        ("America/New_York", "2026-11-02T04:59:59Z", "2026-11-01"),
+        ("America/Havana", "2026-03-08T04:59:59Z", "2026-03-07"),
+        ("Asia/Kolkata", "2026-06-01T18:29:59Z", "2026-06-01"),
+        ("Australia/Lord_Howe", "2026-10-03T13:29:59Z", "2026-10-03"),
+        ("Australia/Lord_Howe", "2026-10-04T12:59:59Z", "2026-10-04"),
+    ];
+    for (zone, last, day) in ends {
+        let scratch = Scratch::default();
+        let first = (last.parse::<jiff::Timestamp>().unwrap() + jiff::SignedDuration::from_secs(1)).to_string();
+        let around = [("2026-01-01T12:00:00Z", 5), (last, 1), (&first, 2), ("2026-12-01T12:00:00Z", 5)];
+        scratch.write(LOG, around.map(|(at, output)| transcript_line(at, at, output)).concat());
+        import(&scratch).await;
+        let next = parse_day(day).unwrap().tomorrow().unwrap().to_string();
+        let rows = by_day(&scratch, [None; 2], zone).await.rows;
+        let rows: Vec<_> = rows.iter().map(|row| (row.key.as_str(), row.totals.output_tokens)).collect();
+        assert_eq!(rows[1..3], [(day, 1), (&next, 2)], "{zone}");
+        assert_eq!(by_day(&scratch, [Some(day); 2], zone).await.totals.output_tokens, 1, "{zone} {day}");
+        assert_eq!(by_day(&scratch, [Some(&next); 2], zone).await.totals.output_tokens, 2, "{zone} {next}");
+    }
+}
+
+#[tokio::test]
+async fn a_workers_log_counts_once_through_rotation_and_truncation() {
+    let scratch = Scratch::default();
+    let call = |prompt: u32| {
+        let usage =
+            json!({"prompt_tokens": prompt, "completion_tokens": 7, "prompt_tokens_details": {"cached_tokens": 10}});
+        json_lines(&[json!({"type": "assistant", "bead_id": "a-1", "message": {"model": "gpt-5.2", "usage": usage}})])
+    };
+    let log = scratch.write("forge/logs/api.log", format!("starting\n{}{}", call(100), call(100)));
+    assert_eq!(totals(&scratch).await.calls, 2);
+    scratch.append("forge/logs/api.log", call(200));
+    std::fs::rename(&log, log.with_extension("log.1")).unwrap();
+    scratch.write("forge/logs/api.log", call(300) + &call(400));
+    assert_eq!(totals(&scratch).await.calls, 5);
+    scratch.write("forge/logs/api.log", call(500));
+    let all = totals(&scratch).await;
+    assert_eq!((all.calls, all.input_tokens, all.cache_read_tokens, all.output_tokens), (6, 1_540, 60, 42));
+    for (by, key) in [(GroupBy::Worker, "api"), (GroupBy::Bead, "a-1")] {
+        let rows = report(&scratch, by).await.rows;
+        assert_eq!((rows[0].key.as_str(), rows[0].totals), (key, all));
+    }
+}
+
+#[tokio::test]
+async fn a_line_past_the_limit_costs_only_itself() {
+    let scratch = Scratch::default();
+    let huge = format!("{{\"text\":\"{}\"}}\n", "x".repeat(65 << 20));
+    scratch.write(LOG, transcript_line("a", NOON, 1) + &huge + &transcript_line("b", NOON, 1));
+    assert_eq!(import(&scratch).await, ["2: This line is not counted: it is longer than 64 MiB"]);
+    assert_eq!(totals(&scratch).await.calls, 2);
+}

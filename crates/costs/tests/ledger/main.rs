@@ -1,0 +1,68 @@
+//! Imports real files into a real database.
+
+#![expect(clippy::unwrap_used, reason = "a failure in a helper is the failure of a test")]
+
+mod following;
+mod properties;
+mod samples;
+mod terminal_app;
+
+use std::path::Path;
+
+use forge_agents::Homes;
+use forge_agents::claude::ConfigFolder;
+use forge_costs::{Attribution, CostQuery, Ledger, Prices, Reporter, Root, parse_zone};
+use forge_model::ids::TaskId;
+use forge_model::spend::{CostReport, GroupBy, Totals};
+use forge_store::Store;
+use forge_testkit::Scratch;
+
+const NOON: &str = "2026-10-01T12:00:00Z";
+
+/// A stand-in for the engine: `a.1` is in the epic `a`, and each folder is a workspace.
+struct Simple;
+
+impl Attribution for Simple {
+    fn epic(&self, _: Option<&str>, bead: &TaskId) -> Option<String> {
+        Some(bead.as_str().split_once('.')?.0.into())
+    }
+
+    fn workspace(&self, folder: &Path) -> String {
+        folder.display().to_string()
+    }
+}
+
+fn store(scratch: &Scratch) -> Store {
+    Store::at(scratch.path("forge.db"))
+}
+
+/// Imports as a newly started FORGE would, and gives the ledger's warnings.
+async fn import(scratch: &Scratch) -> Vec<String> {
+    let [claude, codex, gemini, opencode] = ["claude", "codex", "gemini", "opencode"].map(|name| scratch.path(name));
+    let homes = Homes { claude: vec![ConfigFolder(claude)], codex, gemini, opencode };
+    let mut ledger = Ledger::new(store(scratch), Root::all(&homes, &scratch.path("forge")), Default::default());
+    ledger.import_all().await.unwrap();
+    ledger.warnings().iter().map(|warning| format!("{}: {}", warning.line.unwrap_or(0), warning.message)).collect()
+}
+
+fn reporter(scratch: &Scratch) -> Reporter {
+    Reporter::new(store(scratch), Prices::built_in().clone().into())
+}
+
+fn all_time(by: GroupBy) -> CostQuery {
+    CostQuery::new(by, None, None, parse_zone("UTC").unwrap()).unwrap()
+}
+
+async fn report(scratch: &Scratch, by: GroupBy) -> CostReport {
+    reporter(scratch).report(&all_time(by), &Simple).await.unwrap()
+}
+
+async fn totals(scratch: &Scratch) -> Totals {
+    import(scratch).await;
+    report(scratch, GroupBy::Day).await.totals
+}
+
+/// Calls, input, output, cache writes and cache reads.
+fn counts(totals: Totals) -> [u64; 5] {
+    [totals.calls, totals.input_tokens, totals.output_tokens, totals.cache_write_tokens, totals.cache_read_tokens]
+}

@@ -1,0 +1,131 @@
+//! Works out how spend stands against budgets, subscriptions and the providers' windows.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+
+use forge_costs::Priced;
+use forge_model::Timestamp;
+use forge_model::ids::WorkspaceName;
+use forge_model::metrics::{ENOUGH, Job, median, track_records};
+use forge_model::spend::{Budget, Money, Outlook, RECENT, Scope, Severity, Standing, SubscriptionUse, Totals, Window};
+use forge_model::worker::Agent;
+use forge_store::StoreError;
+use forge_store::usage::{Detail, Grain, Slice};
+use jiff::civil::Date;
+use jiff::{SignedDuration, ZonedDateTime};
+
+use super::Accounts;
+
+const DAY: SignedDuration = SignedDuration::from_hours(24);
+/// The projection's basis, and the longest of the providers' windows.
+const WEEK: SignedDuration = SignedDuration::from_hours(7 * 24);
+
+fn cost<'a>(groups: impl IntoIterator<Item = &'a Priced>) -> Money {
+    groups.into_iter().map(|group| group.totals.cost_usd).sum()
+}
+
+impl Accounts<'_> {
+    /// Budgets are shared, so their days and months are those of the server's zone, which is `now`'s.
+    pub async fn standing(&self, now: &ZonedDateTime) -> Result<Standing, StoreError> {
+        let (instant, allowances) = (now.timestamp(), self.snapshot.config.spending.allowances);
+        let start_of = |day: Date| day.to_zoned_datetime(now.time_zone().clone()).map_or(instant, |at| at.timestamp());
+        let after = |day: Date| start_of(day.tomorrow().unwrap_or(day));
+        let month = start_of(now.date().first_of_month())..after(now.date().last_of_month());
+        let week = self.priced(instant - WEEK..month.end, Grain::Quarter).await?;
+        let outlook = self.outlook(month, &week, instant).await?;
+
+        let today = start_of(now.date())..after(now.date());
+        let today = cost(week.iter().filter(|one| today.contains(&one.group.latest)));
+        let periods = [(Scope::Day, today, allowances.daily), (Scope::Month, outlook.month_usd, allowances.monthly)];
+        let budget =
+            |(scope, spent, limit): (_, _, Option<_>)| Some(Budget::new(scope, spent, limit?, allowances.thresholds));
+        let (of_beads, jobs) = self.budgets_and_jobs().await?;
+
+        let mut recent = HashMap::<_, Money>::new();
+        for Priced { group, totals } in self.reporter.since(instant - RECENT).await? {
+            if let Some(conversation) = group.owner.conversation {
+                *recent.entry(conversation).or_default() += totals.cost_usd;
+            }
+        }
+        Ok(Standing {
+            budgets: periods.into_iter().filter_map(budget).chain(of_beads).collect(),
+            subscriptions: self.subscriptions(now).await?,
+            windows: self.windows(&week, instant).await?,
+            outlook,
+            recent,
+            medians: medians(&jobs),
+            records: [false, true].map(|of_models| track_records(&jobs, of_models)),
+        })
+    }
+
+    async fn priced(&self, period: Range<Timestamp>, grain: Grain) -> Result<Vec<Priced>, StoreError> {
+        self.reporter.priced(&Slice { period, grain, detail: Detail::None }).await
+    }
+
+    /// The budgets of the unfinished tasks that are near or past theirs, and the finished tasks that had work on them.
+    async fn budgets_and_jobs(&self) -> Result<(Vec<Budget>, Vec<Job>), StoreError> {
+        let (mut budgets, mut jobs) = (Vec::new(), Vec::new());
+        for (key, effort) in self.efforts(Vec::new()).await? {
+            match self.snapshot.task(&key).filter(|task| task.is_finished()) {
+                Some(task) => jobs.push(effort.job(task)),
+                None => budgets.extend(self.budget_of(key, &effort).filter(|budget| budget.level > Severity::Ok)),
+            }
+        }
+        budgets.sort_by_cached_key(|budget| (Reverse(budget.spent_usd), budget.name()));
+        Ok((budgets, jobs))
+    }
+
+    async fn outlook(&self, month: Range<Timestamp>, week: &[Priced], now: Timestamp) -> Result<Outlook, StoreError> {
+        let history = self.store.usage_span().await?.map(|(first, _)| now.duration_since(first)).unwrap_or_default();
+        let (basis, rest) = (history.min(WEEK), month.end.duration_since(now));
+        let month_usd = cost(&self.priced(month, Grain::Whole).await?);
+        let in_basis = f64::from(cost(week.iter().filter(|one| one.group.latest <= now)));
+        Ok(Outlook {
+            last_hour_usd: cost(&self.reporter.since(now - SignedDuration::from_hours(1)).await?),
+            month_usd,
+            // In whole dollars: cents would be false precision, and would change with each second.
+            month_end_usd: (basis >= DAY)
+                .then(|| (f64::from(month_usd) + in_basis * rest.div_duration_f64(basis)).ceil().into()),
+            basis_days: basis.div_duration_f64(DAY).round() as u8,
+        })
+    }
+
+    async fn subscriptions(&self, now: &ZonedDateTime) -> Result<Vec<SubscriptionUse>, StoreError> {
+        let mut all = Vec::new();
+        for plan in &self.snapshot.config.spending.subscriptions {
+            let Some(period) = plan.period(now) else { continue };
+            let calls = self.priced(period.clone(), Grain::Whole).await?;
+            let totals = calls.iter().filter(|one| plan.covers(&one.group.model)).map(|one| one.totals).sum();
+            all.push(plan.used(period, totals, now.timestamp()));
+        }
+        Ok(all)
+    }
+
+    async fn windows(&self, week: &[Priced], now: Timestamp) -> Result<Vec<Window>, StoreError> {
+        let logged = self.store.rate_limits().await?;
+        // Through a gateway an agent runs other makers' models, which its own maker's windows do not count.
+        let of = |(agent, family): (Agent, &str)| {
+            let mut quarters = BTreeMap::<Timestamp, Totals>::new();
+            let is_own = |one: &&Priced| one.group.agent == Some(agent) && one.group.model.contains(family);
+            for one in week.iter().filter(is_own).filter(|one| one.group.latest <= now) {
+                let start = Timestamp::from_second(one.group.latest.as_second() / 900 * 900).unwrap_or_default();
+                *quarters.entry(start).or_default() += one.totals;
+            }
+            Window::all(agent, &logged, &Vec::from_iter(quarters), now)
+        };
+        Ok([(Agent::ClaudeCode, "claude"), (Agent::Codex, "gpt")].into_iter().flat_map(of).collect())
+    }
+}
+
+fn medians(jobs: &[Job]) -> HashMap<WorkspaceName, Money> {
+    let mut costs = HashMap::<&WorkspaceName, Vec<Money>>::new();
+    for job in jobs {
+        costs.entry(&job.workspace).or_default().extend(job.cost);
+    }
+    let enough = |(name, costs): (&WorkspaceName, Vec<Money>)| {
+        let found = median(costs.into_iter()).filter(|found| found.of >= ENOUGH && found.value > Money::default())?;
+        Some((name.clone(), found.value))
+    };
+    costs.into_iter().filter_map(enough).collect()
+}

@@ -1,0 +1,206 @@
+//! How the work is going: throughput, cycle time, the queue, and each worker's and model's record.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::{Deserialize, Serialize};
+
+use crate::ids::WorkspaceName;
+use crate::spend::Money;
+use crate::task::Priority;
+
+/// With fewer closed tasks than this, a record decides nothing.
+pub const ENOUGH: usize = 5;
+
+/// A closed task, with what went into it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Job {
+    pub workspace: WorkspaceName,
+    pub kind: String,
+    pub priority: Priority,
+    /// Those that spent most on it.
+    pub worker: Option<String>,
+    pub model: Option<String>,
+    /// `None` if it has no calls, or any that have no price.
+    pub cost: Option<Money>,
+    /// From its start to its close.
+    pub cycle_seconds: Option<u64>,
+    /// From its creation to its close.
+    pub lead_seconds: Option<u64>,
+    pub working_seconds: Option<u64>,
+}
+
+/// A median, and how many values it is of.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Median<T> {
+    pub value: T,
+    pub of: usize,
+}
+
+/// The least value that is at least `percent` of the way up.
+pub fn percentile<T: Ord + Copy>(values: impl Iterator<Item = T>, percent: usize) -> Option<Median<T>> {
+    let mut values: Vec<T> = values.collect();
+    values.sort_unstable();
+    let value = *values.get((values.len() * percent).div_ceil(100).checked_sub(1)?)?;
+    Some(Median { value, of: values.len() })
+}
+
+pub fn median<T: Ord + Copy>(values: impl Iterator<Item = T>) -> Option<Median<T>> {
+    percentile(values, 50)
+}
+
+/// The median cost of the tasks that a worker, or else its model, has closed. These fields are the public JSON.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TrackRecord {
+    pub median_cost_usd: Money,
+    pub tasks: usize,
+    pub is_of_its_model: bool,
+}
+
+pub fn track_records(jobs: &[Job], of_models: bool) -> HashMap<String, TrackRecord> {
+    let mut costs: HashMap<&String, Vec<Money>> = HashMap::new();
+    for (name, cost) in
+        jobs.iter().filter_map(|job| if of_models { &job.model } else { &job.worker }.as_ref().zip(job.cost))
+    {
+        costs.entry(name).or_default().push(cost);
+    }
+    let record = |(name, costs): (&String, Vec<Money>)| {
+        let Median { value, of } = median(costs.into_iter()).filter(|median| median.of >= ENOUGH)?;
+        Some((name.clone(), TrackRecord { median_cost_usd: value, tasks: of, is_of_its_model: of_models }))
+    };
+    costs.into_iter().filter_map(record).collect()
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Split {
+    #[default]
+    Total,
+    Type,
+    Priority,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RecordRow {
+    pub name: String,
+    /// The type or priority, if the rows are split by one.
+    pub part: Option<String>,
+    pub closed: usize,
+    pub cost: Option<Median<Money>>,
+    pub cycle_seconds: Option<Median<u64>>,
+    pub working_seconds: Option<Median<u64>>,
+}
+
+/// In order of name. Tasks with no name are left out.
+pub fn record_rows(jobs: &[Job], name: fn(&Job) -> &Option<String>, split: Split) -> Vec<RecordRow> {
+    let mut groups: BTreeMap<(&String, Option<String>), Vec<&Job>> = BTreeMap::new();
+    for (name, job) in jobs.iter().filter_map(|job| Some((name(job).as_ref()?, job))) {
+        let part = match split {
+            Split::Total => None,
+            Split::Type => Some(job.kind.clone()),
+            Split::Priority => Some(job.priority.to_string()),
+        };
+        groups.entry((name, part)).or_default().push(job);
+    }
+    let row = |((name, part), jobs): ((&String, _), Vec<&Job>)| RecordRow {
+        name: name.clone(),
+        part,
+        closed: jobs.len(),
+        cost: median(jobs.iter().filter_map(|job| job.cost)),
+        cycle_seconds: median(jobs.iter().filter_map(|job| job.cycle_seconds)),
+        working_seconds: median(jobs.iter().filter_map(|job| job.working_seconds)),
+    };
+    groups.into_iter().map(row).collect()
+}
+
+/// So many out of so many.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Share {
+    pub count: usize,
+    pub of: usize,
+}
+
+impl Share {
+    /// It never rounds to none or to all.
+    pub fn percent(self) -> Option<String> {
+        Some(match (self.count * 100 + self.of / 2).checked_div(self.of)? {
+            0 if self.count > 0 => "<1%".into(),
+            100 if self.count < self.of => ">99%".into(),
+            percent => format!("{percent}%"),
+        })
+    }
+}
+
+impl FromIterator<bool> for Share {
+    fn from_iter<I: IntoIterator<Item = bool>>(all: I) -> Self {
+        all.into_iter().fold(Self::default(), |so_far, counts| Self {
+            count: so_far.count + usize::from(counts),
+            of: so_far.of + 1,
+        })
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MetricsQuestion {
+    /// Today and the days before it. One day is shown by the hour.
+    pub days: u16,
+    pub workspace: Option<WorkspaceName>,
+    pub split: Split,
+    pub zone: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Step {
+    pub label: String,
+    pub closed: usize,
+    /// Tasks that had been created and not closed, at its end. `None` for one that is yet to come.
+    pub queue: Option<usize>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MetricsView {
+    pub days: u16,
+    /// How much of the period has passed.
+    pub elapsed_seconds: u64,
+    pub zone: String,
+    pub workspaces: Vec<WorkspaceName>,
+    pub closed: usize,
+    pub closed_last_hour: usize,
+    pub steps: Vec<Step>,
+    pub cycle_seconds: Option<Median<u64>>,
+    pub slow_cycle_seconds: Option<Median<u64>>,
+    /// From creation to close.
+    pub lead_seconds: Option<Median<u64>>,
+    pub success: Share,
+    pub reopened: Share,
+    /// Failures among calls, for each tool.
+    pub tools: Vec<(String, Share)>,
+    pub workers: Vec<RecordRow>,
+    pub models: Vec<RecordRow>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_record_needs_enough_priced_tasks() {
+        let job = |worker: &str, dollars: Option<f64>| Job {
+            workspace: "shop".into(),
+            kind: "task".into(),
+            priority: Priority::default(),
+            worker: Some(worker.into()),
+            model: None,
+            cost: dollars.map(Into::into),
+            cycle_seconds: None,
+            lead_seconds: None,
+            working_seconds: None,
+        };
+        let seasoned = [9.0, 1.0, 2.0, 3.0, 1.0].map(|dollars| job("old", Some(dollars)));
+        let jobs =
+            [seasoned, [Some(1.0), Some(1.0), Some(1.0), Some(1.0), None].map(|dollars| job("new", dollars))].concat();
+        let expected = TrackRecord { median_cost_usd: 2.0.into(), tasks: 5, is_of_its_model: false };
+        assert_eq!(track_records(&jobs, false), [("old".into(), expected)].into());
+        let rows = record_rows(&jobs, |job| &job.worker, Split::Priority);
+        assert_eq!((rows[0].part.as_deref(), rows[0].closed, rows[0].cost.unwrap().of), (Some("P2"), 5, 4));
+    }
+}

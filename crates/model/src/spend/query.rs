@@ -1,0 +1,113 @@
+//! What the Costs page asks and is told.
+
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+
+use super::standing::{Budget, Outlook, SubscriptionUse, Window};
+use super::{CostRow, GroupBy, Money, Totals};
+use crate::BadValue;
+use crate::health::Freshness;
+use crate::ids::TaskKey;
+
+/// The ways of grouping that can also narrow a report to one key.
+pub const FACETS: [GroupBy; 6] =
+    [GroupBy::Model, GroupBy::Workspace, GroupBy::Worker, GroupBy::Bead, GroupBy::Epic, GroupBy::Agent];
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Range {
+    Today,
+    /// Today and the six days before.
+    #[default]
+    Week,
+    /// The calendar month so far.
+    Month,
+    All,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CostsQuestion {
+    pub range: Range,
+    /// Either of these replaces `range`.
+    pub since: Option<Date>,
+    pub until: Option<Date>,
+    pub filters: Vec<(GroupBy, String)>,
+    /// The viewer's, once the browser has said.
+    pub zone: Option<String>,
+}
+
+pub fn parse_day(text: &str) -> Result<Date, BadValue> {
+    text.trim().replace('/', "-").parse().map_err(|_| BadValue::new(text, "a day", "a form such as 2026-03-02"))
+}
+
+/// How much of the logs an import has read, in bytes.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Progress {
+    pub done: u64,
+    pub total: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CostsView {
+    /// Or why there is none. `None` while the ledger cannot be read.
+    pub period: Option<Result<Period, String>>,
+    pub zone: String,
+    pub budgets: Vec<Budget>,
+    pub subscriptions: Vec<SubscriptionUse>,
+    pub windows: Vec<Window>,
+    pub outlook: Option<Outlook>,
+    pub freshness: Freshness,
+    pub progress: Option<Progress>,
+    pub prices_as_of: String,
+    /// Where logs were looked for.
+    pub searched: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Period {
+    pub since: Date,
+    pub until: Date,
+    /// The name of the days' zone, if it has one.
+    pub zone: Option<String>,
+    pub totals: Totals,
+    /// What the cached tokens would have cost as plain input, less what they did. Writes can make it a loss.
+    pub cache_saving: Result<Money, Money>,
+    pub unlogged: Option<Totals>,
+    /// The chart's parts: the dearest models, and then the rest together.
+    pub series: Vec<String>,
+    pub bars: Vec<Bar>,
+    pub breakdowns: Vec<Breakdown>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Bar {
+    pub label: String,
+    /// Its first and last day, unless it is an hour.
+    pub days: Option<(Date, Date)>,
+    pub parts: Vec<Money>,
+    pub totals: Totals,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Breakdown {
+    pub by: GroupBy,
+    /// The dearest, each with its task and that task's title if it is one.
+    pub rows: Vec<(CostRow, Option<(TaskKey, String)>)>,
+    /// How many more there are, and their sum.
+    pub rest: Option<(usize, Totals)>,
+}
+
+/// What a task and all under it have cost. These fields are the public JSON.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Receipt {
+    pub totals: Totals,
+    pub models: Vec<CostRow>,
+    pub workers: Vec<CostRow>,
+    /// `None` if the server never saw a worker on it.
+    pub working_seconds: Option<u64>,
+    pub waiting_seconds: Option<u64>,
+    /// How many tasks have a part in it.
+    pub tasks: usize,
+    /// Of the task's own calls, if the settings give tasks a budget.
+    pub budget: Option<Budget>,
+}

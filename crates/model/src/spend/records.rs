@@ -1,0 +1,105 @@
+//! What the agents' logs say of usage.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Service, Tokens};
+use crate::ids::{ConversationId, TaskId};
+use crate::worker::Agent;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Finding {
+    Call(Call),
+    Closing(Closing),
+    Limit(RateLimit),
+    Turn(Turn),
+}
+
+/// One API call, as a log recorded it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Call {
+    /// The same for every record of this call, in whichever file it is found.
+    pub key: String,
+    pub at: Timestamp,
+    pub model: String,
+    pub tokens: Tokens,
+    pub web_searches: u64,
+    pub service: Service,
+    pub conversation: Option<ConversationId>,
+    pub folder: Option<String>,
+    /// Made by a subagent or a side question.
+    pub sidechain: bool,
+    pub agent: Option<Agent>,
+    pub record: Record,
+    /// It only adds tokens to calls that have rows of their own.
+    pub is_top_up: bool,
+    /// Only a worker's log names these two.
+    pub worker: Option<String>,
+    pub bead: Option<TaskId>,
+}
+
+impl Call {
+    pub fn new(key: String, at: Timestamp, model: Option<String>, tokens: Tokens, agent: Option<Agent>) -> Self {
+        let (web_searches, service, conversation, folder, sidechain, is_top_up, worker, bead) = Default::default();
+        let (model, record) = (model.unwrap_or_else(|| "unknown".into()), Record::Own);
+        Self {
+            key,
+            at,
+            model,
+            tokens,
+            web_searches,
+            service,
+            conversation,
+            folder,
+            sidechain,
+            agent,
+            record,
+            is_top_up,
+            worker,
+            bead,
+        }
+    }
+}
+
+/// Where a call is known from, best first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Record {
+    /// The agent's own log.
+    Own = 0,
+    /// A line of its output in a worker's log, whose count of output is only a start.
+    Stream = 1,
+    /// What a turn's total there holds beyond its lines. It counts only if the conversation has no log of its own.
+    Remainder = 2,
+    /// The terminal app's database. It counts only if the conversation is known from nowhere else.
+    Imported = 3,
+}
+
+/// Claude Code's own running total for one model, which has calls that its transcript lacks.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Closing {
+    pub conversation: ConversationId,
+    /// When the total began. Resumes and forks carry it on, and so share this.
+    pub began_at: Timestamp,
+    pub at: Timestamp,
+    pub model: String,
+    pub tokens: Tokens,
+}
+
+/// A provider's own figure for one of its windows.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct RateLimit {
+    pub agent: Agent,
+    pub minutes: u32,
+    pub used_percent: f64,
+    pub resets_at: Timestamp,
+    pub as_of: Timestamp,
+}
+
+/// A worker's log says whose a stretch of a conversation was.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Turn {
+    pub conversation: ConversationId,
+    pub worker: String,
+    pub bead: Option<TaskId>,
+    pub span: std::ops::Range<Timestamp>,
+}

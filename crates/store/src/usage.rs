@@ -1,0 +1,279 @@
+//! Sums of calls. They are kept by the quarter of an hour, so that a report does not read every call.
+
+use std::ops::Range;
+
+use forge_model::Timestamp;
+use forge_model::ids::{ConversationId, TaskId};
+use forge_model::spend::{Closing, RateLimit, Service, Tokens};
+use forge_model::worker::Agent;
+use sqlx::sqlite::SqliteRow;
+use sqlx::{QueryBuilder, Row, Sqlite};
+
+use crate::{Result, Store, instant, signed, text};
+
+pub(crate) const QUARTER: i64 = 900_000;
+const SUMS: &str =
+    "sum(input) AS input, sum(output) AS output, sum(cache_write_5m) AS cache_write_5m, sum(cache_write_1h) AS cache_write_1h,
+     sum(cache_read) AS cache_read, sum(web_searches) AS web_searches";
+/// A row that a better record of its conversation has made needless.
+const IS_NOT_SUPERSEDED: &str = "(own.record < 2 OR NOT EXISTS (SELECT 1 FROM usage AS better
+    WHERE better.conversation = own.conversation AND better.record < iif(own.record = 2, 1, 3)))";
+
+/// Calls that share all that decides their price.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct CallGroup {
+    pub latest: Timestamp,
+    pub model: String,
+    pub service: Service,
+    /// A size that prices their prompts as their own sizes would.
+    pub prompt_band: u64,
+    pub calls: u64,
+    pub tokens: Tokens,
+    pub web_searches: u64,
+    pub agent: Option<Agent>,
+    /// Empty unless it was asked for.
+    pub owner: Owner,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Owner {
+    pub conversation: Option<ConversationId>,
+    pub folder: Option<String>,
+    pub sidechain: bool,
+    /// By a worker's log, or else by the link that held at the time.
+    pub worker: Option<String>,
+    pub bead: Option<TaskId>,
+    pub workspace_folder: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Slice {
+    /// It starts and ends on quarters.
+    pub period: Range<Timestamp>,
+    pub grain: Grain,
+    pub detail: Detail,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Grain {
+    Whole,
+    Quarter,
+    /// Days, given a zone's offset in seconds from each time on.
+    Day(Vec<(Timestamp, i32)>),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Detail {
+    None,
+    Owners,
+    /// Only the calls that are on these beads, or with none named on any; by bead and worker.
+    Beads(Vec<TaskId>),
+}
+
+fn push_band(query: &mut QueryBuilder<Sqlite>, steps: &[u64]) {
+    // A total of many calls has no size of prompt.
+    query.push("CASE WHEN record >= 2 THEN 0");
+    for &step in steps.iter().rev() {
+        query.push(format_args!(" WHEN prompt > {0} THEN {0} + 1", signed(step)));
+    }
+    query.push(" ELSE 0 END");
+}
+
+impl Store {
+    /// `steps` are the prompt sizes above which some price changes, in order.
+    pub async fn usage(&self, slice: &Slice, steps: &[u64]) -> Result<Vec<CallGroup>> {
+        self.sum_stale_quarters(steps).await?;
+        let owners = match slice.detail {
+            Detail::None => "",
+            Detail::Owners => ", conversation, folder, sidechain, worker, bead, workspace_folder",
+            Detail::Beads(_) => ", worker, bead, workspace_folder",
+        };
+        let mut select = QueryBuilder::new(format!(
+            "SELECT max(latest) AS latest, sum(calls) AS calls, {SUMS}, model, fast, us_only, band, agent {owners}
+             FROM usage AS own WHERE {IS_NOT_SUPERSEDED}"
+        ));
+        if slice.period != (Timestamp::MIN..Timestamp::MAX) {
+            select.push(" AND quarter >= ").push_bind(slice.period.start.as_millisecond().div_euclid(QUARTER));
+            select.push(" AND quarter < ").push_bind(slice.period.end.as_millisecond().div_euclid(QUARTER));
+        }
+        if let Detail::Beads(beads) = &slice.detail {
+            select.push(" AND bead IS NOT NULL");
+            if !beads.is_empty() {
+                let list = serde_json::Value::from_iter(beads.iter().map(TaskId::as_str)).to_string();
+                select.push(" AND bead IN (SELECT value FROM json_each(").push_bind(list).push("))");
+            }
+        }
+        select.push(format_args!(" GROUP BY model, fast, us_only, band, agent {owners}"));
+        match &slice.grain {
+            Grain::Whole => {}
+            Grain::Quarter => drop(select.push(", quarter")),
+            Grain::Day(offsets) => {
+                select.push(", (quarter * 900 + CASE WHEN 0 THEN 0");
+                for (from, offset) in offsets.iter().rev() {
+                    select.push(format_args!(" WHEN quarter * 900 >= {} THEN {offset}", from.as_second()));
+                }
+                select.push(" ELSE 0 END) / 86400");
+            }
+        }
+        Ok(select.build().try_map(group).fetch_all(self.pool().await?).await?)
+    }
+
+    /// By conversation, from this very instant on. It reads each call, so it is for short times.
+    pub async fn usage_since(&self, start: Timestamp, steps: &[u64]) -> Result<Vec<CallGroup>> {
+        self.sum_stale_quarters(steps).await?;
+        let mut select = QueryBuilder::new(format!(
+            "SELECT max(at) AS latest, sum(NOT is_top_up) AS calls, {SUMS}, model, fast, us_only, agent, conversation, "
+        ));
+        push_band(&mut select, steps);
+        select
+            .push(format_args!(" AS band FROM calls AS own WHERE {IS_NOT_SUPERSEDED} AND at >= "))
+            .push_bind(start.as_millisecond());
+        select.push(" GROUP BY model, fast, us_only, band, agent, conversation");
+        Ok(select.build().try_map(group).fetch_all(self.pool().await?).await?)
+    }
+
+    /// The times of the first and the last call.
+    pub async fn usage_span(&self) -> Result<Option<(Timestamp, Timestamp)>> {
+        let select = sqlx::query_as::<_, (Option<i64>, Option<i64>)>(
+            "SELECT (SELECT min(at) FROM calls), (SELECT max(at) FROM calls)",
+        );
+        let (first, last) = select.fetch_one(self.pool().await?).await?;
+        Ok(first.map(instant).zip(last.map(instant)))
+    }
+
+    async fn sum_stale_quarters(&self, steps: &[u64]) -> Result<()> {
+        let (pool, signature) = (self.pool().await?, format!("{steps:?}"));
+        let state = "SELECT EXISTS (SELECT 1 FROM price_steps WHERE steps = ?), EXISTS (SELECT 1 FROM stale_quarters)";
+        let (has_these_steps, is_stale): (bool, bool) = sqlx::query_as(state).bind(&signature).fetch_one(pool).await?;
+        if has_these_steps && !is_stale {
+            return Ok(());
+        }
+        let mut transaction = pool.begin_with("BEGIN IMMEDIATE").await?;
+        if !has_these_steps {
+            let all = "DELETE FROM price_steps; INSERT INTO price_steps VALUES (?);
+                INSERT OR IGNORE INTO stale_quarters SELECT DISTINCT at / 900000 FROM calls";
+            sqlx::query(all).bind(&signature).execute(&mut *transaction).await?;
+        }
+        sqlx::query("DELETE FROM usage WHERE quarter IN stale_quarters").execute(&mut *transaction).await?;
+        // Of two links at one time, one with a bead counts before one with none, and then the later.
+        // A call from before any link is still that of the first worker to have had its conversation.
+        let mut insert = QueryBuilder::new(
+            "INSERT INTO usage SELECT quarter, latest, model, fast, us_only, band, agent, record, sums.conversation, folder, sidechain,
+                coalesce(sums.worker, links.worker, (SELECT worker FROM links WHERE conversation = sums.conversation ORDER BY started_at)),
+                coalesce(sums.bead, links.bead), iif(sums.bead != links.bead, NULL, workspace_folder),
+                calls, input, output, cache_write_5m, cache_write_1h, cache_read, web_searches
+             FROM (SELECT quarter, max(at) AS latest, model, fast, us_only, agent, record, conversation, folder, sidechain, worker, bead, ",
+        );
+        push_band(&mut insert, steps);
+        insert.push(format_args!(
+            " AS band, sum(NOT is_top_up) AS calls, {SUMS},
+                    (SELECT id FROM links WHERE conversation = calls.conversation AND started_at <= at
+                        AND at < coalesce(ended_at, at + 1) ORDER BY bead IS NULL, started_at DESC) AS link
+                FROM stale_quarters CROSS JOIN calls ON at >= quarter * {QUARTER} AND at < (quarter + 1) * {QUARTER}
+                GROUP BY quarter, conversation, link, band, model, fast, us_only, agent, record, folder, sidechain, worker, bead
+             ) AS sums LEFT JOIN links ON links.id = link"
+        ));
+        insert.build().execute(&mut *transaction).await?;
+        sqlx::query("DELETE FROM stale_quarters").execute(&mut *transaction).await?;
+        Ok(transaction.commit().await?)
+    }
+
+    /// The totals that hold more than their conversations' calls do, each with those calls by model.
+    /// Forks share a total's past, so of each family only the largest counts, against the calls of all.
+    pub async fn closings_with_more(&self, period: &Range<Timestamp>) -> Result<Vec<(Vec<Closing>, Vec<CallGroup>)>> {
+        let pool = self.pool().await?;
+        let families = sqlx::query_as::<_, (i64, String, i64)>(
+            "WITH members AS (SELECT began_at, conversation, max(at) AS at,
+                    sum(input + output + cache_write_5m + cache_write_1h + cache_read) AS stated,
+                    (SELECT sum(input + output + cache_write_5m + cache_write_1h + cache_read) FROM usage
+                        WHERE conversation = closings.conversation AND record < 2) AS logged
+                FROM closings GROUP BY began_at, conversation)
+             SELECT began_at, conversation, max(stated) FROM members GROUP BY began_at
+             HAVING max(stated) > total(logged) AND at >= ? AND at < ?",
+        );
+        let families =
+            families.bind(period.start.as_millisecond()).bind(period.end.as_millisecond()).fetch_all(pool).await?;
+        let list = |column: fn(&(i64, String, i64)) -> serde_json::Value| {
+            serde_json::Value::from_iter(families.iter().map(column)).to_string()
+        };
+        let closing = |row: SqliteRow| {
+            Ok(Closing {
+                conversation: row.try_get::<&str, _>("conversation")?.into(),
+                began_at: instant(row.try_get("began_at")?),
+                at: instant(row.try_get("at")?),
+                model: row.try_get("model")?,
+                tokens: tokens(&row)?,
+            })
+        };
+        let stated = sqlx::query(
+            "SELECT * FROM closings WHERE conversation IN (SELECT value FROM json_each(?)) ORDER BY began_at",
+        );
+        let stated = stated.bind(list(|family| family.1.as_str().into())).try_map(closing).fetch_all(pool).await?;
+        let logged = format!(
+            "SELECT began_at AS latest, 0 AS calls, {SUMS}, model, 0 AS fast, 0 AS us_only, 0 AS band, NULL AS agent
+             FROM (SELECT DISTINCT began_at, conversation FROM closings WHERE began_at IN (SELECT value FROM json_each("
+        );
+        let mut logged = QueryBuilder::new(logged);
+        logged
+            .push_bind(list(|family| family.0.into()))
+            .push("))) JOIN usage USING (conversation) WHERE record < 2 GROUP BY 1, model ORDER BY 1");
+        let logged = logged.build().try_map(group).fetch_all(pool).await?;
+        let with_calls = |family: &[Closing]| {
+            let first = logged.partition_point(|group| group.latest < family[0].began_at);
+            (
+                family.to_vec(),
+                logged[first..].iter().take_while(|group| group.latest == family[0].began_at).cloned().collect(),
+            )
+        };
+        Ok(stated.chunk_by(|a, b| a.began_at == b.began_at).map(with_calls).collect())
+    }
+
+    pub async fn rate_limits(&self) -> Result<Vec<RateLimit>> {
+        let select = sqlx::query_as::<_, (String, u32, f64, i64, i64)>("SELECT * FROM rate_limits");
+        let limit = |(agent, minutes, used_percent, resets_at, as_of): (String, _, _, _, _)| {
+            Some(RateLimit {
+                agent: agent.parse().ok()?,
+                minutes,
+                used_percent,
+                resets_at: instant(resets_at),
+                as_of: instant(as_of),
+            })
+        };
+        Ok(select.fetch_all(self.pool().await?).await?.into_iter().filter_map(limit).collect())
+    }
+}
+
+fn tokens(row: &SqliteRow) -> sqlx::Result<Tokens> {
+    Ok(Tokens {
+        input: row.try_get("input")?,
+        output: row.try_get("output")?,
+        cache_write_5m: row.try_get("cache_write_5m")?,
+        cache_write_1h: row.try_get("cache_write_1h")?,
+        cache_read: row.try_get("cache_read")?,
+    })
+}
+
+/// A query has only the owner's columns that it was asked for.
+fn group(row: SqliteRow) -> sqlx::Result<CallGroup> {
+    fn given<T: From<String>>(row: &SqliteRow, column: &str) -> Option<T> {
+        text(row, column).ok()?
+    }
+    Ok(CallGroup {
+        latest: instant(row.try_get("latest")?),
+        model: row.try_get("model")?,
+        service: Service { fast: row.try_get("fast")?, us_only: row.try_get("us_only")? },
+        prompt_band: row.try_get("band")?,
+        calls: row.try_get("calls")?,
+        tokens: tokens(&row)?,
+        web_searches: row.try_get("web_searches")?,
+        agent: row.try_get::<Option<&str>, _>("agent")?.and_then(|agent| agent.parse().ok()),
+        owner: Owner {
+            conversation: given(&row, "conversation"),
+            folder: given(&row, "folder"),
+            sidechain: row.try_get("sidechain").unwrap_or(false),
+            worker: given(&row, "worker"),
+            bead: given(&row, "bead"),
+            workspace_folder: given(&row, "workspace_folder"),
+        },
+    })
+}

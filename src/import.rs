@@ -1,0 +1,32 @@
+//! `forge import`
+
+use std::path::PathBuf;
+
+use forge_engine::Environment;
+use forge_model::action::Action;
+use forge_model::live::Topic;
+
+use crate::cards::{act, folder_with_cards, text};
+
+#[derive(Debug, clap::Args)]
+#[group(required = true, multiple = false)]
+pub struct Arguments {
+    /// A beads file, such as .beads/issues.jsonl or what `bd export` prints
+    #[arg(long, value_name = "FILE")]
+    from_beads: Option<PathBuf>,
+    /// The FORGE terminal app's database, which is only read [default: costs.db in FORGE_HOME]
+    #[arg(long, value_name = "FILE")]
+    from_forge_db: Option<Option<PathBuf>>,
+}
+
+pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
+    let environment = Environment::of_this_process()?;
+    if let Some(file) = arguments.from_beads {
+        let folder = folder_with_cards(&environment).unwrap_or_else(|| environment.current_folder.clone());
+        return act(Action::ImportBeads { folder: text(&folder)?, file: text(&environment.resolve(&file))? }, &[])
+            .await;
+    }
+    let file = arguments.from_forge_db.flatten().unwrap_or_else(|| environment.forge_home.join("costs.db"));
+    // The logs first, so that the calls which they still hold are known.
+    act(Action::ImportCosts { file: text(&environment.resolve(&file))? }, &[Topic::Costs]).await
+}

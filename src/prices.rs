@@ -1,0 +1,30 @@
+//! `forge prices`
+
+use anyhow::anyhow;
+use forge_engine::{Environment, update_prices};
+use forge_model::format::counted;
+
+use crate::output;
+
+const LITELLM: &str = "https://raw.githubusercontent.com/BerriAI/litellm/main/model_prices_and_context_window.json";
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// Load LiteLLM's price file; all history is then repriced
+    Update {
+        #[arg(value_name = "URL|PATH", default_value = LITELLM)]
+        source: String,
+    },
+}
+
+pub async fn run(Command::Update { source }: Command) -> anyhow::Result<()> {
+    let environment = Environment::of_this_process()?;
+    let count = update_prices(&environment, &source).await;
+    let count =
+        count.map_err(|cause| anyhow!("The prices are as they were, because {source} cannot be used: {cause}"))?;
+    Ok(output::say(&[format!(
+        "Stored the prices of {} in {}",
+        counted(count, "model"),
+        environment.prices_file().display()
+    )])?)
+}
