@@ -7,6 +7,8 @@ use forge_model::action::{Action, Reply, Report};
 use forge_model::activity::{Digest, FeedQuery};
 use forge_model::graph::GraphQuery;
 use forge_model::ids::{PlanId, TaskKey, WorkerId};
+use forge_model::metrics::{MetricsQuestion, MetricsView};
+use forge_model::spend::{CostsQuestion, CostsView};
 use forge_model::views::{
     FeedView, Frame, GraphView, Overview, SpawnChoices, TaskDetail, TasksQuestion, TasksView, WorkerDetail, WorkersView,
 };
@@ -80,6 +82,18 @@ pub async fn task(key: TaskKey) -> Result<Option<TaskDetail>, ServerFnError> {
 pub async fn graph(query: GraphQuery) -> Result<GraphView, ServerFnError> {
     let Visit { engine, who, .. } = Visit::current()?;
     Ok(engine.graph_view(who, query).await)
+}
+
+#[server(name = LoadCosts, prefix = "/_page", endpoint = "costs", input = Json)]
+pub async fn costs(question: CostsQuestion) -> Result<CostsView, ServerFnError> {
+    let Visit { engine, who, .. } = Visit::current()?;
+    Ok(engine.costs_view(who, question).await)
+}
+
+#[server(name = LoadMetrics, prefix = "/_page", endpoint = "metrics", input = Json)]
+pub async fn metrics(question: MetricsQuestion) -> Result<MetricsView, ServerFnError> {
+    let Visit { engine, who, .. } = Visit::current()?;
+    Ok(engine.metrics_view(who, question).await)
 }
 
 #[server(name = SubmitAction, prefix = "/_page", endpoint = "submit", input = Json)]

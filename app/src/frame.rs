@@ -33,11 +33,13 @@ pub fn Frame(children: Children) -> impl IntoView {
                 <PageLink path="/workers" title="Workers" />
                 <PageLink path="/tasks" title="Tasks" />
                 <PageLink path="/graph" title="Graph" />
+                <PageLink path="/costs" title="Costs" />
+                <PageLink path="/metrics" title="Metrics" />
                 <PageLink path="/logs" title="Logs" />
             </nav>
             <div class="notices">
                 <ConnectionNotice />
-                {live_view(&[Topic::Health, Topic::Workers, Topic::Tasks], Signal::stored(()), |()| calls::frame(), notices)}
+                {live_view(&[Topic::Health, Topic::Workers, Topic::Tasks, Topic::Costs], Signal::stored(()), |()| calls::frame(), notices)}
             </div>
             <main id="main">{children()}</main>
             <ActionDialog />

@@ -20,7 +20,7 @@ pub fn parameter<'a>(parameters: &'a [(String, String)], wanted: &str) -> Option
     parameters.iter().find(|(name, value)| name == wanted && !value.is_empty()).map(|(_, value)| value.as_str())
 }
 
-fn url(path: &str, parameters: impl IntoIterator<Item = (&'static str, String)>) -> String {
+pub fn url(path: &str, parameters: impl IntoIterator<Item = (&'static str, String)>) -> String {
     let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(parameters).finish();
     if query.is_empty() { path.into() } else { format!("{path}?{query}") }
 }

@@ -47,6 +47,9 @@ test("the real Claude Code, started by hand, claims a bead, and runs a command o
   await expect(worker.locator(".cost")).toHaveText("$1.00");
   expect(JSON.parse(machine.forge("shop", "costs", "--by", "bead", "--json")).rows[0].key).toBe("shop-a");
 
+  const receipt = () => JSON.parse(machine.forge("shop", "task", "show", "shop-a", "--json")).receipt;
+  await expect.poll(() => receipt().waiting_seconds).toBeGreaterThan(0);
+
   await page.getByRole("link", { name: "Logs", exact: true }).click();
   await expect(row(page, "touch notes.txt")).toContainText(/by-hand.*Bash.*shop-a.*\d s/s);
 

@@ -29,6 +29,8 @@ pub struct Live {
     pub connection: RwSignal<Connection>,
     /// The server's time, so that a wrong clock in the browser does not matter and hydration sees what was rendered.
     pub now: RwSignal<Timestamp>,
+    /// The viewer's time zone, once the page is live.
+    pub zone: RwSignal<Option<String>>,
     /// When the person last looked, if they have been away since.
     pub away_since: RwSignal<Option<Timestamp>>,
     /// Of the worker that is being watched, once the stream has brought it.
@@ -76,16 +78,23 @@ pub fn provide() {
     let live = Live {
         connection: RwSignal::new(if has_wasm { Connection::Connecting } else { Connection::Static }),
         now: RwSignal::new(baseline.now),
+        zone: RwSignal::new(None),
         away_since: RwSignal::new(None),
         closeup: RwSignal::new(None),
         watched: RwSignal::new(None),
         revisions: RwSignal::new(baseline.revisions),
     };
     provide_context(live);
+    Effect::new(move || live.zone.set(browsers_zone()));
     Effect::new(move |stream: Option<stream::Handle>| {
         live.watched.track();
         untrack(|| stream.map_or_else(|| stream::start(live, baseline.clone()), stream::Handle::reopened))
     });
+}
+
+fn browsers_zone() -> Option<String> {
+    let options = js_sys::Intl::DateTimeFormat::default().resolved_options();
+    js_sys::Reflect::get(&options, &"timeZone".into()).ok()?.as_string()
 }
 
 /// Taken before any data is read, so that a change during rendering causes a fetch and is not missed.

@@ -27,7 +27,7 @@ pub fn SinceYouLooked() -> impl IntoView {
                 <p>
                     <span class="muted">"Since you last looked, " <Time at=Some(since) /> ": "</span>
                     <a href=closed.url()>{counted(tasks_closed, "task")} " closed"</a> ", "
-                    <a href="#spend">{or_unknown(spent.map(|spent| spent.cost_text()))} " spent"</a> ", "
+                    <a href="/costs">{or_unknown(spent.map(|spent| spent.cost_text()))} " spent"</a> ", "
                     <a href=links::logs(&lost)>{or_unknown(workers_lost.map(|count| counted(count, "worker")))} " lost"</a> "."
                 </p>
                 <button class="close" aria-label="Dismiss" on:click=move |_| away_since.set(None)></button>

@@ -69,9 +69,12 @@ fn remedies(item: &Item, can_write: bool) -> Vec<AnyView> {
         }
         _ if item.is_dismissable => vec![action_button("Dismiss".into(), Action::Dismiss(item.worker_ids.clone()))],
         (Need::Limited, _) => vec![order(format!("Resume {name}"), Order::Resume)],
+        (Need::Budget | Need::Quota, _) if item.pane.is_none() => {
+            vec![view! { <a class="button" href="/costs">"See costs"</a> }.into_any()]
+        }
         _ if item.pane.is_none() => Vec::new(),
         (Need::Waiting, Some((id, asked))) => prompt::options(id, asked),
-        (Need::Stuck | Need::DuplicateClaim | Need::WorkingOnClosed, _) => {
+        (Need::Stuck | Need::DuplicateClaim | Need::WorkingOnClosed | Need::Runaway | Need::Budget, _) => {
             let message = form_button("Message".into(), Form::Message(item.worker_ids.clone()));
             vec![order(format!("Interrupt {name}"), Order::Interrupt), message]
         }

@@ -1,9 +1,11 @@
+mod costs;
 mod detail;
 mod digest;
 mod feed;
 mod graph;
 mod inbox;
 mod logs;
+mod metrics;
 mod overview;
 mod prompt;
 mod selection;
@@ -15,8 +17,10 @@ mod workers;
 
 use leptos::prelude::*;
 
+pub use costs::CostsPage;
 pub use graph::GraphPage;
 pub use logs::LogsPage;
+pub use metrics::MetricsPage;
 pub use overview::OverviewPage;
 pub use tasks::TasksPage;
 pub use workers::WorkersPage;

@@ -2,11 +2,13 @@
 
 use forge_model::format::{grouped, or_unknown};
 use forge_model::live::Topic;
+use forge_model::spend::Range;
 use forge_model::task::{StateFilter, TaskState};
 use forge_model::views::Overview;
 use forge_model::worker::{Worker, WorkerState};
 use leptos::prelude::*;
 
+use super::costs::CostsPlace;
 use super::digest::SinceYouLooked;
 use super::inbox::Inbox;
 use super::spend::SpendPanel;
@@ -78,7 +80,7 @@ fn Summary(overview: Signal<Overview>) -> impl IntoView {
             <a href=WorkersPlace { state: Some(WorkerState::Working), open: None }.url()>
                 <strong>{move || or_unknown(workers(|worker| worker.state == WorkerState::Working))}</strong> " working"
             </a>
-            <a href="#spend"><strong>{cost}</strong> " today"</a>
+            <a href=CostsPlace::of(Range::Today).url()><strong>{cost}</strong> " today"</a>
             {tasks(TaskState::Ready, "ready")}
             {tasks(TaskState::Active, "in progress")}
             {tasks(TaskState::Blocked, "blocked")}

@@ -1,11 +1,12 @@
-//! Today's spend by model.
+//! Today's spend by model, and the parts that every table of spend is made of.
 
 use forge_model::format::{compact, grouped};
 use forge_model::health::Freshness;
-use forge_model::spend::{CostRow, Totals};
+use forge_model::spend::{CostRow, GroupBy, Progress, Range, Totals};
 use forge_model::views::SpendView;
 use leptos::prelude::*;
 
+use super::costs::CostsPlace;
 use super::places;
 use crate::ui::{Empty, Meter, Panel, Rows, StaleNote};
 
@@ -14,35 +15,25 @@ pub fn SpendPanel(#[prop(into)] view: Signal<SpendView>) -> impl IntoView {
     let total = Memo::new(move |_| view.read().by_model.totals);
     let cells = move |row: CostRow| {
         let share = row.totals.cost_usd.percent_of(total.get().cost_usd);
+        let href = CostsPlace::of(Range::Today).only(GroupBy::Model, Some(&row.key)).url();
         view! {
-            <th scope="row" class="model" title=row.key.clone()>{row.key.clone()}</th>
+            <th scope="row" class="model" title=row.key.clone()><a class="row-link" href=href>{row.key.clone()}</a></th>
             <td class="share"><Meter value=share of=100 /></td>
             {figures(row.totals)}
         }
         .into_any()
     };
     let nothing = move || match view.read().freshness {
-        Freshness::Loading => view! { <Empty title="Reading transcripts…" /> }.into_any(),
+        Freshness::Loading => reading_logs(view.read().progress),
         Freshness::Unavailable => ().into_any(),
-        Freshness::Live | Freshness::Stale { .. } => {
-            let searched = view.read().searched.clone();
-            view! { <Empty title="No calls today"><p>"FORGE reads Claude Code's transcripts in " {places(searched)} "."</p></Empty> }.into_any()
-        }
+        Freshness::Live | Freshness::Stale { .. } => no_calls("No calls today", view.read().searched.clone()),
     };
     view! {
-        <Panel id="spend" title="Spend today" aside=move || move || format!("Since midnight, {}", view.read().zone)>
+        <Panel id="spend" title="Spend today" aside=|| view! { <a href="/costs">"All costs"</a> }>
             {move || view! { <StaleNote what="Spend" freshness=view.read().freshness.clone() /> }}
             <Show when=move || { total.get().calls > 0 } fallback=move || nothing>
                 <table class="table spend">
-                    <thead>
-                        <tr>
-                            <th class="model">"Model"</th>
-                            <td class="share"></td>
-                            <th class="calls number">"Calls"</th>
-                            <th class="tokens number">"Tokens"</th>
-                            <th class="cost number">"Cost"</th>
-                        </tr>
-                    </thead>
+                    {headings("Model")}
                     <Rows rows=Signal::derive(move || view.read().by_model.rows.clone()) key=|row: &CostRow| row.key.clone() cells />
                     <tfoot>
                         <tr>
@@ -53,18 +44,43 @@ pub fn SpendPanel(#[prop(into)] view: Signal<SpendView>) -> impl IntoView {
                     </tfoot>
                 </table>
                 <p class="footnote">
-                    "Claude Code's calls at API list prices."
-                    {move || {
-                        let unpriced = total.get().unpriced_calls;
-                        (unpriced > 0).then(|| format!(" Left out for want of a price: {}.", grouped(unpriced)))
-                    }}
+                    {move || format!("At API list prices, since midnight in {}. ", view.read().zone)}
+                    {move || total.get().unpriced_note()}
                 </p>
             </Show>
         </Panel>
     }
 }
 
-fn figures(totals: Totals) -> impl IntoView {
+pub fn reading_logs(progress: Option<Progress>) -> AnyView {
+    let bar = progress.map(|Progress { done, total }| {
+        view! {
+            <progress class="meter" value=done max=total aria-label="Read so far"></progress>
+            <p>{format!("{} of {} MB. Only the first import reads them all.", grouped(done / 1_000_000), grouped(total / 1_000_000))}</p>
+        }
+    });
+    view! { <Empty title="Reading the agents' logs…">{bar}</Empty> }.into_any()
+}
+
+pub fn no_calls(title: &'static str, searched: Vec<String>) -> AnyView {
+    view! { <Empty title><p>"FORGE looks for the agents' logs in " {places(searched)} "."</p></Empty> }.into_any()
+}
+
+pub fn headings(first: &'static str) -> impl IntoView {
+    view! {
+        <thead>
+            <tr>
+                <th class="model">{first}</th>
+                <td class="share"></td>
+                <th class="calls number">"Calls"</th>
+                <th class="tokens number">"Tokens"</th>
+                <th class="cost number">"Cost"</th>
+            </tr>
+        </thead>
+    }
+}
+
+pub fn figures(totals: Totals) -> impl IntoView {
     let split = format!(
         "{} in, {} out, {} cache write, {} cache read",
         compact(totals.input_tokens),

@@ -8,14 +8,13 @@ use leptos::prelude::*;
 pub fn Tab(
     #[prop(into)] label: String,
     #[prop(into)] href: Signal<String>,
-    #[prop(into)] count: Signal<String>,
+    #[prop(into, optional)] count: Option<Signal<String>>,
     #[prop(into)] is_current: Signal<bool>,
 ) -> impl IntoView {
     view! {
         <a class="tab" href=href aria-current=move || is_current.get().then_some("page")>
             {label}
-            " "
-            <span class="count">{count}</span>
+            {count.map(|count| view! { " " <span class="count">{count}</span> })}
         </a>
     }
 }

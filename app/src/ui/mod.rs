@@ -1,5 +1,6 @@
 //! The few primitives that pages are built from. Their styles are in `style/`.
 
+mod chart;
 mod controls;
 mod fields;
 mod marks;
@@ -7,6 +8,7 @@ mod rows;
 mod sections;
 mod time;
 
+pub use chart::{Chart, Column};
 pub use controls::{Choice, SearchField, Select, Tab};
 pub use fields::{Field, Picker};
 pub use marks::{Guess, Meter, OnItMark, PriorityMark, ProgressMark, TaskStateMark, WorkerStateMark, state_title};

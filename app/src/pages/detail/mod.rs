@@ -2,6 +2,7 @@
 
 mod comments;
 mod facts;
+mod receipt;
 mod related;
 mod score;
 mod toolbar;
@@ -45,7 +46,7 @@ pub fn Detail(task: TaskKey, opening: Opening) -> impl IntoView {
                 <span class="id">{task.id.to_string()}</span>
                 <a class="close" href=move || opening.run(None) data-noscroll aria-label="Close"></a>
             </header>
-            {live_view(&[Topic::Tasks, Topic::Workers], Signal::stored(task.clone()), calls::task, content)}
+            {live_view(&[Topic::Tasks, Topic::Workers, Topic::Costs], Signal::stored(task.clone()), calls::task, content)}
         </aside>
     }
 }
@@ -81,6 +82,7 @@ fn body(detail: Memo<TaskDetail>, opening: Opening) -> AnyView {
         {related::why_blocked(detail, opening)}
         {part(detail, |detail| detail.prose.clone(), prose)}
         {related::lists(detail, opening)}
+        {part(detail, receipt::select, receipt::receipt)}
         {comments::comments(detail)}
         {part(detail, |detail| (detail.row.clone(), detail.weights), |(row, weights)| score::score(&row, weights))}
         {part(detail, |detail| detail.history.clone(), history)}

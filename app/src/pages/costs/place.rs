@@ -1,0 +1,64 @@
+//! The Costs page's URLs.
+
+use forge_model::spend::{CostsQuestion, FACETS, GroupBy, Period, Range, parse_day};
+use jiff::civil::Date;
+
+use crate::links::{parameter, url};
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct CostsPlace(pub CostsQuestion);
+
+impl CostsPlace {
+    pub fn read(parameters: &[(String, String)]) -> Self {
+        let given = |name: &str| parameter(parameters, name);
+        let day = |name| parse_day(given(name)?).ok();
+        Self(CostsQuestion {
+            range: given("range").and_then(|word| forge_model::parse_word(word, "a range").ok()).unwrap_or_default(),
+            since: day("since"),
+            until: day("until"),
+            filters: FACETS.into_iter().filter_map(|by| Some((by, given(by.into())?.to_owned()))).collect(),
+            zone: None,
+        })
+    }
+
+    pub fn of(range: Range) -> Self {
+        Self::default().over(range)
+    }
+
+    pub fn is_over(&self, range: Range) -> bool {
+        self.0.range == range && self.0.since.or(self.0.until).is_none()
+    }
+
+    pub fn over(self, range: Range) -> Self {
+        Self(CostsQuestion { range, since: None, until: None, ..self.0 })
+    }
+
+    pub fn between(self, since: Date, until: Date) -> Self {
+        Self(CostsQuestion { range: Range::default(), since: Some(since), until: Some(until), ..self.0 })
+    }
+
+    /// Narrowed to one key, or with `None` widened again.
+    pub fn only(mut self, by: GroupBy, key: Option<&str>) -> Self {
+        self.0.filters.retain(|&(known, _)| known != by);
+        self.0.filters.extend(key.map(|key| (by, key.to_owned())));
+        self
+    }
+
+    fn filters(&self) -> impl Iterator<Item = (&'static str, String)> {
+        self.0.filters.iter().map(|(by, key)| (by.into(), key.clone()))
+    }
+
+    pub fn url(&self) -> String {
+        let CostsQuestion { range, since, until, .. } = self.0;
+        let range = (range != Range::default()).then(|| ("range", range.to_string()));
+        let days = [("since", since), ("until", until)].map(|(name, day)| Some((name, day?.to_string())));
+        url("/costs", [range].into_iter().chain(days).flatten().chain(self.filters()))
+    }
+
+    /// The API's address for every row of what is shown.
+    pub fn export(&self, by: GroupBy, period: &Period, format: &str) -> String {
+        let days = [("by", by.to_string()), ("since", period.since.to_string()), ("until", period.until.to_string())];
+        let zone = period.zone.clone().map(|zone| ("tz", zone));
+        url("/api/v1/costs", days.into_iter().chain(zone).chain(self.filters()).chain([("format", format.into())]))
+    }
+}
