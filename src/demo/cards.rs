@@ -10,7 +10,7 @@ use forge_model::action::{Action, Fields, NewTask, Prose, TaskChange};
 use forge_model::live::Topic;
 use forge_model::task::{BoardTask, Kind, Priority, Status, TaskState};
 
-use super::backlog::{Backlog, OPEN_TASKS, json_lines};
+use super::backlog::{Backlog, Bead, OPEN_TASKS, json_lines};
 use super::cast::Project;
 use super::scratch;
 use super::worker::Claim;
@@ -33,10 +33,10 @@ impl Cards {
         })
     }
 
-    pub async fn seed(&self) -> Result<()> {
+    pub async fn seed(&self, beads: &[Bead]) -> Result<()> {
         fs::create_dir_all(&self.folder)?;
         let file = self.folder.join("backlog.jsonl");
-        fs::write(&file, json_lines(&Backlog::of(self.project)?.into_beads())?)?;
+        fs::write(&file, json_lines(beads)?)?;
         let import =
             Action::ImportBeads { folder: self.folder.display().to_string(), file: file.display().to_string() };
         let report = self.look().await?.act(Who::Owner, import).await;

@@ -71,14 +71,10 @@ impl Logs {
             let line = json!({"timestamp": at, "level": "info", "worker_id": self.part.name, "message": format!("Running {command}")});
             return self.write(&line).map(|()| tool_use);
         }
-        let usage = json!({
-            "input_tokens": fastrand::u32(4..400), "output_tokens": fastrand::u32(120..1_400),
-            "cache_creation_input_tokens": fastrand::u32(300..5_000), "cache_read_input_tokens": fastrand::u32(30_000..90_000),
-        });
         let call = json!({
             "type": "assistant", "sessionId": self.conversation, "cwd": self.folder, "timestamp": at, "isSidechain": false,
             "requestId": format!("req_{}", hex(20)),
-            "message": {"id": format!("msg_{}", hex(20)), "role": "assistant", "model": self.part.model, "usage": usage,
+            "message": {"id": format!("msg_{}", hex(20)), "role": "assistant", "model": self.part.model, "usage": any_usage(),
                 "content": [{"type": "tool_use", "id": tool_use, "name": "Bash", "input": {"command": command}}]},
         });
         self.write(&call).map(|()| tool_use)
@@ -102,6 +98,13 @@ impl Logs {
     fn write(&mut self, line: &serde_json::Value) -> Result<()> {
         Ok(self.log.write_all(format!("{line}\n").as_bytes())?)
     }
+}
+
+pub fn any_usage() -> serde_json::Value {
+    json!({
+        "input_tokens": fastrand::u32(4..400), "output_tokens": fastrand::u32(120..1_400),
+        "cache_creation_input_tokens": fastrand::u32(300..5_000), "cache_read_input_tokens": fastrand::u32(30_000..90_000),
+    })
 }
 
 fn hex(digits: usize) -> String {

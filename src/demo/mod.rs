@@ -4,6 +4,7 @@ mod backlog;
 mod cards;
 mod cast;
 mod logs;
+mod past;
 mod scratch;
 mod terminal;
 mod tracker;
@@ -27,8 +28,11 @@ use crate::serve::{self, Listening};
 pub async fn run(listening: Listening) -> anyhow::Result<()> {
     let scratch = Scratch::create()?;
     let environment = scratch.environment()?;
-    Cards::of(scratch.root(), Project::Storefront, "planner")?.seed().await?;
-    Tracker::of(scratch.root(), Project::Payments).seed()?;
+    Cards::of(scratch.root(), Project::Storefront, "planner")?
+        .seed(&past::beads(scratch.root(), Project::Storefront)?)
+        .await?;
+    Tracker::of(scratch.root(), Project::Payments).seed(&past::beads(scratch.root(), Project::Payments)?)?;
+    past::set_budgets(&environment.forge_home)?;
     start_workers(&scratch, &environment).await?;
     install_launcher(&environment)?;
     serve::serve(Options { environment, folders: Vec::new(), is_demo: true }, listening).await

@@ -36,9 +36,9 @@ impl Tracker {
         Self { project, store: project.folder(root).join(".beads") }
     }
 
-    pub fn seed(&self) -> Result<()> {
+    pub fn seed(&self, beads: &[Bead]) -> Result<()> {
         fs::create_dir_all(&self.store)?;
-        self.save(&Backlog::of(self.project)?.into_beads())
+        self.save(beads)
     }
 
     /// The task that `worker` has already, or else the most urgent one that it can start.

@@ -1,0 +1,73 @@
+//! The demo's last few weeks: closed tasks, the logs of the calls that went into them, and budgets.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::Result;
+use forge_model::task::{Kind, Status};
+use jiff::{SignedDuration, Timestamp};
+use serde_json::json;
+
+use super::backlog::{Backlog, Bead, Planned};
+use super::cast::{CAST, Part, Project};
+use super::logs::any_usage;
+use super::scratch;
+
+const TASKS: i64 = 45;
+const HOURS_APART: i64 = 11;
+const BUDGETS: &str = "cost_tracking: {daily_budget_usd: 120, monthly_budget_usd: 1500, bead_budget_usd: 25}\n";
+const SUBSCRIPTIONS: &str =
+    "subscriptions: [{provider: Z.ai, plan: Coding, monthly_cost: 30, monthly_tokens: 900000000, renewal_date: 1}]\n";
+
+pub fn set_budgets(forge_home: &Path) -> std::io::Result<()> {
+    let files = [("config.yaml", BUDGETS), ("subscriptions.yaml", SUBSCRIPTIONS)];
+    let files = files.map(|(name, text)| (forge_home.join(name), text));
+    files.into_iter().filter(|(path, _)| !path.exists()).try_for_each(|(path, text)| fs::write(path, text))
+}
+
+/// The project's backlog, and then the tasks that came before it. Each closed task's calls go into its worker's rotated log.
+pub fn beads(root: &Path, project: Project) -> Result<Vec<Bead>> {
+    let backlog = Backlog::of(project)?;
+    let crew: Vec<&Part> = CAST.iter().filter(|part| part.project == project).collect();
+    let earlier = |number: i64| {
+        let bead = Bead::from(Planned {
+            id: format!("{}-p{number}", backlog.prefix),
+            title: backlog.follow_ups[number as usize % backlog.follow_ups.len()].clone(),
+            status: Some(Status::Closed),
+            kind: fastrand::choice([Kind::Task, Kind::Bug, Kind::Feature]),
+            priority: fastrand::u8(1..=3),
+            hours_old: number * HOURS_APART + fastrand::i64(12..40),
+            assignee: Some(crew[number as usize % crew.len()].name.into()),
+            ..Planned::default()
+        });
+        let closed_at = bead.created_at + SignedDuration::from_mins(fastrand::i64(240..1_300));
+        Bead { closed_at: Some(closed_at), updated_at: closed_at, ..bead }
+    };
+    let past: Vec<Bead> = (1..=TASKS).rev().map(earlier).collect();
+    let mut beads = [backlog.into_beads(), past].concat();
+    let logs = scratch::home(root).join(".forge/logs");
+    fs::create_dir_all(&logs)?;
+    for bead in &mut beads {
+        let part = CAST.iter().find(|part| bead.assignee.as_deref() == Some(part.name));
+        let Some((part, closed_at)) = part.zip(bead.closed_at) else { continue };
+        let minutes = fastrand::i64(15..110);
+        bead.started_at = Some(closed_at - SignedDuration::from_mins(minutes));
+        let mut log = File::options().create(true).append(true).open(logs.join(format!("{}.log.1", part.name)))?;
+        log.write_all(calls(bead, part, &project.folder(root), closed_at, minutes).as_bytes())?;
+    }
+    Ok(beads)
+}
+
+fn calls(bead: &Bead, part: &Part, folder: &Path, closed_at: Timestamp, minutes: i64) -> String {
+    let call = |number: i64| {
+        let (id, at) = (format!("msg_{}_{number}", bead.id), closed_at - SignedDuration::from_secs(20 * number));
+        let line = json!({
+            "type": "assistant", "timestamp": at, "bead_id": bead.id, "cwd": folder, "request_id": id,
+            "session_id": (part.program == "claude").then_some(&bead.id),
+            "message": {"id": id, "model": part.model, "usage": any_usage()},
+        });
+        format!("{line}\n")
+    };
+    (1..3 * minutes).rev().map(call).collect()
+}
