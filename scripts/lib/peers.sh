@@ -4,6 +4,7 @@
 bd_version=1.1.0
 oldest_go=1.26.2
 claude_version=2.1.358
+ccusage_version=20.0.24
 oldest_node=20.0.0
 
 # Tests say that they are skipped when their peer is absent. CI must run them all.
@@ -41,6 +42,19 @@ need_claude() {
     touch "$prefix/.complete"
   fi
   export FORGE_TEST_CLAUDE=$prefix/node_modules/.bin/claude
+}
+
+need_ccusage() {
+  local prefix=$cache/ccusage-$ccusage_version
+  if [ ! -e "$prefix/.complete" ]; then
+    step "Installing ccusage $ccusage_version"
+    npm install --prefix "$prefix" --no-audit --no-fund "ccusage@$ccusage_version" || fail "ccusage could not be installed"
+    touch "$prefix/.complete"
+  fi
+  # The native program itself, so that Node's start is not counted against it.
+  FORGE_BENCH_CCUSAGE=$(echo "$prefix"/node_modules/@ccusage/*/bin/ccusage)
+  chmod +x "$FORGE_BENCH_CCUSAGE"
+  export FORGE_BENCH_CCUSAGE
 }
 
 need_browser_tools() {
