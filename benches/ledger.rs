@@ -14,6 +14,7 @@ use wait4::Wait4;
 const CONVERSATIONS: i64 = 1_000;
 const CALLS_IN_EACH: i64 = 200;
 const ROUNDS: usize = 7;
+const OUTPUT: &str = "    let total = items.iter().map(\"price\").sum();\n";
 const MODELS: [&str; 3] = ["claude-sonnet-4-5", "claude-opus-4-5", "claude-haiku-4-5"];
 
 fn hex(digits: usize) -> String {
@@ -24,8 +25,30 @@ fn uuid() -> String {
     [8, 4, 4, 4, 12].map(hex).join("-")
 }
 
-/// As Claude Code logs a call: a line of text and a line of tool use, each with the usage, and then the tool's output.
-fn call(session: &str, folder: &str, model: &str, at: Timestamp) -> [Value; 3] {
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Shape {
+    /// As Claude Code logs a call: a line of text and a line of tool use, each with the usage, and then the tool's output.
+    Full,
+    /// One short line for each call, and the rest is tool output. It suits a reader that stores nothing best.
+    Lean,
+}
+
+fn lean_call(session: &str, folder: &str, model: &str, at: Timestamp) -> Vec<Value> {
+    let usage = json!({
+        "input_tokens": fastrand::u32(4..400), "output_tokens": fastrand::u32(50..1_400),
+        "cache_creation_input_tokens": 3_000, "cache_read_input_tokens": fastrand::u32(30_000..150_000),
+    });
+    let line = |kind: &str, message: Value| {
+        let (at, request) = (at.strftime("%FT%T%.3fZ").to_string(), format!("req_{}", hex(24)));
+        json!({"type": kind, "sessionId": session, "cwd": folder, "timestamp": at, "requestId": request, "message": message})
+    };
+    vec![
+        line("assistant", json!({"id": format!("msg_{}", hex(24)), "model": model, "usage": usage})),
+        line("user", json!({"content": [{"type": "tool_result", "content": OUTPUT.repeat(fastrand::usize(1..174))}]})),
+    ]
+}
+
+fn full_call(session: &str, folder: &str, model: &str, at: Timestamp) -> Vec<Value> {
     let (id, request, tool, written) = (hex(24), hex(24), hex(24), fastrand::u32(300..5_000));
     let usage = json!({
         "input_tokens": fastrand::u32(4..400), "cache_creation_input_tokens": written,
@@ -49,8 +72,8 @@ fn call(session: &str, folder: &str, model: &str, at: Timestamp) -> [Value; 3] {
         line["requestId"] = format!("req_{request}").into();
         line
     };
-    let output = "    let total = items.iter().map(\"price\").sum();\n".repeat(fastrand::usize(1..100));
-    [
+    let output = OUTPUT.repeat(fastrand::usize(1..100));
+    vec![
         answer(json!({"type": "text", "text": "I will read the next file. ".repeat(fastrand::usize(1..12))})),
         answer(json!({"type": "tool_use", "id": tool, "name": "Bash", "input": {"command": "cat src/cart.rs"}})),
         line(
@@ -61,7 +84,8 @@ fn call(session: &str, folder: &str, model: &str, at: Timestamp) -> [Value; 3] {
 }
 
 /// Two months of conversations. It gives their size in bytes.
-fn generate(scratch: &Scratch) -> usize {
+fn generate(scratch: &Scratch, shape: Shape) -> usize {
+    let call = if shape == Shape::Full { full_call } else { lean_call };
     fastrand::seed(1);
     let first: Timestamp = "2026-09-01T00:00:00Z".parse().unwrap();
     let conversation = |number: i64| {
@@ -93,10 +117,16 @@ fn run(scratch: &Scratch, program: &Path, arguments: &[&str]) -> Run {
 
 fn main() {
     let Some(ccusage) = peer("FORGE_BENCH_CCUSAGE") else { return };
+    for shape in [Shape::Full, Shape::Lean] {
+        compare(&ccusage, shape);
+    }
+}
+
+fn compare(ccusage: &Path, shape: Shape) {
     let (scratch, forge) = (Scratch::default(), Path::new(env!("CARGO_BIN_EXE_forge")));
-    let (bytes, cores) = (generate(&scratch), std::thread::available_parallelism().unwrap());
+    let (bytes, cores) = (generate(&scratch, shape), std::thread::available_parallelism().unwrap());
     println!(
-        "{} calls in {:.2} GB, on {cores} cores; medians of {ROUNDS} runs",
+        "\n{shape:?} lines: {} calls in {:.2} GB, on {cores} cores; medians of {ROUNDS} runs",
         CONVERSATIONS * CALLS_IN_EACH,
         bytes as f64 / 1e9
     );
@@ -104,7 +134,7 @@ fn main() {
     // In turns, so that a busy spell of the machine falls on all alike.
     let round = |_| {
         let _ = fs::remove_dir_all(scratch.path("home/.forge"));
-        let theirs = run(&scratch, &ccusage, &["claude", "daily", "--json", "--offline"]);
+        let theirs = run(&scratch, ccusage, &["claude", "daily", "--json", "--offline"]);
         let [first, repeat] = [(); 2].map(|()| run(&scratch, forge, &["costs", "--json"]));
         for (own, peers) in [
             ("input_tokens", "inputTokens"),

@@ -126,6 +126,8 @@ test.describe("on a phone", () => {
     await screen.send("Input.dispatchTouchEvent", { type: "touchStart", touchPoints: fingers(40) });
     for (const apart of [60, 80])
       await screen.send("Input.dispatchTouchEvent", { type: "touchMove", touchPoints: fingers(apart) });
+    // Fingers that lift at speed make a fling, and the browser spends the next tap on stopping it.
+    await page.waitForTimeout(200);
     await screen.send("Input.dispatchTouchEvent", { type: "touchEnd", touchPoints: [] });
     await expect.poll(async () => (await box(shape(page, "b"))).width / before.width).toBeCloseTo(2, 0.7);
     expect(await page.evaluate(() => window.visualViewport?.scale)).toBe(1);

@@ -30,7 +30,7 @@ fn cost(scratch: &Scratch) -> (f64, u64) {
 #[test]
 fn an_import_that_is_killed_again_and_again_ends_with_the_totals_of_a_clean_one() {
     let (clean, killed) = (scratch(), scratch());
-    for file in 0..6 {
+    for file in 0..16 {
         let line = |number: u64| transcript_line(&format!("m{}", file * 4_000 + number), NOON, number);
         let log: String = (1..=5_000).map(line).collect();
         for scratch in [&clean, &killed] {
@@ -40,7 +40,7 @@ fn an_import_that_is_killed_again_and_again_ends_with_the_totals_of_a_clean_one(
     // Each run is killed as soon as it has written something, so the kills fall all through the import.
     let written = || killed.path("home/.forge/forge.db-wal").metadata().and_then(|file| file.modified()).ok();
     let mut kills = 0;
-    for patience in (0..10).map(|run| Duration::from_millis(15 * run)) {
+    for patience in (0..10).map(|run| Duration::from_millis(10 * run * run)) {
         let before = written();
         let mut import = killed.command(NAME).arg("costs").stdout(Stdio::null()).spawn().unwrap();
         while written() == before && import.try_wait().unwrap().is_none() {
@@ -52,7 +52,7 @@ fn an_import_that_is_killed_again_and_again_ends_with_the_totals_of_a_clean_one(
     }
     assert!(kills >= 3, "only {kills} runs were cut short");
     let report = json(&killed, &["costs"]);
-    assert_eq!((&report["totals"]["calls"], &report), (&json!(25_000), &json(&clean, &["costs"])));
+    assert_eq!((&report["totals"]["calls"], &report), (&json!(65_000), &json(&clean, &["costs"])));
 }
 
 #[test]

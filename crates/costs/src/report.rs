@@ -104,6 +104,11 @@ impl Reporter {
         Self { store, prices }
     }
 
+    /// Makes an import that follows quicker.
+    pub async fn prepare(&self) -> Result<(), StoreError> {
+        self.store.set_price_steps(&self.prices.steps()).await
+    }
+
     pub async fn report(&self, query: &CostQuery, attribution: &dyn Attribution) -> Result<CostReport, StoreError> {
         let grain = if query.by == GroupBy::Day { self.days_of(&query.zone).await? } else { Grain::Whole };
         let has_owners = query.groupings().any(|by| !matches!(by, GroupBy::Day | GroupBy::Model | GroupBy::Agent));

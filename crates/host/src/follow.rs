@@ -1,7 +1,7 @@
 //! Reads the lines that were added to a log since it was last read.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
@@ -98,7 +98,17 @@ impl Follower {
 
     fn read_part(&mut self) -> io::Result<u64> {
         self.buffer.clear();
-        Ok(self.reader.by_ref().take(LINE_LIMIT).read_until(b'\n', &mut self.buffer)? as u64)
+        // As `read_until` does, with a search that is several times faster.
+        loop {
+            let (read, room) = (self.reader.fill_buf()?, LINE_LIMIT as usize - self.buffer.len());
+            let read = &read[..read.len().min(room)];
+            let length = memchr::memchr(b'\n', read).map_or(read.len(), |end| end + 1);
+            self.buffer.extend_from_slice(&read[..length]);
+            self.reader.consume(length);
+            if length == 0 || self.buffer.ends_with(b"\n") {
+                return Ok(self.buffer.len() as u64);
+            }
+        }
     }
 }
 

@@ -1,12 +1,50 @@
-ALTER TABLE calls ADD COLUMN agent TEXT;
--- Where the call is known from, best first: 0 the agent's own log, 1 a stream, 2 the rest of a turn's total, 3 an import.
-ALTER TABLE calls ADD COLUMN record INTEGER NOT NULL DEFAULT 0;
--- It adds tokens to other rows' calls, and is no call itself.
-ALTER TABLE calls ADD COLUMN is_top_up INTEGER NOT NULL DEFAULT 0;
--- As a worker's log named them.
-ALTER TABLE calls ADD COLUMN worker TEXT;
-ALTER TABLE calls ADD COLUMN bead TEXT;
-UPDATE calls SET agent = 'claude-code';
+-- All that a run of calls has in common. With it apart, a call is a few numbers, which are quick to write and to sum.
+CREATE TABLE contexts (
+    id INTEGER PRIMARY KEY,
+    conversation TEXT,
+    model TEXT NOT NULL,
+    folder TEXT,
+    agent TEXT,
+    fast INTEGER NOT NULL,
+    us_only INTEGER NOT NULL,
+    sidechain INTEGER NOT NULL,
+    -- Where the calls are known from, best first: 0 the agent's own log, 1 a stream, 2 the rest of a turn's total, 3 an import.
+    record INTEGER NOT NULL,
+    -- They add tokens to other rows' calls, and are no calls themselves.
+    is_top_up INTEGER NOT NULL
+) STRICT;
+
+CREATE INDEX contexts_by_conversation ON contexts (conversation);
+
+INSERT INTO contexts
+SELECT DISTINCT NULL, conversation, model, folder, 'claude-code', fast, us_only, sidechain, 0, 0 FROM calls;
+
+ALTER TABLE calls RENAME TO wide_calls;
+
+-- One row for each API call. It holds tokens and not money, so that a price change reprices history.
+CREATE TABLE calls (
+    key TEXT PRIMARY KEY,
+    at INTEGER NOT NULL,
+    context INTEGER NOT NULL,
+    input INTEGER NOT NULL,
+    output INTEGER NOT NULL,
+    cache_write_5m INTEGER NOT NULL,
+    cache_write_1h INTEGER NOT NULL,
+    cache_read INTEGER NOT NULL,
+    web_searches INTEGER NOT NULL,
+    -- As a worker's log named them.
+    worker TEXT,
+    bead TEXT,
+    prompt INTEGER GENERATED ALWAYS AS (input + cache_write_5m + cache_write_1h + cache_read) VIRTUAL
+) STRICT;
+
+INSERT INTO calls SELECT key, at, id, input, output, cache_write_5m, cache_write_1h, cache_read, web_searches, NULL, NULL
+FROM wide_calls AS old JOIN contexts AS new
+    ON (old.conversation, old.model, old.folder, old.fast, old.us_only, old.sidechain)
+    IS (new.conversation, new.model, new.folder, new.fast, new.us_only, new.sidechain);
+
+DROP TABLE wide_calls;
+CREATE INDEX calls_by_time ON calls (at);
 
 -- What the log's reader remembers of the lines before its position, as JSON. All logs are read again, for their totals.
 DELETE FROM logs;
@@ -45,6 +83,7 @@ CREATE INDEX usage_by_bead ON usage (bead) WHERE bead IS NOT NULL;
 
 -- The quarters that must be summed again before `usage` is read.
 CREATE TABLE stale_quarters (quarter INTEGER PRIMARY KEY) STRICT;
+INSERT INTO stale_quarters SELECT DISTINCT at / 900000 FROM calls;
 
 -- The prompt sizes at which a price changed, when `usage` was made.
 CREATE TABLE price_steps (steps TEXT NOT NULL) STRICT;

@@ -1,12 +1,11 @@
 //! API calls, and how far each log has been read.
 
-use std::collections::BTreeSet;
-
 use forge_model::ids::{ConversationId, TaskId};
-use forge_model::spend::{Call, Finding, Record, Tokens};
-use sqlx::{FromRow, QueryBuilder, SqliteConnection};
+use forge_model::spend::{Call, Finding, Tokens};
+use indexmap::IndexSet;
+use sqlx::{Connection, FromRow, QueryBuilder, SqliteConnection};
 
-use crate::usage::QUARTER;
+use crate::sums::NewSums;
 use crate::{Result, Store, signed};
 
 /// Rows in one statement, which keeps it well under SQLite's limit on parameters.
@@ -41,80 +40,149 @@ impl Store {
 
     /// Stores what was found together with the read positions that follow it. Reading a log again changes nothing.
     pub async fn record(&self, found: &[Finding], logs: &[LogState]) -> Result<()> {
-        let mut transaction = self.pool().await?.begin_with("BEGIN IMMEDIATE").await?;
-        let calls: Vec<&Call> =
-            found.iter().filter_map(|one| if let Finding::Call(call) = one { Some(call) } else { None }).collect();
-        for chunk in calls.chunks(ROWS_AT_ONCE) {
-            put_calls(&mut transaction, chunk).await?;
+        let mut connection = self.pool().await?.acquire().await?;
+        // Keys are random, so a large batch changes most pages of their index. They must all fit in the cache.
+        let is_large = found.len() > ROWS_AT_ONCE;
+        if is_large {
+            sqlx::query("PRAGMA cache_size = -32000").execute(&mut *connection).await?;
         }
-        for finding in found {
-            put_the_rest(&mut transaction, finding).await?;
+        let outcome = put_all(&mut connection, found, logs).await;
+        if is_large {
+            sqlx::query("PRAGMA cache_size = -2000").execute(&mut *connection).await?;
         }
-        let quarters: BTreeSet<i64> = calls.iter().map(|call| call.at.as_millisecond() / QUARTER).collect();
-        let stale = sqlx::query("INSERT OR IGNORE INTO stale_quarters SELECT value FROM json_each(?)");
-        stale.bind(serde_json::Value::from_iter(quarters).to_string()).execute(&mut *transaction).await?;
-        for chunk in logs.chunks(ROWS_AT_ONCE) {
-            let mut insert = QueryBuilder::new("INSERT OR REPLACE INTO logs ");
-            insert.push_values(chunk, |mut row, log| {
-                row.push_bind(&log.path).push_bind(signed(log.size)).push_bind(log.modified_nanos);
-                row.push_bind(signed(log.offset)).push_bind(signed(log.lines)).push_bind(log.checksum);
-                row.push_bind(signed(log.bad_lines)).push_bind(log.first_bad_line.map(signed));
-                row.push_bind(&log.first_problem).push_bind(&log.reader);
-            });
-            insert.build().persistent(false).execute(&mut *transaction).await?;
-        }
-        Ok(transaction.commit().await?)
+        Ok(outcome?)
     }
 
     /// What the workers' logs have given, of the calls that are in no conversation.
     pub async fn nameless_calls(&self) -> Result<Vec<(String, u64, u64)>> {
         let select = sqlx::query_as(
-            "SELECT worker, prompt, output FROM calls WHERE worker IS NOT NULL AND conversation IS NULL AND record < 3",
+            "SELECT worker, prompt, output FROM calls JOIN contexts ON id = context
+             WHERE worker IS NOT NULL AND conversation IS NULL AND record < 3",
         );
         Ok(select.fetch_all(self.pool().await?).await?)
     }
 }
 
+async fn put_all(connection: &mut SqliteConnection, found: &[Finding], logs: &[LogState]) -> sqlx::Result<()> {
+    let mut transaction = connection.begin_with("BEGIN IMMEDIATE").await?;
+    let calls: Vec<&Call> =
+        found.iter().filter_map(|one| if let Finding::Call(call) = one { Some(call) } else { None }).collect();
+    let mut sums = NewSums::start(&mut transaction).await?;
+    for chunk in with_contexts(&mut transaction, &calls).await?.chunks(ROWS_AT_ONCE) {
+        let are_new = put_calls(&mut transaction, chunk).await?;
+        // A few calls at a time would make a row of sums for each.
+        sums.add(chunk, are_new && calls.len() >= ROWS_AT_ONCE);
+    }
+    sums.write(&mut transaction).await?;
+    name_owners(&mut transaction, &calls).await?;
+    for finding in found {
+        put_the_rest(&mut transaction, finding).await?;
+    }
+    for chunk in logs.chunks(ROWS_AT_ONCE) {
+        let mut insert = QueryBuilder::new("INSERT OR REPLACE INTO logs ");
+        insert.push_values(chunk, |mut row, log| {
+            row.push_bind(&log.path).push_bind(signed(log.size)).push_bind(log.modified_nanos);
+            row.push_bind(signed(log.offset)).push_bind(signed(log.lines)).push_bind(log.checksum);
+            row.push_bind(signed(log.bad_lines)).push_bind(log.first_bad_line.map(signed));
+            row.push_bind(&log.first_problem).push_bind(&log.reader);
+        });
+        insert.build().persistent(false).execute(&mut *transaction).await?;
+    }
+    transaction.commit().await
+}
+
+/// A row of `contexts`, in the order of its columns.
+type Context<'a> = (Option<&'a str>, &'a str, Option<&'a str>, Option<&'static str>, bool, bool, bool, u8, bool);
+
+fn context(call: &Call) -> Context<'_> {
+    let Call { conversation, model, folder, agent, service, sidechain, record, is_top_up, .. } = call;
+    let (conversation, agent) = (conversation.as_ref().map(ConversationId::as_str), agent.map(Into::into));
+    (
+        conversation,
+        model,
+        folder.as_deref(),
+        agent,
+        service.fast,
+        service.us_only,
+        *sidechain,
+        *record as u8,
+        *is_top_up,
+    )
+}
+
+/// Each call with the id of its context, which is stored if it is new.
+async fn with_contexts<'a>(
+    connection: &mut SqliteConnection,
+    calls: &[&'a Call],
+) -> sqlx::Result<Vec<(&'a Call, i64)>> {
+    let (mut distinct, mut places) = (IndexSet::new(), Vec::with_capacity(calls.len()));
+    for run in calls.chunk_by(|a, b| context(a) == context(b)) {
+        places.extend(std::iter::repeat_n(distinct.insert_full(context(run[0])).0, run.len()));
+    }
+    let ids: Vec<i64> = sqlx::query_scalar(
+        "WITH wanted AS MATERIALIZED (SELECT value ->> 0 AS conversation, value ->> 1, value ->> 2, value ->> 3,
+            value ->> 4, value ->> 5, value ->> 6, value ->> 7, value ->> 8 FROM json_each(?1))
+         INSERT INTO contexts SELECT NULL, * FROM (SELECT * FROM wanted EXCEPT
+            SELECT known.conversation, model, folder, agent, fast, us_only, sidechain, record, is_top_up
+            FROM wanted JOIN contexts AS known ON known.conversation IS wanted.conversation);
+         SELECT contexts.id FROM json_each(?1) CROSS JOIN contexts
+            ON conversation IS value ->> 0 AND (model, folder, agent, fast, us_only, sidechain, record, is_top_up)
+            IS (value ->> 1, value ->> 2, value ->> 3, value ->> 4, value ->> 5, value ->> 6, value ->> 7, value ->> 8)
+         ORDER BY key",
+    )
+    .bind(serde_json::json!(distinct).to_string())
+    .fetch_all(connection)
+    .await?;
+    let with_id = |(&call, place): (_, usize)| Ok((call, *ids.get(place).ok_or(sqlx::Error::RowNotFound)?));
+    calls.iter().zip(places).map(with_id).collect()
+}
+
 /// Of two records of one call, the one with more tokens wins, since counts only grow while a response streams.
-/// On a tie the better record wins, and then the first, unless it is a sidechain's copy.
-async fn put_calls(connection: &mut SqliteConnection, calls: &[&Call]) -> sqlx::Result<()> {
-    let mut insert = QueryBuilder::new(
-        "INSERT INTO calls (key, at, model, input, output, cache_write_5m, cache_write_1h, cache_read,
-            web_searches, fast, us_only, conversation, folder, sidechain, agent, record, is_top_up) ",
-    );
-    insert.push_values(calls, |mut row, call| {
-        let Tokens { input, output, cache_write_5m, cache_write_1h, cache_read } = call.tokens;
-        row.push_bind(&call.key).push_bind(call.at.as_millisecond()).push_bind(&call.model);
-        for count in [input, output, cache_write_5m, cache_write_1h, cache_read, call.web_searches] {
-            row.push_bind(signed(count));
+/// On a tie the better record wins, and then the first, unless it is a sidechain's copy. It says whether all were new.
+async fn put_calls(connection: &mut SqliteConnection, calls: &[(&Call, i64)]) -> sqlx::Result<bool> {
+    const KEEP_THE_BETTER: &str =
+        " ON CONFLICT (key) DO UPDATE SET (context, input, output, cache_write_5m, cache_write_1h, cache_read, web_searches) =
+            (excluded.context, excluded.input, excluded.output, excluded.cache_write_5m, excluded.cache_write_1h,
+             excluded.cache_read, excluded.web_searches)
+          WHERE (SELECT excluded.prompt + excluded.output, -record, NOT sidechain FROM contexts WHERE id = excluded.context)
+            > (SELECT prompt + output, -record, NOT sidechain FROM contexts WHERE id = calls.context)";
+    // Most calls are new, and SQLite copies each page that it changes for a statement that might update.
+    for ending in ["", KEEP_THE_BETTER] {
+        let mut insert = QueryBuilder::new(
+            "INSERT OR IGNORE INTO calls (key, at, context, input, output, cache_write_5m, cache_write_1h, cache_read, web_searches) ",
+        );
+        insert.push_values(calls, |mut row, (call, context)| {
+            let Tokens { input, output, cache_write_5m, cache_write_1h, cache_read } = call.tokens;
+            row.push_bind(&call.key).push_bind(call.at.as_millisecond()).push_bind(context);
+            for count in [input, output, cache_write_5m, cache_write_1h, cache_read, call.web_searches] {
+                row.push_bind(signed(count));
+            }
+        });
+        let insert = insert.push(ending).build().persistent(calls.len() == ROWS_AT_ONCE);
+        if insert.execute(&mut *connection).await?.rows_affected() == calls.len() as u64 {
+            return Ok(ending.is_empty());
         }
-        row.push_bind(call.service.fast).push_bind(call.service.us_only);
-        row.push_bind(call.conversation.as_ref().map(ConversationId::as_str));
-        row.push_bind(&call.folder).push_bind(call.sidechain).push_bind(call.agent.map(|agent| agent.to_string()));
-        row.push_bind(call.record as u8).push_bind(call.is_top_up);
-    });
-    insert.push(
-        " ON CONFLICT (key) DO UPDATE SET
-            (model, input, output, cache_write_5m, cache_write_1h, cache_read,
-             web_searches, fast, us_only, conversation, folder, sidechain, record) =
-            (excluded.model, excluded.input, excluded.output, excluded.cache_write_5m,
-             excluded.cache_write_1h, excluded.cache_read, excluded.web_searches, excluded.fast,
-             excluded.us_only, excluded.conversation, excluded.folder, excluded.sidechain, excluded.record)
-          WHERE (excluded.prompt + excluded.output, -excluded.record, NOT excluded.sidechain) > (prompt + output, -record, NOT sidechain)",
+    }
+    Ok(false)
+}
+
+/// Whichever record of a call is kept, only a worker's log names these.
+async fn name_owners(connection: &mut SqliteConnection, calls: &[&Call]) -> sqlx::Result<()> {
+    let mut named: Vec<&Call> = calls.iter().copied().filter(|call| call.worker.is_some()).collect();
+    // Of the lines of one call, one that names a bead.
+    named.sort_by_key(|call| (&call.key, call.bead.is_none()));
+    named.dedup_by(|a, b| a.key == b.key);
+    let rows = named.iter().map(|call| serde_json::json!([call.key, call.worker, call.bead]));
+    let update = sqlx::query(
+        "UPDATE calls SET worker = coalesce(worker, value ->> 1), bead = coalesce(bead, value ->> 2)
+         FROM json_each(?) WHERE calls.key = value ->> 0",
     );
-    insert.build().persistent(calls.len() == ROWS_AT_ONCE).execute(connection).await.map(drop)
+    update.bind(serde_json::Value::from_iter(rows).to_string()).execute(connection).await.map(drop)
 }
 
 async fn put_the_rest(connection: &mut SqliteConnection, finding: &Finding) -> sqlx::Result<()> {
     let query = match finding {
-        Finding::Call(Call { record: Record::Own, .. }) => return Ok(()),
-        // Whichever record of the call is kept, only a worker's log has these.
-        Finding::Call(call) => {
-            sqlx::query("UPDATE calls SET worker = coalesce(worker, ?), bead = coalesce(bead, ?) WHERE key = ?")
-                .bind(&call.worker)
-                .bind(call.bead.as_ref().map(TaskId::as_str))
-                .bind(&call.key)
-        }
+        Finding::Call(_) => return Ok(()),
         Finding::Closing(closing) => {
             let Tokens { input, output, cache_write_5m, cache_write_1h, cache_read } = closing.tokens;
             let query = sqlx::query("REPLACE INTO closings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)");

@@ -10,6 +10,7 @@ pub mod ledger;
 mod links;
 mod notes;
 pub mod sign_ins;
+mod sums;
 pub mod usage;
 
 use std::fs::{DirBuilder, File};
@@ -22,7 +23,7 @@ use std::time::Duration;
 use forge_model::Timestamp;
 use sqlx::migrate::MigrateError;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteRow, SqliteSynchronous};
-use sqlx::{Row, SqlitePool};
+use sqlx::{ConnectOptions, Row, SqlitePool};
 use tokio::sync::OnceCell;
 
 #[derive(Debug, thiserror::Error)]
@@ -71,9 +72,13 @@ impl Store {
 async fn open(path: PathBuf) -> Result<SqlitePool> {
     let options = SqliteConnectOptions::new()
         .filename(&path)
+        .page_size(16_384)
+        .pragma("temp_store", "memory")
         .journal_mode(SqliteJournalMode::Wal)
         .synchronous(SqliteSynchronous::Normal)
-        .busy_timeout(Duration::from_secs(10));
+        .busy_timeout(Duration::from_secs(10))
+        // Waiting for another writer is no cause for a warning.
+        .disable_statement_logging();
     let _turn = tokio::task::spawn_blocking(move || create_and_wait_turn(&path)).await.map_err(io::Error::other)??;
     let pool = SqlitePoolOptions::new().max_connections(3).connect_with(options).await?;
     match sqlx::migrate!().run(&pool).await {

@@ -1,4 +1,4 @@
-//! Sums of calls. They are kept by the quarter of an hour, so that a report does not read every call.
+//! The questions that reports ask of the ledger.
 
 use std::ops::Range;
 
@@ -7,14 +7,11 @@ use forge_model::ids::{ConversationId, TaskId};
 use forge_model::spend::{Closing, RateLimit, Service, Tokens};
 use forge_model::worker::Agent;
 use sqlx::sqlite::SqliteRow;
-use sqlx::{QueryBuilder, Row, Sqlite};
+use sqlx::{QueryBuilder, Row};
 
-use crate::{Result, Store, instant, signed, text};
+use crate::sums::{HAS_A_PROMPT, QUARTER, SUMS, push_band};
+use crate::{Result, Store, instant, text};
 
-pub(crate) const QUARTER: i64 = 900_000;
-const SUMS: &str =
-    "sum(input) AS input, sum(output) AS output, sum(cache_write_5m) AS cache_write_5m, sum(cache_write_1h) AS cache_write_1h,
-     sum(cache_read) AS cache_read, sum(web_searches) AS web_searches";
 /// A row that a better record of its conversation has made needless.
 const IS_NOT_SUPERSEDED: &str = "(own.record < 2 OR NOT EXISTS (SELECT 1 FROM usage AS better
     WHERE better.conversation = own.conversation AND better.record < iif(own.record = 2, 1, 3)))";
@@ -70,15 +67,6 @@ pub enum Detail {
     Beads(Vec<TaskId>),
 }
 
-fn push_band(query: &mut QueryBuilder<Sqlite>, steps: &[u64]) {
-    // A total of many calls has no size of prompt.
-    query.push("CASE WHEN record >= 2 THEN 0");
-    for &step in steps.iter().rev() {
-        query.push(format_args!(" WHEN prompt > {0} THEN {0} + 1", signed(step)));
-    }
-    query.push(" ELSE 0 END");
-}
-
 impl Store {
     /// `steps` are the prompt sizes above which some price changes, in order.
     pub async fn usage(&self, slice: &Slice, steps: &[u64]) -> Result<Vec<CallGroup>> {
@@ -122,11 +110,14 @@ impl Store {
     pub async fn usage_since(&self, start: Timestamp, steps: &[u64]) -> Result<Vec<CallGroup>> {
         self.sum_stale_quarters(steps).await?;
         let mut select = QueryBuilder::new(format!(
-            "SELECT max(at) AS latest, sum(NOT is_top_up) AS calls, {SUMS}, model, fast, us_only, agent, conversation, "
+            "SELECT max(at) AS latest, sum(NOT is_top_up) AS calls, {SUMS}, model, fast, us_only, agent, conversation,
+                {HAS_A_PROMPT} * "
         ));
         push_band(&mut select, steps);
         select
-            .push(format_args!(" AS band FROM calls AS own WHERE {IS_NOT_SUPERSEDED} AND at >= "))
+            .push(format_args!(
+                " AS band FROM calls JOIN contexts AS own ON id = context WHERE {IS_NOT_SUPERSEDED} AND at >= "
+            ))
             .push_bind(start.as_millisecond());
         select.push(" GROUP BY model, fast, us_only, band, agent, conversation");
         Ok(select.build().try_map(group).fetch_all(self.pool().await?).await?)
@@ -139,43 +130,6 @@ impl Store {
         );
         let (first, last) = select.fetch_one(self.pool().await?).await?;
         Ok(first.map(instant).zip(last.map(instant)))
-    }
-
-    async fn sum_stale_quarters(&self, steps: &[u64]) -> Result<()> {
-        let (pool, signature) = (self.pool().await?, format!("{steps:?}"));
-        let state = "SELECT EXISTS (SELECT 1 FROM price_steps WHERE steps = ?), EXISTS (SELECT 1 FROM stale_quarters)";
-        let (has_these_steps, is_stale): (bool, bool) = sqlx::query_as(state).bind(&signature).fetch_one(pool).await?;
-        if has_these_steps && !is_stale {
-            return Ok(());
-        }
-        let mut transaction = pool.begin_with("BEGIN IMMEDIATE").await?;
-        if !has_these_steps {
-            let all = "DELETE FROM price_steps; INSERT INTO price_steps VALUES (?);
-                INSERT OR IGNORE INTO stale_quarters SELECT DISTINCT at / 900000 FROM calls";
-            sqlx::query(all).bind(&signature).execute(&mut *transaction).await?;
-        }
-        sqlx::query("DELETE FROM usage WHERE quarter IN stale_quarters").execute(&mut *transaction).await?;
-        // Of two links at one time, one with a bead counts before one with none, and then the later.
-        // A call from before any link is still that of the first worker to have had its conversation.
-        let mut insert = QueryBuilder::new(
-            "INSERT INTO usage SELECT quarter, latest, model, fast, us_only, band, agent, record, sums.conversation, folder, sidechain,
-                coalesce(sums.worker, links.worker, (SELECT worker FROM links WHERE conversation = sums.conversation ORDER BY started_at)),
-                coalesce(sums.bead, links.bead), iif(sums.bead != links.bead, NULL, workspace_folder),
-                calls, input, output, cache_write_5m, cache_write_1h, cache_read, web_searches
-             FROM (SELECT quarter, max(at) AS latest, model, fast, us_only, agent, record, conversation, folder, sidechain, worker, bead, ",
-        );
-        push_band(&mut insert, steps);
-        insert.push(format_args!(
-            " AS band, sum(NOT is_top_up) AS calls, {SUMS},
-                    (SELECT id FROM links WHERE conversation = calls.conversation AND started_at <= at
-                        AND at < coalesce(ended_at, at + 1) ORDER BY bead IS NULL, started_at DESC) AS link
-                FROM stale_quarters CROSS JOIN calls ON at >= quarter * {QUARTER} AND at < (quarter + 1) * {QUARTER}
-                GROUP BY quarter, conversation, link, band, model, fast, us_only, agent, record, folder, sidechain, worker, bead
-             ) AS sums LEFT JOIN links ON links.id = link"
-        ));
-        insert.build().execute(&mut *transaction).await?;
-        sqlx::query("DELETE FROM stale_quarters").execute(&mut *transaction).await?;
-        Ok(transaction.commit().await?)
     }
 
     /// The totals that hold more than their conversations' calls do, each with those calls by model.

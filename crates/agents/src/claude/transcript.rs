@@ -96,11 +96,12 @@ struct ServerTools {
 /// One response is written as several lines and copied by forks. All of those give the same [`Call::key`].
 pub(crate) fn findings(line: &[u8], undated: Timestamp) -> Result<Vec<Finding>, BadRecord> {
     static USAGE: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(b"\"usage\""));
+    static TOTAL: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(b"\"cost-state\""));
     /// A total is short, so a long line need not be searched twice.
     const LONGEST_TOTAL: usize = 8_192;
     // Most of a transcript is tool output, which is not worth parsing.
     if USAGE.find(line).is_none() {
-        let is_total = line.len() < LONGEST_TOTAL && crate::log::mentions(line, &["\"cost-state\""]);
+        let is_total = line.len() < LONGEST_TOTAL && TOTAL.find(line).is_some();
         return if is_total { totals::closings(line) } else { Ok(Vec::new()) };
     }
     let mut record = match serde_json::from_slice::<Record>(line) {

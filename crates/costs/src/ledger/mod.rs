@@ -84,7 +84,7 @@ impl Ledger {
         let lineage = self.logs.values().filter(|_| has_rollouts).filter_map(reading::ancestry).collect();
 
         // One thread parses while SQLite's writes.
-        let (sender, mut batches) = mpsc::channel(2);
+        let (sender, mut batches) = mpsc::channel(1);
         let progress = self.progress.clone();
         let reading = forge_host::blocking(move || reading::read_all(changed, lineage, sender, &progress));
         let Self { store, logs, findings, .. } = self;

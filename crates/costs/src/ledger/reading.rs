@@ -17,7 +17,7 @@ use tokio::sync::{mpsc, watch};
 use super::sources::{Kind, Log, unreadable, worker_of};
 
 /// Findings in one transaction: enough to be quick, few enough not to keep another writer waiting.
-const BATCH: usize = 4000;
+const BATCH: usize = 20_000;
 
 #[derive(Default)]
 pub struct Batch {

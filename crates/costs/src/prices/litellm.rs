@@ -59,7 +59,8 @@ pub fn convert(json: &str, as_of: &str) -> Result<(String, usize), String> {
 
 fn rates(name: &str, raw: &RawValue) -> Option<Rates> {
     let model: Model = serde_json::from_str(raw.get()).ok()?;
-    let is_its_makers = MAKERS.contains(&model.litellm_provider.as_str()) && name.matches('/').count() <= 1;
+    let is_among = |word: &str, known: &[&str]| known.iter().any(|known| word.trim().eq_ignore_ascii_case(known));
+    let is_its_makers = is_among(&model.litellm_provider, &MAKERS) && name.matches('/').count() <= 1;
     let rate = |key: &str| match model.costs.get(key)? {
         forge_model::lenient::Scalar::Number(dollars) => {
             Some((dollars * 1e12).round() / 1e6).filter(|rate| *rate > 0.0)
@@ -86,5 +87,5 @@ fn rates(name: &str, raw: &RawValue) -> Option<Rates> {
         fast: model.provider_specific_entry.as_ref().and_then(|special| special.fast).or(priority),
         long_context,
     };
-    (is_its_makers && ["chat", "responses"].contains(&model.mode.as_str()) && rates.check().is_ok()).then_some(rates)
+    (is_its_makers && is_among(&model.mode, &["chat", "responses"]) && rates.check().is_ok()).then_some(rates)
 }

@@ -60,8 +60,8 @@ async fn bad_lines_are_reported_on_every_run_and_an_unfinished_one_is_not() {
 #[tokio::test]
 async fn a_log_of_many_batches_is_counted_whole() {
     let scratch = Scratch::default();
-    scratch.write(LOG, (0..9_001).map(|n| transcript_line(&format!("m{n}"), NOON, 1)).collect::<String>());
-    assert_eq!(totals(&scratch).await.calls, 9_001);
+    scratch.write(LOG, (0..45_001).map(|n| transcript_line(&format!("m{n}"), NOON, 1)).collect::<String>());
+    assert_eq!(totals(&scratch).await.calls, 45_001);
 }
 
 #[tokio::test]

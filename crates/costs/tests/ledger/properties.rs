@@ -29,7 +29,7 @@ impl Logged {
 
     /// Some are past the size at which a price rises.
     fn input(self) -> u64 {
-        self.number as u64 * 30_000 + 1
+        self.number as u64 % 6 * 30_000 + 1
     }
 }
 
@@ -47,7 +47,7 @@ fn logs(calls: &[Logged]) -> [(&'static str, String); 4] {
         &|call| json!({"type": "assistant", "sessionId": "s", "cwd": "/shop", "timestamp": call.at(), "message": message(call, "c")}),
     );
     let worker = log(json!({"type": "system", "subtype": "init", "session_id": "w", "cwd": "/api"}), &|call| {
-        let bead = [Some("a.1"), Some("b"), None][call.number / 2];
+        let bead = [Some("a.1"), Some("b"), None][call.number / 2 % 3];
         json!({"type": "assistant", "session_id": "w", "bead_id": bead, "timestamp": call.at(), "message": message(call, "w")})
     });
     let codex = log(json!({"type": "session_meta", "payload": {"id": "t", "cwd": "/web"}}), &|call| {
@@ -134,4 +134,28 @@ proptest! {
         // A line with no time is dated by its file, so the days are left out.
         prop_assert_eq!(&in_parts[1..], &whole[1..]);
     }
+}
+
+#[tokio::test]
+async fn sums_that_a_large_import_makes_are_those_of_its_rows() {
+    // The last few are copies that have grown.
+    let calls: Vec<Logged> = (0..1_600).map(|index| Logged { number: index % 1_590, output: index as u64 }).collect();
+    let turn =
+        json!({"type": "result", "session_id": "s", "bead_id": "a.2", "timestamp": calls[700].at(), "usage": {}});
+    let mut all = Vec::new();
+    for (is_prepared, is_linked_first) in [(false, false), (true, false), (true, true)] {
+        let scratch = Scratch::default();
+        if is_prepared {
+            reporter(&scratch).prepare().await.unwrap();
+        }
+        let mut steps = [logs(&calls).to_vec(), vec![("forge/logs/web.log", format!("{turn}\n"))]];
+        steps.rotate_left(is_linked_first.into());
+        for step in steps {
+            step.into_iter().for_each(|(path, text)| scratch.append(path, text));
+            import(&scratch).await;
+        }
+        all.push([report(&scratch, GroupBy::Day).await, report(&scratch, GroupBy::Bead).await]);
+    }
+    assert!(all[0][1].rows.iter().any(|row| (row.key.as_str(), row.totals.calls) == ("a.2", 701)));
+    assert!(all.iter().all(|reports| *reports == all[0]));
 }

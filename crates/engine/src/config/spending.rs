@@ -10,7 +10,8 @@ use forge_costs::{Prices, Subscription};
 use forge_host::files::{self, MIB, Stamp};
 use forge_model::health::{Source, Warning};
 use forge_model::spend::{Allowances, Money, Thresholds, parse_day};
-use forge_model::{BadValue, Timestamp};
+use forge_model::{BadValue, Timestamp, lenient};
+use jiff::tz::TimeZone;
 use serde::Deserialize;
 
 use super::file::{Parsed, Problem, explain};
@@ -126,7 +127,11 @@ impl FromStr for RenewalDay {
     type Err = BadValue;
 
     fn from_str(text: &str) -> Result<Self, BadValue> {
-        let day = text.parse().ok().filter(|day| (1..=31).contains(day)).or(parse_day(text).ok().map(|day| day.day()));
+        let day = text.parse().ok().filter(|day| (1..=31).contains(day)).or_else(|| {
+            Some(
+                parse_day(text).ok().or_else(|| Some(TimeZone::UTC.to_datetime(lenient::instant(text)?).date()))?.day(),
+            )
+        });
         day.map(Self).ok_or_else(|| BadValue::new(text, "a renewal date", "a day from 1 to 31, or such as 2026-03-02"))
     }
 }

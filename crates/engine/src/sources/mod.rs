@@ -97,8 +97,8 @@ pub async fn read_once(
             return None;
         }
         // Today's spend is for the workers' rows. A report makes its own sums.
-        let config = topics.contains(&Topic::Workers).then_some(&**config);
-        Some(Event::Spend(spend::Books::new(options, store.clone(), progress).update(Wake::Sweep, config).await))
+        let mut books = spend::Books::new(options, store.clone(), progress);
+        Some(Event::Spend(books.update(Wake::Sweep, config, topics.contains(&Topic::Workers)).await))
     };
     let (tasks, workers, spend) =
         tokio::join!(tasks::read_once(options, config, store, only, topics.contains(&Topic::Tasks)), workers, spend);

@@ -34,9 +34,8 @@ impl Books {
         Self { ledger: Ledger::new(store.clone(), options.environment.log_roots(), progress), store, last_good: None }
     }
 
-    /// With no settings to price it by, today is not added up.
-    pub async fn update(&mut self, wake: Wake, config: Option<&Config>) -> Spend {
-        let outcome = self.import(wake, config).await;
+    pub async fn update(&mut self, wake: Wake, config: &Config, adds_up_today: bool) -> Spend {
+        let outcome = self.import(wake, config, adds_up_today).await;
         let mut warnings = self.ledger.warnings();
         let freshness = match outcome {
             Ok(today) => {
@@ -56,13 +55,15 @@ impl Books {
         }
     }
 
-    async fn import(&mut self, wake: Wake, config: Option<&Config>) -> Result<Today, StoreError> {
+    async fn import(&mut self, wake: Wake, config: &Config, adds_up_today: bool) -> Result<Today, StoreError> {
+        let reporter = Reporter::new(self.store.clone(), config.spending.prices.clone());
+        reporter.prepare().await?;
         match wake {
             Wake::Changed(paths) => self.ledger.import(paths.into_iter().collect()).await?,
             Wake::Sweep => self.ledger.import_all().await?,
         }
-        let (Some(config), now) = (config, ZonedDateTime::now()) else { return Ok(Today::default()) };
-        Reporter::new(self.store.clone(), config.spending.prices.clone()).day(now.date(), now.time_zone().clone()).await
+        let now = ZonedDateTime::now();
+        if adds_up_today { reporter.day(now.date(), now.time_zone().clone()).await } else { Ok(Today::default()) }
     }
 }
 
@@ -74,7 +75,7 @@ pub(super) async fn follow(context: Context, store: Store, mut configs: watch::R
     loop {
         let watching = subscription.follow(watched(books.ledger.roots())).await;
         let config = configs.borrow_and_update().clone();
-        let mut spend = with_progress(books.update(wake, Some(&config)), &progress, &context).await;
+        let mut spend = with_progress(books.update(wake, &config, true), &progress, &context).await;
         spend.warnings.extend(watch_warning(Source::Costs, watching));
         let patience = if spend.freshness == Freshness::Live { until_midnight() } else { RETRY };
         context.send_new(&mut last, spend, Event::Spend).await;
