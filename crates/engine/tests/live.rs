@@ -40,7 +40,8 @@ async fn a_saved_file_changes_only_its_own_topic() {
     let scratch = Scratch::default();
     scratch.write_beads("code/shop", &[bead("a", "open", &[]), bead("b", "open", &["a"])]);
     let engine = start(&scratch);
-    let before = until(&engine, |snapshot| Topic::ALL.iter().all(|&topic| snapshot.has_read(topic))).await;
+    let is_settled = |snapshot: &Snapshot| snapshot.standing.is_some() && snapshot.has_read(Topic::Workers);
+    let before = until(&engine, is_settled).await;
     assert!(is(&before, "b", TaskState::Blocked));
 
     scratch.write_beads("code/shop", &[bead("a", "closed", &[]), bead("b", "open", &["a"])]);
