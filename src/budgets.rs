@@ -33,8 +33,12 @@ fn describe(listing: &BudgetListing) -> String {
     let rows = listing.budgets.iter().map(budget).chain(listing.subscriptions.iter().map(plan));
     let rows: Vec<_> = rows.chain(listing.windows.iter().map(window)).collect();
     let outlook = &listing.outlook;
-    let spent =
-        format!("Last hour: {}. This month: {}. {}", outlook.last_hour_usd, outlook.month_usd, outlook.projection());
+    let spent = format!(
+        "Last hour: {}. This month: {}. {}",
+        outlook.last_hour.cost_text(),
+        outlook.month.cost_text(),
+        outlook.projection()
+    );
     if rows.is_empty() {
         return format!("{spent}\nNo budget is set; add `cost_tracking` to config.yaml.");
     }

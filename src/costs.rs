@@ -51,7 +51,7 @@ struct Filters {
     /// Only the calls in this workspace
     #[arg(long, value_name = "NAME")]
     workspace: Option<String>,
-    /// Only the calls whose nearest epic is this
+    /// Only the calls on this epic, or on any task below it
     #[arg(long, value_name = "ID")]
     epic: Option<String>,
     /// Only the calls on this bead

@@ -19,12 +19,10 @@ pub enum Command {
 
 pub async fn run(Command::Update { source }: Command) -> anyhow::Result<()> {
     let environment = Environment::of_this_process()?;
-    let count = update_prices(&environment, &source).await;
-    let count =
-        count.map_err(|cause| anyhow!("The prices are as they were, because {source} cannot be used: {cause}"))?;
-    Ok(output::say(&[format!(
-        "Stored the prices of {} in {}",
-        counted(count, "model"),
-        environment.prices_file().display()
-    )])?)
+    let (count, changed) = update_prices(&environment, &source)
+        .await
+        .map_err(|cause| anyhow!("The prices are as they were, because {source} cannot be used: {cause}"))?;
+    let stored = format!("Stored the prices of {} in {}", counted(count, "model"), environment.prices_file().display());
+    let changed = (!changed.is_empty()).then(|| format!("These have a new price: {}", changed.join(", ")));
+    Ok(output::say(&[stored].into_iter().chain(changed).collect::<Vec<_>>())?)
 }

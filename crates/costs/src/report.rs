@@ -49,6 +49,16 @@ impl CostQuery {
         self.filters.iter().map(|&(by, _)| by).chain([self.by])
     }
 
+    fn takes(&self, group: &CallGroup, attribution: &dyn Attribution) -> bool {
+        let owner = &group.owner;
+        let is_under = |task| {
+            owner.bead.as_ref().is_some_and(|bead| attribution.is_under(owner.workspace_folder.as_deref(), bead, task))
+        };
+        self.filters
+            .iter()
+            .all(|(by, key)| self.key(*by, group, attribution) == *key || (*by == GroupBy::Epic && is_under(key)))
+    }
+
     pub fn key(&self, by: GroupBy, group: &CallGroup, attribution: &dyn Attribution) -> String {
         let owner = &group.owner;
         let key = match by {
@@ -60,7 +70,8 @@ impl CostQuery {
                 .folder
                 .as_ref()
                 .or(owner.workspace_folder.as_ref())
-                .map(|folder| attribution.workspace(folder.as_ref())),
+                .map(|folder| attribution.workspace(folder.as_ref()))
+                .or_else(|| attribution.workspace_of(owner.bead.as_ref()?)),
             GroupBy::Bead => owner.bead.as_ref().map(ToString::to_string),
             GroupBy::Epic => {
                 owner.bead.as_ref().and_then(|bead| attribution.epic(owner.workspace_folder.as_deref(), bead))
@@ -77,7 +88,10 @@ pub fn parse_zone(text: &str) -> Result<TimeZone, BadValue> {
 /// Says whose a call is. Only the engine knows tasks and workspaces.
 pub trait Attribution: Sync {
     fn epic(&self, workspace_folder: Option<&str>, bead: &TaskId) -> Option<String>;
+    /// Whether a bead is this task, or anywhere below it.
+    fn is_under(&self, workspace_folder: Option<&str>, bead: &TaskId, task: &str) -> bool;
     fn workspace(&self, folder: &Path) -> String;
+    fn workspace_of(&self, bead: &TaskId) -> Option<String>;
 }
 
 /// One day's spend.
@@ -129,7 +143,7 @@ impl Reporter {
         attribution: &dyn Attribution,
     ) -> Result<Vec<Priced>, StoreError> {
         let mut groups = self.priced(&Slice { period: query.period(), grain, detail }).await?;
-        groups.retain(|one| query.filters.iter().all(|(by, key)| query.key(*by, &one.group, attribution) == *key));
+        groups.retain(|one| query.takes(&one.group, attribution));
         Ok(groups)
     }
 
@@ -164,11 +178,17 @@ impl Reporter {
     pub async fn since(&self, start: Timestamp) -> Result<Vec<Priced>, StoreError> {
         Ok(self
             .store
-            .usage_since(start, &self.prices.steps())
+            .usage_since(start, None, &self.prices.steps())
             .await?
             .into_iter()
             .map(|group| self.price(group))
             .collect())
+    }
+
+    /// What has been spent in or below a folder.
+    pub async fn within(&self, folder: &str, start: Timestamp) -> Result<Totals, StoreError> {
+        let groups = self.store.usage_since(start, Some(folder), &self.prices.steps()).await?;
+        Ok(groups.into_iter().map(|group| self.price(group).totals).sum())
     }
 
     pub async fn priced(&self, slice: &Slice) -> Result<Vec<Priced>, StoreError> {

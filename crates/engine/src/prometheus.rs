@@ -94,7 +94,7 @@ impl Page {
     }
 
     fn standing(&mut self, standing: &Standing) {
-        let hour = [(Vec::new(), standing.outlook.last_hour_usd.into())];
+        let hour = [(Vec::new(), standing.outlook.last_hour.cost_usd.into())];
         self.gauge("last_hour_cost_usd", "Spend in the last hour", hour);
         let budgets = standing.budgets.iter().filter_map(|budget| {
             let scope = match budget.scope {

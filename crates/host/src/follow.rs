@@ -92,6 +92,11 @@ impl Follower {
         Ok(line.map(|line| (number, line)))
     }
 
+    /// The last line that was given, with its indentation and its line end.
+    pub fn untrimmed(&self) -> &[u8] {
+        &self.buffer
+    }
+
     pub fn position(&self) -> io::Result<Position> {
         Ok(Position { offset: self.offset, lines: self.lines, checksum: checksum(self.reader.get_ref(), self.offset)? })
     }

@@ -47,7 +47,7 @@ impl Store {
         let select = sqlx::query_as::<_, (String, String, Option<String>, i64, Option<i64>, u64, u64)>(
             "SELECT worker, bead, workspace_folder, min(started_at), iif(count(ended_at) = count(*), max(ended_at), NULL),
                 sum(working_milliseconds), sum(waiting_milliseconds)
-             FROM links WHERE bead IS NOT NULL AND source != 'branch' AND (?1 = '[]' OR bead IN (SELECT value FROM json_each(?1)))
+             FROM links WHERE bead IS NOT NULL AND source IS NOT 'branch' AND (?1 = '[]' OR bead IN (SELECT value FROM json_each(?1)))
              GROUP BY worker, bead, workspace_folder",
         );
         let rows = select.bind(serde_json::Value::from_iter(beads.iter().map(TaskId::as_str)).to_string());

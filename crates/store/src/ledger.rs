@@ -143,7 +143,8 @@ async fn put_calls(connection: &mut SqliteConnection, calls: &[(&Call, i64)]) ->
     const KEEP_THE_BETTER: &str =
         " ON CONFLICT (key) DO UPDATE SET (context, input, output, cache_write_5m, cache_write_1h, cache_read, web_searches) =
             (excluded.context, excluded.input, excluded.output, excluded.cache_write_5m, excluded.cache_write_1h,
-             excluded.cache_read, excluded.web_searches)
+             excluded.cache_read, excluded.web_searches),
+            at = iif((SELECT record FROM contexts WHERE id = excluded.context) < (SELECT record FROM contexts WHERE id = calls.context), excluded.at, at)
           WHERE (SELECT excluded.prompt + excluded.output, -record, NOT sidechain FROM contexts WHERE id = excluded.context)
             > (SELECT prompt + output, -record, NOT sidechain FROM contexts WHERE id = calls.context)";
     // Most calls are new, and SQLite copies each page that it changes for a statement that might update.

@@ -149,9 +149,10 @@ mod tests {
             let old = SqlitePool::connect_with(SqliteConnectOptions::new().filename(&path).create_if_missing(true))
                 .await
                 .unwrap();
-            sqlx::migrate!().run_to(version, &old).await.unwrap();
+            sqlx::migrate!().run_to(1, &old).await.unwrap();
             let row = "INSERT INTO calls VALUES ('key', 5, 'model', 1, 2, 0, 0, 0, 0, 0, 0, 'talk', NULL, 0)";
             sqlx::query(row).execute(&old).await.unwrap();
+            sqlx::migrate!().run_to(version, &old).await.unwrap();
             old.close().await;
             let all = usage::Slice {
                 period: Timestamp::MIN..Timestamp::MAX,

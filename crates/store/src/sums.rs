@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use forge_model::ids::TaskId;
 use forge_model::spend::{Call, Record, Tokens};
 use serde_json::json;
-use sqlx::{QueryBuilder, Sqlite, SqliteConnection, SqlitePool};
+use sqlx::{AssertSqlSafe, QueryBuilder, Sqlite, SqliteConnection, SqlitePool};
 
 use crate::{Result, Store, signed};
 
@@ -14,6 +15,9 @@ const QUARTERS_AT_ONCE: u64 = 200;
 pub const SUMS: &str =
     "sum(input) AS input, sum(output) AS output, sum(cache_write_5m) AS cache_write_5m, sum(cache_write_1h) AS cache_write_1h,
      sum(cache_read) AS cache_read, sum(web_searches) AS web_searches";
+/// No worktree is inside another, so only the last that sorts before a folder can hold it.
+const IS_ITS_WORKTREE: &str =
+    "prefix = (SELECT max(prefix) FROM worktrees WHERE prefix <= folder || '/') AND instr(folder || '/', prefix) = 1";
 /// A total of many calls has no size of prompt.
 pub const HAS_A_PROMPT: &str = "(record < 2)";
 
@@ -26,6 +30,13 @@ pub fn push_band(query: &mut QueryBuilder<Sqlite>, steps: &[u64]) {
 }
 
 impl Store {
+    /// Gives a run all that will be spent in its worktree.
+    pub async fn add_worktree(&self, folder: &str, worker: &str, bead: &TaskId, workspace_folder: &str) -> Result<()> {
+        let insert = sqlx::query("REPLACE INTO worktrees VALUES (? || '/', ?, ?, ?)");
+        insert.bind(folder).bind(worker).bind(bead.as_str()).bind(workspace_folder).execute(self.pool().await?).await?;
+        Ok(())
+    }
+
     /// Says at which prompt sizes some price changes, in order. An import is quicker if it knows beforehand.
     pub async fn set_price_steps(&self, steps: &[u64]) -> Result<()> {
         let (pool, steps) = (self.pool().await?, json!(steps).to_string());
@@ -57,9 +68,9 @@ async fn sum_some_quarters(pool: &SqlitePool, steps: &[u64]) -> sqlx::Result<u64
     // A call from before any link is still that of the first worker to have had its conversation.
     let mut insert = QueryBuilder::new(format!(
         "DELETE FROM usage WHERE quarter IN {some};
-         INSERT INTO usage SELECT quarter, latest, model, fast, us_only, {HAS_A_PROMPT} * band, agent, record, contexts.conversation, folder, sidechain,
-            coalesce(sums.worker, links.worker, (SELECT worker FROM links WHERE conversation = contexts.conversation ORDER BY started_at)),
-            coalesce(sums.bead, links.bead), iif(sums.bead != links.bead, NULL, workspace_folder),
+         INSERT INTO usage SELECT quarter, latest, model, fast, us_only, {HAS_A_PROMPT} * band, agent, record, contexts.conversation,
+            coalesce(run_workspace, folder), sidechain, coalesce(run_worker, sums.worker, links.worker, (SELECT worker FROM links WHERE conversation = contexts.conversation ORDER BY started_at)),
+            coalesce(run_bead, sums.bead, links.bead), coalesce(run_workspace, iif(sums.bead != links.bead, NULL, workspace_folder)),
             iif(is_top_up, 0, calls), input, output, cache_write_5m, cache_write_1h, cache_read, web_searches
          FROM (SELECT quarter, max(at) AS latest, context, worker, bead, "
     ));
@@ -72,7 +83,8 @@ async fn sum_some_quarters(pool: &SqlitePool, steps: &[u64]) -> sqlx::Result<u64
                     AND started_at <= at AND at < coalesce(ended_at, at + 1) ORDER BY bead IS NULL, started_at DESC) END AS link
             FROM {some} CROSS JOIN calls ON at >= quarter * {QUARTER} AND at < (quarter + 1) * {QUARTER}
             GROUP BY quarter, context, link, band, worker, bead
-         ) AS sums JOIN contexts ON contexts.id = context LEFT JOIN links ON links.id = link"
+         ) AS sums JOIN contexts ON contexts.id = context LEFT JOIN links ON links.id = link
+         LEFT JOIN worktrees ON {IS_ITS_WORKTREE}"
     ));
     let mut transaction = pool.begin_with("BEGIN IMMEDIATE").await?;
     insert.build().execute(&mut *transaction).await?;
@@ -124,7 +136,7 @@ impl NewSums {
         }
     }
 
-    /// These sums know no owner, so the quarters of a conversation that has links are marked all the same.
+    /// These sums know no owner, so the quarters of a conversation that has links, or is a run's, are marked all the same.
     pub async fn write(self, connection: &mut SqliteConnection) -> sqlx::Result<()> {
         let row = |((quarter, context, band), Sum { latest, calls, tokens, web_searches })| {
             let Tokens { input, output, cache_write_5m, cache_write_1h, cache_read } = tokens;
@@ -142,15 +154,16 @@ impl NewSums {
                 web_searches
             ])
         };
-        let insert = sqlx::query(
+        let insert = sqlx::query(AssertSqlSafe(format!(
             "INSERT INTO usage SELECT value ->> 0, value ->> 3, model, fast, us_only, value ->> 2, agent, record,
                 conversation, folder, sidechain, NULL, NULL, NULL,
                 value ->> 4, value ->> 5, value ->> 6, value ->> 7, value ->> 8, value ->> 9, value ->> 10
              FROM json_each(?1) CROSS JOIN contexts ON contexts.id = value ->> 1;
              INSERT OR IGNORE INTO stale_quarters SELECT value FROM json_each(?2) UNION
              SELECT value ->> 0 FROM json_each(?1) CROSS JOIN contexts ON contexts.id = value ->> 1
-             WHERE EXISTS (SELECT 1 FROM links WHERE conversation = contexts.conversation)",
-        );
+             WHERE EXISTS (SELECT 1 FROM links WHERE conversation = contexts.conversation)
+                OR EXISTS (SELECT 1 FROM worktrees WHERE {IS_ITS_WORKTREE})",
+        )));
         let sums = serde_json::Value::from_iter(self.sums.into_iter().map(row));
         insert.bind(sums.to_string()).bind(json!(self.stale).to_string()).execute(connection).await.map(drop)
     }

@@ -107,7 +107,8 @@ impl Store {
     }
 
     /// By conversation, from this very instant on. It reads each call, so it is for short times.
-    pub async fn usage_since(&self, start: Timestamp, steps: &[u64]) -> Result<Vec<CallGroup>> {
+    /// With a `folder`, only the calls that were made in or below that.
+    pub async fn usage_since(&self, start: Timestamp, folder: Option<&str>, steps: &[u64]) -> Result<Vec<CallGroup>> {
         self.sum_stale_quarters(steps).await?;
         let mut select = QueryBuilder::new(format!(
             "SELECT max(at) AS latest, sum(NOT is_top_up) AS calls, {SUMS}, model, fast, us_only, agent, conversation,
@@ -119,6 +120,9 @@ impl Store {
                 " AS band FROM calls JOIN contexts AS own ON id = context WHERE {IS_NOT_SUPERSEDED} AND at >= "
             ))
             .push_bind(start.as_millisecond());
+        if let Some(folder) = folder {
+            select.push(" AND instr(folder || '/', ").push_bind(folder).push(" || '/') = 1");
+        }
         select.push(" GROUP BY model, fast, us_only, band, agent, conversation");
         Ok(select.build().try_map(group).fetch_all(self.pool().await?).await?)
     }

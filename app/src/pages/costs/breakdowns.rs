@@ -1,6 +1,6 @@
 //! A period's spend over time, and by each way of grouping it. Every column and row narrows the page to itself.
 
-use forge_model::format::{compact, counted};
+use forge_model::format::compact;
 use forge_model::ids::TaskKey;
 use forge_model::spend::{Bar, Breakdown, CostRow, FACETS, GroupBy, Money, Period, Totals};
 use leptos::prelude::*;
@@ -34,12 +34,12 @@ fn over_time(period: Memo<Option<Period>>, place: Memo<CostsPlace>) -> AnyView {
         Column {
             label: label.clone(),
             parts: parts.iter().map(|&cost| cost.into()).collect(),
-            tip: lines.fold(heading, |tip, (model, cost)| format!("{tip}\n{model}: {cost}")),
+            tip: lines.fold(heading, |tip, (model, cost)| format!("{tip}\n{}: {cost}", model.unwrap_or_default())),
             href: days.map(|(first, last)| place.get().between(first, last).url()),
         }
     };
     let columns = Memo::new(move |_| period.read().iter().flat_map(|period| &period.bars).map(column).collect());
-    let key = |(index, model): (usize, String)| view! { <li data-series=index>{model}</li> };
+    let key = |(index, model): (usize, Option<String>)| model.map(|model| view! { <li data-series=index>{model}</li> });
     view! {
         <Panel id="over-time" title="Over time" aside=move || exports(GroupBy::Day, period, place)>
             <Chart columns least=0.02 unit=|dollars| Money::from(dollars).to_string().trim_end_matches(".00").into() />
@@ -71,7 +71,7 @@ fn breakdown(by: GroupBy, period: Memo<Option<Period>>, place: Memo<CostsPlace>)
     let rest = move || {
         let (count, totals) = own.read().as_ref()?.rest?;
         Some(
-            view! { <tr class="muted"><th scope="row">{counted(count, &format!("more {by}"))}</th> {amounts(totals)}</tr> },
+            view! { <tr class="muted"><th scope="row"><a class="row-link" href=place.get().with_all(by).url() data-noscroll>{count} " more"</a></th> {amounts(totals)}</tr> },
         )
     };
     let rows = Signal::derive(move || own.get().map(|Breakdown { rows, .. }| rows).unwrap_or_default());

@@ -77,8 +77,8 @@ pub fn limits(view: Signal<CostsView>) -> AnyView {
     let outlook = move || {
         let outlook = view.read().outlook?;
         Some(view! {
-            <strong>{outlook.last_hour_usd.to_string()}</strong> " in the last hour, and "
-            <strong>{outlook.month_usd.to_string()}</strong> " this month. " {outlook.projection()}
+            <strong>{outlook.last_hour.cost_text()}</strong> " in the last hour, and "
+            <strong>{outlook.month.cost_text()}</strong> " this month. " {outlook.projection()}
         })
     };
     let has_no_budget = move || view.read().outlook.is_some() && view.read().budgets.is_empty();

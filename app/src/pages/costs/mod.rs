@@ -111,7 +111,7 @@ fn summary(period: &Period) -> AnyView {
     let figure = |figure: String, words: &'static str| view! { <span><strong>{figure}</strong> {words}</span> };
     view! {
         <div class="summary">
-            {figure(totals.cost_text(), " spent")}
+            {figure(totals.cost_text(), if totals.is_unpriced() { " spend" } else { " spent" })}
             {figure(compact(totals.tokens()), " tokens")}
             {figure(grouped(totals.calls), if totals.calls == 1 { " call" } else { " calls" })}
             {figure(or_unknown((!totals.is_unpriced()).then_some(difference)), cache)}

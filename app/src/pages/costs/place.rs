@@ -17,6 +17,7 @@ impl CostsPlace {
             since: day("since"),
             until: day("until"),
             filters: FACETS.into_iter().filter_map(|by| Some((by, given(by.into())?.to_owned()))).collect(),
+            in_full: given("all").and_then(|word| word.parse().ok()),
             zone: None,
         })
     }
@@ -44,15 +45,22 @@ impl CostsPlace {
         self
     }
 
+    pub fn with_all(self, by: GroupBy) -> Self {
+        Self(CostsQuestion { in_full: Some(by), ..self.0 })
+    }
+
     fn filters(&self) -> impl Iterator<Item = (&'static str, String)> {
         self.0.filters.iter().map(|(by, key)| (by.into(), key.clone()))
     }
 
     pub fn url(&self) -> String {
-        let CostsQuestion { range, since, until, .. } = self.0;
+        let CostsQuestion { range, since, until, in_full, .. } = self.0;
         let range = (range != Range::default()).then(|| ("range", range.to_string()));
         let days = [("since", since), ("until", until)].map(|(name, day)| Some((name, day?.to_string())));
-        url("/costs", [range].into_iter().chain(days).flatten().chain(self.filters()))
+        url(
+            "/costs",
+            [range, in_full.map(|by| ("all", by.to_string()))].into_iter().chain(days).flatten().chain(self.filters()),
+        )
     }
 
     /// The API's address for every row of what is shown.

@@ -3,7 +3,6 @@
 use forge_model::format::{compact, counted, duration, or_unknown};
 use forge_model::ids::TaskId;
 use forge_model::spend::{CostRow, GroupBy, Range, Receipt};
-use forge_model::task::Kind;
 use forge_model::views::TaskDetail;
 use leptos::prelude::*;
 
@@ -14,7 +13,7 @@ type Part = (Option<Receipt>, GroupBy, TaskId);
 pub fn select(detail: &TaskDetail) -> Part {
     (
         detail.receipt.clone(),
-        if detail.row.kind == Kind::Epic { GroupBy::Epic } else { GroupBy::Bead },
+        if detail.row.progress.is_some() { GroupBy::Epic } else { GroupBy::Bead },
         detail.row.id.clone(),
     )
 }
@@ -45,8 +44,8 @@ pub fn receipt((receipt, by, id): Part) -> AnyView {
                 <dd class="wide links"><a href=all>{format!("{} in {calls}", compact(totals.tokens()))}</a></dd>
                 <dt>"Working"</dt>
                 <dd>{or_unknown(working_seconds.map(duration))}</dd>
-                <dt>"Waiting"</dt>
-                <dd>{or_unknown(waiting_seconds.map(|seconds| duration(seconds) + " for a person"))}</dd>
+                <dt title="For a person">"Waiting"</dt>
+                <dd>{or_unknown(waiting_seconds.map(duration))}</dd>
                 {budget}
                 {list("Models", models)}
                 {list("Workers", workers)}

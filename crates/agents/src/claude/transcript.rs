@@ -167,9 +167,8 @@ impl Record {
         let id = message.id.into_text().or(self.uuid.into_text()).ok_or(BadRecord::NoId)?;
         let key = key(&id, self.request_id.into_text().is_some(), tokens);
         let at = self.timestamp.into_instant()?.unwrap_or(undated);
-        let searches = usage.server_tool_use.as_ref().and_then(|tools| tools.web_search_requests.whole());
         let main = Call {
-            web_searches: searches.unwrap_or(0).into(),
+            web_searches: usage.web_searches(),
             service: usage.service(),
             conversation: self.session_id.into_text().map(Into::into),
             folder: self.cwd.into_text(),
@@ -199,6 +198,10 @@ fn model_name(model: Scalar) -> String {
 }
 
 impl Usage {
+    pub(crate) fn web_searches(&self) -> u64 {
+        self.server_tool_use.as_ref().and_then(|tools| tools.web_search_requests.whole()).unwrap_or(0).into()
+    }
+
     pub(crate) fn service(&self) -> Service {
         Service { fast: is_word(&self.speed, "fast"), us_only: is_word(&self.inference_geo, "us") }
     }

@@ -1,22 +1,17 @@
 //! The calls in a Codex rollout. Current versions log each twice, and older ones only as a running count.
 
-use std::collections::HashMap;
-
 use forge_model::ids::ConversationId;
 use forge_model::lenient::Scalar;
 use forge_model::spend::{Call, Finding, RateLimit, Service, Tokens};
 use forge_model::worker::Agent;
 use serde::{Deserialize, Serialize};
 
-use super::{BadRecord, Line, count, parse_if_it_mentions};
-
-/// Each thread's earliest ancestor. Old forks replay their ancestors' counts, which must get the same keys.
-pub type Lineage = HashMap<ConversationId, ConversationId>;
+use super::{BadRecord, Line, Lineage, count, parse_if_it_mentions};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Codex {
     /// Its own id, and its earliest ancestor's.
-    pub thread: Option<(ConversationId, ConversationId)>,
+    pub(super) thread: Option<(ConversationId, ConversationId)>,
     /// For a subagent, the conversation that it works for.
     works_for: Option<ConversationId>,
     folder: Option<String>,
@@ -186,11 +181,11 @@ impl Codex {
             None
         };
         let parent = payload.forked_from_id.into_text().map(ConversationId::from).or_else(|| spawner.clone());
-        let root = parent.map_or_else(|| id.clone(), |parent| lineage.get(&parent).unwrap_or(&parent).clone());
+        let root = parent.map_or_else(|| id.clone(), |parent| lineage.threads.get(&parent).unwrap_or(&parent).clone());
         let session = payload.session_id.into_text().map(ConversationId::from).filter(|session| *session != id);
         self.works_for = spawner.map(|spawner| session.unwrap_or(spawner));
         self.folder = payload.cwd.into_text();
-        lineage.insert(id.clone(), root.clone());
+        lineage.threads.insert(id.clone(), root.clone());
         self.thread = Some((id, root));
         Vec::new()
     }

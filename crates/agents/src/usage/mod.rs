@@ -3,15 +3,19 @@
 mod codex;
 mod gemini;
 pub mod opencode;
+mod running_totals;
 mod worker_log;
 
+use std::collections::HashMap;
+
 use forge_model::Timestamp;
+use forge_model::ids::ConversationId;
 use forge_model::lenient::Scalar;
 use forge_model::spend::Finding;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-pub use codex::{Codex, Lineage};
+pub use codex::Codex;
 pub use gemini::Gemini;
 pub use worker_log::WorkerLog;
 
@@ -39,6 +43,28 @@ pub enum Reader {
     WorkerLog(WorkerLog),
 }
 
+/// What one log needs to know of the others, since a conversation can go on in a new file.
+#[derive(Debug, Default)]
+pub struct Lineage {
+    /// Each Codex thread's earliest ancestor. Old forks replay their ancestors' counts, which must get the same keys.
+    threads: HashMap<ConversationId, ConversationId>,
+    totals: running_totals::Known,
+}
+
+impl FromIterator<Reader> for Lineage {
+    fn from_iter<I: IntoIterator<Item = Reader>>(readers: I) -> Self {
+        let mut lineage = Self::default();
+        for reader in readers {
+            match reader {
+                Reader::Codex(rollout) => lineage.threads.extend(rollout.thread),
+                Reader::WorkerLog(log) => log.share(&mut lineage.totals),
+                Reader::Claude | Reader::Gemini(_) => {}
+            }
+        }
+        lineage
+    }
+}
+
 /// One line of a log.
 #[derive(Debug, Clone, Copy)]
 pub struct Line<'a> {
@@ -52,7 +78,7 @@ pub struct Line<'a> {
 impl Reader {
     pub fn read(&mut self, line: Line<'_>, lineage: &mut Lineage) -> Result<Vec<Finding>, BadRecord> {
         match self {
-            Self::WorkerLog(log) => log.read(line),
+            Self::WorkerLog(log) => log.read(line, &mut lineage.totals),
             _ if !matches!(line.text, [] | [b'{', .., b'}']) => Err(BadRecord::NotAnObject),
             Self::Claude => claude::findings(line.text, line.undated),
             Self::Codex(rollout) => rollout.read(line, lineage),

@@ -11,6 +11,7 @@ use forge_model::spend::{self, Call, Finding, Tokens, Turn};
 use forge_model::worker::Agent;
 use serde::{Deserialize, Serialize};
 
+use super::running_totals::{self, ByModel, Known};
 use super::{BadRecord, Line};
 use crate::claude::{LimitInfo, Message, ModelUsage, Usage, by_model};
 use crate::log::mentions;
@@ -18,8 +19,6 @@ use crate::log::mentions;
 /// A log can hold thousands of runs. Only the latest few can be going on.
 const MOST_SESSIONS: usize = 16;
 const MOST_CALLS_IN_A_TURN: usize = 5_000;
-
-type ByModel = BTreeMap<String, Tokens>;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct WorkerLog {
@@ -33,9 +32,10 @@ struct Session {
     id: Option<ConversationId>,
     folder: Option<String>,
     model: Option<String>,
-    /// What its last `result` said, and when.
+    /// What its last `result` said.
     totals: ByModel,
-    turn_began_at: Timestamp,
+    /// The time of its last `result`, or else of its first line, if that had one.
+    turn_began_at: Option<Timestamp>,
     /// This turn's calls so far, by key.
     turn: BTreeMap<String, Tokens>,
 }
@@ -75,8 +75,16 @@ impl WorkerLog {
         Self { worker, sessions: Vec::new() }
     }
 
-    pub(super) fn read(&mut self, line: Line<'_>) -> Result<Vec<Finding>, BadRecord> {
-        if !line.text.starts_with(b"{") || !mentions(line.text, &["sage\"", "\"init\"", "\"rate_limit_info\""]) {
+    pub(super) fn share(&self, known: &mut Known) {
+        for session in &self.sessions {
+            session.id.iter().for_each(|id| known.add(id, &session.totals));
+        }
+    }
+
+    pub(super) fn read(&mut self, line: Line<'_>, known: &mut Known) -> Result<Vec<Finding>, BadRecord> {
+        if !line.text.starts_with(b"{")
+            || !mentions(line.text, &["sage\"", "\"init\"", "\"rate_limit_info\"", "_tokens\""])
+        {
             return Ok(Vec::new());
         }
         let mut record: Record = match serde_json::from_slice(line.text) {
@@ -92,20 +100,31 @@ impl WorkerLog {
         let mut session = earlier.unwrap_or(Session { id: id.clone(), ..Session::default() });
         session.folder = text(&mut record.cwd).or(session.folder);
         let whose = id.as_ref().map_or(self.worker.as_str(), ConversationId::as_str);
-        let nameless = format!("log:{whose}:{}:{:08x}", line.offset, crc32fast::hash(line.text));
+        // Lines with no time can be alike, and then only their places tell them apart.
+        let place = stated.map_or(line.offset.into(), Timestamp::as_nanosecond);
+        let nameless = format!("log:{whose}:{place}:{:08x}", crc32fast::hash(line.text));
         let at = stated.unwrap_or(line.undated);
         let mut found: Vec<Finding> =
             record.rate_limit_info.take().into_iter().flat_map(|info| info.limits(at)).collect();
-        let calls = match text(&mut record.kind).unwrap_or_default().to_ascii_lowercase().as_str() {
-            "result" => {
+        let kind = text(&mut record.kind).unwrap_or_default().to_ascii_lowercase();
+        let calls = match kind.as_str() {
+            _ if kind == "result" || (kind.is_empty() && !record.model_usage.is_empty()) => {
+                // A turn's own lines are given its bead one by one. The span is for a transcript's other calls.
+                let bead = bead.clone().filter(|_| stated.is_some() || session.turn.is_empty());
+                let start = session.turn_began_at.replace(at).unwrap_or_default();
                 // The transcript's own time for the last call can be a little later.
-                let span = std::mem::replace(&mut session.turn_began_at, at)..at + std::time::Duration::from_secs(1);
-                let turn = |conversation| Turn { conversation, worker: self.worker.clone(), bead: bead.clone(), span };
+                let span = start..at + std::time::Duration::from_secs(1);
+                let turn = |conversation| Turn { conversation, worker: self.worker.clone(), bead, span };
                 found.extend(id.clone().map(turn).map(Finding::Turn));
-                session.remainders(record, nameless, at)
+                session.end_turn(record, nameless, at, known)
             }
-            "assistant" | "" => session.call(record, nameless, at).map(Vec::from_iter),
+            "assistant" | "message" | "api_call" | "" => {
+                session.turn_began_at = session.turn_began_at.or(stated);
+                record.usage = record.usage.or_else(|| serde_json::from_slice(line.text).ok());
+                session.call(record, nameless, at).map(Vec::from_iter)
+            }
             _ => {
+                session.turn_began_at = session.turn_began_at.or(stated);
                 session.model = record.model.into_text().or(session.model);
                 Ok(Vec::new())
             }
@@ -151,45 +170,69 @@ impl Session {
         }))
     }
 
-    fn remainders(&mut self, record: Record, nameless: String, at: Timestamp) -> Result<Vec<Call>, BadRecord> {
+    /// Gives the turn's calls again with no tokens, so that they get its bead, and then what its total holds beyond them.
+    fn end_turn(
+        &mut self,
+        record: Record,
+        nameless: String,
+        at: Timestamp,
+        known: &mut Known,
+    ) -> Result<Vec<Call>, BadRecord> {
         let usage = record.usage.unwrap_or_default();
         let (own, named) = (usage.tokens()?, record.model_usage.keys().next().cloned());
         let totals = by_model(record.model_usage)?;
-        let before = std::mem::replace(&mut self.totals, totals.clone());
-        let sum = |all: &ByModel| all.values().map(Tokens::total).sum::<u64>();
+        let before = match (&self.id, std::mem::replace(&mut self.totals, totals.clone())) {
+            (Some(id), before) if before.is_empty() => known.start_of(id, &totals, own),
+            (Some(_), before) => before,
+            (None, _) => ByModel::new(),
+        };
+        self.id.iter().for_each(|id| known.add(id, &totals));
         let mut added = match record.model_usage_since_last_result {
             Some(stated) => by_model(stated)?,
             None if totals.is_empty() => {
-                let model = named.or(usage.model.into_text()).or(record.model.into_text()).or(self.model.clone());
+                let model =
+                    named.or(usage.model.clone().into_text()).or(record.model.into_text()).or(self.model.clone());
                 [(model.unwrap_or("unknown".into()), own)].into()
             }
-            None if totals == before => ByModel::new(),
-            // Older versions start again from nothing with each process.
-            None if sum(&totals) < sum(&before) + own.total() => totals,
-            None => totals
-                .into_iter()
-                .map(|(model, now)| (model.clone(), now.less(before.get(&model).copied().unwrap_or_default())))
-                .collect(),
+            None => running_totals::added(totals, &before, own),
         };
-        let mut has_lines = Vec::new();
+        // The turn's own usage says how it was served, which a total may not.
+        let main =
+            added.iter_mut().min_by_key(|(_, tokens)| tokens.total().abs_diff(own.total())).map(|(model, tokens)| {
+                let for_an_hour = own.cache_write_1h.saturating_sub(tokens.cache_write_1h).min(tokens.cache_write_5m);
+                (tokens.cache_write_5m, tokens.cache_write_1h) =
+                    (tokens.cache_write_5m - for_an_hour, tokens.cache_write_1h + for_an_hour);
+                model.clone()
+            });
+        let (mut calls, mut has_lines) = (Vec::new(), Vec::new());
         for (key, tokens) in std::mem::take(&mut self.turn) {
+            let (model, key) = key.split_once('\n').unwrap_or_default();
+            let again = Call::new(key.into(), at, Some(model.into()), Tokens::default(), None);
+            calls.push(Call { record: spend::Record::Stream, ..again });
             // The total can spell a model another way, as with a date or a suffix.
-            let model = key.split('\n').next().unwrap_or_default();
-            let same = added
-                .keys()
-                .find(|name| *name == model)
-                .or(added.keys().find(|name| name.starts_with(model) || model.starts_with(*name)));
+            let is_alike = |name: &&String| name.starts_with(model) || model.starts_with(*name);
+            let same = added.keys().find(|name| *name == model).or(added.keys().find(is_alike));
             if let Some(name) = same.or(added.keys().next().filter(|_| added.len() == 1)).cloned() {
                 added.entry(name.clone()).and_modify(|left| *left = left.less(tokens));
                 has_lines.push(name);
             }
         }
         let key = record.uuid.into_text().map_or(nameless, |uuid| format!("log:{uuid}"));
-        let remainder = |(model, tokens): (String, Tokens)| Call {
-            record: spend::Record::Remainder,
-            is_top_up: has_lines.contains(&model),
-            ..Call::new(format!("{key}:{model}"), at, Some(model.clone()), tokens, None)
-        };
-        Ok(added.into_iter().filter(|(_, tokens)| tokens.total() > 0).map(remainder).collect())
+        for (model, tokens) in added.into_iter().filter(|(_, tokens)| tokens.total() > 0) {
+            let (service, web_searches) = if main.as_ref() == Some(&model) {
+                (usage.service(), usage.web_searches())
+            } else {
+                Default::default()
+            };
+            let call = Call::new(format!("{key}:{model}"), at, Some(model.clone()), tokens, None);
+            calls.push(Call {
+                record: spend::Record::Remainder,
+                is_top_up: has_lines.contains(&model),
+                service,
+                web_searches,
+                ..call
+            });
+        }
+        Ok(calls)
     }
 }

@@ -6,6 +6,7 @@ mod sources;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use forge_agents::usage::Reader;
 use forge_model::format::counted;
 use forge_model::health::{Source, Warning};
 use forge_model::spend::Progress;
@@ -80,8 +81,9 @@ impl Ledger {
                 .then(|| (known.cloned().unwrap_or(LogState { path: log.name.clone(), ..LogState::default() }), log))
         });
         let changed: Vec<_> = changed.collect();
-        let has_rollouts = changed.iter().any(|(_, log)| log.kind == Kind::Codex);
-        let lineage = self.logs.values().filter(|_| has_rollouts).filter_map(reading::ancestry).collect();
+        let needs_lineage = changed.iter().any(|(_, log)| matches!(log.kind, Kind::Codex | Kind::WorkerLog));
+        let stored = self.logs.values().filter(|_| needs_lineage).filter_map(|log| log.reader.as_ref());
+        let lineage = stored.filter_map(|json| serde_json::from_str::<Reader>(json).ok()).collect();
 
         // One thread parses while SQLite's writes.
         let (sender, mut batches) = mpsc::channel(1);

@@ -9,7 +9,6 @@ use forge_host::files::{self, MIB};
 use forge_host::follow::{Follower, LINE_LIMIT, Line, Position};
 use forge_model::Timestamp;
 use forge_model::health::Warning;
-use forge_model::ids::ConversationId;
 use forge_model::spend::{Call, Finding, Progress};
 use forge_store::ledger::LogState;
 use tokio::sync::{mpsc, watch};
@@ -30,11 +29,6 @@ struct Reading<'a> {
     batches: mpsc::Sender<Batch>,
     lineage: Lineage,
     progress: &'a watch::Sender<Progress>,
-}
-
-/// A Codex thread and its earliest ancestor, from what was stored of its rollout.
-pub fn ancestry(log: &LogState) -> Option<(ConversationId, ConversationId)> {
-    if let Reader::Codex(rollout) = serde_json::from_str(log.reader.as_ref()?).ok()? { rollout.thread } else { None }
 }
 
 pub fn read_all(

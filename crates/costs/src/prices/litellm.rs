@@ -50,8 +50,18 @@ pub fn convert(json: &str, as_of: &str) -> Result<(String, usize), String> {
         return Err("it has no model with a price".into());
     }
     let entry = |(name, rates): (String, Rates)| {
-        let fast = rates.fast.or_else(|| Prices::built_in().by_model.get(&name)?.fast);
-        Entry { models: vec![name], rates: Rates { fast, ..rates } }
+        let own = Prices::built_in().by_model.get(&name).copied().unwrap_or(rates);
+        // A rate that the file lacks keeps its proportion to the input rate.
+        let kept = |rate: Option<f64>| Some(rate? / own.input * rates.input).filter(|rate| rate.is_finite());
+        let rates = Rates {
+            cache_read: rates.cache_read.or(kept(own.cache_read)),
+            cache_write_5m: rates.cache_write_5m.or(kept(own.cache_write_5m)),
+            cache_write_1h: rates.cache_write_1h.or(kept(own.cache_write_1h)),
+            fast: rates.fast.or(own.fast),
+            long_context: rates.long_context.or(own.long_context),
+            ..rates
+        };
+        Entry { models: vec![name], rates }
     };
     let file = PriceFile { as_of: as_of.into(), prices: by_name.into_iter().map(entry).collect() };
     Ok((serde_json::to_string_pretty(&file).map_err(|error| error.to_string())?, file.prices.len()))

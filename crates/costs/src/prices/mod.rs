@@ -103,6 +103,17 @@ impl Prices {
         Ok(self)
     }
 
+    /// The models that both have, at another rate for input or output.
+    pub fn changed_in(&self, other: &Self) -> Vec<String> {
+        let has_changed = |(model, own): &(&String, &Rates)| {
+            other.by_model.get(*model).is_some_and(|new| (new.input, new.output) != (own.input, own.output))
+        };
+        let mut models: Vec<String> =
+            self.by_model.iter().filter(has_changed).map(|(model, _)| model.clone()).collect();
+        models.sort();
+        models
+    }
+
     /// The prompt sizes above which some model's price changes.
     pub(crate) fn steps(&self) -> Vec<u64> {
         let mut steps: Vec<u64> = self.by_model.values().filter_map(|rates| Some(rates.long_context?.above)).collect();

@@ -163,3 +163,61 @@ async fn a_line_past_the_limit_costs_only_itself() {
     assert_eq!(import(&scratch).await, ["2: This line is not counted: it is longer than 64 MiB"]);
     assert_eq!(totals(&scratch).await.calls, 2);
 }
+
+fn result(session: Option<&str>, bead: &str, own: u64, total: u64) -> serde_json::Value {
+    let totals = json!({"claude-sonnet-5-6": {"outputTokens": total}});
+    json!({"type": "result", "session_id": session, "bead_id": bead, "usage": {"output_tokens": own}, "modelUsage": totals})
+}
+
+async fn output_by_bead(scratch: &Scratch) -> String {
+    import(scratch).await;
+    let mut rows: Vec<_> = report(scratch, GroupBy::Bead)
+        .await
+        .rows
+        .iter()
+        .map(|row| format!("{}={}", row.key, row.totals.output_tokens))
+        .collect();
+    rows.sort();
+    rows.join(" ")
+}
+
+#[tokio::test]
+async fn a_running_total_goes_on_through_a_rotation_and_a_fork_but_not_without_a_session() {
+    let scratch = Scratch::default();
+    let log = scratch.write("forge/logs/w.log", json_lines(&[result(Some("s"), "a", 10, 10)]));
+    import(&scratch).await;
+    std::fs::rename(&log, log.with_extension("log.1")).unwrap();
+    scratch.write("forge/logs/w.log", json_lines(&[result(Some("s"), "b", 20, 35), result(Some("fork"), "c", 7, 42)]));
+    scratch.write("forge/logs/x.log", json_lines(&[result(None, "d", 5, 5), result(None, "e", 5, 5)]));
+    assert_eq!(output_by_bead(&scratch).await, "a=10 b=25 c=7 d=5 e=5");
+}
+
+#[tokio::test]
+async fn each_turn_of_a_stream_has_its_own_bead_and_its_transcripts_day() {
+    let scratch = Scratch::default();
+    let said = |id| json!({"type": "assistant", "session_id": "s1", "request_id": id, "message": {"id": id, "model": "claude-sonnet-5-6", "usage": {"output_tokens": 1}}});
+    let stream = [said("m1"), result(Some("s1"), "a", 10, 13), said("m2"), result(Some("s1"), "b", 20, 33)];
+    scratch.write("forge/logs/w.log", json_lines(&stream));
+    import(&scratch).await;
+    scratch.write(
+        LOG,
+        [("before", 3), ("m1", 10), ("m2", 20)].map(|(id, output)| transcript_line(id, NOON, output)).concat(),
+    );
+    assert_eq!(output_by_bead(&scratch).await, "a=10 b=20 unattributed=3");
+    assert_eq!(report(&scratch, GroupBy::Day).await.rows.len(), 1);
+}
+
+#[tokio::test]
+async fn usage_counts_in_each_form_that_a_launcher_writes() {
+    let scratch = Scratch::default();
+    let forms = [
+        json!({"modelUsage": {"glm-4.7": {"outputTokens": 4}}}),
+        json!({"type": "message", "usage": {"output_tokens": 1}}),
+        json!({"type": "api_call", "usage": {"completion_tokens": 2}}),
+        json!({"prompt_tokens": 0, "completion_tokens": 8, "timestamp": NOON}),
+    ];
+    scratch.write("forge/logs/w.log", json_lines(&forms));
+    import(&scratch).await;
+    scratch.write("forge/logs/w.log", json_lines(&forms[3..]));
+    assert_eq!(totals(&scratch).await.output_tokens, 15);
+}

@@ -27,6 +27,14 @@ impl Attribution for Simple {
         Some(bead.as_str().split_once('.')?.0.into())
     }
 
+    fn is_under(&self, _: Option<&str>, bead: &TaskId, task: &str) -> bool {
+        bead.as_str().starts_with(task)
+    }
+
+    fn workspace_of(&self, _: &TaskId) -> Option<String> {
+        None
+    }
+
     fn workspace(&self, folder: &Path) -> String {
         folder.display().to_string()
     }

@@ -16,7 +16,7 @@ use forge_model::worker::NamePattern;
 use forge_model::workspace::Tracker;
 use forge_tasks::Location;
 
-pub use spending::Spending;
+pub use spending::{Spending, listed_prices};
 
 use crate::Environment;
 use crate::alerts::Alerts;

@@ -30,24 +30,17 @@ pub struct Spending {
 /// The terminal app keeps more here, so unknown keys pass.
 #[derive(Default, Deserialize)]
 pub struct BudgetSection {
-    daily_budget_usd: Option<Parsed<Dollars>>,
-    monthly_budget_usd: Option<Parsed<Dollars>>,
-    bead_budget_usd: Option<Parsed<Dollars>>,
+    daily_budget_usd: Option<Parsed<Money>>,
+    monthly_budget_usd: Option<Parsed<Money>>,
+    bead_budget_usd: Option<Parsed<Money>>,
     budget_warning_threshold: Option<Parsed<Within<1, 1_000>>>,
     budget_critical_threshold: Option<Parsed<Within<1, 1_000>>>,
-    runaway_usd: Option<Parsed<Dollars>>,
+    runaway_usd: Option<Parsed<Money>>,
 }
 
-struct Dollars(Money);
-
-impl FromStr for Dollars {
-    type Err = BadValue;
-
-    fn from_str(text: &str) -> Result<Self, BadValue> {
-        let dollars = text.trim_start_matches('$').parse().ok().filter(|dollars| (0.0..=1e9).contains(dollars));
-        let wrong = || BadValue::new(text, "an amount of dollars", "a number such as 25 or 12.50");
-        dollars.map(|dollars: f64| Self(dollars.into())).ok_or_else(wrong)
-    }
+/// Nothing and zero both mean no limit.
+pub fn limit(given: Option<Parsed<Money>>) -> Option<Money> {
+    Some(given?.0).filter(|&amount| amount > Money::default())
 }
 
 impl Spending {
@@ -58,7 +51,6 @@ impl Spending {
         listed: Prices,
     ) -> Result<Self, Problem> {
         let usual = Allowances::default();
-        let limit = |given: Option<Parsed<Dollars>>| Some(given?.0.0).filter(|&amount| amount > Money::default());
         let allowances = Allowances {
             daily: limit(section.daily_budget_usd),
             monthly: limit(section.monthly_budget_usd),
@@ -104,7 +96,7 @@ struct SubscriptionEntry {
     model: Option<String>,
     monthly_tokens: Option<Parsed<Count>>,
     current_usage: Option<Parsed<Count>>,
-    monthly_cost: Option<Parsed<Dollars>>,
+    monthly_cost: Option<Parsed<Money>>,
     active: Option<bool>,
     renewal_date: Option<Parsed<RenewalDay>>,
     subscription_type: Option<String>,
@@ -155,7 +147,7 @@ fn parse_subscriptions(text: &str, saved_at: Option<Timestamp>) -> Result<Vec<Su
             plan: entry.plan,
             model: entry.model,
             quota_tokens: entry.monthly_tokens.map(|count| count.0.0).filter(|&count| count > 0 && has_quota),
-            price: entry.monthly_cost.map(|dollars| dollars.0.0).unwrap_or_default(),
+            price: entry.monthly_cost.map(|dollars| dollars.0).unwrap_or_default(),
             renewal_day: entry.renewal_date.map_or(USUAL_RENEWAL_DAY, |day| day.0.0),
             stated_use: entry.current_usage.map(|count| count.0.0).zip(saved_at),
         }

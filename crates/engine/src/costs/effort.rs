@@ -87,16 +87,12 @@ impl Accounts<'_> {
 
     pub(super) fn budget_of(&self, task: TaskKey, effort: &Effort) -> Option<Budget> {
         let allowances = self.snapshot.config.spending.allowances;
-        Some(Budget::new(Scope::Bead(task), effort.totals().cost_usd, allowances.per_bead?, allowances.thresholds))
+        Some(Budget::new(Scope::Bead(task), effort.totals(), allowances.per_bead?, allowances.thresholds))
     }
 
     /// For the task and all under it. `None` while the ledger cannot be read.
     pub async fn receipt(&self, task: BoardTask<'_>) -> Option<Receipt> {
-        let (mut family, mut next) = (vec![task], 0);
-        while let Some(&parent) = family.get(next) {
-            family.extend(parent.children());
-            next += 1;
-        }
+        let family = task.with_descendants();
         let beads = family.iter().map(|member| member.id().clone()).collect();
         let mut efforts = self.are_open().then(|| self.efforts(beads))?.await.ok()?;
         let budget = efforts.get(&task.key()).and_then(|own| self.budget_of(task.key(), own));

@@ -60,6 +60,16 @@ impl Attribution for Snapshot {
         upwards.find(|task| task.record().kind == Kind::Epic).map(|epic| epic.id().to_string())
     }
 
+    fn is_under(&self, workspace_folder: Option<&str>, bead: &TaskId, task: &str) -> bool {
+        let mut upwards =
+            std::iter::successors(self.linked_task(workspace_folder, bead.as_str()), |task| task.parent());
+        upwards.any(|above| above.id().as_str() == task)
+    }
+
+    fn workspace_of(&self, bead: &TaskId) -> Option<String> {
+        Some(self.linked_task(None, bead.as_str())?.key().workspace.to_string())
+    }
+
     fn workspace(&self, folder: &Path) -> String {
         self.folders.workspace_of(folder).map_or_else(|| folder.display().to_string(), ToString::to_string)
     }

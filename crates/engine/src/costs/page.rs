@@ -18,7 +18,8 @@ use crate::views::{PATIENCE, PATIENCE_WITH_COSTS};
 
 const MOST_SERIES: usize = 5;
 const MOST_BARS: i32 = 62;
-const MOST_ROWS: usize = 8;
+const FIRST_ROWS: usize = 8;
+const MOST_ROWS: usize = 200;
 
 impl Engine {
     pub async fn costs_view(&self, Who::Owner: Who, question: CostsQuestion) -> CostsView {
@@ -61,17 +62,13 @@ impl Accounts<'_> {
             (None, Some(until), _) => (first.min(until), until),
         };
         let query = CostQuery::new(GroupBy::Model, Some(since), Some(until), zone).map_err(text)?;
-        let query = CostQuery { filters: question.filters, ..query };
+        let (query, in_full) = (CostQuery { filters: question.filters, ..query }, question.in_full);
         let grain =
             if since == until { Grain::Quarter } else { self.reporter.days_of(&query.zone).await.map_err(text)? };
         let groups = self.reporter.matching(&query, grain, Detail::Owners, self.snapshot).await.map_err(text)?;
 
         let by_model = sum(&groups, |group| group.model.clone());
-        let mut series: Vec<String> = by_model.rows.into_iter().map(|row| row.key).collect();
-        if series.len() > MOST_SERIES + 1 {
-            series.truncate(MOST_SERIES);
-            series.push("others".into());
-        }
+        let series = series(&by_model.rows);
         let (starts, mut bars): (Vec<_>, Vec<_>) =
             if since == until { hours(&query) } else { days(since, until, &query.zone) }.into_iter().unzip();
         bars.iter_mut().for_each(|bar| bar.parts = vec![Money::default(); series.len()]);
@@ -80,7 +77,8 @@ impl Accounts<'_> {
             else {
                 continue;
             };
-            bar.parts[series.iter().position(|model| *model == group.model).unwrap_or(MOST_SERIES)] += totals.cost_usd;
+            bar.parts[series.iter().position(|model| model.as_ref() == Some(&group.model)).unwrap_or(MOST_SERIES)] +=
+                totals.cost_usd;
             bar.totals += *totals;
         }
         Ok(Period {
@@ -92,14 +90,16 @@ impl Accounts<'_> {
             unlogged: self.reporter.unlogged(&query).await.map_err(text)?.filter(|gap| gap.tokens() > 0),
             series,
             bars,
-            breakdowns: FACETS.map(|by| self.breakdown(by, &query, &groups)).into(),
+            breakdowns: FACETS
+                .map(|by| self.breakdown(by, &query, &groups, if in_full == Some(by) { MOST_ROWS } else { FIRST_ROWS }))
+                .into(),
         })
     }
 
-    fn breakdown(&self, by: GroupBy, query: &CostQuery, groups: &[Priced]) -> Breakdown {
+    fn breakdown(&self, by: GroupBy, query: &CostQuery, groups: &[Priced], most: usize) -> Breakdown {
         let mut rows = sum(groups, |group| query.key(by, group, self.snapshot)).rows;
         let unattributed: Vec<CostRow> = rows.extract_if(.., |row| row.key == CostRow::UNATTRIBUTED).collect();
-        let rest = if rows.len() > MOST_ROWS + 1 { rows.split_off(MOST_ROWS) } else { Vec::new() };
+        let rest = if rows.len() > most + 1 { rows.split_off(most) } else { Vec::new() };
         let with_task = |row: CostRow| {
             let task =
                 self.snapshot.linked_task(None, &row.key).filter(|_| matches!(by, GroupBy::Bead | GroupBy::Epic));
@@ -111,6 +111,23 @@ impl Accounts<'_> {
             rest: (!rest.is_empty()).then(|| (rest.len(), rest.iter().map(|row| row.totals).sum())),
         }
     }
+}
+
+/// A model's place is its colour, so it goes by its name, and stays the same from one period to another if it can.
+fn series(dearest_first: &[CostRow]) -> Vec<Option<String>> {
+    let mut named: Vec<&String> = dearest_first.iter().take(MOST_SERIES).map(|row| &row.key).collect();
+    named.sort();
+    let mut places = vec![None; MOST_SERIES];
+    for model in named {
+        let own = crc32fast::hash(model.as_bytes()) as usize;
+        if let Some(free) =
+            (0..MOST_SERIES).map(|step| (own + step) % MOST_SERIES).find(|&place| places[place].is_none())
+        {
+            places[free] = Some(model.clone());
+        }
+    }
+    places.push((dearest_first.len() > MOST_SERIES).then(|| "others".into()));
+    places
 }
 
 fn empty_bar(label: impl ToString, days: Option<(Date, Date)>) -> Bar {

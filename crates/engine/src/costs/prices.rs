@@ -2,19 +2,21 @@
 
 use std::time::Duration;
 
-use forge_costs::prices::litellm;
+use forge_costs::prices::{Prices, litellm};
 use forge_host::files::{self, MIB};
 use jiff::Timestamp;
 use reqwest::Url;
 
 use crate::Environment;
+use crate::config::listed_prices;
 use crate::web::{client_for, explain};
 
 const LIMIT: u64 = 32 * MIB;
 const DEADLINE: Duration = Duration::from_mins(1);
 
-/// Stores the prices in LiteLLM's file at `source`, and says how many models it has. A failure changes nothing.
-pub async fn update_prices(environment: &Environment, source: &str) -> Result<usize, String> {
+/// Stores the prices in LiteLLM's file at `source`, and says how many models it has and which have a new price.
+/// A failure changes nothing.
+pub async fn update_prices(environment: &Environment, source: &str) -> Result<(usize, Vec<String>), String> {
     let text = match Url::parse(source).ok().filter(|url| ["http", "https"].contains(&url.scheme())) {
         Some(url) => download(url).await?,
         None => {
@@ -22,11 +24,13 @@ pub async fn update_prices(environment: &Environment, source: &str) -> Result<us
         }
     };
     let (converted, count) = litellm::convert(&text, &Timestamp::now().strftime("%F").to_string())?;
+    let before = listed_prices(environment).unwrap_or_else(|_| Prices::built_in().clone());
+    let changed = before.changed_in(&Prices::built_in().clone().with_file(&converted)?);
     let file = environment.prices_file();
     files::create_private_folder(&environment.forge_home)
         .and_then(|()| files::replace(&file, converted.as_bytes()))
         .map_err(|error| format!("{} cannot be written: {}", file.display(), files::describe(&error)))?;
-    Ok(count)
+    Ok((count, changed))
 }
 
 async fn download(url: Url) -> Result<String, String> {

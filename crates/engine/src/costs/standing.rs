@@ -21,8 +21,8 @@ const DAY: SignedDuration = SignedDuration::from_hours(24);
 /// The projection's basis, and the longest of the providers' windows.
 const WEEK: SignedDuration = SignedDuration::from_hours(7 * 24);
 
-fn cost<'a>(groups: impl IntoIterator<Item = &'a Priced>) -> Money {
-    groups.into_iter().map(|group| group.totals.cost_usd).sum()
+fn total<'a>(groups: impl IntoIterator<Item = &'a Priced>) -> Totals {
+    groups.into_iter().map(|group| group.totals).sum()
 }
 
 impl Accounts<'_> {
@@ -36,8 +36,8 @@ impl Accounts<'_> {
         let outlook = self.outlook(month, &week, instant).await?;
 
         let today = start_of(now.date())..after(now.date());
-        let today = cost(week.iter().filter(|one| today.contains(&one.group.latest)));
-        let periods = [(Scope::Day, today, allowances.daily), (Scope::Month, outlook.month_usd, allowances.monthly)];
+        let today = total(week.iter().filter(|one| today.contains(&one.group.latest)));
+        let periods = [(Scope::Day, today, allowances.daily), (Scope::Month, outlook.month, allowances.monthly)];
         let budget =
             |(scope, spent, limit): (_, _, Option<_>)| Some(Budget::new(scope, spent, limit?, allowances.thresholds));
         let (of_beads, jobs) = self.budgets_and_jobs().await?;
@@ -79,14 +79,14 @@ impl Accounts<'_> {
     async fn outlook(&self, month: Range<Timestamp>, week: &[Priced], now: Timestamp) -> Result<Outlook, StoreError> {
         let history = self.store.usage_span().await?.map(|(first, _)| now.duration_since(first)).unwrap_or_default();
         let (basis, rest) = (history.min(WEEK), month.end.duration_since(now));
-        let month_usd = cost(&self.priced(month, Grain::Whole).await?);
-        let in_basis = f64::from(cost(week.iter().filter(|one| one.group.latest <= now)));
+        let month = total(&self.priced(month, Grain::Whole).await?);
+        let in_basis = f64::from(total(week.iter().filter(|one| one.group.latest <= now)).cost_usd);
         Ok(Outlook {
-            last_hour_usd: cost(&self.reporter.since(now - SignedDuration::from_hours(1)).await?),
-            month_usd,
+            last_hour: total(&self.reporter.since(now - SignedDuration::from_hours(1)).await?),
+            month,
             // In whole dollars: cents would be false precision, and would change with each second.
-            month_end_usd: (basis >= DAY)
-                .then(|| (f64::from(month_usd) + in_basis * rest.div_duration_f64(basis)).ceil().into()),
+            month_end_usd: (basis >= DAY && !month.is_unpriced())
+                .then(|| (f64::from(month.cost_usd) + in_basis * rest.div_duration_f64(basis)).ceil().into()),
             basis_days: basis.div_duration_f64(DAY).round() as u8,
         })
     }

@@ -48,6 +48,18 @@ impl Money {
     }
 }
 
+impl FromStr for Money {
+    type Err = BadValue;
+
+    fn from_str(text: &str) -> Result<Self, BadValue> {
+        let dollars =
+            text.trim().trim_start_matches('$').parse::<f64>().ok().filter(|dollars| (0.0..=1e9).contains(dollars));
+        dollars
+            .map(Self::from)
+            .ok_or_else(|| BadValue::new(text, "an amount of dollars", "a number such as 25 or 12.50"))
+    }
+}
+
 impl From<f64> for Money {
     fn from(dollars: f64) -> Self {
         Self((dollars * Self::PER_DOLLAR as f64).round() as u128)

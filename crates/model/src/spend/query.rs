@@ -32,6 +32,8 @@ pub struct CostsQuestion {
     pub since: Option<Date>,
     pub until: Option<Date>,
     pub filters: Vec<(GroupBy, String)>,
+    /// The table that shows all its rows.
+    pub in_full: Option<GroupBy>,
     /// The viewer's, once the browser has said.
     pub zone: Option<String>,
 }
@@ -74,7 +76,7 @@ pub struct Period {
     pub cache_saving: Result<Money, Money>,
     pub unlogged: Option<Totals>,
     /// The chart's parts: the dearest models, and then the rest together.
-    pub series: Vec<String>,
+    pub series: Vec<Option<String>>,
     pub bars: Vec<Bar>,
     pub breakdowns: Vec<Breakdown>,
 }

@@ -98,15 +98,18 @@ pub enum Scope {
 pub struct Budget {
     pub scope: Scope,
     pub spent_usd: Money,
+    /// They are not in `spent_usd`.
+    pub unpriced_calls: u64,
     pub limit_usd: Money,
     pub percent: u32,
     pub level: Severity,
 }
 
 impl Budget {
-    pub fn new(scope: Scope, spent_usd: Money, limit_usd: Money, thresholds: Thresholds) -> Self {
+    pub fn new(scope: Scope, spent: Totals, limit_usd: Money, thresholds: Thresholds) -> Self {
+        let Totals { cost_usd: spent_usd, unpriced_calls, .. } = spent;
         let percent = spent_usd.whole_percent_of(limit_usd);
-        Self { scope, spent_usd, limit_usd, percent, level: thresholds.judge(percent) }
+        Self { scope, spent_usd, unpriced_calls, limit_usd, percent, level: thresholds.judge(percent) }
     }
 
     pub fn name(&self) -> String {
@@ -118,7 +121,11 @@ impl Budget {
     }
 
     pub fn detail(&self) -> String {
-        format!("{} of {}", self.spent_usd, self.limit_usd)
+        let unpriced = match self.unpriced_calls {
+            0 => String::new(),
+            calls => format!(", and {}", counted(calls as usize, "unpriced call")),
+        };
+        format!("{} of {}{unpriced}", self.spent_usd, self.limit_usd)
     }
 }
 
@@ -211,8 +218,8 @@ impl Window {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Outlook {
-    pub last_hour_usd: Money,
-    pub month_usd: Money,
+    pub last_hour: Totals,
+    pub month: Totals,
     /// The month so far, and the rest of it at the mean rate of the last `basis_days`. It takes a day of history.
     pub month_end_usd: Option<Money>,
     pub basis_days: u8,
@@ -221,6 +228,9 @@ pub struct Outlook {
 impl Outlook {
     /// The projection with its method.
     pub fn projection(&self) -> String {
+        if self.month.is_unpriced() {
+            return "A projection takes prices.".into();
+        }
         let Some(end) = self.month_end_usd else { return "A projection takes a day of history.".into() };
         let (dollars, days) = (grouped(f64::from(end) as u64), counted(self.basis_days.into(), "day"));
         format!("About ${dollars} by the month's end, if the rest goes at the mean rate of the last {days}.")

@@ -190,6 +190,20 @@ impl<'a> BoardTask<'a> {
         self.board.at_each(self.board.family().children(self.position))
     }
 
+    /// It and all the tasks below it, each after its parent.
+    pub fn with_descendants(self) -> Vec<Self> {
+        let (mut family, mut next) = (vec![self], 0);
+        while let Some(&parent) = family.get(next) {
+            family.extend(parent.children());
+            next += 1;
+        }
+        family
+    }
+
+    pub fn ancestors(self) -> impl Iterator<Item = Self> {
+        std::iter::successors(self.parent(), |task| task.parent())
+    }
+
     /// How far all the tasks below it have got, if it has any.
     pub fn progress(self) -> Option<Progress> {
         Some(self.board.family().progress(self.position)).filter(|progress| progress.total > 0)
