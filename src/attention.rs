@@ -44,7 +44,12 @@ fn paragraphs(listing: &AttentionListing) -> String {
             let options = (1..).zip(&prompt.options).map(|(number, option)| format!("{number}. {option}"));
             prompt.text.lines().map(String::from).chain(options)
         });
-        printable(&item.title) + &prompt.map(|line| format!("\n    {}", printable(&line))).collect::<String>()
+        let ask = item.ask.iter().flat_map(|ask| {
+            let choices = ask.asked.choices().into_iter().map(|choice| format!("- {choice}"));
+            ask.asked.question.lines().map(String::from).chain(choices).chain([format!("forge answer {} TEXT", ask.id)])
+        });
+        printable(&item.title)
+            + &prompt.chain(ask).map(|line| format!("\n    {}", printable(&line))).collect::<String>()
     };
     listing.items.iter().map(paragraph).chain(nobody).chain(snoozed).collect::<Vec<_>>().join("\n")
 }

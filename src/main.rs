@@ -1,5 +1,6 @@
 //! The command line. Each command has a file of its own.
 
+mod ask;
 mod attention;
 mod audit;
 mod budgets;
@@ -13,6 +14,8 @@ mod init;
 mod logs;
 mod output;
 mod prices;
+mod run;
+mod runs;
 mod serve;
 mod suggest;
 mod task;
@@ -25,8 +28,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use forge_engine::{Environment, Options};
+use forge_engine::{Engine, Environment, Options};
 use forge_model::BadValue;
+use forge_model::health::Source;
+use forge_model::live::Topic;
 use tracing::level_filters::LevelFilter;
 
 /// A web control panel for AI coding agents that run in tmux and work from beads.
@@ -51,6 +56,14 @@ enum Command {
     Tasks(tasks::Arguments),
     /// Create, update, close or show one task, on beads or on cards
     Task(Box<task::Arguments>),
+    /// Run a task or an epic to completion, with a fresh agent for each attempt
+    Run(Box<run::Arguments>),
+    /// List runs, or show, approve, send back, pause, resume or stop one
+    Runs(runs::Arguments),
+    /// For an agent: ask a person a question, or for a decision that blocks the task
+    Ask(Box<ask::Asking>),
+    /// Answer a decision or a question
+    Answer(ask::Answering),
     /// Suggest a task for each idle worker; nothing is assigned
     Suggest(suggest::Arguments),
     /// List the workers in tmux and in status files
@@ -83,6 +96,8 @@ enum Command {
     Export(cards::Export),
     #[command(hide = true)]
     DemoWorker(demo::WorkerArguments),
+    #[command(hide = true, name = forge_engine::RUN_LOOP)]
+    RunLoop { id: String },
 }
 
 #[derive(Debug, Default, clap::Args)]
@@ -96,6 +111,18 @@ impl Folders {
     fn options(self) -> anyhow::Result<Options> {
         Ok(Options { environment: Environment::of_this_process()?, folders: self.folders, is_demo: false })
     }
+}
+
+/// The store that holds the current folder, or else the one that is named.
+async fn look_here(workspace: Option<&str>, topics: &[Topic]) -> anyhow::Result<Engine> {
+    let options = Folders::default().options()?;
+    let only = options.environment.store_here().filter(|_| workspace.is_none());
+    let engine = Engine::look_at(options, only, topics).await?;
+    let snapshot = engine.snapshot();
+    if snapshot.boards.iter().any(|board| !board.workspace.freshness.has_data()) {
+        snapshot.warnings_of(Source::Tasks).iter().for_each(|warning| output::tell("warning", warning));
+    }
+    Ok(engine)
 }
 
 const WRONG_USAGE: u8 = 2;
@@ -127,6 +154,11 @@ fn run(command: Command) -> anyhow::Result<()> {
             Command::Demo(listening) => demo::run(listening).await,
             Command::Tasks(arguments) => tasks::run(arguments).await,
             Command::Task(arguments) => task::run(*arguments).await,
+            Command::Run(arguments) => run::run(*arguments).await,
+            Command::Runs(arguments) => runs::run(arguments).await,
+            Command::RunLoop { id } => Ok(forge_engine::run_loop(&Environment::of_this_process()?, &id.into()).await?),
+            Command::Ask(arguments) => ask::ask(*arguments).await,
+            Command::Answer(arguments) => ask::answer(arguments).await,
             Command::Suggest(arguments) => suggest::run(arguments).await,
             Command::Audit(arguments) => audit::run(arguments).await,
             Command::Init(arguments) => init::run(arguments).await,

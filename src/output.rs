@@ -1,7 +1,7 @@
 //! Prints a listing as a table for people or as JSON for programs. Warnings go to stderr either way.
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Row, Table, presets};
 use forge_model::action::{Refusal, Report};
@@ -85,4 +85,14 @@ pub fn table<const N: usize>(columns: [Column; N], rows: impl IntoIterator<Item 
 /// Titles come from agents, and an escape sequence in one would drive the reader's terminal.
 pub fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
+}
+
+/// It is no unless a person at a terminal says yes.
+pub fn is_confirmed(question: &str) -> io::Result<bool> {
+    let mut answer = String::new();
+    if io::stdin().is_terminal() {
+        tell("confirm", &format_args!("{question}? [y/N]"));
+        io::stdin().read_line(&mut answer)?;
+    }
+    Ok(["y", "yes"].contains(&answer.trim().to_ascii_lowercase().as_str()))
 }

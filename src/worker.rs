@@ -1,6 +1,5 @@
 //! `forge worker`: starts and steers workers in tmux.
 
-use std::io::{self, IsTerminal};
 use std::path::Path;
 
 use anyhow::bail;
@@ -109,7 +108,7 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
     let is_agreed = matches!(command, Command::Kill { yes: true, .. } | Command::Spawn(Spawning { yes: true, .. }));
     let plan = engine.plan(Who::Owner, Via::CommandLine, action(command, &engine.snapshot())?).await?;
     let question = [vec![plan.title.clone()], plan.cautions.clone()].concat().join("; ");
-    if plan.is_destructive && !is_agreed && !is_confirmed(&question)? {
+    if plan.is_destructive && !is_agreed && !output::is_confirmed(&question)? {
         engine.cancel(Who::Owner, &plan.id).await;
         let cause: String = plan.cautions.iter().map(|caution| format!("{caution}. ")).collect();
         bail!("{cause}Nothing was stopped; --yes confirms it");
@@ -180,13 +179,4 @@ fn find<'a>(workers: &'a [Worker], name: &str) -> anyhow::Result<&'a Worker> {
             bail!("Several workers are called {name}; name one by its pane: {}", panes.join(", "))
         }
     }
-}
-
-fn is_confirmed(question: &str) -> io::Result<bool> {
-    let mut answer = String::new();
-    if io::stdin().is_terminal() {
-        output::tell("confirm", &format_args!("{question}? [y/N]"));
-        io::stdin().read_line(&mut answer)?;
-    }
-    Ok(["y", "yes"].contains(&answer.trim().to_ascii_lowercase().as_str()))
 }

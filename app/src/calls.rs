@@ -3,11 +3,12 @@
 //! Their results are also written into the HTML, so anything that a role must not see is left out before they return.
 
 use forge_model::Timestamp;
-use forge_model::action::{Action, Reply, Report};
+use forge_model::action::{Action, Refusal, Reply, Report};
 use forge_model::activity::{Digest, FeedQuery};
 use forge_model::graph::GraphQuery;
-use forge_model::ids::{PlanId, TaskKey, WorkerId};
+use forge_model::ids::{PlanId, RunId, TaskKey, WorkerId};
 use forge_model::metrics::{MetricsQuestion, MetricsView};
+use forge_model::run::{Changes, Replay, RunChoices, RunDetail, RunsView};
 use forge_model::spend::{CostsQuestion, CostsView};
 use forge_model::views::{
     FeedView, Frame, GraphView, Overview, SpawnChoices, TaskDetail, TasksQuestion, TasksView, WorkerDetail, WorkersView,
@@ -94,6 +95,36 @@ pub async fn costs(question: CostsQuestion) -> Result<CostsView, ServerFnError> 
 pub async fn metrics(question: MetricsQuestion) -> Result<MetricsView, ServerFnError> {
     let Visit { engine, who, .. } = Visit::current()?;
     Ok(engine.metrics_view(who, question).await)
+}
+
+#[server(name = LoadRuns, prefix = "/_page", endpoint = "runs", input = Json)]
+pub async fn runs() -> Result<RunsView, ServerFnError> {
+    let Visit { engine, who, .. } = Visit::current()?;
+    Ok(engine.runs_view(who).await)
+}
+
+#[server(name = LoadRun, prefix = "/_page", endpoint = "run", input = Json)]
+pub async fn run(id: RunId) -> Result<Option<RunDetail>, ServerFnError> {
+    let Visit { engine, who, .. } = Visit::current()?;
+    Ok(engine.run_detail(who, id).await)
+}
+
+#[server(name = LoadChanges, prefix = "/_page", endpoint = "changes", input = Json)]
+pub async fn changes(id: RunId) -> Result<Result<Changes, Refusal>, ServerFnError> {
+    let Visit { engine, who, .. } = Visit::current()?;
+    Ok(engine.run_changes(who, id).await)
+}
+
+#[server(name = LoadReplay, prefix = "/_page", endpoint = "replay", input = Json)]
+pub async fn replay(id: RunId, attempt: usize) -> Result<Result<Replay, Refusal>, ServerFnError> {
+    let Visit { engine, who, .. } = Visit::current()?;
+    Ok(engine.run_replay(who, id, attempt).await)
+}
+
+#[server(name = LoadRunChoices, prefix = "/_page", endpoint = "run_choices", input = Json)]
+pub async fn run_choices(task: TaskKey) -> Result<RunChoices, ServerFnError> {
+    let Visit { engine, who, .. } = Visit::current()?;
+    Ok(engine.run_choices(who, task).await)
 }
 
 #[server(name = SubmitAction, prefix = "/_page", endpoint = "submit", input = Json)]

@@ -33,6 +33,7 @@ pub fn Frame(children: Children) -> impl IntoView {
                 <PageLink path="/workers" title="Workers" />
                 <PageLink path="/tasks" title="Tasks" />
                 <PageLink path="/graph" title="Graph" />
+                <PageLink path="/runs" title="Runs" />
                 <PageLink path="/costs" title="Costs" />
                 <PageLink path="/metrics" title="Metrics" />
                 <PageLink path="/logs" title="Logs" />

@@ -2,7 +2,7 @@
 
 use forge_model::activity::FeedQuery;
 use forge_model::graph::{GraphQuery, Scope};
-use forge_model::ids::{TaskKey, WorkerId};
+use forge_model::ids::{RunId, TaskKey, WorkerId};
 use forge_model::task::{StateFilter, TaskQuery};
 use forge_model::views::Arrangement;
 use forge_model::worker::WorkerState;
@@ -200,6 +200,10 @@ impl WorkersPlace {
         let open = self.open.as_ref().map(|id| ("worker", id.to_string()));
         url("/workers", self.state.map(|state| ("state", state.to_string())).into_iter().chain(open))
     }
+}
+
+pub fn run(id: &RunId) -> String {
+    url("/runs", [("run", id.to_string())])
 }
 
 pub fn logs(query: &FeedQuery) -> String {

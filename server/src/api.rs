@@ -8,8 +8,8 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get};
 use axum::{Json, Router};
 use forge_engine::{
-    AttentionListing, AuditListing, BudgetListing, CostQuery, FeedListing, OneTask, StoreError, SuggestionListing,
-    TaskListing, WorkerListing, parse_zone,
+    AttentionListing, AuditListing, BudgetListing, CostQuery, FeedListing, OneRun, OneTask, RunListing, StoreError,
+    SuggestionListing, TaskListing, WorkerListing, parse_zone,
 };
 use forge_model::BadValue;
 use forge_model::action::Refusal;
@@ -33,6 +33,8 @@ pub fn routes() -> Router<Arc<Shared>> {
         .route("/api/v1/workers", get(workers))
         .route("/api/v1/logs", get(logs))
         .route("/api/v1/costs", get(costs))
+        .route("/api/v1/runs", get(runs))
+        .route("/api/v1/runs/{id}", get(run))
         .route("/api/v1/budgets", get(budgets))
         .route("/api/v1/metrics", get(metrics))
         .route("/api/v1/events", get(events::stream))
@@ -155,4 +157,13 @@ async fn budgets(shared: State) -> Result<Json<BudgetListing>, ApiError> {
 async fn metrics(shared: State) -> Result<impl IntoResponse, ApiError> {
     let text = shared.engine.prometheus_text().await.map_err(std::io::Error::other)?;
     Ok(([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text))
+}
+
+async fn runs(shared: State, raw: RawQuery) -> Result<Json<RunListing>, ApiError> {
+    Ok(Json(shared.engine.run_listing(Parameters::from(raw).limit()?).await))
+}
+
+async fn run(shared: State, Path(id): Path<String>, raw: RawQuery) -> Result<Json<OneRun>, ApiError> {
+    let attempt = Parameters::from(raw).parse("attempt", forge_model::parse_count)?;
+    shared.engine.one_run(&id, attempt).await.map(Json).map_err(ApiError::NotFound)
 }

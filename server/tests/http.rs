@@ -16,7 +16,7 @@ const HOST: &str = "127.0.0.1:7420";
 const OUR_ORIGIN: (&str, &str) = ("origin", "http://127.0.0.1:7420");
 const TOKEN: (&str, &str) = ("authorization", "Bearer the-token");
 const SECRET: &str = "secret-1";
-const API_PATHS: [&str; 11] = [
+const API_PATHS: [&str; 13] = [
     "/api/v1/tasks",
     "/api/v1/tasks/a",
     "/api/v1/suggestions",
@@ -25,6 +25,8 @@ const API_PATHS: [&str; 11] = [
     "/api/v1/workers",
     "/api/v1/costs",
     "/api/v1/budgets",
+    "/api/v1/runs",
+    "/api/v1/runs/a",
     "/api/v1/metrics",
     "/api/v1/logs",
     "/api/v1/events",

@@ -6,13 +6,11 @@ mod show;
 use forge_engine::Engine;
 use forge_model::access::Who;
 use forge_model::action::{Action, Report, TaskChange};
-use forge_model::health::Source;
 use forge_model::live::Topic;
 use forge_model::task::Task;
 
 use flags::{Create, Update};
 
-use crate::Folders;
 use crate::output::{self, Format};
 
 #[derive(Debug, clap::Args)]
@@ -74,14 +72,7 @@ struct Session {
 impl Session {
     /// Reads the store as it is now, so that each change is planned on the result of the last.
     async fn look(&self, topics: &[Topic]) -> anyhow::Result<Engine> {
-        let options = Folders::default().options()?;
-        let only = options.environment.store_here().filter(|_| self.workspace.is_none());
-        let engine = Engine::look_at(options, only, topics).await?;
-        let snapshot = engine.snapshot();
-        if snapshot.boards.iter().any(|board| !board.workspace.freshness.has_data()) {
-            snapshot.warnings_of(Source::Tasks).iter().for_each(|warning| output::tell("warning", warning));
-        }
-        Ok(engine)
+        crate::look_here(self.workspace.as_deref(), topics).await
     }
 
     async fn show(&self, id: &str) -> anyhow::Result<()> {

@@ -2,12 +2,14 @@
 
 #![expect(clippy::unwrap_used, reason = "a failure in a helper is the failure of a test")]
 
+mod asks;
 mod beads;
 mod cards;
 mod costs;
 mod exchange;
 mod linking;
 mod listings;
+mod runs;
 mod setup;
 mod spawning;
 mod steering;

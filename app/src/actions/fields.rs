@@ -4,13 +4,13 @@ use forge_model::action::{Fields, Prose};
 use forge_model::ids::TaskKey;
 use forge_model::task::{Kind, Priority, TaskQuery};
 use forge_model::views::TasksQuestion;
-use forge_model::worker::{Worker, WorkerState};
+use forge_model::worker::{Prompt, Worker, WorkerState};
 use forge_model::workspace::{Tracker, Workspace};
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use strum::VariantArray;
 
-use super::{Form, worker_forms};
+use super::{Form, run_forms, worker_forms};
 use crate::calls;
 use crate::ui::{Choice, Field, Picker};
 
@@ -41,11 +41,14 @@ pub(super) fn of(form: &Form) -> AnyView {
         .into_any(),
         Form::Prioritise(_) => priority(Some(Priority::default())),
         Form::Message(_) => view! { <Field label="Message"><textarea name="text" rows="5" required></textarea></Field> }.into_any(),
-        Form::Reply(_, prompt) => view! {
-            <p class="steps">{prompt.text.clone()}</p>
+        Form::Reply(_, Prompt { text, .. }) | Form::Answer(_, text) => view! {
+            <p class="steps">{text.clone()}</p>
             <Field label="Answer"><textarea name="text" rows="3" required></textarea></Field>
         }
         .into_any(),
+        Form::Run { task, is_epic } => run_forms::run_fields(task.clone(), *is_epic),
+        Form::NeedsWork(_) => view! { <Field label="Note for the next attempt"><textarea name="text" rows="5" required></textarea></Field> }.into_any(),
+        Form::Resume(_) => run_forms::budget_field("New budget for the whole run, in dollars", None),
         Form::Spawn(task) => worker_forms::spawn_fields(task.clone()),
         Form::Relink { worker, candidates, is_corrected, .. } => worker_forms::relink_fields(worker.as_deref(), candidates, *is_corrected),
         Form::Snooze(_) => {

@@ -2,14 +2,15 @@
 
 use forge_model::action::{Action, Fields, NewTask, Order, Prose, Refusal, TaskChange};
 use forge_model::format::counted;
-use forge_model::ids::{CauseId, TaskId, TaskKey, WorkerId};
+use forge_model::ids::{CauseId, RunId, TaskId, TaskKey, WorkerId};
+use forge_model::run::RunOrder;
 use forge_model::task::Kind;
 use forge_model::worker::{Candidate, Prompt, Worker};
 use forge_model::workspace::Workspace;
 use forge_model::{Timestamp, refuse};
 use strum::VariantArray;
 
-use super::worker_forms;
+use super::{run_forms, worker_forms};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Form {
@@ -43,6 +44,13 @@ pub enum Form {
         is_corrected: bool,
     },
     Snooze(CauseId),
+    Answer(TaskKey, String),
+    Run {
+        task: TaskKey,
+        is_epic: bool,
+    },
+    NeedsWork(RunId),
+    Resume(RunId),
 }
 
 /// A field's value, by its name. It is empty if the form has no such field.
@@ -70,7 +78,10 @@ impl Form {
             Self::Prioritise(tasks) => (format!("Set the priority of {}", subject(tasks)), one_step(tasks, "Set")),
             Self::Message(workers) if workers.len() == 1 => ("Send a message".into(), "Send"),
             Self::Message(workers) => (format!("Send a message to {}", counted(workers.len(), "worker")), "Review"),
-            Self::Reply(..) => ("Answer in your own words".into(), "Send"),
+            Self::Run { task, .. } => (format!("Run {}", task.id), "Review"),
+            Self::NeedsWork(_) => ("Send it back".into(), "Send back"),
+            Self::Resume(_) => ("Resume the run".into(), "Resume"),
+            Self::Reply(..) | Self::Answer(..) => ("Answer in your own words".into(), "Send"),
             Self::Spawn(None) => ("Start workers".into(), "Review"),
             Self::Spawn(Some(task)) => (format!("Start a worker on {}", task.id), "Review"),
             Self::Relink { worker, .. } => {
@@ -103,6 +114,17 @@ impl Form {
             Self::Reply(worker, prompt) => {
                 let order = Order::Reply { prompt: prompt.clone(), text: value("text") }.checked()?;
                 return Ok(Action::Steer { workers: vec![worker.clone()], order });
+            }
+            Self::Answer(ask, _) => return Ok(Action::Answer { ask: ask.clone(), text: value("text") }),
+            Self::Run { task, .. } => return run_forms::run(task.clone(), value),
+            Self::NeedsWork(run) => {
+                return Ok(Action::Direct { run: run.clone(), order: RunOrder::NeedsWork { note: value("text") } });
+            }
+            Self::Resume(run) => {
+                return Ok(Action::Direct {
+                    run: run.clone(),
+                    order: RunOrder::Resume { budget_usd: run_forms::budget(value)? },
+                });
             }
             Self::Spawn(_) => return worker_forms::spawn(value),
             Self::Relink { id, .. } => return worker_forms::relink(id.clone(), value),

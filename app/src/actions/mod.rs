@@ -4,6 +4,7 @@ mod controls;
 mod dialog;
 mod fields;
 mod form;
+mod run_forms;
 mod worker_forms;
 
 use std::collections::HashMap;

@@ -14,7 +14,7 @@ use crate::calls;
 use crate::live::use_live;
 use crate::ui::{Choice, Field};
 
-fn given(value: Values<'_>, name: &str) -> Option<String> {
+pub fn given(value: Values<'_>, name: &str) -> Option<String> {
     Some(value(name).trim().to_owned()).filter(|text| !text.is_empty())
 }
 

@@ -6,9 +6,9 @@ use forge_model::format::counted;
 use forge_model::views::Overview;
 use leptos::prelude::*;
 
-use super::prompt;
+use super::{ask, prompt};
 use crate::actions::{Form, action_button, form_button};
-use crate::links::{TasksPlace, WorkersPlace};
+use crate::links::{self, TasksPlace, WorkersPlace};
 use crate::ui::{Panel, Rows, Time};
 
 #[component]
@@ -33,6 +33,7 @@ pub fn Inbox(overview: Signal<Overview>) -> impl IntoView {
                 <div class="quiet-buttons">{look} {snooze_button(&item)}</div>
                 <p class="need" data-need=item.kind.to_string()><span>{item.title.trim_end_matches('.').to_owned()} "." {task} {ends}</span></p>
                 {item.prompt.as_ref().map(prompt::text)}
+                {item.ask.as_ref().map(ask::text)}
                 <div class="buttons">{remedies(&item, can_write)}</div>
             </td>
         }
@@ -66,6 +67,13 @@ fn remedies(item: &Item, can_write: bool) -> Vec<AnyView> {
     match (item.kind, item.worker_id.as_ref().zip(item.prompt.as_ref())) {
         (Need::AbandonedClaim, _) if let Some(task) = item.task().filter(|_| can_write) => {
             vec![action_button(format!("Release {}", task.id), Action::change(task, TaskChange::Release))]
+        }
+        _ if let Some((workspace, asked)) = item.workspace.as_ref().zip(item.ask.as_ref()) => {
+            ask::answers(workspace, asked)
+        }
+        (kind, _) if let Some(run) = &item.run => {
+            let words = if kind == Need::Review { "Review" } else { "Open the run" };
+            vec![view! { <a class="button" href=links::run(run)>{words}</a> }.into_any()]
         }
         _ if item.is_dismissable => vec![action_button("Dismiss".into(), Action::Dismiss(item.worker_ids.clone()))],
         (Need::Limited, _) => vec![order(format!("Resume {name}"), Order::Resume)],

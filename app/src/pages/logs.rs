@@ -93,7 +93,7 @@ fn Filters(view: Signal<FeedView>, query: Memo<FeedQuery>) -> impl IntoView {
             .chain(view.read().workers.iter().map(|name| Choice::new(name, name)))
             .collect()
     });
-    let kinds = ["Tool calls", "Workers", "Tasks", "Actions", "Log lines"];
+    let kinds = ["Tool calls", "Workers", "Tasks", "Actions", "Log lines", "Runs"];
     let kinds = [Choice::new("", "All kinds")]
         .into_iter()
         .chain(Kind::VARIANTS.iter().zip(kinds).map(|(kind, label)| Choice::new(kind, label)));

@@ -1,3 +1,4 @@
+mod ask;
 mod costs;
 mod detail;
 mod digest;
@@ -8,6 +9,7 @@ mod logs;
 mod metrics;
 mod overview;
 mod prompt;
+mod runs;
 mod selection;
 mod spend;
 mod suggestions;
@@ -22,6 +24,7 @@ pub use graph::GraphPage;
 pub use logs::LogsPage;
 pub use metrics::MetricsPage;
 pub use overview::OverviewPage;
+pub use runs::RunsPage;
 pub use tasks::TasksPage;
 pub use workers::WorkersPage;
 

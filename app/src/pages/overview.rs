@@ -11,6 +11,7 @@ use leptos::prelude::*;
 use super::costs::CostsPlace;
 use super::digest::SinceYouLooked;
 use super::inbox::Inbox;
+use super::runs::Lanes;
 use super::spend::SpendPanel;
 use super::suggestions::SuggestionsPanel;
 use super::tasks::TaskTable;
@@ -32,6 +33,7 @@ fn content(overview: Signal<Overview>) -> AnyView {
     let workers = Memo::new(move |_| overview.read().workers.clone());
     let ready = Memo::new(move |_| overview.read().ready.clone());
     let spend = Memo::new(move |_| overview.read().spend.clone());
+    let lanes = Memo::new(move |_| overview.read().lanes.clone());
     let ready_place = TasksPlace::in_state(StateFilter::Only(TaskState::Ready));
     let all_ready = ready_place.url();
     view! {
@@ -39,6 +41,9 @@ fn content(overview: Signal<Overview>) -> AnyView {
         <div class="overview">
             <Inbox overview />
             <SinceYouLooked />
+            <Show when=move || !lanes.read().is_empty()>
+                <Panel id="runs" title="Runs" aside=|| view! { <a href="/runs">"All runs"</a> }><Lanes lanes /></Panel>
+            </Show>
             <Panel id="workers" title="Workers" aside=|| view! { <a href="/workers">"All workers"</a> }>
                 <WorkerTable view=workers place=Signal::stored(WorkersPlace::default()) />
             </Panel>

@@ -1,5 +1,6 @@
 //! Small signs of state. Each colour comes with a shape and a word.
 
+use forge_model::run::RunState;
 use forge_model::task::{Priority, Progress, Status, TaskState};
 use forge_model::worker::{Certainty, Evidence, OnIt, WorkerState};
 use leptos::prelude::*;
@@ -30,6 +31,22 @@ pub fn TaskStateMark(state: TaskState, #[prop(optional)] status: Option<String>)
 #[component]
 pub fn WorkerStateMark(state: WorkerState) -> impl IntoView {
     view! { <span class="state capital" data-state=state.to_string()><span>{state.to_string()}</span></span> }
+}
+
+/// It looks like the state of a task or a worker that means the same.
+#[component]
+pub fn RunStateMark(state: RunState) -> impl IntoView {
+    let look = match state {
+        RunState::Starting | RunState::Working | RunState::Checking => "working",
+        RunState::Retrying => "deferred",
+        RunState::Limited | RunState::Blocked => "waiting",
+        RunState::Review => "review",
+        RunState::Failed => "failed",
+        RunState::Paused => "paused",
+        RunState::Stopping | RunState::Stopped => "draft",
+        RunState::Merged => "done",
+    };
+    view! { <span class="state capital" data-state=look><span>{state.to_string()}</span></span> }
 }
 
 #[component]

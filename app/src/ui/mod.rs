@@ -11,7 +11,9 @@ mod time;
 pub use chart::{Chart, Column};
 pub use controls::{Choice, SearchField, Select, Tab};
 pub use fields::{Field, Picker};
-pub use marks::{Guess, Meter, OnItMark, PriorityMark, ProgressMark, TaskStateMark, WorkerStateMark, state_title};
+pub use marks::{
+    Guess, Meter, OnItMark, PriorityMark, ProgressMark, RunStateMark, TaskStateMark, WorkerStateMark, state_title,
+};
 pub use rows::Rows;
 pub use sections::{Empty, Needs, PageHeader, Panel, StaleNote, StaleNotes};
 pub use time::{Age, Time};

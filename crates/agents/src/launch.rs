@@ -1,5 +1,6 @@
-//! How each agent is started with its permission prompts on.
+//! How each agent is started: in a terminal with its permission prompts on, or headless.
 
+use forge_model::run::Permissions;
 use forge_model::worker::Agent;
 
 /// What follows an agent's command, and the variables that it needs.
@@ -40,4 +41,55 @@ pub fn invocation(agent: Agent, model: Option<&str>, prompt: Option<&str>, conve
         arguments: usual.iter().copied().chain(model).chain(prompt).map(Into::into).collect(),
         variables,
     })
+}
+
+/// What a run offers when the settings name no stronger model.
+pub fn strongest_model(agent: Agent) -> &'static str {
+    match agent {
+        Agent::Codex => "gpt-6.1-sol",
+        Agent::Gemini => "gemini-3.1-pro-preview",
+        Agent::Opencode => "anthropic/claude-opus-5-6",
+        Agent::ClaudeCode | Agent::Aider => "opus",
+    }
+}
+
+/// What a headless agent may do besides changing its own files.
+#[derive(Debug, Clone, Copy)]
+pub struct Allowed<'a> {
+    pub permissions: Permissions,
+    /// The starts of shell commands.
+    pub commands: &'a [String],
+}
+
+/// The arguments and variables with which an agent takes its prompt from its input, and prints JSON lines.
+pub fn headless(agent: Agent, model: Option<&str>, allowed: Allowed<'_>) -> (Vec<String>, Vec<(&'static str, String)>) {
+    let (usual, limited, unlimited) = match agent {
+        Agent::Codex => ("exec --json", "--sandbox workspace-write", "--dangerously-bypass-approvals-and-sandbox"),
+        Agent::Opencode => ("run --format json", "", "--auto"),
+        Agent::Gemini => {
+            ("--skip-trust --output-format stream-json", "--approval-mode auto_edit", "--approval-mode yolo")
+        }
+        Agent::ClaudeCode | Agent::Aider => (
+            "--print --output-format stream-json --verbose",
+            "--permission-mode acceptEdits",
+            "--permission-mode bypassPermissions",
+        ),
+    };
+    let is_limited = allowed.permissions == Permissions::Edits;
+    let words = [usual, if is_limited { limited } else { unlimited }].into_iter().flat_map(str::split_whitespace);
+    let mut arguments: Vec<String> =
+        words.map(Into::into).chain(model.map(|model| format!("--model={model}"))).collect();
+    let (commands, mut variables) = (allowed.commands.iter().filter(|_| is_limited), Vec::new());
+    match agent {
+        Agent::ClaudeCode => arguments.extend(commands.map(|start| format!("--allowedTools=Bash({start} *)"))),
+        Agent::Gemini => arguments.extend(commands.map(|start| format!("--allowed-tools=run_shell_command({start})"))),
+        // The last rule that matches counts, and a refusal that is not an `ask` lets the agent go on.
+        Agent::Opencode if is_limited => {
+            let rules: String =
+                commands.map(|start| format!(r#",{}:"allow""#, serde_json::json!(format!("{start} *")))).collect();
+            variables.push(("OPENCODE_PERMISSION", format!(r#"{{"edit":"allow","bash":{{"*":"deny"{rules}}}}}"#)));
+        }
+        _ => {}
+    }
+    (arguments, variables)
 }

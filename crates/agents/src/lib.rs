@@ -4,6 +4,7 @@ pub mod claude;
 pub mod codex;
 pub mod command_line;
 pub mod gemini;
+pub mod headless;
 pub mod launch;
 pub mod log;
 pub mod opencode;

@@ -4,6 +4,7 @@ use forge_model::access::Who;
 use forge_model::action::{Fields, Prose, Refusal, Seen};
 use forge_model::ids::{TaskKey, WorkspaceName};
 use forge_model::live::Topic;
+use forge_model::run::check_runnable;
 use forge_model::task::{self, Board, BoardTask, Comment, Happening, Related, Status, TaskLink, TaskRecord};
 use forge_model::views::{ShownComment, TaskDetail};
 use forge_model::worker::Crew;
@@ -41,6 +42,18 @@ impl Snapshot {
                 "Say which workspace's {id}: {}",
                 names(&found.iter().map(|task| task.board()).collect::<Vec<_>>())
             ),
+        }
+    }
+
+    /// The decision or question with this id, likewise.
+    pub fn choose_ask(&self, id: &str, workspace: Option<&str>) -> Result<TaskKey, Refusal> {
+        let boards = self.workspaces_named(workspace)?;
+        let found: Vec<&Board> =
+            boards.iter().copied().filter(|board| board.set().asks.iter().any(|ask| ask.id.as_str() == id)).collect();
+        match found[..] {
+            [only] => Ok(TaskKey { workspace: only.workspace.name.clone(), id: id.into() }),
+            [] => refuse!("There is no decision or question {id} in {}", names(&boards)),
+            _ => refuse!("Say which workspace's {id}: {}", names(&found)),
         }
     }
 
@@ -84,6 +97,14 @@ impl Engine {
             comments: record.comments[record.comments.len().saturating_sub(SHOWN)..].iter().map(comment).collect(),
             comment_count: record.comments.len(),
             history,
+            asks: task.asks().cloned().collect(),
+            run: snapshot
+                .runs
+                .all
+                .iter()
+                .rfind(|run| run.is_for(&task.board().workspace.path, task.id()))
+                .map(|run| snapshot.lane(run)),
+            can_be_run: check_runnable(task, &snapshot.runs.all).is_ok(),
             receipt: self.accounts(&snapshot).receipt(task).await,
             seen: Seen::of(record),
             moves: task.moves(),

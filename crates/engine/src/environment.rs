@@ -6,6 +6,7 @@ use forge_agents::Homes;
 use forge_agents::claude::ConfigFolder;
 use forge_costs::Root;
 use forge_host::process::Variables;
+use forge_runs::Shelf;
 use forge_tasks::Location;
 use forge_workers::Tmux;
 use forge_workers::hook::HookError;
@@ -102,11 +103,19 @@ impl Environment {
         forge_workers::hook::record(&self.forge_home.join(forge_workers::HOOKS_FOLDER), input)
     }
 
-    /// How a shell runs this program. Others are called `forge` too, so it is the full path.
-    pub fn own_command(&self) -> String {
+    pub(crate) fn own_path(&self) -> String {
         let path = std::env::current_exe().map_or("forge".into(), |path| path.display().to_string());
         // Linux adds this once the file has been replaced by an upgrade.
-        forge_workers::launch::quoted(path.trim_end_matches(" (deleted)"))
+        path.trim_end_matches(" (deleted)").into()
+    }
+
+    /// How a shell runs this program. Others are called `forge` too, so it is the full path.
+    pub fn own_command(&self) -> String {
+        forge_workers::launch::quoted(&self.own_path())
+    }
+
+    pub fn shelf(&self) -> Shelf {
+        Shelf::at(self.forge_home.join("runs"))
     }
 
     pub(crate) fn log_roots(&self) -> Vec<Root> {

@@ -51,17 +51,27 @@ impl Engine {
         let running: HashSet<String> = conversations
             .flat_map(|(worker, own)| own.running.iter().map(|call| tool_key(&worker.name, call)))
             .collect();
+        let in_attempts = snapshot
+            .runs
+            .all
+            .iter()
+            .filter_map(|run| Some(format!("run:{}:{}:", run.charter.id, run.open_attempt()?.number)));
+        let in_attempts: Vec<String> = in_attempts.collect();
         let mut entries = self.store.feed(query, limit).await?;
         for entry in &mut entries {
-            entry.is_running = entry.ended_at.is_none() && running.contains(&entry.id);
+            entry.is_running = entry.ended_at.is_none()
+                && (running.contains(&entry.id) || in_attempts.iter().any(|start| entry.id.starts_with(start)));
         }
         Ok(entries)
     }
 
     pub async fn worker_detail(&self, Who::Owner: Who, id: WorkerId) -> WorkerDetail {
         let snapshot = self.settled(Topic::Workers, PATIENCE).await;
-        let query = FeedQuery { worker: Some(id.to_string()), ..FeedQuery::default() };
         let worker = snapshot.worker(&id);
+        // A run writes its entries under its name, whichever pane it is in.
+        let whose =
+            worker.filter(|worker| worker.run.is_some()).map_or_else(|| id.to_string(), |worker| worker.name.clone());
+        let query = FeedQuery { worker: Some(whose), ..FeedQuery::default() };
         let pane = worker.and_then(|worker| worker.pane_among(&snapshot.fleet.panes));
         let note = snapshot.records.notes.get(&id);
         WorkerDetail {

@@ -16,6 +16,7 @@ mod lookout;
 mod markdown;
 mod metrics;
 mod prometheus;
+mod runs;
 mod snapshot;
 mod sources;
 mod state;
@@ -46,11 +47,12 @@ pub use forge_host::files::describe;
 pub use forge_host::host_name;
 pub use forge_store::StoreError;
 pub use forge_tasks::{Location, cards, discover, join_criteria, locate};
-pub use forge_workers::Tmux;
+pub use forge_workers::{RUN_LOOP, Tmux};
 pub use listings::{
     AttentionListing, AuditListing, FeedListing, OneTask, SuggestionListing, TaskListing, WorkerListing,
 };
 pub use lookout::Watching;
+pub use runs::{OneRun, RunListing, run_loop};
 pub use snapshot::Snapshot;
 use state::{Event, State};
 
@@ -172,6 +174,10 @@ impl Engine {
 
     pub async fn close(&self) {
         self.store.close().await;
+    }
+
+    fn runs(&self) -> runs::Runs {
+        runs::Runs::new(&self.options.environment, self.snapshot().config.clone(), self.store.clone())
     }
 
     fn accounts<'a>(&'a self, snapshot: &'a Snapshot) -> costs::Accounts<'a> {

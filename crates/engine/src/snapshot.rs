@@ -16,7 +16,7 @@ use forge_model::workspace::FolderMap;
 use forge_tasks::Location;
 
 use crate::Config;
-use crate::state::Records;
+use crate::state::{Records, Running};
 
 #[derive(Debug, Clone)]
 pub struct Snapshot {
@@ -31,6 +31,7 @@ pub struct Snapshot {
     pub workers: Arc<[Worker]>,
     pub fleet: Arc<Fleet>,
     pub records: Arc<Records>,
+    pub runs: Arc<Running>,
     pub workers_freshness: Freshness,
     pub today: Arc<Today>,
     pub today_freshness: Freshness,
@@ -65,6 +66,7 @@ impl Snapshot {
             snoozes,
             standing,
             least_runaway,
+            runs: &self.runs.all,
             now,
         }
     }
@@ -85,7 +87,9 @@ impl Snapshot {
                     && self.boards.iter().all(|board| board.workspace.freshness != Freshness::Loading)
             }
             // A worker's row names its bead.
-            Topic::Workers => self.workers_freshness != Freshness::Loading && self.has_read(Topic::Tasks),
+            Topic::Workers => {
+                self.workers_freshness != Freshness::Loading && self.runs.are_read && self.has_read(Topic::Tasks)
+            }
             Topic::Costs => self.today_freshness != Freshness::Loading,
             Topic::Health | Topic::Activity => true,
         }

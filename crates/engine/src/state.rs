@@ -8,8 +8,9 @@ use forge_costs::Today;
 use forge_model::Timestamp;
 use forge_model::activity::{self, Entry, Happened, Origin};
 use forge_model::health::{Freshness, Warning};
-use forge_model::ids::{CauseId, WorkerId};
+use forge_model::ids::{CauseId, RunId, WorkerId};
 use forge_model::live::{Revisions, Topic};
+use forge_model::run::{AttemptStep, Run};
 use forge_model::spend::{Progress, Standing};
 use forge_model::task::Board;
 use forge_model::worker::{self, Fleet, Holding, Lost, Note, Surroundings};
@@ -32,6 +33,7 @@ pub enum Event {
     /// What the logs have added. It follows the fleet that it is about.
     News(Vec<(Origin, Happened)>),
     Records(Arc<Records>),
+    Runs(Arc<Running>),
     AlertProblems(Vec<Warning>),
     Spend(Spend),
     Standing(Arc<Standing>),
@@ -48,6 +50,15 @@ pub struct Spend {
     /// Rises whenever the ledger changes.
     pub findings: usize,
     pub freshness: Freshness,
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Running {
+    pub are_read: bool,
+    /// Oldest first.
+    pub all: Vec<Run>,
+    pub latest_steps: HashMap<RunId, AttemptStep>,
     pub warnings: Vec<Warning>,
 }
 
@@ -89,6 +100,7 @@ impl State {
             workers: Arc::default(),
             fleet: Arc::default(),
             records: Arc::default(),
+            runs: Arc::default(),
             workers_freshness: Freshness::Loading,
             today: Arc::default(),
             today_freshness: Freshness::Loading,
@@ -130,6 +142,7 @@ impl State {
             Event::Fleet(fleet) => self.current.fleet = Arc::new(fleet),
             Event::News(news) => self.news.extend(news),
             Event::Records(records) => self.current.records = records,
+            Event::Runs(runs) => self.current.runs = runs,
             Event::AlertProblems(problems) => self.alert_problems = problems,
             Event::Spend(spend) => self.spend = spend,
             Event::Standing(standing) => self.current.standing = Some(standing),
@@ -214,6 +227,7 @@ impl State {
             folders: &current.folders,
             spend: self.spend.freshness.has_data().then_some(&self.spend.today.by_conversation),
             standing: current.standing.as_deref().unwrap_or(Standing::none()),
+            runs: &current.runs.all,
             notes: &current.records.notes,
             holdings: &current.records.holdings,
             // While tmux cannot be seen its panes only seem silent, so their states stay as they were.
@@ -236,7 +250,9 @@ impl State {
             .filter(|_| !matches!(self.spend.freshness, Freshness::Stale { .. } | Freshness::Unavailable));
         let of_costs = self.spend.warnings.iter().chain(&current.config.spending.problems);
         let mut warnings: Vec<Warning> = Vec::new();
-        for warning in all.chain(of_costs).chain(records_problem).chain(&self.alert_problems) {
+        for warning in
+            all.chain(of_costs).chain(records_problem).chain(&self.alert_problems).chain(&current.runs.warnings)
+        {
             if !warnings.iter().any(|known| {
                 (&known.message, &known.file, known.line) == (&warning.message, &warning.file, warning.line)
             }) {
@@ -260,6 +276,7 @@ fn differs<'a>(topic: Topic, before: &'a Snapshot, after: &'a Snapshot) -> bool 
                 (notes, snoozes, holdings, lost, agents.map(|process| &process.candidates).collect::<Vec<_>>())
             };
             before.workers != after.workers
+                || !Arc::ptr_eq(&before.runs, &after.runs)
                 || before.workers_freshness != after.workers_freshness
                 || noted(before) != noted(after)
         }

@@ -99,7 +99,15 @@ impl Engine {
             Some((one, item.clone()))
         });
         let suggestions = suggestions.collect();
-        Overview { inbox, snoozed, workers, ready: TasksView { labels: Vec::new(), ..ready }, spend, suggestions }
+        Overview {
+            inbox,
+            snoozed,
+            workers,
+            ready: TasksView { labels: Vec::new(), ..ready },
+            spend,
+            suggestions,
+            lanes: snapshot.open_lanes(),
+        }
     }
 
     pub async fn workers_view(&self, Who::Owner: Who) -> WorkersView {
@@ -115,11 +123,8 @@ impl Engine {
         }
     }
 
-    /// The folders that are read, or if there are none all that are looked for.
     pub(crate) fn log_folders(&self) -> Vec<String> {
-        let roots = self.options.environment.log_roots().into_iter().map(|root| root.folder);
-        let (present, absent): (Vec<_>, Vec<_>) = roots.partition(|folder| folder.is_dir());
-        if present.is_empty() { absent } else { present }.iter().map(|folder| shown(folder)).collect()
+        self.options.environment.log_roots().iter().map(|root| shown(&root.folder)).collect()
     }
 
     async fn spend_view(&self, Who::Owner: Who) -> SpendView {

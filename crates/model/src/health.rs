@@ -23,6 +23,7 @@ pub enum Source {
     Tasks,
     Workers,
     Costs,
+    Runs,
 }
 
 impl Warning {

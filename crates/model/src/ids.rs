@@ -78,3 +78,7 @@ text_id!(
     /// What an item in the inbox is about. It stays the same for as long as that lasts.
     CauseId
 );
+text_id!(
+    /// One run of a task or an epic. It is also the name of the run's folder.
+    RunId
+);

@@ -13,6 +13,7 @@ pub mod ids;
 pub mod lenient;
 pub mod live;
 pub mod metrics;
+pub mod run;
 pub mod spend;
 pub mod suggest;
 pub mod task;

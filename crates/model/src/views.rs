@@ -9,9 +9,10 @@ use crate::attention::Item;
 use crate::graph::{Drawing, GraphQuery};
 use crate::health::{Freshness, Warning};
 use crate::ids::TaskKey;
+use crate::run::Lane;
 use crate::spend::{CostReport, Progress, Receipt};
 use crate::suggest::Suggestion;
-use crate::task::{Branch, Happening, Related, TaskLink, TaskList, TaskQuery, TaskRow, Weights};
+use crate::task::{Ask, Branch, Happening, Related, TaskLink, TaskList, TaskQuery, TaskRow, Weights};
 use crate::worker::{Candidate, OnIt, Worker};
 use crate::workspace::Workspace;
 
@@ -83,6 +84,7 @@ pub struct Overview {
     /// The best of the ready tasks.
     pub ready: TasksView,
     pub spend: SpendView,
+    pub lanes: Vec<Lane>,
     /// Only those that have a worker, each with its item of attention.
     pub suggestions: Vec<(Suggestion, Item)>,
 }
@@ -167,6 +169,10 @@ pub struct TaskDetail {
     pub is_deferred: bool,
     /// `None` while the ledger cannot be read.
     pub receipt: Option<Receipt>,
+    pub asks: Vec<Ask>,
+    /// Its latest.
+    pub run: Option<Lane>,
+    pub can_be_run: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

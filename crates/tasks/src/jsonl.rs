@@ -54,7 +54,7 @@ pub fn lines(text: &str) -> impl Iterator<Item = (u64, &str)> {
     (1..).zip(lines).filter(|(_, line)| !line.is_empty())
 }
 
-fn span_of(part: &str, whole: &str) -> Range<usize> {
+pub fn span_of(part: &str, whole: &str) -> Range<usize> {
     let start = part.as_ptr().addr() - whole.as_ptr().addr();
     start..start + part.len()
 }

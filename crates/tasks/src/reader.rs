@@ -10,13 +10,14 @@ use forge_host::process::Variables;
 use forge_host::watch::Folder;
 use forge_model::Timestamp;
 use forge_model::health::{Freshness, Source, Warning};
-use forge_model::task::TaskSet;
+use forge_model::task::{Ask, TaskSet};
 use forge_model::workspace::{Tracker, Writer};
 use tokio::time::Instant;
 
 use crate::beads::dolt::{Database, ExportError, Pacing};
 use crate::beads::external;
 use crate::beads::layout::{self, Contents, Layout};
+use crate::cards::asks;
 use crate::jsonl::{Parsed, SIZE_LIMIT};
 use crate::record::Dialect;
 use crate::{Location, cards};
@@ -54,6 +55,8 @@ pub struct StoreReader {
     confirmed_at: Option<Timestamp>,
     /// The files that `set` came from, as they were then.
     stamps: Vec<(PathBuf, Option<Stamp>)>,
+    /// Beside beads: the two files as they were, and what was read from them.
+    asks: ([Option<Stamp>; 2], Vec<Ask>, Vec<Warning>),
     pacing: Pacing,
     export_failure: Option<Warning>,
     has_exported: bool,
@@ -75,6 +78,7 @@ impl StoreReader {
             cut_off: false,
             confirmed_at: None,
             stamps: Vec::new(),
+            asks: Default::default(),
             pacing: Pacing::default(),
             export_failure: None,
             has_exported: false,
@@ -144,15 +148,36 @@ impl StoreReader {
             Contents::Dolt { database, export } => self.read_dolt(database, export).await,
             Contents::Unreadable(warning) => Err(warning),
         };
+        self.read_asks(warnings).await;
         (layout.tracker, writer, outcome)
+    }
+
+    /// Beads have no place for decisions and questions, so those are kept where cards keep theirs.
+    async fn read_asks(&mut self, warnings: &mut Vec<Warning>) {
+        let root = self.location.root().to_owned();
+        let stamps = asks::files_of(&root).map(|file| Stamp::of(&file));
+        if cards::folder_of(&root).is_dir() {
+            self.follow(&cards::folder_of(&root));
+        }
+        if stamps != self.asks.0 {
+            self.asks = match blocking(move || asks::read(&root)).await {
+                Ok((asks, problems)) => (stamps, asks, problems),
+                Err(problem) => (stamps, std::mem::take(&mut self.asks.1), vec![problem]),
+            };
+        }
+        let (_, asks, problems) = &self.asks;
+        warnings.extend(problems.iter().cloned());
+        if self.set.asks != *asks {
+            Arc::make_mut(&mut self.set).asks.clone_from(asks);
+        }
     }
 
     async fn read_cards(&mut self, root: PathBuf) -> Result<(), Warning> {
         let files = cards::files_of(&root);
         self.follow(&cards::folder_of(&root));
-        self.load(files.to_vec(), move || {
-            let cards::Contents { parsed, decisions, .. } = cards::Contents::read(&root)?;
-            Ok((parsed, TaskSet { decisions, ..TaskSet::default() }))
+        self.load([files, asks::files_of(&root)].concat(), move || {
+            let cards::Contents { parsed, asks, .. } = cards::Contents::read(&root)?;
+            Ok((parsed, TaskSet { asks, ..TaskSet::default() }))
         })
         .await
     }

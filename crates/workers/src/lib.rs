@@ -43,6 +43,8 @@ use worker_logs::WorkerLogs;
 /// Folders in `FORGE_HOME`.
 pub const STATUS_FOLDER: &str = "status";
 pub const HOOKS_FOLDER: &str = "hooks";
+/// The hidden command that a run's pane runs.
+pub const RUN_LOOP: &str = "run-loop";
 
 #[derive(Debug)]
 pub struct Observer {

@@ -81,6 +81,9 @@ impl Occupants {
         while let Some((pid, bead_above)) = queue.pop_front() {
             let arguments = self.processes.arguments(pid);
             let bead_argument = command_line::option(arguments, "--bead-ref").map(TaskId::from).or(bead_above);
+            if arguments.get(1).is_some_and(|word| word == crate::RUN_LOOP) {
+                return Occupant::RunLoop;
+            }
             match command_line::role(arguments) {
                 Role::Agent(agent) => {
                     let model = command_line::model(agent, arguments).map(String::from);

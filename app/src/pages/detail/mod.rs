@@ -10,15 +10,17 @@ mod toolbar;
 use std::hash::Hash;
 
 use forge_model::action::Prose;
-use forge_model::ids::TaskKey;
+use forge_model::ids::{RunId, TaskKey};
 use forge_model::live::Topic;
+use forge_model::run::RunState;
 use forge_model::task::Happening;
 use forge_model::views::{SafeHtml, TaskDetail};
 use leptos::prelude::*;
 
-use crate::calls;
+use super::ask;
 use crate::live::live_view;
-use crate::ui::{Empty, Time};
+use crate::ui::{Empty, RunStateMark, Time};
+use crate::{calls, links};
 
 /// Gives the URL of this page with another task open, or none.
 type Opening = Callback<Option<TaskKey>, String>;
@@ -79,6 +81,8 @@ fn body(detail: Memo<TaskDetail>, opening: Opening) -> AnyView {
         <h2>{move || detail.read().row.title.clone()}</h2>
         {toolbar::toolbar(detail)}
         {facts::facts(detail, opening)}
+        {part(detail, |detail| detail.run.as_ref().map(|lane| (lane.run.charter.id.clone(), lane.run.state, lane.run.status())), run)}
+        {items(detail, |detail| detail.asks.clone(), move |one| ask::card(&detail.read_untracked().workspace.name, one))}
         {related::why_blocked(detail, opening)}
         {part(detail, |detail| detail.prose.clone(), prose)}
         {related::lists(detail, opening)}
@@ -88,6 +92,13 @@ fn body(detail: Memo<TaskDetail>, opening: Opening) -> AnyView {
         {part(detail, |detail| detail.history.clone(), history)}
     }
     .into_any()
+}
+
+fn run(latest: Option<(RunId, RunState, String)>) -> AnyView {
+    let section = |(id, state, status)| {
+        view! { <section><h3>"Run" <a class="button" href=links::run(&id)>"Open"</a></h3> <p><RunStateMark state /> " " <span class="muted">{status}</span></p></section> }
+    };
+    latest.map(section).into_any()
 }
 
 fn prose(texts: Vec<(Prose, SafeHtml)>) -> AnyView {

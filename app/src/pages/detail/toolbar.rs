@@ -1,7 +1,7 @@
 //! The buttons for what can be done to a task now.
 
 use forge_model::action::{Action, Move, TaskChange};
-use forge_model::task::TaskState;
+use forge_model::task::{Kind, TaskState};
 use forge_model::views::TaskDetail;
 use forge_model::workspace::Tracker;
 use leptos::prelude::*;
@@ -14,6 +14,7 @@ enum Tool {
     Move(Move),
     /// Closing, for a card that something holds.
     Drop,
+    Run,
     Spawn,
     Defer,
     BringBack,
@@ -24,7 +25,7 @@ enum Tool {
 pub fn toolbar(detail: Memo<TaskDetail>) -> AnyView {
     let actions = use_actions();
     let button = move |tool: Tool| {
-        view! { <Button label=tool.label() on_press=move || tool.press(actions, detail.get()) /> }.into_any()
+        view! { <Button label=tool.label() is_primary={tool == Tool::Run} on_press=move || tool.press(actions, detail.get()) /> }.into_any()
     };
     view! {
         <div class="toolbar buttons" role="toolbar" aria-label="Actions">{items(detail, tools, button)}</div>
@@ -48,7 +49,8 @@ fn tools(detail: &TaskDetail) -> Vec<Tool> {
     });
     let deferral = if detail.is_deferred { Tool::BringBack } else { Tool::Defer };
     let spawn = (detail.row.state == TaskState::Ready).then_some(Tool::Spawn);
-    moves
+    (detail.can_be_run.then_some(Tool::Run).into_iter())
+        .chain(moves)
         .chain(spawn)
         .chain((detail.row.state != TaskState::Done).then_some(deferral))
         .chain([Tool::Edit, Tool::AddChild])
@@ -60,6 +62,7 @@ impl Tool {
         match self {
             Self::Move(step) => return step.to_string(),
             Self::Drop => "Drop",
+            Self::Run => "Run",
             Self::Spawn => "New worker",
             Self::Defer => "Defer",
             Self::BringBack => "Bring back",
@@ -85,6 +88,7 @@ impl Tool {
             Self::Move(Move::Reopen) => ask(Form::Reopen(vec![task])),
             Self::Move(Move::Release) => change(TaskChange::Release),
             Self::Move(step) => change(TaskChange::Move { to: step.leads_to() }),
+            Self::Run => ask(Form::Run { task, is_epic: detail.row.kind == Kind::Epic }),
             Self::Spawn => ask(Form::Spawn(Some(task))),
             Self::Defer => ask(Form::Defer(vec![task])),
             Self::BringBack => change(TaskChange::Undefer),

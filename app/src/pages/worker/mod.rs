@@ -59,6 +59,7 @@ fn content(id: WorkerId, detail: Signal<WorkerDetail>, closed: Signal<String>) -
             <Empty title="This worker has gone"><p>"Its pane was closed, or its agent ended."</p></Empty>
         </Show>
         {facts::standing(worker)}
+        {move || worker.get()?.run.map(|run| view! { <p class="its-run"><a href=links::run(&run)>"Open its run"</a></p> })}
         <For each=asked key=|asked| (asked.text.clone(), asked.options.clone()) children=ask />
         {move || has_pane.get().then(|| untrack(|| terminal::terminal(screen_of.clone())))}
         {keyboard::keyboard(id.clone(), detail)}

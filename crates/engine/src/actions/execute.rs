@@ -31,7 +31,7 @@ pub(super) struct Execution<'a> {
     /// The lines of the report that are about a worker or a task.
     subjects: Vec<(String, Option<WorkerId>, Option<TaskKey>)>,
     /// The workspaces to read again.
-    touched: Vec<PathBuf>,
+    pub touched: Vec<PathBuf>,
     /// A workspace that is to appear, or to change how it is written.
     awaited: Option<PathBuf>,
 }
@@ -99,6 +99,10 @@ impl<'a> Execution<'a> {
             }
             Work::Spawn(spawning) => self.spawn(spawning).await,
             Work::Note { noting, done } => self.note(noting, done).await,
+            Work::Ask { place, task, ask } => self.ask(&place, task, &ask).await,
+            Work::Answer { place, task, ask, text, tell } => self.answer(&place, task, &ask, &text, tell).await,
+            Work::Run { charter, task } => self.start_run(*charter, task).await,
+            Work::Direct { run, order, folder, task, done } => self.direct(&run, order, folder, task, done).await,
             Work::Init { folder, prefix } => self.init(folder, prefix.as_deref()).await,
             Work::Import { folder, file } => self.import(&folder, &file).await,
             Work::ImportCosts { file } => self.import_costs(&file).await,
@@ -121,7 +125,7 @@ impl<'a> Execution<'a> {
             join_all(self.touched.iter().map(|root| nudges.read_again(root))).await;
             sources.records.read_again().await;
             if self.moves_workers {
-                sources.fleet.read_again().await;
+                tokio::join!(sources.runs.read_again(), sources.fleet.read_again());
             }
         };
         // If they are slower, the stream brings the change a little later.

@@ -1,8 +1,10 @@
 //! The action pipeline: plan, confirm, execute, audit. The page and the command line both come through here.
 
+mod ask;
 mod execute;
 mod notes;
 mod plan;
+mod run;
 mod spawn;
 mod steer;
 
@@ -11,8 +13,10 @@ use std::time::Duration;
 
 use forge_model::access::Who;
 use forge_model::action::{Action, NewTask, Order, Plan, Refusal, Reply, Report, Risk, TaskChange, Via};
-use forge_model::ids::{PlanId, TaskKey};
+use forge_model::ids::{PlanId, RunId, TaskId, TaskKey};
 use forge_model::live::Topic;
+use forge_model::run::{Charter, RunOrder};
+use forge_model::task::NewAsk;
 use forge_model::workspace::{Tracker, Writer};
 use forge_model::{Timestamp, refuse};
 use forge_tasks::Target;
@@ -35,6 +39,10 @@ enum Work {
     Dispatch { assign: Box<Work>, tell: Box<Work> },
     Spawn(spawn::Spawning),
     Note { noting: notes::Noting, done: String },
+    Ask { place: Place, task: TaskKey, ask: Box<NewAsk> },
+    Answer { place: Place, task: TaskKey, ask: TaskId, text: String, tell: Option<Box<Work>> },
+    Run { charter: Box<Charter>, task: TaskKey },
+    Direct { run: RunId, order: RunOrder, folder: String, task: Option<TaskKey>, done: String },
     Init { folder: PathBuf, prefix: Option<String> },
     Import { folder: PathBuf, file: PathBuf },
     ImportCosts { file: PathBuf },
@@ -71,7 +79,7 @@ impl Engine {
     pub async fn plan(&self, Who::Owner: Who, via: Via, action: Action) -> Result<Plan, Refusal> {
         let snapshot = self.settled(Topic::Tasks, PATIENCE_WITH_FIRST_READ).await;
         let (environment, now) = (&self.options.environment, Timestamp::now());
-        let (plan, work) = self.planner(via, &snapshot)?.plan(action)?;
+        let (plan, work) = self.planner(via, &snapshot)?.plan(action).await?;
         let work = serde_json::to_string(&work).map_err(Refusal::new)?;
         let kept = self.store.add_plan(&plan, &work, &environment.actor(), via, now..now + PLAN_LIFE).await;
         kept.or_else(|cause| refuse!("Nothing was changed, because it could not be put in the audit log: {cause}"))?;

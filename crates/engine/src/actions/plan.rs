@@ -33,12 +33,12 @@ pub(super) fn writer_for(
         .ok_or_else(|| Refusal::new(format_args!("{} is read-only", board.workspace.name)))
 }
 
-fn place_of(board: &Board) -> Place {
+pub(super) fn place_of(board: &Board) -> Place {
     Place { folder: board.workspace.path.clone(), writer: board.workspace.writer.clone() }
 }
 
 impl<'a> Planner<'a> {
-    pub fn plan(&self, action: Action) -> Planned {
+    pub async fn plan(&self, action: Action) -> Planned {
         match action {
             Action::CreateTask { workspace, task } => self.create(&workspace, &task),
             Action::ChangeTasks { tasks, change, seen } => self.change(tasks, change, seen),
@@ -48,6 +48,10 @@ impl<'a> Planner<'a> {
             Action::Relink { worker, to } => self.relink(worker, to),
             Action::Dismiss(workers) => self.dismiss(workers),
             Action::Snooze { item, minutes } => self.snooze(item, minutes),
+            Action::Ask { task, ask } => self.ask(task, *ask),
+            Action::Answer { ask, text } => self.answer(ask, text),
+            Action::Run { task, request } => self.run(task, *request).await,
+            Action::Direct { run, order } => self.direct(run, order),
             Action::InitCards { folder, prefix } => self.init(folder.into(), prefix),
             Action::ImportBeads { folder, file } => self.import(folder.into(), file.into()),
             Action::ImportCosts { file } => self.import_costs(file.into()),

@@ -265,8 +265,10 @@ impl Execution<'_> {
     async fn release(&mut self, task: &TaskKey) {
         let release = async {
             let engine = Engine::look((*self.engine.options).clone(), &[Topic::Tasks]).await.map_err(Refusal::new)?;
-            let action = action::Action::change(task.clone(), TaskChange::Release);
-            engine.planner(Via::CommandLine, &engine.snapshot())?.plan(action).map(|(_, work)| work)
+            engine
+                .planner(Via::CommandLine, &engine.snapshot())?
+                .change(vec![task.clone()], TaskChange::Release, None)
+                .map(|(_, work)| work)
         };
         match release.await {
             Ok(Work::Change { batches, change, unchanged, .. }) => {

@@ -6,7 +6,8 @@ use std::time::Duration;
 use forge_host::files::{self, Lock};
 use forge_model::action::{self, MOST_TASKS, Order, Plan, Refusal, Step, TaskChange};
 use forge_model::format::counted;
-use forge_model::ids::{TaskKey, WorkerId};
+use forge_model::ids::{RunId, TaskKey, WorkerId};
+use forge_model::run::RunOrder;
 use forge_model::worker::{self, Input, Occupant, Pause, Worker, WorkerState};
 use forge_model::{Timestamp, refuse};
 use forge_workers::{Addressee, CARRY_ON, Steering};
@@ -28,6 +29,7 @@ pub(super) struct Recipient {
     pane: Option<Addressee>,
     status_file: Option<PathBuf>,
     is_limited: bool,
+    run: Option<RunId>,
 }
 
 impl Planner<'_> {
@@ -92,8 +94,11 @@ impl Planner<'_> {
             pane: pane.map(|pane| Addressee::new(name.clone(), pane)),
             status_file: worker::status_file_of(&self.snapshot.fleet, &worker.id).map(|file| file.path.clone()),
             is_limited: pane.and_then(|pane| pane.screen.as_ref()).is_some_and(|seen| seen.screen.limit.is_some()),
+            run: worker.run.clone(),
         };
         match order {
+            _ if worker.run.is_some() && as_run_order(order).is_some() => {}
+            _ if worker.run.is_some() => refuse!("{name} is a run, whose agent reads no keyboard"),
             Order::Pause | Order::Resume if worker.state == WorkerState::Dead => refuse!("{name} is dead"),
             Order::Resume
                 if worker.paused_at.is_none() && worker.state != WorkerState::Paused && !recipient.is_limited =>
@@ -111,12 +116,23 @@ impl Planner<'_> {
     }
 }
 
+fn as_run_order(order: &Order) -> Option<RunOrder> {
+    match order {
+        Order::Interrupt | Order::Pause => Some(RunOrder::Pause),
+        Order::Resume => Some(RunOrder::Resume { budget_usd: None }),
+        Order::Kill => Some(RunOrder::Stop),
+        Order::Answer { .. } | Order::Reply { .. } | Order::Message { .. } | Order::Press { .. } => None,
+    }
+}
+
 fn step(order: &Order, to: &Recipient) -> Step {
     let place = to.pane.as_ref().map_or_else(|| to.name.clone(), |pane| format!("{} ({})", to.name, pane.target()));
     let file = |status| {
         to.status_file.as_ref().map(|file| format!(", set {} to {status}", file.display())).unwrap_or_default()
     };
     Step::Write(match order {
+        Order::Kill if to.run.is_some() => format!("Stop the run {}, release its task and keep its work", to.name),
+        Order::Interrupt | Order::Pause if to.run.is_some() => format!("Pause the run {}, and keep its work", to.name),
         Order::Answer { prompt, .. } => format!("{}:\n{}", order.wording(&place).to_do, prompt.text),
         Order::Reply { prompt, text } => format!("Answer {place}:\n{}\n\n{text}", prompt.text),
         Order::Message { text } => format!("Paste this into {place} and press Enter:\n{text}"),
@@ -132,7 +148,7 @@ fn step(order: &Order, to: &Recipient) -> Step {
 }
 
 fn stays_claimed(worker: &Worker) -> Option<String> {
-    Some(format!("{} stays claimed", worker.bead.as_ref()?))
+    Some(format!("{} stays claimed", worker.bead.as_ref().filter(|_| worker.run.is_none())?))
 }
 
 fn still_limited(worker: &Worker, now: Timestamp) -> Option<String> {
@@ -163,6 +179,9 @@ impl Engine {
 
     /// Gives a caution if the order holds and a part of it failed.
     async fn carry_out(&self, order: &Order, to: &Recipient) -> Result<Option<String>, Refusal> {
+        if let Some((run, order)) = to.run.as_ref().zip(as_run_order(order)) {
+            return Ok(self.runs().direct(run, order).await?.pop());
+        }
         let (tmux, config) = (self.options.environment.tmux(), self.snapshot().config.clone());
         let steering = to.pane.as_ref().map(|to| Steering { tmux: &tmux, signs: &config.screen_signs, to });
         let done = match (order, &steering) {

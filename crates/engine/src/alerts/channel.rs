@@ -93,7 +93,7 @@ impl Channel {
                 // Slack takes these three for markup, by which a name could call the whole channel.
                 let text = lines.join("\n").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
                 let text = [Some(text.as_str()), link].into_iter().flatten().collect::<Vec<_>>().join("\n");
-                let items = items.iter().map(|&item| Item { prompt: None, ..item.clone() }).collect();
+                let items = items.iter().map(|&item| Item { prompt: None, ask: None, ..item.clone() }).collect();
                 request.json(&Payload { text: &text, link, items })
             }
         };

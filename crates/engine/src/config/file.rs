@@ -19,6 +19,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
+use super::running::RunsSection;
 use super::spending::{BudgetSection, Spending};
 use super::workers::{self, AlertsSection, LauncherEntry, Within, or};
 use super::{Config, Launching, WorkspaceSetting};
@@ -37,6 +38,7 @@ struct File {
     launchers: Option<BTreeMap<String, LauncherEntry>>,
     alerts: Option<AlertsSection>,
     dashboard: Option<DashboardSection>,
+    runs: Option<RunsSection>,
     cost_tracking: Option<BudgetSection>,
     prices: Option<BTreeMap<String, Rates>>,
 }
@@ -51,6 +53,7 @@ struct DashboardSection {
 struct WorkspaceEntry {
     path: PathBuf,
     tracker: Option<Parsed<Tracker>>,
+    check: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -109,10 +112,12 @@ impl FromStr for Points {
 pub fn parse(text: &str, listed_prices: Prices, resolve: impl Fn(&Path) -> PathBuf) -> Result<Config, Problem> {
     let file: File = serde_saphyr::from_str::<Option<File>>(text).map_err(|error| explain(&error))?.unwrap_or_default();
     let workspace = |entry: TextOr<WorkspaceEntry>| match entry {
-        TextOr::Text(path) => WorkspaceSetting { path: resolve(Path::new(&path)), tracker: None },
-        TextOr::Full(entry) => {
-            WorkspaceSetting { path: resolve(&entry.path), tracker: entry.tracker.map(|word| word.0) }
-        }
+        TextOr::Text(path) => WorkspaceSetting { path: resolve(Path::new(&path)), tracker: None, check: None },
+        TextOr::Full(entry) => WorkspaceSetting {
+            path: resolve(&entry.path),
+            tracker: entry.tracker.map(|word| word.0),
+            check: entry.check,
+        },
     };
     let pattern = |entry: TextOr<PatternEntry>| match entry {
         TextOr::Text(pattern) => NamePattern::new(&pattern, None, None, None),
@@ -143,6 +148,7 @@ pub fn parse(text: &str, listed_prices: Prices, resolve: impl Fn(&Path) -> PathB
             file.prices.unwrap_or_default(),
             listed_prices,
         )?,
+        running: file.runs.unwrap_or_default().into(),
         feed_life: match or(file.dashboard.unwrap_or_default().log_retention_days, 7) {
             0 => Duration::MAX,
             days => Duration::from_hours(24) * days,

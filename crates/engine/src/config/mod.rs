@@ -1,21 +1,25 @@
 //! The settings in `config.yaml`. FORGE never changes that file.
 
 mod file;
+mod running;
 mod spending;
 mod workers;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use forge_agents::command_line::command;
+use forge_agents::launch::LAUNCHABLE;
 use forge_agents::screen::Sign;
 use forge_costs::Prices;
 use forge_host::files::{self, MIB};
 use forge_model::health::{Source, Warning};
 use forge_model::task::Scoring;
-use forge_model::worker::NamePattern;
+use forge_model::worker::{Agent, NamePattern};
 use forge_model::workspace::Tracker;
 use forge_tasks::Location;
 
+pub use running::RunDefaults;
 pub use spending::{Spending, listed_prices};
 
 use crate::Environment;
@@ -32,6 +36,7 @@ pub struct Config {
     pub launching: Launching,
     pub alerts: Alerts,
     pub spending: Spending,
+    pub running: RunDefaults,
     /// How long the activity feed keeps an entry.
     pub feed_life: Duration,
 }
@@ -49,6 +54,7 @@ pub struct Launching {
 pub struct WorkspaceSetting {
     pub path: PathBuf,
     pub tracker: Option<Tracker>,
+    pub check: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -81,11 +87,33 @@ impl Config {
         Ok(Self { spending, ..config })
     }
 
-    /// The `tracker` setting of the listed folder that is this store's, or else of its parent.
+    /// As with no file.
+    pub(crate) fn usual() -> Result<Self, String> {
+        file::parse("", Prices::built_in().clone(), Path::to_owned).map_err(|problem| problem.message)
+    }
+
     pub(crate) fn tracker_for(&self, store: &Location) -> Option<Tracker> {
-        let settings = || self.workspaces.iter().filter(|setting| setting.tracker.is_some());
+        self.setting_for(store, |setting| setting.tracker)
+    }
+
+    pub(crate) fn check_for(&self, store: &Location) -> Option<String> {
+        self.setting_for(store, |setting| setting.check.clone()).or_else(|| self.running.check.clone())
+    }
+
+    /// A setting of the listed folder that is this store's, or else of its parent.
+    fn setting_for<T>(&self, store: &Location, pick: fn(&WorkspaceSetting) -> Option<T>) -> Option<T> {
+        let settings = || self.workspaces.iter().filter(|setting| pick(setting).is_some());
         let own = settings().find(|setting| forge_tasks::locate(&setting.path).as_ref() == Some(store));
-        own.or_else(|| settings().find(|setting| setting.path.canonicalize().ok().as_deref() == store.root().parent()))?
-            .tracker
+        pick(own.or_else(|| {
+            settings().find(|setting| setting.path.canonicalize().ok().as_deref() == store.root().parent())
+        })?)
+    }
+
+    /// Those that are installed, the usual one first.
+    pub(crate) fn agents_for_runs(&self, environment: &Environment) -> Vec<Agent> {
+        let mut agents: Vec<Agent> =
+            LAUNCHABLE.into_iter().filter(|&agent| environment.variables.find(command(agent)).is_some()).collect();
+        agents.sort_by_key(|&agent| Some(agent) != self.running.agent);
+        agents
     }
 }

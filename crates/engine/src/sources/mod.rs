@@ -6,6 +6,7 @@ mod fleet;
 mod history;
 mod journal;
 mod nudge;
+mod runs;
 mod settings;
 mod spend;
 mod standing;
@@ -38,6 +39,7 @@ pub struct Sources {
     pub tasks: tasks::Nudges,
     pub fleet: Nudge,
     pub records: Nudge,
+    pub runs: Nudge,
     pub lookout: Lookout,
     pub address: watch::Sender<Option<Address>>,
 }
@@ -65,6 +67,7 @@ pub fn follow_all(
         sources.fleet.clone(),
     ));
     tasks.spawn(spend::follow(context.clone(), store.clone(), configs));
+    tasks.spawn(runs::follow(context.clone(), store.clone(), sources.runs.clone()));
     tasks.spawn(standing::follow(context.clone(), store.clone()));
     let (Context { events, snapshots, .. }, records) = (context, sources.records.clone());
     tasks.spawn(
@@ -90,7 +93,10 @@ pub async fn read_once(
             false => Arc::new(Records { are_read: true, ..Records::default() }),
         };
         let fleet = fleet::read_once(options, config, &records).await;
-        [Event::Records(records)].into_iter().chain(fleet).collect()
+        [Event::Records(records), Event::Runs(runs::read(&mut options.environment.shelf()).into())]
+            .into_iter()
+            .chain(fleet)
+            .collect()
     };
     let spend = async {
         if !topics.contains(&Topic::Costs) {

@@ -3,6 +3,7 @@
 use super::{Fields, NewTask, Refusal, TaskChange};
 use crate::format::grouped;
 use crate::refuse;
+use crate::task::NewAsk;
 
 /// In bytes, as br has it.
 pub const TITLE_LIMIT: usize = 500;
@@ -80,5 +81,25 @@ impl NewTask {
             refuse!("A new task can have at most {MOST_TASKS} labels and {MOST_TASKS} dependencies");
         }
         self.labels.iter().try_for_each(|label| check_label(label))
+    }
+}
+
+/// For a question, an answer or a note. Several must fit in one comment.
+pub fn check_words(what: &str, text: &str) -> Result<(), Refusal> {
+    if text.trim().is_empty() {
+        refuse!("The {what} is empty");
+    }
+    check_text(what, text, TEXT_LIMIT / 4)
+}
+
+impl NewAsk {
+    pub fn check_limits(&self) -> Result<(), Refusal> {
+        const MOST_OPTIONS: usize = 12;
+        if self.options.len() > MOST_OPTIONS {
+            refuse!("Give at most {MOST_OPTIONS} options");
+        }
+        check_words("question", &self.question)?;
+        check_text("context", &self.context, TEXT_LIMIT)?;
+        self.choices().iter().try_for_each(|choice| check_words("option", choice))
     }
 }

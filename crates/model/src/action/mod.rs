@@ -16,13 +16,15 @@ use serde::{Deserialize, Serialize};
 pub use brief::{brief, check_start};
 pub use cards::{Stamp, apply_to_card, draft_reason, new_card};
 pub use change::{Fields, NewTask, Prose, TaskChange};
-pub use limits::{MOST_TASKS, TEXT_LIMIT, TITLE_LIMIT};
+pub use limits::{MOST_TASKS, TEXT_LIMIT, TITLE_LIMIT, check_words};
 pub use moves::Move;
 pub use order::{Key, Order, Relink, Spawn};
-pub use rules::{Seen, Verdict, check_change, check_new_task};
+pub use rules::{Seen, Verdict, check_change, check_new_task, check_writable};
 pub use wording::Wording;
 
-use crate::ids::{CauseId, PlanId, TaskKey, WorkerId, WorkspaceName};
+use crate::ids::{CauseId, PlanId, RunId, TaskKey, WorkerId, WorkspaceName};
+use crate::run::{RunOrder, RunRequest};
+use crate::task::NewAsk;
 use crate::workspace::Tracker;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,6 +59,23 @@ pub enum Action {
     Snooze {
         item: CauseId,
         minutes: u16,
+    },
+    Ask {
+        task: TaskKey,
+        ask: Box<NewAsk>,
+    },
+    /// `ask` is a decision's or a question's workspace and id.
+    Answer {
+        ask: TaskKey,
+        text: String,
+    },
+    Run {
+        task: TaskKey,
+        request: Box<RunRequest>,
+    },
+    Direct {
+        run: RunId,
+        order: RunOrder,
     },
     InitCards {
         folder: String,
@@ -96,6 +115,10 @@ impl Action {
             Self::Steer { workers, order } if workers.len() == 1 && *order != Order::Kill => Risk::Small,
             Self::Steer { .. } | Self::InitCards { .. } | Self::ImportBeads { .. } => Risk::NeedsReview,
             Self::Dispatch { .. } | Self::Spawn(_) | Self::ImportCosts { .. } => Risk::NeedsReview,
+            Self::Run { .. } | Self::Direct { order: RunOrder::Approve { .. } | RunOrder::Stop, .. } => {
+                Risk::NeedsReview
+            }
+            Self::Ask { .. } | Self::Answer { .. } | Self::Direct { .. } => Risk::Small,
             Self::Relink { .. } | Self::Dismiss(_) | Self::Snooze { .. } => Risk::Small,
             Self::ChangeTasks { .. } | Self::CreateTask { .. } | Self::ChooseTracker { .. } => Risk::Small,
         }
@@ -148,7 +171,7 @@ pub struct Plan {
     pub cautions: Vec<String>,
     /// The arguments that each command also gets, and that say nothing about the change.
     pub usual_arguments: Option<String>,
-    /// It kills something, so even a typed command asks first.
+    /// It kills, runs or merges something, so even a typed command asks first.
     pub is_destructive: bool,
 }
 
@@ -173,7 +196,9 @@ pub struct Report {
     pub done: Vec<String>,
     pub refused: Vec<Refusal>,
     pub cautions: Vec<String>,
+    /// A task, a decision or a question.
     pub created: Option<TaskKey>,
+    pub run: Option<RunId>,
     /// The tasks that are now as was asked.
     pub settled: Vec<TaskKey>,
 }

@@ -92,6 +92,7 @@ impl Order {
         use WorkerState::{Dead, Limited, Paused, Stuck, Working};
         let is_meant = |worker: &&Worker| match self {
             Self::Interrupt => matches!(worker.state, Working | Stuck) && worker.pane.is_some(),
+            Self::Resume if worker.run.is_some() => false,
             Self::Resume => {
                 matches!(worker.state, Limited | Paused) || (worker.paused_at.is_some() && worker.state != Dead)
             }

@@ -67,7 +67,7 @@ pub fn check_new_task(board: &Board, new: &NewTask) -> Result<NewTask, Refusal> 
     Ok(new)
 }
 
-fn check_writable(board: &Board) -> Result<(), Refusal> {
+pub fn check_writable(board: &Board) -> Result<(), Refusal> {
     let name = &board.workspace.name;
     match &board.workspace.writer {
         Writer::ReadOnly { reason } => refuse!("{name} is read-only: {reason}"),

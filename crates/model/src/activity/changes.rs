@@ -23,7 +23,8 @@ pub fn worker_changes(before: &[Worker], panes: [&[Pane]; 2], after: &[Worker], 
             .of(worker)
     };
     let mut entries = Vec::new();
-    for worker in after {
+    // A run writes its own entries.
+    for worker in after.iter().filter(|worker| worker.run.is_none()) {
         let earlier = before.iter().find(|earlier| earlier.id == worker.id);
         let reason = &worker.state_evidence.reason;
         let news = match (earlier.map(|earlier| earlier.state), worker.state) {
@@ -43,7 +44,8 @@ pub fn worker_changes(before: &[Worker], panes: [&[Pane]; 2], after: &[Worker], 
             entries.push(entry(worker, "bead", Level::Info, &format!("Is on {bead}. {}", evidence.reason)));
         }
     }
-    for worker in before.iter().filter(|worker| after.iter().all(|later| later.id != worker.id)) {
+    for worker in before.iter().filter(|worker| worker.run.is_none() && after.iter().all(|later| later.id != worker.id))
+    {
         let (level, text) = match worker.state {
             WorkerState::Working | WorkerState::Waiting | WorkerState::Stuck | WorkerState::Limited => {
                 (Level::Error, format!("Went while it was {}", worker.state))

@@ -29,6 +29,7 @@ pub enum Kind {
     Task,
     Action,
     Log,
+    Run,
 }
 
 #[derive(

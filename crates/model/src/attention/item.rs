@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::BadValue;
 use crate::format::counted;
-use crate::ids::{CauseId, TaskId, TaskKey, WorkerId, WorkspaceName};
+use crate::ids::{CauseId, RunId, TaskId, TaskKey, WorkerId, WorkspaceName};
 use crate::spend::Severity;
-use crate::task::{BoardTask, Priority};
+use crate::task::{Ask, BoardTask, Priority};
 use crate::worker::{Prompt, Worker};
 
 /// In order of urgency, where two hold up as much.
@@ -33,10 +33,14 @@ pub enum Need {
     SourceUnhealthy,
     Runaway,
     Waiting,
+    Decision,
     Limited,
     Stuck,
+    RunPaused,
+    Review,
     AbandonedClaim,
     Dead,
+    Question,
     Budget,
     Quota,
     DuplicateClaim,
@@ -69,6 +73,8 @@ pub struct Item {
     pub holds_up: usize,
     pub since: Option<Timestamp>,
     pub prompt: Option<Prompt>,
+    pub ask: Option<Ask>,
+    pub run: Option<RunId>,
     /// All the workers that it is about, which for a usage limit can be many.
     pub worker_ids: Vec<WorkerId>,
     /// When the last of their usage limits ends.
@@ -95,6 +101,8 @@ impl Item {
             holds_up,
             since,
             prompt,
+            ask: None,
+            run: None,
             worker_ids,
             ends_at,
             snoozed_until,
@@ -105,7 +113,9 @@ impl Item {
     /// Names its cause by all that makes it this one, and by nothing that changes while it lasts.
     pub(super) fn identified(self) -> Self {
         let subject = match self.kind {
-            Need::Budget | Need::Quota => self.id.to_string(),
+            Need::Budget | Need::Quota | Need::Decision | Need::Question | Need::Review | Need::RunPaused => {
+                self.id.to_string()
+            }
             Need::Limited => String::new(),
             Need::SourceUnhealthy => self.workspace.as_ref().map_or("tmux".into(), ToString::to_string),
             Need::AbandonedClaim | Need::DuplicateClaim => {

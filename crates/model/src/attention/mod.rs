@@ -1,5 +1,6 @@
 //! Who needs a person, ranked by what the wait holds up.
 
+mod calls;
 mod item;
 mod money;
 #[cfg(test)]
@@ -16,6 +17,7 @@ pub use item::{Item, Need};
 use crate::format::{counted, list, span};
 use crate::health::{Freshness, Source, Warning};
 use crate::ids::CauseId;
+use crate::run::Run;
 use crate::spend::{Money, Standing};
 use crate::suggest::suggest;
 use crate::task::{Board, BoardTask, TaskState};
@@ -34,6 +36,7 @@ pub struct Situation<'a> {
     pub lost: &'a [Lost],
     /// Until when each cause is snoozed.
     pub snoozes: &'a HashMap<CauseId, Timestamp>,
+    pub runs: &'a [Run],
     pub standing: &'a Standing,
     pub least_runaway: Money,
     pub now: Timestamp,
@@ -66,7 +69,8 @@ impl Situation<'_> {
             // A worker that has stopped is holding up something, even if FORGE cannot tell what.
             let priority =
                 item.priority.or_else(|| matches!(item.kind, Need::Waiting | Need::Stuck).then(Default::default));
-            let cost = (priority.is_none(), priority, Reverse(item.holds_up));
+            let urgency = item.ask.as_ref().filter(|_| item.kind == Need::Question).map(|ask| ask.asked.urgency);
+            let cost = (Reverse(urgency.unwrap_or_default()), priority.is_none(), priority, Reverse(item.holds_up));
             (item.snoozed_until.is_some(), band, cost, item.kind, item.since.unwrap_or(Timestamp::MAX))
         });
         // Several workers can die or go with one task.
@@ -82,13 +86,15 @@ impl Situation<'_> {
     }
 
     fn troubles(self) -> Vec<Item> {
-        let of_workers = self.workers.iter().filter_map(|worker| self.of_worker(worker));
+        let of_workers =
+            self.workers.iter().filter(|worker| worker.run.is_none()).filter_map(|worker| self.of_worker(worker));
         let of_the_gone = (*self.workers_freshness == Freshness::Live).then(|| self.of_the_gone());
         self.limited()
             .into_iter()
             .chain(of_workers)
             .chain(of_the_gone.into_iter().flatten())
             .chain(self.about_money())
+            .chain(self.calls_back())
             .collect()
     }
 
@@ -185,7 +191,9 @@ impl Situation<'_> {
     }
 
     fn limited(self) -> Option<Item> {
-        let limited: Vec<&Worker> = self.workers.iter().filter(|worker| worker.state == WorkerState::Limited).collect();
+        // A run waits for the reset by itself.
+        let is_stopped = |worker: &&Worker| worker.state == WorkerState::Limited && worker.run.is_none();
+        let limited: Vec<&Worker> = self.workers.iter().filter(is_stopped).collect();
         let (first, reason) = limited.first().map(|first| (first, &first.state_evidence.reason))?;
         let item = match limited.len() {
             1 => Item::new(Need::Limited, format!("{} is at a usage limit: {reason}", first.name)).of(first),

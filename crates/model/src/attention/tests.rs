@@ -26,6 +26,7 @@ fn items(
     attention(Situation {
         standing: &Default::default(),
         least_runaway: 5.0.into(),
+        runs: &[],
         boards: &boards,
         workers,
         workers_freshness,
@@ -119,6 +120,7 @@ fn a_runaway_spends_far_more_than_a_task_costs_and_has_nothing_to_show() {
             snoozes,
             standing,
             least_runaway,
+            runs: &[],
             now: NOW,
         };
         inbox(situation).pop().map(|item| item.title)

@@ -10,7 +10,7 @@ use super::downstream::{self, Downstream};
 use super::family::{Family, Progress};
 use super::links::Links;
 use super::state::Circumstances;
-use super::{OpenDecision, Score, Scoring, Status, Task, TaskState, holds, score};
+use super::{Ask, Score, Scoring, Status, Task, TaskState, holds, score};
 use crate::ids::{TaskId, TaskKey};
 use crate::workspace::{Tracker, Workspace};
 
@@ -20,7 +20,7 @@ pub struct TaskSet {
     pub tasks: Vec<Task>,
     /// The `external:` targets that another project has delivered.
     pub provided: BTreeSet<TaskId>,
-    pub decisions: Vec<OpenDecision>,
+    pub asks: Vec<Ask>,
 }
 
 #[derive(Debug)]

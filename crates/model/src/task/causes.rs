@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
-use super::{BoardTask, OpenDecision, TaskLink, TaskState};
+use super::{Ask, BoardTask, TaskLink, TaskState};
 use crate::ids::TaskId;
 use crate::worker::Crew;
 
@@ -17,7 +17,7 @@ pub enum Hold<'a> {
     Blocker(BoardTask<'a>),
     /// A parent that is itself held.
     Parent(BoardTask<'a>),
-    Decision(&'a OpenDecision),
+    Decision(&'a Ask),
     /// A target that is not unfinished work in this store.
     Absent(&'a TaskId),
 }
@@ -32,7 +32,7 @@ impl<'a> BoardTask<'a> {
                 Hold::Parent(task)
             }
             Some(task) if !task.is_finished() => Hold::Blocker(task),
-            _ => board.set().decisions.iter().find(|open| open.id == *id).map_or(Hold::Absent(id), Hold::Decision),
+            _ => board.set().asks.iter().find(|open| open.id == *id).map_or(Hold::Absent(id), Hold::Decision),
         })
     }
 }
@@ -81,7 +81,9 @@ pub fn causes(task: BoardTask<'_>, crew: &Crew<'_>) -> Vec<Cause> {
                     });
                     None
                 }
-                Hold::Decision(open) => Some(Root::Decision { id: open.id.clone(), question: open.question.clone() }),
+                Hold::Decision(open) => {
+                    Some(Root::Decision { id: open.id.clone(), question: open.asked.question.clone() })
+                }
                 Hold::Absent(id) => named.insert(id).then(|| Root::Task(TaskLink::to_id(task.board(), id, crew))),
             };
             roots.extend(root.map(|root| (held.id(), root)));

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{Board, BoardTask, Cause, Comment, Happening, Task, TaskRow, TaskState, causes};
+use super::{Ask, Board, BoardTask, Cause, Comment, Happening, Task, TaskRow, TaskState, causes};
 use crate::ids::TaskId;
 use crate::worker::{Crew, OnIt};
 
@@ -19,6 +19,7 @@ pub struct TaskRecord {
     pub context: String,
     pub close_reason: Option<String>,
     pub comments: Vec<Comment>,
+    pub asks: Vec<Ask>,
     #[serde(flatten)]
     pub related: Related,
     pub history: Vec<Happening>,
@@ -30,8 +31,20 @@ impl TaskRecord {
         let Task { description, design, acceptance_criteria, notes, context, close_reason, comments, .. } =
             task.record().clone();
         let (related, history) = (Related::to(task, crew, usize::MAX), history(task.record(), recorded));
-        let row = task.into();
-        Self { row, description, design, acceptance_criteria, notes, context, close_reason, comments, related, history }
+        let (row, asks) = (task.into(), task.asks().cloned().collect());
+        Self {
+            row,
+            description,
+            design,
+            acceptance_criteria,
+            notes,
+            context,
+            close_reason,
+            comments,
+            asks,
+            related,
+            history,
+        }
     }
 }
 

@@ -16,8 +16,8 @@ const BR_GENERATIONS: usize = 50;
 pub(super) fn holds(set: &TaskSet, links: &Links, tracker: Tracker) -> Vec<Vec<TaskId>> {
     let rule = Rule { set, links, tracker };
     let mut holds: Vec<Vec<TaskId>> = set.tasks.iter().map(|task| rule.blockers(task)).collect();
-    for decision in &set.decisions {
-        if let Some(task) = links.position(decision.blocks.as_str()).filter(|&task| !set.tasks[task].is_finished()) {
+    for decision in set.asks.iter().filter(|ask| ask.holds_its_task()) {
+        if let Some(task) = links.position(decision.task.as_str()).filter(|&task| !set.tasks[task].is_finished()) {
             holds[task].push(decision.id.clone());
         }
     }

@@ -1,5 +1,6 @@
 //! Tasks, and the rules that say which are ready and which matter most.
 
+mod ask;
 mod board;
 mod causes;
 mod critical;
@@ -20,6 +21,7 @@ mod state;
 pub(crate) mod testing;
 mod tree;
 
+pub use ask::{Ask, AskKind, NewAsk, Urgency};
 pub use board::{Board, BoardTask, TaskSet};
 pub use causes::{Cause, Hold, Root, causes};
 pub use critical::critical_path;
@@ -28,7 +30,7 @@ pub use downstream::Downstream;
 pub use family::Progress;
 pub use listing::{StateCounts, TaskList, TaskRow, columns, labels_in_use, list};
 pub use query::{Sort, StateFilter, TaskQuery};
-pub use record::{Comment, Edge, EdgeKind, Flags, Gate, Happening, Kind, OpenDecision, Priority, Status, Task};
+pub use record::{Comment, Edge, EdgeKind, Flags, Gate, Happening, Kind, Priority, Status, Task};
 pub use score::{Score, Scoring, Weights};
 pub use state::TaskState;
 pub use tree::{Branch, Tree, tree};

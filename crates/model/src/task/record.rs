@@ -84,14 +84,6 @@ impl Task {
     }
 }
 
-/// A choice that a person has yet to make, and that holds a task until then.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct OpenDecision {
-    pub id: TaskId,
-    pub blocks: TaskId,
-    pub question: String,
-}
-
 /// One line of a task's history.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Happening {

@@ -72,7 +72,8 @@ pub fn holdings(
     let mut all: Vec<Holding> =
         earlier.iter().map(|one| Holding { has_lapsed: one.is_over(boards), ..one.clone() }).collect();
     all.retain(|one| !one.has_lapsed || live().any(|worker| worker.id == one.worker_id));
-    for worker in live() {
+    // A run keeps its claim without a pane.
+    for worker in live().filter(|worker| worker.run.is_none()) {
         let is_sure = worker.bead_evidence.as_ref().is_some_and(|evidence| evidence.certainty != Certainty::Ambiguous);
         let source = worker.bead_source.filter(|&source| is_sure && source != BeadSource::Branch);
         let linked = worker.task(boards).zip(source).map(|(task, source)| (task, source, worker.bead_since));

@@ -9,10 +9,11 @@ use super::Certainty::Ambiguous;
 use super::bead::{Assigned, Clues};
 use super::{
     AgentProcess, Evidence, Fleet, Holding, Liveness, NamePattern, Note, Occupant, Pane, StatusFile, StatusWord, Tier,
-    Worker, WorkerState, state,
+    Worker, WorkerState, runner, state,
 };
 use crate::format::counted;
 use crate::ids::{ConversationId, WorkerId};
+use crate::run::Run;
 use crate::spend::{ConversationSpend, Standing};
 use crate::task::Board;
 use crate::workspace::FolderMap;
@@ -26,6 +27,7 @@ pub struct Surroundings<'a> {
     /// Today's spend by conversation, if the ledger has been read.
     pub spend: Option<&'a HashMap<ConversationId, ConversationSpend>>,
     pub standing: &'a Standing,
+    pub runs: &'a [Run],
     pub notes: &'a HashMap<WorkerId, Note>,
     pub holdings: &'a [Holding],
     pub now: Timestamp,
@@ -38,6 +40,12 @@ pub fn join(fleet: &Fleet, around: Surroundings<'_>) -> Vec<Worker> {
     let shares_name = |seen: &Sighting<'_>| sightings.iter().filter(|other| other.name() == seen.name()).count() > 1;
     let mut workers: Vec<Worker> =
         sightings.iter().map(|seen| seen.describe(around, &assigned, shares_name(seen))).collect();
+    for pane in fleet.panes.iter().filter(|pane| pane.occupant == Occupant::RunLoop) {
+        let is_its =
+            |run: &&Run| !run.is_epic() && !run.has_ended() && run.pid.is_some_and(|pid| pane.pids.contains(&pid));
+        let seen = || Sighting::InPane(pane, None).describe(around, &assigned, false);
+        workers.extend(around.runs.iter().find(is_its).map(|run| runner::describe(seen(), run, around.boards)));
+    }
     let rank =
         |worker: &Worker| (!worker.state.needs_a_person(), worker.state.needs_a_person().then_some(worker.state));
     workers.sort_by(|a, b| rank(a).cmp(&rank(b)).then_with(|| (&a.name, &a.id).cmp(&(&b.name, &b.id))));
@@ -80,7 +88,8 @@ fn sightings<'a>(fleet: &'a Fleet, patterns: &[NamePattern]) -> Vec<Sighting<'a>
         let siblings = || (0..fleet.panes.len()).filter(|&other| fleet.panes[other].session == *session);
         patterns.iter().any(|pattern| pattern.matches(session))
             && !siblings().any(is_certain)
-            && siblings().find(|&other| fleet.panes[other].occupant != Occupant::Person) == Some(index)
+            && siblings().find(|&other| !matches!(fleet.panes[other].occupant, Occupant::Person | Occupant::RunLoop))
+                == Some(index)
     };
     let in_panes = (0..fleet.panes.len()).filter(|&index| is_certain(index) || stands_for_its_session(index));
     in_panes.map(|index| Sighting::InPane(&fleet.panes[index], files[index])).chain(file_only).collect()
@@ -164,6 +173,7 @@ impl<'a> Sighting<'a> {
         let [of_workers, of_models] = &around.standing.records;
         Worker {
             record: of_workers.get(name).or_else(|| of_models.get(model.as_ref()?)).copied(),
+            run: None,
             last_commit_at: pane.and_then(|pane| pane.last_commit_at),
             id,
             name: name.into(),

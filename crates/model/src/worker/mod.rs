@@ -11,6 +11,7 @@ mod notes;
 mod observed;
 pub mod pairing;
 mod pattern;
+mod runner;
 mod screen;
 mod state;
 #[cfg(test)]
@@ -37,7 +38,7 @@ pub use pattern::NamePattern;
 pub use screen::{Input, Prompt, PromptKind, Screen};
 
 use crate::BadValue;
-use crate::ids::{ConversationId, TaskId, TaskKey, WorkerId, WorkspaceName};
+use crate::ids::{ConversationId, RunId, TaskId, TaskKey, WorkerId, WorkspaceName};
 use crate::metrics::TrackRecord;
 use crate::spend::Totals;
 use crate::task::{Board, BoardTask, Priority};
@@ -84,6 +85,8 @@ pub struct Worker {
     /// When the checkout in its folder last moved, as by a commit.
     pub last_commit_at: Option<Timestamp>,
     pub record: Option<TrackRecord>,
+    /// The run that it is.
+    pub run: Option<RunId>,
 }
 
 impl Worker {

@@ -90,6 +90,8 @@ pub enum Occupant {
     Agent(Box<AgentProcess>),
     /// Something that FORGE does not know, which is a worker if its session is named like one.
     Program,
+    /// FORGE, making a run's attempts.
+    RunLoop,
     /// A shell at its prompt, an editor, a pager or FORGE itself.
     Person,
     Exited {

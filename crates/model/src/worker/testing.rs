@@ -31,5 +31,6 @@ pub fn worker(name: &str, state: WorkerState) -> Worker {
         last_activity: None,
         last_commit_at: None,
         record: None,
+        run: None,
     }
 }

@@ -8,7 +8,7 @@ use forge_host::files::{self, Lock};
 use forge_model::action::Refusal;
 use forge_model::ids::TaskId;
 use forge_model::refuse;
-use forge_model::task::{Kind, OpenDecision, Task};
+use forge_model::task::{Ask, Kind, Task};
 use indexmap::IndexMap;
 
 use super::format::Format;
@@ -35,7 +35,7 @@ pub(super) struct Deck {
     root: PathBuf,
     texts: [String; 2],
     pub parsed: Parsed,
-    pub decisions: Vec<OpenDecision>,
+    pub asks: Vec<Ask>,
     pub format: Format,
     drafts: BTreeMap<TaskId, Draft>,
     back_lists: BTreeMap<(TaskId, BackList), IndexMap<TaskId, bool>>,
@@ -44,7 +44,7 @@ pub(super) struct Deck {
 impl Deck {
     pub fn open(turn: Lock, root: &Path) -> Result<Self, Refusal> {
         let format = Format::read(root).or_else(|reason| refuse!("{} is read-only: {reason}", root.display()))?;
-        let Contents { texts, parsed, decisions } = Contents::read(root).map_err(Refusal::new)?;
+        let Contents { texts, parsed, asks } = Contents::read(root).map_err(Refusal::new)?;
         if parsed.has_conflict {
             refuse!("The cards in {} have a git conflict; resolve it first", folder_of(root).display());
         }
@@ -56,7 +56,7 @@ impl Deck {
         }
         files::remove_drafts(&folder_of(root));
         let (drafts, back_lists) = Default::default();
-        Ok(Self { _turn: turn, root: root.into(), texts, parsed, decisions, format, drafts, back_lists })
+        Ok(Self { _turn: turn, root: root.into(), texts, parsed, asks, format, drafts, back_lists })
     }
 
     /// A card as it was read.
@@ -93,7 +93,7 @@ impl Deck {
     pub fn save(&mut self) -> Result<(), Refusal> {
         self.update_back_lists();
         let files = files_of(&self.root);
-        for (index, file) in files.iter().enumerate().take(self.texts.len()) {
+        for (index, file) in files.iter().enumerate() {
             if let Some(text) = self.rewritten(index) {
                 files::replace_shared(file, text.as_bytes()).map_err(|error| unwritable(file, &error))?;
             }

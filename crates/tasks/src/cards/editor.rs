@@ -29,7 +29,7 @@ impl Editor {
         let deck = Deck::open(turn, root)?;
         let now = history::now();
         let workspace = Workspace { tracker: Tracker::Cards, writer: Writer::Cards, ..Workspace::loading(name, root) };
-        let set = TaskSet { tasks: deck.parsed.tasks.clone(), decisions: deck.decisions.clone(), ..TaskSet::default() };
+        let set = TaskSet { tasks: deck.parsed.tasks.clone(), asks: deck.asks.clone(), ..TaskSet::default() };
         let board = Board::new(workspace, Arc::new(set), &Scoring::default(), now);
         Ok(Self { deck, board, root: root.into(), by, now })
     }

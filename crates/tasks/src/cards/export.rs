@@ -29,13 +29,12 @@ pub struct Export {
 }
 
 pub fn export(root: &Path) -> Result<Export, Refusal> {
-    let Contents { texts, parsed: mut cards, decisions } = Contents::read(root).map_err(Refusal::new)?;
+    let Contents { texts, parsed: mut cards, asks } = Contents::read(root).map_err(Refusal::new)?;
     if let Some(first) = cards.warnings.first().filter(|_| cards.tasks.is_empty() && cards.has_bad_lines) {
         refuse!("Nothing was exported, because no line is a card. {first}");
     }
-    for open in decisions {
-        let message =
-            format!("The open decision {} is not exported, so as a bead {} is not held", open.id, open.blocks);
+    for open in asks.iter().filter(|ask| ask.holds_its_task()) {
+        let message = format!("The open decision {} is not exported, so as a bead {} is not held", open.id, open.task);
         cards.warnings.push(Warning::new(Source::Tasks, message));
     }
     let now = history::now();

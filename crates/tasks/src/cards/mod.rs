@@ -1,6 +1,7 @@
 //! Cards: the store in `.ringmaster/`, which FORGE itself reads and writes. Its format is in `docs/cards.md`.
 
-mod decisions;
+pub mod asks;
+mod attempts;
 mod deck;
 mod editor;
 mod export;
@@ -15,9 +16,10 @@ use std::path::{Path, PathBuf};
 use forge_host::files;
 use forge_model::action::Step;
 use forge_model::health::{Source, Warning};
-use forge_model::task::OpenDecision;
+use forge_model::task::Ask;
 use forge_model::workspace::Writer;
 
+pub use attempts::{max_attempts, note_attempt};
 pub(crate) use editor::Editor;
 pub use export::{Export, export, write_export};
 pub use format::{check_prefix, init};
@@ -31,7 +33,6 @@ use crate::record::Dialect;
 const FOLDER: &str = ".ringmaster";
 const TASKS: &str = "tasks.jsonl";
 const EPICS: &str = "epics.jsonl";
-const DECISIONS: &str = "decisions.jsonl";
 
 pub fn folder_of(root: &Path) -> PathBuf {
     root.join(FOLDER)
@@ -42,8 +43,8 @@ pub fn exist_in(root: &Path) -> bool {
     folder_of(root).join(TASKS).exists()
 }
 
-pub(crate) fn files_of(root: &Path) -> [PathBuf; 3] {
-    [TASKS, EPICS, DECISIONS].map(|name| folder_of(root).join(name))
+pub(crate) fn files_of(root: &Path) -> [PathBuf; 2] {
+    [TASKS, EPICS].map(|name| folder_of(root).join(name))
 }
 
 pub(crate) fn writer(root: &Path) -> Writer {
@@ -59,12 +60,12 @@ pub(crate) struct Contents {
     /// Of the tasks, then of the epics.
     pub texts: [String; 2],
     pub parsed: Parsed,
-    pub decisions: Vec<OpenDecision>,
+    pub asks: Vec<Ask>,
 }
 
 impl Contents {
     pub fn read(root: &Path) -> Result<Self, Warning> {
-        let [tasks_file, epics_file, decisions_file] = files_of(root);
+        let [tasks_file, epics_file] = files_of(root);
         let read = |file: &Path| files::read_optional_text(file, SIZE_LIMIT).map_err(|error| unreadable(file, &error));
         let missing =
             || Warning::new(Source::Tasks, "This file is missing; `forge init --cards` makes it").in_file(&tasks_file);
@@ -72,8 +73,8 @@ impl Contents {
         let mut parsed = Parsed::default();
         parsed.read(&texts[0], &tasks_file, Dialect::Cards);
         parsed.read(&texts[1], &epics_file, Dialect::EpicCards);
-        let (decisions, warnings) = decisions::open(&read(&decisions_file)?.unwrap_or_default(), &decisions_file);
+        let (asks, warnings) = asks::read(root)?;
         parsed.warnings.extend(warnings);
-        Ok(Self { texts, parsed, decisions })
+        Ok(Self { texts, parsed, asks })
     }
 }

@@ -17,7 +17,7 @@ use crate::tmux::{LAUNCH_AGENT, LAUNCH_BEAD, literal};
 const PATIENCE: Duration = Duration::from_secs(20);
 const GLANCE: Duration = Duration::from_millis(250);
 /// A pane gets the tmux server's variables. These are FORGE's instead, so that it finds the agent's logs. None is secret.
-const PASSED_ON: [&str; 6] =
+pub(super) const PASSED_ON: [&str; 6] =
     ["PATH", "FORGE_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "XDG_DATA_HOME", "GEMINI_CLI_HOME"];
 /// So that it changes tasks in its own name.
 const ACTOR_VARIABLES: [&str; 3] = ["FORGE_ACTOR", "BEADS_ACTOR", "BD_ACTOR"];

@@ -3,7 +3,7 @@
 mod built_in;
 mod script;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use forge_agents::screen::Sign;
@@ -16,7 +16,8 @@ use serde::{Deserialize, Serialize};
 pub use built_in::BuiltIn;
 pub use script::Script;
 
-use crate::Tmux;
+use crate::tmux::literal;
+use crate::{Tmux, TmuxError};
 
 /// One worker to start.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -84,6 +85,30 @@ impl Launch {
             ("FORGE_WORKSPACE", self.folder.display().to_string()),
         ]
     }
+}
+
+/// Starts one of FORGE's own commands in a session that ends with it. If `name` is taken, a number is added.
+pub async fn start_own(
+    tmux: &Tmux,
+    variables: &Variables,
+    forge_home: &Path,
+    name: &str,
+    command: &[String],
+) -> Result<(), TmuxError> {
+    let taken = tmux.sessions().await?;
+    let mut names = [name.to_owned()].into_iter().chain((2..).map(|number: u32| format!("{name}-{number}")));
+    let session = names.find(|name| !taken.contains(name)).unwrap_or_default();
+    let mut words =
+        ["new-session", "-d", "-x", "120", "-y", "40", "-c", "/", "-s", &session].map(String::from).to_vec();
+    let passed_on =
+        built_in::PASSED_ON.into_iter().chain(["HOME"]).filter_map(|name| Some((name, variables.get(name)?.to_str()?)));
+    let own = [("FORGE_HOME", forge_home.to_str()), ("FORGE_TMUX_SOCKET", tmux.socket().and_then(Path::to_str))];
+    for (name, value) in passed_on.chain(own.map(|(name, value)| (name, value.unwrap_or_default()))) {
+        words.extend(["-e".into(), literal(&format!("{name}={value}"))]);
+    }
+    words.extend(command.iter().map(|word| literal(word)));
+    words.extend([";", "set", "-p", "-t", &format!("={session}:"), "remain-on-exit", "off"].map(Into::into));
+    tmux.run(words).await.map(drop)
 }
 
 /// As one word of a shell command.

@@ -1,0 +1,83 @@
+//! The form that starts a run.
+
+use forge_model::action::{Action, Refusal};
+use forge_model::ids::TaskKey;
+use forge_model::refuse;
+use forge_model::run::{Driver, Permissions, RunChoices, RunRequest, Settings};
+use forge_model::spend::Money;
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+
+use super::fields::menu;
+use super::form::Values;
+use super::worker_forms::given;
+use crate::calls;
+use crate::ui::{Choice, Field};
+
+const COMMAND: &str = "command";
+
+pub fn run_fields(task: TaskKey, is_epic: bool) -> AnyView {
+    let choices = RwSignal::new(None);
+    spawn_local(async move { _ = choices.try_set(Some(calls::run_choices(task).await)) });
+    let fields = move || match choices.get() {
+        None => view! { <p class="muted">"Looking for agents…"</p> }.into_any(),
+        Some(Err(_)) => view! { <p class="caution">"FORGE did not answer. Close this and try again."</p> }.into_any(),
+        Some(Ok(choices)) => untrack(|| run_choices(choices, is_epic)),
+    };
+    fields.into_any()
+}
+
+pub fn budget_field(label: &'static str, usual: Option<Money>) -> AnyView {
+    let usual = usual.map(|dollars| f64::from(dollars).to_string());
+    view! { <Field label><input name="budget" inputmode="decimal" autocomplete="off" value=usual /></Field> }.into_any()
+}
+
+fn run_choices(RunChoices { agents, permissions, check, budget_usd }: RunChoices, is_epic: bool) -> AnyView {
+    let is_command = RwSignal::new(agents.is_empty());
+    let drivers =
+        agents.iter().map(|agent| Choice::new(agent, agent.title())).chain([Choice::new(COMMAND, "A shell command")]);
+    let modes =
+        vec![Choice::new(Permissions::Edits, "Edits and the check"), Choice::new(Permissions::All, "Any command")];
+    let line = |name: &'static str, placeholder: &'static str, value: Option<String>| {
+        view! { <input name=name placeholder=placeholder value=value autocomplete="off" autocapitalize="none" spellcheck="false" /> }
+    };
+    view! {
+        <div class="field-row">
+            <div on:change=move |event| is_command.set(event_target_value(&event) == COMMAND)>{menu("Agent", "agent", drivers.collect(), "")}</div>
+            <div hidden=is_command><Field label="Model">{line("model", "The default", None)}</Field></div>
+        </div>
+        <div hidden=is_command>{menu("Permissions", "permissions", modes, &permissions.to_string())}</div>
+        <div hidden=move || !is_command.get()><Field label="Command">{line(COMMAND, "It gets the prompt on its input", None)}</Field></div>
+        <Field label="Check">{line("check", "A command that must pass, such as the tests", check)}</Field>
+        <div class="field-row">
+            <div hidden=!is_epic><Field label="Workers"><input name="workers" type="number" min="1" value=is_epic.then_some(Settings::USUAL_WORKERS) /></Field></div>
+            <Field label="Attempts"><input name="attempts" type="number" min="1" max="100" placeholder="The default" /></Field>
+            {budget_field("Budget in dollars", budget_usd)}
+        </div>
+        <label class="check"><input type="checkbox" name="approves" /> "Merge what passes, with no review"</label>
+    }
+    .into_any()
+}
+
+pub fn budget(value: Values<'_>) -> Result<Option<Money>, Refusal> {
+    given(value, "budget").map(|text| text.parse().map_err(Refusal::new)).transpose()
+}
+
+pub fn run(task: TaskKey, value: Values<'_>) -> Result<Action, Refusal> {
+    let driver = match (value("agent").parse(), given(value, COMMAND)) {
+        (Ok(agent), _) => Driver::Agent(agent),
+        (_, Some(command)) => Driver::Command(command),
+        _ => refuse!("Choose an agent, or give a command"),
+    };
+    let request = RunRequest {
+        model: given(value, "model").filter(|_| matches!(driver, Driver::Agent(_))),
+        driver: Some(driver),
+        permissions: value("permissions").parse().ok(),
+        check: Some(value("check")),
+        approves: !value("approves").is_empty(),
+        max_attempts: value("attempts").parse().ok(),
+        workers: value("workers").parse().ok(),
+        budget_usd: budget(value)?,
+    };
+    Ok(Action::Run { task, request: Box::new(request) })
+}

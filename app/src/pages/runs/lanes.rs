@@ -1,0 +1,71 @@
+//! One line for each run, with what it is doing now.
+
+use forge_model::format::or_unknown;
+use forge_model::ids::RunId;
+use forge_model::run::{AttemptStep, Lane, RunState};
+use forge_model::spend::Totals;
+use leptos::prelude::*;
+
+use crate::links;
+use crate::ui::{Age, ProgressMark, Rows, RunStateMark, Time};
+
+/// An agent that reports no usage has an unknown cost, not none.
+pub fn cost(totals: Totals) -> String {
+    or_unknown((totals.calls > 0).then(|| totals.cost_text()))
+}
+
+/// A step in one line.
+pub fn gist(step: &AttemptStep) -> AnyView {
+    match step.tool.clone() {
+        Some(tool) => view! { {tool} " " <code>{step.text.clone()}</code> }.into_any(),
+        None => step.text.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default().to_owned().into_any(),
+    }
+}
+
+#[component]
+pub fn Lanes(
+    #[prop(into)] lanes: Signal<Vec<Lane>>,
+    #[prop(into, optional)] selected: Signal<Option<RunId>>,
+) -> impl IntoView {
+    view! {
+        <div class="table-frame">
+            <table class="table lanes">
+                <thead>
+                    <tr>
+                        <th class="task">"Task"</th>
+                        <th class="standing">"State"</th>
+                        <th class="now">"Now"</th>
+                        <th class="tries number">"Attempts"</th>
+                        <th class="age number">"For"</th>
+                        <th class="cost number">"Cost"</th>
+                    </tr>
+                </thead>
+                <Rows rows=lanes key=|lane: &Lane| lane.run.charter.id.clone() cells selected />
+            </table>
+        </div>
+    }
+}
+
+fn cells(Lane { run, totals, progress, latest_step, .. }: Lane) -> AnyView {
+    let now = match (latest_step.filter(|_| run.state == RunState::Working), progress.filter(|_| run.reason.is_none())) {
+        (Some(step), _) => gist(&step),
+        (_, Some(progress)) => view! { <ProgressMark progress /> }.into_any(),
+        _ => view! { {run.resumes_at().filter(|_| run.reason.is_none()).map(|at| view! { "Again " <Time at=Some(at) /> ". " })} {run.status()} }.into_any(),
+    };
+    let (charter, is_child) = (run.charter.clone(), run.charter.parent.is_some() && !run.has_ended());
+    view! {
+        <th scope="row" class="task" class:child=is_child>
+            <div class="line">
+                <span class="id">{charter.task.to_string()}</span>
+                <a class="row-link" href=links::run(&charter.id) data-noscroll>{charter.title}</a>
+                {run.is_epic().then(|| view! { <span class="chip kind">"epic"</span> })}
+            </div>
+        </th>
+        <td class="standing"><RunStateMark state=run.state /></td>
+        <td class="now muted">{now}</td>
+        <td class="tries number">{(!run.is_epic()).then_some(run.attempts.len())}</td>
+        <td class="age number"><Age since=Some(run.since) /></td>
+        <td class="cost number">{cost(totals)}</td>
+    }
+    .into_any()
+}

@@ -1,0 +1,56 @@
+//! Runs: a lane for each, and one in full beside them.
+
+mod changes;
+mod lanes;
+mod panel;
+mod replay;
+
+use forge_model::ids::RunId;
+use forge_model::live::Topic;
+use forge_model::run::RunsView;
+use leptos::prelude::*;
+
+pub use lanes::Lanes;
+
+use crate::calls;
+use crate::links::{parameter, use_parameters};
+use crate::live::live_view;
+use crate::ui::{Empty, PageHeader, Panel};
+
+#[component]
+pub fn RunsPage() -> impl IntoView {
+    let parameters = use_parameters();
+    let open = Memo::new(move |_| parameter(&parameters.read(), "run").map(RunId::from));
+    view! {
+        <div class="split">
+            <div class="list">
+                <PageHeader title="Runs" />
+                {live_view(&[Topic::Workers, Topic::Tasks], Signal::stored(()), |()| calls::runs(), move |view| content(view, open))}
+            </div>
+            <For each=move || open.get() key=Clone::clone children=panel::panel />
+        </div>
+    }
+}
+
+fn content(view: Signal<RunsView>, selected: Memo<Option<RunId>>) -> AnyView {
+    let (open, ended) = (Memo::new(move |_| view.read().open.clone()), Memo::new(move |_| view.read().ended.clone()));
+    let nothing = || {
+        view! {
+            <Empty title="Nothing is running">
+                <p>
+                    "A run takes a task or an epic to completion, and calls you back only when it must. Open "
+                    <a href="/tasks?state=ready">"a ready task"</a> " and press Run, or use " <code>"forge run TASK"</code> "."
+                </p>
+            </Empty>
+        }
+    };
+    view! {
+        <div class="runs">
+            <Show when=move || !open.read().is_empty() fallback=nothing><div id="open"><Lanes lanes=open selected /></div></Show>
+            <Show when=move || !ended.read().is_empty()>
+                <Panel id="ended" title="Ended" aside=|| ()><Lanes lanes=ended selected /></Panel>
+            </Show>
+        </div>
+    }
+    .into_any()
+}

@@ -1,0 +1,107 @@
+//! One run: where it stands, what can be done with it, its changes and its attempts.
+
+use forge_model::action::Action;
+use forge_model::ids::RunId;
+use forge_model::live::Topic;
+use forge_model::run::{Lane, RunDetail, RunOrder, RunState};
+use leptos::prelude::*;
+
+use super::lanes::{Lanes, cost};
+use super::{changes, replay};
+use crate::actions::{Button, Form, use_actions};
+use crate::calls;
+use crate::links::{self, TasksPlace, WorkersPlace};
+use crate::live::live_view;
+use crate::pages::ask;
+use crate::ui::{Empty, RunStateMark, Time};
+
+pub fn panel(id: RunId) -> AnyView {
+    let content = |found: Signal<Option<RunDetail>>| {
+        let is_there = Memo::new(move |_| found.read().is_some());
+        let shown = move || match is_there.get().then(|| found.get_untracked()).flatten() {
+            Some(first) => untrack(|| body(Memo::new(move |_| found.get().unwrap_or_else(|| first.clone())))),
+            None => view! { <Empty title="No such run" /> }.into_any(),
+        };
+        shown.into_any()
+    };
+    view! {
+        <aside class="detail run-panel" aria-label="Run">
+            <header><span class="muted">"Run"</span> <span class="id">{id.to_string()}</span> <a class="close" href="/runs" data-noscroll aria-label="Close"></a></header>
+            {live_view(&[Topic::Workers, Topic::Tasks], Signal::stored(id.clone()), calls::run, content)}
+        </aside>
+    }
+    .into_any()
+}
+
+fn body(detail: Memo<RunDetail>) -> AnyView {
+    let lane = Memo::new(move |_| Lane { latest_step: None, ..detail.read().lane.clone() });
+    let seen = RwSignal::new(None::<String>);
+    let card = move |one| Some(ask::card(lane.read_untracked().workspace.as_ref()?, one));
+    let children = Memo::new(move |_| detail.read().children.clone());
+    let rest = match lane.read_untracked().run.is_epic() {
+        true => view! { <section><h3>"Its tasks' runs"</h3> <Lanes lanes=children /></section> }.into_any(),
+        false => view! { {changes::changes(lane, seen)} {replay::attempts(detail)} }.into_any(),
+    };
+    view! {
+        <h2>{lane.read_untracked().run.charter.title.clone()}</h2>
+        {toolbar(lane, seen)}
+        {move || facts(lane.get())}
+        <For each=move || detail.read().asks.clone() key=Clone::clone children=card />
+        {rest}
+    }
+    .into_any()
+}
+
+/// Its buttons keep their places, so that a change of state never puts another under the pointer.
+fn toolbar(lane: Memo<Lane>, seen: RwSignal<Option<String>>) -> AnyView {
+    let (actions, id) = (use_actions(), move || lane.read_untracked().run.charter.id.clone());
+    let give = move |order| actions.submit(Action::Direct { run: id(), order });
+    let is = move |state| lane.read().run.state == state;
+    let is_not_in_review = Signal::derive(move || lane.read().run.check_in_review().is_err());
+    let resume = move || {
+        let Lane { run, totals, .. } = lane.get_untracked();
+        match run.budget_usd.is_some_and(|most| totals.cost_usd >= most) {
+            true => actions.ask(Form::Resume(id())),
+            false => give(RunOrder::Resume { budget_usd: None }),
+        }
+    };
+    let review = (!lane.read_untracked().run.is_epic()).then(|| {
+        view! {
+            <Button label="Approve" is_primary=true is_off=is_not_in_review on_press=move || give(RunOrder::Approve { commit: seen.get_untracked() }) />
+            <Button label="Needs work" is_off=is_not_in_review on_press=move || actions.ask(Form::NeedsWork(id())) />
+        }
+    });
+    view! {
+        <div class="toolbar buttons" role="toolbar" aria-label="Actions" hidden=move || lane.read().run.has_ended()>
+            {review}
+            <Button label="Pause" is_off=Signal::derive(move || is(RunState::Paused)) on_press=move || give(RunOrder::Pause) />
+            <Button label="Resume" is_off=Signal::derive(move || !is(RunState::Paused)) on_press=resume />
+            <Button label="Stop…" on_press=move || give(RunOrder::Stop) />
+        </div>
+    }
+    .into_any()
+}
+
+fn facts(lane: Lane) -> AnyView {
+    let fact =
+        |name: &'static str, value: AnyView| view! { <dt class="wide">{name}</dt> <dd class="wide links">{value}</dd> };
+    let (task, run) = (lane.task_key().map(|key| TasksPlace::default().opening(Some(key)).url()), lane.run);
+    let (charter, status) = (run.charter.clone(), run.status());
+    let screen = lane.worker_id.map(|id| view! { " · " <a href=WorkersPlace::of(id).url()>"Screen"</a> });
+    let epic = charter.parent.map(|id| view! { " · " <a href=links::run(&id)>"Its epic's run"</a> });
+    let again = run.resumes_at().filter(|_| run.reason.is_none()).map(|at| view! { ". Again " <Time at=Some(at) /> });
+    let model = run.model.map(|model| format!(", with {model}"));
+    let budget = run.budget_usd.map(|most| format!(" of {most}"));
+    view! {
+        <dl class="facts">
+            {fact("State", view! { <RunStateMark state=run.state /> <span class="muted status">" · " {status} {again}</span> }.into_any())}
+            {fact("Task", view! { <a href=task>{charter.task.to_string()}</a> {screen} {epic} }.into_any())}
+            {fact("Cost", view! { {cost(lane.totals)} {budget} }.into_any())}
+            {fact("Agent", view! { {charter.settings.driver.to_string()} {model} }.into_any())}
+            {fact("Check", charter.settings.check.map_or("None".into_any(), |check| view! { <code>{check}</code> }.into_any()))}
+            {fact("Branch", view! { {charter.workplace.map(|place| view! { <code>{place.branch}</code> " into " })} <code>{charter.base}</code> }.into_any())}
+            {fact("Started", view! { <Time at=Some(run.started_at) /> " by " {charter.by} }.into_any())}
+        </dl>
+    }
+    .into_any()
+}

@@ -1,0 +1,112 @@
+//! Plans and carries out a question or a decision, and its answer.
+
+use forge_model::action::{Order, Plan, Refusal, Step, check_words};
+use forge_model::format::{list, shorten};
+use forge_model::ids::{TaskId, TaskKey};
+use forge_model::refuse;
+use forge_model::task::{AskKind, NewAsk};
+use forge_model::worker::{Worker, WorkerState};
+
+use super::execute::Execution;
+use super::plan::{Planner, place_of};
+use super::{Place, Work};
+use crate::runs::Desk;
+
+/// One that runs `forge ask --wait` gets its answer from that.
+fn waits_by_itself(worker: &Worker) -> bool {
+    worker.tool.as_ref().is_some_and(|call| call.argument.contains(" ask ") && call.argument.contains("--wait"))
+}
+
+impl Planner<'_> {
+    pub(super) fn ask(&self, key: TaskKey, ask: NewAsk) -> Result<(Plan, Work), Refusal> {
+        ask.check_limits()?;
+        let Some(task) = self.snapshot.task(&key) else { refuse!("There is no task {} in {}", key.id, key.workspace) };
+        let blocks = if ask.kind == AskKind::Decision {
+            format!(", and block {} until it is answered", key.id)
+        } else {
+            String::new()
+        };
+        let step = Step::Write(format!("Add this to .ringmaster/{}s.jsonl{blocks}:\n{}", ask.kind, ask.question));
+        let plan = self.titled(format!("Raise a {} on {}", ask.kind, key.id), vec![step]);
+        Ok((plan, Work::Ask { place: place_of(task.board()), task: key, ask: Box::new(ask) }))
+    }
+
+    pub(super) fn answer(&self, key: TaskKey, text: String) -> Result<(Plan, Work), Refusal> {
+        check_words("answer", &text)?;
+        let board = self.snapshot.workspace(&key.workspace).map(|(board, _)| board);
+        let Some((board, ask)) =
+            board.and_then(|board| Some((board, board.set().asks.iter().find(|ask| ask.id == key.id)?)))
+        else {
+            refuse!("There is no decision or question {} in {}", key.id, key.workspace);
+        };
+        let task = TaskKey { id: ask.task.clone(), ..key.clone() };
+        let mut plan = self.titled(
+            format!("Answer {} with {:?}", key.id, shorten(text.trim(), 60)),
+            vec![Step::Write(format!(
+                "Keep the answer in .ringmaster/{}s.jsonl, and as a comment on {}",
+                ask.asked.kind, task.id
+            ))],
+        );
+        // A task that is blocked no longer links its assignee to it.
+        let holder = board.get(task.id.as_str()).and_then(|task| task.record().assignee.as_ref());
+        let is_to_be_told = |worker: &&Worker| {
+            let is_its = worker.task_key().map_or(holder == Some(&worker.name), |own| own == task)
+                || Some(&worker.name) == ask.asked_by.as_ref();
+            is_its
+                && worker.run.is_none()
+                && worker.pane.is_some()
+                && worker.state != WorkerState::Dead
+                && !waits_by_itself(worker)
+        };
+        let told: Vec<_> = self.snapshot.workers.iter().filter(is_to_be_told).map(|worker| worker.id.clone()).collect();
+        let message = Order::Message {
+            text: format!("You asked, in {}: {}\nAnswer: {text}", key.id, shorten(&ask.asked.question, 500)),
+        };
+        let (telling, tell) = self.steer(told, message).ok().unzip();
+        plan.steps.extend(telling.into_iter().flat_map(|plan| plan.steps));
+        Ok((plan, Work::Answer { place: place_of(board), task, ask: key.id, text, tell: tell.map(Box::new) }))
+    }
+}
+
+impl Execution<'_> {
+    fn desk(&mut self, place: &Place) -> Result<Desk, Refusal> {
+        let environment = &self.engine.options.environment;
+        self.touched.push(place.folder.clone().into());
+        Desk::open(environment, &place.folder, &place.writer, environment.actor())
+    }
+
+    pub(super) async fn ask(&mut self, place: &Place, task: TaskKey, ask: &NewAsk) -> Result<(), Refusal> {
+        let (id, problems) = self.desk(place)?.ask(&task.id, ask).await?;
+        self.report.created = Some(TaskKey { id: id.clone(), ..task.clone() });
+        self.report
+            .cautions
+            .extend(problems.iter().map(|cause| format!("{id} is kept, but {} does not show it. {cause}", task.id)));
+        self.settle(Ok(format!("Raised {id}")), None, Some(task));
+        Ok(())
+    }
+
+    pub(super) async fn answer(
+        &mut self,
+        place: &Place,
+        task: TaskKey,
+        ask: &TaskId,
+        text: &str,
+        tell: Option<Box<Work>>,
+    ) -> Result<(), Refusal> {
+        let (ready, problems) = self.desk(place)?.answer(ask, text).await?;
+        self.report.cautions.extend(
+            problems.iter().map(|cause| format!("The answer is kept, but {} does not show it. {cause}", task.id)),
+        );
+        self.settle(Ok(format!("Answered {ask} with {:?}", shorten(text.trim(), 60))), None, Some(task));
+        let names: Vec<String> = ready.iter().map(ToString::to_string).collect();
+        let verb = if names.len() == 1 { "is" } else { "are" };
+        self.report.done.extend((!names.is_empty()).then(|| format!("{} {verb} ready now", list(&names, "and"))));
+        if let Some(tell) = tell {
+            Box::pin(self.run(*tell)).await;
+            // The answer stands all the same.
+            let untold = std::mem::take(&mut self.report.refused);
+            self.report.cautions.extend(untold.iter().map(|cause| format!("Its worker was not told. {cause}")));
+        }
+        Ok(())
+    }
+}

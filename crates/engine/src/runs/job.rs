@@ -1,0 +1,149 @@
+//! A task, as the executor's job.
+
+use forge_model::action::{Refusal, TaskChange};
+use forge_model::ids::{TaskId, WorkspaceName};
+use forge_model::run::{self, Charter, Run};
+use forge_model::task::{Ask, AskKind, BoardTask, NewAsk, Status, Task};
+use forge_model::workspace::Writer;
+use forge_runs::{Job, Mark, Standing};
+
+use super::desk::{Desk, find};
+use crate::Environment;
+
+pub struct TaskJob {
+    desk: Desk,
+    charter: Charter,
+    forge: String,
+}
+
+/// The next move towards being in progress with `worker`.
+pub fn towards_work(task: &Task, is_card: bool, worker: &str) -> Option<TaskChange> {
+    match task.status {
+        Status::InProgress => None,
+        Status::Closed => Some(TaskChange::Reopen { reason: "Its run closes it, once its work is merged".into() }),
+        Status::Failed if is_card => Some(TaskChange::Move { to: Status::Open }),
+        Status::Open => Some(TaskChange::Assign { worker: worker.into() }),
+        _ => Some(TaskChange::Move { to: Status::InProgress }),
+    }
+}
+
+impl TaskJob {
+    pub fn new(environment: &Environment, charter: &Charter) -> Result<Self, Refusal> {
+        let desk = Desk::open(environment, &charter.workspace_folder, &charter.writer, charter.worker.clone())?;
+        Ok(Self { desk, charter: charter.clone(), forge: environment.own_command() })
+    }
+
+    pub fn workspace_name(&self) -> WorkspaceName {
+        self.desk.name.clone()
+    }
+
+    /// Its subtasks first, and of those the ones that others wait on.
+    async fn close(&mut self, reason: &str, drop: bool) -> Result<(), Refusal> {
+        loop {
+            let board = self.desk.board().await?;
+            let mut open = find(&board, &self.charter.task)?.with_descendants();
+            open.retain(|task| !task.is_finished());
+            let is_free =
+                |task: &&BoardTask<'_>| task.blocked_by().is_empty() && task.children().all(BoardTask::is_finished);
+            let Some(&task) = open.iter().find(is_free).or(open.last()) else { return Ok(()) };
+            let reason =
+                if *task.id() == self.charter.task { reason.into() } else { format!("With {}", self.charter.task) };
+            self.desk
+                .change(task, TaskChange::Close { reason, drop: drop && self.charter.writer == Writer::Cards })
+                .await?;
+        }
+    }
+}
+
+impl Job for TaskJob {
+    async fn standing(&mut self) -> Result<Standing, Refusal> {
+        let board = self.desk.board().await?;
+        let Some(task) = board.get(self.charter.task.as_str()) else {
+            return Ok(Standing { lost: Some("Its task was deleted".into()), ..Standing::default() });
+        };
+        let (record, family) = (task.record(), task.with_descendants());
+        let decisions =
+            || family.iter().flat_map(|member| member.asks()).filter(|ask| ask.asked.kind == AskKind::Decision);
+        Ok(Standing {
+            is_closed: task.is_finished(),
+            is_submitted: record.status == Status::Review,
+            has_open_decision: decisions().any(Ask::is_open),
+            asked_at: decisions().filter_map(|ask| ask.asked_at).max(),
+            lost: match &record.assignee {
+                Some(holder) if *holder != self.charter.worker => Some(format!("Its task was given to {holder}")),
+                None if !task.is_finished() => Some("Its task was released".into()),
+                _ => None,
+            },
+        })
+    }
+
+    async fn mark(&mut self, mark: Mark<'_>) -> Result<(), Refusal> {
+        let (id, worker) = (&self.charter.task.clone(), &self.charter.worker.clone());
+        // Beads have neither status, and stay in progress.
+        let towards = |to: Status| {
+            move |task: &Task, is_card| match towards_work(task, is_card, worker) {
+                _ if task.status == to => None,
+                None if is_card => Some(TaskChange::Move { to: to.clone() }),
+                step => step,
+            }
+        };
+        let released = |task: &Task, _| match task.status {
+            _ if task.is_finished() || task.assignee.as_ref() != Some(worker) => None,
+            Status::Review => Some(TaskChange::Move { to: Status::InProgress }),
+            _ => Some(TaskChange::Release),
+        };
+        match mark {
+            Mark::InHand => self.desk.bring(id, |task, is_card| towards_work(task, is_card, worker)).await,
+            Mark::InReview => self.desk.bring(id, towards(Status::Review)).await,
+            Mark::Failed => self.desk.bring(id, towards(Status::Failed)).await,
+            Mark::Done { report } => self.close(report, false).await,
+            Mark::Dropped { reason } => self.close(reason, true).await,
+            Mark::Released => self.desk.bring(id, released).await,
+        }
+    }
+
+    async fn prompt(&mut self, run: &Run, conflicts: &[String]) -> Result<String, Refusal> {
+        Ok(run::prompt(find(&self.desk.board().await?, &self.charter.task)?, run, &self.forge, conflicts))
+    }
+
+    async fn note_attempt(&mut self, attempts: u32, context_hash: &str) -> Result<(), Refusal> {
+        if self.charter.writer != Writer::Cards {
+            return Ok(());
+        }
+        forge_tasks::cards::note_attempt(self.desk.location.root(), &self.charter.task, attempts, context_hash).await
+    }
+
+    async fn raise(&mut self, decision: NewAsk) -> Result<TaskId, Refusal> {
+        Ok(self.desk.ask(&self.charter.task, &decision).await?.0)
+    }
+
+    async fn answer_to(&mut self, decision: &TaskId) -> Result<Option<String>, Refusal> {
+        Ok(self
+            .desk
+            .board()
+            .await?
+            .set()
+            .asks
+            .iter()
+            .find(|ask| ask.id == *decision)
+            .and_then(|ask| ask.answer.clone()))
+    }
+
+    fn commands(&self) -> Vec<String> {
+        ["ask", "task"].map(|command| format!("{} {command}", self.forge)).into()
+    }
+
+    fn variables(&self) -> Vec<(&'static str, String)> {
+        let Charter { id, task, worker, workspace_folder, .. } = &self.charter;
+        let own = [
+            ("FORGE_RUN", id.to_string()),
+            ("FORGE_TASK", task.to_string()),
+            ("FORGE_WORKSPACE", workspace_folder.clone()),
+        ];
+        let names = ["FORGE_WORKER_ID", "FORGE_ACTOR", "BEADS_ACTOR", "BD_ACTOR"].map(|name| (name, worker.clone()));
+        // Or br would change the worktree's own copy of the beads.
+        let store = (self.charter.writer != Writer::Cards)
+            .then(|| ("BEADS_DIR", self.desk.location.beads().display().to_string()));
+        own.into_iter().chain(names).chain(store).collect()
+    }
+}

@@ -1,0 +1,165 @@
+//! Answers the pages' and the command line's questions about runs.
+
+use forge_model::access::Who;
+use forge_model::action::Refusal;
+use forge_model::health::{Source, Warning};
+use forge_model::ids::{RunId, TaskKey};
+use forge_model::live::Topic;
+use forge_model::refuse;
+use forge_model::run::{Changes, Lane, Replay, Run, RunChoices, RunDetail, RunsView};
+use forge_model::task::{Ask, BoardTask};
+use forge_runs::git::Git;
+use serde::Serialize;
+
+use super::usual_check;
+use crate::views::PATIENCE;
+use crate::{Engine, Snapshot};
+
+const MOST_ENDED: usize = 50;
+
+#[derive(Debug, Serialize)]
+pub struct RunListing {
+    pub runs: Vec<Lane>,
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct OneRun {
+    #[serde(flatten)]
+    pub lane: Lane,
+    pub changes: Option<Changes>,
+    pub replay: Option<Replay>,
+    pub warnings: Vec<Warning>,
+}
+
+impl Snapshot {
+    /// The run with this id, or else the latest of the task with this id.
+    pub fn choose_run(&self, name: &str) -> Result<&Run, Refusal> {
+        let all = &self.runs.all;
+        let of_the_task: Vec<&Run> = all.iter().filter(|run| run.charter.task.as_str() == name).collect();
+        let open: Vec<&Run> = of_the_task.iter().copied().filter(|run| !run.has_ended()).collect();
+        match (all.iter().find(|run| run.charter.id.as_str() == name), &open[..], of_the_task.last()) {
+            (Some(run), ..) | (_, &[run], _) | (_, [], Some(&run)) => Ok(run),
+            (_, [], None) => refuse!("There is no run {name}, and no run of a task {name}; `forge runs` lists them"),
+            _ => refuse!("{name} has a run in several workspaces; name one by its id"),
+        }
+    }
+
+    pub(crate) fn task_of(&self, run: &Run) -> Option<BoardTask<'_>> {
+        self.linked_task(Some(&run.charter.workspace_folder), run.charter.task.as_str())
+    }
+
+    pub(crate) fn lane(&self, run: &Run) -> Lane {
+        let (id, task) = (&run.charter.id, self.task_of(run));
+        Lane {
+            workspace: task.map(|task| task.key().workspace),
+            worker_id: self
+                .workers
+                .iter()
+                .find(|worker| worker.run.as_ref() == Some(id))
+                .map(|worker| worker.id.clone()),
+            totals: run.totals(if run.is_epic() { &self.runs.all } else { &[] }),
+            progress: task.and_then(BoardTask::progress).filter(|_| run.is_epic()),
+            latest_step: self.runs.latest_steps.get(id).cloned(),
+            run: run.clone(),
+        }
+    }
+
+    /// Each epic is followed by its tasks.
+    pub(crate) fn open_lanes(&self) -> Vec<Lane> {
+        let mut open: Vec<&Run> = self.runs.all.iter().filter(|run| !run.has_ended()).collect();
+        let place = |id: &RunId| self.runs.all.iter().position(|run| run.charter.id == *id);
+        open.sort_by_cached_key(|run| place(run.charter.parent.as_ref().unwrap_or(&run.charter.id)));
+        open.into_iter().map(|run| self.lane(run)).collect()
+    }
+}
+
+impl Engine {
+    pub async fn runs_view(&self, Who::Owner: Who) -> RunsView {
+        let snapshot = self.settled(Topic::Workers, PATIENCE).await;
+        let mut ended: Vec<&Run> = snapshot.runs.all.iter().filter(|run| run.has_ended()).collect();
+        ended.sort_by_key(|run| std::cmp::Reverse(run.since));
+        RunsView {
+            open: snapshot.open_lanes(),
+            ended: ended.into_iter().take(MOST_ENDED).map(|run| snapshot.lane(run)).collect(),
+        }
+    }
+
+    pub async fn run_detail(&self, Who::Owner: Who, id: RunId) -> Option<RunDetail> {
+        let snapshot = self.settled(Topic::Workers, PATIENCE).await;
+        let run = snapshot.choose_run(id.as_str()).ok()?;
+        let family =
+            snapshot.task_of(run).filter(|_| !run.has_ended()).map(BoardTask::with_descendants).unwrap_or_default();
+        Some(RunDetail {
+            lane: snapshot.lane(run),
+            children: run.children(&snapshot.runs.all).map(|child| snapshot.lane(child)).collect(),
+            asks: family.into_iter().flat_map(BoardTask::asks).filter(|ask| Ask::is_open(ask)).cloned().collect(),
+        })
+    }
+
+    /// What its branch would add, or once it is merged what it added.
+    pub async fn run_changes(&self, Who::Owner: Who, id: RunId) -> Result<Changes, Refusal> {
+        let snapshot = self.settled(Topic::Workers, PATIENCE).await;
+        let Run { charter, merge_commit, .. } = snapshot.choose_run(id.as_str())?;
+        let Some(place) = &charter.workplace else { refuse!("An epic's run has no changes of its own") };
+        let (git, branch) = (
+            Git::at(&self.options.environment.variables, &charter.workspace_folder),
+            format!("refs/heads/{}", place.branch),
+        );
+        match merge_commit {
+            Some(commit) => git.changes(&format!("{commit}^..{commit}"), commit).await,
+            None => git.changes(&format!("refs/heads/{}...{branch}", charter.base), &branch).await,
+        }
+    }
+
+    pub async fn run_replay(&self, Who::Owner: Who, id: RunId, attempt: usize) -> Result<Replay, Refusal> {
+        let snapshot = self.settled(Topic::Workers, PATIENCE).await;
+        let run = snapshot.choose_run(id.as_str())?;
+        if !(1..=run.attempts.len()).contains(&attempt) {
+            refuse!("The run of {} has no attempt {attempt}", run.charter.task);
+        }
+        let folder = self.options.environment.shelf().journal(&run.charter.id).attempt(attempt);
+        forge_host::blocking(move || folder.replay()).await
+    }
+
+    pub async fn run_choices(&self, Who::Owner: Who, task: TaskKey) -> RunChoices {
+        let (snapshot, environment) = (self.settled(Topic::Tasks, PATIENCE).await, &self.options.environment);
+        let (usual, place) = (&snapshot.config.running, snapshot.workspace(&task.workspace).map(|(_, place)| place));
+        let is_here =
+            |run: &&Run| place.is_some_and(|place| place.root().as_os_str() == run.charter.workspace_folder.as_str());
+        let last = snapshot.runs.all.iter().rfind(is_here).and_then(|run| run.charter.settings.check.clone());
+        let proposed = |place: &forge_tasks::Location| {
+            snapshot.config.check_for(place).or(last).or(usual_check(place.root()).map(Into::into))
+        };
+        RunChoices {
+            agents: snapshot.config.agents_for_runs(environment),
+            permissions: usual.permissions,
+            check: place.and_then(proposed),
+            budget_usd: usual.budget_usd,
+        }
+    }
+
+    /// The latest first.
+    pub async fn run_listing(&self, limit: Option<usize>) -> RunListing {
+        let (snapshot, warnings) = self.read(Topic::Workers, Source::Runs).await;
+        let runs =
+            snapshot.runs.all.iter().rev().take(limit.unwrap_or(usize::MAX)).map(|run| snapshot.lane(run)).collect();
+        RunListing { runs, warnings }
+    }
+
+    /// With the replay of `attempt`, or else of its latest.
+    pub async fn one_run(&self, name: &str, attempt: Option<usize>) -> Result<OneRun, Refusal> {
+        let (snapshot, warnings) = self.read(Topic::Workers, Source::Runs).await;
+        let run = snapshot.choose_run(name)?;
+        let replay = match attempt.or(run.attempts.last().map(|attempt| attempt.number)) {
+            Some(attempt) => Some(self.run_replay(Who::Owner, run.charter.id.clone(), attempt).await?),
+            None => None,
+        };
+        Ok(OneRun {
+            lane: snapshot.lane(run),
+            changes: self.run_changes(Who::Owner, run.charter.id.clone()).await.ok(),
+            replay,
+            warnings,
+        })
+    }
+}

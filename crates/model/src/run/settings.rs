@@ -1,0 +1,113 @@
+//! How a run is to work.
+
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::BadValue;
+use crate::spend::Money;
+use crate::worker::Agent;
+
+/// What makes each attempt.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Driver {
+    Agent(Agent),
+    /// For a shell. It gets the prompt on its input.
+    Command(String),
+}
+
+impl fmt::Display for Driver {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Agent(agent) => f.write_str(agent.title()),
+            Self::Command(command) => f.write_str(command),
+        }
+    }
+}
+
+/// Nobody can answer a headless agent's prompts, so what is not allowed is refused.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Permissions {
+    #[default]
+    Edits,
+    All,
+}
+
+impl FromStr for Permissions {
+    type Err = BadValue;
+
+    fn from_str(text: &str) -> Result<Self, BadValue> {
+        crate::parse_word(text, "a permission mode")
+    }
+}
+
+/// On each attempt.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Limits {
+    pub deadline_seconds: u32,
+    pub silence_seconds: u32,
+    pub attempt_usd: Option<Money>,
+    pub backoff_seconds: u32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { deadline_seconds: 3_600, silence_seconds: 900, attempt_usd: None, backoff_seconds: 5 }
+    }
+}
+
+impl Limits {
+    /// It doubles with each failure, up to 64 times the first.
+    pub fn back_off(self, failures: u32) -> Duration {
+        Duration::from_secs(u64::from(self.backoff_seconds) << failures.saturating_sub(1).min(6))
+    }
+}
+
+/// What a person asks for. The rest comes from the settings.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RunRequest {
+    pub driver: Option<Driver>,
+    pub model: Option<String>,
+    pub permissions: Option<Permissions>,
+    /// An empty one asks for no check.
+    pub check: Option<String>,
+    pub approves: bool,
+    pub max_attempts: Option<u32>,
+    pub workers: Option<u32>,
+    pub budget_usd: Option<Money>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Settings {
+    pub driver: Driver,
+    pub model: Option<String>,
+    pub stronger_model: String,
+    pub permissions: Permissions,
+    pub check: Option<String>,
+    /// Work that passes is merged with no review.
+    pub approves: bool,
+    pub max_attempts: u32,
+    /// For an epic.
+    pub workers: u32,
+    pub budget_usd: Option<Money>,
+    pub limits: Limits,
+}
+
+impl Settings {
+    pub const USUAL_ATTEMPTS: u32 = 5;
+    pub const USUAL_WORKERS: u32 = 2;
+
+    pub fn permissions_in_words(&self) -> &'static str {
+        match (&self.driver, self.permissions) {
+            (Driver::Command(_), _) => "all of yours, as any command has",
+            (_, Permissions::All) => "all; it can run any command as you",
+            (Driver::Agent(Agent::Codex), _) => "edits; it can run commands in its own sandbox, which has no network",
+            _ => "edits; it can change files, run the check and what its own settings allow, and ask you",
+        }
+    }
+}

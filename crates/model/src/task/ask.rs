@@ -1,0 +1,107 @@
+//! What an agent asks of a person. A decision holds its task until it is answered, and a question holds nothing.
+
+use std::str::FromStr;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::BoardTask;
+use crate::BadValue;
+use crate::ids::TaskId;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum AskKind {
+    Decision,
+    #[default]
+    Question,
+}
+
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Urgency {
+    Low,
+    #[default]
+    Medium,
+    High,
+}
+
+impl FromStr for Urgency {
+    type Err = BadValue;
+
+    fn from_str(text: &str) -> Result<Self, BadValue> {
+        crate::parse_word(text, "an urgency")
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct NewAsk {
+    pub kind: AskKind,
+    pub question: String,
+    pub context: String,
+    pub options: Vec<String>,
+    pub recommendation: Option<String>,
+    pub urgency: Urgency,
+    /// What the agent goes by until a question is answered.
+    pub default: Option<String>,
+}
+
+/// These fields are the public JSON.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Ask {
+    pub id: TaskId,
+    pub task: TaskId,
+    #[serde(flatten)]
+    pub asked: NewAsk,
+    pub asked_by: Option<String>,
+    pub asked_at: Option<Timestamp>,
+    /// It can be empty, where a file says only that it was resolved.
+    pub answer: Option<String>,
+    pub answered_by: Option<String>,
+    pub answered_at: Option<Timestamp>,
+}
+
+impl NewAsk {
+    /// The answers that one tap can give.
+    pub fn choices(&self) -> Vec<String> {
+        let mut choices = self.options.clone();
+        for proposed in self.recommendation.iter().chain(&self.default) {
+            if !choices.contains(proposed) {
+                choices.push(proposed.clone());
+            }
+        }
+        choices
+    }
+}
+
+impl Ask {
+    pub fn is_open(&self) -> bool {
+        self.answer.is_none()
+    }
+
+    pub fn holds_its_task(&self) -> bool {
+        self.is_open() && self.asked.kind == AskKind::Decision
+    }
+}
+
+impl<'a> BoardTask<'a> {
+    pub fn asks(self) -> impl Iterator<Item = &'a Ask> {
+        self.board().set().asks.iter().filter(move |ask| ask.task == *self.id())
+    }
+}

@@ -1,0 +1,42 @@
+//! The worker that a run is. Its journal says exactly what a screen only hints at.
+
+use std::sync::Arc;
+
+use super::Certainty::Exact;
+use super::{BeadSource, Tier, Worker, WorkerState};
+use crate::run::{Driver, Run, RunState};
+use crate::task::Board;
+
+/// `seen` is what its pane alone says.
+pub(super) fn describe(seen: Worker, run: &Run, boards: &[Arc<Board>]) -> Worker {
+    let charter = &run.charter;
+    let workspace = boards.iter().map(|board| &board.workspace).find(|known| known.path == charter.workspace_folder);
+    let workspace = workspace.map(|known| known.name.clone());
+    Worker {
+        name: charter.worker.clone(),
+        run: Some(charter.id.clone()),
+        agent: if let Driver::Agent(agent) = charter.settings.driver { Some(agent) } else { None },
+        tier: run.model.as_deref().and_then(Tier::of_model),
+        model: run.model.clone(),
+        state: match run.state {
+            RunState::Starting => WorkerState::Starting,
+            RunState::Working | RunState::Checking | RunState::Retrying => WorkerState::Working,
+            RunState::Limited => WorkerState::Limited,
+            RunState::Blocked | RunState::Review | RunState::Failed => WorkerState::Waiting,
+            RunState::Paused | RunState::Stopping | RunState::Merged | RunState::Stopped => WorkerState::Paused,
+        },
+        state_evidence: Exact.because(run.status()),
+        state_since: Some(run.since),
+        limit_ends_at: run.resumes_at().filter(|_| run.state == RunState::Limited),
+        bead: Some(charter.task.clone()),
+        bead_title: Some(charter.title.clone()),
+        bead_workspace: workspace.clone(),
+        bead_evidence: Some(Exact.because("It is a run of this bead")),
+        bead_source: Some(BeadSource::Launch),
+        bead_since: Some(run.started_at),
+        workspace,
+        folder: charter.workplace.as_ref().map(|place| place.worktree.clone()),
+        today: Some(run.totals(&[])).filter(|totals| totals.calls > 0),
+        ..seen
+    }
+}

@@ -1,0 +1,203 @@
+//! `decisions.jsonl` and `questions.jsonl`. A workspace has them whichever store holds its tasks.
+
+use std::path::{Path, PathBuf};
+
+use forge_host::files::{self, Lock};
+use forge_model::action::Refusal;
+use forge_model::health::{FileWarnings, Source, Warning};
+use forge_model::ids::TaskId;
+use forge_model::lenient::Scalar;
+use forge_model::task::{Ask, AskKind, NewAsk, Status};
+use forge_model::{Timestamp, refuse};
+use indexmap::IndexMap;
+
+use super::folder_of;
+use super::object::Object;
+use crate::beads::layout::unreadable;
+use crate::jsonl::{SIZE_LIMIT, lines, list_items, span_of};
+use crate::writer::{turn, unwritable};
+
+/// The status that FORGE changed to `blocked`, and gives back after the task's last decision.
+const STATUS_BEFORE: &str = "status_before";
+
+/// What the two files call things.
+struct Words {
+    kind: AskKind,
+    file: &'static str,
+    letter: char,
+    task: &'static str,
+    answer: [&'static str; 3],
+}
+
+const KINDS: [Words; 2] = [
+    Words {
+        kind: AskKind::Decision,
+        file: "decisions.jsonl",
+        letter: 'd',
+        task: "blocks",
+        answer: ["resolution", "resolved_at", "resolved_by"],
+    },
+    Words {
+        kind: AskKind::Question,
+        file: "questions.jsonl",
+        letter: 'q',
+        task: "related",
+        answer: ["answer", "answered_at", "answered_by"],
+    },
+];
+
+pub(crate) fn files_of(root: &Path) -> [PathBuf; 2] {
+    KINDS.map(|words| folder_of(root).join(words.file))
+}
+
+/// To the millisecond, which tells in which attempt a decision was raised.
+fn now() -> String {
+    format!("{:.3}", Timestamp::now())
+}
+
+fn text_of(object: &Object, name: &str) -> Option<String> {
+    object.get::<Scalar>(name)?.into_text()
+}
+
+/// A text, or a list of them.
+fn texts_of(object: &Object, name: &str) -> Vec<String> {
+    let all = object.get::<Vec<Scalar>>(name).unwrap_or_else(|| object.get(name).into_iter().collect());
+    all.into_iter().filter_map(Scalar::into_text).collect()
+}
+
+impl Words {
+    /// One for each task that the record names.
+    fn asks(&self, object: &Object) -> Vec<Ask> {
+        let (text, [answer, answered_at, answered_by]) = (|name| text_of(object, name), self.answer);
+        let time = |name| forge_model::lenient::instant(&text(name)?);
+        let asked = NewAsk {
+            kind: self.kind,
+            question: text("question").unwrap_or_default(),
+            context: text("context").unwrap_or_default(),
+            options: texts_of(object, "options"),
+            recommendation: text("recommendation"),
+            urgency: text("urgency").and_then(|word| word.parse().ok()).unwrap_or_default(),
+            default: text("default"),
+        };
+        let ask = |task: String| {
+            Some(Ask {
+                id: text("id")?.into(),
+                task: task.into(),
+                asked: asked.clone(),
+                asked_by: text("created_by"),
+                asked_at: time("created_at"),
+                answer: text(answer).or_else(|| text(answered_at).map(|_| String::new())),
+                answered_by: text(answered_by),
+                answered_at: time(answered_at),
+            })
+        };
+        texts_of(object, self.task).into_iter().filter_map(ask).collect()
+    }
+}
+
+fn records(text: &str) -> Vec<(u64, &str)> {
+    list_items(text).unwrap_or_else(|| lines(text).collect())
+}
+
+/// Of two lines with one id, the later counts.
+pub fn read(root: &Path) -> Result<(Vec<Ask>, Vec<Warning>), Warning> {
+    let (mut asks, mut all_warnings) = (IndexMap::new(), Vec::new());
+    for (words, file) in KINDS.iter().zip(files_of(root)) {
+        let text = files::read_optional_text(&file, SIZE_LIMIT).map_err(|error| unreadable(&file, &error))?;
+        let mut warnings = FileWarnings::new(Source::Tasks, &file);
+        for (number, line) in records(&text.unwrap_or_default()) {
+            let found = words.asks(&Object::parse(line));
+            match found.first() {
+                Some(first) => drop(asks.insert(first.id.clone(), found)),
+                None => warnings.add(
+                    number,
+                    format!("This line is skipped: it is not a JSON object with `id` and `{}`", words.task),
+                ),
+            }
+        }
+        all_warnings.extend(warnings.finish());
+    }
+    Ok((asks.into_values().flatten().collect(), all_warnings))
+}
+
+/// One of the files, under the folder's lock.
+struct Opened {
+    _turn: Lock,
+    words: &'static Words,
+    file: PathBuf,
+    text: String,
+}
+
+impl Opened {
+    async fn of(root: &Path, kind: AskKind) -> Result<Self, Refusal> {
+        let (folder, words) = (folder_of(root), &KINDS[usize::from(kind == AskKind::Question)]);
+        std::fs::create_dir_all(&folder).map_err(|error| unwritable(&folder, &error))?;
+        let (turn, file) = (turn(&folder).await?, folder.join(words.file));
+        let text = files::read_optional_text(&file, SIZE_LIMIT).map_err(|error| unwritable(&file, &error))?;
+        Ok(Self { _turn: turn, words, file, text: text.unwrap_or_default() })
+    }
+
+    fn save(&self, text: &str) -> Result<(), Refusal> {
+        files::replace_shared(&self.file, text.as_bytes()).map_err(|error| unwritable(&self.file, &error))
+    }
+}
+
+/// `status_before` is the task's status, if that is about to be changed to `blocked`.
+pub async fn add(
+    root: &Path,
+    task: &TaskId,
+    new: &NewAsk,
+    by: &str,
+    status_before: Option<&Status>,
+) -> Result<TaskId, Refusal> {
+    let opened = Opened::of(root, new.kind).await?;
+    let (words, text) = (opened.words, &opened.text);
+    if list_items(text).is_some() {
+        refuse!("{} is one JSON list; write it as one record a line first", opened.file.display());
+    }
+    let mut ids = (1..).map(|number: u64| format!("{task}-{}{number}", words.letter));
+    let id = ids.find(|id| !text.contains(&serde_json::Value::from(id.as_str()).to_string())).unwrap_or_default();
+    let mut object = Object::default();
+    object.set("id", &id);
+    object.set(words.task, task);
+    object.set("question", new.question.trim());
+    object.set("context", &new.context);
+    object.set("options", &new.options);
+    object.set("recommendation", &new.recommendation);
+    object.set_optional("urgency", (new.kind == AskKind::Question).then_some(new.urgency));
+    object.set_optional("default", (new.kind == AskKind::Question || new.default.is_some()).then_some(&new.default));
+    words.answer[..2].iter().for_each(|name| object.set(name, ()));
+    object.set("created_at", now());
+    object.set("created_by", by);
+    object.set_optional(STATUS_BEFORE, status_before);
+    let line_end = ["\r\n", "\n", "\r"].into_iter().find(|end| text.contains(end)).unwrap_or("\n");
+    let gap = if text.is_empty() || text.ends_with(line_end) { "" } else { line_end };
+    opened.save(&format!("{text}{gap}{}{line_end}", object.line()))?;
+    Ok(id.into())
+}
+
+/// The first answer wins. It gives the status that FORGE last took from the task for a decision, if it owes that back.
+pub async fn answer(root: &Path, ask: &Ask, answer: &str, by: &str) -> Result<Option<Status>, Refusal> {
+    let (opened, id) = (Opened::of(root, ask.asked.kind).await?, &ask.id);
+    let all: Vec<(&str, Object)> =
+        records(&opened.text).into_iter().map(|(_, line)| (line, Object::parse(line))).collect();
+    let Some((line, object)) = all.iter().rfind(|(_, object)| text_of(object, "id").as_deref() == Some(id.as_str()))
+    else {
+        refuse!("There is no {id} any more");
+    };
+    if let Some(Ask { answer: Some(first), answered_by, .. }) = opened.words.asks(object).pop() {
+        let by = answered_by.map(|name| format!(" by {name}")).unwrap_or_default();
+        return Err(Refusal::conflict(format_args!("{id} has been answered{by}, and that stands: {first}")));
+    }
+    let (mut changed, [text, at, who]) = (object.clone(), opened.words.answer);
+    changed.set(text, answer.trim());
+    changed.set(at, now());
+    changed.set(who, by);
+    let mut rewritten = opened.text.clone();
+    rewritten.replace_range(span_of(line, &opened.text), &changed.line());
+    opened.save(&rewritten)?;
+    // The decision that blocked the task is this one, or one that was still open when this was raised.
+    let overlaps = |other: Ask| other.task == ask.task && other.answered_at.is_none_or(|at| Some(at) >= ask.asked_at);
+    let mut related = all.iter().rev().filter(|(_, object)| opened.words.asks(object).into_iter().any(overlaps));
+    Ok(related.find_map(|(_, object)| object.get(STATUS_BEFORE)))
+}

@@ -1,0 +1,94 @@
+//! `forge ask` and `forge answer`
+
+use std::time::Duration;
+
+use anyhow::bail;
+use forge_model::access::Who;
+use forge_model::action::Action;
+use forge_model::ids::TaskKey;
+use forge_model::live::Topic;
+use forge_model::task::{AskKind, NewAsk, Urgency};
+
+use crate::{look_here, output};
+
+const GLANCE: Duration = Duration::from_millis(300);
+
+#[derive(Debug, clap::Args)]
+pub struct Asking {
+    task: String,
+    #[arg(allow_hyphen_values = true)]
+    text: String,
+    /// Block the task until it is answered
+    #[arg(long)]
+    decision: bool,
+    /// An answer to offer; repeat it for each
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    option: Vec<String>,
+    /// The answer that you would choose
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    recommend: Option<String>,
+    /// What a person needs to know to answer
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    context: Option<String>,
+    /// low, medium or high
+    #[arg(long, default_value_t)]
+    urgency: Urgency,
+    /// What you will go by until a question is answered
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    default: Option<String>,
+    /// After the id, wait for the answer and print that
+    #[arg(long)]
+    wait: bool,
+    /// [default: the one that holds the current folder]
+    #[arg(long, value_name = "NAME")]
+    workspace: Option<String>,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Answering {
+    /// As `forge ask` printed it, such as bd-a3f8-d1
+    id: String,
+    #[arg(allow_hyphen_values = true)]
+    text: String,
+    /// [default: the one that holds the current folder]
+    #[arg(long, value_name = "NAME")]
+    workspace: Option<String>,
+}
+
+pub async fn ask(asking: Asking) -> anyhow::Result<()> {
+    let engine = look_here(asking.workspace.as_deref(), &[Topic::Tasks]).await?;
+    let snapshot = engine.snapshot();
+    let task = snapshot.choose_task(&asking.task, asking.workspace.as_deref())?;
+    let ask = NewAsk {
+        kind: if asking.decision { AskKind::Decision } else { AskKind::Question },
+        question: asking.text,
+        context: asking.context.unwrap_or_default(),
+        options: asking.option,
+        recommendation: asking.recommend,
+        urgency: asking.urgency,
+        default: asking.default,
+    };
+    let report = engine.act(Who::Owner, Action::Ask { task: task.key(), ask: Box::new(ask) }).await;
+    engine.close().await;
+    let Some(TaskKey { id, .. }) = output::accept(report)?.created else { return Ok(()) };
+    output::say(&[id.as_str()])?;
+    if !asking.wait {
+        return Ok(());
+    }
+    loop {
+        let (asks, _) = forge_engine::cards::asks::read(task.board().workspace.path.as_ref()).unwrap_or_default();
+        match asks.into_iter().find(|ask| ask.id == id).map(|ask| ask.answer) {
+            Some(Some(answer)) => return Ok(output::say(&answer.lines().collect::<Vec<_>>())?),
+            Some(None) => tokio::time::sleep(GLANCE).await,
+            None => bail!("{id} has gone, with no answer"),
+        }
+    }
+}
+
+pub async fn answer(Answering { id, text, workspace }: Answering) -> anyhow::Result<()> {
+    let engine = look_here(workspace.as_deref(), &[Topic::Tasks, Topic::Workers]).await?;
+    let ask = engine.snapshot().choose_ask(&id, workspace.as_deref())?;
+    let report = engine.act(Who::Owner, Action::Answer { ask, text }).await;
+    engine.close().await;
+    Ok(output::say(&output::accept(report)?.done)?)
+}

@@ -1,0 +1,124 @@
+//! `forge run`
+
+use std::time::Duration;
+
+use anyhow::bail;
+use forge_engine::{Engine, Environment};
+use forge_model::access::Who;
+use forge_model::action::{Action, Report, Step, Via};
+use forge_model::ids::RunId;
+use forge_model::live::Topic;
+use forge_model::run::{Driver, Permissions, Run, RunRequest, RunState};
+use forge_model::spend::Money;
+use forge_model::worker::Agent;
+
+use crate::{look_here, output};
+
+const GLANCE: Duration = Duration::from_millis(200);
+
+#[derive(Debug, clap::Args)]
+pub struct Arguments {
+    /// A ready task, or an epic
+    task: String,
+    /// claude, codex, opencode or gemini [default: the settings', or the first that is installed]
+    #[arg(long, value_name = "NAME", conflicts_with = "command")]
+    agent: Option<Agent>,
+    /// A shell command to use as the agent; it gets the prompt on its input
+    #[arg(long, value_name = "CMD")]
+    command: Option<String>,
+    /// [default: the agent's own]
+    #[arg(long)]
+    model: Option<String>,
+    /// edits, or all for any command [default: edits]
+    #[arg(long, value_name = "MODE")]
+    permissions: Option<Permissions>,
+    /// A shell command that must pass, such as the tests; empty for none [default: the settings']
+    #[arg(long, value_name = "CMD")]
+    check: Option<String>,
+    /// Merge work that passes, with no review
+    #[arg(long)]
+    approve: bool,
+    /// Failed attempts after which a person is asked [default: 5]
+    #[arg(long, value_name = "N")]
+    max_attempts: Option<u32>,
+    /// For an epic, how many tasks to run at once [default: 2]
+    #[arg(long, value_name = "N")]
+    workers: Option<u32>,
+    /// Pause once this many dollars are spent
+    #[arg(long, value_name = "USD")]
+    budget: Option<Money>,
+    /// Wait until it is merged or in review; exit with 1 if it fails, pauses or stops
+    #[arg(long)]
+    wait: bool,
+    /// Start without asking
+    #[arg(long, short)]
+    yes: bool,
+    /// [default: the one that holds the current folder]
+    #[arg(long, value_name = "NAME")]
+    workspace: Option<String>,
+}
+
+pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
+    let Arguments { model, permissions, check, max_attempts, workers, workspace, .. } = arguments;
+    let engine = look_here(workspace.as_deref(), &[Topic::Tasks, Topic::Workers]).await?;
+    let task = engine.snapshot().choose_task(&arguments.task, workspace.as_deref())?.key();
+    let driver = arguments.agent.map(Driver::Agent).or(arguments.command.map(Driver::Command));
+    let (approves, budget_usd) = (arguments.approve, arguments.budget);
+    let request = RunRequest { driver, model, permissions, check, approves, max_attempts, workers, budget_usd };
+    let report = confirm(&engine, Action::Run { task, request: Box::new(request) }, arguments.yes).await?;
+    match report.run.filter(|_| arguments.wait) {
+        Some(id) => wait(&id).await,
+        None => Ok(()),
+    }
+}
+
+/// Does an action, after showing its plan and asking if it is one that asks.
+pub async fn confirm(engine: &Engine, action: Action, is_agreed: bool) -> anyhow::Result<Report> {
+    let plan = engine.plan(Who::Owner, Via::CommandLine, action).await?;
+    plan.cautions.iter().for_each(|caution| output::tell("warning", caution));
+    if plan.is_destructive && !is_agreed {
+        output::say(&plan.steps.iter().map(Step::text).collect::<Vec<_>>())?;
+        if !output::is_confirmed(&plan.title)? {
+            engine.cancel(Who::Owner, &plan.id).await;
+            bail!("Nothing was done; --yes confirms it");
+        }
+    }
+    let report = engine.confirm(Who::Owner, &plan.id).await;
+    engine.close().await;
+    output::say(&report.done)?;
+    Ok(output::accept(report)?)
+}
+
+/// Says each change of state. A decision that an agent raises is waited for, since its answer is part of the work.
+async fn wait(id: &RunId) -> anyhow::Result<()> {
+    let (mut shelf, mut said) = (Environment::of_this_process()?.shelf(), Vec::new());
+    loop {
+        let (all, _) = shelf.read();
+        let Some(run) = all.iter().find(|run| run.charter.id == *id) else { bail!("The run {id} has gone") };
+        for one in run.children(&all).chain([run]) {
+            let news = (one.charter.id.clone(), one.since);
+            if !said.contains(&news) && one.state != RunState::Starting {
+                output::say(&[format!("{}: {}. {}", one.charter.task, one.state, one.status())])?;
+                said.push(news);
+            }
+        }
+        let is_stuck = |one: &&Run| match one.state {
+            RunState::Review => one.reason.is_some(),
+            state => matches!(state, RunState::Failed | RunState::Paused | RunState::Stopped),
+        };
+        let is_at_rest = |one: &Run| {
+            one.has_ended() || is_stuck(&one) || (one.state == RunState::Review && !one.charter.settings.approves)
+        };
+        let open: Vec<&Run> = run.children(&all).filter(|child| !child.has_ended()).collect();
+        // An epic takes a moment to start its next task.
+        let has_rested =
+            run.children(&all).all(|child| child.since.duration_until(jiff::Timestamp::now()).as_secs() >= 5);
+        if is_at_rest(run) || (!open.is_empty() && open.iter().all(|child| is_at_rest(child)) && has_rested) {
+            return match [run].into_iter().chain(open).find(is_stuck) {
+                Some(stuck) => bail!("{} is not done: {}", stuck.charter.task, stuck.status()),
+                None => Ok(()),
+            };
+        }
+        tokio::time::sleep(GLANCE).await;
+    }
+}
