@@ -3,9 +3,32 @@ import path from "node:path";
 import { type Machine, which } from "./machine";
 
 /**
- * Starts the real Claude Code in a tmux session, as a person would, against the stand-in API with a dummy key.
+ * Gives the words that run a command beside the stand-in API, with a dummy key for it.
  * Where the system allows, both run in a network namespace that has nothing but loopback.
  */
+function besideStandInApi(machine: Machine): string[] {
+  machine.install("node", process.execPath);
+  const [unshare, ip] = [which("unshare"), which("ip")];
+  const isolates = unshare && ip && spawnSync(unshare, ["-rn", ip, "link", "set", "lo", "up"]).status === 0;
+  machine.standIn(
+    "with-stand-in-api",
+    `${isolates ? `${ip} link set lo up` : ""}
+    : > "$HOME/port"
+    node "${path.join(import.meta.dirname, "stand-in-api.mjs")}" "$HOME" &
+    until [ -s "$HOME/port" ]; do sleep 0.1; done
+    export ANTHROPIC_BASE_URL=http://127.0.0.1:$(cat "$HOME/port") ANTHROPIC_AUTH_TOKEN=dummy-key
+    export CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1 DISABLE_AUTOUPDATER=1
+    "$@"`,
+  );
+  return [...(isolates ? [unshare, "-rn"] : []), "with-stand-in-api"];
+}
+
+/** Puts the real Claude Code on PATH, for FORGE to start. */
+export function installClaude(machine: Machine, program: string): void {
+  machine.standIn("claude", `exec ${besideStandInApi(machine).join(" ")} "${program}" "$@"`);
+}
+
+/** Starts the real Claude Code in a tmux session, as a person would. */
 export function startClaude(
   machine: Machine,
   program: string,
@@ -15,23 +38,17 @@ export function startClaude(
 ): void {
   const folder = machine.path(`code/${project}`);
   machine.install("claude", program);
-  machine.install("node", process.execPath);
   const settings = { hasCompletedOnboarding: true, projects: { [folder]: { hasTrustDialogAccepted: true } } };
   machine.write("home/.claude.json", JSON.stringify(settings));
   machine.write("home/.claude/settings.json", JSON.stringify({ permissions: { allow: allowed } }));
 
-  const [unshare, ip] = [which("unshare"), which("ip")];
-  const isolates = unshare && ip && spawnSync(unshare, ["-rn", ip, "link", "set", "lo", "up"]).status === 0;
-  machine.standIn(
-    "with-stand-in-api",
-    `${isolates ? `${ip} link set lo up` : ""}
-    node "${path.join(import.meta.dirname, "stand-in-api.mjs")}" "$HOME" &
-    until [ -s "$HOME/port" ]; do sleep 0.1; done
-    export ANTHROPIC_BASE_URL=http://127.0.0.1:$(cat "$HOME/port") ANTHROPIC_AUTH_TOKEN=dummy-key
-    export CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1 DISABLE_AUTOUPDATER=1
-    "$@"`,
-  );
-  const claude = ["with-stand-in-api", "claude", "--model", "claude-sonnet-5-6", "--permission-mode", "manual"];
-  const command = isolates ? [unshare, "-rn", ...claude] : claude;
+  const command = [
+    ...besideStandInApi(machine),
+    "claude",
+    "--model",
+    "claude-sonnet-5-6",
+    "--permission-mode",
+    "manual",
+  ];
   machine.tmux("new-session", "-d", "-x", "120", "-y", "40", "-s", session, "-c", folder, ...command);
 }

@@ -10,7 +10,7 @@ export function which(program: string): string | undefined {
   return folders.map((folder) => path.join(folder, program)).find((file) => fs.existsSync(file));
 }
 
-function binary(): string {
+export function binary(): string {
   if (!process.env.FORGE_TEST_BINARY) throw new Error("FORGE_TEST_BINARY is not set; scripts/test sets it");
   return process.env.FORGE_TEST_BINARY;
 }
@@ -104,6 +104,10 @@ export class Machine {
   /** Runs one of FORGE's own commands in a project. */
   forge(project: string, ...args: string[]): string {
     return this.run(`code/${project}`, binary(), ...args).trim();
+  }
+
+  git(project: string, ...args: string[]): string {
+    return this.run(`code/${project}`, "git", "-c", "user.name=Test", "-c", "user.email=test@example.com", ...args);
   }
 
   tmux(...args: string[]): string {

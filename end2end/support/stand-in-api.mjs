@@ -1,5 +1,6 @@
 // A loopback stand-in for the Anthropic Messages API. It writes its port to FOLDER/port.
 // It makes the calls that FOLDER/script.json lists, each a shell command or ASK for a question, and then says "Done."
+// A prompt that asks for the completion signal gets that too.
 // It holds back its first answer until that file exists, so that a test can see the agent at work.
 // Each answer to a request with tools costs $0.25 at claude-sonnet-5-6's prices.
 import { randomUUID } from "node:crypto";
@@ -25,7 +26,10 @@ function events(request) {
       ]
     : [
         { type: "text", text: "" },
-        { type: "text_delta", text: "Done." },
+        {
+          type: "text_delta",
+          text: `Done.${/<promise>\w+<\/promise>/.exec(JSON.stringify(request.messages[0]))?.[0] ?? ""}`,
+        },
       ];
   const usage = { input_tokens: hasTools ? 25_000 : 0, output_tokens: 0 };
   const message = { id: `msg_${randomUUID()}`, type: "message", role: "assistant", model: request.model, usage };
