@@ -67,7 +67,7 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let request = RunRequest { driver, model, permissions, check, approves, max_attempts, workers, budget_usd };
     let report = confirm(&engine, Action::Run { task, request: Box::new(request) }, arguments.yes).await?;
     match report.run.filter(|_| arguments.wait) {
-        Some(id) => wait(&id).await,
+        Some(id) => wait(&engine, &id).await,
         None => Ok(()),
     }
 }
@@ -90,7 +90,7 @@ pub async fn confirm(engine: &Engine, action: Action, is_agreed: bool) -> anyhow
 }
 
 /// Says each change of state. A decision that an agent raises is waited for, since its answer is part of the work.
-async fn wait(id: &RunId) -> anyhow::Result<()> {
+async fn wait(engine: &Engine, id: &RunId) -> anyhow::Result<()> {
     let (mut shelf, mut said) = (Environment::of_this_process()?.shelf(), Vec::new());
     loop {
         let (all, _) = shelf.read();
@@ -119,6 +119,7 @@ async fn wait(id: &RunId) -> anyhow::Result<()> {
                 None => Ok(()),
             };
         }
+        engine.revive(id).await?;
         tokio::time::sleep(GLANCE).await;
     }
 }

@@ -100,7 +100,7 @@ fn a_dirty_checkout_or_a_conflict_stops_a_merge_and_loses_nothing() {
     scratch.write("code/total.txt", "mine\n");
     let (approve, code) = (["runs", "approve", &task, "--yes"], scratch.path("code"));
     let dirty = format!(
-        "error: {} has uncommitted changes to total.txt; commit or stash them, and approve again",
+        "error: {} has uncommitted changes to total.txt; commit or stash just those, and approve again",
         code.display()
     );
     check_failure(&scratch, &approve, 1, &dirty);
@@ -233,4 +233,88 @@ fn an_epic_pauses_at_its_budget_and_subtasks_go_with_their_parent() {
     assert!(read(&scratch, &format!("code/{first}.txt")).contains(&format!("## {sub}:")));
     let told = read(&scratch, &format!("code/{second}.txt"));
     assert!(told.contains(&format!("Made {first}")) && told.contains("All of it"), "{told}");
+}
+
+#[test]
+fn a_persons_close_ends_the_run_and_merges_nothing() {
+    let (scratch, task) = project("");
+    start(&scratch, &task, "echo half > half.txt; echo $$ > $HOME/pid; sleep 600", &["--approve"]);
+    agent_pid(&scratch);
+    forge(&scratch, &["task", "close", &task, "--drop", "--reason", "Not wanted"]);
+    assert!(once(&scratch, &task, "stopped")["reason"].as_str().unwrap().starts_with("Its task was closed by owner"));
+    assert_eq!((task_state(&scratch, &task), read(&scratch, "code/half.txt")), ("done".into(), String::new()));
+}
+
+#[test]
+fn a_stashed_store_only_pauses_a_run_and_a_staged_one_does_not_stop_its_merge() {
+    let (scratch, task) = project("");
+    start(&scratch, &task, &format!(r"echo 2 > total.txt; printf 'a\0b\n'; {DONE}"), &["--wait"]);
+    scratch.git("code", &["stash", "-q"]);
+    once(&scratch, &task, "paused");
+    scratch.git("code", &["stash", "pop", "-q"]);
+    scratch.git("code", &["add", ".ringmaster/tasks.jsonl"]);
+    forge(&scratch, &["runs", "approve", &task, "--yes"]);
+    assert_eq!(read(&scratch, "code/total.txt"), "2\n");
+    assert_eq!(scratch.git("code", &["diff", "--cached", "--name-only"]), ".ringmaster/tasks.jsonl\n");
+}
+
+#[test]
+fn conflict_markers_are_never_committed_even_after_a_check_that_changes_files() {
+    let (scratch, task) = project("");
+    let agent = format!("case $FORGE_ATTEMPT in 2) git add -A;; *) echo theirs > total.txt;; esac; {DONE}");
+    start(&scratch, &task, &agent, &["--check", "echo made >> total.txt", "--wait"]);
+    scratch.write("code/total.txt", "mine\n");
+    scratch.git("code", &["commit", "-qm", "Mine", "total.txt"]);
+    let approve =
+        scratch.command(NAME).current_dir(scratch.path("code")).args(["runs", "approve", &task, "-y"]).output();
+    assert!(!approve.unwrap().status.success());
+    forge(&scratch, &["runs", "rework", &task, "Resolve it"]);
+    assert_eq!(
+        outcomes(&once(&scratch, &task, "review")),
+        ["succeeded", "Its work could not be committed", "succeeded"]
+    );
+}
+
+#[test]
+fn words_about_a_limit_are_a_failure_and_a_stop_withdraws_its_decision() {
+    let (scratch, task) = project("max_attempts: 1");
+    start(&scratch, &task, "echo 'FAIL: expected the usage limit banner'; exit 1", &[]);
+    once(&scratch, &task, "failed");
+    forge(&scratch, &["runs", "stop", &task, "--yes"]);
+    assert_eq!(task_state(&scratch, &task), "ready");
+
+    scratch.git("code", &["checkout", "-qb", "other"]);
+    let worktree = once(&scratch, &task, "stopped")["workplace"]["worktree"].as_str().unwrap().to_owned();
+    let refusal = format!(
+        "error: forge/{task} has work that began from trunk; check that out, or remove {worktree} and the branch"
+    );
+    check_failure(&scratch, &["run", &task, "--yes", "--command", DONE], 1, &refusal);
+}
+
+#[test]
+fn a_loop_that_is_killed_while_it_makes_its_worktree_is_resumed_in_a_whole_one() {
+    let (scratch, task) = project("");
+    scratch.write("code/.gitattributes", "total.txt filter=slow");
+    scratch.git("code", &["add", "."]);
+    scratch.git("code", &["commit", "-qm", "Filter"]);
+    scratch.git("code", &["config", "filter.slow.smudge", "echo $$ > $HOME/pid; sleep 2; cat"]);
+    start(&scratch, &task, &format!("cat total.txt > copy.txt; {DONE}"), &["--approve"]);
+    agent_pid(&scratch);
+    forge_host::process::kill(json(&scratch, &["runs", "show", &task])["pid"].as_u64().unwrap() as u32).unwrap();
+    eventually("it has no loop", || json(&scratch, &["runs"])["warnings"].get(0).cloned());
+    forge(&scratch, &["runs", "resume", &task]);
+    once(&scratch, &task, "merged");
+    assert_eq!(read(&scratch, "code/copy.txt"), "1\n");
+}
+
+#[test]
+fn closing_an_epic_stops_its_tasks_runs() {
+    let (scratch, _) = project("");
+    let epic = create(&scratch, &["--type", "epic", "--acceptance", "All of it"]);
+    let task = create(&scratch, &["--parent", &epic]);
+    start(&scratch, &epic, "echo $$ > $HOME/pid; sleep 600", &[]);
+    let agent = agent_pid(&scratch);
+    forge(&scratch, &["task", "close", &epic, "--drop", "--reason", "Not wanted"]);
+    once(&scratch, &epic, "stopped");
+    assert!(task_state(&scratch, &task) == "ready" && !forge_host::process::exists(agent));
 }

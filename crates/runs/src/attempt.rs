@@ -1,5 +1,6 @@
 //! One attempt: the agent, then the commit, then the check.
 
+use std::path::Path;
 use std::time::Duration;
 
 use forge_agents::launch::{self, Allowed};
@@ -58,7 +59,17 @@ impl<J: Job, O: Observer> Executor<J, O> {
         let (exit, output) = self.follow_agent(&tree, &folder, &attempt).await?;
         self.note_spend(&attempt).await?;
         let standing = self.job.standing().await?;
-        let limit = headless::usage_limit(output.error.as_ref().unwrap_or(&output.tail), Timestamp::now());
+        let limit = match &output.error {
+            Some(error) => headless::usage_limit(error, Timestamp::now()),
+            // Plain output can be a test's, so it counts only if it is the last word and names the reset.
+            None => output
+                .tail
+                .trim_end()
+                .lines()
+                .last()
+                .and_then(|line| headless::usage_limit(line, Timestamp::now())?)
+                .map(Some),
+        };
         let facts = Facts {
             exit,
             limit_ends_at: output
@@ -74,6 +85,10 @@ impl<J: Job, O: Observer> Executor<J, O> {
             tail: output.tail.trim().into(),
         };
         let outcome = match facts.outcome() {
+            _ if standing.lost.is_some() => Outcome::Interrupted,
+            None if !Path::new(&self.workplace()?.worktree).join(".git").exists() => {
+                Outcome::failed("Its worktree has gone", "")
+            }
             Some(outcome) => outcome,
             None => self.commit_and_check(&tree, &folder, &output.report()).await?,
         };
@@ -139,7 +154,11 @@ impl<J: Job, O: Observer> Executor<J, O> {
             }
             if Instant::now() >= survey_due {
                 let started = Instant::now();
-                if self.job.standing().await.is_ok_and(|standing| standing.has_open_decision) {
+                let standing = self.job.standing().await.unwrap_or_default();
+                if standing.lost.is_some() {
+                    return Ok(Err(Cut::Interruption));
+                }
+                if standing.has_open_decision {
                     (clock.began, clock.heard) = (clock.began + surveyed.elapsed(), Timestamp::now());
                 }
                 self.note_spend(attempt).await?;
@@ -217,7 +236,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
         check.stop().await;
         check.forget();
         let message = format!("{}\n\n{report}\n\nTask: {}", charter.title, charter.task);
-        if let Err(objection) = tree.commit(self.workplace()?, &charter.base, &message).await? {
+        if let Err(objection) = tree.commit(self.workplace()?, &charter.base, &message, self.run.has_conflict).await? {
             return Ok(Outcome::failed("Its work could not be committed", objection));
         }
         let Some(line) = &charter.settings.check else { return Ok(Outcome::Succeeded) };

@@ -113,6 +113,9 @@ impl<J: Job, O: Observer> Executor<J, O> {
         match self.run.state {
             RunState::Paused | RunState::Merged | RunState::Stopped => return Ok(()),
             RunState::Stopping => {
+                if let Some(decision) = self.run.decision.clone() {
+                    self.job.withdraw(&decision).await?;
+                }
                 self.job.mark(Mark::Released).await?;
                 return self.stop(self.run.status()).await;
             }
@@ -121,6 +124,10 @@ impl<J: Job, O: Observer> Executor<J, O> {
         let standing = self.job.standing().await?;
         if let Some(reason) = standing.lost.or_else(|| standing.is_closed.then(|| "Its task was closed".into())) {
             return self.stop(reason).await;
+        }
+        if standing.is_astray {
+            let reason = "Its task is gone or no longer claimed; bring that back and resume, or stop the run".into();
+            return self.record(RunEvent::Paused { reason, is_trouble: true }).await;
         }
         let settings = &self.run.charter.settings;
         match self.run.state {
@@ -156,7 +163,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
     /// An agent that closes its task would free what waits on it before its work is merged.
     pub(crate) async fn show_outcome(&mut self, outcome: &Outcome, standing: &Standing) -> Result<(), Refusal> {
         match outcome {
-            _ if standing.lost.is_some() => Ok(()),
+            _ if standing.lost.is_some() || standing.is_astray => Ok(()),
             Outcome::Succeeded => self.job.mark(Mark::InReview).await,
             _ if standing.is_closed || standing.is_submitted => self.job.mark(Mark::InHand).await,
             _ => Ok(()),
@@ -218,7 +225,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
     /// A refusal is kept in the journal, so that the inbox shows it and nothing tries again unasked.
     async fn merge(&mut self, seen: Option<&str>) -> Result<Option<Refusal>, Refusal> {
         let (reason, is_conflict) = match self.merge_and_close(seen).await {
-            Ok(()) => return Ok(self.checkout().tidy(self.workplace()?).await.err()),
+            Ok(()) => return Ok(self.checkout().tidy(self.workplace()?, self.run.merge_commit.is_some()).await.err()),
             Err(NotMerged::Other(refusal)) => (refusal.to_string(), false),
             Err(NotMerged::Conflict(files)) => {
                 let (base, worktree) = (&self.run.charter.base, &self.workplace()?.worktree);
@@ -233,7 +240,11 @@ impl<J: Job, O: Observer> Executor<J, O> {
 
     async fn merge_and_close(&mut self, seen: Option<&str>) -> Result<(), NotMerged> {
         let (charter, branch) = (self.run.charter.clone(), self.workplace()?.branch.clone());
-        if self.job.standing().await?.has_open_decision {
+        let standing = self.job.standing().await?;
+        if let Some(reason) = standing.lost {
+            return Err(Refusal::new(reason).into());
+        }
+        if standing.has_open_decision {
             return Err(Refusal::new("It has an open decision; answer that, and approve again").into());
         }
         let commit = self
@@ -247,12 +258,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
         if let Some(commit) = commit {
             self.record(RunEvent::Merged { commit }).await?;
         }
-        let said = self
-            .run
-            .attempts
-            .last()
-            .map(|attempt| shorten(&attempt.report.replace('\0', ""), 2_000))
-            .unwrap_or_default();
+        let said = self.run.attempts.last().map(|attempt| shorten(&attempt.report, 2_000)).unwrap_or_default();
         let closed = self.job.mark(Mark::Done { report: format!("{reason}. {said}").trim_end() }).await;
         closed.map_err(|cause| {
             Refusal::new(format_args!("{reason}, but its task is not closed; approve again. {cause}"))

@@ -1,7 +1,7 @@
 //! A run's worktree and branch. Nothing here forces, resets or deletes work that has not been merged.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use forge_host::files::{self, Lock, MIB};
 use forge_host::process::{self, Limits, Output, Variables};
@@ -15,8 +15,8 @@ use crate::journal::unusable;
 /// Hooks run in some of these commands.
 const LIMITS: Limits = Limits { deadline: Duration::from_mins(10), output_bytes: 256 * MIB };
 /// The main checkout's task store changes all through a run, so a branch must leave its own copy alone.
-const STORES: [&str; 2] = [".beads", ".ringmaster"];
-const NOT_STORES: [&str; 3] = [":/", ":!.beads", ":!.ringmaster"];
+const STORES: [&str; 2] = [":(top,glob)**/.beads/**", ":(top,glob)**/.ringmaster/**"];
+const NOT_STORES: [&str; 3] = [":/", ":(top,glob,exclude)**/.beads/**", ":(top,glob,exclude)**/.ringmaster/**"];
 const PATCH_LENGTH: usize = 200_000;
 
 /// Git in one folder.
@@ -107,19 +107,46 @@ impl Git {
 
     /// Makes the worktree unless it is there, and gives this folder's counterpart in it. A branch that exists is kept.
     pub async fn enter(&self, place: &Workplace, base: &str) -> Result<Self, Refusal> {
-        if !Path::new(&place.worktree).join(".git").exists() {
+        // It is there until the worktree is whole, so no agent has worked in a tree that has it.
+        let unfinished = PathBuf::from(format!("{}.unfinished", place.worktree));
+        if unfinished.exists() || !Path::new(&place.worktree).join(".git").exists() {
             let _turn = self.turn().await?;
+            if unfinished.exists() {
+                Self::at(&self.variables, &place.worktree).let_checkout_end().await;
+                self.try_to(&["worktree", "remove", "--force", "--force", &place.worktree]).await?;
+            }
             // It fails unless git still lists a worktree that someone has deleted.
-            let _ = self.try_to(&["worktree", "remove", &place.worktree]).await?;
+            self.try_to(&["worktree", "remove", &place.worktree]).await?;
+            let marking = files::create_private_folder(unfinished.parent().unwrap_or(&unfinished));
+            marking.and_then(|()| files::replace(&unfinished, &[])).map_err(|error| unusable(&unfinished, &error))?;
             let from = format!("refs/heads/{base}");
-            match self.commit_of(&format!("refs/heads/{}", place.branch)).await {
-                Some(_) => self.ask(&["worktree", "add", &place.worktree, &place.branch]).await?,
-                None => self.ask(&["worktree", "add", "-b", &place.branch, &place.worktree, &from]).await?,
+            let added = match self.has_branch(&place.branch).await {
+                true => self.ask(&["worktree", "add", "--quiet", &place.worktree, &place.branch]).await,
+                false => self.ask(&["worktree", "add", "--quiet", "-b", &place.branch, &place.worktree, &from]).await,
             };
+            std::fs::remove_file(&unfinished).map_err(|error| unusable(&unfinished, &error))?;
+            added?;
         }
         let folder = Path::new(&place.worktree).join(self.ask(&["rev-parse", "--show-prefix"]).await?);
         std::fs::create_dir_all(&folder).map_err(|error| unusable(&folder, &error))?;
         Ok(Self::at(&self.variables, folder.components().collect::<PathBuf>()))
+    }
+
+    /// The git of a loop that was killed may still be making this worktree, and keeps it locked meanwhile.
+    async fn let_checkout_end(&self) {
+        let Ok(lock) = self.ask(&["rev-parse", "--git-path", "locked"]).await else { return };
+        let deadline = Instant::now() + Duration::from_mins(1);
+        while self.folder.join(&lock).exists() && Instant::now() < deadline {
+            tokio::time::sleep(Duration::from_millis(200)).await;
+        }
+    }
+
+    pub async fn has_branch(&self, branch: &str) -> bool {
+        self.tip_of(branch).await.is_some()
+    }
+
+    pub async fn tip_of(&self, branch: &str) -> Option<String> {
+        self.commit_of(&format!("refs/heads/{branch}")).await
     }
 
     async fn conflicts(&self) -> Result<Vec<String>, Refusal> {
@@ -128,21 +155,31 @@ impl Git {
 
     /// Merges the base into this worktree, and gives the files whose conflicts are left for the agent.
     pub async fn catch_up(&self, base: &str) -> Result<Vec<String>, Refusal> {
-        self.try_as_someone(&["merge", "--no-edit", &format!("refs/heads/{base}")]).await?;
-        self.conflicts().await
+        if self.commit_of("MERGE_HEAD").await.is_some() {
+            return self.conflicts().await;
+        }
+        // What the check has left, such as a lock file, would keep the merge from starting.
+        self.ask(&[&["add", "--all", "--"][..], &NOT_STORES].concat()).await?;
+        self.try_as_someone(&["commit", "--quiet", "--no-verify", "--message", "Keep what the check changed"]).await?;
+        let output = self.try_as_someone(&["merge", "--no-edit", &format!("refs/heads/{base}")]).await?;
+        match self.conflicts().await? {
+            none if none.is_empty() && !output.status.success() => refuse!("git merge failed: {}", all_it_said(output)),
+            conflicts => Ok(conflicts),
+        }
     }
 
     /// Commits all that is in this worktree. The inner error is the work's own fault, such as a hook's objection.
-    pub async fn commit(&self, place: &Workplace, base: &str, message: &str) -> Result<Result<(), String>, Refusal> {
+    pub async fn commit(
+        &self,
+        place: &Workplace,
+        base: &str,
+        message: &str,
+        had_conflict: bool,
+    ) -> Result<Result<(), String>, Refusal> {
         if self.branch().await.ok().as_ref() != Some(&place.branch) {
             return Ok(Err(format!("The worktree must be left on the branch {}", place.branch)));
         }
-        let complaints = files::decode(self.try_to(&["diff", "--check"]).await?.stdout);
-        let markers: Vec<&str> = complaints.lines().filter(|line| line.ends_with("leftover conflict marker")).collect();
         let merging = self.commit_of("MERGE_HEAD").await;
-        if merging.is_some() && !markers.is_empty() {
-            return Ok(Err(markers.join("\n")));
-        }
         let start = match &merging {
             Some(other) => other.clone(),
             None => self.ask(&["merge-base", "HEAD", &format!("refs/heads/{base}")]).await?,
@@ -150,6 +187,11 @@ impl Git {
         let leave_stores_out = [&["reset", "--quiet", &start, "--"][..], &STORES].concat();
         self.ask(&["add", "--all", "--", ":/"]).await?;
         self.ask(&leave_stores_out).await?;
+        let complaints = files::decode(self.try_to(&["diff", "--cached", "--check", &start]).await?.stdout);
+        let markers: Vec<&str> = complaints.lines().filter(|line| line.ends_with("leftover conflict marker")).collect();
+        if (had_conflict || merging.is_some()) && !markers.is_empty() {
+            return Ok(Err(markers.join("\n")));
+        }
         if merging.is_none() && self.try_to(&["diff", "--cached", "--quiet"]).await?.status.success() {
             return Ok(Ok(()));
         }
@@ -188,7 +230,26 @@ impl Git {
         if self.try_to(&["merge-base", "--is-ancestor", &tip, "HEAD"]).await?.status.success() {
             return Ok(None);
         }
-        let output = self.try_as_someone(&["merge", "--no-ff", "--message", message, &tip]).await?;
+        // Git merges only from a clean index, and trackers stage their exports.
+        let staged = self.ask(&["write-tree"]).await?;
+        let files = self
+            .lines(&[&["diff", "--cached", "--name-only", "--no-renames", "--no-relative", "--"][..], &STORES].concat())
+            .await?;
+        self.stage_as_in("HEAD", &files).await?;
+        let merged = self.merge_commit(&tip, message).await;
+        self.stage_as_in(&staged, &files).await?;
+        merged
+    }
+
+    /// `files` are from the top of the repository.
+    async fn stage_as_in(&self, tree: &str, files: &[String]) -> Result<(), Refusal> {
+        let paths: Vec<String> = files.iter().map(|file| format!(":(top,literal){file}")).collect();
+        let words = ["reset", "--quiet", tree, "--"].into_iter().chain(paths.iter().map(String::as_str));
+        if paths.is_empty() { Ok(()) } else { self.ask(&words.collect::<Vec<_>>()).await.map(drop) }
+    }
+
+    async fn merge_commit(&self, tip: &str, message: &str) -> Result<Option<String>, NotMerged> {
+        let output = self.try_as_someone(&["merge", "--no-ff", "--no-autostash", "--message", message, tip]).await?;
         if output.status.success() {
             return Ok(self.commit_of("HEAD").await);
         }
@@ -204,9 +265,7 @@ impl Git {
 
     async fn check_mergeable(&self, branch: &str, seen: Option<&str>, base: &str) -> Result<String, Refusal> {
         let (folder, current) = (self.folder.display(), self.branch().await?);
-        let Some(tip) = self.commit_of(&format!("refs/heads/{branch}")).await else {
-            refuse!("The branch {branch} has gone")
-        };
+        let Some(tip) = self.tip_of(branch).await else { refuse!("The branch {branch} has gone") };
         if seen.is_some_and(|seen| seen != tip) {
             refuse!("{branch} has changed since you saw it; look at it again");
         }
@@ -220,14 +279,21 @@ impl Git {
             self.lines(&[&["status", "--porcelain", "--untracked-files=no", "--"][..], &NOT_STORES].concat()).await?;
         let dirty: Vec<String> = status.iter().filter_map(|line| line.get(3..)).map(Into::into).collect();
         if !dirty.is_empty() {
-            refuse!("{folder} has uncommitted changes to {}; commit or stash them, and approve again", some_of(&dirty));
+            refuse!(
+                "{folder} has uncommitted changes to {}; commit or stash just those, and approve again",
+                some_of(&dirty)
+            );
         }
         Ok(tip)
     }
 
     /// Removes a merged worktree and its branch. Git refuses if either holds anything more, and that is then given.
-    pub async fn tidy(&self, place: &Workplace) -> Result<(), Refusal> {
+    pub async fn tidy(&self, place: &Workplace, has_merged_something: bool) -> Result<(), Refusal> {
         let _turn = self.turn().await?;
+        let left = Self::at(&self.variables, &place.worktree).ask(&["status", "--porcelain", "--ignored"]).await;
+        if !has_merged_something && left.is_ok_and(|left| !left.is_empty()) {
+            refuse!("There was nothing to merge. {} is kept, since it has files that git ignores", place.worktree);
+        }
         if Path::new(&place.worktree).exists() {
             self.ask(&["worktree", "remove", &place.worktree])
                 .await

@@ -17,8 +17,10 @@ pub struct Standing {
     pub has_open_decision: bool,
     /// When a decision was last raised on it.
     pub asked_at: Option<Timestamp>,
-    /// Why it cannot go on, if it has been deleted, released or given to another.
+    /// Why it cannot go on, if someone else has closed it or has it now.
     pub lost: Option<String>,
+    /// It is deleted or unclaimed, which a `git stash` of its store makes it for a while too.
+    pub is_astray: bool,
 }
 
 /// How a job is to be shown to its owners. Giving one twice does no harm.
@@ -39,6 +41,8 @@ pub trait Job {
     async fn prompt(&mut self, run: &Run, conflicts: &[String]) -> Result<String, Refusal>;
     async fn note_attempt(&mut self, attempts: u32, context_hash: &str) -> Result<(), Refusal>;
     async fn raise(&mut self, decision: NewAsk) -> Result<TaskId, Refusal>;
+    /// Answers a decision that it has raised, and that no longer matters.
+    async fn withdraw(&mut self, decision: &TaskId) -> Result<(), Refusal>;
     async fn answer_to(&mut self, decision: &TaskId) -> Result<Option<String>, Refusal>;
     /// The starts of the shell commands by which an agent reads the job and asks about it.
     fn commands(&self) -> Vec<String>;

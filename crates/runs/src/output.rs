@@ -110,7 +110,7 @@ impl Output {
 
     /// What it said last.
     pub fn report(&self) -> String {
-        self.last_words.replace(COMPLETION_SIGNAL, "").trim().into()
+        self.last_words.replace(COMPLETION_SIGNAL, "").replace('\0', "").trim().into()
     }
 }
 

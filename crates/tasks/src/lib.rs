@@ -2,12 +2,14 @@
 
 mod beads;
 pub mod cards;
+mod closer;
 mod discover;
 mod jsonl;
 mod reader;
 mod record;
 mod writer;
 
+pub use closer::closer;
 pub use discover::{Discovery, Location, discover, locate};
 pub use reader::{Reading, StoreReader};
 pub use record::join_criteria;

@@ -51,7 +51,7 @@ impl<'a> Planner<'a> {
             Action::Ask { task, ask } => self.ask(task, *ask),
             Action::Answer { ask, text } => self.answer(ask, text),
             Action::Run { task, request } => self.run(task, *request).await,
-            Action::Direct { run, order } => self.direct(run, order),
+            Action::Direct { run, order } => self.direct(run, order).await,
             Action::InitCards { folder, prefix } => self.init(folder.into(), prefix),
             Action::ImportBeads { folder, file } => self.import(folder.into(), file.into()),
             Action::ImportCosts { file } => self.import_costs(file.into()),

@@ -5,7 +5,7 @@ use forge_model::action::{Plan, Refusal, Step, Wording, check_words};
 use forge_model::format::{counted, duration};
 use forge_model::ids::{RunId, TaskKey};
 use forge_model::refuse;
-use forge_model::run::{Charter, Driver, Run, RunOrder, RunRequest, Settings, check_runnable};
+use forge_model::run::{Charter, Driver, Run, RunOrder, RunRequest, Settings, Workplace, check_runnable};
 use forge_model::spend::Money;
 use forge_model::worker::Agent;
 use forge_runs::git::Git;
@@ -29,6 +29,7 @@ impl Planner<'_> {
         let charter =
             Charter { base, ..charter_for(task, self.settings(request, location)?, most_attempts, self.environment)? };
         let mut plan = self.titled(format!("Run {}", key.id), steps(&charter));
+        plan.cautions.extend(self.earlier_work(&charter).await?);
         if charter.settings.check.is_none() && !declines_a_check {
             let proposal = usual_check(location.root())
                 .map(|check| format!("; --check '{check}' may suit it"))
@@ -36,6 +37,24 @@ impl Planner<'_> {
             plan.cautions.push(format!("There is no check, so the agent's word decides that it is done{proposal}"));
         }
         Ok((Plan { is_destructive: true, ..plan }, Work::Run { charter: Box::new(charter), task: key }))
+    }
+
+    /// A branch that was kept has all of the branch that it began from.
+    async fn earlier_work(
+        &self,
+        Charter { task, base, workspace_folder, workplace, .. }: &Charter,
+    ) -> Result<Option<String>, Refusal> {
+        let Some(Workplace { branch, worktree }) = workplace else { return Ok(None) };
+        if !Git::at(&self.environment.variables, workspace_folder).has_branch(branch).await {
+            return Ok(None);
+        }
+        match self.snapshot.runs.all.iter().rfind(|run| run.is_for(workspace_folder, task)).map(|run| &run.charter.base)
+        {
+            Some(first) if first != base => refuse!(
+                "{branch} has work that began from {first}; check that out, or remove {worktree} and the branch"
+            ),
+            _ => Ok(Some(format!("It goes on from the work that is on {branch}"))),
+        }
     }
 
     fn settings(&self, request: RunRequest, location: &Location) -> Result<Settings, Refusal> {
@@ -89,16 +108,22 @@ impl Planner<'_> {
         })
     }
 
-    pub(super) fn direct(&self, id: RunId, order: RunOrder) -> Result<(Plan, Work), Refusal> {
+    pub(super) async fn direct(&self, id: RunId, mut order: RunOrder) -> Result<(Plan, Work), Refusal> {
         let run = self.snapshot.choose_run(id.as_str())?;
         let Charter { task, base, workspace_folder, workplace, .. } = &run.charter;
         if matches!(order, RunOrder::Approve { .. } | RunOrder::NeedsWork { .. }) {
             run.check_in_review()?;
         }
+        if let (RunOrder::Approve { commit: commit @ None }, Some(place)) = (&mut order, workplace) {
+            *commit = Git::at(&self.environment.variables, workspace_folder).tip_of(&place.branch).await;
+        }
         let step = match (&order, workplace) {
-            (RunOrder::Approve { .. }, place) => {
+            (RunOrder::Approve { commit }, place) => {
+                let commit = commit.as_deref().unwrap_or_default();
                 let branch = place.as_ref().map_or("", |place| &place.branch);
-                format!("Merge {branch} into {base} in {workspace_folder}, close {task}, and remove its worktree")
+                format!(
+                    "Merge {branch} at {commit:.10} into {base} in {workspace_folder}, close {task}, and remove its worktree"
+                )
             }
             (RunOrder::NeedsWork { note }, _) => {
                 check_words("note", note).map(|()| format!("Start a new attempt, which is told:\n{note}"))?

@@ -126,7 +126,9 @@ impl Desk {
             let Some(task) = before.get(task.as_str()) else { continue };
             let text = format!("{id} asked: {}\n\nAnswer: {}", asked.question, answer.trim());
             let is_due = task.record().status == Status::Blocked && is_free(task);
-            let freeing = status_before.clone().filter(|_| is_due).map(|to| TaskChange::Move { to });
+            let is_released = status_before == Some(Status::InProgress) && task.record().assignee.is_none();
+            let status = if is_released { Some(Status::Open) } else { status_before.clone() };
+            let freeing = status.filter(|_| is_due).map(|to| TaskChange::Move { to });
             for change in freeing.into_iter().chain([TaskChange::Comment { text }]) {
                 // A run that has seen the answer may have moved its task already.
                 problems.extend(self.change(task, change).await.err().filter(|refusal| !refusal.is_conflict));

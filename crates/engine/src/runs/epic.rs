@@ -48,6 +48,13 @@ async fn step(runs: &Runs, journal: &Journal, desk: &mut Desk, shelf: &mut Shelf
     let board = desk.board().await?;
     let epic = find(&board, &run.charter.task)?;
     if epic.is_finished() {
+        let open: Vec<&Run> = run.children(&all).filter(|child| !child.has_ended()).collect();
+        for child in open.iter().filter(|child| child.state != RunState::Stopping) {
+            shelf.journal(&child.charter.id).add(&RunEvent::StopAsked { reason: "Its epic was closed".into() })?;
+        }
+        if !open.is_empty() {
+            return Ok(());
+        }
         let merged = run.children(&all).filter(|child| child.state == RunState::Merged).count();
         let is_complete = epic.progress().is_some_and(|progress| progress.done == progress.total);
         return end(is_complete, format!("Its epic is closed, with {} merged", counted(merged, "task")));

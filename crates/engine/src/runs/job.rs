@@ -59,21 +59,23 @@ impl Job for TaskJob {
     async fn standing(&mut self) -> Result<Standing, Refusal> {
         let board = self.desk.board().await?;
         let Some(task) = board.get(self.charter.task.as_str()) else {
-            return Ok(Standing { lost: Some("Its task was deleted".into()), ..Standing::default() });
+            return Ok(Standing { is_astray: true, ..Standing::default() });
         };
         let (record, family) = (task.record(), task.with_descendants());
         let decisions =
             || family.iter().flat_map(|member| member.asks()).filter(|ask| ask.asked.kind == AskKind::Decision);
+        let is_a_card = self.charter.writer == Writer::Cards;
+        let closer =
+            task.is_finished().then(|| forge_tasks::closer(&self.desk.location, is_a_card, task.id())).flatten();
+        let other = |name: Option<String>| name.filter(|name| *name != self.charter.worker);
         Ok(Standing {
             is_closed: task.is_finished(),
             is_submitted: record.status == Status::Review,
             has_open_decision: decisions().any(Ask::is_open),
             asked_at: decisions().filter_map(|ask| ask.asked_at).max(),
-            lost: match &record.assignee {
-                Some(holder) if *holder != self.charter.worker => Some(format!("Its task was given to {holder}")),
-                None if !task.is_finished() => Some("Its task was released".into()),
-                _ => None,
-            },
+            lost: (other(closer).map(|name| format!("Its task was closed by {name}")))
+                .or(other(record.assignee.clone()).map(|name| format!("Its task was given to {name}"))),
+            is_astray: record.assignee.is_none() && !task.is_finished(),
         })
     }
 
@@ -98,7 +100,20 @@ impl Job for TaskJob {
             Mark::Failed => self.desk.bring(id, towards(Status::Failed)).await,
             Mark::Done { report } => self.close(report, false).await,
             Mark::Dropped { reason } => self.close(reason, true).await,
-            Mark::Released => self.desk.bring(id, released).await,
+            Mark::Released => {
+                let Some(is_held) =
+                    self.desk.board().await?.get(id.as_str()).map(|task| task.asks().any(Ask::holds_its_task))
+                else {
+                    return Ok(());
+                };
+                self.desk.bring(id, released).await?;
+                // A tracker knows nothing of the decision, and would list the task as ready.
+                let blocked = |task: &Task, is_card: bool| {
+                    (is_held && !is_card && task.status == Status::Open)
+                        .then_some(TaskChange::Move { to: Status::Blocked })
+                };
+                self.desk.bring(id, blocked).await
+            }
         }
     }
 
@@ -115,6 +130,13 @@ impl Job for TaskJob {
 
     async fn raise(&mut self, decision: NewAsk) -> Result<TaskId, Refusal> {
         Ok(self.desk.ask(&self.charter.task, &decision).await?.0)
+    }
+
+    async fn withdraw(&mut self, decision: &TaskId) -> Result<(), Refusal> {
+        if self.desk.board().await?.set().asks.iter().any(|ask| ask.id == *decision && ask.is_open()) {
+            self.desk.answer(decision, "Its run was stopped").await?;
+        }
+        Ok(())
     }
 
     async fn answer_to(&mut self, decision: &TaskId) -> Result<Option<String>, Refusal> {

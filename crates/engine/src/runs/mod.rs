@@ -63,26 +63,38 @@ impl Runs {
                 return Ok(left.iter().map(ToString::to_string).collect());
             }
             RunOrder::NeedsWork { note } => {
+                self.check_its_epic(&run)?;
                 self.executor(run, false)?.send_back(note).await?;
                 return self.ensure_loop(&journal).await.map(|()| Vec::new());
             }
             RunOrder::Pause if run.state == RunState::Paused => refuse!("The run of {task} is paused already"),
             RunOrder::Pause => RunEvent::Paused { reason: format!("Paused by {by}"), is_trouble: false },
             RunOrder::Stop => RunEvent::StopAsked { reason: format!("Stopped by {by}") },
+            RunOrder::Resume { .. } if run.needs_a_loop() && !journal.has_a_loop() => {
+                return self.ensure_loop(&journal).await.map(|()| Vec::new());
+            }
             RunOrder::Resume { .. } if run.state != RunState::Paused => refuse!("The run of {task} is not paused"),
             RunOrder::Resume { budget_usd } => {
                 let (all, _) = self.shelf.clone().read();
                 let raised = Run { budget_usd: budget_usd.or(run.budget_usd), ..run.clone() };
-                let parent = all.iter().find(|other| Some(&other.charter.id) == run.charter.parent.as_ref());
                 if let Some(reason) = raised.overspent(&all) {
                     refuse!("{reason}; resume it with a larger one");
-                } else if let Some(epic) = parent.filter(|epic| epic.state == RunState::Paused) {
-                    refuse!("The run of its epic {} is paused; resume that", epic.charter.task);
                 }
+                self.check_its_epic(&run)?;
                 RunEvent::Resumed { budget_usd }
             }
         };
         self.pass_down(&run, &event).await.map(|()| Vec::new())
+    }
+
+    /// A paused epic has no loop to hold its tasks to its budget.
+    fn check_its_epic(&self, run: &Run) -> Result<(), Refusal> {
+        match run.charter.parent.as_ref().map(|id| self.shelf.journal(id).read()) {
+            Some(Ok(epic)) if epic.state == RunState::Paused => {
+                refuse!("The run of its epic {} is paused; resume that first", epic.charter.task)
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Gives a pause, a resume or a stop to a run and to those that it has started, and sees them obey.

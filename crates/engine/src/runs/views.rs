@@ -6,7 +6,7 @@ use forge_model::health::{Source, Warning};
 use forge_model::ids::{RunId, TaskKey};
 use forge_model::live::Topic;
 use forge_model::refuse;
-use forge_model::run::{Changes, Lane, Replay, Run, RunChoices, RunDetail, RunsView};
+use forge_model::run::{Changes, Charter, Lane, Replay, Run, RunChoices, RunDetail, RunsView};
 use forge_model::task::{Ask, BoardTask};
 use forge_runs::git::Git;
 use serde::Serialize;
@@ -139,9 +139,26 @@ impl Engine {
         }
     }
 
+    /// Starts a run's loop again if it has been killed.
+    pub async fn revive(&self, id: &RunId) -> Result<(), Refusal> {
+        self.runs().ensure_loop(&self.options.environment.shelf().journal(id)).await
+    }
+
     /// The latest first.
     pub async fn run_listing(&self, limit: Option<usize>) -> RunListing {
-        let (snapshot, warnings) = self.read(Topic::Workers, Source::Runs).await;
+        let (snapshot, mut warnings) = self.read(Topic::Workers, Source::Runs).await;
+        let shelf = self.options.environment.shelf();
+        let is_alone = |run: &&Run| {
+            !self.sources.are_running && run.needs_a_loop() && !shelf.journal(&run.charter.id).has_a_loop()
+        };
+        warnings.extend(snapshot.runs.all.iter().filter(is_alone).map(
+            |Run { charter: Charter { task, .. }, .. }| {
+                Warning::new(
+                    Source::Runs,
+                    format!("The run of {task} has no loop; a server or `forge runs resume {task}` starts one"),
+                )
+            },
+        ));
         let runs =
             snapshot.runs.all.iter().rev().take(limit.unwrap_or(usize::MAX)).map(|run| snapshot.lane(run)).collect();
         RunListing { runs, warnings }

@@ -96,8 +96,14 @@ pub fn next_for_epic<'a>(epic: BoardTask<'a>, run: &Run, runs: &[Run]) -> EpicSt
     match best {
         Some(&task) if busy < run.charter.settings.workers as usize => EpicStep::Start(task),
         None if run.children(runs).all(Run::has_ended) && !family.iter().any(is_under_way) => {
-            let named: Vec<String> =
-                left.iter().take(5).map(|task| format!("{} ({})", task.id(), task.state())).collect();
+            let is_empty_epic =
+                |task: &BoardTask<'_>| is_epic(*task) && !task.is_finished() && task.children().next().is_none();
+            let left: Vec<_> = left.iter().copied().chain(family.iter().copied().filter(is_empty_epic)).collect();
+            let name = |task: &BoardTask<'_>| match is_epic(*task) {
+                true => format!("{} (an empty epic)", task.id()),
+                false => format!("{} ({})", task.id(), task.state()),
+            };
+            let named: Vec<String> = left.iter().take(5).map(name).collect();
             EpicStep::GiveUp(format!(
                 "It has nothing more to start, with {} left: {}",
                 counted(left.len(), "task"),
