@@ -5,6 +5,7 @@ mod attention;
 mod audit;
 mod budgets;
 mod cards;
+mod chat;
 mod costs;
 mod demo;
 mod doctor;
@@ -12,6 +13,7 @@ mod hook;
 mod import;
 mod init;
 mod logs;
+mod mcp;
 mod output;
 mod prices;
 mod run;
@@ -64,6 +66,10 @@ enum Command {
     Ask(Box<ask::Asking>),
     /// Answer a decision or a question
     Answer(ask::Answering),
+    /// Ask about the fleet, or say what to do; nothing changes until you confirm it
+    Chat(chat::Arguments),
+    /// Serve chat's tools to your own agent, over MCP on standard input and output
+    Mcp(mcp::Arguments),
     /// Suggest a task for each idle worker; nothing is assigned
     Suggest(suggest::Arguments),
     /// List the workers in tmux and in status files
@@ -98,6 +104,8 @@ enum Command {
     DemoWorker(demo::WorkerArguments),
     #[command(hide = true, name = forge_engine::RUN_LOOP)]
     RunLoop { id: String },
+    #[command(hide = true, name = forge_engine::RELAY)]
+    Relay { socket: PathBuf },
 }
 
 #[derive(Debug, Default, clap::Args)]
@@ -159,6 +167,9 @@ fn run(command: Command) -> anyhow::Result<()> {
             Command::RunLoop { id } => Ok(forge_engine::run_loop(&Environment::of_this_process()?, &id.into()).await?),
             Command::Ask(arguments) => ask::ask(*arguments).await,
             Command::Answer(arguments) => ask::answer(arguments).await,
+            Command::Chat(arguments) => chat::run(arguments).await,
+            Command::Mcp(arguments) => mcp::run(arguments).await,
+            Command::Relay { socket } => Ok(forge_engine::relay(&socket).await?),
             Command::Suggest(arguments) => suggest::run(arguments).await,
             Command::Audit(arguments) => audit::run(arguments).await,
             Command::Init(arguments) => init::run(arguments).await,

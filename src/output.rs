@@ -59,14 +59,20 @@ pub enum Column {
 }
 
 pub fn table<const N: usize>(columns: [Column; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let titles = columns.map(|(Column::Text(title) | Column::Number(title) | Column::Elastic(title))| title.into());
+    titled_table(titles.into(), &columns, rows.into_iter().map(Vec::from))
+}
+
+/// For a table whose titles are known only as it is printed.
+pub fn titled_table(titles: Vec<String>, columns: &[Column], rows: impl Iterator<Item = Vec<String>>) -> String {
     let mut table = Table::new();
     table
         .load_style(presets::NOTHING)
         .set_content_arrangement(ContentArrangement::Dynamic)
         .set_truncation_indicator("…");
-    table.set_header(columns.map(|(Column::Text(title) | Column::Number(title) | Column::Elastic(title))| title));
+    table.set_header(titles);
     for cells in rows {
-        let mut row = Row::from(cells.map(|cell| printable(&cell)));
+        let mut row = Row::from(cells.iter().map(|cell| printable(cell)));
         row.max_height(1);
         table.add_row(row);
     }

@@ -5,8 +5,9 @@
 use forge_model::Timestamp;
 use forge_model::action::{Action, Refusal, Reply, Report};
 use forge_model::activity::{Digest, FeedQuery};
+use forge_model::chat::{ChatView, Sent};
 use forge_model::graph::GraphQuery;
-use forge_model::ids::{PlanId, RunId, TaskKey, WorkerId};
+use forge_model::ids::{ChatId, PlanId, RunId, TaskKey, WorkerId};
 use forge_model::metrics::{MetricsQuestion, MetricsView};
 use forge_model::run::{Changes, Replay, RunChoices, RunDetail, RunsView};
 use forge_model::spend::{CostsQuestion, CostsView};
@@ -144,4 +145,29 @@ pub async fn cancel(plan: PlanId) -> Result<(), ServerFnError> {
     let Visit { engine, who, .. } = Visit::current()?;
     engine.cancel(who, &plan).await;
     Ok(())
+}
+
+#[server(name = LoadChat, prefix = "/_page", endpoint = "chat", input = Json)]
+pub async fn chat(id: Option<ChatId>) -> Result<ChatView, ServerFnError> {
+    let Visit { engine, who, .. } = Visit::current()?;
+    Ok(engine.chat_view(who, id).await)
+}
+
+#[server(name = SendToChat, prefix = "/_page", endpoint = "send_to_chat", input = Json)]
+pub async fn send_to_chat(chat: Option<ChatId>, text: Option<String>) -> Result<Sent, ServerFnError> {
+    let Visit { engine, who, .. } = Visit::current()?;
+    Ok(engine.send_to_chat(who, forge_model::action::Via::Page, chat, text).await)
+}
+
+#[server(name = StopAnswer, prefix = "/_page", endpoint = "stop_answer", input = Json)]
+pub async fn stop_answer() -> Result<(), ServerFnError> {
+    let Visit { engine, who, .. } = Visit::current()?;
+    engine.stop_answer(who);
+    Ok(())
+}
+
+#[server(name = LoadCompletions, prefix = "/_page", endpoint = "completions", input = Json)]
+pub async fn completions(typed: String) -> Result<Vec<(String, String)>, ServerFnError> {
+    let Visit { engine, who, .. } = Visit::current()?;
+    Ok(engine.completions(who, &typed))
 }

@@ -10,6 +10,7 @@ use leptos_router::hooks::use_location;
 use crate::actions::{ActionDialog, Toast};
 use crate::calls;
 use crate::live::{Connection, live_view, use_live};
+use crate::pages::chat::ChatDrawer;
 use crate::ui::{Needs, Time};
 
 /// Warnings past these are folded away, so that they do not push the page down.
@@ -17,6 +18,7 @@ const OPEN_WARNINGS: usize = 2;
 
 #[component]
 pub fn Frame(children: Children) -> impl IntoView {
+    crate::keys::listen();
     let connection = use_live().connection;
     view! {
         <div class="app" class:disconnected=move || matches!(connection.get(), Connection::Lost { .. })>
@@ -37,12 +39,14 @@ pub fn Frame(children: Children) -> impl IntoView {
                 <PageLink path="/costs" title="Costs" />
                 <PageLink path="/metrics" title="Metrics" />
                 <PageLink path="/logs" title="Logs" />
+                <PageLink path="/chat" title="Chat" />
             </nav>
             <div class="notices">
                 <ConnectionNotice />
                 {live_view(&[Topic::Health, Topic::Workers, Topic::Tasks, Topic::Costs], Signal::stored(()), |()| calls::frame(), notices)}
             </div>
             <main id="main">{children()}</main>
+            <ChatDrawer />
             <ActionDialog />
             <Toast />
         </div>

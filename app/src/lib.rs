@@ -7,6 +7,7 @@ mod calls;
 #[cfg(feature = "ssr")]
 pub mod document;
 mod frame;
+mod keys;
 mod links;
 mod live;
 mod pages;
@@ -22,6 +23,7 @@ pub fn App() -> impl IntoView {
     provide_meta_context();
     live::provide();
     actions::provide();
+    pages::chat::provide();
     provide_context(ui::Needs(RwSignal::new(0)));
     view! {
         <Title formatter=|page| format!("{page} · FORGE") />
@@ -36,6 +38,7 @@ pub fn App() -> impl IntoView {
                     <Route path=path!("/costs") view=pages::CostsPage />
                     <Route path=path!("/metrics") view=pages::MetricsPage />
                     <Route path=path!("/logs") view=pages::LogsPage />
+                    <Route path=path!("/chat") view=pages::chat::ChatPage />
                 </Routes>
             </frame::Frame>
         </Router>

@@ -211,5 +211,5 @@ pub fn logs(query: &FeedQuery) -> String {
 }
 
 pub fn events(screen: Option<WorkerId>) -> String {
-    url("/api/v1/events", screen.map(|id| ("screen", id.to_string())))
+    url("/api/v1/events", screen.map(|id| ("screen", id.to_string())).into_iter().chain([("chat", "1".into())]))
 }

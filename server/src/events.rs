@@ -1,5 +1,5 @@
 //! The event stream: a snapshot of all revisions, then each change, with heartbeats between.
-//! With `?screen=WORKER`, it also carries that worker's terminal.
+//! With `?screen=WORKER`, it also carries that worker's terminal, and with `?chat` the person's chat.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,6 +11,7 @@ use axum::response::sse::{Event, Sse};
 use forge_engine::{Snapshot, Watching};
 use forge_model::Timestamp;
 use forge_model::access::Who;
+use forge_model::chat::{Draft, Pulse};
 use forge_model::live::{Baseline, HEARTBEAT_SECONDS, Heartbeat, Revisions, StreamEvent};
 use futures::{StreamExt, stream};
 use serde::Serialize;
@@ -31,6 +32,7 @@ struct Listener {
     credential: Credential,
     snapshots: watch::Receiver<Arc<Snapshot>>,
     watching: Option<Watching>,
+    chat: Option<watch::Receiver<Pulse<String>>>,
     told: Revisions,
     quiet_until: Instant,
     heartbeats: Interval,
@@ -45,6 +47,10 @@ pub async fn stream(
     let (shared, query) = (state.0, query.unwrap_or_default());
     let screen = form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == "screen");
     let watching = screen.map(|(_, worker)| shared.engine.watch_worker(who, worker.as_ref().into()));
+    let mut chat = form_urlencoded::parse(query.as_bytes())
+        .any(|(name, _)| name == "chat")
+        .then(|| shared.engine.follow_chat(who));
+    chat.iter_mut().for_each(watch::Receiver::mark_changed);
     let mut snapshots = shared.engine.subscribe();
     let told = snapshots.borrow_and_update().revisions;
     let baseline = event(&Baseline { build: shared.site.bundle().build, now: Timestamp::now(), revisions: told });
@@ -52,7 +58,8 @@ pub async fn stream(
     let mut heartbeats = tokio::time::interval_at(Instant::now() + period, period);
     heartbeats.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let stopping = shared.stopping.clone().cancelled_owned();
-    let listener = Listener { shared, credential, snapshots, watching, told, quiet_until: Instant::now(), heartbeats };
+    let listener =
+        Listener { shared, credential, snapshots, watching, chat, told, quiet_until: Instant::now(), heartbeats };
     let later =
         stream::unfold(listener, |mut listener| async { Some((stream::iter(listener.next().await?), listener)) });
     ([("x-accel-buffering", "no")], Sse::new(stream::iter([baseline]).chain(later.flatten()).take_until(stopping)))
@@ -70,6 +77,16 @@ impl Listener {
                 Some(current.changes_since(std::mem::replace(&mut self.told, current)).map(|change| event(&change)).collect())
             }
             Some(change) = async { self.watching.as_mut()?.next().await } => Some(vec![event(&change)]),
+            Some(Pulse { revision, draft }) = async {
+                let chat = self.chat.as_mut()?;
+                chat.changed().await.ok().map(|()| chat.borrow_and_update().clone())
+            } => {
+                self.quiet_until = Instant::now() + COALESCE / 2;
+                let render = |Draft { chat, after, words, status }: Draft<String>| {
+                    Draft { chat, after, words: self.shared.engine.render_words(&words), status }
+                };
+                Some(vec![event(&Pulse { revision, draft: draft.map(render) })])
+            }
             _ = self.heartbeats.tick() => {
                 self.credential.holder(&self.shared).await?;
                 Some(vec![event(&Heartbeat { now: Timestamp::now() })])

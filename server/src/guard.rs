@@ -11,7 +11,7 @@ use axum::response::{IntoResponse, Response};
 use forge_engine::Secret;
 use forge_model::access::Who;
 
-use crate::{Reach, Shared, State, sign_in};
+use crate::{Reach, Shared, State, mcp, sign_in};
 
 /// The only paths that answer a stranger. Neither tells anything but that the server is up.
 const OPEN_PATHS: [&str; 2] = ["/healthz", sign_in::PATH];
@@ -64,8 +64,9 @@ pub async fn guard(state: State, mut request: Request, next: Next) -> Response {
     if OPEN_PATHS.contains(&path) {
         return next.run(request).await;
     }
-    let is_page = only_reads && !["/api/", "/_page/", "/pkg/"].iter().any(|prefix| path.starts_with(prefix));
+    let is_page = only_reads && !["/api/", "/_page/", "/pkg/", mcp::PATH].iter().any(|prefix| path.starts_with(prefix));
     let who = match &credential {
+        Some(Credential::Token(token)) if path == mcp::PATH && shared.access.is_agent_token(token) => Some(Who::Owner),
         Some(credential) => credential.holder(shared).await,
         None => None,
     };

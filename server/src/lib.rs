@@ -5,6 +5,7 @@ mod assets;
 mod events;
 mod guard;
 mod headers;
+mod mcp;
 mod pages;
 mod sign_in;
 
@@ -116,6 +117,7 @@ impl Server {
             .route("/healthz", get(async || "ok\n"))
             .merge(sign_in::routes())
             .merge(api::routes())
+            .merge(mcp::routes())
             .merge(assets::routes())
             .merge(pages::routes())
             .with_state(self.shared.clone());

@@ -96,7 +96,7 @@ impl Reply {
 /// The pages and server functions come from the router's own lists, so that a new one cannot be forgotten.
 fn guarded_routes() -> Vec<(&'static str, &'static str)> {
     let reads = page_paths().iter().map(String::as_str).chain(API_PATHS).chain(["/pkg/forge.css", "/no/such/page"]);
-    let writes = server_function_paths().chain(["/sign-out"]);
+    let writes = server_function_paths().chain(["/sign-out", "/mcp"]);
     reads.map(|path| ("GET", path)).chain(writes.map(|path| ("POST", path))).collect()
 }
 
@@ -271,4 +271,26 @@ async fn prometheus_gets_the_state_and_the_ledger() {
     ] {
         assert!(text.lines().any(|line| line == sample), "{sample} is not in {text}");
     }
+}
+
+#[tokio::test]
+async fn an_agents_token_reads_and_proposes_over_mcp_and_opens_nothing_else() {
+    let rig = Rig::new().await;
+    let environment =
+        Environment::new(rig.scratch.variables().into_iter().collect(), rig.scratch.path("code")).unwrap();
+    let engine = Engine::look(Options { environment, folders: Vec::new(), is_demo: false }, &[]).await.unwrap();
+    let token = engine.access().unwrap().agent_token().reveal().to_owned();
+    let bearer = format!("Bearer {token}");
+    let headers = [
+        ("authorization", &*bearer),
+        ("content-type", "application/json"),
+        ("accept", "application/json, text/event-stream"),
+    ];
+    let call =
+        json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "task_queue", "arguments": {}}});
+    assert!(rig.send("POST", "/mcp", &headers, call.to_string()).await.text().await.contains(SECRET));
+    for (method, path) in guarded_routes().into_iter().filter(|(_, path)| *path != "/mcp") {
+        assert_eq!(rig.send(method, path, &headers, "{}").await.status, StatusCode::UNAUTHORIZED, "{path}");
+    }
+    assert_eq!(rig.get(&format!("/?token={token}"), &[]).await.status, StatusCode::UNAUTHORIZED);
 }

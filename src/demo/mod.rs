@@ -32,7 +32,7 @@ pub async fn run(listening: Listening) -> anyhow::Result<()> {
         .seed(&past::beads(scratch.root(), Project::Storefront)?)
         .await?;
     Tracker::of(scratch.root(), Project::Payments).seed(&past::beads(scratch.root(), Project::Payments)?)?;
-    past::set_budgets(&environment.forge_home)?;
+    past::write_settings(&environment.forge_home)?;
     start_workers(&scratch, &environment).await?;
     install_launcher(&environment)?;
     serve::serve(Options { environment, folders: Vec::new(), is_demo: true }, listening).await

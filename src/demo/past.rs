@@ -16,12 +16,13 @@ use super::scratch;
 
 const TASKS: i64 = 45;
 const HOURS_APART: i64 = 11;
-const BUDGETS: &str = "cost_tracking: {daily_budget_usd: 120, monthly_budget_usd: 1500, bead_budget_usd: 25}\n";
+const SETTINGS: &str = "cost_tracking: {daily_budget_usd: 120, monthly_budget_usd: 1500, bead_budget_usd: 25}\n\
+                       launchers: {scripted: {executable: launchers/scripted, models: [sonnet, opus, haiku]}}\n";
 const SUBSCRIPTIONS: &str =
     "subscriptions: [{provider: Z.ai, plan: Coding, monthly_cost: 30, monthly_tokens: 900000000, renewal_date: 1}]\n";
 
-pub fn set_budgets(forge_home: &Path) -> std::io::Result<()> {
-    let files = [("config.yaml", BUDGETS), ("subscriptions.yaml", SUBSCRIPTIONS)];
+pub fn write_settings(forge_home: &Path) -> std::io::Result<()> {
+    let files = [("config.yaml", SETTINGS), ("subscriptions.yaml", SUBSCRIPTIONS)];
     let files = files.map(|(name, text)| (forge_home.join(name), text));
     files.into_iter().filter(|(path, _)| !path.exists()).try_for_each(|(path, text)| fs::write(path, text))
 }

@@ -1,12 +1,9 @@
 //! The flags of `forge task create` and `forge task update`, and the changes that they stand for.
 
-use forge_engine::join_criteria;
+use forge_engine::{join_criteria, parse_when};
 use forge_model::action::{Fields, NewTask, Prose, TaskChange};
-use forge_model::spend::parse_day;
 use forge_model::task::{Priority, Status, Task};
-use forge_model::{BadValue, Timestamp, lenient};
-use jiff::SignedDuration;
-use jiff::tz::TimeZone;
+use forge_model::{BadValue, Timestamp};
 
 #[derive(Debug, clap::Args)]
 struct FieldFlags {
@@ -163,20 +160,4 @@ impl Update {
         }
         Ok(wishes)
     }
-}
-
-/// A day, or a time with no zone, is in this machine's zone.
-fn parse_when(text: &str) -> Result<Timestamp, BadValue> {
-    let local = |time: jiff::civil::DateTime| TimeZone::system().to_timestamp(time).ok();
-    let from_now = || {
-        let length: SignedDuration =
-            text.parse::<jiff::Span>().ok()?.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok()?;
-        Timestamp::now().checked_add(length).ok()
-    };
-    (text.parse().ok())
-        .or_else(|| local(text.parse().ok()?))
-        .or_else(|| local(parse_day(text).ok()?.into()))
-        .or_else(from_now)
-        .or_else(|| lenient::instant(text))
-        .ok_or_else(|| BadValue::new(text, "a time", "a form such as 2027-03-02, 2027-03-02T09:00 or 3d"))
 }

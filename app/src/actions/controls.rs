@@ -1,10 +1,12 @@
 //! What starts an action, and what says how it ended.
 
-use forge_model::action::{Action, Refusal, Report};
+use forge_model::action::{Action, Refusal, Reply, Report};
+use forge_model::ids::PlanId;
 use forge_model::workspace::{Tracker, Workspace, Writer};
 use leptos::prelude::*;
 
 use super::{Form, News, use_actions};
+use crate::calls;
 use crate::links::TasksPlace;
 use crate::live::use_live;
 
@@ -35,6 +37,23 @@ pub fn action_button(label: String, action: Action) -> AnyView {
 pub fn form_button(label: String, form: Form) -> AnyView {
     let actions = use_actions();
     view! { <Button label on_press=move || actions.ask(form.clone()) /> }.into_any()
+}
+
+/// For a plan that a model has made.
+pub fn verdict_buttons(plan: PlanId) -> AnyView {
+    let (actions, is_off, plan) = (use_actions(), RwSignal::new(false), StoredValue::new(plan));
+    let execute = move || {
+        is_off.set(true);
+        let plan = plan.get_value();
+        actions.send(async move {
+            calls::confirm(plan).await.map(Reply::Finished).inspect_err(|_| _ = is_off.try_set(false))
+        });
+    };
+    let cancel = move || {
+        let plan = plan.get_value();
+        leptos::task::spawn_local(async move { drop(calls::cancel(plan).await) });
+    };
+    view! { <Button label="Execute" is_primary=true is_off on_press=execute /> <Button label="Cancel" is_off on_press=cancel /> }.into_any()
 }
 
 /// Says why a workspace cannot be changed, or asks which tracker changes it.

@@ -60,10 +60,6 @@ fn form_view(actions: Actions, form: Form) -> AnyView {
 
 fn plan_view(actions: Actions, plan: Plan) -> AnyView {
     let runs = plan.steps.iter().any(|step| matches!(step, Step::Run(_)));
-    let step = |step: Step| match step {
-        Step::Run(command) => view! { <li><code>{command}</code></li> }.into_any(),
-        Step::Write(words) => view! { <li>{words}</li> }.into_any(),
-    };
     let confirm = move |event: SubmitEvent| {
         event.prevent_default();
         actions.confirm();
@@ -73,15 +69,27 @@ fn plan_view(actions: Actions, plan: Plan) -> AnyView {
     element.on_load(|element| request_animation_frame(move || drop(element.focus())));
     view! {
         <form class="plan" tabindex="-1" node_ref=element on:submit=confirm>
-            <h2 id="dialog-title">{plan.title}</h2>
+            <h2 id="dialog-title">{plan.title.clone()}</h2>
             <div class="dialog-body">
                 <p>{if runs { "This will run: " } else { "This will: " }}</p>
-                <ul class="steps">{plan.steps.into_iter().map(step).collect_view()}</ul>
-                {plan.usual_arguments.map(|usual| view! { <p class="muted">"Each command also gets " <code>{usual}</code> "."</p> })}
-                {plan.cautions.into_iter().map(|caution| view! { <p class="caution">{caution} "."</p> }).collect_view()}
+                {plan_steps(plan)}
             </div>
             {footer(actions, "Execute")}
         </form>
+    }
+    .into_any()
+}
+
+/// Exactly what a plan will do, and what to know first.
+pub fn plan_steps(Plan { steps, cautions, usual_arguments, .. }: Plan) -> AnyView {
+    let step = |step: Step| match step {
+        Step::Run(command) => view! { <li><code>{command}</code></li> }.into_any(),
+        Step::Write(words) => view! { <li>{words}</li> }.into_any(),
+    };
+    view! {
+        <ul class="steps">{steps.into_iter().map(step).collect_view()}</ul>
+        {usual_arguments.map(|usual| view! { <p class="muted">"Each command also gets " <code>{usual}</code> "."</p> })}
+        {cautions.into_iter().map(|caution| view! { <p class="caution">{caution} "."</p> }).collect_view()}
     }
     .into_any()
 }

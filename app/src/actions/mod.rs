@@ -15,8 +15,8 @@ use forge_model::ids::TaskKey;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 
-pub use controls::{Button, Refusals, RemoveButton, Toast, WriterNote, action_button, form_button};
-pub use dialog::ActionDialog;
+pub use controls::{Button, Refusals, RemoveButton, Toast, WriterNote, action_button, form_button, verdict_buttons};
+pub use dialog::{ActionDialog, plan_steps};
 pub use form::Form;
 
 use crate::calls;

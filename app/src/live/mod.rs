@@ -5,8 +5,10 @@ mod stream;
 mod view;
 
 use forge_model::Timestamp;
+use forge_model::chat::Pulse;
 use forge_model::ids::WorkerId;
 use forge_model::live::{Baseline, Revisions};
+use forge_model::views::SafeHtml;
 use forge_model::worker::{Closeup, CloseupChange};
 use leptos::prelude::*;
 
@@ -35,6 +37,7 @@ pub struct Live {
     pub away_since: RwSignal<Option<Timestamp>>,
     /// Of the worker that is being watched, once the stream has brought it.
     pub closeup: RwSignal<Option<Shown>>,
+    pub chat: RwSignal<Pulse<SafeHtml>>,
     watched: RwSignal<Option<WorkerId>>,
     revisions: RwSignal<Revisions>,
 }
@@ -81,6 +84,7 @@ pub fn provide() {
         zone: RwSignal::new(None),
         away_since: RwSignal::new(None),
         closeup: RwSignal::new(None),
+        chat: RwSignal::new(Pulse { revision: 0, draft: None }),
         watched: RwSignal::new(None),
         revisions: RwSignal::new(baseline.revisions),
     };

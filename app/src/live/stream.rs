@@ -38,7 +38,7 @@ struct Stream {
 
 struct Open {
     source: EventSource,
-    _listeners: [Listener; 5],
+    _listeners: [Listener; 6],
 }
 
 impl Drop for Open {
@@ -129,6 +129,7 @@ impl Stream {
             self.on_event(&source, |stream, change: Change| stream.live.revisions.update(|known| known.apply(change))),
             self.on_event(&source, |stream, beat: Heartbeat| stream.set_clock(beat.now)),
             self.on_event(&source, |stream, change| stream.live.show(change)),
+            self.on_event(&source, |stream, pulse| stream.live.chat.set(pulse)),
             self.on(&source, "error", |stream, _| {
                 // An open stream that breaks is the network's doing. One that is refused may be a lost sign-in.
                 if stream.open.borrow().as_ref().is_some_and(|open| open.source.ready_state() == EventSource::CLOSED) {

@@ -7,7 +7,7 @@ use forge_model::views::Overview;
 use leptos::prelude::*;
 
 use super::{ask, prompt};
-use crate::actions::{Form, action_button, form_button};
+use crate::actions::{Form, action_button, form_button, plan_steps, verdict_buttons};
 use crate::links::{self, TasksPlace, WorkersPlace};
 use crate::ui::{Panel, Rows, Time};
 
@@ -34,6 +34,7 @@ pub fn Inbox(overview: Signal<Overview>) -> impl IntoView {
                 <p class="need" data-need=item.kind.to_string()><span>{item.title.trim_end_matches('.').to_owned()} "." {task} {ends}</span></p>
                 {item.prompt.as_ref().map(prompt::text)}
                 {item.ask.as_ref().map(ask::text)}
+                {item.plan.clone().map(|proposal| plan_steps(proposal.plan))}
                 <div class="buttons">{remedies(&item, can_write)}</div>
             </td>
         }
@@ -71,6 +72,7 @@ fn remedies(item: &Item, can_write: bool) -> Vec<AnyView> {
         _ if let Some((workspace, asked)) = item.workspace.as_ref().zip(item.ask.as_ref()) => {
             ask::answers(workspace, asked)
         }
+        _ if let Some(proposal) = &item.plan => vec![verdict_buttons(proposal.plan.id.clone())],
         (kind, _) if let Some(run) = &item.run => {
             let words = if kind == Need::Review { "Review" } else { "Open the run" };
             vec![view! { <a class="button" href=links::run(run)>{words}</a> }.into_any()]

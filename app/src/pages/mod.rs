@@ -1,4 +1,5 @@
 mod ask;
+pub mod chat;
 mod costs;
 mod detail;
 mod digest;

@@ -88,6 +88,15 @@ impl Access {
         bool::from(shown.hash().ct_eq(&self.token.hash())).then_some(Who::Owner)
     }
 
+    /// For an agent's MCP client. It tells nothing of the owner's token, and changes with it.
+    pub fn agent_token(&self) -> Secret {
+        Secret(hex::encode(Sha256::digest(format!("agent:{}", self.token.0))))
+    }
+
+    pub fn is_agent_token(&self, shown: &Secret) -> bool {
+        shown.hash().ct_eq(&self.agent_token().hash()).into()
+    }
+
     /// A stand-in for the token that signs in once. A browser's command line is visible to other users, so it gets this.
     pub fn issue_launch_pass(&self) -> Result<Secret, AccessError> {
         let pass = Secret::random()?;

@@ -66,6 +66,10 @@ impl Environment {
         self.forge_home.join("forge.db")
     }
 
+    pub(crate) fn chat_folder(&self) -> PathBuf {
+        self.forge_home.join("chat")
+    }
+
     pub fn status_folder(&self) -> PathBuf {
         self.forge_home.join(forge_workers::STATUS_FOLDER)
     }

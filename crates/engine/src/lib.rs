@@ -3,6 +3,7 @@
 mod access;
 mod actions;
 mod alerts;
+mod chat;
 mod checkup;
 mod config;
 mod costs;
@@ -22,6 +23,7 @@ mod sources;
 mod state;
 mod views;
 mod web;
+mod when;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -29,6 +31,7 @@ use std::time::Duration;
 
 use forge_host::files;
 use forge_model::Timestamp;
+use forge_model::access::Who;
 use forge_model::activity::Entry;
 use forge_model::live::Topic;
 use forge_model::spend::Progress;
@@ -42,6 +45,7 @@ pub use checkup::{Check, Verdict, checkup, write_first_config};
 pub use config::{Config, ConfigError};
 pub use costs::{BudgetListing, CostListing, update_prices};
 pub use environment::Environment;
+pub use forge_chat::{RELAY, relay};
 pub use forge_costs::{CostQuery, parse_zone};
 pub use forge_host::files::describe;
 pub use forge_host::host_name;
@@ -55,6 +59,7 @@ pub use lookout::Watching;
 pub use runs::{OneRun, RunListing, run_loop};
 pub use snapshot::Snapshot;
 use state::{Event, State};
+pub use when::parse_when;
 
 /// How often the rules are run again for the passing of time alone.
 const TICK: Duration = Duration::from_secs(1);
@@ -85,6 +90,7 @@ pub struct Engine {
     store: Store,
     sources: sources::Sources,
     layouts: Arc<layout::Cache>,
+    channels: chat::Channels,
     _tasks: Arc<JoinSet<()>>,
 }
 
@@ -98,7 +104,15 @@ impl Engine {
         let mut tasks = JoinSet::new();
         tasks.spawn(own(state, inbox, publisher, journal));
         let sources = sources::follow_all(&mut tasks, &options, &store, events, snapshots.clone(), entries);
-        Ok(Self { options, snapshots, store, sources, layouts: Arc::default(), _tasks: Arc::new(tasks) })
+        Ok(Self {
+            options,
+            snapshots,
+            store,
+            sources,
+            layouts: Arc::default(),
+            channels: chat::Channels::default(),
+            _tasks: Arc::new(tasks),
+        })
     }
 
     /// Reads the sources of `topics` once, for a command that prints and exits.
@@ -142,6 +156,7 @@ impl Engine {
             store,
             sources: sources::Sources::default(),
             layouts: Arc::default(),
+            channels: chat::Channels::default(),
             _tasks: Arc::default(),
         })
     }
@@ -174,6 +189,11 @@ impl Engine {
 
     pub async fn close(&self) {
         self.store.close().await;
+    }
+
+    /// The name that a person's changes are made in.
+    fn name_of(&self, Who::Owner: Who) -> String {
+        self.options.environment.actor()
     }
 
     fn runs(&self) -> runs::Runs {

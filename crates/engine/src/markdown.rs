@@ -2,34 +2,72 @@
 
 use std::sync::LazyLock;
 
-use ammonia::{Builder, UrlRelative};
+use ammonia::{Builder, UrlRelative, clean_text};
 use forge_model::format::shorten;
 use forge_model::views::SafeHtml;
-use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd, TextMergeStream};
 
 /// In characters. Past it a text is cut, since the page fetches it again at every change.
 const LENGTH_LIMIT: usize = 100_000;
 /// Text that nests deeper is shown as it is written: the sanitiser's time grows with the square of the depth.
 const DEPTH_LIMIT: usize = 32;
+const SCHEMES: [&str; 3] = ["http", "https", "mailto"];
 
 static SANITISER: LazyLock<Builder<'static>> = LazyLock::new(|| {
     let mut builder = Builder::default();
-    builder.url_schemes(["http", "https", "mailto"].into()).url_relative(UrlRelative::Deny);
-    builder.rm_tags(["img"]).set_tag_attribute_value("a", "target", "_blank");
+    builder.url_schemes(SCHEMES.into()).url_relative(UrlRelative::PassThrough);
+    builder.rm_tags(["img"]).add_tag_attribute_values("a", "target", ["_blank"]);
     builder
 });
 
 pub fn render(text: &str) -> SafeHtml {
+    render_with_links(text, &|_| None)
+}
+
+/// `page_of` gives the path that a word leads to, if it does. No other link stays on this server.
+pub fn render_with_links(text: &str, page_of: &dyn Fn(&str) -> Option<String>) -> SafeHtml {
     let text = shorten(text, LENGTH_LIMIT);
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
-    let mut events: Vec<Event<'_>> = Parser::new_ext(&text, options).map(tame).collect();
+    let mut events: Vec<Event<'_>> = TextMergeStream::new(Parser::new_ext(&text, options).map(tame)).collect();
     if depth(&events) > DEPTH_LIMIT {
         let code = Tag::CodeBlock(pulldown_cmark::CodeBlockKind::Indented);
         events = vec![Event::Start(code), Event::Text(text.as_str().into()), Event::End(TagEnd::CodeBlock)];
     }
-    let mut html = String::new();
-    pulldown_cmark::html::push_html(&mut html, events.into_iter());
+    let (mut html, mut is_in_a_link) = (String::new(), false);
+    let linked = |event| match event {
+        Event::Start(Tag::Link { dest_url, .. }) => {
+            is_in_a_link = true;
+            let leaves = dest_url.split_once(':').is_some_and(|(scheme, _)| SCHEMES.contains(&scheme));
+            Event::InlineHtml(if leaves {
+                format!(r#"<a href="{}" target="_blank">"#, clean_text(&dest_url)).into()
+            } else {
+                "<a>".into()
+            })
+        }
+        Event::End(TagEnd::Link) => {
+            is_in_a_link = false;
+            event
+        }
+        Event::Text(text) if !is_in_a_link => Event::InlineHtml(with_links(&text, page_of).into()),
+        Event::Code(text) if !is_in_a_link => {
+            Event::InlineHtml(format!("<code>{}</code>", with_links(&text, page_of)).into())
+        }
+        other => other,
+    };
+    pulldown_cmark::html::push_html(&mut html, events.into_iter().map(linked));
     SafeHtml(SANITISER.clean(&html).to_string())
+}
+
+fn with_links(text: &str, page_of: &dyn Fn(&str) -> Option<String>) -> String {
+    let is_a_gap = |c: char| !c.is_alphanumeric() && !"-_.".contains(c);
+    let piece = |piece: &str| {
+        let (word, rest) = piece.split_at(piece.trim_end_matches(|c| is_a_gap(c) || c == '.').len());
+        match page_of(word) {
+            Some(path) => format!(r#"<a href="{}">{}</a>{}"#, clean_text(&path), clean_text(word), clean_text(rest)),
+            None => clean_text(piece),
+        }
+    };
+    text.split_inclusive(is_a_gap).map(piece).collect()
 }
 
 fn tame(event: Event<'_>) -> Event<'_> {
@@ -91,6 +129,18 @@ mod tests {
         for target in ["javascript:alert(1)", "/sign-out", "//example.com", "data:text/html,x"] {
             assert!(!render(&format!("[x]({target})")).0.contains("href"), "{target}");
         }
+    }
+
+    #[test]
+    fn a_known_word_becomes_a_link_unless_it_is_in_one() {
+        let html = render_with_links("Do bd-1. `bd-1` bd-12 [bd-1](/sign-out)", &|word| {
+            (word == "bd-1").then(|| "/t?a&b".into())
+        });
+        let link = r#"<a href="/t?a&amp;b" rel="noopener noreferrer">bd-1</a>"#;
+        assert_eq!(
+            html.0,
+            format!("<p>Do {link}. <code>{link}</code> bd-12 <a rel=\"noopener noreferrer\">bd-1</a></p>\n")
+        );
     }
 
     #[test]

@@ -53,7 +53,7 @@ impl Snapshot {
 
     pub fn situation(&self, now: Timestamp) -> Situation<'_> {
         let Self { boards, workers, workers_freshness, warnings, .. } = self;
-        let Records { holdings, lost, snoozes, .. } = &*self.records;
+        let Records { holdings, lost, snoozes, proposals, .. } = &*self.records;
         let standing = self.standing.as_deref().unwrap_or(Standing::none());
         let least_runaway = self.config.spending.allowances.runaway;
         Situation {
@@ -67,6 +67,7 @@ impl Snapshot {
             standing,
             least_runaway,
             runs: &self.runs.all,
+            proposals,
             now,
         }
     }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use forge_costs::Today;
 use forge_model::Timestamp;
 use forge_model::activity::{self, Entry, Happened, Origin};
+use forge_model::chat::Proposal;
 use forge_model::health::{Freshness, Warning};
 use forge_model::ids::{CauseId, RunId, WorkerId};
 use forge_model::live::{Revisions, Topic};
@@ -70,6 +71,7 @@ pub struct Records {
     pub snoozes: HashMap<CauseId, Timestamp>,
     pub holdings: Vec<Holding>,
     pub lost: Vec<Lost>,
+    pub proposals: Vec<Proposal>,
     /// Rises whenever the feed changes.
     pub feed_changes: u64,
     pub problem: Option<Warning>,
@@ -272,8 +274,15 @@ fn differs<'a>(topic: Topic, before: &'a Snapshot, after: &'a Snapshot) -> bool 
         Topic::Workers => {
             let noted = |snapshot: &'a Snapshot| {
                 let agents = snapshot.fleet.panes.iter().filter_map(|pane| pane.agent());
-                let Records { notes, snoozes, holdings, lost, .. } = &*snapshot.records;
-                (notes, snoozes, holdings, lost, agents.map(|process| &process.candidates).collect::<Vec<_>>())
+                let Records { notes, snoozes, holdings, lost, proposals, .. } = &*snapshot.records;
+                (
+                    notes,
+                    snoozes,
+                    holdings,
+                    lost,
+                    proposals,
+                    agents.map(|process| &process.candidates).collect::<Vec<_>>(),
+                )
             };
             before.workers != after.workers
                 || !Arc::ptr_eq(&before.runs, &after.runs)

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt};
-use tokio::process::{Child, Command};
+use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 
 use crate::files::{self, MIB};
 
@@ -166,6 +166,34 @@ pub async fn launch(command: &mut Command, limits: Limits) -> Result<Launched, R
         file.read_exact_at(&mut bytes, 0).map(|()| bytes).map_err(io_error)
     };
     Ok(Launched { status, stdout: read(&stdout)?, stderr: files::decode(read(&stderr)?) })
+}
+
+/// A program that is talked to through pipes. Dropping this kills it with all its children.
+pub struct Talk {
+    child: Child,
+    errors: File,
+    _group: Group,
+}
+
+pub fn talk(command: &mut Command) -> io::Result<(Talk, ChildStdin, ChildStdout)> {
+    let errors = tempfile::tempfile()?;
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(errors.try_clone()?);
+    let mut child = command.process_group(0).kill_on_drop(true).spawn()?;
+    let (input, output) = child.stdin.take().zip(child.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
+    Ok((Talk { _group: Group::led_by(&child), child, errors }, input, output))
+}
+
+impl Talk {
+    /// Why it has closed its output.
+    pub async fn complaint(&mut self) -> String {
+        let Ok(Ok(status)) = tokio::time::timeout(Duration::from_secs(2), self.child.wait()).await else {
+            return "its output cannot be read".into();
+        };
+        let mut start = vec![0; 4_096];
+        let length = self.errors.read_at(&mut start, 0).unwrap_or_default();
+        start.truncate(length);
+        Output { status, stdout: Vec::new(), stderr: files::decode(start) }.complaint()
+    }
 }
 
 fn name_of(command: &Command) -> String {

@@ -6,3 +6,10 @@ pub enum Who {
     /// The holder of the token in `FORGE_HOME/token`.
     Owner,
 }
+
+impl Who {
+    /// What their own things, such as their conversations, are kept under.
+    pub fn person(self) -> String {
+        "owner".into()
+    }
+}

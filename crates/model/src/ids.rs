@@ -82,3 +82,7 @@ text_id!(
     /// One run of a task or an epic. It is also the name of the run's folder.
     RunId
 );
+text_id!(
+    /// One of a person's conversations in chat.
+    ChatId
+);

@@ -6,6 +6,7 @@ pub mod access;
 pub mod action;
 pub mod activity;
 pub mod attention;
+pub mod chat;
 pub mod format;
 pub mod graph;
 pub mod health;

@@ -1,8 +1,10 @@
-//! What travels on the event stream: which topic changed, and the one screen that a tab is showing.
+//! What travels on the event stream: which topic changed, the one screen that a tab is showing, and chat.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::chat::Pulse;
+use crate::views::SafeHtml;
 use crate::worker::CloseupChange;
 
 /// Seconds between heartbeats. A client that misses two should reconnect.
@@ -109,4 +111,8 @@ impl StreamEvent for Heartbeat {
 
 impl StreamEvent for CloseupChange {
     const NAME: &'static str = "screen";
+}
+
+impl StreamEvent for Pulse<SafeHtml> {
+    const NAME: &'static str = "chat";
 }

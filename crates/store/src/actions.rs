@@ -51,10 +51,10 @@ impl Store {
         Ok(())
     }
 
-    pub async fn remove_plan(&self, id: &PlanId) -> Result<()> {
+    /// Says whether it was still there to confirm.
+    pub async fn remove_plan(&self, id: &PlanId) -> Result<bool> {
         let delete = sqlx::query("DELETE FROM actions WHERE id = ? AND confirmed_at IS NULL");
-        delete.bind(id.as_str()).execute(self.pool().await?).await?;
-        Ok(())
+        Ok(delete.bind(id.as_str()).execute(self.pool().await?).await?.rows_affected() > 0)
     }
 
     /// Records the intent to carry out a plan, and gives its work. Of any number of callers, only one gets it.

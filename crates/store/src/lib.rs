@@ -3,6 +3,7 @@
 //! The format's version is the number of its last migration. A released migration is never edited.
 
 pub mod actions;
+pub mod chats;
 mod feed;
 pub mod history;
 mod holdings;

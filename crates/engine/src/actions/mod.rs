@@ -25,7 +25,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Engine, Snapshot};
 
-const PLAN_LIFE: SignedDuration = SignedDuration::from_mins(10);
 const PATIENCE_WITH_FIRST_READ: Duration = Duration::from_secs(10);
 /// A page's request must be answered well within the server's deadline.
 const PATIENCE_OF_A_PAGE: Duration = Duration::from_secs(45);
@@ -81,7 +80,7 @@ impl Engine {
         let (environment, now) = (&self.options.environment, Timestamp::now());
         let (plan, work) = self.planner(via, &snapshot)?.plan(action).await?;
         let work = serde_json::to_string(&work).map_err(Refusal::new)?;
-        let kept = self.store.add_plan(&plan, &work, &environment.actor(), via, now..now + PLAN_LIFE).await;
+        let kept = self.store.add_plan(&plan, &work, &environment.actor(), via, now..now + plan_life(via)).await;
         kept.or_else(|cause| refuse!("Nothing was changed, because it could not be put in the audit log: {cause}"))?;
         Ok(plan)
     }
@@ -92,7 +91,7 @@ impl Engine {
             environment: &self.options.environment,
             via,
             now: Timestamp::now(),
-            id: new_id()?,
+            id: random_hex::<16>()?.into(),
         })
     }
 
@@ -109,7 +108,7 @@ impl Engine {
         }
     }
 
-    pub async fn confirm(&self, Who::Owner: Who, id: &PlanId) -> Report {
+    pub async fn confirm(&self, who: Who, id: &PlanId) -> Report {
         let work = match self.store.confirm_plan(id, Timestamp::now()).await {
             Ok(Some(work)) => serde_json::from_str(&work),
             Ok(None) => return Refusal::new("This plan has expired or has been used; nothing was run now").into(),
@@ -126,17 +125,28 @@ impl Engine {
             execution.report.cautions.push(format!("The result is not in the audit log: {cause}"));
         }
         execution.let_pages_catch_up().await;
+        let untold = self.settle_proposal(who, id, Some(&execution.report)).await.err();
+        execution.report.cautions.extend(untold.map(|cause| cause.to_string()));
         execution.report
     }
 
-    pub async fn cancel(&self, Who::Owner: Who, id: &PlanId) {
+    pub async fn cancel(&self, who: Who, id: &PlanId) {
         // A plan that stays behind expires by itself.
-        let _ = self.store.remove_plan(id).await;
+        if let Ok(true) = self.store.remove_plan(id).await
+            && let Err(cause) = self.settle_proposal(who, id, None).await
+        {
+            tracing::warn!("a plan is cancelled, and that is not on record: {cause}");
+        }
     }
 }
 
-fn new_id() -> Result<PlanId, Refusal> {
-    let mut bytes = [0; 16];
+/// Nobody is looking when an agent makes a plan.
+pub fn plan_life(via: Via) -> SignedDuration {
+    SignedDuration::from_mins(if via == Via::Mcp { 60 } else { 10 })
+}
+
+pub fn random_hex<const BYTES: usize>() -> Result<String, Refusal> {
+    let mut bytes = [0; BYTES];
     getrandom::fill(&mut bytes).map_err(Refusal::new)?;
-    Ok(hex::encode(bytes).into())
+    Ok(hex::encode(bytes))
 }

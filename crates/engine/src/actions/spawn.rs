@@ -103,7 +103,12 @@ impl<'a> Planner<'a> {
         let found = all
             .iter()
             .find(|one| one.name == wanted)
-            .or_else(|| all.iter().find(|one| agent.is_some() && one.agent == agent));
+            .or_else(|| all.iter().find(|one| agent.is_some() && one.agent == agent))
+            .or_else(|| {
+                all.iter().find(|one| {
+                    spawn.launcher.is_none() && spawn.model.as_ref().is_some_and(|model| one.models.contains(model))
+                })
+            });
         let is_free_choice = spawn.launcher.is_none() && spawn.model.is_none();
         let Some(launcher) = found.or(all.first().filter(|first| is_free_choice && first.agent.is_some())).cloned()
         else {

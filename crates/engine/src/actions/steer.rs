@@ -6,7 +6,7 @@ use std::time::Duration;
 use forge_host::files::{self, Lock};
 use forge_model::action::{self, MOST_TASKS, Order, Plan, Refusal, Step, TaskChange};
 use forge_model::format::counted;
-use forge_model::ids::{RunId, TaskKey, WorkerId};
+use forge_model::ids::{RunId, TaskId, TaskKey, WorkerId};
 use forge_model::run::RunOrder;
 use forge_model::worker::{self, Input, Occupant, Pause, Worker, WorkerState};
 use forge_model::{Timestamp, refuse};
@@ -30,6 +30,14 @@ pub(super) struct Recipient {
     status_file: Option<PathBuf>,
     is_limited: bool,
     run: Option<RunId>,
+    was_busy: bool,
+    bead: Option<TaskId>,
+}
+
+impl Recipient {
+    fn has_taken_up_work(&self, now: &Worker) -> bool {
+        (now.state.is_busy() && !self.was_busy) || (now.bead.is_some() && now.bead != self.bead)
+    }
 }
 
 impl Planner<'_> {
@@ -95,6 +103,8 @@ impl Planner<'_> {
             status_file: worker::status_file_of(&self.snapshot.fleet, &worker.id).map(|file| file.path.clone()),
             is_limited: pane.and_then(|pane| pane.screen.as_ref()).is_some_and(|seen| seen.screen.limit.is_some()),
             run: worker.run.clone(),
+            was_busy: worker.state.is_busy(),
+            bead: worker.bead.clone(),
         };
         match order {
             _ if worker.run.is_some() && as_run_order(order).is_some() => {}
@@ -193,6 +203,9 @@ impl Engine {
             (Order::Message { text }, Some(pane)) => pane.message(text).await,
             (Order::Press { key, prompt }, Some(pane)) => pane.key(*key, prompt.as_ref()).await,
             (Order::Interrupt, Some(pane)) => pane.interrupt().await,
+            (Order::Kill, Some(_)) if self.snapshot().worker(&to.id).is_some_and(|now| to.has_taken_up_work(now)) => {
+                refuse!("{} has taken up work since this was planned, so it was not stopped", to.name)
+            }
             (Order::Kill, Some(pane)) => {
                 self.store.dismiss_lost(&to.id, Timestamp::now()).await.map_err(Refusal::new)?;
                 pane.kill().await

@@ -37,6 +37,12 @@ impl FromStr for Address {
     }
 }
 
+impl From<Address> for Url {
+    fn from(address: Address) -> Self {
+        address.0
+    }
+}
+
 impl fmt::Debug for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.0.host_str().unwrap_or_default())

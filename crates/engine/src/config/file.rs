@@ -19,6 +19,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
+use super::chat::ChatSection;
 use super::running::RunsSection;
 use super::spending::{BudgetSection, Spending};
 use super::workers::{self, AlertsSection, LauncherEntry, Within, or};
@@ -39,6 +40,7 @@ struct File {
     alerts: Option<AlertsSection>,
     dashboard: Option<DashboardSection>,
     runs: Option<RunsSection>,
+    chat: Option<ChatSection>,
     cost_tracking: Option<BudgetSection>,
     prices: Option<BTreeMap<String, Rates>>,
 }
@@ -149,6 +151,7 @@ pub fn parse(text: &str, listed_prices: Prices, resolve: impl Fn(&Path) -> PathB
             listed_prices,
         )?,
         running: file.runs.unwrap_or_default().into(),
+        chat: file.chat.unwrap_or_default().try_into()?,
         feed_life: match or(file.dashboard.unwrap_or_default().log_retention_days, 7) {
             0 => Duration::MAX,
             days => Duration::from_hours(24) * days,

@@ -1,5 +1,6 @@
 //! The settings in `config.yaml`. FORGE never changes that file.
 
+mod chat;
 mod file;
 mod running;
 mod spending;
@@ -19,6 +20,7 @@ use forge_model::worker::{Agent, NamePattern};
 use forge_model::workspace::Tracker;
 use forge_tasks::Location;
 
+pub use chat::ChatSettings;
 pub use running::RunDefaults;
 pub use spending::{Spending, listed_prices};
 
@@ -37,6 +39,7 @@ pub struct Config {
     pub alerts: Alerts,
     pub spending: Spending,
     pub running: RunDefaults,
+    pub chat: ChatSettings,
     /// How long the activity feed keeps an entry.
     pub feed_life: Duration,
 }

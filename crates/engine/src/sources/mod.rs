@@ -40,6 +40,7 @@ pub struct Sources {
     pub fleet: Nudge,
     pub records: Nudge,
     pub runs: Nudge,
+    pub spend: Nudge,
     pub lookout: Lookout,
     pub address: watch::Sender<Option<Address>>,
 }
@@ -66,7 +67,7 @@ pub fn follow_all(
         sources.lookout.clone(),
         sources.fleet.clone(),
     ));
-    tasks.spawn(spend::follow(context.clone(), store.clone(), configs));
+    tasks.spawn(spend::follow(context.clone(), store.clone(), configs, sources.spend.clone()));
     tasks.spawn(runs::follow(context.clone(), store.clone(), sources.runs.clone()));
     tasks.spawn(standing::follow(context.clone(), store.clone()));
     let (Context { events, snapshots, .. }, records) = (context, sources.records.clone());

@@ -67,15 +67,22 @@ impl Books {
     }
 }
 
-pub(super) async fn follow(context: Context, store: Store, mut configs: watch::Receiver<Arc<Config>>) {
+pub(super) async fn follow(
+    context: Context,
+    store: Store,
+    mut configs: watch::Receiver<Arc<Config>>,
+    nudge: super::Nudge,
+) {
     let (told, progress) = watch::channel(Progress::default());
     let mut books = Books::new(&context.options, store, told);
     let mut subscription = context.watcher.subscribe(POLL);
-    let (mut last, mut wake) = (None, Wake::Sweep);
+    // Chat writes its own calls, which no log shows.
+    let (mut last, mut wake, mut asks, mut from_chat) = (None, Wake::Sweep, nudge.listen(), 0);
     loop {
         let watching = subscription.follow(watched(books.ledger.roots())).await;
         let config = configs.borrow_and_update().clone();
         let mut spend = with_progress(books.update(wake, &config, true), &progress, &context).await;
+        spend.findings += from_chat;
         spend.warnings.extend(watch_warning(Source::Costs, watching));
         let patience = if spend.freshness == Freshness::Live { until_midnight() } else { RETRY };
         context.send_new(&mut last, spend, Event::Spend).await;
@@ -83,7 +90,10 @@ pub(super) async fn follow(context: Context, store: Store, mut configs: watch::R
             tokio::select! {
                 wake = subscription.wake() => wake,
                 Ok(()) = configs.changed() => Wake::Sweep,
-                () = tokio::time::sleep(patience) => Wake::Sweep,
+                askers = asks.within(patience) => {
+                    from_chat += askers.len();
+                    if askers.is_empty() { Wake::Sweep } else { Wake::Changed(Default::default()) }
+                }
             }
         };
         ((), wake) = tokio::join!(tokio::time::sleep(PAUSE), woken);

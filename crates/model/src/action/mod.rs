@@ -132,6 +132,8 @@ impl Action {
 pub enum Via {
     Page,
     CommandLine,
+    Chat,
+    Mcp,
 }
 
 /// Why something was not done, as a sentence for the person who asked.
@@ -176,6 +178,7 @@ pub struct Plan {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Step {
     /// A command, quoted as a shell would need it. It runs without one.
     Run(String),

@@ -1,4 +1,4 @@
-//! The items by which agents and runs call a person back: decisions, questions, reviews and pauses.
+//! The items by which agents and runs call a person back: decisions, questions, reviews, pauses and plans.
 
 use super::{Item, Need, Situation};
 use crate::run::{Run, RunState};
@@ -7,7 +7,11 @@ use crate::task::{Ask, AskKind, Board};
 impl Situation<'_> {
     pub(super) fn calls_back(self) -> impl Iterator<Item = Item> {
         let asks = self.boards.iter().flat_map(|board| board.set().asks.iter().filter_map(|ask| asking(board, ask)));
-        asks.chain(self.runs.iter().filter_map(move |run| self.of_run(run)))
+        let proposed = self.proposals.iter().filter(move |proposal| proposal.expires_at > self.now).map(|proposal| {
+            let item = Item::new(Need::Proposal, format!("An agent proposes: {}", proposal.plan.title));
+            Item { id: proposal.plan.id.as_str().into(), plan: Some(proposal.clone()), ..item }
+        });
+        asks.chain(self.runs.iter().filter_map(move |run| self.of_run(run))).chain(proposed)
     }
 
     fn of_run(self, run: &Run) -> Option<Item> {

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::BadValue;
+use crate::chat::Proposal;
 use crate::format::counted;
 use crate::ids::{CauseId, RunId, TaskId, TaskKey, WorkerId, WorkspaceName};
 use crate::spend::Severity;
@@ -38,6 +39,7 @@ pub enum Need {
     Stuck,
     RunPaused,
     Review,
+    Proposal,
     AbandonedClaim,
     Dead,
     Question,
@@ -75,6 +77,7 @@ pub struct Item {
     pub prompt: Option<Prompt>,
     pub ask: Option<Ask>,
     pub run: Option<RunId>,
+    pub plan: Option<Proposal>,
     /// All the workers that it is about, which for a usage limit can be many.
     pub worker_ids: Vec<WorkerId>,
     /// When the last of their usage limits ends.
@@ -103,6 +106,7 @@ impl Item {
             prompt,
             ask: None,
             run: None,
+            plan: None,
             worker_ids,
             ends_at,
             snoozed_until,
@@ -113,9 +117,13 @@ impl Item {
     /// Names its cause by all that makes it this one, and by nothing that changes while it lasts.
     pub(super) fn identified(self) -> Self {
         let subject = match self.kind {
-            Need::Budget | Need::Quota | Need::Decision | Need::Question | Need::Review | Need::RunPaused => {
-                self.id.to_string()
-            }
+            Need::Budget
+            | Need::Quota
+            | Need::Decision
+            | Need::Question
+            | Need::Review
+            | Need::RunPaused
+            | Need::Proposal => self.id.to_string(),
             Need::Limited => String::new(),
             Need::SourceUnhealthy => self.workspace.as_ref().map_or("tmux".into(), ToString::to_string),
             Need::AbandonedClaim | Need::DuplicateClaim => {

@@ -14,6 +14,7 @@ use jiff::{SignedDuration, Timestamp};
 
 pub use item::{Item, Need};
 
+use crate::chat::Proposal;
 use crate::format::{counted, list, span};
 use crate::health::{Freshness, Source, Warning};
 use crate::ids::CauseId;
@@ -37,6 +38,7 @@ pub struct Situation<'a> {
     /// Until when each cause is snoozed.
     pub snoozes: &'a HashMap<CauseId, Timestamp>,
     pub runs: &'a [Run],
+    pub proposals: &'a [Proposal],
     pub standing: &'a Standing,
     pub least_runaway: Money,
     pub now: Timestamp,

@@ -27,6 +27,7 @@ fn items(
         standing: &Default::default(),
         least_runaway: 5.0.into(),
         runs: &[],
+        proposals: &[],
         boards: &boards,
         workers,
         workers_freshness,
@@ -121,6 +122,7 @@ fn a_runaway_spends_far_more_than_a_task_costs_and_has_nothing_to_show() {
             standing,
             least_runaway,
             runs: &[],
+            proposals: &[],
             now: NOW,
         };
         inbox(situation).pop().map(|item| item.title)

@@ -1,0 +1,298 @@
+//! The Anthropic Messages API.
+
+use std::collections::BTreeMap;
+
+use async_trait::async_trait;
+use forge_model::chat::{Answerer, Block, ProviderKind, ToolUse};
+use forge_model::spend::Tokens;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+
+use super::transport::Complaint;
+use super::{Api, Endpoint, Fault, Meter, Reply, as_object};
+use crate::history::Message;
+use crate::provider::{INSTRUCTIONS, Seat};
+use crate::tools;
+
+pub struct Anthropic(pub Endpoint);
+
+#[derive(Serialize)]
+struct Request<'a> {
+    model: &'a str,
+    max_tokens: u32,
+    stream: bool,
+    system: [Content<'a>; 1],
+    tools: Vec<Tool<'a>>,
+    messages: Vec<Turn<'a>>,
+}
+
+#[derive(Serialize)]
+struct Tool<'a> {
+    name: &'a str,
+    description: &'a str,
+    input_schema: &'a Map<String, Value>,
+}
+
+#[derive(Serialize)]
+struct Turn<'a> {
+    role: &'static str,
+    content: Vec<Content<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Content<'a> {
+    Text {
+        text: &'a str,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        cache_control: Option<Cache>,
+    },
+    ToolUse {
+        id: &'a str,
+        name: &'a str,
+        input: &'a RawValue,
+    },
+    ToolResult {
+        tool_use_id: &'a str,
+        content: &'a str,
+        is_error: bool,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        cache_control: Option<Cache>,
+    },
+    #[serde(untagged)]
+    Opaque(&'a RawValue),
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Cache {
+    Ephemeral,
+}
+
+/// It also gives the checksum of what a reply to it would follow.
+fn request<'a>(endpoint: &'a Endpoint, history: &'a [Message<'a>]) -> (Request<'a>, u32) {
+    fn add(sum: &mut crc32fast::Hasher, part: &impl Serialize) {
+        sum.update(&serde_json::to_vec(part).unwrap_or_default());
+    }
+    let tool =
+        |spec: &'a tools::Spec| Tool { name: spec.name, description: &spec.description, input_schema: &spec.schema };
+    let (tools, mut sum) = (tools::all().iter().map(tool).collect(), crc32fast::Hasher::new());
+    add(&mut sum, &(INSTRUCTIONS, &tools, &endpoint.model, endpoint.host()));
+    let mut messages: Vec<Turn<'a>> = Vec::new();
+    for message in history {
+        let (role, content) = match message {
+            Message::Person(text) => ("user", vec![Content::Text { text, cache_control: None }]),
+            Message::Result { id, text, is_error } => (
+                "user",
+                vec![Content::ToolResult { tool_use_id: id, content: text, is_error: *is_error, cache_control: None }],
+            ),
+            Message::Assistant { blocks, prefix } => {
+                // After an upgrade or a change of model, the API would refuse the thinking.
+                let still_holds = *prefix == sum.clone().finalize();
+                let content = blocks.iter().filter_map(|block| match block {
+                    Block::Text(text) => Some(Content::Text { text, cache_control: None }),
+                    Block::Tool(ToolUse { id, name, input }) => {
+                        Some(Content::ToolUse { id, name, input: as_object(input) })
+                    }
+                    Block::Opaque(json) => still_holds.then(|| Content::Opaque(as_object(json))),
+                });
+                ("assistant", content.collect())
+            }
+        };
+        add(&mut sum, &content);
+        match messages.last_mut().filter(|last| last.role == role) {
+            Some(last) => last.content.extend(content),
+            None if content.is_empty() => {}
+            None => messages.push(Turn { role, content }),
+        }
+    }
+    if let Some(Content::Text { cache_control, .. } | Content::ToolResult { cache_control, .. }) =
+        messages.last_mut().and_then(|last| last.content.last_mut())
+    {
+        *cache_control = Some(Cache::Ephemeral);
+    }
+    let system = [Content::Text { text: INSTRUCTIONS, cache_control: Some(Cache::Ephemeral) }];
+    (
+        Request { model: &endpoint.model, max_tokens: endpoint.max_tokens, stream: true, system, tools, messages },
+        sum.finalize(),
+    )
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Event {
+    MessageStart {
+        message: Start,
+    },
+    /// Kinds of block are added all the time, and each must go back whole.
+    ContentBlockStart {
+        index: usize,
+        content_block: Map<String, Value>,
+    },
+    ContentBlockDelta {
+        index: usize,
+        delta: Delta,
+    },
+    MessageDelta {
+        delta: Ending,
+        usage: Option<Usage>,
+    },
+    MessageStop,
+    Error {
+        error: Complaint,
+    },
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Deserialize)]
+struct Start {
+    model: Option<String>,
+    usage: Option<Usage>,
+}
+
+#[derive(Deserialize)]
+struct Delta {
+    text: Option<String>,
+    thinking: Option<String>,
+    signature: Option<String>,
+    partial_json: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Ending {
+    stop_reason: Option<Stop>,
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Stop {
+    MaxTokens,
+    PauseTurn,
+    Refusal,
+    ModelContextWindowExceeded,
+    #[serde(other)]
+    Finished,
+}
+
+#[derive(Default, Deserialize)]
+struct Usage {
+    input_tokens: Option<u32>,
+    output_tokens: Option<u32>,
+    cache_creation_input_tokens: Option<u32>,
+    cache_read_input_tokens: Option<u32>,
+}
+
+impl Usage {
+    /// Each count is the whole so far. Some gateways give a zero for one that they have given before.
+    fn over(self, known: Tokens) -> Tokens {
+        let latest = |count: Option<u32>, known| count.filter(|&count| count > 0).map_or(known, u64::from);
+        Tokens {
+            input: latest(self.input_tokens, known.input),
+            output: latest(self.output_tokens, known.output),
+            cache_write_5m: latest(self.cache_creation_input_tokens, known.cache_write_5m),
+            cache_read: latest(self.cache_read_input_tokens, known.cache_read),
+            ..known
+        }
+    }
+}
+
+/// A block while it comes.
+#[derive(Default)]
+struct Growing {
+    fields: Map<String, Value>,
+    input: String,
+}
+
+impl Growing {
+    fn add(&mut self, Delta { text, thinking, signature, partial_json }: Delta) {
+        self.input.extend(partial_json);
+        for (name, more) in [("text", text), ("thinking", thinking), ("signature", signature)] {
+            match (self.fields.get_mut(name), more) {
+                (Some(Value::String(known)), Some(more)) => *known += &more,
+                (_, Some(more)) => drop(self.fields.insert(name.into(), more.into())),
+                (_, None) => {}
+            }
+        }
+    }
+
+    fn finish(self) -> Block {
+        let text = |name| self.fields.get(name).and_then(Value::as_str).unwrap_or_default().to_owned();
+        match text("type").as_str() {
+            "text" => Block::Text(text("text")),
+            "tool_use" => {
+                let at_once = self.fields.get("input").filter(|_| self.input.trim().is_empty());
+                Block::Tool(ToolUse {
+                    id: text("id"),
+                    name: text("name"),
+                    input: at_once.map_or(self.input.clone(), Value::to_string),
+                })
+            }
+            _ => Block::Opaque(Value::Object(self.fields).to_string()),
+        }
+    }
+}
+
+#[async_trait]
+impl Api for Anthropic {
+    fn endpoint(&self) -> &Endpoint {
+        &self.0
+    }
+
+    fn answerer(&self) -> Answerer {
+        Answerer { provider: ProviderKind::Anthropic, model: Some(self.0.model.clone()), host: Some(self.0.host()) }
+    }
+
+    async fn reply(&self, history: &[Message<'_>], seat: &dyn Seat) -> Result<Reply, Fault> {
+        let (body, prefix) = request(&self.0, history);
+        let request = self.0.post("/v1/messages")?.header("anthropic-version", "2023-06-01").json(&body);
+        let (mut events, mut meter) = (self.0.stream(request).await?, Meter::start(&self.0.model));
+        let (mut blocks, mut tokens, mut stop) = (BTreeMap::<usize, Growing>::new(), Tokens::default(), None);
+        loop {
+            let usage =
+                match events.next().await?.ok_or_else(|| Fault::passing("The answer broke off before its end"))? {
+                    Event::MessageStart { message } => {
+                        meter.model = message.model.unwrap_or(meter.model);
+                        message.usage
+                    }
+                    Event::ContentBlockStart { index, content_block } => {
+                        blocks.insert(index, Growing { fields: content_block, input: String::new() });
+                        None
+                    }
+                    Event::ContentBlockDelta { index, delta } => {
+                        delta.text.iter().for_each(|text| seat.show(text));
+                        blocks
+                            .get_mut(&index)
+                            .ok_or_else(|| Fault::passing("The answer lacks a block's start"))?
+                            .add(delta);
+                        None
+                    }
+                    Event::MessageDelta { delta, usage } => {
+                        stop = delta.stop_reason.or(stop);
+                        usage
+                    }
+                    Event::MessageStop => break,
+                    Event::Error { error } => return Err(error.in_a_stream()),
+                    Event::Other => None,
+                };
+            // At once, since an answer that is stopped is paid for too.
+            if let Some(usage) = usage {
+                tokens = usage.over(tokens);
+                meter.report(tokens, seat).await;
+            }
+        }
+        match stop {
+            Some(Stop::MaxTokens) => Err(Fault::too_long()),
+            Some(Stop::Refusal) => Err(Fault::Final("The model declined to answer".into())),
+            Some(Stop::ModelContextWindowExceeded) => {
+                Err(Fault::Final("This conversation is too long for the model; start a new one".into()))
+            }
+            _ => Ok(Reply {
+                blocks: blocks.into_values().map(Growing::finish).collect(),
+                prefix,
+                is_paused: stop == Some(Stop::PauseTurn),
+            }),
+        }
+    }
+}

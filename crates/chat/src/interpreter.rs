@@ -1,0 +1,216 @@
+//! Answers with no model: a phrase that it knows becomes one call of a tool.
+
+use std::sync::LazyLock;
+
+use async_trait::async_trait;
+use forge_model::action::Refusal;
+use forge_model::chat::{Answerer, Block, PHRASES, Record};
+use forge_model::format::list;
+use forge_model::worker::{Tier, Worker, WorkerState};
+use regex::{Regex, RegexBuilder};
+use serde_json::{Map, Value};
+
+use crate::provider::{Provider, Seat, call, reply};
+
+pub struct Interpreter;
+
+type Arguments = &'static [(&'static str, &'static str)];
+
+/// A tool, arguments that it always gets, and a pattern whose named groups are more of them. The first that fits counts.
+/// A message must fit whole, so that no word of it, such as "not", is passed over.
+#[rustfmt::skip]
+const RULES: &[(&str, Arguments, &str)] = &[
+    ("attention", &[], "(who|what) (needs|is waiting (for|on)|wants) (me|you|(my )?attention|help)|(does )?(anyone|anybody|anything) needs? (me|(my )?attention)|SHOW(inbox|attention)"),
+    ("suggest_assignment", &[], "(suggest|recommend)( me)?( an?| some)?( next)?( (task|work|assignment|bead)s?)?( for (the |an? |my )?(idle )?(worker|agent)s?)?|SHOWsuggestions|what should (i|we|(the )?idle workers?) (do|work on)( next)?|what is next"),
+    ("subscription_usage", &[], "SHOW((quota|subscription|budget|limit)s?( usage| status)?|usage)|how much (of my )?(quota|budget) (is |have i |do i have )?(left|used)"),
+    ("cost_analytics", &[], "((what|how much) (did|have) (i|we) spen[dt]|(what|how much) (did|does|has) it cost|SHOW(spend|spending|costs?))( so far)?( (for |in )?(this |the last |the past )?(?<timeframe>today|yesterday|week|month|all)( time)?)?( (by|per) (?<by>\\w+))?"),
+    ("cost_analytics", &[], "SHOW(this )?(?<timeframe>today|yesterday|week|month)'?s (spend|spending|costs?)( (by|per) (?<by>\\w+))?"),
+    ("task_queue", &[], "SHOW((?<priority>p[0-4]) )?((?<state>TASK_STATE) )?TASKS( (about|matching) (?<search>.+?))?( labell?ed (?<label>\\S+))?( in (?<workspace>\\S+))?(,? ((sorted|ordered|ranked) )?by (?<sort>value( score)?|score|priority|age|blockers|updated))?"),
+    ("task_queue", &[], "SHOW(?<state>TASK_STATE) (?<priority>p[0-4]) TASKS"),
+    ("task_queue", &[], "SHOW(?<priority>p[0-4])s?"),
+    ("task_queue", &[], "(what is|(what|which) TASKS are) (?<state>TASK_STATE)"),
+    ("task_queue", &[], "(find|search( for)?) (?<search>.+)"),
+    ("worker_status", &[], "SHOW((?<state>WORKER_STATE) )?(workers|agents|fleet|worker status|status)|what are (the |my )?(workers|agents) doing"),
+    ("worker_status", &[], "(who is|(which|what) (workers|agents) are) (?<state>WORKER_STATE)"),
+    ("worker_status", &[], "(what is|how is) (?<worker>\\S+) (doing|working on)"),
+    ("run_status", &[], "SHOWruns"),
+    ("activity", &[("level", "warning")], "SHOW(recent |latest )?(errors|warnings|failures)|what went wrong"),
+    ("activity", &[], "(what (has )?happened|SHOW(recent |latest )?(activity|logs?))( recently| lately)?( (of|for|with|to) (?<worker>\\S+))?"),
+    ("task_detail", &[], "(what is blocking|what blocks|what is holding( up)?|SHOWblockers (of|for|on)|describe|tell me about|why is|what is) (task )?(?<task>ID)( blocked| stuck| waiting (on|for)| blocked (by|on))?"),
+    ("task_detail", &[], "SHOW(task )?(?<task>\\S+[-.]\\S+?)"),
+    ("spawn_worker", &[], "(spawn|start|launch|add)( (?<count>\\d+|an?|one|two|three|four|five))?( new| more)?( (?<model>\\S+))? (worker|agent)s?( in (?<workspace>\\S+))?( (on|for) (?<task>ID))?"),
+    ("spawn_worker", &[], "(spawn|launch)( (?<count>\\d+|an?|one|two|three|four|five))? (?<model>[a-z]\\S*)( in (?<workspace>\\S+))?"),
+    ("assign_task", &[], "(assign|give) (task )?(?<task>ID) to WORKER"),
+    ("direct_run", &[], "(?<order>pause|resume|stop) (the )?run (of |for )?(?<run>ID)"),
+    ("direct_run", &[("order", "approve")], "(approve|merge) (?<run>ID)"),
+    ("kill_worker", &[], "(kill|stop|terminate|shut down) WORKER"),
+    ("pause_workers", &[], "pause WORKERS"),
+    ("resume_workers", &[], "(resume|unpause) WORKERS"),
+    ("interrupt_workers", &[], "interrupt WORKERS"),
+    ("message_worker", &[], "(tell|message) WORKERS(:| to) (?<text>.+)"),
+    ("create_task", &[], "(create|add|new)( an?)?( new)?( (?<priority>p[0-4]))? (?<type>task|bug|feature|chore|epic)( in (?<workspace>[^\\s:]+))?:? (?<title>.+)"),
+    ("edit_task", &[], "(set|make|move) (?<task>ID)( priority)?( to)? (?<priority>p[0-4])"),
+    ("change_tasks", &[], "(?<change>close|drop|reopen|release|defer|undefer|comment)( on)? (?<tasks>ID)((:| because| until| for) (?<value>.+))?"),
+    ("answer_decision", &[], "answer (?<id>ID)(:| with)? (?<answer>.+)"),
+    ("start_run", &[], "run (task |epic )?(?<task>ID)( with (?<model>\\S+))?"),
+];
+
+/// The longer names first, since a shorter one can be part of one.
+#[rustfmt::skip]
+const SHORTHANDS: [(&str, &str); 7] = [
+    ("WORKERS", "(the )?(workers? )?(?<workers>[^\\s:]+?)( (the )?(worker|agent)s?)?"),
+    ("WORKER_STATE", "waiting|stuck|dead|limited|working|idle|paused"),
+    ("WORKER", "(the |an? )?(worker )?(?<worker>\\S+?)( (worker|agent))?"),
+    ("TASK_STATE", "ready|blocked|active|in progress|deferred|done|closed|open|failed|draft"),
+    ("TASKS", "(tasks?|beads?|issues?|cards?|work|(task )?queue)"),
+    ("SHOW", "((show|list|get|display|give|what are|what is)( me)? )?(all )?(the |my |our )?"),
+    ("ID", "[^\\s:]+?"),
+];
+
+static PATTERNS: LazyLock<Vec<Option<Regex>>> = LazyLock::new(|| {
+    let compile = |pattern: &str| {
+        let spelt = SHORTHANDS.iter().fold(pattern.to_owned(), |pattern, (short, long)| pattern.replace(short, long));
+        let spaced = spelt
+            .replace(' ', "(?:\\s+)")
+            .replace("what(?:\\s+)is", "what(?:\\s+is|['’]?s)")
+            .replace("who(?:\\s+)is", "who(?:\\s+is|['’]?s)");
+        let whole = format!(r"^\s*/?((please|(can|could|would)\s+you)\s+)*(?:{spaced})(,?\s+please)?[\s?.!]*$");
+        RegexBuilder::new(&whole).case_insensitive(true).dot_matches_new_line(true).build().ok()
+    };
+    RULES.iter().map(|(.., pattern)| compile(pattern)).collect()
+});
+
+type Understood = (&'static str, Map<String, Value>);
+
+/// Or what to say instead.
+fn understand(message: &str, workers: &[Worker]) -> Result<Understood, String> {
+    let fitting = RULES.iter().zip(PATTERNS.iter()).find_map(|(rule, pattern)| {
+        let pattern = pattern.as_ref()?;
+        Some((rule, pattern, pattern.captures(message)?))
+    });
+    let Some(((tool, always, _), pattern, found)) = fitting else { return Err(help(message)) };
+    let given = pattern.capture_names().flatten().filter_map(|name| Some((name, found.name(name)?.as_str())));
+    let arguments = given.chain(always.iter().copied()).map(|(name, words)| argument(name, words, workers));
+    Ok((tool, arguments.map(|found| found.map(|(name, value)| (name.into(), value))).collect::<Result<_, _>>()?))
+}
+
+/// People's words for a value, as the tool takes it.
+fn argument<'a>(name: &'a str, words: &str, workers: &[Worker]) -> Result<(&'a str, Value), String> {
+    let lower = words.to_lowercase();
+    let is_a_name = workers.iter().any(|worker| worker.name == words);
+    let in_state = forge_model::parse_word::<WorkerState>(words, "").ok().filter(|_| !is_a_name).map(|state| {
+        Vec::from_iter(workers.iter().filter(|worker| worker.state == state).map(|worker| worker.name.clone()))
+    });
+    let value = match (name, lower.as_str(), in_state.as_deref()) {
+        ("worker" | "workers", _, Some([])) => return Err(format!("No worker is {lower}.")),
+        ("worker", _, Some([only])) => only,
+        ("worker", _, Some(several)) => return Err(format!("{} are {lower}. Say which one.", list(several, "and"))),
+        ("workers", _, Some(names)) => return Ok((name, names.into())),
+        ("workers", "all" | "everyone" | "everybody" | "workers", _) => "all",
+        ("model", "claude" | "codex" | "opencode" | "gemini", _) => return Ok(("agent", lower.into())),
+        ("model", ..) if Tier::of_model(words).is_some() => &lower,
+        ("sort", "value" | "value score", _) => "score",
+        ("state", "in progress", _) => "active",
+        ("state", "closed", _) => "done",
+        ("state", "open", _) => "unfinished",
+        ("by", "task", _) => "bead",
+        ("by", "project", _) => "workspace",
+        ("count", "a" | "an" | "one", _) => "1",
+        ("count", "two", _) => "2",
+        ("count", "three", _) => "3",
+        ("count", "four", _) => "4",
+        ("count", "five", _) => "5",
+        _ => words,
+    };
+    Ok((name, value.into()))
+}
+
+fn help(message: &str) -> String {
+    let asks = ["help", "what can you do", ""].contains(&message.to_lowercase().trim_matches(['/', '?', ' ']));
+    let phrases: String = PHRASES.iter().map(|phrase| format!("\n- {phrase}")).collect();
+    let start = if asks { "" } else { "I did not understand that. " };
+    format!("{start}I am the built-in interpreter, with no model, and I know phrases like these:\n{phrases}")
+}
+
+#[async_trait]
+impl Provider for Interpreter {
+    fn answerer(&self) -> Answerer {
+        Answerer::BUILT_IN
+    }
+
+    async fn answer(&self, seat: &dyn Seat) -> Result<(), Refusal> {
+        let said = |record| if let Record::Said(text) = record { Some(text) } else { None };
+        let message = seat.history().into_iter().rev().find_map(said).unwrap_or_default();
+        let blocks = match understand(&message, &seat.workers().await) {
+            Ok((tool, arguments)) => {
+                call(seat, Answerer::BUILT_IN, tool, Value::Object(arguments).to_string()).await?;
+                Vec::new()
+            }
+            Err(words) => vec![Block::Text(words)],
+        };
+        reply(seat, Answerer::BUILT_IN, blocks).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn call_for(message: &str) -> String {
+        let Ok((tool, arguments)) = understand(message, &[]) else { return "nothing".into() };
+        crate::tools::parse(tool, &Value::Object(arguments.clone()).to_string()).unwrap();
+        let mut given: Vec<_> =
+            arguments.iter().map(|(name, value)| format!(" {name}={}", value.as_str().unwrap())).collect();
+        given.sort();
+        format!("{tool}{}", given.concat())
+    }
+
+    #[test]
+    fn every_rule_compiles_and_every_phrase_that_is_offered_is_known() {
+        assert!(PATTERNS.iter().all(Option::is_some));
+        for phrase in PHRASES {
+            assert!(understand(phrase, &[]).err().is_none_or(|words| words == "No worker is idle."), "{phrase}");
+        }
+    }
+
+    #[test]
+    fn phrases_and_their_variants_become_calls() {
+        for (messages, call) in [
+            ("Show me ready tasks sorted by value|list ready  beads by score", "task_queue sort=score state=ready"),
+            ("Show P0 tasks|P0 issues?|what are my P0s", "task_queue priority=P0"),
+            (
+                "What's blocking bd-jkl.2?|why is bd-jkl.2 blocked|What’s blocking bd-jkl.2|show bd-jkl.2.",
+                "task_detail task=bd-jkl.2",
+            ),
+            ("Suggest task for idle worker|what's next?|suggest tasks for the idle workers", "suggest_assignment"),
+            (
+                "Assign bd-abc to sonnet-alpha|please give bd-abc to worker sonnet-alpha.",
+                "assign_task task=bd-abc worker=sonnet-alpha",
+            ),
+            ("Spawn 2 sonnet workers|start two new Sonnet agents|spawn 2 sonnet", "spawn_worker count=2 model=sonnet"),
+            ("spawn a codex worker in shop", "spawn_worker agent=codex count=1 workspace=shop"),
+            ("spawn 3 workers", "spawn_worker count=3"),
+            (
+                "What did I spend today?|costs today|how much have we spent so far today|today's spend",
+                "cost_analytics timeframe=today",
+            ),
+            ("spend this week by task", "cost_analytics by=bead timeframe=week"),
+            ("Who needs me?|inbox|does anyone need me", "attention"),
+            ("who's idle?|show idle workers", "worker_status state=idle"),
+            ("kill api-3|can you stop worker api-3, please?", "kill_worker worker=api-3"),
+            ("pause all workers|pause everyone|pause the workers", "pause_workers workers=all"),
+            (
+                "tell api-3: Run the tests|tell api-3 to Run the tests",
+                "message_worker text=Run the tests workers=api-3",
+            ),
+            ("close bd-1: It is merged", "change_tasks change=close tasks=bd-1 value=It is merged"),
+            ("answer bd-1-d1: Stripe", "answer_decision answer=Stripe id=bd-1-d1"),
+            (
+                "don't kill api-3|kill api-3 unless it is working|show tasks that are not ready|make me a sandwich",
+                "nothing",
+            ),
+        ] {
+            messages.split('|').for_each(|message| assert_eq!(call_for(message), call, "{message}"));
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! The arguments of the tools that only read.
+
+use forge_model::activity::{Kind, Level};
+use forge_model::spend::GroupBy;
+use forge_model::task::{Priority, Sort, StateFilter};
+use forge_model::worker::WorkerState;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Count, Parsed, Word};
+
+/// Who and what needs a person, most urgent first: prompts, decisions, reviews, stuck workers and budgets.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Attention {
+    pub limit: Option<Count>,
+}
+
+/// The workers, each with its state, model, task and spend today.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct WorkerStatus {
+    /// One worker's name, for more about it
+    pub worker: Option<String>,
+    pub state: Option<Word<WorkerState>>,
+    pub limit: Option<Count>,
+}
+
+/// Tasks, by default the unfinished ones with the best value score first.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TaskQueue {
+    /// ready, blocked, active, deferred, done, draft, review, failed, unfinished or all
+    pub state: Option<Parsed<StateFilter>>,
+    /// P0 to P4
+    pub priority: Option<Parsed<Priority>>,
+    pub label: Option<String>,
+    pub workspace: Option<String>,
+    /// Words that must all be in the id, title, labels, assignee or description
+    pub search: Option<String>,
+    pub sort: Option<Word<Sort>>,
+    pub limit: Option<Count>,
+}
+
+/// One task in full, with the root causes of what blocks it, its open decisions and its cost.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TaskDetail {
+    pub task: String,
+    pub workspace: Option<String>,
+}
+
+/// The best ready task for each idle worker, and then the next best tasks.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SuggestAssignment {
+    pub limit: Option<Count>,
+}
+
+#[derive(Debug, Clone, Copy, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Timeframe {
+    Today,
+    Yesterday,
+    Week,
+    Month,
+    All,
+}
+
+/// What the agents have spent at API prices, with the projection for the month.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CostAnalytics {
+    /// By default today. A week is the last 7 days, and a month is the calendar month
+    pub timeframe: Option<Word<Timeframe>>,
+    /// A first day such as 2026-03-02, in place of the timeframe
+    pub since: Option<String>,
+    pub until: Option<String>,
+    /// By default model
+    pub by: Option<Word<GroupBy>>,
+    pub limit: Option<Count>,
+}
+
+/// How much of each budget, subscription and five-hour window is used.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SubscriptionUsage {}
+
+/// What workers and people have done, newest first.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Activity {
+    pub worker: Option<String>,
+    pub task: Option<String>,
+    pub kind: Option<Word<Kind>>,
+    /// The lowest level to include
+    pub level: Option<Word<Level>>,
+    pub search: Option<String>,
+    pub limit: Option<Count>,
+}
+
+/// The runs, in which FORGE takes a task to completion, the latest first.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RunStatus {
+    pub limit: Option<Count>,
+}
+
+/// Whether a plan still waits for a person, or what came of it.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PlanStatus {
+    pub plan: String,
+}

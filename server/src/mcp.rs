@@ -1,0 +1,30 @@
+//! `/mcp`: chat's tools for a person's own agent. Each request stands alone, so none outlives its token.
+
+use std::sync::Arc;
+
+use axum::extract::Request;
+use axum::response::{IntoResponse, Response};
+use axum::routing::any;
+use axum::{Extension, Router};
+use forge_model::access::Who;
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+
+use crate::{Shared, State};
+
+pub const PATH: &str = "/mcp";
+
+pub fn routes() -> Router<Arc<Shared>> {
+    Router::new().route(PATH, any(serve))
+}
+
+async fn serve(shared: State, Extension(who): Extension<Who>, request: Request) -> Response {
+    // The guard has checked the host and the origin.
+    let config = StreamableHttpServerConfig::default().disable_allowed_hosts();
+    let (config, server) =
+        (config.with_legacy_session_mode(false).with_json_response(true), shared.engine.mcp_server(who));
+    StreamableHttpService::new(move || Ok(server.clone()), Arc::new(NeverSessionManager::default()), config)
+        .handle(request)
+        .await
+        .into_response()
+}
