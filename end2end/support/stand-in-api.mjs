@@ -1,5 +1,6 @@
 // A loopback stand-in for the Anthropic Messages API. It writes its port to FOLDER/port.
-// It makes the calls that FOLDER/script.json lists, each a shell command or ASK for a question, and then says "Done."
+// It makes the calls that FOLDER/script.json lists, each a shell command, a tool's name and input, or ASK
+// for a question, and then says "Done." It writes the tools that it was offered to FOLDER/tools.txt.
 // A prompt that asks for the completion signal gets that too.
 // It holds back its first answer until that file exists, so that a test can see the agent at work.
 // Each answer to a request with tools costs $0.25 at claude-sonnet-5-6's prices.
@@ -15,10 +16,12 @@ const options = ["SQLite", "Postgres"].map((label) => ({ label, description: "A 
 const question = { questions: [{ question: "Which database?", header: "Database", multiSelect: false, options }] };
 
 function events(request) {
-  const hasTools = request.tools?.some((tool) => tool.name === "Bash");
+  const hasTools = request.tools?.some((tool) => /^(Bash|mcp__)/.test(tool.name));
+  if (hasTools) fs.writeFileSync(`${folder}/tools.txt`, request.tools.map((tool) => tool.name).join(" "));
   const step = JSON.parse(fs.readFileSync(script))[JSON.stringify(request.messages).split('"tool_result"').length - 1];
   const callsTool = hasTools && step;
-  const [name, input] = step === "ASK" ? ["AskUserQuestion", question] : ["Bash", { command: step }];
+  const [name, input] =
+    step === "ASK" ? ["AskUserQuestion", question] : [step?.name ?? "Bash", step?.input ?? { command: step }];
   const [content_block, delta] = callsTool
     ? [
         { type: "tool_use", id: `toolu_${randomUUID()}`, name, input: {} },

@@ -5,6 +5,7 @@
 mod asks;
 mod beads;
 mod cards;
+mod chat;
 mod costs;
 mod exchange;
 mod linking;

@@ -123,9 +123,11 @@ fn an_agent_that_crashes_on_enter_has_not_taken_the_message() {
     assert!(!said.status.success() && said.stderr.starts_with(b"error: Keys were sent, "));
 }
 
-async fn look(scratch: &Scratch) -> Engine {
+pub async fn look(scratch: &Scratch) -> Engine {
     let environment = Environment::new(scratch.variables().into_iter().collect(), scratch.path("code")).unwrap();
-    Engine::look(Options { environment, folders: Vec::new(), is_demo: false }, &[Topic::Workers]).await.unwrap()
+    Engine::look(Options { environment, folders: Vec::new(), is_demo: false }, &[Topic::Tasks, Topic::Workers])
+        .await
+        .unwrap()
 }
 
 #[tokio::test(flavor = "multi_thread")]
