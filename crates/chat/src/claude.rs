@@ -9,13 +9,11 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use forge_agents::headless::{self, Printed};
-use forge_agents::usage::{Line, Lineage, Reader, WorkerLog};
 use forge_host::files::{MIB, describe};
 use forge_host::process::{self, Variables};
 use forge_model::action::Refusal;
 use forge_model::chat::{Answerer, Block, ProviderKind, Record, ToolResult};
 use forge_model::format::shorten;
-use forge_model::spend::Finding;
 use forge_model::{Timestamp, refuse};
 use futures::StreamExt;
 use serde::Deserialize;
@@ -26,9 +24,10 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 use tokio_util::codec::{FramedRead, LinesCodec};
 
+use crate::api::events::{Event, Tally};
 use crate::history::{Message, messages};
 use crate::mcp::{self, Toolbox};
-use crate::provider::{INSTRUCTIONS, MOST_STEPS, Provider, Seat, call, new_id, reply};
+use crate::provider::{INSTRUCTIONS, MOST_STEPS, Provider, Seat, call, reply};
 
 /// The hidden command that joins its input and output to a socket.
 pub const RELAY: &str = "mcp-relay";
@@ -65,20 +64,8 @@ impl Toolbox for Forwarder {
 struct Printout {
     #[serde(rename = "type")]
     kind: String,
-    event: Streamed,
+    event: Option<Event>,
     mcp_servers: Option<Vec<Connection>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Streamed {
-    delta: Words,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Words {
-    text: String,
 }
 
 #[derive(Deserialize)]
@@ -137,8 +124,7 @@ impl Provider for ClaudeCommand {
         helpers.spawn(async move { input.write_all(prompt.as_bytes()).await });
         let tools = mcp::Server(Arc::new(Forwarder(forward)));
         let mut lines = FramedRead::new(output, LinesCodec::new_with_max_length(16 * MIB as usize));
-        let mut listening =
-            Listening { by: self.answerer(), seat, usage: Reader::WorkerLog(WorkerLog::of(new_id("chat"))), lines: 0 };
+        let mut listening = Listening { by: self.answerer(), seat, tally: Tally::of(&self.model) };
         loop {
             tokio::select! {
                 // Words that come before a call are kept before it.
@@ -162,29 +148,20 @@ impl Provider for ClaudeCommand {
 struct Listening<'a> {
     by: Answerer,
     seat: &'a dyn Seat,
-    usage: Reader,
-    lines: u64,
+    tally: Tally,
 }
 
 impl Listening<'_> {
     /// Says whether the answer is whole.
     async fn hear(&mut self, line: &str) -> Result<bool, Refusal> {
         let (printout, now) = (serde_json::from_str::<Printout>(line).unwrap_or_default(), Timestamp::now());
-        if printout.kind == "stream_event" {
-            self.seat.show(&printout.event.delta.text);
+        if let Some(event) = &printout.event {
+            self.tally.follow(event, self.seat).await;
             return Ok(false);
         }
         // Without them, it would answer from imagination.
         if printout.mcp_servers.is_some_and(|servers| servers.iter().all(|server| server.status == "failed")) {
             refuse!("claude could not reach FORGE's tools");
-        }
-        self.lines += 1;
-        let found =
-            self.usage.read(Line { text: line.as_bytes(), offset: self.lines, undated: now }, &mut Lineage::default());
-        for finding in found.into_iter().flatten() {
-            if let Finding::Call(call) = finding {
-                self.seat.spend(call).await;
-            }
         }
         for printed in headless::read(line.as_bytes(), now) {
             match printed {

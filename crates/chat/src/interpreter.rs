@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use forge_model::action::Refusal;
 use forge_model::chat::{Answerer, Block, PHRASES, Record};
 use forge_model::format::list;
-use forge_model::worker::{Tier, Worker, WorkerState};
+use forge_model::worker::{Agent, Tier, Worker, WorkerState};
 use regex::{Regex, RegexBuilder};
 use serde_json::{Map, Value};
 
@@ -21,25 +21,28 @@ type Arguments = &'static [(&'static str, &'static str)];
 #[rustfmt::skip]
 const RULES: &[(&str, Arguments, &str)] = &[
     ("attention", &[], "(who|what) (needs|is waiting (for|on)|wants) (me|you|(my )?attention|help)|(does )?(anyone|anybody|anything) needs? (me|(my )?attention)|SHOW(inbox|attention)"),
-    ("suggest_assignment", &[], "(suggest|recommend)( me)?( an?| some)?( next)?( (task|work|assignment|bead)s?)?( for (the |an? |my )?(idle )?(worker|agent)s?)?|SHOWsuggestions|what should (i|we|(the )?idle workers?) (do|work on)( next)?|what is next"),
+    ("suggest_assignment", &[], "(suggest|recommend|find( me)? an? task for)( me)?( (the |an? |my )?idle (worker|agent))?( an?| some)?( next)?( (task|work|assignment|bead)s?)?( for (the |an? |my )?(idle )?(worker|agent)s?)?|SHOWsuggestions|what should (i|we|(the )?idle workers?) (do|work on)( next)?|what is next"),
     ("subscription_usage", &[], "SHOW((quota|subscription|budget|limit)s?( usage| status)?|usage)|how much (of my )?(quota|budget) (is |have i |do i have )?(left|used)"),
     ("cost_analytics", &[], "((what|how much) (did|have) (i|we) spen[dt]|(what|how much) (did|does|has) it cost|SHOW(spend|spending|costs?))( so far)?( (for |in )?(this |the last |the past )?(?<timeframe>today|yesterday|week|month|all)( time)?)?( (by|per) (?<by>\\w+))?"),
     ("cost_analytics", &[], "SHOW(this )?(?<timeframe>today|yesterday|week|month)'?s (spend|spending|costs?)( (by|per) (?<by>\\w+))?"),
+    ("task_queue", &[("state", "all")], "(show|list)( me)? all( the)? TASKS"),
+    ("task_queue", &[], "SHOWTASKS( that are)? (?<state>TASK_STATE)"),
     ("task_queue", &[], "SHOW((?<priority>p[0-4]) )?((?<state>TASK_STATE) )?TASKS( (about|matching) (?<search>.+?))?( labell?ed (?<label>\\S+))?( in (?<workspace>\\S+))?(,? ((sorted|ordered|ranked) )?by (?<sort>value( score)?|score|priority|age|blockers|updated))?"),
     ("task_queue", &[], "SHOW(?<state>TASK_STATE) (?<priority>p[0-4]) TASKS"),
     ("task_queue", &[], "SHOW(?<priority>p[0-4])s?"),
     ("task_queue", &[], "(what is|(what|which) TASKS are) (?<state>TASK_STATE)"),
-    ("task_queue", &[], "(find|search( for)?) (?<search>.+)"),
     ("worker_status", &[], "SHOW((?<state>WORKER_STATE) )?(workers|agents|fleet|worker status|status)|what are (the |my )?(workers|agents) doing"),
-    ("worker_status", &[], "(who is|(which|what) (workers|agents) are) (?<state>WORKER_STATE)"),
+    ("worker_status", &[], "(who is|what is|(which|what) (workers|agents) are) (?<state>WORKER_STATE)"),
     ("worker_status", &[], "(what is|how is) (?<worker>\\S+) (doing|working on)"),
+    ("worker_status", &[], "(why is |how is |tell me about |describe |SHOW)(worker )?(?<known>ID)( (WORKER_STATE|blocked))?"),
     ("run_status", &[], "SHOWruns"),
     ("activity", &[("level", "warning")], "SHOW(recent |latest )?(errors|warnings|failures)|what went wrong"),
-    ("activity", &[], "(what (has )?happened|SHOW(recent |latest )?(activity|logs?))( recently| lately)?( (of|for|with|to) (?<worker>\\S+))?"),
-    ("task_detail", &[], "(what is blocking|what blocks|what is holding( up)?|SHOWblockers (of|for|on)|describe|tell me about|why is|what is) (task )?(?<task>ID)( blocked| stuck| waiting (on|for)| blocked (by|on))?"),
-    ("task_detail", &[], "SHOW(task )?(?<task>\\S+[-.]\\S+?)"),
-    ("spawn_worker", &[], "(spawn|start|launch|add)( (?<count>\\d+|an?|one|two|three|four|five))?( new| more)?( (?<model>\\S+))? (worker|agent)s?( in (?<workspace>\\S+))?( (on|for) (?<task>ID))?"),
-    ("spawn_worker", &[], "(spawn|launch)( (?<count>\\d+|an?|one|two|three|four|five))? (?<model>[a-z]\\S*)( in (?<workspace>\\S+))?"),
+    ("activity", &[], "(what (has )?happened|SHOW(recent |latest )?(activity|logs?))( recently| lately)?( (of|for|with|to) (?<subject>ID))?"),
+    ("task_detail", &[], "(what is blocking|what blocks|what is holding( up)?|SHOWblockers (of|for|on)|describe|tell me about|why is) (task )?(?<task>ID)( blocked| stuck| waiting (on|for)| blocked (by|on))?"),
+    ("task_detail", &[], "SHOW(task )?(?<task>\\S+[-.]\\S+?)( waiting (on|for)| blocked (by|on))?"),
+    ("task_queue", &[], "(find|search( for)?) (?<search>.+)"),
+    ("spawn_worker", &[], "(spawn|start|launch|add)( (?<count>\\d+|an?|another|NUMBERS))?( new| more)?( (?<model>\\S+))? (worker|agent)s?( in (?<workspace>\\S+))?( (on|for) (?<task>ID))?"),
+    ("spawn_worker", &[], "(spawn|launch)( (?<count>\\d+|an?|another|NUMBERS))? (?<model>[a-z]\\S*)( in (?<workspace>\\S+))?"),
     ("assign_task", &[], "(assign|give) (task )?(?<task>ID) to WORKER"),
     ("direct_run", &[], "(?<order>pause|resume|stop) (the )?run (of |for )?(?<run>ID)"),
     ("direct_run", &[("order", "approve")], "(approve|merge) (?<run>ID)"),
@@ -48,22 +51,26 @@ const RULES: &[(&str, Arguments, &str)] = &[
     ("resume_workers", &[], "(resume|unpause) WORKERS"),
     ("interrupt_workers", &[], "interrupt WORKERS"),
     ("message_worker", &[], "(tell|message) WORKERS(:| to) (?<text>.+)"),
-    ("create_task", &[], "(create|add|new)( an?)?( new)?( (?<priority>p[0-4]))? (?<type>task|bug|feature|chore|epic)( in (?<workspace>[^\\s:]+))?:? (?<title>.+)"),
+    ("create_task", &[], "(create|add|new)( an?)?( new)?( (?<priority>p[0-4]))? (?<type>task|bug|feature|chore|epic)( in (?<workspace>[^\\s:]+))?: (?<title>.+)"),
     ("edit_task", &[], "(set|make|move) (?<task>ID)( priority)?( to)? (?<priority>p[0-4])"),
-    ("change_tasks", &[], "(?<change>close|drop|reopen|release|defer|undefer|comment)( on)? (?<tasks>ID)((:| because| until| for) (?<value>.+))?"),
+    ("change_tasks", &[], "(?<change>defer) (?<tasks>ID)( (until|for) (?<value>.+))?"),
+    ("change_tasks", &[], "(?<change>close|drop|reopen|release|undefer|comment)( on)? (?<tasks>ID)((:| because) (?<value>.+))?"),
     ("answer_decision", &[], "answer (?<id>ID)(:| with)? (?<answer>.+)"),
     ("start_run", &[], "run (task |epic )?(?<task>ID)( with (?<model>\\S+))?"),
 ];
 
+const NUMBERS: &str = "one|two|three|four|five|six|seven|eight|nine|ten";
+
 /// The longer names first, since a shorter one can be part of one.
 #[rustfmt::skip]
-const SHORTHANDS: [(&str, &str); 7] = [
+const SHORTHANDS: [(&str, &str); 8] = [
+    ("NUMBERS", NUMBERS),
     ("WORKERS", "(the )?(workers? )?(?<workers>[^\\s:]+?)( (the )?(worker|agent)s?)?"),
-    ("WORKER_STATE", "waiting|stuck|dead|limited|working|idle|paused"),
+    ("WORKER_STATE", "waiting|stuck|dead|limited|working|running|busy|idle|paused"),
     ("WORKER", "(the |an? )?(worker )?(?<worker>\\S+?)( (worker|agent))?"),
     ("TASK_STATE", "ready|blocked|active|in progress|deferred|done|closed|open|failed|draft"),
     ("TASKS", "(tasks?|beads?|issues?|cards?|work|(task )?queue)"),
-    ("SHOW", "((show|list|get|display|give|what are|what is)( me)? )?(all )?(the |my |our )?"),
+    ("SHOW", "((show|list|find|get|display|give|what are|what is)( me)? )?(all )?(the |my |our )?"),
     ("ID", "[^\\s:]+?"),
 ];
 
@@ -84,14 +91,30 @@ type Understood = (&'static str, Map<String, Value>);
 
 /// Or what to say instead.
 fn understand(message: &str, workers: &[Worker]) -> Result<Understood, String> {
-    let fitting = RULES.iter().zip(PATTERNS.iter()).find_map(|(rule, pattern)| {
-        let pattern = pattern.as_ref()?;
-        Some((rule, pattern, pattern.captures(message)?))
-    });
-    let Some(((tool, always, _), pattern, found)) = fitting else { return Err(help(message)) };
-    let given = pattern.capture_names().flatten().filter_map(|name| Some((name, found.name(name)?.as_str())));
-    let arguments = given.chain(always.iter().copied()).map(|(name, words)| argument(name, words, workers));
-    Ok((tool, arguments.map(|found| found.map(|(name, value)| (name.into(), value))).collect::<Result<_, _>>()?))
+    for ((tool, always, _), pattern) in RULES.iter().zip(PATTERNS.iter().flatten()) {
+        let Some(found) = pattern.captures(message) else { continue };
+        let given = || pattern.capture_names().flatten().filter_map(|name| Some((name, found.name(name)?.as_str())));
+        if given().all(|(name, words)| could_be(name, words, workers)) {
+            let arguments = always.iter().copied().chain(given()).map(|(name, words)| argument(name, words, workers));
+            return Ok((
+                tool,
+                arguments.map(|found| found.map(|(name, value)| (name.into(), value))).collect::<Result<_, _>>()?,
+            ));
+        }
+    }
+    Err(help(message))
+}
+
+/// Keeps "six" from being taken for a model, and a worker for a task.
+fn could_be(name: &str, words: &str, workers: &[Worker]) -> bool {
+    let is_a_name = workers.iter().any(|worker| worker.name.eq_ignore_ascii_case(words));
+    let is_no_plain_word = words.contains(|c: char| !c.is_alphabetic());
+    match name {
+        "model" => is_no_plain_word || Tier::of_model(words).is_some() || words.parse::<Agent>().is_ok(),
+        "known" => is_a_name,
+        "subject" => is_a_name || is_no_plain_word,
+        _ => true,
+    }
 }
 
 /// People's words for a value, as the tool takes it.
@@ -115,11 +138,13 @@ fn argument<'a>(name: &'a str, words: &str, workers: &[Worker]) -> Result<(&'a s
         ("state", "open", _) => "unfinished",
         ("by", "task", _) => "bead",
         ("by", "project", _) => "workspace",
-        ("count", "a" | "an" | "one", _) => "1",
-        ("count", "two", _) => "2",
-        ("count", "three", _) => "3",
-        ("count", "four", _) => "4",
-        ("count", "five", _) => "5",
+        ("state", "running" | "busy", _) => "working",
+        ("known", ..) => return Ok(("worker", words.into())),
+        ("subject", ..) => return Ok((if is_a_name { "worker" } else { "task" }, words.into())),
+        ("count", "a" | "an" | "another", _) => "1",
+        ("count", word, _) if let Some(index) = NUMBERS.split('|').position(|own| own == word) => {
+            return Ok((name, (index + 1).to_string().into()));
+        }
         _ => words,
     };
     Ok((name, value.into()))
@@ -182,13 +207,21 @@ mod tests {
                 "What's blocking bd-jkl.2?|why is bd-jkl.2 blocked|What’s blocking bd-jkl.2|show bd-jkl.2.",
                 "task_detail task=bd-jkl.2",
             ),
-            ("Suggest task for idle worker|what's next?|suggest tasks for the idle workers", "suggest_assignment"),
+            (
+                "Suggest task for idle worker|what's next?|suggest tasks for the idle workers|find a task for the idle worker",
+                "suggest_assignment",
+            ),
             (
                 "Assign bd-abc to sonnet-alpha|please give bd-abc to worker sonnet-alpha.",
                 "assign_task task=bd-abc worker=sonnet-alpha",
             ),
             ("Spawn 2 sonnet workers|start two new Sonnet agents|spawn 2 sonnet", "spawn_worker count=2 model=sonnet"),
             ("spawn a codex worker in shop", "spawn_worker agent=codex count=1 workspace=shop"),
+            ("Spawn six workers", "spawn_worker count=6"),
+            ("what happened to bd-1?", "activity task=bd-1"),
+            ("show tasks in progress|find active tasks", "task_queue state=active"),
+            ("what's running?|find working agents", "worker_status state=working"),
+            ("find round totals", "task_queue search=round totals"),
             ("spawn 3 workers", "spawn_worker count=3"),
             (
                 "What did I spend today?|costs today|how much have we spent so far today|today's spend",
@@ -206,7 +239,7 @@ mod tests {
             ("close bd-1: It is merged", "change_tasks change=close tasks=bd-1 value=It is merged"),
             ("answer bd-1-d1: Stripe", "answer_decision answer=Stripe id=bd-1-d1"),
             (
-                "don't kill api-3|kill api-3 unless it is working|show tasks that are not ready|make me a sandwich",
+                "don't kill api-3|kill api-3 unless it is working|show tasks that are not ready|make me a sandwich|start all workers|spawn two|close bd-1 for now|new task list",
                 "nothing",
             ),
         ] {

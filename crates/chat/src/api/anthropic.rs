@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 
 use async_trait::async_trait;
 use forge_model::chat::{Answerer, Block, ProviderKind, ToolUse};
-use forge_model::spend::Tokens;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use super::transport::Complaint;
-use super::{Api, Endpoint, Fault, Meter, Reply, as_object};
+use super::events::{Delta, Event, Stop, Tally};
+use super::{Api, Endpoint, Fault, Reply, as_object};
 use crate::history::Message;
 use crate::provider::{INSTRUCTIONS, Seat};
 use crate::tools;
@@ -119,85 +118,6 @@ fn request<'a>(endpoint: &'a Endpoint, history: &'a [Message<'a>]) -> (Request<'
     )
 }
 
-#[derive(Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-enum Event {
-    MessageStart {
-        message: Start,
-    },
-    /// Kinds of block are added all the time, and each must go back whole.
-    ContentBlockStart {
-        index: usize,
-        content_block: Map<String, Value>,
-    },
-    ContentBlockDelta {
-        index: usize,
-        delta: Delta,
-    },
-    MessageDelta {
-        delta: Ending,
-        usage: Option<Usage>,
-    },
-    MessageStop,
-    Error {
-        error: Complaint,
-    },
-    #[serde(other)]
-    Other,
-}
-
-#[derive(Deserialize)]
-struct Start {
-    model: Option<String>,
-    usage: Option<Usage>,
-}
-
-#[derive(Deserialize)]
-struct Delta {
-    text: Option<String>,
-    thinking: Option<String>,
-    signature: Option<String>,
-    partial_json: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Ending {
-    stop_reason: Option<Stop>,
-}
-
-#[derive(PartialEq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Stop {
-    MaxTokens,
-    PauseTurn,
-    Refusal,
-    ModelContextWindowExceeded,
-    #[serde(other)]
-    Finished,
-}
-
-#[derive(Default, Deserialize)]
-struct Usage {
-    input_tokens: Option<u32>,
-    output_tokens: Option<u32>,
-    cache_creation_input_tokens: Option<u32>,
-    cache_read_input_tokens: Option<u32>,
-}
-
-impl Usage {
-    /// Each count is the whole so far. Some gateways give a zero for one that they have given before.
-    fn over(self, known: Tokens) -> Tokens {
-        let latest = |count: Option<u32>, known| count.filter(|&count| count > 0).map_or(known, u64::from);
-        Tokens {
-            input: latest(self.input_tokens, known.input),
-            output: latest(self.output_tokens, known.output),
-            cache_write_5m: latest(self.cache_creation_input_tokens, known.cache_write_5m),
-            cache_read: latest(self.cache_read_input_tokens, known.cache_read),
-            ..known
-        }
-    }
-}
-
 /// A block while it comes.
 #[derive(Default)]
 struct Growing {
@@ -247,39 +167,22 @@ impl Api for Anthropic {
     async fn reply(&self, history: &[Message<'_>], seat: &dyn Seat) -> Result<Reply, Fault> {
         let (body, prefix) = request(&self.0, history);
         let request = self.0.post("/v1/messages")?.header("anthropic-version", "2023-06-01").json(&body);
-        let (mut events, mut meter) = (self.0.stream(request).await?, Meter::start(&self.0.model));
-        let (mut blocks, mut tokens, mut stop) = (BTreeMap::<usize, Growing>::new(), Tokens::default(), None);
+        let (mut events, mut tally) = (self.0.stream(request).await?, Tally::of(&self.0.model));
+        let (mut blocks, mut stop) = (BTreeMap::<usize, Growing>::new(), None);
         loop {
-            let usage =
-                match events.next().await?.ok_or_else(|| Fault::passing("The answer broke off before its end"))? {
-                    Event::MessageStart { message } => {
-                        meter.model = message.model.unwrap_or(meter.model);
-                        message.usage
-                    }
-                    Event::ContentBlockStart { index, content_block } => {
-                        blocks.insert(index, Growing { fields: content_block, input: String::new() });
-                        None
-                    }
-                    Event::ContentBlockDelta { index, delta } => {
-                        delta.text.iter().for_each(|text| seat.show(text));
-                        blocks
-                            .get_mut(&index)
-                            .ok_or_else(|| Fault::passing("The answer lacks a block's start"))?
-                            .add(delta);
-                        None
-                    }
-                    Event::MessageDelta { delta, usage } => {
-                        stop = delta.stop_reason.or(stop);
-                        usage
-                    }
-                    Event::MessageStop => break,
-                    Event::Error { error } => return Err(error.in_a_stream()),
-                    Event::Other => None,
-                };
-            // At once, since an answer that is stopped is paid for too.
-            if let Some(usage) = usage {
-                tokens = usage.over(tokens);
-                meter.report(tokens, seat).await;
+            let event = events.next().await?.ok_or_else(|| Fault::passing("The answer broke off before its end"))?;
+            tally.follow(&event, seat).await;
+            match event {
+                Event::ContentBlockStart { index, content_block } => {
+                    drop(blocks.insert(index, Growing { fields: content_block, input: String::new() }))
+                }
+                Event::ContentBlockDelta { index, delta } => {
+                    blocks.get_mut(&index).ok_or_else(|| Fault::passing("The answer lacks a block's start"))?.add(delta)
+                }
+                Event::MessageDelta { delta, .. } => stop = delta.stop_reason.or(stop),
+                Event::MessageStop => break,
+                Event::Error { error } => return Err(error.in_a_stream()),
+                Event::MessageStart { .. } | Event::Other => {}
             }
         }
         match stop {

@@ -1,6 +1,7 @@
 //! The tool loop over a model's HTTP API, with its retries.
 
 mod anthropic;
+pub(crate) mod events;
 mod openai;
 mod transport;
 
