@@ -15,8 +15,8 @@ export default defineConfig({
     screenshot: "only-on-failure",
     launchOptions: {
       executablePath: process.env.FORGE_TEST_CHROMIUM,
-      // Only loopback can be reached.
-      args: ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+      // Only loopback can be reached. Under the name forge.test it is not a secure origin.
+      args: ["--host-resolver-rules=MAP forge.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
     },
   },
 });

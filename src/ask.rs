@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use anyhow::bail;
-use forge_model::access::Who;
 use forge_model::action::Action;
 use forge_model::ids::TaskKey;
 use forge_model::live::Topic;
@@ -68,7 +67,7 @@ pub async fn ask(asking: Asking) -> anyhow::Result<()> {
         urgency: asking.urgency,
         default: asking.default,
     };
-    let report = engine.act(Who::Owner, Action::Ask { task: task.key(), ask: Box::new(ask) }).await;
+    let report = engine.act(Action::Ask { task: task.key(), ask: Box::new(ask) }).await;
     engine.close().await;
     let Some(TaskKey { id, .. }) = output::accept(report)?.created else { return Ok(()) };
     output::say(&[id.as_str()])?;
@@ -88,7 +87,7 @@ pub async fn ask(asking: Asking) -> anyhow::Result<()> {
 pub async fn answer(Answering { id, text, workspace }: Answering) -> anyhow::Result<()> {
     let engine = look_here(workspace.as_deref(), &[Topic::Tasks, Topic::Workers]).await?;
     let ask = engine.snapshot().choose_ask(&id, workspace.as_deref())?;
-    let report = engine.act(Who::Owner, Action::Answer { ask, text }).await;
+    let report = engine.act(Action::Answer { ask, text }).await;
     engine.close().await;
     Ok(output::say(&output::accept(report)?.done)?)
 }

@@ -1,7 +1,6 @@
 //! `forge attention`
 
 use forge_engine::{AttentionListing, Engine};
-use forge_model::access::Who;
 use forge_model::action::Action;
 use forge_model::attention::Item;
 use forge_model::format::counted;
@@ -27,7 +26,7 @@ pub struct Arguments {
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let engine = Engine::look(arguments.folders.options()?, &Topic::ALL).await?;
     if let Some(item) = arguments.snooze {
-        let report = engine.act(Who::Owner, Action::Snooze { item: item.into(), minutes: arguments.minutes }).await;
+        let report = engine.act(Action::Snooze { item: item.into(), minutes: arguments.minutes }).await;
         engine.close().await;
         return Ok(output::say(&output::accept(report)?.done)?);
     }

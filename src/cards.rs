@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use forge_engine::{Engine, Environment, cards};
-use forge_model::access::Who;
 use forge_model::action::Action;
 use forge_model::format::counted;
 use forge_model::live::Topic;
@@ -45,7 +44,7 @@ pub fn folder_with_cards(environment: &Environment) -> Option<PathBuf> {
 
 pub async fn act(action: Action, topics: &[Topic]) -> anyhow::Result<()> {
     let engine = Engine::look(Folders::default().options()?, topics).await?;
-    let report = engine.act(Who::Owner, action).await;
+    let report = engine.act(action).await;
     engine.close().await;
     Ok(output::say(&output::accept(report)?.done)?)
 }

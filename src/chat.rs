@@ -4,7 +4,6 @@ use std::io::{self, IsTerminal, Write};
 
 use anyhow::bail;
 use forge_engine::Engine;
-use forge_model::access::Who;
 use forge_model::action::{Step, Via};
 use forge_model::chat::{Answerer, Cell, Findings, Line, Part, Proposal, Sent};
 use forge_model::format::span;
@@ -12,6 +11,7 @@ use forge_model::ids::ChatId;
 use forge_model::live::Topic;
 use forge_model::{Timestamp, refuse};
 use serde::Serialize;
+use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::Folders;
 use crate::output::{self, Column, Format, printable};
@@ -49,13 +49,13 @@ struct ToolCall {
 
 pub async fn run(Arguments { message, goes_on, format }: Arguments) -> anyhow::Result<()> {
     let engine = Engine::look(Folders::default().options()?, &[]).await?;
-    let (by, chat) = (engine.answerer(Who::Owner)?, if goes_on { engine.latest_chat(Who::Owner).await? } else { None });
+    let (by, chat) = (engine.answerer()?, if goes_on { engine.latest_chat().await? } else { None });
     let mut shown = match &chat {
-        Some(chat) => engine.chat_lines(Who::Owner, chat).await?.len(),
+        Some(chat) => engine.chat_lines(chat).await?.len(),
         None => 0,
     };
-    let mut pulse = engine.follow_chat(Who::Owner);
-    let chat = match engine.send_to_chat(Who::Owner, Via::CommandLine, chat, Some(message.join(" "))).await {
+    let (mut pulse, mut signals) = (engine.follow_chat(), Signals::listen()?);
+    let chat = match engine.send_to_chat(Via::CommandLine, chat, Some(message.join(" "))).await {
         Sent::To(chat) => chat,
         Sent::TooFast { until } => {
             bail!("That is too many messages in a minute; wait {}", span(Timestamp::now(), until))
@@ -69,7 +69,7 @@ pub async fn run(Arguments { message, goes_on, format }: Arguments) -> anyhow::R
     let mut printer = Printer { is_on: !format.json, printed: String::new() };
     loop {
         let draft = pulse.borrow_and_update().draft.clone();
-        let lines = engine.chat_lines(Who::Owner, &answer.chat).await?;
+        let lines = engine.chat_lines(&answer.chat).await?;
         let is_whole = |line: &&Line<String>| draft.is_none() || !matches!(line.part, Part::Tool { result: None, .. });
         for line in lines.iter().skip(shown).take_while(is_whole) {
             printer.part(&line.part)?;
@@ -83,17 +83,31 @@ pub async fn run(Arguments { message, goes_on, format }: Arguments) -> anyhow::R
         }
         tokio::select! {
             _ = pulse.changed() => {}
-            _ = tokio::signal::ctrl_c() => engine.stop_answer(Who::Owner),
+            () = signals.next() => engine.stop_answer(),
         }
     }
     let outcome = if format.json {
         Ok(format.print(&answer, &[], |_| String::new())?)
     } else {
-        decide(&engine, &answer.plans).await
+        decide(&engine, &answer.plans, &mut signals).await
     };
     engine.close().await;
     outcome?;
     Ok(answer.error.map_or(Ok(()), |cause| refuse!("{cause}"))?)
+}
+
+/// Each stops the answer properly, or a provider's own process would outlive this one.
+struct Signals([Signal; 3]);
+
+impl Signals {
+    fn listen() -> io::Result<Self> {
+        Ok(Self([signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?]))
+    }
+
+    async fn next(&mut self) {
+        let [first, second, third] = &mut self.0;
+        tokio::select! { _ = first.recv() => {}, _ = second.recv() => {}, _ = third.recv() => {} }
+    }
 }
 
 impl Answer {
@@ -169,7 +183,7 @@ fn describe(Findings { summary, tables, notes }: &Findings) -> String {
 }
 
 /// There is no `--yes`: what a model has planned is always read first.
-async fn decide(engine: &Engine, plans: &[Proposal]) -> anyhow::Result<()> {
+async fn decide(engine: &Engine, plans: &[Proposal], signals: &mut Signals) -> anyhow::Result<()> {
     for Proposal { plan, expires_at } in plans {
         let steps = plan.steps.iter().map(Step::text).flat_map(str::lines).map(|line| format!("  {line}"));
         output::say(&[format!("Plan: {}", plan.title)].into_iter().chain(steps).collect::<Vec<_>>())?;
@@ -179,12 +193,19 @@ async fn decide(engine: &Engine, plans: &[Proposal]) -> anyhow::Result<()> {
                 "Nothing was done. It waits on the Chat page for {}.",
                 span(Timestamp::now(), *expires_at)
             )])?;
-        } else if output::is_confirmed(&plan.title)? {
-            let report = engine.current(&[Topic::Tasks, Topic::Workers]).await?.confirm(Who::Owner, &plan.id).await;
+            continue;
+        }
+        let title = plan.title.clone();
+        let is_confirmed = tokio::select! {
+            answer = forge_host::blocking(move || output::is_confirmed(&title)) => answer?,
+            () = signals.next() => bail!("Nothing more was done"),
+        };
+        if is_confirmed {
+            let report = engine.current(&[Topic::Tasks, Topic::Workers]).await?.confirm(&plan.id).await;
             output::say(&report.done)?;
             output::accept(report)?;
         } else {
-            engine.cancel(Who::Owner, &plan.id).await;
+            engine.cancel(&plan.id).await;
         }
     }
     Ok(())

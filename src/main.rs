@@ -19,6 +19,7 @@ mod prices;
 mod run;
 mod runs;
 mod serve;
+mod share;
 mod suggest;
 mod task;
 mod tasks;
@@ -54,6 +55,8 @@ enum Command {
     Serve(serve::Arguments),
     /// Serve a scripted fleet from a scratch folder; it touches nothing of yours
     Demo(serve::Listening),
+    /// Make a named link for a teammate or a phone, or list or revoke links
+    Share(share::Arguments),
     /// List tasks, best score first
     Tasks(tasks::Arguments),
     /// Create, update, close or show one task, on beads or on cards
@@ -160,6 +163,7 @@ fn run(command: Command) -> anyhow::Result<()> {
         match command {
             Command::Serve(arguments) => serve::run(arguments).await,
             Command::Demo(listening) => demo::run(listening).await,
+            Command::Share(arguments) => share::run(arguments).await,
             Command::Tasks(arguments) => tasks::run(arguments).await,
             Command::Task(arguments) => task::run(*arguments).await,
             Command::Run(arguments) => run::run(*arguments).await,

@@ -1,7 +1,6 @@
 //! `forge mcp`
 
 use forge_engine::Engine;
-use forge_model::access::Who;
 
 use crate::{Folders, output};
 
@@ -19,7 +18,7 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
     if arguments.token {
         return Ok(output::say(&[engine.access()?.agent_token().reveal()])?);
     }
-    let served = engine.mcp_server(Who::Owner).serve_on(tokio::io::stdin(), tokio::io::stdout()).await;
+    let served = engine.mcp_server().serve_on(tokio::io::stdin(), tokio::io::stdout()).await;
     engine.close().await;
     Ok(served?)
 }

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use anyhow::bail;
 use forge_engine::{Engine, Environment};
-use forge_model::access::Who;
 use forge_model::action::{Action, Report, Step, Via};
 use forge_model::ids::RunId;
 use forge_model::live::Topic;
@@ -74,16 +73,16 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
 
 /// Does an action, after showing its plan and asking if it is one that asks.
 pub async fn confirm(engine: &Engine, action: Action, is_agreed: bool) -> anyhow::Result<Report> {
-    let plan = engine.plan(Who::Owner, Via::CommandLine, action).await?;
+    let plan = engine.plan(Via::CommandLine, action).await?;
     plan.cautions.iter().for_each(|caution| output::tell("warning", caution));
     if plan.is_destructive && !is_agreed {
         output::say(&plan.steps.iter().map(Step::text).collect::<Vec<_>>())?;
         if !output::is_confirmed(&plan.title)? {
-            engine.cancel(Who::Owner, &plan.id).await;
+            engine.cancel(&plan.id).await;
             bail!("Nothing was done; --yes confirms it");
         }
     }
-    let report = engine.confirm(Who::Owner, &plan.id).await;
+    let report = engine.confirm(&plan.id).await;
     engine.close().await;
     output::say(&report.done)?;
     Ok(output::accept(report)?)

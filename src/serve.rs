@@ -1,9 +1,10 @@
 //! `forge serve`
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 
 use forge_engine::{Engine, Options};
-use forge_server::{Asset, Reach, Server, Site};
+use forge_server::{AllowedHost, Asset, Door, Reach, Server, Site};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::Folders;
@@ -28,9 +29,18 @@ pub struct Listening {
     /// Do not open a browser
     #[arg(long)]
     no_open: bool,
-    /// Accept connections from other machines too, over plain HTTP
+    /// Accept connections from other machines too
     #[arg(long)]
     lan: bool,
+    /// Also answer to this name, as behind a reverse proxy or Tailscale; repeat it for each
+    #[arg(long, value_name = "HOST")]
+    allow_host: Vec<AllowedHost>,
+    /// Serve HTTPS with this PEM certificate chain
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// Its PEM private key
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
 }
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
@@ -44,31 +54,39 @@ pub async fn serve(options: Options, listening: Listening) -> anyhow::Result<()>
     let reach = if listening.lan { Reach::Lan } else { Reach::Loopback };
     let engine = Engine::start(options)?;
     let site = include!(concat!(env!("OUT_DIR"), "/site.rs"));
-    let server = Server::bind(engine.clone(), site, reach, listening.port.unwrap_or(usual_port)).await?;
+    let (port, tls) = (listening.port.unwrap_or(usual_port), listening.tls_cert.zip(listening.tls_key));
+    let is_in_the_open = reach == Reach::Lan && tls.is_none();
+    let server =
+        Server::bind(engine.clone(), site, Door { reach, port, allowed_hosts: listening.allow_host, tls }).await?;
+    let public = server.public_addresses();
+    engine.announce(public.first().unwrap_or(&server.local_address()));
 
-    engine.announce(server.lan_addresses().first().copied().unwrap_or(server.local_address()));
-
-    let link = |address, secret: &forge_engine::Secret| {
+    let link = |address: &str, secret: &forge_engine::Secret| {
         let secret: String = form_urlencoded::byte_serialize(secret.reveal().as_bytes()).collect();
-        format!("http://{address}/?token={secret}")
+        format!("{address}/?token={secret}")
     };
     let token = server.access().owner_token();
-    let mut greeting = format!("{name} is at {}\n", link(server.local_address(), token));
-    for address in server.lan_addresses() {
-        greeting += &format!("On the LAN:  {}\n", link(address, token));
+    let mut greeting = format!("{name} is at {}\n", link(&server.local_address(), token));
+    greeting.extend(public.iter().map(|address| format!("From elsewhere: {}\n", link(address, token))));
+    if let Some(first) = public.first() {
+        greeting += &forge_engine::qr::text(&link(first, token));
+        greeting += "These sign in as you. For a teammate, `forge share NAME` makes a link that you can revoke.\n";
+    } else if reach == Reach::Lan {
+        greeting += "This machine has no network address just now.\n";
     }
-    if reach == Reach::Lan {
-        greeting += "It listens on every address. Plain HTTP shows the token and all data to anyone who can watch the network.\n";
+    if is_in_the_open {
+        greeting += "It listens on every address, over plain HTTP. Anyone who can watch the network sees the token and all \
+                     data, and with the token can run commands as you.\n";
     }
     // A service may have no stdout, and serves all the same.
     let _ = writeln!(io::stdout(), "{greeting}Press Ctrl-C to stop.");
     if !listening.no_open && has_a_desktop() {
-        let link = link(server.local_address(), &server.access().issue_launch_pass()?);
+        let link = link(&server.local_address(), &server.access().issue_launch_pass()?);
         std::thread::spawn(move || {
             webbrowser::open(&link).inspect_err(|error| tracing::info!("no browser opened: {error}"))
         });
     }
-    server.run(stop).await?;
+    server.run(stop).await;
     engine.close().await;
     Ok(())
 }

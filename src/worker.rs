@@ -4,7 +4,6 @@ use std::path::Path;
 
 use anyhow::bail;
 use forge_engine::{Engine, Snapshot};
-use forge_model::access::Who;
 use forge_model::action::{Action, Order, Relink, Spawn, Via};
 use forge_model::live::Topic;
 use forge_model::worker::Worker;
@@ -106,14 +105,14 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
     }
     let engine = Engine::look(folders.options()?, &[Topic::Tasks, Topic::Workers]).await?;
     let is_agreed = matches!(command, Command::Kill { yes: true, .. } | Command::Spawn(Spawning { yes: true, .. }));
-    let plan = engine.plan(Who::Owner, Via::CommandLine, action(command, &engine.snapshot())?).await?;
+    let plan = engine.plan(Via::CommandLine, action(command, &engine.snapshot())?).await?;
     let question = [vec![plan.title.clone()], plan.cautions.clone()].concat().join("; ");
     if plan.is_destructive && !is_agreed && !output::is_confirmed(&question)? {
-        engine.cancel(Who::Owner, &plan.id).await;
+        engine.cancel(&plan.id).await;
         let cause: String = plan.cautions.iter().map(|caution| format!("{caution}. ")).collect();
         bail!("{cause}Nothing was stopped; --yes confirms it");
     }
-    let report = engine.confirm(Who::Owner, &plan.id).await;
+    let report = engine.confirm(&plan.id).await;
     engine.close().await;
     output::say(&report.done)?;
     Ok(output::accept(report).map(drop)?)

@@ -2,7 +2,6 @@
 
 use forge_engine::Engine;
 use forge_model::Timestamp;
-use forge_model::access::Who;
 use forge_model::live::Baseline;
 use leptos::nonce::use_nonce;
 use leptos::prelude::*;
@@ -29,7 +28,6 @@ impl Bundle {
 #[derive(Debug, Clone)]
 pub struct Visit {
     pub engine: Engine,
-    pub who: Who,
     pub bundle: Bundle,
 }
 
@@ -63,9 +61,14 @@ pub fn document(bundle: &Bundle, reload: Option<LeptosOptions>) -> impl IntoView
         <html lang="en">
             <head>
                 <meta charset="utf-8" />
-                <meta name="viewport" content="width=device-width, initial-scale=1, viewport-fit=cover" />
+                <meta name="viewport" content="width=device-width, initial-scale=1, viewport-fit=cover, interactive-widget=resizes-content" />
                 <meta name="color-scheme" content="light dark" />
                 <link rel="icon" href=bundle.url("icon.svg") />
+                <meta name="theme-color" media="(prefers-color-scheme: light)" content="#f7f7f8" />
+                <meta name="theme-color" media="(prefers-color-scheme: dark)" content="#0d0e10" />
+                <link rel="apple-touch-icon" href=bundle.url("icon-192.png") />
+                <link rel="manifest" href=bundle.url("manifest.webmanifest") crossorigin="use-credentials" />
+                <script nonce=use_nonce() inner_html=crate::frame::theme::APPLY></script>
                 <link rel="stylesheet" href=bundle.url("forge.css") />
                 {hydration}
                 {reload.map(|options| view! { <AutoReload options /> })}
@@ -97,12 +100,11 @@ pub fn sign_in_page(styles: String, nonce: String, destination: String, was_refu
                         <input type="hidden" name="destination" value=destination />
                         <label for="token">"Token"</label>
                         <input id="token" name="token" type="password" autocomplete="current-password" required autofocus />
-                        {was_refused.then(|| view! { <p class="error" role="alert">"That token is not right."</p> })}
+                        {was_refused.then(|| view! { <p class="error" role="alert">"That token is not right, or its link has ended."</p> })}
                         <button class="button primary">"Sign in"</button>
                     </form>
                     <p class="muted">
-                        "Open the link that FORGE printed when it started, or paste the token from " <code>"~/.forge/token"</code>
-                        " on its machine."
+                        "Paste the link that you were given, or its token. The owner's is in " <code>"~/.forge/token"</code> "."
                     </p>
                 </main>
             </body>

@@ -7,7 +7,6 @@ mod calls;
 #[cfg(feature = "ssr")]
 pub mod document;
 mod frame;
-mod keys;
 mod links;
 mod live;
 mod pages;
@@ -38,6 +37,7 @@ pub fn App() -> impl IntoView {
                     <Route path=path!("/costs") view=pages::CostsPage />
                     <Route path=path!("/metrics") view=pages::MetricsPage />
                     <Route path=path!("/logs") view=pages::LogsPage />
+                    <Route path=path!("/audit") view=pages::AuditPage />
                     <Route path=path!("/chat") view=pages::chat::ChatPage />
                 </Routes>
             </frame::Frame>

@@ -132,7 +132,7 @@ export class Machine {
     this.servers.push(server);
     const ended = once(server, "exit").then(() => [""]);
     const [greeting] = await Promise.race([once(server.stdout, "data"), ended]);
-    const link = /http:\S+/.exec(String(greeting))?.[0];
+    const link = /https?:\S+/.exec(String(greeting))?.[0];
     if (!link) throw new Error("FORGE printed no link");
     const { origin, searchParams } = new URL(link);
     return { link, origin, token: searchParams.get("token") ?? "", stop: (signal) => stop(server, signal) };

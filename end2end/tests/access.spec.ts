@@ -13,7 +13,7 @@ test("a stranger gets a form, and the token takes them where they were going", a
 
   await page.getByLabel("Token").fill("wrong");
   await page.keyboard.press("Enter");
-  await expect(page.getByRole("alert")).toHaveText("That token is not right.");
+  await expect(page.getByRole("alert")).toHaveText("That token is not right, or its link has ended.");
   await page.getByLabel("Token").fill(forge.token);
   await page.keyboard.press("Enter");
   await expect(page).toHaveURL(`${forge.origin}/tasks?state=ready`);

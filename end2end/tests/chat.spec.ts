@@ -13,7 +13,7 @@ const findings = (page: Page) => page.locator(".findings").last();
 async function say(page: Page, text: string): Promise<void> {
   await field(page).fill(text);
   await press(page, "Send");
-  await expect(page.locator(".said").last()).toHaveText(text);
+  await expect(page.locator(".own-words").last()).toHaveText(text);
 }
 
 function withAWorker(machine: Machine): () => string {
@@ -65,7 +65,7 @@ test("an answer streams, uses two tools, links its ids, is paid for and outlasts
   await open(page, await machine.start(), "/chat");
   await expect(log(page)).toContainText(/What next\?.*Looking\..*Give bd-1 to api-3\./s);
   await press(page, "New");
-  await expect(log(page).locator(".said")).toHaveCount(0);
+  await expect(log(page).locator(".own-words")).toHaveCount(0);
   await page.getByRole("combobox", { name: "Conversation" }).selectOption({ label: "What next?" });
   await expect(log(page)).toContainText("Looking.");
 });

@@ -50,7 +50,7 @@ test.describe("on a phone", () => {
   test("every page fits, and a task is two taps away", async ({ page, machine }) => {
     await open(page, await machine.start(["demo"]));
     const expectToFit = async () => expect(await page.evaluate(() => document.body.scrollWidth)).toBe(360);
-    for (const name of ["Overview", "Logs", "Workers", "Tasks"]) {
+    for (const name of ["Overview", "Workers", "Tasks"]) {
       await page.getByRole("navigation", { name: "Pages", exact: true }).getByRole("link", { name }).tap();
       await expect(page.getByRole("heading", { level: 1 })).toHaveText(name);
       await expect(page.locator("tbody tr").first()).toBeVisible();

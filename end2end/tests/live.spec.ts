@@ -81,7 +81,7 @@ test("a tab from another build reloads", async ({ page, machine }) => {
     revisions: { tasks: 1, workers: 1, costs: 1, health: 1, activity: 1 },
   };
   const body = `event: snapshot\ndata: ${JSON.stringify(snapshot)}\n\n`;
-  await page.route("**/events", (route) => route.fulfill({ contentType: "text/event-stream", body }), { times: 1 });
+  await page.route("**/events*", (route) => route.fulfill({ contentType: "text/event-stream", body }), { times: 1 });
   await open(page, forge);
   expect(await page.evaluate(() => performance.getEntriesByType("navigation")[0].toJSON().type)).toBe("reload");
 });

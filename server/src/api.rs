@@ -6,10 +6,10 @@ use axum::extract::{Path, RawQuery};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get};
-use axum::{Json, Router};
+use axum::{Extension, Json, Router};
 use forge_engine::{
-    AttentionListing, AuditListing, BudgetListing, CostQuery, FeedListing, OneRun, OneTask, RunListing, StoreError,
-    SuggestionListing, TaskListing, WorkerListing, parse_zone,
+    AttentionListing, AuditListing, BudgetListing, CostQuery, Engine, FeedListing, OneRun, OneTask, RunListing,
+    StoreError, SuggestionListing, TaskListing, WorkerListing, parse_zone,
 };
 use forge_model::BadValue;
 use forge_model::action::Refusal;
@@ -19,7 +19,7 @@ use forge_model::task::TaskQuery;
 use jiff::tz::TimeZone;
 
 use crate::guard::refusal;
-use crate::{Shared, State, events};
+use crate::{Shared, events};
 
 const DEFAULT_LIMIT: usize = 200;
 
@@ -87,44 +87,48 @@ impl Parameters {
     }
 }
 
-async fn tasks(shared: State, raw: RawQuery) -> Result<Json<TaskListing>, ApiError> {
+async fn tasks(Extension(engine): Extension<Engine>, raw: RawQuery) -> Result<Json<TaskListing>, ApiError> {
     let parameters = Parameters::from(raw);
     let mut query = TaskQuery { limit: parameters.limit()?, ..TaskQuery::default() };
     for (name, value) in &parameters.0 {
         query.set(name, value)?;
     }
-    Ok(Json(shared.engine.task_listing(&query).await?))
+    Ok(Json(engine.task_listing(&query).await?))
 }
 
-async fn task(shared: State, Path(id): Path<String>, raw: RawQuery) -> Result<Json<OneTask>, ApiError> {
+async fn task(
+    Extension(engine): Extension<Engine>,
+    Path(id): Path<String>,
+    raw: RawQuery,
+) -> Result<Json<OneTask>, ApiError> {
     let workspace = Parameters::from(raw).parse("workspace", |name| Ok(name.to_owned()))?;
-    shared.engine.one_task(&id, workspace.as_deref()).await.map(Json).map_err(ApiError::NotFound)
+    engine.one_task(&id, workspace.as_deref()).await.map(Json).map_err(ApiError::NotFound)
 }
 
-async fn suggestions(shared: State, raw: RawQuery) -> Result<Json<SuggestionListing>, ApiError> {
+async fn suggestions(Extension(engine): Extension<Engine>, raw: RawQuery) -> Result<Json<SuggestionListing>, ApiError> {
     let limit = Parameters::from(raw).parse("limit", forge_model::parse_count)?;
-    Ok(Json(shared.engine.suggestion_listing(limit).await))
+    Ok(Json(engine.suggestion_listing(limit).await))
 }
 
-async fn attention(shared: State, raw: RawQuery) -> Result<Json<AttentionListing>, ApiError> {
-    Ok(Json(shared.engine.attention_listing(Parameters::from(raw).limit()?).await))
+async fn attention(Extension(engine): Extension<Engine>, raw: RawQuery) -> Result<Json<AttentionListing>, ApiError> {
+    Ok(Json(engine.attention_listing(Parameters::from(raw).limit()?).await))
 }
 
-async fn audit(shared: State, raw: RawQuery) -> Result<Json<AuditListing>, ApiError> {
-    Ok(Json(shared.engine.audit_listing(Parameters::from(raw).limit()?).await?))
+async fn audit(Extension(engine): Extension<Engine>, raw: RawQuery) -> Result<Json<AuditListing>, ApiError> {
+    Ok(Json(engine.audit_listing(Parameters::from(raw).limit()?).await?))
 }
 
-async fn workers(shared: State, raw: RawQuery) -> Result<Json<WorkerListing>, ApiError> {
-    Ok(Json(shared.engine.worker_listing(Parameters::from(raw).limit()?).await))
+async fn workers(Extension(engine): Extension<Engine>, raw: RawQuery) -> Result<Json<WorkerListing>, ApiError> {
+    Ok(Json(engine.worker_listing(Parameters::from(raw).limit()?).await))
 }
 
-async fn logs(shared: State, raw: RawQuery) -> Result<Json<FeedListing>, ApiError> {
+async fn logs(Extension(engine): Extension<Engine>, raw: RawQuery) -> Result<Json<FeedListing>, ApiError> {
     let (parameters, mut query) = (Parameters::from(raw), FeedQuery::default());
     parameters.0.iter().try_for_each(|(name, value)| query.set(name, value))?;
-    Ok(Json(shared.engine.feed_listing(&query, parameters.limit()?.unwrap_or(DEFAULT_LIMIT)).await?))
+    Ok(Json(engine.feed_listing(&query, parameters.limit()?.unwrap_or(DEFAULT_LIMIT)).await?))
 }
 
-async fn costs(shared: State, raw: RawQuery) -> Result<Response, ApiError> {
+async fn costs(Extension(engine): Extension<Engine>, raw: RawQuery) -> Result<Response, ApiError> {
     let parameters = Parameters::from(raw);
     let mut query = CostQuery::new(
         parameters.parse("by", str::parse)?.unwrap_or_default(),
@@ -139,7 +143,7 @@ async fn costs(shared: State, raw: RawQuery) -> Result<Response, ApiError> {
         known @ ("csv" | "json") => Ok(known == "csv"),
         _ => Err(BadValue::new(word, "a format", "json or csv")),
     })?;
-    let listing = shared.engine.cost_listing(&query).await?;
+    let listing = engine.cost_listing(&query).await?;
     if is_csv != Some(true) {
         return Ok(Json(listing).into_response());
     }
@@ -150,20 +154,24 @@ async fn costs(shared: State, raw: RawQuery) -> Result<Response, ApiError> {
     Ok((headers, listing.csv(query.by)?).into_response())
 }
 
-async fn budgets(shared: State) -> Result<Json<BudgetListing>, ApiError> {
-    Ok(Json(shared.engine.budget_listing().await?))
+async fn budgets(Extension(engine): Extension<Engine>) -> Result<Json<BudgetListing>, ApiError> {
+    Ok(Json(engine.budget_listing().await?))
 }
 
-async fn metrics(shared: State) -> Result<impl IntoResponse, ApiError> {
-    let text = shared.engine.prometheus_text().await.map_err(std::io::Error::other)?;
+async fn metrics(Extension(engine): Extension<Engine>) -> Result<impl IntoResponse, ApiError> {
+    let text = engine.prometheus_text().await.map_err(std::io::Error::other)?;
     Ok(([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text))
 }
 
-async fn runs(shared: State, raw: RawQuery) -> Result<Json<RunListing>, ApiError> {
-    Ok(Json(shared.engine.run_listing(Parameters::from(raw).limit()?).await))
+async fn runs(Extension(engine): Extension<Engine>, raw: RawQuery) -> Result<Json<RunListing>, ApiError> {
+    Ok(Json(engine.run_listing(Parameters::from(raw).limit()?).await))
 }
 
-async fn run(shared: State, Path(id): Path<String>, raw: RawQuery) -> Result<Json<OneRun>, ApiError> {
+async fn run(
+    Extension(engine): Extension<Engine>,
+    Path(id): Path<String>,
+    raw: RawQuery,
+) -> Result<Json<OneRun>, ApiError> {
     let attempt = Parameters::from(raw).parse("attempt", forge_model::parse_count)?;
-    shared.engine.one_run(&id, attempt).await.map(Json).map_err(ApiError::NotFound)
+    engine.one_run(&id, attempt).await.map(Json).map_err(ApiError::NotFound)
 }

@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use axum::Extension;
 use axum::extract::RawQuery;
-use axum::response::IntoResponse;
+use axum::http::StatusCode;
 use axum::response::sse::{Event, Sse};
-use forge_engine::{Snapshot, Watching};
+use axum::response::{IntoResponse, Response};
+use forge_engine::{Engine, Snapshot, Watching};
 use forge_model::Timestamp;
 use forge_model::access::Who;
 use forge_model::chat::{Draft, Pulse};
@@ -18,17 +19,23 @@ use serde::Serialize;
 use tokio::sync::watch;
 use tokio::time::{Instant, Interval, MissedTickBehavior};
 
-use crate::guard::Credential;
+use crate::connections::Place;
+use crate::guard::{Credential, refusal};
 use crate::{Shared, State};
 
 /// Changes that come closer together than this are sent as one.
 const COALESCE: Duration = Duration::from_millis(100);
+
+const MOST_OF_THE_OWNERS: usize = 512;
+const MOST_OF_A_LINKS: usize = 32;
 
 type Sendable = Result<Event, axum::Error>;
 
 /// Nothing is queued for a listener. A slow one next hears of the latest revision.
 struct Listener {
     shared: Arc<Shared>,
+    engine: Engine,
+    _place: Place<String>,
     credential: Credential,
     snapshots: watch::Receiver<Arc<Snapshot>>,
     watching: Option<Watching>,
@@ -41,28 +48,42 @@ struct Listener {
 pub async fn stream(
     state: State,
     Extension(credential): Extension<Credential>,
-    Extension(who): Extension<Who>,
+    Extension(engine): Extension<Engine>,
     RawQuery(query): RawQuery,
-) -> impl IntoResponse {
+) -> Response {
     let (shared, query) = (state.0, query.unwrap_or_default());
+    let most = if *engine.who() == Who::Owner { MOST_OF_THE_OWNERS } else { MOST_OF_A_LINKS };
+    let Some(_place) = shared.streams.take(engine.who().person(), most) else {
+        return refusal(StatusCode::TOO_MANY_REQUESTS, format_args!("this token has {most} streams open already"));
+    };
     let screen = form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == "screen");
-    let watching = screen.map(|(_, worker)| shared.engine.watch_worker(who, worker.as_ref().into()));
-    let mut chat = form_urlencoded::parse(query.as_bytes())
-        .any(|(name, _)| name == "chat")
-        .then(|| shared.engine.follow_chat(who));
+    let watching = screen.and_then(|(_, worker)| engine.watch_worker(worker.as_ref().into()));
+    let mut chat =
+        form_urlencoded::parse(query.as_bytes()).any(|(name, _)| name == "chat").then(|| engine.follow_chat());
     chat.iter_mut().for_each(watch::Receiver::mark_changed);
-    let mut snapshots = shared.engine.subscribe();
+    let mut snapshots = engine.subscribe();
     let told = snapshots.borrow_and_update().revisions;
     let baseline = event(&Baseline { build: shared.site.bundle().build, now: Timestamp::now(), revisions: told });
     let period = Duration::from_secs(HEARTBEAT_SECONDS);
     let mut heartbeats = tokio::time::interval_at(Instant::now() + period, period);
     heartbeats.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let stopping = shared.stopping.clone().cancelled_owned();
-    let listener =
-        Listener { shared, credential, snapshots, watching, chat, told, quiet_until: Instant::now(), heartbeats };
+    let listener = Listener {
+        shared,
+        engine,
+        _place,
+        credential,
+        snapshots,
+        watching,
+        chat,
+        told,
+        quiet_until: Instant::now(),
+        heartbeats,
+    };
     let later =
         stream::unfold(listener, |mut listener| async { Some((stream::iter(listener.next().await?), listener)) });
     ([("x-accel-buffering", "no")], Sse::new(stream::iter([baseline]).chain(later.flatten()).take_until(stopping)))
+        .into_response()
 }
 
 impl Listener {
@@ -72,7 +93,12 @@ impl Listener {
         tokio::select! {
             changed = self.snapshots.changed() => {
                 changed.ok()?;
-                let current = self.snapshots.borrow_and_update().revisions;
+                let snapshot = self.snapshots.borrow_and_update().clone();
+                // A link that has only just been made is not among them either, so the database decides.
+                if matches!(self.engine.who(), Who::Guest(share) if !snapshot.records.shares.contains(share)) {
+                    self.credential.holder(&self.shared).await?;
+                }
+                let current = snapshot.revisions;
                 self.quiet_until = Instant::now() + COALESCE;
                 Some(current.changes_since(std::mem::replace(&mut self.told, current)).map(|change| event(&change)).collect())
             }
@@ -83,7 +109,7 @@ impl Listener {
             } => {
                 self.quiet_until = Instant::now() + COALESCE / 2;
                 let render = |Draft { chat, after, words, status }: Draft<String>| {
-                    Draft { chat, after, words: self.shared.engine.render_words(&words), status }
+                    Draft { chat, after, words: self.engine.render_words(&words), status }
                 };
                 Some(vec![event(&Pulse { revision, draft: draft.map(render) })])
             }

@@ -1,20 +1,77 @@
-//! The one guard round the whole router. A request gets past it only with a known host, our own origin and a credential.
+//! The one guard round the whole router. A request gets past it only with a known host, our own origin, a credential and its route's right.
 
 use std::net::IpAddr;
+use std::str::FromStr;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use axum::Json;
-use axum::extract::Request;
+use axum::extract::{MatchedPath, Request};
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use forge_engine::Secret;
-use forge_model::access::Who;
+use forge_engine::{Engine, Secret};
+use forge_model::BadValue;
+use forge_model::access::{Right, Who};
 
-use crate::{Reach, Shared, State, mcp, sign_in};
+use crate::{Door, Reach, Shared, State, mcp, rights, sign_in};
 
 /// The only paths that answer a stranger. Neither tells anything but that the server is up.
 const OPEN_PATHS: [&str; 2] = ["/healthz", sign_in::PATH];
+
+/// It keeps the owner's engine from the handlers.
+#[derive(Debug)]
+pub struct Gate {
+    engine: Engine,
+    /// How many wrong tokens have come with no minute between them, and when the last did.
+    guesses: Mutex<(u32, Instant)>,
+}
+
+impl Gate {
+    pub fn new(engine: Engine) -> Self {
+        Self { engine, guesses: Mutex::new((0, Instant::now())) }
+    }
+
+    /// Only a wrong token waits, so no number of them locks anyone out.
+    pub async fn slow_a_guess(&self) {
+        const FREE: u32 = 5;
+        let count = {
+            let mut guesses = self.guesses.lock().unwrap_or_else(PoisonError::into_inner);
+            *guesses = (
+                if guesses.1.elapsed() > Duration::from_mins(1) { 1 } else { guesses.0.saturating_add(1) },
+                Instant::now(),
+            );
+            guesses.0
+        };
+        tokio::time::sleep(Duration::from_millis(100) * count.saturating_sub(FREE).min(10)).await;
+    }
+}
+
+/// A name under which a proxy or Tailscale hands requests on, with a port if it has one.
+#[derive(Debug, Clone)]
+pub struct AllowedHost(Authority);
+
+impl FromStr for AllowedHost {
+    type Err = BadValue;
+
+    fn from_str(text: &str) -> Result<Self, BadValue> {
+        let authority = text.to_ascii_lowercase().parse().ok().filter(|_| !text.contains(['@', '*']));
+        authority
+            .map(Self)
+            .ok_or_else(|| BadValue::new(text, "a host", "a name such as forge.example.com, with no scheme"))
+    }
+}
+
+impl AllowedHost {
+    /// Others reach a server that listens only on loopback through a proxy, which is taken to speak HTTPS.
+    pub(crate) fn address(&self, door: &Door) -> String {
+        let is_direct = door.reach == Reach::Lan;
+        let scheme = if is_direct && door.tls.is_none() { "http" } else { "https" };
+        let port = (is_direct && self.0.port().is_none()).then(|| format!(":{}", door.port));
+        format!("{scheme}://{}{}", self.0, port.unwrap_or_default())
+    }
+}
 
 /// What a request showed. Long-lived responses keep it, to check that it still holds.
 #[derive(Debug, Clone)]
@@ -34,7 +91,7 @@ impl Credential {
 
     pub async fn holder(&self, shared: &Shared) -> Option<Who> {
         match self {
-            Self::Token(token) => shared.access.holder_of_token(token),
+            Self::Token(token) => shared.access.holder_of_token(token).await,
             Self::SignIn(id) => shared.access.holder_of_sign_in(id).await,
         }
     }
@@ -43,17 +100,24 @@ impl Credential {
 pub async fn guard(state: State, mut request: Request, next: Next) -> Response {
     let shared = &state.0;
     let headers = request.headers();
-    let Some(host) = text(headers, header::HOST).filter(|host| is_our_host(host, shared.reach)) else {
+    let Some(host) = text(headers, header::HOST).filter(|host| is_our_host(host, &shared.door)) else {
         return refusal(
             StatusCode::FORBIDDEN,
-            "FORGE does not answer to this host name; use the address that it printed",
+            "FORGE does not answer to this host name; use the address that it printed, or start it with --allow-host",
         );
     };
     let credential = Credential::of(headers, shared);
     let only_reads = [Method::GET, Method::HEAD].contains(request.method());
     // A browser names the origin of every write. A cookie reaches every port of a host, so the port must match too.
     let is_our_origin = match headers.get(header::ORIGIN) {
-        Some(origin) => ["http", "https"].iter().any(|scheme| *origin == format!("{scheme}://{host}")),
+        Some(origin) => {
+            let name = origin
+                .to_str()
+                .ok()
+                .and_then(|origin| origin.strip_prefix("https://").or(origin.strip_prefix("http://")));
+            // Some proxies put their own target in `Host`.
+            name == Some(host) || shared.door.allowed_hosts.iter().any(|allowed| name == Some(allowed.0.as_str()))
+        }
         None => only_reads || !matches!(credential, Some(Credential::SignIn(_))),
     };
     if !is_our_origin {
@@ -71,14 +135,24 @@ pub async fn guard(state: State, mut request: Request, next: Next) -> Response {
         None => None,
     };
     if is_page && let Some((token, destination)) = sign_in::link_in(request.uri()) {
+        let headers = request.headers().clone();
+        // A guest who is given a better link gets its rights. The owner who tries a guest's link keeps their own.
+        let is_another = who != Some(Who::Owner)
+            && shared.access.holder_of_token(&token).await.is_some_and(|holder| Some(holder) != who);
         return match who {
-            Some(_) => sign_in::redirect(&destination),
-            None => sign_in::attempt(shared, &token, &destination).await,
+            Some(_) if !is_another => sign_in::redirect(&destination),
+            _ => sign_in::attempt(shared, &headers, &token, &destination).await,
         };
     }
+    if matches!((&who, &credential), (None, Some(Credential::Token(_)))) {
+        shared.gate.slow_a_guess().await;
+    }
+    let right =
+        request.extensions().get::<MatchedPath>().map_or(Right::Read, |route| rights::needed_for(route.as_str()));
     match who.zip(credential) {
+        Some((who, _)) if let Err(cause) = who.check(right) => refusal(StatusCode::FORBIDDEN, cause),
         Some((who, credential)) => {
-            request.extensions_mut().insert(who);
+            request.extensions_mut().insert(shared.gate.engine.for_person(who));
             request.extensions_mut().insert(credential);
             next.run(request).await
         }
@@ -92,10 +166,11 @@ pub async fn guard(state: State, mut request: Request, next: Next) -> Response {
 }
 
 /// DNS rebinding needs a name that the attacker controls, so any address is safe, and so are this machine's own names.
-fn is_our_host(host: &str, reach: Reach) -> bool {
+fn is_our_host(host: &str, &Door { reach, ref allowed_hosts, .. }: &Door) -> bool {
     let Some(authority) = host.parse::<Authority>().ok().filter(|_| !host.contains('@')) else { return false };
     let name = authority.host().to_ascii_lowercase();
     match (name.trim_matches(['[', ']']).parse::<IpAddr>(), reach) {
+        _ if allowed_hosts.iter().any(|allowed| allowed.0.host() == name) => true,
         (Ok(address), _) => address.is_loopback() || reach == Reach::Lan,
         _ if name == "localhost" => true,
         (_, Reach::Loopback) => false,
@@ -122,7 +197,8 @@ mod tests {
 
     #[test]
     fn only_the_lan_setting_admits_other_addresses() {
-        let admitted = |host| [Reach::Loopback, Reach::Lan].map(|reach| is_our_host(host, reach));
+        let admitted =
+            |host| [Reach::Loopback, Reach::Lan].map(|reach| is_our_host(host, &Door { reach, ..Door::default() }));
         assert_eq!(["LOCALHOST:7777", "127.0.0.1", "[::1]:7777"].map(admitted), [[true, true]; 3]);
         let own_name = format!("{}.local:7777", forge_engine::host_name());
         assert_eq!(["192.0.2.7:7777", &own_name].map(admitted), [[false, true]; 2]);

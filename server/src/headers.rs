@@ -7,7 +7,7 @@ use tower::util::MapResponseLayer;
 /// For anything that is not a page: it may load nothing and be framed nowhere.
 const NOTHING_ALLOWED: &str = "default-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'";
 
-const DEFAULTS: [(HeaderName, &str); 6] = [
+const DEFAULTS: [(HeaderName, &str); 7] = [
     (header::CONTENT_SECURITY_POLICY, NOTHING_ALLOWED),
     (header::CACHE_CONTROL, "no-store"),
     // Not `no-referrer`, which makes a browser send `Origin: null` with our own forms.
@@ -15,6 +15,7 @@ const DEFAULTS: [(HeaderName, &str); 6] = [
     (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
     (header::X_FRAME_OPTIONS, "DENY"),
     (HeaderName::from_static("cross-origin-resource-policy"), "same-origin"),
+    (HeaderName::from_static("permissions-policy"), "camera=(), microphone=(), geolocation=()"),
 ];
 
 pub fn layer<B>() -> MapResponseLayer<fn(Response<B>) -> Response<B>> {
@@ -30,7 +31,7 @@ pub fn layer<B>() -> MapResponseLayer<fn(Response<B>) -> Response<B>> {
 pub fn page_policy(nonce: &str, reload_port: Option<u32>) -> Option<HeaderValue> {
     let reload = reload_port.map(|port| format!(" ws://*:{port}")).unwrap_or_default();
     policy(&format!(
-        "script-src 'self' 'nonce-{nonce}' 'wasm-unsafe-eval'; style-src 'self'; connect-src 'self'{reload}"
+        "script-src 'self' 'nonce-{nonce}' 'wasm-unsafe-eval'; style-src 'self'; manifest-src 'self'; connect-src 'self'{reload}"
     ))
 }
 

@@ -2,15 +2,18 @@
 
 mod api;
 mod assets;
+mod connections;
 mod events;
 mod guard;
 mod headers;
 mod mcp;
 mod pages;
+mod rights;
 mod sign_in;
 
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -19,9 +22,9 @@ use axum::extract::Request;
 use axum::http::StatusCode;
 use axum::middleware;
 use axum::routing::get;
-use axum::serve::ListenerExt;
 use forge_engine::{Access, AccessError, Engine};
 use tokio::net::TcpListener;
+use tokio_rustls::rustls::ServerConfig;
 use tokio_util::sync::CancellationToken;
 use tower::ServiceBuilder;
 use tower_http::catch_panic::CatchPanicLayer;
@@ -31,7 +34,8 @@ use tower_http::timeout::TimeoutLayer;
 use tower_http::trace::TraceLayer;
 
 pub use assets::{Asset, Site};
-pub use pages::{page_paths, server_function_paths};
+pub use guard::AllowedHost;
+use pages::page_paths;
 
 const BODY_LIMIT: usize = 1 << 20;
 /// The longest wait for a response to begin. A stream may then go on for ever.
@@ -40,10 +44,21 @@ const RESPONSE_DEADLINE: Duration = Duration::from_secs(60);
 const FAREWELL: Duration = Duration::from_secs(2);
 
 /// Who can connect.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Reach {
+    #[default]
     Loopback,
     Lan,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Door {
+    pub reach: Reach,
+    /// 0 takes any free one.
+    pub port: u16,
+    pub allowed_hosts: Vec<AllowedHost>,
+    /// A certificate chain and its key, both PEM.
+    pub tls: Option<(PathBuf, PathBuf)>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -52,18 +67,20 @@ pub enum ServeError {
     PortInUse(u16),
     #[error("cannot listen on {address}: {}", forge_engine::describe(cause))]
     Listen { address: SocketAddr, cause: io::Error },
+    #[error("{} cannot be used for TLS: {cause}", file.display())]
+    Tls { file: PathBuf, cause: String },
     #[error(transparent)]
     Access(#[from] AccessError),
 }
 
-/// What the handlers share.
+/// What the handlers share. Each gets its engine from the guard, as the person who is asking.
 #[derive(Debug)]
 struct Shared {
-    engine: Engine,
+    gate: guard::Gate,
     access: Access,
     site: Site,
-    reach: Reach,
-    port: u16,
+    door: Door,
+    streams: connections::Places<String>,
     stopping: CancellationToken,
 }
 
@@ -72,12 +89,14 @@ type State = axum::extract::State<Arc<Shared>>;
 #[derive(Debug)]
 pub struct Server {
     listener: TcpListener,
+    tls: Option<Arc<ServerConfig>>,
     shared: Arc<Shared>,
 }
 
 impl Server {
-    /// Port 0 takes any free port.
-    pub async fn bind(engine: Engine, site: Site, reach: Reach, port: u16) -> Result<Self, ServeError> {
+    pub async fn bind(engine: Engine, site: Site, door: Door) -> Result<Self, ServeError> {
+        let Door { reach, port, .. } = door;
+        let tls = door.tls.as_ref().map(|(certificate, key)| connections::tls(certificate, key)).transpose()?;
         let address =
             SocketAddr::new(if reach == Reach::Lan { Ipv4Addr::UNSPECIFIED } else { Ipv4Addr::LOCALHOST }.into(), port);
         let refused = |cause: io::Error| match cause.kind() {
@@ -85,30 +104,43 @@ impl Server {
             _ => ServeError::Listen { address, cause },
         };
         let listener = TcpListener::bind(address).await.map_err(refused)?;
-        let port = listener.local_addr().map_err(refused)?.port();
-        let shared = Shared { access: engine.access()?, engine, site, reach, port, stopping: CancellationToken::new() };
-        Ok(Self { listener, shared: Arc::new(shared) })
+        let door = Door { port: listener.local_addr().map_err(refused)?.port(), ..door };
+        let (access, streams, stopping) = (engine.access()?, Default::default(), CancellationToken::new());
+        Ok(Self {
+            listener,
+            tls,
+            shared: Arc::new(Shared { access, gate: guard::Gate::new(engine), site, door, streams, stopping }),
+        })
     }
 
     pub fn access(&self) -> &Access {
         &self.shared.access
     }
 
-    pub fn local_address(&self) -> SocketAddr {
-        (Ipv4Addr::LOCALHOST, self.shared.port).into()
+    fn address(&self, ip: IpAddr) -> String {
+        format!(
+            "{}://{}",
+            if self.tls.is_some() { "https" } else { "http" },
+            SocketAddr::new(ip, self.shared.door.port)
+        )
     }
 
-    /// The addresses at which other machines can reach this server.
-    pub fn lan_addresses(&self) -> Vec<SocketAddr> {
-        let interfaces =
-            if self.shared.reach == Reach::Lan { if_addrs::get_if_addrs().unwrap_or_default() } else { Vec::new() };
-        let is_reachable = |ip: &IpAddr| ip.is_ipv4() && !ip.is_loopback();
+    pub fn local_address(&self) -> String {
+        self.address(Ipv4Addr::LOCALHOST.into())
+    }
+
+    /// The addresses at which other machines can reach this server, the likeliest first.
+    pub fn public_addresses(&self) -> Vec<String> {
+        let door = &self.shared.door;
+        let mut interfaces =
+            if door.reach == Reach::Lan { if_addrs::get_if_addrs().unwrap_or_default() } else { Vec::new() };
         interfaces
-            .iter()
-            .map(|interface| interface.ip())
-            .filter(is_reachable)
-            .map(|ip| (ip, self.shared.port).into())
-            .collect()
+            .retain(|interface| interface.ip().is_ipv4() && !interface.is_loopback() && !interface.is_link_local());
+        interfaces.sort_by_key(|interface| {
+            ["docker", "br-", "veth", "virbr"].iter().any(|start| interface.name.starts_with(start))
+        });
+        let named = door.allowed_hosts.iter().map(|host| host.address(door));
+        named.chain(interfaces.iter().map(|interface| self.address(interface.ip()))).collect()
     }
 
     /// The whole application, with its middleware from the outside in.
@@ -135,19 +167,17 @@ impl Server {
     }
 
     /// Serves until `stop` completes, then ends the streams and lets open requests finish.
-    pub async fn run(self, stop: impl Future<Output = ()>) -> io::Result<()> {
+    pub async fn run(self, stop: impl Future<Output = ()>) {
         let (router, stopping) = (self.router(), self.shared.stopping.clone());
-        // Small events should leave at once. If the option cannot be set they are only slower.
-        let listener = self.listener.tap_io(|connection| _ = connection.set_nodelay(true));
-        let serving = axum::serve(listener, router).with_graceful_shutdown(stopping.clone().cancelled_owned());
+        let serving = connections::accept(self.listener, self.tls, router, stopping.clone());
         let farewell = async {
             stop.await;
             stopping.cancel();
             tokio::time::sleep(FAREWELL).await;
         };
         tokio::select! {
-            outcome = serving => outcome,
-            () = farewell => Ok(()),
+            () = serving => {}
+            () = farewell => {}
         }
     }
 }

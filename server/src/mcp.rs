@@ -6,11 +6,11 @@ use axum::extract::Request;
 use axum::response::{IntoResponse, Response};
 use axum::routing::any;
 use axum::{Extension, Router};
-use forge_model::access::Who;
+use forge_engine::Engine;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 
-use crate::{Shared, State};
+use crate::Shared;
 
 pub const PATH: &str = "/mcp";
 
@@ -18,11 +18,10 @@ pub fn routes() -> Router<Arc<Shared>> {
     Router::new().route(PATH, any(serve))
 }
 
-async fn serve(shared: State, Extension(who): Extension<Who>, request: Request) -> Response {
+async fn serve(Extension(engine): Extension<Engine>, request: Request) -> Response {
     // The guard has checked the host and the origin.
     let config = StreamableHttpServerConfig::default().disable_allowed_hosts();
-    let (config, server) =
-        (config.with_legacy_session_mode(false).with_json_response(true), shared.engine.mcp_server(who));
+    let (config, server) = (config.with_legacy_session_mode(false).with_json_response(true), engine.mcp_server());
     StreamableHttpService::new(move || Ok(server.clone()), Arc::new(NeverSessionManager::default()), config)
         .handle(request)
         .await

@@ -8,7 +8,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Extension, Router};
 use forge_app::document::{Visit, document};
-use forge_model::access::Who;
+use forge_engine::Engine;
 use leptos::config::{LeptosOptions, get_configuration};
 use leptos::nonce::use_nonce;
 use leptos::prelude::{provide_context, use_context};
@@ -25,23 +25,19 @@ pub fn page_paths() -> &'static [String] {
     &PATHS
 }
 
-pub fn server_function_paths() -> impl Iterator<Item = &'static str> {
+fn server_function_paths() -> impl Iterator<Item = &'static str> {
     leptos::server_fn::axum::server_fn_paths().map(|(path, _)| path)
 }
 
 pub fn routes() -> Router<Arc<Shared>> {
     let router = page_paths().iter().fold(Router::new(), |router, path| router.route(path, get(page)));
     let router = server_function_paths().fold(router, |router, path| router.route(path, post(server_function)));
-    router.fallback(async |shared, who, request| (StatusCode::NOT_FOUND, page(shared, who, request).await))
-}
-
-fn visit(shared: &Shared, who: Who) -> Visit {
-    Visit { engine: shared.engine.clone(), who, bundle: shared.site.bundle() }
+    router.fallback(async |shared, engine, request| (StatusCode::NOT_FOUND, page(shared, engine, request).await))
 }
 
 /// The whole page is rendered before any of it is sent, so that it reads without scripts.
-async fn page(shared: State, Extension(who): Extension<Who>, request: Request) -> Response {
-    let visit = visit(&shared, who);
+async fn page(shared: State, Extension(engine): Extension<Engine>, request: Request) -> Response {
+    let visit = Visit { engine, bundle: shared.site.bundle() };
     let bundle = visit.bundle.clone();
     let reload: Option<LeptosOptions> = shared
         .site
@@ -61,7 +57,7 @@ async fn page(shared: State, Extension(who): Extension<Who>, request: Request) -
     leptos_axum::render_app_async_with_context(move || provide_context(visit.clone()), render)(request).await
 }
 
-async fn server_function(shared: State, Extension(who): Extension<Who>, request: Request) -> impl IntoResponse {
-    let visit = visit(&shared, who);
+async fn server_function(shared: State, Extension(engine): Extension<Engine>, request: Request) -> impl IntoResponse {
+    let visit = Visit { engine, bundle: shared.site.bundle() };
     leptos_axum::handle_server_fns_with_context(move || provide_context(visit.clone()), request).await
 }

@@ -28,8 +28,10 @@ struct Submission {
     destination: String,
 }
 
-async fn submit(shared: State, Form(form): Form<Submission>) -> Response {
-    attempt(&shared, &form.token.as_str().into(), &form.destination).await
+async fn submit(shared: State, headers: HeaderMap, Form(form): Form<Submission>) -> Response {
+    // An installed app has no address bar, so people paste their whole link.
+    let token = form.token.rsplit_once("token=").map_or(&*form.token, |(_, token)| token);
+    attempt(&shared, &headers, &token.into(), &form.destination).await
 }
 
 async fn sign_out(shared: State, Extension(credential): Extension<Credential>) -> Response {
@@ -38,16 +40,22 @@ async fn sign_out(shared: State, Extension(credential): Extension<Credential>) -
     {
         return refusal(StatusCode::SERVICE_UNAVAILABLE, error);
     }
-    ([(header::SET_COOKIE, cookie(&shared, "", 0))], redirect("/")).into_response()
+    ([(header::SET_COOKIE, cookie(&shared, "", 0).to_string())], redirect("/")).into_response()
 }
 
-pub async fn attempt(shared: &Shared, token: &Secret, destination: &str) -> Response {
+pub async fn attempt(shared: &Shared, headers: &HeaderMap, token: &Secret, destination: &str) -> Response {
     match shared.access.sign_in(token).await {
         Ok(Some(id)) => {
-            let cookie = cookie(shared, id.reveal(), Access::SIGN_IN_LIFE.as_secs().cast_signed());
-            ([(header::SET_COOKIE, cookie)], redirect(destination)).into_response()
+            let mut cookie = cookie(shared, id.reveal(), Access::SIGN_IN_LIFE.as_secs().cast_signed());
+            cookie.set_secure(
+                shared.door.tls.is_some() || headers.get("x-forwarded-proto").is_some_and(|scheme| scheme == "https"),
+            );
+            ([(header::SET_COOKIE, cookie.to_string())], redirect(destination)).into_response()
         }
-        Ok(None) => form(shared, destination, true),
+        Ok(None) => {
+            shared.gate.slow_a_guess().await;
+            form(shared, destination, true)
+        }
         Err(error) => refusal(StatusCode::INTERNAL_SERVER_ERROR, error),
     }
 }
@@ -91,11 +99,11 @@ pub fn id_in(headers: &HeaderMap, shared: &Shared) -> Option<Secret> {
 
 /// Browsers share cookies among a host's ports, so the demo's would otherwise replace the real server's.
 fn cookie_name(shared: &Shared) -> String {
-    format!("forge_{}", shared.port)
+    format!("forge_{}", shared.door.port)
 }
 
-fn cookie(shared: &Shared, id: &str, seconds: i64) -> String {
+fn cookie<'a>(shared: &Shared, id: &'a str, seconds: i64) -> Cookie<'a> {
     // Lax, so that a link from a chat or a terminal opens signed in. Writes are guarded by their origin.
     let cookie = Cookie::build((cookie_name(shared), id)).path("/").http_only(true).same_site(SameSite::Lax);
-    cookie.max_age(cookie::time::Duration::seconds(seconds)).to_string()
+    cookie.max_age(cookie::time::Duration::seconds(seconds)).build()
 }

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use forge_engine::{Engine, Environment, Options};
-use forge_model::access::Who;
 use forge_model::action::{Action, Fields, NewTask, Prose, TaskChange};
 use forge_model::live::Topic;
 use forge_model::task::{BoardTask, Kind, Priority, Status, TaskState};
@@ -39,7 +38,7 @@ impl Cards {
         fs::write(&file, json_lines(beads)?)?;
         let import =
             Action::ImportBeads { folder: self.folder.display().to_string(), file: file.display().to_string() };
-        let report = self.look().await?.act(Who::Owner, import).await;
+        let report = self.look().await?.act(import).await;
         report.refused.into_iter().next().map_or(Ok(()), |refusal| Err(refusal.into()))
     }
 
@@ -58,7 +57,7 @@ impl Cards {
                 Status::Assigned => TaskChange::Move { to: Status::InProgress },
                 _ => return Ok(Some(Claim { id: task.id().to_string(), title: task.record().title.clone() })),
             };
-            if !engine.act(Who::Owner, Action::change(task.key(), step)).await.refused.is_empty() {
+            if !engine.act(Action::change(task.key(), step)).await.refused.is_empty() {
                 return Ok(None);
             }
         }
@@ -74,7 +73,7 @@ impl Cards {
         let epics = board.tasks().filter(|task| task.state() == TaskState::Ready).filter(is_complete);
         for task in board.get(id).filter(|task| self.owns(*task)).into_iter().chain(epics) {
             let close = TaskChange::Close { reason: "The checks pass".into(), drop: false };
-            engine.act(Who::Owner, Action::change(task.key(), close)).await;
+            engine.act(Action::change(task.key(), close)).await;
         }
         let open: Vec<BoardTask<'_>> = board.tasks().filter(|task| task.record().status == Status::Open).collect();
         if open.len() < OPEN_TASKS {
@@ -92,9 +91,7 @@ impl Cards {
                 dependencies: latest.map(|task| task.id().clone()).into_iter().collect(),
                 ..NewTask::default()
             };
-            engine
-                .act(Who::Owner, Action::CreateTask { workspace: board.workspace.name.clone(), task: Box::new(task) })
-                .await;
+            engine.act(Action::CreateTask { workspace: board.workspace.name.clone(), task: Box::new(task) }).await;
         }
         Ok(())
     }

@@ -4,7 +4,6 @@ mod flags;
 mod show;
 
 use forge_engine::Engine;
-use forge_model::access::Who;
 use forge_model::action::{Action, Report, TaskChange};
 use forge_model::live::Topic;
 use forge_model::task::Task;
@@ -103,7 +102,7 @@ impl Session {
 }
 
 async fn act(engine: &Engine, action: Action) -> anyhow::Result<Report> {
-    let report = engine.act(Who::Owner, action).await;
+    let report = engine.act(action).await;
     engine.close().await;
     Ok(output::accept(report)?)
 }

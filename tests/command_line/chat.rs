@@ -3,7 +3,6 @@
 use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 
-use forge_model::access::Who;
 use forge_testkit::{Scratch, bead, eventually};
 use serde_json::{Value, json};
 
@@ -21,7 +20,7 @@ fn plan(scratch: &Scratch, message: &str) -> String {
 }
 
 async fn confirm(scratch: &Scratch, plan: &str) -> String {
-    look(scratch).await.confirm(Who::Owner, &plan.into()).await.lines().join(". ")
+    look(scratch).await.confirm(&plan.into()).await.lines().join(". ")
 }
 
 #[test]
@@ -137,7 +136,7 @@ async fn every_tool_works_over_mcp_and_each_plan_waits_in_the_inbox() {
         ("resume_workers", json!({"workers": ["alpah"]}), "the nearest is alpha"),
         ("assign_task", json!({"task": task, "model": "opus"}), "Start forge-opus-1 on"),
         ("create_task", json!({"title": "Child", "parent": task}), "Create \"Child\""),
-        ("edit_task", json!({"task": task, "priority": 0}), "waits for a person"),
+        ("edit_task", json!({"task": task, "priority": 0, "notes": "Planted"}), "notes: Planted"),
         ("change_tasks", json!({"tasks": [task], "change": "defer", "value": "3d"}), "Defer"),
         ("answer_decision", json!({"id": decision, "answer": "This"}), "with \"This\""),
         ("start_run", json!({"task": task}), "Agent: Claude Code"),
@@ -163,7 +162,7 @@ async fn every_tool_works_over_mcp_and_each_plan_waits_in_the_inbox() {
     let answering = proposals().into_iter().find(|item| item["title"].as_str().unwrap().contains("This")).unwrap();
     let (id, engine) = (answering["plan"]["id"].as_str().unwrap(), look(&scratch).await);
     assert!(proposals().len() == 11 && call("plan_status", json!({"plan": id})).contains("waits"));
-    engine.confirm(Who::Owner, &id.into()).await;
+    engine.confirm(&id.into()).await;
     assert!(proposals().len() == 10 && call("plan_status", json!({"plan": id})).contains("is ready now"));
     drop(input);
     eventually("it ends with its input", || server.try_wait().unwrap());

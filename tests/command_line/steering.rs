@@ -3,7 +3,6 @@
 use std::fs;
 
 use forge_engine::{Engine, Environment, Options};
-use forge_model::access::Who;
 use forge_model::action::{Action, Key, Order, Via};
 use forge_model::live::Topic;
 use forge_testkit::{Scratch, eventually};
@@ -136,7 +135,7 @@ async fn keys_arrive_but_never_at_a_prompt_that_was_not_seen() {
     let engine = look(&scratch).await;
     let press = async |key| {
         let workers = vec![engine.snapshot().workers[0].id.clone()];
-        engine.act(Who::Owner, Action::Steer { workers, order: Order::Press { key, prompt: None } }).await.lines()
+        engine.act(Action::Steer { workers, order: Order::Press { key, prompt: None } }).await.lines()
     };
     for key in [Key::Up, Key::Tab, Key::CtrlC] {
         assert_eq!(press(key).await, [format!("Pressed {key} in alpha")]);
@@ -208,7 +207,7 @@ async fn a_plan_does_not_reach_the_same_pane_number_of_a_restarted_server() {
     let mut plans = Vec::new();
     for order in [Order::Message { text: "Hello".into() }, Order::Kill] {
         let action = Action::Steer { workers: vec![engine.snapshot().workers[0].id.clone()], order };
-        plans.push(engine.plan(Who::Owner, Via::Page, action).await.unwrap());
+        plans.push(engine.plan(Via::Page, action).await.unwrap());
     }
     let old_server: u32 = scratch.tmux(&["display", "-p", "#{pid}", ";", "kill-server"]).trim().parse().unwrap();
     let answers =
@@ -216,7 +215,7 @@ async fn a_plan_does_not_reach_the_same_pane_number_of_a_restarted_server() {
     eventually(&format!("server {old_server} has ended"), || answers().starts_with(b"no server running").then_some(()));
     start(&scratch, &["alpha"]);
     for plan in plans {
-        assert_eq!(engine.confirm(Who::Owner, &plan.id).await.lines(), ["alpha's pane is gone"]);
+        assert_eq!(engine.confirm(&plan.id).await.lines(), ["alpha's pane is gone"]);
     }
     assert_eq!(
         (received(&scratch, "alpha"), column(&json(&scratch, &["workers"])["workers"], "pane")),

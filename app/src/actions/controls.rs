@@ -1,5 +1,6 @@
 //! What starts an action, and what says how it ended.
 
+use forge_model::access::Right;
 use forge_model::action::{Action, Refusal, Reply, Report};
 use forge_model::ids::PlanId;
 use forge_model::workspace::{Tracker, Workspace, Writer};
@@ -8,25 +9,27 @@ use leptos::prelude::*;
 use super::{Form, News, use_actions};
 use crate::calls;
 use crate::links::TasksPlace;
-use crate::live::use_live;
+use crate::live::{may, use_live};
+use crate::ui::{BUTTON_KEYS, shortcut};
 
 /// More lines than these are counted instead.
 const TOAST_LINES: usize = 3;
 
-/// It is disabled until the page is live, and again while it is disconnected.
+/// It is disabled until the page is live, and again while it is disconnected. A viewer has only those that are `for_anyone`.
 #[component]
 pub fn Button(
     #[prop(into)] label: String,
     #[prop(into)] on_press: Callback<()>,
     #[prop(optional)] is_primary: bool,
+    #[prop(optional)] is_for_anyone: bool,
     #[prop(optional, into)] is_off: Signal<bool>,
 ) -> impl IntoView {
-    let live = use_live();
-    view! {
-        <button type="button" class="button" class:primary=is_primary disabled=move || !live.is_live() || is_off.get() on:click=move |_| on_press.run(())>
+    let (live, key) = (use_live(), BUTTON_KEYS.iter().find(|(_, own)| *own == label).map(|(key, _)| shortcut(*key)));
+    (is_for_anyone || may(Right::Act)).then(|| view! {
+        <button type="button" class="button" class:primary=is_primary aria-keyshortcuts=key disabled=move || !live.is_live() || is_off.get() on:click=move |_| on_press.run(())>
             {label}
         </button>
-    }
+    })
 }
 
 pub fn action_button(label: String, action: Action) -> AnyView {
@@ -65,6 +68,7 @@ pub fn WriterNote(workspace: Workspace) -> impl IntoView {
         view! { <Button label=format!("Use {tracker}") on_press=move || actions.submit(choose.clone()) /> }
     };
     match workspace.writer {
+        _ if !may(Right::Act) => ().into_any(),
         Writer::ReadOnly { reason } if workspace.freshness.has_data() => {
             view! { <p class="writer-note">{format!("{name} is read-only: {reason}.")}</p> }.into_any()
         }

@@ -5,6 +5,7 @@ mod stream;
 mod view;
 
 use forge_model::Timestamp;
+use forge_model::access::{Right, Who};
 use forge_model::chat::Pulse;
 use forge_model::ids::WorkerId;
 use forge_model::live::{Baseline, Revisions};
@@ -76,8 +77,14 @@ pub fn use_live() -> Live {
     expect_context()
 }
 
+/// It decides only what is drawn. The server decides what is given and done.
+pub fn may(right: Right) -> bool {
+    with_context(|who: &Who| who.may(right)).unwrap_or(false)
+}
+
 pub fn provide() {
-    let (baseline, has_wasm) = SharedValue::new(rendered_at).into_inner();
+    let (baseline, has_wasm, who) = SharedValue::new(rendered_at).into_inner();
+    provide_context(who);
     let live = Live {
         connection: RwSignal::new(if has_wasm { Connection::Connecting } else { Connection::Static }),
         now: RwSignal::new(baseline.now),
@@ -102,10 +109,10 @@ fn browsers_zone() -> Option<String> {
 }
 
 /// Taken before any data is read, so that a change during rendering causes a fetch and is not missed.
-fn rendered_at() -> (Baseline, bool) {
+fn rendered_at() -> (Baseline, bool, Who) {
     #[cfg(feature = "ssr")]
     if let Ok(visit) = crate::document::Visit::current() {
-        return (visit.baseline(), visit.bundle.has_wasm);
+        return (visit.baseline(), visit.bundle.has_wasm, visit.engine.who().clone());
     }
-    (Baseline::default(), true)
+    (Baseline::default(), true, Who::Owner)
 }

@@ -1,4 +1,5 @@
 mod ask;
+mod audit;
 pub mod chat;
 mod costs;
 mod detail;
@@ -15,11 +16,13 @@ mod selection;
 mod spend;
 mod suggestions;
 mod tasks;
+mod welcome;
 mod worker;
 mod workers;
 
 use leptos::prelude::*;
 
+pub use audit::AuditPage;
 pub use costs::CostsPage;
 pub use graph::GraphPage;
 pub use logs::LogsPage;

@@ -1,5 +1,6 @@
 //! The first screen: who needs a person, who is working, what is next, and what today has cost.
 
+use forge_model::activity::Entry;
 use forge_model::format::{grouped, or_unknown};
 use forge_model::live::Topic;
 use forge_model::spend::Range;
@@ -8,18 +9,20 @@ use forge_model::views::Overview;
 use forge_model::worker::{Worker, WorkerState};
 use leptos::prelude::*;
 
-use super::costs::CostsPlace;
+use super::costs::{CostsPlace, limits};
 use super::digest::SinceYouLooked;
+use super::feed::FeedTable;
 use super::inbox::Inbox;
 use super::runs::Lanes;
 use super::spend::SpendPanel;
 use super::suggestions::SuggestionsPanel;
 use super::tasks::TaskTable;
+use super::welcome::Welcome;
 use super::workers::WorkerTable;
 use crate::calls;
 use crate::links::{TasksPlace, WorkersPlace};
 use crate::live::live_view;
-use crate::ui::{PageHeader, Panel};
+use crate::ui::{Empty, PageHeader, Panel};
 
 #[component]
 pub fn OverviewPage() -> impl IntoView {
@@ -36,22 +39,31 @@ fn content(overview: Signal<Overview>) -> AnyView {
     let lanes = Memo::new(move |_| overview.read().lanes.clone());
     let ready_place = TasksPlace::in_state(StateFilter::Only(TaskState::Ready));
     let all_ready = ready_place.url();
+    let no_runs = || view! { <Empty title="Nothing is running"><p>"Open a ready task and press Run."</p></Empty> };
+    let recent = |rows: Signal<Vec<Entry>>| {
+        view! { <Show when=move || !rows.read().is_empty() fallback=|| view! { <Empty title="Nothing has happened yet" /> }><FeedTable rows /></Show> }.into_any()
+    };
     view! {
         <Summary overview />
         <div class="overview">
+            <Welcome overview />
             <Inbox overview />
             <SinceYouLooked />
-            <Show when=move || !lanes.read().is_empty()>
-                <Panel id="runs" title="Runs" aside=|| view! { <a href="/runs">"All runs"</a> }><Lanes lanes /></Panel>
-            </Show>
+            <SuggestionsPanel overview />
+            <Panel id="runs" title="Runs" aside=|| view! { <a href="/runs">"All runs"</a> }>
+                <Show when=move || !lanes.read().is_empty() fallback=no_runs><Lanes lanes /></Show>
+            </Panel>
             <Panel id="workers" title="Workers" aside=|| view! { <a href="/workers">"All workers"</a> }>
                 <WorkerTable view=workers place=Signal::stored(WorkersPlace::default()) />
             </Panel>
-            <SuggestionsPanel overview />
             <Panel id="ready" title="Ready next" aside=move || view! { <a href=all_ready>"All ready tasks"</a> }>
                 <TaskTable view=ready place=Signal::stored(ready_place) is_excerpt=true />
             </Panel>
+            <Panel id="activity" title="Activity" aside=|| view! { <a href="/logs">"All activity"</a> }>
+                {live_view(&[Topic::Activity], Signal::stored(()), |()| calls::recent(), recent)}
+            </Panel>
             <SpendPanel view=spend />
+            {limits(Memo::new(move |_| overview.read().limits.clone()).into())}
         </div>
     }
     .into_any()

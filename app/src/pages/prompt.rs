@@ -9,7 +9,7 @@ use crate::actions::{Form, action_button, form_button};
 
 pub fn text(prompt: &Prompt) -> AnyView {
     let cut = prompt.is_cut.then(|| view! { <p class="caution">"The start of this is off its screen. Look at the pane before you allow it."</p> });
-    view! { {cut} <pre class="steps">{prompt.text.clone()}</pre> }.into_any()
+    view! { {cut} <pre class="steps" tabindex="0" hidden=prompt.text.is_empty()>{prompt.text.clone()}</pre> }.into_any()
 }
 
 pub fn options(worker: &WorkerId, prompt: &Prompt) -> Vec<AnyView> {

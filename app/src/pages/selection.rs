@@ -1,6 +1,9 @@
 //! Ticked rows, and the bar that acts on them.
 
+use forge_model::access::Right;
 use leptos::prelude::*;
+
+use crate::live::may;
 
 /// It outlasts paging and filtering.
 #[derive(Debug)]
@@ -23,6 +26,9 @@ impl<K: Clone + PartialEq + Send + Sync> Selection<K> {
 
     /// A box that is ticked when all of `keys` are.
     pub fn checkbox(self, label: String, keys: Signal<Vec<K>>) -> AnyView {
+        if !may(Right::Act) {
+            return ().into_any();
+        }
         let toggle = move |event| {
             let (keys, mut ticked) = (keys.get(), self.ticked.write());
             ticked.retain(|key| !keys.contains(key));

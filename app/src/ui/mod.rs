@@ -6,6 +6,7 @@ mod fields;
 mod marks;
 mod rows;
 mod sections;
+mod shortcuts;
 mod time;
 
 pub use chart::{Chart, Column};
@@ -16,4 +17,5 @@ pub use marks::{
 };
 pub use rows::Rows;
 pub use sections::{Empty, Needs, PageHeader, Panel, StaleNote, StaleNotes};
+pub use shortcuts::{BUTTON_KEYS, shortcut};
 pub use time::{Age, Time};

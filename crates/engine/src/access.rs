@@ -1,4 +1,4 @@
-//! The owner's token, and the sign-ins that browsers exchange it for.
+//! The owner's token and the links', and the sign-ins that browsers exchange them for.
 
 use std::collections::HashSet;
 use std::os::unix::fs::PermissionsExt;
@@ -22,7 +22,7 @@ const LAUNCH_PASS_LIFE: Duration = Duration::from_secs(120);
 pub struct Secret(String);
 
 impl Secret {
-    fn random() -> Result<Self, AccessError> {
+    pub(crate) fn random() -> Result<Self, AccessError> {
         let mut bytes = [0; 24];
         getrandom::fill(&mut bytes).map_err(AccessError::Randomness)?;
         Ok(Self(hex::encode(bytes)))
@@ -32,7 +32,7 @@ impl Secret {
         &self.0
     }
 
-    fn hash(&self) -> Hash {
+    pub(crate) fn hash(&self) -> Hash {
         Sha256::digest(&self.0).into()
     }
 }
@@ -55,6 +55,8 @@ pub enum AccessError {
     TokenFile { file: PathBuf, cause: io::Error },
     #[error("the system gave no random numbers: {0}")]
     Randomness(getrandom::Error),
+    #[error(transparent)]
+    Store(#[from] StoreError),
 }
 
 #[derive(Debug, Clone)]
@@ -84,8 +86,17 @@ impl Access {
         &self.token
     }
 
-    pub fn holder_of_token(&self, shown: &Secret) -> Option<Who> {
-        bool::from(shown.hash().ct_eq(&self.token.hash())).then_some(Who::Owner)
+    pub async fn holder_of_token(&self, shown: &Secret) -> Option<Who> {
+        self.holder_of_hash(&shown.hash()).await
+    }
+
+    /// While the database cannot be read, only the owner gets in.
+    async fn holder_of_hash(&self, shown: &[u8]) -> Option<Who> {
+        if shown.ct_eq(&self.token.hash()).into() {
+            return Some(Who::Owner);
+        }
+        let shares = self.store.shares(Timestamp::now()).await.ok()?.into_iter();
+        shares.fold(None, |found, (share, own)| if shown.ct_eq(&own).into() { Some(Who::Guest(share)) } else { found })
     }
 
     /// For an agent's MCP client. It tells nothing of the owner's token, and changes with it.
@@ -108,12 +119,15 @@ impl Access {
     pub async fn sign_in(&self, shown: &Secret) -> Result<Option<Secret>, AccessError> {
         let is_the_pass =
             |(pass, issued): &mut (Hash, Instant)| *pass == shown.hash() && issued.elapsed() < LAUNCH_PASS_LIFE;
-        if self.holder_of_token(shown).is_none() && self.memory().launch_pass.take_if(is_the_pass).is_none() {
-            return Ok(None);
-        }
+        let has_the_pass = self.memory().launch_pass.take_if(is_the_pass).is_some();
+        let token = if has_the_pass { self.token.hash() } else { shown.hash() };
+        let Some(who) = self.holder_of_hash(&token).await else { return Ok(None) };
         let (id, now) = (Secret::random()?, Timestamp::now());
         let expires_at = now.checked_add(Self::SIGN_IN_LIFE).unwrap_or(Timestamp::MAX);
-        if let Err(error) = self.store.add_sign_in(&id.hash(), &self.token.hash(), now, expires_at).await {
+        if let Err(error) = self.store.add_sign_in(&id.hash(), &token, now, expires_at).await {
+            if who != Who::Owner {
+                return Err(error.into());
+            }
             tracing::warn!("a sign-in will last only until FORGE stops: {error}");
             self.memory().unsaved.insert(id.hash());
         }
@@ -121,10 +135,10 @@ impl Access {
     }
 
     pub async fn holder_of_sign_in(&self, id: &Secret) -> Option<Who> {
-        let is_unsaved = self.memory().unsaved.contains(&id.hash());
-        let is_valid = is_unsaved
-            || self.store.has_sign_in(&id.hash(), &self.token.hash(), Timestamp::now()).await.unwrap_or(false);
-        is_valid.then_some(Who::Owner)
+        if self.memory().unsaved.contains(&id.hash()) {
+            return Some(Who::Owner);
+        }
+        self.holder_of_hash(&self.store.token_of_sign_in(&id.hash(), Timestamp::now()).await.ok()??).await
     }
 
     pub async fn sign_out(&self, id: &Secret) -> Result<(), StoreError> {
@@ -167,7 +181,7 @@ mod tests {
         let scratch = Scratch::default();
         let first = open(&scratch);
         let id = first.sign_in(first.owner_token()).await.unwrap().unwrap();
-        assert_eq!(first.holder_of_token(&id), None);
+        assert_eq!(first.holder_of_token(&id).await, None);
         assert_eq!(open(&scratch).holder_of_sign_in(&id).await, Some(Who::Owner));
 
         fs::remove_file(scratch.path("forge/token")).unwrap();
@@ -179,7 +193,7 @@ mod tests {
         let scratch = Scratch::default();
         let access = open(&scratch);
         let pass = access.issue_launch_pass().unwrap();
-        assert_eq!(access.holder_of_token(&pass), None);
+        assert_eq!(access.holder_of_token(&pass).await, None);
         assert!(access.sign_in(&"wrong".into()).await.unwrap().is_none());
         assert!(access.sign_in(&pass).await.unwrap().is_some());
         assert!(access.sign_in(&pass).await.unwrap().is_none());
@@ -196,14 +210,14 @@ mod tests {
         assert_eq!(access.holder_of_sign_in(&id).await, None);
     }
 
-    #[test]
-    fn a_token_file_is_made_private_and_an_empty_one_lets_nobody_in() {
+    #[tokio::test]
+    async fn a_token_file_is_made_private_and_an_empty_one_lets_nobody_in() {
         let scratch = Scratch::default();
         let file = scratch.write("forge/token", "\n");
-        assert_eq!(open(&scratch).holder_of_token(&"".into()), None);
+        assert_eq!(open(&scratch).holder_of_token(&"".into()).await, None);
         assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o600);
 
         scratch.write("forge/token", "\u{feff}chosen-by-hand\r\n");
-        assert_eq!(open(&scratch).holder_of_token(&"chosen-by-hand".into()), Some(Who::Owner));
+        assert_eq!(open(&scratch).holder_of_token(&"chosen-by-hand".into()).await, Some(Who::Owner));
     }
 }

@@ -6,7 +6,6 @@ use std::path::Path;
 use forge_agents::command_line;
 use forge_agents::launch::LAUNCHABLE;
 use forge_host::files;
-use forge_model::access::Who;
 use forge_model::format::{counted, list};
 use forge_model::health::{Freshness, Source};
 use forge_model::live::Topic;
@@ -76,7 +75,7 @@ pub async fn checkup(options: Options) -> Vec<Check> {
                     .iter()
                     .map(|channel| Verdict::Ok.on("alerts", format!("Sent to {channel}"))),
             );
-            checks.push(match engine.answerer(Who::Owner) {
+            checks.push(match engine.answerer() {
                 Ok(answerer) => Verdict::Ok.on("chat", format!("Answered by {answerer}")),
                 Err(cause) => Verdict::Warning.on("chat", cause).fix("Mend that, or `chat` in config.yaml"),
             });

@@ -1,6 +1,5 @@
 //! One task in full, for the page and for programs.
 
-use forge_model::access::Who;
 use forge_model::action::{Fields, Prose, Refusal, Seen};
 use forge_model::ids::{TaskKey, WorkspaceName};
 use forge_model::live::Topic;
@@ -73,7 +72,7 @@ fn names(boards: &[&Board]) -> String {
 }
 
 impl Engine {
-    pub async fn task_detail(&self, Who::Owner: Who, key: &TaskKey) -> Option<TaskDetail> {
+    pub async fn task_detail(&self, key: &TaskKey) -> Option<TaskDetail> {
         let snapshot = self.settled(Topic::Tasks, PATIENCE).await;
         let (task, crew) = (snapshot.task(key)?, Crew::new(&snapshot.workers));
         let record = task.record();
@@ -84,6 +83,8 @@ impl Engine {
             at: comment.created_at,
             html: markdown::render(&comment.text),
         };
+        let mut asks: Vec<_> = task.asks().cloned().collect();
+        self.redact_asks(&mut asks);
         Some(TaskDetail {
             row: task.into(),
             workspace: task.board().workspace.clone(),
@@ -97,7 +98,7 @@ impl Engine {
             comments: record.comments[record.comments.len().saturating_sub(SHOWN)..].iter().map(comment).collect(),
             comment_count: record.comments.len(),
             history,
-            asks: task.asks().cloned().collect(),
+            asks,
             run: snapshot
                 .runs
                 .all
@@ -115,7 +116,10 @@ impl Engine {
     }
 
     pub(crate) async fn task_record(&self, snapshot: &Snapshot, task: BoardTask<'_>) -> TaskRecord {
-        TaskRecord::new(task, &Crew::new(&snapshot.workers), self.recorded_history(task, usize::MAX).await)
+        let mut record =
+            TaskRecord::new(task, &Crew::new(&snapshot.workers), self.recorded_history(task, usize::MAX).await);
+        self.redact_asks(&mut record.asks);
+        record
     }
 
     /// Cards keep their own history. For a bead there is only what was done through FORGE.

@@ -19,6 +19,8 @@ pub struct Environment {
     pub home: PathBuf,
     pub forge_home: PathBuf,
     pub current_folder: PathBuf,
+    /// The name of the link that is in use, if it is not the owner who asks.
+    pub guest: Option<String>,
 }
 
 impl Environment {
@@ -30,7 +32,7 @@ impl Environment {
 
     pub fn new(variables: Variables, current_folder: PathBuf) -> Result<Self, StartError> {
         let home = PathBuf::from(variables.get("HOME").ok_or(StartError::NoHome)?);
-        let mut environment = Self { variables, forge_home: home.join(".forge"), home, current_folder };
+        let mut environment = Self { variables, forge_home: home.join(".forge"), home, current_folder, guest: None };
         if let Some(forge_home) = environment.path_in("FORGE_HOME") {
             environment.forge_home = forge_home;
         }
@@ -58,6 +60,10 @@ impl Environment {
         self.forge_home.join("subscriptions.yaml")
     }
 
+    pub(crate) fn address_file(&self) -> PathBuf {
+        self.forge_home.join("address")
+    }
+
     pub fn token_file(&self) -> PathBuf {
         self.forge_home.join("token")
     }
@@ -77,7 +83,7 @@ impl Environment {
     /// The name that changes are made in.
     pub fn actor(&self) -> String {
         let name = ["FORGE_ACTOR", "USER", "LOGNAME"].into_iter().find_map(|variable| self.variables.get(variable));
-        name.map_or("owner".into(), |name| name.to_string_lossy().into())
+        self.guest.clone().unwrap_or_else(|| name.map_or("owner".into(), |name| name.to_string_lossy().into()))
     }
 
     /// The store that a tracker's command would use here.

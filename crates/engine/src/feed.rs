@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use forge_model::Timestamp;
-use forge_model::access::Who;
+use forge_model::access::Right;
 use forge_model::activity::{Digest, Entry, FeedQuery, tool_key};
 use forge_model::ids::WorkerId;
 use forge_model::live::Topic;
@@ -16,9 +16,10 @@ use crate::views::PATIENCE;
 use crate::{Engine, Snapshot};
 
 const TIMELINE_ENTRIES: usize = 30;
+const RECENT_ENTRIES: usize = 8;
 
 impl Engine {
-    pub async fn feed_view(&self, Who::Owner: Who, query: FeedQuery) -> FeedView {
+    pub async fn feed_view(&self, query: FeedQuery) -> FeedView {
         let snapshot = self.settled(Topic::Workers, PATIENCE).await;
         // The length first, so that pausing at it hides nothing that is shown.
         let read = async {
@@ -56,16 +57,21 @@ impl Engine {
             .all
             .iter()
             .filter_map(|run| Some(format!("run:{}:{}:", run.charter.id, run.open_attempt()?.number)));
-        let in_attempts: Vec<String> = in_attempts.collect();
-        let mut entries = self.store.feed(query, limit).await?;
+        let (in_attempts, sees_all) = (in_attempts.collect::<Vec<String>>(), self.who.may(Right::SeeScreens));
+        let mut entries = self.store.feed(query, limit, sees_all).await?;
         for entry in &mut entries {
             entry.is_running = entry.ended_at.is_none()
                 && (running.contains(&entry.id) || in_attempts.iter().any(|start| entry.id.starts_with(start)));
         }
-        Ok(entries)
+        Ok(if sees_all { entries } else { entries.into_iter().map(crate::redact::entry).collect() })
     }
 
-    pub async fn worker_detail(&self, Who::Owner: Who, id: WorkerId) -> WorkerDetail {
+    /// For the overview.
+    pub async fn recent(&self) -> Vec<Entry> {
+        self.entries(&self.snapshot(), &FeedQuery::default(), RECENT_ENTRIES).await.unwrap_or_default()
+    }
+
+    pub async fn worker_detail(&self, id: WorkerId) -> WorkerDetail {
         let snapshot = self.settled(Topic::Workers, PATIENCE).await;
         let worker = snapshot.worker(&id);
         // A run writes its entries under its name, whichever pane it is in.
@@ -73,11 +79,12 @@ impl Engine {
             worker.filter(|worker| worker.run.is_some()).map_or_else(|| id.to_string(), |worker| worker.name.clone());
         let query = FeedQuery { worker: Some(whose), ..FeedQuery::default() };
         let pane = worker.and_then(|worker| worker.pane_among(&snapshot.fleet.panes));
+        let typable = pane.filter(|_| self.who.may(Right::Act));
         let note = snapshot.records.notes.get(&id);
         WorkerDetail {
             worker: worker.cloned(),
-            takes_keys: pane.is_some_and(|pane| matches!(pane.occupant, Occupant::Agent(_) | Occupant::Program)),
-            takes_messages: pane
+            takes_keys: typable.is_some_and(|pane| matches!(pane.occupant, Occupant::Agent(_) | Occupant::Program)),
+            takes_messages: typable
                 .and_then(|pane| pane.agent())
                 .is_some_and(|process| forge_agents::screen::keys(process.agent).is_some()),
             branch: pane.and_then(|pane| pane.branch.clone()),
@@ -91,13 +98,13 @@ impl Engine {
     }
 
     /// What the page shows until the stream brings the screen in colour.
-    pub async fn plain_screen(&self, Who::Owner: Who, id: WorkerId) -> String {
+    pub async fn plain_screen(&self, id: WorkerId) -> String {
         let snapshot = self.settled(Topic::Workers, PATIENCE).await;
         let pane = snapshot.worker(&id).and_then(|worker| worker.pane_among(&snapshot.fleet.panes));
         pane.and_then(|pane| pane.text.as_deref()).unwrap_or_default().into()
     }
 
-    pub async fn digest(&self, Who::Owner: Who, since: Timestamp) -> Digest {
+    pub async fn digest(&self, since: Timestamp) -> Digest {
         let snapshot = self.settled(Topic::Tasks, PATIENCE).await;
         let tasks = snapshot.boards.iter().flat_map(|board| board.tasks());
         let closed = tasks.filter(|task| task.is_finished() && task.record().closed_at >= Some(since));
@@ -109,7 +116,7 @@ impl Engine {
         }
     }
 
-    pub async fn spawn_choices(&self, Who::Owner: Who) -> SpawnChoices {
+    pub async fn spawn_choices(&self) -> SpawnChoices {
         let snapshot = self.settled(Topic::Workers, PATIENCE).await;
         let mut workspaces: Vec<String> =
             snapshot.boards.iter().map(|board| board.workspace.name.to_string()).collect();

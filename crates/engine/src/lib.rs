@@ -17,7 +17,10 @@ mod lookout;
 mod markdown;
 mod metrics;
 mod prometheus;
+pub mod qr;
+mod redact;
 mod runs;
+mod search;
 mod snapshot;
 mod sources;
 mod state;
@@ -31,7 +34,7 @@ use std::time::Duration;
 
 use forge_host::files;
 use forge_model::Timestamp;
-use forge_model::access::Who;
+use forge_model::access::{Right, Who};
 use forge_model::activity::Entry;
 use forge_model::live::Topic;
 use forge_model::spend::Progress;
@@ -53,7 +56,7 @@ pub use forge_store::StoreError;
 pub use forge_tasks::{Location, cards, discover, join_criteria, locate};
 pub use forge_workers::{RUN_LOOP, Tmux};
 pub use listings::{
-    AttentionListing, AuditListing, FeedListing, OneTask, SuggestionListing, TaskListing, WorkerListing,
+    AttentionListing, AuditListing, FeedListing, OneTask, ShareListing, SuggestionListing, TaskListing, WorkerListing,
 };
 pub use lookout::Watching;
 pub use runs::{OneRun, RunListing, run_loop};
@@ -82,9 +85,10 @@ pub enum StartError {
     Config(#[from] ConfigError),
 }
 
-/// A handle on the state. The sources stop when the last clone is dropped.
+/// One person's handle on the state, which shows and does only what they may. The sources stop when the last clone is dropped.
 #[derive(Debug, Clone)]
 pub struct Engine {
+    who: Who,
     options: Arc<Options>,
     snapshots: watch::Receiver<Arc<Snapshot>>,
     store: Store,
@@ -111,6 +115,7 @@ impl Engine {
             sources,
             layouts: Arc::default(),
             channels: chat::Channels::default(),
+            who: Who::Owner,
             _tasks: Arc::new(tasks),
         })
     }
@@ -157,15 +162,27 @@ impl Engine {
             sources: sources::Sources::default(),
             layouts: Arc::default(),
             channels: chat::Channels::default(),
+            who: Who::Owner,
             _tasks: Arc::default(),
         })
     }
 
-    pub fn snapshot(&self) -> Arc<Snapshot> {
-        self.snapshots.borrow().clone()
+    pub fn for_person(&self, who: Who) -> Self {
+        let Who::Guest(share) = &who else { return Self { who, ..self.clone() } };
+        let environment = Environment { guest: Some(share.name.clone()), ..self.options.environment.clone() };
+        Self { who, options: Arc::new(Options { environment, ..(*self.options).clone() }), ..self.clone() }
     }
 
-    /// Always holds the latest snapshot, so a slow reader skips ahead and holds nobody up.
+    pub fn who(&self) -> &Who {
+        &self.who
+    }
+
+    pub fn snapshot(&self) -> Arc<Snapshot> {
+        let whole = self.snapshots.borrow().clone();
+        if self.who.may(Right::SeeScreens) { whole } else { Arc::new(redact::snapshot(&whole)) }
+    }
+
+    /// Always holds the latest snapshot, so a slow reader skips ahead and holds nobody up. It is not redacted.
     pub fn subscribe(&self) -> watch::Receiver<Arc<Snapshot>> {
         self.snapshots.clone()
     }
@@ -182,18 +199,24 @@ impl Engine {
         Access::open(&self.options.environment.token_file(), self.store.clone())
     }
 
-    /// Says where the server listens, for the link in an alert.
-    pub fn announce(&self, address: std::net::SocketAddr) {
-        self.sources.address.send_replace(format!("http://{address}").parse().ok());
+    /// Says where the server is reached, for alerts and for links, which another process may make.
+    pub fn announce(&self, address: &str) {
+        self.sources.address.send_replace(address.parse().ok());
+        if let Err(error) = files::replace(&self.options.environment.address_file(), address.as_bytes()) {
+            tracing::warn!("`forge share` will not know this server's address: {error}");
+        }
+    }
+
+    fn public_address(&self) -> String {
+        let known = self.snapshot().config.alerts.link.clone().or_else(|| self.sources.address.borrow().clone());
+        let of_the_last_server =
+            || files::read_text(&self.options.environment.address_file(), files::MIB).ok()?.trim().parse().ok();
+        let address = known.or_else(of_the_last_server).map(|address| reqwest::Url::from(address).to_string());
+        address.as_deref().unwrap_or("http://127.0.0.1:7420").trim_end_matches('/').into()
     }
 
     pub async fn close(&self) {
         self.store.close().await;
-    }
-
-    /// The name that a person's changes are made in.
-    fn name_of(&self, Who::Owner: Who) -> String {
-        self.options.environment.actor()
     }
 
     fn runs(&self) -> runs::Runs {

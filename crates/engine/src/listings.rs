@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use forge_model::access::{Right, Share};
 use forge_model::action::{AuditEntry, Refusal};
 use forge_model::activity::{Entry, FeedQuery};
 use forge_model::attention::{Item, attention};
@@ -50,6 +51,12 @@ pub struct AuditListing {
 }
 
 #[derive(Debug, Serialize)]
+pub struct ShareListing {
+    pub shares: Vec<Share>,
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Debug, Serialize)]
 pub struct OneTask {
     #[serde(flatten)]
     pub task: TaskRecord,
@@ -73,10 +80,22 @@ pub struct FeedListing {
 impl Engine {
     pub async fn attention_listing(&self, limit: Option<usize>) -> AttentionListing {
         let (snapshot, warnings) = self.read_tasks_and_workers().await;
-        let all = attention(snapshot.situation(Timestamp::now())).into_iter();
+        let all = self.attention(&snapshot).into_iter();
         let (mut items, snoozed): (Vec<_>, Vec<_>) = all.partition(|item| item.snoozed_until.is_none());
         items.truncate(limit.unwrap_or(usize::MAX));
         AttentionListing { items, snoozed, warnings }
+    }
+
+    pub(crate) fn attention(&self, snapshot: &Snapshot) -> Vec<Item> {
+        let mut items = attention(snapshot.situation(Timestamp::now()));
+        self.redact_asks(items.iter_mut().filter_map(|item| item.ask.as_mut()));
+        items
+    }
+
+    pub async fn shares(&self) -> Result<Vec<Share>, Refusal> {
+        self.who.check(Right::Share)?;
+        let all = self.store.shares(Timestamp::now()).await.map_err(Refusal::new)?;
+        Ok(all.into_iter().map(|(share, _)| share).collect())
     }
 
     pub async fn feed_listing(&self, query: &FeedQuery, limit: usize) -> Result<FeedListing, StoreError> {
@@ -101,9 +120,10 @@ impl Engine {
         SuggestionListing { suggestions, warnings }
     }
 
+    /// Its steps quote prompts and messages.
     pub async fn audit_listing(&self, limit: Option<usize>) -> Result<AuditListing, StoreError> {
-        let actions =
-            if self.store.exists() { self.store.audit_log(limit.unwrap_or(usize::MAX)).await? } else { Vec::new() };
+        let can_be_read = self.store.exists() && self.who.may(Right::SeeScreens);
+        let actions = if can_be_read { self.store.audit_log(limit.unwrap_or(usize::MAX)).await? } else { Vec::new() };
         Ok(AuditListing { actions, warnings: Vec::new() })
     }
 

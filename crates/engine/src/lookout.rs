@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use forge_model::access::Who;
+use forge_model::access::Right;
 use forge_model::ids::WorkerId;
 use forge_model::worker::{Closeup, CloseupChange};
 use tokio::sync::watch;
@@ -43,13 +43,14 @@ impl Lookout {
 }
 
 impl Engine {
-    pub fn watch_worker(&self, Who::Owner: Who, worker: WorkerId) -> Watching {
+    pub fn watch_worker(&self, worker: WorkerId) -> Option<Watching> {
+        self.who.check(Right::SeeScreens).ok()?;
         let mut closeups = self.sources.lookout.channels().entry(worker.clone()).or_default().subscribe();
         if closeups.borrow().is_none() && self.snapshot().worker(&worker).is_some() {
             drop(self.sources.fleet.read_again());
         }
         closeups.mark_changed();
-        Watching { worker, closeups, told: None }
+        Some(Watching { worker, closeups, told: None })
     }
 }
 

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use forge_model::Timestamp;
-use forge_model::access::Who;
 use forge_model::ids::TaskKey;
 use forge_model::live::Topic;
 use forge_model::metrics::{Job, MetricsQuestion, MetricsView, Share, Step, median, percentile, record_rows};
@@ -27,7 +26,7 @@ fn closed_at(task: BoardTask<'_>) -> Option<Timestamp> {
 }
 
 impl Engine {
-    pub async fn metrics_view(&self, Who::Owner: Who, question: MetricsQuestion) -> MetricsView {
+    pub async fn metrics_view(&self, question: MetricsQuestion) -> MetricsView {
         self.settled(Topic::Tasks, PATIENCE).await;
         let snapshot = self.settled(Topic::Costs, PATIENCE_WITH_COSTS).await;
         let (MetricsQuestion { days, workspace, split, zone }, now) = (question, Timestamp::now());

@@ -9,7 +9,7 @@ use forge_model::attention::Situation;
 use forge_model::health::{Freshness, Source, Warning};
 use forge_model::ids::{TaskKey, WorkerId, WorkspaceName};
 use forge_model::live::{Revisions, Topic};
-use forge_model::spend::{Progress, Standing};
+use forge_model::spend::{Limits, Progress, Standing};
 use forge_model::task::{Board, BoardTask};
 use forge_model::worker::{Fleet, Worker};
 use forge_model::workspace::FolderMap;
@@ -70,6 +70,12 @@ impl Snapshot {
             proposals,
             now,
         }
+    }
+
+    pub fn limits(&self) -> Limits {
+        let Standing { budgets, subscriptions, windows, .. } = self.standing.as_deref().unwrap_or(Standing::none());
+        let outlook = self.standing.as_ref().map(|standing| standing.outlook);
+        Limits { budgets: budgets.clone(), subscriptions: subscriptions.clone(), windows: windows.clone(), outlook }
     }
 
     pub fn worker(&self, id: &WorkerId) -> Option<&Worker> {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use forge_costs::Today;
 use forge_model::Timestamp;
+use forge_model::access::Share;
 use forge_model::activity::{self, Entry, Happened, Origin};
 use forge_model::chat::Proposal;
 use forge_model::health::{Freshness, Warning};
@@ -72,6 +73,8 @@ pub struct Records {
     pub holdings: Vec<Holding>,
     pub lost: Vec<Lost>,
     pub proposals: Vec<Proposal>,
+    /// Those that hold.
+    pub shares: Vec<Share>,
     /// Rises whenever the feed changes.
     pub feed_changes: u64,
     pub problem: Option<Warning>,

@@ -4,8 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use forge_model::Timestamp;
-use forge_model::access::Who;
-use forge_model::attention::{Item, Need, attention, inbox};
+use forge_model::attention::{Item, Need, inbox};
 use forge_model::graph::{self, GraphQuery};
 use forge_model::live::Topic;
 use forge_model::suggest::suggest;
@@ -25,7 +24,7 @@ const OVERVIEW_ROWS: usize = 10;
 const MOST_CHOICES: usize = 200;
 
 impl Engine {
-    pub async fn frame(&self, Who::Owner: Who) -> Frame {
+    pub async fn frame(&self) -> Frame {
         let snapshot = self.settled(Topic::Workers, PATIENCE).await;
         Frame {
             is_demo: self.options.is_demo,
@@ -37,7 +36,7 @@ impl Engine {
         }
     }
 
-    pub async fn tasks_view(&self, Who::Owner: Who, question: TasksQuestion) -> TasksView {
+    pub async fn tasks_view(&self, question: TasksQuestion) -> TasksView {
         let snapshot = self.settled(Topic::Tasks, PATIENCE).await;
         let TasksQuestion { mut query, arrangement, folded } = question;
         query.limit = Some(query.limit.unwrap_or(MOST_ROWS).min(MOST_ROWS));
@@ -62,7 +61,7 @@ impl Engine {
         }
     }
 
-    pub async fn graph_view(&self, Who::Owner: Who, query: GraphQuery) -> GraphView {
+    pub async fn graph_view(&self, query: GraphQuery) -> GraphView {
         let (snapshot, layouts) = (self.settled(Topic::Tasks, PATIENCE).await, self.layouts.clone());
         forge_host::blocking(move || {
             let scene = graph::scene(&snapshot.boards, &Crew::new(&snapshot.workers), &query);
@@ -79,18 +78,17 @@ impl Engine {
         .await
     }
 
-    pub async fn overview(&self, who: Who) -> Overview {
+    pub async fn overview(&self) -> Overview {
         let query = TaskQuery {
             state: StateFilter::Only(TaskState::Ready),
             limit: Some(OVERVIEW_ROWS),
             ..TaskQuery::default()
         };
         let best = TasksQuestion { query, ..TasksQuestion::default() };
-        let (workers, ready, spend) =
-            tokio::join!(self.workers_view(who), self.tasks_view(who, best), self.spend_view(who));
+        let (workers, ready, spend) = tokio::join!(self.workers_view(), self.tasks_view(best), self.spend_view());
         let snapshot = self.snapshot();
         let (mut inbox, snoozed): (Vec<_>, Vec<_>) =
-            attention(snapshot.situation(Timestamp::now())).into_iter().partition(|item| item.snoozed_until.is_none());
+            self.attention(&snapshot).into_iter().partition(|item| item.snoozed_until.is_none());
         let idle: Vec<Item> =
             inbox.extract_if(.., |item| matches!(item.kind, Need::IdleWithReadyWork | Need::SourceUnhealthy)).collect();
         let suggestions = if idle.is_empty() { Vec::new() } else { suggest(&snapshot.boards, &snapshot.workers, 0) };
@@ -105,12 +103,13 @@ impl Engine {
             workers,
             ready: TasksView { labels: Vec::new(), ..ready },
             spend,
+            limits: snapshot.limits(),
             suggestions,
             lanes: snapshot.open_lanes(),
         }
     }
 
-    pub async fn workers_view(&self, Who::Owner: Who) -> WorkersView {
+    pub async fn workers_view(&self) -> WorkersView {
         let snapshot = self.settled(Topic::Workers, PATIENCE).await;
         let environment = &self.options.environment;
         let tmux = environment
@@ -127,7 +126,7 @@ impl Engine {
         self.options.environment.log_roots().iter().map(|root| shown(&root.folder)).collect()
     }
 
-    async fn spend_view(&self, Who::Owner: Who) -> SpendView {
+    async fn spend_view(&self) -> SpendView {
         let snapshot = self.settled(Topic::Costs, PATIENCE_WITH_COSTS).await;
         SpendView {
             by_model: snapshot.today.by_model.clone(),

@@ -1,15 +1,125 @@
-//! Who is asking.
+//! Who is asking, and what they may do.
 
-/// The guard attaches one to every request that it lets through.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+use std::str::FromStr;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::action::Refusal;
+use crate::ids::ShareId;
+use crate::views::SafeHtml;
+use crate::{BadValue, refuse};
+
+const NAME_LIMIT: usize = 40;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Role {
+    #[default]
+    Viewer,
+    Operator,
+}
+
+impl FromStr for Role {
+    type Err = BadValue;
+
+    fn from_str(text: &str) -> Result<Self, BadValue> {
+        crate::parse_word(text, "a role")
+    }
+}
+
+/// A named link. These fields are the public JSON.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Share {
+    pub id: ShareId,
+    pub name: String,
+    pub role: Role,
+    /// Also tools' arguments, prompts and logs. An operator always does.
+    pub sees_screens: bool,
+    pub created_at: Timestamp,
+    pub expires_at: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NewShare {
+    pub name: String,
+    pub role: Role,
+    pub sees_screens: bool,
+    pub expires_at: Option<Timestamp>,
+}
+
+impl NewShare {
+    /// The name goes to trackers as the maker of each change.
+    pub fn checked(self, now: Timestamp) -> Result<Self, Refusal> {
+        let name = self.name.trim().to_owned();
+        let is_plain = name.starts_with(char::is_alphanumeric)
+            && name.chars().all(|c| c.is_alphanumeric() || " -_.@'".contains(c));
+        if !is_plain || name.chars().count() > NAME_LIMIT {
+            refuse!(
+                "A link's name starts with a letter or digit, and is up to {NAME_LIMIT} of those, spaces and - _ . @ '"
+            );
+        }
+        if self.expires_at.is_some_and(|end| end <= now) {
+            refuse!("That link would have expired already");
+        }
+        Ok(Self { name, sees_screens: self.sees_screens || self.role == Role::Operator, ..self })
+    }
+}
+
+/// It holds the token, which is given once and kept nowhere.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SharedLink {
+    pub url: String,
+    pub qr_code: SafeHtml,
+}
+
+impl std::fmt::Debug for SharedLink {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("SharedLink")
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Who {
     /// The holder of the token in `FORGE_HOME/token`.
+    #[default]
     Owner,
+    Guest(Share),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Right {
+    Read,
+    SeeScreens,
+    Act,
+    Share,
 }
 
 impl Who {
-    /// What their own things, such as their conversations, are kept under.
-    pub fn person(self) -> String {
-        "owner".into()
+    pub fn may(&self, right: Right) -> bool {
+        match (self, right) {
+            (Self::Owner, _) | (_, Right::Read) => true,
+            (Self::Guest(share), Right::SeeScreens) => share.sees_screens,
+            (Self::Guest(share), Right::Act) => share.role == Role::Operator,
+            (Self::Guest(_), Right::Share) => false,
+        }
+    }
+
+    pub fn check(&self, right: Right) -> Result<(), Refusal> {
+        match right {
+            _ if self.may(right) => Ok(()),
+            Right::Read | Right::SeeScreens => refuse!("Your link does not show screens, commands or prompts"),
+            Right::Act => refuse!("Your link is a viewer's, which can change nothing"),
+            Right::Share => refuse!("Only the owner can do that"),
+        }
+    }
+
+    /// What their own things, such as their conversations, are kept under. A later link of the same name is someone else.
+    pub fn person(&self) -> String {
+        match self {
+            Self::Owner => "owner".into(),
+            Self::Guest(share) => format!("link:{}", share.id),
+        }
     }
 }

@@ -86,3 +86,7 @@ text_id!(
     /// One of a person's conversations in chat.
     ChatId
 );
+text_id!(
+    /// A named link. It is no secret.
+    ShareId
+);

@@ -3,14 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Timestamp;
-use crate::action::{Fields, Move, Prose, Seen};
+use crate::action::{Action, Fields, Move, Prose, Seen};
 use crate::activity::Entry;
 use crate::attention::Item;
 use crate::graph::{Drawing, GraphQuery};
 use crate::health::{Freshness, Warning};
-use crate::ids::TaskKey;
+use crate::ids::{TaskKey, WorkerId};
 use crate::run::Lane;
-use crate::spend::{CostReport, Progress, Receipt};
+use crate::spend::{CostReport, Limits, Progress, Receipt};
 use crate::suggest::Suggestion;
 use crate::task::{Ask, Branch, Happening, Related, TaskLink, TaskList, TaskQuery, TaskRow, Weights};
 use crate::worker::{Candidate, OnIt, Worker};
@@ -84,6 +84,7 @@ pub struct Overview {
     /// The best of the ready tasks.
     pub ready: TasksView,
     pub spend: SpendView,
+    pub limits: Limits,
     pub lanes: Vec<Lane>,
     /// Only those that have a worker, each with its item of attention.
     pub suggestions: Vec<(Suggestion, Item)>,
@@ -180,4 +181,32 @@ pub struct ShownComment {
     pub author: Option<String>,
     pub at: Option<Timestamp>,
     pub html: SafeHtml,
+}
+
+/// A line of the command palette.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Hit {
+    pub label: String,
+    pub hint: String,
+    pub target: Target,
+}
+
+impl Hit {
+    pub fn fits(&self, words: &str) -> bool {
+        let own = self.label.to_lowercase();
+        words.to_lowercase().split_whitespace().all(|word| own.contains(word))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Target {
+    Page(String),
+    Task(TaskKey),
+    Worker(WorkerId),
+    Act(Action),
+    NewTask(Vec<Workspace>),
+    Spawn,
+    Share,
+    Help,
+    Theme(String),
 }

@@ -58,12 +58,12 @@ impl Store {
     }
 
     /// Records the intent to carry out a plan, and gives its work. Of any number of callers, only one gets it.
-    pub async fn confirm_plan(&self, id: &PlanId, now: Timestamp) -> Result<Option<String>> {
+    pub async fn confirm_plan(&self, id: &PlanId, actor: &str, now: Timestamp) -> Result<Option<String>> {
         let update = sqlx::query_scalar(
-            "UPDATE actions SET confirmed_at = ?1, outcome = ?2
+            "UPDATE actions SET confirmed_at = ?1, outcome = ?2, actor = ?4
              WHERE id = ?3 AND confirmed_at IS NULL AND expires_at > ?1 RETURNING work",
         );
-        let update = update.bind(now.as_millisecond()).bind(Outcome::Started.to_string()).bind(id.as_str());
+        let update = update.bind(now.as_millisecond()).bind(Outcome::Started.to_string()).bind(id.as_str()).bind(actor);
         // All rows, because SQLite commits only when the statement has run to its end.
         Ok(update.fetch_all(self.pool().await?).await?.pop())
     }
@@ -157,7 +157,7 @@ mod tests {
             store.add_plan(&plan, "work", "dev", Via::Page, at(0)..at(10)).await.unwrap();
         }
         store.remove_plan(&"cancelled".into()).await.unwrap();
-        let confirm = async |id: &str, second| store.confirm_plan(&id.into(), at(second)).await.unwrap();
+        let confirm = async |id: &str, second| store.confirm_plan(&id.into(), "dev", at(second)).await.unwrap();
         assert_eq!(confirm("used", 9).await.as_deref(), Some("work"));
         assert_eq!(
             [confirm("used", 9).await, confirm("late", 10).await, confirm("cancelled", 1).await],

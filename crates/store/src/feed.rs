@@ -52,7 +52,8 @@ impl Store {
     }
 
     /// Newest first.
-    pub async fn feed(&self, query: &FeedQuery, limit: usize) -> Result<Vec<Entry>> {
+    /// Unless it `searches_all`, only the text of a task's entry is searched, since a match tells what a text holds.
+    pub async fn feed(&self, query: &FeedQuery, limit: usize, searches_all: bool) -> Result<Vec<Entry>> {
         let mut select = QueryBuilder::new("SELECT * FROM activity WHERE level >= ");
         select.push_bind(query.level as u8);
         if let Some(worker) = &query.worker {
@@ -69,7 +70,9 @@ impl Store {
         }
         for word in query.search.split_whitespace() {
             select
-                .push(" AND instr(lower(concat_ws(' ', tool, text, worker, bead)), lower(")
+                .push(" AND instr(lower(concat_ws(' ', tool, worker, bead, iif(kind = 'task' OR ")
+                .push_bind(searches_all)
+                .push(", text, ''))), lower(")
                 .push_bind(word)
                 .push("))");
         }
@@ -123,7 +126,7 @@ mod tests {
         let found = async |name, value| {
             let mut query = FeedQuery::default();
             query.set(name, value).unwrap();
-            store.feed(&query, 9).await.unwrap().iter().map(|entry| entry.at.as_millisecond()).collect::<Vec<_>>()
+            store.feed(&query, 9, true).await.unwrap().iter().map(|entry| entry.at.as_millisecond()).collect::<Vec<_>>()
         };
         assert_eq!(found("search", "").await, [3, 2, 1]);
         assert_eq!([found("search", "'DONE %").await, found("level", "warn").await], [[2], [2]]);

@@ -16,11 +16,10 @@ impl Store {
         Ok(())
     }
 
-    /// Whether this sign-in was made with this token and has not ended.
-    pub async fn has_sign_in(&self, id: &Hash, token: &Hash, now: Timestamp) -> Result<bool> {
-        let select = sqlx::query("SELECT 1 FROM sign_ins WHERE id_hash = ? AND token_hash = ? AND expires_at > ?");
-        let row = select.bind(&id[..]).bind(&token[..]).bind(now.as_millisecond()).fetch_optional(self.pool().await?);
-        Ok(row.await?.is_some())
+    /// The hash of the token that it was made with, unless it has ended.
+    pub async fn token_of_sign_in(&self, id: &Hash, now: Timestamp) -> Result<Option<Vec<u8>>> {
+        let select = sqlx::query_scalar("SELECT token_hash FROM sign_ins WHERE id_hash = ? AND expires_at > ?");
+        Ok(select.bind(&id[..]).bind(now.as_millisecond()).fetch_optional(self.pool().await?).await?)
     }
 
     pub async fn remove_sign_in(&self, id: &Hash) -> Result<()> {

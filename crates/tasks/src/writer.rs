@@ -57,6 +57,12 @@ pub struct StoreWriter {
     by: String,
 }
 
+/// All that is written is shown, since it can become a worker's prompt.
+fn card_step(what: &str, written: Vec<String>) -> Step {
+    let lines = written.iter().filter(|line| !line.is_empty()).map(|line| format!("\n{line}"));
+    Step::Write(format!("{}{}", cards::step(what).text(), lines.collect::<String>()))
+}
+
 impl StoreWriter {
     /// A writer that acts in the name of `by`, unless the workspace cannot be written.
     pub fn new(location: Location, workspace: Workspace, variables: Variables, by: String) -> Option<Self> {
@@ -73,12 +79,26 @@ impl StoreWriter {
     pub fn step_to_change(&self, target: &Target, change: &TaskChange) -> Step {
         match self.program {
             Some(program) => Step::Run(arguments::change(program, target, change, &self.by).shown(program)),
-            None => cards::step(&change.wording(target.id.as_str()).to_do),
+            None => {
+                let written = match change {
+                    TaskChange::Edit { to, .. } => to.lines(),
+                    TaskChange::Comment { text }
+                    | TaskChange::Close { reason: text, .. }
+                    | TaskChange::Reopen { reason: text } => vec![text.clone()],
+                    _ => Vec::new(),
+                };
+                card_step(&change.wording(target.id.as_str()).to_do, written)
+            }
         }
     }
 
     pub fn steps_to_create(&self, new: &NewTask) -> Vec<Step> {
-        let Some(program) = self.program else { return vec![cards::step(&format!("Create {:?}", new.title()))] };
+        let Some(program) = self.program else {
+            let more = (new.labels.iter().map(|label| format!("label: {label}")))
+                .chain(new.parent.iter().map(|id| format!("parent: {id}")))
+                .chain(new.dependencies.iter().map(|id| format!("depends on: {id}")));
+            return vec![card_step("Create a card", new.fields.lines().into_iter().chain(more).collect())];
+        };
         let calls = [arguments::create(program, new)].into_iter();
         calls
             .chain(arguments::complete(program, &"NEW-ID".into(), new))

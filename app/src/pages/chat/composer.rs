@@ -1,11 +1,11 @@
 //! Where a message is typed, with ways to finish it.
 
-use forge_model::chat::{ChatView, Sent};
+use forge_model::chat::Sent;
 use forge_model::format::span;
 use leptos::html::Textarea;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use web_sys::{KeyboardEvent, SubmitEvent};
+use web_sys::{KeyboardEvent, MouseEvent, SubmitEvent};
 
 use super::Chat;
 use crate::actions::Button;
@@ -15,7 +15,7 @@ use crate::live::use_live;
 /// A longer message is prose, and is not completed.
 const COMPLETED_LENGTH: usize = 200;
 
-pub fn composer(chat: Chat, view: Signal<ChatView>, send: Callback<String>) -> AnyView {
+pub fn composer(chat: Chat) -> AnyView {
     let (live, field, offers) = (use_live(), NodeRef::<Textarea>::new(), RwSignal::new(Vec::<(String, String)>::new()));
     Effect::new(move || {
         let typed = chat.typed.get();
@@ -32,6 +32,7 @@ pub fn composer(chat: Chat, view: Signal<ChatView>, send: Callback<String>) -> A
     // On a phone the keyboard would cover the conversation.
     field.on_load(|field| {
         if window().match_media("(pointer: coarse)").ok().flatten().is_none_or(|query| !query.matches()) {
+            let _ = field.focus();
             request_animation_frame(move || drop(field.focus()));
         }
     });
@@ -39,9 +40,10 @@ pub fn composer(chat: Chat, view: Signal<ChatView>, send: Callback<String>) -> A
         chat.typed.set(whole);
         field.get().map(|field| field.focus());
     };
+    let is_answering = Memo::new(move |_| live.chat.read().draft.is_some());
     let submit = move || {
-        if !chat.typed.read().trim().is_empty() && !view.read().is_answering {
-            send.run(chat.typed.get());
+        if !chat.typed.read().trim().is_empty() && !is_answering.get() {
+            chat.send(Some(chat.typed.get()));
         }
     };
     let by_key = move |event: KeyboardEvent| match (event.key().as_str(), offers.get().into_iter().next()) {
@@ -58,6 +60,12 @@ pub fn composer(chat: Chat, view: Signal<ChatView>, send: Callback<String>) -> A
         ("Escape", None) => chat.is_open.set(false),
         _ => {}
     };
+    // Losing focus would close a phone's keyboard, and move the button from under the finger.
+    let keep_focus = |event: MouseEvent| {
+        if event_target::<web_sys::Element>(&event).closest("button").is_ok_and(|button| button.is_some()) {
+            event.prevent_default();
+        }
+    };
     let offer = move |(whole, hint): (String, String)| {
         let shown = if hint.is_empty() { whole.clone() } else { whole.rsplit(' ').next().unwrap_or_default().into() };
         view! { <button type="button" tabindex="-1" on:click=move |_| take(whole.clone())>{shown} " " <span class="muted">{hint}</span></button> }
@@ -67,19 +75,17 @@ pub fn composer(chat: Chat, view: Signal<ChatView>, send: Callback<String>) -> A
             Some(format!("That is too many messages in a minute. Wait {}.", span(live.now.get(), until)))
         }
         Some(Sent::Refused(cause)) => Some(format!("{cause}.")),
-        _ => view.read().problem.as_ref().map(|problem| format!("{problem}.")),
+        _ => None,
     };
-    let is_answering = move || view.read().is_answering;
     view! {
-        <form class="composer" on:submit=move |event: SubmitEvent| { event.prevent_default(); submit() }>
+        <form class="composer" on:mousedown=keep_focus on:submit=move |event: SubmitEvent| { event.prevent_default(); submit() }>
             <div class="offers" hidden=move || offers.read().is_empty()>{move || offers.get().into_iter().map(offer).collect_view()}</div>
             <div class="refusal" role="alert">{move || problem().map(|problem| view! { <p>{problem}</p> })}</div>
             <div class="composer-line">
                 <textarea rows="1" aria-label="Message" placeholder="Ask, or say what to do" enterkeyhint="send" node_ref=field bind:value=chat.typed on:keydown=by_key></textarea>
-                <span hidden=move || !is_answering()><Button label="Stop" on_press=|| spawn_local(async { drop(calls::stop_answer().await) }) /></span>
+                <span hidden=move || !is_answering.get()><Button is_for_anyone=true label="Stop" on_press=|| spawn_local(async { drop(calls::stop_answer().await) }) /></span>
                 <button class="button primary" hidden=is_answering disabled=move || !live.is_live()>"Send"</button>
             </div>
-            <p class="answerer">{move || view.read().answerer.as_ref().map_or("No provider can answer".into(), |by| format!("Answered by {by}"))}</p>
         </form>
     }
     .into_any()

@@ -21,7 +21,7 @@ pub fn all(view: Signal<ChatView>) -> AnyView {
 
 fn part(part: Part<SafeHtml>) -> AnyView {
     match part {
-        Part::Said(text) => view! { <p class="said">{text}</p> }.into_any(),
+        Part::Said(text) => view! { <p class="own-words">{text}</p> }.into_any(),
         Part::Words(html) => view! { <div class="prose" inner_html=html.0></div> }.into_any(),
         Part::Failure(cause) => failure(cause),
         Part::Card(proposal, state) => card(proposal, state),

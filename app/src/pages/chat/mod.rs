@@ -43,7 +43,8 @@ pub fn provide() {
 
 impl Chat {
     /// With no text, it tries the last message again. What was typed is cleared only once it is kept.
-    fn send(self, chat: Option<ChatId>, text: Option<String>) {
+    fn send(self, text: Option<String>) {
+        let chat = self.chosen.get_untracked().filter(|id| id.as_str() != NEW);
         if std::mem::replace(&mut self.is_sending.write(), true) {
             return;
         }
@@ -85,9 +86,17 @@ pub fn ChatPage() -> impl IntoView {
 
 #[component]
 pub fn ChatDrawer() -> impl IntoView {
-    let (chat, path) = (expect_context::<Chat>(), use_location().pathname);
+    let (chat, place) = (expect_context::<Chat>(), use_location());
+    // Where the drawer covers the whole page, following a link in it must show where that leads.
+    Effect::new(move || {
+        place.pathname.track();
+        place.search.track();
+        if window().match_media("(max-width: 760px)").ok().flatten().is_some_and(|narrow| narrow.matches()) {
+            chat.is_open.set(false);
+        }
+    });
     view! {
-        <Show when=move || chat.is_open.get() && path.get() != "/chat">
+        <Show when=move || chat.is_open.get() && place.pathname.get() != "/chat">
             <aside class="chat-drawer" aria-label="Chat">
                 <header><h2>"Chat"</h2> <button class="close" aria-label="Close chat" on:click=move |_| chat.is_open.set(false)></button></header>
                 {conversation(chat)}
@@ -100,7 +109,9 @@ fn conversation(chat: Chat) -> AnyView {
     let pulse = use_live().chat;
     let revision = Memo::new(move |_| pulse.read().revision);
     let question = Signal::derive(move || (chat.chosen.get(), revision.get()));
-    live_view(&[], question, |(id, _)| calls::chat(id), move |view| content(chat, view))
+    let log = live_view(&[], question, |(id, _)| calls::chat(id), move |view| content(chat, view));
+    // It does not wait for the conversation, so that no key after `:` is lost.
+    view! { <div class="chat">{log} {composer::composer(chat)}</div> }.into_any()
 }
 
 fn content(chat: Chat, view: Signal<ChatView>) -> AnyView {
@@ -141,22 +152,19 @@ fn content(chat: Chat, view: Signal<ChatView>) -> AnyView {
         }
         place
     });
-    let send = move |text: Option<String>| {
-        chat.send(
-            view.read_untracked()
-                .id
-                .clone()
-                .filter(|_| chat.chosen.read_untracked().as_ref().is_none_or(|id| id.as_str() != NEW)),
-            text,
-        )
-    };
+    // From here on it is this one, whatever another tab starts.
+    Effect::new(move || {
+        chat.chosen.maybe_update(|chosen| {
+            chosen.is_none() && chosen.replace(view.read_untracked().id.clone().unwrap_or(NEW.into())).is_none()
+        })
+    });
+    let send = move |text| chat.send(text);
     let starter = move |phrase: &&'static str| {
         let phrase = *phrase;
-        view! { <Button label=phrase on_press=move || send(Some(phrase.into())) /> }
+        view! { <Button is_for_anyone=true label=phrase on_press=move || send(Some(phrase.into())) /> }
     };
     let status = move || draft.get().and_then(|draft| draft.status).unwrap_or("Answering".into());
     view! {
-        <div class="chat">
             {toolbar(chat, view)}
             <div class="chat-log" role="log" aria-label="Conversation" tabindex="0" node_ref=log on:scroll=note_place>
                 <div class="chat-lines">
@@ -169,11 +177,12 @@ fn content(chat: Chat, view: Signal<ChatView>) -> AnyView {
                     <div class="prose" aria-hidden="true" hidden=move || draft.read().as_ref().is_none_or(|draft| draft.words.0.is_empty())
                         inner_html=move || draft.get().map(|draft| draft.words.0).unwrap_or_default()></div>
                     <p class="answering" hidden=move || !view.read().is_answering>{status} "…"</p>
-                    <div class="buttons" hidden=move || !view.read().can_retry><Button label="Retry" on_press=move || send(None) /></div>
+                    <div class="buttons" hidden=move || !view.read().can_retry><Button is_for_anyone=true label="Retry" on_press=move || send(None) /></div>
                 </div>
             </div>
-            {composer::composer(chat, view, Callback::new(move |text| send(Some(text))))}
-        </div>
+            <p class="answerer" class:failure=move || view.read().problem.is_some()>
+                {move || view.with(|view| view.problem.clone().or(view.answerer.as_ref().map(|by| format!("Answered by {by}"))))}
+            </p>
     }
     .into_any()
 }
@@ -194,7 +203,7 @@ fn toolbar(chat: Chat, view: Signal<ChatView>) -> AnyView {
     view! {
         <div class="chat-bar">
             <select aria-label="Conversation" on:change=move |event| chat.chosen.set(Some(event_target_value(&event).into()))>{options}</select>
-            <Button label="New" is_off=Signal::derive(move || view.read().id.is_none()) on_press=move || chat.chosen.set(Some(NEW.into())) />
+            <Button is_for_anyone=true label="New" is_off=Signal::derive(move || view.read().id.is_none()) on_press=move || chat.chosen.set(Some(NEW.into())) />
         </div>
     }
     .into_any()

@@ -2,7 +2,7 @@
 
 use forge_model::Timestamp;
 use forge_model::format::or_unknown;
-use forge_model::spend::{Budget, CostsView, Range, Scope, Severity, SubscriptionUse, Window};
+use forge_model::spend::{Budget, Limits, Range, Scope, Severity, SubscriptionUse, Window};
 use leptos::prelude::*;
 
 use super::CostsPlace;
@@ -57,9 +57,9 @@ pub fn gauge(percent: Option<u32>, level: Severity) -> impl IntoView {
     }
 }
 
-pub fn limits(view: Signal<CostsView>) -> AnyView {
+pub fn limits(view: Signal<Limits>) -> AnyView {
     let rows = Memo::new(move |_| {
-        let CostsView { budgets, subscriptions, windows, .. } = &*view.read();
+        let Limits { budgets, subscriptions, windows, .. } = &*view.read();
         let all = budgets.iter().map(Limit::from).chain(subscriptions.iter().map(Limit::from));
         let mut all: Vec<Limit> = all.chain(windows.iter().map(Limit::from)).collect();
         all.sort_by_key(|limit| std::cmp::Reverse(limit.level));

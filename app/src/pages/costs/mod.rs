@@ -11,6 +11,7 @@ use forge_model::spend::{CostsQuestion, CostsView, GroupBy, Period, Range, parse
 use leptos::prelude::*;
 
 pub use limits::gauge;
+pub use limits::limits;
 pub use place::CostsPlace;
 
 use super::spend::{no_calls, reading_logs};
@@ -50,7 +51,7 @@ fn content(view: Signal<CostsView>, place: Memo<CostsPlace>) -> AnyView {
         {move || view! { <StaleNote what="Spend" freshness=view.read().freshness.clone() /> }}
         {move || period.read().as_ref().map(summary)}
         <div class="costs">
-            <Show when=move || place.read().0.filters.is_empty()>{limits::limits(view)}</Show>
+            <Show when=move || place.read().0.filters.is_empty()>{limits(Memo::new(move |_| view.read().limits.clone()).into())}</Show>
             <Show when=move || has_calls.get() fallback=move || view! { <div class="wide">{nothing}</div> }>
                 {breakdowns::all(period, place)}
                 <p class="footnote wide">{move || notes(&view.read())}</p>

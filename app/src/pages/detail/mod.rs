@@ -9,6 +9,7 @@ mod toolbar;
 
 use std::hash::Hash;
 
+use forge_model::access::Right;
 use forge_model::action::Prose;
 use forge_model::ids::{RunId, TaskKey};
 use forge_model::live::Topic;
@@ -18,7 +19,7 @@ use forge_model::views::{SafeHtml, TaskDetail};
 use leptos::prelude::*;
 
 use super::ask;
-use crate::live::live_view;
+use crate::live::{live_view, may};
 use crate::ui::{Empty, RunStateMark, Time};
 use crate::{calls, links};
 
@@ -73,7 +74,8 @@ fn items<T: Clone + Eq + Hash + Send + Sync + 'static>(
 }
 
 fn can_write(detail: Memo<TaskDetail>) -> Memo<bool> {
-    Memo::new(move |_| detail.read().workspace.writer.can_write())
+    let may_act = may(Right::Act);
+    Memo::new(move |_| may_act && detail.read().workspace.writer.can_write())
 }
 
 fn body(detail: Memo<TaskDetail>, opening: Opening) -> AnyView {

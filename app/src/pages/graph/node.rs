@@ -45,7 +45,10 @@ pub fn node(
             reveal.run(());
         }
     };
-    let fold_label = move || format!("{} {}", if is_folded() { "Unfold" } else { "Fold" }, name(&node.read()));
+    let fold_label = move || match node.read().hidden {
+        Some(hidden @ 1..) => format!("Unfold {}, +{hidden}", name(&node.read())),
+        _ => format!("Fold {}", name(&node.read())),
+    };
     let fold_text =
         move || node.read().hidden.filter(|&hidden| hidden > 0).map_or("Fold".into(), |hidden| format!("+{hidden}"));
     let can_fold = Memo::new(move |_| node.read().hidden.is_some());
@@ -74,7 +77,7 @@ pub fn node(
             on:focusin=reveal_for_keys
         >
             // The macro takes `<a>` for SVG's only when it is an only child.
-            <g><a href=href aria-label=move || summary(&node.read()) on:click=move |event| follow(event, href())>{move || face(node.get())}</a></g>
+            <g><a href=href on:click=move |event| follow(event, href())>{move || face(node.get())}</a></g>
             {move || can_fold.get().then(fold)}
         </g>
     }

@@ -1,5 +1,6 @@
 //! One run: where it stands, what can be done with it, its changes and its attempts.
 
+use forge_model::access::Right;
 use forge_model::action::Action;
 use forge_model::ids::RunId;
 use forge_model::live::Topic;
@@ -11,7 +12,7 @@ use super::{changes, replay};
 use crate::actions::{Button, Form, use_actions};
 use crate::calls;
 use crate::links::{self, TasksPlace, WorkersPlace};
-use crate::live::live_view;
+use crate::live::{live_view, may};
 use crate::pages::ask;
 use crate::ui::{Empty, RunStateMark, Time};
 
@@ -40,6 +41,7 @@ fn body(detail: Memo<RunDetail>) -> AnyView {
     let children = Memo::new(move |_| detail.read().children.clone());
     let rest = match lane.read_untracked().run.is_epic() {
         true => view! { <section><h3>"Its tasks' runs"</h3> <Lanes lanes=children /></section> }.into_any(),
+        false if !may(Right::SeeScreens) => ().into_any(),
         false => view! { {changes::changes(lane, seen)} {replay::attempts(detail)} }.into_any(),
     };
     view! {

@@ -100,13 +100,16 @@ fn steps(
         };
         entry(last, since_start(at), outcome.summary().into_any(), false, &full)
     });
-    let to = |step: Option<usize>| step.filter(|&step| step <= last).map(|step| link.run((number, Some(step))));
+    let to = |words: &'static str, step: Option<usize>| {
+        let href = step.filter(|&step| step <= last).map(|step| link.run((number, Some(step))));
+        view! { <a class="button" aria-disabled=href.is_none().then_some("true") href=href.clone() data-noscroll>{words}</a> }
+    };
     view! {
         <h3>
             {format!("Attempt {number}, step by step")}
             <span class="stepper">
-                <a class="button" href=to(open.and_then(|step| step.checked_sub(1))) data-noscroll>"Previous"</a>
-                <a class="button" href=to(Some(open.map_or(0, |step| step.saturating_add(1)))) data-noscroll>"Next"</a>
+                {to("Previous", open.and_then(|step| step.checked_sub(1)))}
+                {to("Next", Some(open.map_or(0, |step| step.saturating_add(1))))}
             </span>
         </h3>
         <div class="entries replay">

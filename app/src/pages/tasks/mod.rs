@@ -99,8 +99,8 @@ fn Pager(view: Signal<TasksView>, place: Signal<TasksPlace>) -> impl IntoView {
         <Show when=move || { total() > PAGE_ROWS || offset() > 0 }>
             <nav class="pager" aria-label="Pages of tasks">
                 <span class="muted">{range}</span>
-                <a class="button" href=move || (offset() > 0).then(|| page(offset().saturating_sub(PAGE_ROWS).min(last_page())))>"Previous"</a>
-                <a class="button" href=move || (offset() < total().saturating_sub(PAGE_ROWS)).then(|| page(offset() + PAGE_ROWS))>"Next"</a>
+                <a class="button" href=move || (offset() > 0).then(|| page(offset().saturating_sub(PAGE_ROWS).min(last_page()))) aria-disabled=move || (offset() == 0).then_some("true")>"Previous"</a>
+                <a class="button" href=move || (offset() < total().saturating_sub(PAGE_ROWS)).then(|| page(offset() + PAGE_ROWS)) aria-disabled=move || (offset() >= total().saturating_sub(PAGE_ROWS)).then_some("true")>"Next"</a>
             </nav>
         </Show>
     }

@@ -4,6 +4,7 @@ mod facts;
 mod keyboard;
 mod terminal;
 
+use forge_model::access::Right;
 use forge_model::action::{Action, Order};
 use forge_model::activity::FeedQuery;
 use forge_model::ids::WorkerId;
@@ -17,7 +18,7 @@ use super::prompt;
 use crate::actions::{Button, use_actions};
 use crate::calls;
 use crate::links;
-use crate::live::{live_view, use_live};
+use crate::live::{live_view, may, use_live};
 use crate::ui::Empty;
 
 #[component]
@@ -42,7 +43,8 @@ fn content(id: WorkerId, detail: Signal<WorkerDetail>, closed: Signal<String>) -
     // It stays once the worker has gone, with its last screen.
     let has_pane =
         Memo::new(move |had: Option<&bool>| had == Some(&true) || worker.get().is_some_and(|one| one.pane.is_some()));
-    let asked = move || worker.get().and_then(|worker| worker.prompt);
+    let sees_screens = may(Right::SeeScreens);
+    let asked = move || worker.get().and_then(|worker| worker.prompt).filter(|_| sees_screens);
     let (asker, screen_of) = (id.clone(), id.clone());
     let ask = move |asked: Prompt| {
         view! { <div class="asking">{prompt::text(&asked)} <div class="buttons">{prompt::options(&asker, &asked)}</div></div> }
@@ -61,7 +63,7 @@ fn content(id: WorkerId, detail: Signal<WorkerDetail>, closed: Signal<String>) -
         {facts::standing(worker)}
         {move || worker.get()?.run.map(|run| view! { <p class="its-run"><a href=links::run(&run)>"Open its run"</a></p> })}
         <For each=asked key=|asked| (asked.text.clone(), asked.options.clone()) children=ask />
-        {move || has_pane.get().then(|| untrack(|| terminal::terminal(screen_of.clone())))}
+        {move || (sees_screens && has_pane.get()).then(|| untrack(|| terminal::terminal(screen_of.clone())))}
         {keyboard::keyboard(id.clone(), detail)}
         {facts::facts(id, detail)}
         <section>

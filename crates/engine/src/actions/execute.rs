@@ -103,6 +103,8 @@ impl<'a> Execution<'a> {
             Work::Answer { place, task, ask, text, tell } => self.answer(&place, task, &ask, &text, tell).await,
             Work::Run { charter, task } => self.start_run(*charter, task).await,
             Work::Direct { run, order, folder, task, done } => self.direct(&run, order, folder, task, done).await,
+            Work::Share(new) => self.share(new).await,
+            Work::Revoke { name } => self.revoke(&name).await,
             Work::Init { folder, prefix } => self.init(folder, prefix.as_deref()).await,
             Work::Import { folder, file } => self.import(&folder, &file).await,
             Work::ImportCosts { file } => self.import_costs(&file).await,

@@ -5,13 +5,14 @@ mod execute;
 mod notes;
 mod plan;
 mod run;
+mod share;
 mod spawn;
 mod steer;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-use forge_model::access::Who;
+use forge_model::access::{NewShare, Right};
 use forge_model::action::{Action, NewTask, Order, Plan, Refusal, Reply, Report, Risk, TaskChange, Via};
 use forge_model::ids::{PlanId, RunId, TaskId, TaskKey};
 use forge_model::live::Topic;
@@ -42,6 +43,8 @@ enum Work {
     Answer { place: Place, task: TaskKey, ask: TaskId, text: String, tell: Option<Box<Work>> },
     Run { charter: Box<Charter>, task: TaskKey },
     Direct { run: RunId, order: RunOrder, folder: String, task: Option<TaskKey>, done: String },
+    Share(NewShare),
+    Revoke { name: String },
     Init { folder: PathBuf, prefix: Option<String> },
     Import { folder: PathBuf, file: PathBuf },
     ImportCosts { file: PathBuf },
@@ -57,25 +60,26 @@ struct Place {
 
 impl Engine {
     /// For a click: a small action is done at once, and any other comes back as a plan to confirm.
-    pub async fn submit(&self, who: Who, action: Action) -> Reply {
+    pub async fn submit(&self, action: Action) -> Reply {
         let risk = action.risk();
-        match self.plan(who, Via::Page, action).await {
-            Ok(plan) if risk == Risk::Small => Reply::Finished(self.confirm_from_page(who, plan.id).await),
+        match self.plan(Via::Page, action).await {
+            Ok(plan) if risk == Risk::Small => Reply::Finished(self.confirm_from_page(plan.id).await),
             Ok(plan) => Reply::Planned(plan),
             Err(refusal) => Reply::Finished(refusal.into()),
         }
     }
 
     /// For a typed command, which is its own confirmation.
-    pub async fn act(&self, who: Who, action: Action) -> Report {
-        match self.plan(who, Via::CommandLine, action).await {
-            Ok(plan) => self.confirm(who, &plan.id).await,
+    pub async fn act(&self, action: Action) -> Report {
+        match self.plan(Via::CommandLine, action).await {
+            Ok(plan) => self.confirm(&plan.id).await,
             Err(refusal) => refusal.into(),
         }
     }
 
     /// Says exactly what an action would do, and keeps that under a one-time id.
-    pub async fn plan(&self, Who::Owner: Who, via: Via, action: Action) -> Result<Plan, Refusal> {
+    pub async fn plan(&self, via: Via, action: Action) -> Result<Plan, Refusal> {
+        self.who.check(action.right())?;
         let snapshot = self.settled(Topic::Tasks, PATIENCE_WITH_FIRST_READ).await;
         let (environment, now) = (&self.options.environment, Timestamp::now());
         let (plan, work) = self.planner(via, &snapshot)?.plan(action).await?;
@@ -96,9 +100,9 @@ impl Engine {
     }
 
     /// Closing the tab does not stop an action half way.
-    pub async fn confirm_from_page(&self, who: Who, id: PlanId) -> Report {
+    pub async fn confirm_from_page(&self, id: PlanId) -> Report {
         let engine = self.clone();
-        let running = tokio::spawn(async move { engine.confirm(who, &id).await });
+        let running = tokio::spawn(async move { engine.confirm(&id).await });
         match tokio::time::timeout(PATIENCE_OF_A_PAGE, running).await {
             Ok(Ok(report)) => report,
             Ok(Err(cause)) => Refusal::new(format_args!("FORGE failed while it was doing this: {cause}")).into(),
@@ -108,8 +112,11 @@ impl Engine {
         }
     }
 
-    pub async fn confirm(&self, who: Who, id: &PlanId) -> Report {
-        let work = match self.store.confirm_plan(id, Timestamp::now()).await {
+    pub async fn confirm(&self, id: &PlanId) -> Report {
+        if let Err(refusal) = self.who.check(Right::Act) {
+            return refusal.into();
+        }
+        let work = match self.store.confirm_plan(id, &self.options.environment.actor(), Timestamp::now()).await {
             Ok(Some(work)) => serde_json::from_str(&work),
             Ok(None) => return Refusal::new("This plan has expired or has been used; nothing was run now").into(),
             Err(cause) => return Refusal::new(format_args!("Nothing was changed: {cause}")).into(),
@@ -125,15 +132,16 @@ impl Engine {
             execution.report.cautions.push(format!("The result is not in the audit log: {cause}"));
         }
         execution.let_pages_catch_up().await;
-        let untold = self.settle_proposal(who, id, Some(&execution.report)).await.err();
+        let untold = self.settle_proposal(id, Some(&execution.report)).await.err();
         execution.report.cautions.extend(untold.map(|cause| cause.to_string()));
         execution.report
     }
 
-    pub async fn cancel(&self, who: Who, id: &PlanId) {
+    pub async fn cancel(&self, id: &PlanId) {
         // A plan that stays behind expires by itself.
-        if let Ok(true) = self.store.remove_plan(id).await
-            && let Err(cause) = self.settle_proposal(who, id, None).await
+        if self.who.may(Right::Act)
+            && let Ok(true) = self.store.remove_plan(id).await
+            && let Err(cause) = self.settle_proposal(id, None).await
         {
             tracing::warn!("a plan is cancelled, and that is not on record: {cause}");
         }

@@ -52,6 +52,8 @@ impl<'a> Planner<'a> {
             Action::Answer { ask, text } => self.answer(ask, text),
             Action::Run { task, request } => self.run(task, *request).await,
             Action::Direct { run, order } => self.direct(run, order).await,
+            Action::Share(new) => self.share(new),
+            Action::Revoke { name } => self.revoke(name),
             Action::InitCards { folder, prefix } => self.init(folder.into(), prefix),
             Action::ImportBeads { folder, file } => self.import(folder.into(), file.into()),
             Action::ImportCosts { file } => self.import_costs(file.into()),

@@ -2,7 +2,6 @@
 
 use forge_chat::tools::acting::{AssignTask, Change, ChangeTasks, CreateTask, Direction, EditTask, SpawnWorker};
 use forge_chat::tools::{Acting, Names};
-use forge_model::access::Who;
 use forge_model::action::{Action, Fields, NewTask, Order, Plan, Prose, Refusal, Spawn, TaskChange, Via};
 use forge_model::ids::TaskId;
 use forge_model::refuse;
@@ -15,14 +14,14 @@ use super::names;
 use crate::{Engine, Snapshot, parse_when};
 
 impl Engine {
-    pub(super) async fn plan_for(&self, who: Who, via: Via, acting: Acting) -> Result<Plan, Refusal> {
+    pub(super) async fn plan_for(&self, via: Via, acting: Acting) -> Result<Plan, Refusal> {
         let (snapshot, mut cautions) = (self.snapshot(), Vec::new());
         let action = self.action_for(&snapshot, acting, &mut cautions)?;
-        let mut plan = match (self.plan(who, via, action.clone()).await, action) {
+        let mut plan = match (self.plan(via, action.clone()).await, action) {
             (Err(cause), Action::Dispatch { task, worker }) => {
                 let reason = cause.to_string();
                 cautions.push(format!("It is not told: {}", reason.split(", so ").next().unwrap_or_default()));
-                self.plan(who, via, Action::change(task, TaskChange::Assign { worker })).await?
+                self.plan(via, Action::change(task, TaskChange::Assign { worker })).await?
             }
             (planned, _) => planned?,
         };

@@ -11,7 +11,7 @@ mod toolbox;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use forge_model::access::Who;
+use forge_model::access::Right;
 use forge_model::action::{Refusal, Via};
 use forge_model::chat::{self, Answerer, ChatView, Line, MESSAGE_LIMIT, Position, Pulse, Record, Sent};
 use forge_model::format::{grouped, shorten};
@@ -39,12 +39,18 @@ struct Channel {
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Channels(Arc<Mutex<HashMap<String, Arc<Channel>>>>);
 
-impl Channels {
-    fn of(&self, who: Who) -> Arc<Channel> {
+impl Engine {
+    fn channel(&self) -> Arc<Channel> {
         // From the clock, so that a restarted server does not repeat one.
         let first = Pulse { revision: Timestamp::now().as_millisecond().unsigned_abs(), draft: None };
         let new = || Arc::new(Channel { pulse: watch::Sender::new(first), stop: watch::Sender::default() });
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(who.person()).or_insert_with(new).clone()
+        self.channels
+            .0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(self.who.person())
+            .or_insert_with(new)
+            .clone()
     }
 }
 
@@ -54,20 +60,20 @@ fn end_of(records: &[(Position, Record)]) -> Position {
 }
 
 impl Engine {
-    /// The demo spends nobody's money.
-    fn choice(&self, Who::Owner: Who) -> Result<Choice, Refusal> {
-        if self.options.is_demo {
+    /// Neither the demo nor a viewer spends the owner's money.
+    fn choice(&self) -> Result<Choice, Refusal> {
+        if self.options.is_demo || !self.who.may(Right::Act) {
             return Ok(Choice::BuiltIn);
         }
         Choice::of(&self.snapshot().config.chat, &self.options.environment)
     }
 
-    pub fn answerer(&self, who: Who) -> Result<Answerer, Refusal> {
-        self.choice(who).map(|choice| choice.answerer())
+    pub fn answerer(&self) -> Result<Answerer, Refusal> {
+        self.choice().map(|choice| choice.answerer())
     }
 
-    pub fn follow_chat(&self, who: Who) -> watch::Receiver<Pulse<String>> {
-        self.channels.of(who).pulse.subscribe()
+    pub fn follow_chat(&self) -> watch::Receiver<Pulse<String>> {
+        self.channel().pulse.subscribe()
     }
 
     /// A model's words for the page, with the tasks and workers in them as links.
@@ -76,28 +82,38 @@ impl Engine {
         markdown::render_with_links(words, &|word| names::link(&snapshot, word))
     }
 
-    pub async fn latest_chat(&self, who: Who) -> Result<Option<ChatId>, Refusal> {
-        Ok(self.store.chats_of(&who.person()).await.map_err(Refusal::new)?.into_iter().next().map(|latest| latest.id))
+    pub async fn latest_chat(&self) -> Result<Option<ChatId>, Refusal> {
+        Ok(self
+            .store
+            .chats_of(&self.who.person())
+            .await
+            .map_err(Refusal::new)?
+            .into_iter()
+            .next()
+            .map(|latest| latest.id))
     }
 
-    pub async fn chat_lines(&self, who: Who, chat: &ChatId) -> Result<Vec<Line<String>>, Refusal> {
-        Ok(chat::transcript(&self.store.chat_records(&who.person(), chat).await.map_err(Refusal::new)?, str::to_owned))
+    pub async fn chat_lines(&self, chat: &ChatId) -> Result<Vec<Line<String>>, Refusal> {
+        Ok(chat::transcript(
+            &self.store.chat_records(&self.who.person(), chat).await.map_err(Refusal::new)?,
+            str::to_owned,
+        ))
     }
 
     /// With no id, the person's latest. An id that is not theirs is a conversation that has not begun.
-    pub async fn chat_view(&self, who: Who, id: Option<ChatId>) -> ChatView {
+    pub async fn chat_view(&self, id: Option<ChatId>) -> ChatView {
         // Before the records, so that an answer which ends in between is followed by another pulse.
-        let answering = self.channels.of(who).pulse.borrow().draft.as_ref().map(|draft| draft.chat.clone());
+        let answering = self.channel().pulse.borrow().draft.as_ref().map(|draft| draft.chat.clone());
         let read = async {
-            let all = self.store.chats_of(&who.person()).await?;
+            let all = self.store.chats_of(&self.who.person()).await?;
             let id = id.or_else(|| all.first().map(|latest| latest.id.clone()));
             let records = match &id {
-                Some(id) => self.store.chat_records(&who.person(), id).await?,
+                Some(id) => self.store.chat_records(&self.who.person(), id).await?,
                 None => Vec::new(),
             };
             Ok((all, id.filter(|_| !records.is_empty()), records))
         };
-        let (read, answerer) = (read.await.map_err(|cause: crate::StoreError| Refusal::new(cause)), self.answerer(who));
+        let (read, answerer) = (read.await.map_err(|cause: crate::StoreError| Refusal::new(cause)), self.answerer());
         let problem = read.as_ref().err().or(answerer.as_ref().err()).map(ToString::to_string);
         let (all, id, records) = read.unwrap_or_default();
         let is_answering = id.is_some() && answering == id;
@@ -114,28 +130,22 @@ impl Engine {
     }
 
     /// With no `chat` it starts one, and with no `text` it tries the last message again. The answer comes by itself.
-    pub async fn send_to_chat(&self, who: Who, via: Via, chat: Option<ChatId>, text: Option<String>) -> Sent {
+    pub async fn send_to_chat(&self, via: Via, chat: Option<ChatId>, text: Option<String>) -> Sent {
         let engine = self.clone();
         // Closing the tab must not leave a message kept and unanswered.
-        let sending = tokio::spawn(async move { engine.begin_answer(who, via, chat, text).await });
+        let sending = tokio::spawn(async move { engine.begin_answer(via, chat, text).await });
         sending.await.map_err(Refusal::new).flatten().unwrap_or_else(Sent::Refused)
     }
 
-    async fn begin_answer(
-        self,
-        who: Who,
-        via: Via,
-        chat: Option<ChatId>,
-        text: Option<String>,
-    ) -> Result<Sent, Refusal> {
-        let (person, is_new, text) = (who.person(), chat.is_none(), text.as_deref().map(checked).transpose()?);
-        let provider = self.choice(who)?.into_provider()?;
+    async fn begin_answer(self, via: Via, chat: Option<ChatId>, text: Option<String>) -> Result<Sent, Refusal> {
+        let (person, is_new, text) = (self.who.person(), chat.is_none(), text.as_deref().map(checked).transpose()?);
+        let provider = self.choice()?.into_provider()?;
         let id = chat.map_or_else(|| crate::actions::random_hex::<8>().map(ChatId::from), Ok)?;
         let records = async || self.store.chat_records(&person, &id).await.map_err(Refusal::new);
         if !is_new && records().await?.is_empty() {
             refuse!("There is no such conversation");
         }
-        let (turn, earlier) = (Turn::take(&self, who, &id)?, records().await?);
+        let (turn, earlier) = (Turn::take(&self, &id)?, records().await?);
         match &text {
             None if !chat::can_retry(&earlier) => refuse!("There is nothing to try again"),
             _ if earlier.len() >= MOST_RECORDS => refuse!("This conversation is full; start a new one"),
@@ -150,15 +160,16 @@ impl Engine {
         if let Err(until) = self.store.add_message(message, most, Timestamp::now()).await.map_err(Refusal::new)? {
             return Ok(Sent::TooFast { until });
         }
-        let (auditor, records) = (Auditor { who: self.name_of(who), via, chat: Some(id.clone()) }, records().await?);
+        let (auditor, records) =
+            (Auditor { who: self.options.environment.actor(), via, chat: Some(id.clone()) }, records().await?);
         auditor
             .write(&self.options.environment, text.as_deref().map_or(Event::Retry, |text| Event::Message { text }))?;
-        tokio::spawn(Sitting::new(self, who, auditor, turn, records).answer(provider));
+        tokio::spawn(Sitting::new(self, auditor, turn, records).answer(provider));
         Ok(Sent::To(id))
     }
 
-    pub fn stop_answer(&self, who: Who) {
-        self.channels.of(who).stop.send_replace(());
+    pub fn stop_answer(&self) {
+        self.channel().stop.send_replace(());
     }
 }
 

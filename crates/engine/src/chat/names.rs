@@ -1,6 +1,5 @@
 //! Finds the tasks and workers that people and models name, and completes what is half typed.
 
-use forge_model::access::Who;
 use forge_model::action::Refusal;
 use forge_model::chat::PHRASES;
 use forge_model::format::list;
@@ -102,7 +101,7 @@ pub fn link(snapshot: &Snapshot, word: &str) -> Option<String> {
 
 impl Engine {
     /// Ways to finish a message, each the whole of it and a hint.
-    pub fn completions(&self, _: Who, typed: &str) -> Vec<(String, String)> {
+    pub fn completions(&self, typed: &str) -> Vec<(String, String)> {
         let snapshot = self.snapshot();
         let (before, word) = typed.split_at(typed.trim_end_matches(|c: char| !c.is_whitespace()).len());
         let phrases = PHRASES

@@ -3,7 +3,6 @@
 use forge_chat::tools::reading::{Activity, CostAnalytics, TaskDetail, TaskQueue, Timeframe, WorkerStatus};
 use forge_chat::tools::{Count, Reading};
 use forge_costs::CostQuery;
-use forge_model::access::Who;
 use forge_model::action::Refusal;
 use forge_model::activity::{Entry, FeedQuery};
 use forge_model::attention::{Item, Need};
@@ -49,7 +48,7 @@ fn worker_cell(id: Option<WorkerId>, name: Option<String>) -> Cell {
 }
 
 impl Engine {
-    pub(super) async fn find_out(&self, who: Who, reading: Reading) -> Found {
+    pub(super) async fn find_out(&self, reading: Reading) -> Found {
         let topics: &[Topic] = match reading {
             Reading::TaskQueue(_) | Reading::PlanStatus(_) => &[Topic::Tasks],
             Reading::SuggestAssignment(_) | Reading::RunStatus(_) => &[Topic::Tasks, Topic::Workers],
@@ -57,20 +56,20 @@ impl Engine {
         };
         let engine = self.current(topics).await?;
         match reading {
-            Reading::Attention(asked) => Ok(engine.who_is_in_need(who, rows(asked.limit)).await),
-            Reading::WorkerStatus(asked) => engine.worker_status(who, asked).await,
+            Reading::Attention(asked) => Ok(engine.who_is_in_need(rows(asked.limit)).await),
+            Reading::WorkerStatus(asked) => engine.worker_status(asked).await,
             Reading::TaskQueue(asked) => engine.task_queue(asked).await,
             Reading::TaskDetail(asked) => engine.task_in_full(asked).await,
             Reading::SuggestAssignment(asked) => Ok(engine.assignments(asked.limit).await),
             Reading::CostAnalytics(asked) => engine.cost_analytics(asked).await,
             Reading::SubscriptionUsage(_) => engine.subscription_usage().await,
-            Reading::Activity(asked) => engine.activity(who, asked).await,
-            Reading::RunStatus(asked) => Ok(engine.run_status(who, rows(asked.limit)).await),
+            Reading::Activity(asked) => engine.activity(asked).await,
+            Reading::RunStatus(asked) => Ok(engine.run_status(rows(asked.limit)).await),
             Reading::PlanStatus(asked) => engine.plan_status(&asked.plan).await,
         }
     }
 
-    async fn who_is_in_need(&self, _: Who, limit: usize) -> Findings {
+    async fn who_is_in_need(&self, limit: usize) -> Findings {
         let mut listing = self.attention_listing(None).await;
         // As on the overview, these are suggestions and not needs.
         let idle: Vec<Item> = listing.items.extract_if(.., |item| item.kind == Need::IdleWithReadyWork).collect();
@@ -99,7 +98,7 @@ impl Engine {
         Findings::new(summary).with(table).noting(idle).noting(warnings(listing.warnings))
     }
 
-    async fn worker_status(&self, _: Who, WorkerStatus { worker, state, limit }: WorkerStatus) -> Found {
+    async fn worker_status(&self, WorkerStatus { worker, state, limit }: WorkerStatus) -> Found {
         let (listing, snapshot) = (self.worker_listing(None).await, self.snapshot());
         let one = worker.map(|name| names::worker(&snapshot, &name).map(|worker| worker.id.clone())).transpose()?;
         let is_wanted = |worker: &&Worker| {
@@ -364,7 +363,7 @@ impl Engine {
         Ok(Findings::new(summary).with(table).noting(warnings(listing.warnings)))
     }
 
-    async fn activity(&self, _: Who, asked: Activity) -> Found {
+    async fn activity(&self, asked: Activity) -> Found {
         let (limit, mut query) = (rows(asked.limit), FeedQuery::default());
         query.set("search", &asked.search.unwrap_or_default()).map_err(Refusal::new)?;
         (query.worker, query.bead, query.kind) =
@@ -384,7 +383,7 @@ impl Engine {
             .noting(warnings(listing.warnings)))
     }
 
-    async fn run_status(&self, _: Who, limit: usize) -> Findings {
+    async fn run_status(&self, limit: usize) -> Findings {
         let listing = self.run_listing(None).await;
         let lines = listing.runs.iter().map(|lane| {
             let (run, cost) = (&lane.run, Cell::number(lane.totals.cost_text()));

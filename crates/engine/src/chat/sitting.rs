@@ -6,7 +6,6 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use async_trait::async_trait;
 use forge_chat::{Provider, Seat};
 use forge_host::files::{self, Lock};
-use forge_model::access::Who;
 use forge_model::action::Refusal;
 use forge_model::chat::{Block, Draft, Position, Record, ToolResult, ToolUse};
 use forge_model::ids::ChatId;
@@ -33,8 +32,8 @@ pub struct Turn {
 }
 
 impl Turn {
-    pub fn take(engine: &Engine, who: Who, chat: &ChatId) -> Result<Self, Refusal> {
-        let (channel, folder) = (engine.channels.of(who), engine.options.environment.chat_folder());
+    pub fn take(engine: &Engine, chat: &ChatId) -> Result<Self, Refusal> {
+        let (channel, folder) = (engine.channel(), engine.options.environment.chat_folder());
         let (stop, mut was_free) = (channel.stop.subscribe(), false);
         channel.pulse.send_if_modified(|pulse| {
             was_free = pulse.draft.is_none();
@@ -82,10 +81,10 @@ pub struct Sitting {
 }
 
 impl Sitting {
-    pub fn new(engine: Engine, who: Who, auditor: Auditor, turn: Turn, records: Vec<(Position, Record)>) -> Self {
+    pub fn new(engine: Engine, auditor: Auditor, turn: Turn, records: Vec<(Position, Record)>) -> Self {
         turn.go_on_from(end_of(&records));
         let history = Mutex::new(records.into_iter().map(|(_, record)| record).collect());
-        Self { hands: Hands { engine, who, auditor }, turn, history }
+        Self { hands: Hands { engine, auditor }, turn, history }
     }
 
     pub async fn answer(self, provider: Box<dyn Provider>) {

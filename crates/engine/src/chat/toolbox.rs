@@ -5,7 +5,6 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use forge_chat::mcp::{self, Toolbox};
 use forge_chat::tools::{self, Acting, Tool};
-use forge_model::access::Who;
 use forge_model::action::{Refusal, Report, Via};
 use forge_model::activity::{Entry, Kind, Level};
 use forge_model::chat::{Proposal, ToolResult};
@@ -24,7 +23,6 @@ const MOST_IN_THE_INBOX: usize = 20;
 
 pub struct Hands {
     pub engine: Engine,
-    pub who: Who,
     pub auditor: Auditor,
 }
 
@@ -36,7 +34,7 @@ impl Hands {
     /// It fails only if the call cannot be audited.
     pub async fn use_tool(&self, tool: &str, input: &str) -> Result<ToolResult, Refusal> {
         let result = match tools::parse(tool, input) {
-            Ok(Tool::Read(reading)) => self.engine.find_out(self.who, reading).await.map(ToolResult::Found),
+            Ok(Tool::Read(reading)) => self.engine.find_out(reading).await.map(ToolResult::Found),
             Ok(Tool::Act(acting)) => self.propose(acting).await.map(ToolResult::Planned),
             Err(refusal) => Err(refusal),
         };
@@ -60,8 +58,7 @@ impl Hands {
         {
             refuse!("{MOST_IN_THE_INBOX} plans are waiting for a person already, so this one was not made");
         }
-        let proposal =
-            Proposal { plan: engine.plan_for(self.who, via, acting).await?, expires_at: now + plan_life(via) };
+        let proposal = Proposal { plan: engine.plan_for(via, acting).await?, expires_at: now + plan_life(via) };
         store.add_proposal(&proposal, chat).await.map_err(Refusal::new)?;
         if via == Via::Mcp {
             engine.announce_proposal("An agent proposes", &proposal).await;
@@ -78,9 +75,9 @@ impl Toolbox for Hands {
 }
 
 impl Engine {
-    pub fn mcp_server(&self, who: Who) -> mcp::Server {
-        let auditor = Auditor { who: self.name_of(who), via: Via::Mcp, chat: None };
-        mcp::Server(Arc::new(Hands { engine: self.clone(), who, auditor }))
+    pub fn mcp_server(&self) -> mcp::Server {
+        let auditor = Auditor { who: self.options.environment.actor(), via: Via::Mcp, chat: None };
+        mcp::Server(Arc::new(Hands { engine: self.clone(), auditor }))
     }
 
     /// A server is always current. A command that lasts looks again.
@@ -103,22 +100,17 @@ impl Engine {
     }
 
     /// If a model made the plan, this tells it and the audit log how that ended. With no report, it was cancelled.
-    pub(crate) async fn settle_proposal(
-        &self,
-        who: Who,
-        plan: &PlanId,
-        report: Option<&Report>,
-    ) -> Result<(), Refusal> {
+    pub(crate) async fn settle_proposal(&self, plan: &PlanId, report: Option<&Report>) -> Result<(), Refusal> {
         let settled = self.store.settle_proposal(plan, report, Timestamp::now()).await.map_err(Refusal::new)?;
         let Some((proposal, chat)) = settled else { return Ok(()) };
-        self.channels.of(who).pulse.send_modify(|pulse| pulse.revision += 1);
+        self.channel().pulse.send_modify(|pulse| pulse.revision += 1);
         if chat.is_none() && report.is_none() {
-            self.announce_proposal(&format!("{} declined", self.name_of(who)), &proposal).await;
+            self.announce_proposal(&format!("{} declined", self.options.environment.actor()), &proposal).await;
         }
         let (title, result) = (&*proposal.plan.title, &report.map(Report::lines).unwrap_or_default().join(". "));
         let confirmation = |report: &Report| Event::Confirmation { plan, title, outcome: report.outcome(), result };
         let via = if self.sources.are_running { Via::Page } else { Via::CommandLine };
-        let auditor = Auditor { who: self.name_of(who), via, chat };
+        let auditor = Auditor { who: self.options.environment.actor(), via, chat };
         auditor.write(&self.options.environment, report.map_or(Event::Cancellation { plan, title }, confirmation))
     }
 }

@@ -2,10 +2,9 @@
 
 use forge_costs::{CostQuery, Priced, sum};
 use forge_model::Timestamp;
-use forge_model::access::Who;
 use forge_model::live::Topic;
 use forge_model::spend::{
-    Bar, Breakdown, CostRow, CostsQuestion, CostsView, FACETS, GroupBy, Money, Period, Range, Standing, Totals,
+    Bar, Breakdown, CostRow, CostsQuestion, CostsView, FACETS, GroupBy, Money, Period, Range, Totals,
 };
 use forge_store::usage::{Detail, Grain};
 use jiff::civil::Date;
@@ -22,18 +21,14 @@ const FIRST_ROWS: usize = 8;
 const MOST_ROWS: usize = 200;
 
 impl Engine {
-    pub async fn costs_view(&self, Who::Owner: Who, question: CostsQuestion) -> CostsView {
+    pub async fn costs_view(&self, question: CostsQuestion) -> CostsView {
         self.settled(Topic::Tasks, PATIENCE).await;
         let snapshot = self.settled(Topic::Costs, PATIENCE_WITH_COSTS).await;
         let ((zone, zone_name), accounts) = (viewers_zone(question.zone.as_deref()), self.accounts(&snapshot));
-        let Standing { budgets, subscriptions, windows, .. } = snapshot.standing.as_deref().unwrap_or(Standing::none());
         CostsView {
             period: if accounts.are_open() { Some(accounts.period(question, zone).await) } else { None },
             zone: zone_name,
-            budgets: budgets.clone(),
-            subscriptions: subscriptions.clone(),
-            windows: windows.clone(),
-            outlook: snapshot.standing.as_ref().map(|standing| standing.outlook),
+            limits: snapshot.limits(),
             freshness: snapshot.today_freshness.clone(),
             progress: snapshot.progress,
             prices_as_of: accounts.reporter.prices.as_of.clone(),

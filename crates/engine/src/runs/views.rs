@@ -1,6 +1,6 @@
 //! Answers the pages' and the command line's questions about runs.
 
-use forge_model::access::Who;
+use forge_model::access::Right;
 use forge_model::action::Refusal;
 use forge_model::health::{Source, Warning};
 use forge_model::ids::{RunId, TaskKey};
@@ -75,7 +75,7 @@ impl Snapshot {
 }
 
 impl Engine {
-    pub async fn runs_view(&self, Who::Owner: Who) -> RunsView {
+    pub async fn runs_view(&self) -> RunsView {
         let snapshot = self.settled(Topic::Workers, PATIENCE).await;
         let mut ended: Vec<&Run> = snapshot.runs.all.iter().filter(|run| run.has_ended()).collect();
         ended.sort_by_key(|run| std::cmp::Reverse(run.since));
@@ -85,20 +85,24 @@ impl Engine {
         }
     }
 
-    pub async fn run_detail(&self, Who::Owner: Who, id: RunId) -> Option<RunDetail> {
+    pub async fn run_detail(&self, id: RunId) -> Option<RunDetail> {
         let snapshot = self.settled(Topic::Workers, PATIENCE).await;
         let run = snapshot.choose_run(id.as_str()).ok()?;
         let family =
             snapshot.task_of(run).filter(|_| !run.has_ended()).map(BoardTask::with_descendants).unwrap_or_default();
+        let mut asks: Vec<Ask> =
+            family.into_iter().flat_map(BoardTask::asks).filter(|ask| ask.is_open()).cloned().collect();
+        self.redact_asks(&mut asks);
         Some(RunDetail {
             lane: snapshot.lane(run),
             children: run.children(&snapshot.runs.all).map(|child| snapshot.lane(child)).collect(),
-            asks: family.into_iter().flat_map(BoardTask::asks).filter(|ask| Ask::is_open(ask)).cloned().collect(),
+            asks,
         })
     }
 
     /// What its branch would add, or once it is merged what it added.
-    pub async fn run_changes(&self, Who::Owner: Who, id: RunId) -> Result<Changes, Refusal> {
+    pub async fn run_changes(&self, id: RunId) -> Result<Changes, Refusal> {
+        self.who.check(Right::SeeScreens)?;
         let snapshot = self.settled(Topic::Workers, PATIENCE).await;
         let Run { charter, merge_commit, .. } = snapshot.choose_run(id.as_str())?;
         let Some(place) = &charter.workplace else { refuse!("An epic's run has no changes of its own") };
@@ -112,7 +116,8 @@ impl Engine {
         }
     }
 
-    pub async fn run_replay(&self, Who::Owner: Who, id: RunId, attempt: usize) -> Result<Replay, Refusal> {
+    pub async fn run_replay(&self, id: RunId, attempt: usize) -> Result<Replay, Refusal> {
+        self.who.check(Right::SeeScreens)?;
         let snapshot = self.settled(Topic::Workers, PATIENCE).await;
         let run = snapshot.choose_run(id.as_str())?;
         if !(1..=run.attempts.len()).contains(&attempt) {
@@ -122,7 +127,7 @@ impl Engine {
         forge_host::blocking(move || folder.replay()).await
     }
 
-    pub async fn run_choices(&self, Who::Owner: Who, task: TaskKey) -> RunChoices {
+    pub async fn run_choices(&self, task: TaskKey) -> RunChoices {
         let (snapshot, environment) = (self.settled(Topic::Tasks, PATIENCE).await, &self.options.environment);
         let (usual, place) = (&snapshot.config.running, snapshot.workspace(&task.workspace).map(|(_, place)| place));
         let is_here =
@@ -168,13 +173,16 @@ impl Engine {
     pub async fn one_run(&self, name: &str, attempt: Option<usize>) -> Result<OneRun, Refusal> {
         let (snapshot, warnings) = self.read(Topic::Workers, Source::Runs).await;
         let run = snapshot.choose_run(name)?;
-        let replay = match attempt.or(run.attempts.last().map(|attempt| attempt.number)) {
-            Some(attempt) => Some(self.run_replay(Who::Owner, run.charter.id.clone(), attempt).await?),
+        let replay = match attempt
+            .or(run.attempts.last().map(|attempt| attempt.number))
+            .filter(|_| self.who.may(Right::SeeScreens))
+        {
+            Some(attempt) => Some(self.run_replay(run.charter.id.clone(), attempt).await?),
             None => None,
         };
         Ok(OneRun {
             lane: snapshot.lane(run),
-            changes: self.run_changes(Who::Owner, run.charter.id.clone()).await.ok(),
+            changes: self.run_changes(run.charter.id.clone()).await.ok(),
             replay,
             warnings,
         })

@@ -68,6 +68,7 @@ impl Journal {
         let problem =
             |cause| Warning::new(Source::Workers, format!("Activity, links and pauses are not being kept: {cause}"));
         self.records.problem = outcome.await.err().map(problem);
+        self.records.shares.retain(|share| share.expires_at.is_none_or(|end| end > Timestamp::now()));
         self.records.proposals.retain(|proposal| proposal.expires_at > Timestamp::now());
         self.unwritten.drain(..self.unwritten.len().saturating_sub(MOST_ENTRIES / 10));
         Arc::new(self.records.clone())
@@ -83,6 +84,7 @@ impl Journal {
                 holdings: self.store.holdings(&self.place).await?,
                 lost: self.store.lost_workers().await?,
                 proposals: self.store.proposals_in_the_inbox(Timestamp::now()).await?,
+                shares: self.store.shares(Timestamp::now()).await?.into_iter().map(|(share, _)| share).collect(),
                 feed_changes: self.records.feed_changes + u64::from(self.feed_length != Some(length)),
                 problem: None,
             };

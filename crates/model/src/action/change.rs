@@ -188,6 +188,17 @@ impl Fields {
         short.chain(self.prose.iter().map(|(prose, _)| prose.noun())).collect()
     }
 
+    /// Each with its name.
+    pub fn lines(&self) -> Vec<String> {
+        let short = [
+            self.title.clone(),
+            self.priority.map(|priority| priority.to_string()),
+            self.kind.as_ref().map(ToString::to_string),
+        ];
+        let values = short.into_iter().flatten().chain(self.prose.iter().map(|(_, text)| text.clone()));
+        self.names().into_iter().zip(values).map(|(name, value)| format!("{name}: {value}")).collect()
+    }
+
     /// The name of a field in which `task` differs.
     pub fn first_difference(&self, task: &Task) -> Option<String> {
         self.unlike(&Self::of(task)).names().into_iter().next()

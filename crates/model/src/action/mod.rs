@@ -22,6 +22,7 @@ pub use order::{Key, Order, Relink, Spawn};
 pub use rules::{Seen, Verdict, check_change, check_new_task, check_writable};
 pub use wording::Wording;
 
+use crate::access::{NewShare, Right, SharedLink};
 use crate::ids::{CauseId, PlanId, RunId, TaskKey, WorkerId, WorkspaceName};
 use crate::run::{RunOrder, RunRequest};
 use crate::task::NewAsk;
@@ -77,6 +78,10 @@ pub enum Action {
         run: RunId,
         order: RunOrder,
     },
+    Share(NewShare),
+    Revoke {
+        name: String,
+    },
     InitCards {
         folder: String,
         prefix: Option<String>,
@@ -108,6 +113,10 @@ impl Action {
         Self::ChangeTasks { tasks: vec![task], change, seen: None }
     }
 
+    pub fn right(&self) -> Right {
+        if matches!(self, Self::Share(_) | Self::Revoke { .. }) { Right::Share } else { Right::Act }
+    }
+
     pub fn risk(&self) -> Risk {
         match self {
             Self::ChangeTasks { change: TaskChange::Assign { .. }, .. } => Risk::NeedsReview,
@@ -119,6 +128,7 @@ impl Action {
                 Risk::NeedsReview
             }
             Self::Ask { .. } | Self::Answer { .. } | Self::Direct { .. } => Risk::Small,
+            Self::Share(_) | Self::Revoke { .. } => Risk::Small,
             Self::Relink { .. } | Self::Dismiss(_) | Self::Snooze { .. } => Risk::Small,
             Self::ChangeTasks { .. } | Self::CreateTask { .. } | Self::ChooseTracker { .. } => Risk::Small,
         }
@@ -202,6 +212,8 @@ pub struct Report {
     /// A task, a decision or a question.
     pub created: Option<TaskKey>,
     pub run: Option<RunId>,
+    /// It is in none of the lines, and so in no log.
+    pub link: Option<Box<SharedLink>>,
     /// The tasks that are now as was asked.
     pub settled: Vec<TaskKey>,
 }
@@ -246,7 +258,7 @@ pub enum Outcome {
 }
 
 /// One confirmed action in the audit log. These fields are the public JSON.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct AuditEntry {
     pub id: PlanId,
     pub at: Timestamp,

@@ -11,7 +11,9 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-pub use query::{Bar, Breakdown, CostsQuestion, CostsView, FACETS, Period, Progress, Range, Receipt, parse_day};
+pub use query::{
+    Bar, Breakdown, CostsQuestion, CostsView, FACETS, Limits, Period, Progress, Range, Receipt, parse_day,
+};
 pub use records::{Call, Closing, Finding, RateLimit, Record, Turn};
 pub use standing::{
     Allowances, Budget, Outlook, RECENT, Scope, Severity, Standing, SubscriptionUse, Thresholds, Window,

@@ -50,14 +50,20 @@ pub struct Progress {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Limits {
+    pub budgets: Vec<Budget>,
+    pub subscriptions: Vec<SubscriptionUse>,
+    pub windows: Vec<Window>,
+    /// `None` until the ledger has been read.
+    pub outlook: Option<Outlook>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct CostsView {
     /// Or why there is none. `None` while the ledger cannot be read.
     pub period: Option<Result<Period, String>>,
     pub zone: String,
-    pub budgets: Vec<Budget>,
-    pub subscriptions: Vec<SubscriptionUse>,
-    pub windows: Vec<Window>,
-    pub outlook: Option<Outlook>,
+    pub limits: Limits,
     pub freshness: Freshness,
     pub progress: Option<Progress>,
     pub prices_as_of: String,

@@ -2,12 +2,15 @@
 
 #![expect(clippy::unwrap_used, reason = "a failure in a helper is the failure of a test")]
 
+mod roles;
+
 use axum::Router;
 use axum::body::Body;
 use axum::http::{HeaderMap, Request, StatusCode};
 use forge_engine::{Engine, Environment, Options};
-use forge_server::{Asset, Reach, Server, Site, page_paths, server_function_paths};
+use forge_server::{Asset, Door, Server, Site};
 use forge_testkit::{Scratch, bead, transcript_line};
+use futures::future::join_all;
 use http_body_util::BodyExt;
 use serde_json::{Value, json};
 use tower::ServiceExt;
@@ -16,24 +19,10 @@ const HOST: &str = "127.0.0.1:7420";
 const OUR_ORIGIN: (&str, &str) = ("origin", "http://127.0.0.1:7420");
 const TOKEN: (&str, &str) = ("authorization", "Bearer the-token");
 const SECRET: &str = "secret-1";
-const API_PATHS: [&str; 13] = [
-    "/api/v1/tasks",
-    "/api/v1/tasks/a",
-    "/api/v1/suggestions",
-    "/api/v1/audit",
-    "/api/v1/attention",
-    "/api/v1/workers",
-    "/api/v1/costs",
-    "/api/v1/budgets",
-    "/api/v1/runs",
-    "/api/v1/runs/a",
-    "/api/v1/metrics",
-    "/api/v1/logs",
-    "/api/v1/events",
-];
 
 struct Rig {
     scratch: Scratch,
+    engine: Engine,
     router: Router,
 }
 
@@ -54,7 +43,18 @@ impl Rig {
         let engine = Engine::start(Options { environment, folders: Vec::new(), is_demo: false }).unwrap();
         let assets = &[Asset { name: "forge.css", bytes: b"plain", compressed: &[("br", b"packed")] }];
         let site = Site { build: "b1", assets, development_folder: None };
-        Self { router: Server::bind(engine, site, Reach::Loopback, 0).await.unwrap().router(), scratch }
+        Self {
+            router: Server::bind(
+                engine.clone(),
+                site,
+                Door { allowed_hosts: vec!["forge.example".parse().unwrap()], ..Door::default() },
+            )
+            .await
+            .unwrap()
+            .router(),
+            engine,
+            scratch,
+        }
     }
 
     async fn send(&self, method: &str, path: &str, headers: &[(&str, &str)], body: impl Into<Body>) -> Reply {
@@ -93,28 +93,38 @@ impl Reply {
     }
 }
 
-/// The pages and server functions come from the router's own lists, so that a new one cannot be forgotten.
-fn guarded_routes() -> Vec<(&'static str, &'static str)> {
-    let reads = page_paths().iter().map(String::as_str).chain(API_PATHS).chain(["/pkg/forge.css", "/no/such/page"]);
-    let writes = server_function_paths().chain(["/sign-out", "/mcp"]);
-    reads.map(|path| ("GET", path)).chain(writes.map(|path| ("POST", path))).collect()
+impl Rig {
+    /// They are read from the router's own description of itself, so that a new one cannot be forgotten.
+    fn guarded_routes(&self) -> Vec<(&'static str, String)> {
+        let description = format!("{:?}", self.router);
+        let paths =
+            description.split('"').filter(|word| word.starts_with('/') && !["/healthz", "/sign-in"].contains(word));
+        let route = |path: &str| {
+            let is_a_write = path.starts_with("/_page/") || ["/sign-out", "/mcp"].contains(&path);
+            (if is_a_write { "POST" } else { "GET" }, path.replace(['{', '}', '*'], ""))
+        };
+        paths.map(route).collect()
+    }
 }
 
 #[tokio::test]
 async fn a_stranger_gets_nothing_from_any_route() {
     let rig = Rig::new().await;
-    assert!(guarded_routes().contains(&("POST", "/_page/tasks")) && guarded_routes().contains(&("GET", "/workers")));
+    for known in [("POST", "/_page/tasks"), ("GET", "/workers"), ("GET", "/api/v1/events"), ("GET", "/pkg/name")] {
+        assert!(rig.guarded_routes().contains(&(known.0, known.1.into())), "{known:?}");
+    }
     let real_cookie = rig.cookie().await;
     let token_as_cookie = format!("{}=the-token", real_cookie.split('=').next().unwrap());
     let disguises =
         [("x", "y"), ("authorization", "Bearer the-toke"), ("authorization", "Bearer "), ("cookie", &token_as_cookie)];
-    for (method, path) in guarded_routes() {
-        for disguise in disguises {
-            let reply = rig.send(method, path, &[OUR_ORIGIN, disguise], "{}").await;
-            assert_eq!(reply.status, StatusCode::UNAUTHORIZED, "{method} {path} {disguise:?}");
-            assert!(!reply.text().await.contains(SECRET));
-        }
-    }
+    // All at once, since wrong guesses are slowed.
+    let tries = rig.guarded_routes().into_iter().flat_map(|route| disguises.map(|disguise| (route.clone(), disguise)));
+    join_all(tries.map(async |((method, path), disguise)| {
+        let reply = rig.send(method, &path, &[OUR_ORIGIN, disguise], "{}").await;
+        assert_eq!(reply.status, StatusCode::UNAUTHORIZED, "{method} {path} {disguise:?}");
+        assert!(!reply.text().await.contains(SECRET));
+    }))
+    .await;
     assert_eq!(rig.get("/api/v1/tasks?token=the-token", &[]).await.status, StatusCode::UNAUTHORIZED);
     assert_eq!(rig.get("/?token=wrong", &[]).await.status, StatusCode::UNAUTHORIZED);
     assert_eq!(rig.get("/healthz", &[]).await.text().await, "ok\n");
@@ -129,10 +139,10 @@ async fn a_foreign_host_or_origin_is_refused_even_with_the_token() {
         ("origin", "http://127.0.0.1:3000"),
         ("origin", "null"),
     ];
-    for (method, path) in guarded_routes().into_iter().chain([("POST", "/sign-in")]) {
+    for (method, path) in rig.guarded_routes().into_iter().chain([("POST", "/sign-in".into())]) {
         for header in foreign {
             assert_eq!(
-                rig.send(method, path, &[TOKEN, header], "{}").await.status,
+                rig.send(method, &path, &[TOKEN, header], "{}").await.status,
                 StatusCode::FORBIDDEN,
                 "{path} {header:?}"
             );
@@ -276,10 +286,7 @@ async fn prometheus_gets_the_state_and_the_ledger() {
 #[tokio::test]
 async fn an_agents_token_reads_and_proposes_over_mcp_and_opens_nothing_else() {
     let rig = Rig::new().await;
-    let environment =
-        Environment::new(rig.scratch.variables().into_iter().collect(), rig.scratch.path("code")).unwrap();
-    let engine = Engine::look(Options { environment, folders: Vec::new(), is_demo: false }, &[]).await.unwrap();
-    let token = engine.access().unwrap().agent_token().reveal().to_owned();
+    let token = rig.engine.access().unwrap().agent_token().reveal().to_owned();
     let bearer = format!("Bearer {token}");
     let headers = [
         ("authorization", &*bearer),
@@ -289,8 +296,9 @@ async fn an_agents_token_reads_and_proposes_over_mcp_and_opens_nothing_else() {
     let call =
         json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "task_queue", "arguments": {}}});
     assert!(rig.send("POST", "/mcp", &headers, call.to_string()).await.text().await.contains(SECRET));
-    for (method, path) in guarded_routes().into_iter().filter(|(_, path)| *path != "/mcp") {
-        assert_eq!(rig.send(method, path, &headers, "{}").await.status, StatusCode::UNAUTHORIZED, "{path}");
-    }
+    join_all(rig.guarded_routes().into_iter().filter(|(_, path)| path != "/mcp").map(async |(method, path)| {
+        assert_eq!(rig.send(method, &path, &headers, "{}").await.status, StatusCode::UNAUTHORIZED, "{path}");
+    }))
+    .await;
     assert_eq!(rig.get(&format!("/?token={token}"), &[]).await.status, StatusCode::UNAUTHORIZED);
 }

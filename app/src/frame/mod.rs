@@ -1,15 +1,22 @@
 //! What surrounds every page: navigation, the connection, and warnings.
 
+mod keys;
+mod navigation;
+mod overlay;
+mod palette;
+mod share;
+pub mod theme;
+
+use forge_model::access::Right;
 use forge_model::format::counted;
 use forge_model::health::Warning;
 use forge_model::live::Topic;
 use forge_model::views;
 use leptos::prelude::*;
-use leptos_router::hooks::use_location;
 
 use crate::actions::{ActionDialog, Toast};
 use crate::calls;
-use crate::live::{Connection, live_view, use_live};
+use crate::live::{Connection, live_view, may, use_live};
 use crate::pages::chat::ChatDrawer;
 use crate::ui::{Needs, Time};
 
@@ -18,7 +25,9 @@ const OPEN_WARNINGS: usize = 2;
 
 #[component]
 pub fn Frame(children: Children) -> impl IntoView {
-    crate::keys::listen();
+    provide_context(overlay::Overlays(RwSignal::new(None)));
+    provide_context(theme::Theme::new());
+    keys::listen();
     let connection = use_live().connection;
     view! {
         <div class="app" class:disconnected=move || matches!(connection.get(), Connection::Lost { .. })>
@@ -26,41 +35,26 @@ pub fn Frame(children: Children) -> impl IntoView {
             <header class="masthead">
                 <a class="brand" href="/">"FORGE"</a>
                 <ConnectionMark />
-                <form method="post" action="/sign-out">
-                    <button class="sign-out">"Sign out"</button>
-                </form>
             </header>
-            <nav class="navigation" aria-label="Pages">
-                <PageLink path="/" title="Overview" />
-                <PageLink path="/workers" title="Workers" />
-                <PageLink path="/tasks" title="Tasks" />
-                <PageLink path="/graph" title="Graph" />
-                <PageLink path="/runs" title="Runs" />
-                <PageLink path="/costs" title="Costs" />
-                <PageLink path="/metrics" title="Metrics" />
-                <PageLink path="/logs" title="Logs" />
-                <PageLink path="/chat" title="Chat" />
-            </nav>
-            <div class="notices">
+            <navigation::Navigation />
+            <section class="notices" aria-label="Notices">
                 <ConnectionNotice />
                 {live_view(&[Topic::Health, Topic::Workers, Topic::Tasks, Topic::Costs], Signal::stored(()), |()| calls::frame(), notices)}
-            </div>
+            </section>
             <main id="main">{children()}</main>
             <ChatDrawer />
+            <keys::StatusBar />
+            <overlay::OverlayDialog />
             <ActionDialog />
             <Toast />
         </div>
     }
 }
 
-#[component]
-fn PageLink(path: &'static str, title: &'static str) -> impl IntoView {
-    let current = use_location().pathname;
-    view! {
-        <a href=path data-icon=title.to_ascii_lowercase() aria-current=move || (current.get() == path).then_some("page")>
-            {title}
-        </a>
-    }
+/// Those that this person can read.
+fn pages() -> impl Iterator<Item = (char, &'static str, &'static str)> {
+    let reads_the_audit_log = may(Right::SeeScreens);
+    keys::PAGES.into_iter().filter(move |(.., path)| reads_the_audit_log || *path != "/audit")
 }
 
 #[component]

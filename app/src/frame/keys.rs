@@ -1,0 +1,142 @@
+//! Single keys. None fires while someone is typing, and most only press a link or a button that is on the page.
+
+use leptos::ev::keydown;
+use leptos::prelude::*;
+use wasm_bindgen::JsCast;
+use web_sys::{Element, HtmlElement, KeyboardEvent};
+
+use super::overlay::{Overlay, Overlays};
+use crate::pages::chat::Chat;
+use crate::ui::{BUTTON_KEYS, shortcut};
+
+/// A key, a title and a path.
+pub const PAGES: [(char, &str, &str); 10] = [
+    ('o', "Overview", "/"),
+    ('w', "Workers", "/workers"),
+    ('t', "Tasks", "/tasks"),
+    ('h', "Chat", "/chat"),
+    ('g', "Graph", "/graph"),
+    ('r', "Runs", "/runs"),
+    ('c', "Costs", "/costs"),
+    ('m', "Metrics", "/metrics"),
+    ('l', "Logs", "/logs"),
+    ('a', "Audit", "/audit"),
+];
+
+const GENERAL: [(&str, &str); 8] = [
+    ("j k", "Next and previous row"),
+    ("Enter", "Open the row"),
+    ("x", "Tick the row"),
+    ("Esc", "Close the panel"),
+    ("/", "Search"),
+    (":", "Chat beside this page"),
+    ("Ctrl K", "Go to or do anything"),
+    ("?", "These keys"),
+];
+
+const ROWS: &str = "main tbody > tr:not(.detail *, .prose *), main .card";
+
+fn all(selector: &str) -> Vec<HtmlElement> {
+    let found = document().query_selector_all(selector).ok();
+    let nodes = found.iter().flat_map(|found| (0..found.length()).filter_map(|index| found.item(index)));
+    nodes.filter_map(|node| node.dyn_into().ok()).collect()
+}
+
+fn shown(selector: &str) -> impl Iterator<Item = HtmlElement> + use<> {
+    all(selector).into_iter().filter(|element| element.offset_height() > 0)
+}
+
+fn within(element: &Element, selector: &str) -> Option<HtmlElement> {
+    element.query_selector(selector).ok()??.dyn_into().ok()
+}
+
+/// The row itself takes the focus, since its cells are replaced whenever they change.
+fn step(from: &Element, by: isize) {
+    let rows: Vec<HtmlElement> = shown(ROWS).collect();
+    let current = rows
+        .iter()
+        .position(|row| row.contains(Some(from)))
+        .or_else(|| rows.iter().position(|row| row.class_list().contains("selected")));
+    if let Some(row) = current.map_or(rows.first(), |current| rows.get(current.saturating_add_signed(by))) {
+        if row.tab_index() < 0 {
+            row.set_tab_index(-1);
+        }
+        let _ = row.focus();
+    }
+}
+
+/// `None` leaves the key to the browser.
+fn handle(event: &KeyboardEvent, chat: Chat, Overlays(overlay): Overlays) -> Option<()> {
+    let (target, key) = (event.target()?.dyn_into::<Element>().ok()?, event.key());
+    let is_in = |selector| target.closest(selector).is_ok_and(|found| found.is_some());
+    let is_held = event.ctrl_key() || event.meta_key();
+    match key.as_str() {
+        _ if is_in("dialog") || event.default_prevented() => return None,
+        "k" if is_held => overlay.set(Some(Overlay::Palette)),
+        "Escape" if is_in("main :is(input, textarea, select)") => target.unchecked_ref::<HtmlElement>().blur().ok()?,
+        _ if is_held || event.alt_key() || is_in("input:not([type=checkbox]), textarea, select") => return None,
+        ":" => chat.is_open.update(|is_open| *is_open = !*is_open),
+        "?" => overlay.set(Some(Overlay::Help)),
+        "/" => match shown("main input[type=search]").next() {
+            Some(field) => field.focus().ok()?,
+            None => overlay.set(Some(Overlay::Palette)),
+        },
+        "j" => step(&target, 1),
+        "k" => step(&target, -1),
+        "Enter" if target.matches(ROWS).ok()? => {
+            within(&target, ".row-link").or_else(|| within(&target, "a[href]"))?.click()
+        }
+        "x" => within(&target.closest(ROWS).ok()??, "input[type=checkbox]")?.click(),
+        "Escape" if chat.is_open.get_untracked() => chat.is_open.set(false),
+        "Escape" => shown(".detail > header .close").next()?.click(),
+        _ if event.repeat() => return None,
+        _ => {
+            let letter = key.parse().ok().filter(char::is_ascii_alphabetic)?;
+            let own = format!(r#"[aria-keyshortcuts="{}"]:not(:disabled)"#, shortcut(letter));
+            shown(&format!(".detail {own}")).chain(shown(&own)).chain(all(&format!("a{own}"))).next()?.click();
+        }
+    }
+    Some(())
+}
+
+pub fn listen() {
+    let (chat, overlays) = (expect_context(), expect_context());
+    Effect::new(move || {
+        // It lasts as long as the tab.
+        let _ = window_event_listener(keydown, move |event| {
+            handle(&event, chat, overlays).map_or((), |()| event.prevent_default())
+        });
+    });
+}
+
+fn keys(keys: &str) -> impl IntoView + use<> {
+    keys.split(' ').map(|key| view! { <kbd>{key.to_owned()}</kbd> }).collect_view()
+}
+
+pub fn help() -> AnyView {
+    let group = |title: &'static str, lines: Vec<(String, &'static str)>| {
+        let line = |(own, words): (String, &'static str)| view! { <dt>{keys(&own)}</dt> <dd>{words}</dd> };
+        view! { <section><h3>{title}</h3> <dl>{lines.into_iter().map(line).collect_view()}</dl></section> }
+    };
+    view! {
+        <div class="key-help" tabindex="0">
+            {group("Pages", PAGES.iter().map(|(key, title, _)| (key.to_string(), *title)).collect())}
+            {group("Anywhere", GENERAL.iter().map(|(key, words)| (key.to_string(), *words)).collect())}
+            {group("Where the button is", BUTTON_KEYS.iter().map(|(key, label)| (key.to_string(), *label)).collect())}
+        </div>
+    }
+    .into_any()
+}
+
+/// The styles show a button's key only while that button is on the page.
+#[component]
+pub fn StatusBar() -> impl IntoView {
+    let hint = |own: &str, words: &'static str| view! { <span>{keys(own)} {words}</span> };
+    let of_button = |(key, label): (char, &'static str)| view! { <span data-hint=shortcut(key)>{keys(&key.to_string())} {label}</span> };
+    view! {
+        <footer class="status-bar" aria-hidden="true">
+            <div>{hint("j k", "Move")} {hint("/", "Search")} {BUTTON_KEYS.map(of_button)}</div>
+            <div>{hint(":", "Chat")} {hint("Ctrl K", "Go to")} {hint("?", "Keys")}</div>
+        </footer>
+    }
+}

@@ -1,0 +1,52 @@
+//! The sidebar. On a phone it is a bar of four pages, and the rest opens above it.
+
+use forge_model::access::{Right, Who};
+use leptos::html::Div;
+use leptos::prelude::*;
+use leptos_router::hooks::use_location;
+
+use super::overlay::{Overlay, Overlays};
+use super::theme::ThemeMenu;
+use crate::live::may;
+use crate::ui::{Needs, shortcut};
+
+const IN_THE_BAR: usize = 4;
+
+#[component]
+pub fn Navigation() -> impl IntoView {
+    let (Overlays(overlay), Needs(needs), current, more) =
+        (expect_context(), expect_context(), use_location().pathname, NodeRef::<Div>::new());
+    // It fails if the menu is not open, as at the desk.
+    let close = move || more.get().map_or((), |more| drop(more.hide_popover()));
+    let link = move |(key, title, path): (char, &'static str, &'static str)| {
+        let count = move || Some(needs.get()).filter(|&count| path == "/" && count > 0);
+        view! {
+            <a href=path data-icon=title.to_ascii_lowercase() data-count=count aria-label=title aria-keyshortcuts=shortcut(key)
+                aria-current=move || (current.get() == path).then_some("page") on:click=move |_| close()>{title}</a>
+        }
+    };
+    let open = move |wanted| {
+        close();
+        overlay.set(Some(wanted));
+    };
+    let guest = match expect_context() {
+        Who::Guest(share) => Some(view! { <p class="guest">{format!("{}, {}", share.name, share.role)}</p> }),
+        Who::Owner => None,
+    };
+    view! {
+        <nav class="navigation" aria-label="Pages">
+            {super::pages().take(IN_THE_BAR).map(link).collect_view()}
+            <button class="show-more" data-icon="more" popovertarget="more">"More"</button>
+            <div id="more" popover="auto" node_ref=more>
+                {super::pages().skip(IN_THE_BAR).map(link).collect_view()}
+                <div class="tools">
+                    <button data-icon="search" on:click=move |_| open(Overlay::Palette)>"Find"</button>
+                    {may(Right::Share).then(|| view! { <button data-icon="share" on:click=move |_| open(Overlay::Share)>"Share"</button> })}
+                    <ThemeMenu />
+                    <form method="post" action="/sign-out"><button data-icon="leave">"Sign out"</button></form>
+                    {guest}
+                </div>
+            </div>
+        </nav>
+    }
+}

@@ -1,0 +1,57 @@
+import { expect } from "./fixtures";
+import { binary, type Machine } from "./machine";
+
+/** It is in everything that only someone who may see screens should get. */
+export const SECRET = "s3cret";
+
+/** A stand-in agent at a permission prompt, a worker's log, and runs that have failed, are in review and have asked. */
+export async function busyShop(machine: Machine): Promise<void> {
+  const card = (id: string) =>
+    `${JSON.stringify({ id, title: `Task ${id}`, description: "Do it", status: "ready" })}\n`;
+  machine.write("code/shop/.ringmaster/tasks.jsonl", ["t-1", "t-2", "t-3", "t-4"].map(card).join(""));
+  machine.git("shop", "init", "-q");
+  machine.git("shop", "commit", "--allow-empty", "-qm", "Start");
+  machine.write("home/.forge/logs/api-3.log", `${SECRET} in a log\n`);
+  const prompt = [
+    "─".repeat(60),
+    " Bash command",
+    "",
+    `   deploy --key ${SECRET}`,
+    "",
+    " Do you want to proceed?",
+    " ❯ 1. Yes",
+    "   2. No",
+  ];
+  machine.standIn("claude", `echo '${prompt.join("\n")}'; read -r _; printf '\\033[H\\033[J'; sleep 600`);
+  machine.tmux("new-session", "-d", "-s", "api-3", "-c", machine.path("code/shop"), "claude");
+  const use = { type: "tool_use", id: "u", name: "Bash", input: { command: `make ${SECRET}` } };
+  const work = `echo '${JSON.stringify({ type: "assistant", message: { content: [use] } })}'; echo ${SECRET} > key; echo ${SECRET}`;
+  const run = (task: string, end: string) =>
+    machine.forge(
+      "shop",
+      "run",
+      task,
+      "--yes",
+      "--max-attempts=1",
+      `--check=echo ${SECRET}`,
+      `--command=${work}; ${end}`,
+    );
+  run("t-1", "exit 1");
+  run("t-2", "echo '<promise>COMPLETE</promise>'");
+  run("t-3", `"${binary()}" ask t-3 "Which provider?" --decision --option Stripe --option Adyen`);
+  const states = () =>
+    JSON.parse(machine.forge("shop", "runs", "--json")).runs.map((one: { state: string }) => one.state);
+  await expect.poll(states).toEqual(["blocked", "review", "failed"]);
+}
+
+/** The paths of all pages, with each kind of panel open. */
+export function everyPage(machine: Machine): string[] {
+  const { workers } = JSON.parse(machine.forge("shop", "workers", "--json"));
+  const { runs } = JSON.parse(machine.forge("shop", "runs", "--json"));
+  const worker = encodeURIComponent(workers.find((one: { name: string }) => one.name === "api-3").id);
+  const panels = [`/workers?worker=${worker}`, "/tasks?in=shop&task=t-1", `/runs?run=${runs[1].id}`];
+  return [
+    ..."/ /workers /tasks /tasks?view=board /graph /runs /costs /metrics /logs /chat /audit".split(" "),
+    ...panels,
+  ];
+}

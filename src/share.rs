@@ -1,0 +1,88 @@
+//! `forge share`
+
+use std::io::{self, IsTerminal, Write};
+
+use forge_engine::{Engine, ShareListing, parse_when};
+use forge_model::access::{NewShare, Role, Share};
+use forge_model::action::Action;
+use forge_model::format::relative;
+use forge_model::{BadValue, Timestamp};
+use serde::Serialize;
+
+use crate::Folders;
+use crate::output::Column::Text;
+use crate::output::{self, Format};
+
+#[derive(Debug, clap::Args)]
+pub struct Arguments {
+    /// Who the link is for; their changes are made in this name
+    #[arg(conflicts_with_all = ["list", "revoke"])]
+    name: Option<String>,
+    /// viewer changes nothing; operator can do all that you can but share
+    #[arg(long, default_value_t, requires = "name")]
+    role: Role,
+    /// Let a viewer see screens, commands, prompts and logs
+    #[arg(long, requires = "name")]
+    screens: bool,
+    /// A length such as 7d or 12h, a day, or never
+    #[arg(long, value_name = "WHEN", default_value = "30d", value_parser = parse_end, requires = "name")]
+    expires: End,
+    /// List the links (the default)
+    #[arg(long, conflicts_with = "revoke")]
+    list: bool,
+    /// End this link, its sign-ins and its open pages
+    #[arg(long, value_name = "NAME")]
+    revoke: Option<String>,
+    #[command(flatten)]
+    format: Format,
+}
+
+#[derive(Debug, Clone)]
+struct End(Option<Timestamp>);
+
+fn parse_end(text: &str) -> Result<End, BadValue> {
+    (!text.eq_ignore_ascii_case("never")).then(|| parse_when(text)).transpose().map(End)
+}
+
+/// These fields are the public JSON.
+#[derive(Serialize)]
+struct Made {
+    #[serde(flatten)]
+    share: Option<Share>,
+    url: String,
+}
+
+pub async fn run(Arguments { name, role, screens, expires, revoke, format, .. }: Arguments) -> anyhow::Result<()> {
+    let engine = Engine::look(Folders::default().options()?, &[forge_model::live::Topic::Tasks]).await?;
+    let new = name.map(|name| Action::Share(NewShare { name, role, sees_screens: screens, expires_at: expires.0 }));
+    let report = match new.or(revoke.map(|name| Action::Revoke { name })) {
+        Some(action) => Some(engine.act(action).await),
+        None => None,
+    };
+    let shares = engine.shares().await;
+    engine.close().await;
+    let (report, mut shares) = (report.map(output::accept).transpose()?.unwrap_or_default(), shares?);
+    match report.link {
+        Some(link) => {
+            if io::stdout().is_terminal() && !format.json {
+                write!(io::stdout(), "{}", forge_engine::qr::text(&link.url))?;
+            }
+            Ok(format.print(&Made { share: shares.pop(), url: link.url }, &[], |made| made.url.clone())?)
+        }
+        None if report.done.is_empty() || format.json => {
+            Ok(format.print(&ShareListing { shares, warnings: Vec::new() }, &[], table)?)
+        }
+        None => Ok(output::say(&report.done)?),
+    }
+}
+
+fn table(listing: &ShareListing) -> String {
+    if listing.shares.is_empty() {
+        return "There are no links; `forge share NAME` makes one.".into();
+    }
+    let row = |share: &Share| {
+        let end = share.expires_at.map_or("never".into(), |end| relative(end, Timestamp::now()));
+        [share.name.clone(), share.role.to_string(), if share.sees_screens { "yes" } else { "no" }.into(), end]
+    };
+    output::table([Text("NAME"), Text("ROLE"), Text("SCREENS"), Text("EXPIRES")], listing.shares.iter().map(row))
+}
