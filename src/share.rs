@@ -16,7 +16,7 @@ use crate::output::{self, Format};
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
     /// Who the link is for; their changes are made in this name
-    #[arg(conflicts_with_all = ["list", "revoke"])]
+    #[arg(conflicts_with_all = ["list", "revoke"], value_parser = parse_name)]
     name: Option<String>,
     /// viewer changes nothing; operator can do all that you can but share
     #[arg(long, default_value_t, requires = "name")]
@@ -39,6 +39,14 @@ pub struct Arguments {
 
 #[derive(Debug, Clone)]
 struct End(Option<Timestamp>);
+
+/// Other commands take these words as subcommands, and a slip must not make a live link.
+fn parse_name(text: &str) -> Result<String, BadValue> {
+    match text {
+        "list" | "ls" | "revoke" => Err(BadValue::new(text, "a name", "--list, --revoke NAME, or another name")),
+        _ => Ok(text.into()),
+    }
+}
 
 fn parse_end(text: &str) -> Result<End, BadValue> {
     (!text.eq_ignore_ascii_case("never")).then(|| parse_when(text)).transpose().map(End)

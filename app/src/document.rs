@@ -52,7 +52,7 @@ pub fn document(bundle: &Bundle, reload: Option<LeptosOptions>) -> impl IntoView
         format!("import init, {{ hydrate }} from '{script}'; await init({{ module_or_path: '{module}' }}); hydrate();");
     let hydration = bundle.has_wasm.then(|| {
         view! {
-            <link rel="preload" href=module r#as="fetch" r#type="application/wasm" crossorigin="" />
+            <link rel="preload" href=module r#as="fetch" r#type="application/wasm" crossorigin="" fetchpriority="low" />
             <script type="module" nonce=use_nonce() inner_html=start></script>
         }
     });

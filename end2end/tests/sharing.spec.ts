@@ -49,6 +49,18 @@ test("a viewer gets no screen, command or prompt by any way, unless the link all
   await expect.poll(async () => (await telling(watcher)).length).toBeGreaterThanOrEqual(20);
   expect(await telling(viewer)).toEqual([]);
 
+  const listed = async (who: Forge, listing: string) =>
+    (await fetch(`${who.origin}/api/v1/${listing}`, { headers: { authorization: `Bearer ${who.token}` } })).json();
+  machine.forge("shop", "runs", "approve", "t-2", "--yes");
+  await expect.poll(async () => (await listed(viewer, "tasks/t-2")).close_reason).toMatch(/^Merged into \w+ as \w+\.$/);
+  const { items } = await listed(forge, "attention");
+  machine.forge("shop", "attention", "--snooze", items.find((item: { kind: string }) => item.kind === "waiting").id);
+  await expect.poll(async () => (await listed(viewer, "attention")).snoozed.length).toBe(1);
+  machine.write("home/.forge/config.yaml", `alerts: {ntfy: ${SECRET}}`);
+  await expect.poll(async () => JSON.stringify((await listed(watcher, "tasks")).warnings)).toContain(SECRET);
+  expect((await listed(viewer, "tasks")).warnings[0].message).toBe("The settings have a mistake");
+  machine.write("home/.forge/config.yaml", "");
+
   await open(page, viewer);
   await expect(page.locator("#inbox")).toContainText(/api-3 .* for permission/);
   for (const path of everyPage(machine).filter((one) => !/chat|graph/.test(one))) {

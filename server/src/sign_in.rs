@@ -30,7 +30,8 @@ struct Submission {
 
 async fn submit(shared: State, headers: HeaderMap, Form(form): Form<Submission>) -> Response {
     // An installed app has no address bar, so people paste their whole link.
-    let token = form.token.rsplit_once("token=").map_or(&*form.token, |(_, token)| token);
+    let in_a_link = form.token.rsplit_once("token=").and_then(|(_, rest)| rest.split(['&', '#']).next());
+    let token = in_a_link.unwrap_or(&form.token);
     attempt(&shared, &headers, &token.into(), &form.destination).await
 }
 

@@ -1,11 +1,13 @@
 //! Single keys. None fires while someone is typing, and most only press a link or a button that is on the page.
 
+use forge_model::access::Right;
 use leptos::ev::keydown;
 use leptos::prelude::*;
 use wasm_bindgen::JsCast;
 use web_sys::{Element, HtmlElement, KeyboardEvent};
 
 use super::overlay::{Overlay, Overlays};
+use crate::live::may;
 use crate::pages::chat::Chat;
 use crate::ui::{BUTTON_KEYS, shortcut};
 
@@ -34,7 +36,7 @@ const GENERAL: [(&str, &str); 8] = [
     ("?", "These keys"),
 ];
 
-const ROWS: &str = "main tbody > tr:not(.detail *, .prose *), main .card";
+const ROWS: &str = "main tbody > tr:not(.detail *, .prose *, details:not([open]) *), main .card";
 
 fn all(selector: &str) -> Vec<HtmlElement> {
     let found = document().query_selector_all(selector).ok();
@@ -93,7 +95,9 @@ fn handle(event: &KeyboardEvent, chat: Chat, Overlays(overlay): Overlays) -> Opt
         _ => {
             let letter = key.parse().ok().filter(char::is_ascii_alphabetic)?;
             let own = format!(r#"[aria-keyshortcuts="{}"]:not(:disabled)"#, shortcut(letter));
-            shown(&format!(".detail {own}")).chain(shown(&own)).chain(all(&format!("a{own}"))).next()?.click();
+            let in_the_row = target.closest(ROWS).ok().flatten().and_then(|row| within(&row, &own));
+            let elsewhere = shown(&format!(".detail {own}")).chain(shown(&own)).chain(all(&format!("a{own}")));
+            in_the_row.into_iter().chain(elsewhere).next()?.click();
         }
     }
     Some(())
@@ -120,9 +124,9 @@ pub fn help() -> AnyView {
     };
     view! {
         <div class="key-help" tabindex="0">
-            {group("Pages", PAGES.iter().map(|(key, title, _)| (key.to_string(), *title)).collect())}
+            {group("Pages", super::pages().map(|(key, title, _)| (key.to_string(), title)).collect())}
             {group("Anywhere", GENERAL.iter().map(|(key, words)| (key.to_string(), *words)).collect())}
-            {group("Where the button is", BUTTON_KEYS.iter().map(|(key, label)| (key.to_string(), *label)).collect())}
+            {may(Right::Act).then(|| group("Where the button is", BUTTON_KEYS.iter().map(|(key, label)| (key.to_string(), *label)).collect()))}
         </div>
     }
     .into_any()

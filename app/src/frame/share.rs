@@ -20,14 +20,20 @@ pub fn share() -> AnyView {
     let (live, field, refusals) = (use_live(), NodeRef::<Input>::new(), RwSignal::new(Vec::<Refusal>::new()));
     let (name, role, days, sees_screens) =
         (RwSignal::new(String::new()), RwSignal::new(Role::Viewer), RwSignal::new(Some(30)), RwSignal::new(false));
-    let made = RwSignal::new(None);
-    let act = move |action| {
+    let made = RwSignal::new(None::<(String, SharedLink, Vec<String>)>);
+    let act = move |action: Action| {
         spawn_local(async move {
-            let report = perform(action).await;
-            if report.link.is_some() {
-                name.try_set(String::new());
+            let report = perform(action.clone()).await;
+            // A link is shown only once, so it stays until it is replaced or revoked.
+            match (action, report.link) {
+                (Action::Share(new), Some(link)) => {
+                    name.try_set(String::new());
+                    sees_screens.try_set(false);
+                    made.try_set(Some((new.name.trim().to_owned(), *link, report.cautions)));
+                }
+                (Action::Revoke { name }, _) => _ = made.try_update(|made| made.take_if(|(own, ..)| *own == name)),
+                _ => {}
             }
-            made.try_set(report.link.map(|link| (*link, report.cautions)));
             refusals.try_set(report.refused);
         });
     };
@@ -84,7 +90,7 @@ pub fn share() -> AnyView {
                     <button class="button primary" disabled=move || !live.is_live()>"Make link"</button>
                 </div>
                 <Refusals refusals />
-                {move || made.get().map(|(link, cautions)| new_link(link, cautions))}
+                {move || made.get().map(|(_, link, cautions)| new_link(link, cautions))}
                 {live_view(&[Topic::Activity], Signal::stored(()), |()| calls::shares(), list)}
             </div>
         </form>
@@ -94,6 +100,8 @@ pub fn share() -> AnyView {
 
 fn new_link(SharedLink { url, qr_code }: SharedLink, cautions: Vec<String>) -> AnyView {
     let (field, is_copied) = (NodeRef::<Input>::new(), RwSignal::new(false));
+    // On a phone it is below the form.
+    field.on_load(|field| request_animation_frame(move || field.scroll_into_view_with_bool(false)));
     // Plain HTTP has no clipboard API.
     let copy = move |_| {
         field.get().inspect(|field| field.select());

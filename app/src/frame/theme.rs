@@ -30,7 +30,7 @@ impl Theme {
 pub fn ThemeMenu() -> impl IntoView {
     let theme = expect_context::<Theme>();
     let option = move |name: &'static str| {
-        view! { <option value=name.to_ascii_lowercase() prop:selected=move || theme.0.read().eq_ignore_ascii_case(name)>{format!("{name} theme")}</option> }
+        view! { <option value=name.to_ascii_lowercase() prop:selected=move || theme.0.read().eq_ignore_ascii_case(name)>{if name == THEMES[0] { "System theme" } else { name }}</option> }
     };
     view! {
         <label data-icon="theme"><select aria-label="Theme" on:change=move |event| theme.choose(&event_target_value(&event))>{THEMES.map(option)}</select></label>

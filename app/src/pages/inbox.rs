@@ -1,5 +1,6 @@
 //! Who needs a person, each with its remedy.
 
+use forge_model::access::Right;
 use forge_model::action::{Action, Order, TaskChange};
 use forge_model::attention::{Item, Need};
 use forge_model::format::counted;
@@ -9,6 +10,7 @@ use leptos::prelude::*;
 use super::{ask, prompt};
 use crate::actions::{Form, action_button, form_button, plan_steps, verdict_buttons};
 use crate::links::{self, TasksPlace, WorkersPlace};
+use crate::live::may;
 use crate::ui::{Panel, Rows, Time};
 
 #[component]
@@ -27,7 +29,7 @@ pub fn Inbox(overview: Signal<Overview>) -> impl IntoView {
         });
         let ends = item.ends_at.map(|at| view! { " " <span class="muted">"Resets " <Time at=Some(at) /> "."</span> });
         let look =
-            item.worker_id.clone().map(|id| view! { <a class="button" href=WorkersPlace::of(id).url()>{if item.pane.is_some() { "Screen" } else { "Timeline" }}</a> });
+            item.worker_id.clone().map(|id| view! { <a class="button" href=WorkersPlace::of(id).url()>{if item.pane.is_some() && may(Right::SeeScreens) { "Screen" } else { "Timeline" }}</a> });
         view! {
             <td>
                 <div class="quiet-buttons">{look} {snooze_button(&item)}</div>
@@ -74,7 +76,7 @@ fn remedies(item: &Item, can_write: bool) -> Vec<AnyView> {
         }
         _ if let Some(proposal) = &item.plan => vec![verdict_buttons(proposal.plan.id.clone())],
         (kind, _) if let Some(run) = &item.run => {
-            let words = if kind == Need::Review { "Review" } else { "Open the run" };
+            let words = if kind == Need::Review && may(Right::Act) { "Review" } else { "Open the run" };
             vec![view! { <a class="button" href=links::run(run)>{words}</a> }.into_any()]
         }
         _ if item.is_dismissable => vec![action_button("Dismiss".into(), Action::Dismiss(item.worker_ids.clone()))],

@@ -11,7 +11,7 @@ use super::feed::FeedTable;
 use crate::calls;
 use crate::links::{self, use_go, use_parameters};
 use crate::live::{Connection, live_view, use_live};
-use crate::ui::{Choice, Empty, PageHeader, SearchField, Select};
+use crate::ui::{Choice, Empty, PageHeader, SearchField, Select, shortcut};
 
 #[component]
 pub fn LogsPage() -> impl IntoView {
@@ -56,7 +56,7 @@ fn content(view: Signal<FeedView>, query: Memo<FeedQuery>) -> AnyView {
     view! {
         <PageHeader title="Logs">
             <span class="muted" role="status">{held_back}</span>
-            <a class="button" href=toggle data-noscroll>{move || if is_paused() { "Resume" } else { "Pause" }}</a>
+            <a class="button" href=toggle aria-keyshortcuts=move || shortcut(if is_paused() { 'U' } else { 'P' }) data-noscroll>{move || if is_paused() { "Resume" } else { "Pause" }}</a>
         </PageHeader>
         <Filters view query />
         <Show when=move || !rows.read().is_empty() fallback=move || nothing><FeedTable rows /></Show>

@@ -1,9 +1,14 @@
 //! What is left out for someone whose link does not show screens: all that an agent printed, ran or was told.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
+use forge_model::Timestamp;
 use forge_model::access::Right;
 use forge_model::activity::{Entry, Kind};
+use forge_model::attention::{Item, inbox};
+use forge_model::health::{Source, Warning};
+use forge_model::ids::CauseId;
 use forge_model::run::{AttemptStep, Driver, Outcome, Run};
 use forge_model::task::Ask;
 use forge_model::worker::{AgentProcess, Fleet, Occupant, Pane, Prompt, ToolCall, Worker, WorkerState};
@@ -26,10 +31,34 @@ pub fn snapshot(whole: &Snapshot) -> Snapshot {
             panes: whole.fleet.panes.iter().cloned().map(pane).collect(),
             ..(*whole.fleet).clone()
         }),
-        records: Arc::new(Records { proposals: Vec::new(), ..(*whole.records).clone() }),
+        records: Arc::new(Records { proposals: Vec::new(), snoozes: snoozes(whole), ..(*whole.records).clone() }),
         runs: Arc::new(runs),
+        warnings: whole.warnings.iter().cloned().map(warning).collect(),
         ..whole.clone()
     }
+}
+
+/// An item's id is made from its prompt, so it has another once that is blank.
+fn snoozes(whole: &Snapshot) -> HashMap<CauseId, Timestamp> {
+    let mut snoozes = whole.records.snoozes.clone();
+    let blanked = |item: Item| {
+        let until = item.snoozed_until?;
+        Some((Item { prompt: item.prompt.map(prompt), ..item }.identified().id, until))
+    };
+    if !snoozes.is_empty() {
+        snoozes.extend(inbox(whole.situation(Timestamp::now())).into_iter().filter_map(blanked));
+    }
+    snoozes
+}
+
+/// A mistake in the settings is quoted, and they hold secrets.
+fn warning(warning: Warning) -> Warning {
+    let quotes_the_settings = warning.source == Source::Config && warning.file.is_some();
+    if quotes_the_settings { Warning { message: "The settings have a mistake".into(), ..warning } } else { warning }
+}
+
+fn prompt(prompt: Prompt) -> Prompt {
+    Prompt { text: String::new(), is_cut: false, options: Vec::new(), selected: None, ..prompt }
 }
 
 fn worker(mut worker: Worker) -> Worker {
@@ -38,13 +67,7 @@ fn worker(mut worker: Worker) -> Worker {
     } else if worker.run.is_some() {
         worker.state_evidence.reason = "It is a run".into();
     }
-    let prompt = worker.prompt.map(|prompt| Prompt {
-        text: String::new(),
-        is_cut: false,
-        options: Vec::new(),
-        selected: None,
-        ..prompt
-    });
+    let prompt = worker.prompt.map(prompt);
     Worker { prompt, tool: worker.tool.map(|call| ToolCall { argument: String::new(), ..call }), ..worker }
 }
 
@@ -64,7 +87,7 @@ fn run(mut run: Run) -> Run {
     }
     settings.check = settings.check.take().map(|_| "hidden".into());
     // It can quote git and its hooks.
-    run.reason = run.reason.take().map(|_| "Your link does not show why".into());
+    run.reason = run.reason.take().filter(|_| !run.has_ended()).map(|_| "Your link does not show why".into());
     run.notes.clear();
     for attempt in &mut run.attempts {
         attempt.report.clear();
@@ -80,7 +103,8 @@ pub fn entry(entry: Entry) -> Entry {
     let text = match entry.kind {
         Kind::Task => &entry.text,
         Kind::Worker => entry.text.split(':').next().unwrap_or_default(),
-        Kind::Tool | Kind::Log | Kind::Action | Kind::Run => "",
+        Kind::Tool => "",
+        Kind::Log | Kind::Action | Kind::Run => "Your link does not show this",
     };
     Entry { text: text.into(), detail: None, ..entry }
 }

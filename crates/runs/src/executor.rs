@@ -6,7 +6,7 @@ use forge_host::files::{Lock, Stamp};
 use forge_host::process::Variables;
 use forge_model::action::Refusal;
 use forge_model::format::{counted, shorten};
-use forge_model::run::{Outcome, Run, RunEvent, RunState, Workplace};
+use forge_model::run::{Driver, Outcome, Run, RunEvent, RunState, Workplace};
 use forge_model::task::{AskKind, NewAsk};
 use forge_model::{Timestamp, refuse};
 use tokio::time::sleep;
@@ -258,7 +258,9 @@ impl<J: Job, O: Observer> Executor<J, O> {
         if let Some(commit) = commit {
             self.record(RunEvent::Merged { commit }).await?;
         }
-        let said = self.run.attempts.last().map(|attempt| shorten(&attempt.report, 2_000)).unwrap_or_default();
+        // A plain command's last words are raw output, which can hold secrets. Everyone reads a task, and git keeps it.
+        let last = self.run.attempts.last().filter(|_| !matches!(self.run.charter.settings.driver, Driver::Command(_)));
+        let said = last.map(|attempt| shorten(&attempt.report, 2_000)).unwrap_or_default();
         let closed = self.job.mark(Mark::Done { report: format!("{reason}. {said}").trim_end() }).await;
         closed.map_err(|cause| {
             Refusal::new(format_args!("{reason}, but its task is not closed; approve again. {cause}"))

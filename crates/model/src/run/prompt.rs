@@ -24,8 +24,10 @@ pub fn prompt(task: BoardTask<'_>, run: &Run, forge: &str, conflicts: &[String])
     };
     let reported = |done: BoardTask<'_>| {
         let record = done.record();
-        let said = record.close_reason.as_deref().or(record.comments.last().map(|comment| comment.text.as_str()));
-        format!("- {} ({}): {}", done.id(), record.title, said.unwrap_or("closed with no report"))
+        let comment = record.comments.last().map(|comment| &comment.text);
+        let said =
+            record.close_reason.iter().chain(comment).cloned().reduce(|reason, comment| format!("{reason} {comment}"));
+        format!("- {} ({}): {}", done.id(), record.title, said.as_deref().unwrap_or("closed with no report"))
     };
     let answered = |ask: &Ask| {
         let answer = match (&ask.answer, &ask.asked.default) {
