@@ -16,6 +16,7 @@ mod logs;
 mod mcp;
 mod output;
 mod prices;
+mod reference;
 mod run;
 mod runs;
 mod serve;
@@ -103,6 +104,10 @@ enum Command {
     Import(import::Arguments),
     /// Write this folder's cards as a beads file
     Export(cards::Export),
+    /// Print a script that completes commands and flags in a shell
+    Completions { shell: clap_complete::Shell },
+    /// Write a man page for each command
+    Manual { folder: PathBuf },
     #[command(hide = true)]
     DemoWorker(demo::WorkerArguments),
     #[command(hide = true, name = forge_engine::RUN_LOOP)]
@@ -191,6 +196,8 @@ fn run(command: Command) -> anyhow::Result<()> {
             Command::Costs(arguments) => costs::run(*arguments).await,
             Command::Budgets(arguments) => budgets::run(arguments).await,
             Command::Prices(command) => prices::run(command).await,
+            Command::Completions { shell } => reference::completions(shell),
+            Command::Manual { folder } => reference::manual(&folder),
             Command::DemoWorker(arguments) => demo::work(&arguments).await,
         }
     });

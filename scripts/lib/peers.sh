@@ -76,3 +76,13 @@ need_browser_tools() {
     fail "Chromium could not be installed; install it, or name one in FORGE_TEST_CHROMIUM"
   export FORGE_TEST_CHROMIUM=$browser
 }
+
+# It moves one process's clock. On macOS the system's protection keeps it out of tmux.
+need_faketime() {
+  find_faketime() { FORGE_TEST_FAKETIME=$(find /usr/lib /usr/lib64 -maxdepth 3 -name libfaketimeMT.so.1 2>/dev/null | head -n 1) || true; }
+  [ "$(uname)" = Linux ] || return 0
+  find_faketime
+  [ -n "$FORGE_TEST_FAKETIME" ] || { from_system libfaketime && find_faketime; } || true
+  [ -n "$FORGE_TEST_FAKETIME" ] || do_without "libfaketime could not be installed"
+  export FORGE_TEST_FAKETIME
+}

@@ -19,9 +19,9 @@ use forge_model::task::TaskQuery;
 use jiff::tz::TimeZone;
 
 use crate::guard::refusal;
-use crate::{Shared, events};
+use crate::{Shared, events, openapi};
 
-const DEFAULT_LIMIT: usize = 200;
+pub const DEFAULT_LIMIT: usize = 200;
 
 pub fn routes() -> Router<Arc<Shared>> {
     Router::new()
@@ -38,6 +38,7 @@ pub fn routes() -> Router<Arc<Shared>> {
         .route("/api/v1/budgets", get(budgets))
         .route("/api/v1/metrics", get(metrics))
         .route("/api/v1/events", get(events::stream))
+        .route("/api/v1/openapi.json", get(async || Json(openapi::description())))
         .route("/api/{*rest}", any(async || refusal(StatusCode::NOT_FOUND, "there is no such route")))
 }
 

@@ -15,6 +15,7 @@ use forge_engine::{Engine, Secret};
 use forge_model::BadValue;
 use forge_model::access::{Right, Who};
 
+use crate::pace::{self, Pace};
 use crate::{Door, Reach, Shared, State, mcp, rights, sign_in};
 
 /// The only paths that answer a stranger. Neither tells anything but that the server is up.
@@ -24,13 +25,14 @@ const OPEN_PATHS: [&str; 2] = ["/healthz", sign_in::PATH];
 #[derive(Debug)]
 pub struct Gate {
     engine: Engine,
+    pace: Pace,
     /// How many wrong tokens have come with no minute between them, and when the last did.
     guesses: Mutex<(u32, Instant)>,
 }
 
 impl Gate {
     pub fn new(engine: Engine) -> Self {
-        Self { engine, guesses: Mutex::new((0, Instant::now())) }
+        Self { engine, pace: Pace::default(), guesses: Mutex::new((0, Instant::now())) }
     }
 
     /// Only a wrong token waits, so no number of them locks anyone out.
@@ -151,6 +153,11 @@ pub async fn guard(state: State, mut request: Request, next: Next) -> Response {
         request.extensions().get::<MatchedPath>().map_or(Right::Read, |route| rights::needed_for(route.as_str()));
     match who.zip(credential) {
         Some((who, _)) if let Err(cause) = who.check(right) => refusal(StatusCode::FORBIDDEN, cause),
+        Some((who, _)) if !shared.gate.pace.admits(who.person()) => {
+            let seconds = pace::WINDOW.as_secs();
+            let cause = format!("this token has made over {} requests in {seconds} s", pace::MOST_REQUESTS);
+            ([(header::RETRY_AFTER, seconds)], refusal(StatusCode::TOO_MANY_REQUESTS, cause)).into_response()
+        }
         Some((who, credential)) => {
             request.extensions_mut().insert(shared.gate.engine.for_person(who));
             request.extensions_mut().insert(credential);
@@ -183,11 +190,12 @@ fn text(headers: &HeaderMap, name: header::HeaderName) -> Option<&str> {
 }
 
 /// Every error that a program can get has this shape.
+#[derive(serde::Serialize, schemars::JsonSchema)]
+pub struct Refusal {
+    error: String,
+}
+
 pub fn refusal(status: StatusCode, message: impl ToString) -> Response {
-    #[derive(serde::Serialize)]
-    struct Refusal {
-        error: String,
-    }
     (status, Json(Refusal { error: message.to_string() })).into_response()
 }
 

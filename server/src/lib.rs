@@ -7,6 +7,8 @@ mod events;
 mod guard;
 mod headers;
 mod mcp;
+mod openapi;
+mod pace;
 mod pages;
 mod rights;
 mod sign_in;

@@ -8,6 +8,7 @@ mod cards;
 mod chat;
 mod costs;
 mod exchange;
+mod faults;
 mod linking;
 mod listings;
 mod runs;

@@ -42,3 +42,14 @@ fn doctor_fails_only_for_a_problem_and_gives_each_its_fix() {
     assert_eq!(column(&problems.cloned().collect(), "subject"), ["tmux", "database", "launcher", "workers"]);
     assert_eq!(output.status.code(), Some(1));
 }
+
+#[test]
+fn completions_work_in_bash_under_any_name_and_each_command_has_a_man_page() {
+    let scratch = scratch();
+    let complete = format!(
+        r#"eval "$({NAME} completions bash)"; COMP_WORDS=({NAME} ru); COMP_CWORD=1; _{NAME} {NAME} ru {NAME}; echo "${{COMPREPLY[@]}}""#
+    );
+    assert_eq!(scratch.run("", "bash", &["-c", &complete]), "run runs\n");
+    scratch.run("", NAME, &["manual", "man1"]);
+    assert!(std::fs::read_to_string(scratch.path("man1/forge-worker-spawn.1")).unwrap().contains("launcher"));
+}

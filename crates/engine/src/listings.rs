@@ -15,6 +15,7 @@ use forge_model::worker::Worker;
 use forge_model::workspace::Workspace;
 use forge_model::{BadValue, Timestamp, format};
 use forge_store::StoreError;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{Engine, Snapshot};
@@ -22,7 +23,7 @@ use crate::{Engine, Snapshot};
 /// A program that asks a newly started server would rather wait than get half an answer.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(20);
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct TaskListing {
     pub tasks: Vec<TaskRow>,
     /// How many tasks match, before `offset` and `limit`. `None` if no store could be read.
@@ -31,20 +32,20 @@ pub struct TaskListing {
     pub warnings: Vec<Warning>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct WorkerListing {
     pub workers: Vec<Worker>,
     pub total: usize,
     pub warnings: Vec<Warning>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct SuggestionListing {
     pub suggestions: Vec<Suggestion>,
     pub warnings: Vec<Warning>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct AuditListing {
     pub actions: Vec<AuditEntry>,
     pub warnings: Vec<Warning>,
@@ -56,7 +57,7 @@ pub struct ShareListing {
     pub warnings: Vec<Warning>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct OneTask {
     #[serde(flatten)]
     pub task: TaskRecord,
@@ -64,14 +65,14 @@ pub struct OneTask {
     pub warnings: Vec<Warning>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct AttentionListing {
     pub items: Vec<Item>,
     pub snoozed: Vec<Item>,
     pub warnings: Vec<Warning>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct FeedListing {
     pub entries: Vec<Entry>,
     pub warnings: Vec<Warning>,

@@ -74,7 +74,11 @@ impl Engine {
                     )
                 })
             });
-        hits.extend(general.into_iter().chain(of_workers).flatten().filter(is_wanted).take(MOST_OF_A_KIND));
+        let actions = general.into_iter().chain(of_workers).flatten().filter(is_wanted).take(MOST_OF_A_KIND);
+        hits.extend(actions);
+        // Stable, so that only what starts with the words moves up.
+        let start = search.trim().to_lowercase();
+        hits.sort_by_key(|hit| !hit.label.to_lowercase().starts_with(&start));
         hits
     }
 }

@@ -9,7 +9,7 @@ use forge_model::Timestamp;
 use forge_model::access::Share;
 use forge_model::activity::{self, Entry, Happened, Origin};
 use forge_model::chat::Proposal;
-use forge_model::health::{Freshness, Warning};
+use forge_model::health::{Freshness, Source, Warning};
 use forge_model::ids::{CauseId, RunId, WorkerId};
 use forge_model::live::{Revisions, Topic};
 use forge_model::run::{AttemptStep, Run};
@@ -21,6 +21,8 @@ use forge_tasks::{Discovery, Location, Reading};
 use tokio::sync::mpsc;
 
 use crate::{Config, ConfigError, Snapshot};
+
+const TWIN: &str = "Another FORGE serves this home. Both work, but only that one records which task each worker is on";
 
 /// All that can wake the engine.
 #[derive(Debug)]
@@ -37,6 +39,7 @@ pub enum Event {
     Records(Arc<Records>),
     Runs(Arc<Running>),
     AlertProblems(Vec<Warning>),
+    Clock(Option<Warning>),
     Spend(Spend),
     Standing(Arc<Standing>),
     /// How far a long import has got.
@@ -78,6 +81,8 @@ pub struct Records {
     /// Rises whenever the feed changes.
     pub feed_changes: u64,
     pub problem: Option<Warning>,
+    /// Another server follows the same tmux server from this home.
+    pub has_a_twin: bool,
 }
 
 #[derive(Debug)]
@@ -88,6 +93,7 @@ pub struct State {
     readings: BTreeMap<Location, Reading>,
     spend: Spend,
     alert_problems: Vec<Warning>,
+    clock_problem: Option<Warning>,
     /// It waits until the workers can be put on their beads.
     news: Vec<(Origin, Happened)>,
     entries: Vec<Entry>,
@@ -120,6 +126,7 @@ impl State {
             found: Discovery::default(),
             readings: BTreeMap::new(),
             alert_problems: Vec::new(),
+            clock_problem: None,
             news: Vec::new(),
             entries: Vec::new(),
             spend: Spend::default(),
@@ -149,6 +156,7 @@ impl State {
             Event::Records(records) => self.current.records = records,
             Event::Runs(runs) => self.current.runs = runs,
             Event::AlertProblems(problems) => self.alert_problems = problems,
+            Event::Clock(problem) => self.clock_problem = problem,
             Event::Spend(spend) => self.spend = spend,
             Event::Standing(standing) => self.current.standing = Some(standing),
             Event::Progress(progress) => self.current.progress = progress,
@@ -245,8 +253,9 @@ impl State {
         current.today_freshness = self.spend.freshness.clone();
 
         let of_stores = self.readings.values().flat_map(|reading| &reading.warnings);
-        let all =
-            self.config_problem.iter().chain(&self.found.warnings).chain(&current.fleet.warnings).chain(of_stores);
+        let twin = current.records.has_a_twin.then(|| Warning::new(Source::Workers, TWIN));
+        let of_the_machine = [&self.config_problem, &self.clock_problem].into_iter().flatten();
+        let all = of_the_machine.chain(&self.found.warnings).chain(&current.fleet.warnings).chain(of_stores);
         // A database that cannot be used is one cause, which the ledger names too.
         let records_problem = current
             .records
@@ -255,8 +264,12 @@ impl State {
             .filter(|_| !matches!(self.spend.freshness, Freshness::Stale { .. } | Freshness::Unavailable));
         let of_costs = self.spend.warnings.iter().chain(&current.config.spending.problems);
         let mut warnings: Vec<Warning> = Vec::new();
-        for warning in
-            all.chain(of_costs).chain(records_problem).chain(&self.alert_problems).chain(&current.runs.warnings)
+        for warning in all
+            .chain(of_costs)
+            .chain(records_problem)
+            .chain(&twin)
+            .chain(&self.alert_problems)
+            .chain(&current.runs.warnings)
         {
             if !warnings.iter().any(|known| {
                 (&known.message, &known.file, known.line) == (&warning.message, &warning.file, warning.line)

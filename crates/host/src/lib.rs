@@ -1,5 +1,6 @@
 //! The operating system, with the care that a long-running observer needs.
 
+pub mod clock;
 pub mod files;
 pub mod follow;
 pub mod process;

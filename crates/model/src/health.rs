@@ -4,10 +4,11 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// A problem that cost some data but did not stop the read.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Warning {
     pub source: Source,
     pub message: String,
@@ -16,7 +17,7 @@ pub struct Warning {
 }
 
 /// The part of FORGE's input that a warning is about.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Source {
     Config,
@@ -89,7 +90,7 @@ impl FileWarnings {
 }
 
 /// Whether a source's data is current.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Freshness {
     /// The first read has not finished.
@@ -98,6 +99,7 @@ pub enum Freshness {
     Live,
     /// The source failed. What is shown was true at `as_of`.
     Stale {
+        #[schemars(with = "crate::Time")]
         as_of: Timestamp,
     },
     /// The source failed and there is nothing older to show.

@@ -24,6 +24,11 @@ pub mod workspace;
 
 pub use jiff::Timestamp;
 
+/// Stands for [`Timestamp`] in schemas, since that has none of its own.
+#[derive(schemars::JsonSchema)]
+#[schemars(description = "RFC 3339, in UTC", extend("format" = "date-time"))]
+struct Time(#[expect(dead_code, reason = "only its type is used")] String);
+
 /// A value that a person or program gave and that is not one of those allowed.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{given:?} is not {what}; use {allowed}")]

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::ids::WorkspaceName;
@@ -49,7 +50,7 @@ pub fn median<T: Ord + Copy>(values: impl Iterator<Item = T>) -> Option<Median<T
 }
 
 /// The median cost of the tasks that a worker, or else its model, has closed. These fields are the public JSON.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct TrackRecord {
     pub median_cost_usd: Money,
     pub tasks: usize,

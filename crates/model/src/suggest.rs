@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::format::counted;
@@ -12,7 +13,7 @@ use crate::task::{Board, BoardTask, Kind, Sort, TaskRow, TaskState};
 use crate::worker::{Crew, Tier, Worker, WorkerState};
 
 /// These fields are the public JSON.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Suggestion {
     pub task: TaskRow,
     /// The name of an idle worker, if its workspace has one left.

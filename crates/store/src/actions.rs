@@ -33,7 +33,7 @@ impl Store {
         via: Via,
         life: std::ops::Range<Timestamp>,
     ) -> Result<()> {
-        let pool = self.pool().await?;
+        let pool = &self.pool().await?;
         let forget = sqlx::query("DELETE FROM actions WHERE confirmed_at IS NULL AND expires_at <= ?");
         forget.bind(life.start.as_millisecond()).execute(pool).await?;
         sqlx::query(
@@ -54,7 +54,7 @@ impl Store {
     /// Says whether it was still there to confirm.
     pub async fn remove_plan(&self, id: &PlanId) -> Result<bool> {
         let delete = sqlx::query("DELETE FROM actions WHERE id = ? AND confirmed_at IS NULL");
-        Ok(delete.bind(id.as_str()).execute(self.pool().await?).await?.rows_affected() > 0)
+        Ok(delete.bind(id.as_str()).execute(&self.pool().await?).await?.rows_affected() > 0)
     }
 
     /// Records the intent to carry out a plan, and gives its work. Of any number of callers, only one gets it.
@@ -65,7 +65,7 @@ impl Store {
         );
         let update = update.bind(now.as_millisecond()).bind(Outcome::Started.to_string()).bind(id.as_str()).bind(actor);
         // All rows, because SQLite commits only when the statement has run to its end.
-        Ok(update.fetch_all(self.pool().await?).await?.pop())
+        Ok(update.fetch_all(&self.pool().await?).await?.pop())
     }
 
     pub async fn finish_action(&self, id: &PlanId, report: &Report, changes: &[TaskChanged]) -> Result<()> {
@@ -95,7 +95,7 @@ impl Store {
             "SELECT id, confirmed_at, actor, via, title, steps, outcome, result FROM actions
              WHERE confirmed_at IS NOT NULL ORDER BY confirmed_at DESC, rowid DESC LIMIT ?",
         );
-        let rows = select.bind(signed(limit as u64)).fetch_all(self.pool().await?).await?;
+        let rows = select.bind(signed(limit as u64)).fetch_all(&self.pool().await?).await?;
         let entry = |(id, at, by, via, title, steps, outcome, result): Row| {
             Ok::<_, sqlx::error::BoxDynError>(AuditEntry {
                 id: id.into(),
@@ -118,20 +118,20 @@ impl Store {
              WHERE workspace_folder = ? AND task = ? ORDER BY at DESC LIMIT ?",
         );
         let select = select.bind(workspace_folder).bind(task.as_str()).bind(signed(limit as u64));
-        let rows = select.fetch_all(self.pool().await?).await?.into_iter().rev();
+        let rows = select.fetch_all(&self.pool().await?).await?.into_iter().rev();
         Ok(rows.map(|(at, by, summary)| Happening { at: instant(at), by: Some(by), summary }).collect())
     }
 
     pub async fn choose_tracker(&self, workspace_folder: &str, tracker: Tracker) -> Result<()> {
         let replace = sqlx::query("REPLACE INTO tracker_choices (workspace_folder, tracker) VALUES (?, ?)");
-        replace.bind(workspace_folder).bind(tracker.to_string()).execute(self.pool().await?).await?;
+        replace.bind(workspace_folder).bind(tracker.to_string()).execute(&self.pool().await?).await?;
         Ok(())
     }
 
     /// By workspace folder.
     pub async fn tracker_choices(&self) -> Result<HashMap<String, Tracker>> {
         let select = sqlx::query_as::<_, (String, String)>("SELECT workspace_folder, tracker FROM tracker_choices");
-        let rows = select.fetch_all(self.pool().await?).await?;
+        let rows = select.fetch_all(&self.pool().await?).await?;
         Ok(rows.into_iter().filter_map(|(folder, tracker)| Some((folder, tracker.parse().ok()?))).collect())
     }
 }

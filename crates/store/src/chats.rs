@@ -62,7 +62,7 @@ impl Store {
         let select = sqlx::query_as::<_, (String, String, i64)>(
             "SELECT id, title, updated_at FROM chats WHERE person = ? ORDER BY updated_at DESC LIMIT ?",
         );
-        let rows = select.bind(person).bind(MOST_LISTED).fetch_all(self.pool().await?).await?.into_iter();
+        let rows = select.bind(person).bind(MOST_LISTED).fetch_all(&self.pool().await?).await?.into_iter();
         Ok(rows.map(|(id, title, at)| Summary { id: id.into(), title, updated_at: instant(at) }).collect())
     }
 
@@ -71,14 +71,14 @@ impl Store {
         let select = sqlx::query_as::<_, (Position, Json<Record>)>(
             "SELECT position, record FROM chat_records JOIN chats ON chat = id WHERE id = ? AND person = ? ORDER BY position",
         );
-        let rows = select.bind(chat.as_str()).bind(person).fetch_all(self.pool().await?).await?;
+        let rows = select.bind(chat.as_str()).bind(person).fetch_all(&self.pool().await?).await?;
         Ok(rows.into_iter().map(|(position, record)| (position, record.0)).collect())
     }
 
     pub async fn add_proposal(&self, proposal: &Proposal, chat: Option<&ChatId>) -> Result<()> {
         let insert = sqlx::query("INSERT INTO proposals VALUES (?, ?, ?, ?, ?)").bind(proposal.plan.id.as_str());
         let insert = insert.bind(chat.map(ChatId::as_str)).bind(proposal.expires_at.as_millisecond());
-        insert.bind(Json(proposal)).bind(Json(CardState::Waiting)).execute(self.pool().await?).await?;
+        insert.bind(Json(proposal)).bind(Json(CardState::Waiting)).execute(&self.pool().await?).await?;
         Ok(())
     }
 
@@ -86,7 +86,7 @@ impl Store {
         let select = sqlx::query_as::<_, (Json<Proposal>, Json<CardState>)>(
             "SELECT proposal, state FROM proposals WHERE plan = ?",
         );
-        Ok(select.bind(plan.as_str()).fetch_optional(self.pool().await?).await?.map(|(one, state)| (one.0, state.0)))
+        Ok(select.bind(plan.as_str()).fetch_optional(&self.pool().await?).await?.map(|(one, state)| (one.0, state.0)))
     }
 
     pub async fn proposals_in_the_inbox(&self, now: Timestamp) -> Result<Vec<Proposal>> {
@@ -96,7 +96,7 @@ impl Store {
         );
         Ok(select
             .bind(now.as_millisecond())
-            .fetch_all(self.pool().await?)
+            .fetch_all(&self.pool().await?)
             .await?
             .into_iter()
             .map(|one| one.0)

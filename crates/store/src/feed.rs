@@ -41,13 +41,13 @@ impl Store {
     /// How many entries have been added, those that have been trimmed included.
     pub async fn feed_length(&self) -> Result<usize> {
         let select = sqlx::query_scalar::<_, u64>("SELECT coalesce(max(position), 0) FROM activity");
-        Ok(select.fetch_one(self.pool().await?).await? as usize)
+        Ok(select.fetch_one(&self.pool().await?).await? as usize)
     }
 
     pub async fn trim_feed(&self, older_than: Timestamp, most: usize) -> Result<()> {
         let delete =
             sqlx::query("DELETE FROM activity WHERE at < ? OR position <= (SELECT max(position) FROM activity) - ?");
-        delete.bind(older_than.as_millisecond()).bind(signed(most as u64)).execute(self.pool().await?).await?;
+        delete.bind(older_than.as_millisecond()).bind(signed(most as u64)).execute(&self.pool().await?).await?;
         Ok(())
     }
 
@@ -78,7 +78,7 @@ impl Store {
         }
         select.push(" ORDER BY at DESC, position DESC LIMIT ").push_bind(signed(limit as u64));
         select.push(" OFFSET ").push_bind(signed(query.offset as u64));
-        Ok(select.build().try_map(entry).fetch_all(self.pool().await?).await?)
+        Ok(select.build().try_map(entry).fetch_all(&self.pool().await?).await?)
     }
 
     /// Those that have died, or gone in the middle of their work.
@@ -87,7 +87,7 @@ impl Store {
             "SELECT count(DISTINCT worker_id) FROM activity WHERE at >= ? AND kind = ? AND level = ?",
         );
         let select = select.bind(since.as_millisecond()).bind(Kind::Worker.to_string()).bind(Level::Error as u8);
-        Ok(select.fetch_one(self.pool().await?).await? as usize)
+        Ok(select.fetch_one(&self.pool().await?).await? as usize)
     }
 }
 

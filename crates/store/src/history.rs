@@ -38,7 +38,7 @@ impl Store {
                 waiting_milliseconds = waiting_milliseconds + (value ->> '$[1][1]')
              FROM json_each(?) WHERE worker_id = value ->> 0 AND ended_at IS NULL",
         );
-        update.bind(serde_json::Value::from_iter(rows).to_string()).execute(self.pool().await?).await?;
+        update.bind(serde_json::Value::from_iter(rows).to_string()).execute(&self.pool().await?).await?;
         Ok(())
     }
 
@@ -63,7 +63,7 @@ impl Store {
                     waiting: Duration::from_millis(waiting),
                 }
             };
-        Ok(rows.fetch_all(self.pool().await?).await?.into_iter().map(stint).collect())
+        Ok(rows.fetch_all(&self.pool().await?).await?.into_iter().map(stint).collect())
     }
 
     pub async fn add_closures(&self, closures: &[Closure]) -> Result<()> {
@@ -71,13 +71,13 @@ impl Store {
         let insert = sqlx::query(
             "INSERT OR IGNORE INTO closures SELECT value ->> 0, value ->> 1, value ->> 2 FROM json_each(?)",
         );
-        insert.bind(serde_json::Value::from_iter(rows).to_string()).execute(self.pool().await?).await?;
+        insert.bind(serde_json::Value::from_iter(rows).to_string()).execute(&self.pool().await?).await?;
         Ok(())
     }
 
     pub async fn closures(&self, since: Timestamp) -> Result<Vec<Closure>> {
         let select = sqlx::query_as::<_, (String, String, i64)>("SELECT * FROM closures WHERE at >= ?");
-        let rows = select.bind(since.as_millisecond()).fetch_all(self.pool().await?).await?;
+        let rows = select.bind(since.as_millisecond()).fetch_all(&self.pool().await?).await?;
         Ok(rows.into_iter().map(|(folder, task, at)| (folder, task.into(), instant(at))).collect())
     }
 
@@ -91,7 +91,7 @@ impl Store {
             .bind(Level::Warning as u8)
             .bind(since.as_millisecond())
             .bind(workspace)
-            .fetch_all(self.pool().await?)
+            .fetch_all(&self.pool().await?)
             .await?;
         Ok(rows
             .into_iter()

@@ -25,7 +25,7 @@ impl Store {
             })
         };
         let select = sqlx::query("SELECT * FROM holdings WHERE place = ? ORDER BY rowid");
-        Ok(select.bind(place).try_map(holding).fetch_all(self.pool().await?).await?)
+        Ok(select.bind(place).try_map(holding).fetch_all(&self.pool().await?).await?)
     }
 
     pub async fn replace_holdings(&self, place: &str, holdings: &[Holding]) -> Result<()> {
@@ -54,7 +54,7 @@ impl Store {
             "SELECT worker_id, worker, at FROM lost_workers WHERE NOT is_dismissed ORDER BY at, worker",
         );
         let lost = |(id, worker, at): (String, _, _)| Lost { worker_id: id.into(), worker, at: instant(at) };
-        Ok(select.fetch_all(self.pool().await?).await?.into_iter().map(lost).collect())
+        Ok(select.fetch_all(&self.pool().await?).await?.into_iter().map(lost).collect())
     }
 
     pub async fn add_lost(&self, lost: &Lost) -> Result<()> {
@@ -63,7 +63,7 @@ impl Store {
             .bind(lost.worker_id.as_str())
             .bind(&lost.worker)
             .bind(lost.at.as_millisecond())
-            .execute(self.pool().await?)
+            .execute(&self.pool().await?)
             .await?;
         Ok(())
     }
@@ -71,14 +71,14 @@ impl Store {
     /// It also holds for a worker that is about to be lost.
     pub async fn dismiss_lost(&self, worker: &WorkerId, now: Timestamp) -> Result<()> {
         let replace = sqlx::query("REPLACE INTO lost_workers VALUES (?, '', ?, 1)");
-        replace.bind(worker.as_str()).bind(now.as_millisecond()).execute(self.pool().await?).await?;
+        replace.bind(worker.as_str()).bind(now.as_millisecond()).execute(&self.pool().await?).await?;
         Ok(())
     }
 
     /// Forgets a worker that is back, if one is named, and all that were lost before `oldest`.
     pub async fn forget_lost(&self, back: Option<&WorkerId>, oldest: Timestamp) -> Result<()> {
         let delete = sqlx::query("DELETE FROM lost_workers WHERE worker_id = ? OR at < ?");
-        delete.bind(back.map(WorkerId::as_str)).bind(oldest.as_millisecond()).execute(self.pool().await?).await?;
+        delete.bind(back.map(WorkerId::as_str)).bind(oldest.as_millisecond()).execute(&self.pool().await?).await?;
         Ok(())
     }
 }

@@ -29,12 +29,12 @@ pub struct LogState {
 
 impl Store {
     pub async fn logs(&self) -> Result<Vec<LogState>> {
-        Ok(sqlx::query_as("SELECT * FROM logs").fetch_all(self.pool().await?).await?)
+        Ok(sqlx::query_as("SELECT * FROM logs").fetch_all(&self.pool().await?).await?)
     }
 
     /// Forgets how far a log was read. Its calls stay.
     pub async fn forget_log(&self, path: &str) -> Result<()> {
-        sqlx::query("DELETE FROM logs WHERE path = ?").bind(path).execute(self.pool().await?).await?;
+        sqlx::query("DELETE FROM logs WHERE path = ?").bind(path).execute(&self.pool().await?).await?;
         Ok(())
     }
 
@@ -59,7 +59,7 @@ impl Store {
             "SELECT worker, prompt, output FROM calls JOIN contexts ON id = context
              WHERE worker IS NOT NULL AND conversation IS NULL AND record < 3",
         );
-        Ok(select.fetch_all(self.pool().await?).await?)
+        Ok(select.fetch_all(&self.pool().await?).await?)
     }
 }
 

@@ -17,7 +17,7 @@ pub mod usage;
 
 use std::fs::{DirBuilder, File};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -26,7 +26,7 @@ use forge_model::Timestamp;
 use sqlx::migrate::MigrateError;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteRow, SqliteSynchronous};
 use sqlx::{ConnectOptions, Row, SqlitePool};
-use tokio::sync::OnceCell;
+use tokio::sync::Mutex;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -42,16 +42,27 @@ pub enum StoreError {
 
 pub type Result<T> = std::result::Result<T, StoreError>;
 
-/// The database. It opens on first use, and tries again on each use until that works.
+/// The database. It opens on first use, tries again on each use until that works, and opens anew if its file is replaced.
 #[derive(Debug, Clone)]
 pub struct Store {
     path: PathBuf,
-    pool: Arc<OnceCell<SqlitePool>>,
+    opened: Arc<Mutex<Opened>>,
 }
+
+#[derive(Debug, Default)]
+struct Opened {
+    /// With the inode of its file.
+    pool: Option<(SqlitePool, Option<u64>)>,
+    generation: Generation,
+}
+
+/// Changes when another file takes the database's place, so that what was remembered of the old one is dropped.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Generation(u32);
 
 impl Store {
     pub fn at(path: PathBuf) -> Self {
-        Self { path, pool: Arc::default() }
+        Self { path, opened: Arc::default() }
     }
 
     /// Whether anything has been stored yet. Asking creates no file.
@@ -61,13 +72,28 @@ impl Store {
 
     /// Lets SQLite fold its write-ahead log into the file.
     pub async fn close(&self) {
-        if let Some(pool) = self.pool.get() {
+        if let Some((pool, _)) = &self.opened.lock().await.pool {
             pool.close().await;
         }
     }
 
-    async fn pool(&self) -> Result<&SqlitePool> {
-        self.pool.get_or_try_init(|| open(self.path.clone())).await
+    pub async fn generation(&self) -> Result<Generation> {
+        self.pool().await?;
+        Ok(self.opened.lock().await.generation)
+    }
+
+    async fn pool(&self) -> Result<SqlitePool> {
+        let inode = || self.path.metadata().ok().map(|metadata| metadata.ino());
+        let mut opened = self.opened.lock().await;
+        if let Some((moved, _)) = opened.pool.take_if(|(_, known)| *known != inode()) {
+            moved.close().await;
+        }
+        if let Some((pool, _)) = &opened.pool {
+            return Ok(pool.clone());
+        }
+        let pool = open(self.path.clone()).await?;
+        *opened = Opened { pool: Some((pool.clone(), inode())), generation: Generation(opened.generation.0 + 1) };
+        Ok(pool)
     }
 }
 
@@ -134,7 +160,7 @@ mod tests {
         let path = folder.path().join("forge.db");
         let store = Store::at(path.clone());
         let from_the_future = "INSERT INTO _sqlx_migrations VALUES (999, 'later', CURRENT_TIMESTAMP, 1, x'00', 0)";
-        sqlx::query(from_the_future).execute(store.pool().await.unwrap()).await.unwrap();
+        sqlx::query(from_the_future).execute(&store.pool().await.unwrap()).await.unwrap();
         store.close().await;
         let before = std::fs::read(&path).unwrap();
 

@@ -64,7 +64,7 @@ impl Store {
         let select = sqlx::query_scalar::<_, Option<i64>>(
             "SELECT max(started_at) FROM links WHERE worker_id = ? AND ended_at IS NULL",
         );
-        Ok(select.bind(worker.as_str()).fetch_one(self.pool().await?).await?.map(instant))
+        Ok(select.bind(worker.as_str()).fetch_one(&self.pool().await?).await?.map(instant))
     }
 }
 
@@ -153,7 +153,7 @@ mod tests {
         store.record_links("", &[], instant(9_000_000)).await.unwrap();
 
         let select = sqlx::query_as::<_, (String, i64, i64)>("SELECT bead, started_at, ended_at FROM links ORDER BY 2");
-        let spans = select.fetch_all(store.pool().await.unwrap()).await.unwrap();
+        let spans = select.fetch_all(&store.pool().await.unwrap()).await.unwrap();
         let expected = [
             ("past", 2, 4),
             ("a", 10, 25),

@@ -12,7 +12,7 @@ use crate::{Result, Store, instant, text};
 
 impl Store {
     pub async fn notes(&self) -> Result<HashMap<WorkerId, Note>> {
-        let rows = sqlx::query("SELECT * FROM worker_notes").try_map(note).fetch_all(self.pool().await?).await?;
+        let rows = sqlx::query("SELECT * FROM worker_notes").try_map(note).fetch_all(&self.pool().await?).await?;
         Ok(rows.into_iter().collect())
     }
 
@@ -24,7 +24,7 @@ impl Store {
         .bind(worker.as_str())
         .bind(pause.map(|pause| pause.at.as_millisecond()))
         .bind(pause.is_some_and(|pause| pause.interrupted_it))
-        .execute(self.pool().await?)
+        .execute(&self.pool().await?)
         .await?;
         Ok(())
     }
@@ -42,7 +42,7 @@ impl Store {
         .bind(task.map(|task| task.id.as_str()))
         .bind(task.map(|task| task.workspace.as_str()))
         .bind(correction.and_then(|correction| correction.instead_of.as_ref()).map(|id| id.as_str()))
-        .execute(self.pool().await?)
+        .execute(&self.pool().await?)
         .await?;
         Ok(())
     }
@@ -68,44 +68,44 @@ impl Store {
 
     pub async fn forget_note(&self, worker: &WorkerId) -> Result<()> {
         let delete = sqlx::query("DELETE FROM worker_notes WHERE worker_id = ?");
-        delete.bind(worker.as_str()).execute(self.pool().await?).await?;
+        delete.bind(worker.as_str()).execute(&self.pool().await?).await?;
         Ok(())
     }
 
     pub async fn snoozes(&self) -> Result<HashMap<CauseId, Timestamp>> {
         let select = sqlx::query_as::<_, (String, i64)>("SELECT cause, until FROM snoozes");
-        let rows = select.fetch_all(self.pool().await?).await?;
+        let rows = select.fetch_all(&self.pool().await?).await?;
         Ok(rows.into_iter().map(|(cause, until)| (cause.into(), instant(until))).collect())
     }
 
     pub async fn snooze(&self, cause: &CauseId, until: Timestamp) -> Result<()> {
         let replace = sqlx::query("REPLACE INTO snoozes (cause, until) VALUES (?, ?)");
-        replace.bind(cause.as_str()).bind(until.as_millisecond()).execute(self.pool().await?).await?;
+        replace.bind(cause.as_str()).bind(until.as_millisecond()).execute(&self.pool().await?).await?;
         Ok(())
     }
 
     /// Whether this caller is the one to send it. Of any number, only one is.
     pub async fn claim_alert(&self, cause: &CauseId, channel: &str) -> Result<bool> {
         let insert = sqlx::query("INSERT OR IGNORE INTO alerts (cause, channel) VALUES (?, ?)");
-        Ok(insert.bind(cause.as_str()).bind(channel).execute(self.pool().await?).await?.rows_affected() > 0)
+        Ok(insert.bind(cause.as_str()).bind(channel).execute(&self.pool().await?).await?.rows_affected() > 0)
     }
 
     /// For one that could not be sent.
     pub async fn release_alert(&self, cause: &CauseId, channel: &str) -> Result<()> {
         let delete = sqlx::query("DELETE FROM alerts WHERE cause = ? AND channel = ?");
-        delete.bind(cause.as_str()).bind(channel).execute(self.pool().await?).await?;
+        delete.bind(cause.as_str()).bind(channel).execute(&self.pool().await?).await?;
         Ok(())
     }
 
     pub async fn alerted_causes(&self) -> Result<Vec<CauseId>> {
         let select = sqlx::query_scalar::<_, String>("SELECT DISTINCT cause FROM alerts");
-        Ok(select.fetch_all(self.pool().await?).await?.into_iter().map(Into::into).collect())
+        Ok(select.fetch_all(&self.pool().await?).await?.into_iter().map(Into::into).collect())
     }
 
     /// For a cause that is over.
     pub async fn forget_cause(&self, cause: &CauseId) -> Result<()> {
         for delete in ["DELETE FROM alerts WHERE cause = ?", "DELETE FROM snoozes WHERE cause = ?"] {
-            sqlx::query(delete).bind(cause.as_str()).execute(self.pool().await?).await?;
+            sqlx::query(delete).bind(cause.as_str()).execute(&self.pool().await?).await?;
         }
         Ok(())
     }

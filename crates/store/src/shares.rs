@@ -12,7 +12,7 @@ use crate::{Result, Store, instant, word};
 impl Store {
     /// Says whether its name was free. An expired link gives its name up.
     pub async fn add_share(&self, share: &Share, token: &Hash) -> Result<bool> {
-        let (pool, now) = (self.pool().await?, share.created_at.as_millisecond());
+        let (pool, now) = (&self.pool().await?, share.created_at.as_millisecond());
         sqlx::query("DELETE FROM shares WHERE expires_at <= ?").bind(now).execute(pool).await?;
         let insert = sqlx::query("INSERT OR IGNORE INTO shares VALUES (?, ?, ?, ?, ?, ?, ?)").bind(share.id.as_str());
         let insert = insert.bind(&share.name).bind(share.role.to_string()).bind(share.sees_screens).bind(&token[..]);
@@ -34,11 +34,11 @@ impl Store {
             Ok((share, row.try_get("token_hash")?))
         };
         let select = sqlx::query("SELECT * FROM shares WHERE expires_at IS NULL OR expires_at > ? ORDER BY created_at");
-        Ok(select.bind(now.as_millisecond()).try_map(share).fetch_all(self.pool().await?).await?)
+        Ok(select.bind(now.as_millisecond()).try_map(share).fetch_all(&self.pool().await?).await?)
     }
 
     pub async fn remove_share(&self, id: &ShareId) -> Result<()> {
-        sqlx::query("DELETE FROM shares WHERE id = ?").bind(id.as_str()).execute(self.pool().await?).await?;
+        sqlx::query("DELETE FROM shares WHERE id = ?").bind(id.as_str()).execute(&self.pool().await?).await?;
         Ok(())
     }
 }

@@ -33,13 +33,19 @@ impl Store {
     /// Gives a run all that will be spent in its worktree.
     pub async fn add_worktree(&self, folder: &str, worker: &str, bead: &TaskId, workspace_folder: &str) -> Result<()> {
         let insert = sqlx::query("REPLACE INTO worktrees VALUES (? || '/', ?, ?, ?)");
-        insert.bind(folder).bind(worker).bind(bead.as_str()).bind(workspace_folder).execute(self.pool().await?).await?;
+        insert
+            .bind(folder)
+            .bind(worker)
+            .bind(bead.as_str())
+            .bind(workspace_folder)
+            .execute(&self.pool().await?)
+            .await?;
         Ok(())
     }
 
     /// Says at which prompt sizes some price changes, in order. An import is quicker if it knows beforehand.
     pub async fn set_price_steps(&self, steps: &[u64]) -> Result<()> {
-        let (pool, steps) = (self.pool().await?, json!(steps).to_string());
+        let (pool, steps) = (&self.pool().await?, json!(steps).to_string());
         if sqlx::query("SELECT 1 FROM price_steps WHERE steps = ?").bind(&steps).fetch_optional(pool).await?.is_none() {
             let mut transaction = pool.begin_with("BEGIN IMMEDIATE").await?;
             // A quarter with calls is either summed or stale.
@@ -53,7 +59,7 @@ impl Store {
 
     pub(crate) async fn sum_stale_quarters(&self, steps: &[u64]) -> Result<()> {
         self.set_price_steps(steps).await?;
-        let pool = self.pool().await?;
+        let pool = &self.pool().await?;
         if sqlx::query("SELECT 1 FROM stale_quarters LIMIT 1").fetch_optional(pool).await?.is_some() {
             while sum_some_quarters(pool, steps).await? == QUARTERS_AT_ONCE {}
         }

@@ -103,7 +103,7 @@ impl Store {
                 select.push(" ELSE 0 END) / 86400");
             }
         }
-        Ok(select.build().try_map(group).fetch_all(self.pool().await?).await?)
+        Ok(select.build().try_map(group).fetch_all(&self.pool().await?).await?)
     }
 
     /// By conversation, from this very instant on. It reads each call, so it is for short times.
@@ -124,7 +124,7 @@ impl Store {
             select.push(" AND instr(folder || '/', ").push_bind(folder).push(" || '/') = 1");
         }
         select.push(" GROUP BY model, fast, us_only, band, agent, conversation");
-        Ok(select.build().try_map(group).fetch_all(self.pool().await?).await?)
+        Ok(select.build().try_map(group).fetch_all(&self.pool().await?).await?)
     }
 
     /// The times of the first and the last call.
@@ -132,14 +132,14 @@ impl Store {
         let select = sqlx::query_as::<_, (Option<i64>, Option<i64>)>(
             "SELECT (SELECT min(at) FROM calls), (SELECT max(at) FROM calls)",
         );
-        let (first, last) = select.fetch_one(self.pool().await?).await?;
+        let (first, last) = select.fetch_one(&self.pool().await?).await?;
         Ok(first.map(instant).zip(last.map(instant)))
     }
 
     /// The totals that hold more than their conversations' calls do, each with those calls by model.
     /// Forks share a total's past, so of each family only the largest counts, against the calls of all.
     pub async fn closings_with_more(&self, period: &Range<Timestamp>) -> Result<Vec<(Vec<Closing>, Vec<CallGroup>)>> {
-        let pool = self.pool().await?;
+        let pool = &self.pool().await?;
         let families = sqlx::query_as::<_, (i64, String, i64)>(
             "WITH members AS (SELECT began_at, conversation, max(at) AS at,
                     sum(input + output + cache_write_5m + cache_write_1h + cache_read) AS stated,
@@ -197,7 +197,7 @@ impl Store {
                 as_of: instant(as_of),
             })
         };
-        Ok(select.fetch_all(self.pool().await?).await?.into_iter().filter_map(limit).collect())
+        Ok(select.fetch_all(&self.pool().await?).await?.into_iter().filter_map(limit).collect())
     }
 }
 

@@ -1,26 +1,31 @@
 //! Reads a file of tasks, one JSON object a line. A bad line costs a warning and no more.
 
+use std::collections::HashSet;
 use std::collections::hash_map::Entry;
-use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
+use foldhash::HashMap;
 use forge_host::files::MIB;
-use forge_model::format::shorten;
+use forge_model::format::{grouped, shorten};
 use forge_model::health::{FileWarnings, Source, Warning};
 use forge_model::ids::TaskId;
 use forge_model::task::Task;
+use rayon::prelude::*;
 use serde_json::value::RawValue;
 
-use crate::record::{Dialect, Record};
+use crate::line::{BadLine, Known, Line};
+use crate::record::Dialect;
 
 /// The largest issue file or export that is read. Real ones reach a few megabytes.
 pub const SIZE_LIMIT: u64 = 1024 * MIB;
-const CONFLICT_MARKERS: [&str; 4] = ["<<<<<<<", "|||||||", "=======", ">>>>>>>"];
+/// A task takes half a kilobyte of memory, however short its line is.
+const MOST_RECORDS: usize = 1_000_000;
 
 #[derive(Debug, Default)]
 pub struct Parsed {
-    pub tasks: Vec<Task>,
+    pub tasks: Vec<Arc<Task>>,
     /// Where each of `tasks` is written.
     pub origins: Vec<Origin>,
     pub warnings: Vec<Warning>,
@@ -35,6 +40,9 @@ pub struct Parsed {
     pub has_list: bool,
     /// Ids that two different tasks have, as after a merge.
     pub clashes: HashSet<TaskId>,
+    /// For the next read of the same files.
+    pub known: Known,
+    earlier: Arc<Known>,
     positions: HashMap<TaskId, usize>,
     texts_read: usize,
 }
@@ -61,7 +69,10 @@ pub fn span_of(part: &str, whole: &str) -> Range<usize> {
 
 /// The items of a text that is one JSON list, as `bd list --json` prints, each with its line's number.
 pub fn list_items(text: &str) -> Option<Vec<(u64, &str)>> {
-    let items: Vec<&RawValue> = serde_json::from_str(text).ok()?;
+    let is_a_list = text.trim_start().starts_with('[');
+    // Commas bound the number of items, without keeping any.
+    let is_within_the_limit = || text.bytes().filter(|&byte| byte == b',').count() < MOST_RECORDS * 50;
+    let items: Vec<&RawValue> = (is_a_list && is_within_the_limit()).then(|| serde_json::from_str(text))?.ok()?;
     let (mut number, mut counted) = (1, 0);
     let numbered = items.into_iter().map(|item| {
         let start = span_of(item.get(), text).start;
@@ -72,36 +83,61 @@ pub fn list_items(text: &str) -> Option<Vec<(u64, &str)>> {
 }
 
 impl Parsed {
+    /// For a file that was read before, and gave `earlier`.
+    pub fn after(earlier: Arc<Known>) -> Self {
+        Self { earlier, ..Self::default() }
+    }
+
     /// Adds the tasks in `text`. Of two with one id, the later update wins.
     pub fn read(&mut self, text: &str, file: &Path, dialect: Dialect) {
         let mut warnings = FileWarnings::new(Source::Tasks, file);
-        let mut in_conflict = false;
         let listed = list_items(text);
         self.has_list |= listed.is_some();
-        for (number, line) in listed.unwrap_or_else(|| lines(text).collect()) {
+        let mut records = listed.unwrap_or_else(|| lines(text).take(MOST_RECORDS + 1).collect());
+        if let Some(&(number, _)) = records.get(MOST_RECORDS) {
+            warnings.add(
+                number,
+                format_args!("This file is not read: it has over {} records", grouped(MOST_RECORDS as u64)),
+            );
+            (self.has_bad_lines, records) = (true, Vec::new());
+        }
+        self.positions.reserve(records.len());
+        self.known.reserve(records.len());
+        let read = |&(_, line): &(u64, &str)| self.earlier.read(line, dialect);
+        // Starting threads takes longer than a small file does.
+        let read: Vec<Line> = if records.len() < 1_000 {
+            records.iter().map(read).collect()
+        } else {
+            records.par_iter().map(read).collect()
+        };
+        let mut in_conflict = false;
+        for ((number, line), read) in records.into_iter().zip(read) {
             let span = span_of(line, text);
-            if CONFLICT_MARKERS.iter().any(|marker| line.starts_with(marker)) {
-                self.has_conflict = true;
-                if !in_conflict {
-                    warnings.add(number, "A git conflict starts here; of each task in it, the later update is shown");
+            match read {
+                Line::ConflictMarker => {
+                    self.has_conflict = true;
+                    if !in_conflict {
+                        warnings
+                            .add(number, "A git conflict starts here; of each task in it, the later update is shown");
+                    }
+                    in_conflict = !line.starts_with('>');
                 }
-                in_conflict = !line.starts_with('>');
-                continue;
-            }
-            match record(line) {
-                Ok(record) => {
-                    let task = record.into_task(dialect, &mut |problem| warnings.add(number, problem));
+                Line::Record { task, problems, fingerprint } => {
+                    if let Some(task) = task.as_ref().filter(|_| problems.is_empty()) {
+                        self.known.learn(fingerprint, task.clone());
+                    }
+                    problems.into_iter().for_each(|problem| warnings.add(number, problem));
                     self.other_records += usize::from(task.is_none());
                     let origin = Origin { text: self.texts_read, span };
                     if let Some(double) = task.and_then(|task| self.add(task, origin)).filter(|_| !in_conflict) {
                         warnings.add(number, double);
                     }
                 }
-                Err(BadLine::Unfinished) if !text[span.end..].contains(['\n', '\r']) => {
+                Line::Bad(BadLine::Unfinished) if !text[span.end..].contains(['\n', '\r']) => {
                     (self.cut_off, self.has_bad_lines) = (true, true);
                     warnings.add(number, "The file ends in the middle of this line, as if it were half written");
                 }
-                Err(cause) => {
+                Line::Bad(cause) => {
                     self.has_bad_lines = true;
                     warnings.add(number, format_args!("This line is skipped: {cause}"));
                 }
@@ -116,13 +152,13 @@ impl Parsed {
     }
 
     /// Fills in the tasks that a cut-off file has not reached yet from an earlier read.
-    pub fn keep_missing_from(&mut self, earlier: &[Task]) {
+    pub fn keep_missing_from(&mut self, earlier: &[Arc<Task>]) {
         let missing = earlier.iter().filter(|task| !self.positions.contains_key(&task.id));
         self.tasks.extend(missing.cloned());
     }
 
     /// Gives a warning if its id was there already.
-    fn add(&mut self, task: Task, origin: Origin) -> Option<String> {
+    fn add(&mut self, task: Arc<Task>, origin: Origin) -> Option<String> {
         match self.positions.entry(task.id.clone()) {
             Entry::Vacant(position) => {
                 position.insert(self.tasks.len());
@@ -149,29 +185,6 @@ impl Parsed {
             }
         }
     }
-}
-
-#[derive(Debug, thiserror::Error)]
-enum BadLine {
-    #[error("it is not a JSON object")]
-    NotAnObject,
-    #[error("its JSON stops short")]
-    Unfinished,
-    #[error("its JSON is broken at column {0}")]
-    Syntax(usize),
-    #[error("the value before column {0} has the wrong form")]
-    Shape(usize),
-}
-
-fn record(line: &str) -> Result<Record<'_>, BadLine> {
-    if !line.starts_with('{') {
-        return Err(BadLine::NotAnObject);
-    }
-    serde_json::from_str(line).map_err(|error| match error {
-        _ if error.is_eof() => BadLine::Unfinished,
-        _ if error.is_data() => BadLine::Shape(error.column()),
-        _ => BadLine::Syntax(error.column()),
-    })
 }
 
 #[cfg(test)]
@@ -268,7 +281,7 @@ mod tests {
             {"issue":{"id":"a","base_status":"deferred","manual_blocked":true,"dependencies":[{"blocker":"b","kind":"blocks"}]},"record_type":"issue"}"#;
         let task = check(text, &["a"], &[]).tasks.remove(0);
         assert_eq!(
-            (task.status, task.flags.manually_blocked, &task.edges[0].kind),
+            (task.status.clone(), task.flags.manually_blocked, &task.edges[0].kind),
             (Status::Deferred, true, &EdgeKind::Blocks)
         );
     }
@@ -277,6 +290,29 @@ mod tests {
     fn a_wholly_wrong_file_gives_few_warnings() {
         let warnings = parse(&"nonsense\n".repeat(1000)).warnings;
         assert_eq!((warnings.len(), warnings[20].to_string()), (21, "f: 980 more problems not listed".into()));
+    }
+
+    #[test]
+    fn a_second_read_parses_only_the_lines_that_changed_and_repeats_its_warnings() {
+        let text = |title| {
+            format!("{{\"id\":\"a\"}}\n{{\"id\":\"b\",\"title\":\"{title}\"}}\n{{\"id\":\"c\",\"priority\":9}}\n")
+        };
+        let first = parse(&text("old"));
+        let mut second = Parsed::after(first.known.into());
+        second.read(&text("new"), Path::new("f"), Dialect::Beads);
+        assert!(Arc::ptr_eq(&first.tasks[0], &second.tasks[0]));
+        assert_eq!((&second.tasks, second.warnings), (&parse(&text("new")).tasks, first.warnings));
+    }
+
+    #[test]
+    fn a_line_or_a_file_past_its_limit_is_refused() {
+        let long = format!("{{\"id\":\"a\",\"title\":\"{}\"}}\n{{\"id\":\"b\"}}", "x".repeat(16 << 20));
+        check(&long, &["b"], &["f:1: This line is skipped: it is longer than 16 MiB"]);
+        check(
+            &"{}\n".repeat(MOST_RECORDS + 1),
+            &[],
+            &["f:1000001: This file is not read: it has over 1,000,000 records"],
+        );
     }
 
     #[test]

@@ -4,7 +4,10 @@ mod beads;
 pub mod cards;
 mod closer;
 mod discover;
+#[cfg(test)]
+mod fuzz;
 mod jsonl;
+mod line;
 mod reader;
 mod record;
 mod writer;

@@ -19,6 +19,7 @@ use crate::beads::external;
 use crate::beads::layout::{self, Contents, Layout};
 use crate::cards::asks;
 use crate::jsonl::{Parsed, SIZE_LIMIT};
+use crate::line::Known;
 use crate::record::Dialect;
 use crate::{Location, cards};
 
@@ -49,6 +50,7 @@ pub struct StoreReader {
     setting: Option<Tracker>,
     variables: Variables,
     set: Arc<TaskSet>,
+    known: Arc<Known>,
     line_warnings: Vec<Warning>,
     cut_off: bool,
     /// When `set` was last known to be the store's true contents.
@@ -74,6 +76,7 @@ impl StoreReader {
             setting,
             variables,
             set: Arc::default(),
+            known: Arc::default(),
             line_warnings: Vec::new(),
             cut_off: false,
             confirmed_at: None,
@@ -189,8 +192,9 @@ impl StoreReader {
         for folder in sources.iter().filter_map(|file| file.parent()).chain(checkpoint.as_deref()) {
             self.follow(folder);
         }
+        let known = self.known.clone();
         self.load(sources, move || {
-            let mut parsed = Parsed::default();
+            let mut parsed = Parsed::after(known);
             for file in &files {
                 let text = files::read_text(file, SIZE_LIMIT).map_err(|error| layout::unreadable(file, &error))?;
                 parsed.read(&text, file, Dialect::Beads);
@@ -231,7 +235,7 @@ impl StoreReader {
             let folder = sources.first().and_then(|file| file.parent()).unwrap_or(self.location.root());
             return Err(Warning::new(Source::Tasks, "No line of the issue file could be read").in_file(folder));
         }
-        self.stamps = stamps;
+        (self.stamps, self.known) = (stamps, parsed.known.into());
         (self.line_warnings, self.cut_off) = (parsed.warnings, parsed.cut_off);
         self.set = Arc::new(TaskSet { tasks: parsed.tasks, ..rest });
         Ok(())
@@ -262,8 +266,9 @@ impl StoreReader {
     async fn export(&mut self, database: &Database) -> Result<(), ExportError> {
         let text = database.export(&self.variables).await?;
         let name = PathBuf::from(format!("bd export in {}", self.location.root().display()));
+        let known = self.known.clone();
         let parsed = blocking(move || {
-            let mut parsed = Parsed::default();
+            let mut parsed = Parsed::after(known);
             parsed.read(&text, &name, Dialect::Beads);
             parsed
         })
@@ -271,6 +276,7 @@ impl StoreReader {
         if parsed.cut_off || (parsed.tasks.is_empty() && !parsed.warnings.is_empty()) {
             return Err(ExportError::Nonsense);
         }
+        self.known = parsed.known.into();
         if parsed.tasks != self.set.tasks {
             self.set = Arc::new(TaskSet { tasks: parsed.tasks, ..TaskSet::default() });
         }

@@ -6,7 +6,7 @@ use forge_model::task::{Comment, Edge, EdgeKind, Flags, Gate, Kind, Priority, St
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Dialect {
     Beads,
     Cards,

@@ -2,6 +2,9 @@
 
 #![expect(clippy::unwrap_used, reason = "a failure here is the failure of a test")]
 
+mod fuzz;
+mod served;
+
 use std::fs;
 use std::io::Write;
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -10,6 +13,9 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
+
+pub use fuzz::{fuzz, fuzz_text, sample_lines};
+pub use served::{Served, signal};
 
 /// The only programs on a scratch `PATH`, so that a test sees no tracker or agent unless it adds one.
 const TOOLS: [&str; 9] = ["sh", "bash", "cat", "sleep", "tail", "env", "ls", "git", "tmux"];
@@ -184,7 +190,8 @@ pub fn peer(variable: &str) -> Option<PathBuf> {
     path.or_else(|| skip(&format!("{variable} names no program; scripts/test sets it")))
 }
 
-fn skip<T>(reason: &str) -> Option<T> {
+/// Says that the test is skipped, and why.
+pub fn skip<T>(reason: &str) -> Option<T> {
     // Written directly, because the harness hides what a passing test prints.
     let _ = writeln!(std::io::stderr(), "SKIPPED {}: {reason}", std::thread::current().name().unwrap_or("a test"));
     None

@@ -192,4 +192,13 @@ mod tests {
             check(command, "No ready work", "");
         }
     }
+
+    #[test]
+    fn fuzz_a_command() {
+        let good = [
+            "cd a && bd update bd-1 --claim --json | jq .",
+            "sh -c 'br update \"b\" --status=in_progress'; bd close a b",
+        ];
+        forge_testkit::fuzz_text(&good, |command| drop(steps(command, command, false)));
+    }
 }

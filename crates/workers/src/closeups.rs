@@ -8,24 +8,25 @@ use forge_model::ids::WorkerId;
 use forge_model::worker::{Closeup, Fleet, Line, Liveness, Pane, PaneId};
 
 use crate::processes::{Meter, Processes};
-use crate::screens::has_printed_since;
+use crate::screens::Captured;
 use crate::styled;
 
 #[derive(Debug, Default)]
 pub struct Closeups {
-    terminals: HashMap<PaneId, (Timestamp, Vec<Line>)>,
+    terminals: HashMap<PaneId, (Captured, Vec<Line>)>,
     meter: Meter,
 }
 
 impl Closeups {
-    pub fn due(&mut self, panes: &[Pane], watched: &HashSet<WorkerId>) -> Vec<PaneId> {
+    pub fn due<'a>(&mut self, panes: &'a [Pane], watched: &HashSet<WorkerId>) -> Vec<&'a Pane> {
         self.terminals.retain(|id, _| watched.contains(&id.worker()));
-        let is_due = |pane: &&Pane| self.terminals.get(&pane.id).is_none_or(|&(at, _)| has_printed_since(pane, at));
-        panes.iter().filter(|pane| watched.contains(&pane.id.worker())).filter(is_due).map(|pane| pane.id).collect()
+        let is_due =
+            |pane: &&Pane| self.terminals.get(&pane.id).is_none_or(|(captured, _)| captured.is_outdated_for(pane));
+        panes.iter().filter(|pane| watched.contains(&pane.id.worker())).filter(is_due).collect()
     }
 
-    pub fn take(&mut self, pane: PaneId, capture: &str, captured_at: Timestamp) {
-        self.terminals.insert(pane, (captured_at, styled::lines(capture)));
+    pub fn take(&mut self, pane: &Pane, capture: &str, captured_at: Timestamp) {
+        self.terminals.insert(pane.id, (Captured::new(pane, captured_at), styled::lines(capture)));
     }
 
     pub fn of(

@@ -134,7 +134,7 @@ impl Observer {
     async fn capture(&mut self, panes: &mut [Pane], wishes: &Wishes) {
         let (to_read, to_show) = (self.screens.due(panes, &wishes.signs), self.closeups.due(panes, &wishes.watched));
         let asked = to_read.iter().map(|pane| (pane.id, Extent::Screen));
-        let asked: Vec<_> = asked.chain(to_show.iter().map(|&pane| (pane, Extent::WithScrollback))).collect();
+        let asked: Vec<_> = asked.chain(to_show.iter().map(|pane| (pane.id, Extent::WithScrollback))).collect();
         let captured_at = Timestamp::now();
         // A pane that has just gone fails the whole call, and the next look will not ask for it.
         let mut captures = self.tmux.capture(&asked).await.unwrap_or_default().into_iter();

@@ -18,15 +18,29 @@ pub struct Screens {
 struct Known {
     /// It stays after the pane has died.
     agent: Option<Agent>,
-    captured_at: Timestamp,
+    captured: Captured,
     /// `None` for a dead pane.
     seen: Option<SeenScreen>,
     text: Arc<str>,
 }
 
-/// tmux tells the time of output in whole seconds, so output in the second of a capture may be newer than it.
-pub fn has_printed_since(pane: &Pane, captured_at: Timestamp) -> bool {
-    pane.last_output.is_none_or(|at| at.as_second() >= captured_at.as_second())
+/// When a pane was captured, and when it had last printed by then.
+#[derive(Debug, Clone, Copy)]
+pub struct Captured {
+    at: Timestamp,
+    last_output: Option<Timestamp>,
+}
+
+impl Captured {
+    pub fn new(pane: &Pane, at: Timestamp) -> Self {
+        Self { at, last_output: pane.last_output }
+    }
+
+    /// tmux tells the time of output in whole seconds, so output in the second of a capture may be newer than it.
+    /// Times are never compared for order, because the clock can be set back.
+    pub fn is_outdated_for(self, pane: &Pane) -> bool {
+        pane.last_output != self.last_output || pane.last_output.is_none_or(|at| at.as_second() == self.at.as_second())
+    }
 }
 
 fn is_read(pane: &Pane) -> bool {
@@ -38,9 +52,8 @@ impl Screens {
         let has_new_signs = self.signs != signs;
         self.signs = signs.into();
         let is_due = |pane: &&Pane| {
-            let has_changed = |known: &Known| {
-                known.seen.is_some() != pane.agent().is_some() || has_printed_since(pane, known.captured_at)
-            };
+            let has_changed =
+                |known: &Known| known.seen.is_some() != pane.agent().is_some() || known.captured.is_outdated_for(pane);
             is_read(pane) && (has_new_signs || self.known.get(&pane.id).is_none_or(has_changed))
         };
         panes.iter().filter(is_due).collect()
@@ -65,7 +78,8 @@ impl Screens {
         let mut lines: Vec<String> = capture.lines().map(screen::plain).collect();
         lines.dedup_by(|line, above| line.is_empty() && above.is_empty());
         let text = lines.join("\n").trim_matches('\n').into();
-        self.known.insert(pane.id, Known { agent: agent.or_else(|| earlier?.agent), captured_at, seen, text });
+        let captured = Captured::new(pane, captured_at);
+        self.known.insert(pane.id, Known { agent: agent.or_else(|| earlier?.agent), captured, seen, text });
     }
 
     pub fn fill_in(&mut self, panes: &mut [Pane]) {

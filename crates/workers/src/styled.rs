@@ -112,4 +112,11 @@ mod tests {
         ];
         assert_eq!(found, expected);
     }
+
+    #[test]
+    fn fuzz_a_capture() {
+        let good =
+            "\x1b[1;38;5;196mred\x1b[0m \x1b[48;2;1;2;3m❯ é\n\x1b]8;;http://a\x1b\\link\x1b[4:3m\x1b[97;107mend\n";
+        forge_testkit::fuzz_text(&[good], |capture| assert!(lines(capture).len() <= capture.lines().count()));
+    }
 }

@@ -178,3 +178,17 @@ fn parse_pane(line: &str) -> Option<ListedPane> {
 pub(crate) fn literal(word: &str) -> String {
     word.strip_suffix(';').map_or_else(|| word.into(), |start| format!("{start}\\;"))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_a_listing() {
+        let good = "17\t1800000000\t%3\t99\t0\t\t1800000009\tapi\tclaude\t/code\t✳ Claude\tbd-1\t\tclaude-code\n";
+        assert!(parse(good).is_some());
+        forge_testkit::fuzz_text(&[good, &good.repeat(3)], |listing| {
+            assert!(parse(listing).is_none_or(|panes| panes.len() <= listing.lines().count()));
+        });
+    }
+}

@@ -139,4 +139,14 @@ mod tests {
         }
         assert_eq!([read(""), read(r#"{"type":"assistant","message":{"content":[]}}"#)], [None, None]);
     }
+
+    #[test]
+    fn fuzz_a_line() {
+        let good = [
+            r#"{"timestamp":"2026-03-02T10:00:00+01:00","level":"error","message":"No","bead_id":"a"}"#,
+            "[2026-03-02 09:00:00] level=debug tokens_in=4",
+            "2026-03-02T09:00:00Z [WARN] \x1b[31mSlow",
+        ];
+        forge_testkit::fuzz_text(&good, |line| drop(parse(line, String::new(), Timestamp::UNIX_EPOCH)));
+    }
 }

@@ -4,6 +4,8 @@
 
 mod roles;
 
+use std::collections::BTreeSet;
+
 use axum::Router;
 use axum::body::Body;
 use axum::http::{HeaderMap, Request, StatusCode};
@@ -301,4 +303,22 @@ async fn an_agents_token_reads_and_proposes_over_mcp_and_opens_nothing_else() {
     }))
     .await;
     assert_eq!(rig.get(&format!("/?token={token}"), &[]).await.status, StatusCode::UNAUTHORIZED);
+}
+
+#[tokio::test]
+async fn openapi_describes_every_route_and_only_words_that_it_takes() {
+    let rig = Rig::new().await;
+    let description = rig.json("/api/v1/openapi.json").await;
+    let paths = description["paths"].as_object().unwrap();
+    let described: BTreeSet<_> = paths.keys().map(|path| path.replace(['{', '}'], "")).collect();
+    let routes = rig.guarded_routes().into_iter().map(|(_, path)| path);
+    assert_eq!(described, routes.filter(|path| path.starts_with("/api/v1/")).collect());
+    for (path, route) in paths {
+        for parameter in route["get"]["parameters"].as_array().unwrap() {
+            for word in parameter["schema"]["enum"].as_array().into_iter().flatten() {
+                let address = format!("{path}?{}={}", parameter["name"].as_str().unwrap(), word.as_str().unwrap());
+                assert_eq!(rig.get(&address, &[TOKEN]).await.status, StatusCode::OK, "{address}");
+            }
+        }
+    }
 }

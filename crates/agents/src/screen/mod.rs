@@ -42,7 +42,7 @@ impl Line<'_> {
 /// A line without its colours.
 pub fn plain(raw: &str) -> String {
     static ESCAPES: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\x1b(\[[0-9;:]*m|\][^\x1b\x07]*(\x07|\x1b\\))").expect("it is a literal"));
+        LazyLock::new(|| Regex::new(r"\x1b(\[[0-9;:]*m|\][^\x1b\x07]*(\x07|\x1b\\))?").expect("it is a literal"));
     ESCAPES.replace_all(raw, "").replace('\u{a0}', " ").trim_end().into()
 }
 

@@ -11,7 +11,7 @@ use forge_model::format::counted;
 use forge_model::health::{Source, Warning};
 use forge_model::spend::Progress;
 use forge_store::ledger::LogState;
-use forge_store::{Store, StoreError};
+use forge_store::{Generation, Store, StoreError};
 use tokio::sync::{mpsc, watch};
 
 pub use sources::{Kind, Root};
@@ -23,6 +23,8 @@ pub struct Ledger {
     store: Store,
     roots: Vec<Root>,
     logs: HashMap<String, LogState>,
+    /// The database that `logs` is true of.
+    generation: Generation,
     unreadable: Vec<Warning>,
     findings: usize,
     progress: watch::Sender<Progress>,
@@ -31,7 +33,8 @@ pub struct Ledger {
 impl Ledger {
     /// The roots need not exist.
     pub fn new(store: Store, roots: Vec<Root>, progress: watch::Sender<Progress>) -> Self {
-        Self { store, roots, logs: HashMap::new(), unreadable: Vec::new(), findings: 0, progress }
+        let (logs, generation, unreadable) = Default::default();
+        Self { store, roots, logs, generation, unreadable, findings: 0, progress }
     }
 
     /// How many records this ledger has stored. It tells that a report may have changed.
@@ -49,6 +52,7 @@ impl Ledger {
     /// Reads whatever is new in all logs.
     pub async fn import_all(&mut self) -> Result<(), StoreError> {
         let roots = self.roots();
+        self.generation = self.store.generation().await?;
         let (known, (found, problems)) =
             tokio::join!(self.store.logs(), forge_host::blocking(move || sources::find(&roots, None)));
         self.logs = known?.into_iter().map(|log| (log.path.clone(), log)).collect();
@@ -67,6 +71,9 @@ impl Ledger {
 
     /// Reads whatever is new in these files and folders.
     pub async fn import(&mut self, paths: Vec<PathBuf>) -> Result<(), StoreError> {
+        if self.store.generation().await? != self.generation {
+            return self.import_all().await;
+        }
         let roots = self.roots();
         let (found, problems) = forge_host::blocking(move || sources::find(&roots, Some(&paths))).await;
         self.read(found, problems).await

@@ -119,7 +119,11 @@ impl Engine {
         };
         let more = |worker: &&Worker| {
             let tool = worker.tool.as_ref().map(|call| format!("It is in {}: {}", call.name, call.argument));
-            let prompt = worker.prompt.as_ref().map(|prompt| format!("It asks: {}", prompt.text));
+            let prompt = worker
+                .prompt
+                .as_ref()
+                .filter(|prompt| !prompt.text.is_empty())
+                .map(|prompt| format!("It asks: {}", prompt.text));
             let evidence =
                 format!("Its state is {}: {}.", worker.state_evidence.certainty, worker.state_evidence.reason);
             [Some(evidence), worker.bead_title.as_ref().map(|title| format!("Its task: {title}")), tool, prompt]

@@ -6,12 +6,13 @@ use forge_model::live::Topic;
 use forge_model::spend::{Budget, CostReport, CostRow, GroupBy, Outlook, SubscriptionUse, Totals, Window};
 use forge_store::StoreError;
 use jiff::ZonedDateTime;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::Engine;
 use crate::listings::PATIENCE;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct CostListing {
     #[serde(flatten)]
     pub report: CostReport,
@@ -21,7 +22,7 @@ pub struct CostListing {
     pub warnings: Vec<Warning>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct BudgetListing {
     pub budgets: Vec<Budget>,
     pub subscriptions: Vec<SubscriptionUse>,

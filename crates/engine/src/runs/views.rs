@@ -9,6 +9,7 @@ use forge_model::refuse;
 use forge_model::run::{Changes, Charter, Lane, Replay, Run, RunChoices, RunDetail, RunsView};
 use forge_model::task::{Ask, BoardTask};
 use forge_runs::git::Git;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::usual_check;
@@ -17,13 +18,13 @@ use crate::{Engine, Snapshot};
 
 const MOST_ENDED: usize = 50;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct RunListing {
     pub runs: Vec<Lane>,
     pub warnings: Vec<Warning>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct OneRun {
     #[serde(flatten)]
     pub lane: Lane,

@@ -11,7 +11,8 @@ use crate::lookout::Lookout;
 use crate::state::{Event, Records};
 use crate::{Config, Options};
 
-const PAUSE: Duration = Duration::from_secs(1);
+/// With the look itself, it brings a prompt to the inbox within a second.
+const PAUSE: Duration = Duration::from_millis(900);
 /// The shortest time between looks, and the time before a second look at what a key has done.
 const GLANCE: Duration = Duration::from_millis(200);
 /// The first read of long transcripts must not hold up a look.

@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use forge_host::files::Lock;
 use forge_model::Timestamp;
-use forge_model::activity::Entry;
+use forge_model::activity::{Entry, Kind};
 use forge_model::health::{Freshness, Source, Warning};
 use forge_model::live::Topic;
 use forge_model::worker::{self, Link, Lost, Worker};
-use forge_store::{Store, StoreError};
+use forge_store::{Generation, Store, StoreError};
 use tokio::sync::{mpsc, watch};
 use tokio::time::Instant;
 
@@ -27,6 +27,8 @@ const PAUSE: Duration = Duration::from_millis(100);
 const TRIM_PAUSE: Duration = Duration::from_mins(1);
 /// How long a lost worker stays in the inbox.
 const NEWS_LIFE: Duration = Duration::from_hours(24);
+/// A command has the turn for less than this, so a longer holder is a server.
+const LONGEST_COMMAND: Duration = Duration::from_secs(5);
 const MOST_ENTRIES: usize = 50_000;
 
 pub struct Journal {
@@ -34,6 +36,9 @@ pub struct Journal {
     place: String,
     /// One process at a time keeps a tmux server's links. Another may see other workspaces, and would undo them.
     turn: (PathBuf, Option<Lock>),
+    /// Since when another process has had the turn.
+    second_since: Option<Instant>,
+    generation: Generation,
     records: Records,
     feed_length: Option<usize>,
     /// The links as they were last written.
@@ -50,14 +55,30 @@ impl Journal {
         let place = environment.tmux_socket().unwrap_or_default().display().to_string();
         let (records, feed_length, links, unwritten, trimmed_at, historian) = Default::default();
         let turn = (environment.forge_home.join(format!("links-{:08x}.lock", crc32fast::hash(place.as_bytes()))), None);
-        Self { store, place, turn, records, feed_length, links, unwritten, trimmed_at, seen: None, historian }
+        let (second_since, generation, seen) = Default::default();
+        Self {
+            store,
+            place,
+            turn,
+            second_since,
+            generation,
+            records,
+            feed_length,
+            links,
+            unwritten,
+            trimmed_at,
+            seen,
+            historian,
+        }
     }
 
     /// Writes what is new in `snapshot`, if there is one, and gives the records as they are then.
     pub async fn update(&mut self, snapshot: Option<&Snapshot>, must_read: bool) -> Arc<Records> {
         let outcome = async {
-            if !self.records.are_read {
+            let generation = self.store.generation().await?;
+            if generation != self.generation {
                 self.read(true).await?;
+                (self.generation, self.links, self.historian) = (generation, None, Historian::default());
             }
             let wrote_links = match snapshot {
                 Some(snapshot) => self.write(snapshot).await?,
@@ -68,6 +89,7 @@ impl Journal {
         let problem =
             |cause| Warning::new(Source::Workers, format!("Activity, links and pauses are not being kept: {cause}"));
         self.records.problem = outcome.await.err().map(problem);
+        self.records.has_a_twin = self.second_since.is_some_and(|since| since.elapsed() > LONGEST_COMMAND);
         self.records.shares.retain(|share| share.expires_at.is_none_or(|end| end > Timestamp::now()));
         self.records.proposals.retain(|proposal| proposal.expires_at > Timestamp::now());
         self.unwritten.drain(..self.unwritten.len().saturating_sub(MOST_ENTRIES / 10));
@@ -86,7 +108,7 @@ impl Journal {
                 proposals: self.store.proposals_in_the_inbox(Timestamp::now()).await?,
                 shares: self.store.shares(Timestamp::now()).await?.into_iter().map(|(share, _)| share).collect(),
                 feed_changes: self.records.feed_changes + u64::from(self.feed_length != Some(length)),
-                problem: None,
+                ..Records::default()
             };
             self.feed_length = Some(length);
         }
@@ -97,7 +119,13 @@ impl Journal {
     async fn write(&mut self, snapshot: &Snapshot) -> Result<bool, StoreError> {
         let now = Timestamp::now();
         let oldest = now.saturating_sub(snapshot.config.feed_life).unwrap_or(Timestamp::MIN);
-        self.unwritten.retain(|entry| entry.at >= oldest);
+        if self.turn.1.is_none() {
+            self.turn.1 = Lock::if_free(&self.turn.0)?;
+            self.second_since = self.turn.1.is_none().then(|| self.second_since.unwrap_or_else(Instant::now));
+        }
+        // Both servers see a worker change, each at its own moment.
+        let is_second = self.records.has_a_twin;
+        self.unwritten.retain(|entry| entry.at >= oldest && !(is_second && entry.kind == Kind::Worker));
         if !self.unwritten.is_empty() {
             self.store.add_to_feed(&self.unwritten).await?;
             self.unwritten.clear();
@@ -109,9 +137,6 @@ impl Journal {
             self.trimmed_at = Some(Instant::now());
         }
         let sees_all = snapshot.has_read(Topic::Workers) && snapshot.workers_freshness == Freshness::Live;
-        if self.turn.1.is_none() {
-            self.turn.1 = Lock::if_free(&self.turn.0)?;
-        }
         if !sees_all || !snapshot.records.are_read || self.turn.1.is_none() {
             return Ok(false);
         }

@@ -2,6 +2,7 @@
 //!
 //! Each is one task that reads and then waits, so a source has at most one read in flight and one pending.
 
+mod clock;
 mod fleet;
 mod history;
 mod journal;
@@ -57,6 +58,7 @@ pub fn follow_all(
     let (published, records) = watch::channel(Arc::default());
     let context = Context { options: options.clone(), watcher: Watcher::default(), events, snapshots };
     let sources = Sources { are_running: true, ..Sources::default() };
+    tasks.spawn(clock::follow(context.clone()));
     tasks.spawn(settings::follow(context.clone(), config));
     tasks.spawn(tasks::follow(context.clone(), configs.clone(), store.clone(), sources.tasks.clone()));
     tasks.spawn(journal::follow(context.clone(), store.clone(), entries, published, sources.records.clone()));

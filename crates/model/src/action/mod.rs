@@ -11,6 +11,7 @@ mod rules;
 mod wording;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use brief::{brief, check_start};
@@ -136,7 +137,9 @@ impl Action {
 }
 
 /// Where an action was asked for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display, strum::VariantArray,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Via {
@@ -174,7 +177,7 @@ macro_rules! refuse {
 }
 
 /// What a person is asked to confirm.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Plan {
     pub id: PlanId,
     pub title: String,
@@ -187,7 +190,7 @@ pub struct Plan {
     pub is_destructive: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Step {
     /// A command, quoted as a shell would need it. It runs without one.
@@ -246,9 +249,12 @@ pub enum Reply {
     Finished(Report),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display, strum::VariantArray,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
+#[schemars(rename = "ActionOutcome")]
 pub enum Outcome {
     /// It is still running, or its process ended before it could say.
     Started,
@@ -258,9 +264,10 @@ pub enum Outcome {
 }
 
 /// One confirmed action in the audit log. These fields are the public JSON.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct AuditEntry {
     pub id: PlanId,
+    #[schemars(with = "crate::Time")]
     pub at: Timestamp,
     pub by: String,
     pub via: Via,

@@ -70,18 +70,21 @@ pub fn task_changes(before: &Board, after: &Board, workers: &[Worker], now: Time
         Some(_) => None,
     };
     let changed: Vec<_> = after.tasks().filter_map(|task| Some((task, news(task.record())?))).collect();
-    let entry = |what: &str, text: &str| {
-        Entry::new(format!("task:{workspace}:{what}:{}", now.as_millisecond()), now, Kind::Task, Level::Info, text)
+    let entry = |what: &str, at: Timestamp, text: &str| {
+        Entry::new(format!("task:{workspace}:{what}:{}", at.as_millisecond()), now, Kind::Task, Level::Info, text)
     };
     if changed.len() > MOST_TASKS {
-        return vec![entry("many", &format!("{} changed in {workspace}", counted(changed.len(), "task")))];
+        return vec![entry("many", now, &format!("{} changed in {workspace}", counted(changed.len(), "task")))];
     }
     let describe = |(task, news): (BoardTask<'_>, String)| {
         let is_on_it = |worker: &&Worker| {
             (worker.bead.as_ref(), worker.bead_workspace.as_ref()) == (Some(task.id()), Some(workspace))
                 || task.record().assignee.as_ref() == Some(&worker.name)
         };
-        let entry = entry(task.id().as_str(), &format!("{news}: {}", task.record().title));
+        // By the tracker's own time where that tells changes apart, so that two servers make one entry.
+        let was_updated = before.get(task.id().as_str()).and_then(|was| was.record().updated_at);
+        let at = task.record().updated_at.filter(|&at| Some(at) > was_updated).unwrap_or(now);
+        let entry = entry(task.id().as_str(), at, &format!("{news}: {}", task.record().title));
         workers.iter().find(is_on_it).into_iter().fold(entry, Entry::of).about(task.key())
     };
     changed.into_iter().map(describe).collect()

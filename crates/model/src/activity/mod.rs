@@ -6,6 +6,7 @@ mod stamp;
 use std::str::FromStr;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use changes::{task_changes, worker_changes};
@@ -20,9 +21,12 @@ use crate::worker::Worker;
 /// The most characters that are kept of an entry's text.
 pub const TEXT_LENGTH: usize = 2_000;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display, strum::VariantArray,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
+#[schemars(rename = "EntryKind")]
 pub enum Kind {
     Tool,
     Worker,
@@ -43,6 +47,7 @@ pub enum Kind {
     Ord,
     Serialize,
     Deserialize,
+    JsonSchema,
     strum::Display,
     strum::VariantArray,
 )]
@@ -70,10 +75,11 @@ impl FromStr for Level {
 }
 
 /// These fields are the public JSON.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Entry {
     /// The same however often the thing is seen, so that reading a log again adds nothing.
     pub id: String,
+    #[schemars(with = "crate::Time")]
     pub at: Timestamp,
     pub kind: Kind,
     pub level: Level,
@@ -86,6 +92,7 @@ pub struct Entry {
     pub text: String,
     /// A lost worker's last screen.
     pub detail: Option<String>,
+    #[schemars(with = "Option<crate::Time>")]
     pub ended_at: Option<Timestamp>,
     pub is_running: bool,
 }

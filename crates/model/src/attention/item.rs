@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::BadValue;
@@ -25,6 +26,7 @@ use crate::worker::{Prompt, Worker};
     Hash,
     Serialize,
     Deserialize,
+    JsonSchema,
     strum::Display,
     strum::VariantArray,
 )]
@@ -59,7 +61,7 @@ impl FromStr for Need {
 }
 
 /// These fields are the public JSON.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Item {
     pub id: CauseId,
     pub kind: Need,
@@ -73,6 +75,7 @@ pub struct Item {
     pub priority: Option<Priority>,
     /// How many tasks wait for `bead`.
     pub holds_up: usize,
+    #[schemars(with = "Option<crate::Time>")]
     pub since: Option<Timestamp>,
     pub prompt: Option<Prompt>,
     pub ask: Option<Ask>,
@@ -81,7 +84,9 @@ pub struct Item {
     /// All the workers that it is about, which for a usage limit can be many.
     pub worker_ids: Vec<WorkerId>,
     /// When the last of their usage limits ends.
+    #[schemars(with = "Option<crate::Time>")]
     pub ends_at: Option<Timestamp>,
+    #[schemars(with = "Option<crate::Time>")]
     pub snoozed_until: Option<Timestamp>,
     /// It is only news, with nothing left to mend.
     pub is_dismissable: bool,
@@ -115,7 +120,7 @@ impl Item {
     }
 
     /// Names its cause by all that makes it this one, and by nothing that changes while it lasts.
-    pub(super) fn identified(self) -> Self {
+    pub fn identified(self) -> Self {
         let subject = match self.kind {
             Need::Budget
             | Need::Quota

@@ -6,6 +6,7 @@ mod transcript;
 use std::fmt;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use findings::{Cell, Findings, Table};
@@ -97,10 +98,11 @@ pub enum Block {
 }
 
 /// A plan that a model has made. Only a person can confirm it. These fields are the public JSON.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Proposal {
     #[serde(flatten)]
     pub plan: Plan,
+    #[schemars(with = "crate::Time")]
     pub expires_at: Timestamp,
 }
 

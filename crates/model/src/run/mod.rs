@@ -9,6 +9,7 @@ mod tests;
 mod views;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use epic::{EpicStep, check_runnable, next_for_epic};
@@ -22,7 +23,7 @@ use crate::ids::{RunId, TaskId};
 use crate::spend::{Money, Totals};
 
 /// What a run was started with. It never changes.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Charter {
     pub id: RunId,
     pub task: TaskId,
@@ -42,7 +43,7 @@ pub struct Charter {
     pub settings: Settings,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Workplace {
     pub branch: String,
     pub worktree: String,
@@ -117,7 +118,7 @@ pub enum RunOrder {
     Stop,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum RunState {
@@ -137,14 +138,17 @@ pub enum RunState {
 }
 
 /// These fields are the public JSON, as are those of [`Run`].
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Attempt {
     /// From 1.
     pub number: usize,
     pub model: Option<String>,
     pub context_hash: String,
+    #[schemars(with = "crate::Time")]
     pub started_at: Timestamp,
+    #[schemars(with = "Option<crate::Time>")]
     pub checked_at: Option<Timestamp>,
+    #[schemars(with = "Option<crate::Time>")]
     pub ended_at: Option<Timestamp>,
     pub outcome: Option<Outcome>,
     pub exit_status: Option<i32>,
@@ -153,15 +157,17 @@ pub struct Attempt {
     pub totals: Totals,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Run {
     #[serde(flatten)]
     pub charter: Charter,
     pub state: RunState,
     /// Why it is paused, has ended, or was not merged.
     pub reason: Option<String>,
+    #[schemars(with = "crate::Time")]
     pub started_at: Timestamp,
     /// When it entered its state.
+    #[schemars(with = "crate::Time")]
     pub since: Timestamp,
     pub attempts: Vec<Attempt>,
     /// Since it was last given a new set of attempts.

@@ -1,6 +1,7 @@
 //! How an attempt ended, from facts alone. No word of the agent's output counts but the completion signal.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::format::duration;
@@ -13,7 +14,7 @@ pub fn has_signal(said: &str) -> bool {
     said.lines().any(|line| line.trim_end().ends_with(COMPLETION_SIGNAL))
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Outcome {
     Succeeded,
@@ -24,6 +25,7 @@ pub enum Outcome {
     },
     Asked,
     Limited {
+        #[schemars(with = "crate::Time")]
         until: Timestamp,
     },
     /// By a pause, a stop or a restart of the machine.

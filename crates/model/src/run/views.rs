@@ -1,6 +1,7 @@
 //! What the pages and the command line show of runs.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Permissions, Run};
@@ -10,21 +11,23 @@ use crate::task::{Ask, Progress};
 use crate::worker::Agent;
 
 /// Something that the agent said, or a use of a tool. These fields are the public JSON.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct AttemptStep {
     /// A later record with the same id replaces this.
     pub id: String,
+    #[schemars(with = "crate::Time")]
     pub at: Timestamp,
     pub tool: Option<String>,
     /// For a tool, its argument.
     pub text: String,
     pub output: String,
+    #[schemars(with = "Option<crate::Time>")]
     pub ended_at: Option<Timestamp>,
     pub failed: bool,
 }
 
 /// A run with what is known around it. These fields are the public JSON.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Lane {
     #[serde(flatten)]
     pub run: Run,
@@ -51,7 +54,7 @@ pub struct RunsView {
 }
 
 /// What merging a run's branch would change.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Changes {
     pub commit: String,
     pub summary: String,
@@ -68,7 +71,7 @@ pub struct RunDetail {
 }
 
 /// One attempt in full.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Replay {
     pub attempt: usize,
     pub prompt: String,

@@ -9,6 +9,7 @@ use std::iter::Sum;
 use std::ops::AddAssign;
 use std::str::FromStr;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use query::{
@@ -22,7 +23,7 @@ pub use standing::{
 use crate::{BadValue, format};
 
 /// US dollars, held as whole picodollars so that sums are exact. JSON has it as a number of dollars.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(from = "f64", into = "f64")]
 pub struct Money(u128);
 
@@ -164,7 +165,7 @@ pub struct Service {
     pub us_only: bool,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Totals {
     pub calls: u64,
     pub input_tokens: u64,
@@ -222,7 +223,7 @@ impl AddAssign for Totals {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct CostRow {
     pub key: String,
     #[serde(flatten)]
@@ -235,7 +236,7 @@ impl CostRow {
 }
 
 /// Rows that add up to the totals.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct CostReport {
     pub totals: Totals,
     pub rows: Vec<CostRow>,

@@ -1,6 +1,7 @@
 //! What the Costs page asks and is told.
 
 use jiff::civil::Date;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::standing::{Budget, Outlook, SubscriptionUse, Window};
@@ -106,7 +107,7 @@ pub struct Breakdown {
 }
 
 /// What a task and all under it have cost. These fields are the public JSON.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Receipt {
     pub totals: Totals,
     pub models: Vec<CostRow>,

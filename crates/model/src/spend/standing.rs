@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use jiff::{SignedDuration, Timestamp};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Money, RateLimit, Totals};
@@ -76,7 +77,7 @@ impl Thresholds {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Severity {
@@ -85,7 +86,7 @@ pub enum Severity {
     Critical,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Scope {
     Day,
@@ -94,7 +95,7 @@ pub enum Scope {
 }
 
 /// These fields are the public JSON, as are those of the types below.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Budget {
     pub scope: Scope,
     pub spent_usd: Money,
@@ -129,10 +130,12 @@ impl Budget {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct SubscriptionUse {
     pub name: String,
+    #[schemars(with = "crate::Time")]
     pub began_at: Timestamp,
+    #[schemars(with = "crate::Time")]
     pub resets_at: Timestamp,
     pub quota_tokens: Option<u64>,
     pub used_tokens: u64,
@@ -158,13 +161,15 @@ impl SubscriptionUse {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Window {
     pub agent: Agent,
     pub minutes: u32,
+    #[schemars(with = "crate::Time")]
     pub resets_at: Timestamp,
     /// The provider's own figure, and when it was logged. Without these the whole window is an estimate.
     pub used_percent: Option<f64>,
+    #[schemars(with = "Option<crate::Time>")]
     pub as_of: Option<Timestamp>,
     pub totals: Totals,
 }
@@ -216,7 +221,7 @@ impl Window {
     }
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Outlook {
     pub last_hour: Totals,
     pub month: Totals,

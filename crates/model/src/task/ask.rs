@@ -3,13 +3,14 @@
 use std::str::FromStr;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::BoardTask;
 use crate::BadValue;
 use crate::ids::TaskId;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum AskKind {
@@ -30,6 +31,7 @@ pub enum AskKind {
     Hash,
     Serialize,
     Deserialize,
+    JsonSchema,
     strum::Display,
     strum::VariantArray,
 )]
@@ -50,7 +52,7 @@ impl FromStr for Urgency {
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct NewAsk {
     pub kind: AskKind,
     pub question: String,
@@ -63,17 +65,19 @@ pub struct NewAsk {
 }
 
 /// These fields are the public JSON.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Ask {
     pub id: TaskId,
     pub task: TaskId,
     #[serde(flatten)]
     pub asked: NewAsk,
     pub asked_by: Option<String>,
+    #[schemars(with = "Option<crate::Time>")]
     pub asked_at: Option<Timestamp>,
     /// It can be empty, where a file says only that it was resolved.
     pub answer: Option<String>,
     pub answered_by: Option<String>,
+    #[schemars(with = "Option<crate::Time>")]
     pub answered_at: Option<Timestamp>,
 }
 

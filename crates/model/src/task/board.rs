@@ -17,7 +17,8 @@ use crate::workspace::{Tracker, Workspace};
 /// What one read of a store found. Ids are unique.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct TaskSet {
-    pub tasks: Vec<Task>,
+    /// Shared with the read before, wherever a task has not changed.
+    pub tasks: Vec<Arc<Task>>,
     /// The `external:` targets that another project has delivered.
     pub provided: BTreeSet<TaskId>,
     pub asks: Vec<Ask>,

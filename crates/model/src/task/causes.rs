@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Ask, BoardTask, TaskLink, TaskState};
@@ -37,7 +38,7 @@ impl<'a> BoardTask<'a> {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Cause {
     /// The tasks between the blocked one and the root, nearest first.
     pub through: Vec<TaskId>,
@@ -46,7 +47,7 @@ pub struct Cause {
     pub root: Root,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Root {
     /// A task that is under way or that nothing else holds, or a target that is not in the store.

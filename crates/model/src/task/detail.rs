@@ -1,6 +1,7 @@
 //! All that is known of one task.
 
 use jiff::{SignedDuration, Timestamp};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Ask, Board, BoardTask, Cause, Comment, Happening, Task, TaskRow, TaskState, causes};
@@ -8,7 +9,7 @@ use crate::ids::TaskId;
 use crate::worker::{Crew, OnIt};
 
 /// A task in full. These fields are the public JSON.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct TaskRecord {
     #[serde(flatten)]
     pub row: TaskRow,
@@ -49,7 +50,7 @@ impl TaskRecord {
 }
 
 /// The tasks around one. In each list the unfinished come first.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Related {
     pub dependencies: Vec<TaskLink>,
     pub dependents: Vec<TaskLink>,
@@ -79,14 +80,14 @@ impl Related {
 }
 
 /// Another task, as one that is linked to it shows it.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct TaskLink {
     pub id: TaskId,
     /// `None` if the store has no such task.
     pub found: Option<Found>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Found {
     pub title: String,
     pub state: TaskState,

@@ -1,11 +1,12 @@
 //! Parent links as a forest, with progress rolled up it.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Board, BoardTask};
 
 /// Counts all the tasks below one, at any depth.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Progress {
     pub done: usize,
     pub total: usize,

@@ -82,7 +82,7 @@ impl Rule<'_> {
 
     fn edge_holds(&self, edge: &Edge) -> bool {
         let position = self.links.position(edge.target.as_str());
-        let target = position.map(|position| &self.set.tasks[position]);
+        let target = position.map(|position| &*self.set.tasks[position]);
         match (self.tracker, &edge.kind) {
             (_, EdgeKind::Other(_)) => false,
             (Tracker::Br, _) if edge.target.is_external() => !self.set.provided.contains(&edge.target),
@@ -96,7 +96,7 @@ impl Rule<'_> {
     }
 
     fn bd_gate_is_shut(&self, target: usize, gate: Gate) -> bool {
-        let children = || self.links.children(target).iter().map(|&child| &self.set.tasks[child]);
+        let children = || self.links.children(target).iter().map(|&child| &*self.set.tasks[child]);
         let released = gate == Gate::AnyChild && children().any(|child| child.status == Status::Closed);
         !released && children().any(bd_is_active)
     }

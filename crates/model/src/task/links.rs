@@ -1,6 +1,8 @@
 //! A store's edges, resolved to positions in its list of tasks.
 
-use std::collections::HashMap;
+use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use super::{EdgeKind, Status, Task};
 use crate::ids::TaskId;
@@ -13,7 +15,7 @@ pub(super) struct Links {
 }
 
 impl Links {
-    pub fn new(tasks: &[Task]) -> Self {
+    pub fn new(tasks: &[Arc<Task>]) -> Self {
         let mut links = Self {
             positions: tasks.iter().enumerate().map(|(position, task)| (task.id.clone(), position)).collect(),
             children: vec![Vec::new(); tasks.len()],

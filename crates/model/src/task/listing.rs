@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use regex::{Regex, RegexBuilder};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
@@ -13,7 +14,7 @@ use super::{Board, BoardTask, Kind, Priority, Progress, Score, Sort, StateFilter
 use crate::ids::{TaskId, TaskKey, WorkspaceName};
 
 /// A task as lists show it. These fields are the public JSON.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct TaskRow {
     pub id: TaskId,
     pub workspace: WorkspaceName,
@@ -34,8 +35,11 @@ pub struct TaskRow {
     pub assignee: Option<String>,
     pub labels: Vec<String>,
     pub parent: Option<TaskId>,
+    #[schemars(with = "Option<crate::Time>")]
     pub created_at: Option<Timestamp>,
+    #[schemars(with = "Option<crate::Time>")]
     pub updated_at: Option<Timestamp>,
+    #[schemars(with = "Option<crate::Time>")]
     pub deferred_until: Option<Timestamp>,
 }
 

@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::BadValue;
@@ -85,8 +86,9 @@ impl Task {
 }
 
 /// One line of a task's history.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Happening {
+    #[schemars(with = "crate::Time")]
     pub at: Timestamp,
     pub by: Option<String>,
     pub summary: String,
@@ -105,10 +107,11 @@ pub struct Flags {
     pub deferred: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Comment {
     pub author: Option<String>,
     pub text: String,
+    #[schemars(with = "Option<crate::Time>")]
     pub created_at: Option<Timestamp>,
 }
 
@@ -116,7 +119,7 @@ pub struct Comment {
 macro_rules! open_words {
     ($(#[$doc:meta])* $name:ident { $($variant:ident = $word:literal),* $(,)? }) => {
         $(#[$doc])*
-        #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+        #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
         #[serde(from = "String", into = "String")]
         pub enum $name {
             $($variant,)*
@@ -249,7 +252,7 @@ pub enum Gate {
 }
 
 /// 0 (most urgent) to 4.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "u8")]
 pub struct Priority(u8);
 

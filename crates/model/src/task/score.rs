@@ -1,6 +1,7 @@
 //! The value score: how much it is worth to do a task next, from 0 to 100.
 
 use jiff::{SignedDuration, Timestamp};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Task;
@@ -39,7 +40,7 @@ impl Default for Scoring {
 }
 
 /// The points that each factor earned.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Score {
     pub priority: u8,
     pub blockers: u8,

@@ -1,6 +1,7 @@
 //! FORGE's word for where a task stands, whichever store holds it.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::holds::br_discards;
@@ -18,6 +19,7 @@ use crate::workspace::Tracker;
     Hash,
     Serialize,
     Deserialize,
+    JsonSchema,
     strum::Display,
     strum::VariantArray,
 )]

@@ -34,6 +34,7 @@ pub fn board_at(name: &str, tracker: Tracker, tasks: Vec<Task>, now: Timestamp) 
     let writer = if tracker == Tracker::Cards { Writer::Cards } else { Writer::Br };
     let workspace =
         Workspace { name: name.into(), path: format!("/w/{name}"), tracker, writer, freshness: Freshness::Live };
+    let tasks = tasks.into_iter().map(Arc::new).collect();
     Board::new(workspace, Arc::new(TaskSet { tasks, ..TaskSet::default() }), &Scoring::default(), now)
 }
 

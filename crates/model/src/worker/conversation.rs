@@ -1,6 +1,7 @@
 //! What an agent's log says of its work.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Evidence;
@@ -29,13 +30,15 @@ impl Conversation {
 }
 
 /// One use of a tool. These fields are the public JSON.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ToolCall {
     pub id: String,
     pub name: String,
     /// Its command, path or query, cut short.
     pub argument: String,
+    #[schemars(with = "crate::Time")]
     pub started_at: Timestamp,
+    #[schemars(with = "Option<crate::Time>")]
     pub ended_at: Option<Timestamp>,
     pub failed: bool,
 }

@@ -1,11 +1,12 @@
 //! Who is on which task.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Worker, WorkerState};
 use crate::task::BoardTask;
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct OnIt {
     pub name: String,
     /// `None` for an assignee that is not a worker which FORGE can see.

@@ -21,6 +21,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use bead::{BeadSource, locate};
@@ -44,7 +45,7 @@ use crate::spend::Totals;
 use crate::task::{Board, BoardTask, Priority};
 
 /// A worker as lists show it. These fields are the public JSON.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Worker {
     pub id: WorkerId,
     /// The tmux session's name, or the status file's `worker_id`.
@@ -55,12 +56,15 @@ pub struct Worker {
     pub state: WorkerState,
     pub state_evidence: Evidence,
     /// When the worker entered this state, if that is known.
+    #[schemars(with = "Option<crate::Time>")]
     pub state_since: Option<Timestamp>,
     /// What it is waiting at, if FORGE can read that.
     pub prompt: Option<Prompt>,
     /// When its usage limit ends, if its screen says.
+    #[schemars(with = "Option<crate::Time>")]
     pub limit_ends_at: Option<Timestamp>,
     /// A paused worker that someone gives work to all the same is `working`, and still has this.
+    #[schemars(with = "Option<crate::Time>")]
     pub paused_at: Option<Timestamp>,
     /// The latest call that it is in the middle of.
     pub tool: Option<ToolCall>,
@@ -71,6 +75,7 @@ pub struct Worker {
     pub bead_evidence: Option<Evidence>,
     pub bead_source: Option<BeadSource>,
     /// Since when it has been on this bead, or on none, if that is known.
+    #[schemars(with = "Option<crate::Time>")]
     pub bead_since: Option<Timestamp>,
     pub workspace: Option<WorkspaceName>,
     pub folder: Option<String>,
@@ -81,8 +86,10 @@ pub struct Worker {
     pub conversation_evidence: Option<Evidence>,
     /// What `conversation` has used today.
     pub today: Option<Totals>,
+    #[schemars(with = "Option<crate::Time>")]
     pub last_activity: Option<Timestamp>,
     /// When the checkout in its folder last moved, as by a commit.
+    #[schemars(with = "Option<crate::Time>")]
     pub last_commit_at: Option<Timestamp>,
     pub record: Option<TrackRecord>,
     /// The run that it is.
@@ -107,13 +114,13 @@ impl Worker {
 }
 
 /// Why FORGE believes something, and how surely.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Evidence {
     pub certainty: Certainty,
     pub reason: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Certainty {
@@ -140,6 +147,7 @@ impl Certainty {
     Hash,
     Serialize,
     Deserialize,
+    JsonSchema,
     strum::Display,
     strum::VariantArray,
 )]
@@ -169,7 +177,17 @@ impl WorkerState {
 }
 
 #[derive(
-    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::IntoStaticStr, strum::VariantArray,
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::VariantArray,
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
@@ -203,7 +221,9 @@ impl FromStr for Agent {
 }
 
 /// How costly and capable a worker's model is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display, strum::VariantArray,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Tier {

@@ -1,5 +1,6 @@
 //! What an agent's screen says that it is doing.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::WorkerState;
@@ -23,7 +24,7 @@ pub enum Input {
 }
 
 /// A menu that an agent has stopped at. These fields are the public JSON.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Prompt {
     pub kind: PromptKind,
     /// All that is shown above the options.
@@ -49,7 +50,7 @@ impl Prompt {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum PromptKind {
     Permission,

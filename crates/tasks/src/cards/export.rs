@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::sync::Arc;
 
 use forge_host::files;
 use forge_model::action::Refusal;
@@ -38,7 +39,7 @@ pub fn export(root: &Path) -> Result<Export, Refusal> {
         cards.warnings.push(Warning::new(Source::Tasks, message));
     }
     let now = history::now();
-    let bead = |(card, origin): (&Task, &Origin)| {
+    let bead = |(card, origin): (&Arc<Task>, &Origin)| {
         (card.id.clone(), translate::bead_of(card, Object::parse(&texts[origin.text][origin.span.clone()]), now))
     };
     let mut beads: Vec<_> = cards.tasks.iter().zip(&cards.origins).map(bead).collect();
@@ -74,8 +75,9 @@ pub fn write_export(export: &Export, file: &Path) -> Result<(), Refusal> {
             refuse!("{} has lines that are not beads, which would be lost; move the file away first", file.display());
         }
         let card = |bead: &Task| export.cards.position(bead.id.as_str()).map(|position| &export.cards.tasks[position]);
-        let is_lost =
-            |bead: &&Task| card(bead).is_none_or(|card| card.updated_at.is_some_and(|at| Some(at) < bead.updated_at));
+        let is_lost = |bead: &&Arc<Task>| {
+            card(bead).is_none_or(|card| card.updated_at.is_some_and(|at| Some(at) < bead.updated_at))
+        };
         if let Some(lost) = replaced.tasks.iter().find(is_lost) {
             refuse!(
                 "{} has a bead that the cards lack or that is newer ({}); import the file or remove it first",

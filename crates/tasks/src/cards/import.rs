@@ -72,7 +72,7 @@ pub async fn import(root: &Path, file: &Path, by: &str) -> Result<Imported, Refu
                 entries.push(entry);
                 deck.put(&card, object);
             }
-            cards.push(card);
+            cards.push(Arc::new(card));
         }
         deck.save()?;
         history::append(&root, stamp.at, &entries);
@@ -102,7 +102,7 @@ fn keep_own_parts(object: &mut Object, bead: &Task, before: &Task, mut existing:
 }
 
 /// A card has one parent, and a finished one holds nothing, so a few beads that br holds are free as cards.
-fn freed_by_import(root: &Path, beads: Vec<Task>, cards: Vec<Task>, now: Timestamp) -> Vec<Warning> {
+fn freed_by_import(root: &Path, beads: Vec<Arc<Task>>, cards: Vec<Arc<Task>>, now: Timestamp) -> Vec<Warning> {
     let board = |tracker, tasks| {
         let workspace = Workspace { tracker, ..Workspace::loading("".into(), root) };
         Board::new(workspace, Arc::new(TaskSet { tasks, ..TaskSet::default() }), &Scoring::default(), now)
@@ -133,7 +133,7 @@ pub(super) fn read_beads(file: &Path) -> Result<(String, Parsed), Refusal> {
 }
 
 /// The prefix of the latest bead, so that new cards look like their neighbours.
-fn usual_prefix(beads: &[Task]) -> Option<&str> {
+fn usual_prefix(beads: &[Arc<Task>]) -> Option<&str> {
     let (prefix, _) = beads.iter().max_by_key(|bead| bead.created_at)?.id.as_str().rsplit_once('-')?;
     format::check_prefix(prefix).ok().map(|()| prefix)
 }

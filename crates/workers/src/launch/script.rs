@@ -148,4 +148,14 @@ mod tests {
         assert_eq!(session_in(r#"{"pid":0,"session":"","error":"No key"}"#), Err("failed: No key".into()));
         assert!(["", "{pid}", r#"{"pid":0,"session":"a"}"#, "} {\nx"].iter().all(|stdout| session_in(stdout).is_err()));
     }
+
+    #[test]
+    fn fuzz_an_answer() {
+        let good = [
+            "Starting…\n{\"pid\":7,\"session\":\"a\",\"error\":null}",
+            "{\"worker_id\": \"a\", \"pid\": unknown}",
+            "a\n",
+        ];
+        forge_testkit::fuzz_text(&good, |stdout| assert_ne!(session_in(stdout), Ok(Some(String::new()))));
+    }
 }

@@ -1,19 +1,13 @@
-//! Times `forge costs` beside ccusage on the same generated transcripts. `scripts/bench` runs it.
+//! Generates Claude Code transcripts.
 
-#![expect(clippy::unwrap_used, reason = "a failure here is the failure of the benchmark")]
+use std::fs::File;
 
-use std::fs::{self, File};
-use std::path::Path;
-use std::time::{Duration, Instant};
-
-use forge_testkit::{Scratch, json_lines, peer};
+use forge_testkit::{Scratch, json_lines};
 use jiff::{SignedDuration, Timestamp};
+use rayon::prelude::*;
 use serde_json::{Value, json};
-use wait4::Wait4;
 
-const CONVERSATIONS: i64 = 1_000;
 const CALLS_IN_EACH: i64 = 200;
-const ROUNDS: usize = 7;
 const OUTPUT: &str = "    let total = items.iter().map(\"price\").sum();\n";
 const MODELS: [&str; 3] = ["claude-sonnet-4-5", "claude-opus-4-5", "claude-haiku-4-5"];
 
@@ -26,7 +20,7 @@ fn uuid() -> String {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-enum Shape {
+pub enum Shape {
     /// As Claude Code logs a call: a line of text and a line of tool use, each with the usage, and then the tool's output.
     Full,
     /// One short line for each call, and the rest is tool output. It suits a reader that stores nothing best.
@@ -83,83 +77,20 @@ fn full_call(session: &str, folder: &str, model: &str, at: Timestamp) -> Vec<Val
     ]
 }
 
-/// Two months of conversations. It gives their size in bytes.
-fn generate(scratch: &Scratch, shape: Shape) -> usize {
+/// A megabyte for each conversation, over the two months until now. It gives their ids, oldest first.
+pub fn generate(scratch: &Scratch, shape: Shape, conversations: i64) -> Vec<String> {
+    const SPAN_SECONDS: i64 = 60 * 86_400;
     let call = if shape == Shape::Full { full_call } else { lean_call };
-    fastrand::seed(1);
-    let first: Timestamp = "2026-09-01T00:00:00Z".parse().unwrap();
-    let conversation = |number: i64| {
+    let first = Timestamp::now() - SignedDuration::from_secs(SPAN_SECONDS + CALLS_IN_EACH * 30);
+    let conversation = |&number: &i64| {
+        fastrand::seed(number as u64);
         let (session, project, model) = (uuid(), number % 10, MODELS[number as usize % MODELS.len()]);
-        let at = |step: i64| first + SignedDuration::from_secs(number * 5_184 + step * 30);
+        let at = |step: i64| first + SignedDuration::from_secs(number * SPAN_SECONDS / conversations + step * 30);
         let lines: Vec<Value> =
             (0..CALLS_IN_EACH).flat_map(|step| call(&session, &format!("/code/{project}"), model, at(step))).collect();
-        let text = json_lines(&lines);
-        let path = scratch.write(&format!("home/.claude/projects/-code-{project}/{session}.jsonl"), &text);
+        let path = scratch.write(&format!("home/.claude/projects/-code-{project}/{session}.jsonl"), json_lines(&lines));
         File::open(path).unwrap().sync_all().unwrap();
-        text.len()
+        session
     };
-    (0..CONVERSATIONS).map(conversation).sum()
-}
-
-struct Run {
-    time: Duration,
-    peak_bytes: u64,
-    report: Value,
-}
-
-fn run(scratch: &Scratch, program: &Path, arguments: &[&str]) -> Run {
-    let (output, start) = (scratch.path("report.json"), Instant::now());
-    let child = scratch.command(program).args(arguments).stdout(File::create(&output).unwrap()).spawn().unwrap();
-    let (ended, time) = (child.wait4().unwrap(), start.elapsed());
-    assert!(ended.status.success(), "{} failed", program.display());
-    Run { time, peak_bytes: ended.rusage.maxrss, report: serde_json::from_slice(&fs::read(output).unwrap()).unwrap() }
-}
-
-fn main() {
-    let Some(ccusage) = peer("FORGE_BENCH_CCUSAGE") else { return };
-    for shape in [Shape::Full, Shape::Lean] {
-        compare(&ccusage, shape);
-    }
-}
-
-fn compare(ccusage: &Path, shape: Shape) {
-    let (scratch, forge) = (Scratch::default(), Path::new(env!("CARGO_BIN_EXE_forge")));
-    let (bytes, cores) = (generate(&scratch, shape), std::thread::available_parallelism().unwrap());
-    println!(
-        "\n{shape:?} lines: {} calls in {:.2} GB, on {cores} cores; medians of {ROUNDS} runs",
-        CONVERSATIONS * CALLS_IN_EACH,
-        bytes as f64 / 1e9
-    );
-
-    // In turns, so that a busy spell of the machine falls on all alike.
-    let round = |_| {
-        let _ = fs::remove_dir_all(scratch.path("home/.forge"));
-        let theirs = run(&scratch, ccusage, &["claude", "daily", "--json", "--offline"]);
-        let [first, repeat] = [(); 2].map(|()| run(&scratch, forge, &["costs", "--json"]));
-        for (own, peers) in [
-            ("input_tokens", "inputTokens"),
-            ("output_tokens", "outputTokens"),
-            ("cache_read_tokens", "cacheReadTokens"),
-        ] {
-            assert_eq!([&first, &repeat].map(|run| &run.report["totals"][own]), [&theirs.report["totals"][peers]; 2]);
-        }
-        [theirs, first, repeat]
-    };
-    let rounds: Vec<[Run; 3]> = (0..ROUNDS).map(round).collect();
-    let median = |which: usize, figure: fn(&Run) -> f64| {
-        let mut figures: Vec<f64> = rounds.iter().map(|round| figure(&round[which])).collect();
-        figures.sort_by(f64::total_cmp);
-        figures[ROUNDS / 2]
-    };
-    let seconds = |which| median(which, |run| run.time.as_secs_f64());
-    let mebibytes = |which| median(which, |run| run.peak_bytes as f64 / f64::from(1 << 20));
-    println!("| | Time | Of ccusage's | Peak memory | Of ccusage's |\n|---|--:|--:|--:|--:|");
-    for (which, name) in ["ccusage", "FORGE, first import", "FORGE, repeat report"].into_iter().enumerate() {
-        let (time, memory) = (seconds(which), mebibytes(which));
-        println!(
-            "| {name} | {time:.3} s | {:.3} | {memory:.0} MiB | {:.2} |",
-            time / seconds(0),
-            memory / mebibytes(0)
-        );
-    }
+    Vec::from_iter(0..conversations).par_iter().map(conversation).collect()
 }

@@ -1,0 +1,73 @@
+//! Times FORGE's commands beside their peers. They run in turns, so that a busy spell falls on all alike.
+
+use std::fs::{self, File};
+use std::path::Path;
+use std::time::Instant;
+
+use forge_testkit::{Scratch, peer};
+use serde_json::Value;
+use wait4::Wait4;
+
+use crate::table::{at_least, at_most, milliseconds, note, percentile};
+use crate::{FORGE, beads};
+
+struct Run {
+    milliseconds: f64,
+    peak_megabytes: f64,
+    report: Value,
+}
+
+fn run(scratch: &Scratch, folder: &str, program: impl AsRef<Path>, arguments: &[&str]) -> Run {
+    let (output, mut command) = (scratch.path("report.json"), scratch.command(program));
+    command.args(arguments).current_dir(scratch.path(folder)).stdout(File::create(&output).unwrap());
+    let start = Instant::now();
+    let (ended, time) = (command.spawn().unwrap().wait4().unwrap(), start.elapsed());
+    assert!(ended.status.success(), "{command:?} failed");
+    let report = serde_json::from_slice(&fs::read(output).unwrap()).unwrap();
+    Run { milliseconds: milliseconds(time), peak_megabytes: ended.rusage.maxrss as f64 / 1e6, report }
+}
+
+fn medians(rounds: &[[Run; 3]], figure: fn(&Run) -> f64) -> [f64; 3] {
+    [0, 1, 2].map(|which| percentile(50, rounds.iter().map(|round| figure(&round[which]))))
+}
+
+/// It leaves the logs imported.
+pub fn costs(scratch: &Scratch, rounds: usize) {
+    let Some(ccusage) = peer("FORGE_BENCH_CCUSAGE") else { return };
+    let round = |_| {
+        let _ = fs::remove_dir_all(scratch.path("home/.forge"));
+        let theirs = run(scratch, "", &ccusage, &["claude", "daily", "--json", "--offline"]);
+        let [first, repeat] = [(); 2].map(|()| run(scratch, "", FORGE, &["costs", "--json"]));
+        for (own, peers) in [
+            ("input_tokens", "inputTokens"),
+            ("output_tokens", "outputTokens"),
+            ("cache_read_tokens", "cacheReadTokens"),
+        ] {
+            assert_eq!([&first, &repeat].map(|run| &run.report["totals"][own]), [&theirs.report["totals"][peers]; 2]);
+        }
+        [theirs, first, repeat]
+    };
+    let rounds: Vec<[Run; 3]> = (0..rounds).map(round).collect();
+    let [theirs, first, repeat] = medians(&rounds, |run| run.milliseconds);
+    at_most(&format!("First import, {first:.0} ms, over ccusage's {theirs:.0} ms"), first / theirs, 1.0, "×");
+    at_least(&format!("Repeat report, {repeat:.0} ms, faster by"), theirs / repeat, 20.0, "×");
+    let [theirs, first, _] = medians(&rounds, |run| run.peak_megabytes);
+    at_most(&format!("First import, {first:.0} MB, over ccusage's {theirs:.0} MB"), first / theirs, 0.5, "×");
+}
+
+pub fn ready(scratch: &Scratch, rounds: usize) {
+    let Some(()) = scratch.init_bd("dolt/shop", "shop") else { return };
+    scratch.run("dolt/shop", "bd", &["import", scratch.path(beads::FILE).to_str().unwrap()]);
+    let round = |_| {
+        let theirs = run(scratch, "dolt/shop", "bd", &["ready", "--json", "--limit=0"]);
+        let [from_the_file, through_bd] =
+            ["code/shop", "dolt/shop"].map(|folder| run(scratch, folder, FORGE, &["tasks", "--state=ready", "--json"]));
+        assert_eq!(through_bd.report["total"], theirs.report.as_array().unwrap().len());
+        [theirs, from_the_file, through_bd]
+    };
+    let [theirs, file, dolt] = medians(&(0..rounds).map(round).collect::<Vec<_>>(), |run| run.milliseconds);
+    note("`bd ready`", theirs, "ms");
+    at_least(&format!("Ready tasks from `issues.jsonl`, {file:.0} ms, faster by"), theirs / file, 10.0, "×");
+    at_least(&format!("Ready tasks from Dolt, {dolt:.0} ms, faster by"), theirs / dolt, 10.0, "×");
+    scratch.uninstall("bd");
+}

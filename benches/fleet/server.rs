@@ -1,0 +1,115 @@
+//! Measures a running server. CPU and memory are read from `/proc`, so this needs Linux.
+
+use std::fs;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use forge_testkit::{Scratch, Served};
+
+use crate::table::{milliseconds, percentile};
+use crate::{FORGE, WORKERS, beads};
+
+pub fn serve(scratch: &Scratch) -> Served {
+    Served::start(scratch.command(FORGE).args(["code", "--allow-host", "forge.test"]))
+}
+
+/// Stand-ins that show Claude Code's real screens: a line of input brings up a permission prompt, and the next ends it.
+pub fn start_workers(scratch: &Scratch, conversations: &[String]) {
+    let screens = concat!(env!("CARGO_MANIFEST_DIR"), "/crates/agents/screens");
+    scratch.write("home/.claude/sessions/.keep", "");
+    let script = format!(
+        r#"echo "{{\"sessionId\":\"$1\"}}" > "$HOME/.claude/sessions/$$.json"
+        while :; do for state in idle permission; do cat "{screens}/claude-$state.txt"; read -r _ || exit; done; done"#
+    );
+    scratch.stand_in("claude", &script);
+    let folder = scratch.path("code/shop").display().to_string();
+    for (number, conversation) in conversations.iter().rev().take(WORKERS).enumerate() {
+        let name = format!("agent-{number}");
+        scratch.tmux(&[
+            "new-session",
+            "-d",
+            "-x",
+            "120",
+            "-y",
+            "37",
+            "-c",
+            &folder,
+            "-s",
+            &name,
+            "claude",
+            conversation,
+        ]);
+    }
+}
+
+/// From starting the program to the end of a page that lists the first task.
+pub fn start_time(scratch: &Scratch) -> f64 {
+    let start = Instant::now();
+    let mut served = serve(scratch);
+    while !served.text("/tasks").contains(beads::MARK) {}
+    let time = start.elapsed();
+    served.stop();
+    milliseconds(time)
+}
+
+/// The slowest kind of question's 95th percentile, over loopback.
+pub fn question_time(served: &Served) -> f64 {
+    let questions = [
+        "state=ready",
+        "state=all&sort=updated&offset=2000",
+        "label=billing&priority=1",
+        "search=invoice+rollback",
+        "state=all&search=nowhere",
+    ];
+    let time = |question: &str| {
+        let start = Instant::now();
+        served.text(&format!("/api/v1/tasks?limit=50&{question}"));
+        milliseconds(start.elapsed())
+    };
+    percentile(100, questions.map(|question| percentile(95, (0..100).map(|_| time(question)))))
+}
+
+/// Each worker asks once, at a random moment.
+pub fn prompt_time(scratch: &Scratch, served: &Served) -> f64 {
+    let time = |number: usize| {
+        let (name, pane) = (format!("agent-{number}"), format!("=agent-{number}:"));
+        sleep(Duration::from_millis(fastrand::u64(..1_000)));
+        let start = Instant::now();
+        scratch.tmux(&["send-keys", "-t", &pane, "Enter"]);
+        let is_told = |item: &serde_json::Value| item["kind"] == "waiting" && item["worker"] == name;
+        while !served.json("attention")["items"].as_array().unwrap().iter().any(is_told) {
+            sleep(Duration::from_millis(10));
+        }
+        let time = start.elapsed();
+        scratch.tmux(&["send-keys", "-t", &pane, "Enter"]);
+        milliseconds(time)
+    };
+    percentile(95, (0..WORKERS).map(time))
+}
+
+/// Each process's share of a core over a minute, with the children that it has waited for.
+pub fn cpu_percent<const N: usize>(pids: [u32; N]) -> [f64; N] {
+    const SECONDS: u64 = 60;
+    let ticks = |pid| -> u64 {
+        let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
+        stat.rsplit_once(')')
+            .unwrap()
+            .1
+            .split_whitespace()
+            .skip(11)
+            .take(4)
+            .map(|field| field.parse::<u64>().unwrap())
+            .sum()
+    };
+    let before = pids.map(|pid| (pid, ticks(pid)));
+    sleep(Duration::from_secs(SECONDS));
+    before.map(|(pid, then)| {
+        (ticks(pid) - then) as f64 * 100.0 / (rustix::param::clock_ticks_per_second() * SECONDS) as f64
+    })
+}
+
+pub fn resident_megabytes(pid: u32) -> f64 {
+    let pages: usize =
+        fs::read_to_string(format!("/proc/{pid}/statm")).unwrap().split(' ').nth(1).unwrap().parse().unwrap();
+    (pages * rustix::param::page_size()) as f64 / 1e6
+}

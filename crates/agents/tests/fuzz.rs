@@ -1,0 +1,78 @@
+//! No damage to a log or a screen may stop its reader.
+
+use std::fs;
+
+use forge_agents::usage::{Codex, Gemini, Line, Lineage, Reader, WorkerLog, opencode};
+use forge_agents::{claude, headless, log, screen};
+use forge_model::Timestamp;
+use forge_model::spend::Finding;
+use forge_model::worker::Agent;
+use forge_testkit::{fuzz, fuzz_text, sample_lines};
+use jiff::tz::TimeZone;
+use strum::VariantArray;
+
+const NOW: Timestamp = Timestamp::constant(1_800_000_000, 0);
+
+#[test]
+fn fuzz_usage_in_logs() {
+    let Some(mut lines) = sample_lines("agent-logs") else { return };
+    lines.retain(|line| line.len() < 4_000 && (line.contains("token") || line.contains("session_meta")));
+    let mut lineage = Lineage::default();
+    let mut readers = [
+        Reader::Claude,
+        Reader::Codex(Codex::default()),
+        Reader::Gemini(Gemini::in_folder(None)),
+        Reader::WorkerLog(WorkerLog::of("worker".into())),
+    ];
+    fuzz(&lines, |text| {
+        let line = Line { text, offset: 0, undated: NOW };
+        let found = readers.iter_mut().flat_map(|reader| reader.read(line, &mut lineage)).flatten();
+        for finding in found.chain(opencode::call(text).ok().flatten().map(Finding::Call)) {
+            // Millions of calls must add up within SQLite's integers.
+            assert!(
+                !matches!(&finding, Finding::Call(call) if call.tokens.total() > 10_000_000_000_000),
+                "{finding:?}"
+            );
+        }
+    });
+}
+
+#[test]
+fn fuzz_events_in_logs() {
+    let Some(mut lines) = sample_lines("agent-logs") else { return };
+    lines.retain(|line| line.len() < 4_000);
+    fuzz(&lines, |line| {
+        Agent::VARIANTS.iter().for_each(|&agent| drop(log::events(agent, line, NOW)));
+        headless::read(line, NOW);
+        claude::report(&String::from_utf8_lossy(line));
+    });
+}
+
+#[test]
+fn fuzz_screens() {
+    let mut screens: Vec<_> =
+        fs::read_dir("screens").unwrap().map(|file| fs::read(file.unwrap().path()).unwrap()).collect();
+    screens.sort();
+    let mut agents = Agent::VARIANTS.iter().cycle();
+    fuzz_text(&screens, |capture| {
+        if let Some(prompt) = screen::read(*agents.next().unwrap(), capture, &[]).prompt {
+            assert!(prompt.options.iter().chain([&prompt.text]).all(|text| !text.contains('\x1b')), "{prompt:?}");
+        }
+    });
+}
+
+#[test]
+fn fuzz_the_ends_of_usage_limits() {
+    let notices = [
+        "5-hour limit reached · resets 3:30pm (Europe/Paris)",
+        "You've hit your weekly limit · resets Dec 31, 9am (UTC)",
+        "You've hit your usage limit. Try again at Dec 28th, 2026 4:05 PM.",
+        "You've hit your usage limit. Try again in 4 days 2 hours 10 minutes.",
+        "Claude AI usage limit reached|1800000060",
+        "Rate limit exceeded [retrying in 1m 12s attempt #3]",
+    ];
+    fuzz_text(&notices, |words| {
+        screen::reset_time(words, NOW, &TimeZone::UTC);
+        headless::usage_limit(words, NOW);
+    });
+}

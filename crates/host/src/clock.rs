@@ -1,0 +1,36 @@
+//! Notices when the system's clock is set.
+
+use std::time::{Duration, SystemTime};
+
+use rustix::time::{ClockId, clock_gettime};
+
+/// Less than this is a time server at work.
+const LEAST_JUMP: Duration = Duration::from_mins(1);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Jump {
+    Ahead(Duration),
+    Back(Duration),
+}
+
+/// When the machine started, by its clock as that is now. Only setting the clock moves it.
+#[derive(Debug, Clone, Copy)]
+pub struct Epoch(SystemTime);
+
+impl Epoch {
+    pub fn now() -> Self {
+        // Both count the time that the machine has slept.
+        #[cfg(target_os = "linux")]
+        let uptime = clock_gettime(ClockId::Boottime);
+        #[cfg(not(target_os = "linux"))]
+        let uptime = clock_gettime(ClockId::Monotonic);
+        Self(SystemTime::now() - Duration::try_from(uptime).unwrap_or_default())
+    }
+
+    pub fn jump_since(self, earlier: Self) -> Option<Jump> {
+        match self.0.duration_since(earlier.0) {
+            Ok(ahead) => (ahead >= LEAST_JUMP).then_some(Jump::Ahead(ahead)),
+            Err(back) => (back.duration() >= LEAST_JUMP).then_some(Jump::Back(back.duration())),
+        }
+    }
+}
