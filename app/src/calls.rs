@@ -16,11 +16,12 @@ use forge_model::views::{
     FeedView, Frame, GraphView, Hit, Overview, SpawnChoices, TaskDetail, TasksQuestion, TasksView, WorkerDetail,
     WorkersView,
 };
-use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
 
 #[cfg(feature = "ssr")]
 use crate::document::Visit;
+
+use crate::prelude::*;
 
 #[server(name = LoadFrame, prefix = "/_page", endpoint = "frame", input = Json)]
 pub async fn frame() -> Result<Frame, ServerFnError> {

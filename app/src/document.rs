@@ -4,10 +4,10 @@ use forge_engine::Engine;
 use forge_model::Timestamp;
 use forge_model::live::Baseline;
 use leptos::nonce::use_nonce;
-use leptos::prelude::*;
 use leptos_meta::MetaTags;
 
 use crate::App;
+use crate::prelude::*;
 
 /// The page's own files.
 #[derive(Debug, Clone)]

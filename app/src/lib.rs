@@ -10,12 +10,14 @@ mod frame;
 mod links;
 mod live;
 mod pages;
+mod prelude;
 mod ui;
 
-use leptos::prelude::*;
 use leptos_meta::{Title, provide_meta_context};
 use leptos_router::components::{Route, Router, Routes};
 use leptos_router::path;
+
+use crate::prelude::*;
 
 #[component]
 pub fn App() -> impl IntoView {

@@ -6,9 +6,10 @@ use forge_model::ids::{RunId, TaskKey, WorkerId};
 use forge_model::task::{StateFilter, TaskQuery};
 use forge_model::views::Arrangement;
 use forge_model::worker::WorkerState;
-use leptos::prelude::*;
 use leptos_router::NavigateOptions;
 use leptos_router::hooks::{use_location, use_navigate};
+
+use crate::prelude::*;
 
 /// The current URL's parameters, decoded.
 pub fn use_parameters() -> Memo<Vec<(String, String)>> {

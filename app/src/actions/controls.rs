@@ -4,12 +4,12 @@ use forge_model::access::Right;
 use forge_model::action::{Action, Refusal, Reply, Report};
 use forge_model::ids::PlanId;
 use forge_model::workspace::{Tracker, Workspace, Writer};
-use leptos::prelude::*;
 
 use super::{Form, News, use_actions};
 use crate::calls;
 use crate::links::TasksPlace;
 use crate::live::{may, use_live};
+use crate::prelude::*;
 use crate::ui::{BUTTON_KEYS, shortcut};
 
 /// More lines than these are counted instead.

@@ -2,11 +2,11 @@
 
 use forge_model::action::{Plan, Step};
 use leptos::html::{self, Dialog};
-use leptos::prelude::*;
 use web_sys::{FormData, KeyboardEvent, SubmitEvent};
 
 use super::{Actions, Form, Refusals, fields, use_actions};
 use crate::live::use_live;
+use crate::prelude::*;
 
 #[component]
 pub fn ActionDialog() -> impl IntoView {

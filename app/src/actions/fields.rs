@@ -6,12 +6,12 @@ use forge_model::task::{Kind, Priority, TaskQuery};
 use forge_model::views::TasksQuestion;
 use forge_model::worker::{Prompt, Worker, WorkerState};
 use forge_model::workspace::{Tracker, Workspace};
-use leptos::prelude::*;
 use leptos::task::spawn_local;
 use strum::VariantArray;
 
 use super::{Form, run_forms, worker_forms};
 use crate::calls;
+use crate::prelude::*;
 use crate::ui::{Choice, Field, Picker};
 
 const MOST_CHOICES: usize = 6;

@@ -12,7 +12,6 @@ use std::time::Duration;
 
 use forge_model::action::{Action, Fields, Plan, Refusal, Reply, Report, Seen, TaskChange};
 use forge_model::ids::TaskKey;
-use leptos::prelude::*;
 use leptos::task::spawn_local;
 
 pub use controls::{Button, Refusals, RemoveButton, Toast, WriterNote, action_button, form_button, verdict_buttons};
@@ -20,6 +19,7 @@ pub use dialog::{ActionDialog, plan_steps};
 pub use form::Form;
 
 use crate::calls;
+use crate::prelude::*;
 
 /// How long the news of a success stays. Anything else stays until it is dismissed.
 const TOAST_TIME: Duration = Duration::from_secs(6);

@@ -5,13 +5,13 @@ use forge_model::ids::TaskKey;
 use forge_model::refuse;
 use forge_model::run::{Driver, Permissions, RunChoices, RunRequest, Settings};
 use forge_model::spend::Money;
-use leptos::prelude::*;
 use leptos::task::spawn_local;
 
 use super::fields::menu;
 use super::form::Values;
 use super::worker_forms::given;
 use crate::calls;
+use crate::prelude::*;
 use crate::ui::{Choice, Field};
 
 const COMMAND: &str = "command";

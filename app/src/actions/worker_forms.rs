@@ -5,13 +5,13 @@ use forge_model::ids::{TaskKey, WorkerId};
 use forge_model::refuse;
 use forge_model::views::SpawnChoices;
 use forge_model::worker::{Candidate, Worker};
-use leptos::prelude::*;
 use leptos::task::spawn_local;
 
 use super::fields::menu;
 use super::form::Values;
 use crate::calls;
 use crate::live::use_live;
+use crate::prelude::*;
 use crate::ui::{Choice, Field};
 
 pub fn given(value: Values<'_>, name: &str) -> Option<String> {

@@ -2,13 +2,13 @@
 
 use forge_model::access::Right;
 use leptos::ev::keydown;
-use leptos::prelude::*;
 use wasm_bindgen::JsCast;
 use web_sys::{Element, HtmlElement, KeyboardEvent};
 
 use super::overlay::{Overlay, Overlays};
 use crate::live::may;
 use crate::pages::chat::Chat;
+use crate::prelude::*;
 use crate::ui::{BUTTON_KEYS, shortcut};
 
 /// A key, a title and a path.

@@ -12,12 +12,12 @@ use forge_model::format::counted;
 use forge_model::health::Warning;
 use forge_model::live::Topic;
 use forge_model::views;
-use leptos::prelude::*;
 
 use crate::actions::{ActionDialog, Toast};
 use crate::calls;
 use crate::live::{Connection, live_view, may, use_live};
 use crate::pages::chat::ChatDrawer;
+use crate::prelude::*;
 use crate::ui::{Needs, Time};
 
 /// Warnings past these are folded away, so that they do not push the page down.
@@ -41,7 +41,7 @@ pub fn Frame(children: Children) -> impl IntoView {
                 <ConnectionNotice />
                 {live_view(&[Topic::Health, Topic::Workers, Topic::Tasks, Topic::Costs], Signal::stored(()), |()| calls::frame(), notices)}
             </section>
-            <main id="main">{children()}</main>
+            <main id="main">{children.run()}</main>
             <ChatDrawer />
             <keys::StatusBar />
             <overlay::OverlayDialog />

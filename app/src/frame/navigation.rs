@@ -2,12 +2,12 @@
 
 use forge_model::access::{Right, Who};
 use leptos::html::Div;
-use leptos::prelude::*;
 use leptos_router::hooks::use_location;
 
 use super::overlay::{Overlay, Overlays};
 use super::theme::ThemeMenu;
 use crate::live::may;
+use crate::prelude::*;
 use crate::ui::{Needs, shortcut};
 
 const IN_THE_BAR: usize = 4;

@@ -1,9 +1,9 @@
 //! The one dialog for the palette, the keys and sharing.
 
 use leptos::html::Dialog;
-use leptos::prelude::*;
 
 use super::{keys, palette, share};
+use crate::prelude::*;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Overlay {

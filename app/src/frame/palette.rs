@@ -3,7 +3,6 @@
 use forge_model::access::Right;
 use forge_model::views::{Hit, Target};
 use leptos::html::Input;
-use leptos::prelude::*;
 use leptos::task::spawn_local;
 use web_sys::KeyboardEvent;
 
@@ -13,6 +12,7 @@ use crate::actions::{Form, use_actions};
 use crate::calls;
 use crate::links::{TasksPlace, WorkersPlace, use_go};
 use crate::live::may;
+use crate::prelude::*;
 
 /// Those that need no server.
 fn own_hits() -> Vec<Hit> {

@@ -6,7 +6,6 @@ use forge_model::access::{NewShare, Role, Share, SharedLink};
 use forge_model::action::{Action, Refusal};
 use forge_model::live::Topic;
 use leptos::html::Input;
-use leptos::prelude::*;
 use leptos::task::spawn_local;
 use wasm_bindgen::JsCast;
 use web_sys::{HtmlDocument, SubmitEvent};
@@ -14,6 +13,7 @@ use web_sys::{HtmlDocument, SubmitEvent};
 use crate::actions::{Button, Refusals, perform};
 use crate::calls;
 use crate::live::{live_view, use_live};
+use crate::prelude::*;
 use crate::ui::{Field, Time};
 
 pub fn share() -> AnyView {

@@ -1,6 +1,6 @@
 //! The theme. Each browser keeps its own, and a script in the document's head applies it before anything is drawn.
 
-use leptos::prelude::*;
+use crate::prelude::*;
 
 pub const THEMES: [&str; 6] = ["System", "Light", "Dark", "Cyberpunk", "Forest", "Ocean"];
 #[cfg(feature = "ssr")]

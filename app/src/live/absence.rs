@@ -2,7 +2,8 @@
 
 use forge_model::Timestamp;
 use jiff::SignedDuration;
-use leptos::prelude::*;
+
+use crate::prelude::*;
 
 const KEY: &str = "forge-last-looked";
 const SHORTEST: SignedDuration = SignedDuration::from_mins(5);

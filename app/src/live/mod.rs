@@ -1,6 +1,7 @@
 //! Keeps the page current: one event stream says what changed, and each view fetches its own data again.
 
 mod absence;
+mod codec;
 mod stream;
 mod view;
 
@@ -11,7 +12,8 @@ use forge_model::ids::WorkerId;
 use forge_model::live::{Baseline, Revisions};
 use forge_model::views::SafeHtml;
 use forge_model::worker::{Closeup, CloseupChange};
-use leptos::prelude::*;
+
+use crate::prelude::*;
 
 pub use view::live_view;
 

@@ -10,13 +10,13 @@ use std::time::Duration;
 use forge_model::Timestamp;
 use forge_model::live::{Baseline, Change, HEARTBEAT_SECONDS, Heartbeat, StreamEvent};
 use js_sys::Date;
-use leptos::prelude::*;
 use serde::de::DeserializeOwned;
 use wasm_bindgen::prelude::*;
 use web_sys::{EventSource, EventTarget, MessageEvent, RequestInit, Response};
 
 use super::{Connection, Live, absence};
 use crate::links;
+use crate::prelude::*;
 
 const SILENCE_MS: f64 = (HEARTBEAT_SECONDS * 2_500) as f64;
 const FIRST_EVENT_MS: f64 = 5_000.0;
@@ -99,7 +99,7 @@ impl Stream {
     {
         self.on(source, E::NAME, move |stream, event| {
             let text = event.unchecked_into::<MessageEvent>().data().as_string().unwrap_or_default();
-            match serde_json::from_str(&text) {
+            match serde_json::from_slice(text.as_bytes()) {
                 Ok(event) => handle(stream, event),
                 // Only a server of another build says things that this page cannot read.
                 Err(_) => reload(),

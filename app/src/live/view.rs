@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use forge_model::live::{Revision, Topic};
-use leptos::prelude::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::codec::Json;
 use super::{Connection, use_live};
+use crate::prelude::*;
 
 const RETRY: Duration = Duration::from_secs(2);
 
@@ -29,7 +30,7 @@ where
         (question.get(), topics.iter().map(|&topic| live.revisions.get().get(topic)).collect::<Vec<Revision>>())
     });
     let shown = RwSignal::new(Some(wanted.get_untracked()));
-    let first = OnceResource::new(fetch(question.get_untracked()));
+    let first = OnceResource::<_, Json>::new_with_options(fetch(question.get_untracked()), false);
     let newer = RwSignal::new(None::<T>);
     let is_fetching = RwSignal::new(false);
 

@@ -3,9 +3,9 @@
 use forge_model::action::Action;
 use forge_model::ids::{TaskKey, WorkspaceName};
 use forge_model::task::{Ask, NewAsk};
-use leptos::prelude::*;
 
 use crate::actions::{Button, Form, form_button, use_actions};
+use crate::prelude::*;
 use crate::ui::Time;
 
 pub fn text(ask: &Ask) -> AnyView {

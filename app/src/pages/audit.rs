@@ -3,10 +3,10 @@
 use forge_model::access::Right;
 use forge_model::action::{AuditEntry, Outcome, Refusal};
 use forge_model::live::Topic;
-use leptos::prelude::*;
 
 use crate::calls;
 use crate::live::{live_view, may};
+use crate::prelude::*;
 use crate::ui::{Empty, PageHeader, Rows, Time};
 
 #[component]

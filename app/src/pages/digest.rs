@@ -3,12 +3,12 @@
 use forge_model::activity::{Digest, FeedQuery, Kind, Level};
 use forge_model::format::{counted, or_unknown};
 use forge_model::task::{Sort, StateFilter, TaskState};
-use leptos::prelude::*;
 use leptos::task::spawn_local;
 
 use crate::calls;
 use crate::links::{self, TasksPlace};
 use crate::live::use_live;
+use crate::prelude::*;
 use crate::ui::Time;
 
 #[component]

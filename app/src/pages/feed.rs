@@ -2,9 +2,9 @@
 
 use forge_model::activity::{Entry, FeedQuery, Kind, Level};
 use forge_model::format::lasted;
-use leptos::prelude::*;
 
 use crate::links::{self, TasksPlace, WorkersPlace};
+use crate::prelude::*;
 use crate::ui::{Rows, Time};
 
 #[component]

@@ -5,12 +5,12 @@ use forge_model::action::{Action, Order, TaskChange};
 use forge_model::attention::{Item, Need};
 use forge_model::format::counted;
 use forge_model::views::Overview;
-use leptos::prelude::*;
 
 use super::{ask, prompt};
 use crate::actions::{Form, action_button, form_button, plan_steps, verdict_buttons};
 use crate::links::{self, TasksPlace, WorkersPlace};
 use crate::live::may;
+use crate::prelude::*;
 use crate::ui::{Panel, Rows, Time};
 
 #[component]

@@ -4,13 +4,13 @@ use forge_model::activity::{FeedQuery, Kind, Level};
 use forge_model::format::grouped;
 use forge_model::live::Topic;
 use forge_model::views::FeedView;
-use leptos::prelude::*;
 use strum::VariantArray;
 
 use super::feed::FeedTable;
 use crate::calls;
 use crate::links::{self, use_go, use_parameters};
 use crate::live::{Connection, live_view, use_live};
+use crate::prelude::*;
 use crate::ui::{Choice, Empty, PageHeader, SearchField, Select, shortcut};
 
 #[component]

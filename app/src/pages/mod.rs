@@ -20,8 +20,6 @@ mod welcome;
 mod worker;
 mod workers;
 
-use leptos::prelude::*;
-
 pub use audit::AuditPage;
 pub use costs::CostsPage;
 pub use graph::GraphPage;
@@ -32,6 +30,7 @@ pub use runs::RunsPage;
 pub use tasks::TasksPage;
 pub use workers::WorkersPage;
 
+use crate::prelude::*;
 use crate::ui::{Empty, PageHeader};
 
 #[component]

@@ -7,7 +7,6 @@ use forge_model::spend::Range;
 use forge_model::task::{StateFilter, TaskState};
 use forge_model::views::Overview;
 use forge_model::worker::{Worker, WorkerState};
-use leptos::prelude::*;
 
 use super::costs::{CostsPlace, limits};
 use super::digest::SinceYouLooked;
@@ -22,6 +21,7 @@ use super::workers::WorkerTable;
 use crate::calls;
 use crate::links::{TasksPlace, WorkersPlace};
 use crate::live::live_view;
+use crate::prelude::*;
 use crate::ui::{Empty, PageHeader, Panel};
 
 #[component]

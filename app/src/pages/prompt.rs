@@ -3,9 +3,9 @@
 use forge_model::action::{Action, Order};
 use forge_model::ids::WorkerId;
 use forge_model::worker::Prompt;
-use leptos::prelude::*;
 
 use crate::actions::{Form, action_button, form_button};
+use crate::prelude::*;
 
 pub fn text(prompt: &Prompt) -> AnyView {
     let cut = prompt.is_cut.then(|| view! { <p class="caution">"The start of this is off its screen. Look at the pane before you allow it."</p> });

@@ -1,9 +1,9 @@
 //! Ticked rows, and the bar that acts on them.
 
 use forge_model::access::Right;
-use leptos::prelude::*;
 
 use crate::live::may;
+use crate::prelude::*;
 
 /// It outlasts paging and filtering.
 #[derive(Debug)]
@@ -53,7 +53,7 @@ pub fn SelectionBar<K: Send + Sync + 'static>(
         <Show when=move || !ticked.read().is_empty()>
             <div class="selection-bar buttons" role="toolbar" aria-label=label>
                 <strong>{move || ticked.read().len()} " selected"</strong>
-                {children()}
+                {children.run()}
                 <button class="close" aria-label="Clear the selection" on:click=move |_| ticked.set(Vec::new())></button>
             </div>
         </Show>

@@ -4,10 +4,10 @@ use forge_model::format::{compact, grouped};
 use forge_model::health::Freshness;
 use forge_model::spend::{CostRow, GroupBy, Progress, Range, Totals};
 use forge_model::views::SpendView;
-use leptos::prelude::*;
 
 use super::costs::CostsPlace;
 use super::places;
+use crate::prelude::*;
 use crate::ui::{Empty, Meter, Panel, Rows, StaleNote};
 
 #[component]

@@ -4,11 +4,11 @@ use forge_model::action::{Action, TaskChange};
 use forge_model::attention::Item;
 use forge_model::suggest::Suggestion;
 use forge_model::views::Overview;
-use leptos::prelude::*;
 
 use super::inbox::snooze_button;
 use crate::actions::action_button;
 use crate::links::TasksPlace;
+use crate::prelude::*;
 use crate::ui::{Panel, PriorityMark, Rows};
 
 #[component]

@@ -2,7 +2,8 @@
 
 use forge_model::health::Freshness;
 use forge_model::views::Overview;
-use leptos::prelude::*;
+
+use crate::prelude::*;
 
 #[component]
 pub fn Welcome(overview: Signal<Overview>) -> impl IntoView {

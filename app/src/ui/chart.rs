@@ -1,6 +1,6 @@
 //! Stacked columns over time. They are drawn by attributes, since the page's policy allows no inline style.
 
-use leptos::prelude::*;
+use crate::prelude::*;
 
 /// How many columns have their label shown.
 const LABELS: usize = 6;

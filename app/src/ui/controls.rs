@@ -2,7 +2,8 @@
 
 use forge_model::task::TaskQuery;
 use leptos::html::Input;
-use leptos::prelude::*;
+
+use crate::prelude::*;
 
 #[component]
 pub fn Tab(

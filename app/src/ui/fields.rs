@@ -1,13 +1,13 @@
 //! The parts of a form.
 
 use leptos::html::Input;
-use leptos::prelude::*;
 
 use super::Choice;
+use crate::prelude::*;
 
 #[component]
 pub fn Field(#[prop(into)] label: String, children: Children) -> impl IntoView {
-    view! { <label class="field"><span>{label}</span> {children()}</label> }
+    view! { <label class="field"><span>{label}</span> {children.run()}</label> }
 }
 
 /// A text field with suggestions under it. Pressing one fills the field in; anything else can be typed too.

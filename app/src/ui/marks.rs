@@ -3,7 +3,8 @@
 use forge_model::run::RunState;
 use forge_model::task::{Priority, Progress, Status, TaskState};
 use forge_model::worker::{Certainty, Evidence, OnIt, WorkerState};
-use leptos::prelude::*;
+
+use crate::prelude::*;
 
 pub fn state_title(state: TaskState) -> &'static str {
     match state {

@@ -3,7 +3,7 @@
 use std::hash::Hash;
 use std::time::Duration;
 
-use leptos::prelude::*;
+use crate::prelude::*;
 
 /// How long a pointer can rest before the rows catch up.
 const HOLD: Duration = Duration::from_secs(3);

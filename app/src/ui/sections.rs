@@ -2,10 +2,10 @@
 
 use forge_model::health::Freshness;
 use forge_model::workspace::Workspace;
-use leptos::prelude::*;
 use leptos_meta::Title;
 
 use super::Time;
+use crate::prelude::*;
 
 /// How many items are in the inbox, for the tab's title.
 #[derive(Debug, Clone, Copy)]
@@ -19,7 +19,7 @@ pub fn PageHeader(title: &'static str, #[prop(optional)] children: Option<Childr
         <Title text=tab_title />
         <header class="page-header">
             <h1>{title}</h1>
-            {children.map(|children| children())}
+            {children.map(Children::run)}
         </header>
     }
 }
@@ -38,7 +38,7 @@ pub fn Panel(
                 <h2>{title}</h2>
                 <div class="aside">{aside.run()}</div>
             </header>
-            {children()}
+            {children.run()}
         </section>
     }
 }
@@ -49,7 +49,7 @@ pub fn Empty(#[prop(into)] title: String, #[prop(optional)] children: Option<Chi
     view! {
         <div class="empty">
             <strong>{title}</strong>
-            {children.map(|children| children())}
+            {children.map(Children::run)}
         </div>
     }
 }

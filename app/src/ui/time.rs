@@ -1,10 +1,10 @@
 //! Times: relative at rest, and exact in the viewer's zone on hover, focus or tap.
 
 use forge_model::{Timestamp, format};
-use leptos::prelude::*;
 use wasm_bindgen::JsValue;
 
 use crate::live::use_live;
+use crate::prelude::*;
 
 /// `5 min ago`.
 #[component]

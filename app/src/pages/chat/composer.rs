@@ -3,7 +3,6 @@
 use forge_model::chat::Sent;
 use forge_model::format::span;
 use leptos::html::Textarea;
-use leptos::prelude::*;
 use leptos::task::spawn_local;
 use web_sys::{KeyboardEvent, MouseEvent, SubmitEvent};
 
@@ -11,6 +10,7 @@ use super::Chat;
 use crate::actions::Button;
 use crate::calls;
 use crate::live::use_live;
+use crate::prelude::*;
 
 /// A longer message is prose, and is not completed.
 const COMPLETED_LENGTH: usize = 200;

@@ -2,11 +2,11 @@
 
 use forge_model::chat::{CardState, Cell, ChatView, Findings, Line, Part, Proposal, Table};
 use forge_model::views::SafeHtml;
-use leptos::prelude::*;
 
 use crate::actions::{plan_steps, verdict_buttons};
 use crate::links::{TasksPlace, WorkersPlace};
 use crate::live::use_live;
+use crate::prelude::*;
 use crate::ui::Time;
 
 pub fn all(view: Signal<ChatView>) -> AnyView {

@@ -8,7 +8,6 @@ use forge_model::chat::{ChatView, Draft, PHRASES, Part, Sent, Summary};
 use forge_model::ids::ChatId;
 use forge_model::views::SafeHtml;
 use leptos::html::Div;
-use leptos::prelude::*;
 use leptos::task::spawn_local;
 use leptos_router::hooks::use_location;
 use wasm_bindgen::JsCast;
@@ -18,6 +17,7 @@ use crate::actions::Button;
 use crate::calls;
 use crate::links::{parameter, url, use_go, use_parameters};
 use crate::live::{live_view, use_live};
+use crate::prelude::*;
 use crate::ui::PageHeader;
 
 /// No conversation has this id, so it stands for one that has not begun.

@@ -3,11 +3,11 @@
 use forge_model::format::compact;
 use forge_model::ids::TaskKey;
 use forge_model::spend::{Bar, Breakdown, CostRow, FACETS, GroupBy, Money, Period, Totals};
-use leptos::prelude::*;
 
 use super::CostsPlace;
 use crate::links::TasksPlace;
 use crate::pages::spend::{figures, headings};
+use crate::prelude::*;
 use crate::ui::{Chart, Column, Meter, Panel, Rows};
 
 type Row = (CostRow, Option<(TaskKey, String)>);

@@ -3,10 +3,10 @@
 use forge_model::Timestamp;
 use forge_model::format::or_unknown;
 use forge_model::spend::{Budget, Limits, Range, Scope, Severity, SubscriptionUse, Window};
-use leptos::prelude::*;
 
 use super::CostsPlace;
 use crate::links::TasksPlace;
+use crate::prelude::*;
 use crate::ui::{Meter, Panel, Rows, Time};
 
 #[derive(Debug, Clone, PartialEq)]

@@ -8,7 +8,6 @@ use forge_model::format::{compact, grouped, or_unknown};
 use forge_model::health::Freshness;
 use forge_model::live::Topic;
 use forge_model::spend::{CostsQuestion, CostsView, GroupBy, Period, Range, parse_day};
-use leptos::prelude::*;
 
 pub use limits::gauge;
 pub use limits::limits;
@@ -18,6 +17,7 @@ use super::spend::{no_calls, reading_logs};
 use crate::calls;
 use crate::links::{use_go, use_parameters};
 use crate::live::{Connection, live_view, use_live};
+use crate::prelude::*;
 use crate::ui::{Empty, PageHeader, StaleNote, Tab};
 
 #[component]

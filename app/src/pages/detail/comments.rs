@@ -5,12 +5,12 @@ use forge_model::format::{counted, or_unknown};
 use forge_model::ids::TaskKey;
 use forge_model::views::{ShownComment, TaskDetail};
 use leptos::html::Textarea;
-use leptos::prelude::*;
 use web_sys::KeyboardEvent;
 
 use super::{can_write, part};
 use crate::actions::{Refusals, perform, use_actions};
 use crate::live::use_live;
+use crate::prelude::*;
 use crate::ui::Time;
 
 pub fn comments(detail: Memo<TaskDetail>) -> AnyView {

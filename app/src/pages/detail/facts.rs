@@ -9,12 +9,12 @@ use forge_model::ids::TaskKey;
 use forge_model::task::{TaskLink, TaskRow, TaskState};
 use forge_model::views::TaskDetail;
 use forge_model::worker::OnIt;
-use leptos::prelude::*;
 
 use super::related::task_link;
 use super::{Opening, can_write, items, part};
 use crate::actions::{Button, Form, RemoveButton, use_actions};
 use crate::links::GraphPlace;
+use crate::prelude::*;
 use crate::ui::{OnItMark, PriorityMark, TaskStateMark, Time};
 
 type Facts = (TaskRow, Option<TaskLink>, Option<OnIt>, Option<String>);

@@ -16,10 +16,10 @@ use forge_model::live::Topic;
 use forge_model::run::RunState;
 use forge_model::task::Happening;
 use forge_model::views::{SafeHtml, TaskDetail};
-use leptos::prelude::*;
 
 use super::ask;
 use crate::live::{live_view, may};
+use crate::prelude::*;
 use crate::ui::{Empty, RunStateMark, Time};
 use crate::{calls, links};
 

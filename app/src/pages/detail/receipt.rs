@@ -4,9 +4,9 @@ use forge_model::format::{compact, counted, duration, or_unknown};
 use forge_model::ids::TaskId;
 use forge_model::spend::{CostRow, GroupBy, Range, Receipt};
 use forge_model::views::TaskDetail;
-use leptos::prelude::*;
 
 use crate::pages::costs::{CostsPlace, gauge};
+use crate::prelude::*;
 
 type Part = (Option<Receipt>, GroupBy, TaskId);
 

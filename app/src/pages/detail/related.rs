@@ -4,10 +4,10 @@ use forge_model::action::{Action, TaskChange};
 use forge_model::ids::{TaskKey, WorkspaceName};
 use forge_model::task::{Cause, Found, Root, TaskLink, TaskState};
 use forge_model::views::TaskDetail;
-use leptos::prelude::*;
 
 use super::{Opening, can_write, items, part};
 use crate::actions::{Button, Form, RemoveButton, use_actions};
+use crate::prelude::*;
 use crate::ui::{OnItMark, ProgressMark, TaskStateMark};
 
 pub fn task_link(workspace: &WorkspaceName, link: &TaskLink, opening: Opening) -> AnyView {

@@ -2,8 +2,8 @@
 
 use forge_model::format::counted;
 use forge_model::task::{TaskRow, Weights};
-use leptos::prelude::*;
 
+use crate::prelude::*;
 use crate::ui::{Age, Meter};
 
 pub fn score(row: &TaskRow, weights: Weights) -> AnyView {

@@ -4,10 +4,10 @@ use forge_model::action::{Action, Move, TaskChange};
 use forge_model::task::{Kind, TaskState};
 use forge_model::views::TaskDetail;
 use forge_model::workspace::Tracker;
-use leptos::prelude::*;
 
 use super::{items, part};
 use crate::actions::{Actions, Button, Form, WriterNote, use_actions};
+use crate::prelude::*;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 enum Tool {

@@ -2,7 +2,6 @@
 
 use forge_model::graph::Placed;
 use forge_model::views::GraphView;
-use leptos::prelude::*;
 use web_sys::{KeyboardEvent, PointerEvent, WheelEvent};
 
 use super::camera::{Camera, Vector};
@@ -11,6 +10,7 @@ use super::node::node;
 use super::shapes::{definitions, frame, key_to_lines, lines};
 use super::viewer::{READABLE, Viewer, find};
 use crate::links::GraphPlace;
+use crate::prelude::*;
 
 const ZOOM_STEP: f64 = 1.4;
 const KEY_PAN: f64 = 80.0;

@@ -3,9 +3,9 @@
 use forge_model::format::shorten;
 use forge_model::graph::Scope;
 use forge_model::views::GraphView;
-use leptos::prelude::*;
 
 use crate::links::{self, GraphPlace, use_go};
+use crate::prelude::*;
 use crate::ui::{Choice, SearchField, Select};
 
 const TITLE_LENGTH: usize = 60;

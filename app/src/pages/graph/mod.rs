@@ -13,7 +13,6 @@ use forge_model::graph::{CriticalPath, Legend, NODE_LIMIT, Scope};
 use forge_model::ids::{TaskId, TaskKey};
 use forge_model::live::Topic;
 use forge_model::views::GraphView;
-use leptos::prelude::*;
 
 use canvas::Canvas;
 use controls::Controls;
@@ -22,6 +21,7 @@ use super::detail::Detail;
 use crate::calls;
 use crate::links::{GraphPlace, use_parameters};
 use crate::live::live_view;
+use crate::prelude::*;
 use crate::ui::{Empty, PageHeader, StaleNotes};
 
 const MOST_PATHS: usize = 3;

@@ -2,9 +2,9 @@
 
 use forge_model::format::shorten;
 use forge_model::graph::{Drawing, GroupFrame, Line, Look, NODE_HEIGHT, NODE_WIDTH};
-use leptos::prelude::*;
 
 use crate::links::GraphPlace;
+use crate::prelude::*;
 
 pub fn definitions() -> impl IntoView {
     let arrow = |look: Look| {

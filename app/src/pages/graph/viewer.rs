@@ -4,11 +4,11 @@ use forge_model::graph::{Drawing, NODE_HEIGHT, NODE_WIDTH, Placed};
 use forge_model::ids::TaskKey;
 use forge_model::views::GraphView;
 use leptos::html::Div;
-use leptos::prelude::*;
 use web_sys::MouseEvent;
 
 use super::camera::{Camera, Vector};
 use crate::links::GraphPlace;
+use crate::prelude::*;
 
 /// A graph that fits only smaller than this opens on the start of its critical path instead.
 const SMALLEST_OVERVIEW: f64 = 0.22;

@@ -6,11 +6,11 @@ use forge_model::format::{UNKNOWN, counted, duration, grouped, or_unknown};
 use forge_model::live::Topic;
 use forge_model::metrics::{Median, MetricsQuestion, MetricsView, Share, Split, Step};
 use forge_model::task::{Sort, StateFilter, TaskState};
-use leptos::prelude::*;
 
 use crate::calls;
 use crate::links::{TasksPlace, parameter, url, use_go, use_parameters};
 use crate::live::{live_view, use_live};
+use crate::prelude::*;
 use crate::ui::{Chart, Choice, Column, PageHeader, Panel, Select, Tab};
 
 const USUAL_DAYS: u16 = 7;

@@ -3,9 +3,9 @@
 use forge_model::activity::{FeedQuery, Kind, Level};
 use forge_model::format::{duration, grouped, or_unknown};
 use forge_model::metrics::{Median, MetricsView, RecordRow, Share};
-use leptos::prelude::*;
 
 use crate::links;
+use crate::prelude::*;
 use crate::ui::{Empty, Panel, Rows};
 
 pub fn tools(view: Signal<MetricsView>) -> AnyView {

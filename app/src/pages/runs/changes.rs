@@ -2,10 +2,10 @@
 
 use forge_model::action::Refusal;
 use forge_model::run::{Changes, Lane, Outcome, Replay};
-use leptos::prelude::*;
 
 use crate::calls;
 use crate::live::live_view;
+use crate::prelude::*;
 
 /// `seen` is told which commit is shown.
 pub fn changes(lane: Memo<Lane>, seen: RwSignal<Option<String>>) -> AnyView {

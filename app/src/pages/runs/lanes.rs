@@ -4,9 +4,9 @@ use forge_model::format::or_unknown;
 use forge_model::ids::RunId;
 use forge_model::run::{AttemptStep, Lane, RunState};
 use forge_model::spend::Totals;
-use leptos::prelude::*;
 
 use crate::links;
+use crate::prelude::*;
 use crate::ui::{Age, ProgressMark, Rows, RunStateMark, Time};
 
 /// An agent that reports no usage has an unknown cost, not none.

@@ -8,13 +8,13 @@ mod replay;
 use forge_model::ids::RunId;
 use forge_model::live::Topic;
 use forge_model::run::RunsView;
-use leptos::prelude::*;
 
 pub use lanes::Lanes;
 
 use crate::calls;
 use crate::links::{parameter, use_parameters};
 use crate::live::live_view;
+use crate::prelude::*;
 use crate::ui::{Empty, PageHeader, Panel};
 
 #[component]

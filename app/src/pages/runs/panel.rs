@@ -5,7 +5,6 @@ use forge_model::action::Action;
 use forge_model::ids::RunId;
 use forge_model::live::Topic;
 use forge_model::run::{Lane, RunDetail, RunOrder, RunState};
-use leptos::prelude::*;
 
 use super::lanes::{Lanes, cost};
 use super::{changes, replay};
@@ -14,6 +13,7 @@ use crate::calls;
 use crate::links::{self, TasksPlace, WorkersPlace};
 use crate::live::{live_view, may};
 use crate::pages::ask;
+use crate::prelude::*;
 use crate::ui::{Empty, RunStateMark, Time};
 
 pub fn panel(id: RunId) -> AnyView {

@@ -3,12 +3,12 @@
 use forge_model::action::Refusal;
 use forge_model::format::{compact, counted, lasted, or_unknown};
 use forge_model::run::{Attempt, AttemptStep, Outcome, Replay, RunDetail};
-use leptos::prelude::*;
 
 use super::lanes::{cost, gist};
 use crate::calls;
 use crate::links::{parameter, url, use_parameters};
 use crate::live::live_view;
+use crate::prelude::*;
 
 pub fn attempts(detail: Memo<RunDetail>) -> AnyView {
     let (parameters, all) = (use_parameters(), Memo::new(move |_| detail.read().lane.run.attempts.clone()));

@@ -3,11 +3,11 @@
 use forge_model::format::grouped;
 use forge_model::task::{Kind, StateFilter, TaskRow, TaskState};
 use forge_model::views::{Arrangement, TasksView};
-use leptos::prelude::*;
 
 use super::notes::Nothing;
 use super::table::waits;
 use crate::links::TasksPlace;
+use crate::prelude::*;
 use crate::ui::{PriorityMark, ProgressMark, Rows, StaleNotes, TaskStateMark, state_title};
 
 /// In the order of work, each with whether it is shown even when empty.

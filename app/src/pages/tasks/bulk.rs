@@ -2,10 +2,10 @@
 
 use forge_model::action::{Action, TaskChange};
 use forge_model::ids::TaskKey;
-use leptos::prelude::*;
 
 use crate::actions::{Button, Form, use_actions};
 use crate::pages::selection::{Selection, SelectionBar};
+use crate::prelude::*;
 
 /// A task stays ticked until an action on it succeeds.
 #[component]

@@ -3,11 +3,11 @@
 use forge_model::format::{grouped, or_unknown};
 use forge_model::task::{Priority, Sort, StateFilter, TaskQuery, TaskState};
 use forge_model::views::TasksView;
-use leptos::prelude::*;
 use strum::VariantArray;
 
 use crate::links::{TasksPlace, use_go};
 use crate::live::{Connection, use_live};
+use crate::prelude::*;
 use crate::ui::{Choice, SearchField, Select, Tab, state_title};
 
 const MAIN_STATES: [TaskState; 4] = [TaskState::Ready, TaskState::Active, TaskState::Blocked, TaskState::Done];

@@ -11,7 +11,6 @@ use forge_model::live::Topic;
 use forge_model::task::TaskQuery;
 use forge_model::views::{Arrangement, TasksQuestion, TasksView};
 use forge_model::workspace::Workspace;
-use leptos::prelude::*;
 
 use board::Columns;
 use bulk::BulkActions;
@@ -24,6 +23,7 @@ use crate::actions::{Button, Form, WriterNote, use_actions};
 use crate::calls;
 use crate::links::{TasksPlace, use_parameters};
 use crate::live::live_view;
+use crate::prelude::*;
 use crate::ui::PageHeader;
 
 const ARRANGEMENTS: [(Arrangement, &str); 3] =

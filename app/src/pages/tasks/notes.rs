@@ -4,11 +4,11 @@ use forge_model::action::Action;
 use forge_model::health::Freshness;
 use forge_model::task::{StateFilter, TaskQuery, TaskState};
 use forge_model::views::TasksView;
-use leptos::prelude::*;
 
 use crate::actions::{Button, use_actions};
 use crate::links::TasksPlace;
 use crate::pages::places;
+use crate::prelude::*;
 use crate::ui::{Empty, state_title};
 
 #[component]

@@ -6,11 +6,11 @@ use forge_model::health::Freshness;
 use forge_model::ids::{TaskId, TaskKey};
 use forge_model::task::{Branch, Kind, Score, Sort, TaskRow};
 use forge_model::views::TasksView;
-use leptos::prelude::*;
 
 use super::notes::Nothing;
 use crate::links::TasksPlace;
 use crate::pages::selection::Selection;
+use crate::prelude::*;
 use crate::ui::{Age, PriorityMark, ProgressMark, Rows, StaleNotes, TaskStateMark, Time};
 
 const MOST_LABELS: usize = 3;

@@ -4,11 +4,11 @@ use forge_model::format::{UNKNOWN, compact, or_unknown};
 use forge_model::ids::WorkerId;
 use forge_model::views::WorkerDetail;
 use forge_model::worker::{Agent, Certainty, Evidence, Worker};
-use leptos::prelude::*;
 
 use crate::actions::{Button, Form, use_actions};
 use crate::links::TasksPlace;
 use crate::live::use_live;
+use crate::prelude::*;
 use crate::ui::{Age, Time, WorkerStateMark};
 
 /// Renders one part of the worker, and again only when that part changes.

@@ -6,13 +6,13 @@ use forge_model::action::{Action, Key, Order};
 use forge_model::ids::WorkerId;
 use forge_model::views::WorkerDetail;
 use leptos::html::Textarea;
-use leptos::prelude::*;
 use leptos::task::spawn_local;
 use strum::VariantArray;
 use web_sys::KeyboardEvent;
 
 use crate::actions::{Button, Refusals, perform, use_actions};
 use crate::live::use_live;
+use crate::prelude::*;
 
 pub fn keyboard(id: WorkerId, detail: Signal<WorkerDetail>) -> AnyView {
     let (live, actions, id) = (use_live(), use_actions(), StoredValue::new(id));

@@ -11,7 +11,6 @@ use forge_model::ids::WorkerId;
 use forge_model::live::Topic;
 use forge_model::views::WorkerDetail;
 use forge_model::worker::{Prompt, WorkerState};
-use leptos::prelude::*;
 
 use super::feed::FeedTable;
 use super::prompt;
@@ -19,6 +18,7 @@ use crate::actions::{Button, use_actions};
 use crate::calls;
 use crate::links;
 use crate::live::{live_view, may, use_live};
+use crate::prelude::*;
 use crate::ui::Empty;
 
 #[component]

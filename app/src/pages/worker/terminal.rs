@@ -4,10 +4,10 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use forge_model::ids::WorkerId;
 use forge_model::worker::{Colour, Effects, Line, Style};
-use leptos::prelude::*;
 
 use crate::calls;
 use crate::live::{live_view, use_live};
+use crate::prelude::*;
 
 pub fn terminal(id: WorkerId) -> AnyView {
     let closeup = use_live().closeup;

@@ -8,7 +8,6 @@ use forge_model::ids::WorkerId;
 use forge_model::live::Topic;
 use forge_model::views::WorkersView;
 use forge_model::worker::WorkerState;
-use leptos::prelude::*;
 use strum::VariantArray;
 
 pub use table::WorkerTable;
@@ -19,6 +18,7 @@ use crate::actions::{Button, Form, use_actions};
 use crate::calls;
 use crate::links::{WorkersPlace, use_parameters};
 use crate::live::live_view;
+use crate::prelude::*;
 use crate::ui::{PageHeader, Tab};
 
 /// Workers pass through these all day, and tabs that came and went would jump about.

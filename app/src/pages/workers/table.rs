@@ -5,11 +5,11 @@ use forge_model::health::Freshness;
 use forge_model::ids::WorkerId;
 use forge_model::views::WorkersView;
 use forge_model::worker::{Agent, Worker, WorkerState};
-use leptos::prelude::*;
 
 use crate::links::{TasksPlace, WorkersPlace};
 use crate::pages::places;
 use crate::pages::selection::Selection;
+use crate::prelude::*;
 use crate::ui::{Age, Empty, Guess, Rows, StaleNote, Time, WorkerStateMark};
 
 #[component]
