@@ -5,7 +5,7 @@ use forge_model::ids::{TaskId, WorkspaceName};
 use forge_model::run::{self, Charter, Run};
 use forge_model::task::{Ask, AskKind, BoardTask, NewAsk, Status, Task};
 use forge_model::workspace::Writer;
-use forge_runs::{Job, Mark, Standing};
+use forge_runs::{Job, Mark, Shelf, Standing};
 
 use super::desk::{Desk, find};
 use crate::Environment;
@@ -14,6 +14,7 @@ pub struct TaskJob {
     desk: Desk,
     charter: Charter,
     forge: String,
+    shelf: Shelf,
 }
 
 /// The next move towards being in progress with `worker`.
@@ -30,7 +31,7 @@ pub fn towards_work(task: &Task, is_card: bool, worker: &str) -> Option<TaskChan
 impl TaskJob {
     pub fn new(environment: &Environment, charter: &Charter) -> Result<Self, Refusal> {
         let desk = Desk::open(environment, &charter.workspace_folder, &charter.writer, charter.worker.clone())?;
-        Ok(Self { desk, charter: charter.clone(), forge: environment.own_command() })
+        Ok(Self { desk, charter: charter.clone(), forge: environment.own_command(), shelf: environment.shelf() })
     }
 
     pub fn workspace_name(&self) -> WorkspaceName {
@@ -118,7 +119,8 @@ impl Job for TaskJob {
     }
 
     async fn prompt(&mut self, run: &Run, conflicts: &[String]) -> Result<String, Refusal> {
-        Ok(run::prompt(find(&self.desk.board().await?, &self.charter.task)?, run, &self.forge, conflicts))
+        let (board, (all, _)) = (self.desk.board().await?, self.shelf.read());
+        Ok(run::prompt(find(&board, &self.charter.task)?, run, &all, &self.forge, conflicts))
     }
 
     async fn note_attempt(&mut self, attempts: u32, context_hash: &str) -> Result<(), Refusal> {

@@ -1,13 +1,13 @@
 //! What a fresh agent is told at the start of each attempt.
 
-use super::{COMPLETION_SIGNAL, Outcome, Run};
+use super::{COMPLETION_SIGNAL, Outcome, Run, RunState};
 use crate::task::{Ask, BoardTask};
 
 /// In bytes, for all but the instructions.
 pub(super) const BUDGET: usize = 32_000;
 
-/// `forge` is how a shell runs this program, and `conflicts` are the files in which a merge has left markers.
-pub fn prompt(task: BoardTask<'_>, run: &Run, forge: &str, conflicts: &[String]) -> String {
+/// `all` is oldest first, `forge` is how a shell runs this program, and `conflicts` are the files in which a merge has left markers.
+pub fn prompt(task: BoardTask<'_>, run: &Run, all: &[Run], forge: &str, conflicts: &[String]) -> String {
     let (id, record, family) = (task.id(), task.record(), task.with_descendants());
     let about = |task: BoardTask<'_>| {
         let record = task.record();
@@ -24,10 +24,15 @@ pub fn prompt(task: BoardTask<'_>, run: &Run, forge: &str, conflicts: &[String])
     };
     let reported = |done: BoardTask<'_>| {
         let record = done.record();
-        let comment = record.comments.last().map(|comment| &comment.text);
-        let said =
-            record.close_reason.iter().chain(comment).cloned().reduce(|reason, comment| format!("{reason} {comment}"));
-        format!("- {} ({}): {}", done.id(), record.title, said.as_deref().unwrap_or("closed with no report"))
+        let merged = all.iter().rfind(|other| {
+            (other.state, &other.charter.task, &other.charter.workspace_folder)
+                == (RunState::Merged, done.id(), &run.charter.workspace_folder)
+        });
+        // A plain command's report is only in its run, and not on the task.
+        let of_its_run = merged.and_then(|merged| merged.attempts.last()).map(|attempt| attempt.report.trim());
+        let on_the_task = record.close_reason.as_deref().or(record.comments.last().map(|comment| &*comment.text));
+        let said = of_its_run.filter(|report| !report.is_empty()).or(on_the_task);
+        format!("- {} ({}): {}", done.id(), record.title, said.unwrap_or("closed with no report"))
     };
     let answered = |ask: &Ask| {
         let answer = match (&ask.answer, &ask.asked.default) {

@@ -104,7 +104,7 @@ fn a_prompt_keeps_its_short_parts_within_the_budget_and_is_no_signal_itself() {
     let board = board(Tracker::Cards, vec![long, done]);
     let mut run = run_of(&board, "a", None);
     attempt(&mut run, Outcome::failed("The check failed", "expected 3"));
-    let text = prompt(board.get("a").unwrap(), &run, "/bin/forge", &[]);
+    let text = prompt(board.get("a").unwrap(), &run, &[], "/bin/forge", &[]);
     assert!(text.len() < prompt::BUDGET + 2_000 && !has_signal(&text));
     for part in [
         "[Cut short.",
