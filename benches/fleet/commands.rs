@@ -27,8 +27,8 @@ fn run(scratch: &Scratch, folder: &str, program: impl AsRef<Path>, arguments: &[
     Run { milliseconds: milliseconds(time), peak_megabytes: ended.rusage.maxrss as f64 / 1e6, report }
 }
 
-fn medians(rounds: &[[Run; 3]], figure: fn(&Run) -> f64) -> [f64; 3] {
-    [0, 1, 2].map(|which| percentile(50, rounds.iter().map(|round| figure(&round[which]))))
+fn medians<const N: usize>(rounds: &[[Run; N]], figure: fn(&Run) -> f64) -> [f64; N] {
+    std::array::from_fn(|which| percentile(50, rounds.iter().map(|round| figure(&round[which]))))
 }
 
 /// It leaves the logs imported.
@@ -60,14 +60,20 @@ pub fn ready(scratch: &Scratch, rounds: usize) {
     scratch.run("dolt/shop", "bd", &["import", scratch.path(beads::FILE).to_str().unwrap()]);
     let round = |_| {
         let theirs = run(scratch, "dolt/shop", "bd", &["ready", "--json", "--limit=0"]);
-        let [from_the_file, through_bd] =
-            ["code/shop", "dolt/shop"].map(|folder| run(scratch, folder, FORGE, &["tasks", "--state=ready", "--json"]));
-        assert_eq!(through_bd.report["total"], theirs.report.as_array().unwrap().len());
-        [theirs, from_the_file, through_bd]
+        let _ = fs::remove_dir_all(scratch.path("home/.forge/exports"));
+        let [from_the_file, changed, unchanged] = ["code/shop", "dolt/shop", "dolt/shop"]
+            .map(|folder| run(scratch, folder, FORGE, &["tasks", "--state=ready", "--json"]));
+        assert_eq!(
+            [&changed, &unchanged].map(|run| &run.report["total"]),
+            [theirs.report.as_array().unwrap().len(); 2]
+        );
+        [theirs, from_the_file, changed, unchanged]
     };
-    let [theirs, file, dolt] = medians(&(0..rounds).map(round).collect::<Vec<_>>(), |run| run.milliseconds);
+    let [theirs, file, changed, unchanged] =
+        medians(&(0..rounds).map(round).collect::<Vec<_>>(), |run| run.milliseconds);
     note("`bd ready`", theirs, "ms");
     at_least(&format!("Ready tasks from `issues.jsonl`, {file:.0} ms, faster by"), theirs / file, 10.0, "×");
-    at_least(&format!("Ready tasks from Dolt, {dolt:.0} ms, faster by"), theirs / dolt, 10.0, "×");
+    at_least(&format!("From Dolt, {unchanged:.0} ms, faster by"), theirs / unchanged, 10.0, "×");
+    at_least(&format!("From Dolt, first after a change, {changed:.0} ms, faster by"), theirs / changed, 10.0, "×");
     scratch.uninstall("bd");
 }

@@ -72,6 +72,10 @@ impl Environment {
         self.forge_home.join("forge.db")
     }
 
+    pub(crate) fn exports_folder(&self) -> PathBuf {
+        self.forge_home.join("exports")
+    }
+
     pub(crate) fn chat_folder(&self) -> PathBuf {
         self.forge_home.join("chat")
     }

@@ -14,8 +14,9 @@ use forge_model::task::{Ask, TaskSet};
 use forge_model::workspace::{Tracker, Writer};
 use tokio::time::Instant;
 
-use crate::beads::dolt::{Database, ExportError, Pacing};
+use crate::beads::dolt::{Database, ExportError, Fingerprint, Pacing};
 use crate::beads::external;
+use crate::beads::kept::KeptExport;
 use crate::beads::layout::{self, Contents, Layout};
 use crate::cards::asks;
 use crate::jsonl::{Parsed, SIZE_LIMIT};
@@ -62,6 +63,7 @@ pub struct StoreReader {
     pacing: Pacing,
     export_failure: Option<Warning>,
     has_exported: bool,
+    exports_folder: Option<PathBuf>,
     is_cards: bool,
     folders: Vec<Folder>,
     due: Option<Instant>,
@@ -85,9 +87,15 @@ impl StoreReader {
             pacing: Pacing::default(),
             export_failure: None,
             has_exported: false,
+            exports_folder: None,
             is_cards: false,
             due: None,
         }
+    }
+
+    /// Keeps each export of a Dolt store in `folder`, and starts from the one there if the data is still the same.
+    pub fn keeping_exports_in(self, folder: PathBuf) -> Self {
+        Self { exports_folder: Some(folder), ..self }
     }
 
     /// The folders whose changes call for another read.
@@ -248,7 +256,7 @@ impl StoreReader {
         let fingerprint = database.fingerprint();
         if self.pacing.next(&fingerprint).is_none() {
             let started = Instant::now();
-            let outcome = self.export(&database).await;
+            let outcome = self.export(&database, &fingerprint).await;
             self.pacing.record(&database, fingerprint, started, outcome.is_ok());
             self.export_failure = outcome.err().map(|cause| self.explain(&cause, export.as_deref()));
         }
@@ -263,19 +271,26 @@ impl StoreReader {
         Err(failure)
     }
 
-    async fn export(&mut self, database: &Database) -> Result<(), ExportError> {
-        let text = database.export(&self.variables).await?;
+    async fn export(&mut self, database: &Database, fingerprint: &Fingerprint) -> Result<(), ExportError> {
+        let folder = self.exports_folder.as_ref().filter(|_| database.is_told_by(fingerprint));
+        let kept = folder.map(|folder| KeptExport::new(folder, self.location.beads(), fingerprint));
+        let to_start_from = kept.clone().filter(|_| !self.has_exported);
+        let (text, to_write) = match blocking(move || to_start_from?.read()).await {
+            Some(text) => (text, None),
+            None => (database.export(&self.variables).await?, kept),
+        };
         let name = PathBuf::from(format!("bd export in {}", self.location.root().display()));
         let known = self.known.clone();
         let parsed = blocking(move || {
             let mut parsed = Parsed::after(known);
             parsed.read(&text, &name, Dialect::Beads);
-            parsed
+            if parsed.cut_off || (parsed.tasks.is_empty() && !parsed.warnings.is_empty()) {
+                return Err(ExportError::Nonsense);
+            }
+            to_write.inspect(|kept| kept.write(&text));
+            Ok(parsed)
         })
-        .await;
-        if parsed.cut_off || (parsed.tasks.is_empty() && !parsed.warnings.is_empty()) {
-            return Err(ExportError::Nonsense);
-        }
+        .await?;
         self.known = parsed.known.into();
         if parsed.tasks != self.set.tasks {
             self.set = Arc::new(TaskSet { tasks: parsed.tasks, ..TaskSet::default() });

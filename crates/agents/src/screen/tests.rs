@@ -146,3 +146,8 @@ fn titles_say_when_an_agent_waits() {
     assert_eq!(read_title(Agent::Gemini, "◇  Ready (shop)   "), Some(WorkerState::Idle));
     assert_eq!(read_title(Agent::Codex, "Fix the Action Required banner | shop"), None);
 }
+
+#[test]
+fn an_escape_that_starts_no_sequence_is_dropped() {
+    assert_eq!(plain("a\x1b[1mb\x1bc\x1b"), "abc");
+}

@@ -107,6 +107,12 @@ fn folders_to_search(options: &Options, config: &Config) -> Vec<PathBuf> {
     choices.into_iter().find(|folders| !folders.is_empty()).unwrap_or_else(|| vec![environment.default_workspace()])
 }
 
+fn reader_of(store: &Location, tracker: Option<Tracker>, options: &Options) -> StoreReader {
+    let environment = &options.environment;
+    StoreReader::new(store.clone(), tracker, environment.variables.clone())
+        .keeping_exports_in(environment.exports_folder())
+}
+
 /// Finds the workspaces, and reads their tasks if `with_tasks`.
 pub async fn read_once(
     options: &Arc<Options>,
@@ -117,7 +123,7 @@ pub async fn read_once(
 ) -> Vec<Event> {
     let search = Search::run(options.clone(), config.clone(), store, only, None).await;
     let read = async |(store, tracker): (Location, Option<Tracker>)| {
-        let reading = StoreReader::new(store.clone(), tracker, options.environment.variables.clone()).read().await;
+        let reading = reader_of(&store, tracker, options).read().await;
         Event::Tasks(store, reading)
     };
     let readings = join_all(search.trackers.clone().into_iter().filter(|_| with_tasks).map(read)).await;
@@ -158,7 +164,7 @@ async fn follow_store(
     tracker: Option<Tracker>,
     mut nudges: broadcast::Receiver<(PathBuf, mpsc::Sender<()>)>,
 ) {
-    let mut reader = StoreReader::new(store.clone(), tracker, context.options.environment.variables.clone());
+    let mut reader = reader_of(&store, tracker, &context.options);
     let mut subscription = context.watcher.subscribe(POLL);
     let (mut last, mut waiter) = (None, None);
     loop {

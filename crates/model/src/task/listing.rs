@@ -4,6 +4,7 @@ use std::cmp::{Ordering, Reverse};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use jiff::Timestamp;
 use regex::{Regex, RegexBuilder};
 use schemars::JsonSchema;
@@ -142,7 +143,9 @@ fn page(mut found: Vec<BoardTask<'_>>, query: &TaskQuery) -> Vec<TaskRow> {
 /// The labels of the tasks that `state` admits, in order.
 pub fn labels_in_use(boards: &[Arc<Board>], state: StateFilter) -> BTreeSet<&str> {
     let tasks = boards.iter().flat_map(|board| board.tasks()).filter(|task| state.admits(task.state()));
-    tasks.flat_map(|task| &task.record().labels).map(String::as_str).collect()
+    // Collecting them in order would first sort every use of each.
+    let distinct: HashSet<&str> = tasks.flat_map(|task| &task.record().labels).map(String::as_str).collect();
+    distinct.into_iter().collect()
 }
 
 /// Literal patterns: the regex engine is here for its fast search in any letter case.

@@ -18,7 +18,7 @@ const SHORTEST_GAP: Duration = Duration::from_secs(1);
 const RETRY_GAP: Duration = Duration::from_secs(5);
 /// How often to export although nothing seems to have changed. A remote server leaves no sign on this disk.
 const SERVER_REFRESH: Duration = Duration::from_secs(15);
-const EMBEDDED_REFRESH: Duration = Duration::from_secs(600);
+pub const EMBEDDED_REFRESH: Duration = Duration::from_secs(600);
 
 #[derive(Debug, Clone)]
 pub struct Database {
@@ -27,7 +27,7 @@ pub struct Database {
 }
 
 /// Changes when the data does. It leaves out file times, because even a read-only export touches those.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Fingerprint {
     sizes: Vec<(PathBuf, u64)>,
     manifests: Vec<Vec<u8>>,
@@ -64,6 +64,11 @@ impl Database {
             fingerprint.manifests.extend(fs::read(folder.join("manifest")));
         }
         fingerprint
+    }
+
+    /// Whether every change to the data shows in this fingerprint of it.
+    pub fn is_told_by(&self, fingerprint: &Fingerprint) -> bool {
+        !self.on_a_server && !fingerprint.sizes.is_empty()
     }
 
     pub async fn export(&self, variables: &Variables) -> Result<String, ExportError> {
@@ -133,8 +138,7 @@ impl Pacing {
     pub fn record(&mut self, database: &Database, fingerprint: Fingerprint, started: Instant, succeeded: bool) {
         let now = Instant::now();
         let gap_ends = now + SHORTEST_GAP.max(started.elapsed() * 2);
-        let refresh =
-            if database.on_a_server || fingerprint.sizes.is_empty() { SERVER_REFRESH } else { EMBEDDED_REFRESH };
+        let refresh = if database.is_told_by(&fingerprint) { EMBEDDED_REFRESH } else { SERVER_REFRESH };
         let repeat_at = gap_ends.max(now + if succeeded { refresh } else { RETRY_GAP });
         self.last = Some(Attempt { fingerprint, gap_ends, repeat_at });
     }

@@ -3,6 +3,7 @@
 pub mod arguments;
 pub mod dolt;
 pub mod external;
+pub mod kept;
 pub mod layout;
 mod reply;
 pub mod tracker;

@@ -72,7 +72,8 @@ async fn real_bd_is_asked_only_when_its_data_has_changed() {
         || fs::read_to_string(scratch.path("home/calls")).unwrap().matches("--readonly --sandbox export\n").count();
     scratch.run("p", "bd", &["create", "--id=shop-a", "--title=A"]);
 
-    let mut reader = reader(&scratch, "p", None);
+    let new_reader = || reader(&scratch, "p", None).keeping_exports_in(scratch.path("exports"));
+    let mut reader = new_reader();
     assert_eq!(in_state(&reader.read().await, TaskState::Ready), ["shop-a"]);
     scratch.run("p", "bd", &["list"]);
     read_when_due(&mut reader).await;
@@ -80,7 +81,12 @@ async fn real_bd_is_asked_only_when_its_data_has_changed() {
 
     scratch.run("p", "bd", &["close", "shop-a"]);
     assert_eq!(in_state(&read_when_due(&mut reader).await, TaskState::Done), ["shop-a"]);
+    assert_eq!(in_state(&new_reader().read().await, TaskState::Done), ["shop-a"]);
     assert_eq!(exports(), 2);
+
+    scratch.run("p", "bd", &["reopen", "shop-a"]);
+    assert_eq!(in_state(&new_reader().read().await, TaskState::Ready), ["shop-a"]);
+    assert_eq!(exports(), 3);
 }
 
 /// One issue for each corner of bd's rule.
