@@ -57,7 +57,10 @@ impl Engine {
             total,
             labels: labels.take(MOST_CHOICES).map(Into::into).collect(),
             workspaces: snapshot.boards.iter().map(|board| board.workspace.clone()).collect(),
-            searched: snapshot.searched.as_ref().map(|folders| folders.iter().map(|folder| shown(folder)).collect()),
+            searched: snapshot
+                .searched
+                .as_ref()
+                .map(|folders| folders.iter().map(|folder| self.shown(folder)).collect()),
         }
     }
 
@@ -114,16 +117,16 @@ impl Engine {
         let environment = &self.options.environment;
         let tmux = environment
             .tmux_socket()
-            .map_or("the default tmux server".into(), |socket| format!("tmux at {}", shown(&socket)));
+            .map_or("the default tmux server".into(), |socket| format!("tmux at {}", self.shown(&socket)));
         WorkersView {
             workers: snapshot.workers.to_vec(),
             freshness: snapshot.workers_freshness.clone(),
-            searched: vec![tmux, shown(&environment.status_folder())],
+            searched: vec![tmux, self.shown(&environment.status_folder())],
         }
     }
 
     pub(crate) fn log_folders(&self) -> Vec<String> {
-        self.options.environment.log_roots().iter().map(|root| shown(&root.folder)).collect()
+        self.options.environment.log_roots().iter().map(|root| self.shown(&root.folder)).collect()
     }
 
     async fn spend_view(&self) -> SpendView {
@@ -136,8 +139,9 @@ impl Engine {
             progress: snapshot.progress,
         }
     }
-}
 
-fn shown(path: &Path) -> String {
-    path.display().to_string()
+    fn shown(&self, path: &Path) -> String {
+        path.strip_prefix(&self.options.environment.home)
+            .map_or_else(|_| path.display().to_string(), |rest| format!("~/{}", rest.display()))
+    }
 }
