@@ -90,8 +90,11 @@ pub fn instant(text: &str) -> Option<Timestamp> {
     let plain = plain.replace('/', "-");
     let in_utc = |civil: DateTime| TimeZone::UTC.to_timestamp(civil).ok();
     plain.parse().ok().or_else(|| in_utc(plain.parse().ok()?)).or_else(|| {
-        let named_months = ["%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%d-%b-%Y"];
-        named_months.iter().find_map(|form| in_utc(DateTime::strptime(form, text).ok()?))
+        let forms = ["%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%d-%b-%Y", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y"];
+        let mut readings =
+            forms.iter().filter_map(|form| DateTime::strptime(form, text).ok()).filter(|day| day.year() >= 1000);
+        let first = readings.next()?;
+        readings.all(|other| other == first).then(|| in_utc(first))?
     })
 }
 
@@ -191,6 +194,7 @@ mod tests {
 
     #[test]
     fn an_ambiguous_day_is_not_guessed() {
-        assert_eq!(["01/02/2026", "soon", "7", "NaN"].map(instant), [None; 4]);
+        assert_eq!(["01/02/2026", "14/12/26", "soon", "7", "NaN"].map(instant), [None; 5]);
+        assert_eq!(["14/12/2026", "12/14/2026", "14.12.2026"].map(instant), [instant("2026-12-14"); 3]);
     }
 }

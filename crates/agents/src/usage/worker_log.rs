@@ -10,6 +10,7 @@ use forge_model::lenient::Scalar;
 use forge_model::spend::{self, Call, Finding, Tokens, Turn};
 use forge_model::worker::Agent;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use super::running_totals::{self, ByModel, Known};
 use super::{BadRecord, Line};
@@ -82,6 +83,18 @@ impl WorkerLog {
     }
 
     pub(super) fn read(&mut self, line: Line<'_>, known: &mut Known) -> Result<Vec<Finding>, BadRecord> {
+        if !line.text.starts_with(b"[{") || !mentions(line.text, &["\"usage\"", "\"modelUsage\""]) {
+            return self.read_record(line, known);
+        }
+        // `claude -p --output-format json --verbose` prints a whole run as one list.
+        let mut found = Vec::new();
+        for (offset, record) in (line.offset..).zip(serde_json::from_slice::<Vec<&RawValue>>(line.text)?) {
+            found.extend(self.read_record(Line { text: record.get().as_bytes(), offset, ..line }, known)?);
+        }
+        Ok(found)
+    }
+
+    fn read_record(&mut self, line: Line<'_>, known: &mut Known) -> Result<Vec<Finding>, BadRecord> {
         if !line.text.starts_with(b"{")
             || !mentions(line.text, &["sage\"", "\"init\"", "\"rate_limit_info\"", "_tokens\""])
         {

@@ -221,3 +221,11 @@ async fn usage_counts_in_each_form_that_a_launcher_writes() {
     scratch.write("forge/logs/w.log", json_lines(&forms[3..]));
     assert_eq!(totals(&scratch).await.output_tokens, 15);
 }
+
+#[tokio::test]
+async fn a_run_printed_as_one_list_counts_like_its_lines() {
+    let scratch = Scratch::default();
+    let run = json!([result(Some("s"), "a", 10, 10), result(Some("s"), "b", 20, 30)]);
+    scratch.write("forge/logs/w.log", json_lines(&[run]));
+    assert_eq!(output_by_bead(&scratch).await, "a=10 b=20");
+}
