@@ -103,13 +103,12 @@ pub fn cpu_percent<const N: usize>(pids: [u32; N]) -> [f64; N] {
     };
     let before = pids.map(|pid| (pid, ticks(pid)));
     sleep(Duration::from_secs(SECONDS));
-    before.map(|(pid, then)| {
-        (ticks(pid) - then) as f64 * 100.0 / (rustix::param::clock_ticks_per_second() * SECONDS) as f64
-    })
+    // A tick in `/proc` is a hundredth of a second.
+    before.map(|(pid, then)| (ticks(pid) - then) as f64 / SECONDS as f64)
 }
 
 pub fn resident_megabytes(pid: u32) -> f64 {
-    let pages: usize =
-        fs::read_to_string(format!("/proc/{pid}/statm")).unwrap().split(' ').nth(1).unwrap().parse().unwrap();
-    (pages * rustix::param::page_size()) as f64 / 1e6
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+    let kibibytes = status.split_once("VmRSS:").unwrap().1.split_whitespace().next().unwrap();
+    kibibytes.parse::<f64>().unwrap() * 1024.0 / 1e6
 }
