@@ -49,6 +49,7 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
 
 /// Serves until a signal says to stop.
 pub async fn serve(options: Options, listening: Listening) -> anyhow::Result<()> {
+    return_large_blocks();
     let stop = stop_signal()?;
     let (name, usual_port) = if options.is_demo { ("The FORGE demo", DEMO_PORT) } else { ("FORGE", PORT) };
     let reach = if listening.lan { Reach::Lan } else { Reach::Loopback };
@@ -89,6 +90,15 @@ pub async fn serve(options: Options, listening: Listening) -> anyhow::Result<()>
     server.run(stop).await;
     engine.close().await;
     Ok(())
+}
+
+/// Left to itself glibc raises this threshold, and then each thread keeps the large blocks that it has freed.
+fn return_large_blocks() {
+    #[cfg(target_env = "gnu")]
+    #[expect(unsafe_code, reason = "it takes no pointer, and sets its option under the allocator's own lock")]
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 256 << 10);
+    }
 }
 
 /// Over ssh the only browser would be a text one, which would take over the terminal.

@@ -13,7 +13,7 @@ use forge_model::views::{Arrangement, Frame, GraphView, Overview, SpendView, Tas
 use forge_model::worker::Crew;
 use jiff::tz::TimeZone;
 
-use crate::{Engine, layout};
+use crate::{Engine, Snapshot, layout};
 
 /// How long the first page waits for a source before it says "loading" instead.
 pub(crate) const PATIENCE: Duration = Duration::from_millis(800);
@@ -38,6 +38,12 @@ impl Engine {
 
     pub async fn tasks_view(&self, question: TasksQuestion) -> TasksView {
         let snapshot = self.settled(Topic::Tasks, PATIENCE).await;
+        let labels = task::labels_in_use(&snapshot.boards, question.query.state).into_iter();
+        TasksView { labels: labels.take(MOST_CHOICES).map(Into::into).collect(), ..self.task_rows(&snapshot, question) }
+    }
+
+    /// With no choices for the filters.
+    fn task_rows(&self, snapshot: &Snapshot, question: TasksQuestion) -> TasksView {
         let TasksQuestion { mut query, arrangement, folded } = question;
         query.limit = Some(query.limit.unwrap_or(MOST_ROWS).min(MOST_ROWS));
         let flat = |list: task::TaskList| {
@@ -49,13 +55,12 @@ impl Engine {
             Arrangement::Board => flat(task::columns(&snapshot.boards, &query)),
             Arrangement::Tree => task::tree(&snapshot.boards, &query, &folded),
         };
-        let labels = task::labels_in_use(&snapshot.boards, query.state).into_iter();
         TasksView {
             arrangement,
             list,
             branches,
             total,
-            labels: labels.take(MOST_CHOICES).map(Into::into).collect(),
+            labels: Vec::new(),
             workspaces: snapshot.boards.iter().map(|board| board.workspace.clone()).collect(),
             searched: snapshot
                 .searched
@@ -88,7 +93,7 @@ impl Engine {
             ..TaskQuery::default()
         };
         let best = TasksQuestion { query, ..TasksQuestion::default() };
-        let (workers, ready, spend) = tokio::join!(self.workers_view(), self.tasks_view(best), self.spend_view());
+        let (workers, spend) = tokio::join!(self.workers_view(), self.spend_view());
         let snapshot = self.snapshot();
         let (mut inbox, snoozed): (Vec<_>, Vec<_>) =
             self.attention(&snapshot).into_iter().partition(|item| item.snoozed_until.is_none());
@@ -104,7 +109,7 @@ impl Engine {
             inbox,
             snoozed,
             workers,
-            ready: TasksView { labels: Vec::new(), ..ready },
+            ready: self.task_rows(&snapshot, best),
             spend,
             limits: snapshot.limits(),
             suggestions,

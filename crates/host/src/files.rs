@@ -1,7 +1,7 @@
 //! Whole files: reading them as people save them, replacing them atomically, and locking them.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
@@ -11,14 +11,30 @@ const DRAFT_PREFIX: &str = ".draft-";
 
 /// Reads a text file of at most `limit` bytes. See [`decode`] for the encodings.
 pub fn read_text(path: &Path, limit: u64) -> io::Result<String> {
+    let (mut file, size) = open_within(path, limit)?;
+    let mut bytes = Vec::with_capacity(size as usize + 1);
+    file.read_to_end(&mut bytes)?;
+    Ok(decode(bytes))
+}
+
+/// A file of at most `limit` bytes in pieces that end with a line, so that it need not be in memory all at once.
+pub fn read_pieces(path: &Path, limit: u64) -> io::Result<impl Iterator<Item = io::Result<Vec<u8>>> + use<>> {
+    const PIECE: usize = 1 << 17;
+    let mut file = BufReader::new(open_within(path, limit)?.0);
+    Ok(std::iter::from_fn(move || {
+        let mut piece = Vec::with_capacity(PIECE + PIECE / 8);
+        let most = file.by_ref().take(PIECE as u64).read_to_end(&mut piece);
+        most.and_then(|_| file.read_until(b'\n', &mut piece)).map(|_| (!piece.is_empty()).then_some(piece)).transpose()
+    }))
+}
+
+fn open_within(path: &Path, limit: u64) -> io::Result<(io::Take<File>, u64)> {
     let (file, size) = open_regular(path)?;
     if size > limit {
         let message = format!("it is larger than the limit of {} MiB", limit / MIB);
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
     }
-    let mut bytes = Vec::with_capacity(size as usize + 1);
-    file.take(limit).read_to_end(&mut bytes)?;
-    Ok(decode(bytes))
+    Ok((file.take(limit), size))
 }
 
 /// Like [`read_text`], for a file that need not exist.

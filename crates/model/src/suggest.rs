@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::format::counted;
 use crate::metrics::TrackRecord;
-use crate::task::listing::compare;
+use crate::task::listing::{compare, first};
 use crate::task::{Board, BoardTask, Kind, Sort, TaskRow, TaskState};
 use crate::worker::{Crew, Tier, Worker, WorkerState};
 
@@ -39,9 +39,8 @@ pub fn suggest(boards: &[Arc<Board>], workers: &[Worker], extra: usize) -> Vec<S
         if here.is_empty() && extra == 0 {
             continue;
         }
-        let mut tasks: Vec<BoardTask<'_>> = board.tasks().filter(is_free).collect();
-        tasks.sort_unstable_by(by_score);
-        left.extend(tasks.drain(here.len().min(tasks.len())..).take(extra));
+        let mut tasks = first(board.tasks().filter(is_free).collect(), here.len().saturating_add(extra), Sort::Score);
+        left.extend(tasks.drain(here.len().min(tasks.len())..));
         matched.extend(pair(tasks, here));
     }
     matched.sort_unstable_by(|(a, _), (b, _)| by_score(a, b));

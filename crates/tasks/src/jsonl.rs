@@ -2,12 +2,14 @@
 
 use std::collections::HashSet;
 use std::collections::hash_map::Entry;
+use std::io;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use foldhash::HashMap;
-use forge_host::files::MIB;
+use forge_host::files::{self, MIB};
 use forge_model::format::{grouped, shorten};
 use forge_model::health::{FileWarnings, Source, Warning};
 use forge_model::ids::TaskId;
@@ -54,6 +56,14 @@ pub struct Origin {
     pub span: Range<usize>,
 }
 
+/// A line that has been read, and where it was.
+struct Placed {
+    line: Line,
+    number: u64,
+    span: Range<usize>,
+    has_no_end: bool,
+}
+
 /// The lines that are not blank, trimmed, each with its number.
 pub fn lines(text: &str) -> impl Iterator<Item = (u64, &str)> {
     let is_padding = |c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\0' | '\u{1a}');
@@ -82,6 +92,10 @@ pub fn list_items(text: &str) -> Option<Vec<(u64, &str)>> {
     Some(numbered.collect())
 }
 
+fn too_many_records() -> String {
+    format!("it has over {} records", grouped(MOST_RECORDS as u64))
+}
+
 impl Parsed {
     /// For a file that was read before, and gave `earlier`.
     pub fn after(earlier: Arc<Known>) -> Self {
@@ -95,32 +109,71 @@ impl Parsed {
         self.has_list |= listed.is_some();
         let mut records = listed.unwrap_or_else(|| lines(text).take(MOST_RECORDS + 1).collect());
         if let Some(&(number, _)) = records.get(MOST_RECORDS) {
-            warnings.add(
-                number,
-                format_args!("This file is not read: it has over {} records", grouped(MOST_RECORDS as u64)),
-            );
+            warnings.add(number, format_args!("This file is not read: {}", too_many_records()));
             (self.has_bad_lines, records) = (true, Vec::new());
         }
-        self.positions.reserve(records.len());
-        self.known.reserve(records.len());
-        let read = |&(_, line): &(u64, &str)| self.earlier.read(line, dialect);
+        let read = |&record: &(u64, &str)| self.place(record, text, dialect);
         // Starting threads takes longer than a small file does.
-        let read: Vec<Line> = if records.len() < 1_000 {
+        let read = if records.len() < 1_000 {
             records.iter().map(read).collect()
         } else {
             records.par_iter().map(read).collect()
         };
+        self.take(read, warnings);
+    }
+
+    /// Like [`Self::read`]. A large file in the usual form goes to all cores in pieces, and is never in memory whole.
+    pub fn read_file(&mut self, file: &Path, dialect: Dialect) -> io::Result<()> {
+        let mut pieces = files::read_pieces(file, SIZE_LIMIT)?.peekable();
+        let Some(first) = pieces.next().transpose()?.filter(|first| first.starts_with(b"{") && pieces.peek().is_some())
+        else {
+            return files::read_text(file, SIZE_LIMIT).map(|text| self.read(&text, file, dialect));
+        };
+        let count = AtomicUsize::new(0);
+        let read = |(index, piece): (usize, io::Result<Vec<u8>>)| {
+            let text = files::decode(piece?);
+            let records: Vec<_> = lines(&text).collect();
+            if count.fetch_add(records.len(), Ordering::Relaxed) + records.len() > MOST_RECORDS {
+                return Err(io::Error::new(io::ErrorKind::FileTooLarge, too_many_records()));
+            }
+            let placed: Vec<Placed> = records.into_iter().map(|record| self.place(record, &text, dialect)).collect();
+            Ok((index, placed, memchr::memchr_iter(b'\n', text.as_bytes()).count() as u64, text.len()))
+        };
+        let pieces = [Ok(first)].into_iter().chain(pieces).enumerate();
+        let mut pieces: Vec<_> = pieces.par_bridge().map(read).collect::<io::Result<_>>()?;
+        pieces.sort_unstable_by_key(|&(index, ..)| index);
+        let (mut all, mut lines_before, mut start) = (Vec::with_capacity(count.into_inner()), 0, 0);
+        for (_, placed, line_ends, length) in pieces {
+            all.extend(placed.into_iter().map(|one| Placed {
+                number: lines_before + one.number,
+                span: start + one.span.start..start + one.span.end,
+                ..one
+            }));
+            (lines_before, start) = (lines_before + line_ends, start + length);
+        }
+        self.take(all, FileWarnings::new(Source::Tasks, file));
+        Ok(())
+    }
+
+    fn place(&self, (number, line): (u64, &str), text: &str, dialect: Dialect) -> Placed {
+        let (span, line) = (span_of(line, text), self.earlier.read(line, dialect));
+        let has_no_end = matches!(line, Line::Bad(_)) && !text[span.end..].contains(['\n', '\r']);
+        Placed { line, number, span, has_no_end }
+    }
+
+    fn take(&mut self, lines: Vec<Placed>, mut warnings: FileWarnings) {
+        self.positions.reserve(lines.len());
+        self.known.reserve(lines.len());
         let mut in_conflict = false;
-        for ((number, line), read) in records.into_iter().zip(read) {
-            let span = span_of(line, text);
-            match read {
-                Line::ConflictMarker => {
+        for Placed { line, number, span, has_no_end } in lines {
+            match line {
+                Line::ConflictMarker { is_last } => {
                     self.has_conflict = true;
                     if !in_conflict {
                         warnings
                             .add(number, "A git conflict starts here; of each task in it, the later update is shown");
                     }
-                    in_conflict = !line.starts_with('>');
+                    in_conflict = !is_last;
                 }
                 Line::Record { task, problems, fingerprint } => {
                     if let Some(task) = task.as_ref().filter(|_| problems.is_empty()) {
@@ -133,7 +186,7 @@ impl Parsed {
                         warnings.add(number, double);
                     }
                 }
-                Line::Bad(BadLine::Unfinished) if !text[span.end..].contains(['\n', '\r']) => {
+                Line::Bad(BadLine::Unfinished) if has_no_end => {
                     (self.cut_off, self.has_bad_lines) = (true, true);
                     warnings.add(number, "The file ends in the middle of this line, as if it were half written");
                 }
@@ -302,6 +355,28 @@ mod tests {
         second.read(&text("new"), Path::new("f"), Dialect::Beads);
         assert!(Arc::ptr_eq(&first.tasks[0], &second.tasks[0]));
         assert_eq!((&second.tasks, second.warnings), (&parse(&text("new")).tasks, first.warnings));
+    }
+
+    #[test]
+    fn a_large_file_reads_in_pieces_as_it_does_whole() {
+        let line = |number: usize| match number % 997 {
+            1 => "\r".into(),
+            2 => "{\"id\":\"broken".into(),
+            _ => format!("{{\"id\":\"t{number}\",\"title\":\"Größe\"}}\r"),
+        };
+        let text = (0..15_000).map(line).collect::<Vec<String>>().join("\n") + "\n{\"id\":\"t0\"}\n{\"id\":\"cu";
+        let scratch = forge_testkit::Scratch::default();
+        let file = scratch.write("issues.jsonl", &text);
+        let (mut whole, mut pieces) = (Parsed::default(), Parsed::default());
+        whole.read(&text, &file, Dialect::Beads);
+        pieces.read_file(&file, Dialect::Beads).unwrap();
+        let spans = |parsed: &Parsed| parsed.origins.iter().map(|origin| origin.span.clone()).collect::<Vec<_>>();
+        assert_eq!(spans(&pieces), spans(&whole));
+        assert_eq!((pieces.tasks, pieces.warnings, pieces.cut_off), (whole.tasks, whole.warnings, true));
+
+        std::fs::write(&file, "{}\n".repeat(MOST_RECORDS + 1)).unwrap();
+        let refusal = Parsed::default().read_file(&file, Dialect::Beads).unwrap_err();
+        assert_eq!(refusal.to_string(), "it has over 1,000,000 records");
     }
 
     #[test]

@@ -18,7 +18,9 @@ const CONFLICT_MARKERS: [&str; 4] = ["<<<<<<<", "|||||||", "=======", ">>>>>>>"]
 static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
 
 pub enum Line {
-    ConflictMarker,
+    ConflictMarker {
+        is_last: bool,
+    },
     /// It holds no task if it is a record of another kind, or has no id.
     Record {
         task: Option<Arc<Task>>,
@@ -61,7 +63,11 @@ impl Known {
     pub fn read(&self, line: &str, dialect: Dialect) -> Line {
         if !line.starts_with('{') {
             let is_a_marker = CONFLICT_MARKERS.iter().any(|marker| line.starts_with(marker));
-            return if is_a_marker { Line::ConflictMarker } else { Line::Bad(BadLine::NotAnObject) };
+            return if is_a_marker {
+                Line::ConflictMarker { is_last: line.starts_with('>') }
+            } else {
+                Line::Bad(BadLine::NotAnObject)
+            };
         }
         if line.len() as u64 > LINE_LIMIT {
             return Line::Bad(BadLine::TooLong);

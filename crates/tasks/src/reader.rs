@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use forge_host::blocking;
-use forge_host::files::{self, Stamp};
+use forge_host::files::Stamp;
 use forge_host::process::Variables;
 use forge_host::watch::Folder;
 use forge_model::Timestamp;
@@ -19,7 +19,7 @@ use crate::beads::external;
 use crate::beads::kept::KeptExport;
 use crate::beads::layout::{self, Contents, Layout};
 use crate::cards::asks;
-use crate::jsonl::{Parsed, SIZE_LIMIT};
+use crate::jsonl::Parsed;
 use crate::line::Known;
 use crate::record::Dialect;
 use crate::{Location, cards};
@@ -204,8 +204,7 @@ impl StoreReader {
         self.load(sources, move || {
             let mut parsed = Parsed::after(known);
             for file in &files {
-                let text = files::read_text(file, SIZE_LIMIT).map_err(|error| layout::unreadable(file, &error))?;
-                parsed.read(&text, file, Dialect::Beads);
+                parsed.read_file(file, Dialect::Beads).map_err(|error| layout::unreadable(file, &error))?;
             }
             Ok((parsed, TaskSet { provided: external::provided(&external), ..TaskSet::default() }))
         })

@@ -1,12 +1,12 @@
 //! Notes what only a watcher can know: how long workers work and wait, and that a task was once closed.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use forge_model::Timestamp;
 use forge_model::ids::WorkerId;
-use forge_model::live::{Revision, Topic};
-use forge_model::task::BoardTask;
+use forge_model::task::{Board, BoardTask};
 use forge_model::worker::WorkerState;
 use forge_store::history::Closure;
 use forge_store::{Store, StoreError};
@@ -26,8 +26,8 @@ pub struct Historian {
     written_at: Option<Instant>,
     /// Time working, and time waiting for a person.
     unwritten: HashMap<WorkerId, [Duration; 2]>,
-    closures: HashSet<Closure>,
-    tasks_seen: Revision,
+    /// The boards whose closures have been written.
+    boards: Vec<Arc<Board>>,
 }
 
 impl Historian {
@@ -48,11 +48,7 @@ impl Historian {
         if self.written_at.is_none_or(|at| at.elapsed() > WRITE_PAUSE) {
             self.write_times(store).await?;
         }
-        if self.tasks_seen != snapshot.revisions.get(Topic::Tasks) {
-            self.write_closures(store, snapshot).await?;
-            self.tasks_seen = snapshot.revisions.get(Topic::Tasks);
-        }
-        Ok(())
+        self.write_closures(store, snapshot).await
     }
 
     async fn write_closures(&mut self, store: &Store, snapshot: &Snapshot) -> Result<(), StoreError> {
@@ -61,13 +57,18 @@ impl Historian {
             let at = task.record().closed_at.filter(|&at| task.is_finished() && at > oldest)?;
             Some((task.board().workspace.path.clone(), task.id().clone(), at))
         };
-        let all: HashSet<Closure> =
-            snapshot.boards.iter().flat_map(|board| board.tasks()).filter_map(closure).collect();
-        let new: Vec<Closure> = all.difference(&self.closures).cloned().collect();
+        let mut new: Vec<Closure> = Vec::new();
+        for board in &snapshot.boards {
+            match self.boards.iter().find(|earlier| earlier.workspace.path == board.workspace.path) {
+                Some(earlier) if Arc::ptr_eq(earlier.set(), board.set()) => {}
+                Some(earlier) => new.extend(board.changed_since(earlier).filter_map(closure)),
+                None => new.extend(board.tasks().filter_map(closure)),
+            }
+        }
         if !new.is_empty() {
             store.add_closures(&new).await?;
         }
-        self.closures = all;
+        self.boards.clone_from(&snapshot.boards);
         Ok(())
     }
 }

@@ -69,7 +69,7 @@ pub fn task_changes(before: &Board, after: &Board, workers: &[Worker], now: Time
         Some(was) if was.priority != task.priority => Some(format!("Set to {}", task.priority)),
         Some(_) => None,
     };
-    let changed: Vec<_> = after.tasks().filter_map(|task| Some((task, news(task.record())?))).collect();
+    let changed: Vec<_> = after.changed_since(before).filter_map(|task| Some((task, news(task.record())?))).collect();
     let entry = |what: &str, at: Timestamp, text: &str| {
         Entry::new(format!("task:{workspace}:{what}:{}", at.as_millisecond()), now, Kind::Task, Level::Info, text)
     };

@@ -10,7 +10,7 @@ use super::downstream::{self, Downstream};
 use super::family::{Family, Progress};
 use super::links::Links;
 use super::state::Circumstances;
-use super::{Ask, Score, Scoring, Status, Task, TaskState, holds, score};
+use super::{Ask, Score, Scoring, Task, TaskState, holds, score};
 use crate::ids::{TaskId, TaskKey};
 use crate::workspace::{Tracker, Workspace};
 
@@ -51,9 +51,11 @@ impl Board {
         let tasks = &set.tasks;
         let links = Links::new(tasks);
         let tracker = workspace.tracker;
+        let mut valid = now..Timestamp::MAX;
         let standing = |(position, mut blocked_by): (usize, Vec<TaskId>)| {
             let task = &tasks[position];
-            let deferring_parents = links.parents(task).filter(|_| tracker == Tracker::Bd).map(|parent| &tasks[parent]);
+            let parents = (tracker == Tracker::Bd).then(|| links.parents(position, task));
+            let deferring_parents = parents.into_iter().flatten().map(|parent| &tasks[parent]);
             let deferrals = deferring_parents.chain([task]).filter_map(|task| task.defer_until);
             let deferred_until = deferrals.max().filter(|&until| until > now && !task.is_finished());
             let waiting = |&&other: &&usize| other != position && !tasks[other].is_finished();
@@ -61,15 +63,12 @@ impl Board {
             if task.is_finished() {
                 blocked_by.clear();
             }
+            valid.end = deferred_until.into_iter().chain(score::next_rise(task, now)).fold(valid.end, Timestamp::min);
             let state = TaskState::of(task, tracker, Circumstances { held: !blocked_by.is_empty(), deferred_until });
             Standing { state, blocked_by, deferred_until, blocks, score: scoring.score(task, blocks, now) }
         };
         let standings: Vec<Standing> =
             holds::holds(&set, &links, tracker).into_iter().enumerate().map(standing).collect();
-
-        let deferral_ends = standings.iter().filter_map(|standing| standing.deferred_until);
-        let score_rises = tasks.iter().filter_map(|task| score::next_rise(task, now));
-        let valid = now..deferral_ends.chain(score_rises).min().unwrap_or(Timestamp::MAX);
         let active = (0..tasks.len()).filter(|&task| standings[task].state == TaskState::Active).collect();
         Self { workspace, set, links, standings, active, valid, family: OnceLock::new(), downstream: OnceLock::new() }
     }
@@ -86,6 +85,16 @@ impl Board {
     /// Every task but the deleted ones.
     pub fn tasks(&self) -> impl Iterator<Item = BoardTask<'_>> {
         (0..self.set.tasks.len()).filter_map(|position| self.visible(position))
+    }
+
+    /// The tasks that the reads since `earlier` have added or parsed anew. It has all that have changed, and few others.
+    pub fn changed_since<'a>(&'a self, earlier: &'a Self) -> impl Iterator<Item = BoardTask<'a>> {
+        self.tasks().filter(|task| {
+            let is_there = |position: usize| {
+                earlier.set.tasks.get(position).is_some_and(|was| std::ptr::eq(&**was, task.record()))
+            };
+            !is_there(task.position) && !earlier.links.position(task.id().as_str()).is_some_and(is_there)
+        })
     }
 
     /// The tasks in progress. They are indexed because workers are matched to them every second.
@@ -117,11 +126,11 @@ impl Board {
     }
 
     fn family(&self) -> &Family {
-        self.family.get_or_init(|| Family::of(self))
+        self.family.get_or_init(|| Family::of(self, self.links.first_parents().to_vec()))
     }
 
     pub(crate) fn visible(&self, position: usize) -> Option<BoardTask<'_>> {
-        (self.set.tasks[position].status != Status::Tombstone).then_some(BoardTask { board: self, position })
+        (!self.links.is_deleted(position)).then_some(BoardTask { board: self, position })
     }
 }
 
@@ -215,7 +224,7 @@ impl<'a> BoardTask<'a> {
     }
 
     pub fn is_finished(self) -> bool {
-        self.record().is_finished()
+        self.state() == TaskState::Done
     }
 
     pub(crate) fn position(self) -> usize {

@@ -3,12 +3,11 @@
 //! Each task is two events: its holds lifting, and its finishing. A dependant waits for the second, but the children
 //! of a held parent wait only for the first.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use petgraph::unionfind::UnionFind;
 
 use super::cycles::Groups;
-use super::{Board, Hold};
+use super::{Board, BoardTask, Hold};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Downstream {
@@ -26,39 +25,61 @@ const fn finishing(task: usize) -> usize {
     task * 2 + 1
 }
 
+/// What holds a task, by number.
+#[derive(Clone, Copy)]
+enum Holder {
+    Blocker(usize),
+    Parent(usize),
+    /// A decision, or a target that is not in the store.
+    Other,
+}
+
 pub(super) fn count(board: &Board) -> Vec<Downstream> {
-    let mut edges = Vec::new();
+    // Most tasks neither hold nor are held. The others get numbers of their own, which keeps the graph small.
+    let (mut numbers, mut positions) = (vec![None; board.size()], Vec::new());
+    let mut number = |task: BoardTask<'_>| {
+        *numbers[task.position()].get_or_insert_with(|| {
+            positions.push(task.position());
+            positions.len() - 1
+        })
+    };
+    let (mut edges, mut holders) = (Vec::new(), HashMap::default());
     for task in board.tasks().filter(|task| !task.blocked_by().is_empty()) {
-        let own = lifting(task.position());
-        edges.push((own, finishing(task.position())));
-        edges.extend(task.holds().filter_map(|hold| match hold {
-            Hold::Blocker(blocker) => Some((finishing(blocker.position()), own)),
-            Hold::Parent(parent) => Some((lifting(parent.position()), own)),
-            Hold::Decision(_) | Hold::Absent(_) => None,
+        let own = number(task);
+        let holder = |hold| match hold {
+            Hold::Blocker(blocker) => Holder::Blocker(number(blocker)),
+            Hold::Parent(parent) => Holder::Parent(number(parent)),
+            Hold::Decision(_) | Hold::Absent(_) => Holder::Other,
+        };
+        let held_by: Vec<Holder> = task.holds().map(holder).collect();
+        edges.push((lifting(own), finishing(own)));
+        edges.extend(held_by.iter().filter_map(|&holder| match holder {
+            Holder::Blocker(blocker) => Some((finishing(blocker), lifting(own))),
+            Holder::Parent(parent) => Some((lifting(parent), lifting(own))),
+            Holder::Other => None,
         }));
+        holders.insert(own, held_by);
     }
-    let mut counts = vec![Downstream::default(); board.size()];
-    if !edges.is_empty() {
-        let groups = Groups::new(board.size() * 2, edges.iter().copied());
-        count_freed(board, &groups, &mut counts);
-        count_waiting(&groups, &edges, &mut counts);
-    }
-    counts
+    let groups = Groups::new(positions.len() * 2, edges.iter().copied());
+    let mut counts = vec![Downstream::default(); positions.len()];
+    count_freed(&holders, &groups, &mut counts);
+    count_waiting(&groups, &edges, &mut counts);
+    numbers.into_iter().map(|number| number.map(|number| counts[number]).unwrap_or_default()).collect()
 }
 
 /// Credits each held task to the one task that all its holds come from, if there is just one.
-fn count_freed(board: &Board, groups: &Groups, counts: &mut [Downstream]) {
-    let mut sole_cause = vec![None; board.size()];
+fn count_freed(holders: &HashMap<usize, Vec<Holder>>, groups: &Groups, counts: &mut [Downstream]) {
+    let mut sole_cause = vec![None; counts.len()];
     let liftings = groups.in_order.iter().flatten().filter(|&&event| event == lifting(event / 2));
-    for task in liftings.filter_map(|event| board.visible(event / 2)) {
-        let causes = task.holds().map(|hold| match hold {
-            Hold::Blocker(blocker) => Some(blocker.position()),
-            Hold::Parent(parent) => sole_cause[parent.position()],
-            Hold::Decision(_) | Hold::Absent(_) => None,
+    for task in liftings.map(|event| event / 2) {
+        let causes = holders.get(&task).into_iter().flatten().map(|&holder| match holder {
+            Holder::Blocker(blocker) => Some(blocker),
+            Holder::Parent(parent) => sole_cause[parent],
+            Holder::Other => None,
         });
         let cause = causes.reduce(|one, other| one.filter(|_| one == other)).flatten();
-        sole_cause[task.position()] = cause;
-        if let Some(cause) = cause.filter(|&cause| cause != task.position()) {
+        sole_cause[task] = cause;
+        if let Some(cause) = cause.filter(|&cause| cause != task) {
             counts[cause].freed += 1;
         }
     }
@@ -76,7 +97,7 @@ fn count_waiting(groups: &Groups, edges: &[(usize, usize)], counts: &mut [Downst
             connected.union(from, to);
         }
     }
-    let mut parts: HashMap<usize, Vec<usize>> = HashMap::new();
+    let mut parts: HashMap<usize, Vec<usize>> = HashMap::default();
     for group in (0..later.len()).rev().filter(|&group| has_edge[group]) {
         parts.entry(connected.find_mut(group)).or_default().push(group);
     }

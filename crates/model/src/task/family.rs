@@ -21,12 +21,7 @@ pub(super) struct Family {
 }
 
 impl Family {
-    pub fn of(board: &Board) -> Self {
-        let mut parents = vec![None; board.size()];
-        for task in board.tasks() {
-            let parent = task.record().parents().find_map(|id| board.get(id.as_str()));
-            parents[task.position()] = parent.map(BoardTask::position);
-        }
+    pub fn of(board: &Board, mut parents: Vec<Option<usize>>) -> Self {
         break_loops(&mut parents);
 
         let mut children = vec![Vec::new(); board.size()];
@@ -42,7 +37,8 @@ impl Family {
         for &task in parents_first.iter().rev() {
             let Some(parent) = parents[task] else { continue };
             progress[parent].total += progress[task].total + 1;
-            progress[parent].done += progress[task].done + usize::from(board.set().tasks[task].is_finished());
+            progress[parent].done +=
+                progress[task].done + usize::from(board.visible(task).is_some_and(BoardTask::is_finished));
         }
         Self { parents, children, parents_first, progress }
     }

@@ -15,7 +15,7 @@ const BR_GENERATIONS: usize = 50;
 /// For each task, the ids that hold it: blockers first, then decisions, then parents that are themselves held.
 pub(super) fn holds(set: &TaskSet, links: &Links, tracker: Tracker) -> Vec<Vec<TaskId>> {
     let rule = Rule { set, links, tracker };
-    let mut holds: Vec<Vec<TaskId>> = set.tasks.iter().map(|task| rule.blockers(task)).collect();
+    let mut holds: Vec<Vec<TaskId>> = (0..set.tasks.len()).map(|task| rule.blockers(task)).collect();
     for decision in set.asks.iter().filter(|ask| ask.holds_its_task()) {
         if let Some(task) = links.position(decision.task.as_str()).filter(|&task| !set.tasks[task].is_finished()) {
             holds[task].push(decision.id.clone());
@@ -69,19 +69,19 @@ impl Rule<'_> {
         }
     }
 
-    fn blockers(&self, task: &Task) -> Vec<TaskId> {
+    fn blockers(&self, position: usize) -> Vec<TaskId> {
+        let task = &*self.set.tasks[position];
         if !self.can_be_held(task) {
             return Vec::new();
         }
-        let mut blockers: Vec<TaskId> =
-            task.edges.iter().filter(|edge| self.edge_holds(edge)).map(|edge| edge.target.clone()).collect();
+        let holding = self.links.edges(position, task).filter(|&(edge, target)| self.edge_holds(edge, target));
+        let mut blockers: Vec<TaskId> = holding.map(|(edge, _)| edge.target.clone()).collect();
         blockers.sort_unstable();
         blockers.dedup();
         blockers
     }
 
-    fn edge_holds(&self, edge: &Edge) -> bool {
-        let position = self.links.position(edge.target.as_str());
+    fn edge_holds(&self, edge: &Edge, position: Option<usize>) -> bool {
         let target = position.map(|position| &*self.set.tasks[position]);
         match (self.tracker, &edge.kind) {
             (_, EdgeKind::Other(_)) => false,

@@ -1,15 +1,20 @@
-//! A store's edges, resolved to positions in its list of tasks.
+//! A store's edges, resolved once to positions in its list of tasks.
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
-use super::{EdgeKind, Status, Task};
+use super::{Edge, EdgeKind, Status, Task};
 use crate::ids::TaskId;
 
 #[derive(Debug, Default)]
 pub(super) struct Links {
     positions: HashMap<TaskId, usize>,
+    is_deleted: Vec<bool>,
+    /// The target of every edge, task after task, and where each task's begin.
+    targets: Vec<Option<usize>>,
+    first_edges: Vec<usize>,
+    first_parents: Vec<Option<usize>>,
     children: Vec<Vec<usize>>,
     dependants: Vec<Vec<usize>>,
 }
@@ -17,28 +22,62 @@ pub(super) struct Links {
 impl Links {
     pub fn new(tasks: &[Arc<Task>]) -> Self {
         let mut links = Self {
-            positions: tasks.iter().enumerate().map(|(position, task)| (task.id.clone(), position)).collect(),
+            positions: HashMap::with_capacity(tasks.len()),
+            first_parents: vec![None; tasks.len()],
             children: vec![Vec::new(); tasks.len()],
             dependants: vec![Vec::new(); tasks.len()],
+            ..Self::default()
         };
-        for (position, task) in tasks.iter().enumerate().filter(|(_, task)| task.status != Status::Tombstone) {
-            for edge in &task.edges {
-                let Some(target) = links.position(edge.target.as_str()) else { continue };
-                let incoming = match &edge.kind {
-                    EdgeKind::ParentChild => &mut links.children[target],
-                    kind if kind.is_blocking() => &mut links.dependants[target],
-                    _ => continue,
-                };
-                if incoming.last() != Some(&position) {
-                    incoming.push(position);
-                }
-            }
+        for (position, task) in tasks.iter().enumerate() {
+            links.positions.insert(task.id.clone(), position);
+            links.is_deleted.push(task.status == Status::Tombstone);
+        }
+        for (position, task) in tasks.iter().enumerate() {
+            links.first_edges.push(links.targets.len());
+            task.edges.iter().for_each(|edge| links.add(position, edge));
         }
         links
     }
 
+    fn add(&mut self, position: usize, edge: &Edge) {
+        let target = self.position(edge.target.as_str());
+        self.targets.push(target);
+        let Some(target) = target.filter(|_| !self.is_deleted[position]) else { return };
+        if edge.kind == EdgeKind::ParentChild && !self.is_deleted[target] {
+            self.first_parents[position].get_or_insert(target);
+        }
+        let incoming = match &edge.kind {
+            EdgeKind::ParentChild => &mut self.children[target],
+            kind if kind.is_blocking() => &mut self.dependants[target],
+            _ => return,
+        };
+        if incoming.last() != Some(&position) {
+            incoming.push(position);
+        }
+    }
+
     pub fn position(&self, id: &str) -> Option<usize> {
         self.positions.get(id).copied()
+    }
+
+    pub fn is_deleted(&self, position: usize) -> bool {
+        self.is_deleted[position]
+    }
+
+    /// The edges of `task`, which is at `position`, each with its target's position.
+    pub fn edges<'a>(&'a self, position: usize, task: &'a Task) -> impl Iterator<Item = (&'a Edge, Option<usize>)> {
+        task.edges.iter().zip(self.targets[self.first_edges[position]..].iter().copied())
+    }
+
+    pub fn parents<'a>(&'a self, position: usize, task: &'a Task) -> impl Iterator<Item = usize> {
+        self.edges(position, task)
+            .filter(|(edge, _)| edge.kind == EdgeKind::ParentChild)
+            .filter_map(|(_, parent)| parent)
+    }
+
+    /// For each task, the first of its parents that is not deleted.
+    pub fn first_parents(&self) -> &[Option<usize>] {
+        &self.first_parents
     }
 
     pub fn children(&self, position: usize) -> &[usize] {
@@ -48,9 +87,5 @@ impl Links {
     /// The tasks that have a blocking edge to this one.
     pub fn dependants(&self, position: usize) -> &[usize] {
         &self.dependants[position]
-    }
-
-    pub fn parents<'a>(&'a self, task: &'a Task) -> impl Iterator<Item = usize> + 'a {
-        task.parents().filter_map(|parent| self.position(parent.as_str()))
     }
 }

@@ -1,16 +1,16 @@
 //! Filters, sorts and pages the tasks of several boards.
 
-use std::cmp::{Ordering, Reverse};
+use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use foldhash::HashSet;
 use jiff::Timestamp;
-use regex::{Regex, RegexBuilder};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
+use super::search::Search;
 use super::{Board, BoardTask, Kind, Priority, Progress, Score, Sort, StateFilter, Task, TaskQuery, TaskState};
 use crate::ids::{TaskId, TaskKey, WorkspaceName};
 
@@ -116,28 +116,31 @@ pub fn columns(boards: &[Arc<Board>], query: &TaskQuery) -> TaskList {
 
 /// The tasks that match, board by board, and how many would in each state.
 pub(crate) fn find<'a>(boards: &'a [Arc<Board>], query: &TaskQuery) -> (Vec<BoardTask<'a>>, Option<StateCounts>) {
-    let words = search_words(&query.search);
+    let search = Search::new(&query.search);
     let boards =
         || boards.iter().filter(|board| query.workspace.as_ref().is_none_or(|name| *name == board.workspace.name));
     let mut counts = StateCounts::default();
-    let found = boards()
-        .flat_map(|board| board.tasks())
-        .filter(|task| passes(task.record(), query, &words))
-        .inspect(|task| counts.add(task.state()))
-        .filter(|task| query.state.admits(task.state()))
-        .collect();
+    let passing = boards().flat_map(|board| board.tasks()).filter(|task| passes(task.record(), query));
+    let mut found = search.among(passing.collect());
+    found.iter().for_each(|task| counts.add(task.state()));
+    found.retain(|task| query.state.admits(task.state()));
     (found, boards().any(|board| board.workspace.freshness.has_data()).then_some(counts))
 }
 
-fn page(mut found: Vec<BoardTask<'_>>, query: &TaskQuery) -> Vec<TaskRow> {
-    let order = |a: &BoardTask<'_>, b: &BoardTask<'_>| compare(*a, *b, query.sort);
+fn page(found: Vec<BoardTask<'_>>, query: &TaskQuery) -> Vec<TaskRow> {
     let end = query.limit.map_or(usize::MAX, |limit| query.offset.saturating_add(limit));
-    if end < found.len() {
-        found.select_nth_unstable_by(end, order);
-        found.truncate(end);
+    first(found, end, query.sort).into_iter().skip(query.offset).map(TaskRow::from).collect()
+}
+
+/// The first `count` in this order, without sorting the rest.
+pub(crate) fn first(mut tasks: Vec<BoardTask<'_>>, count: usize, sort: Sort) -> Vec<BoardTask<'_>> {
+    let order = |a: &BoardTask<'_>, b: &BoardTask<'_>| compare(*a, *b, sort);
+    if count < tasks.len() {
+        tasks.select_nth_unstable_by(count, order);
+        tasks.truncate(count);
     }
-    found.sort_unstable_by(order);
-    found.into_iter().skip(query.offset).map(TaskRow::from).collect()
+    tasks.sort_unstable_by(order);
+    tasks
 }
 
 /// The labels of the tasks that `state` admits, in order.
@@ -148,30 +151,15 @@ pub fn labels_in_use(boards: &[Arc<Board>], state: StateFilter) -> BTreeSet<&str
     distinct.into_iter().collect()
 }
 
-/// Literal patterns: the regex engine is here for its fast search in any letter case.
-fn search_words(search: &str) -> Vec<Regex> {
-    let search: String = search.chars().take(TaskQuery::SEARCH_LIMIT).collect();
-    let pattern = |word| RegexBuilder::new(&regex::escape(word)).case_insensitive(true).build().ok();
-    search.split_whitespace().filter_map(pattern).collect()
-}
-
-fn passes(task: &Task, query: &TaskQuery, words: &[Regex]) -> bool {
-    let mentions = |word: &Regex| {
-        let short_texts = [task.id.as_str(), &task.title].into_iter().chain(task.assignee.as_deref());
-        short_texts
-            .chain(task.labels.iter().map(String::as_str))
-            .chain([&*task.description])
-            .any(|text| word.is_match(text))
-    };
+fn passes(task: &Task, query: &TaskQuery) -> bool {
     query.priority.is_none_or(|priority| priority == task.priority)
         && query.label.as_ref().is_none_or(|wanted| task.labels.iter().any(|label| label.eq_ignore_ascii_case(wanted)))
-        && words.iter().all(mentions)
 }
 
 /// A total order, so that rows keep their places from one refresh to the next.
 pub(crate) fn compare(a: BoardTask<'_>, b: BoardTask<'_>, sort: Sort) -> Ordering {
     let created = |task: BoardTask<'_>| task.record().created_at.unwrap_or(Timestamp::MAX);
-    let by_value = |task: BoardTask<'_>| (Reverse(task.score().total()), task.record().priority, created(task));
+    let by_record = |task: BoardTask<'_>| (task.record().priority, created(task));
     let chosen = match sort {
         Sort::Score => Ordering::Equal,
         Sort::Priority => a.record().priority.cmp(&b.record().priority),
@@ -180,7 +168,8 @@ pub(crate) fn compare(a: BoardTask<'_>, b: BoardTask<'_>, sort: Sort) -> Orderin
         Sort::Updated => b.record().updated_at.cmp(&a.record().updated_at),
     };
     chosen
-        .then_with(|| by_value(a).cmp(&by_value(b)))
+        .then_with(|| b.score().total().cmp(&a.score().total()))
+        .then_with(|| by_record(a).cmp(&by_record(b)))
         .then_with(|| a.board().workspace.name.cmp(&b.board().workspace.name))
         .then_with(|| a.record().id.cmp(&b.record().id))
 }

@@ -16,6 +16,7 @@ mod properties;
 mod query;
 mod record;
 mod score;
+mod search;
 mod state;
 #[cfg(test)]
 pub(crate) mod testing;

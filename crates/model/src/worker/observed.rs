@@ -68,6 +68,13 @@ pub struct Pane {
 }
 
 impl Pane {
+    /// An agent writes its files only within this time of printing something.
+    pub const STIR: jiff::SignedDuration = jiff::SignedDuration::from_secs(8);
+
+    pub fn stirs(&self, now: Timestamp) -> bool {
+        self.last_output.is_none_or(|at| now.duration_since(at) < Self::STIR)
+    }
+
     pub fn agent(&self) -> Option<&AgentProcess> {
         match &self.occupant {
             Occupant::Agent(process) => Some(process),

@@ -2,7 +2,7 @@ use jiff::SignedDuration;
 
 use super::*;
 use crate::task::TaskState::{Active, Blocked, Deferred, Other, Ready};
-use crate::task::testing::{NOW, board, board_at, task, tasks};
+use crate::task::testing::{NOW, board, board_at, ids, task, tasks};
 use crate::task::{Flags, Gate};
 
 const HOUR: SignedDuration = SignedDuration::from_hours(1);
@@ -101,4 +101,14 @@ fn tombstones_are_hidden() {
     let board = board(Tracker::Br, tasks("a tombstone, b"));
     assert!(board.get("a").is_none());
     assert_eq!(board.tasks().count(), 1);
+}
+
+#[test]
+fn a_task_that_has_only_moved_has_not_changed() {
+    let before = board(Tracker::Br, tasks("a, b, c"));
+    let kept = |position: usize| before.set().tasks[position].clone();
+    let tasks = vec![kept(0), Arc::new(task("new")), Arc::new(task("b closed")), kept(2)];
+    let set = Arc::new(TaskSet { tasks, ..TaskSet::default() });
+    let after = Board::new(before.workspace.clone(), set, &Scoring::default(), NOW);
+    assert_eq!(ids(after.changed_since(&before)), ["new", "b"]);
 }
