@@ -99,7 +99,9 @@ impl Listener {
                     self.credential.holder(&self.shared).await?;
                 }
                 let current = snapshot.revisions;
-                self.quiet_until = Instant::now() + COALESCE;
+                if current != self.told {
+                    self.quiet_until = Instant::now() + COALESCE;
+                }
                 Some(current.changes_since(std::mem::replace(&mut self.told, current)).map(|change| event(&change)).collect())
             }
             Some(change) = async { self.watching.as_mut()?.next().await } => Some(vec![event(&change)]),

@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 use forge_agents::claude::{self, ConfigFolder};
 use forge_agents::command_line::{self, Role};
 use forge_host::files::{self, MIB};
+use forge_model::Timestamp;
 use forge_model::ids::TaskId;
-use forge_model::worker::{Agent, AgentProcess, Occupant, Pane, SelfReport};
+use forge_model::worker::{Agent, AgentProcess, Occupant, Pane, PaneId, SelfReport};
 
 use crate::processes::Processes;
 use crate::tmux::ListedPane;
@@ -24,6 +25,8 @@ pub struct Occupants {
     scanned: Option<(Instant, Vec<(u32, String)>)>,
     /// The agents of the last look, with what each last said of itself.
     agents: HashMap<u32, Option<SelfReport>>,
+    /// The panes that have been quiet since the scan. Their files are not read again until the next.
+    quiet: HashMap<PaneId, (ListedPane, Pane)>,
 }
 
 impl Occupants {
@@ -42,11 +45,23 @@ impl Occupants {
         if !is_current || !self.agents.keys().copied().all(forge_host::process::exists) {
             self.processes = Processes::scan(&live.iter().map(|&(pid, _)| pid).collect::<Vec<_>>());
             self.scanned = Some((Instant::now(), live));
+            self.quiet.clear();
         }
-        let panes: Vec<Pane> = listed.into_iter().map(|pane| self.describe(pane)).collect();
+        let panes: Vec<Pane> = listed.into_iter().map(|pane| self.recall_or_describe(pane)).collect();
         let agents = panes.iter().filter_map(Pane::agent).map(|process| (process.pid, process.report.clone()));
         self.agents = agents.collect();
         panes
+    }
+
+    fn recall_or_describe(&mut self, listed: ListedPane) -> Pane {
+        if let Some((_, pane)) = self.quiet.get(&listed.id).filter(|(earlier, _)| *earlier == listed) {
+            return pane.clone();
+        }
+        let pane = self.describe(listed.clone());
+        if !pane.stirs(Timestamp::now()) {
+            self.quiet.insert(pane.id, (listed, pane.clone()));
+        }
+        pane
     }
 
     fn describe(&self, pane: ListedPane) -> Pane {

@@ -40,7 +40,6 @@ impl Accounts<'_> {
         let periods = [(Scope::Day, today, allowances.daily), (Scope::Month, outlook.month, allowances.monthly)];
         let budget =
             |(scope, spent, limit): (_, _, Option<_>)| Some(Budget::new(scope, spent, limit?, allowances.thresholds));
-        let (of_beads, jobs) = self.budgets_and_jobs().await?;
 
         let mut recent = HashMap::<_, Money>::new();
         for Priced { group, totals } in self.reporter.since(instant - RECENT).await? {
@@ -48,15 +47,24 @@ impl Accounts<'_> {
                 *recent.entry(conversation).or_default() += totals.cost_usd;
             }
         }
-        Ok(Standing {
-            budgets: periods.into_iter().filter_map(budget).chain(of_beads).collect(),
+        self.with_tasks(Standing {
+            budgets: periods.into_iter().filter_map(budget).collect(),
             subscriptions: self.subscriptions(now).await?,
             windows: self.windows(&week, instant).await?,
             outlook,
             recent,
-            medians: medians(&jobs),
-            records: [false, true].map(|of_models| track_records(&jobs, of_models)),
+            ..Standing::default()
         })
+        .await
+    }
+
+    /// Renews only the parts of `standing` that depend on the tasks.
+    pub async fn with_tasks(&self, mut standing: Standing) -> Result<Standing, StoreError> {
+        let (of_beads, jobs) = self.budgets_and_jobs().await?;
+        standing.budgets.retain(|budget| !matches!(budget.scope, Scope::Bead(_)));
+        standing.budgets.extend(of_beads);
+        let records = [false, true].map(|of_models| track_records(&jobs, of_models));
+        Ok(Standing { medians: medians(&jobs), records, ..standing })
     }
 
     async fn priced(&self, period: Range<Timestamp>, grain: Grain) -> Result<Vec<Priced>, StoreError> {

@@ -23,8 +23,6 @@ use reader::Reader;
 
 /// While agents print, who has which conversation is worked out again this often.
 const SEARCH_PAUSE: Duration = Duration::from_secs(2);
-/// An agent writes to its log only around the time that it prints.
-const STIR: jiff::SignedDuration = jiff::SignedDuration::from_secs(8);
 
 #[derive(Debug, Default)]
 pub struct Conversations {
@@ -70,7 +68,6 @@ impl Conversations {
         deadline: Option<Instant>,
     ) -> Vec<(Origin, Happened)> {
         let now = Timestamp::now();
-        let stirs = |pane: &Pane| pane.last_output.is_none_or(|at| now.duration_since(at) < STIR);
         let agents: Vec<(&Pane, &AgentProcess)> = panes.iter().filter_map(|pane| Some((pane, pane.agent()?))).collect();
         let basis = |&(pane, process): &(&Pane, &AgentProcess)| {
             let reported = process.report.as_ref().and_then(|report| report.conversation.clone());
@@ -78,7 +75,7 @@ impl Conversations {
         };
         let basis: Vec<Basis> = agents.iter().map(basis).collect();
         let is_current = self.searched.as_ref().is_some_and(|(at, earlier)| {
-            *earlier == basis && (at.elapsed() < SEARCH_PAUSE || !agents.iter().any(|(pane, _)| stirs(pane)))
+            *earlier == basis && (at.elapsed() < SEARCH_PAUSE || !agents.iter().any(|(pane, _)| pane.stirs(now)))
         });
         if !is_current {
             self.search(&agents, &basis, processes);
@@ -88,7 +85,7 @@ impl Conversations {
         let mut earlier = std::mem::take(&mut self.readers);
         let mut news = Vec::new();
         for pane in panes {
-            let stirs = stirs(pane);
+            let stirs = pane.stirs(now);
             let (Occupant::Agent(process), Some(found)) = (&mut pane.occupant, self.found.get(&pane.id)) else {
                 continue;
             };
@@ -139,7 +136,7 @@ impl Conversations {
         let is_free_for = |pane: &Pane, one: &Candidate| {
             let is_left_by_another = |(owner, last_seen): &(PaneId, Timestamp)| {
                 let is_written_since =
-                    listed.iter().any(|log| log.candidate.id == one.id && log.written_at > *last_seen + STIR);
+                    listed.iter().any(|log| log.candidate.id == one.id && log.written_at > *last_seen + Pane::STIR);
                 *owner != pane.id && agents.iter().all(|(other, _)| other.id != *owner) && !is_written_since
             };
             own.iter().flatten().all(|(log, _)| log.id != one.id)
