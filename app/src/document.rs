@@ -48,14 +48,13 @@ impl Visit {
 /// `reload` is set under `cargo leptos watch`.
 pub fn document(bundle: &Bundle, reload: Option<LeptosOptions>) -> impl IntoView + use<> {
     let (script, module) = (bundle.url("forge.js"), bundle.url("forge.wasm"));
-    let start =
-        format!("import init, {{ hydrate }} from '{script}'; await init({{ module_or_path: '{module}' }}); hydrate();");
-    let hydration = bundle.has_wasm.then(|| {
-        view! {
-            <link rel="preload" href=module r#as="fetch" r#type="application/wasm" crossorigin="" fetchpriority="low" />
-            <script type="module" nonce=use_nonce() inner_html=start></script>
-        }
-    });
+    // A module script waits for the styles, so on a slow line the first paint does not share it with the WASM.
+    let start = format!(
+        "const module_or_path = fetch('{module}'); const forge = await import('{script}'); \
+         await forge.default({{ module_or_path }}); forge.hydrate();"
+    );
+    let hydration =
+        bundle.has_wasm.then(|| view! { <script type="module" nonce=use_nonce() inner_html=start></script> });
     view! {
         <!DOCTYPE html>
         <html lang="en">

@@ -115,7 +115,7 @@ test("the main flows work by keyboard alone, and no key fires while typing", asy
 });
 
 test("a theme is remembered, and is there before the WASM", async ({ page, machine, expectedErrors }) => {
-  expectedErrors.push(/ERR_FAILED|Failed to fetch|preload/);
+  expectedErrors.push(/ERR_FAILED|Failed to fetch/);
   await open(page, await machine.start());
   await expect(page.getByRole("region", { name: "Getting started" })).toContainText("forge doctor");
   await page.emulateMedia({ colorScheme: "dark" });
