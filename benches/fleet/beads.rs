@@ -48,5 +48,12 @@ pub fn generate(scratch: &Scratch, count: usize) {
         "id": "shop-first", "title": MARK, "assignee": MARK, "status": "open", "priority": 0, "issue_type": "bug",
         "labels": ["critical"], "created_at": "2020-01-01T00:00:00Z", "updated_at": "2020-01-01T00:00:00Z",
     });
-    scratch.write_beads("code/shop", &[first].into_iter().chain((0..count - 1).map(bead)).collect::<Vec<_>>());
+    // With three that wait for it, it has the top score.
+    let waiting = (0..3).map(|number| {
+        let id = format!("shop-next{number}");
+        let edge = json!({"issue_id": id, "depends_on_id": "shop-first", "type": "blocks"});
+        json!({"id": id, "title": words(8), "status": "open", "priority": 4, "issue_type": "task", "dependencies": [edge]})
+    });
+    let all: Vec<Value> = [first].into_iter().chain(waiting).chain((0..count - 4).map(bead)).collect();
+    scratch.write_beads("code/shop", &all);
 }

@@ -58,7 +58,7 @@ fn fleet(is_large: bool) {
     let target = |usual, large| if is_large { large } else { usual };
     table::start(&format!("{}0,000 beads, {WORKERS} workers and {scale} GB of logs", scale));
     let conversations = transcripts::generate(&scratch, Shape::Full, 1_000 * scale as i64);
-    commands::costs(&scratch, if is_large { 3 } else { 7 });
+    commands::costs(&scratch, if is_large { 1 } else { 7 });
     beads::generate(&scratch, 10_000 * scale);
     server::start_workers(&scratch, &conversations);
     let start = percentile(50, (0..7).map(|_| server::start_time(&scratch)));

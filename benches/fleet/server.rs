@@ -46,7 +46,9 @@ pub fn start_workers(scratch: &Scratch, conversations: &[String]) {
 pub fn start_time(scratch: &Scratch) -> f64 {
     let start = Instant::now();
     let mut served = serve(scratch);
-    while !served.text("/tasks").contains(beads::MARK) {}
+    while !served.text("/tasks").contains(beads::MARK) {
+        assert!(start.elapsed() < Duration::from_secs(30), "the first task is not on the first page");
+    }
     let time = start.elapsed();
     served.stop();
     milliseconds(time)
