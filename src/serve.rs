@@ -49,7 +49,7 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
 
 /// Serves until a signal says to stop.
 pub async fn serve(options: Options, listening: Listening) -> anyhow::Result<()> {
-    return_large_blocks();
+    keep_little_freed_memory();
     let stop = stop_signal()?;
     let (name, usual_port) = if options.is_demo { ("The FORGE demo", DEMO_PORT) } else { ("FORGE", PORT) };
     let reach = if listening.lan { Reach::Lan } else { Reach::Loopback };
@@ -92,12 +92,13 @@ pub async fn serve(options: Options, listening: Listening) -> anyhow::Result<()>
     Ok(())
 }
 
-/// Left to itself glibc raises this threshold, and then each thread keeps the large blocks that it has freed.
-fn return_large_blocks() {
+/// Left to itself glibc gives each thread an arena, which keeps what that thread has freed, large blocks too.
+fn keep_little_freed_memory() {
     #[cfg(target_env = "gnu")]
-    #[expect(unsafe_code, reason = "it takes no pointer, and sets its option under the allocator's own lock")]
+    #[expect(unsafe_code, reason = "it takes no pointer, and sets each option under the allocator's own lock")]
     unsafe {
         libc::mallopt(libc::M_MMAP_THRESHOLD, 256 << 10);
+        libc::mallopt(libc::M_ARENA_MAX, 2);
     }
 }
 
