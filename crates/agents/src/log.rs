@@ -81,8 +81,10 @@ pub(crate) fn reports_failure<'a>(mut lines: impl Iterator<Item = &'a str>, labe
 #[derive(Deserialize)]
 #[serde(untagged)]
 pub(crate) enum Content {
+    /// First, because serde copies a whole string into the error of each variant that refuses it.
+    Text(String),
     Blocks(Vec<TextBlock>),
-    Plain(Scalar),
+    Other(Scalar),
 }
 
 #[derive(Deserialize)]
@@ -93,17 +95,18 @@ pub(crate) struct TextBlock {
 
 impl Default for Content {
     fn default() -> Self {
-        Self::Plain(Scalar::Absent)
+        Self::Other(Scalar::Absent)
     }
 }
 
 impl Content {
     pub fn into_text(self) -> String {
         match self {
+            Self::Text(text) => text,
             Self::Blocks(blocks) => {
                 blocks.into_iter().map(|block| block.text.into_prose()).collect::<Vec<_>>().join("\n")
             }
-            Self::Plain(text) => text.into_prose(),
+            Self::Other(value) => value.into_prose(),
         }
     }
 }
