@@ -17,6 +17,8 @@ const PAUSE: Duration = Duration::from_millis(900);
 const GLANCE: Duration = Duration::from_millis(200);
 /// The first read of long transcripts must not hold up a look.
 const PATIENCE_WITH_HISTORY: Duration = Duration::from_millis(150);
+/// The first page waits for the first look, so that one is brief and the second follows soon.
+const FIRST_PATIENCE: Duration = Duration::from_millis(30);
 
 fn observer(options: &Options) -> Observer {
     let environment = &options.environment;
@@ -41,11 +43,12 @@ pub(super) async fn follow(
     // So that a paused worker is not first shown as idle. A locked database does not keep workers from being seen.
     let _ = tokio::time::timeout(PAUSE, records.changed()).await;
     loop {
+        let is_first = last.is_none();
         let wishes = Wishes {
             signs: configs.borrow().screen_signs.clone(),
             notes: records.borrow().notes.clone(),
             watched: lookout.watched(),
-            patience: Some(PATIENCE_WITH_HISTORY),
+            patience: Some(if is_first { FIRST_PATIENCE } else { PATIENCE_WITH_HISTORY }),
         };
         let Observation { fleet, news, closeups } = observer.observe(&wishes).await;
         lookout.publish(closeups);
@@ -53,7 +56,7 @@ pub(super) async fn follow(
         if !news.is_empty() {
             context.send(Event::News(news)).await;
         }
-        let pause = if askers.is_empty() { PAUSE } else { GLANCE };
+        let pause = if askers.is_empty() && !is_first { PAUSE } else { GLANCE };
         context.answer(askers).await;
         tokio::time::sleep(GLANCE).await;
         askers = asks.within(pause - GLANCE).await;
