@@ -126,7 +126,7 @@ impl WorkerLog {
                 let bead = bead.clone().filter(|_| stated.is_some() || session.turn.is_empty());
                 let start = session.turn_began_at.replace(at).unwrap_or_default();
                 // The transcript's own time for the last call can be a little later.
-                let span = start..at + std::time::Duration::from_secs(1);
+                let span = start..at.checked_add(std::time::Duration::from_secs(1)).unwrap_or(at);
                 let turn = |conversation| Turn { conversation, worker: self.worker.clone(), bead, span };
                 found.extend(id.clone().map(turn).map(Finding::Turn));
                 session.end_turn(record, nameless, at, known)
