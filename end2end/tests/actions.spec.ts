@@ -91,6 +91,8 @@ for (const store of [BD, CARDS]) {
         await press(detail(page), "Edit");
         await expect(dialog(page).getByLabel("Description")).toHaveValue(`- **bold** ${MARKUP}`);
         await answer(page, { Title }, "Save");
+        // The change can show before the dialog closes, and until then nothing behind it takes text.
+        await expect(dialog(page)).toBeHidden();
         await expect(detail(page).locator("h2")).toHaveText(Title);
         expect(stored(id).title).toBe(Title);
       }
