@@ -38,6 +38,17 @@ fn fuzz_usage_in_logs() {
 }
 
 #[test]
+fn a_turn_that_ends_at_the_end_of_time_is_read() {
+    let text = format!(
+        r#"{{"type":"result","session_id":"s","timestamp":"{}","usage":{{"input_tokens":7}}}}"#,
+        Timestamp::MAX
+    );
+    let line = Line { text: text.as_bytes(), offset: 0, undated: NOW };
+    let found = Reader::WorkerLog(WorkerLog::of("worker".into())).read(line, &mut Lineage::default()).unwrap();
+    assert!(found.iter().any(|finding| matches!(finding, Finding::Call(call) if call.tokens.total() == 7)));
+}
+
+#[test]
 fn fuzz_events_in_logs() {
     let Some(mut lines) = sample_lines("agent-logs") else { return };
     lines.retain(|line| line.len() < 4_000);

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
 use serde::de::{self, Deserialize, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
 /// Any JSON or YAML value, so that one oddly typed field does not cost its whole record.
@@ -74,8 +74,13 @@ impl Scalar {
 }
 
 /// Reads an instant in any spelling that has one meaning. A time with no zone is in UTC, as SQLite writes it.
+/// It stays a month from either end of time, so that adding to it cannot overflow.
 pub fn instant(text: &str) -> Option<Timestamp> {
-    let text = text.trim();
+    const ROOM: SignedDuration = SignedDuration::from_hours(31 * 24);
+    exact_instant(text.trim()).map(|instant| instant.clamp(Timestamp::MIN + ROOM, Timestamp::MAX - ROOM))
+}
+
+fn exact_instant(text: &str) -> Option<Timestamp> {
     if let Ok(instant) = text.parse() {
         return Some(instant);
     }
@@ -189,6 +194,16 @@ mod tests {
     fn a_day_starts_at_midnight() {
         for text in ["2026-03-02", "20260302", "2 Mar 2026", "March 2, 2026"] {
             assert_eq!(instant(text), "2026-03-02T00:00:00Z".parse().ok(), "{text}");
+        }
+    }
+
+    #[test]
+    fn the_ends_of_time_leave_room_for_sums() {
+        let week = SignedDuration::from_hours(7 * 24);
+        for end in [Timestamp::MIN, Timestamp::MAX] {
+            let read = instant(&end.to_string()).unwrap();
+            assert!(read.checked_add(week).is_ok() && read.checked_sub(week).is_ok(), "{end}");
+            assert_eq!(TimeZone::UTC.to_datetime(read).year().abs(), 9999);
         }
     }
 
