@@ -25,7 +25,7 @@ pub fn App() -> impl IntoView {
     live::provide();
     actions::provide();
     pages::chat::provide();
-    provide_context(ui::Needs(RwSignal::new(0)));
+    provide_context(ui::Needs(LastingSignal::new(0)));
     view! {
         <Title formatter=|page| format!("{page} · FORGE") />
         <Router>

@@ -11,10 +11,25 @@ use leptos_router::hooks::{use_location, use_navigate};
 
 use crate::prelude::*;
 
+/// The current URL's query.
+#[derive(Clone, Copy)]
+struct Search(Lasting<Memo<String>>);
+
+pub fn provide() {
+    provide_context(Search(use_location().search.into()));
+}
+
 /// The current URL's parameters, decoded.
 pub fn use_parameters() -> Memo<Vec<(String, String)>> {
-    let search = use_location().search;
+    let Search(search) = expect_context();
     Memo::new(move |_| form_urlencoded::parse(search.read().trim_start_matches('?').as_bytes()).into_owned().collect())
+}
+
+/// Where the URL says that a page is. Its rows read this for their links, and come and go.
+pub fn use_place<P: Clone + PartialEq + Send + Sync + 'static>(read: fn(&[(String, String)]) -> P) -> Signal<P> {
+    let parameters = use_parameters();
+    let place = Lasting::from(Memo::new(move |_| read(&parameters.read())));
+    Signal::derive(move || place.get())
 }
 
 pub fn parameter<'a>(parameters: &'a [(String, String)], wanted: &str) -> Option<&'a str> {

@@ -46,7 +46,7 @@ pub struct Actions {
     /// Comments that have been begun, which outlast a look at another task.
     pub drafts: StoredValue<HashMap<TaskKey, String>>,
     /// The tasks that the latest action left as was asked.
-    pub settled: RwSignal<Vec<TaskKey>>,
+    pub settled: LastingSignal<Vec<TaskKey>>,
 }
 
 pub fn provide() {
@@ -58,7 +58,7 @@ pub fn provide() {
         news: RwSignal::new(None),
         dialogs: StoredValue::new(0),
         drafts: StoredValue::new(HashMap::new()),
-        settled: RwSignal::new(Vec::new()),
+        settled: LastingSignal::new(Vec::new()),
         seen: StoredValue::new(None),
     });
 }

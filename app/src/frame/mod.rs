@@ -27,6 +27,7 @@ const OPEN_WARNINGS: usize = 2;
 pub fn Frame(children: Children) -> impl IntoView {
     provide_context(overlay::Overlays(RwSignal::new(None)));
     provide_context(theme::Theme::new());
+    crate::links::provide();
     keys::listen();
     let connection = use_live().connection;
     view! {

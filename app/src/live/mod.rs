@@ -31,18 +31,18 @@ pub enum Connection {
 
 #[derive(Debug, Clone, Copy)]
 pub struct Live {
-    pub connection: RwSignal<Connection>,
+    pub connection: LastingSignal<Connection>,
     /// The server's time, so that a wrong clock in the browser does not matter and hydration sees what was rendered.
-    pub now: RwSignal<Timestamp>,
+    pub now: LastingSignal<Timestamp>,
     /// The viewer's time zone, once the page is live.
-    pub zone: RwSignal<Option<String>>,
+    pub zone: LastingSignal<Option<String>>,
     /// When the person last looked, if they have been away since.
-    pub away_since: RwSignal<Option<Timestamp>>,
+    pub away_since: LastingSignal<Option<Timestamp>>,
     /// Of the worker that is being watched, once the stream has brought it.
-    pub closeup: RwSignal<Option<Shown>>,
-    pub chat: RwSignal<Pulse<SafeHtml>>,
-    watched: RwSignal<Option<WorkerId>>,
-    revisions: RwSignal<Revisions>,
+    pub closeup: LastingSignal<Option<Shown>>,
+    pub chat: LastingSignal<Pulse<SafeHtml>>,
+    watched: LastingSignal<Option<WorkerId>>,
+    revisions: LastingSignal<Revisions>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -88,14 +88,14 @@ pub fn provide() {
     let (baseline, has_wasm, who) = SharedValue::new(rendered_at).into_inner();
     provide_context(who);
     let live = Live {
-        connection: RwSignal::new(if has_wasm { Connection::Connecting } else { Connection::Static }),
-        now: RwSignal::new(baseline.now),
-        zone: RwSignal::new(None),
-        away_since: RwSignal::new(None),
-        closeup: RwSignal::new(None),
-        chat: RwSignal::new(Pulse { revision: 0, draft: None }),
-        watched: RwSignal::new(None),
-        revisions: RwSignal::new(baseline.revisions),
+        connection: LastingSignal::new(if has_wasm { Connection::Connecting } else { Connection::Static }),
+        now: LastingSignal::new(baseline.now),
+        zone: LastingSignal::new(None),
+        away_since: LastingSignal::new(None),
+        closeup: LastingSignal::new(None),
+        chat: LastingSignal::new(Pulse { revision: 0, draft: None }),
+        watched: LastingSignal::new(None),
+        revisions: LastingSignal::new(baseline.revisions),
     };
     provide_context(live);
     Effect::new(move || live.zone.set(browsers_zone()));

@@ -8,7 +8,7 @@ use crate::prelude::*;
 /// It outlasts paging and filtering.
 #[derive(Debug)]
 pub struct Selection<K: Send + Sync + 'static> {
-    pub ticked: RwSignal<Vec<K>>,
+    pub ticked: LastingSignal<Vec<K>>,
 }
 
 impl<K: Send + Sync> Clone for Selection<K> {
@@ -21,7 +21,7 @@ impl<K: Send + Sync> Copy for Selection<K> {}
 
 impl<K: Clone + PartialEq + Send + Sync> Selection<K> {
     pub fn new() -> Self {
-        Self { ticked: RwSignal::new(Vec::new()) }
+        Self { ticked: LastingSignal::new(Vec::new()) }
     }
 
     /// A box that is ticked when all of `keys` are.

@@ -1,9 +1,13 @@
-//! Leptos's prelude, with four of its names replaced by ones that make a smaller WASM module.
+//! Leptos's prelude, with some names replaced by ones that make a smaller WASM module or keep less memory.
 
 mod children;
 mod erased;
+mod lasting;
+mod list;
 
 pub use leptos::prelude::*;
 
 pub use self::children::{Children, ChildrenFn, Show};
 pub use self::erased::IntoAny;
+pub use self::lasting::{Lasting, LastingSignal};
+pub use self::list::For;

@@ -9,7 +9,7 @@ use crate::prelude::*;
 
 /// How many items are in the inbox, for the tab's title.
 #[derive(Debug, Clone, Copy)]
-pub struct Needs(pub RwSignal<usize>);
+pub struct Needs(pub LastingSignal<usize>);
 
 #[component]
 pub fn PageHeader(title: &'static str, #[prop(optional)] children: Option<Children>) -> impl IntoView {

@@ -82,7 +82,7 @@ pub fn composer(chat: Chat) -> AnyView {
             <div class="offers" hidden=move || offers.read().is_empty()>{move || offers.get().into_iter().map(offer).collect_view()}</div>
             <div class="refusal" role="alert">{move || problem().map(|problem| view! { <p>{problem}</p> })}</div>
             <div class="composer-line">
-                <textarea rows="1" aria-label="Message" placeholder="Ask, or say what to do" enterkeyhint="send" node_ref=field bind:value=chat.typed on:keydown=by_key></textarea>
+                <textarea rows="1" aria-label="Message" placeholder="Ask, or say what to do" enterkeyhint="send" node_ref=field bind:value=(chat.typed, *chat.typed) on:keydown=by_key></textarea>
                 <span hidden=move || !is_answering.get()><Button is_for_anyone=true label="Stop" on_press=|| spawn_local(async { drop(calls::stop_answer().await) }) /></span>
                 <button class="button primary" hidden=is_answering disabled=move || !live.is_live()>"Send"</button>
             </div>

@@ -28,12 +28,12 @@ const NEAR: i32 = 80;
 /// It outlasts the page and the drawer, so that nothing typed is lost by looking elsewhere.
 #[derive(Debug, Clone, Copy)]
 pub struct Chat {
-    pub is_open: RwSignal<bool>,
+    pub is_open: LastingSignal<bool>,
     /// With none, the person's latest.
-    chosen: RwSignal<Option<ChatId>>,
-    typed: RwSignal<String>,
-    is_sending: RwSignal<bool>,
-    unsent: RwSignal<Option<Sent>>,
+    chosen: LastingSignal<Option<ChatId>>,
+    typed: LastingSignal<String>,
+    is_sending: LastingSignal<bool>,
+    unsent: LastingSignal<Option<Sent>>,
 }
 
 pub fn provide() {

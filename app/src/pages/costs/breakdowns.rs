@@ -12,11 +12,11 @@ use crate::ui::{Chart, Column, Meter, Panel, Rows};
 
 type Row = (CostRow, Option<(TaskKey, String)>);
 
-pub fn all(period: Memo<Option<Period>>, place: Memo<CostsPlace>) -> AnyView {
+pub fn all(period: Memo<Option<Period>>, place: Signal<CostsPlace>) -> AnyView {
     view! { {over_time(period, place)} {FACETS.map(|by| breakdown(by, period, place))} }.into_any()
 }
 
-fn exports(by: GroupBy, period: Memo<Option<Period>>, place: Memo<CostsPlace>) -> impl IntoView {
+fn exports(by: GroupBy, period: Memo<Option<Period>>, place: Signal<CostsPlace>) -> impl IntoView {
     let link = move |format: &'static str, label| {
         let href = move || Some(place.read().export(by, period.read().as_ref()?, format));
         view! { <a href=href download=format!("costs-by-{by}.{format}") aria-label=format!("{label} by {by}")>{label}</a> }
@@ -24,7 +24,7 @@ fn exports(by: GroupBy, period: Memo<Option<Period>>, place: Memo<CostsPlace>) -
     view! { <div class="exports">{link("csv", "CSV")} {link("json", "JSON")}</div> }
 }
 
-fn over_time(period: Memo<Option<Period>>, place: Memo<CostsPlace>) -> AnyView {
+fn over_time(period: Memo<Option<Period>>, place: Signal<CostsPlace>) -> AnyView {
     let series = Memo::new(move |_| period.read().as_ref().map(|period| period.series.clone()).unwrap_or_default());
     let column = move |Bar { label, days, parts, totals }: &Bar| {
         let until =
@@ -49,9 +49,10 @@ fn over_time(period: Memo<Option<Period>>, place: Memo<CostsPlace>) -> AnyView {
     .into_any()
 }
 
-fn breakdown(by: GroupBy, period: Memo<Option<Period>>, place: Memo<CostsPlace>) -> AnyView {
+fn breakdown(by: GroupBy, period: Memo<Option<Period>>, place: Signal<CostsPlace>) -> AnyView {
     let own = Memo::new(move |_| period.read().as_ref()?.breakdowns.iter().find(|one| one.by == by).cloned());
     let whole = Memo::new(move |_| period.read().as_ref().map(|period| period.totals.cost_usd).unwrap_or_default());
+    let whole = Lasting::from(whole);
     let amounts = move |totals: Totals| {
         view! { <td class="share">{move || view! { <Meter value=totals.cost_usd.percent_of(whole.get()) of=100 /> }}</td> {figures(totals)} }
     };

@@ -15,15 +15,14 @@ pub use place::CostsPlace;
 
 use super::spend::{no_calls, reading_logs};
 use crate::calls;
-use crate::links::{use_go, use_parameters};
+use crate::links::{use_go, use_place};
 use crate::live::{Connection, live_view, use_live};
 use crate::prelude::*;
 use crate::ui::{Empty, PageHeader, StaleNote, Tab};
 
 #[component]
 pub fn CostsPage() -> impl IntoView {
-    let (parameters, zone) = (use_parameters(), use_live().zone);
-    let place = Memo::new(move |_| CostsPlace::read(&parameters.read()));
+    let (place, zone) = (use_place(CostsPlace::read), use_live().zone);
     let question = Signal::derive(move || CostsQuestion { zone: zone.get(), ..place.get().0 });
     view! {
         <PageHeader title="Costs" />
@@ -31,7 +30,7 @@ pub fn CostsPage() -> impl IntoView {
     }
 }
 
-fn content(view: Signal<CostsView>, place: Memo<CostsPlace>) -> AnyView {
+fn content(view: Signal<CostsView>, place: Signal<CostsPlace>) -> AnyView {
     let period = Memo::new(move |_| view.read().period.clone().and_then(Result::ok));
     let has_calls = Memo::new(move |_| period.read().as_ref().is_some_and(|period| period.totals.tokens() > 0));
     let nothing = move || {
@@ -61,7 +60,7 @@ fn content(view: Signal<CostsView>, place: Memo<CostsPlace>) -> AnyView {
     .into_any()
 }
 
-fn choices(period: Memo<Option<Period>>, place: Memo<CostsPlace>) -> AnyView {
+fn choices(period: Memo<Option<Period>>, place: Signal<CostsPlace>) -> AnyView {
     let ranges =
         [(Range::Today, "Today"), (Range::Week, "7 days"), (Range::Month, "This month"), (Range::All, "All time")];
     let tab = move |(range, label)| {

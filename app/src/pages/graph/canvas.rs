@@ -64,7 +64,7 @@ pub fn Canvas(view: Signal<GraphView>, place: Signal<GraphPlace>, match_step: Rw
         event.prevent_default();
     };
 
-    let drawing = Memo::new(move |_| view.read().drawing.clone());
+    let drawing = Lasting::from(Memo::new(move |_| view.read().drawing.clone()));
     let one_node = move |first: Placed| {
         let placed = Memo::new(move |_| find(&drawing.read(), &first.node.key).unwrap_or(&first).clone());
         let was_a_drag = Callback::new(move |()| gestures.read_value().was_a_drag());
@@ -97,7 +97,7 @@ pub fn Canvas(view: Signal<GraphView>, place: Signal<GraphPlace>, match_step: Rw
                     {definitions()}
                     <g class="camera" transform=move || camera.get().map(Camera::transform)>
                         <g>{move || drawing.read().frames.iter().cloned().map(frame).collect_view()}</g>
-                        <g>{lines(drawing, place)}</g>
+                        <g>{lines(*drawing, place)}</g>
                         <g><For each=move || drawing.get().nodes key=|placed| placed.node.key.clone() children=one_node /></g>
                     </g>
                 </svg>

@@ -19,7 +19,7 @@ use controls::Controls;
 
 use super::detail::Detail;
 use crate::calls;
-use crate::links::{GraphPlace, use_parameters};
+use crate::links::{GraphPlace, use_place};
 use crate::live::live_view;
 use crate::prelude::*;
 use crate::ui::{Empty, PageHeader, StaleNotes};
@@ -28,8 +28,7 @@ const MOST_PATHS: usize = 3;
 
 #[component]
 pub fn GraphPage() -> impl IntoView {
-    let parameters = use_parameters();
-    let place: Signal<GraphPlace> = Memo::new(move |_| GraphPlace::read(&parameters.read())).into();
+    let place = use_place(GraphPlace::read);
     let query = Memo::new(move |_| place.get().query);
     let open = Memo::new(move |_| place.get().open);
     let opening = Callback::new(move |task| place.get().opening(task).url());

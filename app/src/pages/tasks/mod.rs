@@ -21,7 +21,7 @@ use super::detail::Detail;
 use super::selection::Selection;
 use crate::actions::{Button, Form, WriterNote, use_actions};
 use crate::calls;
-use crate::links::{TasksPlace, use_parameters};
+use crate::links::{TasksPlace, use_place};
 use crate::live::live_view;
 use crate::prelude::*;
 use crate::ui::PageHeader;
@@ -33,8 +33,7 @@ const COLUMN_CARDS: usize = 20;
 
 #[component]
 pub fn TasksPage() -> impl IntoView {
-    let parameters = use_parameters();
-    let place: Signal<TasksPlace> = Memo::new(move |_| TasksPlace::read(&parameters.read())).into();
+    let place = use_place(TasksPlace::read);
     let question = Memo::new(move |_| {
         let TasksPlace { query, arrangement, folded, .. } = place.get();
         let limit = Some(if arrangement == Arrangement::Board { COLUMN_CARDS } else { PAGE_ROWS });

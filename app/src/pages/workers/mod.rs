@@ -16,7 +16,7 @@ use super::selection::{Selection, SelectionBar};
 use super::worker::WorkerPanel;
 use crate::actions::{Button, Form, use_actions};
 use crate::calls;
-use crate::links::{WorkersPlace, use_parameters};
+use crate::links::{WorkersPlace, use_place};
 use crate::live::live_view;
 use crate::prelude::*;
 use crate::ui::{PageHeader, Tab};
@@ -27,8 +27,7 @@ const ALWAYS_SHOWN: [Option<WorkerState>; 3] =
 
 #[component]
 pub fn WorkersPage() -> impl IntoView {
-    let parameters = use_parameters();
-    let place: Signal<WorkersPlace> = Memo::new(move |_| WorkersPlace::read(&parameters.read())).into();
+    let place = use_place(WorkersPlace::read);
     let open = Memo::new(move |_| place.get().open);
     let closed = Signal::derive(move || place.get().opening(None).url());
     view! {
