@@ -7,6 +7,7 @@ mod conversations;
 pub mod hook;
 pub mod launch;
 mod occupants;
+mod outage;
 mod processes;
 mod screens;
 mod status;
@@ -32,6 +33,7 @@ use forge_model::worker::{Closeup, Fleet, Note, Pane};
 use closeups::Closeups;
 use conversations::Conversations;
 use occupants::Occupants;
+use outage::Outage;
 use screens::Screens;
 use status::StatusFolder;
 pub use status::set_paused;
@@ -52,6 +54,7 @@ pub struct Observer {
     local: Local,
     screens: Screens,
     closeups: Closeups,
+    outage: Outage,
     /// The latest panes that tmux gave, and when.
     last_good: Option<(Timestamp, Vec<Pane>)>,
 }
@@ -92,7 +95,8 @@ impl Observer {
             status: StatusFolder::new(forge_home.join(STATUS_FOLDER), forge_home.join("heartbeat")),
             logs: WorkerLogs::new(forge_home.join("logs")),
         };
-        Self { tmux, local, screens: Screens::default(), closeups: Closeups::default(), last_good: None }
+        let (screens, closeups, outage) = Default::default();
+        Self { tmux, local, screens, closeups, outage, last_good: None }
     }
 
     /// One look at the fleet, for the price of at most two tmux processes.
@@ -114,6 +118,8 @@ impl Observer {
         let freshness = match panes {
             Ok(mut panes) => {
                 self.capture(&mut panes, wishes).await;
+                let before = self.last_good.take().map(|(_, panes)| panes).unwrap_or_default();
+                warnings.extend(self.outage.follow(&before, &panes));
                 self.last_good = Some((Timestamp::now(), panes));
                 Freshness::Live
             }

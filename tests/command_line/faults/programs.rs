@@ -26,7 +26,11 @@ fn tmux_is_missing_then_hung_then_killed() {
     signal(server, Signal::CONT);
     rig.has_recovered();
 
+    rig.scratch.tmux(&AGENT.map(|word| if word == "alpha" { "bravo" } else { word }));
+    rig.has_workers(&["idle", "idle"]);
     signal(server, Signal::KILL);
+    rig.warns("The tmux server has ended, and 2 workers with it");
+    rig.follows_tasks();
     rig.has_workers(&[]);
     eventually("the feed says so", || rig.served.text("/api/v1/logs?worker=alpha").contains("Went").then_some(()));
     rig.scratch.tmux(&AGENT);
