@@ -9,12 +9,13 @@ use crate::prelude::*;
 use crate::ui::state_title;
 
 /// SVG does not wrap or measure text, so these are in characters of usual width.
-const LINE_LENGTH: usize = 31;
 const ID_LENGTH: usize = 18;
 const LARGE_ID_LENGTH: usize = 11;
 const WORKER_LENGTH: usize = 20;
 const PILL_CHARACTER: i32 = 6;
 const INSET: i32 = 12;
+/// The room for a line of the title, in pixels.
+const LINE_WIDTH: i32 = NODE_WIDTH - INSET - 8;
 
 /// `reveal` brings the node on screen.
 pub fn node(
@@ -173,20 +174,35 @@ fn tail(text: &str, length: usize) -> String {
     }
 }
 
-/// Breaks after a word where it can. East Asian characters and emoji take the room of two.
+/// About how many pixels a character of a title takes in DejaVu Sans, the widest of the usual system fonts.
+fn width(character: char) -> i32 {
+    match character {
+        ' ' | 'i' | 'j' | 'l' | 'I' | 'J' | 'f' | '.' | ',' | ':' | ';' | '\'' | '/' | '-' => 4,
+        'r' | 't' | '(' | ')' | '[' | ']' => 5,
+        'm' | 'M' | 'W' | '@' | '%' | '—' | '…' | '\u{2e80}'.. => 12,
+        'w' | '<' | '>' | '#' | '+' | '=' | '&' | '→' | '×' => 10,
+        'c' | 'e' | 'k' | 'o' | 's' | 'v' | 'x' | 'y' | 'z' => 7,
+        capital if capital.is_uppercase() => 9,
+        _ => 8,
+    }
+}
+
+/// Breaks after a word where it can.
 fn two_lines(title: &str) -> [String; 2] {
-    let fitting = |text: &str, room: usize| {
+    let fitting = |text: &str, room: i32| {
         let mut used = 0;
         let overflows = |&(_, character): &(usize, char)| {
-            used += if character >= '\u{2e80}' { 2 } else { 1 };
+            used += width(character);
             used > room
         };
         text.char_indices().find(overflows).map(|(end, _)| end)
     };
-    let Some(end) = fitting(title, LINE_LENGTH + 1) else { return [title.into(), String::new()] };
-    let (first, rest) = title.split_at(title[..end].rfind(' ').filter(|&space| space > end / 2).unwrap_or(end));
+    let Some(end) = fitting(title, LINE_WIDTH) else { return [title.into(), String::new()] };
+    let space = if title[end..].starts_with(' ') { Some(end) } else { title[..end].rfind(' ') };
+    let (first, rest) = title.split_at(space.filter(|&space| space > end / 2).unwrap_or(end));
     let rest = rest.trim_start();
-    [first.into(), fitting(rest, LINE_LENGTH).map_or_else(|| rest.into(), |end| format!("{}…", rest[..end].trim_end()))]
+    let cut = fitting(rest, LINE_WIDTH).and(fitting(rest, LINE_WIDTH - width('…')));
+    [first.into(), cut.map_or_else(|| rest.into(), |end| format!("{}…", rest[..end].trim_end()))]
 }
 
 #[cfg(test)]
@@ -197,7 +213,13 @@ mod tests {
     fn a_title_breaks_between_words_and_ends_in_an_ellipsis() {
         assert_eq!(two_lines("Round the totals"), ["Round the totals", ""]);
         let long = "Totals are a cent off when VAT is rounded per line and not once on the sum";
-        assert_eq!(two_lines(long), ["Totals are a cent off when VAT", "is rounded per line and not onc…"]);
+        assert_eq!(two_lines(long), ["Totals are a cent off when VAT", "is rounded per line and not o…"]);
         assert_eq!(two_lines(&"税".repeat(20)), ["税".repeat(16), "税".repeat(4)]);
+    }
+
+    #[test]
+    fn a_line_holds_fewer_wide_characters_than_narrow_ones() {
+        assert_eq!(two_lines("Export the monthly report as CSV"), ["Export the monthly report as", "CSV"]);
+        assert_eq!(two_lines("Fill in its title if it is still unset"), ["Fill in its title if it is still unset", ""]);
     }
 }
