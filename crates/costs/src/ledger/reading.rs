@@ -17,6 +17,8 @@ use super::sources::{Kind, Log, unreadable, worker_of};
 
 /// Findings in one transaction: enough to be quick, few enough not to keep another writer waiting.
 const BATCH: usize = 20_000;
+/// Keys are random, so each transaction writes most of their index to disk again. As that grows, so do the batches.
+const LARGEST_BATCH: usize = 3 * BATCH;
 
 #[derive(Default)]
 pub struct Batch {
@@ -26,6 +28,7 @@ pub struct Batch {
 
 struct Reading<'a> {
     batch: Batch,
+    handed_over: usize,
     batches: mpsc::Sender<Batch>,
     lineage: Lineage,
     progress: &'a watch::Sender<Progress>,
@@ -39,7 +42,8 @@ pub fn read_all(
 ) -> Vec<Warning> {
     let unread = |(state, log): &(LogState, Log)| log.size.saturating_sub(state.size);
     progress.send_replace(Progress { done: 0, total: logs.iter().map(unread).sum() });
-    let (mut reading, mut warnings) = (Reading { batch: Batch::default(), batches, lineage, progress }, Vec::new());
+    let mut reading = Reading { batch: Batch::default(), handed_over: 0, batches, lineage, progress };
+    let mut warnings = Vec::new();
     for entry in logs {
         let done = progress.borrow().done + unread(&entry);
         let (state, log) = entry;
@@ -91,10 +95,11 @@ fn note(state: &mut LogState, line: Option<u64>, problem: impl ToString) {
 
 impl Reading<'_> {
     fn is_full(&self) -> bool {
-        self.batch.found.len().max(self.batch.logs.len()) >= BATCH
+        self.batch.found.len().max(self.batch.logs.len()) >= (self.handed_over / 10).clamp(BATCH, LARGEST_BATCH)
     }
 
     fn hand_over(&mut self) {
+        self.handed_over += self.batch.found.len();
         // It fails only if the writer has, and that is reported.
         let _ = self.batches.blocking_send(std::mem::take(&mut self.batch));
     }
