@@ -181,3 +181,13 @@ test("the real Claude Code answers chat with only FORGE's tools, and proposes th
   await expect(item).toBeHidden();
   expect(sessions()).toBe("other\n");
 });
+
+test("a new conversation starts empty, and the one before can be opened again", async ({ page, machine }) => {
+  await open(page, await machine.start(), "/chat");
+  await say(page, "Who needs me?");
+  await press(page, "New");
+  await expect(page.locator(".own-words")).toHaveCount(0);
+  await say(page, "Show P0 tasks");
+  await page.getByRole("main").locator("select").selectOption({ label: "Who needs me?" });
+  await expect(page.locator(".own-words")).toHaveText(["Who needs me?"]);
+});

@@ -44,6 +44,15 @@ test("ticked workers are interrupted, and stopped only after a look at the plan"
   await expect(page.getByRole("link", { name: "all 7" })).toBeVisible();
 });
 
+test("all working workers are interrupted at once", async ({ page, machine }) => {
+  await open(page, await machine.start(["demo"]), "/workers?state=working");
+  await expect(page.getByLabel("Select opus-alpha")).toBeVisible();
+  await press(page, "Interrupt all");
+  await press(dialog(page), "Execute");
+  await expect(toast(page)).toContainText("Interrupted");
+  await expect(page.getByLabel("Select opus-alpha")).toHaveCount(0);
+});
+
 test.describe("on a phone", () => {
   test.use({ viewport: { width: 360, height: 740 }, hasTouch: true, isMobile: true });
 

@@ -25,10 +25,14 @@ async function planRun(page: Page, fields: Record<string, string>): Promise<void
   await expect(dialog(page)).toContainText("Permissions:");
 }
 
-async function approve(page: Page, id: string, change: string): Promise<void> {
+async function review(page: Page, id: string, change: string): Promise<void> {
   await page.getByRole("link", { name: "Overview" }).click();
   await row(page.locator("#inbox"), `${id} is ready for review`).getByRole("link", { name: "Review" }).click();
   await expect(run(page).locator(".diff")).toContainText(change);
+}
+
+async function approve(page: Page, id: string, change: string): Promise<void> {
+  await review(page, id, change);
   await press(run(page), "Approve");
   await press(dialog(page), "Execute");
   await expect(toast(page)).toContainText(`Merged and closed ${id}`);
@@ -163,4 +167,18 @@ test("two clicks start one run, and it survives kill -9 of the server and of its
   const { runs } = listing(machine, "runs");
   expect([runs.length, runs[0].attempts.length, runs[0].pid === loop]).toEqual([1, 1, false]);
   expect(machine.read("home/agents").trim().split("\n")).toHaveLength(1);
+});
+
+test("work that is sent back gets the note in its next attempt", async ({ page, machine }) => {
+  project(machine, [{ id: "a", title: "Cart" }]);
+  await open(page, await machine.start(), "/tasks?in=shop&task=a");
+  const Command = `case $(cat) in *"Round once"*) echo rounded;; *) echo rough;; esac > a.txt; ${DONE}`;
+  await planRun(page, { Command });
+  await press(dialog(page), "Execute");
+  await review(page, "a", "+rough");
+  await press(run(page), "Needs work");
+  await answer(page, { "Note for the next attempt": "Round once" }, "Send back");
+  await expect(run(page).locator(".diff")).toContainText("+rounded");
+  await approve(page, "a", "+rounded");
+  expect(machine.read("code/shop/a.txt")).toBe("rounded\n");
 });
