@@ -113,6 +113,23 @@ impl Usage {
             cache_read,
         })
     }
+
+    /// A count that is missing here is not zero: the next total would bring all the earlier calls in again.
+    fn running_total(&self) -> Result<Tokens, BadRecord> {
+        match (&self.input_tokens, &self.output_tokens) {
+            (Scalar::Absent, _) => Err(BadRecord::Count("input_tokens")),
+            (_, Scalar::Absent) => Err(BadRecord::Count("output_tokens")),
+            _ => self.tokens(),
+        }
+    }
+}
+
+/// What a running total has added. Either may leave out how much was cached, so the whole prompt bounds its parts.
+fn growth(before: Tokens, now: Tokens) -> Tokens {
+    let (parts, prompt) = (now.less(before), now.prompt().saturating_sub(before.prompt()));
+    let cache_read = parts.cache_read.min(prompt);
+    let cache_write_5m = parts.cache_write_5m.min(prompt - cache_read);
+    Tokens { input: prompt - cache_read - cache_write_5m, cache_read, cache_write_5m, ..parts }
 }
 
 impl Codex {
@@ -195,15 +212,54 @@ impl Codex {
         counts: Counts,
         line: Line<'_>,
     ) -> Result<Option<(String, Option<String>, Tokens)>, BadRecord> {
-        let total = counts.total_token_usage.map(|usage| usage.tokens()).transpose()?;
+        let total = counts.total_token_usage.map(|usage| usage.running_total()).transpose()?;
         let last = counts.last_token_usage.map(|usage| usage.tokens()).transpose()?;
         // A refresh of the status line repeats the count.
-        let Some(tokens) = last.or_else(|| Some(total?.less(self.total))).filter(|_| total != Some(self.total)) else {
+        let is_repeat = total.is_some_and(|total| total.total() == self.total.total());
+        let Some(tokens) = last.or_else(|| Some(growth(self.total, total?))).filter(|_| !is_repeat) else {
             return Ok(None);
         };
         self.total = total.unwrap_or(self.total);
         let root = self.thread.as_ref().map_or("", |(_, root)| root.as_str());
         let place = total.map_or_else(|| format!("at{}", line.offset), Tokens::fingerprint);
         Ok(Some((format!("codex:{root}:{place}:{}", tokens.fingerprint()), None, tokens)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    /// Three calls of 110 tokens, each logged twice, with one count of one line's total made null.
+    fn read_with_a_null(field: &str, broken: usize, has_last: bool) -> (u64, Vec<String>) {
+        let usage = |calls: u64| json!({"input_tokens": 100 * calls, "cached_input_tokens": 60 * calls, "output_tokens": 10 * calls});
+        let (mut reader, mut tokens, mut problems) = (Codex::default(), 0, Vec::new());
+        for (number, calls) in [1, 1, 2, 2, 3, 3].into_iter().enumerate() {
+            let mut info = json!({"total_token_usage": usage(calls), "last_token_usage": has_last.then(|| usage(1))});
+            if number == broken {
+                info["total_token_usage"][field] = Value::Null;
+            }
+            let text = json!({"type": "event_msg", "payload": {"type": "token_count", "info": info}}).to_string();
+            let line = Line { text: text.as_bytes(), offset: number as u64, undated: Default::default() };
+            match reader.read(line, &mut Lineage::default()).as_deref() {
+                Ok([Finding::Call(call)]) => tokens += call.tokens.total(),
+                Ok(found) => assert_eq!(found, []),
+                Err(problem) => problems.push(problem.to_string()),
+            }
+        }
+        (tokens, problems)
+    }
+
+    #[test]
+    fn a_null_in_a_running_total_adds_no_tokens() {
+        for (broken, has_last) in (0..6).flat_map(|line| [(line, false), (line, true)]) {
+            assert_eq!(read_with_a_null("cached_input_tokens", broken, has_last), (330, vec![]));
+            for field in ["input_tokens", "output_tokens"] {
+                let problem = format!("its {field} is not a token count");
+                assert_eq!(read_with_a_null(field, broken, has_last), (330, vec![problem]));
+            }
+        }
     }
 }
