@@ -9,6 +9,8 @@ use std::time::Duration;
 use forge_model::Timestamp;
 use forge_testkit::{Scratch, bead, json_lines, transcript_line};
 use serde_json::{Value, json};
+use sqlx::sqlite::SqliteConnectOptions;
+use sqlx::{ConnectOptions, Connection};
 
 use crate::{NAME, check_failure, column, forge, json, scratch};
 
@@ -68,6 +70,28 @@ fn several_commands_can_import_at_once() {
             assert_eq!((&report["totals"]["calls"], &report["warnings"]), (&json!(9_000), &json!([])));
         }
     });
+}
+
+#[tokio::test]
+async fn the_terminal_apps_database_adds_only_what_the_logs_lack() {
+    const DATABASE: &str = "CREATE TABLE api_calls AS
+        WITH lines (worker_id, output_tokens) AS (VALUES ('logged', 100000), ('gone', 200000), ('gone', 200000))
+        SELECT *, '2026-02-01T10:00:00Z' AS timestamp, NULL AS session_id, 'claude-sonnet-5-6' AS model, 0 AS input_tokens,
+            0 AS cache_creation_tokens, 0 AS cache_read_tokens, 0.5 AS cost_usd, 'a' AS bead_id, 'assistant' AS event_type
+        FROM lines";
+    let scratch = scratch();
+    spend(&scratch, "logged", "a", 1);
+    let file = scratch.write("home/.forge/costs.db", "");
+    let mut connection = SqliteConnectOptions::new().filename(&file).connect().await.unwrap();
+    sqlx::raw_sql(DATABASE).execute(&mut connection).await.unwrap();
+    connection.close().await.unwrap();
+
+    for _ in 0..2 {
+        assert!(forge(&scratch, &["import", "--from-forge-db"]).starts_with("Imported 2 records from the 3 rows of"));
+        assert_eq!(cost(&scratch), (3.0, 0));
+    }
+    let sentence = format!("error: {} cannot be imported: it is not a file", scratch.path("home").display());
+    check_failure(&scratch, &["import", "--from-forge-db", scratch.path("home").to_str().unwrap()], 1, &sentence);
 }
 
 /// A stand-in for a web server, on loopback, that answers once.
