@@ -2,6 +2,7 @@ import { type ChildProcess, execFileSync, spawn, spawnSync } from "node:child_pr
 import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
+import { expect } from "@playwright/test";
 
 const TOOLS = ["sh", "bash", "env", "cat", "ls", "sleep", "touch", "git", "tmux"];
 
@@ -140,11 +141,24 @@ export class Machine {
 
   async dispose(): Promise<void> {
     await Promise.all(this.servers.map((server) => stop(server)));
-    const stopAll = ["list-panes", "-a", "-F", "#{pane_pid}", ";", "kill-server"];
+    const stopAll = ["list-panes", "-a", "-F", "#{?pane_dead,,#{pane_pid}}", ";", "kill-server"];
     const panes = spawnSync("tmux", ["-S", this.environment.FORGE_TMUX_SOCKET, ...stopAll], { encoding: "utf8" });
-    // An agent that is left to end by itself goes on writing to the folder.
-    for (const group of panes.stdout.match(/\d+/g) ?? []) spawnSync("sh", ["-c", `kill -9 -${group}`]);
-    fs.rmSync(this.root, { recursive: true, force: true, maxRetries: 10 });
+    for (const session of panes.stdout.match(/\d+/g) ?? []) endSession(session);
+    // A process that was killed may finish a write, and `maxRetries` does not list a folder again.
+    await expect(() => fs.rmSync(this.root, { recursive: true, force: true })).toPass({ timeout: 30_000 });
+  }
+}
+
+/** Kills all that a pane has started. A run's attempt has a process group of its own, so that it outlives its pane. */
+function endSession(leader: string): void {
+  const killed = new Set<string>();
+  // Until none is new, since one can fork between the listing and its end.
+  for (let found = [leader]; found.length > 0; ) {
+    spawnSync("sh", ["-c", `kill -9 ${found.join(" ")}`]);
+    for (const pid of found) killed.add(pid);
+    const listing = spawnSync("pgrep", ["-s", leader], { encoding: "utf8" });
+    if (listing.error) throw listing.error;
+    found = (listing.stdout.match(/\d+/g) ?? []).filter((pid) => !killed.has(pid));
   }
 }
 
