@@ -10,6 +10,7 @@ mod streams;
 mod table;
 mod transcripts;
 
+use std::process::Command;
 use std::time::Duration;
 
 use clap::{Parser, ValueEnum};
@@ -31,7 +32,7 @@ struct Arguments {
     bench: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, ValueEnum)]
 enum Part {
     /// 10,000 beads, 40 workers and 1 GB of logs
     Usual,
@@ -44,11 +45,17 @@ enum Part {
 }
 
 fn main() {
-    for part in Arguments::parse().parts {
-        match part {
-            Part::Usual | Part::Large => fleet(part == Part::Large),
-            Part::Peers => peers(),
-            Part::Soak => soak(),
+    match &Arguments::parse().parts[..] {
+        [Part::Usual] => fleet(false),
+        [Part::Large] => fleet(true),
+        [Part::Peers] => peers(),
+        [Part::Soak] => soak(),
+        // A child's peak memory is never given as less than its parent's, so each part has a process of its own.
+        parts => {
+            for name in parts.iter().filter_map(Part::to_possible_value) {
+                let status = Command::new(std::env::current_exe().unwrap()).arg(name.get_name()).status().unwrap();
+                assert!(status.success(), "the part {} failed", name.get_name());
+            }
         }
     }
 }
