@@ -11,6 +11,7 @@ use crate::files::{MIB, open_regular};
 pub const LINE_LIMIT: u64 = 64 * MIB;
 /// How many bytes before a position are checked to tell that the file is still the same one.
 const CHECKED_BYTES: u64 = 4096;
+const BUFFER_BYTES: usize = 1 << 17;
 
 /// The end of the last whole line that was read.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -34,7 +35,10 @@ pub struct Follower {
     offset: u64,
     lines: u64,
     at_end: bool,
-    buffer: Vec<u8>,
+    /// The last line, if it went past what the reader had buffered.
+    gathered: Vec<u8>,
+    /// Otherwise it is not copied, and this is its length at the front of the reader's buffer.
+    lent: usize,
 }
 
 impl Follower {
@@ -44,7 +48,8 @@ impl Follower {
         let resumes = from.offset <= size && checksum(&file, from.offset)? == from.checksum;
         let Position { offset, lines, .. } = if resumes { from } else { Position::default() };
         file.seek(SeekFrom::Start(offset))?;
-        Ok(Self { reader: BufReader::with_capacity(1 << 17, file), offset, lines, at_end: false, buffer: Vec::new() })
+        let reader = BufReader::with_capacity(BUFFER_BYTES, file);
+        Ok(Self { reader, offset, lines, at_end: false, gathered: Vec::new(), lent: 0 })
     }
 
     /// How many whole lines lie before the next one.
@@ -61,6 +66,7 @@ impl Follower {
     pub fn skip_to_last(&mut self, bytes: u64) -> io::Result<()> {
         let start = self.reader.get_ref().metadata()?.len().saturating_sub(bytes);
         if start > self.offset {
+            self.lent = 0;
             self.reader.seek(SeekFrom::Start(start - 1))?;
             self.offset = start - 1 + self.reader.skip_until(b'\n')? as u64;
         }
@@ -74,15 +80,16 @@ impl Follower {
         }
         let number = self.lines + 1;
         let mut length = self.read_part()?;
-        while self.buffer.len() as u64 == LINE_LIMIT && !self.buffer.ends_with(b"\n") {
+        while self.gathered.len() as u64 == LINE_LIMIT && !self.gathered.ends_with(b"\n") {
             length += self.read_part()?;
         }
-        self.at_end = !self.buffer.ends_with(b"\n");
+        self.at_end = !self.untrimmed().ends_with(b"\n");
         if !self.at_end {
             self.offset += length;
             self.lines = number;
         }
-        let text = self.buffer.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.buffer).trim_ascii();
+        let text = self.untrimmed();
+        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).trim_ascii();
         let line = match (self.at_end, length > LINE_LIMIT) {
             (false, false) => Some(Line::Whole(text)),
             (false, true) => Some(Line::TooLong),
@@ -94,7 +101,7 @@ impl Follower {
 
     /// The last line that was given, with its indentation and its line end.
     pub fn untrimmed(&self) -> &[u8] {
-        &self.buffer
+        if self.lent > 0 { &self.reader.buffer()[..self.lent] } else { &self.gathered }
     }
 
     pub fn position(&self) -> io::Result<Position> {
@@ -102,16 +109,21 @@ impl Follower {
     }
 
     fn read_part(&mut self) -> io::Result<u64> {
-        self.buffer.clear();
+        self.gathered.clear();
+        self.reader.consume(std::mem::take(&mut self.lent));
         // As `read_until` does, with a search that is several times faster.
         loop {
-            let (read, room) = (self.reader.fill_buf()?, LINE_LIMIT as usize - self.buffer.len());
+            let (read, room) = (self.reader.fill_buf()?, LINE_LIMIT as usize - self.gathered.len());
             let read = &read[..read.len().min(room)];
             let length = memchr::memchr(b'\n', read).map_or(read.len(), |end| end + 1);
-            self.buffer.extend_from_slice(&read[..length]);
+            if self.gathered.is_empty() && read[..length].ends_with(b"\n") {
+                self.lent = length;
+                return Ok(length as u64);
+            }
+            self.gathered.extend_from_slice(&read[..length]);
             self.reader.consume(length);
-            if length == 0 || self.buffer.ends_with(b"\n") {
-                return Ok(self.buffer.len() as u64);
+            if length == 0 || self.gathered.ends_with(b"\n") {
+                return Ok(self.gathered.len() as u64);
             }
         }
     }
@@ -159,6 +171,14 @@ mod tests {
         read_on(b"one\ntwo\n", &mut position);
         assert_eq!(read_on(b"new\n", &mut position), ["1 new"]);
         assert_eq!(read_on(b"old\nlonger\n", &mut position), ["1 old", "2 longer"]);
+    }
+
+    #[test]
+    fn lines_are_the_same_whether_or_not_they_cross_the_end_of_the_buffer() {
+        let lines = [1, 0, BUFFER_BYTES - 4, 7, BUFFER_BYTES, 3 * BUFFER_BYTES, 2].map(|length| "x".repeat(length));
+        let expected = (1..).zip(&lines).map(|(number, line)| format!("{number} {line}"));
+        let contents = lines.join("\n") + "\n";
+        assert!(read_on(contents.as_bytes(), &mut Position::default()) == Vec::from_iter(expected));
     }
 
     #[test]

@@ -23,7 +23,8 @@ struct Record {
     cwd: Scalar,
     timestamp: Scalar,
     is_sidechain: Scalar,
-    message: Option<Message>,
+    /// It is boxed, as its usage is, since parsing moves it several times.
+    message: Option<Box<Message>>,
     data: Option<Progress>,
     api_error_params: Option<ErrorParameters>,
 }
@@ -44,7 +45,7 @@ struct Progress {
 pub(crate) struct Message {
     pub id: Scalar,
     pub model: Scalar,
-    pub usage: Option<Usage>,
+    pub usage: Option<Box<Usage>>,
     /// Some GLM gateways wrap the provider's true response.
     pub result: Option<Box<Message>>,
 }
@@ -104,7 +105,9 @@ pub(crate) fn findings(line: &[u8], undated: Timestamp) -> Result<Vec<Finding>, 
         let is_total = line.len() < LONGEST_TOTAL && TOTAL.find(line).is_some();
         return if is_total { totals::closings(line) } else { Ok(Vec::new()) };
     }
-    let mut record = match serde_json::from_slice::<Record>(line) {
+    // Checking the whole line once is quicker than checking each string, but bad bytes may lie in one that is not read.
+    let parsed = str::from_utf8(line).map_or_else(|_| serde_json::from_slice::<Record>(line), serde_json::from_str);
+    let mut record = match parsed {
         Ok(record) => record.unwrapped(),
         Err(_) if is_another_kind_of_record(line) => return Ok(Vec::new()),
         Err(error) => return Err(error.into()),
@@ -113,13 +116,15 @@ pub(crate) fn findings(line: &[u8], undated: Timestamp) -> Result<Vec<Finding>, 
         Some(info) => info.limits(record.timestamp.clone().into_instant()?.unwrap_or(undated)),
         None => Vec::new(),
     };
-    Ok(record.calls(undated)?.into_iter().map(Finding::Call).chain(limits).collect())
+    let mut found = record.calls(undated)?;
+    found.extend(limits);
+    Ok(found)
 }
 
 /// Without a request id the message id may be a relay's constant, so the prompt's size tells calls apart.
 pub(crate) fn key(id: &str, has_request_id: bool, tokens: Tokens) -> String {
     if has_request_id {
-        format!("claude:{id}")
+        ["claude:", id].concat()
     } else {
         format!("claude:{id}:{}:{}:{}", tokens.input, tokens.cache_write(), tokens.cache_read)
     }
@@ -152,12 +157,12 @@ impl Record {
         }
     }
 
-    fn calls(self, undated: Timestamp) -> Result<Vec<Call>, BadRecord> {
+    fn calls(self, undated: Timestamp) -> Result<Vec<Finding>, BadRecord> {
         let Some(mut message) = self.message.filter(|_| is_word(&self.kind, "assistant")) else {
             return Ok(Vec::new());
         };
         if let Some(inner) = message.result.take().filter(|_| message.id == Scalar::Absent) {
-            message = *inner;
+            message = inner;
         }
         let Some(usage) = message.usage else { return Ok(Vec::new()) };
         let tokens = usage.tokens()?;
@@ -187,9 +192,8 @@ impl Record {
                 ..main.clone()
             })
         });
-        let mut calls = advice.collect::<Result<Vec<_>, BadRecord>>()?;
-        calls.insert(0, main);
-        Ok(calls)
+        let advice = advice.collect::<Result<Vec<_>, BadRecord>>()?;
+        Ok([main].into_iter().chain(advice).map(Finding::Call).collect())
     }
 }
 

@@ -57,7 +57,7 @@ struct Record {
     model: Scalar,
     bead_id: Scalar,
     message: Option<MessageOrText>,
-    usage: Option<Usage>,
+    usage: Option<Box<Usage>>,
     #[serde(rename = "modelUsage")]
     model_usage: BTreeMap<String, ModelUsage>,
     model_usage_since_last_result: Option<BTreeMap<String, ModelUsage>>,
