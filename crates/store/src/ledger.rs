@@ -3,7 +3,9 @@
 use forge_model::ids::{ConversationId, TaskId};
 use forge_model::spend::{Call, Finding, Tokens};
 use indexmap::IndexSet;
-use sqlx::{Connection, FromRow, QueryBuilder, SqliteConnection};
+use sqlx::error::BoxDynError;
+use sqlx::sqlite::SqliteArguments;
+use sqlx::{Arguments, AssertSqlSafe, Connection, FromRow, QueryBuilder, SqliteConnection};
 
 use crate::sums::NewSums;
 use crate::{Result, Store, signed};
@@ -121,11 +123,11 @@ async fn with_contexts<'a>(
     }
     let ids: Vec<i64> = sqlx::query_scalar(
         "WITH wanted AS MATERIALIZED (SELECT value ->> 0 AS conversation, value ->> 1, value ->> 2, value ->> 3,
-            value ->> 4, value ->> 5, value ->> 6, value ->> 7, value ->> 8 FROM json_each(?1))
+            value ->> 4, value ->> 5, value ->> 6, value ->> 7, value ->> 8 FROM jsonb_each(?1))
          INSERT INTO contexts SELECT NULL, * FROM (SELECT * FROM wanted EXCEPT
             SELECT known.conversation, model, folder, agent, fast, us_only, sidechain, record, is_top_up
             FROM wanted JOIN contexts AS known ON known.conversation IS wanted.conversation);
-         SELECT contexts.id FROM json_each(?1) CROSS JOIN contexts
+         SELECT contexts.id FROM jsonb_each(?1) CROSS JOIN contexts
             ON conversation IS value ->> 0 AND (model, folder, agent, fast, us_only, sidechain, record, is_top_up)
             IS (value ->> 1, value ->> 2, value ->> 3, value ->> 4, value ->> 5, value ->> 6, value ->> 7, value ->> 8)
          ORDER BY key",
@@ -147,24 +149,36 @@ async fn put_calls(connection: &mut SqliteConnection, calls: &[(&Call, i64)]) ->
             at = iif((SELECT record FROM contexts WHERE id = excluded.context) < (SELECT record FROM contexts WHERE id = calls.context), excluded.at, at)
           WHERE (SELECT excluded.prompt + excluded.output, -record, NOT sidechain FROM contexts WHERE id = excluded.context)
             > (SELECT prompt + output, -record, NOT sidechain FROM contexts WHERE id = calls.context)";
+    // `QueryBuilder` formats each placeholder by itself, which is slow for millions of them.
+    let rows = vec!["(?,?,?,?,?,?,?,?,?)"; calls.len()].join(",");
     // Most calls are new, and SQLite copies each page that it changes for a statement that might update.
     for ending in ["", KEEP_THE_BETTER] {
-        let mut insert = QueryBuilder::new(
-            "INSERT OR IGNORE INTO calls (key, at, context, input, output, cache_write_5m, cache_write_1h, cache_read, web_searches) ",
+        let insert = format!(
+            "INSERT OR IGNORE INTO calls (key, at, context, input, output, cache_write_5m, cache_write_1h, cache_read, web_searches)
+             VALUES {rows} {ending}",
         );
-        insert.push_values(calls, |mut row, (call, context)| {
-            let Tokens { input, output, cache_write_5m, cache_write_1h, cache_read } = call.tokens;
-            row.push_bind(&call.key).push_bind(call.at.as_millisecond()).push_bind(context);
-            for count in [input, output, cache_write_5m, cache_write_1h, cache_read, call.web_searches] {
-                row.push_bind(signed(count));
-            }
-        });
-        let insert = insert.push(ending).build().persistent(calls.len() == ROWS_AT_ONCE);
+        let insert = sqlx::query_with(AssertSqlSafe(insert), values(calls).map_err(sqlx::Error::Encode)?);
+        let insert = insert.persistent(calls.len() == ROWS_AT_ONCE);
         if insert.execute(&mut *connection).await?.rows_affected() == calls.len() as u64 {
             return Ok(ending.is_empty());
         }
     }
     Ok(false)
+}
+
+fn values(calls: &[(&Call, i64)]) -> std::result::Result<SqliteArguments, BoxDynError> {
+    let mut values = SqliteArguments::default();
+    values.reserve(9 * calls.len(), 0);
+    for &(call, context) in calls {
+        let Tokens { input, output, cache_write_5m, cache_write_1h, cache_read } = call.tokens;
+        values.add(&call.key)?;
+        values.add(call.at.as_millisecond())?;
+        values.add(context)?;
+        for count in [input, output, cache_write_5m, cache_write_1h, cache_read, call.web_searches] {
+            values.add(signed(count))?;
+        }
+    }
+    Ok(values)
 }
 
 /// Whichever record of a call is kept, only a worker's log names these.
@@ -176,7 +190,7 @@ async fn name_owners(connection: &mut SqliteConnection, calls: &[&Call]) -> sqlx
     let rows = named.iter().map(|call| serde_json::json!([call.key, call.worker, call.bead]));
     let update = sqlx::query(
         "UPDATE calls SET worker = coalesce(worker, value ->> 1), bead = coalesce(bead, value ->> 2)
-         FROM json_each(?) WHERE calls.key = value ->> 0",
+         FROM jsonb_each(?) WHERE calls.key = value ->> 0",
     );
     update.bind(serde_json::Value::from_iter(rows).to_string()).execute(connection).await.map(drop)
 }

@@ -164,9 +164,9 @@ impl NewSums {
             "INSERT INTO usage SELECT value ->> 0, value ->> 3, model, fast, us_only, value ->> 2, agent, record,
                 conversation, folder, sidechain, NULL, NULL, NULL,
                 value ->> 4, value ->> 5, value ->> 6, value ->> 7, value ->> 8, value ->> 9, value ->> 10
-             FROM json_each(?1) CROSS JOIN contexts ON contexts.id = value ->> 1;
+             FROM jsonb_each(?1) CROSS JOIN contexts ON contexts.id = value ->> 1;
              INSERT OR IGNORE INTO stale_quarters SELECT value FROM json_each(?2) UNION
-             SELECT value ->> 0 FROM json_each(?1) CROSS JOIN contexts ON contexts.id = value ->> 1
+             SELECT value ->> 0 FROM jsonb_each(?1) CROSS JOIN contexts ON contexts.id = value ->> 1
              WHERE EXISTS (SELECT 1 FROM links WHERE conversation = contexts.conversation)
                 OR EXISTS (SELECT 1 FROM worktrees WHERE {IS_ITS_WORKTREE})",
         )));

@@ -15,10 +15,11 @@ use tokio::sync::{mpsc, watch};
 
 use super::sources::{Kind, Log, unreadable, worker_of};
 
-/// Findings in one transaction: enough to be quick, few enough not to keep another writer waiting.
-const BATCH: usize = 20_000;
-/// Keys are random, so each transaction writes most of their index to disk again. As that grows, so do the batches.
-const LARGEST_BATCH: usize = 3 * BATCH;
+/// Findings in one transaction: few at first, so that the writer starts soon.
+const BATCH: usize = 10_000;
+/// Keys are random, so each transaction writes most of their index to disk again. As that grows, so do the batches,
+/// up to a size that does not keep another writer waiting long.
+const LARGEST_BATCH: usize = 60_000;
 
 #[derive(Default)]
 pub struct Batch {
@@ -95,7 +96,7 @@ fn note(state: &mut LogState, line: Option<u64>, problem: impl ToString) {
 
 impl Reading<'_> {
     fn is_full(&self) -> bool {
-        self.batch.found.len().max(self.batch.logs.len()) >= (self.handed_over / 10).clamp(BATCH, LARGEST_BATCH)
+        self.batch.found.len().max(self.batch.logs.len()) >= (self.handed_over / 3).clamp(BATCH, LARGEST_BATCH)
     }
 
     fn hand_over(&mut self) {
