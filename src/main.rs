@@ -14,6 +14,7 @@ mod import;
 mod init;
 mod logs;
 mod mcp;
+mod memory;
 mod output;
 mod prices;
 mod reference;

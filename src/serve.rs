@@ -7,7 +7,7 @@ use forge_engine::{Engine, Options};
 use forge_server::{AllowedHost, Asset, Door, Reach, Server, Site};
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::Folders;
+use crate::{Folders, memory};
 
 const PORT: u16 = 7420;
 /// So that the demo can run beside the real thing.
@@ -49,11 +49,12 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
 
 /// Serves until a signal says to stop.
 pub async fn serve(options: Options, listening: Listening) -> anyhow::Result<()> {
-    keep_little_freed_memory();
+    memory::keep_little_freed();
     let stop = stop_signal()?;
     let (name, usual_port) = if options.is_demo { ("The FORGE demo", DEMO_PORT) } else { ("FORGE", PORT) };
     let reach = if listening.lan { Reach::Lan } else { Reach::Loopback };
     let engine = Engine::start(options)?;
+    tokio::spawn(memory::give_back_after_imports(engine.subscribe()));
     let site = include!(concat!(env!("OUT_DIR"), "/site.rs"));
     let (port, tls) = (listening.port.unwrap_or(usual_port), listening.tls_cert.zip(listening.tls_key));
     let is_in_the_open = reach == Reach::Lan && tls.is_none();
@@ -90,16 +91,6 @@ pub async fn serve(options: Options, listening: Listening) -> anyhow::Result<()>
     server.run(stop).await;
     engine.close().await;
     Ok(())
-}
-
-/// Left to itself glibc gives each thread an arena, which keeps what that thread has freed, large blocks too.
-fn keep_little_freed_memory() {
-    #[cfg(target_env = "gnu")]
-    #[expect(unsafe_code, reason = "it takes no pointer, and sets each option under the allocator's own lock")]
-    unsafe {
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 256 << 10);
-        libc::mallopt(libc::M_ARENA_MAX, 2);
-    }
 }
 
 /// Over ssh the only browser would be a text one, which would take over the terminal.
