@@ -34,6 +34,12 @@ impl Store {
         Ok(sqlx::query_as("SELECT * FROM logs").fetch_all(&self.pool().await?).await?)
     }
 
+    /// How many [`Self::logs`] there are and the sum of their sizes, which is far quicker to get than they are.
+    pub async fn count_logs(&self) -> Result<(u64, u64)> {
+        let count = sqlx::query_as("SELECT count(*), coalesce(sum(size), 0) FROM logs");
+        Ok(count.fetch_one(&self.pool().await?).await?)
+    }
+
     /// Forgets how far a log was read. Its calls stay.
     pub async fn forget_log(&self, path: &str) -> Result<()> {
         sqlx::query("DELETE FROM logs WHERE path = ?").bind(path).execute(&self.pool().await?).await?;

@@ -3,9 +3,9 @@
 mod reading;
 mod sources;
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use foldhash::{HashMap, HashSet};
 use forge_agents::usage::Reader;
 use forge_model::format::counted;
 use forge_model::health::{Source, Warning};
@@ -52,12 +52,11 @@ impl Ledger {
     /// Reads whatever is new in all logs.
     pub async fn import_all(&mut self) -> Result<(), StoreError> {
         let roots = self.roots();
-        self.generation = self.store.generation().await?;
-        let (known, (found, problems)) =
-            tokio::join!(self.store.logs(), forge_host::blocking(move || sources::find(&roots, None)));
-        self.logs = known?.into_iter().map(|log| (log.path.clone(), log)).collect();
+        let (recalled, (found, problems)) =
+            tokio::join!(self.recall(), forge_host::blocking(move || sources::find(&roots, None)));
+        recalled?;
         self.unreadable.clear();
-        let is_found: std::collections::HashSet<&str> = found.iter().map(|log| log.name.as_str()).collect();
+        let is_found: HashSet<&str> = found.iter().map(|log| log.name.as_str()).collect();
         let is_gone =
             |path: &&String| !is_found.contains(path.as_str()) && matches!(Path::new(path).try_exists(), Ok(false));
         let gone: Vec<String> = self.logs.keys().filter(is_gone).cloned().collect();
@@ -65,6 +64,17 @@ impl Ledger {
         for path in gone {
             self.store.forget_log(&path).await?;
             self.logs.remove(&path);
+        }
+        Ok(())
+    }
+
+    /// Loads how far each log was read, unless the database still says what this ledger knows.
+    async fn recall(&mut self) -> Result<(), StoreError> {
+        let generation = self.store.generation().await?;
+        let known = (self.logs.len() as u64, self.logs.values().map(|log| log.size).fold(0, u64::saturating_add));
+        if generation != self.generation || self.store.count_logs().await? != known {
+            self.logs = self.store.logs().await?.into_iter().map(|log| (log.path.clone(), log)).collect();
+            self.generation = generation;
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use forge_store::Store;
 use forge_testkit::{Scratch, json_lines, transcript_line};
 use serde_json::json;
 
-use crate::{NOON, Simple, import, report, reporter, totals};
+use crate::{NOON, Simple, import, ledger, report, reporter, totals};
 
 const LOG: &str = "claude/projects/p/a.jsonl";
 
@@ -44,6 +44,19 @@ async fn history_outlives_its_logs() {
     std::fs::remove_file(log).unwrap();
     assert_eq!(totals(&scratch).await.output_tokens, 11);
     assert_eq!(Store::at(scratch.path("forge.db")).logs().await.unwrap(), []);
+}
+
+#[tokio::test]
+async fn a_running_ledger_reads_on_from_where_another_has_got_to() {
+    let scratch = Scratch::default();
+    let mut running = ledger(&scratch);
+    scratch.write(LOG, transcript_line("first", NOON, 1));
+    running.import_all().await.unwrap();
+    scratch.append(LOG, transcript_line("by-another", NOON, 10));
+    import(&scratch).await;
+    scratch.append(LOG, transcript_line("last", NOON, 100));
+    running.import_all().await.unwrap();
+    assert_eq!((running.findings(), report(&scratch, GroupBy::Day).await.totals.output_tokens), (2, 111));
 }
 
 #[tokio::test]

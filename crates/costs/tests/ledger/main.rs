@@ -44,11 +44,15 @@ fn store(scratch: &Scratch) -> Store {
     Store::at(scratch.path("forge.db"))
 }
 
-/// Imports as a newly started FORGE would, and gives the ledger's warnings.
-async fn import(scratch: &Scratch) -> Vec<String> {
+fn ledger(scratch: &Scratch) -> Ledger {
     let [claude, codex, gemini, opencode] = ["claude", "codex", "gemini", "opencode"].map(|name| scratch.path(name));
     let homes = Homes { claude: vec![ConfigFolder(claude)], codex, gemini, opencode };
-    let mut ledger = Ledger::new(store(scratch), Root::all(&homes, &scratch.path("forge")), Default::default());
+    Ledger::new(store(scratch), Root::all(&homes, &scratch.path("forge")), Default::default())
+}
+
+/// Imports as a newly started FORGE would, and gives the ledger's warnings.
+async fn import(scratch: &Scratch) -> Vec<String> {
+    let mut ledger = ledger(scratch);
     ledger.import_all().await.unwrap();
     ledger.warnings().iter().map(|warning| format!("{}: {}", warning.line.unwrap_or(0), warning.message)).collect()
 }
