@@ -227,7 +227,7 @@ impl State {
             let is_current =
                 workspace == board.workspace && Arc::ptr_eq(&reading.set, board.set()) && board.holds_at(now);
             if scoring_changed || !is_current {
-                *board = Arc::new(Board::new(workspace, reading.set.clone(), &self.current.config.scoring, now));
+                *board = Arc::new(board.renewed(workspace, reading.set.clone(), &self.current.config.scoring, now));
             }
         }
     }

@@ -28,7 +28,7 @@ pub struct TaskSet {
 pub struct Board {
     pub workspace: Workspace,
     set: Arc<TaskSet>,
-    links: Links,
+    links: Arc<Links>,
     standings: Vec<Standing>,
     active: Vec<usize>,
     valid: Range<Timestamp>,
@@ -48,8 +48,20 @@ struct Standing {
 
 impl Board {
     pub fn new(workspace: Workspace, set: Arc<TaskSet>, scoring: &Scoring, now: Timestamp) -> Self {
+        Self::linked(Arc::new(Links::new(&set.tasks)), workspace, set, scoring, now)
+    }
+
+    /// Like [`Self::new`], and quicker if `set` is this board's own.
+    pub fn renewed(&self, workspace: Workspace, set: Arc<TaskSet>, scoring: &Scoring, now: Timestamp) -> Self {
+        if Arc::ptr_eq(&set, &self.set) {
+            Self::linked(self.links.clone(), workspace, set, scoring, now)
+        } else {
+            Self::new(workspace, set, scoring, now)
+        }
+    }
+
+    fn linked(links: Arc<Links>, workspace: Workspace, set: Arc<TaskSet>, scoring: &Scoring, now: Timestamp) -> Self {
         let tasks = &set.tasks;
-        let links = Links::new(tasks);
         let tracker = workspace.tracker;
         let mut valid = now..Timestamp::MAX;
         let standing = |(position, mut blocked_by): (usize, Vec<TaskId>)| {

@@ -83,6 +83,18 @@ fn a_deferral_ends_on_time() {
 }
 
 #[test]
+fn a_renewed_board_follows_the_time_and_the_tasks() {
+    let deferred = Task { defer_until: Some(NOW + HOUR), ..task("a") };
+    let first = board(Tracker::Br, vec![deferred, task("b blocks>a")]);
+    let states = |set: &Arc<TaskSet>| {
+        let later = first.renewed(first.workspace.clone(), set.clone(), &Scoring::default(), NOW + HOUR);
+        ["a", "b"].map(|id| later.get(id).unwrap().state())
+    };
+    assert_eq!(states(first.set()), [Ready, Blocked]);
+    assert_eq!(states(board(Tracker::Br, tasks("b, a blocks>b")).set()), [Blocked, Ready]);
+}
+
+#[test]
 fn a_board_expires_when_a_young_task_gets_a_day_older() {
     let board = board(Tracker::Br, vec![Task { created_at: Some(NOW - HOUR * 23), ..task("x") }]);
     assert_eq!([NOW + HOUR / 2, NOW + HOUR].map(|now| board.holds_at(now)), [true, false]);
