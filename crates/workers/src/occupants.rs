@@ -16,6 +16,8 @@ use crate::tmux::ListedPane;
 
 /// Scanning all processes is the dearest part of a look, so it is done this seldom unless a pane has changed.
 const RESCAN: Duration = Duration::from_secs(4);
+/// The same while all panes are quiet, as they are overnight.
+const QUIET_RESCAN: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Default)]
 pub struct Occupants {
@@ -41,7 +43,8 @@ impl Occupants {
     pub fn identify(&mut self, listed: Vec<ListedPane>) -> Vec<Pane> {
         let live: Vec<_> =
             listed.iter().filter(|pane| !pane.dead).map(|pane| (pane.pid, pane.command.clone())).collect();
-        let is_current = self.scanned.as_ref().is_some_and(|(at, panes)| at.elapsed() < RESCAN && *panes == live);
+        let pause = if listed.iter().all(|pane| self.recall(pane).is_some()) { QUIET_RESCAN } else { RESCAN };
+        let is_current = self.scanned.as_ref().is_some_and(|(at, panes)| at.elapsed() < pause && *panes == live);
         if !is_current || !self.agents.keys().copied().all(forge_host::process::exists) {
             self.processes = Processes::scan(&live.iter().map(|&(pid, _)| pid).collect::<Vec<_>>());
             self.scanned = Some((Instant::now(), live));
@@ -53,8 +56,12 @@ impl Occupants {
         panes
     }
 
+    fn recall(&self, listed: &ListedPane) -> Option<&Pane> {
+        self.quiet.get(&listed.id).filter(|(earlier, _)| earlier == listed).map(|(_, pane)| pane)
+    }
+
     fn recall_or_describe(&mut self, listed: ListedPane) -> Pane {
-        if let Some((_, pane)) = self.quiet.get(&listed.id).filter(|(earlier, _)| *earlier == listed) {
+        if let Some(pane) = self.recall(&listed) {
             return pane.clone();
         }
         let pane = self.describe(listed.clone());
