@@ -1,0 +1,129 @@
+//! Finds and masks keys, tokens and passwords: by gitleaks's rules, and by the values that it has been told of.
+
+mod rules;
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use rules::RULE_SETS;
+
+const MASK: &str = "[secret]";
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Finding {
+    /// The rule's id, such as `github-pat`, or the name of the variable that has this value.
+    pub kind: String,
+    /// In bytes.
+    pub range: Range<usize>,
+}
+
+#[derive(Clone, Default)]
+pub struct Scanner {
+    /// Variables' names and their secret values.
+    known: Vec<(String, String)>,
+}
+
+impl Scanner {
+    /// Looks for a variable's value too, if its name says that it is a secret.
+    pub fn learn(&mut self, name: &str, value: &str) {
+        static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new("(?i)(KEY|TOKEN|SECRET|PASSWORD|PASSWD|_PASS|CREDENTIALS?)$").expect("it is a literal")
+        });
+        // A word such as `postgres` is a password only where it is assigned.
+        let is_distinctive = value.len() >= 16 || (value.len() >= 8 && value.contains(|c: char| c.is_ascii_digit()));
+        let is_a_path = value.starts_with(['/', '~', '.', '$']);
+        if SECRET_NAME.is_match(name) && is_distinctive && !is_a_path {
+            self.known.push((name.into(), value.into()));
+        }
+    }
+
+    /// Learns each `NAME=value` line of a file such as `.env`.
+    pub fn learn_from_file(&mut self, text: &str) {
+        for (name, value) in text.lines().filter_map(|line| line.split_once('=')) {
+            let name = name.split_whitespace().last().unwrap_or_default();
+            let value = value.split_whitespace().next().unwrap_or_default();
+            self.learn(name, value.trim_matches(['"', '\'']));
+        }
+    }
+
+    /// In the order of the text. `path` is the file's, from the top of its repository.
+    pub fn find(&self, path: &str, text: &str) -> Vec<Finding> {
+        let lower_case = text.to_ascii_lowercase();
+        let by_rule = RULE_SETS.iter().flat_map(|set| set.find(path, text, &lower_case));
+        let mut found: Vec<Finding> = by_rule.map(|(id, range)| Finding { kind: id.into(), range }).collect();
+        for (name, value) in &self.known {
+            let places = text.match_indices(value).map(|(start, _)| start..start + value.len());
+            found.extend(places.map(|range| Finding { kind: name.clone(), range }));
+        }
+        found.sort_by_key(|finding| finding.range.start);
+        found
+    }
+
+    /// The text with `[secret]` in place of each.
+    pub fn mask(&self, text: &str) -> String {
+        let mut masked = String::new();
+        let mut copied = 0;
+        for Finding { range, .. } in self.find("", text) {
+            if range.start >= copied {
+                masked += &text[copied..range.start];
+                masked += MASK;
+            }
+            copied = copied.max(range.end);
+        }
+        masked + &text[copied..]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Made up, and in two parts so that no scanner takes this file for a leak.
+    const GITHUB_TOKEN: &str = concat!("ghp_", "x7Kq9ZpL2mVw8RtY4nBc6HdJ3sFg5AeU1iOo");
+    const AWS_KEY: &str = concat!("AKIA", "Q7RZ4M2XKP5TW3LN");
+
+    fn kinds(path: &str, text: &str) -> Vec<String> {
+        Scanner::default().find(path, text).into_iter().map(|finding| finding.kind).collect()
+    }
+
+    #[test]
+    fn keys_are_found_by_their_form_and_weak_passwords_by_their_file() {
+        assert_eq!(kinds("deploy.py", &format!("client('{AWS_KEY}')")), ["aws-access-token"]);
+        assert_eq!(kinds("notes.md", "Use postgres://shop:t0psy@db.internal/shop"), ["password-in-url"]);
+        assert_eq!(kinds("certs/site.p12", ""), ["pkcs12-file"]);
+        for path in ["prod.env", ".env", "app/.env.production"] {
+            assert_eq!(kinds(path, "PORT=80\r\nDB_PASSWORD=hunter2\r\n"), ["secret-variable"], "{path}");
+        }
+    }
+
+    #[test]
+    fn ordinary_code_and_examples_have_none() {
+        let texts = [
+            (".env.example", "DB_PASSWORD=changeme"),
+            (".env", "PORT=80\nAPI_KEY=\nTOKEN=${TOKEN}"),
+            ("app.js", "const apiKey = process.env.API_KEY;\nconst password = readPassword();"),
+            ("compose.yaml", "url: postgres://postgres:postgres@db:5432/shop"),
+            ("README.md", "https://user:password@git.example.com"),
+        ];
+        for (path, text) in texts {
+            assert_eq!(kinds(path, text), [""; 0], "{text}");
+        }
+    }
+
+    #[test]
+    fn masking_leaves_all_else_and_joins_what_overlaps() {
+        let text = format!("größer: GITHUB_TOKEN={GITHUB_TOKEN} and {AWS_KEY}, é");
+        assert_eq!(Scanner::default().mask(&text), "größer: GITHUB_TOKEN=[secret] and [secret], é");
+    }
+
+    #[test]
+    fn a_known_value_is_masked_wherever_it_stands() {
+        let mut scanner = Scanner::default();
+        scanner.learn_from_file("export DB_PASSWORD=\"tulip4ever\" # prod\nPG_PASSWORD=postgres\nREGION=eu-west-1\n");
+        scanner.learn("SSH_KEY", "/home/dev/.ssh/id_ed25519");
+        let text = "tulip4ever opens postgres in eu-west-1, as does /home/dev/.ssh/id_ed25519";
+        assert_eq!(scanner.mask(text), text.replace("tulip4ever", "[secret]"));
+    }
+}
