@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::bail;
+use forge_engine::Environment;
 use forge_model::action::Action;
 use forge_model::ids::TaskKey;
 use forge_model::live::Topic;
@@ -49,6 +50,9 @@ pub struct Answering {
     id: String,
     #[arg(allow_hyphen_values = true)]
     text: String,
+    /// Do not ask first if the answer drops a task
+    #[arg(long, short)]
+    yes: bool,
     /// [default: the one that holds the current folder]
     #[arg(long, value_name = "NAME")]
     workspace: Option<String>,
@@ -77,17 +81,18 @@ pub async fn ask(asking: Asking) -> anyhow::Result<()> {
     loop {
         let (asks, _) = forge_engine::cards::asks::read(task.board().workspace.path.as_ref()).unwrap_or_default();
         match asks.into_iter().find(|ask| ask.id == id).map(|ask| ask.answer) {
-            Some(Some(answer)) => return Ok(output::say(&answer.lines().collect::<Vec<_>>())?),
+            Some(Some(answer)) => {
+                output::say(&answer.lines().collect::<Vec<_>>())?;
+                return Ok(Environment::of_this_process()?.note_answer_heard(id)?);
+            }
             Some(None) => tokio::time::sleep(GLANCE).await,
             None => bail!("{id} has gone, with no answer"),
         }
     }
 }
 
-pub async fn answer(Answering { id, text, workspace }: Answering) -> anyhow::Result<()> {
+pub async fn answer(Answering { id, text, yes, workspace }: Answering) -> anyhow::Result<()> {
     let engine = look_here(workspace.as_deref(), &[Topic::Tasks, Topic::Workers]).await?;
     let ask = engine.snapshot().choose_ask(&id, workspace.as_deref())?;
-    let report = engine.act(Action::Answer { ask, text }).await;
-    engine.close().await;
-    Ok(output::say(&output::accept(report)?.done)?)
+    crate::run::confirm(&engine, Action::Answer { ask, text }, yes).await.map(drop)
 }

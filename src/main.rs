@@ -6,6 +6,7 @@ mod audit;
 mod budgets;
 mod cards;
 mod chat;
+mod check;
 mod costs;
 mod demo;
 mod doctor;
@@ -65,10 +66,12 @@ enum Command {
     Task(Box<task::Arguments>),
     /// Run a task or an epic to completion, with a fresh agent for each attempt
     Run(Box<run::Arguments>),
-    /// List runs, or show, approve, send back, pause, resume or stop one
+    /// List runs, or show, approve, send back, add to, pause, resume or stop one
     Runs(runs::Arguments),
     /// For an agent: ask a person a question, or for a decision that blocks the task
     Ask(Box<ask::Asking>),
+    /// For a run's agent: run the check that its work will be judged by
+    Check,
     /// Answer a decision or a question
     Answer(ask::Answering),
     /// Ask about the fleet, or say what to do; nothing changes until you confirm it
@@ -113,6 +116,13 @@ enum Command {
     DemoWorker(demo::WorkerArguments),
     #[command(hide = true, name = forge_engine::RUN_LOOP)]
     RunLoop { id: String },
+    #[command(hide = true, name = forge_engine::RUN_PROGRAM)]
+    RunProgram {
+        stem: PathBuf,
+        loop_lock: PathBuf,
+        #[arg(last = true)]
+        words: Vec<std::ffi::OsString>,
+    },
     #[command(hide = true, name = forge_engine::RELAY)]
     Relay { socket: PathBuf },
 }
@@ -149,7 +159,7 @@ fn main() -> ExitCode {
     let level = std::env::var("FORGE_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(LevelFilter::WARN);
     tracing_subscriber::fmt().with_max_level(level).with_writer(io::stderr).init();
     match run(line.command.unwrap_or(Command::Serve(line.serve))) {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(status) => status,
         // The reader, such as `head`, has had enough.
         Err(error)
             if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
@@ -163,8 +173,15 @@ fn main() -> ExitCode {
     }
 }
 
-fn run(command: Command) -> anyhow::Result<()> {
+fn run(command: Command) -> anyhow::Result<ExitCode> {
     let runtime = tokio::runtime::Runtime::new()?;
+    // In a run's sandbox these cannot write the tasks, so the run does it for them.
+    if let (Command::Ask(_) | Command::Task(_), Some(folder)) =
+        (&command, std::env::var_os(forge_engine::REQUESTS_VARIABLE))
+    {
+        let arguments: Vec<String> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into()).collect();
+        return Ok(runtime.block_on(forge_engine::forward(folder.as_ref(), &arguments))?.into());
+    }
     let outcome = runtime.block_on(async {
         match command {
             Command::Serve(arguments) => serve::run(arguments).await,
@@ -175,6 +192,10 @@ fn run(command: Command) -> anyhow::Result<()> {
             Command::Run(arguments) => run::run(*arguments).await,
             Command::Runs(arguments) => runs::run(arguments).await,
             Command::RunLoop { id } => Ok(forge_engine::run_loop(&Environment::of_this_process()?, &id.into()).await?),
+            Command::RunProgram { stem, loop_lock, words } => {
+                Ok(forge_engine::supervise(&stem, &loop_lock, &words).await?)
+            }
+            Command::Check => check::run().await,
             Command::Ask(arguments) => ask::ask(*arguments).await,
             Command::Answer(arguments) => ask::answer(arguments).await,
             Command::Chat(arguments) => chat::run(arguments).await,
@@ -204,5 +225,5 @@ fn run(command: Command) -> anyhow::Result<()> {
     });
     // Dropping the tasks kills their child processes. A read that hangs on a dead disk is not waited for.
     runtime.shutdown_timeout(std::time::Duration::from_secs(1));
-    outcome
+    outcome.map(|()| ExitCode::SUCCESS)
 }

@@ -34,6 +34,9 @@ pub struct Arguments {
     /// A shell command that must pass, such as the tests; empty for none [default: the settings']
     #[arg(long, value_name = "CMD")]
     check: Option<String>,
+    /// A shell command that installs dependencies in a fresh tree; empty for none [default: the settings']
+    #[arg(long, value_name = "CMD")]
+    setup: Option<String>,
     /// Merge work that passes, with no review
     #[arg(long)]
     approve: bool,
@@ -43,7 +46,7 @@ pub struct Arguments {
     /// For an epic, how many tasks to run at once [default: 2]
     #[arg(long, value_name = "N")]
     workers: Option<u32>,
-    /// Pause once this many dollars are spent
+    /// Pause once this many dollars are spent [default: 20 for each task]
     #[arg(long, value_name = "USD")]
     budget: Option<Money>,
     /// Wait until it is merged or in review; exit with 1 if it fails, pauses or stops
@@ -58,12 +61,12 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let Arguments { model, permissions, check, max_attempts, workers, workspace, .. } = arguments;
+    let Arguments { model, permissions, check, setup, max_attempts, workers, workspace, .. } = arguments;
     let engine = look_here(workspace.as_deref(), &[Topic::Tasks, Topic::Workers]).await?;
     let task = engine.snapshot().choose_task(&arguments.task, workspace.as_deref())?.key();
     let driver = arguments.agent.map(Driver::Agent).or(arguments.command.map(Driver::Command));
     let (approves, budget_usd) = (arguments.approve, arguments.budget);
-    let request = RunRequest { driver, model, permissions, check, approves, max_attempts, workers, budget_usd };
+    let request = RunRequest { driver, model, permissions, check, setup, approves, max_attempts, workers, budget_usd };
     let report = confirm(&engine, Action::Run { task, request: Box::new(request) }, arguments.yes).await?;
     match report.run.filter(|_| arguments.wait) {
         Some(id) => wait(&engine, &id).await,
@@ -101,12 +104,14 @@ async fn wait(engine: &Engine, id: &RunId) -> anyhow::Result<()> {
                 said.push(news);
             }
         }
+        // Work that is only in review is where it was asked to get to.
         let is_stuck = |one: &&Run| match one.state {
-            RunState::Review => one.reason.is_some(),
-            state => matches!(state, RunState::Failed | RunState::Paused | RunState::Stopped),
+            RunState::Review => one.charter.settings.approves && one.waits_for_a_person(),
+            RunState::Blocked => one.is_epic(),
+            state => one.waits_for_a_person() || state == RunState::Stopped,
         };
         let is_at_rest = |one: &Run| {
-            one.has_ended() || is_stuck(&one) || (one.state == RunState::Review && !one.charter.settings.approves)
+            one.has_ended() || is_stuck(&one) || (one.state == RunState::Review && one.waits_for_a_person())
         };
         let open: Vec<&Run> = run.children(&all).filter(|child| !child.has_ended()).collect();
         // An epic takes a moment to start its next task.

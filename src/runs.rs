@@ -2,9 +2,9 @@
 
 use forge_engine::{Engine, OneRun, RunListing};
 use forge_model::action::Action;
-use forge_model::format::{lasted, or_unknown, relative};
+use forge_model::format::{bytes, lasted, or_unknown, relative};
 use forge_model::live::Topic;
-use forge_model::run::{Attempt, AttemptStep, Lane, Outcome, RunOrder};
+use forge_model::run::{Attempt, AttemptStep, ChangedFile, Lane, LeftOut, RunOrder};
 use forge_model::spend::{Money, Totals};
 use jiff::Timestamp;
 
@@ -33,16 +33,27 @@ enum Command {
         /// [default: the latest]
         #[arg(long, value_name = "N")]
         attempt: Option<usize>,
+        /// Show only this file: its diff, or its text if it was left out
+        #[arg(long, value_name = "PATH")]
+        file: Option<String>,
         #[command(flatten)]
         format: Format,
     },
-    /// Merge work that is in review, and close its task
+    /// Put work that is in review in the landing queue, and wait until it is merged
     Approve(Confirmed),
     /// Send work that is in review back, with a note for the next attempt
     Rework {
         run: String,
         #[arg(allow_hyphen_values = true)]
         note: String,
+    },
+    /// Put files that were left out into the work, and check it again
+    Include {
+        #[command(flatten)]
+        which: Confirmed,
+        /// As `forge runs show` lists them
+        #[arg(required = true)]
+        paths: Vec<String>,
     },
     /// Stop the attempt that is going on, and start no other
     Pause { run: String },
@@ -52,9 +63,14 @@ enum Command {
         /// A new budget, for all of the run
         #[arg(long, value_name = "USD")]
         budget: Option<Money>,
+        /// A new set-up; empty for none
+        #[arg(long, value_name = "CMD")]
+        setup: Option<String>,
     },
     /// End a run and release its task; its work is kept
     Stop(Confirmed),
+    /// Take an ended run's unmerged work out of the inbox
+    Dismiss { run: String },
 }
 
 #[derive(Debug, clap::Args)]
@@ -73,15 +89,17 @@ pub async fn run(Arguments { command, limit, format }: Arguments) -> anyhow::Res
             let listing = engine.run_listing(limit).await;
             return Ok(format.print(&listing, &listing.warnings, table)?);
         }
-        Some(Command::Show { run, attempt, format }) => {
-            let found = engine.one_run(&run, attempt).await?;
+        Some(Command::Show { run, attempt, file, format }) => {
+            let found = engine.one_run(&run, attempt, file).await?;
             return Ok(format.print(&found, &found.warnings, describe)?);
         }
         Some(Command::Approve(Confirmed { run, yes })) => (run, RunOrder::Approve { commit: None }, yes),
         Some(Command::Stop(Confirmed { run, yes })) => (run, RunOrder::Stop, yes),
         Some(Command::Rework { run, note }) => (run, RunOrder::NeedsWork { note }, true),
         Some(Command::Pause { run }) => (run, RunOrder::Pause, true),
-        Some(Command::Resume { run, budget }) => (run, RunOrder::Resume { budget_usd: budget }, true),
+        Some(Command::Include { which: Confirmed { run, yes }, paths }) => (run, RunOrder::Include { paths }, yes),
+        Some(Command::Resume { run, budget, setup }) => (run, RunOrder::Resume { budget_usd: budget, setup }, true),
+        Some(Command::Dismiss { run }) => (run, RunOrder::Dismiss, true),
     };
     crate::run::confirm(&engine, Action::Direct { run: run.into(), order }, is_agreed).await.map(drop)
 }
@@ -94,21 +112,33 @@ fn table(listing: &RunListing) -> String {
     if listing.runs.is_empty() {
         return "There are no runs; `forge run TASK` starts one.".into();
     }
-    let row = |Lane { run, totals, .. }: &Lane| {
+    let row = |lane: &Lane| {
+        let Lane { run, totals, .. } = lane;
         let (id, task, since) =
             (run.charter.id.to_string(), run.charter.task.to_string(), relative(run.since, Timestamp::now()));
-        [id, task, run.state.to_string(), since, run.attempts.len().to_string(), cost(*totals), run.status()]
+        [id, task, run.state.to_string(), since, run.attempts.len().to_string(), cost(*totals), lane.status()]
     };
     let columns =
         [Text("RUN"), Text("TASK"), Text("STATE"), Text("SINCE"), Number("ATTEMPTS"), Number("COST"), Elastic("")];
     output::table(columns, listing.runs.iter().map(row))
 }
 
-fn describe(OneRun { lane: Lane { run, totals, .. }, changes, replay, .. }: &OneRun) -> String {
-    let attempt = |Attempt { number, started_at, ended_at, outcome, totals, .. }: &Attempt| {
-        let (took, outcome) = (ended_at.map(|end| lasted(*started_at, end)), outcome.as_ref().map(Outcome::summary));
-        format!("{number}. {} ({}, {})\n", outcome.unwrap_or("It is going on".into()), or_unknown(took), cost(*totals))
+fn describe(OneRun { lane, changes, file, replay, .. }: &OneRun) -> String {
+    if let Some(file) = file {
+        let cut = file.is_cut.then_some("[The rest is too long to show.]");
+        return file.patch.lines().chain(cut).map(|line| printable(&line.replace('\t', "    ")) + "\n").collect();
+    }
+    let run = &lane.run;
+    let attempt = |one: &Attempt| {
+        let took = or_unknown(one.ended_at.map(|end| lasted(one.started_at, end)));
+        format!("{}. {} ({took}, {})\n", one.number, one.summary(), cost(one.totals))
     };
+    let left_out = |item: &LeftOut| {
+        let size = item.size.map(|size| format!(" ({})", bytes(size))).unwrap_or_default();
+        format!("{}{size}: {}\n", item.path, item.why)
+    };
+    let changed =
+        |file: &ChangedFile| format!("{:8} {:>9}  {}\n", file.change, or_unknown(file.size.map(bytes)), file.path);
     let step = |step: &AttemptStep| match &step.tool {
         Some(tool) => {
             format!("{tool}({}){}\n{}\n", step.text, if step.failed { " failed" } else { "" }, step.output.trim_end())
@@ -116,16 +146,26 @@ fn describe(OneRun { lane: Lane { run, totals, .. }, changes, replay, .. }: &One
         None => format!("{}\n", step.text.trim_end()),
     };
     let heading = format!("{}  {}  {}", run.charter.id, run.charter.task, run.charter.title);
+    let assumed = lane.assumed_note().map(|note| format!(". {note}")).unwrap_or_default();
     let mut sections = vec![
-        (heading, format!("{}: {}\nCost: {}", run.state, run.status(), cost(*totals))),
+        (heading, format!("{}: {}\nCost: {}{assumed}", run.state, lane.status(), cost(lane.totals))),
+        ("Why it is paused".into(), run.detail.clone()),
         ("Attempts".into(), run.attempts.iter().map(attempt).collect()),
     ];
     if let Some(replay) = replay {
         sections.push((format!("The prompt of attempt {}", replay.attempt), replay.prompt.clone()));
         sections.push(("Its steps".into(), replay.steps.iter().map(step).collect()));
         sections.push(("Its check".into(), replay.check_output.clone().unwrap_or_default()));
+        sections.push(("The check of its merge".into(), replay.landing_output.clone().unwrap_or_default()));
     }
-    sections.extend(changes.iter().map(|changes| (format!("Changes: {}", changes.summary), changes.patch.clone())));
+    let kept = run.kept.as_ref().map(|folder| format!(", and kept in {folder}")).unwrap_or_default();
+    let apart = run.submission.iter().flat_map(|work| &work.left_out);
+    sections.push((format!("Not in the merge{kept}"), apart.map(left_out).collect()));
+    if let Some(changes) = changes {
+        let cut = if changes.is_cut { "\n[The rest is cut. --file PATH shows any one file.]" } else { "" };
+        sections.push((format!("Changes: {}", changes.summary), changes.files.iter().map(changed).collect()));
+        sections.push(("Its diff".into(), format!("{}{cut}", changes.patch)));
+    }
     let indented = |line: &str| format!("\n  {}", printable(&line.replace('\t', "    ")));
     let section = |(title, text): &(String, String)| printable(title) + &text.lines().map(indented).collect::<String>();
     sections.iter().filter(|(_, text)| !text.is_empty()).map(section).collect::<Vec<_>>().join("\n\n")

@@ -10,7 +10,7 @@ use forge_model::chat::{ChatView, Sent};
 use forge_model::graph::GraphQuery;
 use forge_model::ids::{ChatId, PlanId, RunId, TaskKey, WorkerId};
 use forge_model::metrics::{MetricsQuestion, MetricsView};
-use forge_model::run::{Changes, Replay, RunChoices, RunDetail, RunsView};
+use forge_model::run::{Changes, FileDiff, Replay, RunChoices, RunDetail, RunsView};
 use forge_model::spend::{CostsQuestion, CostsView};
 use forge_model::views::{
     FeedView, Frame, GraphView, Hit, Overview, SpawnChoices, TaskDetail, TasksQuestion, TasksView, WorkerDetail,
@@ -101,6 +101,11 @@ pub async fn run(id: RunId) -> Result<Option<RunDetail>, ServerFnError> {
 #[server(name = LoadChanges, prefix = "/_page", endpoint = "changes", input = Json)]
 pub async fn changes(id: RunId) -> Result<Result<Changes, Refusal>, ServerFnError> {
     Ok(Visit::current()?.engine.run_changes(id).await)
+}
+
+#[server(name = LoadFile, prefix = "/_page", endpoint = "file", input = Json)]
+pub async fn file(id: RunId, path: String) -> Result<Result<FileDiff, Refusal>, ServerFnError> {
+    Ok(Visit::current()?.engine.run_file(id, path).await)
 }
 
 #[server(name = LoadReplay, prefix = "/_page", endpoint = "replay", input = Json)]

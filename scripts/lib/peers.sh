@@ -4,6 +4,9 @@
 bd_version=1.1.0
 oldest_go=1.26.2
 claude_version=2.1.358
+codex_version=0.177.3
+opencode_version=1.19.5
+gemini_version=0.72.0
 ccusage_version=20.0.24
 oldest_node=20.0.0
 
@@ -33,15 +36,40 @@ need_node() {
   node_is_recent || fail "Node.js $oldest_node or later is needed and could not be installed"
 }
 
-need_claude() {
-  local prefix=$cache/claude-$claude_version
+# need_agent VARIABLE PROGRAM PACKAGE VERSION
+need_agent() {
+  local prefix=$cache/$2-$4
   if [ ! -e "$prefix/.complete" ]; then
-    step "Installing Claude Code $claude_version"
-    npm install --prefix "$prefix" --no-audit --no-fund "@anthropic-ai/claude-code@$claude_version" ||
-      { do_without "Claude Code could not be installed" && return; }
+    step "Installing $3 $4"
+    npm install --prefix "$prefix" --no-audit --no-fund "$3@$4" ||
+      { do_without "$3 could not be installed" && return; }
     touch "$prefix/.complete"
   fi
-  export FORGE_TEST_CLAUDE=$prefix/node_modules/.bin/claude
+  export "$1=$prefix/node_modules/.bin/$2"
+}
+
+need_claude() { need_agent FORGE_TEST_CLAUDE claude @anthropic-ai/claude-code "$claude_version"; }
+
+need_other_agents() {
+  need_agent FORGE_TEST_CODEX codex @openai/codex "$codex_version"
+  need_agent FORGE_TEST_OPENCODE opencode opencode-ai "$opencode_version"
+  need_agent FORGE_TEST_GEMINI gemini @google/gemini-cli "$gemini_version"
+}
+
+# Fills an npm cache of its own, so that a test can install a real project's dependencies with no network.
+need_node_project() {
+  local prefix source=tests/fixtures/node-project
+  prefix=$cache/node-project-$(cksum <"$source/package-lock.json" | cut -d' ' -f1)
+  if [ ! -e "$prefix/npmrc" ]; then
+    step "Fetching husky and commitlint"
+    mkdir -p "$prefix"
+    cp "$source/package.json" "$source/package-lock.json" "$prefix"
+    npm ci --prefix "$prefix" --cache "$prefix/cache" --ignore-scripts --no-audit --no-fund ||
+      { do_without "husky and commitlint could not be fetched" && return; }
+    printf '%s\n' offline=true audit=false update-notifier=false "cache=$prefix/cache" \
+      "registry=$(npm config get registry)" >"$prefix/npmrc"
+  fi
+  export FORGE_TEST_NODE_PROJECT=$prefix/npmrc
 }
 
 need_ccusage() {

@@ -173,6 +173,8 @@ async fn run(
     Path(id): Path<String>,
     raw: RawQuery,
 ) -> Result<Json<OneRun>, ApiError> {
-    let attempt = Parameters::from(raw).parse("attempt", forge_model::parse_count)?;
-    engine.one_run(&id, attempt).await.map(Json).map_err(ApiError::NotFound)
+    let parameters = Parameters::from(raw);
+    let attempt = parameters.parse("attempt", forge_model::parse_count)?;
+    let file = parameters.parse("file", |path| Ok(path.to_owned()))?;
+    engine.one_run(&id, attempt, file).await.map(Json).map_err(ApiError::NotFound)
 }

@@ -101,7 +101,7 @@ fn routes(schemas: &mut SchemaGenerator) -> Vec<Route> {
             ..route(
                 "runs/{id}",
                 "One run, by its id or its task's",
-                vec![id(), count("attempt")],
+                vec![id(), count("attempt"), text("file")],
                 json::<OneRun>(schemas),
             )
         },

@@ -105,7 +105,7 @@ pub struct Update {
     #[arg(long, value_name = "WHEN", value_parser = parse_when)]
     defer: Option<Option<Timestamp>>,
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    comment: Option<String>,
+    pub comment: Option<String>,
 }
 
 /// A change, or a status whose change depends on where the task is by then.

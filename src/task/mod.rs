@@ -6,7 +6,8 @@ mod show;
 use forge_engine::Engine;
 use forge_model::action::{Action, Report, TaskChange};
 use forge_model::live::Topic;
-use forge_model::task::Task;
+use forge_model::run::{RunOrder, run_covering};
+use forge_model::task::{Status, Task};
 
 use flags::{Create, Update};
 
@@ -50,13 +51,14 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
         Command::Create(flags) => session.create(flags).await?,
         Command::Update(flags) => {
             let id = flags.id.clone();
+            let comment = flags.comment.clone();
             for wish in flags.into_wishes()? {
-                session.change(&id, |task| wish.change_for(task)).await?;
+                session.change(&id, comment.as_deref(), |task| wish.change_for(task)).await?;
             }
             id
         }
         Command::Close { id, reason, drop } => {
-            session.change(&id, |_| Some(TaskChange::Close { reason: reason.unwrap_or_default(), drop })).await?;
+            session.change(&id, None, |_| Some(TaskChange::Close { reason: reason.unwrap_or_default(), drop })).await?;
             id
         }
     };
@@ -88,12 +90,26 @@ impl Session {
         Ok(id)
     }
 
-    async fn change(&self, id: &str, change: impl FnOnce(&Task) -> Option<TaskChange>) -> anyhow::Result<()> {
+    /// `comment` is the one that the command will add. If the change sends a run's work back, that is its note.
+    async fn change(
+        &self,
+        id: &str,
+        comment: Option<&str>,
+        change: impl FnOnce(&Task) -> Option<TaskChange>,
+    ) -> anyhow::Result<()> {
         let engine = self.look(&[Topic::Tasks]).await?;
         let snapshot = engine.snapshot();
         let task = snapshot.choose_task(id, self.workspace.as_deref())?;
         let Some(change) = change(task.record()) else { return Ok(()) };
-        self.say(&act(&engine, Action::change(task.key(), change)).await?.done)
+        let passed =
+            run_covering(task, &snapshot.runs.all).filter(|run| run.has_passed() && run.charter.task == *task.id());
+        let action = match (change, passed.zip(comment)) {
+            (TaskChange::Move { to: Status::InProgress }, Some((run, note))) => {
+                Action::Direct { run: run.charter.id.clone(), order: RunOrder::NeedsWork { note: note.into() } }
+            }
+            (change, _) => Action::change(task.key(), change),
+        };
+        self.say(&act(&engine, action).await?.done)
     }
 
     fn say(&self, lines: &[impl AsRef<str>]) -> anyhow::Result<()> {

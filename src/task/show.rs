@@ -20,7 +20,10 @@ pub fn describe(OneTask { task, receipt, .. }: &OneTask) -> String {
         row.parent.as_ref().map(|parent| format!("Part of {parent}")),
         (!row.labels.is_empty()).then(|| format!("Labels: {}", row.labels.join(", "))),
         row.deferred_until.map(|until| format!("Deferred until {}", local(until))),
-        row.progress.map(|progress| format!("{} of {} below it done", progress.done, counted(progress.total, "task"))),
+        row.progress.map(|progress| {
+            let dropped = if progress.dropped > 0 { format!(", {} dropped", progress.dropped) } else { String::new() };
+            format!("{} of {} below it done{dropped}", progress.done, counted(progress.total, "task"))
+        }),
         (row.unblocks_total > 0)
             .then(|| format!("Finishing it unblocks {} directly, and {} in all", row.unblocks, row.unblocks_total)),
     ];

@@ -22,7 +22,7 @@ pub(super) fn of(form: &Form) -> AnyView {
         Form::Edit { from, is_card, .. } => task_fields(from, Signal::stored(*is_card), ().into_any()),
         Form::Assign(tasks) => worker_picker(tasks),
         Form::Close { drop: true, .. } => view! {
-            <p class="muted">"Something still holds this task. Dropping it closes it all the same, and frees what waits on it."</p>
+            <p class="muted">"Something still holds this task. Dropping closes it without counting it as done. What waits on it is held until you say otherwise."</p>
             <Field label="Reason"><input name="reason" required autocomplete="off" /></Field>
         }
         .into_any(),
@@ -48,7 +48,7 @@ pub(super) fn of(form: &Form) -> AnyView {
         .into_any(),
         Form::Run { task, is_epic } => run_forms::run_fields(task.clone(), *is_epic),
         Form::NeedsWork(_) => view! { <Field label="Note for the next attempt"><textarea name="text" rows="5" required></textarea></Field> }.into_any(),
-        Form::Resume(_) => run_forms::budget_field("New budget for the whole run, in dollars", None),
+        Form::Resume { budget, setup, .. } => run_forms::resume_fields(*budget, setup.clone()),
         Form::Spawn(task) => worker_forms::spawn_fields(task.clone()),
         Form::Relink { worker, candidates, is_corrected, .. } => worker_forms::relink_fields(worker.as_deref(), candidates, *is_corrected),
         Form::Snooze(_) => {

@@ -4,6 +4,7 @@ use forge_model::action::{Action, Fields, NewTask, Order, Prose, Refusal, TaskCh
 use forge_model::format::counted;
 use forge_model::ids::{CauseId, RunId, TaskId, TaskKey, WorkerId};
 use forge_model::run::RunOrder;
+use forge_model::spend::Money;
 use forge_model::task::Kind;
 use forge_model::worker::{Candidate, Prompt, Worker};
 use forge_model::workspace::Workspace;
@@ -50,7 +51,11 @@ pub enum Form {
         is_epic: bool,
     },
     NeedsWork(RunId),
-    Resume(RunId),
+    Resume {
+        run: RunId,
+        budget: Option<Money>,
+        setup: Option<String>,
+    },
 }
 
 /// A field's value, by its name. It is empty if the form has no such field.
@@ -80,7 +85,7 @@ impl Form {
             Self::Message(workers) => (format!("Send a message to {}", counted(workers.len(), "worker")), "Review"),
             Self::Run { task, .. } => (format!("Run {}", task.id), "Review"),
             Self::NeedsWork(_) => ("Send it back".into(), "Send back"),
-            Self::Resume(_) => ("Resume the run".into(), "Resume"),
+            Self::Resume { .. } => ("Resume the run".into(), "Resume"),
             Self::Reply(..) | Self::Answer(..) => ("Answer in your own words".into(), "Send"),
             Self::Spawn(None) => ("Start workers".into(), "Review"),
             Self::Spawn(Some(task)) => (format!("Start a worker on {}", task.id), "Review"),
@@ -120,11 +125,10 @@ impl Form {
             Self::NeedsWork(run) => {
                 return Ok(Action::Direct { run: run.clone(), order: RunOrder::NeedsWork { note: value("text") } });
             }
-            Self::Resume(run) => {
-                return Ok(Action::Direct {
-                    run: run.clone(),
-                    order: RunOrder::Resume { budget_usd: run_forms::budget(value)? },
-                });
+            Self::Resume { run, setup, .. } => {
+                let setup = (word("setup") != setup.clone().unwrap_or_default()).then(|| word("setup"));
+                let order = RunOrder::Resume { budget_usd: run_forms::budget(value)?, setup };
+                return Ok(Action::Direct { run: run.clone(), order });
             }
             Self::Spawn(_) => return worker_forms::spawn(value),
             Self::Relink { id, .. } => return worker_forms::relink(id.clone(), value),

@@ -27,20 +27,33 @@ pub fn run_fields(task: TaskKey, is_epic: bool) -> AnyView {
     fields.into_any()
 }
 
-pub fn budget_field(label: &'static str, usual: Option<Money>) -> AnyView {
-    let usual = usual.map(|dollars| f64::from(dollars).to_string());
-    view! { <Field label><input name="budget" inputmode="decimal" autocomplete="off" value=usual /></Field> }.into_any()
+fn line(name: &'static str, placeholder: &'static str, value: Option<String>) -> AnyView {
+    view! { <input name=name placeholder=placeholder value=value autocomplete="off" autocapitalize="none" spellcheck="false" /> }.into_any()
 }
 
-fn run_choices(RunChoices { agents, permissions, check, budget_usd }: RunChoices, is_epic: bool) -> AnyView {
+/// `unset` says what holds if it is left empty.
+fn budget_field(usual: Option<Money>, unset: Option<String>) -> AnyView {
+    let usual = usual.map(|dollars| ((f64::from(dollars) * 100.0).ceil() / 100.0).to_string());
+    view! { <Field label="Budget in dollars"><input name="budget" inputmode="decimal" autocomplete="off" value=usual placeholder=unset /></Field> }.into_any()
+}
+
+fn setup_field(setup: Option<String>) -> AnyView {
+    view! { <Field label="Set-up">{line("setup", "A command that installs the dependencies", setup)}</Field> }
+        .into_any()
+}
+
+pub fn resume_fields(budget: Option<Money>, setup: Option<String>) -> AnyView {
+    view! { {budget_field(budget, None)} {setup_field(setup)} }.into_any()
+}
+
+fn run_choices(choices: RunChoices, is_epic: bool) -> AnyView {
+    let RunChoices { agents, permissions, check, setup, budget_usd, task_budget_usd } = choices;
+    let unset = task_budget_usd.map(|most| if is_epic { format!("{most} a task") } else { most.to_string() });
     let is_command = RwSignal::new(agents.is_empty());
     let drivers =
         agents.iter().map(|agent| Choice::new(agent, agent.title())).chain([Choice::new(COMMAND, "A shell command")]);
     let modes =
         vec![Choice::new(Permissions::Edits, "Edits and the check"), Choice::new(Permissions::All, "Any command")];
-    let line = |name: &'static str, placeholder: &'static str, value: Option<String>| {
-        view! { <input name=name placeholder=placeholder value=value autocomplete="off" autocapitalize="none" spellcheck="false" /> }
-    };
     view! {
         <div class="field-row">
             <div on:change=move |event| is_command.set(event_target_value(&event) == COMMAND)>{menu("Agent", "agent", drivers.collect(), "")}</div>
@@ -48,11 +61,12 @@ fn run_choices(RunChoices { agents, permissions, check, budget_usd }: RunChoices
         </div>
         <div hidden=is_command>{menu("Permissions", "permissions", modes, &permissions.to_string())}</div>
         <div hidden=move || !is_command.get()><Field label="Command">{line(COMMAND, "It gets the prompt on its input", None)}</Field></div>
+        {setup_field(setup)}
         <Field label="Check">{line("check", "A command that must pass, such as the tests", check)}</Field>
         <div class="field-row">
             <div hidden=!is_epic><Field label="Workers"><input name="workers" type="number" min="1" value=is_epic.then_some(Settings::USUAL_WORKERS) /></Field></div>
             <Field label="Attempts"><input name="attempts" type="number" min="1" max="100" placeholder="The default" /></Field>
-            {budget_field("Budget in dollars", budget_usd)}
+            {budget_field(budget_usd, unset)}
         </div>
         <label class="check"><input type="checkbox" name="approves" /> "Merge what passes, with no review"</label>
     }
@@ -74,6 +88,7 @@ pub fn run(task: TaskKey, value: Values<'_>) -> Result<Action, Refusal> {
         driver: Some(driver),
         permissions: value("permissions").parse().ok(),
         check: Some(value("check")),
+        setup: Some(value("setup")),
         approves: !value("approves").is_empty(),
         max_attempts: value("attempts").parse().ok(),
         workers: value("workers").parse().ok(),

@@ -4,6 +4,7 @@ use forge_model::access::Right;
 use forge_model::action::{Action, Order, TaskChange};
 use forge_model::attention::{Item, Need};
 use forge_model::format::counted;
+use forge_model::run::RunOrder;
 use forge_model::views::Overview;
 
 use super::{ask, prompt};
@@ -75,9 +76,15 @@ fn remedies(item: &Item, can_write: bool) -> Vec<AnyView> {
             ask::answers(workspace, asked)
         }
         _ if let Some(proposal) = &item.plan => vec![verdict_buttons(proposal.plan.id.clone())],
+        _ if !item.paused_runs.is_empty() => {
+            let label = format!("Resume {}", counted(item.paused_runs.len(), "run"));
+            vec![action_button(label, Action::ResumeRuns(item.paused_runs.clone()))]
+        }
         (kind, _) if let Some(run) = &item.run => {
             let words = if kind == Need::Review && may(Right::Act) { "Review" } else { "Open the run" };
-            vec![view! { <a class="button" href=links::run(run)>{words}</a> }.into_any()]
+            let dismiss = Action::Direct { run: run.clone(), order: RunOrder::Dismiss };
+            let open = view! { <a class="button" href=links::run(run)>{words}</a> }.into_any();
+            [open].into_iter().chain(item.is_dismissable.then(|| action_button("Dismiss".into(), dismiss))).collect()
         }
         _ if item.is_dismissable => vec![action_button("Dismiss".into(), Action::Dismiss(item.worker_ids.clone()))],
         (Need::Limited, _) => vec![order(format!("Resume {name}"), Order::Resume)],

@@ -38,14 +38,14 @@ pub fn WorkerStateMark(state: WorkerState) -> impl IntoView {
 #[component]
 pub fn RunStateMark(state: RunState) -> impl IntoView {
     let look = match state {
-        RunState::Starting | RunState::Working | RunState::Checking => "working",
-        RunState::Retrying => "deferred",
+        RunState::Starting | RunState::Working | RunState::Checking | RunState::Landing => "working",
+        RunState::Retrying | RunState::Queued => "deferred",
         RunState::Limited | RunState::Blocked => "waiting",
         RunState::Review => "review",
         RunState::Failed => "failed",
         RunState::Paused => "paused",
         RunState::Stopping | RunState::Stopped => "draft",
-        RunState::Merged => "done",
+        RunState::Merged | RunState::Unchanged => "done",
     };
     view! { <span class="state capital" data-state=look><span>{state.to_string()}</span></span> }
 }
@@ -75,11 +75,11 @@ pub fn Meter(value: u8, of: u8) -> impl IntoView {
 /// How many of the tasks below one are done.
 #[component]
 pub fn ProgressMark(progress: Progress) -> impl IntoView {
-    let Progress { done, total } = progress;
+    let Progress { done, dropped, total } = progress;
     view! {
-        <span class="progress" role="img" aria-label=format!("{done} of {total} done")>
+        <span class="progress" role="img" aria-label=progress.to_string()>
             <progress class="meter" value=done max=total></progress>
-            {format!("{done}/{total}")}
+            {format!("{done}/{total}")} {(dropped > 0).then(|| format!(", {dropped} dropped"))}
         </span>
     }
 }

@@ -21,8 +21,8 @@ pub enum Printed {
     Plain(String),
     /// How the turn went, as the agent has it so far: its error, or none.
     Verdict(Option<String>),
-    /// The provider has refused it until then.
-    Limit(Timestamp),
+    /// The provider refuses it until then, or no longer does.
+    Limit(Option<Timestamp>),
 }
 
 #[derive(Default, Deserialize)]
@@ -57,6 +57,8 @@ struct Record<'a> {
 struct LimitInfo {
     status: Scalar,
     resets_at: Scalar,
+    /// The plan's limit is reached, and calls go on as paid usage.
+    is_using_overage: Scalar,
 }
 
 #[derive(Default, Deserialize)]
@@ -113,8 +115,10 @@ pub fn read(line: &[u8], now: Timestamp) -> Vec<Printed> {
         }
         "assistant" | "user" => tools(claude::events(line, at).unwrap_or_default()),
         "rate_limit_event" => {
-            let refusal = record.rate_limit_info.filter(|info| info.status.clone().into_prose() == "rejected");
-            refusal.and_then(|info| info.resets_at.into_instant().ok()?).map(Printed::Limit).into_iter().collect()
+            let is_a_stop =
+                |info: &LimitInfo| info.status.clone().into_prose() == "rejected" && !info.is_using_overage.is_true();
+            let refusal = record.rate_limit_info.filter(is_a_stop);
+            vec![Printed::Limit(refusal.and_then(|info| info.resets_at.into_instant().ok()?))]
         }
         "result" if record.is_error.is_true() => failed(record.result.into_prose()),
         "result" if record.status.clone().into_prose() == "error" => failed(Words::of(record.error)),
@@ -177,6 +181,20 @@ pub fn usage_limit(error: &str, now: Timestamp) -> Option<Option<Timestamp>> {
     Some(stated.or_else(|| screen::reset_time(line, now, &TimeZone::system())))
 }
 
+/// Whether a failed agent's error is about its key, its credit or its model, which no further attempt would mend.
+pub fn is_locked_out(error: &str) -> bool {
+    static LOCKED_OUT: LazyLock<Regex> = LazyLock::new(|| {
+        let signs = r"not logged in|/login|invalid (x-)?api.key|api key not valid|\b401\b|credit balance|quota exceeded|out of .*credits";
+        Regex::new(&format!("(?i){signs}")).expect("its parts are literals")
+    });
+    LOCKED_OUT.is_match(error)
+}
+
+/// Whether a tool's argument is the path of a file that it writes, or a list of such.
+pub fn writes_files(tool: &str) -> bool {
+    ["write", "edit", "multiedit", "write_file", "replace", "file_change"].contains(&tool.to_ascii_lowercase().as_str())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -194,6 +212,17 @@ mod tests {
             has(|one| matches!(one, Printed::Said(words) if words.trim() == "Done."));
             assert_eq!(all.last(), Some(&Printed::Verdict(None)), "{agent}");
         }
+    }
+
+    #[test]
+    fn a_rejection_is_no_stop_while_overage_pays_for_the_calls() {
+        let limit = |is_using_overage: bool| {
+            let info = serde_json::json!({"status": "rejected", "resetsAt": 1_800_000_000, "isUsingOverage": is_using_overage});
+            let line = serde_json::json!({"type": "rate_limit_event", "rate_limit_info": info}).to_string();
+            read(line.as_bytes(), Timestamp::UNIX_EPOCH)
+        };
+        assert_eq!(limit(true), [Printed::Limit(None)]);
+        assert_eq!(limit(false), [Printed::Limit(Timestamp::from_second(1_800_000_000).ok())]);
     }
 
     #[test]

@@ -186,9 +186,15 @@ impl Reporter {
     }
 
     /// What has been spent in or below a folder.
-    pub async fn within(&self, folder: &str, start: Timestamp) -> Result<Totals, StoreError> {
+    pub async fn within(&self, folder: &str, start: Timestamp) -> Result<Vec<Priced>, StoreError> {
         let groups = self.store.usage_since(start, Some(folder), &self.prices.steps()).await?;
-        Ok(groups.into_iter().map(|group| self.price(group).totals).sum())
+        Ok(groups.into_iter().map(|group| self.price(group)).collect())
+    }
+
+    /// What those of these calls that have no price count as, for a cap.
+    pub fn assumed(&self, groups: &[Priced]) -> Money {
+        let unpriced = groups.iter().filter(|one| self.prices.cost(&one.group).is_none());
+        unpriced.map(|one| self.prices.dearest_cost(&one.group)).sum()
     }
 
     pub async fn priced(&self, slice: &Slice) -> Result<Vec<Priced>, StoreError> {

@@ -1,6 +1,7 @@
 //! One task in full, for the page and for programs.
 
 use forge_model::action::{Fields, Prose, Refusal, Seen};
+use forge_model::attention::with_output;
 use forge_model::ids::{TaskKey, WorkspaceName};
 use forge_model::live::Topic;
 use forge_model::run::check_runnable;
@@ -83,7 +84,7 @@ impl Engine {
             at: comment.created_at,
             html: markdown::render(&comment.text),
         };
-        let mut asks: Vec<_> = task.asks().cloned().collect();
+        let mut asks: Vec<_> = task.asks().map(|ask| with_output(ask, task.board(), &snapshot.runs.all)).collect();
         self.redact_asks(&mut asks);
         Some(TaskDetail {
             row: task.into(),

@@ -128,6 +128,11 @@ impl Environment {
         forge_workers::launch::quoted(&self.own_path())
     }
 
+    /// With links resolved, as git and the agents will name the folders in it.
+    pub(crate) fn real_forge_home(&self) -> PathBuf {
+        self.forge_home.canonicalize().unwrap_or_else(|_| self.forge_home.clone())
+    }
+
     pub fn shelf(&self) -> Shelf {
         Shelf::at(self.forge_home.join("runs"))
     }

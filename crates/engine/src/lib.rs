@@ -52,6 +52,7 @@ pub use forge_chat::{RELAY, relay};
 pub use forge_costs::{CostQuery, parse_zone};
 pub use forge_host::files::describe;
 pub use forge_host::host_name;
+pub use forge_runs::{REQUESTS_VARIABLE, RUN_PROGRAM, forward, supervise};
 pub use forge_store::StoreError;
 pub use forge_tasks::{Location, cards, discover, join_criteria, locate};
 pub use forge_workers::{RUN_LOOP, Tmux};

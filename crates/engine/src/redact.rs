@@ -9,7 +9,7 @@ use forge_model::activity::{Entry, Kind};
 use forge_model::attention::{Item, inbox};
 use forge_model::health::{Source, Warning};
 use forge_model::ids::CauseId;
-use forge_model::run::{AttemptStep, Driver, Outcome, Run};
+use forge_model::run::{AttemptStep, Driver, Outcome, Rejection, Run};
 use forge_model::task::Ask;
 use forge_model::worker::{AgentProcess, Fleet, Occupant, Pane, Prompt, ToolCall, Worker, WorkerState};
 
@@ -86,13 +86,22 @@ fn run(mut run: Run) -> Run {
         *line = "A command".into();
     }
     settings.check = settings.check.take().map(|_| "hidden".into());
+    settings.setup = settings.setup.take().map(|_| "hidden".into());
+    run.setup = run.setup.take().map(|_| "hidden".into());
+    run.detail.clear();
+    run.kept = None;
+    run.submission.iter_mut().flat_map(|work| &mut work.left_out).for_each(|item| item.path.clear());
     // It can quote git and its hooks.
     run.reason = run.reason.take().filter(|_| !run.has_ended()).map(|_| "Your link does not show why".into());
     run.notes.clear();
     for attempt in &mut run.attempts {
         attempt.report.clear();
-        if let Some(Outcome::Failed { detail, .. }) = &mut attempt.outcome {
-            detail.clear();
+        // A reason can name the work's files.
+        if let Some(outcome @ Outcome::Failed { .. }) = &mut attempt.outcome {
+            *outcome = Outcome::failed("It failed", "");
+        }
+        if let Some(rejection) = &mut attempt.rejection {
+            *rejection = Rejection { reason: "It could not land".into(), detail: String::new() };
         }
     }
     run
@@ -110,7 +119,7 @@ pub fn entry(entry: Entry) -> Entry {
 }
 
 impl Engine {
-    /// A failed run puts its output in its decision's context.
+    /// A failed run's output is shown in its decision's context.
     pub(crate) fn redact_asks<'a>(&self, asks: impl IntoIterator<Item = &'a mut Ask>) {
         if !self.who.may(Right::SeeScreens) {
             asks.into_iter().for_each(|ask| ask.asked.context.clear());

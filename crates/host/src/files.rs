@@ -149,7 +149,7 @@ fn replace_with_mode(path: &Path, contents: &[u8], mode: u32) -> io::Result<()> 
 
 /// An exclusive lock among processes. The system releases it if the holder dies.
 #[derive(Debug)]
-pub struct Lock(#[expect(dead_code, reason = "closing the file releases the lock")] File);
+pub struct Lock(File);
 
 impl Lock {
     /// Blocks until the lock on `path` is free, creating the file if need be.
@@ -167,6 +167,11 @@ impl Lock {
             Err(fs::TryLockError::WouldBlock) => Ok(None),
             Err(fs::TryLockError::Error(error)) => Err(error),
         }
+    }
+
+    /// For a child process to have open. The lock holds until both have let go of it.
+    pub fn share(&self) -> io::Result<File> {
+        self.0.try_clone()
     }
 
     fn open(path: &Path) -> io::Result<File> {

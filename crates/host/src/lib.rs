@@ -1,6 +1,7 @@
 //! The operating system, with the care that a long-running observer needs.
 
 pub mod clock;
+pub mod descendants;
 pub mod files;
 pub mod follow;
 pub mod process;

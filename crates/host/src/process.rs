@@ -31,6 +31,18 @@ impl Variables {
         self.0.iter().rfind(|(key, _)| key == name).map(|(_, value)| &**value).filter(|value| !value.is_empty())
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
+        self.0.iter().map(|(name, value)| (&**name, &**value))
+    }
+
+    pub fn with(&self, name: &str, value: &str) -> Self {
+        self.without(&[name]).iter().chain([(name.as_ref(), value.as_ref())]).collect()
+    }
+
+    pub fn without(&self, names: &[&str]) -> Self {
+        self.iter().filter(|(name, _)| names.iter().all(|unwanted| name != unwanted)).collect()
+    }
+
     /// Where `program` is on `PATH`. Relative entries are ignored: they would run programs out of a workspace.
     pub fn find(&self, program: &str) -> Option<PathBuf> {
         let folders = std::env::split_paths(self.get("PATH")?).filter(|folder| folder.is_absolute());
@@ -45,7 +57,7 @@ impl Variables {
 
     pub fn command_at(&self, path: &Path) -> Command {
         let mut command = Command::new(path);
-        command.env_clear().envs(self.0.iter().map(|(name, value)| (name, value)));
+        command.env_clear().envs(self.iter());
         command
     }
 }
@@ -103,9 +115,13 @@ pub enum RunError {
 
 /// Runs a command with no input. Past a limit, or if the future is dropped, it is killed with all its children.
 pub async fn run(command: &mut Command, limits: Limits) -> Result<Output, RunError> {
+    run_with_input(command, Stdio::null(), limits).await
+}
+
+pub async fn run_with_input(command: &mut Command, input: Stdio, limits: Limits) -> Result<Output, RunError> {
     let program = name_of(command);
     let io_error = |source| RunError::Io { program: program.clone(), source };
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).kill_on_drop(true);
+    command.stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).kill_on_drop(true);
     let mut child = command.spawn().map_err(io_error)?;
     let mut group = Group::led_by(&child);
 

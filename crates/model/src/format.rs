@@ -90,6 +90,22 @@ pub fn list(items: &[String], conjunction: &str) -> String {
     }
 }
 
+/// The first few, and how many more there are.
+pub fn some_of(items: &[impl ToString]) -> String {
+    const NAMED: usize = 5;
+    let more = (items.len() > NAMED).then(|| format!("{} more", items.len() - NAMED));
+    list(&items.iter().take(NAMED).map(ToString::to_string).chain(more).collect::<Vec<_>>(), "and")
+}
+
+/// `812 B`, `4.2 KB`, `120.0 MB`.
+pub fn bytes(count: u64) -> String {
+    let units = [(1 << 30, "GB"), (1 << 20, "MB"), (1 << 10, "KB")];
+    match units.into_iter().find(|&(unit, _)| count >= unit) {
+        Some((unit, name)) => format!("{}.{} {name}", count / unit, count % unit * 10 / unit),
+        None => format!("{count} B"),
+    }
+}
+
 /// At most `limit` characters of `text`, with an ellipsis if it was cut.
 pub fn shorten(text: &str, limit: usize) -> String {
     match text.char_indices().nth(limit) {

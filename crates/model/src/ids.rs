@@ -91,3 +91,11 @@ text_id!(
     /// A named link. It is no secret.
     ShareId
 );
+text_id!(
+    /// A git commit's full hash.
+    CommitId
+);
+text_id!(
+    /// The hash of a commit's files, which two commits can share.
+    TreeId
+);

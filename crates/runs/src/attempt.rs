@@ -1,139 +1,148 @@
-//! One attempt: the agent, then the commit, then the check.
+//! An attempt, from its prompt to its agent's end. `checking` takes it from there.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use forge_agents::launch::{self, Allowed};
+use forge_agents::launch::{self, Grant};
 use forge_agents::{command_line, headless};
-use forge_host::files::{self, MIB, Stamp};
+use forge_host::files::{self, MIB};
 use forge_model::action::Refusal;
+use forge_model::format::some_of;
 use forge_model::run::{Attempt, Cut, Driver, Facts, Outcome, RunEvent, RunState};
+use forge_model::worker::Agent;
 use forge_model::{Timestamp, refuse};
 use sha2::{Digest, Sha256};
 use tokio::process::Command;
 use tokio::time::{Instant, sleep};
 
-use crate::executor::{Executor, GLANCE};
-use crate::git::Git;
-use crate::job::{Job, Observer};
-use crate::journal::{AttemptFolder, last_lines, unusable};
+use crate::executor::{Executor, GLANCE, Step, trouble};
+use crate::job::{Job, Observer, Spend, Standing};
+use crate::journal::{AttemptFolder, unusable};
 use crate::output::Output;
-use crate::program::{Life, Program};
+use crate::programs::{Clock, Life, Program, REQUESTS_VARIABLE};
 
-const MOST_OUTPUT: u64 = 256 * MIB;
 /// How often spend and open decisions are looked at, unless that takes long.
 const SURVEY_PAUSE: Duration = Duration::from_secs(2);
+/// No cap holds while spend cannot be counted, so an agent may go on like that for no longer than this.
+const MOST_UNCOUNTED: Duration = Duration::from_secs(30);
 /// For a usage limit that names no reset.
 const BLIND_WAIT: Duration = Duration::from_mins(15);
 
-/// How long a program has run, and been silent. Time that it waits for a person does not count.
-struct Clock {
-    began: Timestamp,
-    heard: Timestamp,
-    size: u64,
-}
-
-impl Clock {
-    fn from(began: Timestamp) -> Self {
-        Self { began, heard: Timestamp::now(), size: 0 }
-    }
-}
-
 impl<J: Job, O: Observer> Executor<J, O> {
     /// Writes the prompt and the attempt's start. The agent is started from the journal, as it would be after a crash.
-    pub(crate) async fn begin_attempt(&mut self) -> Result<(), Refusal> {
-        let (tree, base) = (self.worktree().await?, self.run.charter.base.clone());
-        let conflicts = if self.run.has_conflict { tree.catch_up(&base).await? } else { Vec::new() };
-        let prompt = self.job.prompt(&self.run, &conflicts).await?;
+    pub(crate) async fn begin_attempt(&mut self) -> Step {
+        let (conflicts, _turn) = self.interruptible(async |executor| executor.prepare_worktree().await).await?;
         let folder = self.journal.attempt(self.run.attempts.len() + 1);
-        files::create_private_folder(&folder.path)
-            .and_then(|()| files::replace(&folder.prompt_file(), prompt.as_bytes()))
+        files::create_private_folder(&folder.path).map_err(|error| unusable(&folder.path, &error))?;
+        let prompt = self.job.prompt(&self.run, &conflicts).await?;
+        files::replace(&folder.prompt_file(), prompt.text.as_bytes())
             .map_err(|error| unusable(&folder.path, &error))?;
-        let context_hash = hex::encode(Sha256::digest(&prompt));
+        let context_hash = hex::encode(Sha256::digest(&prompt.text));
         self.job.note_attempt(self.run.failures + 1, &context_hash).await?;
-        self.record(RunEvent::AttemptStarted { context_hash }).await
+        Ok(self.record(RunEvent::AttemptStarted { context_hash, heard: Some(prompt.heard) }).await?)
     }
 
-    pub(crate) async fn finish_attempt(&mut self, attempt: Attempt) -> Result<(), Refusal> {
-        let (tree, folder) = (self.worktree().await?, self.journal.attempt(attempt.number));
-        let (exit, output) = self.follow_agent(&tree, &folder, &attempt).await?;
+    pub(crate) async fn follow_attempt(&mut self, attempt: Attempt) -> Step {
+        let folder = self.journal.attempt(attempt.number);
+        let (exit, output) = self.follow_agent(&folder, &attempt).await?;
         self.note_spend(&attempt).await?;
-        let standing = self.job.standing().await?;
-        let limit = match &output.error {
-            Some(error) => headless::usage_limit(error, Timestamp::now()),
-            // Plain output can be a test's, so it counts only if it is the last word and names the reset.
-            None => output
-                .tail
-                .trim_end()
-                .lines()
-                .last()
-                .and_then(|line| headless::usage_limit(line, Timestamp::now())?)
-                .map(Some),
-        };
-        let facts = Facts {
-            exit,
-            limit_ends_at: output
-                .limit_ends_at
-                .or(limit.flatten())
-                .filter(|&end| end > Timestamp::now())
-                .or(limit.map(|_| Timestamp::now() + BLIND_WAIT)),
-            error: output.error.clone(),
-            has_signalled: output.has_signalled,
-            is_handed_in: standing.is_closed || standing.is_submitted,
-            has_open_decision: standing.has_open_decision,
-            has_asked: standing.asked_at > Some(attempt.started_at),
-            tail: output.tail.trim().into(),
-        };
+        let standing = self.job.standing(&self.run).await?;
+        let facts = facts(exit, &output, &standing, &attempt);
         let outcome = match facts.outcome() {
             _ if standing.lost.is_some() => Outcome::Interrupted,
             None if !Path::new(&self.workplace()?.worktree).join(".git").exists() => {
                 Outcome::failed("Its worktree has gone", "")
             }
+            None if !standing.unfinished.is_empty() => {
+                Outcome::failed(format_args!("The agent ended without closing {}", some_of(&standing.unfinished)), "")
+            }
+            None => return Ok(self.record(RunEvent::Finished { report: output.report() }).await?),
+            Some(Outcome::Failed { detail, .. }) if let Some(agent) = self.agent_that_cannot_work(&facts, &output) => {
+                return trouble(format_args!("{} could not start its work", agent.title()), detail);
+            }
             Some(outcome) => outcome,
-            None => self.commit_and_check(&tree, &folder, &output.report()).await?,
         };
-        self.show_outcome(&outcome, &standing).await?;
-        self.record(RunEvent::AttemptEnded { outcome, exit_status: exit.ok(), report: output.report() }).await
+        self.keep_in_hand(&standing).await?;
+        Ok(self.record(RunEvent::AttemptEnded { outcome, exit_status: exit.ok(), report: output.report() }).await?)
     }
 
-    fn agent_command(&self, agent: &Program, tree: &Git, attempt: &Attempt) -> Result<Command, Refusal> {
-        let (settings, mut command) = (&self.run.charter.settings, agent.command(&self.variables, &tree.folder));
-        match &settings.driver {
-            Driver::Command(line) => command.args(["/bin/sh", "-c", line]),
-            &Driver::Agent(kind) => {
-                let name = command_line::command(kind);
-                let Some(program) = self.variables.find(name) else {
-                    refuse!("{name} is not installed, or not on PATH")
-                };
-                let commands = [self.job.commands(), settings.check.iter().cloned().collect()].concat();
-                let allowed = Allowed { permissions: settings.permissions, commands: &commands };
-                let (arguments, variables) = launch::headless(kind, attempt.model.as_deref(), allowed);
-                command.arg(program).args(arguments).envs(variables)
-            }
-        };
-        command.envs(self.job.variables()).env("FORGE_ATTEMPT", attempt.number.to_string());
+    /// An agent program that fails before it has used a tool has not failed at the task. Nor has one with no credit left.
+    fn agent_that_cannot_work(&self, facts: &Facts, output: &Output) -> Option<Agent> {
+        let Driver::Agent(agent) = self.run.charter.settings.driver else { return None };
+        let has_failed = facts.exit.ok()? != 0 || facts.error.is_some();
+        let is_locked_out = facts.error.as_deref().is_some_and(headless::is_locked_out);
+        (is_locked_out || (has_failed && !output.has_used_a_tool)).then_some(agent)
+    }
+
+    async fn agent_command(&self, agent: &Program, folder: &AttemptFolder, attempt: &Attempt) -> Step<Command> {
+        let tree = self.worktree().await?;
+        let mut command = self.command_for(agent, &self.marked_variables(), &tree.folder);
+        match &self.run.charter.settings.driver {
+            Driver::Command(line) => drop(command.args(["/bin/sh", "-c", line])),
+            &Driver::Agent(kind) => self.add_agent(&mut command, kind, &tree.folder, folder, attempt)?,
+        }
+        command.env("FORGE_ATTEMPT", attempt.number.to_string());
         command.env("FORGE_MODEL", attempt.model.as_deref().unwrap_or_default());
         Ok(command)
     }
 
-    async fn follow_agent(
-        &mut self,
-        tree: &Git,
+    fn add_agent(
+        &self,
+        command: &mut Command,
+        agent: Agent,
+        worktree: &Path,
         folder: &AttemptFolder,
         attempt: &Attempt,
-    ) -> Result<(Result<i32, Cut>, Output), Refusal> {
+    ) -> Step {
+        let (variables, charter) = (&self.machine.variables, &self.run.charter);
+        let program = installed(agent, variables)?;
+        let requests = folder.path.join("requests");
+        let mut passed_on = self.job.variables();
+        passed_on.push((REQUESTS_VARIABLE, requests.display().to_string()));
+        let grant = Grant {
+            permissions: charter.settings.permissions,
+            commands: &self.job.commands(),
+            check: charter.settings.check.as_deref(),
+            own_folder: &folder.path,
+            requests: &requests,
+            sandbox_variables: &passed_on,
+        };
+        let context = launch::Context {
+            folder: worktree,
+            project: Path::new(charter.checkout.as_ref().unwrap_or(&charter.workspace_folder)),
+            variable: &|name| Some(variables.get(name)?.to_string_lossy().into()),
+            read: &|file| files::read_text(file, MIB).ok(),
+        };
+        let invocation = match launch::headless(agent, attempt.model.as_deref(), grant, context) {
+            Ok(invocation) => invocation,
+            Err(refusal) => return trouble(refusal, ""),
+        };
+        for (file, text) in &invocation.files {
+            files::replace(file, text.as_bytes()).map_err(|error| unusable(file, &error))?;
+        }
+        if invocation.is_sandboxed {
+            files::create_private_folder(&requests).map_err(|error| unusable(&requests, &error))?;
+            command.env(REQUESTS_VARIABLE, &requests);
+        }
+        command.arg(program).args(invocation.arguments).envs(invocation.variables);
+        Ok(())
+    }
+
+    async fn follow_agent(&mut self, folder: &AttemptFolder, attempt: &Attempt) -> Step<(Result<i32, Cut>, Output)> {
         let mut agent = Program::new(folder.path.join("agent"), folder.prompt_file());
         let mut output = Output::of(agent.log());
         match agent.life() {
             Life::Unborn if self.is_interrupted()? => return Ok((Err(Cut::Interruption), output)),
-            Life::Unborn => agent
-                .start(self.agent_command(&agent, tree, attempt)?)
-                .map_err(|error| unusable(&folder.path, &error))?,
+            Life::Unborn => {
+                let command = self.agent_command(&agent, folder, attempt).await?;
+                agent.start(command).map_err(|error| unusable(&folder.path, &error))?;
+            }
             // They are made again from the whole output.
             _ => drop(std::fs::remove_file(folder.steps_file())),
         }
         let exit = self.watch_agent(&mut agent, &mut output, folder, attempt).await;
-        agent.stop().await;
+        agent.note_cut();
+        self.end_programs().await;
         self.take_output(&mut output, folder, true).await?;
         Ok((exit?, output))
     }
@@ -144,61 +153,50 @@ impl<J: Job, O: Observer> Executor<J, O> {
         output: &mut Output,
         folder: &AttemptFolder,
         attempt: &Attempt,
-    ) -> Result<Result<i32, Cut>, Refusal> {
-        let (limits, mut clock) = (self.run.charter.settings.limits, Clock::from(attempt.started_at));
-        let (mut surveyed, mut survey_due) = (Instant::now(), Instant::now() + SURVEY_PAUSE);
+    ) -> Step<Result<i32, Cut>> {
+        let limits = self.run.charter.settings.limits;
+        let mut clock = Clock::new(attempt.started_at, limits.deadline_seconds, Some(limits.silence_seconds));
+        let mut surveyed = Instant::now();
+        let mut counted = Instant::now();
+        let mut survey_due = Instant::now() + SURVEY_PAUSE;
         loop {
             self.take_output(output, folder, false).await?;
-            if let Some(end) = self.end_of(agent, &mut clock, Some(limits.silence_seconds))? {
+            if let Some(end) = clock.end_of(agent) {
                 return Ok(end);
+            }
+            if self.is_interrupted()? {
+                return Ok(Err(Cut::Interruption));
             }
             if Instant::now() >= survey_due {
                 let started = Instant::now();
-                let standing = self.job.standing().await.unwrap_or_default();
-                if standing.lost.is_some() {
-                    return Ok(Err(Cut::Interruption));
-                }
+                let standing = self.job.standing(&self.run).await.unwrap_or_default();
                 if standing.has_open_decision {
-                    (clock.began, clock.heard) = (clock.began + surveyed.elapsed(), Timestamp::now());
+                    clock.leave_out(surveyed.elapsed());
                 }
-                self.note_spend(attempt).await?;
-                let spent = self.run.open_attempt().map(|own| own.totals.cost_usd);
-                if let Some(cap) = limits.attempt_usd.filter(|&cap| spent >= Some(cap)) {
-                    return Ok(Err(Cut::Spend(cap)));
+                match self.survey(attempt, &standing).await {
+                    Ok(Some(cut)) => return Ok(Err(cut)),
+                    Ok(None) => counted = Instant::now(),
+                    Err(cause) if counted.elapsed() > MOST_UNCOUNTED => return trouble(cause, ""),
+                    Err(_) => {}
                 }
-                self.pause_if_overspent().await?;
-                (surveyed, survey_due) =
-                    (Instant::now(), Instant::now() + (started.elapsed() * 20).clamp(SURVEY_PAUSE, 5 * SURVEY_PAUSE));
+                surveyed = Instant::now();
+                survey_due = surveyed + (started.elapsed() * 20).clamp(SURVEY_PAUSE, 5 * SURVEY_PAUSE);
             }
             sleep(GLANCE).await;
         }
     }
 
-    /// `None` while a program may go on.
-    fn end_of(
-        &mut self,
-        program: &mut Program,
-        clock: &mut Clock,
-        silence_seconds: Option<u32>,
-    ) -> Result<Option<Result<i32, Cut>>, Refusal> {
-        let (now, size) = (Timestamp::now(), Stamp::of(&program.log()).map_or(0, |stamp| stamp.size));
-        if std::mem::replace(&mut clock.size, size) != size {
-            clock.heard = now;
+    /// Says why the agent must be ended, if it must.
+    async fn survey(&mut self, attempt: &Attempt, standing: &Standing) -> Result<Option<Cut>, Refusal> {
+        if standing.lost.is_some() {
+            return Ok(Some(Cut::Interruption));
         }
-        let is_past = |start: Timestamp, seconds: u32| now.duration_since(start).as_secs() >= seconds.into();
-        let deadline = self.run.charter.settings.limits.deadline_seconds;
-        Ok(match program.life() {
-            Life::Ended(status) => Some(Ok(status)),
-            // As a shell reports a program that was killed.
-            Life::Vanished if program.is_own() => Some(Ok(137)),
-            Life::Vanished | Life::Unborn => Some(Err(Cut::Interruption)),
-            Life::Running if self.is_interrupted()? => Some(Err(Cut::Interruption)),
-            Life::Running if size > MOST_OUTPUT => Some(Err(Cut::Flood)),
-            Life::Running if is_past(clock.began, deadline) => Some(Err(Cut::Deadline(deadline))),
-            Life::Running => {
-                silence_seconds.filter(|&most| is_past(clock.heard, most)).map(|most| Err(Cut::Silence(most)))
-            }
-        })
+        self.note_spend(attempt).await?;
+        let spent = self.run.open_attempt().map(Attempt::counted_usd);
+        if let Some(cap) = self.run.charter.settings.limits.attempt_usd.filter(|&cap| spent >= Some(cap)) {
+            return Ok(Some(Cut::Spend(cap)));
+        }
+        Ok(self.pause_if_it_may_not_spend(standing).await?.then_some(Cut::Interruption))
     }
 
     fn is_interrupted(&mut self) -> Result<bool, Refusal> {
@@ -222,45 +220,35 @@ impl<J: Job, O: Observer> Executor<J, O> {
     }
 
     async fn note_spend(&mut self, attempt: &Attempt) -> Result<(), Refusal> {
-        let known = self.run.open_attempt().map(|own| own.totals);
-        match self.observer.spent(attempt.started_at).await.filter(|&totals| Some(totals) != known) {
-            Some(totals) => self.record(RunEvent::Spent { totals }).await,
-            None => Ok(()),
+        let Spend { totals, assumed_usd } = self.observer.spent(attempt.started_at).await?;
+        if self.run.open_attempt().is_some_and(|known| (known.totals, known.assumed_usd) != (totals, assumed_usd)) {
+            self.record(RunEvent::Spent { totals, assumed_usd }).await?;
         }
+        Ok(())
     }
+}
 
-    async fn commit_and_check(&mut self, tree: &Git, folder: &AttemptFolder, report: &str) -> Result<Outcome, Refusal> {
-        let (charter, input) = (self.run.charter.clone(), folder.path.join("check.in"));
-        let mut check = Program::new(folder.path.join("check"), input.clone());
-        // One that an earlier loop left may have been cut short, so it is run again.
-        check.stop().await;
-        check.forget();
-        let message = format!("{}\n\n{report}\n\nTask: {}", charter.title, charter.task);
-        if let Err(objection) = tree.commit(self.workplace()?, &charter.base, &message, self.run.has_conflict).await? {
-            return Ok(Outcome::failed("Its work could not be committed", objection));
-        }
-        let Some(line) = &charter.settings.check else { return Ok(Outcome::Succeeded) };
-        self.record(RunEvent::CheckStarted).await?;
-        let mut command = check.command(&self.variables, &tree.folder);
-        command.args(["/bin/sh", "-c", line]).envs(self.job.variables());
-        files::replace(&input, &[])
-            .and_then(|()| check.start(command))
-            .map_err(|error| unusable(&folder.path, &error))?;
-        let mut clock = Clock::from(Timestamp::now());
-        let exit = loop {
-            match self.end_of(&mut check, &mut clock, None).transpose() {
-                Some(exit) => break exit,
-                None => sleep(GLANCE).await,
-            }
-        };
-        check.stop().await;
-        let tail = last_lines(&check.log(), 6_000).unwrap_or_default().join("\n");
-        Ok(match exit? {
-            Ok(0) => Outcome::Succeeded,
-            Ok(status) => {
-                Outcome::failed(format_args!("The check ended with status {status}"), format_args!("$ {line}\n{tail}"))
-            }
-            Err(cut) => cut.outcome("The check", &tail),
-        })
+fn installed(agent: Agent, variables: &forge_host::process::Variables) -> Result<PathBuf, Refusal> {
+    let name = command_line::command(agent);
+    variables.find(name).map_or_else(|| refuse!("{name} is not installed, or not on PATH"), Ok)
+}
+
+fn facts(exit: Result<i32, Cut>, output: &Output, standing: &Standing, attempt: &Attempt) -> Facts {
+    let now = Timestamp::now();
+    let limit = match &output.error {
+        Some(error) => headless::usage_limit(error, now),
+        // Plain output can be a test's, so it counts only if it is the last word and names the reset.
+        None => output.tail.trim_end().lines().last().and_then(|line| headless::usage_limit(line, now)?).map(Some),
+    };
+    let named_end = output.limit_ends_at.or(limit.flatten()).filter(|&end| end > now);
+    Facts {
+        exit,
+        limit_ends_at: named_end.or(limit.map(|_| now + BLIND_WAIT)),
+        error: output.error.clone(),
+        has_signalled: output.has_signalled,
+        is_handed_in: standing.is_closed || standing.is_submitted,
+        has_open_decision: standing.has_open_decision,
+        has_asked: standing.asked_at > Some(attempt.started_at),
+        tail: output.tail.trim().into(),
     }
 }

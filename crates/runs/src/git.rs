@@ -1,92 +1,229 @@
-//! A run's worktree and branch. Nothing here forces, resets or deletes work that has not been merged.
+//! Runs git, and reads its answers.
 
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::process::Stdio;
+use std::time::Duration;
 
 use forge_host::files::{self, Lock, MIB};
 use forge_host::process::{self, Limits, Output, Variables};
 use forge_model::action::Refusal;
-use forge_model::format::{list, shorten};
+use forge_model::format::shorten;
+use forge_model::ids::{CommitId, TreeId};
 use forge_model::refuse;
-use forge_model::run::{Changes, Workplace};
+use tokio::process::Command;
 
 use crate::journal::unusable;
 
 /// Hooks run in some of these commands.
 const LIMITS: Limits = Limits { deadline: Duration::from_mins(10), output_bytes: 256 * MIB };
-/// The main checkout's task store changes all through a run, so a branch must leave its own copy alone.
-const STORES: [&str; 2] = [":(top,glob)**/.beads/**", ":(top,glob)**/.ringmaster/**"];
-const NOT_STORES: [&str; 3] = [":/", ":(top,glob,exclude)**/.beads/**", ":(top,glob,exclude)**/.ringmaster/**"];
-const PATCH_LENGTH: usize = 200_000;
+/// Settings of the user's that would make a command do more than it says, or leave a process behind.
+const PLAIN: [&str; 5] =
+    ["core.quotePath=false", "submodule.recurse=false", "rerere.enabled=false", "gc.auto=0", "maintenance.auto=false"];
+/// So many paths fit on any system's command line.
+const PATHS_AT_ONCE: usize = 200;
 
 /// Git in one folder.
 #[derive(Debug, Clone)]
 pub struct Git {
-    variables: Variables,
+    pub(crate) variables: Variables,
     pub folder: PathBuf,
+    settings: Vec<&'static str>,
 }
 
+/// A file or a submodule in a commit.
 #[derive(Debug)]
-pub enum NotMerged {
-    Conflict(Vec<String>),
-    Other(Refusal),
+pub(crate) struct TreeEntry {
+    pub id: String,
+    /// `None` for a submodule.
+    pub size: Option<u64>,
 }
 
-impl From<Refusal> for NotMerged {
-    fn from(refusal: Refusal) -> Self {
-        Self::Other(refusal)
-    }
+/// What is in a worktree and not in its index. A folder stands for all of it if it is ignored, or is a repository.
+#[derive(Debug, Default)]
+pub(crate) struct Strays {
+    pub untracked: Vec<PathBuf>,
+    pub ignored: Vec<PathBuf>,
 }
 
-/// The first few, for a sentence.
-pub fn some_of(files: &[String]) -> String {
-    let more = (files.len() > 5).then(|| format!("{} more", files.len() - 5));
-    list(&files.iter().take(5).cloned().chain(more).collect::<Vec<_>>(), "and")
+pub(crate) fn all_it_said(output: Output) -> String {
+    let text = forge_agents::screen::plain(&(files::decode(output.stdout) + &output.stderr));
+    text[text.ceil_char_boundary(text.len().saturating_sub(6_000))..].trim().into()
 }
 
-fn all_it_said(output: Output) -> String {
-    shorten((output.stderr + &files::decode(output.stdout)).trim(), 2_000)
+fn path_from(bytes: &[u8]) -> PathBuf {
+    Path::new(OsStr::from_bytes(bytes)).components().collect()
 }
 
 impl Git {
     pub fn at(variables: &Variables, folder: impl Into<PathBuf>) -> Self {
-        Self { variables: variables.clone(), folder: folder.into() }
-    }
-
-    async fn try_to(&self, words: &[&str]) -> Result<Output, Refusal> {
-        let mut git = self.variables.command("git").map_err(Refusal::new)?;
         // A hook that starts FORGE would pass these on.
-        git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
-        git.env("GIT_OPTIONAL_LOCKS", "0").arg("-C").arg(&self.folder).args(["-c", "core.quotePath=false"]).args(words);
-        process::run(&mut git, LIMITS).await.map_err(Refusal::new)
+        let variables = variables.without(&["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"]);
+        Self { variables, folder: folder.into(), settings: PLAIN.into() }
     }
 
-    async fn ask(&self, words: &[&str]) -> Result<String, Refusal> {
-        match self.try_to(words).await? {
-            output if output.status.success() => Ok(files::decode(output.stdout).trim_end().into()),
-            output => refuse!("git {} failed: {}", words[0], all_it_said(output)),
-        }
+    pub(crate) fn in_folder(&self, folder: impl AsRef<Path>) -> Self {
+        Self { folder: self.folder.join(folder), ..self.clone() }
     }
 
-    async fn lines(&self, words: &[&str]) -> Result<Vec<String>, Refusal> {
-        Ok(self.ask(words).await?.lines().map(Into::into).collect())
+    /// `setting` is as `git -c` takes it.
+    pub(crate) fn with(&self, setting: &'static str) -> Self {
+        Self { settings: [&self.settings[..], &[setting]].concat(), ..self.clone() }
     }
 
-    async fn commit_of(&self, name: &str) -> Option<String> {
-        self.ask(&["rev-parse", "--verify", "--quiet", &format!("{name}^{{commit}}")]).await.ok()
+    pub(crate) fn without_hooks(&self) -> Self {
+        self.with("core.hooksPath=/dev/null")
     }
 
     /// For a command that makes a commit, on a machine where git may have been given no name.
-    async fn try_as_someone(&self, words: &[&str]) -> Result<Output, Refusal> {
-        let stand_in = ["-c", "user.name=FORGE", "-c", "user.email=forge@localhost"];
-        let is_named = self.ask(&["var", "GIT_COMMITTER_IDENT"]).await.is_ok();
-        self.try_to(&[if is_named { &[][..] } else { &stand_in }, words].concat()).await
+    pub(crate) async fn as_someone(&self) -> Self {
+        match self.ask(&["var", "GIT_COMMITTER_IDENT"]).await {
+            Ok(_) => self.clone(),
+            Err(_) => self.with("user.name=FORGE").with("user.email=forge@localhost"),
+        }
     }
 
-    /// One FORGE process at a time changes a repository's branches and worktrees.
-    async fn turn(&self) -> Result<Lock, Refusal> {
+    fn command(&self, words: &[&str]) -> Result<Command, Refusal> {
+        let mut git = self.variables.command("git").map_err(Refusal::new)?;
+        git.env("GIT_OPTIONAL_LOCKS", "0").env("GIT_TERMINAL_PROMPT", "0").arg("-C").arg(&self.folder);
+        git.args(self.settings.iter().flat_map(|setting| ["-c", setting])).args(words);
+        Ok(git)
+    }
+
+    pub(crate) async fn try_to(&self, words: &[&str]) -> Result<Output, Refusal> {
+        process::run(&mut self.command(words)?, LIMITS).await.map_err(Refusal::new)
+    }
+
+    /// Git holds the lock too, so it is not free before git has ended even if this process is killed.
+    pub(crate) async fn try_holding(&self, lock: &Lock, words: &[&str]) -> Result<Output, Refusal> {
+        let input = Stdio::from(lock.share().map_err(|error| unusable(&self.folder, &error))?);
+        process::run_with_input(&mut self.command(words)?, input, LIMITS).await.map_err(Refusal::new)
+    }
+
+    /// `paths` follow `--`, and are taken as they are.
+    pub(crate) async fn bytes(&self, words: &[&str], paths: &[PathBuf]) -> Result<Vec<u8>, Refusal> {
+        let mut git = self.command(words)?;
+        if !paths.is_empty() {
+            git.env("GIT_LITERAL_PATHSPECS", "1").arg("--").args(paths);
+        }
+        match process::run(&mut git, LIMITS).await.map_err(Refusal::new)? {
+            output if output.status.success() => Ok(output.stdout),
+            output => refuse!("git {} failed: {}", words[0], shorten(&all_it_said(output), 600)),
+        }
+    }
+
+    pub(crate) async fn ask(&self, words: &[&str]) -> Result<String, Refusal> {
+        Ok(files::decode(self.bytes(words, &[]).await?).trim_end().into())
+    }
+
+    pub(crate) async fn lines(&self, words: &[&str]) -> Result<Vec<String>, Refusal> {
+        Ok(self.ask(words).await?.lines().map(Into::into).collect())
+    }
+
+    /// The answer of a command that has `-z` among its words.
+    pub(crate) async fn paths(&self, words: &[&str]) -> Result<Vec<PathBuf>, Refusal> {
+        let listed = self.bytes(words, &[]).await?;
+        Ok(listed.split(|&byte| byte == 0).filter(|path| !path.is_empty()).map(path_from).collect())
+    }
+
+    /// With no paths it does nothing.
+    pub(crate) async fn for_each(&self, words: &[&str], paths: &[PathBuf]) -> Result<(), Refusal> {
+        for some in paths.chunks(PATHS_AT_ONCE) {
+            self.bytes(words, some).await?;
+        }
+        Ok(())
+    }
+
+    /// The files that `git diff` finds with these arguments. A renamed one is there under both names.
+    pub(crate) async fn differing(&self, arguments: &[&str]) -> Result<Vec<PathBuf>, Refusal> {
+        let usual = ["diff", "--name-only", "-z", "--no-renames", "--no-relative", "--ignore-submodules=dirty"];
+        self.paths(&[&usual, arguments, &["--"]].concat()).await
+    }
+
+    pub(crate) async fn conflicts(&self) -> Result<Vec<String>, Refusal> {
+        self.lines(&["diff", "--name-only", "--diff-filter=U"]).await
+    }
+
+    pub(crate) async fn strays(&self) -> Result<Strays, Refusal> {
+        let words = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching"];
+        let mut strays = Strays::default();
+        for line in self.bytes(&words, &[]).await?.split(|&byte| byte == 0) {
+            strays.untracked.extend(line.strip_prefix(b"?? ").map(path_from));
+            strays.ignored.extend(line.strip_prefix(b"!! ").map(path_from));
+        }
+        Ok(strays)
+    }
+
+    /// By their paths from the top of the repository.
+    pub(crate) async fn entries(&self, tree: &str) -> Result<HashMap<PathBuf, TreeEntry>, Refusal> {
+        let listed = self.bytes(&["ls-tree", "-r", "-l", "-z", "--full-tree", tree], &[]).await?;
+        let entry = |line: &[u8]| {
+            let (facts, path) = line.split_at(line.iter().position(|&byte| byte == b'\t')?);
+            let mut facts = str::from_utf8(facts).ok()?.split_whitespace().skip(2);
+            Some((path_from(&path[1..]), TreeEntry { id: facts.next()?.into(), size: facts.next()?.parse().ok() }))
+        };
+        Ok(listed.split(|&byte| byte == 0).filter_map(entry).collect())
+    }
+
+    pub(crate) async fn commit_of(&self, name: &str) -> Option<CommitId> {
+        self.ask(&["rev-parse", "--verify", "--quiet", &format!("{name}^{{commit}}")]).await.ok().map(Into::into)
+    }
+
+    pub(crate) async fn tree_of(&self, commit: &CommitId) -> Result<TreeId, Refusal> {
+        Ok(self.ask(&["rev-parse", "--verify", &format!("{commit}^{{tree}}")]).await?.into())
+    }
+
+    pub async fn tip_of(&self, branch: &str) -> Option<CommitId> {
+        self.commit_of(&format!("refs/heads/{branch}")).await
+    }
+
+    pub async fn has_branch(&self, branch: &str) -> bool {
+        self.tip_of(branch).await.is_some()
+    }
+
+    pub(crate) async fn is_ancestor(&self, commit: &CommitId, of: &CommitId) -> Result<bool, Refusal> {
+        Ok(self.try_to(&["merge-base", "--is-ancestor", commit.as_str(), of.as_str()]).await?.status.success())
+    }
+
+    /// Where git keeps this file, such as `index.lock` or `hooks`, for this worktree.
+    pub(crate) async fn own_file(&self, name: &str) -> Result<PathBuf, Refusal> {
+        Ok(self.folder.join(self.ask(&["rev-parse", "--git-path", name]).await?))
+    }
+
+    /// The git folder that all of its repository's worktrees share.
+    pub async fn repository(&self) -> Result<PathBuf, Refusal> {
         let common = self.folder.join(self.ask(&["rev-parse", "--git-common-dir"]).await?);
-        Lock::on_folder(&common, LIMITS.deadline).await.map_err(|error| unusable(&common, &error))
+        common.canonicalize().map_err(|error| unusable(&common, &error))
+    }
+
+    /// Git at the top of this worktree.
+    pub async fn top(&self) -> Result<Self, Refusal> {
+        Ok(self.in_folder(self.ask(&["rev-parse", "--show-toplevel"]).await?))
+    }
+
+    /// This folder's path from the top.
+    pub async fn prefix(&self) -> Result<PathBuf, Refusal> {
+        Ok(path_from(self.ask(&["rev-parse", "--show-prefix"]).await?.as_bytes()))
+    }
+
+    /// One FORGE process at a time adds or removes a repository's worktrees.
+    pub(crate) async fn turn(&self) -> Result<Lock, Refusal> {
+        let repository = self.repository().await?;
+        Lock::on_folder(&repository, LIMITS.deadline).await.map_err(|error| unusable(&repository, &error))
+    }
+
+    /// Runs one of the project's hooks as git would, from the top of a worktree. It gives what the hook said if that objects.
+    pub(crate) async fn objection_of(&self, hook: &str, argument: Option<&Path>) -> Result<Option<String>, Refusal> {
+        let script = self.own_file("hooks").await?.join(hook);
+        if !process::is_executable(&script) {
+            return Ok(None);
+        }
+        let mut shell = self.variables.command_at(Path::new("/bin/sh"));
+        shell.args(["-c", r#""$0" "$@""#]).arg(script).args(argument).current_dir(&self.folder);
+        let output = process::run(&mut shell, LIMITS).await.map_err(Refusal::new)?;
+        Ok((!output.status.success()).then(|| all_it_said(output)))
     }
 
     /// The branch that is checked out.
@@ -103,202 +240,5 @@ impl Git {
             refuse!("{folder} has no commit yet; make one first");
         }
         Ok(branch.trim_start_matches("refs/heads/").into())
-    }
-
-    /// Makes the worktree unless it is there, and gives this folder's counterpart in it. A branch that exists is kept.
-    pub async fn enter(&self, place: &Workplace, base: &str) -> Result<Self, Refusal> {
-        // It is there until the worktree is whole, so no agent has worked in a tree that has it.
-        let unfinished = PathBuf::from(format!("{}.unfinished", place.worktree));
-        if unfinished.exists() || !Path::new(&place.worktree).join(".git").exists() {
-            let _turn = self.turn().await?;
-            if unfinished.exists() {
-                Self::at(&self.variables, &place.worktree).let_checkout_end().await;
-                self.try_to(&["worktree", "remove", "--force", "--force", &place.worktree]).await?;
-            }
-            // It fails unless git still lists a worktree that someone has deleted.
-            self.try_to(&["worktree", "remove", &place.worktree]).await?;
-            let marking = files::create_private_folder(unfinished.parent().unwrap_or(&unfinished));
-            marking.and_then(|()| files::replace(&unfinished, &[])).map_err(|error| unusable(&unfinished, &error))?;
-            let from = format!("refs/heads/{base}");
-            let added = match self.has_branch(&place.branch).await {
-                true => self.ask(&["worktree", "add", "--quiet", &place.worktree, &place.branch]).await,
-                false => self.ask(&["worktree", "add", "--quiet", "-b", &place.branch, &place.worktree, &from]).await,
-            };
-            std::fs::remove_file(&unfinished).map_err(|error| unusable(&unfinished, &error))?;
-            added?;
-        }
-        let folder = Path::new(&place.worktree).join(self.ask(&["rev-parse", "--show-prefix"]).await?);
-        std::fs::create_dir_all(&folder).map_err(|error| unusable(&folder, &error))?;
-        Ok(Self::at(&self.variables, folder.components().collect::<PathBuf>()))
-    }
-
-    /// The git of a loop that was killed may still be making this worktree, and keeps it locked meanwhile.
-    async fn let_checkout_end(&self) {
-        let Ok(lock) = self.ask(&["rev-parse", "--git-path", "locked"]).await else { return };
-        let deadline = Instant::now() + Duration::from_mins(1);
-        while self.folder.join(&lock).exists() && Instant::now() < deadline {
-            tokio::time::sleep(Duration::from_millis(200)).await;
-        }
-    }
-
-    pub async fn has_branch(&self, branch: &str) -> bool {
-        self.tip_of(branch).await.is_some()
-    }
-
-    pub async fn tip_of(&self, branch: &str) -> Option<String> {
-        self.commit_of(&format!("refs/heads/{branch}")).await
-    }
-
-    async fn conflicts(&self) -> Result<Vec<String>, Refusal> {
-        self.lines(&["diff", "--name-only", "--diff-filter=U"]).await
-    }
-
-    /// Merges the base into this worktree, and gives the files whose conflicts are left for the agent.
-    pub async fn catch_up(&self, base: &str) -> Result<Vec<String>, Refusal> {
-        if self.commit_of("MERGE_HEAD").await.is_some() {
-            return self.conflicts().await;
-        }
-        // What the check has left, such as a lock file, would keep the merge from starting.
-        self.ask(&[&["add", "--all", "--"][..], &NOT_STORES].concat()).await?;
-        self.try_as_someone(&["commit", "--quiet", "--no-verify", "--message", "Keep what the check changed"]).await?;
-        let output = self.try_as_someone(&["merge", "--no-edit", &format!("refs/heads/{base}")]).await?;
-        match self.conflicts().await? {
-            none if none.is_empty() && !output.status.success() => refuse!("git merge failed: {}", all_it_said(output)),
-            conflicts => Ok(conflicts),
-        }
-    }
-
-    /// Commits all that is in this worktree. The inner error is the work's own fault, such as a hook's objection.
-    pub async fn commit(
-        &self,
-        place: &Workplace,
-        base: &str,
-        message: &str,
-        had_conflict: bool,
-    ) -> Result<Result<(), String>, Refusal> {
-        if self.branch().await.ok().as_ref() != Some(&place.branch) {
-            return Ok(Err(format!("The worktree must be left on the branch {}", place.branch)));
-        }
-        let merging = self.commit_of("MERGE_HEAD").await;
-        let start = match &merging {
-            Some(other) => other.clone(),
-            None => self.ask(&["merge-base", "HEAD", &format!("refs/heads/{base}")]).await?,
-        };
-        let leave_stores_out = [&["reset", "--quiet", &start, "--"][..], &STORES].concat();
-        self.ask(&["add", "--all", "--", ":/"]).await?;
-        self.ask(&leave_stores_out).await?;
-        let complaints = files::decode(self.try_to(&["diff", "--cached", "--check", &start]).await?.stdout);
-        let markers: Vec<&str> = complaints.lines().filter(|line| line.ends_with("leftover conflict marker")).collect();
-        if (had_conflict || merging.is_some()) && !markers.is_empty() {
-            return Ok(Err(markers.join("\n")));
-        }
-        if merging.is_none() && self.try_to(&["diff", "--cached", "--quiet"]).await?.status.success() {
-            return Ok(Ok(()));
-        }
-        let output = self.try_as_someone(&["commit", "--quiet", "--message", message]).await?;
-        if !output.status.success() {
-            return Ok(Err(all_it_said(output)));
-        }
-        // A tracker's hook adds its export to each commit.
-        self.ask(&leave_stores_out).await?;
-        if !self.try_to(&["diff", "--cached", "--quiet"]).await?.status.success() {
-            self.try_as_someone(&["commit", "--quiet", "--amend", "--no-edit", "--no-verify", "--allow-empty"]).await?;
-        }
-        Ok(Ok(()))
-    }
-
-    /// `range` is two commits, as `git diff` takes them.
-    pub async fn changes(&self, range: &str, tip: &str) -> Result<Changes, Refusal> {
-        let Some(commit) = self.commit_of(tip).await else { refuse!("{tip} is no longer in the repository") };
-        let summary = self.ask(&["diff", "--shortstat", range, "--"]).await?.trim().into();
-        let mut patch = self.ask(&["diff", "--no-color", "--no-ext-diff", range, "--"]).await?;
-        let is_cut = patch.len() > PATCH_LENGTH;
-        patch.truncate(patch.floor_char_boundary(PATCH_LENGTH));
-        Ok(Changes { commit, summary, patch, is_cut })
-    }
-
-    /// Merges a branch into this checkout and gives the commit, or leaves all as it was. `seen` is its reviewed tip.
-    pub async fn merge(
-        &self,
-        branch: &str,
-        seen: Option<&str>,
-        base: &str,
-        message: &str,
-    ) -> Result<Option<String>, NotMerged> {
-        let _turn = self.turn().await?;
-        let tip = self.check_mergeable(branch, seen, base).await?;
-        if self.try_to(&["merge-base", "--is-ancestor", &tip, "HEAD"]).await?.status.success() {
-            return Ok(None);
-        }
-        // Git merges only from a clean index, and trackers stage their exports.
-        let staged = self.ask(&["write-tree"]).await?;
-        let files = self
-            .lines(&[&["diff", "--cached", "--name-only", "--no-renames", "--no-relative", "--"][..], &STORES].concat())
-            .await?;
-        self.stage_as_in("HEAD", &files).await?;
-        let merged = self.merge_commit(&tip, message).await;
-        self.stage_as_in(&staged, &files).await?;
-        merged
-    }
-
-    /// `files` are from the top of the repository.
-    async fn stage_as_in(&self, tree: &str, files: &[String]) -> Result<(), Refusal> {
-        let paths: Vec<String> = files.iter().map(|file| format!(":(top,literal){file}")).collect();
-        let words = ["reset", "--quiet", tree, "--"].into_iter().chain(paths.iter().map(String::as_str));
-        if paths.is_empty() { Ok(()) } else { self.ask(&words.collect::<Vec<_>>()).await.map(drop) }
-    }
-
-    async fn merge_commit(&self, tip: &str, message: &str) -> Result<Option<String>, NotMerged> {
-        let output = self.try_as_someone(&["merge", "--no-ff", "--no-autostash", "--message", message, tip]).await?;
-        if output.status.success() {
-            return Ok(self.commit_of("HEAD").await);
-        }
-        let conflicts = self.conflicts().await?;
-        if self.commit_of("MERGE_HEAD").await.is_some() {
-            self.ask(&["merge", "--abort"]).await?;
-        }
-        Err(match conflicts.is_empty() {
-            true => Refusal::new(format_args!("git merge failed: {}", all_it_said(output))).into(),
-            false => NotMerged::Conflict(conflicts),
-        })
-    }
-
-    async fn check_mergeable(&self, branch: &str, seen: Option<&str>, base: &str) -> Result<String, Refusal> {
-        let (folder, current) = (self.folder.display(), self.branch().await?);
-        let Some(tip) = self.tip_of(branch).await else { refuse!("The branch {branch} has gone") };
-        if seen.is_some_and(|seen| seen != tip) {
-            refuse!("{branch} has changed since you saw it; look at it again");
-        }
-        if current != base {
-            refuse!("{folder} is on {current}; check out {base}, and approve again");
-        }
-        if self.commit_of("MERGE_HEAD").await.is_some() {
-            refuse!("{folder} is in the middle of a merge; finish that, and approve again");
-        }
-        let status =
-            self.lines(&[&["status", "--porcelain", "--untracked-files=no", "--"][..], &NOT_STORES].concat()).await?;
-        let dirty: Vec<String> = status.iter().filter_map(|line| line.get(3..)).map(Into::into).collect();
-        if !dirty.is_empty() {
-            refuse!(
-                "{folder} has uncommitted changes to {}; commit or stash just those, and approve again",
-                some_of(&dirty)
-            );
-        }
-        Ok(tip)
-    }
-
-    /// Removes a merged worktree and its branch. Git refuses if either holds anything more, and that is then given.
-    pub async fn tidy(&self, place: &Workplace, has_merged_something: bool) -> Result<(), Refusal> {
-        let _turn = self.turn().await?;
-        let left = Self::at(&self.variables, &place.worktree).ask(&["status", "--porcelain", "--ignored"]).await;
-        if !has_merged_something && left.is_ok_and(|left| !left.is_empty()) {
-            refuse!("There was nothing to merge. {} is kept, since it has files that git ignores", place.worktree);
-        }
-        if Path::new(&place.worktree).exists() {
-            self.ask(&["worktree", "remove", &place.worktree])
-                .await
-                .or_else(|_| refuse!("{} is kept, since it has files that were not committed", place.worktree))?;
-        }
-        self.ask(&["branch", "--delete", &place.branch]).await.map(drop)
     }
 }

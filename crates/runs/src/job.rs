@@ -4,9 +4,9 @@
 
 use forge_model::Timestamp;
 use forge_model::action::Refusal;
-use forge_model::ids::TaskId;
-use forge_model::run::{AttemptStep, Run, RunEvent};
-use forge_model::spend::Totals;
+use forge_model::ids::{CommitId, TaskId};
+use forge_model::run::{AttemptStep, Prompt, Run, RunEvent, SpentBudget};
+use forge_model::spend::{Money, Totals};
 use forge_model::task::NewAsk;
 
 /// How the job stands with its owners.
@@ -21,6 +21,13 @@ pub struct Standing {
     pub lost: Option<String>,
     /// It is deleted or unclaimed, which a `git stash` of its store makes it for a while too.
     pub is_astray: bool,
+    /// The asks whose answers the latest attempt has not had.
+    pub unheard: Vec<TaskId>,
+    /// Its parts that were added since the run began, and are not finished.
+    pub unfinished: Vec<TaskId>,
+    /// Other jobs that it has been made to wait for.
+    pub waits_on: Vec<TaskId>,
+    pub is_epic_paused: bool,
 }
 
 /// How a job is to be shown to its owners. Giving one twice does no harm.
@@ -35,18 +42,29 @@ pub enum Mark<'a> {
 }
 
 pub trait Job {
-    async fn standing(&mut self) -> Result<Standing, Refusal>;
+    async fn standing(&mut self, run: &Run) -> Result<Standing, Refusal>;
     async fn mark(&mut self, mark: Mark<'_>) -> Result<(), Refusal>;
     /// `conflicts` are the files in which a merge has left markers.
-    async fn prompt(&mut self, run: &Run, conflicts: &[String]) -> Result<String, Refusal>;
+    async fn prompt(&mut self, run: &Run, conflicts: &[String]) -> Result<Prompt, Refusal>;
     async fn note_attempt(&mut self, attempts: u32, context_hash: &str) -> Result<(), Refusal>;
     async fn raise(&mut self, decision: NewAsk) -> Result<TaskId, Refusal>;
     /// Answers a decision that it has raised, and that no longer matters.
-    async fn withdraw(&mut self, decision: &TaskId) -> Result<(), Refusal>;
+    async fn withdraw(&mut self, decision: &TaskId, why: &str) -> Result<(), Refusal>;
     async fn answer_to(&mut self, decision: &TaskId) -> Result<Option<String>, Refusal>;
-    /// The starts of the shell commands by which an agent reads the job and asks about it.
+    /// Whether it is first in its landing queue. If it is not, this sees to it that the first has a loop.
+    async fn is_next_to_land(&mut self, run: &Run) -> Result<bool, Refusal>;
+    /// Whether another task of its workspace has a run that has not ended.
+    fn has_neighbours(&mut self) -> bool;
+    /// The starts of the shell commands by which an agent reads the job, asks about it and checks it.
     fn commands(&self) -> Vec<String>;
     fn variables(&self) -> Vec<(&'static str, String)>;
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Spend {
+    pub totals: Totals,
+    /// What the calls to models with no price count as.
+    pub assumed_usd: Money,
 }
 
 /// Is told what happens, with no word of which job it is for. A wrapper adds that.
@@ -55,6 +73,10 @@ pub trait Observer {
     async fn steps(&mut self, attempt: usize, steps: &[AttemptStep]);
     /// A line of the agent's output, which may report usage.
     fn line(&mut self, attempt: usize, offset: u64, text: &[u8]);
-    /// What has been spent since then, if that can be told now.
-    async fn spent(&mut self, since: Timestamp) -> Option<Totals>;
+    /// What the run has spent since then.
+    async fn spent(&mut self, since: Timestamp) -> Result<Spend, Refusal>;
+    /// The shared budgets that cover the run and are used up, but for those that a person has waived.
+    async fn spent_budgets(&mut self, run: &Run) -> Result<Vec<SpentBudget>, Refusal>;
+    /// Puts a merge in the audit log, once however often it is told.
+    async fn audit_merge(&mut self, run: &Run, commit: &CommitId) -> Result<(), Refusal>;
 }

@@ -11,11 +11,12 @@ use forge_host::follow::{Follower, Line, Position};
 use forge_model::Timestamp;
 use forge_model::action::Refusal;
 use forge_model::ids::RunId;
-use forge_model::run::{AttemptStep, Charter, Replay, Run, RunEvent};
+use forge_model::run::{AttemptStep, Charter, PauseCause, Replay, Run, RunEvent};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-const VERSION: u32 = 1;
+/// A journal of version 1 is read as it is, and gets the later events too.
+pub const JOURNAL_VERSION: u32 = 2;
 const PATIENCE: Duration = Duration::from_mins(3);
 const MOST_STEPS: usize = 1_000;
 
@@ -31,6 +32,26 @@ struct Dated<T> {
     at: Timestamp,
     #[serde(flatten)]
     event: T,
+}
+
+/// A pause as version 1 wrote it, with no cause.
+#[derive(Deserialize)]
+struct FirstPause {
+    reason: String,
+    is_trouble: bool,
+}
+
+fn read_event(line: &str) -> Option<Dated<RunEvent>> {
+    serde_json::from_str(line).ok().or_else(|| {
+        let Dated { at, event: FirstPause { reason, is_trouble } } = serde_json::from_str(line).ok()?;
+        let with_its_epic = RunEvent::paused(PauseCause::Epic, &reason);
+        let event = match is_trouble {
+            true => RunEvent::trouble(reason),
+            false if with_its_epic == RunEvent::paused_with_its_epic() => with_its_epic,
+            false => RunEvent::paused(PauseCause::Person, reason),
+        };
+        Some(Dated { at, event })
+    })
 }
 
 pub(crate) fn unusable(path: &Path, error: &io::Error) -> Refusal {
@@ -75,7 +96,7 @@ impl Shelf {
     pub fn add(&self, charter: &Charter) -> Result<Journal, Refusal> {
         let journal = self.journal(&charter.id);
         let create = || {
-            let first = serde_json::to_string(&Heading { version: VERSION, at: Timestamp::now(), charter })?;
+            let first = serde_json::to_string(&Heading { version: JOURNAL_VERSION, at: Timestamp::now(), charter })?;
             fs::create_dir(&journal.folder)?;
             files::replace(&journal.file(), (first + "\n").as_bytes())
         };
@@ -89,7 +110,8 @@ impl Shelf {
         let mut earlier = std::mem::take(&mut self.known);
         for id in entries.filter_map(|entry| entry.file_name().into_string().ok()).map(RunId::from) {
             let (journal, known) = (self.journal(&id), earlier.swap_remove(&id));
-            let is_final = known.as_ref().is_some_and(|(_, run)| run.as_ref().is_ok_and(Run::has_ended));
+            let is_settled = |run: &Run| run.has_ended() && !run.inner.is_left_unmerged;
+            let is_final = known.as_ref().is_some_and(|(_, run)| run.as_ref().is_ok_and(is_settled));
             let stamp = if is_final { None } else { Stamp::of(&journal.file()) };
             let known = known.filter(|(seen, _)| is_final || *seen == stamp);
             self.known.extend(known.or_else(|| Some((Some(stamp?), journal.read()))).map(|read| (id, read)));
@@ -121,12 +143,12 @@ impl Journal {
         let unreadable =
             |cause: &dyn std::fmt::Display| Refusal::new(format_args!("{} cannot be read: {cause}", file.display()));
         let first = text.lines().next().unwrap_or_default();
-        if serde_json::from_str(first).is_ok_and(|any: Heading<serde::de::IgnoredAny>| any.version > VERSION) {
+        if serde_json::from_str(first).is_ok_and(|any: Heading<serde::de::IgnoredAny>| any.version > JOURNAL_VERSION) {
             return Err(unreadable(&"a newer FORGE wrote it"));
         }
         let Heading { at, charter, .. } = serde_json::from_str(first).map_err(|cause| unreadable(&cause))?;
         let mut run = Run::new(charter, at);
-        for Dated { at, event } in text.lines().skip(1).filter_map(|line| serde_json::from_str(line).ok()) {
+        for Dated { at, event } in text.lines().skip(1).filter_map(read_event) {
             run.apply(event, at);
         }
         Ok(run)
@@ -144,7 +166,36 @@ impl Journal {
 
     /// The right to be its loop, or `None` if another process has that.
     pub fn seat(&self) -> Result<Option<Lock>, Refusal> {
-        Lock::if_free(&self.folder.join("loop.lock")).map_err(|error| unusable(&self.folder, &error))
+        Lock::if_free(&self.loop_lock()).map_err(|error| unusable(&self.folder, &error))
+    }
+
+    pub(crate) fn loop_lock(&self) -> PathBuf {
+        self.folder.join("loop.lock")
+    }
+
+    /// The git that moves the base holds this too, so whoever has it sees how that has ended.
+    pub(crate) async fn right_to_move_the_base(&self) -> Result<Lock, Refusal> {
+        let file = self.folder.join("landing.lock");
+        forge_host::blocking(move || Lock::wait_for(&file)).await.map_err(|error| unusable(&self.folder, &error))
+    }
+
+    pub(crate) fn setup_stem(&self) -> PathBuf {
+        self.folder.join("setup")
+    }
+
+    pub(crate) fn kept_folder(&self) -> PathBuf {
+        self.folder.join("kept")
+    }
+
+    pub(crate) async fn wait_until(&self, holds: impl Fn(&Run) -> bool) {
+        let mut seen = None;
+        loop {
+            let stamp = self.stamp();
+            if std::mem::replace(&mut seen, stamp) != stamp && self.read().is_ok_and(|run| holds(&run)) {
+                return;
+            }
+            tokio::time::sleep(crate::executor::GLANCE).await;
+        }
     }
 
     pub fn has_a_loop(&self) -> bool {
@@ -182,6 +233,10 @@ impl AttemptFolder {
         steps.map(|step| (step.id.clone(), step)).collect::<IndexMap<_, _>>().into_values().collect()
     }
 
+    pub(crate) fn all_steps(&self) -> Vec<AttemptStep> {
+        self.steps(64 * MIB)
+    }
+
     pub fn latest_step(&self) -> Option<AttemptStep> {
         self.steps(32_000).pop()
     }
@@ -189,10 +244,11 @@ impl AttemptFolder {
     pub fn replay(&self) -> Result<Replay, Refusal> {
         let prompt =
             files::read_text(&self.prompt_file(), MIB).map_err(|error| unusable(&self.prompt_file(), &error))?;
-        let mut steps = self.steps(64 * MIB);
+        let mut steps = self.all_steps();
         let skipped = steps.drain(..steps.len().saturating_sub(MOST_STEPS)).count();
-        let check_output = last_lines(&self.path.join("check.log"), 32_000).ok().map(|lines| lines.join("\n"));
-        Ok(Replay { attempt: self.number, prompt, steps, skipped, check_output })
+        let output_in = |log| last_lines(&self.path.join(log), 32_000).ok().map(|lines| lines.join("\n"));
+        let (check_output, landing_output) = (output_in("check.log"), output_in("landing.log"));
+        Ok(Replay { attempt: self.number, prompt, steps, skipped, check_output, landing_output })
     }
 }
 

@@ -1,13 +1,24 @@
-//! Makes attempts at a job in a git worktree until one passes, and merges it. It knows nothing of tasks or their stores.
+//! Makes attempts at a job in a git worktree until one passes, and lands it. It knows nothing of tasks or their stores.
 
 mod attempt;
+mod checking;
+mod decision;
 mod executor;
-pub mod git;
+mod git;
 mod job;
 mod journal;
+mod landing;
+mod orders;
 mod output;
-mod program;
+mod programs;
+pub mod review;
+mod trees;
+mod work;
 
-pub use executor::Executor;
-pub use job::{Job, Mark, Observer, Standing};
-pub use journal::{AttemptFolder, Journal, Shelf};
+pub use executor::{Executor, Machine};
+pub use git::Git;
+pub use job::{Job, Mark, Observer, Spend, Standing};
+pub use journal::{AttemptFolder, JOURNAL_VERSION, Journal, Shelf};
+pub use programs::{REQUESTS_VARIABLE, RUN_PROGRAM, RUN_VARIABLE, forward, supervise};
+pub use trees::usual_setup;
+pub use work::scanner_for;

@@ -24,6 +24,7 @@ pub struct Output {
     last_words: String,
     pub tail: String,
     pub has_signalled: bool,
+    pub has_used_a_tool: bool,
     pub error: Option<String>,
     pub limit_ends_at: Option<Timestamp>,
 }
@@ -72,8 +73,9 @@ impl Output {
             Printed::Said(words) => self.say(&words, offset, steps),
             Printed::Plain(line) => self.say(&(line + "\n"), offset, steps),
             Printed::Verdict(error) => self.error = error,
-            Printed::Limit(until) => self.limit_ends_at = Some(until),
+            Printed::Limit(until) => self.limit_ends_at = until,
             Printed::Tool(LogEvent::ToolStarted { id, at, name, input }) if !self.running.contains_key(&id) => {
+                self.has_used_a_tool = true;
                 let started = step(id.clone(), at, Some(name), input.text());
                 steps.extend(self.finish_saying().into_iter().chain([started.clone()]));
                 self.running.insert(id, started);

@@ -88,6 +88,25 @@ impl Store {
         Ok(transaction.commit().await?)
     }
 
+    /// For what was done with no plan. An entry that is there already stays as it is.
+    pub async fn add_to_audit_log(&self, entry: &AuditEntry) -> Result<()> {
+        sqlx::query(
+            "INSERT OR IGNORE INTO actions (id, actor, via, title, steps, result, outcome, expires_at, confirmed_at)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?8)",
+        )
+        .bind(entry.id.as_str())
+        .bind(&entry.by)
+        .bind(entry.via.to_string())
+        .bind(&entry.title)
+        .bind(json_list(&entry.steps))
+        .bind(json_list(&entry.result))
+        .bind(entry.outcome.to_string())
+        .bind(entry.at.as_millisecond())
+        .execute(&self.pool().await?)
+        .await?;
+        Ok(())
+    }
+
     /// Newest first.
     pub async fn audit_log(&self, limit: usize) -> Result<Vec<AuditEntry>> {
         type Row = (String, i64, String, String, String, String, String, String);

@@ -35,11 +35,7 @@ impl Default for Scratch {
         for name in ["home", "bin", "tmp"] {
             fs::create_dir(scratch.path(name)).unwrap();
         }
-        let path = std::env::var_os("PATH").unwrap();
-        for tool in TOOLS {
-            let found = std::env::split_paths(&path).map(|folder| folder.join(tool)).find(|file| file.is_file());
-            scratch.install(tool, &found.unwrap_or_else(|| panic!("the tests need {tool}; scripts/test installs it")));
-        }
+        TOOLS.into_iter().for_each(|tool| scratch.install_from_path(tool));
         scratch
     }
 }
@@ -87,6 +83,17 @@ impl Scratch {
     pub fn install(&self, name: &str, program: &Path) {
         self.uninstall(name);
         symlink(program, self.path("bin").join(name)).unwrap();
+    }
+
+    /// For an ordinary tool of this machine's. Agents and trackers are [`peer`]s instead.
+    pub fn install_from_path(&self, tool: &str) {
+        assert!(self.try_install_from_path(tool), "the tests need {tool}; scripts/test installs it");
+    }
+
+    pub fn try_install_from_path(&self, tool: &str) -> bool {
+        let path = std::env::var_os("PATH").unwrap();
+        let found = std::env::split_paths(&path).map(|folder| folder.join(tool)).find(|file| file.is_file());
+        found.map(|program| self.install(tool, &program)).is_some()
     }
 
     pub fn uninstall(&self, name: &str) {
@@ -187,7 +194,7 @@ pub fn sample(relative: &str) -> Option<PathBuf> {
 /// The pinned program that `variable` names, or `None` if the test must be skipped. `PATH` is never searched.
 pub fn peer(variable: &str) -> Option<PathBuf> {
     let path = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_file());
-    path.or_else(|| skip(&format!("{variable} names no program; scripts/test sets it")))
+    path.or_else(|| skip(&format!("{variable} names no program; scripts/test sets it, for the slower ones with --all")))
 }
 
 /// Says that the test is skipped, and why.

@@ -16,7 +16,8 @@ use crate::{OUR_ORIGIN, Rig, SECRET, TOKEN};
 const OWNERS: [&str; 1] = ["/_page/shares"];
 const ACTING: [&str; 5] =
     ["/_page/submit", "/_page/confirm", "/_page/cancel", "/_page/spawn_choices", "/_page/run_choices"];
-const WITH_SCREENS: [&str; 5] = ["/_page/screen", "/_page/replay", "/_page/changes", "/_page/audit", "/api/v1/audit"];
+const WITH_SCREENS: [&str; 6] =
+    ["/_page/screen", "/_page/replay", "/_page/changes", "/_page/file", "/_page/audit", "/api/v1/audit"];
 
 /// Gives the value of its `Authorization` header.
 async fn share(engine: &Engine, name: &str, role: Role, sees_screens: bool, expires_at: Option<Timestamp>) -> String {

@@ -83,7 +83,7 @@ fn body(detail: Memo<TaskDetail>, opening: Opening) -> AnyView {
         <h2>{move || detail.read().row.title.clone()}</h2>
         {toolbar::toolbar(detail)}
         {facts::facts(detail, opening)}
-        {part(detail, |detail| detail.run.as_ref().map(|lane| (lane.run.charter.id.clone(), lane.run.state, lane.run.status())), run)}
+        {part(detail, |detail| detail.run.as_ref().map(|lane| (lane.run.charter.id.clone(), lane.run.state, lane.status())), run)}
         {items(detail, |detail| detail.asks.clone(), move |one| ask::card(&detail.read_untracked().workspace.name, one))}
         {related::why_blocked(detail, opening)}
         {part(detail, |detail| detail.prose.clone(), prose)}

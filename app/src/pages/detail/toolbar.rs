@@ -1,6 +1,7 @@
 //! The buttons for what can be done to a task now.
 
 use forge_model::action::{Action, Move, TaskChange};
+use forge_model::run::Run;
 use forge_model::task::{Kind, TaskState};
 use forge_model::views::TaskDetail;
 use forge_model::workspace::Tracker;
@@ -34,10 +35,20 @@ pub fn toolbar(detail: Memo<TaskDetail>) -> AnyView {
     .into_any()
 }
 
+/// It sets its task's status, and the moves that are left go to it.
+fn open_run(detail: &TaskDetail) -> Option<&Run> {
+    detail.run.as_ref().map(|lane| &lane.run).filter(|run| !run.has_ended() && !run.is_epic())
+}
+
 /// What a hold would refuse is not offered.
 fn tools(detail: &TaskDetail) -> Vec<Tool> {
     if !detail.workspace.writer.can_write() {
         return Vec::new();
+    }
+    if let Some(run) = open_run(detail) {
+        let needs_work = run.has_passed().then_some(Move::NeedsWork);
+        let moves = needs_work.into_iter().chain([Move::Close, Move::Release]).map(Tool::Move);
+        return moves.chain([Tool::Edit, Tool::AddChild]).collect();
     }
     let is_card = detail.workspace.tracker == Tracker::Cards;
     let is_held = !detail.row.blocked_by.is_empty() || (is_card && detail.is_deferred);
@@ -82,7 +93,12 @@ impl Tool {
             });
         };
         let ask = |form| actions.ask_about(form, detail.seen.clone());
+        let passed = open_run(&detail).filter(|run| run.has_passed()).map(|run| run.charter.id.clone());
         match self {
+            Self::Move(Move::NeedsWork) if let Some(run) = passed => actions.ask(Form::NeedsWork(run)),
+            Self::Move(Move::Close) if passed.is_some() => {
+                change(TaskChange::Close { reason: String::new(), drop: false })
+            }
             Self::Move(Move::Assign) => ask(Form::Assign(vec![task])),
             Self::Move(Move::Close) | Self::Drop => ask(Form::Close { tasks: vec![task], drop: self == Self::Drop }),
             Self::Move(Move::Reopen) => ask(Form::Reopen(vec![task])),

@@ -1,61 +1,137 @@
-//! What a review is of: the agent's report, the check's output and the diff.
+//! What a review is of: the agent's report, the check's output, what was left out, and each changed file.
 
-use forge_model::action::Refusal;
-use forge_model::run::{Changes, Lane, Outcome, Replay};
+use forge_model::action::{Action, Refusal};
+use forge_model::format::bytes;
+use forge_model::ids::{CommitId, RunId};
+use forge_model::run::{ChangedFile, Changes, FileChange, FileDiff, Lane, LeftOut, Replay, RunOrder};
 
+use crate::actions::{Button, use_actions};
 use crate::calls;
 use crate::live::live_view;
 use crate::prelude::*;
 
+/// So many files are open from the start, if each has no more changed lines than this.
+const OPEN_FILES: usize = 8;
+const OPEN_LINES: usize = 300;
+
 /// `seen` is told which commit is shown.
-pub fn changes(lane: Memo<Lane>, seen: RwSignal<Option<String>>) -> AnyView {
-    let succeeded = Memo::new(move |_| {
-        let last = lane.read().run.attempts.last().cloned()?;
-        (last.outcome == Some(Outcome::Succeeded)).then_some((last.number, last.report))
+pub fn changes(lane: Memo<Lane>, seen: RwSignal<Option<CommitId>>) -> AnyView {
+    let id = StoredValue::new(lane.read_untracked().run.charter.id.clone());
+    let checked = Memo::new(move |_| {
+        let run = &lane.read().run;
+        let last = run.attempts.last().filter(|last| last.ended_at.is_some() && run.is_reviewable())?;
+        Some((last.number, last.report.clone(), run.submission.as_ref().map(|work| work.commit.clone())))
     });
-    let id = move || lane.read_untracked().run.charter.id.clone();
-    // A refused merge may be because the branch has changed.
-    let question = Signal::derive(move || (id(), lane.read().run.since, lane.read().run.reason.clone()));
-    let diff = move |found: Signal<Result<Changes, Refusal>>| {
+    let left_out = Memo::new(move |_| lane.read().run.submission.clone().map(|work| work.left_out).unwrap_or_default());
+    let outline = move |found: Signal<Result<Changes, Refusal>>| {
         Effect::new(move || seen.set(found.read().as_ref().ok().map(|changes| changes.commit.clone())));
-        (move || {
-            found.get().map_or_else(|cause| view! { <p class="muted">{cause.to_string()} "."</p> }.into_any(), files)
-        })
-        .into_any()
+        (move || found.get().map_or_else(refusal, |changes| untrack(|| files(id.get_value(), changes)))).into_any()
     };
     let check = |found: Signal<Result<Replay, Refusal>>| {
         let shown = |output| view! { <details class="file"><summary>"The check's output"</summary> <pre class="steps" tabindex="0">{output}</pre></details> };
         (move || found.get().ok()?.check_output.map(shown)).into_any()
     };
-    let section = move |(attempt, report): (usize, String)| {
+    let section = move |(attempt, report, _): (usize, String, _)| {
         view! {
+            <Show when=move || !left_out.read().is_empty()>
+                <section aria-label="Not in the merge">
+                    <h3>"Not in the merge"</h3>
+                    <p class="muted">{move || fate_of_the_rest(&lane.read())}</p>
+                    <For each=move || left_out.get() key=|item| (item.path.clone(), item.version) children=move |item| apart(lane, item) />
+                </section>
+            </Show>
             <section aria-label="Changes">
                 <h3>"Changes"</h3>
                 <p class="report">{report}</p>
-                {live_view(&[], Signal::stored((id(), attempt)), |(id, attempt)| calls::replay(id, attempt), check)}
-                {live_view(&[], question, |(id, ..)| calls::changes(id), diff)}
+                {live_view(&[], Signal::stored((id.get_value(), attempt)), |(id, attempt)| calls::replay(id, attempt), check)}
+                {live_view(&[], Signal::stored(id.get_value()), calls::changes, outline)}
             </section>
         }
     };
-    (move || succeeded.get().map(|found| untrack(|| section(found)))).into_any()
+    (move || checked.get().map(|found| untrack(|| section(found)))).into_any()
 }
 
-fn files(Changes { summary, patch, is_cut, .. }: Changes) -> AnyView {
-    let file = |text: &str| {
-        let (header, hunks) = text.find("\n@@").map_or((text, ""), |start| (&text[..start], &text[start + 1..]));
-        let first = header.lines().next().unwrap_or_default();
-        let name = first.rsplit_once(" b/").map_or(first, |(_, name)| name).to_owned();
-        // A renamed or binary file, or a change of mode, has only its header.
-        let lines = if hunks.is_empty() { header.split_once('\n').unwrap_or_default().1 } else { hunks }.lines();
-        let line =
-            |line: &str| view! { <span data-change=line.get(..1).map(String::from)>{format!("{line}\n")}</span> };
-        view! { <details class="file" open><summary><code>{name}</code></summary> <pre class="diff" tabindex="0">{lines.map(line).collect_view()}</pre></details> }
+fn refusal(cause: Refusal) -> AnyView {
+    view! { <p class="muted">{cause.to_string()} "."</p> }.into_any()
+}
+
+fn fate_of_the_rest(lane: &Lane) -> String {
+    match &lane.run.kept {
+        Some(folder) if lane.run.has_ended() => format!("All but dependencies and build output is kept in {folder}."),
+        _ if lane.run.has_ended() => String::new(),
+        _ => "After the merge FORGE keeps these for you, but for dependencies and build output.".into(),
+    }
+}
+
+fn apart(lane: Memo<Lane>, item: LeftOut) -> AnyView {
+    let (actions, run) = (use_actions(), lane.read_untracked().run.charter.id.clone());
+    let include = Action::Direct { run: run.clone(), order: RunOrder::Include { paths: vec![item.path.clone()] } };
+    let is_off = Signal::derive(move || lane.read().run.check_can_include().is_err());
+    let is_offered = item.why.can_be_included() && !lane.read_untracked().run.has_ended();
+    let button = is_offered
+        .then(|| view! { <Button label="Include…" is_off on_press=move || actions.submit(include.clone()) /> });
+    let is_held_back = item.why.is_held_back();
+    let heading = view! {
+        <code>{item.path.clone()}</code>
+        <span class="muted number">{item.size.map(bytes)}</span>
+        <span class="why" class:held=is_held_back>{if is_held_back { "Held back: " } else { "Left out: " }} {item.why.to_string()}</span>
+    };
+    let is_a_file = !item.path.ends_with('/') && item.size.is_some();
+    let row = match is_a_file {
+        true => opening(run, item.path, heading.into_any(), false, false),
+        false => view! { <div class="file"><div class="summary">{heading}</div></div> }.into_any(),
+    };
+    view! { <div class="apart">{row} {button}</div> }.into_any()
+}
+
+fn files(run: RunId, Changes { summary, files, .. }: Changes) -> AnyView {
+    let file = |(index, file): (usize, ChangedFile)| {
+        let lines = file.lines_added.zip(file.lines_removed);
+        let is_open = index < OPEN_FILES && lines.is_some_and(|(added, removed)| added + removed <= OPEN_LINES);
+        let change = match (&file.old_path, file.change) {
+            (Some(old), _) => format!("was {old} · "),
+            (None, FileChange::Changed) => String::new(),
+            (None, change) => format!("{change} · "),
+        };
+        let counts = lines.map_or("binary".into(), |(added, removed)| format!("+{added} −{removed}"));
+        let size = file.size.map(|size| format!(" · {}", bytes(size)));
+        let heading =
+            view! { <code>{file.path.clone()}</code> <span class="muted number">{change} {counts} {size}</span> };
+        opening(run.clone(), file.path, heading.into_any(), is_open, true)
     };
     let summary = if summary.is_empty() { "No file has changed.".into() } else { summary };
+    view! { <p class="muted">{summary}</p> {files.into_iter().enumerate().map(file).collect_view()} }.into_any()
+}
+
+/// A file's line, which fetches its text when it is first opened.
+fn opening(run: RunId, path: String, heading: AnyView, is_open: bool, is_a_diff: bool) -> AnyView {
+    let is_wanted = RwSignal::new(is_open);
+    let text = move |found: Signal<Result<FileDiff, Refusal>>| {
+        (move || found.get().map_or_else(refusal, |file| lines(&file, is_a_diff))).into_any()
+    };
+    let content = move || {
+        let question = Signal::stored((run.clone(), path.clone()));
+        is_wanted.get().then(|| untrack(|| live_view(&[], question, |(run, path)| calls::file(run, path), text)))
+    };
+    let want = move |_| {
+        if !is_wanted.get_untracked() {
+            is_wanted.set(true);
+        }
+    };
+    view! { <details class="file" open=is_open><summary on:click=want>{heading}</summary> {content}</details> }
+        .into_any()
+}
+
+fn lines(FileDiff { patch, is_cut, .. }: &FileDiff, is_a_diff: bool) -> AnyView {
+    // A renamed or binary file, or a change of mode, has only its header.
+    let start = patch.find("\n@@").or(patch.find('\n')).filter(|_| is_a_diff).map_or(0, |end| end + 1);
+    let line = |line: &str| {
+        let change = line.get(..1).filter(|_| is_a_diff).map(String::from);
+        view! { <span data-change=change>{format!("{line}\n")}</span> }
+    };
     view! {
-        <p class="muted">{summary}</p>
-        {patch.split("\ndiff --git ").filter(|text| !text.is_empty()).map(file).collect_view()}
-        {is_cut.then(|| view! { <p class="caution">"The rest is too long to show. Look at the branch with git."</p> })}
+        <pre class="diff" tabindex="0">{patch[start..].lines().map(line).collect_view()}</pre>
+        {is_cut.then(|| view! { <p class="caution">"The rest of this file is too long to show."</p> })}
     }
     .into_any()
 }

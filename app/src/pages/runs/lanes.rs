@@ -46,16 +46,20 @@ pub fn Lanes(
     }
 }
 
-fn cells(Lane { run, totals, progress, latest_step, .. }: Lane) -> AnyView {
+fn cells(lane: Lane) -> AnyView {
+    let status = lane.status();
+    let Lane { run, totals, progress, latest_step, queue_place, .. } = lane;
     let now = match (latest_step.filter(|_| run.state == RunState::Working), progress.filter(|_| run.reason.is_none())) {
         (Some(step), _) => gist(&step),
         (_, Some(progress)) => view! { <ProgressMark progress /> }.into_any(),
-        _ => view! { {run.resumes_at().filter(|_| run.reason.is_none()).map(|at| view! { "Again " <Time at=Some(at) /> ". " })} {run.status()} }.into_any(),
+        _ => view! { {run.resumes_at().filter(|_| run.reason.is_none()).map(|at| view! { "Again " <Time at=Some(at) /> ". " })} {status} }.into_any(),
     };
-    let (charter, is_child) = (run.charter.clone(), run.charter.parent.is_some() && !run.has_ended());
+    let (charter, is_child) =
+        (run.charter.clone(), run.charter.parent.is_some() && !run.has_ended() && !run.is_in_the_queue());
     view! {
         <th scope="row" class="task" class:child=is_child>
             <div class="line">
+                {queue_place.map(|place| view! { <span class="chip place" title="Its place in the queue">{place}</span> })}
                 <span class="id">{charter.task.to_string()}</span>
                 <a class="row-link" href=links::run(&charter.id) data-noscroll>{charter.title}</a>
                 {run.is_epic().then(|| view! { <span class="chip kind">"epic"</span> })}

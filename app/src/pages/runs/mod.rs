@@ -33,7 +33,9 @@ pub fn RunsPage() -> impl IntoView {
 }
 
 fn content(view: Signal<RunsView>, selected: Memo<Option<RunId>>) -> AnyView {
-    let (open, ended) = (Memo::new(move |_| view.read().open.clone()), Memo::new(move |_| view.read().ended.clone()));
+    let open = Memo::new(move |_| view.read().open.clone());
+    let queue = Memo::new(move |_| view.read().queue.clone());
+    let ended = Memo::new(move |_| view.read().ended.clone());
     let nothing = || {
         view! {
             <Empty title="Nothing is running">
@@ -46,7 +48,11 @@ fn content(view: Signal<RunsView>, selected: Memo<Option<RunId>>) -> AnyView {
     };
     view! {
         <div class="runs">
-            <Show when=move || !open.read().is_empty() fallback=nothing><div id="open"><Lanes lanes=open selected /></div></Show>
+            <Show when=move || open.read().is_empty() && queue.read().is_empty()>{nothing}</Show>
+            <Show when=move || !open.read().is_empty()><div id="open"><Lanes lanes=open selected /></div></Show>
+            <Show when=move || !queue.read().is_empty()>
+                <Panel id="queue" title="Landing queue" aside=|| "Oldest approval first"><Lanes lanes=queue selected /></Panel>
+            </Show>
             <Show when=move || !ended.read().is_empty()>
                 <Panel id="ended" title="Ended" aside=|| ()><Lanes lanes=ended selected /></Panel>
             </Show>

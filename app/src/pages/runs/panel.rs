@@ -2,9 +2,10 @@
 
 use forge_model::access::Right;
 use forge_model::action::Action;
-use forge_model::ids::RunId;
+use forge_model::ids::{CommitId, RunId};
 use forge_model::live::Topic;
 use forge_model::run::{Lane, RunDetail, RunOrder, RunState};
+use forge_model::spend::Money;
 
 use super::lanes::{Lanes, cost};
 use super::{changes, replay};
@@ -36,7 +37,7 @@ pub fn panel(id: RunId) -> AnyView {
 
 fn body(detail: Memo<RunDetail>) -> AnyView {
     let lane = Memo::new(move |_| Lane { latest_step: None, ..detail.read().lane.clone() });
-    let seen = RwSignal::new(None::<String>);
+    let seen = RwSignal::new(None::<CommitId>);
     let card = move |one| Some(ask::card(lane.read_untracked().workspace.as_ref()?, one));
     let children = Memo::new(move |_| detail.read().children.clone());
     let rest = match lane.read_untracked().run.is_epic() {
@@ -55,22 +56,27 @@ fn body(detail: Memo<RunDetail>) -> AnyView {
 }
 
 /// Its buttons keep their places, so that a change of state never puts another under the pointer.
-fn toolbar(lane: Memo<Lane>, seen: RwSignal<Option<String>>) -> AnyView {
+fn toolbar(lane: Memo<Lane>, seen: RwSignal<Option<CommitId>>) -> AnyView {
     let (actions, id) = (use_actions(), move || lane.read_untracked().run.charter.id.clone());
     let give = move |order| actions.submit(Action::Direct { run: id(), order });
     let is = move |state| lane.read().run.state == state;
-    let is_not_in_review = Signal::derive(move || lane.read().run.check_in_review().is_err());
+    let cannot_be_approved = Signal::derive(move || !lane.read().run.has_passed() || lane.read().run.is_in_the_queue());
+    let cannot_be_sent_back = Signal::derive(move || lane.read().run.check_can_be_sent_back().is_err());
+    // A spent cap needs a larger one, and a program that has failed may need another set-up.
     let resume = move || {
-        let Lane { run, totals, .. } = lane.get_untracked();
-        match run.budget_usd.is_some_and(|most| totals.cost_usd >= most) {
-            true => actions.ask(Form::Resume(id())),
-            false => give(RunOrder::Resume { budget_usd: None }),
+        let Lane { run, totals, assumed_usd, .. } = lane.get_untracked();
+        let spent: Money = [totals.cost_usd, assumed_usd].into_iter().sum();
+        let is_spent = run.budget_usd.is_some_and(|most| spent >= most) && !run.is_past_spending();
+        let budget = if is_spent { run.budget_usd.map(|most| [spent, most].into_iter().sum()) } else { run.budget_usd };
+        match is_spent || !run.detail.is_empty() {
+            true => actions.ask(Form::Resume { run: id(), budget, setup: run.setup }),
+            false => give(RunOrder::RESUME),
         }
     };
     let review = (!lane.read_untracked().run.is_epic()).then(|| {
         view! {
-            <Button label="Approve" is_primary=true is_off=is_not_in_review on_press=move || give(RunOrder::Approve { commit: seen.get_untracked() }) />
-            <Button label="Needs work" is_off=is_not_in_review on_press=move || actions.ask(Form::NeedsWork(id())) />
+            <Button label="Approve" is_primary=true is_off=cannot_be_approved on_press=move || give(RunOrder::Approve { commit: seen.get_untracked() }) />
+            <Button label="Needs work" is_off=cannot_be_sent_back on_press=move || actions.ask(Form::NeedsWork(id())) />
         }
     });
     view! {
@@ -87,8 +93,12 @@ fn toolbar(lane: Memo<Lane>, seen: RwSignal<Option<String>>) -> AnyView {
 fn facts(lane: Lane) -> AnyView {
     let fact =
         |name: &'static str, value: AnyView| view! { <dt class="wide">{name}</dt> <dd class="wide links">{value}</dd> };
-    let (task, run) = (lane.task_key().map(|key| TasksPlace::default().opening(Some(key)).url()), lane.run);
-    let (charter, status) = (run.charter.clone(), run.status());
+    let task = lane.task_key().map(|key| TasksPlace::default().opening(Some(key)).url());
+    let status = lane.status();
+    let assumed = lane.assumed_note().map(|note| view! { <span class="muted status">" · " {note}</span> });
+    let run = lane.run;
+    let charter = run.charter.clone();
+    let detail = (!run.detail.is_empty()).then(|| view! { <pre class="steps" tabindex="0">{run.detail.clone()}</pre> });
     let screen = lane.worker_id.map(|id| view! { " · " <a href=WorkersPlace::of(id).url()>"Screen"</a> });
     let epic = charter.parent.map(|id| view! { " · " <a href=links::run(&id)>"Its epic's run"</a> });
     let again = run.resumes_at().filter(|_| run.reason.is_none()).map(|at| view! { ". Again " <Time at=Some(at) /> });
@@ -98,12 +108,14 @@ fn facts(lane: Lane) -> AnyView {
         <dl class="facts">
             {fact("State", view! { <RunStateMark state=run.state /> <span class="muted status">" · " {status} {again}</span> }.into_any())}
             {fact("Task", view! { <a href=task>{charter.task.to_string()}</a> {screen} {epic} }.into_any())}
-            {fact("Cost", view! { {cost(lane.totals)} {budget} }.into_any())}
+            {fact("Cost", view! { {cost(lane.totals)} {budget} {assumed} }.into_any())}
             {fact("Agent", view! { {charter.settings.driver.to_string()} {model} }.into_any())}
+            {run.setup.map(|setup| fact("Set-up", view! { <code>{setup}</code> }.into_any()))}
             {fact("Check", charter.settings.check.map_or("None".into_any(), |check| view! { <code>{check}</code> }.into_any()))}
             {fact("Branch", view! { {charter.workplace.map(|place| view! { <code>{place.branch}</code> " into " })} <code>{charter.base}</code> }.into_any())}
             {fact("Started", view! { <Time at=Some(run.started_at) /> " by " {charter.by} }.into_any())}
         </dl>
+        {detail}
     }
     .into_any()
 }

@@ -22,12 +22,13 @@ pub fn attempts(detail: Memo<RunDetail>) -> AnyView {
         let place = [("run", id().to_string()), ("attempt", attempt.to_string())];
         url("/runs", place.into_iter().chain(step.map(|step| ("step", step.to_string()))))
     });
-    let line = move |Attempt { number, outcome, started_at, ended_at, totals, .. }| {
+    let line = move |attempt: Attempt| {
+        let Attempt { number, started_at, ended_at, totals, .. } = attempt;
         let is_chosen = move || chosen.read().as_ref().is_some_and(|one| one.number == number).then_some("true");
         view! {
             <a href=link.run((number, None)) aria-current=is_chosen data-noscroll>
                 <span class="muted number">{number}</span>
-                <span>{outcome.as_ref().map_or("It is going on".into(), Outcome::summary)}</span>
+                <span>{attempt.summary()}</span>
                 <span class="muted number">{ended_at.map(|end| lasted(started_at, end))}</span>
                 <span class="number">{cost(totals)}</span>
             </a>
@@ -36,7 +37,8 @@ pub fn attempts(detail: Memo<RunDetail>) -> AnyView {
     // An attempt that is going on is asked for again with each step.
     let question = Signal::derive(move || {
         let (number, end) = chosen.get().map_or((0, None), |one| (one.number, one.ended_at));
-        (id(), number, end, detail.read().lane.latest_step.clone().filter(|_| end.is_none()))
+        let rejection = chosen.get().and_then(|one| one.rejection);
+        (id(), number, end, rejection, detail.read().lane.latest_step.clone().filter(|_| end.is_none()))
     });
     let step = Memo::new(move |_| number("step"));
     let shown = move |found: Signal<Result<Replay, Refusal>>| {
@@ -91,14 +93,19 @@ fn steps(
             let check = replay.check_output.as_ref().map(|output| format!("\n\nThe check's output:\n{output}"));
             let detail =
                 if let Outcome::Failed { detail, .. } = outcome { format!("\n\n{detail}") } else { String::new() };
+            let landing = attempt.rejection.as_ref().map(|rejection| {
+                let output = replay.landing_output.as_ref().unwrap_or(&rejection.detail);
+                format!("\n\nIn the landing queue:\n{output}")
+            });
             format!(
-                "Exit status: {}\nCost: {}, for {usage}{}",
+                "Exit status: {}\nCost: {}, for {usage}{}{}",
                 or_unknown(attempt.exit_status),
                 cost(totals),
-                check.unwrap_or(detail)
+                check.unwrap_or(detail),
+                landing.unwrap_or_default()
             )
         };
-        entry(last, since_start(at), outcome.summary().into_any(), false, &full)
+        entry(last, since_start(at), attempt.summary().into_any(), false, &full)
     });
     let to = |words: &'static str, step: Option<usize>| {
         let href = step.filter(|&step| step <= last).map(|step| link.run((number, Some(step))));

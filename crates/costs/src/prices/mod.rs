@@ -124,7 +124,17 @@ impl Prices {
 
     /// `None` for a model with no known price. A similar name is no guide, so nothing is guessed.
     pub(crate) fn cost(&self, group: &CallGroup) -> Option<Money> {
-        let rates = self.by_model.get(listed_name(&group.model.to_ascii_lowercase()))?;
+        Some(self.cost_at(self.by_model.get(listed_name(&group.model.to_ascii_lowercase()))?, group))
+    }
+
+    /// For a cap, which a model with no price must not void: the most that any model of its maker would cost, or else of all.
+    pub fn dearest_cost(&self, group: &CallGroup) -> Money {
+        let maker = maker_of(&group.model.to_ascii_lowercase());
+        let rivals = self.by_model.iter().filter(|(model, _)| maker.is_none() || maker_of(model) == maker);
+        rivals.map(|(_, rates)| self.cost_at(rates, group)).max().unwrap_or_default()
+    }
+
+    fn cost_at(&self, rates: &Rates, group: &CallGroup) -> Money {
         let long = rates.long_context.filter(|long| group.prompt_band > long.above);
         let (on_input, on_output) = long.map_or((1.0, 1.0), |long| (long.input, long.output));
         let fast = rates.fast.filter(|_| group.service.fast).unwrap_or(1.0);
@@ -140,10 +150,15 @@ impl Prices {
         // Each rate is made a whole number of picodollars first, so that the sum is the same however calls are grouped.
         let each = |dollars_a_million: f64| (dollars_a_million * 1e6).round() as u128;
         let for_tokens: u128 = items.into_iter().map(|(count, rate)| u128::from(count) * each(rate * service)).sum();
-        Some(Money::from_picodollars(
+        Money::from_picodollars(
             for_tokens + u128::from(group.web_searches) * each(self.surcharges.web_search_usd * 1e6),
-        ))
+        )
     }
+}
+
+/// The word that all of a maker's models have in their names, for the makers whose prices are built in.
+fn maker_of(model: &str) -> Option<&'static str> {
+    ["claude", "gpt", "gemini", "glm"].into_iter().find(|word| listed_name(model).starts_with(word))
 }
 
 /// A model id without the provider's prefix, version or date, as in `us.anthropic.claude-opus-4-1-20250805-v1:0`.
@@ -193,6 +208,13 @@ mod tests {
         assert_eq!(spellings.map(price), [Some(15.0); 5]);
         assert_eq!(price("gpt-5.2-2025-12-11"), Some(1.75));
         assert_eq!(["claude-opus-4-9", "claude-opus", "glm-4.7-flash", "", "é-2025080é"].map(price), [None; 5]);
+    }
+
+    #[test]
+    fn a_model_with_no_price_counts_as_its_makers_dearest_or_else_as_the_dearest_of_all() {
+        let output = Tokens { output: 1_000_000, ..Tokens::default() };
+        let counted = |model| f64::from(Prices::built_in().dearest_cost(&group(model, output)));
+        assert_eq!(["claude-next", "zai/GLM-9", "gemini-9", "mystery"].map(counted), [75.0, 4.4, 12.0, 75.0]);
     }
 
     #[test]

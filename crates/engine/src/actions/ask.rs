@@ -1,16 +1,16 @@
 //! Plans and carries out a question or a decision, and its answer.
 
 use forge_model::action::{Order, Plan, Refusal, Step, check_words};
-use forge_model::format::{list, shorten};
+use forge_model::format::{list, shorten, some_of};
 use forge_model::ids::{TaskId, TaskKey};
 use forge_model::refuse;
-use forge_model::task::{AskKind, NewAsk};
+use forge_model::task::{AskKind, BoardTask, DROP, DROPPED_AFTER, FORGE_ITSELF, NewAsk, picks};
 use forge_model::worker::{Worker, WorkerState};
 
 use super::execute::Execution;
 use super::plan::{Planner, place_of};
 use super::{Place, Work};
-use crate::runs::Desk;
+use crate::runs::{Desk, left_waiting};
 
 /// One that runs `forge ask --wait` gets its answer from that.
 fn waits_by_itself(worker: &Worker) -> bool {
@@ -47,6 +47,20 @@ impl Planner<'_> {
                 ask.asked.kind, task.id
             ))],
         );
+        let is_of_a_failed_run = self.snapshot.runs.all.iter().any(|run| {
+            run.decision.as_ref() == Some(&ask.id) && run.is_for(&board.workspace.path, &ask.task) && !run.has_ended()
+        });
+        let is_forges_own = is_of_a_failed_run || ask.asked_by.as_deref() == Some(FORGE_ITSELF);
+        if let Some(dropped) =
+            board.get(task.id.as_str()).filter(|_| is_forges_own && ask.is_open() && picks(&text, DROP))
+        {
+            let (place, id) = (place_of(board), task.id.clone());
+            let answer = Work::Answer { place: place.clone(), task, ask: key.id, text, tell: None };
+            // A failed run drops its task itself, once it has read the answer.
+            let work =
+                if is_of_a_failed_run { answer } else { Work::Drop { place, task: id, answer: Box::new(answer) } };
+            return Ok((self.dropping(dropped), work));
+        }
         // A task that is blocked no longer links its assignee to it.
         let holder = board.get(task.id.as_str()).and_then(|task| task.record().assignee.as_ref());
         let is_to_be_told = |worker: &&Worker| {
@@ -68,8 +82,35 @@ impl Planner<'_> {
     }
 }
 
+impl Planner<'_> {
+    fn dropping(&self, task: BoardTask<'_>) -> Plan {
+        let mut family = task.with_descendants();
+        family.retain(|member| !member.is_finished());
+        let ids: Vec<&TaskId> = family.iter().map(|member| member.id()).collect();
+        let step = Step::Write(format!("Close {} as dropped, which is not done. No work is merged", some_of(&ids)));
+        let plan = self.titled(format!("Drop {}", task.id()), vec![step]);
+        Plan { is_destructive: true, cautions: held_by_dropping(&family).into_iter().collect(), ..plan }
+    }
+}
+
+/// Says which tasks will wait for a decision.
+pub(super) fn held_by_dropping(dropped: &[BoardTask<'_>]) -> Option<String> {
+    let mut waiting: Vec<&TaskId> = left_waiting(dropped).iter().map(|(waiting, _)| waiting.id()).collect();
+    waiting.sort();
+    waiting.dedup();
+    (!waiting.is_empty()).then(|| format!("What waits for it is held until you say otherwise: {}", some_of(&waiting)))
+}
+
 impl Execution<'_> {
-    fn desk(&mut self, place: &Place) -> Result<Desk, Refusal> {
+    /// In this order, since the answer alone would free the task.
+    pub(super) async fn drop_and_answer(&mut self, place: &Place, task: &TaskId, answer: Work) -> Result<(), Refusal> {
+        self.desk(place)?.drop_task(task, &format!("{DROPPED_AFTER}a task that it waited for was dropped")).await?;
+        self.report.done.push(format!("Dropped {task}"));
+        Box::pin(self.run(answer)).await;
+        Ok(())
+    }
+
+    pub(super) fn desk(&mut self, place: &Place) -> Result<Desk, Refusal> {
         let environment = &self.engine.options.environment;
         self.touched.push(place.folder.clone().into());
         Desk::open(environment, &place.folder, &place.writer, environment.actor())

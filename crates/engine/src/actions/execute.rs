@@ -102,7 +102,14 @@ impl<'a> Execution<'a> {
             Work::Ask { place, task, ask } => self.ask(&place, task, &ask).await,
             Work::Answer { place, task, ask, text, tell } => self.answer(&place, task, &ask, &text, tell).await,
             Work::Run { charter, task } => self.start_run(*charter, task).await,
-            Work::Direct { run, order, folder, task, done } => self.direct(&run, order, folder, task, done).await,
+            Work::Drop { place, task, answer } => self.drop_and_answer(&place, &task, *answer).await,
+            Work::Direct(directing) => self.direct(*directing).await,
+            Work::Each(parts) => {
+                for part in parts {
+                    Box::pin(self.run(part)).await;
+                }
+                Ok(())
+            }
             Work::Share(new) => self.share(new).await,
             Work::Revoke { name } => self.revoke(&name).await,
             Work::Init { folder, prefix } => self.init(folder, prefix.as_deref()).await,
@@ -170,6 +177,14 @@ impl<'a> Execution<'a> {
             self.report.refused.extend(refusal);
             is_allowed
         });
+        if matches!(change, TaskChange::Close { drop: true, .. }) {
+            let is_as_planned = |target: &&Target| {
+                let task = board.get(target.id.as_str());
+                task.is_some_and(|task| target.seen.check(task.record(), change, board.workspace.tracker).is_ok())
+            };
+            let dropped: Vec<TaskId> = targets.iter().filter(is_as_planned).map(|target| target.id.clone()).collect();
+            self.desk(place)?.hold_dependants(&dropped).await?;
+        }
         for changed in writer.change(targets, change.clone()).await {
             let key = TaskKey { workspace: board.workspace.name.clone(), id: changed.id.clone() };
             self.report.settled.extend(changed.outcome.is_ok().then(|| key.clone()));

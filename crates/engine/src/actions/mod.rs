@@ -5,6 +5,8 @@ mod execute;
 mod notes;
 mod plan;
 mod run;
+mod run_orders;
+mod run_tasks;
 mod share;
 mod spawn;
 mod steer;
@@ -14,9 +16,9 @@ use std::time::Duration;
 
 use forge_model::access::{NewShare, Right};
 use forge_model::action::{Action, NewTask, Order, Plan, Refusal, Reply, Report, Risk, TaskChange, Via};
-use forge_model::ids::{PlanId, RunId, TaskId, TaskKey};
+use forge_model::ids::{PlanId, TaskId, TaskKey};
 use forge_model::live::Topic;
-use forge_model::run::{Charter, RunOrder};
+use forge_model::run::Charter;
 use forge_model::task::NewAsk;
 use forge_model::workspace::{Tracker, Writer};
 use forge_model::{Timestamp, refuse};
@@ -33,22 +35,74 @@ const PATIENCE_OF_A_PAGE: Duration = Duration::from_secs(45);
 /// What a plan will do, with all that it rests on.
 #[derive(Debug, Serialize, Deserialize)]
 enum Work {
-    Create { place: Place, task: Box<NewTask> },
-    Change { batches: Vec<(Place, Vec<Target>)>, change: TaskChange, unchanged: Vec<TaskKey>, cautions: Vec<String> },
-    Steer { recipients: Vec<steer::Recipient>, order: Order, left_out: Vec<String> },
-    Dispatch { assign: Box<Work>, tell: Box<Work> },
+    Create {
+        place: Place,
+        task: Box<NewTask>,
+    },
+    Change {
+        batches: Vec<(Place, Vec<Target>)>,
+        change: TaskChange,
+        unchanged: Vec<TaskKey>,
+        cautions: Vec<String>,
+    },
+    Steer {
+        recipients: Vec<steer::Recipient>,
+        order: Order,
+        left_out: Vec<String>,
+    },
+    Dispatch {
+        assign: Box<Work>,
+        tell: Box<Work>,
+    },
     Spawn(spawn::Spawning),
-    Note { noting: notes::Noting, done: String },
-    Ask { place: Place, task: TaskKey, ask: Box<NewAsk> },
-    Answer { place: Place, task: TaskKey, ask: TaskId, text: String, tell: Option<Box<Work>> },
-    Run { charter: Box<Charter>, task: TaskKey },
-    Direct { run: RunId, order: RunOrder, folder: String, task: Option<TaskKey>, done: String },
+    Note {
+        noting: notes::Noting,
+        done: String,
+    },
+    Ask {
+        place: Place,
+        task: TaskKey,
+        ask: Box<NewAsk>,
+    },
+    Answer {
+        place: Place,
+        task: TaskKey,
+        ask: TaskId,
+        text: String,
+        tell: Option<Box<Work>>,
+    },
+    /// For an answer that is to drop a task, and comes once that is done.
+    Drop {
+        place: Place,
+        task: TaskId,
+        answer: Box<Work>,
+    },
+    Run {
+        charter: Box<Charter>,
+        task: TaskKey,
+    },
+    Direct(Box<run_orders::Directing>),
+    /// One part's refusal does not stop the others.
+    Each(Vec<Work>),
     Share(NewShare),
-    Revoke { name: String },
-    Init { folder: PathBuf, prefix: Option<String> },
-    Import { folder: PathBuf, file: PathBuf },
-    ImportCosts { file: PathBuf },
-    Choose { folder: String, tracker: Tracker },
+    Revoke {
+        name: String,
+    },
+    Init {
+        folder: PathBuf,
+        prefix: Option<String>,
+    },
+    Import {
+        folder: PathBuf,
+        file: PathBuf,
+    },
+    ImportCosts {
+        file: PathBuf,
+    },
+    Choose {
+        folder: String,
+        tracker: Tracker,
+    },
 }
 
 /// A workspace by its folder, since its name can change when another is found.
@@ -63,7 +117,9 @@ impl Engine {
     pub async fn submit(&self, action: Action) -> Reply {
         let risk = action.risk();
         match self.plan(Via::Page, action).await {
-            Ok(plan) if risk == Risk::Small => Reply::Finished(self.confirm_from_page(plan.id).await),
+            Ok(plan) if risk == Risk::Small && !plan.is_destructive => {
+                Reply::Finished(self.confirm_from_page(plan.id).await)
+            }
             Ok(plan) => Reply::Planned(plan),
             Err(refusal) => Reply::Finished(refusal.into()),
         }

@@ -11,6 +11,8 @@ use forge_model::workspace::Tracker;
 use forge_model::{Timestamp, refuse};
 use forge_tasks::{Location, StoreWriter, Target, cards};
 
+use super::ask::held_by_dropping;
+use super::run_tasks::Effect;
 use super::{Place, Work};
 use crate::{Environment, Snapshot};
 
@@ -23,6 +25,7 @@ pub(super) struct Planner<'a> {
 }
 
 type Planned = Result<(Plan, Work), Refusal>;
+type Judged<'a> = (BoardTask<'a>, StoreWriter, Option<String>);
 
 pub(super) fn writer_for(
     board: &Board,
@@ -38,8 +41,15 @@ pub(super) fn place_of(board: &Board) -> Place {
 }
 
 impl<'a> Planner<'a> {
-    pub async fn plan(&self, action: Action) -> Planned {
+    pub async fn plan(&self, mut action: Action) -> Planned {
+        self.mask_an_agents_words(&mut action);
         match action {
+            Action::ChangeTasks { tasks, change, seen }
+                if let Some((run, order)) = self.as_run_order(&tasks, &change) =>
+            {
+                self.check_as_seen(&tasks, &change, seen.as_ref())?;
+                self.direct(run.charter.id.clone(), order).await
+            }
             Action::CreateTask { workspace, task } => self.create(&workspace, &task),
             Action::ChangeTasks { tasks, change, seen } => self.change(tasks, change, seen),
             Action::Steer { workers, order } => self.steer(workers, order),
@@ -52,6 +62,7 @@ impl<'a> Planner<'a> {
             Action::Answer { ask, text } => self.answer(ask, text),
             Action::Run { task, request } => self.run(task, *request).await,
             Action::Direct { run, order } => self.direct(run, order).await,
+            Action::ResumeRuns(runs) => self.resume_runs(runs).await,
             Action::Share(new) => self.share(new),
             Action::Revoke { name } => self.revoke(name),
             Action::InitCards { folder, prefix } => self.init(folder.into(), prefix),
@@ -86,16 +97,14 @@ impl<'a> Planner<'a> {
         change.check_limits()?;
         keys.sort();
         keys.dedup();
-        if let (Some(seen), [only]) = (seen, &keys[..])
-            && let Some(task) = self.snapshot.task(only)
-        {
-            seen.check(task.record(), &change, task.board().workspace.tracker)?;
-        }
+        self.check_as_seen(&keys, &change, seen.as_ref())?;
         let mut plan = self.titled(String::new(), Vec::new());
         let (mut batches, mut unchanged, mut skipped) = (Vec::<(Place, Vec<Target>)>::new(), Vec::new(), Vec::new());
         for key in &keys {
             match self.judge(key, &change) {
-                Ok(Some((task, writer))) => {
+                Ok(Some((task, writer, leaves))) => {
+                    plan.is_destructive |= leaves.is_some();
+                    plan.cautions.extend(leaves);
                     let target = Target { id: key.id.clone(), seen: Seen::of(task.record()) };
                     plan.steps.push(writer.step_to_change(&target, &change));
                     plan.usual_arguments = plan.usual_arguments.or(writer.usual_arguments());
@@ -113,6 +122,12 @@ impl<'a> Planner<'a> {
         if plan.steps.is_empty() && unchanged.is_empty() {
             refuse!("{}", skipped.iter().map(ToString::to_string).collect::<Vec<_>>().join(". "));
         }
+        if matches!(change, TaskChange::Close { drop: true, .. }) {
+            let dropped: Vec<BoardTask<'_>> = keys.iter().filter_map(|key| self.snapshot.task(key)).collect();
+            let held = held_by_dropping(&dropped).filter(|_| !plan.steps.is_empty());
+            plan.is_destructive |= held.is_some();
+            plan.cautions.extend(held);
+        }
         plan.cautions.extend(skipped.iter().map(|refusal| format!("Left out: {refusal}")));
         let cautions = plan.cautions.clone();
         plan.cautions.extend(unchanged.iter().map(|key| format!("{} needs no change", key.id)));
@@ -121,8 +136,17 @@ impl<'a> Planner<'a> {
         Ok((plan, Work::Change { batches, change, unchanged, cautions }))
     }
 
-    /// The task and its writer, or `None` if it needs no change.
-    fn judge(&self, key: &TaskKey, change: &TaskChange) -> Result<Option<(BoardTask<'a>, StoreWriter)>, Refusal> {
+    fn check_as_seen(&self, keys: &[TaskKey], change: &TaskChange, seen: Option<&Seen>) -> Result<(), Refusal> {
+        match (seen, keys) {
+            (Some(seen), [only]) if let Some(task) = self.snapshot.task(only) => {
+                seen.check(task.record(), change, task.board().workspace.tracker)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The task, its writer and what the change does to its run, or `None` if it needs no change.
+    fn judge(&self, key: &TaskKey, change: &TaskChange) -> Result<Option<Judged<'a>>, Refusal> {
         let (board, location) = self.workspace(&key.workspace)?;
         let Some(task) = board.get(key.id.as_str()) else {
             refuse!("There is no task {} in {}", key.id, key.workspace)
@@ -133,7 +157,12 @@ impl<'a> Planner<'a> {
         {
             return Ok(None);
         }
-        Ok(Some((task, writer_for(board, location, self.environment)?)))
+        let leaves = match self.effect_on_run(task, change)? {
+            Effect::None => None,
+            Effect::Leaves(caution) => Some(caution),
+            Effect::Order(..) => refuse!("{} has a run, so do this to it alone", key.id),
+        };
+        Ok(Some((task, writer_for(board, location, self.environment)?, leaves)))
     }
 
     fn init(&self, folder: PathBuf, prefix: Option<String>) -> Planned {
@@ -181,7 +210,7 @@ impl<'a> Planner<'a> {
 }
 
 fn caution(task: BoardTask<'_>, change: &TaskChange) -> Option<String> {
-    let unfinished = task.progress().map_or(0, |progress| progress.total - progress.done);
+    let unfinished = task.progress().map_or(0, |progress| progress.unfinished());
     if matches!(change, TaskChange::Close { .. }) && unfinished > 0 {
         return Some(format!("{} still has {} below it", task.id(), counted(unfinished, "unfinished task")));
     }

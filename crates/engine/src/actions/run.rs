@@ -1,14 +1,17 @@
-//! Plans and carries out the start of a run, and orders to one.
+//! Plans and carries out the start of a run.
+
+use std::path::{Path, PathBuf};
 
 use forge_agents::launch::{LAUNCHABLE, agent_for, strongest_model};
-use forge_model::action::{Plan, Refusal, Step, Wording, check_words};
-use forge_model::format::{counted, duration};
-use forge_model::ids::{RunId, TaskKey};
+use forge_model::action::{Plan, Refusal, Step, Via, check_words};
+use forge_model::format::{counted, duration, some_of};
+use forge_model::ids::TaskKey;
 use forge_model::refuse;
-use forge_model::run::{Charter, Driver, Run, RunOrder, RunRequest, Settings, Workplace, check_runnable};
-use forge_model::spend::Money;
+use forge_model::run::{Charter, Driver, RunRequest, Settings, Workplace, check_runnable, obstacles_in};
+use forge_model::spend::{Money, Scope};
+use forge_model::task::{BoardTask, Kind};
 use forge_model::worker::Agent;
-use forge_runs::git::Git;
+use forge_runs::{Git, usual_setup};
 use forge_tasks::Location;
 
 use super::Work;
@@ -24,19 +27,55 @@ impl Planner<'_> {
         };
         forge_model::action::check_writable(board)?;
         check_runnable(task, &self.snapshot.runs.all)?;
-        let base = Git::at(&self.environment.variables, location.root()).branch().await?;
-        let (most_attempts, declines_a_check) = (request.max_attempts, request.check.is_some());
-        let charter =
-            Charter { base, ..charter_for(task, self.settings(request, location)?, most_attempts, self.environment)? };
+        let checkout = self.linked_checkout(location.root()).await;
+        let base =
+            Git::at(&self.environment.variables, checkout.as_deref().unwrap_or(location.root())).branch().await?;
+        let settings = self.settings(request.clone(), location, task.record().kind == Kind::Epic)?;
+        let charter = Charter {
+            base,
+            checkout: checkout.map(|folder| folder.display().to_string()),
+            ..charter_for(task, settings, request.max_attempts, self.environment).await?
+        };
         let mut plan = self.titled(format!("Run {}", key.id), steps(&charter));
         plan.cautions.extend(self.earlier_work(&charter).await?);
-        if charter.settings.check.is_none() && !declines_a_check {
-            let proposal = usual_check(location.root())
-                .map(|check| format!("; --check '{check}' may suit it"))
-                .unwrap_or_default();
-            plan.cautions.push(format!("There is no check, so the agent's word decides that it is done{proposal}"));
-        }
+        plan.cautions.extend(proposals(&charter.settings, &request, location.root()));
+        plan.cautions.extend(self.foreseen_stops(task));
         Ok((Plan { is_destructive: true, ..plan }, Work::Run { charter: Box::new(charter), task: key }))
+    }
+
+    /// The other worktree of the workspace's repository that the person is in, or that is the only one of it being served.
+    async fn linked_checkout(&self, workspace: &Path) -> Option<PathBuf> {
+        let here = [self.environment.current_folder.clone()];
+        let folders = if self.via == Via::CommandLine { &here } else { self.snapshot.searched.as_deref()? };
+        let git = |folder: &Path| Git::at(&self.environment.variables, folder);
+        let (repository, own) = (git(workspace).repository().await.ok()?, git(workspace).top().await.ok()?.folder);
+        let mut linked = None;
+        for folder in folders.iter().filter_map(|folder| folder.canonicalize().ok()) {
+            let top = git(&folder).top().await.ok().map(|top| top.folder);
+            if own.starts_with(&folder) || top.as_ref() == Some(&own) {
+                return None;
+            }
+            let is_a_runs = folder.starts_with(self.environment.real_forge_home());
+            if !is_a_runs && git(&folder).repository().await.is_ok_and(|other| other == repository) {
+                linked = linked.or(top);
+            }
+        }
+        linked
+    }
+
+    fn foreseen_stops(&self, task: BoardTask<'_>) -> Vec<String> {
+        let mut cautions = Vec::new();
+        let obstacles = if task.record().kind == Kind::Epic { obstacles_in(task) } else { Vec::new() };
+        if !obstacles.is_empty() {
+            cautions
+                .push(format!("It cannot finish the epic by itself, and will call you back: {}", some_of(&obstacles)));
+        }
+        for budget in self.snapshot.limits().budgets.iter().filter(|budget| budget.percent >= 100) {
+            if !matches!(&budget.scope, Scope::Bead(other) if *other != task.key()) {
+                cautions.push(format!("{} has cost {}, so the run will pause at once", budget.name(), budget.detail()));
+            }
+        }
+        cautions
     }
 
     /// A branch that was kept has all of the branch that it began from.
@@ -57,7 +96,7 @@ impl Planner<'_> {
         }
     }
 
-    fn settings(&self, request: RunRequest, location: &Location) -> Result<Settings, Refusal> {
+    fn settings(&self, request: RunRequest, location: &Location, is_epic: bool) -> Result<Settings, Refusal> {
         let (config, given) =
             (&self.snapshot.config, |text: Option<String>| text.filter(|text| !text.trim().is_empty()));
         let (usual, installed, model) =
@@ -78,7 +117,8 @@ impl Planner<'_> {
             Driver::Command(line) => check_words("command", line).map(|()| None)?,
         };
         let check = given(request.check.or_else(|| config.check_for(location)));
-        [("check", &check), ("model", &model)]
+        let setup = given(request.setup.or_else(|| config.setup_for(location)));
+        [("check", &check), ("set-up", &setup), ("model", &model)]
             .into_iter()
             .try_for_each(|(what, text)| text.iter().try_for_each(|text| check_words(what, text)))?;
         let most_workers = config.launching.max_workers as u32;
@@ -94,71 +134,45 @@ impl Planner<'_> {
         // The settings' models are for the settings' agent.
         let is_usual = agent.is_none_or(|agent| Some(agent) == usual.agent.or(installed.first().copied()));
         let stronger = usual.stronger_model.clone().filter(|_| is_usual);
+        let budget_usd = request.budget_usd.or(usual.budget_usd);
+        let of_a_task = usual.task_budget_usd.filter(|_| budget_usd.is_none());
         Ok(Settings {
             driver,
             model: model.or(usual.model.clone().filter(|_| is_usual)),
             stronger_model: stronger.unwrap_or_else(|| strongest_model(agent.unwrap_or(Agent::ClaudeCode)).into()),
             permissions: request.permissions.unwrap_or(usual.permissions),
             check,
+            setup,
             approves: request.approves,
             max_attempts: request.max_attempts.unwrap_or(usual.max_attempts),
             workers,
-            budget_usd: request.budget_usd.or(usual.budget_usd),
+            budget_usd: budget_usd.or(of_a_task.filter(|_| !is_epic)),
+            task_budget_usd: of_a_task.filter(|_| is_epic),
             limits: usual.limits,
         })
     }
-
-    pub(super) async fn direct(&self, id: RunId, mut order: RunOrder) -> Result<(Plan, Work), Refusal> {
-        let run = self.snapshot.choose_run(id.as_str())?;
-        let Charter { task, base, workspace_folder, workplace, .. } = &run.charter;
-        if matches!(order, RunOrder::Approve { .. } | RunOrder::NeedsWork { .. }) {
-            run.check_in_review()?;
-        }
-        if let (RunOrder::Approve { commit: commit @ None }, Some(place)) = (&mut order, workplace) {
-            *commit = Git::at(&self.environment.variables, workspace_folder).tip_of(&place.branch).await;
-        }
-        let step = match (&order, workplace) {
-            (RunOrder::Approve { commit }, place) => {
-                let commit = commit.as_deref().unwrap_or_default();
-                let branch = place.as_ref().map_or("", |place| &place.branch);
-                format!(
-                    "Merge {branch} at {commit:.10} into {base} in {workspace_folder}, close {task}, and remove its worktree"
-                )
-            }
-            (RunOrder::NeedsWork { note }, _) => {
-                check_words("note", note).map(|()| format!("Start a new attempt, which is told:\n{note}"))?
-            }
-            (RunOrder::Pause, _) => "Stop any attempt that is going on, keep its work, and start no other".into(),
-            (RunOrder::Resume { budget_usd }, _) => {
-                format!("Go on{}", budget_usd.map(|most| format!(", up to {most} in all")).unwrap_or_default())
-            }
-            (RunOrder::Stop, Some(place)) => {
-                format!("Stop its agent and release {task}. Its work stays in {}", place.worktree)
-            }
-            (RunOrder::Stop, None) => {
-                "Stop the runs of its tasks and release those. Their work stays in their worktrees".into()
-            }
-        };
-        let Wording { to_do, done } = wording(&order, run);
-        let plan = Plan {
-            is_destructive: matches!(order, RunOrder::Approve { .. } | RunOrder::Stop),
-            ..self.titled(to_do, vec![Step::Write(step)])
-        };
-        let task = self.snapshot.task_of(run).map(|task| task.key());
-        Ok((plan, Work::Direct { run: run.charter.id.clone(), order, folder: workspace_folder.clone(), task, done }))
-    }
 }
 
-fn wording(order: &RunOrder, run: &Run) -> Wording {
-    let task = &run.charter.task;
-    let (to_do, done, rest) = match order {
-        RunOrder::Approve { .. } => ("Merge and close", "Merged and closed", task.to_string()),
-        RunOrder::NeedsWork { .. } => ("Send", "Sent", format!("{task} back for more work")),
-        RunOrder::Pause => ("Pause", "Paused", format!("the run of {task}")),
-        RunOrder::Resume { .. } => ("Resume", "Resumed", format!("the run of {task}")),
-        RunOrder::Stop => ("Stop", "Stopped", format!("the run of {task}")),
-    };
-    Wording { to_do: format!("{to_do} {rest}"), done: format!("{done} {rest}") }
+/// What a project like this usually has, where the person has neither given nor declined it.
+fn proposals(settings: &Settings, request: &RunRequest, folder: &Path) -> Vec<String> {
+    let mut cautions = Vec::new();
+    if settings.check.is_none() && request.check.is_none() {
+        let proposal = usual_check(folder).map(|check| format!("; --check '{check}' may suit it")).unwrap_or_default();
+        cautions.push(format!("There is no check, so the agent's word decides that it is done{proposal}"));
+    }
+    if let Some(setup) = usual_setup(folder).filter(|_| settings.setup.is_none() && request.setup.is_none()) {
+        cautions.push(format!("There is no set-up, so its trees have no dependencies; --setup '{setup}' may suit it"));
+    }
+    cautions
+}
+
+fn budget_in_words(settings: &Settings) -> String {
+    let method = "A model with no price counts at its maker's dearest rate";
+    match (settings.budget_usd, settings.task_budget_usd) {
+        (Some(most), _) => format!("{most} in all. {method}"),
+        (None, Some(most)) => format!("{most} for each task. {method}"),
+        (None, None) => "none".into(),
+    }
 }
 
 fn steps(Charter { task, base, worker, workplace, settings, .. }: &Charter) -> Vec<Step> {
@@ -177,13 +191,14 @@ fn steps(Charter { task, base, worker, workplace, settings, .. }: &Charter) -> V
         },
         format!("{}: {driver}{model}", if matches!(driver, Driver::Agent(_)) { "Agent" } else { "Command" }),
         format!("Permissions: {}", settings.permissions_in_words()),
+        format!("Set-up: {}", settings.setup.as_deref().unwrap_or("none")),
         format!("Check: {}", check.as_deref().unwrap_or("none")),
         format!(
             "Up to {}, of at most {}{cap} each",
             counted(settings.max_attempts as usize, "attempt"),
             duration(limits.deadline_seconds.into())
         ),
-        format!("Budget: {}", settings.budget_usd.map_or("none".into(), |most| format!("{most} in all"))),
+        format!("Budget: {}", budget_in_words(settings)),
         if settings.approves {
             format!("Merge what passes into {base}, with no review")
         } else {
@@ -200,22 +215,6 @@ impl Execution<'_> {
         let id = self.engine.runs().start(charter).await?;
         self.settle(Ok(format!("Started the run {id} of {}", task.id)), None, Some(task));
         self.report.run = Some(id);
-        Ok(())
-    }
-
-    pub(super) async fn direct(
-        &mut self,
-        run: &RunId,
-        order: RunOrder,
-        folder: String,
-        task: Option<TaskKey>,
-        done: String,
-    ) -> Result<(), Refusal> {
-        self.touched.push(folder.into());
-        self.moves_workers = true;
-        let cautions = self.engine.runs().direct(run, order).await?;
-        self.report.cautions.extend(cautions);
-        self.settle(Ok(done), None, task);
         Ok(())
     }
 }

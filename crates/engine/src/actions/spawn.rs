@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use forge_agents::launch::agent_for;
+use forge_agents::launch::{Context, agent_for};
 use forge_host::files::{self, Lock};
 use forge_model::action::{self, Plan, Refusal, Spawn, Step, TaskChange, Via};
 use forge_model::format::{counted, list};
@@ -51,8 +51,14 @@ impl<'a> Planner<'a> {
         let replaced = names.iter().filter_map(|name| self.replacement(name, &mut plan)).collect();
         let assign = task.map(|task| self.assignment(task, &names[0], &launcher, &mut plan)).transpose()?.flatten();
         let prompt = task.map(|task| action::brief(task, &self.environment.own_command()));
+        let context = Context {
+            folder: &folder,
+            project: &folder,
+            variable: &|name| Some(self.environment.variables.get(name)?.to_string_lossy().into()),
+            read: &|file| files::read_text(file, files::MIB).ok(),
+        };
         let launch = |session: &String| {
-            let built_in = |agent| BuiltIn::new(agent, &launcher.program, model.as_deref(), prompt.as_deref());
+            let built_in = |agent| BuiltIn::new(agent, &launcher.program, model.as_deref(), prompt.as_deref(), context);
             let way = match launcher.agent.and_then(built_in) {
                 Some(agent) => Way::BuiltIn(agent),
                 None => match Script::at(&launcher.program)? {

@@ -129,7 +129,7 @@ impl Planner<'_> {
 fn as_run_order(order: &Order) -> Option<RunOrder> {
     match order {
         Order::Interrupt | Order::Pause => Some(RunOrder::Pause),
-        Order::Resume => Some(RunOrder::Resume { budget_usd: None }),
+        Order::Resume => Some(RunOrder::RESUME),
         Order::Kill => Some(RunOrder::Stop),
         Order::Answer { .. } | Order::Reply { .. } | Order::Message { .. } | Order::Press { .. } => None,
     }
@@ -190,7 +190,7 @@ impl Engine {
     /// Gives a caution if the order holds and a part of it failed.
     async fn carry_out(&self, order: &Order, to: &Recipient) -> Result<Option<String>, Refusal> {
         if let Some((run, order)) = to.run.as_ref().zip(as_run_order(order)) {
-            return Ok(self.runs().direct(run, order).await?.pop());
+            return self.runs().direct(run, order).await.map(|()| None);
         }
         let (tmux, config) = (self.options.environment.tmux(), self.snapshot().config.clone());
         let steering = to.pane.as_ref().map(|to| Steering { tmux: &tmux, signs: &config.screen_signs, to });

@@ -66,7 +66,7 @@ impl Engine {
                     Direction::Approve => RunOrder::Approve { commit: None },
                     Direction::NeedsWork => RunOrder::NeedsWork { note: asked.note.unwrap_or_default() },
                     Direction::Pause => RunOrder::Pause,
-                    Direction::Resume => RunOrder::Resume { budget_usd: None },
+                    Direction::Resume => RunOrder::RESUME,
                     Direction::Stop => RunOrder::Stop,
                 };
                 Ok(Action::Direct { run: asked.run.into(), order })

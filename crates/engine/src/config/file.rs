@@ -56,6 +56,7 @@ struct WorkspaceEntry {
     path: PathBuf,
     tracker: Option<Parsed<Tracker>>,
     check: Option<String>,
+    setup: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -114,11 +115,14 @@ impl FromStr for Points {
 pub fn parse(text: &str, listed_prices: Prices, resolve: impl Fn(&Path) -> PathBuf) -> Result<Config, Problem> {
     let file: File = serde_saphyr::from_str::<Option<File>>(text).map_err(|error| explain(&error))?.unwrap_or_default();
     let workspace = |entry: TextOr<WorkspaceEntry>| match entry {
-        TextOr::Text(path) => WorkspaceSetting { path: resolve(Path::new(&path)), tracker: None, check: None },
+        TextOr::Text(path) => {
+            WorkspaceSetting { path: resolve(Path::new(&path)), tracker: None, check: None, setup: None }
+        }
         TextOr::Full(entry) => WorkspaceSetting {
             path: resolve(&entry.path),
             tracker: entry.tracker.map(|word| word.0),
             check: entry.check,
+            setup: entry.setup,
         },
     };
     let pattern = |entry: TextOr<PatternEntry>| match entry {

@@ -58,6 +58,7 @@ pub struct WorkspaceSetting {
     pub path: PathBuf,
     pub tracker: Option<Tracker>,
     pub check: Option<String>,
+    pub setup: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -101,6 +102,10 @@ impl Config {
 
     pub(crate) fn check_for(&self, store: &Location) -> Option<String> {
         self.setting_for(store, |setting| setting.check.clone()).or_else(|| self.running.check.clone())
+    }
+
+    pub(crate) fn setup_for(&self, store: &Location) -> Option<String> {
+        self.setting_for(store, |setting| setting.setup.clone()).or_else(|| self.running.setup.clone())
     }
 
     /// A setting of the listed folder that is this store's, or else of its parent.

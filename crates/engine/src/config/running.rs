@@ -16,8 +16,12 @@ pub struct RunDefaults {
     pub stronger_model: Option<String>,
     pub permissions: Permissions,
     pub check: Option<String>,
+    pub setup: Option<String>,
     pub max_attempts: u32,
+    /// For a task, or for all of an epic.
     pub budget_usd: Option<Money>,
+    /// For each task, where no other budget is set. Only `budget_usd: 0` takes it away.
+    pub task_budget_usd: Option<Money>,
     pub limits: Limits,
 }
 
@@ -29,6 +33,7 @@ pub struct RunsSection {
     stronger_model: Option<String>,
     permissions: Option<Parsed<Permissions>>,
     check: Option<String>,
+    setup: Option<String>,
     max_attempts: Option<Parsed<Within<1, 100>>>,
     budget_usd: Option<Parsed<Money>>,
     attempt_usd: Option<Parsed<Money>>,
@@ -46,7 +51,9 @@ impl From<RunsSection> for RunDefaults {
             stronger_model: section.stronger_model,
             permissions: section.permissions.map(|mode| mode.0).unwrap_or_default(),
             check: section.check,
+            setup: section.setup,
             max_attempts: or(section.max_attempts, Settings::USUAL_ATTEMPTS),
+            task_budget_usd: section.budget_usd.is_none().then_some(Settings::USUAL_BUDGET),
             budget_usd: limit(section.budget_usd),
             limits: Limits {
                 deadline_seconds: or(section.deadline_seconds, usual.deadline_seconds),

@@ -20,6 +20,7 @@ pub struct Desk {
     pub scoring: Scoring,
     reader: StoreReader,
     environment: Environment,
+    writer: Writer,
     by: String,
 }
 
@@ -40,7 +41,12 @@ impl Desk {
         };
         let reader = StoreReader::new(location.clone(), tracker, environment.variables.clone());
         let name = workspace::unique_names(&[location.root()]).pop().unwrap_or_else(|| folder.into());
-        Ok(Self { location, name, scoring: Scoring::default(), reader, environment: environment.clone(), by })
+        let (environment, writer) = (environment.clone(), writer.clone());
+        Ok(Self { location, name, scoring: Scoring::default(), reader, environment, writer, by })
+    }
+
+    pub fn in_the_name_of(&self, by: &str) -> Result<Self, Refusal> {
+        Self::open(&self.environment, &self.location.root().to_string_lossy(), &self.writer, by.into())
     }
 
     pub async fn board(&mut self) -> Result<Board, Refusal> {
@@ -82,7 +88,7 @@ impl Desk {
     }
 
     /// A decision and the status of its task must change together.
-    async fn turn_to_ask(&self) -> Result<Lock, Refusal> {
+    pub async fn turn_to_ask(&self) -> Result<Lock, Refusal> {
         let (home, file) = (self.environment.forge_home.clone(), self.environment.forge_home.join("asks.lock"));
         let turn =
             forge_host::blocking(move || files::create_private_folder(&home).and_then(|()| Lock::wait_for(&file)))

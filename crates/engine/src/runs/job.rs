@@ -2,18 +2,18 @@
 
 use forge_model::action::{Refusal, TaskChange};
 use forge_model::ids::{TaskId, WorkspaceName};
-use forge_model::run::{self, Charter, Run};
-use forge_model::task::{Ask, AskKind, BoardTask, NewAsk, Status, Task};
+use forge_model::run::{self, Charter, Prompt, Run, RunEvent, RunState, landing_queue};
+use forge_model::task::{Ask, AskKind, NewAsk, Status, Task};
 use forge_model::workspace::Writer;
-use forge_runs::{Job, Mark, Shelf, Standing};
+use forge_runs::{Job, Mark, RUN_VARIABLE, Shelf, Standing};
 
+use super::Runs;
 use super::desk::{Desk, find};
-use crate::Environment;
 
 pub struct TaskJob {
     desk: Desk,
     charter: Charter,
-    forge: String,
+    runs: Runs,
     shelf: Shelf,
 }
 
@@ -29,35 +29,18 @@ pub fn towards_work(task: &Task, is_card: bool, worker: &str) -> Option<TaskChan
 }
 
 impl TaskJob {
-    pub fn new(environment: &Environment, charter: &Charter) -> Result<Self, Refusal> {
-        let desk = Desk::open(environment, &charter.workspace_folder, &charter.writer, charter.worker.clone())?;
-        Ok(Self { desk, charter: charter.clone(), forge: environment.own_command(), shelf: environment.shelf() })
+    pub fn new(runs: &Runs, charter: &Charter) -> Result<Self, Refusal> {
+        let desk = Desk::open(&runs.environment, &charter.workspace_folder, &charter.writer, charter.worker.clone())?;
+        Ok(Self { desk, charter: charter.clone(), runs: runs.clone(), shelf: runs.shelf.clone() })
     }
 
     pub fn workspace_name(&self) -> WorkspaceName {
         self.desk.name.clone()
     }
-
-    /// Its subtasks first, and of those the ones that others wait on.
-    async fn close(&mut self, reason: &str, drop: bool) -> Result<(), Refusal> {
-        loop {
-            let board = self.desk.board().await?;
-            let mut open = find(&board, &self.charter.task)?.with_descendants();
-            open.retain(|task| !task.is_finished());
-            let is_free =
-                |task: &&BoardTask<'_>| task.blocked_by().is_empty() && task.children().all(BoardTask::is_finished);
-            let Some(&task) = open.iter().find(is_free).or(open.last()) else { return Ok(()) };
-            let reason =
-                if *task.id() == self.charter.task { reason.into() } else { format!("With {}", self.charter.task) };
-            self.desk
-                .change(task, TaskChange::Close { reason, drop: drop && self.charter.writer == Writer::Cards })
-                .await?;
-        }
-    }
 }
 
 impl Job for TaskJob {
-    async fn standing(&mut self) -> Result<Standing, Refusal> {
+    async fn standing(&mut self, run: &Run) -> Result<Standing, Refusal> {
         let board = self.desk.board().await?;
         let Some(task) = board.get(self.charter.task.as_str()) else {
             return Ok(Standing { is_astray: true, ..Standing::default() });
@@ -69,7 +52,13 @@ impl Job for TaskJob {
         let closer =
             task.is_finished().then(|| forge_tasks::closer(&self.desk.location, is_a_card, task.id())).flatten();
         let other = |name: Option<String>| name.filter(|name| *name != self.charter.worker);
+        let is_a_task = |hold: &&TaskId| decisions().all(|ask| ask.id != **hold);
+        let epic = self.charter.parent.as_ref().and_then(|id| self.shelf.journal(id).read().ok());
         Ok(Standing {
+            unheard: run::unheard_answers(task, run).iter().map(|ask| ask.id.clone()).collect(),
+            unfinished: run::late_subtasks(task, run).iter().map(|sub| sub.id().clone()).collect(),
+            waits_on: task.blocked_by().iter().filter(is_a_task).cloned().collect(),
+            is_epic_paused: epic.is_some_and(|epic| epic.state == RunState::Paused),
             is_closed: task.is_finished(),
             is_submitted: record.status == Status::Review,
             has_open_decision: decisions().any(Ask::is_open),
@@ -99,8 +88,8 @@ impl Job for TaskJob {
             Mark::InHand => self.desk.bring(id, |task, is_card| towards_work(task, is_card, worker)).await,
             Mark::InReview => self.desk.bring(id, towards(Status::Review)).await,
             Mark::Failed => self.desk.bring(id, towards(Status::Failed)).await,
-            Mark::Done { report } => self.close(report, false).await,
-            Mark::Dropped { reason } => self.close(reason, true).await,
+            Mark::Done { report } => self.desk.complete_task(id, report).await,
+            Mark::Dropped { reason } => self.desk.drop_task(id, reason).await,
             Mark::Released => {
                 let Some(is_held) =
                     self.desk.board().await?.get(id.as_str()).map(|task| task.asks().any(Ask::holds_its_task))
@@ -118,9 +107,9 @@ impl Job for TaskJob {
         }
     }
 
-    async fn prompt(&mut self, run: &Run, conflicts: &[String]) -> Result<String, Refusal> {
+    async fn prompt(&mut self, run: &Run, conflicts: &[String]) -> Result<Prompt, Refusal> {
         let (board, (all, _)) = (self.desk.board().await?, self.shelf.read());
-        Ok(run::prompt(find(&board, &self.charter.task)?, run, &all, &self.forge, conflicts))
+        Ok(run::prompt(find(&board, &self.charter.task)?, run, &all, &self.runs.environment.own_command(), conflicts))
     }
 
     async fn note_attempt(&mut self, attempts: u32, context_hash: &str) -> Result<(), Refusal> {
@@ -134,9 +123,9 @@ impl Job for TaskJob {
         Ok(self.desk.ask(&self.charter.task, &decision).await?.0)
     }
 
-    async fn withdraw(&mut self, decision: &TaskId) -> Result<(), Refusal> {
+    async fn withdraw(&mut self, decision: &TaskId, why: &str) -> Result<(), Refusal> {
         if self.desk.board().await?.set().asks.iter().any(|ask| ask.id == *decision && ask.is_open()) {
-            self.desk.answer(decision, "Its run was stopped").await?;
+            self.desk.answer(decision, why).await?;
         }
         Ok(())
     }
@@ -153,14 +142,33 @@ impl Job for TaskJob {
             .and_then(|ask| ask.answer.clone()))
     }
 
+    async fn is_next_to_land(&mut self, run: &Run) -> Result<bool, Refusal> {
+        let (all, _) = self.shelf.read();
+        let queue = landing_queue(&all, run.repository().unwrap_or_default());
+        let Some(first) = queue.first() else { return Ok(false) };
+        let journal = self.shelf.journal(&first.charter.id);
+        if let Err(cause) = self.runs.ensure_loop(&journal).await {
+            journal.add(&RunEvent::trouble(cause))?;
+        }
+        Ok(first.charter.id == run.charter.id)
+    }
+
+    fn has_neighbours(&mut self) -> bool {
+        let is_a_neighbour = |other: &Run| {
+            other.charter.id != self.charter.id && other.charter.workspace_folder == self.charter.workspace_folder
+        };
+        self.shelf.read().0.iter().any(|other| !other.has_ended() && !other.is_epic() && is_a_neighbour(other))
+    }
+
     fn commands(&self) -> Vec<String> {
-        ["ask", "task"].map(|command| format!("{} {command}", self.forge)).into()
+        ["ask", "task", "check"].map(|command| format!("{} {command}", self.runs.environment.own_command())).into()
     }
 
     fn variables(&self) -> Vec<(&'static str, String)> {
         let Charter { id, task, worker, workspace_folder, .. } = &self.charter;
         let own = [
-            ("FORGE_RUN", id.to_string()),
+            (RUN_VARIABLE, id.to_string()),
+            ("FORGE_HOME", self.runs.environment.forge_home.display().to_string()),
             ("FORGE_TASK", task.to_string()),
             ("FORGE_WORKSPACE", workspace_folder.clone()),
         ];

@@ -1,33 +1,36 @@
 //! Gives the executor its tasks: all that knows both a run and a bead is here.
 
 mod desk;
+mod dropping;
 mod epic;
 mod job;
+mod orders;
+mod spending;
 mod stamping;
 mod start;
 mod views;
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use forge_host::files::Lock;
 use forge_model::action::Refusal;
-use forge_model::ids::RunId;
+use forge_model::ids::{RunId, TaskId};
 use forge_model::refuse;
-use forge_model::run::{Run, RunEvent, RunOrder, RunState};
-use forge_runs::{Executor, Journal, Shelf};
+use forge_model::run::{Run, RunEvent, RunState};
+use forge_runs::{Executor, Git, JOURNAL_VERSION, Journal, Machine, RUN_VARIABLE, Shelf};
 use forge_store::Store;
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::time::{Instant, sleep};
+use tokio::time::sleep;
 
 pub use desk::Desk;
+pub use dropping::left_waiting;
 pub use start::{charter_for, usual_check};
 pub use views::{OneRun, RunListing};
 
 use crate::{Config, Environment};
 
-/// How long an order waits for the loop to have obeyed it.
-const PATIENCE: Duration = Duration::from_secs(30);
 const GLANCE: Duration = Duration::from_millis(50);
 
 /// All that starting, driving and directing runs takes.
@@ -45,94 +48,15 @@ impl Runs {
     }
 
     fn executor(&self, run: Run, is_the_loop: bool) -> Result<Executor<job::TaskJob, stamping::Stamping>, Refusal> {
-        let (charter, variables) = (&run.charter, self.environment.variables.clone());
-        let job = job::TaskJob::new(&self.environment, charter)?;
+        let charter = &run.charter;
+        let job = job::TaskJob::new(self, charter)?;
         let observer = stamping::Stamping::new(self, charter, job.workspace_name(), is_the_loop);
-        Ok(Executor::new(self.shelf.journal(&charter.id), run, job, observer, variables))
-    }
-
-    /// Carries out a person's order, and gives any cautions.
-    pub async fn direct(&self, id: &RunId, order: RunOrder) -> Result<Vec<String>, Refusal> {
-        let journal = self.shelf.journal(id);
-        let (run, by) = (journal.read()?, self.environment.actor());
-        let task = run.charter.task.clone();
-        let event = match order {
-            _ if run.has_ended() => refuse!("The run of {task} has ended: {}", run.status()),
-            RunOrder::Approve { commit } => {
-                let left = self.executor(run, false)?.approve(commit.as_deref()).await?;
-                return Ok(left.iter().map(ToString::to_string).collect());
-            }
-            RunOrder::NeedsWork { note } => {
-                self.check_its_epic(&run)?;
-                self.executor(run, false)?.send_back(note).await?;
-                return self.ensure_loop(&journal).await.map(|()| Vec::new());
-            }
-            RunOrder::Pause if run.state == RunState::Paused => refuse!("The run of {task} is paused already"),
-            RunOrder::Pause => RunEvent::Paused { reason: format!("Paused by {by}"), is_trouble: false },
-            RunOrder::Stop => RunEvent::StopAsked { reason: format!("Stopped by {by}") },
-            RunOrder::Resume { .. } if run.needs_a_loop() && !journal.has_a_loop() => {
-                return self.ensure_loop(&journal).await.map(|()| Vec::new());
-            }
-            RunOrder::Resume { .. } if run.state != RunState::Paused => refuse!("The run of {task} is not paused"),
-            RunOrder::Resume { budget_usd } => {
-                let (all, _) = self.shelf.clone().read();
-                let raised = Run { budget_usd: budget_usd.or(run.budget_usd), ..run.clone() };
-                if let Some(reason) = raised.overspent(&all) {
-                    refuse!("{reason}; resume it with a larger one");
-                }
-                self.check_its_epic(&run)?;
-                RunEvent::Resumed { budget_usd }
-            }
+        let machine = Machine {
+            variables: self.environment.variables.clone(),
+            forge: self.environment.own_path().into(),
+            checks_folder: self.environment.real_forge_home().join("checks"),
         };
-        self.pass_down(&run, &event).await.map(|()| Vec::new())
-    }
-
-    /// A paused epic has no loop to hold its tasks to its budget.
-    fn check_its_epic(&self, run: &Run) -> Result<(), Refusal> {
-        match run.charter.parent.as_ref().map(|id| self.shelf.journal(id).read()) {
-            Some(Ok(epic)) if epic.state == RunState::Paused => {
-                refuse!("The run of its epic {} is paused; resume that first", epic.charter.task)
-            }
-            _ => Ok(()),
-        }
-    }
-
-    /// Gives a pause, a resume or a stop to a run and to those that it has started, and sees them obey.
-    async fn pass_down(&self, run: &Run, event: &RunEvent) -> Result<(), Refusal> {
-        let journals = {
-            // So that an epic's loop is not in the middle of starting another.
-            let _turn = self.shelf.turn().await?;
-            let (all, _) = self.shelf.clone().read();
-            let mut journals = Vec::new();
-            for child in run.children(&all).filter(|child| !child.has_ended()) {
-                let journal = self.shelf.journal(&child.charter.id);
-                match event {
-                    // Its work can be approved all the same.
-                    RunEvent::Paused { .. } if child.state == RunState::Review => continue,
-                    RunEvent::Paused { .. } => journal
-                        .add(&RunEvent::Paused { reason: "Its epic's run is paused".into(), is_trouble: false })?,
-                    RunEvent::Resumed { .. } => journal.add(&RunEvent::Resumed { budget_usd: None })?,
-                    event => journal.add(event)?,
-                }
-                journals.push(journal);
-            }
-            journals.push(self.shelf.journal(&run.charter.id));
-            self.shelf.journal(&run.charter.id).add(event)?;
-            journals
-        };
-        for journal in &journals {
-            self.ensure_loop(journal).await?;
-        }
-        let is_still_to_obey =
-            |run: Run| run.needs_a_loop() && matches!(run.state, RunState::Paused | RunState::Stopping);
-        let deadline = Instant::now() + PATIENCE;
-        while journals.iter().any(|journal| journal.read().is_ok_and(is_still_to_obey)) {
-            if Instant::now() > deadline {
-                refuse!("The run of {} has been told, but has yet to obey", run.charter.task);
-            }
-            sleep(GLANCE).await;
-        }
-        Ok(())
+        Ok(Executor::new(self.shelf.journal(&charter.id), run, job, observer, machine))
     }
 
     /// Is the loop of one run, until that ends or pauses. It returns at once if another process is.
@@ -141,7 +65,7 @@ impl Runs {
         // It gives up its seat before its last look, so that an order is either seen here or starts a new loop.
         while journal.read()?.needs_a_loop() {
             let Some(_seat) = take_seat(&journal).await? else { break };
-            journal.add(&RunEvent::LoopStarted { pid: std::process::id() })?;
+            journal.add(&RunEvent::LoopStarted { pid: std::process::id(), version: JOURNAL_VERSION })?;
             let run = journal.read()?;
             let driving = async {
                 if run.is_epic() {
@@ -159,7 +83,7 @@ impl Runs {
                     RunState::Stopping => {
                         RunEvent::Ended { is_merged: false, reason: format!("It was stopped. {cause}") }
                     }
-                    _ => RunEvent::Paused { reason: cause.to_string(), is_trouble: true },
+                    _ => RunEvent::trouble(&cause),
                 })?;
                 return Err(cause);
             }
@@ -173,7 +97,7 @@ impl Runs {
         let (mut hang_up, mut interrupt, mut end) =
             (listen(SignalKind::hangup())?, listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
         tokio::select! { _ = hang_up.recv() => {}, _ = interrupt.recv() => {}, _ = end.recv() => {} }
-        let paused = RunEvent::Paused { reason: "Its pane was closed".into(), is_trouble: true };
+        let paused = RunEvent::trouble("Its pane was closed");
         if run.is_epic() {
             self.pass_down(run, &paused).await
         } else {
@@ -195,7 +119,33 @@ async fn take_seat(journal: &Journal) -> Result<Option<Lock>, Refusal> {
 
 /// For `forge run-loop`.
 pub async fn run_loop(environment: &Environment, id: &RunId) -> Result<(), Refusal> {
-    // A mistake in the settings must not end a run. They only price its calls.
+    // A mistake in the settings must not end a run. Only an epic's order of tasks comes from these.
     let config = Config::load(environment).or_else(|_| Config::usual()).map_err(Refusal::new)?;
     Runs::new(environment, config.into(), Store::at(environment.database_file())).be_the_loop(id).await
+}
+
+impl Environment {
+    /// The journal of the run whose agent has started this process, if one has.
+    fn own_journal(&self) -> Option<Journal> {
+        let journal = self.shelf().journal(&self.variables.get(RUN_VARIABLE)?.to_str()?.into());
+        journal.stamp().map(|_| journal)
+    }
+
+    /// Tells a run that its agent has had an answer, so that it needs no further attempt to get that.
+    pub fn note_answer_heard(&self, ask: TaskId) -> Result<(), Refusal> {
+        self.own_journal().map_or(Ok(()), |journal| journal.add(&RunEvent::Heard { ask }))
+    }
+
+    /// For `forge check`: the run's check, as a command in its worktree.
+    pub async fn own_check(&self) -> Result<std::process::Command, Refusal> {
+        let Some(journal) = self.own_journal() else { refuse!("Only a run's agent has a check to run") };
+        let charter = journal.read()?.charter;
+        let Some((line, place)) = charter.settings.check.zip(charter.workplace) else {
+            refuse!("This run has no check")
+        };
+        let prefix = Git::at(&self.variables, charter.workspace_folder).prefix().await?;
+        let mut shell = std::process::Command::new("/bin/sh");
+        shell.args(["-c", &line]).current_dir(Path::new(&place.worktree).join(prefix));
+        Ok(shell)
+    }
 }

@@ -3,16 +3,17 @@
 use std::io::Write;
 
 use forge_agents::usage::{Line, Lineage, Reader, WorkerLog};
-use forge_costs::{Ledger, Reporter};
 use forge_model::Timestamp;
+use forge_model::action::{self, AuditEntry, Refusal, Via};
 use forge_model::activity::{Entry, Kind, Level};
-use forge_model::ids::{TaskKey, WorkspaceName};
-use forge_model::run::{AttemptStep, Charter, Outcome, Run, RunEvent};
-use forge_model::spend::{Call, Finding, Totals};
-use forge_runs::Observer;
+use forge_model::ids::{CommitId, TaskKey, WorkspaceName};
+use forge_model::run::{AttemptStep, Charter, Outcome, Run, RunEvent, SpentBudget};
+use forge_model::spend::{Call, Finding};
+use forge_runs::{Observer, Spend};
 use forge_store::Store;
 
 use super::Runs;
+use super::spending::SpendCounter;
 
 pub struct Stamping {
     worker: String,
@@ -21,10 +22,8 @@ pub struct Stamping {
     worktree: String,
     has_a_pane: bool,
     store: Store,
-    ledger: Ledger,
-    reporter: Reporter,
+    counter: SpendCounter,
     usage: Option<(usize, Reader)>,
-    unwritten: Vec<Finding>,
     /// The step whose words the pane shows last, and how much of them.
     shown: (String, usize),
 }
@@ -38,11 +37,9 @@ impl Stamping {
             run: charter.id.to_string(),
             worktree: charter.workplace.as_ref().map(|place| place.worktree.clone()).unwrap_or_default(),
             has_a_pane,
-            ledger: Ledger::new(store.clone(), runs.environment.log_roots(), Default::default()),
-            reporter: Reporter::new(store.clone(), runs.config.spending.prices.clone()),
+            counter: SpendCounter::new(&runs.environment, store.clone()),
             store,
             usage: None,
-            unwritten: Vec::new(),
             shown: Default::default(),
         }
     }
@@ -61,13 +58,16 @@ impl Stamping {
     }
 }
 
-/// A run goes on if the database cannot be written, which the server then warns of.
+/// A run goes on if the feed cannot be written, which the server then warns of.
 impl Observer for Stamping {
     async fn event(&mut self, run: &Run, event: &RunEvent) {
         let number = run.attempts.len();
         let (level, text) = match event {
             RunEvent::AttemptStarted { .. } => (Level::Info, format!("Attempt {number} has started")),
-            RunEvent::CheckStarted => (Level::Info, format!("Attempt {number} is being checked")),
+            RunEvent::SetupStarted => (Level::Info, "Its worktree is being set up".into()),
+            RunEvent::Finished { .. } | RunEvent::CheckStarted => {
+                (Level::Info, format!("Attempt {number} is being checked"))
+            }
             RunEvent::AttemptEnded { outcome, .. } => {
                 let level = if matches!(outcome, Outcome::Failed { .. }) { Level::Warning } else { Level::Info };
                 (level, format!("Attempt {number} has ended. {}", outcome.summary()))
@@ -75,7 +75,9 @@ impl Observer for Stamping {
             RunEvent::Escalated { decision } => {
                 (Level::Error, format!("It has used its attempts, and waits for {decision}"))
             }
-            RunEvent::MergeRefused { reason, .. } | RunEvent::Paused { reason, .. } => (Level::Warning, reason.clone()),
+            RunEvent::LandingStarted => (Level::Info, run.status()),
+            RunEvent::Rejected { rejection, .. } => (Level::Warning, rejection.reason.clone()),
+            RunEvent::Obstructed { reason } | RunEvent::Paused { reason, .. } => (Level::Warning, reason.clone()),
             RunEvent::Ended { reason, .. } => (Level::Info, reason.clone()),
             _ => return,
         };
@@ -117,7 +119,7 @@ impl Observer for Stamping {
         for finding in
             reader.read(Line { text, offset, undated: Timestamp::now() }, &mut Lineage::default()).into_iter().flatten()
         {
-            self.unwritten.push(match finding {
+            self.counter.unwritten.push(match finding {
                 Finding::Call(call) => Finding::Call(Call {
                     folder: Some(self.worktree.clone()),
                     worker: Some(self.worker.clone()),
@@ -129,13 +131,30 @@ impl Observer for Stamping {
         }
     }
 
-    async fn spent(&mut self, since: Timestamp) -> Option<Totals> {
-        self.reporter.prepare().await.ok()?;
-        self.ledger.import_all().await.ok()?;
-        if !self.unwritten.is_empty() {
-            self.store.record(&self.unwritten, &[]).await.ok()?;
-            self.unwritten.clear();
-        }
-        self.reporter.within(&self.worktree, since).await.ok()
+    async fn spent(&mut self, since: Timestamp) -> Result<Spend, Refusal> {
+        self.counter.spent_in(&self.worktree, since).await
+    }
+
+    async fn spent_budgets(&mut self, run: &Run) -> Result<Vec<SpentBudget>, Refusal> {
+        self.counter.spent_budgets(run).await
+    }
+
+    async fn audit_merge(&mut self, run: &Run, commit: &CommitId) -> Result<(), Refusal> {
+        let Charter { id, task, base, workspace_folder, .. } = &run.charter;
+        let approver = run.inner.approval.as_ref().and_then(|approval| approval.by.clone());
+        let how = if approver.is_some() { "" } else { ", with no review" };
+        let entry = AuditEntry {
+            id: format!("merge-{id}").into(),
+            at: Timestamp::now(),
+            by: approver.unwrap_or_else(|| run.charter.by.clone()),
+            via: Via::Run,
+            title: format!("Merge {task} into {base}{how}"),
+            steps: vec![format!("Fast-forward {base} in {workspace_folder} to {commit}, and close {task}")],
+            outcome: action::Outcome::Done,
+            result: vec![format!("Merged {task} into {base} as {commit:.10}")],
+        };
+        let written = self.store.add_to_audit_log(&entry).await;
+        written
+            .map_err(|cause| Refusal::new(format_args!("It is merged, but the audit log cannot be written: {cause}")))
     }
 }

@@ -10,7 +10,7 @@ use forge_model::refuse;
 use forge_model::run::{Charter, Run, RunEvent, Settings, Workplace, check_runnable};
 use forge_model::task::{BoardTask, Kind, Task};
 use forge_model::workspace::Writer;
-use forge_runs::Journal;
+use forge_runs::{Git, JOURNAL_VERSION, Journal, RUN_VARIABLE};
 use tokio::time::{Instant, sleep};
 
 use super::desk::{Desk, find};
@@ -31,8 +31,9 @@ pub fn usual_check(folder: &Path) -> Option<&'static str> {
     signs.into_iter().find(|(file, _)| folder.join(file).is_file()).map(|(_, check)| check)
 }
 
-/// Its `base` is filled in as it starts. A task's worktree is the same for each of its runs, so a later one finds the work.
-pub fn charter_for(
+/// Its `base` and `checkout` are for the caller to fill in. A task's worktree is the same for each of its runs, so a later
+/// one finds the work.
+pub async fn charter_for(
     task: BoardTask<'_>,
     settings: Settings,
     most_attempts: Option<u32>,
@@ -42,9 +43,13 @@ pub fn charter_for(
     let name: String =
         id.as_str().chars().take(60).map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' }).collect();
     let hash = crc32fast::hash(format!("{}\n{id}", workspace.path).as_bytes());
-    // As the agents will log it.
-    let home = environment.forge_home.canonicalize().unwrap_or_else(|_| environment.forge_home.clone());
-    let worktree = home.join("worktrees").join(format!("{name}-{hash:08x}")).display().to_string();
+    let worktree =
+        environment.real_forge_home().join("worktrees").join(format!("{name}-{hash:08x}")).display().to_string();
+    // Git cannot have both a branch `forge` and branches below it.
+    let (git, usual, other) =
+        (Git::at(&environment.variables, &workspace.path), format!("forge/{name}"), format!("forge-{name}"));
+    let is_other = git.has_branch("forge").await || (git.has_branch(&other).await && Path::new(&worktree).exists());
+    let branch = if is_other && !git.has_branch(&usual).await { other } else { usual };
     let of_its_card = || {
         (workspace.writer == Writer::Cards).then(|| forge_tasks::cards::max_attempts(workspace.path.as_ref(), id))?
     };
@@ -54,14 +59,17 @@ pub fn charter_for(
         id: format!("r-{:08x}", getrandom::u32().map_err(Refusal::new)?).into(),
         task: id.clone(),
         title: task.record().title.replace(char::is_control, " "),
+        kind: Some(task.record().kind.clone()),
+        subtasks: Some(task.with_descendants()[1..].iter().map(|sub| sub.id().clone()).collect()),
         workspace_folder: workspace.path.clone(),
+        checkout: None,
         writer: workspace.writer.clone(),
         worker: format!("run-{name}"),
         tmux_socket: environment.tmux_socket().map(|socket| socket.display().to_string()),
         parent: None,
         by: environment.actor(),
         base: String::new(),
-        workplace: (task.record().kind != Kind::Epic).then(|| Workplace { branch: format!("forge/{name}"), worktree }),
+        workplace: (task.record().kind != Kind::Epic).then_some(Workplace { branch, worktree }),
         settings: Settings { max_attempts: own.unwrap_or(settings.max_attempts), ..settings },
     })
 }
@@ -105,12 +113,14 @@ impl Runs {
 
     /// Starts a run's loop if it needs one and has none.
     pub async fn ensure_loop(&self, journal: &Journal) -> Result<(), Refusal> {
+        end_older_loop(journal).await?;
         let Run { charter, pid, .. } = match journal.read()? {
             run if run.needs_a_loop() && !journal.has_a_loop() => run,
             _ => return Ok(()),
         };
-        let tmux =
-            forge_workers::Tmux::new(self.environment.variables.clone(), charter.tmux_socket.as_ref().map(Into::into));
+        // A tmux server that an agent's command starts would pass that agent's mark on to every pane.
+        let variables = self.environment.variables.without(&[RUN_VARIABLE]);
+        let tmux = forge_workers::Tmux::new(variables, charter.tmux_socket.as_ref().map(Into::into));
         let command = [self.environment.own_path(), forge_workers::RUN_LOOP.into(), charter.id.to_string()];
         let started = forge_workers::launch::start_own(
             &tmux,
@@ -130,4 +140,24 @@ impl Runs {
         }
         Ok(())
     }
+}
+
+/// A loop from before an upgrade does not know the journal's newer events. A new one takes over its agent.
+async fn end_older_loop(journal: &Journal) -> Result<(), Refusal> {
+    let run = journal.read()?;
+    let is_its_loop = |&pid: &u32| {
+        let arguments = forge_host::descendants::arguments_of(pid).unwrap_or_default();
+        arguments.ends_with(&[forge_workers::RUN_LOOP.into(), run.charter.id.as_str().into()])
+    };
+    let Some(pid) = run.pid.filter(|_| run.inner.loop_version < JOURNAL_VERSION).filter(is_its_loop) else {
+        return Ok(());
+    };
+    // Not in the middle of a merge.
+    let _turn = journal.turn().await?;
+    forge_host::process::kill(pid).map_err(Refusal::new)?;
+    let deadline = Instant::now() + START_UP;
+    while is_its_loop(&pid) && Instant::now() < deadline {
+        sleep(GLANCE).await;
+    }
+    Ok(())
 }

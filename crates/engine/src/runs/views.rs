@@ -2,13 +2,15 @@
 
 use forge_model::access::Right;
 use forge_model::action::Refusal;
+use forge_model::attention::with_output;
 use forge_model::health::{Source, Warning};
 use forge_model::ids::{RunId, TaskKey};
 use forge_model::live::Topic;
 use forge_model::refuse;
-use forge_model::run::{Changes, Charter, Lane, Replay, Run, RunChoices, RunDetail, RunsView};
+use forge_model::run::{Changes, Charter, FileDiff, Lane, Replay, Run, RunChoices, RunDetail, RunState, RunsView};
 use forge_model::task::{Ask, BoardTask};
-use forge_runs::git::Git;
+use forge_runs::review::Review;
+use forge_runs::usual_setup;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -29,6 +31,8 @@ pub struct OneRun {
     #[serde(flatten)]
     pub lane: Lane,
     pub changes: Option<Changes>,
+    /// The one that was asked for by its path.
+    pub file: Option<FileDiff>,
     pub replay: Option<Replay>,
     pub warnings: Vec<Warning>,
 }
@@ -52,6 +56,7 @@ impl Snapshot {
 
     pub(crate) fn lane(&self, run: &Run) -> Lane {
         let (id, task) = (&run.charter.id, self.task_of(run));
+        let children = if run.is_epic() { &self.runs.all[..] } else { &[] };
         Lane {
             workspace: task.map(|task| task.key().workspace),
             worker_id: self
@@ -59,7 +64,9 @@ impl Snapshot {
                 .iter()
                 .find(|worker| worker.run.as_ref() == Some(id))
                 .map(|worker| worker.id.clone()),
-            totals: run.totals(if run.is_epic() { &self.runs.all } else { &[] }),
+            totals: run.totals(children),
+            assumed_usd: run.assumed_usd(children),
+            queue_place: run.place_in_queue(&self.runs.all),
             progress: task.and_then(BoardTask::progress).filter(|_| run.is_epic()),
             latest_step: self.runs.latest_steps.get(id).cloned(),
             run: run.clone(),
@@ -80,10 +87,10 @@ impl Engine {
         let snapshot = self.settled(Topic::Workers, PATIENCE).await;
         let mut ended: Vec<&Run> = snapshot.runs.all.iter().filter(|run| run.has_ended()).collect();
         ended.sort_by_key(|run| std::cmp::Reverse(run.since));
-        RunsView {
-            open: snapshot.open_lanes(),
-            ended: ended.into_iter().take(MOST_ENDED).map(|run| snapshot.lane(run)).collect(),
-        }
+        let (mut queue, open): (Vec<Lane>, _) =
+            snapshot.open_lanes().into_iter().partition(|lane| lane.run.is_in_the_queue());
+        queue.sort_by_key(|lane| (lane.run.repository().map(String::from), lane.queue_place.unwrap_or(usize::MAX)));
+        RunsView { open, queue, ended: ended.into_iter().take(MOST_ENDED).map(|run| snapshot.lane(run)).collect() }
     }
 
     pub async fn run_detail(&self, id: RunId) -> Option<RunDetail> {
@@ -91,8 +98,11 @@ impl Engine {
         let run = snapshot.choose_run(id.as_str()).ok()?;
         let family =
             snapshot.task_of(run).filter(|_| !run.has_ended()).map(BoardTask::with_descendants).unwrap_or_default();
-        let mut asks: Vec<Ask> =
-            family.into_iter().flat_map(BoardTask::asks).filter(|ask| ask.is_open()).cloned().collect();
+        let open_asks = |task: BoardTask<'_>| {
+            let open = task.asks().filter(|ask| ask.is_open());
+            open.map(|ask| with_output(ask, task.board(), &snapshot.runs.all)).collect::<Vec<_>>()
+        };
+        let mut asks: Vec<Ask> = family.into_iter().flat_map(open_asks).collect();
         self.redact_asks(&mut asks);
         Some(RunDetail {
             lane: snapshot.lane(run),
@@ -101,20 +111,20 @@ impl Engine {
         })
     }
 
-    /// What its branch would add, or once it is merged what it added.
-    pub async fn run_changes(&self, id: RunId) -> Result<Changes, Refusal> {
+    async fn review<'a>(&self, snapshot: &'a Snapshot, id: &str) -> Result<Review<'a>, Refusal> {
         self.who.check(Right::SeeScreens)?;
+        Review::of(snapshot.choose_run(id)?, &snapshot.runs.all, &self.options.environment.variables).await
+    }
+
+    /// What its work would add, or has added. A page opens each file by itself, so this has no patch.
+    pub async fn run_changes(&self, id: RunId) -> Result<Changes, Refusal> {
         let snapshot = self.settled(Topic::Workers, PATIENCE).await;
-        let Run { charter, merge_commit, .. } = snapshot.choose_run(id.as_str())?;
-        let Some(place) = &charter.workplace else { refuse!("An epic's run has no changes of its own") };
-        let (git, branch) = (
-            Git::at(&self.options.environment.variables, &charter.workspace_folder),
-            format!("refs/heads/{}", place.branch),
-        );
-        match merge_commit {
-            Some(commit) => git.changes(&format!("{commit}^..{commit}"), commit).await,
-            None => git.changes(&format!("refs/heads/{}...{branch}", charter.base), &branch).await,
-        }
+        self.review(&snapshot, id.as_str()).await?.outline().await
+    }
+
+    pub async fn run_file(&self, id: RunId, path: String) -> Result<FileDiff, Refusal> {
+        let snapshot = self.settled(Topic::Workers, PATIENCE).await;
+        self.review(&snapshot, id.as_str()).await?.file(&path).await
     }
 
     pub async fn run_replay(&self, id: RunId, attempt: usize) -> Result<Replay, Refusal> {
@@ -133,15 +143,22 @@ impl Engine {
         let (usual, place) = (&snapshot.config.running, snapshot.workspace(&task.workspace).map(|(_, place)| place));
         let is_here =
             |run: &&Run| place.is_some_and(|place| place.root().as_os_str() == run.charter.workspace_folder.as_str());
-        let last = snapshot.runs.all.iter().rfind(is_here).and_then(|run| run.charter.settings.check.clone());
-        let proposed = |place: &forge_tasks::Location| {
-            snapshot.config.check_for(place).or(last).or(usual_check(place.root()).map(Into::into))
+        let last = snapshot.runs.all.iter().rfind(is_here);
+        let check = |place: &forge_tasks::Location| {
+            let of_the_last = || last?.charter.settings.check.clone();
+            snapshot.config.check_for(place).or_else(of_the_last).or(usual_check(place.root()).map(Into::into))
+        };
+        let setup = |place: &forge_tasks::Location| {
+            let of_the_last = || last?.setup.clone();
+            snapshot.config.setup_for(place).or_else(of_the_last).or(usual_setup(place.root()).map(Into::into))
         };
         RunChoices {
             agents: snapshot.config.agents_for_runs(environment),
             permissions: usual.permissions,
-            check: place.and_then(proposed),
+            check: place.and_then(check),
+            setup: place.and_then(setup),
             budget_usd: usual.budget_usd,
+            task_budget_usd: usual.task_budget_usd,
         }
     }
 
@@ -171,7 +188,7 @@ impl Engine {
     }
 
     /// With the replay of `attempt`, or else of its latest.
-    pub async fn one_run(&self, name: &str, attempt: Option<usize>) -> Result<OneRun, Refusal> {
+    pub async fn one_run(&self, name: &str, attempt: Option<usize>, file: Option<String>) -> Result<OneRun, Refusal> {
         let (snapshot, warnings) = self.read(Topic::Workers, Source::Runs).await;
         let run = snapshot.choose_run(name)?;
         let replay = match attempt
@@ -181,11 +198,19 @@ impl Engine {
             Some(attempt) => Some(self.run_replay(run.charter.id.clone(), attempt).await?),
             None => None,
         };
-        Ok(OneRun {
-            lane: snapshot.lane(run),
-            changes: self.run_changes(run.charter.id.clone()).await.ok(),
-            replay,
-            warnings,
-        })
+        let id = &run.charter.id;
+        let file = match file {
+            Some(path) => Some(self.run_file(id.clone(), path).await?),
+            None => None,
+        };
+        let (mut lane, mut changes) = (snapshot.lane(run), None);
+        if let Ok(review) = self.review(&snapshot, id.as_str()).await {
+            changes = review.changes().await.ok();
+            // Its loop is about to find that too.
+            if run.state == RunState::Review && review.is_outdated().await {
+                lane.run.state = RunState::Checking;
+            }
+        }
+        Ok(OneRun { lane, changes, file, replay, warnings })
     }
 }

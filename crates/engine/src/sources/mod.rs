@@ -96,11 +96,11 @@ pub async fn read_once(
             false => Arc::new(Records { are_read: true, ..Records::default() }),
         };
         let fleet = fleet::read_once(options, config, &records).await;
-        [Event::Records(records), Event::Runs(runs::read(&mut options.environment.shelf()).into())]
-            .into_iter()
-            .chain(fleet)
-            .collect()
+        [Event::Records(records)].into_iter().chain(fleet).collect()
     };
+    // What a change to a task does depends on its run.
+    let needs_runs = topics.contains(&Topic::Workers) || topics.contains(&Topic::Tasks);
+    let runs = needs_runs.then(|| Event::Runs(runs::read(&mut options.environment.shelf()).into()));
     let spend = async {
         if !topics.contains(&Topic::Costs) {
             return None;
@@ -111,7 +111,7 @@ pub async fn read_once(
     };
     let (tasks, workers, spend) =
         tokio::join!(tasks::read_once(options, config, store, only, topics.contains(&Topic::Tasks)), workers, spend);
-    tasks.into_iter().chain(workers).chain(spend).collect()
+    tasks.into_iter().chain(runs).chain(workers).chain(spend).collect()
 }
 
 #[derive(Clone)]

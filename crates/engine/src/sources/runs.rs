@@ -7,7 +7,7 @@ use std::time::Duration;
 use forge_model::health::{Source, Warning};
 use forge_model::ids::RunId;
 use forge_model::run::{Run, RunEvent};
-use forge_runs::Shelf;
+use forge_runs::{JOURNAL_VERSION, Shelf};
 use forge_store::Store;
 use tokio::time::Instant;
 
@@ -49,13 +49,15 @@ pub(super) async fn follow(context: Context, store: Store, nudge: Nudge) {
 
         // Another FORGE's runs are in another tmux server, with that one's variables.
         let wanting = || running.all.iter().filter(|run| run.needs_a_loop() && run.charter.tmux_socket == socket);
-        let alone = wanting().map(|run| &run.charter.id).filter(|id| !shelf.journal(id).has_a_loop());
+        let is_alone =
+            |run: &&Run| run.inner.loop_version < JOURNAL_VERSION || !shelf.journal(&run.charter.id).has_a_loop();
+        let alone = wanting().filter(is_alone).map(|run| &run.charter.id);
         alone_since = alone.map(|id| (id.clone(), alone_since.get(id).copied().unwrap_or_else(Instant::now))).collect();
         for (id, _) in alone_since.extract_if(|_, since| since.elapsed() > GRACE).collect::<Vec<_>>() {
             let (config, journal) = (context.snapshots.borrow().config.clone(), shelf.journal(&id));
             if let Err(cause) = Runs::new(environment, config, store.clone()).ensure_loop(&journal).await {
                 // If this cannot be written, it is tried again.
-                let _ = journal.add(&RunEvent::Paused { reason: cause.to_string(), is_trouble: true });
+                let _ = journal.add(&RunEvent::trouble(cause));
             }
         }
         askers = asks.within(if wanting().next().is_some() { BUSY_PAUSE } else { IDLE_PAUSE }).await;

@@ -9,7 +9,7 @@ use super::{Move, NewTask, Refusal, TaskChange};
 use crate::format::list;
 use crate::ids::TaskId;
 use crate::refuse;
-use crate::task::{Board, BoardTask, Comment, Edge, EdgeKind, Kind, Status, Task};
+use crate::task::{Board, BoardTask, Comment, DROPPED_LABEL, Edge, EdgeKind, Kind, Status, Task};
 use crate::workspace::Tracker;
 
 /// Who makes a change, and when.
@@ -139,7 +139,13 @@ pub fn apply_to_card(before: &Task, change: &TaskChange, stamp: Stamp<'_>) -> Ta
             Status::Closed => (card.closed_at, card.defer_until, card.flags.deferred) = (Some(stamp.at), None, false),
             _ => {}
         }
+        if before.is_finished() {
+            card.labels.retain(|label| label != DROPPED_LABEL);
+        }
         card.status = to;
+        if matches!(change, TaskChange::Close { drop: true, .. }) && !card.is_dropped() {
+            card.labels.push(DROPPED_LABEL.into());
+        }
     }
     let comment = |text: &str| Comment { author: Some(stamp.by.into()), text: text.into(), created_at: Some(stamp.at) };
     match change {

@@ -94,6 +94,16 @@ impl TaskChange {
         }
     }
 
+    /// The texts that it writes into a task.
+    pub fn texts_mut(&mut self) -> Vec<&mut String> {
+        match self {
+            Self::Edit { to, .. } => to.texts_mut().collect(),
+            Self::Close { reason: text, .. } | Self::Reopen { reason: text } => vec![text],
+            Self::Comment { text } | Self::AddLabel { label: text } => vec![text],
+            _ => Vec::new(),
+        }
+    }
+
     /// Whether it changes a task's status or holder, and so rests on what those were.
     pub fn changes_standing(&self) -> bool {
         use TaskChange::{Assign, Close, Defer, Move, Release, Reopen, Undefer};
@@ -154,6 +164,10 @@ impl Fields {
     pub fn of(task: &Task) -> Self {
         let prose = Prose::VARIANTS.iter().map(|&prose| (prose, prose.of(task).into())).collect();
         Self { title: Some(task.title.clone()), priority: Some(task.priority), kind: Some(task.kind.clone()), prose }
+    }
+
+    pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        self.title.iter_mut().chain(self.prose.iter_mut().map(|(_, text)| text))
     }
 
     pub fn text(&self, wanted: Prose) -> Option<&str> {

@@ -79,6 +79,8 @@ pub enum Action {
         run: RunId,
         order: RunOrder,
     },
+    /// Those that one spent budget has paused.
+    ResumeRuns(Vec<RunId>),
     Share(NewShare),
     Revoke {
         name: String,
@@ -128,7 +130,7 @@ impl Action {
             Self::Run { .. } | Self::Direct { order: RunOrder::Approve { .. } | RunOrder::Stop, .. } => {
                 Risk::NeedsReview
             }
-            Self::Ask { .. } | Self::Answer { .. } | Self::Direct { .. } => Risk::Small,
+            Self::Ask { .. } | Self::Answer { .. } | Self::Direct { .. } | Self::ResumeRuns(_) => Risk::Small,
             Self::Share(_) | Self::Revoke { .. } => Risk::Small,
             Self::Relink { .. } | Self::Dismiss(_) | Self::Snooze { .. } => Risk::Small,
             Self::ChangeTasks { .. } | Self::CreateTask { .. } | Self::ChooseTracker { .. } => Risk::Small,
@@ -147,6 +149,8 @@ pub enum Via {
     CommandLine,
     Chat,
     Mcp,
+    /// A run's own merge.
+    Run,
 }
 
 /// Why something was not done, as a sentence for the person who asked.

@@ -136,12 +136,8 @@ impl Seen {
 
 /// What holds a task, as the end of a sentence.
 pub(super) fn waits_on(task: BoardTask<'_>) -> Option<String> {
-    const NAMED: usize = 5;
-    let mut ids: Vec<String> = task.blocked_by().iter().take(NAMED).map(ToString::to_string).collect();
-    if task.blocked_by().len() > NAMED {
-        ids.push(format!("{} more", task.blocked_by().len() - NAMED));
-    }
-    (!ids.is_empty()).then(|| format!("it waits on {}", crate::format::list(&ids, "and")))
+    let holds = task.blocked_by();
+    (!holds.is_empty()).then(|| format!("it waits on {}", crate::format::some_of(holds)))
 }
 
 #[cfg(test)]

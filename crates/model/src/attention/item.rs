@@ -41,6 +41,7 @@ pub enum Need {
     Stuck,
     RunPaused,
     Review,
+    Unmerged,
     Proposal,
     AbandonedClaim,
     Dead,
@@ -80,6 +81,8 @@ pub struct Item {
     pub prompt: Option<Prompt>,
     pub ask: Option<Ask>,
     pub run: Option<RunId>,
+    /// All the runs that one spent budget has paused.
+    pub paused_runs: Vec<RunId>,
     pub plan: Option<Proposal>,
     /// All the workers that it is about, which for a usage limit can be many.
     pub worker_ids: Vec<WorkerId>,
@@ -111,6 +114,7 @@ impl Item {
             prompt,
             ask: None,
             run: None,
+            paused_runs: Vec::new(),
             plan: None,
             worker_ids,
             ends_at,
@@ -127,6 +131,7 @@ impl Item {
             | Need::Decision
             | Need::Question
             | Need::Review
+            | Need::Unmerged
             | Need::RunPaused
             | Need::Proposal => self.id.to_string(),
             Need::Limited => String::new(),

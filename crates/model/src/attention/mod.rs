@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
+pub use calls::with_output;
 pub use item::{Item, Need};
 
 use crate::chat::Proposal;

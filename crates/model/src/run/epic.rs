@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::{Run, RunState};
 use crate::action::Refusal;
-use crate::format::{counted, list};
+use crate::format::some_of;
 use crate::refuse;
 use crate::task::{Ask, BoardTask, Kind, TaskState};
 
@@ -14,6 +14,12 @@ fn is_epic(task: BoardTask<'_>) -> bool {
 
 fn open_run<'a>(task: BoardTask<'_>, runs: &'a [Run]) -> Option<&'a Run> {
     runs.iter().find(|run| !run.has_ended() && run.is_for(&task.board().workspace.path, task.id()))
+}
+
+/// The open run that does this task: its own, or that of the task whose subtask it is.
+pub fn run_covering<'a>(task: BoardTask<'_>, runs: &'a [Run]) -> Option<&'a Run> {
+    let parents = task.ancestors().filter(|&above| !is_epic(above));
+    [task].into_iter().chain(parents).find_map(|member| open_run(member, runs))
 }
 
 /// A task's subtasks go with it, so none of them may be held from outside, or be in other hands.
@@ -50,7 +56,7 @@ pub fn check_runnable(task: BoardTask<'_>, runs: &[Run]) -> Result<(), Refusal> 
             refuse!("{id} cannot be run, because its subtask {} is in progress", sub.id());
         }
     }
-    match family.iter().flat_map(|member| member.dependencies()).find(|&on| open_run(on, runs).is_some()) {
+    match family.iter().flat_map(|member| member.dependencies()).find(|&on| run_covering(on, runs).is_some()) {
         Some(on) => refuse!("{id} cannot be run, because the work on {} has yet to be merged", on.id()),
         None => Ok(()),
     }
@@ -59,57 +65,88 @@ pub fn check_runnable(task: BoardTask<'_>, runs: &[Run]) -> Result<(), Refusal> 
 #[derive(Debug)]
 pub enum EpicStep<'a> {
     Start(BoardTask<'a>),
-    /// An epic, this one or one below it, whose tasks are all finished.
+    /// An epic, this one or one below it, whose tasks are all done.
     Close(BoardTask<'a>),
     Wait,
-    GiveUp(String),
+    /// Nothing is under way, and nothing can start until a person does something.
+    CallBack(String),
 }
 
 /// Ready tasks go by score. A run that waits for a person leaves its place to another.
 pub fn next_for_epic<'a>(epic: BoardTask<'a>, run: &Run, runs: &[Run]) -> EpicStep<'a> {
     let family = epic.with_descendants();
     let is_complete = |task: BoardTask<'_>| {
-        let below = task.with_descendants();
-        below.len() > 1 && below[1..].iter().all(|&below| below.is_finished() && open_run(below, runs).is_none())
+        let is_landed = |below: &BoardTask<'_>| open_run(*below, runs).is_none();
+        task.progress().is_some_and(|progress| progress.done == progress.total)
+            && task.with_descendants()[1..].iter().all(is_landed)
     };
     if let Some(&complete) = family.iter().rfind(|&&task| is_epic(task) && !task.is_finished() && is_complete(task)) {
         return EpicStep::Close(complete);
     }
-    let waits = |state| matches!(state, RunState::Review | RunState::Blocked | RunState::Failed | RunState::Paused);
-    let busy = run.children(runs).filter(|child| !child.has_ended() && !waits(child.state)).count();
+    // One that a person has stopped is not started again.
+    let was_stopped = |task: BoardTask<'_>| {
+        let latest = run.children(runs).filter(|child| child.charter.task == *task.id()).last();
+        latest.is_some_and(|child| child.state == RunState::Stopped)
+    };
+    let left = tasks_left(epic);
+    let due = left.iter().filter(|&&task| !was_stopped(task) && check_runnable(task, runs).is_ok());
+    if let Some(&best) = due.min_by_key(|task| (Reverse(task.score().total()), task.id())) {
+        let busy = run.children(runs).filter(|child| !child.has_ended() && !child.waits_for_a_person()).count();
+        return if busy < run.charter.settings.workers as usize { EpicStep::Start(best) } else { EpicStep::Wait };
+    }
+    let is_under_way = |&task: &BoardTask<'_>| {
+        let is_in_hand = !is_epic(task) && matches!(task.state(), TaskState::Active | TaskState::Review);
+        let waits_for_a_run = task.dependencies().any(|on| run_covering(on, runs).is_some_and(|run| !run.is_epic()));
+        !task.is_finished() && (is_in_hand || waits_for_a_run || task.asks().any(Ask::holds_its_task))
+    };
+    if !run.children(runs).all(Run::has_ended) || family.iter().any(is_under_way) {
+        return EpicStep::Wait;
+    }
+    let stopped = left.iter().filter(|&&task| was_stopped(task));
+    let mut causes: Vec<String> = stopped.map(|task| format!("the run of {} was stopped", task.id())).collect();
+    causes.extend(obstacles_in(epic));
+    if causes.is_empty() {
+        causes.extend(left.iter().map(|task| format!("{} is {}", task.id(), task.state())));
+    }
+    let progress = epic.progress().unwrap_or_default();
+    let remedy = if left.is_empty() { ". Close the epic if that is enough" } else { "" };
+    EpicStep::CallBack(format!("It can start nothing more, with {progress}: {}{remedy}", some_of(&causes)))
+}
+
+/// The unfinished tasks that each get a run of their own.
+fn tasks_left(epic: BoardTask<'_>) -> Vec<BoardTask<'_>> {
     let is_a_subtask = |task: BoardTask<'_>| {
         task.ancestors()
             .take_while(|above| above.id() != epic.id())
             .any(|above| !is_epic(above) && !above.is_finished())
     };
-    let left: Vec<_> =
-        family.iter().copied().filter(|&task| !is_epic(task) && !task.is_finished() && !is_a_subtask(task)).collect();
-    // One that a person has stopped is not started again.
-    let is_due = |&&task: &&BoardTask<'_>| {
-        run.children(runs).all(|child| child.charter.task != *task.id()) && check_runnable(task, runs).is_ok()
-    };
-    let best = left.iter().filter(is_due).min_by_key(|task| (Reverse(task.score().total()), task.id()));
-    let is_under_way = |&task: &BoardTask<'_>| {
-        let is_in_hand = !is_epic(task) && matches!(task.state(), TaskState::Active | TaskState::Review);
-        is_in_hand || (!task.is_finished() && task.asks().any(Ask::holds_its_task))
-    };
-    match best {
-        Some(&task) if busy < run.charter.settings.workers as usize => EpicStep::Start(task),
-        None if run.children(runs).all(Run::has_ended) && !family.iter().any(is_under_way) => {
-            let is_empty_epic =
-                |task: &BoardTask<'_>| is_epic(*task) && !task.is_finished() && task.children().next().is_none();
-            let left: Vec<_> = left.iter().copied().chain(family.iter().copied().filter(is_empty_epic)).collect();
-            let name = |task: &BoardTask<'_>| match is_epic(*task) {
-                true => format!("{} (an empty epic)", task.id()),
-                false => format!("{} ({})", task.id(), task.state()),
-            };
-            let named: Vec<String> = left.iter().take(5).map(name).collect();
-            EpicStep::GiveUp(format!(
-                "It has nothing more to start, with {} left: {}",
-                counted(left.len(), "task"),
-                list(&named, "and")
-            ))
+    let family = epic.with_descendants().into_iter();
+    family.filter(|&task| !is_epic(task) && !task.is_finished() && !is_a_subtask(task)).collect()
+}
+
+/// What keeps an epic from being completed by its run alone, each as part of a sentence.
+pub fn obstacles_in(epic: BoardTask<'_>) -> Vec<String> {
+    let family = epic.with_descendants();
+    let left = tasks_left(epic);
+    let obstacle = |&task: &BoardTask<'_>| {
+        let id = task.id();
+        let is_outside =
+            |hold: &&_| family.iter().all(|member| member.id() != *hold) && task.asks().all(|ask| ask.id != **hold);
+        let gets_a_run = left.iter().any(|other| other.id() == id);
+        match task.state() {
+            TaskState::Done if task.record().is_dropped() => Some(format!("{id} was dropped")),
+            TaskState::Done => None,
+            _ if let Some(hold) = task.blocked_by().iter().find(is_outside) => {
+                Some(format!("{id} waits for {hold}, which is outside the epic"))
+            }
+            _ if is_epic(task) && task.children().next().is_none() => Some(format!("{id} is an empty epic")),
+            _ if !gets_a_run => None,
+            TaskState::Draft => Some(format!("{id} is a draft")),
+            TaskState::Blocked if task.blocked_by().is_empty() => Some(format!("{id} is marked as blocked")),
+            state @ (TaskState::Deferred | TaskState::Failed) => Some(format!("{id} is {state}")),
+            TaskState::Other => Some(format!("{id} is {}", task.record().status)),
+            TaskState::Ready | TaskState::Blocked | TaskState::Active | TaskState::Review => None,
         }
-        _ => EpicStep::Wait,
-    }
+    };
+    family[1..].iter().filter_map(obstacle).collect()
 }

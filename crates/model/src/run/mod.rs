@@ -1,9 +1,13 @@
 //! A run takes one task, or an epic's tasks, to completion. All that is known of one is the sum of its journal's events.
 
+mod caps;
 mod epic;
+mod event;
+mod landing;
 mod outcome;
 mod prompt;
 mod settings;
+mod submission;
 #[cfg(test)]
 mod tests;
 mod views;
@@ -12,15 +16,24 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use epic::{EpicStep, check_runnable, next_for_epic};
+pub use caps::{BudgetSpan, SpentBudget};
+pub use epic::{EpicStep, check_runnable, next_for_epic, obstacles_in, run_covering};
+pub use event::{PauseCause, RunEvent};
+pub use landing::{Approval, Rejection, landing_queue};
 pub use outcome::{COMPLETION_SIGNAL, Cut, Facts, Outcome, has_signal};
-pub use prompt::prompt;
+pub use prompt::{Prompt, late_subtasks, prompt, unheard_answers};
 pub use settings::{Driver, Limits, Permissions, RunRequest, Settings};
-pub use views::{AttemptStep, Changes, Lane, Replay, RunChoices, RunDetail, RunsView};
+pub use submission::{Exclusion, LeftOut, Submission};
+pub use views::{
+    AttemptStep, ChangedFile, Changes, FileChange, FileDiff, Lane, Replay, RunChoices, RunDetail, RunsView,
+};
 
 use crate::action::Refusal;
-use crate::ids::{RunId, TaskId};
+use crate::format::counted;
+use crate::ids::{CommitId, RunId, TaskId};
+use crate::refuse;
 use crate::spend::{Money, Totals};
+use crate::task::Kind;
 
 /// What a run was started with. It never changes.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -28,7 +41,12 @@ pub struct Charter {
     pub id: RunId,
     pub task: TaskId,
     pub title: String,
+    pub kind: Option<Kind>,
+    /// Those that its task had at the start, which are closed with it. A journal of version 1 does not say.
+    pub subtasks: Option<Vec<TaskId>>,
     pub workspace_folder: String,
+    /// The linked worktree that it was started in, if it was not started in the workspace's own folder.
+    pub checkout: Option<String>,
     pub writer: crate::workspace::Writer,
     /// Its name as a worker, as the task's assignee, and as a tmux session.
     pub worker: String,
@@ -49,73 +67,33 @@ pub struct Workplace {
     pub worktree: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "event", rename_all = "snake_case")]
-pub enum RunEvent {
-    LoopStarted {
-        pid: u32,
-    },
-    AttemptStarted {
-        context_hash: String,
-    },
-    /// By the latest attempt so far.
-    Spent {
-        totals: Totals,
-    },
-    CheckStarted,
-    AttemptEnded {
-        outcome: Outcome,
-        exit_status: Option<i32>,
-        report: String,
-    },
-    /// It has used its attempts, and waits for this decision.
-    Escalated {
-        decision: TaskId,
-    },
-    /// A person has given it a new set of attempts.
-    Renewed {
-        note: Option<String>,
-        model: Option<String>,
-    },
-    MergeRefused {
-        reason: String,
-        is_conflict: bool,
-    },
-    Merged {
-        commit: String,
-    },
-    /// `is_trouble` unless a person asked for it.
-    Paused {
-        reason: String,
-        is_trouble: bool,
-    },
-    Resumed {
-        budget_usd: Option<Money>,
-    },
-    StopAsked {
-        reason: String,
-    },
-    Ended {
-        is_merged: bool,
-        reason: String,
-    },
-}
-
 /// What a person can tell a run.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum RunOrder {
     /// `commit` is the one whose changes the person saw.
     Approve {
-        commit: Option<String>,
+        commit: Option<CommitId>,
     },
     NeedsWork {
         note: String,
     },
+    /// Puts files that were left out into the work, which is then checked again.
+    Include {
+        paths: Vec<String>,
+    },
     Pause,
     Resume {
         budget_usd: Option<Money>,
+        /// Another set-up command. An empty one asks for none.
+        setup: Option<String>,
     },
     Stop,
+    /// Takes the news that an ended run's work was not merged out of the inbox.
+    Dismiss,
+}
+
+impl RunOrder {
+    pub const RESUME: Self = Self::Resume { budget_usd: None, setup: None };
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, strum::Display)]
@@ -127,13 +105,18 @@ pub enum RunState {
     Checking,
     Retrying,
     Limited,
-    /// It waits for a decision that its agent raised.
+    /// It waits for a decision that its agent raised, or it is an epic with nothing that it can start.
     Blocked,
     Review,
+    /// It is approved, and in its repository's landing queue.
+    Queued,
+    Landing,
     Failed,
     Paused,
     Stopping,
     Merged,
+    /// It closed its task with nothing to merge.
+    Unchanged,
     Stopped,
 }
 
@@ -151,10 +134,14 @@ pub struct Attempt {
     #[schemars(with = "Option<crate::Time>")]
     pub ended_at: Option<Timestamp>,
     pub outcome: Option<Outcome>,
+    /// Why its work did not land, although it passed and was approved.
+    pub rejection: Option<Rejection>,
     pub exit_status: Option<i32>,
     /// The agent's last words.
     pub report: String,
     pub totals: Totals,
+    /// What its calls to models with no price count as, for caps.
+    pub assumed_usd: Money,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -162,8 +149,10 @@ pub struct Run {
     #[serde(flatten)]
     pub charter: Charter,
     pub state: RunState,
-    /// Why it is paused, has ended, or was not merged.
+    /// Why it is paused, has ended, or cannot go on.
     pub reason: Option<String>,
+    /// The end of the output that shows why it is paused.
+    pub detail: String,
     #[schemars(with = "crate::Time")]
     pub started_at: Timestamp,
     /// When it entered its state.
@@ -174,115 +163,90 @@ pub struct Run {
     pub failures: u32,
     /// What people have told it, oldest first.
     pub notes: Vec<String>,
-    /// The settings' own, until a person changes them.
+    /// These three are the settings' own, until a person changes them.
     pub model: Option<String>,
     pub budget_usd: Option<Money>,
+    pub setup: Option<String>,
     /// The decision that a failed run waits for.
     pub decision: Option<TaskId>,
-    /// It was paused by something other than a person.
+    /// It was paused by something other than a person or its epic.
     pub is_in_trouble: bool,
     pub has_conflict: bool,
-    pub merge_commit: Option<String>,
+    /// Its latest work that was committed.
+    pub submission: Option<Submission>,
+    pub merge_commit: Option<CommitId>,
+    /// The folder that has what its agent wrote and was not merged.
+    pub kept: Option<String>,
     /// Of its latest loop.
     pub pid: Option<u32>,
     /// Its state but for a pause or a stop.
     pub stage: RunState,
+    #[serde(skip)]
+    pub inner: RunInternals,
+}
+
+/// What the journal also says, which no page or listing shows.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct RunInternals {
+    /// The version of the journal that its latest loop knows.
+    pub loop_version: u32,
+    /// Its agent, set-up or check may be running.
+    pub is_busy: bool,
+    /// Its latest attempt's agent said that all was done.
+    pub has_finished_work: bool,
+    /// The base must be merged into its worktree before the next attempt.
+    pub is_behind: bool,
+    /// Its work is on the base, or there was none. Only its task and its worktree are left to see to.
+    pub has_landed: bool,
+    /// Counts the orders that replace its work, so that the loop can tell that one has come.
+    pub orders: u32,
+    /// A person has said that it needs no set-up.
+    pub declines_a_setup: bool,
+    pub pause: Option<PauseCause>,
+    pub approval: Option<Approval>,
+    /// The merge commit that has passed the check, and may be on the base already.
+    pub candidate: Option<CommitId>,
+    /// Since it was last given a new set of attempts.
+    pub rejections: u32,
+    /// The asks whose answers its latest attempt has had. A journal of version 1 does not say.
+    pub heard: Option<Vec<TaskId>>,
+    /// What a person has let into the work.
+    pub included: Vec<LeftOut>,
+    /// The files and folders that its check has been seen to make.
+    pub check_outputs: Vec<String>,
+    /// The files that its check has left behind when it failed.
+    pub check_litter: Vec<String>,
+    /// The budgets that a person has told it to go past.
+    pub waived: Vec<SpentBudget>,
+    /// Its task was closed or taken while its work waited to land, and nobody has dismissed that.
+    pub is_left_unmerged: bool,
 }
 
 impl Run {
     pub fn new(charter: Charter, at: Timestamp) -> Self {
-        let (model, budget_usd) = (charter.settings.model.clone(), charter.settings.budget_usd);
         let state = if charter.workplace.is_some() { RunState::Starting } else { RunState::Working };
-        let (reason, attempts, failures, notes, decision, is_in_trouble, has_conflict, pid) = Default::default();
         Self {
+            model: charter.settings.model.clone(),
+            budget_usd: charter.settings.budget_usd,
+            setup: charter.settings.setup.clone(),
             charter,
             state,
-            reason,
+            reason: None,
+            detail: String::new(),
             started_at: at,
             since: at,
-            attempts,
-            failures,
-            notes,
-            model,
-            budget_usd,
-            decision,
-            is_in_trouble,
-            has_conflict,
+            attempts: Vec::new(),
+            failures: 0,
+            notes: Vec::new(),
+            decision: None,
+            is_in_trouble: false,
+            has_conflict: false,
+            submission: None,
             merge_commit: None,
-            pid,
+            kept: None,
+            pid: None,
             stage: state,
-        }
-    }
-
-    /// Several processes write a journal, so an event that has come too late changes nothing.
-    pub fn apply(&mut self, event: RunEvent, at: Timestamp) {
-        if self.has_ended() {
-            return;
-        }
-        let mut held = Some(self.state).filter(|state| matches!(state, RunState::Paused | RunState::Stopping));
-        match (event, self.attempts.last_mut()) {
-            (RunEvent::LoopStarted { pid }, _) => self.pid = Some(pid),
-            (RunEvent::AttemptStarted { context_hash }, _) => {
-                let (checked_at, ended_at, outcome, exit_status, report, totals) = Default::default();
-                let (number, model) = (self.attempts.len() + 1, self.model.clone());
-                self.attempts.push(Attempt {
-                    number,
-                    model,
-                    context_hash,
-                    started_at: at,
-                    checked_at,
-                    ended_at,
-                    outcome,
-                    exit_status,
-                    report,
-                    totals,
-                });
-                self.stage = RunState::Working;
-            }
-            (RunEvent::Spent { totals }, Some(attempt)) => attempt.totals = totals,
-            (RunEvent::CheckStarted, Some(attempt)) => {
-                (attempt.checked_at, self.stage) = (Some(at), RunState::Checking)
-            }
-            (RunEvent::AttemptEnded { outcome, exit_status, report }, Some(attempt)) => {
-                self.stage = match outcome {
-                    Outcome::Succeeded => RunState::Review,
-                    Outcome::Failed { .. } => RunState::Retrying,
-                    Outcome::Asked => RunState::Blocked,
-                    Outcome::Limited { .. } => RunState::Limited,
-                    Outcome::Interrupted => RunState::Starting,
-                };
-                self.failures += u32::from(self.stage == RunState::Retrying);
-                self.has_conflict &= self.stage != RunState::Review;
-                (attempt.ended_at, attempt.outcome) = (Some(at), Some(outcome));
-                (attempt.exit_status, attempt.report) = (exit_status, report);
-            }
-            (RunEvent::Escalated { decision }, _) => (self.decision, self.stage) = (Some(decision), RunState::Failed),
-            (RunEvent::Renewed { note, model }, _) => {
-                self.notes.extend(note);
-                self.model = model.or(self.model.take());
-                self.reason = self.reason.take().filter(|_| held.is_some());
-                (self.failures, self.decision, self.stage) = (0, None, RunState::Starting);
-            }
-            (RunEvent::MergeRefused { reason, is_conflict }, _) => {
-                (self.reason, self.has_conflict) = (Some(reason), is_conflict)
-            }
-            (RunEvent::Merged { commit }, _) => self.merge_commit = Some(commit),
-            (RunEvent::Paused { reason, is_trouble }, _) if held.is_none() || is_trouble => {
-                (held, self.reason, self.is_in_trouble) = (Some(RunState::Paused), Some(reason), is_trouble);
-            }
-            (RunEvent::Resumed { budget_usd }, _) if held == Some(RunState::Paused) => {
-                (held, self.reason, self.is_in_trouble) = (None, None, false);
-                self.budget_usd = budget_usd.or(self.budget_usd);
-            }
-            (RunEvent::StopAsked { reason }, _) => (held, self.reason) = (Some(RunState::Stopping), Some(reason)),
-            (RunEvent::Ended { is_merged, reason }, _) => {
-                (held, self.reason, self.is_in_trouble) = (None, Some(reason), false);
-                self.stage = if is_merged { RunState::Merged } else { RunState::Stopped };
-            }
-            _ => {}
-        }
-        if std::mem::replace(&mut self.state, held.unwrap_or(self.stage)) != self.state {
-            self.since = at;
+            inner: RunInternals::default(),
         }
     }
 
@@ -291,17 +255,62 @@ impl Run {
     }
 
     pub fn has_ended(&self) -> bool {
-        matches!(self.state, RunState::Merged | RunState::Stopped)
+        matches!(self.state, RunState::Merged | RunState::Unchanged | RunState::Stopped)
+    }
+
+    /// Its work has passed and is not merged yet.
+    pub fn has_passed(&self) -> bool {
+        matches!(self.stage, RunState::Review | RunState::Queued | RunState::Landing)
+            && self.state != RunState::Stopping
+            && !self.inner.has_landed
     }
 
     /// A pause does not keep finished work from being judged.
-    pub fn check_in_review(&self) -> Result<(), Refusal> {
-        match (self.stage, self.state) {
-            (RunState::Review, RunState::Review | RunState::Paused) => Ok(()),
-            (_, state) => {
-                Err(Refusal::conflict(format_args!("The run of {} is not in review, but {state}", self.charter.task)))
+    pub fn check_passed(&self) -> Result<(), Refusal> {
+        if self.has_passed() { Ok(()) } else { Err(self.not_in_review()) }
+    }
+
+    /// Work can also be sent back when trouble has kept it from being committed or checked.
+    pub fn check_can_be_sent_back(&self) -> Result<(), Refusal> {
+        if self.state == RunState::Paused && self.stage == RunState::Checking { Ok(()) } else { self.check_passed() }
+    }
+
+    /// The check may have failed for want of the very file.
+    pub fn check_can_include(&self) -> Result<(), Refusal> {
+        let has_failed = self.state == RunState::Failed && self.attempts.last().is_some_and(Attempt::was_checked);
+        if has_failed { Ok(()) } else { self.check_can_be_sent_back() }
+    }
+
+    /// Those of the things that it left out that have these paths.
+    pub fn left_out_at(&self, paths: &[String]) -> Result<Vec<LeftOut>, Refusal> {
+        let find = |path: &String| {
+            let mut all = self.submission.iter().flat_map(|work| &work.left_out);
+            match all.find(|item| item.path.trim_end_matches('/') == path.trim_end_matches('/')) {
+                Some(item) if item.why.can_be_included() => Ok(item.clone()),
+                Some(item) => refuse!("{path} cannot be included, because {}", item.why),
+                None => refuse!("The run of {} has not left out {path}", self.charter.task),
             }
+        };
+        if paths.is_empty() {
+            refuse!("Name a file to include");
         }
+        paths.iter().map(find).collect()
+    }
+
+    /// It has committed work to show, and no attempt is about to change that.
+    pub fn is_reviewable(&self) -> bool {
+        let has_succeeded = self.attempts.last().is_some_and(|last| last.outcome == Some(Outcome::Succeeded));
+        let is_at_rest = !matches!(self.stage, RunState::Starting | RunState::Working | RunState::Retrying);
+        (has_succeeded || self.submission.is_some()) && is_at_rest
+    }
+
+    /// Its agent has finished, and what is left costs nothing.
+    pub fn is_past_spending(&self) -> bool {
+        matches!(self.stage, RunState::Checking | RunState::Review | RunState::Queued | RunState::Landing)
+    }
+
+    fn not_in_review(&self) -> Refusal {
+        Refusal::conflict(format_args!("The run of {} is not in review, but {}", self.charter.task, self.state))
     }
 
     /// The attempt that has begun and not ended.
@@ -309,9 +318,9 @@ impl Run {
         self.attempts.last().filter(|attempt| attempt.outcome.is_none())
     }
 
-    /// A paused run has none, once its attempt has been cut short.
+    /// A paused run has none, once all that it had started has been ended.
     pub fn needs_a_loop(&self) -> bool {
-        !self.has_ended() && (self.state != RunState::Paused || self.open_attempt().is_some())
+        !self.has_ended() && (self.state != RunState::Paused || self.inner.is_busy)
     }
 
     pub fn is_for(&self, workspace_folder: &str, task: &TaskId) -> bool {
@@ -322,15 +331,18 @@ impl Run {
         all.iter().filter(|run| run.charter.parent.as_ref() == Some(&self.charter.id))
     }
 
-    /// For an epic, those of its tasks' runs among `all`.
-    pub fn totals(&self, all: &[Self]) -> Totals {
-        self.children(all).chain([self]).flat_map(|run| &run.attempts).map(|attempt| attempt.totals).sum()
+    pub fn has_used_its_attempts(&self) -> bool {
+        let most = self.charter.settings.max_attempts;
+        self.failures >= most || self.inner.rejections > most
     }
 
-    /// Says so if its budget is used up.
-    pub fn overspent(&self, all: &[Self]) -> Option<String> {
-        let (spent, budget) = (self.totals(all).cost_usd, self.budget_usd?);
-        (spent >= budget).then(|| format!("It has spent {spent} of its {budget} budget"))
+    /// It goes no further until a person does something.
+    pub fn waits_for_a_person(&self) -> bool {
+        match self.state {
+            RunState::Review => !self.lands_unasked(),
+            RunState::Queued => self.reason.is_some(),
+            state => matches!(state, RunState::Blocked | RunState::Failed | RunState::Paused),
+        }
     }
 
     /// When its next attempt is due, if it is waiting out a failure or a usage limit.
@@ -338,23 +350,55 @@ impl Run {
         let last = self.attempts.last()?;
         match (self.stage, last.outcome.as_ref()?) {
             (RunState::Limited, Outcome::Limited { until }) => Some(*until),
-            (RunState::Retrying, _) => Some(last.ended_at? + self.charter.settings.limits.back_off(self.failures)),
+            (RunState::Retrying, Outcome::Failed { .. }) => {
+                Some(last.ended_at? + self.charter.settings.limits.back_off(self.failures))
+            }
             _ => None,
         }
     }
 
     /// One line on where it stands.
     pub fn status(&self) -> String {
-        let attempt = format!("Attempt {} of {}", self.failures + 1, self.charter.settings.max_attempts);
-        let last = self.attempts.last().and_then(|attempt| attempt.outcome.as_ref()).map(Outcome::summary);
-        match (&self.reason, self.state) {
-            (Some(reason), _) => reason.clone(),
-            (_, RunState::Working) if self.is_epic() => "It starts each task when that is ready".into(),
-            (_, RunState::Starting | RunState::Working) => attempt,
-            (_, RunState::Checking) => format!("{attempt} is being checked"),
-            (_, RunState::Review) if self.charter.settings.check.is_some() => "The check has passed".into(),
-            (_, RunState::Review) => "Finished, with no check".into(),
-            _ => last.unwrap_or_default(),
+        if let Some(reason) = &self.reason {
+            return reason.clone();
+        }
+        let Charter { base, settings, .. } = &self.charter;
+        let attempt = format!("Attempt {} of {}", self.failures + 1, settings.max_attempts);
+        match self.state {
+            RunState::Working if self.is_epic() => "It starts each task when that is ready".into(),
+            RunState::Starting | RunState::Working => attempt,
+            RunState::Checking => format!("{attempt} is being checked"),
+            RunState::Review => self.review_status(),
+            RunState::Queued => format!("It waits for its turn to land on {base}"),
+            RunState::Landing if settings.check.is_some() => format!("Its merge with {base} is being checked"),
+            RunState::Landing => format!("It is being merged into {base}"),
+            _ => self.attempts.last().map(Attempt::summary).unwrap_or_default(),
+        }
+    }
+
+    fn review_status(&self) -> String {
+        let verdict = match (&self.submission, &self.charter.settings.check) {
+            (Some(work), _) if work.is_empty() => "It has nothing to merge",
+            (_, Some(_)) => "The check has passed",
+            (_, None) => "Finished, with no check",
+        };
+        match self.submission.as_ref().map_or(0, |work| work.held_back().count()) {
+            0 => verdict.into(),
+            held => format!("{verdict}. FORGE has held back {}", counted(held, "item")),
+        }
+    }
+}
+
+impl Attempt {
+    pub fn was_checked(&self) -> bool {
+        self.checked_at.is_some()
+    }
+
+    pub fn summary(&self) -> String {
+        match (&self.rejection, &self.outcome) {
+            (Some(rejection), _) => rejection.reason.clone(),
+            (None, Some(outcome)) => outcome.summary(),
+            (None, None) => "It is going on".into(),
         }
     }
 }

@@ -1,71 +1,41 @@
-//! What a fresh agent is told at the start of each attempt.
+//! What a fresh agent is told at the start of each attempt, and what has come up since the last.
 
 use super::{COMPLETION_SIGNAL, Outcome, Run, RunState};
-use crate::task::{Ask, BoardTask};
+use crate::ids::TaskId;
+use crate::task::{Ask, BoardTask, Comment};
 
 /// In bytes, for all but the instructions.
 pub(super) const BUDGET: usize = 32_000;
 
+#[derive(Debug)]
+pub struct Prompt {
+    pub text: String,
+    /// The asks whose answers it holds.
+    pub heard: Vec<TaskId>,
+}
+
 /// `all` is oldest first, `forge` is how a shell runs this program, and `conflicts` are the files in which a merge has left markers.
-pub fn prompt(task: BoardTask<'_>, run: &Run, all: &[Run], forge: &str, conflicts: &[String]) -> String {
+pub fn prompt(task: BoardTask<'_>, run: &Run, all: &[Run], forge: &str, conflicts: &[String]) -> Prompt {
     let (id, record, family) = (task.id(), task.record(), task.with_descendants());
-    let about = |task: BoardTask<'_>| {
-        let record = task.record();
-        let parts = [
-            ("", &record.description),
-            ("Context: ", &record.context),
-            ("Acceptance criteria:\n", &record.acceptance_criteria),
-        ];
-        let parts = parts
-            .into_iter()
-            .filter(|(_, text)| !text.trim().is_empty())
-            .map(|(label, text)| format!("\n\n{label}{}", text.trim()));
-        format!("## {}: {}{}", task.id(), record.title, parts.collect::<String>())
-    };
-    let reported = |done: BoardTask<'_>| {
-        let record = done.record();
-        let merged = all.iter().rfind(|other| {
-            (other.state, &other.charter.task, &other.charter.workspace_folder)
-                == (RunState::Merged, done.id(), &run.charter.workspace_folder)
-        });
-        // A plain command's report is only in its run, and not on the task.
-        let of_its_run = merged.and_then(|merged| merged.attempts.last()).map(|attempt| attempt.report.trim());
-        let on_the_task = record.close_reason.as_deref().or(record.comments.last().map(|comment| &*comment.text));
-        let said = of_its_run.filter(|report| !report.is_empty()).or(on_the_task);
-        format!("- {} ({}): {}", done.id(), record.title, said.unwrap_or("closed with no report"))
-    };
-    let answered = |ask: &Ask| {
-        let answer = match (&ask.answer, &ask.asked.default) {
-            (Some(answer), _) => answer.clone(),
-            (None, Some(default)) => format!("none yet; go by: {default}"),
-            (None, None) => "none yet".into(),
-        };
-        format!("- {}: {}\n  Answer: {answer}", ask.id, ask.asked.question)
-    };
-    let earlier = run.attempts.iter().rev().filter_map(|attempt| attempt.outcome.as_ref());
-    let failure = earlier.take_while(|&outcome| *outcome != Outcome::Succeeded).find_map(|outcome| match outcome {
-        Outcome::Failed { reason, detail } => Some(format!("{reason}.\n\n{detail}")),
-        _ => None,
-    });
-    let related = family.iter().copied().chain(task.ancestors());
+    let subtasks = family[1..].iter().filter(|sub| !sub.is_finished());
+    let dependencies = task.dependencies().filter(|on| on.is_finished());
+    let asks = asks_around(task);
+    // An ask and its answer are comments too.
+    let is_its_own = |comment: &&Comment| !asks.iter().any(|ask| comment.text.starts_with(ask.id.as_str()));
     // The latest first, since it is the end of a section that is cut.
     let sections = [
         ("The task", about(task)),
         ("Design", record.design.clone()),
         ("Notes", record.notes.clone()),
-        (
-            "Its subtasks, which are yours too",
-            lines(family[1..].iter().filter(|sub| !sub.is_finished()).map(|&sub| about(sub))),
-        ),
+        ("Comments, latest first", lines(record.comments.iter().rev().filter(is_its_own).map(commented))),
+        ("Its subtasks, which are yours too", lines(subtasks.map(|&sub| about(sub)))),
         ("What it is part of", lines(task.ancestors().map(about))),
-        (
-            "What its finished dependencies reported",
-            lines(task.dependencies().filter(|on| on.is_finished()).map(reported)),
-        ),
-        ("Decisions and questions so far", lines(related.flat_map(BoardTask::asks).map(answered))),
-        ("What you have been told since, latest first", lines(run.notes.iter().rev().map(|note| format!("- {note}")))),
+        ("What its finished dependencies reported", lines(dependencies.map(|on| reported(on, all)))),
+        ("Decisions and questions so far", lines(asks.iter().rev().map(|ask| answered(ask)))),
+        ("What you have been told since, latest first", notes(run, all)),
         ("Files with conflict markers, from a merge that you must resolve", conflicts.join("\n")),
-        ("Why the last attempt failed", failure.unwrap_or_default()),
+        ("What is in the worktree but was left out of the commit", left_out(run)),
+        ("Why the last attempt failed", last_failure(run)),
     ];
     let sections: Vec<_> = sections.into_iter().filter(|(_, text)| !text.trim().is_empty()).collect();
     let share = fair_share(sections.iter().map(|(_, text)| text.len()).collect());
@@ -76,23 +46,137 @@ pub fn prompt(task: BoardTask<'_>, run: &Run, all: &[Run], forge: &str, conflict
         format!("# {title}\n\n{}{cut}\n\n", &text[..end])
     };
     let known = sections.iter().map(section).collect::<String>().replace(COMPLETION_SIGNAL, "[the completion signal]");
-    let check = run
-        .charter
-        .settings
-        .check
-        .as_ref()
-        .map(|check| format!("- `{check}` must pass. It is run again after you end.\n"));
+    Prompt {
+        text: known + &instructions(task, run, forge),
+        heard: asks.iter().filter(|ask| !ask.is_open()).map(|ask| ask.id.clone()).collect(),
+    }
+}
+
+fn instructions(task: BoardTask<'_>, run: &Run, forge: &str) -> String {
+    let id = task.id();
+    let check = run.charter.settings.check.as_ref().map(|check| {
+        format!(
+            "- `{check}` must pass, and `{forge} check` runs it for you. After you end it is run again, on a clean \
+             checkout of your work: what git ignores is not there, and it must not change any tracked file.\n"
+        )
+    });
+    let subtasks = (!late_subtasks(task, run).is_empty())
+        .then(|| format!("- Close each subtask when it is done, with `{forge} task close ID`.\n"));
     format!(
-        "{known}# How to work\n\n\
+        "# How to work\n\n\
          - You are in a git worktree of your own. Any earlier attempt's work is still in it, so look before you start.\n\
-         - Leave your changes there. They are committed, reviewed and merged for you, and the task is then closed; do not close it yourself.\n\
-         {}\
+         - Leave your changes there, and remove any scratch files. The rest is committed, reviewed and merged for you, \
+         and the task is then closed; do not close it yourself.\n\
+         {}{}\
          - If only a person can choose, run `{forge} ask {id} \"QUESTION\" --decision --option A --option B --recommend A` and end. \
          The next attempt gets the answer.\n\
          - For a question that need not stop you, run `{forge} ask {id} \"QUESTION\" --default \"WHAT YOU WILL ASSUME\"` and go on.\n\
          - When all of it is done, say what you did in a few lines, and then put {COMPLETION_SIGNAL} on a last line of its own.\n",
-        check.unwrap_or_default()
+        check.unwrap_or_default(),
+        subtasks.unwrap_or_default()
     )
+}
+
+/// The answers that the latest attempt has not had, but for those that say what it had assumed.
+pub fn unheard_answers<'a>(task: BoardTask<'a>, run: &Run) -> Vec<&'a Ask> {
+    let Some(attempt) = run.attempts.last() else { return Vec::new() };
+    let was_heard = |ask: &Ask| match &run.inner.heard {
+        Some(heard) => heard.contains(&ask.id),
+        None => ask.answered_at <= attempt.checked_at.or(attempt.ended_at),
+    };
+    let is_news = |ask: &&Ask| {
+        let says = |text: &str| ask.answer.as_ref().is_some_and(|answer| answer.eq_ignore_ascii_case(text.trim()));
+        let is_as_assumed = says("") || ask.asked.default.as_deref().is_some_and(says);
+        !ask.is_open() && !is_as_assumed && !was_heard(ask)
+    };
+    task.with_descendants().into_iter().flat_map(BoardTask::asks).filter(is_news).collect()
+}
+
+/// The unfinished subtasks that were made since the run began. Only whoever does one closes it.
+pub fn late_subtasks<'a>(task: BoardTask<'a>, run: &Run) -> Vec<BoardTask<'a>> {
+    let is_late = |sub: &BoardTask<'_>| match &run.charter.subtasks {
+        Some(first) => !first.contains(sub.id()),
+        None => sub.record().created_at > Some(run.started_at),
+    };
+    task.with_descendants().into_iter().skip(1).filter(|sub| !sub.is_finished()).filter(is_late).collect()
+}
+
+fn asks_around(task: BoardTask<'_>) -> Vec<&Ask> {
+    task.ancestors().chain(task.with_descendants()).flat_map(BoardTask::asks).collect()
+}
+
+fn about(task: BoardTask<'_>) -> String {
+    let record = task.record();
+    let parts = [
+        ("", &record.description),
+        ("Context: ", &record.context),
+        ("Acceptance criteria:\n", &record.acceptance_criteria),
+    ];
+    let parts = parts
+        .into_iter()
+        .filter(|(_, text)| !text.trim().is_empty())
+        .map(|(label, text)| format!("\n\n{label}{}", text.trim()));
+    format!("## {}: {}{}", task.id(), record.title, parts.collect::<String>())
+}
+
+fn commented(comment: &Comment) -> String {
+    format!("- {}: {}", comment.author.as_deref().unwrap_or("Someone"), comment.text.trim())
+}
+
+fn reported(done: BoardTask<'_>, all: &[Run]) -> String {
+    let record = done.record();
+    if record.is_dropped() {
+        return format!("- {} ({}) was dropped, so its work is not there", done.id(), record.title);
+    }
+    let latest = all.iter().rfind(|other| other.is_for(&done.board().workspace.path, done.id()));
+    let completed = latest.filter(|run| matches!(run.state, RunState::Merged | RunState::Unchanged));
+    // A plain command's report is only in its run, and not on the task.
+    let of_its_run = completed.and_then(|run| run.attempts.last()).map(|attempt| attempt.report.trim());
+    let on_the_task = record.close_reason.as_deref().or(record.comments.last().map(|comment| &*comment.text));
+    let said = of_its_run.filter(|report| !report.is_empty()).or(on_the_task);
+    format!("- {} ({}): {}", done.id(), record.title, said.unwrap_or("closed with no report"))
+}
+
+fn answered(ask: &Ask) -> String {
+    let answer = match (&ask.answer, &ask.asked.default) {
+        (Some(answer), _) => answer.clone(),
+        (None, Some(default)) => format!("none yet; go by: {default}"),
+        (None, None) => "none yet".into(),
+    };
+    format!("- {}: {}\n  Answer: {answer}", ask.id, ask.asked.question)
+}
+
+/// A run goes on from the work of those that were stopped, so it gets their notes too.
+fn notes(run: &Run, all: &[Run]) -> String {
+    let is_earlier = |other: &&Run| {
+        other.charter.id != run.charter.id && other.is_for(&run.charter.workspace_folder, &run.charter.task)
+    };
+    let stopped = all.iter().rev().filter(is_earlier).take_while(|other| other.state == RunState::Stopped);
+    let latest_first = [run].into_iter().chain(stopped).flat_map(|run| run.notes.iter().rev());
+    lines(latest_first.map(|note| format!("- {note}")))
+}
+
+fn left_out(run: &Run) -> String {
+    let items = run.submission.iter().flat_map(|work| &work.left_out).filter(|item| !item.why.is_disposable());
+    items.map(|item| format!("- {}: {}\n", item.path, item.why)).collect()
+}
+
+fn last_failure(run: &Run) -> String {
+    for attempt in run.attempts.iter().rev() {
+        match (&attempt.rejection, &attempt.outcome) {
+            (Some(rejection), _) => {
+                let base = &run.charter.base;
+                return format!(
+                    "{}. {base} has now been merged into your worktree.\n\n{}",
+                    rejection.reason, rejection.detail
+                );
+            }
+            (None, Some(Outcome::Failed { reason, detail })) => return format!("{reason}.\n\n{detail}"),
+            (None, Some(Outcome::Succeeded)) => break,
+            _ => {}
+        }
+    }
+    String::new()
 }
 
 fn lines(items: impl Iterator<Item = String>) -> String {

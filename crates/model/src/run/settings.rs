@@ -79,6 +79,8 @@ pub struct RunRequest {
     pub permissions: Option<Permissions>,
     /// An empty one asks for no check.
     pub check: Option<String>,
+    /// An empty one asks for none.
+    pub setup: Option<String>,
     pub approves: bool,
     pub max_attempts: Option<u32>,
     pub workers: Option<u32>,
@@ -92,18 +94,23 @@ pub struct Settings {
     pub stronger_model: String,
     pub permissions: Permissions,
     pub check: Option<String>,
+    /// It installs the dependencies in a fresh tree.
+    pub setup: Option<String>,
     /// Work that passes is merged with no review.
     pub approves: bool,
     pub max_attempts: u32,
     /// For an epic.
     pub workers: u32,
     pub budget_usd: Option<Money>,
+    /// For an epic that has no budget of its own, that of each of its tasks.
+    pub task_budget_usd: Option<Money>,
     pub limits: Limits,
 }
 
 impl Settings {
     pub const USUAL_ATTEMPTS: u32 = 5;
     pub const USUAL_WORKERS: u32 = 2;
+    pub const USUAL_BUDGET: Money = Money::from_picodollars(20_000_000_000_000);
 
     pub fn permissions_in_words(&self) -> &'static str {
         match (&self.driver, self.permissions) {

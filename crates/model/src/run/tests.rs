@@ -10,17 +10,22 @@ fn run_of(board: &Board, task: &str, parent: Option<&str>) -> Run {
         stronger_model: "opus".into(),
         permissions: Permissions::Edits,
         check: Some("make test".into()),
+        setup: None,
         approves: false,
         max_attempts: 5,
         workers: 1,
         budget_usd: None,
+        task_budget_usd: None,
         limits: Limits::default(),
     };
     let charter = Charter {
         id: task.into(),
         task: task.into(),
         title: String::new(),
+        kind: None,
+        subtasks: None,
         workspace_folder: board.workspace.path.clone(),
+        checkout: None,
         writer: Writer::Cards,
         worker: "worker".into(),
         tmux_socket: None,
@@ -34,7 +39,7 @@ fn run_of(board: &Board, task: &str, parent: Option<&str>) -> Run {
 }
 
 fn attempt(run: &mut Run, outcome: Outcome) {
-    run.apply(RunEvent::AttemptStarted { context_hash: String::new() }, NOW);
+    run.apply(RunEvent::AttemptStarted { context_hash: String::new(), heard: None }, NOW);
     run.apply(RunEvent::AttemptEnded { outcome, exit_status: Some(0), report: String::new() }, NOW);
 }
 
@@ -53,11 +58,12 @@ fn only_a_failure_costs_an_attempt_and_each_doubles_the_wait() {
 #[test]
 fn a_pause_outlasts_the_attempt_that_it_cut_and_nothing_follows_the_end() {
     let mut run = run_of(&board(Tracker::Cards, tasks("a")), "a", None);
-    run.apply(RunEvent::Paused { reason: "Asked".into(), is_trouble: false }, NOW);
+    run.apply(RunEvent::paused(PauseCause::Person, "Asked"), NOW);
     attempt(&mut run, Outcome::Succeeded);
     assert_eq!(run.state, RunState::Paused);
-    run.apply(RunEvent::Resumed { budget_usd: None }, NOW);
+    run.apply(RunEvent::Resumed { budget_usd: None, setup: None }, NOW);
     assert_eq!(run.state, RunState::Review);
+    run.apply(RunEvent::Merged { commit: "c".into() }, NOW);
     run.apply(RunEvent::Ended { is_merged: true, reason: String::new() }, NOW);
     run.apply(RunEvent::StopAsked { reason: String::new() }, NOW);
     assert_eq!(run.state, RunState::Merged);
@@ -104,7 +110,7 @@ fn a_prompt_keeps_its_short_parts_within_the_budget_and_is_no_signal_itself() {
     let board = board(Tracker::Cards, vec![long, done]);
     let mut run = run_of(&board, "a", None);
     attempt(&mut run, Outcome::failed("The check failed", "expected 3"));
-    let text = prompt(board.get("a").unwrap(), &run, &[], "/bin/forge", &[]);
+    let text = prompt(board.get("a").unwrap(), &run, &[], "/bin/forge", &[]).text;
     assert!(text.len() < prompt::BUDGET + 2_000 && !has_signal(&text));
     for part in [
         "[Cut short.",
@@ -123,7 +129,7 @@ fn an_epic_starts_whole_tasks_in_order_as_places_come_free() {
         let board = board(Tracker::Cards, [vec![Task { kind: Kind::Epic, ..task("e") }], tasks(written)].concat());
         let child = |(id, event): &(&str, RunEvent)| {
             let mut run = run_of(&board, id, Some("e"));
-            run.apply(RunEvent::AttemptStarted { context_hash: String::new() }, NOW);
+            run.apply(RunEvent::AttemptStarted { context_hash: String::new(), heard: None }, NOW);
             run.apply(event.clone(), NOW);
             run
         };
@@ -132,7 +138,7 @@ fn an_epic_starts_whole_tasks_in_order_as_places_come_free() {
             EpicStep::Start(task) => format!("start {}", task.id()),
             EpicStep::Close(task) => format!("close {}", task.id()),
             EpicStep::Wait => "wait".into(),
-            EpicStep::GiveUp(reason) => reason,
+            EpicStep::CallBack(reason) => reason,
         }
     };
     let (working, stopped) = (RunEvent::CheckStarted, RunEvent::Ended { is_merged: false, reason: String::new() });
@@ -145,6 +151,26 @@ fn an_epic_starts_whole_tasks_in_order_as_places_come_free() {
     assert_eq!(next("a closed parent-child>e", &[]), "close e");
     assert_eq!(
         next("a parent-child>e", &[("a", stopped)]),
-        "It has nothing more to start, with 1 task left: a (ready)"
+        "It can start nothing more, with 0 of 1 done: the run of a was stopped"
     );
+}
+
+#[test]
+fn an_approval_outlasts_a_check_of_the_same_files_and_nothing_else() {
+    let after = |tree: &str, outcome: Outcome| {
+        let mut run = run_of(&board(Tracker::Cards, tasks("a")), "a", None);
+        attempt(&mut run, Outcome::Succeeded);
+        let submission = Submission { commit: "new".into(), tree: tree.into(), start: "base".into(), left_out: vec![] };
+        let events = [
+            RunEvent::Approved { tree: "seen".into(), repository: String::new(), by: None },
+            RunEvent::CheckStarted,
+            RunEvent::Committed { submission },
+            RunEvent::AttemptEnded { outcome, exit_status: None, report: String::new() },
+        ];
+        events.into_iter().for_each(|event| run.apply(event, NOW));
+        (run.state, run.inner.approval.is_some())
+    };
+    assert_eq!(after("seen", Outcome::Succeeded), (RunState::Queued, true));
+    assert_eq!(after("other", Outcome::Succeeded), (RunState::Review, false));
+    assert_eq!(after("seen", Outcome::failed("No", "")), (RunState::Retrying, false));
 }

@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Permissions, Run};
-use crate::ids::{TaskKey, WorkerId, WorkspaceName};
+use super::{Permissions, Run, RunState};
+use crate::ids::{CommitId, TaskKey, WorkerId, WorkspaceName};
 use crate::spend::{Money, Totals};
 use crate::task::{Ask, Progress};
 use crate::worker::Agent;
@@ -34,6 +34,10 @@ pub struct Lane {
     pub workspace: Option<WorkspaceName>,
     pub worker_id: Option<WorkerId>,
     pub totals: Totals,
+    /// What its calls to models with no price count as, against its budget.
+    pub assumed_usd: Money,
+    /// In its repository's landing queue, from 1.
+    pub queue_place: Option<usize>,
     /// For an epic.
     pub progress: Option<Progress>,
     /// Of an attempt that is going on.
@@ -41,6 +45,25 @@ pub struct Lane {
 }
 
 impl Lane {
+    /// The run's, with its place in the queue.
+    pub fn status(&self) -> String {
+        match self.queue_place {
+            Some(place) if self.run.state == RunState::Queued => {
+                format!("Number {place} in the queue to land on {}", self.run.charter.base)
+            }
+            _ => self.run.status(),
+        }
+    }
+
+    pub fn assumed_note(&self) -> Option<String> {
+        (self.assumed_usd > Money::default()).then(|| {
+            format!(
+                "A model with no price counts as {} against the budget, at its maker's dearest rate",
+                self.assumed_usd
+            )
+        })
+    }
+
     pub fn task_key(&self) -> Option<TaskKey> {
         Some(TaskKey { workspace: self.workspace.clone()?, id: self.run.charter.task.clone() })
     }
@@ -49,6 +72,8 @@ impl Lane {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunsView {
     pub open: Vec<Lane>,
+    /// Those that are approved, by repository and then by place.
+    pub queue: Vec<Lane>,
     /// The latest first.
     pub ended: Vec<Lane>,
 }
@@ -56,8 +81,40 @@ pub struct RunsView {
 /// What merging a run's branch would change.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Changes {
-    pub commit: String,
+    pub commit: CommitId,
     pub summary: String,
+    /// All of them, however long the patch is.
+    pub files: Vec<ChangedFile>,
+    pub patch: String,
+    pub is_cut: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct ChangedFile {
+    pub path: String,
+    pub old_path: Option<String>,
+    pub change: FileChange,
+    /// In bytes; for a deleted file, as it was. A submodule has none.
+    pub size: Option<u64>,
+    /// Both are `None` if it is not text.
+    pub lines_added: Option<usize>,
+    pub lines_removed: Option<usize>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum FileChange {
+    Added,
+    Changed,
+    Renamed,
+    Deleted,
+}
+
+/// One file's diff, or the text of one that was left out.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct FileDiff {
+    pub path: String,
     pub patch: String,
     pub is_cut: bool,
 }
@@ -79,6 +136,8 @@ pub struct Replay {
     /// How many earlier steps are left out.
     pub skipped: usize,
     pub check_output: Option<String>,
+    /// The check's, on the merge with the base.
+    pub landing_output: Option<String>,
 }
 
 /// What the form starts from.
@@ -88,5 +147,9 @@ pub struct RunChoices {
     pub agents: Vec<Agent>,
     pub permissions: Permissions,
     pub check: Option<String>,
+    pub setup: Option<String>,
+    /// The settings' own, for a task or for all of an epic.
     pub budget_usd: Option<Money>,
+    /// What a task gets if no budget is given.
+    pub task_budget_usd: Option<Money>,
 }

@@ -81,6 +81,16 @@ pub struct Ask {
     pub answered_at: Option<Timestamp>,
 }
 
+/// The option of FORGE's own decisions that drops their task.
+pub const DROP: &str = "Drop";
+/// The name in which FORGE asks whether a task is to go ahead without one that was dropped.
+pub const FORGE_ITSELF: &str = "FORGE";
+
+/// Whether an answer is this option and no more. Anything else is a person's own words.
+pub fn picks(answer: &str, option: &str) -> bool {
+    answer.trim().trim_end_matches('.').eq_ignore_ascii_case(option)
+}
+
 impl NewAsk {
     /// The answers that one tap can give.
     pub fn choices(&self) -> Vec<String> {

@@ -3,13 +3,29 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Board, BoardTask};
+use super::Board;
 
 /// Counts all the tasks below one, at any depth.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Progress {
     pub done: usize,
+    /// These are closed, and not among the done.
+    pub dropped: usize,
     pub total: usize,
+}
+
+impl Progress {
+    pub fn unfinished(self) -> usize {
+        self.total - self.done - self.dropped
+    }
+}
+
+/// `1 of 3 done, 1 dropped`
+impl std::fmt::Display for Progress {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} of {} done", self.done, self.total)?;
+        if self.dropped > 0 { write!(f, ", {} dropped", self.dropped) } else { Ok(()) }
+    }
 }
 
 #[derive(Debug)]
@@ -37,8 +53,9 @@ impl Family {
         for &task in parents_first.iter().rev() {
             let Some(parent) = parents[task] else { continue };
             progress[parent].total += progress[task].total + 1;
-            progress[parent].done +=
-                progress[task].done + usize::from(board.visible(task).is_some_and(BoardTask::is_finished));
+            let own = board.visible(task).filter(|task| task.is_finished()).map(|task| task.record().is_dropped());
+            progress[parent].done += progress[task].done + usize::from(own == Some(false));
+            progress[parent].dropped += progress[task].dropped + usize::from(own == Some(true));
         }
         Self { parents, children, parents_first, progress }
     }
@@ -86,8 +103,8 @@ mod tests {
         let specs = "s closed parent-child>a, e, a parent-child>e, b closed parent-child>e, x tombstone parent-child>e";
         let board = board(Tracker::Br, tasks(specs));
         let progress = |id| board.get(id).unwrap().progress();
-        assert_eq!(progress("e"), Some(Progress { done: 2, total: 3 }));
-        assert_eq!((progress("a"), progress("b")), (Some(Progress { done: 1, total: 1 }), None));
+        assert_eq!(progress("e"), Some(Progress { done: 2, dropped: 0, total: 3 }));
+        assert_eq!((progress("a"), progress("b")), (Some(Progress { done: 1, dropped: 0, total: 1 }), None));
     }
 
     #[test]

@@ -22,7 +22,7 @@ mod state;
 pub(crate) mod testing;
 mod tree;
 
-pub use ask::{Ask, AskKind, NewAsk, Urgency};
+pub use ask::{Ask, AskKind, DROP, FORGE_ITSELF, NewAsk, Urgency, picks};
 pub use board::{Board, BoardTask, TaskSet};
 pub use causes::{Cause, Hold, Root, causes};
 pub use critical::critical_path;
@@ -31,7 +31,9 @@ pub use downstream::Downstream;
 pub use family::Progress;
 pub use listing::{StateCounts, TaskList, TaskRow, columns, labels_in_use, list};
 pub use query::{Sort, StateFilter, TaskQuery};
-pub use record::{Comment, Edge, EdgeKind, Flags, Gate, Happening, Kind, Priority, Status, Task};
+pub use record::{
+    Comment, DROPPED_AFTER, DROPPED_LABEL, Edge, EdgeKind, Flags, Gate, Happening, Kind, Priority, Status, Task,
+};
 pub use score::{Score, Scoring, Weights};
 pub use state::TaskState;
 pub use tree::{Branch, Tree, tree};

@@ -10,6 +10,11 @@ use serde::{Deserialize, Serialize};
 use crate::BadValue;
 use crate::ids::TaskId;
 
+/// A dropped card has this label until it is reopened.
+pub const DROPPED_LABEL: &str = "dropped";
+/// A dropped bead's reason starts with this. A tracker sets and clears a reason with the status, as it would not a label.
+pub const DROPPED_AFTER: &str = "Dropped after ";
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Task {
     pub id: TaskId,
@@ -69,6 +74,12 @@ impl Task {
 
     pub fn is_finished(&self) -> bool {
         matches!(self.status, Status::Closed | Status::Tombstone)
+    }
+
+    /// It was given up, so it is closed without being done.
+    pub fn is_dropped(&self) -> bool {
+        let says_so = self.close_reason.as_ref().is_some_and(|reason| reason.starts_with(DROPPED_AFTER));
+        self.is_finished() && (says_so || self.labels.iter().any(|label| label == DROPPED_LABEL))
     }
 
     /// The targets of its blocking edges, finished or not.

@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
-use forge_agents::{launch, screen};
+use forge_agents::launch::{self, Context, Invocation};
+use forge_agents::screen;
 use forge_model::action::Refusal;
 use forge_model::refuse;
 use forge_model::worker::Agent;
@@ -31,14 +32,20 @@ pub struct BuiltIn {
 
 impl BuiltIn {
     /// `None` for an agent that FORGE cannot start.
-    pub fn new(agent: Agent, program: &Path, model: Option<&str>, prompt: Option<&str>) -> Option<Self> {
+    pub fn new(
+        agent: Agent,
+        program: &Path,
+        model: Option<&str>,
+        prompt: Option<&str>,
+        context: Context<'_>,
+    ) -> Option<Self> {
         let hex = |digits| (0..digits).map(|_| fastrand::digit(16)).collect::<String>();
         let uuid = format!("{}-{}-4{}-8{}-{}", hex(8), hex(4), hex(3), hex(3), hex(12));
-        let launch::Invocation { arguments, variables } = launch::invocation(agent, model, prompt, &uuid)?;
+        let Invocation { arguments, variables, .. } = launch::interactive(agent, model, prompt, &uuid, context)?;
         Some(Self {
             agent,
             command: [program.display().to_string()].into_iter().chain(arguments).collect(),
-            variables: variables.iter().map(|&(name, value)| (name.into(), value.into())).collect(),
+            variables: variables.into_iter().map(|(name, value)| (name.into(), value)).collect(),
         })
     }
 
@@ -50,7 +57,8 @@ impl BuiltIn {
 
     pub(super) async fn start(&self, launch: &Launch, means: Means<'_>) -> Result<Launched, Refusal> {
         let session = &launch.session;
-        let started = means.tmux.run(self.tmux_command(launch, means)).await;
+        let variables = self.variables_on_top_of_the_users(means).await?;
+        let started = means.tmux.run(self.tmux_command(launch, &variables, means)).await;
         let pane = started.or_else(|cause| refuse!("{session} was not started: {cause}"))?.trim().to_owned();
         let look = [
             "display",
@@ -88,7 +96,19 @@ impl BuiltIn {
         Ok(Launched { session: session.clone(), caution: Some(caution) })
     }
 
-    fn tmux_command(&self, launch: &Launch, means: Means<'_>) -> Vec<String> {
+    /// A pane has the tmux server's variables, or FORGE's if it is the server's first.
+    async fn variables_on_top_of_the_users(&self, means: Means<'_>) -> Result<Vec<(String, String)>, Refusal> {
+        let mut merged = Vec::new();
+        for (name, ours) in &self.variables {
+            let of_the_server = means.tmux.run(["show-environment", "-g", name]).await.unwrap_or_default();
+            let of_the_server = of_the_server.split_once('=').map(|(_, value)| value);
+            let theirs = of_the_server.or_else(|| means.variables.get(name)?.to_str());
+            merged.push((name.clone(), launch::on_top_of(theirs.filter(|value| !value.trim().is_empty()), ours)?));
+        }
+        Ok(merged)
+    }
+
+    fn tmux_command(&self, launch: &Launch, variables: &[(String, String)], means: Means<'_>) -> Vec<String> {
         let (session, pane) = (&launch.session, format!("={}:", launch.session));
         // tmux expands formats in the folder.
         let folder = launch.folder.display().to_string().replace('#', "##");
@@ -98,7 +118,7 @@ impl BuiltIn {
                 .into();
         let passed_on =
             PASSED_ON.into_iter().filter_map(|name| Some((name, means.variables.get(name)?.to_str()?.to_owned())));
-        let own = self.variables.iter().map(|(name, value)| (name.as_str(), value.clone()));
+        let own = variables.iter().map(|(name, value)| (name.as_str(), value.clone()));
         let actor = ACTOR_VARIABLES.map(|name| (name, session.clone()));
         for (name, value) in passed_on.chain(launch.variables()).chain(actor).chain(own) {
             start.extend(["-e".into(), format!("{name}={value}")]);

@@ -1,65 +1,9 @@
-//! Runs in real git and tmux. Each agent is a stand-in script.
+//! Attempts, and the orders that end them.
 
-use std::fs;
 use std::process::Stdio;
 
-use forge_testkit::{Scratch, eventually};
-use serde_json::Value;
-
-use crate::{NAME, check_failure, forge, json, read_lines, scratch};
-
-const DONE: &str = "echo '<promise>COMPLETE</promise>'";
-/// It costs $1.
-const SPEND: &str = r#"echo '{"model":"claude-sonnet-5-6","usage":{"output_tokens":100000}}'"#;
-
-fn create(scratch: &Scratch, more: &[&str]) -> String {
-    forge(scratch, &[&["task", "create", "Round the totals", "--description", "Once"], more].concat())
-}
-
-/// A repository with its cards committed, and the id of its one task.
-fn project(settings: &str) -> (Scratch, String) {
-    let scratch = scratch();
-    scratch.write("home/.forge/config.yaml", format!("runs: {{backoff_seconds: 0, {settings}}}"));
-    scratch.write("code/total.txt", "1\n");
-    scratch.git("code", &["init", "-q", "-b", "trunk"]);
-    forge(&scratch, &["init", "--cards"]);
-    let task = create(&scratch, &[]);
-    scratch.git("code", &["add", "."]);
-    scratch.git("code", &["commit", "-qm", "Start"]);
-    (scratch, task)
-}
-
-fn start(scratch: &Scratch, task: &str, command: &str, more: &[&str]) {
-    forge(scratch, &[&["run", task, "--yes", "--command", command], more].concat());
-}
-
-#[track_caller]
-fn once(scratch: &Scratch, task: &str, state: &str) -> Value {
-    eventually(&format!("{task}'s run is {state}"), || {
-        Some(json(scratch, &["runs", "show", task])).filter(|run| run["state"] == state)
-    })
-}
-
-fn outcomes(run: &Value) -> Vec<&str> {
-    let attempts = run["attempts"].as_array().unwrap().iter().map(|attempt| &attempt["outcome"]);
-    attempts.map(|outcome| outcome["reason"].as_str().or(outcome["kind"].as_str()).unwrap()).collect()
-}
-
-fn prompt(run: &Value) -> &str {
-    run["replay"]["prompt"].as_str().unwrap()
-}
-
-fn task_state(scratch: &Scratch, task: &str) -> Value {
-    json(scratch, &["task", "show", task])["state"].clone()
-}
-
-fn read(scratch: &Scratch, file: &str) -> String {
-    fs::read_to_string(scratch.path(file)).unwrap_or_default()
-}
-
-fn agent_pid(scratch: &Scratch) -> u32 {
-    eventually("the agent has started", || read(scratch, "home/pid").trim().parse().ok())
-}
+use super::*;
+use crate::{check_failure, read_lines};
 
 #[test]
 fn a_failed_check_is_retried_on_the_same_work_and_then_reviewed_and_merged() {
@@ -85,35 +29,12 @@ fn a_failed_check_is_retried_on_the_same_work_and_then_reviewed_and_merged() {
     assert_eq!((&worker["bead"], &worker["run"]), (&task.as_str().into(), &run["id"]));
 
     forge(&scratch, &["runs", "rework", &task, "Say why"]);
-    once(&scratch, &task, "review");
-    forge(&scratch, &["runs", "approve", &task, "--yes"]);
+    in_review_after(&scratch, &task, 3);
+    approve(&scratch, &task);
     assert!(read(&scratch, "code/note.txt").contains("- Say why") && task_state(&scratch, &task) == "done");
     assert_eq!(scratch.git("code", &["branch", "--format=%(refname:short)"]), "trunk\n");
     let costs = json(&scratch, &["costs", "--by", "bead", "--workspace", "code"]);
     assert_eq!((&costs["rows"][0]["key"], &costs["totals"]["cost_usd"]), (&task.as_str().into(), &3.0.into()));
-}
-
-#[test]
-fn a_dirty_checkout_or_a_conflict_stops_a_merge_and_loses_nothing() {
-    let (scratch, task) = project("");
-    start(&scratch, &task, &format!("echo theirs$FORGE_ATTEMPT > total.txt; {DONE}"), &["--wait"]);
-    scratch.write("code/total.txt", "mine\n");
-    let (approve, code) = (["runs", "approve", &task, "--yes"], scratch.path("code"));
-    let dirty = format!(
-        "error: {} has uncommitted changes to total.txt; commit or stash just those, and approve again",
-        code.display()
-    );
-    check_failure(&scratch, &approve, 1, &dirty);
-    scratch.git("code", &["commit", "-qm", "Mine", "total.txt"]);
-    let worktree = once(&scratch, &task, "review")["workplace"]["worktree"].as_str().unwrap().to_owned();
-    let remedy = format!("send it back for the agent to resolve, or merge trunk in {worktree} and approve again");
-    check_failure(&scratch, &approve, 1, &format!("error: It conflicts with trunk in total.txt; {remedy}"));
-    assert_eq!((read(&scratch, "code/total.txt"), task_state(&scratch, &task)), ("mine\n".into(), "review".into()));
-
-    forge(&scratch, &["runs", "rework", &task, "Resolve it"]);
-    assert!(prompt(&once(&scratch, &task, "review")).contains("you must resolve\n\ntotal.txt"));
-    forge(&scratch, &approve);
-    assert_eq!(read(&scratch, "code/total.txt"), "theirs2\n");
 }
 
 #[test]
@@ -131,15 +52,12 @@ fn the_last_failure_becomes_a_decision_whose_answers_act() {
         eventually("it has failed again", || {
             (json(&scratch, &["runs", "show", &task])["decision"] == id).then_some(())
         });
-        forge(&scratch, &["answer", &id, answer]);
+        forge(&scratch, &["answer", &id, answer, "--yes"]);
     }
     let run = once(&scratch, &task, "stopped");
     assert_eq!(outcomes(&run), ["The agent ended without saying that the task is complete"; 6]);
     assert!(prompt(&run).contains("split it into subtasks") && task_state(&scratch, &task) == "done");
-    assert_eq!(
-        read(&scratch, &format!("{}/models", run["workplace"]["worktree"].as_str().unwrap())),
-        "\n\nbig\nbig\nbig\nbig\n"
-    );
+    assert_eq!(read(&scratch, &format!("{}/models", worktree(&run))), "\n\nbig\nbig\nbig\nbig\n");
 }
 
 #[test]
@@ -212,40 +130,6 @@ fn of_requests_at_once_one_starts_a_run() {
 }
 
 #[test]
-fn an_epic_pauses_at_its_budget_and_subtasks_go_with_their_parent() {
-    let (scratch, _) = project("");
-    let epic = create(&scratch, &["--type", "epic", "--acceptance", "All of it"]);
-    let first = create(&scratch, &["--parent", &epic]);
-    let sub = create(&scratch, &["--parent", &first]);
-    let second = create(&scratch, &["--parent", &epic, "--depends-on", &first]);
-    let agent = format!("cat > $FORGE_TASK.txt; {NAME} task close $FORGE_TASK; {SPEND}; echo Made $FORGE_TASK");
-    start(&scratch, &epic, &agent, &["--approve", "--budget", "1"]);
-    assert_eq!(once(&scratch, &epic, "paused")["reason"], "It has spent $1.00 of its $1.00 budget");
-    check_failure(
-        &scratch,
-        &["runs", "resume", &epic],
-        1,
-        "error: It has spent $1.00 of its $1.00 budget; resume it with a larger one",
-    );
-    forge(&scratch, &["runs", "resume", &epic, "--budget", "5"]);
-    assert_eq!(once(&scratch, &epic, "merged")["totals"]["cost_usd"], 2.0);
-    assert_eq!([&epic, &first, &sub, &second].map(|id| task_state(&scratch, id)), ["done"; 4]);
-    assert!(read(&scratch, &format!("code/{first}.txt")).contains(&format!("## {sub}:")));
-    let told = read(&scratch, &format!("code/{second}.txt"));
-    assert!(told.contains(&format!("Made {first}")) && told.contains("All of it"), "{told}");
-}
-
-#[test]
-fn a_persons_close_ends_the_run_and_merges_nothing() {
-    let (scratch, task) = project("");
-    start(&scratch, &task, "echo half > half.txt; echo $$ > $HOME/pid; sleep 600", &["--approve"]);
-    agent_pid(&scratch);
-    forge(&scratch, &["task", "close", &task, "--drop", "--reason", "Not wanted"]);
-    assert!(once(&scratch, &task, "stopped")["reason"].as_str().unwrap().starts_with("Its task was closed by owner"));
-    assert_eq!((task_state(&scratch, &task), read(&scratch, "code/half.txt")), ("done".into(), String::new()));
-}
-
-#[test]
 fn a_stashed_store_only_pauses_a_run_and_a_staged_one_does_not_stop_its_merge() {
     let (scratch, task) = project("");
     start(&scratch, &task, &format!(r"echo 2 > total.txt; printf 'a\0b\n'; {DONE}"), &["--wait"]);
@@ -259,23 +143,6 @@ fn a_stashed_store_only_pauses_a_run_and_a_staged_one_does_not_stop_its_merge() 
 }
 
 #[test]
-fn conflict_markers_are_never_committed_even_after_a_check_that_changes_files() {
-    let (scratch, task) = project("");
-    let agent = format!("case $FORGE_ATTEMPT in 2) git add -A;; *) echo theirs > total.txt;; esac; {DONE}");
-    start(&scratch, &task, &agent, &["--check", "echo made >> total.txt", "--wait"]);
-    scratch.write("code/total.txt", "mine\n");
-    scratch.git("code", &["commit", "-qm", "Mine", "total.txt"]);
-    let approve =
-        scratch.command(NAME).current_dir(scratch.path("code")).args(["runs", "approve", &task, "-y"]).output();
-    assert!(!approve.unwrap().status.success());
-    forge(&scratch, &["runs", "rework", &task, "Resolve it"]);
-    assert_eq!(
-        outcomes(&once(&scratch, &task, "review")),
-        ["succeeded", "Its work could not be committed", "succeeded"]
-    );
-}
-
-#[test]
 fn words_about_a_limit_are_a_failure_and_a_stop_withdraws_its_decision() {
     let (scratch, task) = project("max_attempts: 1");
     start(&scratch, &task, "echo 'FAIL: expected the usage limit banner'; exit 1", &[]);
@@ -284,7 +151,7 @@ fn words_about_a_limit_are_a_failure_and_a_stop_withdraws_its_decision() {
     assert_eq!(task_state(&scratch, &task), "ready");
 
     scratch.git("code", &["checkout", "-qb", "other"]);
-    let worktree = once(&scratch, &task, "stopped")["workplace"]["worktree"].as_str().unwrap().to_owned();
+    let worktree = worktree(&once(&scratch, &task, "stopped")).to_owned();
     let refusal = format!(
         "error: forge/{task} has work that began from trunk; check that out, or remove {worktree} and the branch"
     );
@@ -308,13 +175,51 @@ fn a_loop_that_is_killed_while_it_makes_its_worktree_is_resumed_in_a_whole_one()
 }
 
 #[test]
-fn closing_an_epic_stops_its_tasks_runs() {
-    let (scratch, _) = project("");
-    let epic = create(&scratch, &["--type", "epic", "--acceptance", "All of it"]);
-    let task = create(&scratch, &["--parent", &epic]);
-    start(&scratch, &epic, "echo $$ > $HOME/pid; sleep 600", &[]);
+fn all_that_an_agent_or_a_check_has_started_ends_with_it() {
+    let (scratch, task) = project("");
+    scratch.install_from_path("setsid");
+    let daemon = |name| {
+        format!(
+            r#"(setsid env -i /bin/sh -c "trap '' TERM; echo \$\$ > $HOME/{name}; while :; do /bin/sleep 1; done" &); {}"#,
+            gate(name)
+        )
+    };
+    finish_with(&scratch, &task, &daemon("of-the-agent"), &["--check", &daemon("of-the-check"), "--wait"]);
+    for name in ["home/of-the-agent", "home/of-the-check"] {
+        wait_until_gone(read(&scratch, name).trim().parse().unwrap());
+    }
+}
+
+#[test]
+fn an_agent_with_no_loop_to_hold_it_to_its_caps_is_ended_within_about_a_minute() {
+    let (scratch, task) = project("");
+    start(&scratch, &task, &format!("[ $FORGE_ATTEMPT = 2 ] || {{ echo $$ > $HOME/pid; sleep 600; }}; {DONE}"), &[]);
     let agent = agent_pid(&scratch);
-    forge(&scratch, &["task", "close", &epic, "--drop", "--reason", "Not wanted"]);
-    once(&scratch, &epic, "stopped");
-    assert!(task_state(&scratch, &task) == "ready" && !forge_host::process::exists(agent));
+    kill_loop(&scratch, &task);
+    std::thread::sleep(std::time::Duration::from_secs(30));
+    assert!(forge_host::process::exists(agent));
+    wait_until_gone(agent);
+    forge(&scratch, &["runs", "resume", &task]);
+    assert_eq!(outcomes(&once(&scratch, &task, "review")), ["interrupted", "succeeded"]);
+}
+
+#[test]
+fn a_rejection_that_overage_pays_for_parks_nothing() {
+    let (scratch, task) = project("");
+    let event = r#"{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","resetsAt":4000000000,"isUsingOverage":true}}"#;
+    finish_with(&scratch, &task, &format!("echo '{event}'; [ $FORGE_ATTEMPT = 2 ] || exit 1"), &["--wait"]);
+    assert_eq!(outcomes(&show(&scratch, &task)), ["The agent ended with status 1", "succeeded"]);
+}
+
+#[test]
+fn an_agent_that_is_not_signed_in_pauses_its_run_at_no_cost() {
+    let (scratch, task) = project("");
+    scratch.stand_in(
+        "claude",
+        r#"echo '{"type":"result","is_error":true,"result":"Not logged in · Please run /login"}'; exit 1"#,
+    );
+    forge(&scratch, &["run", &task, "--yes"]);
+    let run = once_so(&scratch, &task, "has paused", |run| outcomes(run) == ["interrupted"]);
+    assert_eq!((&run["reason"], &run["failures"]), (&"Claude Code could not start its work".into(), &0.into()));
+    assert_has(&run["detail"], "Please run /login");
 }

@@ -1,0 +1,80 @@
+//! Claude Code. Its `deny` and `ask` rules outrank every flag, but a mode on the command line replaces the user's own.
+
+use forge_model::action::Refusal;
+use forge_model::run::Permissions;
+use forge_model::worker::Agent;
+use serde::Deserialize;
+
+use super::{Context, Grant, Invocation, too_strict};
+
+const MANAGED: [&str; 2] =
+    ["/etc/claude-code/managed-settings.json", "/Library/Application Support/ClaudeCode/managed-settings.json"];
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Settings {
+    permissions: Rules,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Rules {
+    default_mode: Option<Mode>,
+    deny: Vec<String>,
+    ask: Vec<String>,
+    disable_bypass_permissions_mode: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Mode {
+    Plan,
+    DontAsk,
+    #[serde(other)]
+    NoStricterThanOurs,
+}
+
+/// The weakest first.
+fn rules(context: Context<'_>) -> Vec<Rules> {
+    let files = [
+        context.folder_in("CLAUDE_CONFIG_DIR", ".claude").join("settings.json"),
+        context.folder.join(".claude/settings.json"),
+        context.project.join(".claude/settings.local.json"),
+        context.folder.join(".claude/settings.local.json"),
+    ];
+    let all = context.json_files::<Settings>(files.into_iter().chain(MANAGED.map(Into::into)));
+    all.into_iter().map(|settings| settings.permissions).collect()
+}
+
+fn mode(rules: &[Rules]) -> Mode {
+    rules.iter().rev().find_map(|rules| rules.default_mode).unwrap_or(Mode::NoStricterThanOurs)
+}
+
+pub(super) fn interactive(context: Context<'_>) -> Invocation {
+    match mode(&rules(context)) {
+        Mode::Plan | Mode::DontAsk => Invocation::default(),
+        Mode::NoStricterThanOurs => Invocation::of(&["--permission-mode", "default"]),
+    }
+}
+
+pub(super) fn headless(grant: Grant<'_>, context: Context<'_>) -> Result<Invocation, Refusal> {
+    let rules = rules(context);
+    let forbids_bypass = rules.iter().any(|rules| rules.disable_bypass_permissions_mode.is_some());
+    // A rule for `Edit` alone does not cover the other tools that accepting edits would allow.
+    let guards_edits = rules.iter().flat_map(|rules| rules.deny.iter().chain(&rules.ask)).any(|rule| rule == "Edit");
+    let mode = match (mode(&rules), grant.permissions) {
+        (Mode::Plan, _) => return too_strict(Agent::ClaudeCode, "`defaultMode: plan`"),
+        (Mode::DontAsk, _) => "dontAsk",
+        (_, Permissions::All) if forbids_bypass => {
+            return too_strict(Agent::ClaudeCode, "`disableBypassPermissionsMode`");
+        }
+        _ if guards_edits => "default",
+        (_, Permissions::All) => "bypassPermissions",
+        (_, Permissions::Edits) => "acceptEdits",
+    };
+    let mut invocation =
+        Invocation::of(&["--print", "--output-format", "stream-json", "--verbose", "--permission-mode", mode]);
+    invocation.add(grant.starts().iter().map(|start| format!("--allowedTools=Bash({start} *)")));
+    invocation.add(grant.exact_lines().iter().map(|line| format!("--allowedTools=Bash({line})")));
+    Ok(invocation)
+}

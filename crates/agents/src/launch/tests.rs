@@ -1,0 +1,95 @@
+use super::*;
+
+/// `files` and `variables` are the user's own.
+fn with<T>(files: &[(&str, &str)], variables: &[(&str, &str)], start: impl Fn(Context<'_>) -> T) -> T {
+    let find =
+        |list: &[(&str, &str)], name: &str| list.iter().find(|(key, _)| *key == name).map(|(_, text)| text.to_string());
+    start(Context {
+        folder: Path::new("/tree"),
+        project: Path::new("/code/shop"),
+        variable: &|name| find(variables, name).or(find(&[("HOME", "/home")], name)),
+        read: &|file| find(files, file.to_str()?),
+    })
+}
+
+fn in_a_run(agent: Agent, permissions: Permissions, files: &[(&str, &str)]) -> String {
+    let (commands, folder) = (&["forge ask".into()], Path::new("/run"));
+    let grant =
+        Grant { permissions, commands, check: None, own_folder: folder, requests: folder, sandbox_variables: &[] };
+    with(files, &[], |context| match headless(agent, None, grant, context) {
+        Ok(invocation) => format!("{} {:?}", invocation.arguments.join(" "), invocation.variables),
+        Err(refusal) => refusal.to_string(),
+    })
+}
+
+fn in_a_pane(agent: Agent, files: &[(&str, &str)]) -> String {
+    let invocation = with(files, &[], |context| interactive(agent, None, None, "id", context).unwrap());
+    format!("{} {:?}", invocation.arguments.join(" "), invocation.variables)
+}
+
+#[test]
+fn a_setting_that_forbids_changes_is_never_overridden() {
+    let strict = [
+        (Agent::ClaudeCode, "/home/.claude/settings.json", r#"{"permissions": {"defaultMode": "plan"}}"#),
+        (Agent::Codex, "/home/.codex/config.toml", "sandbox_mode = 'read-only'"),
+        (Agent::Codex, "/tree/.codex/config.toml", "sandbox_mode = 'read-only'"),
+        (Agent::Codex, "/home/.codex/config.toml", "[projects.'/code']\ntrust_level = 'untrusted'"),
+        (
+            Agent::Gemini,
+            "/tree/.gemini/settings.json",
+            "{// Careful\n\"general\": {\"defaultApprovalMode\": \"plan\",}}",
+        ),
+        (
+            Agent::Gemini,
+            "/home/.gemini/trustedFolders.json",
+            r#"{"/code": "TRUST_FOLDER", "/code/shop": "DO_NOT_TRUST"}"#,
+        ),
+    ];
+    for (agent, file, text) in strict {
+        for permissions in [Permissions::Edits, Permissions::All] {
+            assert!(in_a_run(agent, permissions, &[(file, text)]).ends_with("FORGE does not loosen"), "{text}");
+        }
+    }
+}
+
+#[test]
+fn a_flag_is_left_out_where_it_would_replace_a_rule() {
+    let cases = [
+        (Agent::ClaudeCode, "/tree/.claude/settings.json", r#"{"permissions": {"defaultMode": "dontAsk"}}"#, "default"),
+        (Agent::Codex, "/home/.codex/config.toml", "approval_policy = 'never'", "on-request"),
+        (Agent::Gemini, "/home/.gemini/settings.json", r#"{"general": {"defaultApprovalMode": "plan"}}"#, "default"),
+        (Agent::Opencode, "/tree/opencode.jsonc", r#"{"tools": {"write": false}}"#, "edi?"),
+    ];
+    for (agent, file, text, flag) in cases {
+        assert!(in_a_pane(agent, &[]).contains(flag) && !in_a_pane(agent, &[(file, text)]).contains(flag), "{text}");
+    }
+    let cases = [
+        (Agent::ClaudeCode, "/home/.claude/settings.json", r#"{"permissions": {"ask": ["Edit"]}}"#, "acceptEdits"),
+        (Agent::Codex, "/home/.codex/config.toml", "default_permissions = 'careful'", "--sandbox"),
+        (Agent::Opencode, "/home/.config/opencode/opencode.json", r#"{"tools": {"*": false}}"#, "allow"),
+    ];
+    for (agent, file, text, flag) in cases {
+        let started = |files: &[_]| in_a_run(agent, Permissions::Edits, files);
+        assert!(started(&[]).contains(flag) && !started(&[(file, text)]).contains(flag), "{text}");
+    }
+}
+
+#[test]
+fn the_users_own_variable_keeps_its_rules_in_their_order() {
+    let ours = r#"{"tools":{"bas?":false},"permission":{"bas?":"ask"}}"#;
+    let merged = |theirs| on_top_of(Some(theirs), ours).unwrap();
+    assert_eq!(
+        merged(r#"{"permission":{"edit":{"z":"allow","a":"deny"}}}"#),
+        r#"{"tools":{"bas?":false},"permission":{"bas?":"ask","edit":{"z":"allow","a":"deny"}}}"#
+    );
+    assert_eq!(merged(r#"{"permission":"deny"}"#), r#"{"tools":{"bas?":false},"permission":"deny"}"#);
+    assert!(on_top_of(Some("[]"), ours).is_err());
+}
+
+#[test]
+fn a_line_is_split_only_outside_quotes() {
+    assert_eq!(
+        simple_commands("make lint && CI=1 make test 2>&1 | grep -v 'a|b'; echo \"x;y\""),
+        ["make lint", "CI=1 make test 2>&1", "grep -v 'a|b'", "echo \"x;y\""]
+    );
+}

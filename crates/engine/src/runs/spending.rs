@@ -1,0 +1,123 @@
+//! Counts spend for a run's loop, which has no server to do that for it.
+
+use std::sync::Arc;
+
+use forge_costs::{Ledger, Priced, Reporter};
+use forge_host::files::Stamp;
+use forge_model::Timestamp;
+use forge_model::action::Refusal;
+use forge_model::run::{BudgetSpan, Run, SpentBudget};
+use forge_model::spend::{Finding, Money};
+use forge_runs::{Shelf, Spend};
+use forge_store::usage::{Detail, Grain, Slice};
+use forge_store::{Store, StoreError};
+use jiff::ZonedDateTime;
+use jiff::civil::Date;
+
+use crate::{Config, Environment};
+
+pub struct SpendCounter {
+    environment: Environment,
+    store: Store,
+    ledger: Ledger,
+    shelf: Shelf,
+    /// The last good settings, and the file that they were read from.
+    settings: Option<(Option<Stamp>, Arc<Config>)>,
+    /// Calls that only the agent's output tells of.
+    pub unwritten: Vec<Finding>,
+}
+
+fn uncounted(cause: impl std::fmt::Display) -> Refusal {
+    Refusal::new(format_args!("Its spend cannot be held to its budgets: {cause}"))
+}
+
+impl SpendCounter {
+    pub fn new(environment: &Environment, store: Store) -> Self {
+        Self {
+            environment: environment.clone(),
+            ledger: Ledger::new(store.clone(), environment.log_roots(), Default::default()),
+            store,
+            shelf: environment.shelf(),
+            settings: None,
+            unwritten: Vec::new(),
+        }
+    }
+
+    /// A budget that is saved while a run is at work holds for that run too.
+    fn config(&mut self) -> Result<Arc<Config>, Refusal> {
+        let stamp = Stamp::of(&self.environment.config_file());
+        if let Some((_, config)) = self.settings.as_ref().filter(|(seen, _)| *seen == stamp) {
+            return Ok(config.clone());
+        }
+        let last_good = self.settings.take().map(|(_, config)| config);
+        let loaded = Config::load(&self.environment).map(Arc::new).ok().or(last_good);
+        let config = loaded.ok_or_else(|| uncounted("config.yaml has a mistake, which `forge doctor` names"))?;
+        self.settings = Some((stamp, config.clone()));
+        Ok(config)
+    }
+
+    /// Gives a reporter once the ledger has all that the logs have.
+    async fn import(&mut self, config: &Config) -> Result<Reporter, StoreError> {
+        let reporter = Reporter::new(self.store.clone(), config.spending.prices.clone());
+        reporter.prepare().await?;
+        self.ledger.import_all().await?;
+        if !self.unwritten.is_empty() {
+            self.store.record(&self.unwritten, &[]).await?;
+            self.unwritten.clear();
+        }
+        Ok(reporter)
+    }
+
+    pub async fn spent_in(&mut self, worktree: &str, since: Timestamp) -> Result<Spend, Refusal> {
+        let config = self.config()?;
+        let reporter = self.import(&config).await.map_err(uncounted)?;
+        let groups = reporter.within(worktree, since).await.map_err(uncounted)?;
+        Ok(Spend { totals: groups.iter().map(|one| one.totals).sum(), assumed_usd: reporter.assumed(&groups) })
+    }
+
+    /// The daily, monthly and bead budgets that cover a run and are used up, but for those that a person has waived.
+    pub async fn spent_budgets(&mut self, run: &Run) -> Result<Vec<SpentBudget>, Refusal> {
+        let config = self.config()?;
+        let (allowances, now) = (config.spending.allowances, ZonedDateTime::now());
+        let today = now.date();
+        let start_of =
+            |day: Date| day.to_zoned_datetime(now.time_zone().clone()).map_or(now.timestamp(), |at| at.timestamp());
+        let days = |first: Date, last: Date| Slice {
+            period: start_of(first)..start_of(last.tomorrow().unwrap_or(last)),
+            grain: Grain::Whole,
+            detail: Detail::None,
+        };
+        let task = &run.charter.task;
+        let on_its_task = Slice {
+            period: Timestamp::MIN..Timestamp::MAX,
+            grain: Grain::Whole,
+            detail: Detail::Beads(vec![task.clone()]),
+        };
+        let month = days(today.first_of_month(), today.last_of_month());
+        let budgets = [
+            (allowances.daily, BudgetSpan::Day(today.to_string()), days(today, today)),
+            (allowances.monthly, BudgetSpan::Month(format!("{}-{:02}", today.year(), today.month())), month),
+            (allowances.per_bead.filter(|_| !run.is_epic()), BudgetSpan::Bead(task.clone()), on_its_task),
+        ];
+        if budgets.iter().all(|(limit, ..)| limit.is_none()) {
+            return Ok(Vec::new());
+        }
+        let reporter = self.import(&config).await.map_err(uncounted)?;
+        let (all, _) = self.shelf.read();
+        let is_here = |one: &Priced| {
+            one.group.owner.workspace_folder.as_ref().is_none_or(|folder| *folder == run.charter.workspace_folder)
+        };
+        let mut spent = Vec::new();
+        for (limit, span, slice) in budgets {
+            let Some(limit_usd) = limit else { continue };
+            let mut groups = reporter.priced(&slice).await.map_err(uncounted)?;
+            groups.retain(is_here);
+            let counted: Money = groups.iter().map(|one| one.totals.cost_usd).chain([reporter.assumed(&groups)]).sum();
+            let budget = SpentBudget { span, limit_usd };
+            if counted >= limit_usd && !run.has_waived(&budget, &all) {
+                spent.push(budget);
+            }
+        }
+        Ok(spent)
+    }
+}

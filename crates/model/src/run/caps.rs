@@ -1,0 +1,82 @@
+//! What a run has spent, against its own cap and against the budgets that all share.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Attempt, Run};
+use crate::format::list;
+use crate::ids::TaskId;
+use crate::spend::{Money, Totals};
+
+/// A shared budget that is used up. Another day, or another limit, makes it another.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SpentBudget {
+    pub span: BudgetSpan,
+    pub limit_usd: Money,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum BudgetSpan {
+    /// As `2026-03-02`.
+    Day(String),
+    /// As `2026-03`.
+    Month(String),
+    Bead(TaskId),
+}
+
+impl SpentBudget {
+    /// `The $10.00 budget for 2026-03-02 is spent`
+    pub fn sentence(all: &[Self]) -> String {
+        let name = |budget: &Self| match &budget.span {
+            BudgetSpan::Day(day) => format!("{} daily budget for {day}", budget.limit_usd),
+            BudgetSpan::Month(month) => format!("{} monthly budget for {month}", budget.limit_usd),
+            BudgetSpan::Bead(task) => format!("{} budget of {task}", budget.limit_usd),
+        };
+        let names: Vec<String> = all.iter().map(name).collect();
+        format!("The {} {} spent", list(&names, "and the"), if all.len() == 1 { "is" } else { "are" })
+    }
+}
+
+impl Attempt {
+    /// What counts against a cap.
+    pub fn counted_usd(&self) -> Money {
+        [self.totals.cost_usd, self.assumed_usd].into_iter().sum()
+    }
+}
+
+impl Run {
+    /// For an epic, those of its tasks' runs among `all`.
+    fn all_attempts<'a>(&'a self, all: &'a [Self]) -> impl Iterator<Item = &'a Attempt> {
+        self.children(all).chain([self]).flat_map(|run| &run.attempts)
+    }
+
+    pub fn totals(&self, all: &[Self]) -> Totals {
+        self.all_attempts(all).map(|attempt| attempt.totals).sum()
+    }
+
+    /// What its calls to models with no price count as.
+    pub fn assumed_usd(&self, all: &[Self]) -> Money {
+        self.all_attempts(all).map(|attempt| attempt.assumed_usd).sum()
+    }
+
+    /// What counts against its cap.
+    pub fn counted_usd(&self, all: &[Self]) -> Money {
+        self.all_attempts(all).map(Attempt::counted_usd).sum()
+    }
+
+    /// Says so if its own cap is used up.
+    pub fn overspent(&self, all: &[Self]) -> Option<String> {
+        let spent = self.counted_usd(all);
+        let budget = self.budget_usd.filter(|&budget| spent >= budget)?;
+        let is_assumed = self.assumed_usd(all) > Money::default();
+        let method = if is_assumed { ", with a model that has no price counted at the dearest rate" } else { "" };
+        Some(format!("It has spent {spent} of its {budget} budget{method}"))
+    }
+
+    /// A person's word to one of an epic's runs holds for all of them.
+    pub fn has_waived(&self, budget: &SpentBudget, all: &[Self]) -> bool {
+        let family = |run: &Self| run.charter.parent.clone().unwrap_or_else(|| run.charter.id.clone());
+        let relatives = all.iter().filter(|other| family(other) == family(self));
+        relatives.chain([self]).any(|run| run.inner.waived.contains(budget))
+    }
+}

@@ -1,0 +1,404 @@
+//! The lines of a run's journal, and what each makes of the run.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Approval, Attempt, LeftOut, Outcome, Rejection, Run, RunState, SpentBudget, Submission};
+use crate::ids::{CommitId, TaskId, TreeId};
+use crate::spend::{Money, Totals};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum RunEvent {
+    LoopStarted {
+        pid: u32,
+        #[serde(default)]
+        version: u32,
+    },
+    SetupStarted,
+    AttemptStarted {
+        context_hash: String,
+        /// The asks whose answers are in its prompt.
+        heard: Option<Vec<TaskId>>,
+    },
+    /// The agent has waited for this ask's answer, and got it.
+    Heard {
+        ask: TaskId,
+    },
+    /// By the latest attempt so far.
+    Spent {
+        totals: Totals,
+        #[serde(default)]
+        assumed_usd: Money,
+    },
+    /// The agent has ended, and says that all is done.
+    Finished {
+        report: String,
+    },
+    /// The latest attempt's work is to be committed and checked, for the first time or again.
+    CheckStarted,
+    Committed {
+        submission: Submission,
+    },
+    /// The check has made these files or folders.
+    CheckMade {
+        paths: Vec<String>,
+    },
+    /// The check has failed, and left these files.
+    CheckLittered {
+        paths: Vec<String>,
+    },
+    AttemptEnded {
+        outcome: Outcome,
+        exit_status: Option<i32>,
+        report: String,
+    },
+    /// It has used its attempts, and waits for this decision.
+    Escalated {
+        decision: TaskId,
+    },
+    /// A person has given it a new set of attempts.
+    Renewed {
+        note: Option<String>,
+        model: Option<String>,
+    },
+    /// A person wants these in the work, which is then to be checked again.
+    Included {
+        files: Vec<LeftOut>,
+    },
+    /// It joins the landing queue. `by` is `None` if the run lands with no review.
+    Approved {
+        tree: TreeId,
+        repository: String,
+        by: Option<String>,
+    },
+    LandingStarted,
+    /// This merge commit has passed the check.
+    LandingPassed {
+        commit: CommitId,
+    },
+    Rejected {
+        rejection: Rejection,
+        is_conflict: bool,
+    },
+    /// Something that only a person can mend keeps work from landing, or an epic from going on.
+    Obstructed {
+        reason: String,
+    },
+    Cleared,
+    /// Only journals of version 1 have it.
+    MergeRefused {
+        reason: String,
+        is_conflict: bool,
+    },
+    Merged {
+        commit: CommitId,
+    },
+    NothingToMerge,
+    /// What was not merged has been moved to this folder.
+    Kept {
+        folder: String,
+    },
+    Paused {
+        reason: String,
+        cause: PauseCause,
+        #[serde(default)]
+        detail: String,
+    },
+    /// All that it had started has been ended, after a pause.
+    Halted,
+    Resumed {
+        budget_usd: Option<Money>,
+        setup: Option<String>,
+    },
+    StopAsked {
+        reason: String,
+    },
+    /// `is_merged` if it has completed its task.
+    Ended {
+        is_merged: bool,
+        reason: String,
+    },
+    Dismissed,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PauseCause {
+    Person,
+    Epic,
+    /// These daily, monthly or bead budgets are spent.
+    Budgets(Vec<SpentBudget>),
+    Trouble,
+}
+
+impl RunEvent {
+    pub fn paused(cause: PauseCause, reason: impl ToString) -> Self {
+        Self::Paused { reason: reason.to_string(), cause, detail: String::new() }
+    }
+
+    pub fn paused_with_its_epic() -> Self {
+        Self::paused(PauseCause::Epic, "Its epic's run is paused")
+    }
+
+    pub fn trouble(reason: impl ToString) -> Self {
+        Self::paused(PauseCause::Trouble, reason)
+    }
+}
+
+impl Run {
+    /// Several processes write a journal, so an event that has come too late changes nothing.
+    pub fn apply(&mut self, event: RunEvent, at: Timestamp) {
+        if self.has_ended() {
+            self.inner.is_left_unmerged &= event != RunEvent::Dismissed;
+            return;
+        }
+        let before = self.state;
+        self.take_in(event, at);
+        if !self.is_held() {
+            self.state = self.stage;
+        }
+        if self.state != before {
+            self.since = at;
+        }
+    }
+
+    fn is_held(&self) -> bool {
+        matches!(self.state, RunState::Paused | RunState::Stopping)
+    }
+
+    /// A pause or a stop keeps its own reason.
+    fn enter(&mut self, stage: RunState, reason: Option<String>) {
+        self.stage = stage;
+        self.inner.is_busy = matches!(stage, RunState::Working | RunState::Checking | RunState::Landing);
+        self.inner.is_busy &= !self.is_epic();
+        if !self.is_held() {
+            self.reason = reason;
+        }
+    }
+
+    fn take_in(&mut self, event: RunEvent, at: Timestamp) {
+        match event {
+            RunEvent::LoopStarted { pid, version } => {
+                self.pid = Some(pid);
+                self.inner.loop_version = version;
+            }
+            RunEvent::SetupStarted => {
+                self.enter(RunState::Starting, Some("Its worktree is being set up".into()));
+                self.inner.is_busy = true;
+            }
+            RunEvent::AttemptStarted { context_hash, heard } => self.start_attempt(context_hash, heard, at),
+            RunEvent::Heard { ask } => self.inner.heard.get_or_insert_default().push(ask),
+            RunEvent::Spent { totals, assumed_usd } if let Some(attempt) = self.attempts.last_mut() => {
+                attempt.totals = totals;
+                attempt.assumed_usd = assumed_usd;
+            }
+            RunEvent::Finished { report } if let Some(attempt) = self.attempts.last_mut() => {
+                attempt.report = report;
+                attempt.exit_status = Some(0);
+                self.inner.has_finished_work = true;
+                self.start_check(at);
+            }
+            RunEvent::CheckStarted => self.start_check(at),
+            RunEvent::Committed { submission } => self.submission = Some(submission),
+            RunEvent::CheckMade { paths } => self.inner.check_outputs.extend(paths),
+            RunEvent::CheckLittered { paths } => self.inner.check_litter.extend(paths),
+            RunEvent::AttemptEnded { outcome, exit_status, report } => {
+                self.end_attempt(outcome, exit_status, report, at);
+            }
+            RunEvent::Escalated { decision } => {
+                self.decision = Some(decision);
+                self.enter(RunState::Failed, None);
+            }
+            RunEvent::Renewed { note, model } => self.renew(note, model, at),
+            RunEvent::Included { files } => {
+                self.inner.included.extend(files);
+                self.inner.orders += 1;
+                self.inner.has_finished_work = true;
+                self.inner.approval = None;
+                self.decision = None;
+                self.lift_pause();
+                self.start_check(at);
+            }
+            RunEvent::Approved { tree, repository, by } if self.has_passed() => {
+                // A second approval does not lose it its place.
+                self.inner.approval.get_or_insert(Approval { tree, repository, by, at });
+                self.lift_pause();
+                if self.stage != RunState::Landing {
+                    self.enter(RunState::Queued, None);
+                }
+            }
+            RunEvent::LandingStarted if self.is_in_the_queue() => self.enter(RunState::Landing, None),
+            RunEvent::LandingPassed { commit } if self.is_in_the_queue() => self.inner.candidate = Some(commit),
+            RunEvent::Rejected { rejection, is_conflict } if self.is_in_the_queue() => {
+                self.reject(rejection, is_conflict);
+            }
+            RunEvent::Obstructed { reason } if self.is_epic() => self.enter(RunState::Blocked, Some(reason)),
+            RunEvent::Obstructed { reason } if self.is_in_the_queue() => self.enter(RunState::Queued, Some(reason)),
+            RunEvent::Cleared if self.is_epic() => self.enter(RunState::Working, None),
+            RunEvent::Cleared if self.is_in_the_queue() => self.enter(RunState::Queued, None),
+            RunEvent::MergeRefused { reason, is_conflict } => {
+                self.reason = Some(reason);
+                self.has_conflict = is_conflict;
+                self.inner.is_behind = is_conflict;
+            }
+            RunEvent::Merged { commit } => {
+                self.merge_commit = Some(commit);
+                self.inner.has_landed = true;
+            }
+            RunEvent::NothingToMerge => self.inner.has_landed = true,
+            RunEvent::Kept { folder } => self.kept = Some(folder),
+            RunEvent::Paused { reason, cause, detail } => self.pause(reason, cause, detail),
+            RunEvent::Halted => {
+                if self.stage == RunState::Landing {
+                    self.stage = RunState::Queued;
+                }
+                self.inner.is_busy = false;
+            }
+            RunEvent::Resumed { budget_usd, setup } if self.state == RunState::Paused => self.resume(budget_usd, setup),
+            RunEvent::StopAsked { reason } => {
+                self.lift_pause();
+                self.state = RunState::Stopping;
+                self.reason = Some(reason);
+            }
+            RunEvent::Ended { is_merged, reason } => self.end(is_merged, reason),
+            _ => {}
+        }
+    }
+
+    fn start_attempt(&mut self, context_hash: String, heard: Option<Vec<TaskId>>, at: Timestamp) {
+        self.attempts.push(Attempt {
+            number: self.attempts.len() + 1,
+            model: self.model.clone(),
+            context_hash,
+            started_at: at,
+            checked_at: None,
+            ended_at: None,
+            outcome: None,
+            rejection: None,
+            exit_status: None,
+            report: String::new(),
+            totals: Totals::default(),
+            assumed_usd: Money::default(),
+        });
+        self.inner.heard = heard;
+        self.inner.has_finished_work = false;
+        self.inner.is_behind = false;
+        self.enter(RunState::Working, None);
+    }
+
+    fn start_check(&mut self, at: Timestamp) {
+        let Some(attempt) = self.attempts.last_mut() else { return };
+        attempt.checked_at = Some(at);
+        attempt.ended_at = None;
+        attempt.outcome = None;
+        attempt.rejection = None;
+        self.inner.candidate = None;
+        self.enter(RunState::Checking, None);
+    }
+
+    fn end_attempt(&mut self, outcome: Outcome, exit_status: Option<i32>, report: String, at: Timestamp) {
+        let Some(attempt) = self.attempts.last_mut().filter(|attempt| attempt.outcome.is_none()) else { return };
+        // An approval is of a tree, so it outlasts a check of that same tree and nothing else.
+        let tree = self.submission.as_ref().map(|work| &work.tree).filter(|_| outcome == Outcome::Succeeded);
+        self.inner.approval.take_if(|approval| Some(&approval.tree) != tree);
+        let stage = match outcome {
+            Outcome::Succeeded if self.inner.approval.is_some() => RunState::Queued,
+            Outcome::Succeeded => RunState::Review,
+            Outcome::Failed { .. } => RunState::Retrying,
+            Outcome::Asked => RunState::Blocked,
+            Outcome::Limited { .. } => RunState::Limited,
+            Outcome::Interrupted => RunState::Starting,
+        };
+        if outcome == Outcome::Succeeded {
+            self.has_conflict = false;
+            self.inner.has_finished_work = true;
+        }
+        self.failures += u32::from(stage == RunState::Retrying);
+        attempt.ended_at = Some(at);
+        attempt.outcome = Some(outcome);
+        attempt.exit_status = exit_status;
+        attempt.report = report;
+        self.enter(stage, None);
+    }
+
+    fn renew(&mut self, note: Option<String>, model: Option<String>, at: Timestamp) {
+        if let Some(attempt) = self.open_attempt().cloned() {
+            self.end_attempt(Outcome::Interrupted, attempt.exit_status, attempt.report, at);
+        }
+        self.notes.extend(note);
+        self.model = model.or(self.model.take());
+        self.failures = 0;
+        self.decision = None;
+        self.inner.rejections = 0;
+        self.inner.orders += 1;
+        self.leave_the_queue();
+        self.enter(RunState::Starting, None);
+    }
+
+    fn reject(&mut self, rejection: Rejection, is_conflict: bool) {
+        if let Some(attempt) = self.attempts.last_mut() {
+            attempt.rejection = Some(rejection);
+        }
+        self.has_conflict = is_conflict;
+        self.inner.is_behind = true;
+        self.inner.rejections += 1;
+        self.leave_the_queue();
+        self.enter(RunState::Retrying, None);
+    }
+
+    fn leave_the_queue(&mut self) {
+        self.inner.approval = None;
+        self.inner.candidate = None;
+    }
+
+    /// Only an epic's pause gives way to another, so that resuming the epic leaves that other in place.
+    fn pause(&mut self, reason: String, cause: PauseCause, detail: String) {
+        let is_open_to_it = match &self.inner.pause {
+            None => self.state != RunState::Stopping,
+            Some(earlier) => *earlier == PauseCause::Epic,
+        };
+        if is_open_to_it {
+            self.state = RunState::Paused;
+            self.reason = Some(reason);
+            self.detail = detail;
+            self.is_in_trouble = matches!(cause, PauseCause::Trouble | PauseCause::Budgets(_));
+            self.inner.pause = Some(cause);
+        }
+    }
+
+    fn lift_pause(&mut self) {
+        if self.inner.pause.take().is_some() {
+            self.state = self.stage;
+            self.reason = None;
+            self.detail.clear();
+            self.is_in_trouble = false;
+        }
+    }
+
+    fn resume(&mut self, budget_usd: Option<Money>, setup: Option<String>) {
+        if let Some(PauseCause::Budgets(spent)) = &self.inner.pause {
+            self.inner.waived.extend(spent.iter().cloned());
+        }
+        self.budget_usd = budget_usd.or(self.budget_usd);
+        if let Some(command) = setup {
+            self.setup = (!command.trim().is_empty()).then_some(command);
+            self.inner.declines_a_setup = self.setup.is_none();
+        }
+        self.lift_pause();
+        // An epic looks again at what it can start.
+        self.enter(if self.is_epic() { RunState::Working } else { self.stage }, None);
+    }
+
+    fn end(&mut self, is_merged: bool, reason: String) {
+        let has_work = self.submission.as_ref().is_some_and(|work| !work.is_empty());
+        self.inner.is_left_unmerged = !is_merged && self.has_passed() && has_work;
+        self.lift_pause();
+        self.state = match is_merged {
+            true if self.is_epic() || self.merge_commit.is_some() => RunState::Merged,
+            true => RunState::Unchanged,
+            false => RunState::Stopped,
+        };
+        self.enter(self.state, Some(reason));
+    }
+}

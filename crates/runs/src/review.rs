@@ -1,0 +1,153 @@
+//! What a run's work changes, for a person to review.
+
+use std::path::Path;
+
+use forge_host::files::{self, MIB};
+use forge_host::process::Variables;
+use forge_model::action::Refusal;
+use forge_model::ids::CommitId;
+use forge_model::refuse;
+use forge_model::run::{ChangedFile, Changes, FileChange, FileDiff, Run, Workplace};
+
+use crate::git::Git;
+use crate::work::scanner_for;
+
+/// In bytes, of the whole patch and of one file's.
+const PATCH_LENGTH: usize = 200_000;
+const DIFF: [&str; 6] = ["diff", "--no-color", "--no-ext-diff", "--no-textconv", "--no-relative", "--find-renames"];
+
+/// One run's work, as two commits.
+pub struct Review<'a> {
+    run: &'a Run,
+    place: &'a Workplace,
+    git: Git,
+    start: CommitId,
+    commit: CommitId,
+}
+
+impl<'a> Review<'a> {
+    /// `all` is oldest first.
+    pub async fn of(run: &'a Run, all: &[Run], variables: &Variables) -> Result<Self, Refusal> {
+        let charter = &run.charter;
+        let Some(place) = &charter.workplace else { refuse!("An epic's run has no changes of its own") };
+        let git = Git::at(variables, &charter.workspace_folder).top().await?;
+        let latest = all.iter().rfind(|other| other.is_for(&charter.workspace_folder, &charter.task));
+        let (start, commit) = match (&run.submission, &run.merge_commit) {
+            (Some(work), _) => (work.start.to_string(), work.commit.to_string()),
+            (None, Some(merge)) => (format!("{merge}^"), merge.to_string()),
+            // The branch is a later run's now.
+            (None, None) if latest.is_some_and(|latest| latest.charter.id != charter.id) => {
+                refuse!("This run committed nothing that is known to be its own, and a later one has gone on from it")
+            }
+            (None, None) => {
+                let (base, branch) = (format!("refs/heads/{}", charter.base), format!("refs/heads/{}", place.branch));
+                (git.ask(&["merge-base", &base, &branch]).await?, branch)
+            }
+        };
+        match git.commit_of(&start).await.zip(git.commit_of(&commit).await) {
+            Some((start, commit)) => Ok(Self { run, place, git, start, commit }),
+            None => refuse!("{commit:.10} is no longer in the repository"),
+        }
+    }
+
+    /// The branch has a commit that has not been checked.
+    pub async fn is_outdated(&self) -> bool {
+        self.git.tip_of(&self.place.branch).await.is_some_and(|tip| tip != self.commit)
+    }
+
+    async fn diff(&self, options: &[&str], paths: &[&str]) -> Result<String, Refusal> {
+        let words = [&DIFF, options, &[self.start.as_str(), self.commit.as_str()]].concat();
+        let paths: Vec<_> = paths.iter().map(Into::into).collect();
+        Ok(files::decode(self.git.bytes(&words, &paths).await?))
+    }
+
+    pub async fn changes(&self) -> Result<Changes, Refusal> {
+        let (patch, is_cut) = match self.diff(&[], &[]).await {
+            Ok(patch) => cut(patch),
+            // It is too large to be read at all.
+            Err(_) => (String::new(), true),
+        };
+        Ok(Changes { patch, is_cut, ..self.outline().await? })
+    }
+
+    /// All but the patch.
+    pub async fn outline(&self) -> Result<Changes, Refusal> {
+        let summary = self.diff(&["--shortstat"], &[]).await?.trim().into();
+        Ok(Changes {
+            commit: self.commit.clone(),
+            summary,
+            files: self.files().await?,
+            patch: String::new(),
+            is_cut: true,
+        })
+    }
+
+    async fn files(&self) -> Result<Vec<ChangedFile>, Refusal> {
+        let before = self.git.entries(self.start.as_str()).await?;
+        let after = self.git.entries(self.commit.as_str()).await?;
+        let listing = self.diff(&["--numstat", "-z"], &[]).await?;
+        let (mut fields, mut files) = (listing.split('\0'), Vec::new());
+        while let Some([added, removed, path]) = fields.next().and_then(three_columns) {
+            // A renamed file has its two names in fields of their own.
+            let old_path = path.is_empty().then(|| fields.next()).flatten();
+            let path = if old_path.is_some() { fields.next().unwrap_or_default() } else { path };
+            let (was, is) = (before.get(Path::new(path)), after.get(Path::new(path)));
+            files.push(ChangedFile {
+                path: path.into(),
+                old_path: old_path.map(Into::into),
+                change: match (was, is) {
+                    _ if old_path.is_some() => FileChange::Renamed,
+                    (None, _) => FileChange::Added,
+                    (_, None) => FileChange::Deleted,
+                    _ => FileChange::Changed,
+                },
+                size: is.or(was).and_then(|entry| entry.size),
+                lines_added: added.parse().ok(),
+                lines_removed: removed.parse().ok(),
+            });
+        }
+        Ok(files)
+    }
+
+    /// One changed file's diff, or the text of one that was left out, with its secrets masked.
+    pub async fn file(&self, path: &str) -> Result<FileDiff, Refusal> {
+        let changed = self.files().await?.into_iter().find(|file| file.path == path);
+        let patch = match changed {
+            Some(file) => self.diff(&[], &[file.old_path.as_deref().unwrap_or(path), path]).await?,
+            None => self.left_out_text(path)?,
+        };
+        let (patch, is_cut) = cut(patch);
+        Ok(FileDiff { path: path.into(), patch, is_cut })
+    }
+
+    fn left_out_text(&self, path: &str) -> Result<String, Refusal> {
+        if !self.run.submission.iter().flat_map(|work| &work.left_out).any(|item| item.path == path) {
+            refuse!("{path} is neither changed nor left out in this run");
+        }
+        let folder = self.run.kept.as_ref().filter(|_| self.run.has_ended()).unwrap_or(&self.place.worktree);
+        let file = Path::new(folder).join(path);
+        // An agent's link could lead to any file of the user's.
+        if !file
+            .canonicalize()
+            .is_ok_and(|real| Path::new(folder).canonicalize().is_ok_and(|top| real.starts_with(top)))
+        {
+            refuse!("{path} is no longer in {folder}");
+        }
+        let text = files::read_text(&file, 5 * MIB)
+            .or_else(|error| refuse!("It is not shown: {}", files::describe(&error)))?;
+        if text.contains('\0') {
+            refuse!("It is not shown: it is not text");
+        }
+        Ok(scanner_for(&self.git.variables, &self.run.charter).mask(&text))
+    }
+}
+
+fn three_columns(line: &str) -> Option<[&str; 3]> {
+    line.splitn(3, '\t').collect::<Vec<_>>().try_into().ok()
+}
+
+fn cut(mut patch: String) -> (String, bool) {
+    let is_cut = patch.len() > PATCH_LENGTH;
+    patch.truncate(patch.floor_char_boundary(PATCH_LENGTH));
+    (patch, is_cut)
+}

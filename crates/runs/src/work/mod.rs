@@ -1,0 +1,10 @@
+//! The agent's work in its worktree: what it is, what of it may go into git, and what becomes of the rest.
+
+mod commit;
+mod keep;
+mod message;
+mod screen;
+mod survey;
+
+pub(crate) use message::Style;
+pub use screen::scanner_for;

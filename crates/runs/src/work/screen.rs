@@ -1,0 +1,144 @@
+//! Keeps secrets, very large files and the check's own output out of a commit, unless a person has let them in.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use forge_host::files::{self, MIB};
+use forge_host::process::Variables;
+use forge_model::action::Refusal;
+use forge_model::run::{Charter, Exclusion};
+use forge_secrets::Scanner;
+
+use super::survey::{Survey, describe, files_at};
+use crate::executor::Executor;
+use crate::git::Git;
+use crate::job::{Job, Observer};
+use crate::journal::unusable;
+
+const LARGE_FILE: u64 = 5 * MIB;
+/// Of the files that the work deletes, so many are taken as what a new file may have been renamed from.
+const MOST_RENAME_SOURCES: usize = 200;
+
+/// It knows the secrets that a run's programs are given: those in their variables, and in the project's `.env` files.
+pub fn scanner_for(variables: &Variables, charter: &Charter) -> Scanner {
+    let mut scanner = Scanner::default();
+    for (name, value) in variables.iter() {
+        scanner.learn(&name.to_string_lossy(), &value.to_string_lossy());
+    }
+    let folders = charter.checkout.iter().chain([&charter.workspace_folder]);
+    for entry in folders.flat_map(fs::read_dir).flatten().flatten() {
+        let name = entry.file_name().to_string_lossy().to_lowercase();
+        let is_an_example = ["example", "sample", "template"].iter().any(|word| name.contains(word));
+        if (name.starts_with(".env") || name.ends_with(".env")) && !is_an_example {
+            scanner.learn_from_file(&files::read_text(&entry.path(), MIB).unwrap_or_default());
+        }
+    }
+    scanner
+}
+
+struct Screen<'a> {
+    git: &'a Git,
+    survey: &'a Survey,
+    scanner: Scanner,
+}
+
+impl Screen<'_> {
+    async fn objection_to(&self, path: &Path) -> Result<Option<Exclusion>, Refusal> {
+        let file = self.git.folder.join(path);
+        let facts = fs::symlink_metadata(&file).map_err(|error| unusable(&file, &error))?;
+        if !facts.is_file() {
+            return Ok(None);
+        }
+        let size_before = self.survey.tracked.get(path).and_then(|entry| entry.size).unwrap_or_default();
+        if facts.len() > LARGE_FILE.max(2 * size_before) {
+            return Ok((!self.may_be_large(path).await?).then_some(Exclusion::Large));
+        }
+        let text = files::decode(fs::read(&file).map_err(|error| unusable(&file, &error))?);
+        // Some rules go by the name alone.
+        let text = if text.contains('\0') { "" } else { &text };
+        let findings = self.scanner.find(&path.to_string_lossy(), text);
+        let before = if findings.is_empty() { Vec::new() } else { self.earlier_texts(path).await? };
+        let is_old = |secret: &str| match secret {
+            "" => self.survey.tracked.contains_key(path),
+            _ => before.iter().any(|text| text.contains(secret)),
+        };
+        let new = findings.into_iter().find(|finding| !is_old(&text[finding.range.clone()]));
+        Ok(new.map(|finding| {
+            let line = text[..finding.range.start].matches('\n').count() + 1;
+            Exclusion::Secret { rule: finding.kind, line }
+        }))
+    }
+
+    /// Git LFS keeps it outside the repository, or the repository has it already under another name.
+    async fn may_be_large(&self, path: &Path) -> Result<bool, Refusal> {
+        let path = [path.to_owned()];
+        if self.git.bytes(&["check-attr", "filter"], &path).await?.ends_with(b": lfs\n") {
+            return Ok(true);
+        }
+        let id = files::decode(self.git.bytes(&["hash-object"], &path).await?);
+        Ok(self.survey.tracked.values().any(|entry| entry.id == id.trim()))
+    }
+
+    /// What the base has at this path, or may have had under another name.
+    async fn earlier_texts(&self, path: &Path) -> Result<Vec<String>, Refusal> {
+        let deleted = self.survey.deleted.iter().take(MOST_RENAME_SOURCES).map(PathBuf::as_path);
+        let entries = [path].into_iter().chain(deleted).filter_map(|path| self.survey.tracked.get(path));
+        let mut texts = Vec::new();
+        for entry in entries.filter(|entry| entry.size.is_some()) {
+            texts.push(self.git.ask(&["cat-file", "blob", &entry.id]).await?);
+        }
+        Ok(texts)
+    }
+
+    /// An agent program's own bookkeeping in its settings is no part of the work.
+    async fn is_bookkeeping(&self, path: &Path) -> Result<bool, Refusal> {
+        let Some(entry) = self.survey.tracked.get(path).filter(|_| forge_agents::launch::is_rewritten(path)) else {
+            return Ok(false);
+        };
+        let before = self.git.ask(&["cat-file", "blob", &entry.id]).await?;
+        let after = files::read_text(&self.git.folder.join(path), MIB).unwrap_or_default();
+        Ok(forge_agents::launch::is_only_bookkeeping(&before, &after))
+    }
+}
+
+impl<J: Job, O: Observer> Executor<J, O> {
+    /// Sets apart what may not be committed, and takes back what a person has included.
+    pub(super) async fn screen(&self, git: &Git, survey: &mut Survey) -> Result<(), Refusal> {
+        let scanner = scanner_for(&self.machine.variables, &self.run.charter);
+        let screen = Screen { git, survey, scanner };
+        let (mut passed, mut held, mut bookkeeping) = (Vec::new(), Vec::new(), Vec::new());
+        for path in survey.changed.iter().cloned() {
+            let is_output = self.run.inner.check_outputs.iter().any(|name| path == Path::new(name));
+            if screen.is_bookkeeping(&path).await? {
+                bookkeeping.push(path);
+            } else if is_output && !survey.tracked.contains_key(&path) {
+                held.push((path, Exclusion::CheckOutput));
+            } else if self.is_in_an_included_folder(git, &path) {
+                passed.push(path);
+            } else {
+                match screen.objection_to(&path).await? {
+                    Some(why) => held.push((path, why)),
+                    None => passed.push(path),
+                }
+            }
+        }
+        survey.provided.extend(bookkeeping);
+        survey.apart.extend(held);
+        let is_included = |path: &PathBuf, why: &mut Exclusion| self.is_included(git, path, why);
+        for (path, _) in survey.apart.extract_if(.., is_included).collect::<Vec<_>>() {
+            passed.extend(files_at(&git.folder, &path));
+        }
+        survey.changed = passed;
+        Ok(())
+    }
+
+    fn is_included(&self, git: &Git, path: &Path, why: &Exclusion) -> bool {
+        let mut words = self.run.inner.included.iter().filter(|file| Path::new(&file.path) == path);
+        why.can_be_included() && words.any(|file| file.version == describe(&git.folder, path, why.clone()).version)
+    }
+
+    /// Once committed, an ignored folder's files are surveyed one by one.
+    fn is_in_an_included_folder(&self, git: &Git, path: &Path) -> bool {
+        path.ancestors().skip(1).any(|folder| self.is_included(git, folder, &Exclusion::Ignored))
+    }
+}

@@ -1,0 +1,94 @@
+//! Caps that hold.
+
+use super::*;
+
+/// 100,000 tokens out, of this model.
+fn spend_on(model: &str) -> String {
+    SPEND.replace("claude-sonnet-5-6", model)
+}
+
+fn add_settings(scratch: &Scratch, text: &str) {
+    scratch.append("home/.forge/config.yaml", text);
+}
+
+#[test]
+fn a_model_with_no_price_counts_at_the_dearest_rate_and_a_price_of_nothing_is_free() {
+    let (scratch, task) = project("");
+    add_settings(&scratch, "prices: {local: {input: 0, output: 0}}\n");
+    let free = create(&scratch, &[]);
+    start(&scratch, &task, &format!("{}; sleep 600", spend_on("gemini-next")), &["--budget", "0.05"]);
+    finish_with(&scratch, &free, &format!("{}; sleep 3", spend_on("local")), &["--budget", "0.05", "--wait"]);
+    let run = once(&scratch, &task, "paused");
+    let reason = "It has spent $1.20 of its $0.05 budget, with a model that has no price counted at the dearest rate";
+    assert_eq!(
+        (&run["reason"], &run["assumed_usd"], &run["totals"]["cost_usd"]),
+        (&reason.into(), &1.2.into(), &0.0.into())
+    );
+}
+
+#[test]
+fn each_task_has_a_cap_unless_the_settings_say_none() {
+    let (scratch, task) = project("");
+    let epic = create_epic(&scratch);
+    let child = create(&scratch, &["--parent", &epic]);
+    refused(&scratch, &["run", &task, "--command", DONE], "Budget: $20.00 in all");
+    refused(&scratch, &["run", &epic, "--command", DONE], "Budget: $20.00 for each task");
+    start(&scratch, &epic, &format!("{}; sleep 600", SPEND.replace("100000", "2500000")), &[]);
+    eventually("its task has a run", || said(&scratch, &["runs", "show", &child]).0.then_some(()));
+    assert_eq!(once(&scratch, &child, "paused")["reason"], "It has spent $25.00 of its $20.00 budget");
+
+    scratch.write("home/.forge/config.yaml", "runs: {budget_usd: 0}");
+    refused(&scratch, &["run", &task, "--command", DONE], "Budget: none");
+}
+
+#[test]
+fn a_spent_daily_or_monthly_budget_pauses_all_runs_in_one_item_until_a_person_goes_past_it() {
+    for (key, name) in [("daily_budget_usd", "daily"), ("monthly_budget_usd", "monthly")] {
+        let (scratch, task) = project("");
+        let epic = create_epic(&scratch);
+        let first = create(&scratch, &["--parent", &epic]);
+        create(&scratch, &["--parent", &epic, "--depends-on", &first]);
+        let agent = format!("{SPEND}; touch $FORGE_TASK; {}", gate("go"));
+        finish_with(&scratch, &task, &agent, &["--approve"]);
+        finish_with(&scratch, &epic, &agent, &["--approve"]);
+        once_so(&scratch, &epic, "has spent", |run| run["totals"]["cost_usd"] == 1.0);
+        add_settings(&scratch, &format!("cost_tracking: {{{key}: 2}}\n"));
+        once(&scratch, &task, "paused");
+        once(&scratch, &first, "paused");
+        let items = inbox(&scratch);
+        let about_runs: Vec<&String> = items.iter().filter(|title| title.contains("paused")).collect();
+        assert!(
+            matches!(about_runs[..], [only] if only.starts_with(&format!("The $2.00 {name} budget")) && only.ends_with("2 runs are paused"))
+        );
+
+        scratch.write("home/go", "");
+        forge(&scratch, &["runs", "resume", &first]);
+        assert_eq!(once(&scratch, &epic, "merged")["progress"]["done"], 2);
+        assert_eq!(show(&scratch, &task)["state"], "paused");
+    }
+}
+
+#[test]
+fn a_beads_budget_pauses_only_its_own_run() {
+    let (scratch, task) = project("");
+    add_settings(&scratch, "cost_tracking: {bead_budget_usd: 2}\n");
+    let other = create(&scratch, &[]);
+    start(&scratch, &task, &format!("{}; sleep 600", spend_on("claude-next")), &[]);
+    assert_eq!(once(&scratch, &task, "paused")["reason"], format!("The $2.00 budget of {task} is spent"));
+    finish_with(&scratch, &other, &format!("{SPEND}; sleep 3"), &["--wait"]);
+}
+
+#[test]
+fn a_run_that_cannot_read_its_budgets_does_not_start_an_agent() {
+    let (scratch, task) = project("");
+    start(&scratch, &task, "echo $$ > $HOME/pid; sleep 600", &[]);
+    let agent = agent_pid(&scratch);
+    let id = show(&scratch, &task)["id"].as_str().unwrap().to_owned();
+    kill_loop(&scratch, &task);
+    let good = read(&scratch, "home/.forge/config.yaml");
+    add_settings(&scratch, "cost_tracking: {daily_budget_usd: ten}\n");
+    forge(&scratch, &["run-loop", &id]);
+    wait_until_gone(agent);
+    scratch.write("home/.forge/config.yaml", good);
+    assert_has(&show(&scratch, &task)["reason"], "Its spend cannot be held to its budgets");
+}
