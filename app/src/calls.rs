@@ -10,7 +10,7 @@ use forge_model::chat::{ChatView, Sent};
 use forge_model::graph::GraphQuery;
 use forge_model::ids::{ChatId, PlanId, RunId, TaskKey, WorkerId};
 use forge_model::metrics::{MetricsQuestion, MetricsView};
-use forge_model::run::{Changes, FileDiff, Replay, RunChoices, RunDetail, RunsView};
+use forge_model::run::{FileDiff, Outline, Replay, RunChoices, RunDetail, RunsView};
 use forge_model::spend::{CostsQuestion, CostsView};
 use forge_model::views::{
     FeedView, Frame, GraphView, Hit, Overview, SpawnChoices, TaskDetail, TasksQuestion, TasksView, WorkerDetail,
@@ -99,7 +99,7 @@ pub async fn run(id: RunId) -> Result<Option<RunDetail>, ServerFnError> {
 }
 
 #[server(name = LoadChanges, prefix = "/_page", endpoint = "changes", input = Json)]
-pub async fn changes(id: RunId) -> Result<Result<Changes, Refusal>, ServerFnError> {
+pub async fn changes(id: RunId) -> Result<Result<Outline, Refusal>, ServerFnError> {
     Ok(Visit::current()?.engine.run_changes(id).await)
 }
 

@@ -6,7 +6,7 @@ test("the demo is labelled, moves by itself and leaves nothing behind", async ({
   const demo = await machine.start(["demo"]);
   await open(page, demo);
   await expect(page.locator(".notice.demo")).toContainText("Demo");
-  await expect(page.locator("#workers tbody tr")).toHaveCount(8);
+  await expect(page.locator("#workers tbody tr").filter({ hasNotText: "run-shop" })).toHaveCount(8);
   await expect(row(page.locator("#workers"), "sonnet-bravo")).toContainText("permission prompt");
   await expect(row(page.locator("#workers"), "opencode-hotel").locator(".state")).toHaveText("dead");
   const calls = page.locator("#spend tfoot .calls");
@@ -16,6 +16,23 @@ test("the demo is labelled, moves by itself and leaves nothing behind", async ({
   await page.goto("about:blank");
   await demo.stop("SIGINT");
   expect([fs.readdirSync(machine.path("tmp")), fs.readdirSync(machine.path("home"))]).toEqual([[], []]);
+});
+
+test("the demo has a run that lands by itself, and one with a file held back", async ({ page, machine }) => {
+  test.slow();
+  const demo = await machine.start(["demo"]);
+  await open(page, demo, "/runs");
+  await expect(row(page.locator("#ended"), "shop-r1")).toContainText("Merged into main", { timeout: 60_000 });
+  await row(page, "shop-r2").getByRole("link").click();
+  // Loaded afresh, so that the server's own rendering of a review is hydrated.
+  await page.reload();
+  await expect(page.getByRole("region", { name: "Not in the merge" })).toContainText(/prod\.env.*Held back/s);
+  await page.getByText("mail.log").first().click();
+  await expect(page.locator(".apart .diff")).toContainText("a trial receipt");
+
+  await page.goto("about:blank");
+  await demo.stop("SIGINT");
+  expect(fs.readdirSync(machine.path("tmp"))).toEqual([]);
 });
 
 test("a prompt that a teammate has answered gets no second answer", async ({ page, machine, context }) => {
@@ -41,7 +58,9 @@ test("ticked workers are interrupted, and stopped only after a look at the plan"
   await press(page, "Stop…");
   await expect(dialog(page)).toContainText(/Stop opus-alpha.*shop-k2\.3 stays claimed/s);
   await press(dialog(page), "Execute");
-  await expect(page.getByRole("link", { name: "all 7" })).toBeVisible();
+  await page.getByRole("link", { name: /^all \d+$/ }).click();
+  await expect(row(page, "sonnet-bravo")).toBeVisible();
+  await expect(row(page, "opus-alpha")).toHaveCount(0);
 });
 
 test("all working workers are interrupted at once", async ({ page, machine }) => {

@@ -1,42 +1,9 @@
 import fs from "node:fs";
-import type { Page } from "@playwright/test";
-import { answer, dialog, press, toast } from "../support/actions";
+import { answer, detail, dialog, press, toast } from "../support/actions";
 import { installClaude } from "../support/claude";
 import { expect, open, peer, row, test } from "../support/fixtures";
-import { binary, type Machine } from "../support/machine";
-
-const DONE = "echo '<promise>COMPLETE</promise>'";
-const task = (page: Page) => page.getByRole("complementary", { name: "Task" });
-const run = (page: Page) => page.getByRole("complementary", { name: "Run" });
-const listing = (machine: Machine, ...args: string[]) => JSON.parse(machine.forge("shop", ...args, "--json"));
-
-/** A repository with these cards committed. */
-function project(machine: Machine, cards: object[]): void {
-  const line = (card: object) => `${JSON.stringify({ status: "ready", description: "Do it", ...card })}\n`;
-  machine.write("code/shop/.ringmaster/tasks.jsonl", cards.map(line).join(""));
-  machine.git("shop", "init", "-q", "-b", "main");
-  machine.git("shop", "add", ".");
-  machine.git("shop", "commit", "-qm", "Start");
-}
-
-async function planRun(page: Page, fields: Record<string, string>): Promise<void> {
-  await press(task(page), "Run");
-  await answer(page, fields, "Review");
-  await expect(dialog(page)).toContainText("Permissions:");
-}
-
-async function review(page: Page, id: string, change: string): Promise<void> {
-  await page.getByRole("link", { name: "Overview" }).click();
-  await row(page.locator("#inbox"), `${id} is ready for review`).getByRole("link", { name: "Review" }).click();
-  await expect(run(page).locator(".diff")).toContainText(change);
-}
-
-async function approve(page: Page, id: string, change: string): Promise<void> {
-  await review(page, id, change);
-  await press(run(page), "Approve");
-  await press(dialog(page), "Execute");
-  await expect(toast(page)).toContainText(`Merged and closed ${id}`);
-}
+import { binary } from "../support/machine";
+import { approve, DONE, listing, planRun, project, review, run } from "../support/runs";
 
 test("a diamond runs on two workers through a failed check and a decision, and is merged", async ({
   page,
@@ -124,8 +91,8 @@ test("the real Claude Code asks, edits and is merged, on the real bd", async ({ 
   await open(page, await machine.start(), "/tasks?in=shop&task=shop-a");
   await planRun(page, { Model: "claude-sonnet-5-6", Check: "ls notes.txt" });
   await press(dialog(page), "Execute");
-  await expect(task(page)).toContainText("Which name?", { timeout: 60_000 });
-  await press(task(page), "notes.txt");
+  await expect(detail(page)).toContainText("Which name?", { timeout: 60_000 });
+  await press(detail(page), "notes.txt");
   await approve(page, "shop-a", "new file");
 
   expect(fs.existsSync(machine.path("code/shop/notes.txt"))).toBe(true);

@@ -5,6 +5,7 @@ mod cards;
 mod cast;
 mod logs;
 mod past;
+mod runs;
 mod scratch;
 mod terminal;
 mod tracker;
@@ -35,6 +36,14 @@ pub async fn run(listening: Listening) -> anyhow::Result<()> {
     past::write_settings(&environment.forge_home)?;
     start_workers(&scratch, &environment).await?;
     install_launcher(&environment)?;
+    runs::forget_earlier(&environment);
+    // The page need not wait for these.
+    let starting = runs::start(scratch.root().into());
+    tokio::spawn(async {
+        if let Err(cause) = starting.await {
+            crate::output::tell("warning", &format!("The demo has no runs: {cause}"));
+        }
+    });
     serve::serve(Options { environment, folders: Vec::new(), is_demo: true }, listening).await
 }
 

@@ -17,6 +17,8 @@ use super::scratch;
 const TASKS: i64 = 45;
 const HOURS_APART: i64 = 11;
 const SETTINGS: &str = "cost_tracking: {daily_budget_usd: 120, monthly_budget_usd: 1500, bead_budget_usd: 25}\n\
+                       workers: {max_workers: 20}\n\
+                       runs: {check: sh check.sh}\n\
                        launchers: {scripted: {executable: launchers/scripted, models: [sonnet, opus, haiku]}}\n";
 const SUBSCRIPTIONS: &str =
     "subscriptions: [{provider: Z.ai, plan: Coding, monthly_cost: 30, monthly_tokens: 900000000, renewal_date: 1}]\n";

@@ -10,6 +10,7 @@ use std::{env, fs, io};
 use forge_engine::Environment;
 use forge_host::process::Variables;
 
+pub const FOLDER_PREFIX: &str = "forge-demo-";
 /// Waits for its input to close, which happens however the demo ends, `kill -9` included.
 const JANITOR: &str =
     r#"read -r _; tmux -S "$1/tmux.sock" kill-server; for _ in 1 2 3; do rm -rf "$1" && break; sleep 1; done"#;
@@ -22,7 +23,7 @@ pub struct Scratch {
 impl Scratch {
     pub fn create() -> io::Result<Self> {
         let folder =
-            tempfile::Builder::new().prefix("forge-demo-").permissions(fs::Permissions::from_mode(0o700)).tempdir()?;
+            tempfile::Builder::new().prefix(FOLDER_PREFIX).permissions(fs::Permissions::from_mode(0o700)).tempdir()?;
         let root = folder.path().canonicalize()?;
         let mut janitor = Command::new("/bin/sh");
         janitor
@@ -43,12 +44,14 @@ impl Scratch {
         &self.root
     }
 
-    /// Nothing of the user's but tmux, the time zone and the language. Their own br or bd must not be found.
+    /// Nothing of the user's but a few programs, the time zone and the language. Their own br or bd must not be found.
     pub fn environment(&self) -> anyhow::Result<Environment> {
         let programs = self.root.join("bin");
         fs::create_dir(&programs)?;
-        if let Some(tmux) = Variables::of_this_process().find("tmux") {
-            symlink(tmux, programs.join("tmux"))?;
+        for name in ["tmux", "git", "sh", "sleep"] {
+            if let Some(program) = Variables::of_this_process().find(name) {
+                symlink(program, programs.join(name))?;
+            }
         }
         if let Some(kept) = env::var_os("FORGE_DEMO_HOME") {
             fs::create_dir_all(home(&self.root))?;

@@ -150,7 +150,7 @@ fn the_demo_cleans_up_even_after_kill_9() {
     let socket = folder.join("tmux.sock");
     let listed = scratch.run("", "tmux", &["-S", socket.to_str().unwrap(), "list-panes", "-a", "-F", "#{pane_pid}"]);
     let workers: Vec<u32> = listed.lines().map(|pid| pid.parse().unwrap()).collect();
-    assert_eq!(workers.len(), 8);
+    assert!(workers.len() >= 8, "{listed}");
 
     drop(demo);
     let runs = |pid: &u32| {

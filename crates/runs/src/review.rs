@@ -7,13 +7,17 @@ use forge_host::process::Variables;
 use forge_model::action::Refusal;
 use forge_model::ids::CommitId;
 use forge_model::refuse;
-use forge_model::run::{ChangedFile, Changes, FileChange, FileDiff, Run, Workplace};
+use forge_model::run::{ChangedFile, Changes, FileChange, FileDiff, Outline, Run, Workplace};
 
 use crate::git::Git;
 use crate::work::scanner_for;
 
 /// In bytes, of the whole patch and of one file's.
 const PATCH_LENGTH: usize = 200_000;
+/// So many files are open from the start, if each has no more changed lines than this, and is no larger.
+const OPEN_FILES: usize = 8;
+const OPEN_LINES: usize = 300;
+const OPEN_LENGTH: usize = 30_000;
 const DIFF: [&str; 6] = ["diff", "--no-color", "--no-ext-diff", "--no-textconv", "--no-relative", "--find-renames"];
 
 /// One run's work, as two commits.
@@ -67,19 +71,26 @@ impl<'a> Review<'a> {
             // It is too large to be read at all.
             Err(_) => (String::new(), true),
         };
-        Ok(Changes { patch, is_cut, ..self.outline().await? })
+        let (summary, files) = (self.summary().await?, self.files().await?);
+        Ok(Changes { commit: self.commit.clone(), summary, files, patch, is_cut })
     }
 
-    /// All but the patch.
-    pub async fn outline(&self) -> Result<Changes, Refusal> {
-        let summary = self.diff(&["--shortstat"], &[]).await?.trim().into();
-        Ok(Changes {
-            commit: self.commit.clone(),
-            summary,
-            files: self.files().await?,
-            patch: String::new(),
-            is_cut: true,
-        })
+    pub async fn outline(&self) -> Result<Outline, Refusal> {
+        let files = self.files().await?;
+        let is_short = |file: &&ChangedFile| {
+            file.lines_added.zip(file.lines_removed).is_some_and(|(added, removed)| added + removed <= OPEN_LINES)
+        };
+        let mut opened = Vec::new();
+        for file in files.iter().take(OPEN_FILES).filter(is_short) {
+            // One that cannot be read says why when it is opened.
+            opened.extend(self.diff_of(file).await.ok());
+        }
+        opened.retain(|diff| diff.patch.len() <= OPEN_LENGTH);
+        Ok(Outline { commit: self.commit.clone(), summary: self.summary().await?, files, opened })
+    }
+
+    async fn summary(&self) -> Result<String, Refusal> {
+        Ok(self.diff(&["--shortstat"], &[]).await?.trim().into())
     }
 
     async fn files(&self) -> Result<Vec<ChangedFile>, Refusal> {
@@ -111,13 +122,16 @@ impl<'a> Review<'a> {
 
     /// One changed file's diff, or the text of one that was left out, with its secrets masked.
     pub async fn file(&self, path: &str) -> Result<FileDiff, Refusal> {
-        let changed = self.files().await?.into_iter().find(|file| file.path == path);
-        let patch = match changed {
-            Some(file) => self.diff(&[], &[file.old_path.as_deref().unwrap_or(path), path]).await?,
-            None => self.left_out_text(path)?,
-        };
-        let (patch, is_cut) = cut(patch);
+        if let Some(file) = self.files().await?.iter().find(|file| file.path == path) {
+            return self.diff_of(file).await;
+        }
+        let (patch, is_cut) = cut(self.left_out_text(path)?);
         Ok(FileDiff { path: path.into(), patch, is_cut })
+    }
+
+    async fn diff_of(&self, ChangedFile { path, old_path, .. }: &ChangedFile) -> Result<FileDiff, Refusal> {
+        let (patch, is_cut) = cut(self.diff(&[], &[old_path.as_ref().unwrap_or(path), path]).await?);
+        Ok(FileDiff { path: path.clone(), patch, is_cut })
     }
 
     fn left_out_text(&self, path: &str) -> Result<String, Refusal> {

@@ -3,16 +3,12 @@
 use forge_model::action::{Action, Refusal};
 use forge_model::format::bytes;
 use forge_model::ids::{CommitId, RunId};
-use forge_model::run::{ChangedFile, Changes, FileChange, FileDiff, Lane, LeftOut, Replay, RunOrder};
+use forge_model::run::{ChangedFile, FileChange, FileDiff, Lane, LeftOut, Outline, Replay, RunOrder};
 
 use crate::actions::{Button, use_actions};
 use crate::calls;
 use crate::live::live_view;
 use crate::prelude::*;
-
-/// So many files are open from the start, if each has no more changed lines than this.
-const OPEN_FILES: usize = 8;
-const OPEN_LINES: usize = 300;
 
 /// `seen` is told which commit is shown.
 pub fn changes(lane: Memo<Lane>, seen: RwSignal<Option<CommitId>>) -> AnyView {
@@ -23,7 +19,7 @@ pub fn changes(lane: Memo<Lane>, seen: RwSignal<Option<CommitId>>) -> AnyView {
         Some((last.number, last.report.clone(), run.submission.as_ref().map(|work| work.commit.clone())))
     });
     let left_out = Memo::new(move |_| lane.read().run.submission.clone().map(|work| work.left_out).unwrap_or_default());
-    let outline = move |found: Signal<Result<Changes, Refusal>>| {
+    let outline = move |found: Signal<Result<Outline, Refusal>>| {
         Effect::new(move || seen.set(found.read().as_ref().ok().map(|changes| changes.commit.clone())));
         (move || found.get().map_or_else(refusal, |changes| untrack(|| files(id.get_value(), changes)))).into_any()
     };
@@ -55,11 +51,16 @@ fn refusal(cause: Refusal) -> AnyView {
     view! { <p class="muted">{cause.to_string()} "."</p> }.into_any()
 }
 
-fn fate_of_the_rest(lane: &Lane) -> String {
-    match &lane.run.kept {
-        Some(folder) if lane.run.has_ended() => format!("All but dependencies and build output is kept in {folder}."),
-        _ if lane.run.has_ended() => String::new(),
-        _ => "After the merge FORGE keeps these for you, but for dependencies and build output.".into(),
+fn fate_of_the_rest(Lane { run, .. }: &Lane) -> String {
+    let left_out = || run.submission.iter().flat_map(|work| &work.left_out);
+    let kept = match &run.kept {
+        Some(folder) if run.has_ended() => format!("What the agent wrote is kept in {folder}."),
+        _ if run.has_ended() || left_out().all(|item| item.why.is_disposable()) => String::new(),
+        _ => "After the merge, FORGE keeps what the agent wrote.".into(),
+    };
+    match left_out().any(|item| item.why.is_disposable()) {
+        true => format!("{kept} Dependencies and build output are not kept."),
+        false => kept,
     }
 }
 
@@ -78,34 +79,39 @@ fn apart(lane: Memo<Lane>, item: LeftOut) -> AnyView {
     };
     let is_a_file = !item.path.ends_with('/') && item.size.is_some();
     let row = match is_a_file {
-        true => opening(run, item.path, heading.into_any(), false, false),
+        true => opening(run, item.path, heading.into_any(), false),
         false => view! { <div class="file"><div class="summary">{heading}</div></div> }.into_any(),
     };
     view! { <div class="apart">{row} {button}</div> }.into_any()
 }
 
-fn files(run: RunId, Changes { summary, files, .. }: Changes) -> AnyView {
-    let file = |(index, file): (usize, ChangedFile)| {
-        let lines = file.lines_added.zip(file.lines_removed);
-        let is_open = index < OPEN_FILES && lines.is_some_and(|(added, removed)| added + removed <= OPEN_LINES);
+fn files(run: RunId, Outline { summary, files, opened, .. }: Outline) -> AnyView {
+    let file = |file: ChangedFile| {
+        let counts = file.lines_added.zip(file.lines_removed);
         let change = match (&file.old_path, file.change) {
             (Some(old), _) => format!("was {old} · "),
             (None, FileChange::Changed) => String::new(),
             (None, change) => format!("{change} · "),
         };
-        let counts = lines.map_or("binary".into(), |(added, removed)| format!("+{added} −{removed}"));
+        let counts = counts.map_or("binary".into(), |(added, removed)| format!("+{added} −{removed}"));
         let size = file.size.map(|size| format!(" · {}", bytes(size)));
         let heading =
             view! { <code>{file.path.clone()}</code> <span class="muted number">{change} {counts} {size}</span> };
-        opening(run.clone(), file.path, heading.into_any(), is_open, true)
+        match opened.iter().find(|diff| diff.path == file.path) {
+            Some(diff) => {
+                view! { <details class="file" open><summary>{heading}</summary> {lines(diff, true)}</details> }
+                    .into_any()
+            }
+            None => opening(run.clone(), file.path, heading.into_any(), true),
+        }
     };
     let summary = if summary.is_empty() { "No file has changed.".into() } else { summary };
-    view! { <p class="muted">{summary}</p> {files.into_iter().enumerate().map(file).collect_view()} }.into_any()
+    view! { <p class="muted">{summary}</p> {files.into_iter().map(file).collect_view()} }.into_any()
 }
 
 /// A file's line, which fetches its text when it is first opened.
-fn opening(run: RunId, path: String, heading: AnyView, is_open: bool, is_a_diff: bool) -> AnyView {
-    let is_wanted = RwSignal::new(is_open);
+fn opening(run: RunId, path: String, heading: AnyView, is_a_diff: bool) -> AnyView {
+    let is_wanted = RwSignal::new(false);
     let text = move |found: Signal<Result<FileDiff, Refusal>>| {
         (move || found.get().map_or_else(refusal, |file| lines(&file, is_a_diff))).into_any()
     };
@@ -118,8 +124,7 @@ fn opening(run: RunId, path: String, heading: AnyView, is_open: bool, is_a_diff:
             is_wanted.set(true);
         }
     };
-    view! { <details class="file" open=is_open><summary on:click=want>{heading}</summary> {content}</details> }
-        .into_any()
+    view! { <details class="file"><summary on:click=want>{heading}</summary> {content}</details> }.into_any()
 }
 
 fn lines(FileDiff { patch, is_cut, .. }: &FileDiff, is_a_diff: bool) -> AnyView {

@@ -7,7 +7,9 @@ use forge_model::health::{Source, Warning};
 use forge_model::ids::{RunId, TaskKey};
 use forge_model::live::Topic;
 use forge_model::refuse;
-use forge_model::run::{Changes, Charter, FileDiff, Lane, Replay, Run, RunChoices, RunDetail, RunState, RunsView};
+use forge_model::run::{
+    Changes, Charter, FileDiff, Lane, Outline, Replay, Run, RunChoices, RunDetail, RunState, RunsView,
+};
 use forge_model::task::{Ask, BoardTask};
 use forge_runs::review::Review;
 use forge_runs::usual_setup;
@@ -116,8 +118,8 @@ impl Engine {
         Review::of(snapshot.choose_run(id)?, &snapshot.runs.all, &self.options.environment.variables).await
     }
 
-    /// What its work would add, or has added. A page opens each file by itself, so this has no patch.
-    pub async fn run_changes(&self, id: RunId) -> Result<Changes, Refusal> {
+    /// What its work would add, or has added.
+    pub async fn run_changes(&self, id: RunId) -> Result<Outline, Refusal> {
         let snapshot = self.settled(Topic::Workers, PATIENCE).await;
         self.review(&snapshot, id.as_str()).await?.outline().await
     }

@@ -25,7 +25,7 @@ pub use prompt::{Prompt, late_subtasks, prompt, unheard_answers};
 pub use settings::{Driver, Limits, Permissions, RunRequest, Settings};
 pub use submission::{Exclusion, LeftOut, Submission};
 pub use views::{
-    AttemptStep, ChangedFile, Changes, FileChange, FileDiff, Lane, Replay, RunChoices, RunDetail, RunsView,
+    AttemptStep, ChangedFile, Changes, FileChange, FileDiff, Lane, Outline, Replay, RunChoices, RunDetail, RunsView,
 };
 
 use crate::action::Refusal;

@@ -89,6 +89,15 @@ pub struct Changes {
     pub is_cut: bool,
 }
 
+/// What a page shows of the changes at first. It asks for any other file's diff when that is opened.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Outline {
+    pub commit: CommitId,
+    pub summary: String,
+    pub files: Vec<ChangedFile>,
+    pub opened: Vec<FileDiff>,
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ChangedFile {
     pub path: String,

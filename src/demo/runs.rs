@@ -1,0 +1,84 @@
+//! The demo's runs. They use the real loop and real git, with a script for an agent.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use forge_engine::{Engine, Environment, Options};
+use forge_model::action::Action;
+use forge_model::live::Topic;
+use forge_model::run::{Driver, RunRequest};
+
+use super::cast::Project;
+use super::scratch::{self, FOLDER_PREFIX};
+
+const AGENT: &str = "scripted-agent";
+/// Each task, and whether it lands with no review. The second has a file that is held back.
+const TASKS: [(&str, bool); 3] = [("shop-r1", true), ("shop-r2", false), ("shop-r3", false)];
+const FILES: [(&str, &str); 4] = [
+    (".gitignore", "*.log\n"),
+    // Slow enough for a visitor to see the landing queue.
+    ("check.sh", "sleep 6\necho '48 tests passed'\n"),
+    (
+        "src/cart.js",
+        "export function total(cart) {\n  return cart.lines.reduce((sum, line) => sum + line.price, 0);\n}\n",
+    ),
+    ("src/robots.txt", "User-agent: *\n"),
+];
+
+/// Without git the demo has no runs.
+pub async fn start(root: PathBuf) -> Result<()> {
+    let environment = scratch::environment(&root, "you")?;
+    if environment.variables.find("git").is_none() {
+        return Ok(());
+    }
+    let folder = Project::Storefront.folder(&root);
+    make_repository(&environment, &folder).await?;
+    let agent = root.join("bin").join(AGENT);
+    fs::write(&agent, include_str!("agent.sh"))?;
+    fs::set_permissions(agent, fs::Permissions::from_mode(0o755))?;
+
+    for (id, approves) in TASKS {
+        let options = Options { environment: environment.clone(), folders: vec![folder.clone()], is_demo: true };
+        let engine = Engine::look(options, &[Topic::Tasks]).await?;
+        let task = engine.snapshot().choose_task(id, None)?.key();
+        let request = RunRequest { driver: Some(Driver::Command(AGENT.into())), approves, ..RunRequest::default() };
+        // A refusal means that a visitor was quicker.
+        engine.act(Action::Run { task, request: Box::new(request) }).await;
+        engine.close().await;
+    }
+    Ok(())
+}
+
+async fn make_repository(environment: &Environment, folder: &Path) -> Result<()> {
+    fs::create_dir_all(folder.join("src"))?;
+    for (name, text) in FILES {
+        fs::write(folder.join(name), text)?;
+    }
+    let steps: [&[&str]; 3] = [
+        &["init", "--quiet", "--initial-branch=main"],
+        &["add", "--", ".gitignore", "check.sh", "src"],
+        &["-c", "user.name=Demo", "-c", "user.email=demo@example.com", "commit", "--quiet", "--message=Open the shop"],
+    ];
+    for words in steps {
+        let output = environment.variables.command("git")?.args(words).current_dir(folder).output().await?;
+        ensure!(output.status.success(), "git failed: {}", String::from_utf8_lossy(&output.stderr));
+    }
+    Ok(())
+}
+
+/// A home that is kept between demos has the runs of earlier ones, whose projects have gone.
+pub fn forget_earlier(environment: &Environment) {
+    let (runs, _) = environment.shelf().read();
+    for charter in runs.into_iter().map(|run| run.charter) {
+        let is_a_demos = charter.workspace_folder.contains(&format!("/{FOLDER_PREFIX}"));
+        if is_a_demos && !Path::new(&charter.workspace_folder).exists() {
+            let journal = environment.forge_home.join("runs").join(charter.id.as_str());
+            for folder in charter.workplace.map(|place| place.worktree.into()).into_iter().chain([journal]) {
+                // A merged run's worktree has gone already.
+                let _ = fs::remove_dir_all(folder);
+            }
+        }
+    }
+}
