@@ -32,5 +32,6 @@ export async function approve(page: Page, id: string, change: string): Promise<v
   await review(page, id, change);
   await press(run(page), "Approve");
   await press(dialog(page), "Execute");
-  await expect(toast(page)).toContainText(`Merged and closed ${id}`);
+  await expect(toast(page)).toContainText(new RegExp(`(Merged and closed|Approved) ${id}`));
+  await expect(run(page)).toContainText("Merged into", { timeout: 60_000 });
 }

@@ -1,5 +1,5 @@
 import fs from "node:fs";
-import { answer, detail, dialog, press, toast } from "../support/actions";
+import { answer, detail, dialog, press } from "../support/actions";
 import { expect, open, row, test } from "../support/fixtures";
 import type { Machine } from "../support/machine";
 import { DONE, listing, planRun, project, run } from "../support/runs";
@@ -133,7 +133,7 @@ test("a task's own Needs work and Close go to its run", async ({ page, machine }
   await press(detail(page), "Close");
   await expect(dialog(page)).toContainText("Merge forge/a");
   await press(dialog(page), "Execute");
-  await expect(toast(page)).toContainText("Merged and closed a");
+  await expect(detail(page)).toContainText("Merged into main");
   expect(machine.read("code/shop/a.txt")).toBe("rounded\n");
 });
 

@@ -38,8 +38,7 @@ fn budget_field(usual: Option<Money>, unset: Option<String>) -> AnyView {
 }
 
 fn setup_field(setup: Option<String>) -> AnyView {
-    view! { <Field label="Set-up">{line("setup", "A command that installs the dependencies", setup)}</Field> }
-        .into_any()
+    view! { <Field label="Set-up">{line("setup", "Installs the dependencies", setup)}</Field> }.into_any()
 }
 
 pub fn resume_fields(budget: Option<Money>, setup: Option<String>) -> AnyView {
@@ -62,7 +61,7 @@ fn run_choices(choices: RunChoices, is_epic: bool) -> AnyView {
         <div hidden=is_command>{menu("Permissions", "permissions", modes, &permissions.to_string())}</div>
         <div hidden=move || !is_command.get()><Field label="Command">{line(COMMAND, "It gets the prompt on its input", None)}</Field></div>
         {setup_field(setup)}
-        <Field label="Check">{line("check", "A command that must pass, such as the tests", check)}</Field>
+        <Field label="Check">{line("check", "Must pass, such as the tests", check)}</Field>
         <div class="field-row">
             <div hidden=!is_epic><Field label="Workers"><input name="workers" type="number" min="1" value=is_epic.then_some(Settings::USUAL_WORKERS) /></Field></div>
             <Field label="Attempts"><input name="attempts" type="number" min="1" max="100" placeholder="The default" /></Field>

@@ -38,7 +38,7 @@ pub fn changes(lane: Memo<Lane>, seen: RwSignal<Option<CommitId>>) -> AnyView {
             </Show>
             <section aria-label="Changes">
                 <h3>"Changes"</h3>
-                <p class="report">{report}</p>
+                {(!report.is_empty()).then(|| view! { <p class="report">{report}</p> })}
                 {live_view(&[], Signal::stored((id.get_value(), attempt)), |(id, attempt)| calls::replay(id, attempt), check)}
                 {live_view(&[], Signal::stored(id.get_value()), calls::changes, outline)}
             </section>
@@ -80,7 +80,7 @@ fn apart(lane: Memo<Lane>, item: LeftOut) -> AnyView {
     let is_a_file = !item.path.ends_with('/') && item.size.is_some();
     let row = match is_a_file {
         true => opening(run, item.path, heading.into_any(), false),
-        false => view! { <div class="file"><div class="summary">{heading}</div></div> }.into_any(),
+        false => view! { <div class="file"><div class="file-line">{heading}</div></div> }.into_any(),
     };
     view! { <div class="apart">{row} {button}</div> }.into_any()
 }

@@ -16,7 +16,7 @@ use super::execute::Execution;
 use super::plan::Planner;
 
 /// How long a page waits for approved work to land. After that it says where the work is in the queue.
-const LANDING_WAIT: Duration = Duration::from_secs(5);
+const LANDING_WAIT: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Directing {
