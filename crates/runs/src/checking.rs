@@ -81,7 +81,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
             }
             let added = self.added_files(&checks.tree, &work).await?;
             let verdict = self.run_check(&checks.tree, "check").await?;
-            self.note_what_it_made(&checks.tree, verdict.is_some()).await?;
+            self.note_what_it_made(&checks.tree, &work, verdict.is_some()).await?;
             if let Some(failure) = verdict {
                 self.pause_if_it_needs_a_setup(&checks.tree, &failure).await?;
                 return fault(failure.reason, failure.detail);
@@ -133,14 +133,14 @@ impl<J: Job, O: Observer> Executor<J, O> {
 
     /// A check that has changed tracked files has passed on other files than those that were committed.
     pub(crate) async fn refuse_repairs(&self, tree: &Tree) -> Judged {
-        let changed = tree.git.differing(&[]).await?;
+        let changed = tree.git.edited(None).await?;
         if changed.is_empty() {
             return Ok(Ok(()));
         }
         let patch = tree.git.ask(&["diff", "--no-color", "--no-ext-diff"]).await?;
         tree.git.ask(&["add", "--update"]).await?;
         self.run_check(tree, "again").await?;
-        let restless = tree.git.differing(&[]).await?;
+        let restless = tree.git.edited(None).await?;
         if !restless.is_empty() {
             let files = some_of(&names(&restless));
             let remedy = "have git ignore what the check writes, or make the check read-only";
@@ -187,7 +187,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
     }
 
     /// The folders that git ignores are then known for build output, and a failed check's files for litter.
-    async fn note_what_it_made(&mut self, tree: &Tree, has_failed: bool) -> Step {
+    async fn note_what_it_made(&mut self, tree: &Tree, work: &Submission, has_failed: bool) -> Step {
         let strays = tree.strays_not_provided().await?;
         let known = &self.run.inner;
         let mut folders = strays.ignored;
@@ -199,6 +199,9 @@ impl<J: Job, O: Observer> Executor<J, O> {
         let litter: Vec<String> = litter.take(200).collect();
         if !folders.is_empty() {
             self.record(RunEvent::CheckMade { paths: folders }).await?;
+            // The review must not say that they will be kept.
+            let submission = self.with_fresh_list(work.clone()).await?;
+            self.record(RunEvent::Committed { submission }).await?;
         }
         if !litter.is_empty() {
             self.record(RunEvent::CheckLittered { paths: litter }).await?;

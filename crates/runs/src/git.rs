@@ -1,6 +1,6 @@
 //! Runs git, and reads its answers.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -30,7 +30,7 @@ const PATHS_AT_ONCE: usize = 200;
 pub struct Git {
     pub(crate) variables: Variables,
     pub folder: PathBuf,
-    settings: Vec<&'static str>,
+    settings: Vec<String>,
 }
 
 /// A file or a submodule in a commit.
@@ -39,6 +39,12 @@ pub(crate) struct TreeEntry {
     pub id: String,
     /// `None` for a submodule.
     pub size: Option<u64>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Worktree {
+    pub folder: PathBuf,
+    pub branch: Option<String>,
 }
 
 /// What is in a worktree and not in its index. A folder stands for all of it if it is ignored, or is a repository.
@@ -61,7 +67,7 @@ impl Git {
     pub fn at(variables: &Variables, folder: impl Into<PathBuf>) -> Self {
         // A hook that starts FORGE would pass these on.
         let variables = variables.without(&["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"]);
-        Self { variables, folder: folder.into(), settings: PLAIN.into() }
+        Self { variables, folder: folder.into(), settings: PLAIN.map(Into::into).into() }
     }
 
     pub(crate) fn in_folder(&self, folder: impl AsRef<Path>) -> Self {
@@ -69,12 +75,22 @@ impl Git {
     }
 
     /// `setting` is as `git -c` takes it.
-    pub(crate) fn with(&self, setting: &'static str) -> Self {
-        Self { settings: [&self.settings[..], &[setting]].concat(), ..self.clone() }
+    pub(crate) fn with(&self, setting: &str) -> Self {
+        Self { settings: [&self.settings[..], &[setting.into()]].concat(), ..self.clone() }
     }
 
     pub(crate) fn without_hooks(&self) -> Self {
         self.with("core.hooksPath=/dev/null")
+    }
+
+    /// For a worktree, where a relative path to the hooks that leads into `.git` or out of the checkout would find none.
+    pub(crate) async fn with_hooks_of(&self, checkout: &Self) -> Result<Self, Refusal> {
+        let hooks = PathBuf::from(checkout.ask(&["config", "--get", "core.hooksPath"]).await.unwrap_or_default());
+        let hooks = hooks.strip_prefix(".").unwrap_or(&hooks);
+        if !hooks.starts_with(".git") && !hooks.starts_with("..") {
+            return Ok(self.clone());
+        }
+        Ok(self.with(&format!("core.hooksPath={}", checkout.top().await?.folder.join(hooks).display())))
     }
 
     /// For a command that makes a commit, on a machine where git may have been given no name.
@@ -140,6 +156,44 @@ impl Git {
     pub(crate) async fn differing(&self, arguments: &[&str]) -> Result<Vec<PathBuf>, Refusal> {
         let usual = ["diff", "--name-only", "-z", "--no-renames", "--no-relative", "--ignore-submodules=dirty"];
         self.paths(&[&usual, arguments, &["--"]].concat()).await
+    }
+
+    /// The worktree's files that differ from a commit, or with none from the index.
+    /// Git also lists one that was committed with other line ends than its attributes ask for, although it is untouched.
+    pub(crate) async fn edited(&self, commit: Option<&str>) -> Result<Vec<PathBuf>, Refusal> {
+        let usual =
+            ["diff", "--raw", "--no-abbrev", "-z", "--no-renames", "--no-relative", "--ignore-submodules=dirty"];
+        let mut edited = self.differing(commit.as_slice()).await?;
+        let listed = self.bytes(&[&usual, commit.as_slice(), &["--"]].concat(), &[]).await?;
+        let fields: Vec<&[u8]> = listed.split(|&byte| byte == 0).collect();
+        let with_its_blob = |[facts, path]: &[&[u8]; 2]| {
+            let facts: Vec<&str> = str::from_utf8(facts).ok()?.trim_start_matches(':').split(' ').collect();
+            let [old_mode, mode, blob, _, "M"] = facts[..] else { return None };
+            (old_mode == mode && mode.starts_with("100")).then(|| (path_from(path), blob.to_owned()))
+        };
+        let (paths, blobs): (Vec<PathBuf>, Vec<String>) = fields.as_chunks().0.iter().filter_map(with_its_blob).unzip();
+        let mut untouched = HashSet::new();
+        for (paths, blobs) in paths.chunks(PATHS_AT_ONCE).zip(blobs.chunks(PATHS_AT_ONCE)) {
+            let now = files::decode(self.bytes(&["hash-object", "--no-filters"], paths).await?);
+            let same = paths.iter().zip(blobs).zip(now.lines()).filter(|((_, before), now)| before == now);
+            untouched.extend(same.map(|((path, _), _)| path));
+        }
+        edited.retain(|path| !untouched.contains(path));
+        Ok(edited)
+    }
+
+    pub(crate) async fn worktrees(&self) -> Result<Vec<Worktree>, Refusal> {
+        let worktree = |record: &str| {
+            let field = |name| record.lines().find_map(|line| line.strip_prefix(name));
+            Some(Worktree { folder: field("worktree ")?.into(), branch: field("branch refs/heads/").map(Into::into) })
+        };
+        Ok(self.ask(&["worktree", "list", "--porcelain"]).await?.split("\n\n").filter_map(worktree).collect())
+    }
+
+    /// Whether these revisions have a commit that none of the others has.
+    pub(crate) async fn has_more_than(&self, revisions: &[&str], others: &[&str]) -> Result<bool, Refusal> {
+        let words = [&["rev-list", "--ignore-missing", "--max-count=1"], revisions, &["--not"], others, &["--"]];
+        Ok(!self.ask(&words.concat()).await?.is_empty())
     }
 
     pub(crate) async fn conflicts(&self) -> Result<Vec<String>, Refusal> {

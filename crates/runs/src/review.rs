@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use forge_agents::launch::is_rewritten;
 use forge_host::files::{self, MIB};
 use forge_host::process::Variables;
 use forge_model::action::Refusal;
@@ -9,6 +10,7 @@ use forge_model::ids::CommitId;
 use forge_model::refuse;
 use forge_model::run::{ChangedFile, Changes, FileChange, FileDiff, Outline, Run, Workplace};
 
+use crate::checking::names;
 use crate::git::Git;
 use crate::work::scanner_for;
 
@@ -57,6 +59,15 @@ impl<'a> Review<'a> {
     /// The branch has a commit that has not been checked.
     pub async fn is_outdated(&self) -> bool {
         self.git.tip_of(&self.place.branch).await.is_some_and(|tip| tip != self.commit)
+    }
+
+    /// The files that have been edited in the worktree since the work was committed.
+    pub async fn later_edits(&self) -> Vec<String> {
+        let edited = self.git.in_folder(&self.place.worktree).edited(Some(self.commit.as_str())).await;
+        let mut edited = edited.unwrap_or_default();
+        let left_out = || self.run.submission.iter().flat_map(|work| &work.left_out);
+        edited.retain(|path| left_out().all(|item| !path.starts_with(&item.path)) && !is_rewritten(path));
+        names(&edited)
     }
 
     async fn diff(&self, options: &[&str], paths: &[&str]) -> Result<String, Refusal> {

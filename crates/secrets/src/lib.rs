@@ -43,8 +43,12 @@ impl Scanner {
     pub fn learn_from_file(&mut self, text: &str) {
         for (name, value) in text.lines().filter_map(|line| line.split_once('=')) {
             let name = name.split_whitespace().last().unwrap_or_default();
-            let value = value.split_whitespace().next().unwrap_or_default();
-            self.learn(name, value.trim_matches(['"', '\'']));
+            let value = value.trim_start();
+            let value = match value.strip_prefix(['"', '\'']) {
+                Some(quoted) => quoted.split(&value[..1]).next(),
+                None => value.split_whitespace().next(),
+            };
+            self.learn(name, value.unwrap_or_default());
         }
     }
 
@@ -99,6 +103,16 @@ mod tests {
     }
 
     #[test]
+    fn a_token_with_a_prefix_is_found_where_random_text_is_not() {
+        for (path, start) in [("package-lock.json", ""), ("vendor/github.com/x/y.go", ""), ("dev.sqlite3", "\0")] {
+            assert_eq!(kinds(path, &format!("{start}https://{GITHUB_TOKEN}@github.com")), ["github-pat"], "{path}");
+            assert_eq!(kinds(path, &format!("{start}api_key = \"9f8Qk2LmZx7Rt4VbNc31\"")), [""; 0], "{path}");
+        }
+        assert_eq!(kinds(".netrc", "machine git.internal login ana password tulip"), ["netrc-password"]);
+        assert_eq!(kinds(".pgpass", "db.internal:5432:*:shop:tulip\n"), ["pgpass-password"]);
+    }
+
+    #[test]
     fn ordinary_code_and_examples_have_none() {
         let texts = [
             (".env.example", "DB_PASSWORD=changeme"),
@@ -122,6 +136,8 @@ mod tests {
     fn a_known_value_is_masked_wherever_it_stands() {
         let mut scanner = Scanner::default();
         scanner.learn_from_file("export DB_PASSWORD=\"tulip4ever\" # prod\nPG_PASSWORD=postgres\nREGION=eu-west-1\n");
+        scanner.learn_from_file("SMTP_PASS='plain words 4 mail'\r\n");
+        assert_eq!(scanner.mask("It is plain words 4 mail."), "It is [secret].");
         scanner.learn("SSH_KEY", "/home/dev/.ssh/id_ed25519");
         let text = "tulip4ever opens postgres in eu-west-1, as does /home/dev/.ssh/id_ed25519";
         assert_eq!(scanner.mask(text), text.replace("tulip4ever", "[secret]"));

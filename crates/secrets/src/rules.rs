@@ -12,6 +12,9 @@ pub static RULE_SETS: LazyLock<[RuleSet; 2]> = LazyLock::new(|| {
     files.map(|text| toml::from_str(text).expect("the tests read both files"))
 });
 
+/// It takes any random text that follows a word such as `key`.
+const GUESSING_RULE: &str = "generic-api-key";
+
 #[derive(Deserialize)]
 pub struct RuleSet {
     #[serde(default)]
@@ -72,6 +75,7 @@ struct Pattern {
 }
 
 /// One match of a rule's pattern.
+#[derive(Clone)]
 struct Suspect<'a> {
     path: &'a str,
     text: &'a str,
@@ -82,18 +86,22 @@ struct Suspect<'a> {
 impl RuleSet {
     /// Each secret's rule and place. `lower_case` is `text` in lower case.
     pub fn find(&self, path: &str, text: &str, lower_case: &str) -> Vec<(&str, Range<usize>)> {
-        if self.allowlist.paths.iter().any(|pattern| pattern.matches(path)) {
-            return Vec::new();
-        }
+        // Gitleaks skips lock files, vendored code and binaries, which are full of random text. A token's prefix still tells.
+        let is_noisy = text.contains('\0') || self.allowlist.paths.iter().any(|pattern| pattern.matches(path));
         let mut found = Vec::new();
         for rule in self.rules.iter().filter(|rule| rule.applies_to(path, lower_case)) {
             let Some(pattern) = &rule.regex else {
                 found.push((rule.id.as_str(), 0..text.len()));
                 continue;
             };
+            if is_noisy && rule.id == GUESSING_RULE {
+                continue;
+            }
             for groups in pattern.regex().captures_iter(text.as_bytes()) {
                 let suspect = rule.suspect(path, text, &groups);
-                if rule.confirms(&suspect) && !self.allowlist.excuses(&suspect) {
+                let has_prefix = rule.keywords.iter().any(|word| lower_case[suspect.secret.clone()].starts_with(word));
+                let is_excused = self.allowlist.excuses(&Suspect { path: "", ..suspect.clone() });
+                if rule.confirms(&suspect) && !is_excused && (has_prefix || !is_noisy) {
                     found.push((rule.id.as_str(), suspect.secret));
                 }
             }

@@ -149,3 +149,46 @@ fn a_check_that_lacks_the_dependencies_pauses_for_a_setup_and_the_plan_proposes_
     forge(&scratch, &["runs", "resume", &task, "--setup", install]);
     assert_eq!(in_review_after(&scratch, &task, 1)["failures"], 0);
 }
+
+#[test]
+fn a_check_does_not_pass_on_the_output_of_a_source_that_has_gone() {
+    let (scratch, task) = project("");
+    commit(&scratch, &[(".gitignore", "dist/\n"), ("src/money.sh", "")]);
+    let check = "mkdir -p dist; cp src/* dist; cd dist; for file in *; do sh $file || exit 1; done";
+    let caller = create(&scratch, &[]);
+    finish_with(&scratch, &task, "mv src/money.sh src/cash.sh", &["--check", check, "--wait"]);
+    finish_with(&scratch, &caller, "echo . ./money.sh > src/report.sh", &["--check", check, "--wait"]);
+    approve(&scratch, &task);
+    refused(&scratch, &["runs", "approve", &caller, "--yes"], "once it was merged with trunk");
+}
+
+#[test]
+fn a_setup_runs_again_when_a_file_that_it_read_has_changed() {
+    let (scratch, task) = project("setup: sh generate.sh, max_attempts: 1");
+    let script = "mkdir -p made; cp schema/* made";
+    commit(&scratch, &[(".gitignore", "made/\n"), ("generate.sh", script), ("schema/shop.sql", "total")]);
+    let more = ["--check", "grep total made/*", "--approve"];
+    finish_with(&scratch, &task, "touch new.txt", &more);
+    once(&scratch, &task, "merged");
+    let second = create(&scratch, &[]);
+    finish_with(&scratch, &second, "rm schema/shop.sql; echo amount > schema/store.sql", &more);
+    assert_eq!(outcomes(&once(&scratch, &second, "failed")), ["The check ended with status 1"]);
+}
+
+#[test]
+fn a_check_does_not_pass_through_a_link_into_the_worktree() {
+    let (scratch, task) = project("max_attempts: 1");
+    scratch.install_from_path("ln");
+    finish_with(&scratch, &task, "ln -s $PWD/total.txt link.txt", &["--check", "cat link.txt"]);
+    assert_eq!(outcomes(&once(&scratch, &task, "failed")), ["link.txt is a link to a full path in its worktree"]);
+}
+
+#[test]
+fn work_that_is_all_the_checks_output_waits_for_a_person_and_a_later_edit_is_named() {
+    let (scratch, task) = project("");
+    finish_with(&scratch, &task, "echo made > API.md", &["--check", "echo made > API.md", "--approve"]);
+    let run = in_review_after(&scratch, &task, 1);
+    assert_eq!(inbox(&scratch), [format!("{task} is ready for review. All of its work is left out of the merge")]);
+    scratch.write(&format!("{}/total.txt", worktree(&run)), "mended by hand\n");
+    refused(&scratch, &["runs", "approve", &task], "merged only if you commit it there: total.txt");
+}

@@ -56,7 +56,7 @@ fn work_of_which_git_ignores_all_waits_for_a_person_who_can_include_it() {
     commit(&scratch, &[(".gitignore", "lib/\n")]);
     finish_with(&scratch, &task, "mkdir -p app/lib; echo cents > app/lib/money.py", &["--approve"]);
     eventually("it asks for a review", || {
-        inbox(&scratch).pop().filter(|title| title.ends_with("It has nothing to merge"))
+        inbox(&scratch).pop().filter(|title| title.ends_with("All of its work is left out of the merge"))
     });
     forge(&scratch, &["runs", "include", &task, "app/lib/money.py", "--yes"]);
     once(&scratch, &task, "merged");
@@ -129,4 +129,58 @@ fn spare_check_trees_go_when_the_last_run_ends() {
         approve(&scratch, task);
     }
     assert_eq!(scratch.git("code", &["worktree", "list"]).lines().count(), 2);
+}
+
+#[test]
+fn source_is_kept_beside_an_environment_in_a_build_folder_and_among_committed_dependencies() {
+    let (scratch, task) = project("");
+    commit(&scratch, &[(".gitignore", "build/\nnode_modules/\n")]);
+    let agent =
+        "mkdir -p scraper/lib build tools/build fixtures/node_modules; touch scraper/pyvenv.cfg scraper/lib/site.py
+        for file in scraper/app.py build/release.py fixtures/node_modules/index.js; do echo mine > $file; done
+        truncate -s 2M build/app tools/build/logo.png; git add -f fixtures; git commit -qm Fixtures
+        git init -q inner; cd inner; git commit -qm Inner --allow-empty; git gc -q";
+    finish_with(&scratch, &task, agent, &["--approve"]);
+    let named = [
+        "fixtures/node_modules/ vendored",
+        "inner/ repository",
+        "build/release.py ignored",
+        "tools/build/logo.png ignored",
+        "build/ build_output",
+        "scraper/lib/ dependencies",
+        "scraper/pyvenv.cfg dependencies",
+    ];
+    assert_eq!(left_out(&in_review_after(&scratch, &task, 1)), named);
+    approve(&scratch, &task);
+    assert_eq!(landed(&scratch), [".gitignore", "scraper/app.py", "total.txt"]);
+    let files = ["build/release.py", "fixtures/node_modules/index.js", "tools/build/logo.png", "build/app"];
+    assert_eq!(files.map(|file| kept(&scratch, &task, file).len()), [5, 5, 2 << 20, 0]);
+    let inner = format!("{}/inner", show(&scratch, &task)["kept"].as_str().unwrap());
+    assert_eq!(scratch.git(&inner, &["log", "--format=%s"]), "Inner\n");
+}
+
+#[test]
+fn a_stash_a_left_commit_and_the_users_unpushed_commit_in_a_submodule_are_held_back() {
+    let (scratch, _) = project("");
+    add_submodule(&scratch);
+    scratch.git("code/library", &["commit", "-qm", "Not pushed", "--allow-empty"]);
+    let unpushed = scratch.git("code/library", &["rev-parse", "HEAD"]);
+    let stash = "echo second > core.txt; git stash -q";
+    let left = "git commit -qm Left --allow-empty; git checkout -q HEAD~";
+    for work in [stash, left, &format!("git checkout -q {unpushed}")] {
+        let task = create(&scratch, &[]);
+        finish_with(&scratch, &task, &format!("cd library; {work}"), &["--approve"]);
+        assert_eq!(left_out(&in_review_after(&scratch, &task, 1)), ["library/ submodule"], "{work}");
+    }
+}
+
+#[test]
+fn a_submodule_that_a_landing_moves_is_moved_in_the_checkout_too() {
+    let (scratch, task) = project("");
+    add_submodule(&scratch);
+    scratch.write("library/core.txt", "second\n");
+    scratch.git("library", &["commit", "-qam", "Second"]);
+    finish_with(&scratch, &task, "cd library; git fetch -q; git checkout -q origin/main", &["--approve", "--wait"]);
+    assert_eq!(read(&scratch, "code/library/core.txt"), "second\n");
+    assert_eq!(scratch.git("code", &["status", "--porcelain", "library"]), "");
 }

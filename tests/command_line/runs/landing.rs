@@ -214,3 +214,60 @@ fn a_merge_with_no_review_is_in_the_audit_log_and_a_run_with_no_change_merges_no
     let titles: Vec<&str> = merges.map(|entry| entry["title"].as_str().unwrap()).collect();
     assert_eq!(titles, [format!("Merge {task} into trunk, with no review")]);
 }
+
+#[test]
+fn what_a_person_has_taken_off_the_base_does_not_come_back_with_a_run() {
+    let (scratch, task) = project("");
+    let tasks = [task, create(&scratch, &[]), create(&scratch, &[])];
+    commit(&scratch, &[("mistake.txt", "private")]);
+    finish_with(&scratch, &tasks[0], "touch reviewed.txt", &["--wait"]);
+    finish_with(&scratch, &tasks[1], &format!("touch $HOME/begun; {}; touch unasked.txt", gate("go")), &["--approve"]);
+    finish_with(&scratch, &tasks[2], "echo theirs $FORGE_ATTEMPT > total.txt", &["--wait"]);
+    eventually("the agent has begun", || scratch.path("home/begun").exists().then_some(()));
+    scratch.git("code", &["reset", "-q", "--keep", "HEAD~"]);
+    commit(&scratch, &[("total.txt", "mine\n")]);
+
+    approve(&scratch, &tasks[0]);
+    scratch.write("home/go", "");
+    once(&scratch, &tasks[1], "merged");
+    refused(&scratch, &["runs", "approve", &tasks[2], "--yes"], "It conflicts with trunk in total.txt");
+    assert_eq!(crate::column(&in_review_after(&scratch, &tasks[2], 2)["changes"]["files"], "path"), ["total.txt"]);
+    approve(&scratch, &tasks[2]);
+    assert_eq!(landed(&scratch), ["reviewed.txt", "total.txt", "unasked.txt"]);
+    assert!(!scratch.git("code", &["log", "--name-only", "trunk"]).contains("mistake.txt"));
+}
+
+#[test]
+fn markers_are_found_in_a_file_that_git_does_not_diff_and_a_heading_is_none() {
+    let (scratch, task) = project("");
+    commit(&scratch, &[(".gitattributes", "*.txt -diff\n")]);
+    let agent = r"case $FORGE_ATTEMPT in
+        1) echo theirs > total.txt; printf 'Install\n=======\n' > guide.rst;; 3) echo both > total.txt;; esac";
+    finish_with(&scratch, &task, agent, &["--wait"]);
+    commit(&scratch, &[("total.txt", "mine\n")]);
+    refused(&scratch, &["runs", "approve", &task, "--yes"], "It conflicts with trunk");
+    assert_eq!(
+        outcomes(&in_review_after(&scratch, &task, 3))[1..],
+        ["Its work still has conflict markers", "succeeded"]
+    );
+}
+
+#[test]
+fn it_waits_for_a_conflict_in_the_checkout_and_leaves_a_branch_that_the_user_is_on() {
+    let (scratch, task) = project("");
+    scratch.git("code", &["config", "merge.verifySignatures", "true"]);
+    finish_with(&scratch, &task, "touch new.txt", &["--wait"]);
+    let run = show(&scratch, &task);
+    let branch = run["workplace"]["branch"].as_str().unwrap();
+    scratch.git("code", &["worktree", "remove", worktree(&run)]);
+    scratch.git("code", &["worktree", "add", "-q", "../trial", branch]);
+    scratch.write("code/total.txt", "stashed\n");
+    scratch.git("code", &["stash", "-q", "--", "total.txt"]);
+    commit(&scratch, &[("total.txt", "committed\n")]);
+    scratch.run("code", "sh", &["-c", "! git stash pop"]);
+    refused(&scratch, &["runs", "approve", &task, "--yes"], "has conflicts. It lands when they are resolved");
+
+    scratch.git("code", &["add", "total.txt"]);
+    once(&scratch, &task, "merged");
+    assert_eq!(scratch.git("trial", &["status", "--porcelain", "--branch"]), format!("## {branch}\n"));
+}

@@ -27,7 +27,7 @@ fn an_agent_may_work_on_a_branch_of_its_own_and_one_that_it_leaves_is_named() {
     approve(&scratch, &task);
     assert_eq!(landed(&scratch), ["a.txt", "b.txt", "total.txt"]);
     assert_eq!(scratch.git("code", &["log", "-1", "--format=%s", "trunk^2"]), "Add a\n");
-    assert_eq!(scratch.git("code", &["branch", "--format=%(refname:short)"]), "feat/totals\nidea\ntrunk\n");
+    assert_eq!(scratch.git("code", &["branch", "--format=%(refname:short)"]), "idea\ntrunk\n");
 }
 
 #[test]
@@ -120,4 +120,53 @@ fn trouble_with_signing_or_a_hook_pauses_finished_work_and_costs_no_attempt() {
             .iter()
             .all(|commit| scratch.git("code", &["cat-file", "commit", commit]).contains("gpgsig"))
     );
+}
+
+#[test]
+fn work_on_no_branch_in_a_stash_or_in_another_worktree_is_named() {
+    let (scratch, task) = project("");
+    let agent = "save() { touch $1; git add -A; git commit -qm $1; }
+        git checkout -q --detach; save detached; git checkout -q -
+        git worktree add -q -b beside ../beside; (cd ../beside; save beside)
+        git checkout -qb feat; echo 2 > total.txt; git stash -q";
+    finish_with(&scratch, &task, agent, &["--approve"]);
+    let named = left_out(&in_review_after(&scratch, &task, 1));
+    assert_eq!(named[1..], ["stash@{0} branch", "beside branch"]);
+    assert_eq!(scratch.git("code", &["log", "-1", "--format=%s", named[0].trim_end_matches(" branch")]), "detached\n");
+}
+
+#[test]
+fn an_agent_that_moves_the_base_itself_pauses_its_run_and_loses_nothing_when_that_is_undone() {
+    let (scratch, task) = project("");
+    scratch.git("code", &["checkout", "-qb", "mine"]);
+    scratch.git("code", &["checkout", "-q", "trunk"]);
+    let agent = format!("{}; git checkout -q trunk; touch new.txt; git add -A; git commit -qm New", gate("go"));
+    finish_with(&scratch, &task, &agent, &[]);
+    scratch.git("code", &["checkout", "-q", "mine"]);
+    scratch.write("home/go", "");
+    assert_has(&once(&scratch, &task, "paused")["reason"], "on trunk, with no check or review");
+
+    scratch.git("code", &["branch", "-f", "trunk", "mine"]);
+    forge(&scratch, &["runs", "resume", &task]);
+    assert_eq!(crate::column(&in_review_after(&scratch, &task, 1)["changes"]["files"], "path"), ["new.txt"]);
+}
+
+#[test]
+fn hooks_run_wherever_a_relative_path_puts_them() {
+    for folder in [".git/hooks", "../shared-hooks"] {
+        let (scratch, task) = project("max_attempts: 1");
+        scratch.git("code", &["config", "core.hooksPath", folder]);
+        hook(&scratch, &format!("{folder}/pre-commit"), "! git diff --cached | grep -q FORBIDDEN");
+        finish_with(&scratch, &task, "echo FORBIDDEN > new.txt", &["--approve"]);
+        assert_eq!(outcomes(&once(&scratch, &task, "failed")), ["The project's pre-commit hook refused its work"]);
+    }
+}
+
+#[test]
+fn a_file_that_was_committed_with_the_wrong_line_ends_is_no_part_of_the_work() {
+    let (scratch, task) = project("");
+    commit(&scratch, &[("old.txt", "one\r\n")]);
+    commit(&scratch, &[(".gitattributes", "* text eol=lf\n")]);
+    finish_with(&scratch, &task, "touch old.txt new.txt", &["--check", "touch old.txt", "--approve", "--wait"]);
+    assert_eq!(scratch.git("code", &["diff", "--name-only", "trunk^", "trunk"]), "new.txt\n");
 }

@@ -12,16 +12,16 @@ fn all_that_is_shared(scratch: &Scratch) -> String {
 fn keys_dependencies_and_huge_files_are_held_back_even_from_the_agents_own_commits() {
     let (scratch, task) = project("");
     let agent = format!(
-        "echo GITHUB_TOKEN={KEY} > prod.env; mkdir -p node_modules/a; touch node_modules/a/index.js
+        "git checkout -qb feat; echo GITHUB_TOKEN={KEY} > prod.env; mkdir -p node_modules/a; touch node_modules/a/index.js
          seq 100000 > long.txt; echo last > z.txt; git add -A; git commit -qm 'Use {KEY}'; truncate -s 120M data.bin"
     );
     finish_with(&scratch, &task, &agent, &["--approve"]);
     let run = in_review_after(&scratch, &task, 1);
-    assert_eq!(left_out(&run), ["data.bin large", "prod.env secret", "node_modules/ dependencies"]);
+    assert_eq!(left_out(&run), ["data.bin large", "node_modules/ vendored", "prod.env secret"]);
     assert_eq!(run["submission"]["left_out"][0]["size"], 120 << 20);
     assert_eq!(
         inbox(&scratch),
-        [format!("{task} is ready for review. Finished, with no check. FORGE has held back 2 items")]
+        [format!("{task} is ready for review. Finished, with no check. FORGE has held back 3 items")]
     );
     let files = &run["changes"]["files"];
     assert_eq!((crate::column(files, "path"), &files[1]["size"]), (vec!["long.txt", "z.txt"], &5.into()));
@@ -99,4 +99,29 @@ fn programs_output_stays_out_of_git_and_an_agents_words_are_masked() {
     forge(&scratch, &["run", &other, "--yes", "--approve", "--wait"]);
     let shared = all_that_is_shared(&scratch);
     assert!(shared.matches("I used [secret].").count() >= 2 && !shared.contains(KEY), "{shared}");
+}
+
+#[test]
+fn no_kind_of_file_hides_a_secret_or_its_size() {
+    let (scratch, task) = project("");
+    commit(&scratch, &[(".gitattributes", "*.psd filter=lfs\n")]);
+    scratch.write("code/apps/api/.env", "ADMIN_PASSWORD=tulip4ever\n");
+    let agent = format!(
+        r"echo https://{KEY}@github.com > package-lock.json; printf '\0 {KEY}\n' > debug.out
+          echo Sign in with tulip4ever > notes.md; truncate -s 9M art.psd"
+    );
+    finish_with(&scratch, &task, &agent, &["--approve"]);
+    let named = ["art.psd large", "debug.out secret", "notes.md secret", "package-lock.json secret"];
+    assert_eq!(left_out(&in_review_after(&scratch, &task, 1)), named);
+}
+
+#[test]
+fn including_a_folder_is_no_word_for_a_secret_in_it() {
+    let (scratch, task) = project("");
+    commit(&scratch, &[(".gitignore", "lib/\n")]);
+    finish_with(&scratch, &task, &format!("mkdir lib; cd lib; touch $(seq 30); echo {KEY} > key"), &["--wait"]);
+    forge(&scratch, &["runs", "include", &task, "lib/", "--yes"]);
+    assert_eq!(left_out(&once(&scratch, &task, "review")), ["lib/key secret"]);
+    approve(&scratch, &task);
+    assert!(landed(&scratch).len() == 32 && !all_that_is_shared(&scratch).contains(KEY));
 }

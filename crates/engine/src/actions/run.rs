@@ -84,12 +84,13 @@ impl Planner<'_> {
         Charter { task, base, workspace_folder, workplace, .. }: &Charter,
     ) -> Result<Option<String>, Refusal> {
         let Some(Workplace { branch, worktree }) = workplace else { return Ok(None) };
-        if !Git::at(&self.environment.variables, workspace_folder).has_branch(branch).await {
+        let git = Git::at(&self.environment.variables, workspace_folder);
+        if !git.has_branch(branch).await {
             return Ok(None);
         }
         match self.snapshot.runs.all.iter().rfind(|run| run.is_for(workspace_folder, task)).map(|run| &run.charter.base)
         {
-            Some(first) if first != base => refuse!(
+            Some(first) if first != base && git.has_branch(first).await => refuse!(
                 "{branch} has work that began from {first}; check that out, or remove {worktree} and the branch"
             ),
             _ => Ok(Some(format!("It goes on from the work that is on {branch}"))),

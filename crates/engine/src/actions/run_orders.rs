@@ -9,6 +9,7 @@ use forge_model::refuse;
 use forge_model::run::{Attempt, Charter, LeftOut, Run, RunOrder, RunState};
 use forge_model::task::{AskKind, BoardTask};
 use forge_runs::Git;
+use forge_runs::review::Review;
 use serde::{Deserialize, Serialize};
 
 use super::Work;
@@ -44,6 +45,7 @@ impl Planner<'_> {
                 run.check_passed()?;
                 let commit = commit.insert(self.commit_to_approve(run, commit.clone()).await?);
                 cautions = approval_cautions(run, task);
+                cautions.extend(self.later_edits(run).await);
                 approval_step(run, commit, task)
             }
             RunOrder::NeedsWork { note } => {
@@ -89,6 +91,17 @@ impl Planner<'_> {
             done,
         };
         Ok((plan, Work::Direct(Box::new(directing))))
+    }
+
+    async fn later_edits(&self, run: &Run) -> Option<String> {
+        let review = Review::of(run, &self.snapshot.runs.all, &self.environment.variables).await.ok()?;
+        let edited = review.later_edits().await;
+        (!edited.is_empty()).then(|| {
+            format!(
+                "Edited in its worktree since the check, and merged only if you commit it there: {}",
+                some_of(&edited)
+            )
+        })
     }
 
     /// The one that the person saw, or else the one that passed.

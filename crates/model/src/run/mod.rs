@@ -378,6 +378,7 @@ impl Run {
 
     fn review_status(&self) -> String {
         let verdict = match (&self.submission, &self.charter.settings.check) {
+            (Some(work), _) if work.is_all_left_out() => "All of its work is left out of the merge",
             (Some(work), _) if work.is_empty() => "It has nothing to merge",
             (_, Some(_)) => "The check has passed",
             (_, None) => "Finished, with no check",

@@ -38,6 +38,7 @@ pub enum Exclusion {
     Repository,
     Submodule,
     Branch,
+    Vendored,
     Ignored,
     Local,
     CheckOutput,
@@ -49,7 +50,10 @@ pub enum Exclusion {
 impl Exclusion {
     /// It may well be part of the work, so nothing lands without it until a person has looked.
     pub fn is_held_back(&self) -> bool {
-        matches!(self, Self::Secret { .. } | Self::Large | Self::Repository | Self::Submodule | Self::Branch)
+        matches!(
+            self,
+            Self::Secret { .. } | Self::Large | Self::Repository | Self::Submodule | Self::Branch | Self::Vendored
+        )
     }
 
     /// It can be made again, so it goes with the worktree.
@@ -70,6 +74,7 @@ impl fmt::Display for Exclusion {
             Self::Repository => "it is a git repository of its own",
             Self::Submodule => "it is a submodule with work that is not pushed",
             Self::Branch => "it is another branch or a stash, with work of the agent's",
+            Self::Vendored => "it holds dependencies, which the agent has committed",
             Self::Ignored => "git ignores it",
             Self::Local => "it is a changed copy of a file that only your checkout has",
             Self::CheckOutput => "the check makes it",
@@ -89,9 +94,13 @@ impl Submission {
         self.left_out.iter().filter(|item| item.why.is_held_back())
     }
 
-    /// So does work of which git ignores every file.
+    /// The agent wrote something, and none of it is in the commit.
+    pub fn is_all_left_out(&self) -> bool {
+        let is_work = |item: &LeftOut| !item.why.is_disposable() && item.why != Exclusion::TaskStore;
+        self.is_empty() && self.left_out.iter().any(is_work)
+    }
+
     pub fn needs_a_person(&self) -> bool {
-        let is_all_ignored = self.is_empty() && self.left_out.iter().any(|item| item.why == Exclusion::Ignored);
-        is_all_ignored || self.held_back().next().is_some()
+        self.is_all_left_out() || self.held_back().next().is_some()
     }
 }

@@ -12,7 +12,7 @@ use forge_model::ids::CommitId;
 use forge_model::refuse;
 
 use crate::checking::names;
-use crate::git::{Git, all_it_said};
+use crate::git::{Git, Worktree, all_it_said};
 
 /// Git's files that show an operation to be half done.
 const OPERATIONS: [(&str, &str); 5] = [
@@ -21,6 +21,15 @@ const OPERATIONS: [(&str, &str); 5] = [
     ("REVERT_HEAD", "a revert"),
     ("rebase-merge", "a rebase"),
     ("rebase-apply", "a rebase"),
+];
+const FAST_FORWARD: [&str; 7] = [
+    "merge",
+    "--quiet",
+    "--ff-only",
+    "--no-squash",
+    "--no-autostash",
+    "--no-overwrite-ignore",
+    "--no-verify-signatures",
 ];
 /// An ordinary git command holds the index for less than this.
 const BRIEF_LOCK: Duration = Duration::from_secs(2);
@@ -50,13 +59,13 @@ impl Base {
 
     /// The worktree that has the branch checked out, or is rebasing it.
     async fn checkout(&self) -> Result<Option<Git>, Refusal> {
-        let listing = self.repository.ask(&["worktree", "list", "--porcelain"]).await?;
-        for record in listing.split("\n\n") {
-            let Some(folder) = record.lines().next().and_then(|line| line.strip_prefix("worktree ")) else { continue };
+        for Worktree { folder, branch } in self.repository.worktrees().await? {
             let git = self.repository.in_folder(folder);
-            let has_it = record.lines().any(|line| line.strip_prefix("branch ") == Some(&self.reference()));
-            let is_detached = record.lines().any(|line| line == "detached");
-            if git.folder.join(".git").exists() && (has_it || (is_detached && self.is_rebased_in(&git).await)) {
+            let has_it = match branch {
+                Some(branch) => branch == self.branch,
+                None => self.is_rebased_in(&git).await,
+            };
+            if has_it && git.folder.join(".git").exists() {
                 return Ok(Some(git));
             }
         }
@@ -79,6 +88,9 @@ impl Base {
         if let Some((_, operation)) = OPERATIONS.iter().find(|(file, _)| own_folder.join(file).exists()) {
             return Ok(Some(format!("{folder} is in the middle of {operation}. It lands when that is finished")));
         }
+        if !git.ask(&["ls-files", "--unmerged"]).await?.is_empty() {
+            return Ok(Some(format!("{folder} has conflicts. It lands when they are resolved")));
+        }
         let lock = own_folder.join("index.lock");
         if lock
             .metadata()
@@ -100,10 +112,7 @@ impl Base {
     pub async fn fast_forward(&self, from: &CommitId, to: &CommitId, lock: &Lock) -> Result<(), Refusal> {
         let output = match self.checkout().await? {
             // Moving the branch alone would leave the checkout's files behind, and its next commit would undo the merge.
-            Some(git) => {
-                let only = ["--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore"];
-                git.try_holding(lock, &[&["merge", "--quiet"], &only[..], &[to.as_str()]].concat()).await?
-            }
+            Some(git) => git.try_holding(lock, &[&FAST_FORWARD[..], &[to.as_str()]].concat()).await?,
             None => {
                 let words = ["update-ref", "-m", "Land a run", &self.reference(), to.as_str(), from.as_str()];
                 self.repository.try_holding(lock, &words).await?
@@ -113,6 +122,32 @@ impl Base {
             refuse!("{} could not be moved forward: {}", self.branch, shorten(&all_it_said(output), 600));
         }
         Ok(())
+    }
+
+    /// Fast-forwards the checkout's submodules as a merge has moved them, or its next commit would move them back.
+    /// `source` has their commits. It gives those that it had to leave.
+    pub async fn bring_submodules(&self, merge: &CommitId, source: &Git) -> Result<Vec<PathBuf>, Refusal> {
+        let Some(git) = self.checkout().await?.filter(|git| git.folder.join(".gitmodules").exists()) else {
+            return Ok(Vec::new());
+        };
+        let (before, after) = (git.entries(&format!("{merge}^")).await?, git.entries(merge.as_str()).await?);
+        let mut behind = Vec::new();
+        for (path, entry) in after.into_iter().filter(|(_, entry)| entry.size.is_none()) {
+            let (submodule, old) = (git.in_folder(&path), before.get(&path).map(|old| old.id.as_str()));
+            if old == Some(&entry.id) || !submodule.folder.join(".git").exists() {
+                continue;
+            }
+            let head = async || submodule.ask(&["rev-parse", "HEAD"]).await.ok();
+            if head().await.as_deref() == old {
+                let from = source.folder.join(&path);
+                submodule.try_to(&["fetch", "--quiet", "--", &from.to_string_lossy(), &entry.id]).await?;
+                submodule.try_to(&[&FAST_FORWARD[..], &[&entry.id]].concat()).await?;
+            }
+            if head().await != Some(entry.id) {
+                behind.push(path);
+            }
+        }
+        Ok(behind)
     }
 }
 

@@ -14,7 +14,7 @@ use tokio::time::sleep;
 
 use base::Base;
 
-use crate::checking::{Judged, fault};
+use crate::checking::{Judged, fault, names};
 use crate::executor::{Executor, GLANCE, REST, Step, trouble};
 use crate::git::{Git, all_it_said};
 use crate::job::{Job, Mark, Observer, Standing};
@@ -178,15 +178,20 @@ impl<J: Job, O: Observer> Executor<J, O> {
         let checks = self.take_check_tree(Purpose::Landing).await?;
         checks.switch_to(tip).await?;
         let git = checks.tree.git.without_hooks().as_someone().await;
-        let plain = ["--no-ff", "--no-commit", "--no-squash", "--no-autostash", "--no-verify-signatures"];
-        let merged = git.try_to(&[&["merge"], &plain[..], &[work.commit.as_str()]].concat()).await?;
-        if !merged.status.success() {
-            let (conflicts, said) = (git.conflicts().await?, all_it_said(merged));
-            if conflicts.is_empty() {
-                return Err(Refusal::new(format_args!("git merge failed: {}", shorten(&said, 600))).into());
+        let mut commit = work.commit.to_string();
+        // Merging it as it is would bring back the commits that a person has taken off the base.
+        if !git.is_ancestor(&work.start, tip).await? {
+            if let Some(conflict) = self.conflict_in(&git, &["cherry-pick", "--no-commit", &commit]).await? {
+                return Ok(Merge::Conflict(conflict));
             }
-            let reason = format!("It conflicts with {base} in {}", some_of(&conflicts));
-            return Ok(Merge::Conflict(Rejection { reason, detail: said }));
+            git.ask(&["commit", "--quiet", "--allow-empty", "--reuse-message", &commit]).await?;
+            commit = git.ask(&["rev-parse", "HEAD"]).await?;
+            checks.switch_to(tip).await?;
+        }
+        let words =
+            ["merge", "--no-ff", "--no-commit", "--no-squash", "--no-autostash", "--no-verify-signatures", &commit];
+        if let Some(conflict) = self.conflict_in(&git, &words).await? {
+            return Ok(Merge::Conflict(conflict));
         }
         checks.furnish().await?;
         let judged = async {
@@ -208,6 +213,20 @@ impl<J: Job, O: Observer> Executor<J, O> {
                 Merge::Failed(Rejection { reason: format!("{reason}, once it was merged with {base}"), detail })
             }
         })
+    }
+
+    /// Runs a command that merges.
+    async fn conflict_in(&self, git: &Git, words: &[&str]) -> Result<Option<Rejection>, Refusal> {
+        let output = git.try_to(words).await?;
+        if output.status.success() {
+            return Ok(None);
+        }
+        let (conflicts, said) = (git.conflicts().await?, all_it_said(output));
+        if conflicts.is_empty() {
+            refuse!("git {} failed: {}", words[0], shorten(&said, 600));
+        }
+        let reason = format!("It conflicts with {} in {}", self.run.charter.base, some_of(&conflicts));
+        Ok(Some(Rejection { reason, detail: said }))
     }
 
     /// It asks the hooks that judge a merge, and runs none of those that act on one: this one may never land.
@@ -254,6 +273,12 @@ impl<J: Job, O: Observer> Executor<J, O> {
         let closed =
             self.job.mark(Mark::Done { report: format!("{reason}. {}", self.public_report()).trim_end() }).await;
         closed.or_else(|cause| refuse!("{reason}, but its task is not closed. {cause}"))?;
+        if let Some(merge) = &self.run.merge_commit {
+            let behind = self.base().bring_submodules(merge, &self.worktree().await?.git).await?;
+            if !behind.is_empty() {
+                reason += &format!(". Run `git submodule update` for {}", some_of(&names(&behind)));
+            }
+        }
         if let Err(cause) = self.retire_worktree().await {
             reason += &format!(". {} is kept: {cause}", self.workplace()?.worktree);
         }

@@ -1,17 +1,17 @@
 //! What in a worktree can be made again: installed dependencies, caches and build output.
 
 use std::collections::{HashMap, HashSet};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use forge_host::files::MIB;
 use walkdir::WalkDir;
 
-/// Folders that only package managers and tools write in.
-const DEPENDENCIES: [&str; 19] = [
-    "node_modules",
-    "bower_components",
+/// Folders that package managers fill.
+const INSTALLED: [&str; 3] = ["node_modules", "bower_components", ".venv"];
+/// Folders that only tools write in. So is any that has a `CACHEDIR.TAG`.
+const CACHES: [&str; 16] = [
     ".pnpm-store",
-    ".venv",
     "__pycache__",
     ".pytest_cache",
     ".mypy_cache",
@@ -28,9 +28,49 @@ const DEPENDENCIES: [&str; 19] = [
     ".dart_tool",
     ".zig-cache",
 ];
-/// A folder with one of these is a cache or a virtual environment, whatever its name.
-const MARKERS: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
-/// People keep source in folders with these names too.
+const VIRTUAL_ENVIRONMENT: &str = "pyvenv.cfg";
+/// What Python puts in a virtual environment. Some people put their own source beside these.
+const ENVIRONMENT_PARTS: [&str; 11] = [
+    VIRTUAL_ENVIRONMENT,
+    "bin",
+    "include",
+    "lib",
+    "lib64",
+    "share",
+    "etc",
+    "man",
+    ".gitignore",
+    ".lock",
+    "CACHEDIR.TAG",
+];
+/// The files that say how the project in their folder is installed or built.
+pub(super) const MANIFESTS: [&str; 24] = [
+    "package.json",
+    "pnpm-workspace.yaml",
+    ".npmrc",
+    "pyproject.toml",
+    "setup.py",
+    "setup.cfg",
+    "Pipfile",
+    "Gemfile",
+    "composer.json",
+    "mix.exs",
+    "Cargo.toml",
+    "Cargo.lock",
+    "go.mod",
+    "go.sum",
+    "pom.xml",
+    "build.gradle",
+    "build.gradle.kts",
+    "build.sbt",
+    "CMakeLists.txt",
+    "Package.swift",
+    "Podfile",
+    "Makefile",
+    "justfile",
+    ".gitmodules",
+];
+/// People keep source in folders with these names too, so they count only at the top or beside a manifest.
 const BUILD_FOLDERS: [&str; 13] = [
     "target", "build", "_build", ".build", "dist", "out", "bin", "obj", "coverage", "vendor", "deps", ".cache", "Pods",
 ];
@@ -58,17 +98,38 @@ impl<'a> Disposables<'a> {
     }
 
     fn holds_dependencies(&mut self, folder: &Path) -> bool {
-        *self.verdicts.entry(folder.into()).or_insert_with(|| {
-            let is_named_so = DEPENDENCIES.iter().any(|name| folder.ends_with(name))
-                || folder.extension().is_some_and(|end| end == "egg-info");
-            let is_marked = || MARKERS.iter().any(|marker| self.top.join(folder).join(marker).exists());
-            !self.tracked_folders.contains(folder) && (is_named_so || is_marked())
-        })
+        if let Some(&verdict) = self.verdicts.get(folder) {
+            return verdict;
+        }
+        let is_installed = INSTALLED.iter().any(|name| folder.ends_with(name)) || self.is_of_an_environment(folder);
+        let verdict = !self.tracked_folders.contains(folder) && (is_installed || self.is_a_cache(folder));
+        self.verdicts.insert(folder.into(), verdict);
+        verdict
+    }
+
+    pub fn is_a_cache(&self, folder: &Path) -> bool {
+        let has = |name| self.top.join(folder).join(name).exists();
+        CACHES.iter().any(|name| folder.ends_with(name))
+            || folder.extension().is_some_and(|end| end == "egg-info")
+            || (has("CACHEDIR.TAG") && !has(VIRTUAL_ENVIRONMENT))
+    }
+
+    /// It is a virtual environment with nothing else in it, or is a part of one.
+    fn is_of_an_environment(&self, path: &Path) -> bool {
+        let is_a_part = |path: &Path| ENVIRONMENT_PARTS.iter().any(|name| path.ends_with(name));
+        let path = self.top.join(path);
+        if path.join(VIRTUAL_ENVIRONMENT).exists() {
+            return fs::read_dir(path).into_iter().flatten().flatten().all(|entry| is_a_part(&entry.path()));
+        }
+        is_a_part(&path) && path.with_file_name(VIRTUAL_ENVIRONMENT).exists()
     }
 
     /// For a path that git ignores.
     pub fn is_build_folder(&self, path: &Path) -> bool {
-        BUILD_FOLDERS.iter().any(|name| path.ends_with(name)) && self.top.join(path).is_dir()
+        let folder = self.top.join(path);
+        let is_in_a_project =
+            || folder.parent() == Some(self.top) || MANIFESTS.iter().any(|name| folder.with_file_name(name).exists());
+        BUILD_FOLDERS.iter().any(|name| path.ends_with(name)) && folder.is_dir() && is_in_a_project()
     }
 
     /// For a path that git ignores.

@@ -1,10 +1,13 @@
 //! The worktrees that FORGE makes: one for each run's agent, and a few for checks. None is ever the user's own checkout.
 
 mod disposable;
+mod notes;
 mod pool;
 mod provisions;
+mod reads;
 mod setup;
 mod submodules;
+mod sweeping;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -85,7 +88,9 @@ impl Tree {
         remove_all(&self.git.folder)?;
         // It fails only if git does not list this worktree.
         checkout.try_to(&["worktree", "remove", "--force", "--force", &self.git.folder.to_string_lossy()]).await?;
-        ["json", "unfinished"].into_iter().try_for_each(|extension| remove_all(&self.beside(extension)))
+        ["json", notes::NOTES_EXTENSION, "unfinished"]
+            .into_iter()
+            .try_for_each(|extension| remove_all(&self.beside(extension)))
     }
 
     /// Removes the locks of a git that was killed. `names` are as `git rev-parse --git-path` takes them.
@@ -131,7 +136,8 @@ fn force_remove(folder: &Path) -> io::Result<()> {
 impl<J: Job, O: Observer> Executor<J, O> {
     /// The run's own tree, which may not have been made yet.
     pub(crate) async fn worktree(&self) -> Result<Tree, Refusal> {
-        let git = Git::at(&self.marked_variables(), &self.workplace()?.worktree);
+        let git =
+            Git::at(&self.marked_variables(), &self.workplace()?.worktree).with_hooks_of(&self.checkout()).await?;
         Ok(Tree { folder: git.folder.join(self.checkout().prefix().await?).components().collect(), git })
     }
 
@@ -148,10 +154,12 @@ impl<J: Job, O: Observer> Executor<J, O> {
         let (tree, branch) = (self.worktree().await?, &self.workplace()?.branch);
         if !tree.exists() {
             let checkout = Git::at(&self.marked_variables(), &self.run.charter.workspace_folder);
-            let base = format!("refs/heads/{}", self.run.charter.base);
-            match checkout.has_branch(branch).await {
-                true => tree.make(&checkout, &[branch]).await?,
-                false => tree.make(&checkout, &["--no-track", "-b", branch, &base]).await?,
+            if checkout.has_branch(branch).await {
+                tree.make(&checkout, &[branch]).await?;
+            } else {
+                tree.make(&checkout, &["--no-track", "-b", branch, &self.base_reference()]).await?;
+                let start = tree.git.commit_of("HEAD").await;
+                tree.note(|notes| notes.start = start)?;
             }
         }
         tree.unlock(&["index", "HEAD", &format!("refs/heads/{branch}")]).await?;

@@ -11,7 +11,7 @@ use forge_model::ids::CommitId;
 use tokio::time::sleep;
 
 use super::provisions::Existing;
-use super::{Disposables, Tree, is_large, remove_all, submodules};
+use super::{Tree, remove_all, submodules};
 use crate::executor::{Executor, GLANCE};
 use crate::git::Git;
 use crate::job::{Job, Observer};
@@ -132,24 +132,6 @@ impl CheckTree {
         tree.copy_local_files(&self.sources, Existing::Replace).await?;
         submodules::reset_all(&tree.git, &[&self.sources[..], std::slice::from_ref(&self.worktree)].concat()).await
     }
-
-    /// Removes what earlier checks have left, so that none passes on another's files.
-    async fn sweep(&self) -> Result<(), Refusal> {
-        let (top, provisions) = (&self.tree.git.folder, self.tree.provisions());
-        let strays = self.tree.strays_not_provided().await?;
-        let tracked = self.tree.git.paths(&["ls-files", "-z"]).await?;
-        let mut disposables = Disposables::new(top, tracked.iter());
-        let is_built = |path: &PathBuf| {
-            disposables.is_build_folder(path) || disposables.is_compiled(path) || is_large(&top.join(path))
-        };
-        let ignored: Vec<PathBuf> = strays.ignored.into_iter().filter(|path| !is_built(path)).collect();
-        for path in strays.untracked.iter().chain(&ignored) {
-            if disposables.dependencies_around(path).is_none() && !provisions.has_any_below(path) {
-                remove_all(&top.join(path))?;
-            }
-        }
-        Ok(())
-    }
 }
 
 impl<J: Job, O: Observer> Executor<J, O> {
@@ -166,7 +148,8 @@ impl<J: Job, O: Observer> Executor<J, O> {
     pub(crate) async fn take_check_tree(&self, purpose: Purpose) -> Result<CheckTree, Refusal> {
         let pool = self.check_trees();
         let (number, lock) = pool.take(purpose).await?;
-        let tree = pool.tree(number, &pool.checkout.prefix().await?);
+        let mut tree = pool.tree(number, &pool.checkout.prefix().await?);
+        tree.git = tree.git.with_hooks_of(&pool.checkout).await?;
         end_marked(TREE_VARIABLE, &tree.git.folder.to_string_lossy()).await;
         Ok(CheckTree {
             checkout: Git::at(&tree.git.variables, &pool.checkout.folder),

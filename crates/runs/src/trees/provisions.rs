@@ -9,6 +9,7 @@ use forge_agents::launch::PROJECT_SETTINGS;
 use forge_host::files::{self, MIB};
 use forge_model::Timestamp;
 use forge_model::action::Refusal;
+use forge_model::ids::TreeId;
 use serde::{Deserialize, Serialize};
 
 use super::{Tree, remove_all};
@@ -21,6 +22,10 @@ const INCLUDE_FILE: &str = ".worktreeinclude";
 pub(crate) struct Provisions {
     /// Stands for the command and the files of the last set-up that passed.
     pub setup: Option<String>,
+    /// The families of tracked files that a set-up has been seen to read.
+    pub read: BTreeSet<String>,
+    /// For a check tree, the files that it was last built from.
+    pub built_from: Option<TreeId>,
     /// Files and folders, each with the time by which it was in place.
     made: BTreeMap<String, Timestamp>,
     /// Those of them that are copies of the user's own.
@@ -51,6 +56,12 @@ impl Provisions {
         self.made.keys().any(|made| Path::new(made).starts_with(folder))
     }
 
+    /// What the set-up has made, but for folders that have a copy in them.
+    pub fn generated(&self) -> impl Iterator<Item = &Path> {
+        let made = self.made.keys().map(Path::new);
+        made.filter(|path| self.copies.iter().all(|copy| !Path::new(copy).starts_with(path)))
+    }
+
     pub fn is_a_copy(&self, path: &Path) -> bool {
         self.copies.contains(&*path.to_string_lossy())
     }
@@ -68,14 +79,11 @@ impl Provisions {
 impl Tree {
     /// With no record, all in the tree counts as the agent's, which loses nothing.
     pub fn provisions(&self) -> Provisions {
-        let text = files::read_text(&self.beside("json"), 64 * MIB).unwrap_or_default();
-        serde_json::from_str(&text).unwrap_or_default()
+        self.read_beside("json")
     }
 
     pub fn save(&self, provisions: &Provisions) -> Result<(), Refusal> {
-        let file = self.beside("json");
-        let text = serde_json::to_vec(provisions).map_err(Refusal::new)?;
-        files::replace(&file, &text).map_err(|error| unusable(&file, &error))
+        self.write_beside("json", provisions)
     }
 
     /// Copies in what git does not carry. Of two sources that have a file, the first counts.

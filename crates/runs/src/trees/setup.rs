@@ -8,6 +8,8 @@ use forge_model::ids::CommitId;
 use forge_model::run::RunEvent;
 use sha2::{Digest, Sha256};
 
+use super::disposable::MANIFESTS;
+use super::reads::{ReadWatch, family_of};
 use super::{CheckTree, Disposables, Tree};
 use crate::checking::{Failure, Judged, fault};
 use crate::executor::{Executor, Step, trouble};
@@ -28,41 +30,22 @@ const INSTALLERS: [(&str, &str); 12] = [
     ("composer.lock", "composer install"),
     ("mix.lock", "mix deps.get"),
 ];
-/// The other files that a set-up is taken to read, besides those that its command names.
-const MANIFESTS: [&str; 18] = [
-    "package.json",
-    "pnpm-workspace.yaml",
-    ".npmrc",
-    "pyproject.toml",
-    "setup.py",
-    "setup.cfg",
-    "Pipfile",
-    "Gemfile",
-    "composer.json",
-    "mix.exs",
-    "Cargo.toml",
-    "Cargo.lock",
-    "go.mod",
-    "go.sum",
-    "pom.xml",
-    "Makefile",
-    "justfile",
-    ".gitmodules",
-];
 
 /// What a project like this is usually set up with. It is only ever proposed.
 pub fn usual_setup(folder: &Path) -> Option<&'static str> {
     INSTALLERS.into_iter().find(|(lock_file, _)| folder.join(lock_file).is_file()).map(|(_, command)| command)
 }
 
-/// Stands for a command and the files that it reads in `commit`.
+/// Stands for a command and the files in `commit` that it names, has been seen to read, or is likely to.
 async fn fingerprint(tree: &Tree, command: &str, commit: &str) -> Result<String, Refusal> {
     let named: Vec<&str> =
         command.split([' ', ';', '&', '"', '\'']).filter_map(|word| word.rsplit('/').next()).collect();
+    let seen = tree.provisions().read;
     let is_read = |path: &Path| {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let is_known = MANIFESTS.contains(&&*name) || INSTALLERS.iter().any(|(lock_file, _)| *lock_file == name);
-        is_known || name.starts_with("requirements") || name.ends_with(".patch") || named.contains(&&*name)
+        let is_likely = is_known || name.starts_with("requirements") || name.ends_with(".patch");
+        is_likely || named.contains(&&*name) || seen.contains(&family_of(path))
     };
     let entries = tree.git.entries(commit).await?;
     let read = entries.iter().filter(|(path, _)| is_read(path));
@@ -83,9 +66,9 @@ impl<J: Job, O: Observer> Executor<J, O> {
             self.record(RunEvent::SetupStarted).await?;
         }
         let start = self.start_of_work(tree).await?;
-        let is_dirty = !tree.git.differing(&["HEAD"]).await?.is_empty();
+        let is_dirty = !tree.git.edited(Some("HEAD")).await?.is_empty();
         let is_as_on_the_base = !is_dirty && wanted == fingerprint(tree, &command, start.as_str()).await?;
-        match self.run_setup(tree, &command, wanted).await? {
+        match self.run_setup(tree, &command, "HEAD").await? {
             Some(failure) if is_as_on_the_base => trouble(failure.reason, failure.detail),
             _ => Ok(()),
         }
@@ -93,25 +76,29 @@ impl<J: Job, O: Observer> Executor<J, O> {
 
     /// Sets up what a check tree's index has. A failure is the work's only if the set-up passes on `base` without it.
     pub(crate) async fn set_up_for(&self, checks: &CheckTree, base: &CommitId) -> Judged {
-        let (tree, Some(command)) = (&checks.tree, &self.run.setup) else { return Ok(Ok(())) };
-        let wanted = fingerprint(tree, command, &tree.git.ask(&["write-tree"]).await?).await?;
+        let tree = &checks.tree;
+        let files = tree.git.ask(&["write-tree"]).await?;
+        checks.remove_stale_builds(files.as_str().into()).await?;
+        let Some(command) = &self.run.setup else { return Ok(Ok(())) };
+        let wanted = fingerprint(tree, command, &files).await?;
         let of_the_base = fingerprint(tree, command, base.as_str()).await?;
         if tree.provisions().setup.as_ref() == Some(&wanted) {
             return Ok(Ok(()));
         }
-        let Some(failure) = self.run_setup(tree, command, wanted.clone()).await? else { return Ok(Ok(())) };
+        checks.remove_generated()?;
+        let Some(failure) = self.run_setup(tree, command, &files).await? else { return Ok(Ok(())) };
         if wanted == of_the_base {
             return trouble(failure.reason, failure.detail);
         }
         checks.switch_to(base).await?;
-        match self.run_setup(tree, command, of_the_base).await? {
+        match self.run_setup(tree, command, base.as_str()).await? {
             Some(failure) => trouble(failure.reason, failure.detail),
             None => fault(format_args!("{}, on this work alone", failure.reason), failure.detail),
         }
     }
 
-    /// Notes what it makes, and puts back any tracked file that it changes.
-    async fn run_setup(&self, tree: &Tree, command: &str, fingerprint: String) -> Step<Option<Failure>> {
+    /// Notes what it reads and makes, and puts back any tracked file that it changes. The tree has the files of `commit`.
+    async fn run_setup(&self, tree: &Tree, command: &str, commit: &str) -> Step<Option<Failure>> {
         let mut provisions = tree.provisions();
         provisions.setup = None;
         tree.save(&provisions)?;
@@ -119,7 +106,11 @@ impl<J: Job, O: Observer> Executor<J, O> {
         let there_before: HashSet<PathBuf> = strays().await?.into_iter().collect();
         let changed_before = tree.git.differing(&[]).await?;
 
+        let watch = ReadWatch::start(&tree.git.folder, tree.git.paths(&["ls-files", "-z"]).await?);
         let failure = self.run_line("The set-up", command, tree, self.journal.setup_stem()).await?;
+        provisions.read.extend(watch.families_read());
+        // Or git would read each file again at every look, since the watch has touched them all.
+        tree.git.try_to(&["update-index", "-q", "--refresh"]).await?;
 
         let mut changed = tree.git.differing(&[]).await?;
         changed.retain(|path| !changed_before.contains(path));
@@ -128,8 +119,11 @@ impl<J: Job, O: Observer> Executor<J, O> {
         for path in strays().await?.into_iter().filter(|path| !there_before.contains(path)) {
             provisions.add(&disposables.dependencies_around(&path).unwrap_or(path));
         }
-        provisions.setup = failure.is_none().then_some(fingerprint);
         tree.save(&provisions)?;
+        if failure.is_none() {
+            provisions.setup = Some(fingerprint(tree, command, commit).await?);
+            tree.save(&provisions)?;
+        }
         Ok(failure)
     }
 }

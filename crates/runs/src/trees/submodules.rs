@@ -51,6 +51,12 @@ async fn fill(submodule: &Git, commit: &str, sources: &[Git]) -> Result<(), Refu
         outside.ask(&["clone", "--quiet", "--no-checkout", "--origin=origin", "--", &from, &to]).await?;
         if let Ok(address) = source.ask(&["remote", "get-url", "origin"]).await {
             submodule.ask(&["remote", "set-url", "origin", &address]).await?;
+            // The clone has the user's own branches, which would pass for pushed ones.
+            let pushed = "+refs/remotes/origin/*:refs/remotes/origin/*";
+            submodule.ask(&["fetch", "--quiet", "--prune", "--", &from, pushed]).await?;
+            if let Ok(branch) = submodule.ask(&["symbolic-ref", "--quiet", "HEAD"]).await {
+                submodule.ask(&["update-ref", "-d", &branch]).await?;
+            }
         }
     }
     let places = sources.iter().map(|source| source.folder.to_string_lossy()).chain(["origin".into()]);

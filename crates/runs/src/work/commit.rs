@@ -1,5 +1,6 @@
 //! Makes the work one commit on the base. The agent's own commits are folded in, so nothing held back stays in the history.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use forge_host::files;
@@ -26,81 +27,73 @@ impl<J: Job, O: Observer> Executor<J, O> {
         self.set_up_worktree(&tree).await?;
         let git = &tree.git;
         self.return_to_own_branch(git).await?;
-        let merging = git.commit_of("MERGE_HEAD").await;
+        self.pause_if_it_moved_the_base(&tree).await?;
+        let is_merging = git.commit_of("MERGE_HEAD").await.is_some();
         let start = self.start_of_work(&tree).await?;
         let mut survey = self.survey_work(&tree, &start).await?;
+        let vendored = survey.apart.iter().filter(|(_, why)| **why == Exclusion::Vendored);
+        tree.note(|notes| {
+            notes.start = Some(start.clone());
+            notes.vendored.extend(vendored.map(|(folder, _)| folder.display().to_string()));
+        })?;
         self.screen(git, &mut survey).await?;
+        let leads_in_here =
+            |path: &&PathBuf| git.folder.join(path).read_link().is_ok_and(|to| to.starts_with(&git.folder));
+        if let Some(link) = survey.changed.iter().find(leads_in_here) {
+            return fault(
+                format_args!("{} is a link to a full path in its worktree", link.display()),
+                "Make it relative",
+            );
+        }
         stage(git, &survey, &start).await?;
 
-        if self.run.has_conflict || merging.is_some() {
-            let complaints = files::decode(git.try_to(&["diff", "--cached", "--check", start.as_str()]).await?.stdout);
-            let markers: Vec<&str> = complaints.lines().filter(|line| line.ends_with("conflict marker")).collect();
-            if !markers.is_empty() {
-                return fault("Its work still has conflict markers", markers.join("\n"));
+        if self.run.has_conflict || is_merging {
+            let marked = self.files_with_markers(git, &start).await?;
+            if !marked.is_empty() {
+                return fault("Its work still has conflict markers", marked.join("\n"));
             }
         }
         let commit = match self.commit_index(&tree, &start, &survey).await? {
             Ok(commit) => commit,
             Err(rejection) => return Ok(Err(rejection)),
         };
-        let mut left_out = self.other_branches(git).await?;
-        left_out.extend(survey.apart.into_iter().map(|(path, why)| describe(&git.folder, &path, why)));
-        left_out.sort_by_key(|item| (!item.why.is_held_back(), item.why.is_disposable()));
-        left_out.truncate(MOST_LEFT_OUT);
+        let left_out = self.list_left_out(git, survey).await?;
         Ok(Ok(Submission { tree: git.tree_of(&commit).await?, commit, start, left_out }))
     }
 
-    /// The latest commit of the base that the worktree has, or is in the middle of merging.
-    pub(crate) async fn start_of_work(&self, tree: &Tree) -> Result<CommitId, Refusal> {
-        let base = format!("refs/heads/{}", self.run.charter.base);
-        let merging = tree.git.commit_of("MERGE_HEAD").await;
-        let words = ["merge-base", &base, "HEAD"].into_iter().chain(merging.as_ref().map(CommitId::as_str));
-        Ok(tree.git.ask(&words.collect::<Vec<_>>()).await?.into())
+    /// The same work, with what it leaves out sorted again.
+    pub(crate) async fn with_fresh_list(&self, work: Submission) -> Result<Submission, Refusal> {
+        let tree = self.worktree().await?;
+        let mut survey = self.survey_work(&tree, &work.start).await?;
+        self.screen(&tree.git, &mut survey).await?;
+        Ok(Submission { left_out: self.list_left_out(&tree.git, survey).await?, ..work })
     }
 
-    /// An agent may make a branch of its own. The run's branch is brought to where that is, and the other is left alone.
-    async fn return_to_own_branch(&self, git: &Git) -> Result<(), Refusal> {
-        let branch = &self.workplace()?.branch;
-        if git.branch().await.ok().as_ref() == Some(branch) {
-            return Ok(());
-        }
-        let (git, own) = (git.without_hooks(), format!("refs/heads/{branch}"));
-        let base = format!("refs/heads/{}", self.run.charter.base);
-        if let Some(tip) = git.tip_of(branch).await
-            && !git.ask(&["rev-list", "--max-count=1", tip.as_str(), "--not", "HEAD", &base]).await?.is_empty()
-        {
-            git.ask(&["branch", "--force", &format!("{branch}-earlier-{tip:.8}"), tip.as_str()]).await?;
-        }
-        git.ask(&["update-ref", "--create-reflog", "-m", "Take up the agent's own branch", &own, "HEAD"]).await?;
-        git.ask(&["symbolic-ref", "HEAD", &own]).await.map(drop)
+    async fn list_left_out(&self, git: &Git, survey: Survey) -> Result<Vec<LeftOut>, Refusal> {
+        let mut left_out = self.work_elsewhere(git).await?;
+        left_out.extend(survey.apart.into_iter().map(|(path, why)| describe(&git.folder, &path, why)));
+        left_out.sort_by_key(|item| (!item.why.is_held_back(), item.why.is_disposable()));
+        left_out.truncate(MOST_LEFT_OUT);
+        Ok(left_out)
     }
 
-    /// Branches and stashes with work from this worktree that the run's branch has never had.
-    async fn other_branches(&self, git: &Git) -> Result<Vec<LeftOut>, Refusal> {
-        let branch = &self.workplace()?.branch;
-        let log_of = async |name: &str| {
-            git.lines(&["reflog", "show", "--no-show-signature", "--format=%H %gs", name, "--"])
-                .await
-                .unwrap_or_default()
+    /// Git's own search skips files that have `-diff`, and takes an underlined heading for a marker.
+    async fn files_with_markers(&self, git: &Git, start: &CommitId) -> Result<Vec<String>, Refusal> {
+        let count_in = async |place: &str| {
+            let words = ["grep", "--text", "--count", "--no-color", "-z", "-E", "^(<{7,}|>{7,}) ", place, "--"];
+            let found = files::decode(git.try_to(&words).await?.stdout);
+            let count = |line: &str| {
+                let (path, count) = line.strip_prefix(&format!("{place}:"))?.split_once('\0')?;
+                Some((path.to_owned(), count.parse::<usize>().ok()?))
+            };
+            Ok::<_, Refusal>(found.lines().filter_map(count).collect::<BTreeMap<_, _>>())
         };
-        let (of_the_tree, of_the_branch) = (log_of("HEAD").await, log_of(&format!("refs/heads/{branch}")).await);
-        let base = format!("refs/heads/{}", self.run.charter.base);
-        let taken_up: Vec<&str> = of_the_branch.iter().filter_map(|line| line.split(' ').next()).collect();
-        let mut names = Vec::new();
-        for line in git.lines(&["for-each-ref", "--format=%(objectname) %(refname:lstrip=2)", "refs/heads"]).await? {
-            let (tip, name) = line.split_once(' ').unwrap_or_default();
-            let was_made_here = of_the_tree.iter().any(|entry| entry.starts_with(&format!("{tip} commit")));
-            let untaken = [&["rev-list", "--max-count=1", tip, "--not", "HEAD", &base], &taken_up[..]].concat();
-            if name.starts_with(&format!("{branch}-earlier-"))
-                || (was_made_here && !git.ask(&untaken).await?.is_empty())
-            {
-                names.push(name.to_owned());
-            }
+        let mut marked = count_in(&git.ask(&["write-tree"]).await?).await?;
+        for commit in [start].into_iter().chain(self.run.submission.as_ref().map(|work| &work.commit)) {
+            let before = count_in(commit.as_str()).await?;
+            marked.retain(|path, count| before.get(path) < Some(count));
         }
-        let stashes = git.lines(&["stash", "list", "--format=%gd %gs"]).await?;
-        let own_stashes = stashes.iter().filter(|line| line.contains(&format!("n {branch}: ")));
-        names.extend(own_stashes.filter_map(|line| Some(line.split_once(' ')?.0.to_owned())));
-        Ok(names.into_iter().map(|path| LeftOut { path, size: None, why: Exclusion::Branch, version: 0 }).collect())
+        Ok(marked.into_keys().collect())
     }
 
     /// Gives the commit that has the index's files on top of `start`, which is `start` itself if there is no change.
@@ -137,7 +130,12 @@ impl<J: Job, O: Observer> Executor<J, O> {
 
     async fn messages(&self, git: &Git, start: &CommitId) -> Result<Vec<String>, Refusal> {
         let range = format!("{start}..HEAD");
-        let own = git.lines(&["log", "--no-show-signature", "--no-merges", "--reverse", "--format=%s", &range]).await?;
+        // That may have been taken off the base.
+        let earlier_start = self.run.submission.as_ref().map(|work| format!("^{}", work.start));
+        let mut words =
+            vec!["log", "--ignore-missing", "--no-show-signature", "--no-merges", "--reverse", "--format=%s"];
+        words.extend([range.as_str()].into_iter().chain(earlier_start.as_deref()));
+        let own = git.lines(&words).await?;
         let messages = Style::of(git, start.as_str()).await?.for_work(&self.run.charter, &self.public_report(), &own);
         let scanner = scanner_for(&self.machine.variables, &self.run.charter);
         Ok(messages.iter().map(|message| scanner.mask(message)).collect())
@@ -202,23 +200,6 @@ impl<J: Job, O: Observer> Executor<J, O> {
         git.for_each(&["reset", "--quiet", start.as_str()], &added).await?;
         let committer = git.without_hooks().as_someone().await;
         committer.ask(&["commit", "--quiet", "--amend", "--no-edit", "--allow-empty"]).await.map(drop)
-    }
-
-    /// Merges the base into the worktree, and leaves any conflicts for the agent.
-    pub(crate) async fn catch_up(&self, tree: &Tree) -> Result<(), Refusal> {
-        let git = tree.git.without_hooks().as_someone().await;
-        if git.commit_of("MERGE_HEAD").await.is_some() {
-            return Ok(());
-        }
-        let base = format!("refs/heads/{}", self.run.charter.base);
-        self.clear_the_way(tree, &git.differing(&[&format!("HEAD...{base}")]).await?).await?;
-        // This commit is folded into the work's, so it needs neither hooks nor a signature.
-        let plain = ["--no-ff", "--no-squash", "--commit", "--no-edit", "--no-gpg-sign", "--no-verify-signatures"];
-        let output = git.try_to(&[&["merge", "--quiet", "--no-autostash"], &plain[..], &[&base]].concat()).await?;
-        if !output.status.success() && git.conflicts().await?.is_empty() {
-            forge_model::refuse!("git merge failed in its worktree: {}", shorten(&all_it_said(output), 600));
-        }
-        Ok(())
     }
 }
 

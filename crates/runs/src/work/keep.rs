@@ -14,7 +14,7 @@ use crate::journal::unusable;
 use crate::trees::{Disposables, Tree, remove_all};
 
 impl<J: Job, O: Observer> Executor<J, O> {
-    /// For after a merge. The branch goes too, unless it has moved since.
+    /// For after a merge. The branch goes too, unless it has moved since or a person has checked it out.
     pub(crate) async fn retire_worktree(&mut self) -> Result<(), Refusal> {
         let (tree, checkout) = (self.worktree().await?, self.checkout());
         let branch = self.workplace()?.branch.clone();
@@ -40,7 +40,8 @@ impl<J: Job, O: Observer> Executor<J, O> {
             refuse!("it is no longer a git worktree");
         }
         tree.remove(&checkout).await?;
-        if tip.is_some() {
+        let is_checked_out = checkout.worktrees().await?.iter().any(|other| other.branch.as_ref() == Some(&branch));
+        if tip.is_some() && !is_checked_out {
             checkout.ask(&["update-ref", "-d", &format!("refs/heads/{branch}"), landed.as_str()]).await?;
         }
         Ok(())
@@ -60,9 +61,14 @@ impl<J: Job, O: Observer> Executor<J, O> {
         let mut disposables = Disposables::new(top, [].iter());
         for file in files_at(top, path) {
             let is_inside = |folder: PathBuf| folder.starts_with(path);
-            if !disposables.dependencies_around(&file).is_some_and(is_inside) {
+            if *why == Exclusion::Vendored || !disposables.dependencies_around(&file).is_some_and(is_inside) {
                 self.move_to_kept(tree, &file)?;
             }
+        }
+        // Git knows a repository by this folder, which may have no file.
+        if top.join(path).join(".git/refs").is_dir() {
+            let refs = self.journal.kept_folder().join(path).join(".git/refs");
+            fs::create_dir_all(&refs).map_err(|error| unusable(&refs, &error))?;
         }
         Ok(())
     }

@@ -1,9 +1,11 @@
 //! The agent's work in its worktree: what it is, what of it may go into git, and what becomes of the rest.
 
+mod branches;
 mod commit;
 mod keep;
 mod message;
 mod screen;
+mod start;
 mod survey;
 
 pub(crate) use message::Style;

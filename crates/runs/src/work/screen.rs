@@ -1,5 +1,6 @@
 //! Keeps secrets, very large files and the check's own output out of a commit, unless a person has let them in.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -8,6 +9,7 @@ use forge_host::process::Variables;
 use forge_model::action::Refusal;
 use forge_model::run::{Charter, Exclusion};
 use forge_secrets::Scanner;
+use walkdir::{DirEntry, WalkDir};
 
 use super::survey::{Survey, describe, files_at};
 use crate::executor::Executor;
@@ -16,6 +18,8 @@ use crate::job::{Job, Observer};
 use crate::journal::unusable;
 
 const LARGE_FILE: u64 = 5 * MIB;
+/// Enough for `apps/web/config/.env`.
+const ENV_FILE_DEPTH: usize = 4;
 /// Of the files that the work deletes, so many are taken as what a new file may have been renamed from.
 const MOST_RENAME_SOURCES: usize = 200;
 
@@ -25,15 +29,28 @@ pub fn scanner_for(variables: &Variables, charter: &Charter) -> Scanner {
     for (name, value) in variables.iter() {
         scanner.learn(&name.to_string_lossy(), &value.to_string_lossy());
     }
-    let folders = charter.checkout.iter().chain([&charter.workspace_folder]);
-    for entry in folders.flat_map(fs::read_dir).flatten().flatten() {
-        let name = entry.file_name().to_string_lossy().to_lowercase();
-        let is_an_example = ["example", "sample", "template"].iter().any(|word| name.contains(word));
-        if (name.starts_with(".env") || name.ends_with(".env")) && !is_an_example {
-            scanner.learn_from_file(&files::read_text(&entry.path(), MIB).unwrap_or_default());
-        }
+    for file in charter.checkout.iter().chain([&charter.workspace_folder]).flat_map(|folder| env_files(folder.as_ref()))
+    {
+        scanner.learn_from_file(&files::read_text(&file, MIB).unwrap_or_default());
     }
     scanner
+}
+
+/// Those of a project, and of the packages in it.
+fn env_files(project: &Path) -> Vec<PathBuf> {
+    let name_of = |entry: &DirEntry| entry.file_name().to_string_lossy().to_lowercase();
+    let is_worth_a_look = |entry: &DirEntry| {
+        let name = name_of(entry);
+        !entry.file_type().is_dir()
+            || !(name.starts_with('.') || ["node_modules", "target", "vendor"].contains(&&*name))
+    };
+    let is_an_env_file = |entry: &DirEntry| {
+        let name = name_of(entry);
+        let is_an_example = ["example", "sample", "template"].iter().any(|word| name.contains(word));
+        (name.starts_with(".env") || name.ends_with(".env")) && !is_an_example
+    };
+    let entries = WalkDir::new(project).min_depth(1).max_depth(ENV_FILE_DEPTH).into_iter();
+    entries.filter_entry(is_worth_a_look).flatten().filter(is_an_env_file).map(DirEntry::into_path).collect()
 }
 
 struct Screen<'a> {
@@ -54,9 +71,7 @@ impl Screen<'_> {
             return Ok((!self.may_be_large(path).await?).then_some(Exclusion::Large));
         }
         let text = files::decode(fs::read(&file).map_err(|error| unusable(&file, &error))?);
-        // Some rules go by the name alone.
-        let text = if text.contains('\0') { "" } else { &text };
-        let findings = self.scanner.find(&path.to_string_lossy(), text);
+        let findings = self.scanner.find(&path.to_string_lossy(), &text);
         let before = if findings.is_empty() { Vec::new() } else { self.earlier_texts(path).await? };
         let is_old = |secret: &str| match secret {
             "" => self.survey.tracked.contains_key(path),
@@ -72,7 +87,8 @@ impl Screen<'_> {
     /// Git LFS keeps it outside the repository, or the repository has it already under another name.
     async fn may_be_large(&self, path: &Path) -> Result<bool, Refusal> {
         let path = [path.to_owned()];
-        if self.git.bytes(&["check-attr", "filter"], &path).await?.ends_with(b": lfs\n") {
+        let has_lfs = self.git.ask(&["config", "--get-regexp", r"^filter\.lfs\.(clean|process)$"]).await.is_ok();
+        if has_lfs && self.git.bytes(&["check-attr", "filter"], &path).await?.ends_with(b": lfs\n") {
             return Ok(true);
         }
         let id = files::decode(self.git.bytes(&["hash-object"], &path).await?);
@@ -105,40 +121,38 @@ impl<J: Job, O: Observer> Executor<J, O> {
     /// Sets apart what may not be committed, and takes back what a person has included.
     pub(super) async fn screen(&self, git: &Git, survey: &mut Survey) -> Result<(), Refusal> {
         let scanner = scanner_for(&self.machine.variables, &self.run.charter);
+        // These are screened too: a person's word for an ignored file, or for a folder, is none for a secret in it.
+        let is_included = |path: &PathBuf, why: &mut Exclusion| self.is_included(git, path, why);
+        for (path, _) in survey.apart.extract_if(.., is_included).collect::<Vec<_>>() {
+            survey.changed.extend(files_at(&git.folder, &path));
+        }
         let screen = Screen { git, survey, scanner };
         let (mut passed, mut held, mut bookkeeping) = (Vec::new(), Vec::new(), Vec::new());
-        for path in survey.changed.iter().cloned() {
-            let is_output = self.run.inner.check_outputs.iter().any(|name| path == Path::new(name));
+        for path in BTreeSet::from_iter(survey.changed.iter().cloned()) {
             if screen.is_bookkeeping(&path).await? {
                 bookkeeping.push(path);
-            } else if is_output && !survey.tracked.contains_key(&path) {
-                held.push((path, Exclusion::CheckOutput));
-            } else if self.is_in_an_included_folder(git, &path) {
-                passed.push(path);
-            } else {
-                match screen.objection_to(&path).await? {
-                    Some(why) => held.push((path, why)),
-                    None => passed.push(path),
-                }
+                continue;
+            }
+            let is_output = self.run.inner.check_outputs.iter().any(|name| path == Path::new(name));
+            let as_output = (is_output && !survey.tracked.contains_key(&path)).then_some(Exclusion::CheckOutput);
+            let mut objections = as_output.into_iter().chain(screen.objection_to(&path).await?);
+            match objections.find(|why| !self.is_included(git, &path, why)) {
+                Some(why) => held.push((path, why)),
+                None => passed.push(path),
             }
         }
         survey.provided.extend(bookkeeping);
         survey.apart.extend(held);
-        let is_included = |path: &PathBuf, why: &mut Exclusion| self.is_included(git, path, why);
-        for (path, _) in survey.apart.extract_if(.., is_included).collect::<Vec<_>>() {
-            passed.extend(files_at(&git.folder, &path));
-        }
         survey.changed = passed;
         Ok(())
     }
 
     fn is_included(&self, git: &Git, path: &Path, why: &Exclusion) -> bool {
         let mut words = self.run.inner.included.iter().filter(|file| Path::new(&file.path) == path);
-        why.can_be_included() && words.any(|file| file.version == describe(&git.folder, path, why.clone()).version)
-    }
-
-    /// Once committed, an ignored folder's files are surveyed one by one.
-    fn is_in_an_included_folder(&self, git: &Git, path: &Path) -> bool {
-        path.ancestors().skip(1).any(|folder| self.is_included(git, folder, &Exclusion::Ignored))
+        // To overrule holding a file back, the person must have been told why it was.
+        words.any(|file| {
+            let was_told = file.why == *why || !why.is_held_back();
+            why.can_be_included() && was_told && file.version == describe(&git.folder, path, why.clone()).version
+        })
     }
 }

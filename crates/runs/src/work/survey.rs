@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use forge_host::files::MIB;
 use forge_model::action::Refusal;
 use forge_model::ids::CommitId;
 use forge_model::run::{Exclusion, LeftOut};
 use walkdir::WalkDir;
 
+use super::branches::Reflog;
 use crate::executor::Executor;
 use crate::git::{Git, TreeEntry};
 use crate::job::{Job, Observer};
@@ -18,6 +20,9 @@ use crate::trees::{Disposables, Provisions, Tree, is_large};
 const STORES: [&str; 2] = [".beads", ".ringmaster"];
 /// An ignored folder with more files than this is named as one item.
 const MOST_NAMED: usize = 20;
+/// A build folder with no more files than this may hold source too, so its small ones are kept.
+const MOST_BY_HAND: usize = 50;
+const SMALL_FILE: u64 = MIB;
 
 /// All paths are from the top of the worktree.
 #[derive(Debug, Default)]
@@ -38,9 +43,13 @@ pub(super) fn is_in_a_store(path: &Path) -> bool {
 
 /// A file itself, or all the files and links in a folder.
 pub(super) fn files_at(top: &Path, path: &Path) -> Vec<PathBuf> {
+    walk(top, path).collect()
+}
+
+fn walk(top: &Path, path: &Path) -> impl Iterator<Item = PathBuf> {
     let entries = WalkDir::new(top.join(path)).follow_root_links(false).sort_by_file_name().into_iter().flatten();
     let files = entries.filter(|entry| !entry.file_type().is_dir());
-    files.filter_map(|entry| Some(entry.path().strip_prefix(top).ok()?.into())).collect()
+    files.filter_map(move |entry| Some(entry.path().strip_prefix(top).ok()?.into()))
 }
 
 pub(super) fn describe(top: &Path, path: &Path, why: Exclusion) -> LeftOut {
@@ -62,8 +71,9 @@ pub(super) fn describe(top: &Path, path: &Path, why: Exclusion) -> LeftOut {
 
 /// Whether a submodule has commits that its remotes lack. `known` is the commit that the project has for it.
 pub(super) async fn has_unpushed(submodule: &Git, known: Option<&str>) -> Result<bool, Refusal> {
-    let words = ["rev-list", "--ignore-missing", "--max-count=1", "HEAD", "--branches", "--not", "--remotes"];
-    Ok(!submodule.ask(&[&words[..], known.as_slice()].concat()).await?.is_empty())
+    let log = Reflog::of(submodule, "HEAD").await;
+    let own = [&["HEAD", "--branches", "refs/stash"], &log.left_behind()[..]].concat();
+    submodule.has_more_than(&own, &[&["--remotes"], known.as_slice()].concat()).await
 }
 
 struct Sorter<'a> {
@@ -73,6 +83,8 @@ struct Sorter<'a> {
     disposables: Disposables<'a>,
     /// The folders that the check makes.
     built: &'a [String],
+    /// The files that the agent has staged or committed, and the folders of dependencies in which it did so earlier.
+    committed: BTreeSet<PathBuf>,
     survey: Survey,
 }
 
@@ -98,10 +110,25 @@ impl Sorter<'_> {
 
     fn set_dependencies_apart(&mut self, folder: PathBuf) {
         if !self.provisions.has(&folder) {
-            self.survey.apart.insert(folder, Exclusion::Dependencies);
+            let is_committed =
+                self.committed.range(folder.clone()..).next().is_some_and(|path| path.starts_with(&folder));
+            let is_vendored = is_committed && !self.disposables.is_a_cache(&folder);
+            self.survey.apart.insert(folder, if is_vendored { Exclusion::Vendored } else { Exclusion::Dependencies });
         } else if self.survey.provided.last() != Some(&folder) {
             self.survey.provided.push(folder);
         }
+    }
+
+    fn set_build_output_apart(&mut self, path: PathBuf) {
+        let mut files: Vec<PathBuf> = walk(self.top, &path).take(MOST_BY_HAND + 1).collect();
+        if files.len() <= MOST_BY_HAND {
+            files.retain(|file| {
+                let is_small = fs::symlink_metadata(self.top.join(file)).is_ok_and(|facts| facts.len() <= SMALL_FILE);
+                is_small && !self.disposables.is_compiled(file) && !self.provisions.is_untouched(self.top, file)
+            });
+            self.survey.apart.extend(files.into_iter().map(|file| (file, Exclusion::Ignored)));
+        }
+        self.survey.apart.insert(path, Exclusion::BuildOutput);
     }
 
     fn sort_ignored(&mut self, path: PathBuf) {
@@ -110,8 +137,7 @@ impl Sorter<'_> {
             return self.set_dependencies_apart(folder);
         }
         if self.disposables.is_compiled(&path) || (is_built && is_large(&self.top.join(&path))) {
-            self.survey.apart.insert(path, Exclusion::BuildOutput);
-            return;
+            return self.set_build_output_apart(path);
         }
         let mut files = files_at(self.top, &path);
         files.retain(|file| {
@@ -130,8 +156,9 @@ impl<J: Job, O: Observer> Executor<J, O> {
         let (git, top) = (&tree.git, tree.git.folder.as_path());
         let tracked = git.entries(since.as_str()).await?;
         let mut strays = git.strays().await?;
-        let mut paths = BTreeSet::from_iter(git.differing(&[since.as_str()]).await?);
-        paths.extend(git.differing(&["--cached", since.as_str()]).await?);
+        let mut paths = BTreeSet::from_iter(git.edited(Some(since.as_str())).await?);
+        let staged = git.differing(&["--cached", since.as_str()]).await?;
+        paths.extend(staged.iter().cloned());
         paths.extend(strays.untracked);
         let submodules = tracked.iter().filter(|(_, entry)| entry.size.is_none()).map(|(path, _)| path);
         let is_a_repository = |path: &Path| !top.join(path).is_symlink() && top.join(path).join(".git").exists();
@@ -143,6 +170,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
             provisions: tree.provisions(),
             disposables: Disposables::new(top, tracked.keys()),
             built: &self.run.inner.check_outputs,
+            committed: staged.into_iter().chain(tree.notes().vendored.into_iter().map(Into::into)).collect(),
             survey: Survey::default(),
         };
         for path in paths {
