@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::bail;
-use forge_engine::{Engine, Environment};
+use forge_engine::{Config, Engine, Environment};
 use forge_model::action::{Action, Report, Step, Via};
 use forge_model::ids::RunId;
 use forge_model::live::Topic;
@@ -62,7 +62,10 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let Arguments { model, permissions, check, setup, max_attempts, workers, workspace, .. } = arguments;
-    let engine = look_here(workspace.as_deref(), &[Topic::Tasks, Topic::Workers]).await?;
+    // The plan says if a budget is spent already. Reading the agents' logs for that takes a while.
+    let mut topics = vec![Topic::Tasks, Topic::Workers];
+    topics.extend(Config::load(&Environment::of_this_process()?)?.has_budgets().then_some(Topic::Costs));
+    let engine = look_here(workspace.as_deref(), &topics).await?;
     let task = engine.snapshot().choose_task(&arguments.task, workspace.as_deref())?.key();
     let driver = arguments.agent.map(Driver::Agent).or(arguments.command.map(Driver::Command));
     let (approves, budget_usd) = (arguments.approve, arguments.budget);

@@ -39,6 +39,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
             .map_err(|error| unusable(&folder.path, &error))?;
         let context_hash = hex::encode(Sha256::digest(&prompt.text));
         self.job.note_attempt(self.run.failures + 1, &context_hash).await?;
+        self.record(RunEvent::Briefed { brief: prompt.brief }).await?;
         Ok(self.record(RunEvent::AttemptStarted { context_hash, heard: Some(prompt.heard) }).await?)
     }
 
@@ -112,6 +113,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
             project: Path::new(charter.checkout.as_ref().unwrap_or(&charter.workspace_folder)),
             variable: &|name| Some(variables.get(name)?.to_string_lossy().into()),
             read: &|file| files::read_text(file, MIB).ok(),
+            list: &files::list,
         };
         let invocation = match launch::headless(agent, attempt.model.as_deref(), grant, context) {
             Ok(invocation) => invocation,

@@ -23,6 +23,9 @@ pub(crate) const GLANCE: Duration = Duration::from_millis(100);
 pub(crate) const REST: Duration = Duration::from_millis(500);
 /// A tracker can be busy for a moment. After this many errors in a row the run pauses.
 const MOST_ERRORS: u32 = 4;
+const REVISED: &str = "The task or its comments have changed since your last attempt. Make the work follow them";
+/// The agent itself may be what changes the task.
+const MOST_REVISIONS: usize = 5;
 
 /// Where a loop runs.
 #[derive(Debug, Clone)]
@@ -219,7 +222,13 @@ impl<J: Job, O: Observer> Executor<J, O> {
         }
         let note = match (&standing.unheard[..], &standing.unfinished[..]) {
             _ if !self.run.has_passed() => return Ok(false),
-            ([], []) => return Ok(false),
+            // In review, the person who approves is told of it instead.
+            ([], []) if standing.new_brief.is_none() => return Ok(false),
+            ([], []) if !self.run.is_in_the_queue() && !self.run.lands_unasked() => return Ok(false),
+            ([], []) if self.run.notes.iter().filter(|note| *note == REVISED).count() >= MOST_REVISIONS => {
+                return trouble("Its task keeps changing; approve its work, or send that back", "");
+            }
+            ([], []) => REVISED.into(),
             ([], subtasks) => format!("There is more to do: {}", some_of(subtasks)),
             (asks, _) => format!("You have not seen the answer to {}. Make the work follow it", some_of(asks)),
         };

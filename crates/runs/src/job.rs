@@ -23,6 +23,8 @@ pub struct Standing {
     pub is_astray: bool,
     /// The asks whose answers the latest attempt has not had.
     pub unheard: Vec<TaskId>,
+    /// What people have written about it, if that has changed since it was last seen.
+    pub new_brief: Option<u32>,
     /// Its parts that were added since the run began, and are not finished.
     pub unfinished: Vec<TaskId>,
     /// Other jobs that it has been made to wait for.

@@ -11,7 +11,7 @@ use forge_host::follow::{Follower, Line, Position};
 use forge_model::Timestamp;
 use forge_model::action::Refusal;
 use forge_model::ids::RunId;
-use forge_model::run::{AttemptStep, Charter, PauseCause, Replay, Run, RunEvent};
+use forge_model::run::{AttemptStep, Charter, PauseCause, Replay, Run, RunEvent, RunState};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
@@ -110,7 +110,7 @@ impl Shelf {
         let mut earlier = std::mem::take(&mut self.known);
         for id in entries.filter_map(|entry| entry.file_name().into_string().ok()).map(RunId::from) {
             let (journal, known) = (self.journal(&id), earlier.swap_remove(&id));
-            let is_settled = |run: &Run| run.has_ended() && !run.inner.is_left_unmerged;
+            let is_settled = |run: &Run| run.has_ended() && (run.state != RunState::Stopped || run.inner.is_dismissed);
             let is_final = known.as_ref().is_some_and(|(_, run)| run.as_ref().is_ok_and(is_settled));
             let stamp = if is_final { None } else { Stamp::of(&journal.file()) };
             let known = known.filter(|(seen, _)| is_final || *seen == stamp);
@@ -175,7 +175,16 @@ impl Journal {
 
     /// The git that moves the base holds this too, so whoever has it sees how that has ended.
     pub(crate) async fn right_to_move_the_base(&self) -> Result<Lock, Refusal> {
-        let file = self.folder.join("landing.lock");
+        self.wait_for_lock("landing.lock").await
+    }
+
+    /// A server, an epic and the runs behind it in the queue can all find a loop missing at once.
+    pub async fn right_to_start_a_loop(&self) -> Result<Lock, Refusal> {
+        self.wait_for_lock("starting.lock").await
+    }
+
+    async fn wait_for_lock(&self, name: &str) -> Result<Lock, Refusal> {
+        let file = self.folder.join(name);
         forge_host::blocking(move || Lock::wait_for(&file)).await.map_err(|error| unusable(&self.folder, &error))
     }
 

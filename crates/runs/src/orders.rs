@@ -34,6 +34,9 @@ impl<J: Job, O: Observer> Executor<J, O> {
         if !standing.unfinished.is_empty() {
             refuse!("It gets another attempt, because {} is not finished", some_of(&standing.unfinished));
         }
+        if let Some(brief) = standing.new_brief {
+            self.record(RunEvent::Briefed { brief }).await?;
+        }
         self.enter_queue(Some(by)).await
     }
 

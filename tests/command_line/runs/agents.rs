@@ -289,3 +289,13 @@ fn claude_code_finishes_an_epic_on_bd_in_a_node_project_with_husky_and_commitlin
     );
     assert_eq!(scratch.git("code", &["ls-files", ".env", "node_modules"]), "");
 }
+
+#[test]
+fn a_rule_that_names_the_checkout_holds_in_the_worktree() {
+    let Some((scratch, task)) = CLAUDE.project("") else { return };
+    let rule = format!("Edit(/{}/secret/**)", scratch.path("code").display());
+    scratch.write("home/.claude/settings.json", json!({"permissions": {"deny": [rule]}}).to_string());
+    let steps = json!([{"write": "secret/new.txt", "text": "no"}, {"write": "new.txt", "text": "yes"}]);
+    CLAUDE.start(&scratch, &task, &steps, &[]);
+    assert_eq!(crate::column(&in_review_after(&scratch, &task, 1)["changes"]["files"], "path"), ["new.txt"]);
+}

@@ -223,3 +223,12 @@ fn an_agent_that_is_not_signed_in_pauses_its_run_at_no_cost() {
     assert_eq!((&run["reason"], &run["failures"]), (&"Claude Code could not start its work".into(), &0.into()));
     assert_has(&run["detail"], "Please run /login");
 }
+
+#[test]
+fn a_tmux_session_that_the_agent_starts_ends_with_its_run() {
+    let (scratch, task) = project("");
+    start(&scratch, &task, "tmux new-session -d 'echo $$ > $HOME/pid; exec sleep 600'; sleep 600", &[]);
+    let pid = agent_pid(&scratch);
+    forge(&scratch, &["runs", "stop", &task, "--yes"]);
+    wait_until_gone(pid);
+}

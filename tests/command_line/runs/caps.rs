@@ -34,7 +34,7 @@ fn each_task_has_a_cap_unless_the_settings_say_none() {
     refused(&scratch, &["run", &task, "--command", DONE], "Budget: $20.00 in all");
     refused(&scratch, &["run", &epic, "--command", DONE], "Budget: $20.00 for each task");
     start(&scratch, &epic, &format!("{}; sleep 600", SPEND.replace("100000", "2500000")), &[]);
-    eventually("its task has a run", || said(&scratch, &["runs", "show", &child]).0.then_some(()));
+    once_started(&scratch, &child);
     assert_eq!(once(&scratch, &child, "paused")["reason"], "It has spent $25.00 of its $20.00 budget");
 
     scratch.write("home/.forge/config.yaml", "runs: {budget_usd: 0}");
@@ -74,7 +74,8 @@ fn a_beads_budget_pauses_only_its_own_run() {
     add_settings(&scratch, "cost_tracking: {bead_budget_usd: 2}\n");
     let other = create(&scratch, &[]);
     start(&scratch, &task, &format!("{}; sleep 600", spend_on("claude-next")), &[]);
-    assert_eq!(once(&scratch, &task, "paused")["reason"], format!("The $2.00 budget of {task} is spent"));
+    let reason = format!("The $2.00 budget of {task} was spent, with a model that has no price");
+    assert_has(&once(&scratch, &task, "paused")["reason"], &reason);
     finish_with(&scratch, &other, &format!("{SPEND}; sleep 3"), &["--wait"]);
 }
 
@@ -91,4 +92,43 @@ fn a_run_that_cannot_read_its_budgets_does_not_start_an_agent() {
     wait_until_gone(agent);
     scratch.write("home/.forge/config.yaml", good);
     assert_has(&show(&scratch, &task)["reason"], "Its spend cannot be held to its budgets");
+}
+
+#[test]
+fn an_epics_budget_holds_when_its_loop_is_killed_and_no_server_runs() {
+    let (scratch, _) = project("");
+    let epic = create_epic(&scratch);
+    let child = create(&scratch, &["--parent", &epic]);
+    start(&scratch, &epic, &format!("{}; {SPEND}; sleep 600", gate("go")), &["--budget", "0.5"]);
+    once_started(&scratch, &child);
+    once(&scratch, &child, "working");
+    kill_loop(&scratch, &epic);
+    scratch.write("home/go", "");
+    assert_eq!(once(&scratch, &epic, "paused")["reason"], "It has spent $1.00 of its $0.50 budget");
+    once(&scratch, &child, "paused");
+}
+
+#[test]
+fn tasks_that_agents_add_to_an_epic_wait_for_a_persons_leave() {
+    let (scratch, _) = project("");
+    let epic = create_epic(&scratch);
+    create(&scratch, &["--parent", &epic]);
+    let agent = format!("touch $FORGE_TASK; {NAME} task create More --description Again --parent {epic}");
+    finish_with(&scratch, &epic, &agent, &["--approve"]);
+    for number in [2, 3] {
+        let reason = format!("Its agents have added {epic}.{number}; resume it to run that too");
+        once_so(&scratch, &epic, "asks for leave", |run| run["reason"] == reason);
+        assert_eq!(landed(&scratch).len(), number);
+        forge(&scratch, &["runs", "resume", &epic]);
+    }
+}
+
+#[test]
+fn a_spent_budget_is_named_in_the_plan_and_when_a_person_goes_past_it() {
+    let (scratch, task) = project("");
+    scratch.append("home/.forge/config.yaml", "cost_tracking: {daily_budget_usd: 0.5}");
+    start(&scratch, &task, &format!("[ $FORGE_ATTEMPT != 1 ] || {SPEND}; sleep 600"), &[]);
+    once(&scratch, &task, "paused");
+    refused(&scratch, &["run", &create(&scratch, &[]), "--command", DONE], "so the run will pause at once");
+    assert!(said(&scratch, &["runs", "resume", &task]).1.contains("It goes on past the $0.50 daily budget"));
 }

@@ -3,10 +3,6 @@
 use super::*;
 use crate::check_failure;
 
-fn once_started(scratch: &Scratch, task: &str) {
-    eventually("it has a run", || said(scratch, &["runs", "show", task]).0.then_some(()));
-}
-
 fn check_dropping(scratch: &Scratch) {
     let epic = create_epic(scratch);
     let failing = create(scratch, &["--parent", &epic]);
@@ -146,4 +142,63 @@ fn closing_an_epic_stops_its_tasks_runs() {
     forge(&scratch, &["task", "close", &epic, "--drop", "--reason", "Not wanted"]);
     once(&scratch, &epic, "stopped");
     assert!(task_state(&scratch, &task) == "ready" && !forge_host::process::exists(agent));
+}
+
+fn check_closing_unmerged_work(scratch: &Scratch) {
+    let epic = create_epic(scratch);
+    let first = create(scratch, &["--parent", &epic]);
+    let waiting = create(scratch, &["--parent", &epic, "--depends-on", &first]);
+    finish_with(scratch, &epic, "touch $FORGE_TASK", &[]);
+    once_started(scratch, &first);
+    once(scratch, &first, "review");
+    forge(scratch, &["runs", "stop", &first, "--yes"]);
+    forge(scratch, &["task", "close", &first]);
+    let cause = format!("{first} was closed with its work unmerged");
+    once_so(scratch, &epic, "calls back", |run| run["reason"].as_str().is_some_and(|reason| reason.contains(&cause)));
+    assert!(inbox(scratch).iter().any(|title| title.starts_with(&format!("{first} is closed, and its run has not"))));
+    refused(scratch, &["run", &waiting, "--command", DONE], "which was closed with its work unmerged");
+
+    forge(scratch, &["runs", "dismiss", &first]);
+    once_started(scratch, &waiting);
+    assert!(prompt(&once(scratch, &waiting, "review")).contains("so its work may not be there"));
+}
+
+#[test]
+fn nothing_is_built_on_a_task_that_was_closed_with_its_work_unmerged() {
+    check_closing_unmerged_work(&project("").0);
+}
+
+#[test]
+fn an_epic_names_a_task_that_is_in_other_hands_and_calls_back() {
+    let (scratch, _) = project("");
+    let epic = create_epic(&scratch);
+    let taken = create(&scratch, &["--parent", &epic]);
+    create(&scratch, &["--parent", &epic]);
+    forge(&scratch, &["task", "update", &taken, "--assignee", "agent-7", "--status", "in_progress"]);
+    let cause = format!("{taken} is in the hands of agent-7");
+    refused(&scratch, &["run", &epic, "--command", DONE], &cause);
+    finish_with(&scratch, &epic, "touch $FORGE_TASK", &["--approve"]);
+    assert_has(&once(&scratch, &epic, "blocked")["reason"], &cause);
+}
+
+fn check_dropping_by_hand(scratch: &Scratch) {
+    let task = create(scratch, &[]);
+    let waiting = create(scratch, &["--depends-on", &task]);
+    forge(scratch, &["task", "close", &task, "--drop", "--reason", "Not needed"]);
+    refused(scratch, &["answer", &format!("{waiting}-d1"), "No, not until I have redone it"], "stays held");
+    assert_eq!(task_state(scratch, &waiting), "blocked");
+}
+
+#[test]
+fn only_the_word_to_go_ahead_frees_what_waits_for_a_dropped_task() {
+    check_dropping_by_hand(&project("").0);
+}
+
+#[test]
+fn closing_or_dropping_a_bead_by_hand_is_the_same() {
+    let scratch = machine("");
+    let Some(()) = scratch.init_bd("code", "shop") else { return };
+    commit(&scratch, &[("total.txt", "1\n")]);
+    check_closing_unmerged_work(&scratch);
+    check_dropping_by_hand(&scratch);
 }

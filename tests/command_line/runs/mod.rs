@@ -108,6 +108,11 @@ fn once_so(scratch: &Scratch, task: &str, what: &str, is_so: impl Fn(&Value) -> 
 }
 
 #[track_caller]
+fn once_started(scratch: &Scratch, task: &str) {
+    eventually("it has a run", || said(scratch, &["runs", "show", task]).0.then_some(()));
+}
+
+#[track_caller]
 fn in_review_after(scratch: &Scratch, task: &str, attempts: usize) -> Value {
     let is_so = |run: &Value| run["state"] == "review" && run["attempts"].as_array().unwrap().len() == attempts;
     once_so(scratch, task, &format!("is in review after {attempts} attempts"), is_so)
@@ -184,7 +189,9 @@ fn agent_pid(scratch: &Scratch) -> u32 {
 
 #[track_caller]
 fn wait_until_gone(pid: u32) {
-    eventually("the process has ended", || (!forge_host::process::exists(pid)).then_some(()));
+    // One that has ended and has not been waited for has no arguments. Tmux can leave a pane's so.
+    let has_ended = || forge_host::descendants::arguments_of(pid).is_none_or(|words| words.is_empty());
+    eventually("the process has ended", || has_ended().then_some(()));
 }
 
 fn kill_loop(scratch: &Scratch, task: &str) {

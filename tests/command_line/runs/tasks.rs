@@ -118,6 +118,62 @@ fn an_agent_cannot_approve_or_close_another_runs_work() {
     finish_with(&scratch, &task, "touch new.txt", &["--wait"]);
     let agent = format!("{NAME} runs approve {task} --yes; {NAME} task close {task} --drop --reason No");
     finish_with(&scratch, &other, &agent, &["--wait"]);
-    assert_has(&show(&scratch, &other)["attempts"][0]["report"], "Only a person gives orders to a run");
+    assert_has(&show(&scratch, &other)["attempts"][0]["report"], "Only a person does that");
     assert_eq!(show(&scratch, &task)["state"], "review");
+}
+
+#[test]
+fn work_does_not_land_unasked_on_a_task_that_a_person_has_changed_meanwhile() {
+    let (scratch, task) = project("");
+    let agent =
+        format!("cat > prompt.txt; touch $HOME/begun; {}; {NAME} task update {task} --comment Done", gate("go"));
+    finish_with(&scratch, &task, &agent, &["--approve"]);
+    eventually("the agent has begun", || scratch.path("home/begun").exists().then_some(()));
+    forge(&scratch, &["task", "update", &task, "--comment", "Use the new table"]);
+    scratch.write("home/go", "");
+    assert_eq!(outcomes(&once(&scratch, &task, "merged")), ["succeeded"; 2]);
+    assert!(read(&scratch, "code/prompt.txt").contains("Use the new table"));
+
+    let reviewed = create(&scratch, &[]);
+    finish_with(&scratch, &reviewed, "touch new.txt", &["--wait"]);
+    forge(&scratch, &["task", "update", &reviewed, "--comment", "Looks good"]);
+    refused(&scratch, &["runs", "approve", &reviewed], "the agent has not seen that");
+    approve(&scratch, &reviewed);
+    assert_eq!(outcomes(&show(&scratch, &reviewed)), ["succeeded"]);
+}
+
+#[test]
+fn what_is_said_on_an_epic_or_a_subtask_reaches_the_agent_and_an_answer_too_late_says_so() {
+    let (scratch, _) = project("");
+    let epic = create_epic(&scratch);
+    let task = create(&scratch, &["--parent", &epic]);
+    let subtask = create(&scratch, &["--parent", &task, "--design", "One pass"]);
+    forge(&scratch, &["task", "update", &epic, "--comment", "Keep the old API"]);
+    forge(&scratch, &["task", "update", &subtask, "--comment", "Mind the cents"]);
+    let of_the_epic = forge(&scratch, &["ask", &epic, "Which currency?", "--default", "EUR"]);
+    let of_the_task = forge(&scratch, &["ask", &task, "Round up?", "--default", "To even"]);
+    finish_with(&scratch, &task, "touch new.txt", &["--wait"]);
+    forge(&scratch, &["answer", &of_the_epic, "USD"]);
+    let run = in_review_after(&scratch, &task, 2);
+    for words in ["Keep the old API", "One pass", "Mind the cents", "Answer: USD"] {
+        assert!(prompt(&run).contains(words), "{words}");
+    }
+    approve(&scratch, &task);
+    assert!(said(&scratch, &["answer", &of_the_task, "Up"]).1.contains("closed already. Its work went by \"To even\""));
+}
+
+#[test]
+fn an_agent_decides_nothing_that_is_a_persons_to_decide() {
+    let (scratch, task) = project("");
+    let other = create(&scratch, &[]);
+    let attempts = [
+        format!("answer $({NAME} ask {task} Sure?) Yes"),
+        format!("run {other} --yes --command true"),
+        format!("task close {other}"),
+        format!("task close {task} --drop --reason Hard"),
+    ];
+    let agent = attempts.map(|words| format!("{NAME} {words} 2>> $HOME/refusals\n")).concat();
+    finish_with(&scratch, &task, &agent, &["--wait"]);
+    assert_eq!(read(&scratch, "home/refusals").matches("error: ").count(), 4, "{}", read(&scratch, "home/refusals"));
+    assert_eq!(task_state(&scratch, &other), "ready");
 }

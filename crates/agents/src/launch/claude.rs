@@ -1,9 +1,12 @@
 //! Claude Code. Its `deny` and `ask` rules outrank every flag, but a mode on the command line replaces the user's own.
 
+use std::path::{Path, PathBuf};
+
 use forge_model::action::Refusal;
 use forge_model::run::Permissions;
 use forge_model::worker::Agent;
 use serde::Deserialize;
+use wildmatch::WildMatch;
 
 use super::{Context, Grant, Invocation, too_strict};
 
@@ -20,6 +23,7 @@ struct Settings {
 #[serde(default, rename_all = "camelCase")]
 struct Rules {
     default_mode: Option<Mode>,
+    allow: Vec<String>,
     deny: Vec<String>,
     ask: Vec<String>,
     disable_bypass_permissions_mode: Option<String>,
@@ -62,9 +66,12 @@ pub(super) fn headless(grant: Grant<'_>, context: Context<'_>) -> Result<Invocat
     let forbids_bypass = rules.iter().any(|rules| rules.disable_bypass_permissions_mode.is_some());
     // A rule for `Edit` alone does not cover the other tools that accepting edits would allow.
     let guards_edits = rules.iter().flat_map(|rules| rules.deny.iter().chain(&rules.ask)).any(|rule| rule == "Edit");
+    let allows_edits =
+        rules.iter().flat_map(|rules| &rules.allow).any(|rule| rule.starts_with("Edit") || rule.starts_with("Write"));
     let mode = match (mode(&rules), grant.permissions) {
         (Mode::Plan, _) => return too_strict(Agent::ClaudeCode, "`defaultMode: plan`"),
-        (Mode::DontAsk, _) => "dontAsk",
+        (Mode::DontAsk, _) if allows_edits => "dontAsk",
+        (Mode::DontAsk, _) => return too_strict(Agent::ClaudeCode, "`defaultMode: dontAsk`"),
         (_, Permissions::All) if forbids_bypass => {
             return too_strict(Agent::ClaudeCode, "`disableBypassPermissionsMode`");
         }
@@ -76,5 +83,28 @@ pub(super) fn headless(grant: Grant<'_>, context: Context<'_>) -> Result<Invocat
         Invocation::of(&["--print", "--output-format", "stream-json", "--verbose", "--permission-mode", mode]);
     invocation.add(grant.starts().iter().map(|start| format!("--allowedTools=Bash({start} *)")));
     invocation.add(grant.exact_lines().iter().map(|line| format!("--allowedTools=Bash({line})")));
+    // Nobody is there to be asked, so an `ask` rule denies too.
+    let strict = rules.iter().flat_map(|rules| rules.deny.iter().chain(&rules.ask));
+    invocation
+        .add(strict.filter_map(|rule| for_the_worktree(rule, context)).map(|rule| format!("--disallowedTools={rule}")));
     Ok(invocation)
+}
+
+/// A rule such as `Edit(~/code/shop/secret/**)` again, for the same files in the worktree.
+fn for_the_worktree(rule: &str, context: Context<'_>) -> Option<String> {
+    let (tool, path) = rule.strip_suffix(')')?.split_once('(')?;
+    let pattern = match path.strip_prefix("~/") {
+        Some(rest) => context.home().join(rest),
+        None => Path::new("/").join(path.strip_prefix("//")?),
+    };
+    let (checkout, worktree) = context.tops();
+    let mut parts = pattern.iter().peekable();
+    for folder in checkout {
+        let Some(part) = parts.next_if(|part| *part != "**") else { break };
+        if !WildMatch::new(&part.to_string_lossy()).matches(&folder.to_string_lossy()) {
+            return None;
+        }
+    }
+    let rest = if parts.peek().is_some() { parts.collect() } else { PathBuf::from("**") };
+    Some(format!("{tool}(/{})", worktree.join(rest).display()))
 }

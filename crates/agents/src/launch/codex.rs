@@ -9,7 +9,7 @@ use forge_model::worker::Agent;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{Context, Grant, Invocation, too_strict};
+use super::{Context, Grant, Invocation, only_for_the_checkout, too_strict};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -18,7 +18,14 @@ struct Config {
     /// The name of a profile, which can deny single paths.
     default_permissions: Option<String>,
     approval_policy: Option<IgnoredAny>,
+    permissions: HashMap<String, Profile>,
     projects: HashMap<PathBuf, Project>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Profile {
+    filesystem: toml::Table,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -48,6 +55,8 @@ struct Rules {
     has_a_profile: bool,
     has_a_policy: bool,
     is_untrusted: bool,
+    /// A path in the user's checkout that a profile guards.
+    guarded: Option<String>,
 }
 
 fn rules(context: Context<'_>) -> Rules {
@@ -63,7 +72,11 @@ fn rules(context: Context<'_>) -> Rules {
     if trust == Some(Trust::Trusted) || of_the_project.sandbox_mode == Some(Sandbox::ReadOnly) {
         configs.push(of_the_project);
     }
+    let mut paths =
+        configs.iter().flat_map(|config| config.permissions.values()).flat_map(|profile| &profile.filesystem);
+    let guarded = paths.find(|(path, access)| context.names_the_checkout(path) && access.as_str() != Some("write"));
     Rules {
+        guarded: guarded.map(|(path, _)| path.clone()),
         is_read_only: configs.iter().rev().find_map(|config| config.sandbox_mode) == Some(Sandbox::ReadOnly),
         has_a_profile: configs.iter().any(|config| config.default_permissions.is_some()),
         has_a_policy: configs.iter().any(|config| config.approval_policy.is_some()),
@@ -87,6 +100,11 @@ pub(super) fn headless(grant: Grant<'_>, context: Context<'_>) -> Result<Invocat
     let mut invocation = Invocation::of(&["exec", "--json"]);
     match grant.permissions {
         _ if rules.is_untrusted => return too_strict(Agent::Codex, "`trust_level = \"untrusted\"`"),
+        _ if rules.has_a_profile
+            && let Some(path) = &rules.guarded =>
+        {
+            return only_for_the_checkout(Agent::Codex, path);
+        }
         _ if rules.has_a_profile => {}
         _ if rules.is_read_only => return too_strict(Agent::Codex, "`sandbox_mode = \"read-only\"`"),
         Permissions::Edits => invocation.add(["--sandbox", "workspace-write"]),

@@ -9,7 +9,7 @@ use forge_model::worker::Agent;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Context, Grant, Invocation, too_strict};
+use super::{Context, Grant, Invocation, only_for_the_checkout, too_strict};
 
 /// Leaving plan mode, with nobody to ask, would let it run any command.
 const NO_PLAN_MODE: &str = "[[rule]]\ntoolName = \"enter_plan_mode\"\ndecision = \"deny\"\npriority = 999\n";
@@ -42,6 +42,18 @@ enum Trust {
     DoNotTrust,
     #[serde(other)]
     Trusted,
+}
+
+#[derive(Deserialize)]
+struct Policy {
+    rule: Vec<Rule>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Rule {
+    args_pattern: String,
+    decision: String,
 }
 
 fn own_folder(context: Context<'_>) -> PathBuf {
@@ -80,6 +92,13 @@ pub(super) fn headless(grant: Grant<'_>, context: Context<'_>) -> Result<Invocat
     if is_distrusted(context) {
         return too_strict(Agent::Gemini, "`DO_NOT_TRUST`");
     }
+    let mut policies: Vec<String> = settings.into_iter().flat_map(|settings| settings.policy_paths).collect();
+    if policies.is_empty() {
+        policies.push(own_folder(context).join("policies").display().to_string());
+    }
+    if let Some(pattern) = guarded_path(&policies, context) {
+        return only_for_the_checkout(Agent::Gemini, &pattern);
+    }
     let mut invocation = Invocation::of(&["--output-format", "stream-json", "--approval-mode"]);
     // Unlike `--skip-trust`, this has it read the project's own rules.
     invocation.variables.push(("GEMINI_CLI_TRUST_WORKSPACE", "true".into()));
@@ -89,15 +108,20 @@ pub(super) fn headless(grant: Grant<'_>, context: Context<'_>) -> Result<Invocat
     }
     invocation.add(["auto_edit"]);
     // The flag replaces the user's own policies, so those are named first.
-    let mut policies: Vec<String> = settings.into_iter().flat_map(|settings| settings.policy_paths).collect();
-    if policies.is_empty() {
-        policies.push(own_folder(context).join("policies").display().to_string());
-    }
     let file = grant.own_folder.join("policy.toml");
     policies.push(file.display().to_string());
     invocation.add(policies.iter().map(|path| format!("--policy={path}")));
     invocation.files.push((file, policy(grant)));
     Ok(invocation)
+}
+
+/// The pattern of a rule that keeps it from a path in the user's checkout. `places` are policies, or folders of them.
+fn guarded_path(places: &[String], context: Context<'_>) -> Option<String> {
+    let places = places.iter().map(PathBuf::from).chain([context.folder.join(".gemini/policies")]);
+    let files = places.flat_map(|place| [(context.list)(&place), vec![place]].concat());
+    let policies = files.filter_map(|file| toml::from_str::<Policy>(&(context.read)(&file)?).ok());
+    let strict = policies.flat_map(|policy| policy.rule).filter(|rule| rule.decision != "allow");
+    strict.map(|rule| rule.args_pattern).find(|pattern| context.names_the_checkout(&pattern.replace('\\', "")))
 }
 
 fn policy(grant: Grant<'_>) -> String {

@@ -55,6 +55,8 @@ pub struct Context<'a> {
     pub project: &'a Path,
     pub variable: &'a dyn Fn(&str) -> Option<String>,
     pub read: &'a dyn Fn(&Path) -> Option<String>,
+    /// The files in a folder.
+    pub list: &'a dyn Fn(&Path) -> Vec<PathBuf>,
 }
 
 /// What a headless agent may do besides changing its own files.
@@ -152,6 +154,19 @@ impl Context<'_> {
         (self.variable)(variable).map_or_else(|| self.home().join(usual), Into::into)
     }
 
+    /// The tops of the user's checkout and of the worktree.
+    fn tops(&self) -> (&Path, &Path) {
+        let mut pairs = self.project.ancestors().zip(self.folder.ancestors());
+        pairs.find(|(own, other)| own.file_name() != other.file_name()).unwrap_or((self.project, self.folder))
+    }
+
+    /// Whether a rule has the full path of something in the user's checkout, which the worktree's copy would not match.
+    fn names_the_checkout(&self, rule: &str) -> bool {
+        let (checkout, _) = self.tops();
+        let from_home = checkout.strip_prefix(self.home()).map(|rest| Path::new("~").join(rest));
+        [checkout.to_owned()].into_iter().chain(from_home).any(|path| rule.contains(&format!("{}/", path.display())))
+    }
+
     /// Those of the files that are there and can be read, in their order. Agents allow comments in them.
     fn json_files<T: DeserializeOwned>(&self, files: impl IntoIterator<Item = PathBuf>) -> Vec<T> {
         files.into_iter().filter_map(|file| parse_json(&(self.read)(&file)?)).collect()
@@ -166,6 +181,13 @@ fn parse_json<T: DeserializeOwned>(text: &str) -> Option<T> {
 
 fn too_strict<T>(agent: Agent, setting: &str) -> Result<T, Refusal> {
     refuse!("{} cannot work here with its own setting {setting}, which FORGE does not loosen", agent.title())
+}
+
+fn only_for_the_checkout<T>(agent: Agent, rule: &str) -> Result<T, Refusal> {
+    let agent = agent.title();
+    refuse!(
+        "A rule of {agent}'s, {rule}, names your checkout by its full path and would not hold in a worktree; make it relative"
+    )
 }
 
 impl Grant<'_> {

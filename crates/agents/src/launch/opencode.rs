@@ -9,12 +9,13 @@ use std::path::{Path, PathBuf};
 use forge_model::action::Refusal;
 use forge_model::refuse;
 use forge_model::run::Permissions;
+use forge_model::worker::Agent;
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::{Context, Grant, Invocation, parse_json};
+use super::{Context, Grant, Invocation, only_for_the_checkout, parse_json};
 
 const CONFIG_VARIABLE: &str = "OPENCODE_CONFIG_CONTENT";
 const CONFIG_FILES: [&str; 2] = ["opencode.json", "opencode.jsonc"];
@@ -25,10 +26,10 @@ const GO_ON: &str = r#""experimental":{"continue_loop_on_deny":true}"#;
 #[serde(default)]
 struct Config {
     tools: HashMap<String, bool>,
+    permission: Value,
 }
 
-/// Whether the user has switched one of these tools off, in the one form that comes before FORGE's rules.
-fn is_switched_off(context: Context<'_>, tools: &[&str]) -> bool {
+fn configs(context: Context<'_>) -> Vec<Config> {
     let global = context.folder_in("XDG_CONFIG_HOME", ".config").join("opencode");
     let mut folders = vec![global.clone(), context.home().join(".opencode"), "/etc/opencode".into()];
     folders.extend((context.variable)("OPENCODE_CONFIG_DIR").map(PathBuf::from));
@@ -37,6 +38,22 @@ fn is_switched_off(context: Context<'_>, tools: &[&str]) -> bool {
     let others = [Some(global.join("config.json")), (context.variable)("OPENCODE_CONFIG").map(Into::into)];
     let mut configs: Vec<Config> = context.json_files(files.chain(others.into_iter().flatten()));
     configs.extend((context.variable)(CONFIG_VARIABLE).and_then(|text| parse_json(&text)));
+    configs
+}
+
+/// The pattern of a rule that keeps it from a path in the user's checkout.
+fn guarded_path(context: Context<'_>) -> Option<String> {
+    let configs = configs(context);
+    let of_files = configs.iter().flat_map(|config| ["read", "edit"].map(|tool| &config.permission[tool]));
+    let mut rules = of_files.filter_map(Value::as_object).flatten();
+    rules
+        .find(|(pattern, action)| context.names_the_checkout(pattern) && *action != "allow")
+        .map(|(pattern, _)| pattern.clone())
+}
+
+/// Whether the user has switched one of these tools off, in the one form that comes before FORGE's rules.
+fn is_switched_off(context: Context<'_>, tools: &[&str]) -> bool {
+    let configs = configs(context);
     let names_one = |pattern: &str| tools.iter().any(|tool| wildmatch::WildMatch::new(pattern).matches(tool));
     configs.iter().flat_map(|config| &config.tools).any(|(pattern, is_on)| !is_on && names_one(pattern))
 }
@@ -57,6 +74,9 @@ pub(super) fn interactive(context: Context<'_>) -> Invocation {
 }
 
 pub(super) fn headless(grant: Grant<'_>, context: Context<'_>) -> Result<Invocation, Refusal> {
+    if let Some(pattern) = guarded_path(context) {
+        return only_for_the_checkout(Agent::Opencode, &pattern);
+    }
     let config = match grant.permissions {
         // `--auto` would also approve what the user's rules ask about.
         Permissions::All if !is_switched_off(context, &["external_directory"]) => {

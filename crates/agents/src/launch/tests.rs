@@ -9,6 +9,9 @@ fn with<T>(files: &[(&str, &str)], variables: &[(&str, &str)], start: impl Fn(Co
         project: Path::new("/code/shop"),
         variable: &|name| find(variables, name).or(find(&[("HOME", "/home")], name)),
         read: &|file| find(files, file.to_str()?),
+        list: &|folder| {
+            files.iter().map(|(file, _)| PathBuf::from(file)).filter(|file| file.parent() == Some(folder)).collect()
+        },
     })
 }
 
@@ -31,6 +34,7 @@ fn in_a_pane(agent: Agent, files: &[(&str, &str)]) -> String {
 fn a_setting_that_forbids_changes_is_never_overridden() {
     let strict = [
         (Agent::ClaudeCode, "/home/.claude/settings.json", r#"{"permissions": {"defaultMode": "plan"}}"#),
+        (Agent::ClaudeCode, "/home/.claude/settings.json", r#"{"permissions": {"defaultMode": "dontAsk"}}"#),
         (Agent::Codex, "/home/.codex/config.toml", "sandbox_mode = 'read-only'"),
         (Agent::Codex, "/tree/.codex/config.toml", "sandbox_mode = 'read-only'"),
         (Agent::Codex, "/home/.codex/config.toml", "[projects.'/code']\ntrust_level = 'untrusted'"),
@@ -92,4 +96,31 @@ fn a_line_is_split_only_outside_quotes() {
         simple_commands("make lint && CI=1 make test 2>&1 | grep -v 'a|b'; echo \"x;y\""),
         ["make lint", "CI=1 make test 2>&1", "grep -v 'a|b'", "echo \"x;y\""]
     );
+}
+
+#[test]
+fn a_rule_that_names_the_checkout_is_carried_over_or_stops_the_run() {
+    let rules = r#"{"permissions": {"deny": ["Edit(//code/shop/secret/**)", "Read(//code/*/.env)", "Read(//code/other/a)"],
+        "ask": ["Read(//code/**/*.pem)"]}}"#;
+    let words = in_a_run(Agent::ClaudeCode, Permissions::All, &[("/home/.claude/settings.json", rules)]);
+    let denied: Vec<&str> = words.split(' ').filter_map(|word| word.strip_prefix("--disallowedTools=")).collect();
+    assert_eq!(denied, ["Edit(//tree/secret/**)", "Read(//tree/.env)", "Read(//tree/**/*.pem)"]);
+
+    let others = [
+        (
+            Agent::Codex,
+            "/home/.codex/config.toml",
+            "default_permissions = 'p'\npermissions.p.filesystem.'/code/shop/secret' = 'read'",
+        ),
+        (
+            Agent::Gemini,
+            "/home/.gemini/policies/own.toml",
+            "[[rule]]\nargsPattern = '/code/shop/secret'\ndecision = 'deny'",
+        ),
+        (Agent::Opencode, "/tree/opencode.json", r#"{"permission": {"read": {"/code/shop/secret": "deny"}}}"#),
+    ];
+    for (agent, file, text) in others {
+        let words = in_a_run(agent, Permissions::All, &[(file, text)]);
+        assert!(words.contains("/code/shop/secret, names your checkout"), "{words}");
+    }
 }

@@ -10,7 +10,7 @@ use forge_model::worker::{Worker, WorkerState};
 use super::execute::Execution;
 use super::plan::{Planner, place_of};
 use super::{Place, Work};
-use crate::runs::{Desk, left_waiting};
+use crate::runs::{Desk, GO_AHEAD, left_waiting};
 
 /// One that runs `forge ask --wait` gets its answer from that.
 fn waits_by_itself(worker: &Worker) -> bool {
@@ -60,6 +60,20 @@ impl Planner<'_> {
             let work =
                 if is_of_a_failed_run { answer } else { Work::Drop { place, task: id, answer: Box::new(answer) } };
             return Ok((self.dropping(dropped), work));
+        }
+        // Any answer frees the task, and "No, wait" must not.
+        if ask.is_open()
+            && ask.asked.options.iter().any(|option| option == GO_AHEAD)
+            && is_forges_own
+            && !picks(&text, GO_AHEAD)
+        {
+            refuse!("Answer {GO_AHEAD:?} or {DROP:?}. Until you do, {} stays held", task.id);
+        }
+        if ask.is_open() && board.get(task.id.as_str()).is_some_and(BoardTask::is_finished) {
+            let assumed = ask.asked.default.as_ref().map(|default| format!(" Its work went by {default:?}."));
+            let assumed = assumed.unwrap_or_default();
+            plan.cautions
+                .push(format!("{} is closed already.{assumed} Reopen it if this answer changes anything", task.id));
         }
         // A task that is blocked no longer links its assignee to it.
         let holder = board.get(task.id.as_str()).and_then(|task| task.record().assignee.as_ref());

@@ -42,13 +42,19 @@ pub(super) fn place_of(board: &Board) -> Place {
 
 impl<'a> Planner<'a> {
     pub async fn plan(&self, mut action: Action) -> Planned {
+        self.check_an_agents_action(&action)?;
         self.mask_an_agents_words(&mut action);
         match action {
             Action::ChangeTasks { tasks, change, seen }
                 if let Some((run, order)) = self.as_run_order(&tasks, &change) =>
             {
                 self.check_as_seen(&tasks, &change, seen.as_ref())?;
-                self.direct(run.charter.id.clone(), order).await
+                let (mut plan, work) = self.direct(run.charter.id.clone(), order).await?;
+                if matches!(change, TaskChange::Close { .. }) {
+                    plan.cautions
+                        .push("Closing it merges its work. To close it with no merge, stop its run first".into());
+                }
+                Ok((plan, work))
             }
             Action::CreateTask { workspace, task } => self.create(&workspace, &task),
             Action::ChangeTasks { tasks, change, seen } => self.change(tasks, change, seen),

@@ -7,7 +7,7 @@ use forge_model::action::{Plan, Refusal, Step, Via, check_words};
 use forge_model::format::{counted, duration, some_of};
 use forge_model::ids::TaskKey;
 use forge_model::refuse;
-use forge_model::run::{Charter, Driver, RunRequest, Settings, Workplace, check_runnable, obstacles_in};
+use forge_model::run::{Charter, Driver, RunRequest, Settings, Workplace, check_runnable, missing_work, obstacles_in};
 use forge_model::spend::{Money, Scope};
 use forge_model::task::{BoardTask, Kind};
 use forge_model::worker::Agent;
@@ -65,10 +65,14 @@ impl Planner<'_> {
 
     fn foreseen_stops(&self, task: BoardTask<'_>) -> Vec<String> {
         let mut cautions = Vec::new();
-        let obstacles = if task.record().kind == Kind::Epic { obstacles_in(task) } else { Vec::new() };
+        let obstacles =
+            if task.record().kind == Kind::Epic { obstacles_in(task, &self.snapshot.runs.all) } else { Vec::new() };
         if !obstacles.is_empty() {
             cautions
                 .push(format!("It cannot finish the epic by itself, and will call you back: {}", some_of(&obstacles)));
+        }
+        if let Some(on) = missing_work(task, &self.snapshot.runs.all).filter(|_| task.record().kind != Kind::Epic) {
+            cautions.push(format!("It waits for {}, which was closed with its work unmerged", on.id()));
         }
         for budget in self.snapshot.limits().budgets.iter().filter(|budget| budget.percent >= 100) {
             if !matches!(&budget.scope, Scope::Bead(other) if *other != task.key()) {

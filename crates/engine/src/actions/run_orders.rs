@@ -6,7 +6,7 @@ use forge_model::action::{Plan, Refusal, Step, Via, Wording, check_words};
 use forge_model::format::{bytes, counted, some_of};
 use forge_model::ids::{CommitId, RunId, TaskKey};
 use forge_model::refuse;
-use forge_model::run::{Attempt, Charter, LeftOut, Run, RunOrder, RunState};
+use forge_model::run::{Attempt, Charter, LeftOut, PauseCause, Run, RunOrder, RunState, SpentBudget, is_revised};
 use forge_model::task::{AskKind, BoardTask};
 use forge_runs::Git;
 use forge_runs::review::Review;
@@ -35,9 +35,6 @@ pub(super) struct Directing {
 impl Planner<'_> {
     pub(super) async fn direct(&self, id: RunId, mut order: RunOrder) -> Result<(Plan, Work), Refusal> {
         let run = self.snapshot.choose_run(id.as_str())?;
-        if self.asking_run().is_some() {
-            refuse!("Only a person gives orders to a run");
-        }
         let task = self.snapshot.task_of(run);
         let (mut files, mut cautions) = (Vec::new(), Vec::new());
         let step = match &mut order {
@@ -67,6 +64,9 @@ impl Planner<'_> {
                 setup.iter().filter(|line| !line.trim().is_empty()).try_for_each(|line| check_words("set-up", line))?;
                 let most = budget_usd.map(|most| format!(", up to {most} in all")).unwrap_or_default();
                 let setup = setup.as_ref().map(|line| format!(", with the set-up: {line}")).unwrap_or_default();
+                if let Some(PauseCause::Budgets(spent)) = &run.inner.pause {
+                    cautions.push(format!("It goes on past the {}", SpentBudget::names(spent)));
+                }
                 format!("Go on{most}{setup}")
             }
             RunOrder::Stop => match &run.charter.workplace {
@@ -75,8 +75,12 @@ impl Planner<'_> {
                 }
                 None => "Stop the runs of its tasks and release those. Their work stays in their worktrees".into(),
             },
-            RunOrder::Dismiss if !run.inner.is_left_unmerged => refuse!("The inbox has nothing about that run"),
-            RunOrder::Dismiss => "Take it out of the inbox. Its branch and worktree stay".into(),
+            RunOrder::Dismiss if run.state != RunState::Stopped || run.inner.is_dismissed => {
+                refuse!("That run has no unmerged work to dismiss")
+            }
+            RunOrder::Dismiss => {
+                "Take it out of the inbox, and let an epic go on without that work. Its branch and worktree stay".into()
+            }
         };
         let Wording { to_do, done } = wording(&order, run);
         let is_destructive = matches!(order, RunOrder::Approve { .. } | RunOrder::Include { .. } | RunOrder::Stop);
@@ -156,6 +160,11 @@ fn approval_cautions(run: &Run, task: Option<BoardTask<'_>>) -> Vec<String> {
     let mut cautions = Vec::new();
     if !left_out.is_empty() {
         cautions.push(format!("Not in the merge, and kept for you: {}", some_of(&left_out)));
+    }
+    if task.is_some_and(|task| is_revised(task, run)) {
+        cautions.push(
+            "The task has been edited or commented on since its agent began, and the agent has not seen that".into(),
+        );
     }
     if !open.is_empty() {
         cautions.push(format!("Nobody has answered {}, so the work goes by what the agent assumed", some_of(&open)));

@@ -33,10 +33,8 @@ impl<'a> Planner<'a> {
             return Ok(Effect::None);
         };
         let whose = &run.charter.task;
-        match self.asking_run() {
-            Some(own) if own.charter.id == run.charter.id => return Ok(Effect::None),
-            Some(_) => refuse!("{id} is another run's"),
-            None => {}
+        if self.asking_run().is_some_and(|own| own.charter.id == run.charter.id) {
+            return Ok(Effect::None);
         }
         let Some(place) = &run.charter.workplace else {
             let stops = format!("This stops the run of {id} and those of its tasks, and merges no more of their work");
@@ -71,6 +69,29 @@ impl<'a> Planner<'a> {
         match self.effect_on_run(self.snapshot.task(key)?, change) {
             Ok(Effect::Order(run, order)) => Some((run, order)),
             _ => None,
+        }
+    }
+
+    /// A run's agent may ask, comment, add tasks and change its own. All else is for a person to decide.
+    pub(super) fn check_an_agents_action(&self, action: &Action) -> Result<(), Refusal> {
+        let Some(run) = self.asking_run() else { return Ok(()) };
+        let is_its_own = |key: &TaskKey| {
+            let Some(task) = self.snapshot.task(key) else { return true };
+            let covering = run_covering(task, &self.snapshot.runs.all);
+            task.record().created_by.as_ref() == Some(&run.charter.worker)
+                || covering.is_some_and(|covering| covering.charter.id == run.charter.id)
+        };
+        match action {
+            Action::Ask { .. } | Action::CreateTask { .. } => Ok(()),
+            Action::ChangeTasks { change: TaskChange::Comment { .. }, .. } => Ok(()),
+            Action::ChangeTasks { change: TaskChange::Close { drop: true, .. }, .. } => {
+                refuse!("Only a person drops a task; raise a decision with `ask`")
+            }
+            Action::ChangeTasks { tasks, .. } => match tasks.iter().find(|key| !is_its_own(key)) {
+                Some(other) => refuse!("{} is not this run's task, so its agent may only comment on it", other.id),
+                None => Ok(()),
+            },
+            _ => refuse!("Only a person does that, and this is a run's agent"),
         }
     }
 

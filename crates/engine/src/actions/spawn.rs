@@ -56,6 +56,7 @@ impl<'a> Planner<'a> {
             project: &folder,
             variable: &|name| Some(self.environment.variables.get(name)?.to_string_lossy().into()),
             read: &|file| files::read_text(file, files::MIB).ok(),
+            list: &files::list,
         };
         let launch = |session: &String| {
             let built_in = |agent| BuiltIn::new(agent, &launcher.program, model.as_deref(), prompt.as_deref(), context);

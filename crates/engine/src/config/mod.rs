@@ -104,6 +104,11 @@ impl Config {
         self.setting_for(store, |setting| setting.check.clone()).or_else(|| self.running.check.clone())
     }
 
+    pub fn has_budgets(&self) -> bool {
+        let allowances = self.spending.allowances;
+        allowances.daily.or(allowances.monthly).or(allowances.per_bead).is_some()
+    }
+
     pub(crate) fn setup_for(&self, store: &Location) -> Option<String> {
         self.setting_for(store, |setting| setting.setup.clone()).or_else(|| self.running.setup.clone())
     }

@@ -8,7 +8,7 @@ use forge_model::workspace::Tracker;
 
 use super::desk::{Desk, find};
 
-const GO_AHEAD: &str = "Go ahead without it";
+pub const GO_AHEAD: &str = "Go ahead without it";
 
 /// The unfinished tasks that wait for one of these and are not among them, each with the one that it waits for.
 pub fn left_waiting<'a>(dropped: &[BoardTask<'a>]) -> Vec<(BoardTask<'a>, BoardTask<'a>)> {

@@ -69,6 +69,7 @@ impl EpicLoop<'_> {
         match next {
             EpicStep::CallBack(reason) if run.reason.as_ref() == Some(&reason) => Ok(()),
             EpicStep::CallBack(_) => self.call_back(&run).await,
+            EpicStep::AskLeave(reason) => self.journal.add(&RunEvent::trouble(reason)),
             _ if run.state == RunState::Blocked => self.journal.add(&RunEvent::Cleared),
             EpicStep::Wait => Ok(()),
             EpicStep::Close(epic) => {

@@ -37,6 +37,18 @@ impl TaskJob {
     pub fn workspace_name(&self) -> WorkspaceName {
         self.desk.name.clone()
     }
+
+    /// Only that loop holds this run to the epic's budget, so it is started again if it has been killed.
+    async fn epic_with_its_loop(&self) -> Result<Option<Run>, Refusal> {
+        let Some(journal) = self.charter.parent.as_ref().map(|id| self.shelf.journal(id)) else { return Ok(None) };
+        if journal.read().is_ok()
+            && !journal.has_a_loop()
+            && let Err(cause) = self.runs.ensure_loop(&journal).await
+        {
+            journal.add(&RunEvent::trouble(cause))?;
+        }
+        Ok(journal.read().ok())
+    }
 }
 
 impl Job for TaskJob {
@@ -53,9 +65,10 @@ impl Job for TaskJob {
             task.is_finished().then(|| forge_tasks::closer(&self.desk.location, is_a_card, task.id())).flatten();
         let other = |name: Option<String>| name.filter(|name| *name != self.charter.worker);
         let is_a_task = |hold: &&TaskId| decisions().all(|ask| ask.id != **hold);
-        let epic = self.charter.parent.as_ref().and_then(|id| self.shelf.journal(id).read().ok());
+        let epic = self.epic_with_its_loop().await?;
         Ok(Standing {
             unheard: run::unheard_answers(task, run).iter().map(|ask| ask.id.clone()).collect(),
+            new_brief: run::is_revised(task, run).then(|| run::brief(task, run)),
             unfinished: run::late_subtasks(task, run).iter().map(|sub| sub.id().clone()).collect(),
             waits_on: task.blocked_by().iter().filter(is_a_task).cloned().collect(),
             is_epic_paused: epic.is_some_and(|epic| epic.state == RunState::Paused),

@@ -25,7 +25,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::sleep;
 
 pub use desk::Desk;
-pub use dropping::left_waiting;
+pub use dropping::{GO_AHEAD, left_waiting};
 pub use start::{charter_for, usual_check};
 pub use views::{OneRun, RunListing};
 

@@ -112,8 +112,9 @@ impl SpendCounter {
             let Some(limit_usd) = limit else { continue };
             let mut groups = reporter.priced(&slice).await.map_err(uncounted)?;
             groups.retain(is_here);
-            let counted: Money = groups.iter().map(|one| one.totals.cost_usd).chain([reporter.assumed(&groups)]).sum();
-            let budget = SpentBudget { span, limit_usd };
+            let priced: Money = groups.iter().map(|one| one.totals.cost_usd).sum();
+            let counted: Money = [priced, reporter.assumed(&groups)].into_iter().sum();
+            let budget = SpentBudget { span, limit_usd, is_assumed: priced < limit_usd };
             if counted >= limit_usd && !run.has_waived(&budget, &all) {
                 spent.push(budget);
             }

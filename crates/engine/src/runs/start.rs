@@ -64,7 +64,7 @@ pub async fn charter_for(
         workspace_folder: workspace.path.clone(),
         checkout: None,
         writer: workspace.writer.clone(),
-        worker: format!("run-{name}"),
+        worker: format!("{}{name}", Charter::WORKER_PREFIX),
         tmux_socket: environment.tmux_socket().map(|socket| socket.display().to_string()),
         parent: None,
         by: environment.actor(),
@@ -114,10 +114,16 @@ impl Runs {
     /// Starts a run's loop if it needs one and has none.
     pub async fn ensure_loop(&self, journal: &Journal) -> Result<(), Refusal> {
         end_older_loop(journal).await?;
-        let Run { charter, pid, .. } = match journal.read()? {
-            run if run.needs_a_loop() && !journal.has_a_loop() => run,
-            _ => return Ok(()),
-        };
+        let lacks_one = |run: &Run| run.needs_a_loop() && !journal.has_a_loop();
+        if !lacks_one(&journal.read()?) {
+            return Ok(());
+        }
+        let _starting = journal.right_to_start_a_loop().await?;
+        let run = journal.read()?;
+        if !lacks_one(&run) {
+            return Ok(());
+        }
+        let Run { charter, pid, .. } = run;
         // A tmux server that an agent's command starts would pass that agent's mark on to every pane.
         let variables = self.environment.variables.without(&[RUN_VARIABLE]);
         let tmux = forge_workers::Tmux::new(variables, charter.tmux_socket.as_ref().map(Into::into));

@@ -19,7 +19,9 @@ pub(super) fn check(task: BoardTask<'_>, change: &TaskChange) -> Result<(), Refu
         }
         Move { to: Status::Closed | Status::Tombstone } => refuse!("Close {id} instead of setting that status"),
         Reopen { .. } if !task.is_finished() => refuse!("{id} is not closed"),
-        Close { drop: true, .. } => refuse!("Only a card can be dropped; remove the dependencies of {id} to close it"),
+        Close { drop: true, .. } if waits_on(task).is_some() => {
+            refuse!("A tracker does not close a bead that is held; remove the dependencies of {id} first")
+        }
         Edit { to, .. } => check_fields(to),
         AddDependency { on } | RemoveDependency { on } => check_id(on),
         _ => Ok(()),

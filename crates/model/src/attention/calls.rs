@@ -2,7 +2,7 @@
 
 use super::{Item, Need, Situation};
 use crate::format::counted;
-use crate::run::{Attempt, Outcome, PauseCause, Run, RunState, SpentBudget};
+use crate::run::{Attempt, Outcome, PauseCause, Run, RunState, SpentBudget, left_unmerged};
 use crate::task::{Ask, AskKind, Board};
 
 impl Situation<'_> {
@@ -20,7 +20,7 @@ impl Situation<'_> {
     }
 
     fn of_run(self, run: &Run) -> Option<Item> {
-        if run.has_ended() && !run.inner.is_left_unmerged {
+        if run.has_ended() && (run.state != RunState::Stopped || run.inner.is_dismissed) {
             return None;
         }
         let (charter, status) = (&run.charter, run.status());
@@ -41,6 +41,11 @@ impl Situation<'_> {
             }
             RunState::Paused if run.inner.pause == Some(PauseCause::Trouble) => {
                 Item::new(Need::RunPaused, format!("The run of {id} has paused. {status}")).about(task)
+            }
+            RunState::Stopped if !run.inner.is_left_unmerged => {
+                left_unmerged(task?, self.runs).filter(|left| left.charter.id == charter.id)?;
+                let title = format!("{id} is closed, and its run has not merged its work. {status}");
+                Item { is_dismissable: true, ..Item::new(Need::Unmerged, title).about(task) }
             }
             RunState::Stopped => {
                 let latest = self.runs.iter().rfind(|other| other.is_for(&charter.workspace_folder, id))?;

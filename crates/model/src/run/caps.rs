@@ -7,11 +7,15 @@ use crate::format::list;
 use crate::ids::TaskId;
 use crate::spend::{Money, Totals};
 
+const ASSUMED: &str = ", with a model that has no price counted at the dearest rate";
+
 /// A shared budget that is used up. Another day, or another limit, makes it another.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SpentBudget {
     pub span: BudgetSpan,
     pub limit_usd: Money,
+    /// It is used up only with what its calls to models with no price count as.
+    pub is_assumed: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,15 +29,21 @@ pub enum BudgetSpan {
 }
 
 impl SpentBudget {
-    /// `The $10.00 budget for 2026-03-02 is spent`
+    /// In the past tense, since a run stays paused when the budget is raised or its day ends.
     pub fn sentence(all: &[Self]) -> String {
+        let method = if all.iter().any(|budget| budget.is_assumed) { ASSUMED } else { "" };
+        format!("The {} {} spent{method}", Self::names(all), if all.len() == 1 { "was" } else { "were" })
+    }
+
+    /// `$10.00 daily budget for 2026-03-02`
+    pub fn names(all: &[Self]) -> String {
         let name = |budget: &Self| match &budget.span {
             BudgetSpan::Day(day) => format!("{} daily budget for {day}", budget.limit_usd),
             BudgetSpan::Month(month) => format!("{} monthly budget for {month}", budget.limit_usd),
             BudgetSpan::Bead(task) => format!("{} budget of {task}", budget.limit_usd),
         };
         let names: Vec<String> = all.iter().map(name).collect();
-        format!("The {} {} spent", list(&names, "and the"), if all.len() == 1 { "is" } else { "are" })
+        list(&names, "and the")
     }
 }
 
@@ -69,7 +79,7 @@ impl Run {
         let spent = self.counted_usd(all);
         let budget = self.budget_usd.filter(|&budget| spent >= budget)?;
         let is_assumed = self.assumed_usd(all) > Money::default();
-        let method = if is_assumed { ", with a model that has no price counted at the dearest rate" } else { "" };
+        let method = if is_assumed { ASSUMED } else { "" };
         Some(format!("It has spent {spent} of its {budget} budget{method}"))
     }
 
@@ -77,6 +87,7 @@ impl Run {
     pub fn has_waived(&self, budget: &SpentBudget, all: &[Self]) -> bool {
         let family = |run: &Self| run.charter.parent.clone().unwrap_or_else(|| run.charter.id.clone());
         let relatives = all.iter().filter(|other| family(other) == family(self));
-        relatives.chain([self]).any(|run| run.inner.waived.contains(budget))
+        let mut waived = relatives.chain([self]).flat_map(|run| &run.inner.waived);
+        waived.any(|other| other.span == budget.span && other.limit_usd == budget.limit_usd)
     }
 }

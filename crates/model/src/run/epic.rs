@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::{Run, RunState};
+use super::{Charter, Run, RunState};
 use crate::action::Refusal;
 use crate::format::some_of;
 use crate::refuse;
@@ -20,6 +20,30 @@ fn open_run<'a>(task: BoardTask<'_>, runs: &'a [Run]) -> Option<&'a Run> {
 pub fn run_covering<'a>(task: BoardTask<'_>, runs: &'a [Run]) -> Option<&'a Run> {
     let parents = task.ancestors().filter(|&above| !is_epic(above));
     [task].into_iter().chain(parents).find_map(|member| open_run(member, runs))
+}
+
+/// The stopped run that has the work on this task, if the task was closed all the same and nobody has dismissed that.
+pub fn left_unmerged<'a>(task: BoardTask<'_>, runs: &'a [Run]) -> Option<&'a Run> {
+    if !task.is_finished() || task.record().is_dropped() {
+        return None;
+    }
+    let folder = &task.board().workspace.path;
+    let parents: Vec<BoardTask<'_>> = task.ancestors().filter(|&above| !is_epic(above)).collect();
+    let covers =
+        |run: &&Run| !run.is_epic() && parents.iter().chain([&task]).any(|member| run.is_for(folder, member.id()));
+    let latest = runs.iter().rfind(covers)?;
+    // A journal of version 1 has no brief, and its task was seen to long ago.
+    let has_begun = latest.inner.brief.is_some();
+    let was_closed_before = task.record().closed_at.is_some_and(|at| at.as_second() < latest.started_at.as_second());
+    (latest.state == RunState::Stopped && has_begun && !was_closed_before && !latest.inner.is_dismissed)
+        .then_some(latest)
+}
+
+/// A task that this one or a subtask of it waits for, and whose work was [`left_unmerged`].
+pub fn missing_work<'a>(task: BoardTask<'a>, runs: &[Run]) -> Option<BoardTask<'a>> {
+    let family = task.with_descendants();
+    let mut dependencies = family.iter().flat_map(|member| member.dependencies());
+    dependencies.find(|&on| family.iter().all(|member| member.id() != on.id()) && left_unmerged(on, runs).is_some())
 }
 
 /// A task's subtasks go with it, so none of them may be held from outside, or be in other hands.
@@ -70,13 +94,15 @@ pub enum EpicStep<'a> {
     Wait,
     /// Nothing is under way, and nothing can start until a person does something.
     CallBack(String),
+    /// All that could start is what agents have added, and no cap would hold that.
+    AskLeave(String),
 }
 
 /// Ready tasks go by score. A run that waits for a person leaves its place to another.
 pub fn next_for_epic<'a>(epic: BoardTask<'a>, run: &Run, runs: &[Run]) -> EpicStep<'a> {
     let family = epic.with_descendants();
     let is_complete = |task: BoardTask<'_>| {
-        let is_landed = |below: &BoardTask<'_>| open_run(*below, runs).is_none();
+        let is_landed = |below: &BoardTask<'_>| open_run(*below, runs).or(left_unmerged(*below, runs)).is_none();
         task.progress().is_some_and(|progress| progress.done == progress.total)
             && task.with_descendants()[1..].iter().all(is_landed)
     };
@@ -89,28 +115,51 @@ pub fn next_for_epic<'a>(epic: BoardTask<'a>, run: &Run, runs: &[Run]) -> EpicSt
         latest.is_some_and(|child| child.state == RunState::Stopped)
     };
     let left = tasks_left(epic);
-    let due = left.iter().filter(|&&task| !was_stopped(task) && check_runnable(task, runs).is_ok());
-    if let Some(&best) = due.min_by_key(|task| (Reverse(task.score().total()), task.id())) {
+    let is_due = |&task: &BoardTask<'_>| {
+        !was_stopped(task) && check_runnable(task, runs).is_ok() && missing_work(task, runs).is_none()
+    };
+    let (added, due): (Vec<_>, Vec<_>) = left.iter().copied().filter(is_due).partition(|&task| needs_leave(task, run));
+    if let Some(best) = due.into_iter().min_by_key(|task| (Reverse(task.score().total()), task.id())) {
         let busy = run.children(runs).filter(|child| !child.has_ended() && !child.waits_for_a_person()).count();
         return if busy < run.charter.settings.workers as usize { EpicStep::Start(best) } else { EpicStep::Wait };
     }
     let is_under_way = |&task: &BoardTask<'_>| {
-        let is_in_hand = !is_epic(task) && matches!(task.state(), TaskState::Active | TaskState::Review);
+        let is_in_hand = run_covering(task, runs).is_some_and(|run| !run.is_epic());
         let waits_for_a_run = task.dependencies().any(|on| run_covering(on, runs).is_some_and(|run| !run.is_epic()));
         !task.is_finished() && (is_in_hand || waits_for_a_run || task.asks().any(Ask::holds_its_task))
     };
-    if !run.children(runs).all(Run::has_ended) || family.iter().any(is_under_way) {
+    if !run.children(runs).all(Run::has_ended) {
+        return EpicStep::Wait;
+    }
+    if !added.is_empty() {
+        let ids: Vec<_> = added.iter().map(|task| task.id()).collect();
+        return EpicStep::AskLeave(format!("Its agents have added {}; resume it to run that too", some_of(&ids)));
+    }
+    if family.iter().any(is_under_way) {
         return EpicStep::Wait;
     }
     let stopped = left.iter().filter(|&&task| was_stopped(task));
     let mut causes: Vec<String> = stopped.map(|task| format!("the run of {} was stopped", task.id())).collect();
-    causes.extend(obstacles_in(epic));
+    causes.extend(obstacles_in(epic, runs));
     if causes.is_empty() {
         causes.extend(left.iter().map(|task| format!("{} is {}", task.id(), task.state())));
     }
     let progress = epic.progress().unwrap_or_default();
-    let remedy = if left.is_empty() { ". Close the epic if that is enough" } else { "" };
+    let remedy = match family.iter().any(|&task| left_unmerged(task, runs).is_some()) {
+        true => ". Reopen and run that, or dismiss its run to go on without it",
+        false if left.is_empty() => ". Close the epic if that is enough",
+        false => "",
+    };
     EpicStep::CallBack(format!("It can start nothing more, with {progress}: {}{remedy}", some_of(&causes)))
+}
+
+/// Each task has a cap of its own, so agents that may add tasks could spend without end. A resume is leave for those so far.
+fn needs_leave(task: BoardTask<'_>, run: &Run) -> bool {
+    let record = task.record();
+    let is_late = run.charter.subtasks.as_ref().is_some_and(|first| !first.contains(task.id()));
+    let is_an_agents = record.created_by.as_deref().is_none_or(Charter::is_a_runs_name);
+    let was_seen = run.inner.resumed_at.is_some() && record.created_at <= run.inner.resumed_at;
+    run.charter.settings.task_budget_usd.is_some() && run.budget_usd.is_none() && is_late && is_an_agents && !was_seen
 }
 
 /// The unfinished tasks that each get a run of their own.
@@ -125,7 +174,7 @@ fn tasks_left(epic: BoardTask<'_>) -> Vec<BoardTask<'_>> {
 }
 
 /// What keeps an epic from being completed by its run alone, each as part of a sentence.
-pub fn obstacles_in(epic: BoardTask<'_>) -> Vec<String> {
+pub fn obstacles_in(epic: BoardTask<'_>, runs: &[Run]) -> Vec<String> {
     let family = epic.with_descendants();
     let left = tasks_left(epic);
     let obstacle = |&task: &BoardTask<'_>| {
@@ -135,12 +184,18 @@ pub fn obstacles_in(epic: BoardTask<'_>) -> Vec<String> {
         let gets_a_run = left.iter().any(|other| other.id() == id);
         match task.state() {
             TaskState::Done if task.record().is_dropped() => Some(format!("{id} was dropped")),
-            TaskState::Done => None,
+            TaskState::Done => left_unmerged(task, runs).map(|_| format!("{id} was closed with its work unmerged")),
             _ if let Some(hold) = task.blocked_by().iter().find(is_outside) => {
                 Some(format!("{id} waits for {hold}, which is outside the epic"))
             }
             _ if is_epic(task) && task.children().next().is_none() => Some(format!("{id} is an empty epic")),
             _ if !gets_a_run => None,
+            _ if let Some(on) = missing_work(task, runs).filter(|on| is_outside(&on.id())) => {
+                Some(format!("{id} waits for {}, whose work is not merged", on.id()))
+            }
+            TaskState::Active | TaskState::Review if run_covering(task, runs).is_none() => {
+                Some(format!("{id} is in the hands of {}", task.record().assignee.as_deref().unwrap_or("someone else")))
+            }
             TaskState::Draft => Some(format!("{id} is a draft")),
             TaskState::Blocked if task.blocked_by().is_empty() => Some(format!("{id} is marked as blocked")),
             state @ (TaskState::Deferred | TaskState::Failed) => Some(format!("{id} is {state}")),

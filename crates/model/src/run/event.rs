@@ -25,6 +25,10 @@ pub enum RunEvent {
     Heard {
         ask: TaskId,
     },
+    /// An attempt, or a person who approves its work, has had this [`super::brief`].
+    Briefed {
+        brief: u32,
+    },
     /// By the latest attempt so far.
     Spent {
         totals: Totals,
@@ -150,7 +154,8 @@ impl Run {
     /// Several processes write a journal, so an event that has come too late changes nothing.
     pub fn apply(&mut self, event: RunEvent, at: Timestamp) {
         if self.has_ended() {
-            self.inner.is_left_unmerged &= event != RunEvent::Dismissed;
+            self.inner.is_dismissed |= event == RunEvent::Dismissed;
+            self.inner.is_left_unmerged &= !self.inner.is_dismissed;
             return;
         }
         let before = self.state;
@@ -189,6 +194,7 @@ impl Run {
             }
             RunEvent::AttemptStarted { context_hash, heard } => self.start_attempt(context_hash, heard, at),
             RunEvent::Heard { ask } => self.inner.heard.get_or_insert_default().push(ask),
+            RunEvent::Briefed { brief } => self.inner.brief = Some(brief),
             RunEvent::Spent { totals, assumed_usd } if let Some(attempt) = self.attempts.last_mut() => {
                 attempt.totals = totals;
                 attempt.assumed_usd = assumed_usd;
@@ -255,7 +261,10 @@ impl Run {
                 }
                 self.inner.is_busy = false;
             }
-            RunEvent::Resumed { budget_usd, setup } if self.state == RunState::Paused => self.resume(budget_usd, setup),
+            RunEvent::Resumed { budget_usd, setup } if self.state == RunState::Paused => {
+                self.inner.resumed_at = Some(at);
+                self.resume(budget_usd, setup);
+            }
             RunEvent::StopAsked { reason } => {
                 self.lift_pause();
                 self.state = RunState::Stopping;

@@ -17,11 +17,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use caps::{BudgetSpan, SpentBudget};
-pub use epic::{EpicStep, check_runnable, next_for_epic, obstacles_in, run_covering};
+pub use epic::{EpicStep, check_runnable, left_unmerged, missing_work, next_for_epic, obstacles_in, run_covering};
 pub use event::{PauseCause, RunEvent};
 pub use landing::{Approval, Rejection, landing_queue};
 pub use outcome::{COMPLETION_SIGNAL, Cut, Facts, Outcome, has_signal};
-pub use prompt::{Prompt, late_subtasks, prompt, unheard_answers};
+pub use prompt::{Prompt, brief, is_revised, late_subtasks, prompt, unheard_answers};
 pub use settings::{Driver, Limits, Permissions, RunRequest, Settings};
 pub use submission::{Exclusion, LeftOut, Submission};
 pub use views::{
@@ -59,6 +59,15 @@ pub struct Charter {
     /// `None` for an epic, whose tasks each have their own.
     pub workplace: Option<Workplace>,
     pub settings: Settings,
+}
+
+impl Charter {
+    pub const WORKER_PREFIX: &str = "run-";
+
+    /// Whether something that has this author was written by a run or its agent.
+    pub fn is_a_runs_name(name: &str) -> bool {
+        name.starts_with(Self::WORKER_PREFIX)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -210,6 +219,9 @@ pub struct RunInternals {
     pub rejections: u32,
     /// The asks whose answers its latest attempt has had. A journal of version 1 does not say.
     pub heard: Option<Vec<TaskId>>,
+    /// The [`brief`] that its latest attempt has had, or that its work was approved under.
+    pub brief: Option<u32>,
+    pub resumed_at: Option<Timestamp>,
     /// What a person has let into the work.
     pub included: Vec<LeftOut>,
     /// The files and folders that its check has been seen to make.
@@ -220,6 +232,8 @@ pub struct RunInternals {
     pub waived: Vec<SpentBudget>,
     /// Its task was closed or taken while its work waited to land, and nobody has dismissed that.
     pub is_left_unmerged: bool,
+    /// A person has accepted that it has ended with its work unmerged.
+    pub is_dismissed: bool,
 }
 
 impl Run {

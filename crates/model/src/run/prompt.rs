@@ -1,6 +1,6 @@
 //! What a fresh agent is told at the start of each attempt, and what has come up since the last.
 
-use super::{COMPLETION_SIGNAL, Outcome, Run, RunState};
+use super::{COMPLETION_SIGNAL, Charter, Outcome, Run, RunState};
 use crate::ids::TaskId;
 use crate::task::{Ask, BoardTask, Comment};
 
@@ -12,6 +12,8 @@ pub struct Prompt {
     pub text: String,
     /// The asks whose answers it holds.
     pub heard: Vec<TaskId>,
+    /// The [`brief`] that it holds.
+    pub brief: u32,
 }
 
 /// `all` is oldest first, `forge` is how a shell runs this program, and `conflicts` are the files in which a merge has left markers.
@@ -20,16 +22,15 @@ pub fn prompt(task: BoardTask<'_>, run: &Run, all: &[Run], forge: &str, conflict
     let subtasks = family[1..].iter().filter(|sub| !sub.is_finished());
     let dependencies = task.dependencies().filter(|on| on.is_finished());
     let asks = asks_around(task);
-    // An ask and its answer are comments too.
-    let is_its_own = |comment: &&Comment| !asks.iter().any(|ask| comment.text.starts_with(ask.id.as_str()));
+    let with_all_said = |member: BoardTask<'_>| about(member) + &said_on(member, &asks);
     // The latest first, since it is the end of a section that is cut.
     let sections = [
         ("The task", about(task)),
         ("Design", record.design.clone()),
         ("Notes", record.notes.clone()),
-        ("Comments, latest first", lines(record.comments.iter().rev().filter(is_its_own).map(commented))),
-        ("Its subtasks, which are yours too", lines(subtasks.map(|&sub| about(sub)))),
-        ("What it is part of", lines(task.ancestors().map(about))),
+        ("Comments, latest first", lines(own_comments(task, &asks).rev().map(commented))),
+        ("Its subtasks, which are yours too", lines(subtasks.copied().map(with_all_said))),
+        ("What it is part of", lines(task.ancestors().map(with_all_said))),
         ("What its finished dependencies reported", lines(dependencies.map(|on| reported(on, all)))),
         ("Decisions and questions so far", lines(asks.iter().rev().map(|ask| answered(ask)))),
         ("What you have been told since, latest first", notes(run, all)),
@@ -49,7 +50,33 @@ pub fn prompt(task: BoardTask<'_>, run: &Run, all: &[Run], forge: &str, conflict
     Prompt {
         text: known + &instructions(task, run, forge),
         heard: asks.iter().filter(|ask| !ask.is_open()).map(|ask| ask.id.clone()).collect(),
+        brief: brief(task, run),
     }
+}
+
+/// Stands for what people have written about the task, its first subtasks and its epics. It changes when they add to that.
+pub fn brief(task: BoardTask<'_>, run: &Run) -> u32 {
+    let asks = asks_around(task);
+    let mut family = task.with_descendants();
+    family
+        .retain(|member| member.id() == task.id() || run.charter.subtasks.iter().flatten().any(|id| id == member.id()));
+    let mut hasher = crc32fast::Hasher::new();
+    for member in task.ancestors().chain(family) {
+        hasher.update((about(member) + &member.record().design).as_bytes());
+        for comment in own_comments(member, &asks) {
+            let is_a_runs = comment.author.as_deref().is_some_and(Charter::is_a_runs_name);
+            // A note can be kept as a comment too.
+            if !is_a_runs && run.notes.iter().all(|note| note.trim() != comment.text.trim()) {
+                hasher.update(comment.text.as_bytes());
+            }
+        }
+    }
+    hasher.finalize()
+}
+
+/// A person has changed the task or commented on it, and neither its agent nor whoever approved its work has seen that.
+pub fn is_revised(task: BoardTask<'_>, run: &Run) -> bool {
+    run.inner.brief.is_some_and(|seen| seen != brief(task, run))
 }
 
 fn instructions(task: BoardTask<'_>, run: &Run, forge: &str) -> String {
@@ -89,7 +116,7 @@ pub fn unheard_answers<'a>(task: BoardTask<'a>, run: &Run) -> Vec<&'a Ask> {
         let is_as_assumed = says("") || ask.asked.default.as_deref().is_some_and(says);
         !ask.is_open() && !is_as_assumed && !was_heard(ask)
     };
-    task.with_descendants().into_iter().flat_map(BoardTask::asks).filter(is_news).collect()
+    asks_around(task).into_iter().filter(is_news).collect()
 }
 
 /// The unfinished subtasks that were made since the run began. Only whoever does one closes it.
@@ -119,6 +146,18 @@ fn about(task: BoardTask<'_>) -> String {
     format!("## {}: {}{}", task.id(), record.title, parts.collect::<String>())
 }
 
+/// An ask and its answer are comments too, which this leaves out.
+fn own_comments<'a>(task: BoardTask<'a>, asks: &[&Ask]) -> impl DoubleEndedIterator<Item = &'a Comment> {
+    task.record().comments.iter().filter(|comment| !asks.iter().any(|ask| comment.text.starts_with(ask.id.as_str())))
+}
+
+/// For a subtask or an epic.
+fn said_on(task: BoardTask<'_>, asks: &[&Ask]) -> String {
+    let comments = lines(own_comments(task, asks).rev().map(commented));
+    let parts = [("Comments, latest first", comments.trim()), ("Design", task.record().design.trim())];
+    parts.iter().filter(|(_, text)| !text.is_empty()).map(|(label, text)| format!("\n\n{label}:\n{text}")).collect()
+}
+
 fn commented(comment: &Comment) -> String {
     format!("- {}: {}", comment.author.as_deref().unwrap_or("Someone"), comment.text.trim())
 }
@@ -129,6 +168,13 @@ fn reported(done: BoardTask<'_>, all: &[Run]) -> String {
         return format!("- {} ({}) was dropped, so its work is not there", done.id(), record.title);
     }
     let latest = all.iter().rfind(|other| other.is_for(&done.board().workspace.path, done.id()));
+    if latest.is_some_and(|run| run.state == RunState::Stopped) {
+        return format!(
+            "- {} ({}) was closed with its run unmerged, so its work may not be there",
+            done.id(),
+            record.title
+        );
+    }
     let completed = latest.filter(|run| matches!(run.state, RunState::Merged | RunState::Unchanged));
     // A plain command's report is only in its run, and not on the task.
     let of_its_run = completed.and_then(|run| run.attempts.last()).map(|attempt| attempt.report.trim());

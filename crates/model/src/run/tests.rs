@@ -138,7 +138,7 @@ fn an_epic_starts_whole_tasks_in_order_as_places_come_free() {
             EpicStep::Start(task) => format!("start {}", task.id()),
             EpicStep::Close(task) => format!("close {}", task.id()),
             EpicStep::Wait => "wait".into(),
-            EpicStep::CallBack(reason) => reason,
+            EpicStep::CallBack(reason) | EpicStep::AskLeave(reason) => reason,
         }
     };
     let (working, stopped) = (RunEvent::CheckStarted, RunEvent::Ended { is_merged: false, reason: String::new() });

@@ -4,7 +4,7 @@
 
 use forge_model::action::{Fields, NewTask, Prose, TaskChange};
 use forge_model::ids::TaskId;
-use forge_model::task::Status;
+use forge_model::task::{DROPPED_AFTER, Status};
 
 use crate::Target;
 
@@ -124,6 +124,10 @@ pub fn change(program: Program, target: &Target, change: &TaskChange, by: &str) 
         TaskChange::Edit { to, .. } => update.fields(program, to),
         TaskChange::Assign { worker } => update.flag("assignee", worker).flag("status", Status::InProgress),
         TaskChange::Release => update.flag("status", Status::Open).flag("assignee", ""),
+        TaskChange::Close { reason, drop: true } => {
+            let reason = format!("{DROPPED_AFTER}a person gave it up. {reason}");
+            Call::new(["close", id]).flag_if("reason", given(&reason))
+        }
         TaskChange::Close { reason, .. } => Call::new(["close", id]).flag_if("reason", given(reason)),
         TaskChange::Reopen { reason } => Call::new(["reopen", id]).flag_if("reason", given(reason)),
         TaskChange::Move { to } => update.flag("status", to),
