@@ -129,7 +129,7 @@ test("a theme is remembered, and is there before the WASM", async ({ page, machi
 test("the overview has one column, two with four panels, or three with six", async ({ page, machine }) => {
   await open(page, await machine.start(["demo"]));
   await expect(page.locator("#limits")).toBeAttached();
-  const panels = page.locator(".overview > .panel:not(#inbox, #suggestions):visible");
+  const panels = page.locator(".overview > .panel:not(#inbox, #suggestions, #runs):visible");
   for (const [width, columns, count] of [
     [900, 1, 3],
     [1280, 2, 4],

@@ -3,6 +3,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use forge_engine::{Engine, Environment, Options};
@@ -14,6 +15,8 @@ use super::cast::Project;
 use super::scratch::{self, FOLDER_PREFIX};
 
 const AGENT: &str = "scripted-agent";
+/// For the server's first reading of the logs, which each run's loop would otherwise do beside it.
+const HEAD_START: Duration = Duration::from_secs(10);
 /// Each task, and whether it lands with no review. The second has a file that is held back.
 const TASKS: [(&str, bool); 3] = [("shop-r1", true), ("shop-r2", false), ("shop-r3", false)];
 const FILES: [(&str, &str); 4] = [
@@ -39,6 +42,7 @@ pub async fn start(root: PathBuf) -> Result<()> {
     fs::write(&agent, include_str!("agent.sh"))?;
     fs::set_permissions(agent, fs::Permissions::from_mode(0o755))?;
 
+    tokio::time::sleep(HEAD_START).await;
     for (id, approves) in TASKS {
         let options = Options { environment: environment.clone(), folders: vec![folder.clone()], is_demo: true };
         let engine = Engine::look(options, &[Topic::Tasks]).await?;
