@@ -52,7 +52,7 @@ pub fn build(out: &Path, is_release: bool) -> Result<Vec<(String, Vec<u8>)>> {
             .input_path(&compiled)
             .out_name("forge")
             .web(true)?
-            .remove_name_section(is_release)
+            .remove_name_section(true)
             .remove_producers_section(true);
         bindgen.generate(&bound).context("running wasm-bindgen")?;
     }

@@ -85,6 +85,13 @@ need_ccusage() {
   export FORGE_BENCH_CCUSAGE
 }
 
+# Chromium with no window code, which Debian packages apart. The tests take two thirds of the time in it.
+prefer_headless_shell() {
+  [ -z "${FORGE_TEST_CHROMIUM:-}" ] || return 0
+  have chromium-headless-shell || { grep -qsx ID=debian /etc/os-release && from_system chromium-headless-shell; } || return 0
+  FORGE_TEST_CHROMIUM=$(command -v chromium-headless-shell)
+}
+
 need_browser_tools() {
   local prefix browser
   prefix=$cache/end2end-$(cksum <end2end/package-lock.json | cut -d' ' -f1)
