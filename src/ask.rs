@@ -46,7 +46,7 @@ pub struct Asking {
 
 #[derive(Debug, clap::Args)]
 pub struct Answering {
-    /// As `forge ask` printed it, such as bd-a3f8-d1
+    /// As `forge ask` printed it, such as bd-a3f8-d1mtrz; the last four letters may be left out
     id: String,
     #[arg(allow_hyphen_values = true)]
     text: String,

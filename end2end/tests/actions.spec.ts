@@ -30,7 +30,7 @@ interface Store {
 const BD: Store = {
   name: "the real bd",
   words: { open: "open", assigned: "in_progress", closed: "closed" },
-  assigning: (id) => `This will run: bd update ${id} --assignee=alpha --status=in_progress`,
+  assigning: (id) => `This will run: bd update ${id} --assignee=alpha --status=in_progress --if-assignee=`,
   cycleRefusal: /bd refused to change .*would create a cycle/,
   start(machine) {
     const bd = machine.initBd(peer("FORGE_TEST_BD"), "shop");

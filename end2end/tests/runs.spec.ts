@@ -52,7 +52,7 @@ test("a diamond runs on two workers through a failed check and a decision, and i
   await phone.setViewportSize({ width: 360, height: 740 });
   await open(phone, forge);
   await press(row(phone.locator("#inbox"), "Which provider?"), "Stripe");
-  await expect(toast(phone)).toContainText('Answered b-d1 with "Stripe"');
+  await expect(toast(phone)).toContainText(/Answered b-d1[a-z]{4} with "Stripe"/);
   expect(await phone.evaluate(() => document.documentElement.scrollWidth)).toBe(360);
   await phone.close();
 
@@ -98,7 +98,10 @@ test("the real Claude Code asks, edits and is merged, on the real bd", async ({ 
   expect(fs.existsSync(machine.path("code/shop/notes.txt"))).toBe(true);
   expect(JSON.parse(bd("show", "shop-a", "--json"))[0].status).toBe("closed");
   const { attempts, replay } = listing(machine, "runs", "show", "shop-a");
-  expect([attempts.length, replay.steps[0].output]).toEqual([1, "shop-a-d1\nnotes.txt"]);
+  expect([attempts.length, replay.steps[0].output]).toEqual([
+    1,
+    expect.stringMatching(/^shop-a-d1[a-z]{4}\nnotes.txt$/),
+  ]);
   expect(listing(machine, "costs", "--by", "bead").rows).toMatchObject([{ key: "shop-a", calls: 3, cost_usd: 0.75 }]);
 });
 

@@ -1,8 +1,10 @@
 # shellcheck shell=bash disable=SC2154
 # The real programs that the tests run against. Each is a pinned copy in the cache, never the machine's own.
 
-bd_version=1.1.0
-oldest_go=1.26.2
+bd_version=1.3.0
+# shellcheck disable=SC2034
+earlier_bd_version=1.1.0
+oldest_go=1.26.5
 claude_version=2.1.358
 codex_version=0.177.3
 opencode_version=1.19.5
@@ -18,12 +20,15 @@ do_without() {
 
 go_is_recent() { have go && at_least "$(go env GOVERSION | tr -d go)" "$oldest_go"; }
 
+# need_bd [VERSION]
+# shellcheck disable=SC2120
 need_bd() {
-  local bin=$cache/bd-$bd_version/bin
+  local version=${1:-$bd_version}
+  local bin=$cache/bd-$version/bin
   if [ ! -x "$bin/bd" ]; then
     go_is_recent || from_conda go "go-nocgo>=$oldest_go" || have go || from_system golang || true
-    step "Building bd $bd_version with embedded Dolt (about five minutes, once)"
-    CC=cc CGO_ENABLED=1 GOFLAGS=-tags=gms_pure_go GOBIN=$bin go install "github.com/steveyegge/beads/cmd/bd@v$bd_version" ||
+    step "Building bd $version with embedded Dolt (about five minutes, once)"
+    CC=cc CGO_ENABLED=1 GOFLAGS=-tags=gms_pure_go GOBIN=$bin go install "github.com/steveyegge/beads/cmd/bd@v$version" ||
       { do_without "bd could not be built (it needs Go $oldest_go)" && return; }
   fi
   export FORGE_TEST_BD=$bin/bd

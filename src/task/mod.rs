@@ -4,10 +4,11 @@ mod flags;
 mod show;
 
 use forge_engine::Engine;
-use forge_model::action::{Action, Report, TaskChange};
+use forge_model::action::{Action, NewTask, Report, TaskChange};
+use forge_model::ids::TaskId;
 use forge_model::live::Topic;
 use forge_model::run::{RunOrder, run_covering};
-use forge_model::task::{Status, Task};
+use forge_model::task::{Board, Status, Task};
 
 use flags::{Create, Update};
 
@@ -83,8 +84,13 @@ impl Session {
 
     async fn create(&self, flags: Create) -> anyhow::Result<String> {
         let engine = self.look(&[Topic::Tasks]).await?;
-        let workspace = engine.snapshot().choose_workspace(self.workspace.as_deref())?;
-        let report = act(&engine, Action::CreateTask { workspace, task: Box::new(flags.into()) }).await?;
+        let snapshot = engine.snapshot();
+        let workspace = snapshot.choose_workspace(self.workspace.as_deref())?;
+        let mut task = Box::new(NewTask::from(flags));
+        if let Some((board, _)) = snapshot.workspace(&workspace) {
+            task.parent.iter_mut().chain(&mut task.dependencies).for_each(|id| complete(board, id));
+        }
+        let report = act(&engine, Action::CreateTask { workspace, task }).await?;
         let id = report.created.map(|key| key.id.to_string()).unwrap_or_default();
         self.say(&[&id])?;
         Ok(id)
@@ -100,7 +106,10 @@ impl Session {
         let engine = self.look(&[Topic::Tasks]).await?;
         let snapshot = engine.snapshot();
         let task = snapshot.choose_task(id, self.workspace.as_deref())?;
-        let Some(change) = change(task.record()) else { return Ok(()) };
+        let Some(mut change) = change(task.record()) else { return Ok(()) };
+        if let TaskChange::AddDependency { on } | TaskChange::RemoveDependency { on } = &mut change {
+            complete(task.board(), on);
+        }
         let passed =
             run_covering(task, &snapshot.runs.all).filter(|run| run.has_passed() && run.charter.task == *task.id());
         let action = match (change, passed.zip(comment)) {
@@ -114,6 +123,13 @@ impl Session {
 
     fn say(&self, lines: &[impl AsRef<str>]) -> anyhow::Result<()> {
         Ok(if self.format.json { Ok(()) } else { output::say(lines) }?)
+    }
+}
+
+/// Gives a typed id its marks.
+fn complete(board: &Board, id: &mut TaskId) {
+    if let Some(task) = board.meant_by(id.as_str()) {
+        id.clone_from(task.id());
     }
 }
 

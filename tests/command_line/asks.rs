@@ -16,9 +16,10 @@ fn a_card_is_held_until_its_last_decision_is_answered_and_a_question_holds_nothi
     forge(&scratch, &["task", "create", "C", "--description", "d", "--depends-on", &b]);
     let ask = |task: &str, more: &[&str]| forge(&scratch, &[&["ask", task, "- Which one?"], more].concat());
     let state = |id: &str| json(&scratch, &["task", "show", id])["state"].clone();
-    assert_eq!((ask(&a, &["--urgency", "high", "--default", "x"]), state(&a)), (format!("{a}-q1"), "ready".into()));
+    assert!(ask(&a, &["--urgency", "high", "--default", "x"]).starts_with(&format!("{a}-q1")));
+    assert_eq!(state(&a), "ready");
     let ids = [(&a, "x"), (&a, "y"), (&b, "z")].map(|(task, option)| ask(task, &["--decision", "--option", option]));
-    assert_eq!(ids, [format!("{a}-d1"), format!("{a}-d2"), format!("{b}-d1")]);
+    assert_eq!(ids.each_ref().map(|id| &id[..id.len() - 4]), [format!("{a}-d1"), format!("{a}-d2"), format!("{b}-d1")]);
     let inbox = json(&scratch, &["attention"]);
     assert_eq!(column(&inbox["items"], "kind"), ["decision", "decision", "decision", "question"]);
     assert_eq!(inbox["items"][0]["ask"]["id"], ids[2]);

@@ -2,10 +2,10 @@
 
 use std::fs;
 
-use forge_testkit::{Scratch, bead};
+use forge_testkit::{Scratch, bead, json_lines};
 use serde_json::json;
 
-use crate::{check_failure, column, forge, json, scratch};
+use crate::{NAME, check_failure, column, forge, json, scratch};
 
 fn with_beads() -> Scratch {
     let scratch = scratch();
@@ -50,6 +50,32 @@ fn the_real_bd_takes_every_field_and_edges_point_the_right_way() {
         let changed = json(&scratch, &["task", "update", &blocker, flag, "external:pay:refunds"]);
         assert_eq!(column(&changed["dependencies"], "id").len(), count);
     }
+}
+
+#[test]
+fn a_person_can_reassign_release_and_close_what_a_worker_holds_in_the_real_bd() {
+    let scratch = scratch();
+    let Some(()) = scratch.init_bd("code", "shop") else { return };
+    let held = |id, blockers| {
+        let mut bead = bead(id, "in_progress", blockers);
+        bead["assignee"] = "alpha".into();
+        bead
+    };
+    let file = scratch
+        .write("beads.jsonl", json_lines(&[held("shop-a", &[]), held("shop-b", &[]), held("shop-c", &["shop-a"])]));
+    scratch.run("code", "bd", &["import", file.to_str().unwrap()]);
+    let after = |arguments: &[&str]| {
+        let task = json(&scratch, &[&["task"], arguments].concat());
+        json!([task["status"], task["assignee"]])
+    };
+    assert_eq!(after(&["update", "shop-a", "--assignee=bravo"]), json!(["in_progress", "bravo"]));
+    assert_eq!(after(&["update", "shop-a", "--assignee="]), json!(["open", null]));
+    assert_eq!(after(&["close", "shop-b", "--reason=Done"]), json!(["closed", "alpha"]));
+
+    let refused =
+        scratch.command(NAME).args(["task", "close", "shop-c"]).current_dir(scratch.path("code")).output().unwrap();
+    assert!(String::from_utf8(refused.stderr).unwrap().contains("shop-a"));
+    assert_eq!(after(&["show", "shop-c"]), json!(["in_progress", "alpha"]));
 }
 
 #[test]

@@ -96,6 +96,7 @@ fn cards_survive_a_trip_through_beads_and_the_real_bd_reads_them() {
         let mut cards = by_id(
             ["tasks", "epics"].map(|name| read_lines(scratch, &format!("code/.ringmaster/{name}.jsonl"))).concat(),
         );
+        cards.iter_mut().for_each(|card| drop(card["forge_revisions"].take()));
         // Trackers need each comment to have an id.
         cards
             .iter_mut()
@@ -142,7 +143,7 @@ fn an_export_never_overwrites_a_tracker_the_cards_or_a_bead_that_they_lack() {
     }
     scratch.write_beads("code", &[bead("b", "open", &[])]);
     let refusal = format!(
-        "error: {store}/issues.jsonl has a bead that the cards lack or that is newer (b); import the file or remove it first"
+        "error: {store}/issues.jsonl has beads or edits that the cards lack (b); import the file, or move it away first"
     );
     check_failure(&scratch, &export, 1, &refusal);
     scratch.write_beads("code", &[json!({"_type": "memory", "value": "A note"})]);
@@ -162,6 +163,34 @@ fn an_export_never_overwrites_a_tracker_the_cards_or_a_bead_that_they_lack() {
         1,
         &format!("error: {own} is among the cards' own files; export to another folder"),
     );
+}
+
+#[test]
+fn an_export_replaces_only_what_the_cards_have_said() {
+    let scratch = scratch();
+    let mut beads = [bead("a", "open", &[]), bead("b", "open", &[])];
+    import(&scratch, &beads);
+    let refused = |name: &str, why: &str| {
+        let (file, before) =
+            (scratch.path(&format!("code/{name}")), fs::read(scratch.path(&format!("code/{name}"))).unwrap());
+        check_failure(&scratch, &["export", "--to-beads", name], 1, &format!("error: {} has {why}", file.display()));
+        assert_eq!(fs::read(file).unwrap(), before);
+    };
+    scratch.write("code/NOTES.md", "# Notes\n");
+    refused("NOTES.md", "lines that are not beads, which would be lost; move the file away first");
+
+    // A teammate's edits, which set no time. The second card has changed here too.
+    forge(&scratch, &["task", "update", "b", "--priority=0", "--comment=Mine"]);
+    (beads[0]["title"], beads[1]["notes"]) = ("Renamed".into(), "Theirs".into());
+    scratch.write("code/in.jsonl", json_lines(&beads));
+    refused("in.jsonl", "beads or edits that the cards lack (a and b); import the file, or move it away first");
+    assert_eq!(import(&scratch, &beads), "0 added, 2 updated, 0 left as they were");
+    for comment in ["Again", "And again"] {
+        forge(&scratch, &["export", "--to-beads", "in.jsonl"]);
+        forge(&scratch, &["task", "update", "a", "--comment", comment]);
+    }
+    let out = read_lines(&scratch, "code/in.jsonl");
+    assert_eq!(json!([out[0]["title"], out[1]["notes"], out[1]["priority"]]), json!(["Renamed", "Theirs", 0]));
 }
 
 #[test]

@@ -11,6 +11,7 @@ mod exchange;
 mod faults;
 mod linking;
 mod listings;
+mod merging;
 mod runs;
 mod setup;
 mod spawning;

@@ -2,7 +2,7 @@
 
 use forge_model::action::{Fields, Prose, Refusal, Seen};
 use forge_model::attention::with_output;
-use forge_model::ids::{TaskKey, WorkspaceName};
+use forge_model::ids::{TaskId, TaskKey, WorkspaceName};
 use forge_model::live::Topic;
 use forge_model::run::check_runnable;
 use forge_model::task::{self, Board, BoardTask, Comment, Happening, Related, Status, TaskLink, TaskRecord};
@@ -31,7 +31,7 @@ impl Snapshot {
     /// The task with this id in the named workspace, or with no name in the only one that has it.
     pub fn choose_task(&self, id: &str, workspace: Option<&str>) -> Result<BoardTask<'_>, Refusal> {
         let boards = self.workspaces_named(workspace)?;
-        let found: Vec<BoardTask<'_>> = boards.iter().filter_map(|board| board.get(id)).collect();
+        let found: Vec<BoardTask<'_>> = boards.iter().filter_map(|board| board.meant_by(id)).collect();
         match found[..] {
             [only] => Ok(only),
             [] if boards.iter().any(|board| !board.workspace.freshness.has_data()) => {
@@ -48,12 +48,24 @@ impl Snapshot {
     /// The decision or question with this id, likewise.
     pub fn choose_ask(&self, id: &str, workspace: Option<&str>) -> Result<TaskKey, Refusal> {
         let boards = self.workspaces_named(workspace)?;
-        let found: Vec<&Board> =
-            boards.iter().copied().filter(|board| board.set().asks.iter().any(|ask| ask.id.as_str() == id)).collect();
+        let asks = || boards.iter().flat_map(|&board| board.set().asks.iter().map(move |ask| (board, &ask.id)));
+        let is_whole = asks().any(|(_, ask)| ask.as_str() == id);
+        let mut found: Vec<(&Board, &TaskId)> =
+            asks().filter(|(_, ask)| if is_whole { ask.as_str() == id } else { ask.is_typed_as(id) }).collect();
+        // One that is about several tasks is listed for each.
+        found.dedup_by_key(|(board, ask)| (board.workspace.name.clone(), (*ask).clone()));
         match found[..] {
-            [only] => Ok(TaskKey { workspace: only.workspace.name.clone(), id: id.into() }),
+            [(board, ask)] => Ok(TaskKey { workspace: board.workspace.name.clone(), id: ask.clone() }),
             [] => refuse!("There is no decision or question {id} in {}", names(&boards)),
-            _ => refuse!("Say which workspace's {id}: {}", names(&found)),
+            _ if is_whole => {
+                refuse!(
+                    "Say which workspace's {id}: {}",
+                    names(&found.iter().map(|&(board, _)| board).collect::<Vec<_>>())
+                )
+            }
+            _ => {
+                refuse!("Say which {id}: {}", found.iter().map(|(_, ask)| ask.as_str()).collect::<Vec<_>>().join(", "))
+            }
         }
     }
 

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use forge_host::files::{self, MIB};
+use forge_host::files;
 use forge_model::health::{Source, Warning};
 
 use crate::cards;
+use crate::repository::{Repository, first_line};
 
 /// A `.beads` folder with none of these is something else, such as bd's own folder in a home.
 const SIGNS_OF_A_STORE: [&str; 8] =
@@ -100,19 +101,27 @@ impl Discovery {
 }
 
 fn store_of(folder: &Path, warnings: &mut Vec<Warning>) -> Option<Location> {
-    let beads = beads_of(folder, warnings);
-    let with_cards = main_checkout(folder).into_iter().chain([folder.into()]).find(|root| cards::exist_in(root));
-    let root = with_cards.or_else(|| Some(beads.as_ref()?.parent()?.into()))?;
+    let repository = Repository::with_worktrees_at(folder);
+    let homes = repository.as_ref().map(Repository::homes).unwrap_or_default();
+    let beads = beads_of(folder, &homes, warnings);
+    let with_cards = homes.into_iter().chain([folder.into()]).find(|root| cards::exist_in(root));
+    let root = with_cards.or_else(|| {
+        let home = beads.as_ref()?.parent()?.to_owned();
+        Some(match &repository {
+            Some(repository) => repository.checkout_for(home),
+            None => home,
+        })
+    })?;
     Some(Location { beads: beads.unwrap_or_else(|| root.join(".beads")), root })
 }
 
-fn beads_of(folder: &Path, warnings: &mut Vec<Warning>) -> Option<PathBuf> {
+fn beads_of(folder: &Path, homes: &[PathBuf], warnings: &mut Vec<Warning>) -> Option<PathBuf> {
     let own = folder.join(".beads");
     let has_own_database = || own.join("embeddeddolt").is_dir() || own.join("dolt").is_dir();
     // A worktree's checked-out copy of the issues is a branch's view of the main checkout's store.
     let shared = |warnings: &mut Vec<Warning>| {
-        let main = main_checkout(folder).filter(|_| !has_own_database())?.join(".beads");
-        redirect(&main, warnings).or(Some(main)).filter(|store| is_store(store))
+        let stores = homes.iter().filter(|_| !has_own_database()).map(|home| home.join(".beads"));
+        stores.map(|store| redirect(&store, warnings).unwrap_or(store)).find(|store| is_store(store))
     };
     let store =
         redirect(&own, warnings).or_else(|| shared(warnings)).or_else(|| is_store(&own).then(|| own.clone()))?;
@@ -138,23 +147,10 @@ fn redirect(store: &Path, warnings: &mut Vec<Warning>) -> Option<PathBuf> {
     None
 }
 
-fn first_line(file: &Path) -> Option<String> {
-    let text = files::read_text(file, MIB).ok()?;
-    text.split(['\n', '\r']).map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#')).map(String::from)
-}
-
-/// The main checkout of a linked git worktree.
-fn main_checkout(folder: &Path) -> Option<PathBuf> {
-    let git_dir = folder.join(first_line(&folder.join(".git"))?.strip_prefix("gitdir:")?.trim());
-    let common = git_dir.join(first_line(&git_dir.join("commondir"))?).canonicalize().ok()?;
-    Some(common.parent().filter(|_| common.ends_with(".git"))?.into())
-}
-
-/// The linked worktrees of the repository at `root`.
+/// The linked worktrees of the repository whose tasks are in `root`.
 fn worktrees(root: &Path) -> Vec<PathBuf> {
-    let records = subfolders(&root.join(".git/worktrees")).unwrap_or_default();
-    let checkout = |record: &PathBuf| record.join(first_line(&record.join("gitdir"))?).parent()?.canonicalize().ok();
-    records.iter().filter_map(checkout).collect()
+    let repository = Repository::with_worktrees_at(root).filter(|repository| repository.homes().contains(&root.into()));
+    repository.iter().flat_map(Repository::worktrees).filter(|worktree| worktree != root).collect()
 }
 
 #[cfg(test)]
@@ -219,6 +215,30 @@ mod tests {
         }
         scratch.write("trees/fix/.beads/embeddeddolt/.lock", "");
         check(&scratch, &["trees/fix"], &["trees/fix"]);
+    }
+
+    #[test]
+    fn a_bare_repositorys_worktrees_are_one_workspace() {
+        for committed in [".beads/issues.jsonl", ".ringmaster/tasks.jsonl"] {
+            let scratch = Scratch::default();
+            scratch.write(&format!("origin/{committed}"), "");
+            scratch.git("origin", &["init", "-qb", "main"]);
+            scratch.git("origin", &["add", "."]);
+            scratch.git("origin", &["commit", "-qm", "Start"]);
+            scratch.git("shop", &["clone", "-q", "--bare", "../origin", ".bare"]);
+            scratch.write("shop/.git", "gitdir: ./.bare\n");
+            for worktree in ["a-fix", "main", "x"] {
+                scratch.git("shop", &["worktree", "add", "-q", worktree]);
+            }
+            for folder in ["shop", "shop/x", "shop/main"] {
+                let users = check(&scratch, &[folder], &["shop/main"]).stores.into_values().next().unwrap();
+                assert!(users.contains(&scratch.path("shop/a-fix")));
+            }
+            // Where bd puts its database.
+            scratch.write("shop/.bare/.beads/embeddeddolt/.lock", "");
+            let found = check(&scratch, &["shop"], &["shop/main"]);
+            assert_eq!(found.stores.into_keys().next().unwrap().beads(), scratch.path("shop/.bare/.beads"));
+        }
     }
 
     #[test]

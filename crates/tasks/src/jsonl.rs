@@ -42,6 +42,8 @@ pub struct Parsed {
     pub has_list: bool,
     /// Ids that two different tasks have, as after a merge.
     pub clashes: HashSet<TaskId>,
+    /// Ids that are on more than one line.
+    pub doubles: HashSet<TaskId>,
     /// For the next read of the same files.
     pub known: Known,
     earlier: Arc<Known>,
@@ -220,6 +222,7 @@ impl Parsed {
                 None
             }
             Entry::Occupied(position) => {
+                self.doubles.insert(task.id.clone());
                 let known = &mut self.tasks[*position.get()];
                 let (id, titles) = (&task.id, [&known.title, &task.title].map(|title| shorten(title, 60)));
                 let warning = if known.created_at != task.created_at && known.title != task.title {
@@ -325,7 +328,7 @@ mod tests {
     #[test]
     fn a_gate_is_read_from_metadata_inside_a_string() {
         let line = r#"{"id":"a","dependencies":[{"depends_on_id":"g","type":"waits-for","metadata":"{\"gate\":\"all-children\"}"}]}"#;
-        assert_eq!(parse(line).tasks[0].edges[0].gate, Gate::AllChildren);
+        assert_eq!(parse(line).tasks[0].edges[0].gate, Some(Gate::AllChildren));
     }
 
     #[test]

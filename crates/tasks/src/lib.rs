@@ -10,6 +10,7 @@ mod jsonl;
 mod line;
 mod reader;
 mod record;
+mod repository;
 mod writer;
 
 pub use closer::closer;

@@ -15,9 +15,9 @@ use forge_model::workspace::{Tracker, Writer};
 use tokio::time::Instant;
 
 use crate::beads::dolt::{Database, ExportError, Fingerprint, Pacing};
-use crate::beads::external;
 use crate::beads::kept::KeptExport;
 use crate::beads::layout::{self, Contents, Layout};
+use crate::beads::{backstage, external, series};
 use crate::cards::asks;
 use crate::jsonl::Parsed;
 use crate::line::Known;
@@ -61,6 +61,7 @@ pub struct StoreReader {
     /// Beside beads: the two files as they were, and what was read from them.
     asks: ([Option<Stamp>; 2], Vec<Ask>, Vec<Warning>),
     pacing: Pacing,
+    slowness: u32,
     export_failure: Option<Warning>,
     has_exported: bool,
     exports_folder: Option<PathBuf>,
@@ -85,6 +86,7 @@ impl StoreReader {
             stamps: Vec::new(),
             asks: Default::default(),
             pacing: Pacing::default(),
+            slowness: 1,
             export_failure: None,
             has_exported: false,
             exports_folder: None,
@@ -111,6 +113,11 @@ impl StoreReader {
     /// Makes the next read show a change that FORGE has just made, however recent the last read was.
     pub fn expect_change(&mut self) {
         self.pacing.hurry();
+    }
+
+    /// Makes the pause before an export of unchanged data this many times as long.
+    pub fn slow_down(&mut self, slowness: u32) {
+        self.slowness = slowness;
     }
 
     /// Brings the tasks up to date. It costs a few `stat` calls when nothing has changed.
@@ -148,17 +155,26 @@ impl StoreReader {
     async fn read_beads(&mut self, warnings: &mut Vec<Warning>) -> (Tracker, Writer, Result<(), Warning>) {
         let (store, setting) = (self.location.beads().to_owned(), self.setting);
         self.follow(&store);
-        let layout = blocking(move || Layout::of(&store, setting)).await;
+        let variables = self.variables.clone();
+        let (layout, external) = blocking(move || {
+            let layout = Layout::of(&store, setting, &variables);
+            let external = external::issue_files(&layout.external_projects, &variables);
+            (layout, external)
+        })
+        .await;
         let writer = layout.writer(setting, &self.variables);
         *warnings = layout.warnings;
         let outcome = match layout.contents {
-            Contents::Files(files) => {
-                let external = blocking(move || external::issue_files(&layout.external_projects)).await;
-                self.read_files(files, external).await
-            }
+            Contents::Files(files) => self.read_files(files, external).await,
             Contents::Dolt { database, export } => self.read_dolt(database, export).await,
             Contents::Unreadable(warning) => Err(warning),
         };
+        if layout.tracker == Tracker::Bd {
+            let series = series::of(self.location.beads());
+            if self.set.bd != series {
+                Arc::make_mut(&mut self.set).bd = series;
+            }
+        }
         self.read_asks(warnings).await;
         (layout.tracker, writer, outcome)
     }
@@ -256,7 +272,8 @@ impl StoreReader {
         if self.pacing.next(&fingerprint).is_none() {
             let started = Instant::now();
             let outcome = self.export(&database, &fingerprint).await;
-            self.pacing.record(&database, fingerprint, started, outcome.is_ok());
+            let refresh = database.refresh(&fingerprint, self.slowness);
+            self.pacing.record(fingerprint, started, outcome.is_ok().then_some(refresh));
             self.export_failure = outcome.err().map(|cause| self.explain(&cause, export.as_deref()));
         }
         self.due = Some(self.pacing.next(&database.fingerprint()).unwrap_or_else(Instant::now));
@@ -291,8 +308,9 @@ impl StoreReader {
         })
         .await?;
         self.known = parsed.known.into();
-        if parsed.tasks != self.set.tasks {
-            self.set = Arc::new(TaskSet { tasks: parsed.tasks, ..TaskSet::default() });
+        let tasks = backstage::work_and_what_holds_it(parsed.tasks);
+        if tasks != self.set.tasks {
+            self.set = Arc::new(TaskSet { tasks, ..TaskSet::default() });
         }
         (self.line_warnings, self.cut_off, self.has_exported) = (parsed.warnings, false, true);
         self.stamps.clear();

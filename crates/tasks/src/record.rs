@@ -81,6 +81,20 @@ struct Dependency {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
+struct EdgeMetadata {
+    gate: Scalar,
+    also_blocks: Scalar,
+}
+
+impl EdgeMetadata {
+    fn read(raw: &RawValue) -> Option<Self> {
+        let inside_a_string = serde_json::from_str::<String>(raw.get()).ok();
+        serde_json::from_str(inside_a_string.as_deref().unwrap_or(raw.get())).ok()
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
 struct RawComment {
     author: Scalar,
     #[serde(alias = "body")]
@@ -223,10 +237,12 @@ pub fn edge(raw: &RawValue) -> Option<Edge> {
         Dependency { depends_on_id: serde_json::from_str(raw.get()).ok()?, ..Dependency::default() }
     };
     let kind = dependency.kind.into_text().or(dependency.dependency_type.into_text());
-    let waits_for_all = dependency.metadata.is_some_and(|metadata| metadata.get().contains("all-children"));
+    let metadata = dependency.metadata.as_deref().and_then(EdgeMetadata::read).unwrap_or_default();
+    let gate = |word: String| if word == "any-children" { Gate::AnyChild } else { Gate::AllChildren };
     Some(Edge {
         target: dependency.depends_on_id.into_text().or(dependency.id.into_text())?.into(),
         kind: kind.map_or(EdgeKind::Blocks, EdgeKind::from),
-        gate: if waits_for_all { Gate::AllChildren } else { Gate::AnyChild },
+        gate: metadata.gate.into_text().map(gate),
+        also_blocks: metadata.also_blocks.is_true(),
     })
 }

@@ -14,6 +14,7 @@ use forge_model::workspace::{Workspace, Writer};
 use serde::{Deserialize, Serialize};
 
 use crate::beads::arguments::{self, Program};
+use crate::beads::series;
 use crate::beads::tracker::CommandLine;
 use crate::{Location, cards};
 
@@ -69,16 +70,23 @@ impl StoreWriter {
         let program = match workspace.writer {
             Writer::Cards => None,
             Writer::Br => Some(Program::Br),
-            Writer::Bd => Some(Program::Bd),
+            Writer::Bd => Some(Program::Bd(series::of(location.beads()))),
             Writer::Undecided | Writer::ReadOnly { .. } => return None,
         };
         Some(Self { location, workspace, program, variables, by })
     }
 
     /// Exactly what [`Self::change`] will do to one task.
-    pub fn step_to_change(&self, target: &Target, change: &TaskChange) -> Step {
+    pub fn steps_to_change(&self, target: &Target, change: &TaskChange) -> Vec<Step> {
         match self.program {
-            Some(program) => Step::Run(arguments::change(program, target, change, &self.by).shown(program)),
+            Some(program) => {
+                let call = arguments::change(program, target, change, &self.by);
+                let calls = match arguments::borrowing(program, target, change, &self.by) {
+                    Some([take, give_back]) => vec![take, call, give_back],
+                    None => vec![call],
+                };
+                calls.iter().map(|call| Step::Run(call.shown(program))).collect()
+            }
             None => {
                 let written = match change {
                     TaskChange::Edit { to, .. } => to.lines(),
@@ -87,7 +95,7 @@ impl StoreWriter {
                     | TaskChange::Reopen { reason: text } => vec![text.clone()],
                     _ => Vec::new(),
                 };
-                card_step(&change.wording(target.id.as_str()).to_do, written)
+                vec![card_step(&change.wording(target.id.as_str()).to_do, written)]
             }
         }
     }

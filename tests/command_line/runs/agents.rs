@@ -132,7 +132,7 @@ impl Agent {
         forge(&scratch, &["answer", &format!("{task}-d1"), "notes"]);
         let run = in_review_after(&scratch, &task, 1);
         let outputs = crate::column(&run["replay"]["steps"], "output").join("\n");
-        assert!(outputs.matches("linted\ntested").count() == 2 && outputs.contains("-d1\nnotes"), "{outputs}");
+        assert!(outputs.matches("linted\ntested").count() == 2 && outputs.contains("\nnotes"), "{outputs}");
         // Codex may run anything, inside its sandbox.
         assert_eq!(Path::new(worktree(&run)).join("deployed").exists(), self.name == "codex");
         approve(&scratch, &task);

@@ -37,7 +37,7 @@ fn work_that_is_left_by_a_close_in_the_tracker_is_in_the_inbox_until_it_is_dismi
     let task = create(&scratch, &[]);
     commit(&scratch, &[("total.txt", "1\n")]);
     finish_with(&scratch, &task, "touch new.txt", &["--wait"]);
-    scratch.run("code", "bd", &["close", &task, "--actor", "ana"]);
+    scratch.run("code", "bd", &["close", &task, "--actor", "ana", "--force"]);
     once(&scratch, &task, "stopped");
     assert!(inbox(&scratch)[0].starts_with(&format!("The work on {task} had passed, and is not merged")));
     forge(&scratch, &["runs", "dismiss", &task]);
@@ -104,7 +104,10 @@ fn after_a_split_the_work_is_not_finished_while_a_subtask_is_open() {
     finish_with(&scratch, &task, &agent, &[]);
     once(&scratch, &task, "failed");
     forge(&scratch, &["answer", &format!("{task}-d1"), "Split"]);
-    assert_eq!(outcomes(&in_review_after(&scratch, &task, 4))[2], format!("The agent ended without closing {task}.2"));
+    assert!(
+        outcomes(&in_review_after(&scratch, &task, 4))[2]
+            .starts_with(&format!("The agent ended without closing {task}.2"))
+    );
 
     let late = create(&scratch, &["--parent", &task]);
     once(&scratch, &task, "failed");

@@ -28,6 +28,21 @@ fn released_home() -> Scratch {
 }
 
 #[test]
+fn its_cards_open_whole() {
+    let scratch = released_home();
+    let written =
+        ["tasks", "epics"].map(|name| crate::read_lines(&scratch, &format!("code/.ringmaster/{name}.jsonl"))).concat();
+    forge(&scratch, &["task", "update", EPIC, "--add-label=kept"]);
+    for card in written {
+        let shown = json(&scratch, &["task", "show", card["id"].as_str().unwrap()]);
+        assert_eq!(
+            ["title", "description", "status"].map(|field| &shown[field]),
+            ["title", "description", "status"].map(|field| &card[field])
+        );
+    }
+}
+
+#[test]
 fn its_runs_open_whole_and_land() {
     let scratch = released_home();
     let run = show(&scratch, ROUNDING);

@@ -112,7 +112,7 @@ impl<'a> Planner<'a> {
                     plan.is_destructive |= leaves.is_some();
                     plan.cautions.extend(leaves);
                     let target = Target { id: key.id.clone(), seen: Seen::of(task.record()) };
-                    plan.steps.push(writer.step_to_change(&target, &change));
+                    plan.steps.extend(writer.steps_to_change(&target, &change));
                     plan.usual_arguments = plan.usual_arguments.or(writer.usual_arguments());
                     plan.cautions.extend(caution(task, &change));
                     match batches.last_mut().filter(|(place, _)| *place == place_of(task.board())) {
@@ -137,7 +137,8 @@ impl<'a> Planner<'a> {
         plan.cautions.extend(skipped.iter().map(|refusal| format!("Left out: {refusal}")));
         let cautions = plan.cautions.clone();
         plan.cautions.extend(unchanged.iter().map(|key| format!("{} needs no change", key.id)));
-        let subject = if let [only] = &keys[..] { only.id.to_string() } else { counted(plan.steps.len(), "task") };
+        let count = batches.iter().map(|(_, targets)| targets.len()).sum::<usize>();
+        let subject = if let [only] = &keys[..] { only.id.to_string() } else { counted(count, "task") };
         plan.title = change.wording(&subject).to_do;
         Ok((plan, Work::Change { batches, change, unchanged, cautions }))
     }

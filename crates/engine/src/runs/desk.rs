@@ -45,6 +45,10 @@ impl Desk {
         Ok(Self { location, name, scoring: Scoring::default(), reader, environment, writer, by })
     }
 
+    pub async fn closer(&self, id: &TaskId) -> Option<String> {
+        forge_tasks::closer(&self.location, &self.writer, &self.environment.variables, id).await
+    }
+
     pub fn in_the_name_of(&self, by: &str) -> Result<Self, Refusal> {
         Self::open(&self.environment, &self.location.root().to_string_lossy(), &self.writer, by.into())
     }

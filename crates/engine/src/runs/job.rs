@@ -60,9 +60,7 @@ impl Job for TaskJob {
         let (record, family) = (task.record(), task.with_descendants());
         let decisions =
             || family.iter().flat_map(|member| member.asks()).filter(|ask| ask.asked.kind == AskKind::Decision);
-        let is_a_card = self.charter.writer == Writer::Cards;
-        let closer =
-            task.is_finished().then(|| forge_tasks::closer(&self.desk.location, is_a_card, task.id())).flatten();
+        let closer = if task.is_finished() { self.desk.closer(task.id()).await } else { None };
         let other = |name: Option<String>| name.filter(|name| *name != self.charter.worker);
         let is_a_task = |hold: &&TaskId| decisions().all(|ask| ask.id != **hold);
         let epic = self.epic_with_its_loop().await?;

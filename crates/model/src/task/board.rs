@@ -10,7 +10,7 @@ use super::downstream::{self, Downstream};
 use super::family::{Family, Progress};
 use super::links::Links;
 use super::state::Circumstances;
-use super::{Ask, Score, Scoring, Task, TaskState, holds, score};
+use super::{Ask, BdSeries, Score, Scoring, Task, TaskState, holds, score};
 use crate::ids::{TaskId, TaskKey};
 use crate::workspace::{Tracker, Workspace};
 
@@ -22,6 +22,8 @@ pub struct TaskSet {
     /// The `external:` targets that another project has delivered.
     pub provided: BTreeSet<TaskId>,
     pub asks: Vec<Ask>,
+    /// Whose rules apply, if the tracker is bd.
+    pub bd: BdSeries,
 }
 
 #[derive(Debug)]
@@ -63,6 +65,7 @@ impl Board {
     fn linked(links: Arc<Links>, workspace: Workspace, set: Arc<TaskSet>, scoring: &Scoring, now: Timestamp) -> Self {
         let tasks = &set.tasks;
         let tracker = workspace.tracker;
+        let wakes_by_itself = tracker == Tracker::Bd && set.bd == BdSeries::Current;
         let mut valid = now..Timestamp::MAX;
         let standing = |(position, mut blocked_by): (usize, Vec<TaskId>)| {
             let task = &tasks[position];
@@ -76,7 +79,9 @@ impl Board {
                 blocked_by.clear();
             }
             valid.end = deferred_until.into_iter().chain(score::next_rise(task, now)).fold(valid.end, Timestamp::min);
-            let state = TaskState::of(task, tracker, Circumstances { held: !blocked_by.is_empty(), deferred_until });
+            let has_woken = wakes_by_itself && task.defer_until.is_some_and(|until| until <= now);
+            let circumstances = Circumstances { held: !blocked_by.is_empty(), deferred_until, has_woken };
+            let state = TaskState::of(task, tracker, circumstances);
             Standing { state, blocked_by, deferred_until, blocks, score: scoring.score(task, blocks, now) }
         };
         let standings: Vec<Standing> =
@@ -116,6 +121,14 @@ impl Board {
 
     pub fn get(&self, id: &str) -> Option<BoardTask<'_>> {
         self.visible(self.links.position(id)?)
+    }
+
+    /// The task that a person means: a card's id may be typed without its marks, while only one fits.
+    pub fn meant_by(&self, typed: &str) -> Option<BoardTask<'_>> {
+        self.get(typed).or_else(|| {
+            let mut fitting = self.tasks().filter(|task| task.id().is_typed_as(typed));
+            fitting.next().filter(|_| self.workspace.tracker == Tracker::Cards && fitting.next().is_none())
+        })
     }
 
     /// Whether the store has this id, even as a deleted task.

@@ -5,7 +5,7 @@
 use std::collections::VecDeque;
 
 use super::links::Links;
-use super::{Edge, EdgeKind, Gate, Status, Task, TaskSet};
+use super::{BdSeries, Edge, EdgeKind, Gate, Status, Task, TaskSet};
 use crate::ids::TaskId;
 use crate::workspace::Tracker;
 
@@ -88,14 +88,19 @@ impl Rule<'_> {
             (Tracker::Br, _) if edge.target.is_external() => !self.set.provided.contains(&edge.target),
             (_, EdgeKind::ParentChild) => false,
             (Tracker::Br, _) => target.is_none_or(|target| br_discards(target) || !target.is_finished()),
-            (Tracker::Bd, EdgeKind::WaitsFor) => position.is_some_and(|target| self.bd_gate_is_shut(target, edge.gate)),
+            (Tracker::Bd, EdgeKind::WaitsFor) => position.is_some_and(|target| self.bd_gate_is_shut(target, edge)),
             (Tracker::Bd, _) => target.is_some_and(bd_is_active),
             (Tracker::Cards, _) => target.is_none_or(|target| !target.is_finished()),
             (Tracker::BeadRs, kind) => *kind == EdgeKind::Blocks && target.is_none_or(|target| !target.is_finished()),
         }
     }
 
-    fn bd_gate_is_shut(&self, target: usize, gate: Gate) -> bool {
+    fn bd_gate_is_shut(&self, target: usize, edge: &Edge) -> bool {
+        let is_current = self.set.bd == BdSeries::Current;
+        if is_current && edge.also_blocks && bd_is_active(&self.set.tasks[target]) {
+            return true;
+        }
+        let gate = edge.gate.unwrap_or(if is_current { Gate::AllChildren } else { Gate::AnyChild });
         let children = || self.links.children(target).iter().map(|&child| &*self.set.tasks[child]);
         let released = gate == Gate::AnyChild && children().any(|child| child.status == Status::Closed);
         !released && children().any(bd_is_active)

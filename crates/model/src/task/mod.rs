@@ -11,6 +11,7 @@ mod family;
 mod holds;
 mod links;
 pub(crate) mod listing;
+pub mod marks;
 #[cfg(test)]
 mod properties;
 mod query;
@@ -32,7 +33,8 @@ pub use family::Progress;
 pub use listing::{StateCounts, TaskList, TaskRow, columns, labels_in_use, list};
 pub use query::{Sort, StateFilter, TaskQuery};
 pub use record::{
-    Comment, DROPPED_AFTER, DROPPED_LABEL, Edge, EdgeKind, Flags, Gate, Happening, Kind, Priority, Status, Task,
+    BdSeries, Comment, DROPPED_AFTER, DROPPED_LABEL, Edge, EdgeKind, Flags, Gate, Happening, Kind, Priority, Status,
+    Task,
 };
 pub use score::{Score, Scoring, Weights};
 pub use state::TaskState;

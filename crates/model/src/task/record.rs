@@ -237,12 +237,14 @@ impl EdgeKind {
 pub struct Edge {
     pub target: TaskId,
     pub kind: EdgeKind,
-    pub gate: Gate,
+    pub gate: Option<Gate>,
+    /// A `waits-for` edge that waits for its target too, and not only for the children.
+    pub also_blocks: bool,
 }
 
 impl Edge {
     pub fn new(kind: EdgeKind, target: TaskId) -> Self {
-        Self { target, kind, gate: Gate::default() }
+        Self { target, kind, gate: None, also_blocks: false }
     }
 }
 
@@ -254,12 +256,20 @@ impl TaskId {
 }
 
 /// How many of its target's children a `waits-for` edge waits for under bd's rule.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Gate {
     AllChildren,
-    /// Also how bd treats an edge that names no gate.
-    #[default]
     AnyChild,
+}
+
+/// The releases of bd whose rules differ.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum BdSeries {
+    /// Up to 1.1, which was released again as 1.2.2.
+    Earlier,
+    /// From 1.3.0, and the withdrawn 1.2.1.
+    #[default]
+    Current,
 }
 
 /// 0 (most urgent) to 4.

@@ -46,6 +46,8 @@ pub(super) struct Circumstances {
     pub held: bool,
     /// The end of its deferral, if that is still to come.
     pub deferred_until: Option<Timestamp>,
+    /// Its deferral has run out, and the tracker will open it the next time that anyone asks for work.
+    pub has_woken: bool,
 }
 
 impl TaskState {
@@ -55,14 +57,16 @@ impl TaskState {
             _ if task.flags.manually_blocked => Self::Blocked,
             Status::InProgress | Status::Hooked | Status::Assigned => Self::Active,
             Status::Blocked => Self::Blocked,
-            Status::Deferred => Self::Deferred,
+            Status::Deferred if !circumstances.has_woken => Self::Deferred,
             Status::Draft => Self::Draft,
             Status::Review => Self::Review,
             Status::Failed => Self::Failed,
             Status::Pinned | Status::Other(_) => Self::Other,
-            Status::Open if circumstances.held => Self::Blocked,
-            Status::Open if circumstances.deferred_until.is_some() || task.flags.deferred => Self::Deferred,
-            Status::Open => Self::of_free_open_task(task, tracker),
+            Status::Open | Status::Deferred if circumstances.held => Self::Blocked,
+            Status::Open | Status::Deferred if circumstances.deferred_until.is_some() || task.flags.deferred => {
+                Self::Deferred
+            }
+            Status::Open | Status::Deferred => Self::of_free_open_task(task, tracker),
         }
     }
 

@@ -4,22 +4,27 @@
 
 use forge_model::action::{Fields, NewTask, Prose, TaskChange};
 use forge_model::ids::TaskId;
-use forge_model::task::{DROPPED_AFTER, Status};
+use forge_model::task::{BdSeries, DROPPED_AFTER, Status};
 
 use crate::Target;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Program {
     Br,
-    Bd,
+    Bd(BdSeries),
 }
 
 impl Program {
     pub fn name(self) -> &'static str {
         match self {
             Self::Br => "br",
-            Self::Bd => "bd",
+            Self::Bd(_) => "bd",
         }
+    }
+
+    /// Whether it refuses to take a bead from its holder, unless the call names that holder.
+    fn guards_claims(self) -> bool {
+        self == Self::Bd(BdSeries::Current)
     }
 }
 
@@ -53,7 +58,7 @@ impl Call {
             (Prose::Description, _) => Some("description"),
             (Prose::Design, _) => Some("design"),
             (Prose::AcceptanceCriteria, Program::Br) => Some("acceptance-criteria"),
-            (Prose::AcceptanceCriteria, Program::Bd) => Some("acceptance"),
+            (Prose::AcceptanceCriteria, Program::Bd(_)) => Some("acceptance"),
             (Prose::Notes, _) => Some("notes"),
             (Prose::Context, _) => None,
         };
@@ -101,7 +106,7 @@ pub fn create(program: Program, new: &NewTask) -> Call {
     fields.prose.retain(|(prose, _)| *prose == Prose::Description);
     let joined = |items: Vec<String>| (!items.is_empty()).then(|| items.join(","));
     // To bd, `blocks:ID` means that the new issue blocks that one.
-    let edge = |on: &TaskId| if program == Program::Bd { on.to_string() } else { format!("blocks:{on}") };
+    let edge = |on: &TaskId| if program == Program::Br { format!("blocks:{on}") } else { on.to_string() };
     Call::new(["create"])
         .fields(program, &fields)
         .flag_if("labels", joined(new.labels.clone()))
@@ -120,10 +125,13 @@ pub fn change(program: Program, target: &Target, change: &TaskChange, by: &str) 
     let (id, status) = (target.id.as_str(), &target.seen.status);
     let update = Call::new(["update", id]);
     let given = |reason: &String| Some(reason.clone()).filter(|reason| !reason.trim().is_empty());
+    let guard = program.guards_claims().then(|| target.seen.assignee.as_deref().unwrap_or_default());
     match change {
         TaskChange::Edit { to, .. } => update.fields(program, to),
-        TaskChange::Assign { worker } => update.flag("assignee", worker).flag("status", Status::InProgress),
-        TaskChange::Release => update.flag("status", Status::Open).flag("assignee", ""),
+        TaskChange::Assign { worker } => {
+            update.flag("assignee", worker).flag("status", Status::InProgress).flag_if("if-assignee", guard)
+        }
+        TaskChange::Release => update.flag("status", Status::Open).flag("assignee", "").flag_if("if-assignee", guard),
         TaskChange::Close { reason, drop: true } => {
             let reason = format!("{DROPPED_AFTER}a person gave it up. {reason}");
             Call::new(["close", id]).flag_if("reason", given(&reason))
@@ -135,7 +143,7 @@ pub fn change(program: Program, target: &Target, change: &TaskChange, by: &str) 
         // Only an open issue returns by itself, and bd would mark it deferred.
         TaskChange::Defer { until: Some(until) } => update
             .flag("defer", format_args!("{until:.0}"))
-            .flag_if("status", (program == Program::Bd || *status != Status::Open).then_some(Status::Open)),
+            .flag_if("status", (program != Program::Br || *status != Status::Open).then_some(Status::Open)),
         TaskChange::Undefer if *status == Status::Deferred => Call::new(["undefer", id]),
         TaskChange::Undefer => update.flag("defer", ""),
         TaskChange::Comment { text } => Call::new(["comments", "add"]).flag("author", by).texts(id, text),
@@ -144,6 +152,16 @@ pub fn change(program: Program, target: &Target, change: &TaskChange, by: &str) 
         TaskChange::AddDependency { on } => Call::new(["dep", "add", id, on.as_str()]).flag("type", "blocks"),
         TaskChange::RemoveDependency { on } => Call::new(["dep", "remove", id, on.as_str()]),
     }
+}
+
+/// The calls before and after a change that only the holder may make: one takes the bead, and one gives it back.
+///
+/// `close --force` would do in one call, but it also overrides blockers and gates.
+pub fn borrowing(program: Program, target: &Target, change: &TaskChange, by: &str) -> Option<[Call; 2]> {
+    let needs_the_claim = program.guards_claims() && matches!(change, TaskChange::Close { .. });
+    let holder = target.seen.assignee.as_deref().filter(|&holder| needs_the_claim && holder != by)?;
+    let hand = |from, to| Call::new(["update", target.id.as_str()]).flag("assignee", to).flag("if-assignee", from);
+    Some([hand(holder, by), hand(by, holder)])
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use forge_host::files::{self, Lock};
-use forge_host::process::{self, Limits, RunError, Variables};
+use forge_host::process::{self, Limits, Output, RunError, Variables};
 use tokio::time::Instant;
 
 use crate::jsonl::SIZE_LIMIT;
@@ -71,26 +71,40 @@ impl Database {
         !self.on_a_server && !fingerprint.sizes.is_empty()
     }
 
+    /// How long an export lasts while the fingerprint stays the same.
+    pub fn refresh(&self, fingerprint: &Fingerprint, slowness: u32) -> Duration {
+        if self.is_told_by(fingerprint) { EMBEDDED_REFRESH * slowness } else { SERVER_REFRESH }
+    }
+
     pub async fn export(&self, variables: &Variables) -> Result<String, ExportError> {
-        let mut bd = variables.command("bd")?;
+        variables.command("bd")?;
         // Asked to export from a fresh clone, some releases create an empty database.
         if !self.on_a_server && !["embeddeddolt", "dolt"].iter().any(|name| self.store.join(name).is_dir()) {
             return Err(ExportError::NoDatabase);
         }
-        bd.args(["--readonly", "--sandbox", "export"]).current_dir(self.store.parent().unwrap_or(&self.store));
-        bd.env("BEADS_DIR", &self.store).env_remove("BEADS_DB").env_remove("BD_DB").env_remove("BD_JSON_ENVELOPE");
-        // Looking must not back up, start a server or report usage.
-        bd.envs([("BD_BACKUP_ENABLED", "false"), ("BEADS_DOLT_AUTO_START", "0")]);
-        bd.envs([("BD_DISABLE_METRICS", "1"), ("DOLT_DISABLE_EVENT_FLUSH", "1")]);
-        // It waits for FORGE's own writes, so that those never find the store busy. Without the lock bd does its own waiting.
-        let _turn = Lock::on_folder(&self.store, DEADLINE).await;
-        let output = process::run(&mut bd, Limits { deadline: DEADLINE, output_bytes: SIZE_LIMIT }).await?;
+        // Without `--all` it leaves out records that can hold a task.
+        let output = look(&self.store, variables, &["export", "--all", "--no-memories"]).await?;
         if output.status.success() {
             Ok(files::decode(output.stdout))
         } else {
             Err(ExportError::Refused(output.complaint()))
         }
     }
+}
+
+/// Runs a command of bd's that only reads.
+pub async fn look(store: &Path, variables: &Variables, arguments: &[&str]) -> Result<Output, RunError> {
+    let mut bd = variables.command("bd")?;
+    bd.args(["--readonly", "--sandbox"]).args(arguments).current_dir(store.parent().unwrap_or(store));
+    bd.env("BEADS_DIR", store).env_remove("BEADS_DB").env_remove("BD_DB").env_remove("BD_JSON_ENVELOPE");
+    // Looking must not back up, start a server or report usage.
+    bd.envs([("BD_BACKUP_ENABLED", "false"), ("BEADS_DOLT_AUTO_START", "0")]);
+    bd.envs([("BD_DISABLE_METRICS", "1"), ("DOLT_DISABLE_EVENT_FLUSH", "1")]);
+    // Beads that a project keeps out of its committed export still hold others. An empty value would not override that.
+    bd.envs([("BD_EXPORT_EXCLUDE_OWNERS", ","), ("BD_EXPORT_EXCLUDE_OWNER", ",")]);
+    // It waits for FORGE's own writes, so that those never find the store busy. Without the lock bd does its own waiting.
+    let _turn = Lock::on_folder(store, DEADLINE).await;
+    process::run(&mut bd, Limits { deadline: DEADLINE, output_bytes: SIZE_LIMIT }).await
 }
 
 fn entries(folder: &Path) -> Vec<PathBuf> {
@@ -135,11 +149,11 @@ impl Pacing {
     }
 
     /// `fingerprint` must be from before the export, so that a change during it is not missed.
-    pub fn record(&mut self, database: &Database, fingerprint: Fingerprint, started: Instant, succeeded: bool) {
+    /// An export that failed has no `refresh`.
+    pub fn record(&mut self, fingerprint: Fingerprint, started: Instant, refresh: Option<Duration>) {
         let now = Instant::now();
         let gap_ends = now + SHORTEST_GAP.max(started.elapsed() * 2);
-        let refresh = if database.is_told_by(&fingerprint) { EMBEDDED_REFRESH } else { SERVER_REFRESH };
-        let repeat_at = gap_ends.max(now + if succeeded { refresh } else { RETRY_GAP });
+        let repeat_at = gap_ends.max(now + refresh.unwrap_or(RETRY_GAP));
         self.last = Some(Attempt { fingerprint, gap_ends, repeat_at });
     }
 }

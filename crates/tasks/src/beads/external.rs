@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use forge_host::files;
+use forge_host::process::Variables;
 use forge_model::ids::TaskId;
 use forge_model::task::Status;
 
@@ -12,8 +13,8 @@ use crate::jsonl::{Parsed, SIZE_LIMIT};
 use crate::record::Dialect;
 
 /// The issue files of the configured projects, each with its project's name.
-pub fn issue_files(projects: &BTreeMap<String, PathBuf>) -> Vec<(String, PathBuf)> {
-    let files_of = |root: &PathBuf| match Layout::of(&root.join(".beads"), None).contents {
+pub fn issue_files(projects: &BTreeMap<String, PathBuf>, variables: &Variables) -> Vec<(String, PathBuf)> {
+    let files_of = |root: &PathBuf| match Layout::of(&root.join(".beads"), None, variables).contents {
         Contents::Files(files) => files,
         Contents::Dolt { .. } | Contents::Unreadable(_) => Vec::new(),
     };

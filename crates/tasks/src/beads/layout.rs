@@ -12,6 +12,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::dolt::Database;
+use super::server_mode::{DoltSettings, Sources};
 
 const SETTINGS_LIMIT: u64 = 16 * MIB;
 
@@ -43,6 +44,7 @@ struct Metadata {
     database: Scalar,
     backend: Scalar,
     dolt_mode: Scalar,
+    dolt_server_host: Scalar,
     jsonl_export: Scalar,
 }
 
@@ -80,7 +82,7 @@ struct Part {
 
 impl Layout {
     /// `setting` is the workspace's `tracker` setting, which overrides the guess.
-    pub fn of(store: &Path, setting: Option<Tracker>) -> Self {
+    pub fn of(store: &Path, setting: Option<Tracker>, variables: &Variables) -> Self {
         let mut warnings = Vec::new();
         let mut ignore =
             |warning: Warning| warnings.push(Warning { message: warning.message + ", so it is ignored", ..warning });
@@ -93,8 +95,11 @@ impl Layout {
             |field: &Scalar, word: &str| field.clone().into_text().is_some_and(|text| text.eq_ignore_ascii_case(word));
         let undeclared = metadata.database == Scalar::Absent && metadata.backend == Scalar::Absent;
         let has_dolt_folder = store.join("embeddeddolt").is_dir() || store.join("dolt").is_dir();
-        let is_dolt =
-            says(&metadata.database, "dolt") || says(&metadata.backend, "dolt") || (undeclared && has_dolt_folder);
+        let stated = DoltSettings { mode: metadata.dolt_mode, host: metadata.dolt_server_host, ..Default::default() };
+        let dolt_settings = Sources::of_project(store, stated);
+        let is_dolt = says(&metadata.database, "dolt")
+            || says(&metadata.backend, "dolt")
+            || (undeclared && (has_dolt_folder || dolt_settings.name_a_server()));
         let has_checkpoint = store.join("checkpoint/current.json").exists();
         let guess = if is_dolt {
             Tracker::Bd
@@ -114,7 +119,8 @@ impl Layout {
                 checkpoint_files(&store.join("checkpoint")).map_or_else(Contents::Unreadable, Contents::Files)
             }
             export if is_dolt && (tracker == Tracker::Bd || export.is_none()) => {
-                Contents::Dolt { database: Database::new(store, says(&metadata.dolt_mode, "server")), export }
+                let on_a_server = dolt_settings.with_users(variables).name_a_server();
+                Contents::Dolt { database: Database::new(store, on_a_server), export }
             }
             Some(export) => Contents::Files(vec![newest_copy(export, root, config.sync_branch.as_deref())]),
             None if store.is_dir() => Contents::Unreadable(problem(

@@ -1,9 +1,12 @@
 //! The stores of br, bd and bead-rs.
 
 pub mod arguments;
+pub mod backstage;
 pub mod dolt;
 pub mod external;
 pub mod kept;
 pub mod layout;
 mod reply;
+pub mod series;
+pub mod server_mode;
 pub mod tracker;

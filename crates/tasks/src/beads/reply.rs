@@ -30,6 +30,9 @@ struct Extras<'a> {
     data: Option<&'a RawValue>,
     #[serde(borrow)]
     error: Option<&'a RawValue>,
+    /// Why each bead of an update failed. `error` then only counts them.
+    #[serde(borrow)]
+    failed: Vec<&'a RawValue>,
     message: Scalar,
     comment_count: Scalar,
     dependency_count: Scalar,
@@ -61,7 +64,8 @@ pub fn issue(output: &Output) -> Option<Shown> {
 /// The tracker's own reason for failing.
 pub fn reason(output: &Output) -> String {
     let stated = |text: &str| {
-        let error = extras(payload(text)?).error?;
+        let reply = extras(payload(text)?);
+        let error = reply.failed.first().and_then(|failure| extras(failure).error).or(reply.error)?;
         serde_json::from_str::<String>(error.get()).ok().or_else(|| extras(error).message.into_text())
     };
     let reason = stated(&output.stderr).or_else(|| stated(&files::decode(output.stdout.clone())));
@@ -93,6 +97,12 @@ mod tests {
         assert_eq!(issue(&reply(&runs[1])).unwrap().task.title, "--force");
         assert_eq!(reason(&reply(&runs[3])), "Cycle detected in dependencies: shop-pcs -> shop-2ny");
         assert!(issue(&reply(&runs[4])).is_none());
+    }
+
+    #[test]
+    fn a_failed_update_gives_its_own_reason_and_not_the_count() {
+        let said = r#"{"error":"1 of 1 issues failed to update","failed":[{"id":"a","error":"held by alpha"}]}"#;
+        assert_eq!(reason(&output("", said)), "held by alpha");
     }
 
     #[test]

@@ -26,9 +26,28 @@ pub struct CommandLine<'a> {
 
 impl CommandLine<'_> {
     pub async fn change(&self, target: &Target, change: &TaskChange) -> Result<(), Refusal> {
-        let (id, name) = (&target.id, self.program.name());
+        let id = &target.id;
         let before = self.show(id).await?;
         target.seen.check(&before.task, change, Tracker::Br)?;
+        let Some([take, give_back]) = arguments::borrowing(self.program, target, change, self.by) else {
+            return self.change_and_check(target, change, &before).await;
+        };
+        self.must_run(&take, id).await?;
+        let outcome = self.change_and_check(target, change, &before).await;
+        match (outcome, self.must_run(&give_back, id).await) {
+            (outcome, Ok(())) => outcome,
+            (Ok(()), Err(cause)) => refuse!("{id} is closed, but is now assigned to {}. {cause}", self.by),
+            (Err(refusal), Err(_)) => refuse!("{refusal}. It is now assigned to {}", self.by),
+        }
+    }
+
+    async fn must_run(&self, call: &Call, id: &TaskId) -> Result<(), Refusal> {
+        let output = self.run(call).await.map_err(Refusal::new)?;
+        if output.status.success() { Ok(()) } else { Err(self.refusal(&format!("change {id}"), &output)) }
+    }
+
+    async fn change_and_check(&self, target: &Target, change: &TaskChange, before: &Shown) -> Result<(), Refusal> {
+        let (id, name) = (&target.id, self.program.name());
         let interruption = match self.run(&arguments::change(self.program, target, change, self.by)).await {
             Ok(output) if !output.status.success() => return Err(self.refusal(&format!("change {id}"), &output)),
             // One that was killed may have written first.
@@ -36,7 +55,7 @@ impl CommandLine<'_> {
         };
         let unknown = |cause| Refusal::new(format_args!("{id} may or may not have changed. {cause}"));
         let after = self.show(id).await.map_err(unknown)?;
-        match (took_effect(change, &before, &after), interruption) {
+        match (took_effect(change, before, &after), interruption) {
             (true, _) => Ok(()),
             (false, Some(cause)) => refuse!("{id} has not changed: {cause}"),
             (false, None) if matches!(change, TaskChange::Close { .. }) => {

@@ -11,8 +11,8 @@ use forge_model::task::{Ask, AskKind, NewAsk, Status};
 use forge_model::{Timestamp, refuse};
 use indexmap::IndexMap;
 
-use super::folder_of;
 use super::object::Object;
+use super::{folder_of, ids, merging};
 use crate::beads::layout::unreadable;
 use crate::jsonl::{SIZE_LIMIT, lines, list_items, span_of};
 use crate::writer::{turn, unwritable};
@@ -99,25 +99,57 @@ fn records(text: &str) -> Vec<(u64, &str)> {
     list_items(text).unwrap_or_else(|| lines(text).collect())
 }
 
-/// Of two lines with one id, the later counts.
+/// The line that counts for one decision or question.
+struct Current<'a> {
+    line: &'a str,
+    /// One for each task that it names.
+    asks: Vec<Ask>,
+}
+
+impl Words {
+    /// A merge can leave an ask on two lines, and an earlier FORGE gave one id to different asks on two branches.
+    fn current<'a>(&self, text: &'a str, mut skipped: impl FnMut(u64)) -> IndexMap<TaskId, Current<'a>> {
+        let mut all = IndexMap::<TaskId, Current<'_>>::new();
+        for (number, line) in records(text) {
+            let mut asks = self.asks(&Object::parse(line));
+            let Some(new) = asks.first().cloned() else {
+                skipped(number);
+                continue;
+            };
+            let known = |id: &TaskId| all.get(id).and_then(|known| known.asks.first());
+            let spare_ids = (2..).map(|number: u32| format!("{}-{number}", new.id).into());
+            let mut ids = [new.id.clone()].into_iter().chain(spare_ids);
+            let Some(id) = ids.find(|id| known(id).is_none_or(|known| is_the_same(known, &new))) else { continue };
+            if known(&id).is_none_or(|known| !is_answered_first(known, &new)) {
+                asks.iter_mut().for_each(|ask| ask.id.clone_from(&id));
+                all.insert(id, Current { line, asks });
+            }
+        }
+        all
+    }
+}
+
+fn is_the_same(a: &Ask, b: &Ask) -> bool {
+    a.asked_at.zip(b.asked_at).is_none_or(|(a, b)| a == b)
+}
+
+fn is_answered_first(ask: &Ask, other: &Ask) -> bool {
+    let is_earlier = ask.answered_at.zip(other.answered_at).is_some_and(|(own, others)| own < others);
+    !ask.is_open() && (other.is_open() || is_earlier)
+}
+
 pub fn read(root: &Path) -> Result<(Vec<Ask>, Vec<Warning>), Warning> {
-    let (mut asks, mut all_warnings) = (IndexMap::new(), Vec::new());
+    let (mut asks, mut all_warnings) = (Vec::new(), Vec::new());
     for (words, file) in KINDS.iter().zip(files_of(root)) {
         let text = files::read_optional_text(&file, SIZE_LIMIT).map_err(|error| unreadable(&file, &error))?;
         let mut warnings = FileWarnings::new(Source::Tasks, &file);
-        for (number, line) in records(&text.unwrap_or_default()) {
-            let found = words.asks(&Object::parse(line));
-            match found.first() {
-                Some(first) => drop(asks.insert(first.id.clone(), found)),
-                None => warnings.add(
-                    number,
-                    format!("This line is skipped: it is not a JSON object with `id` and `{}`", words.task),
-                ),
-            }
-        }
+        let why = format!("This line is skipped: it is not a JSON object with `id` and `{}`", words.task);
+        let text = text.unwrap_or_default();
+        let current = words.current(&text, |number| warnings.add(number, &why));
+        asks.extend(current.into_values().flat_map(|current| current.asks));
         all_warnings.extend(warnings.finish());
     }
-    Ok((asks.into_values().flatten().collect(), all_warnings))
+    Ok((asks, all_warnings))
 }
 
 /// One of the files, under the folder's lock.
@@ -133,6 +165,7 @@ impl Opened {
         let (folder, words) = (folder_of(root), &KINDS[usize::from(kind == AskKind::Question)]);
         std::fs::create_dir_all(&folder).map_err(|error| unwritable(&folder, &error))?;
         let (turn, file) = (turn(&folder).await?, folder.join(words.file));
+        merging::ensure_rule(root)?;
         let text = files::read_optional_text(&file, SIZE_LIMIT).map_err(|error| unwritable(&file, &error))?;
         Ok(Self { _turn: turn, words, file, text: text.unwrap_or_default() })
     }
@@ -155,8 +188,8 @@ pub async fn add(
     if list_items(text).is_some() {
         refuse!("{} is one JSON list; write it as one record a line first", opened.file.display());
     }
-    let mut ids = (1..).map(|number: u64| format!("{task}-{}{number}", words.letter));
-    let id = ids.find(|id| !text.contains(&serde_json::Value::from(id.as_str()).to_string())).unwrap_or_default();
+    let current = words.current(text, drop);
+    let id = ids::numbered(&format!("{task}-{}", words.letter), current.keys().map(TaskId::as_str));
     let mut object = Object::default();
     object.set("id", &id);
     object.set(words.task, task);
@@ -179,17 +212,13 @@ pub async fn add(
 /// The first answer wins. It gives the status that FORGE last took from the task for a decision, if it owes that back.
 pub async fn answer(root: &Path, ask: &Ask, answer: &str, by: &str) -> Result<Option<Status>, Refusal> {
     let (opened, id) = (Opened::of(root, ask.asked.kind).await?, &ask.id);
-    let all: Vec<(&str, Object)> =
-        records(&opened.text).into_iter().map(|(_, line)| (line, Object::parse(line))).collect();
-    let Some((line, object)) = all.iter().rfind(|(_, object)| text_of(object, "id").as_deref() == Some(id.as_str()))
-    else {
-        refuse!("There is no {id} any more");
-    };
-    if let Some(Ask { answer: Some(first), answered_by, .. }) = opened.words.asks(object).pop() {
+    let all = opened.words.current(&opened.text, drop);
+    let Some(Current { line, asks }) = all.get(id) else { refuse!("There is no {id} any more") };
+    if let Some(Ask { answer: Some(first), answered_by, .. }) = asks.last().cloned() {
         let by = answered_by.map(|name| format!(" by {name}")).unwrap_or_default();
         return Err(Refusal::conflict(format_args!("{id} has been answered{by}, and that stands: {first}")));
     }
-    let (mut changed, [text, at, who]) = (object.clone(), opened.words.answer);
+    let (mut changed, [text, at, who]) = (Object::parse(line), opened.words.answer);
     changed.set(text, answer.trim());
     changed.set(at, now());
     changed.set(who, by);
@@ -197,7 +226,7 @@ pub async fn answer(root: &Path, ask: &Ask, answer: &str, by: &str) -> Result<Op
     rewritten.replace_range(span_of(line, &opened.text), &changed.line());
     opened.save(&rewritten)?;
     // The decision that blocked the task is this one, or one that was still open when this was raised.
-    let overlaps = |other: Ask| other.task == ask.task && other.answered_at.is_none_or(|at| Some(at) >= ask.asked_at);
-    let mut related = all.iter().rev().filter(|(_, object)| opened.words.asks(object).into_iter().any(overlaps));
-    Ok(related.find_map(|(_, object)| object.get(STATUS_BEFORE)))
+    let overlaps = |other: &Ask| other.task == ask.task && other.answered_at.is_none_or(|at| Some(at) >= ask.asked_at);
+    let mut related = all.values().rev().filter(|other| other.asks.iter().any(overlaps));
+    Ok(related.find_map(|other| Object::parse(other.line).get(STATUS_BEFORE)))
 }

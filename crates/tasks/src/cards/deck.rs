@@ -12,9 +12,12 @@ use forge_model::task::{Ask, Kind, Task};
 use indexmap::IndexMap;
 
 use super::format::Format;
+use super::merging::{self, Spare};
 use super::object::Object;
+use super::revisions::{Digest, Revisions};
 use super::{Contents, files_of, folder_of};
 use crate::jsonl::Parsed;
+use crate::record::Dialect;
 use crate::writer::unwritable;
 
 /// A list that repeats what other cards say, for the sake of other readers. FORGE itself goes by the edges.
@@ -34,6 +37,8 @@ pub(super) struct Deck {
     _turn: Lock,
     root: PathBuf,
     texts: [String; 2],
+    /// For each file, whether its text has lost lines that a merge left.
+    is_tidied: [bool; 2],
     pub parsed: Parsed,
     pub asks: Vec<Ask>,
     pub format: Format,
@@ -44,7 +49,8 @@ pub(super) struct Deck {
 impl Deck {
     pub fn open(turn: Lock, root: &Path) -> Result<Self, Refusal> {
         let format = Format::read(root).or_else(|reason| refuse!("{} is read-only: {reason}", root.display()))?;
-        let Contents { texts, parsed, asks } = Contents::read(root).map_err(Refusal::new)?;
+        let Contents { texts, parsed, asks, settled } =
+            Contents::read_with(root, Spare::Removed).map_err(Refusal::new)?;
         if parsed.has_conflict {
             refuse!("The cards in {} have a git conflict; resolve it first", folder_of(root).display());
         }
@@ -56,7 +62,21 @@ impl Deck {
         }
         files::remove_drafts(&folder_of(root));
         let (drafts, back_lists) = Default::default();
-        Ok(Self { _turn: turn, root: root.into(), texts, parsed, asks, format, drafts, back_lists })
+        let is_tidied = settled.each_ref().map(|ids| !ids.is_empty());
+        let mut deck =
+            Self { _turn: turn, root: root.into(), texts, is_tidied, parsed, asks, format, drafts, back_lists };
+        settled.iter().flatten().for_each(|id| deck.recount_back_lists(id));
+        Ok(deck)
+    }
+
+    /// After a merge, a card's lists are those of only one branch.
+    fn recount_back_lists(&mut self, id: &TaskId) {
+        for other in &self.parsed.tasks {
+            let is_a_child = other.parents().any(|parent| parent == id);
+            for (list, belongs) in [(BackList::Dependents, other.depends_on(id)), (BackList::Children, is_a_child)] {
+                self.back_lists.entry((id.clone(), list)).or_default().insert(other.id.clone(), belongs);
+            }
+        }
     }
 
     /// A card as it was read.
@@ -72,13 +92,34 @@ impl Deck {
         })
     }
 
-    /// Whether an id is anywhere in the files, even on a line that cannot be read.
-    pub fn mentions(&self, id: &str) -> bool {
-        self.texts.iter().any(|text| text.contains(&format!("\"{id}\"")))
+    /// Every id in the files is among these, even one on a line that cannot be read.
+    pub fn quoted_texts(&self) -> impl Iterator<Item = &str> {
+        self.texts.iter().flat_map(|text| text.split('"'))
+    }
+
+    /// What a card that was read has said so far.
+    pub fn revisions(&self, id: &TaskId) -> Revisions {
+        self.card(id).zip(self.object(id)).map(|(card, object)| Revisions::of(card, &object)).unwrap_or_default()
     }
 
     /// Adds or replaces a card, where `object` is how `card` is written.
     pub fn put(&mut self, card: &Task, object: Object) {
+        self.put_after(self.revisions(&card.id), card, object);
+    }
+
+    /// Like [`Self::put`], for a card that has taken in a bead.
+    pub fn put_imported(&mut self, bead: Digest, card: &Task, object: Object) {
+        let mut revisions = self.revisions(&card.id);
+        if bead != Digest::of(card, &object) {
+            revisions.note(bead);
+        }
+        self.put_after(revisions, card, object);
+    }
+
+    fn put_after(&mut self, revisions: Revisions, card: &Task, mut object: Object) {
+        // As it will be read, or the next reader would take it for an edit by hand.
+        let written = object.task(if card.kind == Kind::Epic { Dialect::EpicCards } else { Dialect::Cards });
+        revisions.record(self.object(&card.id).as_ref(), written.as_ref().unwrap_or(card), &mut object);
         let before = self.card(&card.id).cloned();
         for (task, belongs) in before.iter().map(|task| (task, false)).chain([(card, true)]) {
             let dependencies = task.dependencies().map(|on| (on, BackList::Dependents));
@@ -91,6 +132,7 @@ impl Deck {
 
     /// The lock is held until the deck is dropped, so that history is written in the same turn.
     pub fn save(&mut self) -> Result<(), Refusal> {
+        merging::ensure_rule(&self.root)?;
         self.update_back_lists();
         let files = files_of(&self.root);
         for (index, file) in files.iter().enumerate() {
@@ -119,7 +161,7 @@ impl Deck {
         }
     }
 
-    /// A file's new text, if it has one. A new card goes in order of id, so that two branches seldom add at the same place.
+    /// A file's new text, if it has one. A new card goes in order of id.
     fn rewritten(&self, file: usize) -> Option<String> {
         let text = &self.texts[file];
         let line_end = ["\r\n", "\n", "\r"].into_iter().find(|end| text.contains(end)).unwrap_or("\n");
@@ -132,7 +174,7 @@ impl Deck {
             |(id, draft): &(&TaskId, &Draft)| self.card(id).is_none() && usize::from(draft.is_epic) == file;
         let mut added = self.drafts.iter().filter(is_new_here).peekable();
         if added.peek().is_none() && present.iter().all(|(_, id)| !self.drafts.contains_key(*id)) {
-            return None;
+            return self.is_tidied[file].then(|| text.clone());
         }
 
         let (mut new, mut copied) = (String::with_capacity(text.len()), 0);

@@ -13,6 +13,7 @@ use forge_model::workspace::{Tracker, Workspace, Writer};
 
 use super::deck::Deck;
 use super::history::{self, Entry};
+use super::ids;
 use super::object::Object;
 use crate::{Changed, Created, Target};
 
@@ -56,6 +57,9 @@ impl Editor {
         if self.deck.parsed.clashes.contains(id) {
             refuse!("Two different cards have the id {id}; give one of them another id in its file first");
         }
+        if self.deck.parsed.doubles.contains(id) {
+            refuse!("{id} is on two lines that differ, as when two branches changed it; keep one in its file first");
+        }
         let before = card.record();
         target.seen.check(before, change, Tracker::Cards)?;
         if action::check_change(card, change, self.now)? == Verdict::AlreadySo {
@@ -81,22 +85,12 @@ impl Editor {
         Ok(Created { id: card.id, cautions })
     }
 
-    fn new_id(&self, parent: Option<&TaskId>) -> TaskId {
-        let cards = &self.board.set().tasks;
-        if let Some(parent) = parent {
-            let number =
-                |id: &TaskId| id.as_str().strip_prefix(parent.as_str())?.strip_prefix('.')?.parse::<u32>().ok();
-            let last = cards.iter().filter_map(|card| number(&card.id)).max().unwrap_or(0);
-            return self.first_unused((u64::from(last) + 1..).map(|number| format!("{parent}.{number}")));
-        }
-        // Longer as the store grows, so that two branches stay unlikely to choose the same one.
-        let digits = 4 + (cards.len() / 64).checked_ilog(16).map_or(0, |steps| steps as usize + 1);
-        let hash = || (0..digits).map(|_| fastrand::digit(16)).collect::<String>();
-        self.first_unused(std::iter::repeat_with(|| format!("{}-{}", self.deck.format.prefix, hash())))
-    }
-
     /// An id on a line that cannot be read counts as used, so that mending the line does not make it a double.
-    fn first_unused(&self, mut endless: impl Iterator<Item = String>) -> TaskId {
-        endless.find(|id| !self.board.has_record(id) && !self.deck.mentions(id)).unwrap_or_default().into()
+    fn new_id(&self, parent: Option<&TaskId>) -> TaskId {
+        let mut candidates = std::iter::repeat_with(|| match parent {
+            Some(parent) => ids::numbered(&format!("{parent}."), self.deck.quoted_texts()),
+            None => ids::hashed(&self.deck.format.prefix),
+        });
+        candidates.find(|id| self.deck.quoted_texts().all(|text| text != id)).unwrap_or_default().into()
     }
 }

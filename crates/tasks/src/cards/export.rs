@@ -1,19 +1,22 @@
 //! Writes the cards as a beads file.
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
-use std::sync::Arc;
 
 use forge_host::files;
 use forge_model::action::Refusal;
+use forge_model::format::some_of;
 use forge_model::health::{Source, Warning};
+use forge_model::ids::TaskId;
 use forge_model::refuse;
-use forge_model::task::Task;
 
-use super::import::read_beads;
 use super::object::Object;
+use super::revisions::{Digest, Revisions};
 use super::{Contents, FOLDER, history, translate};
-use crate::jsonl::{Origin, Parsed};
+use crate::beads::layout::unreadable;
+use crate::jsonl::{SIZE_LIMIT, lines};
+use crate::record::Dialect;
 use crate::writer::unwritable;
 
 /// A `.beads` folder with one of these belongs to a tracker.
@@ -26,11 +29,11 @@ pub struct Export {
     pub text: String,
     pub count: usize,
     pub warnings: Vec<Warning>,
-    cards: Parsed,
+    revisions: HashMap<TaskId, Revisions>,
 }
 
 pub fn export(root: &Path) -> Result<Export, Refusal> {
-    let Contents { texts, parsed: mut cards, asks } = Contents::read(root).map_err(Refusal::new)?;
+    let Contents { texts, parsed: mut cards, asks, .. } = Contents::read(root).map_err(Refusal::new)?;
     if let Some(first) = cards.warnings.first().filter(|_| cards.tasks.is_empty() && cards.has_bad_lines) {
         refuse!("Nothing was exported, because no line is a card. {first}");
     }
@@ -39,17 +42,19 @@ pub fn export(root: &Path) -> Result<Export, Refusal> {
         cards.warnings.push(Warning::new(Source::Tasks, message));
     }
     let now = history::now();
-    let bead = |(card, origin): (&Arc<Task>, &Origin)| {
-        (card.id.clone(), translate::bead_of(card, Object::parse(&texts[origin.text][origin.span.clone()]), now))
-    };
-    let mut beads: Vec<_> = cards.tasks.iter().zip(&cards.origins).map(bead).collect();
+    let (mut beads, mut revisions) = (Vec::new(), HashMap::new());
+    for (card, origin) in cards.tasks.iter().zip(&cards.origins) {
+        let object = Object::parse(&texts[origin.text][origin.span.clone()]);
+        revisions.insert(card.id.clone(), Revisions::of(card, &object));
+        beads.push((card.id.clone(), translate::bead_of(card, object, now)));
+    }
     beads.sort_by(|(a, _), (b, _)| a.cmp(b));
     translate::number_comments(&mut beads);
     let text = beads.iter().map(|(_, bead)| bead.line() + "\n").collect();
-    Ok(Export { text, count: beads.len(), warnings: std::mem::take(&mut cards.warnings), cards })
+    Ok(Export { text, count: beads.len(), warnings: cards.warnings, revisions })
 }
 
-/// Writes an export, unless that would touch a tracker's files, or lose a bead or a card.
+/// Writes an export, unless that would touch a tracker's files, or lose anything that the file holds.
 pub fn write_export(export: &Export, file: &Path) -> Result<(), Refusal> {
     if (file.exists() && !file.is_file()) || file.ends_with(".beads") {
         refuse!(
@@ -70,22 +75,35 @@ pub fn write_export(export: &Export, file: &Path) -> Result<(), Refusal> {
                 store.display()
             );
         }
-        let replaced = if file.exists() { read_beads(file)?.1 } else { Parsed::default() };
-        if replaced.has_bad_lines || replaced.other_records > 0 {
-            refuse!("{} has lines that are not beads, which would be lost; move the file away first", file.display());
-        }
-        let card = |bead: &Task| export.cards.position(bead.id.as_str()).map(|position| &export.cards.tasks[position]);
-        let is_lost = |bead: &&Arc<Task>| {
-            card(bead).is_none_or(|card| card.updated_at.is_some_and(|at| Some(at) < bead.updated_at))
-        };
-        if let Some(lost) = replaced.tasks.iter().find(is_lost) {
-            refuse!(
-                "{} has a bead that the cards lack or that is newer ({}); import the file or remove it first",
-                file.display(),
-                lost.id
-            );
-        }
         fs::create_dir_all(store).map_err(|error| unwritable(store, &error))?;
     }
+    if file.exists() {
+        check_nothing_is_lost(export, file)?;
+    }
     files::replace_shared(file, export.text.as_bytes()).map_err(|error| unwritable(file, &error))
+}
+
+/// Every line of the file must be something that a card says, or once said.
+fn check_nothing_is_lost(export: &Export, file: &Path) -> Result<(), Refusal> {
+    let text = files::read_text(file, SIZE_LIMIT).map_err(|error| Refusal::new(unreadable(file, &error)))?;
+    let name = file.display();
+    let mut unknown = Vec::new();
+    for (_, line) in lines(&text) {
+        let object = Object::parse(line);
+        let Some(bead) = object.task(Dialect::Beads) else {
+            refuse!("{name} has lines that are not beads, which would be lost; move the file away first");
+        };
+        let object = translate::card_of(&bead, object);
+        let digest = object.task(Dialect::Cards).map(|card| Digest::of(&card, &object));
+        if !export.revisions.get(&bead.id).zip(digest).is_some_and(|(revisions, digest)| revisions.has(&digest)) {
+            unknown.push(bead.id);
+        }
+    }
+    if !unknown.is_empty() {
+        refuse!(
+            "{name} has beads or edits that the cards lack ({}); import the file, or move it away first",
+            some_of(&unknown)
+        );
+    }
+    Ok(())
 }

@@ -8,14 +8,12 @@ use forge_model::action::Refusal;
 use forge_model::refuse;
 use serde::{Deserialize, Serialize};
 
-use super::{EPICS, FOLDER, TASKS, folder_of};
+use super::{EPICS, FOLDER, TASKS, folder_of, merging};
 use crate::writer::{turn, unwritable};
 
 const FILE: &str = "format.json";
 /// Raise it only for a change that an older FORGE would damage by writing.
 const VERSION: u32 = 1;
-/// Any two branches add to the end of the same day's history.
-const MERGE_RULE: &str = "history/*.jsonl merge=union\n";
 const PREFIX_LIMIT: usize = 32;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -78,8 +76,9 @@ pub(super) fn create_missing(_turn: &Lock, root: &Path, prefix: Option<&str>) ->
     let format = Format { version: VERSION, prefix: prefix.map_or_else(|| Format::default().prefix, Into::into) };
     check_prefix(&format.prefix)?;
     let format = serde_json::to_string(&format).map_err(Refusal::new)? + "\n";
+    merging::ensure_rule(root)?;
     // The tasks file comes last, since it is what makes this a cards workspace.
-    for (name, contents) in [(FILE, format.as_str()), (".gitattributes", MERGE_RULE), (EPICS, ""), (TASKS, "")] {
+    for (name, contents) in [(FILE, format.as_str()), (EPICS, ""), (TASKS, "")] {
         let file = folder_of(root).join(name);
         if !file.exists() {
             files::replace_shared(&file, contents.as_bytes()).map_err(|error| unwritable(&file, &error))?;

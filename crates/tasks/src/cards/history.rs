@@ -29,7 +29,7 @@ pub(super) struct Entry {
     #[serde(skip_serializing_if = "Option::is_none")]
     to: Option<String>,
     summary: String,
-    /// The card as it was before an import replaced it.
+    /// The card as it was before an import replaced it, or a bead that an import could not take whole.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replaced: Option<Object>,
 }
@@ -96,7 +96,10 @@ pub fn history(root: &Path, id: &TaskId, limit: usize) -> Vec<Happening> {
     let of_day = |day: &PathBuf| {
         let text = files::read_text(day, SIZE_LIMIT).unwrap_or_default();
         let mentions = lines(&text).filter(|(_, line)| line.contains(quoted.get()));
-        mentions.filter_map(|(_, line)| happening(line)).collect::<Vec<_>>().into_iter().rev()
+        let mut happenings: Vec<Happening> = mentions.filter_map(|(_, line)| happening(line)).collect();
+        // A merge puts one branch's lines after the other's.
+        happenings.sort_by_key(|happening| happening.at);
+        happenings.into_iter().rev()
     };
     let mut found: Vec<Happening> = days.iter().rev().flat_map(of_day).take(limit).collect();
     found.reverse();

@@ -14,6 +14,7 @@ use forge_model::{Timestamp, refuse};
 use super::deck::Deck;
 use super::history::{self, Entry};
 use super::object::{Object, raw};
+use super::revisions::{Change, Digest, changes_between};
 use super::{format, translate};
 use crate::beads::layout::unreadable;
 use crate::jsonl::{Parsed, SIZE_LIMIT};
@@ -45,33 +46,9 @@ pub async fn import(root: &Path, file: &Path, by: &str) -> Result<Imported, Refu
         let stamp = Stamp { by: &by, at: history::now() };
         let (mut imported, mut entries, mut cards) = (Imported::default(), Vec::new(), Vec::new());
         for (bead, origin) in beads.tasks.iter().zip(&beads.origins) {
-            let mut object = translate::card_of(bead, Object::parse(&text[origin.span.clone()]));
-            let replaced = deck.object(&bead.id);
-            if let Some((before, existing)) = deck.card(&bead.id).zip(replaced.clone()) {
-                keep_own_parts(&mut object, bead, before, existing);
-            }
+            let object = translate::card_of(bead, Object::parse(&text[origin.span.clone()]));
             let Some(card) = object.task(Dialect::Cards) else { refuse!("{} cannot be made into a card", bead.id) };
-            let before = deck.card(&card.id);
-            // As beads, since that leaves out what only cards keep up.
-            let as_bead = |object: &Object| {
-                let mut bead = translate::bead_of(&card, object.clone(), stamp.at);
-                bead.take("comments");
-                serde_json::to_value(bead).ok()
-            };
-            let says_the_same = || replaced.as_ref().and_then(as_bead) == as_bead(&object);
-            let (count, is_taken) = match before {
-                None => (&mut imported.added, true),
-                Some(before) if *before == card && says_the_same() => (&mut imported.unchanged, false),
-                Some(before) if before.updated_at > card.updated_at => (&mut imported.newer, false),
-                Some(_) => (&mut imported.updated, true),
-            };
-            *count += 1;
-            if is_taken {
-                let mut entry = Entry::new(stamp, "import", "Imported it from beads".into(), before, &card);
-                entry.replaced = replaced;
-                entries.push(entry);
-                deck.put(&card, object);
-            }
+            entries.extend(take_in(&mut deck, &card, object, stamp, &mut imported));
             cards.push(Arc::new(card));
         }
         deck.save()?;
@@ -83,9 +60,63 @@ pub async fn import(root: &Path, file: &Path, by: &str) -> Result<Imported, Refu
                 format!("Left out {} that held no bead", counted(beads.other_records, "record")),
             )
         });
-        Ok(Imported { warnings: beads.warnings.into_iter().chain(others).chain(freed).collect(), ..imported })
+        imported.warnings.extend(beads.warnings.into_iter().chain(others).chain(freed));
+        Ok(imported)
     })
     .await
+}
+
+/// Puts a bead, as the card `new` that is written `object`, in the deck. It gives the entry for the history, if any.
+fn take_in(
+    deck: &mut Deck,
+    new: &Task,
+    mut object: Object,
+    stamp: Stamp<'_>,
+    imported: &mut Imported,
+) -> Option<Entry> {
+    let digest = Digest::of(new, &object);
+    let entry = |before, after: &Task| Entry::new(stamp, "import", "Imported it from beads".into(), before, after);
+    let Some((before, existing)) = deck.card(&new.id).cloned().zip(deck.object(&new.id)) else {
+        imported.added += 1;
+        deck.put(new, object);
+        return Some(entry(None, new));
+    };
+    let revisions = deck.revisions(&new.id);
+    let is_later = new.updated_at > before.updated_at;
+    let is_the_same = digest == Digest::of(&before, &existing);
+    if is_the_same || (revisions.has(&digest) && !is_later) {
+        *(if is_the_same { &mut imported.unchanged } else { &mut imported.newer }) += 1;
+        return None;
+    }
+    keep_own_parts(&mut object, new, &before, existing.clone());
+    let mut replaced = existing.clone();
+    if before.updated_at > new.updated_at {
+        // Both have changed. The card stands in each field that it has ever changed, and takes the bead's other edits.
+        let own = revisions.changes_ever();
+        replaced = std::mem::replace(&mut object, existing.clone());
+        let mut standing = Vec::new();
+        for Change { field, .. } in changes_between(&existing, &replaced) {
+            if field == "comments" || own.as_ref().is_some_and(|own| own.iter().all(|change| change.field != field)) {
+                object.copy(&field, &replaced);
+            } else {
+                standing.push(field);
+            }
+        }
+        if !standing.is_empty() {
+            let message = format!(
+                "The card {} changed later than its bead, and keeps its own {}; the bead's are in its history",
+                new.id,
+                standing.join(", ")
+            );
+            imported.warnings.push(Warning::new(Source::Tasks, message));
+        }
+    }
+    let card = object.task(Dialect::Cards)?;
+    *(if changes_between(&existing, &object).is_empty() { &mut imported.newer } else { &mut imported.updated }) += 1;
+    deck.put_imported(digest, &card, object);
+    let mut entry = entry(Some(&before), &card);
+    entry.replaced = Some(replaced);
+    Some(entry)
 }
 
 /// A card that is updated keeps the comments and the fields that its bead lacks.
@@ -118,7 +149,7 @@ fn freed_by_import(root: &Path, beads: Vec<Arc<Task>>, cards: Vec<Arc<Task>>, no
     cards.tasks().filter(|card| card.state() == TaskState::Ready).filter_map(warning).collect()
 }
 
-pub(super) fn read_beads(file: &Path) -> Result<(String, Parsed), Refusal> {
+fn read_beads(file: &Path) -> Result<(String, Parsed), Refusal> {
     let text = files::read_text(file, SIZE_LIMIT).map_err(|error| Refusal::new(unreadable(file, &error)))?;
     let mut beads = Parsed::default();
     beads.read(&text, file, Dialect::Beads);

@@ -7,8 +7,11 @@ mod editor;
 mod export;
 mod format;
 mod history;
+mod ids;
 mod import;
+mod merging;
 mod object;
+mod revisions;
 mod translate;
 
 use std::path::{Path, PathBuf};
@@ -16,6 +19,7 @@ use std::path::{Path, PathBuf};
 use forge_host::files;
 use forge_model::action::Step;
 use forge_model::health::{Source, Warning};
+use forge_model::ids::TaskId;
 use forge_model::task::Ask;
 use forge_model::workspace::Writer;
 
@@ -29,10 +33,13 @@ pub use import::{Imported, import};
 use crate::beads::layout::unreadable;
 use crate::jsonl::{Parsed, SIZE_LIMIT};
 use crate::record::Dialect;
+use merging::Spare;
 
 const FOLDER: &str = ".ringmaster";
 const TASKS: &str = "tasks.jsonl";
 const EPICS: &str = "epics.jsonl";
+/// Of the two files, in that order.
+const DIALECTS: [Dialect; 2] = [Dialect::Cards, Dialect::EpicCards];
 
 pub fn folder_of(root: &Path) -> PathBuf {
     root.join(FOLDER)
@@ -61,20 +68,34 @@ pub(crate) struct Contents {
     pub texts: [String; 2],
     pub parsed: Parsed,
     pub asks: Vec<Ask>,
+    /// The cards of each file that a merge left on several lines. The texts have one for each.
+    settled: [Vec<TaskId>; 2],
 }
 
 impl Contents {
     pub fn read(root: &Path) -> Result<Self, Warning> {
+        Self::read_with(root, Spare::Blanked)
+    }
+
+    fn read_with(root: &Path, spare: Spare) -> Result<Self, Warning> {
         let [tasks_file, epics_file] = files_of(root);
         let read = |file: &Path| files::read_optional_text(file, SIZE_LIMIT).map_err(|error| unreadable(file, &error));
         let missing =
             || Warning::new(Source::Tasks, "This file is missing; `forge init --cards` makes it").in_file(&tasks_file);
-        let texts = [read(&tasks_file)?.ok_or_else(missing)?, read(&epics_file)?.unwrap_or_default()];
-        let mut parsed = Parsed::default();
-        parsed.read(&texts[0], &tasks_file, Dialect::Cards);
-        parsed.read(&texts[1], &epics_file, Dialect::EpicCards);
+        let mut texts = [read(&tasks_file)?.ok_or_else(missing)?, read(&epics_file)?.unwrap_or_default()];
+        let parse = |texts: &[String; 2]| {
+            let mut parsed = Parsed::default();
+            parsed.read(&texts[0], &tasks_file, DIALECTS[0]);
+            parsed.read(&texts[1], &epics_file, DIALECTS[1]);
+            parsed
+        };
+        let (mut parsed, mut settled) = (parse(&texts), Default::default());
+        if !parsed.doubles.is_empty() && !parsed.has_conflict && !parsed.has_list {
+            settled = [0, 1].map(|file| merging::settle(&mut texts[file], &parsed.doubles, DIALECTS[file], spare));
+            parsed = parse(&texts);
+        }
         let (asks, warnings) = asks::read(root)?;
         parsed.warnings.extend(warnings);
-        Ok(Self { texts, parsed, asks })
+        Ok(Self { texts, parsed, asks, settled })
     }
 }

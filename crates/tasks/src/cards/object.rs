@@ -6,6 +6,7 @@ use forge_model::workspace::Tracker;
 use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
 use crate::record::{self, Dialect, Record, join_criteria};
@@ -62,6 +63,24 @@ impl Object {
 
     pub fn take(&mut self, name: &str) -> Option<Box<RawValue>> {
         self.0.shift_remove(name)
+    }
+
+    /// Makes a field what it is in `other`, absent too.
+    pub fn copy(&mut self, name: &str, other: &Self) {
+        self.set_optional(name, other.0.get(name));
+    }
+
+    /// Sets a list to the items that it has in `first`, and then the others that it has in `second`.
+    pub fn set_joined(&mut self, name: &str, first: &Self, second: &Self) {
+        let items = first.list(name).into_iter().chain(second.list(name));
+        let distinct: IndexMap<String, Box<RawValue>> = items.map(|item| (item.get().to_owned(), item)).collect();
+        self.set(name, distinct.values().collect::<Vec<_>>());
+    }
+
+    /// The fields whose values are not the same in both.
+    pub fn differences(&self, other: &Self) -> Vec<String> {
+        let names = self.0.keys().chain(other.0.keys().filter(|name| !self.has(name)));
+        names.filter(|name| self.get::<Value>(name) != other.get::<Value>(name)).cloned().collect()
     }
 
     /// Moves these fields into an object of their own.

@@ -11,12 +11,14 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::object::{Object, raw};
+use super::revisions;
 use crate::record;
 
 const BEADS_STASH: &str = "beads";
 const CARD_STASH: &str = "card";
 /// What a card means by these, a bead would not.
-const CARD_ONLY: [&str; 7] = ["type", "parent", "worker", "deferred", "dependents", "children", "subtasks"];
+const CARD_ONLY: [&str; 8] =
+    ["type", "parent", "worker", "deferred", "dependents", "children", "subtasks", revisions::FIELD];
 const BEAD_ONLY: [&str; 5] = ["issue_type", "assignee", "priority", "status", "dependencies"];
 
 /// A card's status, and whether it is deferred with no end.

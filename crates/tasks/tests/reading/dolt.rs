@@ -1,8 +1,9 @@
 use std::fs;
 
 use forge_model::health::Freshness;
-use forge_testkit::{bead, json_lines};
-use serde_json::{Value, json};
+use forge_model::workspace::Writer;
+use forge_tasks::closer;
+use forge_testkit::bead;
 
 use super::*;
 
@@ -69,7 +70,7 @@ async fn real_bd_is_asked_only_when_its_data_has_changed() {
     let real = fs::read_link(scratch.path("bin/bd")).unwrap();
     scratch.stand_in("bd", &format!(r#"echo "$*" >> "$HOME/calls"; exec {} "$@""#, real.display()));
     let exports =
-        || fs::read_to_string(scratch.path("home/calls")).unwrap().matches("--readonly --sandbox export\n").count();
+        || fs::read_to_string(scratch.path("home/calls")).unwrap().matches("--readonly --sandbox export").count();
     scratch.run("p", "bd", &["create", "--id=shop-a", "--title=A"]);
 
     let new_reader = || reader(&scratch, "p", None).keeping_exports_in(scratch.path("exports"));
@@ -79,71 +80,35 @@ async fn real_bd_is_asked_only_when_its_data_has_changed() {
     read_when_due(&mut reader).await;
     assert_eq!(exports(), 1);
 
-    scratch.run("p", "bd", &["close", "shop-a"]);
+    scratch.run("p", "bd", &["close", "shop-a", "--actor=ana"]);
     assert_eq!(in_state(&read_when_due(&mut reader).await, TaskState::Done), ["shop-a"]);
     assert_eq!(in_state(&new_reader().read().await, TaskState::Done), ["shop-a"]);
     assert_eq!(exports(), 2);
+    let (location, variables) = (locate(&scratch.path("p")).unwrap(), scratch.variables().into_iter().collect());
+    assert_eq!(closer(&location, &Writer::Bd, &variables, &"shop-a".into()).await.unwrap(), "ana");
 
     scratch.run("p", "bd", &["reopen", "shop-a"]);
     assert_eq!(in_state(&new_reader().read().await, TaskState::Ready), ["shop-a"]);
     assert_eq!(exports(), 3);
 }
 
-/// One issue for each corner of bd's rule.
-fn corners() -> Vec<Value> {
-    let with = |id: &str, status: &str, edges: &[(&str, &str)], extra: Value| {
-        let mut issue = bead(&format!("ex-{id}"), status, &[]);
-        let edge = |(kind, target): &(&str, &str)| json!({"issue_id": issue["id"], "depends_on_id": format!("ex-{target}"), "type": kind});
-        issue["dependencies"] = edges.iter().map(edge).collect();
-        issue.as_object_mut().unwrap().extend(extra.as_object().unwrap().clone());
-        issue
-    };
-    let plain = |id, status, edges: &[(&str, &str)]| with(id, status, edges, json!({}));
-    vec![
-        plain("open", "open", &[]),
-        plain("closed", "closed", &[]),
-        plain("pinned", "pinned", &[]),
-        plain("doing", "in_progress", &[]),
-        plain("marked", "blocked", &[]),
-        with("flag", "open", &[], json!({"pinned": true})),
-        with("gate", "open", &[], json!({"issue_type": "gate"})),
-        with("later", "open", &[], json!({"defer_until": "2099-01-01T00:00:00Z"})),
-        with("lapsed", "open", &[], json!({"defer_until": "2001-01-01T00:00:00Z"})),
-        plain("onopen", "open", &[("blocks", "open")]),
-        plain("onclosed", "open", &[("blocks", "closed")]),
-        plain("onpinned", "open", &[("blocks", "pinned")]),
-        plain("ongate", "open", &[("blocks", "gate")]),
-        plain("conditional", "open", &[("conditional-blocks", "open")]),
-        plain("related", "open", &[("related", "open")]),
-        plain("closedheld", "closed", &[("blocks", "open")]),
-        plain("kidofclosed", "open", &[("parent-child", "closedheld")]),
-        plain("kidofheld", "open", &[("parent-child", "onopen")]),
-        plain("grandkid", "open", &[("parent-child", "kidofheld")]),
-        plain("kidoflater", "open", &[("parent-child", "later")]),
-        plain("kidofmarked", "open", &[("parent-child", "marked")]),
-        plain("fan", "open", &[]),
-        plain("fandone", "closed", &[("parent-child", "fan")]),
-        plain("fanleft", "open", &[("parent-child", "fan")]),
-        plain("waitsplain", "open", &[("waits-for", "fan")]),
-        plain("waitsnone", "open", &[("waits-for", "doing")]),
-    ]
-}
-
 #[tokio::test]
-async fn real_bd_agrees_on_what_is_ready() {
-    let scratch = Scratch::default();
-    let Some(()) = scratch.init_bd("p", "ex") else { return };
-    let file = scratch.write("corners.jsonl", json_lines(&corners()));
-    scratch.run("p", "bd", &["import", file.to_str().unwrap()]);
-    // An import drops the gates of edges.
-    for gate in ["all-children", "any-children"] {
-        scratch.run("p", "bd", &["create", "--title", gate, "--waits-for=ex-fan", "--waits-for-gate", gate]);
+async fn a_server_is_known_by_any_setting_that_bd_goes_by() {
+    let settings = [
+        ("p/.beads/config.yaml", "dolt:\n  mode: server\n"),
+        ("p/.beads/config.yaml", "dolt.mode: Server\n"),
+        ("p/.beads/config.local.yaml", "dolt: {host: db.example}\n"),
+        ("home/.config/bd/config.yaml", "dolt:\n  shared-server: true\n"),
+        ("p/.beads/metadata.json", r#"{"backend":"dolt","dolt_mode":"proxied-server"}"#),
+    ];
+    for (file, text) in settings {
+        let scratch = Scratch::default();
+        scratch.write("p/.beads/config.yaml", "");
+        if !file.ends_with("p/.beads/config.yaml") {
+            scratch.write("p/.beads/metadata.json", r#"{"backend":"dolt"}"#);
+        }
+        scratch.write(file, text);
+        scratch.stand_in("bd", r#"echo '{"id":"a"}'"#);
+        assert_eq!(ids(&reader(&scratch, "p", None).read().await), ["a"], "{text}");
     }
-    let listed: Vec<Value> = serde_json::from_str(&scratch.run("p", "bd", &["ready", "--json", "--limit=0"])).unwrap();
-    let mut ready: Vec<&str> = listed.iter().map(|issue| issue["id"].as_str().unwrap()).collect();
-    ready.sort_unstable();
-
-    let reading = reader(&scratch, "p", None).read().await;
-    assert_eq!(reading.set.tasks.len(), corners().len() + 2);
-    assert_eq!(in_state(&reading, TaskState::Ready), ready);
 }

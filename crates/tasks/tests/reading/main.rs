@@ -4,6 +4,7 @@
 
 mod dolt;
 mod files;
+mod ready;
 
 use forge_model::Timestamp;
 use forge_model::task::{Board, Scoring, TaskState};

@@ -44,9 +44,19 @@ fn the_trackers_differ_in_the_corners() {
 #[test]
 fn bd_waits_for_the_children_of_a_gate() {
     let mut gated = tasks("g closed, a closed parent-child>g, b parent-child>g, x waits-for>g");
+    check(gated.clone(), Ready, Blocked);
+    gated[3].edges[0].gate = Some(Gate::AnyChild);
     check(gated.clone(), Ready, Ready);
-    gated[3].edges[0].gate = Gate::AllChildren;
-    check(gated, Ready, Blocked);
+    gated[3].edges[0].also_blocks = true;
+    gated[0].status = "open".into();
+    check(gated, Blocked, Blocked);
+}
+
+#[test]
+fn bd_wakes_a_deferral_that_has_run_out() {
+    check(vec![Task { defer_until: Some(NOW - HOUR), ..task("x deferred") }], Deferred, Ready);
+    check(vec![Task { defer_until: Some(NOW + HOUR), ..task("x deferred") }], Deferred, Deferred);
+    check(tasks("x deferred"), Deferred, Deferred);
 }
 
 #[test]
