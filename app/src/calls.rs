@@ -21,156 +21,162 @@ use leptos::server_fn::codec::Json;
 #[cfg(feature = "ssr")]
 use crate::document::Visit;
 
+use crate::page_key::Keyed;
 use crate::prelude::*;
 
-#[server(name = LoadFrame, prefix = "/_page", endpoint = "frame", input = Json)]
+#[server(name = LoadFrame, prefix = "/_page", endpoint = "frame", input = Json, client = Keyed)]
 pub async fn frame() -> Result<Frame, ServerFnError> {
     Ok(Visit::current()?.engine.frame().await)
 }
 
-#[server(name = LoadOverview, prefix = "/_page", endpoint = "overview", input = Json)]
+#[server(name = LoadOverview, prefix = "/_page", endpoint = "overview", input = Json, client = Keyed)]
 pub async fn overview() -> Result<Overview, ServerFnError> {
     Ok(Visit::current()?.engine.overview().await)
 }
 
-#[server(name = LoadWorkers, prefix = "/_page", endpoint = "workers", input = Json)]
+#[server(name = LoadWorkers, prefix = "/_page", endpoint = "workers", input = Json, client = Keyed)]
 pub async fn workers() -> Result<WorkersView, ServerFnError> {
     Ok(Visit::current()?.engine.workers_view().await)
 }
 
-#[server(name = LoadWorker, prefix = "/_page", endpoint = "worker", input = Json)]
+#[server(name = LoadWorker, prefix = "/_page", endpoint = "worker", input = Json, client = Keyed)]
 pub async fn worker(id: WorkerId) -> Result<WorkerDetail, ServerFnError> {
     Ok(Visit::current()?.engine.worker_detail(id).await)
 }
 
-#[server(name = LoadScreen, prefix = "/_page", endpoint = "screen", input = Json)]
+#[server(name = LoadScreen, prefix = "/_page", endpoint = "screen", input = Json, client = Keyed)]
 pub async fn screen(id: WorkerId) -> Result<String, ServerFnError> {
-    Ok(Visit::current()?.engine.plain_screen(id).await)
+    Ok(Visit::with_page_key()?.engine.plain_screen(id).await)
 }
 
-#[server(name = LoadFeed, prefix = "/_page", endpoint = "feed", input = Json)]
+#[server(name = LoadFeed, prefix = "/_page", endpoint = "feed", input = Json, client = Keyed)]
 pub async fn feed(query: FeedQuery) -> Result<FeedView, ServerFnError> {
     Ok(Visit::current()?.engine.feed_view(query).await)
 }
 
-#[server(name = LoadDigest, prefix = "/_page", endpoint = "digest", input = Json)]
+#[server(name = LoadDigest, prefix = "/_page", endpoint = "digest", input = Json, client = Keyed)]
 pub async fn digest(since: Timestamp) -> Result<Digest, ServerFnError> {
     Ok(Visit::current()?.engine.digest(since).await)
 }
 
-#[server(name = LoadSpawnChoices, prefix = "/_page", endpoint = "spawn_choices", input = Json)]
+#[server(name = LoadSpawnChoices, prefix = "/_page", endpoint = "spawn_choices", input = Json, client = Keyed)]
 pub async fn spawn_choices() -> Result<SpawnChoices, ServerFnError> {
     Ok(Visit::current()?.engine.spawn_choices().await)
 }
 
-#[server(name = LoadTasks, prefix = "/_page", endpoint = "tasks", input = Json)]
+#[server(name = LoadTasks, prefix = "/_page", endpoint = "tasks", input = Json, client = Keyed)]
 pub async fn tasks(question: TasksQuestion) -> Result<TasksView, ServerFnError> {
     Ok(Visit::current()?.engine.tasks_view(question).await)
 }
 
-#[server(name = LoadTask, prefix = "/_page", endpoint = "task", input = Json)]
+#[server(name = LoadTask, prefix = "/_page", endpoint = "task", input = Json, client = Keyed)]
 pub async fn task(key: TaskKey) -> Result<Option<TaskDetail>, ServerFnError> {
     Ok(Visit::current()?.engine.task_detail(&key).await)
 }
 
-#[server(name = LoadGraph, prefix = "/_page", endpoint = "graph", input = Json)]
+#[server(name = LoadGraph, prefix = "/_page", endpoint = "graph", input = Json, client = Keyed)]
 pub async fn graph(query: GraphQuery) -> Result<GraphView, ServerFnError> {
     Ok(Visit::current()?.engine.graph_view(query).await)
 }
 
-#[server(name = LoadCosts, prefix = "/_page", endpoint = "costs", input = Json)]
+#[server(name = LoadCosts, prefix = "/_page", endpoint = "costs", input = Json, client = Keyed)]
 pub async fn costs(question: CostsQuestion) -> Result<CostsView, ServerFnError> {
     Ok(Visit::current()?.engine.costs_view(question).await)
 }
 
-#[server(name = LoadMetrics, prefix = "/_page", endpoint = "metrics", input = Json)]
+#[server(name = LoadMetrics, prefix = "/_page", endpoint = "metrics", input = Json, client = Keyed)]
 pub async fn metrics(question: MetricsQuestion) -> Result<MetricsView, ServerFnError> {
     Ok(Visit::current()?.engine.metrics_view(question).await)
 }
 
-#[server(name = LoadRuns, prefix = "/_page", endpoint = "runs", input = Json)]
+#[server(name = LoadRuns, prefix = "/_page", endpoint = "runs", input = Json, client = Keyed)]
 pub async fn runs() -> Result<RunsView, ServerFnError> {
     Ok(Visit::current()?.engine.runs_view().await)
 }
 
-#[server(name = LoadRun, prefix = "/_page", endpoint = "run", input = Json)]
+#[server(name = LoadRun, prefix = "/_page", endpoint = "run", input = Json, client = Keyed)]
 pub async fn run(id: RunId) -> Result<Option<RunDetail>, ServerFnError> {
     Ok(Visit::current()?.engine.run_detail(id).await)
 }
 
-#[server(name = LoadChanges, prefix = "/_page", endpoint = "changes", input = Json)]
+#[server(name = LoadChanges, prefix = "/_page", endpoint = "changes", input = Json, client = Keyed)]
 pub async fn changes(id: RunId) -> Result<Result<Outline, Refusal>, ServerFnError> {
-    Ok(Visit::current()?.engine.run_changes(id).await)
+    Ok(Visit::with_page_key()?.engine.run_changes(id).await)
 }
 
-#[server(name = LoadFile, prefix = "/_page", endpoint = "file", input = Json)]
+#[server(name = LoadFile, prefix = "/_page", endpoint = "file", input = Json, client = Keyed)]
 pub async fn file(id: RunId, path: String) -> Result<Result<FileDiff, Refusal>, ServerFnError> {
-    Ok(Visit::current()?.engine.run_file(id, path).await)
+    Ok(Visit::with_page_key()?.engine.run_file(id, path).await)
 }
 
-#[server(name = LoadReplay, prefix = "/_page", endpoint = "replay", input = Json)]
+#[server(name = LoadReplay, prefix = "/_page", endpoint = "replay", input = Json, client = Keyed)]
 pub async fn replay(id: RunId, attempt: usize) -> Result<Result<Replay, Refusal>, ServerFnError> {
-    Ok(Visit::current()?.engine.run_replay(id, attempt).await)
+    Ok(Visit::with_page_key()?.engine.run_replay(id, attempt).await)
 }
 
-#[server(name = LoadRunChoices, prefix = "/_page", endpoint = "run_choices", input = Json)]
+#[server(name = LoadRunChoices, prefix = "/_page", endpoint = "run_choices", input = Json, client = Keyed)]
 pub async fn run_choices(task: TaskKey) -> Result<RunChoices, ServerFnError> {
     Ok(Visit::current()?.engine.run_choices(task).await)
 }
 
-#[server(name = SubmitAction, prefix = "/_page", endpoint = "submit", input = Json)]
+#[server(name = SubmitAction, prefix = "/_page", endpoint = "submit", input = Json, client = Keyed)]
 pub async fn submit(action: Action) -> Result<Reply, ServerFnError> {
     Ok(Visit::current()?.engine.submit(action).await)
 }
 
-#[server(name = ConfirmPlan, prefix = "/_page", endpoint = "confirm", input = Json)]
+#[server(name = ConfirmPlan, prefix = "/_page", endpoint = "confirm", input = Json, client = Keyed)]
 pub async fn confirm(plan: PlanId) -> Result<Report, ServerFnError> {
     Ok(Visit::current()?.engine.confirm_from_page(plan).await)
 }
 
-#[server(name = CancelPlan, prefix = "/_page", endpoint = "cancel", input = Json)]
+#[server(name = CancelPlan, prefix = "/_page", endpoint = "cancel", input = Json, client = Keyed)]
 pub async fn cancel(plan: PlanId) -> Result<(), ServerFnError> {
     Visit::current()?.engine.cancel(&plan).await;
     Ok(())
 }
 
-#[server(name = LoadChat, prefix = "/_page", endpoint = "chat", input = Json)]
+#[server(name = LoadChat, prefix = "/_page", endpoint = "chat", input = Json, client = Keyed)]
 pub async fn chat(id: Option<ChatId>) -> Result<ChatView, ServerFnError> {
-    Ok(Visit::current()?.engine.chat_view(id).await)
+    Ok(Visit::with_page_key()?.engine.chat_view(id).await)
 }
 
-#[server(name = SendToChat, prefix = "/_page", endpoint = "send_to_chat", input = Json)]
+#[server(name = SendToChat, prefix = "/_page", endpoint = "send_to_chat", input = Json, client = Keyed)]
 pub async fn send_to_chat(chat: Option<ChatId>, text: Option<String>) -> Result<Sent, ServerFnError> {
     Ok(Visit::current()?.engine.send_to_chat(forge_model::action::Via::Page, chat, text).await)
 }
 
-#[server(name = StopAnswer, prefix = "/_page", endpoint = "stop_answer", input = Json)]
+#[server(name = StopAnswer, prefix = "/_page", endpoint = "stop_answer", input = Json, client = Keyed)]
 pub async fn stop_answer() -> Result<(), ServerFnError> {
     Visit::current()?.engine.stop_answer();
     Ok(())
 }
 
-#[server(name = LoadCompletions, prefix = "/_page", endpoint = "completions", input = Json)]
+#[server(name = LoadCompletions, prefix = "/_page", endpoint = "completions", input = Json, client = Keyed)]
 pub async fn completions(typed: String) -> Result<Vec<(String, String)>, ServerFnError> {
     Ok(Visit::current()?.engine.completions(&typed))
 }
 
-#[server(name = LoadRecent, prefix = "/_page", endpoint = "recent", input = Json)]
+#[server(name = LoadRecent, prefix = "/_page", endpoint = "recent", input = Json, client = Keyed)]
 pub async fn recent() -> Result<Vec<Entry>, ServerFnError> {
     Ok(Visit::current()?.engine.recent().await)
 }
 
-#[server(name = LoadAudit, prefix = "/_page", endpoint = "audit", input = Json)]
+#[server(name = LoadAudit, prefix = "/_page", endpoint = "audit", input = Json, client = Keyed)]
 pub async fn audit() -> Result<Result<Vec<AuditEntry>, Refusal>, ServerFnError> {
-    Ok(Visit::current()?.engine.audit_listing(Some(200)).await.map(|listing| listing.actions).map_err(Refusal::new))
+    Ok(Visit::with_page_key()?
+        .engine
+        .audit_listing(Some(200))
+        .await
+        .map(|listing| listing.actions)
+        .map_err(Refusal::new))
 }
 
-#[server(name = LoadShares, prefix = "/_page", endpoint = "shares", input = Json)]
+#[server(name = LoadShares, prefix = "/_page", endpoint = "shares", input = Json, client = Keyed)]
 pub async fn shares() -> Result<Result<Vec<Share>, Refusal>, ServerFnError> {
-    Ok(Visit::current()?.engine.shares().await)
+    Ok(Visit::with_page_key()?.engine.shares().await)
 }
 
-#[server(name = Search, prefix = "/_page", endpoint = "search", input = Json)]
+#[server(name = Search, prefix = "/_page", endpoint = "search", input = Json, client = Keyed)]
 pub async fn search(words: String) -> Result<Vec<Hit>, ServerFnError> {
     Ok(Visit::current()?.engine.search(&words))
 }

@@ -2,6 +2,7 @@
 
 use forge_engine::Engine;
 use forge_model::Timestamp;
+use forge_model::access::{PAGE_KEY, Who};
 use forge_model::live::Baseline;
 use leptos::nonce::use_nonce;
 use leptos_meta::MetaTags;
@@ -28,12 +29,24 @@ impl Bundle {
 #[derive(Debug, Clone)]
 pub struct Visit {
     pub engine: Engine,
+    /// Who the page is drawn for. A browser asks for one with its cookie alone, and then `engine` shows less than they may see.
+    pub holder: Who,
     pub bundle: Bundle,
 }
 
 impl Visit {
     pub(crate) fn current() -> Result<Self, ServerFnError> {
         use_context().ok_or_else(|| ServerFnError::new("this request did not pass the guard"))
+    }
+
+    /// For what an onlooker gets none of. The page then waits, and asks again with its key.
+    pub(crate) fn with_page_key() -> Result<Self, ServerFnError> {
+        let visit = Self::current()?;
+        if *visit.engine.who() == Who::Onlooker {
+            Err(ServerFnError::new("this needs the page's key"))
+        } else {
+            Ok(visit)
+        }
     }
 
     pub fn baseline(&self) -> Baseline {
@@ -53,6 +66,10 @@ pub fn document(bundle: &Bundle, reload: Option<LeptosOptions>) -> impl IntoView
         "const module_or_path = fetch('{module}'); const forge = await import('{script}'); \
          await forge.default({{ module_or_path }}); forge.hydrate();"
     );
+    let keep_the_key = format!(
+        "if (location.hash.startsWith('#{PAGE_KEY}=')) {{ const key = location.hash.split('=')[1]; \
+         history.replaceState(null, '', location.pathname + location.search); localStorage.setItem('{PAGE_KEY}', key) }}"
+    );
     let hydration =
         bundle.has_wasm.then(|| view! { <script type="module" nonce=use_nonce() inner_html=start></script> });
     view! {
@@ -67,6 +84,7 @@ pub fn document(bundle: &Bundle, reload: Option<LeptosOptions>) -> impl IntoView
                 <meta name="theme-color" media="(prefers-color-scheme: dark)" content="#0d0e10" />
                 <link rel="apple-touch-icon" href=bundle.url("icon-192.png") />
                 <link rel="manifest" href=bundle.url("manifest.webmanifest") crossorigin="use-credentials" />
+                <script nonce=use_nonce() inner_html=keep_the_key></script>
                 <script nonce=use_nonce() inner_html=crate::frame::theme::APPLY></script>
                 <link rel="stylesheet" href=bundle.url("forge.css") />
                 {hydration}

@@ -9,6 +9,7 @@ pub mod document;
 mod frame;
 mod links;
 mod live;
+mod page_key;
 mod pages;
 mod prelude;
 mod ui;

@@ -227,5 +227,6 @@ pub fn logs(query: &FeedQuery) -> String {
 }
 
 pub fn events(screen: Option<WorkerId>) -> String {
-    url("/api/v1/events", screen.map(|id| ("screen", id.to_string())).into_iter().chain([("chat", "1".into())]))
+    let always = [("chat", "1".into()), (forge_model::access::PAGE_KEY, crate::page_key::stored())];
+    url("/api/v1/events", screen.map(|id| ("screen", id.to_string())).into_iter().chain(always))
 }

@@ -25,7 +25,7 @@ const WORKERS: usize = 40;
 
 #[derive(Parser)]
 struct Arguments {
-    #[arg(default_values = ["usual", "large", "peers"])]
+    #[arg(default_values = ["usual", "large", "quiet", "peers"])]
     parts: Vec<Part>,
     /// cargo passes it.
     #[arg(long, hide = true)]
@@ -38,6 +38,8 @@ enum Part {
     Usual,
     /// Ten times the beads and logs
     Large,
+    /// 50 and 500 workspaces in which nothing happens
+    Quiet,
     /// Ready tasks beside bd, and logs of the shape that suits ccusage best
     Peers,
     /// 20 minutes of the demo, with a tab that goes from page to page
@@ -48,6 +50,7 @@ fn main() {
     match &Arguments::parse().parts[..] {
         [Part::Usual] => fleet(false),
         [Part::Large] => fleet(true),
+        [Part::Quiet] => quiet(),
         [Part::Peers] => peers(),
         [Part::Soak] => soak(),
         // A child's peak memory is never given as less than its parent's, so each part has a process of its own.
@@ -106,6 +109,18 @@ fn fleet(is_large: bool) {
     if !is_large {
         let (rate, delay) = streams::delay(&scratch, &served);
         at_most(&format!("200 streams during {rate:.0} changes a second, p95"), delay, 250.0, "ms");
+    }
+}
+
+fn quiet() {
+    table::start("Quiet workspaces of 20 beads each");
+    for count in [50, 500] {
+        let scratch = Scratch::default();
+        let beads: Vec<_> = (0..20).map(|number| forge_testkit::bead(&format!("bd-{number}"), "open", &[])).collect();
+        (0..count).for_each(|number| scratch.write_beads(&format!("code/project-{number}"), &beads));
+        let served = server::serve(&scratch);
+        std::thread::sleep(Duration::from_secs(10));
+        at_most(&format!("Idle CPU with {count}"), server::cpu_percent([served.pid()])[0], 1.0, "%");
     }
 }
 

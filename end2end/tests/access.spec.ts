@@ -34,3 +34,19 @@ test("the token leaves the URL, and signing out ends the other tabs too", async 
   await expect(other.getByLabel("Token")).toBeVisible();
   await expect(page.getByLabel("Token")).toBeVisible();
 });
+
+test("a browser that has lost its page key is asked for the token, and goes on", async ({
+  page,
+  machine,
+  expectedErrors,
+}) => {
+  expectedErrors.push(/401|ERR_/);
+  const forge = await machine.start();
+  await open(page, forge, "/tasks");
+  await page.evaluate(() => localStorage.clear());
+  await page.reload();
+  await page.getByLabel("Token").fill(forge.token);
+  await page.keyboard.press("Enter");
+  await expect(connection(page)).toHaveText("Live");
+  await expect(page).toHaveURL(`${forge.origin}/tasks`);
+});

@@ -1,5 +1,5 @@
 import type { Page } from "@playwright/test";
-import { toast } from "../support/actions";
+import { detail, press, toast } from "../support/actions";
 import { connection, expect, open, row, taskIds, test } from "../support/fixtures";
 import type { Forge, Machine } from "../support/machine";
 import { busyShop, everyPage } from "../support/scenes";
@@ -94,7 +94,7 @@ test("it catches up after the network has gone", async ({ page, machine, context
   await expect(taskIds(page)).toHaveText(["bd-2"]);
 });
 
-test("ten tabs open, and each is current when it is looked at", async ({ page, machine, context }) => {
+test("hidden tabs open, and each is current when it is looked at", async ({ page, machine, context }) => {
   machine.writeBeads("shop", [{ id: "bd-1" }]);
   const forge = await onTheLan(page, machine);
   // A headless browser counts every tab as showing, so this stands in for switching between them.
@@ -104,7 +104,7 @@ test("ten tabs open, and each is current when it is looked at", async ({ page, m
       document.dispatchEvent(new Event("visibilitychange"));
     }, !isShown);
   const tabs: Page[] = [];
-  while (tabs.length < 10) {
+  while (tabs.length < 4) {
     const tab = await context.newPage();
     await open(tab, forge, "/tasks");
     await show(tab, false);
@@ -115,5 +115,21 @@ test("ten tabs open, and each is current when it is looked at", async ({ page, m
     await show(tab, true);
     await expect(taskIds(tab)).toHaveText(["bd-2"]);
     await show(tab, false);
+  }
+});
+
+test("twelve tabs that all show each update and act, on plain HTTP", async ({ page, machine, context }) => {
+  machine.write("code/shop/.ringmaster/tasks.jsonl", JSON.stringify({ id: "t-0", title: "One", status: "ready" }));
+  const forge = await onTheLan(page, machine);
+  const tabs = [page];
+  while (tabs.length < 12) tabs.push(await context.newPage());
+  for (const tab of tabs) await open(tab, forge, "/tasks?in=shop&task=t-0");
+  for (const [index, tab] of tabs.entries()) {
+    await detail(tab).getByRole("textbox").fill(`From tab ${index}.`);
+    await press(detail(tab), "Comment");
+  }
+  for (const tab of tabs) {
+    await expect(detail(tab).getByText(/^From tab \d+\.$/)).toHaveCount(12);
+    await expect(connection(tab)).toHaveText("Live");
   }
 });

@@ -1,6 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
+import http from "node:http";
 import https from "node:https";
+import type { AddressInfo } from "node:net";
 import { answer, dialog, press, toast } from "../support/actions";
 import { connection, expect, open, row, test } from "../support/fixtures";
 import { type Forge, type Machine, which } from "../support/machine";
@@ -10,9 +12,12 @@ function linked(forge: Forge, link: string): Forge {
   return { ...forge, token: new URL(link).searchParams.get("token") ?? "" };
 }
 
-/** All that a token is given by the pages, the API, the page's own calls, the stream and chat. */
-async function allThatIsSeen(machine: Machine, forge: Forge): Promise<Map<string, string>> {
-  const headers = { authorization: `Bearer ${forge.token}`, "content-type": "application/json" };
+/** All that a token, or a cookie alone, is given by the pages, the API, the page's own calls, the stream and chat. */
+async function allThatIsSeen(machine: Machine, forge: Forge, cookie?: string): Promise<Map<string, string>> {
+  const credential: Record<string, string> = cookie
+    ? { cookie, origin: forge.origin }
+    : { authorization: `Bearer ${forge.token}` };
+  const headers = { ...credential, "content-type": "application/json" };
   const seen = new Map<string, string>();
   const get = async (path: string) => seen.set(path, await (await fetch(forge.origin + path, { headers })).text());
   const post = async (path: string, body: object) => {
@@ -37,6 +42,31 @@ async function allThatIsSeen(machine: Machine, forge: Forge): Promise<Map<string
   await stream.body?.pipeTo(new WritableStream({ write })).catch(() => {});
   return seen;
 }
+
+test("another server on this host gets a cookie that shows no screen and does nothing", async ({ page, machine }) => {
+  await busyShop(machine);
+  const forge = await machine.start();
+  await open(page, forge, "/chat");
+  await page.getByRole("textbox", { name: "Message" }).fill(`what is ${SECRET}`);
+  await press(page, "Send");
+  await expect(page.getByRole("log")).toContainText(SECRET);
+  await page.goto(forge.origin);
+  await expect(page.locator("#inbox")).toContainText(SECRET);
+
+  let cookie = "";
+  const neighbour = http.createServer((request, response) => {
+    cookie = request.headers.cookie ?? "";
+    response.end("A development server");
+  });
+  await once(neighbour.listen(0, "127.0.0.1").unref(), "listening");
+  await page.goto(`http://127.0.0.1:${(neighbour.address() as AddressInfo).port}`);
+  expect([cookie.startsWith("forge_"), await page.evaluate(() => localStorage.length)]).toEqual([true, 0]);
+  const seen = await allThatIsSeen(machine, forge, cookie);
+  expect([...seen].filter(([, text]) => text.includes(SECRET)).map(([way]) => way)).toEqual([]);
+  const headers = { cookie, origin: forge.origin, "content-type": "application/json" };
+  const body = JSON.stringify({ action: { Share: { name: "eve", role: "operator", sees_screens: true } } });
+  expect((await fetch(`${forge.origin}/_page/submit`, { method: "POST", headers, body })).status).toBe(401);
+});
 
 test("a viewer gets no screen, command or prompt by any way, unless the link allows it", async ({ page, machine }) => {
   test.slow();

@@ -13,7 +13,7 @@ use forge_engine::{Engine, Snapshot, Watching};
 use forge_model::Timestamp;
 use forge_model::access::Who;
 use forge_model::chat::{Draft, Pulse};
-use forge_model::live::{Baseline, HEARTBEAT_SECONDS, Heartbeat, Revisions, StreamEvent};
+use forge_model::live::{Baseline, HEARTBEAT_SECONDS, Heartbeat, NEXT_TURN, Revisions, StreamEvent};
 use futures::{StreamExt, stream};
 use serde::Serialize;
 use tokio::sync::watch;
@@ -28,6 +28,10 @@ const COALESCE: Duration = Duration::from_millis(100);
 
 const MOST_OF_THE_OWNERS: usize = 512;
 const MOST_OF_A_LINKS: usize = 32;
+/// A browser has six connections to a server, for all its tabs. Its other streams take turns, and leave room for requests.
+const MOST_OF_A_BROWSERS: usize = 3;
+/// How long a turn waits for a worker's screen to be captured.
+const LONGEST_TURN: Duration = Duration::from_millis(500);
 
 type Sendable = Result<Event, axum::Error>;
 
@@ -35,7 +39,7 @@ type Sendable = Result<Event, axum::Error>;
 struct Listener {
     shared: Arc<Shared>,
     engine: Engine,
-    _place: Place<String>,
+    _places: Vec<Place<String>>,
     credential: Credential,
     snapshots: watch::Receiver<Arc<Snapshot>>,
     watching: Option<Watching>,
@@ -53,7 +57,7 @@ pub async fn stream(
 ) -> Response {
     let (shared, query) = (state.0, query.unwrap_or_default());
     let most = if *engine.who() == Who::Owner { MOST_OF_THE_OWNERS } else { MOST_OF_A_LINKS };
-    let Some(_place) = shared.streams.take(engine.who().person(), most) else {
+    let Some(place) = shared.streams.take(engine.who().person(), most) else {
         return refusal(StatusCode::TOO_MANY_REQUESTS, format_args!("this token has {most} streams open already"));
     };
     let screen = form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == "screen");
@@ -64,6 +68,13 @@ pub async fn stream(
     let mut snapshots = engine.subscribe();
     let told = snapshots.borrow_and_update().revisions;
     let baseline = event(&Baseline { build: shared.site.bundle().build, now: Timestamp::now(), revisions: told });
+    let mut places = vec![place];
+    if let Credential::SignIn { id, page_key: Some(_) } = &credential {
+        match shared.streams.take(format!("browser:{}", id.reveal()), MOST_OF_A_BROWSERS) {
+            Some(place) => places.push(place),
+            None => return one_turn(baseline, watching, chat, &engine).await,
+        }
+    }
     let period = Duration::from_secs(HEARTBEAT_SECONDS);
     let mut heartbeats = tokio::time::interval_at(Instant::now() + period, period);
     heartbeats.set_missed_tick_behavior(MissedTickBehavior::Delay);
@@ -71,7 +82,7 @@ pub async fn stream(
     let listener = Listener {
         shared,
         engine,
-        _place,
+        _places: places,
         credential,
         snapshots,
         watching,
@@ -86,6 +97,34 @@ pub async fn stream(
         .into_response()
 }
 
+/// Where everything stands, and then the end.
+async fn one_turn(
+    baseline: Sendable,
+    watching: Option<Watching>,
+    chat: Option<watch::Receiver<Pulse<String>>>,
+    engine: &Engine,
+) -> Response {
+    let mut events = vec![baseline];
+    if let Some(mut watching) = watching
+        && let Ok(Some(screen)) = tokio::time::timeout(LONGEST_TURN, watching.next()).await
+    {
+        events.push(event(&screen));
+    }
+    events.extend(chat.map(|chat| chat_event(chat.borrow().clone(), engine)));
+    events.push(Ok(Event::default().event(NEXT_TURN).data("{}")));
+    Sse::new(stream::iter(events)).into_response()
+}
+
+fn chat_event(Pulse { revision, draft }: Pulse<String>, engine: &Engine) -> Sendable {
+    let render = |Draft { chat, after, words, status }: Draft<String>| Draft {
+        chat,
+        after,
+        words: engine.render_words(&words),
+        status,
+    };
+    event(&Pulse { revision, draft: draft.map(render) })
+}
+
 impl Listener {
     /// The next events, or `None` when the stream should end.
     async fn next(&mut self) -> Option<Vec<Sendable>> {
@@ -96,7 +135,7 @@ impl Listener {
                 let snapshot = self.snapshots.borrow_and_update().clone();
                 // A link that has only just been made is not among them either, so the database decides.
                 if matches!(self.engine.who(), Who::Guest(share) if !snapshot.records.shares.contains(share)) {
-                    self.credential.holder(&self.shared).await?;
+                    self.credential.admit(&self.shared).await?;
                 }
                 let current = snapshot.revisions;
                 if current != self.told {
@@ -105,18 +144,15 @@ impl Listener {
                 Some(current.changes_since(std::mem::replace(&mut self.told, current)).map(|change| event(&change)).collect())
             }
             Some(change) = async { self.watching.as_mut()?.next().await } => Some(vec![event(&change)]),
-            Some(Pulse { revision, draft }) = async {
+            Some(pulse) = async {
                 let chat = self.chat.as_mut()?;
                 chat.changed().await.ok().map(|()| chat.borrow_and_update().clone())
             } => {
                 self.quiet_until = Instant::now() + COALESCE / 2;
-                let render = |Draft { chat, after, words, status }: Draft<String>| {
-                    Draft { chat, after, words: self.engine.render_words(&words), status }
-                };
-                Some(vec![event(&Pulse { revision, draft: draft.map(render) })])
+                Some(vec![chat_event(pulse, &self.engine)])
             }
             _ = self.heartbeats.tick() => {
-                self.credential.holder(&self.shared).await?;
+                self.credential.admit(&self.shared).await?;
                 Some(vec![event(&Heartbeat { now: Timestamp::now() })])
             }
         }

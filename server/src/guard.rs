@@ -13,7 +13,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use forge_engine::{Engine, Secret};
 use forge_model::BadValue;
-use forge_model::access::{Right, Who};
+use forge_model::access::{PAGE_KEY, Right, Who};
 
 use crate::pace::{self, Pace};
 use crate::{Door, Reach, Shared, State, mcp, rights, sign_in};
@@ -79,22 +79,50 @@ impl AllowedHost {
 #[derive(Debug, Clone)]
 pub enum Credential {
     Token(Secret),
-    SignIn(Secret),
+    SignIn { id: Secret, page_key: Option<Secret> },
+}
+
+/// Whom a credential lets in.
+#[derive(Debug, Clone)]
+pub struct Admitted {
+    /// Whose token or sign-in it is. A page is drawn for them.
+    pub holder: Who,
+    /// Whose rights the request has.
+    pub asker: Who,
+}
+
+impl Admitted {
+    fn fully(who: Who) -> Self {
+        Self { holder: who.clone(), asker: who }
+    }
 }
 
 impl Credential {
-    fn of(headers: &HeaderMap, shared: &Shared) -> Option<Self> {
+    fn of(request: &Request, shared: &Shared) -> Option<Self> {
+        let headers = request.headers();
         let authorization = text(headers, header::AUTHORIZATION).and_then(|value| value.split_once(' '));
-        match authorization {
-            Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => Some(Self::Token(token.into())),
-            _ => sign_in::id_in(headers, shared).map(Self::SignIn),
+        if let Some((_, token)) = authorization.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
+            return Some(Self::Token(token.into()));
         }
+        // An event source can send no header.
+        let in_the_query = || {
+            let mut parameters = form_urlencoded::parse(request.uri().query()?.as_bytes());
+            parameters.find(|(name, _)| name == PAGE_KEY).map(|(_, key)| key.as_ref().into())
+        };
+        let page_key = text(headers, header::HeaderName::from_static(PAGE_KEY)).map(Secret::from).or_else(in_the_query);
+        Some(Self::SignIn { id: sign_in::id_in(headers, shared)?, page_key })
     }
 
-    pub async fn holder(&self, shared: &Shared) -> Option<Who> {
+    pub async fn admit(&self, shared: &Shared) -> Option<Admitted> {
         match self {
-            Self::Token(token) => shared.access.holder_of_token(token).await,
-            Self::SignIn(id) => shared.access.holder_of_sign_in(id).await,
+            Self::Token(token) => shared.access.holder_of_token(token).await.map(Admitted::fully),
+            Self::SignIn { id, page_key } => {
+                let sign_in = shared.access.find_sign_in(id).await?;
+                match page_key {
+                    Some(key) => sign_in.has_page_key(key).then(|| Admitted::fully(sign_in.who)),
+                    None => Some(Admitted { holder: sign_in.who, asker: Who::Onlooker }),
+                }
+            }
         }
     }
 }
@@ -108,7 +136,7 @@ pub async fn guard(state: State, mut request: Request, next: Next) -> Response {
             "FORGE does not answer to this host name; use the address that it printed, or start it with --allow-host",
         );
     };
-    let credential = Credential::of(headers, shared);
+    let credential = Credential::of(&request, shared);
     let only_reads = [Method::GET, Method::HEAD].contains(request.method());
     // A browser names the origin of every write. A cookie reaches every port of a host, so the port must match too.
     let is_our_origin = match headers.get(header::ORIGIN) {
@@ -120,7 +148,7 @@ pub async fn guard(state: State, mut request: Request, next: Next) -> Response {
             // Some proxies put their own target in `Host`.
             name == Some(host) || shared.door.allowed_hosts.iter().any(|allowed| name == Some(allowed.0.as_str()))
         }
-        None => only_reads || !matches!(credential, Some(Credential::SignIn(_))),
+        None => only_reads || !matches!(credential, Some(Credential::SignIn { .. })),
     };
     if !is_our_origin {
         return refusal(StatusCode::FORBIDDEN, "FORGE takes requests only from its own pages");
@@ -131,35 +159,42 @@ pub async fn guard(state: State, mut request: Request, next: Next) -> Response {
         return next.run(request).await;
     }
     let is_page = only_reads && !["/api/", "/_page/", "/pkg/", mcp::PATH].iter().any(|prefix| path.starts_with(prefix));
-    let who = match &credential {
-        Some(Credential::Token(token)) if path == mcp::PATH && shared.access.is_agent_token(token) => Some(Who::Owner),
-        Some(credential) => credential.holder(shared).await,
+    let admitted = match &credential {
+        Some(Credential::Token(token)) if path == mcp::PATH && shared.access.is_agent_token(token) => {
+            Some(Admitted::fully(Who::Owner))
+        }
+        Some(credential) => credential.admit(shared).await,
         None => None,
     };
     if is_page && let Some((token, destination)) = sign_in::link_in(request.uri()) {
         let headers = request.headers().clone();
-        // A guest who is given a better link gets its rights. The owner who tries a guest's link keeps their own.
-        let is_another = who != Some(Who::Owner)
-            && shared.access.holder_of_token(&token).await.is_some_and(|holder| Some(holder) != who);
-        return match who {
-            Some(_) if !is_another => sign_in::redirect(&destination),
-            _ => sign_in::attempt(shared, &headers, &token, &destination).await,
-        };
+        return sign_in::follow_link(
+            shared,
+            &headers,
+            &token,
+            &destination,
+            admitted.map(|in_already| in_already.holder),
+        )
+        .await;
     }
-    if matches!((&who, &credential), (None, Some(Credential::Token(_)))) {
+    if matches!((&admitted, &credential), (None, Some(Credential::Token(_)))) {
         shared.gate.slow_a_guess().await;
     }
     let right =
         request.extensions().get::<MatchedPath>().map_or(Right::Read, |route| rights::needed_for(route.as_str()));
-    match who.zip(credential) {
-        Some((who, _)) if let Err(cause) = who.check(right) => refusal(StatusCode::FORBIDDEN, cause),
-        Some((who, _)) if !shared.gate.pace.admits(who.person()) => {
+    let may_only_look = |admitted: &Admitted| admitted.asker == Who::Onlooker && path != sign_in::SIGN_OUT;
+    match admitted.filter(|admitted| only_reads || !may_only_look(admitted)).zip(credential) {
+        Some((Admitted { asker, .. }, _)) if let Err(cause) = asker.check(right) => {
+            refusal(StatusCode::FORBIDDEN, cause)
+        }
+        Some((Admitted { asker, .. }, _)) if !shared.gate.pace.admits(asker.person()) => {
             let seconds = pace::WINDOW.as_secs();
             let cause = format!("this token has made over {} requests in {seconds} s", pace::MOST_REQUESTS);
             ([(header::RETRY_AFTER, seconds)], refusal(StatusCode::TOO_MANY_REQUESTS, cause)).into_response()
         }
-        Some((who, credential)) => {
-            request.extensions_mut().insert(shared.gate.engine.for_person(who));
+        Some((admitted, credential)) => {
+            request.extensions_mut().insert(shared.gate.engine.for_person(admitted.asker.clone()));
+            request.extensions_mut().insert(admitted);
             request.extensions_mut().insert(credential);
             next.run(request).await
         }

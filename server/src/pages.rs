@@ -14,6 +14,7 @@ use leptos::nonce::use_nonce;
 use leptos::prelude::{provide_context, use_context};
 use leptos_axum::ResponseOptions;
 
+use crate::guard::Admitted;
 use crate::{Shared, State, headers};
 
 /// The paths of all pages, as the app's own router declares them.
@@ -32,12 +33,19 @@ fn server_function_paths() -> impl Iterator<Item = &'static str> {
 pub fn routes() -> Router<Arc<Shared>> {
     let router = page_paths().iter().fold(Router::new(), |router, path| router.route(path, get(page)));
     let router = server_function_paths().fold(router, |router, path| router.route(path, post(server_function)));
-    router.fallback(async |shared, engine, request| (StatusCode::NOT_FOUND, page(shared, engine, request).await))
+    router.fallback(async |shared, engine, admitted, request| {
+        (StatusCode::NOT_FOUND, page(shared, engine, admitted, request).await)
+    })
 }
 
 /// The whole page is rendered before any of it is sent, so that it reads without scripts.
-async fn page(shared: State, Extension(engine): Extension<Engine>, request: Request) -> Response {
-    let visit = Visit { engine, bundle: shared.site.bundle() };
+async fn page(
+    shared: State,
+    Extension(engine): Extension<Engine>,
+    Extension(admitted): Extension<Admitted>,
+    request: Request,
+) -> Response {
+    let visit = Visit { engine, holder: admitted.holder, bundle: shared.site.bundle() };
     let bundle = visit.bundle.clone();
     let reload: Option<LeptosOptions> = shared
         .site
@@ -57,7 +65,12 @@ async fn page(shared: State, Extension(engine): Extension<Engine>, request: Requ
     leptos_axum::render_app_async_with_context(move || provide_context(visit.clone()), render)(request).await
 }
 
-async fn server_function(shared: State, Extension(engine): Extension<Engine>, request: Request) -> impl IntoResponse {
-    let visit = Visit { engine, bundle: shared.site.bundle() };
+async fn server_function(
+    shared: State,
+    Extension(engine): Extension<Engine>,
+    Extension(admitted): Extension<Admitted>,
+    request: Request,
+) -> impl IntoResponse {
+    let visit = Visit { engine, holder: admitted.holder, bundle: shared.site.bundle() };
     leptos_axum::handle_server_fns_with_context(move || provide_context(visit.clone()), request).await
 }

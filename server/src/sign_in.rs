@@ -1,14 +1,15 @@
-//! Exchanges the token for a cookie. The cookie holds a sign-in id that can be revoked, never the token.
+//! Exchanges the token for a cookie and a page key. The cookie holds a sign-in id that can be revoked, never the token.
 
 use std::sync::Arc;
 
-use axum::extract::Form;
-use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri, header};
-use axum::response::{Html, IntoResponse, Response};
+use axum::extract::{Form, RawQuery};
+use axum::http::{HeaderMap, StatusCode, Uri, header};
+use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::post;
 use axum::{Extension, Router};
 use cookie::{Cookie, SameSite};
-use forge_engine::{Access, Secret};
+use forge_engine::{Access, Secret, SignIn};
+use forge_model::access::{PAGE_KEY, Who};
 use leptos::nonce::Nonce;
 use serde::Deserialize;
 
@@ -16,9 +17,19 @@ use crate::guard::{Credential, refusal};
 use crate::{Shared, State, headers};
 
 pub const PATH: &str = "/sign-in";
+pub const SIGN_OUT: &str = "/sign-out";
 
 pub fn routes() -> Router<Arc<Shared>> {
-    Router::new().route(PATH, post(submit).get(async || redirect("/"))).route("/sign-out", post(sign_out))
+    Router::new().route(PATH, post(submit).get(ask_again)).route(SIGN_OUT, post(sign_out))
+}
+
+/// Where a page goes when its sign-in has ended, or its key is gone.
+async fn ask_again(shared: State, RawQuery(query): RawQuery) -> Response {
+    let query = query.unwrap_or_default();
+    match form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == "destination") {
+        Some((_, destination)) => form(&shared, &destination, false),
+        None => redirect("/"),
+    }
 }
 
 #[derive(Deserialize)]
@@ -36,7 +47,7 @@ async fn submit(shared: State, headers: HeaderMap, Form(form): Form<Submission>)
 }
 
 async fn sign_out(shared: State, Extension(credential): Extension<Credential>) -> Response {
-    if let Credential::SignIn(id) = credential
+    if let Credential::SignIn { id, .. } = credential
         && let Err(error) = shared.access.sign_out(&id).await
     {
         return refusal(StatusCode::SERVICE_UNAVAILABLE, error);
@@ -44,14 +55,33 @@ async fn sign_out(shared: State, Extension(credential): Extension<Credential>) -
     ([(header::SET_COOKIE, cookie(&shared, "", 0).to_string())], redirect("/")).into_response()
 }
 
-pub async fn attempt(shared: &Shared, headers: &HeaderMap, token: &Secret, destination: &str) -> Response {
-    match shared.access.sign_in(token).await {
-        Ok(Some(id)) => {
+/// `holder` is who the browser is signed in as already.
+pub async fn follow_link(
+    shared: &Shared,
+    headers: &HeaderMap,
+    token: &Secret,
+    destination: &str,
+    holder: Option<Who>,
+) -> Response {
+    // A guest who is given a better link gets its rights. The owner who tries a guest's link keeps their own.
+    if holder == Some(Who::Owner) && matches!(shared.access.holder_of_token(token).await, Some(Who::Guest(_))) {
+        return redirect(destination);
+    }
+    let outcome = attempt(shared, headers, token, destination).await;
+    // An outdated link does not lock out someone who is in.
+    if holder.is_some() && outcome.status() == StatusCode::UNAUTHORIZED { redirect(destination) } else { outcome }
+}
+
+async fn attempt(shared: &Shared, headers: &HeaderMap, token: &Secret, destination: &str) -> Response {
+    match shared.access.sign_in(token, id_in(headers, shared).as_ref()).await {
+        Ok(Some(SignIn { id, page_key, .. })) => {
             let mut cookie = cookie(shared, id.reveal(), Access::SIGN_IN_LIFE.as_secs().cast_signed());
             cookie.set_secure(
                 shared.door.tls.is_some() || headers.get("x-forwarded-proto").is_some_and(|scheme| scheme == "https"),
             );
-            ([(header::SET_COOKIE, cookie.to_string())], redirect(destination)).into_response()
+            // A browser sends a fragment to no server. The page's first script stores the key, and removes it.
+            let location = format!("{}#{PAGE_KEY}={}", on_this_server(destination), page_key.reveal());
+            ([(header::SET_COOKIE, cookie.to_string())], Redirect::to(&location)).into_response()
         }
         Ok(None) => {
             shared.gate.slow_a_guess().await;
@@ -68,14 +98,16 @@ pub fn form(shared: &Shared, destination: &str, was_refused: bool) -> Response {
     (StatusCode::UNAUTHORIZED, policy, Html(page)).into_response()
 }
 
-/// Sends the browser to a path on this server, and to the overview if `destination` is anything else.
-pub fn redirect(destination: &str) -> Response {
+fn redirect(destination: &str) -> Response {
+    Redirect::to(on_this_server(destination)).into_response()
+}
+
+/// `destination` if it is a path on this server, and otherwise the overview.
+fn on_this_server(destination: &str) -> &str {
     let is_local = destination.starts_with('/')
         && !destination.starts_with("//")
-        && destination.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
-    let location =
-        HeaderValue::from_str(destination).ok().filter(|_| is_local).unwrap_or(HeaderValue::from_static("/"));
-    (StatusCode::SEE_OTHER, [(header::LOCATION, location)]).into_response()
+        && destination.bytes().all(|byte| byte.is_ascii_graphic() && !b"\\#".contains(&byte));
+    if is_local { destination } else { "/" }
 }
 
 /// The token in a link, and the same link without it.

@@ -92,6 +92,16 @@ fn spend_lands_on_the_bead_that_was_claimed_then_and_moves_with_a_correction() {
 }
 
 #[test]
+fn a_command_is_stored_without_its_secret() {
+    let scratch = with_claude(&["s1"]);
+    ran(&scratch, "s1", "PGPASSWORD=tulip psql");
+    assert!(column(&json(&scratch, &["logs"])["entries"], "text").contains(&"PGPASSWORD=[secret] psql"));
+    let mut stored =
+        fs::read_dir(scratch.path("home/.forge")).unwrap().filter_map(|file| fs::read(file.ok()?.path()).ok());
+    assert!(!stored.any(|bytes| String::from_utf8_lossy(&bytes).contains("tulip")));
+}
+
+#[test]
 fn a_claim_that_changed_hands_is_over_and_every_other_is_abandoned_when_its_worker_goes() {
     let scratch = with_claude(&["s1"]);
     let board = |holder: &str| {

@@ -31,7 +31,7 @@ pub fn Navigation() -> impl IntoView {
     };
     let guest = match expect_context() {
         Who::Guest(share) => Some(view! { <p class="guest">{format!("{}, {}", share.name, share.role)}</p> }),
-        Who::Owner => None,
+        Who::Owner | Who::Onlooker => None,
     };
     view! {
         <nav class="navigation" aria-label="Pages">

@@ -12,6 +12,7 @@ use forge_model::ids::WorkerId;
 use forge_model::live::{Baseline, Revisions};
 use forge_model::views::SafeHtml;
 use forge_model::worker::{Closeup, CloseupChange};
+use serde::{Deserialize, Serialize};
 
 use crate::prelude::*;
 
@@ -43,6 +44,8 @@ pub struct Live {
     pub chat: LastingSignal<Pulse<SafeHtml>>,
     watched: LastingSignal<Option<WorkerId>>,
     revisions: LastingSignal<Revisions>,
+    /// The rendered page has less than its reader may see, and the stream has not yet started.
+    is_cut_down: StoredValue<bool>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -85,7 +88,7 @@ pub fn may(right: Right) -> bool {
 }
 
 pub fn provide() {
-    let (baseline, has_wasm, who) = SharedValue::new(rendered_at).into_inner();
+    let Rendering { baseline, has_wasm, who, is_cut_down } = SharedValue::new(rendering).into_inner();
     provide_context(who);
     let live = Live {
         connection: LastingSignal::new(if has_wasm { Connection::Connecting } else { Connection::Static }),
@@ -96,6 +99,7 @@ pub fn provide() {
         chat: LastingSignal::new(Pulse { revision: 0, draft: None }),
         watched: LastingSignal::new(None),
         revisions: LastingSignal::new(baseline.revisions),
+        is_cut_down: StoredValue::new(is_cut_down),
     };
     provide_context(live);
     Effect::new(move || live.zone.set(browsers_zone()));
@@ -110,11 +114,25 @@ fn browsers_zone() -> Option<String> {
     js_sys::Reflect::get(&options, &"timeZone".into()).ok()?.as_string()
 }
 
+#[derive(Serialize, Deserialize)]
+struct Rendering {
+    baseline: Baseline,
+    has_wasm: bool,
+    who: Who,
+    is_cut_down: bool,
+}
+
 /// Taken before any data is read, so that a change during rendering causes a fetch and is not missed.
-fn rendered_at() -> (Baseline, bool, Who) {
+fn rendering() -> Rendering {
     #[cfg(feature = "ssr")]
     if let Ok(visit) = crate::document::Visit::current() {
-        return (visit.baseline(), visit.bundle.has_wasm, visit.engine.who().clone());
+        let is_cut_down = visit.holder.may(Right::SeeScreens) && !visit.engine.who().may(Right::SeeScreens);
+        return Rendering {
+            baseline: visit.baseline(),
+            has_wasm: visit.bundle.has_wasm,
+            who: visit.holder,
+            is_cut_down,
+        };
     }
-    (Baseline::default(), true, Who::Owner)
+    Rendering { baseline: Baseline::default(), has_wasm: true, who: Who::Owner, is_cut_down: false }
 }

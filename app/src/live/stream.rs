@@ -1,6 +1,7 @@
 //! The tab's one event stream.
 //!
-//! A browser allows six connections to a host across all its tabs, so a hidden tab closes its stream.
+//! A browser allows six connections to a host across all its tabs, so a hidden tab closes its stream. Beyond a few that
+//! show, the server ends each stream once it has said where things stand, and the tab asks again a second later.
 //! A phone wakes with a dead stream that still says it is open, so silence counts as a break.
 
 use std::cell::{Cell, RefCell};
@@ -8,7 +9,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use forge_model::Timestamp;
-use forge_model::live::{Baseline, Change, HEARTBEAT_SECONDS, Heartbeat, StreamEvent};
+use forge_model::live::{Baseline, Change, HEARTBEAT_SECONDS, Heartbeat, NEXT_TURN, StreamEvent};
 use js_sys::Date;
 use serde::de::DeserializeOwned;
 use wasm_bindgen::prelude::*;
@@ -34,11 +35,12 @@ struct Stream {
     /// When, by the browser's clock, to give up on the open stream or try a new one.
     deadline: Cell<f64>,
     failures: Cell<u8>,
+    is_between_turns: Cell<bool>,
 }
 
 struct Open {
     source: EventSource,
-    _listeners: [Listener; 6],
+    _listeners: [Listener; 7],
 }
 
 impl Drop for Open {
@@ -66,6 +68,7 @@ pub fn start(live: Live, rendered: Baseline) -> Handle {
         heard_at: Cell::new(rendered.now),
         deadline: Cell::default(),
         failures: Cell::default(),
+        is_between_turns: Cell::default(),
     });
     // These last as long as the tab.
     stream.on(&document(), "visibilitychange", |stream, _| stream.connect()).forget();
@@ -118,6 +121,7 @@ impl Stream {
 
     fn open_source(self: &Rc<Self>) {
         self.open.take();
+        self.is_between_turns.set(false);
         if document().hidden() {
             return;
         }
@@ -130,10 +134,15 @@ impl Stream {
             self.on_event(&source, |stream, beat: Heartbeat| stream.set_clock(beat.now)),
             self.on_event(&source, |stream, change| stream.live.show(change)),
             self.on_event(&source, |stream, pulse| stream.live.chat.set(pulse)),
+            self.on(&source, NEXT_TURN, |stream, _| {
+                stream.open.take();
+                stream.is_between_turns.set(true);
+                stream.deadline.set(Date::now());
+            }),
             self.on(&source, "error", |stream, _| {
                 // An open stream that breaks is the network's doing. One that is refused may be a lost sign-in.
                 if stream.open.borrow().as_ref().is_some_and(|open| open.source.ready_state() == EventSource::CLOSED) {
-                    reload_if_signed_out();
+                    ask_for_the_token_if_signed_out();
                 }
                 stream.lose();
             }),
@@ -148,8 +157,11 @@ impl Stream {
         }
         self.failures.set(0);
         self.set_clock(baseline.now);
+        self.live.is_cut_down.set_value(false);
         self.live.revisions.set(baseline.revisions);
-        self.live.connection.set(Connection::Live);
+        if self.live.connection.get_untracked() != Connection::Live {
+            self.live.connection.set(Connection::Live);
+        }
         self.note_the_look();
     }
 
@@ -162,6 +174,7 @@ impl Stream {
 
     fn lose(&self) {
         self.open.take();
+        self.is_between_turns.set(false);
         self.live.connection.set(Connection::Lost { since: self.heard_at.get() });
         let failures = self.failures.replace(self.failures.get().saturating_add(1));
         self.deadline.set(Date::now() + (f64::from(failures) * 1_000.0).min(LONGEST_RETRY_MS));
@@ -175,7 +188,13 @@ impl Stream {
         self.note_the_look();
         if Date::now() >= self.deadline.get() {
             let is_open = self.open.borrow().is_some();
-            if is_open { self.lose() } else { self.connect() }
+            if is_open {
+                self.lose();
+            } else if self.is_between_turns.get() && Date::now() < self.deadline.get() + FIRST_EVENT_MS {
+                self.open_source();
+            } else {
+                self.connect();
+            }
         }
     }
 
@@ -193,14 +212,16 @@ fn reload() {
     let _ = window().location().reload();
 }
 
-/// An event source does not tell its status, so this asks. Reloading shows the sign-in form.
-fn reload_if_signed_out() {
+/// An event source does not tell its status, so this asks.
+fn ask_for_the_token_if_signed_out() {
     let request = RequestInit::new();
     request.set_method("HEAD");
     let reply = window().fetch_with_str_and_init(&links::events(None), &request);
     leptos::task::spawn_local(async move {
         if reply.await.is_ok_and(|reply| reply.unchecked_into::<Response>().status() == 401) {
-            reload();
+            let location = window().location();
+            let here = [location.pathname(), location.search()].into_iter().flatten().collect();
+            let _ = location.replace(&links::url("/sign-in", [("destination", here)]));
         }
     });
 }

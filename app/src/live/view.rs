@@ -29,7 +29,7 @@ where
     let wanted = Memo::new(move |_| {
         (question.get(), topics.iter().map(|&topic| live.revisions.get().get(topic)).collect::<Vec<Revision>>())
     });
-    let shown = RwSignal::new(Some(wanted.get_untracked()));
+    let shown = RwSignal::new((!live.is_cut_down.get_value()).then(|| wanted.get_untracked()));
     let first = OnceResource::<_, Json>::new_with_options(fetch(question.get_untracked()), false);
     let newer = RwSignal::new(None::<T>);
     let is_fetching = RwSignal::new(false);

@@ -15,6 +15,8 @@ use forge_store::{Store, StoreError};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
+use crate::when;
+
 const LAUNCH_PASS_LIFE: Duration = Duration::from_secs(120);
 
 /// A token or sign-in id. It does not print itself, so it cannot reach a log by accident.
@@ -46,6 +48,27 @@ impl From<&str> for Secret {
 impl fmt::Debug for Secret {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Secret")
+    }
+}
+
+/// A browser's two secrets.
+#[derive(Debug, Clone)]
+pub struct SignIn {
+    /// For its cookie.
+    pub id: Secret,
+    /// For its storage, which no other port can read. Only someone who knows the token can work it out.
+    pub page_key: Secret,
+    pub who: Who,
+}
+
+impl SignIn {
+    fn new(id: Secret, token_hash: &[u8], who: Who) -> Self {
+        let page_key = Secret(hex::encode(Sha256::digest([b"page:", token_hash, id.0.as_bytes()].concat())));
+        Self { id, page_key, who }
+    }
+
+    pub fn has_page_key(&self, shown: &Secret) -> bool {
+        shown.hash().ct_eq(&self.page_key.hash()).into()
     }
 }
 
@@ -95,7 +118,7 @@ impl Access {
         if shown.ct_eq(&self.token.hash()).into() {
             return Some(Who::Owner);
         }
-        let shares = self.store.shares(Timestamp::now()).await.ok()?.into_iter();
+        let shares = self.store.shares(&when::moment()).await.ok()?.into_iter();
         shares.fold(None, |found, (share, own)| if shown.ct_eq(&own).into() { Some(Who::Guest(share)) } else { found })
     }
 
@@ -115,30 +138,40 @@ impl Access {
         Ok(pass)
     }
 
-    /// Exchanges a token for a sign-in id, or gives `None` if the token is wrong.
-    pub async fn sign_in(&self, shown: &Secret) -> Result<Option<Secret>, AccessError> {
+    /// Exchanges a token for a sign-in, or gives `None` if the token is wrong.
+    /// A browser whose `current` sign-in is by that token keeps it, so that its open tabs end with the one sign-out.
+    pub async fn sign_in(&self, shown: &Secret, current: Option<&Secret>) -> Result<Option<SignIn>, AccessError> {
         let is_the_pass =
             |(pass, issued): &mut (Hash, Instant)| *pass == shown.hash() && issued.elapsed() < LAUNCH_PASS_LIFE;
         let has_the_pass = self.memory().launch_pass.take_if(is_the_pass).is_some();
         let token = if has_the_pass { self.token.hash() } else { shown.hash() };
         let Some(who) = self.holder_of_hash(&token).await else { return Ok(None) };
-        let (id, now) = (Secret::random()?, Timestamp::now());
-        let expires_at = now.checked_add(Self::SIGN_IN_LIFE).unwrap_or(Timestamp::MAX);
-        if let Err(error) = self.store.add_sign_in(&id.hash(), &token, now, expires_at).await {
+        if let Some(id) = current
+            && let Some(kept) = self.find_sign_in(id).await.filter(|kept| kept.who == who)
+        {
+            return Ok(Some(kept));
+        }
+        let id = Secret::random()?;
+        let expires_at = Timestamp::now().checked_add(Self::SIGN_IN_LIFE).unwrap_or(Timestamp::MAX);
+        if let Err(error) = self.store.add_sign_in(&id.hash(), &token, expires_at).await {
             if who != Who::Owner {
                 return Err(error.into());
             }
             tracing::warn!("a sign-in will last only until FORGE stops: {error}");
             self.memory().unsaved.insert(id.hash());
         }
-        Ok(Some(id))
+        Ok(Some(SignIn::new(id, &token, who)))
     }
 
-    pub async fn holder_of_sign_in(&self, id: &Secret) -> Option<Who> {
+    pub async fn find_sign_in(&self, id: &Secret) -> Option<SignIn> {
         if self.memory().unsaved.contains(&id.hash()) {
-            return Some(Who::Owner);
+            return Some(SignIn::new(id.clone(), &self.token.hash(), Who::Owner));
         }
-        self.holder_of_hash(&self.store.token_of_sign_in(&id.hash(), Timestamp::now()).await.ok()??).await
+        // One that would outlast its life was made while the clock was ahead.
+        let now = Timestamp::now();
+        let ends = now..now.checked_add(Self::SIGN_IN_LIFE + Duration::from_hours(24)).ok()?;
+        let token = self.store.token_of_sign_in(&id.hash(), ends).await.ok()??;
+        Some(SignIn::new(id.clone(), &token, self.holder_of_hash(&token).await?))
     }
 
     pub async fn sign_out(&self, id: &Secret) -> Result<(), StoreError> {
@@ -180,12 +213,12 @@ mod tests {
     async fn a_sign_in_outlasts_a_restart_but_not_its_token() {
         let scratch = Scratch::default();
         let first = open(&scratch);
-        let id = first.sign_in(first.owner_token()).await.unwrap().unwrap();
+        let id = first.sign_in(first.owner_token(), None).await.unwrap().unwrap().id;
         assert_eq!(first.holder_of_token(&id).await, None);
-        assert_eq!(open(&scratch).holder_of_sign_in(&id).await, Some(Who::Owner));
+        assert_eq!(open(&scratch).find_sign_in(&id).await.map(|found| found.who), Some(Who::Owner));
 
         fs::remove_file(scratch.path("forge/token")).unwrap();
-        assert_eq!(open(&scratch).holder_of_sign_in(&id).await, None);
+        assert_eq!(open(&scratch).find_sign_in(&id).await.map(|found| found.who), None);
     }
 
     #[tokio::test]
@@ -194,9 +227,9 @@ mod tests {
         let access = open(&scratch);
         let pass = access.issue_launch_pass().unwrap();
         assert_eq!(access.holder_of_token(&pass).await, None);
-        assert!(access.sign_in(&"wrong".into()).await.unwrap().is_none());
-        assert!(access.sign_in(&pass).await.unwrap().is_some());
-        assert!(access.sign_in(&pass).await.unwrap().is_none());
+        assert!(access.sign_in(&"wrong".into(), None).await.unwrap().is_none());
+        assert!(access.sign_in(&pass, None).await.unwrap().is_some());
+        assert!(access.sign_in(&pass, None).await.unwrap().is_none());
     }
 
     #[tokio::test]
@@ -204,10 +237,10 @@ mod tests {
         let scratch = Scratch::default();
         scratch.write("forge/forge.db", "damaged beyond all repair");
         let access = open(&scratch);
-        let id = access.sign_in(access.owner_token()).await.unwrap().unwrap();
-        assert_eq!(access.holder_of_sign_in(&id).await, Some(Who::Owner));
+        let id = access.sign_in(access.owner_token(), None).await.unwrap().unwrap().id;
+        assert_eq!(access.find_sign_in(&id).await.map(|found| found.who), Some(Who::Owner));
         access.sign_out(&id).await.unwrap();
-        assert_eq!(access.holder_of_sign_in(&id).await, None);
+        assert_eq!(access.find_sign_in(&id).await.map(|found| found.who), None);
     }
 
     #[tokio::test]

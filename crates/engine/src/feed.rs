@@ -1,6 +1,7 @@
 //! Answers the pages' questions about what has happened, and about one worker.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use forge_model::Timestamp;
 use forge_model::access::Right;
@@ -9,7 +10,8 @@ use forge_model::ids::WorkerId;
 use forge_model::live::Topic;
 use forge_model::views::{FeedView, SpawnChoices, WorkerDetail};
 use forge_model::worker::{Occupant, WorkerState};
-use forge_store::StoreError;
+use forge_secrets::Scanner;
+use forge_store::{Store, StoreError};
 
 use crate::launchers::launchers;
 use crate::views::PATIENCE;
@@ -17,6 +19,17 @@ use crate::{Engine, Snapshot};
 
 const TIMELINE_ENTRIES: usize = 30;
 const RECENT_ENTRIES: usize = 8;
+
+pub(crate) fn mask(text: &str) -> String {
+    Scanner::default().mask(text)
+}
+
+/// The one way into the feed, which keeps no secrets.
+pub(crate) async fn keep(store: &Store, entries: &[Entry]) -> Result<(), StoreError> {
+    let masked =
+        |entry: &Entry| Entry { text: mask(&entry.text), detail: entry.detail.as_deref().map(mask), ..entry.clone() };
+    store.add_to_feed(&entries.iter().map(masked).collect::<Vec<_>>()).await
+}
 
 impl Engine {
     pub async fn feed_view(&self, query: FeedQuery) -> FeedView {
@@ -58,12 +71,20 @@ impl Engine {
             .iter()
             .filter_map(|run| Some(format!("run:{}:{}:", run.charter.id, run.open_attempt()?.number)));
         let (in_attempts, sees_all) = (in_attempts.collect::<Vec<String>>(), self.who.may(Right::SeeScreens));
-        let mut entries = self.store.feed(query, limit, sees_all).await?;
+        // Older entries go only once that is safe. Those of a clock that was ahead would stay on top until it caught up.
+        let now = Timestamp::now();
+        let during =
+            now.saturating_sub(snapshot.config.feed_life).unwrap_or(Timestamp::MIN)..now + Duration::from_hours(24);
+        let mut entries = self.store.feed(query, during, limit, sees_all).await?;
         for entry in &mut entries {
             entry.is_running = entry.ended_at.is_none()
                 && (running.contains(&entry.id) || in_attempts.iter().any(|start| entry.id.starts_with(start)));
         }
-        Ok(if sees_all { entries } else { entries.into_iter().map(crate::redact::entry).collect() })
+        Ok(if sees_all {
+            entries
+        } else {
+            entries.into_iter().map(|entry| crate::redact::entry(entry, &self.who)).collect()
+        })
     }
 
     /// For the overview.

@@ -43,7 +43,7 @@ use jiff::ZonedDateTime;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 
-pub use access::{Access, AccessError, Secret};
+pub use access::{Access, AccessError, Secret, SignIn};
 pub use checkup::{Check, Verdict, checkup, write_first_config};
 pub use config::{Config, ConfigError};
 pub use costs::{BudgetListing, CostListing, update_prices};

@@ -95,7 +95,7 @@ impl Engine {
 
     pub async fn shares(&self) -> Result<Vec<Share>, Refusal> {
         self.who.check(Right::Share)?;
-        let all = self.store.shares(Timestamp::now()).await.map_err(Refusal::new)?;
+        let all = self.store.shares(&crate::when::moment()).await.map_err(Refusal::new)?;
         Ok(all.into_iter().map(|(share, _)| share).collect())
     }
 

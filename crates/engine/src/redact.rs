@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use forge_model::Timestamp;
-use forge_model::access::Right;
+use forge_model::access::{Right, Who};
 use forge_model::activity::{Entry, Kind};
 use forge_model::attention::{Item, inbox};
 use forge_model::health::{Source, Warning};
@@ -92,7 +92,7 @@ fn run(mut run: Run) -> Run {
     run.kept = None;
     run.submission.iter_mut().flat_map(|work| &mut work.left_out).for_each(|item| item.path.clear());
     // It can quote git and its hooks.
-    run.reason = run.reason.take().filter(|_| !run.has_ended()).map(|_| "Your link does not show why".into());
+    run.reason = run.reason.take().filter(|_| !run.has_ended()).map(|_| "The reason is not shown here".into());
     run.notes.clear();
     for attempt in &mut run.attempts {
         attempt.report.clear();
@@ -108,11 +108,13 @@ fn run(mut run: Run) -> Run {
 }
 
 /// Only a task's entry stays whole. The feed's search goes by the same rule.
-pub fn entry(entry: Entry) -> Entry {
+pub fn entry(entry: Entry, who: &Who) -> Entry {
     let text = match entry.kind {
         Kind::Task => &entry.text,
         Kind::Worker => entry.text.split(':').next().unwrap_or_default(),
         Kind::Tool => "",
+        // The page fetches it once its scripts run.
+        _ if *who == Who::Onlooker => "…",
         Kind::Log | Kind::Action | Kind::Run => "Your link does not show this",
     };
     Entry { text: text.into(), detail: None, ..entry }

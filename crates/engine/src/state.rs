@@ -140,6 +140,7 @@ impl State {
     /// Takes in an event, and says whether anything that people see has changed.
     pub fn apply(&mut self, event: Event, now: Timestamp) -> bool {
         let before = self.current.clone();
+        let is_about_tasks = matches!(event, Event::Workspaces { .. } | Event::Tasks(..) | Event::Config(_));
         match event {
             Event::Config(Ok(config)) => (self.current.config, self.config_problem) = (config, None),
             Event::Config(Err(error)) => self.config_problem = Some(error.into_warning()),
@@ -163,7 +164,9 @@ impl State {
             Event::CaughtUp(waiter) => drop(waiter.try_send(())),
             Event::Tasks(..) | Event::Tick => {}
         }
-        self.refresh_boards(before.config.scoring != self.current.config.scoring, now);
+        if is_about_tasks || !self.current.boards.iter().all(|board| board.holds_at(now)) {
+            self.refresh_boards(before.config.scoring != self.current.config.scoring, now);
+        }
         self.refresh_the_rest(now);
         self.note_changes(&before, now);
         for topic in Topic::ALL.into_iter().filter(|&topic| differs(topic, &before, &self.current)).collect::<Vec<_>>()

@@ -20,3 +20,11 @@ pub fn parse_when(text: &str) -> Result<Timestamp, BadValue> {
         .or_else(|| lenient::instant(text))
         .ok_or_else(|| BadValue::new(text, "a time", "a form such as 2027-03-02, 2027-03-02T09:00 or 3d"))
 }
+
+pub(crate) fn moment() -> forge_store::shares::Moment {
+    forge_store::shares::Moment {
+        clock: Timestamp::now(),
+        boot: forge_host::clock::boot(),
+        uptime: forge_host::clock::uptime(),
+    }
+}

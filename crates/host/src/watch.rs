@@ -60,6 +60,26 @@ pub struct Watcher {
 struct System {
     watcher: Option<RecommendedWatcher>,
     watched: HashMap<Folder, Identity>,
+    /// How many subscriptions want each folder.
+    wanted: HashMap<Folder, usize>,
+}
+
+impl System {
+    fn want(&mut self, folders: &[Folder], in_place_of: &[Folder]) {
+        folders.iter().for_each(|folder| *self.wanted.entry(folder.clone()).or_default() += 1);
+        for folder in in_place_of {
+            match self.wanted.get_mut(folder) {
+                Some(count @ 2..) => *count -= 1,
+                _ => {
+                    self.wanted.remove(folder);
+                    if let Some(watcher) = self.watched.remove(folder).and(self.watcher.as_mut()) {
+                        // It fails if the folder is gone, and then so is the watch.
+                        let _ = watcher.unwatch(folder.path());
+                    }
+                }
+            }
+        }
+    }
 }
 
 /// Tells a folder from a later one of the same name, which a watch on the first would not see.
@@ -87,25 +107,22 @@ impl Watcher {
         let mut inboxes = lock(&self.inboxes);
         inboxes.retain(|inbox| inbox.strong_count() > 0);
         inboxes.push(Arc::downgrade(&inbox));
-        Subscription { watcher: self.clone(), inbox, poll, watches_all: false, last_sweep: Instant::now() }
+        Subscription { watcher: self.clone(), inbox, poll, slowness: 1, watches_all: false, last_sweep: Instant::now() }
     }
 
     /// Watches those of `folders` that exist, and says whether that was all of them.
-    fn watch(&self, folders: &[Folder]) -> notify::Result<bool> {
-        let System { watcher, watched } = &mut *lock(&self.system);
+    fn watch(&self, inbox: &Inbox, folders: &[Folder]) -> notify::Result<bool> {
+        let mut system = lock(&self.system);
+        let before = std::mem::replace(&mut *lock(&inbox.folders), folders.to_vec());
+        system.want(folders, &before);
+        let System { watcher, watched, .. } = &mut *system;
         let watcher = match watcher {
             Some(watcher) => watcher,
             None => {
                 let inboxes = self.inboxes.clone();
-                watcher.insert(notify::recommended_watcher(move |event| deliver(&event, &open_inboxes(&inboxes)))?)
+                watcher.insert(notify::recommended_watcher(move |event| deliver(&event, &inboxes))?)
             }
         };
-        let inboxes = open_inboxes(&self.inboxes);
-        let is_wanted = |folder: &Folder| inboxes.iter().any(|inbox| lock(&inbox.folders).contains(folder));
-        for (unwanted, _) in watched.extract_if(|folder, _| !is_wanted(folder)) {
-            // It fails if the folder is gone, and then so is the watch.
-            let _ = watcher.unwatch(unwanted.path());
-        }
         let mut watches_all = true;
         for folder in folders {
             let Ok(metadata) = folder.path().metadata() else {
@@ -129,13 +146,13 @@ impl Watcher {
     }
 }
 
-fn deliver(event: &notify::Result<notify::Event>, inboxes: &[Arc<Inbox>]) {
+fn deliver(event: &notify::Result<notify::Event>, inboxes: &Mutex<Vec<Weak<Inbox>>>) {
     // Reading a file is an event too, and a source that woke for it would never sleep.
     if event.as_ref().is_ok_and(|event| matches!(event.kind, EventKind::Access(_))) {
         return;
     }
     let paths = event.as_ref().ok().filter(|event| !event.need_rescan()).map(|event| &event.paths);
-    for inbox in inboxes {
+    for inbox in open_inboxes(inboxes) {
         let folders = lock(&inbox.folders);
         let mut pending = lock(&inbox.pending);
         let Some(paths) = paths else {
@@ -157,16 +174,29 @@ pub struct Subscription {
     watcher: Watcher,
     inbox: Arc<Inbox>,
     poll: Duration,
+    slowness: u32,
     watches_all: bool,
     last_sweep: Instant,
 }
 
+impl Drop for Subscription {
+    fn drop(&mut self) {
+        let mut system = lock(&self.watcher.system);
+        let folders = std::mem::take(&mut *lock(&self.inbox.folders));
+        system.want(&[], &folders);
+    }
+}
+
 impl Subscription {
+    /// Makes each pause between sweeps this many times as long.
+    pub fn slow_down(&mut self, slowness: u32) {
+        self.slowness = slowness;
+    }
+
     /// Sets the folders to watch. Call it before each read, so that no change falls between the two.
     pub async fn follow(&mut self, folders: Vec<Folder>) -> Result<(), WatchError> {
-        lock(&self.inbox.folders).clone_from(&folders);
-        let watcher = self.watcher.clone();
-        let outcome = crate::blocking(move || watcher.watch(&folders)).await;
+        let (watcher, inbox) = (self.watcher.clone(), self.inbox.clone());
+        let outcome = crate::blocking(move || watcher.watch(&inbox, &folders)).await;
         self.watches_all = matches!(outcome, Ok(true));
         match outcome.map_err(|error| error.kind) {
             Ok(_) | Err(notify::ErrorKind::PathNotFound) => Ok(()),
@@ -177,7 +207,8 @@ impl Subscription {
 
     /// Waits until there is a reason to read again. Cancelling it loses nothing.
     pub async fn wake(&mut self) -> Wake {
-        let sweep_at = self.last_sweep + if self.watches_all { self.poll } else { self.poll.min(UNWATCHED_POLL) };
+        let pause = if self.watches_all { self.poll } else { self.poll.min(UNWATCHED_POLL) };
+        let sweep_at = self.last_sweep + pause * self.slowness;
         while Instant::now() < sweep_at {
             if lock(&self.inbox.pending).is_some() {
                 tokio::time::sleep(SETTLE).await;

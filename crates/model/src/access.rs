@@ -10,6 +10,9 @@ use crate::ids::ShareId;
 use crate::views::SafeHtml;
 use crate::{BadValue, refuse};
 
+/// The header, query parameter and name in the browser's storage of a sign-in's second secret.
+pub const PAGE_KEY: &str = "forge-key";
+
 const NAME_LIMIT: usize = 40;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]
@@ -86,6 +89,9 @@ pub enum Who {
     #[default]
     Owner,
     Guest(Share),
+    /// Whoever shows a sign-in's cookie without its page key. A browser does so for a page, and gives the cookie to every
+    /// other port of the host too.
+    Onlooker,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -102,13 +108,16 @@ impl Who {
             (Self::Owner, _) | (_, Right::Read) => true,
             (Self::Guest(share), Right::SeeScreens) => share.sees_screens,
             (Self::Guest(share), Right::Act) => share.role == Role::Operator,
-            (Self::Guest(_), Right::Share) => false,
+            (Self::Guest(_), Right::Share) | (Self::Onlooker, _) => false,
         }
     }
 
     pub fn check(&self, right: Right) -> Result<(), Refusal> {
         match right {
             _ if self.may(right) => Ok(()),
+            _ if *self == Self::Onlooker => {
+                refuse!("A cookie is not enough for this; send the token as `Authorization: Bearer TOKEN`")
+            }
             Right::Read | Right::SeeScreens => refuse!("Your link does not show screens, commands or prompts"),
             Right::Act => refuse!("Your link is a viewer's, which can change nothing"),
             Right::Share => refuse!("Only the owner can do that"),
@@ -120,6 +129,7 @@ impl Who {
         match self {
             Self::Owner => "owner".into(),
             Self::Guest(share) => format!("link:{}", share.id),
+            Self::Onlooker => "onlooker".into(),
         }
     }
 }

@@ -92,6 +92,9 @@ pub struct Heartbeat {
     pub now: Timestamp,
 }
 
+/// The last event of a browser's stream that has to take turns with its other tabs. All is well, and it should ask again.
+pub const NEXT_TURN: &str = "next-turn";
+
 /// The payload of a server-sent event, and the name it is sent under.
 pub trait StreamEvent {
     const NAME: &'static str;

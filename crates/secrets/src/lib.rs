@@ -133,6 +133,25 @@ mod tests {
     }
 
     #[test]
+    fn a_commands_password_is_masked_however_it_is_given() {
+        let commands = [
+            "PGPASSWORD=tulip psql",
+            "mysql -u root -ptulip shop",
+            "sshpass -p tulip ssh -p 2222 big",
+            "vault login --password=tulip",
+            "deploy --api-key 'tulip' --fast",
+            "psql postgres://shop:tulip@localhost/shop",
+        ];
+        for command in commands {
+            assert_eq!(Scanner::default().mask(command), command.replace("tulip", "[secret]"));
+        }
+        assert_eq!(Scanner::default().mask("curl -u ana:tulip api.internal"), "curl -u [secret] api.internal");
+        for plain in ["mkdir -p src/new", "docker login --password-stdin", "cli --token $TOKEN", "mysql -p shop"] {
+            assert_eq!(Scanner::default().mask(plain), plain);
+        }
+    }
+
+    #[test]
     fn a_known_value_is_masked_wherever_it_stands() {
         let mut scanner = Scanner::default();
         scanner.learn_from_file("export DB_PASSWORD=\"tulip4ever\" # prod\nPG_PASSWORD=postgres\nREGION=eu-west-1\n");

@@ -23,6 +23,9 @@ fn json_list(items: &[impl AsRef<str>]) -> String {
     serde_json::Value::from_iter(items.iter().map(AsRef::as_ref)).to_string()
 }
 
+/// A plan that ends later than this was made while the clock was ahead.
+const LONGEST_LIFE_MS: i64 = 2 * 3_600_000;
+
 impl Store {
     /// Also forgets the plans that have expired by the start of its `life`.
     pub async fn add_plan(
@@ -61,9 +64,14 @@ impl Store {
     pub async fn confirm_plan(&self, id: &PlanId, actor: &str, now: Timestamp) -> Result<Option<String>> {
         let update = sqlx::query_scalar(
             "UPDATE actions SET confirmed_at = ?1, outcome = ?2, actor = ?4
-             WHERE id = ?3 AND confirmed_at IS NULL AND expires_at > ?1 RETURNING work",
+             WHERE id = ?3 AND confirmed_at IS NULL AND expires_at > ?1 AND expires_at < ?1 + ?5 RETURNING work",
         );
-        let update = update.bind(now.as_millisecond()).bind(Outcome::Started.to_string()).bind(id.as_str()).bind(actor);
+        let update = update
+            .bind(now.as_millisecond())
+            .bind(Outcome::Started.to_string())
+            .bind(id.as_str())
+            .bind(actor)
+            .bind(LONGEST_LIFE_MS);
         // All rows, because SQLite commits only when the statement has run to its end.
         Ok(update.fetch_all(&self.pool().await?).await?.pop())
     }

@@ -1,5 +1,8 @@
 //! The activity feed.
 
+use std::ops::Range;
+use std::time::Duration;
+
 use forge_model::Timestamp;
 use forge_model::activity::{Entry, FeedQuery, Kind, Level};
 use sqlx::sqlite::SqliteRow;
@@ -44,18 +47,52 @@ impl Store {
         Ok(select.fetch_one(&self.pool().await?).await? as usize)
     }
 
-    pub async fn trim_feed(&self, older_than: Timestamp, most: usize) -> Result<()> {
-        let delete =
-            sqlx::query("DELETE FROM activity WHERE at < ? OR position <= (SELECT max(position) FROM activity) - ?");
-        delete.bind(older_than.as_millisecond()).bind(signed(most as u64)).execute(&self.pool().await?).await?;
+    /// Keeps at most `most` entries, and forgets those older than `life`.
+    ///
+    /// A clock that is ahead would make every entry seem old. So the feed itself must show that the time has passed: it must have
+    /// later entries in enough of the sevenths of `life`, and a jump adds only one or two of those.
+    pub async fn trim_feed(&self, now: Timestamp, life: Duration, most: usize) -> Result<()> {
+        let delete = sqlx::query(
+            "DELETE FROM activity WHERE position <= (SELECT max(position) FROM activity) - ?3 OR (at < ?1 - ?2 AND at < (
+                SELECT DISTINCT at - at % (?2 / 7) AS start FROM activity WHERE at <= ?1 ORDER BY start DESC LIMIT 1 OFFSET 9))",
+        );
+        let delete = delete.bind(now.as_millisecond()).bind(signed(life.as_millis() as u64)).bind(signed(most as u64));
+        delete.execute(&self.pool().await?).await?;
         Ok(())
+    }
+
+    /// Masks up to `most` of the entries that an earlier release stored unmasked, and says whether there were any.
+    pub async fn mask_earlier_entries(&self, mask: impl Fn(&str) -> String, most: u32) -> Result<bool> {
+        let pool = &self.pool().await?;
+        let select = sqlx::query_as::<_, (i64, Option<String>, Option<String>)>(
+            "SELECT position, text, detail FROM unmasked_activity LEFT JOIN activity USING (position) ORDER BY position DESC LIMIT ?",
+        );
+        let rows = select.bind(most).fetch_all(pool).await?;
+        let Some(&(oldest, ..)) = rows.last() else { return Ok(false) };
+        for (position, text, detail) in rows {
+            let masked = (text.as_deref().map(&mask), detail.as_deref().map(&mask));
+            if masked != (text, detail) {
+                let update = sqlx::query("UPDATE activity SET text = ?, detail = ? WHERE position = ?");
+                update.bind(masked.0).bind(masked.1).bind(position).execute(pool).await?;
+            }
+        }
+        sqlx::query("DELETE FROM unmasked_activity WHERE position >= ?").bind(oldest).execute(pool).await?;
+        Ok(true)
     }
 
     /// Newest first.
     /// Unless it `searches_all`, only the text of a task's entry is searched, since a match tells what a text holds.
-    pub async fn feed(&self, query: &FeedQuery, limit: usize, searches_all: bool) -> Result<Vec<Entry>> {
+    pub async fn feed(
+        &self,
+        query: &FeedQuery,
+        during: Range<Timestamp>,
+        limit: usize,
+        searches_all: bool,
+    ) -> Result<Vec<Entry>> {
         let mut select = QueryBuilder::new("SELECT * FROM activity WHERE level >= ");
         select.push_bind(query.level as u8);
+        select.push(" AND at BETWEEN ").push_bind(during.start.as_millisecond());
+        select.push(" AND ").push_bind(during.end.as_millisecond());
         if let Some(worker) = &query.worker {
             select.push(" AND (worker = ").push_bind(worker).push(" OR worker_id = ").push_bind(worker).push(")");
         }
@@ -126,15 +163,58 @@ mod tests {
         let found = async |name, value| {
             let mut query = FeedQuery::default();
             query.set(name, value).unwrap();
-            store.feed(&query, 9, true).await.unwrap().iter().map(|entry| entry.at.as_millisecond()).collect::<Vec<_>>()
+            store
+                .feed(&query, instant(0)..Timestamp::MAX, 9, true)
+                .await
+                .unwrap()
+                .iter()
+                .map(|entry| entry.at.as_millisecond())
+                .collect::<Vec<_>>()
         };
         assert_eq!(found("search", "").await, [3, 2, 1]);
         assert_eq!([found("search", "'DONE %").await, found("level", "warn").await], [[2], [2]]);
         assert_eq!(found("upto", "2").await, [2, 1]);
 
-        store.trim_feed(instant(2), 9).await.unwrap();
-        assert_eq!(found("search", "").await, [3, 2]);
-        store.trim_feed(instant(0), 1).await.unwrap();
+        store.trim_feed(instant(3), Duration::from_hours(1), 1).await.unwrap();
         assert_eq!(found("search", "").await, [3]);
+    }
+
+    #[tokio::test]
+    async fn entries_of_format_7_are_masked_once() {
+        let folder = tempfile::tempdir().unwrap();
+        let options = sqlx::sqlite::SqliteConnectOptions::new().filename(folder.path().join("forge.db"));
+        let old = sqlx::SqlitePool::connect_with(options.create_if_missing(true)).await.unwrap();
+        sqlx::migrate!().run_to(7, &old).await.unwrap();
+        let rows = "INSERT INTO activity (id, at, kind, level, text) VALUES ('a', 1, 'tool', 1, 'key'), ('b', 2, 'tool', 1, 'ls')";
+        sqlx::query(rows).execute(&old).await.unwrap();
+        old.close().await;
+
+        let store = Store::at(folder.path().join("forge.db"));
+        for were_any in [true, true, false] {
+            assert_eq!(store.mask_earlier_entries(|text| text.replace("key", "[secret]"), 1).await.unwrap(), were_any);
+        }
+        let entries = store.feed(&FeedQuery::default(), instant(0)..Timestamp::MAX, 9, true).await.unwrap();
+        assert_eq!([&entries[0].text, &entries[1].text], ["ls", "[secret]"]);
+    }
+
+    #[tokio::test]
+    async fn days_that_passed_trim_the_feed_and_a_clock_that_jumped_does_not() {
+        const DAY: i64 = 86_400_000;
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::at(folder.path().join("forge.db"));
+        let days_left_after = async |day: i64| {
+            let now = instant(day * DAY);
+            store.add_to_feed(&[Entry::new(day.to_string(), now, Kind::Tool, Level::Info, "ls")]).await.unwrap();
+            store.trim_feed(now, Duration::from_hours(7 * 24), 99).await.unwrap();
+            store.feed(&FeedQuery::default(), instant(0)..Timestamp::MAX, 99, true).await.unwrap().len()
+        };
+        for day in 1..=7 {
+            days_left_after(day).await;
+        }
+        assert_eq!(days_left_after(372).await, 8);
+        for day in 8..30 {
+            days_left_after(day).await;
+        }
+        assert_eq!(days_left_after(30).await, 11);
     }
 }

@@ -10,7 +10,7 @@ mod holdings;
 pub mod ledger;
 mod links;
 mod notes;
-mod shares;
+pub mod shares;
 pub mod sign_ins;
 mod sums;
 pub mod usage;

@@ -1,27 +1,65 @@
 //! The named links.
 
+use std::time::Duration;
+
 use forge_model::Timestamp;
 use forge_model::access::Share;
-use forge_model::ids::ShareId;
-use sqlx::Row;
-use sqlx::sqlite::SqliteRow;
+use sqlx::query::Query;
+use sqlx::sqlite::{SqliteArguments, SqliteRow};
+use sqlx::{AssertSqlSafe, Row, Sqlite};
 
 use crate::sign_ins::Hash;
-use crate::{Result, Store, instant, word};
+use crate::{Result, Store, instant, signed, word};
+
+/// A link that ends holds only from when it was made: one that a clock far ahead has dated must not last until then.
+/// It must also hold by both clocks, since either can fall behind. A time server may step back by up to five minutes.
+const HOLDS: &str = "(expires_at IS NULL OR (expires_at > ?1 AND created_at < ?1 + 300000
+    AND (boot IS NOT ?2 OR boot IS NULL OR expires_at_uptime > ?3)))";
+
+/// The time by the clock, which can be wrong, and by the machine's uptime, which stops in a paused virtual machine.
+#[derive(Debug, Clone)]
+pub struct Moment {
+    pub clock: Timestamp,
+    /// Names this start of the machine, where the system does.
+    pub boot: Option<String>,
+    pub uptime: Duration,
+}
+
+impl Moment {
+    fn uptime_milliseconds(&self) -> i64 {
+        signed(self.uptime.as_millis() as u64)
+    }
+
+    fn query(&self, statement: String) -> Query<'static, Sqlite, SqliteArguments> {
+        let query = sqlx::query(AssertSqlSafe(statement));
+        query.bind(self.clock.as_millisecond()).bind(self.boot.clone()).bind(self.uptime_milliseconds())
+    }
+}
 
 impl Store {
-    /// Says whether its name was free. An expired link gives its name up.
-    pub async fn add_share(&self, share: &Share, token: &Hash) -> Result<bool> {
-        let (pool, now) = (&self.pool().await?, share.created_at.as_millisecond());
-        sqlx::query("DELETE FROM shares WHERE expires_at <= ?").bind(now).execute(pool).await?;
-        let insert = sqlx::query("INSERT OR IGNORE INTO shares VALUES (?, ?, ?, ?, ?, ?, ?)").bind(share.id.as_str());
-        let insert = insert.bind(&share.name).bind(share.role.to_string()).bind(share.sees_screens).bind(&token[..]);
-        Ok(insert.bind(now).bind(share.expires_at.map(|end| end.as_millisecond())).execute(pool).await?.rows_affected()
-            > 0)
+    /// Says whether its name was free. A link that has ended gives its name up, and until then it is kept: the clock may be wrong.
+    pub async fn add_share(&self, share: &Share, token: &Hash, now: &Moment) -> Result<bool> {
+        let pool = &self.pool().await?;
+        now.query(format!("DELETE FROM shares WHERE NOT {HOLDS} AND name = ?4"))
+            .bind(&share.name)
+            .execute(pool)
+            .await?;
+        let end = share.expires_at.map(Timestamp::as_millisecond);
+        let insert = sqlx::query("INSERT OR IGNORE INTO shares VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")
+            .bind(share.id.as_str())
+            .bind(&share.name)
+            .bind(share.role.to_string())
+            .bind(share.sees_screens)
+            .bind(&token[..])
+            .bind(share.created_at.as_millisecond())
+            .bind(end)
+            .bind(&now.boot)
+            .bind(end.map(|end| end - now.clock.as_millisecond() + now.uptime_milliseconds()));
+        Ok(insert.execute(pool).await?.rows_affected() > 0)
     }
 
     /// Those that hold, oldest first, each with the hash of its token.
-    pub async fn shares(&self, now: Timestamp) -> Result<Vec<(Share, Vec<u8>)>> {
+    pub async fn shares(&self, now: &Moment) -> Result<Vec<(Share, Vec<u8>)>> {
         let share = |row: SqliteRow| {
             let share = Share {
                 id: row.try_get::<String, _>("id")?.into(),
@@ -33,12 +71,52 @@ impl Store {
             };
             Ok((share, row.try_get("token_hash")?))
         };
-        let select = sqlx::query("SELECT * FROM shares WHERE expires_at IS NULL OR expires_at > ? ORDER BY created_at");
-        Ok(select.bind(now.as_millisecond()).try_map(share).fetch_all(&self.pool().await?).await?)
+        let select = now.query(format!("SELECT * FROM shares WHERE {HOLDS} ORDER BY created_at"));
+        Ok(select.try_map(share).fetch_all(&self.pool().await?).await?)
     }
 
-    pub async fn remove_share(&self, id: &ShareId) -> Result<()> {
-        sqlx::query("DELETE FROM shares WHERE id = ?").bind(id.as_str()).execute(&self.pool().await?).await?;
-        Ok(())
+    /// Also one that does not hold just now. It gives the name as it was written, if there was such a link.
+    pub async fn remove_share(&self, name: &str) -> Result<Option<String>> {
+        let delete = sqlx::query_scalar("DELETE FROM shares WHERE name = ? RETURNING name").bind(name);
+        Ok(delete.fetch_all(&self.pool().await?).await?.pop())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use forge_model::access::Role;
+
+    use super::*;
+
+    const HOUR: u64 = 3600;
+    const YEAR: u64 = 365 * 24 * HOUR;
+
+    fn moment(clock: u64, boot: &str, uptime: u64) -> Moment {
+        Moment { clock: instant(signed(clock * 1000)), boot: Some(boot.into()), uptime: Duration::from_secs(uptime) }
+    }
+
+    #[tokio::test]
+    async fn a_wrong_clock_neither_deletes_a_link_nor_extends_one() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::at(folder.path().join("forge.db"));
+        for (name, now) in [("right", moment(HOUR, "a", 0)), ("ahead", moment(YEAR, "a", 1))] {
+            let (created_at, expires_at) = (now.clock, Some(now.clock + Duration::from_hours(1)));
+            let share = Share {
+                id: name.into(),
+                name: name.into(),
+                role: Role::Viewer,
+                sees_screens: false,
+                created_at,
+                expires_at,
+            };
+            assert!(store.add_share(&share, &[0; 32], &now).await.unwrap());
+        }
+        let holding =
+            async |now| store.shares(&now).await.unwrap().into_iter().map(|(share, _)| share.name).collect::<Vec<_>>();
+        assert_eq!(holding(moment(HOUR + 2, "a", 2)).await, ["right"]);
+        assert_eq!(holding(moment(HOUR + 2, "after a restart", 9 * HOUR)).await, ["right"]);
+        // The clock has been set back, or has reached the time that it once showed.
+        assert_eq!(holding(moment(HOUR + 2, "a", 2 * HOUR)).await, [""; 0]);
+        assert_eq!(holding(moment(YEAR + 2, "a", YEAR)).await, [""; 0]);
     }
 }

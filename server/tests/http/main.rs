@@ -164,15 +164,41 @@ async fn a_cookie_writes_only_with_our_origin_and_not_after_signing_out() {
 }
 
 #[tokio::test]
+async fn a_cookie_without_its_page_key_only_looks() {
+    let rig = Rig::new().await;
+    let signed_in = rig.get("/?token=the-token", &[]).await;
+    let cookie = ("cookie", signed_in.header("set-cookie").split(';').next().unwrap());
+    let key = signed_in.header("location").split_once('#').unwrap().1.split_once('=').unwrap();
+    for (method, path) in rig.guarded_routes().into_iter().filter(|(_, path)| path != "/sign-out") {
+        let guessed = rig.send(method, &path, &[cookie, OUR_ORIGIN, (key.0, "guess")], "").await;
+        assert_eq!(guessed.status, StatusCode::UNAUTHORIZED, "{path}");
+        if method == "POST" {
+            assert_eq!(
+                rig.send(method, &path, &[cookie, OUR_ORIGIN], "").await.status,
+                StatusCode::UNAUTHORIZED,
+                "{path}"
+            );
+        }
+    }
+    assert_eq!(rig.get("/api/v1/audit", &[cookie]).await.status, StatusCode::FORBIDDEN);
+    assert_eq!(rig.get("/api/v1/audit", &[cookie, key]).await.status, StatusCode::OK);
+    assert_eq!(rig.get("/api/v1/audit", &[key]).await.status, StatusCode::UNAUTHORIZED);
+    for path in ["/", "/?token=wrong", "/sign-in?destination=/"] {
+        let reply = rig.get(path, &[cookie]).await;
+        assert!(!reply.header("location").contains(key.1) && !reply.text().await.contains(key.1), "{path}");
+    }
+}
+
+#[tokio::test]
 async fn signing_in_leads_only_to_our_own_pages() {
     let rig = Rig::new().await;
     let by_link = rig.get("/tasks?state=ready&token=the-token", &[]).await;
-    assert_eq!(by_link.header("location"), "/tasks?state=ready");
+    assert_eq!(by_link.header("location").split_once('#').unwrap().0, "/tasks?state=ready");
     assert!(by_link.header("set-cookie").contains("HttpOnly") && !by_link.header("set-cookie").contains("the-token"));
     for destination in ["//evil.example", "/%5Cevil.example", "/%09/evil.example", "https://evil.example"] {
         let form = [OUR_ORIGIN, ("content-type", "application/x-www-form-urlencoded")];
         let reply = rig.send("POST", "/sign-in", &form, format!("token=the-token&destination={destination}")).await;
-        assert_eq!(reply.header("location"), "/", "{destination}");
+        assert_eq!(reply.header("location").split_once('#').unwrap().0, "/", "{destination}");
     }
 }
 

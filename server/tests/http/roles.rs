@@ -82,7 +82,7 @@ async fn a_link_is_stored_as_a_hash_and_its_end_ends_its_sign_ins_and_streams() 
     let signed_in = rig.get(&format!("/tasks?token={}", &token[7..]), &[]).await;
     let cookie = [("cookie", signed_in.header("set-cookie").split(';').next().unwrap())];
     assert_eq!(
-        (signed_in.header("location"), rig.get("/api/v1/audit", &cookie).await.status),
+        (signed_in.header("location").split_once('#').unwrap().0, rig.get("/api/v1/audit", &cookie).await.status),
         ("/tasks", StatusCode::FORBIDDEN)
     );
     for file in std::fs::read_dir(rig.scratch.path("home/.forge")).unwrap().flatten() {

@@ -5,7 +5,7 @@ use std::fs;
 use forge_testkit::{Scratch, eventually, peer, skip};
 
 use super::{AGENT, Rig, prepared};
-use crate::NAME;
+use crate::{NAME, column, json};
 
 /// Serves in a user namespace, after `setup` has run in it.
 fn confined(setup: &str) -> Option<Rig> {
@@ -65,14 +65,33 @@ fn the_clock_jumps() {
     let set_clock =
         |scratch: &Scratch, offset| fs::rename(scratch.write("draft", offset), scratch.path("clock")).unwrap();
     set_clock(&scratch, "+0");
-    let faked = |program| {
+    let faked = |scratch: &Scratch, program| {
         let mut command = scratch.command(program);
         command.env("LD_PRELOAD", &library).env("FAKETIME_TIMESTAMP_FILE", scratch.path("clock"));
         command.envs(["FAKETIME_NO_CACHE", "FAKETIME_DONT_FAKE_MONOTONIC", "NO_FAKE_STAT"].map(|name| (name, "1")));
         command
     };
-    assert!(faked("tmux").args(["-u", "-f", "/dev/null", "-S", "tmux.sock"]).args(AGENT).status().unwrap().success());
-    let rig = Rig::around(faked(NAME), scratch).all_working();
+    let faked_command =
+        |scratch: &Scratch, arguments: &[&str]| faked(scratch, NAME).args(arguments).output().unwrap().status;
+    assert!(
+        faked(&scratch, "tmux")
+            .args(["-u", "-f", "/dev/null", "-S", "tmux.sock"])
+            .args(AGENT)
+            .status()
+            .unwrap()
+            .success()
+    );
+    let rig = Rig::around(faked(&scratch, NAME), scratch).all_working();
+
+    let share = |name, expires| assert!(faked_command(&rig.scratch, &["share", name, "--expires", expires]).success());
+    share("ana", "30d");
+    set_clock(&rig.scratch, "+365d");
+    share("ben", "1h");
+    assert!(faked_command(&rig.scratch, &["logs"]).success());
+    set_clock(&rig.scratch, "+0");
+    assert_eq!(column(&json(&rig.scratch, &["share", "--list"])["shares"], "name"), ["ana"]);
+    let feed = rig.served.json("logs")["entries"].to_string();
+    assert!(feed.contains("link for ana") && !feed.contains("link for ben"), "{feed}");
 
     set_clock(&rig.scratch, "+3d");
     rig.warns("The clock jumped ahead by 3 d");

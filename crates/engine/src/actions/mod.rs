@@ -184,7 +184,7 @@ impl Engine {
         }
         let entries = execution.entries();
         let finished = self.store.finish_action(id, &execution.report, &execution.changes).await;
-        if let Err(cause) = finished.and(self.store.add_to_feed(&entries).await) {
+        if let Err(cause) = finished.and(crate::feed::keep(&self.store, &entries).await) {
             execution.report.cautions.push(format!("The result is not in the audit log: {cause}"));
         }
         execution.let_pages_catch_up().await;

@@ -7,7 +7,7 @@ use forge_model::{Timestamp, refuse};
 use super::execute::Execution;
 use super::plan::Planner;
 use super::{Work, random_hex};
-use crate::{Secret, qr};
+use crate::{Secret, qr, when};
 
 impl Planner<'_> {
     pub(super) fn share(&self, new: NewShare) -> Result<(Plan, Work), Refusal> {
@@ -34,7 +34,7 @@ impl Execution<'_> {
     ) -> Result<(), Refusal> {
         let (token, id) = (Secret::random().map_err(Refusal::new)?, random_hex::<8>()?.into());
         let share = Share { id, name, role, sees_screens, created_at: Timestamp::now(), expires_at };
-        if !self.engine.store.add_share(&share, &token.hash()).await.map_err(Refusal::new)? {
+        if !self.engine.store.add_share(&share, &token.hash(), &when::moment()).await.map_err(Refusal::new)? {
             refuse!("There is a link for {} already; revoke that first", share.name);
         }
         let address = self.engine.public_address();
@@ -50,12 +50,10 @@ impl Execution<'_> {
     }
 
     pub(super) async fn revoke(&mut self, name: &str) -> Result<(), Refusal> {
-        let all = self.engine.shares().await?;
-        let Some(share) = all.iter().find(|share| share.name.eq_ignore_ascii_case(name.trim())) else {
+        let Some(name) = self.engine.store.remove_share(name.trim()).await.map_err(Refusal::new)? else {
             refuse!("There is no link for {name}; `forge share --list` lists them");
         };
-        self.engine.store.remove_share(&share.id).await.map_err(Refusal::new)?;
-        self.report.done.push(format!("Revoked the link of {}", share.name));
+        self.report.done.push(format!("Revoked the link of {name}"));
         Ok(())
     }
 }

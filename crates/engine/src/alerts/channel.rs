@@ -5,11 +5,14 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use forge_model::BadValue;
+use forge_model::action::Step;
 use forge_model::attention::Item;
+use forge_model::chat::Proposal;
 use forge_model::format::counted;
 use reqwest::Url;
 use serde::Serialize;
 
+use crate::feed::mask;
 use crate::web::{client_for, explain};
 
 const DEADLINE: Duration = Duration::from_secs(10);
@@ -76,10 +79,19 @@ struct Payload<'a> {
     items: Vec<Item>,
 }
 
+fn without_secrets(item: &Item) -> Item {
+    let mut item = Item { title: mask(&item.title), prompt: None, ask: None, ..item.clone() };
+    if let Some(Proposal { plan, .. }) = &mut item.plan {
+        let steps = plan.steps.iter_mut().map(|(Step::Run(text) | Step::Write(text))| text);
+        steps.chain(&mut plan.cautions).chain([&mut plan.title]).for_each(|text| *text = mask(text));
+    }
+    item
+}
+
 impl Channel {
     /// Items that come due together go as one message.
     pub(super) async fn send(&self, items: &[&Item], link: Option<&Address>) -> Result<(), String> {
-        let mut lines: Vec<String> = items.iter().take(MOST_LINES).map(|item| item.title.clone()).collect();
+        let mut lines: Vec<String> = items.iter().take(MOST_LINES).map(|item| mask(&item.title)).collect();
         match items.len() - lines.len() {
             _ if items.is_empty() => return Ok(()),
             0 => {}
@@ -99,7 +111,7 @@ impl Channel {
                 // Slack takes these three for markup, by which a name could call the whole channel.
                 let text = lines.join("\n").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
                 let text = [Some(text.as_str()), link].into_iter().flatten().collect::<Vec<_>>().join("\n");
-                let items = items.iter().map(|&item| Item { prompt: None, ask: None, ..item.clone() }).collect();
+                let items = items.iter().map(|&item| without_secrets(item)).collect();
                 request.json(&Payload { text: &text, link, items })
             }
         };

@@ -94,7 +94,10 @@ impl Engine {
     /// A longer feed is also how a server in another process notices a change to the inbox.
     async fn announce_proposal(&self, what: &str, Proposal { plan, .. }: &Proposal) {
         let (id, text) = (format!("proposal:{}:{what}", plan.id), format!("{what}: {}", plan.title));
-        if self.store.add_to_feed(&[Entry::new(id, Timestamp::now(), Kind::Action, Level::Info, &text)]).await.is_ok() {
+        if crate::feed::keep(&self.store, &[Entry::new(id, Timestamp::now(), Kind::Action, Level::Info, &text)])
+            .await
+            .is_ok()
+        {
             self.sources.records.read_again().await;
         }
     }

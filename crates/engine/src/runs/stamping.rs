@@ -83,8 +83,11 @@ impl Observer for Stamping {
         };
         self.show("1", &format!("\n{}: {text}\n", self.task.id));
         let now = Timestamp::now();
-        let _ =
-            self.store.add_to_feed(&[self.entry(&now.as_nanosecond().to_string(), now, Kind::Run, level, &text)]).await;
+        let _ = crate::feed::keep(
+            &self.store,
+            &[self.entry(&now.as_nanosecond().to_string(), now, Kind::Run, level, &text)],
+        )
+        .await;
     }
 
     async fn steps(&mut self, attempt: usize, steps: &[AttemptStep]) {
@@ -107,7 +110,7 @@ impl Observer for Stamping {
             entries.push(Entry { tool: Some(tool.clone()), ended_at: step.ended_at, ..entry });
         }
         if !entries.is_empty() {
-            let _ = self.store.add_to_feed(&entries).await;
+            let _ = crate::feed::keep(&self.store, &entries).await;
         }
     }
 

@@ -17,7 +17,7 @@ use tokio::time::Instant;
 use super::history::Historian;
 use super::{Context, Nudge};
 use crate::state::{Event, Records};
-use crate::{Environment, Snapshot};
+use crate::{Environment, Snapshot, feed, when};
 
 /// Another process's action shows as a longer feed, which is looked for this often.
 const POLL: Duration = Duration::from_secs(1);
@@ -30,6 +30,9 @@ const NEWS_LIFE: Duration = Duration::from_hours(24);
 /// A command has the turn for less than this, so a longer holder is a server.
 const LONGEST_COMMAND: Duration = Duration::from_secs(5);
 const MOST_ENTRIES: usize = 50_000;
+const MASKED_AT_ONCE: u32 = 2_000;
+/// No snooze can be asked for that is longer, so such a one was made while the clock was ahead.
+const LONGEST_SNOOZE: Duration = Duration::from_mins(u16::MAX as u64);
 
 pub struct Journal {
     store: Store,
@@ -46,6 +49,7 @@ pub struct Journal {
     /// Entries wait here while the database cannot be written.
     pub unwritten: Vec<Entry>,
     trimmed_at: Option<Instant>,
+    has_entries_to_mask: bool,
     seen: Option<Snapshot>,
     historian: Historian,
 }
@@ -67,6 +71,7 @@ impl Journal {
             links,
             unwritten,
             trimmed_at,
+            has_entries_to_mask: true,
             seen,
             historian,
         }
@@ -91,6 +96,7 @@ impl Journal {
         self.records.problem = outcome.await.err().map(problem);
         self.records.has_a_twin = self.second_since.is_some_and(|since| since.elapsed() > LONGEST_COMMAND);
         self.records.shares.retain(|share| share.expires_at.is_none_or(|end| end > Timestamp::now()));
+        self.records.snoozes.retain(|_, until| *until <= Timestamp::now() + LONGEST_SNOOZE);
         self.records.proposals.retain(|proposal| proposal.expires_at > Timestamp::now());
         self.unwritten.drain(..self.unwritten.len().saturating_sub(MOST_ENTRIES / 10));
         Arc::new(self.records.clone())
@@ -106,7 +112,7 @@ impl Journal {
                 holdings: self.store.holdings(&self.place).await?,
                 lost: self.store.lost_workers().await?,
                 proposals: self.store.proposals_in_the_inbox(Timestamp::now()).await?,
-                shares: self.store.shares(Timestamp::now()).await?.into_iter().map(|(share, _)| share).collect(),
+                shares: self.store.shares(&when::moment()).await?.into_iter().map(|(share, _)| share).collect(),
                 feed_changes: self.records.feed_changes + u64::from(self.feed_length != Some(length)),
                 ..Records::default()
             };
@@ -127,13 +133,17 @@ impl Journal {
         let is_second = self.records.has_a_twin;
         self.unwritten.retain(|entry| entry.at >= oldest && !(is_second && entry.kind == Kind::Worker));
         if !self.unwritten.is_empty() {
-            self.store.add_to_feed(&self.unwritten).await?;
+            feed::keep(&self.store, &self.unwritten).await?;
             self.unwritten.clear();
             self.records.feed_changes += 1;
         }
+        if self.has_entries_to_mask {
+            self.has_entries_to_mask = self.store.mask_earlier_entries(feed::mask, MASKED_AT_ONCE).await?;
+            self.records.feed_changes += u64::from(self.has_entries_to_mask);
+        }
         let is_time = self.trimmed_at.is_none_or(|at| at.elapsed() > TRIM_PAUSE);
         if is_time {
-            self.store.trim_feed(oldest, MOST_ENTRIES).await?;
+            self.store.trim_feed(now, snapshot.config.feed_life, MOST_ENTRIES).await?;
             self.trimmed_at = Some(Instant::now());
         }
         let sees_all = snapshot.has_read(Topic::Workers) && snapshot.workers_freshness == Freshness::Live;

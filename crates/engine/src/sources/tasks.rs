@@ -19,6 +19,12 @@ use crate::{Config, Options};
 
 const SEARCH_PAUSE: Duration = Duration::from_secs(3);
 const POLL: Duration = Duration::from_secs(5);
+/// With more workspaces than this, the pauses between searches and polls grow in step, so that their cost does not.
+const WORKSPACES_AT_FULL_PACE: usize = 50;
+
+fn slowness(workspaces: usize) -> u32 {
+    workspaces.div_ceil(WORKSPACES_AT_FULL_PACE).max(1) as u32
+}
 
 /// Asks for a read at once, so that a person sees their own change without waiting for a poll.
 #[derive(Debug, Clone)]
@@ -153,7 +159,7 @@ pub(super) async fn follow(
         tokio::select! {
             Ok(()) = configs.changed() => {}
             () = nudges.search.notified() => {}
-            () = tokio::time::sleep(SEARCH_PAUSE) => {}
+            () = tokio::time::sleep(SEARCH_PAUSE * slowness(readers.len())) => {}
         }
     }
 }
@@ -168,6 +174,9 @@ async fn follow_store(
     let mut subscription = context.watcher.subscribe(POLL);
     let (mut last, mut waiter) = (None, None);
     loop {
+        let slowness = slowness(context.snapshots.borrow().boards.len());
+        subscription.slow_down(slowness);
+        reader.slow_down(slowness);
         let watched = reader.folders().to_vec();
         let watching = subscription.follow(watched.clone()).await;
         let mut reading = reader.read().await;
@@ -188,7 +197,7 @@ async fn follow_store(
                 }
             }
         };
-        let due = reader.due().unwrap_or_else(|| tokio::time::Instant::now() + POLL);
+        let due = reader.due().unwrap_or_else(|| tokio::time::Instant::now() + POLL * slowness);
         tokio::select! {
             _ = tokio::time::timeout_at(due, subscription.wake()) => {}
             nudged = nudge => {
