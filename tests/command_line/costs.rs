@@ -130,6 +130,12 @@ fn new_prices_reprice_history_and_the_settings_win() {
     assert_eq!(cost(&scratch), (8.0, 0));
     scratch.write("home/.forge/config.yaml", "prices:\n  Claude-Sonnet-9: {input: 1, output: 2.5}\n");
     assert_eq!(cost(&scratch), (2.5, 0));
+
+    let profile = "arn:aws:bedrock:us-east-1:1:application-inference-profile/a1b2";
+    scratch.append(TRANSCRIPT, transcript_line("b", NOON, 1_000_000).replace("claude-sonnet-5-6", profile));
+    assert_eq!(cost(&scratch), (2.5, 1));
+    scratch.append("home/.forge/config.yaml", format!("  {profile}: us.anthropic.claude-sonnet-4-6\n"));
+    assert_eq!(cost(&scratch), (19.0, 0));
 }
 
 #[test]

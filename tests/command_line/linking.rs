@@ -107,6 +107,20 @@ fn a_claim_that_changed_hands_is_over_and_every_other_is_abandoned_when_its_work
 }
 
 #[test]
+fn a_subagents_spend_is_on_its_own_bead_and_its_launched_parent_keeps_the_rest() {
+    let scratch = with_claude(&[]);
+    scratch.write_beads("code", &[bead("t-a", "in_progress", &[]), bead("t-b", "in_progress", &[])]);
+    start(&scratch, "s1", "exec claude s1 --bead-ref t-a");
+    worker_once(&scratch, "s1", |worker| worker["conversation"] == "s1" && worker["bead"] == "t-a");
+    spend(&scratch, "before", 1);
+    ran(&scratch, "s1/subagents/agent-1", "bd update t-b --claim");
+    let line = transcript_line("delegated", &Timestamp::now().to_string(), 400_000);
+    scratch.append("home/.claude/projects/-code/s1/subagents/agent-1.jsonl", line);
+    spend(&scratch, "meanwhile", 2);
+    assert_eq!((costs(&scratch, "bead"), costs(&scratch, "worker")), ("t-b=4.0 t-a=3.0".into(), "s1=7.0".into()));
+}
+
+#[test]
 fn two_agents_in_one_folder_and_a_subagent_each_have_their_own_calls() {
     let scratch = with_claude(&["s1", "s2"]);
     scratch.write_beads("code", &["t-a", "t-b", "t-c"].map(|id| bead(id, "in_progress", &[])));

@@ -45,6 +45,28 @@ struct Payload {
     output: Content,
 }
 
+/// Newer models run their commands from inside a script. Only the record of each one's end has the command itself.
+#[derive(Deserialize)]
+struct Completion {
+    #[serde(default)]
+    timestamp: Scalar,
+    payload: Completed,
+}
+
+#[derive(Deserialize)]
+struct Completed {
+    item: Execution,
+}
+
+#[derive(Deserialize)]
+struct Execution {
+    id: String,
+    command: Vec<String>,
+    #[serde(default)]
+    aggregated_output: Scalar,
+    exit_code: Option<i64>,
+}
+
 pub fn is_rollout(path: &Path) -> bool {
     path.file_name()
         .and_then(|name| name.to_str())
@@ -76,7 +98,20 @@ pub fn title(line: &[u8]) -> Option<(ConversationId, String)> {
     serde_json::from_slice(line).ok().map(|Titled { id, thread_name }| (id, thread_name))
 }
 
+fn scripted_command(line: &[u8], undated: Timestamp) -> Option<Vec<LogEvent>> {
+    let Completion { timestamp, payload: Completed { item } } = serde_json::from_slice(line).ok()?;
+    // Any other has the id of a call, which has records of its own.
+    let id = Some(item.id).filter(|id| id.starts_with("exec-"))?;
+    let at = time(timestamp, undated);
+    let input = ToolInput::of_words(item.command);
+    let started = LogEvent::ToolStarted { id: id.clone(), at, name: "exec_command".into(), input };
+    Some(vec![started, LogEvent::ended(id, at, item.exit_code != Some(0), &item.aggregated_output.into_prose())])
+}
+
 pub(crate) fn events(line: &[u8], undated: Timestamp) -> Option<Vec<LogEvent>> {
+    if mentions(line, &["\"CommandExecution\""]) {
+        return scripted_command(line, undated);
+    }
     let line = Some(line).filter(|line| mentions(line, &["\"call_id\"", "\"turn_context\""]))?;
     let Record { timestamp, kind, payload } = serde_json::from_slice(line).ok()?;
     let at = time(timestamp, undated);

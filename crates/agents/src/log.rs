@@ -67,7 +67,7 @@ pub(crate) fn time(value: Scalar, undated: Timestamp) -> Timestamp {
     value.into_instant().ok().flatten().unwrap_or(undated)
 }
 
-pub(crate) fn mentions(line: &[u8], words: &[&str]) -> bool {
+pub fn mentions(line: &[u8], words: &[&str]) -> bool {
     words.iter().any(|word| memchr::memmem::find(line, word.as_bytes()).is_some())
 }
 
@@ -140,15 +140,19 @@ impl ToolInput {
             serde_json::from_str(arguments).unwrap_or_default();
         match command {
             Some(Command::Line(line)) => Self::Command(line),
-            Some(Command::Words(words)) => Self::Command(match &words[..] {
-                [_shell, flag, line] if flag.starts_with('-') && flag.ends_with('c') => line.clone(),
-                _ => words.join(" "),
-            }),
+            Some(Command::Words(words)) => Self::of_words(words),
             None => {
                 let main = [file_path, pattern, url, query, path, description].into_iter().find_map(Scalar::into_text);
                 Self::Other(main.unwrap_or_else(|| shorten(arguments.trim_start_matches("{}"), OUTPUT_LENGTH)))
             }
         }
+    }
+
+    pub(crate) fn of_words(words: Vec<String>) -> Self {
+        Self::Command(match &words[..] {
+            [_shell, flag, line] if flag.starts_with('-') && flag.ends_with('c') => line.clone(),
+            _ => words.join(" "),
+        })
     }
 
     pub fn text(&self) -> &str {

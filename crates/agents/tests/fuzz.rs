@@ -19,7 +19,7 @@ fn fuzz_usage_in_logs() {
     lines.retain(|line| line.len() < 4_000 && (line.contains("token") || line.contains("session_meta")));
     let mut lineage = Lineage::default();
     let mut readers = [
-        Reader::Claude,
+        Reader::Claude(Default::default()),
         Reader::Codex(Codex::default()),
         Reader::Gemini(Gemini::in_folder(None)),
         Reader::WorkerLog(WorkerLog::of("worker".into())),

@@ -35,8 +35,7 @@ impl Subscription {
 
     /// Its `model`, by the whole name or a family such as `sonnet`; or with none, all of its provider's.
     pub fn covers(&self, model: &str) -> bool {
-        let model = model.to_ascii_lowercase();
-        let name = listed_name(&model);
+        let name = listed_name(model);
         if let Some(own) = self.model.as_ref().map(|own| own.to_ascii_lowercase()) {
             return name == listed_name(&own) || name.split('-').any(|word| word == own);
         }

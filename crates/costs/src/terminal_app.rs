@@ -77,6 +77,7 @@ fn call((at, worker, session, model, input, output, written, read, bead, rest): 
     let call = Call::new(key, lenient::instant(&at)?, Some(model), tokens, None);
     Some(Call {
         record: Record::Imported,
+        sized_as: Some(0),
         conversation: session.map(Into::into),
         worker: Some(worker),
         bead: bead.map(Into::into),

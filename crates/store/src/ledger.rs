@@ -65,7 +65,7 @@ impl Store {
     pub async fn nameless_calls(&self) -> Result<Vec<(String, u64, u64)>> {
         let select = sqlx::query_as(
             "SELECT worker, prompt, output FROM calls JOIN contexts ON id = context
-             WHERE worker IS NOT NULL AND conversation IS NULL AND record < 3",
+             WHERE worker IS NOT NULL AND conversation IS NULL AND record < 4",
         );
         Ok(select.fetch_all(&self.pool().await?).await?)
     }
@@ -100,7 +100,7 @@ async fn put_all(connection: &mut SqliteConnection, found: &[Finding], logs: &[L
 }
 
 /// A row of `contexts`, in the order of its columns.
-type Context<'a> = (Option<&'a str>, &'a str, Option<&'a str>, Option<&'static str>, bool, bool, bool, u8, bool);
+type Context<'a> = (Option<&'a str>, &'a str, Option<&'a str>, Option<&'static str>, u8, bool, bool, u8, bool);
 
 fn context(call: &Call) -> Context<'_> {
     let Call { conversation, model, folder, agent, service, sidechain, record, is_top_up, .. } = call;
@@ -110,7 +110,7 @@ fn context(call: &Call) -> Context<'_> {
         model,
         folder.as_deref(),
         agent,
-        service.fast,
+        service.speed as u8,
         service.us_only,
         *sidechain,
         *record as u8,
@@ -131,10 +131,10 @@ async fn with_contexts<'a>(
         "WITH wanted AS MATERIALIZED (SELECT value ->> 0 AS conversation, value ->> 1, value ->> 2, value ->> 3,
             value ->> 4, value ->> 5, value ->> 6, value ->> 7, value ->> 8 FROM jsonb_each(?1))
          INSERT INTO contexts SELECT NULL, * FROM (SELECT * FROM wanted EXCEPT
-            SELECT known.conversation, model, folder, agent, fast, us_only, sidechain, record, is_top_up
+            SELECT known.conversation, model, folder, agent, speed, us_only, sidechain, record, is_top_up
             FROM wanted JOIN contexts AS known ON known.conversation IS wanted.conversation);
          SELECT contexts.id FROM jsonb_each(?1) CROSS JOIN contexts
-            ON conversation IS value ->> 0 AND (model, folder, agent, fast, us_only, sidechain, record, is_top_up)
+            ON conversation IS value ->> 0 AND (model, folder, agent, speed, us_only, sidechain, record, is_top_up)
             IS (value ->> 1, value ->> 2, value ->> 3, value ->> 4, value ->> 5, value ->> 6, value ->> 7, value ->> 8)
          ORDER BY key",
     )
@@ -145,22 +145,32 @@ async fn with_contexts<'a>(
     calls.iter().zip(places).map(with_id).collect()
 }
 
-/// Of two records of one call, the one with more tokens wins, since counts only grow while a response streams.
-/// On a tie the better record wins, and then the first, unless it is a sidechain's copy. It says whether all were new.
+/// Of two records of one call it keeps the better, as [`Call::is_better_than`] has it, and else the first. It says whether all were new.
+///
+/// The rest of a turn's total does not grow: read again, it could seem larger only because an earlier log is gone.
+/// The same counts, read again, bring whatever more is now known of their price.
 async fn put_calls(connection: &mut SqliteConnection, calls: &[(&Call, i64)]) -> sqlx::Result<bool> {
     const KEEP_THE_BETTER: &str =
-        " ON CONFLICT (key) DO UPDATE SET (context, input, output, cache_write_5m, cache_write_1h, cache_read, web_searches) =
-            (excluded.context, excluded.input, excluded.output, excluded.cache_write_5m, excluded.cache_write_1h,
-             excluded.cache_read, excluded.web_searches),
+        " ON CONFLICT (key) DO UPDATE SET
+            (context, revision, sized_as, input, output, cache_write_5m, cache_write_1h, cache_read, web_searches) =
+            (excluded.context, excluded.revision, excluded.sized_as, excluded.input, excluded.output,
+             excluded.cache_write_5m, excluded.cache_write_1h, excluded.cache_read, excluded.web_searches),
             at = iif((SELECT record FROM contexts WHERE id = excluded.context) < (SELECT record FROM contexts WHERE id = calls.context), excluded.at, at)
-          WHERE (SELECT excluded.prompt + excluded.output, -record, NOT sidechain FROM contexts WHERE id = excluded.context)
-            > (SELECT prompt + output, -record, NOT sidechain FROM contexts WHERE id = calls.context)";
+          WHERE (SELECT CASE
+            WHEN found.record != kept.record THEN found.record < kept.record
+            WHEN excluded.revision != calls.revision THEN excluded.revision > calls.revision
+            WHEN (excluded.output, excluded.prompt) != (calls.output, calls.prompt)
+                THEN found.record != 3 AND (excluded.output, excluded.prompt) > (calls.output, calls.prompt)
+            WHEN found.sidechain != kept.sidechain THEN kept.sidechain
+            ELSE found.conversation IS kept.conversation
+                AND (found.model, found.speed, excluded.sized_as) IS NOT (kept.model, kept.speed, calls.sized_as)
+            END FROM contexts AS found, contexts AS kept WHERE found.id = excluded.context AND kept.id = calls.context)";
     // `QueryBuilder` formats each placeholder by itself, which is slow for millions of them.
-    let rows = vec!["(?,?,?,?,?,?,?,?,?)"; calls.len()].join(",");
+    let rows = vec!["(?,?,?,?,?,?,?,?,?,?,?)"; calls.len()].join(",");
     // Most calls are new, and SQLite copies each page that it changes for a statement that might update.
     for ending in ["", KEEP_THE_BETTER] {
         let insert = format!(
-            "INSERT OR IGNORE INTO calls (key, at, context, input, output, cache_write_5m, cache_write_1h, cache_read, web_searches)
+            "INSERT OR IGNORE INTO calls (key, at, context, revision, sized_as, input, output, cache_write_5m, cache_write_1h, cache_read, web_searches)
              VALUES {rows} {ending}",
         );
         let insert = sqlx::query_with(AssertSqlSafe(insert), values(calls).map_err(sqlx::Error::Encode)?);
@@ -174,12 +184,14 @@ async fn put_calls(connection: &mut SqliteConnection, calls: &[(&Call, i64)]) ->
 
 fn values(calls: &[(&Call, i64)]) -> std::result::Result<SqliteArguments, BoxDynError> {
     let mut values = SqliteArguments::default();
-    values.reserve(9 * calls.len(), 0);
+    values.reserve(11 * calls.len(), 0);
     for &(call, context) in calls {
         let Tokens { input, output, cache_write_5m, cache_write_1h, cache_read } = call.tokens;
         values.add(&call.key)?;
         values.add(call.at.as_millisecond())?;
         values.add(context)?;
+        values.add(call.revision)?;
+        values.add(call.sized_as.map(signed))?;
         for count in [input, output, cache_write_5m, cache_write_1h, cache_read, call.web_searches] {
             values.add(signed(count))?;
         }
@@ -204,6 +216,10 @@ async fn name_owners(connection: &mut SqliteConnection, calls: &[&Call]) -> sqlx
 async fn put_the_rest(connection: &mut SqliteConnection, finding: &Finding) -> sqlx::Result<()> {
     let query = match finding {
         Finding::Call(_) => return Ok(()),
+        // It overrules a worker's log, which names one bead for all that a turn spends.
+        Finding::Claimed { key, bead } => {
+            sqlx::query("UPDATE calls SET bead = ?2 WHERE key = ?1 AND bead IS NOT ?2").bind(key).bind(bead.as_str())
+        }
         Finding::Closing(closing) => {
             let Tokens { input, output, cache_write_5m, cache_write_1h, cache_read } = closing.tokens;
             let query = sqlx::query("REPLACE INTO closings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)");

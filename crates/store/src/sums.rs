@@ -18,13 +18,14 @@ pub const SUMS: &str =
 /// No worktree is inside another, so only the last that sorts before a folder can hold it.
 const IS_ITS_WORKTREE: &str =
     "prefix = (SELECT max(prefix) FROM worktrees WHERE prefix <= folder || '/') AND instr(folder || '/', prefix) = 1";
-/// A total of many calls has no size of prompt.
-pub const HAS_A_PROMPT: &str = "(record < 2)";
+/// An estimate that has been corrected keeps an empty row, so that no copy of it counts again.
+pub const IS_NOT_WITHDRAWN: &str =
+    "(NOT is_top_up OR input + output + cache_write_5m + cache_write_1h + cache_read > 0)";
 
 pub fn push_band(query: &mut QueryBuilder<Sqlite>, steps: &[u64]) {
     query.push("CASE WHEN 0 THEN 0");
     for &step in steps.iter().rev() {
-        query.push(format_args!(" WHEN prompt > {0} THEN {0} + 1", signed(step)));
+        query.push(format_args!(" WHEN coalesce(sized_as, prompt) > {0} THEN {0} + 1", signed(step)));
     }
     query.push(" ELSE 0 END");
 }
@@ -72,11 +73,13 @@ async fn sum_some_quarters(pool: &SqlitePool, steps: &[u64]) -> sqlx::Result<u64
     let some = format!("(SELECT quarter FROM stale_quarters ORDER BY 1 LIMIT {QUARTERS_AT_ONCE})");
     // Of two links at one time, one with a bead counts before one with none, and then the later.
     // A call from before any link is still that of the first worker to have had its conversation.
+    // A call's own bead has no workspace, unless it is a subagent's with the prefix of its parent's.
+    let is_a_sibling = "sidechain AND instr(sums.bead, substr(links.bead, 1, instr(links.bead, '-'))) = 1";
     let mut insert = QueryBuilder::new(format!(
         "DELETE FROM usage WHERE quarter IN {some};
-         INSERT INTO usage SELECT quarter, latest, model, fast, us_only, {HAS_A_PROMPT} * band, agent, record, contexts.conversation,
+         INSERT INTO usage SELECT quarter, latest, model, speed, us_only, band, agent, record, contexts.conversation,
             coalesce(run_workspace, folder), sidechain, coalesce(run_worker, sums.worker, links.worker, (SELECT worker FROM links WHERE conversation = contexts.conversation ORDER BY started_at)),
-            coalesce(run_bead, sums.bead, links.bead), coalesce(run_workspace, iif(sums.bead != links.bead, NULL, workspace_folder)),
+            coalesce(run_bead, sums.bead, links.bead), coalesce(run_workspace, iif(sums.bead != links.bead AND NOT ({is_a_sibling}), NULL, workspace_folder)),
             iif(is_top_up, 0, calls), input, output, cache_write_5m, cache_write_1h, cache_read, web_searches
          FROM (SELECT quarter, max(at) AS latest, context, worker, bead, "
     ));
@@ -90,7 +93,7 @@ async fn sum_some_quarters(pool: &SqlitePool, steps: &[u64]) -> sqlx::Result<u64
             FROM {some} CROSS JOIN calls ON at >= quarter * {QUARTER} AND at < (quarter + 1) * {QUARTER}
             GROUP BY quarter, context, link, band, worker, bead
          ) AS sums JOIN contexts ON contexts.id = context LEFT JOIN links ON links.id = link
-         LEFT JOIN worktrees ON {IS_ITS_WORKTREE}"
+         LEFT JOIN worktrees ON {IS_ITS_WORKTREE} WHERE {IS_NOT_WITHDRAWN}"
     ));
     let mut transaction = pool.begin_with("BEGIN IMMEDIATE").await?;
     insert.build().execute(&mut *transaction).await?;
@@ -127,7 +130,8 @@ impl NewSums {
     pub fn add(&mut self, calls: &[(&Call, i64)], may_be_summed: bool) {
         for &(call, context) in calls {
             let at = call.at.as_millisecond();
-            let Some(steps) = self.steps.as_ref().filter(|_| may_be_summed && call.record == Record::Own) else {
+            let is_plain = call.record == Record::Own && !call.is_top_up;
+            let Some(steps) = self.steps.as_ref().filter(|_| may_be_summed && is_plain) else {
                 self.stale.insert(at.div_euclid(QUARTER));
                 continue;
             };
@@ -161,7 +165,7 @@ impl NewSums {
             ])
         };
         let insert = sqlx::query(AssertSqlSafe(format!(
-            "INSERT INTO usage SELECT value ->> 0, value ->> 3, model, fast, us_only, value ->> 2, agent, record,
+            "INSERT INTO usage SELECT value ->> 0, value ->> 3, model, speed, us_only, value ->> 2, agent, record,
                 conversation, folder, sidechain, NULL, NULL, NULL,
                 value ->> 4, value ->> 5, value ->> 6, value ->> 7, value ->> 8, value ->> 9, value ->> 10
              FROM jsonb_each(?1) CROSS JOIN contexts ON contexts.id = value ->> 1;

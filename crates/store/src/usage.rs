@@ -4,17 +4,17 @@ use std::ops::Range;
 
 use forge_model::Timestamp;
 use forge_model::ids::{ConversationId, TaskId};
-use forge_model::spend::{Closing, RateLimit, Service, Tokens};
+use forge_model::spend::{Closing, RateLimit, Service, Speed, Tokens};
 use forge_model::worker::Agent;
 use sqlx::sqlite::SqliteRow;
 use sqlx::{QueryBuilder, Row};
 
-use crate::sums::{HAS_A_PROMPT, QUARTER, SUMS, push_band};
+use crate::sums::{IS_NOT_WITHDRAWN, QUARTER, SUMS, push_band};
 use crate::{Result, Store, instant, text};
 
 /// A row that a better record of its conversation has made needless.
 const IS_NOT_SUPERSEDED: &str = "(own.record < 2 OR NOT EXISTS (SELECT 1 FROM usage AS better
-    WHERE better.conversation = own.conversation AND better.record < iif(own.record = 2, 1, 3)))";
+    WHERE better.conversation = own.conversation AND better.record < iif(own.record < 4, 1, 4)))";
 
 /// Calls that share all that decides their price.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -77,7 +77,7 @@ impl Store {
             Detail::Beads(_) => ", worker, bead, workspace_folder",
         };
         let mut select = QueryBuilder::new(format!(
-            "SELECT max(latest) AS latest, sum(calls) AS calls, {SUMS}, model, fast, us_only, band, agent {owners}
+            "SELECT max(latest) AS latest, sum(calls) AS calls, {SUMS}, model, speed, us_only, band, agent {owners}
              FROM usage AS own WHERE {IS_NOT_SUPERSEDED}"
         ));
         if slice.period != (Timestamp::MIN..Timestamp::MAX) {
@@ -91,7 +91,7 @@ impl Store {
                 select.push(" AND bead IN (SELECT value FROM json_each(").push_bind(list).push("))");
             }
         }
-        select.push(format_args!(" GROUP BY model, fast, us_only, band, agent {owners}"));
+        select.push(format_args!(" GROUP BY model, speed, us_only, band, agent {owners}"));
         match &slice.grain {
             Grain::Whole => {}
             Grain::Quarter => drop(select.push(", quarter")),
@@ -111,19 +111,19 @@ impl Store {
     pub async fn usage_since(&self, start: Timestamp, folder: Option<&str>, steps: &[u64]) -> Result<Vec<CallGroup>> {
         self.sum_stale_quarters(steps).await?;
         let mut select = QueryBuilder::new(format!(
-            "SELECT max(at) AS latest, sum(NOT is_top_up) AS calls, {SUMS}, model, fast, us_only, agent, conversation,
-                {HAS_A_PROMPT} * "
+            "SELECT max(at) AS latest, sum(NOT is_top_up) AS calls, {SUMS}, model, speed, us_only, agent, conversation, "
         ));
         push_band(&mut select, steps);
         select
             .push(format_args!(
-                " AS band FROM calls JOIN contexts AS own ON id = context WHERE {IS_NOT_SUPERSEDED} AND at >= "
+                " AS band FROM calls JOIN contexts AS own ON id = context
+                WHERE {IS_NOT_SUPERSEDED} AND {IS_NOT_WITHDRAWN} AND at >= "
             ))
             .push_bind(start.as_millisecond());
         if let Some(folder) = folder {
             select.push(" AND instr(folder || '/', ").push_bind(folder).push(" || '/') = 1");
         }
-        select.push(" GROUP BY model, fast, us_only, band, agent, conversation");
+        select.push(" GROUP BY model, speed, us_only, band, agent, conversation");
         Ok(select.build().try_map(group).fetch_all(&self.pool().await?).await?)
     }
 
@@ -168,7 +168,7 @@ impl Store {
         );
         let stated = stated.bind(list(|family| family.1.as_str().into())).try_map(closing).fetch_all(pool).await?;
         let logged = format!(
-            "SELECT began_at AS latest, 0 AS calls, {SUMS}, model, 0 AS fast, 0 AS us_only, 0 AS band, NULL AS agent
+            "SELECT began_at AS latest, 0 AS calls, {SUMS}, model, 0 AS speed, 0 AS us_only, 0 AS band, NULL AS agent
              FROM (SELECT DISTINCT began_at, conversation FROM closings WHERE began_at IN (SELECT value FROM json_each("
         );
         let mut logged = QueryBuilder::new(logged);
@@ -219,7 +219,10 @@ fn group(row: SqliteRow) -> sqlx::Result<CallGroup> {
     Ok(CallGroup {
         latest: instant(row.try_get("latest")?),
         model: row.try_get("model")?,
-        service: Service { fast: row.try_get("fast")?, us_only: row.try_get("us_only")? },
+        service: Service {
+            speed: Speed::from_repr(row.try_get("speed")?).unwrap_or_default(),
+            us_only: row.try_get("us_only")?,
+        },
         prompt_band: row.try_get("band")?,
         calls: row.try_get("calls")?,
         tokens: tokens(&row)?,

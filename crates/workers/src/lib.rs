@@ -1,7 +1,6 @@
 //! Observes tmux panes, their screens, processes and conversations, and workers' own files; types into panes, and starts them.
 
 mod branch;
-mod claims;
 mod closeups;
 mod conversations;
 pub mod hook;

@@ -7,9 +7,8 @@ use forge_agents::log::{LogEvent, ToolInput};
 use forge_model::Timestamp;
 use forge_model::activity::{Happened, TEXT_LENGTH};
 use forge_model::format::shorten;
+use forge_model::worker::claims::{self, Step};
 use forge_model::worker::{Claim, ToolCall};
-
-use crate::claims::{self, Step};
 
 /// Of a long history, only the latest this many starts and ends go to the feed.
 const MOST_NEWS: usize = 400;
@@ -88,7 +87,7 @@ impl Trail {
                     self.claims.push(Claim { bead, at: call.started_at, until: None, was_given_up: false });
                 }
                 (Step::GaveUp(bead), _) => {
-                    for claim in self.claims.iter_mut().filter(|claim| is_same(bead.as_str(), claim.bead.as_str())) {
+                    for claim in self.claims.iter_mut().filter(|claim| claims::is_same(&bead, &claim.bead)) {
                         (claim.until, claim.was_given_up) = (claim.until.or(Some(at)), true);
                     }
                 }
@@ -106,11 +105,6 @@ impl Trail {
         self.news.drain(..self.news.len().saturating_sub(MOST_NEWS));
         self.news.push_back(Happened::Tool { call, claim, by_subagent: self.is_a_subagents });
     }
-}
-
-/// Either id may have been typed without its prefix.
-fn is_same(one: &str, other: &str) -> bool {
-    one == other || one.ends_with(&format!("-{other}")) || other.ends_with(&format!("-{one}"))
 }
 
 #[cfg(test)]
@@ -158,5 +152,14 @@ mod tests {
             .iter()
             .map(|claim| (claim.bead.as_str(), claim.at.as_second(), claim.until.unwrap().as_second()));
         assert_eq!(spans.collect::<Vec<_>>(), [("t-1", 2, 4), ("t-2", 4, 7)]);
+    }
+
+    #[test]
+    fn fuzz_a_command() {
+        let good = [
+            "cd a && bd update bd-1 --claim --json | jq .",
+            "sh -c 'br update \"b\" --status=in_progress'; bd close a b",
+        ];
+        forge_testkit::fuzz_text(&good, |command| drop(claims::steps(command, command, false)));
     }
 }

@@ -19,10 +19,10 @@ fn a_model_with_no_price_counts_at_the_dearest_rate_and_a_price_of_nothing_is_fr
     start(&scratch, &task, &format!("{}; sleep 600", spend_on("gemini-next")), &["--budget", "0.05"]);
     finish_with(&scratch, &free, &format!("{}; sleep 3", spend_on("local")), &["--budget", "0.05", "--wait"]);
     let run = once(&scratch, &task, "paused");
-    let reason = "It has spent $1.20 of its $0.05 budget, with a model that has no price counted at the dearest rate";
+    let reason = "It has spent $2.00 of its $0.05 budget, with a model that has no price counted at the dearest rate";
     assert_eq!(
         (&run["reason"], &run["assumed_usd"], &run["totals"]["cost_usd"]),
-        (&reason.into(), &1.2.into(), &0.0.into())
+        (&reason.into(), &2.0.into(), &0.0.into())
     );
 }
 

@@ -1,5 +1,6 @@
 //! Claude Code, also when it talks to GLM or another compatible endpoint.
 
+mod revisions;
 mod session;
 mod tools;
 mod totals;
@@ -7,10 +8,12 @@ mod transcript;
 
 use std::path::{Path, PathBuf};
 
+pub(crate) use revisions::{Origin, Revisions};
 pub use session::report;
 pub(crate) use tools::events;
 pub(crate) use totals::{LimitInfo, ModelUsage, by_model};
-pub(crate) use transcript::{Message, Usage, findings, key};
+pub use transcript::Transcript;
+pub(crate) use transcript::{Message, Usage, billed_model};
 
 /// One of Claude Code's configuration folders, such as `~/.claude`.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -34,6 +37,11 @@ impl ConfigFolder {
         self.transcripts().join(folder.to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-"))
     }
 
+    /// The user's own settings.
+    pub fn settings(&self) -> PathBuf {
+        self.0.join("settings.json")
+    }
+
     /// The file in which a running process keeps its state.
     pub fn session_file(&self, pid: u32) -> PathBuf {
         self.0.join(format!("sessions/{pid}.json"))
@@ -43,4 +51,8 @@ impl ConfigFolder {
 /// The folder of the transcripts of a conversation's subagents.
 pub fn subagents_of(transcript: &Path) -> PathBuf {
     transcript.with_extension("").join("subagents")
+}
+
+pub fn is_a_subagents(transcript: &Path) -> bool {
+    transcript.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"agent-"))
 }

@@ -4,12 +4,14 @@ use std::sync::LazyLock;
 
 use forge_model::Timestamp;
 use forge_model::lenient::Scalar;
-use forge_model::spend::{Call, Finding, Service, Tokens};
+use forge_model::spend::{Call, Finding, Service, Speed, Tokens};
 use forge_model::worker::Agent;
 use memchr::memmem::Finder;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
+use super::revisions::{Origin, Revisions};
 use super::totals::{self, LimitInfo};
+use crate::log::mentions;
 use crate::usage::{BadRecord, count};
 
 #[derive(Default, Deserialize)]
@@ -20,6 +22,9 @@ struct Record {
     uuid: Scalar,
     session_id: Scalar,
     request_id: Scalar,
+    agent_id: Scalar,
+    api_block_index: Scalar,
+    requested_model: Scalar,
     cwd: Scalar,
     timestamp: Scalar,
     is_sidechain: Scalar,
@@ -36,7 +41,10 @@ struct ErrorParameters {
 
 /// Older versions nest a subagent's records in the parent's `progress` records.
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Progress {
+    #[serde(default)]
+    agent_id: Scalar,
     message: Option<Box<Record>>,
 }
 
@@ -91,11 +99,24 @@ struct ServerTools {
     web_search_requests: Scalar,
 }
 
-/// The calls that a line records: none, one, or more if it consulted an advisor.
-/// A record without a time is dated `undated`.
-///
-/// One response is written as several lines and copied by forks. All of those give the same [`Call::key`].
-pub(crate) fn findings(line: &[u8], undated: Timestamp) -> Result<Vec<Finding>, BadRecord> {
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Transcript(Revisions);
+
+impl Transcript {
+    /// The calls that a line records: none, one, or more if it consulted an advisor.
+    /// A record without a time is dated `undated`.
+    ///
+    /// One response is written as several lines and copied by forks. All of those give the same [`Call::key`].
+    pub(crate) fn read(&mut self, line: &[u8], undated: Timestamp) -> Result<Vec<Finding>, BadRecord> {
+        let found = findings(line, undated, &mut self.0)?;
+        if found.is_empty() && self.0.awaits_a_user() && mentions(line, &["\"user\""]) {
+            self.0.note_a_user();
+        }
+        Ok(found)
+    }
+}
+
+fn findings(line: &[u8], undated: Timestamp, revisions: &mut Revisions) -> Result<Vec<Finding>, BadRecord> {
     static USAGE: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(b"\"usage\""));
     static TOTAL: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(b"\"cost-state\""));
     /// A total is short, so a long line need not be searched twice.
@@ -116,17 +137,17 @@ pub(crate) fn findings(line: &[u8], undated: Timestamp) -> Result<Vec<Finding>, 
         Some(info) => info.limits(record.timestamp.clone().into_instant()?.unwrap_or(undated)),
         None => Vec::new(),
     };
-    let mut found = record.calls(undated)?;
+    let mut found = record.calls(undated, revisions)?;
     found.extend(limits);
     Ok(found)
 }
 
-/// Without a request id the message id may be a relay's constant, so the prompt's size tells calls apart.
-pub(crate) fn key(id: &str, has_request_id: bool, tokens: Tokens) -> String {
-    if has_request_id {
-        ["claude:", id].concat()
-    } else {
-        format!("claude:{id}:{}:{}:{}", tokens.input, tokens.cache_write(), tokens.cache_read)
+/// Bedrock answers with a model's plain name. Only the id that was asked for has the region, which changes the price.
+pub(crate) fn billed_model(answered: String, requested: Option<&str>) -> String {
+    let on_bedrock = requested.and_then(|id| id.split_once(".anthropic."));
+    match on_bedrock.filter(|(_, name)| name.starts_with(&answered)) {
+        Some((region, name)) => format!("{}.anthropic.{name}", region.rsplit('/').next().unwrap_or(region)),
+        None => answered,
     }
 }
 
@@ -145,19 +166,20 @@ fn is_word(value: &Scalar, word: &str) -> bool {
 
 impl Record {
     fn unwrapped(mut self) -> Self {
-        match self.data.take().and_then(|progress| progress.message).filter(|_| is_word(&self.kind, "progress")) {
-            Some(inner) => Self {
+        match self.data.take().filter(|_| is_word(&self.kind, "progress")) {
+            Some(Progress { agent_id, message: Some(inner) }) => Self {
+                agent_id,
                 session_id: self.session_id,
                 cwd: self.cwd,
                 timestamp: if inner.timestamp == Scalar::Absent { self.timestamp } else { inner.timestamp.clone() },
                 is_sidechain: Scalar::Bool(true),
                 ..*inner
             },
-            None => self,
+            _ => self,
         }
     }
 
-    fn calls(self, undated: Timestamp) -> Result<Vec<Finding>, BadRecord> {
+    fn calls(self, undated: Timestamp, revisions: &mut Revisions) -> Result<Vec<Finding>, BadRecord> {
         let Some(mut message) = self.message.filter(|_| is_word(&self.kind, "assistant")) else {
             return Ok(Vec::new());
         };
@@ -169,17 +191,24 @@ impl Record {
         if tokens.total() == 0 {
             return Ok(Vec::new());
         }
-        let id = message.id.into_text().or(self.uuid.into_text()).ok_or(BadRecord::NoId)?;
-        let key = key(&id, self.request_id.into_text().is_some(), tokens);
+        let origin = Origin {
+            message_id: message.id.into_text().or(self.uuid.into_text()).ok_or(BadRecord::NoId)?,
+            has_request_id: self.request_id.into_text().is_some(),
+            subagent: self.agent_id.into_text(),
+            block: self.api_block_index.whole(),
+        };
+        let requested = self.requested_model.into_text();
+        let model = message.model.into_text().map(|answered| billed_model(answered, requested.as_deref()));
         let at = self.timestamp.into_instant()?.unwrap_or(undated);
-        let main = Call {
+        let mut main = Call {
             web_searches: usage.web_searches(),
             service: usage.service(),
             conversation: self.session_id.into_text().map(Into::into),
             folder: self.cwd.into_text(),
             sidechain: self.is_sidechain.is_true(),
-            ..Call::new(key, at, message.model.into_text(), tokens, Some(Agent::ClaudeCode))
+            ..Call::new(String::new(), at, model, tokens, Some(Agent::ClaudeCode))
         };
+        let withdrawal = revisions.follow(origin, &mut main);
         let advisors = usage.iterations.into_iter().flatten().filter(|step| is_word(&step.kind, "advisor_message"));
         let advice = advisors.enumerate().map(|(index, advisor)| {
             Ok(Call {
@@ -187,13 +216,13 @@ impl Record {
                 tokens: advisor.tokens()?,
                 model: model_name(advisor.model),
                 web_searches: 0,
-                service: Service { fast: false, ..main.service },
+                service: Service { speed: Speed::Standard, ..main.service },
                 sidechain: true,
                 ..main.clone()
             })
         });
         let advice = advice.collect::<Result<Vec<_>, BadRecord>>()?;
-        Ok([main].into_iter().chain(advice).map(Finding::Call).collect())
+        Ok(withdrawal.into_iter().chain([main]).chain(advice).map(Finding::Call).collect())
     }
 }
 
@@ -207,7 +236,8 @@ impl Usage {
     }
 
     pub(crate) fn service(&self) -> Service {
-        Service { fast: is_word(&self.speed, "fast"), us_only: is_word(&self.inference_geo, "us") }
+        let speed = if is_word(&self.speed, "fast") { Speed::Fast } else { Speed::Standard };
+        Service { speed, us_only: is_word(&self.inference_geo, "us") }
     }
 
     pub(crate) fn tokens(&self) -> Result<Tokens, BadRecord> {
@@ -246,8 +276,9 @@ mod tests {
 
     fn read(line: &str) -> Result<Vec<Call>, String> {
         let line = crate::usage::Line { text: line.as_bytes(), offset: 0, undated: Timestamp::UNIX_EPOCH };
-        let found =
-            crate::usage::Reader::Claude.read(line, &mut Default::default()).map_err(|error| error.to_string())?;
+        let found = crate::usage::Reader::Claude(Transcript::default())
+            .read(line, &mut Default::default())
+            .map_err(|error| error.to_string())?;
         Ok(found.into_iter().filter_map(|one| if let Finding::Call(call) = one { Some(call) } else { None }).collect())
     }
 

@@ -2,7 +2,7 @@
 
 use forge_model::ids::ConversationId;
 use forge_model::lenient::Scalar;
-use forge_model::spend::{Call, Finding, RateLimit, Service, Tokens};
+use forge_model::spend::{Call, Finding, RateLimit, Service, Speed, Tokens};
 use forge_model::worker::Agent;
 use serde::{Deserialize, Serialize};
 
@@ -14,9 +14,13 @@ pub struct Codex {
     pub(super) thread: Option<(ConversationId, ConversationId)>,
     /// For a subagent, the conversation that it works for.
     works_for: Option<ConversationId>,
+    is_a_fork: bool,
     folder: Option<String>,
     model: Option<String>,
-    is_fast: bool,
+    /// As the thread's settings last had it. They are logged only when they change.
+    speed: Option<Speed>,
+    /// Older versions log it with each turn.
+    turn_speed: Speed,
     has_usage_records: bool,
     total: Tokens,
 }
@@ -43,10 +47,17 @@ struct Payload {
     cwd: Scalar,
     model: Scalar,
     service_tier: Scalar,
+    thread_settings: Option<Settings>,
     response_id: Scalar,
     usage: Option<Usage>,
     info: Option<Counts>,
     rate_limits: Option<Limits>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Settings {
+    service_tier: Scalar,
 }
 
 #[derive(Default, Deserialize)]
@@ -133,8 +144,20 @@ fn growth(before: Tokens, now: Tokens) -> Tokens {
 }
 
 impl Codex {
+    /// Whether the lines from here on are a subagent's own. A fork's log first repeats what its parent did.
+    pub fn is_a_subagents(&self) -> bool {
+        let has_begun = self.speed.is_some() || self.has_usage_records || self.total.total() > 0;
+        self.works_for.is_some() && (has_begun || !self.is_a_fork)
+    }
+
     pub(super) fn read(&mut self, line: Line<'_>, lineage: &mut Lineage) -> Result<Vec<Finding>, BadRecord> {
-        let kinds = ["\"token_usage_record\"", "\"token_count\"", "\"turn_context\"", "\"session_meta\""];
+        let kinds = [
+            "\"token_usage_record\"",
+            "\"token_count\"",
+            "\"turn_context\"",
+            "\"session_meta\"",
+            "\"thread_settings_applied\"",
+        ];
         let Some(Record { timestamp, kind, payload }) = parse_if_it_mentions(line.text, &kinds)? else {
             return Ok(Vec::new());
         };
@@ -145,7 +168,11 @@ impl Codex {
             ("turn_context", _) => {
                 self.model = payload.model.into_text().or(self.model.take());
                 self.folder = payload.cwd.into_text().or(self.folder.take());
-                self.is_fast = matches!(payload.service_tier.into_prose().as_str(), "fast" | "priority");
+                self.turn_speed = Speed::named(&payload.service_tier.into_prose());
+                None
+            }
+            ("event_msg", "thread_settings_applied") => {
+                self.speed = payload.thread_settings.map(|settings| Speed::named(&settings.service_tier.into_prose()));
                 None
             }
             ("token_usage_record", _) => {
@@ -177,7 +204,7 @@ impl Codex {
         };
         found.extend(counted.filter(|(.., tokens)| tokens.total() > 0).map(|(key, model, tokens)| {
             Finding::Call(Call {
-                service: Service { fast: self.is_fast, us_only: false },
+                service: Service { speed: self.speed.unwrap_or(self.turn_speed), us_only: false },
                 conversation: self.works_for.clone().or_else(|| Some(self.thread.clone()?.0)),
                 folder: self.folder.clone(),
                 sidechain: self.works_for.is_some(),
@@ -197,6 +224,7 @@ impl Codex {
         } else {
             None
         };
+        self.is_a_fork = payload.forked_from_id != Scalar::Absent;
         let parent = payload.forked_from_id.into_text().map(ConversationId::from).or_else(|| spawner.clone());
         let root = parent.map_or_else(|| id.clone(), |parent| lineage.threads.get(&parent).unwrap_or(&parent).clone());
         let session = payload.session_id.into_text().map(ConversationId::from).filter(|session| *session != id);
@@ -261,5 +289,29 @@ mod tests {
                 assert_eq!(read_with_a_null(field, broken, has_last), (330, vec![problem]));
             }
         }
+    }
+
+    #[test]
+    fn a_tier_holds_through_later_turns_until_the_settings_change() {
+        let settings = |tier: Option<&str>| {
+            let settings = json!({"service_tier": tier});
+            json!({"type": "event_msg", "payload": {"type": "thread_settings_applied", "thread_settings": settings}})
+        };
+        let turn = json!({"type": "turn_context", "payload": {"model": "gpt-6.1-sol"}});
+        let call =
+            json!({"type": "token_usage_record", "payload": {"response_id": "r", "usage": {"output_tokens": 1}}});
+        let mut reader = Codex::default();
+        let speed_after = |record: Value| {
+            let mut read = |record: &Value| {
+                let text = record.to_string();
+                let line = Line { text: text.as_bytes(), offset: 0, undated: Default::default() };
+                reader.read(line, &mut Lineage::default()).unwrap()
+            };
+            read(&record);
+            let [Finding::Call(call)] = &read(&call)[..] else { panic!("no call") };
+            call.service.speed
+        };
+        let records = [settings(Some("priority")), turn, settings(Some("flex")), settings(None)];
+        assert_eq!(records.map(speed_after), [Speed::Fast, Speed::Fast, Speed::Flex, Speed::Standard]);
     }
 }

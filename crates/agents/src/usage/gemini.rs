@@ -12,6 +12,8 @@ use super::{BadRecord, Line, count, parse_if_it_mentions};
 pub struct Gemini {
     folder: Option<String>,
     conversation: Option<ConversationId>,
+    /// For a subagent, the conversation that it works for.
+    works_for: Option<ConversationId>,
 }
 
 #[derive(Default, Deserialize)]
@@ -38,7 +40,15 @@ struct Counts {
 
 impl Gemini {
     pub fn in_folder(folder: Option<String>) -> Self {
-        Self { folder, conversation: None }
+        Self { folder, conversation: None, works_for: None }
+    }
+
+    pub fn working_for(self, works_for: Option<ConversationId>) -> Self {
+        Self { works_for, ..self }
+    }
+
+    pub fn is_a_subagents(&self) -> bool {
+        self.works_for.is_some()
     }
 
     pub(super) fn read(&mut self, line: Line<'_>) -> Result<Vec<Finding>, BadRecord> {
@@ -71,6 +81,11 @@ impl Gemini {
             tokens,
             Some(Agent::Gemini),
         );
-        Ok(Some(Finding::Call(Call { conversation: self.conversation.clone(), folder: self.folder.clone(), ..call })))
+        Ok(Some(Finding::Call(Call {
+            conversation: self.works_for.clone().or_else(|| self.conversation.clone()),
+            folder: self.folder.clone(),
+            sidechain: self.is_a_subagents(),
+            ..call
+        })))
     }
 }

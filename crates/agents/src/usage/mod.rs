@@ -19,7 +19,7 @@ pub use codex::Codex;
 pub use gemini::Gemini;
 pub use worker_log::WorkerLog;
 
-use crate::claude;
+pub use crate::claude::Transcript;
 
 #[derive(Debug, thiserror::Error)]
 pub enum BadRecord {
@@ -37,7 +37,7 @@ pub enum BadRecord {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Reader {
-    Claude,
+    Claude(Transcript),
     Codex(Codex),
     Gemini(Gemini),
     WorkerLog(WorkerLog),
@@ -58,7 +58,7 @@ impl FromIterator<Reader> for Lineage {
             match reader {
                 Reader::Codex(rollout) => lineage.threads.extend(rollout.thread),
                 Reader::WorkerLog(log) => log.share(&mut lineage.totals),
-                Reader::Claude | Reader::Gemini(_) => {}
+                Reader::Claude(_) | Reader::Gemini(_) => {}
             }
         }
         lineage
@@ -80,7 +80,7 @@ impl Reader {
         match self {
             Self::WorkerLog(log) => log.read(line, &mut lineage.totals),
             _ if !matches!(line.text, [] | [b'{', .., b'}']) => Err(BadRecord::NotAnObject),
-            Self::Claude => claude::findings(line.text, line.undated),
+            Self::Claude(transcript) => transcript.read(line.text, line.undated),
             Self::Codex(rollout) => rollout.read(line, lineage),
             Self::Gemini(chat) => chat.read(line),
         }

@@ -14,7 +14,7 @@ use serde_json::value::RawValue;
 
 use super::running_totals::{self, ByModel, Known};
 use super::{BadRecord, Line};
-use crate::claude::{LimitInfo, Message, ModelUsage, Usage, by_model};
+use crate::claude::{LimitInfo, Message, ModelUsage, Origin, Revisions, Usage, billed_model, by_model};
 use crate::log::mentions;
 
 /// A log can hold thousands of runs. Only the latest few can be going on.
@@ -33,12 +33,23 @@ struct Session {
     id: Option<ConversationId>,
     folder: Option<String>,
     model: Option<String>,
+    /// The model that it was started with.
+    requested: Option<String>,
     /// What its last `result` said.
     totals: ByModel,
     /// The time of its last `result`, or else of its first line, if that had one.
     turn_began_at: Option<Timestamp>,
     /// This turn's calls so far, by key.
-    turn: BTreeMap<String, Tokens>,
+    turn: BTreeMap<String, Seen>,
+    revisions: Revisions,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Seen {
+    model: String,
+    tokens: Tokens,
+    revision: u32,
+    record: spend::Record,
 }
 
 #[derive(Default, Deserialize)]
@@ -122,23 +133,35 @@ impl WorkerLog {
         let kind = text(&mut record.kind).unwrap_or_default().to_ascii_lowercase();
         let calls = match kind.as_str() {
             _ if kind == "result" || (kind.is_empty() && !record.model_usage.is_empty()) => {
-                // A turn's own lines are given its bead one by one. The span is for a transcript's other calls.
-                let bead = bead.clone().filter(|_| stated.is_some() || session.turn.is_empty());
+                let calls = session.end_turn(record, nameless, at, known);
+                // A turn's own lines are given its bead one by one. The span is for a transcript's other calls,
+                // which are all of them if the lines held only estimates.
+                let mut lines = calls.iter().flatten().filter(|call| call.record != spend::Record::Remainder);
+                let bead = bead.clone().filter(|_| stated.is_some() || lines.all(|line| line.revision > 0));
                 let start = session.turn_began_at.replace(at).unwrap_or_default();
                 // The transcript's own time for the last call can be a little later.
                 let span = start..at.checked_add(std::time::Duration::from_secs(1)).unwrap_or(at);
                 let turn = |conversation| Turn { conversation, worker: self.worker.clone(), bead, span };
                 found.extend(id.clone().map(turn).map(Finding::Turn));
-                session.end_turn(record, nameless, at, known)
+                calls
             }
             "assistant" | "message" | "api_call" | "" => {
                 session.turn_began_at = session.turn_began_at.or(stated);
                 record.usage = record.usage.or_else(|| serde_json::from_slice(line.text).ok());
-                session.call(record, nameless, at).map(Vec::from_iter)
+                if kind != "assistant" {
+                    // Only there does one id on two lines in a row mean one response.
+                    session.revisions = Revisions::default();
+                }
+                session.calls(record, nameless, at)
             }
             _ => {
                 session.turn_began_at = session.turn_began_at.or(stated);
-                session.model = record.model.into_text().or(session.model);
+                if kind == "user" {
+                    session.revisions.note_a_user();
+                }
+                if let Some(model) = record.model.into_text() {
+                    (session.requested, session.model) = (Some(model.clone()), Some(model));
+                }
                 Ok(Vec::new())
             }
         };
@@ -155,35 +178,49 @@ impl WorkerLog {
 }
 
 impl Session {
-    fn call(&mut self, record: Record, nameless: String, at: Timestamp) -> Result<Option<Call>, BadRecord> {
+    /// The call on this line, after the withdrawal of any estimate that it corrects.
+    fn calls(&mut self, record: Record, nameless: String, at: Timestamp) -> Result<Vec<Call>, BadRecord> {
         let message = match record.message {
             Some(MessageOrText::Message(message)) if message.usage.is_some() => *message,
             _ => Message { id: record.id, model: record.model, usage: record.usage, ..Message::default() },
         };
-        self.model = message.model.into_text().filter(|model| !model.starts_with('<')).or(self.model.take());
+        if let Some(answered) = message.model.into_text().filter(|model| !model.starts_with('<')) {
+            self.model = Some(billed_model(answered, self.requested.as_deref()));
+        }
         let usage = message.usage.unwrap_or_default();
         let tokens = usage.tokens()?;
         if tokens.total() == 0 {
-            return Ok(None);
+            return Ok(Vec::new());
         }
-        let key = message
-            .id
-            .into_text()
-            .map_or(nameless, |id| crate::claude::key(&id, record.request_id != Scalar::Absent, tokens));
-        if self.turn.len() < MOST_CALLS_IN_A_TURN {
-            let known = self.turn.entry(format!("{}\n{key}", self.model.as_deref().unwrap_or_default())).or_default();
-            *known = std::cmp::max_by_key(*known, tokens, Tokens::total);
-        }
-        let call = Call::new(key, at, self.model.clone(), tokens, None);
-        Ok(Some(Call {
+        let mut call = Call {
             record: spend::Record::Stream,
             service: usage.service(),
             sidechain: record.parent_tool_use_id != Scalar::Absent,
-            ..call
-        }))
+            ..Call::new(nameless, at, self.model.clone(), tokens, None)
+        };
+        let mut withdrawal = None;
+        if let Some(message_id) = message.id.into_text() {
+            let has_request_id = record.request_id != Scalar::Absent;
+            if !has_request_id {
+                call.record = spend::Record::Provisional;
+            }
+            let subagent = record.parent_tool_use_id.into_text();
+            withdrawal = self.revisions.follow(Origin { message_id, has_request_id, subagent, block: None }, &mut call);
+        }
+        if let Some(withdrawal) = &withdrawal {
+            self.turn.remove(&withdrawal.key);
+        }
+        let is_better = |known: &Seen| (call.revision, call.tokens.total()) > (known.revision, known.tokens.total());
+        if self.turn.len() < MOST_CALLS_IN_A_TURN && self.turn.get(&call.key).is_none_or(is_better) {
+            let Call { tokens, revision, record, .. } = call;
+            let model = self.model.clone().unwrap_or_default();
+            self.turn.insert(call.key.clone(), Seen { model, tokens, revision, record });
+        }
+        Ok(withdrawal.into_iter().chain([call]).collect())
     }
 
     /// Gives the turn's calls again with no tokens, so that they get its bead, and then what its total holds beyond them.
+    /// Lines with more input than the total has were estimates, and the total takes the place of their tokens.
     fn end_turn(
         &mut self,
         record: Record,
@@ -194,6 +231,8 @@ impl Session {
         let usage = record.usage.unwrap_or_default();
         let (own, named) = (usage.tokens()?, record.model_usage.keys().next().cloned());
         let totals = by_model(record.model_usage)?;
+        // Its own usage leaves out the subagents.
+        let covers_all_lines = !totals.is_empty();
         let before = match (&self.id, std::mem::replace(&mut self.totals, totals.clone())) {
             (Some(id), before) if before.is_empty() => known.start_of(id, &totals, own),
             (Some(_), before) => before,
@@ -217,35 +256,54 @@ impl Session {
                     (tokens.cache_write_5m - for_an_hour, tokens.cache_write_1h + for_an_hour);
                 model.clone()
             });
-        let (mut calls, mut has_lines) = (Vec::new(), Vec::new());
-        for (key, tokens) in std::mem::take(&mut self.turn) {
-            let (model, key) = key.split_once('\n').unwrap_or_default();
-            let again = Call::new(key.into(), at, Some(model.into()), Tokens::default(), None);
-            calls.push(Call { record: spend::Record::Stream, ..again });
-            // The total can spell a model another way, as with a date or a suffix.
-            let is_alike = |name: &&String| name.starts_with(model) || model.starts_with(*name);
-            let same = added.keys().find(|name| *name == model).or(added.keys().find(is_alike));
-            if let Some(name) = same.or(added.keys().next().filter(|_| added.len() == 1)).cloned() {
-                added.entry(name.clone()).and_modify(|left| *left = left.less(tokens));
-                has_lines.push(name);
-            }
+        let mut lines_of = BTreeMap::<Option<String>, Vec<(String, Seen)>>::new();
+        for (key, line) in std::mem::take(&mut self.turn) {
+            lines_of.entry(name_in(&added, &line.model)).or_default().push((key, line));
         }
+        let again = |(key, line): (String, Seen), was_an_estimate: bool| Call {
+            record: line.record,
+            revision: if was_an_estimate { line.revision.saturating_add(1) } else { 0 },
+            ..Call::new(key, at, Some(line.model), Tokens::default(), None)
+        };
+        let mut calls: Vec<Call> =
+            lines_of.remove(&None).into_iter().flatten().map(|line| again(line, false)).collect();
         let key = record.uuid.into_text().map_or(nameless, |uuid| format!("log:{uuid}"));
-        for (model, tokens) in added.into_iter().filter(|(_, tokens)| tokens.total() > 0) {
+        for (model, total) in added {
+            let lines = lines_of.remove(&Some(model.clone())).unwrap_or_default();
+            let logged: Tokens = lines.iter().map(|(_, line)| line.tokens).sum();
+            let were_estimates = covers_all_lines && total.prompt() > 0 && logged.input > total.input;
+            let rest = if were_estimates { total } else { total.less(logged) };
             let (service, web_searches) = if main.as_ref() == Some(&model) {
                 (usage.service(), usage.web_searches())
             } else {
                 Default::default()
             };
-            let call = Call::new(format!("{key}:{model}"), at, Some(model.clone()), tokens, None);
-            calls.push(Call {
+            let remainder = Call {
                 record: spend::Record::Remainder,
-                is_top_up: has_lines.contains(&model),
+                revision: were_estimates.into(),
+                sized_as: Some(median_prompt(&lines)),
+                is_top_up: !lines.is_empty(),
                 service,
                 web_searches,
-                ..call
-            });
+                ..Call::new(format!("{key}:{model}"), at, Some(model), rest, None)
+            };
+            calls.extend(lines.into_iter().map(|line| again(line, were_estimates)));
+            calls.extend((rest.total() > 0).then_some(remainder));
         }
         Ok(calls)
     }
+}
+
+/// A total can spell a model another way than a line does, as with a region, a date or a suffix.
+fn name_in(totals: &ByModel, model: &str) -> Option<String> {
+    let is_alike = |name: &&String| name.contains(model) || model.starts_with(*name);
+    let same = totals.keys().find(|name| *name == model).or(totals.keys().find(is_alike));
+    same.or(totals.keys().next().filter(|_| totals.len() == 1)).cloned()
+}
+
+/// A total does not say which calls its output came from, so it is priced as most of them are.
+fn median_prompt(lines: &[(String, Seen)]) -> u64 {
+    let mut prompts: Vec<u64> = lines.iter().map(|(_, line)| line.tokens.prompt()).collect();
+    prompts.sort_unstable();
+    prompts.get(prompts.len() / 2).copied().unwrap_or(0)
 }

@@ -1,12 +1,14 @@
 //! Follows agents' logs into the database.
 
+mod reader;
 mod reading;
 mod sources;
+mod subagents;
 
 use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
-use forge_agents::usage::Reader;
+use forge_agents::usage::Lineage;
 use forge_model::format::counted;
 use forge_model::health::{Source, Warning};
 use forge_model::spend::Progress;
@@ -14,6 +16,7 @@ use forge_store::ledger::LogState;
 use forge_store::{Generation, Store, StoreError};
 use tokio::sync::{mpsc, watch};
 
+use reader::LogReader;
 pub use sources::{Kind, Root};
 
 const WARNING_LIMIT: usize = 20;
@@ -98,9 +101,8 @@ impl Ledger {
                 .then(|| (known.cloned().unwrap_or(LogState { path: log.name.clone(), ..LogState::default() }), log))
         });
         let changed: Vec<_> = changed.collect();
-        let needs_lineage = changed.iter().any(|(_, log)| matches!(log.kind, Kind::Codex | Kind::WorkerLog));
-        let stored = self.logs.values().filter(|_| needs_lineage).filter_map(|log| log.reader.as_ref());
-        let lineage = stored.filter_map(|json| serde_json::from_str::<Reader>(json).ok()).collect();
+        let needs_lineage = changed.iter().any(|(_, log)| log.kind.has_lineage());
+        let lineage = if needs_lineage { self.lineage() } else { Lineage::default() };
 
         // One thread parses while SQLite's writes.
         let (sender, mut batches) = mpsc::channel(1);
@@ -122,6 +124,14 @@ impl Ledger {
             }
         }
         outcome
+    }
+
+    fn lineage(&self) -> Lineage {
+        let roots = self.roots().into_iter().filter(|root| root.kind.has_lineage());
+        let folders: Vec<String> = roots.map(|root| root.folder.display().to_string()).collect();
+        let logs = self.logs.values().filter(|log| folders.iter().any(|folder| log.path.starts_with(folder)));
+        let readers = logs.filter_map(|log| serde_json::from_str::<LogReader>(log.reader.as_ref()?).ok());
+        readers.map(|reader| reader.usage).collect()
     }
 
     /// The logs that could not be read, or had lines that could not.

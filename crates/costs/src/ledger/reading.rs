@@ -1,19 +1,23 @@
 //! Reads what is new in logs, in batches that each end with the positions that were reached.
 
+use std::collections::BTreeSet;
 use std::io;
-use std::path::Path;
 
-use forge_agents::gemini;
-use forge_agents::usage::{self, Codex, Gemini, Lineage, Reader, WorkerLog, opencode};
+use forge_agents::opencode::part_events;
+use forge_agents::usage::{self, Lineage, opencode};
 use forge_host::files::{self, MIB};
 use forge_host::follow::{Follower, LINE_LIMIT, Line, Position};
 use forge_model::Timestamp;
 use forge_model::health::Warning;
 use forge_model::spend::{Call, Finding, Progress};
+use forge_model::worker::claims;
 use forge_store::ledger::LogState;
+use serde_json::json;
 use tokio::sync::{mpsc, watch};
 
-use super::sources::{Kind, Log, unreadable, worker_of};
+use super::reader::LogReader;
+use super::sources::{Kind, Log, unreadable};
+use super::subagents::Subagent;
 
 /// Findings in one transaction: few at first, so that the writer starts soon.
 const BATCH: usize = 10_000;
@@ -71,22 +75,6 @@ pub fn read_all(
     warnings
 }
 
-fn new_reader(log: &Log) -> Reader {
-    match log.kind {
-        Kind::Codex => Reader::Codex(Codex::default()),
-        Kind::Gemini => {
-            let project = log.path.ancestors().find(|above| above.ends_with(gemini::CHATS)).and_then(Path::parent);
-            let root = project.and_then(|project| files::read_text(&project.join(gemini::PROJECT_ROOT), MIB).ok());
-            Reader::Gemini(Gemini::in_folder(root.map(|root| root.trim().into())))
-        }
-        Kind::WorkerLog => {
-            let name = log.path.file_name().unwrap_or_default().to_string_lossy();
-            Reader::WorkerLog(WorkerLog::of(worker_of(&name).unwrap_or_default().into()))
-        }
-        _ => Reader::Claude,
-    }
-}
-
 fn note(state: &mut LogState, line: Option<u64>, problem: impl ToString) {
     if state.bad_lines == 0 {
         (state.first_bad_line, state.first_problem) = (line, Some(problem.to_string()));
@@ -112,7 +100,7 @@ impl Reading<'_> {
                 (Some(Finding::Call(last)), Finding::Call(call))
                     if last.key == call.key && last.worker.is_none() && call.worker.is_none() =>
                 {
-                    if (call.tokens.total(), !call.sidechain) > (last.tokens.total(), !last.sidechain) {
+                    if call.is_better_than(last) {
                         *last = Call { at: last.at, ..call.clone() };
                     }
                 }
@@ -126,11 +114,11 @@ impl Reading<'_> {
         // What another version's reader remembered may be of no use, and then the log is read again.
         let from = Some(Position { offset: state.offset, lines: state.lines, checksum: state.checksum });
         let mut follower = Follower::open(&log.path, from.filter(|_| stored.is_some()).unwrap_or_default())?;
-        let mut reader: Reader = stored.filter(|_| follower.lines_read() > 0).unwrap_or_else(|| new_reader(log));
+        let mut reader: LogReader = stored.filter(|_| follower.lines_read() > 0).unwrap_or_else(|| LogReader::new(log));
         if follower.lines_read() == 0 {
             state = LogState { path: state.path, ..LogState::default() };
         }
-        let reached = |state: &LogState, Position { offset, lines, checksum }, reader: &Reader| LogState {
+        let reached = |state: &LogState, Position { offset, lines, checksum }, reader: &LogReader| LogState {
             offset,
             lines,
             checksum,
@@ -182,21 +170,22 @@ impl Reading<'_> {
             (Kind::OpencodeMessage, text) => {
                 opencode::call(text).map(|call| call.map(Finding::Call).into_iter().collect())
             }
-            (_, text) => new_reader(log).read(usage::Line { text, offset: 0, undated }, &mut self.lineage),
+            (_, text) => LogReader::new(log).read(usage::Line { text, offset: 0, undated }, &mut self.lineage),
         };
         found.map(|found| self.add(found)).unwrap_or_else(|problem| note(&mut state, None, problem));
         Ok(state)
     }
 
-    /// The database also holds credentials, so only these two tables are asked.
+    /// The database also holds credentials, so only three tables are asked.
     fn database(&mut self, log: &Log, mut state: LogState) -> io::Result<LogState> {
         /// Two processes need not commit in the order of their clocks.
         const OVERLAP_MILLISECONDS: u64 = 60_000;
         let (from, mut after) = (state.offset.saturating_sub(OVERLAP_MILLISECONDS) as i64, 0);
+        let mut subagents = BTreeSet::new();
         loop {
             // In the order of writing, so that a fork's copies come after their originals.
-            let select = sqlx::query_as::<_, (i64, u64, String, bool, String)>(
-                "SELECT message.rowid, message.time_updated, coalesce(parent_id, session_id), parent_id IS NOT NULL, data
+            let select = sqlx::query_as::<_, (i64, u64, String, Option<String>, String)>(
+                "SELECT message.rowid, message.time_updated, session_id, parent_id, data
                  FROM message LEFT JOIN session ON session.id = session_id
                  WHERE message.rowid > ? AND message.time_updated >= ? AND data LIKE '%\"tokens\"%' ORDER BY 1 LIMIT ?",
             );
@@ -204,7 +193,10 @@ impl Reading<'_> {
             let rows = forge_host::sqlite::ask(&log.path, async |connection| select.fetch_all(connection).await);
             let (rows, seen_until) = (rows.map_err(io::Error::other)?, state.offset);
             let is_last = rows.len() < BATCH;
-            for (row, updated, session, sidechain, data) in rows {
+            for (row, updated, session, parent, data) in rows {
+                let sidechain = parent.is_some();
+                subagents.extend(sidechain.then(|| session.clone()));
+                let session = parent.unwrap_or(session);
                 (after, state.offset) = (row, state.offset.max(updated));
                 match opencode::call(data.as_bytes()) {
                     Ok(call) => self.add(
@@ -215,9 +207,40 @@ impl Reading<'_> {
                 }
             }
             if is_last {
-                return Ok(state);
+                return self.claims_in_database(log, &subagents).map(|()| state);
             }
             self.hand_over();
         }
+    }
+
+    /// Rows change in place, so each of these sessions that may have claimed a bead is gone through from its start.
+    fn claims_in_database(&mut self, log: &Log, subagents: &BTreeSet<String>) -> io::Result<()> {
+        if subagents.is_empty() {
+            return Ok(());
+        }
+        let select = sqlx::query_as::<_, (String, String, String, Option<String>)>(
+            "SELECT message.session_id, message.id, message.data, part.data
+             FROM message LEFT JOIN part ON message_id = message.id AND part.data LIKE '%\"command\"%'
+             WHERE message.session_id IN (SELECT session_id FROM part, json_each(?2) AS sign
+                WHERE session_id IN (SELECT value FROM json_each(?1)) AND instr(data, sign.value) AND data LIKE '%\"command\"%')
+             ORDER BY message.session_id, message.time_created, message.id, part.id",
+        );
+        let select = select.bind(json!(subagents).to_string()).bind(json!(claims::SIGNS).to_string());
+        let rows = forge_host::sqlite::ask(&log.path, async |connection| select.fetch_all(connection).await);
+        for session in rows.map_err(io::Error::other)?.chunk_by(|a, b| a.0 == b.0) {
+            let mut subagent = Subagent::default();
+            for message in session.chunk_by(|a, b| a.1 == b.1) {
+                let mut found =
+                    Vec::from_iter(opencode::call(message[0].2.as_bytes()).ok().flatten().map(Finding::Call));
+                // A message has no counts until it has ended, and is then read again.
+                if found.is_empty() {
+                    continue;
+                }
+                let parts = message.iter().filter_map(|(.., part)| part.as_deref());
+                subagent.follow(parts.flat_map(|part| part_events(part, Timestamp::UNIX_EPOCH)).collect(), &mut found);
+                self.add(found.into_iter().filter(|finding| matches!(finding, Finding::Claimed { .. })));
+            }
+        }
+        Ok(())
     }
 }

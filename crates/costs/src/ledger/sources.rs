@@ -47,6 +47,11 @@ impl Root {
 }
 
 impl Kind {
+    /// Whether a conversation can go on from one such log to another.
+    pub(super) fn has_lineage(self) -> bool {
+        matches!(self, Self::Codex | Self::WorkerLog)
+    }
+
     fn takes(self, path: &Path) -> bool {
         let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
         match self {

@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use forge_model::lenient::Scalar;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Entry, LongContext, PriceFile, Prices, Rates, listed_name};
+use super::names::{Reach, reach};
+use super::rates::LongContext;
+use super::{Entry, Rates, listed_name};
 
 /// Those that make models. A reseller's price for the same name would be a guess.
 const MAKERS: [&str; 11] = [
@@ -22,13 +25,17 @@ const MAKERS: [&str; 11] = [
     "dashscope",
 ];
 
+/// These two also resell the models that have these words in their names.
+const RESELLERS: [&str; 2] = ["mistral", "dashscope"];
+const RESOLD: [&str; 3] = ["glm", "deepseek", "kimi"];
+
 #[derive(Deserialize)]
 struct Model {
     litellm_provider: String,
     mode: String,
     provider_specific_entry: Option<Special>,
     #[serde(flatten)]
-    costs: BTreeMap<String, forge_model::lenient::Scalar>,
+    fields: BTreeMap<String, Scalar>,
 }
 
 #[derive(Deserialize)]
@@ -36,66 +43,134 @@ struct Special {
     fast: Option<f64>,
 }
 
-/// Gives the text of a price file, and how many models it has.
+/// Gives the text of a price file, with a line for each model, and how many models it has.
 pub fn convert(json: &str, as_of: &str) -> Result<(String, usize), String> {
     let all: BTreeMap<String, &RawValue> = serde_json::from_str(json)
         .map_err(|error| format!("it is not a JSON object of models (line {})", error.line()))?;
-    let mut listed: Vec<(&String, Rates)> =
-        all.iter().filter_map(|(name, raw)| Some((name, rates(name, raw)?))).collect();
+    let parse = |(name, raw): (String, &RawValue)| Some((name, serde_json::from_str::<Model>(raw.get()).ok()?));
+    let mut models: Vec<(String, Model)> = all.into_iter().filter_map(parse).collect();
     // The plainest spelling of a name comes last, and so wins.
-    listed.sort_by_key(|(name, _)| std::cmp::Reverse(name.len()));
-    let by_name: BTreeMap<String, Rates> =
-        listed.into_iter().map(|(name, rates)| (listed_name(&name.to_ascii_lowercase()).into(), rates)).collect();
+    models.sort_by_key(|(name, _)| std::cmp::Reverse(name.len()));
+
+    let mut by_name = BTreeMap::new();
+    for (name, model) in models.iter().filter(|(name, model)| model.is_its_makers(name)) {
+        by_name.extend(model.rates().map(|rates| (listed_name(name), rates)));
+    }
     if by_name.is_empty() {
         return Err("it has no model with a price".into());
     }
-    let entry = |(name, rates): (String, Rates)| {
-        let own = Prices::built_in().by_model.get(&name).copied().unwrap_or(rates);
-        // A rate that the file lacks keeps its proportion to the input rate.
-        let kept = |rate: Option<f64>| Some(rate? / own.input * rates.input).filter(|rate| rate.is_finite());
-        let rates = Rates {
-            cache_read: rates.cache_read.or(kept(own.cache_read)),
-            cache_write_5m: rates.cache_write_5m.or(kept(own.cache_write_5m)),
-            cache_write_1h: rates.cache_write_1h.or(kept(own.cache_write_1h)),
-            fast: rates.fast.or(own.fast),
-            long_context: rates.long_context.or(own.long_context),
-            ..rates
-        };
-        Entry { models: vec![name], rates }
-    };
-    let file = PriceFile { as_of: as_of.into(), prices: by_name.into_iter().map(entry).collect() };
-    Ok((serde_json::to_string_pretty(&file).map_err(|error| error.to_string())?, file.prices.len()))
+    for (name, model) in models.iter().filter(|(name, model)| model.is_bedrocks(name)) {
+        if let Some(rates) = by_name.get_mut(&listed_name(name)) {
+            add_surcharge(rates, reach(name), model);
+        }
+    }
+    let line = |(name, rates)| serde_json::to_string(&Entry { models: vec![name], rates });
+    let lines: Vec<String> =
+        by_name.into_iter().map(line).collect::<Result<_, _>>().map_err(|error| error.to_string())?;
+    Ok((format!("{{\"as_of\":\"{as_of}\",\"prices\":[\n{}\n]}}\n", lines.join(",\n")), lines.len()))
 }
 
-fn rates(name: &str, raw: &RawValue) -> Option<Rates> {
-    let model: Model = serde_json::from_str(raw.get()).ok()?;
-    let is_among = |word: &str, known: &[&str]| known.iter().any(|known| word.trim().eq_ignore_ascii_case(known));
-    let is_its_makers = is_among(&model.litellm_provider, &MAKERS) && name.matches('/').count() <= 1;
-    let rate = |key: &str| match model.costs.get(key)? {
-        forge_model::lenient::Scalar::Number(dollars) => {
-            Some((dollars * 1e12).round() / 1e6).filter(|rate| *rate > 0.0)
+fn add_surcharge(rates: &mut Rates, reach: Reach, on_bedrock: &Model) {
+    let factor = on_bedrock.rate("input_cost_per_token").map(|rate| ratio(rate, rates.input));
+    let Some(factor) = factor.filter(|factor| (1.0..=100.0).contains(factor)) else { return };
+    match reach {
+        Reach::Global => {}
+        Reach::Regional => rates.regional = Some(factor),
+        Reach::UsGov => rates.us_gov = Some(factor),
+    }
+}
+
+fn ratio(rate: f64, base: f64) -> f64 {
+    (rate / base * 1e9).round() / 1e9
+}
+
+fn is_among(word: &str, known: &[&str]) -> bool {
+    known.iter().any(|known| word.trim().eq_ignore_ascii_case(known))
+}
+
+impl Model {
+    fn is_its_makers(&self, name: &str) -> bool {
+        let is_resold = is_among(&self.litellm_provider, &RESELLERS) && RESOLD.iter().any(|word| name.contains(word));
+        let is_plain = name.matches('/').count() <= 1 && !name.starts_with("ft:");
+        is_among(&self.litellm_provider, &MAKERS)
+            && is_among(&self.mode, &["chat", "responses"])
+            && is_plain
+            && !is_resold
+    }
+
+    fn is_bedrocks(&self, name: &str) -> bool {
+        self.litellm_provider.starts_with("bedrock") && !name.contains('/')
+    }
+
+    /// For a million tokens. A zero is often a rate that nobody has filled in.
+    fn rate(&self, key: &str) -> Option<f64> {
+        let Scalar::Number(dollars) = self.fields.get(key)? else { return None };
+        Some((dollars * 1e12).round() / 1e6).filter(|rate| *rate > 0.0)
+    }
+
+    /// Those that cannot call tools and have no rate for tokens are paid for in other ways, such as by the song.
+    fn is_free(&self) -> bool {
+        let is_zero = |key: &str| self.fields.get(key) == Some(&Scalar::Number(0.0));
+        let calls_tools = self.fields.get("supports_function_calling").is_some_and(Scalar::is_true);
+        calls_tools && is_zero("input_cost_per_token") && is_zero("output_cost_per_token")
+    }
+
+    fn rates(&self) -> Option<Rates> {
+        if self.is_free() {
+            return Some(Rates::default());
         }
-        _ => None,
-    };
-    let (input, output) = (rate("input_cost_per_token")?, rate("output_cost_per_token")?);
-    let long_context = model.costs.keys().find_map(|key| {
-        let thousands: u32 = key.strip_prefix("input_cost_per_token_above_")?.strip_suffix("k_tokens")?.parse().ok()?;
-        let dearer_output = rate(&key.replacen("input", "output", 1)).unwrap_or(output);
-        Some(LongContext {
-            above: u64::from(thousands) * 1_000,
-            input: rate(key)? / input,
-            output: dearer_output / output,
-        })
-    });
-    let priority = rate("input_cost_per_token_priority").map(|dearer| dearer / input);
-    let rates = Rates {
-        input,
-        output,
-        cache_read: rate("cache_read_input_token_cost"),
-        cache_write_5m: rate("cache_creation_input_token_cost"),
-        cache_write_1h: rate("cache_creation_input_token_cost_above_1hr"),
-        fast: model.provider_specific_entry.as_ref().and_then(|special| special.fast).or(priority),
-        long_context,
-    };
-    (is_its_makers && is_among(&model.mode, &["chat", "responses"]) && rates.check().is_ok()).then_some(rates)
+        let (input, output) = (self.rate("input_cost_per_token")?, self.rate("output_cost_per_token")?);
+        let long_context = self.fields.keys().find_map(|key| {
+            let thousands = key.strip_prefix("input_cost_per_token_above_")?.strip_suffix("k_tokens")?;
+            let dearer_output = self.rate(&key.replacen("input", "output", 1)).unwrap_or(output);
+            Some(LongContext {
+                above: u64::from(thousands.parse::<u32>().ok()?) * 1_000,
+                input: ratio(self.rate(key)?, input),
+                output: ratio(dearer_output, output),
+            })
+        });
+        let tier = |name: &str| Some(ratio(self.rate(&format!("input_cost_per_token_{name}"))?, input));
+        let cache_write_5m = self.rate("cache_creation_input_token_cost");
+        // Only Anthropic has a second rate, and if that is missing here the other is no guide to it.
+        let only_write_rate = cache_write_5m.filter(|_| !is_among(&self.litellm_provider, &["anthropic"]));
+        let rates = Rates {
+            input,
+            output,
+            cache_read: self.rate("cache_read_input_token_cost"),
+            cache_write_5m,
+            cache_write_1h: self.rate("cache_creation_input_token_cost_above_1hr").or(only_write_rate),
+            fast: self.provider_specific_entry.as_ref().and_then(|special| special.fast).or(tier("priority")),
+            // OpenAI's flex tier has the rates of its batches, which the file lists for more models.
+            flex: tier("flex").or(tier("batches").filter(|_| is_among(&self.litellm_provider, &["openai"]))),
+            ultrafast: tier("ultrafast"),
+            long_context,
+            ..Rates::default()
+        };
+        rates.check().is_ok().then_some(rates)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn speeds_and_regions_become_multipliers_and_resellers_are_left_out() {
+        let model = |provider: &str, input: f64| {
+            json!({"litellm_provider": provider, "mode": "chat", "input_cost_per_token": input, "output_cost_per_token": 1e-5,
+                "input_cost_per_token_priority": 4e-6, "input_cost_per_token_flex": 1e-6})
+        };
+        let file = json!({
+            "gpt-9": model("openai", 2e-6),
+            "gpt-9-2030-01-01": model("openai", 7e-6),
+            "us.openai.gpt-9": model("bedrock_converse", 2.2e-6),
+            "azure/gpt-8": model("azure", 2e-6),
+            "dashscope/glm-9": model("dashscope", 2e-6),
+        });
+        let line = r#"{"models":["gpt-9"],"input":2.0,"output":10.0,"fast":2.0,"flex":0.5,"regional":1.1}"#;
+        let (text, count) = convert(&file.to_string(), "2030-01-01").unwrap();
+        assert_eq!((text.lines().nth(1), count), (Some(line), 1));
+    }
 }

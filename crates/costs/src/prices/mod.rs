@@ -1,18 +1,25 @@
 //! What a call costs at list prices.
 
 pub mod litellm;
+mod names;
+mod rates;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::LazyLock;
 
-use forge_model::spend::Money;
+use forge_model::spend::{Money, Speed};
 use forge_store::usage::CallGroup;
 use serde::{Deserialize, Serialize};
+
+pub(crate) use names::listed_name;
+pub use rates::Rates;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Prices {
     pub as_of: String,
     by_model: HashMap<String, Rates>,
+    /// The model that each of these names stands for.
+    aliases: HashMap<String, String>,
     surcharges: Surcharges,
 }
 
@@ -22,10 +29,12 @@ struct Surcharges {
     web_search_usd: f64,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 struct PriceFile {
     as_of: String,
     prices: Vec<Entry>,
+    #[serde(default)]
+    aliases: BTreeMap<String, String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -35,72 +44,74 @@ struct Entry {
     rates: Rates,
 }
 
-/// Dollars for a million tokens. The cache costs the same as input unless its rates are given.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Rates {
-    input: f64,
-    output: f64,
-    cache_read: Option<f64>,
-    cache_write_5m: Option<f64>,
-    cache_write_1h: Option<f64>,
-    /// Multiplies every rate in fast mode.
-    fast: Option<f64>,
-    long_context: Option<LongContext>,
-}
-
-/// A prompt of more than `above` tokens multiplies the rates of the whole call.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-struct LongContext {
-    above: u64,
-    input: f64,
-    output: f64,
-}
-
-impl Rates {
-    fn check(&self) -> Result<(), &'static str> {
-        let rates = [self.cache_read, self.cache_write_5m, self.cache_write_1h]
-            .into_iter()
-            .flatten()
-            .chain([self.input, self.output]);
-        let factors = self.long_context.iter().flat_map(|long| [long.input, long.output]).chain(self.fast);
-        let are_sane = rates
-            .map(|rate| rate / 1e5)
-            .chain(factors.map(|factor| factor / 100.0))
-            .all(|share| (0.0..=1.0).contains(&share));
-        are_sane.then_some(()).ok_or("a rate must be from 0 to 100,000, and a multiplier from 0 to 100")
-    }
+/// What the settings say of a model's name.
+#[derive(Debug, Clone)]
+pub enum OwnPrice {
+    Rates(Rates),
+    StandsFor(String),
 }
 
 impl Prices {
     pub fn built_in() -> &'static Self {
         static PRICES: LazyLock<Prices> = LazyLock::new(|| {
-            let (text, tested) = (include_str!("../../prices.json"), "the tests read prices.json");
-            let empty = Prices {
-                as_of: String::new(),
-                by_model: HashMap::new(),
-                surcharges: serde_json::from_str(text).expect(tested),
-            };
-            empty.with_file(text).expect(tested)
+            let more = include_str!("../../prices/more.json");
+            let generated = include_str!("../../prices/litellm.json");
+            let tested = "the tests read the built-in prices";
+            let (as_of, by_model, aliases) = Default::default();
+            let empty = Prices { as_of, by_model, aliases, surcharges: serde_json::from_str(more).expect(tested) };
+            empty.with_file(more).and_then(|prices| prices.with_file(generated)).expect(tested)
         });
         &PRICES
     }
 
     /// For a model that both have, the later date wins, so an old download does not hide an upgrade's prices.
+    /// The other supplies the rates that it lacks.
     pub fn with_file(mut self, json: &str) -> Result<Self, String> {
-        let PriceFile { as_of, prices } = serde_json::from_str(json).map_err(|error| error.to_string())?;
-        let all = prices.into_iter().flat_map(|entry| entry.models.into_iter().map(move |model| (model, entry.rates)));
-        let wanted: Vec<_> =
-            all.filter(|(model, _)| as_of >= self.as_of || !self.by_model.contains_key(model)).collect();
+        let PriceFile { as_of, prices, aliases } = serde_json::from_str(json).map_err(|error| error.to_string())?;
+        for Entry { models, rates } in prices {
+            for model in models {
+                let merged = match self.by_model.get(&listed_name(&model)) {
+                    Some(&known) if as_of >= self.as_of => rates.filled_from(known),
+                    Some(&known) => known,
+                    None => rates,
+                };
+                self.set(&model, merged)?;
+            }
+        }
+        self.aliases.extend(aliases);
         self.as_of = self.as_of.max(as_of);
-        self.with(wanted)
+        Ok(self)
     }
 
-    pub fn with(mut self, overrides: impl IntoIterator<Item = (String, Rates)>) -> Result<Self, String> {
-        for (model, rates) in overrides {
-            rates.check().map_err(|rule| format!("in the price of {model}, {rule}"))?;
-            self.by_model.insert(listed_name(&model.to_ascii_lowercase()).into(), rates);
+    /// Each replaces all that was known of its name.
+    pub fn with(mut self, own: impl IntoIterator<Item = (String, OwnPrice)>) -> Result<Self, String> {
+        let mut aliases = Vec::new();
+        for (name, price) in own {
+            match price {
+                OwnPrice::Rates(rates) => self.set(&name, rates)?,
+                OwnPrice::StandsFor(model) => aliases.push((name, model)),
+            }
         }
+        let meant = |(name, model): (String, String)| match self.rates_of(&model) {
+            Some(_) => Ok((listed_name(&name), self.model_meant_by(&model).to_owned())),
+            None => Err(format!("in `prices`, {name} stands for {model}, which has no price")),
+        };
+        let aliases: Vec<_> = aliases.into_iter().map(meant).collect::<Result<_, _>>()?;
+        self.aliases.extend(aliases);
         Ok(self)
+    }
+
+    fn set(&mut self, model: &str, rates: Rates) -> Result<(), String> {
+        rates.check().map_err(|rule| format!("in the price of {model}, {rule}"))?;
+        let name = listed_name(model);
+        self.aliases.remove(&name);
+        self.by_model.insert(name, rates);
+        Ok(())
+    }
+
+    /// The name itself, unless it stands for another.
+    pub fn model_meant_by<'a>(&'a self, name: &'a str) -> &'a str {
+        self.aliases.get(&listed_name(name)).map_or(name, String::as_str)
     }
 
     /// The models that both have, at another rate for input or output.
@@ -123,22 +134,43 @@ impl Prices {
     }
 
     /// `None` for a model with no known price. A similar name is no guide, so nothing is guessed.
-    pub(crate) fn cost(&self, group: &CallGroup) -> Option<Money> {
-        Some(self.cost_at(self.by_model.get(listed_name(&group.model.to_ascii_lowercase()))?, group))
+    pub fn cost(&self, group: &CallGroup) -> Option<Money> {
+        let (rates, named_speed) = self.rates_of(&group.model)?;
+        let factor = rates.factor_at(named_speed.unwrap_or(group.service.speed)).unwrap_or(1.0);
+        let reach = names::reach(self.model_meant_by(&group.model));
+        Some(self.cost_at(&rates, factor * rates.factor_in(reach), group))
+    }
+
+    /// Also the speed, if the name has one at its end, as OpenCode's do.
+    fn rates_of(&self, model: &str) -> Option<(Rates, Option<Speed>)> {
+        let name = listed_name(self.model_meant_by(model));
+        if let Some(&rates) = self.by_model.get(&name) {
+            return Some((rates, None));
+        }
+        // OpenRouter's word for a model that it serves for nothing.
+        if name.ends_with(":free") {
+            return Some((Rates::default(), None));
+        }
+        let (stem, word) = name.rsplit_once('-')?;
+        let (rates, speed) = (*self.by_model.get(stem)?, Speed::named(word));
+        (speed != Speed::Standard && rates.factor_at(speed).is_some()).then_some((rates, Some(speed)))
     }
 
     /// For a cap, which a model with no price must not void: the most that any model of its maker would cost, or else of all.
+    /// Those with no cache are left out. They are not made for agents, and cost up to six times the dearest that is.
     pub fn dearest_cost(&self, group: &CallGroup) -> Money {
-        let maker = maker_of(&group.model.to_ascii_lowercase());
-        let rivals = self.by_model.iter().filter(|(model, _)| maker.is_none() || maker_of(model) == maker);
-        rivals.map(|(_, rates)| self.cost_at(rates, group)).max().unwrap_or_default()
+        let maker = maker_of(&listed_name(&group.model));
+        let is_a_rival = |(model, rates): &(&String, &Rates)| {
+            rates.cache_read.is_some() && (maker.is_none() || maker_of(model) == maker)
+        };
+        let cost = |rates: &Rates| self.cost_at(rates, rates.factor_at(group.service.speed).unwrap_or(1.0), group);
+        self.by_model.iter().filter(is_a_rival).map(|(_, rates)| cost(rates)).max().unwrap_or_default()
     }
 
-    fn cost_at(&self, rates: &Rates, group: &CallGroup) -> Money {
+    fn cost_at(&self, rates: &Rates, factor: f64, group: &CallGroup) -> Money {
         let long = rates.long_context.filter(|long| group.prompt_band > long.above);
         let (on_input, on_output) = long.map_or((1.0, 1.0), |long| (long.input, long.output));
-        let fast = rates.fast.filter(|_| group.service.fast).unwrap_or(1.0);
-        let service = fast * if group.service.us_only { self.surcharges.us_only } else { 1.0 };
+        let service = factor * if group.service.us_only { self.surcharges.us_only } else { 1.0 };
         let tokens = group.tokens;
         let items = [
             (tokens.input, rates.input * on_input),
@@ -156,25 +188,9 @@ impl Prices {
     }
 }
 
-/// The word that all of a maker's models have in their names, for the makers whose prices are built in.
-fn maker_of(model: &str) -> Option<&'static str> {
-    ["claude", "gpt", "gemini", "glm"].into_iter().find(|word| listed_name(model).starts_with(word))
-}
-
-/// A model id without the provider's prefix, version or date, as in `us.anthropic.claude-opus-4-1-20250805-v1:0`.
-pub(crate) fn listed_name(model: &str) -> &str {
-    let name = model.rsplit('/').next().unwrap_or(model);
-    let name = name.split_once("anthropic.").map_or(name, |(_, name)| name);
-    let name = name.split(['@', '[']).next().unwrap_or(name);
-    let name = name.strip_suffix("-v1:0").or(name.strip_suffix("-v1")).unwrap_or(name);
-    let without = |date_form: &str| {
-        let (stem, end) = name.split_at_checked(name.len().checked_sub(date_form.len())?)?;
-        end.bytes()
-            .zip(date_form.bytes())
-            .all(|(byte, form)| if form == b'0' { byte.is_ascii_digit() } else { byte == form })
-            .then_some(stem)
-    };
-    without("-00000000").or_else(|| without("-0000-00-00")).unwrap_or(name)
+/// The word that starts the names of all of a maker's models, for the makers that agents use most.
+fn maker_of(listed_name: &str) -> Option<&'static str> {
+    ["claude", "gpt", "gemini", "glm"].into_iter().find(|word| listed_name.starts_with(word))
 }
 
 #[cfg(test)]
@@ -207,14 +223,72 @@ mod tests {
         ];
         assert_eq!(spellings.map(price), [Some(15.0); 5]);
         assert_eq!(price("gpt-5.2-2025-12-11"), Some(1.75));
-        assert_eq!(["claude-opus-4-9", "claude-opus", "glm-4.7-flash", "", "é-2025080é"].map(price), [None; 5]);
+        assert_eq!(["claude-opus-4-9", "claude-opus", "glm-4.7:cloud", "", "é-2025080é"].map(price), [None; 5]);
+    }
+
+    fn input_rate(model: &str) -> Option<f64> {
+        // A prompt too short for any surcharge.
+        dollars(&CallGroup { prompt_band: 0, ..group(model, input(1_000_000)) })
+    }
+
+    #[test]
+    fn each_provider_and_agent_has_its_own_spelling_and_bedrocks_regions_cost_more() {
+        for (model, expected) in [
+            ("gpt-6.2-sol", Some(2.0)),
+            ("gpt-5.6-sol", Some(5.0)),
+            ("gemini-4-argon", Some(4.0)),
+            ("gemini-3-flash", Some(1.5)),
+            ("anthropic/claude-sonnet-4.6", Some(3.0)),
+            ("anthropic/claude-4.5-sonnet-20250929", Some(3.0)),
+            ("anthropic/claude-3.7-sonnet:thinking", Some(3.0)),
+            ("claude-3-5-haiku-20241022", Some(0.8)),
+            ("z-ai/glm-4.7:free", Some(0.0)),
+            ("global.anthropic.claude-sonnet-4-6", Some(3.0)),
+            ("us.anthropic.claude-sonnet-4-6", Some(3.3)),
+            ("eu.anthropic.claude-opus-5-6", Some(4.4)),
+            ("us-gov.anthropic.claude-sonnet-4-5-20250929-v1:0", Some(3.6)),
+            ("arn:aws:bedrock:eu-west-1:1:inference-profile/eu.anthropic.claude-haiku-4-5-20251001-v1:0", Some(1.1)),
+            ("us.openai.gpt-6.1-sol", Some(2.2)),
+            ("claude-opus-5-fast", Some(10.0)),
+            ("gpt-5.2-flex", Some(0.875)),
+            ("gpt-6.2-sol-flex", Some(1.0)),
+            ("gpt-6.1-sol-ultrafast", Some(12.0)),
+            ("gpt-6.1-sol-pro", Some(2.0)),
+            ("claude-sonnet-4-6-fast", None),
+            ("gpt-6.1-sol-mini", None),
+        ] {
+            assert_eq!(input_rate(model), expected, "{model}");
+        }
+    }
+
+    #[test]
+    fn a_name_can_stand_for_a_model_that_has_a_price() {
+        let profile = "arn:aws:bedrock:us-east-1:1:application-inference-profile/a1b2c3";
+        let with = |model: &str| Prices::built_in().clone().with([(profile.into(), OwnPrice::StandsFor(model.into()))]);
+        let cost = |model| with(model).unwrap().cost(&group(profile, input(100_000))).map(f64::from);
+        assert_eq!(["claude-sonnet-4-6", "us.anthropic.claude-sonnet-4-6"].map(cost), [Some(0.3), Some(0.33)]);
+        assert!(with("claude-sonet-4-6").unwrap_err().ends_with("stands for claude-sonet-4-6, which has no price"));
+    }
+
+    #[test]
+    fn a_file_that_an_older_forge_stored_keeps_the_speeds_that_it_lacks() {
+        let entry = r#"{"models": ["gpt-6.1-sol"], "input": 3, "output": 9, "cache_read": null, "fast": 2}"#;
+        let flex = CallGroup {
+            service: Service { speed: Speed::Flex, us_only: false },
+            ..group("gpt-6.1-sol", input(100_000))
+        };
+        let cost = |day: &str| {
+            let prices = Prices::built_in().clone().with_file(&format!(r#"{{"as_of": "{day}", "prices": [{entry}]}}"#));
+            prices.unwrap().cost(&flex).map(f64::from)
+        };
+        assert_eq!(["2026-01-01", "9999-01-01"].map(cost), [Some(0.1), Some(0.15)]);
     }
 
     #[test]
     fn a_model_with_no_price_counts_as_its_makers_dearest_or_else_as_the_dearest_of_all() {
         let output = Tokens { output: 1_000_000, ..Tokens::default() };
         let counted = |model| f64::from(Prices::built_in().dearest_cost(&group(model, output)));
-        assert_eq!(["claude-next", "zai/GLM-9", "gemini-9", "mystery"].map(counted), [75.0, 4.4, 12.0, 75.0]);
+        assert_eq!(["claude-next", "zai/GLM-9", "gemini-9", "mystery"].map(counted), [75.0, 5.0, 20.0, 100.0]);
     }
 
     #[test]
@@ -226,7 +300,8 @@ mod tests {
     #[test]
     fn fast_mode_region_and_searches_add_to_the_price() {
         let plain = group("claude-opus-5-6", input(1_000_000));
-        let special = CallGroup { service: Service { fast: true, us_only: true }, web_searches: 3, ..plain.clone() };
+        let special =
+            CallGroup { service: Service { speed: Speed::Fast, us_only: true }, web_searches: 3, ..plain.clone() };
         assert_eq!((dollars(&plain), dollars(&special)), (Some(4.0), Some(8.83)));
     }
 }

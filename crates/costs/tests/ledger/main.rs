@@ -2,10 +2,15 @@
 
 #![expect(clippy::unwrap_used, reason = "a failure in a helper is the failure of a test")]
 
+mod agents;
 mod following;
+mod gateways;
 mod properties;
+mod recorded;
 mod samples;
+mod subagents;
 mod terminal_app;
+mod upgrade;
 
 use std::path::Path;
 
@@ -13,7 +18,7 @@ use forge_agents::Homes;
 use forge_agents::claude::ConfigFolder;
 use forge_costs::{Attribution, CostQuery, Ledger, Prices, Reporter, Root, parse_zone};
 use forge_model::ids::TaskId;
-use forge_model::spend::{CostReport, GroupBy, Totals};
+use forge_model::spend::{CostReport, CostRow, GroupBy, Totals};
 use forge_store::Store;
 use forge_testkit::Scratch;
 
@@ -77,4 +82,13 @@ async fn totals(scratch: &Scratch) -> Totals {
 /// Calls, input, output, cache writes and cache reads.
 fn counts(totals: Totals) -> [u64; 5] {
     [totals.calls, totals.input_tokens, totals.output_tokens, totals.cache_write_tokens, totals.cache_read_tokens]
+}
+
+/// Each row's key, calls and dollars, in order of key.
+async fn rows(scratch: &Scratch, by: GroupBy) -> Vec<String> {
+    import(scratch).await;
+    let describe = |row: CostRow| format!("{} {} {}", row.key, row.totals.calls, f64::from(row.totals.cost_usd));
+    let mut rows: Vec<String> = report(scratch, by).await.rows.into_iter().map(describe).collect();
+    rows.sort();
+    rows
 }

@@ -68,6 +68,8 @@ async fn each_gives_its_true_cost() {
         ("costs/cache-1h", "claude", 0.555),
         ("costs/long-context", "claude", 0.01475),
         ("costs/new-model", "claude", 0.60),
+        ("costs/revised-input", "claude", 0.0429),
+        ("costs/revised-input/projects/-home-dev-shop/s1.jsonl", "forge/logs/api.log", 0.0429),
         ("costs/result-totals/stream.jsonl", "forge/logs/api.log", 0.09),
     ] {
         let Some(scratch) = imported(name, target).await else { return };

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use forge_agents::screen::{LinePattern, Meaning, Sign};
 use forge_costs::Prices;
-use forge_costs::prices::Rates;
+use forge_costs::prices::{OwnPrice, Rates};
 use forge_model::BadValue;
 use forge_model::lenient::Scalar;
 use forge_model::task::{Priority, Scoring, Weights};
@@ -42,7 +42,7 @@ struct File {
     runs: Option<RunsSection>,
     chat: Option<ChatSection>,
     cost_tracking: Option<BudgetSection>,
-    prices: Option<BTreeMap<String, Rates>>,
+    prices: Option<BTreeMap<String, TextOr<Rates>>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -132,6 +132,10 @@ pub fn parse(text: &str, listed_prices: Prices, resolve: impl Fn(&Path) -> PathB
         }
     };
     let sign = |entry: SignEntry| Sign { agent: entry.agent.0, meaning: entry.means.0, pattern: entry.line.0 };
+    let price = |(name, entry): (String, TextOr<Rates>)| match entry {
+        TextOr::Text(model) => (name, OwnPrice::StandsFor(model)),
+        TextOr::Full(rates) => (name, OwnPrice::Rates(rates)),
+    };
     let workers = file.workers.unwrap_or_default();
     let patterns = workers.patterns.into_iter().flatten().map(pattern);
     Ok(Config {
@@ -151,7 +155,7 @@ pub fn parse(text: &str, listed_prices: Prices, resolve: impl Fn(&Path) -> PathB
         alerts: workers::alerts(file.alerts.unwrap_or_default()),
         spending: Spending::new(
             file.cost_tracking.unwrap_or_default(),
-            file.prices.unwrap_or_default(),
+            file.prices.into_iter().flatten().map(price),
             listed_prices,
         )?,
         running: file.runs.unwrap_or_default().into(),

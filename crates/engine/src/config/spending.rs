@@ -1,11 +1,10 @@
 //! Budgets and prices from `config.yaml`, and the two files beside it: `prices.json` and `subscriptions.yaml`.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use forge_costs::prices::Rates;
+use forge_costs::prices::OwnPrice;
 use forge_costs::{Prices, Subscription};
 use forge_host::files::{self, MIB, Stamp};
 use forge_model::health::{Source, Warning};
@@ -47,7 +46,7 @@ impl Spending {
     /// The settings' own prices win over all others.
     pub(super) fn new(
         section: BudgetSection,
-        own_prices: BTreeMap<String, Rates>,
+        own_prices: impl IntoIterator<Item = (String, OwnPrice)>,
         listed: Prices,
     ) -> Result<Self, Problem> {
         let usual = Allowances::default();

@@ -104,7 +104,8 @@ impl Accounts<'_> {
         for plan in &self.snapshot.config.spending.subscriptions {
             let Some(period) = plan.period(now) else { continue };
             let calls = self.priced(period.clone(), Grain::Whole).await?;
-            let totals = calls.iter().filter(|one| plan.covers(&one.group.model)).map(|one| one.totals).sum();
+            let covered = calls.iter().filter(|one| plan.covers(self.reporter.prices.model_meant_by(&one.group.model)));
+            let totals = covered.map(|one| one.totals).sum();
             all.push(plan.used(period, totals, now.timestamp()));
         }
         Ok(all)

@@ -161,8 +161,30 @@ impl AddAssign for Tokens {
 /// What, beyond model and tokens, changes the price of a call.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Service {
-    pub fast: bool,
+    pub speed: Speed,
     pub us_only: bool,
+}
+
+/// Anthropic's fast mode, or OpenAI's service tier. `forge.db` holds these numbers.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, strum::FromRepr)]
+#[repr(u8)]
+pub enum Speed {
+    #[default]
+    Standard = 0,
+    Fast = 1,
+    Flex = 2,
+    Ultrafast = 3,
+}
+
+impl Speed {
+    pub fn named(word: &str) -> Self {
+        match word.trim().to_ascii_lowercase().as_str() {
+            "fast" | "priority" => Self::Fast,
+            "flex" => Self::Flex,
+            "ultrafast" => Self::Ultrafast,
+            _ => Self::Standard,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

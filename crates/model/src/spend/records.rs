@@ -1,5 +1,7 @@
 //! What the agents' logs say of usage.
 
+use std::cmp::Reverse;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -10,6 +12,11 @@ use crate::worker::Agent;
 #[derive(Debug, Clone, PartialEq)]
 pub enum Finding {
     Call(Call),
+    /// The subagent that made the call with this key had claimed this bead itself.
+    Claimed {
+        key: String,
+        bead: TaskId,
+    },
     Closing(Closing),
     Limit(RateLimit),
     Turn(Turn),
@@ -23,6 +30,10 @@ pub struct Call {
     pub at: Timestamp,
     pub model: String,
     pub tokens: Tokens,
+    /// How often its input has been corrected. A gateway can give an estimate first, and the true counts at the end.
+    pub revision: u32,
+    /// For a total of many calls, the size of prompt that it is priced by.
+    pub sized_as: Option<u64>,
     pub web_searches: u64,
     pub service: Service,
     pub conversation: Option<ConversationId>,
@@ -47,6 +58,8 @@ impl Call {
             at,
             model,
             tokens,
+            revision: 0,
+            sized_as: None,
             web_searches,
             service,
             conversation,
@@ -59,19 +72,30 @@ impl Call {
             bead,
         }
     }
+
+    /// Of two records of one call, whether to keep this one. The database decides in the same way.
+    pub fn is_better_than(&self, other: &Self) -> bool {
+        let rank = |call: &Self| {
+            (Reverse(call.record), call.revision, call.tokens.output, call.tokens.prompt(), !call.sidechain)
+        };
+        rank(self) > rank(other)
+    }
 }
 
 /// Where a call is known from, best first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Record {
     /// The agent's own log.
     Own = 0,
     /// A line of its output in a worker's log, whose count of output is only a start.
     Stream = 1,
-    /// What a turn's total there holds beyond its lines. It counts only if the conversation has no log of its own.
-    Remainder = 2,
+    /// Such a line from a gateway, whose input may be an estimate, so that its key need not be that of the agent's own record.
+    /// It counts only if the conversation has no log of its own.
+    Provisional = 2,
+    /// What a turn's total there holds beyond its lines. It too counts only then.
+    Remainder = 3,
     /// The terminal app's database. It counts only if the conversation is known from nowhere else.
-    Imported = 3,
+    Imported = 4,
 }
 
 /// Claude Code's own running total for one model, which has calls that its transcript lacks.

@@ -1,6 +1,7 @@
 //! Workers: what was observed of them, and the rules that turn that into one row each.
 
 mod bead;
+pub mod claims;
 mod closeup;
 mod conversation;
 mod crew;

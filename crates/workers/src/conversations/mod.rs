@@ -94,7 +94,7 @@ impl Conversations {
             let reader = earlier.remove(&pane.id).filter(|reader| reader.log == *log);
             let mut reader = reader.unwrap_or_else(|| Reader::new(process.agent, log.clone()));
             let mut conversation = Conversation::new(log.id.clone(), evidence.clone());
-            let happened = reader.read_on(stirs, deadline, &mut conversation);
+            let happened = reader.read_on(stirs, process.bead_argument.is_some(), deadline, &mut conversation);
             news.extend(happened.into_iter().map(|happened| (Origin::Worker(pane.id.worker()), happened)));
             process.conversation = Some(conversation);
             self.readers.insert(pane.id, reader);

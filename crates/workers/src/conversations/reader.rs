@@ -43,6 +43,7 @@ impl Reader {
     pub fn read_on(
         &mut self,
         stirs: bool,
+        was_launched_on_a_bead: bool,
         deadline: Option<Instant>,
         conversation: &mut Conversation,
     ) -> Vec<Happened> {
@@ -65,9 +66,11 @@ impl Reader {
         conversation.model = self.own.model.clone();
         conversation.running = all().flat_map(Trail::running).cloned().collect();
         conversation.running.sort_by_key(|call| call.started_at);
-        // A subagent's claim is the worker's only if the worker had none of its own then.
+        // A subagent's claim is the worker's only if the worker had no bead of its own then.
+        let has_launch_ended = |at| !was_launched_on_a_bead || self.own.claims.iter().any(|own| own.at <= at);
         let is_free = |at| !self.own.claims.iter().any(|own| own.at <= at && own.until.is_none_or(|until| at < until));
-        let delegated = self.subagents.values().flat_map(|trail| &trail.claims).filter(|claim| is_free(claim.at));
+        let delegated = self.subagents.values().flat_map(|trail| &trail.claims);
+        let delegated = delegated.filter(|claim| has_launch_ended(claim.at) && is_free(claim.at));
         conversation.claims = self.own.claims.iter().chain(delegated).cloned().collect();
         conversation.claims.sort_by_key(|claim| claim.at);
         self.subagents.values_mut().chain([&mut self.own]).flat_map(Trail::take_news).collect()

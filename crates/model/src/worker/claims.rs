@@ -2,13 +2,16 @@
 
 use std::path::Path;
 
-use forge_model::ids::TaskId;
+use crate::ids::TaskId;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Step {
     Took(TaskId),
     GaveUp(TaskId),
 }
+
+/// Each command that takes a bead has one of these, so text with none need not be parsed.
+pub const SIGNS: [&str; 3] = ["claim", "progress", "--continue"];
 
 const TRACKERS: [&str; 4] = ["bd", "br", "bead", "beads"];
 /// What can come before a program in a command.
@@ -50,6 +53,26 @@ pub fn steps(command: &str, output: &str, failed: bool) -> Vec<Step> {
     commands.iter().filter_map(|one| Some(of_one(&shlex::split(one)?, output))).flatten().filter(has_worked).collect()
 }
 
+/// Whether a command can have any steps, whatever it prints.
+pub fn may_have_steps(command: &str) -> bool {
+    !steps(command, "Claimed issue: any", false).is_empty()
+}
+
+/// Either id may have been typed without its prefix.
+pub fn is_same(one: &TaskId, other: &TaskId) -> bool {
+    is_short_for(one.as_str(), other.as_str()) || is_short_for(other.as_str(), one.as_str())
+}
+
+/// The tracker answers with the whole id, however it was typed.
+pub fn in_full(typed: TaskId, output: &str) -> TaskId {
+    let mut words = output.split(|c: char| !is_in_ids(c)).map(|word| word.trim_end_matches('.'));
+    words.find(|word| is_id(word) && is_short_for(typed.as_str(), word)).map_or(typed, TaskId::from)
+}
+
+fn is_short_for(typed: &str, whole: &str) -> bool {
+    whole.strip_suffix(typed).is_some_and(|prefix| prefix.is_empty() || prefix.ends_with('-'))
+}
+
 fn of_one(words: &[String], output: &str) -> Vec<Step> {
     let is_prefix = |word: &&str| PREFIXES.contains(word) || word.contains('=') || word.starts_with(char::is_numeric);
     let mut words = words.iter().map(String::as_str).skip_while(is_prefix);
@@ -88,7 +111,11 @@ fn of_one(words: &[String], output: &str) -> Vec<Step> {
 
 /// A variable or a substitution is not.
 fn is_id(word: &str) -> bool {
-    word.starts_with(char::is_alphanumeric) && word.chars().all(|c| c.is_alphanumeric() || "-._".contains(c))
+    word.starts_with(char::is_alphanumeric) && word.chars().all(is_in_ids)
+}
+
+fn is_in_ids(c: char) -> bool {
+    c.is_alphanumeric() || "-._".contains(c)
 }
 
 fn claimed_in(output: &str) -> Option<TaskId> {
@@ -150,6 +177,8 @@ mod tests {
             Step::Took(id) => format!("+{id}"),
             Step::GaveUp(id) => format!("-{id}"),
         };
+        assert!(expected.is_empty() || may_have_steps(command), "{command}");
+        assert!(!expected.contains('+') || SIGNS.iter().any(|sign| command.contains(sign)), "{command}");
         assert_eq!(
             steps(command, output, output.starts_with("Exit")).into_iter().map(word).collect::<Vec<_>>().join(" "),
             expected,
@@ -191,14 +220,5 @@ mod tests {
         ] {
             check(command, "No ready work", "");
         }
-    }
-
-    #[test]
-    fn fuzz_a_command() {
-        let good = [
-            "cd a && bd update bd-1 --claim --json | jq .",
-            "sh -c 'br update \"b\" --status=in_progress'; bd close a b",
-        ];
-        forge_testkit::fuzz_text(&good, |command| drop(steps(command, command, false)));
     }
 }

@@ -1,0 +1,61 @@
+//! The spellings of a model's id.
+
+/// Where Bedrock serves a call, which the start of its id says.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    Global,
+    Regional,
+    UsGov,
+}
+
+/// OpenRouter's ways to route a model, which leave its list price as it is.
+const ROUTES: [&str; 6] = [":thinking", ":beta", ":nitro", ":floor", ":exacto", ":online"];
+const BEDROCK_VERSIONS: [&str; 4] = ["-v1:0", "-v2:0", "-v1", "-v2"];
+const BEDROCK_MAKERS: [&str; 2] = ["anthropic.", "openai."];
+
+/// The one name that all spellings of a model come to: `claude-opus-4-1` for `us.anthropic.claude-opus-4-1-20250805-v1:0`.
+pub fn listed_name(model: &str) -> String {
+    let model = model.trim().to_ascii_lowercase();
+    let (_, name) = split_region(&model);
+    let name = name.split(['@', '[']).next().unwrap_or(name);
+    let name = without_date(without_any(without_any(name, &ROUTES), &BEDROCK_VERSIONS));
+    name.strip_prefix("claude-").map_or_else(|| name.into(), claude_name)
+}
+
+pub fn reach(model: &str) -> Reach {
+    match split_region(&model.to_ascii_lowercase()).0 {
+        "" | "global." => Reach::Global,
+        "us-gov." => Reach::UsGov,
+        _ => Reach::Regional,
+    }
+}
+
+/// It also drops any provider's prefix, which ends in a slash.
+fn split_region(model: &str) -> (&str, &str) {
+    let name = model.rsplit('/').next().unwrap_or(model);
+    BEDROCK_MAKERS.iter().find_map(|maker| name.split_once(maker)).unwrap_or(("", name))
+}
+
+fn without_any<'a>(name: &'a str, endings: &[&str]) -> &'a str {
+    endings.iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name)
+}
+
+fn without_date(name: &str) -> &str {
+    let without = |date_form: &str| {
+        let (stem, end) = name.split_at_checked(name.len().checked_sub(date_form.len())?)?;
+        end.bytes()
+            .zip(date_form.bytes())
+            .all(|(byte, form)| if form == b'0' { byte.is_ascii_digit() } else { byte == form })
+            .then_some(stem)
+    };
+    without("-00000000").or_else(|| without("-0000-00-00")).unwrap_or(name)
+}
+
+/// Others write Claude's version with a dot, or before the family, as in `claude-4.5-sonnet`.
+fn claude_name(rest: &str) -> String {
+    let mut words: Vec<&str> = rest.split(['-', '.']).collect();
+    if let Some(family) = words.iter().position(|word| word.starts_with(char::is_alphabetic)) {
+        words[..=family].rotate_right(1);
+    }
+    format!("claude-{}", words.join("-"))
+}
