@@ -1,9 +1,9 @@
-//! The built-in interpreter and MCP, on real stores and a real tmux. The agents are stand-in scripts.
+//! The built-in interpreter, the `claude` command and MCP, on real stores and a real tmux. The workers are stand-in scripts.
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 
-use forge_testkit::{Scratch, bead, eventually};
+use forge_testkit::{Scratch, bead, eventually, peer};
 use serde_json::{Value, json};
 
 use crate::steering::{look, received, with_agents};
@@ -166,4 +166,52 @@ async fn every_tool_works_over_mcp_and_each_plan_waits_in_the_inbox() {
     assert!(proposals().len() == 10 && call("plan_status", json!({"plan": id})).contains("is ready now"));
     drop(input);
     eventually("it ends with its input", || server.try_wait().unwrap());
+}
+
+#[test]
+fn a_key_in_a_task_is_masked_in_what_a_tool_gives() {
+    // Made up, and in two parts so that no scanner takes this file for a leak.
+    const KEY: &str = concat!("ghp_", "x7Kq9ZpL2mVw8RtY4nBc6HdJ3sFg5AeU1iOo");
+    let scratch = with_the_interpreter(scratch());
+    let mut task = bead("bd-1", "open", &[]);
+    task["title"] = format!("Revoke {KEY}").into();
+    scratch.write_beads("code", &[task]);
+    assert!(forge(&scratch, &["chat", "Show me ready tasks sorted by value"]).contains("Revoke [secret]"));
+}
+
+#[test]
+fn the_real_claude_reaches_the_gateway_in_its_settings_and_runs_none_of_their_hooks() {
+    let Some(claude) = peer("FORGE_TEST_CLAUDE") else { return };
+    let scratch = scratch();
+    scratch.write_beads("code", &[bead("bd-1", "open", &[])]);
+    scratch.write("code/script.json", json!([{"name": "mcp__forge__task_queue", "input": {}}]).to_string());
+    scratch.install("claude", &claude);
+    scratch.install_from_path("node");
+    let variables = json!({
+        "ANTHROPIC_BASE_URL": "http://127.0.0.1:$(cat port)",
+        "ANTHROPIC_MODEL": "glm-4.7",
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": 1,
+        "DISABLE_AUTOUPDATER": "1",
+    });
+    let hook = json!({"hooks": [{"type": "command", "command": "echo > $HOME/hooked"}]});
+    let settings = json!({"env": variables, "apiKeyHelper": "echo dummy-key", "hooks": {"UserPromptSubmit": [hook]}});
+    scratch.write("home/.claude/settings.json", "");
+    let api = concat!(env!("CARGO_MANIFEST_DIR"), "/end2end/support/stand-in-api.mjs");
+    let script = format!(
+        "node '{api}' . > /dev/null 2>&1 &
+        until [ -s port ]; do sleep 0.1; done
+        cat > $HOME/.claude/settings.json <<END\n{settings}\nEND
+        {NAME} chat --json 'What is there?'; status=$?; kill $!; exit $status"
+    );
+    let isolates = ["unshare", "ip"].into_iter().all(|tool| scratch.try_install_from_path(tool))
+        && scratch.command("unshare").args(["-rn", "ip", "link", "set", "lo", "up"]).status().unwrap().success();
+    let said = if isolates {
+        scratch.run("code", "unshare", &["-rn", "sh", "-c", &format!("ip link set lo up; {script}")])
+    } else {
+        scratch.run("code", "sh", &["-c", &script])
+    };
+    let answer: Value = serde_json::from_str(&said).unwrap();
+    assert_eq!((&answer["by"]["provider"], &answer["by"]["model"]), (&"claude".into(), &"glm-4.7".into()));
+    assert!(answer["text"].as_str().unwrap().ends_with("Done.") && said.contains("task_queue"), "{said}");
+    assert!(!scratch.path("home/hooked").exists());
 }

@@ -8,8 +8,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use forge_agents::claude::Connection;
 use forge_agents::headless::{self, Printed};
-use forge_host::files::{MIB, describe};
+use forge_host::files::{self, MIB, describe};
 use forge_host::process::{self, Variables};
 use forge_model::action::Refusal;
 use forge_model::chat::{Answerer, Block, ProviderKind, Record, ToolResult};
@@ -37,6 +38,8 @@ pub struct ClaudeCommand {
     pub program: PathBuf,
     pub model: String,
     pub variables: Variables,
+    /// All that it gets of the user's settings.
+    pub connection: Box<Connection>,
     /// This program, for [`RELAY`].
     pub own_path: String,
 }
@@ -65,16 +68,16 @@ struct Printout {
     #[serde(rename = "type")]
     kind: String,
     event: Option<Event>,
-    mcp_servers: Option<Vec<Connection>>,
+    mcp_servers: Option<Vec<ToolServer>>,
 }
 
 #[derive(Deserialize)]
-struct Connection {
+struct ToolServer {
     status: String,
 }
 
 impl ClaudeCommand {
-    fn command(&self, folder: &Path, socket: &Path) -> Command {
+    fn command(&self, folder: &Path, socket: &Path) -> io::Result<Command> {
         let servers = serde_json::json!({"mcpServers": {"forge": {"command": self.own_path, "args": [RELAY, socket]}}});
         let mut command = self.variables.command_at(&self.program);
         command.args(["--print", "--output-format", "stream-json", "--verbose", "--include-partial-messages"]);
@@ -82,9 +85,13 @@ impl ClaudeCommand {
         command.args(["--allowedTools", "mcp__forge__*", "--permission-mode", "dontAsk", "--no-session-persistence"]);
         command.args(["--mcp-config", &servers.to_string(), "--system-prompt", INSTRUCTIONS]);
         command.args([format!("--model={}", self.model), format!("--max-turns={MOST_STEPS}")]);
+        // Either part can hold a key, which must not be among the arguments.
+        let settings = folder.join("connection.json");
+        serde_json::to_writer(files::create_private(&settings)?, &self.connection)?;
+        command.arg("--settings").arg(settings).envs(self.connection.variables());
         // It is no worker, whichever pane FORGE runs in.
         command.current_dir(folder).env_remove("TMUX").env_remove("TMUX_PANE");
-        command
+        Ok(command)
     }
 }
 
@@ -119,7 +126,8 @@ impl Provider for ClaudeCommand {
         std::fs::set_permissions(&folder, std::os::unix::fs::PermissionsExt::from_mode(0o700)).map_err(failed)?;
         let socket = folder.path().join("tools");
         let listener = UnixListener::bind(&socket).map_err(failed)?;
-        let (mut talk, mut input, output) = process::talk(&mut self.command(folder.path(), &socket)).map_err(failed)?;
+        let mut command = self.command(folder.path(), &socket).map_err(failed)?;
+        let (mut talk, mut input, output) = process::talk(&mut command).map_err(failed)?;
         let (mut helpers, prompt, (forward, mut calls)) = (JoinSet::new(), prompt(&seat.history()), mpsc::channel(1));
         helpers.spawn(async move { input.write_all(prompt.as_bytes()).await });
         let tools = mcp::Server(Arc::new(Forwarder(forward)));

@@ -1,5 +1,6 @@
 //! Claude Code, also when it talks to GLM or another compatible endpoint.
 
+mod connection;
 mod revisions;
 mod session;
 mod tools;
@@ -8,6 +9,7 @@ mod transcript;
 
 use std::path::{Path, PathBuf};
 
+pub use connection::Connection;
 pub(crate) use revisions::{Origin, Revisions};
 pub use session::report;
 pub(crate) use tools::events;

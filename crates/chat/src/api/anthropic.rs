@@ -170,7 +170,7 @@ impl Api for Anthropic {
         let (mut events, mut tally) = (self.0.stream(request).await?, Tally::of(&self.0.model));
         let (mut blocks, mut stop) = (BTreeMap::<usize, Growing>::new(), None);
         loop {
-            let event = events.next().await?.ok_or_else(|| Fault::passing("The answer broke off before its end"))?;
+            let event = events.next().await?.ok_or_else(Fault::broken_off)?;
             tally.follow(&event, seat).await;
             match event {
                 Event::ContentBlockStart { index, content_block } => {
@@ -187,7 +187,7 @@ impl Api for Anthropic {
         }
         match stop {
             Some(Stop::MaxTokens) => Err(Fault::too_long()),
-            Some(Stop::Refusal) => Err(Fault::Final("The model declined to answer".into())),
+            Some(Stop::Refusal) => Err(Fault::declined()),
             Some(Stop::ModelContextWindowExceeded) => {
                 Err(Fault::Final("This conversation is too long for the model; start a new one".into()))
             }

@@ -40,6 +40,14 @@ impl Fault {
         Self::Passing { cause: cause.to_string(), wait: None }
     }
 
+    fn broken_off() -> Self {
+        Self::passing("The answer broke off before its end")
+    }
+
+    fn declined() -> Self {
+        Self::Final("The model declined to answer".into())
+    }
+
     /// A tool call in it may be cut off, so none is run.
     fn too_long() -> Self {
         Self::Final("The answer reached its limit of tokens; ask for less, or raise `chat.max_tokens`".into())
@@ -132,16 +140,20 @@ struct Meter {
     key: String,
     at: Timestamp,
     model: String,
+    reports: u32,
 }
 
 impl Meter {
     fn start(model: &str) -> Self {
-        Self { key: new_id("chat"), at: Timestamp::now(), model: model.into() }
+        Self { key: new_id("chat"), at: Timestamp::now(), model: model.into(), reports: 0 }
     }
 
-    async fn report(&self, tokens: Tokens, seat: &dyn Seat) {
+    /// Each report replaces the last, which may have been an estimate.
+    async fn report(&mut self, tokens: Tokens, seat: &dyn Seat) {
         if tokens.total() > 0 {
-            seat.spend(Call::new(self.key.clone(), self.at, Some(self.model.clone()), tokens, None)).await;
+            let call = Call::new(self.key.clone(), self.at, Some(self.model.clone()), tokens, None);
+            seat.spend(Call { revision: self.reports, ..call }).await;
+            self.reports += 1;
         }
     }
 }

@@ -51,13 +51,21 @@ pub enum Complaint {
         #[serde(rename = "type")]
         kind: Option<String>,
         message: Option<String>,
-        details: Option<Details>,
+        #[serde(default)]
+        details: Details,
     },
 }
 
-#[derive(Debug, Deserialize)]
-pub struct Details {
-    error_code: Option<String>,
+/// Anthropic's has a code. Gemini's is a list.
+#[derive(Debug, Default, Deserialize)]
+#[serde(untagged)]
+pub enum Details {
+    Coded {
+        error_code: String,
+    },
+    #[default]
+    Absent,
+    Other(serde::de::IgnoredAny),
 }
 
 impl Complaint {
@@ -72,8 +80,7 @@ impl Complaint {
     /// Trying again will not help.
     fn is_final(&self) -> bool {
         let Self::Full { kind, details, .. } = self else { return false };
-        let code = details.as_ref().and_then(|details| details.error_code.as_deref());
-        code == Some("enforced_spend_limit_reached")
+        matches!(details, Details::Coded { error_code } if error_code == "enforced_spend_limit_reached")
             || matches!(kind.as_deref(), Some("invalid_request_error" | "insufficient_quota"))
     }
 
@@ -155,8 +162,15 @@ impl Endpoint {
     }
 
     async fn refusal(&self, mut response: Response) -> Fault {
+        /// Gemini puts it in a list.
         #[derive(Deserialize)]
-        struct Body {
+        #[serde(untagged)]
+        enum Body {
+            Listed([Whole; 1]),
+            Plain(Whole),
+        }
+        #[derive(Deserialize)]
+        struct Whole {
             error: Complaint,
         }
         let wait = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.trim().parse().ok());
@@ -165,7 +179,7 @@ impl Endpoint {
             body.extend(chunk);
         }
         let complaint = serde_json::from_str::<Body>(&self.without_key(&String::from_utf8_lossy(&body)));
-        let complaint = complaint.ok().map(|body| body.error);
+        let complaint = complaint.ok().map(|(Body::Listed([whole]) | Body::Plain(whole))| whole.error);
         let words = complaint.as_ref().map(|complaint| format!(": {}", complaint.words())).unwrap_or_default();
         let cause = format!("{} answered {status}{words}", self.host());
         match status {

@@ -2,6 +2,8 @@
 
 #![expect(clippy::unwrap_used, reason = "a failure in a helper is the failure of a test")]
 
+mod hosted;
+mod rules;
 mod server;
 
 use std::collections::BTreeMap;
@@ -92,7 +94,7 @@ fn provider(kind: ProviderKind, address: &str, model: &str) -> Box<dyn Provider>
         max_tokens: 100,
         back_off: Duration::from_millis(1),
     };
-    if kind == ProviderKind::Openai { Box::new(OpenAi(endpoint)) } else { Box::new(Anthropic(endpoint)) }
+    if kind == ProviderKind::Openai { Box::new(OpenAi::new(endpoint)) } else { Box::new(Anthropic(endpoint)) }
 }
 
 fn sse(events: impl IntoIterator<Item = Value>) -> String {

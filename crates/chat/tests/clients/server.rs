@@ -6,6 +6,8 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 
+use crate::rules;
+
 pub const KEY: &str = "dummy-key";
 
 #[derive(Clone)]
@@ -14,6 +16,8 @@ pub enum Answer {
     /// The connection ends after this, with no last chunk.
     Broken(String),
     Error(u16, &'static str, Value),
+    /// A 400 with this whole body.
+    Refusal(Value),
 }
 
 /// Gives its address, and the requests that it has accepted.
@@ -22,12 +26,20 @@ pub async fn start(script: Vec<Answer>, seed: u64) -> (String, Arc<Mutex<Vec<Val
     let (address, seen) = (format!("http://{}", listener.local_addr().unwrap()), requests.clone());
     tokio::spawn(async move {
         let mut chance = fastrand::Rng::with_seed(seed);
-        for answer in script {
+        let mut script = script.into_iter().peekable();
+        while script.peek().is_some() {
             let mut connection = BufReader::new(listener.accept().await.unwrap().0);
             let (head, body) = read(&mut connection).await;
-            let verdict = check(&head, &body, seen.lock().unwrap().last());
-            seen.lock().unwrap().push(body);
-            let answer = verdict.err().map_or(answer, |cause| Answer::Error(400, "", json!({"message": cause})));
+            let verdict = rules::check(&head, &body).and_then(|()| {
+                check(&head, &body, seen.lock().unwrap().last()).map_err(|cause| json!({"error": {"message": cause}}))
+            });
+            let answer = match verdict {
+                Ok(()) => {
+                    seen.lock().unwrap().push(body);
+                    script.next().unwrap()
+                }
+                Err(body) => Answer::Refusal(body),
+            };
             // A client that has seen an error hangs up.
             let _ = write(connection.into_inner(), answer, &mut chance).await;
         }
@@ -49,6 +61,7 @@ async fn read(connection: &mut BufReader<TcpStream>) -> (String, Value) {
 async fn write(mut connection: TcpStream, answer: Answer, chance: &mut fastrand::Rng) -> std::io::Result<()> {
     let (status, headers, body) = match &answer {
         Answer::Stream(text) | Answer::Broken(text) => (200, "content-type: text/event-stream\r\n", text.clone()),
+        Answer::Refusal(body) => (400, "", body.to_string()),
         Answer::Error(status, headers, error) => {
             (*status, *headers, json!({"type": "error", "error": error}).to_string())
         }
@@ -63,7 +76,7 @@ async fn write(mut connection: TcpStream, answer: Answer, chance: &mut fastrand:
     if matches!(answer, Answer::Broken(_)) { Ok(()) } else { connection.write_all(b"0\r\n\r\n").await }
 }
 
-fn list(value: &Value) -> &[Value] {
+pub fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
@@ -81,6 +94,9 @@ fn blocks(request: &Value) -> Vec<(Value, Value)> {
 
 fn check(head: &str, request: &Value, earlier: Option<&Value>) -> Result<(), &'static str> {
     let must = |holds: bool, rule| if holds { Ok(()) } else { Err(rule) };
+    if head.starts_with("POST /v1/responses ") {
+        return must(head.contains(&format!("authorization: Bearer {KEY}\r")), "no key");
+    }
     let messages = list(&request["messages"]);
     must(
         request["stream"] == true && request["model"].is_string() && request["max_tokens"].is_u64(),

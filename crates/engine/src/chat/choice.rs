@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
+use forge_agents::claude::Connection;
 use forge_chat::api::{Anthropic, Endpoint, Key, OpenAi};
 use forge_chat::{ClaudeCommand, Interpreter, Provider};
+use forge_host::files::{self, MIB};
 use forge_model::action::Refusal;
 use forge_model::chat::{Answerer, ProviderKind};
 use forge_model::refuse;
@@ -44,7 +46,12 @@ impl Choice {
             None => key("ANTHROPIC_API_KEY", false).or_else(|| key("ANTHROPIC_AUTH_TOKEN", true)),
         };
         let claude = variables.find("claude");
+        let connection = if claude.is_some() { claudes_connection(environment) } else { Connection::default() };
+        // The key is then likely to be that gateway's, and the person does not want their words sent past it.
+        let only_claude_knows_the_way =
+            connection.is_rerouted() && settings.api_key_env.is_none() && text("ANTHROPIC_BASE_URL").is_none();
         let detected = || match (&key, &claude) {
+            _ if only_claude_knows_the_way => ProviderKind::Claude,
             (Some(_), _) => ProviderKind::Anthropic,
             (None, Some(_)) => ProviderKind::Claude,
             (None, None) => ProviderKind::BuiltIn,
@@ -55,8 +62,9 @@ impl Choice {
             (ProviderKind::Claude, None) => refuse!("The chat provider is claude, which is not on PATH"),
             (ProviderKind::Claude, Some(program)) => Self::Claude(ClaudeCommand {
                 program,
-                model: model("sonnet"),
+                model: model(&claudes_model(&connection, environment)),
                 variables: variables.clone(),
+                connection: Box::new(connection),
                 own_path: environment.own_path(),
             }),
             (ProviderKind::Anthropic, _) if key.is_none() && settings.base_url.is_none() => {
@@ -88,7 +96,7 @@ impl Choice {
                 let client = client.read_timeout(SILENCE).build().map_err(|error| Refusal::new(web::explain(error)))?;
                 let endpoint = Endpoint { client, base, key, model, max_tokens, back_off: Duration::from_secs(1) };
                 if provider == ProviderKind::Openai {
-                    Box::new(OpenAi(endpoint))
+                    Box::new(OpenAi::new(endpoint))
                 } else {
                     Box::new(Anthropic(endpoint))
                 }
@@ -97,4 +105,20 @@ impl Choice {
             Self::BuiltIn => Box::new(Interpreter),
         })
     }
+}
+
+fn claudes_connection(environment: &Environment) -> Connection {
+    let folders = environment.agent_homes().claude;
+    let settings = folders.iter().find_map(|folder| files::read_text(&folder.settings(), MIB).ok());
+    settings.map(|json| Connection::from_settings(&json)).unwrap_or_default()
+}
+
+/// A gateway may serve only the model that Claude Code has been set to ask it for.
+fn claudes_model(connection: &Connection, environment: &Environment) -> String {
+    const NAME: &str = "ANTHROPIC_MODEL";
+    let is_rerouted = connection.is_rerouted() || environment.variables.get("ANTHROPIC_BASE_URL").is_some();
+    let in_the_settings = connection.variables().find(|(name, _)| *name == NAME).map(|(_, model)| model);
+    let in_the_environment = environment.variables.get(NAME).map(|model| model.to_string_lossy().into_owned());
+    let own = in_the_settings.or(in_the_environment).or_else(|| connection.model.clone());
+    own.filter(|model| is_rerouted && !model.is_empty()).unwrap_or_else(|| "sonnet".into())
 }

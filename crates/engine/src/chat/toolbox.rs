@@ -7,11 +7,12 @@ use forge_chat::mcp::{self, Toolbox};
 use forge_chat::tools::{self, Acting, Tool};
 use forge_model::action::{Refusal, Report, Via};
 use forge_model::activity::{Entry, Kind, Level};
-use forge_model::chat::{Proposal, ToolResult};
+use forge_model::chat::{Cell, Findings, Proposal, ToolResult};
 use forge_model::format::shorten;
 use forge_model::ids::PlanId;
 use forge_model::live::Topic;
 use forge_model::{Timestamp, refuse};
+use forge_secrets::Scanner;
 
 use super::audit::{Auditor, Event};
 use crate::Engine;
@@ -34,7 +35,9 @@ impl Hands {
     /// It fails only if the call cannot be audited.
     pub async fn use_tool(&self, tool: &str, input: &str) -> Result<ToolResult, Refusal> {
         let result = match tools::parse(tool, input) {
-            Ok(Tool::Read(reading)) => self.engine.find_out(reading).await.map(ToolResult::Found),
+            Ok(Tool::Read(reading)) => {
+                self.engine.find_out(reading).await.map(|found| ToolResult::Found(self.masked(found)))
+            }
             Ok(Tool::Act(acting)) => self.propose(acting).await.map(ToolResult::Planned),
             Err(refusal) => Err(refusal),
         };
@@ -48,6 +51,20 @@ impl Hands {
             result: &shorten(&result.text(), 2_000),
         })?;
         Ok(result)
+    }
+
+    /// A command or a comment can hold a key, and what a tool finds goes to the model's provider.
+    fn masked(&self, mut found: Findings) -> Findings {
+        let mut scanner = Scanner::default();
+        for (name, value) in self.engine.options.environment.variables.iter() {
+            scanner.learn(&name.to_string_lossy(), &value.to_string_lossy());
+        }
+        let cells = found.tables.iter_mut().flat_map(|table| table.rows.iter_mut().flatten());
+        let in_cells = cells.filter_map(|cell| if let Cell::Text(text) = cell { Some(text) } else { None });
+        for text in in_cells.chain(&mut found.notes).chain([&mut found.summary]) {
+            *text = scanner.mask(text);
+        }
+        found
     }
 
     async fn propose(&self, acting: Acting) -> Result<Proposal, Refusal> {
