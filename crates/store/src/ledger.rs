@@ -165,15 +165,19 @@ async fn put_calls(connection: &mut SqliteConnection, calls: &[(&Call, i64)]) ->
             ELSE found.conversation IS kept.conversation
                 AND (found.model, found.speed, excluded.sized_as) IS NOT (kept.model, kept.speed, calls.sized_as)
             END FROM contexts AS found, contexts AS kept WHERE found.id = excluded.context AND kept.id = calls.context)";
+    // Few calls have these two, and binding them for all slows a first import.
+    let with_rare = calls.iter().any(|(call, _)| call.revision > 0 || call.sized_as.is_some());
+    let (rare, row) =
+        if with_rare { (", revision, sized_as", "(?,?,?,?,?,?,?,?,?,?,?)") } else { ("", "(?,?,?,?,?,?,?,?,?)") };
     // `QueryBuilder` formats each placeholder by itself, which is slow for millions of them.
-    let rows = vec!["(?,?,?,?,?,?,?,?,?,?,?)"; calls.len()].join(",");
+    let rows = vec![row; calls.len()].join(",");
     // Most calls are new, and SQLite copies each page that it changes for a statement that might update.
     for ending in ["", KEEP_THE_BETTER] {
         let insert = format!(
-            "INSERT OR IGNORE INTO calls (key, at, context, revision, sized_as, input, output, cache_write_5m, cache_write_1h, cache_read, web_searches)
+            "INSERT OR IGNORE INTO calls (key, at, context, input, output, cache_write_5m, cache_write_1h, cache_read, web_searches {rare})
              VALUES {rows} {ending}",
         );
-        let insert = sqlx::query_with(AssertSqlSafe(insert), values(calls).map_err(sqlx::Error::Encode)?);
+        let insert = sqlx::query_with(AssertSqlSafe(insert), values(calls, with_rare).map_err(sqlx::Error::Encode)?);
         let insert = insert.persistent(calls.len() == ROWS_AT_ONCE);
         if insert.execute(&mut *connection).await?.rows_affected() == calls.len() as u64 {
             return Ok(ending.is_empty());
@@ -182,7 +186,7 @@ async fn put_calls(connection: &mut SqliteConnection, calls: &[(&Call, i64)]) ->
     Ok(false)
 }
 
-fn values(calls: &[(&Call, i64)]) -> std::result::Result<SqliteArguments, BoxDynError> {
+fn values(calls: &[(&Call, i64)], with_rare: bool) -> std::result::Result<SqliteArguments, BoxDynError> {
     let mut values = SqliteArguments::default();
     values.reserve(11 * calls.len(), 0);
     for &(call, context) in calls {
@@ -190,10 +194,12 @@ fn values(calls: &[(&Call, i64)]) -> std::result::Result<SqliteArguments, BoxDyn
         values.add(&call.key)?;
         values.add(call.at.as_millisecond())?;
         values.add(context)?;
-        values.add(call.revision)?;
-        values.add(call.sized_as.map(signed))?;
         for count in [input, output, cache_write_5m, cache_write_1h, cache_read, call.web_searches] {
             values.add(signed(count))?;
+        }
+        if with_rare {
+            values.add(call.revision)?;
+            values.add(call.sized_as.map(signed))?;
         }
     }
     Ok(values)
