@@ -6,6 +6,7 @@ use forge_model::attention::{Item, Need};
 use forge_model::format::counted;
 use forge_model::run::RunOrder;
 use forge_model::views::Overview;
+use forge_model::worker::PromptKind;
 
 use super::{ask, prompt};
 use crate::actions::{Form, action_button, form_button, plan_steps, verdict_buttons};
@@ -92,6 +93,9 @@ fn remedies(item: &Item, can_write: bool) -> Vec<AnyView> {
             vec![view! { <a class="button" href="/costs">"See costs"</a> }.into_any()]
         }
         _ if item.pane.is_none() => Vec::new(),
+        (Need::Waiting, Some((_, asked))) if asked.kind == PromptKind::Error => {
+            vec![form_button("Message".into(), Form::Message(item.worker_ids.clone()))]
+        }
         (Need::Waiting, Some((id, asked))) => prompt::options(id, asked),
         (Need::Stuck | Need::DuplicateClaim | Need::WorkingOnClosed | Need::Runaway | Need::Budget, _) => {
             let message = form_button("Message".into(), Form::Message(item.worker_ids.clone()));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use forge_agents::screen::{self, Sign};
 use forge_model::Timestamp;
-use forge_model::worker::{Agent, Occupant, Pane, PaneId, Screen, SeenScreen};
+use forge_model::worker::{Agent, Occupant, Pane, PaneId, Screen, SeenScreen, WorkerState};
 use jiff::tz::TimeZone;
 
 #[derive(Debug, Default)]
@@ -97,9 +97,12 @@ impl Screens {
 
 /// Typing, moving about in a menu, or counting down to a retry starts no new state.
 fn says_the_same(before: &Screen, after: &Screen) -> bool {
+    let gist = |screen: &Screen| {
+        (screen.is_working, screen.limit.is_some(), screen.error.is_some(), screen.title == Some(WorkerState::Waiting))
+    };
     match (&before.prompt, &after.prompt) {
         (Some(before), Some(after)) => before.is_same_as(after),
-        (None, None) => (before.is_working, before.limit.is_some()) == (after.is_working, after.limit.is_some()),
+        (None, None) => gist(before) == gist(after),
         _ => false,
     }
 }

@@ -4,6 +4,9 @@ use forge_model::lenient::Scalar;
 use forge_model::worker::{SelfReport, WorkerState};
 use serde::Deserialize;
 
+/// What it waits for in a menu such as `/model`'s.
+const BETWEEN_TURNS: &str = "dialog open";
+
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Session {
@@ -16,15 +19,18 @@ struct Session {
 /// `None` if the text is not a whole state file, as while it is being rewritten.
 pub fn report(text: &str) -> Option<SelfReport> {
     let session: Session = serde_json::from_str(text).ok()?;
+    let state = match session.status.into_text().as_deref() {
+        Some("busy") => Some(WorkerState::Working),
+        Some("idle") => Some(WorkerState::Idle),
+        Some("waiting") => Some(WorkerState::Waiting),
+        _ => None,
+    };
+    let waiting_for = session.waiting_for.into_text();
     Some(SelfReport {
         conversation: session.session_id.into_text().map(Into::into),
-        state: match session.status.into_text().as_deref() {
-            Some("busy") => Some(WorkerState::Working),
-            Some("idle") => Some(WorkerState::Idle),
-            Some("waiting") => Some(WorkerState::Waiting),
-            _ => None,
-        },
-        waiting_for: session.waiting_for.into_text(),
+        state,
+        is_in_a_turn: state.is_some_and(WorkerState::is_busy) && waiting_for.as_deref() != Some(BETWEEN_TURNS),
+        waiting_for,
         since: session.status_updated_at.into_instant().ok().flatten(),
     })
 }
@@ -40,10 +46,16 @@ mod tests {
             conversation: Some("s1".into()),
             state: Some(WorkerState::Waiting),
             waiting_for: Some("permission prompt".into()),
+            is_in_a_turn: true,
             since: "2026-12-25T04:11:07.705Z".parse().ok(),
         };
         assert_eq!(report(text), Some(expected));
         assert_eq!(report(&text[..40]), None);
+    }
+
+    #[test]
+    fn a_menu_between_turns_is_no_turn() {
+        assert!(!report(r#"{"status":"waiting","waitingFor":"dialog open"}"#).unwrap().is_in_a_turn);
     }
 
     #[test]

@@ -4,12 +4,12 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::Line;
-use super::patterns::Look;
+use super::line::Line;
+use super::patterns::{LinePattern, Look};
 
 /// Hints and warnings can follow a live menu, but only this many lines of them.
 const MOST_LINES_BELOW: usize = 5;
-const CURSORS: [char; 3] = ['❯', '›', '●'];
+const CURSORS: [char; 4] = ['❯', '›', '●', '>'];
 
 #[derive(Debug)]
 pub(super) struct Menu {
@@ -17,34 +17,33 @@ pub(super) struct Menu {
     pub start: usize,
     pub options: Vec<String>,
     pub selected: Option<usize>,
+    /// No list in an agent's answer looks like it, so it is a menu whatever it asks.
+    pub is_unmistakable: bool,
 }
 
 pub(super) fn find(look: &Look, lines: &[Line<'_>]) -> Option<Menu> {
-    let (menu, end) = match look.row_menu {
-        Some(_) => in_a_row(look, lines).or_else(|| in_a_column_with_no_cursor(lines)),
-        None => in_a_column(lines),
+    let (menu, end) = match &look.cursor {
+        Some(cursor) => in_a_column(cursor, lines),
+        None => in_a_row(look, lines).or_else(|| in_a_column_with_no_cursor(lines)),
     }?;
-    (lines[end..].iter().filter(|line| !line.inner().trim().is_empty()).count() <= MOST_LINES_BELOW).then_some(menu)
-}
-
-/// The last background colour that a line sets before these words.
-fn background<'a>(line: &Line<'a>, words: &str) -> Option<&'a str> {
-    static BACKGROUND: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\x1b\[(4[0-9]|10[0-7])[0-9;]*m").expect("it is a literal"));
-    BACKGROUND.find_iter(&line.raw[..line.raw.find(words)?]).last().map(|code| code.as_str())
+    (lines[end..].iter().filter(|line| line.has_words()).count() <= MOST_LINES_BELOW).then_some(menu)
 }
 
 /// Only its background shows which option is selected.
 fn in_a_row(look: &Look, lines: &[Line<'_>]) -> Option<(Menu, usize)> {
     let pattern = &look.row_menu.as_ref()?.0;
-    let (start, found) =
-        lines.iter().enumerate().rev().find_map(|(at, line)| Some((at, pattern.captures(&line.text)?.get(1)?)))?;
+    let (keys, found) =
+        lines.iter().enumerate().rev().find_map(|(at, line)| Some((at, pattern.captures(&line.text)?)))?;
+    let (start, row) = match found.get(1) {
+        Some(row) => (keys, row.as_str()),
+        None => lines[..keys].iter().rposition(Line::has_words).map(|at| (at, lines[at].inner()))?,
+    };
     let options: Vec<String> =
-        found.as_str().split("   ").map(str::trim).filter(|option| !option.is_empty()).map(Into::into).collect();
-    let behind = |words: &str| background(&lines[start], words);
-    let selected =
-        options.iter().position(|option| behind(option).is_some_and(|colour| Some(colour) != behind("confirm")));
-    Some((Menu { start, options, selected }, start + 1))
+        row.split("   ").map(str::trim).filter(|option| !option.is_empty()).map(Into::into).collect();
+    let unselected = lines[keys].background("confirm");
+    let stands_out = |option: &String| lines[start].background(option).is_some_and(|colour| Some(colour) != unselected);
+    let selected = options.iter().position(stands_out);
+    Some((Menu { start, options, selected, is_unmistakable: true }, keys + 1))
 }
 
 fn in_a_column_with_no_cursor(lines: &[Line<'_>]) -> Option<(Menu, usize)> {
@@ -52,7 +51,7 @@ fn in_a_column_with_no_cursor(lines: &[Line<'_>]) -> Option<(Menu, usize)> {
     let stands_out = |index: usize| {
         let number = format!("{}.", index + 1);
         let line = lines[menu.start..end].iter().find(|line| line.inner().trim_start().starts_with(&number));
-        line.is_some_and(|line| background(line, &number) != background(line, "┃"))
+        line.is_some_and(|line| line.background(&number) != line.background("┃"))
     };
     Some((Menu { selected: (0..menu.options.len()).find(|&index| stands_out(index)), ..menu }, end))
 }
@@ -63,10 +62,10 @@ fn numbered(text: &str) -> Option<(usize, &str)> {
     Some((number.parse().ok()?, words.trim()))
 }
 
-fn in_a_column(lines: &[Line<'_>]) -> Option<(Menu, usize)> {
+fn in_a_column(cursor: &LinePattern, lines: &[Line<'_>]) -> Option<(Menu, usize)> {
     let text = |at: usize| lines[at].inner();
     let is_blank = |at: &usize| text(*at).trim().is_empty();
-    let cursor = (0..lines.len()).rfind(|&at| text(at).trim_start().starts_with(CURSORS))?;
+    let cursor = (0..lines.len()).rfind(|&at| cursor.matches(text(at)))?;
     let Some((chosen, _)) = numbered(text(cursor)) else {
         let start = (0..cursor).rfind(is_blank).map_or(0, |blank| blank + 1);
         let end = (cursor..lines.len()).find(is_blank).unwrap_or(lines.len());
@@ -79,10 +78,12 @@ fn in_a_column(lines: &[Line<'_>]) -> Option<(Menu, usize)> {
                 None => options.push(words.into()),
             }
         }
-        return (options.len() > 1).then_some((Menu { start, options, selected }, end));
+        return (options.len() > 1).then_some((Menu { start, options, selected, is_unmistakable: false }, end));
     };
     let (menu, end) = numbered_options(lines, cursor)?;
-    Some((Menu { selected: chosen.checked_sub(1).filter(|&selected| selected < menu.options.len()), ..menu }, end))
+    // In a list that has scrolled, the first number on the screen belongs to something else.
+    let selected = chosen.checked_sub(1).filter(|&selected| selected < menu.options.len() && cursor < end)?;
+    Some((Menu { selected: Some(selected), is_unmistakable: true, ..menu }, end))
 }
 
 /// The last numbered list that starts no lower than line `last`.
@@ -93,7 +94,7 @@ fn numbered_options(lines: &[Line<'_>], last: usize) -> Option<(Menu, usize)> {
     for at in start..lines.len() {
         let next = options.len() + 1;
         match (numbered(text(at)), options.last_mut()) {
-            (Some((number, words)), _) if number == next => options.push(words.into()),
+            (Some((number, words)), _) if number == next => options.push(with_its_description(words)),
             // A long option wraps, and an answer to a question has a description.
             (_, Some(last)) if at == end && !text(at).trim().is_empty() && text(at).starts_with("    ") => {
                 let more = text(at).trim();
@@ -103,5 +104,11 @@ fn numbered_options(lines: &[Line<'_>], last: usize) -> Option<(Menu, usize)> {
         }
         end = at + 1;
     }
-    (options.len() > 1).then_some((Menu { start, options, selected: None }, end))
+    (options.len() > 1).then_some((Menu { start, options, selected: None, is_unmistakable: false }, end))
+}
+
+/// A description can be in a column of its own. The gaps in a quoted command are the command's.
+fn with_its_description(words: &str) -> String {
+    static COLUMNS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^([^`]+?) {2,}([A-Z])").expect("it is a literal"));
+    COLUMNS.replace(words, "$1: $2").into()
 }

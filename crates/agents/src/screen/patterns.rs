@@ -13,6 +13,12 @@ use serde::Deserialize;
 #[serde(try_from = "String")]
 pub struct LinePattern(pub(super) Regex);
 
+impl LinePattern {
+    pub(super) fn matches(&self, line: &str) -> bool {
+        self.0.is_match(line)
+    }
+}
+
 impl PartialEq for LinePattern {
     fn eq(&self, other: &Self) -> bool {
         self.0.as_str() == other.0.as_str()
@@ -42,6 +48,8 @@ impl TryFrom<String> for LinePattern {
 pub enum Meaning {
     Working,
     Limited,
+    /// An error has ended its turn. One that speaks of quota or credit is a limit.
+    Failed,
     Permission,
     Trust,
     Question,
@@ -54,7 +62,7 @@ impl Meaning {
             Self::Trust => Some(PromptKind::Trust),
             Self::Question => Some(PromptKind::Question),
             Self::Limited => Some(PromptKind::Limit),
-            Self::Working => None,
+            Self::Working | Self::Failed => None,
         }
     }
 }
@@ -83,6 +91,8 @@ pub(super) struct Look {
     pub input: LinePattern,
     /// The line above the box, where earlier messages look just like it.
     pub input_follows: Option<LinePattern>,
+    /// The box's first line, with its colours, where the agent knows the terminal's own and shades the box instead.
+    pub shaded_input: Option<LinePattern>,
     /// The line below a box whose every line matches `input`, and whose last is a status line.
     pub input_ends: Option<LinePattern>,
     pub placeholder: LinePattern,
@@ -91,10 +101,26 @@ pub(super) struct Look {
     /// History can come between that line and the prompt.
     #[serde(default)]
     pub text_starts_at_sign: bool,
-    /// A menu whose options are side by side, in its first group. This agent's menus have no cursor.
+    /// The selected option of a menu, inside any box. With none, only its background shows it.
+    pub cursor: Option<LinePattern>,
+    /// The keys of a menu whose options are side by side: in its first group, or else on a line above.
     pub row_menu: Option<LinePattern>,
+    /// The line that names a dialog's keys.
+    pub dialog_keys: LinePattern,
+    /// The title of a floating dialog, in its first group. It is matched with its colours.
+    pub overlay: Option<LinePattern>,
+    /// The last line of a sidebar, from the sidebar's left edge.
+    pub sidebar: Option<LinePattern>,
+    /// A person's message or an answer, after which an error is history.
+    pub moves_on: LinePattern,
+    /// It can look like an error.
+    pub interrupted: LinePattern,
+    /// The last line of a turn that did not finish, for an agent whose errors have no mark of their own.
+    pub unfinished_turn: Option<LinePattern>,
     pub interrupt_presses: Option<usize>,
-    /// Of those that make a menu a prompt, the first to match gives its kind.
+    /// The first to match gives a prompt its kind.
+    pub prompts: Vec<(PromptKind, LinePattern)>,
+    /// Those that count around the input box.
     pub signs: Vec<(Meaning, LinePattern)>,
     #[serde(default)]
     pub titles: Vec<(WorkerState, LinePattern)>,

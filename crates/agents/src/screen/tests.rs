@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use forge_model::worker::PromptKind;
+use forge_model::worker::Input;
 
 use super::*;
 
@@ -13,6 +13,9 @@ fn capture(name: &str) -> String {
 fn describe(screen: &Screen) -> &'static str {
     match (screen.prompt.as_ref().map(|prompt| prompt.kind), screen.is_working, screen.input) {
         _ if screen.limit.is_some() => "limited",
+        _ if screen.error.is_some() => "failed",
+        _ if screen.prompt.as_ref().is_some_and(|prompt| prompt.options.is_empty()) => "dialog",
+        (Some(PromptKind::Error), ..) => "an error that blocks messages",
         (Some(PromptKind::Limit), ..) => "a limit's menu with no limit",
         (Some(PromptKind::Permission), ..) => "permission",
         (Some(PromptKind::Trust), ..) => "trust",
@@ -24,16 +27,112 @@ fn describe(screen: &Screen) -> &'static str {
     }
 }
 
+fn read_capture(name: &str) -> Screen {
+    read(name.split('-').next().unwrap().parse().unwrap(), &capture(name), &[])
+}
+
 #[test]
 fn each_capture_is_what_its_name_says() {
+    let mut wrong = Vec::new();
     for file in fs::read_dir("screens").unwrap() {
         let name = file.unwrap().path().file_stem().unwrap().to_str().unwrap().to_owned();
-        let [agent, expected, ..] = name.split('-').collect::<Vec<_>>()[..] else { panic!("{name}") };
-        let screen = read(agent.parse().unwrap(), &capture(&name), &[]);
-        assert_eq!(describe(&screen), expected, "{name}");
-        assert!(screen.prompt.is_none_or(|prompt| prompt.selected == Some(0) && !prompt.is_cut), "{name}");
-        assert!(!screen.is_working || screen.input == Some(Input::Empty), "{name}");
+        let screen = read_capture(&name);
+        let selected = match name.as_str() {
+            "claude-question-model" => 3,
+            "codex-limited-menu" => 1,
+            _ => 0,
+        };
+        let is_read_whole =
+            |prompt: &Prompt| !prompt.is_cut && (prompt.options.is_empty() || prompt.selected == Some(selected));
+        let input = if name.contains("-typed") { Input::HasText } else { Input::Empty };
+        let has_its_box = screen.prompt.is_some() || name.contains("-unknown") || screen.input == Some(input);
+        let is_right = Some(describe(&screen)) == name.split('-').nth(1);
+        if !is_right || !has_its_box || !screen.prompt.as_ref().is_none_or(is_read_whole) {
+            wrong.push(format!("{name}: {screen:?}"));
+        }
     }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn a_plan_is_shown_with_its_options_however_they_wrap() {
+    for name in ["codex-question-plan", "codex-question-plan-narrow"] {
+        let prompt = read_capture(name).prompt.unwrap();
+        assert!(prompt.text.contains("2. Show them") && prompt.text.ends_with("Implement this plan?"), "{prompt:?}");
+        let options = [
+            "Yes, implement this plan: Switch to Default and start coding",
+            "Yes, clear context and implement: Fresh thread with this plan",
+            "No, stay in Plan mode: Continue planning with the model",
+        ];
+        assert_eq!(prompt.options, options);
+    }
+    let prompt = read_capture("claude-question-plan").prompt.unwrap();
+    assert!(prompt.text.contains("2. Show them") && prompt.options[0] == "Yes, and use auto mode", "{prompt:?}");
+}
+
+#[test]
+fn a_menu_that_no_pattern_knows_is_a_question() {
+    for (agent, known) in [("claude", "Do you want to proceed?"), ("gemini", "Allow execution of")] {
+        let reworded = capture(&format!("{agent}-permission")).replace(known, "Carry on");
+        let prompt = read(agent.parse().unwrap(), &reworded, &[]).prompt.unwrap();
+        assert!(prompt.kind == PromptKind::Question && prompt.text.contains("touch notes.txt"), "{prompt:?}");
+        assert!(prompt.options.len() >= 3 && prompt.selected == Some(0), "{prompt:?}");
+    }
+    let scrolled = "• Steps\n  1. Round\n  2. Show\n\n  Choose\n  7. Seven\n› 8. Eight\n\n  enter select · esc back\n";
+    assert_eq!(describe(&read(Agent::Codex, scrolled, &[])), "dialog");
+}
+
+#[test]
+fn any_menu_that_follows_a_limit_is_about_it() {
+    let real: Vec<String> = capture("claude-limited-menu").lines().map(plain).collect();
+    let reworded = real.join("\n").replace("1. ", "1. Please: ").replace("2. ", "2. Or: ").replace("3. ", "3. Or: ");
+    let screen = read(Agent::ClaudeCode, &reworded, &[]);
+    assert_eq!(screen.limit, read_capture("claude-limited-menu").limit);
+    assert_eq!(screen.prompt.unwrap().kind, PromptKind::Limit);
+}
+
+#[test]
+fn a_headless_agents_list_or_error_is_no_prompt() {
+    for agent in [Agent::ClaudeCode, Agent::Codex, Agent::Opencode, Agent::Gemini] {
+        let printed = "Next:\n1. Round them\n2. Show them\n\n✕ [API Error: no]\n■ no\n";
+        assert_eq!(read(agent, printed, &[]), Screen::default(), "{agent}");
+    }
+}
+
+#[test]
+fn a_sidebar_or_a_narrow_pane_changes_no_prompt() {
+    let usual = read_capture("opencode-permission");
+    assert_eq!(read_capture("opencode-permission-wide"), usual);
+    assert_eq!(read_capture("opencode-permission-narrow"), usual);
+}
+
+#[test]
+fn a_stop_has_the_agents_own_words() {
+    for (name, words) in [
+        ("claude-limited-by-credits", "You're out of usage credits"),
+        (
+            "claude-limited-menu",
+            "You've hit your weekly limit · resets Jan 4, 2027, 1:26pm (UTC) · out of usage credits",
+        ),
+        ("claude-failed-key", "Please run /login · API Error: 401 OAuth token has expired."),
+        ("codex-limited-by-429", "exceeded retry limit, last status: 429 Too Many Requests"),
+        ("codex-limited-by-quota", "Quota exceeded. Check your plan and billing details."),
+        (
+            "codex-limited-menu",
+            "Your workspace is out of credits. Ask your workspace owner to refill in order to continue.",
+        ),
+        ("opencode-limited-wide", "Insufficient credits. Add more to continue."),
+        ("opencode-failed-key", "invalid x-api-key"),
+    ] {
+        let screen = read_capture(name);
+        assert_eq!(screen.limit.or(screen.error).as_deref(), Some(words));
+    }
+}
+
+#[test]
+fn a_persons_message_is_not_opencodes_error() {
+    let colour_of_a_message = capture("opencode-limited-given-up").replace("38;5;168m", "38;5;75m");
+    assert_eq!(describe(&read(Agent::Opencode, &colour_of_a_message, &[])), "idle");
 }
 
 #[test]
@@ -124,7 +223,7 @@ fn what_a_person_types_or_an_agent_says_is_not_its_state() {
 
 #[test]
 fn a_question_has_its_answers_and_a_limit_its_whole_sentence() {
-    for agent in ["claude", "opencode"] {
+    for agent in ["claude", "codex", "gemini", "opencode"] {
         let prompt = read(agent.parse().unwrap(), &capture(&format!("{agent}-question")), &[]).prompt.unwrap();
         assert!(prompt.text.ends_with("Which database should the shop use?"), "{}", prompt.text);
         assert_eq!(prompt.options[..2], ["SQLite: One file", "Postgres: A server"]);

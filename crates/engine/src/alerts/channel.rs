@@ -79,6 +79,7 @@ struct Payload<'a> {
 impl Channel {
     /// Items that come due together go as one message.
     pub(super) async fn send(&self, items: &[&Item], link: Option<&Address>) -> Result<(), String> {
+        let items: Vec<Item> = items.iter().map(|item| item.for_an_alert()).collect();
         let mut lines: Vec<String> = items.iter().take(MOST_LINES).map(|item| item.title.clone()).collect();
         match items.len() - lines.len() {
             _ if items.is_empty() => return Ok(()),
@@ -99,7 +100,6 @@ impl Channel {
                 // Slack takes these three for markup, by which a name could call the whole channel.
                 let text = lines.join("\n").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
                 let text = [Some(text.as_str()), link].into_iter().flatten().collect::<Vec<_>>().join("\n");
-                let items = items.iter().map(|&item| Item { prompt: None, ask: None, ..item.clone() }).collect();
                 request.json(&Payload { text: &text, link, items })
             }
         };

@@ -9,7 +9,7 @@ use forge_model::Timestamp;
 use forge_model::activity::{Entry, Kind};
 use forge_model::health::{Freshness, Source, Warning};
 use forge_model::live::Topic;
-use forge_model::worker::{self, Link, Lost, Worker};
+use forge_model::worker::{self, Link, Lost, Pane, Worker};
 use forge_store::{Generation, Store, StoreError};
 use tokio::sync::{mpsc, watch};
 use tokio::time::Instant;
@@ -188,10 +188,9 @@ impl Journal {
             self.store.forget_lost(worker, now - NEWS_LIFE).await?;
         }
         let Some(before) = &before else { return Ok(trims) };
-        // A headless agent has no such screen, and ends at the end of its turn.
         let was_in_a_turn = |worker: &&Worker| {
-            let seen = worker.pane_among(&before.fleet.panes).and_then(|pane| pane.screen.as_ref());
-            seen.is_some_and(|seen| seen.screen.is_working) && snapshot.worker(&worker.id).is_none()
+            worker.pane_among(&before.fleet.panes).is_some_and(Pane::is_in_a_turn)
+                && snapshot.worker(&worker.id).is_none()
         };
         let lost: Vec<&Worker> = before.workers.iter().filter(was_in_a_turn).collect();
         for worker in &lost {

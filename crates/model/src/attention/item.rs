@@ -14,6 +14,8 @@ use crate::spend::Severity;
 use crate::task::{Ask, BoardTask, Priority};
 use crate::worker::{Prompt, Worker};
 
+pub(super) const AT_A_LIMIT: &str = "at a usage limit";
+
 /// In order of urgency, where two hold up as much.
 #[derive(
     Debug,
@@ -181,6 +183,14 @@ impl Item {
             String::new()
         };
         Self { title: format!("{}; it holds a {priority}{behind}", item.title), ..item }
+    }
+
+    /// Without what an agent printed or asked. A provider's words about a limit can name an account or a key.
+    pub fn for_an_alert(&self) -> Self {
+        let without_its_words =
+            self.title.split_once(&format!("{AT_A_LIMIT}: ")).filter(|_| self.kind == Need::Limited);
+        let title = without_its_words.map_or_else(|| self.title.clone(), |(who, _)| format!("{who}{AT_A_LIMIT}"));
+        Self { title, prompt: None, ask: None, ..self.clone() }
     }
 
     pub fn task(&self) -> Option<TaskKey> {

@@ -13,6 +13,7 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 
 pub use calls::with_output;
+use item::AT_A_LIMIT;
 pub use item::{Item, Need};
 
 use crate::chat::Proposal;
@@ -199,8 +200,8 @@ impl Situation<'_> {
         let limited: Vec<&Worker> = self.workers.iter().filter(is_stopped).collect();
         let (first, reason) = limited.first().map(|first| (first, &first.state_evidence.reason))?;
         let item = match limited.len() {
-            1 => Item::new(Need::Limited, format!("{} is at a usage limit: {reason}", first.name)).of(first),
-            count => Item::new(Need::Limited, format!("{count} workers are at a usage limit: {reason}")),
+            1 => Item::new(Need::Limited, format!("{} is {AT_A_LIMIT}: {reason}", first.name)).of(first),
+            count => Item::new(Need::Limited, format!("{count} workers are {AT_A_LIMIT}: {reason}")),
         };
         Some(Item {
             worker_ids: limited.iter().map(|worker| worker.id.clone()).collect(),

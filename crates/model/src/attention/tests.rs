@@ -138,3 +138,10 @@ fn a_runaway_spends_far_more_than_a_task_costs_and_has_nothing_to_show() {
     ];
     assert_eq!(quiet, [const { None }; 4]);
 }
+
+#[test]
+fn an_alert_has_none_of_a_providers_words() {
+    let items = items(&[worker("a: b", WorkerState::Limited)], &Freshness::Live, &[], &HashMap::new());
+    assert_eq!(items[0].title, "a: b is at a usage limit: a test says so");
+    assert_eq!(items[0].for_an_alert().title, "a: b is at a usage limit");
+}

@@ -185,7 +185,7 @@ impl<'a> Sighting<'a> {
             state_since: verdict.since,
             prompt: seen
                 .filter(|_| matches!(verdict.state, WorkerState::Waiting | WorkerState::Limited))
-                .and_then(|seen| seen.screen.prompt.clone()),
+                .and_then(|seen| seen.screen.stopped_at()),
             limit_ends_at: seen.filter(|_| verdict.state == WorkerState::Limited).and_then(|seen| seen.limit_ends_at),
             paused_at: pause.map(|pause| pause.at).or_else(|| paused_file?.paused_at),
             tool: conversation.filter(|_| verdict.state.is_busy()).and_then(|own| own.running.last().cloned()),

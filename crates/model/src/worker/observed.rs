@@ -7,7 +7,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, Candidate, Conversation, Screen};
+use super::{Agent, Candidate, Conversation, PromptKind, Screen, WorkerState};
 use crate::health::{Freshness, Warning};
 use crate::ids::{ConversationId, TaskId, WorkerId};
 
@@ -81,6 +81,17 @@ impl Pane {
             _ => None,
         }
     }
+
+    /// Whether its agent would lose work by ending now. A headless one has no such screen, and ends with its turn.
+    pub fn is_in_a_turn(&self) -> bool {
+        let (Some(process), Some(seen)) = (self.agent(), &self.screen) else { return false };
+        let screen = &seen.screen;
+        let says_so = process.report.as_ref().is_some_and(|report| report.is_in_a_turn);
+        let Some(prompt) = &screen.prompt else { return screen.is_working || (says_so && screen.input.is_some()) };
+        // A person can also open a menu between turns, and leave by it.
+        let is_in_a_call = process.conversation.as_ref().is_some_and(|own| !own.running.is_empty());
+        prompt.kind == PromptKind::Permission || says_so || is_in_a_call || screen.title == Some(WorkerState::Waiting)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -134,8 +145,10 @@ impl AgentProcess {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SelfReport {
     pub conversation: Option<ConversationId>,
-    pub state: Option<super::WorkerState>,
+    pub state: Option<WorkerState>,
     pub waiting_for: Option<String>,
+    /// It is at work, or its work waits for an answer.
+    pub is_in_a_turn: bool,
     pub since: Option<Timestamp>,
 }
 

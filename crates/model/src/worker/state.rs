@@ -65,8 +65,12 @@ fn from_the_agent(pane: &Pane, file: Option<&StatusFile>) -> Option<Verdict> {
     let process = pane.agent()?;
     let report = process.report.as_ref()?;
     let state = report.state?;
-    let is_limited = pane.screen.as_ref().is_some_and(|seen| seen.screen.limit.is_some());
-    if state == WorkerState::Idle && (is_limited || is_paused(file)) {
+    let screen = pane.screen.as_ref().map(|seen| &seen.screen);
+    let is_limited = screen.is_some_and(|screen| screen.limit.is_some());
+    let has_failed = screen.is_some_and(|screen| screen.error.is_some());
+    let asks_about_a_limit = is_limited && screen.is_some_and(|screen| screen.prompt.is_some());
+    // The file has no word for these.
+    if asks_about_a_limit || (state == WorkerState::Idle && (is_limited || has_failed || is_paused(file))) {
         return None;
     }
     let reason = match &report.waiting_for {
@@ -94,6 +98,9 @@ fn from_the_screen(pane: &Pane, file: Option<&StatusFile>) -> Option<Verdict> {
     let (state, reason) = match screen {
         Screen { limit: Some(limit), .. } => (WorkerState::Limited, limit.as_str()),
         Screen { prompt: Some(prompt), .. } => (WorkerState::Waiting, prompt.kind.name()),
+        // A command that it runs can want an answer while its input box shows.
+        Screen { title: Some(WorkerState::Waiting), .. } => (WorkerState::Waiting, "Its pane's title says so"),
+        Screen { error: Some(_), .. } => (WorkerState::Waiting, "Its turn ended in an error"),
         Screen { is_working: true, .. } => (WorkerState::Working, "Its screen shows it at work"),
         Screen { input: Some(_), .. } if !is_paused(file) => {
             (WorkerState::Idle, "Its screen shows its input box, and no work")

@@ -7,7 +7,8 @@ use crate::task::testing::{NOW, board_at, task};
 use crate::worker::Agent;
 use crate::worker::Certainty::{Exact, Inferred};
 use crate::worker::{
-    BeadSource, Claim, Conversation, Correction, PaneId, Pause, Screen, SeenScreen, SelfReport, StatusWord, WorkerState,
+    BeadSource, Claim, Conversation, Correction, Input, PaneId, Pause, Prompt, PromptKind, Screen, SeenScreen,
+    SelfReport, StatusWord, WorkerState,
 };
 use crate::workspace::Tracker;
 
@@ -151,6 +152,7 @@ fn the_agents_own_report_outranks_the_status_file() {
         conversation: Some("talk".into()),
         state: Some(WorkerState::Waiting),
         waiting_for: Some("permission prompt".into()),
+        is_in_a_turn: true,
         since: Some(NOW),
     };
     let panes = vec![pane(0, "a", claude(None)), pane(1, "z", claude(Some(report)))];
@@ -187,10 +189,61 @@ fn states_without_a_report() {
     }
 }
 
+fn reporting(state: WorkerState) -> SelfReport {
+    let conversation = Some("talk".into());
+    SelfReport { conversation, state: Some(state), waiting_for: None, is_in_a_turn: state.is_busy(), since: None }
+}
+
+fn showing(screen: Screen, report: Option<SelfReport>) -> Pane {
+    Pane { screen: Some(SeenScreen { screen, since: None, limit_ends_at: None }), ..pane(0, "a", claude(report)) }
+}
+
+fn asking(kind: PromptKind) -> Screen {
+    Screen { prompt: Some(Prompt::without_options(kind, "What now?".into())), ..Screen::default() }
+}
+
+#[test]
+fn a_limit_or_an_error_outranks_what_the_agents_own_report_has_no_word_for() {
+    use WorkerState::{Idle, Limited, Waiting, Working};
+    let menu = Screen { limit: Some("You're out of usage credits".into()), ..asking(PromptKind::Limit) };
+    assert_eq!(only(vec![showing(menu, Some(reporting(Waiting)))], vec![]).state, Limited);
+
+    let failed = Screen { error: Some("API Error: 529".into()), input: Some(Input::Empty), ..Screen::default() };
+    let worker = only(vec![showing(failed.clone(), Some(reporting(Idle)))], vec![]);
+    assert_eq!((worker.state, worker.state_evidence.reason.as_str()), (Waiting, "Its turn ended in an error"));
+    assert_eq!(worker.prompt, Some(Prompt::without_options(PromptKind::Error, "API Error: 529".into())));
+    assert_eq!(only(vec![showing(failed, Some(reporting(Working)))], vec![]).state, Working);
+}
+
+#[test]
+fn a_title_that_asks_for_a_person_outranks_the_input_box() {
+    let screen = Screen { title: Some(WorkerState::Waiting), input: Some(Input::Empty), ..Screen::default() };
+    assert_eq!(only(vec![showing(screen, None)], vec![]).state, WorkerState::Waiting);
+}
+
+#[test]
+fn a_turn_goes_on_at_its_own_prompts_but_not_at_a_persons_menu() {
+    let busy = || Some(reporting(WorkerState::Working));
+    let typed = || Screen { input: Some(Input::HasText), ..Screen::default() };
+    let cases = [
+        (asking(PromptKind::Permission), None, true),
+        (asking(PromptKind::Question), Some(reporting(WorkerState::Waiting)), true),
+        (Screen { title: Some(WorkerState::Waiting), ..asking(PromptKind::Question) }, None, true),
+        (typed(), busy(), true),
+        (typed(), None, false),
+        (asking(PromptKind::Question), None, false),
+        (asking(PromptKind::Trust), None, false),
+        (Screen::default(), busy(), false),
+    ];
+    for (case, (screen, report, expected)) in cases.into_iter().enumerate() {
+        assert_eq!(showing(screen, report).is_in_a_turn(), expected, "case {case}");
+    }
+}
+
 /// An agent in this state since a minute ago, which claimed `bead` an hour ago.
 fn claiming(bead: &str, state: WorkerState) -> Pane {
     let since = Some(NOW - SignedDuration::from_mins(1));
-    let report = SelfReport { conversation: Some("talk".into()), state: Some(state), waiting_for: None, since };
+    let report = SelfReport { since, ..reporting(state) };
     let Occupant::Agent(mut process) = claude(Some(report)) else { panic!() };
     let claim = Claim { bead: bead.into(), at: NOW - SignedDuration::from_hours(1), until: None, was_given_up: false };
     process.conversation.as_mut().unwrap().claims.push(claim);
