@@ -12,6 +12,33 @@ const AGENTS: [(Agent, &str, Option<&str>); 5] = [
     (Agent::Gemini, "gemini", Some("/@google/gemini-cli/")),
     (Agent::Aider, "aider", None),
 ];
+/// The parts of a release's file name that follow the command, besides a version.
+const RELEASE_WORDS: [&str; 22] = [
+    "code",
+    "cli",
+    "x86_64",
+    "x64",
+    "amd64",
+    "aarch64",
+    "arm64",
+    "unknown",
+    "linux",
+    "musl",
+    "gnu",
+    "apple",
+    "darwin",
+    "macos",
+    "pc",
+    "windows",
+    "win32",
+    "msvc",
+    "baseline",
+    "main",
+    "wrapped",
+    "unwrapped",
+];
+/// Claude Code's installer names each program there after its version.
+const CLAUDE_VERSIONS: &str = "claude/versions";
 const SHELLS: [&str; 12] = ["sh", "bash", "zsh", "fish", "dash", "ash", "ksh", "csh", "tcsh", "nu", "pwsh", "elvish"];
 const RUNTIMES: [&str; 5] = ["node", "nodejs", "bun", "deno", "python"];
 const VIEWERS: [&str; 18] = [
@@ -56,14 +83,14 @@ pub fn role(arguments: &[String]) -> Role {
         _ => arguments,
     };
     let Some((program, rest)) = arguments.split_first() else { return Role::Other };
-    let name = program_name(program);
+    let name = without_version(&file_name(program)).to_owned();
     let is_shell = SHELLS.contains(&name.as_str());
-    let script = rest.iter().find(|argument| !argument.starts_with('-'));
+    let script = script(&name, rest);
     let runs_inline_code =
         rest.iter().take_while(|argument| argument.starts_with('-')).any(|flag| is_inline_code(flag));
     let interprets = (is_shell || RUNTIMES.contains(&name.as_str())) && !runs_inline_code;
 
-    if let Some(agent) = agent_named(&name).or_else(|| agent_at(script.filter(|_| interprets)?)) {
+    if let Some(agent) = agent_of_program(program).or_else(|| agent_of_script(script.filter(|_| interprets)?)) {
         Role::Agent(agent)
     } else if is_shell && script.is_none() {
         Role::Shell
@@ -74,18 +101,37 @@ pub fn role(arguments: &[String]) -> Role {
     }
 }
 
+/// The first argument that is not the interpreter's own.
+fn script<'a>(interpreter: &str, arguments: &'a [String]) -> Option<&'a String> {
+    let takes_a_value = |flag: &str| interpreter.starts_with("node") && ["-r", "--require", "--import"].contains(&flag);
+    let is_a_subcommand = |word: &str| matches!(interpreter, "bun" | "deno") && word == "run";
+    let mut arguments = arguments.iter();
+    while let Some(argument) = arguments.next() {
+        if takes_a_value(argument) {
+            arguments.next();
+        } else if !argument.starts_with('-') && !is_a_subcommand(argument) {
+            return Some(argument);
+        }
+    }
+    None
+}
+
 /// `sh -c`, `bash -lc` and `node -e` take code, not the name of a script.
 fn is_inline_code(flag: &str) -> bool {
     flag == "-e" || (!flag.starts_with("--") && flag.ends_with('c'))
 }
 
-/// A program's name without its folder, version, extension, or the `-` that marks a login shell.
-fn program_name(path: &str) -> String {
+/// A program's name without its folder, extension, or the `-` that marks a login shell.
+fn file_name(path: &str) -> String {
     let file = Path::new(path).file_name().and_then(|name| name.to_str()).unwrap_or_default();
     let file = file.trim_start_matches(['-', '.']).to_ascii_lowercase();
     let stem =
         [".exe", ".js", ".mjs", ".basic", ".tiny", ".gtk3", ".nox"].iter().find_map(|end| file.strip_suffix(end));
-    stem.unwrap_or(&file).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').into()
+    stem.unwrap_or(&file).into()
+}
+
+fn without_version(name: &str) -> &str {
+    name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
 }
 
 /// The name that an agent is installed under.
@@ -93,13 +139,22 @@ pub fn command(agent: Agent) -> &'static str {
     AGENTS.iter().find(|(known, ..)| *known == agent).map_or("", |&(_, command, _)| command)
 }
 
-fn agent_named(name: &str) -> Option<Agent> {
-    AGENTS.iter().find(|(_, command, _)| *command == name).map(|&(agent, ..)| agent)
+/// The agent that a program's file is, by its name or by where it is installed.
+pub fn agent_of_program(path: &str) -> Option<Agent> {
+    if Path::new(path).parent().is_some_and(|folder| folder.ends_with(CLAUDE_VERSIONS)) {
+        return Some(Agent::ClaudeCode);
+    }
+    let name = file_name(path);
+    let mut parts = name.split(['-', '.']);
+    let first = without_version(parts.next()?);
+    let is_a_number = |part: &str| part.trim_start_matches('v').parse::<u32>().is_ok();
+    let names_a_release = parts.all(|part| RELEASE_WORDS.contains(&part) || is_a_number(part));
+    AGENTS.iter().find(|(_, command, _)| *command == first && names_a_release).map(|&(agent, ..)| agent)
 }
 
-fn agent_at(script: &str) -> Option<Agent> {
+fn agent_of_script(script: &str) -> Option<Agent> {
     let in_package = AGENTS.iter().find(|(.., package)| package.is_some_and(|package| script.contains(package)));
-    in_package.map(|&(agent, ..)| agent).or_else(|| agent_named(&program_name(script)))
+    in_package.map(|&(agent, ..)| agent).or_else(|| agent_of_program(script))
 }
 
 /// The model that an agent was started with.
@@ -142,12 +197,38 @@ mod tests {
                 "/usr/lib/node_modules/@anthropic-ai/claude-code/bin/claude.exe",
                 "node /usr/lib/node_modules/@anthropic-ai/claude-code/cli.js",
                 "/bin/sh /home/dev/bin/claude",
+                "/home/dev/.local/share/claude/versions/2.1.358 --model opus",
+                "/opt/homebrew/Caskroom/claude-code/2.1.358/claude",
+                "./claude-2.1.358-linux-x64",
+                "/nix/store/abc-claude-code-2.1.358/bin/.claude-wrapped",
             ],
         );
-        check(Role::Agent(Agent::Codex), &["node /usr/bin/codex", "/opt/vendor/codex exec"]);
-        check(Role::Agent(Agent::Opencode), &["/usr/lib/node_modules/opencode-ai/bin/.opencode"]);
-        check(Role::Agent(Agent::Gemini), &["node --max-old-space-size=4096 /usr/bin/gemini"]);
-        check(Role::Agent(Agent::Aider), &["/venv/bin/python3.12 /venv/bin/aider", "python -m aider"]);
+        check(
+            Role::Agent(Agent::Codex),
+            &[
+                "node /usr/bin/codex",
+                "/opt/vendor/codex exec",
+                "./codex-x86_64-unknown-linux-musl",
+                "/opt/homebrew/Caskroom/codex/0.177.3/codex-aarch64-apple-darwin",
+            ],
+        );
+        check(
+            Role::Agent(Agent::Opencode),
+            &["/usr/lib/node_modules/opencode-ai/bin/.opencode", "opencode-linux-x64-baseline", "opencode-cli"],
+        );
+        check(
+            Role::Agent(Agent::Gemini),
+            &[
+                "node --max-old-space-size=4096 /usr/bin/gemini",
+                "node --require /home/dev/.pnp.cjs /home/dev/Downloads/gemini.js",
+                "bun run /home/dev/.bun/bin/gemini",
+                "./gemini-darwin-arm64",
+            ],
+        );
+        check(
+            Role::Agent(Agent::Aider),
+            &["/venv/bin/python3.12 /venv/bin/aider", "python -m aider", "python -m aider.main"],
+        );
         assert_eq!(role(&["claude --model opus".into()]), Role::Agent(Agent::ClaudeCode));
     }
 
@@ -157,6 +238,10 @@ mod tests {
         check(
             Role::Other,
             &["tail -f claude", "grep -r claude", "sh -c claude", "node server.js claude", "claude-monitor"],
+        );
+        check(
+            Role::Other,
+            &["codex-linux-sandbox", "codex-code-mode-host", "/opt/tool/versions/2.1.358", "sh claude.sh"],
         );
     }
 

@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use forge_agents::codex;
-use forge_agents::command_line::{self, Role};
+use forge_agents::command_line::Role;
 use forge_host::files::{self, MIB, Stamp};
 use forge_model::Timestamp;
 use forge_model::ids::ConversationId;
 use serde::{Deserialize, Serialize};
 
-use crate::processes;
+use crate::processes::{self, Process};
 
 /// The part of a hook's input that Claude Code, Codex and Gemini CLI have in common.
 #[derive(Serialize, Deserialize)]
@@ -34,9 +34,9 @@ pub enum HookError {
 /// Notes `input` for the nearest agent above this process.
 pub fn record(folder: &Path, input: &[u8]) -> Result<(), HookError> {
     let said: Said = serde_json::from_slice(input).map_err(|_| HookError::Input)?;
-    let is_agent = |(_, arguments): &(u32, Vec<String>)| matches!(command_line::role(arguments), Role::Agent(_));
-    let (pid, arguments) = processes::ancestors().find(is_agent).ok_or(HookError::NoAgent)?;
-    if codex::is_shared_server(&arguments) {
+    let is_agent = |(_, process): &(u32, Process)| matches!(process.role(), Role::Agent(_));
+    let (pid, agent) = processes::ancestors().find(is_agent).ok_or(HookError::NoAgent)?;
+    if codex::is_shared_server(&agent.arguments) {
         return Err(HookError::SharedServer);
     }
     files::create_private_folder(folder)?;

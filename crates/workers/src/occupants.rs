@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use forge_agents::claude::{self, ConfigFolder};
 use forge_agents::command_line::{self, Role};
-use forge_host::files::{self, MIB};
+use forge_host::files::{self, MIB, Stamp};
 use forge_model::Timestamp;
 use forge_model::ids::TaskId;
 use forge_model::worker::{Agent, AgentProcess, Occupant, Pane, PaneId, SelfReport};
@@ -106,7 +106,7 @@ impl Occupants {
             if arguments.get(1).is_some_and(|word| word == crate::RUN_LOOP) {
                 return Occupant::RunLoop;
             }
-            match command_line::role(arguments) {
+            match self.role(pid) {
                 Role::Agent(agent) => {
                     let model = command_line::model(agent, arguments).map(String::from);
                     return Occupant::Agent(Box::new(AgentProcess {
@@ -129,11 +129,28 @@ impl Occupants {
         if runs_a_program { Occupant::Program } else { Occupant::Person }
     }
 
+    /// Whatever Claude Code's file is called, it keeps a state file named after its process.
+    fn role(&self, pid: u32) -> Role {
+        let started = self.processes.get(pid).filter(|process| !process.is_zombie).and_then(|process| process.started);
+        // One that a killed Claude Code has left is older than a later process with its id.
+        let is_its_own = |folder: &ConfigFolder| {
+            let written =
+                Stamp::of(&folder.session_file(pid)).and_then(|stamp| Timestamp::try_from(stamp.modified).ok());
+            written.zip(started).is_some_and(|(written, started)| written >= started)
+        };
+        match self.processes.role(pid) {
+            Role::Other if self.claude.iter().any(is_its_own) => Role::Agent(Agent::ClaudeCode),
+            known => known,
+        }
+    }
+
     fn report(&self, agent: Agent, pid: u32) -> Option<SelfReport> {
         if agent != Agent::ClaudeCode {
             return None;
         }
-        let pids = self.processes.agent_itself(agent, pid).into_iter();
+        let wrapped =
+            self.processes.children(pid).iter().copied().filter(|&child| self.role(child) == Role::Agent(agent));
+        let pids = [pid].into_iter().chain(wrapped);
         let mut state_files = pids.flat_map(|pid| self.claude.iter().map(move |folder| folder.session_file(pid)));
         let text = state_files.find_map(|file| files::read_text(&file, MIB).ok())?;
         claude::report(&text).or_else(|| self.agents.get(&pid)?.clone())

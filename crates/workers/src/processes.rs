@@ -1,13 +1,18 @@
 //! A snapshot of the process tree.
 
 use std::collections::HashMap;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use forge_agents::codex;
 use forge_agents::command_line::{self, Role};
+use forge_host::files::MIB;
+use forge_host::process::{self, Limits};
 use forge_model::Timestamp;
 use forge_model::worker::{Agent, Usage};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
+
+const PS: &str = "/bin/ps";
+const PS_LIMITS: Limits = Limits { deadline: Duration::from_secs(5), output_bytes: MIB };
 
 #[derive(Debug, Default)]
 pub struct Processes {
@@ -19,19 +24,29 @@ pub struct Processes {
 pub struct Process {
     /// Empty unless it descends from one of the roots of the scan.
     pub arguments: Vec<String>,
+    /// Its file, past any links. It is known for the same processes.
+    pub program: Option<String>,
     pub started: Option<Timestamp>,
     pub is_zombie: bool,
 }
 
 /// Whether keys typed in a process's terminal would go to something else: it is in the background, or stopped.
-pub fn is_out_of_reach(pid: u32) -> bool {
+pub async fn is_out_of_reach(pid: u32) -> bool {
     // After the command's name come its state, parent, group, session, terminal, and that terminal's foreground group.
     let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
     let fields: Vec<&str> = stat.rsplit_once(')').map_or("", |(_, rest)| rest).split_whitespace().collect();
     if let [state, _, group, _, _, foreground, ..] = fields[..] {
         return state == "T" || group != foreground;
     }
-    status(pid) == Some(ProcessStatus::Stop)
+    is_out_of_reach_by_ps(pid).await
+}
+
+/// For a system with no `/proc`. `ps` marks a process in the foreground with `+`.
+async fn is_out_of_reach_by_ps(pid: u32) -> bool {
+    let mut ps = tokio::process::Command::new(PS);
+    ps.env_clear().args(["-o", "stat=", "-p", &pid.to_string()]);
+    let Ok(output) = process::run(&mut ps, PS_LIMITS).await else { return status(pid) == Some(ProcessStatus::Stop) };
+    output.stdout.contains(&b'T') || !output.stdout.contains(&b'+')
 }
 
 /// A zombie is not.
@@ -49,20 +64,40 @@ fn status(pid: u32) -> Option<ProcessStatus> {
     Some(system.process(pid)?.status())
 }
 
-fn arguments_of(process: &sysinfo::Process) -> Vec<String> {
-    process.cmd().iter().map(|argument| argument.to_string_lossy().into()).collect()
+impl Process {
+    fn of(process: &sysinfo::Process) -> Self {
+        Self {
+            arguments: process.cmd().iter().map(|argument| argument.to_string_lossy().into()).collect(),
+            program: process.exe().map(|file| file.to_string_lossy().into()),
+            started: process.start_time().try_into().ok().and_then(|seconds| Timestamp::from_second(seconds).ok()),
+            is_zombie: process.status() == ProcessStatus::Zombie,
+        }
+    }
+
+    /// An agent that was started through a link of another name, or by a relative path, is known by its file.
+    pub fn role(&self) -> Role {
+        match command_line::role(&self.arguments) {
+            Role::Other => {
+                self.program.as_deref().and_then(command_line::agent_of_program).map_or(Role::Other, Role::Agent)
+            }
+            known => known,
+        }
+    }
 }
 
-/// The processes above this one, nearest first, with their arguments.
-pub fn ancestors() -> impl Iterator<Item = (u32, Vec<String>)> {
+fn with_command() -> ProcessRefreshKind {
+    ProcessRefreshKind::nothing().without_tasks().with_cmd(UpdateKind::Always).with_exe(UpdateKind::Always)
+}
+
+/// The processes above this one, nearest first.
+pub fn ancestors() -> impl Iterator<Item = (u32, Process)> {
     let (mut system, mut next) = (System::new().ok(), Some(Pid::from_u32(std::os::unix::process::parent_id())));
     std::iter::from_fn(move || {
         let (system, pid) = (system.as_mut()?, next?);
-        let wanted = ProcessRefreshKind::nothing().without_tasks().with_cmd(UpdateKind::Always);
-        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, wanted);
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, with_command());
         let process = system.process(pid)?;
         next = process.parent();
-        Some((pid.as_u32(), arguments_of(process)))
+        Some((pid.as_u32(), Process::of(process)))
     })
 }
 
@@ -109,17 +144,8 @@ impl Processes {
         tree.children.values_mut().for_each(|children| children.sort_unstable());
 
         let wanted: Vec<Pid> = roots.iter().flat_map(|&root| tree.family(root)).map(Pid::from_u32).collect();
-        system.refresh_processes_specifics(
-            ProcessesToUpdate::Some(&wanted),
-            true,
-            outline.with_cmd(UpdateKind::Always),
-        );
-        let describe = |process: &sysinfo::Process| Process {
-            arguments: arguments_of(process),
-            started: process.start_time().try_into().ok().and_then(|seconds| Timestamp::from_second(seconds).ok()),
-            is_zombie: process.status() == ProcessStatus::Zombie,
-        };
-        tree.by_pid = system.processes().iter().map(|(pid, process)| (pid.as_u32(), describe(process))).collect();
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&wanted), true, with_command());
+        tree.by_pid = system.processes().iter().map(|(pid, process)| (pid.as_u32(), Process::of(process))).collect();
         tree
     }
 
@@ -131,12 +157,14 @@ impl Processes {
         self.get(pid).map_or(&[], |process| &process.arguments)
     }
 
+    pub fn role(&self, pid: u32) -> Role {
+        self.get(pid).map_or(Role::Other, Process::role)
+    }
+
     /// An agent's process, and the real one if that is only a wrapper of the same name.
     pub fn agent_itself(&self, agent: Agent, pid: u32) -> Vec<u32> {
-        let is_wrapped = |&child: &u32| {
-            let arguments = self.arguments(child);
-            command_line::role(arguments) == Role::Agent(agent) && !codex::is_shared_server(arguments)
-        };
+        let is_wrapped =
+            |&child: &u32| self.role(child) == Role::Agent(agent) && !codex::is_shared_server(self.arguments(child));
         [pid].into_iter().chain(self.children(pid).iter().copied().filter(is_wrapped)).collect()
     }
 
@@ -154,5 +182,28 @@ impl Processes {
             next += 1;
         }
         family
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use forge_testkit::{Scratch, eventually};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn ps_tells_the_foreground_from_the_background() {
+        if !process::is_executable(PS.as_ref()) {
+            return forge_testkit::skip("there is no ps").unwrap_or_default();
+        }
+        let scratch = Scratch::default();
+        scratch.tmux(&["new-session", "-d", "bash", "-mc", "sleep 600 & echo $$ $!; read -r _"]);
+        let [shell, job]: [u32; 2] = eventually("both run", || {
+            let printed = scratch.tmux(&["capture-pane", "-p"]);
+            printed.split_whitespace().filter_map(|pid| pid.parse().ok()).collect::<Vec<u32>>().try_into().ok()
+        });
+        let verdicts = [is_out_of_reach_by_ps(shell).await, is_out_of_reach_by_ps(job).await];
+        process::kill(job).unwrap();
+        assert_eq!(verdicts, [false, true]);
     }
 }

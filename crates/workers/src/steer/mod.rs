@@ -33,12 +33,13 @@ impl Steering<'_> {
 
     /// `seen` is the prompt that the person had before them, if any. A key would answer any other unread.
     pub async fn key(&self, key: Key, seen: Option<&Prompt>) -> Result<(), Refusal> {
+        let last_keys = self.watch_for_people().await?;
         if let Some(shown) = self.known_screen().await?.and_then(|screen| screen.prompt)
             && !seen.is_some_and(|seen| seen.is_same_as(&shown))
         {
             refuse!("{} has come to a prompt that you have not seen, so the key was not sent", self.to.name);
         }
-        self.press(match key {
+        let name = match key {
             Key::Escape => "Escape",
             Key::Enter => "Enter",
             Key::Up => "Up",
@@ -47,8 +48,8 @@ impl Steering<'_> {
             Key::Right => "Right",
             Key::Tab => "Tab",
             Key::CtrlC => "C-c",
-        })
-        .await
+        };
+        self.press_unless_overtaken(name, &last_keys).await
     }
 
     /// Says whether there was work to interrupt.
@@ -63,15 +64,24 @@ impl Steering<'_> {
     pub async fn carry_on(&self) -> Result<(), Refusal> {
         match self.screen().await? {
             Screen { prompt: Some(menu), .. } if menu.kind == PromptKind::Limit => {
-                let Some(retry) = menu.options.iter().position(|option| option.starts_with("Keep trying")) else {
-                    refuse!("{} asks what to do about its limit; answer that", self.to.name);
-                };
-                self.answer(&menu, retry).await
+                match menu.options.iter().position(|option| option.starts_with("Keep trying")) {
+                    Some(retry) => self.answer(&menu, retry).await,
+                    None => self.leave_the_menu_and_carry_on(&menu).await,
+                }
             }
             Screen { is_working: true, limit: Some(_), .. } => refuse!("{} is trying again by itself", self.to.name),
             Screen { is_working: true, .. } => Ok(()),
             _ => self.message(CARRY_ON).await,
         }
+    }
+
+    /// Its other options may cost money, so FORGE chooses none.
+    async fn leave_the_menu_and_carry_on(&self, menu: &Prompt) -> Result<(), Refusal> {
+        self.key(Key::Escape, Some(menu)).await?;
+        if !self.comes_to(|screen| screen.input.is_some()).await? {
+            refuse!("{} asks what to do about its limit; answer that", self.to.name);
+        }
+        self.message(CARRY_ON).await
     }
 
     /// `None` for a program whose screen FORGE cannot read.
@@ -81,7 +91,7 @@ impl Steering<'_> {
 
     pub async fn answer(&self, asked: &Prompt, option: usize) -> Result<(), Refusal> {
         self.select(asked, option).await?;
-        self.submit(asked).await
+        self.submit(&Prompt { selected: Some(option), ..asked.clone() }).await
     }
 
     pub async fn reply(&self, asked: &Prompt, text: &str) -> Result<(), Refusal> {
@@ -96,7 +106,7 @@ impl Steering<'_> {
         let mut before = asked.clone();
         if self.keys()?.1.menus_are_rows {
             // OpenCode opens its field first.
-            self.press("Enter").await?;
+            self.key(Key::Enter, Some(asked)).await?;
             self.comes_to(|screen| typed(screen, asked).is_some()).await?;
             let Some(open) = typed(&self.screen().await?, asked) else {
                 refuse!("{name} opened no field for an answer")
@@ -138,7 +148,12 @@ impl Steering<'_> {
     }
 
     async fn submit(&self, shown: &Prompt) -> Result<(), Refusal> {
-        self.press("Enter").await?;
+        let last_keys = self.watch_for_people().await?;
+        let is_as_left = |now: Prompt| now.is_same_as(shown) && now.selected == shown.selected;
+        if !self.screen().await?.prompt.is_some_and(is_as_left) {
+            refuse!("{}'s prompt has changed, so no answer was sent; someone else may have answered", self.to.name);
+        }
+        self.press_unless_overtaken("Enter", &last_keys).await?;
         let has_moved_on =
             self.comes_to(|screen| !screen.prompt.as_ref().is_some_and(|now| now.is_same_as(shown))).await;
         // An answer can be what ends an agent, as when it is told not to trust a folder.
@@ -161,11 +176,12 @@ impl Steering<'_> {
             refuse!("The message did not appear in {name}'s input box, so Enter was not pressed");
         }
         sleep(PAUSE_BEFORE_ENTER).await;
+        let last_keys = self.watch_for_people().await?;
         // Enter would approve a prompt that has come up meanwhile.
         if !holds(Input::HasText)(&self.screen().await?) {
             refuse!("{name}'s screen changed after the message was typed, so Enter was not pressed");
         }
-        self.press("Enter").await?;
+        self.press_unless_overtaken("Enter", &last_keys).await?;
         if !self.comes_to(|screen| !holds(Input::HasText)(screen)).await? {
             refuse!("The message is still in {name}'s input box");
         }

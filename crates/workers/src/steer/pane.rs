@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use forge_agents::screen;
 use forge_model::action::Refusal;
-use forge_model::refuse;
 use forge_model::worker::{Agent, Pane, PaneId, Screen};
+use forge_model::{Timestamp, refuse};
 use rustix::fs::{Mode, OFlags};
 use rustix::termios::{LocalModes, tcgetattr};
 use serde::{Deserialize, Serialize};
@@ -19,7 +19,22 @@ use crate::processes::{Processes, is_out_of_reach, is_running};
 /// How long an agent gets to show that it has taken a key.
 const PATIENCE: Duration = Duration::from_secs(5);
 const GLANCE: Duration = Duration::from_millis(60);
+/// tmux tells the time of a key in whole seconds. By this long after, that second is over and the key's effect is drawn.
+const SETTLING: Duration = Duration::from_millis(1_300);
 const REFUSED: &str = "refused";
+
+/// A tmux format, and what it must come to.
+type Fact = (String, String);
+
+fn fact(variable: &str, value: u64) -> Fact {
+    (format!("#{{{variable}}}"), value.to_string())
+}
+
+/// When a key last came from each attached session that shows the pane.
+pub(super) struct LastKeys {
+    format: String,
+    times: String,
+}
 
 /// A pane, with all that must still be true of it for keys to be meant for it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -92,7 +107,32 @@ impl Steering<'_> {
     }
 
     pub(super) async fn press(&self, key: &'static str) -> Result<(), Refusal> {
-        self.typing(&format!("send-keys -t {} {key}", self.to.target())).await
+        self.typing(&[], &format!("send-keys -t {} {key}", self.to.target())).await
+    }
+
+    /// Notes when people last typed in the pane, and waits until its screen shows what they typed.
+    pub(super) async fn watch_for_people(&self) -> Result<LastKeys, Refusal> {
+        let target = self.to.target();
+        // By its number alone, since `display` takes a `%` for the start of a time format.
+        let is_active = format!("#{{==:#{{s/[^0-9]//:pane_id}},{}}}", self.to.pane.number);
+        let is_shown = format!("#{{&&:#{{session_attached}},{is_active}}}");
+        let format = format!("#{{S:#{{?{is_shown},#{{session_activity}}/,}}}}");
+        let times = self.guarded(&[], &format!("display -p -t {target} '{format}'")).await?.trim().to_owned();
+        let is_recent = |second: i64| Timestamp::now().as_second().abs_diff(second) <= SETTLING.as_secs();
+        if times.split('/').filter_map(|second| second.parse().ok()).any(is_recent) {
+            sleep(SETTLING).await;
+        }
+        Ok(LastKeys { format, times })
+    }
+
+    /// For a key that answers whatever is on the screen. A person who has typed since may have changed that.
+    pub(super) async fn press_unless_overtaken(&self, key: &'static str, last: &LastKeys) -> Result<(), Refusal> {
+        let command = format!("send-keys -t {} {key}", self.to.target());
+        let pressed = self.typing(&[(last.format.clone(), last.times.clone())], &command).await;
+        if pressed.is_err() && self.watch_for_people().await.is_ok_and(|now| now.times != last.times) {
+            refuse!("Someone is typing in {}'s pane, so {key} was not pressed", self.to.name);
+        }
+        pressed
     }
 
     /// Through a file and a buffer, so that the text is never part of a tmux command.
@@ -109,7 +149,7 @@ impl Steering<'_> {
             .run(["load-buffer".as_ref(), "-b".as_ref(), buffer.as_ref(), file.path().as_os_str()])
             .await
             .map_err(Refusal::new)?;
-        let pasted = self.typing(&format!("paste-buffer -p -d -b {buffer} -t {}", self.to.target())).await;
+        let pasted = self.typing(&[], &format!("paste-buffer -p -d -b {buffer} -t {}", self.to.target())).await;
         if pasted.is_err() {
             // If tmux has gone, so has the buffer.
             let _ = self.tmux.run(["delete-buffer", "-b", &buffer]).await;
@@ -118,26 +158,27 @@ impl Steering<'_> {
     }
 
     /// Copy mode would swallow the keys, and synchronised panes would all get them.
-    async fn typing(&self, command: &str) -> Result<(), Refusal> {
+    async fn typing(&self, also: &[Fact], command: &str) -> Result<(), Refusal> {
         if self.to.agent.is_some() && !self.agent_runs() {
             refuse!("{}'s agent has ended, so nothing more was sent", self.to.name);
         }
         // Its last screen may still be showing, above a shell that would run the keys.
-        if self.to.agent.is_some_and(|(_, pid)| is_out_of_reach(pid)) {
+        if let Some((_, pid)) = self.to.agent
+            && is_out_of_reach(pid).await
+        {
             refuse!("{}'s agent is suspended or in the background, so nothing more was sent", self.to.name);
         }
-        let takes_keys_alone = [("pane_dead", 0), ("pane_input_off", 0), ("pane_synchronized", 0)];
-        self.guarded(&takes_keys_alone, &format!("copy-mode -q -t {} ; {command}", self.to.target())).await.map(drop)
+        let takes_keys_alone = ["pane_dead", "pane_input_off", "pane_synchronized"].map(|switch| fact(switch, 0));
+        let facts = [&takes_keys_alone[..], also].concat();
+        self.guarded(&facts, &format!("copy-mode -q -t {} ; {command}", self.to.target())).await.map(drop)
     }
 
     /// Runs a command only if the pane is still the same one, with nothing able to come between the check and the command.
-    pub(super) async fn guarded(&self, also: &[(&str, u64)], command: &str) -> Result<String, Refusal> {
+    pub(super) async fn guarded(&self, also: &[Fact], command: &str) -> Result<String, Refusal> {
         let Addressee { name, pane, pane_process, .. } = self.to;
-        let identity = [("pid", pane.server_pid.into()), ("start_time", pane.server_started)];
-        let facts =
-            identity.into_iter().chain(pane_process.map(|pid| ("pane_pid", pid.into()))).chain(also.iter().copied());
-        let (actual, expected): (Vec<_>, Vec<_>) =
-            facts.map(|(fact, value)| (format!("#{{{fact}}}"), value.to_string())).unzip();
+        let server = [fact("pid", pane.server_pid.into()), fact("start_time", pane.server_started)];
+        let identity = server.into_iter().chain(pane_process.map(|pid| fact("pane_pid", pid.into())));
+        let (actual, expected): (Vec<_>, Vec<_>) = identity.chain(also.iter().cloned()).unzip();
         let condition = format!("#{{==:#{{pane_id}} {},{} {}}}", actual.join(" "), pane.target(), expected.join(" "));
         match self
             .tmux
