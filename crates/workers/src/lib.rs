@@ -73,6 +73,8 @@ struct Local {
 pub struct Wishes {
     pub signs: Vec<Sign>,
     pub notes: Arc<HashMap<WorkerId, Note>>,
+    /// The workers that went in the middle of a turn, unless a person stopped them or has dismissed that.
+    pub lost: Vec<WorkerId>,
     /// The workers whose pages are open.
     pub watched: HashSet<WorkerId>,
     /// How long to spend on the past of long logs before leaving the rest to the next look.
@@ -99,7 +101,7 @@ impl Observer {
         Self { tmux, local, screens, closeups, outage, last_good: None }
     }
 
-    /// One look at the fleet, for the price of at most two tmux processes.
+    /// One look at the fleet, for the price of one tmux process, and one more for each batch of captures.
     pub async fn observe(&mut self, wishes: &Wishes) -> Observation {
         let listing = self.tmux.panes().await;
         let (mut local, notes, patience) = (std::mem::take(&mut self.local), wishes.notes.clone(), wishes.patience);
@@ -117,9 +119,11 @@ impl Observer {
         self.local = local;
         let freshness = match panes {
             Ok(mut panes) => {
-                self.capture(&mut panes, wishes).await;
+                let failure = self.capture(&mut panes, wishes).await;
+                let unread = |cause| Warning::new(Source::Workers, format!("Workers' screens cannot be read: {cause}"));
+                warnings.extend(failure.map(unread));
                 let before = self.last_good.take().map(|(_, panes)| panes).unwrap_or_default();
-                warnings.extend(self.outage.follow(&before, &panes));
+                warnings.extend(self.outage.follow(&before, &panes, &wishes.lost));
                 self.last_good = Some((Timestamp::now(), panes));
                 Freshness::Live
             }
@@ -137,18 +141,25 @@ impl Observer {
         }
     }
 
-    async fn capture(&mut self, panes: &mut [Pane], wishes: &Wishes) {
+    /// A pane that could not be captured is asked for again at the next look.
+    async fn capture(&mut self, panes: &mut [Pane], wishes: &Wishes) -> Option<TmuxError> {
         let (to_read, to_show) = (self.screens.due(panes, &wishes.signs), self.closeups.due(panes, &wishes.watched));
         let asked = to_read.iter().map(|pane| (pane.id, Extent::Screen));
         let asked: Vec<_> = asked.chain(to_show.iter().map(|pane| (pane.id, Extent::WithScrollback))).collect();
         let captured_at = Timestamp::now();
-        // A pane that has just gone fails the whole call, and the next look will not ask for it.
-        let mut captures = self.tmux.capture(&asked).await.unwrap_or_default().into_iter();
-        to_read
-            .into_iter()
-            .zip(&mut captures)
-            .for_each(|(pane, capture)| self.screens.take(pane, &capture, captured_at));
-        to_show.into_iter().zip(captures).for_each(|(pane, capture)| self.closeups.take(pane, &capture, captured_at));
+        let (captures, failure) = self.tmux.capture(&asked).await;
+        let mut captures = captures.into_iter();
+        for (pane, capture) in to_read.into_iter().zip(&mut captures) {
+            if let Some(capture) = capture {
+                self.screens.take(pane, &capture, captured_at);
+            }
+        }
+        for (pane, capture) in to_show.into_iter().zip(captures) {
+            if let Some(capture) = capture {
+                self.closeups.take(pane, &capture, captured_at);
+            }
+        }
         self.screens.fill_in(panes);
+        failure
     }
 }

@@ -21,6 +21,11 @@ pub(crate) const LAUNCH_BEAD: &str = "@forge_launch_bead";
 /// The pane option that says what ran in a pane that has died.
 pub(crate) const LAUNCH_AGENT: &str = "@forge_agent";
 const SCROLLBACK_LINES: &str = "-1000";
+/// tmux takes no command of over 16 KB, and asking for one capture takes about 80 bytes.
+const CAPTURES_IN_A_CALL: usize = 100;
+/// tmux 3.4 prints this with a backslash before it, as it does any value that looks like a variable.
+const LIKE_A_VARIABLE: &str = "$a";
+const NO_SUCH_PANE: &str = "can't find pane";
 /// How tmux says that there is no server, or that it has no sessions.
 const NO_PANES: [&str; 5] =
     ["no server running", "(No such file or directory)", "no current target", "no sessions", "server exited"];
@@ -90,20 +95,45 @@ impl Tmux {
         self.socket.as_deref()
     }
 
-    /// By a listing, since tmux takes a name as a prefix, a pattern or an id.
-    pub(crate) async fn sessions(&self) -> Result<Vec<String>, TmuxError> {
-        Ok(self.list(["list-sessions", "-F", "#{session_name}"]).await?.lines().map(Into::into).collect())
+    /// The same for a command that prints names or values, which are given as they are whatever the version.
+    pub(crate) async fn values(&self, arguments: &[&str]) -> Result<String, TmuxError> {
+        let printed = self.run([&["display", "-p", LIKE_A_VARIABLE, ";"], arguments].concat()).await?;
+        match printed.split_once('\n') {
+            Some((LIKE_A_VARIABLE, values)) => Ok(values.into()),
+            Some((sample, values)) if without_escapes(sample) == LIKE_A_VARIABLE => Ok(without_escapes(values)),
+            _ => Err(TmuxError::Nonsense),
+        }
     }
 
-    async fn list<const N: usize>(&self, arguments: [&str; N]) -> Result<String, TmuxError> {
-        match self.run(arguments).await {
-            Err(TmuxError::Refused(reason)) if NO_PANES.iter().any(|sign| reason.contains(sign)) => Ok(String::new()),
+    /// By a listing, since tmux takes a name as a prefix, a pattern or an id.
+    pub(crate) async fn sessions(&self) -> Result<Vec<String>, TmuxError> {
+        Ok(self.list(&["list-sessions", "-F", "#{session_name}"]).await?.lines().map(name_as_given).collect())
+    }
+
+    async fn list(&self, arguments: &[&str]) -> Result<String, TmuxError> {
+        match self.values(arguments).await {
+            Err(TmuxError::Refused(reason)) if has_no_panes(&reason) => Ok(String::new()),
             outcome => outcome,
         }
     }
 
-    /// The rows of each pane, with their colours, from one process.
-    pub(crate) async fn capture(&self, panes: &[(PaneId, Extent)]) -> Result<Vec<String>, TmuxError> {
+    /// The rows of each pane, with their colours, as far as tmux gives them; and why it stopped, if it has failed.
+    pub(crate) async fn capture(&self, panes: &[(PaneId, Extent)]) -> (Vec<Option<String>>, Option<TmuxError>) {
+        let mut captures = Vec::new();
+        for batch in panes.chunks(CAPTURES_IN_A_CALL) {
+            let end = captures.len() + batch.len();
+            match self.capture_together(batch).await {
+                Ok(rows) => captures.extend(rows.into_iter().map(Some)),
+                // A pane that has just gone fails its batch, and the next look will not ask for it.
+                Err(TmuxError::Refused(reason)) if reason.contains(NO_SUCH_PANE) || has_no_panes(&reason) => {}
+                Err(cause) => return (captures, Some(cause)),
+            }
+            captures.resize(end, None);
+        }
+        (captures, None)
+    }
+
+    async fn capture_together(&self, panes: &[(PaneId, Extent)]) -> Result<Vec<String>, TmuxError> {
         // New each time, so that no pane can print it.
         let divider = format!("forge-{}", fastrand::u64(..));
         let commands = panes.iter().map(|(pane, extent)| {
@@ -112,8 +142,7 @@ impl Tmux {
                 .map(String::from)
                 .to_vec()
         });
-        let commands = commands.collect::<Vec<_>>().join(&";".to_owned());
-        let printed = if panes.is_empty() { String::new() } else { self.run(commands).await? };
+        let printed = self.run(commands.collect::<Vec<_>>().join(&";".to_owned())).await?;
         Ok(printed.split_terminator(&format!("{divider}\n")).map(Into::into).collect())
     }
 
@@ -121,9 +150,30 @@ impl Tmux {
         let numbers = NUMBERS.map(|name| format!("#{{{name}}}"));
         // tmux does not escape these, so the separators are taken out of them.
         let texts = TEXTS.map(|name| format!("#{{s/[\t\n]/ /:{name}}}"));
-        let listing = self.list(["list-panes", "-a", "-F", &[&numbers[..], &texts].concat().join("\t")]).await?;
+        let listing = self.list(&["list-panes", "-a", "-F", &[&numbers[..], &texts].concat().join("\t")]).await?;
         parse(&listing).ok_or(TmuxError::Nonsense)
     }
+}
+
+fn has_no_panes(complaint: &str) -> bool {
+    NO_PANES.iter().any(|sign| complaint.contains(sign))
+}
+
+/// tmux 3.4 adds a backslash before each `$` that a name or a brace follows, and escapes no other backslash.
+fn without_escapes(printed: &str) -> String {
+    let mut pieces = printed.split("\\$");
+    let mut value = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let was_escaped = piece.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_' || c == '{');
+        value += if was_escaped { "$" } else { "\\$" };
+        value += piece;
+    }
+    value
+}
+
+/// tmux stores a session's name with each backslash doubled, and up to 3.4 with one before a `$` too.
+fn name_as_given(stored: &str) -> String {
+    stored.split(r"\\").map(|piece| piece.replace(r"\$", "$")).collect::<Vec<_>>().join("\\")
 }
 
 fn parse(listing: &str) -> Option<Vec<ListedPane>> {
@@ -164,7 +214,7 @@ fn parse_pane(line: &str) -> Option<ListedPane> {
         dead: dead == "1",
         exit_status: status.parse().ok(),
         last_output: activity.parse().ok().and_then(|seconds| Timestamp::from_second(seconds).ok()),
-        session: session.into(),
+        session: name_as_given(session),
         command: command.into(),
         folder: (!folder.is_empty()).then(|| folder.into()),
         title: title.into(),
@@ -182,6 +232,24 @@ pub(crate) fn literal(word: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn what_tmux_3_4_printed_is_read_as_it_was_given() {
+        assert_eq!(
+            without_escapes(r"a\$b \${c} $1 \$_x \\$y \\\$z \n \$1 é$é $"),
+            r"a$b ${c} $1 $_x \$y \\$z \n \$1 é$é $"
+        );
+        assert_eq!(name_as_given(&without_escapes(r"s\\$x\\y")), r"s$x\y");
+    }
+
+    #[tokio::test]
+    async fn a_variable_of_the_server_is_read_as_it_was_set() {
+        let scratch = forge_testkit::Scratch::default();
+        let rules = r#"{"$schema":"a\\$b"}"#;
+        scratch.tmux(&["new-session", "-d", "cat", ";", "set-environment", "-g", "RULES", rules]);
+        let tmux = Tmux::new(scratch.variables().into_iter().collect(), Some(scratch.path("tmux.sock")));
+        assert_eq!(tmux.values(&["show-environment", "-g", "RULES"]).await.unwrap(), format!("RULES={rules}\n"));
+    }
 
     #[test]
     fn fuzz_a_listing() {

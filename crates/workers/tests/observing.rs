@@ -1,12 +1,12 @@
-//! Observes a real, private tmux server. The agents in it are stand-in scripts with the agents' names.
+//! Observes a real, private tmux server. The agents in it are stand-ins with the agents' names, unless a test says so.
 
 #![expect(clippy::unwrap_used, reason = "a failure in a helper is the failure of a test")]
 
 use forge_agents::Homes;
 use forge_agents::claude::ConfigFolder;
 use forge_model::health::Freshness;
-use forge_model::worker::{Agent, Fleet, Liveness, Occupant, StatusWord, WorkerState};
-use forge_testkit::{Scratch, eventually};
+use forge_model::worker::{Agent, Fleet, Liveness, Occupant, Pane, PromptKind, StatusWord, WorkerState};
+use forge_testkit::{Scratch, eventually, peer};
 use forge_workers::{Observer, Tmux, Wishes};
 use serde_json::json;
 
@@ -81,6 +81,109 @@ fn an_agent_is_found_under_its_wrappers_with_its_own_report() {
         rig.scratch.write(&format!("claude/sessions/{}.json", process.pid), whole_then_half_written);
         assert!(is_waiting(&rig.observe().panes[0].occupant));
     }
+}
+
+fn is_claude(found: &Occupant) -> bool {
+    matches!(found, Occupant::Agent(process) if process.agent == Agent::ClaudeCode)
+}
+
+#[test]
+fn an_agent_is_known_by_its_file_or_its_state_file_whatever_it_is_started_as() {
+    let mut rig = Rig::new();
+    // A copy of the shell stands in for the installer's program.
+    let installed = rig.scratch.write("home/.local/share/claude/versions/2.1.358", "");
+    std::fs::remove_file(&installed).unwrap();
+    rig.scratch.install_from_path("cp");
+    rig.scratch.run("", "cp", &["bin/bash", installed.to_str().unwrap()]);
+    rig.scratch.install("cc", &installed);
+    rig.start("path", "exec ~/.local/share/claude/versions/2.1.358 -c 'read -r _'");
+    rig.start("relative", "cd ~/.local/share/claude/versions; exec ./2.1.358 -c 'read -r _'");
+    rig.start("link", "exec cc -c 'read -r _'");
+    for session in ["path", "relative", "link"] {
+        rig.occupant(session, is_claude);
+    }
+
+    rig.start("renamed", "exec cat");
+    let pid = rig.scratch.tmux(&["display", "-p", "-t", "=renamed:", "#{pane_pid}"]);
+    let state_file = rig.scratch.write(&format!("claude/sessions/{}.json", pid.trim()), r#"{"status":"idle"}"#);
+    let set_written = |at| std::fs::File::open(&state_file).unwrap().set_modified(at).unwrap();
+    set_written(std::time::UNIX_EPOCH);
+    rig.occupant("renamed", |found| *found == Occupant::Program);
+    set_written(std::time::SystemTime::now());
+    rig.occupant("renamed", is_claude);
+}
+
+#[test]
+fn the_real_claude_code_is_a_worker_at_its_installed_path() {
+    let Some(program) = peer("FORGE_TEST_CLAUDE") else { return };
+    let mut rig = Rig::new();
+    rig.scratch.write("claude/.claude.json", r#"{"hasCompletedOnboarding":true}"#);
+    let installed = rig.scratch.write("home/.local/share/claude/versions/other", "").with_file_name("2.1.358");
+    std::os::unix::fs::symlink(program, &installed).unwrap();
+    let variables = format!(
+        "CLAUDE_CONFIG_DIR={} ANTHROPIC_BASE_URL=http://127.0.0.1:9 ANTHROPIC_AUTH_TOKEN=dummy-key \
+         CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1 DISABLE_AUTOUPDATER=1",
+        rig.scratch.path("claude").display()
+    );
+    rig.start("a", &format!("exec env {variables} {}", installed.display()));
+    let prompt = eventually("it asks", || rig.observe().panes.remove(0).screen?.screen.prompt);
+    assert_eq!(prompt.kind, PromptKind::Trust);
+}
+
+#[test]
+fn a_dollar_sign_is_read_as_it_was_given() {
+    let mut rig = Rig::new();
+    let folder = rig.scratch.write(r"$shop ${a} \$b $1/file", "").with_file_name("");
+    rig.scratch.tmux(&["new-session", "-d", "-s", r"a$b\c", "-c", folder.to_str().unwrap(), "sleep 600"]);
+    rig.scratch.tmux(&["set", "-p", "@bead", "$bd-1"]);
+    let pane = eventually("the pane is in its folder", || {
+        rig.observe().panes.pop().filter(|pane| pane.folder.as_ref() == Some(&folder))
+    });
+    assert_eq!((pane.session.as_str(), pane.bead_tag), (r"a$b\c", Some("$bd-1".into())));
+}
+
+#[test]
+fn more_panes_than_one_command_can_name_are_all_captured() {
+    let mut rig = Rig::new();
+    rig.start("a", "exec cat");
+    let script: String = (0..250).map(|n| format!("new-window -d 'echo pane {n}.; read -r _'\n")).collect();
+    rig.scratch.tmux(&["source-file", rig.scratch.write("windows", script).to_str().unwrap()]);
+    rig.wishes.watched = rig.observe().panes.iter().map(|pane| pane.id.worker()).collect();
+    eventually("each has its own words", || {
+        let seen = rig.runtime.block_on(rig.observer.observe(&rig.wishes));
+        assert_eq!((seen.fleet.panes.len(), &seen.fleet.warnings), (251, &vec![]));
+        let has_its_words = |pane: &Pane| {
+            let first = seen.closeups[&pane.id.worker()].lines.first().and_then(|line| line.first());
+            first.is_some_and(|words| words.0 == format!("pane {}.", pane.id.number - 1))
+        };
+        seen.fleet.panes[1..].iter().all(has_its_words).then_some(())
+    });
+}
+
+#[test]
+fn a_capture_that_fails_is_a_warning() {
+    let mut rig = Rig::new();
+    rig.scratch.stand_in("claude", "cat");
+    rig.start("a", "claude");
+    let real = rig.scratch.path("bin/tmux").read_link().unwrap();
+    let script = format!("case $* in *capture-pane*) echo broken >&2; exit 1; esac; exec {} \"$@\"", real.display());
+    rig.scratch.stand_in("tmux", &script);
+    let warning = eventually("it says so", || rig.observe().warnings.pop());
+    assert_eq!(warning.message, "Workers' screens cannot be read: tmux failed (broken)");
+}
+
+#[test]
+fn the_end_of_a_server_with_one_pane_is_a_warning_while_its_worker_is_lost() {
+    let mut rig = Rig::new();
+    rig.scratch.stand_in("claude", "cat");
+    rig.start("a", "claude");
+    rig.occupant("a", is_claude);
+    let worker = rig.observe().panes[0].id.worker();
+    rig.scratch.tmux(&["kill-server"]);
+    let fleet = eventually("it has gone", || Some(rig.observe()).filter(|fleet| fleet.panes.is_empty()));
+    assert_eq!(fleet.warnings, []);
+    rig.wishes.lost = vec![worker];
+    assert_eq!(rig.observe().warnings[0].message, "The tmux server has ended, and 1 worker with it");
 }
 
 #[test]

@@ -38,6 +38,16 @@ fn tmux_is_missing_then_hung_then_killed() {
 }
 
 #[test]
+fn tmux_is_killed_while_its_only_worker_asks_for_permission() {
+    let rig = Rig::new();
+    rig.scratch.tmux(&["send-keys", "Enter"]);
+    eventually("the feed has it", || rig.served.text("/api/v1/logs").contains("Became waiting").then_some(()));
+    signal(rig.scratch.tmux(&["display", "-p", "#{pid}"]).trim().parse().unwrap(), Signal::KILL);
+    rig.warns("The tmux server has ended, and 1 worker with it");
+    assert_eq!(column(&rig.served.json("attention")["items"], "title"), ["alpha ended in the middle of a turn"]);
+}
+
+#[test]
 fn a_stand_in_tracker_is_missing_then_talks_nonsense_then_hangs() {
     let rig = Rig::new();
     rig.scratch.write("code/api/.beads/embeddeddolt/api/.dolt/noms/manifest", "");

@@ -44,9 +44,11 @@ pub(super) async fn follow(
     let _ = tokio::time::timeout(PAUSE, records.changed()).await;
     loop {
         let is_first = last.is_none();
+        let known = records.borrow().clone();
         let wishes = Wishes {
             signs: configs.borrow().screen_signs.clone(),
-            notes: records.borrow().notes.clone(),
+            notes: known.notes.clone(),
+            lost: known.lost.iter().map(|lost| lost.worker_id.clone()).collect(),
             watched: lookout.watched(),
             patience: Some(if is_first { FIRST_PATIENCE } else { PATIENCE_WITH_HISTORY }),
         };

@@ -100,7 +100,7 @@ impl BuiltIn {
     async fn variables_on_top_of_the_users(&self, means: Means<'_>) -> Result<Vec<(String, String)>, Refusal> {
         let mut merged = Vec::new();
         for (name, ours) in &self.variables {
-            let of_the_server = means.tmux.run(["show-environment", "-g", name]).await.unwrap_or_default();
+            let of_the_server = means.tmux.values(&["show-environment", "-g", name]).await.unwrap_or_default();
             let of_the_server = of_the_server.split_once('=').map(|(_, value)| value);
             let theirs = of_the_server.or_else(|| means.variables.get(name)?.to_str());
             merged.push((name.clone(), launch::on_top_of(theirs.filter(|value| !value.trim().is_empty()), ours)?));
