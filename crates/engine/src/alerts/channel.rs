@@ -79,8 +79,8 @@ struct Payload<'a> {
     items: Vec<Item>,
 }
 
-fn without_secrets(item: &Item) -> Item {
-    let mut item = Item { title: mask(&item.title), prompt: None, ask: None, ..item.clone() };
+fn without_secrets(mut item: Item) -> Item {
+    item.title = mask(&item.title);
     if let Some(Proposal { plan, .. }) = &mut item.plan {
         let steps = plan.steps.iter_mut().map(|(Step::Run(text) | Step::Write(text))| text);
         steps.chain(&mut plan.cautions).chain([&mut plan.title]).for_each(|text| *text = mask(text));
@@ -91,7 +91,8 @@ fn without_secrets(item: &Item) -> Item {
 impl Channel {
     /// Items that come due together go as one message.
     pub(super) async fn send(&self, items: &[&Item], link: Option<&Address>) -> Result<(), String> {
-        let mut lines: Vec<String> = items.iter().take(MOST_LINES).map(|item| mask(&item.title)).collect();
+        let items: Vec<Item> = items.iter().map(|item| without_secrets(item.for_an_alert())).collect();
+        let mut lines: Vec<String> = items.iter().take(MOST_LINES).map(|item| item.title.clone()).collect();
         match items.len() - lines.len() {
             _ if items.is_empty() => return Ok(()),
             0 => {}
@@ -111,7 +112,6 @@ impl Channel {
                 // Slack takes these three for markup, by which a name could call the whole channel.
                 let text = lines.join("\n").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
                 let text = [Some(text.as_str()), link].into_iter().flatten().collect::<Vec<_>>().join("\n");
-                let items = items.iter().map(|&item| without_secrets(item)).collect();
                 request.json(&Payload { text: &text, link, items })
             }
         };
