@@ -96,7 +96,9 @@ fn a_change_rewrites_one_line_and_keeps_all_that_forge_does_not_know() {
     ];
     scratch.write(TASKS, lines.join("\r\n"));
     forge(&scratch, &["task", "update", "b", "--add-label=é"]);
-    let changed = lines[2].replace("}}", r#"},"labels":["é"],"forge_revisions":["2a5ed9d9","51aef8ef:labels+"]}"#);
+    let written = fs::read_to_string(scratch.path(TASKS)).unwrap();
+    let revisions = &written[written.find(r#""forge_revisions""#).unwrap()..written.find(":labels+").unwrap()];
+    let changed = lines[2].replace("}}", &format!(r#"}},"labels":["é"],{revisions}:labels+"]}}"#));
     assert_eq!(
         fs::read_to_string(scratch.path(TASKS)).unwrap(),
         lines.join("\r\n").replace(lines[2], &changed) + "\r\n"
@@ -249,5 +251,5 @@ fn twenty_writers_at_once_some_killed_while_writing_lose_nothing_that_was_acknow
     let mut left: Vec<_> =
         fs::read_dir(scratch.path("code/.ringmaster")).unwrap().map(|file| file.unwrap().file_name()).collect();
     left.sort();
-    assert_eq!(left, [".gitattributes", "epics.jsonl", "format.json", "history", "tasks.jsonl"]);
+    assert_eq!(left, [".gitattributes", "current", "epics.jsonl", "format.json", "history", "tasks.jsonl"]);
 }

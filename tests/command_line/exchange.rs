@@ -191,6 +191,20 @@ fn an_export_replaces_only_what_the_cards_have_said() {
     }
     let out = read_lines(&scratch, "code/in.jsonl");
     assert_eq!(json!([out[0]["title"], out[1]["notes"], out[1]["priority"]]), json!(["Renamed", "Theirs", 0]));
+
+    // Going back to an earlier value is an edit too, and a later bead does not undo what only its card has changed.
+    forge(&scratch, &["task", "close", "b"]);
+    let mut theirs = out;
+    (theirs[1]["priority"], theirs[1]["updated_at"]) = (2.into(), "2999-01-01T00:00:00Z".into());
+    scratch.write("code/in.jsonl", json_lines(&theirs));
+    refused("in.jsonl", "beads or edits that the cards lack (b); import the file, or move it away first");
+    import(&scratch, &theirs);
+    forge(&scratch, &["export", "--to-beads", "in.jsonl"]);
+    let out = read_lines(&scratch, "code/in.jsonl");
+    assert_eq!(
+        json!([out[1]["priority"], out[1]["status"], out[0]["comments"][1]["text"]]),
+        json!([2, "closed", "And again"])
+    );
 }
 
 #[test]
@@ -224,7 +238,10 @@ fn a_later_bead_updates_its_card_and_nothing_that_was_written_there_is_lost() {
     assert_eq!(import(&scratch, &[later]), "0 added, 0 updated, 1 left as they were");
 
     let card = json(&scratch, &["task", "show", "a"]);
-    assert_eq!(json!([card["title"], card["comments"][0]["text"], card["notes"]]), json!(["Renamed", "Keep me", ""]));
+    assert_eq!(
+        json!([card["title"], card["comments"][0]["text"], card["notes"]]),
+        json!(["Renamed", "Keep me", "Mine"])
+    );
     let days = fs::read_dir(scratch.path("code/.ringmaster/history")).unwrap();
     let mut history = days.flat_map(|day| read_lines(&scratch, day.unwrap().path().to_str().unwrap()));
     assert!(history.any(|entry| entry["replaced"]["notes"] == "Mine"));

@@ -118,7 +118,7 @@ fn an_edit_by_hand_survives_beside_another_branchs_change() {
 }
 
 #[test]
-fn one_card_takes_both_branches_changes_unless_they_contradict() {
+fn one_card_takes_both_branches_changes_and_keeps_a_value_that_was_overruled() {
     let scratch = repository();
     apart(
         &scratch,
@@ -130,13 +130,40 @@ fn one_card_takes_both_branches_changes_unless_they_contradict() {
     assert_eq!(column(&card["comments"], "text"), ["One", "Two"]);
 
     apart(&scratch, || update(&scratch, "a", &["--title=This"]), || update(&scratch, "a", &["--title=That"]));
+    assert_eq!(cards(&scratch)["a"]["title"], "That");
+    let note = json(&scratch, &["task", "show", "a"])["comments"][2]["text"].take();
+    assert!(note.as_str().unwrap().ends_with("- title: \"This\""), "{note}");
+}
+
+#[test]
+fn a_revert_and_a_cherry_pick_touch_only_their_own_cards() {
+    let scratch = repository();
+    ["a", "b"].iter().for_each(|id| update(&scratch, id, &["--add-label=x"]));
+    commit(&scratch);
+    let standing = || json!([cards(&scratch)["a"]["status"], cards(&scratch)["b"]["priority"]]);
+    scratch.git("code", &["checkout", "-qb", "branch"]);
+    for (id, change) in [("a", "--status=done"), ("b", "--priority=0")] {
+        update(&scratch, id, &[change]);
+        commit(&scratch);
+    }
+    scratch.git("code", &["revert", "--no-edit", "HEAD~1"]);
+    assert_eq!(standing(), json!(["ready", 0]));
+    scratch.git("code", &["checkout", "-q", "main"]);
+    scratch.git("code", &["cherry-pick", "branch~1"]);
+    assert_eq!(standing(), json!(["ready", 0]));
+}
+
+#[test]
+fn two_lines_that_nothing_decides_between_are_named_and_both_kept() {
+    let scratch = repository();
+    scratch.append(TASKS, format!("{}\n", json!({"id": "a", "title": "Other"})));
     let warnings = json(&scratch, &["tasks"])["warnings"].take();
     assert_eq!(column(&warnings, "message"), ["a is in this file twice; the later update is shown"]);
-    let refusal = "error: a is on two lines that differ, as when two branches changed it; keep one in its file first";
+    let refusal =
+        "error: a is on two lines that differ, and nothing tells which is right; make them one in its file first";
     check_failure(&scratch, &["task", "close", "a"], 1, refusal);
     update(&scratch, "b", &["--title=Other"]);
-    let text = fs::read_to_string(scratch.path(TASKS)).unwrap();
-    assert!(text.contains("This") && text.contains("That"));
+    assert_eq!(read_lines(&scratch, TASKS).len(), 4);
 }
 
 #[test]

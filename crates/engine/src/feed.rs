@@ -20,8 +20,16 @@ use crate::{Engine, Snapshot};
 const TIMELINE_ENTRIES: usize = 30;
 const RECENT_ENTRIES: usize = 8;
 
+/// A shorter text that ends in an ellipsis was written so.
+const SHORTEST_CUT: usize = 500;
+
 pub(crate) fn mask(text: &str) -> String {
-    Scanner::default().mask(text)
+    // A key that a cut has halved no longer looks like one, so the word that was cut goes.
+    let is_part_of_a_key = |c: char| c.is_ascii_alphanumeric() || "-_+/".contains(c);
+    match text.strip_suffix('…') {
+        Some(cut) if text.len() > SHORTEST_CUT => Scanner::default().mask(cut.trim_end_matches(is_part_of_a_key)) + "…",
+        _ => Scanner::default().mask(text),
+    }
 }
 
 /// The one way into the feed, which keeps no secrets.

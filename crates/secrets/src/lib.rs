@@ -139,6 +139,14 @@ mod tests {
             "mysql -u root -ptulip shop",
             "sshpass -p tulip ssh -p 2222 big",
             "vault login --password=tulip",
+            "export DB_PASSWORD=\"tulip\"; MYSQL_PWD=tulip SSHPASS=tulip make",
+            r#"curl -d '{"user":"ana","password":"tulip"}' 'api.internal?token=tulip&page=2'"#,
+            "echo tulip | docker login --password-stdin",
+            "echo 'tulip' | sudo -S ls",
+            "psql -c \"ALTER USER shop PASSWORD 'tulip'\"",
+            "az login -u ana -p tulip",
+            "openssl genrsa -passout pass:tulip",
+            "gh secret set DEPLOY --body tulip",
             "deploy --api-key 'tulip' --fast",
             "psql postgres://shop:tulip@localhost/shop",
         ];
@@ -146,6 +154,12 @@ mod tests {
             assert_eq!(Scanner::default().mask(command), command.replace("tulip", "[secret]"));
         }
         assert_eq!(Scanner::default().mask("curl -u ana:tulip api.internal"), "curl -u [secret] api.internal");
+        assert_eq!(
+            Scanner::default().mask("cli --password \"three plain words\" go"),
+            "cli --password \"[secret]\" go"
+        );
+        let cut = format!("-----BEGIN PRIVATE KEY-----\n{}", "MIIJQgIBADANBgkqhkiG9w0BAQ\n".repeat(3));
+        assert_eq!(Scanner::default().mask(&cut), "-----BEGIN PRIVATE KEY-----[secret]");
         for plain in ["mkdir -p src/new", "docker login --password-stdin", "cli --token $TOKEN", "mysql -p shop"] {
             assert_eq!(Scanner::default().mask(plain), plain);
         }

@@ -75,10 +75,12 @@ impl Store {
         Ok(())
     }
 
-    /// Forgets a worker that is back, if one is named, and all that were lost before `oldest`.
-    pub async fn forget_lost(&self, back: Option<&WorkerId>, oldest: Timestamp) -> Result<()> {
-        let delete = sqlx::query("DELETE FROM lost_workers WHERE worker_id = ? OR at < ?");
-        delete.bind(back.map(WorkerId::as_str)).bind(oldest.as_millisecond()).execute(&self.pool().await?).await?;
+    /// Forgets a worker that is back, if one is named, and all but the latest thousand. Age is no guide: the clock may be wrong.
+    pub async fn forget_lost(&self, back: Option<&WorkerId>) -> Result<()> {
+        let delete = sqlx::query(
+            "DELETE FROM lost_workers WHERE worker_id = ? OR rowid <= (SELECT max(rowid) FROM lost_workers) - 1000",
+        );
+        delete.bind(back.map(WorkerId::as_str)).execute(&self.pool().await?).await?;
         Ok(())
     }
 }

@@ -11,10 +11,11 @@ use sqlx::{AssertSqlSafe, Row, Sqlite};
 use crate::sign_ins::Hash;
 use crate::{Result, Store, instant, signed, word};
 
-/// A link that ends holds only from when it was made: one that a clock far ahead has dated must not last until then.
-/// It must also hold by both clocks, since either can fall behind. A time server may step back by up to five minutes.
-const HOLDS: &str = "(expires_at IS NULL OR (expires_at > ?1 AND created_at < ?1 + 300000
-    AND (boot IS NOT ?2 OR boot IS NULL OR expires_at_uptime > ?3)))";
+/// A link that ends must hold by the clock and, until the machine restarts, by its uptime: either can fall behind.
+/// One that was dated by a clock over an hour ahead does not hold, so it cannot last until that date.
+const HOLDS: &str = "(expires_at IS NULL OR (expires_at > ?1 AND iif(boot = ?2,
+    expires_at_uptime > ?3 AND expires_at - ?1 < expires_at_uptime - ?3 + 3600000,
+    created_at < ?1 + 3600000)))";
 
 /// The time by the clock, which can be wrong, and by the machine's uptime, which stops in a paused virtual machine.
 #[derive(Debug, Clone)]
@@ -40,10 +41,12 @@ impl Store {
     /// Says whether its name was free. A link that has ended gives its name up, and until then it is kept: the clock may be wrong.
     pub async fn add_share(&self, share: &Share, token: &Hash, now: &Moment) -> Result<bool> {
         let pool = &self.pool().await?;
-        now.query(format!("DELETE FROM shares WHERE NOT {HOLDS} AND name = ?4"))
-            .bind(&share.name)
-            .execute(pool)
-            .await?;
+        now.query(format!(
+            "DELETE FROM shares WHERE name = ?4 AND iif(boot = ?2, expires_at_uptime <= ?3, NOT {HOLDS})"
+        ))
+        .bind(&share.name)
+        .execute(pool)
+        .await?;
         let end = share.expires_at.map(Timestamp::as_millisecond);
         let insert = sqlx::query("INSERT OR IGNORE INTO shares VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")
             .bind(share.id.as_str())

@@ -96,6 +96,7 @@ impl Journal {
         self.records.problem = outcome.await.err().map(problem);
         self.records.has_a_twin = self.second_since.is_some_and(|since| since.elapsed() > LONGEST_COMMAND);
         self.records.shares.retain(|share| share.expires_at.is_none_or(|end| end > Timestamp::now()));
+        self.records.lost.retain(|lost| lost.at.duration_until(Timestamp::now()).unsigned_abs() < NEWS_LIFE);
         self.records.snoozes.retain(|_, until| *until <= Timestamp::now() + LONGEST_SNOOZE);
         self.records.proposals.retain(|proposal| proposal.expires_at > Timestamp::now());
         self.unwritten.drain(..self.unwritten.len().saturating_sub(MOST_ENTRIES / 10));
@@ -195,7 +196,7 @@ impl Journal {
             .chain(trims.then_some(None))
             .collect();
         for &worker in &back {
-            self.store.forget_lost(worker, now - NEWS_LIFE).await?;
+            self.store.forget_lost(worker).await?;
         }
         let Some(before) = &before else { return Ok(trims) };
         let was_in_a_turn = |worker: &&Worker| {

@@ -4,7 +4,8 @@ use super::rules::waits_on;
 use super::{Fields, Move, NewTask, Prose, Refusal, TaskChange};
 use crate::ids::TaskId;
 use crate::refuse;
-use crate::task::{BoardTask, Status, Task};
+use crate::task::{BdSeries, BoardTask, Status, Task};
+use crate::workspace::Tracker;
 
 pub(super) fn check(task: BoardTask<'_>, change: &TaskChange) -> Result<(), Refusal> {
     use TaskChange::{AddDependency, Assign, Close, Edit, Move, Release, RemoveDependency, Reopen};
@@ -21,6 +22,13 @@ pub(super) fn check(task: BoardTask<'_>, change: &TaskChange) -> Result<(), Refu
         Reopen { .. } if !task.is_finished() => refuse!("{id} is not closed"),
         Close { drop: true, .. } if waits_on(task).is_some() => {
             refuse!("A tracker does not close a bead that is held; remove the dependencies of {id} first")
+        }
+        // To be closed it is first taken from its holder, which would end their lease for nothing.
+        Close { .. } if task.record().assignee.is_some() && task.board().workspace.tracker == Tracker::Bd => {
+            let blocker = task.dependencies().find(|other| task.blocked_by().contains(other.id()));
+            let guards_children = task.board().set().bd == BdSeries::Current;
+            let child = task.children().find(|child| guards_children && !child.is_finished());
+            blocker.or(child).map_or(Ok(()), |other| refuse!("bd does not close {id} while {} is open", other.id()))
         }
         Edit { to, .. } => check_fields(to),
         AddDependency { on } | RemoveDependency { on } => check_id(on),

@@ -15,7 +15,7 @@ use super::format::Format;
 use super::merging::{self, Spare};
 use super::object::Object;
 use super::revisions::{Digest, Revisions};
-use super::{Contents, files_of, folder_of};
+use super::{Contents, current, files_of, folder_of};
 use crate::jsonl::Parsed;
 use crate::record::Dialect;
 use crate::writer::unwritable;
@@ -37,8 +37,8 @@ pub(super) struct Deck {
     _turn: Lock,
     root: PathBuf,
     texts: [String; 2],
-    /// For each file, whether its text has lost lines that a merge left.
-    is_tidied: [bool; 2],
+    /// For each file, the cards that a merge left on several lines, and that are now on one.
+    settled: [Vec<TaskId>; 2],
     pub parsed: Parsed,
     pub asks: Vec<Ask>,
     pub format: Format,
@@ -62,10 +62,9 @@ impl Deck {
         }
         files::remove_drafts(&folder_of(root));
         let (drafts, back_lists) = Default::default();
-        let is_tidied = settled.each_ref().map(|ids| !ids.is_empty());
         let mut deck =
-            Self { _turn: turn, root: root.into(), texts, is_tidied, parsed, asks, format, drafts, back_lists };
-        settled.iter().flatten().for_each(|id| deck.recount_back_lists(id));
+            Self { _turn: turn, root: root.into(), texts, settled, parsed, asks, format, drafts, back_lists };
+        deck.settled.concat().iter().for_each(|id| deck.recount_back_lists(id));
         Ok(deck)
     }
 
@@ -133,6 +132,12 @@ impl Deck {
     /// The lock is held until the deck is dropped, so that history is written in the same turn.
     pub fn save(&mut self) -> Result<(), Refusal> {
         merging::ensure_rule(&self.root)?;
+        // These first: one that names no line only makes FORGE ask, and one that is behind would choose the wrong line.
+        for id in self.drafts.keys().chain(self.settled.iter().flatten()) {
+            if let Some(version) = self.object(id).as_ref().and_then(Revisions::last_recorded) {
+                current::write(&self.root, id, &version)?;
+            }
+        }
         self.update_back_lists();
         let files = files_of(&self.root);
         for (index, file) in files.iter().enumerate() {
@@ -174,7 +179,7 @@ impl Deck {
             |(id, draft): &(&TaskId, &Draft)| self.card(id).is_none() && usize::from(draft.is_epic) == file;
         let mut added = self.drafts.iter().filter(is_new_here).peekable();
         if added.peek().is_none() && present.iter().all(|(_, id)| !self.drafts.contains_key(*id)) {
-            return self.is_tidied[file].then(|| text.clone());
+            return (!self.settled[file].is_empty()).then(|| text.clone());
         }
 
         let (mut new, mut copied) = (String::with_capacity(text.len()), 0);

@@ -58,7 +58,9 @@ impl Editor {
             refuse!("Two different cards have the id {id}; give one of them another id in its file first");
         }
         if self.deck.parsed.doubles.contains(id) {
-            refuse!("{id} is on two lines that differ, as when two branches changed it; keep one in its file first");
+            refuse!(
+                "{id} is on two lines that differ, and nothing tells which is right; make them one in its file first"
+            );
         }
         let before = card.record();
         target.seen.check(before, change, Tracker::Cards)?;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use forge_host::files;
 use forge_model::action::Refusal;
@@ -12,8 +12,8 @@ use forge_model::ids::TaskId;
 use forge_model::refuse;
 
 use super::object::Object;
-use super::revisions::{Digest, Revisions};
-use super::{Contents, FOLDER, history, translate};
+use super::revisions::Revisions;
+use super::{Contents, FOLDER, exchanged, history, translate};
 use crate::beads::layout::unreadable;
 use crate::jsonl::{SIZE_LIMIT, lines};
 use crate::record::Dialect;
@@ -29,6 +29,7 @@ pub struct Export {
     pub text: String,
     pub count: usize,
     pub warnings: Vec<Warning>,
+    root: PathBuf,
     revisions: HashMap<TaskId, Revisions>,
 }
 
@@ -51,7 +52,7 @@ pub fn export(root: &Path) -> Result<Export, Refusal> {
     beads.sort_by(|(a, _), (b, _)| a.cmp(b));
     translate::number_comments(&mut beads);
     let text = beads.iter().map(|(_, bead)| bead.line() + "\n").collect();
-    Ok(Export { text, count: beads.len(), warnings: cards.warnings, revisions })
+    Ok(Export { text, count: beads.len(), warnings: cards.warnings, root: root.into(), revisions })
 }
 
 /// Writes an export, unless that would touch a tracker's files, or lose anything that the file holds.
@@ -80,7 +81,9 @@ pub fn write_export(export: &Export, file: &Path) -> Result<(), Refusal> {
     if file.exists() {
         check_nothing_is_lost(export, file)?;
     }
-    files::replace_shared(file, export.text.as_bytes()).map_err(|error| unwritable(file, &error))
+    files::replace_shared(file, export.text.as_bytes()).map_err(|error| unwritable(file, &error))?;
+    exchanged::keep(&export.root, file, &export.text);
+    Ok(())
 }
 
 /// Every line of the file must be something that a card says, or once said.
@@ -94,8 +97,8 @@ fn check_nothing_is_lost(export: &Export, file: &Path) -> Result<(), Refusal> {
             refuse!("{name} has lines that are not beads, which would be lost; move the file away first");
         };
         let object = translate::card_of(&bead, object);
-        let digest = object.task(Dialect::Cards).map(|card| Digest::of(&card, &object));
-        if !export.revisions.get(&bead.id).zip(digest).is_some_and(|(revisions, digest)| revisions.has(&digest)) {
+        let known = export.revisions.get(&bead.id).zip(object.task(Dialect::Cards));
+        if !known.is_some_and(|(revisions, card)| revisions.has_been(&card, &object)) {
             unknown.push(bead.id);
         }
     }

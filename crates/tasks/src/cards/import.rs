@@ -15,7 +15,7 @@ use super::deck::Deck;
 use super::history::{self, Entry};
 use super::object::{Object, raw};
 use super::revisions::{Change, Digest, changes_between};
-use super::{format, translate};
+use super::{exchanged, format, translate};
 use crate::beads::layout::unreadable;
 use crate::jsonl::{Parsed, SIZE_LIMIT};
 use crate::record::Dialect;
@@ -38,21 +38,24 @@ pub struct Imported {
 /// Starts the store if there is none.
 pub async fn import(root: &Path, file: &Path, by: &str) -> Result<Imported, Refusal> {
     let (root, file, by) = (root.to_owned(), file.to_owned(), by.to_owned());
-    let (text, beads) = blocking(move || read_beads(&file)).await?;
+    let source = file.clone();
+    let (text, beads) = blocking(move || read_beads(&source)).await?;
     let turn = format::enter(&root).await?;
     blocking(move || {
         format::create_missing(&turn, &root, usual_prefix(&beads.tasks))?;
         let mut deck = Deck::open(turn, &root)?;
         let stamp = Stamp { by: &by, at: history::now() };
         let (mut imported, mut entries, mut cards) = (Imported::default(), Vec::new(), Vec::new());
+        let last_exchanged = exchanged::read(&root, &file);
         for (bead, origin) in beads.tasks.iter().zip(&beads.origins) {
             let object = translate::card_of(bead, Object::parse(&text[origin.span.clone()]));
             let Some(card) = object.task(Dialect::Cards) else { refuse!("{} cannot be made into a card", bead.id) };
-            entries.extend(take_in(&mut deck, &card, object, stamp, &mut imported));
+            entries.extend(take_in(&mut deck, &card, object, last_exchanged.get(&card.id), stamp, &mut imported));
             cards.push(Arc::new(card));
         }
         deck.save()?;
         history::append(&root, stamp.at, &entries);
+        exchanged::keep(&root, &file, &text);
         let freed = freed_by_import(&root, beads.tasks, cards, stamp.at);
         let others = (beads.other_records > 0).then(|| {
             Warning::new(
@@ -67,55 +70,64 @@ pub async fn import(root: &Path, file: &Path, by: &str) -> Result<Imported, Refu
 }
 
 /// Puts a bead, as the card `new` that is written `object`, in the deck. It gives the entry for the history, if any.
+///
+/// `base` is what the bead said when its file was last exported or imported.
 fn take_in(
     deck: &mut Deck,
     new: &Task,
     mut object: Object,
+    base: Option<&Object>,
     stamp: Stamp<'_>,
     imported: &mut Imported,
 ) -> Option<Entry> {
-    let digest = Digest::of(new, &object);
     let entry = |before, after: &Task| Entry::new(stamp, "import", "Imported it from beads".into(), before, after);
     let Some((before, existing)) = deck.card(&new.id).cloned().zip(deck.object(&new.id)) else {
         imported.added += 1;
         deck.put(new, object);
         return Some(entry(None, new));
     };
-    let revisions = deck.revisions(&new.id);
-    let is_later = new.updated_at > before.updated_at;
-    let is_the_same = digest == Digest::of(&before, &existing);
-    if is_the_same || (revisions.has(&digest) && !is_later) {
-        *(if is_the_same { &mut imported.unchanged } else { &mut imported.newer }) += 1;
+    let (revisions, is_card_later) = (deck.revisions(&new.id), before.updated_at > new.updated_at);
+    let left_alone = if is_card_later { &mut imported.newer } else { &mut imported.unchanged };
+    if revisions.has_been(new, &object) {
+        *left_alone += 1;
         return None;
     }
+    let digest = Digest::of(new, &object);
+    let of_the_card = base.map(|base| changes_between(base, &existing)).or_else(|| revisions.changes_ever());
+    let of_the_bead = base.map(|base| changes_between(base, &object));
+    let may_include = |changes: &Option<Vec<Change>>, field: &str| {
+        changes.as_ref().is_none_or(|changes| changes.iter().any(|change| change.field == field))
+    };
     keep_own_parts(&mut object, new, &before, existing.clone());
-    let mut replaced = existing.clone();
-    if before.updated_at > new.updated_at {
-        // Both have changed. The card stands in each field that it has ever changed, and takes the bead's other edits.
-        let own = revisions.changes_ever();
-        replaced = std::mem::replace(&mut object, existing.clone());
-        let mut standing = Vec::new();
-        for Change { field, .. } in changes_between(&existing, &replaced) {
-            if field == "comments" || own.as_ref().is_some_and(|own| own.iter().all(|change| change.field != field)) {
-                object.copy(&field, &replaced);
-            } else {
-                standing.push(field);
-            }
+    let (whole_bead, mut contested) = (object.clone(), Vec::new());
+    for Change { field, .. } in
+        changes_between(&existing, &whole_bead).into_iter().filter(|change| change.field != "comments")
+    {
+        let (by_card, by_bead) = (may_include(&of_the_card, &field), may_include(&of_the_bead, &field));
+        if !by_bead || (by_card && is_card_later) {
+            let times = if field == "status" { &["started_at", "closed_at"][..] } else { &[] };
+            times.iter().chain([&field.as_str()]).for_each(|field| object.copy(field, &existing));
         }
-        if !standing.is_empty() {
-            let message = format!(
-                "The card {} changed later than its bead, and keeps its own {}; the bead's are in its history",
-                new.id,
-                standing.join(", ")
-            );
-            imported.warnings.push(Warning::new(Source::Tasks, message));
+        if by_card && by_bead {
+            contested.push(field);
         }
     }
+    if is_card_later {
+        object.copy("updated_at", &existing);
+    }
+    if !contested.is_empty() {
+        let (id, fields) = (&new.id, contested.join(", "));
+        let [later, other] = if is_card_later { ["card", "bead"] } else { ["bead", "card"] };
+        let message = format!(
+            "{id} has changed on both sides. The later {later}'s {fields} stands, and the {other}'s is in the history"
+        );
+        imported.warnings.push(Warning::new(Source::Tasks, message));
+    }
     let card = object.task(Dialect::Cards)?;
-    *(if changes_between(&existing, &object).is_empty() { &mut imported.newer } else { &mut imported.updated }) += 1;
+    *(if changes_between(&existing, &object).is_empty() { left_alone } else { &mut imported.updated }) += 1;
     deck.put_imported(digest, &card, object);
     let mut entry = entry(Some(&before), &card);
-    entry.replaced = Some(replaced);
+    entry.replaced = Some(if is_card_later && !contested.is_empty() { whole_bead } else { existing });
     Some(entry)
 }
 

@@ -2,8 +2,10 @@
 
 pub mod asks;
 mod attempts;
+mod current;
 mod deck;
 mod editor;
+mod exchanged;
 mod export;
 mod format;
 mod history;
@@ -22,6 +24,7 @@ use forge_model::health::{Source, Warning};
 use forge_model::ids::TaskId;
 use forge_model::task::Ask;
 use forge_model::workspace::Writer;
+use sha2::{Digest, Sha256};
 
 pub use attempts::{max_attempts, note_attempt};
 pub(crate) use editor::Editor;
@@ -52,6 +55,11 @@ pub fn exist_in(root: &Path) -> bool {
 
 pub(crate) fn files_of(root: &Path) -> [PathBuf; 2] {
     [TASKS, EPICS].map(|name| folder_of(root).join(name))
+}
+
+/// An id or a path can have any character and any length.
+fn file_name_for(text: &str) -> String {
+    hex::encode(&Sha256::digest(text)[..8])
 }
 
 pub(crate) fn writer(root: &Path) -> Writer {
@@ -91,7 +99,8 @@ impl Contents {
         };
         let (mut parsed, mut settled) = (parse(&texts), Default::default());
         if !parsed.doubles.is_empty() && !parsed.has_conflict && !parsed.has_list {
-            settled = [0, 1].map(|file| merging::settle(&mut texts[file], &parsed.doubles, DIALECTS[file], spare));
+            settled =
+                [0, 1].map(|file| merging::settle(root, &mut texts[file], &parsed.doubles, DIALECTS[file], spare));
             parsed = parse(&texts);
         }
         let (asks, warnings) = asks::read(root)?;

@@ -17,7 +17,7 @@ pub(super) const FIELD: &str = "forge_revisions";
 pub(super) const DERIVED: [&str; 8] =
     [FIELD, "dependents", "children", "subtasks", "created_at", "updated_at", "started_at", "closed_at"];
 
-/// Of what a card says. A card and its bead have the same one.
+/// Of what a card says, and since when. A card and its bead have the same one.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) struct Digest(String);
 
@@ -25,6 +25,8 @@ impl Digest {
     pub fn of(card: &Task, object: &Object) -> Self {
         let mut bead = translate::bead_of(card, object.clone(), Timestamp::UNIX_EPOCH);
         bead.split_off(&DERIVED);
+        // Going back to an earlier value is a new version.
+        bead.set("updated_at", card.updated_at);
         let mut bead = serde_json::to_value(bead).unwrap_or_default();
         // An export numbers the comments.
         let comments = bead.get_mut("comments").and_then(Value::as_array_mut).into_iter().flatten();
@@ -33,6 +35,10 @@ impl Digest {
         }
         bead.sort_all_objects();
         Self(hex::encode(&Sha256::digest(bead.to_string())[..4]))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
     }
 }
 
@@ -79,6 +85,16 @@ impl Revisions {
         revisions
     }
 
+    /// The version that FORGE last wrote on this line, whatever has been done to it by hand since.
+    pub fn last_recorded(object: &Object) -> Option<Digest> {
+        Some(object.get::<Vec<Revision>>(FIELD)?.pop()?.digest)
+    }
+
+    /// Whether this has been a version of the card. An export gives a time to a card that has none.
+    pub fn has_been(&self, card: &Task, object: &Object) -> bool {
+        self.has(&Digest::of(card, object)) || self.has(&Digest::of(&Task { updated_at: None, ..card.clone() }, object))
+    }
+
     /// Adds the step from `before` to `after`, which is how `card` is written, and notes them all in `after`.
     pub fn record(mut self, before: Option<&Object>, card: &Task, after: &mut Object) {
         self.push(Digest::of(card, after), before.map(|before| changes_between(before, after)));
@@ -98,7 +114,7 @@ impl Revisions {
         self.0.extend(lacking);
     }
 
-    pub fn has(&self, digest: &Digest) -> bool {
+    fn has(&self, digest: &Digest) -> bool {
         self.0.iter().any(|revision| revision.digest == *digest)
     }
 
