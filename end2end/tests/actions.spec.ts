@@ -185,7 +185,9 @@ for (const store of [BD, CARDS]) {
       expect(stored(second).waitsOn).toEqual([]);
       await press(detail(page), "Add child");
       await answer(page, { Title: "Cents", Description: "Too" }, "Create");
-      await expect(detail(page).getByRole("region", { name: "Children" })).toContainText(`${first}.1 Cents`);
+      await expect(detail(page).getByRole("region", { name: "Children" })).toContainText(
+        new RegExp(`${first}\\.1[a-z]* Cents`),
+      );
     });
 
     test("a selection is changed together, after a look at the plan", async ({ page, machine }) => {

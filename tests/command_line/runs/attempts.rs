@@ -50,7 +50,7 @@ fn the_last_failure_becomes_a_decision_whose_answers_act() {
     for (number, answer) in (1..).zip(["Use a stronger model (big)", "split", "Drop"]) {
         let id = format!("{task}-d{number}");
         eventually("it has failed again", || {
-            (json(&scratch, &["runs", "show", &task])["decision"] == id).then_some(())
+            json(&scratch, &["runs", "show", &task])["decision"].as_str()?.starts_with(&id).then_some(())
         });
         forge(&scratch, &["answer", &id, answer, "--yes"]);
     }

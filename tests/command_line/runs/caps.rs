@@ -116,8 +116,8 @@ fn tasks_that_agents_add_to_an_epic_wait_for_a_persons_leave() {
     let agent = format!("touch $FORGE_TASK; {NAME} task create More --description Again --parent {epic}");
     finish_with(&scratch, &epic, &agent, &["--approve"]);
     for number in [2, 3] {
-        let reason = format!("Its agents have added {epic}.{number}; resume it to run that too");
-        once_so(&scratch, &epic, "asks for leave", |run| run["reason"] == reason);
+        let reason = format!("Its agents have added {epic}.{number}");
+        once_so(&scratch, &epic, "asks for leave", |run| run["reason"].to_string().contains(&reason));
         assert_eq!(landed(&scratch).len(), number);
         forge(&scratch, &["runs", "resume", &epic]);
     }

@@ -20,7 +20,10 @@ fn check_dropping(scratch: &Scratch) {
     for (number, words) in (1..).zip(["Drop the flaky test and try again", "Drop (the flaky test) and try again"]) {
         forge(scratch, &["answer", &decision(&failing, number), words]);
         let next = decision(&failing, number + 1);
-        assert!(prompt(&once_so(scratch, &failing, "has failed again", |run| run["decision"] == next)).contains(words));
+        assert!(
+            prompt(&once_so(scratch, &failing, "has failed again", |run| run["decision"].to_string().contains(&next)))
+                .contains(words)
+        );
     }
     refused(scratch, &["answer", &decision(&failing, 3), "drop"], &format!("held until you say otherwise: {waiting}"));
     forge(scratch, &["answer", &decision(&failing, 3), "Drop", "--yes"]);

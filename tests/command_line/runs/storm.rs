@@ -11,7 +11,7 @@ const DEADLINE: Duration = Duration::from_mins(15);
 /// Each task's file calls the function by the name that `function` has for it.
 const CHECK: &str = "! grep -vxFf function -r calls";
 /// Some tasks rename the function and some change one shared file, so work that passes alone can fail or conflict when merged.
-const AGENT: &str = r#"cat > /dev/null; number=${FORGE_TASK##*.}
+const AGENT: &str = r#"cat > /dev/null; number=${FORGE_TASK##*.}; number=${number%????}
     for file in function shared; do ! grep -q '<<<<' $file || git show MERGE_HEAD:$file > $file; done
     case $number in 5|15|25) echo sum$number > function;; *[37]) grep -qx $number shared || echo $number >> shared;; esac
     touch calls/$number; for file in calls/*; do cat function > $file; done; sleep 0.3"#;
