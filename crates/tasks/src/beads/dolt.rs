@@ -13,8 +13,9 @@ use tokio::time::Instant;
 use crate::jsonl::SIZE_LIMIT;
 
 const DEADLINE: Duration = Duration::from_secs(30);
-/// After an export the store is left alone for twice as long as that took, and at least this long.
+/// After an export the store is left alone for twice as long as that took, within these.
 const SHORTEST_GAP: Duration = Duration::from_secs(1);
+const LONGEST_GAP: Duration = Duration::from_secs(30);
 const RETRY_GAP: Duration = Duration::from_secs(5);
 /// How often to export although nothing seems to have changed. A remote server leaves no sign on this disk.
 const SERVER_REFRESH: Duration = Duration::from_secs(15);
@@ -152,7 +153,7 @@ impl Pacing {
     /// An export that failed has no `refresh`.
     pub fn record(&mut self, fingerprint: Fingerprint, started: Instant, refresh: Option<Duration>) {
         let now = Instant::now();
-        let gap_ends = now + SHORTEST_GAP.max(started.elapsed() * 2);
+        let gap_ends = now + (started.elapsed() * 2).clamp(SHORTEST_GAP, LONGEST_GAP);
         let repeat_at = gap_ends.max(now + refresh.unwrap_or(RETRY_GAP));
         self.last = Some(Attempt { fingerprint, gap_ends, repeat_at });
     }
