@@ -215,3 +215,18 @@ fn the_real_claude_reaches_the_gateway_in_its_settings_and_runs_none_of_their_ho
     assert!(answer["text"].as_str().unwrap().ends_with("Done.") && said.contains("task_queue"), "{said}");
     assert!(!scratch.path("home/hooked").exists());
 }
+
+#[test]
+fn a_gateways_token_is_never_sent_past_it() {
+    let scratch = scratch();
+    let goes_to_anthropic = |variables: &[(&str, &str)]| {
+        let mut doctor = scratch.command(crate::NAME);
+        let said =
+            doctor.arg("doctor").env("ANTHROPIC_AUTH_TOKEN", "dummy").envs(variables.iter().copied()).output().unwrap();
+        String::from_utf8(said.stdout).unwrap().contains("api.anthropic.com")
+    };
+    assert!(goes_to_anthropic(&[]));
+    assert!(!goes_to_anthropic(&[("CLAUDE_CODE_USE_BEDROCK", "1")]));
+    scratch.write("home/.claude/settings.json", r#"{"env":{"ANTHROPIC_BASE_URL":"http://127.0.0.1:9"}}"#);
+    assert!(!goes_to_anthropic(&[]));
+}

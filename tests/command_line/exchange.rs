@@ -208,6 +208,19 @@ fn an_export_replaces_only_what_the_cards_have_said() {
 }
 
 #[test]
+fn an_edit_is_imported_again_after_the_cards_were_put_back() {
+    let scratch = scratch();
+    let mut beads = [bead("a", "open", &[])];
+    import(&scratch, &beads);
+    let [before, _] = card_files(&scratch);
+    beads[0]["title"] = "Renamed".into();
+    for _ in 0..2 {
+        scratch.write("code/.ringmaster/tasks.jsonl", &before);
+        assert_eq!(import(&scratch, &beads), "0 added, 1 updated, 0 left as they were");
+    }
+}
+
+#[test]
 fn a_file_with_no_beads_imports_nothing_and_starts_no_store() {
     let scratch = scratch();
     let file = scratch.write("code/tasks.csv", "id,title\n");

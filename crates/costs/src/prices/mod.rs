@@ -75,7 +75,7 @@ impl Prices {
                     Some(&known) => known,
                     None => rates,
                 };
-                self.set(&model, merged)?;
+                self.set(&model, listed_name(&model), merged)?;
             }
         }
         self.aliases.extend(aliases);
@@ -85,15 +85,17 @@ impl Prices {
 
     /// Each replaces all that was known of its name.
     pub fn with(mut self, own: impl IntoIterator<Item = (String, OwnPrice)>) -> Result<Self, String> {
+        let own: Vec<(String, OwnPrice)> = own.into_iter().collect();
+        let keys: Vec<String> = own.iter().map(|(name, _)| self.own_key(name, &own)).collect();
         let mut aliases = Vec::new();
-        for (name, price) in own {
+        for (key, (name, price)) in keys.into_iter().zip(own) {
             match price {
-                OwnPrice::Rates(rates) => self.set(&name, rates)?,
-                OwnPrice::StandsFor(model) => aliases.push((name, model)),
+                OwnPrice::Rates(rates) => self.set(&name, key, rates)?,
+                OwnPrice::StandsFor(model) => aliases.push((name, key, model)),
             }
         }
-        let meant = |(name, model): (String, String)| match self.rates_of(&model) {
-            Some(_) => Ok((listed_name(&name), self.model_meant_by(&model).to_owned())),
+        let meant = |(name, key, model): (String, String, String)| match self.rates_of(&model) {
+            Some(_) => Ok((key, self.model_meant_by(&model).to_owned())),
             None => Err(format!("in `prices`, {name} stands for {model}, which has no price")),
         };
         let aliases: Vec<_> = aliases.into_iter().map(meant).collect::<Result<_, _>>()?;
@@ -101,17 +103,30 @@ impl Prices {
         Ok(self)
     }
 
-    fn set(&mut self, model: &str, rates: Rates) -> Result<(), String> {
+    /// An owner's entry covers all spellings of its model, unless it would then take in another of their entries, or
+    /// names one provider's copy of a model that has a price.
+    fn own_key(&self, name: &str, own: &[(String, OwnPrice)]) -> String {
+        let (exact, listed) = (name.trim().to_ascii_lowercase(), listed_name(name));
+        let is_shared = own.iter().filter(|(other, _)| listed_name(other) == listed).count() > 1;
+        let is_one_copy = names::names_a_provider(&exact) && self.rates_of(&listed).is_some();
+        if is_shared || is_one_copy { exact } else { listed }
+    }
+
+    fn key_of(&self, name: &str) -> String {
+        let exact = name.trim().to_ascii_lowercase();
+        if self.by_model.contains_key(&exact) || self.aliases.contains_key(&exact) { exact } else { listed_name(name) }
+    }
+
+    fn set(&mut self, model: &str, key: String, rates: Rates) -> Result<(), String> {
         rates.check().map_err(|rule| format!("in the price of {model}, {rule}"))?;
-        let name = listed_name(model);
-        self.aliases.remove(&name);
-        self.by_model.insert(name, rates);
+        self.aliases.remove(&key);
+        self.by_model.insert(key, rates);
         Ok(())
     }
 
     /// The name itself, unless it stands for another.
     pub fn model_meant_by<'a>(&'a self, name: &'a str) -> &'a str {
-        self.aliases.get(&listed_name(name)).map_or(name, String::as_str)
+        self.aliases.get(&self.key_of(name)).map_or(name, String::as_str)
     }
 
     /// The models that both have, at another rate for input or output.
@@ -143,7 +158,7 @@ impl Prices {
 
     /// Also the speed, if the name has one at its end, as OpenCode's do.
     fn rates_of(&self, model: &str) -> Option<(Rates, Option<Speed>)> {
-        let name = listed_name(self.model_meant_by(model));
+        let name = self.key_of(self.model_meant_by(model));
         if let Some(&rates) = self.by_model.get(&name) {
             return Some((rates, None));
         }
@@ -303,5 +318,23 @@ mod tests {
         let special =
             CallGroup { service: Service { speed: Speed::Fast, us_only: true }, web_searches: 3, ..plain.clone() };
         assert_eq!((dollars(&plain), dollars(&special)), (Some(4.0), Some(8.83)));
+    }
+
+    #[test]
+    fn an_owners_entry_for_one_name_leaves_its_look_alikes_alone() {
+        let (cheap, dear) = ("claude-haiku-4-5", "claude-opus-4-1");
+        let own = [
+            ("team-v1", cheap),
+            ("team-v2", dear),
+            ("azure/prod", cheap),
+            ("bedrock/prod", dear),
+            ("ollama/claude-opus-4-1", cheap),
+        ];
+        let entries = own.map(|(name, model)| (name.into(), OwnPrice::StandsFor(model.into())));
+        let prices = Prices::built_in().clone().with(entries).unwrap();
+        let call = |model| group(model, Tokens { input: 1_000, ..Tokens::default() });
+        for (name, model) in own.into_iter().chain([(dear, dear)]) {
+            assert_eq!(prices.cost(&call(name)), Prices::built_in().cost(&call(model)), "{name}");
+        }
     }
 }

@@ -22,6 +22,11 @@ pub fn listed_name(model: &str) -> String {
     name.strip_prefix("claude-").map_or_else(|| name.into(), claude_name)
 }
 
+/// Whether the name is of one provider's copy of a model, as `ollama/qwen3` or `us.anthropic.claude-opus-4-1` is.
+pub fn names_a_provider(model: &str) -> bool {
+    model.contains('@') || split_region(model).1 != model
+}
+
 pub fn reach(model: &str) -> Reach {
     match split_region(&model.to_ascii_lowercase()).0 {
         "" | "global." => Reach::Global,

@@ -1,5 +1,6 @@
 //! Chooses the provider, from the settings or from what is on this machine.
 
+use std::ffi::OsStr;
 use std::time::Duration;
 
 use forge_agents::claude::Connection;
@@ -17,6 +18,7 @@ use crate::config::ChatSettings;
 use crate::{Environment, web};
 
 const ANTHROPIC: &str = "https://api.anthropic.com";
+const CLOUD_SWITCHES: [&str; 3] = ["CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"];
 const USUAL_MODEL: &str = "claude-sonnet-5-6";
 /// A local model can take minutes to load.
 const SILENCE: Duration = Duration::from_mins(5);
@@ -46,12 +48,17 @@ impl Choice {
             None => key("ANTHROPIC_API_KEY", false).or_else(|| key("ANTHROPIC_AUTH_TOKEN", true)),
         };
         let claude = variables.find("claude");
-        let connection = if claude.is_some() { claudes_connection(environment) } else { Connection::default() };
+        let connection = claudes_connection(environment);
+        let is_on = |(name, value): (&OsStr, &OsStr)| {
+            CLOUD_SWITCHES.iter().any(|switch| name == *switch) && !["", "0", "false"].iter().any(|off| value == *off)
+        };
+        let is_rerouted = connection.is_rerouted() || variables.iter().any(is_on);
         // The key is then likely to be that gateway's, and the person does not want their words sent past it.
         let only_claude_knows_the_way =
-            connection.is_rerouted() && settings.api_key_env.is_none() && text("ANTHROPIC_BASE_URL").is_none();
+            is_rerouted && settings.api_key_env.is_none() && text("ANTHROPIC_BASE_URL").is_none();
         let detected = || match (&key, &claude) {
-            _ if only_claude_knows_the_way => ProviderKind::Claude,
+            (_, Some(_)) if only_claude_knows_the_way => ProviderKind::Claude,
+            (_, None) if only_claude_knows_the_way => ProviderKind::BuiltIn,
             (Some(_), _) => ProviderKind::Anthropic,
             (None, Some(_)) => ProviderKind::Claude,
             (None, None) => ProviderKind::BuiltIn,

@@ -93,6 +93,8 @@ fn take_in(
         return None;
     }
     let digest = Digest::of(new, &object);
+    // The copy is not in git, so after a stash or on another branch it can be ahead of the card.
+    let base = base.filter(|base| base.task(Dialect::Cards).is_some_and(|card| revisions.has_been(&card, base)));
     let of_the_card = base.map(|base| changes_between(base, &existing)).or_else(|| revisions.changes_ever());
     let of_the_bead = base.map(|base| changes_between(base, &object));
     let may_include = |changes: &Option<Vec<Change>>, field: &str| {
