@@ -11,10 +11,17 @@ use tokio::time::{Instant, sleep};
 const GRACE: Duration = Duration::from_secs(3);
 const POLL: Duration = Duration::from_millis(25);
 
-/// Ends each process that has this variable, and all below those: gently at first. It spares this process and those above it.
+/// Ends each process that has this variable, and all below those.
 pub async fn end_marked(name: &str, value: &str) {
+    let mark = OsString::from(format!("{name}={value}"));
+    end_chosen(|environment| environment.contains(&mark)).await;
+}
+
+/// Ends each process that is chosen by its `NAME=VALUE` entries, and all below those: gently at first. It spares this
+/// process and those above it.
+pub async fn end_chosen(is_chosen: impl Fn(&[OsString]) -> bool) {
     let Ok(system) = System::new() else { return };
-    let mut family = Family { system, mark: format!("{name}={value}").into(), known: HashSet::new() };
+    let mut family = Family { system, is_chosen, known: HashSet::new() };
     let mut asked = HashSet::new();
     let deadline = Instant::now() + GRACE;
     while Instant::now() < deadline {
@@ -55,14 +62,14 @@ fn send(pid: Pid, signal: Signal) {
     }
 }
 
-struct Family {
+struct Family<F> {
     system: System,
-    mark: OsString,
+    is_chosen: F,
     /// Ids and times of start. A member stays one when its parent has ended.
     known: HashSet<(Pid, u64)>,
 }
 
-impl Family {
+impl<F: Fn(&[OsString]) -> bool> Family<F> {
     /// Parents first.
     fn living(&mut self) -> Vec<Pid> {
         let wanted = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::OnlyIfNotSet);
@@ -76,7 +83,7 @@ impl Family {
         }
         let identity = |process: &Process| (process.pid(), process.start_time());
         let is_member = |process: &&Process| {
-            let is_marked = process.environ().contains(&self.mark) && !above.contains(&process.pid());
+            let is_marked = (self.is_chosen)(process.environ()) && !above.contains(&process.pid());
             is_marked || self.known.contains(&identity(process))
         };
         let mut members: Vec<&Process> = all.values().filter(is_member).collect();

@@ -129,10 +129,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
         let mut command = program.command(&self.machine.forge, &self.journal.loop_lock(), variables, folder);
         command.envs(self.job.variables());
         // A tmux server of the run's own is ended with the run, as a session on the user's would not be.
-        command
-            .env_remove("TMUX")
-            .env_remove("TMUX_PANE")
-            .env("TMUX_TMPDIR", self.journal.loop_lock().with_file_name(""));
+        command.env_remove("TMUX").env_remove("TMUX_PANE").env("TMUX_TMPDIR", self.journal.folder());
         command
     }
 

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use forge_host::descendants::end_marked;
 use forge_host::files::{Lock, Stamp};
 use forge_host::process::Variables;
 use forge_model::Timestamp;
@@ -15,7 +14,7 @@ use tokio::time::sleep;
 use crate::git::Git;
 use crate::job::{Job, Mark, Observer, Standing};
 use crate::journal::Journal;
-use crate::programs::RUN_VARIABLE;
+use crate::programs::RunMark;
 use crate::work::scanner_for;
 
 pub(crate) const GLANCE: Duration = Duration::from_millis(100);
@@ -110,11 +109,15 @@ impl<J: Job, O: Observer> Executor<J, O> {
 
     /// For all that the run starts in its own trees, hooks too.
     pub(crate) fn marked_variables(&self) -> Variables {
-        self.machine.variables.with(RUN_VARIABLE, self.run.charter.id.as_str())
+        self.mark().added_to(&self.machine.variables)
     }
 
     pub(crate) async fn end_programs(&self) {
-        end_marked(RUN_VARIABLE, self.run.charter.id.as_str()).await;
+        self.mark().end_programs().await;
+    }
+
+    fn mark(&self) -> RunMark {
+        RunMark::new(&self.run.charter.id, self.journal.folder())
     }
 
     /// Goes on until the run has ended or paused. It fails only if the journal does.

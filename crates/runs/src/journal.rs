@@ -93,15 +93,17 @@ impl Shelf {
         Lock::on_folder(&self.folder, PATIENCE).await.map_err(|error| unusable(&self.folder, &error))
     }
 
-    pub fn add(&self, charter: &Charter) -> Result<Journal, Refusal> {
+    /// Also gives [`Journal::right_to_start_a_loop`], which it takes before anyone can see the run.
+    pub async fn add(&self, charter: &Charter) -> Result<(Journal, Lock), Refusal> {
         let journal = self.journal(&charter.id);
-        let create = || {
+        fs::create_dir(&journal.folder).map_err(|error| unusable(&journal.folder, &error))?;
+        let starting = journal.right_to_start_a_loop().await?;
+        let write = || {
             let first = serde_json::to_string(&Heading { version: JOURNAL_VERSION, at: Timestamp::now(), charter })?;
-            fs::create_dir(&journal.folder)?;
             files::replace(&journal.file(), (first + "\n").as_bytes())
         };
-        create().map_err(|error| unusable(&journal.folder, &error))?;
-        Ok(journal)
+        write().map_err(|error| unusable(&journal.folder, &error))?;
+        Ok((journal, starting))
     }
 
     /// All runs, oldest first, and why any could not be read. It reads only the journals that have changed.
@@ -128,6 +130,15 @@ pub struct Journal {
 }
 
 impl Journal {
+    pub(crate) fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// For a run that could not begin.
+    pub fn discard(&self) -> Result<(), Refusal> {
+        fs::remove_dir_all(&self.folder).map_err(|error| unusable(&self.folder, &error))
+    }
+
     fn file(&self) -> PathBuf {
         self.folder.join("journal.jsonl")
     }

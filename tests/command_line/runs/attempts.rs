@@ -232,3 +232,23 @@ fn a_tmux_session_that_the_agent_starts_ends_with_its_run() {
     forge(&scratch, &["runs", "stop", &task, "--yes"]);
     wait_until_gone(pid);
 }
+
+#[test]
+fn a_start_that_is_killed_before_it_has_claimed_its_task_is_finished_later() {
+    let (scratch, task) = project("");
+    let cards = fs::File::open(scratch.path("code/.ringmaster")).unwrap();
+    cards.lock().unwrap();
+    let agent = format!("echo 2 > total.txt; {DONE}");
+    let mut starter = scratch.command(NAME);
+    let mut starter =
+        starter.current_dir(scratch.path("code")).args(["run", &task, "--yes", "--command", &agent]).spawn().unwrap();
+    once_started(&scratch, &task);
+    starter.kill().unwrap();
+    starter.wait().unwrap();
+    cards.unlock().unwrap();
+    assert_eq!(task_state(&scratch, &task), "ready");
+
+    forge(&scratch, &["runs", "resume", &task]);
+    in_review_after(&scratch, &task, 1);
+    assert_eq!(task_state(&scratch, &task), "review");
+}

@@ -94,3 +94,18 @@ fn its_loop_is_replaced() {
     approve(&scratch, ROUNDING);
     assert!(older.wait().unwrap().code().is_none());
 }
+
+#[test]
+fn a_run_in_a_copy_of_the_home_ends_none_of_the_originals_programs() {
+    let (original, copy) = (released_home(), released_home());
+    let agent = format!("echo $$ > $HOME/pid; {}", gate("go"));
+    let journal = format!("home/.forge/runs/{}/journal.jsonl", show(&original, ROUNDING)["id"].as_str().unwrap());
+    let mut lines = crate::read_lines(&original, &journal);
+    lines[0]["charter"]["settings"]["driver"]["command"] = agent.into();
+    original.write(&journal, lines.iter().map(|line| line.to_string() + "\n").collect::<String>());
+    forge(&original, &["runs", "rework", ROUNDING, "Again"]);
+    let pid = agent_pid(&original);
+
+    approve(&copy, ROUNDING);
+    assert!(forge_host::descendants::arguments_of(pid).is_some_and(|words| !words.is_empty()));
+}

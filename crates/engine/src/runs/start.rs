@@ -7,8 +7,8 @@ use forge_host::files::Lock;
 use forge_model::action::{Refusal, TaskChange};
 use forge_model::ids::RunId;
 use forge_model::refuse;
-use forge_model::run::{Charter, Run, RunEvent, Settings, Workplace, check_runnable};
-use forge_model::task::{BoardTask, Kind, Task};
+use forge_model::run::{Charter, Run, RunEvent, RunState, Settings, Workplace, check_runnable};
+use forge_model::task::{BoardTask, Kind, Task, TaskState};
 use forge_model::workspace::Writer;
 use forge_runs::{Git, JOURNAL_VERSION, Journal, RUN_VARIABLE};
 use tokio::time::{Instant, sleep};
@@ -90,23 +90,26 @@ impl Runs {
             let noted =
                 self.store.add_worktree(&place.worktree, worker, &charter.task, &charter.workspace_folder).await;
             noted.map_err(Refusal::new)?;
-            desk.change(task, TaskChange::Assign { worker: worker.clone() }).await?;
         }
-        let started = async {
+        // The journal comes before the claim, so that a kill at any point leaves no claim without its run.
+        let (journal, starting) = self.shelf.add(&charter).await?;
+        let claimed = async {
             if charter.workplace.is_some() {
+                desk.change(task, TaskChange::Assign { worker: worker.clone() }).await?;
                 desk.bring(&charter.task, |task, is_card| towards_work(task, is_card, worker)).await?;
             }
-            let journal = self.shelf.add(&charter)?;
-            self.ensure_loop(&journal).await.inspect_err(|cause| {
-                // If this cannot be written either, the run shows as one with no loop.
-                let _ = journal.add(&RunEvent::Ended { is_merged: false, reason: cause.to_string() });
-            })
+            Ok(())
         };
-        if let Err(cause) = started.await {
-            let is_held = |task: &Task, _| (task.assignee.as_ref() == Some(worker)).then_some(TaskChange::Release);
-            let stuck =
-                desk.bring(&charter.task, is_held).await.err().map(|cause| format!(". It is still claimed: {cause}"));
-            refuse!("{cause}{}", stuck.unwrap_or_default());
+        if let Err(cause) = claimed.await {
+            let refusal = release(&mut desk, &charter, cause).await;
+            journal.discard()?;
+            return Err(refusal);
+        }
+        if let Err(cause) = self.start_loop(&journal, &starting).await {
+            let refusal = release(&mut desk, &charter, cause).await;
+            // If this cannot be written either, the run shows as one with no loop.
+            let _ = journal.add(&RunEvent::Ended { is_merged: false, reason: refusal.to_string() });
+            return Err(refusal);
         }
         Ok(charter.id)
     }
@@ -118,12 +121,31 @@ impl Runs {
         if !lacks_one(&journal.read()?) {
             return Ok(());
         }
-        let _starting = journal.right_to_start_a_loop().await?;
+        let starting = journal.right_to_start_a_loop().await?;
         let run = journal.read()?;
         if !lacks_one(&run) {
             return Ok(());
         }
-        let Run { charter, pid, .. } = run;
+        if run.pid.is_none() && !run.is_epic() && run.state != RunState::Stopping {
+            self.finish_claim(&run.charter).await?;
+        }
+        self.start_loop(journal, &starting).await
+    }
+
+    /// For a run whose starter was killed. If someone else has the task by now, the loop sees that and stops.
+    async fn finish_claim(&self, charter: &Charter) -> Result<(), Refusal> {
+        let mut desk = Desk::open(&self.environment, &charter.workspace_folder, &charter.writer, charter.by.clone())?;
+        let board = desk.board().await?;
+        match board.get(charter.task.as_str()) {
+            Some(task) if task.state() == TaskState::Ready => {
+                desk.change(task, TaskChange::Assign { worker: charter.worker.clone() }).await
+            }
+            _ => Ok(()),
+        }
+    }
+
+    async fn start_loop(&self, journal: &Journal, _starting: &Lock) -> Result<(), Refusal> {
+        let Run { charter, pid, .. } = journal.read()?;
         // A tmux server that an agent's command starts would pass that agent's mark on to every pane.
         let variables = self.environment.variables.without(&[RUN_VARIABLE]);
         let tmux = forge_workers::Tmux::new(variables, charter.tmux_socket.as_ref().map(Into::into));
@@ -145,6 +167,15 @@ impl Runs {
             sleep(GLANCE).await;
         }
         Ok(())
+    }
+}
+
+/// Gives back the task of a run that could not start, and adds to `cause` if that fails too.
+async fn release(desk: &mut Desk, charter: &Charter, cause: Refusal) -> Refusal {
+    let if_held = |task: &Task, _| (task.assignee.as_ref() == Some(&charter.worker)).then_some(TaskChange::Release);
+    match desk.bring(&charter.task, if_held).await {
+        Ok(()) => cause,
+        Err(stuck) => Refusal::new(format_args!("{cause}. It may still be claimed: {stuck}")),
     }
 }
 

@@ -1,5 +1,6 @@
 //! An agent, a set-up or a check. Each keeps its output and its end in files, so a new loop can take over from a killed one.
 
+mod marking;
 mod requests;
 mod supervisor;
 
@@ -13,11 +14,11 @@ use forge_model::Timestamp;
 use forge_model::run::Cut;
 use tokio::process::{Child, Command};
 
+pub use marking::RUN_VARIABLE;
+pub(crate) use marking::RunMark;
 pub use requests::{REQUESTS_VARIABLE, forward};
 pub use supervisor::{RUN_PROGRAM, supervise};
 
-/// All that a run starts has its id in this variable, by which it is found and ended.
-pub const RUN_VARIABLE: &str = "FORGE_RUN";
 const MOST_OUTPUT: u64 = 256 * MIB;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -5,15 +5,14 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
-use std::{env, fs, io};
+use std::{fs, io};
 
-use forge_host::descendants::end_marked;
 use forge_host::files::{self, Lock};
 use rustix::process::{WaitOptions, wait};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{Instant, sleep};
 
-use super::RUN_VARIABLE;
+use super::RunMark;
 use super::requests::Requests;
 
 /// The hidden command.
@@ -59,7 +58,7 @@ pub async fn supervise(stem: &Path, loop_lock: &Path, words: &[OsString]) -> io:
             if !stem.with_extension("exit").exists() {
                 fs::File::create(stem.with_extension("cut"))?;
             }
-            end_marked(RUN_VARIABLE, &env::var(RUN_VARIABLE).map_err(io::Error::other)?).await;
+            RunMark::of_this_process().map_err(io::Error::other)?.end_programs().await;
             return Ok(());
         }
         sleep(POLL).await;
