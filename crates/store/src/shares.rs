@@ -61,6 +61,17 @@ impl Store {
         Ok(insert.execute(pool).await?.rows_affected() > 0)
     }
 
+    /// Forgets the links whose life the uptime has used up, so that none holds again when the clock reaches its date.
+    /// One from before a restart that is dated ahead has its life counted from now, since it cannot have more left.
+    pub async fn retire_shares(&self, now: &Moment) -> Result<()> {
+        let pool = &self.pool().await?;
+        let count_anew = "UPDATE shares SET boot = ?2, expires_at_uptime = ?3 + expires_at - created_at
+            WHERE boot <> ?2 AND expires_at IS NOT NULL AND created_at >= ?1 + 3600000";
+        now.query(count_anew.into()).execute(pool).await?;
+        now.query("DELETE FROM shares WHERE boot = ?2 AND expires_at_uptime <= ?3".into()).execute(pool).await?;
+        Ok(())
+    }
+
     /// Those that hold, oldest first, each with the hash of its token.
     pub async fn shares(&self, now: &Moment) -> Result<Vec<(Share, Vec<u8>)>> {
         let share = |row: SqliteRow| {
@@ -121,5 +132,11 @@ mod tests {
         // The clock has been set back, or has reached the time that it once showed.
         assert_eq!(holding(moment(HOUR + 2, "a", 2 * HOUR)).await, [""; 0]);
         assert_eq!(holding(moment(YEAR + 2, "a", YEAR)).await, [""; 0]);
+
+        // After a restart the clock is behind for a minute, and a year later it reaches the wrong date.
+        store.retire_shares(&moment(0, "b", 0)).await.unwrap();
+        assert_eq!(holding(moment(HOUR + 60, "b", 60)).await, ["right"]);
+        store.retire_shares(&moment(3 * HOUR, "b", 2 * HOUR)).await.unwrap();
+        assert_eq!(holding(moment(YEAR + 2, "c", 0)).await, [""; 0]);
     }
 }

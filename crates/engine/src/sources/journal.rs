@@ -145,6 +145,7 @@ impl Journal {
         let is_time = self.trimmed_at.is_none_or(|at| at.elapsed() > TRIM_PAUSE);
         if is_time {
             self.store.trim_feed(now, snapshot.config.feed_life, MOST_ENTRIES).await?;
+            self.store.retire_shares(&when::moment()).await?;
             self.trimmed_at = Some(Instant::now());
         }
         let sees_all = snapshot.has_read(Topic::Workers) && snapshot.workers_freshness == Freshness::Live;
