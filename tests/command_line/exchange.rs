@@ -208,6 +208,31 @@ fn an_export_replaces_only_what_the_cards_have_said() {
 }
 
 #[test]
+fn an_import_takes_each_sides_labels_and_an_edit_by_hand_that_goes_back() {
+    let scratch = scratch();
+    let mut beads = [bead("a", "open", &[])];
+    (beads[0]["labels"], beads[0]["updated_at"]) = (json!(["kept", "gone"]), "2026-01-01T00:00:00Z".into());
+    import(&scratch, &beads);
+    let first_title = beads[0]["title"].clone();
+    let shown = |field: &str| json(&scratch, &["task", "show", "a"])[field].take();
+    beads[0]["title"] = "Renamed".into();
+    import(&scratch, &beads);
+    beads[0]["title"] = first_title.clone();
+    scratch.write("code/in.jsonl", json_lines(&beads));
+    let file = scratch.path("code/in.jsonl").display().to_string();
+    let refusal =
+        format!("error: {file} has beads or edits that the cards lack (a); import the file, or move it away first");
+    check_failure(&scratch, &["export", "--to-beads", "in.jsonl"], 1, &refusal);
+    import(&scratch, &beads);
+    assert_eq!(shown("title"), first_title);
+
+    forge(&scratch, &["task", "update", "a", "--add-label=mine"]);
+    beads[0]["labels"] = json!(["kept", "theirs"]);
+    import(&scratch, &beads);
+    assert_eq!(shown("labels"), json!(["kept", "theirs", "mine"]));
+}
+
+#[test]
 fn an_edit_is_imported_again_after_the_cards_were_put_back() {
     let scratch = scratch();
     let mut beads = [bead("a", "open", &[])];

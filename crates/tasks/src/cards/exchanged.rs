@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 
 use forge_host::files;
 use forge_model::ids::TaskId;
+use forge_model::task::Task;
 
 use super::object::Object;
+use super::revisions::{Revisions, changes_between};
 use super::{file_name_for, folder_of, translate};
 use crate::jsonl::{SIZE_LIMIT, lines};
 use crate::record::Dialect;
@@ -33,10 +35,22 @@ pub(super) fn keep(root: &Path, file: &Path, text: &str) {
 /// Each bead of the copy, as a card.
 pub(super) fn read(root: &Path, file: &Path) -> HashMap<TaskId, Object> {
     let text = files::read_text(&copy_of(root, file), SIZE_LIMIT).unwrap_or_default();
-    let card = |(_, line)| {
-        let object = Object::parse(line);
-        let bead = object.task(Dialect::Beads)?;
-        Some((bead.id.clone(), translate::card_of(&bead, object)))
-    };
-    lines(&text).filter_map(card).collect()
+    lines(&text).filter_map(|(_, line)| card_on(line)).map(|(card, object)| (card.id, object)).collect()
+}
+
+/// The bead on a line, as a card and as that would be written.
+pub(super) fn card_on(line: &str) -> Option<(Task, Object)> {
+    let object = Object::parse(line);
+    let object = translate::card_of(&object.task(Dialect::Beads)?, object);
+    Some((object.task(Dialect::Cards)?, object))
+}
+
+/// Whether a bead, given as a card, holds nothing that its card has not had. `last` is the bead in the copy.
+pub(super) fn is_known(card: &Task, object: &Object, last: Option<&Object>, revisions: &Revisions) -> bool {
+    // An edit by hand sets no time, so one that goes back to an earlier value looks like that earlier version.
+    let is_edited_by_hand = last.is_some_and(|last| {
+        let has_same_time = last.task(Dialect::Cards).is_some_and(|last| last.updated_at == card.updated_at);
+        has_same_time && !changes_between(last, object).is_empty()
+    });
+    !is_edited_by_hand && revisions.has_been(card, object)
 }

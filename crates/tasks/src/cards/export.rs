@@ -16,7 +16,6 @@ use super::revisions::Revisions;
 use super::{Contents, FOLDER, exchanged, history, translate};
 use crate::beads::layout::unreadable;
 use crate::jsonl::{SIZE_LIMIT, lines};
-use crate::record::Dialect;
 use crate::writer::unwritable;
 
 /// A `.beads` folder with one of these belongs to a tracker.
@@ -90,16 +89,16 @@ pub fn write_export(export: &Export, file: &Path) -> Result<(), Refusal> {
 fn check_nothing_is_lost(export: &Export, file: &Path) -> Result<(), Refusal> {
     let text = files::read_text(file, SIZE_LIMIT).map_err(|error| Refusal::new(unreadable(file, &error)))?;
     let name = file.display();
+    let last_exchanged = exchanged::read(&export.root, file);
     let mut unknown = Vec::new();
     for (_, line) in lines(&text) {
-        let object = Object::parse(line);
-        let Some(bead) = object.task(Dialect::Beads) else {
+        let Some((card, object)) = exchanged::card_on(line) else {
             refuse!("{name} has lines that are not beads, which would be lost; move the file away first");
         };
-        let object = translate::card_of(&bead, object);
-        let known = export.revisions.get(&bead.id).zip(object.task(Dialect::Cards));
-        if !known.is_some_and(|(revisions, card)| revisions.has_been(&card, &object)) {
-            unknown.push(bead.id);
+        let last = last_exchanged.get(&card.id);
+        let revisions = export.revisions.get(&card.id);
+        if !revisions.is_some_and(|revisions| exchanged::is_known(&card, &object, last, revisions)) {
+            unknown.push(card.id);
         }
     }
     if !unknown.is_empty() {

@@ -25,6 +25,9 @@ const BEAD_FIELDS: &str = "parent worker assignee deferred labels design accepta
     defer_until started_at closed_at close_reason due_at deleted_at lease_expires_at heartbeat_at owner external_ref \
     spec_id estimated_minutes metadata pinned is_template ephemeral wisp manual_blocked original_type";
 
+/// Lists in which each item can be added or removed by itself.
+const SETS: [&str; 2] = ["labels", "dependencies"];
+
 #[derive(Debug, Default)]
 pub struct Imported {
     pub added: usize,
@@ -88,7 +91,7 @@ fn take_in(
     };
     let (revisions, is_card_later) = (deck.revisions(&new.id), before.updated_at > new.updated_at);
     let left_alone = if is_card_later { &mut imported.newer } else { &mut imported.unchanged };
-    if revisions.has_been(new, &object) {
+    if exchanged::is_known(new, &object, base, &revisions) {
         *left_alone += 1;
         return None;
     }
@@ -106,6 +109,10 @@ fn take_in(
         changes_between(&existing, &whole_bead).into_iter().filter(|change| change.field != "comments")
     {
         let (by_card, by_bead) = (may_include(&of_the_card, &field), may_include(&of_the_bead, &field));
+        if let Some(base) = base.filter(|_| SETS.contains(&field.as_str())) {
+            object.set_merged(&field, base, &existing);
+            continue;
+        }
         if !by_bead || (by_card && is_card_later) {
             let times = if field == "status" { &["started_at", "closed_at"][..] } else { &[] };
             times.iter().chain([&field.as_str()]).for_each(|field| object.copy(field, &existing));

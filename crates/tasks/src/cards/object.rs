@@ -77,6 +77,22 @@ impl Object {
         self.set(name, distinct.values().collect::<Vec<_>>());
     }
 
+    /// Adds to a list, and takes from it, what `other` has added and taken since `base`.
+    pub fn set_merged(&mut self, name: &str, base: &Self, other: &Self) {
+        let items = |object: &Self| object.get::<Vec<Value>>(name).unwrap_or_default();
+        let (before, theirs) = (items(base), items(other));
+        let mut merged = items(self);
+        merged.retain(|item| theirs.contains(item) || !before.contains(item));
+        for item in theirs {
+            if !before.contains(&item) && !merged.contains(&item) {
+                merged.push(item);
+            }
+        }
+        if self.has(name) || !merged.is_empty() {
+            self.set(name, merged);
+        }
+    }
+
     /// The fields whose values are not the same in both.
     pub fn differences(&self, other: &Self) -> Vec<String> {
         let names = self.0.keys().chain(other.0.keys().filter(|name| !self.has(name)));
