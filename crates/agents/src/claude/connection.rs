@@ -5,9 +5,8 @@ use std::collections::BTreeMap;
 use forge_model::lenient::Scalar;
 use serde::{Deserialize, Serialize};
 
-/// Each of these sends Claude Code's requests somewhere other than Anthropic's API.
-const REROUTING: [&str; 4] =
-    ["ANTHROPIC_BASE_URL", "CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"];
+/// Each of these sends Claude Code's requests to a cloud's API in place of Anthropic's.
+pub const CLOUD_SWITCHES: [&str; 3] = ["CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"];
 
 /// It holds keys, so it does not print itself. As JSON it is a settings file without the variables.
 #[derive(Default, Serialize, Deserialize)]
@@ -50,7 +49,8 @@ impl Connection {
     }
 
     pub fn is_rerouted(&self) -> bool {
-        self.variables().any(|(name, value)| REROUTING.contains(&name) && !["", "0", "false"].contains(&value.as_str()))
+        let reroutes = |name: &str| name == "ANTHROPIC_BASE_URL" || CLOUD_SWITCHES.contains(&name);
+        self.variables().any(|(name, value)| reroutes(name) && !["", "0", "false"].contains(&value.as_str()))
     }
 }
 

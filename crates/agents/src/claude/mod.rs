@@ -9,7 +9,7 @@ mod transcript;
 
 use std::path::{Path, PathBuf};
 
-pub use connection::Connection;
+pub use connection::{CLOUD_SWITCHES, Connection};
 pub(crate) use revisions::{Origin, Revisions};
 pub use session::report;
 pub(crate) use tools::events;

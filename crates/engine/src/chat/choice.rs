@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::time::Duration;
 
-use forge_agents::claude::Connection;
+use forge_agents::claude::{CLOUD_SWITCHES, Connection};
 use forge_chat::api::{Anthropic, Endpoint, Key, OpenAi};
 use forge_chat::{ClaudeCommand, Interpreter, Provider};
 use forge_host::files::{self, MIB};
@@ -18,7 +18,6 @@ use crate::config::ChatSettings;
 use crate::{Environment, web};
 
 const ANTHROPIC: &str = "https://api.anthropic.com";
-const CLOUD_SWITCHES: [&str; 3] = ["CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"];
 const USUAL_MODEL: &str = "claude-sonnet-5-6";
 /// A local model can take minutes to load.
 const SILENCE: Duration = Duration::from_mins(5);
