@@ -82,6 +82,11 @@ fn from_the_agent(pane: &Pane, file: Option<&StatusFile>) -> Option<Verdict> {
 
 /// Agents animate their screens while they work, even through a long command.
 fn frozen(pane: &Pane, now: Timestamp) -> Option<Verdict> {
+    // The agent's own word that it is not working outranks a guess from its screen.
+    let reported = pane.agent().and_then(|process| process.report.as_ref()?.state);
+    if reported.is_some_and(|state| state != WorkerState::Working) {
+        return None;
+    }
     let last_output = pane.last_output.filter(|&at| now.duration_since(at) > STUCK_AFTER)?;
     let reason = format!("Its screen shows work, and has not moved for over {} min", STUCK_AFTER.as_mins());
     let screen = &pane.screen.as_ref()?.screen;

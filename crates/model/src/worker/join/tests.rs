@@ -216,6 +216,16 @@ fn a_limit_or_an_error_outranks_what_the_agents_own_report_has_no_word_for() {
 }
 
 #[test]
+fn a_still_screen_is_not_stuck_if_the_agent_reports_that_it_is_not_working() {
+    use WorkerState::{Idle, Stuck, Waiting, Working};
+    for (reported, expected) in [(Idle, Idle), (Waiting, Waiting), (Working, Stuck)] {
+        let busy = showing(Screen { is_working: true, ..Screen::default() }, Some(reporting(reported)));
+        let still = Pane { last_output: Some(NOW - SignedDuration::from_mins(16)), ..busy };
+        assert_eq!(only(vec![still], vec![]).state, expected);
+    }
+}
+
+#[test]
 fn a_title_that_asks_for_a_person_outranks_the_input_box() {
     let screen = Screen { title: Some(WorkerState::Waiting), input: Some(Input::Empty), ..Screen::default() };
     assert_eq!(only(vec![showing(screen, None)], vec![]).state, WorkerState::Waiting);
