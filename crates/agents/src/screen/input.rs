@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use forge_model::worker::Input;
 use regex::Regex;
 
+use super::RECENT_LINES;
 use super::line::{Line, plain};
 use super::patterns::Look;
 
@@ -26,6 +27,14 @@ pub(super) fn find(look: &Look, lines: &[Line<'_>]) -> Option<InputBox> {
     let has_text = lines[rows.clone()].iter().any(|line| has_text(look, line));
     let holds = if has_text { Input::HasText } else { Input::Empty };
     (footer.count() <= MOST_FOOTER_LINES).then_some(InputBox { rows, holds })
+}
+
+/// Where the footer starts on a screen whose input box was not found, as in a mode with another prompt.
+pub(super) fn likely_footer(look: &Look, lines: &[Line<'_>]) -> usize {
+    let recent = (0..lines.len()).rev().filter(|&at| lines[at].has_words()).take(RECENT_LINES);
+    let start = recent.last().unwrap_or(lines.len());
+    let is_a_rule = |at: &usize| look.input_follows.as_ref().is_some_and(|rule| rule.matches(&lines[*at].text));
+    (start..lines.len()).rfind(is_a_rule).map_or(start, |rule| rule + 1)
 }
 
 fn rows(look: &Look, lines: &[Line<'_>]) -> Option<Range<usize>> {

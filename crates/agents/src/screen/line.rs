@@ -35,6 +35,11 @@ impl<'a> Line<'a> {
         !self.inner().trim().is_empty()
     }
 
+    /// Whether it is set in past the column of marks, as all but the first line of an answer is.
+    pub fn is_indented(&self) -> bool {
+        self.text.starts_with("  ")
+    }
+
     /// The last code that it has of this kind before these words.
     fn code_before(&self, kind: &Regex, words: &str) -> Option<&'a str> {
         kind.find_iter(&self.raw[..self.raw.find(words)?]).last().map(|code| code.as_str())

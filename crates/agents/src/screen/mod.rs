@@ -5,10 +5,12 @@ mod line;
 mod menu;
 mod patterns;
 mod prompt;
+mod quoted;
 mod reset;
 mod stop;
 #[cfg(test)]
 mod tests;
+mod work;
 
 use forge_model::worker::{Agent, Prompt, PromptKind, Screen, WorkerState};
 
@@ -21,7 +23,7 @@ use prompt::Asked;
 pub use reset::reset_time;
 use stop::Stop;
 
-/// Signs of work count only this many lines above the input box. Further up they are history.
+/// Signs of work count only this many unindented lines above the input box. Further up they are history.
 const RECENT_LINES: usize = 4;
 
 /// How an agent is driven.
@@ -50,7 +52,9 @@ pub fn read(agent: Agent, capture: &str, extra: &[Sign]) -> Screen {
     let Some(look) = Look::of(agent) else { return Screen::default() };
     let lines = line::lines(look, capture);
     let own = extra.iter().filter(|sign| sign.agent == agent).collect();
-    let reader = Reader { look, own, lines: &lines, input: input::find(look, &lines) };
+    let input = input::find(look, &lines);
+    let footer_starts = input.as_ref().map_or_else(|| input::likely_footer(look, &lines), |input| input.rows.end);
+    let reader = Reader { look, own, lines: &lines, input, footer_starts };
     if let Some(asked) = reader.menu() {
         return reader.at_a_prompt(asked);
     }
@@ -58,8 +62,7 @@ pub fn read(agent: Agent, capture: &str, extra: &[Sign]) -> Screen {
     let input = reader.input.as_ref().map(|input| input.holds);
     let rows = reader.input.as_ref().map_or(lines.len()..lines.len(), |input| input.rows.clone());
     let mut footer = rows.end..lines.len();
-    let recent = (0..rows.start).rev().filter(|&at| lines[at].has_words()).take(RECENT_LINES);
-    if let Some(work) = recent.chain(footer.clone()).find(|&at| reader.shows(at, Meaning::Working)) {
+    if let Some(work) = reader.work(rows.start) {
         // One that is at work again has left its limit behind, unless that work is to retry.
         let limit = reader.stop_at(work).and_then(Stop::into_limit);
         return Screen { is_working: true, limit, input, ..Screen::default() };
@@ -85,13 +88,23 @@ struct Reader<'a> {
     own: Vec<&'a Sign>,
     lines: &'a [Line<'a>],
     input: Option<InputBox>,
+    footer_starts: usize,
 }
 
 impl Reader<'_> {
     fn shows(&self, at: usize, wanted: Meaning) -> bool {
-        let own = self.own.iter().map(|sign| (sign.meaning, &sign.pattern));
-        let built_in = self.look.signs.iter().map(|(meaning, pattern)| (*meaning, pattern));
-        own.chain(built_in).any(|(meaning, pattern)| meaning == wanted && pattern.matches(&self.lines[at].text))
+        self.has_a_sign_from_the_settings(at, wanted) || self.has_a_built_in_sign(at, wanted)
+    }
+
+    fn has_a_sign_from_the_settings(&self, at: usize, wanted: Meaning) -> bool {
+        self.own.iter().any(|sign| sign.meaning == wanted && sign.pattern.matches(&self.lines[at].text))
+    }
+
+    fn has_a_built_in_sign(&self, at: usize, wanted: Meaning) -> bool {
+        let footer_signs = self.look.footer_signs.iter().filter(|_| at >= self.footer_starts);
+        let mut signs = self.look.signs.iter().chain(footer_signs);
+        signs.any(|(meaning, pattern)| *meaning == wanted && pattern.matches(&self.lines[at].text))
+            && !self.is_quoted(at)
     }
 
     fn at_a_prompt(&self, asked: Asked) -> Screen {

@@ -107,7 +107,8 @@ pub(super) struct Look {
     pub row_menu: Option<LinePattern>,
     /// The line that names a dialog's keys.
     pub dialog_keys: LinePattern,
-    /// The title of a floating dialog, in its first group. It is matched with its colours.
+    /// The title of a floating dialog, in its first group. It is matched with its colours, since only the
+    /// background that starts before the title and ends after its key tells it from a row of keys in an answer.
     pub overlay: Option<LinePattern>,
     /// The last line of a sidebar, from the sidebar's left edge.
     pub sidebar: Option<LinePattern>,
@@ -117,13 +118,34 @@ pub(super) struct Look {
     pub interrupted: LinePattern,
     /// The last line of a turn that did not finish, for an agent whose errors have no mark of their own.
     pub unfinished_turn: Option<LinePattern>,
+    /// The line below a turn that finished. A status line above it is history.
+    pub finished_turn: Option<LinePattern>,
+    /// The first line of an answer, with its colours, where a status line can have the same mark.
+    pub coloured_answer: Option<LinePattern>,
+    /// A status line with no mark. It counts only with a rule right below it, which an answer never has.
+    pub work_on_a_rule: Option<LinePattern>,
+    pub results: Option<Results>,
     pub interrupt_presses: Option<usize>,
     /// The first to match gives a prompt its kind.
     pub prompts: Vec<(PromptKind, LinePattern)>,
-    /// Those that count around the input box.
+    /// Those that count around the input box. Each is tied to the left edge, where an answer cannot put a quote.
+    #[serde(default)]
     pub signs: Vec<(Meaning, LinePattern)>,
+    /// Those that count only below the input box.
+    #[serde(default)]
+    pub footer_signs: Vec<(Meaning, LinePattern)>,
     #[serde(default)]
     pub titles: Vec<(WorkerState, LinePattern)>,
+}
+
+/// For an agent that sets its own errors as it does a tool's result.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Results {
+    pub mark: String,
+    pub answer_mark: String,
+    /// The first line of a call, or of a shell command that a person ran.
+    pub tool_call: LinePattern,
 }
 
 impl Look {

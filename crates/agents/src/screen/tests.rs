@@ -250,3 +250,138 @@ fn titles_say_when_an_agent_waits() {
 fn an_escape_that_starts_no_sequence_is_dropped() {
     assert_eq!(plain("a\x1b[1mb\x1bc\x1b"), "abc");
 }
+
+fn without_colours(name: &str) -> String {
+    capture(name).lines().map(plain).collect::<Vec<_>>().join("\n")
+}
+
+/// A screen with no colours, that has these lines above an empty input box.
+fn below(agent: Agent, lines: &str) -> Screen {
+    let input_box = match agent {
+        Agent::ClaudeCode => "────────\n❯\n────────\n  ⏸ manual mode on",
+        Agent::Codex => "────────\n› Ask Codex to do anything\n────────\n  gpt · ~/shop · esc to interrupt",
+        Agent::Gemini => "────────\n Shift+Tab to accept edits\n\n >   Type your message",
+        _ => "  ┃\n  ┃\n  ┃  Build\n  ╹▀▀▀▀▀▀▀\n   ~/shop",
+    };
+    read(agent, &format!("{lines}\n\n{input_box}\n"), &[])
+}
+
+#[test]
+fn a_quoted_status_line_is_no_work() {
+    let quotes = [
+        "✻ Thinking… (3s · esc to interrupt)",
+        "⏸ manual mode on · esc to interrupt",
+        "esc to interrupt",
+        "• Working (3s • esc to interrupt)",
+        "⠴ Thinking... (esc to cancel, 3s)",
+        "Thinking... (esc to cancel, 3s)",
+        "■■■■■⬝⬝⬝  esc interrupt",
+        "⬝⬝⬝⬝⬝⬝⬝⬝ Rate limit [retrying in 33s attempt #5]",
+    ];
+    let places = [
+        (Agent::ClaudeCode, "● It shows QUOTE then."),
+        (Agent::ClaudeCode, "● It shows:\n  QUOTE"),
+        (Agent::ClaudeCode, "● Bash(cat screen)\n  ⎿  QUOTE\n     QUOTE"),
+        (Agent::ClaudeCode, "● QUOTE\n\n✻ Churned for 1s · done 4:11 AM"),
+        (Agent::Codex, "• It shows QUOTE then."),
+        (Agent::Codex, "• It shows:\n  QUOTE"),
+        (Agent::Codex, "• Ran cat screen\n  └ QUOTE\n    QUOTE"),
+        (Agent::Codex, "• QUOTE\n\n  Worked for <1s • 23:44"),
+        (Agent::Codex, "\x1b[2m• \x1b[0mQUOTE"),
+        (Agent::Codex, "› QUOTE"),
+        (Agent::Gemini, "✦ QUOTE\n  QUOTE"),
+        (Agent::Gemini, " > QUOTE\n\n│ QUOTE │"),
+        (Agent::Opencode, "  ┃  QUOTE\n\n     QUOTE"),
+    ];
+    for (agent, place) in places {
+        for quote in quotes {
+            let lines = place.replace("QUOTE", quote);
+            assert_eq!(describe(&below(agent, &lines)), "idle", "{agent}: {lines}");
+        }
+    }
+}
+
+#[test]
+fn a_status_line_counts_however_much_hangs_below_it() {
+    let list = "     ◻ Round the prices\n".repeat(30);
+    for spinner in ["✽ Pondering…", "* Pondering… (5s)", "· Reading the cart (and its tests)…", "● Moseying…"]
+    {
+        let lines = format!("❯ Go\n\n{spinner}\n  ⎿  ◼ Read the cart\n{list}");
+        assert_eq!(describe(&below(Agent::ClaudeCode, &lines)), "working", "{spinner}");
+    }
+    let queue = "  ↳ and then this\n".repeat(30);
+    let lines = format!("• Working (1m 03s • esc to interrupt) · 1 background terminal\n\n• Messages\n{queue}");
+    assert_eq!(describe(&below(Agent::Codex, &lines)), "working");
+}
+
+#[test]
+fn a_status_line_of_an_earlier_turn_is_history() {
+    for end in ["✻ Churned for 1m 8s", "  ⎿  Interrupted · What should Claude do instead?"] {
+        assert_eq!(describe(&below(Agent::ClaudeCode, &format!("✽ Pondering…\n\n● Done.\n{end}"))), "idle", "{end}");
+    }
+}
+
+#[test]
+fn work_shows_where_the_input_box_is_not_known() {
+    let shell_mode = "────────\n! ls\n────────\n  ⏸ manual mode on · esc to interrupt\n";
+    assert_eq!(describe(&read(Agent::ClaudeCode, shell_mode, &[])), "working");
+    let transcript = "● It shows:\n  esc to interrupt\n────────\n  Showing detailed transcript\n";
+    assert_eq!(describe(&read(Agent::ClaudeCode, transcript, &[])), "unknown");
+}
+
+#[test]
+fn a_sign_of_work_from_the_settings_counts_just_above_the_input_box() {
+    let own = [Sign { agent: Agent::ClaudeCode, meaning: Meaning::Working, pattern: "Busy".parse().unwrap() }];
+    let is_working =
+        |above: &str| read(Agent::ClaudeCode, &format!("{above}\n────────\n❯\n────────\n"), &own).is_working;
+    assert!(is_working("  Busy\n  a"));
+    assert!(!is_working("  Busy\n  a\n  b\n  c\n  d"));
+}
+
+#[test]
+fn an_error_that_a_tool_printed_or_an_answer_quoted_is_no_stop() {
+    let errors = ["API Error: 429", "API Error: 500", "You've hit your limit · resets 3pm", "Credit balance too low"];
+    let places = [
+        "● Bash(curl shop)\n  ⎿  ERROR",
+        "● Bash(curl shop \\\n\n      --fail)\n  ⎿  ERROR",
+        "● Bash(curl shop)\n  ⎿  Fetching\n     ⎿  ERROR\n     ∷ ERROR",
+        "● shop - fetch (MCP)(page: 1)\n  ⎿  ERROR",
+        "● Web Search(\"429\")\n  ⎿  ERROR",
+        "! curl shop\n  ⎿  ERROR",
+        "● It printed:\n\n  ⎿  ERROR",
+        "● It printed:\n\n  ● Bash(curl shop)\n  ⎿  ERROR",
+        "● It printed:\n  ∷ ERROR\n  ⚠ Usage limit reached",
+        "\x1b[38;5;231m●\x1b[39m It printed:\n  \x1b[38;5;153m⎿  ERROR",
+        "\x1b[38;5;239m❯\x1b[39m Go\n\n  Ran 1 shell command\n\x1b[38;5;248m  ⎿  \x1b[39mERROR",
+    ];
+    for place in places {
+        for error in errors {
+            let lines = place.replace("ERROR", error);
+            assert_eq!(describe(&below(Agent::ClaudeCode, &lines)), "idle", "{lines}");
+        }
+    }
+}
+
+#[test]
+fn claude_codes_own_error_is_a_stop_whatever_it_follows() {
+    for above in [
+        "❯ Go",
+        "❯ Run\n  Bash(curl shop)",
+        "● Half an answer (so far)",
+        "● Bash(curl shop)\n  ⎿  Done\n     at last",
+        "● I will look.\n\n  Ran 1 shell command",
+    ] {
+        let screen = below(Agent::ClaudeCode, &format!("{above}\n  ⎿  API Error: 429"));
+        assert_eq!(screen.limit.as_deref(), Some("API Error: 429"), "{above}");
+    }
+    for name in ["claude-limited-after-a-tool", "claude-limited-after-folded-tools"] {
+        assert!(read_capture(name).limit.unwrap().starts_with("Credit balance too low"), "{name}");
+        assert_eq!(read(Agent::ClaudeCode, &without_colours(name), &[]).limit, read_capture(name).limit, "{name}");
+    }
+}
+
+#[test]
+fn a_floating_dialog_has_its_own_title_and_not_a_key_from_the_answer_behind_it() {
+    assert_eq!(read_capture("opencode-dialog-over-a-table").prompt.unwrap().text, "Commands");
+    assert_eq!(read_capture("opencode-dialog-help").prompt.unwrap().text, "Help");
+}
