@@ -13,6 +13,8 @@ pub enum Step {
 /// Each command that takes a bead has one of these, so text with none need not be parsed.
 pub const SIGNS: [&str; 3] = ["claim", "progress", "--continue"];
 
+/// What can come before the first word of a tracker's answer.
+const MARKS: [char; 3] = ['✓', '*', ' '];
 const TRACKERS: [&str; 4] = ["bd", "br", "bead", "beads"];
 /// What can come before a program in a command.
 const PREFIXES: [&str; 11] = ["env", "command", "exec", "time", "timeout", "nice", "if", "then", "else", "do", "{"];
@@ -39,23 +41,30 @@ const SWITCHES: [&str; 16] = [
 /// The steps that worked. The tracker's own words say so where they are in `output`, since a pipe can hide its
 /// failure and a later command can fail after it. Otherwise it goes by whether the whole command `failed`.
 pub fn steps(command: &str, output: &str, failed: bool) -> Vec<Step> {
+    let commands = tracker_commands(command);
     let has_worked = |step: &Step| {
         let (Step::Took(id) | Step::GaveUp(id)) = step;
         let about_it = output.lines().filter(|line| line.contains(id.as_str()));
         let says = |words: &[&str]| {
-            about_it.clone().any(|line| words.iter().any(|word| line.trim_start_matches(['✓', ' ']).starts_with(word)))
+            about_it.clone().any(|line| words.iter().any(|word| line.trim_start_matches(MARKS).starts_with(word)))
         };
-        let is_refused =
-            says(&["Error", "error"]) || (matches!(step, Step::Took(_)) && output.contains("already claimed"));
-        !is_refused && (!failed || says(&["Updated", "Claimed", "Closed"]))
+        // An id that came from the output is of a claim that worked, whatever became of others in the same loop.
+        let was_typed = commands.iter().flat_map(|command| &command.ids).any(|typed| typed == id.as_str());
+        let is_taken = matches!(step, Step::Took(_)) && was_typed && output.contains("already claimed");
+        let is_refused = says(&["Error", "error"]) || is_taken;
+        !is_refused && (!failed || says(&["Updated", "Claimed", "Closed", "Deferred"]))
     };
-    let commands = simple_commands(command);
-    commands.iter().filter_map(|one| Some(of_one(&shlex::split(one)?, output))).flatten().filter(has_worked).collect()
+    let of_one = |(place, command): (usize, &Command)| command.steps(&ids_of(&commands, place, output), output);
+    commands.iter().enumerate().flat_map(of_one).filter(has_worked).collect()
 }
 
 /// Whether a command can have any steps, whatever it prints.
 pub fn may_have_steps(command: &str) -> bool {
-    !steps(command, "Claimed issue: any", false).is_empty()
+    let has_steps = |command: &Command| {
+        let ids: Vec<&str> = command.ids.iter().map(|_| "any").collect();
+        !command.steps(&ids, "Claimed issue: any").is_empty()
+    };
+    tracker_commands(command).iter().any(has_steps)
 }
 
 /// Either id may have been typed without its prefix.
@@ -73,40 +82,131 @@ fn is_short_for(typed: &str, whole: &str) -> bool {
     whole.strip_suffix(typed).is_some_and(|prefix| prefix.is_empty() || prefix.ends_with('-'))
 }
 
-fn of_one(words: &[String], output: &str) -> Vec<Step> {
-    let is_prefix = |word: &&str| PREFIXES.contains(word) || word.contains('=') || word.starts_with(char::is_numeric);
-    let mut words = words.iter().map(String::as_str).skip_while(is_prefix);
-    let program = words.next().and_then(|path| Path::new(path).file_name()?.to_str()).unwrap_or_default();
-    let (mut plain, mut flags) = (Vec::new(), Vec::new());
-    while let Some(word) = words.next().filter(|word| !word.contains('>') || word.starts_with('-')) {
-        match word.split_once('=') {
-            _ if !word.starts_with('-') => plain.push(word),
-            Some(flag) => flags.push(flag),
-            None => flags.push((word, if SWITCHES.contains(&word) { "" } else { words.next().unwrap_or_default() })),
+/// One run of a tracker.
+struct Command {
+    verb: String,
+    /// As they were typed, so some can be variables.
+    ids: Vec<String>,
+    flags: Vec<(String, String)>,
+}
+
+fn tracker_commands(script: &str) -> Vec<Command> {
+    simple_commands(script).iter().filter_map(|one| Command::parse(&shlex::split(one)?)).collect()
+}
+
+impl Command {
+    fn parse(words: &[String]) -> Option<Self> {
+        let is_prefix =
+            |word: &&str| PREFIXES.contains(word) || word.contains('=') || word.starts_with(char::is_numeric);
+        let mut words = words.iter().map(String::as_str).skip_while(is_prefix);
+        let program = words.next().and_then(|path| Path::new(path).file_name()?.to_str()).unwrap_or_default();
+        let (mut plain, mut flags) = (Vec::new(), Vec::new());
+        while let Some(word) = words.next().filter(|word| !word.contains('>') || word.starts_with('-')) {
+            match word.split_once('=') {
+                _ if !word.starts_with('-') => plain.push(word),
+                Some(flag) => flags.push(flag),
+                None => {
+                    flags.push((word, if SWITCHES.contains(&word) { "" } else { words.next().unwrap_or_default() }))
+                }
+            }
+        }
+        let (verb, ids) = match &plain[..] {
+            [verb, ids @ ..] if TRACKERS.contains(&program) => (*verb, ids),
+            // FORGE's own command can have any name.
+            ["task", verb @ ("update" | "close"), ids @ ..] if program != "echo" => (*verb, ids),
+            _ => return None,
+        };
+        Some(Self {
+            verb: verb.into(),
+            ids: ids.iter().filter(|id| is_id(id) || id.contains('$')).map(|&id| id.into()).collect(),
+            flags: flags.into_iter().map(|(name, value)| (name.into(), value.into())).collect(),
+        })
+    }
+
+    fn flag(&self, names: &[&str]) -> Option<&str> {
+        self.flags.iter().find(|(name, _)| names.contains(&name.as_str())).map(|(_, value)| value.as_str())
+    }
+
+    fn steps(&self, ids: &[&str], output: &str) -> Vec<Step> {
+        let each = |step: fn(TaskId) -> Step| ids.iter().map(move |&id| step(id.into()));
+        let printed = || claimed_in(output).map(Step::Took);
+        match (self.verb.as_str(), self.flag(&["--status", "-s"])) {
+            _ if self.flag(&["--help", "-h"]).is_some() => Vec::new(),
+            ("ready", _) if self.flag(&["--claim"]).is_some() => printed().into_iter().collect(),
+            ("claim", _) if ids.is_empty() => printed().into_iter().collect(),
+            ("claim", _) | ("update", Some("in_progress" | "in-progress")) => each(Step::Took).collect(),
+            ("update", _) if self.flag(&["--claim"]).is_some() => each(Step::Took).collect(),
+            ("close" | "done", _) => {
+                let next = self.flag(&["--claim-next", "--continue"]).and_then(|_| announced_in(output));
+                each(Step::GaveUp).chain(next.map(Step::Took)).collect()
+            }
+            ("release" | "defer", _) | ("update", Some(_)) => each(Step::GaveUp).collect(),
+            _ => Vec::new(),
         }
     }
-    let (verb, ids) = match &plain[..] {
-        [verb, ids @ ..] if TRACKERS.contains(&program) => (*verb, ids),
-        // FORGE's own command can have any name.
-        ["task", verb @ ("update" | "close"), ids @ ..] if program != "echo" => (*verb, ids),
-        _ => return Vec::new(),
+
+    /// The word with which the tracker says that it worked, and the status that it leaves.
+    fn outcome(&self) -> Option<(&'static str, Option<&str>)> {
+        match self.verb.as_str() {
+            "update" if self.flag(&["--claim"]).is_some() => Some(("Updated", Some("in_progress"))),
+            "update" => Some(("Updated", self.flag(&["--status", "-s"]))),
+            "close" | "done" => Some(("Closed", Some("closed"))),
+            "defer" => Some(("Deferred", Some("deferred"))),
+            _ => None,
+        }
+    }
+}
+
+/// The beads of the command at `place`. For a variable they are those that the output names, if it leaves no doubt.
+fn ids_of<'a>(commands: &'a [Command], place: usize, output: &'a str) -> Vec<&'a str> {
+    let command = &commands[place];
+    let mut ids: Vec<&str> = command.ids.iter().map(String::as_str).filter(|id| is_id(id)).collect();
+    let Some((word, status)) = command.outcome().filter(|_| ids.len() < command.ids.len()) else { return ids };
+    if command.flag(&["--json"]).is_some() {
+        let listed = status.map(|status| listed_with(status, output)).unwrap_or_default();
+        // More than were asked for are another command's list.
+        return if listed.len() == command.ids.len() { listed } else { ids };
+    }
+    // Each update is answered in the same words, be it a claim or not.
+    let typed_in = |commands: &'a [Command]| -> Vec<&'a str> {
+        let alike = commands.iter().filter(|other| other.outcome().is_some_and(|(other, _)| other == word));
+        alike.flat_map(|other| &other.ids).map(String::as_str).collect()
     };
-    let flag = |names: &[&str]| flags.iter().find(|(name, _)| names.contains(name)).map(|&(_, value)| value);
-    let each = |step: fn(TaskId) -> Step| ids.iter().filter(|id| is_id(id)).map(move |&id| step(id.into()));
-    let printed = || claimed_in(output).map(Step::Took);
-    match (verb, flag(&["--status", "-s"])) {
-        _ if flag(&["--help", "-h"]).is_some() => Vec::new(),
-        ("ready", _) if flag(&["--claim"]).is_some() => printed().into_iter().collect(),
-        ("claim", _) if ids.is_empty() => printed().into_iter().collect(),
-        ("claim", _) | ("update", Some("in_progress" | "in-progress")) => each(Step::Took).collect(),
-        ("update", _) if flag(&["--claim"]).is_some() => each(Step::Took).collect(),
-        ("close" | "done", _) => {
-            let next = flag(&["--claim-next", "--continue"]).and_then(|_| announced_in(output));
-            each(Step::GaveUp).chain(next.map(Step::Took)).collect()
-        }
-        ("release" | "defer", _) | ("update", Some(_)) => each(Step::GaveUp).collect(),
-        _ => Vec::new(),
+    let typed = typed_in(commands);
+    let answered = answered_with(word, output);
+    if answered.len() == typed.len() {
+        return answered.into_iter().skip(typed_in(&commands[..place]).len()).take(command.ids.len()).collect();
     }
+    // A loop or a list gives more answers, and a failure fewer.
+    let (plain, mut variables): (Vec<&str>, Vec<&str>) = typed.into_iter().partition(|id| is_id(id));
+    variables.dedup();
+    if variables.len() == 1 {
+        ids.extend(answered.into_iter().filter(|id| !plain.iter().any(|typed| is_short_for(typed, id))));
+        ids.dedup();
+    }
+    ids
+}
+
+/// From lines such as `✓ Updated issue: shop-q94 — Title` and `✓ Closed shop-q94 — Title: Done`.
+fn answered_with<'a>(word: &str, output: &'a str) -> Vec<&'a str> {
+    let id_in = |line: &'a str| {
+        let rest = line.trim_start_matches(MARKS).strip_prefix(word)?.strip_prefix(' ')?;
+        let id = rest.trim_start_matches("issue: ").split([' ', ':']).next()?;
+        (is_id(id) && id.contains('-')).then_some(id)
+    };
+    output.lines().filter_map(id_in).collect()
+}
+
+/// The beads that have this status in JSON output, which other text can surround or cut short.
+fn listed_with<'a>(status: &str, output: &'a str) -> Vec<&'a str> {
+    let id_in = |bead: &'a str| {
+        let id = bead.split('"').nth(1)?;
+        let own_status = bead.split_once("\"status\":")?.1.split('"').nth(1)?;
+        (is_id(id) && own_status == status).then_some(id)
+    };
+    let mut ids: Vec<&str> = output.split("\"id\":").skip(1).filter_map(id_in).collect();
+    ids.dedup();
+    ids
 }
 
 /// A variable or a substitution is not.
@@ -130,9 +230,12 @@ fn announced_in(output: &str) -> Option<TaskId> {
 }
 
 /// Splits at each `;`, `&`, `|`, bracket and line end outside quotes, and leaves out here-documents.
+/// A substitution is a command of its own, and leaves a `$` in the one around it.
 fn simple_commands(script: &str) -> Vec<String> {
     let (mut commands, mut current) = (Vec::new(), String::new());
     let (mut quote, mut document_end) = (None, None::<&str>);
+    // For each open bracket or backtick, the command that it interrupts.
+    let mut around: Vec<(char, String)> = Vec::new();
     for line in script.lines() {
         if let Some(end) = document_end {
             document_end = (line.trim() != end).then_some(end);
@@ -151,7 +254,17 @@ fn simple_commands(script: &str) -> Vec<String> {
                     current.push(c);
                 }
                 ('#', None) if current.is_empty() || current.ends_with(' ') => break,
-                (';' | '&' | '|' | '(' | ')' | '`', None) => commands.push(std::mem::take(&mut current)),
+                (')' | '`', None) if around.last().is_some_and(|(end, _)| *end == c) => {
+                    let outer = around.pop().map(|(_, outer)| outer).unwrap_or_default();
+                    commands.push(std::mem::replace(&mut current, outer));
+                }
+                ('`', None) => around.push(('`', std::mem::take(&mut current) + "$")),
+                ('(', None) if current.ends_with('$') => around.push((')', std::mem::take(&mut current))),
+                ('(', None) => {
+                    commands.push(std::mem::take(&mut current));
+                    around.push((')', String::new()));
+                }
+                (';' | '&' | '|' | ')', None) => commands.push(std::mem::take(&mut current)),
                 ('<', None | Some('"')) if line[at..].starts_with("<<") && !line[..at].ends_with('<') => {
                     let word = line[at + 2..].trim_start_matches(['-', ' ', '\'', '"', '\\']);
                     document_end =
@@ -205,6 +318,33 @@ mod tests {
         check("bd update a-1 --claim && make", "Exit code 2\n✓ Updated issue: a-1 — Title\nmake: ***", "+a-1");
         check("bd update a-1 --claim && make", "Exit code 1", "");
         check("bd update a-1 --claim 2>&1 | head", "Error claiming a-1: issue already claimed by dev", "");
+    }
+
+    /// The outputs are those of bd 1.3.0.
+    #[test]
+    fn the_tracker_names_the_bead_that_a_variable_held() {
+        let [one, two] = ["✓ Updated issue: a-1 — One\n", "✓ Updated issue: a-2 — Two\n"];
+        for id in ["$id", "\"${id}\"", "a-$n", "$(bd ready --json | jq -r '.[0].id')", "\"$(cat id)\"", "`cat id`"] {
+            check(&format!("bd update {id} --claim"), one, "+a-1");
+        }
+        check("bd close $ids -r Done", "✓ Closed a-1 — One: Done\n✓ Closed a-2 — Two: Done", "-a-1 -a-2");
+        check("bd defer $id", "* Deferred a-1", "-a-1");
+        check("bd update $old -s open; bd update $new --claim", &[one, two].concat(), "-a-1 +a-2");
+        check("bd update $id --claim; bd update $other -p 1", &[one, two].concat(), "+a-1");
+        check("bd update $id --claim && make", &format!("Exit code 2\n{one}"), "+a-1");
+
+        let json = |id, status| format!("[\n  {{\n    \"id\": \"{id}\",\n    \"status\": \"{status}\"\n  }}\n]\n");
+        check(
+            "bd ready --json; bd update $id --claim --json",
+            &(json("a-2", "open") + &json("a-1", "in_progress")),
+            "+a-1",
+        );
+        check("bd close $id --json", &json("a-1", "closed"), "-a-1");
+
+        let refused = format!("Error updating a-1: issue already claimed by dev\n{two}");
+        check("for id in a-1 a-2; do bd update $id --claim && break; done", &refused, "+a-2");
+        check("bd update $id --claim; bd update $other -p 1", &refused, "");
+        check("bd update $id --claim -q; bd update a-2 -p 1", two, "");
     }
 
     #[test]
