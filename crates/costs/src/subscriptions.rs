@@ -34,7 +34,11 @@ impl Subscription {
     }
 
     /// Its `model`, by the whole name or a family such as `sonnet`; or with none, all of its provider's.
+    /// A local copy uses none of its maker's quota.
     pub fn covers(&self, model: &str) -> bool {
+        if forge_model::spend::runs_locally(model) {
+            return self.model.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(model));
+        }
         let name = listed_name(model);
         if let Some(own) = self.model.as_ref().map(|own| own.to_ascii_lowercase()) {
             return name == listed_name(&own) || name.split('-').any(|word| word == own);
@@ -94,6 +98,7 @@ mod tests {
         assert_eq!((used.percent, used.pace_percent, used.level), (Some(85), Some(170), Severity::Warning));
 
         assert_eq!(["claude-opus-5-6", "glm-4.7"].map(|model| plan.covers(model)), [true, false]);
+        assert!(!plan.covers("ollama/claude-opus-5-6"));
         let sonnet = Subscription { model: Some("Sonnet".into()), ..plan };
         assert_eq!(["claude-opus-5-6", "claude-sonnet-5-6"].map(|model| sonnet.covers(model)), [false, true]);
     }

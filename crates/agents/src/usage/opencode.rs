@@ -2,7 +2,7 @@
 
 use forge_model::ids::ConversationId;
 use forge_model::lenient::Scalar;
-use forge_model::spend::{Call, Tokens};
+use forge_model::spend::{Call, Tokens, served_by};
 use forge_model::worker::Agent;
 use serde::Deserialize;
 
@@ -13,6 +13,8 @@ use super::{BadRecord, count};
 struct Message {
     #[serde(rename = "modelID")]
     model: Scalar,
+    #[serde(rename = "providerID")]
+    provider: Scalar,
     #[serde(rename = "sessionID")]
     session: Option<ConversationId>,
     path: Option<Place>,
@@ -51,7 +53,7 @@ struct Cache {
 
 /// `None` until the message has ended, since its counts are part of its key. A fork's copy has the same key.
 pub fn call(data: &[u8]) -> Result<Option<Call>, BadRecord> {
-    let Message { model, session, path, finish, time, tokens } = serde_json::from_slice(data)?;
+    let Message { model, provider, session, path, finish, time, tokens } = serde_json::from_slice(data)?;
     let tokens = Tokens {
         input: count(&tokens.input, "input")?,
         output: count(&tokens.output, "output")? + count(&tokens.reasoning, "reasoning")?,
@@ -64,6 +66,7 @@ pub fn call(data: &[u8]) -> Result<Option<Call>, BadRecord> {
     let model = model.into_text();
     let key =
         format!("opencode:{}:{}:{}", at.as_millisecond(), model.as_deref().unwrap_or_default(), tokens.fingerprint());
+    let model = model.map(|model| served_by(provider.into_text().as_deref(), model));
     Ok(Some(Call {
         conversation: session,
         folder: path.and_then(|path| path.cwd),

@@ -6,7 +6,7 @@ use forge_model::lenient::Scalar;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::names::{Reach, reach};
+use super::names::{Reach, entry_name, is_priced_apart, reach};
 use super::rates::LongContext;
 use super::{Entry, Rates, listed_name};
 
@@ -59,6 +59,9 @@ pub fn convert(json: &str, as_of: &str) -> Result<(String, usize), String> {
     if by_name.is_empty() {
         return Err("it has no model with a price".into());
     }
+    for (name, model) in models.iter().filter(|(name, model)| model.has_its_own_price(name)) {
+        by_name.extend(model.rates().map(|rates| (entry_name(name), rates)));
+    }
     for (name, model) in models.iter().filter(|(name, model)| model.is_bedrocks(name)) {
         if let Some(rates) = by_name.get_mut(&listed_name(name)) {
             add_surcharge(rates, reach(name), model);
@@ -98,8 +101,15 @@ impl Model {
             && !is_resold
     }
 
+    /// Ollama's cloud models are listed as free, but are paid for by subscription.
+    fn has_its_own_price(&self, name: &str) -> bool {
+        is_priced_apart(name) && is_among(&self.mode, &["chat", "responses"]) && !name.ends_with("cloud")
+    }
+
+    /// One commercial region's own price is no guide to the others'.
     fn is_bedrocks(&self, name: &str) -> bool {
-        self.litellm_provider.starts_with("bedrock") && !name.contains('/')
+        let is_of_one_region = name.matches('/').count() > 1 && reach(name) != Reach::UsGov;
+        self.litellm_provider.starts_with("bedrock") && !is_of_one_region
     }
 
     /// For a million tokens. A zero is often a rate that nobody has filled in.

@@ -4,7 +4,7 @@ pub mod litellm;
 mod names;
 mod rates;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::LazyLock;
 
 use forge_model::spend::{Money, Speed};
@@ -20,6 +20,8 @@ pub struct Prices {
     by_model: HashMap<String, Rates>,
     /// The model that each of these names stands for.
     aliases: HashMap<String, String>,
+    /// The names that only the owner has priced.
+    unlisted: HashSet<String>,
     surcharges: Surcharges,
 }
 
@@ -57,8 +59,9 @@ impl Prices {
             let more = include_str!("../../prices/more.json");
             let generated = include_str!("../../prices/litellm.json");
             let tested = "the tests read the built-in prices";
-            let (as_of, by_model, aliases) = Default::default();
-            let empty = Prices { as_of, by_model, aliases, surcharges: serde_json::from_str(more).expect(tested) };
+            let (as_of, by_model, aliases, unlisted) = Default::default();
+            let surcharges = serde_json::from_str(more).expect(tested);
+            let empty = Prices { as_of, by_model, aliases, unlisted, surcharges };
             empty.with_file(more).and_then(|prices| prices.with_file(generated)).expect(tested)
         });
         &PRICES
@@ -70,12 +73,13 @@ impl Prices {
         let PriceFile { as_of, prices, aliases } = serde_json::from_str(json).map_err(|error| error.to_string())?;
         for Entry { models, rates } in prices {
             for model in models {
-                let merged = match self.by_model.get(&listed_name(&model)) {
+                let key = names::entry_name(&model);
+                let merged = match self.by_model.get(&key) {
                     Some(&known) if as_of >= self.as_of => rates.filled_from(known),
                     Some(&known) => known,
                     None => rates,
                 };
-                self.set(&model, listed_name(&model), merged)?;
+                self.set(&model, key, merged)?;
             }
         }
         self.aliases.extend(aliases);
@@ -87,6 +91,10 @@ impl Prices {
     pub fn with(mut self, own: impl IntoIterator<Item = (String, OwnPrice)>) -> Result<Self, String> {
         let own: Vec<(String, OwnPrice)> = own.into_iter().collect();
         let keys: Vec<String> = own.iter().map(|(name, _)| self.own_key(name, &own)).collect();
+        let unlisted: HashSet<String> = keys.iter().filter(|key| self.rates_of(key).is_none()).cloned().collect();
+        // Such an entry also wins over a price file's entry for a local copy.
+        self.by_model.retain(|name, _| !unlisted.contains(&listed_name(name)));
+        self.unlisted.extend(unlisted);
         let mut aliases = Vec::new();
         for (key, (name, price)) in keys.into_iter().zip(own) {
             match price {
@@ -108,13 +116,17 @@ impl Prices {
     fn own_key(&self, name: &str, own: &[(String, OwnPrice)]) -> String {
         let (exact, listed) = (name.trim().to_ascii_lowercase(), listed_name(name));
         let is_shared = own.iter().filter(|(other, _)| listed_name(other) == listed).count() > 1;
-        let is_one_copy = names::names_a_provider(&exact) && self.rates_of(&listed).is_some();
+        let is_one_copy = names::names_a_provider(&exact) && self.rates_of(&listed).or(self.rates_of(&exact)).is_some();
         if is_shared || is_one_copy { exact } else { listed }
     }
 
     fn key_of(&self, name: &str) -> String {
         let exact = name.trim().to_ascii_lowercase();
-        if self.by_model.contains_key(&exact) || self.aliases.contains_key(&exact) { exact } else { listed_name(name) }
+        if self.by_model.contains_key(&exact) || self.aliases.contains_key(&exact) {
+            return exact;
+        }
+        let listed = listed_name(name);
+        if names::is_priced_apart(&exact) && !self.unlisted.contains(&listed) { exact } else { listed }
     }
 
     fn set(&mut self, model: &str, key: String, rates: Rates) -> Result<(), String> {
@@ -274,6 +286,36 @@ mod tests {
         ] {
             assert_eq!(input_rate(model), expected, "{model}");
         }
+    }
+
+    #[test]
+    fn govcloud_costs_more_wherever_the_name_says_so() {
+        for (model, expected) in [
+            ("bedrock/us-gov-west-1/anthropic.claude-sonnet-4-5-20250929-v1:0", Some(3.6)),
+            ("bedrock/us-gov-east-1/anthropic.claude-haiku-4-5-20251001-v1:0", Some(1.2)),
+            ("bedrock/us-gov-west-1/anthropic.claude-3-7-sonnet-20250219-v1:0", Some(3.6)),
+            ("arn:aws-us-gov:bedrock:us-gov-west-1::foundation-model/anthropic.claude-opus-5", Some(6.0)),
+            ("bedrock_mantle/us-gov-west-1/openai.gpt-5.4", Some(3.375)),
+            ("bedrock_mantle/openai.gpt-5.4", Some(2.75)),
+            ("bedrock/mantle/anthropic.claude-opus-5", Some(5.5)),
+            ("azure/us-gov/gpt-4.1", Some(2.75)),
+            ("bedrock/anthropic.claude-opus-5", Some(5.0)),
+        ] {
+            assert_eq!(input_rate(model), expected, "{model}");
+        }
+    }
+
+    #[test]
+    fn a_local_copy_has_no_price_unless_the_file_or_the_owner_gives_it_one() {
+        let local = ["ollama/glm-4.7", "LM_Studio/zai/glm-4.7", "proxy/hosted_vllm/glm-4.7", "ollama/gemini-3-flash"];
+        assert_eq!(local.map(input_rate), [None; 4]);
+        assert_eq!(["ollama/llama3.1", "llama3.1", "zai/glm-4.7"].map(input_rate), [Some(0.0), None, Some(0.6)]);
+
+        let rates = Rates { input: 1.0, ..Rates::default() };
+        let own = ["ollama/glm-4.7", "llama3.1", "glm-5"].map(|name| (name.into(), OwnPrice::Rates(rates)));
+        let prices = Prices::built_in().clone().with(own).unwrap();
+        let cost = |model| prices.cost(&group(model, input(1_000_000))).map(f64::from);
+        assert_eq!(["ollama/glm-4.7", "ollama/llama3.1", "ollama/glm-5"].map(cost), [Some(1.0), Some(1.0), None]);
     }
 
     #[test]

@@ -1,6 +1,8 @@
 //! The spellings of a model's id.
 
-/// Where Bedrock serves a call, which the start of its id says.
+use forge_model::spend::runs_locally;
+
+/// Where Bedrock serves a call, which the start of its id or the route before that says.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Reach {
     Global,
@@ -27,10 +29,26 @@ pub fn names_a_provider(model: &str) -> bool {
     model.contains('@') || split_region(model).1 != model
 }
 
+/// Whether the name is of a copy whose price does not follow from its maker's.
+pub fn is_priced_apart(model: &str) -> bool {
+    runs_locally(model) || model.starts_with("azure/us-gov/")
+}
+
+/// The name under which a price file's entry is kept.
+pub fn entry_name(model: &str) -> String {
+    let exact = model.trim().to_ascii_lowercase();
+    if is_priced_apart(&exact) { exact } else { listed_name(model) }
+}
+
 pub fn reach(model: &str) -> Reach {
-    match split_region(&model.to_ascii_lowercase()).0 {
-        "" | "global." => Reach::Global,
+    let model = model.to_ascii_lowercase();
+    // As in `bedrock/us-gov-west-1/…`, or in an ARN.
+    let is_in_govcloud = model.split(['/', ':']).any(|part| part.starts_with("us-gov-"));
+    match split_region(&model).0 {
+        _ if is_in_govcloud => Reach::UsGov,
         "us-gov." => Reach::UsGov,
+        "" if model.contains("bedrock_mantle/") || model.contains("bedrock/mantle/") => Reach::Regional,
+        "" | "global." => Reach::Global,
         _ => Reach::Regional,
     }
 }

@@ -1,5 +1,6 @@
 //! Tokens, money and the reports that add them up.
 
+mod local;
 mod query;
 mod records;
 mod standing;
@@ -12,6 +13,7 @@ use std::str::FromStr;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use local::{runs_locally, served_by};
 pub use query::{
     Bar, Breakdown, CostsQuestion, CostsView, FACETS, Limits, Period, Progress, Range, Receipt, parse_day,
 };
