@@ -2,7 +2,7 @@
 
 use forge_model::ids::ConversationId;
 use forge_model::lenient::Scalar;
-use forge_model::spend::{Call, Finding, RateLimit, Service, Speed, Tokens};
+use forge_model::spend::{Call, Finding, RateLimit, Service, Speed, Tokens, served_by};
 use forge_model::worker::Agent;
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +17,9 @@ pub struct Codex {
     is_a_fork: bool,
     folder: Option<String>,
     model: Option<String>,
+    provider: Option<String>,
+    /// Of the Codex that began the thread.
+    version: Option<String>,
     /// As the thread's settings last had it. They are logged only when they change.
     speed: Option<Speed>,
     /// Older versions log it with each turn.
@@ -46,6 +49,8 @@ struct Payload {
     source: Source,
     cwd: Scalar,
     model: Scalar,
+    model_provider: Scalar,
+    cli_version: Scalar,
     service_tier: Scalar,
     thread_settings: Option<Settings>,
     response_id: Scalar,
@@ -57,6 +62,7 @@ struct Payload {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Settings {
+    model_provider_id: Scalar,
     service_tier: Scalar,
 }
 
@@ -172,7 +178,10 @@ impl Codex {
                 None
             }
             ("event_msg", "thread_settings_applied") => {
-                self.speed = payload.thread_settings.map(|settings| Speed::named(&settings.service_tier.into_prose()));
+                if let Some(settings) = payload.thread_settings {
+                    self.speed = Some(Speed::named(&settings.service_tier.into_prose()));
+                    self.provider = settings.model_provider_id.into_text().or(self.provider.take());
+                }
                 None
             }
             ("token_usage_record", _) => {
@@ -203,12 +212,17 @@ impl Codex {
             _ => None,
         };
         found.extend(counted.filter(|(.., tokens)| tokens.total() > 0).map(|(key, model, tokens)| {
+            let model = model.or_else(|| self.model.clone());
+            let asked = self.speed.unwrap_or(self.turn_speed);
+            let name = model.as_deref().unwrap_or_default();
+            let speed = lineage.codex_catalogue.speed_sent(asked, name, self.version.as_deref());
+            let model = model.map(|model| served_by(self.provider.as_deref(), model));
             Finding::Call(Call {
-                service: Service { speed: self.speed.unwrap_or(self.turn_speed), us_only: false },
+                service: Service { speed, us_only: false },
                 conversation: self.works_for.clone().or_else(|| Some(self.thread.clone()?.0)),
                 folder: self.folder.clone(),
                 sidechain: self.works_for.is_some(),
-                ..Call::new(key, at, model.or_else(|| self.model.clone()), tokens, Some(Agent::Codex))
+                ..Call::new(key, at, model, tokens, Some(Agent::Codex))
             })
         }));
         Ok(found)
@@ -230,6 +244,8 @@ impl Codex {
         let session = payload.session_id.into_text().map(ConversationId::from).filter(|session| *session != id);
         self.works_for = spawner.map(|spawner| session.unwrap_or(spawner));
         self.folder = payload.cwd.into_text();
+        self.provider = payload.model_provider.into_text();
+        self.version = payload.cli_version.into_text();
         lineage.threads.insert(id.clone(), root.clone());
         self.thread = Some((id, root));
         Vec::new()

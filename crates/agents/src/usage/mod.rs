@@ -1,8 +1,10 @@
 //! Finds the API calls in each agent's log. A reader that remembers earlier lines can be stored with its read position.
 
 mod codex;
+mod codex_tiers;
 mod gemini;
 pub mod opencode;
+mod repeats;
 mod running_totals;
 mod worker_log;
 
@@ -16,6 +18,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use codex::Codex;
+pub use codex_tiers::CodexCatalogue;
 pub use gemini::Gemini;
 pub use worker_log::WorkerLog;
 
@@ -49,6 +52,8 @@ pub struct Lineage {
     /// Each Codex thread's earliest ancestor. Old forks replay their ancestors' counts, which must get the same keys.
     threads: HashMap<ConversationId, ConversationId>,
     totals: running_totals::Known,
+    /// A rollout does not say which tiers Codex offers.
+    pub codex_catalogue: CodexCatalogue,
 }
 
 impl FromIterator<Reader> for Lineage {
@@ -69,13 +74,21 @@ impl FromIterator<Reader> for Lineage {
 #[derive(Debug, Clone, Copy)]
 pub struct Line<'a> {
     pub text: &'a [u8],
-    /// Where it starts, which tells apart records that have no id.
+    /// Where it starts, which tells apart Codex's records that have no id or running count.
     pub offset: u64,
     /// The time of a record that has none.
     pub undated: Timestamp,
 }
 
 impl Reader {
+    /// After a log has been read again in full: what is added to it from now on is new, even if it is like a line
+    /// that only the `earlier` reader saw.
+    pub fn go_on_from(&mut self, earlier: Self) {
+        if let (Self::WorkerLog(log), Self::WorkerLog(earlier)) = (self, earlier) {
+            log.repeats.go_on_from(earlier.repeats);
+        }
+    }
+
     pub fn read(&mut self, line: Line<'_>, lineage: &mut Lineage) -> Result<Vec<Finding>, BadRecord> {
         match self {
             Self::WorkerLog(log) => log.read(line, &mut lineage.totals),

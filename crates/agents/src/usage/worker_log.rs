@@ -12,6 +12,7 @@ use forge_model::worker::Agent;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use super::repeats::{Nameless, Repeats};
 use super::running_totals::{self, ByModel, Known};
 use super::{BadRecord, Line};
 use crate::claude::{LimitInfo, Message, ModelUsage, Origin, Revisions, Usage, billed_model, by_model};
@@ -26,6 +27,7 @@ pub struct WorkerLog {
     worker: String,
     /// The latest last.
     sessions: Vec<Session>,
+    pub(super) repeats: Repeats,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -84,7 +86,7 @@ enum MessageOrText {
 
 impl WorkerLog {
     pub fn of(worker: String) -> Self {
-        Self { worker, sessions: Vec::new() }
+        Self { worker, sessions: Vec::new(), repeats: Repeats::default() }
     }
 
     pub(super) fn share(&self, known: &mut Known) {
@@ -99,8 +101,8 @@ impl WorkerLog {
         }
         // `claude -p --output-format json --verbose` prints a whole run as one list.
         let mut found = Vec::new();
-        for (offset, record) in (line.offset..).zip(serde_json::from_slice::<Vec<&RawValue>>(line.text)?) {
-            found.extend(self.read_record(Line { text: record.get().as_bytes(), offset, ..line }, known)?);
+        for record in serde_json::from_slice::<Vec<&RawValue>>(line.text)? {
+            found.extend(self.read_record(Line { text: record.get().as_bytes(), ..line }, known)?);
         }
         Ok(found)
     }
@@ -124,16 +126,14 @@ impl WorkerLog {
         let mut session = earlier.unwrap_or(Session { id: id.clone(), ..Session::default() });
         session.folder = text(&mut record.cwd).or(session.folder);
         let whose = id.as_ref().map_or(self.worker.as_str(), ConversationId::as_str);
-        // Lines with no time can be alike, and then only their places tell them apart.
-        let place = stated.map_or(line.offset.into(), Timestamp::as_nanosecond);
-        let nameless = format!("log:{whose}:{place}:{:08x}", crc32fast::hash(line.text));
+        let nameless = Nameless { whose, stated, text: line.text };
         let at = stated.unwrap_or(line.undated);
         let mut found: Vec<Finding> =
             record.rate_limit_info.take().into_iter().flat_map(|info| info.limits(at)).collect();
         let kind = text(&mut record.kind).unwrap_or_default().to_ascii_lowercase();
         let calls = match kind.as_str() {
             _ if kind == "result" || (kind.is_empty() && !record.model_usage.is_empty()) => {
-                let calls = session.end_turn(record, nameless, at, known);
+                let calls = session.end_turn(record, nameless, &mut self.repeats, at, known);
                 // A turn's own lines are given its bead one by one. The span is for a transcript's other calls,
                 // which are all of them if the lines held only estimates.
                 let mut lines = calls.iter().flatten().filter(|call| call.record != spend::Record::Remainder);
@@ -152,7 +152,7 @@ impl WorkerLog {
                     // Only there does one id on two lines in a row mean one response.
                     session.revisions = Revisions::default();
                 }
-                session.calls(record, nameless, at)
+                session.calls(record, nameless, &mut self.repeats, at)
             }
             _ => {
                 session.turn_began_at = session.turn_began_at.or(stated);
@@ -179,7 +179,13 @@ impl WorkerLog {
 
 impl Session {
     /// The call on this line, after the withdrawal of any estimate that it corrects.
-    fn calls(&mut self, record: Record, nameless: String, at: Timestamp) -> Result<Vec<Call>, BadRecord> {
+    fn calls(
+        &mut self,
+        record: Record,
+        nameless: Nameless<'_>,
+        repeats: &mut Repeats,
+        at: Timestamp,
+    ) -> Result<Vec<Call>, BadRecord> {
         let message = match record.message {
             Some(MessageOrText::Message(message)) if message.usage.is_some() => *message,
             _ => Message { id: record.id, model: record.model, usage: record.usage, ..Message::default() },
@@ -196,7 +202,7 @@ impl Session {
             record: spend::Record::Stream,
             service: usage.service(),
             sidechain: record.parent_tool_use_id != Scalar::Absent,
-            ..Call::new(nameless, at, self.model.clone(), tokens, None)
+            ..Call::new(String::new(), at, self.model.clone(), tokens, None)
         };
         let mut withdrawal = None;
         if let Some(message_id) = message.id.into_text() {
@@ -206,6 +212,8 @@ impl Session {
             }
             let subagent = record.parent_tool_use_id.into_text();
             withdrawal = self.revisions.follow(Origin { message_id, has_request_id, subagent, block: None }, &mut call);
+        } else {
+            call.key = repeats.next_key(nameless, None);
         }
         if let Some(withdrawal) = &withdrawal {
             self.turn.remove(&withdrawal.key);
@@ -224,7 +232,8 @@ impl Session {
     fn end_turn(
         &mut self,
         record: Record,
-        nameless: String,
+        nameless: Nameless<'_>,
+        repeats: &mut Repeats,
         at: Timestamp,
         known: &mut Known,
     ) -> Result<Vec<Call>, BadRecord> {
@@ -267,7 +276,7 @@ impl Session {
         };
         let mut calls: Vec<Call> =
             lines_of.remove(&None).into_iter().flatten().map(|line| again(line, false)).collect();
-        let key = record.uuid.into_text().map_or(nameless, |uuid| format!("log:{uuid}"));
+        let uuid = record.uuid.into_text();
         for (model, total) in added {
             let lines = lines_of.remove(&Some(model.clone())).unwrap_or_default();
             let logged: Tokens = lines.iter().map(|(_, line)| line.tokens).sum();
@@ -278,17 +287,25 @@ impl Session {
             } else {
                 Default::default()
             };
-            let remainder = Call {
+            let sized_as = Some(median_prompt(&lines));
+            let is_top_up = !lines.is_empty();
+            calls.extend(lines.into_iter().map(|line| again(line, were_estimates)));
+            if rest.total() == 0 {
+                continue;
+            }
+            let key = match &uuid {
+                Some(uuid) => format!("log:{uuid}:{model}"),
+                None => repeats.next_key(nameless, Some(&model)),
+            };
+            calls.push(Call {
                 record: spend::Record::Remainder,
                 revision: were_estimates.into(),
-                sized_as: Some(median_prompt(&lines)),
-                is_top_up: !lines.is_empty(),
+                sized_as,
+                is_top_up,
                 service,
                 web_searches,
-                ..Call::new(format!("{key}:{model}"), at, Some(model), rest, None)
-            };
-            calls.extend(lines.into_iter().map(|line| again(line, were_estimates)));
-            calls.extend((rest.total() > 0).then_some(remainder));
+                ..Call::new(key, at, Some(model), rest, None)
+            });
         }
         Ok(calls)
     }

@@ -8,7 +8,8 @@ mod subagents;
 use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
-use forge_agents::usage::Lineage;
+use forge_agents::usage::{CodexCatalogue, Lineage};
+use forge_host::files::{self, MIB};
 use forge_model::format::counted;
 use forge_model::health::{Source, Warning};
 use forge_model::spend::Progress;
@@ -102,7 +103,10 @@ impl Ledger {
         });
         let changed: Vec<_> = changed.collect();
         let needs_lineage = changed.iter().any(|(_, log)| log.kind.has_lineage());
-        let lineage = if needs_lineage { self.lineage() } else { Lineage::default() };
+        let mut lineage = if needs_lineage { self.lineage() } else { Lineage::default() };
+        if changed.iter().any(|(_, log)| log.kind == Kind::Codex) {
+            lineage.codex_catalogue = self.codex_catalogue().await.unwrap_or_default();
+        }
 
         // One thread parses while SQLite's writes.
         let (sender, mut batches) = mpsc::channel(1);
@@ -132,6 +136,13 @@ impl Ledger {
         let logs = self.logs.values().filter(|log| folders.iter().any(|folder| log.path.starts_with(folder)));
         let readers = logs.filter_map(|log| serde_json::from_str::<LogReader>(log.reader.as_ref()?).ok());
         readers.map(|reader| reader.usage).collect()
+    }
+
+    async fn codex_catalogue(&self) -> Option<CodexCatalogue> {
+        let sessions = self.roots.iter().find(|root| root.kind == Kind::Codex)?;
+        let folder = sessions.folder.parent()?.to_owned();
+        let read = |path: &Path| files::read_text(path, 16 * MIB).ok();
+        Some(forge_host::blocking(move || CodexCatalogue::in_folder(&folder, read)).await)
     }
 
     /// The logs that could not be read, or had lines that could not.

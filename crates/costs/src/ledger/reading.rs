@@ -114,7 +114,10 @@ impl Reading<'_> {
         // What another version's reader remembered may be of no use, and then the log is read again.
         let from = Some(Position { offset: state.offset, lines: state.lines, checksum: state.checksum });
         let mut follower = Follower::open(&log.path, from.filter(|_| stored.is_some()).unwrap_or_default())?;
-        let mut reader: LogReader = stored.filter(|_| follower.lines_read() > 0).unwrap_or_else(|| LogReader::new(log));
+        let (mut reader, mut earlier): (LogReader, Option<LogReader>) = match stored {
+            Some(stored) if follower.lines_read() > 0 => (stored, None),
+            stored => (LogReader::new(log), stored),
+        };
         if follower.lines_read() == 0 {
             state = LogState { path: state.path, ..LogState::default() };
         }
@@ -136,6 +139,7 @@ impl Reading<'_> {
                 // It counts now if it is whole but for its newline, and harmlessly again later.
                 // So does a whole file whose lines end in a lone CR.
                 Line::Unfinished(text) => {
+                    earlier = None;
                     let (mut reader, mut offset) = (reader.clone(), offset);
                     for text in text.split(|&byte| byte == b'\r') {
                         let found = reader.read(usage::Line { text, offset, undated }, &mut self.lineage);
@@ -157,6 +161,10 @@ impl Reading<'_> {
                     break;
                 }
             }
+        }
+        // A log that is empty or ends in mid-line may be half rewritten, and then what follows is not new.
+        if let Some(earlier) = earlier.filter(|_| follower.lines_read() > 0) {
+            reader.usage.go_on_from(earlier.usage);
         }
         Ok(reached(&state, follower.position()?, &reader))
     }

@@ -242,3 +242,24 @@ async fn a_run_printed_as_one_list_counts_like_its_lines() {
     scratch.write("forge/logs/w.log", json_lines(&[run]));
     assert_eq!(output_by_bead(&scratch).await, "a=10 b=20");
 }
+
+#[tokio::test]
+async fn a_line_with_no_id_or_time_counts_once_wherever_it_moves() {
+    let scratch = Scratch::default();
+    let a = json_lines(&[json!({"usage": {"output_tokens": 1}})]);
+    let b = json_lines(&[result(None, "b", 100, 100)]);
+    for (log, expected) in [
+        (format!("starting\n{b}{b}{a}{a}"), 202),
+        (format!("{b}{a}{a}"), 202),
+        (a.clone(), 202),
+        // What is added after a trim is new, though its like has been cut off.
+        (a.repeat(2), 203),
+        // A rewrite can be seen half done.
+        (String::new(), 203),
+        (format!("rewritten\n{a}{}", a.trim()), 203),
+        (format!("rewritten\n{a}{a}"), 203),
+    ] {
+        scratch.write("forge/logs/w.log", &log);
+        assert_eq!(totals(&scratch).await.output_tokens, expected, "{log}");
+    }
+}

@@ -8,6 +8,7 @@ mod gateways;
 mod properties;
 mod recorded;
 mod samples;
+mod serving;
 mod subagents;
 mod terminal_app;
 mod upgrade;

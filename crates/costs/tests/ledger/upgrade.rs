@@ -46,3 +46,27 @@ async fn nothing_is_lost_where_the_logs_are_gone() {
     assert_eq!(sizes(&scratch).await, before);
     assert!(before.iter().all(|&rows| rows > 0));
 }
+
+#[tokio::test]
+async fn lines_that_were_known_by_their_places_do_not_count_again() {
+    let call = "{\"usage\":{\"output_tokens\":1}}";
+    let total = "{\"session_id\":\"s:1\",\"modelUsage\":{\"m:8b\":{\"outputTokens\":10}}}";
+    let dated = "{\"timestamp\":\"2026-10-01T12:00:00Z\",\"usage\":{\"output_tokens\":100}}";
+    // The keys that format 7 has for these lines, after a first line that is now cut off.
+    let old_calls = "
+        INSERT INTO contexts VALUES (901, NULL, 'unknown', NULL, NULL, 0, 0, 0, 1, 0), (902, 's:1', 'm:8b', NULL, 'claude-code', 0, 0, 0, 2, 0);
+        INSERT INTO calls (key, at, context, input, output, cache_write_5m, cache_write_1h, cache_read, web_searches, worker) VALUES
+            ('log:w:9:9d3e25c1', 1798760575000, 901, 0, 1, 0, 0, 0, 0, 'w'),
+            ('log:w:39:9d3e25c1', 1798760575000, 901, 0, 1, 0, 0, 0, 0, 'w'),
+            ('log:s:1:69:cf3cda46:m:8b', 1798760575000, 902, 0, 10, 0, 0, 0, 0, 'w'),
+            ('log:w:1790856000000000000:fbd7479b', 1790856000000, 901, 0, 100, 0, 0, 0, 0, 'w')";
+    let scratch = old_database(&[]).await;
+    let mut connection = recorded::open(&scratch.path("forge.db")).await;
+    sqlx::raw_sql(old_calls).execute(&mut connection).await.unwrap();
+    connection.close().await.unwrap();
+    let before = totals(&scratch).await;
+    scratch.write("forge/logs/w.log", [call, call, total, dated, ""].join("\n"));
+    assert_eq!(counts(totals(&scratch).await), counts(before));
+    scratch.append("forge/logs/w.log", [call, ""].join("\n"));
+    assert_eq!(totals(&scratch).await.calls, before.calls + 1);
+}
