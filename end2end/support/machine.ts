@@ -5,6 +5,8 @@ import path from "node:path";
 import { expect } from "@playwright/test";
 
 const TOOLS = ["sh", "bash", "env", "cat", "ls", "sleep", "touch", "git", "tmux"];
+/** Projects are where people have them: under the home folder, by a name that needs care. */
+export const CODE = "my códe";
 
 export function which(program: string): string | undefined {
   const folders = (process.env.PATH ?? "").split(":");
@@ -54,8 +56,9 @@ export class Machine {
     for (const tool of TOOLS) this.install(tool, which(tool) ?? tool);
   }
 
+  /** `code` stands for the folder of projects. */
   path(relative: string): string {
-    return path.join(this.root, relative);
+    return path.join(this.root, relative.replace(/^code(?=\/|$)/, `home/${CODE}`));
   }
 
   install(name: string, program: string): void {
@@ -130,13 +133,19 @@ export class Machine {
       env: this.environment,
       stdio: ["ignore", "pipe", "inherit"],
     });
-    this.servers.push(server);
+    const stopIt = this.keep(server);
     const ended = once(server, "exit").then(() => [""]);
     const [greeting] = await Promise.race([once(server.stdout, "data"), ended]);
     const link = /https?:\S+/.exec(String(greeting))?.[0];
     if (!link) throw new Error("FORGE printed no link");
     const { origin, searchParams } = new URL(link);
-    return { link, origin, token: searchParams.get("token") ?? "", stop: (signal) => stop(server, signal) };
+    return { link, origin, token: searchParams.get("token") ?? "", stop: stopIt };
+  }
+
+  /** Ends a server with the test, and gives a way to end it sooner. */
+  keep(server: ChildProcess): Forge["stop"] {
+    this.servers.push(server);
+    return (signal) => stop(server, signal);
   }
 
   async dispose(): Promise<void> {

@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import { dialog, press, toast } from "../support/actions";
 import { expect, open, row, test } from "../support/fixtures";
+import { CODE } from "../support/machine";
 
 test("the demo is labelled, moves by itself and leaves nothing behind", async ({ page, machine }) => {
   const demo = await machine.start(["demo"]);
@@ -15,7 +16,7 @@ test("the demo is labelled, moves by itself and leaves nothing behind", async ({
 
   await page.goto("about:blank");
   await demo.stop("SIGINT");
-  expect([fs.readdirSync(machine.path("tmp")), fs.readdirSync(machine.path("home"))]).toEqual([[], []]);
+  expect([fs.readdirSync(machine.path("tmp")), fs.readdirSync(machine.path("home"))]).toEqual([[], [CODE]]);
 });
 
 test("the demo has a run that lands by itself, and one with a file held back", async ({ page, machine }) => {
@@ -42,10 +43,12 @@ test("a prompt that a teammate has answered gets no second answer", async ({ pag
   await open(teammate, demo);
   const [mine, theirs] = [page, teammate].map((tab) => row(tab.locator("#inbox"), "sonnet-bravo"));
   await expect(mine).toContainText("sqlx migrate run");
-  await page.route("**/_page/overview", () => {});
-
-  await press(theirs, "No");
-  await expect(toast(teammate)).toContainText('Answered sonnet-bravo with "No"');
+  // This tab's press is on its way while the teammate answers.
+  await page.route("**/_page/submit", async (route) => {
+    await press(theirs, "No");
+    await expect(toast(teammate)).toContainText('Answered sonnet-bravo with "No"');
+    await route.continue();
+  });
   await press(mine, "Yes");
   await expect(toast(page)).toContainText("no longer at that prompt, so no answer was sent");
 });
