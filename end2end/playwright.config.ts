@@ -3,7 +3,8 @@ import { defineConfig } from "@playwright/test";
 export default defineConfig({
   testDir: "tests",
   fullyParallel: true,
-  workers: 2,
+  // More than the cores of a small machine, since each press first waits until its button has settled.
+  workers: 3,
   forbidOnly: true,
   // Generous, because these wait for outcomes and measure nothing.
   timeout: 180_000,

@@ -4,8 +4,11 @@
 
 mod actions;
 mod calls;
+mod deadline;
 #[cfg(feature = "ssr")]
 pub mod document;
+mod dom;
+mod drafts;
 mod frame;
 mod links;
 mod live;

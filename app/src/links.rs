@@ -1,8 +1,10 @@
 //! URLs. Every filter and selection has one.
 
+use forge_model::access::PAGE_KEY;
 use forge_model::activity::FeedQuery;
 use forge_model::graph::{GraphQuery, Scope};
 use forge_model::ids::{RunId, TaskKey, WorkerId};
+use forge_model::live::Pace;
 use forge_model::task::{StateFilter, TaskQuery};
 use forge_model::views::Arrangement;
 use forge_model::worker::WorkerState;
@@ -226,7 +228,7 @@ pub fn logs(query: &FeedQuery) -> String {
     url("/logs", query.parameters())
 }
 
-pub fn events(screen: Option<WorkerId>) -> String {
-    let always = [("chat", "1".into()), (forge_model::access::PAGE_KEY, crate::page_key::stored())];
+pub fn events(screen: Option<WorkerId>, pace: Pace) -> String {
+    let always = [("chat", "1".into()), ("pace", pace.to_string()), (PAGE_KEY, crate::page_key::stored())];
     url("/api/v1/events", screen.map(|id| ("screen", id.to_string())).into_iter().chain(always))
 }

@@ -1,5 +1,7 @@
 //! The sign-in's second secret. A cookie goes to every port of a host, so what it alone allows is kept small.
 
+use std::time::Duration;
+
 use forge_model::access::PAGE_KEY;
 use futures::{Sink, Stream};
 use leptos::server_fn::Bytes;
@@ -8,7 +10,11 @@ use leptos::server_fn::client::browser::BrowserClient;
 use leptos::server_fn::request::browser::BrowserRequest;
 use leptos::server_fn::response::browser::BrowserResponse;
 
+use crate::deadline::within;
 use crate::prelude::*;
+
+/// Longer than the server lets a request wait for an action.
+const LONGEST_REQUEST: Duration = Duration::from_mins(1);
 
 /// Read each time, since another tab may have signed in anew. It is empty if there is none, which the server refuses.
 pub fn stored() -> String {
@@ -24,7 +30,7 @@ impl Client<ServerFnError> for Keyed {
 
     fn send(request: BrowserRequest) -> impl Future<Output = Result<BrowserResponse, ServerFnError>> + Send {
         request.headers().set(PAGE_KEY, &stored());
-        <BrowserClient as Client<ServerFnError>>::send(request)
+        within(LONGEST_REQUEST, <BrowserClient as Client<ServerFnError>>::send(request))
     }
 
     fn open_websocket(

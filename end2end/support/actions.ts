@@ -6,7 +6,18 @@ export const dialog = (page: Page): Locator => page.getByRole("dialog");
 export const toast = (page: Page): Locator => page.locator(".toast:not(.working)");
 
 export async function press(within: Page | Locator, name: string): Promise<void> {
-  await within.getByRole("button", { name, exact: true }).click();
+  await pressControl(within.getByRole("button", { name, exact: true }));
+}
+
+/** A control that moves between Playwright's last look and its click takes no press, so it gets another. */
+export async function pressControl(control: Locator): Promise<void> {
+  const page = control.page();
+  const listen = `addEventListener("click", (click) => { window.wasIgnored = click.defaultPrevented }, { capture: true, once: true })`;
+  do {
+    await page.evaluate(listen);
+    await control.click();
+    // A press that leaves the page was taken.
+  } while (await page.evaluate("window.wasIgnored").catch(() => false));
 }
 
 /** Fills in the open dialog, by label, and presses one of its buttons. */

@@ -1,12 +1,9 @@
 import type { Bead } from "./machine";
+import { seeded } from "./random";
 
 /** A project in layers, where each task waits for up to three in earlier ones. It is the same on every run. */
 export function layered(tasks: number, layers: number): Bead[] {
-  let seed = 7;
-  const below = (limit: number) => {
-    seed = (seed * 48271) % 2147483647;
-    return seed % limit;
-  };
+  const below = seeded(7);
   const inLayer = (layer: number) => {
     const [first, end] = [layer, layer + 1].map((n) => Math.ceil((n * tasks) / layers));
     return `gen-${first + below(end - first)}`;

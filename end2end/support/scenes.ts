@@ -1,8 +1,30 @@
+import fs from "node:fs";
 import { expect } from "./fixtures";
 import { binary, type Machine } from "./machine";
 
 /** It is in everything that only someone who may see screens should get. */
 export const SECRET = "s3cret";
+
+/** A stand-in for Claude Code that asks leave for each command in turn, and notes in `home/ran` those that it gets. */
+export function waitingAgent(machine: Machine, session: string, commands: string[]): void {
+  const prompt = [
+    "─".repeat(60),
+    " Bash command",
+    "",
+    "   $command",
+    "",
+    " Do you want to proceed?",
+    " ❯ 1. Yes",
+    "   2. No",
+  ];
+  const script = `for command; do
+      echo "${prompt.join("\n")}"
+      if bash -c 'read -rsn1 key; [ "$key" = 1 ]'; then echo "$command" >> "$HOME/ran"; fi
+      printf '\\033[H\\033[J'
+    done; sleep 600`;
+  if (!fs.existsSync(machine.path("bin/claude"))) machine.standIn("claude", script);
+  machine.tmux("new-session", "-d", "-s", session, "-c", machine.path("code/shop"), "claude", ...commands);
+}
 
 /** A stand-in agent at a permission prompt, a worker's log, and runs that have failed, are in review and have asked. */
 export async function busyShop(machine: Machine): Promise<void> {
@@ -12,18 +34,7 @@ export async function busyShop(machine: Machine): Promise<void> {
   machine.git("shop", "init", "-q");
   machine.git("shop", "commit", "--allow-empty", "-qm", "Start");
   machine.write("home/.forge/logs/api-3.log", `${SECRET} in a log\n`);
-  const prompt = [
-    "─".repeat(60),
-    " Bash command",
-    "",
-    `   deploy --key ${SECRET}`,
-    "",
-    " Do you want to proceed?",
-    " ❯ 1. Yes",
-    "   2. No",
-  ];
-  machine.standIn("claude", `echo '${prompt.join("\n")}'; read -r _; printf '\\033[H\\033[J'; sleep 600`);
-  machine.tmux("new-session", "-d", "-s", "api-3", "-c", machine.path("code/shop"), "claude");
+  waitingAgent(machine, "api-3", [`deploy --key ${SECRET}`]);
   const use = { type: "tool_use", id: "u", name: "Bash", input: { command: `make ${SECRET}` } };
   const work = `echo '${JSON.stringify({ type: "assistant", message: { content: [use] } })}'; echo ${SECRET} > key; echo ${SECRET}`;
   const run = (task: string, end: string) =>

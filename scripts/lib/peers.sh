@@ -117,6 +117,13 @@ need_browser_tools() {
   export FORGE_TEST_CHROMIUM=$browser
 }
 
+# Not from the system, whose package would start a server.
+need_nginx() {
+  FORGE_TEST_NGINX=$(command -v nginx || { from_conda nginx nginx && command -v nginx; }) ||
+    do_without "nginx could not be installed"
+  export FORGE_TEST_NGINX
+}
+
 # It moves one process's clock. On macOS the system's protection keeps it out of tmux.
 need_faketime() {
   find_faketime() { FORGE_TEST_FAKETIME=$(find /usr/lib /usr/lib64 -maxdepth 3 -name libfaketimeMT.so.1 2>/dev/null | head -n 1) || true; }

@@ -13,7 +13,7 @@ use forge_engine::{Engine, Snapshot, Watching};
 use forge_model::Timestamp;
 use forge_model::access::Who;
 use forge_model::chat::{Draft, Pulse};
-use forge_model::live::{Baseline, HEARTBEAT_SECONDS, Heartbeat, NEXT_TURN, Revisions, StreamEvent};
+use forge_model::live::{Baseline, Heartbeat, NEXT_TURN, Pace, Revisions, StreamEvent};
 use futures::{StreamExt, stream};
 use serde::Serialize;
 use tokio::sync::watch;
@@ -60,14 +60,21 @@ pub async fn stream(
     let Some(place) = shared.streams.take(engine.who().person(), most) else {
         return refusal(StatusCode::TOO_MANY_REQUESTS, format_args!("this token has {most} streams open already"));
     };
-    let screen = form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == "screen");
-    let watching = screen.and_then(|(_, worker)| engine.watch_worker(worker.as_ref().into()));
-    let mut chat =
-        form_urlencoded::parse(query.as_bytes()).any(|(name, _)| name == "chat").then(|| engine.follow_chat());
+    let parameter = |wanted: &str| {
+        form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == wanted).map(|(_, value)| value.into_owned())
+    };
+    let Ok(pace) = parameter("pace").map_or(Ok(Pace::Usual), |pace| pace.parse()) else {
+        return refusal(StatusCode::BAD_REQUEST, "pace is usual, brisk or turn");
+    };
+    let watching = parameter("screen").and_then(|worker| engine.watch_worker(worker.as_str().into()));
+    let mut chat = parameter("chat").map(|_| engine.follow_chat());
     chat.iter_mut().for_each(watch::Receiver::mark_changed);
     let mut snapshots = engine.subscribe();
     let told = snapshots.borrow_and_update().revisions;
     let baseline = event(&Baseline { build: shared.site.bundle().build, now: Timestamp::now(), revisions: told });
+    if pace == Pace::Turn {
+        return one_turn(baseline, watching, chat, &engine).await;
+    }
     let mut places = vec![place];
     if let Credential::SignIn { id, page_key: Some(_) } = &credential {
         match shared.streams.take(format!("browser:{}", id.reveal()), MOST_OF_A_BROWSERS) {
@@ -75,7 +82,7 @@ pub async fn stream(
             None => return one_turn(baseline, watching, chat, &engine).await,
         }
     }
-    let period = Duration::from_secs(HEARTBEAT_SECONDS);
+    let period = Duration::from_secs(pace.heartbeat_seconds());
     let mut heartbeats = tokio::time::interval_at(Instant::now() + period, period);
     heartbeats.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let stopping = shared.stopping.clone().cancelled_owned();

@@ -6,11 +6,11 @@ use forge_model::ids::PlanId;
 use forge_model::workspace::{Tracker, Workspace, Writer};
 
 use super::{Form, News, use_actions};
-use crate::calls;
 use crate::links::TasksPlace;
 use crate::live::{may, use_live};
 use crate::prelude::*;
 use crate::ui::{BUTTON_KEYS, shortcut};
+use crate::{calls, dom};
 
 /// More lines than these are counted instead.
 const TOAST_LINES: usize = 3;
@@ -93,7 +93,7 @@ pub fn Toast() -> impl IntoView {
                 <div class="toast" class:trouble=!report.refused.is_empty()>
                     <div>{lines(&report)}</div>
                     {report.created.clone().map(|task| view! { <a href=TasksPlace::default().opening(Some(task)).url()>"Open"</a> })}
-                    <button class="close" aria-label="Dismiss" on:click=move |_| news.set(None)></button>
+                    <button class="close" data-harmless aria-label="Dismiss" on:click=move |_| news.set(None)></button>
                 </div>
             }
             .into_any(),
@@ -127,5 +127,11 @@ pub fn Refusals(refusals: RwSignal<Vec<Refusal>>) -> impl IntoView {
     let line = |refusal: Refusal| {
         view! { <p>{refusal.to_string()} "." {refusal.is_conflict.then_some(" Send this again to go ahead all the same.")}</p> }
     };
-    view! { <div class="refusal" role="alert">{move || refusals.get().into_iter().map(line).collect_view()}</div> }
+    let element = NodeRef::<leptos::html::Div>::new();
+    Effect::new(move || {
+        if let Some(element) = element.get().filter(|_| !refusals.read().is_empty()) {
+            request_animation_frame(move || dom::reveal(&element));
+        }
+    });
+    view! { <div class="refusal" role="alert" node_ref=element>{move || refusals.get().into_iter().map(line).collect_view()}</div> }
 }

@@ -4,7 +4,7 @@ use forge_model::action::{Plan, Step};
 use leptos::html::{self, Dialog};
 use web_sys::{FormData, KeyboardEvent, SubmitEvent};
 
-use super::{Actions, Form, Refusals, fields, use_actions};
+use super::{Actions, Form, FormDraft, Refusals, fields, use_actions};
 use crate::live::use_live;
 use crate::prelude::*;
 
@@ -33,6 +33,12 @@ fn form_view(actions: Actions, form: Form) -> AnyView {
     let (title, verb) = form.wording();
     let fields = fields::of(&form);
     let element = NodeRef::<html::Form>::new();
+    let draft = FormDraft::of(&form);
+    let restored = draft.clone().filter(|draft| !draft.is_empty()).map(|draft| {
+        let own = draft.clone();
+        element.on_load(move |element| own.restore(&element));
+        restored_note(actions, draft)
+    });
     let submit = move |event: SubmitEvent| {
         event.prevent_default();
         let Some(data) = element.get().and_then(|element| FormData::new_with_form(&element).ok()) else { return };
@@ -47,15 +53,38 @@ fn form_view(actions: Actions, form: Form) -> AnyView {
         }
     };
     let has_plan = move || actions.plan.read().is_some();
+    // The plan had the focus, and takes it away when it goes.
+    Effect::new(move |had_plan: Option<bool>| {
+        if let Some(element) = element.get_untracked().filter(|_| had_plan == Some(true)) {
+            request_animation_frame(move || drop(element.focus()));
+        }
+        has_plan()
+    });
     view! {
-        <form hidden=has_plan node_ref=element on:submit=submit on:keydown=submit_by_key>
+        <form hidden=has_plan tabindex="-1" node_ref=element on:submit=submit on:keydown=submit_by_key
+            on:input=move |event| draft.iter().for_each(|draft| draft.note(&event))>
             <h2 id=move || (!has_plan()).then_some("dialog-title")>{title}</h2>
-            <div class="dialog-body">{fields}</div>
+            <div class="dialog-body">{fields} {restored}</div>
             <Refusals refusals=actions.refusals />
             {footer(actions, verb)}
         </form>
     }
     .into_any()
+}
+
+fn restored_note(actions: Actions, draft: FormDraft) -> AnyView {
+    let start_again = move |_| {
+        draft.discard();
+        let (form, seen) = (actions.form.get_untracked(), actions.seen.get_value());
+        actions.dismiss();
+        // A frame later, so that the fields are new ones.
+        request_animation_frame(move || {
+            actions.form.set(form);
+            actions.seen.set_value(seen);
+        });
+    };
+    view! { <p class="muted quiet-buttons restored">"This is what you typed before." <button type="button" class="button" on:click=start_again>"Start again"</button></p> }
+        .into_any()
 }
 
 fn plan_view(actions: Actions, plan: Plan) -> AnyView {

@@ -16,6 +16,7 @@ use crate::ui::{Choice, Field, Picker};
 
 const MOST_CHOICES: usize = 6;
 
+/// A form has a property for each field, so none may be named like one of its methods, such as `remove` or `focus`.
 pub(super) fn of(form: &Form) -> AnyView {
     match form {
         Form::Create { workspaces, parent } => new_task(workspaces.clone(), parent.is_some()),
@@ -36,7 +37,7 @@ pub(super) fn of(form: &Form) -> AnyView {
         .into_any(),
         Form::Label(tasks) => view! {
             <Field label="Label"><input name="label" required autocomplete="off" autocapitalize="none" /></Field>
-            {(tasks.len() > 1).then(|| view! { <label class="check"><input type="checkbox" name="remove" /> "Remove it instead"</label> })}
+            {(tasks.len() > 1).then(|| view! { <label class="check"><input type="checkbox" name="removes" /> "Remove it instead"</label> })}
         }
         .into_any(),
         Form::Prioritise(_) => priority(Some(Priority::default())),

@@ -149,7 +149,7 @@ impl Form {
             Self::Close { tasks, drop } => (&tasks[..], TaskChange::Close { reason: word("reason"), drop: *drop }),
             Self::Reopen(tasks) => (&tasks[..], TaskChange::Reopen { reason: word("reason") }),
             Self::Defer(tasks) => (&tasks[..], TaskChange::Defer { until: local_time(&word("until"))? }),
-            Self::Label(tasks) if value("remove").is_empty() => {
+            Self::Label(tasks) if value("removes").is_empty() => {
                 (&tasks[..], TaskChange::AddLabel { label: word("label") })
             }
             Self::Label(tasks) => (&tasks[..], TaskChange::RemoveLabel { label: word("label") }),

@@ -4,10 +4,11 @@ mod controls;
 mod dialog;
 mod fields;
 mod form;
+mod form_draft;
 mod run_forms;
+mod titles;
 mod worker_forms;
 
-use std::collections::HashMap;
 use std::time::Duration;
 
 use forge_model::action::{Action, Fields, Plan, Refusal, Reply, Report, Seen, TaskChange};
@@ -18,11 +19,14 @@ pub use controls::{Button, Refusals, RemoveButton, Toast, WriterNote, action_but
 pub use dialog::{ActionDialog, plan_steps};
 pub use form::Form;
 
+use self::form_draft::FormDraft;
 use crate::calls;
 use crate::prelude::*;
 
 /// How long the news of a success stays. Anything else stays until it is dismissed.
 const TOAST_TIME: Duration = Duration::from_secs(6);
+/// By then the button that was pressed has gone or changed.
+const REPEAT_TIME: Duration = Duration::from_millis(700);
 
 #[derive(Debug, Clone, PartialEq)]
 enum News {
@@ -43,8 +47,8 @@ pub struct Actions {
     news: RwSignal<Option<News>>,
     /// Counts the dialogs, so that a late answer does not close or fill a later one.
     dialogs: StoredValue<u32>,
-    /// Comments that have been begun, which outlast a look at another task.
-    pub drafts: StoredValue<HashMap<TaskKey, String>>,
+    /// What a button has sent, until the page has had time to show its result. Pressing again meanwhile is the same press.
+    pressed: StoredValue<Option<Action>>,
     /// The tasks that the latest action left as was asked.
     pub settled: LastingSignal<Vec<TaskKey>>,
 }
@@ -57,7 +61,7 @@ pub fn provide() {
         is_busy: RwSignal::new(false),
         news: RwSignal::new(None),
         dialogs: StoredValue::new(0),
-        drafts: StoredValue::new(HashMap::new()),
+        pressed: StoredValue::new(None),
         settled: LastingSignal::new(Vec::new()),
         seen: StoredValue::new(None),
     });
@@ -102,12 +106,27 @@ impl Actions {
                 **from = Fields::default();
             }
         }
-        self.submit(action);
+        self.send(async move {
+            match titles::resolve(&mut action).await? {
+                Ok(()) => calls::submit(action).await,
+                Err(refusal) => Ok(Reply::Finished(refusal.into())),
+            }
+        });
     }
 
     /// Does a small action, or shows the plan of a larger one.
     pub fn submit(self, action: Action) {
-        self.send(async move { calls::submit(action).await });
+        if self.is_busy.get_untracked() || self.pressed.read_value().as_ref() == Some(&action) {
+            return;
+        }
+        self.pressed.set_value(Some(action.clone()));
+        self.send(async move {
+            let reply = calls::submit(action.clone()).await;
+            let was_done = matches!(&reply, Ok(Reply::Finished(report)) if report.refused.is_empty());
+            let forget = move || drop(self.pressed.write_value().take_if(|pressed| *pressed == action));
+            set_timeout(forget, if was_done { REPEAT_TIME } else { Duration::ZERO });
+            reply
+        });
     }
 
     fn confirm(self) {
@@ -126,10 +145,16 @@ impl Actions {
         }
         let (dialog, in_dialog) = (self.dialogs.get_value(), untrack(|| self.is_open()));
         self.is_busy.set(in_dialog);
+        let draft = self.form.get_untracked().as_ref().and_then(FormDraft::of);
         self.refusals.set(Vec::new());
         self.news.set((!in_dialog).then_some(News::Working));
         spawn_local(async move {
             let reply = request.await.unwrap_or_else(|error| Reply::Finished(unanswered(error)));
+            if let (Reply::Finished(report), Some(draft)) = (&reply, draft)
+                && !report.done.is_empty()
+            {
+                draft.discard();
+            }
             match reply {
                 Reply::Finished(report) if self.dialogs.get_value() != dialog || !in_dialog => self.tell(report),
                 Reply::Finished(report) => self.finish(report),

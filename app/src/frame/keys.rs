@@ -5,7 +5,9 @@ use leptos::ev::keydown;
 use wasm_bindgen::JsCast;
 use web_sys::{Element, HtmlElement, KeyboardEvent};
 
+use super::focus::{self, ROWS};
 use super::overlay::{Overlay, Overlays};
+use crate::dom::{all, open_dialog, shown, within};
 use crate::live::may;
 use crate::pages::chat::Chat;
 use crate::prelude::*;
@@ -36,23 +38,6 @@ const GENERAL: [(&str, &str); 8] = [
     ("?", "These keys"),
 ];
 
-const ROWS: &str = "main tbody > tr:not(.detail *, .prose *, details:not([open]) *), main .card";
-
-fn all(selector: &str) -> Vec<HtmlElement> {
-    let found = document().query_selector_all(selector).ok();
-    let nodes = found.iter().flat_map(|found| (0..found.length()).filter_map(|index| found.item(index)));
-    nodes.filter_map(|node| node.dyn_into().ok()).collect()
-}
-
-fn shown(selector: &str) -> impl Iterator<Item = HtmlElement> + use<> {
-    all(selector).into_iter().filter(|element| element.offset_height() > 0)
-}
-
-fn within(element: &Element, selector: &str) -> Option<HtmlElement> {
-    element.query_selector(selector).ok()??.dyn_into().ok()
-}
-
-/// The row itself takes the focus, since its cells are replaced whenever they change.
 fn step(from: &Element, by: isize) {
     let rows: Vec<HtmlElement> = shown(ROWS).collect();
     let current = rows
@@ -60,10 +45,7 @@ fn step(from: &Element, by: isize) {
         .position(|row| row.contains(Some(from)))
         .or_else(|| rows.iter().position(|row| row.class_list().contains("selected")));
     if let Some(row) = current.map_or(rows.first(), |current| rows.get(current.saturating_add_signed(by))) {
-        if row.tab_index() < 0 {
-            row.set_tab_index(-1);
-        }
-        let _ = row.focus();
+        focus::give_to_row(row, true);
     }
 }
 
@@ -73,7 +55,7 @@ fn handle(event: &KeyboardEvent, chat: Chat, Overlays(overlay): Overlays) -> Opt
     let is_in = |selector| target.closest(selector).is_ok_and(|found| found.is_some());
     let is_held = event.ctrl_key() || event.meta_key();
     match key.as_str() {
-        _ if is_in("dialog") || event.default_prevented() => return None,
+        _ if is_in("dialog") || open_dialog().is_some() || event.default_prevented() => return None,
         "k" if is_held => overlay.set(Some(Overlay::Palette)),
         "Escape" if is_in("main :is(input, textarea, select)") => target.unchecked_ref::<HtmlElement>().blur().ok()?,
         _ if is_held || event.alt_key() || is_in("input:not([type=checkbox]), textarea, select") => return None,
@@ -97,7 +79,8 @@ fn handle(event: &KeyboardEvent, chat: Chat, Overlays(overlay): Overlays) -> Opt
             let own = format!(r#"[aria-keyshortcuts="{}"]:not(:disabled)"#, shortcut(letter));
             let in_the_row = target.closest(ROWS).ok().flatten().and_then(|row| within(&row, &own));
             let elsewhere = shown(&format!(".detail {own}")).chain(shown(&own)).chain(all(&format!("a{own}")));
-            in_the_row.into_iter().chain(elsewhere).next()?.click();
+            // What is ticked comes before what is merely open.
+            shown(&format!(".selection-bar {own}")).chain(in_the_row).chain(elsewhere).next()?.click();
         }
     }
     Some(())

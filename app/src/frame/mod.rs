@@ -1,9 +1,11 @@
 //! What surrounds every page: navigation, the connection, and warnings.
 
+mod focus;
 mod keys;
 mod navigation;
 mod overlay;
 mod palette;
+mod presses;
 mod share;
 pub mod theme;
 
@@ -29,9 +31,11 @@ pub fn Frame(children: Children) -> impl IntoView {
     provide_context(theme::Theme::new());
     crate::links::provide();
     keys::listen();
+    presses::guard();
+    focus::keep();
     let connection = use_live().connection;
     view! {
-        <div class="app" class:disconnected=move || matches!(connection.get(), Connection::Lost { .. })>
+        <div class="app" class:disconnected=move || connection.get().is_stale()>
             <a class="skip" href="#main">"Skip to content"</a>
             <header class="masthead">
                 <a class="brand" href="/">"FORGE"</a>
@@ -65,6 +69,7 @@ fn ConnectionMark() -> impl IntoView {
         Connection::Static => "Not live",
         Connection::Connecting => "Connecting",
         Connection::Live => "Live",
+        Connection::Behind { .. } => "Updating",
         Connection::Lost { .. } => "Offline",
     };
     view! { <span class="connection" role="status" data-connection=word>{word}</span> }
@@ -92,6 +97,10 @@ fn ConnectionNotice() -> impl IntoView {
                 </p>
             }
             .into_any(),
+        ),
+        Connection::Behind { since } => Some(
+            view! { <p class="notice lost behind" role="status">"Catching up. This page is from " <Time at=Some(since) /></p> }
+                .into_any(),
         ),
         Connection::Connecting | Connection::Live => None,
     }

@@ -36,12 +36,12 @@ pub fn Navigation() -> impl IntoView {
     view! {
         <nav class="navigation" aria-label="Pages">
             {super::pages().take(IN_THE_BAR).map(link).collect_view()}
-            <button class="show-more" data-icon="more" popovertarget="more">"More"</button>
+            <button class="show-more" data-harmless data-icon="more" popovertarget="more">"More"</button>
             <div id="more" popover="auto" node_ref=more>
                 {super::pages().skip(IN_THE_BAR).map(link).collect_view()}
                 <div class="tools">
-                    <button data-icon="search" on:click=move |_| open(Overlay::Palette)>"Find"</button>
-                    {may(Right::Share).then(|| view! { <button data-icon="share" on:click=move |_| open(Overlay::Share)>"Share"</button> })}
+                    <button data-icon="search" data-harmless on:click=move |_| open(Overlay::Palette)>"Find"</button>
+                    {may(Right::Share).then(|| view! { <button data-icon="share" data-harmless on:click=move |_| open(Overlay::Share)>"Share"</button> })}
                     <ThemeMenu />
                     <form method="post" action="/sign-out"><button data-icon="leave">"Sign out"</button></form>
                     {guest}

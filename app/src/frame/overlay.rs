@@ -35,13 +35,15 @@ pub fn OverlayDialog() -> impl IntoView {
             Overlay::Share => untrack(share::share),
         })
     };
-    let on_the_backdrop =
-        move |event: web_sys::MouseEvent| dialog.get().is_some_and(|own| event.target().as_ref() == Some(own.as_ref()));
+    // The second press of a double one is on the backdrop that the first has brought.
+    let on_the_backdrop = move |event: web_sys::MouseEvent| {
+        event.detail() <= 1 && dialog.get().is_some_and(|own| event.target().as_ref() == Some(own.as_ref()))
+    };
     view! {
         <dialog class="dialog overlay" aria-label=title node_ref=dialog
             on:cancel=move |_: web_sys::Event| open.set(None) on:mousedown=move |event| if on_the_backdrop(event) { open.set(None) }>
             <header hidden=move || matches!(open.get(), None | Some(Overlay::Palette))>
-                <h2>{title}</h2> <button class="close" aria-label="Close" on:click=move |_| open.set(None)></button>
+                <h2>{title}</h2> <button class="close" data-harmless aria-label="Close" on:click=move |_| open.set(None)></button>
             </header>
             {content}
         </dialog>

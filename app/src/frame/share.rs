@@ -16,25 +16,40 @@ use crate::live::{live_view, use_live};
 use crate::prelude::*;
 use crate::ui::{Field, Time};
 
+/// The latest link, and what it was asked for as.
+#[derive(Clone)]
+struct Made {
+    share: NewShare,
+    link: SharedLink,
+    cautions: Vec<String>,
+}
+
 pub fn share() -> AnyView {
     let (live, field, refusals) = (use_live(), NodeRef::<Input>::new(), RwSignal::new(Vec::<Refusal>::new()));
     let (name, role, days, sees_screens) =
         (RwSignal::new(String::new()), RwSignal::new(Role::Viewer), RwSignal::new(Some(30)), RwSignal::new(false));
-    let made = RwSignal::new(None::<(String, SharedLink, Vec<String>)>);
+    let made = RwSignal::new(None::<Made>);
+    let is_busy = RwSignal::new(false);
     let act = move |action: Action| {
+        if std::mem::replace(&mut *is_busy.write(), true) {
+            return;
+        }
         spawn_local(async move {
             let report = perform(action.clone()).await;
             // A link is shown only once, so it stays until it is replaced or revoked.
             match (action, report.link) {
-                (Action::Share(new), Some(link)) => {
+                (Action::Share(share), Some(link)) => {
                     name.try_set(String::new());
                     sees_screens.try_set(false);
-                    made.try_set(Some((new.name.trim().to_owned(), *link, report.cautions)));
+                    made.try_set(Some(Made { share, link: *link, cautions: report.cautions }));
                 }
-                (Action::Revoke { name }, _) => _ = made.try_update(|made| made.take_if(|(own, ..)| *own == name)),
+                (Action::Revoke { name }, _) if report.refused.is_empty() => {
+                    made.try_update(|made| made.take_if(|made| made.share.name.trim() == name));
+                }
                 _ => {}
             }
             refusals.try_set(report.refused);
+            is_busy.try_set(false);
         });
     };
     let submit = move |event: SubmitEvent| {
@@ -48,23 +63,23 @@ pub fn share() -> AnyView {
         }));
     };
     let line = move |Share { name, role, sees_screens, expires_at, .. }| {
-        let (screens, own) = ((role == Role::Viewer && sees_screens).then_some(", with screens"), name.clone());
+        let own = name.clone();
         let end = expires_at.map(|end| view! { ", ends " <Time at=Some(end) /> });
         view! {
             <li>
-                <span><strong>{name}</strong> " " <span class="muted">{role.to_string()} {screens} {end}</span></span>
+                <span><strong>{name}</strong> " " <span class="muted">{rights(role, sees_screens)} {end}</span></span>
                 <Button label="Revoke" on_press=move || act(Action::Revoke { name: own.clone() }) />
             </li>
         }
     };
     let list = move |all: Signal<Result<Vec<Share>, Refusal>>| {
-        (move || match all.get() {
-            Ok(all) if all.is_empty() => view! { <p class="muted">"Nobody has a link."</p> }.into_any(),
-            Ok(all) => view! { <ul class="links" aria-label="Links">{all.into_iter().map(line).collect_view()}</ul> }
-                .into_any(),
-            Err(cause) => view! { <p class="caution">{cause.to_string()} "."</p> }.into_any(),
-        })
-        .into_any()
+        let note = move || match all.get() {
+            Ok(all) => all.is_empty().then(|| view! { <p class="muted">"Nobody has a link."</p> }.into_any()),
+            Err(cause) => Some(view! { <p class="caution">{cause.to_string()} "."</p> }.into_any()),
+        };
+        // Keyed, so that one person's Revoke never becomes another's.
+        let shares = move || all.get().unwrap_or_default();
+        view! { {note} <ul class="links" aria-label="Links" hidden=move || shares().is_empty()><For each=shares key=|share| share.id.clone() children=line /></ul> }.into_any()
     };
     field.on_load(|field| request_animation_frame(move || drop(field.focus())));
     view! {
@@ -90,7 +105,7 @@ pub fn share() -> AnyView {
                     <button class="button primary" disabled=move || !live.is_live()>"Make link"</button>
                 </div>
                 <Refusals refusals />
-                {move || made.get().map(|(_, link, cautions)| new_link(link, cautions))}
+                <For each=move || made.get() key=|made| made.link.url.clone() children=new_link />
                 {live_view(&[Topic::Activity], Signal::stored(()), |()| calls::shares(), list)}
             </div>
         </form>
@@ -98,7 +113,11 @@ pub fn share() -> AnyView {
     .into_any()
 }
 
-fn new_link(SharedLink { url, qr_code }: SharedLink, cautions: Vec<String>) -> AnyView {
+fn rights(role: Role, sees_screens: bool) -> String {
+    if role == Role::Viewer && sees_screens { format!("{role}, with screens") } else { role.to_string() }
+}
+
+fn new_link(Made { share, link: SharedLink { url, qr_code }, cautions }: Made) -> AnyView {
     let (field, is_copied) = (NodeRef::<Input>::new(), RwSignal::new(false));
     // On a phone it is below the form.
     field.on_load(|field| request_animation_frame(move || field.scroll_into_view_with_bool(false)));
@@ -111,8 +130,9 @@ fn new_link(SharedLink { url, qr_code }: SharedLink, cautions: Vec<String>) -> A
         <div class="new-link">
             <div class="qr-code" role="img" aria-label="The link as a QR code" inner_html=qr_code.0></div>
             <div>
+                <p><strong>{share.name.trim().to_owned()}</strong> " " <span class="muted">{rights(share.role, share.sees_screens)}</span></p>
                 <input readonly aria-label="Link" value=url node_ref=field />
-                <button type="button" class="button" on:click=copy>{move || if is_copied.get() { "Copied" } else { "Copy" }}</button>
+                <button type="button" class="button" data-harmless on:click=copy>{move || if is_copied.get() { "Copied" } else { "Copy" }}</button>
                 <p class="muted">"It is shown only now."</p>
                 {cautions.into_iter().map(|caution| view! { <p class="caution">{caution} "."</p> }).collect_view()}
             </div>

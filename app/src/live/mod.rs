@@ -2,6 +2,7 @@
 
 mod absence;
 mod codec;
+mod freshness;
 mod stream;
 mod view;
 
@@ -14,6 +15,7 @@ use forge_model::views::SafeHtml;
 use forge_model::worker::{Closeup, CloseupChange};
 use serde::{Deserialize, Serialize};
 
+use self::freshness::Freshness;
 use crate::prelude::*;
 
 pub use view::live_view;
@@ -24,10 +26,20 @@ pub enum Connection {
     Static,
     Connecting,
     Live,
-    /// The data was last known to be current at `since`.
+    /// The server may be there, but something on the page was last known to be current at `since`.
+    Behind {
+        since: Timestamp,
+    },
+    /// The server cannot be reached. The data was last known to be current at `since`.
     Lost {
         since: Timestamp,
     },
+}
+
+impl Connection {
+    pub fn is_stale(self) -> bool {
+        matches!(self, Self::Behind { .. } | Self::Lost { .. })
+    }
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -44,6 +56,7 @@ pub struct Live {
     pub chat: LastingSignal<Pulse<SafeHtml>>,
     watched: LastingSignal<Option<WorkerId>>,
     revisions: LastingSignal<Revisions>,
+    freshness: StoredValue<Freshness>,
     /// The rendered page has less than its reader may see, and the stream has not yet started.
     is_cut_down: StoredValue<bool>,
 }
@@ -73,6 +86,15 @@ impl Live {
         }
     }
 
+    /// Changes what is known of the page's freshness, and with it the connection's mark.
+    fn note(self, change: impl FnOnce(&mut Freshness)) {
+        self.freshness.update_value(change);
+        let connection = self.freshness.read_value().connection(js_sys::Date::now());
+        if self.connection.get_untracked() != connection {
+            self.connection.set(connection);
+        }
+    }
+
     pub fn is_live(self) -> bool {
         self.connection.get() == Connection::Live
     }
@@ -99,6 +121,7 @@ pub fn provide() {
         chat: LastingSignal::new(Pulse { revision: 0, draft: None }),
         watched: LastingSignal::new(None),
         revisions: LastingSignal::new(baseline.revisions),
+        freshness: StoredValue::new(Freshness::new()),
         is_cut_down: StoredValue::new(is_cut_down),
     };
     provide_context(live);

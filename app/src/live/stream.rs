@@ -2,25 +2,32 @@
 //!
 //! A browser allows six connections to a host across all its tabs, so a hidden tab closes its stream. Beyond a few that
 //! show, the server ends each stream once it has said where things stand, and the tab asks again a second later.
-//! A phone wakes with a dead stream that still says it is open, so silence counts as a break.
+//!
+//! A phone wakes with a dead stream that still says it is open, and a proxy can hold events back. So each heartbeat has the
+//! server's time, and a stream whose news is late is given up for such turns, which get through because they end.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
 
 use forge_model::Timestamp;
-use forge_model::live::{Baseline, Change, HEARTBEAT_SECONDS, Heartbeat, NEXT_TURN, StreamEvent};
+use forge_model::live::{Baseline, Change, Heartbeat, NEXT_TURN, Pace, StreamEvent};
 use js_sys::Date;
 use serde::de::DeserializeOwned;
 use wasm_bindgen::prelude::*;
 use web_sys::{EventSource, EventTarget, MessageEvent, RequestInit, Response};
 
+use super::freshness::{Moment, StreamState};
 use super::{Connection, Live, absence};
+use crate::dom::page_age;
 use crate::links;
 use crate::prelude::*;
 
-const SILENCE_MS: f64 = (HEARTBEAT_SECONDS * 2_500) as f64;
-const FIRST_EVENT_MS: f64 = 5_000.0;
+/// Of a stream's latest news. It leaves time for a turn before the page is no longer live.
+const OLDEST_NEWS_MS: f64 = 5_000.0;
+const LONGEST_TURN_MS: f64 = 8_000.0;
+/// After this long of turns, a stream is tried again.
+const TURNS_MS: f64 = 30_000.0;
 const LONGEST_RETRY_MS: f64 = 4_000.0;
 
 type Listener = Closure<dyn Fn(JsValue)>;
@@ -29,17 +36,19 @@ struct Stream {
     live: Live,
     build: String,
     open: RefCell<Option<Open>>,
-    /// The server's clock less the browser's, in milliseconds.
-    skew: Cell<f64>,
-    heard_at: Cell<Timestamp>,
-    /// When, by the browser's clock, to give up on the open stream or try a new one.
-    deadline: Cell<f64>,
+    /// The server's clock less the browser's, if the stream's first event had taken no time to reach the server.
+    /// By this an event never seems younger than it is.
+    cautious_skew: Cell<f64>,
+    opened_at: Cell<Moment>,
+    /// When to give up on the open stream or try a new one.
+    deadline: Cell<Moment>,
+    turns_until: Cell<Moment>,
     failures: Cell<u8>,
-    is_between_turns: Cell<bool>,
 }
 
 struct Open {
     source: EventSource,
+    pace: Pace,
     _listeners: [Listener; 7],
 }
 
@@ -64,11 +73,16 @@ pub fn start(live: Live, rendered: Baseline) -> Handle {
         live,
         build: rendered.build,
         open: RefCell::default(),
-        skew: Cell::new(rendered.now.as_millisecond() as f64 - Date::now()),
-        heard_at: Cell::new(rendered.now),
+        cautious_skew: Cell::default(),
+        opened_at: Cell::default(),
         deadline: Cell::default(),
+        turns_until: Cell::default(),
         failures: Cell::default(),
-        is_between_turns: Cell::default(),
+    });
+    let rendered_at = Date::now() - page_age();
+    live.freshness.update_value(|freshness| {
+        freshness.skew = rendered.now.as_millisecond() as f64 - rendered_at;
+        freshness.vouch(rendered.revisions, rendered_at);
     });
     // These last as long as the tab.
     stream.on(&document(), "visibilitychange", |stream, _| stream.connect()).forget();
@@ -107,36 +121,38 @@ impl Stream {
                 // Only a server of another build says things that this page cannot read.
                 Err(_) => reload(),
             }
-            stream.deadline.set(Date::now() + SILENCE_MS);
-            stream.heard_at.set(stream.server_time());
         })
     }
 
     fn connect(self: &Rc<Self>) {
-        if !document().hidden() && self.live.connection.get_untracked() == Connection::Live {
-            self.live.connection.set(Connection::Connecting);
+        if !document().hidden() {
+            self.live.note(|freshness| {
+                if freshness.stream == StreamState::Open {
+                    freshness.stream = StreamState::Opening;
+                }
+            });
         }
         self.open_source();
     }
 
     fn open_source(self: &Rc<Self>) {
         self.open.take();
-        self.is_between_turns.set(false);
         if document().hidden() {
             return;
         }
-        let Ok(source) = EventSource::new(&links::events(self.live.watched.get_untracked())) else {
+        let now = Date::now();
+        let pace = if now < self.turns_until.get() { Pace::Turn } else { Pace::Brisk };
+        let Ok(source) = EventSource::new(&links::events(self.live.watched.get_untracked(), pace)) else {
             return self.lose();
         };
         let listeners = [
             self.on_event(&source, Self::start_from),
             self.on_event(&source, |stream, change: Change| stream.live.revisions.update(|known| known.apply(change))),
-            self.on_event(&source, |stream, beat: Heartbeat| stream.set_clock(beat.now)),
+            self.on_event(&source, |stream, beat: Heartbeat| stream.vouch(beat.now)),
             self.on_event(&source, |stream, change| stream.live.show(change)),
             self.on_event(&source, |stream, pulse| stream.live.chat.set(pulse)),
             self.on(&source, NEXT_TURN, |stream, _| {
                 stream.open.take();
-                stream.is_between_turns.set(true);
                 stream.deadline.set(Date::now());
             }),
             self.on(&source, "error", |stream, _| {
@@ -147,8 +163,9 @@ impl Stream {
                 stream.lose();
             }),
         ];
-        self.open.replace(Some(Open { source, _listeners: listeners }));
-        self.deadline.set(Date::now() + FIRST_EVENT_MS);
+        self.open.replace(Some(Open { source, pace, _listeners: listeners }));
+        self.opened_at.set(now);
+        self.deadline.set(now + if pace == Pace::Turn { LONGEST_TURN_MS } else { OLDEST_NEWS_MS });
     }
 
     fn start_from(&self, baseline: Baseline) {
@@ -156,13 +173,30 @@ impl Stream {
             return reload();
         }
         self.failures.set(0);
-        self.set_clock(baseline.now);
         self.live.is_cut_down.set_value(false);
         self.live.revisions.set(baseline.revisions);
-        if self.live.connection.get_untracked() != Connection::Live {
-            self.live.connection.set(Connection::Live);
-        }
+        let said_at = baseline.now.as_millisecond() as f64;
+        self.cautious_skew.set(said_at - self.opened_at.get());
+        self.live.freshness.update_value(|freshness| {
+            freshness.skew = said_at - Date::now();
+            freshness.stream = StreamState::Open;
+        });
+        self.vouch(baseline.now);
         self.note_the_look();
+    }
+
+    /// The server has told of every change up to this time of its own.
+    fn vouch(&self, server_time: Timestamp) {
+        let said_at = server_time.as_millisecond() as f64;
+        let lead = said_at - self.cautious_skew.get() - Date::now();
+        if lead > 0.0 {
+            // The server's clock runs fast, or was set ahead.
+            self.cautious_skew.set(self.cautious_skew.get() + lead);
+            self.live.freshness.write_value().skew += lead;
+        }
+        let at = said_at - self.cautious_skew.get();
+        self.live.note(|freshness| freshness.vouch(self.live.revisions.get_untracked(), at));
+        self.deadline.set(at + OLDEST_NEWS_MS);
     }
 
     fn note_the_look(&self) {
@@ -174,8 +208,7 @@ impl Stream {
 
     fn lose(&self) {
         self.open.take();
-        self.is_between_turns.set(false);
-        self.live.connection.set(Connection::Lost { since: self.heard_at.get() });
+        self.live.note(|freshness| freshness.stream = StreamState::Broken);
         let failures = self.failures.replace(self.failures.get().saturating_add(1));
         self.deadline.set(Date::now() + (f64::from(failures) * 1_000.0).min(LONGEST_RETRY_MS));
     }
@@ -185,25 +218,27 @@ impl Stream {
             return;
         }
         self.live.now.set(self.server_time());
+        self.live.note(|_| ());
         self.note_the_look();
-        if Date::now() >= self.deadline.get() {
-            let is_open = self.open.borrow().is_some();
-            if is_open {
-                self.lose();
-            } else if self.is_between_turns.get() && Date::now() < self.deadline.get() + FIRST_EVENT_MS {
+        let now = Date::now();
+        // Else a clock that was set back would put every deadline off.
+        let is_set_back = now < self.opened_at.get();
+        if now < self.deadline.get() && !is_set_back {
+            return;
+        }
+        let pace = self.open.borrow().as_ref().map(|open| open.pace);
+        match pace {
+            Some(Pace::Turn) => self.lose(),
+            Some(Pace::Brisk | Pace::Usual) => {
+                self.turns_until.set(now + TURNS_MS);
                 self.open_source();
-            } else {
-                self.connect();
             }
+            None => self.open_source(),
         }
     }
 
-    fn set_clock(&self, server_time: Timestamp) {
-        self.skew.set(server_time.as_millisecond() as f64 - Date::now());
-    }
-
     fn server_time(&self) -> Timestamp {
-        Timestamp::from_millisecond((Date::now() + self.skew.get()) as i64).unwrap_or_default()
+        self.live.freshness.read_value().server_time(Date::now())
     }
 }
 
@@ -216,7 +251,7 @@ fn reload() {
 fn ask_for_the_token_if_signed_out() {
     let request = RequestInit::new();
     request.set_method("HEAD");
-    let reply = window().fetch_with_str_and_init(&links::events(None), &request);
+    let reply = window().fetch_with_str_and_init(&links::events(None, Pace::Turn), &request);
     leptos::task::spawn_local(async move {
         if reply.await.is_ok_and(|reply| reply.unchecked_into::<Response>().status() == 401) {
             let location = window().location();

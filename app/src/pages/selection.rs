@@ -5,7 +5,6 @@ use forge_model::access::Right;
 use crate::live::may;
 use crate::prelude::*;
 
-/// It outlasts paging and filtering.
 #[derive(Debug)]
 pub struct Selection<K: Send + Sync + 'static> {
     pub ticked: LastingSignal<Vec<K>>,
@@ -24,6 +23,11 @@ impl<K: Clone + PartialEq + Send + Sync> Selection<K> {
         Self { ticked: LastingSignal::new(Vec::new()) }
     }
 
+    /// An action must not reach what the person can no longer see.
+    pub fn keep_only(self, shown: &[K]) {
+        self.ticked.write().retain(|key| shown.contains(key));
+    }
+
     /// A box that is ticked when all of `keys` are.
     pub fn checkbox(self, label: String, keys: Signal<Vec<K>>) -> AnyView {
         if !may(Right::Act) {
@@ -36,7 +40,8 @@ impl<K: Clone + PartialEq + Send + Sync> Selection<K> {
                 ticked.extend(keys);
             }
         };
-        let is_ticked = move || keys.read().iter().all(|key| self.ticked.read().contains(key));
+        let is_ticked =
+            move || !keys.read().is_empty() && keys.read().iter().all(|key| self.ticked.read().contains(key));
         view! { <label><input type="checkbox" aria-label=label prop:checked=is_ticked on:change=toggle /></label> }
             .into_any()
     }

@@ -28,7 +28,7 @@ pub fn Picker(
                 let _ = field.focus();
             }
         };
-        view! { <button type="button" on:click=pick><span class="id">{value}</span> " " <span>{label}</span></button> }
+        view! { <button type="button" data-harmless on:click=pick><span class="id">{value}</span> " " <span>{label}</span></button> }
     };
     view! {
         <Field label>

@@ -45,7 +45,8 @@ impl Engine {
     /// With no choices for the filters.
     fn task_rows(&self, snapshot: &Snapshot, question: TasksQuestion) -> TasksView {
         let TasksQuestion { mut query, arrangement, folded } = question;
-        query.limit = Some(query.limit.unwrap_or(MOST_ROWS).min(MOST_ROWS));
+        let limit = query.limit.unwrap_or(MOST_ROWS).min(MOST_ROWS);
+        query.limit = Some(limit);
         let flat = |list: task::TaskList| {
             let total = list.counts.map_or(0, |counts| counts.of(query.state));
             task::Tree { list, branches: Vec::new(), total }
@@ -55,8 +56,13 @@ impl Engine {
             Arrangement::Board => flat(task::columns(&snapshot.boards, &query)),
             Arrangement::Tree => task::tree(&snapshot.boards, &query, &folded),
         };
+        if query.offset > 0 && query.offset >= total {
+            query.offset = total.saturating_sub(1) / limit.max(1) * limit;
+            return self.task_rows(snapshot, TasksQuestion { query, arrangement, folded });
+        }
         TasksView {
             arrangement,
+            offset: query.offset,
             list,
             branches,
             total,

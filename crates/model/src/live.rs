@@ -7,8 +7,23 @@ use crate::chat::Pulse;
 use crate::views::SafeHtml;
 use crate::worker::CloseupChange;
 
-/// Seconds between heartbeats. A client that misses two should reconnect.
-pub const HEARTBEAT_SECONDS: u64 = 10;
+/// How a client wants its stream.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Pace {
+    #[default]
+    Usual,
+    /// With heartbeats so close together that a page soon notices when they are late.
+    Brisk,
+    /// Only where everything stands, and then the end.
+    Turn,
+}
+
+impl Pace {
+    pub fn heartbeat_seconds(self) -> u64 {
+        if self == Self::Brisk { 2 } else { 10 }
+    }
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -48,6 +48,8 @@ pub struct TasksView {
     pub list: TaskList,
     /// In a tree, where each row hangs.
     pub branches: Vec<Branch>,
+    /// How many rows come before these. Past the last page it is that page's.
+    pub offset: usize,
     /// How many rows there are on all pages.
     pub total: usize,
     /// Choices for the label filter.

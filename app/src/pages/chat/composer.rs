@@ -68,7 +68,7 @@ pub fn composer(chat: Chat) -> AnyView {
     };
     let offer = move |(whole, hint): (String, String)| {
         let shown = if hint.is_empty() { whole.clone() } else { whole.rsplit(' ').next().unwrap_or_default().into() };
-        view! { <button type="button" tabindex="-1" on:click=move |_| take(whole.clone())>{shown} " " <span class="muted">{hint}</span></button> }
+        view! { <button type="button" data-harmless tabindex="-1" on:click=move |_| take(whole.clone())>{shown} " " <span class="muted">{hint}</span></button> }
     };
     let problem = move || match chat.unsent.get() {
         Some(Sent::TooFast { until }) if until > live.now.get() => {

@@ -38,7 +38,15 @@ pub struct Chat {
 
 pub fn provide() {
     let (is_open, chosen, typed, is_sending, unsent) = Default::default();
-    provide_context(Chat { is_open, chosen, typed, is_sending, unsent });
+    let chat = Chat { is_open, chosen, typed, is_sending, unsent };
+    provide_context(chat);
+    let draft = crate::drafts::Draft::of("chat");
+    Effect::new(move |has_run: Option<()>| {
+        if let Some(text) = draft.text().filter(|text| has_run.is_none() && !text.is_empty()) {
+            chat.typed.set(text);
+        }
+        draft.keep(&chat.typed.read());
+    });
 }
 
 impl Chat {
@@ -98,7 +106,7 @@ pub fn ChatDrawer() -> impl IntoView {
     view! {
         <Show when=move || chat.is_open.get() && place.pathname.get() != "/chat">
             <aside class="chat-drawer" aria-label="Chat">
-                <header><h2>"Chat"</h2> <button class="close" aria-label="Close chat" on:click=move |_| chat.is_open.set(false)></button></header>
+                <header><h2>"Chat"</h2> <button class="close" data-harmless aria-label="Close chat" on:click=move |_| chat.is_open.set(false)></button></header>
                 {conversation(chat)}
             </aside>
         </Show>

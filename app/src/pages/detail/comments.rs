@@ -8,7 +8,8 @@ use leptos::html::Textarea;
 use web_sys::KeyboardEvent;
 
 use super::{can_write, part};
-use crate::actions::{Refusals, perform, use_actions};
+use crate::actions::{Refusals, perform};
+use crate::drafts::Draft;
 use crate::live::use_live;
 use crate::prelude::*;
 use crate::ui::Time;
@@ -44,10 +45,10 @@ fn list((comments, count): (Vec<ShownComment>, usize)) -> AnyView {
 }
 
 fn comment_box(task: TaskKey) -> AnyView {
-    let (drafts, live) = (use_actions().drafts, use_live());
+    let live = use_live();
     let field = NodeRef::<Textarea>::new();
     let (is_busy, refusals) = (RwSignal::new(false), RwSignal::new(Vec::<Refusal>::new()));
-    let draft = drafts.read_value().get(&task).cloned();
+    let draft = StoredValue::new(Draft::of(format_args!("comment on {}/{}", task.workspace, task.id)));
     let task = StoredValue::new(task);
     let send = move || {
         let Some(field) = field.get().filter(|_| !is_busy.get() && live.is_live()) else { return };
@@ -57,18 +58,18 @@ fn comment_box(task: TaskKey) -> AnyView {
             return;
         }
         is_busy.set(true);
+        let draft = draft.get_value();
         leptos::task::spawn_local(async move {
-            let report = perform(Action::change(task.clone(), change)).await;
+            let report = perform(Action::change(task, change)).await;
             if report.refused.is_empty() {
                 field.set_value("");
-                drafts.write_value().remove(&task);
+                draft.discard();
             }
             refusals.try_set(report.refused);
             is_busy.try_set(false);
         });
     };
-    // Not before then, which would wipe what was typed while the page was loading.
-    field.on_load(move |field| draft.iter().for_each(|draft| field.set_value(draft)));
+    field.on_load(move |field| draft.read_value().restore(&field));
     view! {
         <form class="comment-box" on:submit=move |event| { event.prevent_default(); send(); }>
             <textarea
@@ -77,7 +78,7 @@ fn comment_box(task: TaskKey) -> AnyView {
                 placeholder="Write a comment, in Markdown"
                 readonly=is_busy
                 node_ref=field
-                on:input=move |event| drop(drafts.write_value().insert(task.get_value(), event_target_value(&event)))
+                on:input=move |event| draft.read_value().keep(&event_target_value(&event))
                 on:keydown=move |event: KeyboardEvent| {
                     if event.key() == "Enter" && (event.ctrl_key() || event.meta_key()) {
                         send();

@@ -105,9 +105,9 @@ pub fn Canvas(view: Signal<GraphView>, place: Signal<GraphPlace>, match_step: Rw
             <footer>
                 {move || key_to_lines(&drawing.read())}
                 <fieldset class="zoom buttons" aria-label="Zoom" disabled=move || camera.read().is_none()>
-                    <button class="button" aria-label="Zoom out" on:click=move |_| zoom(ZOOM_STEP.recip())>"−"</button>
-                    <button class="button" aria-label="Zoom in" on:click=move |_| zoom(ZOOM_STEP)>"+"</button>
-                    <button class="button" on:click=move |_| fit()>"Fit"</button>
+                    <button class="button" data-harmless aria-label="Zoom out" on:click=move |_| zoom(ZOOM_STEP.recip())>"−"</button>
+                    <button class="button" data-harmless aria-label="Zoom in" on:click=move |_| zoom(ZOOM_STEP)>"+"</button>
+                    <button class="button" data-harmless on:click=move |_| fit()>"Fit"</button>
                 </fieldset>
             </footer>
         </div>

@@ -95,7 +95,7 @@ pub fn Filters(view: Signal<TasksView>, place: Signal<TasksPlace>) -> impl IntoV
             <input type="hidden" name="view" value=move || place.read().arrangement.to_string() />
             <SearchField label="Search tasks" value=Signal::derive(move || value("search")) on_change=move |new| set.run(("search", new)) />
             {(!is_static).then(|| view! {
-                <button type="button" class="button unfold" aria-expanded=move || is_unfolded.get().to_string() on:click=unfold>
+                <button type="button" class="button unfold" data-harmless aria-expanded=move || is_unfolded.get().to_string() on:click=unfold>
                     "Filters"
                 </button>
             })}

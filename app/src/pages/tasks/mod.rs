@@ -77,7 +77,7 @@ fn content(view: Signal<TasksView>, place: Signal<TasksPlace>) -> AnyView {
         <Show when=move || !is_board.get() fallback=move || view! { <Columns view place /> }>
             <TaskTable view place selection />
             <Pager view place />
-            <BulkActions selection />
+            <BulkActions view place selection />
         </Show>
     }
     .into_any()
@@ -86,19 +86,18 @@ fn content(view: Signal<TasksView>, place: Signal<TasksPlace>) -> AnyView {
 #[component]
 fn Pager(view: Signal<TasksView>, place: Signal<TasksPlace>) -> impl IntoView {
     let total = move || view.read().total;
-    let offset = move || place.read().query.offset;
+    let offset = move || view.read().offset;
     let page = move |offset: usize| place.get().filtered(|query| query.offset = offset).url();
-    let last_page = move || total().saturating_sub(1) / PAGE_ROWS * PAGE_ROWS;
     let range = move || {
         let [first, last, total] = [offset().saturating_add(1), offset().saturating_add(PAGE_ROWS), total()]
             .map(|n| grouped(n.min(total()) as u64));
         format!("{first}–{last} of {total}")
     };
     view! {
-        <Show when=move || { total() > PAGE_ROWS || offset() > 0 }>
+        <Show when=move || { total() > PAGE_ROWS }>
             <nav class="pager" aria-label="Pages of tasks">
                 <span class="muted">{range}</span>
-                <a class="button" href=move || (offset() > 0).then(|| page(offset().saturating_sub(PAGE_ROWS).min(last_page()))) aria-disabled=move || (offset() == 0).then_some("true")>"Previous"</a>
+                <a class="button" href=move || (offset() > 0).then(|| page(offset().saturating_sub(PAGE_ROWS))) aria-disabled=move || (offset() == 0).then_some("true")>"Previous"</a>
                 <a class="button" href=move || (offset() < total().saturating_sub(PAGE_ROWS)).then(|| page(offset() + PAGE_ROWS)) aria-disabled=move || (offset() >= total().saturating_sub(PAGE_ROWS)).then_some("true")>"Next"</a>
             </nav>
         </Show>

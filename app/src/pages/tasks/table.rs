@@ -64,7 +64,10 @@ pub fn TaskTable(
         cells(line, Setting { place, selection: selection(), by_update: by_update.get(), is_excerpt })
     };
     let is_one_workspace = move || view.read().workspaces.len() == 1 || place.read().query.workspace.is_some();
-    let keys = Signal::derive(move || rows.read().iter().map(|line| line.row.key()).collect());
+    let matches = Signal::derive(move || {
+        let is_a_match = |line: &&Line| line.branch.is_none_or(|branch| branch.is_a_match);
+        rows.read().iter().filter(is_a_match).map(|line| line.row.key()).collect()
+    });
     view! {
         <StaleNotes workspaces=Signal::derive(move || view.read().workspaces.clone()) />
         <Show when=move || !rows.read().is_empty() fallback=move || view! { <Nothing view place /> }>
@@ -72,7 +75,7 @@ pub fn TaskTable(
                 <table class="table tasks" class:excerpt=is_excerpt class:one-workspace=is_one_workspace class:tree=move || !view.read().branches.is_empty()>
                     <thead>
                         <tr>
-                            {move || selection().map(|selection| view! { <th class="pick">{selection.checkbox("Select all".into(), keys)}</th> })}
+                            {move || selection().map(|selection| view! { <th class="pick">{selection.checkbox("Select all".into(), matches)}</th> })}
                             <th class="rank">{heading("Pri", Sort::Priority)}</th>
                             <th class="key">"ID"</th>
                             <th class="title">"Title"</th>

@@ -11,6 +11,7 @@ use strum::VariantArray;
 use web_sys::KeyboardEvent;
 
 use crate::actions::{Button, Refusals, perform, use_actions};
+use crate::drafts::Draft;
 use crate::live::use_live;
 use crate::prelude::*;
 
@@ -38,14 +39,17 @@ pub fn keyboard(id: WorkerId, detail: Signal<WorkerDetail>) -> AnyView {
     };
     let key = move |&key: &Key| {
         let arrows = [(Key::Left, "←"), (Key::Up, "↑"), (Key::Down, "↓"), (Key::Right, "→")];
+        let is_an_arrow = arrows.iter().any(|&(arrow, _)| arrow == key);
         let face = arrows
             .into_iter()
             .find(|&(arrow, _)| arrow == key)
             .map_or_else(|| key.to_string(), |(_, face)| face.into());
-        view! { <button class="button" aria-label=key.to_string() disabled=move || !live.is_live() on:click=move |_| press(key)>{face}</button> }
+        view! { <button class="button" data-harmless=is_an_arrow aria-label=key.to_string() disabled=move || !live.is_live() on:click=move |_| press(key)>{face}</button> }
     };
 
     let is_sending = RwSignal::new(false);
+    let draft = StoredValue::new(Draft::of(format_args!("message to {}", id.get_value())));
+    field.on_load(move |field| draft.read_value().restore(&field));
     let send = move || {
         let Some(field) = field.get_untracked().filter(|_| !is_sending.get_untracked()) else { return };
         let text = field.value();
@@ -55,6 +59,7 @@ pub fn keyboard(id: WorkerId, detail: Signal<WorkerDetail>) -> AnyView {
         };
         let action = steer(order);
         is_sending.set(true);
+        let draft = draft.get_value();
         spawn_local(async move {
             let report = perform(action).await;
             is_sending.try_set(false);
@@ -62,6 +67,7 @@ pub fn keyboard(id: WorkerId, detail: Signal<WorkerDetail>) -> AnyView {
             refusals.try_set(report.refused.clone());
             if report.refused.is_empty() {
                 field.set_value(field.value().strip_prefix(&text).unwrap_or_default());
+                draft.keep(&field.value());
                 actions.tell(report);
             }
         });
@@ -74,7 +80,7 @@ pub fn keyboard(id: WorkerId, detail: Signal<WorkerDetail>) -> AnyView {
     view! {
         <div class="keys" role="toolbar" aria-label="Keys" hidden=move || !detail.read().takes_keys>{Key::VARIANTS.iter().map(key).collect_view()}</div>
         <div class="message-box" hidden=move || !detail.read().takes_messages>
-            <textarea rows="2" aria-label="Message" placeholder="Message" node_ref=field on:keydown=send_by_key></textarea>
+            <textarea rows="2" aria-label="Message" placeholder="Message" node_ref=field on:keydown=send_by_key on:input=move |event| draft.read_value().keep(&event_target_value(&event))></textarea>
             <Button label="Send" is_off=is_sending on_press=send />
         </div>
         <Refusals refusals />

@@ -74,17 +74,23 @@ fn content(view: Signal<WorkersView>, place: Signal<WorkersPlace>) -> AnyView {
         </div>
         <nav class="tabs" aria-label="Worker states"><For each=tabs key=|tab| *tab children=tab /></nav>
         <WorkerTable view place selection />
-        <Orders view selection />
+        <Orders view place selection />
     }
     .into_any()
 }
 
 #[component]
-fn Orders(view: Signal<WorkersView>, selection: Selection<WorkerId>) -> impl IntoView {
+fn Orders(view: Signal<WorkersView>, place: Signal<WorkersPlace>, selection: Selection<WorkerId>) -> impl IntoView {
     let (actions, ticked) = (use_actions(), selection.ticked);
-    Effect::new(move || {
+    // A worker that changes its state leaves the tab and stays ticked, so that one order can follow another.
+    let tab = Memo::new(move |_| place.read().state);
+    Effect::new(move |earlier_tab: Option<Option<WorkerState>>| {
+        let tab = tab.get();
+        let wanted = tab.filter(|_| earlier_tab != Some(tab));
         let view = view.read();
-        ticked.write().retain(|id| view.workers.iter().any(|worker| worker.id == *id));
+        let kept = view.workers.iter().filter(|worker| wanted.is_none_or(|state| worker.state == state));
+        selection.keep_only(&kept.map(|worker| worker.id.clone()).collect::<Vec<_>>());
+        tab
     });
     let give = move |order| actions.submit(Action::Steer { workers: ticked.get(), order });
     view! {

@@ -24,12 +24,15 @@ pub struct Branch {
     pub depth: usize,
     /// Whether any row is below it, or would be if it were not folded.
     pub has_rows: bool,
+    /// Otherwise it is listed only for the sake of a row below it.
+    pub is_a_match: bool,
 }
 
 /// A parent is listed even if only something below it matches. Parents come before their childless siblings.
 pub fn tree(boards: &[Arc<Board>], query: &TaskQuery, folded: &[TaskKey]) -> Tree {
     let (found, counts) = find(boards, query);
     let identity = |task: BoardTask<'_>| (std::ptr::from_ref(task.board()), task.position());
+    let matches: HashSet<_> = found.iter().map(|&task| identity(task)).collect();
     let mut listed = HashSet::new();
     let mut roots = Vec::new();
     for task in found {
@@ -54,7 +57,8 @@ pub fn tree(boards: &[Arc<Board>], query: &TaskQuery, folded: &[TaskKey]) -> Tre
             .collect();
         if page.contains(&tree.total) {
             tree.list.rows.push(TaskRow::from(task));
-            tree.branches.push(Branch { depth, has_rows: !children.is_empty() });
+            let is_a_match = matches.contains(&identity(task));
+            tree.branches.push(Branch { depth, has_rows: !children.is_empty(), is_a_match });
         }
         tree.total += 1;
         if !children.is_empty() && !folded.contains(&task.key()) {
