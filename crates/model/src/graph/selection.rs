@@ -50,8 +50,10 @@ impl<'a> Selection<'a> {
             paths.push(critical_path(board, |task| is_around || in_scope[task.position()]));
         }
         selection.add_links(boards, &query.scope, is_shown);
+        let steps_by_family = selection.steps_by_family(&paths);
         selection.mark_critical(paths);
         selection.mark_links();
+        selection.links.extend(steps_by_family);
         if !query.search.trim().is_empty() {
             let search = TaskQuery { state: StateFilter::All, search: query.search.clone(), ..TaskQuery::default() };
             for task in find(boards, &search).0 {
@@ -119,6 +121,21 @@ impl<'a> Selection<'a> {
                 }
             }
         }
+    }
+
+    /// Links for the steps of a path that are no dependency of the task's own, so that an arrow leads into each task.
+    fn steps_by_family(&mut self, paths: &[Vec<BoardTask<'a>>]) -> Vec<Link> {
+        let mut links = Vec::new();
+        for step in paths.iter().flat_map(|path| path.windows(2)) {
+            let (earlier, later) = (step[0], step[1]);
+            let is_in_scope = |&place: &usize| !self.items[place].is_outside;
+            let Some(to) = self.place(&later.key()).filter(is_in_scope) else { continue };
+            if !later.record().depends_on(earlier.id()) {
+                let from = self.add(earlier.key(), Some(earlier), None, true);
+                links.push(Link { from, to, look: Look::Critical, is_across: false });
+            }
+        }
+        links
     }
 
     fn mark_critical(&mut self, mut paths: Vec<Vec<BoardTask<'a>>>) {

@@ -59,8 +59,16 @@ fn a_folded_epic_takes_over_the_links_of_all_below_it() {
 fn an_epic_shows_what_it_is_linked_to_and_a_neighbourhood_three_steps() {
     let specs = "a, b blocks>a, e, c parent-child>e blocks>b, d blocks>c, f blocks>d, g blocks>f, y blocks>b";
     let scoped = |scope| GraphQuery { scope, ..GraphQuery::default() };
-    check(specs, scoped(Scope::Epic(key("e"))), "b~ c d~ e", &["b>c waiting", "c>d waiting"]);
+    check(specs, scoped(Scope::Epic(key("e"))), "b~ c d~ e", &["b>c critical", "c>d waiting"]);
     check(specs, scoped(Scope::Around(key("g"))), "c d f g", &["c>d critical", "d>f critical", "f>g critical"]);
+}
+
+#[test]
+fn an_arrow_leads_into_each_task_of_a_critical_path_through_epics() {
+    let specs = "e, a parent-child>e, f blocks>e, c parent-child>f, d parent-child>f blocks>c";
+    check(specs, GraphQuery::default(), "a c d e f", &["a>e critical", "c>d critical", "e>c critical", "e>f waiting"]);
+    let second = GraphQuery { scope: Scope::Epic(key("f")), ..GraphQuery::default() };
+    check(specs, second, "c d e~ f", &["c>d critical", "e>c critical", "e>f waiting"]);
 }
 
 /// Ten epics of fifty tasks, where each task waits for the one before it if `linked`.

@@ -2,30 +2,50 @@
 
 use std::cmp::Reverse;
 
-use super::cycles::Groups;
+use super::precedence::{Precedence, is_lifting, task_of};
 use super::{Board, BoardTask};
 
-/// The longest chain of blocking edges among the unfinished tasks that `counts`, from the one to do first.
-/// It is empty if none of them waits for another. A cycle has no order, so its own edges are left out.
-pub fn critical_path<'a>(board: &'a Board, counts: impl Fn(BoardTask<'a>) -> bool) -> Vec<BoardTask<'a>> {
-    let counts = |task: &BoardTask<'a>| !task.is_finished() && counts(*task);
-    let edges = board.tasks().filter(counts).flat_map(|task| {
-        task.dependants().filter(counts).map(move |dependant| (task.position(), dependant.position()))
-    });
-    let groups = Groups::new(board.size(), edges);
+/// The best way on from an event.
+#[derive(Debug, Clone, Copy, Default)]
+struct Chain {
+    /// How many tasks finish along it. With none, it reaches no task that may end it.
+    length: usize,
+    /// The first of those tasks' events.
+    first: usize,
+    /// For a finishing, that of the next task.
+    next: Option<usize>,
+}
 
-    // For each task, the length of the longest chain that starts with it, and the next task in that.
-    let mut chains: Vec<(usize, Option<BoardTask<'a>>)> = vec![(0, None); board.size()];
+/// The longest chain of unfinished tasks that ends at one that `may_end` it, from the one to do first.
+/// It is empty if no such task waits for another.
+///
+/// A step is a dependency, the task's own or that of a parent, or else leads up to a parent that something waits for.
+pub fn critical_path<'a>(board: &'a Board, may_end: impl Fn(BoardTask<'a>) -> bool) -> Vec<BoardTask<'a>> {
+    let precedence = Precedence::of(board, &[]);
+    let later = precedence.later();
+    let task = |event: usize| precedence.tasks[task_of(event)];
     // Among equals the choice rests on nothing that time alone changes, so the path does not flicker.
-    let merit = |length: usize, task: BoardTask<'a>| (length, Reverse((task.record().priority, task.id())));
-    for task in groups.in_order.iter().rev().flatten().filter_map(|&task| board.visible(task)).filter(counts) {
-        let later = task.dependants().filter(counts).filter(|next| !groups.is_cyclic(task.position(), next.position()));
-        let next = later.max_by_key(|&next| merit(chains[next.position()].0, next));
-        chains[task.position()] = (1 + next.map_or(0, |next| chains[next.position()].0), next);
+    let merit = |chain: &Chain| {
+        let first = task(chain.first);
+        let is_work_itself = first.progress().is_none_or(|progress| progress.unfinished() == 0);
+        (chain.length, is_work_itself, Reverse((first.record().priority, first.id())))
+    };
+
+    let mut chains = vec![Chain::default(); later.len()];
+    for event in precedence.events().rev() {
+        let is_a_way_on = |&&next: &&usize| {
+            let leads_to_its_parent = !is_lifting(event) && !is_lifting(next);
+            chains[next].length > usize::from(leads_to_its_parent)
+        };
+        let onward = later[event].iter().filter(is_a_way_on).map(|&next| chains[next]).max_by_key(merit);
+        chains[event] = match onward {
+            _ if is_lifting(event) => onward.unwrap_or_default(),
+            Some(onward) => Chain { length: onward.length + 1, first: event, next: Some(onward.first) },
+            None => Chain { length: usize::from(may_end(task(event))), first: event, next: None },
+        };
     }
-    let starts = board.tasks().filter(|task| chains[task.position()].0 > 1);
-    let first = starts.max_by_key(|&task| merit(chains[task.position()].0, task));
-    std::iter::successors(first, |task| chains[task.position()].1).collect()
+    let longest = chains.iter().copied().filter(|chain| chain.length > 1).max_by_key(merit);
+    std::iter::successors(longest.map(|chain| chain.first), |&event| chains[event].next).map(task).collect()
 }
 
 #[cfg(test)]
@@ -48,6 +68,15 @@ mod tests {
     fn finished_work_and_parent_links_are_not_part_of_it() {
         check("a closed, b blocks>a, c blocks>b", &["b", "c"]);
         check("a, b parent-child>a, c parent-child>b related>a", &[]);
+    }
+
+    #[test]
+    fn when_one_epic_waits_for_another_it_starts_in_the_first() {
+        let first = "e, a parent-child>e, b parent-child>e blocks>a";
+        let second = "f blocks>e, c parent-child>f, d parent-child>f blocks>c";
+        check(&format!("{first}, {second}"), &["a", "b", "e", "c", "d"]);
+        check(&format!("{first}, {second}, x blocks>f"), &["a", "b", "e", "c", "d", "f", "x"]);
+        check("a, e blocks>a, s parent-child>e, t parent-child>s", &["a", "t"]);
     }
 
     #[test]

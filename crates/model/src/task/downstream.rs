@@ -1,81 +1,40 @@
 //! How many tasks each one holds up.
-//!
-//! Each task is two events: its holds lifting, and its finishing. A dependant waits for the second, but the children
-//! of a held parent wait only for the first.
 
 use foldhash::HashMap;
 use petgraph::unionfind::UnionFind;
 
 use super::cycles::Groups;
-use super::{Board, BoardTask, Hold};
+use super::precedence::{Precedence, finishing, is_lifting, lifting, task_of};
+use super::{Board, Hold};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Downstream {
     /// The tasks that nothing would hold once this one is finished.
     pub freed: usize,
-    /// The tasks that are held until it is finished, directly or through others.
+    /// The tasks that are held until it is finished: directly, through others, or by waiting for a task above it.
     pub waiting: usize,
 }
 
-const fn lifting(task: usize) -> usize {
-    task * 2
-}
-
-const fn finishing(task: usize) -> usize {
-    task * 2 + 1
-}
-
-/// What holds a task, by number.
-#[derive(Clone, Copy)]
-enum Holder {
-    Blocker(usize),
-    Parent(usize),
-    /// A decision, or a target that is not in the store.
-    Other,
-}
-
 pub(super) fn count(board: &Board) -> Vec<Downstream> {
-    // Most tasks neither hold nor are held. The others get numbers of their own, which keeps the graph small.
-    let (mut numbers, mut positions) = (vec![None; board.size()], Vec::new());
-    let mut number = |task: BoardTask<'_>| {
-        *numbers[task.position()].get_or_insert_with(|| {
-            positions.push(task.position());
-            positions.len() - 1
-        })
-    };
-    let (mut edges, mut holders) = (Vec::new(), HashMap::default());
-    for task in board.tasks().filter(|task| !task.blocked_by().is_empty()) {
-        let own = number(task);
-        let holder = |hold| match hold {
-            Hold::Blocker(blocker) => Holder::Blocker(number(blocker)),
-            Hold::Parent(parent) => Holder::Parent(number(parent)),
-            Hold::Decision(_) | Hold::Absent(_) => Holder::Other,
-        };
-        let held_by: Vec<Holder> = task.holds().map(holder).collect();
-        edges.push((lifting(own), finishing(own)));
-        edges.extend(held_by.iter().filter_map(|&holder| match holder {
-            Holder::Blocker(blocker) => Some((finishing(blocker), lifting(own))),
-            Holder::Parent(parent) => Some((lifting(parent), lifting(own))),
-            Holder::Other => None,
-        }));
-        holders.insert(own, held_by);
+    let precedence = Precedence::of(board, &[]);
+    let mut counts = vec![Downstream::default(); precedence.tasks.len()];
+    count_freed(&precedence, &mut counts);
+    count_waiting(&precedence.groups, &precedence.edges, &mut counts);
+    let mut by_position = vec![Downstream::default(); board.size()];
+    for (task, count) in precedence.tasks.iter().zip(counts) {
+        by_position[task.position()] = count;
     }
-    let groups = Groups::new(positions.len() * 2, edges.iter().copied());
-    let mut counts = vec![Downstream::default(); positions.len()];
-    count_freed(&holders, &groups, &mut counts);
-    count_waiting(&groups, &edges, &mut counts);
-    numbers.into_iter().map(|number| number.map(|number| counts[number]).unwrap_or_default()).collect()
+    by_position
 }
 
 /// Credits each held task to the one task that all its holds come from, if there is just one.
-fn count_freed(holders: &HashMap<usize, Vec<Holder>>, groups: &Groups, counts: &mut [Downstream]) {
+fn count_freed(precedence: &Precedence<'_>, counts: &mut [Downstream]) {
     let mut sole_cause = vec![None; counts.len()];
-    let liftings = groups.in_order.iter().flatten().filter(|&&event| event == lifting(event / 2));
-    for task in liftings.map(|event| event / 2) {
-        let causes = holders.get(&task).into_iter().flatten().map(|&holder| match holder {
-            Holder::Blocker(blocker) => Some(blocker),
-            Holder::Parent(parent) => sole_cause[parent],
-            Holder::Other => None,
+    for task in precedence.events().filter(|&event| is_lifting(event)).map(task_of) {
+        let causes = precedence.tasks[task].holds().map(|hold| match hold {
+            Hold::Blocker(blocker) => precedence.number(blocker),
+            Hold::Parent(parent) => sole_cause[precedence.number(parent)?],
+            Hold::Decision(_) | Hold::Absent(_) => None,
         });
         let cause = causes.reduce(|one, other| one.filter(|_| one == other)).flatten();
         sole_cause[task] = cause;
@@ -105,9 +64,8 @@ fn count_waiting(groups: &Groups, edges: &[(usize, usize)], counts: &mut [Downst
     let mut reached = vec![0; later.len()];
     let mut seen = vec![0_u128; later.len()];
     for last_first in parts.values() {
-        let liftings = |&group: &usize| {
-            groups.in_order[group].iter().filter(|&&event| event == lifting(event / 2)).map(move |_| group)
-        };
+        let liftings =
+            |&group: &usize| groups.in_order[group].iter().filter(|&&event| is_lifting(event)).map(move |_| group);
         let targets: Vec<usize> = last_first.iter().flat_map(liftings).collect();
         // A bit for each target, a word of them at a time, so that memory stays linear.
         for batch in targets.chunks(u128::BITS as usize) {
@@ -160,6 +118,12 @@ mod tests {
     fn the_children_of_a_held_epic_wait_for_its_blocker_and_not_for_it() {
         check("a, e blocks>a, c parent-child>e, d parent-child>e blocks>c", (2, 3));
         check("x, a blocks>x, c parent-child>a", (0, 0));
+    }
+
+    #[test]
+    fn what_waits_for_an_epic_waits_for_the_tasks_in_it() {
+        check("e, a parent-child>e, f blocks>e, c parent-child>f, d parent-child>f blocks>c", (0, 3));
+        check("e, a parent-child>e blocks>e, x blocks>e", (0, 0));
     }
 
     #[test]

@@ -10,7 +10,7 @@ use crate::ids::TaskId;
 use crate::workspace::Tracker;
 
 /// br stops passing a hold from parent to child after this many generations.
-const BR_GENERATIONS: usize = 50;
+pub(super) const BR_GENERATIONS: usize = 50;
 
 /// For each task, the ids that hold it: blockers first, then decisions, then parents that are themselves held.
 pub(super) fn holds(set: &TaskSet, links: &Links, tracker: Tracker) -> Vec<Vec<TaskId>> {

@@ -12,6 +12,7 @@ mod holds;
 mod links;
 pub(crate) mod listing;
 pub mod marks;
+mod precedence;
 #[cfg(test)]
 mod properties;
 mod query;
@@ -31,6 +32,7 @@ pub use detail::{Found, Related, TaskLink, TaskRecord, history};
 pub use downstream::Downstream;
 pub use family::Progress;
 pub use listing::{StateCounts, TaskList, TaskRow, columns, labels_in_use, list};
+pub use precedence::sort_for_finishing;
 pub use query::{Sort, StateFilter, TaskQuery};
 pub use record::{
     BdSeries, Comment, DROPPED_AFTER, DROPPED_LABEL, Edge, EdgeKind, Flags, Gate, Happening, Kind, Priority, Status,

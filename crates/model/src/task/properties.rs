@@ -71,7 +71,22 @@ proptest! {
     }
 
     #[test]
-    fn the_critical_path_is_a_chain_and_none_is_longer(tasks in any_tasks()) {
+    fn with_no_cycle_or_missing_target_the_critical_path_starts_at_free_work(mut tasks in any_tasks()) {
+        let all: Vec<_> = tasks.iter().map(|task| task.id.clone()).collect();
+        for task in &mut tasks {
+            task.edges.retain(|edge| all.contains(&edge.target) && edge.target < task.id);
+        }
+        let board = board(Tracker::Cards, tasks);
+        let path = critical_path(&board, |_| true);
+        prop_assert!(path.first().is_none_or(|first| first.blocked_by().is_empty()));
+        prop_assert_eq!(path.is_empty(), held(&board).is_empty());
+    }
+
+    #[test]
+    fn the_critical_path_is_a_chain_and_none_is_longer(mut tasks in any_tasks()) {
+        for task in &mut tasks {
+            task.edges.retain(|edge| edge.kind.is_blocking());
+        }
         let board = board(Tracker::Br, tasks);
         let path = critical_path(&board, |_| true);
         prop_assert!(path.iter().all(|task| !task.is_finished()));
