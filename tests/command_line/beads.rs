@@ -158,5 +158,8 @@ fn the_writer_is_bd_for_dolt_then_the_setting_then_the_only_one_installed() {
     set("br");
     assert_eq!(writer(), "br");
     scratch.write("code/.beads/metadata.json", r#"{"database":"dolt"}"#);
+    let fresh_clone = "this checkout has no database yet (`bd bootstrap` makes one)";
+    assert_eq!(writer(), json!({"read_only": {"reason": fresh_clone}}));
+    scratch.write("code/.beads/embeddeddolt/code/.dolt/noms/manifest", "");
     assert_eq!(writer(), "bd");
 }

@@ -65,6 +65,7 @@ pub struct StoreReader {
     export_failure: Option<Warning>,
     has_exported: bool,
     exports_folder: Option<PathBuf>,
+    bd_memo: Option<PathBuf>,
     is_cards: bool,
     folders: Vec<Folder>,
     due: Option<Instant>,
@@ -90,6 +91,7 @@ impl StoreReader {
             export_failure: None,
             has_exported: false,
             exports_folder: None,
+            bd_memo: None,
             is_cards: false,
             due: None,
         }
@@ -98,6 +100,11 @@ impl StoreReader {
     /// Keeps each export of a Dolt store in `folder`, and starts from the one there if the data is still the same.
     pub fn keeping_exports_in(self, folder: PathBuf) -> Self {
         Self { exports_folder: Some(folder), ..self }
+    }
+
+    /// Keeps the installed bd's version in `file`, if it has to be asked for that.
+    pub fn keeping_bd_version_in(self, file: PathBuf) -> Self {
+        Self { bd_memo: Some(file), ..self }
     }
 
     /// The folders whose changes call for another read.
@@ -162,7 +169,7 @@ impl StoreReader {
             (layout, external)
         })
         .await;
-        let writer = layout.writer(setting, &self.variables);
+        let writer = layout.writer(setting, &self.variables, self.bd_memo.as_deref()).await;
         *warnings = layout.warnings;
         let outcome = match layout.contents {
             Contents::Files(files) => self.read_files(files, external).await,

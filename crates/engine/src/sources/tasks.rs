@@ -117,6 +117,7 @@ fn reader_of(store: &Location, tracker: Option<Tracker>, options: &Options) -> S
     let environment = &options.environment;
     StoreReader::new(store.clone(), tracker, environment.variables.clone())
         .keeping_exports_in(environment.exports_folder())
+        .keeping_bd_version_in(environment.forge_home.join("bd-version"))
 }
 
 /// Finds the workspaces, and reads their tasks if `with_tasks`.

@@ -77,10 +77,14 @@ impl Database {
         if self.is_told_by(fingerprint) { EMBEDDED_REFRESH * slowness } else { SERVER_REFRESH }
     }
 
+    pub fn is_missing(&self) -> bool {
+        !self.on_a_server && !has_data_folder(&self.store)
+    }
+
     pub async fn export(&self, variables: &Variables) -> Result<String, ExportError> {
         variables.command("bd")?;
         // Asked to export from a fresh clone, some releases create an empty database.
-        if !self.on_a_server && !["embeddeddolt", "dolt"].iter().any(|name| self.store.join(name).is_dir()) {
+        if self.is_missing() {
             return Err(ExportError::NoDatabase);
         }
         // Without `--all` it leaves out records that can hold a task.
@@ -91,6 +95,10 @@ impl Database {
             Err(ExportError::Refused(output.complaint()))
         }
     }
+}
+
+pub fn has_data_folder(store: &Path) -> bool {
+    ["embeddeddolt", "dolt"].iter().any(|name| store.join(name).is_dir())
 }
 
 /// Runs a command of bd's that only reads.

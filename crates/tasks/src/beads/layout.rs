@@ -11,7 +11,8 @@ use forge_model::workspace::{Tracker, Writer};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::dolt::Database;
+use super::dolt::{self, Database};
+use super::installed::dolt_only_bd;
 use super::server_mode::{DoltSettings, Sources};
 
 const SETTINGS_LIMIT: u64 = 16 * MIB;
@@ -20,6 +21,7 @@ const SETTINGS_LIMIT: u64 = 16 * MIB;
 pub struct Layout {
     pub tracker: Tracker,
     pub is_dolt: bool,
+    has_dolt_folder: bool,
     pub contents: Contents,
     /// The projects that `external:` edges can name.
     pub external_projects: BTreeMap<String, PathBuf>,
@@ -94,7 +96,7 @@ impl Layout {
         let says =
             |field: &Scalar, word: &str| field.clone().into_text().is_some_and(|text| text.eq_ignore_ascii_case(word));
         let undeclared = metadata.database == Scalar::Absent && metadata.backend == Scalar::Absent;
-        let has_dolt_folder = store.join("embeddeddolt").is_dir() || store.join("dolt").is_dir();
+        let has_dolt_folder = dolt::has_data_folder(store);
         let stated = DoltSettings { mode: metadata.dolt_mode, host: metadata.dolt_server_host, ..Default::default() };
         let dolt_settings = Sources::of_project(store, stated);
         let is_dolt = says(&metadata.database, "dolt")
@@ -131,15 +133,33 @@ impl Layout {
         };
         let external_projects =
             config.external_projects.into_iter().flatten().map(|(name, path)| (name, root.join(path)));
-        Self { tracker, is_dolt, contents, external_projects: external_projects.collect(), warnings }
+        Self { tracker, is_dolt, has_dolt_folder, contents, external_projects: external_projects.collect(), warnings }
     }
 
-    /// Dolt means bd; else the setting; else the only one that is installed.
-    pub fn writer(&self, setting: Option<Tracker>, variables: &Variables) -> Writer {
+    /// Dolt means bd; else the setting; else the only one that is installed and can open the store.
+    pub async fn writer(&self, setting: Option<Tracker>, variables: &Variables, bd_memo: Option<&Path>) -> Writer {
         let read_only = |reason: &str| Writer::ReadOnly { reason: reason.into() };
+        if self.tracker == Tracker::BeadRs {
+            return read_only("bead-rs keeps these tasks, and FORGE cannot drive it");
+        }
+        let wanted = if self.is_dolt { Some(Tracker::Bd) } else { setting };
         let [has_br, has_bd] = ["br", "bd"].map(|program| variables.find(program).is_some());
-        match (if self.is_dolt { Some(Tracker::Bd) } else { setting }, has_br, has_bd) {
-            _ if self.tracker == Tracker::BeadRs => read_only("bead-rs keeps these tasks, and FORGE cannot drive it"),
+        let lacks_dolt = !self.is_dolt && !self.has_dolt_folder;
+        if lacks_dolt
+            && wanted != Some(Tracker::Br)
+            && let Some(version) = dolt_only_bd(variables, bd_memo).await
+        {
+            let cause = format!("bd {version} changes only beads in a Dolt database, which these are not");
+            return match wanted {
+                None if has_br => Writer::Br,
+                None => read_only(&format!("br is not installed, and {cause}")),
+                Some(_) => read_only(&cause),
+            };
+        }
+        if has_bd && matches!(&self.contents, Contents::Dolt { database, .. } if database.is_missing()) {
+            return read_only(&dolt::ExportError::NoDatabase.to_string());
+        }
+        match (wanted, has_br, has_bd) {
             (Some(Tracker::Bd), _, true) | (None, false, true) => Writer::Bd,
             (Some(Tracker::Br), true, _) | (None, true, false) => Writer::Br,
             (Some(tracker), ..) => {
