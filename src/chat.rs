@@ -124,7 +124,7 @@ impl Answer {
                 }
                 self.tools.push(ToolCall { name, input, result, is_error });
             }
-            Part::Card(proposal, _) => self.plans.push(proposal),
+            Part::Card(proposal, _) => self.plans.push(*proposal),
             Part::Failure(cause) => self.error = Some(cause),
             Part::Said(_) | Part::Tool { .. } => {}
         }
@@ -186,7 +186,8 @@ fn describe(Findings { summary, tables, notes }: &Findings) -> String {
 async fn decide(engine: &Engine, plans: &[Proposal], signals: &mut Signals) -> anyhow::Result<()> {
     for Proposal { plan, expires_at } in plans {
         let steps = plan.steps.iter().map(Step::text).flat_map(str::lines).map(|line| format!("  {line}"));
-        output::say(&[format!("Plan: {}", plan.title)].into_iter().chain(steps).collect::<Vec<_>>())?;
+        let tasks = plan.task_lines().into_iter().map(|line| format!("  {line}"));
+        output::say(&[format!("Plan: {}", plan.title)].into_iter().chain(tasks).chain(steps).collect::<Vec<_>>())?;
         plan.cautions.iter().for_each(|caution| output::tell("warning", caution));
         if !io::stdin().is_terminal() {
             output::say(&[format!(

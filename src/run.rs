@@ -82,6 +82,7 @@ pub async fn confirm(engine: &Engine, action: Action, is_agreed: bool) -> anyhow
     let plan = engine.plan(Via::CommandLine, action).await?;
     plan.cautions.iter().for_each(|caution| output::tell("warning", caution));
     if plan.is_destructive && !is_agreed {
+        output::say(&plan.task_lines())?;
         output::say(&plan.steps.iter().map(Step::text).collect::<Vec<_>>())?;
         if !output::is_confirmed(&plan.title)? {
             engine.cancel(&plan.id).await;

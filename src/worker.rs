@@ -106,7 +106,7 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
     let engine = Engine::look(folders.options()?, &[Topic::Tasks, Topic::Workers]).await?;
     let is_agreed = matches!(command, Command::Kill { yes: true, .. } | Command::Spawn(Spawning { yes: true, .. }));
     let plan = engine.plan(Via::CommandLine, action(command, &engine.snapshot())?).await?;
-    let question = [vec![plan.title.clone()], plan.cautions.clone()].concat().join("; ");
+    let question = [vec![plan.title.clone()], plan.task_lines(), plan.cautions.clone()].concat().join("; ");
     if plan.is_destructive && !is_agreed && !output::is_confirmed(&question)? {
         engine.cancel(&plan.id).await;
         let cause: String = plan.cautions.iter().map(|caution| format!("{caution}. ")).collect();
@@ -149,7 +149,7 @@ fn action(command: Command, snapshot: &Snapshot) -> anyhow::Result<Action> {
             let worker = find(all, &worker)?;
             let own = worker.workspace.as_ref().and_then(|name| snapshot.workspace(name)?.0.get(&task));
             let task = own.map_or_else(|| snapshot.choose_task(&task, None), Ok)?;
-            Ok(Action::Dispatch { task: task.key(), worker: worker.name.clone() })
+            Ok(Action::dispatch(task.key(), worker))
         }
         Command::Interrupt(chosen) => steer_chosen(chosen, Order::Interrupt),
         Command::Pause(chosen) => steer_chosen(chosen, Order::Pause),

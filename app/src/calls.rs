@@ -4,7 +4,7 @@
 
 use forge_model::Timestamp;
 use forge_model::access::Share;
-use forge_model::action::{Action, AuditEntry, Refusal, Reply, Report};
+use forge_model::action::{Action, AuditEntry, InterimReply, Refusal};
 use forge_model::activity::{Digest, Entry, FeedQuery};
 use forge_model::chat::{ChatView, Sent};
 use forge_model::graph::GraphQuery;
@@ -23,6 +23,7 @@ use crate::document::Visit;
 
 use crate::page_key::Keyed;
 use crate::prelude::*;
+pub use crate::requests::{confirm, submit};
 
 #[server(name = LoadFrame, prefix = "/_page", endpoint = "frame", input = Json, client = Keyed)]
 pub async fn frame() -> Result<Frame, ServerFnError> {
@@ -70,8 +71,8 @@ pub async fn tasks(question: TasksQuestion) -> Result<TasksView, ServerFnError> 
 }
 
 #[server(name = LoadTask, prefix = "/_page", endpoint = "task", input = Json, client = Keyed)]
-pub async fn task(key: TaskKey) -> Result<Option<TaskDetail>, ServerFnError> {
-    Ok(Visit::current()?.engine.task_detail(&key).await)
+pub async fn task(key: TaskKey, zone: Option<String>) -> Result<Option<TaskDetail>, ServerFnError> {
+    Ok(Visit::current()?.engine.in_zone(zone).task_detail(&key).await)
 }
 
 #[server(name = LoadGraph, prefix = "/_page", endpoint = "graph", input = Json, client = Keyed)]
@@ -120,13 +121,13 @@ pub async fn run_choices(task: TaskKey) -> Result<RunChoices, ServerFnError> {
 }
 
 #[server(name = SubmitAction, prefix = "/_page", endpoint = "submit", input = Json, client = Keyed)]
-pub async fn submit(action: Action) -> Result<Reply, ServerFnError> {
-    Ok(Visit::current()?.engine.submit(action).await)
+pub async fn submit_once(action: Action, zone: Option<String>) -> Result<InterimReply, ServerFnError> {
+    Ok(Visit::current()?.engine.in_zone(zone).submit(action).await)
 }
 
 #[server(name = ConfirmPlan, prefix = "/_page", endpoint = "confirm", input = Json, client = Keyed)]
-pub async fn confirm(plan: PlanId) -> Result<Report, ServerFnError> {
-    Ok(Visit::current()?.engine.confirm_from_page(plan).await)
+pub async fn confirm_once(plan: PlanId, zone: Option<String>) -> Result<InterimReply, ServerFnError> {
+    Ok(Visit::current()?.engine.in_zone(zone).confirm_from_page(plan).await)
 }
 
 #[server(name = CancelPlan, prefix = "/_page", endpoint = "cancel", input = Json, client = Keyed)]
@@ -141,8 +142,12 @@ pub async fn chat(id: Option<ChatId>) -> Result<ChatView, ServerFnError> {
 }
 
 #[server(name = SendToChat, prefix = "/_page", endpoint = "send_to_chat", input = Json, client = Keyed)]
-pub async fn send_to_chat(chat: Option<ChatId>, text: Option<String>) -> Result<Sent, ServerFnError> {
-    Ok(Visit::current()?.engine.send_to_chat(forge_model::action::Via::Page, chat, text).await)
+pub async fn send_to_chat(
+    chat: Option<ChatId>,
+    text: Option<String>,
+    zone: Option<String>,
+) -> Result<Sent, ServerFnError> {
+    Ok(Visit::current()?.engine.in_zone(zone).send_to_chat(forge_model::action::Via::Page, chat, text).await)
 }
 
 #[server(name = StopAnswer, prefix = "/_page", endpoint = "stop_answer", input = Json, client = Keyed)]

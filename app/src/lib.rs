@@ -15,6 +15,7 @@ mod live;
 mod page_key;
 mod pages;
 mod prelude;
+mod requests;
 mod ui;
 
 use leptos_meta::{Title, provide_meta_context};

@@ -3,8 +3,10 @@
 mod flags;
 mod show;
 
+use std::io::{self, IsTerminal};
+
 use forge_engine::Engine;
-use forge_model::action::{Action, NewTask, Report, TaskChange};
+use forge_model::action::{Action, NewTask, Plan, Refusal, Report, TaskChange, Via};
 use forge_model::ids::TaskId;
 use forge_model::live::Topic;
 use forge_model::run::{RunOrder, run_covering};
@@ -24,6 +26,9 @@ pub struct Arguments {
     /// Print the task as JSON
     #[arg(long, global = true)]
     json: bool,
+    /// At a terminal, do not ask before a change that leaves other work stranded
+    #[arg(long, short, global = true)]
+    yes: bool,
 }
 
 #[derive(Debug, clap::Subcommand)]
@@ -46,7 +51,8 @@ enum Command {
 }
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let session = Session { workspace: arguments.workspace, format: Format { json: arguments.json } };
+    let session =
+        Session { workspace: arguments.workspace, format: Format { json: arguments.json }, is_agreed: arguments.yes };
     let id = match arguments.command {
         Command::Show { id } => return session.show(&id).await,
         Command::Create(flags) => session.create(flags).await?,
@@ -69,6 +75,7 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
 struct Session {
     workspace: Option<String>,
     format: Format,
+    is_agreed: bool,
 }
 
 impl Session {
@@ -90,7 +97,7 @@ impl Session {
         if let Some((board, _)) = snapshot.workspace(&workspace) {
             task.parent.iter_mut().chain(&mut task.dependencies).for_each(|id| complete(board, id));
         }
-        let report = act(&engine, Action::CreateTask { workspace, task }).await?;
+        let report = self.act(&engine, Action::CreateTask { workspace, task }).await?;
         let id = report.created.map(|key| key.id.to_string()).unwrap_or_default();
         self.say(&[&id])?;
         Ok(id)
@@ -118,7 +125,32 @@ impl Session {
             }
             (change, _) => Action::change(task.key(), change),
         };
-        self.say(&act(&engine, action).await?.done)
+        self.say(&self.act(&engine, action).await?.done)
+    }
+
+    /// A person at a terminal hears first of what the change would leave behind. A script goes ahead, and is warned.
+    async fn act(&self, engine: &Engine, action: Action) -> anyhow::Result<Report> {
+        let plan = engine.plan(Via::CommandLine, action).await;
+        let report = match plan {
+            Ok(plan) if self.is_wanted(&plan)? => engine.confirm(&plan.id).await,
+            Ok(plan) => {
+                engine.cancel(&plan.id).await;
+                Refusal::new("Nothing was done; --yes confirms it").into()
+            }
+            Err(refusal) => refusal.into(),
+        };
+        engine.close().await;
+        Ok(output::accept(report)?)
+    }
+
+    fn is_wanted(&self, plan: &Plan) -> io::Result<bool> {
+        let is_watched = io::stdin().is_terminal() && io::stderr().is_terminal();
+        if self.is_agreed || !is_watched || !plan.is_destructive || plan.cautions.is_empty() {
+            return Ok(true);
+        }
+        plan.task_lines().iter().for_each(|task| output::tell("task", task));
+        plan.cautions.iter().for_each(|caution| output::tell("warning", caution));
+        output::is_confirmed(&plan.title)
     }
 
     fn say(&self, lines: &[impl AsRef<str>]) -> anyhow::Result<()> {
@@ -131,10 +163,4 @@ fn complete(board: &Board, id: &mut TaskId) {
     if let Some(task) = board.meant_by(id.as_str()) {
         id.clone_from(task.id());
     }
-}
-
-async fn act(engine: &Engine, action: Action) -> anyhow::Result<Report> {
-    let report = engine.act(action).await;
-    engine.close().await;
-    Ok(output::accept(report)?)
 }

@@ -35,7 +35,8 @@ pub fn describe(OneTask { task, receipt, .. }: &OneTask) -> String {
     };
     let happening = |happening: &Happening| {
         let by = happening.by.as_ref().map_or(String::new(), |name| format!(" ({name})"));
-        format!("{}  {}{by}", local(happening.at), happening.summary)
+        let Happening { at, summary, .. } = happening.clone().in_zone(&TimeZone::system());
+        format!("{}  {summary}{by}", local(at))
     };
     let heading = format!("{}  {}", row.id, row.title);
     let sections = [

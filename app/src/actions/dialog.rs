@@ -100,6 +100,7 @@ fn plan_view(actions: Actions, plan: Plan) -> AnyView {
         <form class="plan" tabindex="-1" node_ref=element on:submit=confirm>
             <h2 id="dialog-title">{plan.title.clone()}</h2>
             <div class="dialog-body">
+                {plan_tasks(&plan)}
                 <p>{if runs { "This will run: " } else { "This will: " }}</p>
                 {plan_steps(plan)}
             </div>
@@ -107,6 +108,13 @@ fn plan_view(actions: Actions, plan: Plan) -> AnyView {
         </form>
     }
     .into_any()
+}
+
+/// The tasks that a plan is about, by title.
+pub fn plan_tasks(plan: &Plan) -> AnyView {
+    let line = |(name, title): (String, &str)| view! { <li><span class="id">{name}</span> " " <span>{title.to_owned()}</span></li> };
+    let lines = plan.named_tasks().map(line).collect_view();
+    (!plan.tasks.is_empty()).then(|| view! { <ul class="plan-tasks" aria-label="Tasks">{lines}</ul> }).into_any()
 }
 
 /// Exactly what a plan will do, and what to know first.

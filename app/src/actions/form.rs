@@ -139,7 +139,7 @@ impl Form {
                 });
             }
             Self::Assign(tasks) if let ([task], false) = (&tasks[..], value("prompt").is_empty()) => {
-                return Ok(Action::Dispatch { task: task.clone(), worker: word("worker") });
+                return Ok(Action::Dispatch { task: task.clone(), worker: word("worker"), worker_id: None });
             }
             Self::Edit { task, from, .. } => {
                 let to = fields(value).unlike(from);

@@ -16,7 +16,7 @@ use forge_model::ids::TaskKey;
 use leptos::task::spawn_local;
 
 pub use controls::{Button, Refusals, RemoveButton, Toast, WriterNote, action_button, form_button, verdict_buttons};
-pub use dialog::{ActionDialog, plan_steps};
+pub use dialog::{ActionDialog, plan_steps, plan_tasks};
 pub use form::Form;
 
 use self::form_draft::FormDraft;

@@ -13,7 +13,7 @@ use crate::prelude::*;
 pub async fn resolve(action: &mut Action) -> Result<Result<(), Refusal>, ServerFnError> {
     let Action::ChangeTasks { tasks, change: TaskChange::AddDependency { on }, .. } = action else { return Ok(Ok(())) };
     let Some(task) = tasks.first() else { return Ok(Ok(())) };
-    if calls::task(TaskKey { workspace: task.workspace.clone(), id: on.clone() }).await?.is_some() {
+    if calls::task(TaskKey { workspace: task.workspace.clone(), id: on.clone() }, None).await?.is_some() {
         return Ok(Ok(()));
     }
     let query = TaskQuery { search: on.to_string(), workspace: Some(task.workspace.clone()), ..TaskQuery::default() };

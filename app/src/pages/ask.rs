@@ -26,7 +26,7 @@ pub fn answers(workspace: &WorkspaceName, ask: &Ask) -> Vec<AnyView> {
         let is_primary = ask.asked.recommendation.as_ref() == Some(&text);
         let label = if is_primary { format!("{text} (recommended)") } else { text.clone() };
         let action = Action::Answer { ask: key.clone(), text };
-        view! { <Button label is_primary on_press=move || actions.submit(action.clone()) /> }.into_any()
+        view! { <Button label is_primary is_quoted=true on_press=move || actions.submit(action.clone()) /> }.into_any()
     };
     let own_words = form_button(own_words.into(), Form::Answer(key.clone(), ask.asked.question.clone()));
     choices.into_iter().map(button).chain([own_words]).collect()

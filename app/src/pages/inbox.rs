@@ -9,7 +9,7 @@ use forge_model::views::Overview;
 use forge_model::worker::PromptKind;
 
 use super::{ask, prompt};
-use crate::actions::{Form, action_button, form_button, plan_steps, verdict_buttons};
+use crate::actions::{Form, action_button, form_button, plan_steps, plan_tasks, verdict_buttons};
 use crate::links::{self, TasksPlace, WorkersPlace};
 use crate::live::may;
 use crate::prelude::*;
@@ -38,6 +38,7 @@ pub fn Inbox(overview: Signal<Overview>) -> impl IntoView {
                 <p class="need" data-need=item.kind.to_string()><span>{item.title.trim_end_matches('.').to_owned()} "." {task} {ends}</span></p>
                 {item.prompt.as_ref().map(prompt::text)}
                 {item.ask.as_ref().map(ask::text)}
+                {item.plan.as_ref().map(|proposal| plan_tasks(&proposal.plan))}
                 {item.plan.clone().map(|proposal| plan_steps(proposal.plan))}
                 <div class="buttons">{remedies(&item, can_write)}</div>
             </td>

@@ -89,7 +89,9 @@ impl Engine {
         let snapshot = self.settled(Topic::Tasks, PATIENCE).await;
         let (task, crew) = (snapshot.task(key)?, Crew::new(&snapshot.workers));
         let record = task.record();
+        let zone = self.zone();
         let history = task::history(record, self.recorded_history(task, SHOWN).await);
+        let history = history.into_iter().map(|happening| happening.in_zone(&zone)).collect();
         let written = Prose::VARIANTS.iter().filter(|prose| !prose.of(record).trim().is_empty());
         let comment = |comment: &Comment| ShownComment {
             author: comment.author.clone(),

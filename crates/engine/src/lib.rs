@@ -40,6 +40,7 @@ use forge_model::live::Topic;
 use forge_model::spend::Progress;
 use forge_store::Store;
 use jiff::ZonedDateTime;
+use jiff::tz::TimeZone;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 
@@ -90,6 +91,8 @@ pub enum StartError {
 #[derive(Debug, Clone)]
 pub struct Engine {
     who: Who,
+    /// The name of the time zone that their browser is in.
+    zone: Option<Arc<str>>,
     options: Arc<Options>,
     snapshots: watch::Receiver<Arc<Snapshot>>,
     store: Store,
@@ -117,6 +120,7 @@ impl Engine {
             layouts: Arc::default(),
             channels: chat::Channels::default(),
             who: Who::Owner,
+            zone: None,
             _tasks: Arc::new(tasks),
         })
     }
@@ -164,6 +168,7 @@ impl Engine {
             layouts: Arc::default(),
             channels: chat::Channels::default(),
             who: Who::Owner,
+            zone: None,
             _tasks: Arc::default(),
         })
     }
@@ -172,6 +177,16 @@ impl Engine {
         let Who::Guest(share) = &who else { return Self { who, ..self.clone() } };
         let environment = Environment { guest: Some(share.name.clone()), ..self.options.environment.clone() };
         Self { who, options: Arc::new(Options { environment, ..(*self.options).clone() }), ..self.clone() }
+    }
+
+    /// For a person whose browser names this zone. Times are then read and written in it.
+    pub fn in_zone(self, name: Option<String>) -> Self {
+        Self { zone: name.map(Into::into), ..self }
+    }
+
+    /// The asker's zone, or else this machine's.
+    fn zone(&self) -> TimeZone {
+        costs::viewers_zone(self.zone.as_deref()).0
     }
 
     pub fn who(&self) -> &Who {

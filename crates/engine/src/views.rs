@@ -9,7 +9,9 @@ use forge_model::graph::{self, GraphQuery};
 use forge_model::live::Topic;
 use forge_model::suggest::suggest;
 use forge_model::task::{self, Kind, StateFilter, TaskQuery, TaskState};
-use forge_model::views::{Arrangement, Frame, GraphView, Overview, SpendView, TasksQuestion, TasksView, WorkersView};
+use forge_model::views::{
+    Arrangement, Folder, Frame, GraphView, Overview, SpendView, TasksQuestion, TasksView, WorkersView,
+};
 use forge_model::worker::Crew;
 use jiff::tz::TimeZone;
 
@@ -68,10 +70,7 @@ impl Engine {
             total,
             labels: Vec::new(),
             workspaces: snapshot.boards.iter().map(|board| board.workspace.clone()).collect(),
-            searched: snapshot
-                .searched
-                .as_ref()
-                .map(|folders| folders.iter().map(|folder| self.shown(folder)).collect()),
+            searched: snapshot.searched.as_ref().map(|folders| folders.iter().map(|path| self.folder(path)).collect()),
         }
     }
 
@@ -149,6 +148,10 @@ impl Engine {
             searched: self.log_folders(),
             progress: snapshot.progress,
         }
+    }
+
+    fn folder(&self, path: &Path) -> Folder {
+        Folder { path: path.display().to_string(), shown: self.shown(path) }
     }
 
     fn shown(&self, path: &Path) -> String {

@@ -7,7 +7,11 @@ use jiff::tz::TimeZone;
 
 /// A day, or a time with no zone, is in this machine's zone.
 pub fn parse_when(text: &str) -> Result<Timestamp, BadValue> {
-    let local = |time: jiff::civil::DateTime| TimeZone::system().to_timestamp(time).ok();
+    parse_when_in(&TimeZone::system(), text)
+}
+
+pub(crate) fn parse_when_in(zone: &TimeZone, text: &str) -> Result<Timestamp, BadValue> {
+    let local = |time: jiff::civil::DateTime| zone.to_timestamp(time).ok();
     let from_now = || {
         let length: SignedDuration =
             text.parse::<jiff::Span>().ok()?.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok()?;

@@ -1,6 +1,7 @@
 //! Wording shared by the pages and the command line.
 
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 
 /// What is shown for a value that is not known. Never show zero instead.
 pub const UNKNOWN: &str = "–";
@@ -50,6 +51,11 @@ pub fn relative(at: Timestamp, now: Timestamp) -> String {
         6.. => format!("{} ago", span(at, now)),
         _ => format!("in {}", span(now, at)),
     }
+}
+
+/// `2027-03-02 09:00 CET`. It names the zone, since someone in another may read it later.
+pub fn time_in(zone: &TimeZone, at: Timestamp) -> String {
+    at.to_zoned_datetime(zone.clone()).strftime("%F %R %Z").to_string()
 }
 
 /// A count with thousands separators.

@@ -23,6 +23,7 @@ pub mod worker;
 pub mod workspace;
 
 pub use jiff::Timestamp;
+pub use jiff::tz::TimeZone;
 
 /// Stands for [`Timestamp`] in schemas, since that has none of its own.
 #[derive(schemars::JsonSchema)]

@@ -56,7 +56,15 @@ pub struct TasksView {
     pub labels: Vec<String>,
     pub workspaces: Vec<Workspace>,
     /// Where workspaces were looked for, or `None` while that is under way.
-    pub searched: Option<Vec<String>>,
+    pub searched: Option<Vec<Folder>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Folder {
+    /// What the server knows it by.
+    pub path: String,
+    /// Shortened, for reading only.
+    pub shown: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

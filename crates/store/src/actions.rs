@@ -7,6 +7,7 @@ use forge_model::action::{AuditEntry, Outcome, Plan, Report, Step, Via};
 use forge_model::ids::{PlanId, TaskId};
 use forge_model::task::Happening;
 use forge_model::workspace::Tracker;
+use sqlx::types::Json;
 
 use crate::{Result, Store, instant, signed};
 
@@ -78,9 +79,11 @@ impl Store {
 
     pub async fn finish_action(&self, id: &PlanId, report: &Report, changes: &[TaskChanged]) -> Result<()> {
         let mut transaction = self.pool().await?.begin().await?;
-        let update = sqlx::query("UPDATE actions SET outcome = ?, result = ?, work = NULL WHERE id = ?");
-        let update = update.bind(report.outcome().to_string()).bind(json_list(&report.lines())).bind(id.as_str());
-        update.execute(&mut *transaction).await?;
+        let update = sqlx::query("UPDATE actions SET outcome = ?, result = ?, report = ?, work = NULL WHERE id = ?");
+        let update = update.bind(report.outcome().to_string()).bind(json_list(&report.lines()));
+        // A link's token is a secret.
+        let kept = Report { link: None, ..report.clone() };
+        update.bind(Json(kept)).bind(id.as_str()).execute(&mut *transaction).await?;
         for change in changes {
             sqlx::query(
                 "INSERT INTO task_changes (action, workspace_folder, task, at, summary) VALUES (?, ?, ?, ?, ?)",
@@ -94,6 +97,15 @@ impl Store {
             .await?;
         }
         Ok(transaction.commit().await?)
+    }
+
+    /// `None` if the plan has not been confirmed, and `Some(None)` if its end is not on record.
+    pub async fn report_of(&self, id: &PlanId) -> Result<Option<Option<Report>>> {
+        let select = sqlx::query_scalar::<_, Option<Json<Report>>>(
+            "SELECT report FROM actions WHERE id = ? AND confirmed_at IS NOT NULL",
+        );
+        let row = select.bind(id.as_str()).fetch_optional(&self.pool().await?).await?;
+        Ok(row.map(|report| report.map(|report| report.0)))
     }
 
     /// For what was done with no plan. An entry that is there already stays as it is.
@@ -176,6 +188,7 @@ mod tests {
             let plan = Plan {
                 id: id.into(),
                 title: id.into(),
+                tasks: vec![],
                 steps: vec![],
                 cautions: vec![],
                 usual_arguments: None,
@@ -197,5 +210,11 @@ mod tests {
             log.iter().map(|entry| (entry.id.as_str(), entry.outcome)).collect::<Vec<_>>(),
             [("used", Outcome::Started)]
         );
+
+        let report_of = async |id: &str| store.report_of(&id.into()).await.unwrap();
+        assert_eq!([report_of("used").await, report_of("late").await], [Some(None), None]);
+        let report = Report { done: vec!["Closed a".into()], cautions: vec!["Mind b".into()], ..Report::default() };
+        store.finish_action(&"used".into(), &report, &[]).await.unwrap();
+        assert_eq!(report_of("used").await, Some(Some(report)));
     }
 }

@@ -7,10 +7,10 @@ use std::time::Duration;
 use forge_host::blocking;
 use forge_host::files::{self, Lock};
 use forge_host::process::Variables;
-use forge_model::Timestamp;
 use forge_model::action::{NewTask, Refusal, Seen, Step, TaskChange, Verdict};
 use forge_model::ids::TaskId;
 use forge_model::workspace::{Workspace, Writer};
+use forge_model::{TimeZone, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::beads::arguments::{self, Program};
@@ -77,7 +77,7 @@ impl StoreWriter {
     }
 
     /// Exactly what [`Self::change`] will do to one task.
-    pub fn steps_to_change(&self, target: &Target, change: &TaskChange) -> Vec<Step> {
+    pub fn steps_to_change(&self, target: &Target, change: &TaskChange, zone: &TimeZone) -> Vec<Step> {
         match self.program {
             Some(program) => {
                 let call = arguments::change(program, target, change, &self.by);
@@ -95,7 +95,7 @@ impl StoreWriter {
                     | TaskChange::Reopen { reason: text } => vec![text.clone()],
                     _ => Vec::new(),
                 };
-                vec![card_step(&change.wording(target.id.as_str()).to_do, written)]
+                vec![card_step(&change.wording(target.id.as_str(), zone).to_do, written)]
             }
         }
     }
@@ -119,11 +119,12 @@ impl StoreWriter {
         self.program.map(|_| arguments::quoted(&arguments::usual(&self.by)))
     }
 
-    pub async fn change(&self, targets: Vec<Target>, change: TaskChange) -> Vec<Changed> {
+    /// In the order given. A refusal gives its times in `zone`.
+    pub async fn change(&self, targets: Vec<Target>, change: TaskChange, zone: TimeZone) -> Vec<Changed> {
         let Some(program) = self.program else {
             let ids: Vec<TaskId> = targets.iter().map(|target| target.id.clone()).collect();
             let refuse_all = |refusal: Refusal| ids.iter().map(|id| Changed::now(id, Err(refusal.clone()))).collect();
-            return self.with_cards(move |deck| deck.change(&targets, &change)).await.unwrap_or_else(refuse_all);
+            return self.with_cards(move |deck| deck.change(&targets, &change, &zone)).await.unwrap_or_else(refuse_all);
         };
         let mut changed = Vec::new();
         for target in &targets {

@@ -3,7 +3,7 @@
 use forge_model::chat::{CardState, Cell, ChatView, Findings, Line, Part, Proposal, Table};
 use forge_model::views::SafeHtml;
 
-use crate::actions::{plan_steps, verdict_buttons};
+use crate::actions::{plan_steps, plan_tasks, verdict_buttons};
 use crate::links::{TasksPlace, WorkersPlace};
 use crate::live::use_live;
 use crate::prelude::*;
@@ -24,7 +24,7 @@ fn part(part: Part<SafeHtml>) -> AnyView {
         Part::Said(text) => view! { <p class="own-words">{text}</p> }.into_any(),
         Part::Words(html) => view! { <div class="prose" inner_html=html.0></div> }.into_any(),
         Part::Failure(cause) => failure(cause),
-        Part::Card(proposal, state) => card(proposal, state),
+        Part::Card(proposal, state) => card(*proposal, state),
         Part::Tool { name, input, result, is_the_answer } => {
             let (has_failed, input) =
                 (matches!(result, Some(Err(_))), Some(input).filter(|input| input.trim() != "{}"));
@@ -92,5 +92,5 @@ fn card(Proposal { plan, expires_at }: Proposal, state: CardState) -> AnyView {
         }
         .into_any(),
     };
-    view! { <div class="plan plan-card" role="group" aria-label=title.clone()><strong>{title.clone()}</strong> {plan_steps(plan)} {ending}</div> }.into_any()
+    view! { <div class="plan plan-card" role="group" aria-label=title.clone()><strong>{title.clone()}</strong> {plan_tasks(&plan)} {plan_steps(plan)} {ending}</div> }.into_any()
 }

@@ -18,6 +18,7 @@ use crate::calls;
 use crate::links::{parameter, url, use_go, use_parameters};
 use crate::live::{live_view, use_live};
 use crate::prelude::*;
+use crate::requests::browsers_zone;
 use crate::ui::PageHeader;
 
 /// No conversation has this id, so it stands for one that has not begun.
@@ -57,7 +58,7 @@ impl Chat {
             return;
         }
         spawn_local(async move {
-            let sent = calls::send_to_chat(chat, text.clone()).await;
+            let sent = calls::send_to_chat(chat, text.clone(), browsers_zone()).await;
             match sent
                 .unwrap_or_else(|_| Sent::Refused(Refusal::new("FORGE did not answer, so this may not have been sent")))
             {

@@ -18,7 +18,7 @@ use forge_model::task::Happening;
 use forge_model::views::{SafeHtml, TaskDetail};
 
 use super::ask;
-use crate::live::{live_view, may};
+use crate::live::{live_view, may, use_live};
 use crate::prelude::*;
 use crate::ui::{Empty, RunStateMark, Time};
 use crate::{calls, links};
@@ -42,6 +42,9 @@ pub fn Detail(task: TaskKey, opening: Opening) -> impl IntoView {
         }
         .into_any()
     };
+    let zone = use_live().zone;
+    let own = task.clone();
+    let question = Signal::derive(move || (own.clone(), zone.get()));
     view! {
         <aside class="detail" aria-label="Task">
             <header>
@@ -49,7 +52,7 @@ pub fn Detail(task: TaskKey, opening: Opening) -> impl IntoView {
                 <span class="id">{task.id.to_string()}</span>
                 <a class="close" href=move || opening.run(None) data-noscroll aria-label="Close"></a>
             </header>
-            {live_view(&[Topic::Tasks, Topic::Workers, Topic::Costs], Signal::stored(task.clone()), calls::task, content)}
+            {live_view(&[Topic::Tasks, Topic::Workers, Topic::Costs], question, |(task, zone)| calls::task(task, zone), content)}
         </aside>
     }
 }

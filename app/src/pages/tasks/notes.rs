@@ -3,7 +3,7 @@
 use forge_model::action::Action;
 use forge_model::health::Freshness;
 use forge_model::task::{StateFilter, TaskQuery, TaskState};
-use forge_model::views::TasksView;
+use forge_model::views::{Folder, TasksView};
 
 use crate::actions::{Button, use_actions};
 use crate::links::TasksPlace;
@@ -16,11 +16,11 @@ pub fn Nothing(view: Signal<TasksView>, place: Signal<TasksPlace>) -> impl IntoV
     move || nothing(&view.read(), place.get())
 }
 
-fn start_cards(folders: Vec<String>) -> impl IntoView {
+fn start_cards(folders: Vec<Folder>) -> impl IntoView {
     let (actions, is_only) = (use_actions(), folders.len() == 1);
-    let button = move |folder: String| {
-        let label = if is_only { "Start cards here".into() } else { format!("Start cards in {folder}") };
-        view! { <Button label on_press=move || actions.submit(Action::InitCards { folder: folder.clone(), prefix: None }) /> }
+    let button = move |Folder { path, shown }| {
+        let label = if is_only { "Start cards here".into() } else { format!("Start cards in {shown}") };
+        view! { <Button label on_press=move || actions.submit(Action::InitCards { folder: path.clone(), prefix: None }) /> }
     };
     folders.into_iter().map(button).collect_view()
 }
@@ -31,8 +31,8 @@ fn nothing(view: &TasksView, place: TasksPlace) -> AnyView {
     let is_loading = view.workspaces.iter().any(|known| known.freshness == Freshness::Loading);
     match view.searched.clone().filter(|_| !is_loading) {
         None => view! { <Empty title="Reading tasks…" /> }.into_any(),
-        Some(searched) if view.workspaces.is_empty() => {
-            let folders = searched.clone();
+        Some(folders) if view.workspaces.is_empty() => {
+            let searched = folders.iter().map(|folder| folder.shown.clone()).collect();
             view! {
             <Empty title="No workspace found">
                 <p>"FORGE looked for " <code>".beads"</code> " and " <code>".ringmaster"</code> " in " {places(searched)} " and one level below."</p>

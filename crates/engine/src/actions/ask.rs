@@ -1,6 +1,7 @@
 //! Plans and carries out a question or a decision, and its answer.
 
 use forge_model::action::{Order, Plan, Refusal, Step, check_words};
+use forge_model::activity::TEXT_LENGTH;
 use forge_model::format::{list, shorten, some_of};
 use forge_model::ids::{TaskId, TaskKey};
 use forge_model::refuse;
@@ -14,7 +15,10 @@ use crate::runs::{Desk, GO_AHEAD, left_waiting};
 
 /// One that runs `forge ask --wait` gets its answer from that.
 fn waits_by_itself(worker: &Worker) -> bool {
-    worker.tool.as_ref().is_some_and(|call| call.argument.contains(" ask ") && call.argument.contains("--wait"))
+    let Some(call) = &worker.tool else { return false };
+    // A long command is kept shortened, perhaps without its flags. Only one that waits is still running by now.
+    let is_cut = call.argument.chars().count() > TEXT_LENGTH;
+    call.argument.contains(" ask ") && (is_cut || call.argument.contains("--wait"))
 }
 
 impl Planner<'_> {
@@ -28,7 +32,7 @@ impl Planner<'_> {
         };
         let step = Step::Write(format!("Add this to .ringmaster/{}s.jsonl{blocks}:\n{}", ask.kind, ask.question));
         let plan = self.titled(format!("Raise a {} on {}", ask.kind, key.id), vec![step]);
-        Ok((plan, Work::Ask { place: place_of(task.board()), task: key, ask: Box::new(ask) }))
+        Ok((plan.about([task]), Work::Ask { place: place_of(task.board()), task: key, ask: Box::new(ask) }))
     }
 
     pub(super) fn answer(&self, key: TaskKey, text: String) -> Result<(Plan, Work), Refusal> {
@@ -92,6 +96,7 @@ impl Planner<'_> {
         };
         let (telling, tell) = self.steer(told, message).ok().unzip();
         plan.steps.extend(telling.into_iter().flat_map(|plan| plan.steps));
+        let plan = plan.about(board.get(task.id.as_str()));
         Ok((plan, Work::Answer { place: place_of(board), task, ask: key.id, text, tell: tell.map(Box::new) }))
     }
 }
@@ -102,7 +107,7 @@ impl Planner<'_> {
         family.retain(|member| !member.is_finished());
         let ids: Vec<&TaskId> = family.iter().map(|member| member.id()).collect();
         let step = Step::Write(format!("Close {} as dropped, which is not done. No work is merged", some_of(&ids)));
-        let plan = self.titled(format!("Drop {}", task.id()), vec![step]);
+        let plan = self.titled(format!("Drop {}", task.id()), vec![step]).about(family.iter().copied());
         Plan { is_destructive: true, cautions: held_by_dropping(&family).into_iter().collect(), ..plan }
     }
 }

@@ -4,15 +4,15 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use forge_costs::terminal_app;
-use forge_model::action::{self, NewTask, Refusal, Report, TaskChange, Verdict};
+use forge_model::action::{NewTask, Refusal, Report};
 use forge_model::activity::{Entry, Kind, Level};
 use forge_model::format::counted;
 use forge_model::ids::{PlanId, TaskId, TaskKey, WorkerId};
 use forge_model::task::Board;
-use forge_model::workspace::{Tracker, Writer};
+use forge_model::workspace::Tracker;
 use forge_model::{Timestamp, refuse};
 use forge_store::actions::TaskChanged;
-use forge_tasks::{StoreWriter, Target, cards};
+use forge_tasks::{StoreWriter, cards};
 use futures::future::join_all;
 
 use super::plan::{hidden_store, writer_for};
@@ -55,6 +55,8 @@ impl<'a> Execution<'a> {
     pub fn entries(&self) -> Vec<Entry> {
         let (snapshot, actor, now) =
             (self.engine.snapshot(), self.engine.options.environment.actor(), Timestamp::now());
+        // Two workers of one name, or one id in two workspaces, give the same line. So each subject is used once.
+        let mut subjects: Vec<_> = self.subjects.iter().collect();
         let entry = |(index, line): (usize, String)| {
             let level = if index < self.report.done.len() { Level::Info } else { Level::Warning };
             let entry = Entry::new(
@@ -64,7 +66,8 @@ impl<'a> Execution<'a> {
                 level,
                 &format!("{actor}: {line}"),
             );
-            let Some((_, worker, task)) = self.subjects.iter().find(|(about, ..)| *about == line) else { return entry };
+            let Some(place) = subjects.iter().position(|(about, ..)| *about == line) else { return entry };
+            let (_, worker, task) = subjects.remove(place);
             let entry = worker.iter().filter_map(|id| snapshot.worker(id)).fold(entry, Entry::of);
             task.iter().cloned().fold(entry, Entry::about)
         };
@@ -141,7 +144,7 @@ impl<'a> Execution<'a> {
         let _ = tokio::time::timeout(PATIENCE, catching_up).await;
     }
 
-    fn enter<'s>(&mut self, snapshot: &'s Snapshot, place: &Place) -> Result<(&'s Board, StoreWriter), Refusal> {
+    pub fn enter<'s>(&mut self, snapshot: &'s Snapshot, place: &Place) -> Result<(&'s Board, StoreWriter), Refusal> {
         let is_as_planned =
             |board: &Board| board.workspace.path == place.folder && board.workspace.writer == place.writer;
         let Some((board, location)) = snapshot.workspaces().find(|(board, _)| is_as_planned(board)) else {
@@ -151,7 +154,7 @@ impl<'a> Execution<'a> {
         Ok((board, writer_for(board, location, &self.engine.options.environment)?))
     }
 
-    fn record(&mut self, place: &Place, task: TaskId, at: Timestamp, summary: String) {
+    pub fn record(&mut self, place: &Place, task: TaskId, at: Timestamp, summary: String) {
         self.changes.push(TaskChanged { workspace_folder: place.folder.clone(), task, at, summary });
     }
 
@@ -163,41 +166,6 @@ impl<'a> Execution<'a> {
         self.report.created = Some(TaskKey { workspace: board.workspace.name.clone(), id: created.id.clone() });
         self.settle(Ok(format!("Created {}", created.id)), None, self.report.created.clone());
         self.record(place, created.id, Timestamp::now(), "Created it".into());
-        Ok(())
-    }
-
-    async fn change(&mut self, place: &Place, mut targets: Vec<Target>, change: &TaskChange) -> Result<(), Refusal> {
-        let snapshot = self.engine.snapshot();
-        let (board, writer) = self.enter(&snapshot, place)?;
-        // A blocker may have been added since. Cards are judged again under their lock instead.
-        targets.retain(|target| {
-            let task = board.get(target.id.as_str()).filter(|_| place.writer != Writer::Cards);
-            let refusal = task.and_then(|task| action::check_change(task, change, Timestamp::now()).err());
-            let is_allowed = refusal.is_none();
-            self.report.refused.extend(refusal);
-            is_allowed
-        });
-        if matches!(change, TaskChange::Close { drop: true, .. }) {
-            let is_as_planned = |target: &&Target| {
-                let task = board.get(target.id.as_str());
-                task.is_some_and(|task| target.seen.check(task.record(), change, board.workspace.tracker).is_ok())
-            };
-            let dropped: Vec<TaskId> = targets.iter().filter(is_as_planned).map(|target| target.id.clone()).collect();
-            self.desk(place)?.hold_dependants(&dropped).await?;
-        }
-        for changed in writer.change(targets, change.clone()).await {
-            let key = TaskKey { workspace: board.workspace.name.clone(), id: changed.id.clone() };
-            self.report.settled.extend(changed.outcome.is_ok().then(|| key.clone()));
-            match changed.outcome {
-                Ok(Verdict::Go) => {
-                    self.settle(Ok(change.wording(changed.id.as_str()).done), None, Some(key));
-                    self.record(place, changed.id, changed.at, change.summary());
-                }
-                Ok(Verdict::AlreadySo) => self.report.done.push(format!("{} needed no change", changed.id)),
-                Err(refusal) if self.report.refused.contains(&refusal) => {}
-                Err(refusal) => self.settle(Err(refusal), None, Some(key)),
-            }
-        }
         Ok(())
     }
 

@@ -1,6 +1,8 @@
 //! The action pipeline: plan, confirm, execute, audit. The page and the command line both come through here.
 
 mod ask;
+mod changes;
+mod confirm;
 mod execute;
 mod notes;
 mod plan;
@@ -15,7 +17,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use forge_model::access::{NewShare, Right};
-use forge_model::action::{Action, NewTask, Order, Plan, Refusal, Reply, Report, Risk, TaskChange, Via};
+use forge_model::action::{Action, InterimReply, NewTask, Order, Plan, Refusal, Report, Risk, TaskChange, Via};
 use forge_model::ids::{PlanId, TaskId, TaskKey};
 use forge_model::live::Topic;
 use forge_model::run::Charter;
@@ -29,8 +31,6 @@ use serde::{Deserialize, Serialize};
 use crate::{Engine, Snapshot};
 
 const PATIENCE_WITH_FIRST_READ: Duration = Duration::from_secs(10);
-/// A page's request must be answered well within the server's deadline.
-const PATIENCE_OF_A_PAGE: Duration = Duration::from_secs(45);
 
 /// What a plan will do, with all that it rests on.
 #[derive(Debug, Serialize, Deserialize)]
@@ -114,14 +114,12 @@ struct Place {
 
 impl Engine {
     /// For a click: a small action is done at once, and any other comes back as a plan to confirm.
-    pub async fn submit(&self, action: Action) -> Reply {
+    pub async fn submit(&self, action: Action) -> InterimReply {
         let risk = action.risk();
         match self.plan(Via::Page, action).await {
-            Ok(plan) if risk == Risk::Small && !plan.is_destructive => {
-                Reply::Finished(self.confirm_from_page(plan.id).await)
-            }
-            Ok(plan) => Reply::Planned(plan),
-            Err(refusal) => Reply::Finished(refusal.into()),
+            Ok(plan) if risk == Risk::Small && !plan.is_destructive => self.confirm_from_page(plan.id).await,
+            Ok(plan) => InterimReply::Planned(plan),
+            Err(refusal) => InterimReply::Finished(refusal.into()),
         }
     }
 
@@ -151,46 +149,9 @@ impl Engine {
             environment: &self.options.environment,
             via,
             now: Timestamp::now(),
+            zone: self.zone(),
             id: random_hex::<16>()?.into(),
         })
-    }
-
-    /// Closing the tab does not stop an action half way.
-    pub async fn confirm_from_page(&self, id: PlanId) -> Report {
-        let engine = self.clone();
-        let running = tokio::spawn(async move { engine.confirm(&id).await });
-        match tokio::time::timeout(PATIENCE_OF_A_PAGE, running).await {
-            Ok(Ok(report)) => report,
-            Ok(Err(cause)) => Refusal::new(format_args!("FORGE failed while it was doing this: {cause}")).into(),
-            Err(_) => {
-                Refusal::new("This is still running, so do not repeat it; `forge audit` will show how it ends").into()
-            }
-        }
-    }
-
-    pub async fn confirm(&self, id: &PlanId) -> Report {
-        if let Err(refusal) = self.who.check(Right::Act) {
-            return refusal.into();
-        }
-        let work = match self.store.confirm_plan(id, &self.options.environment.actor(), Timestamp::now()).await {
-            Ok(Some(work)) => serde_json::from_str(&work),
-            Ok(None) => return Refusal::new("This plan has expired or has been used; nothing was run now").into(),
-            Err(cause) => return Refusal::new(format_args!("Nothing was changed: {cause}")).into(),
-        };
-        let mut execution = execute::Execution::new(self, id);
-        match work {
-            Ok(work) => execution.run(work).await,
-            Err(_) => execution.report.refused.push(Refusal::new("Another version of FORGE made this plan; ask again")),
-        }
-        let entries = execution.entries();
-        let finished = self.store.finish_action(id, &execution.report, &execution.changes).await;
-        if let Err(cause) = finished.and(crate::feed::keep(&self.store, &entries).await) {
-            execution.report.cautions.push(format!("The result is not in the audit log: {cause}"));
-        }
-        execution.let_pages_catch_up().await;
-        let untold = self.settle_proposal(id, Some(&execution.report)).await.err();
-        execution.report.cautions.extend(untold.map(|cause| cause.to_string()));
-        execution.report
     }
 
     pub async fn cancel(&self, id: &PlanId) {

@@ -2,17 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use forge_model::action::{self, Action, MOST_TASKS, NewTask, Plan, Refusal, Seen, Step, TaskChange, Verdict, Via};
-use forge_model::format::{counted, shorten};
-use forge_model::health::Freshness;
-use forge_model::ids::{PlanId, TaskKey, WorkspaceName};
-use forge_model::task::{Board, BoardTask, TaskState};
+use forge_model::action::{self, Action, NewTask, Plan, Refusal, Step, TaskChange, Via};
+use forge_model::format::shorten;
+use forge_model::ids::{PlanId, WorkspaceName};
+use forge_model::task::Board;
 use forge_model::workspace::Tracker;
-use forge_model::{Timestamp, refuse};
-use forge_tasks::{Location, StoreWriter, Target, cards};
+use forge_model::{TimeZone, Timestamp, refuse};
+use forge_tasks::{Location, StoreWriter, cards};
 
-use super::ask::held_by_dropping;
-use super::run_tasks::Effect;
 use super::{Place, Work};
 use crate::{Environment, Snapshot};
 
@@ -21,11 +18,12 @@ pub(super) struct Planner<'a> {
     pub environment: &'a Environment,
     pub via: Via,
     pub now: Timestamp,
+    /// The asker's.
+    pub zone: TimeZone,
     pub id: PlanId,
 }
 
 type Planned = Result<(Plan, Work), Refusal>;
-type Judged<'a> = (BoardTask<'a>, StoreWriter, Option<String>);
 
 pub(super) fn writer_for(
     board: &Board,
@@ -59,7 +57,7 @@ impl<'a> Planner<'a> {
             Action::CreateTask { workspace, task } => self.create(&workspace, &task),
             Action::ChangeTasks { tasks, change, seen } => self.change(tasks, change, seen),
             Action::Steer { workers, order } => self.steer(workers, order),
-            Action::Dispatch { task, worker } => self.dispatch(task, worker),
+            Action::Dispatch { task, worker, worker_id } => self.dispatch(task, worker, worker_id),
             Action::Spawn(spawn) => self.spawn(spawn),
             Action::Relink { worker, to } => self.relink(worker, to),
             Action::Dismiss(workers) => self.dismiss(workers),
@@ -79,10 +77,18 @@ impl<'a> Planner<'a> {
     }
 
     pub fn titled(&self, title: String, steps: Vec<Step>) -> Plan {
-        Plan { id: self.id.clone(), title, steps, cautions: Vec::new(), usual_arguments: None, is_destructive: false }
+        Plan {
+            id: self.id.clone(),
+            title,
+            tasks: Vec::new(),
+            steps,
+            cautions: Vec::new(),
+            usual_arguments: None,
+            is_destructive: false,
+        }
     }
 
-    fn workspace(&self, name: &WorkspaceName) -> Result<(&'a Board, &'a Location), Refusal> {
+    pub fn workspace(&self, name: &WorkspaceName) -> Result<(&'a Board, &'a Location), Refusal> {
         self.snapshot.workspace(name).ok_or_else(|| Refusal::new(format_args!("There is no workspace {name}")))
     }
 
@@ -92,84 +98,9 @@ impl<'a> Planner<'a> {
         let writer = writer_for(board, location, self.environment)?;
         let plan =
             self.titled(format!("Create {:?} in {workspace}", shorten(new.title(), 80)), writer.steps_to_create(&new));
+        let plan = plan.about(new.parent.iter().chain(&new.dependencies).filter_map(|id| board.get(id.as_str())));
         let work = Work::Create { place: place_of(board), task: Box::new(new) };
         Ok((Plan { usual_arguments: writer.usual_arguments(), ..plan }, work))
-    }
-
-    pub fn change(&self, mut keys: Vec<TaskKey>, change: TaskChange, seen: Option<Seen>) -> Planned {
-        if !(1..=MOST_TASKS).contains(&keys.len()) {
-            refuse!("Choose from 1 to {MOST_TASKS} tasks");
-        }
-        change.check_limits()?;
-        keys.sort();
-        keys.dedup();
-        self.check_as_seen(&keys, &change, seen.as_ref())?;
-        let mut plan = self.titled(String::new(), Vec::new());
-        let (mut batches, mut unchanged, mut skipped) = (Vec::<(Place, Vec<Target>)>::new(), Vec::new(), Vec::new());
-        for key in &keys {
-            match self.judge(key, &change) {
-                Ok(Some((task, writer, leaves))) => {
-                    plan.is_destructive |= leaves.is_some();
-                    plan.cautions.extend(leaves);
-                    let target = Target { id: key.id.clone(), seen: Seen::of(task.record()) };
-                    plan.steps.extend(writer.steps_to_change(&target, &change));
-                    plan.usual_arguments = plan.usual_arguments.or(writer.usual_arguments());
-                    plan.cautions.extend(caution(task, &change));
-                    match batches.last_mut().filter(|(place, _)| *place == place_of(task.board())) {
-                        Some((_, targets)) => targets.push(target),
-                        None => batches.push((place_of(task.board()), vec![target])),
-                    }
-                }
-                Ok(None) => unchanged.push(key.clone()),
-                Err(refusal) if !skipped.contains(&refusal) => skipped.push(refusal),
-                Err(_) => {}
-            }
-        }
-        if plan.steps.is_empty() && unchanged.is_empty() {
-            refuse!("{}", skipped.iter().map(ToString::to_string).collect::<Vec<_>>().join(". "));
-        }
-        if matches!(change, TaskChange::Close { drop: true, .. }) {
-            let dropped: Vec<BoardTask<'_>> = keys.iter().filter_map(|key| self.snapshot.task(key)).collect();
-            let held = held_by_dropping(&dropped).filter(|_| !plan.steps.is_empty());
-            plan.is_destructive |= held.is_some();
-            plan.cautions.extend(held);
-        }
-        plan.cautions.extend(skipped.iter().map(|refusal| format!("Left out: {refusal}")));
-        let cautions = plan.cautions.clone();
-        plan.cautions.extend(unchanged.iter().map(|key| format!("{} needs no change", key.id)));
-        let count = batches.iter().map(|(_, targets)| targets.len()).sum::<usize>();
-        let subject = if let [only] = &keys[..] { only.id.to_string() } else { counted(count, "task") };
-        plan.title = change.wording(&subject).to_do;
-        Ok((plan, Work::Change { batches, change, unchanged, cautions }))
-    }
-
-    fn check_as_seen(&self, keys: &[TaskKey], change: &TaskChange, seen: Option<&Seen>) -> Result<(), Refusal> {
-        match (seen, keys) {
-            (Some(seen), [only]) if let Some(task) = self.snapshot.task(only) => {
-                seen.check(task.record(), change, task.board().workspace.tracker)
-            }
-            _ => Ok(()),
-        }
-    }
-
-    /// The task, its writer and what the change does to its run, or `None` if it needs no change.
-    fn judge(&self, key: &TaskKey, change: &TaskChange) -> Result<Option<Judged<'a>>, Refusal> {
-        let (board, location) = self.workspace(&key.workspace)?;
-        let Some(task) = board.get(key.id.as_str()) else {
-            refuse!("There is no task {} in {}", key.id, key.workspace)
-        };
-        // Only current data can say that there is nothing to do.
-        if action::check_change(task, change, self.now)? == Verdict::AlreadySo
-            && board.workspace.freshness == Freshness::Live
-        {
-            return Ok(None);
-        }
-        let leaves = match self.effect_on_run(task, change)? {
-            Effect::None => None,
-            Effect::Leaves(caution) => Some(caution),
-            Effect::Order(..) => refuse!("{} has a run, so do this to it alone", key.id),
-        };
-        Ok(Some((task, writer_for(board, location, self.environment)?, leaves)))
     }
 
     fn init(&self, folder: PathBuf, prefix: Option<String>) -> Planned {
@@ -214,20 +145,6 @@ impl<'a> Planner<'a> {
             .titled(format!("Use {tracker} for {workspace}"), vec![Step::Write("Keep this choice in forge.db".into())]);
         Ok((plan, Work::Choose { folder: board.workspace.path.clone(), tracker }))
     }
-}
-
-fn caution(task: BoardTask<'_>, change: &TaskChange) -> Option<String> {
-    let unfinished = task.progress().map_or(0, |progress| progress.unfinished());
-    if matches!(change, TaskChange::Close { .. }) && unfinished > 0 {
-        return Some(format!("{} still has {} below it", task.id(), counted(unfinished, "unfinished task")));
-    }
-    let holder = task.record().assignee.as_ref()?;
-    let is_taken_away = match change {
-        TaskChange::Assign { worker } => worker != holder,
-        TaskChange::Release => task.state() == TaskState::Active,
-        _ => false,
-    };
-    is_taken_away.then(|| format!("{holder} had {}, and FORGE does not tell a worker", task.id()))
 }
 
 /// Says so if cards in this folder are shown in place of its beads, or of a store further up.

@@ -36,7 +36,7 @@ impl Planner<'_> {
             checkout: checkout.map(|folder| folder.display().to_string()),
             ..charter_for(task, settings, request.max_attempts, self.environment).await?
         };
-        let mut plan = self.titled(format!("Run {}", key.id), steps(&charter));
+        let mut plan = self.titled(format!("Run {}", key.id), steps(&charter)).about([task]);
         plan.cautions.extend(self.earlier_work(&charter).await?);
         plan.cautions.extend(proposals(&charter.settings, &request, location.root()));
         plan.cautions.extend(self.foreseen_stops(task));

@@ -85,6 +85,9 @@ impl Planner<'_> {
         let Wording { to_do, done } = wording(&order, run);
         let is_destructive = matches!(order, RunOrder::Approve { .. } | RunOrder::Include { .. } | RunOrder::Stop);
         let plan = Plan { is_destructive, cautions, ..self.titled(to_do, vec![Step::Write(step)]) };
+        let closes_subtasks = matches!(order, RunOrder::Approve { .. });
+        let family = task.filter(|_| closes_subtasks).map(BoardTask::with_descendants).unwrap_or_default();
+        let plan = plan.about(task).about(family.into_iter().filter(|member| !member.is_finished()));
         let directing = Directing {
             run: run.charter.id.clone(),
             order,
@@ -129,11 +132,12 @@ impl Planner<'_> {
             return Err(Refusal::conflict("Those runs are no longer paused"));
         }
         let (mut steps, mut parts) = (Vec::new(), Vec::new());
-        for run in runs {
+        for &run in &runs {
             steps.push(Step::Write(format!("Let the run of {} go on past the budget", run.charter.task)));
             parts.push(self.direct(run.charter.id.clone(), RunOrder::RESUME).await?.1);
         }
-        Ok((self.titled(format!("Resume {}", counted(parts.len(), "run")), steps), Work::Each(parts)))
+        let plan = self.titled(format!("Resume {}", counted(parts.len(), "run")), steps);
+        Ok((plan.about(runs.into_iter().filter_map(|run| self.snapshot.task_of(run))), Work::Each(parts)))
     }
 }
 

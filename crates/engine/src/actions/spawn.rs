@@ -84,7 +84,7 @@ impl<'a> Planner<'a> {
         };
         let on = task.map(|task| format!(" on {}", task.id())).unwrap_or_default();
         plan.title = format!("Start {who}{on} in {}", folder.display());
-        Ok((plan, Work::Spawn(Spawning { launches, replaced, assign })))
+        Ok((plan.about(task), Work::Spawn(Spawning { launches, replaced, assign })))
     }
 
     fn place_to_work(&self, given: &str) -> Result<(PathBuf, Option<&'a Board>), Refusal> {
@@ -170,6 +170,7 @@ impl<'a> Planner<'a> {
         launcher: &Launcher,
         plan: &mut Plan,
     ) -> Result<Option<(TaskKey, Box<Work>)>, Refusal> {
+        self.check_a_card_can_start(task)?;
         let change = TaskChange::Assign { worker: session.into() };
         if launcher.agent.is_some() && task.board().workspace.writer.can_write() {
             let (assigning, work) = self.change(vec![task.key()], change, None)?;

@@ -8,7 +8,9 @@ use forge_model::action::{self, MOST_TASKS, Order, Plan, Refusal, Step, TaskChan
 use forge_model::format::counted;
 use forge_model::ids::{RunId, TaskId, TaskKey, WorkerId};
 use forge_model::run::RunOrder;
+use forge_model::task::BoardTask;
 use forge_model::worker::{self, Input, Occupant, Pause, Worker, WorkerState};
+use forge_model::workspace::Tracker;
 use forge_model::{Timestamp, refuse};
 use forge_workers::{Addressee, CARRY_ON, Steering};
 use futures::future::join_all;
@@ -73,8 +75,10 @@ impl Planner<'_> {
         Ok((plan, Work::Steer { recipients, order, left_out }))
     }
 
-    pub(super) fn dispatch(&self, key: TaskKey, name: String) -> Result<(Plan, Work), Refusal> {
-        let is_it = |worker: &&Worker| worker.name == name && worker.state != WorkerState::Dead;
+    pub(super) fn dispatch(&self, key: TaskKey, name: String, id: Option<WorkerId>) -> Result<(Plan, Work), Refusal> {
+        let is_it = |worker: &&Worker| {
+            worker.name == name && id.as_ref().is_none_or(|id| *id == worker.id) && worker.state != WorkerState::Dead
+        };
         let worker = match self.snapshot.workers.iter().filter(is_it).collect::<Vec<_>>()[..] {
             [only] => only,
             [] => refuse!("FORGE sees no live worker {name} to send the task to"),
@@ -86,12 +90,22 @@ impl Planner<'_> {
         }
         let (mut plan, assign) = self.change(vec![key.clone()], TaskChange::Assign { worker: name.clone() }, None)?;
         let Some(task) = self.snapshot.task(&key) else { refuse!("There is no task {}", key.id) };
+        self.check_a_card_can_start(task)?;
         let order = Order::Message { text: action::brief(task, &self.environment.own_command()) }.checked()?;
         let recipient = self.recipient(worker, &order)?;
         plan.title = format!("Assign {} to {name}, and prompt it", key.id);
         plan.steps.push(step(&order, &recipient));
         let tell = Work::Steer { recipients: vec![recipient], order, left_out: Vec::new() };
         Ok((plan, Work::Dispatch { assign: Box::new(assign), tell: Box::new(tell) }))
+    }
+
+    /// A held card can be assigned, but nobody is set to work on it. A held bead cannot even be assigned.
+    pub(super) fn check_a_card_can_start(&self, task: BoardTask<'_>) -> Result<(), Refusal> {
+        if task.board().workspace.tracker == Tracker::Cards {
+            action::check_can_start(task, &self.zone)
+        } else {
+            Ok(())
+        }
     }
 
     fn recipient(&self, worker: &Worker, order: &Order) -> Result<Recipient, Refusal> {

@@ -4,21 +4,22 @@ use forge_chat::tools::acting::{AssignTask, Change, ChangeTasks, CreateTask, Dir
 use forge_chat::tools::{Acting, Names};
 use forge_model::action::{Action, Fields, NewTask, Order, Plan, Prose, Refusal, Spawn, TaskChange, Via};
 use forge_model::ids::TaskId;
-use forge_model::refuse;
 use forge_model::run::{Driver, RunOrder, RunRequest};
 use forge_model::suggest::suggest;
 use forge_model::task::Status;
 use forge_model::worker::{Tier, Worker, WorkerState};
+use forge_model::{TimeZone, refuse};
 
 use super::names;
-use crate::{Engine, Snapshot, parse_when};
+use crate::when::parse_when_in;
+use crate::{Engine, Snapshot};
 
 impl Engine {
     pub(super) async fn plan_for(&self, via: Via, acting: Acting) -> Result<Plan, Refusal> {
         let (snapshot, mut cautions) = (self.snapshot(), Vec::new());
         let action = self.action_for(&snapshot, acting, &mut cautions)?;
         let mut plan = match (self.plan(via, action.clone()).await, action) {
-            (Err(cause), Action::Dispatch { task, worker }) => {
+            (Err(cause), Action::Dispatch { task, worker, .. }) => {
                 let reason = cause.to_string();
                 cautions.push(format!("It is not told: {}", reason.split(", so ").next().unwrap_or_default()));
                 self.plan(via, Action::change(task, TaskChange::Assign { worker })).await?
@@ -43,7 +44,7 @@ impl Engine {
             Acting::AssignTask(asked) => assigning(snapshot, asked),
             Acting::CreateTask(asked) => creating(snapshot, asked),
             Acting::EditTask(asked) => editing(snapshot, asked),
-            Acting::ChangeTasks(asked) => changing(snapshot, asked),
+            Acting::ChangeTasks(asked) => changing(snapshot, asked, &self.zone()),
             Acting::AnswerDecision(asked) => Ok(Action::Answer {
                 ask: snapshot.choose_ask(asked.id.trim(), asked.workspace.as_deref())?,
                 text: asked.answer,
@@ -117,7 +118,7 @@ fn assigning(
 ) -> Result<Action, Refusal> {
     let task = names::task(snapshot, &task, workspace.as_deref())?.key();
     let model = match (worker.as_ref().map(|name| (name, names::worker(snapshot, name))), model) {
-        (Some((_, Ok(worker))), _) => return Ok(Action::Dispatch { task, worker: worker.name.clone() }),
+        (Some((_, Ok(worker))), _) => return Ok(Action::dispatch(task, worker)),
         // As in "give it to sonnet".
         (Some((name, Err(_))), None) if name.chars().all(char::is_alphabetic) && Tier::of_model(name).is_some() => {
             name.to_lowercase()
@@ -133,7 +134,7 @@ fn assigning(
             && worker.model.as_ref().is_some_and(|own| own.to_lowercase().contains(&model.to_lowercase()))
     };
     Ok(match snapshot.workers.iter().find(is_free) {
-        Some(worker) => Action::Dispatch { task, worker: worker.name.clone() },
+        Some(worker) => Action::dispatch(task, worker),
         None => Action::Spawn(Spawn {
             model: Some(model),
             workspace: task.workspace.to_string(),
@@ -190,6 +191,7 @@ fn editing(snapshot: &Snapshot, asked: EditTask) -> Result<Action, Refusal> {
 fn changing(
     snapshot: &Snapshot,
     ChangeTasks { tasks, change, value, workspace }: ChangeTasks,
+    zone: &TimeZone,
 ) -> Result<Action, Refusal> {
     let tasks: Vec<_> =
         tasks.0.iter().map(|id| names::task(snapshot, id, workspace.as_deref())).collect::<Result<_, _>>()?;
@@ -202,7 +204,7 @@ fn changing(
         Change::Release => TaskChange::Release,
         Change::Undefer => TaskChange::Undefer,
         Change::Defer => TaskChange::Defer {
-            until: (!value.is_empty()).then(|| parse_when(&value)).transpose().map_err(Refusal::new)?,
+            until: (!value.is_empty()).then(|| parse_when_in(zone, &value)).transpose().map_err(Refusal::new)?,
         },
         other if value.is_empty() => refuse!("The change {other} needs a value"),
         Change::SetStatus => TaskChange::between(&first.record().status, Status::from_either_word(&value)),

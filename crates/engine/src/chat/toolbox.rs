@@ -53,12 +53,17 @@ impl Hands {
         Ok(result)
     }
 
-    /// A command or a comment can hold a key, and what a tool finds goes to the model's provider.
-    fn masked(&self, mut found: Findings) -> Findings {
+    fn scanner(&self) -> Scanner {
         let mut scanner = Scanner::default();
         for (name, value) in self.engine.options.environment.variables.iter() {
             scanner.learn(&name.to_string_lossy(), &value.to_string_lossy());
         }
+        scanner
+    }
+
+    /// A command or a comment can hold a key, and what a tool finds goes to the model's provider.
+    fn masked(&self, mut found: Findings) -> Findings {
+        let scanner = self.scanner();
         let cells = found.tables.iter_mut().flat_map(|table| table.rows.iter_mut().flatten());
         let in_cells = cells.filter_map(|cell| if let Cell::Text(text) = cell { Some(text) } else { None });
         for text in in_cells.chain(&mut found.notes).chain([&mut found.summary]) {
@@ -75,7 +80,13 @@ impl Hands {
         {
             refuse!("{MOST_IN_THE_INBOX} plans are waiting for a person already, so this one was not made");
         }
-        let proposal = Proposal { plan: engine.plan_for(via, acting).await?, expires_at: now + plan_life(via) };
+        let mut plan = engine.plan_for(via, acting).await?;
+        // The model has not written these, and they go to its provider and into alerts.
+        let scanner = self.scanner();
+        for task in &mut plan.tasks {
+            task.title = scanner.mask(&task.title);
+        }
+        let proposal = Proposal { plan, expires_at: now + plan_life(via) };
         store.add_proposal(&proposal, chat).await.map_err(Refusal::new)?;
         if via == Via::Mcp {
             engine.announce_proposal("An agent proposes", &proposal).await;

@@ -8,7 +8,7 @@ use forge_model::health::Freshness;
 use forge_model::ids::{TaskId, WorkspaceName};
 use forge_model::task::{Ask, AskKind, Board, BoardTask, NewAsk, Scoring, Status, Task, TaskState};
 use forge_model::workspace::{self, Tracker, Workspace, Writer};
-use forge_model::{Timestamp, refuse};
+use forge_model::{TimeZone, Timestamp, refuse};
 use forge_tasks::cards::asks;
 use forge_tasks::{Location, StoreReader, StoreWriter, Target};
 
@@ -88,7 +88,8 @@ impl Desk {
             refuse!("{} is read-only", self.name);
         };
         let target = Target { id: task.id().clone(), seen: Seen::of(task.record()) };
-        writer.change(vec![target], change).await.into_iter().try_for_each(|changed| changed.outcome.map(drop))
+        let changed = writer.change(vec![target], change, TimeZone::system()).await;
+        changed.into_iter().try_for_each(|changed| changed.outcome.map(drop))
     }
 
     /// A decision and the status of its task must change together.

@@ -23,9 +23,10 @@ impl Desk {
         let dropped: Vec<BoardTask<'_>> = dropped.iter().filter_map(|id| board.get(id.as_str())).collect();
         let mut forge = self.in_the_name_of(FORGE_ITSELF)?;
         for (waiting, on) in left_waiting(&dropped) {
-            let question =
-                format!("It waits for {} ({}), which was dropped. What now?", on.id(), shorten(&on.record().title, 80));
-            if !waiting.asks().any(|ask| ask.is_open() && ask.asked.question == question) {
+            // Only up to the id, since the title can change.
+            let start = format!("It waits for {} (", on.id());
+            let question = format!("{start}{}), which was dropped. What now?", shorten(&on.record().title, 80));
+            if !waiting.asks().any(|ask| ask.is_open() && ask.asked.question.starts_with(&start)) {
                 let options = vec![GO_AHEAD.into(), DROP.into()];
                 forge
                     .ask(waiting.id(), &NewAsk { kind: AskKind::Decision, question, options, ..NewAsk::default() })

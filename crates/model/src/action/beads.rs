@@ -5,7 +5,7 @@ use super::{Fields, Move, NewTask, Prose, Refusal, TaskChange};
 use crate::ids::TaskId;
 use crate::refuse;
 use crate::task::{BdSeries, BoardTask, Status, Task};
-use crate::workspace::Tracker;
+use crate::workspace::{Tracker, Writer};
 
 pub(super) fn check(task: BoardTask<'_>, change: &TaskChange) -> Result<(), Refusal> {
     use TaskChange::{AddDependency, Assign, Close, Edit, Move, Release, RemoveDependency, Reopen};
@@ -23,17 +23,26 @@ pub(super) fn check(task: BoardTask<'_>, change: &TaskChange) -> Result<(), Refu
         Close { drop: true, .. } if waits_on(task).is_some() => {
             refuse!("A tracker does not close a bead that is held; remove the dependencies of {id} first")
         }
-        // To be closed it is first taken from its holder, which would end their lease for nothing.
-        Close { .. } if task.record().assignee.is_some() && task.board().workspace.tracker == Tracker::Bd => {
-            let blocker = task.dependencies().find(|other| task.blocked_by().contains(other.id()));
-            let guards_children = task.board().set().bd == BdSeries::Current;
-            let child = task.children().find(|child| guards_children && !child.is_finished());
-            blocker.or(child).map_or(Ok(()), |other| refuse!("bd does not close {id} while {} is open", other.id()))
-        }
+        Close { .. } => check_close(task),
         Edit { to, .. } => check_fields(to),
         AddDependency { on } | RemoveDependency { on } => check_id(on),
         _ => Ok(()),
     }
+}
+
+/// What the tracker would refuse, so that no plan promises it. For bd, trying would also end the holder's lease for nothing.
+fn check_close(task: BoardTask<'_>) -> Result<(), Refusal> {
+    let (id, board) = (task.id(), task.board());
+    let is_br = board.workspace.writer == Writer::Br;
+    let name = if is_br { "br" } else { "bd" };
+    // bd closes the child of a held parent.
+    let held_parents = task.ancestors().filter(|_| is_br && !task.blocked_by().is_empty());
+    let blocker = std::iter::once(task).chain(held_parents).find_map(|held| {
+        held.dependencies().find(|other| held.blocked_by().contains(other.id()) && !other.is_finished())
+    });
+    let guards_children = board.workspace.tracker == Tracker::Bd && board.set().bd == BdSeries::Current;
+    let child = task.children().find(|child| guards_children && !child.is_finished());
+    blocker.or(child).map_or(Ok(()), |other| refuse!("{name} does not close {id} while {} is open", other.id()))
 }
 
 pub(super) fn check_new(new: &NewTask) -> Result<(), Refusal> {

@@ -3,10 +3,11 @@
 use std::collections::{HashMap, VecDeque};
 
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 
 use super::rules::waits_on;
 use super::{Move, NewTask, Refusal, TaskChange};
-use crate::format::list;
+use crate::format::{list, time_in};
 use crate::ids::TaskId;
 use crate::refuse;
 use crate::task::{Board, BoardTask, Comment, DROPPED_LABEL, Edge, EdgeKind, Kind, Status, Task};
@@ -39,7 +40,7 @@ fn destination(change: &TaskChange) -> Option<Status> {
     }
 }
 
-pub(super) fn check(card: BoardTask<'_>, change: &TaskChange) -> Result<(), Refusal> {
+pub(super) fn check(card: BoardTask<'_>, change: &TaskChange, zone: &TimeZone) -> Result<(), Refusal> {
     let (id, record) = (card.id(), card.record());
     if let TaskChange::AddDependency { on } = change {
         return check_no_cycle(card, on);
@@ -69,20 +70,25 @@ pub(super) fn check(card: BoardTask<'_>, change: &TaskChange) -> Result<(), Refu
         (_, Some(Move::Validate)) => {
             draft_reason(card.board(), record).map_or(Ok(()), |lack| refuse!("{id} stays a draft, because {lack}"))
         }
-        (_, Some(Move::Start)) => hold(card).map_or(Ok(()), |hold| refuse!("{id} cannot be started, because {hold}")),
+        (_, Some(Move::Start)) => check_can_start(card, zone),
         (TaskChange::Close { reason, drop: true }, _) if reason.trim().is_empty() => {
             refuse!("Give a reason for dropping {id}")
         }
         (TaskChange::Close { drop: true, .. }, _) => Ok(()),
-        (_, Some(Move::Close)) => hold(card)
+        (_, Some(Move::Close)) => hold(card, zone)
             .map_or(Ok(()), |hold| refuse!("{id} cannot be closed, because {hold}; it can be dropped, with a reason")),
         (_, Some(_)) => Ok(()),
     }
 }
 
-fn hold(card: BoardTask<'_>) -> Option<String> {
+/// Refuses if something holds this card. A worker who was told to start it would be refused in the same way.
+pub fn check_can_start(card: BoardTask<'_>, zone: &TimeZone) -> Result<(), Refusal> {
+    hold(card, zone).map_or(Ok(()), |hold| refuse!("{} cannot be started, because {hold}", card.id()))
+}
+
+pub(super) fn hold(card: BoardTask<'_>, zone: &TimeZone) -> Option<String> {
     waits_on(card)
-        .or_else(|| card.deferred_until().map(|until| format!("it is deferred until {until:.0}")))
+        .or_else(|| card.deferred_until().map(|until| format!("it is deferred until {}", time_in(zone, until))))
         .or_else(|| card.record().flags.deferred.then(|| "it is deferred".into()))
 }
 
@@ -132,12 +138,17 @@ pub fn apply_to_card(before: &Task, change: &TaskChange, stamp: Stamp<'_>) -> Ta
     let mut card = before.clone();
     // Never earlier than before: of two lines for one card, the later update counts.
     card.updated_at = card.updated_at.max(Some(stamp.at));
-    if let Some(to) = destination(change) {
+    // As in the trackers, what is deferred is no longer under way.
+    let is_put_down = matches!(change, TaskChange::Defer { .. }) && before.status.is_in_hand();
+    if let Some(to) = destination(change).or(is_put_down.then_some(Status::Open)) {
         match to {
             Status::Open => (card.assignee, card.closed_at, card.close_reason) = (None, None, None),
             Status::InProgress => card.started_at = card.started_at.or(Some(stamp.at)),
-            Status::Closed => (card.closed_at, card.defer_until, card.flags.deferred) = (Some(stamp.at), None, false),
+            Status::Closed => card.closed_at = Some(stamp.at),
             _ => {}
+        }
+        if matches!(to, Status::InProgress | Status::Closed) {
+            (card.defer_until, card.flags.deferred) = (None, false);
         }
         if before.is_finished() {
             card.labels.retain(|label| label != DROPPED_LABEL);

@@ -64,7 +64,7 @@ impl TaskChange {
         match (from, to) {
             (_, Status::Closed) => Self::Close { reason: String::new(), drop: false },
             (Status::Closed, Status::Open) => Self::Reopen { reason: String::new() },
-            (Status::Assigned | Status::InProgress | Status::Hooked | Status::Blocked, Status::Open) => Self::Release,
+            (from, Status::Open) if from.is_in_hand() => Self::Release,
             (_, to) => Self::Move { to },
         }
     }

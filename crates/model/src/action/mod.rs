@@ -3,7 +3,9 @@
 mod beads;
 mod brief;
 mod cards;
+mod cautions;
 mod change;
+mod forecast;
 mod limits;
 mod moves;
 mod order;
@@ -15,8 +17,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use brief::{brief, check_start};
-pub use cards::{Stamp, apply_to_card, draft_reason, new_card};
+pub use cards::{Stamp, apply_to_card, check_can_start, draft_reason, new_card};
+pub use cautions::{Caution, caution};
 pub use change::{Fields, NewTask, Prose, TaskChange};
+pub use forecast::Forecast;
 pub use limits::{MOST_TASKS, TEXT_LIMIT, TITLE_LIMIT, check_words};
 pub use moves::Move;
 pub use order::{Key, Order, Relink, Spawn};
@@ -24,9 +28,11 @@ pub use rules::{Seen, Verdict, check_change, check_new_task, check_writable};
 pub use wording::Wording;
 
 use crate::access::{NewShare, Right, SharedLink};
-use crate::ids::{CauseId, PlanId, RunId, TaskKey, WorkerId, WorkspaceName};
+use crate::format::shorten;
+use crate::ids::{CauseId, PlanId, RunId, TaskId, TaskKey, WorkerId, WorkspaceName};
 use crate::run::{RunOrder, RunRequest};
-use crate::task::NewAsk;
+use crate::task::{BoardTask, NewAsk};
+use crate::worker::Worker;
 use crate::workspace::Tracker;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,6 +55,8 @@ pub enum Action {
     Dispatch {
         task: TaskKey,
         worker: String,
+        /// Which one, if it was chosen and not typed. Several can have one name.
+        worker_id: Option<WorkerId>,
     },
     Spawn(Spawn),
     Relink {
@@ -114,6 +122,10 @@ pub enum Risk {
 impl Action {
     pub fn change(task: TaskKey, change: TaskChange) -> Self {
         Self::ChangeTasks { tasks: vec![task], change, seen: None }
+    }
+
+    pub fn dispatch(task: TaskKey, worker: &Worker) -> Self {
+        Self::Dispatch { task, worker: worker.name.clone(), worker_id: Some(worker.id.clone()) }
     }
 
     pub fn right(&self) -> Right {
@@ -185,13 +197,52 @@ macro_rules! refuse {
 pub struct Plan {
     pub id: PlanId,
     pub title: String,
+    /// The tasks that its steps are about, in their order.
+    #[serde(default)]
+    pub tasks: Vec<PlannedTask>,
     pub steps: Vec<Step>,
     /// What else to know first, such as the tasks of a selection that are left out.
     pub cautions: Vec<String>,
     /// The arguments that each command also gets, and that say nothing about the change.
     pub usual_arguments: Option<String>,
-    /// It kills, runs or merges something, so even a typed command asks first.
+    /// It kills, runs or merges something, or leaves other work stranded, so even a typed command asks first.
     pub is_destructive: bool,
+}
+
+impl Plan {
+    /// Adds these to the tasks that it is about.
+    pub fn about<'a>(mut self, tasks: impl IntoIterator<Item = BoardTask<'a>>) -> Self {
+        for task in tasks {
+            let TaskKey { workspace, id } = task.key();
+            let planned = PlannedTask { workspace, id, title: shorten(&task.record().title, TITLE_LIMIT) };
+            if !self.tasks.contains(&planned) {
+                self.tasks.push(planned);
+            }
+        }
+        self
+    }
+
+    /// Each task's id and title. The id has its workspace before it if the plan is about several.
+    pub fn named_tasks(&self) -> impl Iterator<Item = (String, &str)> {
+        let is_mixed = self.tasks.windows(2).any(|pair| pair[0].workspace != pair[1].workspace);
+        self.tasks.iter().map(move |PlannedTask { workspace, id, title }| {
+            let name = if is_mixed { format!("{workspace} {id}") } else { id.to_string() };
+            (name, title.as_str())
+        })
+    }
+
+    /// [`Self::named_tasks`] as plain text.
+    pub fn task_lines(&self) -> Vec<String> {
+        self.named_tasks().map(|(name, title)| format!("{name}: {title}")).collect()
+    }
+}
+
+/// An id alone is easily taken for another.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct PlannedTask {
+    pub workspace: WorkspaceName,
+    pub id: TaskId,
+    pub title: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -251,6 +302,15 @@ impl From<Refusal> for Report {
 pub enum Reply {
     Planned(Plan),
     Finished(Report),
+}
+
+/// What one request from a page gets. An action can outlast any request.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum InterimReply {
+    Planned(Plan),
+    Finished(Report),
+    /// Confirming this plan again waits for more of it.
+    Running(PlanId),
 }
 
 #[derive(

@@ -1,9 +1,11 @@
 //! Whether a change may be made. It is asked when the change is planned, and again when it is confirmed.
 
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use super::{Fields, Move, NewTask, Refusal, TaskChange, beads, cards};
+use crate::format::time_in;
 use crate::ids::TaskId;
 use crate::refuse;
 use crate::task::{Board, BoardTask, Status, Task};
@@ -16,7 +18,13 @@ pub enum Verdict {
     AlreadySo,
 }
 
-pub fn check_change(task: BoardTask<'_>, change: &TaskChange, now: Timestamp) -> Result<Verdict, Refusal> {
+/// A refusal gives its times in `zone`.
+pub fn check_change(
+    task: BoardTask<'_>,
+    change: &TaskChange,
+    now: Timestamp,
+    zone: &TimeZone,
+) -> Result<Verdict, Refusal> {
     use TaskChange::{AddDependency, AddLabel, Assign, Close, Defer, Edit, RemoveDependency, RemoveLabel, Undefer};
     check_writable(task.board())?;
     change.check_limits()?;
@@ -36,13 +44,15 @@ pub fn check_change(task: BoardTask<'_>, change: &TaskChange, now: Timestamp) ->
     }
     match change {
         Defer { .. } if task.is_finished() => refuse!("{} is finished, so it cannot be deferred", task.id()),
-        Defer { until: Some(until) } if *until <= now => refuse!("{until:.0} has passed; choose a time to come"),
+        Defer { until: Some(until) } if *until <= now => {
+            refuse!("{} has passed; choose a time to come", time_in(zone, *until))
+        }
         AddDependency { on } if on == task.id() => refuse!("{on} cannot wait for itself"),
         AddDependency { on } => check_exists(task.board(), on)?,
         _ => {}
     }
     match task.board().workspace.tracker {
-        Tracker::Cards => cards::check(task, change)?,
+        Tracker::Cards => cards::check(task, change, zone)?,
         _ => beads::check(task, change)?,
     }
     Ok(Verdict::Go)

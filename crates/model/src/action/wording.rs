@@ -1,8 +1,11 @@
 //! Changes in words, for plans, reports and history.
 
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+
 use super::TaskChange;
-use crate::format::{list, shorten};
-use crate::task::Status;
+use crate::format::{list, shorten, time_in};
+use crate::task::{Happening, Status};
 
 const REASON_LENGTH: usize = 120;
 
@@ -15,7 +18,7 @@ pub struct Wording {
 }
 
 impl TaskChange {
-    /// For the task's own history.
+    /// For the task's own history, which people in any zone share.
     pub fn summary(&self) -> String {
         match self {
             Self::Edit { to, .. } if to.priority.is_none() || to.names().len() > 1 => {
@@ -23,12 +26,12 @@ impl TaskChange {
             }
             Self::AddLabel { label } => format!("Added the label {label}"),
             Self::RemoveLabel { label } => format!("Removed the label {label}"),
-            _ => self.wording("it").done,
+            _ => self.wording("it", &TimeZone::UTC).done,
         }
     }
 
     /// `subject` is an id, or a count of tasks.
-    pub fn wording(&self, subject: &str) -> Wording {
+    pub fn wording(&self, subject: &str, zone: &TimeZone) -> Wording {
         let because = |reason: &str| match reason.trim().lines().next() {
             Some(line) => format!("{subject}: {}", shorten(line, REASON_LENGTH)),
             None => subject.into(),
@@ -48,7 +51,7 @@ impl TaskChange {
             Self::Move { to } => ("Move", "Moved", format!("{subject} to {to}")),
             Self::Defer { until: None } => ("Defer", "Deferred", subject.into()),
             Self::Defer { until: Some(until) } => {
-                ("Defer", "Deferred", format!("{subject} until {}", until.strftime("%F %R UTC")))
+                ("Defer", "Deferred", format!("{subject} until {}", time_in(zone, *until)))
             }
             Self::Undefer => ("Bring", "Brought", format!("{subject} back")),
             Self::Comment { .. } => ("Comment", "Commented", format!("on {subject}")),
@@ -58,5 +61,32 @@ impl TaskChange {
             Self::RemoveDependency { on } => ("Stop", "Stopped", format!("{subject} waiting on {on}")),
         };
         Wording { to_do: format!("{to_do} {rest}"), done: format!("{done} {rest}") }
+    }
+}
+
+impl Happening {
+    /// With the end of a deferral, which is stored in UTC, in the reader's zone.
+    pub fn in_zone(self, zone: &TimeZone) -> Self {
+        let stored = DateTime::strptime("Deferred it until %F %R UTC", &self.summary).ok();
+        match stored.and_then(|time| TimeZone::UTC.to_timestamp(time).ok()) {
+            Some(until) => Self { summary: TaskChange::Defer { until: Some(until) }.wording("it", zone).done, ..self },
+            None => self,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::task::testing::NOW;
+
+    #[test]
+    fn a_stored_deferral_is_read_in_the_readers_zone_and_nothing_else_changes() {
+        let read = |summary: String| {
+            Happening { at: NOW, by: None, summary }.in_zone(&TimeZone::fixed(jiff::tz::offset(-9))).summary
+        };
+        assert_eq!(read(TaskChange::Defer { until: Some(NOW) }.summary()), "Deferred it until 2027-01-14 23:00 -09");
+        let own_words = "Closed it: Deferred it until 2027-01-15 08:00 UTC";
+        assert_eq!(read(own_words.into()), own_words);
     }
 }

@@ -127,8 +127,11 @@ impl ToolResult {
             Self::Planned(Proposal { plan, expires_at }) => {
                 let steps = plan.steps.iter().map(|step| step.text()).chain(plan.cautions.iter().map(String::as_str));
                 let steps: String = steps.map(|step| format!("\n- {}", crate::format::shorten(step, 500))).collect();
+                let tasks = plan.task_lines().into_iter();
+                let tasks: String =
+                    tasks.map(|task| format!("\nTask {}", task.replace(char::is_control, " "))).collect();
                 format!(
-                    "Nothing has been done yet. Plan {} waits for a person to confirm it, until {expires_at:.0}.\n{}:{steps}",
+                    "Nothing has been done yet. Plan {} waits for a person to confirm it, until {expires_at:.0}.\n{}:{steps}{tasks}",
                     plan.id, plan.title
                 )
             }

@@ -31,7 +31,7 @@ pub enum Part<W> {
         result: Option<Result<Findings, String>>,
         is_the_answer: bool,
     },
-    Card(Proposal, CardState),
+    Card(Box<Proposal>, CardState),
     Failure(String),
 }
 
@@ -60,7 +60,7 @@ pub fn transcript<W>(records: &[(Position, Record)], words: impl Fn(&str) -> W) 
             let result = match results.get(&tool.id) {
                 Some(ToolResult::Planned(proposal)) => {
                     let state = endings.get(&proposal.plan.id).cloned().unwrap_or(CardState::Waiting);
-                    return Some(Part::Card(proposal.clone(), state));
+                    return Some(Part::Card(Box::new(proposal.clone()), state));
                 }
                 Some(ToolResult::Found(findings)) => Some(Ok(findings.clone())),
                 Some(ToolResult::Refused(reason)) => Some(Err(reason.clone())),

@@ -10,7 +10,7 @@ use super::downstream::{self, Downstream};
 use super::family::{Family, Progress};
 use super::links::Links;
 use super::state::Circumstances;
-use super::{Ask, BdSeries, Score, Scoring, Task, TaskState, holds, score};
+use super::{Ask, BdSeries, Score, Scoring, Status, Task, TaskState, holds, score};
 use crate::ids::{TaskId, TaskKey};
 use crate::workspace::{Tracker, Workspace};
 
@@ -60,6 +60,15 @@ impl Board {
         } else {
             Self::new(workspace, set, scoring, now)
         }
+    }
+
+    /// This board as it would be with these tasks closed. Its scores have the usual weights.
+    pub(crate) fn with_closed(&self, ids: &[TaskId]) -> Self {
+        let mut set = TaskSet::clone(&self.set);
+        for task in ids.iter().filter_map(|id| self.get(id.as_str())) {
+            Arc::make_mut(&mut set.tasks[task.position]).status = Status::Closed;
+        }
+        Self::linked(self.links.clone(), self.workspace.clone(), Arc::new(set), &Scoring::default(), self.valid.start)
     }
 
     fn linked(links: Arc<Links>, workspace: Workspace, set: Arc<TaskSet>, scoring: &Scoring, now: Timestamp) -> Self {

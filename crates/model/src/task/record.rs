@@ -194,6 +194,11 @@ open_words! {
 }
 
 impl Status {
+    /// Whether a task with this status has been taken up, and can be released.
+    pub fn is_in_hand(&self) -> bool {
+        matches!(self, Self::Assigned | Self::InProgress | Self::Hooked | Self::Blocked)
+    }
+
     /// Reads a card's status, or one that a person typed, where `ready` is open and `done` is closed.
     pub fn from_either_word(word: &str) -> Self {
         match word.trim().to_ascii_lowercase().replace(['-', ' '], "_").as_str() {

@@ -52,9 +52,18 @@ pub(super) struct Circumstances {
 
 impl TaskState {
     pub(super) fn of(task: &Task, tracker: Tracker, circumstances: Circumstances) -> Self {
+        let is_deferred = circumstances.deferred_until.is_some() || task.flags.deferred;
         match task.status {
             Status::Closed | Status::Tombstone => Self::Done,
             _ if task.flags.manually_blocked => Self::Blocked,
+            // Work on it has not begun, and cannot.
+            Status::Assigned if circumstances.held => Self::Blocked,
+            // A card keeps these statuses through a deferral.
+            Status::Assigned | Status::Draft | Status::Review | Status::Failed | Status::Other(_)
+                if is_deferred && tracker == Tracker::Cards =>
+            {
+                Self::Deferred
+            }
             Status::InProgress | Status::Hooked | Status::Assigned => Self::Active,
             Status::Blocked => Self::Blocked,
             Status::Deferred if !circumstances.has_woken => Self::Deferred,
@@ -63,9 +72,7 @@ impl TaskState {
             Status::Failed => Self::Failed,
             Status::Pinned | Status::Other(_) => Self::Other,
             Status::Open | Status::Deferred if circumstances.held => Self::Blocked,
-            Status::Open | Status::Deferred if circumstances.deferred_until.is_some() || task.flags.deferred => {
-                Self::Deferred
-            }
+            Status::Open | Status::Deferred if is_deferred => Self::Deferred,
             Status::Open | Status::Deferred => Self::of_free_open_task(task, tracker),
         }
     }

@@ -31,7 +31,11 @@ pub fn tasks(specs: &str) -> Vec<Task> {
 }
 
 pub fn board_at(name: &str, tracker: Tracker, tasks: Vec<Task>, now: Timestamp) -> Board {
-    let writer = if tracker == Tracker::Cards { Writer::Cards } else { Writer::Br };
+    let writer = match tracker {
+        Tracker::Cards => Writer::Cards,
+        Tracker::Bd => Writer::Bd,
+        Tracker::Br | Tracker::BeadRs => Writer::Br,
+    };
     let workspace =
         Workspace { name: name.into(), path: format!("/w/{name}"), tracker, writer, freshness: Freshness::Live };
     let tasks = tasks.into_iter().map(Arc::new).collect();

@@ -4,12 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use forge_host::files::Lock;
-use forge_model::Timestamp;
-use forge_model::action::{self, NewTask, Refusal, Stamp, TaskChange, Verdict};
+use forge_model::action::{self, Forecast, NewTask, Refusal, Stamp, TaskChange, Verdict};
 use forge_model::ids::{TaskId, WorkspaceName};
-use forge_model::refuse;
-use forge_model::task::{Board, Scoring, Status, TaskSet};
+use forge_model::task::{Board, Scoring, Status, Task, TaskSet};
 use forge_model::workspace::{Tracker, Workspace, Writer};
+use forge_model::{TimeZone, Timestamp, refuse};
 
 use super::deck::Deck;
 use super::history::{self, Entry};
@@ -35,44 +34,27 @@ impl Editor {
         Ok(Self { deck, board, root: root.into(), by, now })
     }
 
-    pub fn change(mut self, targets: &[Target], change: &TaskChange) -> Result<Vec<Changed>, Refusal> {
+    pub fn change(mut self, targets: &[Target], change: &TaskChange, zone: &TimeZone) -> Result<Vec<Changed>, Refusal> {
+        let stamp = Stamp { by: &self.by, at: self.now };
+        let mut forecast = Forecast::new(&self.board, change);
         let mut entries = Vec::new();
-        let changed =
-            targets.iter().map(|target| Changed::now(&target.id, self.change_one(target, change, &mut entries)));
-        let changed = changed.collect();
+        let mut change_one = |target: &Target| {
+            let (before, mut object) = find(&self.board, &self.deck, &target.id)?;
+            target.seen.check(before, change, Tracker::Cards)?;
+            if forecast.check(&target.id, self.now, zone)? == Verdict::AlreadySo {
+                return Ok(Verdict::AlreadySo);
+            }
+            let after = action::apply_to_card(before, change, stamp);
+            object.update(before, &after);
+            self.deck.put(&after, object);
+            forecast.note_changed(&target.id);
+            entries.push(Entry::new(stamp, change.into(), change.summary(), Some(before), &after));
+            Ok(Verdict::Go)
+        };
+        let changed = targets.iter().map(|target| Changed::now(&target.id, change_one(target))).collect();
         self.deck.save()?;
         history::append(&self.root, self.now, &entries);
         Ok(changed)
-    }
-
-    fn change_one(
-        &mut self,
-        target: &Target,
-        change: &TaskChange,
-        entries: &mut Vec<Entry>,
-    ) -> Result<Verdict, Refusal> {
-        let id = &target.id;
-        let gone = || Refusal::new(format_args!("There is no task {id} any more"));
-        let (card, mut object) = self.board.get(id.as_str()).zip(self.deck.object(id)).ok_or_else(gone)?;
-        if self.deck.parsed.clashes.contains(id) {
-            refuse!("Two different cards have the id {id}; give one of them another id in its file first");
-        }
-        if self.deck.parsed.doubles.contains(id) {
-            refuse!(
-                "{id} is on two lines that differ, and nothing tells which is right; make them one in its file first"
-            );
-        }
-        let before = card.record();
-        target.seen.check(before, change, Tracker::Cards)?;
-        if action::check_change(card, change, self.now)? == Verdict::AlreadySo {
-            return Ok(Verdict::AlreadySo);
-        }
-        let stamp = Stamp { by: &self.by, at: self.now };
-        let after = action::apply_to_card(before, change, stamp);
-        object.update(before, &after);
-        self.deck.put(&after, object);
-        entries.push(Entry::new(stamp, change.into(), change.summary(), Some(before), &after));
-        Ok(Verdict::Go)
     }
 
     pub fn create(mut self, new: &NewTask) -> Result<Created, Refusal> {
@@ -95,4 +77,18 @@ impl Editor {
         });
         candidates.find(|id| self.deck.quoted_texts().all(|text| text != id)).unwrap_or_default().into()
     }
+}
+
+/// The one card that has this id, and how it is written.
+fn find<'a>(board: &'a Board, deck: &Deck, id: &TaskId) -> Result<(&'a Task, Object), Refusal> {
+    let Some((card, object)) = board.get(id.as_str()).zip(deck.object(id)) else {
+        refuse!("There is no task {id} any more");
+    };
+    if deck.parsed.clashes.contains(id) {
+        refuse!("Two different cards have the id {id}; give one of them another id in its file first");
+    }
+    if deck.parsed.doubles.contains(id) {
+        refuse!("{id} is on two lines that differ, and nothing tells which is right; make them one in its file first");
+    }
+    Ok((card.record(), object))
 }

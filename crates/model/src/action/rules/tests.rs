@@ -41,7 +41,7 @@ fn go_to(word: &str) -> TaskChange {
 
 #[track_caller]
 fn check(tracker: Tracker, tasks: Vec<Task>, change: TaskChange, expected: Result<Verdict, &str>) {
-    let verdict = check_change(board(tracker, tasks).get("x").unwrap(), &change, NOW);
+    let verdict = check_change(board(tracker, tasks).get("x").unwrap(), &change, NOW, &TimeZone::UTC);
     assert_eq!(verdict, expected.map_err(Refusal::new));
 }
 
@@ -51,7 +51,7 @@ fn a_card_makes_the_moves_in_the_table_and_no_others() {
         let card = described(Task { status: Status::from_either_word(from), ..task("x") });
         let change =
             if to == "assigned" { assign() } else { TaskChange::between(&card.status, Status::from_either_word(to)) };
-        let verdict = check_change(board(Tracker::Cards, vec![card]).get("x").unwrap(), &change, NOW);
+        let verdict = check_change(board(Tracker::Cards, vec![card]).get("x").unwrap(), &change, NOW, &TimeZone::UTC);
         assert_eq!(verdict.is_ok(), is_in_the_table(from, to), "{from} to {to}: {verdict:?}");
     }
     let refusal = "x cannot go from ready to review; it can go to assigned, in_progress or done";
@@ -69,8 +69,27 @@ fn a_held_card_can_be_assigned_or_dropped_but_not_started_or_closed() {
     check(Tracker::Cards, held(), close("not needed", true), Ok(Verdict::Go));
 
     let deferred = vec![Task { defer_until: Some(NOW + SignedDuration::from_hours(1)), ..task("x") }];
-    let refusal = "x cannot be started, because it is deferred until 2027-01-15T09:00:00Z";
+    let refusal = "x cannot be started, because it is deferred until 2027-01-15 09:00 UTC";
     check(Tracker::Cards, deferred, go_to("in_progress"), Err(refusal));
+}
+
+#[test]
+fn a_cards_state_shows_its_deferral_or_hold_whatever_its_status() {
+    let state_after = |specs: &str, change: TaskChange| {
+        let mut cards = tasks(specs);
+        cards[0] = apply_to_card(&cards[0], &change, STAMP);
+        board(Tracker::Cards, cards).get("x").unwrap().state()
+    };
+    for status in ["draft", "open", "assigned", "in_progress", "blocked", "review", "failed"] {
+        for until in [None, Some(NOW + SignedDuration::from_hours(1))] {
+            assert_eq!(
+                state_after(&format!("x {status}"), TaskChange::Defer { until }),
+                TaskState::Deferred,
+                "{status}"
+            );
+        }
+    }
+    assert_eq!(state_after("x blocks>a, a", assign()), TaskState::Blocked);
 }
 
 #[test]
@@ -172,7 +191,7 @@ proptest! {
         for (index, change) in changes {
             let board = board(Tracker::Cards, cards.clone());
             let before = board.get(cards[index].id.as_str()).unwrap();
-            if check_change(before, &change, NOW) != Ok(Verdict::Go) {
+            if check_change(before, &change, NOW, &TimeZone::UTC) != Ok(Verdict::Go) {
                 continue;
             }
             let after = apply_to_card(before.record(), &change, STAMP);
