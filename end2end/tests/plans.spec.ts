@@ -176,10 +176,11 @@ test("an action that outlasts its request reports its end, and a repeat gets the
   const sent = page.waitForRequest("**/_page/confirm");
   await press(dialog(page), "Execute");
   const first = await sent;
-  const repeat = async () => (await page.request.fetch(first)).json();
+  const request = { method: "POST", headers: first.headers(), body: first.postData() };
+  const repeat = () => page.evaluate(async (same) => (await fetch("/_page/confirm", same)).json(), request);
 
   await page.route("**/_page/confirm", (route) => route.abort(), { times: 1 });
-  await page.waitForEvent("requestfailed", (request) => request.url() === first.url());
+  await page.waitForEvent("requestfailed", (failed) => failed.url() === first.url());
   await expect(dialog(page).getByRole("button", { name: "Working…" })).toBeVisible();
   const meanwhile = repeat();
   machine.write("home/go", "");
