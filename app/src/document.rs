@@ -98,31 +98,47 @@ pub fn document(bundle: &Bundle, reload: Option<LeptosOptions>) -> impl IntoView
     }
 }
 
-/// The page that a stranger gets. It carries its own styles, since no other file is served without a sign-in.
+/// The page that a stranger gets.
 pub fn sign_in_page(styles: String, nonce: String, destination: String, was_refused: bool) -> String {
+    let form = view! {
+        <form method="post" action="/sign-in">
+            <input type="hidden" name="destination" value=destination />
+            <label for="token">"Token"</label>
+            <input id="token" name="token" type="password" autocomplete="current-password" required autofocus />
+            {was_refused.then(|| view! { <p class="error" role="alert">"That token is not right, or its link has ended."</p> })}
+            <button class="button primary">"Sign in"</button>
+        </form>
+        <p class="muted">
+            "Paste the link that you were given, or its token. The owner's is in " <code>"~/.forge/token"</code> "."
+        </p>
+    };
+    plain_page("Sign in", styles, nonce, form.into_any())
+}
+
+pub fn refusal_page(styles: String, nonce: String, cause: String) -> String {
+    let words = view! {
+        <p class="error capital" role="alert">{cause}</p>
+        <p><a href="/">"Go to the overview"</a></p>
+    };
+    plain_page("Refused", styles, nonce, words.into_any())
+}
+
+/// It carries its own styles, since no other file is served without a sign-in.
+fn plain_page(title: &str, styles: String, nonce: String, content: AnyView) -> String {
     let page = view! {
         <!DOCTYPE html>
         <html lang="en">
             <head>
                 <meta charset="utf-8" />
                 <meta name="viewport" content="width=device-width, initial-scale=1" />
-                <title>"Sign in · FORGE"</title>
+                <title>{format!("{title} · FORGE")}</title>
                 <link rel="icon" href="data:," />
                 <style nonce=nonce inner_html=styles></style>
             </head>
             <body>
                 <main class="sign-in">
                     <h1 class="brand">"FORGE"</h1>
-                    <form method="post" action="/sign-in">
-                        <input type="hidden" name="destination" value=destination />
-                        <label for="token">"Token"</label>
-                        <input id="token" name="token" type="password" autocomplete="current-password" required autofocus />
-                        {was_refused.then(|| view! { <p class="error" role="alert">"That token is not right, or its link has ended."</p> })}
-                        <button class="button primary">"Sign in"</button>
-                    </form>
-                    <p class="muted">
-                        "Paste the link that you were given, or its token. The owner's is in " <code>"~/.forge/token"</code> "."
-                    </p>
+                    {content}
                 </main>
             </body>
         </html>

@@ -5,18 +5,18 @@ use std::str::FromStr;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use axum::Json;
 use axum::extract::{MatchedPath, Request};
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use forge_engine::{Engine, Secret};
 use forge_model::BadValue;
 use forge_model::access::{PAGE_KEY, Right, Who};
 
 use crate::pace::{self, Pace};
-use crate::{Door, Reach, Shared, State, mcp, rights, sign_in};
+use crate::{Door, Reach, Shared, State, mcp, refusal_page, rights, sign_in};
 
 /// The only paths that answer a stranger. Neither tells anything but that the server is up.
 const OPEN_PATHS: [&str; 2] = ["/healthz", sign_in::PATH];
@@ -198,6 +198,8 @@ pub async fn guard(state: State, mut request: Request, next: Next) -> Response {
             request.extensions_mut().insert(credential);
             next.run(request).await
         }
+        // Another tab has signed out already.
+        None if path == sign_in::SIGN_OUT && refusal_page::is_wanted(request.headers()) => sign_in::redirect("/"),
         None if is_page => sign_in::form(shared, &request.uri().to_string(), false),
         None => {
             let challenge = [(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))];
@@ -225,13 +227,14 @@ fn text(headers: &HeaderMap, name: header::HeaderName) -> Option<&str> {
 }
 
 /// Every error that a program can get has this shape.
-#[derive(serde::Serialize, schemars::JsonSchema)]
+#[derive(Clone, serde::Serialize, schemars::JsonSchema)]
 pub struct Refusal {
-    error: String,
+    pub error: String,
 }
 
 pub fn refusal(status: StatusCode, message: impl ToString) -> Response {
-    (status, Json(Refusal { error: message.to_string() })).into_response()
+    let refusal = Refusal { error: message.to_string() };
+    (status, Extension(refusal.clone()), Json(refusal)).into_response()
 }
 
 #[cfg(test)]

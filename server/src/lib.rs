@@ -10,6 +10,7 @@ mod mcp;
 mod openapi;
 mod pace;
 mod pages;
+mod refusal_page;
 mod rights;
 mod sign_in;
 
@@ -164,6 +165,7 @@ impl Server {
             // Its default rule leaves event streams alone.
             .layer(CompressionLayer::new())
             .layer(TimeoutLayer::with_status_code(StatusCode::SERVICE_UNAVAILABLE, RESPONSE_DEADLINE))
+            .layer(middleware::from_fn_with_state(self.shared.clone(), refusal_page::for_browsers))
             .layer(middleware::from_fn_with_state(self.shared.clone(), guard::guard));
         routes.layer(RequestBodyLimitLayer::new(BODY_LIMIT)).layer(stack)
     }

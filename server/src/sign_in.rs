@@ -20,7 +20,7 @@ pub const PATH: &str = "/sign-in";
 pub const SIGN_OUT: &str = "/sign-out";
 
 pub fn routes() -> Router<Arc<Shared>> {
-    Router::new().route(PATH, post(submit).get(ask_again)).route(SIGN_OUT, post(sign_out))
+    Router::new().route(PATH, post(submit).get(ask_again)).route(SIGN_OUT, post(sign_out).get(async || redirect("/")))
 }
 
 /// Where a page goes when its sign-in has ended, or its key is gone.
@@ -98,7 +98,7 @@ pub fn form(shared: &Shared, destination: &str, was_refused: bool) -> Response {
     (StatusCode::UNAUTHORIZED, policy, Html(page)).into_response()
 }
 
-fn redirect(destination: &str) -> Response {
+pub fn redirect(destination: &str) -> Response {
     Redirect::to(on_this_server(destination)).into_response()
 }
 
