@@ -21,6 +21,16 @@ pub enum Command {
         #[arg(value_name = "WORKER... TEXT", required = true, num_args = 2.., allow_hyphen_values = true)]
         words: Vec<String>,
     },
+    /// Show the text in an agent's input box, and clear it
+    Clear {
+        worker: String,
+        /// Clear it without asking if it is this text, as `input_text` in `forge workers --json` gives it
+        #[arg(long, allow_hyphen_values = true)]
+        text: Option<String>,
+        /// Do not ask first
+        #[arg(long, short)]
+        yes: bool,
+    },
     /// Assign a task to a worker, and send it the task as a message
     Assign { worker: String, task: String },
     /// Interrupt what agents are doing
@@ -145,6 +155,11 @@ fn action(command: Command, snapshot: &Snapshot) -> anyhow::Result<Action> {
             let text = words.pop().unwrap_or_default();
             steer(&words, Order::Message { text })
         }
+        Command::Clear { worker, text: Some(text), .. } => steer(&[worker], Order::Clear { text }),
+        Command::Clear { worker, text: None, yes } => {
+            let text = text_to_clear(find(all, &worker)?, yes)?;
+            steer(&[worker], Order::Clear { text })
+        }
         Command::Assign { worker, task } => {
             let worker = find(all, &worker)?;
             let own = worker.workspace.as_ref().and_then(|name| snapshot.workspace(name)?.0.get(&task));
@@ -164,6 +179,16 @@ fn action(command: Command, snapshot: &Snapshot) -> anyhow::Result<Action> {
             Ok(Action::Relink { worker: find(all, &worker)?.id.clone(), to })
         }
     }
+}
+
+fn text_to_clear(worker: &Worker, is_agreed: bool) -> anyhow::Result<String> {
+    let name = &worker.name;
+    let Some(text) = &worker.input_text else { bail!("FORGE sees no text in {name}'s input box") };
+    output::say(&text.lines().collect::<Vec<_>>())?;
+    if !is_agreed && !output::is_confirmed(&format!("Clear this from {name}'s input box"))? {
+        bail!("Nothing was cleared; --yes confirms it");
+    }
+    Ok(text.clone())
 }
 
 fn find<'a>(workers: &'a [Worker], name: &str) -> anyhow::Result<&'a Worker> {

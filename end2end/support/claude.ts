@@ -35,6 +35,7 @@ export function startClaude(
   session: string,
   project: string,
   allowed: string[],
+  mode = "manual",
 ): void {
   const folder = machine.path(`code/${project}`);
   machine.install("claude", program);
@@ -42,13 +43,6 @@ export function startClaude(
   machine.write("home/.claude.json", JSON.stringify(settings));
   machine.write("home/.claude/settings.json", JSON.stringify({ permissions: { allow: allowed } }));
 
-  const command = [
-    ...besideStandInApi(machine),
-    "claude",
-    "--model",
-    "claude-sonnet-5-6",
-    "--permission-mode",
-    "manual",
-  ];
+  const command = [...besideStandInApi(machine), "claude", "--model", "claude-sonnet-5-6", "--permission-mode", mode];
   machine.tmux("new-session", "-d", "-x", "120", "-y", "40", "-s", session, "-c", folder, ...command);
 }

@@ -14,7 +14,7 @@ test("the demo's answers fit the OpenAPI description", async ({ machine, request
   const ajv = new Ajv2020({ strict: false, validateFormats: false });
   const checked = [];
   for (const path of Object.keys(paths)) {
-    const { content } = paths[path].get.responses["200"];
+    const content = paths[path].get?.responses["200"].content ?? {};
     const schema = content["application/json"]?.schema;
     if (!schema) continue;
     ajv.validate({ ...schema, components }, await get(path.replace("{id}", path.includes("runs/") ? reviewed : task)));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::extract::{Path, RawQuery};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{any, get};
+use axum::routing::{any, get, post};
 use axum::{Extension, Json, Router};
 use forge_engine::{
     AttentionListing, AuditListing, BudgetListing, CostQuery, Engine, FeedListing, OneRun, OneTask, RunListing,
@@ -19,7 +19,7 @@ use forge_model::task::TaskQuery;
 use jiff::tz::TimeZone;
 
 use crate::guard::refusal;
-use crate::{Shared, events, openapi};
+use crate::{Shared, events, openapi, orders};
 
 pub const DEFAULT_LIMIT: usize = 200;
 
@@ -31,6 +31,7 @@ pub fn routes() -> Router<Arc<Shared>> {
         .route("/api/v1/attention", get(attention))
         .route("/api/v1/audit", get(audit))
         .route("/api/v1/workers", get(workers))
+        .route("/api/v1/workers/{id}/clear", post(orders::clear))
         .route("/api/v1/logs", get(logs))
         .route("/api/v1/costs", get(costs))
         .route("/api/v1/runs", get(runs))

@@ -8,6 +8,7 @@ mod guard;
 mod headers;
 mod mcp;
 mod openapi;
+mod orders;
 mod pace;
 mod pages;
 mod refusal_page;

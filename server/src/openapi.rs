@@ -14,6 +14,7 @@ use strum::VariantArray;
 
 use crate::api::DEFAULT_LIMIT;
 use crate::guard::Refusal;
+use crate::orders::{Clearing, Done};
 
 pub fn description() -> Value {
     let settings = SchemaSettings::draft2020_12().for_serialize();
@@ -26,7 +27,16 @@ pub fn description() -> Value {
             json!({"operationId": name, "summary": summary, "parameters": parameters, "responses": responses});
         (format!("/api/v1/{path}"), json!({"get": operation}))
     };
-    let paths: Map<_, _> = routes(&mut schemas).into_iter().map(path).collect();
+    let mut paths: Map<_, _> = routes(&mut schemas).into_iter().map(path).collect();
+    let summary = "Clears the text in a worker's input box";
+    let clear = json!({
+        "operationId": "clear",
+        "summary": summary,
+        "parameters": [id()],
+        "requestBody": {"required": true, "content": json::<Clearing>(&mut schemas)},
+        "responses": {"200": {"description": summary, "content": json::<Done>(&mut schemas)}, "default": refusal},
+    });
+    paths.insert("/api/v1/workers/{id}/clear".into(), json!({"post": clear}));
     json!({
         "openapi": "3.1.0",
         "info": {"title": "FORGE", "version": env!("CARGO_PKG_VERSION"), "license": {"name": "MIT", "identifier": "MIT"}},
@@ -51,7 +61,6 @@ fn routes(schemas: &mut SchemaGenerator) -> Vec<Route> {
     let route = |path, summary, parameters, content| Route { path, name: path, summary, parameters, content };
     let limit = || query("limit", json!({"type": "integer", "minimum": 0, "default": DEFAULT_LIMIT}));
     let search = || query("search", json!({"type": "string", "maxLength": TaskQuery::SEARCH_LIMIT}));
-    let id = || json!({"name": "id", "in": "path", "required": true, "schema": {"type": "string"}});
     let day = |name| query(name, json!({"type": "string", "format": "date"}));
 
     let of_tasks = vec![
@@ -117,6 +126,10 @@ fn routes(schemas: &mut SchemaGenerator) -> Vec<Route> {
 
 fn json<T: JsonSchema>(schemas: &mut SchemaGenerator) -> Value {
     json!({"application/json": {"schema": schemas.subschema_for::<T>()}})
+}
+
+fn id() -> Value {
+    json!({"name": "id", "in": "path", "required": true, "schema": {"type": "string"}})
 }
 
 fn query(name: &str, schema: Value) -> Value {

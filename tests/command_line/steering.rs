@@ -75,7 +75,12 @@ fn nothing_is_sent_where_it_would_be_lost_fused_or_copied() {
     }
     scratch.tmux(&["send-keys", "half"]);
     eventually("it shows", || scratch.tmux(&["capture-pane", "-p"]).contains("text").then_some(()));
-    check_failure(&scratch, &send, 1, "error: alpha has half-typed text, so nothing was sent");
+    check_failure(
+        &scratch,
+        &send,
+        1,
+        "error: alpha has half-typed text, so nothing was sent; its page and `forge worker clear` show the text, and clear it",
+    );
     check_failure(&scratch, &["worker", "interrupt", "alpha"], 1, "error: alpha is not working, so nothing was sent");
     assert_eq!((received(&scratch, "alpha"), scratch.tmux(&["list-buffers"])), ("half".into(), String::new()));
 }

@@ -88,10 +88,14 @@ fn Filters(view: Signal<FeedView>, query: Memo<FeedQuery>) -> impl IntoView {
     };
     let select = move |name, label, choices: Signal<Vec<Choice>>| view! { <Select name label choices value=value(name) on_change=set(name) /> };
     let workers = Signal::derive(move || {
-        [Choice::new("", "Everyone")]
-            .into_iter()
-            .chain(view.read().workers.iter().map(|name| Choice::new(name, name)))
-            .collect()
+        let view = view.read();
+        // One that is chosen by its id takes the place of its name.
+        let chosen = view.chosen_worker.as_ref();
+        let others = view.workers.iter().filter(|name| chosen.is_none_or(|(_, own)| own != *name));
+        let mut choices = vec![Choice::new("", "Everyone")];
+        choices.extend(chosen.map(|(id, name)| Choice::new(id, name)));
+        choices.extend(others.map(|name| Choice::new(name, name)));
+        choices
     });
     let kinds = ["Tool calls", "Workers", "Tasks", "Actions", "Log lines", "Runs"];
     let kinds = [Choice::new("", "All kinds")]

@@ -104,7 +104,8 @@ fn scripted_command(line: &[u8], undated: Timestamp) -> Option<Vec<LogEvent>> {
     let id = Some(item.id).filter(|id| id.starts_with("exec-"))?;
     let at = time(timestamp, undated);
     let input = ToolInput::of_words(item.command);
-    let started = LogEvent::ToolStarted { id: id.clone(), at, name: "exec_command".into(), input };
+    let started =
+        LogEvent::ToolStarted { id: id.clone(), at, name: "exec_command".into(), input, arguments: String::new() };
     Some(vec![started, LogEvent::ended(id, at, item.exit_code != Some(0), &item.aggregated_output.into_prose())])
 }
 
@@ -117,12 +118,12 @@ pub(crate) fn events(line: &[u8], undated: Timestamp) -> Option<Vec<LogEvent>> {
     let at = time(timestamp, undated);
     let event = match (kind.as_str(), payload.kind.into_text().as_deref()) {
         ("turn_context", _) => LogEvent::Model(payload.model.into_text()?),
-        ("response_item", Some("function_call" | "custom_tool_call")) => LogEvent::ToolStarted {
-            id: payload.call_id.into_text()?,
+        ("response_item", Some("function_call" | "custom_tool_call")) => LogEvent::started(
+            payload.call_id.into_text()?,
             at,
-            name: payload.name.into_text()?,
-            input: ToolInput::of(&payload.arguments.into_prose()),
-        },
+            payload.name.into_text()?,
+            &payload.arguments.into_prose(),
+        ),
         ("response_item", Some("function_call_output" | "custom_tool_call_output")) => {
             let output = payload.output.into_text();
             let header = output.lines().take_while(|line| *line != "Output:");

@@ -73,7 +73,13 @@ pub(crate) fn events(line: &[u8], undated: Timestamp) -> Option<Vec<LogEvent>> {
         let Some(id) = call.id.into_text() else { continue };
         let input = ToolInput::of(call.args.map_or("", RawValue::get));
         let is_command = matches!(input, ToolInput::Command(_));
-        events.push(LogEvent::ToolStarted { id: id.clone(), at, name: call.name.into_prose(), input });
+        events.push(LogEvent::ToolStarted {
+            id: id.clone(),
+            at,
+            name: call.name.into_prose(),
+            input,
+            arguments: String::new(),
+        });
         let status = call.status.into_prose();
         if ["success", "error", "cancelled"].contains(&status.as_str()) {
             let output = call.result.and_then(output).unwrap_or_default();

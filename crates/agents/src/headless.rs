@@ -135,6 +135,7 @@ pub fn read(line: &[u8], now: Timestamp) -> Vec<Printed> {
         "tool_use" => {
             let (id, name) = (record.tool_id.into_prose(), record.tool_name.into_prose());
             tools(vec![LogEvent::ToolStarted {
+                arguments: String::new(),
                 id,
                 at,
                 name,
@@ -165,7 +166,10 @@ impl Item {
         let has_failed = matches!(self.status.into_prose().as_str(), "failed" | "declined");
         let ended =
             has_ended.then(|| LogEvent::ended(id.clone(), at, has_failed, &self.aggregated_output.into_prose()));
-        [LogEvent::ToolStarted { id, at, name, input: ToolInput::Other(argument) }].into_iter().chain(ended).collect()
+        [LogEvent::ToolStarted { id, at, name, input: ToolInput::Other(argument), arguments: String::new() }]
+            .into_iter()
+            .chain(ended)
+            .collect()
     }
 }
 

@@ -20,6 +20,8 @@ pub enum LogEvent {
         at: Timestamp,
         name: String,
         input: ToolInput,
+        /// All of them, as they were logged. Empty for a call that is logged only once it has been answered.
+        arguments: String,
     },
     ToolEnded {
         id: String,
@@ -31,6 +33,10 @@ pub enum LogEvent {
 }
 
 impl LogEvent {
+    pub(crate) fn started(id: String, at: Timestamp, name: String, arguments: &str) -> Self {
+        Self::ToolStarted { id, at, name, input: ToolInput::of(arguments), arguments: arguments.into() }
+    }
+
     pub(crate) fn ended(id: String, at: Timestamp, failed: bool, output: &str) -> Self {
         Self::ToolEnded { id, at, failed, output: shorten(output, OUTPUT_LENGTH) }
     }

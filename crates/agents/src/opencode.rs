@@ -5,7 +5,7 @@ use forge_model::lenient::Scalar;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::log::{LogEvent, ToolInput, time};
+use crate::log::{LogEvent, time};
 
 /// In OpenCode's data folder.
 pub const DATABASE: &str = "opencode.db";
@@ -45,8 +45,7 @@ struct Times {
 /// From the `data` of a row of `part`.
 pub fn part_events(data: &str, created: Timestamp) -> Vec<LogEvent> {
     let Ok(Part { tool, call_id, state }) = serde_json::from_str(data) else { return Vec::new() };
-    let input = ToolInput::of(state.input.map_or("", RawValue::get));
-    let started = LogEvent::ToolStarted { id: call_id.clone(), at: created, name: tool, input };
+    let started = LogEvent::started(call_id.clone(), created, tool, state.input.map_or("", RawValue::get));
     let ended = |is_error: bool| {
         let status = state.metadata.and_then(|metadata| metadata.exit.whole());
         let at = state.time.map_or(created, |times| time(times.end, created));

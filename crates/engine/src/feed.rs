@@ -6,6 +6,7 @@ use std::time::Duration;
 use forge_model::Timestamp;
 use forge_model::access::Right;
 use forge_model::activity::{Digest, Entry, FeedQuery, tool_key};
+use forge_model::health::Freshness;
 use forge_model::ids::WorkerId;
 use forge_model::live::Topic;
 use forge_model::views::{FeedView, SpawnChoices, WorkerDetail};
@@ -42,6 +43,10 @@ pub(crate) async fn keep(store: &Store, entries: &[Entry]) -> Result<(), StoreEr
 impl Engine {
     pub async fn feed_view(&self, query: FeedQuery) -> FeedView {
         let snapshot = self.settled(Topic::Workers, PATIENCE).await;
+        let chosen_worker = match query.worker.as_deref().map(WorkerId::from) {
+            Some(id) => self.name_of(&snapshot, &id).await.map(|name| (id, name)),
+            None => None,
+        };
         // The length first, so that pausing at it hides nothing that is shown.
         let read = async {
             let length = self.store.feed_length().await?;
@@ -57,7 +62,14 @@ impl Engine {
         let mut workers: Vec<String> = snapshot.workers.iter().map(|worker| worker.name.clone()).collect();
         workers.sort();
         workers.dedup();
-        FeedView { entries, has_more, length, workers }
+        FeedView { entries, has_more, length, workers, chosen_worker }
+    }
+
+    async fn name_of(&self, snapshot: &Snapshot, id: &WorkerId) -> Option<String> {
+        match snapshot.worker(id) {
+            Some(worker) => Some(worker.name.clone()),
+            None => self.store.last_name_of(id).await.ok()?,
+        }
     }
 
     pub(crate) async fn entries(
@@ -112,6 +124,7 @@ impl Engine {
         let note = snapshot.records.notes.get(&id);
         WorkerDetail {
             worker: worker.cloned(),
+            freshness: if pane.is_some() { snapshot.workers_freshness.clone() } else { Freshness::Live },
             takes_keys: typable.is_some_and(|pane| matches!(pane.occupant, Occupant::Agent(_) | Occupant::Program)),
             takes_messages: typable
                 .and_then(|pane| pane.agent())

@@ -58,7 +58,7 @@ fn warning(warning: Warning) -> Warning {
 }
 
 fn prompt(prompt: Prompt) -> Prompt {
-    Prompt { text: String::new(), is_cut: false, options: Vec::new(), selected: None, ..prompt }
+    Prompt::without_options(prompt.kind, String::new())
 }
 
 fn worker(mut worker: Worker) -> Worker {
@@ -68,7 +68,12 @@ fn worker(mut worker: Worker) -> Worker {
         worker.state_evidence.reason = "It is a run".into();
     }
     let prompt = worker.prompt.map(prompt);
-    Worker { prompt, tool: worker.tool.map(|call| ToolCall { argument: String::new(), ..call }), ..worker }
+    Worker {
+        prompt,
+        input_text: None,
+        tool: worker.tool.map(|call| ToolCall { argument: String::new(), ..call }),
+        ..worker
+    }
 }
 
 fn pane(pane: Pane) -> Pane {

@@ -192,8 +192,8 @@ impl State {
         }
         // What is found at the start has not just happened.
         if before.has_read(Topic::Workers) && before.workers_freshness.has_data() {
-            let panes = [&after.fleet.panes[..], &before.fleet.panes];
-            self.entries.extend(activity::worker_changes(&before.workers, panes, &after.workers, now));
+            let fleets = [&*after.fleet, &*before.fleet];
+            self.entries.extend(activity::worker_changes(&before.workers, fleets, &after.workers, now));
         }
         for (was, is) in before.boards.iter().zip(&after.boards).filter(|(was, is)| !Arc::ptr_eq(was.set(), is.set())) {
             if was.workspace.path == is.workspace.path

@@ -104,6 +104,8 @@ pub struct Overview {
 pub struct WorkerDetail {
     /// `None` once it has gone.
     pub worker: Option<Worker>,
+    /// Of what tmux shows. A worker with no pane is always live.
+    pub freshness: Freshness,
     pub takes_keys: bool,
     pub takes_messages: bool,
     pub branch: Option<String>,
@@ -122,6 +124,8 @@ pub struct FeedView {
     pub length: Option<usize>,
     /// Choices for the filter.
     pub workers: Vec<String>,
+    /// The id that the filter has, with its worker's name.
+    pub chosen_worker: Option<(WorkerId, String)>,
 }
 
 impl FeedView {

@@ -74,7 +74,7 @@ impl Output {
             Printed::Plain(line) => self.say(&(line + "\n"), offset, steps),
             Printed::Verdict(error) => self.error = error,
             Printed::Limit(until) => self.limit_ends_at = until,
-            Printed::Tool(LogEvent::ToolStarted { id, at, name, input }) if !self.running.contains_key(&id) => {
+            Printed::Tool(LogEvent::ToolStarted { id, at, name, input, .. }) if !self.running.contains_key(&id) => {
                 self.has_used_a_tool = true;
                 let started = step(id.clone(), at, Some(name), input.text());
                 steps.extend(self.finish_saying().into_iter().chain([started.clone()]));

@@ -1,5 +1,7 @@
 //! The tasks that workers have taken, and the workers that were lost.
 
+use std::collections::BTreeMap;
+
 use forge_model::Timestamp;
 use forge_model::ids::WorkerId;
 use forge_model::worker::{Holding, Lost};
@@ -50,27 +52,58 @@ impl Store {
 
     /// Oldest first, and only those that have not been dismissed.
     pub async fn lost_workers(&self) -> Result<Vec<Lost>> {
-        let select = sqlx::query_as::<_, (String, String, i64)>(
-            "SELECT worker_id, worker, at FROM lost_workers WHERE NOT is_dismissed ORDER BY at, worker",
+        let select = sqlx::query_as::<_, (String, String, i64, bool)>(
+            "SELECT worker_id, worker, at, was_unwatched FROM lost_workers WHERE NOT is_dismissed ORDER BY at, worker",
         );
-        let lost = |(id, worker, at): (String, _, _)| Lost { worker_id: id.into(), worker, at: instant(at) };
+        let lost = |(id, worker, at, was_unwatched): (String, _, _, _)| Lost {
+            worker_id: id.into(),
+            worker,
+            at: instant(at),
+            was_unwatched,
+        };
         Ok(select.fetch_all(&self.pool().await?).await?.into_iter().map(lost).collect())
     }
 
-    pub async fn add_lost(&self, lost: &Lost) -> Result<()> {
-        let insert = sqlx::query("INSERT OR IGNORE INTO lost_workers VALUES (?, ?, ?, 0)");
-        insert
+    /// Says whether it is news, which the end of a worker that was stopped is not.
+    pub async fn add_lost(&self, lost: &Lost) -> Result<bool> {
+        let insert = sqlx::query("INSERT OR IGNORE INTO lost_workers VALUES (?, ?, ?, 0, ?)");
+        let added = insert
             .bind(lost.worker_id.as_str())
             .bind(&lost.worker)
             .bind(lost.at.as_millisecond())
+            .bind(lost.was_unwatched)
             .execute(&self.pool().await?)
             .await?;
-        Ok(())
+        Ok(added.rows_affected() > 0)
+    }
+
+    /// When a person stopped it, or dismissed its loss.
+    pub async fn dismissed_at(&self, worker: &WorkerId) -> Result<Option<Timestamp>> {
+        let select = sqlx::query_scalar::<_, i64>("SELECT at FROM lost_workers WHERE worker_id = ? AND is_dismissed");
+        Ok(select.bind(worker.as_str()).fetch_optional(&self.pool().await?).await?.map(instant))
+    }
+
+    /// With their names.
+    pub async fn workers_in_a_turn(&self, place: &str) -> Result<BTreeMap<WorkerId, String>> {
+        let select =
+            sqlx::query_as::<_, (String, String)>("SELECT worker_id, worker FROM workers_in_a_turn WHERE place = ?");
+        let rows = select.bind(place).fetch_all(&self.pool().await?).await?;
+        Ok(rows.into_iter().map(|(id, name)| (id.into(), name)).collect())
+    }
+
+    pub async fn replace_workers_in_a_turn(&self, place: &str, workers: &BTreeMap<WorkerId, String>) -> Result<()> {
+        let mut transaction = self.pool().await?.begin().await?;
+        sqlx::query("DELETE FROM workers_in_a_turn WHERE place = ?").bind(place).execute(&mut *transaction).await?;
+        for (id, name) in workers {
+            let insert = sqlx::query("INSERT INTO workers_in_a_turn VALUES (?, ?, ?)");
+            insert.bind(place).bind(id.as_str()).bind(name).execute(&mut *transaction).await?;
+        }
+        Ok(transaction.commit().await?)
     }
 
     /// It also holds for a worker that is about to be lost.
     pub async fn dismiss_lost(&self, worker: &WorkerId, now: Timestamp) -> Result<()> {
-        let replace = sqlx::query("REPLACE INTO lost_workers VALUES (?, '', ?, 1)");
+        let replace = sqlx::query("REPLACE INTO lost_workers VALUES (?, '', ?, 1, 0)");
         replace.bind(worker.as_str()).bind(now.as_millisecond()).execute(&self.pool().await?).await?;
         Ok(())
     }

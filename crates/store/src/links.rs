@@ -59,6 +59,16 @@ impl Store {
         Ok(transaction.commit().await?)
     }
 
+    /// A worker that has gone may have no entry in the feed, or no link.
+    pub async fn last_name_of(&self, worker: &WorkerId) -> Result<Option<String>> {
+        let select = sqlx::query_scalar::<_, Option<String>>(
+            "SELECT coalesce(
+                (SELECT worker FROM activity WHERE worker_id = ?1 ORDER BY at DESC LIMIT 1),
+                (SELECT worker FROM links WHERE worker_id = ?1 ORDER BY started_at DESC LIMIT 1))",
+        );
+        Ok(select.bind(worker.as_str()).fetch_one(&self.pool().await?).await?)
+    }
+
     /// When the link that a worker has now began.
     pub async fn link_start(&self, worker: &WorkerId) -> Result<Option<Timestamp>> {
         let select = sqlx::query_scalar::<_, Option<i64>>(

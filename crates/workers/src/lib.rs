@@ -151,6 +151,11 @@ impl Observer {
         for (pane, capture) in to_read.into_iter().zip(&mut captures) {
             if let Some(capture) = capture {
                 self.screens.take(pane, &capture, captured_at);
+                if self.screens.is_cut(pane)
+                    && let Some(scrollback) = self.tmux.scrollback(pane.id).await
+                {
+                    self.screens.take_scrollback(pane, &scrollback);
+                }
             }
         }
         for (pane, capture) in to_show.into_iter().zip(captures) {

@@ -22,6 +22,8 @@ struct Known {
     /// `None` for a dead pane.
     seen: Option<SeenScreen>,
     text: Arc<str>,
+    /// The capture, while it shows only a part of a prompt.
+    cut: Option<String>,
 }
 
 /// When a pane was captured, and when it had last printed by then.
@@ -79,7 +81,24 @@ impl Screens {
         lines.dedup_by(|line, above| line.is_empty() && above.is_empty());
         let text = lines.join("\n").trim_matches('\n').into();
         let captured = Captured::new(pane, captured_at);
-        self.known.insert(pane.id, Known { agent: agent.or_else(|| earlier?.agent), captured, seen, text });
+        let prompt = seen.as_ref().and_then(|seen| seen.screen.prompt.as_ref());
+        let cut = prompt.filter(|prompt| prompt.is_cut).map(|_| capture.to_owned());
+        self.known.insert(pane.id, Known { agent: agent.or_else(|| earlier?.agent), captured, seen, text, cut });
+    }
+
+    pub fn is_cut(&self, pane: &Pane) -> bool {
+        self.known.get(&pane.id).is_some_and(|known| known.cut.is_some())
+    }
+
+    pub fn take_scrollback(&mut self, pane: &Pane, capture: &str) {
+        let Some(Known { agent: Some(agent), seen: Some(seen), cut, .. }) = self.known.get_mut(&pane.id) else {
+            return;
+        };
+        let Some(prompt) = &mut seen.screen.prompt else { return };
+        if let Some(whole) = screen::whole_from_scrollback(*agent, prompt, capture, &self.signs) {
+            *prompt = whole;
+            *cut = None;
+        }
     }
 
     pub fn fill_in(&mut self, panes: &mut [Pane]) {
@@ -90,6 +109,14 @@ impl Screens {
             match &mut pane.occupant {
                 Occupant::Exited { agent, .. } => *agent = known.agent.or(*agent),
                 _ => pane.screen = known.seen.clone(),
+            }
+            // At each look, since a call can reach the log after its prompt has reached the screen.
+            let whole = known.cut.as_ref().zip(pane.agent()).and_then(|(capture, process)| {
+                let requests = &process.conversation.as_ref()?.requests;
+                screen::whole_from_log(process.agent, capture, &self.signs, requests)
+            });
+            if let Some(seen) = pane.screen.as_mut().filter(|_| whole.is_some()) {
+                seen.screen.prompt = whole;
             }
         }
     }

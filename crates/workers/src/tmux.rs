@@ -146,6 +146,15 @@ impl Tmux {
         Ok(printed.split_terminator(&format!("{divider}\n")).map(Into::into).collect())
     }
 
+    /// With the screen below it. What is behind the alternate screen is another program's, so there is none then.
+    pub(crate) async fn scrollback(&self, pane: PaneId) -> Option<String> {
+        let target = pane.target();
+        let is_alternate = ["display", "-p", "-t", &target, "#{alternate_on}", ";"];
+        let capture = ["capture-pane", "-p", "-e", "-S", SCROLLBACK_LINES, "-t", &target];
+        let printed = self.run([&is_alternate[..], &capture].concat()).await.ok()?;
+        printed.strip_prefix("0\n").map(Into::into)
+    }
+
     pub(crate) async fn panes(&self) -> Result<Vec<ListedPane>, TmuxError> {
         let numbers = NUMBERS.map(|name| format!("#{{{name}}}"));
         // tmux does not escape these, so the separators are taken out of them.

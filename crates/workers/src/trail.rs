@@ -8,7 +8,7 @@ use forge_model::Timestamp;
 use forge_model::activity::{Happened, TEXT_LENGTH};
 use forge_model::format::shorten;
 use forge_model::worker::claims::{self, Step};
-use forge_model::worker::{Claim, ToolCall};
+use forge_model::worker::{Claim, Request, ToolCall};
 
 /// Of a long history, only the latest this many starts and ends go to the feed.
 const MOST_NEWS: usize = 400;
@@ -32,6 +32,7 @@ pub struct Trail {
 #[derive(Debug)]
 struct Open {
     call: ToolCall,
+    request: Request,
     command: Option<String>,
     /// The agent has moved on without logging an end.
     is_left_over: bool,
@@ -46,6 +47,10 @@ impl Trail {
         self.open.iter().filter(|open| !open.is_left_over).map(|open| &open.call)
     }
 
+    pub fn requests(&self) -> impl Iterator<Item = &Request> {
+        self.open.iter().filter(|open| !open.is_left_over).map(|open| &open.request)
+    }
+
     pub fn take_news(&mut self) -> impl Iterator<Item = Happened> + use<> {
         std::mem::take(&mut self.news).into_iter()
     }
@@ -53,24 +58,25 @@ impl Trail {
     pub fn take(&mut self, event: LogEvent) {
         match event {
             LogEvent::Model(model) => self.model = Some(model),
-            LogEvent::ToolStarted { id, at, name, input } => self.start(id, at, name, input),
+            LogEvent::ToolStarted { id, at, name, input, arguments } => self.start(id, at, name, input, arguments),
             LogEvent::ToolEnded { id, at, failed, output } => self.end(&id, at, failed, &output),
         }
     }
 
-    fn start(&mut self, id: String, at: Timestamp, name: String, input: ToolInput) {
+    fn start(&mut self, id: String, at: Timestamp, name: String, input: ToolInput, arguments: String) {
         if !self.seen.insert(BuildHasherDefault::<DefaultHasher>::new().hash_one((&id, at))) {
             return;
         }
         if std::mem::take(&mut self.is_between_batches) {
             self.open.iter_mut().for_each(|open| open.is_left_over = true);
         }
+        let request = Request { tool: name.clone(), arguments: arguments.into() };
         let argument = shorten(input.text(), TEXT_LENGTH);
         let call = ToolCall { id, name, argument, started_at: at, ended_at: None, failed: false };
         self.tell(call.clone());
         let command = if let ToolInput::Command(command) = input { Some(command) } else { None };
         self.open.drain(..self.open.len().saturating_sub(MOST_OPEN_CALLS));
-        self.open.push_back(Open { call, command, is_left_over: false });
+        self.open.push_back(Open { call, request, command, is_left_over: false });
     }
 
     fn end(&mut self, id: &str, at: Timestamp, failed: bool, output: &str) {
@@ -122,6 +128,7 @@ mod tests {
                     at,
                     name: "Bash".into(),
                     input: ToolInput::Command(command.into()),
+                    arguments: String::new(),
                 },
                 None => LogEvent::ToolEnded {
                     id: event.trim_end_matches('!').into(),

@@ -102,7 +102,8 @@ impl Rig {
         let paths =
             description.split('"').filter(|word| word.starts_with('/') && !["/healthz", "/sign-in"].contains(word));
         let route = |path: &str| {
-            let is_a_write = path.starts_with("/_page/") || ["/sign-out", "/mcp"].contains(&path);
+            let is_a_write =
+                path.starts_with("/_page/") || path.ends_with("/clear") || ["/sign-out", "/mcp"].contains(&path);
             (if is_a_write { "POST" } else { "GET" }, path.replace(['{', '}', '*'], ""))
         };
         paths.map(route).collect()
@@ -340,7 +341,7 @@ async fn openapi_describes_every_route_and_only_words_that_it_takes() {
     let routes = rig.guarded_routes().into_iter().map(|(_, path)| path);
     assert_eq!(described, routes.filter(|path| path.starts_with("/api/v1/")).collect());
     for (path, route) in paths {
-        for parameter in route["get"]["parameters"].as_array().unwrap() {
+        for parameter in route["get"]["parameters"].as_array().into_iter().flatten() {
             for word in parameter["schema"]["enum"].as_array().into_iter().flatten() {
                 let address = format!("{path}?{}={}", parameter["name"].as_str().unwrap(), word.as_str().unwrap());
                 assert_eq!(rig.get(&address, &[TOKEN]).await.status, StatusCode::OK, "{address}");

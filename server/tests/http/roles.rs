@@ -14,8 +14,14 @@ use crate::{OUR_ORIGIN, Rig, SECRET, TOKEN};
 
 /// A route that is in none of these must answer a viewer. A new one answers only the owner, and so fails here until it is placed.
 const OWNERS: [&str; 1] = ["/_page/shares"];
-const ACTING: [&str; 5] =
-    ["/_page/submit", "/_page/confirm", "/_page/cancel", "/_page/spawn_choices", "/_page/run_choices"];
+const ACTING: [&str; 6] = [
+    "/_page/submit",
+    "/_page/confirm",
+    "/_page/cancel",
+    "/_page/spawn_choices",
+    "/_page/run_choices",
+    "/api/v1/workers/id/clear",
+];
 const WITH_SCREENS: [&str; 6] =
     ["/_page/screen", "/_page/replay", "/_page/changes", "/_page/file", "/_page/audit", "/api/v1/audit"];
 

@@ -1,6 +1,7 @@
 //! One worker, beside the list: its screen, its keys, what it is linked to, and what it has done.
 
 mod facts;
+mod in_the_way;
 mod keyboard;
 mod terminal;
 
@@ -19,7 +20,7 @@ use crate::calls;
 use crate::links;
 use crate::live::{live_view, may, use_live};
 use crate::prelude::*;
-use crate::ui::Empty;
+use crate::ui::{Empty, StaleNote};
 
 #[component]
 pub fn WorkerPanel(id: WorkerId, closed: Signal<String>) -> impl IntoView {
@@ -49,6 +50,7 @@ fn content(id: WorkerId, detail: Signal<WorkerDetail>, closed: Signal<String>) -
     let ask = move |asked: Prompt| {
         view! { <div class="asking">{prompt::text(&asked)} <div class="buttons">{prompt::options(&asker, &asked)}</div></div> }
     };
+    let freshness = Memo::new(move |_| detail.read().freshness.clone());
     let all = links::logs(&FeedQuery { worker: Some(id.to_string()), ..FeedQuery::default() });
     view! {
         <header>
@@ -60,11 +62,13 @@ fn content(id: WorkerId, detail: Signal<WorkerDetail>, closed: Signal<String>) -
         <Show when=move || worker.read().is_none()>
             <Empty title="This worker has gone"><p>"Its pane was closed, or its agent ended."</p></Empty>
         </Show>
+        {move || view! { <StaleNote what="Its state and screen" freshness=freshness.get() /> }}
         {facts::standing(worker)}
         {move || worker.get()?.run.map(|run| view! { <p class="its-run"><a href=links::run(&run)>"Open its run"</a></p> })}
-        <For each=asked key=|asked| (asked.text.clone(), asked.options.clone()) children=ask />
+        <For each=asked key=|asked| Prompt { selected: None, ..asked.clone() } children=ask />
         {move || (sees_screens && has_pane.get()).then(|| untrack(|| terminal::terminal(screen_of.clone())))}
         {keyboard::keyboard(id.clone(), detail)}
+        {in_the_way::in_the_way(id.clone(), worker)}
         {facts::facts(id, detail)}
         <section>
             <h3>"Timeline" <a class="button" href=all>"All in Logs"</a></h3>

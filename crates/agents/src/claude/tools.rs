@@ -5,7 +5,7 @@ use forge_model::lenient::Scalar;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::log::{Content, LogEvent, ToolInput, mentions, time};
+use crate::log::{Content, LogEvent, mentions, time};
 
 #[derive(Deserialize)]
 struct Record<'a> {
@@ -40,12 +40,12 @@ pub(crate) fn events(line: &[u8], undated: Timestamp) -> Option<Vec<LogEvent>> {
     let Record { timestamp, message } = serde_json::from_slice(line).ok()?;
     let at = time(timestamp, undated);
     let event = |block: Block<'_>| match block.kind.into_text()?.as_str() {
-        "tool_use" => Some(LogEvent::ToolStarted {
-            id: block.id.into_text()?,
+        "tool_use" => Some(LogEvent::started(
+            block.id.into_text()?,
             at,
-            name: block.name.into_text()?,
-            input: ToolInput::of(block.input.map_or("", RawValue::get)),
-        }),
+            block.name.into_text()?,
+            block.input.map_or("", RawValue::get),
+        )),
         "tool_result" => Some(LogEvent::ended(
             block.tool_use_id.into_text()?,
             at,

@@ -8,7 +8,7 @@ use regex::Regex;
 
 use super::RECENT_LINES;
 use super::line::{Line, plain};
-use super::patterns::Look;
+use super::patterns::{Look, matches};
 
 /// With more lines than this below it, an input box is an old one, or an earlier message.
 const MOST_FOOTER_LINES: usize = 8;
@@ -18,15 +18,21 @@ const CURSOR: &str = "\x1b[7m";
 
 pub(super) struct InputBox {
     pub rows: Range<usize>,
-    pub holds: Input,
+    pub typed: String,
+}
+
+impl InputBox {
+    pub fn holds(&self) -> Input {
+        if self.typed.is_empty() { Input::Empty } else { Input::HasText }
+    }
 }
 
 pub(super) fn find(look: &Look, lines: &[Line<'_>]) -> Option<InputBox> {
     let rows = rows(look, lines)?;
     let footer = lines[rows.end..].iter().filter(|line| line.inner().trim().len() > SCRAP);
-    let has_text = lines[rows.clone()].iter().any(|line| has_text(look, line));
-    let holds = if has_text { Input::HasText } else { Input::Empty };
-    (footer.count() <= MOST_FOOTER_LINES).then_some(InputBox { rows, holds })
+    let typed: Vec<String> = lines[rows.clone()].iter().map(|line| typed_in(look, line)).collect();
+    let typed = typed.join("\n").trim().to_owned();
+    (footer.count() <= MOST_FOOTER_LINES).then_some(InputBox { rows, typed })
 }
 
 /// Where the footer starts on a screen whose input box was not found, as in a mode with another prompt.
@@ -41,12 +47,17 @@ fn rows(look: &Look, lines: &[Line<'_>]) -> Option<Range<usize>> {
     if let Some(ends) = &look.input_ends {
         let end = lines.iter().rposition(|line| ends.matches(&line.text))?.checked_sub(1)?;
         let start = (0..end).rev().take_while(|&at| look.input.matches(&lines[at].text)).last()?;
-        return Some(start..end);
+        return (!matches(look.other_mode.as_ref(), &lines[end].text)).then_some(start..end);
     }
     let first = lines.iter().rposition(|line| look.input.matches(&line.text))?;
     let mut below = first + 1..lines.len();
     let past_its_wraps = below.clone().find(|&at| !lines[at].text.starts_with("   ")).unwrap_or(lines.len());
-    let Some(rule) = &look.input_follows else { return Some(first..past_its_wraps) };
+    let Some(rule) = &look.input_follows else {
+        // What is typed can have empty lines.
+        let own = below.take_while(|&at| lines[at].text.is_empty() || lines[at].text.starts_with("   "));
+        let last = own.filter(|&at| lines[at].has_words()).last();
+        return Some(first..last.map_or(past_its_wraps, |last| past_its_wraps.max(last + 1)));
+    };
     if first > 0 && rule.matches(&lines[first - 1].text) {
         let closing_rule = below.find(|&at| rule.matches(&lines[at].text));
         return Some(first..closing_rule.unwrap_or(past_its_wraps));
@@ -58,14 +69,14 @@ fn rows(look: &Look, lines: &[Line<'_>]) -> Option<Range<usize>> {
     Some(first..gap.unwrap_or(past_its_wraps))
 }
 
-fn has_text(look: &Look, line: &Line<'_>) -> bool {
+fn typed_in(look: &Look, line: &Line<'_>) -> String {
     // What is dim is the agent's own hint. Its first letter can be under the cursor instead.
     static HINT: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\x1b\[2m|\x1b\[7m[^\x1b]\x1b\[0;2m").expect("it is a literal"));
     let text = plain(HINT.split(line.raw).next().unwrap_or_default());
-    let typed = look.input.0.captures(&text).and_then(|found| found.get(1));
+    let typed = look.input.0.captures(&text).and_then(|found| found.iter().skip(1).flatten().next());
     let typed = typed.map_or(text.as_str(), |typed| typed.as_str()).trim_matches([' ', '│']);
     // The cursor comes after what is typed, and before a placeholder.
     let is_before_cursor = line.raw.rfind(CURSOR).zip(line.raw.find(typed)).is_some_and(|(cursor, text)| cursor > text);
-    !typed.is_empty() && (is_before_cursor || !look.placeholder.matches(typed))
+    if is_before_cursor || !look.placeholder.matches(typed) { typed.into() } else { String::new() }
 }

@@ -25,7 +25,6 @@ impl<'a> Line<'a> {
 
     /// Without the boxes drawn around it. A line that is all box is empty.
     pub fn inner(&self) -> &str {
-        let is_box = |c: char| ('\u{2500}'..='\u{259f}').contains(&c);
         let start =
             self.text.char_indices().take_while(|&(_, c)| c == ' ' || is_box(c)).filter(|&(_, c)| is_box(c)).last();
         self.text[start.map_or(0, |(at, c)| at + c.len_utf8())..].trim_end_matches(|c| c == ' ' || is_box(c))
@@ -56,6 +55,10 @@ impl<'a> Line<'a> {
             LazyLock::new(|| Regex::new(r"\x1b\[(3[0-9]|9[0-7])[0-9;]*m").expect("it is a literal"));
         self.code_before(&COLOUR, words)
     }
+}
+
+pub(super) fn is_box(c: char) -> bool {
+    ('\u{2500}'..='\u{259f}').contains(&c)
 }
 
 /// A line without its colours.

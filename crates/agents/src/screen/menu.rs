@@ -2,14 +2,17 @@
 
 use std::sync::LazyLock;
 
+use forge_model::worker::tick_box;
 use regex::Regex;
 
 use super::line::Line;
-use super::patterns::{LinePattern, Look};
+use super::patterns::{LinePattern, Look, matches};
 
 /// Hints and warnings can follow a live menu, but only this many lines of them.
 const MOST_LINES_BELOW: usize = 5;
 const CURSORS: [char; 4] = ['❯', '›', '●', '>'];
+/// The row that ends a list of boxes to tick. It has no number.
+const FINISHES: [&str; 3] = ["Submit", "Next", "Done"];
 
 #[derive(Debug)]
 pub(super) struct Menu {
@@ -23,8 +26,8 @@ pub(super) struct Menu {
 
 pub(super) fn find(look: &Look, lines: &[Line<'_>]) -> Option<Menu> {
     let (menu, end) = match &look.cursor {
-        Some(cursor) => in_a_column(cursor, lines),
-        None => in_a_row(look, lines).or_else(|| in_a_column_with_no_cursor(lines)),
+        Some(cursor) => in_a_column(look, cursor, lines),
+        None => in_a_row(look, lines).or_else(|| in_a_column_with_no_cursor(look, lines)),
     }?;
     (lines[end..].iter().filter(|line| line.has_words()).count() <= MOST_LINES_BELOW).then_some(menu)
 }
@@ -40,14 +43,14 @@ fn in_a_row(look: &Look, lines: &[Line<'_>]) -> Option<(Menu, usize)> {
     };
     let options: Vec<String> =
         row.split("   ").map(str::trim).filter(|option| !option.is_empty()).map(Into::into).collect();
-    let unselected = lines[keys].background("confirm");
+    let unselected = lines[keys].background("enter");
     let stands_out = |option: &String| lines[start].background(option).is_some_and(|colour| Some(colour) != unselected);
     let selected = options.iter().position(stands_out);
     Some((Menu { start, options, selected, is_unmistakable: true }, keys + 1))
 }
 
-fn in_a_column_with_no_cursor(lines: &[Line<'_>]) -> Option<(Menu, usize)> {
-    let (menu, end) = numbered_options(lines, lines.len().checked_sub(1)?)?;
+fn in_a_column_with_no_cursor(look: &Look, lines: &[Line<'_>]) -> Option<(Menu, usize)> {
+    let (menu, end) = numbered_options(look, lines, lines.len().checked_sub(1)?)?;
     let stands_out = |index: usize| {
         let number = format!("{}.", index + 1);
         let line = lines[menu.start..end].iter().find(|line| line.inner().trim_start().starts_with(&number));
@@ -62,49 +65,82 @@ fn numbered(text: &str) -> Option<(usize, &str)> {
     Some((number.parse().ok()?, words.trim()))
 }
 
-fn in_a_column(cursor: &LinePattern, lines: &[Line<'_>]) -> Option<(Menu, usize)> {
-    let text = |at: usize| lines[at].inner();
-    let is_blank = |at: &usize| text(*at).trim().is_empty();
-    let cursor = (0..lines.len()).rfind(|&at| cursor.matches(text(at)))?;
-    let Some((chosen, _)) = numbered(text(cursor)) else {
-        let start = (0..cursor).rfind(is_blank).map_or(0, |blank| blank + 1);
-        let end = (cursor..lines.len()).find(is_blank).unwrap_or(lines.len());
-        let (mut options, mut selected) = (Vec::<String>::new(), None);
-        for at in start..end {
-            let words = text(at).trim().trim_start_matches(CURSORS).trim();
-            selected = selected.or((at == cursor).then_some(options.len()));
-            match options.last_mut().filter(|_| at != cursor && words.starts_with(char::is_lowercase)) {
-                Some(wrapped) => *wrapped += &format!(" {words}"),
-                None => options.push(words.into()),
-            }
-        }
-        return (options.len() > 1).then_some((Menu { start, options, selected, is_unmistakable: false }, end));
-    };
-    let (menu, end) = numbered_options(lines, cursor)?;
-    // In a list that has scrolled, the first number on the screen belongs to something else.
-    let selected = chosen.checked_sub(1).filter(|&selected| selected < menu.options.len() && cursor < end)?;
-    Some((Menu { selected: Some(selected), is_unmistakable: true, ..menu }, end))
+/// A row's words, and the column in which they start.
+fn past_the_cursor(text: &str) -> (usize, &str) {
+    let words = text.trim_start().trim_start_matches(CURSORS).trim_start();
+    (text.chars().count() - words.chars().count(), words)
 }
 
-/// The last numbered list that starts no lower than line `last`.
-fn numbered_options(lines: &[Line<'_>], last: usize) -> Option<(Menu, usize)> {
-    let text = |at: usize| lines[at].inner();
-    let start = (0..=last).rfind(|&at| numbered(text(at)).is_some_and(|(number, _)| number == 1))?;
-    let (mut options, mut end) = (Vec::<String>::new(), start);
-    for at in start..lines.len() {
-        let next = options.len() + 1;
-        match (numbered(text(at)), options.last_mut()) {
-            (Some((number, words)), _) if number == next => options.push(with_its_description(words)),
+fn in_a_column(look: &Look, cursor: &LinePattern, lines: &[Line<'_>]) -> Option<(Menu, usize)> {
+    let cursor = lines.iter().rposition(|line| cursor.matches(line.inner()))?;
+    let row = lines[cursor].inner();
+    let list = numbered_options(look, lines, cursor).filter(|(menu, _)| menu.selected.is_some());
+    match list {
+        Some((menu, end)) => Some((Menu { is_unmistakable: true, ..menu }, end)),
+        // In a list that has scrolled, the first number on the screen belongs to something else.
+        None if numbered(row).is_some() => None,
+        None => unnumbered_options(lines, cursor),
+    }
+}
+
+/// They start in the same column. The question above them, and any hint below, starts further left.
+fn unnumbered_options(lines: &[Line<'_>], cursor: usize) -> Option<(Menu, usize)> {
+    let (column, _) = past_the_cursor(lines[cursor].inner());
+    let is_outside = |&at: &usize| !lines[at].has_words() || past_the_cursor(lines[at].inner()).0 < column;
+    let start = (0..cursor).rfind(is_outside).map_or(0, |above| above + 1);
+    let end = (cursor..lines.len()).find(is_outside).unwrap_or(lines.len());
+    let mut options = Vec::<String>::new();
+    let mut selected = None;
+    for (at, line) in lines.iter().enumerate().take(end).skip(start) {
+        let (indent, words) = past_the_cursor(line.inner());
+        if at == cursor {
+            selected = Some(options.len());
+        }
+        let is_a_wrap = at != cursor && (indent > column || words.starts_with(char::is_lowercase));
+        match options.last_mut().filter(|_| is_a_wrap) {
+            Some(wrapped) => *wrapped += &format!(" {words}"),
+            None => options.push(words.into()),
+        }
+    }
+    (options.len() > 1).then_some((Menu { start, options, selected, is_unmistakable: false }, end))
+}
+
+/// The last numbered list that starts no lower than line `last`. If that line starts an option, it is the selected one.
+fn numbered_options(look: &Look, lines: &[Line<'_>], last: usize) -> Option<(Menu, usize)> {
+    let follows_a_scroll_mark = |at: usize| at > 0 && matches(look.list_scrolls.as_ref(), &lines[at - 1].text);
+    let (start, first) = (0..=last).rev().find_map(|at| {
+        let (number, _) = numbered(lines[at].inner())?;
+        (number == 1 || follows_a_scroll_mark(at)).then_some((at, number))
+    })?;
+    let mut options = Vec::<String>::new();
+    let mut selected = None;
+    let mut box_column = None;
+    let mut end = start;
+    for (at, line) in lines.iter().enumerate().skip(start) {
+        let text = line.inner();
+        let (column, words) = past_the_cursor(text);
+        let count = options.len();
+        let is_the_finish = FINISHES.contains(&words) && box_column.is_some_and(|boxes| column <= boxes);
+        match (numbered(text), options.last_mut()) {
+            (Some((number, words)), _) if number.checked_sub(first) == Some(count) => {
+                box_column = tick_box(words).and_then(|_| text.chars().position(|c| c == '['));
+                options.push(with_its_description(words));
+            }
+            _ if at == end && is_the_finish => options.push(words.into()),
+            _ if at == end && matches(look.option_hint.as_ref(), words) => {}
             // A long option wraps, and an answer to a question has a description.
-            (_, Some(last)) if at == end && !text(at).trim().is_empty() && text(at).starts_with("    ") => {
-                let more = text(at).trim();
+            (_, Some(last)) if at == end && line.has_words() && text.starts_with("    ") => {
+                let more = text.trim();
                 *last += &format!("{}{more}", if more.starts_with(char::is_uppercase) { ": " } else { " " })
             }
             _ => continue,
         }
+        if at == last && options.len() > count {
+            selected = Some(count);
+        }
         end = at + 1;
     }
-    (options.len() > 1).then_some((Menu { start, options, selected: None, is_unmistakable: false }, end))
+    (options.len() > 1).then_some((Menu { start, options, selected, is_unmistakable: false }, end))
 }
 
 /// A description can be in a column of its own. The gaps in a quoted command are the command's.

@@ -10,6 +10,7 @@ mod reset;
 mod stop;
 #[cfg(test)]
 mod tests;
+mod whole;
 mod work;
 
 use forge_model::worker::{Agent, Prompt, PromptKind, Screen, WorkerState};
@@ -22,6 +23,7 @@ pub use patterns::{LinePattern, Meaning, Sign};
 use prompt::Asked;
 pub use reset::reset_time;
 use stop::Stop;
+pub use whole::{whole_from_log, whole_from_scrollback};
 
 /// Signs of work count only this many unindented lines above the input box. Further up they are history.
 const RECENT_LINES: usize = 4;
@@ -51,21 +53,19 @@ pub fn read_title(agent: Agent, title: &str) -> Option<WorkerState> {
 pub fn read(agent: Agent, capture: &str, extra: &[Sign]) -> Screen {
     let Some(look) = Look::of(agent) else { return Screen::default() };
     let lines = line::lines(look, capture);
-    let own = extra.iter().filter(|sign| sign.agent == agent).collect();
-    let input = input::find(look, &lines);
-    let footer_starts = input.as_ref().map_or_else(|| input::likely_footer(look, &lines), |input| input.rows.end);
-    let reader = Reader { look, own, lines: &lines, input, footer_starts };
+    let reader = Reader::new(look, agent, &lines, extra);
     if let Some(asked) = reader.menu() {
         return reader.at_a_prompt(asked);
     }
 
-    let input = reader.input.as_ref().map(|input| input.holds);
+    let input = reader.input.as_ref().map(InputBox::holds);
+    let typed = reader.input.as_ref().map(|input| input.typed.clone()).unwrap_or_default();
     let rows = reader.input.as_ref().map_or(lines.len()..lines.len(), |input| input.rows.clone());
     let mut footer = rows.end..lines.len();
     if let Some(work) = reader.work(rows.start) {
         // One that is at work again has left its limit behind, unless that work is to retry.
         let limit = reader.stop_at(work).and_then(Stop::into_limit);
-        return Screen { is_working: true, limit, input, ..Screen::default() };
+        return Screen { is_working: true, limit, input, typed, ..Screen::default() };
     }
     if let Some(asked) = reader.dialog() {
         return reader.at_a_prompt(asked);
@@ -74,10 +74,10 @@ pub fn read(agent: Agent, capture: &str, extra: &[Sign]) -> Screen {
         return Screen { prompt: Some(prompt), ..Screen::default() };
     }
     match reader.stop_above(rows.start).or_else(|| footer.find_map(|at| reader.stop_at(at))) {
-        Some(Stop::Limit(words)) => Screen { limit: Some(words), input, ..Screen::default() },
+        Some(Stop::Limit(words)) => Screen { limit: Some(words), input, typed, ..Screen::default() },
         // With no input box it is headless, and ends or goes on by itself.
-        Some(Stop::Error(words)) if input.is_some() => Screen { error: Some(words), input, ..Screen::default() },
-        _ => Screen { input, ..Screen::default() },
+        Some(Stop::Error(words)) if input.is_some() => Screen { error: Some(words), input, typed, ..Screen::default() },
+        _ => Screen { input, typed, ..Screen::default() },
     }
 }
 
@@ -91,7 +91,14 @@ struct Reader<'a> {
     footer_starts: usize,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    fn new(look: &'a Look, agent: Agent, lines: &'a [Line<'a>], extra: &'a [Sign]) -> Self {
+        let own = extra.iter().filter(|sign| sign.agent == agent).collect();
+        let input = input::find(look, lines);
+        let footer_starts = input.as_ref().map_or_else(|| input::likely_footer(look, lines), |input| input.rows.end);
+        Self { look, own, lines, input, footer_starts }
+    }
+
     fn shows(&self, at: usize, wanted: Meaning) -> bool {
         self.has_a_sign_from_the_settings(at, wanted) || self.has_a_built_in_sign(at, wanted)
     }
@@ -108,9 +115,9 @@ impl Reader<'_> {
     }
 
     fn at_a_prompt(&self, asked: Asked) -> Screen {
-        let Asked { prompt, text_ends } = asked;
+        let Asked { prompt, rows, .. } = asked;
         // A limit's menu may only ask what to do, below the words that name the limit.
-        let above = self.stop_above(text_ends).and_then(Stop::into_limit);
+        let above = self.stop_above(rows.end).and_then(Stop::into_limit);
         let limit = match prompt.kind {
             PromptKind::Limit => above.or_else(|| Some(limit_in(&prompt.text))),
             PromptKind::Question => above,

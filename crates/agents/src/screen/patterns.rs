@@ -4,6 +4,7 @@ use std::str::FromStr;
 use std::sync::LazyLock;
 
 use forge_model::BadValue;
+use forge_model::action::Key;
 use forge_model::worker::{Agent, PromptKind, WorkerState};
 use regex::Regex;
 use serde::Deserialize;
@@ -17,6 +18,11 @@ impl LinePattern {
     pub(super) fn matches(&self, line: &str) -> bool {
         self.0.is_match(line)
     }
+}
+
+/// For a pattern that only some agents have.
+pub(super) fn matches(pattern: Option<&LinePattern>, line: &str) -> bool {
+    pattern.is_some_and(|pattern| pattern.matches(line))
 }
 
 impl PartialEq for LinePattern {
@@ -87,7 +93,7 @@ pub struct Sign {
 #[serde(deny_unknown_fields)]
 pub(super) struct Look {
     agent: Agent,
-    /// A line of the input box. Its group is what has been typed.
+    /// A line of the input box. The group that matches is what has been typed.
     pub input: LinePattern,
     /// The line above the box, where earlier messages look just like it.
     pub input_follows: Option<LinePattern>,
@@ -95,12 +101,34 @@ pub(super) struct Look {
     pub shaded_input: Option<LinePattern>,
     /// The line below a box whose every line matches `input`, and whose last is a status line.
     pub input_ends: Option<LinePattern>,
+    /// That status line, while what is typed would be run as a command.
+    pub other_mode: Option<LinePattern>,
     pub placeholder: LinePattern,
     /// A line that no prompt can contain, so that a prompt is whole if one is above it.
     pub prompt_starts: LinePattern,
     /// History can come between that line and the prompt.
     #[serde(default)]
     pub text_starts_at_sign: bool,
+    /// The line that asks whether to go ahead with a plan. A rule right above it is not the prompt's start.
+    pub plan_question: Option<LinePattern>,
+    /// A line of a prompt that stands for others, for which it has no room.
+    pub hides_lines: Option<LinePattern>,
+    /// The most rows of a prompt, for an agent that drops what does not fit and leaves no sign of that.
+    pub tallest_prompt: Option<usize>,
+    /// The lines above and below the command, file or plan that a prompt is about.
+    pub subject_fence: Option<LinePattern>,
+    /// The first line of a prompt's command, for an agent that has no such fences.
+    pub command_starts: Option<LinePattern>,
+    /// Lines of a prompt, each with the part of it that changes while the prompt stays the same.
+    #[serde(default)]
+    pub fleeting: Vec<(LinePattern, LinePattern)>,
+    /// Lines at the foot of a prompt, each with a key that it offers and a name for that.
+    #[serde(default)]
+    pub key_answers: Vec<(LinePattern, Key, String)>,
+    /// Words below an option that are no part of it.
+    pub option_hint: Option<LinePattern>,
+    /// The line above the part of a list that is showing.
+    pub list_scrolls: Option<LinePattern>,
     /// The selected option of a menu, inside any box. With none, only its background shows it.
     pub cursor: Option<LinePattern>,
     /// The keys of a menu whose options are side by side: in its first group, or else on a line above.

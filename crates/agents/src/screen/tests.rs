@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use forge_model::worker::Input;
+use forge_model::worker::{Input, Request};
+use serde_json::{Value, json};
 
 use super::*;
 
@@ -40,10 +41,13 @@ fn each_capture_is_what_its_name_says() {
         let selected = match name.as_str() {
             "claude-question-model" => 3,
             "codex-limited-menu" => 1,
+            "claude-question-boxes-at-the-end" => 4,
+            "gemini-question-boxes-scrolled" => 2,
             _ => 0,
         };
-        let is_read_whole =
-            |prompt: &Prompt| !prompt.is_cut && (prompt.options.is_empty() || prompt.selected == Some(selected));
+        let is_read_whole = |prompt: &Prompt| {
+            prompt.is_cut == name.contains("-cut") && (prompt.options.is_empty() || prompt.selected == Some(selected))
+        };
         let input = if name.contains("-typed") { Input::HasText } else { Input::Empty };
         let has_its_box = screen.prompt.is_some() || name.contains("-unknown") || screen.input == Some(input);
         let is_right = Some(describe(&screen)) == name.split('-').nth(1);
@@ -66,8 +70,15 @@ fn a_plan_is_shown_with_its_options_however_they_wrap() {
         ];
         assert_eq!(prompt.options, options);
     }
-    let prompt = read_capture("claude-question-plan").prompt.unwrap();
-    assert!(prompt.text.contains("2. Show them") && prompt.options[0] == "Yes, and use auto mode", "{prompt:?}");
+    for name in ["claude-question-plan", "claude-question-plan-inline"] {
+        let prompt = read_capture(name).prompt.unwrap();
+        assert!(prompt.text.starts_with("Ready to code?") && prompt.text.contains("2. Show them"), "{prompt:?}");
+        assert_eq!(
+            prompt.options,
+            ["Yes, and use auto mode", "Yes, manually approve edits", "Tell Claude what to change"]
+        );
+        assert_eq!(prompt.own_words(), Some(2));
+    }
 }
 
 #[test]
@@ -384,4 +395,91 @@ fn claude_codes_own_error_is_a_stop_whatever_it_follows() {
 fn a_floating_dialog_has_its_own_title_and_not_a_key_from_the_answer_behind_it() {
     assert_eq!(read_capture("opencode-dialog-over-a-table").prompt.unwrap().text, "Commands");
     assert_eq!(read_capture("opencode-dialog-help").prompt.unwrap().text, "Help");
+}
+
+#[test]
+fn a_question_right_above_options_with_no_numbers_is_not_one_of_them() {
+    let prompt = read_capture("claude-permission-unnumbered").prompt.unwrap();
+    assert_eq!(prompt.options, ["No", "Yes"]);
+    assert!(prompt.text.ends_with("Do you want to proceed?"), "{}", prompt.text);
+}
+
+#[test]
+fn boxes_to_tick_come_with_a_way_to_finish() {
+    let prompt = |name| read_capture(name).prompt.unwrap();
+    let keys = |name| prompt(name).keys.into_iter().map(|answer| answer.label).collect::<Vec<_>>();
+    assert_eq!(
+        prompt("claude-question-boxes").options[2..],
+        ["[ ] Types: About Types", "[ ] Type something else", "Submit"]
+    );
+    assert_eq!(prompt("claude-question-boxes").own_words(), Some(3));
+    assert_eq!(prompt("claude-question-tabs").options[3], "Next");
+    assert_eq!(prompt("gemini-question-boxes-scrolled").options[1..], ["[x] mine", "Done: Finish selection"]);
+    assert_eq!(keys("gemini-question-boxes-scrolled").len(), 2);
+    assert_eq!(keys("opencode-question-boxes"), ["Next"]);
+    assert_eq!(keys("opencode-dialog-answers"), ["Submit"]);
+}
+
+#[test]
+fn a_countdown_or_a_tick_on_a_tab_makes_no_new_prompt() {
+    for (name, before, after) in
+        [("claude-permission-countdown", "1:57", "1:56"), ("claude-question-tabs", "Checks ✔", "Checks")]
+    {
+        let screen = without_colours(name);
+        assert!(screen.contains(before));
+        assert_eq!(read(Agent::ClaudeCode, &screen.replace(before, after), &[]), read(Agent::ClaudeCode, &screen, &[]));
+    }
+}
+
+#[test]
+fn an_input_box_has_all_its_lines() {
+    for agent in ["claude", "codex", "gemini"] {
+        let typed = read_capture(&format!("{agent}-typed-lines")).typed;
+        assert!(typed.starts_with("first line 1 2") && typed.ends_with("39 40\n\nthird"), "{agent}: {typed}");
+    }
+    for name in ["claude-typed-shell", "codex-typed-shell"] {
+        assert_eq!(read_capture(name).typed, "! echo one");
+    }
+}
+
+fn long_command() -> String {
+    (1..=41).map(|number| format!("touch file-{number}.txt")).collect::<Vec<_>>().join("\n")
+}
+
+fn with_the_log(name: &str, calls: &[Value]) -> Option<Prompt> {
+    let request = |arguments: &Value| Request { tool: "Tool".into(), arguments: arguments.to_string().into() };
+    let requests: Vec<Request> = calls.iter().map(request).collect();
+    whole_from_log(name.split('-').next().unwrap().parse().unwrap(), &capture(name), &[], &requests)
+}
+
+#[test]
+fn the_log_makes_a_cut_prompt_whole() {
+    let long = long_command();
+    let plan: String = (1..=60).map(|step| format!("{step}. Step **{step}** of `it`\n")).collect();
+    let edit = json!({"file_path": "/a/e.txt", "old_string": "old line 30", "new_string": long});
+    for (name, call, whole) in [
+        ("claude-permission-cut", json!({"command": long}), long.as_str()),
+        ("codex-permission-cut", json!({"cmd": long}), &long),
+        ("opencode-permission-cut", json!({"command": long}), &long),
+        ("claude-permission-cut-file", json!({"file_path": "/a/big.txt", "content": long}), &long),
+        ("claude-permission-cut-edit", edit, &long),
+        ("claude-question-plan-cut", json!({"plan": plan}), plan.trim()),
+        ("claude-question-plan-inline-cut", json!({"plan": plan}), plan.trim()),
+    ] {
+        let cut = read_capture(name).prompt.unwrap();
+        let prompt = with_the_log(name, &[json!({"command": "ls"}), call]).expect(name);
+        assert!(prompt.text.contains(whole) && prompt.is_same_as(&cut), "{name}: {prompt:?}");
+        assert!(prompt.may_choose(0) && !cut.may_choose(0), "{name}");
+    }
+}
+
+#[test]
+fn a_call_that_may_be_another_does_not() {
+    let long = long_command();
+    let name = "claude-permission-cut";
+    assert_eq!(with_the_log(name, &[json!({"command": long.replace("file-35", "other")})]), None);
+    assert_eq!(with_the_log(name, &[json!({"command": long}), json!({"command": format!("rm a\n{long}")})]), None);
+    assert_eq!(with_the_log(name, &[json!({"file_path": "/a/script.sh", "content": long})]), None);
+    let hiding = with_the_log(name, &[json!({"command": format!("rm a\r\u{202e}\n{long}")})]).unwrap();
+    assert!(hiding.text.contains(r"rm a\r\u{202e}"), "{}", hiding.text);
 }

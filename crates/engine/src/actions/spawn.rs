@@ -254,11 +254,15 @@ impl Execution<'_> {
         let (tmux, signs) = (environment.tmux(), &fresh.config.screen_signs);
         let means =
             Means { tmux: &tmux, variables: &environment.variables, signs, deadline: fresh.config.launching.deadline };
+        let engine = self.engine;
         let start = async |launch: &Launch| {
             let is_there = |(old, _): &&(Addressee, _)| {
                 old.name == launch.session && fresh.fleet.panes.iter().any(|pane| pane.session == old.name)
             };
-            if let Some((to, _)) = replaced.iter().find(is_there) {
+            if let Some((to, panes)) = replaced.iter().find(is_there) {
+                for pane in panes {
+                    engine.expect_the_end_of(&pane.worker()).await?;
+                }
                 Steering { tmux: &tmux, signs, to }.kill_session().await?;
             }
             launch.run(means).await

@@ -9,7 +9,7 @@ use forge_model::format::counted;
 use forge_model::ids::{RunId, TaskId, TaskKey, WorkerId};
 use forge_model::run::RunOrder;
 use forge_model::task::BoardTask;
-use forge_model::worker::{self, Input, Occupant, Pause, Worker, WorkerState};
+use forge_model::worker::{self, Input, Occupant, Pause, Prompt, StatusFile, Worker, WorkerState};
 use forge_model::workspace::Tracker;
 use forge_model::{Timestamp, refuse};
 use forge_workers::{Addressee, CARRY_ON, Steering};
@@ -145,7 +145,8 @@ fn as_run_order(order: &Order) -> Option<RunOrder> {
         Order::Interrupt | Order::Pause => Some(RunOrder::Pause),
         Order::Resume => Some(RunOrder::RESUME),
         Order::Kill => Some(RunOrder::Stop),
-        Order::Answer { .. } | Order::Reply { .. } | Order::Message { .. } | Order::Press { .. } => None,
+        Order::Answer { .. } | Order::Reply { .. } | Order::Press { .. } => None,
+        Order::Message { .. } | Order::Clear { .. } => None,
     }
 }
 
@@ -160,6 +161,7 @@ fn step(order: &Order, to: &Recipient) -> Step {
         Order::Answer { prompt, .. } => format!("{}:\n{}", order.wording(&place).to_do, prompt.text),
         Order::Reply { prompt, text } => format!("Answer {place}:\n{}\n\n{text}", prompt.text),
         Order::Message { text } => format!("Paste this into {place} and press Enter:\n{text}"),
+        Order::Clear { text } => format!("Delete this from the input box of {place}:\n{text}"),
         Order::Press { .. } => order.wording(&place).to_do,
         Order::Interrupt => format!("Press Escape in {place}"),
         Order::Pause => format!("Offer {place} no work{}, and interrupt it if it is working", file("paused")),
@@ -212,7 +214,14 @@ impl Engine {
             (Order::Pause, _) => return self.pause(to, steering.as_ref()).await,
             (Order::Resume, _) => self.resume(to, steering.as_ref()).await,
             (_, None) => refuse!("{} has no tmux pane", to.name),
+            (Order::Answer { prompt, .. }, Some(_)) if !self.is_still_all_of_it(prompt, &to.id).await => {
+                refuse!(
+                    "{} is no longer at that prompt, so no answer was sent; someone else may have answered",
+                    to.name
+                )
+            }
             (Order::Answer { prompt, option }, Some(pane)) => pane.answer(prompt, *option).await,
+            (Order::Clear { text }, Some(pane)) => pane.clear(text).await,
             (Order::Reply { prompt, text }, Some(pane)) => pane.reply(prompt, text).await,
             (Order::Message { text }, Some(pane)) => pane.message(text).await,
             (Order::Press { key, prompt }, Some(pane)) => pane.key(*key, prompt.as_ref()).await,
@@ -221,11 +230,33 @@ impl Engine {
                 refuse!("{} has taken up work since this was planned, so it was not stopped", to.name)
             }
             (Order::Kill, Some(pane)) => {
-                self.store.dismiss_lost(&to.id, Timestamp::now()).await.map_err(Refusal::new)?;
+                self.expect_the_end_of(&to.id).await?;
                 pane.kill().await
             }
         };
         done.map(|()| None)
+    }
+
+    /// Two long commands can look the same on the screen, which is all that is checked while keys are sent.
+    async fn is_still_all_of_it(&self, seen: &Prompt, worker: &WorkerId) -> bool {
+        if seen.on_screen.is_none() {
+            return true;
+        }
+        if self.sources.are_running {
+            self.sources.fleet.read_again().await;
+        }
+        let snapshot = self.snapshot();
+        let now = snapshot.worker(worker).and_then(|worker| worker.prompt.as_ref());
+        now.is_some_and(|now| now.text == seen.text)
+    }
+
+    /// So that its end is not taken for a loss. Its status file outlasts the pane, as a dead worker with another id.
+    pub(super) async fn expect_the_end_of(&self, id: &WorkerId) -> Result<(), Refusal> {
+        let of_its_file = worker::status_file_of(&self.snapshot().fleet, id).map(StatusFile::worker);
+        for id in of_its_file.iter().chain([id]) {
+            self.store.dismiss_lost(id, Timestamp::now()).await.map_err(Refusal::new)?;
+        }
+        Ok(())
     }
 
     async fn pause(&self, to: &Recipient, pane: Option<&Steering<'_>>) -> Result<Option<String>, Refusal> {

@@ -9,12 +9,13 @@ use forge_model::Timestamp;
 use forge_model::activity::{Entry, Kind};
 use forge_model::health::{Freshness, Source, Warning};
 use forge_model::live::Topic;
-use forge_model::worker::{self, Link, Lost, Pane, Worker};
+use forge_model::worker::{self, Link};
 use forge_store::{Generation, Store, StoreError};
 use tokio::sync::{mpsc, watch};
 use tokio::time::Instant;
 
 use super::history::Historian;
+use super::losses::{self, Losses};
 use super::{Context, Nudge};
 use crate::state::{Event, Records};
 use crate::{Environment, Snapshot, feed, when};
@@ -50,7 +51,8 @@ pub struct Journal {
     pub unwritten: Vec<Entry>,
     trimmed_at: Option<Instant>,
     has_entries_to_mask: bool,
-    seen: Option<Snapshot>,
+    /// Only a server has this. A command looks once, and would not see a turn end.
+    losses: Option<Losses>,
     historian: Historian,
 }
 
@@ -59,7 +61,7 @@ impl Journal {
         let place = environment.tmux_socket().unwrap_or_default().display().to_string();
         let (records, feed_length, links, unwritten, trimmed_at, historian) = Default::default();
         let turn = (environment.forge_home.join(format!("links-{:08x}.lock", crc32fast::hash(place.as_bytes()))), None);
-        let (second_since, generation, seen) = Default::default();
+        let (second_since, generation, losses) = Default::default();
         Self {
             store,
             place,
@@ -72,7 +74,7 @@ impl Journal {
             unwritten,
             trimmed_at,
             has_entries_to_mask: true,
-            seen,
+            losses,
             historian,
         }
     }
@@ -134,6 +136,7 @@ impl Journal {
         let is_second = self.records.has_a_twin;
         self.unwritten.retain(|entry| entry.at >= oldest && !(is_second && entry.kind == Kind::Worker));
         if !self.unwritten.is_empty() {
+            losses::excuse_the_stopped(&self.store, &mut self.unwritten).await?;
             feed::keep(&self.store, &self.unwritten).await?;
             self.unwritten.clear();
             self.records.feed_changes += 1;
@@ -187,28 +190,11 @@ impl Journal {
     }
 
     async fn note_losses(&mut self, snapshot: &Snapshot, now: Timestamp, trims: bool) -> Result<bool, StoreError> {
-        let before = self.seen.replace(snapshot.clone());
-        let is_new = |worker: &&Worker| before.as_ref().is_some_and(|before| before.worker(&worker.id).is_none());
-        let back: Vec<_> = snapshot
-            .workers
-            .iter()
-            .filter(is_new)
-            .map(|worker| Some(&worker.id))
-            .chain(trims.then_some(None))
-            .collect();
-        for &worker in &back {
-            self.store.forget_lost(worker).await?;
+        if trims {
+            self.store.forget_lost(None).await?;
         }
-        let Some(before) = &before else { return Ok(trims) };
-        let was_in_a_turn = |worker: &&Worker| {
-            worker.pane_among(&before.fleet.panes).is_some_and(Pane::is_in_a_turn)
-                && snapshot.worker(&worker.id).is_none()
-        };
-        let lost: Vec<&Worker> = before.workers.iter().filter(was_in_a_turn).collect();
-        for worker in &lost {
-            self.store.add_lost(&Lost { worker_id: worker.id.clone(), worker: worker.name.clone(), at: now }).await?;
-        }
-        Ok(!back.is_empty() || !lost.is_empty())
+        let Some(losses) = &mut self.losses else { return Ok(trims) };
+        Ok(losses.note(&self.store, &self.place, snapshot, now).await? || trims)
     }
 }
 
@@ -220,6 +206,7 @@ pub(super) async fn follow(
     nudge: Nudge,
 ) {
     let (mut journal, mut asks) = (Journal::new(&context.options.environment, store), nudge.listen());
+    journal.losses = Some(Losses::default());
     let (mut last, mut askers) = (None, Vec::new());
     loop {
         journal.unwritten.extend(std::iter::from_fn(|| entries.try_recv().ok()).flatten());

@@ -6,6 +6,7 @@ mod clock;
 mod fleet;
 mod history;
 mod journal;
+mod losses;
 mod nudge;
 mod runs;
 mod settings;

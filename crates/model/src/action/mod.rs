@@ -161,6 +161,7 @@ pub enum Via {
     CommandLine,
     Chat,
     Mcp,
+    Api,
     /// A run's own merge.
     Run,
 }

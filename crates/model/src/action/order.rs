@@ -1,5 +1,6 @@
 //! What can be done to a worker.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Refusal, TEXT_LIMIT, Wording};
@@ -23,6 +24,10 @@ pub enum Order {
     Message {
         text: String,
     },
+    /// Empties its input box. `text` is what the person saw there, and nothing else is cleared.
+    Clear {
+        text: String,
+    },
     /// `prompt` is the one that the person saw, if any.
     Press {
         key: Key,
@@ -36,7 +41,9 @@ pub enum Order {
     Kill,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, strum::Display, strum::VariantArray,
+)]
 pub enum Key {
     #[strum(serialize = "Esc")]
     Escape,
@@ -81,6 +88,10 @@ impl Order {
             Self::Answer { prompt, option } if option >= prompt.options.len() => {
                 refuse!("The prompt has no such option")
             }
+            Self::Answer { prompt, option } if !prompt.may_choose(option) => {
+                refuse!("FORGE has only a part of what this would approve, so it sends no approval")
+            }
+            Self::Clear { text } if text.trim().is_empty() => refuse!("There is no text to clear"),
             Self::Reply { prompt, text } => Ok(Self::Reply { prompt, text: as_text(&text)? }),
             Self::Message { text } => Ok(Self::Message { text: as_text(&text)? }),
             order => Ok(order),
@@ -110,6 +121,7 @@ impl Order {
             }
             Self::Reply { text, .. } => ("Answer", "Answered", format!("{subject} with {:?}", shorten(text, 60))),
             Self::Message { .. } => ("Send", "Sent", format!("a message to {subject}")),
+            Self::Clear { .. } => ("Clear", "Cleared", format!("the input box of {subject}")),
             Self::Interrupt => ("Interrupt", "Interrupted", subject.into()),
             Self::Press { key, .. } => ("Press", "Pressed", format!("{key} in {subject}")),
             Self::Pause => ("Pause", "Paused", subject.into()),

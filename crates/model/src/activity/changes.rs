@@ -5,18 +5,18 @@ use jiff::Timestamp;
 use super::{Entry, Kind, Level};
 use crate::format::counted;
 use crate::task::{Board, BoardTask, Task};
-use crate::worker::{Pane, Worker, WorkerState};
+use crate::worker::{Fleet, Occupant, StatusWord, Worker, WorkerState};
 
 /// A `git checkout` or an import can change thousands of tasks at once.
 const MOST_TASKS: usize = 50;
 
-/// `panes` are the later ones and then the earlier, so that a lost worker has its last screen.
-pub fn worker_changes(before: &[Worker], panes: [&[Pane]; 2], after: &[Worker], now: Timestamp) -> Vec<Entry> {
+/// `fleets` are the later one and then the earlier, so that a lost worker has its last screen.
+pub fn worker_changes(before: &[Worker], fleets: [&Fleet; 2], after: &[Worker], now: Timestamp) -> Vec<Entry> {
     let entry = |worker: &Worker, what: &str, level, text: &str| {
         let id = format!("worker:{}:{what}:{}", worker.id, now.as_millisecond());
-        let last_screen = panes
+        let last_screen = fleets
             .into_iter()
-            .find_map(|panes| worker.pane_among(panes).filter(|pane| pane.text.is_some()))
+            .find_map(|fleet| worker.pane_among(&fleet.panes).filter(|pane| pane.text.is_some()))
             .filter(|_| level == Level::Error)
             .and_then(|pane| pane.text.as_ref());
         Entry { detail: last_screen.map(|text| text.to_string()), ..Entry::new(id, now, Kind::Worker, level, text) }
@@ -29,6 +29,9 @@ pub fn worker_changes(before: &[Worker], panes: [&[Pane]; 2], after: &[Worker], 
         let reason = &worker.state_evidence.reason;
         let news = match (earlier.map(|earlier| earlier.state), worker.state) {
             (Some(was), is) if was == is => None,
+            (was, WorkerState::Dead) if has_ended_on_purpose(worker, was, fleets) => {
+                Some((Level::Info, format!("Ended: {reason}")))
+            }
             (_, WorkerState::Dead) => Some((Level::Error, format!("Died: {reason}"))),
             (_, is) if is.needs_a_person() => Some((Level::Warning, format!("Became {is}: {reason}"))),
             (None, _) => Some((Level::Info, "Appeared".into())),
@@ -47,6 +50,7 @@ pub fn worker_changes(before: &[Worker], panes: [&[Pane]; 2], after: &[Worker], 
     for worker in before.iter().filter(|worker| worker.run.is_none() && after.iter().all(|later| later.id != worker.id))
     {
         let (level, text) = match worker.state {
+            _ if says_it_was_stopped(worker, fleets) => (Level::Info, "Was stopped".into()),
             WorkerState::Working | WorkerState::Waiting | WorkerState::Stuck | WorkerState::Limited => {
                 (Level::Error, format!("Went while it was {}", worker.state))
             }
@@ -55,6 +59,21 @@ pub fn worker_changes(before: &[Worker], panes: [&[Pane]; 2], after: &[Worker], 
         entries.push(entry(worker, "gone", level, &text));
     }
     entries
+}
+
+/// It was told to quit between turns, or its launcher stopped it.
+fn has_ended_on_purpose(worker: &Worker, was: Option<WorkerState>, fleets: [&Fleet; 2]) -> bool {
+    let occupant = worker.pane_among(&fleets[0].panes).map(|pane| &pane.occupant);
+    let has_quit = matches!(occupant, Some(Occupant::Exited { status: Some(0), .. }));
+    (has_quit && !was.is_some_and(WorkerState::is_busy)) || says_it_was_stopped(worker, fleets)
+}
+
+/// A status file that said so while an agent ran was an earlier worker's.
+fn says_it_was_stopped(worker: &Worker, [later, earlier]: [&Fleet; 2]) -> bool {
+    let says_so = |fleet: &Fleet| {
+        fleet.status_files.iter().any(|file| file.worker_id == worker.name && file.status == StatusWord::Stopped)
+    };
+    says_so(later) && (worker.pane.is_none() || !says_so(earlier))
 }
 
 pub fn task_changes(before: &Board, after: &Board, workers: &[Worker], now: Timestamp) -> Vec<Entry> {
@@ -102,7 +121,7 @@ mod tests {
     fn a_worker_that_goes_at_work_is_lost_and_one_that_goes_idle_is_not() {
         let before = [worker("asks", Working), worker("lost", Working), worker("left", Idle), worker("same", Idle)];
         let after = [worker("asks", Waiting), worker("same", Idle), worker("new", Idle)];
-        let entries = worker_changes(&before, [&[], &[]], &after, NOW);
+        let entries = worker_changes(&before, [&Fleet::default(); 2], &after, NOW);
         assert_eq!(
             entries.iter().map(|entry| (entry.worker.as_deref().unwrap(), entry.level)).collect::<Vec<_>>(),
             [("asks", Level::Warning), ("new", Level::Info), ("lost", Level::Error), ("left", Level::Info)]

@@ -113,13 +113,18 @@ impl Situation<'_> {
         for together in lost.chunk_by(|a, b| a.at == b.at) {
             let names: Vec<String> = together.iter().map(|lost| lost.worker.clone()).collect();
             let who = if names.len() > 3 { counted(names.len(), "worker") } else { list(&names, "and") };
+            let title = if together[0].was_unwatched {
+                format!("{who}, last seen in the middle of a turn, ended while FORGE was not running")
+            } else {
+                format!("{who} ended in the middle of a turn")
+            };
             items.push(Item {
                 worker: Some(names[0].clone()),
                 worker_id: Some(together[0].worker_id.clone()),
                 worker_ids: together.iter().map(|lost| lost.worker_id.clone()).collect(),
                 since: Some(together[0].at),
                 is_dismissable: true,
-                ..Item::new(Need::Dead, format!("{who} ended in the middle of a turn"))
+                ..Item::new(Need::Dead, title)
             });
         }
         items

@@ -1,5 +1,7 @@
 //! What an agent's log says of its work.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -15,13 +17,15 @@ pub struct Conversation {
     pub model: Option<String>,
     /// Oldest first, its subagents' included.
     pub running: Vec<ToolCall>,
+    /// The same calls in full. One of them may be waiting for approval.
+    pub requests: Vec<Request>,
     /// Oldest first.
     pub claims: Vec<Claim>,
 }
 
 impl Conversation {
     pub fn new(id: ConversationId, evidence: Evidence) -> Self {
-        Self { id, evidence, model: None, running: Vec::new(), claims: Vec::new() }
+        Self { id, evidence, model: None, running: Vec::new(), requests: Vec::new(), claims: Vec::new() }
     }
 
     pub fn open_claim(&self) -> Option<&Claim> {
@@ -41,6 +45,14 @@ pub struct ToolCall {
     #[schemars(with = "Option<crate::Time>")]
     pub ended_at: Option<Timestamp>,
     pub failed: bool,
+}
+
+/// All that an agent has asked of a tool.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Request {
+    pub tool: String,
+    /// As they were logged, which is a JSON object for most tools.
+    pub arguments: Arc<str>,
 }
 
 /// A bead that an agent took with a command of its own.

@@ -32,6 +32,8 @@ pub struct Lost {
     pub worker_id: WorkerId,
     pub worker: String,
     pub at: Timestamp,
+    /// It went while no server was running, so it may have finished that turn first.
+    pub was_unwatched: bool,
 }
 
 impl Holding {

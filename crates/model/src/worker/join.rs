@@ -186,6 +186,7 @@ impl<'a> Sighting<'a> {
             prompt: seen
                 .filter(|_| matches!(verdict.state, WorkerState::Waiting | WorkerState::Limited))
                 .and_then(|seen| seen.screen.stopped_at()),
+            input_text: seen.map(|seen| seen.screen.typed.clone()).filter(|typed| !typed.is_empty()),
             limit_ends_at: seen.filter(|_| verdict.state == WorkerState::Limited).and_then(|seen| seen.limit_ends_at),
             paused_at: pause.map(|pause| pause.at).or_else(|| paused_file?.paused_at),
             tool: conversation.filter(|_| verdict.state.is_busy()).and_then(|own| own.running.last().cloned()),

@@ -27,7 +27,7 @@ use serde::{Deserialize, Serialize};
 
 pub use bead::{BeadSource, locate};
 pub use closeup::{Closeup, CloseupChange, Colour, Effects, Line, Style, Usage};
-pub use conversation::{Candidate, Claim, Conversation, ToolCall};
+pub use conversation::{Candidate, Claim, Conversation, Request, ToolCall};
 pub use crew::{Crew, OnIt};
 pub use holdings::{Holding, Lost, holdings};
 pub use join::{Surroundings, join, status_file_of};
@@ -37,7 +37,7 @@ pub use observed::{
     AgentProcess, Fleet, Liveness, Occupant, Pane, PaneId, SeenScreen, SelfReport, StatusFile, StatusWord,
 };
 pub use pattern::NamePattern;
-pub use screen::{Input, Prompt, PromptKind, Screen};
+pub use screen::{Input, KeyAnswer, Prompt, PromptKind, Screen, tick_box};
 
 use crate::BadValue;
 use crate::ids::{ConversationId, RunId, TaskId, TaskKey, WorkerId, WorkspaceName};
@@ -61,6 +61,8 @@ pub struct Worker {
     pub state_since: Option<Timestamp>,
     /// What it is waiting at, if FORGE can read that.
     pub prompt: Option<Prompt>,
+    /// The text in its input box, as far as its screen shows it. No message is sent while there is any.
+    pub input_text: Option<String>,
     /// When its usage limit ends, if its screen says.
     #[schemars(with = "Option<crate::Time>")]
     pub limit_ends_at: Option<Timestamp>,

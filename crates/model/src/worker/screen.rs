@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::WorkerState;
+use crate::action::Key;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Screen {
@@ -15,6 +16,8 @@ pub struct Screen {
     pub error: Option<String>,
     /// Its input box, if that is showing.
     pub input: Option<Input>,
+    /// What that box shows.
+    pub typed: String,
     /// What its pane's title says.
     pub title: Option<WorkerState>,
 }
@@ -36,31 +39,68 @@ pub enum Input {
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Prompt {
     pub kind: PromptKind,
-    /// All that is shown above the options.
+    /// All that it says above the options.
     pub text: String,
-    /// The start of it has scrolled off the screen.
+    /// The part that fits on the screen, where `text` was made whole from the scrollback or the agent's log.
+    #[serde(default)]
+    pub on_screen: Option<String>,
+    /// It asks for approval, and FORGE has only a part of what would be approved.
     pub is_cut: bool,
     /// Empty if it has none that FORGE can read.
     pub options: Vec<String>,
     /// The option that Enter would choose, from 0.
     pub selected: Option<usize>,
+    /// What it can be told by a key, and by no option.
+    #[serde(default)]
+    pub keys: Vec<KeyAnswer>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct KeyAnswer {
+    pub label: String,
+    pub key: Key,
+}
+
+/// For an option that is ticked, as in `[x] Lint`: whether it is, and its words.
+pub fn tick_box(option: &str) -> Option<(bool, &str)> {
+    let (mark, words) = option.strip_prefix('[')?.split_once("] ")?;
+    [" ", "x", "✔", "✓"].contains(&mark).then_some((mark != " ", words))
 }
 
 impl Prompt {
     pub fn without_options(kind: PromptKind, text: String) -> Self {
-        Self { kind, text, is_cut: false, options: Vec::new(), selected: None }
+        Self { kind, text, on_screen: None, is_cut: false, options: Vec::new(), selected: None, keys: Vec::new() }
+    }
+
+    pub fn made_whole(self, text: String) -> Self {
+        Self { on_screen: Some(self.text), text, is_cut: false, ..self }
+    }
+
+    pub fn text_on_screen(&self) -> &str {
+        self.on_screen.as_ref().unwrap_or(&self.text)
+    }
+
+    /// What cannot be read whole can only be turned down.
+    pub fn may_choose(&self, option: usize) -> bool {
+        let first_word = self.options.get(option).and_then(|words| words.split([' ', ',', ':']).next());
+        let turns_it_down = first_word.is_some_and(|word| ["No", "Reject", "Cancel"].contains(&word));
+        !self.is_cut || turns_it_down || self.own_words() == Some(option)
     }
 
     /// The option of a question that takes an answer in a person's own words.
     pub fn own_words(&self) -> Option<usize> {
-        const NAMES: [&str; 3] = ["Type something", "Type your own answer", "Enter a custom value"];
-        let is_it = |option: &String| NAMES.iter().any(|name| option.starts_with(name));
+        const NAMES: [&str; 4] =
+            ["Type something", "Type your own answer", "Enter a custom value", "Tell Claude what to change"];
+        let is_it = |option: &String| {
+            let words = tick_box(option).map_or(option.as_str(), |(_, words)| words);
+            NAMES.iter().any(|name| words.starts_with(name))
+        };
         self.options.iter().position(is_it).filter(|_| self.kind == PromptKind::Question)
     }
 
-    /// Whether the two ask the same thing, wherever their cursors are.
+    /// Whether the two look the same on the screen, wherever their cursors are.
     pub fn is_same_as(&self, other: &Self) -> bool {
-        (self.kind, &self.text, &self.options) == (other.kind, &other.text, &other.options)
+        (self.kind, self.text_on_screen(), &self.options) == (other.kind, other.text_on_screen(), &other.options)
     }
 }
 

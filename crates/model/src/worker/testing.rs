@@ -13,6 +13,7 @@ pub fn worker(name: &str, state: WorkerState) -> Worker {
         state_evidence: Certainty::Exact.because("a test says so"),
         state_since: None,
         prompt: None,
+        input_text: None,
         limit_ends_at: None,
         paused_at: None,
         tool: None,

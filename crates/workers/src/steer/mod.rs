@@ -1,5 +1,6 @@
 //! Types into a worker's pane, and believes only what its screen then shows: tmux exits 0 when keys go nowhere.
 
+mod input_box;
 mod pane;
 
 use std::time::Duration;
@@ -7,7 +8,7 @@ use std::time::Duration;
 use forge_agents::screen::{self, Keys, Sign};
 use forge_model::action::{Key, Refusal};
 use forge_model::refuse;
-use forge_model::worker::{Agent, Input, Prompt, PromptKind, Screen};
+use forge_model::worker::{Agent, Prompt, PromptKind, Screen, tick_box};
 use tokio::time::sleep;
 
 pub use pane::Addressee;
@@ -99,7 +100,7 @@ impl Steering<'_> {
         let Some(option) = asked.own_words() else { refuse!("{name}'s question takes only its own options") };
         // Still the same question, with something new in that option.
         let typed = |screen: &Screen, before: &Prompt| {
-            let is_it = |shown: &Prompt| shown.text == asked.text && shown.selected == Some(option);
+            let is_it = |shown: &Prompt| shown.text == asked.text_on_screen() && shown.selected == Some(option);
             screen.prompt.clone().filter(|shown| is_it(shown) && shown.options != before.options)
         };
         self.select(asked, option).await?;
@@ -154,36 +155,13 @@ impl Steering<'_> {
             refuse!("{}'s prompt has changed, so no answer was sent; someone else may have answered", self.to.name);
         }
         self.press_unless_overtaken("Enter", &last_keys).await?;
-        let has_moved_on =
-            self.comes_to(|screen| !screen.prompt.as_ref().is_some_and(|now| now.is_same_as(shown))).await;
+        // Among boxes to tick, Enter on a person's own words only moves the cursor on.
+        let has_boxes = shown.options.iter().any(|option| tick_box(option).is_some());
+        let has_stayed = |now: &Prompt| now.is_same_as(shown) && (!has_boxes || now.selected == shown.selected);
+        let has_moved_on = self.comes_to(|screen| !screen.prompt.as_ref().is_some_and(has_stayed)).await;
         // An answer can be what ends an agent, as when it is told not to trust a folder.
         if self.agent_runs() && !has_moved_on? {
             refuse!("{} still shows the same prompt; look at it before you answer again", self.to.name);
-        }
-        Ok(())
-    }
-
-    pub async fn message(&self, text: &str) -> Result<(), Refusal> {
-        let name = &self.to.name;
-        match self.screen().await? {
-            Screen { prompt: Some(_), .. } => refuse!("{name} is at a prompt; answer that first"),
-            Screen { input: None, .. } => refuse!("FORGE cannot see {name}'s input box, so nothing was sent"),
-            Screen { input: Some(Input::HasText), .. } => refuse!("{name} has half-typed text, so nothing was sent"),
-            Screen { input: Some(Input::Empty), .. } => self.paste(text).await?,
-        }
-        let holds = |wanted| move |screen: &Screen| screen.input == Some(wanted);
-        if !self.comes_to(holds(Input::HasText)).await? {
-            refuse!("The message did not appear in {name}'s input box, so Enter was not pressed");
-        }
-        sleep(PAUSE_BEFORE_ENTER).await;
-        let last_keys = self.watch_for_people().await?;
-        // Enter would approve a prompt that has come up meanwhile.
-        if !holds(Input::HasText)(&self.screen().await?) {
-            refuse!("{name}'s screen changed after the message was typed, so Enter was not pressed");
-        }
-        self.press_unless_overtaken("Enter", &last_keys).await?;
-        if !self.comes_to(|screen| !holds(Input::HasText)(screen)).await? {
-            refuse!("The message is still in {name}'s input box");
         }
         Ok(())
     }

@@ -89,7 +89,15 @@ impl Steering<'_> {
     }
 
     pub(super) async fn comes_to(&self, is_so: impl Fn(&Screen) -> bool) -> Result<bool, Refusal> {
-        let deadline = Instant::now() + PATIENCE;
+        self.comes_to_within(PATIENCE, is_so).await
+    }
+
+    pub(super) async fn comes_to_within(
+        &self,
+        time: Duration,
+        is_so: impl Fn(&Screen) -> bool,
+    ) -> Result<bool, Refusal> {
+        let deadline = Instant::now() + time;
         while Instant::now() < deadline {
             sleep(GLANCE).await;
             match self.screen().await {
@@ -127,7 +135,16 @@ impl Steering<'_> {
 
     /// For a key that answers whatever is on the screen. A person who has typed since may have changed that.
     pub(super) async fn press_unless_overtaken(&self, key: &'static str, last: &LastKeys) -> Result<(), Refusal> {
-        let command = format!("send-keys -t {} {key}", self.to.target());
+        self.repeat_unless_overtaken(key, 1, last).await
+    }
+
+    pub(super) async fn repeat_unless_overtaken(
+        &self,
+        key: &'static str,
+        times: usize,
+        last: &LastKeys,
+    ) -> Result<(), Refusal> {
+        let command = format!("send-keys -N {times} -t {} {key}", self.to.target());
         let pressed = self.typing(&[(last.format.clone(), last.times.clone())], &command).await;
         if pressed.is_err() && self.watch_for_people().await.is_ok_and(|now| now.times != last.times) {
             refuse!("Someone is typing in {}'s pane, so {key} was not pressed", self.to.name);

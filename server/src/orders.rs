@@ -1,0 +1,53 @@
+//! The orders to workers that `/api/v1` takes.
+
+use axum::extract::Path;
+use axum::extract::rejection::JsonRejection;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
+use forge_engine::Engine;
+use forge_model::action::{Action, Order, Via};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::guard::refusal;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Clearing {
+    /// The worker's `input_text`. No other text is cleared.
+    text: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Done {
+    done: Vec<String>,
+}
+
+pub async fn clear(
+    Extension(engine): Extension<Engine>,
+    Path(id): Path<String>,
+    body: Result<Json<Clearing>, JsonRejection>,
+) -> Response {
+    let text = match body {
+        Ok(Json(Clearing { text })) => text,
+        Err(cause) => return refusal(StatusCode::BAD_REQUEST, cause.body_text()),
+    };
+    let workers = engine.worker_listing(None).await.workers;
+    let Some(worker) = workers.iter().find(|worker| worker.id.as_str() == id) else {
+        return refusal(StatusCode::NOT_FOUND, "no worker has that id");
+    };
+    let action = Action::Steer { workers: vec![worker.id.clone()], order: Order::Clear { text } };
+    let plan = match engine.plan(Via::Api, action).await {
+        Ok(plan) => plan,
+        Err(cause) => return refusal(StatusCode::CONFLICT, cause),
+    };
+    // The end of the request must not stop it half way.
+    let report = match tokio::spawn(async move { engine.confirm(&plan.id).await }).await {
+        Ok(report) => report,
+        Err(cause) => return refusal(StatusCode::INTERNAL_SERVER_ERROR, cause),
+    };
+    match report.refused.first() {
+        Some(cause) => refusal(StatusCode::CONFLICT, cause),
+        None => Json(Done { done: report.done }).into_response(),
+    }
+}
