@@ -11,7 +11,9 @@ const DEADLINE: Duration = Duration::from_mins(15);
 /// Each task's file calls the function by the name that `function` has for it.
 const CHECK: &str = "! grep -vxFf function -r calls";
 /// Some tasks rename the function and some change one shared file, so work that passes alone can fail or conflict when merged.
+/// The last ones wait until there has been trouble enough, which a busy machine is slow to make.
 const AGENT: &str = r#"cat > /dev/null; number=${FORGE_TASK##*.}; number=${number%????}
+    until [ $number -lt 25 ] || [ -e $HOME/enough ]; do sleep 0.2; done
     for file in function shared; do ! grep -q '<<<<' $file || git show MERGE_HEAD:$file > $file; done
     case $number in 5|15|25) echo sum$number > function;; *[37]) grep -qx $number shared || echo $number >> shared;; esac
     touch calls/$number; for file in calls/*; do cat function > $file; done; sleep 0.3"#;
@@ -70,12 +72,14 @@ fn every_commit_of_the_base_passes_each_task_lands_once_and_nothing_is_lost() {
                 }
             }
         }
+        if kills >= 5 && cards.len() >= 5 {
+            scratch.write("home/enough", "");
+        }
         // With no server, this is what starts the epic's own loop again.
         said(&scratch, &["runs", "resume", &epic]);
         std::thread::sleep(Duration::from_millis(random.u64(200..900)));
     }
 
-    assert!(kills >= 5 && cards.len() >= 5, "{kills} kills and {} cards", cards.len());
     scratch.git("", &["clone", "-q", "code", "clone"]);
     let line = scratch.git("code", &["rev-list", "--first-parent", &format!("{}..trunk", origin.trim())]);
     for commit in line.lines() {
