@@ -5,7 +5,7 @@ import { binary, type Machine } from "./machine";
 /** It is in everything that only someone who may see screens should get. */
 export const SECRET = "s3cret";
 
-/** A stand-in for Claude Code that asks leave for each command in turn, and notes in `home/ran` those that it gets. */
+/** A stand-in for Claude Code that asks leave for each command in turn. Enter gives it, which is noted in `home/ran`. */
 export function waitingAgent(machine: Machine, session: string, commands: string[]): void {
   const prompt = [
     "─".repeat(60),
@@ -19,7 +19,7 @@ export function waitingAgent(machine: Machine, session: string, commands: string
   ];
   const script = `for command; do
       echo "${prompt.join("\n")}"
-      if bash -c 'read -rsn1 key; [ "$key" = 1 ]'; then echo "$command" >> "$HOME/ran"; fi
+      read -r _; echo "$command" >> "$HOME/ran"
       printf '\\033[H\\033[J'
     done; sleep 600`;
   if (!fs.existsSync(machine.path("bin/claude"))) machine.standIn("claude", script);

@@ -98,7 +98,7 @@ test("on a phone nothing covers the mark, a warning, a refusal or Send", async (
   await panel.getByRole("textbox").fill("Hello");
   await press(panel, "Send");
   await expectUncovered(panel.getByRole("alert").getByText("FORGE did not answer"));
-  await press(panel, "No");
+  await press(panel, "Yes");
   await expect(toast(page)).toContainText("Answered");
   const send = panel.getByRole("button", { name: "Send" });
   await send.evaluate((button) => button.scrollIntoView({ block: "end" }));

@@ -42,7 +42,7 @@ test("a second tap, or one on a row that has just moved, answers no other prompt
   const tap = await aimAt(button(inbox.first(), "Yes"));
   const upper = /two|three|four|one/.exec(await inbox.first().locator("pre").innerText())?.[0] ?? "";
   const slid = page.waitForFunction(() => document.querySelectorAll("#inbox tr").length === 1 && Date.now());
-  machine.tmux("send-keys", "-t", upper, "1");
+  machine.tmux("send-keys", "-t", upper, "Enter");
   await tap(Number(await (await slid).jsonValue()) + 200);
   await expect(button(inbox, "Yes")).toBeEnabled();
   expect([ran().length, await audited(forge)]).toEqual([5, 4]);
@@ -125,19 +125,19 @@ test("every button of the demo, pressed twice, does only what its first press do
     );
 
   const sweep = async (address: string, opening?: string) => {
-    const arrive = async () => {
-      await open(page, demo, address);
-      if (opening) await page.locator("main tr", { hasText: opening }).getByRole("link").first().tap();
-      if (opening) await expect(page.locator(".detail .button").first()).toBeVisible();
-      return page.url();
-    };
-    const here = await arrive();
+    await open(page, demo, address);
+    if (opening) {
+      await page.locator("main tr", { hasText: opening }).getByRole("link").first().tap();
+      await expect(page.locator(".detail button").first()).toBeVisible();
+    }
+    const here = page.url();
     for (;;) {
       const controls = await page.locator(`${opening ? ".detail" : "main"} button:enabled:visible`).all();
       const names = await Promise.all(controls.map((one) => one.evaluate((own) => own.ariaLabel ?? own.textContent)));
       // Buttons whose names differ only in whom they are for are one kind.
       const kinds = names.map((name) => (name ?? "").replace(/ \S*[-\d]\S*/g, ""));
-      const index = kinds.findIndex((kind) => !pressed.has(kind));
+      // The last first, since those at the top end what the others act on.
+      const index = kinds.findLastIndex((kind) => !pressed.has(kind));
       if (index < 0) return;
       pressed.add(kinds[index]);
       await pressTwice(controls[index], kinds[index]);
@@ -147,8 +147,8 @@ test("every button of the demo, pressed twice, does only what its first press do
         if ((await dialog(page).locator("form:invalid").count()) > 0) break;
         await pressTwice(dialog(page).locator(".primary:visible"), `${kinds[index]}, confirmed`);
       }
-      await page.keyboard.press("Escape");
-      if (page.url() !== here) await arrive();
+      if (await dialog(page).isVisible()) await page.keyboard.press("Escape");
+      if (page.url() !== here) await page.goto(here);
       await expect(connection(page)).toHaveText("Live");
     }
   };

@@ -119,7 +119,7 @@ need_browser_tools() {
 
 # Not from the system, whose package would start a server.
 need_nginx() {
-  FORGE_TEST_NGINX=$(command -v nginx || { from_conda nginx nginx && command -v nginx; }) ||
+  FORGE_TEST_NGINX=$(command -v nginx || { from_conda nginx nginx && echo "$cache/nginx/sbin/nginx"; }) ||
     do_without "nginx could not be installed"
   export FORGE_TEST_NGINX
 }

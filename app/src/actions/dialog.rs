@@ -36,7 +36,8 @@ fn form_view(actions: Actions, form: Form) -> AnyView {
     let draft = FormDraft::of(&form);
     let restored = draft.clone().filter(|draft| !draft.is_empty()).map(|draft| {
         let own = draft.clone();
-        element.on_load(move |element| own.restore(&element));
+        // Leptos gives a text area its first value a frame late.
+        element.on_load(move |element| request_animation_frame(move || own.restore(&element)));
         restored_note(actions, draft)
     });
     let submit = move |event: SubmitEvent| {
