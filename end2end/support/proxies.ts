@@ -78,9 +78,11 @@ export async function behindNginx(machine: Machine, program: string, forge: Forg
   const { origin } = await probe.start();
   probe.stop();
   const folders = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((name) => `${name}_temp_path ${name};`);
+  // As root it looks for a group that not every system has.
+  const user = process.getuid?.() === 0 ? "user root root;" : "";
   machine.write(
     "nginx/nginx.conf",
-    `daemon off; master_process off; pid nginx.pid; error_log stderr; events {}
+    `${user} daemon off; master_process off; pid nginx.pid; error_log stderr; events {}
     http { access_log off; proxy_max_temp_file_size 0; ${folders.join(" ")}
       server { listen ${new URL(origin).host}; location / {
         proxy_pass ${forge.origin}; proxy_set_header Host $http_host; proxy_ignore_headers X-Accel-Buffering;

@@ -19,11 +19,18 @@ export async function aimAt(control: Locator): Promise<(at?: number) => Promise<
   };
 }
 
+/** It does so again if the control moved just before, and so took neither tap. */
 export async function tapTwice(control: Locator, gap: number): Promise<void> {
-  const tap = await aimAt(control);
-  const first = Date.now();
-  await tap(first);
-  await tap(first + gap);
+  const page = control.page();
+  await page.evaluate(
+    `window.wasTaken = false; addEventListener("click", (click) => { window.wasTaken ||= !click.defaultPrevented && !!click.target.closest("button") }, true)`,
+  );
+  do {
+    const tap = await aimAt(control);
+    const first = Date.now();
+    await tap(first);
+    await tap(first + gap);
+  } while (!(await page.evaluate("window.wasTaken")));
 }
 
 /** Nothing lies over its middle. */

@@ -106,7 +106,7 @@ test("on a phone nothing covers the mark, a warning, a refusal or Send", async (
   for (const part of [send, connection(page)]) await expectUncovered(part);
 
   await page.getByRole("link", { name: "Tasks", exact: true }).tap();
-  await page.getByRole("link", { name: "One" }).tap();
+  await page.getByRole("link", { name: "One", exact: true }).tap();
   await press(detail(page), "Start");
   await page.getByRole("link", { name: "Chat" }).tap();
   await expectUncovered(page.getByRole("textbox", { name: "Message" }));

@@ -108,6 +108,8 @@ test("every button of the demo, pressed twice, does only what its first press do
     await tap(first);
     await tap(first + 50 + below(651));
     await expect(page.locator(".toast.working, [aria-busy=true]")).toHaveCount(0);
+    // A dialog opens and closes a frame late.
+    await page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))");
     const taken = await page.evaluate<number[]>(
       "taken.splice(0).filter((click) => !click.defaultPrevented).map((click) => performance.timeOrigin + click.timeStamp)",
     );
@@ -115,7 +117,9 @@ test("every button of the demo, pressed twice, does only what its first press do
       taken.filter((at) => at > first + 40),
       name,
     ).toEqual([]);
-    expect((await audited(demo)) - before, name).toBeLessThanOrEqual(1);
+    // A worker's arrow keys are there to be pressed again and again.
+    const most = /^(Left|Up|Down|Right)$/.test(name) ? 2 : 1;
+    expect((await audited(demo)) - before, name).toBeLessThanOrEqual(most);
   };
   const formsThatLoseAMethod = () =>
     [...document.forms].flatMap((form) =>
