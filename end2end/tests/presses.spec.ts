@@ -151,7 +151,8 @@ test("every button of the demo, pressed twice, does only what its first press do
         if ((await dialog(page).locator("form:invalid").count()) > 0) break;
         await pressTwice(dialog(page).locator(".primary:visible"), `${kinds[index]}, confirmed`);
       }
-      if (await dialog(page).isVisible()) await page.keyboard.press("Escape");
+      // The second tap may have opened a menu in the form, which takes the first Esc.
+      while (await dialog(page).isVisible()) await page.keyboard.press("Escape", { delay: 100 });
       if (page.url() !== here) await page.goto(here);
       await expect(connection(page)).toHaveText("Live");
     }
