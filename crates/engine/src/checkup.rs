@@ -15,11 +15,13 @@ use forge_store::Store;
 use forge_workers::launch::Script;
 use serde::Serialize;
 
+use crate::config::UnknownKey;
 use crate::launchers::launchers;
-use crate::{Config, Engine, Environment, Options, Snapshot};
+use crate::{Config, Engine, Environment, Options, Snapshot, StartError};
 
 /// `new-session -e` came with it.
 const OLDEST_TMUX: (u32, u32) = (3, 2);
+const MEND_IT: &str = "Mend it, and run this again for the other checks";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -62,10 +64,7 @@ pub async fn checkup(options: Options) -> Vec<Check> {
     match Engine::look(options, &[Topic::Tasks, Topic::Workers]).await {
         Ok(engine) => {
             let snapshot = engine.snapshot();
-            checks.push(match file.exists() {
-                true => Verdict::Ok.on("settings", file.display()),
-                false => Verdict::Ok.on("settings", format!("There is no {}, so the defaults hold", file.display())),
-            });
+            checks.extend(settings(&file, &snapshot.config));
             checks.extend(scripts(&environment, &snapshot.config));
             checks.extend(
                 snapshot
@@ -83,11 +82,31 @@ pub async fn checkup(options: Options) -> Vec<Check> {
             checks.extend(workers(&snapshot));
             engine.close().await;
         }
-        Err(cause) => {
-            checks.push(Verdict::Problem.on("settings", cause).fix("Mend it, and run this again for the other checks"))
+        Err(StartError::Config(error)) => {
+            checks.push(Verdict::Problem.on("settings", error.cause).fix(MEND_IT));
+            checks.extend(error.unknown_keys.iter().map(unknown_key));
         }
+        Err(cause) => checks.push(Verdict::Problem.on("settings", cause).fix(MEND_IT)),
     }
     checks
+}
+
+fn settings(file: &Path, config: &Config) -> Vec<Check> {
+    let unused = |warning| Verdict::Problem.on("settings", warning).fix("Mend or remove that file");
+    let keys = config.unknown_keys.iter().map(unknown_key);
+    let faults: Vec<Check> = keys.chain(config.spending.problems.iter().map(unused)).collect();
+    if !faults.is_empty() {
+        return faults;
+    }
+    vec![match file.exists() {
+        true => Verdict::Ok.on("settings", file.display()),
+        false => Verdict::Ok.on("settings", format!("There is no {}, so the defaults hold", file.display())),
+    }]
+}
+
+fn unknown_key(key: &UnknownKey) -> Check {
+    let verdict = if key.is_foreign { Verdict::Warning } else { Verdict::Problem };
+    verdict.on("settings", &key.warning).fix("Rename or remove it; as it is, it sets nothing")
 }
 
 async fn tmux(environment: &Environment) -> Check {
@@ -190,7 +209,8 @@ fn workspaces(snapshot: &Snapshot) -> Vec<Check> {
             Verdict::Warning.on("workspace", format!("There are no beads or cards in {}", list(&searched, "or")));
         checks.push(none.fix("Name your projects' folder, or run `bd init` or `forge init --cards` in a project"));
     }
-    checks.extend(snapshot.warnings_of(Source::Tasks).iter().map(|warning| Verdict::Warning.on("tasks", warning)));
+    let of_tasks = snapshot.warnings.iter().filter(|warning| warning.source == Source::Tasks);
+    checks.extend(of_tasks.map(|warning| Verdict::Warning.on("tasks", warning)));
     checks
 }
 

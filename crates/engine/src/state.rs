@@ -88,7 +88,8 @@ pub struct Records {
 #[derive(Debug)]
 pub struct State {
     current: Snapshot,
-    config_problem: Option<Warning>,
+    /// About the settings as they were last saved, whether or not they are in use.
+    config_problems: Vec<Warning>,
     found: Discovery,
     readings: BTreeMap<Location, Reading>,
     spend: Spend,
@@ -101,6 +102,7 @@ pub struct State {
 
 impl State {
     pub fn new(config: Arc<Config>, now: Timestamp) -> Self {
+        let config_problems = config.warnings();
         let current = Snapshot {
             revisions: Revisions::starting_at(now),
             config,
@@ -122,7 +124,7 @@ impl State {
         };
         Self {
             current,
-            config_problem: None,
+            config_problems,
             found: Discovery::default(),
             readings: BTreeMap::new(),
             alert_problems: Vec::new(),
@@ -142,8 +144,11 @@ impl State {
         let before = self.current.clone();
         let is_about_tasks = matches!(event, Event::Workspaces { .. } | Event::Tasks(..) | Event::Config(_));
         match event {
-            Event::Config(Ok(config)) => (self.current.config, self.config_problem) = (config, None),
-            Event::Config(Err(error)) => self.config_problem = Some(error.into_warning()),
+            Event::Config(Ok(config)) => {
+                self.config_problems = config.warnings();
+                self.current.config = config;
+            }
+            Event::Config(Err(error)) => self.config_problems = error.into_warnings(),
             Event::Workspaces { searched, found } => {
                 self.readings.retain(|store, _| found.stores.contains_key(store));
                 (self.current.searched, self.found) = (Some(searched.into()), found);
@@ -257,7 +262,7 @@ impl State {
 
         let of_stores = self.readings.values().flat_map(|reading| &reading.warnings);
         let twin = current.records.has_a_twin.then(|| Warning::new(Source::Workers, TWIN));
-        let of_the_machine = [&self.config_problem, &self.clock_problem].into_iter().flatten();
+        let of_the_machine = self.config_problems.iter().chain(&self.clock_problem);
         let all = of_the_machine.chain(&self.found.warnings).chain(&current.fleet.warnings).chain(of_stores);
         // A database that cannot be used is one cause, which the ledger names too.
         let records_problem = current

@@ -1,12 +1,13 @@
 //! One model's price.
 
 use forge_model::spend::Speed;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::names::Reach;
 
 /// Dollars for a million tokens. The cache costs the same as input unless its rates are given.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Rates {
     pub(super) input: f64,
     pub(super) output: f64,
@@ -33,7 +34,7 @@ pub struct Rates {
 }
 
 /// A prompt of more than `above` tokens multiplies the rates of the whole call.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub(super) struct LongContext {
     pub above: u64,
     pub input: f64,

@@ -1,6 +1,7 @@
 //! Who answers in chat. No key is among these settings, only the name of the variable that holds one.
 
 use forge_model::chat::ProviderKind;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::file::{Parsed, Problem};
@@ -17,7 +18,7 @@ pub struct ChatSettings {
     pub messages_per_minute: u32,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ChatSection {
     provider: Option<Parsed<ProviderKind>>,

@@ -1,5 +1,6 @@
-//! The YAML form of the settings. Unknown sections are ignored, because the terminal app keeps its own here.
+//! The YAML form of the settings.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::marker::PhantomData;
@@ -15,15 +16,42 @@ use forge_model::lenient::Scalar;
 use forge_model::task::{Priority, Scoring, Weights};
 use forge_model::worker::{Agent, NamePattern, Tier};
 use forge_model::workspace::Tracker;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use super::chat::ChatSection;
+use super::keys::{self, UnknownKey};
 use super::running::RunsSection;
 use super::spending::{BudgetSection, Spending};
 use super::workers::{self, AlertsSection, LauncherEntry, Within, or};
 use super::{Config, Launching, WorkspaceSetting};
+
+/// The terminal app keeps its settings in the same file.
+const OF_THE_TERMINAL_APP: [&str; 21] = [
+    "auto_calibrate",
+    "auto_recovery",
+    "bead_dispatch",
+    "calibrated_thresholds",
+    "chat_backend",
+    "cost_tracking.database_path",
+    "cost_tracking.enabled",
+    "cost_tracking.forecast_days",
+    "cost_tracking.sonnet_cost_per_1k_input",
+    "cost_tracking.sonnet_cost_per_1k_output",
+    "dashboard.default_layout",
+    "dashboard.max_fps",
+    "dashboard.refresh_interval_ms",
+    "dashboard.theme",
+    "hotkeys",
+    "log_collection",
+    "notifications",
+    "routing",
+    "status_path",
+    "theme",
+    "worker_pool",
+];
 
 #[derive(Debug)]
 pub struct Problem {
@@ -31,7 +59,7 @@ pub struct Problem {
     pub line: Option<u64>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 struct File {
     workspaces: Option<Vec<TextOr<WorkspaceEntry>>>,
     workers: Option<WorkersSection>,
@@ -45,12 +73,12 @@ struct File {
     prices: Option<BTreeMap<String, TextOr<Rates>>>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 struct DashboardSection {
     log_retention_days: Option<Parsed<Within<0, 36_500>>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct WorkspaceEntry {
     path: PathBuf,
@@ -59,7 +87,7 @@ struct WorkspaceEntry {
     setup: Option<String>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 struct WorkersSection {
     patterns: Option<Vec<TextOr<PatternEntry>>>,
     screens: Option<Vec<SignEntry>>,
@@ -68,7 +96,7 @@ struct WorkersSection {
     launch_timeout_seconds: Option<Parsed<Within<1, 600>>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct SignEntry {
     agent: Parsed<Agent>,
@@ -76,7 +104,7 @@ struct SignEntry {
     line: Parsed<LinePattern>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct PatternEntry {
     pattern: String,
@@ -85,14 +113,14 @@ struct PatternEntry {
     tier: Option<Parsed<Tier>>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 struct ScoringSection {
     weights: Option<WeightsSection>,
     priority_values: Option<BTreeMap<Parsed<Priority>, Parsed<Points>>>,
     urgent_labels: Option<Vec<String>>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct WeightsSection {
     priority: Option<Parsed<Points>>,
@@ -110,6 +138,10 @@ impl FromStr for Points {
         let points = text.parse().ok().filter(|&points| points <= 100);
         points.map(Self).ok_or_else(|| BadValue::new(text, "a number of points", "a whole number from 0 to 100"))
     }
+}
+
+pub fn unknown_keys(text: &str, path: &Path) -> Vec<UnknownKey> {
+    keys::unknown_keys::<File>(text, path, &OF_THE_TERMINAL_APP)
 }
 
 pub fn parse(text: &str, listed_prices: Prices, resolve: impl Fn(&Path) -> PathBuf) -> Result<Config, Problem> {
@@ -164,6 +196,7 @@ pub fn parse(text: &str, listed_prices: Prices, resolve: impl Fn(&Path) -> PathB
             0 => Duration::MAX,
             days => Duration::from_hours(24) * days,
         },
+        unknown_keys: Vec::new(),
     })
 }
 
@@ -204,10 +237,31 @@ impl<'de, T: FromStr<Err = BadValue>> Deserialize<'de> for Parsed<T> {
     }
 }
 
+impl<T> JsonSchema for Parsed<T> {
+    fn schema_name() -> Cow<'static, str> {
+        "Parsed".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        String::json_schema(generator)
+    }
+}
+
 /// A list item that is either its main value alone or a mapping. Unlike an untagged enum, it keeps the mapping's errors.
 enum TextOr<T> {
     Text(String),
     Full(T),
+}
+
+/// Only the mapping has keys.
+impl<T: JsonSchema> JsonSchema for TextOr<T> {
+    fn schema_name() -> Cow<'static, str> {
+        format!("TextOr{}", T::schema_name()).into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        T::json_schema(generator)
+    }
 }
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for TextOr<T> {
@@ -255,7 +309,9 @@ mod tests {
     #[test]
     fn the_documented_example_is_read() {
         let manual = include_str!("../../../../docs/configuration.md");
-        let config = read(manual.split("```yaml").nth(1).unwrap().split("```").next().unwrap()).unwrap();
+        let example = manual.split("```yaml").nth(1).unwrap().split("```").next().unwrap();
+        assert_eq!(unknown_keys(example, Path::new("config.yaml")), []);
+        let config = read(example).unwrap();
         assert_eq!(
             config.workspaces.iter().map(|setting| setting.tracker).collect::<Vec<_>>(),
             [None, Some(Tracker::Bd)]

@@ -2,6 +2,7 @@
 
 mod chat;
 mod file;
+mod keys;
 mod running;
 mod spending;
 mod workers;
@@ -21,6 +22,7 @@ use forge_model::workspace::Tracker;
 use forge_tasks::Location;
 
 pub use chat::ChatSettings;
+pub use keys::UnknownKey;
 pub use running::RunDefaults;
 pub use spending::{Spending, listed_prices};
 
@@ -42,6 +44,8 @@ pub struct Config {
     pub chat: ChatSettings,
     /// How long the activity feed keeps an entry.
     pub feed_life: Duration,
+    /// In `config.yaml` and `subscriptions.yaml`.
+    pub unknown_keys: Vec<UnknownKey>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -62,13 +66,19 @@ pub struct WorkspaceSetting {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct ConfigError(Warning);
+#[error("{cause}{}", unknown_keys.iter().map(|key| format!(". {}", key.warning)).collect::<String>())]
+pub struct ConfigError {
+    pub(crate) cause: Warning,
+    /// Other than the cause. One can explain it, as a misspelt key does a missing one.
+    pub(crate) unknown_keys: Vec<UnknownKey>,
+}
 
 impl ConfigError {
     /// What to tell people when a running FORGE carries on without the file.
-    pub(crate) fn into_warning(self) -> Warning {
-        Warning { message: format!("The last good settings stay in use: {}", self.0.message), ..self.0 }
+    pub(crate) fn into_warnings(self) -> Vec<Warning> {
+        let message = format!("The last good settings stay in use: {}", self.cause.message);
+        let others = self.unknown_keys.into_iter().map(|key| key.warning);
+        [Warning { message, ..self.cause }].into_iter().chain(others).collect()
     }
 }
 
@@ -76,24 +86,35 @@ impl Config {
     /// No file means the defaults.
     pub fn load(environment: &Environment) -> Result<Self, ConfigError> {
         let path = environment.config_file();
-        let problem = |message: String, line| {
-            ConfigError(Warning { line, ..Warning::new(Source::Config, message).in_file(&path) })
-        };
-        let text = files::read_optional_text(&path, MIB).map_err(|error| problem(files::describe(&error), None))?;
+        let mistake = |message: String, line| Warning { line, ..Warning::new(Source::Config, message).in_file(&path) };
+        let text = files::read_optional_text(&path, MIB)
+            .map_err(|error| ConfigError { cause: mistake(files::describe(&error), None), unknown_keys: Vec::new() })?
+            .unwrap_or_default();
+        let mut unknown_keys = file::unknown_keys(&text, &path);
+        unknown_keys.extend(spending::unknown_subscription_keys(environment));
+        if let Some(refused) = unknown_keys.iter().position(|key| key.is_refused) {
+            return Err(ConfigError { cause: unknown_keys.remove(refused).warning, unknown_keys });
+        }
         let resolve = |folder: &Path| environment.resolve_from(&environment.forge_home, folder);
         let mut problems = Vec::new();
         let prices = spending::listed_prices(environment).map_err(|warning| problems.push(warning));
         let subscriptions = spending::subscriptions(environment).map_err(|warning| problems.push(warning));
         let prices = prices.unwrap_or_else(|()| Prices::built_in().clone());
-        let config = file::parse(&text.unwrap_or_default(), prices, resolve)
-            .map_err(|error| problem(error.message, error.line))?;
+        let config = match file::parse(&text, prices, resolve) {
+            Ok(config) => config,
+            Err(problem) => return Err(ConfigError { cause: mistake(problem.message, problem.line), unknown_keys }),
+        };
         let spending = Spending { subscriptions: subscriptions.unwrap_or_default(), problems, ..config.spending };
-        Ok(Self { spending, ..config })
+        Ok(Self { spending, unknown_keys, ..config })
     }
 
     /// As with no file.
     pub(crate) fn usual() -> Result<Self, String> {
         file::parse("", Prices::built_in().clone(), Path::to_owned).map_err(|problem| problem.message)
+    }
+
+    pub(crate) fn warnings(&self) -> Vec<Warning> {
+        self.unknown_keys.iter().map(|key| key.warning.clone()).collect()
     }
 
     pub(crate) fn tracker_for(&self, store: &Location) -> Option<Tracker> {

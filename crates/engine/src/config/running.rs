@@ -3,6 +3,7 @@
 use forge_model::run::{Limits, Permissions, Settings};
 use forge_model::spend::Money;
 use forge_model::worker::Agent;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::file::Parsed;
@@ -25,7 +26,7 @@ pub struct RunDefaults {
     pub limits: Limits,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RunsSection {
     agent: Option<Parsed<Agent>>,

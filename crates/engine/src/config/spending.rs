@@ -11,9 +11,11 @@ use forge_model::health::{Source, Warning};
 use forge_model::spend::{Allowances, Money, Thresholds, parse_day};
 use forge_model::{BadValue, Timestamp, lenient};
 use jiff::tz::TimeZone;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::file::{Parsed, Problem, explain};
+use super::keys::{UnknownKey, unknown_keys};
 use super::workers::{Within, or};
 use crate::Environment;
 
@@ -26,8 +28,7 @@ pub struct Spending {
     pub problems: Vec<Warning>,
 }
 
-/// The terminal app keeps more here, so unknown keys pass.
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 pub struct BudgetSection {
     daily_budget_usd: Option<Parsed<Money>>,
     monthly_budget_usd: Option<Parsed<Money>>,
@@ -83,12 +84,12 @@ pub fn listed_prices(environment: &Environment) -> Result<Prices, Warning> {
     prices.map_err(|problem| warning(&path, "These prices are not used", problem))
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 struct SubscriptionsFile {
     subscriptions: Option<Vec<SubscriptionEntry>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct SubscriptionEntry {
     provider: String,
     plan: String,
@@ -132,6 +133,12 @@ pub fn subscriptions(environment: &Environment) -> Result<Vec<Subscription>, War
     let saved_at = Stamp::of(&path).and_then(|stamp| stamp.modified.try_into().ok());
     let found = read(&path, MIB).and_then(|text| parse_subscriptions(&text.unwrap_or_default(), saved_at));
     found.map_err(|problem| warning(&path, "Subscriptions are not shown", problem))
+}
+
+pub fn unknown_subscription_keys(environment: &Environment) -> Vec<UnknownKey> {
+    let path = environment.subscriptions_file();
+    let text = read(&path, MIB).ok().flatten().unwrap_or_default();
+    unknown_keys::<SubscriptionsFile>(&text, &path, &[])
 }
 
 fn parse_subscriptions(text: &str, saved_at: Option<Timestamp>) -> Result<Vec<Subscription>, Problem> {

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use forge_model::BadValue;
 use forge_model::attention::Need;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use strum::VariantArray;
 
@@ -14,14 +15,13 @@ use super::file::Parsed;
 use crate::alerts::{Address, Alerts, Channel, Service};
 use crate::launchers::Launcher;
 
-/// The terminal app keeps more here, so unknown keys pass.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct LauncherEntry {
     executable: Option<PathBuf>,
     models: Option<Vec<String>>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AlertsSection {
     ntfy: Option<Parsed<Address>>,
