@@ -27,18 +27,12 @@ fn describe(listing: &BudgetListing) -> String {
         let level = percent.map(|_| level.to_string()).unwrap_or_default();
         [name, format::or_unknown(percent.map(|percent| format!("{percent}%"))), level, resets, detail]
     };
-    let budget = |one: &Budget| row(one.name(), Some(one.percent), one.level, one.detail(), None);
+    let budget = |one: &Budget| row(one.name.clone(), Some(one.percent), one.level, one.detail(), None);
     let plan = |one: &SubscriptionUse| row(one.name.clone(), one.percent, one.level, one.detail(), Some(one.resets_at));
     let window = |one: &Window| row(one.name(), one.percent(), one.level(), one.detail(), Some(one.resets_at));
     let rows = listing.budgets.iter().map(budget).chain(listing.subscriptions.iter().map(plan));
     let rows: Vec<_> = rows.chain(listing.windows.iter().map(window)).collect();
-    let outlook = &listing.outlook;
-    let spent = format!(
-        "Last hour: {}. This month: {}. {}",
-        outlook.last_hour.cost_text(),
-        outlook.month.cost_text(),
-        outlook.projection()
-    );
+    let spent = listing.outlook.sentences(&listing.zone);
     if rows.is_empty() {
         return format!("{spent}\nNo budget is set; add `cost_tracking` to config.yaml.");
     }

@@ -31,18 +31,18 @@ pub async fn frame() -> Result<Frame, ServerFnError> {
 }
 
 #[server(name = LoadOverview, prefix = "/_page", endpoint = "overview", input = Json, client = Keyed)]
-pub async fn overview() -> Result<Overview, ServerFnError> {
-    Ok(Visit::current()?.engine.overview().await)
+pub async fn overview(zone: Option<String>) -> Result<Overview, ServerFnError> {
+    Ok(Visit::current()?.engine.in_zone(zone).overview().await)
 }
 
 #[server(name = LoadWorkers, prefix = "/_page", endpoint = "workers", input = Json, client = Keyed)]
-pub async fn workers() -> Result<WorkersView, ServerFnError> {
-    Ok(Visit::current()?.engine.workers_view().await)
+pub async fn workers(zone: Option<String>) -> Result<WorkersView, ServerFnError> {
+    Ok(Visit::current()?.engine.in_zone(zone).workers_view().await)
 }
 
 #[server(name = LoadWorker, prefix = "/_page", endpoint = "worker", input = Json, client = Keyed)]
-pub async fn worker(id: WorkerId) -> Result<WorkerDetail, ServerFnError> {
-    Ok(Visit::current()?.engine.worker_detail(id).await)
+pub async fn worker(id: WorkerId, zone: Option<String>) -> Result<WorkerDetail, ServerFnError> {
+    Ok(Visit::current()?.engine.in_zone(zone).worker_detail(id).await)
 }
 
 #[server(name = LoadScreen, prefix = "/_page", endpoint = "screen", input = Json, client = Keyed)]

@@ -2,15 +2,9 @@ import fs from "node:fs";
 import { press, toast } from "../support/actions";
 import { startClaude } from "../support/claude";
 import { expect, open, peer, row, test, watchForReload } from "../support/fixtures";
-import type { Machine } from "../support/machine";
+import { spend } from "../support/spend";
 
 const HOUR = 3_600_000;
-
-function spend(machine: Machine, worker: string, bead: string | null, dollars: number, at = new Date()): void {
-  const message = { model: "claude-sonnet-5-6", usage: { output_tokens: dollars * 100_000 } };
-  const record = { type: "assistant", timestamp: at, bead_id: bead, message };
-  machine.write(`home/.forge/logs/${worker}.log`, `${JSON.stringify(record)}\n`, "a");
-}
 
 test.describe("in a half-hour zone", () => {
   test.use({ timezoneId: "Asia/Kolkata" });
@@ -20,9 +14,9 @@ test.describe("in a half-hour zone", () => {
       { id: "e", issue_type: "epic" },
       { id: "a", parent: "e" },
     ]);
-    spend(machine, "one", "a", 1, new Date("2026-03-01T18:29:59Z"));
-    spend(machine, "one", "a", 2, new Date("2026-03-01T18:30:00Z"));
-    spend(machine, "two", null, 4, new Date("2026-03-02T10:00:00Z"));
+    spend(machine, "one", 1, { bead: "a", at: new Date("2026-03-01T18:29:59Z") });
+    spend(machine, "one", 2, { bead: "a", at: new Date("2026-03-01T18:30:00Z") });
+    spend(machine, "two", 4, { at: new Date("2026-03-02T10:00:00Z") });
     await open(page, await machine.start(), "/costs?since=2026-03-01&until=2026-03-03");
     const wasNotReloaded = await watchForReload(page);
     const total = page.locator(".summary strong").first();
@@ -54,11 +48,11 @@ test("a budget, a price and a receipt follow the logs and the settings", async (
     { id: "a", parent: "e" },
   ]);
   machine.write("home/.forge/config.yaml", "cost_tracking: {daily_budget_usd: 10}");
-  spend(machine, "one", "a", 1);
+  spend(machine, "one", 1, { bead: "a" });
   await open(page, await machine.start(), "/costs");
   const today = row(page.locator("#limits"), "Today");
   await expect(today).toContainText("10%");
-  spend(machine, "one", "a", 6);
+  spend(machine, "one", 6, { bead: "a" });
   await expect(today).toContainText(/70%\s*warning/);
   await expect(page).toHaveTitle(/^\(1\)/);
 
@@ -68,7 +62,7 @@ test("a budget, a price and a receipt follow the logs and the settings", async (
   await page.locator("#epic").getByRole("link", { name: "e", exact: true }).click();
   await expect(page.locator(".receipt h3")).toContainText("$14.00");
   await page.getByRole("link", { name: "Overview" }).click();
-  await expect(page.locator("#inbox")).toContainText("Today has cost $14.00, 140% of its $10.00 budget");
+  await expect(page.locator("#inbox")).toContainText(/Today \(UTC.*\) has cost \$14\.00, 140% of its \$10\.00 budget/);
 });
 
 test("metrics give each worker's record, and notice a reopened task", async ({ page, machine }) => {
@@ -83,7 +77,7 @@ test("metrics give each worker's record, and notice a reopened task", async ({ p
   });
   const closed = [done("a", "bug", 1), done("b", "task", 3), done("c", "task", 5)];
   machine.writeBeads("shop", [...closed, done("d", "task", 7)]);
-  for (const [index, { id }] of closed.entries()) spend(machine, "one", id, index + 1, ago(3));
+  for (const [index, { id }] of closed.entries()) spend(machine, "one", index + 1, { bead: id, at: ago(3) });
   await open(page, await machine.start(), "/metrics");
   await expect(page.locator(".summary a").first()).toHaveText("4 closed");
   await expect(row(page.locator("#by-worker"), "one")).toContainText(/3\s*\$2\.00 n=3\s*3 h 0 min n=3/);

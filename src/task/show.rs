@@ -90,9 +90,9 @@ fn receipt_lines(receipt: &Receipt) -> impl Iterator<Item = String> {
             counted(totals.calls as usize, "call")
         )
     });
-    let times = receipt.working_seconds.zip(receipt.waiting_seconds);
-    let times = times
-        .map(|(working, waiting)| format!("{} working, {} waiting for a person", duration(working), duration(waiting)));
+    let waiting = receipt.waiting_seconds.map(|waiting| format!(", {} waiting for a person", duration(waiting)));
+    let times =
+        receipt.working_seconds.map(|working| format!("{} working{}", duration(working), waiting.unwrap_or_default()));
     let parts = |rows: &[CostRow]| {
         let parts: Vec<String> = rows.iter().map(|row| format!("{} {}", row.key, row.totals.cost_text())).collect();
         (!parts.is_empty()).then(|| parts.join(", "))

@@ -187,10 +187,8 @@ fn receipts_roll_up_and_budgets_and_quotas_reach_the_inbox() {
     let inbox = json(&scratch, &["attention"]);
     let mut titles = column(&inbox["items"], "title");
     assert!(titles.pop().unwrap().starts_with("Anthropic Max is 80% used, and resets in"));
-    assert_eq!(
-        titles,
-        ["c has cost $8.00, 80% of its $10.00 budget", "Today has cost $32.00, 91% of its $35.00 budget"]
-    );
+    let today = format!("Today ({}) has cost $32.00, 91% of its $35.00 budget", standing["zone"].as_str().unwrap());
+    assert_eq!(titles, ["c has cost $8.00, 80% of its $10.00 budget", &today]);
 
     scratch.write("home/.forge/subscriptions.yaml", "subscriptions:\n  - provider: Anthropic\n");
     assert_eq!(

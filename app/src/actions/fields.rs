@@ -127,7 +127,7 @@ fn worker_picker(tasks: &[TaskKey]) -> AnyView {
     let (workers, typed) = (RwSignal::new(Vec::<Worker>::new()), RwSignal::new(String::new()));
     let workspace = tasks.first().map(|task| task.workspace.clone());
     spawn_local(async move {
-        let mut found = calls::workers().await.map(|view| view.workers).unwrap_or_default();
+        let mut found = calls::workers(None).await.map(|view| view.workers).unwrap_or_default();
         found.retain(|worker| !matches!(worker.state, WorkerState::Dead | WorkerState::Paused));
         found.sort_by_key(|worker| (worker.workspace != workspace, worker.state != WorkerState::Idle));
         found.dedup_by(|one, other| one.name == other.name);

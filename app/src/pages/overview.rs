@@ -20,15 +20,17 @@ use super::welcome::Welcome;
 use super::workers::WorkerTable;
 use crate::calls;
 use crate::links::{TasksPlace, WorkersPlace};
-use crate::live::live_view;
+use crate::live::{live_view, use_live};
 use crate::prelude::*;
 use crate::ui::{Empty, PageHeader, Panel};
 
 #[component]
 pub fn OverviewPage() -> impl IntoView {
+    let zone = use_live().zone;
+    let zone = Signal::derive(move || zone.get());
     view! {
         <PageHeader title="Overview" />
-        {live_view(&[Topic::Workers, Topic::Tasks, Topic::Costs], Signal::stored(()), |()| calls::overview(), content)}
+        {live_view(&[Topic::Workers, Topic::Tasks, Topic::Costs], zone, calls::overview, content)}
     }
 }
 

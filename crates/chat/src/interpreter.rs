@@ -23,14 +23,19 @@ const RULES: &[(&str, Arguments, &str)] = &[
     ("attention", &[], "(who|what) (needs|is waiting (for|on)|wants) (me|you|(my )?attention|help)|(does )?(anyone|anybody|anything) needs? (me|(my )?attention)|SHOW(inbox|attention)"),
     ("suggest_assignment", &[], "(suggest|recommend|find( me)? an? task for)( me)?( (the |an? |my )?idle (worker|agent))?( an?| some)?( next)?( (task|work|assignment|bead)s?)?( for (the |an? |my )?(idle )?(worker|agent)s?)?|SHOWsuggestions|what should (i|we|(the )?idle workers?) (do|work on)( next)?|what is next"),
     ("subscription_usage", &[], "SHOW((quota|subscription|budget|limit)s?( usage| status)?|usage)|how much (of my )?(quota|budget) (is |have i |do i have )?(left|used)"),
-    ("cost_analytics", &[], "((what|how much) (did|have) (i|we) spen[dt]|(what|how much) (did|does|has) it cost|SHOW(spend|spending|costs?))( so far)?( (for |in )?(this |the last |the past )?(?<timeframe>today|yesterday|week|month|all)( time)?)?( (by|per) (?<by>\\w+))?"),
-    ("cost_analytics", &[], "SHOW(this )?(?<timeframe>today|yesterday|week|month)'?s (spend|spending|costs?)( (by|per) (?<by>\\w+))?"),
+    ("cost_analytics", &[], "(HOW_MUCH (did|have) (i|we|they|(the |my |our )?(workers|agents)) spen[dt]|HOW_MUCH (was|is|has been|got|am i|are we) (being )?spen(t|ding)|HOW_MUCH (did|does|has) (it|this|that|everything)( all)? cost|SHOW(total )?(spend|spending|costs?|bill))PERIOD( in (?<workspace>\\S+))?GROUPED"),
+    ("cost_analytics", &[], "SHOW(this )?(?<timeframe>today|yesterday|week|month)'?s (spend|spending|costs?)GROUPED"),
+    ("cost_analytics", &[], "HOW_MUCH (did|does|has) (this )?(?<timeframe>today|yesterday|week|month) cost( so far)?GROUPED"),
+    ("cost_analytics", &[], "HOW_MUCH (did|has) (worker )?(?<spender>ID) spen[dt]PERIODGROUPED"),
+    ("cost_analytics", &[], "HOW_MUCH (did|does|has) (task |epic |worker )?(?<subject>ID)( in (?<workspace>\\S+))? cost( me| us)?PERIODGROUPED"),
+    ("cost_analytics", &[], "(HOW_MUCH ((did|have) (i|we) spen[dt]|(was|has been) spent) (on|by)|(what was the |SHOW)(total )?(cost|spend|spending|receipt) (of|for|on)) (task |epic |worker )?(?<subject>ID)( in (?<workspace>\\S+))?PERIODGROUPED"),
     ("task_queue", &[("state", "all")], "(show|list)( me)? all( the)? TASKS"),
     ("task_queue", &[], "SHOWTASKS( that are)? (?<state>TASK_STATE)"),
     ("task_queue", &[], "SHOW((?<priority>p[0-4]) )?((?<state>TASK_STATE) )?TASKS( (about|matching) (?<search>.+?))?( labell?ed (?<label>\\S+))?( in (?<workspace>\\S+))?(,? ((sorted|ordered|ranked) )?by (?<sort>value( score)?|score|priority|age|blockers|updated))?"),
     ("task_queue", &[], "SHOW(?<state>TASK_STATE) (?<priority>p[0-4]) TASKS"),
     ("task_queue", &[], "SHOW(?<priority>p[0-4])s?"),
-    ("task_queue", &[], "(what is|(what|which) TASKS are) (?<state>TASK_STATE)"),
+    ("task_queue", &[], "(what is|(what|which) TASKS (are|is)|(is (there )?)?anything|are (there )?any TASKS)( still| now)? (?<state>TASK_STATE)( in (?<workspace>\\S+))?( now| right now)?"),
+    ("task_queue", &[("state", "review")], "what (needs|do i (need|have) to|should i|is there to) review|SHOWreviews"),
     ("worker_status", &[], "SHOW((?<state>WORKER_STATE) )?(workers|agents|fleet|worker status|status)|what are (the |my )?(workers|agents) doing"),
     ("worker_status", &[], "(who is|what is|(which|what) (workers|agents) are) (?<state>WORKER_STATE)"),
     ("worker_status", &[], "(what is|how is) (?<worker>\\S+) (doing|working on)"),
@@ -38,8 +43,9 @@ const RULES: &[(&str, Arguments, &str)] = &[
     ("run_status", &[], "SHOWruns"),
     ("activity", &[("level", "warning")], "SHOW(recent |latest )?(errors|warnings|failures)|what went wrong"),
     ("activity", &[], "(what (has )?happened|SHOW(recent |latest )?(activity|logs?))( recently| lately)?( (of|for|with|to) (?<subject>ID))?"),
-    ("task_detail", &[], "(what is blocking|what blocks|what is holding( up)?|SHOWblockers (of|for|on)|describe|tell me about|why is) (task )?(?<task>ID)( blocked| stuck| waiting (on|for)| blocked (by|on))?"),
-    ("task_detail", &[], "SHOW(task )?(?<task>\\S+[-.]\\S+?)( waiting (on|for)| blocked (by|on))?"),
+    ("task_detail", &[], "(what is blocking|who is blocking|(what|who) blocks|(what|which) TASKS (blocks?|(is|are) blocking)|what is (holding( up)?|stopping)|what holds( up)?|SHOWblockers (of|for|on)|describe|tell me about|why is) (task )?(?<task>ID)( up| blocked| stuck| waiting| waiting (on|for)| blocked (by|on))?( in (?<workspace>\\S+))?"),
+    ("task_detail", &[], "SHOW(task )?(?<task>\\S+[-.]\\S+?)(['’]s blockers| waiting (on|for)| blocked (by|on))?( in (?<workspace>\\S+))?"),
+    ("task_detail", &[], "(what does|why (can['’]?t|cannot|can not|isn['’]?t)|why is|is|can) (task )?(?<task>ID) (depend on|wait (on|for)|block|hold up|start|be started|(not )?ready|blocked|done|in review)( in (?<workspace>\\S+))?"),
     ("task_queue", &[], "(find|search( for)?) (?<search>.+)"),
     ("spawn_worker", &[], "(spawn|start|launch|add)( (?<count>\\d+|an?|another|NUMBERS))?( new| more)?( (?<model>\\S+))? (worker|agent)s?( in (?<workspace>\\S+))?( (on|for) (?<task>ID))?"),
     ("spawn_worker", &[], "(spawn|launch)( (?<count>\\d+|an?|another|NUMBERS))? (?<model>[a-z]\\S*)( in (?<workspace>\\S+))?"),
@@ -63,12 +69,15 @@ const NUMBERS: &str = "one|two|three|four|five|six|seven|eight|nine|ten";
 
 /// The longer names first, since a shorter one can be part of one.
 #[rustfmt::skip]
-const SHORTHANDS: [(&str, &str); 8] = [
+const SHORTHANDS: [(&str, &str); 11] = [
+    ("HOW_MUCH", "(what|how much( money)?)"),
+    ("PERIOD", "( so far)?( (for |in |over )?(this |the last |the past )?(?<timeframe>today|yesterday|week|7 days|month|all|total)( time)?)?( so far)?"),
+    ("GROUPED", "( (by|per) (?<by>\\w+))?"),
     ("NUMBERS", NUMBERS),
     ("WORKERS", "(the )?(workers? )?(?<workers>[^\\s:]+?)( (the )?(worker|agent)s?)?"),
     ("WORKER_STATE", "waiting|stuck|dead|limited|working|running|busy|idle|paused"),
     ("WORKER", "(the |an? )?(worker )?(?<worker>\\S+?)( (worker|agent))?"),
-    ("TASK_STATE", "ready|blocked|active|in progress|deferred|done|closed|open|failed|draft"),
+    ("TASK_STATE", "ready|blocked|active|in progress|deferred|done|closed|open|failed|draft|((in|under|awaiting|(ready|waiting|up) for) (my )?)?review"),
     ("TASKS", "(tasks?|beads?|issues?|cards?|work|(task )?queue)"),
     ("SHOW", "((show|list|find|get|display|give|what are|what is)( me)? )?(all )?(the |my |our )?"),
     ("ID", "[^\\s:]+?"),
@@ -112,7 +121,7 @@ fn could_be(name: &str, words: &str, workers: &[Worker]) -> bool {
     match name {
         "model" => is_no_plain_word || Tier::of_model(words).is_some() || words.parse::<Agent>().is_ok(),
         "known" => is_a_name,
-        "subject" => is_a_name || is_no_plain_word,
+        "subject" | "spender" => is_a_name || is_no_plain_word,
         _ => true,
     }
 }
@@ -136,10 +145,13 @@ fn argument<'a>(name: &'a str, words: &str, workers: &[Worker]) -> Result<(&'a s
         ("state", "in progress", _) => "active",
         ("state", "closed", _) => "done",
         ("state", "open", _) => "unfinished",
+        ("state", state, _) if state.ends_with("review") => "review",
+        ("timeframe", "7 days", _) => "week",
+        ("timeframe", "total", _) => "all",
         ("by", "task", _) => "bead",
         ("by", "project", _) => "workspace",
         ("state", "running" | "busy", _) => "working",
-        ("known", ..) => return Ok(("worker", words.into())),
+        ("known" | "spender", ..) => return Ok(("worker", words.into())),
         ("subject", ..) => return Ok((if is_a_name { "worker" } else { "task" }, words.into())),
         ("count", "a" | "an" | "another", _) => "1",
         ("count", word, _) if let Some(index) = NUMBERS.split('|').position(|own| own == word) => {
@@ -194,6 +206,7 @@ mod tests {
     fn every_rule_compiles_and_every_phrase_that_is_offered_is_known() {
         assert!(PATTERNS.iter().all(Option::is_some));
         for phrase in PHRASES {
+            let phrase = &phrase.replace("TASK", "bd-1");
             assert!(understand(phrase, &[]).err().is_none_or(|words| words == "No worker is idle."), "{phrase}");
         }
     }
@@ -226,6 +239,25 @@ mod tests {
             (
                 "What did I spend today?|costs today|how much have we spent so far today|today's spend",
                 "cost_analytics timeframe=today",
+            ),
+            (
+                "What was spent?|how much has been spent so far|what's the total cost|what did it all cost",
+                "cost_analytics",
+            ),
+            ("what was spent in the last 7 days|what did this week cost", "cost_analytics timeframe=week"),
+            (
+                "How much did sh-4912 cost?|what has task sh-4912 cost so far|cost of sh-4912|what was spent on sh-4912",
+                "cost_analytics task=sh-4912",
+            ),
+            ("how much did sh-1 in shop cost today", "cost_analytics task=sh-1 timeframe=today workspace=shop"),
+            ("what did api-3 spend in total", "cost_analytics timeframe=all worker=api-3"),
+            (
+                "what is in review|what's waiting for review?|which tasks are in review|tasks in review|what needs review",
+                "task_queue state=review",
+            ),
+            (
+                "what blocks sh-1|what does sh-1 depend on|why can't sh-1 start?|is sh-1 blocked|what is holding sh-1 up",
+                "task_detail task=sh-1",
             ),
             ("spend this week by task", "cost_analytics by=bead timeframe=week"),
             ("Who needs me?|inbox|does anyone need me", "attention"),

@@ -5,8 +5,10 @@ pub mod prices;
 mod report;
 mod subscriptions;
 pub mod terminal_app;
+mod zones;
 
 pub use ledger::{Kind, Ledger, Root};
 pub use prices::Prices;
-pub use report::{Attribution, CostQuery, Priced, Reporter, Today, parse_zone, sum};
+pub use report::{Attribution, CostQuery, Priced, Reporter, Today, sum};
 pub use subscriptions::Subscription;
+pub use zones::{parse_zone, zone_name};

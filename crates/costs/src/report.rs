@@ -1,15 +1,15 @@
 //! Adds up the ledger.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use forge_model::ids::{ConversationId, TaskId};
+use forge_model::ids::ConversationId;
 use forge_model::spend::{Closing, ConversationSpend, CostReport, CostRow, GroupBy, Money, Tokens, Totals};
 use forge_model::{BadValue, Timestamp};
-use forge_store::usage::{CallGroup, Detail, Grain, Slice};
+use forge_store::usage::{CallGroup, Detail, Grain, Owner, Slice};
 use forge_store::{Store, StoreError};
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
@@ -50,16 +50,39 @@ impl CostQuery {
     }
 
     fn takes(&self, group: &CallGroup, attribution: &dyn Attribution) -> bool {
-        let owner = &group.owner;
-        let is_under = |task| {
-            owner.bead.as_ref().is_some_and(|bead| attribution.is_under(owner.workspace_folder.as_deref(), bead, task))
-        };
-        self.filters
-            .iter()
-            .all(|(by, key)| self.key(*by, group, attribution) == *key || (*by == GroupBy::Epic && is_under(key)))
+        self.filters.iter().all(|(by, key)| {
+            let is_it = |key: &str| {
+                self.key(*by, group, attribution) == key
+                    || (*by == GroupBy::Epic && attribution.is_under(&group.owner, key))
+            };
+            let is_it_in_its_workspace = || {
+                let prefix = CostRow::task_key(&home(&group.owner, attribution), "");
+                key.strip_prefix(&prefix).is_some_and(is_it)
+            };
+            is_it(key) || (matches!(by, GroupBy::Bead | GroupBy::Epic) && is_it_in_its_workspace())
+        })
     }
 
-    pub fn key(&self, by: GroupBy, group: &CallGroup, attribution: &dyn Attribution) -> String {
+    /// One row for each key, dearest first. An id that several workspaces have is a row for each, with that in its key.
+    pub fn rows(&self, by: GroupBy, groups: &[Priced], attribution: &dyn Attribution) -> CostReport {
+        if !matches!(by, GroupBy::Bead | GroupBy::Epic) {
+            return sum(groups, |group| self.key(by, group, attribution));
+        }
+        let mut homes = HashMap::<String, HashSet<String>>::new();
+        for Priced { group, .. } in groups {
+            homes.entry(self.key(by, group, attribution)).or_default().insert(home(&group.owner, attribution));
+        }
+        homes.retain(|id, homes| {
+            let is_shared = homes.len() > 1 || homes.iter().any(|home| attribution.is_also_outside(home, id));
+            is_shared && id != CostRow::UNATTRIBUTED
+        });
+        sum(groups, |group| {
+            let id = self.key(by, group, attribution);
+            if homes.contains_key(&id) { CostRow::task_key(&home(&group.owner, attribution), &id) } else { id }
+        })
+    }
+
+    fn key(&self, by: GroupBy, group: &CallGroup, attribution: &dyn Attribution) -> String {
         let owner = &group.owner;
         let key = match by {
             GroupBy::Day => Some(self.zone.to_datetime(group.latest).date().to_string()),
@@ -71,34 +94,38 @@ impl CostQuery {
                 .as_ref()
                 .or(owner.workspace_folder.as_ref())
                 .map(|folder| attribution.workspace(folder.as_ref()))
-                .or_else(|| attribution.workspace_of(owner.bead.as_ref()?)),
+                .or_else(|| attribution.home(owner)),
             GroupBy::Bead => owner.bead.as_ref().map(ToString::to_string),
-            GroupBy::Epic => {
-                owner.bead.as_ref().and_then(|bead| attribution.epic(owner.workspace_folder.as_deref(), bead))
-            }
+            GroupBy::Epic => attribution.epic(owner),
         };
         key.unwrap_or_else(|| CostRow::UNATTRIBUTED.into())
     }
 }
 
-pub fn parse_zone(text: &str) -> Result<TimeZone, BadValue> {
-    TimeZone::get(text.trim()).map_err(|_| BadValue::new(text, "a time zone", "a name such as Europe/Berlin or UTC"))
+fn home(owner: &Owner, attribution: &dyn Attribution) -> String {
+    attribution.home(owner).unwrap_or_else(|| CostRow::UNATTRIBUTED.into())
 }
 
 /// Says whose a call is. Only the engine knows tasks and workspaces.
 pub trait Attribution: Sync {
-    fn epic(&self, workspace_folder: Option<&str>, bead: &TaskId) -> Option<String>;
-    /// Whether a bead is this task, or anywhere below it.
-    fn is_under(&self, workspace_folder: Option<&str>, bead: &TaskId, task: &str) -> bool;
+    fn epic(&self, owner: &Owner) -> Option<String>;
+    /// Whether its bead is this task, or anywhere below it.
+    fn is_under(&self, owner: &Owner, task: &str) -> bool;
     fn workspace(&self, folder: &Path) -> String;
-    fn workspace_of(&self, bead: &TaskId) -> Option<String>;
+    /// The workspace that its bead is in, which need not be where the call was made.
+    fn home(&self, owner: &Owner) -> Option<String>;
+    /// Whether a workspace other than this one has a task with this id.
+    fn is_also_outside(&self, workspace: &str, id: &str) -> bool;
 }
 
 /// One day's spend.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Today {
+    pub period: Range<Timestamp>,
     pub by_model: CostReport,
     pub by_conversation: HashMap<ConversationId, ConversationSpend>,
+    /// By the workspace's folder and the worker's name.
+    pub by_worker: HashMap<(String, String), Totals>,
 }
 
 #[derive(Debug, Clone)]
@@ -128,7 +155,7 @@ impl Reporter {
         let has_owners = query.groupings().any(|by| !matches!(by, GroupBy::Day | GroupBy::Model | GroupBy::Agent));
         let groups =
             self.matching(query, grain, if has_owners { Detail::Owners } else { Detail::None }, attribution).await?;
-        let mut report = sum(&groups, |group| query.key(query.by, group, attribution));
+        let mut report = query.rows(query.by, &groups, attribution);
         if query.by == GroupBy::Day {
             report.rows.sort_by(|a, b| a.key.cmp(&b.key));
         }
@@ -157,13 +184,16 @@ impl Reporter {
         Ok(Grain::Day([(Timestamp::MIN, zone.to_offset(first).seconds())].into_iter().chain(changes).collect()))
     }
 
-    pub async fn day(&self, day: Date, zone: TimeZone) -> Result<Today, StoreError> {
-        let period =
-            CostQuery { by: GroupBy::Model, since: Some(day), until: Some(day), zone, filters: Vec::new() }.period();
-        let mut groups = self.priced(&Slice { period, grain: Grain::Whole, detail: Detail::Owners }).await?;
+    pub async fn day(&self, period: Range<Timestamp>) -> Result<Today, StoreError> {
+        let mut groups =
+            self.priced(&Slice { period: period.clone(), grain: Grain::Whole, detail: Detail::Owners }).await?;
         groups.sort_by_key(|one| one.group.latest);
         let mut by_conversation = HashMap::<_, ConversationSpend>::new();
+        let mut by_worker = HashMap::<_, Totals>::new();
         for Priced { group, totals } in &groups {
+            if let Some(worker) = group.owner.workspace_folder.clone().zip(group.owner.worker.clone()) {
+                *by_worker.entry(worker).or_default() += *totals;
+            }
             let Some(conversation) = &group.owner.conversation else { continue };
             let spend = by_conversation.entry(conversation.clone()).or_default();
             spend.totals += *totals;
@@ -171,7 +201,7 @@ impl Reporter {
                 spend.model = Some(group.model.clone());
             }
         }
-        Ok(Today { by_model: sum(&groups, |group| group.model.clone()), by_conversation })
+        Ok(Today { period, by_model: sum(&groups, |group| group.model.clone()), by_conversation, by_worker })
     }
 
     /// By conversation.

@@ -123,7 +123,7 @@ impl Engine {
         let typable = pane.filter(|_| self.who.may(Right::Act));
         let note = snapshot.records.notes.get(&id);
         WorkerDetail {
-            worker: worker.cloned(),
+            worker: self.workers_today(&snapshot).await.into_iter().find(|worker| worker.id == id),
             freshness: if pane.is_some() { snapshot.workers_freshness.clone() } else { Freshness::Live },
             takes_keys: typable.is_some_and(|pane| matches!(pane.occupant, Occupant::Agent(_) | Occupant::Program)),
             takes_messages: typable

@@ -98,6 +98,7 @@ pub struct Engine {
     store: Store,
     sources: sources::Sources,
     layouts: Arc<layout::Cache>,
+    other_zones: Arc<costs::OtherZones>,
     channels: chat::Channels,
     _tasks: Arc<JoinSet<()>>,
 }
@@ -118,6 +119,7 @@ impl Engine {
             store,
             sources,
             layouts: Arc::default(),
+            other_zones: Arc::default(),
             channels: chat::Channels::default(),
             who: Who::Owner,
             zone: None,
@@ -166,6 +168,7 @@ impl Engine {
             store,
             sources: sources::Sources::default(),
             layouts: Arc::default(),
+            other_zones: Arc::default(),
             channels: chat::Channels::default(),
             who: Who::Owner,
             zone: None,
@@ -186,7 +189,7 @@ impl Engine {
 
     /// The asker's zone, or else this machine's.
     fn zone(&self) -> TimeZone {
-        costs::viewers_zone(self.zone.as_deref()).0
+        self.zone.as_deref().and_then(|name| parse_zone(name).ok()).unwrap_or_else(TimeZone::system)
     }
 
     pub fn who(&self) -> &Who {

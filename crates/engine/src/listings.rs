@@ -154,7 +154,7 @@ impl Engine {
 
     pub async fn worker_listing(&self, limit: Option<usize>) -> WorkerListing {
         let (snapshot, warnings) = self.read(Topic::Workers, Source::Workers).await;
-        let workers = snapshot.workers.iter().take(limit.unwrap_or(usize::MAX)).cloned().collect();
+        let workers = self.workers_today(&snapshot).await.into_iter().take(limit.unwrap_or(usize::MAX)).collect();
         WorkerListing { workers, total: snapshot.workers.len(), warnings }
     }
 

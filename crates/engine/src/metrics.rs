@@ -10,7 +10,6 @@ use forge_model::task::{BoardTask, Kind, TaskState};
 use forge_store::history::{Closure, Stint};
 use jiff::{SignedDuration, ToSpan, ZonedDateTime};
 
-use crate::costs::viewers_zone;
 use crate::views::{PATIENCE, PATIENCE_WITH_COSTS};
 use crate::{Engine, Snapshot};
 
@@ -25,13 +24,19 @@ fn closed_at(task: BoardTask<'_>) -> Option<Timestamp> {
     task.record().closed_at.filter(|_| task.is_finished())
 }
 
+/// A dropped task leaves the queue, and is no work done.
+fn done_at(task: BoardTask<'_>) -> Option<Timestamp> {
+    closed_at(task).filter(|_| !task.record().is_dropped())
+}
+
 impl Engine {
     pub async fn metrics_view(&self, question: MetricsQuestion) -> MetricsView {
         self.settled(Topic::Tasks, PATIENCE).await;
         let snapshot = self.settled(Topic::Costs, PATIENCE_WITH_COSTS).await;
         let (MetricsQuestion { days, workspace, split, zone }, now) = (question, Timestamp::now());
-        let ((zone, zone_name), days) = (viewers_zone(zone.as_deref()), days.clamp(1, MOST_DAYS));
-        let edges = edges(&now.to_zoned_datetime(zone), days);
+        let viewer = self.clone().in_zone(zone);
+        let days = days.clamp(1, MOST_DAYS);
+        let edges = edges(&now.to_zoned_datetime(viewer.zone()), days);
         let since = edges.first().map_or(now, ZonedDateTime::timestamp);
 
         // An epic is its tasks over again.
@@ -40,7 +45,8 @@ impl Engine {
                 && workspace.as_ref().is_none_or(|name| *name == task.board().workspace.name)
         };
         let tasks: Vec<_> = snapshot.boards.iter().flat_map(|board| board.tasks()).filter(counts).collect();
-        let closed: Vec<_> = tasks.iter().copied().filter(|&task| closed_at(task) >= Some(since)).collect();
+        let finished = tasks.iter().copied().filter(|&task| closed_at(task) >= Some(since));
+        let (dropped, closed): (Vec<_>, Vec<_>) = finished.partition(|task| task.record().is_dropped());
 
         // The ledger's warning says so if the database cannot be used.
         let accounts = self.accounts(&snapshot);
@@ -53,15 +59,19 @@ impl Engine {
         let jobs: Vec<Job> = closed.iter().map(job).collect();
         let cycles = || jobs.iter().filter_map(|job| job.cycle_seconds);
         let attempted = efforts.iter().filter_map(|(key, effort)| Some((snapshot.task(key).filter(counts)?, effort)));
-        let outcomes = attempted
-            .flat_map(|(task, effort)| effort.stints.iter().filter_map(move |stint| succeeded(stint, task, since)));
+        let outcomes = attempted.flat_map(|(task, effort)| {
+            let by_hand = effort.stints_by_hand().filter_map(move |stint| succeeded(stint, task, since));
+            let ended_runs = effort.runs.iter().filter(move |run| run.has_ended() && run.since >= since);
+            by_hand.chain(ended_runs.map(|run| run.has_succeeded()))
+        });
         MetricsView {
             days,
             elapsed_seconds: now.duration_since(since).unsigned_abs().as_secs(),
-            zone: zone_name,
+            zone: viewer.zone_name(),
             workspaces: snapshot.boards.iter().map(|board| board.workspace.name.clone()).collect(),
             closed: closed.len(),
-            closed_last_hour: tasks.iter().filter(|&&task| closed_at(task) >= Some(now - HOUR)).count(),
+            dropped: dropped.len(),
+            closed_last_hour: tasks.iter().filter(|&&task| done_at(task) >= Some(now - HOUR)).count(),
             steps: steps(&tasks, &edges, if days == 1 { "%H:%M" } else { "%b %-d" }, now),
             cycle_seconds: median(cycles()),
             slow_cycle_seconds: percentile(cycles(), 90),
@@ -95,18 +105,18 @@ fn steps(tasks: &[BoardTask<'_>], edges: &[ZonedDateTime], form: &str, now: Time
         };
         Step {
             label: start.strftime(form).to_string(),
-            closed: tasks.iter().filter(|&&task| closed_at(task).is_some_and(|at| span.contains(&at))).count(),
+            closed: tasks.iter().filter(|&&task| done_at(task).is_some_and(|at| span.contains(&at))).count(),
             queue: (span.start <= now).then(|| tasks.iter().filter(is_queued).count()),
         }
     };
     edges.array_windows().map(step).collect()
 }
 
-/// Whether the worker left the task closed or in review. `None` if it is still on it, or left before `since`.
+/// Whether the worker left the task done or in review. `None` if it is still on it, or left before `since`.
 fn succeeded(stint: &Stint, task: BoardTask<'_>, since: Timestamp) -> Option<bool> {
     let left_at = stint.ended_at.or(closed_at(task)).filter(|&at| at >= since)?;
-    let done_at = closed_at(task).or(task.record().updated_at.filter(|_| task.state() == TaskState::Review));
-    Some(done_at.is_some_and(|at| at <= left_at + SLACK))
+    let ready_at = done_at(task).or(task.record().updated_at.filter(|_| task.state() == TaskState::Review));
+    Some(ready_at.is_some_and(|at| at <= left_at + SLACK))
 }
 
 /// Of the tasks that were seen closed, those that are open now or have been closed anew.

@@ -36,6 +36,8 @@ pub struct Snapshot {
     pub today: Arc<Today>,
     pub today_freshness: Freshness,
     pub ledger_changes: usize,
+    /// Counts the quarters of an hour. Each one is midnight somewhere, where open pages must ask for the new day.
+    pub quarter: i64,
     pub progress: Option<Progress>,
     /// `None` until the ledger and the tasks have been read.
     pub standing: Option<Arc<Standing>>,

@@ -118,6 +118,7 @@ impl State {
             today: Arc::default(),
             today_freshness: Freshness::Loading,
             ledger_changes: 0,
+            quarter: quarter(now),
             progress: None,
             standing: None,
             warnings: Arc::default(),
@@ -258,6 +259,7 @@ impl State {
         current.workers_freshness = current.fleet.freshness.clone();
         current.today = self.spend.today.clone();
         current.ledger_changes = self.spend.findings;
+        current.quarter = quarter(now);
         current.today_freshness = self.spend.freshness.clone();
 
         let of_stores = self.readings.values().flat_map(|reading| &reading.warnings);
@@ -289,6 +291,10 @@ impl State {
     }
 }
 
+fn quarter(now: Timestamp) -> i64 {
+    now.as_second().div_euclid(15 * 60)
+}
+
 fn differs<'a>(topic: Topic, before: &'a Snapshot, after: &'a Snapshot) -> bool {
     match topic {
         Topic::Tasks => {
@@ -309,6 +315,7 @@ fn differs<'a>(topic: Topic, before: &'a Snapshot, after: &'a Snapshot) -> bool 
                 )
             };
             before.workers != after.workers
+                || before.quarter != after.quarter
                 || !Arc::ptr_eq(&before.runs, &after.runs)
                 || before.workers_freshness != after.workers_freshness
                 || noted(before) != noted(after)
@@ -316,11 +323,15 @@ fn differs<'a>(topic: Topic, before: &'a Snapshot, after: &'a Snapshot) -> bool 
         Topic::Activity => before.records.feed_changes != after.records.feed_changes,
         Topic::Costs => {
             let spend = |snapshot: &'a Snapshot| {
-                let Snapshot { today, today_freshness, ledger_changes, progress, config, .. } = snapshot;
-                (today, today_freshness, ledger_changes, progress, config)
+                let Snapshot { today, today_freshness, ledger_changes, progress, config, quarter, .. } = snapshot;
+                (today, today_freshness, ledger_changes, progress, config, quarter)
             };
             let standing = |snapshot: &Snapshot| snapshot.standing.as_ref().map(Arc::as_ptr);
-            spend(before) != spend(after) || standing(before) != standing(after)
+            // Receipts and metrics count them.
+            let ended_runs = |snapshot: &Snapshot| snapshot.runs.all.iter().filter(|run| run.has_ended()).count();
+            spend(before) != spend(after)
+                || standing(before) != standing(after)
+                || ended_runs(before) != ended_runs(after)
         }
         Topic::Health => before.warnings != after.warnings,
     }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use forge_model::Timestamp;
 use forge_model::attention::{Item, Need, inbox};
 use forge_model::graph::{self, GraphQuery};
+use forge_model::health::Freshness;
 use forge_model::live::Topic;
 use forge_model::suggest::suggest;
 use forge_model::task::{self, Kind, StateFilter, TaskQuery, TaskState};
@@ -13,7 +14,6 @@ use forge_model::views::{
     Arrangement, Folder, Frame, GraphView, Overview, SpendView, TasksQuestion, TasksView, WorkersView,
 };
 use forge_model::worker::Crew;
-use jiff::tz::TimeZone;
 
 use crate::{Engine, Snapshot, layout};
 
@@ -116,7 +116,7 @@ impl Engine {
             workers,
             ready: self.task_rows(&snapshot, best),
             spend,
-            limits: snapshot.limits(),
+            limits: self.limits(&snapshot).await,
             suggestions,
             lanes: snapshot.open_lanes(),
         }
@@ -129,7 +129,7 @@ impl Engine {
             .tmux_socket()
             .map_or("the default tmux server".into(), |socket| format!("tmux at {}", self.shown(&socket)));
         WorkersView {
-            workers: snapshot.workers.to_vec(),
+            workers: self.workers_today(&snapshot).await,
             freshness: snapshot.workers_freshness.clone(),
             searched: vec![tmux, self.shown(&environment.status_folder())],
         }
@@ -141,10 +141,12 @@ impl Engine {
 
     async fn spend_view(&self) -> SpendView {
         let snapshot = self.settled(Topic::Costs, PATIENCE_WITH_COSTS).await;
+        let today = self.today(&snapshot).await;
+        let is_lost = today.is_none() && snapshot.today_freshness.has_data();
         SpendView {
-            by_model: snapshot.today.by_model.clone(),
-            freshness: snapshot.today_freshness.clone(),
-            zone: TimeZone::system().iana_name().unwrap_or("the server's zone").into(),
+            by_model: today.map(|today| today.by_model.clone()).unwrap_or_default(),
+            freshness: if is_lost { Freshness::Unavailable } else { snapshot.today_freshness.clone() },
+            zone: self.zone_name(),
             searched: self.log_folders(),
             progress: snapshot.progress,
         }

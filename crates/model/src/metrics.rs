@@ -12,13 +12,13 @@ use crate::task::Priority;
 /// With fewer closed tasks than this, a record decides nothing.
 pub const ENOUGH: usize = 5;
 
-/// A closed task, with what went into it.
+/// A task that was done, with what went into it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Job {
     pub workspace: WorkspaceName,
     pub kind: String,
     pub priority: Priority,
-    /// Those that spent most on it.
+    /// Those that spent most on it. A run goes by the name that it shares with its like.
     pub worker: Option<String>,
     pub model: Option<String>,
     /// `None` if it has no calls, or any that have no price.
@@ -45,8 +45,23 @@ pub fn percentile<T: Ord + Copy>(values: impl Iterator<Item = T>, percent: usize
     Some(Median { value, of: values.len() })
 }
 
-pub fn median<T: Ord + Copy>(values: impl Iterator<Item = T>) -> Option<Median<T>> {
-    percentile(values, 50)
+/// The middle value, or the mean of the middle two.
+pub fn median<T: Ord + Copy + Midpoint>(values: impl Iterator<Item = T>) -> Option<Median<T>> {
+    let mut values: Vec<T> = values.collect();
+    values.sort_unstable();
+    let lower = *values.get(values.len().checked_sub(1)? / 2)?;
+    let upper = *values.get(values.len() / 2)?;
+    Some(Median { value: lower.halfway_to(upper), of: values.len() })
+}
+
+pub trait Midpoint {
+    fn halfway_to(self, other: Self) -> Self;
+}
+
+impl Midpoint for u64 {
+    fn halfway_to(self, other: Self) -> Self {
+        self.midpoint(other)
+    }
 }
 
 /// The median cost of the tasks that a worker, or else its model, has closed. These fields are the public JSON.
@@ -164,7 +179,9 @@ pub struct MetricsView {
     pub elapsed_seconds: u64,
     pub zone: String,
     pub workspaces: Vec<WorkspaceName>,
+    /// As done, here and below.
     pub closed: usize,
+    pub dropped: usize,
     pub closed_last_hour: usize,
     pub steps: Vec<Step>,
     pub cycle_seconds: Option<Median<u64>>,
@@ -182,6 +199,13 @@ pub struct MetricsView {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_median_of_an_even_number_is_between_the_middle_two() {
+        let of = |dollars: &[f64]| median(dollars.iter().map(|&one| Money::from(one))).map(|found| found.value);
+        assert_eq!(of(&[35.0, 3.0, 32.0, 17.0]), Some(24.5.into()));
+        assert_eq!([of(&[3.0, 35.0, 17.0]), of(&[3.0]), of(&[])], [Some(17.0.into()), Some(3.0.into()), None]);
+    }
 
     #[test]
     fn a_record_needs_enough_priced_tasks() {

@@ -63,7 +63,7 @@ pub enum Grain {
 pub enum Detail {
     None,
     Owners,
-    /// Only the calls that are on these beads, or with none named on any; by bead and worker.
+    /// Only the calls that are on these beads, or with none named on any; by bead, worker and folder.
     Beads(Vec<TaskId>),
 }
 
@@ -74,7 +74,7 @@ impl Store {
         let owners = match slice.detail {
             Detail::None => "",
             Detail::Owners => ", conversation, folder, sidechain, worker, bead, workspace_folder",
-            Detail::Beads(_) => ", worker, bead, workspace_folder",
+            Detail::Beads(_) => ", folder, worker, bead, workspace_folder",
         };
         let mut select = QueryBuilder::new(format!(
             "SELECT max(latest) AS latest, sum(calls) AS calls, {SUMS}, model, speed, us_only, band, agent {owners}

@@ -22,12 +22,13 @@ struct Limit {
 
 impl From<&Budget> for Limit {
     fn from(budget: &Budget) -> Self {
+        let over = |range| CostsPlace::of(range).in_zone(budget.zone.clone()).url();
         let href = match &budget.scope {
-            Scope::Day => CostsPlace::of(Range::Today).url(),
-            Scope::Month => CostsPlace::of(Range::Month).url(),
+            Scope::Day => over(Range::Today),
+            Scope::Month => over(Range::Month),
             Scope::Bead(task) => TasksPlace::default().opening(Some(task.clone())).url(),
         };
-        let (name, percent, level, detail) = (budget.name(), Some(budget.percent), budget.level, budget.detail());
+        let (name, percent, level, detail) = (budget.name.clone(), Some(budget.percent), budget.level, budget.detail());
         Self { name, href: Some(href), percent, level, detail, as_of: None, resets_at: None }
     }
 }

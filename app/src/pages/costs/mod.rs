@@ -23,7 +23,10 @@ use crate::ui::{Empty, PageHeader, StaleNote, Tab};
 #[component]
 pub fn CostsPage() -> impl IntoView {
     let (place, zone) = (use_place(CostsPlace::read), use_live().zone);
-    let question = Signal::derive(move || CostsQuestion { zone: zone.get(), ..place.get().0 });
+    let question = Signal::derive(move || {
+        let asked = place.get().0;
+        CostsQuestion { zone: asked.zone.or_else(|| zone.get()), ..asked }
+    });
     view! {
         <PageHeader title="Costs" />
         {live_view(&[Topic::Costs], question, calls::costs, move |view| content(view, place))}
@@ -46,7 +49,7 @@ fn content(view: Signal<CostsView>, place: Signal<CostsPlace>) -> AnyView {
         }
     };
     view! {
-        {choices(period, place)}
+        {choices(view, period, place)}
         {move || view! { <StaleNote what="Spend" freshness=view.read().freshness.clone() /> }}
         {move || period.read().as_ref().map(summary)}
         <div class="costs">
@@ -60,7 +63,7 @@ fn content(view: Signal<CostsView>, place: Signal<CostsPlace>) -> AnyView {
     .into_any()
 }
 
-fn choices(period: Memo<Option<Period>>, place: Signal<CostsPlace>) -> AnyView {
+fn choices(view: Signal<CostsView>, period: Memo<Option<Period>>, place: Signal<CostsPlace>) -> AnyView {
     let ranges =
         [(Range::Today, "Today"), (Range::Week, "7 days"), (Range::Month, "This month"), (Range::All, "All time")];
     let tab = move |(range, label)| {
@@ -90,6 +93,13 @@ fn choices(period: Memo<Option<Period>>, place: Signal<CostsPlace>) -> AnyView {
         let (wider, label) = (place.get().only(by, None).url(), format!("Remove the {by} filter"));
         view! { <span class="narrowed"><span class="muted capital">{by.to_string()}</span> <span>{key}</span> <a class="close" href=wider aria-label=label></a></span> }
     };
+    let viewers_zone = use_live().zone;
+    let other_zone = move || {
+        let shown = view.read().zone.clone();
+        let is_other = place.read().0.zone.is_some() && viewers_zone.read().as_ref() != Some(&shown);
+        let own = place.get().in_zone(None).url();
+        is_other.then(|| view! { <span class="narrowed"><span class="muted">"Days in"</span> <span>{shown}</span> <a class="close" href=own aria-label="Use your own time zone"></a></span> })
+    };
     let is_static = use_live().connection.get_untracked() == Connection::Static;
     view! {
         <div class="period">
@@ -98,7 +108,7 @@ fn choices(period: Memo<Option<Period>>, place: Signal<CostsPlace>) -> AnyView {
                 {field(0, "since", "First day")} <span class="muted">"to"</span> {field(1, "until", "Last day")}
                 {is_static.then(|| view! { <button class="button">"Apply"</button> })}
             </form>
-            <div class="filters">{move || place.get().0.filters.into_iter().map(chip).collect_view()}</div>
+            <div class="filters">{other_zone} {move || place.get().0.filters.into_iter().map(chip).collect_view()}</div>
         </div>
     }
     .into_any()

@@ -18,7 +18,7 @@ impl CostsPlace {
             until: day("until"),
             filters: FACETS.into_iter().filter_map(|by| Some((by, given(by.into())?.to_owned()))).collect(),
             in_full: given("all").and_then(|word| word.parse().ok()),
-            zone: None,
+            zone: given("tz").map(Into::into),
         })
     }
 
@@ -45,6 +45,11 @@ impl CostsPlace {
         self
     }
 
+    /// With days as in this zone, or with `None` as in the viewer's.
+    pub fn in_zone(self, zone: Option<String>) -> Self {
+        Self(CostsQuestion { zone, ..self.0 })
+    }
+
     pub fn with_all(self, by: GroupBy) -> Self {
         Self(CostsQuestion { in_full: Some(by), ..self.0 })
     }
@@ -57,16 +62,21 @@ impl CostsPlace {
         let CostsQuestion { range, since, until, in_full, .. } = self.0;
         let range = (range != Range::default()).then(|| ("range", range.to_string()));
         let days = [("since", since), ("until", until)].map(|(name, day)| Some((name, day?.to_string())));
+        let zone = self.0.zone.clone().map(|zone| ("tz", zone));
         url(
             "/costs",
-            [range, in_full.map(|by| ("all", by.to_string()))].into_iter().chain(days).flatten().chain(self.filters()),
+            [range, zone, in_full.map(|by| ("all", by.to_string()))]
+                .into_iter()
+                .chain(days)
+                .flatten()
+                .chain(self.filters()),
         )
     }
 
     /// The API's address for every row of what is shown.
     pub fn export(&self, by: GroupBy, period: &Period, format: &str) -> String {
         let days = [("by", by.to_string()), ("since", period.since.to_string()), ("until", period.until.to_string())];
-        let zone = period.zone.clone().map(|zone| ("tz", zone));
+        let zone = [("tz", period.zone.clone())];
         url("/api/v1/costs", days.into_iter().chain(zone).chain(self.filters()).chain([("format", format.into())]))
     }
 }

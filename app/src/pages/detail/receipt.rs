@@ -1,24 +1,24 @@
 //! What a task and all under it have cost.
 
 use forge_model::format::{compact, counted, duration, or_unknown};
-use forge_model::ids::TaskId;
+use forge_model::ids::TaskKey;
 use forge_model::spend::{CostRow, GroupBy, Range, Receipt};
 use forge_model::views::TaskDetail;
 
 use crate::pages::costs::{CostsPlace, gauge};
 use crate::prelude::*;
 
-type Part = (Option<Receipt>, GroupBy, TaskId);
+type Part = (Option<Receipt>, GroupBy, TaskKey);
 
 pub fn select(detail: &TaskDetail) -> Part {
     (
         detail.receipt.clone(),
         if detail.row.progress.is_some() { GroupBy::Epic } else { GroupBy::Bead },
-        detail.row.id.clone(),
+        detail.row.key(),
     )
 }
 
-pub fn receipt((receipt, by, id): Part) -> AnyView {
+pub fn receipt((receipt, by, task): Part) -> AnyView {
     let Some(Receipt { totals, models, workers, working_seconds, waiting_seconds, tasks, budget }) =
         receipt.filter(|receipt| receipt.tasks > 0)
     else {
@@ -35,7 +35,8 @@ pub fn receipt((receipt, by, id): Part) -> AnyView {
     });
     let calls =
         counted(totals.calls as usize, "call") + &if tasks > 1 { format!(" on {tasks} tasks") } else { String::new() };
-    let all = CostsPlace::of(Range::All).only(by, Some(id.as_str())).url();
+    let key = CostRow::task_key(task.workspace.as_str(), task.id.as_str());
+    let all = CostsPlace::of(Range::All).only(by, Some(&key)).url();
     view! {
         <section class="receipt" aria-label="Receipt">
             <h3>"Receipt " <strong>{or_unknown((totals.calls > 0).then(|| totals.cost_text()))}</strong></h3>

@@ -67,7 +67,7 @@ fn content(view: Signal<MetricsView>, question: Memo<MetricsQuestion>) -> AnyVie
             {tables::records("by-worker", "By worker", "Worker", Memo::new(move |_| view.read().workers.clone()))}
             {tables::records("by-model", "By model", "Model", Memo::new(move |_| view.read().models.clone()))}
             <p class="footnote wide">
-                "Each figure is a median for one closed task, with the size of its sample. A task counts for the worker and the model that spent most on it. Epics are left out."
+                "Each figure is a median for one closed task, with the size of its sample. A task counts for the worker and the model that spent most on it. Epics and dropped tasks are left out."
             </p>
         </div>
     }
@@ -129,6 +129,7 @@ fn summary(view: &MetricsView, question: &MetricsQuestion) -> AnyView {
             {(view.days > 1).then(|| figure(rate(86_400), " a day"))}
             {figure(rate(3_600), " an hour")}
             {figure(grouped(view.closed_last_hour as u64), " in the last hour")}
+            {(view.dropped > 0).then(|| figure(grouped(view.dropped as u64), " dropped"))}
         </nav>
     }
     .into_any()
@@ -141,7 +142,7 @@ fn flow(view: &MetricsView) -> AnyView {
         ("Cycle time", "start to close, median", time(view.cycle_seconds)),
         ("Slow cycle time", "start to close, 90th percentile", time(view.slow_cycle_seconds)),
         ("Lead time", "creation to close, median", time(view.lead_seconds)),
-        ("Success rate", "a worker left its task done", share(view.success)),
+        ("Success rate", "a worker or a run left its task done", share(view.success)),
         ("Reopen rate", "a closed task was opened again", share(view.reopened)),
     ];
     let row = |(name, meaning, found): (&'static str, &'static str, Option<(String, String)>)| {

@@ -27,9 +27,11 @@ pub fn WorkerPanel(id: WorkerId, closed: Signal<String>) -> impl IntoView {
     use_live().watch(id.clone());
     let own = id.clone();
     let content = move |detail: Signal<WorkerDetail>| content(own.clone(), detail, closed);
+    let zone = use_live().zone;
+    let question = Signal::derive(move || (id.clone(), zone.get()));
     view! {
         <aside class="detail worker" aria-label="Worker">
-            {live_view(&[Topic::Workers, Topic::Activity], Signal::stored(id), calls::worker, content)}
+            {live_view(&[Topic::Workers, Topic::Activity], question, |(id, zone)| calls::worker(id, zone), content)}
         </aside>
     }
 }

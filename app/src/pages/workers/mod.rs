@@ -17,7 +17,7 @@ use super::worker::WorkerPanel;
 use crate::actions::{Button, Form, use_actions};
 use crate::calls;
 use crate::links::{WorkersPlace, use_place};
-use crate::live::live_view;
+use crate::live::{live_view, use_live};
 use crate::prelude::*;
 use crate::ui::{PageHeader, Tab};
 
@@ -28,11 +28,13 @@ const ALWAYS_SHOWN: [Option<WorkerState>; 3] =
 #[component]
 pub fn WorkersPage() -> impl IntoView {
     let place = use_place(WorkersPlace::read);
+    let zone = use_live().zone;
+    let zone = Signal::derive(move || zone.get());
     let open = Memo::new(move |_| place.get().open);
     let closed = Signal::derive(move || place.get().opening(None).url());
     view! {
         <div class="split">
-            <div class="list">{live_view(&[Topic::Workers], Signal::stored(()), |()| calls::workers(), move |view| content(view, place))}</div>
+            <div class="list">{live_view(&[Topic::Workers], zone, calls::workers, move |view| content(view, place))}</div>
             <For each=move || open.get() key=Clone::clone children=move |id| view! { <WorkerPanel id closed /> } />
         </div>
     }

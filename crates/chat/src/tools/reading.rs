@@ -71,7 +71,12 @@ pub enum Timeframe {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CostAnalytics {
-    /// By default today. A week is the last 7 days, and a month is the calendar month
+    /// Only this task and all below it
+    pub task: Option<String>,
+    pub worker: Option<String>,
+    /// The task's, or with no task only what was spent there
+    pub workspace: Option<String>,
+    /// By default today, or all for a task. A week is the last 7 days, and a month is the calendar month
     pub timeframe: Option<Word<Timeframe>>,
     /// A first day such as 2026-03-02, in place of the timeframe
     pub since: Option<String>,

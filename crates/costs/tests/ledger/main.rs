@@ -18,9 +18,9 @@ use std::path::Path;
 use forge_agents::Homes;
 use forge_agents::claude::ConfigFolder;
 use forge_costs::{Attribution, CostQuery, Ledger, Prices, Reporter, Root, parse_zone};
-use forge_model::ids::TaskId;
 use forge_model::spend::{CostReport, CostRow, GroupBy, Totals};
 use forge_store::Store;
+use forge_store::usage::Owner;
 use forge_testkit::Scratch;
 
 const NOON: &str = "2026-10-01T12:00:00Z";
@@ -29,16 +29,20 @@ const NOON: &str = "2026-10-01T12:00:00Z";
 struct Simple;
 
 impl Attribution for Simple {
-    fn epic(&self, _: Option<&str>, bead: &TaskId) -> Option<String> {
-        Some(bead.as_str().split_once('.')?.0.into())
+    fn epic(&self, owner: &Owner) -> Option<String> {
+        Some(owner.bead.as_ref()?.as_str().split_once('.')?.0.into())
     }
 
-    fn is_under(&self, _: Option<&str>, bead: &TaskId, task: &str) -> bool {
-        bead.as_str().starts_with(task)
+    fn is_under(&self, owner: &Owner, task: &str) -> bool {
+        owner.bead.as_ref().is_some_and(|bead| bead.as_str().starts_with(task))
     }
 
-    fn workspace_of(&self, _: &TaskId) -> Option<String> {
+    fn home(&self, _: &Owner) -> Option<String> {
         None
+    }
+
+    fn is_also_outside(&self, _: &str, _: &str) -> bool {
+        false
     }
 
     fn workspace(&self, folder: &Path) -> String {

@@ -76,7 +76,7 @@ impl Planner<'_> {
         }
         for budget in self.snapshot.limits().budgets.iter().filter(|budget| budget.percent >= 100) {
             if !matches!(&budget.scope, Scope::Bead(other) if *other != task.key()) {
-                cautions.push(format!("{} has cost {}, so the run will pause at once", budget.name(), budget.detail()));
+                cautions.push(format!("{} has cost {}, so the run will pause at once", budget.name, budget.detail()));
             }
         }
         cautions

@@ -6,6 +6,7 @@ mod choice;
 mod names;
 mod reading;
 mod sitting;
+mod spending;
 mod toolbox;
 
 use std::collections::HashMap;

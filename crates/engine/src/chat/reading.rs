@@ -1,8 +1,7 @@
 //! The tools that read. Each gives what the listing of the same name does, within bounds.
 
-use forge_chat::tools::reading::{Activity, CostAnalytics, TaskDetail, TaskQueue, Timeframe, WorkerStatus};
+use forge_chat::tools::reading::{Activity, TaskDetail, TaskQueue, WorkerStatus};
 use forge_chat::tools::{Count, Reading};
-use forge_costs::CostQuery;
 use forge_model::action::Refusal;
 use forge_model::activity::{Entry, FeedQuery};
 use forge_model::attention::{Item, Need};
@@ -11,29 +10,36 @@ use forge_model::format::{counted, list, or_unknown, relative, span};
 use forge_model::health::Warning;
 use forge_model::ids::{TaskId, TaskKey, WorkerId};
 use forge_model::live::Topic;
-use forge_model::spend::{GroupBy, Severity, parse_day};
-use forge_model::task::{Cause, Root, StateFilter, TaskLink, TaskQuery, TaskRow};
+use forge_model::run::RunState;
+use forge_model::spend::Severity;
+use forge_model::task::{Cause, Root, StateFilter, TaskLink, TaskQuery, TaskRow, TaskState};
 use forge_model::worker::Worker;
 use forge_model::{Timestamp, refuse};
-use jiff::{ToSpan, ZonedDateTime};
 
 use super::names;
 use crate::Engine;
 
-type Found = Result<Findings, Refusal>;
+pub(super) type Found = Result<Findings, Refusal>;
 
-fn rows(limit: Option<Count>) -> usize {
+pub(super) fn rows(limit: Option<Count>) -> usize {
     limit.map_or(Table::USUAL_ROWS, |count| count.0)
 }
 
 /// So that nobody takes stale data for live.
-fn warnings(all: Vec<Warning>) -> impl Iterator<Item = String> {
+pub(super) fn warnings(all: Vec<Warning>) -> impl Iterator<Item = String> {
     let more = (all.len() > 3).then(|| format!("There are {}.", counted(all.len() - 3, "more warning")));
     all.into_iter().take(3).map(|warning| format!("Warning: {}.", warning.message)).chain(more)
 }
 
 fn maybe(text: Option<impl ToString>) -> Cell {
     text.map_or_else(Cell::unknown, Cell::text)
+}
+
+fn blockers(task: &TaskRow) -> String {
+    const MOST: usize = 5;
+    let more = task.blocked_by.len().checked_sub(MOST).filter(|&more| more > 0).map(|more| format!("{more} more"));
+    let named: Vec<String> = task.blocked_by.iter().take(MOST).map(ToString::to_string).chain(more).collect();
+    if named.is_empty() { String::new() } else { list(&named, "and") }
 }
 
 fn task_cell(key: Option<TaskKey>) -> Cell {
@@ -50,8 +56,10 @@ fn worker_cell(id: Option<WorkerId>, name: Option<String>) -> Cell {
 impl Engine {
     pub(super) async fn find_out(&self, reading: Reading) -> Found {
         let topics: &[Topic] = match reading {
-            Reading::TaskQueue(_) | Reading::PlanStatus(_) => &[Topic::Tasks],
-            Reading::SuggestAssignment(_) | Reading::RunStatus(_) => &[Topic::Tasks, Topic::Workers],
+            Reading::PlanStatus(_) => &[Topic::Tasks],
+            Reading::TaskQueue(_) | Reading::SuggestAssignment(_) | Reading::RunStatus(_) => {
+                &[Topic::Tasks, Topic::Workers]
+            }
             _ => &Topic::ALL,
         };
         let engine = self.current(topics).await?;
@@ -152,6 +160,8 @@ impl Engine {
             limit: Some(rows(asked.limit)),
         };
         let listing = self.task_listing(&query).await.map_err(Refusal::new)?;
+        let blockers: Vec<Cell> = listing.tasks.iter().map(|task| Cell::text(blockers(task))).collect();
+        let has_blockers = listing.tasks.iter().any(|task| !task.blocked_by.is_empty());
         let row = |task: TaskRow| {
             let (key, title, workspace) = (Cell::Task(task.key()), Cell::text(task.title), Cell::text(task.workspace));
             [
@@ -165,8 +175,12 @@ impl Engine {
             ]
         };
         let columns = ["Task", "Title", "Priority", "State", "Score", "Holds up", "Workspace"];
-        let table =
+        let mut table =
             Table { total: listing.total, ..Table::new(columns, listing.tasks.into_iter().map(row), Table::MOST_ROWS) };
+        if has_blockers {
+            table.columns.push("Blocked by".into());
+            table.rows.iter_mut().zip(blockers).for_each(|(row, cell)| row.push(cell));
+        }
         let state = Some(query.state).filter(|&state| state != StateFilter::All).map(|state| format!("{state} "));
         let noun = format!(
             "{}{}task",
@@ -176,7 +190,23 @@ impl Engine {
         let summary = listing
             .total
             .map_or("No tasks could be read.".into(), |total| format!("{}, by {}.", counted(total, &noun), query.sort));
-        Ok(Findings::new(summary).with(table).noting(warnings(listing.warnings)))
+        Ok(Findings::new(summary).with(table).noting(self.runs_in_review(&query)).noting(warnings(listing.warnings)))
+    }
+
+    /// A tracker with no status for review has a run's task as active while its work waits for a person.
+    fn runs_in_review(&self, query: &TaskQuery) -> Option<String> {
+        if query.state != StateFilter::Only(TaskState::Review) {
+            return None;
+        }
+        let snapshot = self.snapshot();
+        let runs = snapshot.runs.all.iter().filter(|run| run.state == RunState::Review);
+        let tasks = runs.filter_map(|run| snapshot.task_of(run));
+        let ids: Vec<String> = tasks
+            .filter(|task| task.state() != TaskState::Review)
+            .filter(|task| query.workspace.as_ref().is_none_or(|name| *name == task.board().workspace.name))
+            .map(|task| task.id().to_string())
+            .collect();
+        (!ids.is_empty()).then(|| format!("The work of a run waits for review on {}.", list(&ids, "and")))
     }
 
     async fn task_in_full(&self, TaskDetail { task, workspace }: TaskDetail) -> Found {
@@ -213,11 +243,10 @@ impl Engine {
             .chain(direct.map(|link| linked("Depends on", link)))
             .chain(related.dependents.iter().map(|link| linked("Holds up", link)))
             .chain(related.children.iter().map(|link| linked("Child", link)));
-        let blockers: Vec<String> = row.blocked_by.iter().take(5).map(ToString::to_string).collect();
-        let held = if blockers.is_empty() {
-            "No task or decision blocks it".into()
-        } else {
-            format!("It waits on {}", list(&blockers, "and"))
+        let held = match row.state {
+            _ if !row.blocked_by.is_empty() => format!("It waits on {}", blockers(row)),
+            TaskState::Blocked => "It was marked so by hand, and waits on no task or decision".into(),
+            _ => "No task or decision blocks it".into(),
         };
         let cost =
             found.receipt.as_ref().filter(|receipt| receipt.totals.calls > 0).map(|receipt| receipt.totals.cost_text());
@@ -282,58 +311,6 @@ impl Engine {
             .noting(warnings(listing.warnings))
     }
 
-    async fn cost_analytics(&self, asked: CostAnalytics) -> Found {
-        let (now, by) = (ZonedDateTime::now(), asked.by.map_or(GroupBy::Model, |by| by.0));
-        let (today, day) =
-            (now.date(), |text: Option<String>| text.as_deref().map(parse_day).transpose().map_err(Refusal::new));
-        let ago = |days: i32| Some(today.saturating_sub(days.days()));
-        let (since, until, when) =
-            match (day(asked.since)?, day(asked.until)?, asked.timeframe.map_or(Timeframe::Today, |word| word.0)) {
-                (None, None, Timeframe::Today) => (Some(today), None, format!("today, {today}")),
-                (None, None, Timeframe::Yesterday) => (ago(1), ago(1), "yesterday".into()),
-                (None, None, Timeframe::Week) => (ago(6), None, "in the last 7 days".into()),
-                (None, None, Timeframe::Month) => (Some(today.first_of_month()), None, "this month".into()),
-                (None, None, Timeframe::All) => (None, None, "in all".into()),
-                (since, until, _) => (
-                    since,
-                    until,
-                    format!(
-                        "from {} to {}",
-                        since.map_or("the start".into(), |day| day.to_string()),
-                        until.unwrap_or(today)
-                    ),
-                ),
-            };
-        let query = CostQuery::new(by, since, until, now.time_zone().clone()).map_err(Refusal::new)?;
-        let (listing, snapshot) = (self.cost_listing(&query).await.map_err(Refusal::new)?, self.snapshot());
-        let (totals, outlook) = (listing.report.totals, self.budget_listing().await.map_err(Refusal::new)?.outlook);
-        let lines = listing.report.rows.iter().map(|row| {
-            let task = matches!(by, GroupBy::Bead | GroupBy::Epic)
-                .then(|| snapshot.choose_task(&row.key, None).ok())
-                .flatten();
-            [
-                task.map_or_else(|| Cell::text(&row.key), |task| Cell::Task(task.key())),
-                Cell::number(row.totals.calls),
-                Cell::number(row.totals.cost_text()),
-            ]
-        });
-        let unpriced = (totals.unpriced_calls > 0)
-            .then(|| format!("{} could not be priced.", counted(totals.unpriced_calls as usize, "call")));
-        let pace = format!(
-            "Last hour: {}. This month: {}. {}",
-            outlook.last_hour.cost_text(),
-            outlook.month.cost_text(),
-            outlook.projection()
-        );
-        let summary =
-            format!("{} {when}, in {}, at API prices.", totals.cost_text(), counted(totals.calls as usize, "call"));
-        let table = Table::new([&format!("By {by}"), "Calls", "Cost"], lines, rows(asked.limit));
-        Ok(Findings::new(summary)
-            .with(table)
-            .noting(unpriced.into_iter().chain([pace]))
-            .noting(warnings(listing.warnings)))
-    }
-
     async fn subscription_usage(&self) -> Found {
         let listing = self.budget_listing().await.map_err(Refusal::new)?;
         let row =
@@ -357,7 +334,9 @@ impl Engine {
                 .iter()
                 .map(|one| row(one.name(), one.percent(), one.level(), Some(one.resets_at), one.detail())),
         )
-        .chain(listing.budgets.iter().map(|one| row(one.name(), Some(one.percent), one.level, None, one.detail())));
+        .chain(
+            listing.budgets.iter().map(|one| row(one.name.clone(), Some(one.percent), one.level, None, one.detail())),
+        );
         let table = Table::new(["Limit", "Used", "Level", "Resets", "Detail"], lines, Table::USUAL_ROWS);
         let summary = if table.rows.is_empty() {
             "No budget or subscription is set, and no window is open."
@@ -390,7 +369,8 @@ impl Engine {
     async fn run_status(&self, limit: usize) -> Findings {
         let listing = self.run_listing(None).await;
         let lines = listing.runs.iter().map(|lane| {
-            let (run, cost) = (&lane.run, Cell::number(lane.totals.cost_text()));
+            let run = &lane.run;
+            let cost = Cell::number(or_unknown((lane.totals.calls > 0).then(|| lane.totals.cost_text())));
             [
                 Cell::text(&run.charter.id),
                 task_cell(lane.task_key()),

@@ -7,6 +7,7 @@ use forge_costs::{Priced, sum};
 use forge_model::Timestamp;
 use forge_model::ids::{TaskId, TaskKey};
 use forge_model::metrics::Job;
+use forge_model::run::Run;
 use forge_model::spend::{Budget, CostReport, CostRow, Receipt, Scope, Totals};
 use forge_model::task::BoardTask;
 use forge_store::StoreError;
@@ -16,12 +17,23 @@ use forge_store::usage::{Detail, Grain, Slice};
 use super::Accounts;
 
 #[derive(Default)]
-pub struct Effort {
+pub struct Effort<'a> {
     calls: Vec<Priced>,
-    pub stints: Vec<Stint>,
+    stints: Vec<Stint>,
+    /// Oldest first.
+    pub runs: Vec<&'a Run>,
 }
 
-impl Effort {
+impl Effort<'_> {
+    /// Those of workers that are not runs. A run's journal says more, and says it even if no server was watching.
+    pub fn stints_by_hand(&self) -> impl Iterator<Item = &Stint> {
+        self.stints.iter().filter(|stint| self.run_named(&stint.worker).is_none())
+    }
+
+    fn run_named(&self, worker: &str) -> Option<&Run> {
+        self.runs.iter().copied().rfind(|run| run.charter.worker == worker)
+    }
+
     pub fn totals(&self) -> Totals {
         self.calls.iter().map(|group| group.totals).sum()
     }
@@ -35,59 +47,76 @@ impl Effort {
     }
 
     /// `None` if the server never saw a worker on it.
-    fn seconds(&self, part: fn(&Stint) -> Duration) -> Option<u64> {
+    fn waiting_seconds(&self) -> Option<u64> {
         let was_seen = self.stints.iter().any(|stint| !(stint.working + stint.waiting).is_zero());
-        was_seen.then(|| self.stints.iter().map(part).sum::<Duration>().as_secs())
+        was_seen.then(|| self.stints.iter().map(|stint| stint.waiting).sum::<Duration>().as_secs())
     }
 
-    /// For a task that has been closed.
+    /// Runs' attempts, and the time that other workers were seen to work. `None` if there is neither.
+    fn working_seconds(&self) -> Option<u64> {
+        let attempts = self.runs.iter().flat_map(|run| &run.attempts);
+        let of_runs = attempts.filter_map(|one| Some(one.ended_at?.duration_since(one.started_at).unsigned_abs()));
+        let seen = self.stints_by_hand().filter(|stint| !(stint.working + stint.waiting).is_zero());
+        of_runs.chain(seen.map(|stint| stint.working)).reduce(|sum, part| sum + part).map(|sum| sum.as_secs())
+    }
+
+    /// For a task that has been done.
     pub fn job(&self, task: BoardTask<'_>) -> Job {
         let (record, totals) = (task.record(), self.totals());
         let dearest = |report: CostReport| report.rows.into_iter().next().map(|row| row.key);
+        let landed = self.runs.iter().rfind(|run| run.has_succeeded());
         let longest = || Some(self.stints.iter().max_by_key(|stint| stint.working)?.worker.clone());
+        let worker = dearest(self.by_worker())
+            .filter(|name| name != CostRow::UNATTRIBUTED)
+            .or_else(|| Some(landed?.charter.worker.clone()))
+            .or_else(longest);
         let until_closed = |start: Timestamp| record.closed_at?.duration_since(start).as_secs().try_into().ok();
+        let starts = self.stints.iter().map(|stint| stint.began_at).chain(self.runs.iter().map(|run| run.started_at));
         // A log's first turn has no known start, and is stored as starting in 1970.
-        let taken_up = self.stints.iter().map(|stint| stint.began_at).filter(|&at| Some(at) >= record.created_at).min();
+        let taken_up = starts.filter(|&at| Some(at) >= record.created_at).min();
         Job {
             workspace: task.board().workspace.name.clone(),
             kind: record.kind.to_string(),
             priority: record.priority,
-            worker: dearest(self.by_worker()).filter(|name| name != CostRow::UNATTRIBUTED).or_else(longest),
-            model: dearest(self.by_model()),
+            worker: worker.map(|name| self.run_named(&name).map_or(name, |run| run.charter.record_name())),
+            model: dearest(self.by_model()).or_else(|| landed?.model.clone()),
             cost: (totals.calls > 0 && totals.unpriced_calls == 0).then_some(totals.cost_usd),
             cycle_seconds: record.started_at.or(taken_up).and_then(until_closed),
             lead_seconds: record.created_at.and_then(until_closed),
-            working_seconds: self.seconds(|stint| stint.working),
+            working_seconds: self.working_seconds(),
         }
     }
 }
 
-impl Accounts<'_> {
+impl<'a> Accounts<'a> {
     /// Of the tasks with these ids, or with none named of all.
-    pub async fn efforts(&self, beads: Vec<TaskId>) -> Result<HashMap<TaskKey, Effort>, StoreError> {
-        let key = |folder: &Option<String>, bead: &TaskId| {
-            Some(self.snapshot.linked_task(folder.as_deref(), bead.as_str())?.key())
-        };
-        let mut efforts = HashMap::<TaskKey, Effort>::new();
+    pub async fn efforts(&self, beads: Vec<TaskId>) -> Result<HashMap<TaskKey, Effort<'a>>, StoreError> {
+        let mut efforts = HashMap::<TaskKey, Effort<'a>>::new();
         for stint in self.store.stints(&beads).await? {
-            if let Some(key) = key(&stint.workspace_folder, &stint.bead) {
-                efforts.entry(key).or_default().stints.push(stint);
+            if let Some(task) = self.snapshot.linked_task(stint.workspace_folder.as_deref(), stint.bead.as_str()) {
+                efforts.entry(task.key()).or_default().stints.push(stint);
+            }
+        }
+        let is_wanted = |run: &&Run| !run.is_epic() && (beads.is_empty() || beads.contains(&run.charter.task));
+        for run in self.snapshot.runs.all.iter().filter(is_wanted) {
+            if let Some(task) = self.snapshot.task_of(run) {
+                efforts.entry(task.key()).or_default().runs.push(run);
             }
         }
         let all_time =
             Slice { period: Timestamp::MIN..Timestamp::MAX, grain: Grain::Whole, detail: Detail::Beads(beads) };
         for calls in self.reporter.priced(&all_time).await? {
-            let owner = &calls.group.owner;
-            if let Some(key) = owner.bead.as_ref().and_then(|bead| key(&owner.workspace_folder, bead)) {
-                efforts.entry(key).or_default().calls.push(calls);
+            if let Some(task) = self.snapshot.task_paid_for(&calls.group.owner) {
+                efforts.entry(task.key()).or_default().calls.push(calls);
             }
         }
         Ok(efforts)
     }
 
-    pub(super) fn budget_of(&self, task: TaskKey, effort: &Effort) -> Option<Budget> {
+    pub(super) fn budget_of(&self, task: TaskKey, effort: &Effort<'_>) -> Option<Budget> {
         let allowances = self.snapshot.config.spending.allowances;
-        Some(Budget::new(Scope::Bead(task), effort.totals(), allowances.per_bead?, allowances.thresholds))
+        let name = self.snapshot.cost_key(&task);
+        Some(Budget::new(Scope::Bead(task), name, effort.totals(), allowances.per_bead?, allowances.thresholds))
     }
 
     /// For the task and all under it. `None` while the ledger cannot be read.
@@ -100,14 +129,15 @@ impl Accounts<'_> {
         for part in family.iter().filter_map(|member| efforts.remove(&member.key())) {
             whole.calls.extend(part.calls);
             whole.stints.extend(part.stints);
+            whole.runs.extend(part.runs);
             tasks += 1;
         }
         Some(Receipt {
             totals: whole.totals(),
             models: whole.by_model().rows,
             workers: whole.by_worker().rows,
-            working_seconds: whole.seconds(|stint| stint.working),
-            waiting_seconds: whole.seconds(|stint| stint.waiting),
+            working_seconds: whole.working_seconds(),
+            waiting_seconds: whole.waiting_seconds(),
             tasks,
             budget,
         })

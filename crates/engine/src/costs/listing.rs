@@ -1,6 +1,6 @@
 //! Costs and budgets for programs, as JSON and as CSV.
 
-use forge_costs::CostQuery;
+use forge_costs::{CostQuery, zone_name};
 use forge_model::health::{Source, Warning};
 use forge_model::live::Topic;
 use forge_model::spend::{Budget, CostReport, CostRow, GroupBy, Outlook, SubscriptionUse, Totals, Window};
@@ -18,6 +18,8 @@ pub struct CostListing {
     pub report: CostReport,
     /// What the agents' own totals hold beyond their logs. `None` if there is a filter.
     pub unlogged: Option<Totals>,
+    /// That of the days.
+    pub zone: String,
     pub prices_as_of: String,
     pub warnings: Vec<Warning>,
 }
@@ -28,6 +30,8 @@ pub struct BudgetListing {
     pub subscriptions: Vec<SubscriptionUse>,
     pub windows: Vec<Window>,
     pub outlook: Outlook,
+    /// The server's, which all of these go by.
+    pub zone: String,
     pub warnings: Vec<Warning>,
 }
 
@@ -40,15 +44,24 @@ impl Engine {
         let reporter = self.accounts(&snapshot).reporter;
         let report = reporter.report(query, &*snapshot).await?;
         let unlogged = reporter.unlogged(query).await?;
-        Ok(CostListing { report, unlogged, prices_as_of: reporter.prices.as_of.clone(), warnings })
+        let zone = zone_name(&query.zone);
+        Ok(CostListing { report, unlogged, zone, prices_as_of: reporter.prices.as_of.clone(), warnings })
     }
 
     pub async fn budget_listing(&self) -> Result<BudgetListing, StoreError> {
         self.settled(Topic::Tasks, PATIENCE).await;
         let (snapshot, warnings) = self.read(Topic::Costs, Source::Costs).await;
-        let standing = self.accounts(&snapshot).standing(&ZonedDateTime::now()).await?;
+        let now = ZonedDateTime::now();
+        let standing = self.accounts(&snapshot).standing(&now).await?;
         let (budgets, subscriptions, windows) = (standing.budgets, standing.subscriptions, standing.windows);
-        Ok(BudgetListing { budgets, subscriptions, windows, outlook: standing.outlook, warnings })
+        Ok(BudgetListing {
+            budgets,
+            subscriptions,
+            windows,
+            outlook: standing.outlook,
+            zone: zone_name(now.time_zone()),
+            warnings,
+        })
     }
 }
 

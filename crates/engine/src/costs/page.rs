@@ -1,6 +1,6 @@
 //! Answers the Costs page.
 
-use forge_costs::{CostQuery, Priced, sum};
+use forge_costs::{CostQuery, Priced, sum, zone_name};
 use forge_model::Timestamp;
 use forge_model::live::Topic;
 use forge_model::spend::{
@@ -11,7 +11,7 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, ToSpan};
 
-use super::{Accounts, viewers_zone};
+use super::Accounts;
 use crate::Engine;
 use crate::views::{PATIENCE, PATIENCE_WITH_COSTS};
 
@@ -24,11 +24,23 @@ impl Engine {
     pub async fn costs_view(&self, question: CostsQuestion) -> CostsView {
         self.settled(Topic::Tasks, PATIENCE).await;
         let snapshot = self.settled(Topic::Costs, PATIENCE_WITH_COSTS).await;
-        let ((zone, zone_name), accounts) = (viewers_zone(question.zone.as_deref()), self.accounts(&snapshot));
+        let viewer = self.clone().in_zone(question.zone.clone());
+        let accounts = self.accounts(&snapshot);
+        let mut limits = viewer.limits(&snapshot).await;
+        let is_unfiltered = question.filters.is_empty();
+        let period = if accounts.are_open() { Some(accounts.period(question, viewer.zone()).await) } else { None };
+        // The outlook is summed less often, and must not give the month that is shown a second figure.
+        let today = viewer.now().date();
+        if let (Some(Ok(shown)), Some(outlook)) = (&period, &mut limits.outlook)
+            && is_unfiltered
+            && (shown.since, shown.until) == (today.first_of_month(), today)
+        {
+            outlook.month = shown.totals;
+        }
         CostsView {
-            period: if accounts.are_open() { Some(accounts.period(question, zone).await) } else { None },
-            zone: zone_name,
-            limits: snapshot.limits(),
+            period,
+            zone: viewer.zone_name(),
+            limits,
             freshness: snapshot.today_freshness.clone(),
             progress: snapshot.progress,
             prices_as_of: accounts.reporter.prices.as_of.clone(),
@@ -79,7 +91,7 @@ impl Accounts<'_> {
         Ok(Period {
             since,
             until,
-            zone: query.zone.iana_name().map(Into::into),
+            zone: zone_name(&query.zone),
             totals: by_model.totals,
             cache_saving: self.reporter.without_cache(&groups).minus(by_model.totals.cost_usd),
             unlogged: self.reporter.unlogged(&query).await.map_err(text)?.filter(|gap| gap.tokens() > 0),
@@ -92,12 +104,12 @@ impl Accounts<'_> {
     }
 
     fn breakdown(&self, by: GroupBy, query: &CostQuery, groups: &[Priced], most: usize) -> Breakdown {
-        let mut rows = sum(groups, |group| query.key(by, group, self.snapshot)).rows;
+        let mut rows = query.rows(by, groups, self.snapshot).rows;
         let unattributed: Vec<CostRow> = rows.extract_if(.., |row| row.key == CostRow::UNATTRIBUTED).collect();
         let rest = if rows.len() > most + 1 { rows.split_off(most) } else { Vec::new() };
         let with_task = |row: CostRow| {
             let task =
-                self.snapshot.linked_task(None, &row.key).filter(|_| matches!(by, GroupBy::Bead | GroupBy::Epic));
+                self.snapshot.task_with_cost_key(&row.key).filter(|_| matches!(by, GroupBy::Bead | GroupBy::Epic));
             (row, task.map(|task| (task.key(), task.record().title.clone())))
         };
         Breakdown {

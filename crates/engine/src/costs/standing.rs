@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
-use forge_costs::Priced;
+use forge_costs::{Priced, zone_name};
 use forge_model::Timestamp;
 use forge_model::ids::WorkspaceName;
 use forge_model::metrics::{ENOUGH, Job, median, track_records};
@@ -12,10 +12,9 @@ use forge_model::spend::{Budget, Money, Outlook, RECENT, Scope, Severity, Standi
 use forge_model::worker::Agent;
 use forge_store::StoreError;
 use forge_store::usage::{Detail, Grain, Slice};
-use jiff::civil::Date;
 use jiff::{SignedDuration, ZonedDateTime};
 
-use super::Accounts;
+use super::{Accounts, Calendar};
 
 const DAY: SignedDuration = SignedDuration::from_hours(24);
 /// The projection's basis, and the longest of the providers' windows.
@@ -28,18 +27,19 @@ fn total<'a>(groups: impl IntoIterator<Item = &'a Priced>) -> Totals {
 impl Accounts<'_> {
     /// Budgets are shared, so their days and months are those of the server's zone, which is `now`'s.
     pub async fn standing(&self, now: &ZonedDateTime) -> Result<Standing, StoreError> {
-        let (instant, allowances) = (now.timestamp(), self.snapshot.config.spending.allowances);
-        let start_of = |day: Date| day.to_zoned_datetime(now.time_zone().clone()).map_or(instant, |at| at.timestamp());
-        let after = |day: Date| start_of(day.tomorrow().unwrap_or(day));
-        let month = start_of(now.date().first_of_month())..after(now.date().last_of_month());
-        let week = self.priced(instant - WEEK..month.end, Grain::Quarter).await?;
-        let outlook = self.outlook(month, &week, instant).await?;
+        let instant = now.timestamp();
+        let allowances = self.snapshot.config.spending.allowances;
+        let calendar = Calendar::at(now);
+        let week = self.priced(instant - WEEK..calendar.today.end, Grain::Quarter).await?;
+        let outlook = self.outlook_after(&week, now).await?;
 
-        let today = start_of(now.date())..after(now.date());
-        let today = total(week.iter().filter(|one| today.contains(&one.group.latest)));
-        let periods = [(Scope::Day, today, allowances.daily), (Scope::Month, outlook.month, allowances.monthly)];
-        let budget =
-            |(scope, spent, limit): (_, _, Option<_>)| Some(Budget::new(scope, spent, limit?, allowances.thresholds));
+        let today = total(week.iter().filter(|one| calendar.today.contains(&one.group.latest)));
+        let zone = zone_name(now.time_zone());
+        let budget = |scope, name: &str, began_at, spent, limit: Option<Money>| {
+            Some(Budget::new(scope, name.into(), spent, limit?, allowances.thresholds).since(began_at, &zone))
+        };
+        let daily = budget(Scope::Day, "Today", calendar.today.start, today, allowances.daily);
+        let monthly = budget(Scope::Month, "This month", calendar.month.start, outlook.month, allowances.monthly);
 
         let mut recent = HashMap::<_, Money>::new();
         for Priced { group, totals } in self.reporter.since(instant - RECENT).await? {
@@ -48,7 +48,7 @@ impl Accounts<'_> {
             }
         }
         self.with_tasks(Standing {
-            budgets: periods.into_iter().filter_map(budget).collect(),
+            budgets: daily.into_iter().chain(monthly).collect(),
             subscriptions: self.subscriptions(now).await?,
             windows: self.windows(&week, instant).await?,
             outlook,
@@ -71,23 +71,32 @@ impl Accounts<'_> {
         self.reporter.priced(&Slice { period, grain, detail: Detail::None }).await
     }
 
-    /// The budgets of the unfinished tasks that are near or past theirs, and the finished tasks that had work on them.
+    /// The budgets of the unfinished tasks that are near or past theirs, and the done tasks that had work on them.
     async fn budgets_and_jobs(&self) -> Result<(Vec<Budget>, Vec<Job>), StoreError> {
         let (mut budgets, mut jobs) = (Vec::new(), Vec::new());
         for (key, effort) in self.efforts(Vec::new()).await? {
             match self.snapshot.task(&key).filter(|task| task.is_finished()) {
+                Some(task) if task.record().is_dropped() => {}
                 Some(task) => jobs.push(effort.job(task)),
                 None => budgets.extend(self.budget_of(key, &effort).filter(|budget| budget.level > Severity::Ok)),
             }
         }
-        budgets.sort_by_cached_key(|budget| (Reverse(budget.spent_usd), budget.name()));
+        budgets.sort_by_cached_key(|budget| (Reverse(budget.spent_usd), budget.name.clone()));
         Ok((budgets, jobs))
     }
 
-    async fn outlook(&self, month: Range<Timestamp>, week: &[Priced], now: Timestamp) -> Result<Outlook, StoreError> {
+    /// For the month of `now`'s zone.
+    pub async fn outlook(&self, now: &ZonedDateTime) -> Result<Outlook, StoreError> {
+        let week = self.priced(now.timestamp() - WEEK..Calendar::at(now).today.end, Grain::Quarter).await?;
+        self.outlook_after(&week, now).await
+    }
+
+    async fn outlook_after(&self, week: &[Priced], now: &ZonedDateTime) -> Result<Outlook, StoreError> {
+        let calendar = Calendar::at(now);
+        let now = now.timestamp();
         let history = self.store.usage_span().await?.map(|(first, _)| now.duration_since(first)).unwrap_or_default();
-        let (basis, rest) = (history.min(WEEK), month.end.duration_since(now));
-        let month = total(&self.priced(month, Grain::Whole).await?);
+        let (basis, rest) = (history.min(WEEK), calendar.month.end.duration_since(now));
+        let month = total(&self.priced(calendar.month_so_far(), Grain::Whole).await?);
         let in_basis = f64::from(total(week.iter().filter(|one| one.group.latest <= now)).cost_usd);
         Ok(Outlook {
             last_hour: total(&self.reporter.since(now - SignedDuration::from_hours(1)).await?),

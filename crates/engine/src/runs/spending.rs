@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use forge_costs::{Ledger, Priced, Reporter};
+use forge_costs::{Ledger, Priced, Reporter, zone_name};
 use forge_host::files::Stamp;
 use forge_model::Timestamp;
 use forge_model::action::Refusal;
@@ -93,7 +93,7 @@ impl SpendCounter {
             grain: Grain::Whole,
             detail: Detail::Beads(vec![task.clone()]),
         };
-        let month = days(today.first_of_month(), today.last_of_month());
+        let month = days(today.first_of_month(), today);
         let budgets = [
             (allowances.daily, BudgetSpan::Day(today.to_string()), days(today, today)),
             (allowances.monthly, BudgetSpan::Month(format!("{}-{:02}", today.year(), today.month())), month),
@@ -114,7 +114,8 @@ impl SpendCounter {
             groups.retain(is_here);
             let priced: Money = groups.iter().map(|one| one.totals.cost_usd).sum();
             let counted: Money = [priced, reporter.assumed(&groups)].into_iter().sum();
-            let budget = SpentBudget { span, limit_usd, is_assumed: priced < limit_usd };
+            let zone = (!matches!(span, BudgetSpan::Bead(_))).then(|| zone_name(now.time_zone()));
+            let budget = SpentBudget { span, zone, limit_usd, is_assumed: priced < limit_usd };
             if counted >= limit_usd && !run.has_waived(&budget, &all) {
                 spent.push(budget);
             }

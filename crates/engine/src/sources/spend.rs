@@ -14,6 +14,7 @@ use jiff::ZonedDateTime;
 use tokio::sync::watch;
 
 use super::{Context, watch_warning};
+use crate::costs::Calendar;
 use crate::state::{Event, Spend};
 use crate::{Config, Options};
 
@@ -62,8 +63,8 @@ impl Books {
             Wake::Changed(paths) => self.ledger.import(paths.into_iter().collect()).await?,
             Wake::Sweep => self.ledger.import_all().await?,
         }
-        let now = ZonedDateTime::now();
-        if adds_up_today { reporter.day(now.date(), now.time_zone().clone()).await } else { Ok(Today::default()) }
+        let today = Calendar::at(&ZonedDateTime::now()).today;
+        if adds_up_today { reporter.day(today).await } else { Ok(Today::default()) }
     }
 }
 

@@ -25,7 +25,8 @@ pub(super) async fn follow(context: Context, store: Store) {
     let (mut snapshots, mut last) = (context.snapshots.clone(), None::<Arc<Standing>>);
     let basis = |snapshot: &Snapshot| {
         let is_ready = snapshot.today_freshness.has_data() && snapshot.has_read(Topic::Tasks);
-        is_ready.then(|| ((snapshot.ledger_changes, snapshot.config.clone()), snapshot.revisions.get(Topic::Tasks)))
+        let ledger = (snapshot.ledger_changes, snapshot.config.clone(), snapshot.quarter);
+        is_ready.then(|| (ledger, snapshot.revisions.get(Topic::Tasks)))
     };
     // What the last sums of the whole ledger went by, and when they are too old.
     let (mut summed, mut due) = (None, Instant::now());

@@ -151,9 +151,11 @@ impl Item {
         Self { id: format!("{}:{subject}{asked}", self.kind).into(), ..self }
     }
 
-    /// A higher level is a new cause, so it alerts again and ends a snooze.
-    pub(super) fn at_level(self, name: &str, level: Severity) -> Self {
-        Self { id: format!("{name}:{level}").into(), ..self }
+    /// Each worse level is a new cause, so it alerts again and ends a snooze. Past the thresholds, the levels are
+    /// 100% and each doubling of that.
+    pub(super) fn at_level(self, subject: &str, level: Severity, percent: u32) -> Self {
+        let overrun = (percent / 100).checked_ilog2().map(|doublings| format!(":{}x", 1_u32 << doublings));
+        Self { id: format!("{subject}:{level}{}", overrun.unwrap_or_default()).into(), ..self }
     }
 
     pub(super) fn of(self, worker: &Worker) -> Self {

@@ -1,8 +1,10 @@
 //! The items that are about spend: budgets, quotas and runaways.
 
+use jiff::Timestamp;
+
 use super::{Item, Need, Situation};
 use crate::format::relative;
-use crate::spend::{Budget, RECENT, Scope, Severity};
+use crate::spend::{Budget, RECENT, Scope, Severity, SubscriptionUse, Window};
 use crate::worker::{Worker, WorkerState};
 
 /// A runaway has spent this many times what a whole task usually costs.
@@ -17,9 +19,16 @@ impl Situation<'_> {
     }
 
     fn budget(self, budget: &Budget) -> Item {
-        let Budget { spent_usd, limit_usd, percent, level, .. } = budget;
-        let title = format!("{} has cost {spent_usd}, {percent}% of its {limit_usd} budget", budget.name());
-        let item = Item::new(Need::Budget, title).at_level(&budget.name(), *level);
+        let Budget { name, spent_usd, limit_usd, percent, level, .. } = budget;
+        let title = format!("{name} has cost {spent_usd}, {percent}% of its {limit_usd} budget");
+        // Another day is another cause, even if FORGE was not running to see the last one end.
+        let began_at = budget.began_at.unwrap_or_default().as_second();
+        let subject = match &budget.scope {
+            Scope::Day => format!("day:{began_at}"),
+            Scope::Month => format!("month:{began_at}"),
+            Scope::Bead(task) => format!("{}:{}", task.workspace, task.id),
+        };
+        let item = Item::new(Need::Budget, title).at_level(&subject, *level, *percent);
         let Scope::Bead(key) = &budget.scope else { return item };
         let task = self
             .boards
@@ -31,25 +40,30 @@ impl Situation<'_> {
     }
 
     fn quotas(self) -> impl Iterator<Item = Item> {
-        let plans = self
-            .standing
-            .subscriptions
-            .iter()
-            .map(|plan| (plan.name.clone(), plan.percent.unwrap_or(0), plan.resets_at, plan.level));
-        let windows = self
-            .standing
-            .windows
-            .iter()
-            .map(|one| (one.name(), one.percent().unwrap_or(0), one.resets_at, one.level()));
-        // Workers that are at the limit have an item of their own.
-        let is_told = self.workers.iter().any(|worker| worker.state == WorkerState::Limited);
-        let due = plans.chain(windows.filter(move |&(_, percent, ..)| !is_told || percent < 100));
-        due.filter(move |&(.., resets_at, level)| level > Severity::Ok && resets_at > self.now).map(
-            move |(name, percent, resets_at, level)| {
-                let title = format!("{name} is {percent}% used, and resets {}", relative(resets_at, self.now));
-                Item::new(Need::Quota, title).at_level(&name, level)
-            },
-        )
+        let of_plan = move |plan: &SubscriptionUse| {
+            let subject = format!("{}:{}", plan.name, plan.began_at.as_second());
+            let item = self.quota(&plan.name, plan.percent?, plan.resets_at).filter(|_| plan.level > Severity::Ok)?;
+            Some(item.at_level(&subject, plan.level, plan.percent?))
+        };
+        let of_window = move |window: &Window| {
+            let percent = window.percent().filter(|_| window.level() > Severity::Ok)?;
+            // Workers that are at this limit have an item of their own. A run has none.
+            let is_at_it = |worker: &Worker| {
+                worker.state == WorkerState::Limited && worker.run.is_none() && worker.agent == Some(window.agent)
+            };
+            if percent >= 100 && self.workers.iter().any(is_at_it) {
+                return None;
+            }
+            let name = window.name();
+            Some(self.quota(&name, percent, window.resets_at)?.at_level(&name, window.level(), percent))
+        };
+        let plans = self.standing.subscriptions.iter().filter_map(of_plan);
+        plans.chain(self.standing.windows.iter().filter_map(of_window))
+    }
+
+    fn quota(self, name: &str, percent: u32, resets_at: Timestamp) -> Option<Item> {
+        let title = format!("{name} is {percent}% used, and resets {}", relative(resets_at, self.now));
+        (resets_at > self.now).then(|| Item::new(Need::Quota, title))
     }
 
     /// Progress is a change to its task, or a commit in its folder.

@@ -19,7 +19,7 @@ use crate::ids::PlanId;
 pub const MESSAGE_LIMIT: usize = 20_000;
 
 /// What the built-in interpreter understands. Words in capitals stand for an id, a name or a text.
-pub const PHRASES: [&str; 18] = [
+pub const PHRASES: [&str; 20] = [
     "Who needs me?",
     "Show me ready tasks sorted by value",
     "What did I spend today?",
@@ -27,6 +27,8 @@ pub const PHRASES: [&str; 18] = [
     "Show P0 tasks",
     "Show workers",
     "What's blocking TASK?",
+    "How much did TASK cost?",
+    "What is in review?",
     "Assign TASK to WORKER",
     "Spawn 2 sonnet workers",
     "Kill the idle worker",

@@ -13,6 +13,8 @@ const ASSUMED: &str = ", with a model that has no price counted at the dearest r
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SpentBudget {
     pub span: BudgetSpan,
+    /// That of a day or a month. An older journal does not say.
+    pub zone: Option<String>,
     pub limit_usd: Money,
     /// It is used up only with what its calls to models with no price count as.
     pub is_assumed: bool,
@@ -35,11 +37,12 @@ impl SpentBudget {
         format!("The {} {} spent{method}", Self::names(all), if all.len() == 1 { "was" } else { "were" })
     }
 
-    /// `$10.00 daily budget for 2026-03-02`
+    /// `$10.00 daily budget for 2026-03-02 (UTC)`
     pub fn names(all: &[Self]) -> String {
+        let zone = |budget: &Self| budget.zone.as_ref().map(|zone| format!(" ({zone})")).unwrap_or_default();
         let name = |budget: &Self| match &budget.span {
-            BudgetSpan::Day(day) => format!("{} daily budget for {day}", budget.limit_usd),
-            BudgetSpan::Month(month) => format!("{} monthly budget for {month}", budget.limit_usd),
+            BudgetSpan::Day(day) => format!("{} daily budget for {day}{}", budget.limit_usd, zone(budget)),
+            BudgetSpan::Month(month) => format!("{} monthly budget for {month}{}", budget.limit_usd, zone(budget)),
             BudgetSpan::Bead(task) => format!("{} budget of {task}", budget.limit_usd),
         };
         let names: Vec<String> = all.iter().map(name).collect();

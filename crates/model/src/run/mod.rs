@@ -68,6 +68,14 @@ impl Charter {
     pub fn is_a_runs_name(name: &str) -> bool {
         name.starts_with(Self::WORKER_PREFIX)
     }
+
+    /// A run's worker only ever has one task, so runs that work alike share one record.
+    pub fn record_name(&self) -> String {
+        match &self.settings.driver {
+            Driver::Agent(agent) => format!("Runs of {}", agent.title()),
+            Driver::Command(_) => "Runs of a command".into(),
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -270,6 +278,10 @@ impl Run {
 
     pub fn has_ended(&self) -> bool {
         matches!(self.state, RunState::Merged | RunState::Unchanged | RunState::Stopped)
+    }
+
+    pub fn has_succeeded(&self) -> bool {
+        matches!(self.state, RunState::Merged | RunState::Unchanged)
     }
 
     /// Its work has passed and is not merged yet.

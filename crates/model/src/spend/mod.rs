@@ -22,6 +22,7 @@ pub use standing::{
     Allowances, Budget, Outlook, RECENT, Scope, Severity, Standing, SubscriptionUse, Thresholds, Window,
 };
 
+use crate::metrics::Midpoint;
 use crate::{BadValue, format};
 
 /// US dollars, held as whole picodollars so that sums are exact. JSON has it as a number of dollars.
@@ -74,6 +75,12 @@ impl From<f64> for Money {
 impl From<Money> for f64 {
     fn from(money: Money) -> Self {
         money.0 as f64 / Money::PER_DOLLAR as f64
+    }
+}
+
+impl Midpoint for Money {
+    fn halfway_to(self, other: Self) -> Self {
+        Self(self.0.midpoint(other.0))
     }
 }
 
@@ -257,6 +264,11 @@ pub struct CostRow {
 impl CostRow {
     /// The key of the row for spend that has no worker, bead or workspace.
     pub const UNATTRIBUTED: &str = "unattributed";
+
+    /// The key of a task whose id alone could be another workspace's.
+    pub fn task_key(workspace: &str, id: &str) -> String {
+        format!("{workspace}:{id}")
+    }
 }
 
 /// Rows that add up to the totals.
@@ -297,7 +309,7 @@ impl GroupBy {
     }
 
     pub fn needs_tasks(self) -> bool {
-        matches!(self, Self::Epic | Self::Workspace)
+        matches!(self, Self::Bead | Self::Epic | Self::Workspace)
     }
 }
 

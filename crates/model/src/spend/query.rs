@@ -35,7 +35,7 @@ pub struct CostsQuestion {
     pub filters: Vec<(GroupBy, String)>,
     /// The table that shows all its rows.
     pub in_full: Option<GroupBy>,
-    /// The viewer's, once the browser has said.
+    /// The one in the address, or else the viewer's once the browser has said.
     pub zone: Option<String>,
 }
 
@@ -76,8 +76,7 @@ pub struct CostsView {
 pub struct Period {
     pub since: Date,
     pub until: Date,
-    /// The name of the days' zone, if it has one.
-    pub zone: Option<String>,
+    pub zone: String,
     pub totals: Totals,
     /// What the cached tokens would have cost as plain input, less what they did. Writes can make it a loss.
     pub cache_saving: Result<Money, Money>,
@@ -112,8 +111,9 @@ pub struct Receipt {
     pub totals: Totals,
     pub models: Vec<CostRow>,
     pub workers: Vec<CostRow>,
-    /// `None` if the server never saw a worker on it.
+    /// `None` if it has had no run, and the server never saw a worker on it.
     pub working_seconds: Option<u64>,
+    /// `None` if the server never saw a worker on it.
     pub waiting_seconds: Option<u64>,
     /// How many tasks have a part in it.
     pub tasks: usize,

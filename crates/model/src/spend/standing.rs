@@ -98,6 +98,12 @@ pub enum Scope {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Budget {
     pub scope: Scope,
+    /// As `Today (UTC)`, or a task's key in a report.
+    pub name: String,
+    /// The zone of a day or a month, and when that began.
+    pub zone: Option<String>,
+    #[schemars(with = "Option<crate::Time>")]
+    pub began_at: Option<Timestamp>,
     pub spent_usd: Money,
     /// They are not in `spent_usd`.
     pub unpriced_calls: u64,
@@ -107,18 +113,16 @@ pub struct Budget {
 }
 
 impl Budget {
-    pub fn new(scope: Scope, spent: Totals, limit_usd: Money, thresholds: Thresholds) -> Self {
+    pub fn new(scope: Scope, name: String, spent: Totals, limit_usd: Money, thresholds: Thresholds) -> Self {
         let Totals { cost_usd: spent_usd, unpriced_calls, .. } = spent;
         let percent = spent_usd.whole_percent_of(limit_usd);
-        Self { scope, spent_usd, unpriced_calls, limit_usd, percent, level: thresholds.judge(percent) }
+        let level = thresholds.judge(percent);
+        Self { scope, name, zone: None, began_at: None, spent_usd, unpriced_calls, limit_usd, percent, level }
     }
 
-    pub fn name(&self) -> String {
-        match &self.scope {
-            Scope::Day => "Today".into(),
-            Scope::Month => "This month".into(),
-            Scope::Bead(task) => task.id.to_string(),
-        }
+    /// For a day or a month. Its reader may be in another zone, so its name has its own.
+    pub fn since(self, began_at: Timestamp, zone: &str) -> Self {
+        Self { name: format!("{} ({zone})", self.name), zone: Some(zone.into()), began_at: Some(began_at), ..self }
     }
 
     pub fn detail(&self) -> String {
@@ -231,6 +235,13 @@ pub struct Outlook {
 }
 
 impl Outlook {
+    /// The burn rate, the month in `zone` and its projection.
+    pub fn sentences(&self, zone: &str) -> String {
+        let hour = self.last_hour.cost_text();
+        let month = self.month.cost_text();
+        format!("Last hour: {hour}. This month ({zone}): {month}. {}", self.projection())
+    }
+
     /// The projection with its method.
     pub fn projection(&self) -> String {
         if self.month.is_unpriced() {

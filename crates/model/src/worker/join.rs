@@ -44,7 +44,7 @@ pub fn join(fleet: &Fleet, around: Surroundings<'_>) -> Vec<Worker> {
         let is_its =
             |run: &&Run| !run.is_epic() && !run.has_ended() && run.pid.is_some_and(|pid| pane.pids.contains(&pid));
         let seen = || Sighting::InPane(pane, None).describe(around, &assigned, false);
-        workers.extend(around.runs.iter().find(is_its).map(|run| runner::describe(seen(), run, around.boards)));
+        workers.extend(around.runs.iter().find(is_its).map(|run| runner::describe(seen(), run, around)));
     }
     let rank =
         |worker: &Worker| (!worker.state.needs_a_person(), worker.state.needs_a_person().then_some(worker.state));

@@ -1,16 +1,15 @@
 //! The worker that a run is. Its journal says exactly what a screen only hints at.
 
-use std::sync::Arc;
-
 use super::Certainty::Exact;
-use super::{BeadSource, Tier, Worker, WorkerState};
+use super::{BeadSource, Surroundings, Tier, Worker, WorkerState};
 use crate::run::{Driver, Run, RunState};
-use crate::task::Board;
 
 /// `seen` is what its pane alone says.
-pub(super) fn describe(seen: Worker, run: &Run, boards: &[Arc<Board>]) -> Worker {
+pub(super) fn describe(seen: Worker, run: &Run, around: Surroundings<'_>) -> Worker {
     let charter = &run.charter;
-    let workspace = boards.iter().map(|board| &board.workspace).find(|known| known.path == charter.workspace_folder);
+    let [of_workers, of_models] = &around.standing.records;
+    let workspace =
+        around.boards.iter().map(|board| &board.workspace).find(|known| known.path == charter.workspace_folder);
     let workspace = workspace.map(|known| known.name.clone());
     Worker {
         name: charter.worker.clone(),
@@ -18,6 +17,7 @@ pub(super) fn describe(seen: Worker, run: &Run, boards: &[Arc<Board>]) -> Worker
         agent: if let Driver::Agent(agent) = charter.settings.driver { Some(agent) } else { None },
         tier: run.model.as_deref().and_then(Tier::of_model),
         model: run.model.clone(),
+        record: of_workers.get(&charter.record_name()).or_else(|| of_models.get(run.model.as_ref()?)).copied(),
         state: match run.state {
             RunState::Starting => WorkerState::Starting,
             RunState::Queued if run.waits_for_a_person() => WorkerState::Waiting,
