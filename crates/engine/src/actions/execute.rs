@@ -100,6 +100,13 @@ impl<'a> Execution<'a> {
                 }
                 Ok(())
             }
+            Work::UnlessHeld { holds, work } => {
+                let verdict = self.check_holds(&holds).await;
+                if verdict.is_ok() {
+                    Box::pin(self.run(*work)).await;
+                }
+                verdict
+            }
             Work::Spawn(spawning) => self.spawn(spawning).await,
             Work::Note { noting, done } => self.note(noting, done).await,
             Work::Ask { place, task, ask } => self.ask(&place, task, &ask).await,

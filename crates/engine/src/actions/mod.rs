@@ -4,6 +4,7 @@ mod ask;
 mod changes;
 mod confirm;
 mod execute;
+mod holds;
 mod notes;
 mod plan;
 mod run;
@@ -53,6 +54,10 @@ enum Work {
     Dispatch {
         assign: Box<Work>,
         tell: Box<Work>,
+    },
+    UnlessHeld {
+        holds: Vec<(Place, Vec<holds::Holds>)>,
+        work: Box<Work>,
     },
     Spawn(spawn::Spawning),
     Note {
@@ -136,7 +141,9 @@ impl Engine {
         self.who.check(action.right())?;
         let snapshot = self.settled(Topic::Tasks, PATIENCE_WITH_FIRST_READ).await;
         let (environment, now) = (&self.options.environment, Timestamp::now());
+        let gives_out_work = holds::gives_out_work(&action);
         let (plan, work) = self.planner(via, &snapshot)?.plan(action).await?;
+        let work = if gives_out_work { holds::guarded(work, &plan, &snapshot) } else { work };
         let work = serde_json::to_string(&work).map_err(Refusal::new)?;
         let kept = self.store.add_plan(&plan, &work, &environment.actor(), via, now..now + plan_life(via)).await;
         kept.or_else(|cause| refuse!("Nothing was changed, because it could not be put in the audit log: {cause}"))?;
