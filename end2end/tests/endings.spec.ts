@@ -73,7 +73,7 @@ test("signing out twice leads to the sign-in page, and a browser is refused in w
   await open(page, forge);
   // Without its stream, this tab does not learn that another has signed out.
   await page.route("**/api/v1/events*", () => {});
-  await page.reload();
+  await Promise.all([page.waitForRequest("**/api/v1/events*"), page.reload()]);
   await page.request.post(`${forge.origin}/sign-out`, { headers: { origin: forge.origin } });
   await press(page, "Sign out");
   await expect(page.getByLabel("Token")).toBeVisible();

@@ -36,10 +36,12 @@ test("the real Claude Code's questions, plan and long command are read whole and
   const steps = [{ name: "AskUserQuestion", input: { questions } }, propose, propose, command];
   machine.write("home/script.json", JSON.stringify(steps));
 
-  const inbox = page.locator("#inbox");
+  // A row that has gone stays for as long as the pointer is on it.
+  const inbox = page.locator("#inbox tr:not(.leaving)");
   const text = inbox.locator(".steps");
   await expect(text).toContainText("Which checks?");
   await press(inbox, "☐ Tests: A check");
+  await expect(toast(page)).toContainText('Ticked "Tests: A check" for alpha');
   await expect(inbox.getByRole("button", { name: "☑ Tests" })).toBeVisible();
   await press(inbox, "Type something else…");
   await answer(page, { Answer: "Types" }, "Send");

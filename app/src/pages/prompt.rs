@@ -33,7 +33,8 @@ pub fn options(worker: &WorkerId, prompt: &Prompt) -> Vec<AnyView> {
     let offered = prompt.options.iter().enumerate().filter(|&(option, _)| prompt.may_choose(option));
     let mut buttons: Vec<AnyView> = offered.map(answer).chain(prompt.keys.iter().map(press)).collect();
     // Its own option to refuse can be off the screen too.
-    if prompt.is_cut && buttons.is_empty() {
+    let is_long = prompt.is_cut || prompt.on_screen.is_some();
+    if is_long && !(0..prompt.options.len()).any(|option| prompt.is_a_refusal(option)) {
         buttons.push(press(&KeyAnswer { label: "Refuse, with Esc".into(), key: Key::Escape }));
     }
     buttons

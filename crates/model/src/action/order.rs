@@ -7,7 +7,7 @@ use super::{Refusal, TEXT_LIMIT, Wording};
 use crate::format::{grouped, shorten};
 use crate::ids::{ConversationId, TaskId, WorkerId};
 use crate::refuse;
-use crate::worker::{Prompt, Worker, WorkerState};
+use crate::worker::{Prompt, Worker, WorkerState, tick_box};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Order {
@@ -117,7 +117,11 @@ impl Order {
         let (to_do, done, rest) = match self {
             Self::Answer { prompt, option } => {
                 let chosen = prompt.options.get(*option).map_or("", String::as_str);
-                ("Answer", "Answered", format!("{subject} with {:?}", shorten(chosen, 60)))
+                match tick_box(chosen) {
+                    Some((false, words)) => ("Tick", "Ticked", format!("{:?} for {subject}", shorten(words, 60))),
+                    Some((true, words)) => ("Untick", "Unticked", format!("{:?} for {subject}", shorten(words, 60))),
+                    None => ("Answer", "Answered", format!("{subject} with {:?}", shorten(chosen, 60))),
+                }
             }
             Self::Reply { text, .. } => ("Answer", "Answered", format!("{subject} with {:?}", shorten(text, 60))),
             Self::Message { .. } => ("Send", "Sent", format!("a message to {subject}")),

@@ -82,9 +82,12 @@ impl Prompt {
 
     /// What cannot be read whole can only be turned down.
     pub fn may_choose(&self, option: usize) -> bool {
+        !self.is_cut || self.is_a_refusal(option)
+    }
+
+    pub fn is_a_refusal(&self, option: usize) -> bool {
         let first_word = self.options.get(option).and_then(|words| words.split([' ', ',', ':']).next());
-        let turns_it_down = first_word.is_some_and(|word| ["No", "Reject", "Cancel"].contains(&word));
-        !self.is_cut || turns_it_down || self.own_words() == Some(option)
+        first_word.is_some_and(|word| ["No", "Reject", "Cancel"].contains(&word)) || self.own_words() == Some(option)
     }
 
     /// The option of a question that takes an answer in a person's own words.
