@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use self::freshness::Freshness;
 use crate::prelude::*;
+use crate::requests::browsers_zone;
 
 pub use view::live_view;
 
@@ -130,11 +131,6 @@ pub fn provide() {
         live.watched.track();
         untrack(|| stream.map_or_else(|| stream::start(live, baseline.clone()), stream::Handle::reopened))
     });
-}
-
-fn browsers_zone() -> Option<String> {
-    let options = js_sys::Intl::DateTimeFormat::default().resolved_options();
-    js_sys::Reflect::get(&options, &"timeZone".into()).ok()?.as_string()
 }
 
 #[derive(Serialize, Deserialize)]
