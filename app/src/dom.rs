@@ -38,7 +38,9 @@ pub fn on_change(handle: impl Fn() + 'static) {
     options.set_subtree(true);
     options.set_child_list(true);
     options.set_character_data(true);
-    options.set_attribute_filter(&["class", "hidden", "open"].map(JsValue::from).iter().collect::<js_sys::Array>());
+    options.set_attribute_filter(
+        &["class", "hidden", "open", "data-about"].map(JsValue::from).iter().collect::<js_sys::Array>(),
+    );
     let handle = Closure::<dyn Fn()>::new(handle).into_js_value();
     // Each fails only for an argument of the wrong type.
     if let Ok(observer) = MutationObserver::new(handle.unchecked_ref()) {

@@ -49,6 +49,31 @@ test("a second tap, or one on a row that has just moved, answers no other prompt
   await expect(page.locator(".toast.trouble")).toHaveCount(0);
 });
 
+test("a tap that was meant for one prompt or row does not reach the next", async ({ page, machine }) => {
+  const card = (id: string) => JSON.stringify({ id, title: id, status: "ready" });
+  machine.write("code/shop/.ringmaster/tasks.jsonl", ["t-1", "t-2", "t-3"].map(card).join("\n"));
+  waitingAgent(machine, "api", ["first", "second"]);
+  const forge = await machine.start();
+  const tapOnce = async (control: Locator, change: () => void, hasChanged: string) => {
+    const tap = await aimAt(control);
+    const changed = page.waitForFunction(`${hasChanged} && Date.now()`);
+    change();
+    await tap(Number(await (await changed).jsonValue()) + 100);
+  };
+  await open(page, forge, "/workers");
+  await page.getByRole("link", { name: "api" }).tap();
+  const isAtSecond = `document.querySelector(".asking")?.textContent.includes("second")`;
+  await tapOnce(button(page, "Enter"), () => machine.tmux("send-keys", "-t", "api", "Enter"), isAtSecond);
+  await expect(button(page, "Enter")).toBeEnabled();
+  expect([machine.read("home/ran"), await audited(forge)]).toEqual(["first\n", 0]);
+
+  await open(page, forge, "/tasks");
+  const hasTwoRows = `document.querySelectorAll(".tasks tbody tr").length === 2`;
+  await tapOnce(page.getByLabel("Select t-2"), () => machine.forge("shop", "task", "close", "t-1"), hasTwoRows);
+  await expect(page.getByLabel("Select t-3")).toBeEnabled();
+  await expect(page.locator(".pick :checked")).toHaveCount(0);
+});
+
 test("a double tap answers one decision, takes one label or link, and makes one move", async ({ page, machine }) => {
   const card = (id: string) => JSON.stringify({ id, title: id, status: "ready", labels: ["aa", "bb"] });
   machine.write("code/shop/.ringmaster/tasks.jsonl", ["t-1", "t-2", "t-3"].map(card).join("\n"));
@@ -97,7 +122,8 @@ test("every button of the demo, pressed twice, does only what its first press do
   await page.addInitScript(() => {
     const taken: Event[] = [];
     Object.assign(window, { taken });
-    const isGuarded = (click: Event) => (click.target as Element).closest("button:not([data-harmless])");
+    const isGuarded = (click: Event) =>
+      (click.target as Element).closest("button:not([data-harmless], [data-repeats])");
     addEventListener("click", (click) => isGuarded(click) && taken.push(click), true);
   });
   const pressed = new Set<string>();

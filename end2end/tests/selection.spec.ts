@@ -1,5 +1,5 @@
 import type { Page } from "@playwright/test";
-import { answer, detail, dialog, press, toast } from "../support/actions";
+import { detail, dialog, press, toast } from "../support/actions";
 import { connection, expect, open, row, taskIds, test } from "../support/fixtures";
 import type { Machine } from "../support/machine";
 
@@ -92,7 +92,8 @@ test("typed text outlasts Esc and a reload, and a title names a dependency", asy
   await expect(detail(page).getByRole("textbox")).toHaveValue("Half a thought");
   await press(page, "New task");
   await expect(description).toHaveValue("A long text");
-  await answer(page, { Title: "New" }, "Create");
+  await page.keyboard.type("New");
+  await press(dialog(page), "Create");
   await expect(toast(page)).toContainText("Created");
   await press(page, "New task");
   await expect(description).toHaveValue("");
@@ -101,13 +102,37 @@ test("typed text outlasts Esc and a reload, and a title names a dependency", asy
   await press(detail(page), "Edit");
   await description.fill("Second thoughts");
   await press(dialog(page), "Cancel");
+  // What someone else has written meanwhile is a conflict.
+  machine.forge("shop", "task", "update", "t-10", "--description=Theirs");
+  await expect(detail(page)).toContainText("Theirs");
   await press(detail(page), "Edit");
+  await expect(description).toHaveValue("Second thoughts");
+  await description.press("Control+Enter");
+  await expect(dialog(page).getByRole("alert")).toContainText("Send this again");
   await press(dialog(page), "Start again");
-  await expect(description).toHaveValue("Do it");
+  await expect(description).toHaveValue("Theirs");
   await press(dialog(page), "Cancel");
 
   await press(detail(page), "Add dependency");
   await dialog(page).getByRole("textbox").fill("round the");
   await page.keyboard.press("Enter");
   await expect(detail(page).locator(".why")).toContainText("Round the totals");
+});
+
+test("a repeated key does not go on from the ticked task to the open one", async ({ page, machine }) => {
+  writeCards(
+    machine,
+    numbered(2).map((card) => ({ ...card, deferred: true })),
+  );
+  await open(page, await machine.start(), "/tasks?in=shop&task=t-10");
+  await page.getByLabel("Select t-11").check();
+  await expect(bar(page)).toBeVisible();
+  const session = await page.context().newCDPSession(page);
+  const first = Date.now() / 1000;
+  for (const timestamp of [first, first + 0.4]) {
+    await session.send("Input.dispatchKeyEvent", { type: "keyDown", key: "B", timestamp });
+    await expect(bar(page)).toBeHidden();
+  }
+  await expect(row(page, "t-11").locator(".state")).toHaveText(/ready/i);
+  expect(JSON.parse(machine.forge("shop", "task", "show", "t-10", "--json")).state).toBe("deferred");
 });

@@ -25,12 +25,15 @@ pub fn Button(
     /// Its label is someone else's words, which must not earn it the key of a button that has the same.
     #[prop(optional)]
     is_quoted: bool,
+    /// It only opens a form that names its subject, so it takes a press at once.
+    #[prop(optional)]
+    is_harmless: bool,
     #[prop(optional, into)] is_off: Signal<bool>,
 ) -> impl IntoView {
     let (live, key) =
         (use_live(), BUTTON_KEYS.iter().find(|(_, own)| *own == label && !is_quoted).map(|(key, _)| shortcut(*key)));
     (is_for_anyone || may(Right::Act)).then(|| view! {
-        <button type="button" class="button" class:primary=is_primary aria-keyshortcuts=key disabled=move || !live.is_live() || is_off.get() on:click=move |_| on_press.run(())>
+        <button type="button" class="button" class:primary=is_primary data-harmless=is_harmless aria-keyshortcuts=key disabled=move || !live.is_live() || is_off.get() on:click=move |_| on_press.run(())>
             {label}
         </button>
     })

@@ -5,6 +5,7 @@ use leptos::html::{self, Dialog};
 use web_sys::{FormData, KeyboardEvent, SubmitEvent};
 
 use super::{Actions, Form, FormDraft, Refusals, fields, use_actions};
+use crate::dom;
 use crate::live::use_live;
 use crate::prelude::*;
 
@@ -29,11 +30,14 @@ pub fn ActionDialog() -> impl IntoView {
     }
 }
 
-fn form_view(actions: Actions, form: Form) -> AnyView {
+fn form_view(actions: Actions, mut form: Form) -> AnyView {
+    let draft = FormDraft::of(&form);
+    if let Some(draft) = &draft {
+        draft.resume_edit(&mut form);
+    }
     let (title, verb) = form.wording();
     let fields = fields::of(&form);
     let element = NodeRef::<html::Form>::new();
-    let draft = FormDraft::of(&form);
     let restored = draft.clone().filter(|draft| !draft.is_empty()).map(|draft| {
         let own = draft.clone();
         // Leptos gives a text area its first value a frame late.
@@ -50,19 +54,22 @@ fn form_view(actions: Actions, form: Form) -> AnyView {
     };
     let submit_by_key = move |event: KeyboardEvent| {
         if event.key() == "Enter" && (event.ctrl_key() || event.meta_key()) {
-            let _ = element.get().map(|element| element.request_submit());
+            // As a press of the button, so that a repeated one counts once.
+            element.get().and_then(|element| dom::within(&element, "footer .primary")).inspect(|button| button.click());
         }
     };
     let has_plan = move || actions.plan.read().is_some();
     // The plan had the focus, and takes it away when it goes.
     Effect::new(move |had_plan: Option<bool>| {
         if let Some(element) = element.get_untracked().filter(|_| had_plan == Some(true)) {
+            // Not from the start, or the form would take the focus from its first field.
+            element.set_tab_index(-1);
             request_animation_frame(move || drop(element.focus()));
         }
         has_plan()
     });
     view! {
-        <form hidden=has_plan tabindex="-1" node_ref=element on:submit=submit on:keydown=submit_by_key
+        <form hidden=has_plan node_ref=element on:submit=submit on:keydown=submit_by_key
             on:input=move |event| draft.iter().for_each(|draft| draft.note(&event))>
             <h2 id=move || (!has_plan()).then_some("dialog-title")>{title}</h2>
             <div class="dialog-body">{fields} {restored}</div>

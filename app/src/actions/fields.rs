@@ -36,7 +36,7 @@ pub(super) fn of(form: &Form) -> AnyView {
         }
         .into_any(),
         Form::Label(tasks) => view! {
-            <Field label="Label"><input name="label" required autocomplete="off" autocapitalize="none" /></Field>
+            <Field label="Label"><input name="label" placeholder="One label" required autocomplete="off" autocapitalize="none" /></Field>
             {(tasks.len() > 1).then(|| view! { <label class="check"><input type="checkbox" name="removes" /> "Remove it instead"</label> })}
         }
         .into_any(),

@@ -1,9 +1,10 @@
 //! What was typed in a form that was closed unsent. It is back when the same form opens again.
 
-use std::collections::BTreeMap;
-
+use forge_model::action::Fields;
 use forge_model::ids::TaskKey;
 use js_sys::Reflect;
+use serde::{Deserialize, Serialize};
+use wasm_bindgen::JsValue;
 use web_sys::Element;
 
 use super::Form;
@@ -11,9 +12,20 @@ use crate::dom;
 use crate::drafts::Draft;
 use crate::prelude::*;
 
-/// Only the fields that were changed, by name, so that an edit does not bring back a task's old values.
 #[derive(Debug, Clone)]
-pub struct FormDraft(Draft);
+pub struct FormDraft {
+    draft: Draft,
+    /// For an edit, the task as it is now.
+    task: Option<Fields>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Typed {
+    /// The fields that were changed, by name.
+    values: Vec<(String, String)>,
+    /// For an edit, the task as it was when the typing began.
+    from: Option<Fields>,
+}
 
 impl FormDraft {
     /// Only the forms in which people write have one.
@@ -30,30 +42,47 @@ impl FormDraft {
             Form::NeedsWork(run) => format!("note for {run}"),
             _ => return None,
         };
-        Some(Self(Draft::of(subject)))
+        let task = if let Form::Edit { from, .. } = form { Some(from.clone()) } else { None };
+        Some(Self { draft: Draft::of(subject), task })
     }
 
-    fn values(&self) -> BTreeMap<String, String> {
-        serde_json::from_slice(self.0.text().unwrap_or_default().as_bytes()).unwrap_or_default()
+    pub fn typed(&self) -> Typed {
+        serde_json::from_slice(self.draft.text().unwrap_or_default().as_bytes()).unwrap_or_default()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.text().is_none()
+        self.draft.text().is_none()
+    }
+
+    /// An edit goes on from the task as it then was, so that someone else's change meanwhile is a conflict and is not lost.
+    pub fn resume_edit(&self, form: &mut Form) {
+        if let (Form::Edit { from, .. }, Some(earlier)) = (form, self.typed().from) {
+            *from = earlier;
+        }
     }
 
     /// For a form's `input` event.
     pub fn note(&self, event: &web_sys::Event) {
         let Some(name) = event_target::<Element>(event).get_attribute("name") else { return };
-        let mut values = self.values();
-        values.insert(name, event_target_value(event));
-        self.0.keep(&serde_json::to_string(&values).unwrap_or_default());
+        let mut typed = self.typed();
+        typed.from = typed.from.or_else(|| self.task.clone());
+        typed.values.retain(|(known, _)| *known != name);
+        typed.values.push((name, event_target_value(event)));
+        self.draft.keep(&serde_json::to_string(&typed).unwrap_or_default());
     }
 
     pub fn restore(&self, form: &Element) {
-        for (name, value) in self.values() {
+        // Inputs, menus and text areas each have their own type.
+        let property = JsValue::from("value");
+        for (name, value) in self.typed().values {
             let Some(field) = dom::within(form, &format!(r#"[name="{name}"]"#)) else { continue };
-            // Inputs, menus and text areas each have their own type.
-            let _ = Reflect::set(&field, &"value".into(), &value.into());
+            let usual = Reflect::get(&field, &property).unwrap_or_default();
+            let value = JsValue::from(value);
+            let _ = Reflect::set(&field, &property, &value);
+            // A menu may no longer have that choice.
+            if Reflect::get(&field, &property) != Ok(value) {
+                let _ = Reflect::set(&field, &property, &usual);
+            }
             if let Ok(Some(fold)) = field.closest("details") {
                 let _ = fold.set_attribute("open", "");
             }
@@ -61,6 +90,6 @@ impl FormDraft {
     }
 
     pub fn discard(&self) {
-        self.0.discard();
+        self.draft.discard();
     }
 }

@@ -146,12 +146,15 @@ impl Actions {
         let (dialog, in_dialog) = (self.dialogs.get_value(), untrack(|| self.is_open()));
         self.is_busy.set(in_dialog);
         let draft = self.form.get_untracked().as_ref().and_then(FormDraft::of);
+        let sent = draft.as_ref().map(FormDraft::typed);
         self.refusals.set(Vec::new());
         self.news.set((!in_dialog).then_some(News::Working));
         spawn_local(async move {
             let reply = request.await.unwrap_or_else(|error| Reply::Finished(unanswered(error)));
             if let (Reply::Finished(report), Some(draft)) = (&reply, draft)
                 && !report.done.is_empty()
+                // The form may have been opened again, and typed in, while this was under way.
+                && sent == Some(draft.typed())
             {
                 draft.discard();
             }

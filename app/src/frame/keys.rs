@@ -1,5 +1,7 @@
 //! Single keys. None fires while someone is typing, and most only press a link or a button that is on the page.
 
+use std::cell::Cell;
+
 use forge_model::access::Right;
 use leptos::ev::keydown;
 use wasm_bindgen::JsCast;
@@ -7,6 +9,7 @@ use web_sys::{Element, HtmlElement, KeyboardEvent};
 
 use super::focus::{self, ROWS};
 use super::overlay::{Overlay, Overlays};
+use super::presses::PAUSE_MS;
 use crate::dom::{all, open_dialog, shown, within};
 use crate::live::may;
 use crate::pages::chat::Chat;
@@ -50,7 +53,7 @@ fn step(from: &Element, by: isize) {
 }
 
 /// `None` leaves the key to the browser.
-fn handle(event: &KeyboardEvent, chat: Chat, Overlays(overlay): Overlays) -> Option<()> {
+fn handle(event: &KeyboardEvent, chat: Chat, Overlays(overlay): Overlays, latest: &Cell<(char, f64)>) -> Option<()> {
     let (target, key) = (event.target()?.dyn_into::<Element>().ok()?, event.key());
     let is_in = |selector| target.closest(selector).is_ok_and(|found| found.is_some());
     let is_held = event.ctrl_key() || event.meta_key();
@@ -76,6 +79,11 @@ fn handle(event: &KeyboardEvent, chat: Chat, Overlays(overlay): Overlays) -> Opt
         _ if event.repeat() => return None,
         _ => {
             let letter = key.parse().ok().filter(char::is_ascii_alphabetic)?;
+            // The first press may have taken its button away, and the second must not find another.
+            let (earlier, at) = latest.replace((letter, event.time_stamp()));
+            if letter == earlier && event.time_stamp() < at + PAUSE_MS && letter.is_ascii_uppercase() {
+                return Some(());
+            }
             let own = format!(r#"[aria-keyshortcuts="{}"]:not(:disabled)"#, shortcut(letter));
             let in_the_row = target.closest(ROWS).ok().flatten().and_then(|row| within(&row, &own));
             let elsewhere = shown(&format!(".detail {own}")).chain(shown(&own)).chain(all(&format!("a{own}")));
@@ -89,9 +97,10 @@ fn handle(event: &KeyboardEvent, chat: Chat, Overlays(overlay): Overlays) -> Opt
 pub fn listen() {
     let (chat, overlays) = (expect_context(), expect_context());
     Effect::new(move || {
+        let latest = Cell::default();
         // It lasts as long as the tab.
         let _ = window_event_listener(keydown, move |event| {
-            handle(&event, chat, overlays).map_or((), |()| event.prevent_default())
+            handle(&event, chat, overlays, &latest).map_or((), |()| event.prevent_default())
         });
     });
 }

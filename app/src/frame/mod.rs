@@ -17,7 +17,7 @@ use forge_model::views;
 
 use crate::actions::{ActionDialog, Toast};
 use crate::calls;
-use crate::live::{Connection, live_view, may, use_live};
+use crate::live::{Connection, Live, live_view, may, use_live};
 use crate::pages::chat::ChatDrawer;
 use crate::prelude::*;
 use crate::ui::{Needs, Time};
@@ -33,7 +33,7 @@ pub fn Frame(children: Children) -> impl IntoView {
     keys::listen();
     presses::guard();
     focus::keep();
-    let connection = use_live().connection;
+    let Live { connection, outdated_views, .. } = use_live();
     view! {
         <div class="app" class:disconnected=move || connection.get().is_stale()>
             <a class="skip" href="#main">"Skip to content"</a>
@@ -46,7 +46,7 @@ pub fn Frame(children: Children) -> impl IntoView {
                 <ConnectionNotice />
                 {live_view(&[Topic::Health, Topic::Workers, Topic::Tasks, Topic::Costs], Signal::stored(()), |()| calls::frame(), notices)}
             </section>
-            <main id="main">{children.run()}</main>
+            <main id="main" class:outdated=move || { outdated_views.get() > 0 }>{children.run()}</main>
             <ChatDrawer />
             <keys::StatusBar />
             <overlay::OverlayDialog />

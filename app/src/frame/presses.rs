@@ -1,8 +1,13 @@
 //! A press acts only on what the person had time to see.
 //!
 //! A control that has just appeared, moved, changed its words or been pressed takes no press for a moment. That holds for
-//! every button, unless it has `data-harmless`, so no page has to think of it. Keys are not held up by a move, since
-//! focus stays with its control.
+//! every button, so no page has to think of it. Keys are not held up by a move, since focus stays with its control.
+//!
+//! | Attribute | The control |
+//! |---|---|
+//! | `data-harmless` | Takes every press |
+//! | `data-repeats` | Can be pressed again at once, as a tick or an arrow key can |
+//! | `data-about` | Acts on what this names, so a change of it counts as one of its words |
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -13,9 +18,9 @@ use web_sys::{Element, Event, HtmlElement, MouseEvent};
 use crate::dom::{self, page_age};
 use crate::prelude::*;
 
-const CONTROLS: &str = "button:not([data-harmless]), [role=option]";
+const CONTROLS: &str = "button:not([data-harmless]), [role=option], [data-repeats]";
 /// Longer than the slowest double tap, and than a finger takes to stop.
-const PAUSE_MS: f64 = 800.0;
+pub(super) const PAUSE_MS: f64 = 800.0;
 /// In pixels. A finger that was aimed at a control is still on it after less.
 const LEAST_MOVE: f64 = 8.0;
 
@@ -46,7 +51,7 @@ impl Area {
 struct Control {
     element: HtmlElement,
     area: Area,
-    words: Option<String>,
+    words: [Option<String>; 2],
     /// As [`page_age`] gives times.
     paused_until: f64,
     pressed_at: Option<f64>,
@@ -79,7 +84,8 @@ impl Guard {
         let mut earlier = self.controls.take();
         let mut controls = Vec::with_capacity(earlier.len());
         for element in dom::shown(CONTROLS) {
-            let (area, words) = (Area::of(&element), element.text_content());
+            let area = Area::of(&element);
+            let words = [element.text_content(), element.get_attribute("data-about")];
             let known = earlier.iter().position(|known| known.element == element).map(|index| earlier.remove(index));
             let is_steady = known.as_ref().is_some_and(|known| known.words == words && !known.area.is_far_from(area));
             let mut control = match known {
@@ -129,6 +135,9 @@ impl Guard {
         if self.controls.borrow().iter().any(|control| is_pressed(control) && is_too_soon(control)) {
             click.prevent_default();
             return click.stop_propagation();
+        }
+        if pressed.as_ref().is_some_and(|pressed| pressed.has_attribute("data-repeats")) {
+            return;
         }
         for control in self.controls.borrow_mut().iter_mut() {
             if is_pressed(control) && is_by_key {

@@ -128,9 +128,9 @@ fn new_link(Made { share, link: SharedLink { url, qr_code }, cautions }: Made) -
     };
     view! {
         <div class="new-link">
+            <p><strong>{share.name.trim().to_owned()}</strong> " " <strong class:caution={share.role == Role::Operator}>{rights(share.role, share.sees_screens)}</strong></p>
             <div class="qr-code" role="img" aria-label="The link as a QR code" inner_html=qr_code.0></div>
             <div>
-                <p><strong>{share.name.trim().to_owned()}</strong> " " <span class="muted">{rights(share.role, share.sees_screens)}</span></p>
                 <input readonly aria-label="Link" value=url node_ref=field />
                 <button type="button" class="button" data-harmless on:click=copy>{move || if is_copied.get() { "Copied" } else { "Copy" }}</button>
                 <p class="muted">"It is shown only now."</p>

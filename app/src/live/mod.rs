@@ -55,6 +55,8 @@ pub struct Live {
     /// Of the worker that is being watched, once the stream has brought it.
     pub closeup: LastingSignal<Option<Shown>>,
     pub chat: LastingSignal<Pulse<SafeHtml>>,
+    /// How many views still show the answer to an earlier question, such as the rows from before a search.
+    pub outdated_views: LastingSignal<usize>,
     watched: LastingSignal<Option<WorkerId>>,
     revisions: LastingSignal<Revisions>,
     freshness: StoredValue<Freshness>,
@@ -120,6 +122,7 @@ pub fn provide() {
         away_since: LastingSignal::new(None),
         closeup: LastingSignal::new(None),
         chat: LastingSignal::new(Pulse { revision: 0, draft: None }),
+        outdated_views: LastingSignal::new(0),
         watched: LastingSignal::new(None),
         revisions: LastingSignal::new(baseline.revisions),
         freshness: StoredValue::new(Freshness::new()),

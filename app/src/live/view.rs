@@ -55,9 +55,12 @@ where
         }
         let (asked, revisions, asked_at) = (wanted.get(), live.revisions.get_untracked(), Date::now());
         let limit = deadline.get_value();
+        let is_outdated = shown.read_untracked().as_ref().is_some_and(|(earlier, _)| *earlier != asked.0);
+        *live.outdated_views.write() += usize::from(is_outdated);
         is_fetching.set(true);
         leptos::task::spawn_local(async move {
             let answer = within(limit, fetch(asked.0.clone())).await;
+            *live.outdated_views.write() -= usize::from(is_outdated);
             if is_fetching.is_disposed() {
                 return;
             }

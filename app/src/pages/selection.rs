@@ -42,7 +42,7 @@ impl<K: Clone + PartialEq + Send + Sync> Selection<K> {
         };
         let is_ticked =
             move || !keys.read().is_empty() && keys.read().iter().all(|key| self.ticked.read().contains(key));
-        view! { <label><input type="checkbox" aria-label=label prop:checked=is_ticked on:change=toggle /></label> }
+        view! { <label data-repeats><input type="checkbox" aria-label=label prop:checked=is_ticked on:change=toggle /></label> }
             .into_any()
     }
 }

@@ -34,7 +34,7 @@ pub fn BulkActions(view: Signal<TasksView>, place: Signal<TasksPlace>, selection
         (filter, offset)
     });
     let asking = move |label: &'static str, form: fn(Vec<TaskKey>) -> Form| {
-        view! { <Button label on_press=move || actions.ask(form(ticked.get())) /> }
+        view! { <Button label is_harmless=true on_press=move || actions.ask(form(ticked.get())) /> }
     };
     let doing = move |label: &'static str, change: TaskChange| {
         view! { <Button label on_press=move || actions.submit(Action::ChangeTasks { tasks: ticked.get(), change: change.clone(), seen: None }) /> }

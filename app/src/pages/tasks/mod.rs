@@ -67,7 +67,7 @@ fn content(view: Signal<TasksView>, place: Signal<TasksPlace>) -> AnyView {
         <PageHeader title="Tasks">
             <nav class="switch" aria-label="Views">{ARRANGEMENTS.map(arrangement)}</nav>
             <Show when=move || !writable().is_empty()>
-                <Button label="New task" is_primary=true on_press=move || actions.ask(Form::Create { workspaces: writable(), parent: None }) />
+                <Button label="New task" is_primary=true is_harmless=true on_press=move || actions.ask(Form::Create { workspaces: writable(), parent: None }) />
             </Show>
         </PageHeader>
         <Show when=move || !is_board.get()><StateTabs view place /></Show>

@@ -37,6 +37,7 @@ pub fn keyboard(id: WorkerId, detail: Signal<WorkerDetail>) -> AnyView {
             });
         }
     };
+    let asked = Memo::new(move |_| Some(detail.read().worker.as_ref()?.prompt.as_ref()?.text.clone()));
     let key = move |&key: &Key| {
         let arrows = [(Key::Left, "←"), (Key::Up, "↑"), (Key::Down, "↓"), (Key::Right, "→")];
         let is_an_arrow = arrows.iter().any(|&(arrow, _)| arrow == key);
@@ -44,7 +45,7 @@ pub fn keyboard(id: WorkerId, detail: Signal<WorkerDetail>) -> AnyView {
             .into_iter()
             .find(|&(arrow, _)| arrow == key)
             .map_or_else(|| key.to_string(), |(_, face)| face.into());
-        view! { <button class="button" data-harmless=is_an_arrow aria-label=key.to_string() disabled=move || !live.is_live() on:click=move |_| press(key)>{face}</button> }
+        view! { <button class="button" data-repeats=is_an_arrow data-about=asked aria-label=key.to_string() disabled=move || !live.is_live() on:click=move |_| press(key)>{face}</button> }
     };
 
     let is_sending = RwSignal::new(false);
