@@ -31,7 +31,7 @@ test("chat with no model answers on spend, review and blockers, and judges a pla
       .locator("td")
       .last(),
   ).toHaveText("–");
-  await expect(await ask(page, "what is in review")).toContainText(/1 review task.*sh-run/s);
+  await expect(await ask(page, "what is in review")).toContainText(/1 task in review.*sh-run/s);
   await expect(row(await ask(page, "what is blocked?"), "sh-held")).toContainText("sh-4912");
   await expect(await ask(page, "Why can't sh-held start?")).toContainText(/It waits on sh-4912.*Paid for/s);
 

@@ -73,7 +73,9 @@ impl CostQuery {
             homes.entry(self.key(by, group, attribution)).or_default().insert(home(&group.owner, attribution));
         }
         homes.retain(|id, homes| {
-            let is_shared = homes.len() > 1 || homes.iter().any(|home| attribution.is_also_outside(home, id));
+            // Calls that name no workspace are no sign of a second one.
+            let named = homes.iter().filter(|home| *home != CostRow::UNATTRIBUTED).count();
+            let is_shared = named > 1 || homes.iter().any(|home| attribution.is_also_outside(home, id));
             is_shared && id != CostRow::UNATTRIBUTED
         });
         sum(groups, |group| {

@@ -181,15 +181,18 @@ impl Engine {
             table.columns.push("Blocked by".into());
             table.rows.iter_mut().zip(blockers).for_each(|(row, cell)| row.push(cell));
         }
-        let state = Some(query.state).filter(|&state| state != StateFilter::All).map(|state| format!("{state} "));
+        let is_review = query.state == StateFilter::Only(TaskState::Review);
+        let state =
+            Some(query.state).filter(|&state| state != StateFilter::All && !is_review).map(|state| format!("{state} "));
         let noun = format!(
             "{}{}task",
             state.unwrap_or_default(),
             query.priority.map(|priority| format!("{priority} ")).unwrap_or_default()
         );
-        let summary = listing
-            .total
-            .map_or("No tasks could be read.".into(), |total| format!("{}, by {}.", counted(total, &noun), query.sort));
+        let place = if is_review { " in review" } else { "" };
+        let summary = listing.total.map_or("No tasks could be read.".into(), |total| {
+            format!("{}{place}, by {}.", counted(total, &noun), query.sort)
+        });
         Ok(Findings::new(summary).with(table).noting(self.runs_in_review(&query)).noting(warnings(listing.warnings)))
     }
 
