@@ -54,21 +54,21 @@ test("a tap that was meant for one prompt or row does not reach the next", async
   machine.write("code/shop/.ringmaster/tasks.jsonl", ["t-1", "t-2", "t-3"].map(card).join("\n"));
   waitingAgent(machine, "api", ["first", "second"]);
   const forge = await machine.start();
-  const tapOnce = async (control: Locator, change: () => void, hasChanged: string) => {
+  const tapOnce = async (control: Locator, change: () => void, timeOfChange: () => number | false) => {
     const tap = await aimAt(control);
-    const changed = page.waitForFunction(`${hasChanged} && Date.now()`);
+    const changed = page.waitForFunction(timeOfChange);
     change();
     await tap(Number(await (await changed).jsonValue()) + 100);
   };
   await open(page, forge, "/workers");
   await page.getByRole("link", { name: "api" }).tap();
-  const isAtSecond = `document.querySelector(".asking")?.textContent.includes("second")`;
+  const isAtSecond = () => /second/.test(document.querySelector(".asking")?.textContent ?? "") && Date.now();
   await tapOnce(button(page, "Enter"), () => machine.tmux("send-keys", "-t", "api", "Enter"), isAtSecond);
   await expect(button(page, "Enter")).toBeEnabled();
   expect([machine.read("home/ran"), await audited(forge)]).toEqual(["first\n", 0]);
 
   await open(page, forge, "/tasks");
-  const hasTwoRows = `document.querySelectorAll(".tasks tbody tr").length === 2`;
+  const hasTwoRows = () => document.querySelectorAll(".tasks tbody tr").length === 2 && Date.now();
   await tapOnce(page.getByLabel("Select t-2"), () => machine.forge("shop", "task", "close", "t-1"), hasTwoRows);
   await expect(page.getByLabel("Select t-3")).toBeEnabled();
   await expect(page.locator(".pick :checked")).toHaveCount(0);
