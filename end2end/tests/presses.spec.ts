@@ -1,4 +1,4 @@
-import type { Locator, Page } from "@playwright/test";
+import type { Locator, Page, Request } from "@playwright/test";
 import { answer, detail, dialog, press, toast } from "../support/actions";
 import { connection, expect, open, test } from "../support/fixtures";
 import type { Forge } from "../support/machine";
@@ -116,6 +116,7 @@ test("a double tap answers one decision, takes one label or link, and makes one 
 });
 
 test("every button of the demo, pressed twice, does only what its first press does", async ({ page, machine }) => {
+  test.skip(!process.env.FORGE_TEST_ALL, "it takes minutes, so only scripts/test --all runs it");
   test.setTimeout(600_000);
   const demo = await machine.start(["demo"]);
   const below = seeded(15);
@@ -126,6 +127,10 @@ test("every button of the demo, pressed twice, does only what its first press do
       (click.target as Element).closest("button:not([data-harmless], [data-repeats])");
     addEventListener("click", (click) => isGuarded(click) && taken.push(click), true);
   });
+  const unanswered = new Set<Request>();
+  page.on("request", (request) => /_page\/(submit|confirm)/.test(request.url()) && unanswered.add(request));
+  page.on("requestfinished", (request) => unanswered.delete(request));
+  page.on("requestfailed", (request) => unanswered.delete(request));
   const pressed = new Set<string>();
   const pressTwice = async (control: Locator, name: string) => {
     const before = await audited(demo);
@@ -133,9 +138,11 @@ test("every button of the demo, pressed twice, does only what its first press do
     const first = Date.now();
     await tap(first);
     await tap(first + 50 + below(651));
-    await expect(page.locator(".toast.working, [aria-busy=true]")).toHaveCount(0);
-    // A dialog opens and closes a frame late.
-    await page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))");
+    // A dialog opens and closes a frame late, and a second key is sent once the first is answered.
+    for (let round = 0; round < 3; round++) {
+      await expect.poll(() => unanswered.size).toBe(0);
+      await page.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
+    }
     const taken = await page.evaluate<number[]>(
       "taken.splice(0).filter((click) => !click.defaultPrevented).map((click) => performance.timeOrigin + click.timeStamp)",
     );
