@@ -77,14 +77,10 @@ impl Database {
         if self.is_told_by(fingerprint) { EMBEDDED_REFRESH * slowness } else { SERVER_REFRESH }
     }
 
-    pub fn is_missing(&self) -> bool {
-        !self.on_a_server && !has_data_folder(&self.store)
-    }
-
     pub async fn export(&self, variables: &Variables) -> Result<String, ExportError> {
         variables.command("bd")?;
         // Asked to export from a fresh clone, some releases create an empty database.
-        if self.is_missing() {
+        if !self.on_a_server && !has_data_folder(&self.store) {
             return Err(ExportError::NoDatabase);
         }
         // Without `--all` it leaves out records that can hold a task.

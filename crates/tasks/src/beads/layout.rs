@@ -21,7 +21,8 @@ const SETTINGS_LIMIT: u64 = 16 * MIB;
 pub struct Layout {
     pub tracker: Tracker,
     pub is_dolt: bool,
-    has_dolt_folder: bool,
+    /// On disk, or on a server.
+    has_dolt_database: bool,
     pub contents: Contents,
     /// The projects that `external:` edges can name.
     pub external_projects: BTreeMap<String, PathBuf>,
@@ -102,6 +103,7 @@ impl Layout {
         let is_dolt = says(&metadata.database, "dolt")
             || says(&metadata.backend, "dolt")
             || (undeclared && (has_dolt_folder || dolt_settings.name_a_server()));
+        let on_a_server = is_dolt && dolt_settings.with_users(variables).name_a_server();
         let has_checkpoint = store.join("checkpoint/current.json").exists();
         let guess = if is_dolt {
             Tracker::Bd
@@ -121,7 +123,6 @@ impl Layout {
                 checkpoint_files(&store.join("checkpoint")).map_or_else(Contents::Unreadable, Contents::Files)
             }
             export if is_dolt && (tracker == Tracker::Bd || export.is_none()) => {
-                let on_a_server = dolt_settings.with_users(variables).name_a_server();
                 Contents::Dolt { database: Database::new(store, on_a_server), export }
             }
             Some(export) => Contents::Files(vec![newest_copy(export, root, config.sync_branch.as_deref())]),
@@ -133,7 +134,8 @@ impl Layout {
         };
         let external_projects =
             config.external_projects.into_iter().flatten().map(|(name, path)| (name, root.join(path)));
-        Self { tracker, is_dolt, has_dolt_folder, contents, external_projects: external_projects.collect(), warnings }
+        let has_dolt_database = has_dolt_folder || on_a_server;
+        Self { tracker, is_dolt, has_dolt_database, contents, external_projects: external_projects.collect(), warnings }
     }
 
     /// Dolt means bd; else the setting; else the only one that is installed and can open the store.
@@ -144,7 +146,7 @@ impl Layout {
         }
         let wanted = if self.is_dolt { Some(Tracker::Bd) } else { setting };
         let [has_br, has_bd] = ["br", "bd"].map(|program| variables.find(program).is_some());
-        let lacks_dolt = !self.is_dolt && !self.has_dolt_folder;
+        let lacks_dolt = !self.is_dolt && !self.has_dolt_database;
         if lacks_dolt
             && wanted != Some(Tracker::Br)
             && let Some(version) = dolt_only_bd(variables, bd_memo).await
@@ -156,7 +158,7 @@ impl Layout {
                 Some(_) => read_only(&cause),
             };
         }
-        if has_bd && matches!(&self.contents, Contents::Dolt { database, .. } if database.is_missing()) {
+        if has_bd && self.is_dolt && !self.has_dolt_database {
             return read_only(&dolt::ExportError::NoDatabase.to_string());
         }
         match (wanted, has_br, has_bd) {
