@@ -95,6 +95,8 @@ fn is_left_of(seen: &str, rest: &str) -> bool {
 fn as_plain_words(text: &str) -> String {
     let last_word = text.split_whitespace().next_back().unwrap_or_default();
     let before = if text.starts_with(MODE_SIGNS) { " " } else { "" };
-    let after = if last_word.ends_with('\\') || last_word.starts_with(COMPLETION_SIGNS) { " " } else { "" };
+    let is_a_substitution = last_word.starts_with("$(") || last_word.starts_with("${");
+    let opens_a_list = last_word.starts_with(COMPLETION_SIGNS) && !is_a_substitution;
+    let after = if last_word.ends_with('\\') || opens_a_list { " " } else { "" };
     format!("{before}{text}{after}")
 }
