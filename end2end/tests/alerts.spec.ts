@@ -4,18 +4,22 @@ import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 import { expect, open, test } from "../support/fixtures";
 
-test("each cause alerts once, across a failure and a restart, with a link back", async ({ page, machine }) => {
-  // A loopback stand-in for ntfy and for a webhook.
+/** A loopback stand-in for ntfy and for a webhook. */
+async function receiver(isDown = () => false) {
   const heard: Record<string, { body: string; headers: http.IncomingHttpHeaders }[]> = { "/topic": [], "/secret": [] };
-  let isDown = true;
-  const receiver = http.createServer(async (request, response) => {
+  const server = http.createServer(async (request, response) => {
     const body = await text(request);
-    if (!isDown) heard[request.url ?? ""].push({ body, headers: request.headers });
-    response.writeHead(isDown ? 503 : 200).end();
+    if (!isDown()) heard[request.url ?? ""].push({ body, headers: request.headers });
+    response.writeHead(isDown() ? 503 : 200).end();
   });
-  await once(receiver.listen(0, "127.0.0.1"), "listening");
-  receiver.unref();
-  const base = `http://127.0.0.1:${(receiver.address() as AddressInfo).port}`;
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  server.unref();
+  return { heard, base: `http://127.0.0.1:${(server.address() as AddressInfo).port}` };
+}
+
+test("each cause alerts once, across a failure and a restart, with a link back", async ({ page, machine }) => {
+  let isDown = true;
+  const { heard, base } = await receiver(() => isDown);
   const alerts = { ntfy: `${base}/topic`, ntfy_token: "tk", webhook: `${base}/secret`, delay_seconds: 0 };
   machine.write("home/.forge/config.yaml", JSON.stringify({ alerts }));
   const fail = (name: string) =>
@@ -42,4 +46,33 @@ test("each cause alerts once, across a failure and a restart, with a link back",
   fail("c");
   await machine.start();
   await expect.poll(told).toEqual(["a+b", "c"]);
+});
+
+test("a key in a command, a comment or a title reaches no alert", async ({ machine }) => {
+  const key = `ghp_${"x7Kq9ZpL2mVw8RtY4nBc6HdJ3sFg5AeU1iOo"}`;
+  const { heard, base } = await receiver();
+  const alerts = { ntfy: `${base}/topic`, webhook: `${base}/secret`, delay_seconds: 0 };
+  machine.write("home/.forge/config.yaml", JSON.stringify({ alerts }));
+  machine.forge("shop", "init", "--cards");
+  const task = machine.forge("shop", "task", "create", `Rotate ${key}`, "-d", "Soon");
+  machine.forge("shop", "ask", task, `Run \`GITHUB_TOKEN=${key} gh release create\`?`, "--decision");
+  const forge = await machine.start([machine.path("code/shop")]);
+  const headers = {
+    authorization: `Bearer ${forge.token}`,
+    "content-type": "application/json",
+    accept: "application/json, text/event-stream",
+  };
+  const proposals = {
+    create_task: { title: `Revoke ${key}` },
+    change_tasks: { tasks: task, change: "comment", value: `Use curl -H "Authorization: Bearer ${key}"` },
+  };
+  for (const [name, input] of Object.entries(proposals)) {
+    const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params: { name, arguments: input } });
+    await (await fetch(`${forge.origin}/mcp`, { method: "POST", headers, body })).text();
+  }
+  for (const channel of Object.values(heard)) {
+    const sent = () => channel.map(({ body }) => body).join("\n");
+    for (const words of ["needs a decision", "Revoke", "Comment"]) await expect.poll(sent).toContain(words);
+    expect(sent()).not.toContain(key.slice(4, 16));
+  }
 });
