@@ -302,3 +302,54 @@ fn an_import_names_each_bead_that_br_holds_and_cards_do_not() {
         );
     }
 }
+
+fn states(scratch: &Scratch) -> Vec<String> {
+    let rows = json(scratch, &["tasks", "--state=all"])["tasks"].take();
+    let rows = by_id(serde_json::from_value(rows).unwrap());
+    rows.iter().map(|row| format!("{} {}", row["id"].as_str().unwrap(), row["state"].as_str().unwrap())).collect()
+}
+
+fn child(id: &str, parents: &[&str]) -> Value {
+    let edge = |parent| json!({"issue_id": id, "depends_on_id": parent, "type": "parent-child"});
+    let mut child = bead(id, "open", &[]);
+    child["dependencies"] = parents.iter().map(edge).collect();
+    child
+}
+
+#[test]
+fn a_second_parent_still_holds_an_imported_bead() {
+    let scratch = scratch();
+    let beads = [bead("a", "open", &[]), bead("b", "open", &["c"]), bead("c", "open", &[]), child("d", &["a", "b"])];
+    import(&scratch, &beads);
+    forge(&scratch, &["task", "update", "d", "--add-label=x"]);
+    assert_eq!(states(&scratch), ["a ready", "b blocked", "c ready", "d blocked"]);
+    assert_eq!(exported(&scratch)[3]["dependencies"], beads[3]["dependencies"]);
+    forge(&scratch, &["task", "close", "c"]);
+    assert_eq!(states(&scratch)[3], "d ready");
+}
+
+#[test]
+fn a_decision_holds_its_task_in_an_export_and_comes_back_with_it() {
+    let (home, away) = (scratch(), scratch());
+    import(&home, &[bead("a", "open", &[]), child("b", &["a"]), bead("c", "open", &[])]);
+    let decision = forge(&home, &["ask", "a", "Which?", "--decision"]);
+    forge(&home, &["ask", "c", "Why?"]);
+    let beads = exported(&home);
+    assert_eq!(column(&json!(beads), "status"), ["blocked", "blocked", "open"]);
+    assert_eq!(import(&home, &beads), "0 added, 0 updated, 3 left as they were");
+
+    import(&away, &beads);
+    import(&away, &beads);
+    assert_eq!(states(&away), ["a blocked", "b blocked", "c ready"]);
+    for file in ["code/.ringmaster/decisions.jsonl", "code/.ringmaster/questions.jsonl"] {
+        assert_eq!(read_lines(&away, file), read_lines(&home, file));
+    }
+
+    forge(&away, &["answer", &decision, "This"]);
+    let answered = exported(&away);
+    home.write("code/out.jsonl", json_lines(&answered));
+    let refusal = "error: out.jsonl has beads or edits that the cards lack (a); import the file, or move it away first";
+    check_failure(&home, &["export", "--to-beads", "out.jsonl"], 1, refusal);
+    import(&home, &answered);
+    assert_eq!(states(&home), ["a ready", "b ready", "c ready"]);
+}

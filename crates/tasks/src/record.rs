@@ -63,6 +63,9 @@ pub struct Record<'a> {
     parent: Scalar,
     context: Scalar,
     deferred: Scalar,
+    /// What an imported card's bead said that a card has no field for.
+    #[serde(borrow)]
+    beads: Option<&'a RawValue>,
 }
 
 #[derive(Default, Deserialize)]
@@ -172,13 +175,26 @@ impl Record<'_> {
             task.kind = self.card_type.into_text().map_or(usual, Kind::from);
             task.status = status.as_deref().map_or(Status::Open, Status::from_either_word);
             task.assignee = self.worker.into_text().or(task.assignee);
-            task.edges
-                .splice(..0, self.parent.into_text().map(|parent| Edge::new(EdgeKind::ParentChild, parent.into())));
+            task.edges.splice(..0, self.parent.into_text().map_or_else(Vec::new, |first| parents(first, self.beads)));
             task.context = self.context.into_prose();
             task.flags = Flags { deferred: self.deferred.is_true(), manually_blocked: false, ..task.flags };
         }
         Some(task)
     }
+}
+
+/// A card's parent, and the others that its bead had, unless it has been given another since.
+fn parents(first: String, bead: Option<&RawValue>) -> Vec<Edge> {
+    #[derive(Deserialize)]
+    struct Imported<'a> {
+        #[serde(borrow)]
+        dependencies: Vec<&'a RawValue>,
+    }
+    let first = Edge::new(EdgeKind::ParentChild, first.into());
+    let imported = bead.and_then(|bead| serde_json::from_str::<Imported<'_>>(bead.get()).ok());
+    let edges = imported.into_iter().flat_map(|imported| imported.dependencies).filter_map(edge);
+    let all: Vec<Edge> = edges.filter(|edge| edge.kind == EdgeKind::ParentChild).collect();
+    if all.first().is_some_and(|edge| edge.target == first.target) { all } else { vec![first] }
 }
 
 /// A list's items, or a value that stands alone where a list belongs.

@@ -185,9 +185,7 @@ pub async fn add(
 ) -> Result<TaskId, Refusal> {
     let opened = Opened::of(root, new.kind).await?;
     let (words, text) = (opened.words, &opened.text);
-    if list_items(text).is_some() {
-        refuse!("{} is one JSON list; write it as one record a line first", opened.file.display());
-    }
+    check_is_lines(&opened.file, text)?;
     let current = words.current(text, drop);
     let id = ids::numbered(&format!("{task}-{}", words.letter), current.keys().map(TaskId::as_str));
     let mut object = Object::default();
@@ -203,10 +201,86 @@ pub async fn add(
     object.set("created_at", now());
     object.set("created_by", by);
     object.set_optional(STATUS_BEFORE, status_before);
+    opened.save(&with_line(text, &object))?;
+    Ok(id.into())
+}
+
+fn with_line(text: &str, record: &Object) -> String {
     let line_end = ["\r\n", "\n", "\r"].into_iter().find(|end| text.contains(end)).unwrap_or("\n");
     let gap = if text.is_empty() || text.ends_with(line_end) { "" } else { line_end };
-    opened.save(&format!("{text}{gap}{}{line_end}", object.line()))?;
-    Ok(id.into())
+    format!("{text}{gap}{}{line_end}", record.line())
+}
+
+fn check_is_lines(file: &Path, text: &str) -> Result<(), Refusal> {
+    if list_items(text).is_some() {
+        refuse!("{} is one JSON list; write it as one record a line first", file.display());
+    }
+    Ok(())
+}
+
+fn text_in(file: &Path) -> Result<String, Refusal> {
+    let text = files::read_optional_text(file, SIZE_LIMIT).map_err(|error| Refusal::new(unreadable(file, &error)))?;
+    Ok(text.unwrap_or_default())
+}
+
+/// A decision or a question, as it stands in its file.
+pub(super) struct Written {
+    pub tasks: Vec<TaskId>,
+    pub object: Object,
+}
+
+pub(super) fn written(root: &Path) -> Result<Vec<Written>, Refusal> {
+    let mut all = Vec::new();
+    for (words, file) in KINDS.iter().zip(files_of(root)) {
+        for Current { line, asks } in words.current(&text_in(&file)?, drop).into_values() {
+            all.push(Written { tasks: asks.into_iter().map(|ask| ask.task).collect(), object: Object::parse(line) });
+        }
+    }
+    Ok(all)
+}
+
+impl Words {
+    /// Those of `records` that belong in this file, and are an ask or an answer that its `text` lacks.
+    fn lacking<'a>(&self, text: &str, records: &'a [Object]) -> Vec<&'a Object> {
+        let present = self::records(text).into_iter().map(|(_, line)| Object::parse(line));
+        let mut known: Vec<Ask> = present.flat_map(|record| self.asks(&record)).collect();
+        let mut lacking = Vec::new();
+        for record in records {
+            let Some(new) = self.asks(record).into_iter().next() else { continue };
+            let covers = |old: &Ask| old.id == new.id && is_the_same(old, &new) && (new.is_open() || !old.is_open());
+            if !known.iter().any(covers) {
+                known.push(new);
+                lacking.push(record);
+            }
+        }
+        lacking
+    }
+}
+
+pub(super) fn lacks_any(root: &Path, records: &[Object]) -> Result<bool, Refusal> {
+    for (words, file) in KINDS.iter().zip(files_of(root)) {
+        if !words.lacking(&text_in(&file)?, records).is_empty() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Adds what the files lack of `records`. The caller holds the folder's lock.
+pub(super) fn restore(root: &Path, records: &[Object]) -> Result<(), Refusal> {
+    for (words, file) in KINDS.iter().zip(files_of(root)) {
+        let mut text = text_in(&file)?;
+        let lacking = words.lacking(&text, records);
+        if lacking.is_empty() {
+            continue;
+        }
+        check_is_lines(&file, &text)?;
+        for record in lacking {
+            text = with_line(&text, record);
+        }
+        files::replace_shared(&file, text.as_bytes()).map_err(|error| unwritable(&file, &error))?;
+    }
+    Ok(())
 }
 
 /// The first answer wins. It gives the status that FORGE last took from the task for a decision, if it owes that back.

@@ -7,13 +7,13 @@ use std::path::{Path, PathBuf};
 use forge_host::files;
 use forge_model::action::Refusal;
 use forge_model::format::some_of;
-use forge_model::health::{Source, Warning};
+use forge_model::health::Warning;
 use forge_model::ids::TaskId;
 use forge_model::refuse;
 
 use super::object::Object;
 use super::revisions::Revisions;
-use super::{Contents, FOLDER, exchanged, history, translate};
+use super::{Contents, FOLDER, asks, exchanged, exported_asks, history, translate};
 use crate::beads::layout::unreadable;
 use crate::jsonl::{SIZE_LIMIT, lines};
 use crate::writer::unwritable;
@@ -33,20 +33,23 @@ pub struct Export {
 }
 
 pub fn export(root: &Path) -> Result<Export, Refusal> {
-    let Contents { texts, parsed: mut cards, asks, .. } = Contents::read(root).map_err(Refusal::new)?;
+    let Contents { texts, parsed: cards, asks, .. } = Contents::read(root).map_err(Refusal::new)?;
     if let Some(first) = cards.warnings.first().filter(|_| cards.tasks.is_empty() && cards.has_bad_lines) {
         refuse!("Nothing was exported, because no line is a card. {first}");
     }
-    for open in asks.iter().filter(|ask| ask.holds_its_task()) {
-        let message = format!("The open decision {} is not exported, so as a bead {} is not held", open.id, open.task);
-        cards.warnings.push(Warning::new(Source::Tasks, message));
-    }
+    let held = exported_asks::held_by_decisions(&cards.tasks, &asks);
+    let written_asks = asks::written(root)?;
     let now = history::now();
     let (mut beads, mut revisions) = (Vec::new(), HashMap::new());
     for (card, origin) in cards.tasks.iter().zip(&cards.origins) {
         let object = Object::parse(&texts[origin.text][origin.span.clone()]);
         revisions.insert(card.id.clone(), Revisions::of(card, &object));
-        beads.push((card.id.clone(), translate::bead_of(card, object, now)));
+        let mut bead = translate::bead_of(card, object, now);
+        exported_asks::pack(&mut bead, &card.id, &written_asks);
+        if held.contains(&card.id) {
+            exported_asks::hold(&mut bead);
+        }
+        beads.push((card.id.clone(), bead));
     }
     beads.sort_by(|(a, _), (b, _)| a.cmp(b));
     translate::number_comments(&mut beads);
@@ -97,7 +100,8 @@ fn check_nothing_is_lost(export: &Export, file: &Path) -> Result<(), Refusal> {
         };
         let last = last_exchanged.get(&card.id);
         let revisions = export.revisions.get(&card.id);
-        if !revisions.is_some_and(|revisions| exchanged::is_known(&card, &object, last, revisions)) {
+        let is_known = revisions.is_some_and(|revisions| exchanged::is_known(&card, &object, last, revisions));
+        if !is_known || exported_asks::has_news(&export.root, &Object::parse(line))? {
             unknown.push(card.id);
         }
     }

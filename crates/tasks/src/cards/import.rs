@@ -15,7 +15,7 @@ use super::deck::Deck;
 use super::history::{self, Entry};
 use super::object::{Object, raw};
 use super::revisions::{Change, Digest, changes_between};
-use super::{exchanged, format, translate};
+use super::{asks, exchanged, exported_asks, format, translate};
 use crate::beads::layout::unreadable;
 use crate::jsonl::{Parsed, SIZE_LIMIT};
 use crate::record::Dialect;
@@ -49,13 +49,18 @@ pub async fn import(root: &Path, file: &Path, by: &str) -> Result<Imported, Refu
         let mut deck = Deck::open(turn, &root)?;
         let stamp = Stamp { by: &by, at: history::now() };
         let (mut imported, mut entries, mut cards) = (Imported::default(), Vec::new(), Vec::new());
+        let mut packed_asks = Vec::new();
         let last_exchanged = exchanged::read(&root, &file);
         for (bead, origin) in beads.tasks.iter().zip(&beads.origins) {
-            let object = translate::card_of(bead, Object::parse(&text[origin.span.clone()]));
+            let written = Object::parse(&text[origin.span.clone()]);
+            packed_asks.extend(exported_asks::unpack(&written));
+            let object = translate::card_of(bead, written);
             let Some(card) = object.task(Dialect::Cards) else { refuse!("{} cannot be made into a card", bead.id) };
             entries.extend(take_in(&mut deck, &card, object, last_exchanged.get(&card.id), stamp, &mut imported));
             cards.push(Arc::new(card));
         }
+        // These first, so that a card is never there without the decision that holds it.
+        asks::restore(&root, &packed_asks)?;
         deck.save()?;
         history::append(&root, stamp.at, &entries);
         exchanged::keep(&root, &file, &text);
@@ -153,7 +158,7 @@ fn keep_own_parts(object: &mut Object, bead: &Task, before: &Task, mut existing:
     object.fill_from(existing);
 }
 
-/// A card has one parent, and a finished one holds nothing, so a few beads that br holds are free as cards.
+/// A finished parent holds no card, as in bd. br passes a hold through one.
 fn freed_by_import(root: &Path, beads: Vec<Arc<Task>>, cards: Vec<Arc<Task>>, now: Timestamp) -> Vec<Warning> {
     let board = |tracker, tasks| {
         let workspace = Workspace { tracker, ..Workspace::loading("".into(), root) };

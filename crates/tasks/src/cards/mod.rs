@@ -7,6 +7,7 @@ mod deck;
 mod editor;
 mod exchanged;
 mod export;
+mod exported_asks;
 mod format;
 mod history;
 mod ids;

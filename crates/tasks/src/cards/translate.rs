@@ -15,7 +15,9 @@ use super::revisions;
 use crate::record;
 
 const BEADS_STASH: &str = "beads";
-const CARD_STASH: &str = "card";
+pub(super) const CARD_STASH: &str = "card";
+/// In the card stash: the bead is `blocked` only because a decision holds its card.
+const HELD: &str = "held";
 /// What a card means by these, a bead would not.
 const CARD_ONLY: [&str; 8] =
     ["type", "parent", "worker", "deferred", "dependents", "children", "subtasks", revisions::FIELD];
@@ -94,8 +96,8 @@ pub(super) fn card_of(bead: &Task, mut rest: Object) -> Object {
     }
     let former = remembered.get::<String>("status").map(|word| Status::from_either_word(&word));
     let former = former.map(|status| (status, remembered.has("deferred")));
-    let standing =
-        former.filter(|former| bead_status(former) == bead.status).unwrap_or_else(|| card_standing(&bead.status));
+    let status = if remembered.has(HELD) && bead.status == Status::Blocked { &Status::Open } else { &bead.status };
+    let standing = former.filter(|former| bead_status(former) == *status).unwrap_or_else(|| card_standing(status));
     let kind = remembered.get::<Kind>("type").filter(|kind| bead_kind(kind) == bead.kind).unwrap_or(bead.kind.clone());
 
     let parent = bead.parents().take(1).map(|parent| Edge::new(EdgeKind::ParentChild, parent.clone()));
@@ -105,8 +107,8 @@ pub(super) fn card_of(bead: &Task, mut rest: Object) -> Object {
     object.set_optional("deferred", standing.1.then_some(true));
 
     let mut stash = rest.split_off(&CARD_ONLY);
-    if bead_status(&standing) != bead.status {
-        stash.set("status", &bead.status);
+    if bead_status(&standing) != *status {
+        stash.set("status", status);
     }
     let edges = rest.list("dependencies");
     if serde_json::to_value(&edges).ok() != serde_json::to_value(bead_edges(&card, Vec::new())).ok() {
@@ -165,6 +167,14 @@ pub(super) fn bead_of(card: &Task, mut rest: Object, now: Timestamp) -> Object {
     object.set_optional("dependencies", Some(edges).filter(|edges| !edges.is_empty()));
     object.set_optional(CARD_STASH, Some(stash).filter(|stash| !stash.is_empty()));
     object
+}
+
+/// Makes an open bead `blocked`, in a way that an import undoes.
+pub(super) fn block_for_decision(bead: &mut Object) {
+    let mut stash: Object = bead.get(CARD_STASH).unwrap_or_default();
+    stash.set(HELD, true);
+    bead.set(CARD_STASH, stash);
+    bead.set("status", Status::Blocked);
 }
 
 /// Respells what FORGE reads leniently and a tracker would not.
