@@ -132,8 +132,8 @@ impl Update {
         let assign =
             |worker: String| if worker.is_empty() { TaskChange::Release } else { TaskChange::Assign { worker } };
         let early = (edit.into_iter())
-            .chain(self.add_label.iter().map(|label| TaskChange::AddLabel { label: label.trim().into() }))
-            .chain(self.remove_label.iter().map(|label| TaskChange::RemoveLabel { label: label.trim().into() }))
+            .chain(self.add_label.iter().map(|label| TaskChange::AddLabels { labels: vec![label.trim().into()] }))
+            .chain(self.remove_label.iter().map(|label| TaskChange::RemoveLabels { labels: vec![label.trim().into()] }))
             .chain(self.add_dependency.iter().map(|on| TaskChange::AddDependency { on: on.trim().into() }))
             .chain(self.remove_dependency.iter().map(|on| TaskChange::RemoveDependency { on: on.trim().into() }))
             .chain(self.undefer.then_some(TaskChange::Undefer))

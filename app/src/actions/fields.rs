@@ -35,9 +35,9 @@ pub(super) fn of(form: &Form) -> AnyView {
             <p class="muted">"With a time it returns by itself. With none it stays deferred until you bring it back."</p>
         }
         .into_any(),
-        Form::Label(tasks) => view! {
-            <Field label="Label"><input name="label" placeholder="One label" required autocomplete="off" autocapitalize="none" /></Field>
-            {(tasks.len() > 1).then(|| view! { <label class="check"><input type="checkbox" name="removes" /> "Remove it instead"</label> })}
+        Form::Label(_) => view! {
+            <Field label="Labels"><input name="labels" placeholder="api, urgent" required autocomplete="off" autocapitalize="none" /></Field>
+            <label class="check"><input type="checkbox" name="removes" /> "Remove them instead"</label>
         }
         .into_any(),
         Form::Prioritise(_) => priority(Some(Priority::default())),

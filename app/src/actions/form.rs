@@ -1,6 +1,6 @@
 //! The forms, and the action that each stands for once it is filled in.
 
-use forge_model::action::{Action, Fields, NewTask, Order, Prose, Refusal, TaskChange};
+use forge_model::action::{Action, Fields, NewTask, Order, Prose, Refusal, TaskChange, labels_in};
 use forge_model::format::counted;
 use forge_model::ids::{CauseId, RunId, TaskId, TaskKey, WorkerId};
 use forge_model::run::RunOrder;
@@ -101,12 +101,7 @@ impl Form {
         let word = |name: &str| value(name).trim().to_owned();
         let (tasks, change) = match self {
             Self::Create { parent, .. } => {
-                let labels = value("labels")
-                    .split(',')
-                    .map(str::trim)
-                    .filter(|label| !label.is_empty())
-                    .map(Into::into)
-                    .collect();
+                let labels = labels_in(&value("labels"));
                 let task = NewTask { fields: fields(value), labels, parent: parent.clone(), ..NewTask::default() };
                 return Ok(Action::CreateTask { workspace: value("workspace").into(), task: Box::new(task) });
             }
@@ -150,9 +145,9 @@ impl Form {
             Self::Reopen(tasks) => (&tasks[..], TaskChange::Reopen { reason: word("reason") }),
             Self::Defer(tasks) => (&tasks[..], TaskChange::Defer { until: local_time(&word("until"))? }),
             Self::Label(tasks) if value("removes").is_empty() => {
-                (&tasks[..], TaskChange::AddLabel { label: word("label") })
+                (&tasks[..], TaskChange::AddLabels { labels: labels_in(&value("labels")) })
             }
-            Self::Label(tasks) => (&tasks[..], TaskChange::RemoveLabel { label: word("label") }),
+            Self::Label(tasks) => (&tasks[..], TaskChange::RemoveLabels { labels: labels_in(&value("labels")) }),
             Self::Prioritise(tasks) => {
                 (&tasks[..], TaskChange::set(Fields { priority: value("priority").parse().ok(), ..Fields::default() }))
             }

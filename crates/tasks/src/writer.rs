@@ -80,11 +80,11 @@ impl StoreWriter {
     pub fn steps_to_change(&self, target: &Target, change: &TaskChange, zone: &TimeZone) -> Vec<Step> {
         match self.program {
             Some(program) => {
-                let call = arguments::change(program, target, change, &self.by);
-                let calls = match arguments::borrowing(program, target, change, &self.by) {
-                    Some([take, give_back]) => vec![take, call, give_back],
-                    None => vec![call],
-                };
+                let mut calls = arguments::change(program, target, change, &self.by);
+                if let Some([take, give_back]) = arguments::borrowing(program, target, change, &self.by) {
+                    calls.insert(0, take);
+                    calls.push(give_back);
+                }
                 calls.iter().map(|call| Step::Run(call.shown(program))).collect()
             }
             None => {

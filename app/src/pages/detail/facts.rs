@@ -74,7 +74,7 @@ fn labels(detail: Memo<TaskDetail>) -> AnyView {
     let (actions, can_write) = (use_actions(), can_write(detail));
     let task = move || detail.read_untracked().row.key();
     let chip = move |label: String| {
-        let action = Action::change(task(), TaskChange::RemoveLabel { label: label.clone() });
+        let action = Action::change(task(), TaskChange::RemoveLabels { labels: vec![label.clone()] });
         let words = format!("Remove the label {label}");
         let remove =
             move || can_write.get().then(|| view! { <RemoveButton label=words.clone() action=action.clone() /> });

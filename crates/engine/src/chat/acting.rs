@@ -2,7 +2,7 @@
 
 use forge_chat::tools::acting::{AssignTask, Change, ChangeTasks, CreateTask, Direction, EditTask, SpawnWorker};
 use forge_chat::tools::{Acting, Names};
-use forge_model::action::{Action, Fields, NewTask, Order, Plan, Prose, Refusal, Spawn, TaskChange, Via};
+use forge_model::action::{Action, Fields, NewTask, Order, Plan, Prose, Refusal, Spawn, TaskChange, Via, labels_in};
 use forge_model::ids::TaskId;
 use forge_model::run::{Driver, RunOrder, RunRequest};
 use forge_model::suggest::suggest;
@@ -212,8 +212,12 @@ fn changing(
             TaskChange::set(Fields { priority: Some(value.parse().map_err(Refusal::new)?), ..Fields::default() })
         }
         Change::Comment => TaskChange::Comment { text: value },
-        Change::AddLabel => TaskChange::AddLabel { label: value },
-        Change::RemoveLabel => TaskChange::RemoveLabel { label: value },
+        Change::AddLabel => TaskChange::AddLabels { labels: labels_in(&value) },
+        // A file written by hand can have a label with a comma.
+        Change::RemoveLabel if tasks.iter().any(|task| task.record().labels.contains(&value)) => {
+            TaskChange::RemoveLabels { labels: vec![value] }
+        }
+        Change::RemoveLabel => TaskChange::RemoveLabels { labels: labels_in(&value) },
         Change::AddDependency => TaskChange::AddDependency { on: value.into() },
         Change::RemoveDependency => TaskChange::RemoveDependency { on: value.into() },
     };

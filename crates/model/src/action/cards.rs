@@ -169,8 +169,14 @@ pub fn apply_to_card(before: &Task, change: &TaskChange, stamp: Stamp<'_>) -> Ta
         TaskChange::Defer { until } => (card.defer_until, card.flags.deferred) = (*until, until.is_none()),
         TaskChange::Undefer => (card.defer_until, card.flags.deferred) = (None, false),
         TaskChange::Comment { text } => card.comments.push(comment(text)),
-        TaskChange::AddLabel { label } => card.labels.push(label.clone()),
-        TaskChange::RemoveLabel { label } => card.labels.retain(|known| known != label),
+        TaskChange::AddLabels { labels } => {
+            for label in labels {
+                if !card.labels.contains(label) {
+                    card.labels.push(label.clone());
+                }
+            }
+        }
+        TaskChange::RemoveLabels { labels } => card.labels.retain(|known| !labels.contains(known)),
         TaskChange::AddDependency { on } => card.edges.push(Edge::new(EdgeKind::Blocks, on.clone())),
         TaskChange::RemoveDependency { on } => card.edges.retain(|edge| !edge.kind.is_blocking() || edge.target != *on),
         TaskChange::Reopen { .. } | TaskChange::Release | TaskChange::Move { .. } => {}

@@ -1,5 +1,7 @@
 //! What can be done to a task, whichever store holds it.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
@@ -39,11 +41,14 @@ pub enum TaskChange {
     Comment {
         text: String,
     },
-    AddLabel {
-        label: String,
+    // A card's history keeps these names.
+    #[strum(serialize = "add_label")]
+    AddLabels {
+        labels: Vec<String>,
     },
-    RemoveLabel {
-        label: String,
+    #[strum(serialize = "remove_label")]
+    RemoveLabels {
+        labels: Vec<String>,
     },
     AddDependency {
         on: TaskId,
@@ -87,8 +92,8 @@ impl TaskChange {
             }
             Self::Undefer => task.status != Status::Deferred && !task.flags.deferred && task.defer_until.is_none(),
             Self::Comment { text } => task.comments.iter().any(|comment| comment.text.trim() == text.trim()),
-            Self::AddLabel { label } => task.labels.contains(label),
-            Self::RemoveLabel { label } => !task.labels.contains(label),
+            Self::AddLabels { labels } => labels.iter().all(|label| task.labels.contains(label)),
+            Self::RemoveLabels { labels } => !labels.iter().any(|label| task.labels.contains(label)),
             Self::AddDependency { on } => task.depends_on(on),
             Self::RemoveDependency { on } => !task.depends_on(on),
         }
@@ -99,7 +104,8 @@ impl TaskChange {
         match self {
             Self::Edit { to, .. } => to.texts_mut().collect(),
             Self::Close { reason: text, .. } | Self::Reopen { reason: text } => vec![text],
-            Self::Comment { text } | Self::AddLabel { label: text } => vec![text],
+            Self::Comment { text } => vec![text],
+            Self::AddLabels { labels } => labels.iter_mut().collect(),
             _ => Vec::new(),
         }
     }
@@ -109,6 +115,12 @@ impl TaskChange {
         use TaskChange::{Assign, Close, Defer, Move, Release, Reopen, Undefer};
         matches!(self, Assign { .. } | Release | Close { .. } | Reopen { .. } | Move { .. } | Defer { .. } | Undefer)
     }
+}
+
+/// The labels in a text such as `api, urgent`, each once.
+pub fn labels_in(text: &str) -> Vec<String> {
+    let mut seen = BTreeSet::new();
+    text.split(',').map(str::trim).filter(|label| !label.is_empty() && seen.insert(*label)).map(Into::into).collect()
 }
 
 /// A task's long texts, which are Markdown.

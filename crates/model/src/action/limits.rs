@@ -9,7 +9,7 @@ use crate::task::NewAsk;
 pub const TITLE_LIMIT: usize = 500;
 /// In bytes. It fits bd's columns, and one argument of a command.
 pub const TEXT_LIMIT: usize = 65_000;
-/// The most tasks in a selection, and the most labels or dependencies of a new task.
+/// The most tasks in a selection, labels in a change, and labels or dependencies of a new task.
 pub const MOST_TASKS: usize = 200;
 const NAME_LIMIT: usize = 200;
 
@@ -65,8 +65,11 @@ impl TaskChange {
             Self::Move { to } => check_name("status", to.as_str()),
             Self::Comment { text } if text.trim().is_empty() => refuse!("The comment is empty"),
             Self::Comment { text } => check_text("comment", text, TEXT_LIMIT),
-            Self::AddLabel { label } => check_label(label),
-            Self::RemoveLabel { label } => check_line("label", label, TEXT_LIMIT),
+            Self::AddLabels { labels } | Self::RemoveLabels { labels } if !(1..=MOST_TASKS).contains(&labels.len()) => {
+                refuse!("Give from 1 to {MOST_TASKS} labels")
+            }
+            Self::AddLabels { labels } => labels.iter().try_for_each(|label| check_label(label)),
+            Self::RemoveLabels { labels } => labels.iter().try_for_each(|label| check_line("label", label, TEXT_LIMIT)),
             Self::AddDependency { on } | Self::RemoveDependency { on } => check_name("dependency's id", on.as_str()),
             Self::Release | Self::Defer { .. } | Self::Undefer => Ok(()),
         }

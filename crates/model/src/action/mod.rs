@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 pub use brief::{brief, check_start};
 pub use cards::{Stamp, apply_to_card, check_can_start, draft_reason, new_card};
 pub use cautions::{Caution, caution};
-pub use change::{Fields, NewTask, Prose, TaskChange};
+pub use change::{Fields, NewTask, Prose, TaskChange, labels_in};
 pub use forecast::Forecast;
 pub use limits::{MOST_TASKS, TEXT_LIMIT, TITLE_LIMIT, check_words};
 pub use moves::Move;

@@ -25,7 +25,7 @@ pub fn check_change(
     now: Timestamp,
     zone: &TimeZone,
 ) -> Result<Verdict, Refusal> {
-    use TaskChange::{AddDependency, AddLabel, Assign, Close, Defer, Edit, RemoveDependency, RemoveLabel, Undefer};
+    use TaskChange::{AddDependency, AddLabels, Assign, Close, Defer, Edit, RemoveDependency, RemoveLabels, Undefer};
     check_writable(task.board())?;
     change.check_limits()?;
     let can_repeat = matches!(
@@ -34,8 +34,8 @@ pub fn check_change(
             | Assign { .. }
             | Close { .. }
             | Undefer
-            | AddLabel { .. }
-            | RemoveLabel { .. }
+            | AddLabels { .. }
+            | RemoveLabels { .. }
             | AddDependency { .. }
             | RemoveDependency { .. }
     );

@@ -24,8 +24,8 @@ impl TaskChange {
             Self::Edit { to, .. } if to.priority.is_none() || to.names().len() > 1 => {
                 format!("Edited the {}", list(&to.names(), "and"))
             }
-            Self::AddLabel { label } => format!("Added the label {label}"),
-            Self::RemoveLabel { label } => format!("Removed the label {label}"),
+            Self::AddLabels { labels } => format!("Added {}", named(labels)),
+            Self::RemoveLabels { labels } => format!("Removed {}", named(labels)),
             _ => self.wording("it", &TimeZone::UTC).done,
         }
     }
@@ -55,13 +55,18 @@ impl TaskChange {
             }
             Self::Undefer => ("Bring", "Brought", format!("{subject} back")),
             Self::Comment { .. } => ("Comment", "Commented", format!("on {subject}")),
-            Self::AddLabel { label } => ("Add", "Added", format!("the label {label} to {subject}")),
-            Self::RemoveLabel { label } => ("Remove", "Removed", format!("the label {label} from {subject}")),
+            Self::AddLabels { labels } => ("Add", "Added", format!("{} to {subject}", named(labels))),
+            Self::RemoveLabels { labels } => ("Remove", "Removed", format!("{} from {subject}", named(labels))),
             Self::AddDependency { on } => ("Make", "Made", format!("{subject} wait on {on}")),
             Self::RemoveDependency { on } => ("Stop", "Stopped", format!("{subject} waiting on {on}")),
         };
         Wording { to_do: format!("{to_do} {rest}"), done: format!("{done} {rest}") }
     }
+}
+
+fn named(labels: &[String]) -> String {
+    let noun = if labels.len() == 1 { "label" } else { "labels" };
+    format!("the {noun} {}", list(labels, "and"))
 }
 
 impl Happening {

@@ -121,12 +121,15 @@ pub fn complete(program: Program, id: &TaskId, new: &NewTask) -> Option<Call> {
         .then(|| Call::new(["update", id.as_str()]).fields(program, &Fields { prose, ..Fields::default() }))
 }
 
-pub fn change(program: Program, target: &Target, change: &TaskChange, by: &str) -> Call {
+/// One call, or one for each label.
+pub fn change(program: Program, target: &Target, change: &TaskChange, by: &str) -> Vec<Call> {
     let (id, status) = (target.id.as_str(), &target.seen.status);
     let update = Call::new(["update", id]);
     let given = |reason: &String| Some(reason.clone()).filter(|reason| !reason.trim().is_empty());
     let guard = program.guards_claims().then(|| target.seen.assignee.as_deref().unwrap_or_default());
-    match change {
+    let each =
+        |verb, labels: &[String]| labels.iter().map(|label| Call::new(["label", verb]).texts(id, label)).collect();
+    let call = match change {
         TaskChange::Edit { to, .. } => update.fields(program, to),
         TaskChange::Assign { worker } => {
             update.flag("assignee", worker).flag("status", Status::InProgress).flag_if("if-assignee", guard)
@@ -147,11 +150,12 @@ pub fn change(program: Program, target: &Target, change: &TaskChange, by: &str) 
         TaskChange::Undefer if *status == Status::Deferred => Call::new(["undefer", id]),
         TaskChange::Undefer => update.flag("defer", ""),
         TaskChange::Comment { text } => Call::new(["comments", "add"]).flag("author", by).texts(id, text),
-        TaskChange::AddLabel { label } => Call::new(["label", "add"]).texts(id, label),
-        TaskChange::RemoveLabel { label } => Call::new(["label", "remove"]).texts(id, label),
+        TaskChange::AddLabels { labels } => return each("add", labels),
+        TaskChange::RemoveLabels { labels } => return each("remove", labels),
         TaskChange::AddDependency { on } => Call::new(["dep", "add", id, on.as_str()]).flag("type", "blocks"),
         TaskChange::RemoveDependency { on } => Call::new(["dep", "remove", id, on.as_str()]),
-    }
+    };
+    vec![call]
 }
 
 /// The calls before and after a change that only the holder may make: one takes the bead, and one gives it back.

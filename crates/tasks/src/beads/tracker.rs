@@ -48,15 +48,28 @@ impl CommandLine<'_> {
 
     async fn change_and_check(&self, target: &Target, change: &TaskChange, before: &Shown) -> Result<(), Refusal> {
         let (id, name) = (&target.id, self.program.name());
-        let interruption = match self.run(&arguments::change(self.program, target, change, self.by)).await {
-            Ok(output) if !output.status.success() => return Err(self.refusal(&format!("change {id}"), &output)),
-            // One that was killed may have written first.
-            ran => ran.err(),
-        };
+        let calls = arguments::change(self.program, target, change, self.by);
+        let mut interruption = None;
+        for (earlier, call) in calls.iter().enumerate() {
+            match self.run(call).await {
+                Ok(output) if output.status.success() => {}
+                Ok(output) if earlier == 0 => return Err(self.refusal(&format!("change {id}"), &output)),
+                Ok(output) => {
+                    let refusal = self.refusal(&format!("finish changing {id}"), &output);
+                    refuse!("{refusal}. It took the first {earlier} of the {} steps", calls.len());
+                }
+                // One that was killed may have written first.
+                Err(cause) => {
+                    interruption = Some(cause);
+                    break;
+                }
+            }
+        }
         let unknown = |cause| Refusal::new(format_args!("{id} may or may not have changed. {cause}"));
         let after = self.show(id).await.map_err(unknown)?;
         match (took_effect(change, before, &after), interruption) {
             (true, _) => Ok(()),
+            (false, Some(cause)) if calls.len() > 1 => refuse!("{id} may have changed in part: {cause}"),
             (false, Some(cause)) => refuse!("{id} has not changed: {cause}"),
             (false, None) if matches!(change, TaskChange::Close { .. }) => {
                 refuse!("{name} did not close {id}, and gave no reason; it does that to a task that is blocked")

@@ -11,7 +11,7 @@ fn target(id: &str, status: Status) -> Target {
 }
 
 fn for_br(id: &str, wanted: TaskChange) -> Call {
-    change(Program::Br, &target(id, Status::Deferred), &wanted, "dev")
+    change(Program::Br, &target(id, Status::Deferred), &wanted, "dev").remove(0)
 }
 
 #[test]
@@ -34,8 +34,8 @@ fn the_arguments_for_br_are_those_that_real_br_was_seen_to_take() {
         for_br("shop-pcs", TaskChange::Assign { worker: ACTOR.into() }),
         for_br("shop-pcs", TaskChange::Release),
         for_br("shop-pcs", TaskChange::Comment { text: "-hi".into() }),
-        for_br("shop-pcs", TaskChange::AddLabel { label: "urgent".into() }),
-        for_br("shop-pcs", TaskChange::RemoveLabel { label: "urgent".into() }),
+        for_br("shop-pcs", TaskChange::AddLabels { labels: vec!["urgent".into()] }),
+        for_br("shop-pcs", TaskChange::RemoveLabels { labels: vec!["urgent".into()] }),
         for_br("shop-2ny", TaskChange::Undefer),
         for_br("shop-pcs", TaskChange::Close { reason: "done".into(), drop: false }),
         for_br("shop-pcs", TaskChange::Reopen { reason: "again".into() }),
