@@ -64,6 +64,21 @@ fn card_step(what: &str, written: Vec<String>) -> Step {
     Step::Write(format!("{}{}", cards::step(what).text(), lines.collect::<String>()))
 }
 
+/// Says each thing once: a reason is given whole below, so the first line leaves it out.
+fn card_change_step(id: &TaskId, change: &TaskChange, zone: &TimeZone) -> Step {
+    let mut bare = change.clone();
+    let written = match &mut bare {
+        TaskChange::Edit { to, .. } if to.is_only_a_priority() => Vec::new(),
+        TaskChange::Edit { to, .. } => to.lines(),
+        TaskChange::Comment { text } => vec![text.clone()],
+        TaskChange::Close { reason, .. } | TaskChange::Reopen { reason } if !reason.trim().is_empty() => {
+            vec![format!("reason: {}", std::mem::take(reason))]
+        }
+        _ => Vec::new(),
+    };
+    card_step(&bare.wording(id.as_str(), zone).to_do, written)
+}
+
 impl StoreWriter {
     /// A writer that acts in the name of `by`, unless the workspace cannot be written.
     pub fn new(location: Location, workspace: Workspace, variables: Variables, by: String) -> Option<Self> {
@@ -87,16 +102,7 @@ impl StoreWriter {
                 }
                 calls.iter().map(|call| Step::Run(call.shown(program))).collect()
             }
-            None => {
-                let written = match change {
-                    TaskChange::Edit { to, .. } => to.lines(),
-                    TaskChange::Comment { text }
-                    | TaskChange::Close { reason: text, .. }
-                    | TaskChange::Reopen { reason: text } => vec![text.clone()],
-                    _ => Vec::new(),
-                };
-                vec![card_step(&change.wording(target.id.as_str(), zone).to_do, written)]
-            }
+            None => vec![card_change_step(&target.id, change, zone)],
         }
     }
 
@@ -165,4 +171,22 @@ pub(crate) async fn turn(store: &Path) -> Result<Lock, Refusal> {
 
 pub(crate) fn unwritable(path: &Path, error: &io::Error) -> Refusal {
     Refusal::new(format_args!("{} cannot be written: {}", path.display(), files::describe(error)))
+}
+
+#[cfg(test)]
+mod tests {
+    use forge_model::action::Fields;
+
+    use super::*;
+
+    #[test]
+    fn a_cards_step_says_each_thing_once() {
+        let step = |change| card_change_step(&"a".into(), &change, &TimeZone::UTC).text().to_owned();
+        let close = |reason: &str| TaskChange::Close { reason: reason.into(), drop: false };
+        assert_eq!(step(close("Done\nand tested")), "Close a, in .ringmaster/\nreason: Done\nand tested");
+        assert_eq!(step(close("")), "Close a, in .ringmaster/");
+        assert_eq!(step(TaskChange::Reopen { reason: "Not yet".into() }), "Reopen a, in .ringmaster/\nreason: Not yet");
+        let urgent = Fields { priority: "0".parse().ok(), ..Fields::default() };
+        assert_eq!(step(TaskChange::set(urgent)), "Set a to P0, in .ringmaster/");
+    }
 }

@@ -214,6 +214,10 @@ impl Fields {
         short.chain(self.prose.iter().map(|(prose, _)| prose.noun())).collect()
     }
 
+    pub fn is_only_a_priority(&self) -> bool {
+        self.priority.is_some() && self.names().len() == 1
+    }
+
     /// Each with its name.
     pub fn lines(&self) -> Vec<String> {
         let short = [

@@ -21,7 +21,7 @@ impl TaskChange {
     /// For the task's own history, which people in any zone share.
     pub fn summary(&self) -> String {
         match self {
-            Self::Edit { to, .. } if to.priority.is_none() || to.names().len() > 1 => {
+            Self::Edit { to, .. } if !to.is_only_a_priority() => {
                 format!("Edited the {}", list(&to.names(), "and"))
             }
             Self::AddLabels { labels } => format!("Added {}", named(labels)),
@@ -37,7 +37,7 @@ impl TaskChange {
             None => subject.into(),
         };
         let (to_do, done, rest) = match self {
-            Self::Edit { to, .. } => match to.priority.filter(|_| to.names().len() == 1) {
+            Self::Edit { to, .. } => match to.priority.filter(|_| to.is_only_a_priority()) {
                 Some(priority) => ("Set", "Set", format!("{subject} to {priority}")),
                 None if to.names().is_empty() => ("Edit", "Edited", subject.into()),
                 None => ("Edit", "Edited", format!("the {} of {subject}", list(&to.names(), "and"))),
