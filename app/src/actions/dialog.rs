@@ -1,13 +1,15 @@
 //! The dialog: a form, then the plan to confirm. The form stays in the page meanwhile, so a refusal loses nothing.
 
 use forge_model::action::{Plan, Step};
+use forge_model::ids::TaskKey;
 use leptos::html::{self, Dialog};
+use leptos::task::spawn_local;
 use web_sys::{FormData, KeyboardEvent, SubmitEvent};
 
 use super::{Actions, Form, FormDraft, Refusals, fields, use_actions};
-use crate::dom;
 use crate::live::use_live;
 use crate::prelude::*;
+use crate::{calls, dom};
 
 #[component]
 pub fn ActionDialog() -> impl IntoView {
@@ -36,6 +38,7 @@ fn form_view(actions: Actions, mut form: Form) -> AnyView {
         draft.resume_edit(&mut form);
     }
     let (title, verb) = form.wording();
+    let subject = form.task().map(task_title);
     let fields = fields::of(&form);
     let element = NodeRef::<html::Form>::new();
     let restored = draft.clone().filter(|draft| !draft.is_empty()).map(|draft| {
@@ -71,13 +74,24 @@ fn form_view(actions: Actions, mut form: Form) -> AnyView {
     view! {
         <form hidden=has_plan node_ref=element on:submit=submit on:keydown=submit_by_key
             on:input=move |event| draft.iter().for_each(|draft| draft.note(&event))>
-            <h2 id=move || (!has_plan()).then_some("dialog-title")>{title}</h2>
+            <div><h2 id=move || (!has_plan()).then_some("dialog-title")>{title}</h2> {subject}</div>
             <div class="dialog-body">{fields} {restored}</div>
             <Refusals refusals=actions.refusals />
             {footer(actions, verb)}
         </form>
     }
     .into_any()
+}
+
+/// Its line is there from the start, so that nothing moves when the title arrives.
+fn task_title(task: TaskKey) -> AnyView {
+    let title = RwSignal::new(String::new());
+    spawn_local(async move {
+        if let Ok(Some(detail)) = calls::task(task, None).await {
+            title.try_set(detail.row.title);
+        }
+    });
+    view! { <p class="subject" title=move || title.get()>{move || title.get()}</p> }.into_any()
 }
 
 fn restored_note(actions: Actions, draft: FormDraft) -> AnyView {

@@ -97,6 +97,23 @@ impl Form {
         }
     }
 
+    /// The one task that it is about, unless its own fields have the title.
+    pub(super) fn task(&self) -> Option<TaskKey> {
+        match self {
+            Self::Create { workspaces, parent } => {
+                Some(TaskKey { workspace: workspaces.first()?.name.clone(), id: parent.clone()? })
+            }
+            Self::Assign(tasks)
+            | Self::Close { tasks, .. }
+            | Self::Reopen(tasks)
+            | Self::Defer(tasks)
+            | Self::Label(tasks)
+            | Self::Prioritise(tasks) => tasks.first().filter(|_| tasks.len() == 1).cloned(),
+            Self::Depend(task) | Self::Spawn(Some(task)) | Self::Run { task, .. } => Some(task.clone()),
+            _ => None,
+        }
+    }
+
     pub(super) fn action(&self, value: Values<'_>) -> Result<Action, Refusal> {
         let word = |name: &str| value(name).trim().to_owned();
         let (tasks, change) = match self {

@@ -1,7 +1,9 @@
 //! Plans and carries out one change to some tasks. Both judge each task by what the earlier ones have left.
 
+use std::slice::from_ref;
+
 use forge_model::action::{self, Caution, Forecast, MOST_TASKS, Plan, Refusal, Seen, TaskChange, Verdict};
-use forge_model::format::counted;
+use forge_model::format::{counted, shorten, some_of};
 use forge_model::health::Freshness;
 use forge_model::ids::{TaskId, TaskKey};
 use forge_model::task::{Board, BoardTask, sort_for_finishing};
@@ -21,16 +23,18 @@ struct Draft<'a> {
     batches: Vec<(Place, Vec<Target>)>,
     /// In the order of their changes.
     changed: Vec<BoardTask<'a>>,
-    unchanged: Vec<TaskKey>,
-    left_out: Vec<Refusal>,
+    unchanged: Vec<BoardTask<'a>>,
+    /// Each reason, with the tasks that it keeps out.
+    left_out: Vec<(Refusal, Vec<TaskKey>)>,
     /// The cautions that are worked out again from what really happens.
     left_unfinished: Vec<String>,
 }
 
 impl Draft<'_> {
-    fn leave_out(&mut self, refusal: Refusal) {
-        if !self.left_out.contains(&refusal) {
-            self.left_out.push(refusal);
+    fn leave_out(&mut self, keys: &[TaskKey], refusal: Refusal) {
+        match self.left_out.iter_mut().find(|(known, _)| *known == refusal) {
+            Some((_, earlier)) => earlier.extend_from_slice(keys),
+            None => self.left_out.push((refusal, keys.into())),
         }
     }
 
@@ -38,6 +42,11 @@ impl Draft<'_> {
         self.plan.cautions.push(text);
         self.plan.is_destructive |= asks_first;
     }
+}
+
+/// An id alone is easily taken for another.
+fn with_title(task: BoardTask<'_>) -> String {
+    format!("{} ({})", task.id(), shorten(&task.record().title, 80))
 }
 
 impl<'a> Planner<'a> {
@@ -64,11 +73,11 @@ impl<'a> Planner<'a> {
         };
         for together in keys.chunk_by(|one, other| one.workspace == other.workspace) {
             if let Err(refusal) = self.add_workspace(&mut draft, together, &change) {
-                draft.leave_out(refusal);
+                draft.leave_out(together, refusal);
             }
         }
         if draft.changed.is_empty() && draft.unchanged.is_empty() {
-            refuse!("{}", draft.left_out.iter().map(ToString::to_string).collect::<Vec<_>>().join(". "));
+            refuse!("{}", draft.left_out.iter().map(|(refusal, _)| refusal.to_string()).collect::<Vec<_>>().join(". "));
         }
         if matches!(change, TaskChange::Close { drop: true, .. })
             && let Some(text) = held_by_dropping(&draft.changed)
@@ -77,11 +86,13 @@ impl<'a> Planner<'a> {
         }
 
         let Draft { mut plan, batches, changed, unchanged, left_out, left_unfinished } = draft;
-        plan.cautions.extend(left_out.iter().map(|refusal| format!("Left out: {refusal}")));
+        plan.cautions
+            .extend(left_out.iter().map(|(refusal, keys)| format!("Left out {}: {refusal}", self.named(keys))));
         let cautions = plan.cautions.clone();
         plan.is_destructive |= !left_unfinished.is_empty();
         plan.cautions.extend(left_unfinished);
-        plan.cautions.extend(unchanged.iter().map(|key| format!("{} needs no change", key.id)));
+        plan.cautions.extend(unchanged.iter().map(|&task| format!("{} needs no change", with_title(task))));
+        let unchanged = unchanged.iter().map(|task| task.key()).collect();
         let subject = if let [only] = &keys[..] { only.id.to_string() } else { counted(changed.len(), "task") };
         plan.title = change.wording(&subject, &self.zone).to_do;
         let other_ends = changed.iter().filter_map(|task| match &change {
@@ -90,6 +101,11 @@ impl<'a> Planner<'a> {
         });
         let plan = plan.about(changed.iter().copied().chain(other_ends));
         Ok((plan, Work::Change { batches, change, unchanged, cautions }))
+    }
+
+    fn named(&self, keys: &[TaskKey]) -> String {
+        let name = |key: &TaskKey| self.snapshot.task(key).map_or_else(|| key.id.to_string(), with_title);
+        some_of(&keys.iter().map(name).collect::<Vec<_>>())
     }
 
     pub(super) fn check_as_seen(
@@ -111,10 +127,12 @@ impl<'a> Planner<'a> {
         let Some(first) = keys.first() else { return Ok(()) };
         let (board, location) = self.workspace(&first.workspace)?;
         let mut tasks = Vec::new();
-        for TaskKey { workspace, id } in keys {
+        for key @ TaskKey { workspace, id } in keys {
             match board.get(id.as_str()) {
                 Some(task) => tasks.push(task),
-                None => draft.leave_out(Refusal::new(format_args!("There is no task {id} in {workspace}"))),
+                None => {
+                    draft.leave_out(from_ref(key), Refusal::new(format_args!("There is no task {id} in {workspace}")))
+                }
             }
         }
         if tasks.is_empty() {
@@ -138,8 +156,8 @@ impl<'a> Planner<'a> {
                     forecast.note_changed(task.id());
                     targets.push(target);
                 }
-                Ok(None) => draft.unchanged.push(task.key()),
-                Err(refusal) => draft.leave_out(refusal),
+                Ok(None) => draft.unchanged.push(task),
+                Err(refusal) => draft.leave_out(&[task.key()], refusal),
             }
         }
         if !targets.is_empty() {
