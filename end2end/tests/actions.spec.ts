@@ -254,10 +254,11 @@ test("a button starts cards, and a card makes every move", async ({ page, machin
   await press(dialog(page), "Execute");
   const id = await create(page, { Title: "Round the totals" });
   await show(page, id);
-  await press(detail(page), "Validate");
-  await expect(toast(page)).toContainText("stays a draft, because it has no description");
+  await expect(detail(page).locator(".why")).toContainText(/it has no description.*Press Edit/);
+  await expect(detail(page).getByRole("button", { name: "Validate" })).toHaveCount(0);
   await press(detail(page), "Edit");
   await answer(page, { Description: "Once" }, "Save");
+  await expect(detail(page).locator(".why")).toContainText("Press Validate");
   const moves =
     "Validate:ready Start:in_progress Block:blocked Unblock:in_progress Submit:review Needs_work:in_progress Fail:failed Retry:ready";
   for (const [button, status] of moves.split(" ").map((move) => move.split(":"))) {

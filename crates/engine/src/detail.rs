@@ -124,6 +124,7 @@ impl Engine {
             receipt: self.accounts(&snapshot).receipt(task).await,
             seen: Seen::of(record),
             moves: task.moves(),
+            lack: task.lack(),
             is_deferred: record.status == Status::Deferred
                 || record.flags.deferred
                 || (record.defer_until.is_some() && record.defer_until == task.deferred_until()),

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Timestamp;
-use crate::action::{Action, Fields, Move, Prose, Seen};
+use crate::action::{Action, Fields, Lack, Move, Prose, Seen};
 use crate::activity::Entry;
 use crate::attention::Item;
 use crate::graph::{Drawing, GraphQuery};
@@ -181,6 +181,8 @@ pub struct TaskDetail {
     pub history: Vec<Happening>,
     pub seen: Seen,
     pub moves: Vec<Move>,
+    /// What keeps a draft card from being validated.
+    pub lack: Option<Lack>,
     pub is_deferred: bool,
     /// `None` while the ledger cannot be read.
     pub receipt: Option<Receipt>,

@@ -1,6 +1,7 @@
 //! One task, beside a list or the graph.
 
 mod comments;
+mod draft;
 mod facts;
 mod receipt;
 mod related;
@@ -85,6 +86,7 @@ fn body(detail: Memo<TaskDetail>, opening: Opening) -> AnyView {
     view! {
         <h2>{move || detail.read().row.title.clone()}</h2>
         {toolbar::toolbar(detail)}
+        {draft::why_a_draft(detail)}
         {facts::facts(detail, opening)}
         {part(detail, |detail| detail.run.as_ref().map(|lane| (lane.run.charter.id.clone(), lane.run.state, lane.status())), run)}
         {items(detail, |detail| detail.asks.clone(), move |one| ask::card(&detail.read_untracked().workspace.name, one))}

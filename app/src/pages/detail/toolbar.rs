@@ -40,7 +40,7 @@ fn open_run(detail: &TaskDetail) -> Option<&Run> {
     detail.run.as_ref().map(|lane| &lane.run).filter(|run| !run.has_ended() && !run.is_epic())
 }
 
-/// What a hold would refuse is not offered.
+/// What a hold, or a draft's lack, would refuse is not offered.
 fn tools(detail: &TaskDetail) -> Vec<Tool> {
     if !detail.workspace.writer.can_write() {
         return Vec::new();
@@ -53,6 +53,7 @@ fn tools(detail: &TaskDetail) -> Vec<Tool> {
     let is_card = detail.workspace.tracker == Tracker::Cards;
     let is_held = !detail.row.blocked_by.is_empty() || (is_card && detail.is_deferred);
     let moves = detail.moves.iter().filter_map(|&step| match step {
+        Move::Validate if detail.lack.is_some() => None,
         Move::Start if is_held => None,
         Move::Assign if is_held && !is_card => None,
         Move::Close if is_held && is_card => Some(Tool::Drop),

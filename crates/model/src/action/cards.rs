@@ -1,9 +1,11 @@
 //! What a change does to a card. FORGE is the tracker here, so every rule is its own.
 
 use std::collections::{HashMap, VecDeque};
+use std::fmt;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
 
 use super::rules::waits_on;
 use super::{Move, NewTask, Refusal, TaskChange};
@@ -92,8 +94,24 @@ pub(super) fn hold(card: BoardTask<'_>, zone: &TimeZone) -> Option<String> {
         .or_else(|| card.record().flags.deferred.then(|| "it is deferred".into()))
 }
 
-/// What keeps a card from being validated, as the end of a sentence.
-pub fn draft_reason(board: &Board, card: &Task) -> Option<String> {
+/// What keeps a card from being validated. It is displayed as the end of a sentence.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Lack {
+    /// By their names.
+    Texts(Vec<String>),
+    Dependency(TaskId),
+}
+
+impl fmt::Display for Lack {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Texts(names) => write!(f, "it has no {}", list(names, "or")),
+            Self::Dependency(id) => write!(f, "it waits on {id}, which does not exist"),
+        }
+    }
+}
+
+pub fn draft_reason(board: &Board, card: &Task) -> Option<Lack> {
     let lacks = [
         (card.title.trim().is_empty(), "title"),
         (card.description.trim().is_empty(), "description"),
@@ -102,9 +120,7 @@ pub fn draft_reason(board: &Board, card: &Task) -> Option<String> {
     let lacks: Vec<String> =
         lacks.into_iter().filter(|&(is_missing, _)| is_missing).map(|(_, name)| name.into()).collect();
     let missing = card.dependencies().find(|id| board.get(id.as_str()).is_none());
-    (!lacks.is_empty())
-        .then(|| format!("it has no {}", list(&lacks, "or")))
-        .or_else(|| missing.map(|id| format!("it waits on {id}, which does not exist")))
+    if lacks.is_empty() { missing.cloned().map(Lack::Dependency) } else { Some(Lack::Texts(lacks)) }
 }
 
 /// A held parent holds its children, so a parent that waits for its own descendant is a cycle too.

@@ -17,7 +17,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use brief::{brief, check_start};
-pub use cards::{Stamp, apply_to_card, check_can_start, draft_reason, new_card};
+pub use cards::{Lack, Stamp, apply_to_card, check_can_start, draft_reason, new_card};
 pub use cautions::{Caution, caution};
 pub use change::{Fields, NewTask, Prose, TaskChange, labels_in};
 pub use forecast::Forecast;

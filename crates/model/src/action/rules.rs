@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
-use super::{Fields, Move, NewTask, Refusal, TaskChange, beads, cards};
+use super::{Fields, Lack, Move, NewTask, Refusal, TaskChange, beads, cards};
 use crate::format::time_in;
 use crate::ids::TaskId;
 use crate::refuse;
@@ -107,6 +107,12 @@ impl BoardTask<'_> {
             Writer::Br | Writer::Bd => beads::moves(self.record()),
             Writer::Undecided | Writer::ReadOnly { .. } => Vec::new(),
         }
+    }
+
+    /// For a draft card, what keeps it from being validated.
+    pub fn lack(self) -> Option<Lack> {
+        let is_a_draft = self.board().workspace.tracker == Tracker::Cards && self.record().status == Status::Draft;
+        is_a_draft.then(|| cards::draft_reason(self.board(), self.record()))?
     }
 }
 
