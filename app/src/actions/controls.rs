@@ -7,7 +7,7 @@ use forge_model::workspace::{Tracker, Workspace, Writer};
 
 use super::{Form, News, use_actions};
 use crate::links::TasksPlace;
-use crate::live::{may, use_live};
+use crate::live::{from_home, may, use_live};
 use crate::prelude::*;
 use crate::ui::{BUTTON_KEYS, shortcut};
 use crate::{calls, dom};
@@ -77,7 +77,7 @@ pub fn WriterNote(workspace: Workspace) -> impl IntoView {
     match workspace.writer {
         _ if !may(Right::Act) => ().into_any(),
         Writer::ReadOnly { reason } if workspace.freshness.has_data() => {
-            view! { <p class="writer-note">{format!("{name} is read-only: {reason}.")}</p> }.into_any()
+            view! { <p class="writer-note">{format!("{name} is read-only: {}.", from_home(&reason))}</p> }.into_any()
         }
         Writer::Undecided => view! {
             <div class="writer-note buttons">
@@ -116,7 +116,7 @@ fn lines(report: &Report) -> impl IntoView + use<> {
         shown.done.truncate(1);
         shown.done[0] += &format!(", and {} more", report.done.len() - 1);
     }
-    shown.lines().into_iter().map(|line| view! { <p>{line}</p> }).collect_view()
+    shown.lines().into_iter().map(|line| view! { <p>{from_home(&line)}</p> }).collect_view()
 }
 
 /// A small cross that takes something off a task.
@@ -132,7 +132,7 @@ pub fn RemoveButton(label: String, action: Action) -> impl IntoView {
 #[component]
 pub fn Refusals(refusals: RwSignal<Vec<Refusal>>) -> impl IntoView {
     let line = |refusal: Refusal| {
-        view! { <p>{refusal.to_string()} "." {refusal.is_conflict.then_some(" Send this again to go ahead all the same.")}</p> }
+        view! { <p>{from_home(&refusal.to_string())} "." {refusal.is_conflict.then_some(" Send this again to go ahead all the same.")}</p> }
     };
     let element = NodeRef::<leptos::html::Div>::new();
     Effect::new(move || {

@@ -7,7 +7,7 @@ use leptos::task::spawn_local;
 use web_sys::{FormData, KeyboardEvent, SubmitEvent};
 
 use super::{Actions, Form, FormDraft, Refusals, fields, use_actions};
-use crate::live::use_live;
+use crate::live::{from_home, use_live};
 use crate::prelude::*;
 use crate::{calls, dom};
 
@@ -120,7 +120,7 @@ fn plan_view(actions: Actions, plan: Plan) -> AnyView {
     element.on_load(|element| request_animation_frame(move || drop(element.focus())));
     view! {
         <form class="plan" tabindex="-1" node_ref=element on:submit=confirm>
-            <h2 id="dialog-title">{plan.title.clone()}</h2>
+            <h2 id="dialog-title">{from_home(&plan.title)}</h2>
             <div class="dialog-body">
                 {plan_tasks(&plan)}
                 <p>{if runs { "This will run: " } else { "This will: " }}</p>
@@ -143,12 +143,16 @@ pub fn plan_tasks(plan: &Plan) -> AnyView {
 pub fn plan_steps(Plan { steps, cautions, usual_arguments, .. }: Plan) -> AnyView {
     let step = |step: Step| match step {
         Step::Run(command) => view! { <li><code>{command}</code></li> }.into_any(),
-        Step::Write(words) => view! { <li>{words}</li> }.into_any(),
+        // Later lines are the text that will be written, and like a command that is shown exactly.
+        Step::Write(words) => {
+            let (what, written) = words.split_at(words.find('\n').unwrap_or(words.len()));
+            view! { <li>{from_home(what) + written}</li> }.into_any()
+        }
     };
     view! {
         <ul class="steps">{steps.into_iter().map(step).collect_view()}</ul>
         {usual_arguments.map(|usual| view! { <p class="muted">"Each command also gets " <code>{usual}</code> "."</p> })}
-        {cautions.into_iter().map(|caution| view! { <p class="caution">{caution} "."</p> }).collect_view()}
+        {cautions.into_iter().map(|caution| view! { <p class="caution">{from_home(&caution)} "."</p> }).collect_view()}
     }
     .into_any()
 }

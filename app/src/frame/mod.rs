@@ -17,7 +17,7 @@ use forge_model::views;
 
 use crate::actions::{ActionDialog, Toast};
 use crate::calls;
-use crate::live::{Connection, Live, live_view, may, use_live};
+use crate::live::{Connection, Live, from_home, live_view, may, use_live};
 use crate::pages::chat::ChatDrawer;
 use crate::prelude::*;
 use crate::ui::{Needs, Time};
@@ -128,6 +128,6 @@ fn notices(frame: Signal<views::Frame>) -> AnyView {
 }
 
 fn warning(warning: Warning) -> impl IntoView {
-    let place = warning.place().map(|place| view! { " " <code>{place}</code> });
-    view! { <p class="notice warning">{warning.message} "." {place}</p> }
+    let place = warning.place().map(|place| view! { " " <code>{from_home(&place)}</code> });
+    view! { <p class="notice warning">{from_home(&warning.message)} "." {place}</p> }
 }

@@ -6,13 +6,13 @@ mod freshness;
 mod stream;
 mod view;
 
-use forge_model::Timestamp;
 use forge_model::access::{Right, Who};
 use forge_model::chat::Pulse;
 use forge_model::ids::WorkerId;
 use forge_model::live::{Baseline, Revisions};
 use forge_model::views::SafeHtml;
 use forge_model::worker::{Closeup, CloseupChange};
+use forge_model::{Timestamp, format};
 use serde::{Deserialize, Serialize};
 
 use self::freshness::Freshness;
@@ -112,9 +112,19 @@ pub fn may(right: Right) -> bool {
     with_context(|who: &Who| who.may(right)).unwrap_or(false)
 }
 
+/// The home folder of the server's user.
+#[derive(Clone)]
+struct Home(String);
+
+/// FORGE's own words, with `~` for the home folder. What is sent back to the server must not go through this.
+pub fn from_home(text: &str) -> String {
+    with_context(|Home(home)| format::from_home(text, home)).unwrap_or_else(|| text.into())
+}
+
 pub fn provide() {
-    let Rendering { baseline, has_wasm, who, is_cut_down } = SharedValue::new(rendering).into_inner();
+    let Rendering { baseline, has_wasm, who, is_cut_down, home } = SharedValue::new(rendering).into_inner();
     provide_context(who);
+    provide_context(Home(home));
     let live = Live {
         connection: LastingSignal::new(if has_wasm { Connection::Connecting } else { Connection::Static }),
         now: LastingSignal::new(baseline.now),
@@ -142,6 +152,7 @@ struct Rendering {
     has_wasm: bool,
     who: Who,
     is_cut_down: bool,
+    home: String,
 }
 
 /// Taken before any data is read, so that a change during rendering causes a fetch and is not missed.
@@ -154,7 +165,14 @@ fn rendering() -> Rendering {
             has_wasm: visit.bundle.has_wasm,
             who: visit.holder,
             is_cut_down,
+            home: visit.engine.home_folder(),
         };
     }
-    Rendering { baseline: Baseline::default(), has_wasm: true, who: Who::Owner, is_cut_down: false }
+    Rendering {
+        baseline: Baseline::default(),
+        has_wasm: true,
+        who: Who::Owner,
+        is_cut_down: false,
+        home: String::new(),
+    }
 }

@@ -5,6 +5,7 @@ use forge_model::action::{AuditEntry, Outcome, Refusal};
 use forge_model::live::Topic;
 
 use crate::calls;
+use crate::live::from_home;
 use crate::live::{live_view, may};
 use crate::prelude::*;
 use crate::ui::{Empty, PageHeader, Rows, Time};
@@ -46,9 +47,9 @@ fn cells(AuditEntry { at, by, via, title, steps, outcome, result, .. }: AuditEnt
         <td class="via capital">{spaced(via.to_string())}</td>
         <td class="what">
             <details>
-                <summary>{title}</summary>
+                <summary>{from_home(&title)}</summary>
                 <ul class="steps">{steps.into_iter().map(|step| view! { <li>{step}</li> }).collect_view()}</ul>
-                {result.into_iter().map(|line| view! { <p class="muted">{line} "."</p> }).collect_view()}
+                {result.into_iter().map(|line| view! { <p class="muted">{from_home(&line)} "."</p> }).collect_view()}
             </details>
         </td>
         <td class="outcome capital" class:caution=outcome != Outcome::Done>{spaced(outcome.to_string())}</td>

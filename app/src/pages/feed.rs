@@ -4,6 +4,7 @@ use forge_model::activity::{Entry, FeedQuery, Kind, Level};
 use forge_model::format::lasted;
 
 use crate::links::{self, TasksPlace, WorkersPlace};
+use crate::live::from_home;
 use crate::prelude::*;
 use crate::ui::{Rows, Time};
 
@@ -50,7 +51,7 @@ fn cells(entry: Entry) -> AnyView {
         <td class="what capital">{entry.tool.unwrap_or_else(|| entry.kind.to_string())}</td>
         // With the focus, it shows all of its text.
         <td class="said" tabindex="-1">
-            {trouble} <span class:code=is_code>{entry.text}</span>
+            {trouble} <span class:code=is_code>{if is_code { entry.text } else { from_home(&entry.text) }}</span>
             {entry.detail.map(|screen| view! { <details><summary>"Last screen"</summary> <pre class="steps">{screen}</pre></details> })}
         </td>
         <td class="bead"><a class="task-link id" href=task>{entry.bead.map(|id| id.to_string())}</a></td>

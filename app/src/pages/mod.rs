@@ -30,6 +30,7 @@ pub use runs::RunsPage;
 pub use tasks::TasksPage;
 pub use workers::WorkersPage;
 
+use crate::live::from_home;
 use crate::prelude::*;
 use crate::ui::{Empty, PageHeader};
 
@@ -51,5 +52,9 @@ fn places(places: Vec<String>) -> impl IntoView {
         _ if index == last => " and ",
         _ => ", ",
     };
-    places.into_iter().enumerate().map(|(index, place)| view! { {joiner(index)} <code>{place}</code> }).collect_view()
+    places
+        .into_iter()
+        .enumerate()
+        .map(|(index, place)| view! { {joiner(index)} <code>{from_home(&place)}</code> })
+        .collect_view()
 }

@@ -152,6 +152,11 @@ impl Engine {
         }
     }
 
+    /// For a page, which shows it as `~`.
+    pub fn home_folder(&self) -> String {
+        self.options.environment.home.display().to_string()
+    }
+
     fn folder(&self, path: &Path) -> Folder {
         Folder { path: path.display().to_string(), shown: self.shown(path) }
     }

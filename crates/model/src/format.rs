@@ -120,9 +120,40 @@ pub fn shorten(text: &str, limit: usize) -> String {
     }
 }
 
+/// `text` with `~` for the home folder, wherever a path starts with that. It is for reading, and is no key.
+pub fn from_home(text: &str, home: &str) -> String {
+    let home = home.trim_end_matches('/');
+    if home.is_empty() {
+        return text.into();
+    }
+    let is_in_a_name = |c: char| c.is_alphanumeric() || "-_.~+@".contains(c);
+    let mut shown = String::new();
+    let mut copied = 0;
+    for (start, _) in text.match_indices(home) {
+        let end = start + home.len();
+        let starts_a_path = !text[..start].ends_with(|c| is_in_a_name(c) || c == '/');
+        // A full stop may end the sentence.
+        let ends_a_name = !text[end..].trim_start_matches('.').starts_with(is_in_a_name);
+        if starts_a_path && ends_a_name {
+            shown += &text[copied..start];
+            shown.push('~');
+            copied = end;
+        }
+    }
+    shown + &text[copied..]
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_the_home_folder_itself_becomes_a_tilde() {
+        assert_eq!(from_home("/home/é/a:3 is in /home/é. (/home/é/b c)", "/home/é/"), "~/a:3 is in ~. (~/b c)");
+        let others = "/home/éve/a /mnt/home/é/a /home/é.old/a file:///home/é/a";
+        assert_eq!(from_home(others, "/home/é"), others);
+        assert_eq!(from_home("/etc/hosts", "/"), "/etc/hosts");
+    }
 
     #[test]
     fn relative_times_use_the_largest_whole_unit() {

@@ -7,6 +7,7 @@ use forge_model::run::{ChangedFile, FileChange, FileDiff, Lane, LeftOut, Outline
 
 use crate::actions::{Button, use_actions};
 use crate::calls;
+use crate::live::from_home;
 use crate::live::live_view;
 use crate::prelude::*;
 
@@ -54,7 +55,7 @@ fn refusal(cause: Refusal) -> AnyView {
 fn fate_of_the_rest(Lane { run, .. }: &Lane) -> String {
     let left_out = || run.submission.iter().flat_map(|work| &work.left_out);
     let kept = match &run.kept {
-        Some(folder) if run.has_ended() => format!("What the agent wrote is kept in {folder}."),
+        Some(folder) if run.has_ended() => format!("What the agent wrote is kept in {}.", from_home(folder)),
         _ if run.has_ended() || left_out().all(|item| item.why.is_disposable()) => String::new(),
         _ => "After the merge, FORGE keeps what the agent wrote.".into(),
     };
