@@ -1,12 +1,15 @@
 //! What is said in place of tasks, or about them.
 
+use forge_model::access::Right;
 use forge_model::action::Action;
 use forge_model::health::Freshness;
 use forge_model::task::{StateFilter, TaskQuery, TaskState};
 use forge_model::views::{Folder, TasksView};
+use forge_model::workspace::Workspace;
 
-use crate::actions::{Button, use_actions};
+use crate::actions::{Button, Form, use_actions};
 use crate::links::TasksPlace;
+use crate::live::may;
 use crate::pages::places;
 use crate::prelude::*;
 use crate::ui::{Empty, state_title};
@@ -25,6 +28,21 @@ fn start_cards(folders: Vec<Folder>) -> impl IntoView {
     folders.into_iter().map(button).collect_view()
 }
 
+fn first_task(workspaces: &[Workspace]) -> AnyView {
+    let actions = use_actions();
+    let folders = workspaces.iter().map(|known| known.path.clone()).collect();
+    let writable: Vec<Workspace> = workspaces.iter().filter(|known| known.writer.can_write()).cloned().collect();
+    let next_step = (may(Right::Act) && !writable.is_empty()).then(|| {
+        let form = Form::Create { workspaces: writable, parent: None };
+        view! {
+            <p>"Give a task a title and a description, and it is ready for a worker. In a terminal, use " <code>"forge task create"</code> "."</p>
+            <div class="buttons"><Button label="Create the first task" is_harmless=true on_press=move || actions.ask(form.clone()) /></div>
+        }
+    });
+    view! { <Empty title="No tasks yet"><p>"FORGE is watching " {places(folders)} "."</p> {next_step}</Empty> }
+        .into_any()
+}
+
 fn nothing(view: &TasksView, place: TasksPlace) -> AnyView {
     let state = place.query.state;
     let unfiltered = TaskQuery { state, sort: place.query.sort, ..TaskQuery::default() };
@@ -38,6 +56,7 @@ fn nothing(view: &TasksView, place: TasksPlace) -> AnyView {
                 <p>"FORGE looked for " <code>".beads"</code> " and " <code>".ringmaster"</code> " in " {places(searched)} " and one level below."</p>
                 <p>"Start it with your project's folder, " <code>"forge ~/code/shop"</code> ", or start cards, a queue that needs no tracker."</p>
                 <div class="buttons">{start_cards(folders)}</div>
+                <p>"For beads instead, run " <code>"bd init"</code> " in your project. It appears here by itself."</p>
             </Empty>
         }
         .into_any()
@@ -48,6 +67,9 @@ fn nothing(view: &TasksView, place: TasksPlace) -> AnyView {
         }
         // The notes above say which stores cannot be read.
         Some(_) if view.list.counts.is_none() => ().into_any(),
+        Some(_) if view.list.counts.is_some_and(|counts| counts.of(StateFilter::All) == 0) => {
+            first_task(&view.workspaces)
+        }
         Some(_) => {
             let title = match state {
                 StateFilter::Only(TaskState::Other) | StateFilter::All => "No tasks".into(),
