@@ -84,11 +84,16 @@ fn handle(event: &KeyboardEvent, chat: Chat, Overlays(overlay): Overlays, latest
             if letter == earlier && event.time_stamp() < at + PAUSE_MS && letter.is_ascii_uppercase() {
                 return Some(());
             }
-            let own = format!(r#"[aria-keyshortcuts="{}"]:not(:disabled)"#, shortcut(letter));
+            let with_the_key = format!(r#"[aria-keyshortcuts="{}"]"#, shortcut(letter));
+            // What is ticked comes before what is merely open, even if the action does not apply to it.
+            if let Some(button) = all(&format!(".selection-bar {with_the_key}")).first() {
+                button.click();
+                return Some(());
+            }
+            let own = format!("{with_the_key}:not(:disabled)");
             let in_the_row = target.closest(ROWS).ok().flatten().and_then(|row| within(&row, &own));
             let elsewhere = shown(&format!(".detail {own}")).chain(shown(&own)).chain(all(&format!("a{own}")));
-            // What is ticked comes before what is merely open.
-            shown(&format!(".selection-bar {own}")).chain(in_the_row).chain(elsewhere).next()?.click();
+            in_the_row.into_iter().chain(elsewhere).next()?.click();
         }
     }
     Some(())

@@ -125,9 +125,7 @@ impl Engine {
             seen: Seen::of(record),
             moves: task.moves(),
             lack: task.lack(),
-            is_deferred: record.status == Status::Deferred
-                || record.flags.deferred
-                || (record.defer_until.is_some() && record.defer_until == task.deferred_until()),
+            is_deferred: task.has_own_deferral(),
         })
     }
 

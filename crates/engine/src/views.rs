@@ -9,7 +9,7 @@ use forge_model::graph::{self, GraphQuery};
 use forge_model::health::Freshness;
 use forge_model::live::Topic;
 use forge_model::suggest::suggest;
-use forge_model::task::{self, Kind, StateFilter, TaskQuery, TaskState};
+use forge_model::task::{self, Kind, StateFilter, TaskQuery, TaskRow, TaskState};
 use forge_model::views::{
     Arrangement, Folder, Frame, GraphView, Overview, SpendView, TasksQuestion, TasksView, WorkersView,
 };
@@ -62,8 +62,11 @@ impl Engine {
             query.offset = total.saturating_sub(1) / limit.max(1) * limit;
             return self.task_rows(snapshot, TasksQuestion { query, arrangement, folded });
         }
+        let now = Timestamp::now();
+        let offers = |row: &TaskRow| snapshot.task(&row.key()).map(|task| task.offers(now)).unwrap_or_default();
         TasksView {
             arrangement,
+            offers: list.rows.iter().map(offers).collect(),
             offset: query.offset,
             list,
             branches,

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Timestamp;
-use crate::action::{Action, Fields, Lack, Move, Prose, Seen};
+use crate::action::{Action, Fields, Lack, Move, Offer, Prose, Seen};
 use crate::activity::Entry;
 use crate::attention::Item;
 use crate::graph::{Drawing, GraphQuery};
@@ -48,6 +48,8 @@ pub struct TasksView {
     pub list: TaskList,
     /// In a tree, where each row hangs.
     pub branches: Vec<Branch>,
+    /// For each row, the actions on a selection that apply to it.
+    pub offers: Vec<Vec<Offer>>,
     /// How many rows come before these. Past the last page it is that page's.
     pub offset: usize,
     /// How many rows there are on all pages.

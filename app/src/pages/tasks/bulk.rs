@@ -1,11 +1,12 @@
 //! What can be done to ticked tasks together.
 
-use forge_model::action::{Action, TaskChange};
+use forge_model::action::{Action, Offer, TaskChange};
 use forge_model::ids::TaskKey;
 use forge_model::task::{TaskQuery, TaskRow};
 use forge_model::views::TasksView;
+use strum::VariantArray;
 
-use crate::actions::{Button, Form, use_actions};
+use crate::actions::{Actions, Button, Form, use_actions};
 use crate::links::TasksPlace;
 use crate::pages::selection::{Selection, SelectionBar};
 use crate::prelude::*;
@@ -33,22 +34,41 @@ pub fn BulkActions(view: Signal<TasksView>, place: Signal<TasksPlace>, selection
         }
         (filter, offset)
     });
-    let asking = move |label: &'static str, form: fn(Vec<TaskKey>) -> Form| {
-        view! { <Button label is_harmless=true on_press=move || actions.ask(form(ticked.get())) /> }
+    let offers = offers_of_ticked(view, selection);
+    let button = move |&offer: &Offer| {
+        let is_off = Signal::derive(move || !offers.read().iter().any(|(_, own)| own.contains(&offer)));
+        let is_harmless = !matches!(offer, Offer::Release | Offer::BringBack);
+        // It stays in the page, so that its key does not pass on to the open task.
+        view! {
+            <span class="offer" hidden=move || is_off.get()>
+                <Button label=offer.to_string() is_harmless is_off on_press=move || press(actions, offer, ticked.get()) />
+            </span>
+        }
     };
-    let doing = move |label: &'static str, change: TaskChange| {
-        view! { <Button label on_press=move || actions.submit(Action::ChangeTasks { tasks: ticked.get(), change: change.clone(), seen: None }) /> }
-    };
-    view! {
-        <SelectionBar selection label="Selected tasks">
-                {asking("Assign", Form::Assign)}
-                {doing("Release", TaskChange::Release)}
-                {asking("Priority", Form::Prioritise)}
-                {asking("Label", Form::Label)}
-                {asking("Defer", Form::Defer)}
-                {doing("Bring back", TaskChange::Undefer)}
-                {asking("Close", |tasks| Form::Close { tasks, drop: false })}
-                {asking("Reopen", Form::Reopen)}
-        </SelectionBar>
+    view! { <SelectionBar selection label="Selected tasks">{Offer::VARIANTS.iter().map(button).collect_view()}</SelectionBar> }
+}
+
+/// A task on another page keeps those that it had when it was last shown.
+fn offers_of_ticked(view: Signal<TasksView>, selection: Selection<TaskKey>) -> Memo<Vec<(TaskKey, Vec<Offer>)>> {
+    Memo::new(move |earlier: Option<&Vec<(TaskKey, Vec<Offer>)>>| {
+        let view = view.read();
+        let shown = view.list.rows.iter().map(TaskRow::key).zip(view.offers.iter().cloned());
+        let known: Vec<_> = shown.chain(earlier.into_iter().flatten().cloned()).collect();
+        let latest = |key: &TaskKey| known.iter().find(|(own, _)| own == key).cloned();
+        selection.ticked.read().iter().filter_map(latest).collect()
+    })
+}
+
+fn press(actions: Actions, offer: Offer, tasks: Vec<TaskKey>) {
+    let change = |tasks, change| actions.submit(Action::ChangeTasks { tasks, change, seen: None });
+    match offer {
+        Offer::Assign => actions.ask(Form::Assign(tasks)),
+        Offer::Release => change(tasks, TaskChange::Release),
+        Offer::Priority => actions.ask(Form::Prioritise(tasks)),
+        Offer::Label => actions.ask(Form::Label(tasks)),
+        Offer::Defer => actions.ask(Form::Defer(tasks)),
+        Offer::BringBack => change(tasks, TaskChange::Undefer),
+        Offer::Close => actions.ask(Form::Close { tasks, drop: false }),
+        Offer::Reopen => actions.ask(Form::Reopen(tasks)),
     }
 }
