@@ -1,7 +1,7 @@
 //! What starts an action, and what says how it ended.
 
 use forge_model::access::Right;
-use forge_model::action::{Action, Refusal, Reply, Report};
+use forge_model::action::{Action, Outcome, Refusal, Reply, Report};
 use forge_model::ids::PlanId;
 use forge_model::workspace::{Tracker, Workspace, Writer};
 
@@ -98,6 +98,7 @@ pub fn Toast() -> impl IntoView {
         News::Report(report) => Some(
             view! {
                 <div class="toast" class:trouble=!report.refused.is_empty()>
+                    <span class="verdict" role="img" aria-label=verdict(&report) data-verdict=verdict(&report)></span>
                     <div>{lines(&report)}</div>
                     {report.created.clone().map(|task| view! { <a href=TasksPlace::default().opening(Some(task)).url()>"Open"</a> })}
                     <button class="close" data-harmless aria-label="Dismiss" on:click=move |_| news.set(None)></button>
@@ -108,6 +109,15 @@ pub fn Toast() -> impl IntoView {
     }
     };
     view! { <div class="toasts" aria-live="polite">{content}</div> }
+}
+
+/// Each has its own shape and colour.
+fn verdict(report: &Report) -> &'static str {
+    match report.outcome() {
+        Outcome::Refused => "Problem",
+        Outcome::Done if report.cautions.is_empty() => "Done",
+        _ => "Caution",
+    }
 }
 
 fn lines(report: &Report) -> impl IntoView + use<> {
