@@ -64,6 +64,12 @@ pub fn TaskTable(
         cells(line, Setting { place, selection: selection(), by_update: by_update.get(), is_excerpt })
     };
     let is_one_workspace = move || view.read().workspaces.len() == 1 || place.read().query.workspace.is_some();
+    // In a few steps, so that live data seldom moves the column.
+    let id_length = move || match rows.read().iter().map(|line| line.row.id.as_str().chars().count()).max() {
+        None | Some(..=11) => "short",
+        Some(12..=16) => "medium",
+        Some(_) => "long",
+    };
     let matches = Signal::derive(move || {
         let is_a_match = |line: &&Line| line.branch.is_none_or(|branch| branch.is_a_match);
         rows.read().iter().filter(is_a_match).map(|line| line.row.key()).collect()
@@ -72,7 +78,7 @@ pub fn TaskTable(
         <StaleNotes workspaces=Signal::derive(move || view.read().workspaces.clone()) />
         <Show when=move || !rows.read().is_empty() fallback=move || view! { <Nothing view place /> }>
             <div class="table-frame">
-                <table class="table tasks" class:excerpt=is_excerpt class:one-workspace=is_one_workspace class:tree=move || !view.read().branches.is_empty()>
+                <table class="table tasks" data-ids=id_length class:excerpt=is_excerpt class:one-workspace=is_one_workspace class:tree=move || !view.read().branches.is_empty()>
                     <thead>
                         <tr>
                             {move || selection().map(|selection| view! { <th class="pick">{selection.checkbox("Select all".into(), matches)}</th> })}
