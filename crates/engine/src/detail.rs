@@ -5,7 +5,7 @@ use forge_model::attention::with_output;
 use forge_model::ids::{TaskId, TaskKey, WorkspaceName};
 use forge_model::live::Topic;
 use forge_model::run::check_runnable;
-use forge_model::task::{self, Board, BoardTask, Comment, Happening, Related, Status, TaskLink, TaskRecord};
+use forge_model::task::{self, Board, BoardTask, Comment, Happening, Related, TaskLink, TaskRecord};
 use forge_model::views::{ShownComment, TaskDetail};
 use forge_model::worker::Crew;
 use forge_model::workspace::Tracker;

@@ -50,7 +50,7 @@ fn the_arguments_for_br_are_those_that_real_br_was_seen_to_take() {
 #[test]
 fn a_timed_deferral_leaves_the_issue_open_so_that_it_returns() {
     let defer = TaskChange::Defer { until: "2031-05-01T00:00:00.5Z".parse().ok() };
-    let shown = |program| change(program, &target("a", Status::Open), &defer, ACTOR).shown(program);
+    let shown = |program| change(program, &target("a", Status::Open), &defer, ACTOR)[0].shown(program);
     assert_eq!(shown(Program::Br), "br update a --defer=2031-05-01T00:00:00Z");
     assert_eq!(shown(Program::Bd(BdSeries::Current)), "bd update a --defer=2031-05-01T00:00:00Z --status=open");
 }
