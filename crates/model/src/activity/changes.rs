@@ -98,7 +98,8 @@ pub fn task_changes(before: &Board, after: &Board, workers: &[Worker], now: Time
     let describe = |(task, news): (BoardTask<'_>, String)| {
         let is_on_it = |worker: &&Worker| {
             (worker.bead.as_ref(), worker.bead_workspace.as_ref()) == (Some(task.id()), Some(workspace))
-                || task.record().assignee.as_ref() == Some(&worker.name)
+                // Another workspace's run can have the same name.
+                || (worker.run.is_none() && task.record().assignee.as_ref() == Some(&worker.name))
         };
         // By the tracker's own time where that tells changes apart, so that two servers make one entry.
         let was_updated = before.get(task.id().as_str()).and_then(|was| was.record().updated_at);
@@ -112,9 +113,9 @@ pub fn task_changes(before: &Board, after: &Board, workers: &[Worker], now: Time
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::task::testing::{NOW, board, tasks};
-    use crate::worker::WorkerState::{Idle, Waiting, Working};
-    use crate::worker::testing::worker;
+    use crate::task::testing::{NOW, board, task, tasks};
+    use crate::worker::WorkerState::{Dead, Idle, Waiting, Working};
+    use crate::worker::testing::{file, pane, worker};
     use crate::workspace::Tracker;
 
     #[test]
@@ -126,6 +127,56 @@ mod tests {
             entries.iter().map(|entry| (entry.worker.as_deref().unwrap(), entry.level)).collect::<Vec<_>>(),
             [("asks", Level::Warning), ("new", Level::Info), ("lost", Level::Error), ("left", Level::Info)]
         );
+    }
+
+    /// The level of the end of a worker in a pane. It leaves a dead pane if it has an exit status.
+    fn end_of(was: WorkerState, status: Option<i32>, [earlier, later]: [Option<StatusWord>; 2]) -> Level {
+        let exited = pane(1, "api", Occupant::Exited { status, agent: None });
+        let in_state = |state| Worker { id: exited.id.worker(), ..worker("api", state) };
+        let fleet = |word: Option<StatusWord>| Fleet {
+            status_files: Vec::from_iter(word.map(|word| file("api", word))),
+            ..Fleet::default()
+        };
+        let later = Fleet { panes: Vec::from_iter(status.map(|_| exited.clone())), ..fleet(later) };
+        let after = Vec::from_iter(status.map(|_| in_state(Dead)));
+        worker_changes(&[in_state(was)], [&later, &fleet(earlier)], &after, NOW)[0].level
+    }
+
+    #[test]
+    fn a_clean_exit_is_on_purpose_only_between_turns() {
+        let ends = [(Idle, 0), (Working, 0), (Waiting, 0), (Idle, 1)];
+        let levels = ends.map(|(was, status)| end_of(was, Some(status), [None; 2]));
+        assert_eq!(levels, [Level::Info, Level::Error, Level::Error, Level::Error]);
+    }
+
+    #[test]
+    fn a_worker_that_its_launcher_stopped_is_not_lost() {
+        for status in [None, Some(143)] {
+            assert_eq!(end_of(Working, status, [Some(StatusWord::Active), Some(StatusWord::Stopped)]), Level::Info);
+            assert_eq!(end_of(Working, status, [Some(StatusWord::Active); 2]), Level::Error);
+        }
+    }
+
+    #[test]
+    fn an_earlier_workers_status_file_excuses_no_agent_in_a_pane() {
+        for status in [None, Some(143)] {
+            assert_eq!(end_of(Working, status, [Some(StatusWord::Stopped); 2]), Level::Error);
+        }
+    }
+
+    #[test]
+    fn a_change_is_not_put_down_to_another_workspaces_run_of_the_same_name() {
+        let run = |workspace: &str| Worker {
+            id: workspace.into(),
+            run: Some(workspace.into()),
+            bead: Some("a".into()),
+            bead_workspace: Some(workspace.into()),
+            ..worker("run-a", Working)
+        };
+        let before = board(Tracker::Br, tasks("a"));
+        let after = board(Tracker::Br, vec![Task { assignee: Some("run-a".into()), ..task("a in_progress") }]);
+        let entries = task_changes(&before, &after, &[run("api"), run("shop")], NOW);
+        assert_eq!(entries[0].worker_id, Some("shop".into()));
     }
 
     #[test]

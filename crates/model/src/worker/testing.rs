@@ -1,6 +1,7 @@
-//! A short way to write a worker in tests.
+//! Short ways to write a worker, its pane and its status file in tests.
 
-use super::{Certainty, Worker, WorkerState};
+use super::{Certainty, Liveness, Occupant, Pane, PaneId, StatusFile, StatusWord, Worker, WorkerState};
+use crate::task::testing::NOW;
 
 pub fn worker(name: &str, state: WorkerState) -> Worker {
     Worker {
@@ -33,5 +34,38 @@ pub fn worker(name: &str, state: WorkerState) -> Worker {
         last_commit_at: None,
         record: None,
         run: None,
+    }
+}
+
+pub fn pane(number: u32, session: &str, occupant: Occupant) -> Pane {
+    Pane {
+        id: PaneId { server_pid: 7, server_started: 1, number },
+        session: session.into(),
+        folder: Some("/w/shop/src".into()),
+        branch: None,
+        last_commit_at: None,
+        title: String::new(),
+        text: None,
+        occupant,
+        pids: vec![100 + number],
+        last_output: Some(NOW),
+        bead_tag: None,
+        screen: None,
+    }
+}
+
+pub fn file(worker_id: &str, status: StatusWord) -> StatusFile {
+    StatusFile {
+        path: "status.json".into(),
+        heartbeat: None,
+        worker_id: worker_id.into(),
+        status,
+        model: Some("haiku".into()),
+        folder: None,
+        process: Liveness::Unnamed,
+        bead: Some("t-1".into()),
+        has_task: true,
+        last_activity: Some(NOW),
+        paused_at: None,
     }
 }

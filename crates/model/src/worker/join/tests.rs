@@ -6,49 +6,17 @@ use crate::task::Task;
 use crate::task::testing::{NOW, board_at, task};
 use crate::worker::Agent;
 use crate::worker::Certainty::{Exact, Inferred};
+use crate::worker::testing::{file, pane};
 use crate::worker::{
-    BeadSource, Claim, Conversation, Correction, Input, PaneId, Pause, Prompt, PromptKind, Screen, SeenScreen,
-    SelfReport, StatusWord, WorkerState,
+    BeadSource, Claim, Conversation, Correction, Input, Pause, Prompt, PromptKind, Screen, SeenScreen, SelfReport,
+    StatusWord, WorkerState,
 };
 use crate::workspace::Tracker;
-
-fn pane(number: u32, session: &str, occupant: Occupant) -> Pane {
-    Pane {
-        id: PaneId { server_pid: 7, server_started: 1, number },
-        session: session.into(),
-        folder: Some("/w/shop/src".into()),
-        branch: None,
-        last_commit_at: None,
-        title: String::new(),
-        text: None,
-        occupant,
-        pids: vec![100 + number],
-        last_output: Some(NOW),
-        bead_tag: None,
-        screen: None,
-    }
-}
 
 fn claude(report: Option<SelfReport>) -> Occupant {
     let id = report.as_ref().and_then(|report| report.conversation.clone());
     let conversation = id.map(|id| Conversation::new(id, Exact.because("a test says so")));
     Occupant::Agent(AgentProcess { report, conversation, ..AgentProcess::new(Agent::ClaudeCode, 1) }.into())
-}
-
-fn file(worker_id: &str, status: StatusWord) -> StatusFile {
-    StatusFile {
-        path: "status.json".into(),
-        heartbeat: None,
-        worker_id: worker_id.into(),
-        status,
-        model: Some("haiku".into()),
-        folder: None,
-        process: Liveness::Unnamed,
-        bead: Some("t-1".into()),
-        has_task: true,
-        last_activity: Some(NOW),
-        paused_at: None,
-    }
 }
 
 fn workers(panes: Vec<Pane>, status_files: Vec<StatusFile>) -> Vec<Worker> {
