@@ -17,12 +17,17 @@ test("chat with no model answers on spend, review and blockers, and judges a pla
   spend(machine, "one", 4, { bead: "sh-4912" });
   spend(machine, "one", 1);
   spend(machine, "two", 1, { bead: "sh-odd", model: "nobody-knows", at: new Date("2026-01-01") });
+  const now = new Date();
+  spend(machine, "old", 7, { at: new Date(now.getFullYear(), now.getMonth() - 1, 15) });
   machine.standIn("codex", "sleep 600");
   machine.tmux("new-session", "-d", "-s", "api-3", "codex");
   machine.forge("shop", "run", "sh-run", "--command", `touch a; ${DONE}`, "--check", "true", "--yes", "--wait");
   await open(page, await machine.start(), "/chat");
 
   await expect(await ask(page, "What was spent?")).toContainText("$5.00 today");
+  await expect(await ask(page, "What did I spend last month?")).toContainText("$7.00 last month");
+  await expect(await ask(page, "spend in the last month")).toContainText("in the last 30 days");
+  await expect(await ask(page, "Can you find free?")).toContainText('1 unfinished task matching "free"');
   await expect(await ask(page, "How much did sh-4912 cost?")).toContainText("$4.00 on sh-4912 in all");
   await expect(await ask(page, "How much did sh-run cost?")).toContainText("no cost is known");
   await expect(await ask(page, "cost of sh-odd")).toContainText("is unknown: 1 call, with no known price");

@@ -63,7 +63,9 @@ pub enum Timeframe {
     Today,
     Yesterday,
     Week,
+    ThirtyDays,
     Month,
+    LastMonth,
     All,
 }
 

@@ -190,8 +190,15 @@ impl Engine {
             query.priority.map(|priority| format!("{priority} ")).unwrap_or_default()
         );
         let place = if is_review { " in review" } else { "" };
+        // Without these, a count of none would read as an empty queue.
+        let narrowing = [
+            Some(&query.search).filter(|words| !words.is_empty()).map(|words| format!(" matching \"{words}\"")),
+            query.label.as_ref().map(|label| format!(" labelled {label}")),
+            query.workspace.as_ref().map(|name| format!(" in {name}")),
+        ];
+        let narrowing: String = narrowing.into_iter().flatten().collect();
         let summary = listing.total.map_or("No tasks could be read.".into(), |total| {
-            format!("{}{place}, by {}.", counted(total, &noun), query.sort)
+            format!("{}{place}{narrowing}, by {}.", counted(total, &noun), query.sort)
         });
         Ok(Findings::new(summary).with(table).noting(self.runs_in_review(&query)).noting(warnings(listing.warnings)))
     }

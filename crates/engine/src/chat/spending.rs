@@ -31,6 +31,11 @@ fn days(asked: &CostAnalytics, today: Date, zone: &str) -> Result<Days, Refusal>
         (None, None, Timeframe::Yesterday) => between(Some(ago(1)), ago(1), format!("yesterday, {}", ago(1))),
         (None, None, Timeframe::Week) => between(Some(ago(6)), today, "in the last 7 days".into()),
         (None, None, Timeframe::Month) => between(Some(today.first_of_month()), today, "this month".into()),
+        (None, None, Timeframe::ThirtyDays) => between(Some(ago(29)), today, "in the last 30 days".into()),
+        (None, None, Timeframe::LastMonth) => {
+            let last = ago(today.day().into());
+            between(Some(last.first_of_month()), last, format!("last month, {}", last.strftime("%Y-%m")))
+        }
         (None, None, Timeframe::All) => Days { since: None, until: None, words: "in all".into() },
         (since, until, _) => {
             let until = until.unwrap_or(today.max(since.unwrap_or(today)));
