@@ -42,6 +42,20 @@ test("each worse level of a budget or a quota alerts again, and ends a snooze", 
   await expect.poll(() => heard).toEqual(at(92, 100));
   spend(machine, "one", 30);
   await expect.poll(() => heard).toEqual(at(92, 100, 400));
+
+  const resetsAt = Math.round(Date.now() / 1000) + 3600;
+  const logWindow = (utilization: number) => {
+    const rate_limit_info = { rateLimitType: "five_hour", utilization, resetsAt };
+    const record = { type: "rate_limit_event", timestamp: new Date(), rate_limit_info };
+    machine.write("home/.forge/logs/one.log", `${JSON.stringify(record)}\n`, "a");
+  };
+  heard.length = 0;
+  logWindow(0.92);
+  await expect.poll(() => heard).toEqual(["quota 92%"]);
+  logWindow(0.95);
+  await expect(page.locator("#inbox")).toContainText("5-hour window is 95% used");
+  logWindow(1);
+  await expect.poll(() => heard).toEqual(["quota 92%", "quota 100%"]);
 });
 
 test("the page and doctor name each unknown key, and none of the terminal app's", async ({ page, machine }) => {
