@@ -1,19 +1,23 @@
 //! Counts spend for a run's loop, which has no server to do that for it.
 
+use std::collections::HashMap;
+use std::path::Path;
 use std::sync::Arc;
 
-use forge_costs::{Ledger, Priced, Reporter, zone_name};
+use forge_costs::{Ledger, Reporter, zone_name};
 use forge_host::files::Stamp;
 use forge_model::Timestamp;
 use forge_model::action::Refusal;
-use forge_model::run::{BudgetSpan, Run, SpentBudget};
+use forge_model::run::{BudgetSpan, Charter, Run, SpentBudget};
 use forge_model::spend::{Finding, Money};
+use forge_model::workspace::Writer;
 use forge_runs::{Shelf, Spend};
-use forge_store::usage::{Detail, Grain, Slice};
+use forge_store::usage::{Detail, Grain, Owner, Slice};
 use forge_store::{Store, StoreError};
 use jiff::ZonedDateTime;
 use jiff::civil::Date;
 
+use super::desk::Desk;
 use crate::{Config, Environment};
 
 pub struct SpendCounter {
@@ -23,6 +27,8 @@ pub struct SpendCounter {
     shelf: Shelf,
     /// The last good settings, and the file that they were read from.
     settings: Option<(Option<Stamp>, Arc<Config>)>,
+    /// For each folder that was looked at, whether it is in another workspace that has the id of the run's task.
+    namesakes: HashMap<String, bool>,
     /// Calls that only the agent's output tells of.
     pub unwritten: Vec<Finding>,
 }
@@ -39,6 +45,7 @@ impl SpendCounter {
             store,
             shelf: environment.shelf(),
             settings: None,
+            namesakes: HashMap::new(),
             unwritten: Vec::new(),
         }
     }
@@ -75,6 +82,24 @@ impl SpendCounter {
         Ok(Spend { totals: groups.iter().map(|one| one.totals).sum(), assumed_usd: reporter.assumed(&groups) })
     }
 
+    /// Whether a call on the id of the run's task was for another workspace's. A cap counts any that leaves a doubt.
+    async fn is_for_a_namesake(&mut self, owner: &Owner, charter: &Charter) -> bool {
+        if let Some(workspace) = &owner.workspace_folder {
+            return *workspace != charter.workspace_folder;
+        }
+        let Some(folder) = &owner.folder else { return false };
+        if let Some(&known) = self.namesakes.get(folder) {
+            return known;
+        }
+        let desk = Desk::open(&self.environment, folder, &Writer::Undecided, charter.by.clone()).ok();
+        let has_one = match desk.filter(|desk| desk.location.root() != Path::new(&charter.workspace_folder)) {
+            Some(mut other) => other.board().await.is_ok_and(|board| board.get(charter.task.as_str()).is_some()),
+            None => false,
+        };
+        self.namesakes.insert(folder.clone(), has_one);
+        has_one
+    }
+
     /// The daily, monthly and bead budgets that cover a run and are used up, but for those that a person has waived.
     pub async fn spent_budgets(&mut self, run: &Run) -> Result<Vec<SpentBudget>, Refusal> {
         let config = self.config()?;
@@ -104,14 +129,16 @@ impl SpendCounter {
         }
         let reporter = self.import(&config).await.map_err(uncounted)?;
         let (all, _) = self.shelf.read();
-        let is_here = |one: &Priced| {
-            one.group.owner.workspace_folder.as_ref().is_none_or(|folder| *folder == run.charter.workspace_folder)
-        };
         let mut spent = Vec::new();
         for (limit, span, slice) in budgets {
             let Some(limit_usd) = limit else { continue };
-            let mut groups = reporter.priced(&slice).await.map_err(uncounted)?;
-            groups.retain(is_here);
+            let mut groups = Vec::new();
+            for one in reporter.priced(&slice).await.map_err(uncounted)? {
+                if !matches!(span, BudgetSpan::Bead(_)) || !self.is_for_a_namesake(&one.group.owner, &run.charter).await
+                {
+                    groups.push(one);
+                }
+            }
             let priced: Money = groups.iter().map(|one| one.totals.cost_usd).sum();
             let counted: Money = [priced, reporter.assumed(&groups)].into_iter().sum();
             let zone = (!matches!(span, BudgetSpan::Bead(_))).then(|| zone_name(now.time_zone()));
