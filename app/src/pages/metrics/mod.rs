@@ -115,9 +115,12 @@ fn choices(view: Signal<MetricsView>, question: Memo<MetricsQuestion>) -> AnyVie
 fn summary(view: &MetricsView, question: &MetricsQuestion) -> AnyView {
     // A rate over less than its own unit of time would be a guess.
     let rate = |seconds: u64| {
-        let hundredths =
-            (view.elapsed_seconds >= seconds).then(|| view.closed as u64 * seconds * 100 / view.elapsed_seconds);
-        or_unknown(hundredths.map(|rate| format!("{}.{:02}", rate / 100, rate % 100)))
+        let elapsed = view.elapsed_seconds;
+        let hundredths = (elapsed >= seconds).then(|| (view.closed as u64 * seconds * 100 + elapsed / 2) / elapsed);
+        or_unknown(hundredths.map(|rate| match rate {
+            0 if view.closed > 0 => "<0.01".into(),
+            _ => format!("{}.{:02}", rate / 100, rate % 100),
+        }))
     };
     let closed = TasksPlace::in_state(StateFilter::Only(TaskState::Done))
         .filtered(|query| (query.sort, query.workspace) = (Sort::Updated, question.workspace.clone()));
