@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import { ask } from "../support/chat";
 import { expect, open, row, test } from "../support/fixtures";
-import { DONE, project } from "../support/runs";
+import { DONE, listing, project } from "../support/runs";
 import { spend } from "../support/spend";
 
 test("one id in two workspaces is two tasks, wherever its cost is shown", async ({ page, machine }) => {
@@ -10,13 +10,14 @@ test("one id in two workspaces is two tasks, wherever its cost is shown", async 
       { id: "e", issue_type: "epic" },
       { id: "t-1", title: `The ${project} task`, parent: "e" },
     ]);
-    spend(machine, project, dollars, { bead: "t-1", project });
+    spend(machine, "run-t-1", dollars, { bead: "t-1", project });
   }
   machine.write("home/.forge/config.yaml", "cost_tracking: {bead_budget_usd: 4.4}");
   await open(page, await machine.start(), "/costs");
   const rows = (panel: string) => page.locator(`${panel} tbody tr`);
   await expect(rows("#bead")).toHaveText([/shop:t-1\s*The shop task.*\$4\.50/, /api:t-1\s*The api task.*\$4\.00/]);
   await expect(rows("#epic")).toHaveText([/shop:e.*\$4\.50/, /api:e.*\$4\.00/]);
+  await expect(rows("#worker")).toHaveText([/shop:run-t-1.*\$4\.50/, /api:run-t-1.*\$4\.00/]);
   await expect(rows("#limits").filter({ hasText: "t-1" })).toHaveText([/shop:t-1.*\$4\.50/, /api:t-1.*\$4\.00/]);
   const [download] = await Promise.all([page.waitForEvent("download"), page.getByLabel("CSV by bead").click()]);
   const lines = fs.readFileSync(await download.path(), "utf8").split("\n");
@@ -30,8 +31,29 @@ test("one id in two workspaces is two tasks, wherever its cost is shown", async 
   await expect(page.locator("#inbox")).toContainText(/(?=.*shop:t-1 has cost \$4\.50)(?=.*api:t-1 has cost \$4\.00)/s);
   await page.keyboard.press(":");
   await expect(await ask(page, "How much did t-1 in api cost?")).toContainText("$4.00 on api:t-1");
-  const listing = JSON.parse(machine.forge("", "costs", "--by", "bead", "--bead", "shop:t-1", "--json"));
-  expect(listing.rows).toMatchObject([{ key: "shop:t-1", cost_usd: 4.5 }]);
+  const ofTheTask = JSON.parse(machine.forge("", "costs", "--by", "bead", "--bead", "shop:t-1", "--json"));
+  expect(ofTheTask.rows).toMatchObject([{ key: "shop:t-1", cost_usd: 4.5 }]);
+  const ofTheRun = JSON.parse(machine.forge("", "costs", "--by", "worker", "--worker", "api:run-t-1", "--json"));
+  expect(ofTheRun.rows).toMatchObject([{ key: "api:run-t-1", cost_usd: 4 }]);
+});
+
+test("a bead's budget pauses its run for any call that may be its own, and not for a namesake's", async ({
+  machine,
+}) => {
+  const ids = ["shared", "unique", "unplaced"];
+  project(
+    machine,
+    ids.map((id) => ({ id, title: id })),
+  );
+  machine.writeBeads("api", [{ id: "shared" }, { id: "unplaced" }]);
+  machine.write("home/.forge/config.yaml", "cost_tracking: {bead_budget_usd: 2}");
+  spend(machine, "one", 3, { bead: "shared", project: "api" });
+  spend(machine, "two", 3, { bead: "unique", project: "api" });
+  spend(machine, "three", 3, { bead: "unplaced" });
+  for (const id of ids)
+    machine.forge("shop", "run", id, "--command", `touch ${id}; ${DONE}`, "--check", "true", "--yes");
+  const states = () => ids.map((id) => listing(machine, "runs", "show", id).state);
+  await expect.poll(states).toEqual(["review", "paused", "paused"]);
 });
 
 test("metrics leave dropped tasks out, take a true median, and give runs one record", async ({ page, machine }) => {
@@ -62,4 +84,6 @@ test("metrics leave dropped tasks out, take a true median, and give runs one rec
   }
   await expect(row(page, "Success rate")).toContainText("6 of 7", { timeout: 60_000 });
   await expect(page.locator("#by-worker tbody tr")).toHaveText([/^Runs of a command\s*2/, /^one/]);
+  await page.getByRole("link", { name: "90 days" }).click();
+  await expect(page.locator(".summary")).toContainText(/6 closed\s*0\.07 a day\s*<0\.01 an hour/);
 });

@@ -61,3 +61,35 @@ test("with the server in UTC, each viewer's day and month have one figure", asyn
   await wasNotReloaded();
   await night.close();
 });
+
+test("a worker's spend today is for the viewer's day, and outlasts its conversation", async ({ browser, machine }) => {
+  // The stand-in starts a conversation with each id that is typed, as Claude Code does at /clear.
+  machine.write("home/.claude/sessions/.keep", "");
+  machine.standIn(
+    "claude",
+    `while read -r id; do echo '{"sessionId":"'$id'","status":"idle"}' > "$HOME/.claude/sessions/$$.json"; done`,
+  );
+  const talk = (sessionId: string, dollars: number, hoursAgo = 0) => {
+    const timestamp = new Date(Date.now() - hoursAgo * 3_600_000);
+    const message = { id: `m${dollars}`, model: "claude-sonnet-5-6", usage: { output_tokens: dollars * 100_000 } };
+    const record = JSON.stringify({ type: "assistant", sessionId, requestId: message.id, timestamp, message });
+    machine.write(`home/.claude/projects/-shop/${sessionId}.jsonl`, `${record}\n`, "a");
+    machine.tmux("send-keys", "-t", "=alpha:", sessionId, "Enter");
+  };
+  machine.tmux("new-session", "-d", "-s", "alpha", "claude");
+  talk("first", 4, 6);
+  talk("first", 2);
+  // It is about noon for the server, and about two at night in this zone.
+  const hoursBehind = ((new Date().getUTCHours() + 10) % 24) - 12;
+  const page = await browser.newPage({ timezoneId: `Etc/GMT${hoursBehind < 0 ? "" : "+"}${hoursBehind}` });
+  await open(page, await machine.start(), "/workers");
+  const today = row(page, "alpha").locator(".cost");
+  const onTheServersDay = () => JSON.parse(machine.forge("", "workers", "--json")).workers[0].today.cost_usd;
+  await expect(today).toHaveText("$2.00");
+  expect(onTheServersDay()).toBe(6);
+
+  talk("second", 1);
+  await expect(today).toHaveText("$3.00");
+  expect(onTheServersDay()).toBe(7);
+  await page.close();
+});

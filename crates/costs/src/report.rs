@@ -7,6 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use forge_model::ids::ConversationId;
+use forge_model::run::Charter;
 use forge_model::spend::{Closing, ConversationSpend, CostReport, CostRow, GroupBy, Money, Tokens, Totals};
 use forge_model::{BadValue, Timestamp};
 use forge_store::usage::{CallGroup, Detail, Grain, Owner, Slice};
@@ -59,28 +60,33 @@ impl CostQuery {
                 let prefix = CostRow::task_key(&home(&group.owner, attribution), "");
                 key.strip_prefix(&prefix).is_some_and(is_it)
             };
-            is_it(key) || (matches!(by, GroupBy::Bead | GroupBy::Epic) && is_it_in_its_workspace())
+            is_it(key) || (is_per_workspace(*by, &group.owner) && is_it_in_its_workspace())
         })
     }
 
     /// One row for each key, dearest first. An id that several workspaces have is a row for each, with that in its key.
     pub fn rows(&self, by: GroupBy, groups: &[Priced], attribution: &dyn Attribution) -> CostReport {
-        if !matches!(by, GroupBy::Bead | GroupBy::Epic) {
-            return sum(groups, |group| self.key(by, group, attribution));
-        }
         let mut homes = HashMap::<String, HashSet<String>>::new();
-        for Priced { group, .. } in groups {
-            homes.entry(self.key(by, group, attribution)).or_default().insert(home(&group.owner, attribution));
-        }
-        homes.retain(|id, homes| {
+        let mut shared = HashSet::new();
+        for Priced { group, .. } in groups.iter().filter(|one| is_per_workspace(by, &one.group.owner)) {
+            let key = self.key(by, group, attribution);
+            let home = home(&group.owner, attribution);
+            let bead = group.owner.bead.as_ref().filter(|_| by == GroupBy::Worker);
+            let task = bead.map_or(key.as_str(), |bead| bead.as_str());
+            let known = homes.entry(key.clone()).or_default();
+            if known.contains(&home) || key == CostRow::UNATTRIBUTED {
+                continue;
+            }
+            let is_also_outside = attribution.is_also_outside(&home, task);
+            known.insert(home);
             // Calls that name no workspace are no sign of a second one.
-            let named = homes.iter().filter(|home| *home != CostRow::UNATTRIBUTED).count();
-            let is_shared = named > 1 || homes.iter().any(|home| attribution.is_also_outside(home, id));
-            is_shared && id != CostRow::UNATTRIBUTED
-        });
+            if is_also_outside || known.iter().filter(|home| *home != CostRow::UNATTRIBUTED).count() > 1 {
+                shared.insert(key);
+            }
+        }
         sum(groups, |group| {
-            let id = self.key(by, group, attribution);
-            if homes.contains_key(&id) { CostRow::task_key(&home(&group.owner, attribution), &id) } else { id }
+            let key = self.key(by, group, attribution);
+            if shared.contains(&key) { CostRow::task_key(&home(&group.owner, attribution), &key) } else { key }
         })
     }
 
@@ -101,6 +107,15 @@ impl CostQuery {
             GroupBy::Epic => attribution.epic(owner),
         };
         key.unwrap_or_else(|| CostRow::UNATTRIBUTED.into())
+    }
+}
+
+/// Whether the same key in another workspace is something else. A run's worker is named after its task's id.
+fn is_per_workspace(by: GroupBy, owner: &Owner) -> bool {
+    match by {
+        GroupBy::Bead | GroupBy::Epic => true,
+        GroupBy::Worker => owner.worker.as_deref().is_some_and(Charter::is_a_runs_name),
+        GroupBy::Day | GroupBy::Model | GroupBy::Agent | GroupBy::Workspace => false,
     }
 }
 
@@ -128,6 +143,16 @@ pub struct Today {
     pub by_conversation: HashMap<ConversationId, ConversationSpend>,
     /// By the workspace's folder and the worker's name.
     pub by_worker: HashMap<(String, String), Totals>,
+    /// By the worker's name, and then by conversation.
+    by_name: HashMap<String, HashMap<Option<ConversationId>, Totals>>,
+}
+
+impl Today {
+    /// What workers of this name have spent outside one conversation, as before a `/clear`.
+    pub fn outside(&self, conversation: &ConversationId, name: &str) -> Totals {
+        let parts = self.by_name.get(name).into_iter().flatten();
+        parts.filter(|(own, _)| own.as_ref() != Some(conversation)).map(|(_, totals)| *totals).sum()
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -192,7 +217,11 @@ impl Reporter {
         groups.sort_by_key(|one| one.group.latest);
         let mut by_conversation = HashMap::<_, ConversationSpend>::new();
         let mut by_worker = HashMap::<_, Totals>::new();
+        let mut by_name = HashMap::<_, HashMap<_, Totals>>::new();
         for Priced { group, totals } in &groups {
+            if let Some(name) = group.owner.worker.clone() {
+                *by_name.entry(name).or_default().entry(group.owner.conversation.clone()).or_default() += *totals;
+            }
             if let Some(worker) = group.owner.workspace_folder.clone().zip(group.owner.worker.clone()) {
                 *by_worker.entry(worker).or_default() += *totals;
             }
@@ -203,7 +232,7 @@ impl Reporter {
                 spend.model = Some(group.model.clone());
             }
         }
-        Ok(Today { period, by_model: sum(&groups, |group| group.model.clone()), by_conversation, by_worker })
+        Ok(Today { period, by_model: sum(&groups, |group| group.model.clone()), by_conversation, by_worker, by_name })
     }
 
     /// By conversation.

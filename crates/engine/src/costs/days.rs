@@ -103,8 +103,14 @@ impl Engine {
         let midnight = Calendar::at(&self.now()).today.start;
         let spent = |worker: &Worker| {
             let Some(run) = snapshot.runs.all.iter().find(|run| Some(&run.charter.id) == worker.run.as_ref()) else {
-                let spend = today.as_ref()?.by_conversation.get(worker.conversation.as_ref()?);
-                return Some(spend.map(|spend| spend.totals).unwrap_or_default());
+                let today = today.as_ref()?;
+                let conversation = worker.conversation.as_ref()?;
+                let mut totals = today.by_conversation.get(conversation).map(|spend| spend.totals).unwrap_or_default();
+                // The ledger knows workers by name, which the panes of one session share.
+                if snapshot.workers.iter().all(|other| other.id == worker.id || other.name != worker.name) {
+                    totals += today.outside(conversation, &worker.name);
+                }
+                return Some(totals);
             };
             // A run's journal has its whole spend, and no days.
             let whole = worker.today?;

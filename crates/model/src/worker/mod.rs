@@ -87,7 +87,7 @@ pub struct Worker {
     pub conversation: Option<ConversationId>,
     /// Without a `conversation`, why FORGE cannot tell which of several is its own.
     pub conversation_evidence: Option<Evidence>,
-    /// What `conversation` has used today.
+    /// What it has used today, in `conversation` and in those that it had before.
     pub today: Option<Totals>,
     #[schemars(with = "Option<crate::Time>")]
     pub last_activity: Option<Timestamp>,
