@@ -99,7 +99,11 @@ for (const store of [BD, CARDS]) {
 
       await detail(page).getByRole("textbox", { name: "Comment" }).fill("-hi `$(id)`");
       await press(detail(page), "Add label");
-      await answer(page, { Label: "--json" }, "Apply");
+      await answer(page, { Labels: "--json, c" }, "Apply");
+      await expect(dialog(page)).toBeHidden();
+      await press(detail(page), "Add label");
+      await dialog(page).getByLabel("Remove them instead").check();
+      await answer(page, { Labels: "absent, c" }, "Apply");
       await press(detail(page), "Remove the label a");
       await expect(detail(page).locator(".labels .chip")).toHaveText([/--json|b/, /--json|b/]);
       await press(detail(page), "Comment");

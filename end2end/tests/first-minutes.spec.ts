@@ -1,6 +1,6 @@
 import type { Page } from "@playwright/test";
 import { answer, create, detail, dialog, press, toast } from "../support/actions";
-import { expect, open, peer, row, test } from "../support/fixtures";
+import { expect, open, row, test } from "../support/fixtures";
 import { CODE, type Machine } from "../support/machine";
 
 const bar = (page: Page) => page.getByRole("toolbar", { name: "Selected tasks" });
@@ -11,32 +11,27 @@ function labelsOf(machine: Machine, id: string): string[] {
   return JSON.parse(machine.forge("shop", "task", "show", id, "--json")).labels.sort();
 }
 
-for (const store of ["cards", "bd"]) {
-  test(`several labels are added and removed at once, on ${store}`, async ({ page, machine }) => {
-    if (store === "bd") machine.initBd(peer("FORGE_TEST_BD"), "shop");
-    else machine.forge("shop", "init", "--cards");
-    const [one, other] = ["Round the totals", "Tax"].map((title) => machine.forge("shop", "task", "create", title));
-    await open(page, await machine.start(), `/tasks?in=shop&task=${one}`);
-    await press(detail(page), "Add label");
-    await expect(dialog(page)).toContainText("Round the totals");
-    await answer(page, { Labels: "api, urgent,, api" }, "Apply");
-    await expect(toast(page)).toHaveText(`Added the labels api and urgent to ${one}`, { timeout: 30_000 });
-    await expect(detail(page).locator(".labels .chip")).toHaveText(["api", "urgent"]);
+test("several labels are added to a task and removed from a selection", async ({ page, machine }) => {
+  machine.forge("shop", "init", "--cards");
+  const [one, other] = ["Round the totals", "Tax"].map((title) => machine.forge("shop", "task", "create", title));
+  await open(page, await machine.start(), `/tasks?in=shop&task=${one}`);
+  await press(detail(page), "Add label");
+  await expect(dialog(page)).toContainText("Round the totals");
+  await answer(page, { Labels: "api, urgent,, api" }, "Apply");
+  await expect(toast(page)).toHaveText(`Added the labels api and urgent to ${one}`);
+  await expect(detail(page).locator(".labels .chip")).toHaveText(["api", "urgent"]);
 
-    // Each has only some of these.
-    machine.forge("shop", "task", "update", other, "--add-label=tax,kept");
-    await expect(row(page, other)).toContainText("kept", { timeout: 30_000 });
-    await page.getByLabel("Select all").check();
-    await press(bar(page), "Label");
-    await dialog(page).getByLabel("Remove them instead").check();
-    await answer(page, { Labels: "urgent, tax" }, "Review");
-    await press(dialog(page), "Execute");
-    await expect(toast(page).locator("p")).toHaveText([/^Removed the labels/, /^Removed the labels/], {
-      timeout: 30_000,
-    });
-    expect([one, other].map((id) => labelsOf(machine, id))).toEqual([["api"], ["kept"]]);
-  });
-}
+  // Each has only some of these.
+  machine.forge("shop", "task", "update", other, "--add-label=tax,kept");
+  await expect(row(page, other)).toContainText("kept");
+  await page.getByLabel("Select all").check();
+  await press(bar(page), "Label");
+  await dialog(page).getByLabel("Remove them instead").check();
+  await answer(page, { Labels: "urgent, tax" }, "Review");
+  await press(dialog(page), "Execute");
+  await expect(toast(page).locator("p")).toHaveText([/^Removed the labels/, /^Removed the labels/]);
+  expect([one, other].map((id) => labelsOf(machine, id))).toEqual([["api"], ["kept"]]);
+});
 
 test("an empty folder leads to a first task, and paths start at ~", async ({ page, machine }) => {
   machine.write("home/.forge/config.yaml", "no_such_key: 1\n");

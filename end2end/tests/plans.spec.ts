@@ -75,9 +75,11 @@ test("the real bd closes an epic with its chain of children, and leaves a board 
   await expect(detail(page).getByRole("button", { name: /Assign|Edit|Defer|Comment/ })).toHaveCount(0);
   expect(() => machine.forge("other", "task", "close", "shop-c")).toThrow(/other is read-only/);
 
-  await planToClose(page, ["shop-a", "shop-b"]);
-  await expect(dialog(page).getByRole("alert")).toContainText("bd does not close shop-a while shop-b is open");
-  await press(dialog(page), "Cancel");
+  // bd closes neither while shop-c is open.
+  for (const id of ["shop-a", "shop-b"]) await page.getByLabel(`Select ${id}`, { exact: true }).check();
+  const bar = page.getByRole("toolbar", { name: "Selected tasks" });
+  await expect(bar).toContainText("2 selected");
+  await expect(bar.getByRole("button", { name: "Close", exact: true })).toBeHidden();
   await planToClose(page, ["shop-c"]);
   await expect(titles(page)).toHaveText(["Build it", "Ship it", "Checkout"]);
   await expect(dialog(page).locator(".caution")).toHaveCount(0);
