@@ -97,11 +97,6 @@ fn cards_survive_a_trip_through_beads_and_the_real_bd_reads_them() {
             ["tasks", "epics"].map(|name| read_lines(scratch, &format!("code/.ringmaster/{name}.jsonl"))).concat(),
         );
         cards.iter_mut().for_each(|card| drop(card["forge_revisions"].take()));
-        // Trackers need each comment to have an id.
-        cards
-            .iter_mut()
-            .filter_map(|card| card.get_mut("comments"))
-            .for_each(|comments| *comments = comments[0]["text"].take());
         cards
     };
     assert_eq!(cards(&away), cards(&home));
@@ -269,7 +264,9 @@ fn a_later_bead_updates_its_card_and_nothing_that_was_written_there_is_lost() {
     later.as_object_mut().unwrap().remove("external_ref");
     later["dependencies"] = json!([{"depends_on_id": "b", "type": "related"}]);
     assert_eq!(import(&scratch, &[later.clone()]), "0 added, 1 updated, 0 left as they were");
-    assert_eq!(exported(&scratch), [later.clone()]);
+    let mut out = exported(&scratch);
+    out[0].as_object_mut().unwrap().remove("metadata");
+    assert_eq!(out, [later.clone()]);
     forge(&scratch, &["task", "update", "a", "--comment=Keep me", "--notes=Mine"]);
     (later["title"], later["updated_at"]) = ("Renamed".into(), "2999-01-01T00:00:00Z".into());
     assert_eq!(import(&scratch, &[later.clone()]), "0 added, 1 updated, 0 left as they were");
@@ -326,6 +323,14 @@ fn a_second_parent_still_holds_an_imported_bead() {
     assert_eq!(exported(&scratch)[3]["dependencies"], beads[3]["dependencies"]);
     forge(&scratch, &["task", "close", "c"]);
     assert_eq!(states(&scratch)[3], "d ready");
+
+    // In either store a task is listed under its first parent only.
+    let tracked = crate::scratch();
+    tracked.write_beads("code", &beads);
+    for store in [&scratch, &tracked] {
+        let children = ["a", "b"].map(|id| json(store, &["task", "show", id])["children"].take());
+        assert_eq!([column(&children[0], "id"), column(&children[1], "id")], [vec!["d"], vec![]]);
+    }
 }
 
 #[test]
@@ -352,4 +357,160 @@ fn a_decision_holds_its_task_in_an_export_and_comes_back_with_it() {
     check_failure(&home, &["export", "--to-beads", "out.jsonl"], 1, refusal);
     import(&home, &answered);
     assert_eq!(states(&home), ["a ready", "b ready", "c ready"]);
+}
+
+/// Imports a file, and gives the warnings.
+fn warnings_of_import(scratch: &Scratch, beads: &[Value]) -> String {
+    scratch.write("code/out.jsonl", json_lines(beads));
+    let mut import = scratch.command(NAME);
+    let said = import.args(["import", "--from-beads=out.jsonl"]).current_dir(scratch.path("code")).output().unwrap();
+    assert!(said.status.success(), "{said:?}");
+    String::from_utf8(said.stderr).unwrap()
+}
+
+fn decision_on(scratch: &Scratch, id: &str) -> Value {
+    json(scratch, &["task", "show", id])["asks"][0].take()
+}
+
+#[test]
+fn the_first_answer_wins_in_both_folders() {
+    let (home, away) = (scratch(), scratch());
+    import(&home, &[bead("a", "open", &[]), child("b", &["a"])]);
+    let decision = forge(&home, &["ask", "a", "Which?", "--decision"]);
+    assert_eq!(warnings_of_import(&away, &exported(&home)), "");
+    forge(&home, &["answer", &decision, "First"]);
+    forge(&away, &["answer", &decision, "Second"]);
+    let (from_home, from_away) = (exported(&home), exported(&away));
+    for (folder, beads) in [(&home, from_away), (&away, from_home)] {
+        let said = warnings_of_import(folder, &beads);
+        assert!(said.contains(&format!("{decision} is answered differently in the file")), "{said}");
+        assert_eq!(decision_on(folder, "a")["answer"], "First");
+        assert_eq!(exported(folder)[0]["metadata"]["forge_card"]["fields"]["card"]["asks"][0]["resolution"], "First");
+    }
+}
+
+#[test]
+fn an_edit_to_a_decision_in_the_file_is_imported_and_never_overwritten() {
+    let scratch = scratch();
+    import(&scratch, &[bead("a", "open", &[])]);
+    let decision = forge(&scratch, &["ask", "a", "Which?", "--decision", "--option=One"]);
+    let edit = |pointer: &str, value: Value| {
+        let mut beads = exported(&scratch);
+        *beads[0].pointer_mut(pointer).unwrap() = value;
+        let file = scratch.write("code/out.jsonl", json_lines(&beads));
+        let refusal = format!(
+            "error: {} has beads or edits that the cards lack (a); import the file, or move it away first",
+            file.display()
+        );
+        check_failure(&scratch, &["export", "--to-beads", file.to_str().unwrap()], 1, &refusal);
+        warnings_of_import(&scratch, &beads)
+    };
+    let edit_decision = |field: &str, value| edit(&format!("/metadata/forge_card/fields/card/asks/0/{field}"), value);
+    assert_eq!(edit_decision("question", "Which one?".into()), "");
+    assert_eq!(edit_decision("options", json!(["One", "Two"])), "");
+    assert!(edit("/status", "open".into()).contains("a was opened in the file, but a decision still holds it"));
+    assert_eq!(states(&scratch), ["a blocked"]);
+    forge(&scratch, &["answer", &decision, "One"]);
+    assert_eq!(edit_decision("resolution", "Two".into()), "");
+    let ask = decision_on(&scratch, "a");
+    assert_eq!(json!([ask["question"], ask["options"], ask["answer"]]), json!(["Which one?", ["One", "Two"], "Two"]));
+    assert_eq!(exported(&scratch)[0]["status"], "open");
+}
+
+#[test]
+fn what_the_released_forge_exported_still_imports() {
+    let scratch = scratch();
+    let mut failed = bead("a", "blocked", &[]);
+    failed["card"] = json!({"status": "failed", "type": "subtask"});
+    import(&scratch, &[failed]);
+    let card = json(&scratch, &["task", "show", "a"]);
+    assert_eq!([&card["status"], &card["type"]], ["failed", "subtask"]);
+}
+
+fn send_to_bd(from: &Scratch, tracker: &Scratch) {
+    exported(from);
+    tracker.run("tracked", "bd", &["import", from.path("code/out.jsonl").to_str().unwrap()]);
+}
+
+fn beads_in_bd(tracker: &Scratch) -> Vec<Value> {
+    tracker.run("tracked", "bd", &["export"]).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+#[test]
+fn real_bd_gives_back_the_cards_as_they_were() {
+    let (home, away) = (scratch(), scratch());
+    let Some(()) = home.init_bd("tracked", "shop") else { return };
+    forge(&home, &["init", "--cards", "--prefix=shop"]);
+    let create = |title: &str, more: &[&str]| forge(&home, &[&["task", "create", title], more].concat());
+    let epic = create("Epic", &["-dAll", "-tepic", "--acceptance=One", "--acceptance=Two", "--context=Why"]);
+    let draft = create("Draft", &[]);
+    let failed = create("Failed", &["-dDo", "--label=z,a"]);
+    let kid = create("Kid", &["-dDo", "--parent", &epic]);
+    create("Last", &["-dDo", "--depends-on", &failed, "--depends-on", &draft]);
+    forge(&home, &["task", "update", &failed, "--assignee=alpha", "--status=in_progress", "--comment=On it"]);
+    forge(&home, &["task", "update", &failed, "--status=failed", "--comment=No luck"]);
+    let decision = forge(&home, &["ask", &epic, "Which?", "--decision"]);
+    let before = card_files(&home);
+    send_to_bd(&home, &home);
+    let back = beads_in_bd(&home);
+    assert_eq!(import(&home, &back), "0 added, 0 updated, 5 left as they were");
+    assert_eq!(card_files(&home), before);
+
+    assert_eq!(warnings_of_import(&away, &back), "");
+    assert_eq!(states(&away), states(&home));
+    assert_eq!(decision_on(&away, &epic), decision_on(&home, &epic));
+    let epic_there = read_lines(&away, "code/.ringmaster/epics.jsonl").remove(0);
+    assert_eq!(json!([epic_there["acceptance_criteria"], epic_there["context"]]), json!([["One", "Two"], "Why"]));
+    forge(&away, &["answer", &decision, "This"]);
+    assert_eq!(json(&away, &["task", "show", &kid])["state"], "ready");
+
+    // One field changes on each side, and bd's way of writing the rest is no change.
+    home.run("tracked", "bd", &["update", &failed, "--title=Renamed"]);
+    forge(&home, &["task", "update", &failed, "--priority=0"]);
+    assert_eq!(warnings_of_import(&home, &beads_in_bd(&home)), "");
+    let card = json(&home, &["task", "show", &failed]);
+    assert_eq!(
+        json!([card["title"], card["priority"], card["status"], card["labels"], column(&card["comments"], "text")]),
+        json!(["Renamed", 0, "failed", ["z", "a"], ["On it", "No luck"]])
+    );
+}
+
+#[test]
+fn real_bd_takes_each_export_and_follows_a_decisions_hold() {
+    let (home, other) = (scratch(), scratch());
+    let Some(()) = home.init_bd("tracked", "shop") else { return };
+    import(&home, &[bead("shop-a", "open", &[]), child("shop-b", &["shop-a"]), bead("shop-c", "open", &[])]);
+    import(&other, &[bead("shop-d", "open", &[])]);
+    forge(&home, &["task", "update", "shop-c", "--comment=Mine"]);
+    forge(&other, &["task", "update", "shop-d", "--comment=Theirs"]);
+    send_to_bd(&home, &home);
+    send_to_bd(&other, &home);
+    let decision = forge(&home, &["ask", "shop-a", "Which?", "--decision"]);
+    send_to_bd(&home, &home);
+    assert_eq!(column(&json!(by_id(beads_in_bd(&home))), "status"), ["blocked", "blocked", "open", "open"]);
+
+    // A teammate's edit is later than the answer, so the answer's time alone would not do.
+    forge(&home, &["answer", &decision, "This"]);
+    home.run("tracked", "bd", &["update", "shop-b", "--title=Renamed"]);
+    import(&home, &beads_in_bd(&home));
+    send_to_bd(&home, &home);
+    let beads = by_id(beads_in_bd(&home));
+    assert_eq!(column(&json!(beads), "status"), ["open"; 4]);
+    assert_eq!(beads[1]["title"], "Renamed");
+    let comments: Vec<_> = beads.iter().map(|bead| bead["comment_count"].clone()).collect();
+    assert_eq!(comments, [2, 0, 1, 1]);
+}
+
+#[test]
+fn a_bead_that_changes_gets_a_later_second_however_soon() {
+    let scratch = scratch();
+    let mut beads = [bead("a", "open", &[]), child("b", &["a"])];
+    beads[1]["updated_at"] = "2999-01-01T00:00:00Z".into();
+    import(&scratch, &beads);
+    let decision = forge(&scratch, &["ask", "a", "Which?", "--decision"]);
+    let held = exported(&scratch);
+    assert_eq!(exported(&scratch)[1], held[1]);
+    forge(&scratch, &["answer", &decision, "This"]);
+    let times = [held[1]["updated_at"].clone(), exported(&scratch)[1]["updated_at"].take()];
+    assert_eq!(times, ["2999-01-01T00:00:01Z", "2999-01-01T00:00:02Z"]);
 }

@@ -1,5 +1,6 @@
 //! `decisions.jsonl` and `questions.jsonl`. A workspace has them whichever store holds its tasks.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use forge_host::files::{self, Lock};
@@ -10,6 +11,7 @@ use forge_model::lenient::Scalar;
 use forge_model::task::{Ask, AskKind, NewAsk, Status};
 use forge_model::{Timestamp, refuse};
 use indexmap::IndexMap;
+use serde_json::Value;
 
 use super::object::Object;
 use super::{folder_of, ids, merging};
@@ -239,48 +241,111 @@ pub(super) fn written(root: &Path) -> Result<Vec<Written>, Refusal> {
     Ok(all)
 }
 
+/// Something that an import did to an ask, or could not do, and that its user should know.
+pub(super) struct Remark {
+    pub task: TaskId,
+    pub text: String,
+    /// The version that gave way.
+    pub replaced: Object,
+}
+
 impl Words {
-    /// Those of `records` that belong in this file, and are an ask or an answer that its `text` lacks.
-    fn lacking<'a>(&self, text: &str, records: &'a [Object]) -> Vec<&'a Object> {
-        let present = self::records(text).into_iter().map(|(_, line)| Object::parse(line));
-        let mut known: Vec<Ask> = present.flat_map(|record| self.asks(&record)).collect();
-        let mut lacking = Vec::new();
-        for record in records {
-            let Some(new) = self.asks(record).into_iter().next() else { continue };
-            let covers = |old: &Ask| old.id == new.id && is_the_same(old, &new) && (new.is_open() || !old.is_open());
-            if !known.iter().any(covers) {
-                known.push(new);
-                lacking.push(record);
+    fn first(&self, record: &Object) -> Option<Ask> {
+        self.asks(record).into_iter().next()
+    }
+
+    /// One ask as it is here and in a beads file, made one. `base` is what the file said of it before.
+    ///
+    /// It also says how the two clash, if they do.
+    fn merged(&self, own: &Object, theirs: &Object, base: Option<&Object>) -> (Object, Option<&'static str>) {
+        let answered = |record: &Object| {
+            let ask = self.first(record).filter(|ask| !ask.is_open())?;
+            Some(ask.answered_at.unwrap_or(Timestamp::MAX))
+        };
+        let has_changed = |record: &Object, field: &str| {
+            base.is_none_or(|base| base.get::<Value>(field) != record.get::<Value>(field))
+        };
+        let (own_time, their_time) = (answered(own), answered(theirs));
+        let (mut merged, mut clash) = (own.clone(), None);
+        let mut fields = own.differences(theirs);
+        // Two answers with one time are one answer, which someone may have edited like any other field.
+        if own_time != their_time {
+            fields.retain(|field| !self.answer.contains(&field.as_str()));
+            let is_theirs_first = their_time.is_some_and(|theirs| own_time.is_none_or(|own| theirs < own));
+            if is_theirs_first {
+                self.answer.iter().for_each(|field| merged.copy(field, theirs));
+            }
+            if own_time.is_some() && (is_theirs_first || base.and_then(answered) != their_time) {
+                clash = Some("is answered differently in the file. The first answer stands");
             }
         }
-        lacking
+        for field in fields.iter().filter(|field| has_changed(theirs, field)) {
+            merged.copy(field, theirs);
+            if has_changed(own, field) {
+                clash = Some("is worded differently in the file. That stands");
+            }
+        }
+        (merged, clash)
+    }
+
+    /// This file's `text` with what it lacks of `records`. `bases` are those that their beads had before.
+    fn with_records(&self, text: &str, records: &[Object], bases: &[Object], remarks: &mut Vec<Remark>) -> String {
+        let identified = |record: &Object| Some((self.first(record)?, record.clone()));
+        let same_as = |new: &Ask, old: &Ask| old.id == new.id && is_the_same(old, new);
+        let lines: Vec<&str> = self.current(text, drop).into_values().map(|current| current.line).collect();
+        let own: Vec<_> = lines.iter().filter_map(|&line| Some((identified(&Object::parse(line))?, line))).collect();
+        let bases: Vec<_> = bases.iter().filter_map(identified).collect();
+        let (mut edits, mut added) = (BTreeMap::new(), Vec::<(Ask, Object)>::new());
+        for (new, record) in records.iter().filter_map(identified) {
+            let Some(((_, before), line)) = own.iter().find(|((old, _), _)| same_as(&new, old)) else {
+                if !added.iter().any(|(old, _)| same_as(&new, old)) {
+                    added.push((new, record));
+                }
+                continue;
+            };
+            let base = bases.iter().find(|(old, _)| same_as(&new, old)).map(|(_, base)| base);
+            let (merged, clash) = self.merged(before, &record, base);
+            let has_changed = !merged.differences(before).is_empty();
+            if has_changed {
+                let span = span_of(line, text);
+                edits.insert(span.start, (span, merged.line()));
+            }
+            if let Some(clash) = clash {
+                let replaced = if has_changed { before.clone() } else { record };
+                let text = format!("{} {clash}, and the other is in the history", new.id);
+                remarks.push(Remark { task: new.task, text, replaced });
+            }
+        }
+        let mut text = text.to_owned();
+        edits.into_values().rev().for_each(|(span, line)| text.replace_range(span, &line));
+        added.iter().fold(text, |text, (_, record)| with_line(&text, record))
     }
 }
 
-pub(super) fn lacks_any(root: &Path, records: &[Object]) -> Result<bool, Refusal> {
-    for (words, file) in KINDS.iter().zip(files_of(root)) {
-        if !words.lacking(&text_in(&file)?, records).is_empty() {
+/// Whether `records` have an ask, an answer or an edit that the files lack.
+pub(super) fn lacks_any(root: &Path, records: &[Object], bases: &[Object]) -> Result<bool, Refusal> {
+    let mut remarks = Vec::new();
+    for (words, file) in KINDS.iter().zip(files_of(root)).filter(|_| !records.is_empty()) {
+        let text = text_in(&file)?;
+        if words.with_records(&text, records, bases, &mut remarks) != text {
             return Ok(true);
         }
     }
-    Ok(false)
+    Ok(!remarks.is_empty())
 }
 
-/// Adds what the files lack of `records`. The caller holds the folder's lock.
-pub(super) fn restore(root: &Path, records: &[Object]) -> Result<(), Refusal> {
+/// Takes in what the files lack of `records`. The caller holds the folder's lock.
+pub(super) fn restore(root: &Path, records: &[Object], bases: &[Object]) -> Result<Vec<Remark>, Refusal> {
+    let mut remarks = Vec::new();
     for (words, file) in KINDS.iter().zip(files_of(root)) {
-        let mut text = text_in(&file)?;
-        let lacking = words.lacking(&text, records);
-        if lacking.is_empty() {
-            continue;
+        let before = text_in(&file)?;
+        let text = words.with_records(&before, records, bases, &mut remarks);
+        if text != before {
+            check_is_lines(&file, &before)?;
+            files::replace_shared(&file, text.as_bytes()).map_err(|error| unwritable(&file, &error))?;
         }
-        check_is_lines(&file, &text)?;
-        for record in lacking {
-            text = with_line(&text, record);
-        }
-        files::replace_shared(&file, text.as_bytes()).map_err(|error| unwritable(&file, &error))?;
     }
-    Ok(())
+    Ok(remarks)
 }
 
 /// The first answer wins. It gives the status that FORGE last took from the task for a decision, if it owes that back.

@@ -1,13 +1,12 @@
 //! Decisions and questions in a beads file. A bead has no field for them, so they ride along in its `card` object.
 
-use std::collections::HashSet;
-use std::path::Path;
+use std::collections::{HashMap, HashSet};
 
-use forge_model::action::Refusal;
+use forge_model::Timestamp;
 use forge_model::ids::TaskId;
-use forge_model::task::{Ask, Status, Task};
+use forge_model::task::{Ask, AskKind, Status, Task};
 
-use super::asks::{self, Written};
+use super::asks::Written;
 use super::object::Object;
 use super::translate::{self, CARD_STASH};
 
@@ -29,6 +28,27 @@ pub(super) fn held_by_decisions<'a>(cards: &'a [impl AsRef<Task>], asks: &[Ask])
     }
 }
 
+/// When a card's own asks, or a hold from above it, may last have changed. The card's `updated_at` says neither.
+pub(super) fn last_change(card: &Task, cards: &HashMap<&TaskId, &Task>, asks: &[Ask]) -> Option<Timestamp> {
+    let mut lineage = vec![card];
+    let mut next = 0;
+    while let Some(&member) = lineage.get(next) {
+        for parent in member.parents().filter_map(|parent| cards.get(parent)) {
+            if lineage.iter().all(|known| known.id != parent.id) {
+                lineage.push(parent);
+            }
+        }
+        next += 1;
+    }
+    let is_from_above =
+        |ask: &Ask| ask.asked.kind == AskKind::Decision && lineage[1..].iter().any(|member| member.id == ask.task);
+    let bearing = asks.iter().filter(|ask| ask.task == card.id || is_from_above(ask));
+    let asked = bearing.map(|ask| ask.asked_at.max(ask.answered_at)).max()?;
+    // Moving or finishing a card between the decision and this one changes the hold too.
+    let between = lineage.iter().filter(|_| asks.iter().any(is_from_above));
+    between.map(|member| member.updated_at).chain([asked]).max()?
+}
+
 /// Keeps a tracker from offering a held card's bead as ready.
 pub(super) fn hold(bead: &mut Object) {
     if bead.get::<Status>("status") == Some(Status::Open) {
@@ -48,10 +68,4 @@ pub(super) fn pack(bead: &mut Object, id: &TaskId, all: &[Written]) {
 
 pub(super) fn unpack(bead: &Object) -> Vec<Object> {
     bead.get::<Object>(CARD_STASH).and_then(|stash| stash.get("asks")).unwrap_or_default()
-}
-
-/// Whether a bead has an ask, or an answer, that the folder lacks.
-pub(super) fn has_news(root: &Path, bead: &Object) -> Result<bool, Refusal> {
-    let packed = unpack(bead);
-    Ok(!packed.is_empty() && asks::lacks_any(root, &packed)?)
 }

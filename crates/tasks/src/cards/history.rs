@@ -29,7 +29,7 @@ pub(super) struct Entry {
     #[serde(skip_serializing_if = "Option::is_none")]
     to: Option<String>,
     summary: String,
-    /// The card as it was before an import replaced it, or a bead that an import could not take whole.
+    /// The card or ask as it was before an import replaced it, or one that an import could not take whole.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replaced: Option<Object>,
 }

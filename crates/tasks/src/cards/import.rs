@@ -7,15 +7,17 @@ use forge_host::{blocking, files};
 use forge_model::action::{Refusal, Stamp};
 use forge_model::format::counted;
 use forge_model::health::{Source, Warning};
-use forge_model::task::{Board, BoardTask, Comment, Scoring, Task, TaskSet, TaskState};
+use forge_model::task::{Ask, Board, BoardTask, Comment, Scoring, Status, Task, TaskSet, TaskState};
 use forge_model::workspace::{Tracker, Workspace};
 use forge_model::{Timestamp, refuse};
 
 use super::deck::Deck;
+use super::exchanged::{self, Exchange};
 use super::history::{self, Entry};
 use super::object::{Object, raw};
+use super::parcel::Parcel;
 use super::revisions::{Change, Digest, changes_between};
-use super::{asks, exchanged, exported_asks, format, translate};
+use super::{asks, exported_asks, format, gist};
 use crate::beads::layout::unreadable;
 use crate::jsonl::{Parsed, SIZE_LIMIT};
 use crate::record::Dialect;
@@ -48,23 +50,50 @@ pub async fn import(root: &Path, file: &Path, by: &str) -> Result<Imported, Refu
         format::create_missing(&turn, &root, usual_prefix(&beads.tasks))?;
         let mut deck = Deck::open(turn, &root)?;
         let stamp = Stamp { by: &by, at: history::now() };
-        let (mut imported, mut entries, mut cards) = (Imported::default(), Vec::new(), Vec::new());
-        let mut packed_asks = Vec::new();
-        let last_exchanged = exchanged::read(&root, &file);
-        for (bead, origin) in beads.tasks.iter().zip(&beads.origins) {
-            let written = Object::parse(&text[origin.span.clone()]);
-            packed_asks.extend(exported_asks::unpack(&written));
-            let object = translate::card_of(bead, written);
-            let Some(card) = object.task(Dialect::Cards) else { refuse!("{} cannot be made into a card", bead.id) };
-            entries.extend(take_in(&mut deck, &card, object, last_exchanged.get(&card.id), stamp, &mut imported));
-            cards.push(Arc::new(card));
+        let (mut imported, mut entries) = (Imported::default(), Vec::new());
+        let (mut cards, mut unheld_beads, mut opened) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut new_asks, mut base_asks) = (Vec::new(), Vec::new());
+        let last_exchanged = exchanged::read(&root, Exchange::With(&file));
+        let last_exported = exchanged::read(&root, Exchange::LastExport);
+        for (task, origin) in beads.tasks.iter().zip(&beads.origins) {
+            let Some(bead) = Parcel::open(&text[origin.span.clone()]) else {
+                refuse!("{} cannot be made into a card", task.id)
+            };
+            let last = last_exchanged.get(&task.id);
+            // A tracker gives a bead back in another file, and its seal tells which export it came from.
+            let mut earlier = last.into_iter().chain(last_exported.get(&task.id));
+            let base = earlier.find(|old| bead.seal.is_some() && old.seal == bead.seal).or(last);
+            entries.extend(take_in(&mut deck, &bead, last, base, stamp, &mut imported));
+            opened.extend(bead.is_newly_opened(last).then_some(&task.id));
+            unheld_beads.push(match bead.held_status {
+                Some(Status::Blocked) => Arc::new(Task { status: Status::Open, ..Task::clone(task) }),
+                _ => task.clone(),
+            });
+            base_asks.extend(base.into_iter().flat_map(|base| base.asks.clone()));
+            new_asks.extend(bead.asks);
+            cards.push(Arc::new(bead.card));
         }
         // These first, so that a card is never there without the decision that holds it.
-        asks::restore(&root, &packed_asks)?;
+        for remark in asks::restore(&root, &new_asks, &base_asks)? {
+            if let Some(card) = cards.iter().find(|card| card.id == remark.task) {
+                let mut entry = Entry::new(stamp, "import", remark.text.clone(), Some(card), card);
+                entry.replaced = Some(remark.replaced);
+                entries.push(entry);
+            }
+            imported.warnings.push(Warning::new(Source::Tasks, remark.text));
+        }
         deck.save()?;
         history::append(&root, stamp.at, &entries);
-        exchanged::keep(&root, &file, &text);
-        let freed = freed_by_import(&root, beads.tasks, cards, stamp.at);
+        exchanged::keep(&root, Exchange::With(&file), &text);
+        exchanged::keep(&root, Exchange::LastImport, &text);
+        let (asks, _) = asks::read(&root).map_err(Refusal::new)?;
+        let held = exported_asks::held_by_decisions(&cards, &asks);
+        for id in opened.into_iter().filter(|id| held.contains(id)) {
+            let message =
+                format!("{id} was opened in the file, but a decision still holds it; `forge answer` frees it");
+            imported.warnings.push(Warning::new(Source::Tasks, message));
+        }
+        let freed = freed_by_import(&root, unheld_beads, cards, asks, stamp.at);
         let others = (beads.other_records > 0).then(|| {
             Warning::new(
                 Source::Tasks,
@@ -77,17 +106,18 @@ pub async fn import(root: &Path, file: &Path, by: &str) -> Result<Imported, Refu
     .await
 }
 
-/// Puts a bead, as the card `new` that is written `object`, in the deck. It gives the entry for the history, if any.
+/// Puts a bead in the deck. It gives the entry for the history, if any.
 ///
-/// `base` is what the bead said when its file was last exported or imported.
+/// `last` is the bead when its file was last exchanged, and `base` the latest version that it is known to come from.
 fn take_in(
     deck: &mut Deck,
-    new: &Task,
-    mut object: Object,
-    base: Option<&Object>,
+    bead: &Parcel,
+    last: Option<&Parcel>,
+    base: Option<&Parcel>,
     stamp: Stamp<'_>,
     imported: &mut Imported,
 ) -> Option<Entry> {
+    let (new, mut object) = (&bead.card, bead.object.clone());
     let entry = |before, after: &Task| Entry::new(stamp, "import", "Imported it from beads".into(), before, after);
     let Some((before, existing)) = deck.card(&new.id).cloned().zip(deck.object(&new.id)) else {
         imported.added += 1;
@@ -96,13 +126,19 @@ fn take_in(
     };
     let (revisions, is_card_later) = (deck.revisions(&new.id), before.updated_at > new.updated_at);
     let left_alone = if is_card_later { &mut imported.newer } else { &mut imported.unchanged };
-    if exchanged::is_known(new, &object, base, &revisions) {
+    if bead.is_known(last, &revisions) {
         *left_alone += 1;
         return None;
     }
     let digest = Digest::of(new, &object);
     // The copy is not in git, so after a stash or on another branch it can be ahead of the card.
-    let base = base.filter(|base| base.task(Dialect::Cards).is_some_and(|card| revisions.has_been(&card, base)));
+    let [last, base] = [last, base].map(|old| {
+        let mut old = old.filter(|old| old.is_among(&revisions))?.object.clone();
+        gist::respell(&mut old, &existing);
+        Some(old)
+    });
+    let base = base.as_ref();
+    base.into_iter().chain([&existing]).for_each(|model| gist::respell(&mut object, model));
     let of_the_card = base.map(|base| changes_between(base, &existing)).or_else(|| revisions.changes_ever());
     let of_the_bead = base.map(|base| changes_between(base, &object));
     let may_include = |changes: &Option<Vec<Change>>, field: &str| {
@@ -114,7 +150,8 @@ fn take_in(
         changes_between(&existing, &whole_bead).into_iter().filter(|change| change.field != "comments")
     {
         let (by_card, by_bead) = (may_include(&of_the_card, &field), may_include(&of_the_bead, &field));
-        if let Some(base) = base.filter(|_| SETS.contains(&field.as_str())) {
+        // `bd import` takes nothing off a list, so an item is new only if the file did not have it.
+        if let Some(base) = last.as_ref().or(base).filter(|_| SETS.contains(&field.as_str())) {
             object.set_merged(&field, base, &existing);
             continue;
         }
@@ -159,12 +196,18 @@ fn keep_own_parts(object: &mut Object, bead: &Task, before: &Task, mut existing:
 }
 
 /// A finished parent holds no card, as in bd. br passes a hold through one.
-fn freed_by_import(root: &Path, beads: Vec<Arc<Task>>, cards: Vec<Arc<Task>>, now: Timestamp) -> Vec<Warning> {
-    let board = |tracker, tasks| {
+fn freed_by_import(
+    root: &Path,
+    beads: Vec<Arc<Task>>,
+    cards: Vec<Arc<Task>>,
+    asks: Vec<Ask>,
+    now: Timestamp,
+) -> Vec<Warning> {
+    let board = |tracker, tasks, asks| {
         let workspace = Workspace { tracker, ..Workspace::loading("".into(), root) };
-        Board::new(workspace, Arc::new(TaskSet { tasks, ..TaskSet::default() }), &Scoring::default(), now)
+        Board::new(workspace, Arc::new(TaskSet { tasks, asks, ..TaskSet::default() }), &Scoring::default(), now)
     };
-    let (beads, cards) = (board(Tracker::Br, beads), board(Tracker::Cards, cards));
+    let (beads, cards) = (board(Tracker::Br, beads, Vec::new()), board(Tracker::Cards, cards, asks));
     let warning = |card: BoardTask<'_>| {
         let state = Some(beads.get(card.id().as_str())?.state()).filter(|&state| state == TaskState::Blocked)?;
         Some(Warning::new(

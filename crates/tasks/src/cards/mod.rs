@@ -9,11 +9,13 @@ mod exchanged;
 mod export;
 mod exported_asks;
 mod format;
+mod gist;
 mod history;
 mod ids;
 mod import;
 mod merging;
 mod object;
+mod parcel;
 mod revisions;
 mod translate;
 

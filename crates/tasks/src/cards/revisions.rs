@@ -18,7 +18,7 @@ pub(super) const DERIVED: [&str; 8] =
     [FIELD, "dependents", "children", "subtasks", "created_at", "updated_at", "started_at", "closed_at"];
 
 /// Of what a card says, and since when. A card and its bead have the same one.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Digest(String);
 
 impl Digest {
@@ -28,7 +28,7 @@ impl Digest {
         // Going back to an earlier value is a new version.
         bead.set("updated_at", card.updated_at);
         let mut bead = serde_json::to_value(bead).unwrap_or_default();
-        // An export numbers the comments.
+        // A tracker numbers the comments.
         let comments = bead.get_mut("comments").and_then(Value::as_array_mut).into_iter().flatten();
         for comment in comments.filter_map(Value::as_object_mut) {
             comment.retain(|name, _| name != "id" && name != "issue_id");
@@ -114,7 +114,7 @@ impl Revisions {
         self.0.extend(lacking);
     }
 
-    fn has(&self, digest: &Digest) -> bool {
+    pub fn has(&self, digest: &Digest) -> bool {
         self.0.iter().any(|revision| revision.digest == *digest)
     }
 

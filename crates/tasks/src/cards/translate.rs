@@ -14,7 +14,7 @@ use super::object::{Object, raw};
 use super::revisions;
 use crate::record;
 
-const BEADS_STASH: &str = "beads";
+pub(super) const BEADS_STASH: &str = "beads";
 pub(super) const CARD_STASH: &str = "card";
 /// In the card stash: the bead is `blocked` only because a decision holds its card.
 const HELD: &str = "held";
@@ -86,10 +86,6 @@ fn bead_edges(card: &Task, imported: Vec<Box<RawValue>>) -> Vec<Box<RawValue>> {
 }
 
 pub(super) fn card_of(bead: &Task, mut rest: Object) -> Object {
-    // bead-rs wraps each issue in a record.
-    if let Some(issue) = rest.get("issue").filter(|_| rest.has("record_type")) {
-        rest = issue;
-    }
     let mut remembered: Object = rest.get(CARD_STASH).unwrap_or_default();
     if !remembered.is_empty() {
         rest.take(CARD_STASH);
@@ -177,6 +173,10 @@ pub(super) fn block_for_decision(bead: &mut Object) {
     bead.set("status", Status::Blocked);
 }
 
+pub(super) fn is_blocked_for_decision(bead: &Object) -> bool {
+    bead.get::<Object>(CARD_STASH).is_some_and(|stash| stash.has(HELD))
+}
+
 /// Respells what FORGE reads leniently and a tracker would not.
 fn make_strict(bead: &mut Object, card: &Task, now: Timestamp) {
     let created_at = card.created_at.or(card.updated_at).unwrap_or(now);
@@ -197,24 +197,5 @@ fn make_strict(bead: &mut Object, card: &Task, now: Timestamp) {
     }
     if bead.has("labels") && bead.get::<Vec<String>>("labels").is_none() {
         bead.set("labels", &card.labels);
-    }
-}
-
-/// Gives each comment the fields that trackers need. br wants a number for an id, unique in the file.
-pub(super) fn number_comments(beads: &mut [(TaskId, Object)]) {
-    let comments = |bead: &Object| bead.get::<Vec<Object>>("comments").unwrap_or_default();
-    let numbers = beads.iter().flat_map(|(_, bead)| comments(bead)).filter_map(|comment| comment.get::<u32>("id"));
-    let mut last = u64::from(numbers.max().unwrap_or(0));
-    for (id, bead) in beads {
-        let mut comments = comments(bead);
-        if comments.iter().all(|comment| comment.has("id")) {
-            continue;
-        }
-        for comment in comments.iter_mut().filter(|comment| !comment.has("id")) {
-            last += 1;
-            comment.set("id", last);
-            comment.set("issue_id", &*id);
-        }
-        bead.set("comments", comments);
     }
 }
