@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use anyhow::bail;
-use forge_engine::Environment;
+use forge_hub::actions;
 use forge_model::action::Action;
 use forge_model::ids::TaskKey;
 use forge_model::live::Topic;
 use forge_model::task::{AskKind, NewAsk, Urgency};
+use forge_settings::Environment;
 
 use crate::{look_here, output};
 
@@ -59,8 +60,8 @@ pub struct Answering {
 }
 
 pub async fn ask(asking: Asking) -> anyhow::Result<()> {
-    let engine = look_here(asking.workspace.as_deref(), &[Topic::Tasks]).await?;
-    let snapshot = engine.snapshot();
+    let session = look_here(asking.workspace.as_deref(), &[Topic::Tasks]).await?;
+    let snapshot = session.snapshot();
     let task = snapshot.choose_task(&asking.task, asking.workspace.as_deref())?;
     let ask = NewAsk {
         kind: if asking.decision { AskKind::Decision } else { AskKind::Question },
@@ -71,19 +72,19 @@ pub async fn ask(asking: Asking) -> anyhow::Result<()> {
         urgency: asking.urgency,
         default: asking.default,
     };
-    let report = engine.act(Action::Ask { task: task.key(), ask: Box::new(ask) }).await;
-    engine.close().await;
+    let report = actions::act(&session, Action::Ask { task: task.key(), ask: Box::new(ask) }).await;
+    session.close().await;
     let Some(TaskKey { id, .. }) = output::accept(report)?.created else { return Ok(()) };
     output::say(&[id.as_str()])?;
     if !asking.wait {
         return Ok(());
     }
     loop {
-        let (asks, _) = forge_engine::cards::asks::read(task.board().workspace.path.as_ref()).unwrap_or_default();
+        let (asks, _) = forge_tasks::cards::asks::read(task.board().workspace.path.as_ref()).unwrap_or_default();
         match asks.into_iter().find(|ask| ask.id == id).map(|ask| ask.answer) {
             Some(Some(answer)) => {
                 output::say(&answer.lines().collect::<Vec<_>>())?;
-                return Ok(Environment::of_this_process()?.note_answer_heard(id)?);
+                return Ok(forge_node::runs::note_answer_heard(&Environment::of_this_process()?, id)?);
             }
             Some(None) => tokio::time::sleep(GLANCE).await,
             None => bail!("{id} has gone, with no answer"),
@@ -92,7 +93,7 @@ pub async fn ask(asking: Asking) -> anyhow::Result<()> {
 }
 
 pub async fn answer(Answering { id, text, yes, workspace }: Answering) -> anyhow::Result<()> {
-    let engine = look_here(workspace.as_deref(), &[Topic::Tasks, Topic::Workers]).await?;
-    let ask = engine.snapshot().choose_ask(&id, workspace.as_deref())?;
-    crate::run::confirm(&engine, Action::Answer { ask, text }, yes).await.map(drop)
+    let session = look_here(workspace.as_deref(), &[Topic::Tasks, Topic::Workers]).await?;
+    let ask = session.snapshot().choose_ask(&id, workspace.as_deref())?;
+    crate::run::confirm(&session, Action::Answer { ask, text }, yes).await.map(drop)
 }

@@ -1,6 +1,7 @@
 //! `forge attention`
 
-use forge_engine::{AttentionListing, Engine};
+use forge_hub::listings::AttentionListing;
+use forge_hub::{actions, listings};
 use forge_model::action::Action;
 use forge_model::attention::Item;
 use forge_model::format::counted;
@@ -24,14 +25,14 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let engine = Engine::look(arguments.folders.options()?, &Topic::ALL).await?;
+    let session = arguments.folders.options()?.look(&Topic::ALL).await?;
     if let Some(item) = arguments.snooze {
-        let report = engine.act(Action::Snooze { item: item.into(), minutes: arguments.minutes }).await;
-        engine.close().await;
+        let report = actions::act(&session, Action::Snooze { item: item.into(), minutes: arguments.minutes }).await;
+        session.close().await;
         return Ok(output::say(&output::accept(report)?.done)?);
     }
-    let listing = engine.attention_listing(None).await;
-    engine.close().await;
+    let listing = listings::attention_listing(&session, None).await;
+    session.close().await;
     Ok(arguments.format.print(&listing, &listing.warnings, paragraphs)?)
 }
 

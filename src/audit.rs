@@ -1,6 +1,7 @@
 //! `forge audit`
 
-use forge_engine::{AuditListing, Engine};
+use forge_hub::listings;
+use forge_hub::listings::AuditListing;
 use forge_model::action::AuditEntry;
 use jiff::tz::TimeZone;
 
@@ -18,7 +19,8 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let listing = Engine::look(Folders::default().options()?, &[]).await?.audit_listing(arguments.limit).await?;
+    let session = Folders::default().options()?.look(&[]).await?;
+    let listing = listings::audit_listing(&session, arguments.limit).await?;
     Ok(arguments.format.print(&listing, &listing.warnings, table)?)
 }
 

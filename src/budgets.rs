@@ -1,6 +1,7 @@
 //! `forge budgets`
 
-use forge_engine::BudgetListing;
+use forge_hub::listings;
+use forge_hub::listings::BudgetListing;
 use forge_model::live::Topic;
 use forge_model::spend::{Budget, Severity, SubscriptionUse, Window};
 use forge_model::{Timestamp, format};
@@ -15,9 +16,9 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let engine = crate::costs::look(&[Topic::Tasks, Topic::Costs]).await?;
-    let listing = engine.budget_listing().await?;
-    engine.close().await;
+    let session = crate::costs::look(&[Topic::Tasks, Topic::Costs]).await?;
+    let listing = listings::budget_listing(&session).await?;
+    session.close().await;
     Ok(arguments.format.print(&listing, &listing.warnings, describe)?)
 }
 

@@ -4,10 +4,12 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use forge_engine::{Engine, Environment, cards};
+use forge_hub::actions;
 use forge_model::action::Action;
 use forge_model::format::counted;
 use forge_model::live::Topic;
+use forge_settings::Environment;
+use forge_tasks::cards;
 
 use crate::{Folders, output};
 
@@ -38,14 +40,14 @@ pub fn export(arguments: Export) -> anyhow::Result<()> {
 }
 
 pub fn folder_with_cards(environment: &Environment) -> Option<PathBuf> {
-    let store = forge_engine::locate(&environment.current_folder)?;
+    let store = forge_tasks::locate(&environment.current_folder)?;
     store.has_cards().then(|| store.root().into())
 }
 
 pub async fn act(action: Action, topics: &[Topic]) -> anyhow::Result<()> {
-    let engine = Engine::look(Folders::default().options()?, topics).await?;
-    let report = engine.act(action).await;
-    engine.close().await;
+    let session = Folders::default().options()?.look(topics).await?;
+    let report = actions::act(&session, action).await;
+    session.close().await;
     Ok(output::say(&output::accept(report)?.done)?)
 }
 

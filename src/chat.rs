@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::bail;
-use forge_engine::Engine;
+use forge_hub::{Session, actions};
 use forge_model::action::{Step, Via};
 use forge_model::chat::{Answerer, Cell, Findings, Line, Part, Proposal, Sent};
 use forge_model::format::span;
@@ -48,14 +48,17 @@ struct ToolCall {
 }
 
 pub async fn run(Arguments { message, goes_on, format }: Arguments) -> anyhow::Result<()> {
-    let engine = Engine::look(Folders::default().options()?, &[]).await?;
-    let (by, chat) = (engine.answerer()?, if goes_on { engine.latest_chat().await? } else { None });
+    let session = Folders::default().options()?.look(&[]).await?;
+    let (by, chat) = (
+        forge_hub::chat::answerer(&session)?,
+        if goes_on { forge_hub::chat::latest_chat(&session).await? } else { None },
+    );
     let mut shown = match &chat {
-        Some(chat) => engine.chat_lines(chat).await?.len(),
+        Some(chat) => forge_hub::chat::chat_lines(&session, chat).await?.len(),
         None => 0,
     };
-    let (mut pulse, mut signals) = (engine.follow_chat(), Signals::listen()?);
-    let chat = match engine.send_to_chat(Via::CommandLine, chat, Some(message.join(" "))).await {
+    let (mut pulse, mut signals) = (forge_hub::chat::follow_chat(&session), Signals::listen()?);
+    let chat = match forge_hub::chat::send_to_chat(&session, Via::CommandLine, chat, Some(message.join(" "))).await {
         Sent::To(chat) => chat,
         Sent::TooFast { until } => {
             bail!("That is too many messages in a minute; wait {}", span(Timestamp::now(), until))
@@ -69,7 +72,7 @@ pub async fn run(Arguments { message, goes_on, format }: Arguments) -> anyhow::R
     let mut printer = Printer { is_on: !format.json, printed: String::new() };
     loop {
         let draft = pulse.borrow_and_update().draft.clone();
-        let lines = engine.chat_lines(&answer.chat).await?;
+        let lines = forge_hub::chat::chat_lines(&session, &answer.chat).await?;
         let is_whole = |line: &&Line<String>| draft.is_none() || !matches!(line.part, Part::Tool { result: None, .. });
         for line in lines.iter().skip(shown).take_while(is_whole) {
             printer.part(&line.part)?;
@@ -83,15 +86,15 @@ pub async fn run(Arguments { message, goes_on, format }: Arguments) -> anyhow::R
         }
         tokio::select! {
             _ = pulse.changed() => {}
-            () = signals.next() => engine.stop_answer(),
+            () = signals.next() => forge_hub::chat::stop_answer(&session),
         }
     }
     let outcome = if format.json {
         Ok(format.print(&answer, &[], |_| String::new())?)
     } else {
-        decide(&engine, &answer.plans, &mut signals).await
+        decide(&session, &answer.plans, &mut signals).await
     };
-    engine.close().await;
+    session.close().await;
     outcome?;
     Ok(answer.error.map_or(Ok(()), |cause| refuse!("{cause}"))?)
 }
@@ -183,7 +186,7 @@ fn describe(Findings { summary, tables, notes }: &Findings) -> String {
 }
 
 /// There is no `--yes`: what a model has planned is always read first.
-async fn decide(engine: &Engine, plans: &[Proposal], signals: &mut Signals) -> anyhow::Result<()> {
+async fn decide(session: &Session, plans: &[Proposal], signals: &mut Signals) -> anyhow::Result<()> {
     for Proposal { plan, expires_at } in plans {
         let steps = plan.steps.iter().map(Step::text).flat_map(str::lines).map(|line| format!("  {line}"));
         let tasks = plan.task_lines().into_iter().map(|line| format!("  {line}"));
@@ -202,11 +205,12 @@ async fn decide(engine: &Engine, plans: &[Proposal], signals: &mut Signals) -> a
             () = signals.next() => bail!("Nothing more was done"),
         };
         if is_confirmed {
-            let report = engine.current(&[Topic::Tasks, Topic::Workers]).await?.confirm(&plan.id).await;
+            session.make_current(&[Topic::Tasks, Topic::Workers]).await?;
+            let report = actions::confirm(session, &plan.id).await;
             output::say(&report.done)?;
             output::accept(report)?;
         } else {
-            engine.cancel(&plan.id).await;
+            actions::cancel(session, &plan.id).await;
         }
     }
     Ok(())

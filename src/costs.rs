@@ -3,14 +3,15 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
-use forge_engine::{CostListing, CostQuery, Engine, parse_zone};
+use forge_costs::{CostQuery, parse_zone};
+use forge_hub::listings::CostListing;
+use forge_hub::{Session, listings};
 use forge_model::format::grouped;
 use forge_model::live::Topic;
 use forge_model::spend::{GroupBy, Progress, Totals, parse_day};
 use indicatif::{ProgressBar, ProgressStyle};
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
-use tokio::sync::watch;
 
 use crate::Folders;
 use crate::output::Column::{Elastic, Number};
@@ -80,30 +81,30 @@ pub async fn run(Arguments { by, since, until, tz, csv, format, filters }: Argum
     let query = CostQuery::new(by, since, until, tz.unwrap_or_else(TimeZone::system))?;
     let query = CostQuery { filters: filters.given(), ..query };
     let topics: &[Topic] = if query.groupings().any(GroupBy::goes_by_links) { &Topic::ALL } else { &[Topic::Costs] };
-    let engine = look(topics).await?;
-    let listing = engine.cost_listing(&query).await?;
-    engine.close().await;
+    let session = look(topics).await?;
+    let listing = listings::cost_listing(&session, &query).await?;
+    session.close().await;
     if csv {
         listing.warnings.iter().for_each(|warning| output::tell("warning", warning));
-        return Ok(io::stdout().lock().write_all(&listing.csv(by)?)?);
+        return Ok(io::stdout().lock().write_all(&forge_render::csv::costs(&listing.report.rows, by)?)?);
     }
     Ok(format.print(&listing, &listing.warnings, table)?)
 }
 
 /// Reads the agents' logs, with a bar on a terminal if that takes a while.
-pub async fn look(topics: &[Topic]) -> anyhow::Result<Engine> {
+pub async fn look(topics: &[Topic]) -> anyhow::Result<Session> {
     const PAUSE: Duration = Duration::from_millis(200);
-    let (told, progress) = watch::channel(Progress::default());
-    let mut looking = std::pin::pin!(Engine::look_with_progress(Folders::default().options()?, None, topics, told));
+    let session = Folders::default().options()?.prepare(topics)?;
+    let mut looking = std::pin::pin!(session.refresh(topics));
     let style = ProgressStyle::with_template("Reading the agents' logs {wide_bar} {bytes} of {total_bytes}")?;
     let bar = ProgressBar::no_length().with_style(style);
     loop {
-        if let Ok(engine) = tokio::time::timeout(PAUSE, &mut looking).await {
+        if let Ok(outcome) = tokio::time::timeout(PAUSE, &mut looking).await {
             bar.finish_and_clear();
-            return Ok(engine?);
+            outcome?;
+            return Ok(session.clone());
         }
-        let Progress { done, total } = *progress.borrow();
-        if total > 0 {
+        if let Some(Progress { done, total }) = session.snapshot().progress {
             bar.set_length(total);
             bar.set_position(done);
         }

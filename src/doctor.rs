@@ -1,12 +1,17 @@
 //! `forge doctor`
 
 use anyhow::bail;
-use forge_engine::{Check, Verdict};
 use forge_model::format::counted;
+use forge_model::live::Topic;
+use forge_node::checkup;
+use forge_node::checkup::{Check, Verdict};
+use forge_settings::ConfigError;
+
 use serde::Serialize;
 
 use crate::Folders;
 use crate::output::{Format, printable};
+use crate::start::Options;
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
@@ -22,12 +27,41 @@ struct Listing {
 }
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let listing = Listing { checks: forge_engine::checkup(arguments.folders.options()?).await };
+    let listing = Listing { checks: checkup(arguments.folders.options()?).await };
     arguments.format.print(&listing, &[], |listing| lines(&listing.checks).join("\n"))?;
     match listing.checks.iter().filter(|check| check.verdict == Verdict::Problem).count() {
         0 => Ok(()),
         problems => bail!("Found {}", counted(problems, "problem")),
     }
+}
+
+/// It changes nothing, but for upgrading an older `forge.db`.
+pub async fn checkup(options: Options) -> Vec<Check> {
+    let environment = options.environment.clone();
+    let mut checks = checkup::of_machine(&environment).await;
+    let session = match options.look(&[Topic::Tasks, Topic::Workers]).await {
+        Ok(session) => session,
+        Err(cause) => {
+            checks.extend(
+                cause
+                    .downcast::<ConfigError>()
+                    .map_or_else(|cause| vec![checkup::fatal(cause)], checkup::of_broken_settings),
+            );
+            return checks;
+        }
+    };
+    let snapshot = session.snapshot();
+    checks.extend(checkup::of_settings(&environment, &snapshot.config));
+    checks.extend(
+        snapshot.config.alerts.channels.iter().map(|channel| Verdict::Ok.on("alerts", format!("Sent to {channel}"))),
+    );
+    checks.push(match forge_hub::chat::answerer(&session) {
+        Ok(answerer) => Verdict::Ok.on("chat", format!("Answered by {answerer}")),
+        Err(cause) => Verdict::Warning.on("chat", cause).fix("Mend that, or `chat` in config.yaml"),
+    });
+    checks.extend(checkup::of_observed(&snapshot, &snapshot.config));
+    session.close().await;
+    checks
 }
 
 /// Not a table, which would cut a long path short.

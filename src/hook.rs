@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use forge_engine::Environment;
+use forge_settings::Environment;
 
 use crate::output;
 
@@ -14,7 +14,7 @@ pub fn run() {
     let record = || {
         let mut input = Vec::new();
         io::stdin().take(INPUT_LIMIT).read_to_end(&mut input)?;
-        anyhow::Ok(Environment::of_this_process()?.record_hook(&input)?)
+        anyhow::Ok(forge_node::machine::record_hook(&Environment::of_this_process()?, &input)?)
     };
     if let Err(cause) = record() {
         output::tell("warning", &cause);

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use forge_engine::Environment;
 use forge_model::action::Action;
 use forge_model::live::Topic;
+use forge_settings::Environment;
 
 use crate::cards::{act, folder_with_cards, text};
 

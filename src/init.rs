@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::anyhow;
-use forge_engine::{Environment, describe};
+use forge_host::files::describe;
+use forge_settings::Environment;
 
 use crate::{Folders, cards, doctor, output};
 
@@ -29,12 +30,12 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
     if arguments.cards {
         return cards::init(&folder, arguments.prefix).await;
     }
-    let has_tasks = !forge_engine::discover(std::slice::from_ref(&folder)).stores.is_empty();
+    let has_tasks = !forge_tasks::discover(std::slice::from_ref(&folder)).stores.is_empty();
     let workspaces: Vec<&Path> = has_tasks.then_some(folder.as_path()).into_iter().collect();
     let file = environment.config_file();
-    let was_written = forge_engine::write_first_config(&environment, &workspaces)
+    let was_written = forge_settings::write_first_config(&environment, &workspaces)
         .map_err(|cause| anyhow!("{} cannot be written: {}", file.display(), describe(&cause)))?;
-    let mut lines = doctor::lines(&forge_engine::checkup(Folders::default().options()?).await);
+    let mut lines = doctor::lines(&doctor::checkup(Folders::default().options()?).await);
     let outcome = if was_written { "Wrote" } else { "Kept your" };
     lines.extend([String::new(), format!("{outcome} {}. Run `forge` to open the dashboard.", file.display())]);
     Ok(output::say(&lines)?)

@@ -1,6 +1,7 @@
 //! `forge logs`
 
-use forge_engine::{Engine, FeedListing};
+use forge_hub::listings;
+use forge_hub::listings::FeedListing;
 use forge_model::activity::{Entry, FeedQuery};
 use forge_model::format::or_unknown;
 use forge_model::live::Topic;
@@ -43,9 +44,9 @@ pub async fn run(
     for (name, value) in [("worker", worker), ("bead", bead), ("level", level), ("kind", kind), ("search", search)] {
         query.set(name, &value.unwrap_or_default())?;
     }
-    let engine = Engine::look(folders.options()?, &[Topic::Tasks, Topic::Workers, Topic::Activity]).await?;
-    let listing = engine.feed_listing(&query, limit).await?;
-    engine.close().await;
+    let session = folders.options()?.look(&[Topic::Tasks, Topic::Workers, Topic::Activity]).await?;
+    let listing = listings::feed_listing(&session, &query, limit).await?;
+    session.close().await;
     Ok(format.print(&listing, &listing.warnings, table)?)
 }
 

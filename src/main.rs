@@ -23,6 +23,7 @@ mod run;
 mod runs;
 mod serve;
 mod share;
+mod start;
 mod suggest;
 mod task;
 mod tasks;
@@ -34,10 +35,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use forge_engine::{Engine, Environment, Options};
+use forge_hub::Session;
 use forge_model::BadValue;
 use forge_model::health::Source;
 use forge_model::live::Topic;
+use forge_settings::Environment;
 use tracing::level_filters::LevelFilter;
 
 /// A web control panel for AI coding agents that run in tmux and work from beads.
@@ -51,6 +53,8 @@ struct CommandLine {
     #[command(flatten)]
     serve: serve::Arguments,
 }
+
+use crate::start::Options;
 
 #[derive(Debug, Subcommand)]
 enum Command {
@@ -114,16 +118,16 @@ enum Command {
     Manual { folder: PathBuf },
     #[command(hide = true)]
     DemoWorker(demo::WorkerArguments),
-    #[command(hide = true, name = forge_engine::RUN_LOOP)]
+    #[command(hide = true, name = forge_workers::RUN_LOOP)]
     RunLoop { id: String },
-    #[command(hide = true, name = forge_engine::RUN_PROGRAM)]
+    #[command(hide = true, name = forge_runs::RUN_PROGRAM)]
     RunProgram {
         stem: PathBuf,
         loop_lock: PathBuf,
         #[arg(last = true)]
         words: Vec<std::ffi::OsString>,
     },
-    #[command(hide = true, name = forge_engine::RELAY)]
+    #[command(hide = true, name = forge_chat::RELAY)]
     Relay { socket: PathBuf },
 }
 
@@ -136,20 +140,20 @@ struct Folders {
 
 impl Folders {
     fn options(self) -> anyhow::Result<Options> {
-        Ok(Options { environment: Environment::of_this_process()?, folders: self.folders, is_demo: false })
+        Ok(Options::new(Environment::of_this_process()?, self.folders))
     }
 }
 
 /// The store that holds the current folder, or else the one that is named.
-async fn look_here(workspace: Option<&str>, topics: &[Topic]) -> anyhow::Result<Engine> {
+async fn look_here(workspace: Option<&str>, topics: &[Topic]) -> anyhow::Result<Session> {
     let options = Folders::default().options()?;
-    let only = options.environment.store_here().filter(|_| workspace.is_none());
-    let engine = Engine::look_at(options, only, topics).await?;
-    let snapshot = engine.snapshot();
+    let only = forge_node::machine::store_here(&options.environment).filter(|_| workspace.is_none());
+    let session = Options { only, ..options }.look(topics).await?;
+    let snapshot = session.snapshot();
     if snapshot.boards.iter().any(|board| !board.workspace.freshness.has_data()) {
         snapshot.warnings_of(Source::Tasks).iter().for_each(|warning| output::tell("warning", warning));
     }
-    Ok(engine)
+    Ok(session)
 }
 
 const WRONG_USAGE: u8 = 2;
@@ -177,10 +181,10 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
     let runtime = tokio::runtime::Runtime::new()?;
     // In a run's sandbox these cannot write the tasks, so the run does it for them.
     if let (Command::Ask(_) | Command::Task(_), Some(folder)) =
-        (&command, std::env::var_os(forge_engine::REQUESTS_VARIABLE))
+        (&command, std::env::var_os(forge_runs::REQUESTS_VARIABLE))
     {
         let arguments: Vec<String> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into()).collect();
-        return Ok(runtime.block_on(forge_engine::forward(folder.as_ref(), &arguments))?.into());
+        return Ok(runtime.block_on(forge_runs::forward(folder.as_ref(), &arguments))?.into());
     }
     let outcome = runtime.block_on(async {
         match command {
@@ -191,16 +195,18 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
             Command::Task(arguments) => task::run(*arguments).await,
             Command::Run(arguments) => run::run(*arguments).await,
             Command::Runs(arguments) => runs::run(arguments).await,
-            Command::RunLoop { id } => Ok(forge_engine::run_loop(&Environment::of_this_process()?, &id.into()).await?),
+            Command::RunLoop { id } => {
+                Ok(forge_node::runs::run_loop(&Environment::of_this_process()?, &id.into()).await?)
+            }
             Command::RunProgram { stem, loop_lock, words } => {
-                Ok(forge_engine::supervise(&stem, &loop_lock, &words).await?)
+                Ok(forge_runs::supervise(&stem, &loop_lock, &words).await?)
             }
             Command::Check => check::run().await,
             Command::Ask(arguments) => ask::ask(*arguments).await,
             Command::Answer(arguments) => ask::answer(arguments).await,
             Command::Chat(arguments) => chat::run(arguments).await,
             Command::Mcp(arguments) => mcp::run(arguments).await,
-            Command::Relay { socket } => Ok(forge_engine::relay(&socket).await?),
+            Command::Relay { socket } => Ok(forge_chat::relay(&socket).await?),
             Command::Suggest(arguments) => suggest::run(arguments).await,
             Command::Audit(arguments) => audit::run(arguments).await,
             Command::Init(arguments) => init::run(arguments).await,

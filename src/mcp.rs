@@ -1,7 +1,5 @@
 //! `forge mcp`
 
-use forge_engine::Engine;
-
 use crate::{Folders, output};
 
 #[derive(Debug, clap::Args)]
@@ -14,11 +12,11 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let engine = Engine::look(arguments.folders.options()?, &[]).await?;
+    let session = arguments.folders.options()?.look(&[]).await?;
     if arguments.token {
-        return Ok(output::say(&[engine.access()?.agent_token().reveal()])?);
+        return Ok(output::say(&[session.access()?.agent_token().reveal()])?);
     }
-    let served = engine.mcp_server().serve_on(tokio::io::stdin(), tokio::io::stdout()).await;
-    engine.close().await;
+    let served = forge_hub::chat::mcp_server(&session).serve_on(tokio::io::stdin(), tokio::io::stdout()).await;
+    session.close().await;
     Ok(served?)
 }

@@ -1,9 +1,6 @@
 //! Has glibc give freed memory back to the system, since a server runs for weeks.
 
-use std::sync::Arc;
-
-use forge_engine::Snapshot;
-use tokio::sync::watch;
+use forge_hub::Changes;
 
 /// Left to itself glibc gives each thread an arena, which keeps what that thread has freed, large blocks too.
 pub fn keep_little_freed() {
@@ -16,14 +13,16 @@ pub fn keep_little_freed() {
 }
 
 /// A long import frees many small blocks, which lie between ones that are still in use.
-pub async fn give_back_after_imports(mut snapshots: watch::Receiver<Arc<Snapshot>>) {
-    while snapshots.wait_for(|now| now.progress.is_some()).await.is_ok()
-        && snapshots.wait_for(|now| now.progress.is_none()).await.is_ok()
-    {
-        #[cfg(target_env = "gnu")]
-        #[expect(unsafe_code, reason = "it takes no pointer, and works under the allocator's own locks")]
-        unsafe {
-            libc::malloc_trim(0);
+pub async fn give_back_after_imports(mut changes: Changes) {
+    let mut was_importing = false;
+    while let Some(status) = changes.next().await {
+        if was_importing && !status.is_importing {
+            #[cfg(target_env = "gnu")]
+            #[expect(unsafe_code, reason = "it takes no pointer, and works under the allocator's own locks")]
+            unsafe {
+                libc::malloc_trim(0);
+            }
         }
+        was_importing = status.is_importing;
     }
 }

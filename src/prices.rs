@@ -1,8 +1,9 @@
 //! `forge prices`
 
 use anyhow::anyhow;
-use forge_engine::{Environment, update_prices};
+use forge_hub::update_prices;
 use forge_model::format::counted;
+use forge_settings::Environment;
 
 use crate::output;
 

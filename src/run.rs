@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use anyhow::bail;
-use forge_engine::{Config, Engine, Environment};
+use forge_hub::{Session, actions};
 use forge_model::action::{Action, Report, Step, Via};
 use forge_model::ids::RunId;
 use forge_model::live::Topic;
 use forge_model::run::{Driver, Permissions, Run, RunRequest, RunState};
 use forge_model::spend::Money;
 use forge_model::worker::Agent;
+use forge_settings::{Config, Environment};
 
 use crate::{look_here, output};
 
@@ -65,39 +66,41 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
     // The plan says if a budget is spent already. Reading the agents' logs for that takes a while.
     let mut topics = vec![Topic::Tasks, Topic::Workers];
     topics.extend(Config::load(&Environment::of_this_process()?)?.has_budgets().then_some(Topic::Costs));
-    let engine = look_here(workspace.as_deref(), &topics).await?;
-    let task = engine.snapshot().choose_task(&arguments.task, workspace.as_deref())?.key();
+    let session = look_here(workspace.as_deref(), &topics).await?;
+    let task = session.snapshot().choose_task(&arguments.task, workspace.as_deref())?.key();
     let driver = arguments.agent.map(Driver::Agent).or(arguments.command.map(Driver::Command));
     let (approves, budget_usd) = (arguments.approve, arguments.budget);
     let request = RunRequest { driver, model, permissions, check, setup, approves, max_attempts, workers, budget_usd };
-    let report = confirm(&engine, Action::Run { task, request: Box::new(request) }, arguments.yes).await?;
+    let report = confirm(&session, Action::Run { task, request: Box::new(request) }, arguments.yes).await?;
     match report.run.filter(|_| arguments.wait) {
-        Some(id) => wait(&engine, &id).await,
+        Some(id) => wait(&session, &id).await,
         None => Ok(()),
     }
 }
 
 /// Does an action, after showing its plan and asking if it is one that asks.
-pub async fn confirm(engine: &Engine, action: Action, is_agreed: bool) -> anyhow::Result<Report> {
-    let plan = engine.plan(Via::CommandLine, action).await?;
+pub async fn confirm(session: &Session, action: Action, is_agreed: bool) -> anyhow::Result<Report> {
+    let plan = actions::plan(session, Via::CommandLine, action).await?;
     plan.cautions.iter().for_each(|caution| output::tell("warning", caution));
     if plan.is_destructive && !is_agreed {
         output::say(&plan.task_lines())?;
         output::say(&plan.steps.iter().map(Step::text).collect::<Vec<_>>())?;
         if !output::is_confirmed(&plan.title)? {
-            engine.cancel(&plan.id).await;
+            actions::cancel(session, &plan.id).await;
             bail!("Nothing was done; --yes confirms it");
         }
     }
-    let report = engine.confirm(&plan.id).await;
-    engine.close().await;
+    let report = actions::confirm(session, &plan.id).await;
+    session.close().await;
     output::say(&report.done)?;
     Ok(output::accept(report)?)
 }
 
 /// Says each change of state. A decision that an agent raises is waited for, since its answer is part of the work.
-async fn wait(engine: &Engine, id: &RunId) -> anyhow::Result<()> {
-    let (mut shelf, mut said) = (Environment::of_this_process()?.shelf(), Vec::new());
+async fn wait(session: &Session, id: &RunId) -> anyhow::Result<()> {
+    let environment = Environment::of_this_process()?;
+    let mut shelf = forge_node::machine::journals(&environment);
+    let mut said = Vec::new();
     loop {
         let (all, _) = shelf.read();
         let Some(run) = all.iter().find(|run| run.charter.id == *id) else { bail!("The run {id} has gone") };
@@ -127,7 +130,7 @@ async fn wait(engine: &Engine, id: &RunId) -> anyhow::Result<()> {
                 None => Ok(()),
             };
         }
-        engine.revive(id).await?;
+        forge_node::runs::revive(&environment, session.snapshot().config.clone(), id).await?;
         tokio::time::sleep(GLANCE).await;
     }
 }

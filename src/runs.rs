@@ -1,6 +1,7 @@
 //! `forge runs`
 
-use forge_engine::{Engine, OneRun, RunListing};
+use forge_hub::listings;
+use forge_hub::listings::{OneRun, RunListing};
 use forge_model::action::Action;
 use forge_model::format::{bytes, lasted, or_unknown, relative};
 use forge_model::live::Topic;
@@ -83,14 +84,14 @@ struct Confirmed {
 }
 
 pub async fn run(Arguments { command, limit, format }: Arguments) -> anyhow::Result<()> {
-    let engine = Engine::look(Folders::default().options()?, &[Topic::Tasks, Topic::Workers]).await?;
+    let session = Folders::default().options()?.look(&[Topic::Tasks, Topic::Workers]).await?;
     let (run, order, is_agreed) = match command {
         None => {
-            let listing = engine.run_listing(limit).await;
+            let listing = listings::run_listing(&session, limit).await;
             return Ok(format.print(&listing, &listing.warnings, table)?);
         }
         Some(Command::Show { run, attempt, file, format }) => {
-            let found = engine.one_run(&run, attempt, file).await?;
+            let found = listings::one_run(&session, &run, attempt, file).await?;
             return Ok(format.print(&found, &found.warnings, describe)?);
         }
         Some(Command::Approve(Confirmed { run, yes })) => (run, RunOrder::Approve { commit: None }, yes),
@@ -101,7 +102,7 @@ pub async fn run(Arguments { command, limit, format }: Arguments) -> anyhow::Res
         Some(Command::Resume { run, budget, setup }) => (run, RunOrder::Resume { budget_usd: budget, setup }, true),
         Some(Command::Dismiss { run }) => (run, RunOrder::Dismiss, true),
     };
-    crate::run::confirm(&engine, Action::Direct { run: run.into(), order }, is_agreed).await.map(drop)
+    crate::run::confirm(&session, Action::Direct { run: run.into(), order }, is_agreed).await.map(drop)
 }
 
 fn cost(totals: Totals) -> String {

@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use forge_engine::{Engine, Options};
 use forge_server::{AllowedHost, Asset, Door, Reach, Server, Site};
 use tokio::signal::unix::{SignalKind, signal};
 
+use crate::start::Options;
 use crate::{Folders, memory};
 
 const PORT: u16 = 7420;
@@ -53,17 +53,17 @@ pub async fn serve(options: Options, listening: Listening) -> anyhow::Result<()>
     let stop = stop_signal()?;
     let (name, usual_port) = if options.is_demo { ("The FORGE demo", DEMO_PORT) } else { ("FORGE", PORT) };
     let reach = if listening.lan { Reach::Lan } else { Reach::Loopback };
-    let engine = Engine::start(options)?;
-    tokio::spawn(memory::give_back_after_imports(engine.subscribe()));
+    let session = options.follow()?;
+    tokio::spawn(memory::give_back_after_imports(forge_hub::Changes::of(&session)));
     let site = include!(concat!(env!("OUT_DIR"), "/site.rs"));
     let (port, tls) = (listening.port.unwrap_or(usual_port), listening.tls_cert.zip(listening.tls_key));
     let is_in_the_open = reach == Reach::Lan && tls.is_none();
     let server =
-        Server::bind(engine.clone(), site, Door { reach, port, allowed_hosts: listening.allow_host, tls }).await?;
+        Server::bind(session.clone(), site, Door { reach, port, allowed_hosts: listening.allow_host, tls }).await?;
     let public = server.public_addresses();
-    engine.announce(public.first().unwrap_or(&server.local_address()));
+    session.announce(public.first().unwrap_or(&server.local_address()));
 
-    let link = |address: &str, secret: &forge_engine::Secret| {
+    let link = |address: &str, secret: &forge_hub::Secret| {
         let secret: String = form_urlencoded::byte_serialize(secret.reveal().as_bytes()).collect();
         format!("{address}/?token={secret}")
     };
@@ -71,7 +71,7 @@ pub async fn serve(options: Options, listening: Listening) -> anyhow::Result<()>
     let mut greeting = format!("{name} is at {}\n", link(&server.local_address(), token));
     greeting.extend(public.iter().map(|address| format!("From elsewhere: {}\n", link(address, token))));
     if let Some(first) = public.first() {
-        greeting += &forge_engine::qr::text(&link(first, token));
+        greeting += &forge_render::qr::text(&link(first, token));
         greeting += "These sign in as you. For a teammate, `forge share NAME` makes a link that you can revoke.\n";
     } else if reach == Reach::Lan {
         greeting += "This machine has no network address just now.\n";
@@ -89,7 +89,7 @@ pub async fn serve(options: Options, listening: Listening) -> anyhow::Result<()>
         });
     }
     server.run(stop).await;
-    engine.close().await;
+    session.close().await;
     Ok(())
 }
 

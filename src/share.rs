@@ -2,7 +2,8 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use forge_engine::{Engine, ShareListing, parse_when};
+use forge_hub::listings::ShareListing;
+use forge_hub::{actions, listings, parse_when};
 use forge_model::access::{NewShare, Role, Share};
 use forge_model::action::Action;
 use forge_model::format::relative;
@@ -61,19 +62,19 @@ struct Made {
 }
 
 pub async fn run(Arguments { name, role, screens, expires, revoke, format, .. }: Arguments) -> anyhow::Result<()> {
-    let engine = Engine::look(Folders::default().options()?, &[forge_model::live::Topic::Tasks]).await?;
+    let session = Folders::default().options()?.look(&[forge_model::live::Topic::Tasks]).await?;
     let new = name.map(|name| Action::Share(NewShare { name, role, sees_screens: screens, expires_at: expires.0 }));
     let report = match new.or(revoke.map(|name| Action::Revoke { name })) {
-        Some(action) => Some(engine.act(action).await),
+        Some(action) => Some(actions::act(&session, action).await),
         None => None,
     };
-    let shares = engine.shares().await;
-    engine.close().await;
+    let shares = listings::shares(&session).await;
+    session.close().await;
     let (report, mut shares) = (report.map(output::accept).transpose()?.unwrap_or_default(), shares?);
     match report.link {
         Some(link) => {
             if io::stdout().is_terminal() && !format.json {
-                write!(io::stdout(), "{}", forge_engine::qr::text(&link.url))?;
+                write!(io::stdout(), "{}", forge_render::qr::text(&link.url))?;
             }
             Ok(format.print(&Made { share: shares.pop(), url: link.url }, &[], |made| made.url.clone())?)
         }

@@ -1,6 +1,7 @@
 //! `forge suggest`
 
-use forge_engine::{Engine, SuggestionListing};
+use forge_hub::listings;
+use forge_hub::listings::SuggestionListing;
 use forge_model::live::Topic;
 use forge_model::suggest::Suggestion;
 
@@ -19,8 +20,8 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let engine = Engine::look(arguments.folders.options()?, &[Topic::Tasks, Topic::Workers, Topic::Costs]).await?;
-    let listing = engine.suggestion_listing(arguments.limit).await;
+    let session = arguments.folders.options()?.look(&[Topic::Tasks, Topic::Workers, Topic::Costs]).await?;
+    let listing = listings::suggestion_listing(&session, arguments.limit).await;
     Ok(arguments.format.print(&listing, &listing.warnings, paragraphs)?)
 }
 

@@ -1,6 +1,7 @@
 //! `forge tasks`
 
-use forge_engine::{Engine, TaskListing};
+use forge_hub::listings;
+use forge_hub::listings::TaskListing;
 use forge_model::format::or_unknown;
 use forge_model::live::Topic;
 use forge_model::task::{Priority, Sort, StateFilter, TaskQuery, TaskRow, TaskState};
@@ -45,7 +46,8 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let Arguments { folders, state, priority, label, workspace, search, sort, limit, offset, format } = arguments;
     let (workspace, search) = (workspace.map(Into::into), search.unwrap_or_default());
     let query = TaskQuery { state, priority, label, workspace, search, sort, offset, limit };
-    let listing = Engine::look(folders.options()?, &[Topic::Tasks]).await?.task_listing(&query).await?;
+    let session = folders.options()?.look(&[Topic::Tasks]).await?;
+    let listing = listings::task_listing(&session, &query).await?;
     Ok(format.print(&listing, &listing.warnings, table)?)
 }
 

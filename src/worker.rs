@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::bail;
-use forge_engine::{Engine, Snapshot};
+use forge_hub::{Snapshot, actions};
 use forge_model::action::{Action, Order, Relink, Spawn, Via};
 use forge_model::live::Topic;
 use forge_model::worker::Worker;
@@ -113,17 +113,17 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
         let folder = spawning.workspace.as_deref().unwrap_or(".");
         folders.folders.extend(Path::new(folder).is_dir().then(|| folder.into()));
     }
-    let engine = Engine::look(folders.options()?, &[Topic::Tasks, Topic::Workers]).await?;
+    let session = folders.options()?.look(&[Topic::Tasks, Topic::Workers]).await?;
     let is_agreed = matches!(command, Command::Kill { yes: true, .. } | Command::Spawn(Spawning { yes: true, .. }));
-    let plan = engine.plan(Via::CommandLine, action(command, &engine.snapshot())?).await?;
+    let plan = actions::plan(&session, Via::CommandLine, action(command, &session.snapshot())?).await?;
     let question = [vec![plan.title.clone()], plan.task_lines(), plan.cautions.clone()].concat().join("; ");
     if plan.is_destructive && !is_agreed && !output::is_confirmed(&question)? {
-        engine.cancel(&plan.id).await;
+        actions::cancel(&session, &plan.id).await;
         let cause: String = plan.cautions.iter().map(|caution| format!("{caution}. ")).collect();
         bail!("{cause}Nothing was stopped; --yes confirms it");
     }
-    let report = engine.confirm(&plan.id).await;
-    engine.close().await;
+    let report = actions::confirm(&session, &plan.id).await;
+    session.close().await;
     output::say(&report.done)?;
     Ok(output::accept(report).map(drop)?)
 }
@@ -131,7 +131,7 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
 fn action(command: Command, snapshot: &Snapshot) -> anyhow::Result<Action> {
     let all = &snapshot.workers;
     let steer = |names: &[String], order| {
-        let workers = names.iter().map(|name| Ok(find(all, name)?.id.clone())).collect::<anyhow::Result<_>>()?;
+        let workers = names.iter().map(|name| Ok(find(snapshot, name)?.id.clone())).collect::<anyhow::Result<_>>()?;
         Ok(Action::Steer { workers, order })
     };
     let steer_chosen = |chosen: Chosen, order: Order| {
@@ -157,12 +157,12 @@ fn action(command: Command, snapshot: &Snapshot) -> anyhow::Result<Action> {
         }
         Command::Clear { worker, text: Some(text), .. } => steer(&[worker], Order::Clear { text }),
         Command::Clear { worker, text: None, yes } => {
-            let text = text_to_clear(find(all, &worker)?, yes)?;
+            let text = text_to_clear(find(snapshot, &worker)?, yes)?;
             steer(&[worker], Order::Clear { text })
         }
         Command::Assign { worker, task } => {
-            let worker = find(all, &worker)?;
-            let own = worker.workspace.as_ref().and_then(|name| snapshot.workspace(name)?.0.get(&task));
+            let worker = find(snapshot, &worker)?;
+            let own = worker.workspace.as_ref().and_then(|name| snapshot.board(name)?.get(&task));
             let task = own.map_or_else(|| snapshot.choose_task(&task, None), Ok)?;
             Ok(Action::dispatch(task.key(), worker))
         }
@@ -176,7 +176,7 @@ fn action(command: Command, snapshot: &Snapshot) -> anyhow::Result<Action> {
                 Target { automatic: true, .. } => Relink::Automatic,
                 Target { bead, .. } => Relink::Bead(bead.map(Into::into)),
             };
-            Ok(Action::Relink { worker: find(all, &worker)?.id.clone(), to })
+            Ok(Action::Relink { worker: find(snapshot, &worker)?.id.clone(), to })
         }
     }
 }
@@ -191,16 +191,9 @@ fn text_to_clear(worker: &Worker, is_agreed: bool) -> anyhow::Result<String> {
     Ok(text.clone())
 }
 
-fn find<'a>(workers: &'a [Worker], name: &str) -> anyhow::Result<&'a Worker> {
-    let is_named = |worker: &&Worker| {
-        [Some(worker.name.as_str()), worker.pane.as_deref(), Some(worker.id.as_str())].contains(&Some(name))
+fn find<'a>(snapshot: &'a Snapshot, name: &str) -> anyhow::Result<&'a Worker> {
+    let Some(worker) = snapshot.choose_worker(name)? else {
+        bail!("There is no worker {name}; `forge workers` lists them")
     };
-    match workers.iter().filter(is_named).collect::<Vec<_>>()[..] {
-        [only] => Ok(only),
-        [] => bail!("There is no worker {name}; `forge workers` lists them"),
-        ref several => {
-            let panes: Vec<&str> = several.iter().filter_map(|worker| worker.pane.as_deref()).collect();
-            bail!("Several workers are called {name}; name one by its pane: {}", panes.join(", "))
-        }
-    }
+    Ok(worker)
 }

@@ -1,6 +1,7 @@
 //! `forge workers`
 
-use forge_engine::{Engine, WorkerListing};
+use forge_hub::listings;
+use forge_hub::listings::WorkerListing;
 use forge_model::format::or_unknown;
 use forge_model::live::Topic;
 use forge_model::worker::{Certainty, Evidence, Worker};
@@ -18,9 +19,9 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let engine = Engine::look(arguments.folders.options()?, &Topic::ALL).await?;
-    let listing = engine.worker_listing(None).await;
-    engine.close().await;
+    let session = arguments.folders.options()?.look(&Topic::ALL).await?;
+    let listing = listings::worker_listing(&session, None).await;
+    session.close().await;
     Ok(arguments.format.print(&listing, &listing.warnings, table)?)
 }
 

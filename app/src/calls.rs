@@ -1,6 +1,6 @@
 //! The server functions. They are internal to the page and may change with any build.
 //!
-//! Their results are also written into the HTML, so each uses the visitor's own engine, which leaves out what they may not see.
+//! Their results are also written into the HTML, so each uses the visitor's own session, which leaves out what they may not see.
 
 use forge_model::Timestamp;
 use forge_model::access::Share;
@@ -20,6 +20,8 @@ use leptos::server_fn::codec::Json;
 
 #[cfg(feature = "ssr")]
 use crate::document::Visit;
+#[cfg(feature = "ssr")]
+use forge_hub::{actions, chat, listings, views};
 
 use crate::page_key::Keyed;
 use crate::prelude::*;
@@ -27,118 +29,118 @@ pub use crate::requests::{confirm, submit};
 
 #[server(name = LoadFrame, prefix = "/_page", endpoint = "frame", input = Json, client = Keyed)]
 pub async fn frame() -> Result<Frame, ServerFnError> {
-    Ok(Visit::current()?.engine.frame().await)
+    Ok(views::frame(&Visit::current()?.session).await)
 }
 
 #[server(name = LoadOverview, prefix = "/_page", endpoint = "overview", input = Json, client = Keyed)]
 pub async fn overview(zone: Option<String>) -> Result<Overview, ServerFnError> {
-    Ok(Visit::current()?.engine.in_zone(zone).overview().await)
+    Ok(views::overview(&Visit::current()?.session.in_zone(zone)).await)
 }
 
 #[server(name = LoadWorkers, prefix = "/_page", endpoint = "workers", input = Json, client = Keyed)]
 pub async fn workers(zone: Option<String>) -> Result<WorkersView, ServerFnError> {
-    Ok(Visit::current()?.engine.in_zone(zone).workers_view().await)
+    Ok(views::workers_view(&Visit::current()?.session.in_zone(zone)).await)
 }
 
 #[server(name = LoadWorker, prefix = "/_page", endpoint = "worker", input = Json, client = Keyed)]
 pub async fn worker(id: WorkerId, zone: Option<String>) -> Result<WorkerDetail, ServerFnError> {
-    Ok(Visit::current()?.engine.in_zone(zone).worker_detail(id).await)
+    Ok(views::worker_detail(&Visit::current()?.session.in_zone(zone), id).await)
 }
 
 #[server(name = LoadScreen, prefix = "/_page", endpoint = "screen", input = Json, client = Keyed)]
 pub async fn screen(id: WorkerId) -> Result<String, ServerFnError> {
-    Ok(Visit::with_page_key()?.engine.plain_screen(id).await)
+    Ok(views::plain_screen(&Visit::with_page_key()?.session, id).await)
 }
 
 #[server(name = LoadFeed, prefix = "/_page", endpoint = "feed", input = Json, client = Keyed)]
 pub async fn feed(query: FeedQuery) -> Result<FeedView, ServerFnError> {
-    Ok(Visit::current()?.engine.feed_view(query).await)
+    Ok(views::feed_view(&Visit::current()?.session, query).await)
 }
 
 #[server(name = LoadDigest, prefix = "/_page", endpoint = "digest", input = Json, client = Keyed)]
 pub async fn digest(since: Timestamp) -> Result<Digest, ServerFnError> {
-    Ok(Visit::current()?.engine.digest(since).await)
+    Ok(views::digest(&Visit::current()?.session, since).await)
 }
 
 #[server(name = LoadSpawnChoices, prefix = "/_page", endpoint = "spawn_choices", input = Json, client = Keyed)]
 pub async fn spawn_choices() -> Result<SpawnChoices, ServerFnError> {
-    Ok(Visit::current()?.engine.spawn_choices().await)
+    Ok(views::spawn_choices(&Visit::current()?.session).await?)
 }
 
 #[server(name = LoadTasks, prefix = "/_page", endpoint = "tasks", input = Json, client = Keyed)]
 pub async fn tasks(question: TasksQuestion) -> Result<TasksView, ServerFnError> {
-    Ok(Visit::current()?.engine.tasks_view(question).await)
+    Ok(views::tasks_view(&Visit::current()?.session, question).await)
 }
 
 #[server(name = LoadTask, prefix = "/_page", endpoint = "task", input = Json, client = Keyed)]
 pub async fn task(key: TaskKey, zone: Option<String>) -> Result<Option<TaskDetail>, ServerFnError> {
-    Ok(Visit::current()?.engine.in_zone(zone).task_detail(&key).await)
+    Ok(views::task_detail(&Visit::current()?.session.in_zone(zone), &key).await)
 }
 
 #[server(name = LoadGraph, prefix = "/_page", endpoint = "graph", input = Json, client = Keyed)]
 pub async fn graph(query: GraphQuery) -> Result<GraphView, ServerFnError> {
-    Ok(Visit::current()?.engine.graph_view(query).await)
+    Ok(views::graph_view(&Visit::current()?.session, query).await)
 }
 
 #[server(name = LoadCosts, prefix = "/_page", endpoint = "costs", input = Json, client = Keyed)]
 pub async fn costs(question: CostsQuestion) -> Result<CostsView, ServerFnError> {
-    Ok(Visit::current()?.engine.costs_view(question).await)
+    Ok(views::costs_view(&Visit::current()?.session, question).await)
 }
 
 #[server(name = LoadMetrics, prefix = "/_page", endpoint = "metrics", input = Json, client = Keyed)]
 pub async fn metrics(question: MetricsQuestion) -> Result<MetricsView, ServerFnError> {
-    Ok(Visit::current()?.engine.metrics_view(question).await)
+    Ok(views::metrics_view(&Visit::current()?.session, question).await)
 }
 
 #[server(name = LoadRuns, prefix = "/_page", endpoint = "runs", input = Json, client = Keyed)]
 pub async fn runs() -> Result<RunsView, ServerFnError> {
-    Ok(Visit::current()?.engine.runs_view().await)
+    Ok(views::runs_view(&Visit::current()?.session).await)
 }
 
 #[server(name = LoadRun, prefix = "/_page", endpoint = "run", input = Json, client = Keyed)]
 pub async fn run(id: RunId) -> Result<Option<RunDetail>, ServerFnError> {
-    Ok(Visit::current()?.engine.run_detail(id).await)
+    Ok(views::run_detail(&Visit::current()?.session, id).await)
 }
 
 #[server(name = LoadChanges, prefix = "/_page", endpoint = "changes", input = Json, client = Keyed)]
 pub async fn changes(id: RunId) -> Result<Result<Outline, Refusal>, ServerFnError> {
-    Ok(Visit::with_page_key()?.engine.run_changes(id).await)
+    Ok(views::run_changes(&Visit::with_page_key()?.session, id).await)
 }
 
 #[server(name = LoadFile, prefix = "/_page", endpoint = "file", input = Json, client = Keyed)]
 pub async fn file(id: RunId, path: String) -> Result<Result<FileDiff, Refusal>, ServerFnError> {
-    Ok(Visit::with_page_key()?.engine.run_file(id, path).await)
+    Ok(views::run_file(&Visit::with_page_key()?.session, id, path).await)
 }
 
 #[server(name = LoadReplay, prefix = "/_page", endpoint = "replay", input = Json, client = Keyed)]
 pub async fn replay(id: RunId, attempt: usize) -> Result<Result<Replay, Refusal>, ServerFnError> {
-    Ok(Visit::with_page_key()?.engine.run_replay(id, attempt).await)
+    Ok(views::run_replay(&Visit::with_page_key()?.session, id, attempt).await)
 }
 
 #[server(name = LoadRunChoices, prefix = "/_page", endpoint = "run_choices", input = Json, client = Keyed)]
 pub async fn run_choices(task: TaskKey) -> Result<RunChoices, ServerFnError> {
-    Ok(Visit::current()?.engine.run_choices(task).await)
+    Ok(views::run_choices(&Visit::current()?.session, task).await?)
 }
 
 #[server(name = SubmitAction, prefix = "/_page", endpoint = "submit", input = Json, client = Keyed)]
 pub async fn submit_once(action: Action, zone: Option<String>) -> Result<InterimReply, ServerFnError> {
-    Ok(Visit::current()?.engine.in_zone(zone).submit(action).await)
+    Ok(actions::submit(&Visit::current()?.session.in_zone(zone), action).await)
 }
 
 #[server(name = ConfirmPlan, prefix = "/_page", endpoint = "confirm", input = Json, client = Keyed)]
 pub async fn confirm_once(plan: PlanId, zone: Option<String>) -> Result<InterimReply, ServerFnError> {
-    Ok(Visit::current()?.engine.in_zone(zone).confirm_from_page(plan).await)
+    Ok(actions::confirm_from_page(&Visit::current()?.session.in_zone(zone), plan).await)
 }
 
 #[server(name = CancelPlan, prefix = "/_page", endpoint = "cancel", input = Json, client = Keyed)]
 pub async fn cancel(plan: PlanId) -> Result<(), ServerFnError> {
-    Visit::current()?.engine.cancel(&plan).await;
+    actions::cancel(&Visit::current()?.session, &plan).await;
     Ok(())
 }
 
 #[server(name = LoadChat, prefix = "/_page", endpoint = "chat", input = Json, client = Keyed)]
 pub async fn chat(id: Option<ChatId>) -> Result<ChatView, ServerFnError> {
-    Ok(Visit::with_page_key()?.engine.chat_view(id).await)
+    Ok(chat::chat_view(&Visit::with_page_key()?.session, id).await)
 }
 
 #[server(name = SendToChat, prefix = "/_page", endpoint = "send_to_chat", input = Json, client = Keyed)]
@@ -147,41 +149,36 @@ pub async fn send_to_chat(
     text: Option<String>,
     zone: Option<String>,
 ) -> Result<Sent, ServerFnError> {
-    Ok(Visit::current()?.engine.in_zone(zone).send_to_chat(forge_model::action::Via::Page, chat, text).await)
+    Ok(chat::send_to_chat(&Visit::current()?.session.in_zone(zone), forge_model::action::Via::Page, chat, text).await)
 }
 
 #[server(name = StopAnswer, prefix = "/_page", endpoint = "stop_answer", input = Json, client = Keyed)]
 pub async fn stop_answer() -> Result<(), ServerFnError> {
-    Visit::current()?.engine.stop_answer();
+    chat::stop_answer(&Visit::current()?.session);
     Ok(())
 }
 
 #[server(name = LoadCompletions, prefix = "/_page", endpoint = "completions", input = Json, client = Keyed)]
 pub async fn completions(typed: String) -> Result<Vec<(String, String)>, ServerFnError> {
-    Ok(Visit::current()?.engine.completions(&typed))
+    Ok(chat::completions(&Visit::current()?.session, &typed))
 }
 
 #[server(name = LoadRecent, prefix = "/_page", endpoint = "recent", input = Json, client = Keyed)]
 pub async fn recent() -> Result<Vec<Entry>, ServerFnError> {
-    Ok(Visit::current()?.engine.recent().await)
+    Ok(views::recent(&Visit::current()?.session).await)
 }
 
 #[server(name = LoadAudit, prefix = "/_page", endpoint = "audit", input = Json, client = Keyed)]
 pub async fn audit() -> Result<Result<Vec<AuditEntry>, Refusal>, ServerFnError> {
-    Ok(Visit::with_page_key()?
-        .engine
-        .audit_listing(Some(200))
-        .await
-        .map(|listing| listing.actions)
-        .map_err(Refusal::new))
+    Ok(listings::audit_listing(&Visit::with_page_key()?.session, Some(200)).await.map(|listing| listing.actions))
 }
 
 #[server(name = LoadShares, prefix = "/_page", endpoint = "shares", input = Json, client = Keyed)]
 pub async fn shares() -> Result<Result<Vec<Share>, Refusal>, ServerFnError> {
-    Ok(Visit::with_page_key()?.engine.shares().await)
+    Ok(listings::shares(&Visit::with_page_key()?.session).await)
 }
 
 #[server(name = Search, prefix = "/_page", endpoint = "search", input = Json, client = Keyed)]
 pub async fn search(words: String) -> Result<Vec<Hit>, ServerFnError> {
-    Ok(Visit::current()?.engine.search(&words))
+    Ok(views::search(&Visit::current()?.session, &words))
 }

@@ -1,6 +1,6 @@
 //! The HTML document around the app, which only the server renders.
 
-use forge_engine::Engine;
+use forge_hub::Session;
 use forge_model::Timestamp;
 use forge_model::access::{PAGE_KEY, Who};
 use forge_model::live::Baseline;
@@ -28,8 +28,8 @@ impl Bundle {
 /// The context that the server provides for each page and server function.
 #[derive(Debug, Clone)]
 pub struct Visit {
-    pub engine: Engine,
-    /// Who the page is drawn for. A browser asks for one with its cookie alone, and then `engine` shows less than they may see.
+    pub session: Session,
+    /// Who the page is drawn for. A browser asks for one with its cookie alone, and then `session` shows less than they may see.
     pub holder: Who,
     pub bundle: Bundle,
 }
@@ -42,7 +42,7 @@ impl Visit {
     /// For what an onlooker gets none of. The page then waits, and asks again with its key.
     pub(crate) fn with_page_key() -> Result<Self, ServerFnError> {
         let visit = Self::current()?;
-        if *visit.engine.who() == Who::Onlooker {
+        if *visit.session.who() == Who::Onlooker {
             Err(ServerFnError::new("this needs the page's key"))
         } else {
             Ok(visit)
@@ -53,7 +53,7 @@ impl Visit {
         Baseline {
             build: self.bundle.build.clone(),
             now: Timestamp::now(),
-            revisions: self.engine.snapshot().revisions,
+            revisions: self.session.snapshot().revisions,
         }
     }
 }

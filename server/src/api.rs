@@ -7,10 +7,12 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get, post};
 use axum::{Extension, Json, Router};
-use forge_engine::{
-    AttentionListing, AuditListing, BudgetListing, CostQuery, Engine, FeedListing, OneRun, OneTask, RunListing,
-    StoreError, SuggestionListing, TaskListing, WorkerListing, parse_zone,
+use forge_costs::{CostQuery, parse_zone};
+use forge_hub::listings::{
+    AttentionListing, AuditListing, BudgetListing, FeedListing, OneRun, OneTask, RunListing, SuggestionListing,
+    TaskListing, WorkerListing,
 };
+use forge_hub::{Session, listings};
 use forge_model::BadValue;
 use forge_model::action::Refusal;
 use forge_model::activity::FeedQuery;
@@ -49,8 +51,9 @@ enum ApiError {
     BadValue(#[from] BadValue),
     #[error(transparent)]
     NotFound(Refusal),
+    /// The database or the node cannot be asked.
     #[error(transparent)]
-    Store(#[from] StoreError),
+    Unavailable(#[from] Refusal),
     #[error("the answer cannot be written: {0}")]
     Writing(#[from] std::io::Error),
 }
@@ -60,7 +63,7 @@ impl IntoResponse for ApiError {
         let status = match self {
             Self::BadValue(_) => StatusCode::BAD_REQUEST,
             Self::NotFound(_) => StatusCode::NOT_FOUND,
-            Self::Store(_) => StatusCode::SERVICE_UNAVAILABLE,
+            Self::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
             Self::Writing(_) => StatusCode::INTERNAL_SERVER_ERROR,
         };
         refusal(status, self)
@@ -89,48 +92,51 @@ impl Parameters {
     }
 }
 
-async fn tasks(Extension(engine): Extension<Engine>, raw: RawQuery) -> Result<Json<TaskListing>, ApiError> {
+async fn tasks(Extension(session): Extension<Session>, raw: RawQuery) -> Result<Json<TaskListing>, ApiError> {
     let parameters = Parameters::from(raw);
     let mut query = TaskQuery { limit: parameters.limit()?, ..TaskQuery::default() };
     for (name, value) in &parameters.0 {
         query.set(name, value)?;
     }
-    Ok(Json(engine.task_listing(&query).await?))
+    Ok(Json(listings::task_listing(&session, &query).await?))
 }
 
 async fn task(
-    Extension(engine): Extension<Engine>,
+    Extension(session): Extension<Session>,
     Path(id): Path<String>,
     raw: RawQuery,
 ) -> Result<Json<OneTask>, ApiError> {
     let workspace = Parameters::from(raw).parse("workspace", |name| Ok(name.to_owned()))?;
-    engine.one_task(&id, workspace.as_deref()).await.map(Json).map_err(ApiError::NotFound)
+    listings::one_task(&session, &id, workspace.as_deref()).await.map(Json).map_err(ApiError::NotFound)
 }
 
-async fn suggestions(Extension(engine): Extension<Engine>, raw: RawQuery) -> Result<Json<SuggestionListing>, ApiError> {
+async fn suggestions(
+    Extension(session): Extension<Session>,
+    raw: RawQuery,
+) -> Result<Json<SuggestionListing>, ApiError> {
     let limit = Parameters::from(raw).parse("limit", forge_model::parse_count)?;
-    Ok(Json(engine.suggestion_listing(limit).await))
+    Ok(Json(listings::suggestion_listing(&session, limit).await))
 }
 
-async fn attention(Extension(engine): Extension<Engine>, raw: RawQuery) -> Result<Json<AttentionListing>, ApiError> {
-    Ok(Json(engine.attention_listing(Parameters::from(raw).limit()?).await))
+async fn attention(Extension(session): Extension<Session>, raw: RawQuery) -> Result<Json<AttentionListing>, ApiError> {
+    Ok(Json(listings::attention_listing(&session, Parameters::from(raw).limit()?).await))
 }
 
-async fn audit(Extension(engine): Extension<Engine>, raw: RawQuery) -> Result<Json<AuditListing>, ApiError> {
-    Ok(Json(engine.audit_listing(Parameters::from(raw).limit()?).await?))
+async fn audit(Extension(session): Extension<Session>, raw: RawQuery) -> Result<Json<AuditListing>, ApiError> {
+    Ok(Json(listings::audit_listing(&session, Parameters::from(raw).limit()?).await?))
 }
 
-async fn workers(Extension(engine): Extension<Engine>, raw: RawQuery) -> Result<Json<WorkerListing>, ApiError> {
-    Ok(Json(engine.worker_listing(Parameters::from(raw).limit()?).await))
+async fn workers(Extension(session): Extension<Session>, raw: RawQuery) -> Result<Json<WorkerListing>, ApiError> {
+    Ok(Json(listings::worker_listing(&session, Parameters::from(raw).limit()?).await))
 }
 
-async fn logs(Extension(engine): Extension<Engine>, raw: RawQuery) -> Result<Json<FeedListing>, ApiError> {
+async fn logs(Extension(session): Extension<Session>, raw: RawQuery) -> Result<Json<FeedListing>, ApiError> {
     let (parameters, mut query) = (Parameters::from(raw), FeedQuery::default());
     parameters.0.iter().try_for_each(|(name, value)| query.set(name, value))?;
-    Ok(Json(engine.feed_listing(&query, parameters.limit()?.unwrap_or(DEFAULT_LIMIT)).await?))
+    Ok(Json(listings::feed_listing(&session, &query, parameters.limit()?.unwrap_or(DEFAULT_LIMIT)).await?))
 }
 
-async fn costs(Extension(engine): Extension<Engine>, raw: RawQuery) -> Result<Response, ApiError> {
+async fn costs(Extension(session): Extension<Session>, raw: RawQuery) -> Result<Response, ApiError> {
     let parameters = Parameters::from(raw);
     let mut query = CostQuery::new(
         parameters.parse("by", str::parse)?.unwrap_or_default(),
@@ -145,7 +151,7 @@ async fn costs(Extension(engine): Extension<Engine>, raw: RawQuery) -> Result<Re
         known @ ("csv" | "json") => Ok(known == "csv"),
         _ => Err(BadValue::new(word, "a format", "json or csv")),
     })?;
-    let listing = engine.cost_listing(&query).await?;
+    let listing = listings::cost_listing(&session, &query).await?;
     if is_csv != Some(true) {
         return Ok(Json(listing).into_response());
     }
@@ -153,29 +159,29 @@ async fn costs(Extension(engine): Extension<Engine>, raw: RawQuery) -> Result<Re
         (header::CONTENT_TYPE, "text/csv; charset=utf-8".into()),
         (header::CONTENT_DISPOSITION, format!("attachment; filename=\"costs-by-{}.csv\"", query.by)),
     ];
-    Ok((headers, listing.csv(query.by)?).into_response())
+    Ok((headers, forge_render::csv::costs(&listing.report.rows, query.by)?).into_response())
 }
 
-async fn budgets(Extension(engine): Extension<Engine>) -> Result<Json<BudgetListing>, ApiError> {
-    Ok(Json(engine.budget_listing().await?))
+async fn budgets(Extension(session): Extension<Session>) -> Result<Json<BudgetListing>, ApiError> {
+    Ok(Json(listings::budget_listing(&session).await?))
 }
 
-async fn metrics(Extension(engine): Extension<Engine>) -> Result<impl IntoResponse, ApiError> {
-    let text = engine.prometheus_text().await.map_err(std::io::Error::other)?;
+async fn metrics(Extension(session): Extension<Session>) -> Result<impl IntoResponse, ApiError> {
+    let text = listings::prometheus_text(&session).await.map_err(std::io::Error::other)?;
     Ok(([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text))
 }
 
-async fn runs(Extension(engine): Extension<Engine>, raw: RawQuery) -> Result<Json<RunListing>, ApiError> {
-    Ok(Json(engine.run_listing(Parameters::from(raw).limit()?).await))
+async fn runs(Extension(session): Extension<Session>, raw: RawQuery) -> Result<Json<RunListing>, ApiError> {
+    Ok(Json(listings::run_listing(&session, Parameters::from(raw).limit()?).await))
 }
 
 async fn run(
-    Extension(engine): Extension<Engine>,
+    Extension(session): Extension<Session>,
     Path(id): Path<String>,
     raw: RawQuery,
 ) -> Result<Json<OneRun>, ApiError> {
     let parameters = Parameters::from(raw);
     let attempt = parameters.parse("attempt", forge_model::parse_count)?;
     let file = parameters.parse("file", |path| Ok(path.to_owned()))?;
-    engine.one_run(&id, attempt, file).await.map(Json).map_err(ApiError::NotFound)
+    listings::one_run(&session, &id, attempt, file).await.map(Json).map_err(ApiError::NotFound)
 }

@@ -9,7 +9,8 @@ use axum::extract::RawQuery;
 use axum::http::StatusCode;
 use axum::response::sse::{Event, Sse};
 use axum::response::{IntoResponse, Response};
-use forge_engine::{Engine, Snapshot, Watching};
+use forge_hub::Changes;
+use forge_hub::{ScreenChanges, Session};
 use forge_model::Timestamp;
 use forge_model::access::Who;
 use forge_model::chat::{Draft, Pulse};
@@ -38,11 +39,11 @@ type Sendable = Result<Event, axum::Error>;
 /// Nothing is queued for a listener. A slow one next hears of the latest revision.
 struct Listener {
     shared: Arc<Shared>,
-    engine: Engine,
+    session: Session,
     _places: Vec<Place<String>>,
     credential: Credential,
-    snapshots: watch::Receiver<Arc<Snapshot>>,
-    watching: Option<Watching>,
+    changes: Changes,
+    watching: Option<ScreenChanges>,
     chat: Option<watch::Receiver<Pulse<String>>>,
     told: Revisions,
     quiet_until: Instant,
@@ -52,12 +53,12 @@ struct Listener {
 pub async fn stream(
     state: State,
     Extension(credential): Extension<Credential>,
-    Extension(engine): Extension<Engine>,
+    Extension(session): Extension<Session>,
     RawQuery(query): RawQuery,
 ) -> Response {
     let (shared, query) = (state.0, query.unwrap_or_default());
-    let most = if *engine.who() == Who::Owner { MOST_OF_THE_OWNERS } else { MOST_OF_A_LINKS };
-    let Some(place) = shared.streams.take(engine.who().person(), most) else {
+    let most = if *session.who() == Who::Owner { MOST_OF_THE_OWNERS } else { MOST_OF_A_LINKS };
+    let Some(place) = shared.streams.take(session.who().person(), most) else {
         return refusal(StatusCode::TOO_MANY_REQUESTS, format_args!("this token has {most} streams open already"));
     };
     let parameter = |wanted: &str| {
@@ -66,20 +67,20 @@ pub async fn stream(
     let Ok(pace) = parameter("pace").map_or(Ok(Pace::Usual), |pace| pace.parse()) else {
         return refusal(StatusCode::BAD_REQUEST, "pace is usual, brisk or turn");
     };
-    let watching = parameter("screen").and_then(|worker| engine.watch_worker(worker.as_str().into()));
-    let mut chat = parameter("chat").map(|_| engine.follow_chat());
+    let watching = parameter("screen").and_then(|worker| ScreenChanges::of(&session, worker.as_str().into()));
+    let mut chat = parameter("chat").map(|_| forge_hub::chat::follow_chat(&session));
     chat.iter_mut().for_each(watch::Receiver::mark_changed);
-    let mut snapshots = engine.subscribe();
-    let told = snapshots.borrow_and_update().revisions;
+    let mut changes = Changes::of(&session);
+    let told = changes.latest().revisions;
     let baseline = event(&Baseline { build: shared.site.bundle().build, now: Timestamp::now(), revisions: told });
     if pace == Pace::Turn {
-        return one_turn(baseline, watching, chat, &engine).await;
+        return one_turn(baseline, watching, chat, &session).await;
     }
     let mut places = vec![place];
     if let Credential::SignIn { id, page_key: Some(_) } = &credential {
         match shared.streams.take(format!("browser:{}", id.reveal()), MOST_OF_A_BROWSERS) {
             Some(place) => places.push(place),
-            None => return one_turn(baseline, watching, chat, &engine).await,
+            None => return one_turn(baseline, watching, chat, &session).await,
         }
     }
     let period = Duration::from_secs(pace.heartbeat_seconds());
@@ -88,10 +89,10 @@ pub async fn stream(
     let stopping = shared.stopping.clone().cancelled_owned();
     let listener = Listener {
         shared,
-        engine,
+        session,
         _places: places,
         credential,
-        snapshots,
+        changes,
         watching,
         chat,
         told,
@@ -107,9 +108,9 @@ pub async fn stream(
 /// Where everything stands, and then the end.
 async fn one_turn(
     baseline: Sendable,
-    watching: Option<Watching>,
+    watching: Option<ScreenChanges>,
     chat: Option<watch::Receiver<Pulse<String>>>,
-    engine: &Engine,
+    session: &Session,
 ) -> Response {
     let mut events = vec![baseline];
     if let Some(mut watching) = watching
@@ -117,16 +118,16 @@ async fn one_turn(
     {
         events.push(event(&screen));
     }
-    events.extend(chat.map(|chat| chat_event(chat.borrow().clone(), engine)));
+    events.extend(chat.map(|chat| chat_event(chat.borrow().clone(), session)));
     events.push(Ok(Event::default().event(NEXT_TURN).data("{}")));
     Sse::new(stream::iter(events)).into_response()
 }
 
-fn chat_event(Pulse { revision, draft }: Pulse<String>, engine: &Engine) -> Sendable {
+fn chat_event(Pulse { revision, draft }: Pulse<String>, session: &Session) -> Sendable {
     let render = |Draft { chat, after, words, status }: Draft<String>| Draft {
         chat,
         after,
-        words: engine.render_words(&words),
+        words: forge_hub::chat::render_words(session, &words),
         status,
     };
     event(&Pulse { revision, draft: draft.map(render) })
@@ -137,14 +138,13 @@ impl Listener {
     async fn next(&mut self) -> Option<Vec<Sendable>> {
         tokio::time::sleep_until(self.quiet_until).await;
         tokio::select! {
-            changed = self.snapshots.changed() => {
-                changed.ok()?;
-                let snapshot = self.snapshots.borrow_and_update().clone();
-                // A link that has only just been made is not among them either, so the database decides.
-                if matches!(self.engine.who(), Who::Guest(share) if !snapshot.records.shares.contains(share)) {
+            status = self.changes.next() => {
+                let status = status?;
+                // The database decides.
+                if status.may_be_revoked {
                     self.credential.admit(&self.shared).await?;
                 }
-                let current = snapshot.revisions;
+                let current = status.revisions;
                 if current != self.told {
                     self.quiet_until = Instant::now() + COALESCE;
                 }
@@ -156,7 +156,7 @@ impl Listener {
                 chat.changed().await.ok().map(|()| chat.borrow_and_update().clone())
             } => {
                 self.quiet_until = Instant::now() + COALESCE / 2;
-                Some(vec![chat_event(pulse, &self.engine)])
+                Some(vec![chat_event(pulse, &self.session)])
             }
             _ = self.heartbeats.tick() => {
                 self.credential.admit(&self.shared).await?;

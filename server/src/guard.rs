@@ -11,7 +11,7 @@ use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
-use forge_engine::{Engine, Secret};
+use forge_hub::{Secret, Session};
 use forge_model::BadValue;
 use forge_model::access::{PAGE_KEY, Right, Who};
 
@@ -21,18 +21,18 @@ use crate::{Door, Reach, Shared, State, mcp, refusal_page, rights, sign_in};
 /// The only paths that answer a stranger. Neither tells anything but that the server is up.
 const OPEN_PATHS: [&str; 2] = ["/healthz", sign_in::PATH];
 
-/// It keeps the owner's engine from the handlers.
+/// It keeps the owner's session from the handlers.
 #[derive(Debug)]
 pub struct Gate {
-    engine: Engine,
+    session: Session,
     pace: Pace,
     /// How many wrong tokens have come with no minute between them, and when the last did.
     guesses: Mutex<(u32, Instant)>,
 }
 
 impl Gate {
-    pub fn new(engine: Engine) -> Self {
-        Self { engine, pace: Pace::default(), guesses: Mutex::new((0, Instant::now())) }
+    pub fn new(session: Session) -> Self {
+        Self { session, pace: Pace::default(), guesses: Mutex::new((0, Instant::now())) }
     }
 
     /// Only a wrong token waits, so no number of them locks anyone out.
@@ -193,7 +193,7 @@ pub async fn guard(state: State, mut request: Request, next: Next) -> Response {
             ([(header::RETRY_AFTER, seconds)], refusal(StatusCode::TOO_MANY_REQUESTS, cause)).into_response()
         }
         Some((admitted, credential)) => {
-            request.extensions_mut().insert(shared.gate.engine.for_person(admitted.asker.clone()));
+            request.extensions_mut().insert(shared.gate.session.for_person(admitted.asker.clone()));
             request.extensions_mut().insert(admitted);
             request.extensions_mut().insert(credential);
             next.run(request).await
@@ -218,7 +218,7 @@ fn is_our_host(host: &str, &Door { reach, ref allowed_hosts, .. }: &Door) -> boo
         (Ok(address), _) => address.is_loopback() || reach == Reach::Lan,
         _ if name == "localhost" => true,
         (_, Reach::Loopback) => false,
-        (_, Reach::Lan) => name.trim_end_matches(".local") == forge_engine::host_name().trim_end_matches(".local"),
+        (_, Reach::Lan) => name.trim_end_matches(".local") == forge_host::host_name().trim_end_matches(".local"),
     }
 }
 
@@ -246,7 +246,7 @@ mod tests {
         let admitted =
             |host| [Reach::Loopback, Reach::Lan].map(|reach| is_our_host(host, &Door { reach, ..Door::default() }));
         assert_eq!(["LOCALHOST:7777", "127.0.0.1", "[::1]:7777"].map(admitted), [[true, true]; 3]);
-        let own_name = format!("{}.local:7777", forge_engine::host_name());
+        let own_name = format!("{}.local:7777", forge_host::host_name());
         assert_eq!(["192.0.2.7:7777", &own_name].map(admitted), [[false, true]; 2]);
         assert_eq!(["evil.example", "localhost.evil.example", "evil@localhost", ""].map(admitted), [[false, false]; 4]);
     }

@@ -26,7 +26,7 @@ use axum::extract::Request;
 use axum::http::StatusCode;
 use axum::middleware;
 use axum::routing::get;
-use forge_engine::{Access, AccessError, Engine};
+use forge_hub::{Access, AccessError, Session};
 use tokio::net::TcpListener;
 use tokio_rustls::rustls::ServerConfig;
 use tokio_util::sync::CancellationToken;
@@ -69,7 +69,7 @@ pub struct Door {
 pub enum ServeError {
     #[error("port {0} is already in use; stop what is using it, or choose another with --port")]
     PortInUse(u16),
-    #[error("cannot listen on {address}: {}", forge_engine::describe(cause))]
+    #[error("cannot listen on {address}: {}", forge_host::files::describe(cause))]
     Listen { address: SocketAddr, cause: io::Error },
     #[error("{} cannot be used for TLS: {cause}", file.display())]
     Tls { file: PathBuf, cause: String },
@@ -77,7 +77,7 @@ pub enum ServeError {
     Access(#[from] AccessError),
 }
 
-/// What the handlers share. Each gets its engine from the guard, as the person who is asking.
+/// What the handlers share. Each gets its session from the guard, as the person who is asking.
 #[derive(Debug)]
 struct Shared {
     gate: guard::Gate,
@@ -98,7 +98,7 @@ pub struct Server {
 }
 
 impl Server {
-    pub async fn bind(engine: Engine, site: Site, door: Door) -> Result<Self, ServeError> {
+    pub async fn bind(session: Session, site: Site, door: Door) -> Result<Self, ServeError> {
         let Door { reach, port, .. } = door;
         let tls = door.tls.as_ref().map(|(certificate, key)| connections::tls(certificate, key)).transpose()?;
         let address =
@@ -109,11 +109,11 @@ impl Server {
         };
         let listener = TcpListener::bind(address).await.map_err(refused)?;
         let door = Door { port: listener.local_addr().map_err(refused)?.port(), ..door };
-        let (access, streams, stopping) = (engine.access()?, Default::default(), CancellationToken::new());
+        let (access, streams, stopping) = (session.access()?, Default::default(), CancellationToken::new());
         Ok(Self {
             listener,
             tls,
-            shared: Arc::new(Shared { access, gate: guard::Gate::new(engine), site, door, streams, stopping }),
+            shared: Arc::new(Shared { access, gate: guard::Gate::new(session), site, door, streams, stopping }),
         })
     }
 

@@ -6,7 +6,7 @@ use axum::extract::Request;
 use axum::response::{IntoResponse, Response};
 use axum::routing::any;
 use axum::{Extension, Router};
-use forge_engine::Engine;
+use forge_hub::Session;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 
@@ -18,10 +18,11 @@ pub fn routes() -> Router<Arc<Shared>> {
     Router::new().route(PATH, any(serve))
 }
 
-async fn serve(Extension(engine): Extension<Engine>, request: Request) -> Response {
+async fn serve(Extension(session): Extension<Session>, request: Request) -> Response {
     // The guard has checked the host and the origin.
     let config = StreamableHttpServerConfig::default().disable_allowed_hosts();
-    let (config, server) = (config.with_legacy_session_mode(false).with_json_response(true), engine.mcp_server());
+    let (config, server) =
+        (config.with_legacy_session_mode(false).with_json_response(true), forge_hub::chat::mcp_server(&session));
     StreamableHttpService::new(move || Ok(server.clone()), Arc::new(NeverSessionManager::default()), config)
         .handle(request)
         .await

@@ -1,6 +1,6 @@
 //! Describes `/api/v1` in OpenAPI 3.1. The schemas are derived from the types that the routes send.
 
-use forge_engine::{
+use forge_hub::listings::{
     AttentionListing, AuditListing, BudgetListing, CostListing, FeedListing, OneRun, OneTask, RunListing,
     SuggestionListing, TaskListing, WorkerListing,
 };

@@ -5,7 +5,7 @@ use axum::extract::rejection::JsonRejection;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
-use forge_engine::Engine;
+use forge_hub::{Session, actions, listings};
 use forge_model::action::{Action, Order, Via};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -24,7 +24,7 @@ pub struct Done {
 }
 
 pub async fn clear(
-    Extension(engine): Extension<Engine>,
+    Extension(session): Extension<Session>,
     Path(id): Path<String>,
     body: Result<Json<Clearing>, JsonRejection>,
 ) -> Response {
@@ -32,17 +32,17 @@ pub async fn clear(
         Ok(Json(Clearing { text })) => text,
         Err(cause) => return refusal(StatusCode::BAD_REQUEST, cause.body_text()),
     };
-    let workers = engine.worker_listing(None).await.workers;
+    let workers = listings::worker_listing(&session, None).await.workers;
     let Some(worker) = workers.iter().find(|worker| worker.id.as_str() == id) else {
         return refusal(StatusCode::NOT_FOUND, "no worker has that id");
     };
     let action = Action::Steer { workers: vec![worker.id.clone()], order: Order::Clear { text } };
-    let plan = match engine.plan(Via::Api, action).await {
+    let plan = match actions::plan(&session, Via::Api, action).await {
         Ok(plan) => plan,
         Err(cause) => return refusal(StatusCode::CONFLICT, cause),
     };
     // The end of the request must not stop it half way.
-    let report = match tokio::spawn(async move { engine.confirm(&plan.id).await }).await {
+    let report = match tokio::spawn(async move { actions::confirm(&session, &plan.id).await }).await {
         Ok(report) => report,
         Err(cause) => return refusal(StatusCode::INTERNAL_SERVER_ERROR, cause),
     };

@@ -8,7 +8,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Extension, Router};
 use forge_app::document::{Visit, document};
-use forge_engine::Engine;
+use forge_hub::Session;
 use leptos::config::{LeptosOptions, get_configuration};
 use leptos::nonce::use_nonce;
 use leptos::prelude::{provide_context, use_context};
@@ -33,19 +33,19 @@ fn server_function_paths() -> impl Iterator<Item = &'static str> {
 pub fn routes() -> Router<Arc<Shared>> {
     let router = page_paths().iter().fold(Router::new(), |router, path| router.route(path, get(page)));
     let router = server_function_paths().fold(router, |router, path| router.route(path, post(server_function)));
-    router.fallback(async |shared, engine, admitted, request| {
-        (StatusCode::NOT_FOUND, page(shared, engine, admitted, request).await)
+    router.fallback(async |shared, session, admitted, request| {
+        (StatusCode::NOT_FOUND, page(shared, session, admitted, request).await)
     })
 }
 
 /// The whole page is rendered before any of it is sent, so that it reads without scripts.
 async fn page(
     shared: State,
-    Extension(engine): Extension<Engine>,
+    Extension(session): Extension<Session>,
     Extension(admitted): Extension<Admitted>,
     request: Request,
 ) -> Response {
-    let visit = Visit { engine, holder: admitted.holder, bundle: shared.site.bundle() };
+    let visit = Visit { session, holder: admitted.holder, bundle: shared.site.bundle() };
     let bundle = visit.bundle.clone();
     let reload: Option<LeptosOptions> = shared
         .site
@@ -67,10 +67,10 @@ async fn page(
 
 async fn server_function(
     shared: State,
-    Extension(engine): Extension<Engine>,
+    Extension(session): Extension<Session>,
     Extension(admitted): Extension<Admitted>,
     request: Request,
 ) -> impl IntoResponse {
-    let visit = Visit { engine, holder: admitted.holder, bundle: shared.site.bundle() };
+    let visit = Visit { session, holder: admitted.holder, bundle: shared.site.bundle() };
     leptos_axum::handle_server_fns_with_context(move || provide_context(visit.clone()), request).await
 }

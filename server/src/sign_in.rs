@@ -8,7 +8,7 @@ use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::post;
 use axum::{Extension, Router};
 use cookie::{Cookie, SameSite};
-use forge_engine::{Access, Secret, SignIn};
+use forge_hub::{Access, Secret, SignIn};
 use forge_model::access::{PAGE_KEY, Who};
 use leptos::nonce::Nonce;
 use serde::Deserialize;

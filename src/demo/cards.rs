@@ -4,15 +4,17 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use forge_engine::{Engine, Environment, Options};
+use forge_hub::{Session, actions};
 use forge_model::action::{Action, Fields, NewTask, Prose, TaskChange};
 use forge_model::live::Topic;
 use forge_model::task::{BoardTask, Kind, Priority, Status, TaskState};
+use forge_settings::Environment;
 
 use super::backlog::{Backlog, Bead, OPEN_TASKS, json_lines};
 use super::cast::Project;
 use super::scratch;
 use super::worker::Claim;
+use crate::start::Options;
 
 pub struct Cards {
     project: Project,
@@ -38,15 +40,15 @@ impl Cards {
         fs::write(&file, json_lines(beads)?)?;
         let import =
             Action::ImportBeads { folder: self.folder.display().to_string(), file: file.display().to_string() };
-        let report = self.look().await?.act(import).await;
+        let report = actions::act(&self.look().await?, import).await;
         report.refused.into_iter().next().map_or(Ok(()), |refusal| Err(refusal.into()))
     }
 
     /// Takes one step towards having a task in progress. A refusal means that someone else was quicker.
     pub async fn claim(&self, helps_itself: bool) -> Result<Option<Claim>> {
         loop {
-            let engine = self.look().await?;
-            let snapshot = engine.snapshot();
+            let session = self.look().await?;
+            let snapshot = session.snapshot();
             let board = snapshot.boards.first().context("the demo's cards are gone")?;
             let is_free = |task: &BoardTask<'_>| task.state() == TaskState::Ready && task.record().kind != Kind::Epic;
             let free =
@@ -57,7 +59,7 @@ impl Cards {
                 Status::Assigned => TaskChange::Move { to: Status::InProgress },
                 _ => return Ok(Some(Claim { id: task.id().to_string(), title: task.record().title.clone() })),
             };
-            if !engine.act(Action::change(task.key(), step)).await.refused.is_empty() {
+            if !actions::act(&session, Action::change(task.key(), step)).await.refused.is_empty() {
                 return Ok(None);
             }
         }
@@ -65,15 +67,15 @@ impl Cards {
 
     /// Closes a task unless a person has taken it away, and keeps the queue from running dry.
     pub async fn close(&self, id: &str) -> Result<()> {
-        let engine = self.look().await?;
-        let snapshot = engine.snapshot();
+        let session = self.look().await?;
+        let snapshot = session.snapshot();
         let board = snapshot.boards.first().context("the demo's cards are gone")?;
         let is_complete =
             |epic: &BoardTask<'_>| epic.progress().is_some_and(|progress| progress.done == progress.total);
         let epics = board.tasks().filter(|task| task.state() == TaskState::Ready).filter(is_complete);
         for task in board.get(id).filter(|task| self.owns(*task)).into_iter().chain(epics) {
             let close = TaskChange::Close { reason: "The checks pass".into(), drop: false };
-            engine.act(Action::change(task.key(), close)).await;
+            actions::act(&session, Action::change(task.key(), close)).await;
         }
         let open: Vec<BoardTask<'_>> = board.tasks().filter(|task| task.record().status == Status::Open).collect();
         if open.len() < OPEN_TASKS {
@@ -91,7 +93,11 @@ impl Cards {
                 dependencies: latest.map(|task| task.id().clone()).into_iter().collect(),
                 ..NewTask::default()
             };
-            engine.act(Action::CreateTask { workspace: board.workspace.name.clone(), task: Box::new(task) }).await;
+            actions::act(
+                &session,
+                Action::CreateTask { workspace: board.workspace.name.clone(), task: Box::new(task) },
+            )
+            .await;
         }
         Ok(())
     }
@@ -100,9 +106,7 @@ impl Cards {
         task.record().assignee.as_ref() == Some(&self.name)
     }
 
-    async fn look(&self) -> Result<Engine> {
-        let options =
-            Options { environment: self.environment.clone(), folders: vec![self.folder.clone()], is_demo: true };
-        Ok(Engine::look(options, &[Topic::Tasks]).await?)
+    async fn look(&self) -> Result<Session> {
+        Options::new(self.environment.clone(), vec![self.folder.clone()]).look(&[Topic::Tasks]).await
     }
 }

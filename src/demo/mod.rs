@@ -16,7 +16,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use anyhow::anyhow;
-use forge_engine::{Environment, Options};
+use forge_settings::Environment;
 
 use cards::Cards;
 use cast::{CAST, Project};
@@ -25,6 +25,7 @@ use tracker::Tracker;
 pub use worker::{Arguments as WorkerArguments, work};
 
 use crate::serve::{self, Listening};
+use crate::start::Options;
 
 pub async fn run(listening: Listening) -> anyhow::Result<()> {
     let scratch = Scratch::create()?;
@@ -44,7 +45,7 @@ pub async fn run(listening: Listening) -> anyhow::Result<()> {
             crate::output::tell("warning", &format!("The demo has no runs: {cause}"));
         }
     });
-    serve::serve(Options { environment, folders: Vec::new(), is_demo: true }, listening).await
+    serve::serve(Options { is_demo: true, ..Options::new(environment, Vec::new()) }, listening).await
 }
 
 /// So that a visitor can start more scripted workers.
@@ -66,6 +67,9 @@ async fn start_workers(scratch: &Scratch, environment: &Environment) -> anyhow::
         script.extend(["demo-worker", "--name", part.name, "--model", part.model, "--root"].map(Into::into));
         script.push(scratch.root().into());
     }
-    environment.tmux().run(script).await.map_err(|cause| anyhow!("the demo runs its workers in tmux, and {cause}"))?;
+    forge_node::machine::tmux(environment)
+        .run(script)
+        .await
+        .map_err(|cause| anyhow!("the demo runs its workers in tmux, and {cause}"))?;
     Ok(())
 }

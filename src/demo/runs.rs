@@ -6,13 +6,15 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use forge_engine::{Engine, Environment, Options};
+use forge_hub::actions;
 use forge_model::action::Action;
 use forge_model::live::Topic;
 use forge_model::run::{Driver, RunRequest};
+use forge_settings::Environment;
 
 use super::cast::Project;
 use super::scratch::{self, FOLDER_PREFIX};
+use crate::start::Options;
 
 const AGENT: &str = "scripted-agent";
 /// For the server's first reading of the logs, which each run's loop would otherwise do beside it.
@@ -44,13 +46,13 @@ pub async fn start(root: PathBuf) -> Result<()> {
 
     tokio::time::sleep(HEAD_START).await;
     for (id, approves) in TASKS {
-        let options = Options { environment: environment.clone(), folders: vec![folder.clone()], is_demo: true };
-        let engine = Engine::look(options, &[Topic::Tasks]).await?;
-        let task = engine.snapshot().choose_task(id, None)?.key();
+        let options = Options::new(environment.clone(), vec![folder.clone()]);
+        let session = options.look(&[Topic::Tasks]).await?;
+        let task = session.snapshot().choose_task(id, None)?.key();
         let request = RunRequest { driver: Some(Driver::Command(AGENT.into())), approves, ..RunRequest::default() };
         // A refusal means that a visitor was quicker.
-        engine.act(Action::Run { task, request: Box::new(request) }).await;
-        engine.close().await;
+        actions::act(&session, Action::Run { task, request: Box::new(request) }).await;
+        session.close().await;
     }
     Ok(())
 }
@@ -74,7 +76,7 @@ async fn make_repository(environment: &Environment, folder: &Path) -> Result<()>
 
 /// A home that is kept between demos has the runs of earlier ones, whose projects have gone.
 pub fn forget_earlier(environment: &Environment) {
-    let (runs, _) = environment.shelf().read();
+    let (runs, _) = forge_node::machine::journals(environment).read();
     for charter in runs.into_iter().map(|run| run.charter) {
         let is_a_demos = charter.workspace_folder.contains(&format!("/{FOLDER_PREFIX}"));
         if is_a_demos && !Path::new(&charter.workspace_folder).exists() {

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::{env, fs, io};
 
-use forge_engine::Environment;
 use forge_host::process::Variables;
+use forge_settings::Environment;
 
 pub const FOLDER_PREFIX: &str = "forge-demo-";
 /// Waits for its input to close, which happens however the demo ends, `kill -9` included.

@@ -1,9 +1,10 @@
 //! The flags of `forge task create` and `forge task update`, and the changes that they stand for.
 
-use forge_engine::{join_criteria, parse_when};
+use forge_hub::parse_when;
 use forge_model::action::{Fields, NewTask, Prose, TaskChange};
 use forge_model::task::{Priority, Status, Task};
 use forge_model::{BadValue, Timestamp};
+use forge_tasks::join_criteria;
 
 #[derive(Debug, clap::Args)]
 struct FieldFlags {

@@ -5,7 +5,8 @@ mod show;
 
 use std::io::{self, IsTerminal};
 
-use forge_engine::Engine;
+use forge_hub::Session;
+use forge_hub::actions;
 use forge_model::action::{Action, NewTask, Plan, Refusal, Report, TaskChange, Via};
 use forge_model::ids::TaskId;
 use forge_model::live::Topic;
@@ -51,53 +52,54 @@ enum Command {
 }
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let session =
-        Session { workspace: arguments.workspace, format: Format { json: arguments.json }, is_agreed: arguments.yes };
+    let caller =
+        Caller { workspace: arguments.workspace, format: Format { json: arguments.json }, is_agreed: arguments.yes };
     let id = match arguments.command {
-        Command::Show { id } => return session.show(&id).await,
-        Command::Create(flags) => session.create(flags).await?,
+        Command::Show { id } => return caller.show(&id).await,
+        Command::Create(flags) => caller.create(flags).await?,
         Command::Update(flags) => {
             let id = flags.id.clone();
             let comment = flags.comment.clone();
             for wish in flags.into_wishes()? {
-                session.change(&id, comment.as_deref(), |task| wish.change_for(task)).await?;
+                caller.change(&id, comment.as_deref(), |task| wish.change_for(task)).await?;
             }
             id
         }
         Command::Close { id, reason, drop } => {
-            session.change(&id, None, |_| Some(TaskChange::Close { reason: reason.unwrap_or_default(), drop })).await?;
+            caller.change(&id, None, |_| Some(TaskChange::Close { reason: reason.unwrap_or_default(), drop })).await?;
             id
         }
     };
-    if session.format.json { session.show(&id).await } else { Ok(()) }
+    if caller.format.json { caller.show(&id).await } else { Ok(()) }
 }
 
-struct Session {
+struct Caller {
     workspace: Option<String>,
     format: Format,
     is_agreed: bool,
 }
 
-impl Session {
+impl Caller {
     /// Reads the store as it is now, so that each change is planned on the result of the last.
-    async fn look(&self, topics: &[Topic]) -> anyhow::Result<Engine> {
+    async fn look(&self, topics: &[Topic]) -> anyhow::Result<Session> {
         crate::look_here(self.workspace.as_deref(), topics).await
     }
 
     async fn show(&self, id: &str) -> anyhow::Result<()> {
-        let found = self.look(&[Topic::Tasks, Topic::Costs]).await?.one_task(id, self.workspace.as_deref()).await?;
+        let session = self.look(&[Topic::Tasks, Topic::Costs]).await?;
+        let found = forge_hub::listings::one_task(&session, id, self.workspace.as_deref()).await?;
         Ok(self.format.print(&found, &found.warnings, show::describe)?)
     }
 
     async fn create(&self, flags: Create) -> anyhow::Result<String> {
-        let engine = self.look(&[Topic::Tasks]).await?;
-        let snapshot = engine.snapshot();
+        let session = self.look(&[Topic::Tasks]).await?;
+        let snapshot = session.snapshot();
         let workspace = snapshot.choose_workspace(self.workspace.as_deref())?;
         let mut task = Box::new(NewTask::from(flags));
-        if let Some((board, _)) = snapshot.workspace(&workspace) {
+        if let Some(board) = snapshot.board(&workspace) {
             task.parent.iter_mut().chain(&mut task.dependencies).for_each(|id| complete(board, id));
         }
-        let report = self.act(&engine, Action::CreateTask { workspace, task }).await?;
+        let report = self.act(&session, Action::CreateTask { workspace, task }).await?;
         let id = report.created.map(|key| key.id.to_string()).unwrap_or_default();
         self.say(&[&id])?;
         Ok(id)
@@ -110,8 +112,8 @@ impl Session {
         comment: Option<&str>,
         change: impl FnOnce(&Task) -> Option<TaskChange>,
     ) -> anyhow::Result<()> {
-        let engine = self.look(&[Topic::Tasks]).await?;
-        let snapshot = engine.snapshot();
+        let session = self.look(&[Topic::Tasks]).await?;
+        let snapshot = session.snapshot();
         let task = snapshot.choose_task(id, self.workspace.as_deref())?;
         let Some(mut change) = change(task.record()) else { return Ok(()) };
         if let TaskChange::AddDependency { on } | TaskChange::RemoveDependency { on } = &mut change {
@@ -125,21 +127,21 @@ impl Session {
             }
             (change, _) => Action::change(task.key(), change),
         };
-        self.say(&self.act(&engine, action).await?.done)
+        self.say(&self.act(&session, action).await?.done)
     }
 
     /// A person at a terminal hears first of what the change would leave behind. A script goes ahead, and is warned.
-    async fn act(&self, engine: &Engine, action: Action) -> anyhow::Result<Report> {
-        let plan = engine.plan(Via::CommandLine, action).await;
+    async fn act(&self, session: &Session, action: Action) -> anyhow::Result<Report> {
+        let plan = actions::plan(session, Via::CommandLine, action).await;
         let report = match plan {
-            Ok(plan) if self.is_wanted(&plan)? => engine.confirm(&plan.id).await,
+            Ok(plan) if self.is_wanted(&plan)? => actions::confirm(session, &plan.id).await,
             Ok(plan) => {
-                engine.cancel(&plan.id).await;
+                actions::cancel(session, &plan.id).await;
                 Refusal::new("Nothing was done; --yes confirms it").into()
             }
             Err(refusal) => refusal.into(),
         };
-        engine.close().await;
+        session.close().await;
         Ok(output::accept(report)?)
     }
 

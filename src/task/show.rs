@@ -1,6 +1,6 @@
 //! One task, for people.
 
-use forge_engine::OneTask;
+use forge_hub::listings::OneTask;
 use forge_model::format::{compact, counted, duration, or_unknown};
 use forge_model::spend::{CostRow, Receipt};
 use forge_model::task::{Cause, Comment, Happening, Root, TaskLink};

@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 
+use forge_hub::actions;
 use forge_testkit::{Scratch, bead, eventually, peer};
 use serde_json::{Value, json};
 
@@ -20,7 +21,7 @@ fn plan(scratch: &Scratch, message: &str) -> String {
 }
 
 async fn confirm(scratch: &Scratch, plan: &str) -> String {
-    look(scratch).await.confirm(&plan.into()).await.lines().join(". ")
+    forge_hub::actions::confirm(&look(scratch).await, &plan.into()).await.lines().join(". ")
 }
 
 #[test]
@@ -160,9 +161,9 @@ async fn every_tool_works_over_mcp_and_each_plan_waits_in_the_inbox() {
         items.into_iter().filter(|item| item["kind"] == "proposal").collect::<Vec<_>>()
     };
     let answering = proposals().into_iter().find(|item| item["title"].as_str().unwrap().contains("This")).unwrap();
-    let (id, engine) = (answering["plan"]["id"].as_str().unwrap(), look(&scratch).await);
+    let (id, session) = (answering["plan"]["id"].as_str().unwrap(), look(&scratch).await);
     assert!(proposals().len() == 11 && call("plan_status", json!({"plan": id})).contains("waits"));
-    engine.confirm(&id.into()).await;
+    actions::confirm(&session, &id.into()).await;
     assert!(proposals().len() == 10 && call("plan_status", json!({"plan": id})).contains("is ready now"));
     drop(input);
     eventually("it ends with its input", || server.try_wait().unwrap());

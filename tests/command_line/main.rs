@@ -9,6 +9,7 @@ mod chat;
 mod costs;
 mod exchange;
 mod faults;
+mod layers;
 mod linking;
 mod listings;
 mod merging;

@@ -2,9 +2,10 @@
 
 use std::fs;
 
-use forge_engine::{Engine, Environment, Options};
+use forge_hub::{Session, actions};
 use forge_model::action::{Action, Key, Order, Via};
 use forge_model::live::Topic;
+use forge_settings::Environment;
 use forge_testkit::{Scratch, eventually};
 
 use crate::{check_failure, column, forge, json, scratch};
@@ -127,20 +128,23 @@ fn an_agent_that_crashes_on_enter_has_not_taken_the_message() {
     assert!(!said.status.success() && said.stderr.starts_with(b"error: Keys were sent, "));
 }
 
-pub async fn look(scratch: &Scratch) -> Engine {
+pub async fn look(scratch: &Scratch) -> Session {
     let environment = Environment::new(scratch.variables().into_iter().collect(), scratch.path("code")).unwrap();
-    Engine::look(Options { environment, folders: Vec::new(), is_demo: false }, &[Topic::Tasks, Topic::Workers])
-        .await
-        .unwrap()
+    let store = forge_store::Store::at(environment.database_file());
+    let settings = forge_settings::Settings::load(environment, forge_host::source::Mode::Command).unwrap();
+    let node = forge_node::Node::start(settings.clone(), store.clone(), Default::default()).unwrap();
+    let session = forge_hub::start(settings, store, std::sync::Arc::new(node), false);
+    session.refresh(&[Topic::Tasks, Topic::Workers]).await.unwrap();
+    session
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn keys_arrive_but_never_at_a_prompt_that_was_not_seen() {
     let scratch = with_agents(&["alpha"]);
-    let engine = look(&scratch).await;
+    let session = look(&scratch).await;
     let press = async |key| {
-        let workers = vec![engine.snapshot().workers[0].id.clone()];
-        engine.act(Action::Steer { workers, order: Order::Press { key, prompt: None } }).await.lines()
+        let workers = vec![session.snapshot().workers[0].id.clone()];
+        actions::act(&session, Action::Steer { workers, order: Order::Press { key, prompt: None } }).await.lines()
     };
     for key in [Key::Up, Key::Tab, Key::CtrlC] {
         assert_eq!(press(key).await, [format!("Pressed {key} in alpha")]);
@@ -208,11 +212,11 @@ fn resuming_all_tells_only_the_workers_at_a_limit() {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_plan_does_not_reach_the_same_pane_number_of_a_restarted_server() {
     let scratch = with_agents(&["alpha"]);
-    let engine = look(&scratch).await;
+    let session = look(&scratch).await;
     let mut plans = Vec::new();
     for order in [Order::Message { text: "Hello".into() }, Order::Kill] {
-        let action = Action::Steer { workers: vec![engine.snapshot().workers[0].id.clone()], order };
-        plans.push(engine.plan(Via::Page, action).await.unwrap());
+        let action = Action::Steer { workers: vec![session.snapshot().workers[0].id.clone()], order };
+        plans.push(actions::plan(&session, Via::Page, action).await.unwrap());
     }
     let old_server: u32 = scratch.tmux(&["display", "-p", "#{pid}", ";", "kill-server"]).trim().parse().unwrap();
     let answers =
@@ -220,7 +224,7 @@ async fn a_plan_does_not_reach_the_same_pane_number_of_a_restarted_server() {
     eventually(&format!("server {old_server} has ended"), || answers().starts_with(b"no server running").then_some(()));
     start(&scratch, &["alpha"]);
     for plan in plans {
-        assert_eq!(engine.confirm(&plan.id).await.lines(), ["alpha's pane is gone"]);
+        assert_eq!(actions::confirm(&session, &plan.id).await.lines(), ["alpha's pane is gone"]);
     }
     assert_eq!(
         (received(&scratch, "alpha"), column(&json(&scratch, &["workers"])["workers"], "pane")),

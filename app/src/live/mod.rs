@@ -159,13 +159,13 @@ struct Rendering {
 fn rendering() -> Rendering {
     #[cfg(feature = "ssr")]
     if let Ok(visit) = crate::document::Visit::current() {
-        let is_cut_down = visit.holder.may(Right::SeeScreens) && !visit.engine.who().may(Right::SeeScreens);
+        let is_cut_down = visit.holder.may(Right::SeeScreens) && !visit.session.who().may(Right::SeeScreens);
         return Rendering {
             baseline: visit.baseline(),
             has_wasm: visit.bundle.has_wasm,
             who: visit.holder,
             is_cut_down,
-            home: visit.engine.home_folder(),
+            home: visit.session.snapshot().places.home.display().to_string(),
         };
     }
     Rendering {

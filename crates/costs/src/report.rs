@@ -3,19 +3,19 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
-use std::path::Path;
 use std::sync::Arc;
 
-use forge_model::ids::ConversationId;
+use forge_model::action::Refusal;
 use forge_model::run::Charter;
+use forge_model::spend::usage::{CallGroup, Detail, Grain, Owner, Slice, Today};
 use forge_model::spend::{Closing, ConversationSpend, CostReport, CostRow, GroupBy, Money, Tokens, Totals};
 use forge_model::{BadValue, Timestamp};
-use forge_store::usage::{CallGroup, Detail, Grain, Owner, Slice};
-use forge_store::{Store, StoreError};
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
 use crate::Prices;
+use crate::attribution::Attribution;
+use crate::calls::Calls;
 use crate::prices::listed_name;
 
 #[derive(Debug, Clone)]
@@ -123,38 +123,6 @@ fn home(owner: &Owner, attribution: &dyn Attribution) -> String {
     attribution.home(owner).unwrap_or_else(|| CostRow::UNATTRIBUTED.into())
 }
 
-/// Says whose a call is. Only the engine knows tasks and workspaces.
-pub trait Attribution: Sync {
-    fn epic(&self, owner: &Owner) -> Option<String>;
-    /// Whether its bead is this task, or anywhere below it.
-    fn is_under(&self, owner: &Owner, task: &str) -> bool;
-    fn workspace(&self, folder: &Path) -> String;
-    /// The workspace that its bead is in, which need not be where the call was made.
-    fn home(&self, owner: &Owner) -> Option<String>;
-    /// Whether a workspace other than this one has a task with this id.
-    fn is_also_outside(&self, workspace: &str, id: &str) -> bool;
-}
-
-/// One day's spend.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Today {
-    pub period: Range<Timestamp>,
-    pub by_model: CostReport,
-    pub by_conversation: HashMap<ConversationId, ConversationSpend>,
-    /// By the workspace's folder and the worker's name.
-    pub by_worker: HashMap<(String, String), Totals>,
-    /// By the worker's name, and then by conversation.
-    by_name: HashMap<String, HashMap<Option<ConversationId>, Totals>>,
-}
-
-impl Today {
-    /// What workers of this name have spent outside one conversation, as before a `/clear`.
-    pub fn outside(&self, conversation: &ConversationId, name: &str) -> Totals {
-        let parts = self.by_name.get(name).into_iter().flatten();
-        parts.filter(|(own, _)| own.as_ref() != Some(conversation)).map(|(_, totals)| *totals).sum()
-    }
-}
-
 #[derive(Debug, Clone)]
 pub struct Priced {
     pub group: CallGroup,
@@ -163,21 +131,16 @@ pub struct Priced {
 
 #[derive(Debug, Clone)]
 pub struct Reporter {
-    store: Store,
+    calls: Arc<dyn Calls>,
     pub prices: Arc<Prices>,
 }
 
 impl Reporter {
-    pub fn new(store: Store, prices: Arc<Prices>) -> Self {
-        Self { store, prices }
+    pub fn new(calls: impl Calls, prices: Arc<Prices>) -> Self {
+        Self { calls: Arc::new(calls), prices }
     }
 
-    /// Makes an import that follows quicker.
-    pub async fn prepare(&self) -> Result<(), StoreError> {
-        self.store.set_price_steps(&self.prices.steps()).await
-    }
-
-    pub async fn report(&self, query: &CostQuery, attribution: &dyn Attribution) -> Result<CostReport, StoreError> {
+    pub async fn report(&self, query: &CostQuery, attribution: &dyn Attribution) -> Result<CostReport, Refusal> {
         let grain = if query.by == GroupBy::Day { self.days_of(&query.zone).await? } else { Grain::Whole };
         let has_owners = query.groupings().any(|by| !matches!(by, GroupBy::Day | GroupBy::Model | GroupBy::Agent));
         let groups =
@@ -195,35 +158,35 @@ impl Reporter {
         grain: Grain,
         detail: Detail,
         attribution: &dyn Attribution,
-    ) -> Result<Vec<Priced>, StoreError> {
+    ) -> Result<Vec<Priced>, Refusal> {
         let mut groups = self.priced(&Slice { period: query.period(), grain, detail }).await?;
         groups.retain(|one| query.takes(&one.group, attribution));
         Ok(groups)
     }
 
     /// The zone's days, for all the time that the ledger covers.
-    pub async fn days_of(&self, zone: &TimeZone) -> Result<Grain, StoreError> {
+    pub async fn days_of(&self, zone: &TimeZone) -> Result<Grain, Refusal> {
         /// A wrong clock can date a call thousands of years off.
         const MOST_CHANGES: usize = 200;
-        let (first, last) = self.store.usage_span().await?.unwrap_or_default();
+        let (first, last) = self.calls.span().await?.unwrap_or_default();
         let changes = zone.following(first).take_while(|change| change.timestamp() <= last).take(MOST_CHANGES);
         let changes = changes.map(|change| (change.timestamp(), change.offset().seconds()));
         Ok(Grain::Day([(Timestamp::MIN, zone.to_offset(first).seconds())].into_iter().chain(changes).collect()))
     }
 
-    pub async fn day(&self, period: Range<Timestamp>) -> Result<Today, StoreError> {
+    pub async fn day(&self, period: Range<Timestamp>) -> Result<Today, Refusal> {
         let mut groups =
             self.priced(&Slice { period: period.clone(), grain: Grain::Whole, detail: Detail::Owners }).await?;
         groups.sort_by_key(|one| one.group.latest);
         let mut by_conversation = HashMap::<_, ConversationSpend>::new();
-        let mut by_worker = HashMap::<_, Totals>::new();
-        let mut by_name = HashMap::<_, HashMap<_, Totals>>::new();
+        let mut by_worker = HashMap::<_, HashMap<_, Totals>>::new();
+        let mut by_name = HashMap::<_, Vec<_>>::new();
         for Priced { group, totals } in &groups {
             if let Some(name) = group.owner.worker.clone() {
-                *by_name.entry(name).or_default().entry(group.owner.conversation.clone()).or_default() += *totals;
+                by_name.entry(name).or_default().push((group.owner.conversation.clone(), *totals));
             }
-            if let Some(worker) = group.owner.workspace_folder.clone().zip(group.owner.worker.clone()) {
-                *by_worker.entry(worker).or_default() += *totals;
+            if let Some((folder, worker)) = group.owner.workspace_folder.clone().zip(group.owner.worker.clone()) {
+                *by_worker.entry(folder).or_default().entry(worker).or_default() += *totals;
             }
             let Some(conversation) = &group.owner.conversation else { continue };
             let spend = by_conversation.entry(conversation.clone()).or_default();
@@ -236,10 +199,10 @@ impl Reporter {
     }
 
     /// By conversation.
-    pub async fn since(&self, start: Timestamp) -> Result<Vec<Priced>, StoreError> {
+    pub async fn since(&self, start: Timestamp) -> Result<Vec<Priced>, Refusal> {
         Ok(self
-            .store
-            .usage_since(start, None, &self.prices.steps())
+            .calls
+            .since(start, None, &self.prices.steps())
             .await?
             .into_iter()
             .map(|group| self.price(group))
@@ -247,8 +210,8 @@ impl Reporter {
     }
 
     /// What has been spent in or below a folder.
-    pub async fn within(&self, folder: &str, start: Timestamp) -> Result<Vec<Priced>, StoreError> {
-        let groups = self.store.usage_since(start, Some(folder), &self.prices.steps()).await?;
+    pub async fn within(&self, folder: &str, start: Timestamp) -> Result<Vec<Priced>, Refusal> {
+        let groups = self.calls.since(start, Some(folder), &self.prices.steps()).await?;
         Ok(groups.into_iter().map(|group| self.price(group)).collect())
     }
 
@@ -258,17 +221,17 @@ impl Reporter {
         unpriced.map(|one| self.prices.dearest_cost(&one.group)).sum()
     }
 
-    pub async fn priced(&self, slice: &Slice) -> Result<Vec<Priced>, StoreError> {
-        Ok(self.store.usage(slice, &self.prices.steps()).await?.into_iter().map(|group| self.price(group)).collect())
+    pub async fn priced(&self, slice: &Slice) -> Result<Vec<Priced>, Refusal> {
+        Ok(self.calls.sums(slice, &self.prices.steps()).await?.into_iter().map(|group| self.price(group)).collect())
     }
 
     /// What the agents' own totals hold beyond their logs. How many calls that is, they do not say.
     /// It reads the sums as the last report left them.
-    pub async fn unlogged(&self, query: &CostQuery) -> Result<Option<Totals>, StoreError> {
+    pub async fn unlogged(&self, query: &CostQuery) -> Result<Option<Totals>, Refusal> {
         if !query.filters.is_empty() {
             return Ok(None);
         }
-        let families = self.store.closings_with_more(&query.period()).await?;
+        let families = self.calls.closings(&query.period()).await?;
         let gaps = families.iter().flat_map(|(stated, logged)| gaps(stated, logged));
         Ok(Some(gaps.map(|group| self.price(group).totals).sum()))
     }

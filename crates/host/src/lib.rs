@@ -5,6 +5,7 @@ pub mod descendants;
 pub mod files;
 pub mod follow;
 pub mod process;
+pub mod source;
 pub mod sqlite;
 pub mod watch;
 

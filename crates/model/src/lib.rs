@@ -14,6 +14,9 @@ pub mod ids;
 pub mod lenient;
 pub mod live;
 pub mod metrics;
+#[cfg(not(target_family = "wasm"))]
+pub mod peer;
+pub mod privacy;
 pub mod run;
 pub mod spend;
 pub mod suggest;

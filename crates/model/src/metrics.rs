@@ -196,6 +196,22 @@ pub struct MetricsView {
     pub models: Vec<RecordRow>,
 }
 
+/// All of one worker's time on one bead.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stint {
+    pub worker: String,
+    pub bead: crate::ids::TaskId,
+    pub workspace_folder: Option<String>,
+    pub began_at: jiff::Timestamp,
+    /// `None` while it lasts.
+    pub ended_at: Option<jiff::Timestamp>,
+    pub working: std::time::Duration,
+    pub waiting: std::time::Duration,
+}
+
+/// A workspace's folder, a task in it, and when that was closed.
+pub type Closure = (String, crate::ids::TaskId, jiff::Timestamp);
+
 #[cfg(test)]
 mod tests {
     use super::*;

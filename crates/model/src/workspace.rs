@@ -105,7 +105,7 @@ pub fn unique_names(folders: &[&Path]) -> Vec<WorkspaceName> {
 }
 
 /// Tells which workspace a working folder belongs to.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FolderMap(Vec<(PathBuf, WorkspaceName)>);
 
 impl FolderMap {

@@ -80,6 +80,19 @@ impl Scanner {
     }
 }
 
+/// A shorter text that ends in an ellipsis was written so.
+const SHORTEST_CUT: usize = 500;
+
+/// Masks what looks like a secret, in a text that may have been shortened.
+pub fn mask(text: &str) -> String {
+    // A key that a cut has halved no longer looks like one, so the word that was cut goes.
+    let is_part_of_a_key = |c: char| c.is_ascii_alphanumeric() || "-_+/".contains(c);
+    match text.strip_suffix('…') {
+        Some(cut) if text.len() > SHORTEST_CUT => Scanner::default().mask(cut.trim_end_matches(is_part_of_a_key)) + "…",
+        _ => Scanner::default().mask(text),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -5,20 +5,12 @@ use std::collections::HashMap;
 use forge_model::Timestamp;
 use forge_model::action::{AuditEntry, Outcome, Plan, Report, Step, Via};
 use forge_model::ids::{PlanId, TaskId};
+use forge_model::peer::TaskChanged;
 use forge_model::task::Happening;
 use forge_model::workspace::Tracker;
 use sqlx::types::Json;
 
 use crate::{Result, Store, instant, signed};
-
-/// What an action did to one task.
-#[derive(Debug)]
-pub struct TaskChanged {
-    pub workspace_folder: String,
-    pub task: TaskId,
-    pub at: Timestamp,
-    pub summary: String,
-}
 
 fn json_list(items: &[impl AsRef<str>]) -> String {
     serde_json::Value::from_iter(items.iter().map(AsRef::as_ref)).to_string()

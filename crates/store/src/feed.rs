@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use forge_model::Timestamp;
 use forge_model::activity::{Entry, FeedQuery, Kind, Level};
+use forge_secrets::mask;
 use sqlx::sqlite::SqliteRow;
 use sqlx::{QueryBuilder, Row};
 use strum::VariantArray;
@@ -12,10 +13,13 @@ use strum::VariantArray;
 use crate::{Result, Store, instant, signed, text, word};
 
 impl Store {
-    /// An entry that is there already stays as it is, unless this is its end.
+    /// Secrets are masked. An entry that is there already stays as it is, unless this is its end.
     pub async fn add_to_feed(&self, entries: &[Entry]) -> Result<()> {
+        // Before the transaction, which keeps other writers waiting.
+        let masked: Vec<_> =
+            entries.iter().map(|entry| (mask(&entry.text), entry.detail.as_deref().map(mask))).collect();
         let mut transaction = self.pool().await?.begin_with("BEGIN IMMEDIATE").await?;
-        for entry in entries {
+        for (entry, (text, detail)) in entries.iter().zip(masked) {
             sqlx::query(
                 "INSERT INTO activity (id, at, kind, level, worker, worker_id, bead, workspace, tool, text, detail, ended_at)
                  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
@@ -32,8 +36,8 @@ impl Store {
             .bind(entry.bead.as_ref().map(|id| id.as_str()))
             .bind(entry.workspace.as_ref().map(|name| name.as_str()))
             .bind(&entry.tool)
-            .bind(&entry.text)
-            .bind(&entry.detail)
+            .bind(text)
+            .bind(detail)
             .bind(entry.ended_at.map(Timestamp::as_millisecond))
             .execute(&mut *transaction)
             .await?;
@@ -62,7 +66,7 @@ impl Store {
     }
 
     /// Masks up to `most` of the entries that an earlier release stored unmasked, and says whether there were any.
-    pub async fn mask_earlier_entries(&self, mask: impl Fn(&str) -> String, most: u32) -> Result<bool> {
+    pub async fn mask_earlier_entries(&self, most: u32) -> Result<bool> {
         let pool = &self.pool().await?;
         let select = sqlx::query_as::<_, (i64, Option<String>, Option<String>)>(
             "SELECT position, text, detail FROM unmasked_activity LEFT JOIN activity USING (position) ORDER BY position DESC LIMIT ?",
@@ -70,7 +74,7 @@ impl Store {
         let rows = select.bind(most).fetch_all(pool).await?;
         let Some(&(oldest, ..)) = rows.last() else { return Ok(false) };
         for (position, text, detail) in rows {
-            let masked = (text.as_deref().map(&mask), detail.as_deref().map(&mask));
+            let masked = (text.as_deref().map(mask), detail.as_deref().map(mask));
             if masked != (text, detail) {
                 let update = sqlx::query("UPDATE activity SET text = ?, detail = ? WHERE position = ?");
                 update.bind(masked.0).bind(masked.1).bind(position).execute(pool).await?;
@@ -185,13 +189,14 @@ mod tests {
         let options = sqlx::sqlite::SqliteConnectOptions::new().filename(folder.path().join("forge.db"));
         let old = sqlx::SqlitePool::connect_with(options.create_if_missing(true)).await.unwrap();
         sqlx::migrate!().run_to(7, &old).await.unwrap();
-        let rows = "INSERT INTO activity (id, at, kind, level, text) VALUES ('a', 1, 'tool', 1, 'key'), ('b', 2, 'tool', 1, 'ls')";
-        sqlx::query(rows).execute(&old).await.unwrap();
+        let rows =
+            "INSERT INTO activity (id, at, kind, level, text) VALUES ('a', 1, 'tool', 1, ?), ('b', 2, 'tool', 1, 'ls')";
+        sqlx::query(rows).bind(concat!("ghp_", "x7Kq9ZpL2mVw8RtY4nBc6HdJ3sFg5AeU1iOo")).execute(&old).await.unwrap();
         old.close().await;
 
         let store = Store::at(folder.path().join("forge.db"));
         for were_any in [true, true, false] {
-            assert_eq!(store.mask_earlier_entries(|text| text.replace("key", "[secret]"), 1).await.unwrap(), were_any);
+            assert_eq!(store.mask_earlier_entries(1).await.unwrap(), were_any);
         }
         let entries = store.feed(&FeedQuery::default(), instant(0)..Timestamp::MAX, 9, true).await.unwrap();
         assert_eq!([&entries[0].text, &entries[1].text], ["ls", "[secret]"]);

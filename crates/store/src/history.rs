@@ -6,25 +6,9 @@ use std::time::Duration;
 use forge_model::Timestamp;
 use forge_model::activity::Level;
 use forge_model::ids::{TaskId, WorkerId};
-use forge_model::metrics::Share;
+use forge_model::metrics::{Closure, Share, Stint};
 
 use crate::{Result, Store, instant};
-
-/// All of one worker's time on one bead.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Stint {
-    pub worker: String,
-    pub bead: TaskId,
-    pub workspace_folder: Option<String>,
-    pub began_at: Timestamp,
-    /// `None` while it lasts.
-    pub ended_at: Option<Timestamp>,
-    pub working: Duration,
-    pub waiting: Duration,
-}
-
-/// A workspace's folder, a task in it, and when that was closed.
-pub type Closure = (String, TaskId, Timestamp);
 
 impl Store {
     /// Adds time working and time waiting to the link that each worker has now.

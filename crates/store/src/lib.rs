@@ -60,6 +60,12 @@ struct Opened {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Generation(u32);
 
+impl From<StoreError> for forge_model::action::Refusal {
+    fn from(error: StoreError) -> Self {
+        Self::new(error)
+    }
+}
+
 impl Store {
     pub fn at(path: PathBuf) -> Self {
         Self { path, opened: Arc::default() }
@@ -182,6 +188,7 @@ mod tests {
             sqlx::query(row).execute(&old).await.unwrap();
             sqlx::migrate!().run_to(version, &old).await.unwrap();
             old.close().await;
+            use forge_model::spend::usage;
             let all = usage::Slice {
                 period: Timestamp::MIN..Timestamp::MAX,
                 grain: usage::Grain::Whole,

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use forge_model::Timestamp;
-use forge_model::ids::{ConversationId, TaskId};
+use forge_model::ids::TaskId;
+use forge_model::spend::usage::{CallGroup, Detail, Grain, Owner, Slice};
 use forge_model::spend::{Closing, RateLimit, Service, Speed, Tokens};
-use forge_model::worker::Agent;
 use sqlx::sqlite::SqliteRow;
 use sqlx::{QueryBuilder, Row};
 
@@ -15,57 +15,6 @@ use crate::{Result, Store, instant, text};
 /// A row that a better record of its conversation has made needless.
 const IS_NOT_SUPERSEDED: &str = "(own.record < 2 OR NOT EXISTS (SELECT 1 FROM usage AS better
     WHERE better.conversation = own.conversation AND better.record < iif(own.record < 4, 1, 4)))";
-
-/// Calls that share all that decides their price.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct CallGroup {
-    pub latest: Timestamp,
-    pub model: String,
-    pub service: Service,
-    /// A size that prices their prompts as their own sizes would.
-    pub prompt_band: u64,
-    pub calls: u64,
-    pub tokens: Tokens,
-    pub web_searches: u64,
-    pub agent: Option<Agent>,
-    /// Empty unless it was asked for.
-    pub owner: Owner,
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Owner {
-    pub conversation: Option<ConversationId>,
-    pub folder: Option<String>,
-    pub sidechain: bool,
-    /// By a worker's log, or else by the link that held at the time.
-    pub worker: Option<String>,
-    pub bead: Option<TaskId>,
-    pub workspace_folder: Option<String>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Slice {
-    /// It starts and ends on quarters.
-    pub period: Range<Timestamp>,
-    pub grain: Grain,
-    pub detail: Detail,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Grain {
-    Whole,
-    Quarter,
-    /// Days, given a zone's offset in seconds from each time on.
-    Day(Vec<(Timestamp, i32)>),
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Detail {
-    None,
-    Owners,
-    /// Only the calls that are on these beads, or with none named on any; by bead, worker and folder.
-    Beads(Vec<TaskId>),
-}
 
 impl Store {
     /// `steps` are the prompt sizes above which some price changes, in order.

@@ -72,8 +72,6 @@ struct Local {
 pub struct Wishes {
     pub signs: Vec<Sign>,
     pub notes: Arc<HashMap<WorkerId, Note>>,
-    /// The workers that went in the middle of a turn, unless a person stopped them or has dismissed that.
-    pub lost: Vec<WorkerId>,
     /// The workers whose pages are open.
     pub watched: HashSet<WorkerId>,
     /// How long to spend on the past of long logs before leaving the rest to the next look.
@@ -116,13 +114,14 @@ impl Observer {
         })
         .await;
         self.local = local;
+        let mut server_end = None;
         let freshness = match panes {
             Ok(mut panes) => {
                 let failure = self.capture(&mut panes, wishes).await;
                 let unread = |cause| Warning::new(Source::Workers, format!("Workers' screens cannot be read: {cause}"));
                 warnings.extend(failure.map(unread));
                 let before = self.last_good.take().map(|(_, panes)| panes).unwrap_or_default();
-                warnings.extend(self.outage.follow(&before, &panes, &wishes.lost));
+                server_end = self.outage.follow(&before, &panes);
                 self.last_good = Some((Timestamp::now(), panes));
                 Freshness::Live
             }
@@ -132,7 +131,7 @@ impl Observer {
             }
         };
         let panes = self.last_good.as_ref().map(|(_, panes)| panes.clone()).unwrap_or_default();
-        let fleet = Fleet { panes, freshness, status_files, warnings };
+        let fleet = Fleet { panes, freshness, status_files, warnings, server_end };
         Observation {
             closeups: self.closeups.of(&fleet, self.local.occupants.processes(), &wishes.watched),
             fleet,

@@ -181,9 +181,15 @@ fn the_end_of_a_server_with_one_pane_is_a_warning_while_its_worker_is_lost() {
     let worker = rig.observe().panes[0].id.worker();
     rig.scratch.tmux(&["kill-server"]);
     let fleet = eventually("it has gone", || Some(rig.observe()).filter(|fleet| fleet.panes.is_empty()));
-    assert_eq!(fleet.warnings, []);
-    rig.wishes.lost = vec![worker];
-    assert_eq!(rig.observe().warnings[0].message, "The tmux server has ended, and 1 worker with it");
+    let end = fleet.server_end.unwrap();
+    assert_eq!(end.warning(&[]), None);
+    let lost = forge_model::worker::Lost {
+        worker_id: worker,
+        worker: "a".into(),
+        at: Default::default(),
+        was_unwatched: false,
+    };
+    assert_eq!(end.warning(&[lost]).unwrap().message, "The tmux server has ended, and 1 worker with it");
 }
 
 #[test]

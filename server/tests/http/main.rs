@@ -9,8 +9,9 @@ use std::collections::BTreeSet;
 use axum::Router;
 use axum::body::Body;
 use axum::http::{HeaderMap, Request, StatusCode};
-use forge_engine::{Engine, Environment, Options};
+use forge_hub::Session;
 use forge_server::{Asset, Door, Server, Site};
+use forge_settings::Environment;
 use forge_testkit::{Scratch, bead, transcript_line};
 use futures::future::join_all;
 use http_body_util::BodyExt;
@@ -24,7 +25,7 @@ const SECRET: &str = "secret-1";
 
 struct Rig {
     scratch: Scratch,
-    engine: Engine,
+    session: Session,
     router: Router,
 }
 
@@ -42,19 +43,22 @@ impl Rig {
         scratch.write_beads("code/shop", &[bead(SECRET, "open", &[]), bead("b", "open", &[SECRET])]);
         scratch.write("home/.claude/projects/p/s1.jsonl", transcript_line("m", "2026-10-01T23:30:00Z", 100_000));
         let environment = Environment::new(scratch.variables().into_iter().collect(), scratch.path("code")).unwrap();
-        let engine = Engine::start(Options { environment, folders: Vec::new(), is_demo: false }).unwrap();
+        let store = forge_store::Store::at(environment.database_file());
+        let settings = forge_settings::Settings::load(environment, forge_host::source::Mode::Server).unwrap();
+        let node = forge_node::Node::start(settings.clone(), store.clone(), Default::default()).unwrap();
+        let session = forge_hub::start(settings, store, std::sync::Arc::new(node), false);
         let assets = &[Asset { name: "forge.css", bytes: b"plain", compressed: &[("br", b"packed")] }];
         let site = Site { build: "b1", assets, development_folder: None };
         Self {
             router: Server::bind(
-                engine.clone(),
+                session.clone(),
                 site,
                 Door { allowed_hosts: vec!["forge.example".parse().unwrap()], ..Door::default() },
             )
             .await
             .unwrap()
             .router(),
-            engine,
+            session,
             scratch,
         }
     }
@@ -315,7 +319,7 @@ async fn prometheus_gets_the_state_and_the_ledger() {
 #[tokio::test]
 async fn an_agents_token_reads_and_proposes_over_mcp_and_opens_nothing_else() {
     let rig = Rig::new().await;
-    let token = rig.engine.access().unwrap().agent_token().reveal().to_owned();
+    let token = rig.session.access().unwrap().agent_token().reveal().to_owned();
     let bearer = format!("Bearer {token}");
     let headers = [
         ("authorization", &*bearer),

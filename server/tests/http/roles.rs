@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use axum::http::StatusCode;
-use forge_engine::Engine;
+use forge_hub::{Session, actions, listings};
 use forge_model::Timestamp;
 use forge_model::access::{NewShare, Role, Who};
 use forge_model::action::{Action, Via};
@@ -26,9 +26,11 @@ const WITH_SCREENS: [&str; 6] =
     ["/_page/screen", "/_page/replay", "/_page/changes", "/_page/file", "/_page/audit", "/api/v1/audit"];
 
 /// Gives the value of its `Authorization` header.
-async fn share(engine: &Engine, name: &str, role: Role, sees_screens: bool, expires_at: Option<Timestamp>) -> String {
-    let link =
-        engine.act(Action::Share(NewShare { name: name.into(), role, sees_screens, expires_at })).await.link.unwrap();
+async fn share(session: &Session, name: &str, role: Role, sees_screens: bool, expires_at: Option<Timestamp>) -> String {
+    let link = actions::act(session, Action::Share(NewShare { name: name.into(), role, sees_screens, expires_at }))
+        .await
+        .link
+        .unwrap();
     format!("Bearer {}", link.url.split_once("token=").unwrap().1)
 }
 
@@ -36,9 +38,12 @@ async fn share(engine: &Engine, name: &str, role: Role, sees_screens: bool, expi
 async fn each_role_gets_exactly_its_own_routes() {
     let rig = Rig::new().await;
     let visitors = [
-        (share(&rig.engine, "viewer", Role::Viewer, false, None).await, [&OWNERS[..], &ACTING, &WITH_SCREENS].concat()),
-        (share(&rig.engine, "watcher", Role::Viewer, true, None).await, [&OWNERS[..], &ACTING].concat()),
-        (share(&rig.engine, "operator", Role::Operator, false, None).await, OWNERS.into()),
+        (
+            share(&rig.session, "viewer", Role::Viewer, false, None).await,
+            [&OWNERS[..], &ACTING, &WITH_SCREENS].concat(),
+        ),
+        (share(&rig.session, "watcher", Role::Viewer, true, None).await, [&OWNERS[..], &ACTING].concat()),
+        (share(&rig.session, "operator", Role::Operator, false, None).await, OWNERS.into()),
         (TOKEN.1.into(), Vec::new()),
     ];
     for (method, path) in rig.guarded_routes() {
@@ -56,10 +61,10 @@ async fn each_role_gets_exactly_its_own_routes() {
 }
 
 #[tokio::test]
-async fn the_engine_itself_refuses_what_a_role_may_not_do() {
+async fn the_hub_itself_refuses_what_a_role_may_not_do() {
     let rig = Rig::new().await;
-    let operator = share(&rig.engine, "ana", Role::Operator, false, None).await;
-    let viewer = share(&rig.engine, "bo", Role::Viewer, true, None).await;
+    let operator = share(&rig.session, "ana", Role::Operator, false, None).await;
+    let viewer = share(&rig.session, "bo", Role::Viewer, true, None).await;
     let headers = |token| {
         [
             ("authorization", token),
@@ -75,16 +80,18 @@ async fn the_engine_itself_refuses_what_a_role_may_not_do() {
     let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}).to_string();
     assert!(rig.send("POST", "/mcp", &headers(&viewer), call).await.text().await.contains("can change nothing"));
 
-    let plan = rig.engine.plan(Via::Page, Action::Revoke { name: "ana".into() }).await.unwrap();
-    let as_viewer = rig.engine.for_person(Who::Guest(rig.engine.shares().await.unwrap().pop().unwrap()));
-    assert!(as_viewer.confirm(&plan.id).await.done.is_empty() && as_viewer.shares().await.is_err());
-    assert_eq!(rig.engine.shares().await.unwrap().len(), 2);
+    let plan = actions::plan(&rig.session, Via::Page, Action::Revoke { name: "ana".into() }).await.unwrap();
+    let as_viewer = rig.session.for_person(Who::Guest(listings::shares(&rig.session).await.unwrap().pop().unwrap()));
+    assert!(
+        actions::confirm(&as_viewer, &plan.id).await.done.is_empty() && listings::shares(&as_viewer).await.is_err()
+    );
+    assert_eq!(listings::shares(&rig.session).await.unwrap().len(), 2);
 }
 
 #[tokio::test]
 async fn a_link_is_stored_as_a_hash_and_its_end_ends_its_sign_ins_and_streams() {
     let rig = Rig::new().await;
-    let token = share(&rig.engine, "ana", Role::Viewer, false, None).await;
+    let token = share(&rig.session, "ana", Role::Viewer, false, None).await;
     let signed_in = rig.get(&format!("/tasks?token={}", &token[7..]), &[]).await;
     let cookie = [("cookie", signed_in.header("set-cookie").split(';').next().unwrap())];
     assert_eq!(
@@ -102,12 +109,15 @@ async fn a_link_is_stored_as_a_hash_and_its_end_ends_its_sign_ins_and_streams() 
     assert_eq!(rig.get("/api/v1/events", &cookie).await.status, StatusCode::TOO_MANY_REQUESTS);
     streams.pop();
     let stream = rig.get("/api/v1/events", &cookie).await;
-    assert_eq!(rig.engine.act(Action::Revoke { name: "ANA".into() }).await.done, ["Revoked the link of ana"]);
+    assert_eq!(
+        actions::act(&rig.session, Action::Revoke { name: "ANA".into() }).await.done,
+        ["Revoked the link of ana"]
+    );
     // It has ended before it could send a heartbeat, which would have noticed too.
     assert!(!String::from_utf8_lossy(&stream.body.collect().await.unwrap().to_bytes()).contains("heartbeat"));
     assert_eq!(rig.get("/api/v1/tasks", &cookie).await.status, StatusCode::UNAUTHORIZED);
 
-    let brief = share(&rig.engine, "ana", Role::Viewer, false, Some(Timestamp::now() + Duration::from_secs(3))).await;
+    let brief = share(&rig.session, "ana", Role::Viewer, false, Some(Timestamp::now() + Duration::from_secs(3))).await;
     let brief = [("authorization", brief.as_str())];
     rig.get("/api/v1/events", &brief).await.body.collect().await.unwrap();
     assert_eq!(rig.get("/api/v1/tasks", &brief).await.status, StatusCode::UNAUTHORIZED);

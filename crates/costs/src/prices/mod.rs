@@ -7,8 +7,8 @@ mod rates;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::LazyLock;
 
+use forge_model::spend::usage::CallGroup;
 use forge_model::spend::{Money, Speed};
-use forge_store::usage::CallGroup;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use names::listed_name;
@@ -153,7 +153,7 @@ impl Prices {
     }
 
     /// The prompt sizes above which some model's price changes.
-    pub(crate) fn steps(&self) -> Vec<u64> {
+    pub fn steps(&self) -> Vec<u64> {
         let mut steps: Vec<u64> = self.by_model.values().filter_map(|rates| Some(rates.long_context?.above)).collect();
         steps.sort_unstable();
         steps.dedup();

@@ -4,7 +4,7 @@ use std::fs;
 
 use forge_costs::Prices;
 use forge_model::spend::GroupBy;
-use forge_store::usage::CallGroup;
+use forge_model::spend::usage::CallGroup;
 use forge_testkit::{Scratch, peer};
 use serde_json::Value;
 

@@ -18,9 +18,9 @@ use std::path::Path;
 use forge_agents::Homes;
 use forge_agents::claude::ConfigFolder;
 use forge_costs::{Attribution, CostQuery, Ledger, Prices, Reporter, Root, parse_zone};
+use forge_model::spend::usage::Owner;
 use forge_model::spend::{CostReport, CostRow, GroupBy, Totals};
 use forge_store::Store;
-use forge_store::usage::Owner;
 use forge_testkit::Scratch;
 
 const NOON: &str = "2026-10-01T12:00:00Z";

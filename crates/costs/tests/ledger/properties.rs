@@ -146,7 +146,7 @@ async fn sums_that_a_large_import_makes_are_those_of_its_rows() {
     for (is_prepared, is_linked_first) in [(false, false), (true, false), (true, true)] {
         let scratch = Scratch::default();
         if is_prepared {
-            reporter(&scratch).prepare().await.unwrap();
+            crate::store(&scratch).set_price_steps(&reporter(&scratch).prices.steps()).await.unwrap();
         }
         let mut steps = [logs(&calls).to_vec(), vec![("forge/logs/web.log", format!("{turn}\n"))]];
         steps.rotate_left(is_linked_first.into());

@@ -170,16 +170,28 @@ pub enum Via {
 
 /// Why something was not done, as a sentence for the person who asked.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
-#[error("{reason}")]
+#[error("{reason}{}", consequence.iter().map(|what| format!(", so {what}")).collect::<String>())]
 pub struct Refusal {
     reason: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    consequence: Option<Box<str>>,
     /// Someone else got there first. A person who has been told so may ask again.
     pub is_conflict: bool,
 }
 
 impl Refusal {
     pub fn new(reason: impl ToString) -> Self {
-        Self { reason: reason.to_string(), is_conflict: false }
+        Self { reason: reason.to_string(), consequence: None, is_conflict: false }
+    }
+
+    /// Adds what follows from it.
+    pub fn so(self, consequence: &str) -> Self {
+        Self { consequence: Some(consequence.into()), ..self }
+    }
+
+    /// Without what follows from it.
+    pub fn cause(&self) -> &str {
+        &self.reason
     }
 
     pub fn conflict(reason: impl ToString) -> Self {
@@ -213,6 +225,10 @@ pub struct Plan {
 }
 
 impl Plan {
+    pub fn new(id: PlanId, title: String, steps: Vec<Step>) -> Self {
+        Self { id, title, tasks: Vec::new(), steps, cautions: Vec::new(), usual_arguments: None, is_destructive: false }
+    }
+
     /// Adds these to the tasks that it is about.
     pub fn about<'a>(mut self, tasks: impl IntoIterator<Item = BoardTask<'a>>) -> Self {
         for task in tasks {
@@ -258,6 +274,11 @@ pub enum Step {
 }
 
 impl Step {
+    /// For an action that changes only what FORGE itself believes or shows.
+    pub fn in_the_database() -> Self {
+        Self::Write("Keep this in forge.db".into())
+    }
+
     pub fn text(&self) -> &str {
         let (Self::Run(text) | Self::Write(text)) = self;
         text

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Run, RunState};
 use crate::ids::TreeId;
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Approval {
     /// The files that were approved.
     pub tree: TreeId,

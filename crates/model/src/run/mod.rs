@@ -202,8 +202,11 @@ pub struct Run {
     pub inner: RunInternals,
 }
 
+/// Every process that a run starts has the run's id in this variable.
+pub const RUN_VARIABLE: &str = "FORGE_RUN";
+
 /// What the journal also says, which no page or listing shows.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunInternals {
     /// The version of the journal that its latest loop knows.
     pub loop_version: u32,

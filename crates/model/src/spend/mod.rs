@@ -4,6 +4,7 @@ mod local;
 mod query;
 mod records;
 mod standing;
+pub mod usage;
 
 use std::fmt;
 use std::iter::Sum;
@@ -168,7 +169,7 @@ impl AddAssign for Tokens {
 }
 
 /// What, beyond model and tokens, changes the price of a call.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Service {
     pub speed: Speed,
     pub us_only: bool,
@@ -322,7 +323,7 @@ impl FromStr for GroupBy {
 }
 
 /// What one conversation has used today.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ConversationSpend {
     pub totals: Totals,
     /// The model of its latest call that was not a subagent's.

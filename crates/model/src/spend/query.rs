@@ -26,6 +26,18 @@ pub enum Range {
     All,
 }
 
+impl Range {
+    /// `None` for all time.
+    pub fn first_day(self, today: Date) -> Option<Date> {
+        match self {
+            Self::Today => Some(today),
+            Self::Week => Some(today.saturating_sub(jiff::Span::new().days(6))),
+            Self::Month => Some(today.first_of_month()),
+            Self::All => None,
+        }
+    }
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CostsQuestion {
     pub range: Range,

@@ -99,7 +99,7 @@ pub enum Record {
 }
 
 /// Claude Code's own running total for one model, which has calls that its transcript lacks.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Closing {
     pub conversation: ConversationId,
     /// When the total began. Resumes and forks carry it on, and so share this.

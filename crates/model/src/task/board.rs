@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use super::downstream::{self, Downstream};
 use super::family::{Family, Progress};
@@ -15,7 +16,7 @@ use crate::ids::{TaskId, TaskKey};
 use crate::workspace::{Tracker, Workspace};
 
 /// What one read of a store found. Ids are unique.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TaskSet {
     /// Shared with the read before, wherever a task has not changed.
     pub tasks: Vec<Arc<Task>>,
@@ -33,6 +34,7 @@ pub struct Board {
     links: Arc<Links>,
     standings: Vec<Standing>,
     active: Vec<usize>,
+    scoring: Scoring,
     valid: Range<Timestamp>,
     // Worked out on first use, since most boards are replaced before anyone asks.
     family: OnceLock<Family>,
@@ -46,6 +48,20 @@ struct Standing {
     deferred_until: Option<Timestamp>,
     blocks: usize,
     score: Score,
+}
+
+/// A board travels as what it was made from, and is worked out again on arrival.
+impl Serialize for Board {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (&self.workspace, &self.set, &self.scoring, self.valid.start).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Board {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (workspace, set, scoring, made_at) = Deserialize::deserialize(deserializer)?;
+        Ok(Self::new(workspace, set, &scoring, made_at))
+    }
 }
 
 impl Board {
@@ -96,7 +112,17 @@ impl Board {
         let standings: Vec<Standing> =
             holds::holds(&set, &links, tracker).into_iter().enumerate().map(standing).collect();
         let active = (0..tasks.len()).filter(|&task| standings[task].state == TaskState::Active).collect();
-        Self { workspace, set, links, standings, active, valid, family: OnceLock::new(), downstream: OnceLock::new() }
+        Self {
+            workspace,
+            scoring: scoring.clone(),
+            set,
+            links,
+            standings,
+            active,
+            valid,
+            family: OnceLock::new(),
+            downstream: OnceLock::new(),
+        }
     }
 
     /// Whether the passing of time alone has left this board as it was.

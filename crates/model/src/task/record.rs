@@ -15,7 +15,7 @@ pub const DROPPED_LABEL: &str = "dropped";
 /// A dropped bead's reason starts with this. A tracker sets and clears a reason with the status, as it would not a label.
 pub const DROPPED_AFTER: &str = "Dropped after ";
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Task {
     pub id: TaskId,
     pub title: String,
@@ -105,7 +105,7 @@ pub struct Happening {
     pub summary: String,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Flags {
     pub pinned: bool,
     pub template: bool,
@@ -238,7 +238,7 @@ impl EdgeKind {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Edge {
     pub target: TaskId,
     pub kind: EdgeKind,
@@ -261,14 +261,14 @@ impl TaskId {
 }
 
 /// How many of its target's children a `waits-for` edge waits for under bd's rule.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Gate {
     AllChildren,
     AnyChild,
 }
 
 /// The releases of bd whose rules differ.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum BdSeries {
     /// Up to 1.1, which was released again as 1.2.2.
     Earlier,

@@ -21,7 +21,7 @@ pub struct Weights {
     pub labels: u8,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Scoring {
     pub weights: Weights,
     /// The worth of P0 to P4. The largest earns the whole priority weight, and the rest their share of it.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::ids::WorkerId;
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Closeup {
     /// Scrollback, then the screen.
     pub lines: Vec<Line>,

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use super::bead::locate;
 use super::{BeadSource, Certainty, Note, Pane, Worker, WorkerState};
@@ -11,7 +12,7 @@ use crate::health::Freshness;
 use crate::ids::{TaskId, WorkerId};
 use crate::task::{Board, BoardTask, TaskState};
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Holding {
     pub worker_id: WorkerId,
     pub worker: String,
@@ -27,7 +28,7 @@ pub struct Holding {
 }
 
 /// A worker that went in the middle of a turn, with no pane left to show it dead.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Lost {
     pub worker_id: WorkerId,
     pub worker: String,

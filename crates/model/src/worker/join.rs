@@ -14,7 +14,7 @@ use super::{
 use crate::format::counted;
 use crate::ids::{ConversationId, WorkerId};
 use crate::run::Run;
-use crate::spend::{ConversationSpend, Standing};
+use crate::spend::ConversationSpend;
 use crate::task::Board;
 use crate::workspace::FolderMap;
 
@@ -26,7 +26,6 @@ pub struct Surroundings<'a> {
     pub folders: &'a FolderMap,
     /// Today's spend by conversation, if the ledger has been read.
     pub spend: Option<&'a HashMap<ConversationId, ConversationSpend>>,
-    pub standing: &'a Standing,
     pub runs: &'a [Run],
     pub notes: &'a HashMap<WorkerId, Note>,
     pub holdings: &'a [Holding],
@@ -170,9 +169,8 @@ impl<'a> Sighting<'a> {
         let paused_file = file.filter(|file| file.status == StatusWord::Paused);
         let exited =
             pane.and_then(|pane| if let Occupant::Exited { agent, .. } = pane.occupant { agent } else { None });
-        let [of_workers, of_models] = &around.standing.records;
         Worker {
-            record: of_workers.get(name).or_else(|| of_models.get(model.as_ref()?)).copied(),
+            record: None,
             run: None,
             last_commit_at: pane.and_then(|pane| pane.last_commit_at),
             id,

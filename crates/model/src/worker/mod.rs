@@ -34,7 +34,7 @@ pub use join::{Surroundings, join, status_file_of};
 pub use links::{Link, LinkedBead, links};
 pub use notes::{Correction, Note, Pause};
 pub use observed::{
-    AgentProcess, Fleet, Liveness, Occupant, Pane, PaneId, SeenScreen, SelfReport, StatusFile, StatusWord,
+    AgentProcess, Fleet, Liveness, Occupant, Pane, PaneId, SeenScreen, SelfReport, ServerEnd, StatusFile, StatusWord,
 };
 pub use pattern::NamePattern;
 pub use screen::{Input, KeyAnswer, Prompt, PromptKind, Screen, tick_box};

@@ -5,14 +5,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::ids::{ConversationId, TaskId, TaskKey};
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Note {
     pub pause: Option<Pause>,
     pub correction: Option<Correction>,
     pub conversation: Option<ConversationId>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pause {
     pub at: Timestamp,
     /// So it must be told to carry on when it is resumed.

@@ -7,8 +7,9 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, Candidate, Conversation, PromptKind, Screen, WorkerState};
-use crate::health::{Freshness, Warning};
+use super::{Agent, Candidate, Conversation, Lost, PromptKind, Screen, WorkerState};
+use crate::format::counted;
+use crate::health::{Freshness, Source, Warning};
 use crate::ids::{ConversationId, TaskId, WorkerId};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,6 +19,25 @@ pub struct Fleet {
     pub freshness: Freshness,
     pub status_files: Vec<StatusFile>,
     pub warnings: Vec<Warning>,
+    /// For a few minutes after it happened.
+    pub server_end: Option<ServerEnd>,
+}
+
+/// The tmux server has ended, with these in it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ServerEnd {
+    pub panes: usize,
+    pub agents: Vec<WorkerId>,
+}
+
+impl ServerEnd {
+    /// tmux ends by itself with its last pane, so an end with one pane is news only if its worker is `lost`.
+    pub fn warning(&self, lost: &[Lost]) -> Option<Warning> {
+        let is_lost = |agent: &WorkerId| lost.iter().any(|lost| lost.worker_id == *agent);
+        let is_news = self.agents.iter().any(|agent| self.panes > 1 || is_lost(agent));
+        let workers = counted(self.agents.len(), "worker");
+        is_news.then(|| Warning::new(Source::Workers, format!("The tmux server has ended, and {workers} with it")))
+    }
 }
 
 /// Pane numbers start again with each tmux server, so the server is part of the id.

@@ -7,7 +7,6 @@ use crate::run::{Driver, Run, RunState};
 /// `seen` is what its pane alone says.
 pub(super) fn describe(seen: Worker, run: &Run, around: Surroundings<'_>) -> Worker {
     let charter = &run.charter;
-    let [of_workers, of_models] = &around.standing.records;
     let workspace =
         around.boards.iter().map(|board| &board.workspace).find(|known| known.path == charter.workspace_folder);
     let workspace = workspace.map(|known| known.name.clone());
@@ -17,7 +16,6 @@ pub(super) fn describe(seen: Worker, run: &Run, around: Surroundings<'_>) -> Wor
         agent: if let Driver::Agent(agent) = charter.settings.driver { Some(agent) } else { None },
         tier: run.model.as_deref().and_then(Tier::of_model),
         model: run.model.clone(),
-        record: of_workers.get(&charter.record_name()).or_else(|| of_models.get(run.model.as_ref()?)).copied(),
         state: match run.state {
             RunState::Starting => WorkerState::Starting,
             RunState::Queued if run.waits_for_a_person() => WorkerState::Waiting,

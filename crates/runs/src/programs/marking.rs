@@ -7,8 +7,7 @@ use forge_host::descendants::end_chosen;
 use forge_host::process::Variables;
 use forge_model::ids::RunId;
 
-/// All that a run starts has its id in this variable.
-pub const RUN_VARIABLE: &str = "FORGE_RUN";
+pub use forge_model::run::RUN_VARIABLE;
 /// A copy of `FORGE_HOME` has runs with the same ids, and this tells their programs apart.
 const FOLDER_VARIABLE: &str = "FORGE_RUN_FOLDER";
 

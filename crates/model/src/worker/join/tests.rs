@@ -35,7 +35,6 @@ fn noted(panes: Vec<Pane>, status_files: Vec<StatusFile>, note: Note) -> Vec<Wor
     let spend = [("talk".into(), ConversationSpend { model: Some("claude-opus-5-6".into()), ..Default::default() })];
     let around = Surroundings {
         runs: &[],
-        standing: &Default::default(),
         patterns: &NamePattern::built_in().collect::<Vec<_>>(),
         boards: &[board("api"), board("shop")],
         folders: &[("/w/shop".into(), "shop".into())].into_iter().collect(),

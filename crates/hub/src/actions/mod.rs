@@ -1,0 +1,11 @@
+//! The action pipeline: plan, confirm, execute, audit. The page, the command line and chat all come through here.
+
+mod confirming;
+mod kinds;
+mod planning;
+mod share;
+mod snooze;
+
+pub use confirming::{act, cancel, confirm, confirm_from_page, submit};
+pub use planning::plan;
+pub(crate) use planning::plan_life;

@@ -1,0 +1,45 @@
+//! Makes a plan, and keeps it for a person to confirm.
+
+use std::time::Duration;
+
+use forge_model::action::{Action, Plan, Refusal, Via};
+use forge_model::ids::TaskKey;
+use forge_model::live::Topic;
+use forge_model::spend::{Budget, Scope};
+use forge_model::{Timestamp, refuse};
+use jiff::SignedDuration;
+
+use super::kinds;
+use crate::access::random_hex;
+use crate::session::Session;
+use crate::snapshot::Snapshot;
+
+const FIRST_READ_WAIT: Duration = Duration::from_secs(10);
+
+/// Says exactly what an action would do, and keeps that under a one-time id.
+pub async fn plan(session: &Session, via: Via, action: Action) -> Result<Plan, Refusal> {
+    session.who.check(action.right())?;
+    let snapshot = session.settled(Topic::Tasks, FIRST_READ_WAIT).await;
+    let of_budgets = if let Action::Run { task, .. } = &action { spent_budgets(&snapshot, task) } else { Vec::new() };
+    let id = random_hex::<16>().map_err(Refusal::new)?.into();
+    let (mut plan, work) = kinds::plan(session, via, id, action).await?;
+    plan.cautions.extend(of_budgets);
+    let work = serde_json::to_string(&work).map_err(Refusal::new)?;
+    let now = Timestamp::now();
+    let kept = session.hub.store.add_plan(&plan, &work, &session.actor(), via, now..now + plan_life(via)).await;
+    kept.or_else(|cause| refuse!("Nothing was changed, because it could not be put in the audit log: {cause}"))?;
+    Ok(plan)
+}
+
+/// Nobody is looking when an agent makes a plan.
+pub fn plan_life(via: Via) -> SignedDuration {
+    SignedDuration::from_mins(if via == Via::Mcp { 60 } else { 10 })
+}
+
+fn spent_budgets(snapshot: &Snapshot, task: &TaskKey) -> Vec<String> {
+    let mut budgets = snapshot.limits().budgets;
+    budgets.retain(|budget| budget.percent >= 100 && !matches!(&budget.scope, Scope::Bead(other) if other != task));
+    let caution =
+        |budget: Budget| format!("{} has cost {}, so the run will pause at once", budget.name, budget.detail());
+    budgets.into_iter().map(caution).collect()
+}

@@ -1,0 +1,18 @@
+//! Each person's conversations, and the tools behind chat and MCP.
+
+mod acting;
+mod answering;
+mod choice;
+mod conversations;
+mod names;
+mod reading;
+mod spending;
+mod tables;
+mod task_tools;
+mod toolbox;
+
+pub use conversations::{
+    answerer, chat_lines, chat_view, follow_chat, latest_chat, render_words, send_to_chat, stop_answer,
+};
+pub use names::completions;
+pub use toolbox::mcp_server;

@@ -1,0 +1,144 @@
+//! What has gone into each task: its calls, and its workers' time.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use forge_costs::{Priced, cost_key, sum, task_paid_for};
+use forge_model::Timestamp;
+use forge_model::action::Refusal;
+use forge_model::ids::{TaskId, TaskKey};
+use forge_model::metrics::{Job, Stint};
+use forge_model::run::Run;
+use forge_model::spend::usage::{Detail, Grain, Slice};
+use forge_model::spend::{Budget, CostReport, CostRow, Receipt, Scope, Totals};
+use forge_model::task::BoardTask;
+
+use super::reports::Reports;
+
+#[derive(Default)]
+pub struct Effort<'a> {
+    calls: Vec<Priced>,
+    stints: Vec<Stint>,
+    /// Oldest first.
+    pub runs: Vec<&'a Run>,
+}
+
+impl Effort<'_> {
+    /// Those of workers that are not runs. A run's journal says more, and says it even if no server was watching.
+    pub fn stints_by_hand(&self) -> impl Iterator<Item = &Stint> {
+        self.stints.iter().filter(|stint| self.run_named(&stint.worker).is_none())
+    }
+
+    fn run_named(&self, worker: &str) -> Option<&Run> {
+        self.runs.iter().copied().rfind(|run| run.charter.worker == worker)
+    }
+
+    pub fn totals(&self) -> Totals {
+        self.calls.iter().map(|group| group.totals).sum()
+    }
+
+    fn by_model(&self) -> CostReport {
+        sum(&self.calls, |group| group.model.clone())
+    }
+
+    fn by_worker(&self) -> CostReport {
+        sum(&self.calls, |group| group.owner.worker.clone().unwrap_or_else(|| CostRow::UNATTRIBUTED.into()))
+    }
+
+    /// `None` if the server never saw a worker on it.
+    fn waiting_seconds(&self) -> Option<u64> {
+        let was_seen = self.stints.iter().any(|stint| !(stint.working + stint.waiting).is_zero());
+        was_seen.then(|| self.stints.iter().map(|stint| stint.waiting).sum::<Duration>().as_secs())
+    }
+
+    /// Runs' attempts, and the time that other workers were seen to work. `None` if there is neither.
+    fn working_seconds(&self) -> Option<u64> {
+        let attempts = self.runs.iter().flat_map(|run| &run.attempts);
+        let of_runs = attempts.filter_map(|one| Some(one.ended_at?.duration_since(one.started_at).unsigned_abs()));
+        let seen = self.stints_by_hand().filter(|stint| !(stint.working + stint.waiting).is_zero());
+        of_runs.chain(seen.map(|stint| stint.working)).reduce(|sum, part| sum + part).map(|sum| sum.as_secs())
+    }
+
+    /// For a task that has been done.
+    pub fn job(&self, task: BoardTask<'_>) -> Job {
+        let (record, totals) = (task.record(), self.totals());
+        let dearest = |report: CostReport| report.rows.into_iter().next().map(|row| row.key);
+        let landed = self.runs.iter().rfind(|run| run.has_succeeded());
+        let longest = || Some(self.stints.iter().max_by_key(|stint| stint.working)?.worker.clone());
+        let worker = dearest(self.by_worker())
+            .filter(|name| name != CostRow::UNATTRIBUTED)
+            .or_else(|| Some(landed?.charter.worker.clone()))
+            .or_else(longest);
+        let until_closed = |start: Timestamp| record.closed_at?.duration_since(start).as_secs().try_into().ok();
+        let starts = self.stints.iter().map(|stint| stint.began_at).chain(self.runs.iter().map(|run| run.started_at));
+        // A log's first turn has no known start, and is stored as starting in 1970.
+        let taken_up = starts.filter(|&at| Some(at) >= record.created_at).min();
+        Job {
+            workspace: task.board().workspace.name.clone(),
+            kind: record.kind.to_string(),
+            priority: record.priority,
+            worker: worker.map(|name| self.run_named(&name).map_or(name, |run| run.charter.record_name())),
+            model: dearest(self.by_model()).or_else(|| landed?.model.clone()),
+            cost: (totals.calls > 0 && totals.unpriced_calls == 0).then_some(totals.cost_usd),
+            cycle_seconds: record.started_at.or(taken_up).and_then(until_closed),
+            lead_seconds: record.created_at.and_then(until_closed),
+            working_seconds: self.working_seconds(),
+        }
+    }
+}
+
+impl<'a> Reports<'a> {
+    /// Of the tasks with these ids, or with none named of all.
+    pub async fn efforts(&self, beads: Vec<TaskId>) -> Result<HashMap<TaskKey, Effort<'a>>, Refusal> {
+        let mut efforts = HashMap::<TaskKey, Effort<'a>>::new();
+        for stint in self.node.stints(beads.clone()).await? {
+            if let Some(task) = self.observed.linked_task(stint.workspace_folder.as_deref(), stint.bead.as_str()) {
+                efforts.entry(task.key()).or_default().stints.push(stint);
+            }
+        }
+        let is_wanted = |run: &&Run| !run.is_epic() && (beads.is_empty() || beads.contains(&run.charter.task));
+        for run in self.observed.runs.all.iter().filter(is_wanted) {
+            if let Some(task) = self.observed.task_of(run) {
+                efforts.entry(task.key()).or_default().runs.push(run);
+            }
+        }
+        let all_time =
+            Slice { period: Timestamp::MIN..Timestamp::MAX, grain: Grain::Whole, detail: Detail::Beads(beads) };
+        for calls in self.reporter.priced(&all_time).await? {
+            if let Some(task) = task_paid_for(self.observed, &calls.group.owner) {
+                efforts.entry(task.key()).or_default().calls.push(calls);
+            }
+        }
+        Ok(efforts)
+    }
+
+    pub(super) fn budget_of(&self, task: TaskKey, effort: &Effort<'_>) -> Option<Budget> {
+        let allowances = self.config.spending.allowances;
+        let name = cost_key(self.observed, &task);
+        Some(Budget::new(Scope::Bead(task), name, effort.totals(), allowances.per_bead?, allowances.thresholds))
+    }
+
+    /// For the task and all under it. `None` while the ledger cannot be read.
+    pub async fn receipt(&self, task: BoardTask<'_>) -> Option<Receipt> {
+        let family = task.with_descendants();
+        let beads = family.iter().map(|member| member.id().clone()).collect();
+        let mut efforts = self.are_open().then(|| self.efforts(beads))?.await.ok()?;
+        let budget = efforts.get(&task.key()).and_then(|own| self.budget_of(task.key(), own));
+        let (mut whole, mut tasks) = (Effort::default(), 0);
+        for part in family.iter().filter_map(|member| efforts.remove(&member.key())) {
+            whole.calls.extend(part.calls);
+            whole.stints.extend(part.stints);
+            whole.runs.extend(part.runs);
+            tasks += 1;
+        }
+        Some(Receipt {
+            totals: whole.totals(),
+            models: whole.by_model().rows,
+            workers: whole.by_worker().rows,
+            working_seconds: whole.working_seconds(),
+            waiting_seconds: whole.waiting_seconds(),
+            tasks,
+            budget,
+        })
+    }
+}

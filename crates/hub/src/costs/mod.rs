@@ -1,0 +1,10 @@
+//! Joins the ledger to the tasks and the settings.
+
+mod effort;
+mod other_zones;
+mod period;
+mod reports;
+mod standing;
+
+pub use other_zones::OtherZones;
+pub use reports::Reports;

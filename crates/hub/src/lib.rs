@@ -1,0 +1,33 @@
+//! What people see. It joins what a node has observed to its own records, and owns access, alerts, chat and reports.
+//!
+//! It reaches a node only through [`forge_model::peer`], and reads no workspace, pane or agent's log.
+
+mod access;
+pub mod actions;
+mod alerts;
+pub mod chat;
+mod chat_channels;
+mod chat_log;
+mod costs;
+mod join;
+pub mod listings;
+mod own_records;
+mod prices;
+mod proposals;
+mod session;
+mod snapshot;
+mod standing;
+mod start;
+mod streams;
+mod todays_spend;
+pub mod views;
+mod web;
+mod when;
+
+pub use access::{Access, AccessError, Secret, SignIn};
+pub use prices::update_prices;
+pub use session::Session;
+pub use snapshot::Snapshot;
+pub use start::start;
+pub use streams::{Changes, ScreenChanges, Status};
+pub use when::parse_when;

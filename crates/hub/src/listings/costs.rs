@@ -1,0 +1,80 @@
+//! Costs and budgets, as JSON and for Prometheus.
+
+use std::fmt;
+
+use forge_costs::{CostQuery, zone_name};
+use forge_model::Timestamp;
+use forge_model::action::Refusal;
+use forge_model::attention::attention;
+use forge_model::health::{Source, Warning};
+use forge_model::live::Topic;
+use forge_model::spend::{Budget, CostReport, GroupBy, Outlook, SubscriptionUse, Totals, Window};
+use jiff::ZonedDateTime;
+use jiff::tz::TimeZone;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::reading::read;
+use crate::session::{LISTING_WAIT, PAGE_WAIT, Session};
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct CostListing {
+    #[serde(flatten)]
+    pub report: CostReport,
+    /// What the agents' own totals hold beyond their logs. `None` if there is a filter.
+    pub unlogged: Option<Totals>,
+    /// That of the days.
+    pub zone: String,
+    pub prices_as_of: String,
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct BudgetListing {
+    pub budgets: Vec<Budget>,
+    pub subscriptions: Vec<SubscriptionUse>,
+    pub windows: Vec<Window>,
+    pub outlook: Outlook,
+    /// The server's, which all of these go by.
+    pub zone: String,
+    pub warnings: Vec<Warning>,
+}
+
+pub async fn cost_listing(session: &Session, query: &CostQuery) -> Result<CostListing, Refusal> {
+    if query.groupings().any(GroupBy::needs_tasks) {
+        session.settled(Topic::Tasks, LISTING_WAIT).await;
+    }
+    let (snapshot, warnings) = read(session, Topic::Costs, Source::Costs).await;
+    let reporter = session.reports(&snapshot).reporter;
+    let report = reporter.report(query, &snapshot.observed).await?;
+    let unlogged = reporter.unlogged(query).await?;
+    let zone = zone_name(&query.zone);
+    Ok(CostListing { report, unlogged, zone, prices_as_of: reporter.prices.as_of.clone(), warnings })
+}
+
+pub async fn budget_listing(session: &Session) -> Result<BudgetListing, Refusal> {
+    session.settled(Topic::Tasks, LISTING_WAIT).await;
+    let (snapshot, warnings) = read(session, Topic::Costs, Source::Costs).await;
+    let now = ZonedDateTime::now();
+    let standing = session.reports(&snapshot).standing(&now).await?;
+    let (budgets, subscriptions, windows) = (standing.budgets, standing.subscriptions, standing.windows);
+    Ok(BudgetListing {
+        budgets,
+        subscriptions,
+        windows,
+        outlook: standing.outlook,
+        zone: zone_name(now.time_zone()),
+        warnings,
+    })
+}
+
+pub async fn prometheus_text(session: &Session) -> Result<String, fmt::Error> {
+    session.settled(Topic::Workers, PAGE_WAIT).await;
+    let snapshot = session.settled(Topic::Costs, PAGE_WAIT).await;
+    let reports = session.reports(&snapshot);
+    let all = CostQuery { by: GroupBy::Model, since: None, until: None, zone: TimeZone::UTC, filters: Vec::new() };
+    let by_model = if reports.are_open() { reports.reporter.report(&all, &snapshot.observed).await.ok() } else { None };
+    let items = attention(snapshot.situation(Timestamp::now()));
+    let models = by_model.as_ref().map(|report| &report.rows[..]);
+    forge_render::prometheus::text(&snapshot, &items, models, snapshot.standing.as_deref())
+}

@@ -1,0 +1,82 @@
+//! Workers, what needs a person, and what has been done.
+
+use forge_model::access::{Right, Share};
+use forge_model::action::{AuditEntry, Refusal};
+use forge_model::activity::{Entry, FeedQuery};
+use forge_model::attention::Item;
+use forge_model::health::{Source, Warning};
+use forge_model::live::Topic;
+use forge_model::worker::Worker;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::reading::{read, read_tasks_and_workers};
+use crate::session::Session;
+use crate::todays_spend::workers_today;
+use crate::views::{attention_items, entries};
+use crate::when;
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct WorkerListing {
+    pub workers: Vec<Worker>,
+    pub total: usize,
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct AttentionListing {
+    pub items: Vec<Item>,
+    pub snoozed: Vec<Item>,
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct FeedListing {
+    pub entries: Vec<Entry>,
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct AuditListing {
+    pub actions: Vec<AuditEntry>,
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ShareListing {
+    pub shares: Vec<Share>,
+    pub warnings: Vec<Warning>,
+}
+
+pub async fn worker_listing(session: &Session, limit: Option<usize>) -> WorkerListing {
+    let (snapshot, warnings) = read(session, Topic::Workers, Source::Workers).await;
+    let workers = workers_today(session, &snapshot).await.into_iter().take(limit.unwrap_or(usize::MAX)).collect();
+    WorkerListing { workers, total: snapshot.workers.len(), warnings }
+}
+
+pub async fn attention_listing(session: &Session, limit: Option<usize>) -> AttentionListing {
+    let (snapshot, warnings) = read_tasks_and_workers(session).await;
+    let all = attention_items(session, &snapshot).into_iter();
+    let (mut items, snoozed): (Vec<_>, Vec<_>) = all.partition(|item| item.snoozed_until.is_none());
+    items.truncate(limit.unwrap_or(usize::MAX));
+    AttentionListing { items, snoozed, warnings }
+}
+
+pub async fn feed_listing(session: &Session, query: &FeedQuery, limit: usize) -> Result<FeedListing, Refusal> {
+    let (_, warnings) = read(session, Topic::Workers, Source::Workers).await;
+    Ok(FeedListing { entries: entries(session, query.clone(), limit).await?, warnings })
+}
+
+/// Its steps quote prompts and messages.
+pub async fn audit_listing(session: &Session, limit: Option<usize>) -> Result<AuditListing, Refusal> {
+    let can_be_read = session.hub.store.exists() && session.who.may(Right::SeeScreens);
+    let actions =
+        if can_be_read { session.hub.store.audit_log(limit.unwrap_or(usize::MAX)).await? } else { Vec::new() };
+    Ok(AuditListing { actions, warnings: Vec::new() })
+}
+
+pub async fn shares(session: &Session) -> Result<Vec<Share>, Refusal> {
+    session.who.check(Right::Share)?;
+    let all = session.hub.store.shares(&when::moment()).await?;
+    Ok(all.into_iter().map(|(share, _)| share).collect())
+}

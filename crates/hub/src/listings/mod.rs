@@ -1,0 +1,15 @@
+//! The public JSON. The command line and the HTTP API both give exactly these.
+
+mod costs;
+mod fleet;
+mod reading;
+mod runs;
+mod tasks;
+
+pub use costs::{BudgetListing, CostListing, budget_listing, cost_listing, prometheus_text};
+pub use fleet::{
+    AttentionListing, AuditListing, FeedListing, ShareListing, WorkerListing, attention_listing, audit_listing,
+    feed_listing, shares, worker_listing,
+};
+pub use runs::{OneRun, RunListing, one_run, run_listing};
+pub use tasks::{OneTask, SuggestionListing, TaskListing, one_task, suggestion_listing, task_listing};

@@ -1,0 +1,24 @@
+//! Gives a listing its snapshot, with the warnings that bear on it.
+
+use std::sync::Arc;
+
+use forge_model::health::{Source, Warning};
+use forge_model::live::Topic;
+
+use crate::session::{LISTING_WAIT, Session};
+use crate::snapshot::Snapshot;
+
+pub async fn read(session: &Session, topic: Topic, source: Source) -> (Arc<Snapshot>, Vec<Warning>) {
+    let snapshot = session.settled(topic, LISTING_WAIT).await;
+    let mut warnings = snapshot.warnings_of(source);
+    if !snapshot.has_read(topic) {
+        warnings.push(Warning::new(source, "The first read is still under way, so this is incomplete"));
+    }
+    (snapshot, warnings)
+}
+
+pub async fn read_tasks_and_workers(session: &Session) -> (Arc<Snapshot>, Vec<Warning>) {
+    let (snapshot, mut warnings) = read(session, Topic::Workers, Source::Tasks).await;
+    warnings.extend(snapshot.warnings.iter().filter(|warning| warning.source == Source::Workers).cloned());
+    (snapshot, warnings)
+}

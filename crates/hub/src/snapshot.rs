@@ -1,0 +1,98 @@
+//! The whole state at one moment. Cloning it is cheap, and nothing changes it once it is published.
+
+use std::collections::HashMap;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use forge_model::attention::{Item, Situation, inbox};
+use forge_model::health::{Source, Warning};
+use forge_model::ids::CauseId;
+use forge_model::live::Revisions;
+use forge_model::peer::{Observed, Recorded};
+use forge_model::privacy::Redact;
+use forge_model::spend::{Limits, Standing};
+use forge_model::{Timestamp, showing};
+use forge_settings::Config;
+
+use crate::own_records::OwnRecords;
+
+/// What the node has observed, joined to what the hub knows.
+#[derive(Debug, Clone)]
+pub struct Snapshot {
+    /// Its workers have their track records, and its warnings are all that there are.
+    pub observed: Observed,
+    pub recorded: Arc<Recorded>,
+    pub own: Arc<OwnRecords>,
+    pub config: Arc<Config>,
+    /// `None` until the ledger and the tasks have been read.
+    pub standing: Option<Arc<Standing>>,
+    /// Counts the quarters of an hour. Each one is midnight somewhere, where open pages must ask for the new day.
+    pub quarter: i64,
+    pub revisions: Revisions,
+}
+
+impl Deref for Snapshot {
+    type Target = Observed;
+
+    fn deref(&self) -> &Observed {
+        &self.observed
+    }
+}
+
+pub fn quarter(now: Timestamp) -> i64 {
+    now.as_second().div_euclid(15 * 60)
+}
+
+impl Snapshot {
+    pub fn situation(&self, now: Timestamp) -> Situation<'_> {
+        Situation {
+            boards: &self.boards,
+            workers: &self.workers,
+            workers_freshness: &self.workers_freshness,
+            warnings: &self.warnings,
+            holdings: self.holdings.as_deref().unwrap_or_default(),
+            lost: &self.recorded.lost,
+            snoozes: &self.own.snoozes,
+            standing: self.standing.as_deref().unwrap_or(Standing::none()),
+            least_runaway: self.config.spending.allowances.runaway,
+            runs: &self.runs.all,
+            proposals: &self.own.proposals,
+            now,
+        }
+    }
+
+    pub fn limits(&self) -> Limits {
+        let Standing { budgets, subscriptions, windows, .. } = self.standing.as_deref().unwrap_or(Standing::none());
+        let outlook = self.standing.as_ref().map(|standing| standing.outlook);
+        Limits { budgets: budgets.clone(), subscriptions: subscriptions.clone(), windows: windows.clone(), outlook }
+    }
+
+    /// The warnings of one source, with those about the settings, which bear on all.
+    pub fn warnings_of(&self, source: Source) -> Vec<Warning> {
+        self.warnings.iter().filter(|warning| [source, Source::Config].contains(&warning.source)).cloned().collect()
+    }
+}
+
+/// Every view and listing is made from a snapshot, so a new one cannot show more.
+impl Redact for Snapshot {
+    fn redacted(&self) -> Self {
+        let own = showing!(self.own => OwnRecords { are_read, shares; proposals: Vec::new(), snoozes: redacted_snoozes(self) });
+        showing!(self => Self {
+            recorded, config, standing, quarter, revisions;
+            observed: self.observed.redacted(), own: Arc::new(own),
+        })
+    }
+}
+
+/// An item's id is made from its prompt, so it has another once that is blank.
+fn redacted_snoozes(whole: &Snapshot) -> HashMap<CauseId, Timestamp> {
+    let mut snoozes = whole.own.snoozes.clone();
+    let blanked = |item: Item| {
+        let until = item.snoozed_until?;
+        Some((Item { prompt: item.prompt.redacted(), ..item }.identified().id, until))
+    };
+    if !snoozes.is_empty() {
+        snoozes.extend(inbox(whole.situation(Timestamp::now())).into_iter().filter_map(blanked));
+    }
+    snoozes
+}

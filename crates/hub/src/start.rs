@@ -1,0 +1,64 @@
+//! Starts a hub on a node.
+
+use std::sync::Arc;
+
+use forge_host::source::{Mode, SourceTask};
+use forge_model::peer::Client;
+use forge_settings::Settings;
+use forge_store::Store;
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+
+use crate::alerts::Alerter;
+use crate::join::{Inputs, Join};
+use crate::own_records::OwnRecordsSource;
+use crate::session::{Hub, Session};
+use crate::standing::StandingSource;
+
+/// It returns the owner's session at once. A server's first snapshots say what is still loading, and a command's hub
+/// reads nothing until [`Session::refresh`].
+pub fn start(settings: Settings, store: Store, node: Client, is_demo: bool) -> Session {
+    let (own_records, own) = watch::channel(Arc::default());
+    let (standings, standing) = watch::channel(None);
+    let (problems, alert_problems) = watch::channel(Vec::new());
+    let join =
+        Join::new(Inputs { node: node.subscribe(), settings: settings.subscribe(), own, standing, alert_problems });
+
+    let own_records = Arc::new(SourceTask::spawn(settings.mode, {
+        let store = store.clone();
+        let updates = node.subscribe();
+        move || OwnRecordsSource::new(store.clone(), updates.clone(), own_records.clone())
+    }));
+    let standing = SourceTask::spawn(settings.mode, {
+        let node = node.clone();
+        let settings = settings.clone();
+        move || StandingSource::new(node.clone(), settings.clone(), standings.clone())
+    });
+    let address = watch::Sender::default();
+    let mut tasks = JoinSet::new();
+    tasks.spawn(join.clone().follow());
+    if settings.mode == Mode::Server {
+        let alerter = Alerter {
+            store: store.clone(),
+            snapshots: join.subscribe(),
+            problems,
+            own_records: own_records.clone(),
+            address: address.subscribe(),
+        };
+        tasks.spawn(alerter.run());
+    }
+    Session::of_the_owner(Hub {
+        settings,
+        store,
+        node,
+        join,
+        own_records,
+        standing,
+        is_demo,
+        address,
+        layouts: Arc::default(),
+        other_zones: Default::default(),
+        chat_channels: Default::default(),
+        _tasks: tasks,
+    })
+}

@@ -1,0 +1,28 @@
+//! Answers the pages' questions. Each takes the asker's session, since what is left out depends on that.
+
+mod costs;
+mod feed;
+mod graph;
+mod metrics;
+mod overview;
+mod places;
+mod runs;
+mod search;
+mod task;
+mod tasks;
+mod workers;
+
+pub use costs::costs_view;
+pub(crate) use feed::entries;
+pub use feed::{digest, feed_view, recent};
+pub use graph::graph_view;
+pub use metrics::metrics_view;
+pub(crate) use overview::attention_items;
+pub use overview::{frame, overview};
+pub(crate) use runs::lane;
+pub use runs::{run_changes, run_choices, run_detail, run_file, run_replay, runs_view};
+pub use search::search;
+pub use task::task_detail;
+pub(crate) use task::task_record;
+pub use tasks::tasks_view;
+pub use workers::{plain_screen, spawn_choices, worker_detail, workers_view};

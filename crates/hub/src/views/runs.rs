@@ -1,0 +1,96 @@
+//! Answers the Runs page.
+
+use forge_model::access::Right;
+use forge_model::action::Refusal;
+use forge_model::attention::with_output;
+use forge_model::ids::{RunId, TaskKey};
+use forge_model::live::Topic;
+use forge_model::peer::Client;
+use forge_model::privacy::Private;
+use forge_model::run::{FileDiff, Lane, Outline, Replay, Run, RunChoices, RunDetail, RunsView};
+use forge_model::task::{Ask, BoardTask};
+
+use crate::session::{PAGE_WAIT, Session};
+use crate::snapshot::Snapshot;
+
+const MOST_ENDED: usize = 50;
+
+pub fn lane(snapshot: &Snapshot, run: &Run) -> Lane {
+    let (id, task) = (&run.charter.id, snapshot.task_of(run));
+    let children = if run.is_epic() { &snapshot.runs.all[..] } else { &[] };
+    Lane {
+        workspace: task.map(|task| task.key().workspace),
+        worker_id: snapshot
+            .workers
+            .iter()
+            .find(|worker| worker.run.as_ref() == Some(id))
+            .map(|worker| worker.id.clone()),
+        totals: run.totals(children),
+        assumed_usd: run.assumed_usd(children),
+        queue_place: run.place_in_queue(&snapshot.runs.all),
+        progress: task.and_then(BoardTask::progress).filter(|_| run.is_epic()),
+        latest_step: snapshot.runs.latest_steps.get(id).cloned(),
+        run: run.clone(),
+    }
+}
+
+/// Each epic is followed by its tasks.
+pub fn open_lanes(snapshot: &Snapshot) -> Vec<Lane> {
+    let mut open: Vec<&Run> = snapshot.runs.all.iter().filter(|run| !run.has_ended()).collect();
+    let place = |id: &RunId| snapshot.runs.all.iter().position(|run| run.charter.id == *id);
+    open.sort_by_cached_key(|run| place(run.charter.parent.as_ref().unwrap_or(&run.charter.id)));
+    open.into_iter().map(|run| lane(snapshot, run)).collect()
+}
+
+pub async fn runs_view(session: &Session) -> RunsView {
+    let snapshot = session.settled(Topic::Workers, PAGE_WAIT).await;
+    let mut ended: Vec<&Run> = snapshot.runs.all.iter().filter(|run| run.has_ended()).collect();
+    ended.sort_by_key(|run| std::cmp::Reverse(run.since));
+    let (mut queue, open): (Vec<Lane>, _) =
+        open_lanes(&snapshot).into_iter().partition(|lane| lane.run.is_in_the_queue());
+    queue.sort_by_key(|lane| (lane.run.repository().map(String::from), lane.queue_place.unwrap_or(usize::MAX)));
+    RunsView { open, queue, ended: ended.into_iter().take(MOST_ENDED).map(|run| lane(&snapshot, run)).collect() }
+}
+
+pub async fn run_detail(session: &Session, id: RunId) -> Option<RunDetail> {
+    let snapshot = session.settled(Topic::Workers, PAGE_WAIT).await;
+    let run = snapshot.choose_run(id.as_str()).ok()?;
+    let family =
+        snapshot.task_of(run).filter(|_| !run.has_ended()).map(BoardTask::with_descendants).unwrap_or_default();
+    let open_asks = |task: BoardTask<'_>| {
+        let open = task.asks().filter(|ask| ask.is_open());
+        open.map(|ask| with_output(ask, task.board(), &snapshot.runs.all)).collect::<Vec<_>>()
+    };
+    let asks: Vec<Ask> = family.into_iter().flat_map(open_asks).collect();
+    let asks = Private::new(asks).redacted_for(&session.who);
+    Some(RunDetail {
+        lane: lane(&snapshot, run),
+        children: run.children(&snapshot.runs.all).map(|child| lane(&snapshot, child)).collect(),
+        asks,
+    })
+}
+
+/// The node, once it has read the runs, for someone who may see their work.
+async fn node_for(session: &Session) -> Result<&Client, Refusal> {
+    session.who.check(Right::SeeScreens)?;
+    session.settled(Topic::Workers, PAGE_WAIT).await;
+    Ok(&session.hub.node)
+}
+
+/// What its work would add, or has added.
+pub async fn run_changes(session: &Session, id: RunId) -> Result<Outline, Refusal> {
+    node_for(session).await?.run_outline(id).await?.shown_to(&session.who)
+}
+
+pub async fn run_file(session: &Session, id: RunId, path: String) -> Result<FileDiff, Refusal> {
+    node_for(session).await?.run_file(id, path).await?.shown_to(&session.who)
+}
+
+pub async fn run_replay(session: &Session, id: RunId, attempt: usize) -> Result<Replay, Refusal> {
+    node_for(session).await?.run_replay(id, attempt).await?.shown_to(&session.who)
+}
+
+pub async fn run_choices(session: &Session, task: TaskKey) -> Result<RunChoices, Refusal> {
+    session.settled(Topic::Tasks, PAGE_WAIT).await;
+    session.hub.node.run_choices(task).await?.shown_to(&session.who)
+}

@@ -1,0 +1,129 @@
+//! Finds a workspace, task, worker or run, by its key or by what a person has typed.
+
+use std::sync::Arc;
+
+use super::observed::Observed;
+use crate::action::Refusal;
+use crate::ids::{TaskId, TaskKey, WorkerId, WorkspaceName};
+use crate::run::Run;
+use crate::task::{Board, BoardTask};
+use crate::worker::Worker;
+use crate::{format, refuse};
+
+impl Observed {
+    pub fn worker(&self, id: &WorkerId) -> Option<&Worker> {
+        self.workers.iter().find(|worker| worker.id == *id)
+    }
+
+    pub fn task(&self, key: &TaskKey) -> Option<BoardTask<'_>> {
+        self.board(&key.workspace)?.get(key.id.as_str())
+    }
+
+    pub fn board(&self, name: &WorkspaceName) -> Option<&Board> {
+        self.boards.iter().map(Arc::as_ref).find(|board| board.workspace.name == *name)
+    }
+
+    /// The workspace of this name, or with no name the only one.
+    pub fn choose_workspace(&self, name: Option<&str>) -> Result<WorkspaceName, Refusal> {
+        match self.workspaces_named(name)?[..] {
+            [only] => Ok(only.workspace.name.clone()),
+            ref several => refuse!("Say which workspace: {}", names(several)),
+        }
+    }
+
+    /// The task with this id in the named workspace, or with no name in the only one that has it.
+    pub fn choose_task(&self, id: &str, workspace: Option<&str>) -> Result<BoardTask<'_>, Refusal> {
+        let boards = self.workspaces_named(workspace)?;
+        let found: Vec<BoardTask<'_>> = boards.iter().filter_map(|board| board.meant_by(id)).collect();
+        match found[..] {
+            [only] => Ok(only),
+            [] if boards.iter().any(|board| !board.workspace.freshness.has_data()) => {
+                refuse!("{id} was not found, but not all tasks in {} could be read", names(&boards))
+            }
+            [] => refuse!("There is no task {id} in {}", names(&boards)),
+            _ => refuse!(
+                "Say which workspace's {id}: {}",
+                names(&found.iter().map(|task| task.board()).collect::<Vec<_>>())
+            ),
+        }
+    }
+
+    /// The decision or question with this id, likewise.
+    pub fn choose_ask(&self, id: &str, workspace: Option<&str>) -> Result<TaskKey, Refusal> {
+        let boards = self.workspaces_named(workspace)?;
+        let asks = || boards.iter().flat_map(|&board| board.set().asks.iter().map(move |ask| (board, &ask.id)));
+        let is_whole = asks().any(|(_, ask)| ask.as_str() == id);
+        let mut found: Vec<(&Board, &TaskId)> =
+            asks().filter(|(_, ask)| if is_whole { ask.as_str() == id } else { ask.is_typed_as(id) }).collect();
+        // One that is about several tasks is listed for each.
+        found.dedup_by_key(|(board, ask)| (board.workspace.name.clone(), (*ask).clone()));
+        match found[..] {
+            [(board, ask)] => Ok(TaskKey { workspace: board.workspace.name.clone(), id: ask.clone() }),
+            [] => refuse!("There is no decision or question {id} in {}", names(&boards)),
+            _ if is_whole => {
+                refuse!(
+                    "Say which workspace's {id}: {}",
+                    names(&found.iter().map(|&(board, _)| board).collect::<Vec<_>>())
+                )
+            }
+            _ => {
+                refuse!("Say which {id}: {}", found.iter().map(|(_, ask)| ask.as_str()).collect::<Vec<_>>().join(", "))
+            }
+        }
+    }
+
+    fn workspaces_named(&self, name: Option<&str>) -> Result<Vec<&Board>, Refusal> {
+        let all: Vec<&Board> = self.boards.iter().map(Arc::as_ref).collect();
+        match name.map(|name| (name, self.board(&name.into()))) {
+            _ if all.is_empty() => refuse!("There are no beads or cards here; `forge init --cards` starts some"),
+            None => Ok(all),
+            Some((_, Some(board))) => Ok(vec![board]),
+            Some((name, None)) => refuse!("There is no workspace {name}; use {}", names(&all)),
+        }
+    }
+
+    /// The worker with this name, pane or id. Letter case counts only where it tells two apart.
+    pub fn choose_worker(&self, name: &str) -> Result<Option<&Worker>, Refusal> {
+        let name = name.trim();
+        let is_it = |worker: &&Worker| {
+            worker.name == name || worker.pane.as_deref() == Some(name) || worker.id.as_str() == name
+        };
+        let mut found: Vec<&Worker> = self.workers.iter().filter(is_it).collect();
+        if found.is_empty() {
+            found.extend(self.workers.iter().filter(|worker| worker.name.eq_ignore_ascii_case(name)));
+        }
+        if found.len() > 1 {
+            let panes: Vec<&str> =
+                found.iter().map(|worker| worker.pane.as_deref().unwrap_or(worker.id.as_str())).collect();
+            refuse!("Several workers are called {name}; name one by its pane: {}", panes.join(", "));
+        }
+        Ok(found.pop())
+    }
+
+    /// The run with this id, or else the latest of the task with this id.
+    pub fn choose_run(&self, name: &str) -> Result<&Run, Refusal> {
+        let all = &self.runs.all;
+        let of_the_task: Vec<&Run> = all.iter().filter(|run| run.charter.task.as_str() == name).collect();
+        let open: Vec<&Run> = of_the_task.iter().copied().filter(|run| !run.has_ended()).collect();
+        match (all.iter().find(|run| run.charter.id.as_str() == name), &open[..], of_the_task.last()) {
+            (Some(run), ..) | (_, &[run], _) | (_, [], Some(&run)) => Ok(run),
+            (_, [], None) => refuse!("There is no run {name}, and no run of a task {name}; `forge runs` lists them"),
+            _ => refuse!("{name} has a run in several workspaces; name one by its id"),
+        }
+    }
+
+    pub fn task_of(&self, run: &Run) -> Option<BoardTask<'_>> {
+        self.linked_task(Some(&run.charter.workspace_folder), run.charter.task.as_str())
+    }
+
+    /// A worker's log names a bead and no workspace. It is then the task with that id, if there is only one.
+    pub fn linked_task(&self, workspace_folder: Option<&str>, bead: &str) -> Option<BoardTask<'_>> {
+        let boards = self.boards.iter().filter(|board| workspace_folder.is_none_or(|own| board.workspace.path == own));
+        let mut found = boards.filter_map(|board| board.get(bead));
+        found.next().filter(|_| found.next().is_none())
+    }
+}
+
+fn names(boards: &[&Board]) -> String {
+    format::list(&boards.iter().map(|board| board.workspace.name.to_string()).collect::<Vec<_>>(), "or")
+}

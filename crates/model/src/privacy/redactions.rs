@@ -1,0 +1,167 @@
+//! What is left of each type for someone who may not see screens.
+
+use super::Redact;
+use crate::activity::{Entry, Kind};
+use crate::health::{Source, Warning};
+use crate::run::{Attempt, AttemptStep, Charter, Driver, LeftOut, Outcome, Rejection, Run, Settings, Submission};
+use crate::showing;
+use crate::task::{Ask, NewAsk};
+use crate::worker::{Evidence, Fleet, Occupant, Pane, Prompt, ToolCall, Worker, WorkerState};
+
+fn hidden(command: &Option<String>) -> Option<String> {
+    command.as_ref().map(|_| "hidden".into())
+}
+
+impl Redact for Warning {
+    fn redacted(&self) -> Self {
+        // A mistake in the settings is quoted, and they hold secrets.
+        let quotes_the_settings = self.source == Source::Config && self.file.is_some();
+        let message = if quotes_the_settings { "The settings have a mistake" } else { &self.message };
+        showing!(self => Self { source, file, line; message: message.into() })
+    }
+}
+
+impl Redact for Prompt {
+    fn redacted(&self) -> Self {
+        Self::without_options(self.kind, String::new())
+    }
+}
+
+impl Redact for ToolCall {
+    fn redacted(&self) -> Self {
+        showing!(self => Self { id, name, started_at, ended_at, failed; argument: String::new() })
+    }
+}
+
+impl Redact for Worker {
+    fn redacted(&self) -> Self {
+        let reason = if self.state == WorkerState::Limited {
+            "Its provider refuses it for now"
+        } else if self.run.is_some() {
+            "It is a run"
+        } else {
+            &self.state_evidence.reason
+        };
+        showing!(self => Self {
+            id, name, agent, model, tier, state, state_since, limit_ends_at, paused_at, bead, bead_title,
+            bead_workspace, bead_evidence, bead_source, bead_since, workspace, folder, pane, conversation,
+            conversation_evidence, today, last_activity, last_commit_at, record, run;
+            state_evidence: Evidence { certainty: self.state_evidence.certainty, reason: reason.into() },
+            prompt: self.prompt.redacted(),
+            tool: self.tool.redacted(),
+            input_text: None,
+        })
+    }
+}
+
+impl Redact for Pane {
+    fn redacted(&self) -> Self {
+        showing!(self => Self {
+            id, session, folder, branch, last_commit_at, pids, last_output, bead_tag;
+            title: String::new(), occupant: Occupant::Program, screen: None, text: None,
+        })
+    }
+}
+
+impl Redact for Fleet {
+    fn redacted(&self) -> Self {
+        showing!(self => Self { freshness, status_files, warnings, server_end; panes: self.panes.redacted() })
+    }
+}
+
+impl Redact for Ask {
+    /// A failed run's output is shown in its decision's context.
+    fn redacted(&self) -> Self {
+        let asked = showing!(self.asked => NewAsk {
+            kind, question, options, recommendation, urgency, default;
+            context: String::new(),
+        });
+        showing!(self => Self { id, task, asked_by, asked_at, answer, answered_by, answered_at; asked })
+    }
+}
+
+impl Redact for Entry {
+    /// Only a task's entry stays whole. The feed's search goes by the same rule.
+    fn redacted(&self) -> Self {
+        let text = match self.kind {
+            Kind::Task => &self.text,
+            Kind::Worker => self.text.split(':').next().unwrap_or_default(),
+            Kind::Tool => "",
+            Kind::Log | Kind::Action | Kind::Run => "Your link does not show this",
+        };
+        showing!(self => Self {
+            id, at, kind, level, worker, worker_id, bead, workspace, tool, ended_at, is_running;
+            text: text.into(), detail: None,
+        })
+    }
+}
+
+impl Kind {
+    /// Whether a redacted entry of this kind only says that it is not shown.
+    pub fn is_all_private(self) -> bool {
+        matches!(self, Self::Log | Self::Action | Self::Run)
+    }
+}
+
+impl Redact for Run {
+    fn redacted(&self) -> Self {
+        // It can quote git and its hooks.
+        let has_a_reason = self.reason.is_some() && !self.has_ended();
+        showing!(self => Self {
+            state, started_at, since, failures, model, budget_usd, decision, is_in_trouble, has_conflict,
+            merge_commit, pid, stage, inner;
+            charter: self.charter.redacted(),
+            attempts: self.attempts.redacted(),
+            submission: self.submission.redacted(),
+            reason: has_a_reason.then(|| "The reason is not shown here".into()),
+            setup: hidden(&self.setup),
+            detail: String::new(), notes: Vec::new(), kept: None,
+        })
+    }
+}
+
+impl Redact for Charter {
+    fn redacted(&self) -> Self {
+        let driver = match self.settings.driver {
+            Driver::Agent(agent) => Driver::Agent(agent),
+            Driver::Command(_) => Driver::Command("A command".into()),
+        };
+        let settings = showing!(self.settings => Settings {
+            model, stronger_model, permissions, approves, max_attempts, workers, budget_usd, task_budget_usd, limits;
+            driver, check: hidden(&self.settings.check), setup: hidden(&self.settings.setup),
+        });
+        showing!(self => Self {
+            id, task, title, kind, subtasks, workspace_folder, checkout, writer, worker, tmux_socket, parent, by,
+            base, workplace;
+            settings,
+        })
+    }
+}
+
+impl Redact for Attempt {
+    /// A reason can name the work's files.
+    fn redacted(&self) -> Self {
+        let outcome = self.outcome.as_ref().map(|outcome| match outcome {
+            Outcome::Failed { .. } => Outcome::failed("It failed", ""),
+            Outcome::Succeeded | Outcome::Asked | Outcome::Limited { .. } | Outcome::Interrupted => outcome.clone(),
+        });
+        let rejection = Rejection { reason: "It could not land".into(), detail: String::new() };
+        showing!(self => Self {
+            number, model, context_hash, started_at, checked_at, ended_at, exit_status, totals, assumed_usd;
+            outcome, rejection: self.rejection.is_some().then_some(rejection), report: String::new(),
+        })
+    }
+}
+
+impl Redact for Submission {
+    fn redacted(&self) -> Self {
+        let nameless = |file: &LeftOut| showing!(file => LeftOut { size, why, version; path: String::new() });
+        showing!(self => Self { commit, tree, start; left_out: self.left_out.iter().map(nameless).collect() })
+    }
+}
+
+impl Redact for AttemptStep {
+    fn redacted(&self) -> Self {
+        showing!(self => Self { id, at, tool, ended_at, failed; text: String::new(), output: String::new() })
+    }
+}

@@ -1,0 +1,84 @@
+//! The questions that reports ask of a ledger, and its answers.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{ConversationSpend, CostReport, Service, Tokens, Totals};
+use crate::ids::{ConversationId, TaskId};
+use crate::worker::Agent;
+
+/// Calls that share all that decides their price.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CallGroup {
+    pub latest: Timestamp,
+    pub model: String,
+    pub service: Service,
+    /// A size that prices their prompts as their own sizes would.
+    pub prompt_band: u64,
+    pub calls: u64,
+    pub tokens: Tokens,
+    pub web_searches: u64,
+    pub agent: Option<Agent>,
+    /// Empty unless it was asked for.
+    pub owner: Owner,
+}
+
+/// Whose some calls are.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Owner {
+    pub conversation: Option<ConversationId>,
+    pub folder: Option<String>,
+    pub sidechain: bool,
+    /// By a worker's log, or else by the link that held at the time.
+    pub worker: Option<String>,
+    pub bead: Option<TaskId>,
+    pub workspace_folder: Option<String>,
+}
+
+/// Which calls to sum, and how finely.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Slice {
+    /// It starts and ends on quarters.
+    pub period: Range<Timestamp>,
+    pub grain: Grain,
+    pub detail: Detail,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Grain {
+    Whole,
+    Quarter,
+    /// Days, given a zone's offset in seconds from each time on.
+    Day(Vec<(Timestamp, i32)>),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Detail {
+    None,
+    Owners,
+    /// Only the calls that are on these beads, or with none named on any; by bead, worker and folder.
+    Beads(Vec<TaskId>),
+}
+
+/// One day's spend.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Today {
+    pub period: Range<Timestamp>,
+    pub by_model: CostReport,
+    pub by_conversation: HashMap<ConversationId, ConversationSpend>,
+    /// By the workspace's folder, and then by the worker's name.
+    pub by_worker: HashMap<String, HashMap<String, Totals>>,
+    /// By the worker's name, in parts that each have one conversation.
+    pub by_name: HashMap<String, Vec<(Option<ConversationId>, Totals)>>,
+}
+
+impl Today {
+    /// What workers of this name have spent outside one conversation, as before a `/clear`.
+    pub fn outside(&self, conversation: &ConversationId, name: &str) -> Totals {
+        let parts = self.by_name.get(name).into_iter().flatten();
+        parts.filter(|(own, _)| own.as_ref() != Some(conversation)).map(|(_, totals)| *totals).sum()
+    }
+}

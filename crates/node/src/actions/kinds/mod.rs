@@ -1,0 +1,104 @@
+//! The list of the kinds of action. Each has a file, with its `plan` and the [`Work`] that carries that out.
+
+mod answer;
+mod ask;
+mod change_tasks;
+mod choose_tracker;
+mod create_task;
+mod direct_run;
+mod dismiss;
+mod dispatch;
+mod import_beads;
+mod import_costs;
+mod init_cards;
+mod relink;
+mod resume_runs;
+mod spawn;
+mod start_run;
+mod steer;
+
+use forge_model::action::{Action, Plan, Refusal};
+use forge_model::refuse;
+use serde::{Deserialize, Serialize};
+
+use super::execution::{Execution, Work};
+use super::planner::Planner;
+use crate::actions::run_effects::as_run_order;
+
+pub async fn plan(planner: &Planner<'_>, action: Action) -> Result<(Plan, AnyWork), Refusal> {
+    match action {
+        Action::ChangeTasks { tasks, change, seen }
+            if let Some((run, order)) = as_run_order(planner, &tasks, &change) =>
+        {
+            change_tasks::check_as_seen(planner, &tasks, &change, seen.as_ref())?;
+            any(direct_run::plan_in_place_of(planner, &change, run.charter.id.clone(), order).await)
+        }
+        Action::ChangeTasks { tasks, change, seen } => any(change_tasks::plan(planner, tasks, change, seen)),
+        Action::CreateTask { workspace, task } => any(create_task::plan(planner, &workspace, &task)),
+        Action::Steer { workers, order } => any(steer::plan(planner, workers, order)),
+        Action::Dispatch { task, worker, worker_id } => any(dispatch::plan(planner, task, worker, worker_id)),
+        Action::Spawn(asked) => any(spawn::plan(planner, asked)),
+        Action::Relink { worker, to } => any(relink::plan(planner, worker, to)),
+        Action::Dismiss(workers) => any(dismiss::plan(planner, workers)),
+        Action::Ask { task, ask } => any(ask::plan(planner, task, *ask)),
+        Action::Answer { ask, text } => any(answer::plan(planner, ask, text)),
+        Action::Run { task, request } => any(start_run::plan(planner, task, *request).await),
+        Action::Direct { run, order } => any(direct_run::plan(planner, run, order).await),
+        Action::ResumeRuns(runs) => any(resume_runs::plan(planner, runs).await),
+        Action::InitCards { folder, prefix } => any(init_cards::plan(planner, folder.into(), prefix)),
+        Action::ImportBeads { folder, file } => any(import_beads::plan(planner, folder.into(), file.into())),
+        Action::ImportCosts { file } => any(import_costs::plan(planner, file.into())),
+        Action::ChooseTracker { workspace, tracker } => any(choose_tracker::plan(planner, &workspace, tracker)),
+        Action::Share(_) | Action::Revoke { .. } | Action::Snooze { .. } => {
+            refuse!("A hub does that, and this is a node")
+        }
+    }
+}
+
+fn any(planned: Result<(Plan, impl Into<AnyWork>), Refusal>) -> Result<(Plan, AnyWork), Refusal> {
+    planned.map(|(plan, work)| (plan, work.into()))
+}
+
+macro_rules! any_work {
+    ($($module:ident::$name:ident,)*) => {
+        /// The work of any kind of action.
+        #[derive(Debug, Serialize, Deserialize)]
+        #[expect(clippy::enum_variant_names, reason = "each is named after its type")]
+        pub enum AnyWork {
+            $($name(Box<$module::$name>),)*
+        }
+
+        $(impl From<$module::$name> for AnyWork {
+            fn from(work: $module::$name) -> Self {
+                Self::$name(Box::new(work))
+            }
+        })*
+
+        impl Work for AnyWork {
+            async fn carry_out(self, execution: &mut Execution<'_>) -> Result<(), Refusal> {
+                match self {
+                    $(Self::$name(work) => Box::pin(work.carry_out(execution)).await,)*
+                }
+            }
+        }
+    };
+}
+
+any_work! {
+    answer::AnswerWork,
+    ask::AskWork,
+    change_tasks::ChangeTasksWork,
+    choose_tracker::ChooseTrackerWork,
+    create_task::CreateTaskWork,
+    direct_run::DirectRunWork,
+    dismiss::DismissWork,
+    dispatch::DispatchWork,
+    import_beads::ImportBeadsWork,
+    import_costs::ImportCostsWork,
+    init_cards::InitCardsWork,
+    relink::RelinkWork,
+    resume_runs::ResumeRunsWork,
+    spawn::SpawnWork,
+    start_run::StartRunWork,
+    steer::SteerWork,
+}

@@ -1,0 +1,82 @@
+//! Corrects which bead or conversation FORGE takes a worker to be on.
+
+use forge_model::action::{Plan, Refusal, Relink, Step};
+use forge_model::ids::{ConversationId, WorkerId};
+use forge_model::refuse;
+use forge_model::worker::{self, Correction};
+use serde::{Deserialize, Serialize};
+
+use crate::actions::execution::{Execution, Work};
+use crate::actions::planner::Planner;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct RelinkWork {
+    worker: WorkerId,
+    to: NewLink,
+    done: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+enum NewLink {
+    Bead(Correction),
+    Conversation(ConversationId),
+    Automatic,
+}
+
+pub fn plan(planner: &Planner<'_>, id: WorkerId, to: Relink) -> Result<(Plan, RelinkWork), Refusal> {
+    let Some(worker) = planner.snapshot.worker(&id) else { refuse!("That worker has gone") };
+    let (name, pane) = (&worker.name, worker.pane_among(&planner.snapshot.fleet.panes));
+    let (what, to) = match to {
+        Relink::Bead(bead) => {
+            let find = |bead| match worker::locate(&planner.snapshot.boards, &bead, worker.workspace.as_ref()) {
+                Some(task) if task.is_finished() => refuse!("{} is closed", task.id()),
+                Some(task) => Ok(task.key()),
+                None => refuse!("There is no task {bead} in {name}'s workspace, or in just one other"),
+            };
+            let task = bead.map(find).transpose()?;
+            let what = task.as_ref().map_or("no bead".into(), |task| task.id.to_string());
+            let in_file = || worker::status_file_of(&planner.snapshot.fleet, &id)?.bead.clone();
+            let stated = pane.and_then(|pane| pane.bead_tag.clone()).or_else(in_file);
+            let stated = stated.map(|bead| {
+                worker::locate(&planner.snapshot.boards, &bead, worker.workspace.as_ref())
+                    .map_or(bead, |task| task.id().clone())
+            });
+            let since = worker.bead_since.unwrap_or(planner.now);
+            (what, NewLink::Bead(Correction { task, instead_of: stated, made_at: planner.now, since }))
+        }
+        Relink::Conversation(conversation) => {
+            let candidates = pane.and_then(|pane| pane.agent()).map_or(&[][..], |process| &process.candidates);
+            if candidates.iter().all(|one| one.id != conversation) {
+                refuse!("{conversation} is not among the conversations that {name} could be in");
+            }
+            (format!("the conversation {conversation}"), NewLink::Conversation(conversation))
+        }
+        Relink::Automatic => ("what FORGE sees".into(), NewLink::Automatic),
+    };
+    let plan = planner.titled(format!("Link {name} to {what}"), vec![Step::in_the_database()]);
+    Ok((plan, RelinkWork { worker: id, to, done: format!("Linked {name} to {what}") }))
+}
+
+impl Work for RelinkWork {
+    async fn carry_out(self, execution: &mut Execution<'_>) -> Result<(), Refusal> {
+        let Self { worker, to, done } = self;
+        let store = &execution.node.store;
+        let mut task = None;
+        match to {
+            NewLink::Bead(correction) => {
+                // The wrong link is replaced from its start, so that its spend moves too.
+                let since = store.link_start(&worker).await?.unwrap_or(correction.since);
+                task.clone_from(&correction.task);
+                store.set_correction(&worker, Some(&Correction { since, ..correction })).await?;
+            }
+            NewLink::Conversation(conversation) => store.set_conversation(&worker, Some(&conversation)).await?,
+            NewLink::Automatic => {
+                store.set_correction(&worker, None).await?;
+                store.set_conversation(&worker, None).await?;
+            }
+        }
+        execution.result.affected.workers = true;
+        execution.settle(Ok(done), Some(&worker), task);
+        Ok(())
+    }
+}

@@ -1,0 +1,169 @@
+//! Starts a run of a task or an epic.
+
+use std::path::{Path, PathBuf};
+
+use forge_model::action::{Plan, Refusal, Step, Via};
+use forge_model::format::{counted, duration, some_of};
+use forge_model::ids::TaskKey;
+use forge_model::refuse;
+use forge_model::run::{Charter, Driver, RunRequest, Settings, Workplace, check_runnable, missing_work, obstacles_in};
+use forge_model::task::{BoardTask, Kind};
+use forge_runs::{Git, usual_setup};
+use serde::{Deserialize, Serialize};
+
+use crate::actions::execution::{Execution, Work};
+use crate::actions::planner::Planner;
+use crate::runs::{charter_for, settings_for, usual_check};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct StartRunWork {
+    charter: Charter,
+    task: TaskKey,
+}
+
+pub async fn plan(planner: &Planner<'_>, key: TaskKey, request: RunRequest) -> Result<(Plan, StartRunWork), Refusal> {
+    let Some((task, (board, location))) = planner.snapshot.task(&key).zip(planner.snapshot.workspace(&key.workspace))
+    else {
+        refuse!("There is no task {} in {}", key.id, key.workspace);
+    };
+    forge_model::action::check_writable(board)?;
+    check_runnable(task, &planner.snapshot.runs.all)?;
+    let checkout = linked_checkout(planner, location.root()).await;
+    let base = Git::at(&planner.environment.variables, checkout.as_deref().unwrap_or(location.root())).branch().await?;
+    let settings = settings_for(
+        planner.environment,
+        &planner.snapshot.config,
+        request.clone(),
+        location,
+        task.record().kind == Kind::Epic,
+    )?;
+    let charter = Charter {
+        base,
+        checkout: checkout.map(|folder| folder.display().to_string()),
+        ..charter_for(task, settings, request.max_attempts, planner.environment).await?
+    };
+    let mut plan = planner.titled(format!("Run {}", key.id), steps(&charter)).about([task]);
+    plan.cautions.extend(earlier_work(planner, &charter).await?);
+    plan.cautions.extend(proposals(&charter.settings, &request, location.root()));
+    plan.cautions.extend(foreseen_stops(planner, task));
+    Ok((Plan { is_destructive: true, ..plan }, StartRunWork { charter, task: key }))
+}
+
+/// The other worktree of the workspace's repository that the person is in, or that is the only one of it being served.
+async fn linked_checkout(planner: &Planner<'_>, workspace: &Path) -> Option<PathBuf> {
+    let here = [planner.environment.current_folder.clone()];
+    let folders = if planner.via == Via::CommandLine { &here } else { planner.snapshot.searched.as_deref()? };
+    let git = |folder: &Path| Git::at(&planner.environment.variables, folder);
+    let (repository, own) = (git(workspace).repository().await.ok()?, git(workspace).top().await.ok()?.folder);
+    let mut linked = None;
+    for folder in folders.iter().filter_map(|folder| folder.canonicalize().ok()) {
+        let top = git(&folder).top().await.ok().map(|top| top.folder);
+        if own.starts_with(&folder) || top.as_ref() == Some(&own) {
+            return None;
+        }
+        let is_a_runs = folder.starts_with(planner.environment.real_forge_home());
+        if !is_a_runs && git(&folder).repository().await.is_ok_and(|other| other == repository) {
+            linked = linked.or(top);
+        }
+    }
+    linked
+}
+
+fn foreseen_stops(planner: &Planner<'_>, task: BoardTask<'_>) -> Vec<String> {
+    let mut cautions = Vec::new();
+    let obstacles =
+        if task.record().kind == Kind::Epic { obstacles_in(task, &planner.snapshot.runs.all) } else { Vec::new() };
+    if !obstacles.is_empty() {
+        cautions.push(format!("It cannot finish the epic by itself, and will call you back: {}", some_of(&obstacles)));
+    }
+    if let Some(on) = missing_work(task, &planner.snapshot.runs.all).filter(|_| task.record().kind != Kind::Epic) {
+        cautions.push(format!("It waits for {}, which was closed with its work unmerged", on.id()));
+    }
+    cautions
+}
+
+/// A branch that was kept has all of the branch that it began from.
+async fn earlier_work(
+    planner: &Planner<'_>,
+    Charter { task, base, workspace_folder, workplace, .. }: &Charter,
+) -> Result<Option<String>, Refusal> {
+    let Some(Workplace { branch, worktree }) = workplace else { return Ok(None) };
+    let git = Git::at(&planner.environment.variables, workspace_folder);
+    if !git.has_branch(branch).await {
+        return Ok(None);
+    }
+    match planner.snapshot.runs.all.iter().rfind(|run| run.is_for(workspace_folder, task)).map(|run| &run.charter.base)
+    {
+        Some(first) if first != base && git.has_branch(first).await => {
+            refuse!("{branch} has work that began from {first}; check that out, or remove {worktree} and the branch")
+        }
+        _ => Ok(Some(format!("It goes on from the work that is on {branch}"))),
+    }
+}
+
+/// What a project like this usually has, where the person has neither given nor declined it.
+fn proposals(settings: &Settings, request: &RunRequest, folder: &Path) -> Vec<String> {
+    let mut cautions = Vec::new();
+    if settings.check.is_none() && request.check.is_none() {
+        let proposal = usual_check(folder).map(|check| format!("; --check '{check}' may suit it")).unwrap_or_default();
+        cautions.push(format!("There is no check, so the agent's word decides that it is done{proposal}"));
+    }
+    if let Some(setup) = usual_setup(folder).filter(|_| settings.setup.is_none() && request.setup.is_none()) {
+        cautions.push(format!("There is no set-up, so its trees have no dependencies; --setup '{setup}' may suit it"));
+    }
+    cautions
+}
+
+fn budget_in_words(settings: &Settings) -> String {
+    let method = "A model with no price counts at its maker's dearest rate";
+    match (settings.budget_usd, settings.task_budget_usd) {
+        (Some(most), _) => format!("{most} in all. {method}"),
+        (None, Some(most)) => format!("{most} for each task. {method}"),
+        (None, None) => "none".into(),
+    }
+}
+
+fn steps(Charter { task, base, worker, workplace, settings, .. }: &Charter) -> Vec<Step> {
+    let Settings { driver, model, check, limits, .. } = settings;
+    let model = model.as_ref().map(|model| format!(", with {model}")).unwrap_or_default();
+    let cap = limits.attempt_usd.map(|cap| format!(" and {cap}")).unwrap_or_default();
+    let lines = [
+        match workplace {
+            Some(place) => {
+                format!("Claim {task} as {worker}, and work in tmux on the branch {} from {base}", place.branch)
+            }
+            None => format!(
+                "Run each task of {task} when it is ready, {} at a time, each on its own branch from {base}",
+                settings.workers
+            ),
+        },
+        format!("{}: {driver}{model}", if matches!(driver, Driver::Agent(_)) { "Agent" } else { "Command" }),
+        format!("Permissions: {}", settings.permissions_in_words()),
+        format!("Set-up: {}", settings.setup.as_deref().unwrap_or("none")),
+        format!("Check: {}", check.as_deref().unwrap_or("none")),
+        format!(
+            "Up to {}, of at most {}{cap} each",
+            counted(settings.max_attempts as usize, "attempt"),
+            duration(limits.deadline_seconds.into())
+        ),
+        format!("Budget: {}", budget_in_words(settings)),
+        if settings.approves {
+            format!("Merge what passes into {base}, with no review")
+        } else {
+            "Wait for your review before merging".into()
+        },
+    ];
+    lines.map(Step::Write).into()
+}
+
+impl Work for StartRunWork {
+    async fn carry_out(self, execution: &mut Execution<'_>) -> Result<(), Refusal> {
+        let Self { charter, task } = self;
+        execution.result.affected.workspaces.push(charter.workspace_folder.clone().into());
+        execution.result.affected.workers = true;
+        let id = execution.runs().start(charter).await?;
+        execution.settle(Ok(format!("Started the run {id} of {}", task.id)), None, Some(task));
+        execution.result.run = Some(id);
+        Ok(())
+    }
+}

@@ -1,0 +1,57 @@
+//! What a run's own agent may do, when it is the one who asks.
+
+use forge_model::action::{Action, Refusal, TaskChange, Via};
+use forge_model::ids::TaskKey;
+use forge_model::refuse;
+use forge_model::run::{RUN_VARIABLE, Run, run_covering};
+use forge_model::task::NewAsk;
+use forge_runs::scanner_for;
+
+use super::planner::Planner;
+
+/// The run whose agent is asking, if one is.
+pub fn asking_run<'a>(planner: &Planner<'a>) -> Option<&'a Run> {
+    let id = planner.environment.variables.get(RUN_VARIABLE).filter(|_| planner.via == Via::CommandLine)?;
+    planner.snapshot.runs.all.iter().find(|run| id == run.charter.id.as_str())
+}
+
+/// A run's agent may ask, comment, add tasks and change its own. All else is for a person to decide.
+pub fn check(planner: &Planner<'_>, action: &Action) -> Result<(), Refusal> {
+    let Some(run) = asking_run(planner) else { return Ok(()) };
+    let is_its_own = |key: &TaskKey| {
+        let Some(task) = planner.snapshot.task(key) else { return true };
+        let covering = run_covering(task, &planner.snapshot.runs.all);
+        task.record().created_by.as_ref() == Some(&run.charter.worker)
+            || covering.is_some_and(|covering| covering.charter.id == run.charter.id)
+    };
+    match action {
+        Action::Ask { .. } | Action::CreateTask { .. } => Ok(()),
+        Action::ChangeTasks { change: TaskChange::Comment { .. }, .. } => Ok(()),
+        Action::ChangeTasks { change: TaskChange::Close { drop: true, .. }, .. } => {
+            refuse!("Only a person drops a task; raise a decision with `ask`")
+        }
+        Action::ChangeTasks { tasks, .. } => match tasks.iter().find(|key| !is_its_own(key)) {
+            Some(other) => refuse!("{} is not this run's task, so its agent may only comment on it", other.id),
+            None => Ok(()),
+        },
+        _ => refuse!("Only a person does that, and this is a run's agent"),
+    }
+}
+
+/// Tasks are committed and pushed, and a run's agent may quote anything that it has seen.
+pub fn mask_words(planner: &Planner<'_>, action: &mut Action) {
+    let Some(run) = asking_run(planner) else { return };
+    let scanner = scanner_for(&planner.environment.variables, &run.charter);
+    let texts = match action {
+        Action::CreateTask { task, .. } => task.fields.texts_mut().chain(&mut task.labels).collect(),
+        Action::ChangeTasks { change, .. } => change.texts_mut(),
+        Action::Ask { ask, .. } => {
+            let NewAsk { question, context, options, recommendation, default, .. } = &mut **ask;
+            [question, context].into_iter().chain(options).chain(recommendation).chain(default).collect()
+        }
+        _ => Vec::new(),
+    };
+    for text in texts {
+        *text = scanner.mask(text);
+    }
+}

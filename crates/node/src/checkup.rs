@@ -1,0 +1,223 @@
+//! What `forge doctor` finds on this machine.
+
+use std::path::{Path, PathBuf};
+
+use forge_model::format::{counted, list};
+use forge_model::health::{Freshness, Source};
+use forge_model::peer::Observed;
+use forge_model::worker::{Agent, Certainty, WorkerState};
+use forge_model::workspace::Writer;
+use forge_settings::{Config, ConfigError, Environment, UnknownKey};
+use forge_store::Store;
+use forge_workers::launch::Script;
+use serde::Serialize;
+
+use crate::launchers::launchers;
+use crate::machine;
+
+/// `new-session -e` came with it.
+const OLDEST_TMUX: (u32, u32) = (3, 2);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Verdict {
+    Ok,
+    /// Something is missing that not everyone needs.
+    Warning,
+    Problem,
+}
+
+/// These fields are the public JSON.
+#[derive(Debug, Serialize)]
+pub struct Check {
+    pub verdict: Verdict,
+    pub subject: String,
+    pub finding: String,
+    pub fix: Option<String>,
+}
+
+impl Verdict {
+    pub fn on(self, subject: impl ToString, finding: impl ToString) -> Check {
+        Check { verdict: self, subject: subject.to_string(), finding: finding.to_string(), fix: None }
+    }
+}
+
+impl Check {
+    pub fn fix(self, fix: impl ToString) -> Self {
+        Self { fix: Some(fix.to_string()), ..self }
+    }
+}
+
+/// What does not depend on the settings. It changes nothing, but for upgrading an older `forge.db`.
+pub async fn of_machine(environment: &Environment) -> Vec<Check> {
+    let mut checks = vec![tmux(environment).await];
+    checks.extend(programs(environment));
+    checks.push(database(environment).await);
+    checks
+}
+
+pub fn of_settings(environment: &Environment, config: &Config) -> Vec<Check> {
+    let mut checks = settings(&environment.config_file(), config);
+    checks.extend(scripts(environment, config));
+    checks
+}
+
+pub fn of_broken_settings(error: ConfigError) -> Vec<Check> {
+    [fatal(error.cause)].into_iter().chain(error.unknown_keys.iter().map(unknown_key)).collect()
+}
+
+/// For what keeps FORGE from starting.
+pub fn fatal(cause: impl ToString) -> Check {
+    Verdict::Problem.on("settings", cause).fix("Mend it, and run this again for the other checks")
+}
+
+pub fn of_observed(observed: &Observed, config: &Config) -> Vec<Check> {
+    let mut checks = workspaces(observed);
+    checks.extend(workers(observed, config));
+    checks
+}
+
+fn settings(file: &Path, config: &Config) -> Vec<Check> {
+    let unused = |warning| Verdict::Problem.on("settings", warning).fix("Mend or remove that file");
+    let keys = config.unknown_keys.iter().map(unknown_key);
+    let faults: Vec<Check> = keys.chain(config.spending.problems.iter().map(unused)).collect();
+    if !faults.is_empty() {
+        return faults;
+    }
+    vec![match file.exists() {
+        true => Verdict::Ok.on("settings", file.display()),
+        false => Verdict::Ok.on("settings", format!("There is no {}, so the defaults hold", file.display())),
+    }]
+}
+
+fn unknown_key(key: &UnknownKey) -> Check {
+    let verdict = if key.is_foreign { Verdict::Warning } else { Verdict::Problem };
+    verdict.on("settings", &key.warning).fix("Rename or remove it; as it is, it sets nothing")
+}
+
+async fn tmux(environment: &Environment) -> Check {
+    let install = "Install tmux 3.2 or later, as with `apt install tmux` or `brew install tmux`";
+    let version = match machine::tmux(environment).run(["-V"]).await {
+        Ok(version) => version.trim().to_owned(),
+        Err(cause) => return Verdict::Problem.on("tmux", cause).fix(install),
+    };
+    let mut numbers = version.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok());
+    if numbers.next().zip(numbers.next()).is_some_and(|found| found < OLDEST_TMUX) {
+        return Verdict::Problem.on("tmux", format!("{version} is too old")).fix(install);
+    }
+    let server = environment.tmux_socket().map_or("the default server".into(), |socket| socket.display().to_string());
+    Verdict::Ok.on("tmux", format!("{version}, on {server}"))
+}
+
+fn programs(environment: &Environment) -> Vec<Check> {
+    let homes = environment.agent_homes();
+    let agent = |(agent, program): (Agent, PathBuf)| {
+        let (home, variable) = match agent {
+            Agent::Codex => (&homes.codex, "CODEX_HOME"),
+            Agent::Opencode => (&homes.opencode, "XDG_DATA_HOME"),
+            Agent::Gemini => (&homes.gemini, "GEMINI_CLI_HOME"),
+            _ => (&homes.claude.iter().find(|home| home.0.is_dir()).or(homes.claude.first())?.0, "CLAUDE_CONFIG_DIR"),
+        };
+        Some(match home.is_dir() {
+            true => {
+                Verdict::Ok.on(agent.title(), format!("{}, with its logs in {}", program.display(), home.display()))
+            }
+            false => Verdict::Warning
+                .on(agent.title(), format!("{}, but there is no {}", program.display(), home.display()))
+                .fix(format!("Run it once; if it keeps its logs elsewhere, give FORGE the same {variable}")),
+        })
+    };
+    let mut checks: Vec<Check> = environment.installed_agents().into_iter().filter_map(agent).collect();
+    if checks.is_empty() {
+        let none = Verdict::Warning.on("agents", "None of claude, codex, opencode and gemini is on PATH");
+        checks.push(none.fix("Install one to start workers from FORGE; it finds running ones all the same"));
+    }
+    let tracker = |name| Some(Verdict::Ok.on(name, environment.variables.find(name)?.display()));
+    let trackers: Vec<Check> = ["bd", "br"].into_iter().filter_map(tracker).collect();
+    if trackers.is_empty() {
+        checks.push(
+            Verdict::Ok.on("trackers", "Neither bd nor br is on PATH, so beads are read-only; cards need neither"),
+        );
+    }
+    checks.extend(trackers);
+    checks
+}
+
+async fn database(environment: &Environment) -> Check {
+    let file = environment.database_file();
+    let store = Store::at(file.clone());
+    if !store.exists() {
+        return Verdict::Ok.on("database", format!("{} is created on first use", file.display()));
+    }
+    let outcome = store.feed_length().await;
+    store.close().await;
+    match outcome {
+        Ok(_) => Verdict::Ok.on("database", file.display()),
+        Err(cause) => Verdict::Problem
+            .on("database", cause)
+            .fix(format!("Keep a copy of {}; without it FORGE starts an empty one", file.display())),
+    }
+}
+
+fn scripts(environment: &Environment, config: &Config) -> impl Iterator<Item = Check> {
+    let custom = launchers(environment, config).into_iter().filter(|launcher| launcher.agent.is_none());
+    custom.map(|launcher| match Script::at(&launcher.program) {
+        Ok(_) => Verdict::Ok.on("launcher", format!("{} is {}", launcher.name, launcher.program.display())),
+        Err(cause) => {
+            Verdict::Problem.on("launcher", cause).fix(format!("Mend or remove the launcher {}", launcher.name))
+        }
+    })
+}
+
+fn workspaces(observed: &Observed) -> Vec<Check> {
+    let describe = |board: &std::sync::Arc<forge_model::task::Board>| {
+        let workspace = &board.workspace;
+        let found = format!("{}: {} on {}", workspace.path, counted(board.tasks().count(), "task"), workspace.tracker);
+        match &workspace.writer {
+            _ if workspace.freshness != Freshness::Live => Verdict::Problem
+                .on("workspace", format!("{}: its current tasks cannot be read", workspace.path))
+                .fix("The warning on its tasks, below, has the cause"),
+            Writer::ReadOnly { reason } => {
+                Verdict::Warning.on("workspace", format!("{found}, read-only because {reason}"))
+            }
+            Writer::Undecided => Verdict::Warning
+                .on("workspace", format!("{found}, and both br and bd are installed"))
+                .fix("Choose one on the page, or set its `tracker` in config.yaml"),
+            _ => Verdict::Ok.on("workspace", found),
+        }
+    };
+    let mut checks: Vec<Check> = observed.boards.iter().map(describe).collect();
+    if checks.is_empty() {
+        let searched: Vec<String> =
+            observed.searched.iter().flat_map(|all| all.iter()).map(|one| one.display().to_string()).collect();
+        let none =
+            Verdict::Warning.on("workspace", format!("There are no beads or cards in {}", list(&searched, "or")));
+        checks.push(none.fix("Name your projects' folder, or run `bd init` or `forge init --cards` in a project"));
+    }
+    let of_tasks = observed.warnings.iter().filter(|warning| warning.source == Source::Tasks);
+    checks.extend(of_tasks.map(|warning| Verdict::Warning.on("tasks", warning)));
+    checks
+}
+
+fn workers(observed: &Observed, config: &Config) -> Vec<Check> {
+    let live = observed.workers.iter().filter(|worker| worker.state != WorkerState::Dead).count();
+    let mut checks = vec![match observed.workers_freshness {
+        Freshness::Live => {
+            Verdict::Ok.on("workers", format!("{live} running, of at most {}", config.launching.max_workers))
+        }
+        _ => Verdict::Problem
+            .on("workers", "tmux cannot be seen")
+            .fix("Check that `tmux ls` answers, and FORGE_TMUX_SOCKET"),
+    }];
+    checks.extend(observed.fleet.warnings.iter().map(|warning| Verdict::Warning.on("workers", warning)));
+    for worker in observed.workers.iter() {
+        if let Some(doubt) =
+            worker.conversation_evidence.as_ref().filter(|found| found.certainty == Certainty::Ambiguous)
+        {
+            let check = Verdict::Warning.on(&worker.name, &doubt.reason);
+            checks.push(check.fix("Choose its conversation on its page, or see docs/workers.md on `forge hook`"));
+        }
+    }
+    checks
+}

@@ -1,0 +1,24 @@
+//! One machine: its sources, its state, and carrying out actions there. It never knows who is looking.
+//!
+//! Data goes one way: `sources` feed the `state`, which the `recorder` writes down and subscribers are sent.
+
+mod actions;
+pub mod checkup;
+mod editor;
+mod launchers;
+pub mod machine;
+mod node;
+mod publisher;
+mod queries;
+mod readers;
+mod recorder;
+mod resources;
+pub mod runs;
+mod screens;
+mod snapshot;
+mod sources;
+mod state;
+mod workspace_settings;
+
+pub use node::Node;
+pub use sources::Scope;

@@ -1,0 +1,81 @@
+//! Starts a node, and gives it the interface that a hub uses.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use forge_host::source::Mode;
+use forge_host::watch::Watcher;
+use forge_model::action::{Action, Refusal, Via};
+use forge_model::ids::{PlanId, WorkerId};
+use forge_model::peer::{Answer, Asker, Executed, Peer, Planned, Query, ScreenUpdates, Update};
+use forge_settings::{EnvironmentError, Settings};
+use forge_store::Store;
+use tokio::sync::watch;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::publisher::Publisher;
+use crate::readers::Readers;
+use crate::resources::Resources;
+use crate::sources::{Context, Scope};
+use crate::{actions, queries, runs};
+
+/// Its sources stop when it is dropped.
+#[derive(Debug)]
+pub struct Node {
+    resources: Resources,
+    _reviver: Option<AbortOnDropHandle<()>>,
+}
+
+impl Node {
+    /// It returns at once, and its first updates say what is still loading.
+    pub fn start(settings: Settings, store: Store, scope: Scope) -> Result<Self, EnvironmentError> {
+        for folder in &scope.folders {
+            settings
+                .environment
+                .resolve(folder)
+                .read_dir()
+                .map_err(|cause| EnvironmentError::unreadable(folder, cause))?;
+        }
+        let publisher = Arc::new(Publisher::new(&settings));
+        let readers = Readers::start(&Context {
+            settings: settings.clone(),
+            scope: Arc::new(scope),
+            store: store.clone(),
+            watcher: Watcher::default(),
+            publisher: publisher.clone(),
+        });
+        let reviver = (settings.mode == Mode::Server).then(|| {
+            let reviving = runs::revive_lost_loops(settings.clone(), store.clone(), publisher.snapshots.subscribe());
+            AbortOnDropHandle::new(tokio::spawn(reviving))
+        });
+        Ok(Self { resources: Resources { settings, store, publisher, readers }, _reviver: reviver })
+    }
+}
+
+#[async_trait]
+impl Peer for Node {
+    fn subscribe(&self) -> watch::Receiver<Update> {
+        self.resources.publisher.updates.subscribe()
+    }
+
+    fn subscribe_to_screen(&self, worker: WorkerId) -> ScreenUpdates {
+        let exists = self.resources.snapshot().worker(&worker).is_some();
+        let screens = self.resources.readers.screens.subscribe(worker);
+        if exists && screens.borrow().is_none() {
+            drop(self.resources.readers.fleet.read_again());
+        }
+        screens
+    }
+
+    async fn query(&self, query: Query) -> Result<Answer, Refusal> {
+        queries::answer(&self.resources, query).await
+    }
+
+    async fn plan(&self, asker: Asker, via: Via, id: PlanId, action: Action) -> Result<Planned, Refusal> {
+        actions::plan(&self.resources, asker, via, id, action).await
+    }
+
+    async fn confirm(&self, asker: Asker, work: String) -> Executed {
+        actions::confirm(&self.resources, asker, &work).await
+    }
+}

@@ -1,0 +1,90 @@
+//! Answers a query, from the files and the database on this machine.
+
+mod feed;
+mod runs;
+
+use forge_host::source::Mode;
+use forge_model::action::Refusal;
+use forge_model::ids::{TaskKey, WorkspaceName};
+use forge_model::peer::{Answer, Query};
+use forge_model::task::Happening;
+use forge_model::views::{LauncherChoice, SpawnChoices};
+use forge_model::worker::WorkerState;
+use forge_settings::Launcher;
+use forge_tasks::cards;
+
+use crate::launchers::launchers;
+use crate::resources::Resources;
+
+pub async fn answer(node: &Resources, query: Query) -> Result<Answer, Refusal> {
+    let store = &node.store;
+    Ok(match query {
+        Query::Refresh { topics } => {
+            // What an earlier look found and did not record is found again.
+            if node.settings.mode == Mode::Command {
+                node.publisher.entries.send_replace(Vec::new());
+            }
+            node.readers.refresh(&topics).await;
+            Answer::Refresh(())
+        }
+        Query::CatchUp { affected } => {
+            node.readers.catch_up(affected).await;
+            Answer::CatchUp(())
+        }
+
+        Query::Feed { query, limit, searches_all } => {
+            Answer::Feed(feed::entries(node, &query, limit, searches_all).await?)
+        }
+        Query::FeedLength {} => Answer::FeedLength(store.feed_length().await?),
+        Query::LastName { worker } => Answer::LastName(store.last_name_of(&worker).await?),
+        Query::WorkersLost { since } => Answer::WorkersLost(store.workers_lost(since).await?),
+        Query::SpawnChoices {} => Answer::SpawnChoices(spawn_choices(node)),
+        Query::CardHistory { task, limit } => Answer::CardHistory(card_history(node, task, limit).await),
+
+        Query::Usage { slice, steps } => Answer::Usage(store.usage(&slice, &steps).await?),
+        Query::UsageSince { start, folder, steps } => {
+            Answer::UsageSince(store.usage_since(start, folder.as_deref(), &steps).await?)
+        }
+        Query::UsageSpan {} => Answer::UsageSpan(store.usage_span().await?),
+        Query::Closings { period } => Answer::Closings(store.closings_with_more(&period).await?),
+        Query::RateLimits {} => Answer::RateLimits(store.rate_limits().await?),
+        Query::Stints { beads } => Answer::Stints(store.stints(&beads).await?),
+        Query::Closures { since } => Answer::Closures(store.closures(since).await?),
+        Query::ToolFailures { since, workspace } => {
+            Answer::ToolFailures(store.tool_failures(since, workspace.as_ref().map(WorkspaceName::as_str)).await?)
+        }
+
+        Query::RunChoices { task } => Answer::RunChoices(runs::choices(node, &task)),
+        Query::RunsWithNoLoop {} => Answer::RunsWithNoLoop(runs::with_no_loop(node)),
+        Query::RunOutline { run } => Answer::RunOutline(runs::outline(node, &run).await?),
+        Query::RunWork { run } => Answer::RunWork(runs::work(node, &run).await?),
+        Query::RunFile { run, path } => Answer::RunFile(runs::file(node, &run, &path).await?),
+        Query::RunReplay { run, attempt } => Answer::RunReplay(runs::replay(node, &run, attempt).await?),
+    })
+}
+
+async fn card_history(node: &Resources, task: TaskKey, limit: usize) -> Vec<Happening> {
+    let Some(folder) = node.snapshot().board(&task.workspace).map(|board| board.workspace.path.clone()) else {
+        return Vec::new();
+    };
+    forge_host::blocking(move || cards::history(folder.as_ref(), &task.id, limit)).await
+}
+
+fn spawn_choices(node: &Resources) -> SpawnChoices {
+    let snapshot = node.snapshot();
+    let mut workspaces: Vec<String> = snapshot.boards.iter().map(|board| board.workspace.name.to_string()).collect();
+    if workspaces.is_empty() {
+        workspaces
+            .extend(snapshot.searched.iter().flat_map(|all| all.iter()).map(|folder| folder.display().to_string()));
+    }
+    let choice = |launcher: Launcher| {
+        let title = launcher.agent.map_or_else(|| launcher.name.clone(), |agent| agent.title().into());
+        LauncherChoice { name: launcher.name, title, models: launcher.models }
+    };
+    SpawnChoices {
+        launchers: launchers(&node.settings.environment, &snapshot.config).into_iter().map(choice).collect(),
+        workspaces,
+        running: snapshot.workers.iter().filter(|worker| worker.state != WorkerState::Dead).count(),
+        most: snapshot.config.launching.max_workers,
+    }
+}

@@ -1,0 +1,118 @@
+//! The list of sources, and the ways to have them read at once.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use forge_host::source::{self, SourceTask};
+use forge_model::live::Topic;
+use forge_model::peer::Affected;
+use tokio::sync::watch;
+
+use crate::publisher::Publisher;
+use crate::recorder::Recorder;
+use crate::screens::WatchedScreens;
+use crate::snapshot::Snapshot;
+use crate::sources::Context;
+use crate::sources::clock::ClockSource;
+use crate::sources::fleet::FleetSource;
+use crate::sources::notes::NotesSource;
+use crate::sources::runs::RunsSource;
+use crate::sources::settings::SettingsSource;
+use crate::sources::spend::SpendSource;
+use crate::sources::workspaces::{TaskReaders, WorkspacesSource};
+
+/// How long an action's answer waits for its result to show. If that is slower, the stream brings it a little later.
+const CATCH_UP_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// Everything stops when this is dropped.
+#[derive(Debug)]
+pub struct Readers {
+    publisher: Arc<Publisher>,
+    pub screens: WatchedScreens,
+    workspaces: SourceTask,
+    pub tasks: TaskReaders,
+    notes: SourceTask,
+    pub fleet: SourceTask,
+    runs: SourceTask,
+    spend: SourceTask,
+    recorder: SourceTask,
+    /// Nobody asks these for a read.
+    _others: [SourceTask; 2],
+}
+
+fn spawn<S: source::Source>(context: &Context, new_source: impl Fn(Context) -> S + Send + 'static) -> SourceTask {
+    let context = context.clone();
+    SourceTask::spawn(context.settings.mode, move || new_source(context.clone()))
+}
+
+impl Readers {
+    pub fn start(context: &Context) -> Self {
+        let screens = WatchedScreens::default();
+        let tasks = TaskReaders::default();
+        let (notes, latest_notes) = watch::channel(None);
+        Self {
+            publisher: context.publisher.clone(),
+            screens: screens.clone(),
+            tasks: tasks.clone(),
+            workspaces: spawn(context, move |context| WorkspacesSource::new(context, tasks.clone())),
+            notes: spawn(context, move |context| NotesSource::new(context, notes.clone())),
+            fleet: spawn(context, move |context| FleetSource::new(context, latest_notes.clone(), screens.clone())),
+            runs: spawn(context, RunsSource::new),
+            spend: spawn(context, SpendSource::new),
+            recorder: spawn(context, Recorder::new),
+            _others: [spawn(context, ClockSource::new), spawn(context, SettingsSource::new)],
+        }
+    }
+
+    /// The workspaces are always looked for. Their tasks are read only for that topic.
+    pub async fn refresh(&self, topics: &[Topic]) {
+        let tasks = async {
+            self.workspaces.read_again().await;
+            // What a change to a task does depends on its run.
+            if topics.contains(&Topic::Tasks) {
+                tokio::join!(self.tasks.read_again(|_| true), self.runs.read_again());
+            }
+        };
+        let workers = async {
+            if topics.contains(&Topic::Workers) {
+                self.refresh_workers().await;
+            }
+        };
+        let spend = async {
+            if topics.contains(&Topic::Costs) {
+                self.spend.read_again().await;
+            }
+        };
+        tokio::join!(tasks, workers, spend);
+        if topics.contains(&Topic::Activity) {
+            self.recorder.read_again().await;
+        }
+    }
+
+    pub async fn refresh_workers(&self) {
+        self.notes.read_again().await;
+        tokio::join!(self.runs.read_again(), self.fleet.read_again());
+    }
+
+    pub async fn catch_up(&self, affected: Affected) {
+        let catching_up = async {
+            if let Some(folder) = &affected.new_workspace {
+                drop(self.workspaces.read_again());
+                let is_writable = |snapshot: &Snapshot| {
+                    snapshot.workspaces().any(|(board, at)| at.root() == folder && board.workspace.writer.can_write())
+                };
+                let _ = self.publisher.snapshots.subscribe().wait_for(is_writable).await;
+            }
+            self.tasks.read_again(|root| affected.workspaces.iter().any(|folder| folder == root)).await;
+            self.notes.read_again().await;
+            self.recorder.read_again().await;
+            if affected.ledger {
+                self.spend.read_again().await;
+            }
+            if affected.workers {
+                tokio::join!(self.runs.read_again(), self.fleet.read_again());
+            }
+        };
+        let _ = tokio::time::timeout(CATCH_UP_TIMEOUT, catching_up).await;
+    }
+}

@@ -1,0 +1,196 @@
+//! A task, as the executor's job.
+
+use forge_model::action::{Refusal, TaskChange};
+use forge_model::ids::{TaskId, WorkspaceName};
+use forge_model::run::{self, Charter, Prompt, RUN_VARIABLE, Run, RunEvent, RunState, landing_queue};
+use forge_model::task::{Ask, AskKind, NewAsk, Status, Task};
+use forge_model::workspace::Writer;
+use forge_runs::{Job, Mark, Shelf, Standing};
+
+use super::context::Runs;
+use super::start::towards_work;
+use crate::editor::{WorkspaceEditor, find};
+use crate::machine;
+
+pub struct TaskJob {
+    editor: WorkspaceEditor,
+    charter: Charter,
+    runs: Runs,
+    shelf: Shelf,
+}
+
+impl TaskJob {
+    pub fn new(runs: &Runs, charter: &Charter) -> Result<Self, Refusal> {
+        let editor = WorkspaceEditor::open(
+            &runs.environment,
+            &charter.workspace_folder,
+            &charter.writer,
+            charter.worker.clone(),
+        )?;
+        Ok(Self { editor, charter: charter.clone(), runs: runs.clone(), shelf: runs.shelf.clone() })
+    }
+
+    pub fn workspace_name(&self) -> WorkspaceName {
+        self.editor.name.clone()
+    }
+
+    /// Only that loop holds this run to the epic's budget, so it is started again if it has been killed.
+    async fn epic_with_its_loop(&self) -> Result<Option<Run>, Refusal> {
+        let Some(journal) = self.charter.parent.as_ref().map(|id| self.shelf.journal(id)) else { return Ok(None) };
+        if journal.read().is_ok()
+            && !journal.has_a_loop()
+            && let Err(cause) = self.runs.ensure_loop(&journal).await
+        {
+            journal.add(&RunEvent::trouble(cause))?;
+        }
+        Ok(journal.read().ok())
+    }
+}
+
+impl Job for TaskJob {
+    async fn standing(&mut self, run: &Run) -> Result<Standing, Refusal> {
+        let board = self.editor.board().await?;
+        let Some(task) = board.get(self.charter.task.as_str()) else {
+            return Ok(Standing { is_astray: true, ..Standing::default() });
+        };
+        let (record, family) = (task.record(), task.with_descendants());
+        let decisions =
+            || family.iter().flat_map(|member| member.asks()).filter(|ask| ask.asked.kind == AskKind::Decision);
+        let closer = if task.is_finished() { self.editor.closer(task.id()).await } else { None };
+        let other = |name: Option<String>| name.filter(|name| *name != self.charter.worker);
+        let is_a_task = |hold: &&TaskId| decisions().all(|ask| ask.id != **hold);
+        let epic = self.epic_with_its_loop().await?;
+        Ok(Standing {
+            unheard: run::unheard_answers(task, run).iter().map(|ask| ask.id.clone()).collect(),
+            new_brief: run::is_revised(task, run).then(|| run::brief(task, run)),
+            unfinished: run::late_subtasks(task, run).iter().map(|sub| sub.id().clone()).collect(),
+            waits_on: task.blocked_by().iter().filter(is_a_task).cloned().collect(),
+            is_epic_paused: epic.is_some_and(|epic| epic.state == RunState::Paused),
+            is_closed: task.is_finished(),
+            is_submitted: record.status == Status::Review,
+            has_open_decision: decisions().any(Ask::is_open),
+            asked_at: decisions().filter_map(|ask| ask.asked_at).max(),
+            lost: (other(closer).map(|name| format!("Its task was closed by {name}")))
+                .or(other(record.assignee.clone()).map(|name| format!("Its task was given to {name}"))),
+            is_astray: record.assignee.is_none() && !task.is_finished(),
+        })
+    }
+
+    async fn mark(&mut self, mark: Mark<'_>) -> Result<(), Refusal> {
+        let (id, worker) = (&self.charter.task.clone(), &self.charter.worker.clone());
+        // Beads have neither status, and stay in progress.
+        let towards = |to: Status| {
+            move |task: &Task, is_card| match towards_work(task, is_card, worker) {
+                _ if task.status == to => None,
+                None if is_card => Some(TaskChange::Move { to: to.clone() }),
+                step => step,
+            }
+        };
+        let released = |task: &Task, _| match task.status {
+            _ if task.is_finished() || task.assignee.as_ref() != Some(worker) => None,
+            Status::Review => Some(TaskChange::Move { to: Status::InProgress }),
+            _ => Some(TaskChange::Release),
+        };
+        match mark {
+            Mark::InHand => self.editor.bring(id, |task, is_card| towards_work(task, is_card, worker)).await,
+            Mark::InReview => self.editor.bring(id, towards(Status::Review)).await,
+            Mark::Failed => self.editor.bring(id, towards(Status::Failed)).await,
+            Mark::Done { report } => self.editor.complete_task(id, report).await,
+            Mark::Dropped { reason } => self.editor.drop_task(id, reason).await,
+            Mark::Released => {
+                let Some(is_held) =
+                    self.editor.board().await?.get(id.as_str()).map(|task| task.asks().any(Ask::holds_its_task))
+                else {
+                    return Ok(());
+                };
+                self.editor.bring(id, released).await?;
+                // A tracker knows nothing of the decision, and would list the task as ready.
+                let blocked = |task: &Task, is_card: bool| {
+                    (is_held && !is_card && task.status == Status::Open)
+                        .then_some(TaskChange::Move { to: Status::Blocked })
+                };
+                self.editor.bring(id, blocked).await
+            }
+        }
+    }
+
+    async fn prompt(&mut self, run: &Run, conflicts: &[String]) -> Result<Prompt, Refusal> {
+        let (board, (all, _)) = (self.editor.board().await?, self.shelf.read());
+        Ok(run::prompt(
+            find(&board, &self.charter.task)?,
+            run,
+            &all,
+            &machine::own_command(&self.runs.environment),
+            conflicts,
+        ))
+    }
+
+    async fn note_attempt(&mut self, attempts: u32, context_hash: &str) -> Result<(), Refusal> {
+        if self.charter.writer != Writer::Cards {
+            return Ok(());
+        }
+        forge_tasks::cards::note_attempt(self.editor.location.root(), &self.charter.task, attempts, context_hash).await
+    }
+
+    async fn raise(&mut self, decision: NewAsk) -> Result<TaskId, Refusal> {
+        Ok(self.editor.ask(&self.charter.task, &decision).await?.0)
+    }
+
+    async fn withdraw(&mut self, decision: &TaskId, why: &str) -> Result<(), Refusal> {
+        if self.editor.board().await?.set().asks.iter().any(|ask| ask.id == *decision && ask.is_open()) {
+            self.editor.answer(decision, why).await?;
+        }
+        Ok(())
+    }
+
+    async fn answer_to(&mut self, decision: &TaskId) -> Result<Option<String>, Refusal> {
+        Ok(self
+            .editor
+            .board()
+            .await?
+            .set()
+            .asks
+            .iter()
+            .find(|ask| ask.id == *decision)
+            .and_then(|ask| ask.answer.clone()))
+    }
+
+    async fn is_next_to_land(&mut self, run: &Run) -> Result<bool, Refusal> {
+        let (all, _) = self.shelf.read();
+        let queue = landing_queue(&all, run.repository().unwrap_or_default());
+        let Some(first) = queue.first() else { return Ok(false) };
+        let journal = self.shelf.journal(&first.charter.id);
+        if let Err(cause) = self.runs.ensure_loop(&journal).await {
+            journal.add(&RunEvent::trouble(cause))?;
+        }
+        Ok(first.charter.id == run.charter.id)
+    }
+
+    fn has_neighbours(&mut self) -> bool {
+        let is_a_neighbour = |other: &Run| {
+            other.charter.id != self.charter.id && other.charter.workspace_folder == self.charter.workspace_folder
+        };
+        self.shelf.read().0.iter().any(|other| !other.has_ended() && !other.is_epic() && is_a_neighbour(other))
+    }
+
+    fn commands(&self) -> Vec<String> {
+        ["ask", "task", "check"]
+            .map(|command| format!("{} {command}", machine::own_command(&self.runs.environment)))
+            .into()
+    }
+
+    fn variables(&self) -> Vec<(&'static str, String)> {
+        let Charter { id, task, worker, workspace_folder, .. } = &self.charter;
+        let own = [
+            (RUN_VARIABLE, id.to_string()),
+            ("FORGE_HOME", self.runs.environment.forge_home.display().to_string()),
+            ("FORGE_TASK", task.to_string()),
+            ("FORGE_WORKSPACE", workspace_folder.clone()),
+        ];
+        let names = ["FORGE_WORKER_ID", "FORGE_ACTOR", "BEADS_ACTOR", "BD_ACTOR"].map(|name| (name, worker.clone()));
+        // Or br would change the worktree's own copy of the beads.
+        let store = (self.charter.writer != Writer::Cards)
+            .then(|| ("BEADS_DIR", self.editor.location.beads().display().to_string()));
+        own.into_iter().chain(names).chain(store).collect()
+    }
+}

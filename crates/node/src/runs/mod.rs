@@ -1,0 +1,22 @@
+//! Gives the executor its tasks: all that knows both a run and a bead is here.
+
+mod context;
+mod epic;
+mod executor;
+mod from_the_agent;
+mod job;
+mod orders;
+mod reviver;
+mod run_loop;
+mod settings;
+mod spending;
+mod stamping;
+mod start;
+
+pub(crate) use context::Runs;
+pub use from_the_agent::{note_answer_heard, own_check};
+pub use reviver::revive;
+pub(crate) use reviver::revive_lost_loops;
+pub use run_loop::run_loop;
+pub(crate) use settings::settings_for;
+pub(crate) use start::{charter_for, usual_check};

@@ -1,0 +1,152 @@
+//! Carries a person's order to a run, and sees it obeyed.
+
+use std::time::Duration;
+
+use forge_model::action::Refusal;
+use forge_model::ids::RunId;
+use forge_model::refuse;
+use forge_model::run::{LeftOut, PauseCause, Run, RunEvent, RunOrder, RunState};
+use forge_runs::Journal;
+use tokio::time::{Instant, sleep};
+
+use super::context::{GLANCE, Runs};
+use super::executor::executor;
+
+/// How long an order waits for the loop to have obeyed it.
+const OBEY_TIMEOUT: Duration = Duration::from_secs(30);
+
+impl Runs {
+    pub async fn direct(&self, id: &RunId, order: RunOrder) -> Result<(), Refusal> {
+        let journal = self.shelf.journal(id);
+        let (run, by) = (journal.read()?, self.environment.actor());
+        let task = run.charter.task.clone();
+        let event = match order {
+            RunOrder::Dismiss => return journal.add(&RunEvent::Dismissed),
+            _ if run.has_ended() => refuse!("The run of {task} has ended: {}", run.status()),
+            RunOrder::Approve { commit } => {
+                executor(self, run, false)?.approve(commit.as_ref(), by).await?;
+                return self.ensure_loop(&journal).await;
+            }
+            RunOrder::NeedsWork { note } => {
+                self.check_its_epic(&run)?;
+                executor(self, run, false)?.send_back(note).await?;
+                if journal.read()?.state == RunState::Paused {
+                    journal.add(&RunEvent::Resumed { budget_usd: None, setup: None })?;
+                }
+                return self.ensure_loop(&journal).await;
+            }
+            RunOrder::Include { paths } => return self.include(id, run.left_out_at(&paths)?).await,
+            RunOrder::Pause if run.inner.pause.as_ref().is_some_and(|cause| *cause != PauseCause::Epic) => {
+                refuse!("The run of {task} is paused already")
+            }
+            RunOrder::Pause => RunEvent::paused(PauseCause::Person, format_args!("Paused by {by}")),
+            RunOrder::Stop => RunEvent::StopAsked { reason: format!("Stopped by {by}") },
+            RunOrder::Resume { .. } if run.state != RunState::Paused && !journal.has_a_loop() => {
+                return self.ensure_loop(&journal).await;
+            }
+            RunOrder::Resume { .. } if run.state != RunState::Paused => refuse!("The run of {task} is not paused"),
+            RunOrder::Resume { budget_usd, setup } => {
+                let (all, _) = self.shelf.clone().read();
+                let raised = Run { budget_usd: budget_usd.or(run.budget_usd), ..run.clone() };
+                // Checking and landing cost nothing.
+                if !run.is_past_spending() {
+                    raised.overspent(&all).map_or(Ok(()), |reason| refuse!("{reason}; resume it with a larger one"))?;
+                    self.check_its_epic(&run)?;
+                }
+                RunEvent::Resumed { budget_usd, setup }
+            }
+        };
+        self.pass_down(&run, &event).await
+    }
+
+    /// `files` are as the person saw them.
+    pub async fn include(&self, id: &RunId, files: Vec<LeftOut>) -> Result<(), Refusal> {
+        let journal = self.shelf.journal(id);
+        executor(self, journal.read()?, false)?.include(files).await?;
+        self.ensure_loop(&journal).await
+    }
+
+    /// Follows approved work until it has landed, cannot, or `patience` is over, and gives the run as it is then.
+    pub async fn follow_landing(&self, id: &RunId, patience: Option<Duration>) -> Result<Run, Refusal> {
+        let (journal, start) = (self.shelf.journal(id), Instant::now());
+        let approval = journal.read()?.inner.approval;
+        loop {
+            let run = journal.read()?;
+            let is_on_its_way = run.inner.has_landed || (approval.is_some() && run.inner.approval == approval);
+            let is_over = run.has_ended() || run.waits_for_a_person() || !is_on_its_way;
+            if is_over || patience.is_some_and(|most| start.elapsed() > most) {
+                return Ok(run);
+            }
+            self.ensure_loop(&journal).await?;
+            sleep(GLANCE).await;
+        }
+    }
+
+    /// A paused epic has no loop to hold its tasks to its budget.
+    fn check_its_epic(&self, run: &Run) -> Result<(), Refusal> {
+        match run.charter.parent.as_ref().map(|id| self.shelf.journal(id).read()) {
+            Some(Ok(epic)) if epic.state == RunState::Paused => {
+                refuse!("The run of its epic {} is paused; resume that first", epic.charter.task)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Gives a pause, a resume or a stop to a run and to those that it has started, and sees them obey.
+    pub(super) async fn pass_down(&self, run: &Run, event: &RunEvent) -> Result<(), Refusal> {
+        let mut journals = vec![self.shelf.journal(&run.charter.id)];
+        // So that an epic's loop is not in the middle of starting another.
+        let turn = if run.is_epic() { Some(self.shelf.turn().await?) } else { None };
+        if !add_in_turn(&journals[0], |_| Some(event.clone())).await? {
+            refuse!("The run of {} has ended: {}", run.charter.task, journals[0].read()?.status());
+        }
+        let (all, _) = self.shelf.clone().read();
+        for child in run.children(&all).filter(|child| !child.has_ended()) {
+            let journal = self.shelf.journal(&child.charter.id);
+            if add_in_turn(&journal, |child| event_for_child(event, run, child)).await? {
+                journals.push(journal);
+            }
+        }
+        drop(turn);
+        for journal in &journals {
+            self.ensure_loop(journal).await?;
+        }
+        let is_still_to_obey =
+            |run: Run| run.needs_a_loop() && matches!(run.state, RunState::Paused | RunState::Stopping);
+        let deadline = Instant::now() + OBEY_TIMEOUT;
+        while journals.iter().any(|journal| journal.read().is_ok_and(is_still_to_obey)) {
+            if Instant::now() > deadline {
+                refuse!("The run of {} has been told, but has yet to obey", run.charter.task);
+            }
+            sleep(GLANCE).await;
+        }
+        Ok(())
+    }
+}
+
+/// The turn keeps an order from coming between a landing's last look and its merge. It says whether an event was added.
+async fn add_in_turn(journal: &Journal, event: impl FnOnce(&Run) -> Option<RunEvent>) -> Result<bool, Refusal> {
+    let _turn = journal.turn().await?;
+    let run = journal.read()?;
+    let Some(event) = event(&run).filter(|_| !run.has_ended()) else { return Ok(false) };
+    journal.add(&event).map(|()| true)
+}
+
+/// `epic` is as it was before the event.
+fn event_for_child(event: &RunEvent, epic: &Run, child: &Run) -> Option<RunEvent> {
+    match event {
+        // Work in review can be approved all the same, and no budget is a reason not to land what is paid for.
+        RunEvent::Paused { .. } if child.state == RunState::Review && child.waits_for_a_person() => None,
+        RunEvent::Paused { cause, .. } if *cause != PauseCause::Person && child.is_past_spending() => None,
+        RunEvent::Paused { .. } => Some(RunEvent::paused_with_its_epic()),
+        RunEvent::Resumed { setup, .. } => {
+            let is_due = match &child.inner.pause {
+                Some(PauseCause::Epic) => true,
+                Some(PauseCause::Budgets(_)) => child.inner.pause == epic.inner.pause,
+                Some(PauseCause::Person | PauseCause::Trouble) | None => false,
+            };
+            is_due.then(|| RunEvent::Resumed { budget_usd: None, setup: setup.clone() })
+        }
+        event => Some(event.clone()),
+    }
+}

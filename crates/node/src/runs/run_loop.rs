@@ -1,0 +1,73 @@
+//! `forge run-loop`: the process in tmux that drives one run.
+
+use forge_host::files::Lock;
+use forge_model::action::Refusal;
+use forge_model::ids::RunId;
+use forge_model::run::{Run, RunEvent, RunState};
+use forge_runs::{JOURNAL_VERSION, Journal};
+use forge_settings::{Config, Environment};
+use forge_store::Store;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::time::sleep;
+
+use super::context::{GLANCE, Runs};
+use super::epic;
+use super::executor::executor;
+
+/// For `forge run-loop`.
+pub async fn run_loop(environment: &Environment, id: &RunId) -> Result<(), Refusal> {
+    // A mistake in the settings must not end a run. Only an epic's order of tasks comes from these.
+    let config = Config::load(environment).or_else(|_| Config::usual()).map_err(Refusal::new)?;
+    drive(&Runs::new(environment, config.into(), Store::at(environment.database_file())), id).await
+}
+
+/// Is the loop of one run, until that ends or pauses. It returns at once if another process is.
+async fn drive(runs: &Runs, id: &RunId) -> Result<(), Refusal> {
+    let journal = runs.shelf.journal(id);
+    // It gives up its lock before its last look, so that an order is either seen here or starts a new loop.
+    while journal.read()?.needs_a_loop() {
+        let Some(_lock) = take_loop_lock(&journal).await? else { break };
+        journal.add(&RunEvent::LoopStarted { pid: std::process::id(), version: JOURNAL_VERSION })?;
+        let run = journal.read()?;
+        let driving = async {
+            if run.is_epic() {
+                epic::drive(runs, &journal).await
+            } else {
+                executor(runs, run.clone(), true)?.drive().await
+            }
+        };
+        let driven = tokio::select! {
+            driven = driving => driven,
+            Err(cause) = pause_when_closed(runs, &run) => Err(cause),
+        };
+        if let Err(cause) = driven {
+            journal.add(&match journal.read()?.state {
+                RunState::Stopping => RunEvent::Ended { is_merged: false, reason: format!("It was stopped. {cause}") },
+                _ => RunEvent::trouble(&cause),
+            })?;
+            return Err(cause);
+        }
+    }
+    Ok(())
+}
+
+/// An agent must not go on spending where nobody can see it.
+async fn pause_when_closed(runs: &Runs, run: &Run) -> Result<(), Refusal> {
+    let listen = |kind| signal(kind).map_err(Refusal::new);
+    let (mut hang_up, mut interrupt, mut end) =
+        (listen(SignalKind::hangup())?, listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+    tokio::select! { _ = hang_up.recv() => {}, _ = interrupt.recv() => {}, _ = end.recv() => {} }
+    let paused = RunEvent::trouble("Its pane was closed");
+    if run.is_epic() { runs.pass_down(run, &paused).await } else { runs.shelf.journal(&run.charter.id).add(&paused) }
+}
+
+/// Others take the lock for an instant to see whether it is free.
+async fn take_loop_lock(journal: &Journal) -> Result<Option<Lock>, Refusal> {
+    for _ in 0..10 {
+        if let Some(lock) = journal.seat()? {
+            return Ok(Some(lock));
+        }
+        sleep(GLANCE).await;
+    }
+    Ok(None)
+}

@@ -1,0 +1,76 @@
+//! Works out a run's settings from what was asked for and from the defaults.
+
+use forge_agents::launch::agent_for;
+use forge_agents::launch::{LAUNCHABLE, strongest_model};
+use forge_model::action::{Refusal, check_words};
+use forge_model::refuse;
+use forge_model::run::{Driver, RunRequest, Settings};
+use forge_model::spend::Money;
+use forge_model::worker::Agent;
+use forge_settings::{Config, Environment};
+use forge_tasks::Location;
+
+use crate::launchers::agents_for_runs;
+use crate::workspace_settings::{check_for, setup_for};
+
+pub fn settings_for(
+    environment: &Environment,
+    config: &Config,
+    request: RunRequest,
+    location: &Location,
+    is_epic: bool,
+) -> Result<Settings, Refusal> {
+    let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
+    let usual = &config.running;
+    let installed = agents_for_runs(environment, config);
+    let model = given(request.model);
+    let wanted = model.as_deref().map(agent_for).filter(|agent| installed.contains(agent));
+    let Some(driver) = request.driver.or(wanted.or(usual.agent).or(installed.first().copied()).map(Driver::Agent))
+    else {
+        refuse!("None of claude, codex, opencode and gemini is on PATH; install one, or give a command");
+    };
+    let agent = match &driver {
+        Driver::Agent(agent) if !LAUNCHABLE.contains(agent) => {
+            refuse!("FORGE cannot run {} by itself; give a command", agent.title())
+        }
+        Driver::Agent(agent) if !installed.contains(agent) => {
+            refuse!("{} is not installed, or not on PATH", agent.title())
+        }
+        Driver::Agent(agent) => Some(*agent),
+        Driver::Command(line) => check_words("command", line).map(|()| None)?,
+    };
+    let check = given(request.check.or_else(|| check_for(config, location)));
+    let setup = given(request.setup.or_else(|| setup_for(config, location)));
+    [("check", &check), ("set-up", &setup), ("model", &model)]
+        .into_iter()
+        .try_for_each(|(what, text)| text.iter().try_for_each(|text| check_words(what, text)))?;
+    let most_workers = config.launching.max_workers as u32;
+    let workers = request.workers.unwrap_or(Settings::USUAL_WORKERS.min(most_workers));
+    if !(1..=most_workers).contains(&workers) {
+        refuse!("Choose from 1 to {most_workers} workers; `max_workers` in config.yaml sets that limit");
+    }
+    if request.max_attempts.is_some_and(|most| !(1..=100).contains(&most))
+        || request.budget_usd == Some(Money::default())
+    {
+        refuse!("Choose from 1 to 100 attempts, and a budget of more than nothing");
+    }
+    // The settings' models are for the settings' agent.
+    let is_usual = agent.is_none_or(|agent| Some(agent) == usual.agent.or(installed.first().copied()));
+    let stronger = usual.stronger_model.clone().filter(|_| is_usual);
+    let budget_usd = request.budget_usd.or(usual.budget_usd);
+    let of_a_task = usual.task_budget_usd.filter(|_| budget_usd.is_none());
+    Ok(Settings {
+        driver,
+        model: model.or(usual.model.clone().filter(|_| is_usual)),
+        stronger_model: stronger.unwrap_or_else(|| strongest_model(agent.unwrap_or(Agent::ClaudeCode)).into()),
+        permissions: request.permissions.unwrap_or(usual.permissions),
+        check,
+        setup,
+        approves: request.approves,
+        max_attempts: request.max_attempts.unwrap_or(usual.max_attempts),
+        workers,
+        budget_usd: budget_usd.or(of_a_task.filter(|_| !is_epic)),
+        task_budget_usd: of_a_task.filter(|_| is_epic),
+        limits: usual.limits,
+    })
+}

@@ -1,0 +1,160 @@
+//! Puts a run's worker and bead on all that the executor observes, and passes it to the feed, the ledger and the pane.
+
+use std::io::Write;
+
+use forge_agents::usage::{Line, Lineage, Reader, WorkerLog};
+use forge_model::Timestamp;
+use forge_model::action::{self, AuditEntry, Refusal, Via};
+use forge_model::activity::{Entry, Kind, Level};
+use forge_model::ids::{CommitId, TaskKey, WorkspaceName};
+use forge_model::run::{AttemptStep, Charter, Outcome, Run, RunEvent, SpentBudget};
+use forge_model::spend::{Call, Finding};
+use forge_runs::{Observer, Spend};
+use forge_store::Store;
+
+use super::context::Runs;
+use super::spending::SpendCounter;
+
+pub struct RunObserver {
+    worker: String,
+    task: TaskKey,
+    run: String,
+    worktree: String,
+    has_a_pane: bool,
+    store: Store,
+    counter: SpendCounter,
+    usage: Option<(usize, Reader)>,
+    /// The step whose words the pane shows last, and how much of them.
+    shown: (String, usize),
+}
+
+impl RunObserver {
+    pub fn new(runs: &Runs, charter: &Charter, workspace: WorkspaceName, has_a_pane: bool) -> Self {
+        let store = runs.store.clone();
+        Self {
+            worker: charter.worker.clone(),
+            task: TaskKey { workspace, id: charter.task.clone() },
+            run: charter.id.to_string(),
+            worktree: charter.workplace.as_ref().map(|place| place.worktree.clone()).unwrap_or_default(),
+            has_a_pane,
+            counter: SpendCounter::new(&runs.environment, store.clone()),
+            store,
+            usage: None,
+            shown: Default::default(),
+        }
+    }
+
+    fn entry(&self, id: &str, at: Timestamp, kind: Kind, level: Level, text: &str) -> Entry {
+        let entry = Entry::new(format!("run:{}:{id}", self.run), at, kind, level, text);
+        Entry { worker: Some(self.worker.clone()), ..entry }.about(self.task.clone())
+    }
+
+    /// An agent's words must not drive the terminal, and a pane that has closed is no error.
+    fn show(&self, colour: &str, text: &str) {
+        if self.has_a_pane {
+            let text = text.replace(|c: char| c.is_control() && c != '\n', " ");
+            let _ = write!(std::io::stdout(), "\x1b[{colour}m{text}\x1b[m").and_then(|()| std::io::stdout().flush());
+        }
+    }
+}
+
+/// A run goes on if the feed cannot be written, which the server then warns of.
+impl Observer for RunObserver {
+    async fn event(&mut self, run: &Run, event: &RunEvent) {
+        let number = run.attempts.len();
+        let (level, text) = match event {
+            RunEvent::AttemptStarted { .. } => (Level::Info, format!("Attempt {number} has started")),
+            RunEvent::SetupStarted => (Level::Info, "Its worktree is being set up".into()),
+            RunEvent::Finished { .. } | RunEvent::CheckStarted => {
+                (Level::Info, format!("Attempt {number} is being checked"))
+            }
+            RunEvent::AttemptEnded { outcome, .. } => {
+                let level = if matches!(outcome, Outcome::Failed { .. }) { Level::Warning } else { Level::Info };
+                (level, format!("Attempt {number} has ended. {}", outcome.summary()))
+            }
+            RunEvent::Escalated { decision } => {
+                (Level::Error, format!("It has used its attempts, and waits for {decision}"))
+            }
+            RunEvent::LandingStarted => (Level::Info, run.status()),
+            RunEvent::Rejected { rejection, .. } => (Level::Warning, rejection.reason.clone()),
+            RunEvent::Obstructed { reason } | RunEvent::Paused { reason, .. } => (Level::Warning, reason.clone()),
+            RunEvent::Ended { reason, .. } => (Level::Info, reason.clone()),
+            _ => return,
+        };
+        self.show("1", &format!("\n{}: {text}\n", self.task.id));
+        let now = Timestamp::now();
+        let _ =
+            self.store.add_to_feed(&[self.entry(&now.as_nanosecond().to_string(), now, Kind::Run, level, &text)]).await;
+    }
+
+    async fn steps(&mut self, attempt: usize, steps: &[AttemptStep]) {
+        let mut entries = Vec::new();
+        for step in steps {
+            let Some(tool) = &step.tool else {
+                let (id, length) = std::mem::replace(&mut self.shown, (step.id.clone(), step.text.len()));
+                self.show("0", step.text.get(if id == step.id { length } else { 0 }..).unwrap_or_default());
+                continue;
+            };
+            match step.ended_at {
+                None => self.show("36", &format!("{tool}({})\n", step.text)),
+                Some(_) if step.failed => {
+                    self.show("31", &format!("  {}\n", step.output.lines().next().unwrap_or("failed")))
+                }
+                Some(_) => {}
+            }
+            let level = if step.failed { Level::Warning } else { Level::Info };
+            let entry = self.entry(&format!("{attempt}:{}", step.id), step.at, Kind::Tool, level, &step.text);
+            entries.push(Entry { tool: Some(tool.clone()), ended_at: step.ended_at, ..entry });
+        }
+        if !entries.is_empty() {
+            let _ = self.store.add_to_feed(&entries).await;
+        }
+    }
+
+    /// For a command that leaves no log of its own. An agent's calls have the same keys here as in its log.
+    fn line(&mut self, attempt: usize, offset: u64, text: &[u8]) {
+        self.usage.take_if(|(known, _)| *known != attempt);
+        let fresh = || (attempt, Reader::WorkerLog(WorkerLog::of(format!("{}:{attempt}", self.run))));
+        let (_, reader) = self.usage.get_or_insert_with(fresh);
+        for finding in
+            reader.read(Line { text, offset, undated: Timestamp::now() }, &mut Lineage::default()).into_iter().flatten()
+        {
+            self.counter.unwritten.push(match finding {
+                Finding::Call(call) => Finding::Call(Call {
+                    folder: Some(self.worktree.clone()),
+                    worker: Some(self.worker.clone()),
+                    ..call
+                }),
+                Finding::Turn(_) => continue,
+                other => other,
+            });
+        }
+    }
+
+    async fn spent(&mut self, since: Timestamp) -> Result<Spend, Refusal> {
+        self.counter.spent_in(&self.worktree, since).await
+    }
+
+    async fn spent_budgets(&mut self, run: &Run) -> Result<Vec<SpentBudget>, Refusal> {
+        self.counter.spent_budgets(run).await
+    }
+
+    async fn audit_merge(&mut self, run: &Run, commit: &CommitId) -> Result<(), Refusal> {
+        let Charter { id, task, base, workspace_folder, .. } = &run.charter;
+        let approver = run.inner.approval.as_ref().and_then(|approval| approval.by.clone());
+        let how = if approver.is_some() { "" } else { ", with no review" };
+        let entry = AuditEntry {
+            id: format!("merge-{id}").into(),
+            at: Timestamp::now(),
+            by: approver.unwrap_or_else(|| run.charter.by.clone()),
+            via: Via::Run,
+            title: format!("Merge {task} into {base}{how}"),
+            steps: vec![format!("Fast-forward {base} in {workspace_folder} to {commit}, and close {task}")],
+            outcome: action::Outcome::Done,
+            result: vec![format!("Merged {task} into {base} as {commit:.10}")],
+        };
+        let written = self.store.add_to_audit_log(&entry).await;
+        written
+            .map_err(|cause| Refusal::new(format_args!("It is merged, but the audit log cannot be written: {cause}")))
+    }
+}

@@ -1,0 +1,37 @@
+//! Which workers' screens are being watched. Each is captured once, however many tabs show it.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use forge_model::ids::WorkerId;
+use forge_model::peer::ScreenUpdates;
+use forge_model::worker::Closeup;
+use tokio::sync::watch;
+
+type Channels = HashMap<WorkerId, watch::Sender<Option<Arc<Closeup>>>>;
+
+#[derive(Debug, Clone, Default)]
+pub struct WatchedScreens(Arc<Mutex<Channels>>);
+
+impl WatchedScreens {
+    fn channels(&self) -> MutexGuard<'_, Channels> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn subscribe(&self, worker: WorkerId) -> ScreenUpdates {
+        self.channels().entry(worker).or_default().subscribe()
+    }
+
+    pub fn watched(&self) -> HashSet<WorkerId> {
+        let mut channels = self.channels();
+        channels.retain(|_, channel| channel.receiver_count() > 0);
+        channels.keys().cloned().collect()
+    }
+
+    pub fn publish(&self, closeups: HashMap<WorkerId, Arc<Closeup>>) {
+        let channels = self.channels();
+        for (channel, closeup) in closeups.into_iter().filter_map(|(id, closeup)| Some((channels.get(&id)?, closeup))) {
+            channel.send_if_modified(|shown| shown.replace(closeup.clone()) != Some(closeup));
+        }
+    }
+}

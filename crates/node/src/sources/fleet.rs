@@ -1,0 +1,72 @@
+//! Looks at tmux and the workers' files. tmux has no cheap way to announce changes, so this polls.
+
+use std::time::Duration;
+
+use forge_host::source;
+use forge_model::worker::Fleet;
+use forge_workers::{Observation, Observer, Wishes};
+use tokio::sync::watch;
+
+use super::context::Context;
+use super::notes::Notes;
+use crate::machine;
+use crate::screens::WatchedScreens;
+use crate::state::Event;
+
+/// With the look itself, it brings a prompt to the inbox within a second.
+const PAUSE: Duration = Duration::from_millis(900);
+/// The shortest time between looks, and the time before a second look at what a key has done.
+const GLANCE: Duration = Duration::from_millis(200);
+/// The first read of long transcripts must not hold up a look.
+const PATIENCE_WITH_HISTORY: Duration = Duration::from_millis(150);
+/// The first page waits for the first look, so that one is brief and the second follows soon.
+const FIRST_PATIENCE: Duration = Duration::from_millis(30);
+
+pub struct FleetSource {
+    context: Context,
+    observer: Observer,
+    notes: watch::Receiver<Option<Notes>>,
+    screens: WatchedScreens,
+    last: Option<Fleet>,
+    pause: Duration,
+}
+
+impl FleetSource {
+    pub fn new(context: Context, notes: watch::Receiver<Option<Notes>>, screens: WatchedScreens) -> Self {
+        let environment = &context.settings.environment;
+        let observer = Observer::new(machine::tmux(environment), &environment.forge_home, environment.agent_homes());
+        Self { context, observer, notes, screens, last: None, pause: GLANCE }
+    }
+}
+
+impl source::Source for FleetSource {
+    async fn read(&mut self, is_early: bool) {
+        let is_first = self.last.is_none();
+        if is_first && self.context.is_a_server() {
+            // So that a paused worker is not first shown as idle. A locked database does not keep workers from being seen.
+            let _ = tokio::time::timeout(PAUSE, self.notes.wait_for(Option::is_some)).await;
+        }
+        let patience = if is_first { FIRST_PATIENCE } else { PATIENCE_WITH_HISTORY };
+        let wishes = Wishes {
+            signs: self.context.settings.config().screen_signs.clone(),
+            notes: self.notes.borrow().clone().unwrap_or_default(),
+            watched: self.screens.watched(),
+            patience: self.context.is_a_server().then_some(patience),
+        };
+        let Observation { fleet, news, closeups } = self.observer.observe(&wishes).await;
+        self.screens.publish(closeups);
+        self.context.publisher.publish_new(&mut self.last, fleet, Event::Fleet).await;
+        if !news.is_empty() {
+            self.context.publisher.publish(Event::News(news)).await;
+        }
+        self.pause = if is_early || is_first { GLANCE } else { PAUSE };
+    }
+
+    async fn changed(&mut self) {
+        tokio::time::sleep(self.pause).await;
+    }
+
+    fn rest(&self) -> Duration {
+        GLANCE
+    }
+}

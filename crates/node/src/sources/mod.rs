@@ -1,0 +1,13 @@
+//! Each file reads one kind of thing on this machine, and publishes what it saw.
+
+pub mod clock;
+mod context;
+pub mod fleet;
+pub mod notes;
+pub mod runs;
+pub mod settings;
+pub mod spend;
+mod tasks;
+pub mod workspaces;
+
+pub use context::{Context, Scope};

@@ -1,0 +1,61 @@
+//! Follows the runs' journals.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use forge_host::source;
+use forge_model::health::{Source, Warning};
+use forge_model::peer::Running;
+use forge_model::run::Run;
+use forge_runs::Shelf;
+
+use super::context::Context;
+use crate::machine;
+use crate::state::Event;
+
+const BUSY_PAUSE: Duration = Duration::from_millis(300);
+const IDLE_PAUSE: Duration = Duration::from_secs(1);
+
+pub struct RunsSource {
+    context: Context,
+    journals: Shelf,
+    last: Option<Arc<Running>>,
+}
+
+impl RunsSource {
+    pub fn new(context: Context) -> Self {
+        Self { journals: machine::journals(&context.settings.environment), context, last: None }
+    }
+}
+
+impl source::Source for RunsSource {
+    async fn read(&mut self, _: bool) {
+        // It remembers what it has read, and so is lent to the other thread.
+        let unread = machine::journals(&self.context.settings.environment);
+        let mut journals = std::mem::replace(&mut self.journals, unread);
+        let (running, journals) = forge_host::blocking(move || (read(&mut journals), journals)).await;
+        self.journals = journals;
+        self.context.publisher.publish_new(&mut self.last, Arc::new(running), Event::Runs).await;
+    }
+
+    async fn changed(&mut self) {
+        let is_busy = self.last.iter().flat_map(|running| &running.all).any(Run::needs_a_loop);
+        tokio::time::sleep(if is_busy { BUSY_PAUSE } else { IDLE_PAUSE }).await;
+    }
+}
+
+fn read(shelf: &mut Shelf) -> Running {
+    let (all, problems) = shelf.read();
+    let latest_step = |run: &Run| {
+        let id = &run.charter.id;
+        Some((id.clone(), shelf.journal(id).attempt(run.open_attempt()?.number).latest_step()?))
+    };
+    let warnings =
+        problems.iter().map(|problem| Warning::new(Source::Runs, format!("A run is not shown, because {problem}")));
+    Running {
+        are_read: true,
+        latest_steps: all.iter().filter_map(latest_step).collect(),
+        warnings: warnings.collect(),
+        all,
+    }
+}

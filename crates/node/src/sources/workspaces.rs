@@ -1,0 +1,136 @@
+//! Finds the workspaces, and keeps one reader going for each.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use forge_host::source::{self, SourceTask};
+use forge_model::workspace::Tracker;
+use forge_settings::{Config, Environment, Loaded};
+use forge_tasks::{Discovery, Location};
+use futures::future::join_all;
+use tokio::sync::{Mutex, watch};
+
+use super::context::{Context, Scope};
+use super::tasks::TasksSource;
+use crate::state::Event;
+use crate::workspace_settings::tracker_for;
+
+const SEARCH_PAUSE: Duration = Duration::from_secs(3);
+/// With more workspaces than this, the pauses between searches and polls grow in step, so that their cost does not.
+const WORKSPACES_AT_FULL_PACE: usize = 50;
+
+/// The task that reads each workspace, with the tracker that it was told to expect.
+#[derive(Debug, Clone, Default)]
+pub struct TaskReaders(Arc<Mutex<BTreeMap<Location, Reader>>>);
+
+type Reader = (Option<Tracker>, SourceTask);
+
+impl TaskReaders {
+    /// Ends when each workspace whose root is `wanted` has been read again.
+    pub async fn read_again(&self, wanted: impl Fn(&Path) -> bool) {
+        let readers = self.0.lock().await;
+        let chosen = readers.iter().filter(|(store, _)| wanted(store.root()));
+        let reads: Vec<_> = chosen.map(|(_, (_, reader))| reader.read_again()).collect();
+        drop(readers);
+        join_all(reads).await;
+    }
+}
+
+pub struct WorkspacesSource {
+    context: Context,
+    readers: TaskReaders,
+    settings: watch::Receiver<Loaded>,
+    slowness: watch::Sender<u32>,
+    last: Option<Search>,
+}
+
+impl WorkspacesSource {
+    pub fn new(context: Context, readers: TaskReaders) -> Self {
+        Self { settings: context.settings.subscribe(), context, readers, slowness: watch::Sender::new(1), last: None }
+    }
+
+    fn start_reader(&self, store: Location, tracker: Option<Tracker>) -> SourceTask {
+        let context = self.context.clone();
+        let slowness = self.slowness.subscribe();
+        let new_source = move || TasksSource::new(context.clone(), store.clone(), tracker, slowness.clone());
+        SourceTask::spawn(self.context.settings.mode, new_source)
+    }
+}
+
+impl source::Source for WorkspacesSource {
+    async fn read(&mut self, _: bool) {
+        let search = Search::run(&self.context, self.last.clone()).await;
+        let wanted = search.trackers.clone();
+        self.context.publisher.publish_new(&mut self.last, search, Search::into_event).await;
+        self.slowness.send_replace(wanted.len().div_ceil(WORKSPACES_AT_FULL_PACE).max(1) as u32);
+        let mut readers = self.readers.0.lock().await;
+        readers.retain(|store, (tracker, _)| wanted.get(store) == Some(tracker));
+        for (store, tracker) in wanted {
+            readers.entry(store).or_insert_with_key(|store| (tracker, self.start_reader(store.clone(), tracker)));
+        }
+    }
+
+    async fn changed(&mut self) {
+        let pause = SEARCH_PAUSE * *self.slowness.borrow();
+        let _ = tokio::time::timeout(pause, self.settings.changed()).await;
+    }
+}
+
+#[derive(Clone, PartialEq)]
+struct Search {
+    searched: Vec<PathBuf>,
+    found: Discovery,
+    trackers: BTreeMap<Location, Option<Tracker>>,
+}
+
+impl Search {
+    /// A store that an `earlier` search of the same folders found stays listed while it is missing, so that it shows as stale.
+    async fn run(context: &Context, earlier: Option<Self>) -> Self {
+        let Context { settings, scope, store, .. } = context.clone();
+        // A choice is only ever made between two installed trackers. If it cannot be read, FORGE asks again.
+        let has_a_tracker = ["br", "bd"].iter().any(|program| settings.environment.variables.find(program).is_some());
+        let choices = if has_a_tracker && store.exists() { store.tracker_choices().await.ok() } else { None };
+        forge_host::blocking(move || {
+            let config = settings.config();
+            let searched = folders_to_search(&settings.environment, &scope, &config);
+            let mut found = match scope.only.clone() {
+                Some(only) => Discovery { stores: [(only, searched.clone())].into(), warnings: Vec::new() },
+                None => forge_tasks::discover(&searched),
+            };
+            let earlier = earlier.filter(|earlier| earlier.searched == searched).map(|earlier| earlier.found.stores);
+            let is_missing = |store: &Location| forge_tasks::locate(store.root()).is_none();
+            let missing: Vec<_> = earlier
+                .into_iter()
+                .flatten()
+                .filter(|(store, _)| !found.stores.contains_key(store) && is_missing(store))
+                .collect();
+            found.stores.extend(missing);
+            let chosen = |store: &Location| {
+                choices.as_ref()?.get(store.root().to_str()?).copied().filter(|_| !store.has_cards())
+            };
+            let tracker = |store: &Location| (store.clone(), tracker_for(&config, store).or_else(|| chosen(store)));
+            let trackers = found.stores.keys().map(tracker).collect();
+            Self { searched, found, trackers }
+        })
+        .await
+    }
+
+    fn into_event(self) -> Event {
+        Event::Workspaces { searched: self.searched, found: self.found }
+    }
+}
+
+/// The command line's folders, or else `FORGE_WORKSPACES`, or else the settings', or else the current one.
+fn folders_to_search(environment: &Environment, scope: &Scope, config: &Config) -> Vec<PathBuf> {
+    if let Some(only) = &scope.only {
+        return vec![only.root().into()];
+    }
+    let choices = [
+        scope.folders.iter().map(|folder| environment.resolve(folder)).collect(),
+        environment.workspace_folders(),
+        config.workspaces.iter().map(|setting| setting.path.clone()).collect(),
+    ];
+    choices.into_iter().find(|folders| !folders.is_empty()).unwrap_or_else(|| vec![environment.default_workspace()])
+}

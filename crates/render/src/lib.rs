@@ -1,0 +1,7 @@
+//! Data in, text or a picture out. Nothing here does I/O or knows who is looking.
+
+pub mod csv;
+pub mod layout;
+pub mod markdown;
+pub mod prometheus;
+pub mod qr;

@@ -1,0 +1,22 @@
+//! Where things are, and the settings in `config.yaml`. FORGE never changes that file.
+
+mod alerts;
+mod chat;
+mod config;
+mod environment;
+mod file;
+mod first;
+mod keys;
+mod load;
+mod running;
+mod spending;
+mod values;
+
+pub use alerts::{Address, Alerts, Channel, Service};
+pub use chat::ChatSettings;
+pub use config::{Config, Launcher, WorkspaceSetting};
+pub use environment::{Environment, EnvironmentError};
+pub use first::write_first_config;
+pub use keys::UnknownKey;
+pub use load::{ConfigError, Loaded, Settings};
+pub use spending::listed_prices;

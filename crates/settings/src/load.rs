@@ -1,0 +1,110 @@
+//! Reads the settings, and keeps the last good ones while a file has a mistake.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use forge_costs::Prices;
+use forge_host::files::{self, MIB};
+use forge_host::source::Mode;
+use forge_model::health::{Source, Warning};
+use tokio::sync::watch;
+
+use crate::config::Config;
+use crate::environment::Environment;
+use crate::file;
+use crate::keys::UnknownKey;
+use crate::spending::{self, Spending};
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{cause}{}", unknown_keys.iter().map(|key| format!(". {}", key.warning)).collect::<String>())]
+pub struct ConfigError {
+    pub cause: Warning,
+    /// Other than the cause. One can explain it, as a misspelt key does a missing one.
+    pub unknown_keys: Vec<UnknownKey>,
+}
+
+impl ConfigError {
+    /// What to tell people when a running FORGE carries on without the file.
+    fn into_warnings(self) -> Vec<Warning> {
+        let message = format!("The last good settings stay in use: {}", self.cause.message);
+        let others = self.unknown_keys.into_iter().map(|key| key.warning);
+        [Warning { message, ..self.cause }].into_iter().chain(others).collect()
+    }
+}
+
+impl Config {
+    /// No file means the defaults.
+    pub fn load(environment: &Environment) -> Result<Self, ConfigError> {
+        let path = environment.config_file();
+        let mistake = |message: String, line| Warning { line, ..Warning::new(Source::Config, message).in_file(&path) };
+        let text = files::read_optional_text(&path, MIB)
+            .map_err(|error| ConfigError { cause: mistake(files::describe(&error), None), unknown_keys: Vec::new() })?
+            .unwrap_or_default();
+        let mut unknown_keys = file::unknown_keys(&text, &path);
+        unknown_keys.extend(spending::unknown_subscription_keys(environment));
+        if let Some(refused) = unknown_keys.iter().position(|key| key.is_refused) {
+            return Err(ConfigError { cause: unknown_keys.remove(refused).warning, unknown_keys });
+        }
+        let resolve = |folder: &Path| environment.resolve_from(&environment.forge_home, folder);
+        let mut problems = Vec::new();
+        let prices = spending::listed_prices(environment).map_err(|warning| problems.push(warning));
+        let subscriptions = spending::subscriptions(environment).map_err(|warning| problems.push(warning));
+        let prices = prices.unwrap_or_else(|()| Prices::built_in().clone());
+        let config = match file::parse(&text, prices, resolve) {
+            Ok(config) => config,
+            Err(problem) => return Err(ConfigError { cause: mistake(problem.message, problem.line), unknown_keys }),
+        };
+        let spending = Spending { subscriptions: subscriptions.unwrap_or_default(), problems, ..config.spending };
+        Ok(Self { spending, unknown_keys, ..config })
+    }
+
+    /// As with no file.
+    pub fn usual() -> Result<Self, String> {
+        file::parse("", Prices::built_in().clone(), Path::to_owned).map_err(|problem| problem.message)
+    }
+
+    fn warnings(&self) -> Vec<Warning> {
+        self.unknown_keys.iter().map(|key| key.warning.clone()).collect()
+    }
+}
+
+/// The settings in use, and what is wrong with the files as they were last saved.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Loaded {
+    pub config: Arc<Config>,
+    pub problems: Vec<Warning>,
+}
+
+/// One process's settings, which its node and its hub share.
+#[derive(Debug, Clone)]
+pub struct Settings {
+    pub environment: Arc<Environment>,
+    pub mode: Mode,
+    loaded: watch::Sender<Loaded>,
+}
+
+impl Settings {
+    pub fn load(environment: Environment, mode: Mode) -> Result<Self, ConfigError> {
+        let config = Config::load(&environment)?;
+        let loaded = Loaded { problems: config.warnings(), config: Arc::new(config) };
+        Ok(Self { environment: Arc::new(environment), mode, loaded: watch::Sender::new(loaded) })
+    }
+
+    pub fn config(&self) -> Arc<Config> {
+        self.loaded.borrow().config.clone()
+    }
+
+    pub fn subscribe(&self) -> watch::Receiver<Loaded> {
+        self.loaded.subscribe()
+    }
+
+    pub fn reload(&self) {
+        let current = self.config();
+        let fresh = match Config::load(&self.environment) {
+            Ok(config) if config == *current => Loaded { problems: config.warnings(), config: current },
+            Ok(config) => Loaded { problems: config.warnings(), config: Arc::new(config) },
+            Err(error) => Loaded { problems: error.into_warnings(), config: current },
+        };
+        self.loaded.send_if_modified(|loaded| std::mem::replace(loaded, fresh) != *loaded);
+    }
+}

@@ -1,0 +1,65 @@
+//! What a run does unless it is told otherwise.
+
+use forge_model::run::{Limits, Permissions, Settings};
+use forge_model::spend::Money;
+use forge_model::worker::Agent;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::values::{Parsed, Within, limit, or};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct RunDefaults {
+    pub agent: Option<Agent>,
+    pub model: Option<String>,
+    pub stronger_model: Option<String>,
+    pub permissions: Permissions,
+    pub check: Option<String>,
+    pub setup: Option<String>,
+    pub max_attempts: u32,
+    /// For a task, or for all of an epic.
+    pub budget_usd: Option<Money>,
+    /// For each task, where no other budget is set. Only `budget_usd: 0` takes it away.
+    pub task_budget_usd: Option<Money>,
+    pub limits: Limits,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RunsSection {
+    agent: Option<Parsed<Agent>>,
+    model: Option<String>,
+    stronger_model: Option<String>,
+    permissions: Option<Parsed<Permissions>>,
+    check: Option<String>,
+    setup: Option<String>,
+    max_attempts: Option<Parsed<Within<1, 100>>>,
+    budget_usd: Option<Parsed<Money>>,
+    attempt_usd: Option<Parsed<Money>>,
+    deadline_seconds: Option<Parsed<Within<1, 604_800>>>,
+    silence_seconds: Option<Parsed<Within<1, 604_800>>>,
+    backoff_seconds: Option<Parsed<Within<0, 3_600>>>,
+}
+
+impl From<RunsSection> for RunDefaults {
+    fn from(section: RunsSection) -> Self {
+        let usual = Limits::default();
+        Self {
+            agent: section.agent.map(|agent| agent.0),
+            model: section.model,
+            stronger_model: section.stronger_model,
+            permissions: section.permissions.map(|mode| mode.0).unwrap_or_default(),
+            check: section.check,
+            setup: section.setup,
+            max_attempts: or(section.max_attempts, Settings::USUAL_ATTEMPTS),
+            task_budget_usd: section.budget_usd.is_none().then_some(Settings::USUAL_BUDGET),
+            budget_usd: limit(section.budget_usd),
+            limits: Limits {
+                deadline_seconds: or(section.deadline_seconds, usual.deadline_seconds),
+                silence_seconds: or(section.silence_seconds, usual.silence_seconds),
+                attempt_usd: limit(section.attempt_usd),
+                backoff_seconds: or(section.backoff_seconds, usual.backoff_seconds),
+            },
+        }
+    }
+}

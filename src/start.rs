@@ -1,0 +1,54 @@
+//! Puts a node and a hub together in this process. A command is the same as a server, but reads only when it asks.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use forge_host::source::Mode;
+use forge_hub::Session;
+use forge_model::live::Topic;
+use forge_node::{Node, Scope};
+use forge_settings::{Environment, Settings};
+use forge_store::Store;
+use forge_tasks::Location;
+
+#[derive(Debug, Clone)]
+pub struct Options {
+    pub environment: Environment,
+    /// The folders given on the command line.
+    pub folders: Vec<PathBuf>,
+    /// No other workspace is read.
+    pub only: Option<Location>,
+    pub is_demo: bool,
+}
+
+impl Options {
+    pub fn new(environment: Environment, folders: Vec<PathBuf>) -> Self {
+        Self { environment, folders, only: None, is_demo: false }
+    }
+
+    /// The owner's session with a server, which follows all sources from now on.
+    pub fn follow(self) -> anyhow::Result<Session> {
+        self.start(Mode::Server, false)
+    }
+
+    /// The owner's session, once the sources of `topics` have been read.
+    pub async fn look(self, topics: &[Topic]) -> anyhow::Result<Session> {
+        let session = self.prepare(topics)?;
+        session.refresh(topics).await?;
+        Ok(session)
+    }
+
+    /// For a command that will read `topics`, and has not yet.
+    pub fn prepare(self, topics: &[Topic]) -> anyhow::Result<Session> {
+        // Today's spend is for the workers' rows.
+        self.start(Mode::Command, topics.contains(&Topic::Costs) && !topics.contains(&Topic::Workers))
+    }
+
+    fn start(self, mode: Mode, skips_todays_spend: bool) -> anyhow::Result<Session> {
+        let store = Store::at(self.environment.database_file());
+        let settings = Settings::load(self.environment, mode)?;
+        let scope = Scope { folders: self.folders, only: self.only, skips_todays_spend };
+        let node = Node::start(settings.clone(), store.clone(), scope)?;
+        Ok(forge_hub::start(settings, store, Arc::new(node), self.is_demo))
+    }
+}
