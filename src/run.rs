@@ -99,21 +99,21 @@ pub async fn confirm(session: &Session, action: Action, is_agreed: bool) -> anyh
 /// Says each change of state. A decision that an agent raises is waited for, since its answer is part of the work.
 async fn wait(session: &Session, id: &RunId) -> anyhow::Result<()> {
     let environment = Environment::of_this_process()?;
-    let mut shelf = forge_node::machine::journals(&environment);
+    let mut journals = forge_node::machine::journals(&environment);
     let mut said = Vec::new();
     loop {
-        let (all, _) = shelf.read();
-        let Some(run) = all.iter().find(|run| run.charter.id == *id) else { bail!("The run {id} has gone") };
+        let (all, _) = journals.read();
+        let Some(run) = all.iter().find(|run| run.spec.id == *id) else { bail!("The run {id} has gone") };
         for one in run.children(&all).chain([run]) {
-            let news = (one.charter.id.clone(), one.since);
+            let news = (one.spec.id.clone(), one.since);
             if !said.contains(&news) && one.state != RunState::Starting {
-                output::say(&[format!("{}: {}. {}", one.charter.task, one.state, one.status())])?;
+                output::say(&[format!("{}: {}. {}", one.spec.task, one.state, one.status())])?;
                 said.push(news);
             }
         }
         // Work that is only in review is where it was asked to get to.
         let is_stuck = |one: &&Run| match one.state {
-            RunState::Review => one.charter.settings.approves && one.waits_for_a_person(),
+            RunState::Review => one.spec.settings.approves && one.waits_for_a_person(),
             RunState::Blocked => one.is_epic(),
             state => one.waits_for_a_person() || state == RunState::Stopped,
         };
@@ -126,7 +126,7 @@ async fn wait(session: &Session, id: &RunId) -> anyhow::Result<()> {
             run.children(&all).all(|child| child.since.duration_until(jiff::Timestamp::now()).as_secs() >= 5);
         if is_at_rest(run) || (!open.is_empty() && open.iter().all(|child| is_at_rest(child)) && has_rested) {
             return match [run].into_iter().chain(open).find(is_stuck) {
-                Some(stuck) => bail!("{} is not done: {}", stuck.charter.task, stuck.status()),
+                Some(stuck) => bail!("{} is not done: {}", stuck.spec.task, stuck.status()),
                 None => Ok(()),
             };
         }

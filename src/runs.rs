@@ -116,7 +116,7 @@ fn table(listing: &RunListing) -> String {
     let row = |lane: &Lane| {
         let Lane { run, totals, .. } = lane;
         let (id, task, since) =
-            (run.charter.id.to_string(), run.charter.task.to_string(), relative(run.since, Timestamp::now()));
+            (run.spec.id.to_string(), run.spec.task.to_string(), relative(run.since, Timestamp::now()));
         [id, task, run.state.to_string(), since, run.attempts.len().to_string(), cost(*totals), lane.status()]
     };
     let columns =
@@ -146,7 +146,7 @@ fn describe(OneRun { lane, changes, file, replay, .. }: &OneRun) -> String {
         }
         None => format!("{}\n", step.text.trim_end()),
     };
-    let heading = format!("{}  {}  {}", run.charter.id, run.charter.task, run.charter.title);
+    let heading = format!("{}  {}  {}", run.spec.id, run.spec.task, run.spec.title);
     let assumed = lane.assumed_note().map(|note| format!(". {note}")).unwrap_or_default();
     let mut sections = vec![
         (heading, format!("{}: {}\nCost: {}{assumed}", run.state, lane.status(), cost(lane.totals))),

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use forge_server::{AllowedHost, Asset, Door, Reach, Server, Site};
+use forge_server::{AllowedHost, Asset, ListenOptions, Reach, Server, Site};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::start::Options;
@@ -59,7 +59,8 @@ pub async fn serve(options: Options, listening: Listening) -> anyhow::Result<()>
     let (port, tls) = (listening.port.unwrap_or(usual_port), listening.tls_cert.zip(listening.tls_key));
     let is_in_the_open = reach == Reach::Lan && tls.is_none();
     let server =
-        Server::bind(session.clone(), site, Door { reach, port, allowed_hosts: listening.allow_host, tls }).await?;
+        Server::bind(session.clone(), site, ListenOptions { reach, port, allowed_hosts: listening.allow_host, tls })
+            .await?;
     let public = server.public_addresses();
     session.announce(public.first().unwrap_or(&server.local_address()));
 

@@ -25,7 +25,7 @@ use tokio_util::task::TaskTracker;
 use crate::ServeError;
 
 /// For a handshake, for a request's headers, and for a client to take what is sent to it.
-const PATIENCE: Duration = Duration::from_secs(20);
+const CLIENT_TIMEOUT: Duration = Duration::from_secs(20);
 /// This machine is not limited, since a proxy's connections all come from it.
 const MOST_FROM_AN_ADDRESS: usize = 64;
 
@@ -95,12 +95,12 @@ pub async fn accept(
         // Small events should leave at once. If the option cannot be set they are only slower.
         let _ = connection.set_nodelay(true);
         let mut connection = TimeoutWriter::new(connection);
-        connection.set_timeout(Some(PATIENCE));
+        connection.set_timeout(Some(CLIENT_TIMEOUT));
         let (connection, tls, router, stopping) = (Box::pin(connection), tls.clone(), router.clone(), stopping.clone());
         open.spawn(async move {
             let _place = place;
             let Some(tls) = tls else { return serve(connection, router, stopping).await };
-            if let Ok(Ok(connection)) = timeout(PATIENCE, TlsAcceptor::from(tls).accept(connection)).await {
+            if let Ok(Ok(connection)) = timeout(CLIENT_TIMEOUT, TlsAcceptor::from(tls).accept(connection)).await {
                 serve(connection, router, stopping).await;
             }
         });
@@ -111,7 +111,7 @@ pub async fn accept(
 
 async fn serve(connection: impl AsyncRead + AsyncWrite + Unpin, router: Router, stopping: CancellationToken) {
     let mut builder = http1::Builder::new();
-    builder.timer(TokioTimer::new()).header_read_timeout(PATIENCE).max_buf_size(128 << 10);
+    builder.timer(TokioTimer::new()).header_read_timeout(CLIENT_TIMEOUT).max_buf_size(128 << 10);
     let mut serving =
         std::pin::pin!(builder.serve_connection(TokioIo::new(connection), TowerToHyperService::new(router)));
     if stopping.run_until_cancelled(&mut serving).await.is_none() {
@@ -132,6 +132,6 @@ mod tests {
         let (mut client, connection) = tokio::io::duplex(1_024);
         tokio::spawn(serve(connection, Router::new(), CancellationToken::new()));
         client.write_all(b"GET / HTTP/1.1\r\nHost: ").await.unwrap();
-        assert!(timeout(2 * PATIENCE, client.read_to_end(&mut Vec::new())).await.is_ok());
+        assert!(timeout(2 * CLIENT_TIMEOUT, client.read_to_end(&mut Vec::new())).await.is_ok());
     }
 }

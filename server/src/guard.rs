@@ -16,7 +16,7 @@ use forge_model::BadValue;
 use forge_model::access::{PAGE_KEY, Right, Who};
 
 use crate::pace::{self, Pace};
-use crate::{Door, Reach, Shared, State, mcp, refusal_page, rights, sign_in};
+use crate::{ListenOptions, Reach, Shared, State, mcp, refusal_page, rights, sign_in};
 
 /// The only paths that answer a stranger. Neither tells anything but that the server is up.
 const OPEN_PATHS: [&str; 2] = ["/healthz", sign_in::PATH];
@@ -67,10 +67,10 @@ impl FromStr for AllowedHost {
 
 impl AllowedHost {
     /// Others reach a server that listens only on loopback through a proxy, which is taken to speak HTTPS.
-    pub(crate) fn address(&self, door: &Door) -> String {
-        let is_direct = door.reach == Reach::Lan;
-        let scheme = if is_direct && door.tls.is_none() { "http" } else { "https" };
-        let port = (is_direct && self.0.port().is_none()).then(|| format!(":{}", door.port));
+    pub(crate) fn address(&self, listening: &ListenOptions) -> String {
+        let is_direct = listening.reach == Reach::Lan;
+        let scheme = if is_direct && listening.tls.is_none() { "http" } else { "https" };
+        let port = (is_direct && self.0.port().is_none()).then(|| format!(":{}", listening.port));
         format!("{scheme}://{}{}", self.0, port.unwrap_or_default())
     }
 }
@@ -130,7 +130,7 @@ impl Credential {
 pub async fn guard(state: State, mut request: Request, next: Next) -> Response {
     let shared = &state.0;
     let headers = request.headers();
-    let Some(host) = text(headers, header::HOST).filter(|host| is_our_host(host, &shared.door)) else {
+    let Some(host) = text(headers, header::HOST).filter(|host| is_our_host(host, &shared.listening)) else {
         return refusal(
             StatusCode::FORBIDDEN,
             "FORGE does not answer to this host name; use the address that it printed, or start it with --allow-host",
@@ -146,7 +146,7 @@ pub async fn guard(state: State, mut request: Request, next: Next) -> Response {
                 .ok()
                 .and_then(|origin| origin.strip_prefix("https://").or(origin.strip_prefix("http://")));
             // Some proxies put their own target in `Host`.
-            name == Some(host) || shared.door.allowed_hosts.iter().any(|allowed| name == Some(allowed.0.as_str()))
+            name == Some(host) || shared.listening.allowed_hosts.iter().any(|allowed| name == Some(allowed.0.as_str()))
         }
         None => only_reads || !matches!(credential, Some(Credential::SignIn { .. })),
     };
@@ -210,7 +210,7 @@ pub async fn guard(state: State, mut request: Request, next: Next) -> Response {
 }
 
 /// DNS rebinding needs a name that the attacker controls, so any address is safe, and so are this machine's own names.
-fn is_our_host(host: &str, &Door { reach, ref allowed_hosts, .. }: &Door) -> bool {
+fn is_our_host(host: &str, &ListenOptions { reach, ref allowed_hosts, .. }: &ListenOptions) -> bool {
     let Some(authority) = host.parse::<Authority>().ok().filter(|_| !host.contains('@')) else { return false };
     let name = authority.host().to_ascii_lowercase();
     match (name.trim_matches(['[', ']']).parse::<IpAddr>(), reach) {
@@ -243,8 +243,10 @@ mod tests {
 
     #[test]
     fn only_the_lan_setting_admits_other_addresses() {
-        let admitted =
-            |host| [Reach::Loopback, Reach::Lan].map(|reach| is_our_host(host, &Door { reach, ..Door::default() }));
+        let admitted = |host| {
+            [Reach::Loopback, Reach::Lan]
+                .map(|reach| is_our_host(host, &ListenOptions { reach, ..ListenOptions::default() }))
+        };
         assert_eq!(["LOCALHOST:7777", "127.0.0.1", "[::1]:7777"].map(admitted), [[true, true]; 3]);
         let own_name = format!("{}.local:7777", forge_host::host_name());
         assert_eq!(["192.0.2.7:7777", &own_name].map(admitted), [[false, true]; 2]);

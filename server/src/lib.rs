@@ -56,7 +56,7 @@ pub enum Reach {
 }
 
 #[derive(Debug, Clone, Default)]
-pub struct Door {
+pub struct ListenOptions {
     pub reach: Reach,
     /// 0 takes any free one.
     pub port: u16,
@@ -83,7 +83,7 @@ struct Shared {
     gate: guard::Gate,
     access: Access,
     site: Site,
-    door: Door,
+    listening: ListenOptions,
     streams: connections::Places<String>,
     stopping: CancellationToken,
 }
@@ -98,9 +98,9 @@ pub struct Server {
 }
 
 impl Server {
-    pub async fn bind(session: Session, site: Site, door: Door) -> Result<Self, ServeError> {
-        let Door { reach, port, .. } = door;
-        let tls = door.tls.as_ref().map(|(certificate, key)| connections::tls(certificate, key)).transpose()?;
+    pub async fn bind(session: Session, site: Site, listening: ListenOptions) -> Result<Self, ServeError> {
+        let ListenOptions { reach, port, .. } = listening;
+        let tls = listening.tls.as_ref().map(|(certificate, key)| connections::tls(certificate, key)).transpose()?;
         let address =
             SocketAddr::new(if reach == Reach::Lan { Ipv4Addr::UNSPECIFIED } else { Ipv4Addr::LOCALHOST }.into(), port);
         let refused = |cause: io::Error| match cause.kind() {
@@ -108,12 +108,12 @@ impl Server {
             _ => ServeError::Listen { address, cause },
         };
         let listener = TcpListener::bind(address).await.map_err(refused)?;
-        let door = Door { port: listener.local_addr().map_err(refused)?.port(), ..door };
+        let listening = ListenOptions { port: listener.local_addr().map_err(refused)?.port(), ..listening };
         let (access, streams, stopping) = (session.access()?, Default::default(), CancellationToken::new());
         Ok(Self {
             listener,
             tls,
-            shared: Arc::new(Shared { access, gate: guard::Gate::new(session), site, door, streams, stopping }),
+            shared: Arc::new(Shared { access, gate: guard::Gate::new(session), site, listening, streams, stopping }),
         })
     }
 
@@ -125,7 +125,7 @@ impl Server {
         format!(
             "{}://{}",
             if self.tls.is_some() { "https" } else { "http" },
-            SocketAddr::new(ip, self.shared.door.port)
+            SocketAddr::new(ip, self.shared.listening.port)
         )
     }
 
@@ -135,15 +135,15 @@ impl Server {
 
     /// The addresses at which other machines can reach this server, the likeliest first.
     pub fn public_addresses(&self) -> Vec<String> {
-        let door = &self.shared.door;
+        let listening = &self.shared.listening;
         let mut interfaces =
-            if door.reach == Reach::Lan { if_addrs::get_if_addrs().unwrap_or_default() } else { Vec::new() };
+            if listening.reach == Reach::Lan { if_addrs::get_if_addrs().unwrap_or_default() } else { Vec::new() };
         interfaces
             .retain(|interface| interface.ip().is_ipv4() && !interface.is_loopback() && !interface.is_link_local());
         interfaces.sort_by_key(|interface| {
             ["docker", "br-", "veth", "virbr"].iter().any(|start| interface.name.starts_with(start))
         });
-        let named = door.allowed_hosts.iter().map(|host| host.address(door));
+        let named = listening.allowed_hosts.iter().map(|host| host.address(listening));
         named.chain(interfaces.iter().map(|interface| self.address(interface.ip()))).collect()
     }
 

@@ -77,7 +77,8 @@ async fn attempt(shared: &Shared, headers: &HeaderMap, token: &Secret, destinati
         Ok(Some(SignIn { id, page_key, .. })) => {
             let mut cookie = cookie(shared, id.reveal(), Access::SIGN_IN_LIFE.as_secs().cast_signed());
             cookie.set_secure(
-                shared.door.tls.is_some() || headers.get("x-forwarded-proto").is_some_and(|scheme| scheme == "https"),
+                shared.listening.tls.is_some()
+                    || headers.get("x-forwarded-proto").is_some_and(|scheme| scheme == "https"),
             );
             // A browser sends a fragment to no server. The page's first script stores the key, and removes it.
             let location = format!("{}#{PAGE_KEY}={}", on_this_server(destination), page_key.reveal());
@@ -132,7 +133,7 @@ pub fn id_in(headers: &HeaderMap, shared: &Shared) -> Option<Secret> {
 
 /// Browsers share cookies among a host's ports, so the demo's would otherwise replace the real server's.
 fn cookie_name(shared: &Shared) -> String {
-    format!("forge_{}", shared.door.port)
+    format!("forge_{}", shared.listening.port)
 }
 
 fn cookie<'a>(shared: &Shared, id: &'a str, seconds: i64) -> Cookie<'a> {

@@ -77,11 +77,11 @@ async fn make_repository(environment: &Environment, folder: &Path) -> Result<()>
 /// A home that is kept between demos has the runs of earlier ones, whose projects have gone.
 pub fn forget_earlier(environment: &Environment) {
     let (runs, _) = forge_node::machine::journals(environment).read();
-    for charter in runs.into_iter().map(|run| run.charter) {
-        let is_a_demos = charter.workspace_folder.contains(&format!("/{FOLDER_PREFIX}"));
-        if is_a_demos && !Path::new(&charter.workspace_folder).exists() {
-            let journal = environment.forge_home.join("runs").join(charter.id.as_str());
-            for folder in charter.workplace.map(|place| place.worktree.into()).into_iter().chain([journal]) {
+    for spec in runs.into_iter().map(|run| run.spec) {
+        let is_a_demos = spec.workspace_folder.contains(&format!("/{FOLDER_PREFIX}"));
+        if is_a_demos && !Path::new(&spec.workspace_folder).exists() {
+            let journal = environment.forge_home.join("runs").join(spec.id.as_str());
+            for folder in spec.workplace.map(|place| place.worktree.into()).into_iter().chain([journal]) {
                 // A merged run's worktree has gone already.
                 let _ = fs::remove_dir_all(folder);
             }

@@ -16,7 +16,7 @@ use super::tracker::Tracker;
 const COMMANDS: [&str; 6] =
     ["rg -n TODO src", "git diff --stat", "cargo check", "cargo test", "git log --oneline -5", "cargo clippy"];
 const DAWDLING: SignedDuration = SignedDuration::from_mins(3);
-const PATIENCE: SignedDuration = SignedDuration::from_mins(10);
+const LONGEST_WAIT: SignedDuration = SignedDuration::from_mins(10);
 const GLANCE: Duration = Duration::from_millis(200);
 const RISKY_COMMAND: &str = "sqlx migrate run --database-url $STAGING_URL";
 
@@ -121,7 +121,7 @@ pub async fn work(arguments: &Arguments) -> Result<()> {
         } else {
             logs.announce(Activity::Idle, Timestamp::now())?;
             // As a real one does, it waits to be told. Nobody may come, so not for ever.
-            let gives_up = Timestamp::now() + PATIENCE;
+            let gives_up = Timestamp::now() + LONGEST_WAIT;
             while !std::mem::take(&mut terminal.look().has_heard) && Timestamp::now() < gives_up {
                 tokio::time::sleep(GLANCE).await;
             }

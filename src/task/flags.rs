@@ -110,12 +110,12 @@ pub struct Update {
 }
 
 /// A change, or a status whose change depends on where the task is by then.
-pub enum Wish {
+pub enum Edit {
     Change(TaskChange),
     Status { to: Status, follows_assigning: bool },
 }
 
-impl Wish {
+impl Edit {
     pub fn change_for(self, task: &Task) -> Option<TaskChange> {
         match self {
             Self::Change(change) => Some(change),
@@ -127,7 +127,7 @@ impl Wish {
 
 impl Update {
     /// All texts are checked first, so that a bad one changes nothing.
-    pub fn into_wishes(self) -> anyhow::Result<Vec<Wish>> {
+    pub fn into_edits(self) -> anyhow::Result<Vec<Edit>> {
         let edit = Some(Fields::from(self.fields)).filter(|fields| *fields != Fields::default()).map(TaskChange::set);
         let follows_assigning = self.assignee.is_some();
         let assign =
@@ -139,14 +139,14 @@ impl Update {
             .chain(self.remove_dependency.iter().map(|on| TaskChange::RemoveDependency { on: on.trim().into() }))
             .chain(self.undefer.then_some(TaskChange::Undefer))
             .chain(self.assignee.map(assign));
-        let status = self.status.map(|word| Wish::Status { to: Status::from_either_word(&word), follows_assigning });
+        let status = self.status.map(|word| Edit::Status { to: Status::from_either_word(&word), follows_assigning });
         let late = [
             self.defer.map(|until| TaskChange::Defer { until }),
             self.comment.map(|text| TaskChange::Comment { text }),
         ];
-        let wishes: Vec<Wish> =
-            early.map(Wish::Change).chain(status).chain(late.into_iter().flatten().map(Wish::Change)).collect();
-        if wishes.is_empty() {
+        let edits: Vec<Edit> =
+            early.map(Edit::Change).chain(status).chain(late.into_iter().flatten().map(Edit::Change)).collect();
+        if edits.is_empty() {
             return Err(BadValue::new(
                 &format!("update {}", self.id),
                 "a change",
@@ -154,11 +154,11 @@ impl Update {
             )
             .into());
         }
-        for wish in &wishes {
-            if let Wish::Change(change) = wish {
+        for edit in &edits {
+            if let Edit::Change(change) = edit {
                 change.check_limits()?;
             }
         }
-        Ok(wishes)
+        Ok(edits)
     }
 }

@@ -60,8 +60,8 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
         Command::Update(flags) => {
             let id = flags.id.clone();
             let comment = flags.comment.clone();
-            for wish in flags.into_wishes()? {
-                caller.change(&id, comment.as_deref(), |task| wish.change_for(task)).await?;
+            for edit in flags.into_edits()? {
+                caller.change(&id, comment.as_deref(), |task| edit.change_for(task)).await?;
             }
             id
         }
@@ -120,10 +120,10 @@ impl Caller {
             complete(task.board(), on);
         }
         let passed =
-            run_covering(task, &snapshot.runs.all).filter(|run| run.has_passed() && run.charter.task == *task.id());
+            run_covering(task, &snapshot.runs.all).filter(|run| run.has_passed() && run.spec.task == *task.id());
         let action = match (change, passed.zip(comment)) {
             (TaskChange::Move { to: Status::InProgress }, Some((run, note))) => {
-                Action::Direct { run: run.charter.id.clone(), order: RunOrder::NeedsWork { note: note.into() } }
+                Action::Direct { run: run.spec.id.clone(), order: RunOrder::NeedsWork { note: note.into() } }
             }
             (change, _) => Action::change(task.key(), change),
         };

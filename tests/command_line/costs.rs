@@ -42,13 +42,13 @@ fn an_import_that_is_killed_again_and_again_ends_with_the_totals_of_a_clean_one(
     // Each run is killed as soon as it has written something, so the kills fall all through the import.
     let written = || killed.path("home/.forge/forge.db-wal").metadata().and_then(|file| file.modified()).ok();
     let mut kills = 0;
-    for patience in (0..10).map(|run| Duration::from_millis(10 * run * run)) {
+    for delay in (0..10).map(|run| Duration::from_millis(10 * run * run)) {
         let before = written();
         let mut import = killed.command(NAME).arg("costs").stdout(Stdio::null()).spawn().unwrap();
         while written() == before && import.try_wait().unwrap().is_none() {
             std::thread::sleep(Duration::from_millis(1));
         }
-        std::thread::sleep(patience);
+        std::thread::sleep(delay);
         import.kill().unwrap();
         kills += usize::from(import.wait().unwrap().signal() == Some(9));
     }

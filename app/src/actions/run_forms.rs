@@ -3,7 +3,7 @@
 use forge_model::action::{Action, Refusal};
 use forge_model::ids::TaskKey;
 use forge_model::refuse;
-use forge_model::run::{Driver, Permissions, RunChoices, RunRequest, Settings};
+use forge_model::run::{Driver, Permissions, RunChoices, RunRequest, RunSettings};
 use forge_model::spend::Money;
 use leptos::task::spawn_local;
 
@@ -63,7 +63,7 @@ fn run_choices(choices: RunChoices, is_epic: bool) -> AnyView {
         {setup_field(setup)}
         <Field label="Check">{line("check", "Must pass, such as the tests", check)}</Field>
         <div class="field-row">
-            <div hidden=!is_epic><Field label="Workers"><input name="workers" type="number" min="1" value=is_epic.then_some(Settings::USUAL_WORKERS) /></Field></div>
+            <div hidden=!is_epic><Field label="Workers"><input name="workers" type="number" min="1" value=is_epic.then_some(RunSettings::USUAL_WORKERS) /></Field></div>
             <Field label="Attempts"><input name="attempts" type="number" min="1" max="100" placeholder="The default" /></Field>
             {budget_field(budget_usd, unset)}
         </div>

@@ -28,7 +28,7 @@ use tokio_util::codec::{FramedRead, LinesCodec};
 use crate::api::events::{Event, Tally};
 use crate::history::{Message, messages};
 use crate::mcp::{self, Toolbox};
-use crate::provider::{INSTRUCTIONS, MOST_STEPS, Provider, Seat, call, reply};
+use crate::provider::{AnswerContext, INSTRUCTIONS, MOST_STEPS, Provider, call, reply};
 
 /// The hidden command that joins its input and output to a socket.
 pub const RELAY: &str = "mcp-relay";
@@ -120,7 +120,7 @@ impl Provider for ClaudeCommand {
         Answerer { provider: ProviderKind::Claude, model: Some(self.model.clone()), host: None }
     }
 
-    async fn answer(&self, seat: &dyn Seat) -> Result<(), Refusal> {
+    async fn answer(&self, context: &dyn AnswerContext) -> Result<(), Refusal> {
         let failed = |error: io::Error| Refusal::new(format_args!("claude could not be run: {}", describe(&error)));
         let folder = tempfile::Builder::new().prefix("forge-chat").tempdir().map_err(failed)?;
         std::fs::set_permissions(&folder, std::os::unix::fs::PermissionsExt::from_mode(0o700)).map_err(failed)?;
@@ -128,11 +128,12 @@ impl Provider for ClaudeCommand {
         let listener = UnixListener::bind(&socket).map_err(failed)?;
         let mut command = self.command(folder.path(), &socket).map_err(failed)?;
         let (mut talk, mut input, output) = process::talk(&mut command).map_err(failed)?;
-        let (mut helpers, prompt, (forward, mut calls)) = (JoinSet::new(), prompt(&seat.history()), mpsc::channel(1));
+        let (mut helpers, prompt, (forward, mut calls)) =
+            (JoinSet::new(), prompt(&context.history()), mpsc::channel(1));
         helpers.spawn(async move { input.write_all(prompt.as_bytes()).await });
         let tools = mcp::Server(Arc::new(Forwarder(forward)));
         let mut lines = FramedRead::new(output, LinesCodec::new_with_max_length(16 * MIB as usize));
-        let mut listening = Listening { by: self.answerer(), seat, tally: Tally::of(&self.model) };
+        let mut listening = Listening { by: self.answerer(), context, tally: Tally::of(&self.model) };
         loop {
             tokio::select! {
                 // Words that come before a call are kept before it.
@@ -146,7 +147,7 @@ impl Provider for ClaudeCommand {
                     let (from, to) = connection.into_split();
                     helpers.spawn(tools.clone().serve_on(from, to));
                 }
-                Some((name, input, waiter)) = calls.recv() => drop(waiter.send(call(seat, self.answerer(), &name, input).await?)),
+                Some((name, input, waiter)) = calls.recv() => drop(waiter.send(call(context, self.answerer(), &name, input).await?)),
                 () = tokio::time::sleep(SILENCE) => refuse!("claude was silent for 5 min, and was stopped"),
             }
         }
@@ -155,7 +156,7 @@ impl Provider for ClaudeCommand {
 
 struct Listening<'a> {
     by: Answerer,
-    seat: &'a dyn Seat,
+    context: &'a dyn AnswerContext,
     tally: Tally,
 }
 
@@ -164,7 +165,7 @@ impl Listening<'_> {
     async fn hear(&mut self, line: &str) -> Result<bool, Refusal> {
         let (printout, now) = (serde_json::from_str::<Printout>(line).unwrap_or_default(), Timestamp::now());
         if let Some(event) = &printout.event {
-            self.tally.follow(event, self.seat).await;
+            self.tally.follow(event, self.context).await;
             return Ok(false);
         }
         // Without them, it would answer from imagination.
@@ -174,9 +175,9 @@ impl Listening<'_> {
         for printed in headless::read(line.as_bytes(), now) {
             match printed {
                 Printed::Said(words) if printout.kind == "assistant" => {
-                    reply(self.seat, self.by.clone(), vec![Block::Text(words.trim_end().into())]).await?;
+                    reply(self.context, self.by.clone(), vec![Block::Text(words.trim_end().into())]).await?;
                 }
-                Printed::Verdict(None) => return reply(self.seat, self.by.clone(), Vec::new()).await.map(|()| true),
+                Printed::Verdict(None) => return reply(self.context, self.by.clone(), Vec::new()).await.map(|()| true),
                 Printed::Verdict(Some(cause)) if cause.is_empty() => refuse!("claude ended with no answer"),
                 Printed::Verdict(Some(cause)) => {
                     refuse!("claude failed: {}", shorten(cause.trim_end_matches('.'), 400))

@@ -10,7 +10,7 @@ use forge_model::worker::{Agent, Tier, Worker, WorkerState};
 use regex::{Regex, RegexBuilder};
 use serde_json::{Map, Value};
 
-use crate::provider::{Provider, Seat, call, reply};
+use crate::provider::{AnswerContext, Provider, call, reply};
 
 pub struct Interpreter;
 
@@ -177,17 +177,17 @@ impl Provider for Interpreter {
         Answerer::BUILT_IN
     }
 
-    async fn answer(&self, seat: &dyn Seat) -> Result<(), Refusal> {
+    async fn answer(&self, context: &dyn AnswerContext) -> Result<(), Refusal> {
         let said = |record| if let Record::Said(text) = record { Some(text) } else { None };
-        let message = seat.history().into_iter().rev().find_map(said).unwrap_or_default();
-        let blocks = match understand(&message, &seat.workers().await) {
+        let message = context.history().into_iter().rev().find_map(said).unwrap_or_default();
+        let blocks = match understand(&message, &context.workers().await) {
             Ok((tool, arguments)) => {
-                call(seat, Answerer::BUILT_IN, tool, Value::Object(arguments).to_string()).await?;
+                call(context, Answerer::BUILT_IN, tool, Value::Object(arguments).to_string()).await?;
                 Vec::new()
             }
             Err(words) => vec![Block::Text(words)],
         };
-        reply(seat, Answerer::BUILT_IN, blocks).await
+        reply(context, Answerer::BUILT_IN, blocks).await
     }
 }
 

@@ -10,4 +10,4 @@ pub mod tools;
 
 pub use claude::{ClaudeCommand, RELAY, relay};
 pub use interpreter::Interpreter;
-pub use provider::{Provider, Seat};
+pub use provider::{AnswerContext, Provider};

@@ -20,7 +20,7 @@ pub(crate) const MOST_STEPS: usize = 12;
 
 /// A provider's place in one conversation, for one answer.
 #[async_trait]
-pub trait Seat: Send + Sync {
+pub trait AnswerContext: Send + Sync {
     fn history(&self) -> Vec<Record>;
     /// Adds to the words that are shown while they come.
     fn show(&self, more: &str);
@@ -38,7 +38,7 @@ pub trait Seat: Send + Sync {
 pub trait Provider: Send + Sync {
     fn answerer(&self) -> Answerer;
     /// Answers the last message. Dropping the future stops it.
-    async fn answer(&self, seat: &dyn Seat) -> Result<(), Refusal>;
+    async fn answer(&self, context: &dyn AnswerContext) -> Result<(), Refusal>;
 }
 
 pub(crate) fn new_id(kind: &str) -> String {
@@ -46,12 +46,17 @@ pub(crate) fn new_id(kind: &str) -> String {
 }
 
 /// For a provider that is not sent its replies back.
-pub(crate) async fn reply(seat: &dyn Seat, by: Answerer, blocks: Vec<Block>) -> Result<(), Refusal> {
-    seat.keep(Record::Reply { by, blocks, prefix: 0 }).await
+pub(crate) async fn reply(context: &dyn AnswerContext, by: Answerer, blocks: Vec<Block>) -> Result<(), Refusal> {
+    context.keep(Record::Reply { by, blocks, prefix: 0 }).await
 }
 
-pub(crate) async fn call(seat: &dyn Seat, by: Answerer, name: &str, input: String) -> Result<ToolResult, Refusal> {
+pub(crate) async fn call(
+    context: &dyn AnswerContext,
+    by: Answerer,
+    name: &str,
+    input: String,
+) -> Result<ToolResult, Refusal> {
     let tool = ToolUse { id: new_id("call"), name: name.into(), input };
-    reply(seat, by, vec![Block::Tool(tool.clone())]).await?;
-    seat.use_tool(&tool).await
+    reply(context, by, vec![Block::Tool(tool.clone())]).await?;
+    context.use_tool(&tool).await
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use forge_model::action::Refusal;
-use forge_model::run::Charter;
+use forge_model::run::RunSpec;
 use forge_model::spend::usage::{CallGroup, Detail, Grain, Owner, Slice, Today};
 use forge_model::spend::{Closing, ConversationSpend, CostReport, CostRow, GroupBy, Money, Tokens, Totals};
 use forge_model::{BadValue, Timestamp};
@@ -114,7 +114,7 @@ impl CostQuery {
 fn is_per_workspace(by: GroupBy, owner: &Owner) -> bool {
     match by {
         GroupBy::Bead | GroupBy::Epic => true,
-        GroupBy::Worker => owner.worker.as_deref().is_some_and(Charter::is_a_runs_name),
+        GroupBy::Worker => owner.worker.as_deref().is_some_and(RunSpec::is_a_runs_name),
         GroupBy::Day | GroupBy::Model | GroupBy::Agent | GroupBy::Workspace => false,
     }
 }

@@ -179,17 +179,17 @@ impl Lock {
     }
 
     /// Locks a folder itself, which writes nothing in it and works whichever home each process has.
-    pub async fn on_folder(folder: &Path, patience: Duration) -> io::Result<Self> {
+    pub async fn on_folder(folder: &Path, timeout: Duration) -> io::Result<Self> {
         const PAUSE: Duration = Duration::from_millis(5);
         let folder = File::open(folder)?;
-        let deadline = tokio::time::Instant::now() + patience;
+        let deadline = tokio::time::Instant::now() + timeout;
         loop {
             match folder.try_lock() {
                 Ok(()) => return Ok(Self(folder)),
                 Err(fs::TryLockError::Error(error)) => return Err(error),
                 Err(_) if tokio::time::Instant::now() < deadline => tokio::time::sleep(PAUSE).await,
                 Err(_) => {
-                    let message = format!("another process has held its lock for {} s", patience.as_secs());
+                    let message = format!("another process has held its lock for {} s", timeout.as_secs());
                     return Err(io::Error::new(io::ErrorKind::TimedOut, message));
                 }
             }

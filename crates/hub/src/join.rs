@@ -9,7 +9,7 @@ use forge_model::health::{Source, Warning};
 use forge_model::live::{Revisions, Topic};
 use forge_model::peer::{Observed, Recorded, Update};
 use forge_model::privacy::Private;
-use forge_model::spend::Standing;
+use forge_model::spend::SpendStatus;
 use forge_model::worker::{Candidate, Worker};
 use forge_settings::Loaded;
 use tokio::sync::watch;
@@ -27,7 +27,7 @@ pub struct Inputs {
     pub node: watch::Receiver<Update>,
     pub settings: watch::Receiver<Loaded>,
     pub own: watch::Receiver<Arc<OwnRecords>>,
-    pub standing: watch::Receiver<Option<Arc<Standing>>>,
+    pub spend_status: watch::Receiver<Option<Arc<SpendStatus>>>,
     pub alert_problems: watch::Receiver<Vec<Warning>>,
 }
 
@@ -76,7 +76,7 @@ impl Join {
                 Ok(()) = inputs.node.changed() => {}
                 Ok(()) = inputs.settings.changed() => {}
                 Ok(()) = inputs.own.changed() => {}
-                Ok(()) = inputs.standing.changed() => {}
+                Ok(()) = inputs.spend_status.changed() => {}
                 Ok(()) = inputs.alert_problems.changed() => {}
                 () = tokio::time::sleep(TICK) => {}
             }
@@ -89,15 +89,15 @@ impl Inputs {
     fn joined(&self, revisions: Revisions) -> Snapshot {
         let Update { observed, recorded } = self.node.borrow().clone();
         let settings = self.settings.borrow().clone();
-        let standing = self.standing.borrow().clone();
-        let workers = with_records(&observed, standing.as_deref().unwrap_or(Standing::none()));
+        let spend_status = self.spend_status.borrow().clone();
+        let workers = with_records(&observed, spend_status.as_deref().unwrap_or(SpendStatus::none()));
         let warnings = self.warnings(&observed, &recorded, &settings);
         Snapshot {
             observed: Observed { workers, warnings, ..Observed::clone(&observed) },
             recorded,
             own: self.own.borrow().clone(),
             config: settings.config,
-            standing,
+            spend_status,
             quarter: quarter(Timestamp::now()),
             revisions,
         }
@@ -123,11 +123,11 @@ impl Inputs {
 }
 
 /// A worker that has no record of its own has its model's.
-fn with_records(observed: &Observed, standing: &Standing) -> Arc<[Worker]> {
-    let [of_workers, of_models] = &standing.records;
+fn with_records(observed: &Observed, spend_status: &SpendStatus) -> Arc<[Worker]> {
+    let [of_workers, of_models] = &spend_status.records;
     let with_record = |worker: &Worker| {
-        let run = observed.runs.all.iter().find(|run| Some(&run.charter.id) == worker.run.as_ref());
-        let name = run.map_or_else(|| worker.name.clone(), |run| run.charter.record_name());
+        let run = observed.runs.all.iter().find(|run| Some(&run.spec.id) == worker.run.as_ref());
+        let name = run.map_or_else(|| worker.name.clone(), |run| run.spec.record_name());
         let record = of_workers.get(&name).or_else(|| of_models.get(worker.model.as_ref()?));
         Worker { record: record.copied(), ..worker.clone() }
     };
@@ -151,7 +151,7 @@ fn differs(topic: Topic, before: &Snapshot, after: &Snapshot) -> bool {
         }
         Topic::Activity => before.recorded.feed_changes != after.recorded.feed_changes,
         Topic::Costs => {
-            let standing = |snapshot: &Snapshot| snapshot.standing.as_ref().map(Arc::as_ptr);
+            let spend_status = |snapshot: &Snapshot| snapshot.spend_status.as_ref().map(Arc::as_ptr);
             // Receipts and metrics count them.
             let ended_runs = |snapshot: &Snapshot| snapshot.runs.all.iter().filter(|run| run.has_ended()).count();
             before.today != after.today
@@ -160,7 +160,7 @@ fn differs(topic: Topic, before: &Snapshot, after: &Snapshot) -> bool {
                 || before.progress != after.progress
                 || before.quarter != after.quarter
                 || !Arc::ptr_eq(&before.config, &after.config)
-                || standing(before) != standing(after)
+                || spend_status(before) != spend_status(after)
                 || ended_runs(before) != ended_runs(after)
         }
         Topic::Health => before.warnings != after.warnings,

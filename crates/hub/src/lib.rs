@@ -16,7 +16,7 @@ mod prices;
 mod proposals;
 mod session;
 mod snapshot;
-mod standing;
+mod spend_status;
 mod start;
 mod streams;
 mod todays_spend;

@@ -41,7 +41,7 @@ pub struct Hub {
     pub node: Client,
     pub join: Join,
     pub own_records: Arc<SourceTask>,
-    pub standing: SourceTask,
+    pub spend_status: SourceTask,
     pub is_demo: bool,
     /// Where the server listens.
     pub address: watch::Sender<Option<Address>>,
@@ -89,7 +89,7 @@ impl Session {
         if topics.contains(&Topic::Workers) {
             hub.own_records.read_again().await;
             if topics.contains(&Topic::Costs) {
-                hub.standing.read_again().await;
+                hub.spend_status.read_again().await;
             }
         }
         hub.join.update();

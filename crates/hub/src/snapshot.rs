@@ -10,7 +10,7 @@ use forge_model::ids::CauseId;
 use forge_model::live::Revisions;
 use forge_model::peer::{Observed, Recorded};
 use forge_model::privacy::Redact;
-use forge_model::spend::{Limits, Standing};
+use forge_model::spend::{Limits, SpendStatus};
 use forge_model::{Timestamp, showing};
 use forge_settings::Config;
 
@@ -25,7 +25,7 @@ pub struct Snapshot {
     pub own: Arc<OwnRecords>,
     pub config: Arc<Config>,
     /// `None` until the ledger and the tasks have been read.
-    pub standing: Option<Arc<Standing>>,
+    pub spend_status: Option<Arc<SpendStatus>>,
     /// Counts the quarters of an hour. Each one is midnight somewhere, where open pages must ask for the new day.
     pub quarter: i64,
     pub revisions: Revisions,
@@ -53,7 +53,7 @@ impl Snapshot {
             holdings: self.holdings.as_deref().unwrap_or_default(),
             lost: &self.recorded.lost,
             snoozes: &self.own.snoozes,
-            standing: self.standing.as_deref().unwrap_or(Standing::none()),
+            spend_status: self.spend_status.as_deref().unwrap_or(SpendStatus::none()),
             least_runaway: self.config.spending.allowances.runaway,
             runs: &self.runs.all,
             proposals: &self.own.proposals,
@@ -62,8 +62,9 @@ impl Snapshot {
     }
 
     pub fn limits(&self) -> Limits {
-        let Standing { budgets, subscriptions, windows, .. } = self.standing.as_deref().unwrap_or(Standing::none());
-        let outlook = self.standing.as_ref().map(|standing| standing.outlook);
+        let SpendStatus { budgets, subscriptions, windows, .. } =
+            self.spend_status.as_deref().unwrap_or(SpendStatus::none());
+        let outlook = self.spend_status.as_ref().map(|spend_status| spend_status.outlook);
         Limits { budgets: budgets.clone(), subscriptions: subscriptions.clone(), windows: windows.clone(), outlook }
     }
 
@@ -78,7 +79,7 @@ impl Redact for Snapshot {
     fn redacted(&self) -> Self {
         let own = showing!(self.own => OwnRecords { are_read, shares; proposals: Vec::new(), snoozes: redacted_snoozes(self) });
         showing!(self => Self {
-            recorded, config, standing, quarter, revisions;
+            recorded, config, spend_status, quarter, revisions;
             observed: self.observed.redacted(), own: Arc::new(own),
         })
     }

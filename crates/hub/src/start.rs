@@ -13,26 +13,26 @@ use crate::alerts::Alerter;
 use crate::join::{Inputs, Join};
 use crate::own_records::OwnRecordsSource;
 use crate::session::{Hub, Session};
-use crate::standing::StandingSource;
+use crate::spend_status::SpendStatusSource;
 
 /// It returns the owner's session at once. A server's first snapshots say what is still loading, and a command's hub
 /// reads nothing until [`Session::refresh`].
 pub fn start(settings: Settings, store: Store, node: Client, is_demo: bool) -> Session {
     let (own_records, own) = watch::channel(Arc::default());
-    let (standings, standing) = watch::channel(None);
+    let (summed, spend_status) = watch::channel(None);
     let (problems, alert_problems) = watch::channel(Vec::new());
     let join =
-        Join::new(Inputs { node: node.subscribe(), settings: settings.subscribe(), own, standing, alert_problems });
+        Join::new(Inputs { node: node.subscribe(), settings: settings.subscribe(), own, spend_status, alert_problems });
 
     let own_records = Arc::new(SourceTask::spawn(settings.mode, {
         let store = store.clone();
         let updates = node.subscribe();
         move || OwnRecordsSource::new(store.clone(), updates.clone(), own_records.clone())
     }));
-    let standing = SourceTask::spawn(settings.mode, {
+    let spend_status = SourceTask::spawn(settings.mode, {
         let node = node.clone();
         let settings = settings.clone();
-        move || StandingSource::new(node.clone(), settings.clone(), standings.clone())
+        move || SpendStatusSource::new(node.clone(), settings.clone(), summed.clone())
     });
     let address = watch::Sender::default();
     let mut tasks = JoinSet::new();
@@ -53,7 +53,7 @@ pub fn start(settings: Settings, store: Store, node: Client, is_demo: bool) -> S
         node,
         join,
         own_records,
-        standing,
+        spend_status,
         is_demo,
         address,
         layouts: Arc::default(),

@@ -34,7 +34,7 @@ pub async fn workers_today(session: &Session, snapshot: &Snapshot) -> Vec<Worker
     let today = today(session, snapshot).await;
     let midnight = Calendar::at(&session.now()).today.start;
     let spent = |worker: &Worker| {
-        let Some(run) = snapshot.runs.all.iter().find(|run| Some(&run.charter.id) == worker.run.as_ref()) else {
+        let Some(run) = snapshot.runs.all.iter().find(|run| Some(&run.spec.id) == worker.run.as_ref()) else {
             let today = today.as_ref()?;
             let conversation = worker.conversation.as_ref()?;
             let mut totals = today.by_conversation.get(conversation).map(|spend| spend.totals).unwrap_or_default();
@@ -49,8 +49,8 @@ pub async fn workers_today(session: &Session, snapshot: &Snapshot) -> Vec<Worker
         if run.started_at >= midnight {
             return Some(whole);
         }
-        let in_its_workspace = today.as_ref()?.by_worker.get(&run.charter.workspace_folder);
-        Some(in_its_workspace.and_then(|workers| workers.get(&run.charter.worker)).copied().unwrap_or_default())
+        let in_its_workspace = today.as_ref()?.by_worker.get(&run.spec.workspace_folder);
+        Some(in_its_workspace.and_then(|workers| workers.get(&run.spec.worker)).copied().unwrap_or_default())
     };
     snapshot.workers.iter().map(|worker| Worker { today: spent(worker), ..worker.clone() }).collect()
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use forge_costs::Root;
 use forge_model::peer::Places;
-use forge_runs::Shelf;
+use forge_runs::Journals;
 use forge_settings::Environment;
 use forge_tasks::Location;
 use forge_workers::Tmux;
@@ -33,8 +33,8 @@ pub fn own_command(environment: &Environment) -> String {
     forge_workers::launch::quoted(&environment.own_path())
 }
 
-pub fn journals(environment: &Environment) -> Shelf {
-    Shelf::at(environment.forge_home.join("runs"))
+pub fn journals(environment: &Environment) -> Journals {
+    Journals::at(environment.forge_home.join("runs"))
 }
 
 pub fn log_roots(environment: &Environment) -> Vec<Root> {

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicU64;
 
 use forge_model::attention::{Item, Need};
 use forge_model::peer::Observed;
-use forge_model::spend::{CostRow, Scope, Standing, Totals};
+use forge_model::spend::{CostRow, Scope, SpendStatus, Totals};
 use forge_model::task::TaskState;
 use forge_model::worker::WorkerState;
 use prometheus_client::encoding::text::encode;
@@ -86,10 +86,10 @@ impl Page {
         self.counter("tokens", "Tokens of each kind", tokens);
     }
 
-    fn standing(&mut self, standing: &Standing) {
-        let hour = [(Vec::new(), standing.outlook.last_hour.cost_usd.into())];
+    fn spend_status(&mut self, spend_status: &SpendStatus) {
+        let hour = [(Vec::new(), spend_status.outlook.last_hour.cost_usd.into())];
         self.gauge("last_hour_cost_usd", "Spend in the last hour", hour);
-        let budgets = standing.budgets.iter().filter_map(|budget| {
+        let budgets = spend_status.budgets.iter().filter_map(|budget| {
             let scope = match budget.scope {
                 Scope::Day => "day",
                 Scope::Month => "month",
@@ -98,27 +98,27 @@ impl Page {
             Some((vec![label("scope", scope)], f64::from(budget.spent_usd) / f64::from(budget.limit_usd)))
         });
         self.gauge("budget_used_ratio", "The share of a budget that is spent", budgets);
-        let plans = standing.subscriptions.iter().map(|plan| (plan.name.clone(), plan.percent.map(f64::from)));
-        let quotas = plans.chain(standing.windows.iter().map(|window| (window.name(), window.used_percent)));
+        let plans = spend_status.subscriptions.iter().map(|plan| (plan.name.clone(), plan.percent.map(f64::from)));
+        let quotas = plans.chain(spend_status.windows.iter().map(|window| (window.name(), window.used_percent)));
         let quotas = quotas.filter_map(|(name, percent)| Some((vec![label("name", name)], percent? / 100.0)));
         self.gauge("quota_used_ratio", "The share of a subscription or a provider's window that is used", quotas);
     }
 }
 
-/// `models` is all spend by model. It and `standing` are `None` while they are not known.
+/// `models` is all spend by model. It and `spend_status` are `None` while they are not known.
 pub fn text(
     observed: &Observed,
     items: &[Item],
     models: Option<&[CostRow]>,
-    standing: Option<&Standing>,
+    spend_status: Option<&SpendStatus>,
 ) -> Result<String, fmt::Error> {
     let mut page = Page::default();
     page.state(observed, items);
     if let Some(models) = models {
         page.ledger(models);
     }
-    if let Some(standing) = standing {
-        page.standing(standing);
+    if let Some(spend_status) = spend_status {
+        page.spend_status(spend_status);
     }
     let mut text = String::new();
     encode(&mut text, &page.0).map(|()| text)

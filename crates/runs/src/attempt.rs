@@ -16,7 +16,7 @@ use tokio::process::Command;
 use tokio::time::{Instant, sleep};
 
 use crate::executor::{Executor, GLANCE, Step, trouble};
-use crate::job::{Job, Observer, Spend, Standing};
+use crate::job::{Job, JobStatus, Observer, Spend};
 use crate::journal::{AttemptFolder, unusable};
 use crate::output::Output;
 use crate::programs::{Clock, Life, Program, REQUESTS_VARIABLE};
@@ -47,15 +47,15 @@ impl<J: Job, O: Observer> Executor<J, O> {
         let folder = self.journal.attempt(attempt.number);
         let (exit, output) = self.follow_agent(&folder, &attempt).await?;
         self.note_spend(&attempt).await?;
-        let standing = self.job.standing(&self.run).await?;
-        let facts = facts(exit, &output, &standing, &attempt);
+        let job_status = self.job.job_status(&self.run).await?;
+        let facts = facts(exit, &output, &job_status, &attempt);
         let outcome = match facts.outcome() {
-            _ if standing.lost.is_some() => Outcome::Interrupted,
+            _ if job_status.lost.is_some() => Outcome::Interrupted,
             None if !Path::new(&self.workplace()?.worktree).join(".git").exists() => {
                 Outcome::failed("Its worktree has gone", "")
             }
-            None if !standing.unfinished.is_empty() => {
-                Outcome::failed(format_args!("The agent ended without closing {}", some_of(&standing.unfinished)), "")
+            None if !job_status.unfinished.is_empty() => {
+                Outcome::failed(format_args!("The agent ended without closing {}", some_of(&job_status.unfinished)), "")
             }
             None => return Ok(self.record(RunEvent::Finished { report: output.report() }).await?),
             Some(Outcome::Failed { detail, .. }) if let Some(agent) = self.agent_that_cannot_work(&facts, &output) => {
@@ -63,13 +63,13 @@ impl<J: Job, O: Observer> Executor<J, O> {
             }
             Some(outcome) => outcome,
         };
-        self.keep_in_hand(&standing).await?;
+        self.keep_in_hand(&job_status).await?;
         Ok(self.record(RunEvent::AttemptEnded { outcome, exit_status: exit.ok(), report: output.report() }).await?)
     }
 
     /// An agent program that fails before it has used a tool has not failed at the task. Nor has one with no credit left.
     fn agent_that_cannot_work(&self, facts: &Facts, output: &Output) -> Option<Agent> {
-        let Driver::Agent(agent) = self.run.charter.settings.driver else { return None };
+        let Driver::Agent(agent) = self.run.spec.settings.driver else { return None };
         let has_failed = facts.exit.ok()? != 0 || facts.error.is_some();
         let is_locked_out = facts.error.as_deref().is_some_and(headless::is_locked_out);
         (is_locked_out || (has_failed && !output.has_used_a_tool)).then_some(agent)
@@ -78,7 +78,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
     async fn agent_command(&self, agent: &Program, folder: &AttemptFolder, attempt: &Attempt) -> Step<Command> {
         let tree = self.worktree().await?;
         let mut command = self.command_for(agent, &self.marked_variables(), &tree.folder);
-        match &self.run.charter.settings.driver {
+        match &self.run.spec.settings.driver {
             Driver::Command(line) => drop(command.args(["/bin/sh", "-c", line])),
             &Driver::Agent(kind) => self.add_agent(&mut command, kind, &tree.folder, folder, attempt)?,
         }
@@ -95,22 +95,22 @@ impl<J: Job, O: Observer> Executor<J, O> {
         folder: &AttemptFolder,
         attempt: &Attempt,
     ) -> Step {
-        let (variables, charter) = (&self.machine.variables, &self.run.charter);
+        let (variables, spec) = (&self.machine.variables, &self.run.spec);
         let program = installed(agent, variables)?;
         let requests = folder.path.join("requests");
         let mut passed_on = self.job.variables();
         passed_on.push((REQUESTS_VARIABLE, requests.display().to_string()));
         let grant = Grant {
-            permissions: charter.settings.permissions,
+            permissions: spec.settings.permissions,
             commands: &self.job.commands(),
-            check: charter.settings.check.as_deref(),
+            check: spec.settings.check.as_deref(),
             own_folder: &folder.path,
             requests: &requests,
             sandbox_variables: &passed_on,
         };
         let context = launch::Context {
             folder: worktree,
-            project: Path::new(charter.checkout.as_ref().unwrap_or(&charter.workspace_folder)),
+            project: Path::new(spec.checkout.as_ref().unwrap_or(&spec.workspace_folder)),
             variable: &|name| Some(variables.get(name)?.to_string_lossy().into()),
             read: &|file| files::read_text(file, MIB).ok(),
             list: &files::list,
@@ -156,7 +156,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
         folder: &AttemptFolder,
         attempt: &Attempt,
     ) -> Step<Result<i32, Cut>> {
-        let limits = self.run.charter.settings.limits;
+        let limits = self.run.spec.settings.limits;
         let mut clock = Clock::new(attempt.started_at, limits.deadline_seconds, Some(limits.silence_seconds));
         let mut surveyed = Instant::now();
         let mut counted = Instant::now();
@@ -171,11 +171,11 @@ impl<J: Job, O: Observer> Executor<J, O> {
             }
             if Instant::now() >= survey_due {
                 let started = Instant::now();
-                let standing = self.job.standing(&self.run).await.unwrap_or_default();
-                if standing.has_open_decision {
+                let job_status = self.job.job_status(&self.run).await.unwrap_or_default();
+                if job_status.has_open_decision {
                     clock.leave_out(surveyed.elapsed());
                 }
-                match self.survey(attempt, &standing).await {
+                match self.survey(attempt, &job_status).await {
                     Ok(Some(cut)) => return Ok(Err(cut)),
                     Ok(None) => counted = Instant::now(),
                     Err(cause) if counted.elapsed() > MOST_UNCOUNTED => return trouble(cause, ""),
@@ -189,16 +189,16 @@ impl<J: Job, O: Observer> Executor<J, O> {
     }
 
     /// Says why the agent must be ended, if it must.
-    async fn survey(&mut self, attempt: &Attempt, standing: &Standing) -> Result<Option<Cut>, Refusal> {
-        if standing.lost.is_some() {
+    async fn survey(&mut self, attempt: &Attempt, job_status: &JobStatus) -> Result<Option<Cut>, Refusal> {
+        if job_status.lost.is_some() {
             return Ok(Some(Cut::Interruption));
         }
         self.note_spend(attempt).await?;
         let spent = self.run.open_attempt().map(Attempt::counted_usd);
-        if let Some(cap) = self.run.charter.settings.limits.attempt_usd.filter(|&cap| spent >= Some(cap)) {
+        if let Some(cap) = self.run.spec.settings.limits.attempt_usd.filter(|&cap| spent >= Some(cap)) {
             return Ok(Some(Cut::Spend(cap)));
         }
-        Ok(self.pause_if_it_may_not_spend(standing).await?.then_some(Cut::Interruption))
+        Ok(self.pause_if_it_may_not_spend(job_status).await?.then_some(Cut::Interruption))
     }
 
     fn is_interrupted(&mut self) -> Result<bool, Refusal> {
@@ -235,7 +235,7 @@ fn installed(agent: Agent, variables: &forge_host::process::Variables) -> Result
     variables.find(name).map_or_else(|| refuse!("{name} is not installed, or not on PATH"), Ok)
 }
 
-fn facts(exit: Result<i32, Cut>, output: &Output, standing: &Standing, attempt: &Attempt) -> Facts {
+fn facts(exit: Result<i32, Cut>, output: &Output, job_status: &JobStatus, attempt: &Attempt) -> Facts {
     let now = Timestamp::now();
     let limit = match &output.error {
         Some(error) => headless::usage_limit(error, now),
@@ -248,9 +248,9 @@ fn facts(exit: Result<i32, Cut>, output: &Output, standing: &Standing, attempt: 
         limit_ends_at: named_end.or(limit.map(|_| now + BLIND_WAIT)),
         error: output.error.clone(),
         has_signalled: output.has_signalled,
-        is_handed_in: standing.is_closed || standing.is_submitted,
-        has_open_decision: standing.has_open_decision,
-        has_asked: standing.asked_at > Some(attempt.started_at),
+        is_handed_in: job_status.is_closed || job_status.is_submitted,
+        has_open_decision: job_status.has_open_decision,
+        has_asked: job_status.asked_at > Some(attempt.started_at),
         tail: output.tail.trim().into(),
     }
 }

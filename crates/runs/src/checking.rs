@@ -47,8 +47,9 @@ impl<J: Job, O: Observer> Executor<J, O> {
             Ok(()) => Outcome::Succeeded,
             Err(Rejection { reason, detail }) => Outcome::Failed { reason, detail },
         };
-        let standing = self.job.standing(&self.run).await?;
-        if outcome == Outcome::Succeeded && standing.lost.is_none() && !standing.is_astray && !standing.is_closed {
+        let job_status = self.job.job_status(&self.run).await?;
+        if outcome == Outcome::Succeeded && job_status.lost.is_none() && !job_status.is_astray && !job_status.is_closed
+        {
             self.job.mark(Mark::InReview).await?;
         }
         let Attempt { exit_status, report, .. } = attempt;
@@ -71,7 +72,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
                 Err(rejection) => return Ok(Err(rejection)),
             };
             self.record(RunEvent::Committed { submission: work.clone() }).await?;
-            if self.run.charter.settings.check.is_none() {
+            if self.run.spec.settings.check.is_none() {
                 return Ok(Ok(()));
             }
             let checks = self.take_check_tree(Purpose::Attempt).await?;
@@ -95,7 +96,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
 
     /// `name` is its log's, in the latest attempt's folder.
     pub(crate) async fn run_check(&self, tree: &Tree, name: &str) -> Step<Option<Failure>> {
-        let Some(line) = &self.run.charter.settings.check else { return Ok(None) };
+        let Some(line) = &self.run.spec.settings.check else { return Ok(None) };
         let stem = self.journal.attempt(self.run.attempts.len()).path.join(name);
         self.run_line("The check", line, tree, stem).await
     }
@@ -107,7 +108,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
         let mut command = self.command_for(&program, &tree.git.variables, &tree.folder);
         command.args(["/bin/sh", "-c", line]);
         program.start(command).map_err(unusable)?;
-        let mut clock = Clock::new(Timestamp::now(), self.run.charter.settings.limits.deadline_seconds, None);
+        let mut clock = Clock::new(Timestamp::now(), self.run.spec.settings.limits.deadline_seconds, None);
         let exit = loop {
             match clock.end_of(&mut program) {
                 Some(exit) => break exit,

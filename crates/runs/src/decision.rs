@@ -15,7 +15,7 @@ const HOW_TO_SPLIT: &str = "It is too large for one go. First split it into subt
 
 impl<J: Job, O: Observer> Executor<J, O> {
     fn stronger_option(&self) -> String {
-        format!("{STRONGER} ({})", self.run.charter.settings.stronger_model)
+        format!("{STRONGER} ({})", self.run.spec.settings.stronger_model)
     }
 
     /// Decisions go into git, so this has no output of any program's. The pages take that from the journal.
@@ -43,7 +43,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
             return self.stop("Its task was dropped".into()).await;
         }
         let wants_stronger = picks(&answer, STRONGER) || picks(&answer, &self.stronger_option());
-        let model = wants_stronger.then(|| self.run.charter.settings.stronger_model.clone());
+        let model = wants_stronger.then(|| self.run.spec.settings.stronger_model.clone());
         let note = picks(&answer, SPLIT).then(|| HOW_TO_SPLIT.into());
         Ok(self.record(RunEvent::Renewed { note, model }).await?)
     }

@@ -12,7 +12,7 @@ use forge_model::run::{Outcome, PauseCause, Run, RunEvent, RunState, SpentBudget
 use tokio::time::sleep;
 
 use crate::git::Git;
-use crate::job::{Job, Mark, Observer, Standing};
+use crate::job::{Job, JobStatus, Mark, Observer};
 use crate::journal::Journal;
 use crate::programs::RunMark;
 use crate::work::scanner_for;
@@ -99,12 +99,12 @@ impl<J: Job, O: Observer> Executor<J, O> {
     }
 
     pub(crate) fn workplace(&self) -> Result<&Workplace, Refusal> {
-        self.run.charter.workplace.as_ref().ok_or_else(|| Refusal::new("An epic's run has no work of its own"))
+        self.run.spec.workplace.as_ref().ok_or_else(|| Refusal::new("An epic's run has no work of its own"))
     }
 
     /// Git in the user's own folder.
     pub(crate) fn checkout(&self) -> Git {
-        Git::at(&self.machine.variables, &self.run.charter.workspace_folder)
+        Git::at(&self.machine.variables, &self.run.spec.workspace_folder)
     }
 
     /// For all that the run starts in its own trees, hooks too.
@@ -117,7 +117,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
     }
 
     fn mark(&self) -> RunMark {
-        RunMark::new(&self.run.charter.id, self.journal.folder())
+        RunMark::new(&self.run.spec.id, self.journal.folder())
     }
 
     /// Goes on until the run has ended or paused. It fails only if the journal does.
@@ -140,7 +140,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
     /// Pauses at no cost. A person can always stop a run, even one whose repository or tracker has gone.
     async fn give_way(&mut self, reason: String, detail: String) -> Result<(), Refusal> {
         // It can quote git, and goes into alerts.
-        let reason = scanner_for(&self.machine.variables, &self.run.charter).mask(&reason);
+        let reason = scanner_for(&self.machine.variables, &self.run.spec).mask(&reason);
         self.end_programs().await;
         self.refresh()?;
         if self.run.state == RunState::Stopping {
@@ -192,19 +192,19 @@ impl<J: Job, O: Observer> Executor<J, O> {
         if self.run.state == RunState::Stopping {
             return self.obey_stop().await.map(|()| Next::Step);
         }
-        let standing = self.job.standing(&self.run).await?;
-        if self.heed(&standing).await? {
+        let job_status = self.job.job_status(&self.run).await?;
+        if self.heed(&job_status).await? {
             return Ok(Next::Step);
         }
         match self.run.state {
-            RunState::Checking => self.keep_in_hand(&standing).await.map(|()| Next::Check),
-            RunState::Review | RunState::Queued | RunState::Landing => self.decide_on_passed_work(&standing).await,
-            _ if standing.has_open_decision => Ok(Next::Rest),
+            RunState::Checking => self.keep_in_hand(&job_status).await.map(|()| Next::Check),
+            RunState::Review | RunState::Queued | RunState::Landing => self.decide_on_passed_work(&job_status).await,
+            _ if job_status.has_open_decision => Ok(Next::Rest),
             RunState::Failed => self.follow_decision().await.map(|()| Next::Step),
             RunState::Retrying if self.run.has_used_its_attempts() => self.escalate().await.map(|()| Next::Step),
             _ if self.run.resumes_at() > Some(Timestamp::now()) => Ok(Next::Rest),
             _ => {
-                if self.pause_if_it_may_not_spend(&standing).await? {
+                if self.pause_if_it_may_not_spend(&job_status).await? {
                     return Ok(Next::Step);
                 }
                 self.job.mark(Mark::InHand).await?;
@@ -214,19 +214,19 @@ impl<J: Job, O: Observer> Executor<J, O> {
     }
 
     /// Acts on what others have done to the job, and says whether that has changed the run's course.
-    pub(crate) async fn heed(&mut self, standing: &Standing) -> Step<bool> {
+    pub(crate) async fn heed(&mut self, job_status: &JobStatus) -> Step<bool> {
         // An agent may close its own task as it finishes.
-        let is_closed = standing.is_closed && self.run.stage != RunState::Checking;
-        if let Some(reason) = standing.lost.clone().or_else(|| is_closed.then(|| "Its task was closed".into())) {
+        let is_closed = job_status.is_closed && self.run.stage != RunState::Checking;
+        if let Some(reason) = job_status.lost.clone().or_else(|| is_closed.then(|| "Its task was closed".into())) {
             return self.stop(reason).await.map(|()| true);
         }
-        if standing.is_astray {
+        if job_status.is_astray {
             return trouble("Its task is gone or no longer claimed; bring that back and resume, or stop the run", "");
         }
-        let note = match (&standing.unheard[..], &standing.unfinished[..]) {
+        let note = match (&job_status.unheard[..], &job_status.unfinished[..]) {
             _ if !self.run.has_passed() => return Ok(false),
             // In review, the person who approves is told of it instead.
-            ([], []) if standing.new_brief.is_none() => return Ok(false),
+            ([], []) if job_status.new_brief.is_none() => return Ok(false),
             ([], []) if !self.run.is_in_the_queue() && !self.run.lands_unasked() => return Ok(false),
             ([], []) if self.run.notes.iter().filter(|note| *note == REVISED).count() >= MOST_REVISIONS => {
                 return trouble("Its task keeps changing; approve its work, or send that back", "");
@@ -239,7 +239,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
         Ok(true)
     }
 
-    async fn decide_on_passed_work(&mut self, standing: &Standing) -> Step<Next> {
+    async fn decide_on_passed_work(&mut self, job_status: &JobStatus) -> Step<Next> {
         if self.has_unchecked_commit().await? {
             self.record(RunEvent::CheckStarted).await?;
             return Ok(Next::Step);
@@ -247,7 +247,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
         if self.run.state != RunState::Review {
             return Ok(Next::Land);
         }
-        if !self.run.lands_unasked() || standing.has_open_decision {
+        if !self.run.lands_unasked() || job_status.has_open_decision {
             return Ok(Next::Rest);
         }
         self.enter_queue(None).await?;
@@ -255,19 +255,19 @@ impl<J: Job, O: Observer> Executor<J, O> {
     }
 
     /// An agent that closes its task would free what waits on it before its work is merged.
-    pub(crate) async fn keep_in_hand(&mut self, standing: &Standing) -> Step {
-        if standing.lost.is_none() && !standing.is_astray && (standing.is_closed || standing.is_submitted) {
+    pub(crate) async fn keep_in_hand(&mut self, job_status: &JobStatus) -> Step {
+        if job_status.lost.is_none() && !job_status.is_astray && (job_status.is_closed || job_status.is_submitted) {
             self.job.mark(Mark::InHand).await?;
         }
         Ok(())
     }
 
     /// Says whether it has paused.
-    pub(crate) async fn pause_if_it_may_not_spend(&mut self, standing: &Standing) -> Result<bool, Refusal> {
+    pub(crate) async fn pause_if_it_may_not_spend(&mut self, job_status: &JobStatus) -> Result<bool, Refusal> {
         let spent = self.observer.spent_budgets(&self.run).await?;
         let pause = match self.run.overspent(&[]) {
             Some(reason) => RunEvent::trouble(reason),
-            None if standing.is_epic_paused => RunEvent::paused_with_its_epic(),
+            None if job_status.is_epic_paused => RunEvent::paused_with_its_epic(),
             None if spent.is_empty() => return Ok(false),
             None => RunEvent::paused(PauseCause::Budgets(spent.clone()), SpentBudget::sentence(&spent)),
         };

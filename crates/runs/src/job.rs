@@ -11,7 +11,7 @@ use forge_model::task::NewAsk;
 
 /// How the job stands with its owners.
 #[derive(Debug, Clone, Default)]
-pub struct Standing {
+pub struct JobStatus {
     pub is_closed: bool,
     pub is_submitted: bool,
     pub has_open_decision: bool,
@@ -44,7 +44,7 @@ pub enum Mark<'a> {
 }
 
 pub trait Job {
-    async fn standing(&mut self, run: &Run) -> Result<Standing, Refusal>;
+    async fn job_status(&mut self, run: &Run) -> Result<JobStatus, Refusal>;
     async fn mark(&mut self, mark: Mark<'_>) -> Result<(), Refusal>;
     /// `conflicts` are the files in which a merge has left markers.
     async fn prompt(&mut self, run: &Run, conflicts: &[String]) -> Result<Prompt, Refusal>;

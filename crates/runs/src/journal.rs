@@ -11,20 +11,21 @@ use forge_host::follow::{Follower, Line, Position};
 use forge_model::Timestamp;
 use forge_model::action::Refusal;
 use forge_model::ids::RunId;
-use forge_model::run::{AttemptStep, Charter, PauseCause, Replay, Run, RunEvent, RunState};
+use forge_model::run::{AttemptStep, PauseCause, Replay, Run, RunEvent, RunSpec, RunState};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 /// A journal of version 1 is read as it is, and gets the later events too.
 pub const JOURNAL_VERSION: u32 = 2;
-const PATIENCE: Duration = Duration::from_mins(3);
+const LOCK_TIMEOUT: Duration = Duration::from_mins(3);
 const MOST_STEPS: usize = 1_000;
 
 #[derive(Serialize, Deserialize)]
 struct Heading<T> {
     version: u32,
     at: Timestamp,
-    charter: T,
+    #[serde(rename = "charter")]
+    spec: T,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -73,12 +74,12 @@ fn append(path: &Path, records: impl IntoIterator<Item = impl Serialize>) -> io:
 
 /// The folder of all runs.
 #[derive(Debug, Clone)]
-pub struct Shelf {
+pub struct Journals {
     folder: PathBuf,
     known: IndexMap<RunId, (Option<Stamp>, Result<Run, Refusal>)>,
 }
 
-impl Shelf {
+impl Journals {
     pub fn at(folder: PathBuf) -> Self {
         Self { folder, known: IndexMap::new() }
     }
@@ -90,16 +91,16 @@ impl Shelf {
     /// The right to start a run, among all FORGE processes.
     pub async fn turn(&self) -> Result<Lock, Refusal> {
         files::create_private_folder(&self.folder).map_err(|error| unusable(&self.folder, &error))?;
-        Lock::on_folder(&self.folder, PATIENCE).await.map_err(|error| unusable(&self.folder, &error))
+        Lock::on_folder(&self.folder, LOCK_TIMEOUT).await.map_err(|error| unusable(&self.folder, &error))
     }
 
     /// Also gives [`Journal::right_to_start_a_loop`], which it takes before anyone can see the run.
-    pub async fn add(&self, charter: &Charter) -> Result<(Journal, Lock), Refusal> {
-        let journal = self.journal(&charter.id);
+    pub async fn add(&self, spec: &RunSpec) -> Result<(Journal, Lock), Refusal> {
+        let journal = self.journal(&spec.id);
         fs::create_dir(&journal.folder).map_err(|error| unusable(&journal.folder, &error))?;
         let starting = journal.right_to_start_a_loop().await?;
         let write = || {
-            let first = serde_json::to_string(&Heading { version: JOURNAL_VERSION, at: Timestamp::now(), charter })?;
+            let first = serde_json::to_string(&Heading { version: JOURNAL_VERSION, at: Timestamp::now(), spec })?;
             files::replace(&journal.file(), (first + "\n").as_bytes())
         };
         write().map_err(|error| unusable(&journal.folder, &error))?;
@@ -157,8 +158,8 @@ impl Journal {
         if serde_json::from_str(first).is_ok_and(|any: Heading<serde::de::IgnoredAny>| any.version > JOURNAL_VERSION) {
             return Err(unreadable(&"a newer FORGE wrote it"));
         }
-        let Heading { at, charter, .. } = serde_json::from_str(first).map_err(|cause| unreadable(&cause))?;
-        let mut run = Run::new(charter, at);
+        let Heading { at, spec, .. } = serde_json::from_str(first).map_err(|cause| unreadable(&cause))?;
+        let mut run = Run::new(spec, at);
         for Dated { at, event } in text.lines().skip(1).filter_map(read_event) {
             run.apply(event, at);
         }
@@ -172,11 +173,11 @@ impl Journal {
 
     /// The right to merge this run, send it back or end it.
     pub async fn turn(&self) -> Result<Lock, Refusal> {
-        Lock::on_folder(&self.folder, PATIENCE).await.map_err(|error| unusable(&self.folder, &error))
+        Lock::on_folder(&self.folder, LOCK_TIMEOUT).await.map_err(|error| unusable(&self.folder, &error))
     }
 
     /// The right to be its loop, or `None` if another process has that.
-    pub fn seat(&self) -> Result<Option<Lock>, Refusal> {
+    pub fn loop_lock(&self) -> Result<Option<Lock>, Refusal> {
         Lock::if_free(&self.loop_lock()).map_err(|error| unusable(&self.folder, &error))
     }
 
@@ -219,7 +220,7 @@ impl Journal {
     }
 
     pub fn has_a_loop(&self) -> bool {
-        matches!(self.seat(), Ok(None))
+        matches!(self.loop_lock(), Ok(None))
     }
 
     pub fn attempt(&self, number: usize) -> AttemptFolder {

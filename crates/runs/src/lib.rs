@@ -17,8 +17,8 @@ mod work;
 
 pub use executor::{Executor, Machine};
 pub use git::Git;
-pub use job::{Job, Mark, Observer, Spend, Standing};
-pub use journal::{AttemptFolder, JOURNAL_VERSION, Journal, Shelf};
+pub use job::{Job, JobStatus, Mark, Observer, Spend};
+pub use journal::{AttemptFolder, JOURNAL_VERSION, Journal, Journals};
 pub use programs::{REQUESTS_VARIABLE, RUN_PROGRAM, RUN_VARIABLE, forward, supervise};
 pub use trees::usual_setup;
 pub use work::scanner_for;

@@ -21,20 +21,20 @@ impl<J: Job, O: Observer> Executor<J, O> {
         if [seen, checked].into_iter().flatten().any(|known| Some(known) != tip.as_ref()) {
             refuse!("{branch} has changed since you saw it; look at it again");
         }
-        let standing = self.job.standing(&self.run).await?;
-        if let Some(reason) = standing.lost {
+        let job_status = self.job.job_status(&self.run).await?;
+        if let Some(reason) = job_status.lost {
             refuse!("{reason}");
         }
-        if standing.has_open_decision {
+        if job_status.has_open_decision {
             refuse!("It has an open decision; answer that first");
         }
-        if !standing.unheard.is_empty() {
-            refuse!("Its agent has not had the answer to {}, so it gets another attempt", some_of(&standing.unheard));
+        if !job_status.unheard.is_empty() {
+            refuse!("Its agent has not had the answer to {}, so it gets another attempt", some_of(&job_status.unheard));
         }
-        if !standing.unfinished.is_empty() {
-            refuse!("It gets another attempt, because {} is not finished", some_of(&standing.unfinished));
+        if !job_status.unfinished.is_empty() {
+            refuse!("It gets another attempt, because {} is not finished", some_of(&job_status.unfinished));
         }
-        if let Some(brief) = standing.new_brief {
+        if let Some(brief) = job_status.new_brief {
             self.record(RunEvent::Briefed { brief }).await?;
         }
         self.enter_queue(Some(by)).await
@@ -67,7 +67,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
         self.refresh()?;
         // A killed loop may have moved the base without saying so.
         if self.has_landed().await? {
-            refuse!("The work on {} has been merged", self.run.charter.task);
+            refuse!("The work on {} has been merged", self.run.spec.task);
         }
         Ok(turn)
     }

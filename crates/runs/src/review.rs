@@ -34,19 +34,19 @@ pub struct Review<'a> {
 impl<'a> Review<'a> {
     /// `all` is oldest first.
     pub async fn of(run: &'a Run, all: &[Run], variables: &Variables) -> Result<Self, Refusal> {
-        let charter = &run.charter;
-        let Some(place) = &charter.workplace else { refuse!("An epic's run has no changes of its own") };
-        let git = Git::at(variables, &charter.workspace_folder).top().await?;
-        let latest = all.iter().rfind(|other| other.is_for(&charter.workspace_folder, &charter.task));
+        let spec = &run.spec;
+        let Some(place) = &spec.workplace else { refuse!("An epic's run has no changes of its own") };
+        let git = Git::at(variables, &spec.workspace_folder).top().await?;
+        let latest = all.iter().rfind(|other| other.is_for(&spec.workspace_folder, &spec.task));
         let (start, commit) = match (&run.submission, &run.merge_commit) {
             (Some(work), _) => (work.start.to_string(), work.commit.to_string()),
             (None, Some(merge)) => (format!("{merge}^"), merge.to_string()),
             // The branch is a later run's now.
-            (None, None) if latest.is_some_and(|latest| latest.charter.id != charter.id) => {
+            (None, None) if latest.is_some_and(|latest| latest.spec.id != spec.id) => {
                 refuse!("This run committed nothing that is known to be its own, and a later one has gone on from it")
             }
             (None, None) => {
-                let (base, branch) = (format!("refs/heads/{}", charter.base), format!("refs/heads/{}", place.branch));
+                let (base, branch) = (format!("refs/heads/{}", spec.base), format!("refs/heads/{}", place.branch));
                 (git.ask(&["merge-base", &base, &branch]).await?, branch)
             }
         };
@@ -163,7 +163,7 @@ impl<'a> Review<'a> {
         if text.contains('\0') {
             refuse!("It is not shown: it is not text");
         }
-        Ok(scanner_for(&self.git.variables, &self.run.charter).mask(&text))
+        Ok(scanner_for(&self.git.variables, &self.run.spec).mask(&text))
     }
 }
 

@@ -19,7 +19,7 @@ use crate::beads::tracker::CommandLine;
 use crate::{Location, cards};
 
 /// How long a write waits for those ahead of it.
-const PATIENCE: Duration = Duration::from_secs(120);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// A task that a change was planned for.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -166,7 +166,7 @@ impl StoreWriter {
 
 /// The right to write in a store, among all FORGE processes.
 pub(crate) async fn turn(store: &Path) -> Result<Lock, Refusal> {
-    Lock::on_folder(store, PATIENCE).await.map_err(|error| unwritable(store, &error))
+    Lock::on_folder(store, LOCK_TIMEOUT).await.map_err(|error| unwritable(store, &error))
 }
 
 pub(crate) fn unwritable(path: &Path, error: &io::Error) -> Refusal {

@@ -19,7 +19,7 @@ pub use served::{Served, signal};
 
 /// The only programs on a scratch `PATH`, so that a test sees no tracker or agent unless it adds one.
 const TOOLS: [&str; 9] = ["sh", "bash", "cat", "sleep", "tail", "env", "ls", "git", "tmux"];
-const PATIENCE: Duration = Duration::from_secs(60);
+const EVENTUALLY_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// A home folder, a `PATH` and a tmux server of a test's own. All are removed when it is dropped.
 pub struct Scratch {
@@ -212,7 +212,7 @@ pub fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
         if let Some(value) = attempt() {
             return value;
         }
-        assert!(start.elapsed() < PATIENCE, "gave up waiting until {what}");
+        assert!(start.elapsed() < EVENTUALLY_TIMEOUT, "gave up waiting until {what}");
         // An attempt can start processes, and many long waits at full speed would starve what they wait for.
         std::thread::sleep((start.elapsed() / 4).clamp(Duration::from_millis(50), Duration::from_secs(1)));
     }

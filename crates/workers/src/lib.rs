@@ -69,13 +69,13 @@ struct Local {
 
 /// What a look goes by.
 #[derive(Debug, Clone, Default)]
-pub struct Wishes {
+pub struct ObserveOptions {
     pub signs: Vec<Sign>,
     pub notes: Arc<HashMap<WorkerId, Note>>,
     /// The workers whose pages are open.
     pub watched: HashSet<WorkerId>,
     /// How long to spend on the past of long logs before leaving the rest to the next look.
-    pub patience: Option<Duration>,
+    pub history_budget: Option<Duration>,
 }
 
 #[derive(Debug)]
@@ -99,14 +99,20 @@ impl Observer {
     }
 
     /// One look at the fleet, for the price of one tmux process, and one more for each batch of captures.
-    pub async fn observe(&mut self, wishes: &Wishes) -> Observation {
+    pub async fn observe(&mut self, options: &ObserveOptions) -> Observation {
         let listing = self.tmux.panes().await;
-        let (mut local, notes, patience) = (std::mem::take(&mut self.local), wishes.notes.clone(), wishes.patience);
+        let (mut local, notes, history_budget) =
+            (std::mem::take(&mut self.local), options.notes.clone(), options.history_budget);
         let (local, panes, status_files, news, mut warnings) = forge_host::blocking(move || {
             let (mut panes, mut news) = (listing.map(|listed| local.occupants.identify(listed)), Vec::new());
             let processes = local.occupants.processes();
             if let Ok(panes) = &mut panes {
-                news = local.conversations.follow(panes, processes, &notes, patience.map(|time| Instant::now() + time));
+                news = local.conversations.follow(
+                    panes,
+                    processes,
+                    &notes,
+                    history_budget.map(|time| Instant::now() + time),
+                );
             }
             let (status_files, mut warnings) = local.status.read(processes);
             warnings.extend(local.conversations.warnings().chain(local.logs.read(&mut news)));
@@ -117,7 +123,7 @@ impl Observer {
         let mut server_end = None;
         let freshness = match panes {
             Ok(mut panes) => {
-                let failure = self.capture(&mut panes, wishes).await;
+                let failure = self.capture(&mut panes, options).await;
                 let unread = |cause| Warning::new(Source::Workers, format!("Workers' screens cannot be read: {cause}"));
                 warnings.extend(failure.map(unread));
                 let before = self.last_good.take().map(|(_, panes)| panes).unwrap_or_default();
@@ -133,15 +139,15 @@ impl Observer {
         let panes = self.last_good.as_ref().map(|(_, panes)| panes.clone()).unwrap_or_default();
         let fleet = Fleet { panes, freshness, status_files, warnings, server_end };
         Observation {
-            closeups: self.closeups.of(&fleet, self.local.occupants.processes(), &wishes.watched),
+            closeups: self.closeups.of(&fleet, self.local.occupants.processes(), &options.watched),
             fleet,
             news,
         }
     }
 
     /// A pane that could not be captured is asked for again at the next look.
-    async fn capture(&mut self, panes: &mut [Pane], wishes: &Wishes) -> Option<TmuxError> {
-        let (to_read, to_show) = (self.screens.due(panes, &wishes.signs), self.closeups.due(panes, &wishes.watched));
+    async fn capture(&mut self, panes: &mut [Pane], options: &ObserveOptions) -> Option<TmuxError> {
+        let (to_read, to_show) = (self.screens.due(panes, &options.signs), self.closeups.due(panes, &options.watched));
         let asked = to_read.iter().map(|pane| (pane.id, Extent::Screen));
         let asked: Vec<_> = asked.chain(to_show.iter().map(|pane| (pane.id, Extent::WithScrollback))).collect();
         let captured_at = Timestamp::now();

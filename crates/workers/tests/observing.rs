@@ -7,13 +7,13 @@ use forge_agents::claude::ConfigFolder;
 use forge_model::health::Freshness;
 use forge_model::worker::{Agent, Fleet, Liveness, Occupant, Pane, PromptKind, StatusWord, WorkerState};
 use forge_testkit::{Scratch, eventually, peer};
-use forge_workers::{Observer, Tmux, Wishes};
+use forge_workers::{ObserveOptions, Observer, Tmux};
 use serde_json::json;
 
 struct Rig {
     scratch: Scratch,
     observer: Observer,
-    wishes: Wishes,
+    options: ObserveOptions,
     runtime: tokio::runtime::Runtime,
 }
 
@@ -26,7 +26,7 @@ impl Rig {
             &scratch.path(""),
             Homes { claude: vec![ConfigFolder(scratch.path("claude"))], ..Homes::default() },
         );
-        Self { scratch, observer, wishes: Wishes::default(), runtime: tokio::runtime::Runtime::new().unwrap() }
+        Self { scratch, observer, options: ObserveOptions::default(), runtime: tokio::runtime::Runtime::new().unwrap() }
     }
 
     fn start(&self, session: &str, command: &str) {
@@ -34,7 +34,7 @@ impl Rig {
     }
 
     fn observe(&mut self) -> Fleet {
-        self.runtime.block_on(self.observer.observe(&self.wishes)).fleet
+        self.runtime.block_on(self.observer.observe(&self.options)).fleet
     }
 
     #[track_caller]
@@ -148,9 +148,9 @@ fn more_panes_than_one_command_can_name_are_all_captured() {
     rig.start("a", "exec cat");
     let script: String = (0..250).map(|n| format!("new-window -d 'echo pane {n}.; read -r _'\n")).collect();
     rig.scratch.tmux(&["source-file", rig.scratch.write("windows", script).to_str().unwrap()]);
-    rig.wishes.watched = rig.observe().panes.iter().map(|pane| pane.id.worker()).collect();
+    rig.options.watched = rig.observe().panes.iter().map(|pane| pane.id.worker()).collect();
     eventually("each has its own words", || {
-        let seen = rig.runtime.block_on(rig.observer.observe(&rig.wishes));
+        let seen = rig.runtime.block_on(rig.observer.observe(&rig.options));
         assert_eq!((seen.fleet.panes.len(), &seen.fleet.warnings), (251, &vec![]));
         let has_its_words = |pane: &Pane| {
             let first = seen.closeups[&pane.id.worker()].lines.first().and_then(|line| line.first());
@@ -329,7 +329,7 @@ fn forty_agents_cost_two_tmux_processes_and_quiet_ones_are_not_captured() {
     );
 
     // Open pages cost no more processes, and no capture while their panes are quiet.
-    rig.wishes.watched = rig.observe().panes.iter().map(|pane| pane.id.worker()).collect();
+    rig.options.watched = rig.observe().panes.iter().map(|pane| pane.id.worker()).collect();
     assert!(matches!(look(&mut rig), (40, 2, 40..)));
     eventually("all are quiet again", || (look(&mut rig) == (40, 1, 0)).then_some(()));
 }
@@ -343,9 +343,9 @@ fn a_watched_pane_has_its_scrollback_and_usage_and_a_dead_one_its_last_screen() 
     rig.scratch.tmux(&["set", "-g", "remain-on-exit", "on"]);
     rig.occupant("a", |found| matches!(found, Occupant::Agent(_)));
     let id = rig.observe().panes[0].id.worker();
-    rig.wishes.watched.insert(id.clone());
+    rig.options.watched.insert(id.clone());
     let closeup = eventually("all is printed and measured", || {
-        let closeup = rig.runtime.block_on(rig.observer.observe(&rig.wishes)).closeups.remove(&id)?;
+        let closeup = rig.runtime.block_on(rig.observer.observe(&rig.options)).closeups.remove(&id)?;
         (closeup.lines.len() == 100 && closeup.usage?.cpu_percent.is_some()).then_some(closeup)
     });
     assert!(closeup.lines[0][0].0 == "1" && closeup.usage.unwrap().memory_bytes > 0);

@@ -5,7 +5,7 @@
 use forge_agents::Homes;
 use forge_model::worker::Prompt;
 use forge_testkit::{Scratch, eventually};
-use forge_workers::{Addressee, Observer, Steering, Tmux, Wishes};
+use forge_workers::{Addressee, ObserveOptions, Observer, Steering, Tmux};
 use tokio::runtime::Runtime;
 
 const SCREENS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../agents/screens");
@@ -33,7 +33,7 @@ impl Rig {
         let runtime = Runtime::new().unwrap();
         let mut observer = Observer::new(tmux.clone(), &scratch.path(""), Homes::default());
         let (to, prompt) = eventually("it asks", || {
-            let pane = runtime.block_on(observer.observe(&Wishes::default())).fleet.panes.pop()?;
+            let pane = runtime.block_on(observer.observe(&ObserveOptions::default())).fleet.panes.pop()?;
             Some((Addressee::new("alpha".into(), &pane), pane.screen?.screen.prompt?))
         });
         Self { scratch, tmux, runtime, to, prompt }

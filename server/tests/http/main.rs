@@ -10,7 +10,7 @@ use axum::Router;
 use axum::body::Body;
 use axum::http::{HeaderMap, Request, StatusCode};
 use forge_hub::Session;
-use forge_server::{Asset, Door, Server, Site};
+use forge_server::{Asset, ListenOptions, Server, Site};
 use forge_settings::Environment;
 use forge_testkit::{Scratch, bead, transcript_line};
 use futures::future::join_all;
@@ -53,7 +53,7 @@ impl Rig {
             router: Server::bind(
                 session.clone(),
                 site,
-                Door { allowed_hosts: vec!["forge.example".parse().unwrap()], ..Door::default() },
+                ListenOptions { allowed_hosts: vec!["forge.example".parse().unwrap()], ..ListenOptions::default() },
             )
             .await
             .unwrap()

@@ -88,7 +88,7 @@ fn body(detail: Memo<TaskDetail>, opening: Opening) -> AnyView {
         {toolbar::toolbar(detail)}
         {draft::why_a_draft(detail)}
         {facts::facts(detail, opening)}
-        {part(detail, |detail| detail.run.as_ref().map(|lane| (lane.run.charter.id.clone(), lane.run.state, lane.status())), run)}
+        {part(detail, |detail| detail.run.as_ref().map(|lane| (lane.run.spec.id.clone(), lane.run.state, lane.status())), run)}
         {items(detail, |detail| detail.asks.clone(), move |one| ask::card(&detail.read_untracked().workspace.name, one))}
         {related::why_blocked(detail, opening)}
         {part(detail, |detail| detail.prose.clone(), prose)}

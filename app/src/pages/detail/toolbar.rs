@@ -94,7 +94,7 @@ impl Tool {
             });
         };
         let ask = |form| actions.ask_about(form, detail.seen.clone());
-        let passed = open_run(&detail).filter(|run| run.has_passed()).map(|run| run.charter.id.clone());
+        let passed = open_run(&detail).filter(|run| run.has_passed()).map(|run| run.spec.id.clone());
         match self {
             Self::Move(Move::NeedsWork) if let Some(run) = passed => actions.ask(Form::NeedsWork(run)),
             Self::Move(Move::Close) if passed.is_some() => {

@@ -13,7 +13,7 @@ use crate::prelude::*;
 
 /// `seen` is told which commit is shown.
 pub fn changes(lane: Memo<Lane>, seen: RwSignal<Option<CommitId>>) -> AnyView {
-    let id = StoredValue::new(lane.read_untracked().run.charter.id.clone());
+    let id = StoredValue::new(lane.read_untracked().run.spec.id.clone());
     let checked = Memo::new(move |_| {
         let run = &lane.read().run;
         let last = run.attempts.last().filter(|last| last.ended_at.is_some() && run.is_reviewable())?;
@@ -66,7 +66,7 @@ fn fate_of_the_rest(Lane { run, .. }: &Lane) -> String {
 }
 
 fn apart(lane: Memo<Lane>, item: LeftOut) -> AnyView {
-    let (actions, run) = (use_actions(), lane.read_untracked().run.charter.id.clone());
+    let (actions, run) = (use_actions(), lane.read_untracked().run.spec.id.clone());
     let include = Action::Direct { run: run.clone(), order: RunOrder::Include { paths: vec![item.path.clone()] } };
     let is_off = Signal::derive(move || lane.read().run.check_can_include().is_err());
     let is_offered = item.why.can_be_included() && !lane.read_untracked().run.has_ended();

@@ -40,7 +40,7 @@ pub fn Lanes(
                         <th class="cost number">"Cost"</th>
                     </tr>
                 </thead>
-                <Rows rows=lanes key=|lane: &Lane| lane.run.charter.id.clone() cells selected />
+                <Rows rows=lanes key=|lane: &Lane| lane.run.spec.id.clone() cells selected />
             </table>
         </div>
     }
@@ -54,14 +54,13 @@ fn cells(lane: Lane) -> AnyView {
         (_, Some(progress)) => view! { <ProgressMark progress /> }.into_any(),
         _ => view! { {run.resumes_at().filter(|_| run.reason.is_none()).map(|at| view! { "Again " <Time at=Some(at) /> ". " })} {status} }.into_any(),
     };
-    let (charter, is_child) =
-        (run.charter.clone(), run.charter.parent.is_some() && !run.has_ended() && !run.is_in_the_queue());
+    let (spec, is_child) = (run.spec.clone(), run.spec.parent.is_some() && !run.has_ended() && !run.is_in_the_queue());
     view! {
         <th scope="row" class="task" class:child=is_child>
             <div class="line">
                 {queue_place.map(|place| view! { <span class="chip place" title="Its place in the queue">{place}</span> })}
-                <span class="id">{charter.task.to_string()}</span>
-                <a class="row-link" href=links::run(&charter.id) data-noscroll>{charter.title}</a>
+                <span class="id">{spec.task.to_string()}</span>
+                <a class="row-link" href=links::run(&spec.id) data-noscroll>{spec.title}</a>
                 {run.is_epic().then(|| view! { <span class="chip kind">"epic"</span> })}
             </div>
         </th>

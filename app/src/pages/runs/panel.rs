@@ -46,7 +46,7 @@ fn body(detail: Memo<RunDetail>) -> AnyView {
         false => view! { {changes::changes(lane, seen)} {replay::attempts(detail)} }.into_any(),
     };
     view! {
-        <h2>{lane.read_untracked().run.charter.title.clone()}</h2>
+        <h2>{lane.read_untracked().run.spec.title.clone()}</h2>
         {toolbar(lane, seen)}
         {move || facts(lane.get())}
         <For each=move || detail.read().asks.clone() key=Clone::clone children=card />
@@ -57,7 +57,7 @@ fn body(detail: Memo<RunDetail>) -> AnyView {
 
 /// Its buttons keep their places, so that a change of state never puts another under the pointer.
 fn toolbar(lane: Memo<Lane>, seen: RwSignal<Option<CommitId>>) -> AnyView {
-    let (actions, id) = (use_actions(), move || lane.read_untracked().run.charter.id.clone());
+    let (actions, id) = (use_actions(), move || lane.read_untracked().run.spec.id.clone());
     let give = move |order| actions.submit(Action::Direct { run: id(), order });
     let is = move |state| lane.read().run.state == state;
     let cannot_be_approved = Signal::derive(move || !lane.read().run.has_passed() || lane.read().run.is_in_the_queue());
@@ -97,23 +97,23 @@ fn facts(lane: Lane) -> AnyView {
     let status = lane.status();
     let assumed = lane.assumed_note().map(|note| view! { <span class="muted status">" · " {note}</span> });
     let run = lane.run;
-    let charter = run.charter.clone();
+    let spec = run.spec.clone();
     let detail = (!run.detail.is_empty()).then(|| view! { <pre class="steps" tabindex="0">{run.detail.clone()}</pre> });
     let screen = lane.worker_id.map(|id| view! { " · " <a href=WorkersPlace::of(id).url()>"Screen"</a> });
-    let epic = charter.parent.map(|id| view! { " · " <a href=links::run(&id)>"Its epic's run"</a> });
+    let epic = spec.parent.map(|id| view! { " · " <a href=links::run(&id)>"Its epic's run"</a> });
     let again = run.resumes_at().filter(|_| run.reason.is_none()).map(|at| view! { ". Again " <Time at=Some(at) /> });
     let model = run.model.map(|model| format!(", with {model}"));
     let budget = run.budget_usd.map(|most| format!(" of {most}"));
     view! {
         <dl class="facts">
             {fact("State", view! { <RunStateMark state=run.state /> <span class="muted status">" · " {status} {again}</span> }.into_any())}
-            {fact("Task", view! { <a href=task>{charter.task.to_string()}</a> {screen} {epic} }.into_any())}
+            {fact("Task", view! { <a href=task>{spec.task.to_string()}</a> {screen} {epic} }.into_any())}
             {fact("Cost", view! { {cost(lane.totals)} {budget} {assumed} }.into_any())}
-            {fact("Agent", view! { {charter.settings.driver.to_string()} {model} }.into_any())}
+            {fact("Agent", view! { {spec.settings.driver.to_string()} {model} }.into_any())}
             {run.setup.map(|setup| fact("Set-up", view! { <code>{setup}</code> }.into_any()))}
-            {fact("Check", charter.settings.check.map_or("None".into_any(), |check| view! { <code>{check}</code> }.into_any()))}
-            {fact("Branch", view! { {charter.workplace.map(|place| view! { <code>{place.branch}</code> " into " })} <code>{charter.base}</code> }.into_any())}
-            {fact("Started", view! { <Time at=Some(run.started_at) /> " by " {charter.by} }.into_any())}
+            {fact("Check", spec.settings.check.map_or("None".into_any(), |check| view! { <code>{check}</code> }.into_any()))}
+            {fact("Branch", view! { {spec.workplace.map(|place| view! { <code>{place.branch}</code> " into " })} <code>{spec.base}</code> }.into_any())}
+            {fact("Started", view! { <Time at=Some(run.started_at) /> " by " {spec.by} }.into_any())}
         </dl>
         {detail}
     }

@@ -17,7 +17,7 @@ pub fn attempts(detail: Memo<RunDetail>) -> AnyView {
         let all = all.read();
         all.iter().find(|one| Some(one.number) == number("attempt")).or(all.last()).cloned()
     });
-    let id = move || detail.read_untracked().lane.run.charter.id.clone();
+    let id = move || detail.read_untracked().lane.run.spec.id.clone();
     let link = Callback::new(move |(attempt, step): (usize, Option<usize>)| {
         let place = [("run", id().to_string()), ("attempt", attempt.to_string())];
         url("/runs", place.into_iter().chain(step.map(|step| ("step", step.to_string()))))

@@ -15,7 +15,7 @@ const MANAGED: [&str; 2] =
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Settings {
+struct RunSettings {
     permissions: Rules,
 }
 
@@ -46,7 +46,7 @@ fn rules(context: Context<'_>) -> Vec<Rules> {
         context.project.join(".claude/settings.local.json"),
         context.folder.join(".claude/settings.local.json"),
     ];
-    let all = context.json_files::<Settings>(files.into_iter().chain(MANAGED.map(Into::into)));
+    let all = context.json_files::<RunSettings>(files.into_iter().chain(MANAGED.map(Into::into)));
     all.into_iter().map(|settings| settings.permissions).collect()
 }
 

@@ -17,7 +17,7 @@ const ALLOW_SHELL: &str = "\n[[rule]]\ntoolName = \"run_shell_command\"\ndecisio
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Settings {
+struct RunSettings {
     general: General,
     policy_paths: Vec<String>,
 }
@@ -61,12 +61,12 @@ fn own_folder(context: Context<'_>) -> PathBuf {
 }
 
 /// The weakest first.
-fn settings(context: Context<'_>) -> Vec<Settings> {
+fn settings(context: Context<'_>) -> Vec<RunSettings> {
     let folders = [own_folder(context), context.folder.join(".gemini"), "/etc/gemini-cli".into()];
     context.json_files(folders.map(|folder| folder.join("settings.json")))
 }
 
-fn only_plans(settings: &[Settings]) -> bool {
+fn only_plans(settings: &[RunSettings]) -> bool {
     settings.iter().rev().find_map(|settings| settings.general.default_approval_mode) == Some(Mode::Plan)
 }
 

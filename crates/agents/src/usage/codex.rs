@@ -52,7 +52,7 @@ struct Payload {
     model_provider: Scalar,
     cli_version: Scalar,
     service_tier: Scalar,
-    thread_settings: Option<Settings>,
+    thread_settings: Option<RunSettings>,
     response_id: Scalar,
     usage: Option<Usage>,
     info: Option<Counts>,
@@ -61,7 +61,7 @@ struct Payload {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Settings {
+struct RunSettings {
     model_provider_id: Scalar,
     service_tier: Scalar,
 }

@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 use super::events::{Delta, Event, Stop, Tally};
 use super::{Api, Endpoint, Fault, Reply, as_object};
 use crate::history::Message;
-use crate::provider::{INSTRUCTIONS, Seat};
+use crate::provider::{AnswerContext, INSTRUCTIONS};
 use crate::tools;
 
 pub struct Anthropic(pub Endpoint);
@@ -164,14 +164,14 @@ impl Api for Anthropic {
         Answerer { provider: ProviderKind::Anthropic, model: Some(self.0.model.clone()), host: Some(self.0.host()) }
     }
 
-    async fn reply(&self, history: &[Message<'_>], seat: &dyn Seat) -> Result<Reply, Fault> {
+    async fn reply(&self, history: &[Message<'_>], context: &dyn AnswerContext) -> Result<Reply, Fault> {
         let (body, prefix) = request(&self.0, history);
         let request = self.0.post("/v1/messages")?.header("anthropic-version", "2023-06-01").json(&body);
         let (mut events, mut tally) = (self.0.stream(request).await?, Tally::of(&self.0.model));
         let (mut blocks, mut stop) = (BTreeMap::<usize, Growing>::new(), None);
         loop {
             let event = events.next().await?.ok_or_else(Fault::broken_off)?;
-            tally.follow(&event, seat).await;
+            tally.follow(&event, context).await;
             match event {
                 Event::ContentBlockStart { index, content_block } => {
                     drop(blocks.insert(index, Growing { fields: content_block, input: String::new() }))

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::Meter;
 use super::transport::Complaint;
-use crate::provider::Seat;
+use crate::provider::AnswerContext;
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -108,19 +108,19 @@ impl Tally {
         Self { meter: Meter::start(model), tokens: Tokens::default() }
     }
 
-    pub async fn follow(&mut self, event: &Event, seat: &dyn Seat) {
+    pub async fn follow(&mut self, event: &Event, context: &dyn AnswerContext) {
         let usage = match event {
             Event::MessageStart { message } => {
                 *self = Self::of(message.model.as_ref().unwrap_or(&self.meter.model));
                 &message.usage
             }
             Event::MessageDelta { usage, .. } => usage,
-            Event::ContentBlockDelta { delta, .. } => return delta.text.iter().for_each(|text| seat.show(text)),
+            Event::ContentBlockDelta { delta, .. } => return delta.text.iter().for_each(|text| context.show(text)),
             _ => return,
         };
         if let Some(usage) = usage {
             self.tokens = usage.over(self.tokens);
-            self.meter.report(self.tokens, seat).await;
+            self.meter.report(self.tokens, context).await;
         }
     }
 }

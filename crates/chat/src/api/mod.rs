@@ -19,7 +19,7 @@ pub use openai::OpenAi;
 pub use transport::{Endpoint, Key, host_of};
 
 use crate::history::{Message, messages};
-use crate::provider::{MOST_STEPS, Provider, Seat, new_id};
+use crate::provider::{AnswerContext, MOST_STEPS, Provider, new_id};
 
 const MOST_TRIES: u32 = 4;
 const LONGEST_WAIT: Duration = Duration::from_mins(1);
@@ -66,7 +66,7 @@ pub struct Reply {
 pub trait Api: Send + Sync {
     fn endpoint(&self) -> &Endpoint;
     fn answerer(&self) -> Answerer;
-    async fn reply(&self, history: &[Message<'_>], seat: &dyn Seat) -> Result<Reply, Fault>;
+    async fn reply(&self, history: &[Message<'_>], context: &dyn AnswerContext) -> Result<Reply, Fault>;
 }
 
 #[async_trait]
@@ -75,22 +75,22 @@ impl<A: Api> Provider for A {
         Api::answerer(self)
     }
 
-    async fn answer(&self, seat: &dyn Seat) -> Result<(), Refusal> {
+    async fn answer(&self, context: &dyn AnswerContext) -> Result<(), Refusal> {
         for _ in 0..MOST_STEPS {
-            let history = seat.history();
-            let Reply { mut blocks, prefix, is_paused } = persist(self, &messages(&history), seat).await?;
+            let history = context.history();
+            let Reply { mut blocks, prefix, is_paused } = persist(self, &messages(&history), context).await?;
             blocks.retain(|block| !matches!(block, Block::Text(text) if text.trim().is_empty()));
             if blocks.iter().all(|block| matches!(block, Block::Opaque(_))) && !is_paused {
                 refuse!("The model gave an empty answer");
             }
             mend_ids(&mut blocks, &history);
             let tools: Vec<ToolUse> = tool_uses(&blocks).cloned().collect();
-            seat.keep(Record::Reply { by: Api::answerer(self), blocks, prefix }).await?;
+            context.keep(Record::Reply { by: Api::answerer(self), blocks, prefix }).await?;
             if tools.is_empty() && !is_paused {
                 return Ok(());
             }
             for tool in &tools {
-                seat.use_tool(tool).await?;
+                context.use_tool(tool).await?;
             }
         }
         refuse!("The model took {MOST_STEPS} steps with no answer, and was stopped")
@@ -98,10 +98,10 @@ impl<A: Api> Provider for A {
 }
 
 /// Nothing of a reply is kept or run until all of it has come, so a broken one can be asked for again.
-async fn persist(api: &impl Api, history: &[Message<'_>], seat: &dyn Seat) -> Result<Reply, Refusal> {
+async fn persist(api: &impl Api, history: &[Message<'_>], context: &dyn AnswerContext) -> Result<Reply, Refusal> {
     let (endpoint, mut tries) = (api.endpoint(), 0);
     loop {
-        let (cause, wait) = match api.reply(history, seat).await {
+        let (cause, wait) = match api.reply(history, context).await {
             Ok(reply) => return Ok(reply),
             Err(Fault::Final(cause)) => refuse!("{}", endpoint.without_key(&cause)),
             Err(Fault::Passing { cause, wait }) => (endpoint.without_key(&cause), wait),
@@ -114,7 +114,7 @@ async fn persist(api: &impl Api, history: &[Message<'_>], seat: &dyn Seat) -> Re
         if tries == MOST_TRIES {
             refuse!("{cause}. FORGE tried {}", counted(tries as usize, "time"));
         }
-        seat.show_status(format!("{cause}. Trying again in {}", duration(wait.as_secs().max(1))));
+        context.show_status(format!("{cause}. Trying again in {}", duration(wait.as_secs().max(1))));
         tokio::time::sleep(wait).await;
     }
 }
@@ -149,10 +149,10 @@ impl Meter {
     }
 
     /// Each report replaces the last, which may have been an estimate.
-    async fn report(&mut self, tokens: Tokens, seat: &dyn Seat) {
+    async fn report(&mut self, tokens: Tokens, context: &dyn AnswerContext) {
         if tokens.total() > 0 {
             let call = Call::new(self.key.clone(), self.at, Some(self.model.clone()), tokens, None);
-            seat.spend(Call { revision: self.reports, ..call }).await;
+            context.spend(Call { revision: self.reports, ..call }).await;
             self.reports += 1;
         }
     }

@@ -79,13 +79,13 @@ async fn each_gets_its_reasoning_back_through_tools_and_later_messages() {
     {
         let steps: [&[&str]; 4] = [&["worker_status", "attention"], &["task_queue"], &[], &[]];
         let (address, requests) = server::start(steps.map(|tools| answer(model, tools)).into(), 1).await;
-        let seat = StandIn::default();
+        let context = StandIn::default();
         for _ in 0..2 {
-            assert_eq!(seat.ask(&*provider(Openai, &address, model)).await, Ok(()), "{model}");
+            assert_eq!(context.ask(&*provider(Openai, &address, model)).await, Ok(()), "{model}");
         }
-        assert_eq!(seat.parts(), ["worker_status: true", "attention: true", "task_queue: true", "Two.", "Two."]);
-        assert_eq!(*seat.shown.lock().unwrap(), "Two.Two.");
-        assert_eq!(seat.spent.lock().unwrap().values().copied().collect::<Vec<_>>(), [EACH; 4], "{model}");
+        assert_eq!(context.parts(), ["worker_status: true", "attention: true", "task_queue: true", "Two.", "Two."]);
+        assert_eq!(*context.shown.lock().unwrap(), "Two.Two.");
+        assert_eq!(context.spent.lock().unwrap().values().copied().collect::<Vec<_>>(), [EACH; 4], "{model}");
         assert_eq!(requests.lock().unwrap()[3].to_string().matches(reasoning).count(), times, "{model}");
     }
 }
@@ -94,14 +94,14 @@ async fn each_gets_its_reasoning_back_through_tools_and_later_messages() {
 async fn any_model_can_go_on_from_a_step_that_another_took() {
     for (first, second) in [(GPT, DEEPSEEK), (DEEPSEEK, GEMINI), (GEMINI, GPT), (DEEPSEEK, "local"), (GEMINI, "local")]
     {
-        let seat = StandIn::default();
+        let context = StandIn::default();
         let (address, _) = server::start(vec![answer(first, &["attention"]), Error(401, "", json!("No"))], 2).await;
-        seat.ask(&*provider(Openai, &address, first)).await.unwrap_err();
+        context.ask(&*provider(Openai, &address, first)).await.unwrap_err();
 
         let last = if second == "local" { Stream(reply(Openai, "Two.", &[], false)) } else { answer(second, &[]) };
         let (address, requests) = server::start(vec![last], 3).await;
-        let outcome = provider(Openai, &address, second).answer(&seat).await.map_err(|cause| cause.to_string());
-        assert_eq!((outcome, seat.parts()), (Ok(()), vec!["attention: true".into(), "Two.".into()]), "{second}");
+        let outcome = provider(Openai, &address, second).answer(&context).await.map_err(|cause| cause.to_string());
+        assert_eq!((outcome, context.parts()), (Ok(()), vec!["attention: true".into(), "Two.".into()]), "{second}");
         let sent = requests.lock().unwrap()[0].to_string();
         assert!([REASONING, SIGNATURE, "rs_1"].iter().all(|reasoning| !sent.contains(reasoning)), "{sent}");
     }
@@ -113,14 +113,14 @@ async fn nothing_of_a_response_that_is_broken_or_cut_off_is_run() {
     let failed = ending("failed", json!({"error": {"code": "server_error", "message": "Try again"}}));
     let error = json!({"type": "error", "code": "server_error", "message": "Try again"});
     let script = vec![after_a_call(None), after_a_call(Some(failed)), after_a_call(Some(error)), answer(GPT, &[])];
-    let ((address, _), seat) = (server::start(script, 4).await, StandIn::default());
-    seat.ask(&*provider(Openai, &address, GPT)).await.unwrap();
-    assert_eq!((seat.parts(), seat.statuses.lock().unwrap().len()), (vec!["Two.".into()], 3));
+    let ((address, _), context) = (server::start(script, 4).await, StandIn::default());
+    context.ask(&*provider(Openai, &address, GPT)).await.unwrap();
+    assert_eq!((context.parts(), context.statuses.lock().unwrap().len()), (vec!["Two.".into()], 3));
 
     let cut = ending("incomplete", json!({"incomplete_details": {"reason": "max_output_tokens"}}));
-    let ((address, _), seat) = (server::start(vec![after_a_call(Some(cut))], 5).await, StandIn::default());
-    let cause = seat.ask(&*provider(Openai, &address, GPT)).await.unwrap_err();
-    assert!(cause.starts_with("The answer reached its limit of tokens") && seat.parts().is_empty(), "{cause}");
+    let ((address, _), context) = (server::start(vec![after_a_call(Some(cut))], 5).await, StandIn::default());
+    let cause = context.ask(&*provider(Openai, &address, GPT)).await.unwrap_err();
+    assert!(cause.starts_with("The answer reached its limit of tokens") && context.parts().is_empty(), "{cause}");
 }
 
 #[tokio::test]

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use forge_chat::api::{Anthropic, Endpoint, Key, OpenAi};
-use forge_chat::{Provider, Seat, tools};
+use forge_chat::{AnswerContext, Provider, tools};
 use forge_model::action::Refusal;
 use forge_model::chat::{Findings, Part, ProviderKind, Record, ToolResult, ToolUse, transcript};
 use forge_model::spend::{Call, Tokens};
@@ -31,7 +31,7 @@ struct StandIn {
 }
 
 #[async_trait]
-impl Seat for StandIn {
+impl AnswerContext for StandIn {
     fn history(&self) -> Vec<Record> {
         self.records.lock().unwrap().clone()
     }
@@ -153,11 +153,11 @@ fn reply(kind: ProviderKind, words: &str, calls: &[(&str, &str)], is_cut: bool) 
 }
 
 async fn converse(kind: ProviderKind, script: Vec<Answer>, seed: u64) -> (StandIn, Result<(), String>, Vec<Value>) {
-    let ((address, requests), seat) = (server::start(script, seed).await, StandIn::default());
+    let ((address, requests), context) = (server::start(script, seed).await, StandIn::default());
     let outcome =
-        seat.ask(&*provider(kind, &address, "model")).await.map_err(|cause| cause.replace(&address[7..], "HOST"));
+        context.ask(&*provider(kind, &address, "model")).await.map_err(|cause| cause.replace(&address[7..], "HOST"));
     let requests = requests.lock().unwrap().clone();
-    (seat, outcome, requests)
+    (context, outcome, requests)
 }
 
 #[tokio::test]
@@ -165,12 +165,12 @@ async fn an_answer_with_tools_is_the_same_wherever_its_chunks_are_split() {
     for (kind, seed) in BOTH.into_iter().flat_map(|kind| (0..12).map(move |seed| (kind, seed))) {
         let first = reply(kind, "", &[("worker_status", r#"{"state":"idle"}"#), ("attention", "")], false);
         let script = [first, reply(kind, "Größe 👩‍💻", &[("task_queue", "{}")], false), reply(kind, "Two.", &[], false)];
-        let (seat, outcome, _) = converse(kind, script.map(Stream).into(), seed).await;
+        let (context, outcome, _) = converse(kind, script.map(Stream).into(), seed).await;
         assert_eq!(outcome, Ok(()), "{kind} {seed}");
-        assert_eq!(seat.parts(), ["worker_status: true", "attention: true", "Größe 👩‍💻", "task_queue: true", "Two."]);
-        assert_eq!(*seat.shown.lock().unwrap(), "Größe 👩‍💻Two.");
+        assert_eq!(context.parts(), ["worker_status: true", "attention: true", "Größe 👩‍💻", "task_queue: true", "Two."]);
+        assert_eq!(*context.shown.lock().unwrap(), "Größe 👩‍💻Two.");
         let each = Tokens { input: 10, output: 7, cache_read: 4, ..Tokens::default() };
-        assert_eq!(seat.spent.lock().unwrap().values().copied().collect::<Vec<_>>(), [each; 3]);
+        assert_eq!(context.spent.lock().unwrap().values().copied().collect::<Vec<_>>(), [each; 3]);
     }
 }
 
@@ -195,11 +195,11 @@ async fn passing_faults_are_tried_again_and_nothing_of_a_broken_answer_is_run() 
             (Stream(format!("{part}data: {{\"type\n\n")), "A part of the answer cannot be read"),
         ];
         for (fault, status) in faults {
-            let (seat, outcome, requests) =
+            let (context, outcome, requests) =
                 converse(kind, vec![fault, Stream(reply(kind, "Two.", &[], false))], 1).await;
-            assert_eq!((outcome, seat.parts(), &requests[0]), (Ok(()), vec!["Two.".into()], &requests[1]), "{kind}");
-            assert!(seat.statuses.lock().unwrap()[0].contains(status), "{kind} {:?}", seat.statuses);
-            assert_eq!(*seat.shown.lock().unwrap(), "Two.");
+            assert_eq!((outcome, context.parts(), &requests[0]), (Ok(()), vec!["Two.".into()], &requests[1]), "{kind}");
+            assert!(context.statuses.lock().unwrap()[0].contains(status), "{kind} {:?}", context.statuses);
+            assert_eq!(*context.shown.lock().unwrap(), "Two.");
         }
     }
 }
@@ -225,9 +225,9 @@ async fn a_lasting_fault_is_named_without_the_key() {
             (Stream(reply(kind, " ", &[], false)), 1, "The model gave an empty answer"),
         ];
         for (fault, tries, cause) in cases {
-            let (seat, outcome, requests) = converse(kind, vec![fault; 5], 2).await;
+            let (context, outcome, requests) = converse(kind, vec![fault; 5], 2).await;
             assert!(outcome.as_ref().unwrap_err().starts_with(cause), "{kind} {outcome:?}");
-            assert_eq!((requests.len(), seat.history().len()), (tries, 1));
+            assert_eq!((requests.len(), context.history().len()), (tries, 1));
         }
     }
 }
@@ -241,9 +241,9 @@ async fn malformed_tool_input_goes_back_as_an_error_and_a_model_in_a_loop_is_sto
             ("rm", "{}"),
             ("task_queue", r#"{"limit":"x"}"#),
         ];
-        let (seat, outcome, requests) = converse(kind, vec![Stream(reply(kind, "", &wrong, false)); 20], 3).await;
+        let (context, outcome, requests) = converse(kind, vec![Stream(reply(kind, "", &wrong, false)); 20], 3).await;
         assert_eq!(outcome.unwrap_err(), "The model took 12 steps with no answer, and was stopped");
-        assert!(seat.parts().iter().all(|part| part.ends_with(": false")) && seat.parts().len() == 48);
+        assert!(context.parts().iter().all(|part| part.ends_with(": false")) && context.parts().len() == 48);
         assert!(requests[1].to_string().contains("The arguments of kill_worker are wrong: EOF"));
     }
 }
@@ -256,16 +256,16 @@ async fn thinking_goes_back_only_after_what_it_followed() {
         reply(kind, "One.", &[], false),
         reply(kind, "Two.", &[], false),
     ];
-    let ((address, requests), seat) = (server::start(script.map(Stream).into(), 4).await, StandIn::default());
-    seat.ask(&*provider(kind, &address, "model")).await.unwrap();
+    let ((address, requests), context) = (server::start(script.map(Stream).into(), 4).await, StandIn::default());
+    context.ask(&*provider(kind, &address, "model")).await.unwrap();
     // A card is answered in the middle of the first answer, and a stop leaves a tool with no result.
-    seat.records.lock().unwrap().insert(2, Record::Settled { plan: "p".into(), report: None });
-    seat.ask(&*provider(kind, &address, "model")).await.unwrap();
+    context.records.lock().unwrap().insert(2, Record::Settled { plan: "p".into(), report: None });
+    context.ask(&*provider(kind, &address, "model")).await.unwrap();
     let sent = requests.lock().unwrap()[2].to_string();
     assert!(sent.matches("signed").count() == 2 && sent.contains("[FORGE] Plan p was cancelled."), "{sent}");
 
-    seat.records.lock().unwrap().retain(|record| !matches!(record, Record::Used { .. }));
+    context.records.lock().unwrap().retain(|record| !matches!(record, Record::Used { .. }));
     let (address, requests) = server::start(vec![Stream(reply(kind, "Three.", &[], false))], 5).await;
-    seat.ask(&*provider(kind, &address, "another")).await.unwrap();
+    context.ask(&*provider(kind, &address, "another")).await.unwrap();
     assert!(!requests.lock().unwrap()[0].to_string().contains("signed"));
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
-use forge_chat::{Provider, Seat};
+use forge_chat::{AnswerContext, Provider};
 use forge_host::files::{self, Lock};
 use forge_model::action::Refusal;
 use forge_model::chat::{Block, Draft, Position, Record, ToolResult, ToolUse};
@@ -112,7 +112,7 @@ impl Answering {
 }
 
 #[async_trait]
-impl Seat for Answering {
+impl AnswerContext for Answering {
     fn history(&self) -> Vec<Record> {
         self.records().clone()
     }

@@ -30,7 +30,7 @@ impl Effort<'_> {
     }
 
     fn run_named(&self, worker: &str) -> Option<&Run> {
-        self.runs.iter().copied().rfind(|run| run.charter.worker == worker)
+        self.runs.iter().copied().rfind(|run| run.spec.worker == worker)
     }
 
     pub fn totals(&self) -> Totals {
@@ -67,7 +67,7 @@ impl Effort<'_> {
         let longest = || Some(self.stints.iter().max_by_key(|stint| stint.working)?.worker.clone());
         let worker = dearest(self.by_worker())
             .filter(|name| name != CostRow::UNATTRIBUTED)
-            .or_else(|| Some(landed?.charter.worker.clone()))
+            .or_else(|| Some(landed?.spec.worker.clone()))
             .or_else(longest);
         let until_closed = |start: Timestamp| record.closed_at?.duration_since(start).as_secs().try_into().ok();
         let starts = self.stints.iter().map(|stint| stint.began_at).chain(self.runs.iter().map(|run| run.started_at));
@@ -77,7 +77,7 @@ impl Effort<'_> {
             workspace: task.board().workspace.name.clone(),
             kind: record.kind.to_string(),
             priority: record.priority,
-            worker: worker.map(|name| self.run_named(&name).map_or(name, |run| run.charter.record_name())),
+            worker: worker.map(|name| self.run_named(&name).map_or(name, |run| run.spec.record_name())),
             model: dearest(self.by_model()).or_else(|| landed?.model.clone()),
             cost: (totals.calls > 0 && totals.unpriced_calls == 0).then_some(totals.cost_usd),
             cycle_seconds: record.started_at.or(taken_up).and_then(until_closed),
@@ -96,7 +96,7 @@ impl<'a> Reports<'a> {
                 efforts.entry(task.key()).or_default().stints.push(stint);
             }
         }
-        let is_wanted = |run: &&Run| !run.is_epic() && (beads.is_empty() || beads.contains(&run.charter.task));
+        let is_wanted = |run: &&Run| !run.is_epic() && (beads.is_empty() || beads.contains(&run.spec.task));
         for run in self.observed.runs.all.iter().filter(is_wanted) {
             if let Some(task) = self.observed.task_of(run) {
                 efforts.entry(task.key()).or_default().runs.push(run);

@@ -4,7 +4,7 @@ mod effort;
 mod other_zones;
 mod period;
 mod reports;
-mod standing;
+mod spend_status;
 
 pub use other_zones::OtherZones;
 pub use reports::Reports;

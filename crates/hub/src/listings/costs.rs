@@ -56,13 +56,13 @@ pub async fn budget_listing(session: &Session) -> Result<BudgetListing, Refusal>
     session.settled(Topic::Tasks, LISTING_WAIT).await;
     let (snapshot, warnings) = read(session, Topic::Costs, Source::Costs).await;
     let now = ZonedDateTime::now();
-    let standing = session.reports(&snapshot).standing(&now).await?;
-    let (budgets, subscriptions, windows) = (standing.budgets, standing.subscriptions, standing.windows);
+    let spend_status = session.reports(&snapshot).spend_status(&now).await?;
+    let (budgets, subscriptions, windows) = (spend_status.budgets, spend_status.subscriptions, spend_status.windows);
     Ok(BudgetListing {
         budgets,
         subscriptions,
         windows,
-        outlook: standing.outlook,
+        outlook: spend_status.outlook,
         zone: zone_name(now.time_zone()),
         warnings,
     })
@@ -76,5 +76,5 @@ pub async fn prometheus_text(session: &Session) -> Result<String, fmt::Error> {
     let by_model = if reports.are_open() { reports.reporter.report(&all, &snapshot.observed).await.ok() } else { None };
     let items = attention(snapshot.situation(Timestamp::now()));
     let models = by_model.as_ref().map(|report| &report.rows[..]);
-    forge_render::prometheus::text(&snapshot, &items, models, snapshot.standing.as_deref())
+    forge_render::prometheus::text(&snapshot, &items, models, snapshot.spend_status.as_deref())
 }

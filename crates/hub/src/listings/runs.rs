@@ -35,8 +35,8 @@ pub async fn run_listing(session: &Session, limit: Option<usize>) -> RunListing 
     // A server starts a missing loop by itself.
     let alone =
         if session.is_a_server() { Vec::new() } else { session.hub.node.runs_with_no_loop().await.unwrap_or_default() };
-    for run in snapshot.runs.all.iter().filter(|run| alone.contains(&run.charter.id)) {
-        let task = &run.charter.task;
+    for run in snapshot.runs.all.iter().filter(|run| alone.contains(&run.spec.id)) {
+        let task = &run.spec.task;
         let message = format!("The run of {task} has no loop; a server or `forge runs resume {task}` starts one");
         warnings.push(Warning::new(Source::Runs, message));
     }
@@ -58,10 +58,10 @@ pub async fn one_run(
         .or(run.attempts.last().map(|attempt| attempt.number))
         .filter(|_| session.who.may(Right::SeeScreens))
     {
-        Some(attempt) => Some(run_replay(session, run.charter.id.clone(), attempt).await?),
+        Some(attempt) => Some(run_replay(session, run.spec.id.clone(), attempt).await?),
         None => None,
     };
-    let id = &run.charter.id;
+    let id = &run.spec.id;
     let file = match file {
         Some(path) => Some(run_file(session, id.clone(), path).await?),
         None => None,

@@ -16,7 +16,7 @@ use crate::snapshot::Snapshot;
 const MOST_ENDED: usize = 50;
 
 pub fn lane(snapshot: &Snapshot, run: &Run) -> Lane {
-    let (id, task) = (&run.charter.id, snapshot.task_of(run));
+    let (id, task) = (&run.spec.id, snapshot.task_of(run));
     let children = if run.is_epic() { &snapshot.runs.all[..] } else { &[] };
     Lane {
         workspace: task.map(|task| task.key().workspace),
@@ -37,8 +37,8 @@ pub fn lane(snapshot: &Snapshot, run: &Run) -> Lane {
 /// Each epic is followed by its tasks.
 pub fn open_lanes(snapshot: &Snapshot) -> Vec<Lane> {
     let mut open: Vec<&Run> = snapshot.runs.all.iter().filter(|run| !run.has_ended()).collect();
-    let place = |id: &RunId| snapshot.runs.all.iter().position(|run| run.charter.id == *id);
-    open.sort_by_cached_key(|run| place(run.charter.parent.as_ref().unwrap_or(&run.charter.id)));
+    let place = |id: &RunId| snapshot.runs.all.iter().position(|run| run.spec.id == *id);
+    open.sort_by_cached_key(|run| place(run.spec.parent.as_ref().unwrap_or(&run.spec.id)));
     open.into_iter().map(|run| lane(snapshot, run)).collect()
 }
 

@@ -61,7 +61,7 @@ async fn a_saved_file_changes_only_its_own_topic() {
     let scratch = Scratch::default();
     scratch.write_beads("code/shop", &[bead("a", "open", &[]), bead("b", "open", &["a"])]);
     let session = start(&scratch);
-    let is_settled = |snapshot: &Snapshot| snapshot.standing.is_some() && snapshot.has_read(Topic::Workers);
+    let is_settled = |snapshot: &Snapshot| snapshot.spend_status.is_some() && snapshot.has_read(Topic::Workers);
     let before = until(&session, is_settled).await;
     assert!(is(&before, "b", TaskState::Blocked));
 

@@ -23,9 +23,9 @@ impl Situation<'_> {
         if run.has_ended() && (run.state != RunState::Stopped || run.inner.is_dismissed) {
             return None;
         }
-        let (charter, status) = (&run.charter, run.status());
-        let board = self.boards.iter().find(|board| board.workspace.path == charter.workspace_folder);
-        let (id, task) = (&charter.task, board.and_then(|board| board.get(charter.task.as_str())));
+        let (spec, status) = (&run.spec, run.status());
+        let board = self.boards.iter().find(|board| board.workspace.path == spec.workspace_folder);
+        let (id, task) = (&spec.task, board.and_then(|board| board.get(spec.task.as_str())));
         let has_doubts = run.submission.as_ref().is_some_and(|work| work.needs_a_person());
         let item = match run.state {
             RunState::Review if !run.waits_for_a_person() => return None,
@@ -43,13 +43,13 @@ impl Situation<'_> {
                 Item::new(Need::RunPaused, format!("The run of {id} has paused. {status}")).about(task)
             }
             RunState::Stopped if !run.inner.is_left_unmerged => {
-                left_unmerged(task?, self.runs).filter(|left| left.charter.id == charter.id)?;
+                left_unmerged(task?, self.runs).filter(|left| left.spec.id == spec.id)?;
                 let title = format!("{id} is closed, and its run has not merged its work. {status}");
                 Item { is_dismissable: true, ..Item::new(Need::Unmerged, title).about(task) }
             }
             RunState::Stopped => {
-                let latest = self.runs.iter().rfind(|other| other.is_for(&charter.workspace_folder, id))?;
-                if latest.charter.id != charter.id || task.is_some_and(|task| task.record().is_dropped()) {
+                let latest = self.runs.iter().rfind(|other| other.is_for(&spec.workspace_folder, id))?;
+                if latest.spec.id != spec.id || task.is_some_and(|task| task.record().is_dropped()) {
                     return None;
                 }
                 let title = format!("The work on {id} had passed, and is not merged. {status}");
@@ -57,8 +57,8 @@ impl Situation<'_> {
             }
             _ => return None,
         };
-        let cause = format!("{}:{}", charter.id, run.since.as_second());
-        Some(Item { id: cause.into(), run: Some(charter.id.clone()), since: Some(run.since), ..item })
+        let cause = format!("{}:{}", spec.id, run.since.as_second());
+        Some(Item { id: cause.into(), run: Some(spec.id.clone()), since: Some(run.since), ..item })
     }
 
     /// One item for all the runs that the same budgets have paused.
@@ -74,12 +74,12 @@ impl Situation<'_> {
         let item = |(spent, runs): (&[SpentBudget], Vec<&Run>)| {
             let cause = SpentBudget::sentence(spent);
             let paused = match &runs[..] {
-                [only] => format!("the run of {} is", only.charter.task),
+                [only] => format!("the run of {} is", only.spec.task),
                 several => format!("{} are", counted(several.len(), "run")),
             };
             Item {
                 id: cause.as_str().into(),
-                paused_runs: runs.iter().map(|run| run.charter.id.clone()).collect(),
+                paused_runs: runs.iter().map(|run| run.spec.id.clone()).collect(),
                 since: runs.iter().map(|run| run.since).min(),
                 ..Item::new(Need::RunPaused, format!("{cause}, so {paused} paused"))
             }

@@ -21,7 +21,7 @@ use crate::format::{counted, list, span};
 use crate::health::{Freshness, Source, Warning};
 use crate::ids::CauseId;
 use crate::run::Run;
-use crate::spend::{Money, Standing};
+use crate::spend::{Money, SpendStatus};
 use crate::suggest::suggest;
 use crate::task::{Board, BoardTask, TaskState};
 use crate::worker::{BeadSource, Holding, Lost, Worker, WorkerState};
@@ -41,7 +41,7 @@ pub struct Situation<'a> {
     pub snoozes: &'a HashMap<CauseId, Timestamp>,
     pub runs: &'a [Run],
     pub proposals: &'a [Proposal],
-    pub standing: &'a Standing,
+    pub spend_status: &'a SpendStatus,
     pub least_runaway: Money,
     pub now: Timestamp,
 }

@@ -12,8 +12,12 @@ const RUNAWAY_FACTOR: u32 = 5;
 
 impl Situation<'_> {
     pub(super) fn about_money(self) -> impl Iterator<Item = Item> {
-        let budgets =
-            self.standing.budgets.iter().filter(|budget| budget.level > Severity::Ok).map(move |one| self.budget(one));
+        let budgets = self
+            .spend_status
+            .budgets
+            .iter()
+            .filter(|budget| budget.level > Severity::Ok)
+            .map(move |one| self.budget(one));
         let runaways = self.workers.iter().filter_map(move |worker| self.runaway(worker));
         budgets.chain(self.quotas()).chain(runaways)
     }
@@ -57,8 +61,8 @@ impl Situation<'_> {
             let name = window.name();
             Some(self.quota(&name, percent, window.resets_at)?.at_level(&name, window.level(), percent))
         };
-        let plans = self.standing.subscriptions.iter().filter_map(of_plan);
-        plans.chain(self.standing.windows.iter().filter_map(of_window))
+        let plans = self.spend_status.subscriptions.iter().filter_map(of_plan);
+        plans.chain(self.spend_status.windows.iter().filter_map(of_window))
     }
 
     fn quota(self, name: &str, percent: u32, resets_at: Timestamp) -> Option<Item> {
@@ -69,7 +73,7 @@ impl Situation<'_> {
     /// Progress is a change to its task, or a commit in its folder.
     fn runaway(self, worker: &Worker) -> Option<Item> {
         let spent = *self
-            .standing
+            .spend_status
             .recent
             .get(worker.conversation.as_ref()?)
             .filter(|_| worker.state == WorkerState::Working)?;
@@ -79,7 +83,7 @@ impl Situation<'_> {
             .bead_workspace
             .as_ref()
             .or(worker.workspace.as_ref())
-            .and_then(|name| self.standing.medians.get(name));
+            .and_then(|name| self.spend_status.medians.get(name));
         let times = median.map(|&median| spent.whole_percent_of(median) / 100);
         let is_much = match times {
             Some(times) => times >= RUNAWAY_FACTOR && spent >= self.least_runaway,

@@ -24,7 +24,7 @@ fn items(
     let boards = [Arc::new(board(Tracker::Br, [vec![urgent], others].concat()))];
     let warnings = [Warning::new(Source::Workers, "tmux hangs")];
     attention(Situation {
-        standing: &Default::default(),
+        spend_status: &Default::default(),
         least_runaway: 5.0.into(),
         runs: &[],
         proposals: &[],
@@ -102,15 +102,16 @@ fn a_snoozed_item_goes_last_until_its_time_is_up() {
 fn a_runaway_spends_far_more_than_a_task_costs_and_has_nothing_to_show() {
     let boards = [Arc::new(board(Tracker::Br, vec![Task { updated_at: None, ..task("a in_progress") }]))];
     let told = |dollars: f64, median: Option<f64>, last_commit_at| {
-        let standing = Standing {
+        let spend_status = SpendStatus {
             recent: [("talk".into(), dollars.into())].into(),
             medians: median.map(|median| ("shop".into(), median.into())).into_iter().collect(),
-            ..Standing::default()
+            ..SpendStatus::default()
         };
         let workers =
             [Worker { conversation: Some("talk".into()), last_commit_at, ..on("a", "api", WorkerState::Working) }];
         let (workers_freshness, snoozes, least_runaway) = (&Freshness::Live, &HashMap::new(), 5.0.into());
-        let (boards, workers, standing, warnings, holdings, lost) = (&boards, &workers, &standing, &[], &[], &[]);
+        let (boards, workers, spend_status, warnings, holdings, lost) =
+            (&boards, &workers, &spend_status, &[], &[], &[]);
         let situation = Situation {
             boards,
             workers,
@@ -119,7 +120,7 @@ fn a_runaway_spends_far_more_than_a_task_costs_and_has_nothing_to_show() {
             holdings,
             lost,
             snoozes,
-            standing,
+            spend_status,
             least_runaway,
             runs: &[],
             proposals: &[],

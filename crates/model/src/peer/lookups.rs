@@ -103,9 +103,9 @@ impl Observed {
     /// The run with this id, or else the latest of the task with this id.
     pub fn choose_run(&self, name: &str) -> Result<&Run, Refusal> {
         let all = &self.runs.all;
-        let of_the_task: Vec<&Run> = all.iter().filter(|run| run.charter.task.as_str() == name).collect();
+        let of_the_task: Vec<&Run> = all.iter().filter(|run| run.spec.task.as_str() == name).collect();
         let open: Vec<&Run> = of_the_task.iter().copied().filter(|run| !run.has_ended()).collect();
-        match (all.iter().find(|run| run.charter.id.as_str() == name), &open[..], of_the_task.last()) {
+        match (all.iter().find(|run| run.spec.id.as_str() == name), &open[..], of_the_task.last()) {
             (Some(run), ..) | (_, &[run], _) | (_, [], Some(&run)) => Ok(run),
             (_, [], None) => refuse!("There is no run {name}, and no run of a task {name}; `forge runs` lists them"),
             _ => refuse!("{name} has a run in several workspaces; name one by its id"),
@@ -113,7 +113,7 @@ impl Observed {
     }
 
     pub fn task_of(&self, run: &Run) -> Option<BoardTask<'_>> {
-        self.linked_task(Some(&run.charter.workspace_folder), run.charter.task.as_str())
+        self.linked_task(Some(&run.spec.workspace_folder), run.spec.task.as_str())
     }
 
     /// A worker's log names a bead and no workspace. It is then the task with that id, if there is only one.

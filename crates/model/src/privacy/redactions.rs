@@ -3,7 +3,7 @@
 use super::Redact;
 use crate::activity::{Entry, Kind};
 use crate::health::{Source, Warning};
-use crate::run::{Attempt, AttemptStep, Charter, Driver, LeftOut, Outcome, Rejection, Run, Settings, Submission};
+use crate::run::{Attempt, AttemptStep, Driver, LeftOut, Outcome, Rejection, Run, RunSettings, RunSpec, Submission};
 use crate::showing;
 use crate::task::{Ask, NewAsk};
 use crate::worker::{Evidence, Fleet, Occupant, Pane, Prompt, ToolCall, Worker, WorkerState};
@@ -110,7 +110,7 @@ impl Redact for Run {
         showing!(self => Self {
             state, started_at, since, failures, model, budget_usd, decision, is_in_trouble, has_conflict,
             merge_commit, pid, stage, inner;
-            charter: self.charter.redacted(),
+            spec: self.spec.redacted(),
             attempts: self.attempts.redacted(),
             submission: self.submission.redacted(),
             reason: has_a_reason.then(|| "The reason is not shown here".into()),
@@ -120,13 +120,13 @@ impl Redact for Run {
     }
 }
 
-impl Redact for Charter {
+impl Redact for RunSpec {
     fn redacted(&self) -> Self {
         let driver = match self.settings.driver {
             Driver::Agent(agent) => Driver::Agent(agent),
             Driver::Command(_) => Driver::Command("A command".into()),
         };
-        let settings = showing!(self.settings => Settings {
+        let settings = showing!(self.settings => RunSettings {
             model, stronger_model, permissions, approves, max_attempts, workers, budget_usd, task_budget_usd, limits;
             driver, check: hidden(&self.settings.check), setup: hidden(&self.settings.setup),
         });

@@ -88,7 +88,7 @@ impl Run {
 
     /// A person's word to one of an epic's runs holds for all of them.
     pub fn has_waived(&self, budget: &SpentBudget, all: &[Self]) -> bool {
-        let family = |run: &Self| run.charter.parent.clone().unwrap_or_else(|| run.charter.id.clone());
+        let family = |run: &Self| run.spec.parent.clone().unwrap_or_else(|| run.spec.id.clone());
         let relatives = all.iter().filter(|other| family(other) == family(self));
         let mut waived = relatives.chain([self]).flat_map(|run| &run.inner.waived);
         waived.any(|other| other.span == budget.span && other.limit_usd == budget.limit_usd)

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::{Charter, Run, RunState};
+use super::{Run, RunSpec, RunState};
 use crate::action::Refusal;
 use crate::format::some_of;
 use crate::refuse;
@@ -52,10 +52,10 @@ pub fn check_runnable(task: BoardTask<'_>, runs: &[Run]) -> Result<(), Refusal> 
     let own = if is_epic(task) { &family[..1] } else { &family[..] };
     let above = task.ancestors().filter(|&above| is_epic(task) || !is_epic(above));
     if let Some(run) = own.iter().copied().chain(above).find_map(|member| open_run(member, runs)) {
-        let whose = &run.charter.task;
+        let whose = &run.spec.task;
         return Err(Refusal::conflict(format_args!(
             "{whose} already has a run, {}, so no other was started",
-            run.charter.id
+            run.spec.id
         )));
     }
     match (task.state(), &task.record().assignee) {
@@ -111,7 +111,7 @@ pub fn next_for_epic<'a>(epic: BoardTask<'a>, run: &Run, runs: &[Run]) -> EpicSt
     }
     // One that a person has stopped is not started again.
     let was_stopped = |task: BoardTask<'_>| {
-        let latest = run.children(runs).filter(|child| child.charter.task == *task.id()).last();
+        let latest = run.children(runs).filter(|child| child.spec.task == *task.id()).last();
         latest.is_some_and(|child| child.state == RunState::Stopped)
     };
     let left = tasks_left(epic);
@@ -121,7 +121,7 @@ pub fn next_for_epic<'a>(epic: BoardTask<'a>, run: &Run, runs: &[Run]) -> EpicSt
     let (added, due): (Vec<_>, Vec<_>) = left.iter().copied().filter(is_due).partition(|&task| needs_leave(task, run));
     if let Some(best) = due.into_iter().min_by_key(|task| (Reverse(task.score().total()), task.id())) {
         let busy = run.children(runs).filter(|child| !child.has_ended() && !child.waits_for_a_person()).count();
-        return if busy < run.charter.settings.workers as usize { EpicStep::Start(best) } else { EpicStep::Wait };
+        return if busy < run.spec.settings.workers as usize { EpicStep::Start(best) } else { EpicStep::Wait };
     }
     let is_under_way = |&task: &BoardTask<'_>| {
         let is_in_hand = run_covering(task, runs).is_some_and(|run| !run.is_epic());
@@ -156,10 +156,10 @@ pub fn next_for_epic<'a>(epic: BoardTask<'a>, run: &Run, runs: &[Run]) -> EpicSt
 /// Each task has a cap of its own, so agents that may add tasks could spend without end. A resume is leave for those so far.
 fn needs_leave(task: BoardTask<'_>, run: &Run) -> bool {
     let record = task.record();
-    let is_late = run.charter.subtasks.as_ref().is_some_and(|first| !first.contains(task.id()));
-    let is_an_agents = record.created_by.as_deref().is_none_or(Charter::is_a_runs_name);
+    let is_late = run.spec.subtasks.as_ref().is_some_and(|first| !first.contains(task.id()));
+    let is_an_agents = record.created_by.as_deref().is_none_or(RunSpec::is_a_runs_name);
     let was_seen = run.inner.resumed_at.is_some() && record.created_at <= run.inner.resumed_at;
-    run.charter.settings.task_budget_usd.is_some() && run.budget_usd.is_none() && is_late && is_an_agents && !was_seen
+    run.spec.settings.task_budget_usd.is_some() && run.budget_usd.is_none() && is_late && is_an_agents && !was_seen
 }
 
 /// The unfinished tasks that each get a run of their own.

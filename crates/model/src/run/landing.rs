@@ -35,7 +35,7 @@ pub fn landing_queue<'a>(runs: &'a [Run], repository: &str) -> Vec<&'a Run> {
     };
     let mut queue: Vec<&Run> = runs.iter().filter(is_due).collect();
     queue.sort_by_key(|run| {
-        (run.state != RunState::Landing, run.inner.approval.as_ref().map(|approval| approval.at), &run.charter.id)
+        (run.state != RunState::Landing, run.inner.approval.as_ref().map(|approval| approval.at), &run.spec.id)
     });
     queue
 }
@@ -54,11 +54,11 @@ impl Run {
     /// From 1.
     pub fn place_in_queue(&self, all: &[Self]) -> Option<usize> {
         let queue = landing_queue(all, self.repository()?);
-        queue.iter().position(|run| run.charter.id == self.charter.id).map(|index| index + 1)
+        queue.iter().position(|run| run.spec.id == self.spec.id).map(|index| index + 1)
     }
 
     /// It was started to land with no review, and its work raises no doubt.
     pub fn lands_unasked(&self) -> bool {
-        self.charter.settings.approves && self.submission.as_ref().is_none_or(|work| !work.needs_a_person())
+        self.spec.settings.approves && self.submission.as_ref().is_none_or(|work| !work.needs_a_person())
     }
 }

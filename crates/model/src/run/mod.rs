@@ -22,7 +22,7 @@ pub use event::{PauseCause, RunEvent};
 pub use landing::{Approval, Rejection, landing_queue};
 pub use outcome::{COMPLETION_SIGNAL, Cut, Facts, Outcome, has_signal};
 pub use prompt::{Prompt, brief, is_revised, late_subtasks, prompt, unheard_answers};
-pub use settings::{Driver, Limits, Permissions, RunRequest, Settings};
+pub use settings::{Driver, Limits, Permissions, RunRequest, RunSettings};
 pub use submission::{Exclusion, LeftOut, Submission};
 pub use views::{
     AttemptStep, ChangedFile, Changes, FileChange, FileDiff, Lane, Outline, Replay, RunChoices, RunDetail, RunsView,
@@ -37,7 +37,7 @@ use crate::task::Kind;
 
 /// What a run was started with. It never changes.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Charter {
+pub struct RunSpec {
     pub id: RunId,
     pub task: TaskId,
     pub title: String,
@@ -58,10 +58,10 @@ pub struct Charter {
     pub base: String,
     /// `None` for an epic, whose tasks each have their own.
     pub workplace: Option<Workplace>,
-    pub settings: Settings,
+    pub settings: RunSettings,
 }
 
-impl Charter {
+impl RunSpec {
     pub const WORKER_PREFIX: &str = "run-";
 
     /// Whether something that has this author was written by a run or its agent.
@@ -164,7 +164,7 @@ pub struct Attempt {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Run {
     #[serde(flatten)]
-    pub charter: Charter,
+    pub spec: RunSpec,
     pub state: RunState,
     /// Why it is paused, has ended, or cannot go on.
     pub reason: Option<String>,
@@ -248,13 +248,13 @@ pub struct RunInternals {
 }
 
 impl Run {
-    pub fn new(charter: Charter, at: Timestamp) -> Self {
-        let state = if charter.workplace.is_some() { RunState::Starting } else { RunState::Working };
+    pub fn new(spec: RunSpec, at: Timestamp) -> Self {
+        let state = if spec.workplace.is_some() { RunState::Starting } else { RunState::Working };
         Self {
-            model: charter.settings.model.clone(),
-            budget_usd: charter.settings.budget_usd,
-            setup: charter.settings.setup.clone(),
-            charter,
+            model: spec.settings.model.clone(),
+            budget_usd: spec.settings.budget_usd,
+            setup: spec.settings.setup.clone(),
+            spec,
             state,
             reason: None,
             detail: String::new(),
@@ -276,7 +276,7 @@ impl Run {
     }
 
     pub fn is_epic(&self) -> bool {
-        self.charter.workplace.is_none()
+        self.spec.workplace.is_none()
     }
 
     pub fn has_ended(&self) -> bool {
@@ -317,7 +317,7 @@ impl Run {
             match all.find(|item| item.path.trim_end_matches('/') == path.trim_end_matches('/')) {
                 Some(item) if item.why.can_be_included() => Ok(item.clone()),
                 Some(item) => refuse!("{path} cannot be included, because {}", item.why),
-                None => refuse!("The run of {} has not left out {path}", self.charter.task),
+                None => refuse!("The run of {} has not left out {path}", self.spec.task),
             }
         };
         if paths.is_empty() {
@@ -339,7 +339,7 @@ impl Run {
     }
 
     fn not_in_review(&self) -> Refusal {
-        Refusal::conflict(format_args!("The run of {} is not in review, but {}", self.charter.task, self.state))
+        Refusal::conflict(format_args!("The run of {} is not in review, but {}", self.spec.task, self.state))
     }
 
     /// The attempt that has begun and not ended.
@@ -353,15 +353,15 @@ impl Run {
     }
 
     pub fn is_for(&self, workspace_folder: &str, task: &TaskId) -> bool {
-        self.charter.workspace_folder == workspace_folder && self.charter.task == *task
+        self.spec.workspace_folder == workspace_folder && self.spec.task == *task
     }
 
     pub fn children<'a>(&self, all: &'a [Self]) -> impl Iterator<Item = &'a Self> {
-        all.iter().filter(|run| run.charter.parent.as_ref() == Some(&self.charter.id))
+        all.iter().filter(|run| run.spec.parent.as_ref() == Some(&self.spec.id))
     }
 
     pub fn has_used_its_attempts(&self) -> bool {
-        let most = self.charter.settings.max_attempts;
+        let most = self.spec.settings.max_attempts;
         self.failures >= most || self.inner.rejections > most
     }
 
@@ -380,7 +380,7 @@ impl Run {
         match (self.stage, last.outcome.as_ref()?) {
             (RunState::Limited, Outcome::Limited { until }) => Some(*until),
             (RunState::Retrying, Outcome::Failed { .. }) => {
-                Some(last.ended_at? + self.charter.settings.limits.back_off(self.failures))
+                Some(last.ended_at? + self.spec.settings.limits.back_off(self.failures))
             }
             _ => None,
         }
@@ -391,7 +391,7 @@ impl Run {
         if let Some(reason) = &self.reason {
             return reason.clone();
         }
-        let Charter { base, settings, .. } = &self.charter;
+        let RunSpec { base, settings, .. } = &self.spec;
         let attempt = format!("Attempt {} of {}", self.failures + 1, settings.max_attempts);
         match self.state {
             RunState::Working if self.is_epic() => "It starts each task when that is ready".into(),
@@ -406,7 +406,7 @@ impl Run {
     }
 
     fn review_status(&self) -> String {
-        let verdict = match (&self.submission, &self.charter.settings.check) {
+        let verdict = match (&self.submission, &self.spec.settings.check) {
             (Some(work), _) if work.is_all_left_out() => "All of its work is left out of the merge",
             (Some(work), _) if work.is_empty() => "It has nothing to merge",
             (_, Some(_)) => "The check has passed",

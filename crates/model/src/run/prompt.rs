@@ -1,6 +1,6 @@
 //! What a fresh agent is told at the start of each attempt, and what has come up since the last.
 
-use super::{COMPLETION_SIGNAL, Charter, Outcome, Run, RunState};
+use super::{COMPLETION_SIGNAL, Outcome, Run, RunSpec, RunState};
 use crate::ids::TaskId;
 use crate::task::{Ask, BoardTask, Comment};
 
@@ -58,13 +58,12 @@ pub fn prompt(task: BoardTask<'_>, run: &Run, all: &[Run], forge: &str, conflict
 pub fn brief(task: BoardTask<'_>, run: &Run) -> u32 {
     let asks = asks_around(task);
     let mut family = task.with_descendants();
-    family
-        .retain(|member| member.id() == task.id() || run.charter.subtasks.iter().flatten().any(|id| id == member.id()));
+    family.retain(|member| member.id() == task.id() || run.spec.subtasks.iter().flatten().any(|id| id == member.id()));
     let mut hasher = crc32fast::Hasher::new();
     for member in task.ancestors().chain(family) {
         hasher.update((about(member) + &member.record().design).as_bytes());
         for comment in own_comments(member, &asks) {
-            let is_a_runs = comment.author.as_deref().is_some_and(Charter::is_a_runs_name);
+            let is_a_runs = comment.author.as_deref().is_some_and(RunSpec::is_a_runs_name);
             // A note can be kept as a comment too.
             if !is_a_runs && run.notes.iter().all(|note| note.trim() != comment.text.trim()) {
                 hasher.update(comment.text.as_bytes());
@@ -81,7 +80,7 @@ pub fn is_revised(task: BoardTask<'_>, run: &Run) -> bool {
 
 fn instructions(task: BoardTask<'_>, run: &Run, forge: &str) -> String {
     let id = task.id();
-    let check = run.charter.settings.check.as_ref().map(|check| {
+    let check = run.spec.settings.check.as_ref().map(|check| {
         format!(
             "- `{check}` must pass, and `{forge} check` runs it for you. After you end it is run again, on a clean \
              checkout of your work: what git ignores is not there, and it must not change any tracked file.\n"
@@ -121,7 +120,7 @@ pub fn unheard_answers<'a>(task: BoardTask<'a>, run: &Run) -> Vec<&'a Ask> {
 
 /// The unfinished subtasks that were made since the run began. Only whoever does one closes it.
 pub fn late_subtasks<'a>(task: BoardTask<'a>, run: &Run) -> Vec<BoardTask<'a>> {
-    let is_late = |sub: &BoardTask<'_>| match &run.charter.subtasks {
+    let is_late = |sub: &BoardTask<'_>| match &run.spec.subtasks {
         Some(first) => !first.contains(sub.id()),
         None => sub.record().created_at > Some(run.started_at),
     };
@@ -194,9 +193,8 @@ fn answered(ask: &Ask) -> String {
 
 /// A run goes on from the work of those that were stopped, so it gets their notes too.
 fn notes(run: &Run, all: &[Run]) -> String {
-    let is_earlier = |other: &&Run| {
-        other.charter.id != run.charter.id && other.is_for(&run.charter.workspace_folder, &run.charter.task)
-    };
+    let is_earlier =
+        |other: &&Run| other.spec.id != run.spec.id && other.is_for(&run.spec.workspace_folder, &run.spec.task);
     let stopped = all.iter().rev().filter(is_earlier).take_while(|other| other.state == RunState::Stopped);
     let latest_first = [run].into_iter().chain(stopped).flat_map(|run| run.notes.iter().rev());
     lines(latest_first.map(|note| format!("- {note}")))
@@ -211,7 +209,7 @@ fn last_failure(run: &Run) -> String {
     for attempt in run.attempts.iter().rev() {
         match (&attempt.rejection, &attempt.outcome) {
             (Some(rejection), _) => {
-                let base = &run.charter.base;
+                let base = &run.spec.base;
                 return format!(
                     "{}. {base} has now been merged into your worktree.\n\n{}",
                     rejection.reason, rejection.detail

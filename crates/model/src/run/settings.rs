@@ -88,7 +88,7 @@ pub struct RunRequest {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Settings {
+pub struct RunSettings {
     pub driver: Driver,
     pub model: Option<String>,
     pub stronger_model: String,
@@ -107,7 +107,7 @@ pub struct Settings {
     pub limits: Limits,
 }
 
-impl Settings {
+impl RunSettings {
     pub const USUAL_ATTEMPTS: u32 = 5;
     pub const USUAL_WORKERS: u32 = 2;
     pub const USUAL_BUDGET: Money = Money::from_picodollars(20_000_000_000_000);

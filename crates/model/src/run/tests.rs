@@ -4,7 +4,7 @@ use crate::task::{Board, Kind, Task};
 use crate::workspace::{Tracker, Writer};
 
 fn run_of(board: &Board, task: &str, parent: Option<&str>) -> Run {
-    let settings = Settings {
+    let settings = RunSettings {
         driver: Driver::Command("agent".into()),
         model: None,
         stronger_model: "opus".into(),
@@ -18,7 +18,7 @@ fn run_of(board: &Board, task: &str, parent: Option<&str>) -> Run {
         task_budget_usd: None,
         limits: Limits::default(),
     };
-    let charter = Charter {
+    let spec = RunSpec {
         id: task.into(),
         task: task.into(),
         title: String::new(),
@@ -35,7 +35,7 @@ fn run_of(board: &Board, task: &str, parent: Option<&str>) -> Run {
         workplace: (task != "e").then(|| Workplace { branch: "branch".into(), worktree: "/tree".into() }),
         settings,
     };
-    Run::new(charter, NOW)
+    Run::new(spec, NOW)
 }
 
 fn attempt(run: &mut Run, outcome: Outcome) {

@@ -49,7 +49,7 @@ impl Lane {
     pub fn status(&self) -> String {
         match self.queue_place {
             Some(place) if self.run.state == RunState::Queued => {
-                format!("Number {place} in the queue to land on {}", self.run.charter.base)
+                format!("Number {place} in the queue to land on {}", self.run.spec.base)
             }
             _ => self.run.status(),
         }
@@ -65,7 +65,7 @@ impl Lane {
     }
 
     pub fn task_key(&self) -> Option<TaskKey> {
-        Some(TaskKey { workspace: self.workspace.clone()?, id: self.run.charter.task.clone() })
+        Some(TaskKey { workspace: self.workspace.clone()?, id: self.run.spec.task.clone() })
     }
 }
 

@@ -3,7 +3,7 @@
 mod local;
 mod query;
 mod records;
-mod standing;
+mod spend_status;
 pub mod usage;
 
 use std::fmt;
@@ -19,8 +19,8 @@ pub use query::{
     Bar, Breakdown, CostsQuestion, CostsView, FACETS, Limits, Period, Progress, Range, Receipt, parse_day,
 };
 pub use records::{Call, Closing, Finding, RateLimit, Record, Turn};
-pub use standing::{
-    Allowances, Budget, Outlook, RECENT, Scope, Severity, Standing, SubscriptionUse, Thresholds, Window,
+pub use spend_status::{
+    Allowances, Budget, Outlook, RECENT, Scope, Severity, SpendStatus, SubscriptionUse, Thresholds, Window,
 };
 
 use crate::metrics::Midpoint;

@@ -4,7 +4,7 @@ use jiff::civil::Date;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::standing::{Budget, Outlook, SubscriptionUse, Window};
+use super::spend_status::{Budget, Outlook, SubscriptionUse, Window};
 use super::{CostRow, GroupBy, Money, Totals};
 use crate::BadValue;
 use crate::health::Freshness;

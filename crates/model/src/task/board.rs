@@ -32,7 +32,7 @@ pub struct Board {
     pub workspace: Workspace,
     set: Arc<TaskSet>,
     links: Arc<Links>,
-    standings: Vec<Standing>,
+    evaluations: Vec<Evaluation>,
     active: Vec<usize>,
     scoring: Scoring,
     valid: Range<Timestamp>,
@@ -42,7 +42,7 @@ pub struct Board {
 }
 
 #[derive(Debug)]
-struct Standing {
+struct Evaluation {
     state: TaskState,
     blocked_by: Vec<TaskId>,
     deferred_until: Option<Timestamp>,
@@ -92,7 +92,7 @@ impl Board {
         let tracker = workspace.tracker;
         let wakes_by_itself = tracker == Tracker::Bd && set.bd == BdSeries::Current;
         let mut valid = now..Timestamp::MAX;
-        let standing = |(position, mut blocked_by): (usize, Vec<TaskId>)| {
+        let evaluation = |(position, mut blocked_by): (usize, Vec<TaskId>)| {
             let task = &tasks[position];
             let parents = (tracker == Tracker::Bd).then(|| links.parents(position, task));
             let deferring_parents = parents.into_iter().flatten().map(|parent| &tasks[parent]);
@@ -107,17 +107,17 @@ impl Board {
             let has_woken = wakes_by_itself && task.defer_until.is_some_and(|until| until <= now);
             let circumstances = Circumstances { held: !blocked_by.is_empty(), deferred_until, has_woken };
             let state = TaskState::of(task, tracker, circumstances);
-            Standing { state, blocked_by, deferred_until, blocks, score: scoring.score(task, blocks, now) }
+            Evaluation { state, blocked_by, deferred_until, blocks, score: scoring.score(task, blocks, now) }
         };
-        let standings: Vec<Standing> =
-            holds::holds(&set, &links, tracker).into_iter().enumerate().map(standing).collect();
-        let active = (0..tasks.len()).filter(|&task| standings[task].state == TaskState::Active).collect();
+        let evaluations: Vec<Evaluation> =
+            holds::holds(&set, &links, tracker).into_iter().enumerate().map(evaluation).collect();
+        let active = (0..tasks.len()).filter(|&task| evaluations[task].state == TaskState::Active).collect();
         Self {
             workspace,
             scoring: scoring.clone(),
             set,
             links,
-            standings,
+            evaluations,
             active,
             valid,
             family: OnceLock::new(),
@@ -215,25 +215,25 @@ impl<'a> BoardTask<'a> {
     }
 
     pub fn state(self) -> TaskState {
-        self.standing().state
+        self.evaluation().state
     }
 
     pub fn score(self) -> Score {
-        self.standing().score
+        self.evaluation().score
     }
 
     /// What holds this task: unfinished blockers, open decisions, and parents that are themselves held.
     pub fn blocked_by(self) -> &'a [TaskId] {
-        &self.standing().blocked_by
+        &self.evaluation().blocked_by
     }
 
     pub fn deferred_until(self) -> Option<Timestamp> {
-        self.standing().deferred_until
+        self.evaluation().deferred_until
     }
 
     /// How many unfinished tasks wait directly for this one.
     pub fn blocks(self) -> usize {
-        self.standing().blocks
+        self.evaluation().blocks
     }
 
     /// What finishing it would do for others.
@@ -291,8 +291,8 @@ impl<'a> BoardTask<'a> {
         self.position
     }
 
-    fn standing(self) -> &'a Standing {
-        &self.board.standings[self.position]
+    fn evaluation(self) -> &'a Evaluation {
+        &self.board.evaluations[self.position]
     }
 }
 

@@ -6,14 +6,14 @@ use crate::run::{Driver, Run, RunState};
 
 /// `seen` is what its pane alone says.
 pub(super) fn describe(seen: Worker, run: &Run, around: Surroundings<'_>) -> Worker {
-    let charter = &run.charter;
+    let spec = &run.spec;
     let workspace =
-        around.boards.iter().map(|board| &board.workspace).find(|known| known.path == charter.workspace_folder);
+        around.boards.iter().map(|board| &board.workspace).find(|known| known.path == spec.workspace_folder);
     let workspace = workspace.map(|known| known.name.clone());
     Worker {
-        name: charter.worker.clone(),
-        run: Some(charter.id.clone()),
-        agent: if let Driver::Agent(agent) = charter.settings.driver { Some(agent) } else { None },
+        name: spec.worker.clone(),
+        run: Some(spec.id.clone()),
+        agent: if let Driver::Agent(agent) = spec.settings.driver { Some(agent) } else { None },
         tier: run.model.as_deref().and_then(Tier::of_model),
         model: run.model.clone(),
         state: match run.state {
@@ -29,14 +29,14 @@ pub(super) fn describe(seen: Worker, run: &Run, around: Surroundings<'_>) -> Wor
         state_evidence: Exact.because(run.status()),
         state_since: Some(run.since),
         limit_ends_at: run.resumes_at().filter(|_| run.state == RunState::Limited),
-        bead: Some(charter.task.clone()),
-        bead_title: Some(charter.title.clone()),
+        bead: Some(spec.task.clone()),
+        bead_title: Some(spec.title.clone()),
         bead_workspace: workspace.clone(),
         bead_evidence: Some(Exact.because("It is a run of this bead")),
         bead_source: Some(BeadSource::Launch),
         bead_since: Some(run.started_at),
         workspace,
-        folder: charter.workplace.as_ref().map(|place| place.worktree.clone()),
+        folder: spec.workplace.as_ref().map(|place| place.worktree.clone()),
         today: Some(run.totals(&[])).filter(|totals| totals.calls > 0),
         ..seen
     }

@@ -12,7 +12,7 @@ use super::planner::Planner;
 /// The run whose agent is asking, if one is.
 pub fn asking_run<'a>(planner: &Planner<'a>) -> Option<&'a Run> {
     let id = planner.environment.variables.get(RUN_VARIABLE).filter(|_| planner.via == Via::CommandLine)?;
-    planner.snapshot.runs.all.iter().find(|run| id == run.charter.id.as_str())
+    planner.snapshot.runs.all.iter().find(|run| id == run.spec.id.as_str())
 }
 
 /// A run's agent may ask, comment, add tasks and change its own. All else is for a person to decide.
@@ -21,8 +21,8 @@ pub fn check(planner: &Planner<'_>, action: &Action) -> Result<(), Refusal> {
     let is_its_own = |key: &TaskKey| {
         let Some(task) = planner.snapshot.task(key) else { return true };
         let covering = run_covering(task, &planner.snapshot.runs.all);
-        task.record().created_by.as_ref() == Some(&run.charter.worker)
-            || covering.is_some_and(|covering| covering.charter.id == run.charter.id)
+        task.record().created_by.as_ref() == Some(&run.spec.worker)
+            || covering.is_some_and(|covering| covering.spec.id == run.spec.id)
     };
     match action {
         Action::Ask { .. } | Action::CreateTask { .. } => Ok(()),
@@ -41,7 +41,7 @@ pub fn check(planner: &Planner<'_>, action: &Action) -> Result<(), Refusal> {
 /// Tasks are committed and pushed, and a run's agent may quote anything that it has seen.
 pub fn mask_words(planner: &Planner<'_>, action: &mut Action) {
     let Some(run) = asking_run(planner) else { return };
-    let scanner = scanner_for(&planner.environment.variables, &run.charter);
+    let scanner = scanner_for(&planner.environment.variables, &run.spec);
     let texts = match action {
         Action::CreateTask { task, .. } => task.fields.texts_mut().chain(&mut task.labels).collect(),
         Action::ChangeTasks { change, .. } => change.texts_mut(),

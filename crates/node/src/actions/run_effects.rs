@@ -29,11 +29,11 @@ pub fn effect_on_run<'a>(
     let Some(run) = run_covering(task, &planner.snapshot.runs.all).filter(|_| change.changes_standing()) else {
         return Ok(Effect::None);
     };
-    let whose = &run.charter.task;
-    if asking_run(planner).is_some_and(|own| own.charter.id == run.charter.id) {
+    let whose = &run.spec.task;
+    if asking_run(planner).is_some_and(|own| own.spec.id == run.spec.id) {
         return Ok(Effect::None);
     }
-    let Some(place) = &run.charter.workplace else {
+    let Some(place) = &run.spec.workplace else {
         let stops = format!("This stops the run of {id} and those of its tasks, and merges no more of their work");
         return Ok(if matches!(change, TaskChange::Close { .. }) { Effect::Leaves(stops) } else { Effect::None });
     };

@@ -21,11 +21,8 @@ pub async fn entries(
         .filter_map(|worker| Some((worker, worker.pane_among(&snapshot.fleet.panes)?.agent()?.conversation.as_ref()?)));
     let running: HashSet<String> =
         conversations.flat_map(|(worker, own)| own.running.iter().map(|call| tool_key(&worker.name, call))).collect();
-    let in_attempts = snapshot
-        .runs
-        .all
-        .iter()
-        .filter_map(|run| Some(format!("run:{}:{}:", run.charter.id, run.open_attempt()?.number)));
+    let in_attempts =
+        snapshot.runs.all.iter().filter_map(|run| Some(format!("run:{}:{}:", run.spec.id, run.open_attempt()?.number)));
     let in_attempts: Vec<String> = in_attempts.collect();
     // Older entries go only once that is safe. Those of a clock that was ahead would stay on top until it caught up.
     let now = Timestamp::now();

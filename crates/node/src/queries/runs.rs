@@ -39,16 +39,16 @@ pub async fn replay(node: &Resources, id: &RunId, attempt: usize) -> Result<Repl
     let snapshot = node.snapshot();
     let run = snapshot.choose_run(id.as_str())?;
     if !(1..=run.attempts.len()).contains(&attempt) {
-        refuse!("The run of {} has no attempt {attempt}", run.charter.task);
+        refuse!("The run of {} has no attempt {attempt}", run.spec.task);
     }
-    let folder = machine::journals(&node.settings.environment).journal(&run.charter.id).attempt(attempt);
+    let folder = machine::journals(&node.settings.environment).journal(&run.spec.id).attempt(attempt);
     forge_host::blocking(move || folder.replay()).await
 }
 
 pub fn with_no_loop(node: &Resources) -> Vec<RunId> {
     let journals = machine::journals(&node.settings.environment);
     let snapshot = node.snapshot();
-    let wanting = snapshot.runs.all.iter().filter(|run| run.needs_a_loop()).map(|run| &run.charter.id);
+    let wanting = snapshot.runs.all.iter().filter(|run| run.needs_a_loop()).map(|run| &run.spec.id);
     wanting.filter(|id| !journals.journal(id).has_a_loop()).cloned().collect()
 }
 
@@ -57,10 +57,10 @@ pub fn choices(node: &Resources, task: &TaskKey) -> RunChoices {
     let usual = &snapshot.config.running;
     let place = snapshot.workspace(&task.workspace).map(|(_, place)| place);
     let is_here =
-        |run: &&Run| place.is_some_and(|place| place.root().as_os_str() == run.charter.workspace_folder.as_str());
+        |run: &&Run| place.is_some_and(|place| place.root().as_os_str() == run.spec.workspace_folder.as_str());
     let last = snapshot.runs.all.iter().rfind(is_here);
     let check = |place: &forge_tasks::Location| {
-        let of_the_last = || last?.charter.settings.check.clone();
+        let of_the_last = || last?.spec.settings.check.clone();
         check_for(&snapshot.config, place).or_else(of_the_last).or(usual_check(place.root()).map(Into::into))
     };
     let setup = |place: &forge_tasks::Location| {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use forge_runs::Shelf;
+use forge_runs::Journals;
 use forge_settings::{Config, Environment};
 use forge_store::Store;
 
@@ -18,11 +18,11 @@ pub struct Runs {
     pub(super) environment: Environment,
     pub(super) config: Arc<Config>,
     pub(super) store: Store,
-    pub(super) shelf: Shelf,
+    pub(super) journals: Journals,
 }
 
 impl Runs {
     pub fn new(environment: &Environment, config: Arc<Config>, store: Store) -> Self {
-        Self { shelf: machine::journals(environment), environment: environment.clone(), config, store }
+        Self { journals: machine::journals(environment), environment: environment.clone(), config, store }
     }
 }

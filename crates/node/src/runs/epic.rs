@@ -5,14 +5,16 @@ use std::time::Duration;
 
 use forge_model::action::{Refusal, TaskChange};
 use forge_model::format::counted;
-use forge_model::run::{Charter, EpicStep, PauseCause, Run, RunEvent, RunState, Settings, SpentBudget, next_for_epic};
+use forge_model::run::{
+    EpicStep, PauseCause, Run, RunEvent, RunSettings, RunSpec, RunState, SpentBudget, next_for_epic,
+};
 use forge_model::task::BoardTask;
-use forge_runs::{Journal, Shelf};
+use forge_runs::{Journal, Journals};
 use tokio::time::sleep;
 
 use super::context::Runs;
 use super::spending::SpendCounter;
-use super::start::charter_for;
+use super::start::spec_for;
 use crate::editor::{WorkspaceEditor, find};
 
 const REST: Duration = Duration::from_millis(500);
@@ -23,16 +25,16 @@ struct EpicLoop<'a> {
     runs: &'a Runs,
     journal: &'a Journal,
     editor: WorkspaceEditor,
-    shelf: Shelf,
+    journals: Journals,
     counter: SpendCounter,
 }
 
 pub async fn drive(runs: &Runs, journal: &Journal) -> Result<(), Refusal> {
-    let Charter { workspace_folder, writer, worker, .. } = journal.read()?.charter;
+    let RunSpec { workspace_folder, writer, worker, .. } = journal.read()?.spec;
     let mut editor = WorkspaceEditor::open(&runs.environment, &workspace_folder, &writer, worker)?;
     editor.scoring = runs.config.scoring.clone();
     let counter = SpendCounter::new(&runs.environment, runs.store.clone());
-    let mut epic = EpicLoop { runs, journal, editor, shelf: runs.shelf.clone(), counter };
+    let mut epic = EpicLoop { runs, journal, editor, journals: runs.journals.clone(), counter };
     let mut errors = 0;
     while journal.read()?.needs_a_loop() {
         match epic.step().await {
@@ -47,7 +49,7 @@ pub async fn drive(runs: &Runs, journal: &Journal) -> Result<(), Refusal> {
 
 impl EpicLoop<'_> {
     async fn step(&mut self) -> Result<(), Refusal> {
-        let (run, (all, _)) = (self.journal.read()?, self.shelf.read());
+        let (run, (all, _)) = (self.journal.read()?, self.journals.read());
         if run.state == RunState::Paused {
             return Ok(());
         }
@@ -59,7 +61,7 @@ impl EpicLoop<'_> {
             return if have_ended { self.end(false, run.status()) } else { Ok(()) };
         }
         let board = self.editor.board().await?;
-        let epic = find(&board, &run.charter.task)?;
+        let epic = find(&board, &run.spec.task)?;
         if epic.is_finished() {
             return self.wind_up(epic, &run, &all);
         }
@@ -86,7 +88,7 @@ impl EpicLoop<'_> {
     async fn call_back(&mut self, run: &Run) -> Result<(), Refusal> {
         let _turn = self.editor.turn_to_ask().await?;
         let board = self.editor.board().await?;
-        match next_for_epic(find(&board, &run.charter.task)?, run, &self.shelf.read().0) {
+        match next_for_epic(find(&board, &run.spec.task)?, run, &self.journals.read().0) {
             EpicStep::CallBack(reason) => self.journal.add(&RunEvent::Obstructed { reason }),
             _ => Ok(()),
         }
@@ -98,11 +100,11 @@ impl EpicLoop<'_> {
 
     /// Makes up for a loop that was killed, with no server running too, and for an order that was not passed on.
     async fn keep_going(&self, run: &Run, child: &Run) -> Result<(), Refusal> {
-        let journal = self.shelf.journal(&child.charter.id);
+        let journal = self.journals.journal(&child.spec.id);
         if run.state == RunState::Stopping && child.state != RunState::Stopping {
             journal.add(&RunEvent::StopAsked { reason: run.status() })?;
         } else if child.inner.pause == Some(PauseCause::Epic) {
-            let _turn = self.shelf.turn().await?;
+            let _turn = self.journals.turn().await?;
             if self.journal.read()?.state != RunState::Paused && journal.read()?.inner.pause == Some(PauseCause::Epic) {
                 journal.add(&RunEvent::Resumed { budget_usd: None, setup: None })?;
             }
@@ -113,7 +115,7 @@ impl EpicLoop<'_> {
     fn wind_up(&self, epic: BoardTask<'_>, run: &Run, all: &[Run]) -> Result<(), Refusal> {
         let open: Vec<&Run> = run.children(all).filter(|child| !child.has_ended()).collect();
         for child in open.iter().filter(|child| child.state != RunState::Stopping) {
-            self.shelf.journal(&child.charter.id).add(&RunEvent::StopAsked { reason: "Its epic was closed".into() })?;
+            self.journals.journal(&child.spec.id).add(&RunEvent::StopAsked { reason: "Its epic was closed".into() })?;
         }
         if !open.is_empty() {
             return Ok(());
@@ -144,17 +146,17 @@ impl EpicLoop<'_> {
     }
 
     async fn start(&self, task: BoardTask<'_>, run: &Run, all: &[Run]) -> Result<(), Refusal> {
-        let turn = self.shelf.turn().await?;
+        let turn = self.journals.turn().await?;
         if self.journal.read()?.state != RunState::Working {
             return Ok(());
         }
-        let Charter { id, by, base, checkout, settings, .. } = run.charter.clone();
+        let RunSpec { id, by, base, checkout, settings, .. } = run.spec.clone();
         // A set-up that a person has mended for one task is the one for the next too.
-        let mended = run.children(all).chain([run]).filter(|one| one.setup != one.charter.settings.setup).last();
+        let mended = run.children(all).chain([run]).filter(|one| one.setup != one.spec.settings.setup).last();
         let setup = mended.unwrap_or(run).setup.clone();
-        let settings = Settings { budget_usd: settings.task_budget_usd, task_budget_usd: None, setup, ..settings };
-        let own = charter_for(task, settings, None, &self.runs.environment).await?;
-        let started = self.runs.start_in_turn(Charter { parent: Some(id), by, base, checkout, ..own }, &turn).await?;
+        let settings = RunSettings { budget_usd: settings.task_budget_usd, task_budget_usd: None, setup, ..settings };
+        let own = spec_for(task, settings, None, &self.runs.environment).await?;
+        let started = self.runs.start_in_turn(RunSpec { parent: Some(id), by, base, checkout, ..own }, &turn).await?;
         // A pane that has closed is no error.
         let _ = writeln!(std::io::stdout(), "Started {started} on {}", task.id().as_str().escape_debug());
         Ok(())

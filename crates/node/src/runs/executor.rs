@@ -9,13 +9,13 @@ use super::job::TaskJob;
 use super::stamping::RunObserver;
 
 pub fn executor(runs: &Runs, run: Run, is_the_loop: bool) -> Result<Executor<TaskJob, RunObserver>, Refusal> {
-    let charter = &run.charter;
-    let job = TaskJob::new(runs, charter)?;
-    let observer = RunObserver::new(runs, charter, job.workspace_name(), is_the_loop);
+    let spec = &run.spec;
+    let job = TaskJob::new(runs, spec)?;
+    let observer = RunObserver::new(runs, spec, job.workspace_name(), is_the_loop);
     let machine = Machine {
         variables: runs.environment.variables.clone(),
         forge: runs.environment.own_path().into(),
         checks_folder: runs.environment.real_forge_home().join("checks"),
     };
-    Ok(Executor::new(runs.shelf.journal(&charter.id), run, job, observer, machine))
+    Ok(Executor::new(runs.journals.journal(&spec.id), run, job, observer, machine))
 }

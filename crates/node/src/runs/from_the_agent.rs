@@ -25,9 +25,9 @@ pub fn note_answer_heard(environment: &Environment, ask: TaskId) -> Result<(), R
 /// For `forge check`: the run's check, as a command in its worktree.
 pub async fn own_check(environment: &Environment) -> Result<std::process::Command, Refusal> {
     let Some(journal) = own_journal(environment) else { refuse!("Only a run's agent has a check to run") };
-    let charter = journal.read()?.charter;
-    let Some((line, place)) = charter.settings.check.zip(charter.workplace) else { refuse!("This run has no check") };
-    let prefix = Git::at(&environment.variables, charter.workspace_folder).prefix().await?;
+    let spec = journal.read()?.spec;
+    let Some((line, place)) = spec.settings.check.zip(spec.workplace) else { refuse!("This run has no check") };
+    let prefix = Git::at(&environment.variables, spec.workspace_folder).prefix().await?;
     let mut shell = std::process::Command::new("/bin/sh");
     shell.args(["-c", &line]).current_dir(Path::new(&place.worktree).join(prefix));
     Ok(shell)

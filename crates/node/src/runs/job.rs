@@ -2,10 +2,10 @@
 
 use forge_model::action::{Refusal, TaskChange};
 use forge_model::ids::{TaskId, WorkspaceName};
-use forge_model::run::{self, Charter, Prompt, RUN_VARIABLE, Run, RunEvent, RunState, landing_queue};
+use forge_model::run::{self, Prompt, RUN_VARIABLE, Run, RunEvent, RunSpec, RunState, landing_queue};
 use forge_model::task::{Ask, AskKind, NewAsk, Status, Task};
 use forge_model::workspace::Writer;
-use forge_runs::{Job, Mark, Shelf, Standing};
+use forge_runs::{Job, JobStatus, Journals, Mark};
 
 use super::context::Runs;
 use super::start::towards_work;
@@ -14,20 +14,16 @@ use crate::machine;
 
 pub struct TaskJob {
     editor: WorkspaceEditor,
-    charter: Charter,
+    spec: RunSpec,
     runs: Runs,
-    shelf: Shelf,
+    journals: Journals,
 }
 
 impl TaskJob {
-    pub fn new(runs: &Runs, charter: &Charter) -> Result<Self, Refusal> {
-        let editor = WorkspaceEditor::open(
-            &runs.environment,
-            &charter.workspace_folder,
-            &charter.writer,
-            charter.worker.clone(),
-        )?;
-        Ok(Self { editor, charter: charter.clone(), runs: runs.clone(), shelf: runs.shelf.clone() })
+    pub fn new(runs: &Runs, spec: &RunSpec) -> Result<Self, Refusal> {
+        let editor =
+            WorkspaceEditor::open(&runs.environment, &spec.workspace_folder, &spec.writer, spec.worker.clone())?;
+        Ok(Self { editor, spec: spec.clone(), runs: runs.clone(), journals: runs.journals.clone() })
     }
 
     pub fn workspace_name(&self) -> WorkspaceName {
@@ -36,7 +32,7 @@ impl TaskJob {
 
     /// Only that loop holds this run to the epic's budget, so it is started again if it has been killed.
     async fn epic_with_its_loop(&self) -> Result<Option<Run>, Refusal> {
-        let Some(journal) = self.charter.parent.as_ref().map(|id| self.shelf.journal(id)) else { return Ok(None) };
+        let Some(journal) = self.spec.parent.as_ref().map(|id| self.journals.journal(id)) else { return Ok(None) };
         if journal.read().is_ok()
             && !journal.has_a_loop()
             && let Err(cause) = self.runs.ensure_loop(&journal).await
@@ -48,19 +44,19 @@ impl TaskJob {
 }
 
 impl Job for TaskJob {
-    async fn standing(&mut self, run: &Run) -> Result<Standing, Refusal> {
+    async fn job_status(&mut self, run: &Run) -> Result<JobStatus, Refusal> {
         let board = self.editor.board().await?;
-        let Some(task) = board.get(self.charter.task.as_str()) else {
-            return Ok(Standing { is_astray: true, ..Standing::default() });
+        let Some(task) = board.get(self.spec.task.as_str()) else {
+            return Ok(JobStatus { is_astray: true, ..JobStatus::default() });
         };
         let (record, family) = (task.record(), task.with_descendants());
         let decisions =
             || family.iter().flat_map(|member| member.asks()).filter(|ask| ask.asked.kind == AskKind::Decision);
         let closer = if task.is_finished() { self.editor.closer(task.id()).await } else { None };
-        let other = |name: Option<String>| name.filter(|name| *name != self.charter.worker);
+        let other = |name: Option<String>| name.filter(|name| *name != self.spec.worker);
         let is_a_task = |hold: &&TaskId| decisions().all(|ask| ask.id != **hold);
         let epic = self.epic_with_its_loop().await?;
-        Ok(Standing {
+        Ok(JobStatus {
             unheard: run::unheard_answers(task, run).iter().map(|ask| ask.id.clone()).collect(),
             new_brief: run::is_revised(task, run).then(|| run::brief(task, run)),
             unfinished: run::late_subtasks(task, run).iter().map(|sub| sub.id().clone()).collect(),
@@ -77,7 +73,7 @@ impl Job for TaskJob {
     }
 
     async fn mark(&mut self, mark: Mark<'_>) -> Result<(), Refusal> {
-        let (id, worker) = (&self.charter.task.clone(), &self.charter.worker.clone());
+        let (id, worker) = (&self.spec.task.clone(), &self.spec.worker.clone());
         // Beads have neither status, and stay in progress.
         let towards = |to: Status| {
             move |task: &Task, is_card| match towards_work(task, is_card, worker) {
@@ -115,9 +111,9 @@ impl Job for TaskJob {
     }
 
     async fn prompt(&mut self, run: &Run, conflicts: &[String]) -> Result<Prompt, Refusal> {
-        let (board, (all, _)) = (self.editor.board().await?, self.shelf.read());
+        let (board, (all, _)) = (self.editor.board().await?, self.journals.read());
         Ok(run::prompt(
-            find(&board, &self.charter.task)?,
+            find(&board, &self.spec.task)?,
             run,
             &all,
             &machine::own_command(&self.runs.environment),
@@ -126,14 +122,14 @@ impl Job for TaskJob {
     }
 
     async fn note_attempt(&mut self, attempts: u32, context_hash: &str) -> Result<(), Refusal> {
-        if self.charter.writer != Writer::Cards {
+        if self.spec.writer != Writer::Cards {
             return Ok(());
         }
-        forge_tasks::cards::note_attempt(self.editor.location.root(), &self.charter.task, attempts, context_hash).await
+        forge_tasks::cards::note_attempt(self.editor.location.root(), &self.spec.task, attempts, context_hash).await
     }
 
     async fn raise(&mut self, decision: NewAsk) -> Result<TaskId, Refusal> {
-        Ok(self.editor.ask(&self.charter.task, &decision).await?.0)
+        Ok(self.editor.ask(&self.spec.task, &decision).await?.0)
     }
 
     async fn withdraw(&mut self, decision: &TaskId, why: &str) -> Result<(), Refusal> {
@@ -156,21 +152,20 @@ impl Job for TaskJob {
     }
 
     async fn is_next_to_land(&mut self, run: &Run) -> Result<bool, Refusal> {
-        let (all, _) = self.shelf.read();
+        let (all, _) = self.journals.read();
         let queue = landing_queue(&all, run.repository().unwrap_or_default());
         let Some(first) = queue.first() else { return Ok(false) };
-        let journal = self.shelf.journal(&first.charter.id);
+        let journal = self.journals.journal(&first.spec.id);
         if let Err(cause) = self.runs.ensure_loop(&journal).await {
             journal.add(&RunEvent::trouble(cause))?;
         }
-        Ok(first.charter.id == run.charter.id)
+        Ok(first.spec.id == run.spec.id)
     }
 
     fn has_neighbours(&mut self) -> bool {
-        let is_a_neighbour = |other: &Run| {
-            other.charter.id != self.charter.id && other.charter.workspace_folder == self.charter.workspace_folder
-        };
-        self.shelf.read().0.iter().any(|other| !other.has_ended() && !other.is_epic() && is_a_neighbour(other))
+        let is_a_neighbour =
+            |other: &Run| other.spec.id != self.spec.id && other.spec.workspace_folder == self.spec.workspace_folder;
+        self.journals.read().0.iter().any(|other| !other.has_ended() && !other.is_epic() && is_a_neighbour(other))
     }
 
     fn commands(&self) -> Vec<String> {
@@ -180,7 +175,7 @@ impl Job for TaskJob {
     }
 
     fn variables(&self) -> Vec<(&'static str, String)> {
-        let Charter { id, task, worker, workspace_folder, .. } = &self.charter;
+        let RunSpec { id, task, worker, workspace_folder, .. } = &self.spec;
         let own = [
             (RUN_VARIABLE, id.to_string()),
             ("FORGE_HOME", self.runs.environment.forge_home.display().to_string()),
@@ -189,7 +184,7 @@ impl Job for TaskJob {
         ];
         let names = ["FORGE_WORKER_ID", "FORGE_ACTOR", "BEADS_ACTOR", "BD_ACTOR"].map(|name| (name, worker.clone()));
         // Or br would change the worktree's own copy of the beads.
-        let store = (self.charter.writer != Writer::Cards)
+        let store = (self.spec.writer != Writer::Cards)
             .then(|| ("BEADS_DIR", self.editor.location.beads().display().to_string()));
         own.into_iter().chain(names).chain(store).collect()
     }

@@ -19,4 +19,4 @@ pub use reviver::revive;
 pub(crate) use reviver::revive_lost_loops;
 pub use run_loop::run_loop;
 pub(crate) use settings::settings_for;
-pub(crate) use start::{charter_for, usual_check};
+pub(crate) use start::{spec_for, usual_check};

@@ -17,9 +17,9 @@ const OBEY_TIMEOUT: Duration = Duration::from_secs(30);
 
 impl Runs {
     pub async fn direct(&self, id: &RunId, order: RunOrder) -> Result<(), Refusal> {
-        let journal = self.shelf.journal(id);
+        let journal = self.journals.journal(id);
         let (run, by) = (journal.read()?, self.environment.actor());
-        let task = run.charter.task.clone();
+        let task = run.spec.task.clone();
         let event = match order {
             RunOrder::Dismiss => return journal.add(&RunEvent::Dismissed),
             _ if run.has_ended() => refuse!("The run of {task} has ended: {}", run.status()),
@@ -46,7 +46,7 @@ impl Runs {
             }
             RunOrder::Resume { .. } if run.state != RunState::Paused => refuse!("The run of {task} is not paused"),
             RunOrder::Resume { budget_usd, setup } => {
-                let (all, _) = self.shelf.clone().read();
+                let (all, _) = self.journals.clone().read();
                 let raised = Run { budget_usd: budget_usd.or(run.budget_usd), ..run.clone() };
                 // Checking and landing cost nothing.
                 if !run.is_past_spending() {
@@ -61,20 +61,20 @@ impl Runs {
 
     /// `files` are as the person saw them.
     pub async fn include(&self, id: &RunId, files: Vec<LeftOut>) -> Result<(), Refusal> {
-        let journal = self.shelf.journal(id);
+        let journal = self.journals.journal(id);
         executor(self, journal.read()?, false)?.include(files).await?;
         self.ensure_loop(&journal).await
     }
 
-    /// Follows approved work until it has landed, cannot, or `patience` is over, and gives the run as it is then.
-    pub async fn follow_landing(&self, id: &RunId, patience: Option<Duration>) -> Result<Run, Refusal> {
-        let (journal, start) = (self.shelf.journal(id), Instant::now());
+    /// Follows approved work until it has landed, cannot, or `timeout` is over, and gives the run as it is then.
+    pub async fn follow_landing(&self, id: &RunId, timeout: Option<Duration>) -> Result<Run, Refusal> {
+        let (journal, start) = (self.journals.journal(id), Instant::now());
         let approval = journal.read()?.inner.approval;
         loop {
             let run = journal.read()?;
             let is_on_its_way = run.inner.has_landed || (approval.is_some() && run.inner.approval == approval);
             let is_over = run.has_ended() || run.waits_for_a_person() || !is_on_its_way;
-            if is_over || patience.is_some_and(|most| start.elapsed() > most) {
+            if is_over || timeout.is_some_and(|most| start.elapsed() > most) {
                 return Ok(run);
             }
             self.ensure_loop(&journal).await?;
@@ -84,9 +84,9 @@ impl Runs {
 
     /// A paused epic has no loop to hold its tasks to its budget.
     fn check_its_epic(&self, run: &Run) -> Result<(), Refusal> {
-        match run.charter.parent.as_ref().map(|id| self.shelf.journal(id).read()) {
+        match run.spec.parent.as_ref().map(|id| self.journals.journal(id).read()) {
             Some(Ok(epic)) if epic.state == RunState::Paused => {
-                refuse!("The run of its epic {} is paused; resume that first", epic.charter.task)
+                refuse!("The run of its epic {} is paused; resume that first", epic.spec.task)
             }
             _ => Ok(()),
         }
@@ -94,15 +94,15 @@ impl Runs {
 
     /// Gives a pause, a resume or a stop to a run and to those that it has started, and sees them obey.
     pub(super) async fn pass_down(&self, run: &Run, event: &RunEvent) -> Result<(), Refusal> {
-        let mut journals = vec![self.shelf.journal(&run.charter.id)];
+        let mut journals = vec![self.journals.journal(&run.spec.id)];
         // So that an epic's loop is not in the middle of starting another.
-        let turn = if run.is_epic() { Some(self.shelf.turn().await?) } else { None };
+        let turn = if run.is_epic() { Some(self.journals.turn().await?) } else { None };
         if !add_in_turn(&journals[0], |_| Some(event.clone())).await? {
-            refuse!("The run of {} has ended: {}", run.charter.task, journals[0].read()?.status());
+            refuse!("The run of {} has ended: {}", run.spec.task, journals[0].read()?.status());
         }
-        let (all, _) = self.shelf.clone().read();
+        let (all, _) = self.journals.clone().read();
         for child in run.children(&all).filter(|child| !child.has_ended()) {
-            let journal = self.shelf.journal(&child.charter.id);
+            let journal = self.journals.journal(&child.spec.id);
             if add_in_turn(&journal, |child| event_for_child(event, run, child)).await? {
                 journals.push(journal);
             }
@@ -116,7 +116,7 @@ impl Runs {
         let deadline = Instant::now() + OBEY_TIMEOUT;
         while journals.iter().any(|journal| journal.read().is_ok_and(is_still_to_obey)) {
             if Instant::now() > deadline {
-                refuse!("The run of {} has been told, but has yet to obey", run.charter.task);
+                refuse!("The run of {} has been told, but has yet to obey", run.spec.task);
             }
             sleep(GLANCE).await;
         }

@@ -23,7 +23,7 @@ pub async fn run_loop(environment: &Environment, id: &RunId) -> Result<(), Refus
 
 /// Is the loop of one run, until that ends or pauses. It returns at once if another process is.
 async fn drive(runs: &Runs, id: &RunId) -> Result<(), Refusal> {
-    let journal = runs.shelf.journal(id);
+    let journal = runs.journals.journal(id);
     // It gives up its lock before its last look, so that an order is either seen here or starts a new loop.
     while journal.read()?.needs_a_loop() {
         let Some(_lock) = take_loop_lock(&journal).await? else { break };
@@ -58,13 +58,13 @@ async fn pause_when_closed(runs: &Runs, run: &Run) -> Result<(), Refusal> {
         (listen(SignalKind::hangup())?, listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
     tokio::select! { _ = hang_up.recv() => {}, _ = interrupt.recv() => {}, _ = end.recv() => {} }
     let paused = RunEvent::trouble("Its pane was closed");
-    if run.is_epic() { runs.pass_down(run, &paused).await } else { runs.shelf.journal(&run.charter.id).add(&paused) }
+    if run.is_epic() { runs.pass_down(run, &paused).await } else { runs.journals.journal(&run.spec.id).add(&paused) }
 }
 
 /// Others take the lock for an instant to see whether it is free.
 async fn take_loop_lock(journal: &Journal) -> Result<Option<Lock>, Refusal> {
     for _ in 0..10 {
-        if let Some(lock) = journal.seat()? {
+        if let Some(lock) = journal.loop_lock()? {
             return Ok(Some(lock));
         }
         sleep(GLANCE).await;

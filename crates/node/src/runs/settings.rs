@@ -4,7 +4,7 @@ use forge_agents::launch::agent_for;
 use forge_agents::launch::{LAUNCHABLE, strongest_model};
 use forge_model::action::{Refusal, check_words};
 use forge_model::refuse;
-use forge_model::run::{Driver, RunRequest, Settings};
+use forge_model::run::{Driver, RunRequest, RunSettings};
 use forge_model::spend::Money;
 use forge_model::worker::Agent;
 use forge_settings::{Config, Environment};
@@ -19,7 +19,7 @@ pub fn settings_for(
     request: RunRequest,
     location: &Location,
     is_epic: bool,
-) -> Result<Settings, Refusal> {
+) -> Result<RunSettings, Refusal> {
     let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
     let usual = &config.running;
     let installed = agents_for_runs(environment, config);
@@ -45,7 +45,7 @@ pub fn settings_for(
         .into_iter()
         .try_for_each(|(what, text)| text.iter().try_for_each(|text| check_words(what, text)))?;
     let most_workers = config.launching.max_workers as u32;
-    let workers = request.workers.unwrap_or(Settings::USUAL_WORKERS.min(most_workers));
+    let workers = request.workers.unwrap_or(RunSettings::USUAL_WORKERS.min(most_workers));
     if !(1..=most_workers).contains(&workers) {
         refuse!("Choose from 1 to {most_workers} workers; `max_workers` in config.yaml sets that limit");
     }
@@ -59,7 +59,7 @@ pub fn settings_for(
     let stronger = usual.stronger_model.clone().filter(|_| is_usual);
     let budget_usd = request.budget_usd.or(usual.budget_usd);
     let of_a_task = usual.task_budget_usd.filter(|_| budget_usd.is_none());
-    Ok(Settings {
+    Ok(RunSettings {
         driver,
         model: model.or(usual.model.clone().filter(|_| is_usual)),
         stronger_model: stronger.unwrap_or_else(|| strongest_model(agent.unwrap_or(Agent::ClaudeCode)).into()),

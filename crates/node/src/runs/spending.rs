@@ -8,11 +8,11 @@ use forge_costs::{Calendar, Ledger, Reporter, zone_name};
 use forge_host::files::Stamp;
 use forge_model::Timestamp;
 use forge_model::action::Refusal;
-use forge_model::run::{BudgetSpan, Charter, Run, SpentBudget};
+use forge_model::run::{BudgetSpan, Run, RunSpec, SpentBudget};
 use forge_model::spend::usage::{Detail, Grain, Owner, Slice};
 use forge_model::spend::{Finding, Money};
 use forge_model::workspace::Writer;
-use forge_runs::{Shelf, Spend};
+use forge_runs::{Journals, Spend};
 use forge_settings::{Config, Environment};
 use forge_store::{Store, StoreError};
 use jiff::ZonedDateTime;
@@ -24,7 +24,7 @@ pub struct SpendCounter {
     environment: Environment,
     store: Store,
     ledger: Ledger,
-    shelf: Shelf,
+    journals: Journals,
     /// The last good settings, and the file that they were read from.
     settings: Option<(Option<Stamp>, Arc<Config>)>,
     /// For each folder that was looked at, whether it is in another workspace that has the id of the run's task.
@@ -43,7 +43,7 @@ impl SpendCounter {
             environment: environment.clone(),
             ledger: Ledger::new(store.clone(), machine::log_roots(environment), Default::default()),
             store,
-            shelf: machine::journals(environment),
+            journals: machine::journals(environment),
             settings: None,
             namesakes: HashMap::new(),
             unwritten: Vec::new(),
@@ -83,17 +83,17 @@ impl SpendCounter {
     }
 
     /// Whether a call on the id of the run's task was for another workspace's. A cap counts any that leaves a doubt.
-    async fn is_for_a_namesake(&mut self, owner: &Owner, charter: &Charter) -> bool {
+    async fn is_for_a_namesake(&mut self, owner: &Owner, spec: &RunSpec) -> bool {
         if let Some(workspace) = &owner.workspace_folder {
-            return *workspace != charter.workspace_folder;
+            return *workspace != spec.workspace_folder;
         }
         let Some(folder) = &owner.folder else { return false };
         if let Some(&known) = self.namesakes.get(folder) {
             return known;
         }
-        let editor = WorkspaceEditor::open(&self.environment, folder, &Writer::Undecided, charter.by.clone()).ok();
-        let has_one = match editor.filter(|editor| editor.location.root() != Path::new(&charter.workspace_folder)) {
-            Some(mut other) => other.board().await.is_ok_and(|board| board.get(charter.task.as_str()).is_some()),
+        let editor = WorkspaceEditor::open(&self.environment, folder, &Writer::Undecided, spec.by.clone()).ok();
+        let has_one = match editor.filter(|editor| editor.location.root() != Path::new(&spec.workspace_folder)) {
+            Some(mut other) => other.board().await.is_ok_and(|board| board.get(spec.task.as_str()).is_some()),
             None => false,
         };
         self.namesakes.insert(folder.clone(), has_one);
@@ -107,7 +107,7 @@ impl SpendCounter {
         let today = now.date();
         let calendar = Calendar::at(&now);
         let all_in = |period| Slice { period, grain: Grain::Whole, detail: Detail::None };
-        let task = &run.charter.task;
+        let task = &run.spec.task;
         let on_its_task = Slice {
             period: Timestamp::MIN..Timestamp::MAX,
             grain: Grain::Whole,
@@ -123,14 +123,13 @@ impl SpendCounter {
             return Ok(Vec::new());
         }
         let reporter = self.import(&config).await.map_err(uncounted)?;
-        let (all, _) = self.shelf.read();
+        let (all, _) = self.journals.read();
         let mut spent = Vec::new();
         for (limit, span, slice) in budgets {
             let Some(limit_usd) = limit else { continue };
             let mut groups = Vec::new();
             for one in reporter.priced(&slice).await.map_err(uncounted)? {
-                if !matches!(span, BudgetSpan::Bead(_)) || !self.is_for_a_namesake(&one.group.owner, &run.charter).await
-                {
+                if !matches!(span, BudgetSpan::Bead(_)) || !self.is_for_a_namesake(&one.group.owner, &run.spec).await {
                     groups.push(one);
                 }
             }

@@ -7,7 +7,7 @@ use forge_model::Timestamp;
 use forge_model::action::{self, AuditEntry, Refusal, Via};
 use forge_model::activity::{Entry, Kind, Level};
 use forge_model::ids::{CommitId, TaskKey, WorkspaceName};
-use forge_model::run::{AttemptStep, Charter, Outcome, Run, RunEvent, SpentBudget};
+use forge_model::run::{AttemptStep, Outcome, Run, RunEvent, RunSpec, SpentBudget};
 use forge_model::spend::{Call, Finding};
 use forge_runs::{Observer, Spend};
 use forge_store::Store;
@@ -29,13 +29,13 @@ pub struct RunObserver {
 }
 
 impl RunObserver {
-    pub fn new(runs: &Runs, charter: &Charter, workspace: WorkspaceName, has_a_pane: bool) -> Self {
+    pub fn new(runs: &Runs, spec: &RunSpec, workspace: WorkspaceName, has_a_pane: bool) -> Self {
         let store = runs.store.clone();
         Self {
-            worker: charter.worker.clone(),
-            task: TaskKey { workspace, id: charter.task.clone() },
-            run: charter.id.to_string(),
-            worktree: charter.workplace.as_ref().map(|place| place.worktree.clone()).unwrap_or_default(),
+            worker: spec.worker.clone(),
+            task: TaskKey { workspace, id: spec.task.clone() },
+            run: spec.id.to_string(),
+            worktree: spec.workplace.as_ref().map(|place| place.worktree.clone()).unwrap_or_default(),
             has_a_pane,
             counter: SpendCounter::new(&runs.environment, store.clone()),
             store,
@@ -140,13 +140,13 @@ impl Observer for RunObserver {
     }
 
     async fn audit_merge(&mut self, run: &Run, commit: &CommitId) -> Result<(), Refusal> {
-        let Charter { id, task, base, workspace_folder, .. } = &run.charter;
+        let RunSpec { id, task, base, workspace_folder, .. } = &run.spec;
         let approver = run.inner.approval.as_ref().and_then(|approval| approval.by.clone());
         let how = if approver.is_some() { "" } else { ", with no review" };
         let entry = AuditEntry {
             id: format!("merge-{id}").into(),
             at: Timestamp::now(),
-            by: approver.unwrap_or_else(|| run.charter.by.clone()),
+            by: approver.unwrap_or_else(|| run.spec.by.clone()),
             via: Via::Run,
             title: format!("Merge {task} into {base}{how}"),
             steps: vec![format!("Fast-forward {base} in {workspace_folder} to {commit}, and close {task}")],

@@ -7,7 +7,7 @@ use forge_host::files::Lock;
 use forge_model::action::{Refusal, TaskChange};
 use forge_model::ids::RunId;
 use forge_model::refuse;
-use forge_model::run::{Charter, RUN_VARIABLE, Run, RunEvent, RunState, Settings, Workplace, check_runnable};
+use forge_model::run::{RUN_VARIABLE, Run, RunEvent, RunSettings, RunSpec, RunState, Workplace, check_runnable};
 use forge_model::task::{BoardTask, Kind, Status, Task, TaskState};
 use forge_model::workspace::Writer;
 use forge_runs::{Git, JOURNAL_VERSION, Journal};
@@ -32,12 +32,12 @@ pub fn usual_check(folder: &Path) -> Option<&'static str> {
 
 /// Its `base` and `checkout` are for the caller to fill in. A task's worktree is the same for each of its runs, so a later
 /// one finds the work.
-pub async fn charter_for(
+pub async fn spec_for(
     task: BoardTask<'_>,
-    settings: Settings,
+    settings: RunSettings,
     most_attempts: Option<u32>,
     environment: &Environment,
-) -> Result<Charter, Refusal> {
+) -> Result<RunSpec, Refusal> {
     let (workspace, id) = (&task.board().workspace, task.id());
     let name: String =
         id.as_str().chars().take(60).map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' }).collect();
@@ -53,8 +53,8 @@ pub async fn charter_for(
         (workspace.writer == Writer::Cards).then(|| forge_tasks::cards::max_attempts(workspace.path.as_ref(), id))?
     };
     // Each new card is given the usual number, which is then no choice of anyone's.
-    let own = most_attempts.or_else(|| of_its_card().filter(|&most| most != Settings::USUAL_ATTEMPTS));
-    Ok(Charter {
+    let own = most_attempts.or_else(|| of_its_card().filter(|&most| most != RunSettings::USUAL_ATTEMPTS));
+    Ok(RunSpec {
         id: format!("r-{:08x}", getrandom::u32().map_err(Refusal::new)?).into(),
         task: id.clone(),
         title: task.record().title.replace(char::is_control, " "),
@@ -63,13 +63,13 @@ pub async fn charter_for(
         workspace_folder: workspace.path.clone(),
         checkout: None,
         writer: workspace.writer.clone(),
-        worker: format!("{}{name}", Charter::WORKER_PREFIX),
+        worker: format!("{}{name}", RunSpec::WORKER_PREFIX),
         tmux_socket: environment.tmux_socket().map(|socket| socket.display().to_string()),
         parent: None,
         by: environment.actor(),
         base: String::new(),
         workplace: (task.record().kind != Kind::Epic).then_some(Workplace { branch, worktree }),
-        settings: Settings { max_attempts: own.unwrap_or(settings.max_attempts), ..settings },
+        settings: RunSettings { max_attempts: own.unwrap_or(settings.max_attempts), ..settings },
     })
 }
 
@@ -85,44 +85,43 @@ pub fn towards_work(task: &Task, is_card: bool, worker: &str) -> Option<TaskChan
 }
 
 impl Runs {
-    pub async fn start(&self, charter: Charter) -> Result<RunId, Refusal> {
-        let turn = self.shelf.turn().await?;
-        self.start_in_turn(charter, &turn).await
+    pub async fn start(&self, spec: RunSpec) -> Result<RunId, Refusal> {
+        let turn = self.journals.turn().await?;
+        self.start_in_turn(spec, &turn).await
     }
 
     /// The turn makes two requests for one task start one run.
-    pub(super) async fn start_in_turn(&self, charter: Charter, _turn: &Lock) -> Result<RunId, Refusal> {
+    pub(super) async fn start_in_turn(&self, spec: RunSpec, _turn: &Lock) -> Result<RunId, Refusal> {
         let mut editor =
-            WorkspaceEditor::open(&self.environment, &charter.workspace_folder, &charter.writer, charter.by.clone())?;
+            WorkspaceEditor::open(&self.environment, &spec.workspace_folder, &spec.writer, spec.by.clone())?;
         let board = editor.board().await?;
-        let (task, worker) = (find(&board, &charter.task)?, &charter.worker);
-        check_runnable(task, &self.shelf.clone().read().0)?;
-        if let Some(place) = &charter.workplace {
-            let noted =
-                self.store.add_worktree(&place.worktree, worker, &charter.task, &charter.workspace_folder).await;
+        let (task, worker) = (find(&board, &spec.task)?, &spec.worker);
+        check_runnable(task, &self.journals.clone().read().0)?;
+        if let Some(place) = &spec.workplace {
+            let noted = self.store.add_worktree(&place.worktree, worker, &spec.task, &spec.workspace_folder).await;
             noted.map_err(Refusal::new)?;
         }
         // The journal comes before the claim, so that a kill at any point leaves no claim without its run.
-        let (journal, starting) = self.shelf.add(&charter).await?;
+        let (journal, starting) = self.journals.add(&spec).await?;
         let claimed = async {
-            if charter.workplace.is_some() {
+            if spec.workplace.is_some() {
                 editor.change(task, TaskChange::Assign { worker: worker.clone() }).await?;
-                editor.bring(&charter.task, |task, is_card| towards_work(task, is_card, worker)).await?;
+                editor.bring(&spec.task, |task, is_card| towards_work(task, is_card, worker)).await?;
             }
             Ok(())
         };
         if let Err(cause) = claimed.await {
-            let refusal = release(&mut editor, &charter, cause).await;
+            let refusal = release(&mut editor, &spec, cause).await;
             journal.discard()?;
             return Err(refusal);
         }
         if let Err(cause) = self.start_loop(&journal, &starting).await {
-            let refusal = release(&mut editor, &charter, cause).await;
+            let refusal = release(&mut editor, &spec, cause).await;
             // If this cannot be written either, the run shows as one with no loop.
             let _ = journal.add(&RunEvent::Ended { is_merged: false, reason: refusal.to_string() });
             return Err(refusal);
         }
-        Ok(charter.id)
+        Ok(spec.id)
     }
 
     /// Starts a run's loop if it needs one and has none.
@@ -138,43 +137,43 @@ impl Runs {
             return Ok(());
         }
         if run.pid.is_none() && !run.is_epic() && run.state != RunState::Stopping {
-            self.finish_claim(&run.charter).await?;
+            self.finish_claim(&run.spec).await?;
         }
         self.start_loop(journal, &starting).await
     }
 
     /// For a run whose starter was killed. If someone else has the task by now, the loop sees that and stops.
-    async fn finish_claim(&self, charter: &Charter) -> Result<(), Refusal> {
+    async fn finish_claim(&self, spec: &RunSpec) -> Result<(), Refusal> {
         let mut editor =
-            WorkspaceEditor::open(&self.environment, &charter.workspace_folder, &charter.writer, charter.by.clone())?;
+            WorkspaceEditor::open(&self.environment, &spec.workspace_folder, &spec.writer, spec.by.clone())?;
         let board = editor.board().await?;
-        match board.get(charter.task.as_str()) {
+        match board.get(spec.task.as_str()) {
             Some(task) if task.state() == TaskState::Ready => {
-                editor.change(task, TaskChange::Assign { worker: charter.worker.clone() }).await
+                editor.change(task, TaskChange::Assign { worker: spec.worker.clone() }).await
             }
             _ => Ok(()),
         }
     }
 
     async fn start_loop(&self, journal: &Journal, _starting: &Lock) -> Result<(), Refusal> {
-        let Run { charter, pid, .. } = journal.read()?;
+        let Run { spec, pid, .. } = journal.read()?;
         // A tmux server that an agent's command starts would pass that agent's mark on to every pane.
         let variables = self.environment.variables.without(&[RUN_VARIABLE]);
-        let tmux = forge_workers::Tmux::new(variables, charter.tmux_socket.as_ref().map(Into::into));
-        let command = [self.environment.own_path(), forge_workers::RUN_LOOP.into(), charter.id.to_string()];
+        let tmux = forge_workers::Tmux::new(variables, spec.tmux_socket.as_ref().map(Into::into));
+        let command = [self.environment.own_path(), forge_workers::RUN_LOOP.into(), spec.id.to_string()];
         let started = forge_workers::launch::start_own(
             &tmux,
             &self.environment.variables,
             &self.environment.forge_home,
-            &charter.worker,
+            &spec.worker,
             &command,
         )
         .await;
-        started.or_else(|cause| refuse!("The run of {} needs tmux, and {cause}", charter.task))?;
+        started.or_else(|cause| refuse!("The run of {} needs tmux, and {cause}", spec.task))?;
         let deadline = Instant::now() + START_UP;
         while journal.read().map(|run| run.pid == pid && run.needs_a_loop())? {
             if Instant::now() > deadline {
-                refuse!("The loop of {}'s run did not start in tmux", charter.task);
+                refuse!("The loop of {}'s run did not start in tmux", spec.task);
             }
             sleep(GLANCE).await;
         }
@@ -183,9 +182,9 @@ impl Runs {
 }
 
 /// Gives back the task of a run that could not start, and adds to `cause` if that fails too.
-async fn release(editor: &mut WorkspaceEditor, charter: &Charter, cause: Refusal) -> Refusal {
-    let if_held = |task: &Task, _| (task.assignee.as_ref() == Some(&charter.worker)).then_some(TaskChange::Release);
-    match editor.bring(&charter.task, if_held).await {
+async fn release(editor: &mut WorkspaceEditor, spec: &RunSpec, cause: Refusal) -> Refusal {
+    let if_held = |task: &Task, _| (task.assignee.as_ref() == Some(&spec.worker)).then_some(TaskChange::Release);
+    match editor.bring(&spec.task, if_held).await {
         Ok(()) => cause,
         Err(stuck) => Refusal::new(format_args!("{cause}. It may still be claimed: {stuck}")),
     }
@@ -196,7 +195,7 @@ async fn end_older_loop(journal: &Journal) -> Result<(), Refusal> {
     let run = journal.read()?;
     let is_its_loop = |&pid: &u32| {
         let arguments = forge_host::descendants::arguments_of(pid).unwrap_or_default();
-        arguments.ends_with(&[forge_workers::RUN_LOOP.into(), run.charter.id.as_str().into()])
+        arguments.ends_with(&[forge_workers::RUN_LOOP.into(), run.spec.id.as_str().into()])
     };
     let Some(pid) = run.pid.filter(|_| run.inner.loop_version < JOURNAL_VERSION).filter(is_its_loop) else {
         return Ok(());

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use forge_host::source;
 use forge_model::worker::Fleet;
-use forge_workers::{Observation, Observer, Wishes};
+use forge_workers::{Observation, ObserveOptions, Observer};
 use tokio::sync::watch;
 
 use super::context::Context;
@@ -18,9 +18,9 @@ const PAUSE: Duration = Duration::from_millis(900);
 /// The shortest time between looks, and the time before a second look at what a key has done.
 const GLANCE: Duration = Duration::from_millis(200);
 /// The first read of long transcripts must not hold up a look.
-const PATIENCE_WITH_HISTORY: Duration = Duration::from_millis(150);
+const HISTORY_BUDGET: Duration = Duration::from_millis(150);
 /// The first page waits for the first look, so that one is brief and the second follows soon.
-const FIRST_PATIENCE: Duration = Duration::from_millis(30);
+const FIRST_HISTORY_BUDGET: Duration = Duration::from_millis(30);
 
 pub struct FleetSource {
     context: Context,
@@ -46,14 +46,14 @@ impl source::Source for FleetSource {
             // So that a paused worker is not first shown as idle. A locked database does not keep workers from being seen.
             let _ = tokio::time::timeout(PAUSE, self.notes.wait_for(Option::is_some)).await;
         }
-        let patience = if is_first { FIRST_PATIENCE } else { PATIENCE_WITH_HISTORY };
-        let wishes = Wishes {
+        let history_budget = if is_first { FIRST_HISTORY_BUDGET } else { HISTORY_BUDGET };
+        let options = ObserveOptions {
             signs: self.context.settings.config().screen_signs.clone(),
             notes: self.notes.borrow().clone().unwrap_or_default(),
             watched: self.screens.watched(),
-            patience: self.context.is_a_server().then_some(patience),
+            history_budget: self.context.is_a_server().then_some(history_budget),
         };
-        let Observation { fleet, news, closeups } = self.observer.observe(&wishes).await;
+        let Observation { fleet, news, closeups } = self.observer.observe(&options).await;
         self.screens.publish(closeups);
         self.context.publisher.publish_new(&mut self.last, fleet, Event::Fleet).await;
         if !news.is_empty() {

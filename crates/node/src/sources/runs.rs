@@ -7,7 +7,7 @@ use forge_host::source;
 use forge_model::health::{Source, Warning};
 use forge_model::peer::Running;
 use forge_model::run::Run;
-use forge_runs::Shelf;
+use forge_runs::Journals;
 
 use super::context::Context;
 use crate::machine;
@@ -18,7 +18,7 @@ const IDLE_PAUSE: Duration = Duration::from_secs(1);
 
 pub struct RunsSource {
     context: Context,
-    journals: Shelf,
+    journals: Journals,
     last: Option<Arc<Running>>,
 }
 
@@ -44,11 +44,11 @@ impl source::Source for RunsSource {
     }
 }
 
-fn read(shelf: &mut Shelf) -> Running {
-    let (all, problems) = shelf.read();
+fn read(journals: &mut Journals) -> Running {
+    let (all, problems) = journals.read();
     let latest_step = |run: &Run| {
-        let id = &run.charter.id;
-        Some((id.clone(), shelf.journal(id).attempt(run.open_attempt()?.number).latest_step()?))
+        let id = &run.spec.id;
+        Some((id.clone(), journals.journal(id).attempt(run.open_attempt()?.number).latest_step()?))
     };
     let warnings =
         problems.iter().map(|problem| Warning::new(Source::Runs, format!("A run is not shown, because {problem}")));

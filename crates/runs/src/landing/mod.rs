@@ -17,7 +17,7 @@ use base::Base;
 use crate::checking::{Judged, fault, names};
 use crate::executor::{Executor, GLANCE, REST, Step, trouble};
 use crate::git::{Git, all_it_said};
-use crate::job::{Job, Mark, Observer, Standing};
+use crate::job::{Job, JobStatus, Mark, Observer};
 use crate::journal::unusable;
 use crate::trees::Purpose;
 use crate::work::{Style, scanner_for};
@@ -34,7 +34,7 @@ enum Merge {
 
 impl<J: Job, O: Observer> Executor<J, O> {
     fn base(&self) -> Base {
-        Base::new(self.checkout(), self.run.charter.base.clone())
+        Base::new(self.checkout(), self.run.spec.base.clone())
     }
 
     /// `by` is `None` if it lands with no review.
@@ -62,8 +62,8 @@ impl<J: Job, O: Observer> Executor<J, O> {
     /// One step for work that is approved.
     pub(crate) async fn queue_to_land(&mut self) -> Step {
         let Some(work) = self.run.submission.clone() else { return Ok(()) };
-        let standing = self.job.standing(&self.run).await?;
-        let obstacle = self.obstacle(&standing, &work).await?;
+        let job_status = self.job.job_status(&self.run).await?;
+        let obstacle = self.obstacle(&job_status, &work).await?;
         if obstacle != self.run.reason {
             let event = obstacle.map_or(RunEvent::Cleared, |reason| RunEvent::Obstructed { reason });
             return Ok(self.record(event).await?);
@@ -92,12 +92,15 @@ impl<J: Job, O: Observer> Executor<J, O> {
     }
 
     /// What only a person can clear, as a sentence.
-    async fn obstacle(&self, standing: &Standing, work: &Submission) -> Result<Option<String>, Refusal> {
-        if standing.has_open_decision {
+    async fn obstacle(&self, job_status: &JobStatus, work: &Submission) -> Result<Option<String>, Refusal> {
+        if job_status.has_open_decision {
             return Ok(Some("It lands when its decision is answered".into()));
         }
-        if !standing.waits_on.is_empty() {
-            return Ok(Some(format!("Its task now waits on {}, and it lands after that", some_of(&standing.waits_on))));
+        if !job_status.waits_on.is_empty() {
+            return Ok(Some(format!(
+                "Its task now waits on {}, and it lands after that",
+                some_of(&job_status.waits_on)
+            )));
         }
         let base = self.base();
         match self.current_candidate(&base.tip().await?).await {
@@ -138,8 +141,8 @@ impl<J: Job, O: Observer> Executor<J, O> {
             self.record(RunEvent::LandingPassed { commit }).await?;
         }
         // The check may have taken an hour, so all is read again. The next step deals with whatever has changed.
-        let standing = self.job.standing(&self.run).await?;
-        if self.heed(&standing).await? || self.obstacle(&standing, work).await?.is_some() {
+        let job_status = self.job.job_status(&self.run).await?;
+        if self.heed(&job_status).await? || self.obstacle(&job_status, work).await?.is_some() {
             return Ok(());
         }
         match candidate {
@@ -174,7 +177,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
 
     /// Makes the merge commit in the queue's own tree, and runs the check on it there.
     async fn merge_and_check(&mut self, work: &Submission, tip: &CommitId) -> Step<Merge> {
-        let base = self.run.charter.base.clone();
+        let base = self.run.spec.base.clone();
         let checks = self.take_check_tree(Purpose::Landing).await?;
         checks.switch_to(tip).await?;
         let git = checks.tree.git.without_hooks().as_someone().await;
@@ -225,7 +228,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
         if conflicts.is_empty() {
             refuse!("git {} failed: {}", words[0], shorten(&said, 600));
         }
-        let reason = format!("It conflicts with {} in {}", self.run.charter.base, some_of(&conflicts));
+        let reason = format!("It conflicts with {} in {}", self.run.spec.base, some_of(&conflicts));
         Ok(Some(Rejection { reason, detail: said }))
     }
 
@@ -237,10 +240,10 @@ impl<J: Job, O: Observer> Executor<J, O> {
         }
         let of_the_work = git.ask(&["log", "--no-show-signature", "-1", "--format=%B", work.commit.as_str()]).await?;
         let style = Style::of(git, "HEAD").await?;
-        let scanner = scanner_for(&self.machine.variables, &self.run.charter);
+        let scanner = scanner_for(&self.machine.variables, &self.run.spec);
         let draft = git.own_file("MERGE_MSG").await?;
         let mut objection = None;
-        for message in style.for_merge(&self.run.charter, &self.workplace()?.branch, &of_the_work) {
+        for message in style.for_merge(&self.run.spec, &self.workplace()?.branch, &of_the_work) {
             files::replace(&draft, (scanner.mask(&message) + "\n").as_bytes())
                 .map_err(|error| unusable(&draft, &error))?;
             objection = git.objection_of("commit-msg", Some(&draft)).await?;
@@ -266,7 +269,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
         let mut reason = match self.run.merge_commit.clone() {
             Some(commit) => {
                 self.observer.audit_merge(&self.run, &commit).await?;
-                format!("Merged into {} as {commit:.10}", self.run.charter.base)
+                format!("Merged into {} as {commit:.10}", self.run.spec.base)
             }
             None => "It changed nothing".into(),
         };

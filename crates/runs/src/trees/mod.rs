@@ -143,7 +143,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
 
     /// The tops of the user's checkouts that a tree takes local files from, the one that the run was started in first.
     pub(crate) async fn sources(&self) -> Result<Vec<Git>, Refusal> {
-        let started_in = self.run.charter.checkout.iter().filter(|folder| Path::new(folder).exists());
+        let started_in = self.run.spec.checkout.iter().filter(|folder| Path::new(folder).exists());
         let mut sources: Vec<Git> = started_in.map(|folder| Git::at(&self.machine.variables, folder)).collect();
         sources.push(self.checkout().top().await?);
         Ok(sources)
@@ -153,7 +153,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
     pub(crate) async fn enter_worktree(&self) -> Result<Tree, Refusal> {
         let (tree, branch) = (self.worktree().await?, &self.workplace()?.branch);
         if !tree.exists() {
-            let checkout = Git::at(&self.marked_variables(), &self.run.charter.workspace_folder);
+            let checkout = Git::at(&self.marked_variables(), &self.run.spec.workspace_folder);
             if checkout.has_branch(branch).await {
                 tree.make(&checkout, &[branch]).await?;
             } else {

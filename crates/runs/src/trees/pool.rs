@@ -136,7 +136,7 @@ impl CheckTree {
 
 impl<J: Job, O: Observer> Executor<J, O> {
     pub(crate) fn check_trees(&self) -> Pool {
-        let workspace = &self.run.charter.workspace_folder;
+        let workspace = &self.run.spec.workspace_folder;
         let name = Path::new(workspace).file_name().unwrap_or_default().to_string_lossy();
         let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         let folder =

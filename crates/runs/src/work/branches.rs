@@ -92,7 +92,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
         let entries = git.lines(&words).await.unwrap_or_default();
         let made_at = entries.last().and_then(|first| first.rsplit_once('{')?.1.strip_suffix('}')?.parse().ok());
         let is_pushed = git.commit_of(&format!("{branch}@{{upstream}}")).await.is_some();
-        made_at >= Some(self.run.started_at.as_second()) && !is_pushed && branch != self.run.charter.base
+        made_at >= Some(self.run.started_at.as_second()) && !is_pushed && branch != self.run.spec.base
     }
 
     /// An agent that may run git can merge into the base itself. That is said once.
@@ -110,7 +110,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
         }
         let short: Vec<String> = arrived.iter().map(|commit| format!("{commit:.10}")).collect();
         tree.note(|notes| notes.reported.extend(arrived))?;
-        let (base, commits) = (&self.run.charter.base, some_of(&short));
+        let (base, commits) = (&self.run.spec.base, some_of(&short));
         trouble(
             format_args!(
                 "Its agent has put {commits} on {base}, with no check or review. Take that off {base} or accept it, and resume"
@@ -136,7 +136,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
         }
         let mut own_branches = of_the_tree.visited();
         own_branches.insert(branch);
-        own_branches.remove(self.run.charter.base.as_str());
+        own_branches.remove(self.run.spec.base.as_str());
         let stashes = git.lines(&["stash", "list", "--format=%gd %gs"]).await?;
         let is_own = |line: &&String| own_branches.iter().any(|name| line.contains(&format!("n {name}: ")));
         names.extend(stashes.iter().filter(is_own).filter_map(|line| Some(line.split_once(' ')?.0.to_owned())));

@@ -136,16 +136,16 @@ impl<J: Job, O: Observer> Executor<J, O> {
             vec!["log", "--ignore-missing", "--no-show-signature", "--no-merges", "--reverse", "--format=%s"];
         words.extend([range.as_str()].into_iter().chain(earlier_start.as_deref()));
         let own = git.lines(&words).await?;
-        let messages = Style::of(git, start.as_str()).await?.for_work(&self.run.charter, &self.public_report(), &own);
-        let scanner = scanner_for(&self.machine.variables, &self.run.charter);
+        let messages = Style::of(git, start.as_str()).await?.for_work(&self.run.spec, &self.public_report(), &own);
+        let scanner = scanner_for(&self.machine.variables, &self.run.spec);
         Ok(messages.iter().map(|message| scanner.mask(message)).collect())
     }
 
     /// The agent's last words, for git and for its task. A plain command's are raw output, which stays in its run.
     pub(crate) fn public_report(&self) -> String {
-        match (&self.run.charter.settings.driver, self.run.attempts.last()) {
+        match (&self.run.spec.settings.driver, self.run.attempts.last()) {
             (Driver::Agent(_), Some(attempt)) => {
-                shorten(&scanner_for(&self.machine.variables, &self.run.charter).mask(&attempt.report), 2_000)
+                shorten(&scanner_for(&self.machine.variables, &self.run.spec).mask(&attempt.report), 2_000)
             }
             _ => String::new(),
         }

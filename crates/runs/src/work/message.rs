@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use forge_model::action::Refusal;
-use forge_model::run::Charter;
+use forge_model::run::RunSpec;
 use forge_model::task::Kind;
 use regex::Regex;
 
@@ -32,9 +32,9 @@ impl Style {
     }
 
     /// For the work itself. `own` are the subjects of the commits that it replaces, oldest first.
-    pub fn for_work(self, charter: &Charter, report: &str, own: &[String]) -> Vec<String> {
-        let (task, title) = (&charter.task, charter.title.trim());
-        let kind = match &charter.kind {
+    pub fn for_work(self, spec: &RunSpec, report: &str, own: &[String]) -> Vec<String> {
+        let (task, title) = (&spec.task, spec.title.trim());
+        let kind = match &spec.kind {
             Some(Kind::Bug) => "fix",
             Some(Kind::Chore) => "chore",
             _ => "feat",
@@ -58,8 +58,8 @@ impl Style {
     }
 
     /// For its merge. The hook has accepted `of_the_work` before.
-    pub fn for_merge(self, charter: &Charter, branch: &str, of_the_work: &str) -> Vec<String> {
-        let (task, title) = (&charter.task, charter.title.trim());
+    pub fn for_merge(self, spec: &RunSpec, branch: &str, of_the_work: &str) -> Vec<String> {
+        let (task, title) = (&spec.task, spec.title.trim());
         let mut messages =
             [format!("Merge {task}: {title}"), fitted(&format!("chore: merge {task}, {}", in_lower_case(title)))]
                 .to_vec();

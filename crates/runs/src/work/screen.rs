@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use forge_host::files::{self, MIB};
 use forge_host::process::Variables;
 use forge_model::action::Refusal;
-use forge_model::run::{Charter, Exclusion};
+use forge_model::run::{Exclusion, RunSpec};
 use forge_secrets::Scanner;
 use walkdir::{DirEntry, WalkDir};
 
@@ -24,13 +24,12 @@ const ENV_FILE_DEPTH: usize = 4;
 const MOST_RENAME_SOURCES: usize = 200;
 
 /// It knows the secrets that a run's programs are given: those in their variables, and in the project's `.env` files.
-pub fn scanner_for(variables: &Variables, charter: &Charter) -> Scanner {
+pub fn scanner_for(variables: &Variables, spec: &RunSpec) -> Scanner {
     let mut scanner = Scanner::default();
     for (name, value) in variables.iter() {
         scanner.learn(&name.to_string_lossy(), &value.to_string_lossy());
     }
-    for file in charter.checkout.iter().chain([&charter.workspace_folder]).flat_map(|folder| env_files(folder.as_ref()))
-    {
+    for file in spec.checkout.iter().chain([&spec.workspace_folder]).flat_map(|folder| env_files(folder.as_ref())) {
         scanner.learn_from_file(&files::read_text(&file, MIB).unwrap_or_default());
     }
     scanner
@@ -120,7 +119,7 @@ impl Screen<'_> {
 impl<J: Job, O: Observer> Executor<J, O> {
     /// Sets apart what may not be committed, and takes back what a person has included.
     pub(super) async fn screen(&self, git: &Git, survey: &mut Survey) -> Result<(), Refusal> {
-        let scanner = scanner_for(&self.machine.variables, &self.run.charter);
+        let scanner = scanner_for(&self.machine.variables, &self.run.spec);
         // These are screened too: a person's word for an ignored file, or for a folder, is none for a secret in it.
         let is_included = |path: &PathBuf, why: &mut Exclusion| self.is_included(git, path, why);
         for (path, _) in survey.apart.extract_if(.., is_included).collect::<Vec<_>>() {

@@ -12,7 +12,7 @@ use crate::trees::Tree;
 
 impl<J: Job, O: Observer> Executor<J, O> {
     pub(crate) fn base_reference(&self) -> String {
-        format!("refs/heads/{}", self.run.charter.base)
+        format!("refs/heads/{}", self.run.spec.base)
     }
 
     /// The latest commit of the base that the worktree has, or is in the middle of merging.

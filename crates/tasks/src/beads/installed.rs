@@ -14,7 +14,7 @@ use tokio::time::{Instant, timeout_at};
 const FIRST_WITH_ONLY_DOLT: [u32; 2] = [0, 51];
 const LIMITS: Limits = Limits { deadline: Duration::from_secs(30), output_bytes: MIB };
 /// A bd that hangs must not keep tasks from being read. A later read gets its answer.
-const PATIENCE: Duration = Duration::from_secs(2);
+const VERSION_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// One build of bd is asked once, however many workspaces there are.
 #[derive(Debug, Clone)]
@@ -30,7 +30,7 @@ static QUESTIONS: Mutex<BTreeMap<PathBuf, Question>> = Mutex::new(BTreeMap::new(
 pub async fn dolt_only_bd(variables: &Variables, memo: Option<&Path>) -> Option<String> {
     let program = variables.find("bd")?;
     let mut question = question_to(program, variables, memo)?;
-    let _ = timeout_at(question.asked_at + PATIENCE, question.version.wait_for(Option::is_some)).await;
+    let _ = timeout_at(question.asked_at + VERSION_TIMEOUT, question.version.wait_for(Option::is_some)).await;
     let version = question.version.borrow().clone();
     version.filter(|version| has_only_dolt(version))
 }

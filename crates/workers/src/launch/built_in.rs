@@ -15,7 +15,7 @@ use super::{Launch, Launched, Means, last_words, quoted};
 use crate::tmux::{LAUNCH_AGENT, LAUNCH_BEAD, literal};
 
 /// How long an agent gets to draw its first screen.
-const PATIENCE: Duration = Duration::from_secs(20);
+const FIRST_SCREEN_TIMEOUT: Duration = Duration::from_secs(20);
 const GLANCE: Duration = Duration::from_millis(250);
 /// A pane gets the tmux server's variables. These are FORGE's instead, so that it finds the agent's logs. None is secret.
 pub(super) const PASSED_ON: [&str; 6] =
@@ -73,7 +73,7 @@ impl BuiltIn {
             "-t",
             &pane,
         ];
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + FIRST_SCREEN_TIMEOUT;
         while Instant::now() < deadline {
             sleep(GLANCE).await;
             let seen = means.tmux.run(look).await.or_else(|_| refuse!("{session} ended as it started"))?;

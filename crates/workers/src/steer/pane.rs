@@ -17,7 +17,7 @@ use crate::TmuxError;
 use crate::processes::{Processes, is_out_of_reach, is_running};
 
 /// How long an agent gets to show that it has taken a key.
-const PATIENCE: Duration = Duration::from_secs(5);
+const KEY_TIMEOUT: Duration = Duration::from_secs(5);
 const GLANCE: Duration = Duration::from_millis(60);
 /// tmux tells the time of a key in whole seconds. By this long after, that second is over and the key's effect is drawn.
 const SETTLING: Duration = Duration::from_millis(1_300);
@@ -68,7 +68,7 @@ impl Steering<'_> {
         });
         let mut own = own.await.unwrap_or_default();
         self.guarded(&[], &format!("kill-pane -t {}", self.to.target())).await?;
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + KEY_TIMEOUT;
         while !own.is_empty() && Instant::now() < deadline {
             sleep(GLANCE).await;
             own.retain(|&pid| is_running(pid));
@@ -89,7 +89,7 @@ impl Steering<'_> {
     }
 
     pub(super) async fn comes_to(&self, is_so: impl Fn(&Screen) -> bool) -> Result<bool, Refusal> {
-        self.comes_to_within(PATIENCE, is_so).await
+        self.comes_to_within(KEY_TIMEOUT, is_so).await
     }
 
     pub(super) async fn comes_to_within(

@@ -9,7 +9,7 @@ use super::{Demands, mark, opaque_parts, words_of};
 use crate::api::transport::{Complaint, Events};
 use crate::api::{Endpoint, Fault, Meter, Reply, as_object};
 use crate::history::Message;
-use crate::provider::{INSTRUCTIONS, Seat};
+use crate::provider::{AnswerContext, INSTRUCTIONS};
 use crate::tools;
 
 const API: &str = "completions";
@@ -260,7 +260,7 @@ pub(super) async fn send(endpoint: &Endpoint, demands: Demands, history: &[Messa
     endpoint.stream(request).await
 }
 
-pub(super) async fn read(endpoint: &Endpoint, mut events: Events, seat: &dyn Seat) -> Result<Reply, Fault> {
+pub(super) async fn read(endpoint: &Endpoint, mut events: Events, context: &dyn AnswerContext) -> Result<Reply, Fault> {
     let (mut meter, mut thinking) = (Meter::start(&endpoint.model), Thinking::default());
     let (mut words, mut calls, mut finish) = (String::new(), Vec::new(), None);
     while let Some(Chunk { choices, usage, error }) = events.next().await? {
@@ -268,10 +268,10 @@ pub(super) async fn read(endpoint: &Endpoint, mut events: Events, seat: &dyn Sea
             return Err(error.in_a_stream());
         }
         if let Some(usage) = usage {
-            meter.report(usage.into(), seat).await;
+            meter.report(usage.into(), context).await;
         }
         let Some(Choice { delta, finish_reason }) = choices.into_iter().flatten().next() else { continue };
-        words.extend(delta.content.inspect(|text| seat.show(text)));
+        words.extend(delta.content.inspect(|text| context.show(text)));
         if let Some(more) = delta.reasoning_content {
             *thinking.reasoning_content.get_or_insert_default() += &more;
         }

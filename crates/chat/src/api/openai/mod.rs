@@ -11,7 +11,7 @@ use forge_model::chat::{Answerer, Block, ProviderKind};
 
 use super::{Api, Endpoint, Fault, Reply};
 use crate::history::Message;
-use crate::provider::Seat;
+use crate::provider::AnswerContext;
 
 pub struct OpenAi {
     endpoint: Endpoint,
@@ -80,14 +80,14 @@ impl Api for OpenAi {
     }
 
     /// A refusal that names something new is met, and costs nothing. Demands only grow, so this ends.
-    async fn reply(&self, history: &[Message<'_>], seat: &dyn Seat) -> Result<Reply, Fault> {
+    async fn reply(&self, history: &[Message<'_>], context: &dyn AnswerContext) -> Result<Reply, Fault> {
         loop {
             let demands = *self.demands.lock().unwrap_or_else(PoisonError::into_inner);
             if demands.responses {
-                return responses::reply(&self.endpoint, history, seat).await;
+                return responses::reply(&self.endpoint, history, context).await;
             }
             match completions::send(&self.endpoint, demands, history).await {
-                Ok(events) => return completions::read(&self.endpoint, events, seat).await,
+                Ok(events) => return completions::read(&self.endpoint, events, context).await,
                 Err(Fault::Final(refusal)) if demands.after(&refusal) != demands => {
                     *self.demands.lock().unwrap_or_else(PoisonError::into_inner) = demands.after(&refusal);
                 }

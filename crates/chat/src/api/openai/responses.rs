@@ -9,7 +9,7 @@ use super::{mark, opaque_parts, words_of};
 use crate::api::transport::Complaint;
 use crate::api::{Endpoint, Fault, Meter, Reply, as_object};
 use crate::history::Message;
-use crate::provider::{INSTRUCTIONS, Seat};
+use crate::provider::{AnswerContext, INSTRUCTIONS};
 use crate::tools;
 
 const API: &str = "responses";
@@ -170,13 +170,17 @@ struct Incomplete {
     reason: Option<String>,
 }
 
-pub(super) async fn reply(endpoint: &Endpoint, history: &[Message<'_>], seat: &dyn Seat) -> Result<Reply, Fault> {
+pub(super) async fn reply(
+    endpoint: &Endpoint,
+    history: &[Message<'_>],
+    context: &dyn AnswerContext,
+) -> Result<Reply, Fault> {
     let request = endpoint.post("/responses")?.json(&request(endpoint, history));
     let (mut events, mut meter) = (endpoint.stream(request).await?, Meter::start(&endpoint.model));
     let mut items = Vec::new();
     let ending = loop {
         match events.next().await?.ok_or_else(Fault::broken_off)? {
-            Event::Words { delta } => seat.show(&delta),
+            Event::Words { delta } => context.show(&delta),
             Event::Item { item } => items.push(item),
             Event::End { response } => break response,
             Event::Error { error, message } => {
@@ -186,7 +190,7 @@ pub(super) async fn reply(endpoint: &Endpoint, history: &[Message<'_>], seat: &d
         }
     };
     if let Some(usage) = ending.usage {
-        meter.report(usage.into(), seat).await;
+        meter.report(usage.into(), context).await;
     }
     if let Some(error) = ending.error {
         return Err(error.in_a_stream());

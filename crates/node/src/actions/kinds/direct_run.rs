@@ -6,7 +6,7 @@ use forge_model::action::{Plan, Refusal, Step, TaskChange, Via, Wording, check_w
 use forge_model::format::{bytes, some_of};
 use forge_model::ids::{CommitId, RunId, TaskKey};
 use forge_model::refuse;
-use forge_model::run::{Attempt, Charter, LeftOut, PauseCause, Run, RunOrder, RunState, SpentBudget, is_revised};
+use forge_model::run::{Attempt, LeftOut, PauseCause, Run, RunOrder, RunSpec, RunState, SpentBudget, is_revised};
 use forge_model::task::{AskKind, BoardTask};
 use forge_runs::Git;
 use forge_runs::review::Review;
@@ -66,9 +66,9 @@ pub async fn plan(planner: &Planner<'_>, id: RunId, mut order: RunOrder) -> Resu
             }
             format!("Go on{most}{setup}")
         }
-        RunOrder::Stop => match &run.charter.workplace {
+        RunOrder::Stop => match &run.spec.workplace {
             Some(place) => {
-                format!("Stop its agent and release {}. Its work stays in {}", run.charter.task, place.worktree)
+                format!("Stop its agent and release {}. Its work stays in {}", run.spec.task, place.worktree)
             }
             None => "Stop the runs of its tasks and release those. Their work stays in their worktrees".into(),
         },
@@ -86,11 +86,11 @@ pub async fn plan(planner: &Planner<'_>, id: RunId, mut order: RunOrder) -> Resu
     let family = task.filter(|_| closes_subtasks).map(BoardTask::with_descendants).unwrap_or_default();
     let plan = plan.about(task).about(family.into_iter().filter(|member| !member.is_finished()));
     let work = DirectRunWork {
-        run: run.charter.id.clone(),
+        run: run.spec.id.clone(),
         order,
         files,
         waits_for_landing: planner.via == Via::CommandLine,
-        folder: run.charter.workspace_folder.clone(),
+        folder: run.spec.workspace_folder.clone(),
         task: task.map(BoardTask::key),
         done,
     };
@@ -121,20 +121,20 @@ async fn later_edits(planner: &Planner<'_>, run: &Run) -> Option<String> {
 
 /// The one that the person saw, or else the one that passed.
 async fn commit_to_approve(planner: &Planner<'_>, run: &Run, seen: Option<CommitId>) -> Result<CommitId, Refusal> {
-    let branch = run.charter.workplace.as_ref().map_or("", |place| &place.branch);
+    let branch = run.spec.workplace.as_ref().map_or("", |place| &place.branch);
     if let Some(commit) = seen.or_else(|| Some(run.submission.as_ref()?.commit.clone())) {
         return Ok(commit);
     }
-    let tip = Git::at(&planner.environment.variables, &run.charter.workspace_folder).tip_of(branch).await;
+    let tip = Git::at(&planner.environment.variables, &run.spec.workspace_folder).tip_of(branch).await;
     tip.map_or_else(|| refuse!("The branch {branch} has gone"), Ok)
 }
 
 fn approval_step(run: &Run, commit: &CommitId, task: Option<BoardTask<'_>>) -> String {
-    let Charter { base, workplace, settings, .. } = &run.charter;
+    let RunSpec { base, workplace, settings, .. } = &run.spec;
     let family = task.map(BoardTask::with_descendants).unwrap_or_default();
     let subtasks: Vec<_> = family.iter().skip(1).filter(|sub| !sub.is_finished()).map(|sub| sub.id()).collect();
     let with = if subtasks.is_empty() { String::new() } else { format!(" with {} below it", some_of(&subtasks)) };
-    let closing = format!("{}{with}, and remove its worktree", run.charter.task);
+    let closing = format!("{}{with}, and remove its worktree", run.spec.task);
     if run.submission.as_ref().is_some_and(|work| work.is_empty()) {
         return format!("Merge nothing, close {closing}");
     }
@@ -165,7 +165,7 @@ fn approval_cautions(run: &Run, task: Option<BoardTask<'_>>) -> Vec<String> {
 }
 
 fn wording(order: &RunOrder, run: &Run) -> Wording {
-    let task = &run.charter.task;
+    let task = &run.spec.task;
     let is_empty = run.submission.as_ref().is_some_and(|work| work.is_empty());
     let (to_do, done, rest) = match order {
         RunOrder::Approve { .. } if is_empty => ("Close", "Approved", task.to_string()),
@@ -196,12 +196,12 @@ impl Work for DirectRunWork {
             return Ok(());
         }
         let landed = runs.follow_landing(&run, (!waits_for_landing).then_some(LANDING_WAIT)).await?;
-        let id = &landed.charter.task;
+        let id = &landed.spec.task;
         let (line, refusal) = match landed.state {
             RunState::Merged => (format!("Merged and closed {id}"), None),
             RunState::Unchanged => (format!("Closed {id}, which changed nothing"), None),
             _ if landed.inner.approval.is_some() && !landed.has_ended() && !landed.waits_for_a_person() => {
-                (format!("{done}. It is in the queue to land on {}", landed.charter.base), None)
+                (format!("{done}. It is in the queue to land on {}", landed.spec.base), None)
             }
             _ => (done, Some(why_not_merged(&landed))),
         };

@@ -31,7 +31,7 @@ pub async fn plan(planner: &Planner<'_>, action: Action) -> Result<(Plan, AnyWor
             if let Some((run, order)) = as_run_order(planner, &tasks, &change) =>
         {
             change_tasks::check_as_seen(planner, &tasks, &change, seen.as_ref())?;
-            any(direct_run::plan_in_place_of(planner, &change, run.charter.id.clone(), order).await)
+            any(direct_run::plan_in_place_of(planner, &change, run.spec.id.clone(), order).await)
         }
         Action::ChangeTasks { tasks, change, seen } => any(change_tasks::plan(planner, tasks, change, seen)),
         Action::CreateTask { workspace, task } => any(create_task::plan(planner, &workspace, &task)),

@@ -19,16 +19,14 @@ pub async fn plan(planner: &Planner<'_>, ids: Vec<RunId>) -> Result<(Plan, Resum
     let mut runs: Vec<&Run> =
         ids.iter().map(|id| planner.snapshot.choose_run(id.as_str())).collect::<Result<_, _>>()?;
     // An epic resumes its own.
-    runs.retain(|run| {
-        run.state == RunState::Paused && run.charter.parent.as_ref().is_none_or(|epic| !ids.contains(epic))
-    });
+    runs.retain(|run| run.state == RunState::Paused && run.spec.parent.as_ref().is_none_or(|epic| !ids.contains(epic)));
     if runs.is_empty() {
         return Err(Refusal::conflict("Those runs are no longer paused"));
     }
     let (mut steps, mut parts) = (Vec::new(), Vec::new());
     for &run in &runs {
-        steps.push(Step::Write(format!("Let the run of {} go on past the budget", run.charter.task)));
-        parts.push(direct_run::plan(planner, run.charter.id.clone(), RunOrder::RESUME).await?.1);
+        steps.push(Step::Write(format!("Let the run of {} go on past the budget", run.spec.task)));
+        parts.push(direct_run::plan(planner, run.spec.id.clone(), RunOrder::RESUME).await?.1);
     }
     let plan = planner.titled(format!("Resume {}", counted(parts.len(), "run")), steps);
     Ok((plan.about(runs.into_iter().filter_map(|run| planner.snapshot.task_of(run))), ResumeRunsWork { parts }))

@@ -6,18 +6,20 @@ use forge_model::action::{Plan, Refusal, Step, Via};
 use forge_model::format::{counted, duration, some_of};
 use forge_model::ids::TaskKey;
 use forge_model::refuse;
-use forge_model::run::{Charter, Driver, RunRequest, Settings, Workplace, check_runnable, missing_work, obstacles_in};
+use forge_model::run::{
+    Driver, RunRequest, RunSettings, RunSpec, Workplace, check_runnable, missing_work, obstacles_in,
+};
 use forge_model::task::{BoardTask, Kind};
 use forge_runs::{Git, usual_setup};
 use serde::{Deserialize, Serialize};
 
 use crate::actions::execution::{Execution, Work};
 use crate::actions::planner::Planner;
-use crate::runs::{charter_for, settings_for, usual_check};
+use crate::runs::{settings_for, spec_for, usual_check};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct StartRunWork {
-    charter: Charter,
+    spec: RunSpec,
     task: TaskKey,
 }
 
@@ -37,16 +39,16 @@ pub async fn plan(planner: &Planner<'_>, key: TaskKey, request: RunRequest) -> R
         location,
         task.record().kind == Kind::Epic,
     )?;
-    let charter = Charter {
+    let spec = RunSpec {
         base,
         checkout: checkout.map(|folder| folder.display().to_string()),
-        ..charter_for(task, settings, request.max_attempts, planner.environment).await?
+        ..spec_for(task, settings, request.max_attempts, planner.environment).await?
     };
-    let mut plan = planner.titled(format!("Run {}", key.id), steps(&charter)).about([task]);
-    plan.cautions.extend(earlier_work(planner, &charter).await?);
-    plan.cautions.extend(proposals(&charter.settings, &request, location.root()));
+    let mut plan = planner.titled(format!("Run {}", key.id), steps(&spec)).about([task]);
+    plan.cautions.extend(earlier_work(planner, &spec).await?);
+    plan.cautions.extend(proposals(&spec.settings, &request, location.root()));
     plan.cautions.extend(foreseen_stops(planner, task));
-    Ok((Plan { is_destructive: true, ..plan }, StartRunWork { charter, task: key }))
+    Ok((Plan { is_destructive: true, ..plan }, StartRunWork { spec, task: key }))
 }
 
 /// The other worktree of the workspace's repository that the person is in, or that is the only one of it being served.
@@ -85,15 +87,14 @@ fn foreseen_stops(planner: &Planner<'_>, task: BoardTask<'_>) -> Vec<String> {
 /// A branch that was kept has all of the branch that it began from.
 async fn earlier_work(
     planner: &Planner<'_>,
-    Charter { task, base, workspace_folder, workplace, .. }: &Charter,
+    RunSpec { task, base, workspace_folder, workplace, .. }: &RunSpec,
 ) -> Result<Option<String>, Refusal> {
     let Some(Workplace { branch, worktree }) = workplace else { return Ok(None) };
     let git = Git::at(&planner.environment.variables, workspace_folder);
     if !git.has_branch(branch).await {
         return Ok(None);
     }
-    match planner.snapshot.runs.all.iter().rfind(|run| run.is_for(workspace_folder, task)).map(|run| &run.charter.base)
-    {
+    match planner.snapshot.runs.all.iter().rfind(|run| run.is_for(workspace_folder, task)).map(|run| &run.spec.base) {
         Some(first) if first != base && git.has_branch(first).await => {
             refuse!("{branch} has work that began from {first}; check that out, or remove {worktree} and the branch")
         }
@@ -102,7 +103,7 @@ async fn earlier_work(
 }
 
 /// What a project like this usually has, where the person has neither given nor declined it.
-fn proposals(settings: &Settings, request: &RunRequest, folder: &Path) -> Vec<String> {
+fn proposals(settings: &RunSettings, request: &RunRequest, folder: &Path) -> Vec<String> {
     let mut cautions = Vec::new();
     if settings.check.is_none() && request.check.is_none() {
         let proposal = usual_check(folder).map(|check| format!("; --check '{check}' may suit it")).unwrap_or_default();
@@ -114,7 +115,7 @@ fn proposals(settings: &Settings, request: &RunRequest, folder: &Path) -> Vec<St
     cautions
 }
 
-fn budget_in_words(settings: &Settings) -> String {
+fn budget_in_words(settings: &RunSettings) -> String {
     let method = "A model with no price counts at its maker's dearest rate";
     match (settings.budget_usd, settings.task_budget_usd) {
         (Some(most), _) => format!("{most} in all. {method}"),
@@ -123,8 +124,8 @@ fn budget_in_words(settings: &Settings) -> String {
     }
 }
 
-fn steps(Charter { task, base, worker, workplace, settings, .. }: &Charter) -> Vec<Step> {
-    let Settings { driver, model, check, limits, .. } = settings;
+fn steps(RunSpec { task, base, worker, workplace, settings, .. }: &RunSpec) -> Vec<Step> {
+    let RunSettings { driver, model, check, limits, .. } = settings;
     let model = model.as_ref().map(|model| format!(", with {model}")).unwrap_or_default();
     let cap = limits.attempt_usd.map(|cap| format!(" and {cap}")).unwrap_or_default();
     let lines = [
@@ -158,10 +159,10 @@ fn steps(Charter { task, base, worker, workplace, settings, .. }: &Charter) -> V
 
 impl Work for StartRunWork {
     async fn carry_out(self, execution: &mut Execution<'_>) -> Result<(), Refusal> {
-        let Self { charter, task } = self;
-        execution.result.affected.workspaces.push(charter.workspace_folder.clone().into());
+        let Self { spec, task } = self;
+        execution.result.affected.workspaces.push(spec.workspace_folder.clone().into());
         execution.result.affected.workers = true;
-        let id = execution.runs().start(charter).await?;
+        let id = execution.runs().start(spec).await?;
         execution.settle(Ok(format!("Started the run {id} of {}", task.id)), None, Some(task));
         execution.result.run = Some(id);
         Ok(())

@@ -10,7 +10,9 @@ use forge_model::action::Refusal;
 use forge_model::ids::WorkspaceName;
 use forge_model::metrics::{ENOUGH, Job, median, track_records};
 use forge_model::spend::usage::{Detail, Grain, Slice};
-use forge_model::spend::{Budget, Money, Outlook, RECENT, Scope, Severity, Standing, SubscriptionUse, Totals, Window};
+use forge_model::spend::{
+    Budget, Money, Outlook, RECENT, Scope, Severity, SpendStatus, SubscriptionUse, Totals, Window,
+};
 use forge_model::worker::Agent;
 use jiff::{SignedDuration, ZonedDateTime};
 
@@ -26,7 +28,7 @@ fn total<'a>(groups: impl IntoIterator<Item = &'a Priced>) -> Totals {
 
 impl Reports<'_> {
     /// Budgets are shared, so their days and months are those of the server's zone, which is `now`'s.
-    pub async fn standing(&self, now: &ZonedDateTime) -> Result<Standing, Refusal> {
+    pub async fn spend_status(&self, now: &ZonedDateTime) -> Result<SpendStatus, Refusal> {
         let instant = now.timestamp();
         let allowances = self.config.spending.allowances;
         let calendar = Calendar::at(now);
@@ -47,24 +49,24 @@ impl Reports<'_> {
                 *recent.entry(conversation).or_default() += totals.cost_usd;
             }
         }
-        self.with_tasks(Standing {
+        self.with_tasks(SpendStatus {
             budgets: daily.into_iter().chain(monthly).collect(),
             subscriptions: self.subscriptions(now).await?,
             windows: self.windows(&week, instant).await?,
             outlook,
             recent,
-            ..Standing::default()
+            ..SpendStatus::default()
         })
         .await
     }
 
-    /// Renews only the parts of `standing` that depend on the tasks.
-    pub async fn with_tasks(&self, mut standing: Standing) -> Result<Standing, Refusal> {
+    /// Renews only the parts of `spend_status` that depend on the tasks.
+    pub async fn with_tasks(&self, mut spend_status: SpendStatus) -> Result<SpendStatus, Refusal> {
         let (of_beads, jobs) = self.budgets_and_jobs().await?;
-        standing.budgets.retain(|budget| !matches!(budget.scope, Scope::Bead(_)));
-        standing.budgets.extend(of_beads);
+        spend_status.budgets.retain(|budget| !matches!(budget.scope, Scope::Bead(_)));
+        spend_status.budgets.extend(of_beads);
         let records = [false, true].map(|of_models| track_records(&jobs, of_models));
-        Ok(Standing { medians: medians(&jobs), records, ..standing })
+        Ok(SpendStatus { medians: medians(&jobs), records, ..spend_status })
     }
 
     async fn priced(&self, period: Range<Timestamp>, grain: Grain) -> Result<Vec<Priced>, Refusal> {

@@ -18,7 +18,7 @@ pub const RECENT: SignedDuration = SignedDuration::from_mins(20);
 const FIVE_HOURS: SignedDuration = SignedDuration::from_hours(5);
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Standing {
+pub struct SpendStatus {
     pub budgets: Vec<Budget>,
     pub subscriptions: Vec<SubscriptionUse>,
     pub windows: Vec<Window>,
@@ -31,10 +31,10 @@ pub struct Standing {
     pub records: [HashMap<String, TrackRecord>; 2],
 }
 
-impl Standing {
+impl SpendStatus {
     /// For while the ledger has not been read.
     pub fn none() -> &'static Self {
-        static NONE: LazyLock<Standing> = LazyLock::new(Standing::default);
+        static NONE: LazyLock<SpendStatus> = LazyLock::new(SpendStatus::default);
         &NONE
     }
 }

@@ -7,7 +7,7 @@ use forge_host::source;
 use forge_model::Timestamp;
 use forge_model::live::Topic;
 use forge_model::peer::{Client, Observed, Update};
-use forge_model::spend::Standing;
+use forge_model::spend::SpendStatus;
 use forge_settings::{Config, Settings};
 use jiff::ZonedDateTime;
 use tokio::sync::watch;
@@ -31,11 +31,11 @@ struct Basis {
     quarter: i64,
 }
 
-pub struct StandingSource {
+pub struct SpendStatusSource {
     node: Client,
     updates: watch::Receiver<Update>,
     settings: Settings,
-    published: watch::Sender<Option<Arc<Standing>>>,
+    published: watch::Sender<Option<Arc<SpendStatus>>>,
     /// What the last read went by, with the count of the tasks' changes.
     used: Option<(Basis, u64)>,
     /// When the ledger was last summed with success.
@@ -43,8 +43,8 @@ pub struct StandingSource {
     took: Duration,
 }
 
-impl StandingSource {
-    pub fn new(node: Client, settings: Settings, published: watch::Sender<Option<Arc<Standing>>>) -> Self {
+impl SpendStatusSource {
+    pub fn new(node: Client, settings: Settings, published: watch::Sender<Option<Arc<SpendStatus>>>) -> Self {
         Self { updates: node.subscribe(), node, settings, published, used: None, summed: None, took: Duration::ZERO }
     }
 
@@ -60,7 +60,7 @@ impl StandingSource {
     }
 }
 
-impl source::Source for StandingSource {
+impl source::Source for SpendStatusSource {
     async fn read(&mut self, _: bool) {
         let observed = self.updates.borrow().observed.clone();
         self.used = self.basis(&observed);
@@ -70,18 +70,18 @@ impl source::Source for StandingSource {
         let last = self.published.borrow().clone();
         let are_sums_current = self.summed.as_ref().is_some_and(|(known, at)| *known == basis && at.elapsed() < POLL);
         let outcome = match &last {
-            Some(last) if are_sums_current => reports.with_tasks(Standing::clone(last)).await,
+            Some(last) if are_sums_current => reports.with_tasks(SpendStatus::clone(last)).await,
             _ => {
-                let outcome = reports.standing(&ZonedDateTime::now()).await;
+                let outcome = reports.spend_status(&ZonedDateTime::now()).await;
                 self.summed = outcome.is_ok().then(|| (basis.clone(), started));
                 outcome
             }
         };
         // The ledger's warning says so if the database cannot be used.
-        if let Ok(standing) = outcome
-            && last.as_deref() != Some(&standing)
+        if let Ok(spend_status) = outcome
+            && last.as_deref() != Some(&spend_status)
         {
-            self.published.send_replace(Some(Arc::new(standing)));
+            self.published.send_replace(Some(Arc::new(spend_status)));
         }
         self.took = started.elapsed();
     }
