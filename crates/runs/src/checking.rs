@@ -127,7 +127,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
     }
 
     pub(crate) fn command_for(&self, program: &Program, variables: &Variables, folder: &Path) -> Command {
-        let mut command = program.command(&self.machine.forge, &self.journal.loop_lock(), variables, folder);
+        let mut command = program.command(&self.machine.forge, &self.journal.loop_lock_file(), variables, folder);
         command.envs(self.job.variables());
         // A tmux server of the run's own is ended with the run, as a session on the user's would not be.
         command.env_remove("TMUX").env_remove("TMUX_PANE").env("TMUX_TMPDIR", self.journal.folder());

@@ -178,10 +178,10 @@ impl Journal {
 
     /// The right to be its loop, or `None` if another process has that.
     pub fn loop_lock(&self) -> Result<Option<Lock>, Refusal> {
-        Lock::if_free(&self.loop_lock()).map_err(|error| unusable(&self.folder, &error))
+        Lock::if_free(&self.loop_lock_file()).map_err(|error| unusable(&self.folder, &error))
     }
 
-    pub(crate) fn loop_lock(&self) -> PathBuf {
+    pub(crate) fn loop_lock_file(&self) -> PathBuf {
         self.folder.join("loop.lock")
     }
 

@@ -1,6 +1,6 @@
 //! What a run does unless it is told otherwise.
 
-use forge_model::run::{Limits, Permissions, Settings};
+use forge_model::run::{Limits, Permissions, RunSettings};
 use forge_model::spend::Money;
 use forge_model::worker::Agent;
 use schemars::JsonSchema;
@@ -51,8 +51,8 @@ impl From<RunsSection> for RunDefaults {
             permissions: section.permissions.map(|mode| mode.0).unwrap_or_default(),
             check: section.check,
             setup: section.setup,
-            max_attempts: or(section.max_attempts, Settings::USUAL_ATTEMPTS),
-            task_budget_usd: section.budget_usd.is_none().then_some(Settings::USUAL_BUDGET),
+            max_attempts: or(section.max_attempts, RunSettings::USUAL_ATTEMPTS),
+            task_budget_usd: section.budget_usd.is_none().then_some(RunSettings::USUAL_BUDGET),
             budget_usd: limit(section.budget_usd),
             limits: Limits {
                 deadline_seconds: or(section.deadline_seconds, usual.deadline_seconds),
