@@ -353,19 +353,22 @@ fn a_decision_holds_its_task_in_an_export_and_comes_back_with_it() {
     forge(&away, &["answer", &decision, "This"]);
     let answered = exported(&away);
     home.write("code/out.jsonl", json_lines(&answered));
-    let refusal = "error: out.jsonl has beads or edits that the cards lack (a); import the file, or move it away first";
-    check_failure(&home, &["export", "--to-beads", "out.jsonl"], 1, refusal);
+    let file = home.path("code/out.jsonl").display().to_string();
+    let refusal =
+        format!("error: {file} has beads or edits that the cards lack (a); import the file, or move it away first");
+    check_failure(&home, &["export", "--to-beads", &file], 1, &refusal);
     import(&home, &answered);
     assert_eq!(states(&home), ["a ready", "b ready", "c ready"]);
 }
 
-/// Imports a file, and gives the warnings.
+/// Imports a file, and gives the warnings but the one that any update brings.
 fn warnings_of_import(scratch: &Scratch, beads: &[Value]) -> String {
     scratch.write("code/out.jsonl", json_lines(beads));
     let mut import = scratch.command(NAME);
     let said = import.args(["import", "--from-beads=out.jsonl"]).current_dir(scratch.path("code")).output().unwrap();
     assert!(said.status.success(), "{said:?}");
-    String::from_utf8(said.stderr).unwrap()
+    let said = String::from_utf8(said.stderr).unwrap();
+    said.lines().filter(|line| !line.contains("What the updated cards said before")).collect()
 }
 
 fn decision_on(scratch: &Scratch, id: &str) -> Value {
@@ -446,10 +449,12 @@ fn real_bd_gives_back_the_cards_as_they_were() {
     let draft = create("Draft", &[]);
     let failed = create("Failed", &["-dDo", "--label=z,a"]);
     let kid = create("Kid", &["-dDo", "--parent", &epic]);
-    create("Last", &["-dDo", "--depends-on", &failed, "--depends-on", &draft]);
+    let last = create("Last", &["-dDo", "--depends-on", &failed, "--depends-on", &draft]);
     forge(&home, &["task", "update", &failed, "--assignee=alpha", "--status=in_progress", "--comment=On it"]);
     forge(&home, &["task", "update", &failed, "--status=failed", "--comment=No luck"]);
     let decision = forge(&home, &["ask", &epic, "Which?", "--decision"]);
+    send_to_bd(&home, &home);
+    forge(&home, &["task", "update", &last, "--defer=2999-01-01"]);
     let before = card_files(&home);
     send_to_bd(&home, &home);
     let back = beads_in_bd(&home);

@@ -41,6 +41,9 @@ struct Packed {
     seal: Option<Seal>,
     /// The card's own. The bead's can be later.
     updated_at: Option<Timestamp>,
+    /// `bd import` does not change this on a bead that it has already.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    defer_until: Option<Timestamp>,
     /// Those that bd would drop.
     fields: Object,
     /// Of the comments that the export numbered, by number.
@@ -52,13 +55,23 @@ struct Packed {
 pub(super) fn pack(bead: &mut Object, id: &TaskId, version: Digest, updated_at: Timestamp) {
     let seal = Seal { version, sum: gist::sum(bead), second: second_of(updated_at) };
     let mut metadata: Object = bead.get("metadata").unwrap_or_default();
+    bead.split_off(&ADDED_BY_BD);
     let mut fields = bead.clone();
-    fields.split_off(&KEPT_BY_BD.split(' ').chain(ADDED_BY_BD).collect::<Vec<_>>());
+    fields.split_off(&KEPT_BY_BD.split(' ').collect::<Vec<_>>());
     if !metadata.is_empty() {
         fields.take("metadata");
     }
     let comment_times = number_comments(bead, id);
-    metadata.set(KEY, Packed { seal: Some(seal), updated_at: bead.get("updated_at"), fields, comment_times });
+    metadata.set(
+        KEY,
+        Packed {
+            seal: Some(seal),
+            updated_at: bead.get("updated_at"),
+            defer_until: bead.get("defer_until"),
+            fields,
+            comment_times,
+        },
+    );
     bead.take(CARD_STASH);
     bead.set("updated_at", updated_at);
     bead.set("metadata", metadata);
@@ -74,8 +87,16 @@ fn unpack(bead: &mut Object, second: Option<i64>) -> Option<Seal> {
     unnumber_comments(bead, &packed.comment_times);
     if packed.seal.as_ref().map(|seal| seal.second) == second {
         bead.set("updated_at", packed.updated_at);
+        if is_written_by_bd(bead) {
+            bead.set_optional("defer_until", packed.defer_until);
+        }
     }
     packed.seal
+}
+
+/// [`pack`] leaves none of bd's counts.
+fn is_written_by_bd(bead: &Object) -> bool {
+    bead.has("comment_count")
 }
 
 /// Gives each comment that lacks an id what trackers need, and returns the times that they had.
@@ -117,7 +138,7 @@ fn unnumber_comments(bead: &mut Object, times: &BTreeMap<String, Box<RawValue>>)
         }
     }
     // bd orders those of one second by id.
-    if bead.has("comment_count") {
+    if is_written_by_bd(bead) {
         comments.sort_by_key(|comment| comment.get::<Timestamp>("created_at"));
     }
     bead.set("comments", comments);
