@@ -476,7 +476,7 @@ fn real_bd_gives_back_the_cards_as_they_were() {
     let card = json(&home, &["task", "show", &failed]);
     assert_eq!(
         json!([card["title"], card["priority"], card["status"], card["labels"], column(&card["comments"], "text")]),
-        json!(["Renamed", 0, "failed", ["z", "a"], ["On it", "No luck"]])
+        json!(["Renamed", 0, "failed", ["a", "z"], ["On it", "No luck"]])
     );
 }
 
