@@ -80,7 +80,8 @@ impl Filters {
 pub async fn run(Arguments { by, since, until, tz, csv, format, filters }: Arguments) -> anyhow::Result<()> {
     let query = CostQuery::new(by, since, until, tz.unwrap_or_else(TimeZone::system))?;
     let query = CostQuery { filters: filters.given(), ..query };
-    let topics: &[Topic] = if query.groupings().any(GroupBy::goes_by_links) { &Topic::ALL } else { &[Topic::Costs] };
+    let topics: &[Topic] =
+        if query.groupings().any(GroupBy::goes_by_associations) { &Topic::ALL } else { &[Topic::Costs] };
     let session = look(topics).await?;
     let listing = listings::cost_listing(&session, &query).await?;
     session.close().await;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::bail;
 use forge_hub::{Snapshot, actions};
-use forge_model::action::{Action, Order, Relink, Spawn, Via};
+use forge_model::action::{Action, Order, Reassociation, Spawn, Via};
 use forge_model::live::Topic;
 use forge_model::worker::Worker;
 
@@ -47,7 +47,7 @@ pub enum Command {
         #[arg(long, short)]
         yes: bool,
     },
-    /// Correct which bead or conversation a worker is linked to
+    /// Correct which bead or conversation a worker is associated with
     Link {
         worker: String,
         #[command(flatten)]
@@ -172,11 +172,11 @@ fn action(command: Command, snapshot: &Snapshot) -> anyhow::Result<Action> {
         Command::Kill { workers, .. } => steer(&workers, Order::Kill),
         Command::Link { worker, to } => {
             let to = match to {
-                Target { conversation: Some(id), .. } => Relink::Conversation(id.into()),
-                Target { automatic: true, .. } => Relink::Automatic,
-                Target { bead, .. } => Relink::Bead(bead.map(Into::into)),
+                Target { conversation: Some(id), .. } => Reassociation::Conversation(id.into()),
+                Target { automatic: true, .. } => Reassociation::Automatic,
+                Target { bead, .. } => Reassociation::Bead(bead.map(Into::into)),
             };
-            Ok(Action::Relink { worker: find(snapshot, &worker)?.id.clone(), to })
+            Ok(Action::Reassociate { worker: find(snapshot, &worker)?.id.clone(), to })
         }
     }
 }

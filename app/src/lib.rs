@@ -10,13 +10,13 @@ pub mod document;
 mod dom;
 mod drafts;
 mod frame;
-mod links;
 mod live;
 mod page_key;
 mod pages;
 mod prelude;
 mod requests;
 mod ui;
+mod urls;
 
 use leptos_meta::{Title, provide_meta_context};
 use leptos_router::components::{Route, Router, Routes};

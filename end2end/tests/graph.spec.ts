@@ -33,7 +33,7 @@ test("it shows state, workers and the critical path, and follows changes without
   expect(await ids(page.locator(".node"))).toEqual(["a", "b", "c", "epic", "side"]);
   expect(await ids(page.locator(".node.critical"))).toEqual(["a", "b", "c"]);
   await expect(shape(page, "side")).toHaveCSS("stroke", "rgb(191, 42, 47)");
-  await expect(page.locator('.link[data-look="critical"]').first()).toHaveCSS("stroke", "rgb(240, 124, 0)");
+  await expect(page.locator('.arrow[data-look="critical"]').first()).toHaveCSS("stroke", "rgb(240, 124, 0)");
   await expect(node(page, "a").locator(".worker")).toHaveText("alpha");
 
   const start = await box(shape(page, "c"));
@@ -86,8 +86,8 @@ test("cycles, missing targets and other workspaces are drawn as such", async ({ 
   machine.writeBeads("api", [{ id: "api-1" }]);
   await open(page, await machine.start(), "/graph");
   await expect(page.locator(".node .standing")).toHaveText(["Ready", "In a cycle", "In a cycle", "Missing"]);
-  await expect(page.locator('.link[data-look="cycle"]')).toHaveCount(2);
-  await expect(page.locator(".link.across")).toHaveCount(1);
+  await expect(page.locator('.arrow[data-look="cycle"]')).toHaveCount(2);
+  await expect(page.locator(".arrow.across")).toHaveCount(1);
 });
 
 test("hoop opens readable, and a search finds what is folded away", async ({ page, machine }) => {
@@ -104,7 +104,7 @@ test("200 tasks in 12 layers fit, and 5,000 stop at the limit", async ({ page, m
   machine.writeBeads("plan", layered(200, 12));
   await open(page, await machine.start(), "/graph");
   await expect(page.locator(".node")).toHaveCount(200);
-  await expect(page.locator('.link[data-look="critical"]')).toHaveCount(11);
+  await expect(page.locator('.arrow[data-look="critical"]')).toHaveCount(11);
   for (const step of await page.locator(".node.critical .box").all()) await expect(step).toBeInViewport({ ratio: 1 });
 
   machine.writeBeads("plan", layered(5000, 40));

@@ -25,7 +25,7 @@ async function show(page: Page, title: string): Promise<void> {
   await expect(detail(page).locator("h2")).toHaveText(title);
 }
 
-test("cards close in the order that their links need, and an epic warns first", async ({ page, machine }) => {
+test("cards close in the order that their dependencies need, and an epic warns first", async ({ page, machine }) => {
   writeCards(machine, [
     { id: "a", title: "Checkout", type: "epic" },
     { id: "a.1", title: "Ship it", parent: "a", dependencies: ["a.2"] },
@@ -140,7 +140,7 @@ test("the critical path and the inbox follow one epic's wait for another", async
   for (const id of ["x", "a"]) machine.forge("shop", "ask", id, "Which?");
   await open(page, await machine.start(), "/graph?in=shop&task=a");
   await expect(page.locator(".critical-path .id")).toHaveText("a → one → b → c");
-  await expect(page.locator('.link[data-look="critical"]')).toHaveCount(3);
+  await expect(page.locator('.arrow[data-look="critical"]')).toHaveCount(3);
   await expect(detail(page)).toContainText("0 tasks directly, 3 in all");
   await page.getByRole("link", { name: "Overview" }).click();
   await expect(page.locator(".inbox .need .id")).toHaveText(["a", "x"]);

@@ -118,7 +118,7 @@ test("the feed is live, filtered through the URL, and holds still while paused",
   await expect(page.getByRole("main")).toContainText("Nothing matches");
 });
 
-test("workers are started, paused, resumed, relinked and prompted from the page", async ({ page, machine }) => {
+test("workers are started, paused, resumed, corrected and prompted from the page", async ({ page, machine }) => {
   await open(page, await machine.start(["demo"]), "/workers");
   await press(page, "Start workers");
   await answer(page, { Workspace: "storefront", "How many": "2" }, "Review");
@@ -136,11 +136,11 @@ test("workers are started, paused, resumed, relinked and prompted from the page"
   await expect(state).toHaveText("working");
 
   await page.getByRole("link", { name: "forge-sonnet-1" }).click();
-  await press(panel(page), "Correct the link");
+  await press(panel(page), "Correct the association");
   await answer(page, { "Task id": "nothing" }, "Save");
   await expect(dialog(page)).toContainText("There is no task nothing");
   await answer(page, { "Task id": "pay-h2" }, "Save");
-  await expect(panel(page)).toContainText(/pay-h2.*A person linked it to this bead/s);
+  await expect(panel(page)).toContainText(/pay-h2.*A person associated it with this bead/s);
 
   await page.getByRole("link", { name: "Overview" }).click();
   await press(row(page.locator("#suggestions"), "forge-sonnet-2"), "Assign and prompt");

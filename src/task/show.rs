@@ -3,7 +3,7 @@
 use forge_hub::listings::OneTask;
 use forge_model::format::{compact, counted, duration, or_unknown};
 use forge_model::spend::{CostRow, Receipt};
-use forge_model::task::{Cause, Comment, Happening, Root, TaskLink};
+use forge_model::task::{Cause, Comment, Happening, RelatedTask, Root};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
@@ -47,9 +47,9 @@ pub fn describe(OneTask { task, receipt, .. }: &OneTask) -> String {
         ("Acceptance criteria", prose(&task.acceptance_criteria)),
         ("Context", prose(&task.context)),
         ("Notes", prose(&task.notes)),
-        ("Children", related.children.iter().map(link).collect()),
-        ("Waits on", related.dependencies.iter().map(link).collect()),
-        ("Blocks", related.dependents.iter().map(link).collect()),
+        ("Children", related.children.iter().map(mention).collect()),
+        ("Waits on", related.dependencies.iter().map(mention).collect()),
+        ("Blocks", related.dependents.iter().map(mention).collect()),
         ("Receipt", receipt.iter().flat_map(receipt_lines).collect()),
         ("Comments", task.comments.iter().flat_map(comment).collect()),
         ("History", task.history.iter().map(happening).collect()),
@@ -65,15 +65,15 @@ fn local(at: Timestamp) -> String {
     TimeZone::system().to_datetime(at).strftime("%F %R").to_string()
 }
 
-fn link(link: &TaskLink) -> String {
-    let Some(found) = &link.found else { return format!("{} (not in this workspace)", link.id) };
+fn mention(task: &RelatedTask) -> String {
+    let Some(found) = &task.found else { return format!("{} (not in this workspace)", task.id) };
     let who = found.on_it.as_ref().map_or(String::new(), |on_it| format!(", with {}", on_it.name));
-    format!("{} {} ({}{who})", link.id, found.title, found.state)
+    format!("{} {} ({}{who})", task.id, found.title, found.state)
 }
 
 fn cause(cause: &Cause) -> String {
     let root = match &cause.root {
-        Root::Task(task) => link(task),
+        Root::Task(task) => mention(task),
         Root::Decision { id, question } => format!("the open decision {id}: {question}"),
         Root::Cycle(id) => format!("{id} again, which is a cycle"),
     };

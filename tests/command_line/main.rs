@@ -3,6 +3,7 @@
 #![expect(clippy::unwrap_used, reason = "a failure in a helper is the failure of a test")]
 
 mod asks;
+mod associations;
 mod beads;
 mod cards;
 mod chat;
@@ -10,7 +11,6 @@ mod costs;
 mod exchange;
 mod faults;
 mod layers;
-mod linking;
 mod listings;
 mod merging;
 mod runs;

@@ -6,10 +6,10 @@ use forge_model::ids::PlanId;
 use forge_model::workspace::{Tracker, Workspace, Writer};
 
 use super::{Form, News, use_actions};
-use crate::links::TasksPlace;
 use crate::live::{from_home, may, use_live};
 use crate::prelude::*;
 use crate::ui::{BUTTON_KEYS, shortcut};
+use crate::urls::TasksPlace;
 use crate::{calls, dom};
 
 /// More lines than these are counted instead.

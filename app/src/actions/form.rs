@@ -38,7 +38,7 @@ pub enum Form {
     Message(Vec<WorkerId>),
     Reply(WorkerId, Prompt),
     Spawn(Option<TaskKey>),
-    Relink {
+    Reassociate {
         id: WorkerId,
         worker: Option<Box<Worker>>,
         candidates: Vec<Candidate>,
@@ -89,8 +89,8 @@ impl Form {
             Self::Reply(..) | Self::Answer(..) => ("Answer in your own words".into(), "Send"),
             Self::Spawn(None) => ("Start workers".into(), "Review"),
             Self::Spawn(Some(task)) => (format!("Start a worker on {}", task.id), "Review"),
-            Self::Relink { worker, .. } => {
-                (format!("Correct the link of {}", worker.as_ref().map_or("", |one| &one.name)), "Save")
+            Self::Reassociate { worker, .. } => {
+                (format!("Correct the association of {}", worker.as_ref().map_or("", |one| &one.name)), "Save")
             }
             Self::Snooze(_) => ("Snooze".into(), "Snooze"),
             Self::Depend(task) => (format!("Make {} wait on another task", task.id), "Add"),
@@ -143,7 +143,7 @@ impl Form {
                 return Ok(Action::Direct { run: run.clone(), order });
             }
             Self::Spawn(_) => return worker_forms::spawn(value),
-            Self::Relink { id, .. } => return worker_forms::relink(id.clone(), value),
+            Self::Reassociate { id, .. } => return worker_forms::reassociate(id.clone(), value),
             Self::Snooze(item) => {
                 return Ok(Action::Snooze {
                     item: item.clone(),

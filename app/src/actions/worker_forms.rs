@@ -1,6 +1,6 @@
-//! The forms that start workers and correct their links.
+//! The forms that start workers and correct their associations.
 
-use forge_model::action::{Action, Refusal, Relink, Spawn};
+use forge_model::action::{Action, Reassociation, Refusal, Spawn};
 use forge_model::ids::{TaskKey, WorkerId};
 use forge_model::refuse;
 use forge_model::views::SpawnChoices;
@@ -77,7 +77,7 @@ pub fn spawn(value: Values<'_>) -> Result<Action, Refusal> {
     Ok(Action::Spawn(Spawn { launcher: Some(launcher), model, workspace: value("workspace"), count, bead, name }))
 }
 
-pub fn relink_fields(worker: Option<&Worker>, candidates: &[Candidate], is_corrected: bool) -> AnyView {
+pub fn reassociate_fields(worker: Option<&Worker>, candidates: &[Candidate], is_corrected: bool) -> AnyView {
     let now = use_live().now.get_untracked();
     let conversation = |one: &Candidate| {
         let name = one.title.clone().unwrap_or_else(|| one.id.to_string());
@@ -96,17 +96,19 @@ pub fn relink_fields(worker: Option<&Worker>, candidates: &[Candidate], is_corre
         <div hidden=move || !names_a_task.get()>
             <Field label="Task id"><input name="bead" autocomplete="off" autocapitalize="none" value=bead /></Field>
         </div>
-        <p class="muted">"This changes what FORGE shows, and where the spend of the current link goes. It tells neither the worker nor the tracker."</p>
+        <p class="muted">"This changes what FORGE shows, and where the spend of the current association goes. It tells neither the worker nor the tracker."</p>
     }
     .into_any()
 }
 
-pub fn relink(worker: WorkerId, value: Values<'_>) -> Result<Action, Refusal> {
+pub fn reassociate(worker: WorkerId, value: Values<'_>) -> Result<Action, Refusal> {
     let to = match (value("truth").as_str(), given(value, "bead")) {
         ("bead", None) => refuse!("Name the task"),
-        ("bead", bead) => Relink::Bead(bead.map(Into::into)),
-        ("none", _) => Relink::Bead(None),
-        (other, _) => other.strip_prefix("in:").map_or(Relink::Automatic, |id| Relink::Conversation(id.into())),
+        ("bead", bead) => Reassociation::Bead(bead.map(Into::into)),
+        ("none", _) => Reassociation::Bead(None),
+        (other, _) => {
+            other.strip_prefix("in:").map_or(Reassociation::Automatic, |id| Reassociation::Conversation(id.into()))
+        }
     };
-    Ok(Action::Relink { worker, to })
+    Ok(Action::Reassociate { worker, to })
 }

@@ -29,7 +29,7 @@ const OPEN_WARNINGS: usize = 2;
 pub fn Frame(children: Children) -> impl IntoView {
     provide_context(overlay::Overlays(RwSignal::new(None)));
     provide_context(theme::Theme::new());
-    crate::links::provide();
+    crate::urls::provide();
     keys::listen();
     presses::guard();
     focus::keep();

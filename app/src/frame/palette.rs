@@ -10,9 +10,9 @@ use super::overlay::{Overlay, Overlays};
 use super::theme::{THEMES, Theme};
 use crate::actions::{Form, use_actions};
 use crate::calls;
-use crate::links::{TasksPlace, WorkersPlace, use_go};
 use crate::live::may;
 use crate::prelude::*;
+use crate::urls::{TasksPlace, WorkersPlace, use_go};
 
 /// Those that need no server.
 fn own_hits() -> Vec<Hit> {

@@ -20,8 +20,8 @@ use web_sys::{EventSource, EventTarget, MessageEvent, RequestInit, Response};
 use super::freshness::{Moment, StreamState};
 use super::{Connection, Live, absence};
 use crate::dom::page_age;
-use crate::links;
 use crate::prelude::*;
+use crate::urls;
 
 /// Of a stream's latest news. It leaves time for a turn before the page is no longer live.
 const OLDEST_NEWS_MS: f64 = 5_000.0;
@@ -142,7 +142,7 @@ impl Stream {
         }
         let now = Date::now();
         let pace = if now < self.turns_until.get() { Pace::Turn } else { Pace::Brisk };
-        let Ok(source) = EventSource::new(&links::events(self.live.watched.get_untracked(), pace)) else {
+        let Ok(source) = EventSource::new(&urls::events(self.live.watched.get_untracked(), pace)) else {
             return self.lose();
         };
         let listeners = [
@@ -251,12 +251,12 @@ fn reload() {
 fn ask_for_the_token_if_signed_out() {
     let request = RequestInit::new();
     request.set_method("HEAD");
-    let reply = window().fetch_with_str_and_init(&links::events(None, Pace::Turn), &request);
+    let reply = window().fetch_with_str_and_init(&urls::events(None, Pace::Turn), &request);
     leptos::task::spawn_local(async move {
         if reply.await.is_ok_and(|reply| reply.unchecked_into::<Response>().status() == 401) {
             let location = window().location();
             let here = [location.pathname(), location.search()].into_iter().flatten().collect();
-            let _ = location.replace(&links::url("/sign-in", [("destination", here)]));
+            let _ = location.replace(&urls::url("/sign-in", [("destination", here)]));
         }
     });
 }

@@ -6,10 +6,10 @@ use forge_model::task::{Sort, StateFilter, TaskState};
 use leptos::task::spawn_local;
 
 use crate::calls;
-use crate::links::{self, TasksPlace};
 use crate::live::use_live;
 use crate::prelude::*;
 use crate::ui::Time;
+use crate::urls::{self, TasksPlace};
 
 #[component]
 pub fn SinceYouLooked() -> impl IntoView {
@@ -28,7 +28,7 @@ pub fn SinceYouLooked() -> impl IntoView {
                     <span class="muted">"Since you last looked, " <Time at=Some(since) /> ": "</span>
                     <a href=closed.url()>{counted(tasks_closed, "task")} " closed"</a> ", "
                     <a href="/costs">{or_unknown(spent.map(|spent| spent.cost_text()))} " spent"</a> ", "
-                    <a href=links::logs(&lost)>{or_unknown(workers_lost.map(|count| counted(count, "worker")))} " lost"</a> "."
+                    <a href=urls::logs(&lost)>{or_unknown(workers_lost.map(|count| counted(count, "worker")))} " lost"</a> "."
                 </p>
                 <button class="close" aria-label="Dismiss" on:click=move |_| away_since.set(None)></button>
             </section>

@@ -3,10 +3,10 @@
 use forge_model::activity::{Entry, FeedQuery, Kind, Level};
 use forge_model::format::lasted;
 
-use crate::links::{self, TasksPlace, WorkersPlace};
 use crate::live::from_home;
 use crate::prelude::*;
 use crate::ui::{Rows, Time};
+use crate::urls::{self, TasksPlace, WorkersPlace};
 
 #[component]
 pub fn FeedTable(#[prop(into)] rows: Signal<Vec<Entry>>, #[prop(optional)] is_of_one_worker: bool) -> impl IntoView {
@@ -30,7 +30,7 @@ pub fn FeedTable(#[prop(into)] rows: Signal<Vec<Entry>>, #[prop(optional)] is_of
 }
 
 fn cells(entry: Entry) -> AnyView {
-    let of_worker = |name: &String| links::logs(&FeedQuery { worker: Some(name.clone()), ..FeedQuery::default() });
+    let of_worker = |name: &String| urls::logs(&FeedQuery { worker: Some(name.clone()), ..FeedQuery::default() });
     let worker =
         entry.worker_id.clone().map(|id| WorkersPlace::of(id).url()).or_else(|| entry.worker.as_ref().map(of_worker));
     let task = entry.task().map(|task| TasksPlace::default().opening(Some(task)).url());

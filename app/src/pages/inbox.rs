@@ -10,10 +10,10 @@ use forge_model::worker::PromptKind;
 
 use super::{ask, prompt};
 use crate::actions::{Form, action_button, form_button, plan_steps, plan_tasks, verdict_buttons};
-use crate::links::{self, TasksPlace, WorkersPlace};
 use crate::live::may;
 use crate::prelude::*;
 use crate::ui::{Panel, Rows, Time};
+use crate::urls::{self, TasksPlace, WorkersPlace};
 
 #[component]
 pub fn Inbox(overview: Signal<Overview>) -> impl IntoView {
@@ -85,7 +85,7 @@ fn remedies(item: &Item, can_write: bool) -> Vec<AnyView> {
         (kind, _) if let Some(run) = &item.run => {
             let words = if kind == Need::Review && may(Right::Act) { "Review" } else { "Open the run" };
             let dismiss = Action::Direct { run: run.clone(), order: RunOrder::Dismiss };
-            let open = view! { <a class="button" href=links::run(run)>{words}</a> }.into_any();
+            let open = view! { <a class="button" href=urls::run(run)>{words}</a> }.into_any();
             [open].into_iter().chain(item.is_dismissable.then(|| action_button("Dismiss".into(), dismiss))).collect()
         }
         _ if item.is_dismissable => vec![action_button("Dismiss".into(), Action::Dismiss(item.worker_ids.clone()))],

@@ -8,10 +8,10 @@ use strum::VariantArray;
 
 use super::feed::FeedTable;
 use crate::calls;
-use crate::links::{self, use_go, use_parameters};
 use crate::live::{Connection, live_view, use_live};
 use crate::prelude::*;
 use crate::ui::{Choice, Empty, PageHeader, SearchField, Select, shortcut};
+use crate::urls::{self, use_go, use_parameters};
 
 #[component]
 pub fn LogsPage() -> impl IntoView {
@@ -31,10 +31,10 @@ fn content(view: Signal<FeedView>, query: Memo<FeedQuery>) -> AnyView {
     // Older pages are always paused, or their rows would slide away.
     let paused_at = move |offset| {
         let upto = query.read().upto.or(view.read().length);
-        links::logs(&FeedQuery { upto, offset, ..query.get() })
+        urls::logs(&FeedQuery { upto, offset, ..query.get() })
     };
     let toggle = move || {
-        if is_paused() { links::logs(&FeedQuery { upto: None, offset: 0, ..query.get() }) } else { paused_at(0) }
+        if is_paused() { urls::logs(&FeedQuery { upto: None, offset: 0, ..query.get() }) } else { paused_at(0) }
     };
     let held_back = move || {
         let count = view.read().length?.saturating_sub(query.read().upto?);
@@ -82,7 +82,7 @@ fn Filters(view: Signal<FeedView>, query: Memo<FeedQuery>) -> impl IntoView {
             // Each letter that is typed is not a step for Back.
             let replace = ["search", "bead"].contains(&name) && !value(name).read_untracked().is_empty();
             if next.set(name, &new).is_ok() {
-                go.run((links::logs(&next), replace));
+                go.run((urls::logs(&next), replace));
             }
         })
     };

@@ -19,10 +19,10 @@ use super::tasks::TaskTable;
 use super::welcome::Welcome;
 use super::workers::WorkerTable;
 use crate::calls;
-use crate::links::{TasksPlace, WorkersPlace};
 use crate::live::{live_view, use_live};
 use crate::prelude::*;
 use crate::ui::{Empty, PageHeader, Panel};
+use crate::urls::{TasksPlace, WorkersPlace};
 
 #[component]
 pub fn OverviewPage() -> impl IntoView {

@@ -7,9 +7,9 @@ use forge_model::views::Overview;
 
 use super::inbox::snooze_button;
 use crate::actions::action_button;
-use crate::links::TasksPlace;
 use crate::prelude::*;
 use crate::ui::{Panel, PriorityMark, Rows};
+use crate::urls::TasksPlace;
 
 #[component]
 pub fn SuggestionsPanel(overview: Signal<Overview>) -> impl IntoView {

@@ -27,7 +27,7 @@ pub fn task_paid_for<'a>(observed: &'a Observed, owner: &Owner) -> Option<BoardT
         let folder = owner.folder.as_ref().filter(|_| owner.workspace_folder.is_none())?;
         observed.board(observed.folders.workspace_of(folder.as_ref())?)?.get(bead.as_str())
     };
-    observed.linked_task(owner.workspace_folder.as_deref(), bead.as_str()).or_else(where_it_was_made)
+    observed.task_in_folder(owner.workspace_folder.as_deref(), bead.as_str()).or_else(where_it_was_made)
 }
 
 /// Its id, with its workspace if another has that id too.
@@ -46,7 +46,7 @@ pub fn task_with_cost_key<'a>(observed: &'a Observed, key: &str) -> Option<Board
             .iter()
             .find_map(|board| board.get(key.strip_prefix(&CostRow::task_key(board.workspace.name.as_str(), ""))?))
     };
-    observed.linked_task(None, key).or_else(in_a_named_workspace)
+    observed.task_in_folder(None, key).or_else(in_a_named_workspace)
 }
 
 fn lineage<'a>(observed: &'a Observed, owner: &Owner) -> impl Iterator<Item = BoardTask<'a>> {

@@ -12,7 +12,7 @@ use crate::ids::{TaskKey, WorkerId};
 use crate::run::Lane;
 use crate::spend::{CostReport, Limits, Progress, Receipt};
 use crate::suggest::Suggestion;
-use crate::task::{Ask, Branch, Happening, Related, TaskLink, TaskList, TaskQuery, TaskRow, Weights};
+use crate::task::{Ask, Branch, Happening, Related, RelatedTask, TaskList, TaskQuery, TaskRow, Weights};
 use crate::worker::{Candidate, OnIt, Worker};
 use crate::workspace::Workspace;
 
@@ -170,7 +170,7 @@ pub struct TaskDetail {
     pub workspace: Workspace,
     /// The most that each part of the score could be.
     pub weights: Weights,
-    pub parent: Option<TaskLink>,
+    pub parent: Option<RelatedTask>,
     pub on_it: Option<OnIt>,
     pub related: Related,
     /// What the edit form starts from.

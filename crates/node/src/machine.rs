@@ -51,7 +51,7 @@ pub(crate) fn places(environment: &Environment) -> Places {
     }
 }
 
-/// What `forge.db` keeps this tmux server's links and holdings under.
+/// What `forge.db` keeps this tmux server's associations and holdings under.
 pub(crate) fn tmux_server_name(environment: &Environment) -> String {
     environment.tmux_socket().unwrap_or_default().display().to_string()
 }

@@ -3,12 +3,12 @@
 //! The format's version is the number of its last migration. A released migration is never edited.
 
 pub mod actions;
+mod associations;
 pub mod chats;
 mod feed;
 pub mod history;
 mod holdings;
 pub mod ledger;
-mod links;
 mod notes;
 pub mod shares;
 pub mod sign_ins;

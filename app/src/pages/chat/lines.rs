@@ -4,10 +4,10 @@ use forge_model::chat::{CardState, Cell, ChatView, Findings, Line, Part, Proposa
 use forge_model::views::SafeHtml;
 
 use crate::actions::{plan_steps, plan_tasks, verdict_buttons};
-use crate::links::{TasksPlace, WorkersPlace};
 use crate::live::use_live;
 use crate::prelude::*;
 use crate::ui::Time;
+use crate::urls::{TasksPlace, WorkersPlace};
 
 pub fn all(view: Signal<ChatView>) -> AnyView {
     let line = move |first: Line<SafeHtml>| {

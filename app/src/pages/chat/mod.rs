@@ -15,11 +15,11 @@ use web_sys::HtmlElement;
 
 use crate::actions::Button;
 use crate::calls;
-use crate::links::{parameter, url, use_go, use_parameters};
 use crate::live::{live_view, use_live};
 use crate::prelude::*;
 use crate::requests::browsers_zone;
 use crate::ui::PageHeader;
+use crate::urls::{parameter, url, use_go, use_parameters};
 
 /// No conversation has this id, so it stands for one that has not begun.
 const NEW: &str = "new";

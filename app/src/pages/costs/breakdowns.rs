@@ -5,10 +5,10 @@ use forge_model::ids::TaskKey;
 use forge_model::spend::{Bar, Breakdown, CostRow, FACETS, GroupBy, Money, Period, Totals};
 
 use super::CostsPlace;
-use crate::links::TasksPlace;
 use crate::pages::spend::{figures, headings};
 use crate::prelude::*;
 use crate::ui::{Chart, Column, Meter, Panel, Rows};
+use crate::urls::TasksPlace;
 
 type Row = (CostRow, Option<(TaskKey, String)>);
 

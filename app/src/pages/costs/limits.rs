@@ -5,9 +5,9 @@ use forge_model::format::or_unknown;
 use forge_model::spend::{Budget, Limits, Range, Scope, Severity, SubscriptionUse, Window};
 
 use super::CostsPlace;
-use crate::links::TasksPlace;
 use crate::prelude::*;
 use crate::ui::{Meter, Panel, Rows, Time};
+use crate::urls::TasksPlace;
 
 #[derive(Debug, Clone, PartialEq)]
 struct Limit {

@@ -15,10 +15,10 @@ pub use place::CostsPlace;
 
 use super::spend::{no_calls, reading_logs};
 use crate::calls;
-use crate::links::{use_go, use_place};
 use crate::live::{Connection, live_view, use_live};
 use crate::prelude::*;
 use crate::ui::{Empty, PageHeader, StaleNote, Tab};
+use crate::urls::{use_go, use_place};
 
 #[component]
 pub fn CostsPage() -> impl IntoView {

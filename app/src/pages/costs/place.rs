@@ -3,7 +3,7 @@
 use forge_model::spend::{CostsQuestion, FACETS, GroupBy, Period, Range, parse_day};
 use jiff::civil::Date;
 
-use crate::links::{parameter, url};
+use crate::urls::{parameter, url};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct CostsPlace(pub CostsQuestion);

@@ -6,18 +6,18 @@ use forge_model::action::{Action, TaskChange};
 use forge_model::format::{counted, or_unknown};
 use forge_model::graph::Scope;
 use forge_model::ids::TaskKey;
-use forge_model::task::{TaskLink, TaskRow, TaskState};
+use forge_model::task::{RelatedTask, TaskRow, TaskState};
 use forge_model::views::TaskDetail;
 use forge_model::worker::OnIt;
 
 use super::related::task_link;
 use super::{Opening, can_write, items, part};
 use crate::actions::{Button, Form, RemoveButton, use_actions};
-use crate::links::GraphPlace;
 use crate::prelude::*;
 use crate::ui::{OnItMark, PriorityMark, TaskStateMark, Time};
+use crate::urls::GraphPlace;
 
-type Facts = (TaskRow, Option<TaskLink>, Option<OnIt>, Option<String>);
+type Facts = (TaskRow, Option<RelatedTask>, Option<OnIt>, Option<String>);
 
 pub fn facts(detail: Memo<TaskDetail>, opening: Opening) -> AnyView {
     let facts = |detail: &TaskDetail| {

@@ -22,7 +22,7 @@ use super::ask;
 use crate::live::{live_view, may, use_live};
 use crate::prelude::*;
 use crate::ui::{Empty, RunStateMark, Time};
-use crate::{calls, links};
+use crate::{calls, urls};
 
 /// Gives the URL of this page with another task open, or none.
 type Opening = Callback<Option<TaskKey>, String>;
@@ -103,7 +103,7 @@ fn body(detail: Memo<TaskDetail>, opening: Opening) -> AnyView {
 
 fn run(latest: Option<(RunId, RunState, String)>) -> AnyView {
     let section = |(id, state, status)| {
-        view! { <section><h3>"Run" <a class="button" href=links::run(&id)>"Open"</a></h3> <p><RunStateMark state /> " " <span class="muted">{status}</span></p></section> }
+        view! { <section><h3>"Run" <a class="button" href=urls::run(&id)>"Open"</a></h3> <p><RunStateMark state /> " " <span class="muted">{status}</span></p></section> }
     };
     latest.map(section).into_any()
 }

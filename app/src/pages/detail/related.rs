@@ -2,7 +2,7 @@
 
 use forge_model::action::{Action, TaskChange};
 use forge_model::ids::{TaskKey, WorkspaceName};
-use forge_model::task::{Cause, Found, Root, TaskLink, TaskState};
+use forge_model::task::{Cause, Found, RelatedTask, Root, TaskState};
 use forge_model::views::TaskDetail;
 
 use super::{Opening, can_write, items, part};
@@ -10,13 +10,13 @@ use crate::actions::{Button, Form, RemoveButton, use_actions};
 use crate::prelude::*;
 use crate::ui::{OnItMark, ProgressMark, TaskStateMark};
 
-pub fn task_link(workspace: &WorkspaceName, link: &TaskLink, opening: Opening) -> AnyView {
-    let id = view! { <span class="id">{link.id.to_string()}</span> };
-    let Some(found) = &link.found else {
-        let absence = if link.id.is_external() { " in another project" } else { " not in this workspace" };
+pub fn task_link(workspace: &WorkspaceName, related: &RelatedTask, opening: Opening) -> AnyView {
+    let id = view! { <span class="id">{related.id.to_string()}</span> };
+    let Some(found) = &related.found else {
+        let absence = if related.id.is_external() { " in another project" } else { " not in this workspace" };
         return view! { <span class="task-link">{id} <span class="muted">{absence}</span></span> }.into_any();
     };
-    let key = TaskKey { workspace: workspace.clone(), id: link.id.clone() };
+    let key = TaskKey { workspace: workspace.clone(), id: related.id.clone() };
     view! { <a class="task-link" href=move || opening.run(Some(key.clone())) data-noscroll>{id} " " {found.title.clone()}</a> }.into_any()
 }
 
@@ -39,13 +39,13 @@ pub fn why_blocked(detail: Memo<TaskDetail>, opening: Opening) -> AnyView {
 
 fn cause(workspace: &WorkspaceName, cause: &Cause, opening: Opening) -> AnyView {
     let (root, standing) = match &cause.root {
-        Root::Task(link) => (task_link(workspace, link, opening), link.found.clone().map(who_is_on)),
+        Root::Task(related) => (task_link(workspace, related, opening), related.found.clone().map(who_is_on)),
         Root::Decision { id, question } => (
             view! { <span class="id">{id.to_string()}</span> " " {question.clone()} }.into_any(),
             Some("An open decision".into_any()),
         ),
         Root::Cycle(id) => {
-            let advice = "A cycle: none of these can start until one link is removed";
+            let advice = "A cycle: none of these can start until one dependency is removed";
             (view! { <span class="id">{id.to_string()}</span> " again" }.into_any(), Some(advice.into_any()))
         }
     };
@@ -69,8 +69,8 @@ enum Relation {
 pub fn lists(detail: Memo<TaskDetail>, opening: Opening) -> AnyView {
     let (actions, can_write) = (use_actions(), can_write(detail));
     let task = move || detail.read_untracked().row.key();
-    let list = move |relation: Relation, select: fn(&TaskDetail) -> Vec<TaskLink>| {
-        view! { <ul class="task-links">{items(detail, select, move |link| line(task(), link, relation, can_write, opening))}</ul> }
+    let list = move |relation: Relation, select: fn(&TaskDetail) -> Vec<RelatedTask>| {
+        view! { <ul class="task-links">{items(detail, select, move |related| line(task(), related, relation, can_write, opening))}</ul> }
     };
     view! {
         <Show when=move || !detail.read().related.children.is_empty()>
@@ -95,13 +95,13 @@ pub fn lists(detail: Memo<TaskDetail>, opening: Opening) -> AnyView {
     .into_any()
 }
 
-fn line(task: TaskKey, link: TaskLink, relation: Relation, can_write: Memo<bool>, opening: Opening) -> AnyView {
-    let other = task_link(&task.workspace, &link, opening);
-    let state = link.found.map(|found| view! { <TaskStateMark state=found.state /> });
+fn line(task: TaskKey, related: RelatedTask, relation: Relation, can_write: Memo<bool>, opening: Opening) -> AnyView {
+    let other = task_link(&task.workspace, &related, opening);
+    let state = related.found.map(|found| view! { <TaskStateMark state=found.state /> });
     let ends = match relation {
         Relation::Child => None,
-        Relation::Dependency => Some((task.id, link.id)),
-        Relation::Dependent => Some((link.id, task.id)),
+        Relation::Dependency => Some((task.id, related.id)),
+        Relation::Dependent => Some((related.id, task.id)),
     };
     let remove = move || {
         let (id, on) = ends.clone().filter(|_| can_write.get())?;

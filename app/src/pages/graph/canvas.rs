@@ -9,8 +9,8 @@ use super::gestures::Gestures;
 use super::node::node;
 use super::shapes::{definitions, frame, key_to_lines, lines};
 use super::viewer::{READABLE, Viewer, find};
-use crate::links::GraphPlace;
 use crate::prelude::*;
+use crate::urls::GraphPlace;
 
 const ZOOM_STEP: f64 = 1.4;
 const KEY_PAN: f64 = 80.0;

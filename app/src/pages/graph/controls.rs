@@ -4,9 +4,9 @@ use forge_model::format::shorten;
 use forge_model::graph::Scope;
 use forge_model::views::GraphView;
 
-use crate::links::{self, GraphPlace, use_go};
 use crate::prelude::*;
 use crate::ui::{Choice, SearchField, Select};
+use crate::urls::{self, GraphPlace, use_go};
 
 const TITLE_LENGTH: usize = 60;
 /// The value of the epic menu while it stands for a neighbourhood.
@@ -38,14 +38,13 @@ pub fn Controls(view: Signal<GraphView>, place: Signal<GraphPlace>, match_step: 
     let workspace = Signal::derive(move || scope.read().workspace().map(ToString::to_string).unwrap_or_default());
     let whole = |name: String| if name.is_empty() { Scope::Everything } else { Scope::Workspace(name.into()) };
     let epic = Signal::derive(move || match scope.get() {
-        Scope::Epic(epic) => links::joined(&epic),
+        Scope::Epic(epic) => urls::joined(&epic),
         Scope::Around(_) => AROUND.into(),
         Scope::Everything | Scope::Workspace(_) => String::new(),
     });
     let epics = Signal::derive(move || {
         let view = view.read();
-        let listed =
-            view.epics.iter().map(|(key, title)| Choice::new(links::joined(key), shorten(title, TITLE_LENGTH)));
+        let listed = view.epics.iter().map(|(key, title)| Choice::new(urls::joined(key), shorten(title, TITLE_LENGTH)));
         let own = match scope.get() {
             Scope::Around(task) => Some(Choice::new(AROUND, format!("Around {}", task.id))),
             Scope::Epic(task) if view.epics.iter().all(|(key, _)| *key != task) => {
@@ -73,7 +72,7 @@ pub fn Controls(view: Signal<GraphView>, place: Signal<GraphPlace>, match_step: 
                 label="Epic"
                 choices=epics
                 value=epic
-                on_change=move |value: String| rescope(links::split(&value).map_or_else(|| whole(workspace.get_untracked()), Scope::Epic))
+                on_change=move |value: String| rescope(urls::split(&value).map_or_else(|| whole(workspace.get_untracked()), Scope::Epic))
             />
             <label class="check">
                 <input type="checkbox" name="done" checked=place.read_untracked().query.with_done prop:checked=move || place.read().query.with_done on:change=show_done />

@@ -19,10 +19,10 @@ use controls::Controls;
 
 use super::detail::Detail;
 use crate::calls;
-use crate::links::{GraphPlace, use_place};
 use crate::live::live_view;
 use crate::prelude::*;
 use crate::ui::{Empty, PageHeader, StaleNotes};
+use crate::urls::{GraphPlace, use_place};
 
 const MOST_PATHS: usize = 3;
 
@@ -73,8 +73,8 @@ fn notes(legend: Legend, place: Signal<GraphPlace>) -> AnyView {
         let (left_out, tasks) = (grouped(legend.left_out as u64), counted(legend.tasks, "task"));
         format!("The graph stops at {NODE_LIMIT} nodes, so {left_out} of {tasks} are left out. Search for one, or narrow the scope. ")
     });
-    let tangled = (legend.links_left_out > 0)
-        .then(|| format!("{} not drawn; narrow the scope to see all.", counted(legend.links_left_out, "link")));
+    let tangled = (legend.arrows_left_out > 0)
+        .then(|| format!("{} not drawn; narrow the scope to see all.", counted(legend.arrows_left_out, "arrow")));
     view! {
         {legend.critical_paths.is_empty().then(|| view! { <p class="muted">"No unfinished task here waits on another, so there is no critical path."</p> })}
         {legend.critical_paths.into_iter().take(MOST_PATHS).map(path).collect_view()}

@@ -4,9 +4,9 @@ use forge_model::graph::{NODE_HEIGHT, NODE_WIDTH, Node, NodeKind, Placed};
 use forge_model::task::TaskState;
 use web_sys::{FocusEvent, MouseEvent};
 
-use crate::links::{GraphPlace, use_go};
 use crate::prelude::*;
 use crate::ui::state_title;
+use crate::urls::{GraphPlace, use_go};
 
 /// SVG does not wrap or measure text, so these are in characters of usual width.
 const ID_LENGTH: usize = 18;

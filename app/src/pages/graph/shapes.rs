@@ -3,8 +3,8 @@
 use forge_model::format::shorten;
 use forge_model::graph::{Drawing, GroupFrame, Line, Look, NODE_HEIGHT, NODE_WIDTH};
 
-use crate::links::GraphPlace;
 use crate::prelude::*;
+use crate::urls::GraphPlace;
 
 pub fn definitions() -> impl IntoView {
     let arrow = |look: Look| {
@@ -43,7 +43,7 @@ pub fn lines(drawing: Memo<Drawing>, place: Signal<GraphPlace>) -> impl IntoView
         let line = |line: Line| {
             let is_near = [Some(line.from), Some(line.to)].contains(&open.get());
             let arrow = format!("url(#arrow-{})", line.look);
-            view! { <path class="link" class:across=line.is_across class:near=is_near data-look=line.look.to_string() d=line.path marker-end=arrow></path> }
+            view! { <path class="arrow" class:across=line.is_across class:near=is_near data-look=line.look.to_string() d=line.path marker-end=arrow></path> }
         };
         lines.get().into_iter().map(line).collect_view()
     }

@@ -7,8 +7,8 @@ use leptos::html::Div;
 use web_sys::MouseEvent;
 
 use super::camera::{Camera, Vector};
-use crate::links::GraphPlace;
 use crate::prelude::*;
+use crate::urls::GraphPlace;
 
 /// A graph that fits only smaller than this opens on the start of its critical path instead.
 const SMALLEST_OVERVIEW: f64 = 0.22;
@@ -58,13 +58,13 @@ impl Viewer {
         self.camera.set(Some(Camera::fitting(Vector::of(drawing.width, drawing.height), self.bounds().1)));
     }
 
-    /// Shows the linked tasks, with a glimpse of the groups below them, or else a close-up of where to start reading.
+    /// Shows the connected tasks, with a glimpse of the groups below them, or else a close-up of where to start reading.
     fn open_on(self, drawing: &Drawing, wanted: Option<&TaskKey>) {
         let screen = self.bounds().1;
         let mut camera = Camera::fitting(Vector::of(drawing.width, drawing.height), screen);
-        let linked =
+        let connected =
             drawing.lines.iter().flat_map(|line| [line.from, line.to]).filter_map(|node| drawing.nodes.get(node));
-        if let Some(bottom) = linked.map(|placed| placed.y + NODE_HEIGHT * 3).max() {
+        if let Some(bottom) = connected.map(|placed| placed.y + NODE_HEIGHT * 3).max() {
             let scale = Camera::fitting(Vector::of(drawing.width, bottom), screen).scale.min(CLOSE_UP);
             if scale > camera.scale {
                 camera = Camera::showing(Vector::of(drawing.width / 2, 0), Vector(screen.0 / 2.0, 0.0), scale);

@@ -8,10 +8,10 @@ use forge_model::metrics::{Median, MetricsQuestion, MetricsView, Share, Split, S
 use forge_model::task::{Sort, StateFilter, TaskState};
 
 use crate::calls;
-use crate::links::{TasksPlace, parameter, url, use_go, use_parameters};
 use crate::live::{live_view, use_live};
 use crate::prelude::*;
 use crate::ui::{Chart, Choice, Column, PageHeader, Panel, Select, Tab};
+use crate::urls::{TasksPlace, parameter, url, use_go, use_parameters};
 
 const USUAL_DAYS: u16 = 7;
 
@@ -25,7 +25,7 @@ fn read(parameters: &[(String, String)]) -> MetricsQuestion {
     }
 }
 
-fn link(MetricsQuestion { days, workspace, split, .. }: MetricsQuestion) -> String {
+fn metrics_url(MetricsQuestion { days, workspace, split, .. }: MetricsQuestion) -> String {
     let parameters = [
         (days != USUAL_DAYS).then(|| ("days", days.to_string())),
         workspace.map(|name| ("workspace", name.to_string())),
@@ -76,7 +76,7 @@ fn content(view: Signal<MetricsView>, question: Memo<MetricsQuestion>) -> AnyVie
 
 fn choices(view: Signal<MetricsView>, question: Memo<MetricsQuestion>) -> AnyView {
     let tab = move |(days, label)| {
-        let href = Signal::derive(move || link(MetricsQuestion { days, ..question.get() }));
+        let href = Signal::derive(move || metrics_url(MetricsQuestion { days, ..question.get() }));
         view! { <Tab label href is_current=Signal::derive(move || question.read().days == days) /> }
     };
     let go = use_go();
@@ -87,12 +87,12 @@ fn choices(view: Signal<MetricsView>, question: Memo<MetricsQuestion>) -> AnyVie
     let workspace = Signal::derive(move || question.get().workspace.map(|name| name.to_string()).unwrap_or_default());
     let choose_workspace = move |name: String| {
         let workspace = (!name.is_empty()).then(|| name.into());
-        go.run((link(MetricsQuestion { workspace, ..question.get_untracked() }), false));
+        go.run((metrics_url(MetricsQuestion { workspace, ..question.get_untracked() }), false));
     };
     let splits = [(Split::Total, "All tasks together"), (Split::Type, "By type"), (Split::Priority, "By priority")];
     let choose_split = move |word: String| {
         let split = forge_model::parse_word(&word, "a split").unwrap_or_default();
-        go.run((link(MetricsQuestion { split, ..question.get_untracked() }), false));
+        go.run((metrics_url(MetricsQuestion { split, ..question.get_untracked() }), false));
     };
     view! {
         <div class="period">

@@ -4,9 +4,9 @@ use forge_model::activity::{FeedQuery, Kind, Level};
 use forge_model::format::{duration, grouped, or_unknown};
 use forge_model::metrics::{Median, MetricsView, RecordRow, Share};
 
-use crate::links;
 use crate::prelude::*;
 use crate::ui::{Empty, Panel, Rows};
+use crate::urls;
 
 pub fn tools(view: Signal<MetricsView>) -> AnyView {
     let rows = Memo::new(move |_| view.read().tools.clone());
@@ -14,7 +14,7 @@ pub fn tools(view: Signal<MetricsView>) -> AnyView {
         let failures =
             FeedQuery { kind: Some(Kind::Tool), level: Level::Warning, search: tool.clone(), ..FeedQuery::default() };
         view! {
-            <th scope="row"><a class="row-link" href=links::logs(&failures)>{tool}</a></th>
+            <th scope="row"><a class="row-link" href=urls::logs(&failures)>{tool}</a></th>
             <td class="figure number">{or_unknown(share.percent())}</td>
             <td class="figure number muted">{grouped(share.count as u64)} " of " {grouped(share.of as u64)}</td>
         }
@@ -51,7 +51,7 @@ pub fn records(id: &'static str, title: &'static str, heading: &'static str, row
         .into_any()
     };
     let nothing = || {
-        view! { <Empty title="No record in this period"><p>"A closed task counts here if FORGE has linked a worker or a call to it."</p></Empty> }
+        view! { <Empty title="No record in this period"><p>"A closed task counts here if FORGE has associated a worker or a call with it."</p></Empty> }
     };
     view! {
         <Panel id title aside=|| ()>

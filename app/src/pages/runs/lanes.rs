@@ -5,9 +5,9 @@ use forge_model::ids::RunId;
 use forge_model::run::{AttemptStep, Lane, RunState};
 use forge_model::spend::Totals;
 
-use crate::links;
 use crate::prelude::*;
 use crate::ui::{Age, ProgressMark, Rows, RunStateMark, Time};
+use crate::urls;
 
 /// An agent that reports no usage has an unknown cost, not none.
 pub fn cost(totals: Totals) -> String {
@@ -60,7 +60,7 @@ fn cells(lane: Lane) -> AnyView {
             <div class="line">
                 {queue_place.map(|place| view! { <span class="chip place" title="Its place in the queue">{place}</span> })}
                 <span class="id">{spec.task.to_string()}</span>
-                <a class="row-link" href=links::run(&spec.id) data-noscroll>{spec.title}</a>
+                <a class="row-link" href=urls::run(&spec.id) data-noscroll>{spec.title}</a>
                 {run.is_epic().then(|| view! { <span class="chip kind">"epic"</span> })}
             </div>
         </th>

@@ -12,10 +12,10 @@ use forge_model::run::RunsView;
 pub use lanes::Lanes;
 
 use crate::calls;
-use crate::links::{parameter, use_parameters};
 use crate::live::live_view;
 use crate::prelude::*;
 use crate::ui::{Empty, PageHeader, Panel};
+use crate::urls::{parameter, use_parameters};
 
 #[component]
 pub fn RunsPage() -> impl IntoView {

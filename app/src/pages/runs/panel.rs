@@ -11,11 +11,11 @@ use super::lanes::{Lanes, cost};
 use super::{changes, replay};
 use crate::actions::{Button, Form, use_actions};
 use crate::calls;
-use crate::links::{self, TasksPlace, WorkersPlace};
 use crate::live::{live_view, may};
 use crate::pages::ask;
 use crate::prelude::*;
 use crate::ui::{Empty, RunStateMark, Time};
+use crate::urls::{self, TasksPlace, WorkersPlace};
 
 pub fn panel(id: RunId) -> AnyView {
     let content = |found: Signal<Option<RunDetail>>| {
@@ -100,7 +100,7 @@ fn facts(lane: Lane) -> AnyView {
     let spec = run.spec.clone();
     let detail = (!run.detail.is_empty()).then(|| view! { <pre class="steps" tabindex="0">{run.detail.clone()}</pre> });
     let screen = lane.worker_id.map(|id| view! { " · " <a href=WorkersPlace::of(id).url()>"Screen"</a> });
-    let epic = spec.parent.map(|id| view! { " · " <a href=links::run(&id)>"Its epic's run"</a> });
+    let epic = spec.parent.map(|id| view! { " · " <a href=urls::run(&id)>"Its epic's run"</a> });
     let again = run.resumes_at().filter(|_| run.reason.is_none()).map(|at| view! { ". Again " <Time at=Some(at) /> });
     let model = run.model.map(|model| format!(", with {model}"));
     let budget = run.budget_usd.map(|most| format!(" of {most}"));

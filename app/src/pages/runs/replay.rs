@@ -6,9 +6,9 @@ use forge_model::run::{Attempt, AttemptStep, Outcome, Replay, RunDetail};
 
 use super::lanes::{cost, gist};
 use crate::calls;
-use crate::links::{parameter, url, use_parameters};
 use crate::live::live_view;
 use crate::prelude::*;
+use crate::urls::{parameter, url, use_parameters};
 
 pub fn attempts(detail: Memo<RunDetail>) -> AnyView {
     let (parameters, all) = (use_parameters(), Memo::new(move |_| detail.read().lane.run.attempts.clone()));
@@ -18,7 +18,7 @@ pub fn attempts(detail: Memo<RunDetail>) -> AnyView {
         all.iter().find(|one| Some(one.number) == number("attempt")).or(all.last()).cloned()
     });
     let id = move || detail.read_untracked().lane.run.spec.id.clone();
-    let link = Callback::new(move |(attempt, step): (usize, Option<usize>)| {
+    let step_url = Callback::new(move |(attempt, step): (usize, Option<usize>)| {
         let place = [("run", id().to_string()), ("attempt", attempt.to_string())];
         url("/runs", place.into_iter().chain(step.map(|step| ("step", step.to_string()))))
     });
@@ -26,7 +26,7 @@ pub fn attempts(detail: Memo<RunDetail>) -> AnyView {
         let Attempt { number, started_at, ended_at, totals, .. } = attempt;
         let is_chosen = move || chosen.read().as_ref().is_some_and(|one| one.number == number).then_some("true");
         view! {
-            <a href=link.run((number, None)) aria-current=is_chosen data-noscroll>
+            <a href=step_url.run((number, None)) aria-current=is_chosen data-noscroll>
                 <span class="muted number">{number}</span>
                 <span>{attempt.summary()}</span>
                 <span class="muted number">{ended_at.map(|end| lasted(started_at, end))}</span>
@@ -43,7 +43,7 @@ pub fn attempts(detail: Memo<RunDetail>) -> AnyView {
     let step = Memo::new(move |_| number("step"));
     let shown = move |found: Signal<Result<Replay, Refusal>>| {
         let replay = move || match found.get().map(|replay| (replay, chosen.get())) {
-            Ok((replay, Some(attempt))) => steps(replay, attempt, step.get(), link),
+            Ok((replay, Some(attempt))) => steps(replay, attempt, step.get(), step_url),
             Ok(_) => ().into_any(),
             Err(cause) => view! { <p class="muted">{cause.to_string()} "."</p> }.into_any(),
         };
@@ -63,13 +63,13 @@ fn steps(
     replay: Replay,
     attempt: Attempt,
     open: Option<usize>,
-    link: Callback<(usize, Option<usize>), String>,
+    step_url: Callback<(usize, Option<usize>), String>,
 ) -> AnyView {
     let (number, last) = (replay.attempt, replay.steps.len() + usize::from(attempt.outcome.is_some()));
     let entry = |index: usize, at: String, title: AnyView, has_failed: bool, full: &dyn Fn() -> String| {
         let is_open = open == Some(index);
         view! {
-            <a href=link.run((number, (!is_open).then_some(index))) aria-current=is_open.then_some("step") data-noscroll>
+            <a href=step_url.run((number, (!is_open).then_some(index))) aria-current=is_open.then_some("step") data-noscroll>
                 <span class="muted number">{at}</span>
                 <span>{has_failed.then(|| view! { <span class="chip level" data-level="warning">"failed"</span> " " })} {title}</span>
             </a>
@@ -108,7 +108,7 @@ fn steps(
         entry(last, since_start(at), attempt.summary().into_any(), false, &full)
     });
     let to = |words: &'static str, step: Option<usize>| {
-        let href = step.filter(|&step| step <= last).map(|step| link.run((number, Some(step))));
+        let href = step.filter(|&step| step <= last).map(|step| step_url.run((number, Some(step))));
         view! { <a class="button" aria-disabled=href.is_none().then_some("true") href=href.clone() data-noscroll>{words}</a> }
     };
     view! {

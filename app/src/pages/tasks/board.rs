@@ -6,9 +6,9 @@ use forge_model::views::{Arrangement, TasksView};
 
 use super::notes::Nothing;
 use super::table::waits;
-use crate::links::TasksPlace;
 use crate::prelude::*;
 use crate::ui::{PriorityMark, ProgressMark, Rows, StaleNotes, TaskStateMark, state_title};
+use crate::urls::TasksPlace;
 
 /// In the order of work, each with whether it is shown even when empty.
 const COLUMNS: [(TaskState, bool); 9] = [

@@ -7,9 +7,9 @@ use forge_model::views::TasksView;
 use strum::VariantArray;
 
 use crate::actions::{Actions, Button, Form, use_actions};
-use crate::links::TasksPlace;
 use crate::pages::selection::{Selection, SelectionBar};
 use crate::prelude::*;
+use crate::urls::TasksPlace;
 
 /// A task stays ticked until an action on it succeeds, or anything but a turn of the page hides it.
 #[component]

@@ -5,10 +5,10 @@ use forge_model::task::{Priority, Sort, StateFilter, TaskQuery, TaskState};
 use forge_model::views::TasksView;
 use strum::VariantArray;
 
-use crate::links::{TasksPlace, use_go};
 use crate::live::{Connection, use_live};
 use crate::prelude::*;
 use crate::ui::{Choice, SearchField, Select, Tab, state_title};
+use crate::urls::{TasksPlace, use_go};
 
 const MAIN_STATES: [TaskState; 4] = [TaskState::Ready, TaskState::Active, TaskState::Blocked, TaskState::Done];
 

@@ -21,10 +21,10 @@ use super::detail::Detail;
 use super::selection::Selection;
 use crate::actions::{Button, Form, WriterNote, use_actions};
 use crate::calls;
-use crate::links::{TasksPlace, use_place};
 use crate::live::live_view;
 use crate::prelude::*;
 use crate::ui::PageHeader;
+use crate::urls::{TasksPlace, use_place};
 
 const ARRANGEMENTS: [(Arrangement, &str); 3] =
     [(Arrangement::List, "List"), (Arrangement::Board, "Board"), (Arrangement::Tree, "Tree")];

@@ -8,11 +8,11 @@ use forge_model::views::{Folder, TasksView};
 use forge_model::workspace::Workspace;
 
 use crate::actions::{Button, Form, use_actions};
-use crate::links::TasksPlace;
 use crate::live::may;
 use crate::pages::places;
 use crate::prelude::*;
 use crate::ui::{Empty, state_title};
+use crate::urls::TasksPlace;
 
 #[component]
 pub fn Nothing(view: Signal<TasksView>, place: Signal<TasksPlace>) -> impl IntoView {

@@ -8,10 +8,10 @@ use forge_model::task::{Branch, Kind, Score, Sort, TaskRow};
 use forge_model::views::TasksView;
 
 use super::notes::Nothing;
-use crate::links::TasksPlace;
 use crate::pages::selection::Selection;
 use crate::prelude::*;
 use crate::ui::{Age, PriorityMark, ProgressMark, Rows, StaleNotes, TaskStateMark, Time};
+use crate::urls::TasksPlace;
 
 const MOST_LABELS: usize = 3;
 /// Deeper rows are indented no further.

@@ -6,10 +6,10 @@ use forge_model::views::WorkerDetail;
 use forge_model::worker::{Agent, Certainty, Evidence, Worker};
 
 use crate::actions::{Button, Form, use_actions};
-use crate::links::TasksPlace;
 use crate::live::use_live;
 use crate::prelude::*;
 use crate::ui::{Age, Time, WorkerStateMark};
+use crate::urls::TasksPlace;
 
 /// Renders one part of the worker, and again only when that part changes.
 fn part<T: Clone + PartialEq + Send + Sync + 'static>(
@@ -63,7 +63,7 @@ pub fn facts(id: WorkerId, detail: Signal<WorkerDetail>) -> AnyView {
     let text = move |words: fn(Worker) -> Option<String>| Memo::new(move |_| or_unknown(worker.get().and_then(words)));
     let correct = move || {
         let WorkerDetail { worker, candidates, is_corrected, .. } = detail.get_untracked();
-        actions.ask(Form::Relink { id: id.clone(), worker: worker.map(Box::new), candidates, is_corrected });
+        actions.ask(Form::Reassociate { id: id.clone(), worker: worker.map(Box::new), candidates, is_corrected });
     };
     let bead = part(
         worker,
@@ -91,7 +91,7 @@ pub fn facts(id: WorkerId, detail: Signal<WorkerDetail>) -> AnyView {
     };
     view! {
         <section hidden=move || worker.read().is_none()>
-            <h3>"Details" <Button label="Correct the link" on_press=correct /></h3>
+            <h3>"Details" <Button label="Correct the association" on_press=correct /></h3>
             <dl class="facts">
                 <dt class="wide">"Task"</dt> <dd class="wide">{bead}</dd>
                 <dt class="wide">"Conversation"</dt> <dd class="wide">{conversation}</dd>

@@ -1,4 +1,4 @@
-//! One worker, beside the list: its screen, its keys, what it is linked to, and what it has done.
+//! One worker, beside the list: its screen, its keys, what it is associated with, and what it has done.
 
 mod facts;
 mod in_the_way;
@@ -17,10 +17,10 @@ use super::feed::FeedTable;
 use super::prompt;
 use crate::actions::{Button, use_actions};
 use crate::calls;
-use crate::links;
 use crate::live::{live_view, may, use_live};
 use crate::prelude::*;
 use crate::ui::{Empty, StaleNote};
+use crate::urls;
 
 #[component]
 pub fn WorkerPanel(id: WorkerId, closed: Signal<String>) -> impl IntoView {
@@ -53,7 +53,7 @@ fn content(id: WorkerId, detail: Signal<WorkerDetail>, closed: Signal<String>) -
         view! { <div class="asking">{prompt::text(&asked)} <div class="buttons">{prompt::options(&asker, &asked)}</div></div> }
     };
     let freshness = Memo::new(move |_| detail.read().freshness.clone());
-    let all = links::logs(&FeedQuery { worker: Some(id.to_string()), ..FeedQuery::default() });
+    let all = urls::logs(&FeedQuery { worker: Some(id.to_string()), ..FeedQuery::default() });
     view! {
         <header>
             <h2>{name}</h2>
@@ -66,7 +66,7 @@ fn content(id: WorkerId, detail: Signal<WorkerDetail>, closed: Signal<String>) -
         </Show>
         {move || view! { <StaleNote what="Its state and screen" freshness=freshness.get() /> }}
         {facts::standing(worker)}
-        {move || worker.get()?.run.map(|run| view! { <p class="its-run"><a href=links::run(&run)>"Open its run"</a></p> })}
+        {move || worker.get()?.run.map(|run| view! { <p class="its-run"><a href=urls::run(&run)>"Open its run"</a></p> })}
         <For each=asked key=|asked| Prompt { selected: None, ..asked.clone() } children=ask />
         {move || (sees_screens && has_pane.get()).then(|| untrack(|| terminal::terminal(screen_of.clone())))}
         {keyboard::keyboard(id.clone(), detail)}

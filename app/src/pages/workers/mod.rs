@@ -16,10 +16,10 @@ use super::selection::{Selection, SelectionBar};
 use super::worker::WorkerPanel;
 use crate::actions::{Button, Form, use_actions};
 use crate::calls;
-use crate::links::{WorkersPlace, use_place};
 use crate::live::{live_view, use_live};
 use crate::prelude::*;
 use crate::ui::{PageHeader, Tab};
+use crate::urls::{WorkersPlace, use_place};
 
 /// Workers pass through these all day, and tabs that came and went would jump about.
 const ALWAYS_SHOWN: [Option<WorkerState>; 3] =

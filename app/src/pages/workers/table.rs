@@ -6,11 +6,11 @@ use forge_model::ids::WorkerId;
 use forge_model::views::WorkersView;
 use forge_model::worker::{Agent, Worker, WorkerState};
 
-use crate::links::{TasksPlace, WorkersPlace};
 use crate::pages::places;
 use crate::pages::selection::Selection;
 use crate::prelude::*;
 use crate::ui::{Age, Empty, Guess, Rows, StaleNote, Time, WorkerStateMark};
+use crate::urls::{TasksPlace, WorkersPlace};
 
 #[component]
 pub fn WorkerTable(

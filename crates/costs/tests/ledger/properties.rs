@@ -143,13 +143,13 @@ async fn sums_that_a_large_import_makes_are_those_of_its_rows() {
     let turn =
         json!({"type": "result", "session_id": "s", "bead_id": "a.2", "timestamp": calls[700].at(), "usage": {}});
     let mut all = Vec::new();
-    for (is_prepared, is_linked_first) in [(false, false), (true, false), (true, true)] {
+    for (is_prepared, is_associated_first) in [(false, false), (true, false), (true, true)] {
         let scratch = Scratch::default();
         if is_prepared {
             crate::store(&scratch).set_price_steps(&reporter(&scratch).prices.steps()).await.unwrap();
         }
         let mut steps = [logs(&calls).to_vec(), vec![("forge/logs/web.log", format!("{turn}\n"))]];
-        steps.rotate_left(is_linked_first.into());
+        steps.rotate_left(is_associated_first.into());
         for step in steps {
             step.into_iter().for_each(|(path, text)| scratch.append(path, text));
             import(&scratch).await;

@@ -6,7 +6,7 @@ use forge_model::chat::{Cell, Findings, Table};
 use forge_model::format::{counted, list, or_unknown};
 use forge_model::ids::{TaskId, TaskKey};
 use forge_model::run::RunState;
-use forge_model::task::{Cause, Root, StateFilter, TaskLink, TaskQuery, TaskRow, TaskState};
+use forge_model::task::{Cause, RelatedTask, Root, StateFilter, TaskQuery, TaskRow, TaskState};
 
 use super::names;
 use super::tables::{Found, maybe, rows, warnings};
@@ -80,7 +80,7 @@ pub async fn task_in_full(session: &Session, TaskDetail { task, workspace }: Tas
     let found = one_task(session, key.id.as_str(), Some(key.workspace.as_str())).await?;
     let (record, row) = (&found.task, &found.task.row);
     let beside = |id: &TaskId| Cell::Task(TaskKey { id: id.clone(), ..key.clone() });
-    let linked = |how: &str, TaskLink { id, found }: &TaskLink| {
+    let related_row = |how: &str, RelatedTask { id, found }: &RelatedTask| {
         let on_it = found.as_ref().and_then(|found| found.on_it.as_ref()).map(|who| &who.name);
         [
             Cell::text(how),
@@ -95,7 +95,7 @@ pub async fn task_in_full(session: &Session, TaskDetail { task, workspace }: Tas
         let other =
             |id, title: &str, state| [Cell::text(&how), id, Cell::text(title), Cell::text(state), Cell::unknown()];
         match root {
-            Root::Task(link) => linked(&how, link),
+            Root::Task(other) => related_row(&how, other),
             Root::Decision { id, question } => other(Cell::text(id), question, "open decision"),
             Root::Cycle(id) => other(beside(id), "Its dependencies come back to it", "cycle"),
         }
@@ -104,11 +104,11 @@ pub async fn task_in_full(session: &Session, TaskDetail { task, workspace }: Tas
     let direct = related
         .dependencies
         .iter()
-        .filter(|link| related.why_blocked.iter().all(|cause| cause.root != Root::Task((*link).clone())));
+        .filter(|other| related.why_blocked.iter().all(|cause| cause.root != Root::Task((*other).clone())));
     let lines = (related.why_blocked.iter().map(cause))
-        .chain(direct.map(|link| linked("Depends on", link)))
-        .chain(related.dependents.iter().map(|link| linked("Holds up", link)))
-        .chain(related.children.iter().map(|link| linked("Child", link)));
+        .chain(direct.map(|other| related_row("Depends on", other)))
+        .chain(related.dependents.iter().map(|other| related_row("Holds up", other)))
+        .chain(related.children.iter().map(|other| related_row("Child", other)));
     let held = match row.state {
         _ if !row.blocked_by.is_empty() => format!("It waits on {}", blockers(row)),
         TaskState::Blocked => "It was marked so by hand, and waits on no task or decision".into(),

@@ -92,7 +92,7 @@ impl<'a> Reports<'a> {
     pub async fn efforts(&self, beads: Vec<TaskId>) -> Result<HashMap<TaskKey, Effort<'a>>, Refusal> {
         let mut efforts = HashMap::<TaskKey, Effort<'a>>::new();
         for stint in self.node.stints(beads.clone()).await? {
-            if let Some(task) = self.observed.linked_task(stint.workspace_folder.as_deref(), stint.bead.as_str()) {
+            if let Some(task) = self.observed.task_in_folder(stint.workspace_folder.as_deref(), stint.bead.as_str()) {
                 efforts.entry(task.key()).or_default().stints.push(stint);
             }
         }

@@ -17,7 +17,7 @@ use crate::snapshot::Snapshot;
 const MOST_DAYS: u16 = 90;
 const MOST_TOOLS: usize = 10;
 const HOUR: SignedDuration = SignedDuration::from_hours(1);
-/// A link can end a little before the tracker's close, and two copies of one time can be rounded apart.
+/// An association can end a little before the tracker's close, and two copies of one time can be rounded apart.
 const SLACK: SignedDuration = SignedDuration::from_mins(2);
 const SAME_MOMENT: SignedDuration = SignedDuration::from_secs(2);
 
@@ -121,7 +121,7 @@ fn succeeded(stint: &Stint, task: BoardTask<'_>, since: Timestamp) -> Option<boo
 fn reopened(snapshot: &Snapshot, closures: &[Closure], counts: impl Fn(&BoardTask<'_>) -> bool) -> Share {
     let mut tasks = HashMap::<TaskKey, bool>::new();
     for (folder, id, at) in closures {
-        if let Some(task) = snapshot.linked_task(Some(folder), id.as_str()).filter(&counts) {
+        if let Some(task) = snapshot.task_in_folder(Some(folder), id.as_str()).filter(&counts) {
             *tasks.entry(task.key()).or_default() |= !task.is_finished() || closed_at(task) > Some(*at + SAME_MOMENT);
         }
     }

@@ -6,7 +6,7 @@ use forge_model::ids::TaskKey;
 use forge_model::live::Topic;
 use forge_model::privacy::Private;
 use forge_model::run::check_runnable;
-use forge_model::task::{self, BoardTask, Comment, Happening, Related, TaskLink, TaskRecord};
+use forge_model::task::{self, BoardTask, Comment, Happening, Related, RelatedTask, TaskRecord};
 use forge_model::views::{ShownComment, TaskDetail};
 use forge_model::worker::Crew;
 use forge_model::workspace::Tracker;
@@ -39,7 +39,7 @@ pub async fn task_detail(session: &Session, key: &TaskKey) -> Option<TaskDetail>
         row: task.into(),
         workspace: task.board().workspace.clone(),
         weights: snapshot.config.scoring.weights,
-        parent: task.parent().map(|parent| TaskLink::to(parent, &crew)),
+        parent: task.parent().map(|parent| RelatedTask::to(parent, &crew)),
         on_it: crew.on(task),
         related: Related::to(task, &crew, SHOWN),
         fields: Fields::of(record),

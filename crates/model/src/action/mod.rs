@@ -25,7 +25,7 @@ pub use forecast::Forecast;
 pub use limits::{MOST_TASKS, TEXT_LIMIT, TITLE_LIMIT, check_words};
 pub use moves::Move;
 pub use offers::Offer;
-pub use order::{Key, Order, Relink, Spawn};
+pub use order::{Key, Order, Reassociation, Spawn};
 pub use rules::{Seen, Verdict, check_change, check_new_task, check_writable};
 pub use wording::Wording;
 
@@ -61,9 +61,9 @@ pub enum Action {
         worker_id: Option<WorkerId>,
     },
     Spawn(Spawn),
-    Relink {
+    Reassociate {
         worker: WorkerId,
-        to: Relink,
+        to: Reassociation,
     },
     /// Takes the news that these workers were lost out of the inbox.
     Dismiss(Vec<WorkerId>),
@@ -146,7 +146,7 @@ impl Action {
             }
             Self::Ask { .. } | Self::Answer { .. } | Self::Direct { .. } | Self::ResumeRuns(_) => Risk::Small,
             Self::Share(_) | Self::Revoke { .. } => Risk::Small,
-            Self::Relink { .. } | Self::Dismiss(_) | Self::Snooze { .. } => Risk::Small,
+            Self::Reassociate { .. } | Self::Dismiss(_) | Self::Snooze { .. } => Risk::Small,
             Self::ChangeTasks { .. } | Self::CreateTask { .. } | Self::ChooseTracker { .. } => Risk::Small,
         }
     }

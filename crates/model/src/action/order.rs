@@ -57,9 +57,9 @@ pub enum Key {
     CtrlC,
 }
 
-/// A person's correction of what a worker is linked to.
+/// A person's correction of what a worker is associated with.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Relink {
+pub enum Reassociation {
     /// `None` says that it is on no bead.
     Bead(Option<TaskId>),
     Conversation(ConversationId),

@@ -62,7 +62,7 @@ pub fn stamp(
             (name, named.next().filter(|_| named.next().is_none()))
         }
     };
-    // A link with no start says nothing of the past of a log.
+    // An association with no start says nothing of the past of a log.
     let is_on_its_bead = |at| worker.is_some_and(|worker| worker.bead_since.unwrap_or(now - RECENT) <= at);
     let (entry, own_bead) = match happened {
         Happened::Line(LogLine { id, at, level, text, bead }) => {

@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 
 use super::selection::Selection;
-use super::{GraphQuery, NODE_LIMIT, linked};
+use super::{GraphQuery, NODE_LIMIT, touched_by_arrows};
 use crate::ids::{TaskKey, WorkspaceName};
 
-/// In a larger graph, tasks with no link stay inside their epic until it is unfolded: they would bury the links.
+/// In a larger graph, tasks with no arrow stay inside their epic until it is unfolded: they would bury the arrows.
 const SMALL_GRAPH: usize = 48;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -14,7 +14,7 @@ pub(super) enum Home {
     Own,
     /// In the node of this item, which is an epic.
     Epic(usize),
-    /// Among its workspace's tasks that have no link and no epic.
+    /// Among its workspace's tasks that have no arrow and no epic.
     Rest,
     LeftOut,
 }
@@ -42,13 +42,13 @@ pub(super) fn homes(selection: &Selection<'_>, query: &GraphQuery) -> Vec<Home> 
         }
         is_marked
     };
-    let is_linked = linked(items.len(), &selection.links);
+    let has_arrow = touched_by_arrows(items.len(), &selection.arrows);
     let folding = Folding {
         selection,
         query,
         is_epic: epics(selection),
         is_unfolded: marked(&mut query.unfolded.iter().chain(query.scope.subject())),
-        is_linked,
+        has_arrow,
     };
     let mut is_folded = marked(&mut query.folded.iter());
     folding.fold_to_fit(&mut is_folded);
@@ -62,7 +62,7 @@ struct Folding<'a> {
     query: &'a GraphQuery,
     is_epic: Vec<bool>,
     is_unfolded: Vec<bool>,
-    is_linked: Vec<bool>,
+    has_arrow: Vec<bool>,
 }
 
 impl Folding<'_> {
@@ -70,7 +70,7 @@ impl Folding<'_> {
         let items = &self.selection.items;
         let mut homes: Vec<Home> = Vec::with_capacity(items.len());
         for (place, item) in items.iter().enumerate() {
-            let stands_out = self.is_linked[place] || self.is_epic[place] || item.is_match;
+            let stands_out = self.has_arrow[place] || self.is_epic[place] || item.is_match;
             let may_hide = items.len() > SMALL_GRAPH && !stands_out;
             homes.push(match item.epic {
                 Some(epic) if homes[epic] != Home::Own => homes[epic],

@@ -35,7 +35,7 @@ pub enum Scope {
     #[default]
     Everything,
     Workspace(WorkspaceName),
-    /// A task, all below it, and what they are directly linked to.
+    /// A task, all below it, and what they are directly connected to.
     Epic(TaskKey),
     /// A task, its children, and what lies a few steps before and after it.
     Around(TaskKey),
@@ -60,8 +60,8 @@ impl Scope {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Scene {
     pub nodes: Vec<Node>,
-    pub links: Vec<Link>,
-    /// Every node that has no link is in one of these.
+    pub arrows: Vec<Arrow>,
+    /// Every node that has no arrow is in one of these.
     pub groups: Vec<Group>,
     pub legend: Legend,
 }
@@ -75,8 +75,8 @@ pub struct Legend {
     pub tasks: usize,
     /// How many of them are neither drawn nor folded into a node, because of [`NODE_LIMIT`].
     pub left_out: usize,
-    /// How many links are not drawn, because there are too many to follow.
-    pub links_left_out: usize,
+    /// How many arrows are not drawn, because there are too many to follow.
+    pub arrows_left_out: usize,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -97,7 +97,7 @@ pub struct Node {
     pub is_critical: bool,
     pub in_cycle: bool,
     pub is_match: bool,
-    /// It is out of scope, and drawn because something in scope is linked to it.
+    /// It is out of scope, and drawn because something in scope is connected to it.
     pub is_outside: bool,
 }
 
@@ -113,13 +113,13 @@ pub enum NodeKind {
     Missing,
     /// `external:PROJECT:CAPABILITY`.
     External,
-    /// A workspace's tasks that have no link and no epic. Its id is empty.
+    /// A workspace's tasks that have no arrow and no epic. Its id is empty.
     Rest,
 }
 
 /// From what must be done first to what waits for it. The ends are places in [`Scene::nodes`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Link {
+pub struct Arrow {
     pub from: usize,
     pub to: usize,
     pub look: Look,
@@ -127,16 +127,16 @@ pub struct Link {
     pub is_across: bool,
 }
 
-/// For each of `count` nodes, whether any link touches it.
-pub fn linked(count: usize, links: &[Link]) -> Vec<bool> {
-    let mut is_linked = vec![false; count];
-    for link in links {
-        (is_linked[link.from], is_linked[link.to]) = (true, true);
+/// For each of `count` nodes, whether any arrow touches it.
+pub fn touched_by_arrows(count: usize, arrows: &[Arrow]) -> Vec<bool> {
+    let mut has_arrow = vec![false; count];
+    for arrow in arrows {
+        (has_arrow[arrow.from], has_arrow[arrow.to]) = (true, true);
     }
-    is_linked
+    has_arrow
 }
 
-/// Where folding merges links, the last of these wins.
+/// Where folding merges arrows, the last of these wins.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
 #[strum(serialize_all = "snake_case")]
 pub enum Look {
@@ -146,7 +146,7 @@ pub enum Look {
     Cycle,
 }
 
-/// An epic's tasks that have no link, after the epic itself if that has none either.
+/// An epic's tasks that have no arrow, after the epic itself if that has none either.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Group {
     /// For a group whose epic is not its first node.

@@ -1,11 +1,11 @@
-//! Turns a folded selection into nodes, links and groups.
+//! Turns a folded selection into nodes, arrows and groups.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::folding::{self, Home, rest_key};
 use super::selection::{Item, Selection};
-use super::{GraphQuery, Group, Legend, Link, Look, Node, NodeKind, Scene, linked};
+use super::{Arrow, GraphQuery, Group, Legend, Look, Node, NodeKind, Scene, touched_by_arrows};
 use crate::format::shorten;
 use crate::ids::{TaskKey, WorkspaceName};
 use crate::task::Board;
@@ -39,20 +39,20 @@ pub fn scene(boards: &[Arc<Board>], crew: &Crew<'_>, query: &GraphQuery) -> Scen
         }
     }
 
-    let links = merged_links(&selection, &homes, &node_of);
+    let arrows = merged_arrows(&selection, &homes, &node_of);
     let epic_of = |index: usize| {
         let place = drawn[index];
         if is_epic[place] { Some(index) } else { items[place].epic.and_then(|epic| node_of[epic]) }
     };
-    let groups = groups(&mut nodes, &links, epic_of, rests);
+    let groups = groups(&mut nodes, &arrows, epic_of, rests);
     let is_counted = |item: &Item<'_>| item.task.is_some() && !item.is_outside;
     let legend = Legend {
         tasks: items.iter().filter(|item| is_counted(item)).count(),
         left_out: items.iter().zip(&homes).filter(|(item, home)| is_counted(item) && **home == Home::LeftOut).count(),
-        links_left_out: 0,
+        arrows_left_out: 0,
         critical_paths: selection.critical_paths,
     };
-    Scene { nodes, links, groups, legend }
+    Scene { nodes, arrows, groups, legend }
 }
 
 /// Length first, so that `.2` comes before `.10`.
@@ -93,34 +93,34 @@ impl Node {
     }
 }
 
-fn merged_links(selection: &Selection<'_>, homes: &[Home], node_of: &[Option<usize>]) -> Vec<Link> {
-    let mut merged: BTreeMap<(usize, usize), Link> = BTreeMap::new();
-    for link in &selection.links {
-        let Some((from, to)) = node_of[link.from].zip(node_of[link.to]) else { continue };
-        if from != to || (link.from == link.to && homes[link.from] == Home::Own) {
-            let known = merged.entry((from, to)).or_insert(Link { from, to, look: Look::Satisfied, ..*link });
-            known.look = known.look.max(link.look);
+fn merged_arrows(selection: &Selection<'_>, homes: &[Home], node_of: &[Option<usize>]) -> Vec<Arrow> {
+    let mut merged: BTreeMap<(usize, usize), Arrow> = BTreeMap::new();
+    for arrow in &selection.arrows {
+        let Some((from, to)) = node_of[arrow.from].zip(node_of[arrow.to]) else { continue };
+        if from != to || (arrow.from == arrow.to && homes[arrow.from] == Home::Own) {
+            let known = merged.entry((from, to)).or_insert(Arrow { from, to, look: Look::Satisfied, ..*arrow });
+            known.look = known.look.max(arrow.look);
         }
     }
     merged.into_values().collect()
 }
 
-/// Sorts the nodes that have no link by epic, and adds a node for each workspace's `rests`.
+/// Sorts the nodes that have no arrow by epic, and adds a node for each workspace's `rests`.
 fn groups(
     nodes: &mut Vec<Node>,
-    links: &[Link],
+    arrows: &[Arrow],
     epic_of: impl Fn(usize) -> Option<usize>,
     rests: BTreeMap<&WorkspaceName, usize>,
 ) -> Vec<Group> {
-    let is_linked = linked(nodes.len(), links);
+    let has_arrow = touched_by_arrows(nodes.len(), arrows);
     let mut by_epic: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
     let mut by_workspace: BTreeMap<WorkspaceName, Vec<usize>> = BTreeMap::new();
     for (workspace, count) in rests {
-        let title = format!("Tasks in {workspace} with no link and no epic");
+        let title = format!("Tasks in {workspace} with no arrow and no epic");
         by_workspace.insert(workspace.clone(), vec![nodes.len()]);
         nodes.push(Node { hidden: Some(count), ..Node::plain(rest_key(workspace), title, NodeKind::Rest) });
     }
-    for index in (0..is_linked.len()).filter(|&index| !is_linked[index]) {
+    for index in (0..has_arrow.len()).filter(|&index| !has_arrow[index]) {
         match epic_of(index) {
             Some(epic) => by_epic.entry(epic).or_default().push(index),
             None => by_workspace.entry(nodes[index].key.workspace.clone()).or_default().push(index),
@@ -128,11 +128,11 @@ fn groups(
     }
     let of_epics = by_epic.into_iter().map(|(epic, mut members)| {
         members.sort_by_key(|&member| member != epic);
-        Group { heading: is_linked[epic].then(|| nodes[epic].title.clone()), nodes: members }
+        Group { heading: has_arrow[epic].then(|| nodes[epic].title.clone()), nodes: members }
     });
     let of_workspaces = by_workspace.into_iter().map(|(workspace, members)| {
         let is_led = nodes[members[0]].kind == NodeKind::Rest;
-        Group { heading: (!is_led).then(|| format!("No link and no epic, in {workspace}")), nodes: members }
+        Group { heading: (!is_led).then(|| format!("No arrow and no epic, in {workspace}")), nodes: members }
     });
     of_epics.chain(of_workspaces).collect()
 }

@@ -1,15 +1,15 @@
-//! Finds the tasks in a scope and the links between them, before any folding.
+//! Finds the tasks in a scope and the arrows between them, before any folding.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::{CriticalPath, GraphQuery, Link, Look, Scope};
+use super::{Arrow, CriticalPath, GraphQuery, Look, Scope};
 use crate::ids::{TaskId, TaskKey};
 use crate::task::cycles::Groups;
 use crate::task::listing::find;
 use crate::task::{Board, BoardTask, Kind, StateFilter, TaskQuery, critical_path};
 
-/// How many links a neighbourhood reaches in each direction.
+/// How many arrows a neighbourhood reaches in each direction.
 const NEIGHBOURHOOD_STEPS: usize = 3;
 const NAMED_CRITICAL_TASKS: usize = 30;
 
@@ -30,7 +30,7 @@ pub(super) struct Item<'a> {
 #[derive(Debug, Default)]
 pub(super) struct Selection<'a> {
     pub items: Vec<Item<'a>>,
-    pub links: Vec<Link>,
+    pub arrows: Vec<Arrow>,
     pub critical_paths: Vec<CriticalPath>,
     places: HashMap<TaskKey, usize>,
 }
@@ -49,11 +49,11 @@ impl<'a> Selection<'a> {
             let is_around = matches!(query.scope, Scope::Around(_));
             paths.push(critical_path(board, |task| is_around || in_scope[task.position()]));
         }
-        selection.add_links(boards, &query.scope, is_shown);
+        selection.add_arrows(boards, &query.scope, is_shown);
         let steps_by_family = selection.steps_by_family(&paths);
         selection.mark_critical(paths);
-        selection.mark_links();
-        selection.links.extend(steps_by_family);
+        selection.mark_arrows();
+        selection.arrows.extend(steps_by_family);
         if !query.search.trim().is_empty() {
             let search = TaskQuery { state: StateFilter::All, search: query.search.clone(), ..TaskQuery::default() };
             for task in find(boards, &search).0 {
@@ -88,10 +88,10 @@ impl<'a> Selection<'a> {
         }
     }
 
-    fn add_links(&mut self, boards: &'a [Arc<Board>], scope: &Scope, is_shown: impl Fn(BoardTask<'_>) -> bool) {
+    fn add_arrows(&mut self, boards: &'a [Arc<Board>], scope: &Scope, is_shown: impl Fn(BoardTask<'_>) -> bool) {
         let members: Vec<(usize, BoardTask<'a>)> =
             self.items.iter().enumerate().filter_map(|(place, item)| Some((place, item.task?))).collect();
-        let link = |from, to, is_across| Link { from, to, look: Look::Waiting, is_across };
+        let arrow = |from, to, is_across| Arrow { from, to, look: Look::Waiting, is_across };
         for (own, task) in members {
             let workspace = &task.board().workspace.name;
             for id in task.record().dependencies() {
@@ -110,32 +110,32 @@ impl<'a> Selection<'a> {
                         (self.add(key, None, None, false), id.is_external())
                     }
                 };
-                self.links.push(link(from, own, is_across));
+                self.arrows.push(arrow(from, own, is_across));
             }
             if matches!(scope, Scope::Epic(_)) {
                 for dependant in task.dependants().filter(|&dependant| is_shown(dependant)) {
                     let to = self.add(dependant.key(), Some(dependant), None, true);
                     if self.items[to].is_outside {
-                        self.links.push(link(own, to, false));
+                        self.arrows.push(arrow(own, to, false));
                     }
                 }
             }
         }
     }
 
-    /// Links for the steps of a path that are no dependency of the task's own, so that an arrow leads into each task.
-    fn steps_by_family(&mut self, paths: &[Vec<BoardTask<'a>>]) -> Vec<Link> {
-        let mut links = Vec::new();
+    /// Arrows for the steps of a path that are no dependency of the task's own, so that an arrow leads into each task.
+    fn steps_by_family(&mut self, paths: &[Vec<BoardTask<'a>>]) -> Vec<Arrow> {
+        let mut arrows = Vec::new();
         for step in paths.iter().flat_map(|path| path.windows(2)) {
             let (earlier, later) = (step[0], step[1]);
             let is_in_scope = |&place: &usize| !self.items[place].is_outside;
             let Some(to) = self.place(&later.key()).filter(is_in_scope) else { continue };
             if !later.record().depends_on(earlier.id()) {
                 let from = self.add(earlier.key(), Some(earlier), None, true);
-                links.push(Link { from, to, look: Look::Critical, is_across: false });
+                arrows.push(Arrow { from, to, look: Look::Critical, is_across: false });
             }
         }
-        links
+        arrows
     }
 
     fn mark_critical(&mut self, mut paths: Vec<Vec<BoardTask<'a>>>) {
@@ -152,18 +152,18 @@ impl<'a> Selection<'a> {
         }
     }
 
-    fn mark_links(&mut self) {
-        let groups = Groups::new(self.items.len(), self.links.iter().map(|link| (link.from, link.to)));
-        for link in &mut self.links {
-            let (from, to) = (&self.items[link.from], &self.items[link.to]);
-            let is_next_step = from.critical.is_some_and(|step| to.critical == Some(step + 1)) && !link.is_across;
-            if groups.is_cyclic(link.from, link.to) {
-                link.look = Look::Cycle;
-                self.items[link.to].in_cycle = true;
+    fn mark_arrows(&mut self) {
+        let groups = Groups::new(self.items.len(), self.arrows.iter().map(|arrow| (arrow.from, arrow.to)));
+        for arrow in &mut self.arrows {
+            let (from, to) = (&self.items[arrow.from], &self.items[arrow.to]);
+            let is_next_step = from.critical.is_some_and(|step| to.critical == Some(step + 1)) && !arrow.is_across;
+            if groups.is_cyclic(arrow.from, arrow.to) {
+                arrow.look = Look::Cycle;
+                self.items[arrow.to].in_cycle = true;
             } else if is_next_step {
-                link.look = Look::Critical;
+                arrow.look = Look::Critical;
             } else if from.task.is_some_and(BoardTask::is_finished) {
-                link.look = Look::Satisfied;
+                arrow.look = Look::Satisfied;
             }
         }
     }

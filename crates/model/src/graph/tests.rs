@@ -19,21 +19,21 @@ fn draw(tasks: Vec<Task>, query: &GraphQuery) -> Scene {
     scene(&boards, &Crew::new(&[]), &GraphQuery { scope, ..query.clone() })
 }
 
-/// Nodes as `ID`, with `+N` for what is folded in, `?` if missing and `~` if outside; links as `FROM>TO LOOK`.
+/// Nodes as `ID`, with `+N` for what is folded in, `?` if missing and `~` if outside; arrows as `FROM>TO LOOK`.
 #[track_caller]
-fn check(specs: &str, query: GraphQuery, nodes: &str, links: &[&str]) {
+fn check(specs: &str, query: GraphQuery, nodes: &str, arrows: &[&str]) {
     let scene = draw(tasks(specs), &query);
     let node = |node: &Node| {
         let hidden = node.hidden.filter(|&count| count > 0).map_or(String::new(), |count| format!("+{count}"));
         let marks = [(node.kind == NodeKind::Missing, "?"), (node.is_outside, "~")];
         format!("{}{hidden}{}", node.key.id, marks.map(|(is_so, mark)| if is_so { mark } else { "" }).concat())
     };
-    let link = |link: &Link| {
-        let across = if link.is_across { " across" } else { "" };
-        format!("{}>{} {}{across}", scene.nodes[link.from].key.id, scene.nodes[link.to].key.id, link.look)
+    let arrow = |arrow: &Arrow| {
+        let across = if arrow.is_across { " across" } else { "" };
+        format!("{}>{} {}{across}", scene.nodes[arrow.from].key.id, scene.nodes[arrow.to].key.id, arrow.look)
     };
     assert_eq!(scene.nodes.iter().map(node).collect::<Vec<_>>().join(" "), nodes);
-    assert_eq!(scene.links.iter().map(link).collect::<Vec<_>>(), links);
+    assert_eq!(scene.arrows.iter().map(arrow).collect::<Vec<_>>(), arrows);
 }
 
 #[test]
@@ -45,18 +45,18 @@ fn finished_work_is_hidden_unless_asked_for() {
 
 #[test]
 fn cycles_missing_targets_and_other_workspaces_are_drawn_as_such() {
-    let links = ["api-1>c waiting across", "a>b cycle", "b>a cycle", "gone>c waiting"];
-    check("a blocks>b, b blocks>a, c blocks>gone blocks>api-1", GraphQuery::default(), "api-1~ a b c gone?", &links);
+    let arrows = ["api-1>c waiting across", "a>b cycle", "b>a cycle", "gone>c waiting"];
+    check("a blocks>b, b blocks>a, c blocks>gone blocks>api-1", GraphQuery::default(), "api-1~ a b c gone?", &arrows);
 }
 
 #[test]
-fn a_folded_epic_takes_over_the_links_of_all_below_it() {
+fn a_folded_epic_takes_over_the_arrows_of_all_below_it() {
     let specs = "e, a parent-child>e, b parent-child>a blocks>a, x blocks>b blocks>a";
     check(specs, GraphQuery { folded: vec![key("e")], ..GraphQuery::default() }, "e+2 x", &["e>x critical"]);
 }
 
 #[test]
-fn an_epic_shows_what_it_is_linked_to_and_a_neighbourhood_three_steps() {
+fn an_epic_shows_what_it_has_arrow_to_and_a_neighbourhood_three_steps() {
     let specs = "a, b blocks>a, e, c parent-child>e blocks>b, d blocks>c, f blocks>d, g blocks>f, y blocks>b";
     let scoped = |scope| GraphQuery { scope, ..GraphQuery::default() };
     check(specs, scoped(Scope::Epic(key("e"))), "b~ c d~ e", &["b>c critical", "c>d waiting"]);
@@ -71,10 +71,10 @@ fn an_arrow_leads_into_each_task_of_a_critical_path_through_epics() {
     check(specs, second, "c d e~ f", &["c>d critical", "e>c critical", "e>f waiting"]);
 }
 
-/// Ten epics of fifty tasks, where each task waits for the one before it if `linked`.
-fn large(linked: bool) -> Vec<Task> {
+/// Ten epics of fifty tasks, where each task waits for the one before it if it `is_chained`.
+fn large(is_chained: bool) -> Vec<Task> {
     let member = |epic: usize, n: usize| {
-        let edge = if linked && n > 0 { format!("blocks>e{epic}.{}", n - 1) } else { String::new() };
+        let edge = if is_chained && n > 0 { format!("blocks>e{epic}.{}", n - 1) } else { String::new() };
         task(&format!("e{epic}.{n} parent-child>e{epic} {edge}"))
     };
     let epics = (0..10).map(|epic| Task { kind: Kind::Epic, ..task(&format!("e{epic}")) });
@@ -82,7 +82,7 @@ fn large(linked: bool) -> Vec<Task> {
 }
 
 #[test]
-fn tasks_with_no_link_stay_in_their_epic_until_it_is_unfolded_or_they_are_searched_for() {
+fn tasks_with_no_arrow_stay_in_their_epic_until_it_is_unfolded_or_they_are_searched_for() {
     let count = |query| draw(large(false), &query).nodes.len();
     assert_eq!(count(GraphQuery::default()), 10);
     assert_eq!(count(GraphQuery { unfolded: vec![key("e3")], ..GraphQuery::default() }), 60);
@@ -93,7 +93,7 @@ fn tasks_with_no_link_stay_in_their_epic_until_it_is_unfolded_or_they_are_search
 fn past_the_limit_epics_fold_and_the_critical_path_stays_open() {
     let scene = draw(large(true), &GraphQuery::default());
     assert_eq!((scene.nodes.len(), scene.legend.left_out), (260, 0));
-    assert_eq!(scene.links.iter().filter(|link| link.look == Look::Critical).count(), 49);
+    assert_eq!(scene.arrows.iter().filter(|arrow| arrow.look == Look::Critical).count(), 49);
 }
 
 proptest! {
@@ -105,9 +105,9 @@ proptest! {
         let in_scope = scene.nodes.iter().filter(|node| matches!(node.kind, NodeKind::Task { .. }) && !node.is_outside);
         prop_assert_eq!(in_scope.map(|node| 1 + node.hidden.unwrap_or(0)).sum::<usize>(), scene.legend.tasks);
         for index in 0..scene.nodes.len() {
-            let is_linked = scene.links.iter().any(|link| link.from == index || link.to == index);
+            let has_arrow = scene.arrows.iter().any(|arrow| arrow.from == index || arrow.to == index);
             let groups = scene.groups.iter().filter(|group| group.nodes.contains(&index)).count();
-            prop_assert_eq!(groups, usize::from(!is_linked));
+            prop_assert_eq!(groups, usize::from(!has_arrow));
         }
     }
 }

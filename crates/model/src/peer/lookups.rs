@@ -113,11 +113,11 @@ impl Observed {
     }
 
     pub fn task_of(&self, run: &Run) -> Option<BoardTask<'_>> {
-        self.linked_task(Some(&run.spec.workspace_folder), run.spec.task.as_str())
+        self.task_in_folder(Some(&run.spec.workspace_folder), run.spec.task.as_str())
     }
 
     /// A worker's log names a bead and no workspace. It is then the task with that id, if there is only one.
-    pub fn linked_task(&self, workspace_folder: Option<&str>, bead: &str) -> Option<BoardTask<'_>> {
+    pub fn task_in_folder(&self, workspace_folder: Option<&str>, bead: &str) -> Option<BoardTask<'_>> {
         let boards = self.boards.iter().filter(|board| workspace_folder.is_none_or(|own| board.workspace.path == own));
         let mut found = boards.filter_map(|board| board.get(bead));
         found.next().filter(|_| found.next().is_none())

@@ -305,7 +305,7 @@ pub enum GroupBy {
 }
 
 impl GroupBy {
-    pub fn goes_by_links(self) -> bool {
+    pub fn goes_by_associations(self) -> bool {
         matches!(self, Self::Worker | Self::Bead | Self::Epic)
     }
 

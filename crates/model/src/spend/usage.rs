@@ -32,7 +32,7 @@ pub struct Owner {
     pub conversation: Option<ConversationId>,
     pub folder: Option<String>,
     pub sidechain: bool,
-    /// By a worker's log, or else by the link that held at the time.
+    /// By a worker's log, or else by the association that held at the time.
     pub worker: Option<String>,
     pub bead: Option<TaskId>,
     pub workspace_folder: Option<String>,

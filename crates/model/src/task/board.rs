@@ -8,8 +8,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::downstream::{self, Downstream};
+use super::edge_index::EdgeIndex;
 use super::family::{Family, Progress};
-use super::links::Links;
 use super::state::Circumstances;
 use super::{Ask, BdSeries, Score, Scoring, Status, Task, TaskState, holds, score};
 use crate::ids::{TaskId, TaskKey};
@@ -31,7 +31,7 @@ pub struct TaskSet {
 pub struct Board {
     pub workspace: Workspace,
     set: Arc<TaskSet>,
-    links: Arc<Links>,
+    index: Arc<EdgeIndex>,
     evaluations: Vec<Evaluation>,
     active: Vec<usize>,
     scoring: Scoring,
@@ -66,13 +66,13 @@ impl<'de> Deserialize<'de> for Board {
 
 impl Board {
     pub fn new(workspace: Workspace, set: Arc<TaskSet>, scoring: &Scoring, now: Timestamp) -> Self {
-        Self::linked(Arc::new(Links::new(&set.tasks)), workspace, set, scoring, now)
+        Self::indexed(Arc::new(EdgeIndex::new(&set.tasks)), workspace, set, scoring, now)
     }
 
     /// Like [`Self::new`], and quicker if `set` is this board's own.
     pub fn renewed(&self, workspace: Workspace, set: Arc<TaskSet>, scoring: &Scoring, now: Timestamp) -> Self {
         if Arc::ptr_eq(&set, &self.set) {
-            Self::linked(self.links.clone(), workspace, set, scoring, now)
+            Self::indexed(self.index.clone(), workspace, set, scoring, now)
         } else {
             Self::new(workspace, set, scoring, now)
         }
@@ -84,22 +84,28 @@ impl Board {
         for task in ids.iter().filter_map(|id| self.get(id.as_str())) {
             Arc::make_mut(&mut set.tasks[task.position]).status = Status::Closed;
         }
-        Self::linked(self.links.clone(), self.workspace.clone(), Arc::new(set), &Scoring::default(), self.valid.start)
+        Self::indexed(self.index.clone(), self.workspace.clone(), Arc::new(set), &Scoring::default(), self.valid.start)
     }
 
-    fn linked(links: Arc<Links>, workspace: Workspace, set: Arc<TaskSet>, scoring: &Scoring, now: Timestamp) -> Self {
+    fn indexed(
+        index: Arc<EdgeIndex>,
+        workspace: Workspace,
+        set: Arc<TaskSet>,
+        scoring: &Scoring,
+        now: Timestamp,
+    ) -> Self {
         let tasks = &set.tasks;
         let tracker = workspace.tracker;
         let wakes_by_itself = tracker == Tracker::Bd && set.bd == BdSeries::Current;
         let mut valid = now..Timestamp::MAX;
         let evaluation = |(position, mut blocked_by): (usize, Vec<TaskId>)| {
             let task = &tasks[position];
-            let parents = (tracker == Tracker::Bd).then(|| links.parents(position, task));
+            let parents = (tracker == Tracker::Bd).then(|| index.parents(position, task));
             let deferring_parents = parents.into_iter().flatten().map(|parent| &tasks[parent]);
             let deferrals = deferring_parents.chain([task]).filter_map(|task| task.defer_until);
             let deferred_until = deferrals.max().filter(|&until| until > now && !task.is_finished());
             let waiting = |&&other: &&usize| other != position && !tasks[other].is_finished();
-            let blocks = if task.is_finished() { 0 } else { links.dependants(position).iter().filter(waiting).count() };
+            let blocks = if task.is_finished() { 0 } else { index.dependants(position).iter().filter(waiting).count() };
             if task.is_finished() {
                 blocked_by.clear();
             }
@@ -110,13 +116,13 @@ impl Board {
             Evaluation { state, blocked_by, deferred_until, blocks, score: scoring.score(task, blocks, now) }
         };
         let evaluations: Vec<Evaluation> =
-            holds::holds(&set, &links, tracker).into_iter().enumerate().map(evaluation).collect();
+            holds::holds(&set, &index, tracker).into_iter().enumerate().map(evaluation).collect();
         let active = (0..tasks.len()).filter(|&task| evaluations[task].state == TaskState::Active).collect();
         Self {
             workspace,
             scoring: scoring.clone(),
             set,
-            links,
+            index,
             evaluations,
             active,
             valid,
@@ -145,7 +151,7 @@ impl Board {
             let is_there = |position: usize| {
                 earlier.set.tasks.get(position).is_some_and(|was| std::ptr::eq(&**was, task.record()))
             };
-            !is_there(task.position) && !earlier.links.position(task.id().as_str()).is_some_and(is_there)
+            !is_there(task.position) && !earlier.index.position(task.id().as_str()).is_some_and(is_there)
         })
     }
 
@@ -155,7 +161,7 @@ impl Board {
     }
 
     pub fn get(&self, id: &str) -> Option<BoardTask<'_>> {
-        self.visible(self.links.position(id)?)
+        self.visible(self.index.position(id)?)
     }
 
     /// The task that a person means: a card's id may be typed without its marks, while only one fits.
@@ -168,7 +174,7 @@ impl Board {
 
     /// Whether the store has this id, even as a deleted task.
     pub fn has_record(&self, id: &str) -> bool {
-        self.links.position(id).is_some()
+        self.index.position(id).is_some()
     }
 
     /// Every task but the deleted ones, each after its parent.
@@ -186,11 +192,11 @@ impl Board {
     }
 
     fn family(&self) -> &Family {
-        self.family.get_or_init(|| Family::of(self, self.links.first_parents().to_vec()))
+        self.family.get_or_init(|| Family::of(self, self.index.first_parents().to_vec()))
     }
 
     pub(crate) fn visible(&self, position: usize) -> Option<BoardTask<'_>> {
-        (!self.links.is_deleted(position)).then_some(BoardTask { board: self, position })
+        (!self.index.is_deleted(position)).then_some(BoardTask { board: self, position })
     }
 }
 
@@ -248,7 +254,7 @@ impl<'a> BoardTask<'a> {
 
     /// The tasks that have a blocking edge to it, finished or not.
     pub fn dependants(self) -> impl Iterator<Item = Self> {
-        self.board.at_each(self.board.links.dependants(self.position))
+        self.board.at_each(self.board.index.dependants(self.position))
     }
 
     /// Its first parent. Where parents form a loop one of them has none, so going up always ends.

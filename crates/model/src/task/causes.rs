@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Ask, BoardTask, TaskLink, TaskState};
+use super::{Ask, BoardTask, RelatedTask, TaskState};
 use crate::ids::TaskId;
 use crate::worker::Crew;
 
@@ -51,7 +51,7 @@ pub struct Cause {
 #[serde(rename_all = "snake_case")]
 pub enum Root {
     /// A task that is under way or that nothing else holds, or a target that is not in the store.
-    Task(TaskLink),
+    Task(RelatedTask),
     Decision {
         id: TaskId,
         question: String,
@@ -73,7 +73,7 @@ pub fn causes(task: BoardTask<'_>, crew: &Crew<'_>) -> Vec<Cause> {
                     named.insert(task.id()).then(|| Root::Cycle(task.id().clone()))
                 }
                 Hold::Blocker(next) if next.blocked_by().is_empty() || next.state() == TaskState::Active => {
-                    named.insert(next.id()).then(|| Root::Task(TaskLink::to(next, crew)))
+                    named.insert(next.id()).then(|| Root::Task(RelatedTask::to(next, crew)))
                 }
                 Hold::Blocker(next) | Hold::Parent(next) => {
                     came_from.entry(next.id()).or_insert_with(|| {
@@ -85,7 +85,7 @@ pub fn causes(task: BoardTask<'_>, crew: &Crew<'_>) -> Vec<Cause> {
                 Hold::Decision(open) => {
                     Some(Root::Decision { id: open.id.clone(), question: open.asked.question.clone() })
                 }
-                Hold::Absent(id) => named.insert(id).then(|| Root::Task(TaskLink::to_id(task.board(), id, crew))),
+                Hold::Absent(id) => named.insert(id).then(|| Root::Task(RelatedTask::to_id(task.board(), id, crew))),
             };
             roots.extend(root.map(|root| (held.id(), root)));
         }
@@ -145,8 +145,8 @@ mod tests {
     fn check(tasks: Vec<Task>, expected: &[&str]) {
         let describe = |cause: &Cause| {
             let root = match &cause.root {
-                Root::Task(TaskLink { id, found: None }) => format!("{id} (absent)"),
-                Root::Task(TaskLink { id, found: Some(found) }) => match &found.on_it {
+                Root::Task(RelatedTask { id, found: None }) => format!("{id} (absent)"),
+                Root::Task(RelatedTask { id, found: Some(found) }) => match &found.on_it {
                     Some(on_it) => format!("{id} ({})", on_it.name),
                     None => id.to_string(),
                 },

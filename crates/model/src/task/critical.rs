@@ -65,7 +65,7 @@ mod tests {
     }
 
     #[test]
-    fn finished_work_and_parent_links_are_not_part_of_it() {
+    fn finished_work_and_parent_edges_are_not_part_of_it() {
         check("a closed, b blocks>a, c blocks>b", &["b", "c"]);
         check("a, b parent-child>a, c parent-child>b related>a", &[]);
     }

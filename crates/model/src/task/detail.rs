@@ -52,9 +52,9 @@ impl TaskRecord {
 /// The tasks around one. In each list the unfinished come first.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Related {
-    pub dependencies: Vec<TaskLink>,
-    pub dependents: Vec<TaskLink>,
-    pub children: Vec<TaskLink>,
+    pub dependencies: Vec<RelatedTask>,
+    pub dependents: Vec<RelatedTask>,
+    pub children: Vec<RelatedTask>,
     pub why_blocked: Vec<Cause>,
 }
 
@@ -62,26 +62,27 @@ impl Related {
     /// Each list holds at most `limit`.
     pub fn to(task: BoardTask<'_>, crew: &Crew<'_>, limit: usize) -> Self {
         let board = task.board();
-        let links = |mut ids: Vec<&TaskId>| {
+        let related = |mut ids: Vec<&TaskId>| {
             // Length first, so that `.2` comes before `.10`.
             ids.sort_by_cached_key(|&id| {
                 (board.get(id.as_str()).is_some_and(BoardTask::is_finished), id.as_str().len(), id)
             });
             ids.dedup();
-            ids.into_iter().take(limit).map(|id| TaskLink::to_id(board, id, crew)).collect()
+            ids.into_iter().take(limit).map(|id| RelatedTask::to_id(board, id, crew)).collect()
         };
         Self {
-            dependencies: links(task.record().dependencies().collect()),
-            dependents: links(task.dependants().map(BoardTask::id).collect()),
-            children: links(task.children().map(BoardTask::id).collect()),
+            dependencies: related(task.record().dependencies().collect()),
+            dependents: related(task.dependants().map(BoardTask::id).collect()),
+            children: related(task.children().map(BoardTask::id).collect()),
             why_blocked: causes(task, crew),
         }
     }
 }
 
-/// Another task, as one that is linked to it shows it.
+/// Another task, as one that is related to it shows it.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-pub struct TaskLink {
+#[schemars(rename = "TaskLink")]
+pub struct RelatedTask {
     pub id: TaskId,
     /// `None` if the store has no such task.
     pub found: Option<Found>,
@@ -94,7 +95,7 @@ pub struct Found {
     pub on_it: Option<OnIt>,
 }
 
-impl TaskLink {
+impl RelatedTask {
     pub fn to(task: BoardTask<'_>, crew: &Crew<'_>) -> Self {
         let found = Found { title: task.record().title.clone(), state: task.state(), on_it: crew.on(task) };
         Self { id: task.id().clone(), found: Some(found) }

@@ -1,4 +1,4 @@
-//! Parent links as a forest, with progress rolled up it.
+//! Parent edges as a forest, with progress rolled up it.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -4,7 +4,7 @@
 
 use std::collections::VecDeque;
 
-use super::links::Links;
+use super::edge_index::EdgeIndex;
 use super::{BdSeries, Edge, EdgeKind, Gate, Status, Task, TaskSet};
 use crate::ids::TaskId;
 use crate::workspace::Tracker;
@@ -13,11 +13,11 @@ use crate::workspace::Tracker;
 pub(super) const BR_GENERATIONS: usize = 50;
 
 /// For each task, the ids that hold it: blockers first, then decisions, then parents that are themselves held.
-pub(super) fn holds(set: &TaskSet, links: &Links, tracker: Tracker) -> Vec<Vec<TaskId>> {
-    let rule = Rule { set, links, tracker };
+pub(super) fn holds(set: &TaskSet, index: &EdgeIndex, tracker: Tracker) -> Vec<Vec<TaskId>> {
+    let rule = Rule { set, index, tracker };
     let mut holds: Vec<Vec<TaskId>> = (0..set.tasks.len()).map(|task| rule.blockers(task)).collect();
     for decision in set.asks.iter().filter(|ask| ask.holds_its_task()) {
-        if let Some(task) = links.position(decision.task.as_str()).filter(|&task| !set.tasks[task].is_finished()) {
+        if let Some(task) = index.position(decision.task.as_str()).filter(|&task| !set.tasks[task].is_finished()) {
             holds[task].push(decision.id.clone());
         }
     }
@@ -30,7 +30,7 @@ pub(super) fn holds(set: &TaskSet, links: &Links, tracker: Tracker) -> Vec<Vec<T
         (0..holds.len()).filter(|&task| !holds[task].is_empty()).map(|task| (task, 0)).collect();
     while let Some((parent, generation)) = held.pop_front().filter(|&(_, generation)| generation < generations) {
         let parent_id = &set.tasks[parent].id;
-        for &child in links.children(parent).iter().filter(|&&child| rule.can_be_held(&set.tasks[child])) {
+        for &child in index.children(parent).iter().filter(|&&child| rule.can_be_held(&set.tasks[child])) {
             if holds[child].is_empty() {
                 held.push_back((child, generation + 1));
             }
@@ -54,7 +54,7 @@ fn bd_is_active(task: &Task) -> bool {
 
 struct Rule<'a> {
     set: &'a TaskSet,
-    links: &'a Links,
+    index: &'a EdgeIndex,
     tracker: Tracker,
 }
 
@@ -74,7 +74,7 @@ impl Rule<'_> {
         if !self.can_be_held(task) {
             return Vec::new();
         }
-        let holding = self.links.edges(position, task).filter(|&(edge, target)| self.edge_holds(edge, target));
+        let holding = self.index.edges(position, task).filter(|&(edge, target)| self.edge_holds(edge, target));
         let mut blockers: Vec<TaskId> = holding.map(|(edge, _)| edge.target.clone()).collect();
         blockers.sort_unstable();
         blockers.dedup();
@@ -101,7 +101,7 @@ impl Rule<'_> {
             return true;
         }
         let gate = edge.gate.unwrap_or(if is_current { Gate::AllChildren } else { Gate::AnyChild });
-        let children = || self.links.children(target).iter().map(|&child| &*self.set.tasks[child]);
+        let children = || self.index.children(target).iter().map(|&child| &*self.set.tasks[child]);
         let released = gate == Gate::AnyChild && children().any(|child| child.status == Status::Closed);
         !released && children().any(bd_is_active)
     }

@@ -232,7 +232,7 @@ open_words! {
 }
 
 impl EdgeKind {
-    /// Whether the edge orders two tasks. A parent link only groups them.
+    /// Whether the edge orders two tasks. A parent edge only groups them.
     pub fn is_blocking(&self) -> bool {
         matches!(self, Self::Blocks | Self::ConditionalBlocks | Self::WaitsFor)
     }

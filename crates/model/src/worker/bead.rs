@@ -29,7 +29,7 @@ pub enum BeadSource {
     Branch,
 }
 
-pub(super) struct BeadLink<'a> {
+pub(super) struct BeadMatch<'a> {
     pub bead: TaskId,
     pub task: Option<BoardTask<'a>>,
     pub source: BeadSource,
@@ -70,29 +70,34 @@ fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
 }
 
 impl<'a> Clues<'a> {
-    /// The weightiest link to an unfinished task. Failing that, the weightiest to a finished one.
-    pub fn link(self) -> Option<BeadLink<'a>> {
+    /// The weightiest match to an unfinished task. Failing that, the weightiest to a finished one.
+    pub fn best_match(self) -> Option<BeadMatch<'a>> {
         let correction = self.standing_correction();
         let corrected = match correction.map(|correction| (correction, &correction.task)) {
             Some((_, None)) => return None,
-            Some((correction, Some(key))) => Some(BeadLink {
+            Some((correction, Some(key))) => Some(BeadMatch {
                 task: locate(self.boards, &key.id, Some(&key.workspace)),
-                ..self.exact(&key.id, BeadSource::Correction, "A person linked it to this bead", Some(correction.since))
+                ..self.exact(
+                    &key.id,
+                    BeadSource::Correction,
+                    "A person associated it with this bead",
+                    Some(correction.since),
+                )
             }),
             None => None,
         };
-        let overruled = |link: &BeadLink<'_>| match link.source {
+        let overruled = |found: &BeadMatch<'_>| match found.source {
             BeadSource::Correction => false,
-            BeadSource::Claim => correction.is_some() || self.has_lapsed(link),
-            BeadSource::Launch => self.correction.is_some() || self.has_lapsed(link),
-            _ => correction.is_some_and(|made| made.instead_of.as_ref() == Some(&link.bead)),
+            BeadSource::Claim => correction.is_some() || self.has_lapsed(found),
+            BeadSource::Launch => self.correction.is_some() || self.has_lapsed(found),
+            _ => correction.is_some_and(|made| made.instead_of.as_ref() == Some(&found.bead)),
         };
-        let is_finished = |link: &BeadLink<'_>| link.task.is_some_and(BoardTask::is_finished);
+        let is_finished = |found: &BeadMatch<'_>| found.task.is_some_and(BoardTask::is_finished);
         let all = [corrected, self.stated(), self.claimed(), self.launched(), self.left(), self.assigned()];
         let (finished, unfinished): (Vec<_>, Vec<_>) =
-            all.into_iter().flatten().filter(|link| !overruled(link)).partition(is_finished);
-        let unfinished = unfinished.into_iter().next().or_else(|| self.by_branch().filter(|link| !overruled(link)));
-        unfinished.or_else(|| finished.into_iter().find(|link| self.outlasts_its_task(link)))
+            all.into_iter().flatten().filter(|found| !overruled(found)).partition(is_finished);
+        let unfinished = unfinished.into_iter().next().or_else(|| self.by_branch().filter(|found| !overruled(found)));
+        unfinished.or_else(|| finished.into_iter().find(|found| self.outlasts_its_task(found)))
     }
 
     pub fn standing_correction(self) -> Option<&'a Correction> {
@@ -104,26 +109,26 @@ impl<'a> Clues<'a> {
     }
 
     /// Whether the task of a claim or a launch has since been released, handed in or handed to another.
-    fn has_lapsed(self, link: &BeadLink<'_>) -> bool {
-        let Some(task) = link.task.filter(|task| !task.is_finished()) else { return false };
+    fn has_lapsed(self, found: &BeadMatch<'_>) -> bool {
+        let Some(task) = found.task.filter(|task| !task.is_finished()) else { return false };
         let has_changed =
-            link.since.is_some_and(|since| task.record().updated_at > since.checked_add(RELEASE_SLACK).ok());
-        let is_its_holding = |holding: &&&Holding| holding.bead == link.bead && holding.since >= link.since;
+            found.since.is_some_and(|since| task.record().updated_at > since.checked_add(RELEASE_SLACK).ok());
+        let is_its_holding = |holding: &&&Holding| holding.bead == found.bead && holding.since >= found.since;
         (task.state() != TaskState::Active && (has_changed || task.state() == TaskState::Review))
             || self.holdings.iter().find(is_its_holding).is_some_and(|holding| holding.is_over(self.boards))
     }
 
     /// Once it has claimed anything itself, its claims speak for it.
-    fn launched(self) -> Option<BeadLink<'a>> {
+    fn launched(self) -> Option<BeadMatch<'a>> {
         let process = self.pane?.agent().filter(|_| self.claims().is_empty())?;
         let reason = "It was launched on this bead";
         Some(self.exact(process.bead_argument.as_ref()?, BeadSource::Launch, reason, process.started_at))
     }
 
-    fn exact(self, bead: &TaskId, source: BeadSource, reason: &str, since: Option<Timestamp>) -> BeadLink<'a> {
+    fn exact(self, bead: &TaskId, source: BeadSource, reason: &str, since: Option<Timestamp>) -> BeadMatch<'a> {
         let task = locate(self.boards, bead, self.workspace);
         let bead = task.map_or(bead, BoardTask::id).clone();
-        BeadLink { bead, task, source, evidence: Exact.because(reason), since }
+        BeadMatch { bead, task, source, evidence: Exact.because(reason), since }
     }
 
     fn stands(self, correction: &Correction) -> bool {
@@ -135,41 +140,41 @@ impl<'a> Clues<'a> {
     }
 
     /// A tag or a status file says what is so now. The rest say what was so once, which holds only for work in hand.
-    fn outlasts_its_task(self, link: &BeadLink<'_>) -> bool {
-        let closed_at = link.task.and_then(|task| task.record().closed_at.or(task.record().updated_at));
+    fn outlasts_its_task(self, found: &BeadMatch<'_>) -> bool {
+        let closed_at = found.task.and_then(|task| task.record().closed_at.or(task.record().updated_at));
         let began_before = self.verdict.since.zip(closed_at).is_none_or(|(since, closed_at)| since <= closed_at);
-        matches!(link.source, BeadSource::Tag | BeadSource::StatusFile)
+        matches!(found.source, BeadSource::Tag | BeadSource::StatusFile)
             || (self.verdict.state == WorkerState::Working && began_before)
     }
 
-    fn stated(self) -> Option<BeadLink<'a>> {
+    fn stated(self) -> Option<BeadMatch<'a>> {
         let tag = self.pane.and_then(|pane| pane.bead_tag.as_ref());
         tag.map(|bead| self.exact(bead, BeadSource::Tag, "Its pane is tagged with this bead", None)).or_else(|| {
             Some(self.exact(self.file?.bead.as_ref()?, BeadSource::StatusFile, "Its status file names this bead", None))
         })
     }
 
-    fn claimed(self) -> Option<BeadLink<'a>> {
+    fn claimed(self) -> Option<BeadMatch<'a>> {
         let conversation = self.pane?.agent()?.conversation.as_ref()?;
         let claim = conversation.open_claim()?;
-        let link =
+        let found =
             self.exact(&claim.bead, BeadSource::Claim, "It ran the command that claims this bead", Some(claim.at));
         let evidence = match conversation.evidence.certainty {
-            Exact => link.evidence,
+            Exact => found.evidence,
             doubt => doubt.because("Claimed in the conversation that seems to be this worker's"),
         };
-        Some(BeadLink { evidence, ..link })
+        Some(BeadMatch { evidence, ..found })
     }
 
     /// A dead worker has no conversation left to say so.
-    fn left(self) -> Option<BeadLink<'a>> {
+    fn left(self) -> Option<BeadMatch<'a>> {
         let held = self.holdings.iter().filter(|_| self.verdict.state == WorkerState::Dead);
         let (task, held) =
             held.filter_map(|held| Some((held.task(self.boards)?, held))).max_by_key(|(_, held)| held.since)?;
         Some(guess(task, held.source, Inferred.because("It was on this bead when it died")))
     }
 
-    fn assigned(self) -> Option<BeadLink<'a>> {
+    fn assigned(self) -> Option<BeadMatch<'a>> {
         let tasks = self.assigned.0.get(self.name)?;
         let latest = *tasks.iter().max_by_key(|task| task.record().updated_at)?;
         let evidence = match tasks.len() {
@@ -181,7 +186,7 @@ impl<'a> Clues<'a> {
     }
 
     /// Only a task in progress, since a branch stays checked out long after its work.
-    fn by_branch(self) -> Option<BeadLink<'a>> {
+    fn by_branch(self) -> Option<BeadMatch<'a>> {
         let branch = self.pane?.branch.as_ref()?;
         let board = self.boards.iter().find(|board| Some(&board.workspace.name) == self.workspace)?;
         let named = board.active().filter(|task| names(branch, task.id().as_str()));
@@ -193,8 +198,8 @@ impl<'a> Clues<'a> {
 /// The trackers keep whole seconds, so a task can seem to have changed just after a claim that it has yet to show.
 const RELEASE_SLACK: jiff::SignedDuration = jiff::SignedDuration::from_secs(2);
 
-fn guess(task: BoardTask<'_>, source: BeadSource, evidence: Evidence) -> BeadLink<'_> {
-    BeadLink { bead: task.id().clone(), task: Some(task), source, evidence, since: None }
+fn guess(task: BoardTask<'_>, source: BeadSource, evidence: Evidence) -> BeadMatch<'_> {
+    BeadMatch { bead: task.id().clone(), task: Some(task), source, evidence, since: None }
 }
 
 /// Whether a branch's name holds this id and not a longer one. Some tools write its dots as underscores.

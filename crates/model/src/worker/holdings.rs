@@ -79,12 +79,12 @@ pub fn holdings(
     for worker in live().filter(|worker| worker.run.is_none()) {
         let is_sure = worker.bead_evidence.as_ref().is_some_and(|evidence| evidence.certainty != Certainty::Ambiguous);
         let source = worker.bead_source.filter(|&source| is_sure && source != BeadSource::Branch);
-        let linked = worker.task(boards).zip(source).map(|(task, source)| (task, source, worker.bead_since));
+        let associated = worker.task(boards).zip(source).map(|(task, source)| (task, source, worker.bead_since));
         let claims = worker.pane_among(panes).and_then(|pane| pane.agent()?.conversation.as_ref()).into_iter();
         let claimed = claims.flat_map(|own| &own.claims).filter(|claim| !claim.was_given_up).filter_map(|claim| {
             Some((locate(boards, &claim.bead, worker.workspace.as_ref())?, BeadSource::Claim, Some(claim.at)))
         });
-        for (task, source, since) in claimed.chain(linked).filter(|(task, ..)| task.state() == TaskState::Active) {
+        for (task, source, since) in claimed.chain(associated).filter(|(task, ..)| task.state() == TaskState::Active) {
             let taken = Holding {
                 worker_id: worker.id.clone(),
                 worker: worker.name.clone(),

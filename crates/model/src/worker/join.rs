@@ -162,9 +162,9 @@ impl<'a> Sighting<'a> {
             boards,
             assigned,
         };
-        let link = clues.link();
-        let unlinked_since = clues.standing_correction().filter(|made| made.task.is_none()).map(|made| made.since);
-        let task = link.as_ref().and_then(|link| link.task);
+        let matched = clues.best_match();
+        let unassociated_since = clues.standing_correction().filter(|made| made.task.is_none()).map(|made| made.since);
+        let task = matched.as_ref().and_then(|matched| matched.task);
         let seen = pane.and_then(|pane| pane.screen.as_ref());
         let paused_file = file.filter(|file| file.status == StatusWord::Paused);
         let exited =
@@ -188,12 +188,12 @@ impl<'a> Sighting<'a> {
             limit_ends_at: seen.filter(|_| verdict.state == WorkerState::Limited).and_then(|seen| seen.limit_ends_at),
             paused_at: pause.map(|pause| pause.at).or_else(|| paused_file?.paused_at),
             tool: conversation.filter(|_| verdict.state.is_busy()).and_then(|own| own.running.last().cloned()),
-            bead: link.as_ref().map(|link| link.bead.clone()),
+            bead: matched.as_ref().map(|matched| matched.bead.clone()),
             bead_title: task.map(|task| task.record().title.clone()),
             bead_workspace: task.map(|task| task.board().workspace.name.clone()),
-            bead_source: link.as_ref().map(|link| link.source),
-            bead_since: link.as_ref().map_or(unlinked_since, |link| link.since),
-            bead_evidence: link.map(|link| link.evidence),
+            bead_source: matched.as_ref().map(|matched| matched.source),
+            bead_since: matched.as_ref().map_or(unassociated_since, |matched| matched.since),
+            bead_evidence: matched.map(|matched| matched.evidence),
             workspace: workspace.cloned(),
             folder: folders.into_iter().flatten().next().map(|folder| folder.display().to_string()),
             pane: pane.map(|pane| pane.id.target()),

@@ -1,5 +1,6 @@
 //! Workers: what was observed of them, and the rules that turn that into one row each.
 
+mod associations;
 mod bead;
 pub mod claims;
 mod closeup;
@@ -7,7 +8,6 @@ mod conversation;
 mod crew;
 mod holdings;
 mod join;
-mod links;
 mod notes;
 mod observed;
 pub mod pairing;
@@ -25,13 +25,13 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use associations::{AssociatedBead, Association, associations};
 pub use bead::{BeadSource, locate};
 pub use closeup::{Closeup, CloseupChange, Colour, Effects, Line, Style, Usage};
 pub use conversation::{Candidate, Claim, Conversation, Request, ToolCall};
 pub use crew::{Crew, OnIt};
 pub use holdings::{Holding, Lost, holdings};
 pub use join::{Surroundings, join, status_file_of};
-pub use links::{Link, LinkedBead, links};
 pub use notes::{Correction, Note, Pause};
 pub use observed::{
     AgentProcess, Fleet, Liveness, Occupant, Pane, PaneId, SeenScreen, SelfReport, ServerEnd, StatusFile, StatusWord,

@@ -27,6 +27,6 @@ pub struct Correction {
     /// What the worker's pane or status file named at the time.
     pub instead_of: Option<TaskId>,
     pub made_at: Timestamp,
-    /// The start of the link that it corrects.
+    /// The start of the association that it corrects.
     pub since: Timestamp,
 }

@@ -30,7 +30,7 @@ pub struct History {
 }
 
 impl History {
-    /// Time goes to the link that a worker has, so it must be written before that changes.
+    /// Time goes to the association that a worker has, so it must be written before that changes.
     pub async fn write_times(&mut self, store: &Store) -> Result<(), StoreError> {
         self.written_at = Some(Instant::now());
         store.add_times(&self.unwritten).await?;

@@ -1,4 +1,4 @@
-//! Writes down in `forge.db` what the node has seen: the feed, the workers' links and holdings, and their losses.
+//! Writes down in `forge.db` what the node has seen: the feed, the workers' associations and holdings, and their losses.
 
 mod history;
 mod losses;
@@ -11,7 +11,7 @@ use forge_host::source;
 use forge_model::Timestamp;
 use forge_model::activity::{Entry, Kind};
 use forge_model::peer::{Observed, Recorded};
-use forge_model::worker::{self, Holding, Link};
+use forge_model::worker::{self, Association, Holding};
 use forge_store::{Generation, Store, StoreError};
 use tokio::time::Instant;
 
@@ -25,7 +25,7 @@ use losses::Losses;
 const POLL: Duration = Duration::from_secs(1);
 /// Forty agents work all the time. Their news is written at most this often.
 const PAUSE: Duration = Duration::from_millis(100);
-/// The feed is trimmed this often, and the links are noted as still holding.
+/// The feed is trimmed this often, and the associations are noted as still holding.
 const TRIM_PAUSE: Duration = Duration::from_mins(1);
 /// How long a lost worker stays in the inbox.
 const NEWS_LIFE: Duration = Duration::from_hours(24);
@@ -38,7 +38,7 @@ pub struct Recorder {
     context: Context,
     store: Store,
     tmux_server: String,
-    /// One process at a time keeps a tmux server's links. Another may see other workspaces, and would undo them.
+    /// One process at a time keeps a tmux server's associations. Another may see other workspaces, and would undo them.
     turn: Option<Lock>,
     /// Since when another process has had the turn.
     second_since: Option<Instant>,
@@ -46,7 +46,7 @@ pub struct Recorder {
     recorded: Recorded,
     feed_length: Option<usize>,
     /// These two are as they were last written.
-    links: Option<Vec<Link>>,
+    associations: Option<Vec<Association>>,
     holdings: Option<Arc<[Holding]>>,
     /// Entries wait here while the database cannot be written.
     unwritten: Vec<Entry>,
@@ -85,7 +85,7 @@ impl Recorder {
             generation: Generation::default(),
             recorded: Recorded::default(),
             feed_length: None,
-            links: None,
+            associations: None,
             holdings: None,
             unwritten: Vec::new(),
             trimmed_at: None,
@@ -114,7 +114,7 @@ impl Recorder {
             self.read_back(true).await?;
             self.publish();
             self.generation = generation;
-            self.links = None;
+            self.associations = None;
             self.holdings = None;
             self.history = History::default();
         }
@@ -135,7 +135,7 @@ impl Recorder {
             if self.context.is_a_server() {
                 has_new_losses = self.losses.note(&self.store, &self.tmux_server, &snapshot, now).await?;
             }
-            self.write_links(&snapshot, now, is_time_to_trim).await?;
+            self.write_associations(&snapshot, now, is_time_to_trim).await?;
             self.history.observe(&self.store, &snapshot).await?;
         }
         self.read_back(must_read || has_new_losses).await
@@ -187,21 +187,29 @@ impl Recorder {
         Ok(())
     }
 
-    async fn write_links(&mut self, observed: &Observed, now: Timestamp, even_so: bool) -> Result<(), StoreError> {
-        let links = worker::links(&observed.workers, &observed.fleet.panes, &observed.boards);
-        if !even_so && self.links.as_ref() == Some(&links) {
+    async fn write_associations(
+        &mut self,
+        observed: &Observed,
+        now: Timestamp,
+        even_so: bool,
+    ) -> Result<(), StoreError> {
+        let associations = worker::associations(&observed.workers, &observed.fleet.panes, &observed.boards);
+        if !even_so && self.associations.as_ref() == Some(&associations) {
             return Ok(());
         }
-        let is_needed =
-            |link: &&Link| link.until.is_none() || self.links.as_ref().is_none_or(|known| !known.contains(link));
-        let needed: Vec<Link> = links.iter().filter(is_needed).cloned().collect();
+        let is_needed = |association: &&Association| {
+            association.until.is_none() || self.associations.as_ref().is_none_or(|known| !known.contains(association))
+        };
+        let needed: Vec<Association> = associations.iter().filter(is_needed).cloned().collect();
         self.history.write_times(&self.store).await?;
-        self.store.record_links(&self.tmux_server, &needed, now).await?;
+        self.store.record_associations(&self.tmux_server, &needed, now).await?;
         // A status file's name can be a new worker's later, and that must not start out paused.
-        for gone in self.links.iter().flatten().filter(|link| observed.worker(&link.worker_id).is_none()) {
+        for gone in
+            self.associations.iter().flatten().filter(|association| observed.worker(&association.worker_id).is_none())
+        {
             self.store.forget_note(&gone.worker_id).await?;
         }
-        self.links = Some(links);
+        self.associations = Some(associations);
         Ok(())
     }
 }

@@ -61,5 +61,5 @@ impl source::Source for NotesSource {
 }
 
 pub fn database_warning(cause: StoreError) -> Warning {
-    Warning::new(Source::Workers, format!("Activity, links and pauses are not being kept: {cause}"))
+    Warning::new(Source::Workers, format!("Activity, associations and pauses are not being kept: {cause}"))
 }

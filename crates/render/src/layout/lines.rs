@@ -1,4 +1,4 @@
-//! SVG paths for links: level through each layer, and curved between layers.
+//! SVG paths for arrows: level through each layer, and curved between layers.
 
 use forge_model::graph::{NODE_HEIGHT, NODE_WIDTH};
 
@@ -6,7 +6,7 @@ use super::layers::Point;
 
 /// The line stops this short of its target, to leave room for the arrowhead.
 const ARROW: i32 = 6;
-/// A link that points left runs this much lower, so that the two links of a short cycle are both seen.
+/// An arrow that points left runs this much lower, so that the two arrows of a short cycle are both seen.
 const RETURN_DROP: i32 = 14;
 const LOOP_REACH: i32 = 26;
 

@@ -1,4 +1,4 @@
-//! Lays a scene out: each set of linked nodes in layers from left to right, and below them the groups in grids.
+//! Lays a scene out: each set of connected nodes in layers from left to right, and below them the groups in grids.
 
 mod layers;
 mod lines;
@@ -8,14 +8,16 @@ mod untangle;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use forge_model::graph::{Drawing, Group, GroupFrame, Line, Link, NODE_HEIGHT, NODE_WIDTH, Placed, Scene, linked};
+use forge_model::graph::{
+    Arrow, Drawing, Group, GroupFrame, Line, NODE_HEIGHT, NODE_WIDTH, Placed, Scene, touched_by_arrows,
+};
 use petgraph::unionfind::UnionFind;
 
 pub use layers::Cache;
 use layers::{LAYER_GAP, Point, Shape};
 
 /// More lines than this are a grey wash, and slow the browser.
-const LINK_LIMIT: usize = 1_500;
+const ARROW_LIMIT: usize = 1_500;
 const BLOCK_GAP: i32 = 32;
 const GRID_GAP: i32 = 16;
 const FRAME_PADDING: i32 = 10;
@@ -50,13 +52,13 @@ impl Page {
 }
 
 pub fn draw(scene: Scene, cache: &Cache) -> Drawing {
-    let Scene { nodes, mut links, groups, mut legend } = scene;
-    let parts = linked_parts(nodes.len(), &links);
-    if links.len() > LINK_LIMIT {
-        links.sort_by_key(|link| Reverse(link.look));
-        legend.links_left_out = links.drain(LINK_LIMIT..).len();
+    let Scene { nodes, mut arrows, groups, mut legend } = scene;
+    let parts = connected_parts(nodes.len(), &arrows);
+    if arrows.len() > ARROW_LIMIT {
+        arrows.sort_by_key(|arrow| Reverse(arrow.look));
+        legend.arrows_left_out = arrows.drain(ARROW_LIMIT..).len();
     }
-    let mut parts: Vec<_> = parts.into_iter().map(|members| Part::new(members, &links, cache)).collect();
+    let mut parts: Vec<_> = parts.into_iter().map(|members| Part::new(members, &arrows, cache)).collect();
     parts.sort_by_key(|part| (part.members.iter().all(|&node| !nodes[node].is_critical), Reverse(part.members.len())));
 
     let cell = (NODE_WIDTH + BLOCK_GAP) * (NODE_HEIGHT + BLOCK_GAP);
@@ -87,13 +89,13 @@ pub fn draw(scene: Scene, cache: &Cache) -> Drawing {
 }
 
 /// The nodes of each connected part, in order.
-fn linked_parts(count: usize, links: &[Link]) -> Vec<Vec<usize>> {
-    let (mut connected, is_linked) = (UnionFind::new(count), linked(count, links));
-    for link in links {
-        connected.union(link.from, link.to);
+fn connected_parts(count: usize, arrows: &[Arrow]) -> Vec<Vec<usize>> {
+    let (mut connected, has_arrow) = (UnionFind::new(count), touched_by_arrows(count, arrows));
+    for arrow in arrows {
+        connected.union(arrow.from, arrow.to);
     }
     let mut parts: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
-    for node in (0..count).filter(|&node| is_linked[node]) {
+    for node in (0..count).filter(|&node| has_arrow[node]) {
         parts.entry(connected.find(node)).or_default().push(node);
     }
     let mut parts: Vec<Vec<usize>> = parts.into_values().collect();
@@ -103,22 +105,23 @@ fn linked_parts(count: usize, links: &[Link]) -> Vec<Vec<usize>> {
 
 struct Part {
     members: Vec<usize>,
-    links: Vec<Link>,
+    arrows: Vec<Arrow>,
     layers: layers::Layers,
 }
 
 impl Part {
-    fn new(members: Vec<usize>, links: &[Link], cache: &Cache) -> Self {
+    fn new(members: Vec<usize>, arrows: &[Arrow], cache: &Cache) -> Self {
         let own = |node| members.binary_search(&node).ok();
-        let (links, edges) = links.iter().filter_map(|link| Some((*link, (own(link.from)?, own(link.to)?)))).unzip();
-        Self { layers: cache.layers(&Shape { nodes: members.len(), edges }), members, links }
+        let (arrows, edges) =
+            arrows.iter().filter_map(|arrow| Some((*arrow, (own(arrow.from)?, own(arrow.to)?)))).unzip();
+        Self { layers: cache.layers(&Shape { nodes: members.len(), edges }), members, arrows }
     }
 
     fn draw_at(&self, origin: Point, corners: &mut [Point], lines: &mut Vec<Line>) {
         for (&node, &corner) in self.members.iter().zip(&self.layers.corners) {
             corners[node] = origin + corner;
         }
-        for (&Link { from, to, look, is_across }, waypoints) in self.links.iter().zip(&self.layers.waypoints) {
+        for (&Arrow { from, to, look, is_across }, waypoints) in self.arrows.iter().zip(&self.layers.waypoints) {
             let path = lines::path(corners[from], corners[to], waypoints.iter().map(|&point| origin + point));
             lines.push(Line { from, to, look, is_across, path });
         }

@@ -95,12 +95,13 @@ impl CommandLine<'_> {
             cautions.extend(failed.map(|output| self.refusal(&format!("change {id}"), &output).to_string()));
         }
         let task = self.show(&id).await.map_err(|cause| unknown(&cause))?.task;
-        let unlinked = new.dependencies.iter().find(|&on| !task.depends_on(on)).map(|on| format!("dependency on {on}"));
+        let independent =
+            new.dependencies.iter().find(|&on| !task.depends_on(on)).map(|on| format!("dependency on {on}"));
         let orphaned =
             new.parent.as_ref().filter(|&parent| task.parents().all(|id| id != parent)).map(|_| "parent".into());
         let unlabelled =
             new.labels.iter().find(|&label| !task.labels.contains(label)).map(|label| format!("label {label}"));
-        let lost = [new.fields.first_unsaved(&task), unlinked, orphaned, unlabelled].into_iter().flatten();
+        let lost = [new.fields.first_unsaved(&task), independent, orphaned, unlabelled].into_iter().flatten();
         cautions.extend(lost.map(|what| format!("{name} did not save the {what} of {id} as it was given")));
         Ok(Created { id, cautions })
     }

@@ -125,7 +125,7 @@ fn a_tracker_is_not_asked_what_it_would_wrongly_allow() {
         TaskChange::AddDependency { on: "ab".into() },
         Err("There is no task ab in shop"),
     );
-    // br would remove the parent link.
+    // br would remove the parent edge.
     check(
         Tracker::Br,
         tasks("e, x parent-child>e"),

@@ -107,7 +107,7 @@ fn a_bead_id_in_two_workspaces_is_not_guessed() {
 }
 
 #[test]
-fn an_assignee_is_an_inferred_link() {
+fn an_assignee_is_an_inferred_association() {
     let worker = only(vec![pane(0, "api-agent", claude(None))], vec![]);
     assert_eq!((worker.bead.unwrap(), worker.bead_workspace.unwrap()), ("t-2".into(), "api".into()));
     assert_eq!(worker.bead_evidence.unwrap().certainty, Inferred);
@@ -234,7 +234,7 @@ fn check_bead(pane: Pane, correction: Option<Correction>, expected: Option<(&str
 }
 
 #[test]
-fn the_weightiest_link_to_unfinished_work_wins() {
+fn the_weightiest_association_to_unfinished_work_wins() {
     use WorkerState::{Idle, Working};
     let tagged = |bead: &str, pane| Pane { bead_tag: Some(bead.into()), ..pane };
     let on_a_branch = |pane| Pane { branch: Some("fix/t-2".into()), ..pane };

@@ -68,7 +68,7 @@ pub fn plan(planner: &Planner<'_>, key: TaskKey, text: String) -> Result<(Plan, 
         plan.cautions
             .push(format!("{} is closed already.{assumed} Reopen it if this answer changes anything", task.id));
     }
-    // A task that is blocked no longer links its assignee to it.
+    // A task that is blocked no longer associates its assignee with it.
     let holder = board.get(task.id.as_str()).and_then(|task| task.record().assignee.as_ref());
     let is_to_be_told = |worker: &&Worker| {
         let is_its = worker.task_key().map_or(holder == Some(&worker.name), |own| own == task)

@@ -11,7 +11,7 @@ mod dispatch;
 mod import_beads;
 mod import_costs;
 mod init_cards;
-mod relink;
+mod reassociate;
 mod resume_runs;
 mod spawn;
 mod start_run;
@@ -38,7 +38,7 @@ pub async fn plan(planner: &Planner<'_>, action: Action) -> Result<(Plan, AnyWor
         Action::Steer { workers, order } => any(steer::plan(planner, workers, order)),
         Action::Dispatch { task, worker, worker_id } => any(dispatch::plan(planner, task, worker, worker_id)),
         Action::Spawn(asked) => any(spawn::plan(planner, asked)),
-        Action::Relink { worker, to } => any(relink::plan(planner, worker, to)),
+        Action::Reassociate { worker, to } => any(reassociate::plan(planner, worker, to)),
         Action::Dismiss(workers) => any(dismiss::plan(planner, workers)),
         Action::Ask { task, ask } => any(ask::plan(planner, task, *ask)),
         Action::Answer { ask, text } => any(answer::plan(planner, ask, text)),
@@ -96,7 +96,7 @@ any_work! {
     import_beads::ImportBeadsWork,
     import_costs::ImportCostsWork,
     init_cards::InitCardsWork,
-    relink::RelinkWork,
+    reassociate::ReassociateWork,
     resume_runs::ResumeRunsWork,
     spawn::SpawnWork,
     start_run::StartRunWork,

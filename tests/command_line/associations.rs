@@ -36,7 +36,7 @@ fn with_claude(conversations: &[&str]) -> Scratch {
 }
 
 fn ran(scratch: &Scratch, log: &str, command: &str) {
-    // The feed and the links keep milliseconds.
+    // The feed and the associations keep milliseconds.
     std::thread::sleep(std::time::Duration::from_millis(2));
     let (id, timestamp) = (format!("toolu_{}", Timestamp::now().as_nanosecond()), Timestamp::now());
     let record = |block| json!({"timestamp": timestamp, "message": {"content": [block]}});
@@ -147,7 +147,7 @@ fn two_agents_in_one_folder_and_a_subagent_each_have_their_own_calls() {
 }
 
 #[test]
-fn a_branch_links_a_worker_to_its_task_in_progress() {
+fn a_branch_associates_a_worker_with_its_task_in_progress() {
     let scratch = scratch();
     scratch.write_beads("code", &[bead("t-a", "in_progress", &[])]);
     scratch.git("code", &["init", "-q", "-b", "fix/t-a"]);

@@ -8,7 +8,7 @@ use super::{Edge, EdgeKind, Status, Task};
 use crate::ids::TaskId;
 
 #[derive(Debug, Default)]
-pub(super) struct Links {
+pub(super) struct EdgeIndex {
     positions: HashMap<TaskId, usize>,
     is_deleted: Vec<bool>,
     /// The target of every edge, task after task, and where each task's begin.
@@ -19,9 +19,9 @@ pub(super) struct Links {
     dependants: Vec<Vec<usize>>,
 }
 
-impl Links {
+impl EdgeIndex {
     pub fn new(tasks: &[Arc<Task>]) -> Self {
-        let mut links = Self {
+        let mut index = Self {
             positions: HashMap::with_capacity(tasks.len()),
             first_parents: vec![None; tasks.len()],
             children: vec![Vec::new(); tasks.len()],
@@ -29,14 +29,14 @@ impl Links {
             ..Self::default()
         };
         for (position, task) in tasks.iter().enumerate() {
-            links.positions.insert(task.id.clone(), position);
-            links.is_deleted.push(task.status == Status::Tombstone);
+            index.positions.insert(task.id.clone(), position);
+            index.is_deleted.push(task.status == Status::Tombstone);
         }
         for (position, task) in tasks.iter().enumerate() {
-            links.first_edges.push(links.targets.len());
-            task.edges.iter().for_each(|edge| links.add(position, edge));
+            index.first_edges.push(index.targets.len());
+            task.edges.iter().for_each(|edge| index.add(position, edge));
         }
-        links
+        index
     }
 
     fn add(&mut self, position: usize, edge: &Edge) {

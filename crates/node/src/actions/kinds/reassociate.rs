@@ -1,6 +1,6 @@
 //! Corrects which bead or conversation FORGE takes a worker to be on.
 
-use forge_model::action::{Plan, Refusal, Relink, Step};
+use forge_model::action::{Plan, Reassociation, Refusal, Step};
 use forge_model::ids::{ConversationId, WorkerId};
 use forge_model::refuse;
 use forge_model::worker::{self, Correction};
@@ -10,24 +10,24 @@ use crate::actions::execution::{Execution, Work};
 use crate::actions::planner::Planner;
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct RelinkWork {
+pub struct ReassociateWork {
     worker: WorkerId,
-    to: NewLink,
+    to: NewAssociation,
     done: String,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-enum NewLink {
+enum NewAssociation {
     Bead(Correction),
     Conversation(ConversationId),
     Automatic,
 }
 
-pub fn plan(planner: &Planner<'_>, id: WorkerId, to: Relink) -> Result<(Plan, RelinkWork), Refusal> {
+pub fn plan(planner: &Planner<'_>, id: WorkerId, to: Reassociation) -> Result<(Plan, ReassociateWork), Refusal> {
     let Some(worker) = planner.snapshot.worker(&id) else { refuse!("That worker has gone") };
     let (name, pane) = (&worker.name, worker.pane_among(&planner.snapshot.fleet.panes));
     let (what, to) = match to {
-        Relink::Bead(bead) => {
+        Reassociation::Bead(bead) => {
             let find = |bead| match worker::locate(&planner.snapshot.boards, &bead, worker.workspace.as_ref()) {
                 Some(task) if task.is_finished() => refuse!("{} is closed", task.id()),
                 Some(task) => Ok(task.key()),
@@ -42,35 +42,35 @@ pub fn plan(planner: &Planner<'_>, id: WorkerId, to: Relink) -> Result<(Plan, Re
                     .map_or(bead, |task| task.id().clone())
             });
             let since = worker.bead_since.unwrap_or(planner.now);
-            (what, NewLink::Bead(Correction { task, instead_of: stated, made_at: planner.now, since }))
+            (what, NewAssociation::Bead(Correction { task, instead_of: stated, made_at: planner.now, since }))
         }
-        Relink::Conversation(conversation) => {
+        Reassociation::Conversation(conversation) => {
             let candidates = pane.and_then(|pane| pane.agent()).map_or(&[][..], |process| &process.candidates);
             if candidates.iter().all(|one| one.id != conversation) {
                 refuse!("{conversation} is not among the conversations that {name} could be in");
             }
-            (format!("the conversation {conversation}"), NewLink::Conversation(conversation))
+            (format!("the conversation {conversation}"), NewAssociation::Conversation(conversation))
         }
-        Relink::Automatic => ("what FORGE sees".into(), NewLink::Automatic),
+        Reassociation::Automatic => ("what FORGE sees".into(), NewAssociation::Automatic),
     };
     let plan = planner.titled(format!("Link {name} to {what}"), vec![Step::in_the_database()]);
-    Ok((plan, RelinkWork { worker: id, to, done: format!("Linked {name} to {what}") }))
+    Ok((plan, ReassociateWork { worker: id, to, done: format!("Linked {name} to {what}") }))
 }
 
-impl Work for RelinkWork {
+impl Work for ReassociateWork {
     async fn carry_out(self, execution: &mut Execution<'_>) -> Result<(), Refusal> {
         let Self { worker, to, done } = self;
         let store = &execution.node.store;
         let mut task = None;
         match to {
-            NewLink::Bead(correction) => {
-                // The wrong link is replaced from its start, so that its spend moves too.
-                let since = store.link_start(&worker).await?.unwrap_or(correction.since);
+            NewAssociation::Bead(correction) => {
+                // The wrong association is replaced from its start, so that its spend moves too.
+                let since = store.association_start(&worker).await?.unwrap_or(correction.since);
                 task.clone_from(&correction.task);
                 store.set_correction(&worker, Some(&Correction { since, ..correction })).await?;
             }
-            NewLink::Conversation(conversation) => store.set_conversation(&worker, Some(&conversation)).await?,
-            NewLink::Automatic => {
+            NewAssociation::Conversation(conversation) => store.set_conversation(&worker, Some(&conversation)).await?,
+            NewAssociation::Automatic => {
                 store.set_correction(&worker, None).await?;
                 store.set_conversation(&worker, None).await?;
             }

@@ -10,11 +10,11 @@ use crate::ids::{ConversationId, TaskId, WorkerId};
 use crate::task::{Board, BoardTask};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Link {
+pub struct Association {
     pub worker_id: WorkerId,
     pub worker: String,
     pub conversation: Option<ConversationId>,
-    pub bead: Option<LinkedBead>,
+    pub bead: Option<AssociatedBead>,
     /// `None` if nothing says when it began, so that it counts from when it is first seen.
     pub since: Option<Timestamp>,
     /// `None` while it holds.
@@ -22,24 +22,24 @@ pub struct Link {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct LinkedBead {
+pub struct AssociatedBead {
     pub id: TaskId,
     pub workspace_folder: Option<String>,
     pub source: BeadSource,
     pub certainty: Certainty,
 }
 
-/// Each live worker's link as it is now, after those of the claims that its conversation has ended.
-pub fn links(workers: &[Worker], panes: &[Pane], boards: &[Arc<Board>]) -> Vec<Link> {
-    let linked = |id: &TaskId, task: Option<BoardTask<'_>>, source, certainty| LinkedBead {
+/// Each live worker's association as it is now, after those of the claims that its conversation has ended.
+pub fn associations(workers: &[Worker], panes: &[Pane], boards: &[Arc<Board>]) -> Vec<Association> {
+    let associated = |id: &TaskId, task: Option<BoardTask<'_>>, source, certainty| AssociatedBead {
         id: task.map_or(id, BoardTask::id).clone(),
         workspace_folder: task.map(|task| task.board().workspace.path.clone()),
         source,
         certainty,
     };
-    let mut links = Vec::new();
+    let mut associations = Vec::new();
     for worker in workers.iter().filter(|worker| worker.state != WorkerState::Dead) {
-        let link = |bead, since, until| Link {
+        let association = |bead, since, until| Association {
             worker_id: worker.id.clone(),
             worker: worker.name.clone(),
             conversation: worker.conversation.clone(),
@@ -48,15 +48,15 @@ pub fn links(workers: &[Worker], panes: &[Pane], boards: &[Arc<Board>]) -> Vec<L
             until,
         };
         if let Some(conversation) = worker.pane_among(panes).and_then(|pane| pane.agent()?.conversation.as_ref()) {
-            links.extend(conversation.claims.iter().filter(|claim| claim.until.is_some()).map(|claim| {
+            associations.extend(conversation.claims.iter().filter(|claim| claim.until.is_some()).map(|claim| {
                 let task = locate(boards, &claim.bead, worker.workspace.as_ref());
-                let bead = linked(&claim.bead, task, BeadSource::Claim, conversation.evidence.certainty);
-                link(Some(bead), Some(claim.at), claim.until)
+                let bead = associated(&claim.bead, task, BeadSource::Claim, conversation.evidence.certainty);
+                association(Some(bead), Some(claim.at), claim.until)
             }));
         }
         let bead = worker.bead.as_ref().zip(worker.bead_source).zip(worker.bead_evidence.as_ref());
-        let bead = bead.map(|((id, source), evidence)| linked(id, worker.task(boards), source, evidence.certainty));
-        links.push(link(bead, worker.bead_since, None));
+        let bead = bead.map(|((id, source), evidence)| associated(id, worker.task(boards), source, evidence.certainty));
+        associations.push(association(bead, worker.bead_since, None));
     }
-    links
+    associations
 }
