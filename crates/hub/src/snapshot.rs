@@ -88,10 +88,7 @@ impl Redact for Snapshot {
 /// An item's id is made from its prompt, so it has another once that is blank.
 fn redacted_snoozes(whole: &Snapshot) -> HashMap<CauseId, Timestamp> {
     let mut snoozes = whole.own.snoozes.clone();
-    let blanked = |item: Item| {
-        let until = item.snoozed_until?;
-        Some((Item { prompt: item.prompt.redacted(), ..item }.identified().id, until))
-    };
+    let blanked = |item: Item| Some((item.redacted_id(), item.snoozed_until?));
     if !snoozes.is_empty() {
         snoozes.extend(inbox(whole.situation(Timestamp::now())).into_iter().filter_map(blanked));
     }

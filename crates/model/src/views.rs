@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::Timestamp;
 use crate::action::{Action, Fields, Lack, Move, Offer, Prose, Seen};
 use crate::activity::Entry;
-use crate::attention::Item;
+use crate::attention::{InboxRow, Item};
 use crate::graph::{Drawing, GraphQuery};
 use crate::health::{Freshness, Warning};
 use crate::ids::{TaskKey, WorkerId};
@@ -90,7 +90,7 @@ pub struct SpendView {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Overview {
-    pub inbox: Vec<Item>,
+    pub inbox: Vec<InboxRow>,
     pub snoozed: Vec<Item>,
     pub workers: WorkersView,
     /// The best of the ready tasks.

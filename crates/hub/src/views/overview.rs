@@ -1,7 +1,7 @@
 //! Answers the first page, and the frame around every page.
 
 use forge_model::Timestamp;
-use forge_model::attention::{Item, Need, attention, inbox};
+use forge_model::attention::{InboxRow, Item, attention, inbox};
 use forge_model::health::Freshness;
 use forge_model::live::Topic;
 use forge_model::privacy::Private;
@@ -37,16 +37,16 @@ pub async fn overview(session: &Session) -> Overview {
     let snapshot = session.snapshot();
     let (mut inbox, snoozed): (Vec<_>, Vec<_>) =
         attention_items(session, &snapshot).into_iter().partition(|item| item.snoozed_until.is_none());
-    let idle: Vec<Item> =
-        inbox.extract_if(.., |item| matches!(item.kind, Need::IdleWithReadyWork | Need::SourceUnhealthy)).collect();
+    let idle: Vec<Item> = inbox.extract_if(.., |item| !item.kind.is_in_the_inbox()).collect();
     let suggestions = if idle.is_empty() { Vec::new() } else { suggest(&snapshot.boards, &snapshot.workers, 0) };
     let suggestions = suggestions.into_iter().filter_map(|one| {
         let item = idle.iter().find(|item| item.worker.is_some() && item.worker == one.worker)?;
         Some((one, item.clone()))
     });
     let suggestions = suggestions.collect();
+    let fleet = snapshot.situation(Timestamp::now());
     Overview {
-        inbox,
+        inbox: inbox.into_iter().map(|item| InboxRow::new(item, &fleet)).collect(),
         snoozed,
         workers,
         ready: task_rows(&snapshot, best),

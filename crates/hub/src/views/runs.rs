@@ -2,12 +2,11 @@
 
 use forge_model::access::Right;
 use forge_model::action::Refusal;
-use forge_model::attention::with_output;
 use forge_model::ids::{RunId, TaskKey};
 use forge_model::live::Topic;
 use forge_model::peer::Client;
 use forge_model::privacy::Private;
-use forge_model::run::{FileDiff, Lane, Outline, Replay, Run, RunChoices, RunDetail, RunsView};
+use forge_model::run::{FileDiff, Lane, Outline, Replay, Run, RunChoices, RunDetail, RunsView, with_output};
 use forge_model::task::{Ask, BoardTask};
 
 use crate::session::{PAGE_WAIT, Session};

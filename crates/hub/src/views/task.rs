@@ -1,11 +1,11 @@
 //! One task in full, for the page and for programs.
 
 use forge_model::action::{Fields, Prose, Seen};
-use forge_model::attention::with_output;
 use forge_model::ids::TaskKey;
 use forge_model::live::Topic;
 use forge_model::privacy::Private;
 use forge_model::run::check_runnable;
+use forge_model::run::with_output;
 use forge_model::task::{self, BoardTask, Comment, Happening, Related, RelatedTask, TaskRecord};
 use forge_model::views::{ShownComment, TaskDetail};
 use forge_model::worker::Crew;

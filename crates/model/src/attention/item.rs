@@ -1,67 +1,19 @@
 //! One thing that needs a person.
 
-use std::str::FromStr;
+use std::fmt::Display;
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::BadValue;
+use super::Need;
 use crate::chat::Proposal;
 use crate::format::counted;
 use crate::ids::{CauseId, RunId, TaskId, TaskKey, WorkerId, WorkspaceName};
+use crate::run::Run;
 use crate::spend::Severity;
 use crate::task::{Ask, BoardTask, Priority};
 use crate::worker::{Prompt, Worker};
-
-pub(super) const AT_A_LIMIT: &str = "at a usage limit";
-
-/// In order of urgency, where two hold up as much.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    JsonSchema,
-    strum::Display,
-    strum::VariantArray,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Need {
-    SourceUnhealthy,
-    Runaway,
-    Waiting,
-    Decision,
-    Limited,
-    Stuck,
-    RunPaused,
-    Review,
-    Unmerged,
-    Proposal,
-    AbandonedClaim,
-    Dead,
-    Question,
-    Budget,
-    Quota,
-    DuplicateClaim,
-    WorkingOnClosed,
-    IdleWithReadyWork,
-}
-
-impl FromStr for Need {
-    type Err = BadValue;
-
-    fn from_str(text: &str) -> Result<Self, BadValue> {
-        crate::parse_word(text, "a kind of need")
-    }
-}
 
 /// These fields are the public JSON.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -98,67 +50,57 @@ pub struct Item {
 }
 
 impl Item {
-    pub(super) fn new(kind: Need, title: String) -> Self {
-        let (worker, worker_id, pane, bead, workspace, priority, since, prompt) = Default::default();
-        let (id, holds_up, worker_ids, ends_at, snoozed_until) = ("".into(), 0, Vec::new(), None, None);
+    /// `subject` names the cause by all that makes it this one, and by nothing that changes while it lasts.
+    /// Snoozes and alerts are stored under the id that is made from it, so its form must not change.
+    pub(super) fn new(kind: Need, subject: impl Display, title: String) -> Self {
         Self {
-            id,
+            id: kind.cause(subject),
             kind,
             title,
-            worker,
-            worker_id,
-            pane,
-            bead,
-            workspace,
-            priority,
-            holds_up,
-            since,
-            prompt,
+            worker: None,
+            worker_id: None,
+            pane: None,
+            bead: None,
+            workspace: None,
+            priority: None,
+            holds_up: 0,
+            since: None,
+            prompt: None,
             ask: None,
             run: None,
             paused_runs: Vec::new(),
             plan: None,
-            worker_ids,
-            ends_at,
-            snoozed_until,
+            worker_ids: Vec::new(),
+            ends_at: None,
+            snoozed_until: None,
             is_dismissable: false,
         }
     }
 
-    /// Names its cause by all that makes it this one, and by nothing that changes while it lasts.
-    pub fn identified(self) -> Self {
-        let subject = match self.kind {
-            Need::Budget
-            | Need::Quota
-            | Need::Decision
-            | Need::Question
-            | Need::Review
-            | Need::Unmerged
-            | Need::RunPaused
-            | Need::Proposal => self.id.to_string(),
-            Need::Limited => String::new(),
-            Need::SourceUnhealthy => self.workspace.as_ref().map_or("tmux".into(), ToString::to_string),
-            Need::AbandonedClaim | Need::DuplicateClaim => {
-                self.task().map(|task| format!("{}:{}", task.workspace, task.id)).unwrap_or_default()
-            }
-            _ => self.worker_id.as_ref().map(ToString::to_string).unwrap_or_default(),
-        };
-        // A resized pane wraps the same prompt anew.
-        let unwrapped = |prompt: &Prompt| prompt.text.split_whitespace().collect::<String>();
-        let asked = self.prompt.iter().filter(|_| self.kind == Need::Waiting);
-        let asked: String =
-            asked.map(|prompt| format!(":{:08x}", crc32fast::hash(unwrapped(prompt).as_bytes()))).collect();
-        Self { id: format!("{}:{subject}{asked}", self.kind).into(), ..self }
-    }
-
     /// Each worse level is a new cause, so it alerts again and ends a snooze. Past the thresholds, the levels are
     /// 100% and each doubling of that.
-    pub(super) fn at_level(self, subject: &str, level: Severity, percent: u32) -> Self {
+    pub(super) fn at_level(kind: Need, subject: &str, level: Severity, percent: u32, title: String) -> Self {
         let overrun = (percent / 100).checked_ilog2().map(|doublings| format!(":{}x", 1_u32 << doublings));
-        Self { id: format!("{subject}:{level}{}", overrun.unwrap_or_default()).into(), ..self }
+        Self::new(kind, format!("{subject}:{level}{}", overrun.unwrap_or_default()), title)
     }
 
-    pub(super) fn of(self, worker: &Worker) -> Self {
+    /// The task is the cause, whichever workers are on it.
+    pub(super) fn of_task(kind: Need, task: BoardTask<'_>, title: String) -> Self {
+        Self::new(kind, format!("{}:{}", task.board().workspace.name, task.id()), title)
+    }
+
+    /// Each state that the run enters is a new cause.
+    pub(super) fn of_run(kind: Need, run: &Run, title: String) -> Self {
+        let item = Self::new(kind, format!("{}:{}", run.spec.id, run.since.as_second()), title);
+        Self { run: Some(run.spec.id.clone()), since: Some(run.since), ..item }
+    }
+
+    pub(super) fn of_ask(kind: Need, ask: Ask, task: BoardTask<'_>, title: String) -> Self {
+        let item = Self::new(kind, format!("{}:{}", task.board().workspace.name, ask.id), title);
+        Self { worker: ask.asked_by.clone(), since: ask.asked_at, ask: Some(ask), ..item }
+    }
+
+    pub(super) fn with_worker(self, worker: &Worker) -> Self {
         Self {
             worker_ids: vec![worker.id.clone()],
             worker: Some(worker.name.clone()),
@@ -169,30 +111,33 @@ impl Item {
         }
     }
 
-    pub(super) fn about(self, task: Option<BoardTask<'_>>) -> Self {
+    pub(super) fn with_task(self, task: Option<BoardTask<'_>>) -> Self {
         let Some(task) = task else { return self };
-        let (TaskKey { workspace, id }, holds_up) = (task.key(), task.downstream().waiting);
+        let TaskKey { workspace, id } = task.key();
+        let holds_up = task.downstream().waiting;
         Self { bead: Some(id), workspace: Some(workspace), priority: Some(task.record().priority), holds_up, ..self }
     }
 
-    /// Also says what the wait costs.
+    /// Like [`Self::with_task`], and its title also says what the wait costs.
     pub(super) fn holding(self, task: Option<BoardTask<'_>>) -> Self {
-        let item = self.about(task.filter(|task| !task.is_finished()));
-        let Some(priority) = item.priority else { return item };
-        let behind = if item.holds_up > 0 {
-            format!(" and {} behind it", counted(item.holds_up, "task"))
-        } else {
-            String::new()
-        };
-        Self { title: format!("{}; it holds a {priority}{behind}", item.title), ..item }
+        let mut item = self.with_task(task.filter(|task| !task.is_finished()));
+        if let Some(priority) = item.priority {
+            item.title += &format!("; it holds a {priority}");
+        }
+        if item.holds_up > 0 {
+            item.title += &format!(" and {} behind it", counted(item.holds_up, "task"));
+        }
+        item
     }
 
-    /// Without what an agent printed or asked. A provider's words about a limit can name an account or a key.
+    /// Without what an agent printed or asked.
     pub fn for_an_alert(&self) -> Self {
-        let without_its_words =
-            self.title.split_once(&format!("{AT_A_LIMIT}: ")).filter(|_| self.kind == Need::Limited);
-        let title = without_its_words.map_or_else(|| self.title.clone(), |(who, _)| format!("{who}{AT_A_LIMIT}"));
-        Self { title, prompt: None, ask: None, ..self.clone() }
+        Self { title: self.kind.rule().alert_title(self), prompt: None, ask: None, ..self.clone() }
+    }
+
+    /// Its id for someone who may not see screens.
+    pub fn redacted_id(&self) -> CauseId {
+        self.kind.rule().redacted_id(self)
     }
 
     pub fn task(&self) -> Option<TaskKey> {

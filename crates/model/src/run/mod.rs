@@ -1,6 +1,7 @@
 //! A run takes one task, or an epic's tasks, to completion. All that is known of one is the sum of its journal's events.
 
 mod caps;
+mod decision;
 mod epic;
 mod event;
 mod landing;
@@ -17,6 +18,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use caps::{BudgetSpan, SpentBudget};
+pub use decision::with_output;
 pub use epic::{EpicStep, check_runnable, left_unmerged, missing_work, next_for_epic, obstacles_in, run_covering};
 pub use event::{PauseCause, RunEvent};
 pub use landing::{Approval, Rejection, landing_queue};

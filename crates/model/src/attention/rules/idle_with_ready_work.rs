@@ -1,0 +1,28 @@
+use super::{Item, Need, Rank, Rule, Situation};
+use crate::suggest::{Suggestion, suggest};
+use crate::worker::WorkerState;
+
+/// A worker is idle, and there is a task for it. The page lists it among the suggestions.
+pub struct IdleWithReadyWork;
+
+impl Rule for IdleWithReadyWork {
+    fn items(&self, fleet: &Situation<'_>) -> Vec<Item> {
+        suggest(fleet.boards, fleet.workers, 0).iter().filter_map(|suggestion| item(suggestion, fleet)).collect()
+    }
+
+    fn rank(&self, _: &Item) -> Rank {
+        Rank::LAST
+    }
+
+    fn is_in_the_inbox(&self) -> bool {
+        false
+    }
+}
+
+fn item(suggestion: &Suggestion, fleet: &Situation<'_>) -> Option<Item> {
+    let name = suggestion.worker.as_ref()?;
+    let worker = fleet.workers.iter().find(|worker| worker.state == WorkerState::Idle && worker.name == *name)?;
+    let task = fleet.board(&suggestion.task.workspace)?.get(suggestion.task.id.as_str());
+    let title = format!("{name} is idle, and {} is ready", suggestion.task.id);
+    Some(Item::new(Need::IdleWithReadyWork, &worker.id, title).with_worker(worker).with_task(task))
+}
