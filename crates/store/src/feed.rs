@@ -16,13 +16,15 @@ impl Store {
     /// Secrets are masked. An entry that is there already stays as it is, unless this is its end.
     pub async fn add_to_feed(&self, entries: &[Entry]) -> Result<()> {
         // Before the transaction, which keeps other writers waiting.
-        let masked: Vec<_> =
-            entries.iter().map(|entry| (mask(&entry.text), entry.detail.as_deref().map(mask))).collect();
+        let masked: Vec<_> = entries
+            .iter()
+            .map(|entry| (mask(&entry.text), entry.headline.as_deref().map(mask), entry.detail.as_deref().map(mask)))
+            .collect();
         let mut transaction = self.pool().await?.begin_with("BEGIN IMMEDIATE").await?;
-        for (entry, (text, detail)) in entries.iter().zip(masked) {
+        for (entry, (text, headline, detail)) in entries.iter().zip(masked) {
             sqlx::query(
-                "INSERT INTO activity (id, at, kind, level, worker, worker_id, bead, workspace, tool, text, detail, ended_at)
-                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+                "INSERT INTO activity (id, at, kind, level, worker, worker_id, bead, workspace, tool, text, headline, detail, ended_at)
+                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
                  ON CONFLICT (id) DO UPDATE SET ended_at = excluded.ended_at, level = excluded.level,
                     bead = coalesce(excluded.bead, bead), workspace = iif(excluded.bead IS NULL, workspace, excluded.workspace)
                  WHERE ended_at IS NULL AND excluded.ended_at IS NOT NULL",
@@ -37,6 +39,7 @@ impl Store {
             .bind(entry.workspace.as_ref().map(|name| name.as_str()))
             .bind(&entry.tool)
             .bind(text)
+.bind(headline)
             .bind(detail)
             .bind(entry.ended_at.map(Timestamp::as_millisecond))
             .execute(&mut *transaction)
@@ -68,16 +71,18 @@ impl Store {
     /// Masks up to `most` of the entries that an earlier release stored unmasked, and says whether there were any.
     pub async fn mask_earlier_entries(&self, most: u32) -> Result<bool> {
         let pool = &self.pool().await?;
-        let select = sqlx::query_as::<_, (i64, Option<String>, Option<String>)>(
-            "SELECT position, text, detail FROM unmasked_activity LEFT JOIN activity USING (position) ORDER BY position DESC LIMIT ?",
+        let select = sqlx::query_as::<_, (i64, Option<String>, Option<String>, Option<String>)>(
+            "SELECT position, text, headline, detail FROM unmasked_activity LEFT JOIN activity USING (position) ORDER BY position DESC LIMIT ?",
         );
         let rows = select.bind(most).fetch_all(pool).await?;
         let Some(&(oldest, ..)) = rows.last() else { return Ok(false) };
-        for (position, text, detail) in rows {
-            let masked = (text.as_deref().map(mask), detail.as_deref().map(mask));
-            if masked != (text, detail) {
-                let update = sqlx::query("UPDATE activity SET text = ?, detail = ? WHERE position = ?");
-                update.bind(masked.0).bind(masked.1).bind(position).execute(pool).await?;
+        for (position, text, headline, detail) in rows {
+            let stored = [text, headline, detail];
+            let masked = stored.each_ref().map(|text| text.as_deref().map(mask));
+            if masked != stored {
+                let [text, headline, detail] = masked;
+                let update = sqlx::query("UPDATE activity SET text = ?, headline = ?, detail = ? WHERE position = ?");
+                update.bind(text).bind(headline).bind(detail).bind(position).execute(pool).await?;
             }
         }
         sqlx::query("DELETE FROM unmasked_activity WHERE position >= ?").bind(oldest).execute(pool).await?;
@@ -144,6 +149,7 @@ fn entry(row: SqliteRow) -> sqlx::Result<Entry> {
         workspace: text(&row, "workspace")?,
         tool: row.try_get("tool")?,
         text: row.try_get("text")?,
+        headline: row.try_get("headline")?,
         detail: row.try_get("detail")?,
         ended_at: row.try_get::<Option<i64>, _>("ended_at")?.map(instant),
         is_running: false,
@@ -184,22 +190,23 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn entries_of_format_7_are_masked_once() {
+    async fn entries_of_format_7_are_masked_once_and_given_headlines() {
         let folder = tempfile::tempdir().unwrap();
         let options = sqlx::sqlite::SqliteConnectOptions::new().filename(folder.path().join("forge.db"));
         let old = sqlx::SqlitePool::connect_with(options.create_if_missing(true)).await.unwrap();
         sqlx::migrate!().run_to(7, &old).await.unwrap();
-        let rows =
-            "INSERT INTO activity (id, at, kind, level, text) VALUES ('a', 1, 'tool', 1, ?), ('b', 2, 'tool', 1, 'ls')";
+        let rows = "INSERT INTO activity (id, at, kind, level, text)
+            VALUES ('a', 1, 'worker', 1, ?), ('b', 2, 'tool', 1, 'ls'), ('c', 3, 'worker', 1, 'Died: a: b')";
         sqlx::query(rows).bind(concat!("ghp_", "x7Kq9ZpL2mVw8RtY4nBc6HdJ3sFg5AeU1iOo")).execute(&old).await.unwrap();
         old.close().await;
 
         let store = Store::at(folder.path().join("forge.db"));
-        for were_any in [true, true, false] {
+        for were_any in [true, true, true, false] {
             assert_eq!(store.mask_earlier_entries(1).await.unwrap(), were_any);
         }
         let entries = store.feed(&FeedQuery::default(), instant(0)..Timestamp::MAX, 9, true).await.unwrap();
-        assert_eq!([&entries[0].text, &entries[1].text], ["ls", "[secret]"]);
+        let texts: Vec<_> = entries.iter().map(|entry| (entry.text.as_str(), entry.headline.as_deref())).collect();
+        assert_eq!(texts, [("Died: a: b", Some("Died")), ("ls", None), ("[secret]", Some("[secret]"))]);
     }
 
     #[tokio::test]

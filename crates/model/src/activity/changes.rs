@@ -12,39 +12,38 @@ const MOST_TASKS: usize = 50;
 
 /// `fleets` are the later one and then the earlier, so that a lost worker has its last screen.
 pub fn worker_changes(before: &[Worker], fleets: [&Fleet; 2], after: &[Worker], now: Timestamp) -> Vec<Entry> {
-    let entry = |worker: &Worker, what: &str, level, text: &str| {
+    let entry = |worker: &Worker, what: &str, level, headline: &str, reason: Option<&str>| {
         let id = format!("worker:{}:{what}:{}", worker.id, now.as_millisecond());
-        let last_screen = fleets
-            .into_iter()
-            .find_map(|fleet| worker.pane_among(&fleet.panes).filter(|pane| pane.text.is_some()))
-            .filter(|_| level == Level::Error)
-            .and_then(|pane| pane.text.as_ref());
-        Entry { detail: last_screen.map(|text| text.to_string()), ..Entry::new(id, now, Kind::Worker, level, text) }
-            .of(worker)
+        let mut entry = Entry::of_worker(id, now, level, headline, reason).of(worker);
+        if level == Level::Error {
+            let last_screen = fleets.into_iter().find_map(|fleet| worker.pane_among(&fleet.panes)?.text.as_ref());
+            entry.detail = last_screen.map(|text| text.to_string());
+        }
+        entry
     };
     let mut entries = Vec::new();
     // A run writes its own entries.
     for worker in after.iter().filter(|worker| worker.run.is_none()) {
         let earlier = before.iter().find(|earlier| earlier.id == worker.id);
-        let reason = &worker.state_evidence.reason;
+        let reason = Some(worker.state_evidence.reason.as_str());
         let news = match (earlier.map(|earlier| earlier.state), worker.state) {
             (Some(was), is) if was == is => None,
             (was, WorkerState::Dead) if has_ended_on_purpose(worker, was, fleets) => {
-                Some((Level::Info, format!("Ended: {reason}")))
+                Some((Level::Info, "Ended".into(), reason))
             }
-            (_, WorkerState::Dead) => Some((Level::Error, format!("Died: {reason}"))),
-            (_, is) if is.needs_a_person() => Some((Level::Warning, format!("Became {is}: {reason}"))),
-            (None, _) => Some((Level::Info, "Appeared".into())),
+            (_, WorkerState::Dead) => Some((Level::Error, "Died".into(), reason)),
+            (_, is) if is.needs_a_person() => Some((Level::Warning, format!("Became {is}"), reason)),
+            (None, _) => Some((Level::Info, "Appeared".into(), None)),
             (Some(WorkerState::Unknown), is) | (_, is @ WorkerState::Unknown) => {
-                Some((Level::Debug, format!("Became {is}")))
+                Some((Level::Debug, format!("Became {is}"), None))
             }
-            (_, is) => Some((Level::Info, format!("Became {is}"))),
+            (_, is) => Some((Level::Info, format!("Became {is}"), None)),
         };
-        entries.extend(news.map(|(level, text)| entry(worker, "state", level, &text)));
+        entries.extend(news.map(|(level, headline, reason)| entry(worker, "state", level, &headline, reason)));
         if let Some((bead, evidence)) = worker.bead.as_ref().zip(worker.bead_evidence.as_ref())
             && earlier.is_none_or(|earlier| earlier.bead != worker.bead)
         {
-            entries.push(entry(worker, "bead", Level::Info, &format!("Is on {bead}. {}", evidence.reason)));
+            entries.push(entry(worker, "bead", Level::Info, &format!("Is on {bead}. {}", evidence.reason), None));
         }
     }
     for worker in before.iter().filter(|worker| worker.run.is_none() && after.iter().all(|later| later.id != worker.id))
@@ -56,7 +55,7 @@ pub fn worker_changes(before: &[Worker], fleets: [&Fleet; 2], after: &[Worker], 
             }
             _ => (Level::Info, "Went".into()),
         };
-        entries.push(entry(worker, "gone", level, &text));
+        entries.push(entry(worker, "gone", level, &text, None));
     }
     entries
 }
@@ -113,6 +112,7 @@ pub fn task_changes(before: &Board, after: &Board, workers: &[Worker], now: Time
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::privacy::Redact;
     use crate::task::testing::{NOW, board, task, tasks};
     use crate::worker::WorkerState::{Dead, Idle, Waiting, Working};
     use crate::worker::testing::{file, pane, worker};
@@ -127,6 +127,13 @@ mod tests {
             entries.iter().map(|entry| (entry.worker.as_deref().unwrap(), entry.level)).collect::<Vec<_>>(),
             [("asks", Level::Warning), ("new", Level::Info), ("lost", Level::Error), ("left", Level::Info)]
         );
+    }
+
+    #[test]
+    fn a_viewer_is_told_what_happened_and_not_why() {
+        let entry = &worker_changes(&[], [&Fleet::default(); 2], &[worker("asks", Waiting)], NOW)[0];
+        assert_eq!(entry.text, "Became waiting: a test says so");
+        assert_eq!(entry.redacted().text, "Became waiting");
     }
 
     /// The level of the end of a worker in a pane. It leaves a dead pane if it has an exit status.

@@ -13,6 +13,7 @@ pub use changes::{task_changes, worker_changes};
 pub use stamp::{Happened, LogLine, Origin, stamp, tool_key};
 
 use crate::BadValue;
+use crate::format::shorten;
 use crate::ids::{TaskId, TaskKey, WorkerId, WorkspaceName};
 use crate::spend::Totals;
 use crate::task::TaskQuery;
@@ -90,6 +91,8 @@ pub struct Entry {
     /// For a tool call, whose `text` is its argument.
     pub tool: Option<String>,
     pub text: String,
+    /// For a worker's entry, the start of `text` that quotes nothing from the agent. Anyone may see it.
+    pub headline: Option<String>,
     /// A lost worker's last screen.
     pub detail: Option<String>,
     #[schemars(with = "Option<crate::Time>")]
@@ -99,9 +102,31 @@ pub struct Entry {
 
 impl Entry {
     pub fn new(id: String, at: Timestamp, kind: Kind, level: Level, text: &str) -> Self {
-        let (worker, worker_id, bead, workspace, tool, detail, ended_at, is_running) = Default::default();
-        let text = crate::format::shorten(text, TEXT_LENGTH);
-        Self { id, at, kind, level, worker, worker_id, bead, workspace, tool, text, detail, ended_at, is_running }
+        Self {
+            id,
+            at,
+            kind,
+            level,
+            worker: None,
+            worker_id: None,
+            bead: None,
+            workspace: None,
+            tool: None,
+            text: shorten(text, TEXT_LENGTH),
+            headline: None,
+            detail: None,
+            ended_at: None,
+            is_running: false,
+        }
+    }
+
+    /// What happened to a worker. `reason` can quote its screen, so only those who may see screens get that.
+    pub fn of_worker(id: String, at: Timestamp, level: Level, headline: &str, reason: Option<&str>) -> Self {
+        let text = match reason {
+            Some(reason) => format!("{headline}: {reason}"),
+            None => headline.into(),
+        };
+        Self { headline: Some(shorten(headline, TEXT_LENGTH)), ..Self::new(id, at, Kind::Worker, level, &text) }
     }
 
     /// Also about the bead that it is on.

@@ -85,12 +85,12 @@ impl Redact for Entry {
     fn redacted(&self) -> Self {
         let text = match self.kind {
             Kind::Task => &self.text,
-            Kind::Worker => self.text.split(':').next().unwrap_or_default(),
+            Kind::Worker => self.headline.as_deref().unwrap_or_default(),
             Kind::Tool => "",
             Kind::Log | Kind::Action | Kind::Run => "Your link does not show this",
         };
         showing!(self => Self {
-            id, at, kind, level, worker, worker_id, bead, workspace, tool, ended_at, is_running;
+            id, at, kind, level, worker, worker_id, bead, workspace, tool, headline, ended_at, is_running;
             text: text.into(), detail: None,
         })
     }

@@ -76,7 +76,7 @@ impl Losses {
 fn unwatched_end(lost: Lost) -> Entry {
     let id = format!("worker:{}:gone:{}", lost.worker_id, lost.at.as_millisecond());
     let text = "Went while FORGE was not running, and was last seen in the middle of a turn";
-    let entry = Entry::new(id, lost.at, Kind::Worker, Level::Error, text);
+    let entry = Entry::of_worker(id, lost.at, Level::Error, text, None);
     Entry { worker: Some(lost.worker), worker_id: Some(lost.worker_id), ..entry }
 }
 
@@ -88,6 +88,7 @@ pub async fn excuse_the_stopped(store: &Store, entries: &mut [Entry]) -> Result<
         if stopped_at.is_some_and(|at| entry.at.duration_since(at).abs() < STOPPING) {
             entry.level = Level::Info;
             entry.text = "Was stopped".into();
+            entry.headline = Some(entry.text.clone());
         }
     }
     Ok(())
