@@ -49,15 +49,14 @@ struct ToolCall {
 
 pub async fn run(Arguments { message, goes_on, format }: Arguments) -> anyhow::Result<()> {
     let session = Folders::default().options()?.look(&[]).await?;
-    let (by, chat) = (
-        forge_hub::chat::answerer(&session)?,
-        if goes_on { forge_hub::chat::latest_chat(&session).await? } else { None },
-    );
+    let by = forge_hub::chat::answerer(&session)?;
+    let chat = if goes_on { forge_hub::chat::latest_chat(&session).await? } else { None };
     let mut shown = match &chat {
         Some(chat) => forge_hub::chat::chat_lines(&session, chat).await?.len(),
         None => 0,
     };
-    let (mut pulse, mut signals) = (forge_hub::chat::follow_chat(&session), Signals::listen()?);
+    let mut pulse = forge_hub::chat::follow_chat(&session);
+    let mut signals = Signals::listen()?;
     let chat = match forge_hub::chat::send_to_chat(&session, Via::CommandLine, chat, Some(message.join(" "))).await {
         Sent::To(chat) => chat,
         Sent::TooFast { until } => {
@@ -119,7 +118,8 @@ impl Answer {
         match part {
             Part::Words(words) => say(&words),
             Part::Tool { name, input, result: Some(result), is_the_answer } => {
-                let (is_error, result) = (result.is_err(), result.map_or_else(|cause| cause, |found| found.text()));
+                let is_error = result.is_err();
+                let result = result.map_or_else(|cause| cause, |found| found.text());
                 match (is_the_answer, is_error) {
                     (true, true) => self.error = Some(result.clone()),
                     (true, false) => say(&result),

@@ -147,7 +147,7 @@ impl Folders {
 /// The store that holds the current folder, or else the one that is named.
 async fn look_here(workspace: Option<&str>, topics: &[Topic]) -> anyhow::Result<Session> {
     let options = Folders::default().options()?;
-    let only = forge_node::machine::store_here(&options.environment).filter(|_| workspace.is_none());
+    let only = if workspace.is_none() { forge_node::machine::store_here(&options.environment) } else { None };
     let session = Options { only, ..options }.look(topics).await?;
     let snapshot = session.snapshot();
     if snapshot.boards.iter().any(|board| !board.workspace.freshness.has_data()) {

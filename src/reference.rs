@@ -10,7 +10,8 @@ use clap_complete::Shell;
 use crate::CommandLine;
 
 pub fn completions(shell: Shell) -> anyhow::Result<()> {
-    let (own_path, mut script) = (std::env::args_os().next().unwrap_or_default(), Vec::new());
+    let own_path = std::env::args_os().next().unwrap_or_default();
+    let mut script = Vec::new();
     let name = Path::new(&own_path).file_name().and_then(|name| name.to_str()).unwrap_or("forge");
     clap_complete::generate(shell, &mut public_commands(), name, &mut script);
     Ok(io::stdout().write_all(&script)?)

@@ -69,12 +69,13 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let session = look_here(workspace.as_deref(), &topics).await?;
     let task = session.snapshot().choose_task(&arguments.task, workspace.as_deref())?.key();
     let driver = arguments.agent.map(Driver::Agent).or(arguments.command.map(Driver::Command));
-    let (approves, budget_usd) = (arguments.approve, arguments.budget);
+    let approves = arguments.approve;
+    let budget_usd = arguments.budget;
     let request = RunRequest { driver, model, permissions, check, setup, approves, max_attempts, workers, budget_usd };
     let report = confirm(&session, Action::Run { task, request: Box::new(request) }, arguments.yes).await?;
-    match report.run.filter(|_| arguments.wait) {
-        Some(id) => wait(&session, &id).await,
-        None => Ok(()),
+    match report.run {
+        Some(id) if arguments.wait => wait(&session, &id).await,
+        _ => Ok(()),
     }
 }
 

@@ -115,8 +115,9 @@ fn table(listing: &RunListing) -> String {
     }
     let row = |lane: &Lane| {
         let Lane { run, totals, .. } = lane;
-        let (id, task, since) =
-            (run.spec.id.to_string(), run.spec.task.to_string(), relative(run.since, Timestamp::now()));
+        let id = run.spec.id.to_string();
+        let task = run.spec.task.to_string();
+        let since = relative(run.since, Timestamp::now());
         [id, task, run.state.to_string(), since, run.attempts.len().to_string(), cost(*totals), lane.status()]
     };
     let columns =

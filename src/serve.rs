@@ -56,7 +56,8 @@ pub async fn serve(options: Options, listening: Listening) -> anyhow::Result<()>
     let session = options.follow()?;
     tokio::spawn(memory::give_back_after_imports(forge_hub::Changes::of(&session)));
     let site = include!(concat!(env!("OUT_DIR"), "/site.rs"));
-    let (port, tls) = (listening.port.unwrap_or(usual_port), listening.tls_cert.zip(listening.tls_key));
+    let port = listening.port.unwrap_or(usual_port);
+    let tls = listening.tls_cert.zip(listening.tls_key);
     let is_in_the_open = reach == Reach::Lan && tls.is_none();
     let server =
         Server::bind(session.clone(), site, ListenOptions { reach, port, allowed_hosts: listening.allow_host, tls })
@@ -104,7 +105,8 @@ fn has_a_desktop() -> bool {
 
 /// SIGHUP is left alone, so that `nohup` works.
 fn stop_signal() -> io::Result<impl Future<Output = ()>> {
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
     Ok(async move {
         tokio::select! {
             _ = interrupt.recv() => {}

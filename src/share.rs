@@ -70,7 +70,8 @@ pub async fn run(Arguments { name, role, screens, expires, revoke, format, .. }:
     };
     let shares = listings::shares(&session).await;
     session.close().await;
-    let (report, mut shares) = (report.map(output::accept).transpose()?.unwrap_or_default(), shares?);
+    let report = report.map(output::accept).transpose()?.unwrap_or_default();
+    let mut shares = shares?;
     match report.link {
         Some(link) => {
             if io::stdout().is_terminal() && !format.json {

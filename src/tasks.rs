@@ -44,7 +44,8 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let Arguments { folders, state, priority, label, workspace, search, sort, limit, offset, format } = arguments;
-    let (workspace, search) = (workspace.map(Into::into), search.unwrap_or_default());
+    let workspace = workspace.map(Into::into);
+    let search = search.unwrap_or_default();
     let query = TaskQuery { state, priority, label, workspace, search, sort, offset, limit };
     let session = folders.options()?.look(&[Topic::Tasks]).await?;
     let listing = listings::task_listing(&session, &query).await?;

@@ -60,7 +60,8 @@ impl Visit {
 
 /// `reload` is set under `cargo leptos watch`.
 pub fn document(bundle: &Bundle, reload: Option<LeptosOptions>) -> impl IntoView + use<> {
-    let (script, module) = (bundle.url("forge.js"), bundle.url("forge.wasm"));
+    let script = bundle.url("forge.js");
+    let module = bundle.url("forge.wasm");
     // A module script waits for the styles, so on a slow line the first paint does not share it with the WASM.
     let start = format!(
         "const module_or_path = fetch('{module}'); const forge = await import('{script}'); \

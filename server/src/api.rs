@@ -20,7 +20,7 @@ use forge_model::spend::{FACETS, parse_day};
 use forge_model::task::TaskQuery;
 use jiff::tz::TimeZone;
 
-use crate::guard::refusal;
+use crate::refusal::refusal;
 use crate::{Shared, events, openapi, orders};
 
 pub const DEFAULT_LIMIT: usize = 200;
@@ -131,7 +131,8 @@ async fn workers(Extension(session): Extension<Session>, raw: RawQuery) -> Resul
 }
 
 async fn logs(Extension(session): Extension<Session>, raw: RawQuery) -> Result<Json<FeedListing>, ApiError> {
-    let (parameters, mut query) = (Parameters::from(raw), FeedQuery::default());
+    let parameters = Parameters::from(raw);
+    let mut query = FeedQuery::default();
     parameters.0.iter().try_for_each(|(name, value)| query.set(name, value))?;
     Ok(Json(listings::feed_listing(&session, &query, parameters.limit()?.unwrap_or(DEFAULT_LIMIT)).await?))
 }

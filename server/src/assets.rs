@@ -61,7 +61,9 @@ async fn serve(
 ) -> Response {
     let site = &shared.site;
     let kind = [(header::CONTENT_TYPE, media_type(&name))];
-    if let Some(folder) = site.development_folder.as_ref().filter(|_| [WASM, SCRIPT].contains(&name.as_str())) {
+    if let Some(folder) = &site.development_folder
+        && [WASM, SCRIPT].contains(&name.as_str())
+    {
         // Saying "identity" keeps the compression layer off a debug module of tens of megabytes.
         let file = tokio::fs::read(folder.join(&name)).await.map_err(|_| StatusCode::NOT_FOUND);
         return file.map(|bytes| (kind, [(header::CONTENT_ENCODING, "identity")], bytes)).into_response();

@@ -46,7 +46,11 @@ impl<K> Default for Places<K> {
 impl<K: Clone + Eq + Hash> Places<K> {
     pub fn take(&self, party: K, most: usize) -> Option<Place<K>> {
         let mut counts = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        *Some(counts.entry(party.clone()).or_default()).filter(|count| **count < most)? += 1;
+        let count = counts.entry(party.clone()).or_default();
+        if *count >= most {
+            return None;
+        }
+        *count += 1;
         Some(Place(Self(self.0.clone()), party))
     }
 }
@@ -83,7 +87,8 @@ pub async fn accept(
     router: Router,
     stopping: CancellationToken,
 ) {
-    let (open, places) = (TaskTracker::new(), Places::default());
+    let open = TaskTracker::new();
+    let places = Places::default();
     while let Some(accepted) = stopping.run_until_cancelled(listener.accept()).await {
         let Ok((connection, peer)) = accepted else {
             // Most likely there are no descriptors left, until some connection ends.
@@ -96,7 +101,10 @@ pub async fn accept(
         let _ = connection.set_nodelay(true);
         let mut connection = TimeoutWriter::new(connection);
         connection.set_timeout(Some(CLIENT_TIMEOUT));
-        let (connection, tls, router, stopping) = (Box::pin(connection), tls.clone(), router.clone(), stopping.clone());
+        let connection = Box::pin(connection);
+        let tls = tls.clone();
+        let router = router.clone();
+        let stopping = stopping.clone();
         open.spawn(async move {
             let _place = place;
             let Some(tls) = tls else { return serve(connection, router, stopping).await };

@@ -21,7 +21,8 @@ use tokio::sync::watch;
 use tokio::time::{Instant, Interval, MissedTickBehavior};
 
 use crate::connections::Place;
-use crate::guard::{Credential, refusal};
+use crate::guard::Credential;
+use crate::refusal::refusal;
 use crate::{Shared, State};
 
 /// Changes that come closer together than this are sent as one.
@@ -56,7 +57,8 @@ pub async fn stream(
     Extension(session): Extension<Session>,
     RawQuery(query): RawQuery,
 ) -> Response {
-    let (shared, query) = (state.0, query.unwrap_or_default());
+    let shared = state.0;
+    let query = query.unwrap_or_default();
     let most = if *session.who() == Who::Owner { MOST_OF_THE_OWNERS } else { MOST_OF_A_LINKS };
     let Some(place) = shared.streams.take(session.who().person(), most) else {
         return refusal(StatusCode::TOO_MANY_REQUESTS, format_args!("this token has {most} streams open already"));

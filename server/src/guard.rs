@@ -10,13 +10,13 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use axum::{Extension, Json};
 use forge_hub::{Secret, Session};
 use forge_model::BadValue;
 use forge_model::access::{PAGE_KEY, Right, Who};
 
 use crate::pace::{self, Pace};
-use crate::{ListenOptions, Reach, Shared, State, mcp, refusal_page, rights, sign_in};
+use crate::refusal::{refusal, wants_a_page};
+use crate::{ListenOptions, Reach, Shared, State, mcp, rights, sign_in};
 
 /// The only paths that answer a stranger. Neither tells anything but that the server is up.
 const OPEN_PATHS: [&str; 2] = ["/healthz", sign_in::PATH];
@@ -58,10 +58,10 @@ impl FromStr for AllowedHost {
     type Err = BadValue;
 
     fn from_str(text: &str) -> Result<Self, BadValue> {
-        let authority = text.to_ascii_lowercase().parse().ok().filter(|_| !text.contains(['@', '*']));
-        authority
-            .map(Self)
-            .ok_or_else(|| BadValue::new(text, "a host", "a name such as forge.example.com, with no scheme"))
+        match text.to_ascii_lowercase().parse() {
+            Ok(authority) if !text.contains(['@', '*']) => Ok(Self(authority)),
+            _ => Err(BadValue::new(text, "a host", "a name such as forge.example.com, with no scheme")),
+        }
     }
 }
 
@@ -199,7 +199,7 @@ pub async fn guard(state: State, mut request: Request, next: Next) -> Response {
             next.run(request).await
         }
         // Another tab has signed out already.
-        None if path == sign_in::SIGN_OUT && refusal_page::is_wanted(request.headers()) => sign_in::redirect("/"),
+        None if path == sign_in::SIGN_OUT && wants_a_page(request.headers()) => sign_in::redirect("/"),
         None if is_page => sign_in::form(shared, &request.uri().to_string(), false),
         None => {
             let challenge = [(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))];
@@ -211,7 +211,10 @@ pub async fn guard(state: State, mut request: Request, next: Next) -> Response {
 
 /// DNS rebinding needs a name that the attacker controls, so any address is safe, and so are this machine's own names.
 fn is_our_host(host: &str, &ListenOptions { reach, ref allowed_hosts, .. }: &ListenOptions) -> bool {
-    let Some(authority) = host.parse::<Authority>().ok().filter(|_| !host.contains('@')) else { return false };
+    if host.contains('@') {
+        return false;
+    }
+    let Ok(authority) = host.parse::<Authority>() else { return false };
     let name = authority.host().to_ascii_lowercase();
     match (name.trim_matches(['[', ']']).parse::<IpAddr>(), reach) {
         _ if allowed_hosts.iter().any(|allowed| allowed.0.host() == name) => true,
@@ -224,17 +227,6 @@ fn is_our_host(host: &str, &ListenOptions { reach, ref allowed_hosts, .. }: &Lis
 
 fn text(headers: &HeaderMap, name: header::HeaderName) -> Option<&str> {
     headers.get(name)?.to_str().ok()
-}
-
-/// Every error that a program can get has this shape.
-#[derive(Clone, serde::Serialize, schemars::JsonSchema)]
-pub struct Refusal {
-    pub error: String,
-}
-
-pub fn refusal(status: StatusCode, message: impl ToString) -> Response {
-    let refusal = Refusal { error: message.to_string() };
-    (status, Extension(refusal.clone()), Json(refusal)).into_response()
 }
 
 #[cfg(test)]

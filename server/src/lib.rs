@@ -11,7 +11,7 @@ mod openapi;
 mod orders;
 mod pace;
 mod pages;
-mod refusal_page;
+mod refusal;
 mod rights;
 mod sign_in;
 
@@ -109,7 +109,9 @@ impl Server {
         };
         let listener = TcpListener::bind(address).await.map_err(refused)?;
         let listening = ListenOptions { port: listener.local_addr().map_err(refused)?.port(), ..listening };
-        let (access, streams, stopping) = (session.access()?, Default::default(), CancellationToken::new());
+        let access = session.access()?;
+        let streams = Default::default();
+        let stopping = CancellationToken::new();
         Ok(Self {
             listener,
             tls,
@@ -166,14 +168,15 @@ impl Server {
             // Its default rule leaves event streams alone.
             .layer(CompressionLayer::new())
             .layer(TimeoutLayer::with_status_code(StatusCode::SERVICE_UNAVAILABLE, RESPONSE_DEADLINE))
-            .layer(middleware::from_fn_with_state(self.shared.clone(), refusal_page::for_browsers))
+            .layer(middleware::from_fn_with_state(self.shared.clone(), refusal::for_browsers))
             .layer(middleware::from_fn_with_state(self.shared.clone(), guard::guard));
         routes.layer(RequestBodyLimitLayer::new(BODY_LIMIT)).layer(stack)
     }
 
     /// Serves until `stop` completes, then ends the streams and lets open requests finish.
     pub async fn run(self, stop: impl Future<Output = ()>) {
-        let (router, stopping) = (self.router(), self.shared.stopping.clone());
+        let router = self.router();
+        let stopping = self.shared.stopping.clone();
         let serving = connections::accept(self.listener, self.tls, router, stopping.clone());
         let farewell = async {
             stop.await;

@@ -21,8 +21,8 @@ pub fn routes() -> Router<Arc<Shared>> {
 async fn serve(Extension(session): Extension<Session>, request: Request) -> Response {
     // The guard has checked the host and the origin.
     let config = StreamableHttpServerConfig::default().disable_allowed_hosts();
-    let (config, server) =
-        (config.with_legacy_session_mode(false).with_json_response(true), forge_hub::chat::mcp_server(&session));
+    let config = config.with_legacy_session_mode(false).with_json_response(true);
+    let server = forge_hub::chat::mcp_server(&session);
     StreamableHttpService::new(move || Ok(server.clone()), Arc::new(NeverSessionManager::default()), config)
         .handle(request)
         .await

@@ -13,8 +13,8 @@ use serde_json::{Map, Value, json};
 use strum::VariantArray;
 
 use crate::api::DEFAULT_LIMIT;
-use crate::guard::Refusal;
 use crate::orders::{Clearing, Done};
+use crate::refusal::Refusal;
 
 pub fn description() -> Value {
     let settings = SchemaSettings::draft2020_12().for_serialize();

@@ -10,7 +10,7 @@ use forge_model::action::{Action, Order, Via};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::guard::refusal;
+use crate::refusal::refusal;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Clearing {

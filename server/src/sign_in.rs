@@ -13,7 +13,8 @@ use forge_model::access::{PAGE_KEY, Who};
 use leptos::nonce::Nonce;
 use serde::Deserialize;
 
-use crate::guard::{Credential, refusal};
+use crate::guard::Credential;
+use crate::refusal::refusal;
 use crate::{Shared, State, headers};
 
 pub const PATH: &str = "/sign-in";

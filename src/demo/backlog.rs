@@ -7,6 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use super::cast::Project;
 
+/// A task in hand.
+pub struct Claim {
+    pub id: String,
+    pub title: String,
+}
+
 /// New work turns up to keep this many tasks open.
 pub const OPEN_TASKS: usize = 16;
 

@@ -10,10 +10,10 @@ use forge_model::live::Topic;
 use forge_model::task::{BoardTask, Kind, Priority, Status, TaskState};
 use forge_settings::Environment;
 
+use super::backlog::Claim;
 use super::backlog::{Backlog, Bead, OPEN_TASKS, json_lines};
 use super::cast::Project;
 use super::scratch;
-use super::worker::Claim;
 use crate::start::Options;
 
 pub struct Cards {

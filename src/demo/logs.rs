@@ -31,7 +31,8 @@ pub struct Logs {
 
 impl Logs {
     pub fn open(root: &Path, part: &'static Part) -> Result<Self> {
-        let (home, folder) = (scratch::home(root), part.project.folder(root));
+        let home = scratch::home(root);
+        let folder = part.project.folder(root);
         let conversation = [8, 4, 4, 4, 12].map(hex).join("-");
         let (state_file, log) = if part.program == "claude" {
             let transcripts = home.join(".claude/projects").join(folder.display().to_string().replace('/', "-"));

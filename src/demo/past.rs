@@ -64,7 +64,8 @@ pub fn beads(root: &Path, project: Project) -> Result<Vec<Bead>> {
 
 fn calls(bead: &Bead, part: &Part, folder: &Path, closed_at: Timestamp, minutes: i64) -> String {
     let call = |number: i64| {
-        let (id, at) = (format!("msg_{}_{number}", bead.id), closed_at - SignedDuration::from_secs(20 * number));
+        let id = format!("msg_{}_{number}", bead.id);
+        let at = closed_at - SignedDuration::from_secs(20 * number);
         let line = json!({
             "type": "assistant", "timestamp": at, "bead_id": bead.id, "cwd": folder, "request_id": id,
             "session_id": (part.program == "claude").then_some(&bead.id),

@@ -70,7 +70,9 @@ impl Tracker {
                 beads.push(follow_up(&backlog, beads));
             }
             let oldest_follow_up = beads.iter().skip(backlog.tasks.len()).find(|bead| bead.status == Status::Closed);
-            if let Some(dropped) = oldest_follow_up.map(|bead| bead.id.clone()).filter(|_| beads.len() > MOST_TASKS) {
+            if beads.len() > MOST_TASKS
+                && let Some(dropped) = oldest_follow_up.map(|bead| bead.id.clone())
+            {
                 beads.retain(|bead| bead.id != dropped);
                 beads.iter_mut().for_each(|bead| bead.dependencies.retain(|edge| edge.depends_on_id != dropped));
             }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use jiff::{SignedDuration, Timestamp};
 
+use super::backlog::Claim;
 use super::cards::Cards;
 use super::cast::{self, CAST, Habit, Part, Project};
 use super::logs::{Activity, Logs};
@@ -29,12 +30,6 @@ pub struct Arguments {
     model: String,
     #[arg(long)]
     root: PathBuf,
-}
-
-/// A task in hand.
-pub struct Claim {
-    pub id: String,
-    pub title: String,
 }
 
 enum Queue {
@@ -108,8 +103,8 @@ pub async fn work(arguments: &Arguments) -> Result<()> {
         for _ in (0..fastrand::u8(4..24)).take_while(|_| terminal.look().is_working) {
             let command = any_command();
             terminal.say(format!("Bash({command})"));
-            let (call, failed) =
-                (logs.start_call(command, Timestamp::now())?, command == "cargo test" && fastrand::bool());
+            let call = logs.start_call(command, Timestamp::now())?;
+            let failed = command == "cargo test" && fastrand::bool();
             tokio::time::sleep(Duration::from_millis(fastrand::u64(1_500..5_000))).await;
             logs.end_call(&call, failed, Timestamp::now())?;
             terminal.show_result(failed);

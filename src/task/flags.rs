@@ -128,7 +128,8 @@ impl Edit {
 impl Update {
     /// All texts are checked first, so that a bad one changes nothing.
     pub fn into_edits(self) -> anyhow::Result<Vec<Edit>> {
-        let edit = Some(Fields::from(self.fields)).filter(|fields| *fields != Fields::default()).map(TaskChange::set);
+        let fields = Fields::from(self.fields);
+        let edit = (fields != Fields::default()).then(|| TaskChange::set(fields));
         let follows_assigning = self.assignee.is_some();
         let assign =
             |worker: String| if worker.is_empty() { TaskChange::Release } else { TaskChange::Assign { worker } };

@@ -10,7 +10,8 @@ use jiff::tz::TimeZone;
 use crate::output::printable;
 
 pub fn describe(OneTask { task, receipt, .. }: &OneTask) -> String {
-    let (row, related) = (&task.row, &task.related);
+    let row = &task.row;
+    let related = &task.related;
     let facts = [
         Some(format!(
             "{} ({}), {}, {}, score {}, in {}",

@@ -30,8 +30,8 @@ pub fn Button(
     is_harmless: bool,
     #[prop(optional, into)] is_off: Signal<bool>,
 ) -> impl IntoView {
-    let (live, key) =
-        (use_live(), BUTTON_KEYS.iter().find(|(_, own)| *own == label && !is_quoted).map(|(key, _)| shortcut(*key)));
+    let live = use_live();
+    let key = BUTTON_KEYS.iter().find(|(_, own)| *own == label && !is_quoted).map(|(key, _)| shortcut(*key));
     (is_for_anyone || may(Right::Act)).then(|| view! {
         <button type="button" class="button" class:primary=is_primary data-harmless=is_harmless aria-keyshortcuts=key disabled=move || !live.is_live() || is_off.get() on:click=move |_| on_press.run(())>
             {label}
@@ -51,7 +51,9 @@ pub fn form_button(label: String, form: Form) -> AnyView {
 
 /// For a plan that a model has made.
 pub fn verdict_buttons(plan: PlanId) -> AnyView {
-    let (actions, is_off, plan) = (use_actions(), RwSignal::new(false), StoredValue::new(plan));
+    let actions = use_actions();
+    let is_off = RwSignal::new(false);
+    let plan = StoredValue::new(plan);
     let execute = move || {
         is_off.set(true);
         let plan = plan.get_value();
@@ -69,7 +71,8 @@ pub fn verdict_buttons(plan: PlanId) -> AnyView {
 /// Says why a workspace cannot be changed, or asks which tracker changes it.
 #[component]
 pub fn WriterNote(workspace: Workspace) -> impl IntoView {
-    let (actions, name) = (use_actions(), workspace.name);
+    let actions = use_actions();
+    let name = workspace.name;
     let choice = |tracker: Tracker| {
         let choose = Action::ChooseTracker { workspace: name.clone(), tracker };
         view! { <Button label=format!("Use {tracker}") on_press=move || actions.submit(choose.clone()) /> }
@@ -132,7 +135,8 @@ fn lines(report: &Report) -> impl IntoView + use<> {
 /// A small cross that takes something off a task.
 #[component]
 pub fn RemoveButton(label: String, action: Action) -> impl IntoView {
-    let (actions, live) = (use_actions(), use_live());
+    let actions = use_actions();
+    let live = use_live();
     view! {
         <button class="close remove" aria-label=label.clone() title=label disabled=move || !live.is_live() on:click=move |_| actions.submit(action.clone())></button>
     }
@@ -146,7 +150,9 @@ pub fn Refusals(refusals: RwSignal<Vec<Refusal>>) -> impl IntoView {
     };
     let element = NodeRef::<leptos::html::Div>::new();
     Effect::new(move || {
-        if let Some(element) = element.get().filter(|_| !refusals.read().is_empty()) {
+        if let Some(element) = element.get()
+            && !refusals.read().is_empty()
+        {
             request_animation_frame(move || dom::reveal(&element));
         }
     });

@@ -16,7 +16,8 @@ pub fn ActionDialog() -> impl IntoView {
     let actions = use_actions();
     let dialog = NodeRef::<Dialog>::new();
     Effect::new(move || {
-        let (is_open, Some(dialog)) = (actions.is_open(), dialog.get()) else { return };
+        let is_open = actions.is_open();
+        let Some(dialog) = dialog.get() else { return };
         // After the contents are in, so that the browser finds the field to focus.
         request_animation_frame(move || match (is_open, dialog.open()) {
             (true, false) => drop(dialog.show_modal()),
@@ -64,7 +65,9 @@ fn form_view(actions: Actions, mut form: Form) -> AnyView {
     let has_plan = move || actions.plan.read().is_some();
     // The plan had the focus, and takes it away when it goes.
     Effect::new(move |had_plan: Option<bool>| {
-        if let Some(element) = element.get_untracked().filter(|_| had_plan == Some(true)) {
+        if had_plan == Some(true)
+            && let Some(element) = element.get_untracked()
+        {
             // Not from the start, or the form would take the focus from its first field.
             element.set_tab_index(-1);
             request_animation_frame(move || drop(element.focus()));
@@ -97,7 +100,8 @@ fn task_title(task: TaskKey) -> AnyView {
 fn restored_note(actions: Actions, draft: FormDraft) -> AnyView {
     let start_again = move |_| {
         draft.discard();
-        let (form, seen) = (actions.form.get_untracked(), actions.seen.get_value());
+        let form = actions.form.get_untracked();
+        let seen = actions.seen.get_value();
         actions.dismiss();
         // A frame later, so that the fields are new ones.
         request_animation_frame(move || {
@@ -158,7 +162,8 @@ pub fn plan_steps(Plan { steps, cautions, usual_arguments, .. }: Plan) -> AnyVie
 }
 
 fn footer(actions: Actions, verb: &'static str) -> AnyView {
-    let (live, is_busy) = (use_live(), actions.is_busy);
+    let live = use_live();
+    let is_busy = actions.is_busy;
     view! {
         <footer class="buttons">
             // What is running cannot be called back.

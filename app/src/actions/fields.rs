@@ -9,6 +9,7 @@ use forge_model::workspace::{Tracker, Workspace};
 use leptos::task::spawn_local;
 use strum::VariantArray;
 
+use super::inputs::menu;
 use super::{Form, run_forms, worker_forms};
 use crate::calls;
 use crate::prelude::*;
@@ -60,15 +61,6 @@ pub(super) fn of(form: &Form) -> AnyView {
     }
 }
 
-pub(super) fn menu(label: &'static str, name: &'static str, choices: Vec<Choice>, chosen: &str) -> AnyView {
-    let option = |Choice { value, label }| {
-        let is_chosen = value == chosen;
-        view! { <option value=value selected=is_chosen>{label}</option> }
-    };
-    let options = choices.into_iter().map(option).collect_view();
-    view! { <Field label><select name=name>{options}</select></Field> }.into_any()
-}
-
 fn priority(chosen: Option<Priority>) -> AnyView {
     let inherited = chosen.is_none().then(|| Choice::new("", "As its parent"));
     let choices = inherited.into_iter().chain(Priority::ALL.map(|priority| Choice::new(priority, priority))).collect();
@@ -96,11 +88,11 @@ fn new_task(workspaces: Vec<Workspace>, has_parent: bool) -> AnyView {
 fn task_fields(from: &Fields, is_card: Signal<bool>, more: AnyView) -> AnyView {
     let kind = from.kind.clone().unwrap_or(Kind::Task);
     let usual = [Kind::Task, Kind::Bug, Kind::Feature, Kind::Epic, Kind::Chore];
-    let kinds =
-        usual.iter().chain(Some(&kind).filter(|kind| !usual.contains(kind))).map(|kind| Choice::new(kind, kind));
+    let unusual = (!usual.contains(&kind)).then_some(&kind);
+    let kinds = usual.iter().chain(unusual).map(|kind| Choice::new(kind, kind));
     let text_area = |&prose: &Prose| {
-        let (text, rows) =
-            (from.text(prose).unwrap_or_default().to_owned(), if prose == Prose::Description { 7 } else { 3 });
+        let text = from.text(prose).unwrap_or_default().to_owned();
+        let rows = if prose == Prose::Description { 7 } else { 3 };
         view! {
             <div hidden=move || prose == Prose::Context && !is_card.get()>
                 <Field label=prose.to_string()><textarea name=prose.noun() rows=rows prop:value=text></textarea></Field>
@@ -124,7 +116,8 @@ fn task_fields(from: &Fields, is_card: Signal<bool>, more: AnyView) -> AnyView {
 
 /// Suggests the idle workers of the task's own workspace first.
 fn worker_picker(tasks: &[TaskKey]) -> AnyView {
-    let (workers, typed) = (RwSignal::new(Vec::<Worker>::new()), RwSignal::new(String::new()));
+    let workers = RwSignal::new(Vec::<Worker>::new());
+    let typed = RwSignal::new(String::new());
     let workspace = tasks.first().map(|task| task.workspace.clone());
     spawn_local(async move {
         let mut found = calls::workers(None).await.map(|view| view.workers).unwrap_or_default();
@@ -155,9 +148,11 @@ fn worker_picker(tasks: &[TaskKey]) -> AnyView {
 }
 
 fn task_picker(task: TaskKey) -> AnyView {
-    let (choices, typed) = (RwSignal::new(Vec::new()), RwSignal::new(String::new()));
+    let choices = RwSignal::new(Vec::new());
+    let typed = RwSignal::new(String::new());
     Effect::new(move || {
-        let (search, task) = (typed.get(), task.clone());
+        let search = typed.get();
+        let task = task.clone();
         let query = TaskQuery {
             search: search.clone(),
             workspace: Some(task.workspace),

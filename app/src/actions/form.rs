@@ -8,9 +8,10 @@ use forge_model::spend::Money;
 use forge_model::task::Kind;
 use forge_model::worker::{Candidate, Prompt, Worker};
 use forge_model::workspace::Workspace;
-use forge_model::{Timestamp, refuse};
+use forge_model::{Timestamp, only, refuse};
 use strum::VariantArray;
 
+use super::inputs::Values;
 use super::{run_forms, worker_forms};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -57,9 +58,6 @@ pub enum Form {
         setup: Option<String>,
     },
 }
-
-/// A field's value, by its name. It is empty if the form has no such field.
-pub(super) type Values<'a> = &'a dyn Fn(&str) -> String;
 
 impl Form {
     /// Its title, and the word on its button.
@@ -108,7 +106,7 @@ impl Form {
             | Self::Reopen(tasks)
             | Self::Defer(tasks)
             | Self::Label(tasks)
-            | Self::Prioritise(tasks) => tasks.first().filter(|_| tasks.len() == 1).cloned(),
+            | Self::Prioritise(tasks) => only(tasks).cloned(),
             Self::Depend(task) | Self::Spawn(Some(task)) | Self::Run { task, .. } => Some(task.clone()),
             _ => None,
         }

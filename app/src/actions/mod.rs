@@ -5,6 +5,7 @@ mod dialog;
 mod fields;
 mod form;
 mod form_draft;
+mod inputs;
 mod run_forms;
 mod titles;
 mod worker_forms;
@@ -101,7 +102,7 @@ impl Actions {
     fn submit_form(self, mut action: Action) {
         let is_informed = self.refusals.read_untracked().iter().any(|refusal| refusal.is_conflict);
         if let Action::ChangeTasks { change, seen, .. } = &mut action {
-            *seen = self.seen.get_value().filter(|_| !is_informed);
+            *seen = if is_informed { None } else { self.seen.get_value() };
             if let (TaskChange::Edit { from, .. }, true) = (change, is_informed) {
                 **from = Fields::default();
             }
@@ -143,7 +144,8 @@ impl Actions {
         if self.is_busy.get_untracked() {
             return;
         }
-        let (dialog, in_dialog) = (self.dialogs.get_value(), untrack(|| self.is_open()));
+        let dialog = self.dialogs.get_value();
+        let in_dialog = untrack(|| self.is_open());
         self.is_busy.set(in_dialog);
         let draft = self.form.get_untracked().as_ref().and_then(FormDraft::of);
         let sent = draft.as_ref().map(FormDraft::typed);

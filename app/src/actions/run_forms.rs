@@ -7,9 +7,7 @@ use forge_model::run::{Driver, Permissions, RunChoices, RunRequest, RunSettings}
 use forge_model::spend::Money;
 use leptos::task::spawn_local;
 
-use super::fields::menu;
-use super::form::Values;
-use super::worker_forms::given;
+use super::inputs::{Values, given, menu};
 use crate::calls;
 use crate::prelude::*;
 use crate::ui::{Choice, Field};

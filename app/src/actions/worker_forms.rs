@@ -7,16 +7,11 @@ use forge_model::views::SpawnChoices;
 use forge_model::worker::{Candidate, Worker};
 use leptos::task::spawn_local;
 
-use super::fields::menu;
-use super::form::Values;
+use super::inputs::{Values, given, menu};
 use crate::calls;
 use crate::live::use_live;
 use crate::prelude::*;
 use crate::ui::{Choice, Field};
-
-pub fn given(value: Values<'_>, name: &str) -> Option<String> {
-    Some(value(name).trim().to_owned()).filter(|text| !text.is_empty())
-}
 
 pub fn spawn_fields(task: Option<TaskKey>) -> AnyView {
     let choices = RwSignal::new(None);
@@ -73,7 +68,9 @@ pub fn spawn(value: Values<'_>) -> Result<Action, Refusal> {
     let (Some(launcher), Ok(count)) = (given(value, "launcher"), value("count").parse()) else {
         refuse!("Choose an agent, and how many to start");
     };
-    let (model, bead, name) = (given(value, "model"), given(value, "bead").map(Into::into), given(value, "name"));
+    let model = given(value, "model");
+    let bead = given(value, "bead").map(Into::into);
+    let name = given(value, "name");
     Ok(Action::Spawn(Spawn { launcher: Some(launcher), model, workspace: value("workspace"), count, bead, name }))
 }
 

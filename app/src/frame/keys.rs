@@ -54,7 +54,8 @@ fn step(from: &Element, by: isize) {
 
 /// `None` leaves the key to the browser.
 fn handle(event: &KeyboardEvent, chat: Chat, Overlays(overlay): Overlays, latest: &Cell<(char, f64)>) -> Option<()> {
-    let (target, key) = (event.target()?.dyn_into::<Element>().ok()?, event.key());
+    let target = event.target()?.dyn_into::<Element>().ok()?;
+    let key = event.key();
     let is_in = |selector| target.closest(selector).is_ok_and(|found| found.is_some());
     let is_held = event.ctrl_key() || event.meta_key();
     match key.as_str() {
@@ -100,7 +101,8 @@ fn handle(event: &KeyboardEvent, chat: Chat, Overlays(overlay): Overlays, latest
 }
 
 pub fn listen() {
-    let (chat, overlays) = (expect_context(), expect_context());
+    let chat = expect_context();
+    let overlays = expect_context();
     Effect::new(move || {
         let latest = Cell::default();
         // It lasts as long as the tab.

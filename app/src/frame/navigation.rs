@@ -14,12 +14,14 @@ const IN_THE_BAR: usize = 4;
 
 #[component]
 pub fn Navigation() -> impl IntoView {
-    let (Overlays(overlay), Needs(needs), current, more) =
-        (expect_context(), expect_context(), use_location().pathname, NodeRef::<Div>::new());
+    let Overlays(overlay) = expect_context();
+    let Needs(needs) = expect_context();
+    let current = use_location().pathname;
+    let more = NodeRef::<Div>::new();
     // It fails if the menu is not open, as at the desk.
     let close = move || more.get().map_or((), |more| drop(more.hide_popover()));
     let link = move |(key, title, path): (char, &'static str, &'static str)| {
-        let count = move || Some(needs.get()).filter(|&count| path == "/" && count > 0);
+        let count = move || (path == "/" && needs.get() > 0).then(|| needs.get());
         view! {
             <a href=path data-icon=title.to_ascii_lowercase() data-count=count aria-label=title aria-keyshortcuts=shortcut(key)
                 aria-current=move || (current.get() == path).then_some("page") on:click=move |_| close()>{title}</a>

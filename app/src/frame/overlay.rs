@@ -17,7 +17,8 @@ pub struct Overlays(pub RwSignal<Option<Overlay>>);
 
 #[component]
 pub fn OverlayDialog() -> impl IntoView {
-    let (Overlays(open), dialog) = (expect_context(), NodeRef::<Dialog>::new());
+    let Overlays(open) = expect_context();
+    let dialog = NodeRef::<Dialog>::new();
     Effect::new(move || match (open.get(), dialog.get()) {
         (Some(_), Some(dialog)) => drop(dialog.show_modal()),
         (None, Some(dialog)) => dialog.close(),

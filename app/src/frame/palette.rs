@@ -24,11 +24,17 @@ fn own_hits() -> Vec<Hit> {
 }
 
 pub fn palette() -> AnyView {
-    let (Overlays(open), theme, actions, go) = (expect_context(), expect_context::<Theme>(), use_actions(), use_go());
-    let (own, field, typed, chosen) =
-        (own_hits(), NodeRef::<Input>::new(), RwSignal::new(String::new()), RwSignal::new(0));
+    let Overlays(open) = expect_context();
+    let theme = expect_context::<Theme>();
+    let actions = use_actions();
+    let go = use_go();
+    let own = own_hits();
+    let field = NodeRef::<Input>::new();
+    let typed = RwSignal::new(String::new());
+    let chosen = RwSignal::new(0);
     // With the words that they were found for.
-    let (found, is_entered) = (RwSignal::new(None::<(String, Vec<Hit>)>), RwSignal::new(false));
+    let found = RwSignal::new(None::<(String, Vec<Hit>)>);
+    let is_entered = RwSignal::new(false);
     Effect::new(move || {
         let words = typed.get();
         chosen.set(0);
@@ -40,7 +46,8 @@ pub fn palette() -> AnyView {
         });
     });
     let hits = Memo::new(move |_| {
-        let (words, from_the_server) = (typed.get(), found.get().map(|(_, hits)| hits).unwrap_or_default());
+        let words = typed.get();
+        let from_the_server = found.get().map(|(_, hits)| hits).unwrap_or_default();
         let is_offered = |hit: &&Hit| hit.fits(&words) && (!words.is_empty() || matches!(hit.target, Target::Page(_)));
         own.iter().filter(is_offered).cloned().chain(from_the_server).collect::<Vec<_>>()
     });

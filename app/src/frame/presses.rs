@@ -127,7 +127,8 @@ impl Guard {
     fn judge(self: &Rc<Self>, click: &MouseEvent) {
         let pressed = event_target::<Element>(click).closest(CONTROLS).ok().flatten();
         let is_pressed = |control: &Control| pressed.as_ref() == Some(&control.element);
-        let (at, is_by_key) = (click.time_stamp(), click.detail() == 0);
+        let at = click.time_stamp();
+        let is_by_key = click.detail() == 0;
         let is_too_soon = |control: &Control| match is_by_key {
             true => control.pressed_at.is_some_and(|earlier| at < earlier + PAUSE_MS),
             false => at < control.paused_until,

@@ -25,9 +25,13 @@ struct Made {
 }
 
 pub fn share() -> AnyView {
-    let (live, field, refusals) = (use_live(), NodeRef::<Input>::new(), RwSignal::new(Vec::<Refusal>::new()));
-    let (name, role, days, sees_screens) =
-        (RwSignal::new(String::new()), RwSignal::new(Role::Viewer), RwSignal::new(Some(30)), RwSignal::new(false));
+    let live = use_live();
+    let field = NodeRef::<Input>::new();
+    let refusals = RwSignal::new(Vec::<Refusal>::new());
+    let name = RwSignal::new(String::new());
+    let role = RwSignal::new(Role::Viewer);
+    let days = RwSignal::new(Some(30));
+    let sees_screens = RwSignal::new(false);
     let made = RwSignal::new(None::<Made>);
     let is_busy = RwSignal::new(false);
     let act = move |action: Action| {
@@ -118,7 +122,8 @@ fn rights(role: Role, sees_screens: bool) -> String {
 }
 
 fn new_link(Made { share, link: SharedLink { url, qr_code }, cautions }: Made) -> AnyView {
-    let (field, is_copied) = (NodeRef::<Input>::new(), RwSignal::new(false));
+    let field = NodeRef::<Input>::new();
+    let is_copied = RwSignal::new(false);
     // On a phone it is below the form.
     field.on_load(|field| request_animation_frame(move || field.scroll_into_view_with_bool(false)));
     // Plain HTTP has no clipboard API.

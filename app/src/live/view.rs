@@ -53,7 +53,9 @@ where
         if is_fetching.get() || is_lost || shown.read().as_ref() == Some(&wanted.get()) {
             return;
         }
-        let (asked, revisions, asked_at) = (wanted.get(), live.revisions.get_untracked(), Date::now());
+        let asked = wanted.get();
+        let revisions = live.revisions.get_untracked();
+        let asked_at = Date::now();
         let limit = deadline.get_value();
         let is_outdated = shown.read_untracked().as_ref().is_some_and(|(earlier, _)| *earlier != asked.0);
         *live.outdated_views.write() += usize::from(is_outdated);

@@ -19,8 +19,9 @@ pub fn text(ask: &Ask) -> AnyView {
 }
 
 pub fn answers(workspace: &WorkspaceName, ask: &Ask) -> Vec<AnyView> {
-    let (actions, key, choices) =
-        (use_actions(), TaskKey { workspace: workspace.clone(), id: ask.id.clone() }, ask.asked.choices());
+    let actions = use_actions();
+    let key = TaskKey { workspace: workspace.clone(), id: ask.id.clone() };
+    let choices = ask.asked.choices();
     let own_words = if choices.is_empty() { "Answer…" } else { "Something else…" };
     let button = |text: String| {
         let is_primary = ask.asked.recommendation.as_ref() == Some(&text);

@@ -13,7 +13,8 @@ use crate::urls::{self, TasksPlace};
 
 #[component]
 pub fn SinceYouLooked() -> impl IntoView {
-    let (away_since, digest) = (use_live().away_since, RwSignal::new(None::<Digest>));
+    let away_since = use_live().away_since;
+    let digest = RwSignal::new(None::<Digest>);
     Effect::new(move || match away_since.get() {
         Some(since) => spawn_local(async move { _ = digest.try_set(calls::digest(since).await.ok()) }),
         None => digest.set(None),

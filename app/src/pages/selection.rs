@@ -34,7 +34,8 @@ impl<K: Clone + PartialEq + Send + Sync> Selection<K> {
             return ().into_any();
         }
         let toggle = move |event| {
-            let (keys, mut ticked) = (keys.get(), self.ticked.write());
+            let keys = keys.get();
+            let mut ticked = self.ticked.write();
             ticked.retain(|key| !keys.contains(key));
             if event_target_checked(&event) {
                 ticked.extend(keys);

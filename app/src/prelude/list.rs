@@ -48,7 +48,8 @@ impl RowOwners {
             *latest = (self.list.child(), 0);
         }
         latest.1 += 1;
-        let (cohort, row) = (latest.0.clone(), latest.0.child());
+        let cohort = latest.0.clone();
+        let row = latest.0.child();
         row.with(|| on_cleanup(move || drop(cohort)));
         row
     }

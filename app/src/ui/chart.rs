@@ -36,8 +36,10 @@ pub fn Chart(
         round_up(columns.read().iter().map(|column| column.parts.iter().sum()).fold(0.0, f64::max), least)
     });
     let drawn = move || {
-        let (columns, top) = (columns.get(), top.get());
-        let (count, every) = (columns.len(), columns.len().div_ceil(LABELS + 1));
+        let columns = columns.get();
+        let top = top.get();
+        let count = columns.len();
+        let every = columns.len().div_ceil(LABELS + 1);
         let draw = |(index, Column { label, parts, tip, href }): (usize, Column)| {
             let mut upper_edge = 1_000;
             let part = |(series, value): (usize, f64)| {

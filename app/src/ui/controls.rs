@@ -42,7 +42,8 @@ pub fn Select(
 ) -> impl IntoView {
     // The value in the URL stays a choice even when nothing has it any more.
     let choices = move || {
-        let (mut choices, value) = (choices.get(), value.get());
+        let mut choices = choices.get();
+        let value = value.get();
         if choices.iter().all(|choice| choice.value != value) {
             choices.push(Choice::new(&value, &value));
         }

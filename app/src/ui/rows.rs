@@ -54,7 +54,8 @@ where
     let slots = Memo::new(move |shown: Option<&Vec<Slot<T>>>| {
         keep_order(shown.filter(|_| is_held.get()).map_or(&[], Vec::as_slice), rows.get(), key)
     });
-    let (slots, selected) = (Lasting::from(slots), Lasting::from(Memo::new(move |_| selected.get())));
+    let slots = Lasting::from(slots);
+    let selected = Lasting::from(Memo::new(move |_| selected.get()));
     let row = move |first: Slot<T>| {
         let own = key(&first.row);
         let is_selected = move || selected.read().as_ref() == Some(&own);

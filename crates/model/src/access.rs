@@ -5,8 +5,8 @@ use std::str::FromStr;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::action::Refusal;
 use crate::ids::ShareId;
+use crate::refusal::Refusal;
 use crate::views::SafeHtml;
 use crate::{BadValue, refuse};
 

@@ -10,6 +10,10 @@ pub fn or_unknown(value: Option<impl ToString>) -> String {
     value.map_or_else(|| UNKNOWN.into(), |value| value.to_string())
 }
 
+pub fn non_empty(text: &str) -> Option<&str> {
+    if text.is_empty() { None } else { Some(text) }
+}
+
 /// The time between two instants in its largest whole unit, such as `22 min`.
 pub fn span(from: Timestamp, to: Timestamp) -> String {
     const MINUTE: u64 = 60;
@@ -27,7 +31,8 @@ pub fn span(from: Timestamp, to: Timestamp) -> String {
 
 /// A length of time in two units at most, such as `1 h 20 min`.
 pub fn duration(seconds: u64) -> String {
-    let (minutes, hours) = (seconds / 60, seconds / 3_600);
+    let minutes = seconds / 60;
+    let hours = seconds / 3_600;
     match seconds {
         ..60 => format!("{seconds} s"),
         60..3_600 => format!("{minutes} min"),

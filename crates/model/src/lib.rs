@@ -17,6 +17,7 @@ pub mod metrics;
 #[cfg(not(target_family = "wasm"))]
 pub mod peer;
 pub mod privacy;
+mod refusal;
 pub mod run;
 pub mod spend;
 pub mod suggest;
@@ -52,6 +53,13 @@ impl BadValue {
         let words: Vec<String> = words.into_iter().map(|word| word.to_string()).collect();
         Self::new(given, what, format::list(&words, "or"))
     }
+}
+
+/// The item, if there is exactly one.
+pub fn only<T>(items: impl IntoIterator<Item = T>) -> Option<T> {
+    let mut items = items.into_iter();
+    let first = items.next()?;
+    items.next().is_none().then_some(first)
 }
 
 pub fn parse_count(given: &str) -> Result<usize, BadValue> {

@@ -58,6 +58,12 @@ pub trait Midpoint {
     fn halfway_to(self, other: Self) -> Self;
 }
 
+impl Midpoint for Money {
+    fn halfway_to(self, other: Self) -> Self {
+        self.midpoint(other)
+    }
+}
+
 impl Midpoint for u64 {
     fn halfway_to(self, other: Self) -> Self {
         self.midpoint(other)

@@ -28,7 +28,8 @@ pub fn suggest(boards: &[Arc<Board>], workers: &[Worker], extra: usize) -> Vec<S
     let crew = Crew::new(workers);
     let idle = idle_workers(boards, workers);
     let by_score = |a: &BoardTask<'_>, b: &BoardTask<'_>| compare(*a, *b, Sort::Score);
-    let (mut matched, mut left) = (Vec::new(), Vec::new());
+    let mut matched = Vec::new();
+    let mut left = Vec::new();
     for board in boards {
         let is_free = |task: &BoardTask<'_>| {
             task.state() == TaskState::Ready && task.record().kind != Kind::Epic && crew.on(*task).is_none()
@@ -70,7 +71,8 @@ fn pair<'t, 'w>(tasks: Vec<BoardTask<'t>>, mut workers: Vec<&'w Worker>) -> Vec<
         let wanted = Tier::for_priority(task.record().priority);
         worker.tier.map_or(u8::MAX, |tier| (tier as u8).abs_diff(wanted as u8))
     };
-    let (mut pairs, mut waiting) = (Vec::new(), Vec::new());
+    let mut pairs = Vec::new();
+    let mut waiting = Vec::new();
     for task in tasks {
         match workers.iter().position(|worker| distance(task, worker) == 0) {
             Some(exact) => pairs.push((task, workers.remove(exact))),
@@ -85,7 +87,8 @@ fn pair<'t, 'w>(tasks: Vec<BoardTask<'t>>, mut workers: Vec<&'w Worker>) -> Vec<
 }
 
 fn explain(task: BoardTask<'_>, worker: Option<&Worker>) -> Suggestion {
-    let (priority, workspace) = (task.record().priority, &task.board().workspace.name);
+    let priority = task.record().priority;
+    let workspace = &task.board().workspace.name;
     let tier = Tier::for_priority(priority);
     let holds_up = match task.downstream().waiting {
         0 => String::new(),
@@ -108,7 +111,8 @@ fn by_record(suggestion: Suggestion, worker: &Worker, idle: &[&Worker]) -> Sugge
             && other.record.is_none_or(|record| record.median_cost_usd > median_cost_usd)
     };
     let Some(other) = idle.iter().find(is_behind) else { return suggestion };
-    let (reason, whose) = (suggestion.reason, if is_of_its_model { "its model's" } else { "its" });
+    let reason = suggestion.reason;
+    let whose = if is_of_its_model { "its model's" } else { "its" };
     let reason = format!(
         "{reason}. It comes before {} by {whose} record: a median of {median_cost_usd} over {tasks} closed tasks",
         other.name

@@ -120,7 +120,10 @@ fn beads_of(folder: &Path, homes: &[PathBuf], warnings: &mut Vec<Warning>) -> Op
     let has_own_database = || own.join("embeddeddolt").is_dir() || own.join("dolt").is_dir();
     // A worktree's checked-out copy of the issues is a branch's view of the main checkout's store.
     let shared = |warnings: &mut Vec<Warning>| {
-        let stores = homes.iter().filter(|_| !has_own_database()).map(|home| home.join(".beads"));
+        if homes.is_empty() || has_own_database() {
+            return None;
+        }
+        let stores = homes.iter().map(|home| home.join(".beads"));
         stores.map(|store| redirect(&store, warnings).unwrap_or(store)).find(|store| is_store(store))
     };
     let store =

@@ -85,7 +85,8 @@ pub fn list_items(text: &str) -> Option<Vec<(u64, &str)>> {
     // Commas bound the number of items, without keeping any.
     let is_within_the_limit = || text.bytes().filter(|&byte| byte == b',').count() < MOST_RECORDS * 50;
     let items: Vec<&RawValue> = (is_a_list && is_within_the_limit()).then(|| serde_json::from_str(text))?.ok()?;
-    let (mut number, mut counted) = (1, 0);
+    let mut number = 1;
+    let mut counted = 0;
     let numbered = items.into_iter().map(|item| {
         let start = span_of(item.get(), text).start;
         number += text[std::mem::replace(&mut counted, start)..start].matches('\n').count() as u64;
@@ -144,7 +145,9 @@ impl Parsed {
         let pieces = [Ok(first)].into_iter().chain(pieces).enumerate();
         let mut pieces: Vec<_> = pieces.par_bridge().map(read).collect::<io::Result<_>>()?;
         pieces.sort_unstable_by_key(|&(index, ..)| index);
-        let (mut all, mut lines_before, mut start) = (Vec::with_capacity(count.into_inner()), 0, 0);
+        let mut all = Vec::with_capacity(count.into_inner());
+        let mut lines_before = 0;
+        let mut start = 0;
         for (_, placed, line_ends, length) in pieces {
             all.extend(placed.into_iter().map(|one| Placed {
                 number: lines_before + one.number,
@@ -158,7 +161,8 @@ impl Parsed {
     }
 
     fn place(&self, (number, line): (u64, &str), text: &str, dialect: Dialect) -> Placed {
-        let (span, line) = (span_of(line, text), self.earlier.read(line, dialect));
+        let span = span_of(line, text);
+        let line = self.earlier.read(line, dialect);
         let has_no_end = matches!(line, Line::Bad(_)) && !text[span.end..].contains(['\n', '\r']);
         Placed { line, number, span, has_no_end }
     }
@@ -178,13 +182,17 @@ impl Parsed {
                     in_conflict = !is_last;
                 }
                 Line::Record { task, problems, fingerprint } => {
-                    if let Some(task) = task.as_ref().filter(|_| problems.is_empty()) {
+                    if let Some(task) = &task
+                        && problems.is_empty()
+                    {
                         self.known.learn(fingerprint, task.clone());
                     }
                     problems.into_iter().for_each(|problem| warnings.add(number, problem));
                     self.other_records += usize::from(task.is_none());
                     let origin = Origin { text: self.texts_read, span };
-                    if let Some(double) = task.and_then(|task| self.add(task, origin)).filter(|_| !in_conflict) {
+                    if let Some(double) = task.and_then(|task| self.add(task, origin))
+                        && !in_conflict
+                    {
                         warnings.add(number, double);
                     }
                 }
@@ -224,7 +232,8 @@ impl Parsed {
             Entry::Occupied(position) => {
                 self.doubles.insert(task.id.clone());
                 let known = &mut self.tasks[*position.get()];
-                let (id, titles) = (&task.id, [&known.title, &task.title].map(|title| shorten(title, 60)));
+                let id = &task.id;
+                let titles = [&known.title, &task.title].map(|title| shorten(title, 60));
                 let warning = if known.created_at != task.created_at && known.title != task.title {
                     self.clashes.insert(id.clone());
                     format!(
@@ -370,7 +379,8 @@ mod tests {
         let text = (0..15_000).map(line).collect::<Vec<String>>().join("\n") + "\n{\"id\":\"t0\"}\n{\"id\":\"cu";
         let scratch = forge_testkit::Scratch::default();
         let file = scratch.write("issues.jsonl", &text);
-        let (mut whole, mut pieces) = (Parsed::default(), Parsed::default());
+        let mut whole = Parsed::default();
+        let mut pieces = Parsed::default();
         whole.read(&text, &file, Dialect::Beads);
         pieces.read_file(&file, Dialect::Beads).unwrap();
         let spans = |parsed: &Parsed| parsed.origins.iter().map(|origin| origin.span.clone()).collect::<Vec<_>>();

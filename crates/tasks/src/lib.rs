@@ -12,9 +12,11 @@ mod reader;
 mod record;
 mod repository;
 mod writer;
+mod writing;
 
 pub use closer::closer;
 pub use discover::{Discovery, Location, discover, locate};
 pub use reader::{Reading, StoreReader};
 pub use record::join_criteria;
-pub use writer::{Changed, Created, StoreWriter, Target};
+pub use writer::StoreWriter;
+pub use writing::{Changed, Created, Target};

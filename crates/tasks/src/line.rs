@@ -72,7 +72,8 @@ impl Known {
         if line.len() as u64 > LINE_LIMIT {
             return Line::Bad(BadLine::TooLong);
         }
-        let (fingerprint, mut problems) = (Fingerprint(HASHER.hash_one((line, dialect))), Vec::new());
+        let fingerprint = Fingerprint(HASHER.hash_one((line, dialect)));
+        let mut problems = Vec::new();
         if let Some(task) = self.0.get(&fingerprint) {
             return Line::Record { task: Some(task.clone()), problems, fingerprint };
         }

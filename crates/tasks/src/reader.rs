@@ -160,7 +160,8 @@ impl StoreReader {
     }
 
     async fn read_beads(&mut self, warnings: &mut Vec<Warning>) -> (Tracker, Writer, Result<(), Warning>) {
-        let (store, setting) = (self.location.beads().to_owned(), self.setting);
+        let store = self.location.beads().to_owned();
+        let setting = self.setting;
         self.follow(&store);
         let variables = self.variables.clone();
         let (layout, external) = blocking(move || {
@@ -285,7 +286,9 @@ impl StoreReader {
         }
         self.due = Some(self.pacing.next(&database.fingerprint()).unwrap_or_else(Instant::now));
         let Some(failure) = self.export_failure.clone() else { return Ok(()) };
-        if let Some(export) = export.filter(|_| !self.has_exported) {
+        if let Some(export) = export
+            && !self.has_exported
+        {
             let written = Stamp::of(&export).and_then(|stamp| Timestamp::try_from(stamp.modified).ok());
             if self.read_files(vec![export], Vec::new()).await.is_ok() {
                 self.confirmed_at = written;
@@ -297,7 +300,7 @@ impl StoreReader {
     async fn export(&mut self, database: &Database, fingerprint: &Fingerprint) -> Result<(), ExportError> {
         let folder = self.exports_folder.as_ref().filter(|_| database.is_told_by(fingerprint));
         let kept = folder.map(|folder| KeptExport::new(folder, self.location.beads(), fingerprint));
-        let to_start_from = kept.clone().filter(|_| !self.has_exported);
+        let to_start_from = if self.has_exported { None } else { kept.clone() };
         let (text, to_write) = match blocking(move || to_start_from?.read()).await {
             Some(text) => (text, None),
             None => (database.export(&self.variables).await?, kept),

@@ -109,7 +109,7 @@ impl Record<'_> {
     /// The task in this record, if it holds one. `problem` is told of each field that had to be left out.
     pub fn into_task(self, dialect: Dialect, problem: &mut impl FnMut(String)) -> Option<Task> {
         let is_not_an_issue = |kind: Scalar| kind.into_text().is_some_and(|kind| !kind.eq_ignore_ascii_case("issue"));
-        let wrapped = self.issue.filter(|_| self.record_type != Scalar::Absent);
+        let wrapped = if self.record_type == Scalar::Absent { None } else { self.issue };
         if self.schema != Scalar::Absent || is_not_an_issue(self.record_kind) || is_not_an_issue(self.record_type) {
             return None;
         }

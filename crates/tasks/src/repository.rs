@@ -38,7 +38,7 @@ impl Repository {
     /// A bare repository has no main checkout. bd then uses the repository's own folder, and committed tasks are those
     /// of the default branch's worktree.
     pub fn homes(&self) -> Vec<PathBuf> {
-        let beside = self.common.parent().filter(|_| self.common.ends_with(".git")).map(Path::to_owned);
+        let beside = if self.common.ends_with(".git") { self.common.parent().map(Path::to_owned) } else { None };
         if !self.is_bare {
             return beside.into_iter().collect();
         }
@@ -48,7 +48,7 @@ impl Repository {
     /// A folder to work in, for a store that is in `home`.
     pub fn checkout_for(&self, home: PathBuf) -> PathBuf {
         let has_no_files = self.is_bare && (home == self.common || home.join(".git") == self.common);
-        self.worktrees().into_iter().next().filter(|_| has_no_files).unwrap_or(home)
+        if has_no_files { self.worktrees().into_iter().next().unwrap_or(home) } else { home }
     }
 
     /// The linked worktrees: first one named after the default branch, then one that is on it, then by name.

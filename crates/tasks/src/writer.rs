@@ -1,52 +1,17 @@
 //! Changes a workspace's tasks, whichever store holds them.
 
-use std::io;
-use std::path::Path;
-use std::time::Duration;
-
 use forge_host::blocking;
-use forge_host::files::{self, Lock};
 use forge_host::process::Variables;
-use forge_model::action::{NewTask, Refusal, Seen, Step, TaskChange, Verdict};
+use forge_model::action::{NewTask, Refusal, Step, TaskChange};
 use forge_model::ids::TaskId;
 use forge_model::workspace::{Workspace, Writer};
 use forge_model::{TimeZone, Timestamp};
-use serde::{Deserialize, Serialize};
 
 use crate::beads::arguments::{self, Program};
 use crate::beads::series;
 use crate::beads::tracker::CommandLine;
+use crate::writing::{Changed, Created, Target, turn};
 use crate::{Location, cards};
-
-/// How long a write waits for those ahead of it.
-const LOCK_TIMEOUT: Duration = Duration::from_secs(120);
-
-/// A task that a change was planned for.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Target {
-    pub id: TaskId,
-    pub seen: Seen,
-}
-
-#[derive(Debug)]
-pub struct Changed {
-    pub id: TaskId,
-    pub at: Timestamp,
-    pub outcome: Result<Verdict, Refusal>,
-}
-
-impl Changed {
-    pub(crate) fn now(id: &TaskId, outcome: Result<Verdict, Refusal>) -> Self {
-        Self { id: id.clone(), at: Timestamp::now(), outcome }
-    }
-}
-
-#[derive(Debug)]
-pub struct Created {
-    pub id: TaskId,
-    /// Ways in which it is not quite what was asked for.
-    pub cautions: Vec<String>,
-}
 
 #[derive(Debug, Clone)]
 pub struct StoreWriter {
@@ -158,19 +123,12 @@ impl StoreWriter {
         &self,
         work: impl FnOnce(cards::Editor) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {
-        let (root, name, by) = (self.location.root().to_owned(), self.workspace.name.clone(), self.by.clone());
+        let root = self.location.root().to_owned();
+        let name = self.workspace.name.clone();
+        let by = self.by.clone();
         let turn = turn(&cards::folder_of(&root)).await?;
         blocking(move || work(cards::Editor::open(turn, &root, name, by)?)).await
     }
-}
-
-/// The right to write in a store, among all FORGE processes.
-pub(crate) async fn turn(store: &Path) -> Result<Lock, Refusal> {
-    Lock::on_folder(store, LOCK_TIMEOUT).await.map_err(|error| unwritable(store, &error))
-}
-
-pub(crate) fn unwritable(path: &Path, error: &io::Error) -> Refusal {
-    Refusal::new(format_args!("{} cannot be written: {}", path.display(), files::describe(error)))
 }
 
 #[cfg(test)]

@@ -16,7 +16,9 @@ use crate::prelude::*;
 const COMPLETED_LENGTH: usize = 200;
 
 pub fn composer(chat: Chat) -> AnyView {
-    let (live, field, offers) = (use_live(), NodeRef::<Textarea>::new(), RwSignal::new(Vec::<(String, String)>::new()));
+    let live = use_live();
+    let field = NodeRef::<Textarea>::new();
+    let offers = RwSignal::new(Vec::<(String, String)>::new());
     Effect::new(move || {
         let typed = chat.typed.get();
         offers.update(|offers| {
@@ -24,8 +26,11 @@ pub fn composer(chat: Chat) -> AnyView {
         });
         if (1..COMPLETED_LENGTH).contains(&typed.len()) {
             spawn_local(async move {
-                let found = calls::completions(typed.clone()).await.ok();
-                found.filter(|_| *chat.typed.read_untracked() == typed).map(|found| offers.try_set(found));
+                if let Ok(found) = calls::completions(typed.clone()).await
+                    && *chat.typed.read_untracked() == typed
+                {
+                    offers.try_set(found);
+                }
             });
         }
     });

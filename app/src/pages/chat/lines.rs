@@ -26,8 +26,8 @@ fn part(part: Part<SafeHtml>) -> AnyView {
         Part::Failure(cause) => failure(cause),
         Part::Card(proposal, state) => card(*proposal, state),
         Part::Tool { name, input, result, is_the_answer } => {
-            let (has_failed, input) =
-                (matches!(result, Some(Err(_))), Some(input).filter(|input| input.trim() != "{}"));
+            let has_failed = matches!(result, Some(Err(_)));
+            let input = Some(input).filter(|input| input.trim() != "{}");
             let result = result.map(|result| result.map_or_else(failure, findings));
             view! {
                 <details class="tool-use" open=is_the_answer>
@@ -51,12 +51,15 @@ fn findings(Findings { summary, tables, notes }: Findings) -> AnyView {
 }
 
 fn table(table: Table) -> AnyView {
-    let (cut, Table { columns, rows, .. }) = (table.cut(), table);
+    let cut = table.cut();
+    let Table { columns, rows, .. } = table;
     let is_number: Vec<bool> = rows.first().into_iter().flatten().map(|cell| matches!(cell, Cell::Number(_))).collect();
     let heading = |(title, is_number): (&String, bool)| view! { <th class:number=is_number>{title.clone()}</th> };
     let cell = |(cell, title): (Cell, &String)| {
-        let (text, is_number) = (cell.to_string(), matches!(cell, Cell::Number(_)));
-        let (is_long, is_blank) = (text.len() > 24, text.is_empty() || cell == Cell::unknown());
+        let text = cell.to_string();
+        let is_number = matches!(cell, Cell::Number(_));
+        let is_long = text.len() > 24;
+        let is_blank = text.is_empty() || cell == Cell::unknown();
         let content = match cell {
             Cell::Task(key) => {
                 view! { <a class="id" href=TasksPlace::default().opening(Some(key)).url()>{text}</a> }.into_any()
@@ -78,7 +81,9 @@ fn table(table: Table) -> AnyView {
 }
 
 fn card(Proposal { plan, expires_at }: Proposal, state: CardState) -> AnyView {
-    let (now, id, title) = (use_live().now, plan.id.clone(), plan.title.clone());
+    let now = use_live().now;
+    let id = plan.id.clone();
+    let title = plan.title.clone();
     let ending = match state {
         CardState::Cancelled => view! { <p class="muted">"Cancelled. Nothing was done."</p> }.into_any(),
         CardState::Ended(report) => {

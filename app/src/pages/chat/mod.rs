@@ -27,7 +27,7 @@ const NEW: &str = "new";
 const NEAR: i32 = 80;
 
 /// It outlasts the page and the drawer, so that nothing typed is lost by looking elsewhere.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Chat {
     pub is_open: LastingSignal<bool>,
     /// With none, the person's latest.
@@ -38,12 +38,14 @@ pub struct Chat {
 }
 
 pub fn provide() {
-    let (is_open, chosen, typed, is_sending, unsent) = Default::default();
-    let chat = Chat { is_open, chosen, typed, is_sending, unsent };
+    let chat = Chat::default();
     provide_context(chat);
     let draft = crate::drafts::Draft::of("chat");
     Effect::new(move |has_run: Option<()>| {
-        if let Some(text) = draft.text().filter(|text| has_run.is_none() && !text.is_empty()) {
+        if let Some(text) = draft.text()
+            && has_run.is_none()
+            && !text.is_empty()
+        {
             chat.typed.set(text);
         }
         draft.keep(&chat.typed.read());
@@ -77,7 +79,9 @@ impl Chat {
 
 #[component]
 pub fn ChatPage() -> impl IntoView {
-    let (chat, parameters, go) = (expect_context::<Chat>(), use_parameters(), use_go());
+    let chat = expect_context::<Chat>();
+    let parameters = use_parameters();
+    let go = use_go();
     let named = Memo::new(move |_| parameter(&parameters.read(), "c").map(ChatId::from));
     let adopt = move || {
         named.get().filter(|id| chat.chosen.read_untracked().as_ref() != Some(id)).map(|id| chat.chosen.set(Some(id)))
@@ -95,7 +99,8 @@ pub fn ChatPage() -> impl IntoView {
 
 #[component]
 pub fn ChatDrawer() -> impl IntoView {
-    let (chat, place) = (expect_context::<Chat>(), use_location());
+    let chat = expect_context::<Chat>();
+    let place = use_location();
     // Where the drawer covers the whole page, following a link in it must show where that leads.
     Effect::new(move || {
         place.pathname.track();
@@ -124,7 +129,8 @@ fn conversation(chat: Chat) -> AnyView {
 }
 
 fn content(chat: Chat, view: Signal<ChatView>) -> AnyView {
-    let (pulse, log) = (use_live().chat, NodeRef::<Div>::new());
+    let pulse = use_live().chat;
+    let log = NodeRef::<Div>::new();
     // Words stay until the lines that hold them have been fetched, so that nothing blinks.
     let draft = Memo::new(move |shown: Option<&Option<Draft<SafeHtml>>>| {
         let view = view.read();
@@ -146,7 +152,9 @@ fn content(chat: Chat, view: Signal<ChatView>) -> AnyView {
         if earlier.as_ref() != Some(&place) {
             is_at_the_end.set_value(true);
         }
-        if let Some(log) = log.get().filter(|_| is_at_the_end.get_value()) {
+        if let Some(log) = log.get()
+            && is_at_the_end.get_value()
+        {
             // A table comes whole, and is read from its top.
             let is_a_table = view
                 .read()
@@ -154,7 +162,8 @@ fn content(chat: Chat, view: Signal<ChatView>) -> AnyView {
                 .last()
                 .is_some_and(|last| matches!(last.part, Part::Tool { is_the_answer: true, .. }));
             request_animation_frame(move || {
-                let question = log.query_selector(".said:not(:has(~ .said))").ok().flatten().filter(|_| is_a_table);
+                let question =
+                    if is_a_table { log.query_selector(".said:not(:has(~ .said))").ok().flatten() } else { None };
                 let top = question.map(|question| question.unchecked_into::<HtmlElement>().offset_top() - NEAR / 4);
                 log.set_scroll_top(top.unwrap_or(log.scroll_height()));
             });

@@ -42,7 +42,7 @@ fn over_time(period: Memo<Option<Period>>, place: Signal<CostsPlace>) -> AnyView
     let key = |(index, model): (usize, Option<String>)| model.map(|model| view! { <li data-series=index>{model}</li> });
     view! {
         <Panel id="over-time" title="Over time" aside=move || exports(GroupBy::Day, period, place)>
-            <Chart columns least=0.02 unit=|dollars| Money::from(dollars).to_string().trim_end_matches(".00").into() />
+            <Chart columns least=0.02 unit=|dollars| Money::from(dollars).brief() />
             <ul class="series">{move || series.get().into_iter().enumerate().map(key).collect_view()}</ul>
         </Panel>
     }
@@ -57,7 +57,8 @@ fn breakdown(by: GroupBy, period: Memo<Option<Period>>, place: Signal<CostsPlace
         view! { <td class="share">{move || view! { <Meter value=totals.cost_usd.percent_of(whole.get()) of=100 /> }}</td> {figures(totals)} }
     };
     let cells = move |(CostRow { key, totals }, task): Row| {
-        let (is_nobodys, narrowed) = (key == CostRow::UNATTRIBUTED, key.clone());
+        let is_nobodys = key == CostRow::UNATTRIBUTED;
+        let narrowed = key.clone();
         let href = move || place.get().only(by, Some(&narrowed)).url();
         let name = match task {
             Some((task, title)) => {

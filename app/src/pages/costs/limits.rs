@@ -28,21 +28,30 @@ impl From<&Budget> for Limit {
             Scope::Month => over(Range::Month),
             Scope::Bead(task) => TasksPlace::default().opening(Some(task.clone())).url(),
         };
-        let (name, percent, level, detail) = (budget.name.clone(), Some(budget.percent), budget.level, budget.detail());
+        let name = budget.name.clone();
+        let percent = Some(budget.percent);
+        let level = budget.level;
+        let detail = budget.detail();
         Self { name, href: Some(href), percent, level, detail, as_of: None, resets_at: None }
     }
 }
 
 impl From<&SubscriptionUse> for Limit {
     fn from(plan: &SubscriptionUse) -> Self {
-        let (name, percent, level, detail) = (plan.name.clone(), plan.percent, plan.level, plan.detail());
+        let name = plan.name.clone();
+        let percent = plan.percent;
+        let level = plan.level;
+        let detail = plan.detail();
         Self { name, href: None, percent, level, detail, as_of: None, resets_at: Some(plan.resets_at) }
     }
 }
 
 impl From<&Window> for Limit {
     fn from(window: &Window) -> Self {
-        let (name, percent, level, detail) = (window.name(), window.percent(), window.level(), window.detail());
+        let name = window.name();
+        let percent = window.percent();
+        let level = window.level();
+        let detail = window.detail();
         Self { name, href: None, percent, level, detail, as_of: window.as_of, resets_at: Some(window.resets_at) }
     }
 }

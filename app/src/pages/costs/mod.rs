@@ -22,7 +22,8 @@ use crate::urls::{use_go, use_place};
 
 #[component]
 pub fn CostsPage() -> impl IntoView {
-    let (place, zone) = (use_place(CostsPlace::read), use_live().zone);
+    let place = use_place(CostsPlace::read);
+    let zone = use_live().zone;
     let question = Signal::derive(move || {
         let asked = place.get().0;
         CostsQuestion { zone: asked.zone.or_else(|| zone.get()), ..asked }
@@ -71,7 +72,8 @@ fn choices(view: Signal<CostsView>, period: Memo<Option<Period>>, place: Signal<
         view! { <Tab label href is_current=Signal::derive(move || place.read().is_over(range)) /> }
     };
     let days = Memo::new(move |_| {
-        let (asked, shown) = (&place.read().0, period.read());
+        let asked = &place.read().0;
+        let shown = period.read();
         let shown = shown.as_ref();
         [asked.since.or(shown.map(|period| period.since)), asked.until.or(shown.map(|period| period.until))]
     });
@@ -90,7 +92,8 @@ fn choices(view: Signal<CostsView>, period: Memo<Option<Period>>, place: Signal<
         view! { <input type="date" name=name aria-label=label value=value prop:value=value on:change=change /> }
     };
     let chip = move |(by, key): (GroupBy, String)| {
-        let (wider, label) = (place.get().only(by, None).url(), format!("Remove the {by} filter"));
+        let wider = place.get().only(by, None).url();
+        let label = format!("Remove the {by} filter");
         view! { <span class="narrowed"><span class="muted capital">{by.to_string()}</span> <span>{key}</span> <a class="close" href=wider aria-label=label></a></span> }
     };
     let viewers_zone = use_live().zone;
@@ -115,8 +118,8 @@ fn choices(view: Signal<CostsView>, period: Memo<Option<Period>>, place: Signal<
 }
 
 fn summary(period: &Period) -> AnyView {
-    let (totals, cache) =
-        (period.totals, if period.cache_saving.is_ok() { " saved by the cache" } else { " lost to the cache" });
+    let totals = period.totals;
+    let cache = if period.cache_saving.is_ok() { " saved by the cache" } else { " lost to the cache" };
     let (Ok(difference) | Err(difference)) = period.cache_saving;
     let figure = |figure: String, words: &'static str| view! { <span><strong>{figure}</strong> {words}</span> };
     view! {

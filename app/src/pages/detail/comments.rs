@@ -28,7 +28,7 @@ pub fn comments(detail: Memo<TaskDetail>) -> AnyView {
 }
 
 fn list((comments, count): (Vec<ShownComment>, usize)) -> AnyView {
-    let earlier = Some(count - comments.len()).filter(|&earlier| earlier > 0);
+    let earlier = (count > comments.len()).then(|| count - comments.len());
     let comment = |ShownComment { author, at, html }| {
         view! {
             <article class="comment">
@@ -47,12 +47,17 @@ fn list((comments, count): (Vec<ShownComment>, usize)) -> AnyView {
 fn comment_box(task: TaskKey) -> AnyView {
     let live = use_live();
     let field = NodeRef::<Textarea>::new();
-    let (is_busy, refusals) = (RwSignal::new(false), RwSignal::new(Vec::<Refusal>::new()));
+    let is_busy = RwSignal::new(false);
+    let refusals = RwSignal::new(Vec::<Refusal>::new());
     let draft = StoredValue::new(Draft::of(format_args!("comment on {}/{}", task.workspace, task.id)));
     let task = StoredValue::new(task);
     let send = move || {
-        let Some(field) = field.get().filter(|_| !is_busy.get() && live.is_live()) else { return };
-        let (task, change) = (task.get_value(), TaskChange::Comment { text: field.value() });
+        if is_busy.get() || !live.is_live() {
+            return;
+        }
+        let Some(field) = field.get() else { return };
+        let task = task.get_value();
+        let change = TaskChange::Comment { text: field.value() };
         refusals.set(change.check_limits().err().into_iter().collect());
         if !refusals.read().is_empty() {
             return;

@@ -71,7 +71,8 @@ fn list((row, parent, on_it, close_reason): Facts, opening: Opening) -> AnyView 
 }
 
 fn labels(detail: Memo<TaskDetail>) -> AnyView {
-    let (actions, can_write) = (use_actions(), can_write(detail));
+    let actions = use_actions();
+    let can_write = can_write(detail);
     let task = move || detail.read_untracked().row.key();
     let chip = move |label: String| {
         let action = Action::change(task(), TaskChange::RemoveLabels { labels: vec![label.clone()] });

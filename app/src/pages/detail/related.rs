@@ -67,7 +67,8 @@ enum Relation {
 }
 
 pub fn lists(detail: Memo<TaskDetail>, opening: Opening) -> AnyView {
-    let (actions, can_write) = (use_actions(), can_write(detail));
+    let actions = use_actions();
+    let can_write = can_write(detail);
     let task = move || detail.read_untracked().row.key();
     let list = move |relation: Relation, select: fn(&TaskDetail) -> Vec<RelatedTask>| {
         view! { <ul class="task-links">{items(detail, select, move |related| line(task(), related, relation, can_write, opening))}</ul> }

@@ -32,7 +32,7 @@ pub fn Canvas(view: Signal<GraphView>, place: Signal<GraphPlace>, match_step: Rw
     let moved = move |event: PointerEvent| {
         let at = viewer.at(&event);
         viewer.pointer.set_value(Some(at));
-        let from = camera.get_untracked().filter(|_| event.buttons() != 0);
+        let from = if event.buttons() == 0 { None } else { camera.get_untracked() };
         if let Some(to) = from.and_then(|from| gestures.write_value().moved(event.pointer_id(), at, from)) {
             // Only now, since a captured pointer cannot click a node.
             let _ = viewer.element.get_untracked().map(|element| element.set_pointer_capture(event.pointer_id()));

@@ -70,7 +70,8 @@ fn notes(legend: Legend, place: Signal<GraphPlace>) -> AnyView {
         view! { <div class="critical-path"><strong>{name}</strong> <span>{counted(length, "task")}</span> <span class="id">{steps} {more}</span></div> }
     };
     let cut = (legend.left_out > 0).then(|| {
-        let (left_out, tasks) = (grouped(legend.left_out as u64), counted(legend.tasks, "task"));
+        let left_out = grouped(legend.left_out as u64);
+        let tasks = counted(legend.tasks, "task");
         format!("The graph stops at {NODE_LIMIT} nodes, so {left_out} of {tasks} are left out. Search for one, or narrow the scope. ")
     });
     let tangled = (legend.arrows_left_out > 0)

@@ -38,7 +38,11 @@ pub fn node(
         if !(event.ctrl_key() || event.meta_key() || event.shift_key()) {
             event.prevent_default();
             let is_by_key = event.detail() == 0;
-            url.filter(|_| is_by_key || !was_a_drag.run(())).into_iter().for_each(|url| go.run((url, false)));
+            if let Some(url) = url
+                && (is_by_key || !was_a_drag.run(()))
+            {
+                go.run((url, false));
+            }
         }
     };
     let reveal_for_keys = move |event: FocusEvent| {
@@ -160,7 +164,10 @@ fn face(node: Node) -> AnyView {
 
 /// Without its prefix, if it does not fit with it.
 fn short_id(id: &str) -> String {
-    let own_part = id.split_once('-').filter(|_| id.len() > LARGE_ID_LENGTH).map_or(id, |(_, own)| own);
+    let own_part = match id.split_once('-') {
+        Some((_, own)) if id.len() > LARGE_ID_LENGTH => own,
+        _ => id,
+    };
     tail(own_part, LARGE_ID_LENGTH)
 }
 

@@ -84,7 +84,8 @@ impl Viewer {
     /// Moves no further than it takes to have all of a node on screen.
     pub fn reveal(self, placed: &Placed) {
         self.adjust(|camera| {
-            let (at, screen) = (camera.on_screen(middle(placed)), self.bounds().1);
+            let at = camera.on_screen(middle(placed));
+            let screen = self.bounds().1;
             let margin = Vector::of(NODE_WIDTH, NODE_HEIGHT) * (camera.scale * 0.5) + Vector(16.0, 16.0);
             let inside = |at: f64, margin: f64, size: f64| at.min(size - margin).max(margin);
             camera.panned(Vector(inside(at.0, margin.0, screen.0), inside(at.1, margin.1, screen.1)) - at)
@@ -115,7 +116,9 @@ impl Viewer {
         });
         let search = Memo::new(move |_| view.read().query.search.clone());
         Effect::new(move || {
-            let (_, step, view) = (search.get(), match_step.get(), view.read_untracked());
+            let _ = search.get();
+            let step = match_step.get();
+            let view = view.read_untracked();
             let mut matches: Vec<&Placed> = view.drawing.nodes.iter().filter(|placed| placed.node.is_match).collect();
             matches.sort_by_key(|placed| (placed.y, placed.x));
             if let Some(found) = step.checked_rem(matches.len()).map(|index| matches[index]) {

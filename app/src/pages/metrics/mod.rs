@@ -36,7 +36,8 @@ fn metrics_url(MetricsQuestion { days, workspace, split, .. }: MetricsQuestion) 
 
 #[component]
 pub fn MetricsPage() -> impl IntoView {
-    let (parameters, zone) = (use_parameters(), use_live().zone);
+    let parameters = use_parameters();
+    let zone = use_live().zone;
     let question = Memo::new(move |_| MetricsQuestion { zone: zone.get(), ..read(&parameters.read()) });
     view! {
         <PageHeader title="Metrics" />

@@ -66,7 +66,8 @@ fn fate_of_the_rest(Lane { run, .. }: &Lane) -> String {
 }
 
 fn apart(lane: Memo<Lane>, item: LeftOut) -> AnyView {
-    let (actions, run) = (use_actions(), lane.read_untracked().run.spec.id.clone());
+    let actions = use_actions();
+    let run = lane.read_untracked().run.spec.id.clone();
     let include = Action::Direct { run: run.clone(), order: RunOrder::Include { paths: vec![item.path.clone()] } };
     let is_off = Signal::derive(move || lane.read().run.check_can_include().is_err());
     let is_offered = item.why.can_be_included() && !lane.read_untracked().run.has_ended();
@@ -130,7 +131,7 @@ fn opening(run: RunId, path: String, heading: AnyView, is_a_diff: bool) -> AnyVi
 
 fn lines(FileDiff { patch, is_cut, .. }: &FileDiff, is_a_diff: bool) -> AnyView {
     // A renamed or binary file, or a change of mode, has only its header.
-    let start = patch.find("\n@@").or(patch.find('\n')).filter(|_| is_a_diff).map_or(0, |end| end + 1);
+    let start = if is_a_diff { patch.find("\n@@").or(patch.find('\n')).map_or(0, |end| end + 1) } else { 0 };
     let line = |line: &str| {
         let change = line.get(..1).filter(|_| is_a_diff).map(String::from);
         view! { <span data-change=change>{format!("{line}\n")}</span> }

@@ -49,12 +49,14 @@ pub fn Lanes(
 fn cells(lane: Lane) -> AnyView {
     let status = lane.status();
     let Lane { run, totals, progress, latest_step, queue_place, .. } = lane;
-    let now = match (latest_step.filter(|_| run.state == RunState::Working), progress.filter(|_| run.reason.is_none())) {
-        (Some(step), _) => gist(&step),
+    let now = match (latest_step, progress) {
+        (Some(step), _) if run.state == RunState::Working => gist(&step),
+        _ if run.reason.is_some() => status.into_any(),
         (_, Some(progress)) => view! { <ProgressMark progress /> }.into_any(),
-        _ => view! { {run.resumes_at().filter(|_| run.reason.is_none()).map(|at| view! { "Again " <Time at=Some(at) /> ". " })} {status} }.into_any(),
+        _ => view! { {run.resumes_at().map(|at| view! { "Again " <Time at=Some(at) /> ". " })} {status} }.into_any(),
     };
-    let (spec, is_child) = (run.spec.clone(), run.spec.parent.is_some() && !run.has_ended() && !run.is_in_the_queue());
+    let spec = run.spec.clone();
+    let is_child = run.spec.parent.is_some() && !run.has_ended() && !run.is_in_the_queue();
     view! {
         <th scope="row" class="task" class:child=is_child>
             <div class="line">

@@ -57,7 +57,8 @@ fn body(detail: Memo<RunDetail>) -> AnyView {
 
 /// Its buttons keep their places, so that a change of state never puts another under the pointer.
 fn toolbar(lane: Memo<Lane>, seen: RwSignal<Option<CommitId>>) -> AnyView {
-    let (actions, id) = (use_actions(), move || lane.read_untracked().run.spec.id.clone());
+    let actions = use_actions();
+    let id = move || lane.read_untracked().run.spec.id.clone();
     let give = move |order| actions.submit(Action::Direct { run: id(), order });
     let is = move |state| lane.read().run.state == state;
     let cannot_be_approved = Signal::derive(move || !lane.read().run.has_passed() || lane.read().run.is_in_the_queue());

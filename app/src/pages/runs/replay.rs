@@ -11,7 +11,8 @@ use crate::prelude::*;
 use crate::urls::{parameter, url, use_parameters};
 
 pub fn attempts(detail: Memo<RunDetail>) -> AnyView {
-    let (parameters, all) = (use_parameters(), Memo::new(move |_| detail.read().lane.run.attempts.clone()));
+    let parameters = use_parameters();
+    let all = Memo::new(move |_| detail.read().lane.run.attempts.clone());
     let number = move |name| parameter(&parameters.read(), name)?.parse::<usize>().ok();
     let chosen = Memo::new(move |_| {
         let all = all.read();
@@ -65,7 +66,8 @@ fn steps(
     open: Option<usize>,
     step_url: Callback<(usize, Option<usize>), String>,
 ) -> AnyView {
-    let (number, last) = (replay.attempt, replay.steps.len() + usize::from(attempt.outcome.is_some()));
+    let number = replay.attempt;
+    let last = replay.steps.len() + usize::from(attempt.outcome.is_some());
     let entry = |index: usize, at: String, title: AnyView, has_failed: bool, full: &dyn Fn() -> String| {
         let is_open = open == Some(index);
         view! {

@@ -14,7 +14,8 @@ use crate::urls::TasksPlace;
 /// A task stays ticked until an action on it succeeds, or anything but a turn of the page hides it.
 #[component]
 pub fn BulkActions(view: Signal<TasksView>, place: Signal<TasksPlace>, selection: Selection<TaskKey>) -> impl IntoView {
-    let (actions, ticked) = (use_actions(), selection.ticked);
+    let actions = use_actions();
+    let ticked = selection.ticked;
     Effect::new(move || {
         let settled = actions.settled.read();
         ticked.write().retain(|key| !settled.contains(key));
@@ -22,7 +23,8 @@ pub fn BulkActions(view: Signal<TasksView>, place: Signal<TasksPlace>, selection
     let filter = Memo::new(move |_| TaskQuery { offset: 0, ..place.get().query });
     let has_turned_a_page = StoredValue::new(false);
     Effect::new(move |before: Option<(TaskQuery, usize)>| {
-        let (filter, offset) = (filter.get(), place.read().query.offset);
+        let filter = filter.get();
+        let offset = place.read().query.offset;
         match before {
             Some((earlier, _)) if earlier != filter => has_turned_a_page.set_value(false),
             Some((_, earlier)) if earlier != offset => has_turned_a_page.set_value(true),

@@ -20,7 +20,8 @@ pub fn Nothing(view: Signal<TasksView>, place: Signal<TasksPlace>) -> impl IntoV
 }
 
 fn start_cards(folders: Vec<Folder>) -> impl IntoView {
-    let (actions, is_only) = (use_actions(), folders.len() == 1);
+    let actions = use_actions();
+    let is_only = folders.len() == 1;
     let button = move |Folder { path, shown }| {
         let label = if is_only { "Start cards here".into() } else { format!("Start cards in {shown}") };
         view! { <Button label on_press=move || actions.submit(Action::InitCards { folder: path.clone(), prefix: None }) /> }

@@ -57,7 +57,8 @@ pub fn standing(worker: Memo<Option<Worker>>) -> AnyView {
 }
 
 pub fn facts(id: WorkerId, detail: Signal<WorkerDetail>) -> AnyView {
-    let (actions, closeup) = (use_actions(), use_live().closeup);
+    let actions = use_actions();
+    let closeup = use_live().closeup;
     let worker = Memo::new(move |_| detail.read().worker.clone());
     let usage = Memo::new(move |_| closeup.read().as_ref().and_then(|shown| shown.closeup.usage));
     let text = move |words: fn(Worker) -> Option<String>| Memo::new(move |_| or_unknown(worker.get().and_then(words)));

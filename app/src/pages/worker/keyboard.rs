@@ -16,8 +16,11 @@ use crate::live::use_live;
 use crate::prelude::*;
 
 pub fn keyboard(id: WorkerId, detail: Signal<WorkerDetail>) -> AnyView {
-    let (live, actions, id) = (use_live(), use_actions(), StoredValue::new(id));
-    let (refusals, field) = (RwSignal::new(Vec::new()), NodeRef::<Textarea>::new());
+    let live = use_live();
+    let actions = use_actions();
+    let id = StoredValue::new(id);
+    let refusals = RwSignal::new(Vec::new());
+    let field = NodeRef::<Textarea>::new();
     let steer = move |order| Action::Steer { workers: vec![id.get_value()], order };
 
     // One at a time, so that they arrive in the order of the presses.
@@ -52,7 +55,10 @@ pub fn keyboard(id: WorkerId, detail: Signal<WorkerDetail>) -> AnyView {
     let draft = StoredValue::new(Draft::of(format_args!("message to {}", id.get_value())));
     field.on_load(move |field| draft.read_value().restore(&field));
     let send = move || {
-        let Some(field) = field.get_untracked().filter(|_| !is_sending.get_untracked()) else { return };
+        if is_sending.get_untracked() {
+            return;
+        }
+        let Some(field) = field.get_untracked() else { return };
         let text = field.value();
         let order = match (Order::Message { text: text.clone() }).checked() {
             Ok(order) => order,

@@ -48,7 +48,8 @@ fn content(id: WorkerId, detail: Signal<WorkerDetail>, closed: Signal<String>) -
         Memo::new(move |had: Option<&bool>| had == Some(&true) || worker.get().is_some_and(|one| one.pane.is_some()));
     let sees_screens = may(Right::SeeScreens);
     let asked = move || worker.get().and_then(|worker| worker.prompt).filter(|_| sees_screens);
-    let (asker, screen_of) = (id.clone(), id.clone());
+    let asker = id.clone();
+    let screen_of = id.clone();
     let ask = move |asked: Prompt| {
         view! { <div class="asking">{prompt::text(&asked)} <div class="buttons">{prompt::options(&asker, &asked)}</div></div> }
     };
@@ -86,7 +87,8 @@ fn content(id: WorkerId, detail: Signal<WorkerDetail>, closed: Signal<String>) -
 fn toolbar(id: WorkerId, detail: Signal<WorkerDetail>) -> AnyView {
     let actions = use_actions();
     let button = |label: &'static str, order: Order| {
-        let (action, meant) = (Action::Steer { workers: vec![id.clone()], order: order.clone() }, order);
+        let action = Action::Steer { workers: vec![id.clone()], order: order.clone() };
+        let meant = order;
         let is_off = Memo::new(move |_| match (&detail.read().worker, &meant) {
             (None, _) => true,
             (Some(worker), Order::Kill) => worker.pane.is_none(),

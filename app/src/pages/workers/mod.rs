@@ -41,7 +41,8 @@ pub fn WorkersPage() -> impl IntoView {
 }
 
 fn content(view: Signal<WorkersView>, place: Signal<WorkersPlace>) -> AnyView {
-    let (actions, selection) = (use_actions(), Selection::new());
+    let actions = use_actions();
+    let selection = Selection::new();
     let count = move |wanted: Option<WorkerState>| {
         view.read().workers.iter().filter(|worker| wanted.is_none_or(|wanted| worker.state == wanted)).count()
     };
@@ -83,12 +84,13 @@ fn content(view: Signal<WorkersView>, place: Signal<WorkersPlace>) -> AnyView {
 
 #[component]
 fn Orders(view: Signal<WorkersView>, place: Signal<WorkersPlace>, selection: Selection<WorkerId>) -> impl IntoView {
-    let (actions, ticked) = (use_actions(), selection.ticked);
+    let actions = use_actions();
+    let ticked = selection.ticked;
     // A worker that changes its state leaves the tab and stays ticked, so that one order can follow another.
     let tab = Memo::new(move |_| place.read().state);
     Effect::new(move |earlier_tab: Option<Option<WorkerState>>| {
         let tab = tab.get();
-        let wanted = tab.filter(|_| earlier_tab != Some(tab));
+        let wanted = if earlier_tab == Some(tab) { None } else { tab };
         let view = view.read();
         let kept = view.workers.iter().filter(|worker| wanted.is_none_or(|state| worker.state == state));
         selection.keep_only(&kept.map(|worker| worker.id.clone()).collect::<Vec<_>>());

@@ -74,7 +74,7 @@ fn cells(worker: Worker, state: Option<WorkerState>, selection: Option<Selection
     });
     let is_in_need = worker.state.needs_a_person();
     let place = format!("{} {}", worker.name, worker.pane.as_deref().unwrap_or("(no pane)"));
-    let since = worker.state_since.filter(|_| worker.state != WorkerState::Working);
+    let since = if worker.state == WorkerState::Working { None } else { worker.state_since };
     // Nothing is claimed of an unknown state, so its reason is no guess.
     let is_unknown = worker.state == WorkerState::Unknown;
     let cause = (is_in_need || is_unknown)

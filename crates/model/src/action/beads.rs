@@ -1,6 +1,6 @@
 //! What FORGE will not ask a tracker to do. All else is for the tracker to allow or refuse.
 
-use super::rules::waits_on;
+use super::wording::waits_on;
 use super::{Fields, Move, NewTask, Prose, Refusal, TaskChange};
 use crate::ids::TaskId;
 use crate::refuse;
@@ -32,11 +32,12 @@ pub(super) fn check(task: BoardTask<'_>, change: &TaskChange) -> Result<(), Refu
 
 /// What the tracker would refuse, so that no plan promises it. For bd, trying would also end the holder's lease for nothing.
 fn check_close(task: BoardTask<'_>) -> Result<(), Refusal> {
-    let (id, board) = (task.id(), task.board());
+    let id = task.id();
+    let board = task.board();
     let is_br = board.workspace.writer == Writer::Br;
     let name = if is_br { "br" } else { "bd" };
     // bd closes the child of a held parent.
-    let held_parents = task.ancestors().filter(|_| is_br && !task.blocked_by().is_empty());
+    let held_parents = if is_br && !task.blocked_by().is_empty() { task.ancestors().collect() } else { Vec::new() };
     let blocker = std::iter::once(task).chain(held_parents).find_map(|held| {
         held.dependencies().find(|other| held.blocked_by().contains(other.id()) && !other.is_finished())
     });

@@ -11,7 +11,9 @@ const PART_LENGTH: usize = 1_500;
 
 /// `forge` is how a shell runs this program.
 pub fn brief(task: BoardTask<'_>, forge: &str) -> String {
-    let (id, record, workspace) = (task.id(), task.record(), &task.board().workspace);
+    let id = task.id();
+    let record = task.record();
+    let workspace = &task.board().workspace;
     let how = match (&workspace.writer, workspace.tracker) {
         (_, Tracker::Cards) => Some(format!(
             "First run `{forge} task update {id} --status in_progress`. `{forge} task show {id}` has all of it. \

@@ -7,9 +7,9 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
-use super::rules::waits_on;
+use super::wording::waits_on;
 use super::{Move, NewTask, Refusal, TaskChange};
-use crate::format::{list, time_in};
+use crate::format::{list, non_empty, time_in};
 use crate::ids::TaskId;
 use crate::refuse;
 use crate::task::{Board, BoardTask, Comment, DROPPED_LABEL, Edge, EdgeKind, Kind, Status, Task};
@@ -43,7 +43,8 @@ fn destination(change: &TaskChange) -> Option<Status> {
 }
 
 pub(super) fn check(card: BoardTask<'_>, change: &TaskChange, zone: &TimeZone) -> Result<(), Refusal> {
-    let (id, record) = (card.id(), card.record());
+    let id = card.id();
+    let record = card.record();
     if let TaskChange::AddDependency { on } = change {
         return check_no_cycle(card, on);
     }
@@ -128,7 +129,9 @@ fn check_no_cycle(card: BoardTask<'_>, on: &TaskId) -> Result<(), Refusal> {
     const NAMED: usize = 8;
     let mut reached_from: HashMap<&TaskId, Option<&TaskId>> = HashMap::from([(on, None)]);
     let mut queue = VecDeque::from([on]);
-    while let Some(id) = queue.pop_front().filter(|_| !reached_from.contains_key(card.id())) {
+    while let Some(id) = queue.pop_front()
+        && !reached_from.contains_key(card.id())
+    {
         let Some(task) = card.board().get(id.as_str()).map(BoardTask::record) else { continue };
         for next in task.dependencies().chain(task.parents()) {
             reached_from.entry(next).or_insert_with(|| {
@@ -178,9 +181,7 @@ pub fn apply_to_card(before: &Task, change: &TaskChange, stamp: Stamp<'_>) -> Ta
     match change {
         TaskChange::Edit { to, .. } => to.write_to(&mut card),
         TaskChange::Assign { worker } => card.assignee = Some(worker.clone()),
-        TaskChange::Close { reason, .. } => {
-            card.close_reason = Some(reason.trim().to_owned()).filter(|text| !text.is_empty())
-        }
+        TaskChange::Close { reason, .. } => card.close_reason = non_empty(reason.trim()).map(Into::into),
         TaskChange::Reopen { reason } if !reason.trim().is_empty() => card.comments.push(comment(reason)),
         TaskChange::Defer { until } => (card.defer_until, card.flags.deferred) = (*until, until.is_none()),
         TaskChange::Undefer => (card.defer_until, card.flags.deferred) = (None, false),

@@ -191,8 +191,8 @@ impl Fields {
         let is_new = |(prose, text): &&(Prose, String)| !same_text(text, other.text(*prose).unwrap_or_default());
         Self {
             title: self.title.clone().filter(|title| other.title.as_ref().is_none_or(|old| title.trim() != old.trim())),
-            priority: self.priority.filter(|_| self.priority != other.priority),
-            kind: self.kind.clone().filter(|_| self.kind != other.kind),
+            priority: if self.priority == other.priority { None } else { self.priority },
+            kind: if self.kind == other.kind { None } else { self.kind.clone() },
             prose: self.prose.iter().filter(is_new).cloned().collect(),
         }
     }
@@ -200,9 +200,9 @@ impl Fields {
     /// The fields that `other` has too.
     pub fn among(&self, other: &Self) -> Self {
         Self {
-            title: self.title.clone().filter(|_| other.title.is_some()),
+            title: other.title.as_ref().and(self.title.clone()),
             priority: other.priority.and(self.priority),
-            kind: self.kind.clone().filter(|_| other.kind.is_some()),
+            kind: other.kind.as_ref().and(self.kind.clone()),
             prose: self.prose.iter().filter(|(prose, _)| other.text(*prose).is_some()).cloned().collect(),
         }
     }

@@ -25,15 +25,17 @@ pub use forecast::Forecast;
 pub use limits::{MOST_TASKS, TEXT_LIMIT, TITLE_LIMIT, check_words};
 pub use moves::Move;
 pub use offers::Offer;
-pub use order::{Key, Order, Reassociation, Spawn};
+pub use order::{Order, Reassociation, Spawn};
 pub use rules::{Seen, Verdict, check_change, check_new_task, check_writable};
 pub use wording::Wording;
 
 use crate::access::{NewShare, Right, SharedLink};
 use crate::format::shorten;
 use crate::ids::{CauseId, PlanId, RunId, TaskId, TaskKey, WorkerId, WorkspaceName};
+pub use crate::refusal::Refusal;
 use crate::run::{RunOrder, RunRequest};
 use crate::task::{BoardTask, NewAsk};
+pub use crate::worker::Key;
 use crate::worker::Worker;
 use crate::workspace::Tracker;
 
@@ -166,45 +168,6 @@ pub enum Via {
     Api,
     /// A run's own merge.
     Run,
-}
-
-/// Why something was not done, as a sentence for the person who asked.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
-#[error("{reason}{}", consequence.iter().map(|what| format!(", so {what}")).collect::<String>())]
-pub struct Refusal {
-    reason: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    consequence: Option<Box<str>>,
-    /// Someone else got there first. A person who has been told so may ask again.
-    pub is_conflict: bool,
-}
-
-impl Refusal {
-    pub fn new(reason: impl ToString) -> Self {
-        Self { reason: reason.to_string(), consequence: None, is_conflict: false }
-    }
-
-    /// Adds what follows from it.
-    pub fn so(self, consequence: &str) -> Self {
-        Self { consequence: Some(consequence.into()), ..self }
-    }
-
-    /// Without what follows from it.
-    pub fn cause(&self) -> &str {
-        &self.reason
-    }
-
-    pub fn conflict(reason: impl ToString) -> Self {
-        Self { is_conflict: true, ..Self::new(reason) }
-    }
-}
-
-/// Returns a [`Refusal`] with a formatted reason.
-#[macro_export]
-macro_rules! refuse {
-    ($($reason:tt)*) => {
-        return Err($crate::action::Refusal::new(format_args!($($reason)*)))
-    };
 }
 
 /// What a person is asked to confirm.

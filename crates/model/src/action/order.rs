@@ -1,13 +1,12 @@
 //! What can be done to a worker.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Refusal, TEXT_LIMIT, Wording};
 use crate::format::{grouped, shorten};
 use crate::ids::{ConversationId, TaskId, WorkerId};
 use crate::refuse;
-use crate::worker::{Prompt, Worker, WorkerState, tick_box};
+use crate::worker::{Key, Prompt, Worker, WorkerState, tick_box};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Order {
@@ -39,22 +38,6 @@ pub enum Order {
     /// Ends a pause, or tries again after a usage limit.
     Resume,
     Kill,
-}
-
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, strum::Display, strum::VariantArray,
-)]
-pub enum Key {
-    #[strum(serialize = "Esc")]
-    Escape,
-    Tab,
-    Left,
-    Up,
-    Down,
-    Right,
-    Enter,
-    #[strum(serialize = "Ctrl-C")]
-    CtrlC,
 }
 
 /// A person's correction of what a worker is associated with.

@@ -150,11 +150,5 @@ impl Seen {
     }
 }
 
-/// What holds a task, as the end of a sentence.
-pub(super) fn waits_on(task: BoardTask<'_>) -> Option<String> {
-    let holds = task.blocked_by();
-    (!holds.is_empty()).then(|| format!("it waits on {}", crate::format::some_of(holds)))
-}
-
 #[cfg(test)]
 mod tests;

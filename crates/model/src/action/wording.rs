@@ -4,8 +4,8 @@ use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
 use super::TaskChange;
-use crate::format::{list, shorten, time_in};
-use crate::task::{Happening, Status};
+use crate::format::{list, shorten, some_of, time_in};
+use crate::task::{BoardTask, Happening, Status};
 
 const REASON_LENGTH: usize = 120;
 
@@ -37,10 +37,10 @@ impl TaskChange {
             None => subject.into(),
         };
         let (to_do, done, rest) = match self {
-            Self::Edit { to, .. } => match to.priority.filter(|_| to.is_only_a_priority()) {
-                Some(priority) => ("Set", "Set", format!("{subject} to {priority}")),
-                None if to.names().is_empty() => ("Edit", "Edited", subject.into()),
-                None => ("Edit", "Edited", format!("the {} of {subject}", list(&to.names(), "and"))),
+            Self::Edit { to, .. } => match to.priority {
+                Some(priority) if to.is_only_a_priority() => ("Set", "Set", format!("{subject} to {priority}")),
+                _ if to.names().is_empty() => ("Edit", "Edited", subject.into()),
+                _ => ("Edit", "Edited", format!("the {} of {subject}", list(&to.names(), "and"))),
             },
             Self::Assign { worker } => ("Assign", "Assigned", format!("{subject} to {worker}")),
             Self::Release => ("Release", "Released", subject.into()),
@@ -94,4 +94,10 @@ mod tests {
         let own_words = "Closed it: Deferred it until 2027-01-15 08:00 UTC";
         assert_eq!(read(own_words.into()), own_words);
     }
+}
+
+/// What holds a task, as the end of a sentence.
+pub(super) fn waits_on(task: BoardTask<'_>) -> Option<String> {
+    let holds = task.blocked_by();
+    (!holds.is_empty()).then(|| format!("it waits on {}", some_of(holds)))
 }

@@ -76,7 +76,8 @@ fn says_it_was_stopped(worker: &Worker, [later, earlier]: [&Fleet; 2]) -> bool {
 }
 
 pub fn task_changes(before: &Board, after: &Board, workers: &[Worker], now: Timestamp) -> Vec<Entry> {
-    let (workspace, tracker) = (&after.workspace.name, after.workspace.tracker);
+    let workspace = &after.workspace.name;
+    let tracker = after.workspace.tracker;
     let news = |task: &Task| match before.get(task.id.as_str()).map(BoardTask::record) {
         None => Some("Created".to_owned()),
         Some(was) if was.status != task.status && task.is_finished() => Some("Closed".into()),

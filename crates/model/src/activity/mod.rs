@@ -13,7 +13,7 @@ pub use changes::{task_changes, worker_changes};
 pub use stamp::{Happened, LogLine, Origin, stamp, tool_key};
 
 use crate::BadValue;
-use crate::format::shorten;
+use crate::format::{non_empty, shorten};
 use crate::ids::{TaskId, TaskKey, WorkerId, WorkspaceName};
 use crate::spend::Totals;
 use crate::task::TaskQuery;
@@ -167,7 +167,7 @@ pub struct FeedQuery {
 impl FeedQuery {
     /// Takes one parameter of a URL. An empty value is the default, and an unknown name is ignored.
     pub fn set(&mut self, name: &str, value: &str) -> Result<(), BadValue> {
-        let given = Some(value.trim()).filter(|value| !value.is_empty());
+        let given = non_empty(value.trim());
         match name {
             "worker" => self.worker = given.map(Into::into),
             "bead" => self.bead = given.map(Into::into),
@@ -195,7 +195,7 @@ impl FeedQuery {
             ("bead", self.bead.as_ref().map(ToString::to_string)),
             ("level", (self.level != Level::default()).then(|| self.level.to_string())),
             ("kind", self.kind.map(|kind| kind.to_string())),
-            ("search", Some(self.search.clone()).filter(|search| !search.is_empty())),
+            ("search", non_empty(&self.search).map(Into::into)),
             ("upto", self.upto.map(|upto| upto.to_string())),
             ("offset", (self.offset > 0).then(|| self.offset.to_string())),
         ];

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Entry, Kind, Level};
 use crate::ids::{TaskId, WorkerId};
+use crate::only;
 use crate::task::{Board, BoardTask};
 use crate::worker::{BeadSource, ToolCall, Worker, locate};
 
@@ -57,10 +58,7 @@ pub fn stamp(
 ) -> Option<Entry> {
     let (name, worker) = match origin {
         Origin::Worker(id) => workers.iter().find(|worker| worker.id == *id).map(|one| (&one.name, Some(one)))?,
-        Origin::LogFile(name) => {
-            let mut named = workers.iter().filter(|worker| worker.name == *name);
-            (name, named.next().filter(|_| named.next().is_none()))
-        }
+        Origin::LogFile(name) => (name, only(workers.iter().filter(|worker| worker.name == *name))),
     };
     // An association with no start says nothing of the past of a log.
     let is_on_its_bead = |at| worker.is_some_and(|worker| worker.bead_since.unwrap_or(now - RECENT) <= at);
@@ -101,11 +99,18 @@ mod tests {
             bead_since: Some(NOW),
             ..worker(name, WorkerState::Working)
         };
-        let (workers, boards) = ([on("one", "t-a"), on("two", "t-b")], [Arc::new(board(Tracker::Br, tasks("t-c")))]);
+        let workers = [on("one", "t-a"), on("two", "t-b")];
+        let boards = [Arc::new(board(Tracker::Br, tasks("t-c")))];
         let bead = |name: &str, seconds, claim: Option<&str>| {
-            let (id, argument) = Default::default();
             let started_at = NOW + SignedDuration::from_secs(seconds);
-            let call = ToolCall { id, name: "Bash".into(), argument, started_at, ended_at: None, failed: false };
+            let call = ToolCall {
+                id: String::new(),
+                name: "Bash".into(),
+                argument: String::new(),
+                started_at,
+                ended_at: None,
+                failed: false,
+            };
             let happened = Happened::Tool { call, claim: claim.map(Into::into), by_subagent: claim.is_some() };
             let entry = stamp(&Origin::Worker(name.into()), happened, &workers, &boards, NOW).unwrap();
             assert_eq!(entry.worker.unwrap(), name);

@@ -99,7 +99,9 @@ impl Findings {
 
     /// An empty one is left out.
     pub fn with(mut self, table: Table) -> Self {
-        self.tables.extend(Some(table).filter(|table| !table.rows.is_empty()));
+        if !table.rows.is_empty() {
+            self.tables.push(table);
+        }
         self
     }
 

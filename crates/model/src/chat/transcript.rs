@@ -42,7 +42,8 @@ pub struct Line<W> {
 }
 
 pub fn transcript<W>(records: &[(Position, Record)], words: impl Fn(&str) -> W) -> Vec<Line<W>> {
-    let (mut results, mut endings) = (HashMap::new(), HashMap::new());
+    let mut results = HashMap::new();
+    let mut endings = HashMap::new();
     for (_, record) in records {
         match record {
             Record::Used { id, result } => drop(results.insert(id, result)),

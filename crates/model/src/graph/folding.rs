@@ -89,7 +89,8 @@ impl Folding<'_> {
         let drawn = || (0..items.len()).filter(|&place| homes[place] == Home::Own);
         let mut excess = drawn().count().saturating_sub(NODE_LIMIT);
         let mut saving = vec![0; items.len()];
-        let (mut stays_open, mut is_critical) = (self.is_unfolded.clone(), vec![false; items.len()]);
+        let mut stays_open = self.is_unfolded.clone();
+        let mut is_critical = vec![false; items.len()];
         for place in drawn() {
             let Some(epic) = items[place].epic else { continue };
             saving[epic] += 1;

@@ -63,7 +63,8 @@ fn natural_order(key: &TaskKey) -> (&WorkspaceName, usize, &str) {
 fn node(item: &Item<'_>, is_epic: bool, crew: &Crew<'_>) -> Node {
     let (title, kind) = match item.task {
         Some(task) => {
-            let (state, priority) = (task.state(), task.record().priority);
+            let state = task.state();
+            let priority = task.record().priority;
             let kind = NodeKind::Task { state, priority, on_it: crew.on(task), progress: task.progress() };
             (shorten(&task.record().title, TITLE_LENGTH), kind)
         }

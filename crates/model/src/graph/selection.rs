@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::{Arrow, CriticalPath, GraphQuery, Look, Scope};
 use crate::ids::{TaskId, TaskKey};
+use crate::only;
 use crate::task::cycles::Groups;
 use crate::task::listing::find;
 use crate::task::{Board, BoardTask, Kind, StateFilter, TaskQuery, critical_path};
@@ -127,7 +128,8 @@ impl<'a> Selection<'a> {
     fn steps_by_family(&mut self, paths: &[Vec<BoardTask<'a>>]) -> Vec<Arrow> {
         let mut arrows = Vec::new();
         for step in paths.iter().flat_map(|path| path.windows(2)) {
-            let (earlier, later) = (step[0], step[1]);
+            let earlier = step[0];
+            let later = step[1];
             let is_in_scope = |&place: &usize| !self.items[place].is_outside;
             let Some(to) = self.place(&later.key()).filter(is_in_scope) else { continue };
             if !later.record().depends_on(earlier.id()) {
@@ -155,7 +157,8 @@ impl<'a> Selection<'a> {
     fn mark_arrows(&mut self) {
         let groups = Groups::new(self.items.len(), self.arrows.iter().map(|arrow| (arrow.from, arrow.to)));
         for arrow in &mut self.arrows {
-            let (from, to) = (&self.items[arrow.from], &self.items[arrow.to]);
+            let from = &self.items[arrow.from];
+            let to = &self.items[arrow.to];
             let is_next_step = from.critical.is_some_and(|step| to.critical == Some(step + 1)) && !arrow.is_across;
             if groups.is_cyclic(arrow.from, arrow.to) {
                 arrow.look = Look::Cycle;
@@ -184,8 +187,7 @@ fn resolve<'a>(boards: &'a [Arc<Board>], own: &'a Board, id: &TaskId) -> Target<
     if own.has_record(id.as_str()) || own.set().provided.contains(id) {
         return Target::Gone;
     }
-    let mut elsewhere = boards.iter().filter_map(|board| board.get(id.as_str()));
-    elsewhere.next().filter(|_| elsewhere.next().is_none()).map_or(Target::Absent, Target::Task)
+    only(boards.iter().filter_map(|board| board.get(id.as_str()))).map_or(Target::Absent, Target::Task)
 }
 
 /// For each position on the board, whether its task is in scope. The scope's own task is, even when it is finished.
@@ -219,7 +221,9 @@ fn within_reach<'a, I: Iterator<Item = BoardTask<'a>>>(
     from: BoardTask<'a>,
     step: impl Fn(BoardTask<'a>) -> I,
 ) -> Vec<BoardTask<'a>> {
-    let (mut reached, mut edge, mut seen) = (Vec::new(), vec![from], HashSet::new());
+    let mut reached = Vec::new();
+    let mut edge = vec![from];
+    let mut seen = HashSet::new();
     for _ in 0..NEIGHBOURHOOD_STEPS {
         edge = edge.into_iter().flat_map(&step).filter(|task| seen.insert(task.position())).collect();
         reached.extend(&edge);

@@ -5,7 +5,7 @@ mod redactions;
 use std::sync::Arc;
 
 use crate::access::{Right, Who};
-use crate::action::Refusal;
+use crate::refusal::Refusal;
 
 /// A value with private text in it. It cannot be serialised, printed or read until a method here has decided who gets it.
 #[derive(Clone)]

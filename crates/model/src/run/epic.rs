@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 
 use super::{Run, RunSpec, RunState};
-use crate::action::Refusal;
 use crate::format::some_of;
+use crate::refusal::Refusal;
 use crate::refuse;
 use crate::task::{Ask, BoardTask, Kind, TaskState};
 
@@ -48,7 +48,8 @@ pub fn missing_work<'a>(task: BoardTask<'a>, runs: &[Run]) -> Option<BoardTask<'
 
 /// A task's subtasks go with it, so none of them may be held from outside, or be in other hands.
 pub fn check_runnable(task: BoardTask<'_>, runs: &[Run]) -> Result<(), Refusal> {
-    let (id, family) = (task.id(), task.with_descendants());
+    let id = task.id();
+    let family = task.with_descendants();
     let own = if is_epic(task) { &family[..1] } else { &family[..] };
     let above = task.ancestors().filter(|&above| is_epic(task) || !is_epic(above));
     if let Some(run) = own.iter().copied().chain(above).find_map(|member| open_run(member, runs)) {

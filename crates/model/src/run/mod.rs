@@ -30,9 +30,9 @@ pub use views::{
     AttemptStep, ChangedFile, Changes, FileChange, FileDiff, Lane, Outline, Replay, RunChoices, RunDetail, RunsView,
 };
 
-use crate::action::Refusal;
 use crate::format::counted;
 use crate::ids::{CommitId, RunId, TaskId};
+use crate::refusal::Refusal;
 use crate::refuse;
 use crate::spend::{Money, Totals};
 use crate::task::Kind;

@@ -18,7 +18,9 @@ pub struct Prompt {
 
 /// `all` is oldest first, `forge` is how a shell runs this program, and `conflicts` are the files in which a merge has left markers.
 pub fn prompt(task: BoardTask<'_>, run: &Run, all: &[Run], forge: &str, conflicts: &[String]) -> Prompt {
-    let (id, record, family) = (task.id(), task.record(), task.with_descendants());
+    let id = task.id();
+    let record = task.record();
+    let family = task.with_descendants();
     let subtasks = family[1..].iter().filter(|sub| !sub.is_finished());
     let dependencies = task.dependencies().filter(|on| on.is_finished());
     let asks = asks_around(task);
@@ -41,7 +43,8 @@ pub fn prompt(task: BoardTask<'_>, run: &Run, all: &[Run], forge: &str, conflict
     let sections: Vec<_> = sections.into_iter().filter(|(_, text)| !text.trim().is_empty()).collect();
     let share = fair_share(sections.iter().map(|(_, text)| text.len()).collect());
     let section = |(title, text): &(&str, String)| {
-        let (text, end) = (text.trim(), text.trim().floor_char_boundary(share));
+        let text = text.trim();
+        let end = text.floor_char_boundary(share);
         let cut =
             if end < text.len() { format!("\n[Cut short. `{forge} task show {id}` has more.]") } else { String::new() };
         format!("# {title}\n\n{}{cut}\n\n", &text[..end])

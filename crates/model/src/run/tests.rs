@@ -141,7 +141,8 @@ fn an_epic_starts_whole_tasks_in_order_as_places_come_free() {
             EpicStep::CallBack(reason) | EpicStep::AskLeave(reason) => reason,
         }
     };
-    let (working, stopped) = (RunEvent::CheckStarted, RunEvent::Ended { is_merged: false, reason: String::new() });
+    let working = RunEvent::CheckStarted;
+    let stopped = RunEvent::Ended { is_merged: false, reason: String::new() };
     let in_review = RunEvent::AttemptEnded { outcome: Outcome::Succeeded, exit_status: None, report: String::new() };
     assert_eq!(next("a parent-child>e blocks>b, b parent-child>e", &[]), "start b");
     assert_eq!(next("a parent-child>z, z parent-child>e", &[]), "start z");

@@ -23,7 +23,6 @@ pub use spend_status::{
     Allowances, Budget, Outlook, RECENT, Scope, Severity, SpendStatus, SubscriptionUse, Thresholds, Window,
 };
 
-use crate::metrics::Midpoint;
 use crate::{BadValue, format};
 
 /// US dollars, held as whole picodollars so that sums are exact. JSON has it as a number of dollars.
@@ -79,12 +78,6 @@ impl From<Money> for f64 {
     }
 }
 
-impl Midpoint for Money {
-    fn halfway_to(self, other: Self) -> Self {
-        Self(self.0.midpoint(other.0))
-    }
-}
-
 impl AddAssign for Money {
     fn add_assign(&mut self, other: Self) {
         self.0 += other.0;
@@ -105,9 +98,28 @@ macro_rules! summable {
 
 summable!(Money, Tokens, Totals);
 
+impl Money {
+    pub fn midpoint(self, other: Self) -> Self {
+        Self(self.0.midpoint(other.0))
+    }
+
+    fn rounded_cents(self) -> u64 {
+        u64::try_from((self.0 + Self::PER_CENT / 2) / Self::PER_CENT).unwrap_or(u64::MAX)
+    }
+
+    /// Without the cents, if it is whole dollars.
+    pub fn brief(self) -> String {
+        match self.rounded_cents() {
+            0 if self.0 > 0 => self.to_string(),
+            cents if cents.is_multiple_of(100) => format!("${}", format::grouped(cents / 100)),
+            _ => self.to_string(),
+        }
+    }
+}
+
 impl fmt::Display for Money {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let cents = u64::try_from((self.0 + Self::PER_CENT / 2) / Self::PER_CENT).unwrap_or(u64::MAX);
+        let cents = self.rounded_cents();
         if cents == 0 && self.0 > 0 {
             return f.write_str("<$0.01");
         }

@@ -51,25 +51,23 @@ pub struct Call {
 
 impl Call {
     pub fn new(key: String, at: Timestamp, model: Option<String>, tokens: Tokens, agent: Option<Agent>) -> Self {
-        let (web_searches, service, conversation, folder, sidechain, is_top_up, worker, bead) = Default::default();
-        let (model, record) = (model.unwrap_or_else(|| "unknown".into()), Record::Own);
         Self {
             key,
             at,
-            model,
+            model: model.unwrap_or_else(|| "unknown".into()),
             tokens,
             revision: 0,
             sized_as: None,
-            web_searches,
-            service,
-            conversation,
-            folder,
-            sidechain,
+            web_searches: 0,
+            service: Service::default(),
+            conversation: None,
+            folder: None,
+            sidechain: false,
             agent,
-            record,
-            is_top_up,
-            worker,
-            bead,
+            record: Record::Own,
+            is_top_up: false,
+            worker: None,
+            bead: None,
         }
     }
 

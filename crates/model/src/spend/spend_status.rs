@@ -248,7 +248,8 @@ impl Outlook {
             return "A projection takes prices.".into();
         }
         let Some(end) = self.month_end_usd else { return "A projection takes a day of history.".into() };
-        let (dollars, days) = (grouped(f64::from(end) as u64), counted(self.basis_days.into(), "day"));
+        let dollars = grouped(f64::from(end) as u64);
+        let days = counted(self.basis_days.into(), "day");
         format!("About ${dollars} by the month's end, if the rest goes at the mean rate of the last {days}.")
     }
 }

@@ -13,6 +13,7 @@ use super::family::{Family, Progress};
 use super::state::Circumstances;
 use super::{Ask, BdSeries, Score, Scoring, Status, Task, TaskState, holds, score};
 use crate::ids::{TaskId, TaskKey};
+use crate::only;
 use crate::workspace::{Tracker, Workspace};
 
 /// What one read of a store found. Ids are unique.
@@ -166,10 +167,12 @@ impl Board {
 
     /// The task that a person means: a card's id may be typed without its marks, while only one fits.
     pub fn meant_by(&self, typed: &str) -> Option<BoardTask<'_>> {
-        self.get(typed).or_else(|| {
-            let mut fitting = self.tasks().filter(|task| task.id().is_typed_as(typed));
-            fitting.next().filter(|_| self.workspace.tracker == Tracker::Cards && fitting.next().is_none())
-        })
+        match self.get(typed) {
+            None if self.workspace.tracker == Tracker::Cards => {
+                only(self.tasks().filter(|task| task.id().is_typed_as(typed)))
+            }
+            exact => exact,
+        }
     }
 
     /// Whether the store has this id, even as a deleted task.
@@ -268,7 +271,8 @@ impl<'a> BoardTask<'a> {
 
     /// It and all the tasks below it, each after its parent.
     pub fn with_descendants(self) -> Vec<Self> {
-        let (mut family, mut next) = (vec![self], 0);
+        let mut family = vec![self];
+        let mut next = 0;
         while let Some(&parent) = family.get(next) {
             family.extend(parent.children());
             next += 1;
@@ -282,7 +286,8 @@ impl<'a> BoardTask<'a> {
 
     /// How far all the tasks below it have got, if it has any.
     pub fn progress(self) -> Option<Progress> {
-        Some(self.board.family().progress(self.position)).filter(|progress| progress.total > 0)
+        let progress = self.board.family().progress(self.position);
+        (progress.total > 0).then_some(progress)
     }
 
     pub fn id(self) -> &'a TaskId {

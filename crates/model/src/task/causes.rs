@@ -66,7 +66,9 @@ pub fn causes(task: BoardTask<'_>, crew: &Crew<'_>) -> Vec<Cause> {
     let mut named: HashSet<&TaskId> = HashSet::new();
     let mut roots: Vec<(&TaskId, Root)> = Vec::new();
     let mut queue = VecDeque::from([task]);
-    while let Some(held) = queue.pop_front().filter(|_| roots.len() < MOST_CAUSES) {
+    while let Some(held) = queue.pop_front()
+        && roots.len() < MOST_CAUSES
+    {
         for hold in held.holds() {
             let root = match hold {
                 Hold::Blocker(next) | Hold::Parent(next) if next.id() == task.id() => {
@@ -104,7 +106,9 @@ pub fn causes(task: BoardTask<'_>, crew: &Crew<'_>) -> Vec<Cause> {
 
 /// With no root every hold leads to another, so following any of them comes round.
 fn cycle_ahead(task: BoardTask<'_>) -> Option<Cause> {
-    let (mut through, mut seen, mut held) = (Vec::new(), HashSet::new(), task);
+    let mut through = Vec::new();
+    let mut seen = HashSet::new();
+    let mut held = task;
     loop {
         let (Hold::Blocker(next) | Hold::Parent(next)) = held.holds().next()? else { return None };
         if !seen.insert(next.id()) {

@@ -31,8 +31,10 @@ impl TaskRecord {
     pub fn new(task: BoardTask<'_>, crew: &Crew<'_>, recorded: Vec<Happening>) -> Self {
         let Task { description, design, acceptance_criteria, notes, context, close_reason, comments, .. } =
             task.record().clone();
-        let (related, history) = (Related::to(task, crew, usize::MAX), history(task.record(), recorded));
-        let (row, asks) = (task.into(), task.asks().cloned().collect());
+        let related = Related::to(task, crew, usize::MAX);
+        let history = history(task.record(), recorded);
+        let row = task.into();
+        let asks = task.asks().cloned().collect();
         Self {
             row,
             description,

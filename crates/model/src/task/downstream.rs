@@ -36,7 +36,7 @@ fn count_freed(precedence: &Precedence<'_>, counts: &mut [Downstream]) {
             Hold::Parent(parent) => sole_cause[precedence.number(parent)?],
             Hold::Decision(_) | Hold::Absent(_) => None,
         });
-        let cause = causes.reduce(|one, other| one.filter(|_| one == other)).flatten();
+        let cause = causes.reduce(|one, other| if one == other { one } else { None }).flatten();
         sole_cause[task] = cause;
         if let Some(cause) = cause.filter(|&cause| cause != task) {
             counts[cause].freed += 1;

@@ -42,7 +42,10 @@ impl EdgeIndex {
     fn add(&mut self, position: usize, edge: &Edge) {
         let target = self.position(edge.target.as_str());
         self.targets.push(target);
-        let Some(target) = target.filter(|_| !self.is_deleted[position]) else { return };
+        let Some(target) = target else { return };
+        if self.is_deleted[position] {
+            return;
+        }
         if edge.kind == EdgeKind::ParentChild && !self.is_deleted[target] {
             self.first_parents[position].get_or_insert(target);
         }

@@ -20,7 +20,8 @@ pub fn unmarked(part: &str) -> &str {
 impl TaskId {
     /// Whether `typed` is this id, with any of its marks left out.
     pub fn is_typed_as(&self, typed: &str) -> bool {
-        let (mut own, mut given) = (self.as_str().split(['.', '-']), typed.split(['.', '-']));
+        let mut own = self.as_str().split(['.', '-']);
+        let mut given = typed.split(['.', '-']);
         own.all(|part| given.next().is_some_and(|given| given == part || given == unmarked(part)))
             && given.next().is_none()
     }

@@ -25,7 +25,8 @@ fn unfinished_dependants(task: BoardTask<'_>) -> impl Iterator<Item = BoardTask<
 }
 
 fn reached(from: BoardTask<'_>) -> BTreeSet<&str> {
-    let (mut seen, mut stack) = (BTreeSet::new(), vec![from]);
+    let mut seen = BTreeSet::new();
+    let mut stack = vec![from];
     while let Some(task) = stack.pop() {
         stack.extend(unfinished_dependants(task).filter(|next| seen.insert(next.id().as_str())));
     }
@@ -63,7 +64,8 @@ proptest! {
     fn under_every_rule_closing_a_task_blocks_nothing_and_order_does_not_matter(tasks in any_tasks()) {
         for tracker in [Tracker::Br, Tracker::Bd, Tracker::BeadRs, Tracker::Cards] {
             let before = board(tracker, tasks.clone());
-            let (closed, reversed) = (closing(&tasks, "t0"), tasks.iter().rev().cloned().collect());
+            let closed = closing(&tasks, "t0");
+            let reversed = tasks.iter().rev().cloned().collect();
             prop_assert!(held(&board(tracker, closed)).is_subset(&held(&before)));
             let reversed = board(tracker, reversed);
             prop_assert_eq!(held(&reversed), held(&before));

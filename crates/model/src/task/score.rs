@@ -85,7 +85,10 @@ fn age_points(task: &Task, now: Timestamp) -> u32 {
 
 /// When the task's age next raises its score.
 pub(super) fn next_rise(task: &Task, now: Timestamp) -> Option<Timestamp> {
-    let created = task.created_at.filter(|_| age_points(task, now) < FULL_AGE_POINTS)?;
+    if age_points(task, now) >= FULL_AGE_POINTS {
+        return None;
+    }
+    let created = task.created_at?;
     created.checked_add(DAY * (whole_days(created, now) as i32 + 1)).ok()
 }
 

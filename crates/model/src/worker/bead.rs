@@ -11,6 +11,7 @@ use super::Certainty::{Ambiguous, Exact, Inferred};
 use super::state::Verdict;
 use super::{Claim, Correction, Evidence, Holding, Pane, StatusFile, WorkerState};
 use crate::ids::{TaskId, WorkspaceName};
+use crate::only;
 use crate::task::{Board, BoardTask, TaskState};
 
 /// In order of weight.
@@ -65,10 +66,6 @@ pub fn locate<'a>(boards: &'a [Arc<Board>], id: &TaskId, preferred: Option<&Work
     })
 }
 
-fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
-    items.next().filter(|_| items.next().is_none())
-}
-
 impl<'a> Clues<'a> {
     /// The weightiest match to an unfinished task. Failing that, the weightiest to a finished one.
     pub fn best_match(self) -> Option<BeadMatch<'a>> {
@@ -120,7 +117,10 @@ impl<'a> Clues<'a> {
 
     /// Once it has claimed anything itself, its claims speak for it.
     fn launched(self) -> Option<BeadMatch<'a>> {
-        let process = self.pane?.agent().filter(|_| self.claims().is_empty())?;
+        if !self.claims().is_empty() {
+            return None;
+        }
+        let process = self.pane?.agent()?;
         let reason = "It was launched on this bead";
         Some(self.exact(process.bead_argument.as_ref()?, BeadSource::Launch, reason, process.started_at))
     }
@@ -168,9 +168,11 @@ impl<'a> Clues<'a> {
 
     /// A dead worker has no conversation left to say so.
     fn left(self) -> Option<BeadMatch<'a>> {
-        let held = self.holdings.iter().filter(|_| self.verdict.state == WorkerState::Dead);
-        let (task, held) =
-            held.filter_map(|held| Some((held.task(self.boards)?, held))).max_by_key(|(_, held)| held.since)?;
+        if self.verdict.state != WorkerState::Dead {
+            return None;
+        }
+        let held = self.holdings.iter().filter_map(|held| Some((held.task(self.boards)?, held)));
+        let (task, held) = held.max_by_key(|(_, held)| held.since)?;
         Some(guess(task, held.source, Inferred.because("It was on this bead when it died")))
     }
 

@@ -100,7 +100,8 @@ impl Command {
             |word: &&str| PREFIXES.contains(word) || word.contains('=') || word.starts_with(char::is_numeric);
         let mut words = words.iter().map(String::as_str).skip_while(is_prefix);
         let program = words.next().and_then(|path| Path::new(path).file_name()?.to_str()).unwrap_or_default();
-        let (mut plain, mut flags) = (Vec::new(), Vec::new());
+        let mut plain = Vec::new();
+        let mut flags = Vec::new();
         while let Some(word) = words.next().filter(|word| !word.contains('>') || word.starts_with('-')) {
             match word.split_once('=') {
                 _ if !word.starts_with('-') => plain.push(word),
@@ -161,7 +162,10 @@ impl Command {
 fn ids_of<'a>(commands: &'a [Command], place: usize, output: &'a str) -> Vec<&'a str> {
     let command = &commands[place];
     let mut ids: Vec<&str> = command.ids.iter().map(String::as_str).filter(|id| is_id(id)).collect();
-    let Some((word, status)) = command.outcome().filter(|_| ids.len() < command.ids.len()) else { return ids };
+    if ids.len() == command.ids.len() {
+        return ids;
+    }
+    let Some((word, status)) = command.outcome() else { return ids };
     if command.flag(&["--json"]).is_some() {
         let listed = status.map(|status| listed_with(status, output)).unwrap_or_default();
         // More than were asked for are another command's list.
@@ -232,8 +236,10 @@ fn announced_in(output: &str) -> Option<TaskId> {
 /// Splits at each `;`, `&`, `|`, bracket and line end outside quotes, and leaves out here-documents.
 /// A substitution is a command of its own, and leaves a `$` in the one around it.
 fn simple_commands(script: &str) -> Vec<String> {
-    let (mut commands, mut current) = (Vec::new(), String::new());
-    let (mut quote, mut document_end) = (None, None::<&str>);
+    let mut commands = Vec::new();
+    let mut current = String::new();
+    let mut quote = None;
+    let mut document_end = None::<&str>;
     // For each open bracket or backtick, the command that it interrupts.
     let mut around: Vec<(char, String)> = Vec::new();
     for line in script.lines() {

@@ -106,7 +106,8 @@ mod tests {
             (of(0..100), of(500..503), 3),
             (of(0..9), of([]), 0),
         ] {
-            let (change, mut shown) = (CloseupChange::between("w".into(), Some(&before), &after), before);
+            let change = CloseupChange::between("w".into(), Some(&before), &after);
+            let mut shown = before;
             assert_eq!(change.lines.len(), sent);
             change.apply(&mut shown);
             assert_eq!(shown, after);

@@ -27,16 +27,6 @@ pub struct Holding {
     pub has_lapsed: bool,
 }
 
-/// A worker that went in the middle of a turn, with no pane left to show it dead.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Lost {
-    pub worker_id: WorkerId,
-    pub worker: String,
-    pub at: Timestamp,
-    /// It went while no server was running, so it may have finished that turn first.
-    pub was_unwatched: bool,
-}
-
 impl Holding {
     fn board<'a>(&self, boards: &'a [Arc<Board>]) -> Option<&'a Board> {
         boards.iter().map(Arc::as_ref).find(|board| board.workspace.path == self.workspace_folder)
@@ -48,7 +38,7 @@ impl Holding {
             let assignee = &task.record().assignee;
             task.state() == TaskState::Active && (*assignee == self.assignee || assignee.as_ref() == Some(&self.worker))
         };
-        self.board(boards)?.get(self.bead.as_str()).filter(is_as_taken).filter(|_| !self.has_lapsed)
+        if self.has_lapsed { None } else { self.board(boards)?.get(self.bead.as_str()).filter(is_as_taken) }
     }
 
     /// A workspace that cannot be read says nothing.

@@ -133,7 +133,9 @@ impl<'a> Sighting<'a> {
     }
 
     fn describe(self, around: Surroundings<'_>, assigned: &Assigned<'_>, shares_name: bool) -> Worker {
-        let ((pane, file), process, id) = (self.parts(), self.process(), self.id());
+        let (pane, file) = self.parts();
+        let process = self.process();
+        let id = self.id();
         let note = around.notes.get(&id);
         let pattern = around.patterns.iter().find(|pattern| pattern.matches(self.name()));
         let conversation = process.and_then(|process| process.conversation.as_ref());
@@ -149,7 +151,8 @@ impl<'a> Sighting<'a> {
         let verdict = state::verdict(pane, file, pause, around.now);
         let correction = note.and_then(|note| note.correction.as_ref());
         let holdings: Vec<&Holding> = around.holdings.iter().filter(|held| held.worker_id == id).collect();
-        let (name, boards) = (self.name(), around.boards);
+        let name = self.name();
+        let boards = around.boards;
         let clues = Clues {
             name,
             shares_name,
@@ -166,6 +169,8 @@ impl<'a> Sighting<'a> {
         let unassociated_since = clues.standing_correction().filter(|made| made.task.is_none()).map(|made| made.since);
         let task = matched.as_ref().and_then(|matched| matched.task);
         let seen = pane.and_then(|pane| pane.screen.as_ref());
+        let is_limited = verdict.state == WorkerState::Limited;
+        let is_stopped = is_limited || verdict.state == WorkerState::Waiting;
         let paused_file = file.filter(|file| file.status == StatusWord::Paused);
         let exited =
             pane.and_then(|pane| if let Occupant::Exited { agent, .. } = pane.occupant { agent } else { None });
@@ -181,13 +186,11 @@ impl<'a> Sighting<'a> {
             state: verdict.state,
             state_evidence: verdict.evidence.clone(),
             state_since: verdict.since,
-            prompt: seen
-                .filter(|_| matches!(verdict.state, WorkerState::Waiting | WorkerState::Limited))
-                .and_then(|seen| seen.screen.stopped_at()),
+            prompt: if is_stopped { seen.and_then(|seen| seen.screen.stopped_at()) } else { None },
             input_text: seen.map(|seen| seen.screen.typed.clone()).filter(|typed| !typed.is_empty()),
-            limit_ends_at: seen.filter(|_| verdict.state == WorkerState::Limited).and_then(|seen| seen.limit_ends_at),
+            limit_ends_at: if is_limited { seen.and_then(|seen| seen.limit_ends_at) } else { None },
             paused_at: pause.map(|pause| pause.at).or_else(|| paused_file?.paused_at),
-            tool: conversation.filter(|_| verdict.state.is_busy()).and_then(|own| own.running.last().cloned()),
+            tool: if verdict.state.is_busy() { conversation.and_then(|own| own.running.last().cloned()) } else { None },
             bead: matched.as_ref().map(|matched| matched.bead.clone()),
             bead_title: task.map(|task| task.record().title.clone()),
             bead_workspace: task.map(|task| task.board().workspace.name.clone()),

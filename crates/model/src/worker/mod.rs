@@ -30,14 +30,15 @@ pub use bead::{BeadSource, locate};
 pub use closeup::{Closeup, CloseupChange, Colour, Effects, Line, Style, Usage};
 pub use conversation::{Candidate, Claim, Conversation, Request, ToolCall};
 pub use crew::{Crew, OnIt};
-pub use holdings::{Holding, Lost, holdings};
+pub use holdings::{Holding, holdings};
 pub use join::{Surroundings, join, status_file_of};
 pub use notes::{Correction, Note, Pause};
 pub use observed::{
-    AgentProcess, Fleet, Liveness, Occupant, Pane, PaneId, SeenScreen, SelfReport, ServerEnd, StatusFile, StatusWord,
+    AgentProcess, Fleet, Liveness, Lost, Occupant, Pane, PaneId, SeenScreen, SelfReport, ServerEnd, StatusFile,
+    StatusWord,
 };
 pub use pattern::NamePattern;
-pub use screen::{Input, KeyAnswer, Prompt, PromptKind, Screen, tick_box};
+pub use screen::{Input, Key, KeyAnswer, Prompt, PromptKind, Screen, tick_box};
 
 use crate::BadValue;
 use crate::ids::{ConversationId, RunId, TaskId, TaskKey, WorkerId, WorkspaceName};

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, Candidate, Conversation, Lost, PromptKind, Screen, WorkerState};
+use super::{Agent, Candidate, Conversation, PromptKind, Screen, WorkerState};
 use crate::format::counted;
 use crate::health::{Freshness, Source, Warning};
 use crate::ids::{ConversationId, TaskId, WorkerId};
@@ -156,9 +156,27 @@ pub struct AgentProcess {
 
 impl AgentProcess {
     pub fn new(agent: Agent, pid: u32) -> Self {
-        let (started_at, model, bead_argument, report, conversation, candidates) = Default::default();
-        Self { agent, pid, started_at, model, bead_argument, report, conversation, candidates }
+        Self {
+            agent,
+            pid,
+            started_at: None,
+            model: None,
+            bead_argument: None,
+            report: None,
+            conversation: None,
+            candidates: Vec::new(),
+        }
     }
+}
+
+/// A worker that went in the middle of a turn, with no pane left to show it dead.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Lost {
+    pub worker_id: WorkerId,
+    pub worker: String,
+    pub at: Timestamp,
+    /// It went while no server was running, so it may have finished that turn first.
+    pub was_unwatched: bool,
 }
 
 /// What an agent says of itself in its own state file.

@@ -28,7 +28,7 @@ pub(super) fn describe(seen: Worker, run: &Run, around: Surroundings<'_>) -> Wor
         },
         state_evidence: Exact.because(run.status()),
         state_since: Some(run.since),
-        limit_ends_at: run.resumes_at().filter(|_| run.state == RunState::Limited),
+        limit_ends_at: if run.state == RunState::Limited { run.resumes_at() } else { None },
         bead: Some(spec.task.clone()),
         bead_title: Some(spec.title.clone()),
         bead_workspace: workspace.clone(),

@@ -4,7 +4,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::WorkerState;
-use crate::action::Key;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Screen {
@@ -61,6 +60,23 @@ pub struct KeyAnswer {
     pub key: Key,
 }
 
+/// A key that FORGE can press in a pane.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, strum::Display, strum::VariantArray,
+)]
+pub enum Key {
+    #[strum(serialize = "Esc")]
+    Escape,
+    Tab,
+    Left,
+    Up,
+    Down,
+    Right,
+    Enter,
+    #[strum(serialize = "Ctrl-C")]
+    CtrlC,
+}
+
 /// For an option that is ticked, as in `[x] Lint`: whether it is, and its words.
 pub fn tick_box(option: &str) -> Option<(bool, &str)> {
     let (mark, words) = option.strip_prefix('[')?.split_once("] ")?;
@@ -98,7 +114,7 @@ impl Prompt {
             let words = tick_box(option).map_or(option.as_str(), |(_, words)| words);
             NAMES.iter().any(|name| words.starts_with(name))
         };
-        self.options.iter().position(is_it).filter(|_| self.kind == PromptKind::Question)
+        if self.kind == PromptKind::Question { self.options.iter().position(is_it) } else { None }
     }
 
     /// Whether the two look the same on the screen, wherever their cursors are.

@@ -123,9 +123,10 @@ pub fn complete(program: Program, id: &TaskId, new: &NewTask) -> Option<Call> {
 
 /// One call, or one for each label.
 pub fn change(program: Program, target: &Target, change: &TaskChange, by: &str) -> Vec<Call> {
-    let (id, status) = (target.id.as_str(), &target.seen.status);
+    let id = target.id.as_str();
+    let status = &target.seen.status;
     let update = Call::new(["update", id]);
-    let given = |reason: &String| Some(reason.clone()).filter(|reason| !reason.trim().is_empty());
+    let given = |reason: &String| (!reason.trim().is_empty()).then(|| reason.clone());
     let guard = program.guards_claims().then(|| target.seen.assignee.as_deref().unwrap_or_default());
     let each =
         |verb, labels: &[String]| labels.iter().map(|label| Call::new(["label", verb]).texts(id, label)).collect();

@@ -28,7 +28,7 @@ pub fn work_and_what_holds_it(records: Vec<Arc<Task>>) -> Vec<Arc<Task>> {
     let mut to_follow: Vec<usize> = (0..records.len()).filter(|&position| is_kept[position]).collect();
     while let Some(position) = to_follow.pop() {
         for edge in records[position].edges.iter().filter(|edge| !matches!(edge.kind, EdgeKind::Other(_))) {
-            let awaited = children.get(&edge.target).filter(|_| edge.kind == EdgeKind::WaitsFor);
+            let awaited = if edge.kind == EdgeKind::WaitsFor { children.get(&edge.target) } else { None };
             for &other in positions.get(&edge.target).into_iter().chain(awaited.into_iter().flatten()) {
                 if !std::mem::replace(&mut is_kept[other], true) {
                     to_follow.push(other);

@@ -47,7 +47,8 @@ impl CommandLine<'_> {
     }
 
     async fn change_and_check(&self, target: &Target, change: &TaskChange, before: &Shown) -> Result<(), Refusal> {
-        let (id, name) = (&target.id, self.program.name());
+        let id = &target.id;
+        let name = self.program.name();
         let calls = arguments::change(self.program, target, change, self.by);
         let mut interruption = None;
         for (earlier, call) in calls.iter().enumerate() {

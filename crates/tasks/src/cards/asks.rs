@@ -17,7 +17,7 @@ use super::object::Object;
 use super::{folder_of, ids, merging};
 use crate::beads::layout::unreadable;
 use crate::jsonl::{SIZE_LIMIT, lines, list_items, span_of};
-use crate::writer::{turn, unwritable};
+use crate::writing::{turn, unwritable};
 
 /// The status that FORGE changed to `blocked`, and gives back after the task's last decision.
 const STATUS_BEFORE: &str = "status_before";
@@ -70,7 +70,8 @@ fn texts_of(object: &Object, name: &str) -> Vec<String> {
 impl Words {
     /// One for each task that the record names.
     fn asks(&self, object: &Object) -> Vec<Ask> {
-        let (text, [answer, answered_at, answered_by]) = (|name| text_of(object, name), self.answer);
+        let text = |name| text_of(object, name);
+        let [answer, answered_at, answered_by] = self.answer;
         let time = |name| forge_model::lenient::instant(&text(name)?);
         let asked = NewAsk {
             kind: self.kind,
@@ -141,7 +142,8 @@ fn is_answered_first(ask: &Ask, other: &Ask) -> bool {
 }
 
 pub fn read(root: &Path) -> Result<(Vec<Ask>, Vec<Warning>), Warning> {
-    let (mut asks, mut all_warnings) = (Vec::new(), Vec::new());
+    let mut asks = Vec::new();
+    let mut all_warnings = Vec::new();
     for (words, file) in KINDS.iter().zip(files_of(root)) {
         let text = files::read_optional_text(&file, SIZE_LIMIT).map_err(|error| unreadable(&file, &error))?;
         let mut warnings = FileWarnings::new(Source::Tasks, &file);
@@ -164,9 +166,11 @@ struct Opened {
 
 impl Opened {
     async fn of(root: &Path, kind: AskKind) -> Result<Self, Refusal> {
-        let (folder, words) = (folder_of(root), &KINDS[usize::from(kind == AskKind::Question)]);
+        let folder = folder_of(root);
+        let words = &KINDS[usize::from(kind == AskKind::Question)];
         std::fs::create_dir_all(&folder).map_err(|error| unwritable(&folder, &error))?;
-        let (turn, file) = (turn(&folder).await?, folder.join(words.file));
+        let turn = turn(&folder).await?;
+        let file = folder.join(words.file);
         merging::ensure_rule(root)?;
         let text = files::read_optional_text(&file, SIZE_LIMIT).map_err(|error| unwritable(&file, &error))?;
         Ok(Self { _turn: turn, words, file, text: text.unwrap_or_default() })
@@ -186,7 +190,8 @@ pub async fn add(
     status_before: Option<&Status>,
 ) -> Result<TaskId, Refusal> {
     let opened = Opened::of(root, new.kind).await?;
-    let (words, text) = (opened.words, &opened.text);
+    let words = opened.words;
+    let text = &opened.text;
     check_is_lines(&opened.file, text)?;
     let current = words.current(text, drop);
     let id = ids::numbered(&format!("{task}-{}", words.letter), current.keys().map(TaskId::as_str));
@@ -265,8 +270,10 @@ impl Words {
         let has_changed = |record: &Object, field: &str| {
             base.is_none_or(|base| base.get::<Value>(field) != record.get::<Value>(field))
         };
-        let (own_time, their_time) = (answered(own), answered(theirs));
-        let (mut merged, mut clash) = (own.clone(), None);
+        let own_time = answered(own);
+        let their_time = answered(theirs);
+        let mut merged = own.clone();
+        let mut clash = None;
         let mut fields = own.differences(theirs);
         // Two answers with one time are one answer, which someone may have edited like any other field.
         if own_time != their_time {
@@ -295,7 +302,8 @@ impl Words {
         let lines: Vec<&str> = self.current(text, drop).into_values().map(|current| current.line).collect();
         let own: Vec<_> = lines.iter().filter_map(|&line| Some((identified(&Object::parse(line))?, line))).collect();
         let bases: Vec<_> = bases.iter().filter_map(identified).collect();
-        let (mut edits, mut added) = (BTreeMap::new(), Vec::<(Ask, Object)>::new());
+        let mut edits = BTreeMap::new();
+        let mut added = Vec::<(Ask, Object)>::new();
         for (new, record) in records.iter().filter_map(identified) {
             let Some(((_, before), line)) = own.iter().find(|((old, _), _)| same_as(&new, old)) else {
                 if !added.iter().any(|(old, _)| same_as(&new, old)) {
@@ -324,8 +332,11 @@ impl Words {
 
 /// Whether `records` have an ask, an answer or an edit that the files lack.
 pub(super) fn lacks_any(root: &Path, records: &[Object], bases: &[Object]) -> Result<bool, Refusal> {
+    if records.is_empty() {
+        return Ok(false);
+    }
     let mut remarks = Vec::new();
-    for (words, file) in KINDS.iter().zip(files_of(root)).filter(|_| !records.is_empty()) {
+    for (words, file) in KINDS.iter().zip(files_of(root)) {
         let text = text_in(&file)?;
         if words.with_records(&text, records, bases, &mut remarks) != text {
             return Ok(true);
@@ -350,14 +361,16 @@ pub(super) fn restore(root: &Path, records: &[Object], bases: &[Object]) -> Resu
 
 /// The first answer wins. It gives the status that FORGE last took from the task for a decision, if it owes that back.
 pub async fn answer(root: &Path, ask: &Ask, answer: &str, by: &str) -> Result<Option<Status>, Refusal> {
-    let (opened, id) = (Opened::of(root, ask.asked.kind).await?, &ask.id);
+    let opened = Opened::of(root, ask.asked.kind).await?;
+    let id = &ask.id;
     let all = opened.words.current(&opened.text, drop);
     let Some(Current { line, asks }) = all.get(id) else { refuse!("There is no {id} any more") };
     if let Some(Ask { answer: Some(first), answered_by, .. }) = asks.last().cloned() {
         let by = answered_by.map(|name| format!(" by {name}")).unwrap_or_default();
         return Err(Refusal::conflict(format_args!("{id} has been answered{by}, and that stands: {first}")));
     }
-    let (mut changed, [text, at, who]) = (Object::parse(line), opened.words.answer);
+    let mut changed = Object::parse(line);
+    let [text, at, who] = opened.words.answer;
     changed.set(text, answer.trim());
     changed.set(at, now());
     changed.set(who, by);

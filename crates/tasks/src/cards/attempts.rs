@@ -9,7 +9,7 @@ use forge_model::lenient::Scalar;
 use super::deck::Deck;
 use super::object::Object;
 use super::{Contents, folder_of};
-use crate::writer::turn;
+use crate::writing::turn;
 
 pub fn max_attempts(root: &Path, id: &TaskId) -> Option<u32> {
     let Contents { texts, parsed, .. } = Contents::read(root).ok()?;

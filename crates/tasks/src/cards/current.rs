@@ -12,7 +12,7 @@ use forge_model::ids::TaskId;
 
 use super::revisions::Digest;
 use super::{file_name_for, folder_of};
-use crate::writer::unwritable;
+use crate::writing::unwritable;
 
 fn file_of(root: &Path, id: &TaskId) -> PathBuf {
     folder_of(root).join("current").join(file_name_for(id.as_str()))

@@ -18,7 +18,7 @@ use super::revisions::{Digest, Revisions};
 use super::{Contents, current, files_of, folder_of};
 use crate::jsonl::Parsed;
 use crate::record::Dialect;
-use crate::writer::unwritable;
+use crate::writing::unwritable;
 
 /// A list that repeats what other cards say, for the sake of other readers. FORGE itself goes by the edges.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,7 +61,8 @@ impl Deck {
             );
         }
         files::remove_drafts(&folder_of(root));
-        let (drafts, back_lists) = Default::default();
+        let drafts = BTreeMap::new();
+        let back_lists = BTreeMap::new();
         let mut deck =
             Self { _turn: turn, root: root.into(), texts, settled, parsed, asks, format, drafts, back_lists };
         deck.settled.concat().iter().for_each(|id| deck.recount_back_lists(id));
@@ -182,7 +183,8 @@ impl Deck {
             return (!self.settled[file].is_empty()).then(|| text.clone());
         }
 
-        let (mut new, mut copied) = (String::with_capacity(text.len()), 0);
+        let mut new = String::with_capacity(text.len());
+        let mut copied = 0;
         for (span, id) in present {
             new += &text[copied..span.start];
             while let Some((_, draft)) = added.next_if(|(new_id, _)| *new_id < id) {

@@ -64,7 +64,8 @@ impl Editor {
         self.deck.put(&card, Object::new_card(&card));
         self.deck.save()?;
         history::append(&self.root, self.now, &[Entry::new(stamp, "create", "Created it".into(), None, &card)]);
-        let lack = action::draft_reason(&self.board, &card).filter(|_| card.status == Status::Draft && !new.draft);
+        let is_a_draft_unasked = card.status == Status::Draft && !new.draft;
+        let lack = if is_a_draft_unasked { action::draft_reason(&self.board, &card) } else { None };
         let cautions = lack.map(|lack| format!("{} is a draft, because {lack}", card.id)).into_iter().collect();
         Ok(Created { id: card.id, cautions })
     }

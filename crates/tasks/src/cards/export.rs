@@ -21,7 +21,7 @@ use super::translate::{self, CARD_STASH};
 use super::{Contents, FOLDER, asks, exported_asks, history};
 use crate::beads::layout::unreadable;
 use crate::jsonl::{SIZE_LIMIT, lines};
-use crate::writer::unwritable;
+use crate::writing::unwritable;
 
 /// A `.beads` folder with one of these belongs to a tracker.
 const SIGNS_OF_A_TRACKER: [&str; 8] =
@@ -39,7 +39,10 @@ pub struct Export {
 
 pub fn export(root: &Path) -> Result<Export, Refusal> {
     let Contents { texts, parsed: cards, asks, .. } = Contents::read(root).map_err(Refusal::new)?;
-    if let Some(first) = cards.warnings.first().filter(|_| cards.tasks.is_empty() && cards.has_bad_lines) {
+    if cards.tasks.is_empty()
+        && cards.has_bad_lines
+        && let Some(first) = cards.warnings.first()
+    {
         refuse!("Nothing was exported, because no line is a card. {first}");
     }
     let held = exported_asks::held_by_decisions(&cards.tasks, &asks);
@@ -47,7 +50,8 @@ pub fn export(root: &Path) -> Result<Export, Refusal> {
     let now = history::now();
     let by_id: HashMap<&TaskId, &Task> = cards.tasks.iter().map(|card| (&card.id, &**card)).collect();
     let exchanges = [Exchange::LastExport, Exchange::LastImport].map(|exchange| exchanged::read(root, exchange));
-    let (mut beads, mut all_revisions) = (Vec::new(), HashMap::new());
+    let mut beads = Vec::new();
+    let mut all_revisions = HashMap::new();
     for (card, origin) in cards.tasks.iter().zip(&cards.origins) {
         let object = Object::parse(&texts[origin.text][origin.span.clone()]);
         let revisions = Revisions::of(card, &object);

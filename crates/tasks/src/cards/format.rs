@@ -9,7 +9,7 @@ use forge_model::refuse;
 use serde::{Deserialize, Serialize};
 
 use super::{EPICS, FOLDER, TASKS, folder_of, merging};
-use crate::writer::{turn, unwritable};
+use crate::writing::{turn, unwritable};
 
 const FILE: &str = "format.json";
 /// Raise it only for a change that an older FORGE would damage by writing.

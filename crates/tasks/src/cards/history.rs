@@ -38,7 +38,8 @@ impl Entry {
     pub fn new(stamp: Stamp<'_>, change: &'static str, summary: String, before: Option<&Task>, after: &Task) -> Self {
         let has_moved = before.is_none_or(|before| before.status != after.status);
         let status = |card: &Task| has_moved.then(|| Tracker::Cards.word(&card.status).to_owned());
-        let (from, to) = (before.and_then(status), status(after));
+        let from = before.and_then(status);
+        let to = status(after);
         Self { at: stamp.at, task: after.id.clone(), by: stamp.by.into(), change, from, to, summary, replaced: None }
     }
 }

@@ -42,7 +42,9 @@ pub struct Imported {
 
 /// Starts the store if there is none.
 pub async fn import(root: &Path, file: &Path, by: &str) -> Result<Imported, Refusal> {
-    let (root, file, by) = (root.to_owned(), file.to_owned(), by.to_owned());
+    let root = root.to_owned();
+    let file = file.to_owned();
+    let by = by.to_owned();
     let source = file.clone();
     let (text, beads) = blocking(move || read_beads(&source)).await?;
     let turn = format::enter(&root).await?;
@@ -50,9 +52,13 @@ pub async fn import(root: &Path, file: &Path, by: &str) -> Result<Imported, Refu
         format::create_missing(&turn, &root, usual_prefix(&beads.tasks))?;
         let mut deck = Deck::open(turn, &root)?;
         let stamp = Stamp { by: &by, at: history::now() };
-        let (mut imported, mut entries) = (Imported::default(), Vec::new());
-        let (mut cards, mut unheld_beads, mut opened) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut new_asks, mut base_asks) = (Vec::new(), Vec::new());
+        let mut imported = Imported::default();
+        let mut entries = Vec::new();
+        let mut cards = Vec::new();
+        let mut unheld_beads = Vec::new();
+        let mut opened = Vec::new();
+        let mut new_asks = Vec::new();
+        let mut base_asks = Vec::new();
         let last_exchanged = exchanged::read(&root, Exchange::With(&file));
         let last_exported = exchanged::read(&root, Exchange::LastExport);
         for (task, origin) in beads.tasks.iter().zip(&beads.origins) {
@@ -117,14 +123,16 @@ fn take_in(
     stamp: Stamp<'_>,
     imported: &mut Imported,
 ) -> Option<Entry> {
-    let (new, mut object) = (&bead.card, bead.object.clone());
+    let new = &bead.card;
+    let mut object = bead.object.clone();
     let entry = |before, after: &Task| Entry::new(stamp, "import", "Imported it from beads".into(), before, after);
     let Some((before, existing)) = deck.card(&new.id).cloned().zip(deck.object(&new.id)) else {
         imported.added += 1;
         deck.put(new, object);
         return Some(entry(None, new));
     };
-    let (revisions, is_card_later) = (deck.revisions(&new.id), before.updated_at > new.updated_at);
+    let revisions = deck.revisions(&new.id);
+    let is_card_later = before.updated_at > new.updated_at;
     let left_alone = if is_card_later { &mut imported.newer } else { &mut imported.unchanged };
     if bead.is_known(last, &revisions) {
         *left_alone += 1;
@@ -145,13 +153,17 @@ fn take_in(
         changes.as_ref().is_none_or(|changes| changes.iter().any(|change| change.field == field))
     };
     keep_own_parts(&mut object, new, &before, existing.clone());
-    let (whole_bead, mut contested) = (object.clone(), Vec::new());
+    let whole_bead = object.clone();
+    let mut contested = Vec::new();
     for Change { field, .. } in
         changes_between(&existing, &whole_bead).into_iter().filter(|change| change.field != "comments")
     {
-        let (by_card, by_bead) = (may_include(&of_the_card, &field), may_include(&of_the_bead, &field));
+        let by_card = may_include(&of_the_card, &field);
+        let by_bead = may_include(&of_the_bead, &field);
         // `bd import` takes nothing off a list, so an item is new only if the file did not have it.
-        if let Some(base) = last.as_ref().or(base).filter(|_| SETS.contains(&field.as_str())) {
+        if let Some(base) = last.as_ref().or(base)
+            && SETS.contains(&field.as_str())
+        {
             object.set_merged(&field, base, &existing);
             continue;
         }
@@ -167,7 +179,8 @@ fn take_in(
         object.copy("updated_at", &existing);
     }
     if !contested.is_empty() {
-        let (id, fields) = (&new.id, contested.join(", "));
+        let id = &new.id;
+        let fields = contested.join(", ");
         let [later, other] = if is_card_later { ["card", "bead"] } else { ["bead", "card"] };
         let message = format!(
             "{id} has changed on both sides. The later {later}'s {fields} stands, and the {other}'s is in the history"
@@ -207,9 +220,13 @@ fn freed_by_import(
         let workspace = Workspace { tracker, ..Workspace::loading("".into(), root) };
         Board::new(workspace, Arc::new(TaskSet { tasks, asks, ..TaskSet::default() }), &Scoring::default(), now)
     };
-    let (beads, cards) = (board(Tracker::Br, beads, Vec::new()), board(Tracker::Cards, cards, asks));
+    let beads = board(Tracker::Br, beads, Vec::new());
+    let cards = board(Tracker::Cards, cards, asks);
     let warning = |card: BoardTask<'_>| {
-        let state = Some(beads.get(card.id().as_str())?.state()).filter(|&state| state == TaskState::Blocked)?;
+        let state = beads.get(card.id().as_str())?.state();
+        if state != TaskState::Blocked {
+            return None;
+        }
         Some(Warning::new(
             Source::Tasks,
             format!("{} is ready as a card, although under br's rule it was {state}", card.id()),
@@ -222,7 +239,9 @@ fn read_beads(file: &Path) -> Result<(String, Parsed), Refusal> {
     let text = files::read_text(file, SIZE_LIMIT).map_err(|error| Refusal::new(unreadable(file, &error)))?;
     let mut beads = Parsed::default();
     beads.read(&text, file, Dialect::Beads);
-    if let Some(first) = beads.warnings.first().filter(|_| beads.tasks.is_empty()) {
+    if beads.tasks.is_empty()
+        && let Some(first) = beads.warnings.first()
+    {
         refuse!("No line of this file is a bead. {first}");
     }
     // A tracker's other files have ids too.

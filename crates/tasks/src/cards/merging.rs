@@ -18,7 +18,7 @@ use super::revisions::{Change, Revisions, changes_between};
 use super::{current, folder_of};
 use crate::jsonl::{lines, span_of};
 use crate::record::Dialect;
-use crate::writer::unwritable;
+use crate::writing::unwritable;
 
 const RULES: &str = "*.jsonl merge=union\ncurrent/* merge=union\n";
 
@@ -69,7 +69,8 @@ pub(super) fn settle(
             places.entry(card.id).or_default().push(span_of(line, text));
         }
     }
-    let (mut settled, mut edits) = (Vec::new(), Vec::new());
+    let mut settled = Vec::new();
+    let mut edits = Vec::new();
     for (id, spans) in places.into_iter().filter(|(_, spans)| spans.len() > 1) {
         let mut versions = spans.iter().filter_map(|span| Version::of(Object::parse(&text[span.clone()]), dialect));
         let Some(one) = versions.next().and_then(|first| versions.try_fold(first, |a, b| combine(root, a, b, dialect)))
@@ -119,7 +120,8 @@ fn choose(root: &Path, descendant: Version, ancestor: Version) -> Option<Version
 fn join(later: Version, earlier: &Version, dialect: Dialect) -> Option<Version> {
     let own = later.revisions.changes_apart_from(&earlier.revisions)?;
     let theirs = earlier.revisions.changes_apart_from(&later.revisions)?;
-    let (mut object, mut overruled) = (later.object.clone(), Vec::new());
+    let mut object = later.object.clone();
+    let mut overruled = Vec::new();
     for Change { field, .. } in changes_between(&later.object, &earlier.object) {
         let is_changed_in = |changes: &[Change]| changes.iter().any(|change| change.field == field);
         let only_adds = own.iter().chain(&theirs).all(|change| change.field != field || change.only_adds);

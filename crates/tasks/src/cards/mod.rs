@@ -100,7 +100,8 @@ impl Contents {
             parsed.read(&texts[1], &epics_file, DIALECTS[1]);
             parsed
         };
-        let (mut parsed, mut settled) = (parse(&texts), Default::default());
+        let mut parsed = parse(&texts);
+        let mut settled = Default::default();
         if !parsed.doubles.is_empty() && !parsed.has_conflict && !parsed.has_list {
             settled =
                 [0, 1].map(|file| merging::settle(root, &mut texts[file], &parsed.doubles, DIALECTS[file], spare));

@@ -84,7 +84,8 @@ impl Object {
     /// Adds to a list, and takes from it, what `other` has added and taken since `base`.
     pub fn set_merged(&mut self, name: &str, base: &Self, other: &Self) {
         let items = |object: &Self| object.get::<Vec<Value>>(name).unwrap_or_default();
-        let (before, theirs) = (items(base), items(other));
+        let before = items(base);
+        let theirs = items(other);
         let mut merged = items(self);
         merged.retain(|item| theirs.contains(item) || !before.contains(item));
         for item in theirs {
@@ -149,7 +150,7 @@ impl Object {
 
     /// Writes the fields in which a card has changed, and touches no others.
     pub fn update(&mut self, before: &Task, after: &Task) {
-        let text = |text: &String| Some(text.clone()).filter(|text| !text.is_empty());
+        let text = |text: &String| (!text.is_empty()).then(|| text.clone());
         let fields = |card: &Task| {
             [
                 ("type", Some(raw(&card.kind))),
@@ -158,7 +159,7 @@ impl Object {
                 ("priority", Some(raw(card.priority.to_string()))),
                 ("status", Some(raw(Tracker::Cards.word(&card.status)))),
                 ("worker", card.assignee.as_ref().map(raw)),
-                ("labels", Some(&card.labels).filter(|labels| !labels.is_empty()).map(raw)),
+                ("labels", (!card.labels.is_empty()).then(|| raw(&card.labels))),
                 ("design", text(&card.design).map(raw)),
                 ("acceptance_criteria", text(&card.acceptance_criteria).map(|text| criteria(&text))),
                 ("context", text(&card.context).map(raw)),

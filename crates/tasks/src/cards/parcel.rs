@@ -82,7 +82,7 @@ fn unpack(bead: &mut Object, second: Option<i64>) -> Option<Seal> {
     let mut metadata: Object = bead.get("metadata")?;
     let packed: Packed = metadata.get(KEY)?;
     metadata.take(KEY);
-    bead.set_optional("metadata", Some(metadata).filter(|metadata| !metadata.is_empty()));
+    bead.set_optional("metadata", (!metadata.is_empty()).then_some(metadata));
     bead.fill_from(packed.fields);
     unnumber_comments(bead, &packed.comment_times);
     if packed.seal.as_ref().map(|seal| seal.second) == second {
@@ -163,7 +163,9 @@ impl Parcel {
         let mut bead = Object::parse(line);
         let second = bead.task(Dialect::Beads)?.updated_at.map(second_of);
         // bead-rs wraps each issue in a record.
-        if let Some(issue) = bead.get("issue").filter(|_| bead.has("record_type")) {
+        if let Some(issue) = bead.get("issue")
+            && bead.has("record_type")
+        {
             bead = issue;
         }
         let seal = unpack(&mut bead, second);

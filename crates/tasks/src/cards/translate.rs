@@ -151,7 +151,7 @@ pub(super) fn bead_of(card: &Task, mut rest: Object, now: Timestamp) -> Object {
     let mut object = Object::default();
     object.set("id", &card.id);
     object.set("title", &card.title);
-    object.set_optional("description", Some(&card.description).filter(|text| !text.is_empty()));
+    object.set_optional("description", (!card.description.is_empty()).then_some(&card.description));
     object.set("status", status);
     object.set("priority", card.priority);
     object.set("issue_type", bead_kind(&card.kind));
@@ -160,8 +160,8 @@ pub(super) fn bead_of(card: &Task, mut rest: Object, now: Timestamp) -> Object {
     object.fill_from(rest);
     object.fill_from(remembered);
     make_strict(&mut object, card, now);
-    object.set_optional("dependencies", Some(edges).filter(|edges| !edges.is_empty()));
-    object.set_optional(CARD_STASH, Some(stash).filter(|stash| !stash.is_empty()));
+    object.set_optional("dependencies", (!edges.is_empty()).then_some(edges));
+    object.set_optional(CARD_STASH, (!stash.is_empty()).then_some(stash));
     object
 }
 

@@ -84,7 +84,8 @@ async fn real_bd_is_asked_only_when_its_data_has_changed() {
     assert_eq!(in_state(&read_when_due(&mut reader).await, TaskState::Done), ["shop-a"]);
     assert_eq!(in_state(&new_reader().read().await, TaskState::Done), ["shop-a"]);
     assert_eq!(exports(), 2);
-    let (location, variables) = (locate(&scratch.path("p")).unwrap(), scratch.variables().into_iter().collect());
+    let location = locate(&scratch.path("p")).unwrap();
+    let variables = scratch.variables().into_iter().collect();
     assert_eq!(closer(&location, &Writer::Bd, &variables, &"shop-a".into()).await.unwrap(), "ana");
 
     scratch.run("p", "bd", &["reopen", "shop-a"]);

@@ -196,7 +196,8 @@ proptest! {
             }
             let after = apply_to_card(before.record(), &change, STAMP);
             prop_assert!(change.shows_in(&after));
-            let (from, to) = (Tracker::Cards.word(&before.record().status), Tracker::Cards.word(&after.status));
+            let from = Tracker::Cards.word(&before.record().status);
+            let to = Tracker::Cards.word(&after.status);
             let is_a_move = from != to || matches!(change, TaskChange::Move { .. });
             prop_assert!(!is_a_move || is_in_the_table(from, to));
             let needs_freedom = matches!((from, to), ("ready" | "assigned", "in_progress") | (_, "done")) && from != to;

@@ -1,0 +1,22 @@
+//! What all forms use to show a field and to read it.
+
+use forge_model::format::non_empty;
+
+use crate::prelude::*;
+use crate::ui::{Choice, Field};
+
+/// A field's value, by its name. It is empty if the form has no such field.
+pub(super) type Values<'a> = &'a dyn Fn(&str) -> String;
+
+pub(super) fn given(value: Values<'_>, name: &str) -> Option<String> {
+    non_empty(value(name).trim()).map(Into::into)
+}
+
+pub(super) fn menu(label: &'static str, name: &'static str, choices: Vec<Choice>, chosen: &str) -> AnyView {
+    let option = |Choice { value, label }| {
+        let is_chosen = value == chosen;
+        view! { <option value=value selected=is_chosen>{label}</option> }
+    };
+    let options = choices.into_iter().map(option).collect_view();
+    view! { <Field label><select name=name>{options}</select></Field> }.into_any()
+}
