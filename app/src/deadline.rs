@@ -8,6 +8,12 @@ use futures::future::{Either, select};
 
 use crate::prelude::*;
 
+pub async fn pause(length: Duration) {
+    let (ring, alarm) = oneshot::channel();
+    set_timeout(move || _ = ring.send(()), length);
+    _ = alarm.await;
+}
+
 /// Giving a request up also aborts it, which frees its connection.
 pub async fn within<T>(
     limit: Duration,
@@ -16,9 +22,7 @@ pub async fn within<T>(
     if cfg!(feature = "ssr") {
         return request.await;
     }
-    let (ring, alarm) = oneshot::channel();
-    set_timeout(move || _ = ring.send(()), limit);
-    match select(pin!(request), alarm).await {
+    match select(pin!(request), pin!(pause(limit))).await {
         Either::Left((answer, _)) => answer,
         Either::Right(_) => Err(ServerFnError::Request("no answer came in time".into())),
     }

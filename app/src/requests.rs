@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use forge_model::action::{Action, InterimReply, Refusal, Reply, Report};
+use forge_model::action::{Action, InterimReply, Reply, Report};
 use forge_model::ids::PlanId;
 
 use crate::calls;
+use crate::deadline::pause;
 use crate::prelude::*;
 
 const RETRY: Duration = Duration::from_secs(2);
@@ -15,10 +16,7 @@ pub async fn submit(action: Action) -> Result<Reply, ServerFnError> {
 }
 
 pub async fn confirm(plan: PlanId) -> Result<Report, ServerFnError> {
-    Ok(match follow(calls::confirm_once(plan, browsers_zone()).await?).await {
-        Reply::Finished(report) => report,
-        Reply::Planned(_) => Refusal::new("This needs to be confirmed").into(),
-    })
+    Ok(follow(calls::confirm_once(plan, browsers_zone()).await?).await.into_report())
 }
 
 async fn follow(mut latest: InterimReply) -> Reply {
@@ -34,12 +32,6 @@ async fn follow(mut latest: InterimReply) -> Reply {
             Err(_) => pause(RETRY).await,
         }
     }
-}
-
-async fn pause(length: Duration) {
-    let (ring, alarm) = futures::channel::oneshot::channel();
-    set_timeout(move || _ = ring.send(()), length);
-    let _ = alarm.await;
 }
 
 pub fn browsers_zone() -> Option<String> {

@@ -5,44 +5,95 @@ use std::sync::Arc;
 use axum::extract::{Path, RawQuery};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{any, get, post};
+use axum::routing::any;
 use axum::{Extension, Json, Router};
 use forge_costs::{CostQuery, parse_zone};
 use forge_hub::listings::{
-    AttentionListing, AuditListing, BudgetListing, FeedListing, OneRun, OneTask, RunListing, SuggestionListing,
-    TaskListing, WorkerListing,
+    AttentionListing, AuditListing, BudgetListing, CostListing, FeedListing, OneRun, OneTask, RunListing,
+    SuggestionListing, TaskListing, WorkerListing,
 };
 use forge_hub::{Session, listings};
 use forge_model::BadValue;
 use forge_model::action::Refusal;
-use forge_model::activity::FeedQuery;
-use forge_model::spend::{FACETS, parse_day};
-use forge_model::task::TaskQuery;
+use forge_model::activity::{FeedQuery, Kind, Level};
+use forge_model::spend::{FACETS, GroupBy, parse_day};
+use forge_model::task::{Sort, TaskQuery, TaskState};
 use jiff::tz::TimeZone;
+use serde_json::{Value, json};
 
+use crate::openapi::{Endpoint, count, document, json, one_of, query, text, words};
+use crate::orders::{Clearing, Done, clear};
 use crate::refusal::refusal;
-use crate::{Shared, events, openapi, orders};
+use crate::{Shared, events};
 
-pub const DEFAULT_LIMIT: usize = 200;
+const DEFAULT_LIMIT: usize = 200;
 
 pub fn routes() -> Router<Arc<Shared>> {
-    Router::new()
-        .route("/api/v1/tasks", get(tasks))
-        .route("/api/v1/tasks/{id}", get(task))
-        .route("/api/v1/suggestions", get(suggestions))
-        .route("/api/v1/attention", get(attention))
-        .route("/api/v1/audit", get(audit))
-        .route("/api/v1/workers", get(workers))
-        .route("/api/v1/workers/{id}/clear", post(orders::clear))
-        .route("/api/v1/logs", get(logs))
-        .route("/api/v1/costs", get(costs))
-        .route("/api/v1/runs", get(runs))
-        .route("/api/v1/runs/{id}", get(run))
-        .route("/api/v1/budgets", get(budgets))
-        .route("/api/v1/metrics", get(metrics))
-        .route("/api/v1/events", get(events::stream))
-        .route("/api/v1/openapi.json", get(async || Json(openapi::description())))
-        .route("/api/{*rest}", any(async || refusal(StatusCode::NOT_FOUND, "there is no such route")))
+    let mut router = Router::new();
+    for Endpoint { path, handler, .. } in endpoints() {
+        router = router.route(&path, handler);
+    }
+    router.route("/api/{*rest}", any(async || refusal(StatusCode::NOT_FOUND, "there is no such route")))
+}
+
+/// A route is the owner's alone until `rights` names it.
+fn endpoints() -> Vec<Endpoint> {
+    let limit = || query("limit", json!({"type": "integer", "minimum": 0, "default": DEFAULT_LIMIT}));
+    let search = || query("search", json!({"type": "string", "maxLength": TaskQuery::SEARCH_LIMIT}));
+    let day = |name| query(name, json!({"type": "string", "format": "date"}));
+    let state = one_of("state", [words::<TaskState>(), vec!["unfinished".into(), "all".into()]].concat());
+    let priority = query("priority", json!({"type": "integer", "minimum": 0, "maximum": 4}));
+    let format = one_of("format", vec!["json".into(), "csv".into()]);
+    vec![
+        Endpoint::get("tasks", tasks, "Tasks, best score first")
+            .takes([state, priority, text("label"), text("workspace"), search()])
+            .takes([one_of("sort", words::<Sort>()), count("offset"), limit()])
+            .gives(json::<TaskListing>),
+        Endpoint::get("tasks/{id}", task, "One task in full")
+            .named("task")
+            .takes([text("workspace")])
+            .gives(json::<OneTask>),
+        Endpoint::get("suggestions", suggestions, "A task for each idle worker, then the next best")
+            .takes([count("limit")])
+            .gives(json::<SuggestionListing>),
+        Endpoint::get("attention", attention, "Who needs a person, most urgent first")
+            .takes([limit()])
+            .gives(json::<AttentionListing>),
+        Endpoint::get("audit", audit, "Changes made through FORGE, newest first")
+            .takes([limit()])
+            .gives(json::<AuditListing>),
+        Endpoint::get("workers", workers, "Workers, those that need a person first")
+            .takes([limit()])
+            .gives(json::<WorkerListing>),
+        Endpoint::post("workers/{id}/clear", clear, "Clears the text in a worker's input box", json::<Clearing>)
+            .named("clear")
+            .gives(json::<Done>),
+        Endpoint::get("logs", logs, "The latest entries of the activity feed")
+            .takes([text("worker"), text("bead"), one_of("level", words::<Level>()), one_of("kind", words::<Kind>())])
+            .takes([search(), limit()])
+            .gives(json::<FeedListing>),
+        Endpoint::get("costs", costs, "Spend, for all time by default")
+            .takes([one_of("by", words::<GroupBy>()), day("since"), day("until"), text("tz"), format])
+            .takes(FACETS.map(|facet| text(facet.into())))
+            .gives(json::<CostListing>)
+            .gives(|_| ("text/csv", json!({}))),
+        Endpoint::get("runs", runs, "Runs").takes([limit()]).gives(json::<RunListing>),
+        Endpoint::get("runs/{id}", run, "One run, by its id or its task's")
+            .named("run")
+            .takes([count("attempt"), text("file")])
+            .gives(json::<OneRun>),
+        Endpoint::get("budgets", budgets, "Budgets, subscriptions and windows").gives(json::<BudgetListing>),
+        Endpoint::get("metrics", metrics, "Text for Prometheus").gives(|_| ("application/openmetrics-text", json!({}))),
+        Endpoint::get("events", events::stream, "A snapshot of the revisions, then each change")
+            .gives(|_| ("text/event-stream", json!({}))),
+        Endpoint::get("openapi.json", description, "This description")
+            .named("description")
+            .gives(|_| ("application/json", json!({}))),
+    ]
+}
+
+async fn description() -> Json<Value> {
+    Json(document(endpoints()))
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -79,11 +79,7 @@ fn unanswered(_: ServerFnError) -> Report {
 
 /// Sends an action that is too small to need a plan, and gives what came of it.
 pub async fn perform(action: Action) -> Report {
-    match calls::submit(action).await {
-        Ok(Reply::Finished(report)) => report,
-        Ok(Reply::Planned(_)) => Refusal::new("This needs to be confirmed").into(),
-        Err(error) => unanswered(error),
-    }
+    calls::submit(action).await.map_or_else(unanswered, Reply::into_report)
 }
 
 impl Actions {

@@ -6,7 +6,7 @@ use forge_model::views::WorkerDetail;
 use forge_model::worker::{Agent, Certainty, Evidence, Worker};
 
 use crate::actions::{Button, Form, use_actions};
-use crate::live::use_live;
+use crate::live::{from_home, use_live};
 use crate::prelude::*;
 use crate::ui::{Age, Time, WorkerStateMark};
 use crate::urls::TasksPlace;
@@ -96,7 +96,7 @@ pub fn facts(id: WorkerId, detail: Signal<WorkerDetail>) -> AnyView {
             <dl class="facts">
                 <dt class="wide">"Task"</dt> <dd class="wide">{bead}</dd>
                 <dt class="wide">"Conversation"</dt> <dd class="wide">{conversation}</dd>
-                <dt class="wide">"Folder"</dt> <dd class="wide"><code>{text(|worker| worker.folder)} {branch}</code></dd>
+                <dt class="wide">"Folder"</dt> <dd class="wide"><code>{text(|worker| worker.folder.as_deref().map(from_home))} {branch}</code></dd>
                 <dt>"Agent"</dt> <dd>{text(|worker| worker.agent.map(Agent::title).map(Into::into))}</dd>
                 <dt>"Model"</dt> <dd>{text(|worker| worker.model)}</dd>
                 <dt>"CPU"</dt> <dd class="cpu">{cpu}</dd>

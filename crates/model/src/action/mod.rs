@@ -291,6 +291,16 @@ pub enum Reply {
     Finished(Report),
 }
 
+impl Reply {
+    /// For a caller that cannot show a plan.
+    pub fn into_report(self) -> Report {
+        match self {
+            Self::Finished(report) => report,
+            Self::Planned(_) => Refusal::new("This needs to be confirmed").into(),
+        }
+    }
+}
+
 /// What one request from a page gets. An action can outlast any request.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum InterimReply {
