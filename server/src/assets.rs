@@ -26,6 +26,7 @@ pub struct Asset {
     pub compressed: &'static [(&'static str, &'static [u8])],
 }
 
+/// The files that the pages load.
 #[derive(Debug, Clone)]
 pub struct Site {
     /// A hash of the assets.

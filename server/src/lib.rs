@@ -55,6 +55,7 @@ pub enum Reach {
     Lan,
 }
 
+/// Where and how the server listens.
 #[derive(Debug, Clone, Default)]
 pub struct ListenOptions {
     pub reach: Reach,
@@ -65,6 +66,7 @@ pub struct ListenOptions {
     pub tls: Option<(PathBuf, PathBuf)>,
 }
 
+/// Why the server cannot start.
 #[derive(Debug, thiserror::Error)]
 pub enum ServeError {
     #[error("port {0} is already in use; stop what is using it, or choose another with --port")]
@@ -90,6 +92,7 @@ struct Shared {
 
 type State = axum::extract::State<Arc<Shared>>;
 
+/// A server that has its port, and is ready to run.
 #[derive(Debug)]
 pub struct Server {
     listener: TcpListener,

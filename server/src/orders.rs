@@ -12,12 +12,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::refusal::refusal;
 
+/// The body of a request to clear an input box.
 #[derive(Deserialize, JsonSchema)]
 pub struct Clearing {
     /// The worker's `input_text`. No other text is cleared.
     text: String,
 }
 
+/// What was done, in sentences.
 #[derive(Serialize, JsonSchema)]
 pub struct Done {
     done: Vec<String>,

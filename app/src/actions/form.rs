@@ -14,6 +14,7 @@ use strum::VariantArray;
 use super::inputs::Values;
 use super::{run_forms, worker_forms};
 
+/// A form that can be open in the dialog, with what it is about.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Form {
     Create {

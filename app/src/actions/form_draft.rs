@@ -12,6 +12,7 @@ use crate::dom;
 use crate::drafts::Draft;
 use crate::prelude::*;
 
+/// Keeps what is typed in a form until it has been sent.
 #[derive(Debug, Clone)]
 pub struct FormDraft {
     draft: Draft,
@@ -19,6 +20,7 @@ pub struct FormDraft {
     task: Option<Fields>,
 }
 
+/// What a form's fields hold at one moment.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Typed {
     /// The fields that were changed, by name.

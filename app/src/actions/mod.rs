@@ -35,6 +35,7 @@ enum News {
     Report(Report),
 }
 
+/// The state of the dialog and the toast, through which a page sends every action.
 #[derive(Debug, Clone, Copy)]
 pub struct Actions {
     form: RwSignal<Option<Form>>,

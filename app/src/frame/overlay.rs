@@ -12,6 +12,7 @@ pub enum Overlay {
     Share,
 }
 
+/// Which overlay is open, as a context.
 #[derive(Debug, Clone, Copy)]
 pub struct Overlays(pub RwSignal<Option<Overlay>>);
 

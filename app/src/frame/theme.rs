@@ -6,6 +6,7 @@ pub const THEMES: [&str; 6] = ["System", "Light", "Dark", "Cyberpunk", "Forest",
 #[cfg(feature = "ssr")]
 pub const APPLY: &str = "try{document.documentElement.dataset.theme=localStorage.getItem('forge-theme')??''}catch{}";
 
+/// The chosen colour scheme, as a context.
 #[derive(Debug, Clone, Copy)]
 pub struct Theme(RwSignal<String>);
 

@@ -18,6 +18,7 @@ pub enum StreamState {
     Broken,
 }
 
+/// Names one view whose freshness is tracked.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct ViewId(u64);
 
@@ -29,6 +30,7 @@ struct View {
     has_failed: bool,
 }
 
+/// Decides whether what is on screen may be called live.
 pub struct Freshness {
     pub stream: StreamState,
     /// The server's clock less the browser's, in milliseconds.

@@ -21,6 +21,7 @@ use crate::requests::browsers_zone;
 
 pub use view::live_view;
 
+/// How well the page is hearing from the server.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Connection {
     /// This build has no WASM, so the page is as it was rendered.
@@ -43,6 +44,7 @@ impl Connection {
     }
 }
 
+/// The signals that the event stream keeps up to date.
 #[derive(Debug, Clone, Copy)]
 pub struct Live {
     pub connection: LastingSignal<Connection>,
@@ -64,6 +66,7 @@ pub struct Live {
     is_cut_down: StoredValue<bool>,
 }
 
+/// The screen of the worker that is open.
 #[derive(Debug, Clone, Default)]
 pub struct Shown {
     pub closeup: Closeup,

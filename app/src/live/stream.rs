@@ -58,6 +58,7 @@ impl Drop for Open {
     }
 }
 
+/// Controls the page's event stream.
 pub struct Handle(Rc<Stream>);
 
 impl Handle {

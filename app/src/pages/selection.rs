@@ -5,6 +5,7 @@ use forge_model::access::Right;
 use crate::live::may;
 use crate::prelude::*;
 
+/// The rows that are ticked in a table.
 #[derive(Debug)]
 pub struct Selection<K: Send + Sync + 'static> {
     pub ticked: LastingSignal<Vec<K>>,

@@ -5,6 +5,7 @@ use crate::prelude::*;
 /// How many columns have their label shown.
 const LABELS: usize = 6;
 
+/// One stacked bar of a chart.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Column {
     pub label: String,

@@ -20,6 +20,7 @@ pub fn Tab(
     }
 }
 
+/// One option of a menu.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Choice {
     pub value: String,

@@ -15,6 +15,7 @@ pub const PAGE_KEY: &str = "forge-key";
 
 const NAME_LIMIT: usize = 40;
 
+/// What the holder of a link may do.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -44,6 +45,7 @@ pub struct Share {
     pub expires_at: Option<Timestamp>,
 }
 
+/// A request for a named link.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct NewShare {
     pub name: String,
@@ -83,6 +85,7 @@ impl std::fmt::Debug for SharedLink {
     }
 }
 
+/// The person that a request comes from.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Who {
     /// The holder of the token in `FORGE_HOME/token`.
@@ -94,6 +97,7 @@ pub enum Who {
     Onlooker,
 }
 
+/// What a route or an action needs of the person who asks.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Right {
     Read,

@@ -25,6 +25,7 @@ impl Pace {
     }
 }
 
+/// A part of the state that changes, and is fetched, by itself.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Topic {
@@ -44,6 +45,7 @@ impl Topic {
 #[serde(transparent)]
 pub struct Revision(u64);
 
+/// The revision of each topic.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Revisions {
     tasks: Revision,
@@ -96,12 +98,14 @@ pub struct Baseline {
     pub revisions: Revisions,
 }
 
+/// The event that a topic has a new revision.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Change {
     pub topic: Topic,
     pub revision: Revision,
 }
 
+/// The event that shows a quiet stream to be alive, and gives the server's time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Heartbeat {
     pub now: Timestamp,

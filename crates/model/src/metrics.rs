@@ -54,6 +54,7 @@ pub fn median<T: Ord + Copy + Midpoint>(values: impl Iterator<Item = T>) -> Opti
     Some(Median { value: lower.halfway_to(upper), of: values.len() })
 }
 
+/// What the median of an even number of values needs.
 pub trait Midpoint {
     fn halfway_to(self, other: Self) -> Self;
 }
@@ -92,6 +93,7 @@ pub fn track_records(jobs: &[Job], of_models: bool) -> HashMap<String, TrackReco
     costs.into_iter().filter_map(record).collect()
 }
 
+/// How a worker's or a model's record is divided into rows.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "snake_case")]
 pub enum Split {
@@ -101,6 +103,7 @@ pub enum Split {
     Priority,
 }
 
+/// How a worker or a model has done on the tasks that it closed.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RecordRow {
     pub name: String,
@@ -161,6 +164,7 @@ impl FromIterator<bool> for Share {
     }
 }
 
+/// What the Metrics page is asked to show.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct MetricsQuestion {
     /// Today and the days before it. One day is shown by the hour.
@@ -170,6 +174,7 @@ pub struct MetricsQuestion {
     pub zone: Option<String>,
 }
 
+/// One column of the Metrics page's charts.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Step {
     pub label: String,
@@ -178,6 +183,7 @@ pub struct Step {
     pub queue: Option<usize>,
 }
 
+/// All that the Metrics page shows.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct MetricsView {
     pub days: u16,

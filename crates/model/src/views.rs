@@ -25,6 +25,7 @@ pub struct Frame {
     pub warnings: Vec<Warning>,
 }
 
+/// How the Tasks page lays its tasks out.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "snake_case")]
 pub enum Arrangement {
@@ -34,6 +35,7 @@ pub enum Arrangement {
     Tree,
 }
 
+/// What the Tasks page is asked to show.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TasksQuestion {
     pub query: TaskQuery,
@@ -42,6 +44,7 @@ pub struct TasksQuestion {
     pub folded: Vec<TaskKey>,
 }
 
+/// All that the Tasks page shows.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct TasksView {
     pub arrangement: Arrangement,
@@ -61,6 +64,7 @@ pub struct TasksView {
     pub searched: Option<Vec<Folder>>,
 }
 
+/// A folder's path, and how to show it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Folder {
     /// What the server knows it by.
@@ -69,6 +73,7 @@ pub struct Folder {
     pub shown: String,
 }
 
+/// All that the Workers page lists.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct WorkersView {
     pub workers: Vec<Worker>,
@@ -77,6 +82,7 @@ pub struct WorkersView {
     pub searched: Vec<String>,
 }
 
+/// Today's spend, for the overview.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SpendView {
     pub by_model: CostReport,
@@ -88,6 +94,7 @@ pub struct SpendView {
     pub progress: Option<Progress>,
 }
 
+/// All that the first page shows.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Overview {
     pub inbox: Vec<InboxRow>,
@@ -102,6 +109,7 @@ pub struct Overview {
     pub suggestions: Vec<(Suggestion, Item)>,
 }
 
+/// All that a worker's panel shows, apart from its screen.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct WorkerDetail {
     /// `None` once it has gone.
@@ -117,6 +125,7 @@ pub struct WorkerDetail {
     pub timeline: Option<Vec<Entry>>,
 }
 
+/// One page of the activity feed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct FeedView {
     /// Newest first.
@@ -134,6 +143,7 @@ impl FeedView {
     pub const PAGE: usize = 100;
 }
 
+/// What the form that starts workers offers.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SpawnChoices {
     pub launchers: Vec<LauncherChoice>,
@@ -142,6 +152,7 @@ pub struct SpawnChoices {
     pub most: usize,
 }
 
+/// One way to start a worker.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct LauncherChoice {
     pub name: String,
@@ -149,6 +160,7 @@ pub struct LauncherChoice {
     pub models: Vec<String>,
 }
 
+/// All that the Graph page shows.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct GraphView {
     /// What this answers, which the URL may be ahead of.
@@ -164,6 +176,7 @@ pub struct GraphView {
 #[serde(transparent)]
 pub struct SafeHtml(pub String);
 
+/// All that a task's panel shows.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct TaskDetail {
     pub row: TaskRow,
@@ -194,6 +207,7 @@ pub struct TaskDetail {
     pub can_be_run: bool,
 }
 
+/// A comment, with its Markdown rendered.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ShownComment {
     pub author: Option<String>,
@@ -216,6 +230,7 @@ impl Hit {
     }
 }
 
+/// What choosing a line of the palette does.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Target {
     Page(String),

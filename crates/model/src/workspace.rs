@@ -12,9 +12,8 @@ use crate::ids::WorkspaceName;
 use crate::task::Status;
 
 /// The program that owns a workspace's tasks, and so the rule that says which are ready.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, strum::Display, strum::VariantArray,
-)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Serialize, Deserialize, JsonSchema, strum::Display, strum::VariantArray)]
 #[serde(rename_all = "kebab-case", try_from = "String")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Tracker {
@@ -72,6 +71,7 @@ impl TryFrom<String> for Tracker {
     }
 }
 
+/// A project that has a store of tasks.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Workspace {
     pub name: WorkspaceName,

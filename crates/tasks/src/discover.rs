@@ -41,6 +41,7 @@ impl Location {
     }
 }
 
+/// The stores that a search of some folders found.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Discovery {
     /// Each store, and all the folders that are known to use it.

@@ -25,6 +25,7 @@ pub const SIZE_LIMIT: u64 = 1024 * MIB;
 /// A task takes half a kilobyte of memory, however short its line is.
 const MOST_RECORDS: usize = 1_000_000;
 
+/// The tasks in a store's files, and what was wrong with those.
 #[derive(Debug, Default)]
 pub struct Parsed {
     pub tasks: Vec<Arc<Task>>,
@@ -51,6 +52,7 @@ pub struct Parsed {
     texts_read: usize,
 }
 
+/// Where a task's line is.
 #[derive(Debug, Clone)]
 pub struct Origin {
     /// Which of the texts that were read, from 0.

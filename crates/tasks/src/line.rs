@@ -17,6 +17,7 @@ const CONFLICT_MARKERS: [&str; 4] = ["<<<<<<<", "|||||||", "=======", ">>>>>>>"]
 /// Random, so that no file can be made in which two lines pass for one.
 static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
 
+/// What one line of a store's file holds.
 pub enum Line {
     ConflictMarker {
         is_last: bool,
@@ -30,6 +31,7 @@ pub enum Line {
     Bad(BadLine),
 }
 
+/// Why a line is no record.
 #[derive(Debug, thiserror::Error)]
 pub enum BadLine {
     #[error("it is not a JSON object")]
@@ -44,6 +46,7 @@ pub enum BadLine {
     Shape(usize),
 }
 
+/// A hash of a line, by which one that was parsed before is known.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Fingerprint(u64);
 

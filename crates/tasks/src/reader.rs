@@ -27,6 +27,7 @@ use crate::{Location, cards};
 /// How long a file that had tasks must stay empty before that is believed. Rewriting in place empties it first.
 const EMPTY_FILE_GRACE: Duration = Duration::from_millis(500);
 
+/// What one read of a store found.
 #[derive(Debug, Clone)]
 pub struct Reading {
     pub tracker: Tracker,
@@ -45,6 +46,7 @@ impl PartialEq for Reading {
     }
 }
 
+/// Reads one store, and keeps what it needs to read it again cheaply.
 #[derive(Debug)]
 pub struct StoreReader {
     location: Location,

@@ -6,6 +6,7 @@ use forge_model::task::{Comment, Edge, EdgeKind, Flags, Gate, Kind, Priority, St
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+/// Whose field names and words a record uses.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Dialect {
     Beads,
@@ -14,6 +15,7 @@ pub enum Dialect {
     EpicCards,
 }
 
+/// A line's fields as they are written, before they are made into a task.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Record<'a> {

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use forge_host::files::{self, MIB};
 
+/// A git repository, for finding the store that its worktrees share.
 #[derive(Debug)]
 pub struct Repository {
     /// The folder that all checkouts share, such as `.git` or `.bare`.

@@ -13,6 +13,7 @@ use crate::beads::tracker::CommandLine;
 use crate::writing::{Changed, Created, Target, turn};
 use crate::{Location, cards};
 
+/// Changes one workspace's tasks in one person's name.
 #[derive(Debug, Clone)]
 pub struct StoreWriter {
     location: Location,

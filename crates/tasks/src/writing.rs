@@ -20,6 +20,7 @@ pub struct Target {
     pub seen: Seen,
 }
 
+/// What came of a change to one task.
 #[derive(Debug)]
 pub struct Changed {
     pub id: TaskId,
@@ -33,6 +34,7 @@ impl Changed {
     }
 }
 
+/// A task that has just been made.
 #[derive(Debug)]
 pub struct Created {
     pub id: TaskId,

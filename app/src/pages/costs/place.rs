@@ -5,6 +5,7 @@ use jiff::civil::Date;
 
 use crate::urls::{parameter, url};
 
+/// What the Costs page shows, as its URL says.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct CostsPlace(pub CostsQuestion);
 

@@ -42,6 +42,7 @@ impl Mul<f64> for Vector {
     }
 }
 
+/// How the drawing is panned and zoomed.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Camera {
     /// Where on the screen the drawing's top left is.

@@ -5,6 +5,7 @@ use super::camera::{Camera, Vector};
 /// A pointer that has moved less than this is still a click.
 const SLOP: f64 = 5.0;
 
+/// Turns the pointers that are down into pans and pinches.
 #[derive(Debug, Default)]
 pub struct Gestures {
     /// The pointers that are down, by id.

@@ -26,6 +26,7 @@ pub fn find<'a>(drawing: &'a Drawing, key: &TaskKey) -> Option<&'a Placed> {
     drawing.nodes.iter().find(|placed| placed.node.key == *key)
 }
 
+/// The graph's frame on the page, and its camera.
 #[derive(Clone, Copy)]
 pub struct Viewer {
     pub element: NodeRef<Div>,

@@ -7,6 +7,7 @@ use crate::format::counted;
 use crate::task::{BoardTask, TaskState};
 use crate::workspace::Tracker;
 
+/// A side effect of a change that a person should know of.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Caution {
     pub text: String,

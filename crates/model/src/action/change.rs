@@ -9,6 +9,7 @@ use strum::VariantArray;
 use crate::ids::TaskId;
 use crate::task::{Kind, Priority, Status, Task};
 
+/// One change to a task that exists.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum TaskChange {
@@ -124,9 +125,8 @@ pub fn labels_in(text: &str) -> Vec<String> {
 }
 
 /// A task's long texts, which are Markdown.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display, strum::VariantArray,
-)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Serialize, Deserialize, strum::Display, strum::VariantArray)]
 pub enum Prose {
     Description,
     Design,
@@ -262,6 +262,7 @@ fn same_text(one: &str, other: &str) -> bool {
     one.trim_end().lines().eq(other.trim_end().lines())
 }
 
+/// A request for a task.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct NewTask {
     /// With no priority, a child takes its parent's.

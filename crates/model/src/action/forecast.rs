@@ -9,6 +9,7 @@ use crate::ids::TaskId;
 use crate::refuse;
 use crate::task::Board;
 
+/// A board as it would be after each task of a selection had been changed in turn.
 #[derive(Debug)]
 pub struct Forecast<'a> {
     start: &'a Board,

@@ -39,6 +39,7 @@ pub use crate::worker::Key;
 use crate::worker::Worker;
 use crate::workspace::Tracker;
 
+/// Anything that a person or an agent can ask FORGE to change.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Action {
     CreateTask {
@@ -115,6 +116,7 @@ pub enum Action {
     },
 }
 
+/// Whether an action shows its plan before it is done.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Risk {
     /// Small and reversible, so that a person's click both plans and confirms it.
@@ -155,9 +157,8 @@ impl Action {
 }
 
 /// Where an action was asked for.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display, strum::VariantArray,
-)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Serialize, Deserialize, JsonSchema, strum::Display, strum::VariantArray)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Via {
@@ -227,6 +228,7 @@ pub struct PlannedTask {
     pub title: String,
 }
 
+/// One exact thing that a plan will do.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Step {
@@ -285,6 +287,7 @@ impl From<Refusal> for Report {
     }
 }
 
+/// What submitting an action gives: a plan to confirm, or what came of it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Reply {
     Planned(Plan),
@@ -310,9 +313,9 @@ pub enum InterimReply {
     Running(PlanId),
 }
 
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display, strum::VariantArray,
-)]
+/// How much of an action was done.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Serialize, Deserialize, JsonSchema, strum::Display, strum::VariantArray)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[schemars(rename = "ActionOutcome")]

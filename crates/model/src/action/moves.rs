@@ -5,6 +5,7 @@ use strum::VariantArray;
 
 use crate::task::Status::{self, Assigned, Blocked, Closed, Draft, Failed, InProgress, Open, Review};
 
+/// A step from one status of a card to another.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display, strum::VariantArray)]
 pub enum Move {
     Validate,

@@ -9,6 +9,7 @@ use super::{Move, TaskChange, Verdict, check_change};
 use crate::task::{BoardTask, Status};
 use crate::workspace::Tracker;
 
+/// A kind of change that the page can offer for a task.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]
 pub enum Offer {
     Assign,

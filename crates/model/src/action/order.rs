@@ -8,6 +8,7 @@ use crate::ids::{ConversationId, TaskId, WorkerId};
 use crate::refuse;
 use crate::worker::{Key, Prompt, Worker, WorkerState, tick_box};
 
+/// Something to do to a worker.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Order {
     /// `prompt` is what the person saw. Nothing is sent to any other.

@@ -11,6 +11,7 @@ use crate::refuse;
 use crate::task::{Board, BoardTask, Status, Task};
 use crate::workspace::{Tracker, Writer};
 
+/// Whether a change that is allowed has anything to do.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Verdict {
     Go,

@@ -9,6 +9,7 @@ use crate::task::{BoardTask, Happening, Status};
 
 const REASON_LENGTH: usize = 120;
 
+/// A change in words, before and after it is made.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Wording {
     /// `Assign bd-1 to alpha`

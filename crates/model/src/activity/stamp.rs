@@ -22,6 +22,7 @@ pub enum Origin {
     LogFile(String),
 }
 
+/// Something read from a log, before it is put down to a worker and a bead.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Happened {
     /// A call that has started, and again once it has ended. `claim` is what its own log had claimed by then.
@@ -33,6 +34,7 @@ pub enum Happened {
     Line(LogLine),
 }
 
+/// A line of a worker's own log.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LogLine {
     /// Tells it from all other lines of its file.

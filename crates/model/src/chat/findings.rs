@@ -11,6 +11,7 @@ use crate::ids::{TaskKey, WorkerId};
 const CELL_LIMIT: usize = 200;
 const NOTE_LIMIT: usize = 4_000;
 
+/// One value of a table. A task or a worker leads to its page.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cell {
@@ -44,6 +45,7 @@ impl fmt::Display for Cell {
     }
 }
 
+/// Rows that a tool found.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Table {
     pub columns: Vec<String>,
@@ -85,6 +87,7 @@ impl Table {
     }
 }
 
+/// What a reading tool answers, for both the model and the person.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Findings {
     pub summary: String,

@@ -42,6 +42,7 @@ pub const PHRASES: [&str; 20] = [
     "What happened recently?",
 ];
 
+/// What can answer in chat.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
@@ -82,6 +83,7 @@ impl fmt::Display for Answerer {
     }
 }
 
+/// A model's call of a tool.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ToolUse {
     pub id: String,
@@ -90,6 +92,7 @@ pub struct ToolUse {
     pub input: String,
 }
 
+/// One part of a model's reply.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Block {
@@ -108,6 +111,7 @@ pub struct Proposal {
     pub expires_at: Timestamp,
 }
 
+/// What came of a call of a tool.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ToolResult {
@@ -141,6 +145,7 @@ impl ToolResult {
     }
 }
 
+/// One stored event of a conversation.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Record {

@@ -10,6 +10,7 @@ use crate::action::{Refusal, Report};
 use crate::ids::ChatId;
 use crate::views::SafeHtml;
 
+/// What has become of a plan that is shown in a conversation.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum CardState {
@@ -35,6 +36,7 @@ pub enum Part<W> {
     Failure(String),
 }
 
+/// One thing that a conversation shows, with a key that stays as the conversation grows.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Line<W> {
     pub key: (Position, usize),
@@ -92,6 +94,7 @@ pub fn can_retry(records: &[(Position, Record)]) -> bool {
     }
 }
 
+/// A conversation as the list of them shows it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Summary {
     pub id: ChatId,
@@ -100,6 +103,7 @@ pub struct Summary {
     pub updated_at: Timestamp,
 }
 
+/// All that the chat page shows.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ChatView {
     pub answerer: Option<Answerer>,
@@ -135,6 +139,7 @@ pub struct Pulse<W> {
     pub draft: Option<Draft<W>>,
 }
 
+/// What came of sending a message.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Sent {
     To(ChatId),

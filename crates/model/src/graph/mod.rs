@@ -19,6 +19,7 @@ pub const NODE_LIMIT: usize = 300;
 pub const NODE_WIDTH: i32 = 216;
 pub const NODE_HEIGHT: i32 = 60;
 
+/// What the graph is asked to show.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct GraphQuery {
     pub scope: Scope,
@@ -30,6 +31,7 @@ pub struct GraphQuery {
     pub search: String,
 }
 
+/// Which tasks the graph starts from.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Scope {
     #[default]
@@ -57,6 +59,7 @@ impl Scope {
     }
 }
 
+/// The graph before it is laid out.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Scene {
     pub nodes: Vec<Node>,
@@ -79,6 +82,7 @@ pub struct Legend {
     pub arrows_left_out: usize,
 }
 
+/// The longest chain of unfinished work in a workspace.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CriticalPath {
     pub workspace: WorkspaceName,
@@ -87,6 +91,7 @@ pub struct CriticalPath {
     pub length: usize,
 }
 
+/// One box of the graph.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Node {
     pub key: TaskKey,
@@ -101,6 +106,7 @@ pub struct Node {
     pub is_outside: bool,
 }
 
+/// What a box of the graph stands for.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum NodeKind {
     Task {
@@ -165,6 +171,7 @@ pub struct Drawing {
     pub legend: Legend,
 }
 
+/// A node and where it is drawn.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Placed {
     pub node: Node,
@@ -172,6 +179,7 @@ pub struct Placed {
     pub y: i32,
 }
 
+/// An arrow as it is drawn. Its ends are positions in the list of nodes.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Line {
     pub from: usize,
@@ -182,6 +190,7 @@ pub struct Line {
     pub path: String,
 }
 
+/// The rectangle around a group.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct GroupFrame {
     pub heading: Option<String>,

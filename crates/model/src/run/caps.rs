@@ -20,6 +20,7 @@ pub struct SpentBudget {
     pub is_assumed: bool,
 }
 
+/// What a budget is for.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum BudgetSpan {

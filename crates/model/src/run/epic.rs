@@ -87,6 +87,7 @@ pub fn check_runnable(task: BoardTask<'_>, runs: &[Run]) -> Result<(), Refusal> 
     }
 }
 
+/// What an epic's run should do next.
 #[derive(Debug)]
 pub enum EpicStep<'a> {
     Start(BoardTask<'a>),

@@ -7,6 +7,7 @@ use super::{Approval, Attempt, LeftOut, Outcome, Rejection, Run, RunState, Spent
 use crate::ids::{CommitId, TaskId, TreeId};
 use crate::spend::{Money, Totals};
 
+/// One line of a run's journal. A run's state is what these add up to.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum RunEvent {
@@ -126,6 +127,7 @@ pub enum RunEvent {
     Dismissed,
 }
 
+/// Why a run is paused.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PauseCause {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Run, RunState};
 use crate::ids::TreeId;
 
+/// Leave to land one exact version of the work.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Approval {
     /// The files that were approved.

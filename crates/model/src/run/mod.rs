@@ -80,6 +80,7 @@ impl RunSpec {
     }
 }
 
+/// The branch and the worktree that a run works in.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Workplace {
     pub branch: String,
@@ -115,6 +116,7 @@ impl RunOrder {
     pub const RESUME: Self = Self::Resume { budget_usd: None, setup: None };
 }
 
+/// What a run is doing, or how it ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -163,6 +165,7 @@ pub struct Attempt {
     pub assumed_usd: Money,
 }
 
+/// An agent's unattended work on one task or epic, as its journal tells it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Run {
     #[serde(flatten)]

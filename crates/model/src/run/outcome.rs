@@ -14,6 +14,7 @@ pub fn has_signal(said: &str) -> bool {
     said.lines().any(|line| line.trim_end().ends_with(COMPLETION_SIGNAL))
 }
 
+/// How an attempt ended.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Outcome {

@@ -7,6 +7,7 @@ use crate::task::{Ask, BoardTask, Comment};
 /// In bytes, for all but the instructions.
 pub(super) const BUDGET: usize = 32_000;
 
+/// What an agent is told at the start of an attempt.
 #[derive(Debug)]
 pub struct Prompt {
     pub text: String,

@@ -30,9 +30,8 @@ impl fmt::Display for Driver {
 }
 
 /// Nobody can answer a headless agent's prompts, so what is not allowed is refused.
-#[derive(
-    Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display, strum::VariantArray,
-)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Serialize, Deserialize, JsonSchema, strum::Display, strum::VariantArray)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Permissions {
@@ -87,6 +86,7 @@ pub struct RunRequest {
     pub budget_usd: Option<Money>,
 }
 
+/// What a run goes by, once its request and the defaults are joined.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct RunSettings {
     pub driver: Driver,

@@ -30,6 +30,7 @@ pub struct LeftOut {
     pub version: u32,
 }
 
+/// Why a path is left out of a run's work.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Exclusion {

@@ -69,6 +69,7 @@ impl Lane {
     }
 }
 
+/// All that the Runs page lists.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunsView {
     pub open: Vec<Lane>,
@@ -98,6 +99,7 @@ pub struct Outline {
     pub opened: Vec<FileDiff>,
 }
 
+/// A file that a run's work changes.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ChangedFile {
     pub path: String,
@@ -110,6 +112,7 @@ pub struct ChangedFile {
     pub lines_removed: Option<usize>,
 }
 
+/// What a run's work does to a file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -128,6 +131,7 @@ pub struct FileDiff {
     pub is_cut: bool,
 }
 
+/// All that a run's panel shows.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunDetail {
     pub lane: Lane,

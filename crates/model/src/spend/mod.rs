@@ -209,6 +209,7 @@ impl Speed {
     }
 }
 
+/// The sum of some calls to models.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Totals {
     pub calls: u64,
@@ -267,6 +268,7 @@ impl AddAssign for Totals {
     }
 }
 
+/// The spend under one key of a report.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct CostRow {
     pub key: String,
@@ -291,19 +293,9 @@ pub struct CostReport {
     pub rows: Vec<CostRow>,
 }
 
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    Default,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    strum::Display,
-    strum::IntoStaticStr,
-    strum::VariantArray,
-)]
+/// What a report of spend has a row for.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Serialize, Deserialize, strum::Display, strum::IntoStaticStr, strum::VariantArray)]
 #[strum(serialize_all = "snake_case")]
 pub enum GroupBy {
     #[default]

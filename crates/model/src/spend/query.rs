@@ -14,6 +14,7 @@ use crate::ids::TaskKey;
 pub const FACETS: [GroupBy; 6] =
     [GroupBy::Model, GroupBy::Workspace, GroupBy::Worker, GroupBy::Bead, GroupBy::Epic, GroupBy::Agent];
 
+/// A period that the Costs page has a tab for.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "snake_case")]
 pub enum Range {
@@ -38,6 +39,7 @@ impl Range {
     }
 }
 
+/// What the Costs page is asked to show.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CostsQuestion {
     pub range: Range,
@@ -62,6 +64,7 @@ pub struct Progress {
     pub total: u64,
 }
 
+/// How much of each budget, subscription and window is used.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Limits {
     pub budgets: Vec<Budget>,
@@ -71,6 +74,7 @@ pub struct Limits {
     pub outlook: Option<Outlook>,
 }
 
+/// All that the Costs page shows.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct CostsView {
     /// Or why there is none. `None` while the ledger cannot be read.
@@ -84,6 +88,7 @@ pub struct CostsView {
     pub searched: Vec<String>,
 }
 
+/// The spend from one day to another.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Period {
     pub since: Date,
@@ -99,6 +104,7 @@ pub struct Period {
     pub breakdowns: Vec<Breakdown>,
 }
 
+/// One column of the chart of spend over time.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Bar {
     pub label: String,
@@ -108,6 +114,7 @@ pub struct Bar {
     pub totals: Totals,
 }
 
+/// A period's spend by one key.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Breakdown {
     pub by: GroupBy,

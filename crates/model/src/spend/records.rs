@@ -9,6 +9,7 @@ use super::{Service, Tokens};
 use crate::ids::{ConversationId, TaskId};
 use crate::worker::Agent;
 
+/// Something that a line of an agent's log tells the ledger.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Finding {
     Call(Call),

@@ -17,6 +17,7 @@ use crate::worker::Agent;
 pub const RECENT: SignedDuration = SignedDuration::from_mins(20);
 const FIVE_HOURS: SignedDuration = SignedDuration::from_hours(5);
 
+/// What the ledger says of spend now, for budgets and attention.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct SpendStatus {
     pub budgets: Vec<Budget>,
@@ -77,6 +78,7 @@ impl Thresholds {
     }
 }
 
+/// How near a budget or a quota is to its limit.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -86,6 +88,7 @@ pub enum Severity {
     Critical,
 }
 
+/// What a budget is for.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Scope {
@@ -134,6 +137,7 @@ impl Budget {
     }
 }
 
+/// How much of a subscription its current period has used.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct SubscriptionUse {
     pub name: String,
@@ -165,6 +169,7 @@ impl SubscriptionUse {
     }
 }
 
+/// A provider's rolling usage limit, such as one of five hours.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Window {
     pub agent: Agent,
@@ -225,6 +230,7 @@ impl Window {
     }
 }
 
+/// The rate of spend, and where it leads by the end of the month.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Outlook {
     pub last_hour: Totals,

@@ -47,6 +47,7 @@ pub struct Slice {
     pub detail: Detail,
 }
 
+/// How finely usage is summed over time.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Grain {
     Whole,
@@ -55,6 +56,7 @@ pub enum Grain {
     Day(Vec<(Timestamp, i32)>),
 }
 
+/// How much a sum of usage says of whose it is.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Detail {
     None,

@@ -28,6 +28,7 @@ pub struct TaskSet {
     pub bd: BdSeries,
 }
 
+/// A workspace's tasks, with the state and score of each worked out.
 #[derive(Debug)]
 pub struct Board {
     pub workspace: Workspace,

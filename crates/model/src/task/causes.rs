@@ -13,6 +13,7 @@ const MOST_CAUSES: usize = 8;
 /// A longer chain shows its two ends.
 const MOST_STEPS: usize = 6;
 
+/// One thing that directly keeps a task from being ready.
 #[derive(Debug, Clone, Copy)]
 pub enum Hold<'a> {
     Blocker(BoardTask<'a>),
@@ -38,6 +39,7 @@ impl<'a> BoardTask<'a> {
     }
 }
 
+/// One reason why a task is blocked, followed to where it begins.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Cause {
     /// The tasks between the blocked one and the root, nearest first.
@@ -47,6 +49,7 @@ pub struct Cause {
     pub root: Root,
 }
 
+/// Where a chain of blocked tasks begins.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Root {

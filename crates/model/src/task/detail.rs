@@ -90,6 +90,7 @@ pub struct RelatedTask {
     pub found: Option<Found>,
 }
 
+/// What the store says of a related task.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Found {
     pub title: String,

@@ -7,6 +7,7 @@ use super::cycles::Groups;
 use super::precedence::{Precedence, finishing, is_lifting, lifting, task_of};
 use super::{Board, Hold};
 
+/// How much work waits for a task.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Downstream {
     /// The tasks that nothing would hold once this one is finished.

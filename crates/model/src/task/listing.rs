@@ -78,6 +78,7 @@ impl From<BoardTask<'_>> for TaskRow {
     }
 }
 
+/// How many tasks are in each state.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StateCounts([usize; TaskState::VARIANTS.len()]);
 
@@ -91,6 +92,7 @@ impl StateCounts {
     }
 }
 
+/// The tasks that a query finds.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TaskList {
     pub rows: Vec<TaskRow>,

@@ -10,6 +10,7 @@ use super::{Priority, TaskState};
 use crate::BadValue;
 use crate::ids::WorkspaceName;
 
+/// Which tasks to list, and in what order.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TaskQuery {
     pub state: StateFilter,
@@ -68,6 +69,7 @@ impl TaskQuery {
     }
 }
 
+/// Which states a list of tasks includes.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum StateFilter {
     #[default]
@@ -112,6 +114,7 @@ impl fmt::Display for StateFilter {
     }
 }
 
+/// The order of a list of tasks.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "snake_case")]
 pub enum Sort {

@@ -15,6 +15,7 @@ pub const DROPPED_LABEL: &str = "dropped";
 /// A dropped bead's reason starts with this. A tracker sets and clears a reason with the status, as it would not a label.
 pub const DROPPED_AFTER: &str = "Dropped after ";
 
+/// A task as its store has it, whichever tracker that is.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Task {
     pub id: TaskId,
@@ -105,6 +106,7 @@ pub struct Happening {
     pub summary: String,
 }
 
+/// The marks that bear on whether a task is ready.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Flags {
     pub pinned: bool,
@@ -118,6 +120,7 @@ pub struct Flags {
     pub deferred: bool,
 }
 
+/// A comment on a task.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Comment {
     pub author: Option<String>,
@@ -238,6 +241,7 @@ impl EdgeKind {
     }
 }
 
+/// A task's relation to another, such as a dependency or its parent.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Edge {
     pub target: TaskId,

@@ -21,6 +21,7 @@ pub struct Weights {
     pub labels: u8,
 }
 
+/// The settings that a task's score is worked out from.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Scoring {
     pub weights: Weights,

@@ -9,6 +9,7 @@ use super::listing::{compare, find};
 use super::{Board, BoardTask, TaskList, TaskQuery, TaskRow};
 use crate::ids::TaskKey;
 
+/// Tasks listed under their parents.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tree {
     /// One page of rows, each followed by those below it.
@@ -19,6 +20,7 @@ pub struct Tree {
     pub total: usize,
 }
 
+/// Where a row stands in a tree.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Branch {
     pub depth: usize,

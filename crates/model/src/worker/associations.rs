@@ -9,6 +9,7 @@ use super::{BeadSource, Certainty, Pane, Worker, WorkerState};
 use crate::ids::{ConversationId, TaskId, WorkerId};
 use crate::task::{Board, BoardTask};
 
+/// A span of time for which a worker was in one conversation and on one bead.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Association {
     pub worker_id: WorkerId,
@@ -21,6 +22,7 @@ pub struct Association {
     pub until: Option<Timestamp>,
 }
 
+/// The bead of an association, and how FORGE knows it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct AssociatedBead {
     pub id: TaskId,

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use crate::ids::TaskId;
 
+/// What a shell command did to an agent's claims.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Step {
     Took(TaskId),

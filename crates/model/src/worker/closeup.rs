@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::ids::WorkerId;
 
+/// A worker's screen and its use of the machine, for someone who is watching it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Closeup {
     /// Scrollback, then the screen.
@@ -21,14 +22,18 @@ pub struct Usage {
     pub memory_bytes: u64,
 }
 
+/// A line of a screen, as runs of text in one style.
 pub type Line = Vec<(String, Style)>;
 
+/// The foreground, the background and the effects of some text.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Style(pub Option<Colour>, pub Option<Colour>, pub Effects);
 
+/// Red, green and blue.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Colour(pub u8, pub u8, pub u8);
 
+/// A set of effects, such as bold.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Effects(u8);
 

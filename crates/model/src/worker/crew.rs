@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{Worker, WorkerState};
 use crate::task::BoardTask;
 
+/// Who is on a task.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct OnIt {
     pub name: String,
@@ -13,6 +14,7 @@ pub struct OnIt {
     pub state: Option<WorkerState>,
 }
 
+/// Looks up who is on a task among the workers.
 #[derive(Debug, Clone, Copy)]
 pub struct Crew<'a>(&'a [Worker]);
 

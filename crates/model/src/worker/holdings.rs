@@ -12,6 +12,7 @@ use crate::health::Freshness;
 use crate::ids::{TaskId, WorkerId};
 use crate::task::{Board, BoardTask, TaskState};
 
+/// A task that one of FORGE's own workers took. It is remembered after the worker has gone.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Holding {
     pub worker_id: WorkerId,

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::ids::{ConversationId, TaskId, TaskKey};
 
+/// What people have told FORGE about a worker.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Note {
     pub pause: Option<Pause>,
@@ -12,6 +13,7 @@ pub struct Note {
     pub conversation: Option<ConversationId>,
 }
 
+/// A person's order that a worker is offered no work.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pause {
     pub at: Timestamp,

@@ -12,6 +12,7 @@ use crate::format::counted;
 use crate::health::{Freshness, Source, Warning};
 use crate::ids::{ConversationId, TaskId, WorkerId};
 
+/// One look at a machine's panes and status files.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fleet {
     pub panes: Vec<Pane>,
@@ -65,6 +66,7 @@ impl fmt::Display for PaneId {
     }
 }
 
+/// A tmux pane, and what runs in it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pane {
     pub id: PaneId,
@@ -114,6 +116,7 @@ impl Pane {
     }
 }
 
+/// What a pane's screen says, and since when.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SeenScreen {
     pub screen: Screen,
@@ -139,6 +142,7 @@ pub enum Occupant {
     },
 }
 
+/// The agent that runs in a pane.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct AgentProcess {
     pub agent: Agent,
@@ -215,6 +219,7 @@ impl StatusFile {
     }
 }
 
+/// Whether the process that a status file names is running.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Liveness {
     /// The file gives no process id.
@@ -223,6 +228,7 @@ pub enum Liveness {
     Gone(u32),
 }
 
+/// The state that a status file gives.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
 pub enum StatusWord {

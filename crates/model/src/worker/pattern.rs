@@ -4,6 +4,7 @@ use wildmatch::WildMatch;
 
 use super::{Agent, Tier};
 
+/// What a session's name says of its agent, model and tier.
 #[derive(Debug, Clone, PartialEq)]
 pub struct NamePattern {
     pattern: WildMatch,

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::WorkerState;
 
+/// What FORGE reads from an agent's screen.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Screen {
     pub prompt: Option<Prompt>,
@@ -28,6 +29,7 @@ impl Screen {
     }
 }
 
+/// Whether an agent's input box has text in it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Input {
     Empty,
@@ -54,6 +56,7 @@ pub struct Prompt {
     pub keys: Vec<KeyAnswer>,
 }
 
+/// An answer to a prompt that is given by a key.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct KeyAnswer {
     pub label: String,
@@ -61,9 +64,8 @@ pub struct KeyAnswer {
 }
 
 /// A key that FORGE can press in a pane.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, strum::Display, strum::VariantArray,
-)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Serialize, Deserialize, JsonSchema, strum::Display, strum::VariantArray)]
 pub enum Key {
     #[strum(serialize = "Esc")]
     Escape,
@@ -123,6 +125,7 @@ impl Prompt {
     }
 }
 
+/// What an agent has stopped for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum PromptKind {

@@ -8,6 +8,7 @@ use forge_model::task::{BdSeries, DROPPED_AFTER, Status};
 
 use crate::Target;
 
+/// Which tracker's command line to call.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Program {
     Br,
@@ -28,6 +29,7 @@ impl Program {
     }
 }
 
+/// The arguments of one call of a tracker.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Call {
     leading: Vec<String>,

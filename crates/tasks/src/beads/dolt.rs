@@ -21,6 +21,7 @@ const RETRY_GAP: Duration = Duration::from_secs(5);
 const SERVER_REFRESH: Duration = Duration::from_secs(15);
 pub const EMBEDDED_REFRESH: Duration = Duration::from_secs(600);
 
+/// A store's Dolt database, which FORGE reads through `bd`.
 #[derive(Debug, Clone)]
 pub struct Database {
     store: PathBuf,
@@ -34,6 +35,7 @@ pub struct Fingerprint {
     manifests: Vec<Vec<u8>>,
 }
 
+/// Why a Dolt database gave no tasks.
 #[derive(Debug, thiserror::Error)]
 pub enum ExportError {
     #[error(transparent)]

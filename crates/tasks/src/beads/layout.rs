@@ -17,6 +17,7 @@ use super::server_mode::{DoltSettings, Sources};
 
 const SETTINGS_LIMIT: u64 = 16 * MIB;
 
+/// What a `.beads` folder holds, and whose it is.
 #[derive(Debug)]
 pub struct Layout {
     pub tracker: Tracker,
@@ -29,6 +30,7 @@ pub struct Layout {
     pub warnings: Vec<Warning>,
 }
 
+/// Where a store's tasks are to be read from.
 #[derive(Debug)]
 pub enum Contents {
     /// An export, or the parts of a checkpoint.

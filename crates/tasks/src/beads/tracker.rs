@@ -17,6 +17,7 @@ use crate::{Created, Target};
 /// br itself waits 30 s for a busy database.
 const LIMITS: Limits = Limits { deadline: Duration::from_secs(40), output_bytes: 64 * MIB };
 
+/// Changes one store by calling its tracker.
 pub struct CommandLine<'a> {
     pub program: Program,
     pub store: &'a Path,

@@ -27,6 +27,7 @@ use crate::writing::unwritable;
 const SIGNS_OF_A_TRACKER: [&str; 8] =
     ["metadata.json", "config.yaml", "config.json", "beads.db", "checkpoint", "embeddeddolt", "dolt", "redirect"];
 
+/// A workspace's cards, written as beads.
 #[derive(Debug)]
 pub struct Export {
     /// A bead a line, in order of id.

@@ -30,6 +30,7 @@ const BEAD_FIELDS: &str = "parent worker assignee deferred labels design accepta
 /// Lists in which each item can be added or removed by itself.
 const SETS: [&str; 2] = ["labels", "dependencies"];
 
+/// What an import did to the cards.
 #[derive(Debug, Default)]
 pub struct Imported {
     pub added: usize,
