@@ -2,10 +2,10 @@
 
 use forge_host::blocking;
 use forge_host::process::Variables;
-use forge_model::action::{NewTask, Refusal, Step, TaskChange};
+use forge_model::TimeZone;
+use forge_model::action::{NewTask, Refusal, Step, TaskChange, Verdict};
 use forge_model::ids::TaskId;
 use forge_model::workspace::{Workspace, Writer};
-use forge_model::{TimeZone, Timestamp};
 
 use crate::beads::arguments::{self, Program};
 use crate::beads::series;

@@ -81,6 +81,12 @@ impl Happening {
     }
 }
 
+/// What holds a task, as the end of a sentence.
+pub(super) fn waits_on(task: BoardTask<'_>) -> Option<String> {
+    let holds = task.blocked_by();
+    (!holds.is_empty()).then(|| format!("it waits on {}", some_of(holds)))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -95,10 +101,4 @@ mod tests {
         let own_words = "Closed it: Deferred it until 2027-01-15 08:00 UTC";
         assert_eq!(read(own_words.into()), own_words);
     }
-}
-
-/// What holds a task, as the end of a sentence.
-pub(super) fn waits_on(task: BoardTask<'_>) -> Option<String> {
-    let holds = task.blocked_by();
-    (!holds.is_empty()).then(|| format!("it waits on {}", some_of(holds)))
 }
