@@ -146,7 +146,7 @@ fn flow(view: &MetricsView) -> AnyView {
         ("Cycle time", "start to close, median", time(view.cycle_seconds)),
         ("Slow cycle time", "start to close, 90th percentile", time(view.slow_cycle_seconds)),
         ("Lead time", "creation to close, median", time(view.lead_seconds)),
-        ("Success rate", "a worker or a run left its task done", share(view.success)),
+        ("Success rate", "a worker or run left it done", share(view.success)),
         ("Reopen rate", "a closed task was opened again", share(view.reopened)),
     ];
     let row = |(name, meaning, found): (&'static str, &'static str, Option<(String, String)>)| {
