@@ -15,11 +15,11 @@ pub fn serve(scratch: &Scratch) -> Served {
 
 /// Stand-ins that show Claude Code's real screens: a line of input brings up a permission prompt, and the next ends it.
 pub fn start_workers(scratch: &Scratch, conversations: &[String]) {
-    let screens = concat!(env!("CARGO_MANIFEST_DIR"), "/crates/agents/screens");
+    let screens = concat!(env!("CARGO_MANIFEST_DIR"), "/crates/agents/src/programs/claude/samples/screens");
     scratch.write("home/.claude/sessions/.keep", "");
     let script = format!(
         r#"echo "{{\"sessionId\":\"$1\"}}" > "$HOME/.claude/sessions/$$.json"
-        while :; do for state in idle permission; do cat "{screens}/claude-$state.txt"; read -r _ || exit; done; done"#
+        while :; do for state in idle permission; do cat "{screens}/$state.txt"; read -r _ || exit; done; done"#
     );
     scratch.stand_in("claude", &script);
     let folder = scratch.path("code/shop").display().to_string();

@@ -4,14 +4,9 @@ use std::path::Path;
 
 use forge_model::worker::Agent;
 
-/// Each agent's command, and the folder of its npm package, whose scripts have other names.
-const AGENTS: [(Agent, &str, Option<&str>); 5] = [
-    (Agent::ClaudeCode, "claude", Some("/@anthropic-ai/claude-code/")),
-    (Agent::Codex, "codex", Some("/@openai/codex/")),
-    (Agent::Opencode, "opencode", Some("/opencode-ai/")),
-    (Agent::Gemini, "gemini", Some("/@google/gemini-cli/")),
-    (Agent::Aider, "aider", None),
-];
+use crate::program::CommandLine;
+use crate::programs;
+
 /// The parts of a release's file name that follow the command, besides a version.
 const RELEASE_WORDS: [&str; 22] = [
     "code",
@@ -37,8 +32,6 @@ const RELEASE_WORDS: [&str; 22] = [
     "wrapped",
     "unwrapped",
 ];
-/// Claude Code's installer names each program there after its version.
-const CLAUDE_VERSIONS: &str = "claude/versions";
 const SHELLS: [&str; 12] = ["sh", "bash", "zsh", "fish", "dash", "ash", "ksh", "csh", "tcsh", "nu", "pwsh", "elvish"];
 const RUNTIMES: [&str; 5] = ["node", "nodejs", "bun", "deno", "python"];
 const VIEWERS: [&str; 18] = [
@@ -62,6 +55,7 @@ const VIEWERS: [&str; 18] = [
     "htop",
 ];
 
+/// What a process is to FORGE.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     Agent(Agent),
@@ -134,34 +128,38 @@ fn without_version(name: &str) -> &str {
     name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
 }
 
-/// The name that an agent is installed under.
-pub fn command(agent: Agent) -> &'static str {
-    AGENTS.iter().find(|(known, ..)| *known == agent).map_or("", |&(_, command, _)| command)
+/// The first agent whose command line passes a test.
+fn agent_with(test: impl Fn(CommandLine) -> bool) -> Option<Agent> {
+    programs::all().find(|(_, program)| test(program.command_line())).map(|(agent, _)| agent)
 }
 
 /// The agent that a program's file is, by its name or by where it is installed.
 pub fn agent_of_program(path: &str) -> Option<Agent> {
-    if Path::new(path).parent().is_some_and(|folder| folder.ends_with(CLAUDE_VERSIONS)) {
-        return Some(Agent::ClaudeCode);
+    let is_in = |versions| Path::new(path).parent().is_some_and(|folder| folder.ends_with(versions));
+    if let Some(agent) = agent_with(|line| line.versions_folder.is_some_and(is_in)) {
+        return Some(agent);
     }
     let name = file_name(path);
     let mut parts = name.split(['-', '.']);
     let first = without_version(parts.next()?);
     let is_a_number = |part: &str| part.trim_start_matches('v').parse::<u32>().is_ok();
     let names_a_release = parts.all(|part| RELEASE_WORDS.contains(&part) || is_a_number(part));
-    AGENTS.iter().find(|(_, command, _)| *command == first && names_a_release).map(|&(agent, ..)| agent)
+    agent_with(|line| names_a_release && line.command == first)
 }
 
 fn agent_of_script(script: &str) -> Option<Agent> {
-    let in_package = AGENTS.iter().find(|(.., package)| package.is_some_and(|package| script.contains(package)));
-    in_package.map(|&(agent, ..)| agent).or_else(|| agent_of_program(script))
+    agent_with(|line| line.package.is_some_and(|package| script.contains(package))).or_else(|| agent_of_program(script))
 }
 
 /// The model that an agent was started with.
 pub fn model(agent: Agent, arguments: &[String]) -> Option<&str> {
-    // To Aider `-m` is a message, and to Python a module.
-    let short = matches!(agent, Agent::Codex | Agent::Opencode | Agent::Gemini);
-    option(arguments, "--model").or_else(|| option(arguments, "-m").filter(|_| short))
+    option(arguments, "--model").or_else(|| option(arguments, programs::of(agent).command_line().short_model_flag?))
+}
+
+/// Whether these are the arguments of a server that works for all of an agent's processes.
+pub fn is_shared_server(agent: Agent, arguments: &[String]) -> bool {
+    let server = programs::of(agent).command_line().shared_server;
+    server.is_some() && arguments.get(1).map(String::as_str) == server
 }
 
 /// The value of `NAME=VALUE` or `NAME VALUE`.
@@ -189,46 +187,7 @@ mod tests {
     }
 
     #[test]
-    fn agents_are_known_however_they_were_installed() {
-        check(
-            Role::Agent(Agent::ClaudeCode),
-            &[
-                "claude --resume",
-                "/usr/lib/node_modules/@anthropic-ai/claude-code/bin/claude.exe",
-                "node /usr/lib/node_modules/@anthropic-ai/claude-code/cli.js",
-                "/bin/sh /home/dev/bin/claude",
-                "/home/dev/.local/share/claude/versions/2.1.358 --model opus",
-                "/opt/homebrew/Caskroom/claude-code/2.1.358/claude",
-                "./claude-2.1.358-linux-x64",
-                "/nix/store/abc-claude-code-2.1.358/bin/.claude-wrapped",
-            ],
-        );
-        check(
-            Role::Agent(Agent::Codex),
-            &[
-                "node /usr/bin/codex",
-                "/opt/vendor/codex exec",
-                "./codex-x86_64-unknown-linux-musl",
-                "/opt/homebrew/Caskroom/codex/0.177.3/codex-aarch64-apple-darwin",
-            ],
-        );
-        check(
-            Role::Agent(Agent::Opencode),
-            &["/usr/lib/node_modules/opencode-ai/bin/.opencode", "opencode-linux-x64-baseline", "opencode-cli"],
-        );
-        check(
-            Role::Agent(Agent::Gemini),
-            &[
-                "node --max-old-space-size=4096 /usr/bin/gemini",
-                "node --require /home/dev/.pnp.cjs /home/dev/Downloads/gemini.js",
-                "bun run /home/dev/.bun/bin/gemini",
-                "./gemini-darwin-arm64",
-            ],
-        );
-        check(
-            Role::Agent(Agent::Aider),
-            &["/venv/bin/python3.12 /venv/bin/aider", "python -m aider", "python -m aider.main"],
-        );
+    fn a_title_that_a_process_set_is_its_command_line() {
         assert_eq!(role(&["claude --model opus".into()]), Role::Agent(Agent::ClaudeCode));
     }
 

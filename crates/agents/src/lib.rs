@@ -1,23 +1,27 @@
 //! What each agent program looks like from outside. Text in, values out: this crate opens no files.
+//!
+//! [`Program`] is all that FORGE knows of an agent, and [`programs`] has a folder that implements it for each.
+//! The other modules are what those folders have in common, and the questions that are put to all of them.
 
-pub mod claude;
-pub mod codex;
 pub mod command_line;
-pub mod gemini;
+#[cfg(test)]
+mod conformance;
+mod database;
+mod files;
 pub mod headless;
+mod homes;
+mod invocation;
 pub mod launch;
 pub mod log;
-pub mod opencode;
+mod look;
+mod printed;
+mod program;
+pub mod programs;
 pub mod screen;
 pub mod usage;
+pub mod worker_log;
 
-use std::path::PathBuf;
-
-/// Where each agent keeps its logs.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Homes {
-    pub claude: Vec<claude::ConfigFolder>,
-    pub codex: PathBuf,
-    pub gemini: PathBuf,
-    pub opencode: PathBuf,
-}
+pub use database::Database;
+pub use files::Files;
+pub use homes::Homes;
+pub use program::{CommandLine, Home, Program};

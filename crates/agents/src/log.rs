@@ -1,17 +1,17 @@
 //! What all agents' logs have in common. Nothing here knows of beads or workers.
 
+use std::path::{Path, PathBuf};
+
 use forge_model::Timestamp;
 use forge_model::format::shorten;
 use forge_model::ids::ConversationId;
 use forge_model::lenient::Scalar;
-use forge_model::worker::Agent;
 use serde::Deserialize;
-
-use crate::{claude, codex, gemini};
 
 /// How many characters are kept of a tool's output.
 const OUTPUT_LENGTH: usize = 1_000;
 
+/// Something that an agent did, as its log tells it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum LogEvent {
     /// Some agents log this again each time that the call changes.
@@ -37,6 +37,11 @@ impl LogEvent {
         Self::ToolStarted { id, at, name, input: ToolInput::of(arguments), arguments: arguments.into() }
     }
 
+    /// For a call that is logged only once it has been answered.
+    pub(crate) fn answered(id: String, at: Timestamp, name: String, input: ToolInput) -> Self {
+        Self::ToolStarted { id, at, name, input, arguments: String::new() }
+    }
+
     pub(crate) fn ended(id: String, at: Timestamp, failed: bool, output: &str) -> Self {
         Self::ToolEnded { id, at, failed, output: shorten(output, OUTPUT_LENGTH) }
     }
@@ -58,21 +63,38 @@ pub struct Head {
     pub started_at: Timestamp,
 }
 
-/// The events in one line of an agent's log. A line that cannot be read has none, and one with no time is `undated`.
-pub fn events(agent: Agent, line: &[u8], undated: Timestamp) -> Vec<LogEvent> {
-    let found = match agent {
-        Agent::ClaudeCode => claude::events(line, undated),
-        Agent::Codex => codex::events(line, undated),
-        Agent::Gemini => gemini::events(line, undated),
-        Agent::Opencode | Agent::Aider => None,
-    };
-    found.unwrap_or_default()
+/// What can be known of a log without reading on in it.
+#[derive(Debug, Clone, Copy)]
+pub struct LogStart<'a> {
+    pub file: &'a Path,
+    pub created_at: Option<Timestamp>,
+    /// Empty if it has none yet.
+    pub first_line: &'a [u8],
+}
+
+/// A folder of conversations' logs, which are `.jsonl` files.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum LogFolder {
+    /// Its own entries are those of one project.
+    OfProject { folder: PathBuf, project: PathBuf },
+    /// They are at any depth, and each one's head names its project.
+    Tree(PathBuf),
+}
+
+/// A file with a conversation's title on each line. A later line replaces an earlier one.
+#[derive(Debug, Clone, Copy)]
+pub struct Titles {
+    /// In the agent's home.
+    pub file: &'static str,
+    /// Reads one line.
+    pub read: fn(&[u8]) -> Option<(ConversationId, String)>,
 }
 
 pub(crate) fn time(value: Scalar, undated: Timestamp) -> Timestamp {
     value.into_instant().ok().flatten().unwrap_or(undated)
 }
 
+/// Whether any of the words is in the line. It is far quicker than parsing it.
 pub fn mentions(line: &[u8], words: &[&str]) -> bool {
     words.iter().any(|word| memchr::memmem::find(line, word.as_bytes()).is_some())
 }
@@ -169,6 +191,8 @@ impl ToolInput {
 
 #[cfg(test)]
 mod tests {
+    use forge_model::worker::Agent;
+
     use super::*;
 
     #[test]
@@ -206,7 +230,7 @@ mod tests {
             (Agent::Gemini, r#"{"toolCalls":[{"id":"a","status":"cancelled"}]}"#),
         ];
         for (agent, line) in lines {
-            let found = events(agent, line.as_bytes(), Timestamp::UNIX_EPOCH);
+            let found = crate::programs::of(agent).events(line.as_bytes(), Timestamp::UNIX_EPOCH).unwrap();
             assert!(matches!(found.last(), Some(LogEvent::ToolEnded { failed: true, .. })), "{line}: {found:?}");
         }
     }

@@ -2,8 +2,9 @@
 
 use std::fs;
 
-use forge_agents::usage::{Codex, Gemini, Line, Lineage, Reader, WorkerLog, opencode};
-use forge_agents::{claude, headless, log, screen};
+use forge_agents::usage::{Line, Lineage, Reader};
+use forge_agents::worker_log::{self, WorkerLog};
+use forge_agents::{Files, headless, programs, screen};
 use forge_model::Timestamp;
 use forge_model::spend::Finding;
 use forge_model::worker::Agent;
@@ -18,16 +19,13 @@ fn fuzz_usage_in_logs() {
     let Some(mut lines) = sample_lines("agent-logs") else { return };
     lines.retain(|line| line.len() < 4_000 && (line.contains("token") || line.contains("session_meta")));
     let mut lineage = Lineage::default();
-    let mut readers = [
-        Reader::Claude(Default::default()),
-        Reader::Codex(Codex::default()),
-        Reader::Gemini(Gemini::in_folder(None)),
-        Reader::WorkerLog(WorkerLog::of("worker".into())),
-    ];
+    let files = Files { read: &|_| None, list: &|_| Vec::new() };
+    let all_logs = programs::all().flat_map(|(_, program)| program.usage_logs()).chain([&worker_log::LOGS]);
+    let mut readers: Vec<_> = all_logs.map(|logs| (logs.reader)("worker.log".as_ref(), files)).collect();
     fuzz(&lines, |text| {
         let line = Line { text, offset: 0, undated: NOW };
         let found = readers.iter_mut().flat_map(|reader| reader.read(line, &mut lineage)).flatten();
-        for finding in found.chain(opencode::call(text).ok().flatten().map(Finding::Call)) {
+        for finding in found {
             // Millions of calls must add up within SQLite's integers.
             assert!(
                 !matches!(&finding, Finding::Call(call) if call.tokens.total() > 10_000_000_000_000),
@@ -44,7 +42,7 @@ fn a_turn_that_ends_at_the_end_of_time_is_read() {
         Timestamp::MAX
     );
     let line = Line { text: text.as_bytes(), offset: 0, undated: NOW };
-    let found = Reader::WorkerLog(WorkerLog::of("worker".into())).read(line, &mut Lineage::default()).unwrap();
+    let found = WorkerLog::of("worker".into()).read(line, &mut Lineage::default()).unwrap();
     assert!(found.iter().any(|finding| matches!(finding, Finding::Call(call) if call.tokens.total() == 7)));
 }
 
@@ -53,16 +51,19 @@ fn fuzz_events_in_logs() {
     let Some(mut lines) = sample_lines("agent-logs") else { return };
     lines.retain(|line| line.len() < 4_000);
     fuzz(&lines, |line| {
-        Agent::VARIANTS.iter().for_each(|&agent| drop(log::events(agent, line, NOW)));
+        for (_, program) in programs::all() {
+            program.events(line, NOW);
+            program.report(&String::from_utf8_lossy(line));
+        }
         headless::read(line, NOW);
-        claude::report(&String::from_utf8_lossy(line));
     });
 }
 
 #[test]
 fn fuzz_screens() {
-    let mut screens: Vec<_> =
-        fs::read_dir("screens").unwrap().map(|file| fs::read(file.unwrap().path()).unwrap()).collect();
+    let folders = fs::read_dir("src/programs").unwrap().map(|folder| folder.unwrap().path().join("samples/screens"));
+    let files = folders.filter_map(|folder| folder.read_dir().ok()).flatten();
+    let mut screens: Vec<_> = files.map(|file| fs::read(file.unwrap().path()).unwrap()).collect();
     screens.sort();
     let mut agents = Agent::VARIANTS.iter().cycle();
     fuzz_text(&screens, |capture| {

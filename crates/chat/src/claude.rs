@@ -8,8 +8,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use forge_agents::claude::Connection;
 use forge_agents::headless::{self, Printed};
+use forge_agents::programs::claude::Connection;
 use forge_host::files::{self, MIB, describe};
 use forge_host::process::{self, Variables};
 use forge_model::action::Refusal;

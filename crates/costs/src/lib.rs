@@ -13,7 +13,7 @@ mod zones;
 pub use attribution::{Attribution, cost_key, task_paid_for, task_with_cost_key};
 pub use calendar::Calendar;
 pub use calls::Calls;
-pub use ledger::{Kind, Ledger, Root};
+pub use ledger::{Ledger, Root};
 pub use prices::Prices;
 pub use report::{CostQuery, Priced, Reporter, sum};
 pub use subscriptions::Subscription;

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use forge_agents::{Home, launch, programs};
 use forge_model::format::{counted, list};
 use forge_model::health::{Freshness, Source};
 use forge_model::peer::Observed;
@@ -113,12 +114,10 @@ async fn tmux(environment: &Environment) -> Check {
 fn programs(environment: &Environment) -> Vec<Check> {
     let homes = environment.agent_homes();
     let agent = |(agent, program): (Agent, PathBuf)| {
-        let (home, variable) = match agent {
-            Agent::Codex => (&homes.codex, "CODEX_HOME"),
-            Agent::Opencode => (&homes.opencode, "XDG_DATA_HOME"),
-            Agent::Gemini => (&homes.gemini, "GEMINI_CLI_HOME"),
-            _ => (&homes.claude.iter().find(|home| home.0.is_dir()).or(homes.claude.first())?.0, "CLAUDE_CONFIG_DIR"),
+        let Some(Home { variable, .. }) = programs::of(agent).home() else {
+            return Some(Verdict::Ok.on(agent.title(), program.display()));
         };
+        let home = homes.of(agent).find(|home| home.is_dir()).or(homes.of(agent).next())?;
         Some(match home.is_dir() {
             true => {
                 Verdict::Ok.on(agent.title(), format!("{}, with its logs in {}", program.display(), home.display()))
@@ -130,7 +129,7 @@ fn programs(environment: &Environment) -> Vec<Check> {
     };
     let mut checks: Vec<Check> = environment.installed_agents().into_iter().filter_map(agent).collect();
     if checks.is_empty() {
-        let none = Verdict::Warning.on("agents", "None of claude, codex, opencode and gemini is on PATH");
+        let none = Verdict::Warning.on("agents", launch::none_is_installed());
         checks.push(none.fix("Install one to start workers from FORGE; it finds running ones all the same"));
     }
     let tracker = |name| Some(Verdict::Ok.on(name, environment.variables.find(name)?.display()));

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use forge_agents::launch::agent_for;
+use forge_agents::launch::{self, agent_for};
 use forge_model::action::{Refusal, Spawn};
 use forge_model::format::list;
 use forge_model::refuse;
@@ -12,7 +12,7 @@ use forge_settings::{Config, Environment, Launcher};
 /// The installed agents, then the configured launchers, then the files in `FORGE_HOME/launchers/`.
 pub fn launchers(environment: &Environment, config: &Config) -> Vec<Launcher> {
     let built_in = environment.installed_agents().into_iter().map(|(agent, program)| {
-        let models = ["sonnet", "opus", "haiku"].into_iter().filter(|_| agent == Agent::ClaudeCode);
+        let models = launch::of(agent).into_iter().flat_map(|launch| launch.models()).copied();
         Launcher { name: agent.to_string(), agent: Some(agent), program, models: models.map(Into::into).collect() }
     });
     let folder = environment.forge_home.join("launchers").read_dir().into_iter().flatten().flatten();

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use forge_agents::launch::{self, Grant};
-use forge_agents::{command_line, headless};
+use forge_agents::{Files, headless, programs};
 use forge_host::files::{self, MIB};
 use forge_model::action::Refusal;
 use forge_model::format::some_of;
@@ -112,8 +112,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
             folder: worktree,
             project: Path::new(spec.checkout.as_ref().unwrap_or(&spec.workspace_folder)),
             variable: &|name| Some(variables.get(name)?.to_string_lossy().into()),
-            read: &|file| files::read_text(file, MIB).ok(),
-            list: &files::list,
+            files: Files { read: &|file| files::read_text(file, MIB).ok(), list: &files::list },
         };
         let invocation = match launch::headless(agent, attempt.model.as_deref(), grant, context) {
             Ok(invocation) => invocation,
@@ -231,7 +230,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
 }
 
 fn installed(agent: Agent, variables: &forge_host::process::Variables) -> Result<PathBuf, Refusal> {
-    let name = command_line::command(agent);
+    let name = programs::of(agent).command_line().command;
     variables.find(name).map_or_else(|| refuse!("{name} is not installed, or not on PATH"), Ok)
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use forge_agents::launch::is_rewritten;
+use forge_agents::launch::rewriter_of;
 use forge_host::files::{self, MIB};
 use forge_host::process::Variables;
 use forge_model::action::Refusal;
@@ -66,7 +66,7 @@ impl<'a> Review<'a> {
         let edited = self.git.in_folder(&self.place.worktree).edited(Some(self.commit.as_str())).await;
         let mut edited = edited.unwrap_or_default();
         let left_out = || self.run.submission.iter().flat_map(|work| &work.left_out);
-        edited.retain(|path| left_out().all(|item| !path.starts_with(&item.path)) && !is_rewritten(path));
+        edited.retain(|path| left_out().all(|item| !path.starts_with(&item.path)) && rewriter_of(path).is_none());
         names(&edited)
     }
 

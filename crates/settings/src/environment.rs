@@ -2,9 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use forge_agents::claude::ConfigFolder;
-use forge_agents::launch::LAUNCHABLE;
-use forge_agents::{Homes, command_line};
+use forge_agents::{Homes, launch, programs};
 use forge_host::files;
 use forge_host::process::Variables;
 use forge_model::worker::Agent;
@@ -102,20 +100,13 @@ impl Environment {
     }
 
     pub fn agent_homes(&self) -> Homes {
-        Homes {
-            claude: ConfigFolder::all(self.path_in("CLAUDE_CONFIG_DIR"), &self.home),
-            codex: self.path_in("CODEX_HOME").unwrap_or_else(|| self.home.join(".codex")),
-            gemini: self.path_in("GEMINI_CLI_HOME").unwrap_or_else(|| self.home.clone()).join(".gemini"),
-            opencode: self.path_in("XDG_DATA_HOME").unwrap_or_else(|| self.home.join(".local/share")).join("opencode"),
-        }
+        Homes::find(&self.home, |variable| self.path_in(variable))
     }
 
     /// The agents that FORGE can start and that are on `PATH`, each with its program.
     pub fn installed_agents(&self) -> Vec<(Agent, PathBuf)> {
-        LAUNCHABLE
-            .into_iter()
-            .filter_map(|agent| Some((agent, self.variables.find(command_line::command(agent))?)))
-            .collect()
+        let program = |agent| self.variables.find(programs::of(agent).command_line().command);
+        launch::all().filter_map(|(agent, _)| Some((agent, program(agent)?))).collect()
     }
 
     /// This program's file.

@@ -3,8 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use forge_agents::codex;
-use forge_agents::command_line::Role;
+use forge_agents::command_line::{self, Role};
 use forge_host::files::{self, MIB, Stamp};
 use forge_model::Timestamp;
 use forge_model::ids::ConversationId;
@@ -36,7 +35,7 @@ pub fn record(folder: &Path, input: &[u8]) -> Result<(), HookError> {
     let said: Said = serde_json::from_slice(input).map_err(|_| HookError::Input)?;
     let is_agent = |(_, process): &(u32, Process)| matches!(process.role(), Role::Agent(_));
     let (pid, agent) = processes::ancestors().find(is_agent).ok_or(HookError::NoAgent)?;
-    if codex::is_shared_server(&agent.arguments) {
+    if matches!(agent.role(), Role::Agent(its) if command_line::is_shared_server(its, &agent.arguments)) {
         return Err(HookError::SharedServer);
     }
     files::create_private_folder(folder)?;

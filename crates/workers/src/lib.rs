@@ -89,7 +89,7 @@ pub struct Observation {
 impl Observer {
     pub fn new(tmux: Tmux, forge_home: &Path, homes: Homes) -> Self {
         let local = Local {
-            occupants: Occupants::new(homes.claude.clone()),
+            occupants: Occupants::new(homes.clone()),
             conversations: Conversations::new(homes, forge_home.join(HOOKS_FOLDER)),
             status: StatusFolder::new(forge_home.join(STATUS_FOLDER), forge_home.join("heartbeat")),
             logs: WorkerLogs::new(forge_home.join("logs")),

@@ -1,11 +1,11 @@
 //! Works out what runs in each pane.
 
 use std::collections::{HashMap, VecDeque};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use forge_agents::claude::{self, ConfigFolder};
 use forge_agents::command_line::{self, Role};
+use forge_agents::{Homes, programs};
 use forge_host::files::{self, MIB, Stamp};
 use forge_model::Timestamp;
 use forge_model::ids::TaskId;
@@ -21,7 +21,7 @@ const QUIET_RESCAN: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Default)]
 pub struct Occupants {
-    claude: Vec<ConfigFolder>,
+    homes: Homes,
     processes: Processes,
     /// When the processes were scanned, and each pane's process and foreground command then.
     scanned: Option<(Instant, Vec<(u32, String)>)>,
@@ -32,8 +32,8 @@ pub struct Occupants {
 }
 
 impl Occupants {
-    pub fn new(claude: Vec<ConfigFolder>) -> Self {
-        Self { claude, ..Self::default() }
+    pub fn new(homes: Homes) -> Self {
+        Self { homes, ..Self::default() }
     }
 
     pub fn processes(&self) -> &Processes {
@@ -129,31 +129,35 @@ impl Occupants {
         if runs_a_program { Occupant::Program } else { Occupant::Person }
     }
 
-    /// Whatever Claude Code's file is called, it keeps a state file named after its process.
+    /// Whatever its file is called, an agent that keeps a state file named after its process is known by that.
     fn role(&self, pid: u32) -> Role {
         let started = self.processes.get(pid).filter(|process| !process.is_zombie).and_then(|process| process.started);
-        // One that a killed Claude Code has left is older than a later process with its id.
-        let is_its_own = |folder: &ConfigFolder| {
-            let written =
-                Stamp::of(&folder.session_file(pid)).and_then(|stamp| Timestamp::try_from(stamp.modified).ok());
+        // One that a killed agent has left is older than a later process with its id.
+        let is_its_own = |file: PathBuf| {
+            let written = Stamp::of(&file).and_then(|stamp| Timestamp::try_from(stamp.modified).ok());
             written.zip(started).is_some_and(|(written, started)| written >= started)
         };
+        let mut agents = programs::all().map(|(agent, _)| agent);
         match self.processes.role(pid) {
-            Role::Other if self.claude.iter().any(is_its_own) => Role::Agent(Agent::ClaudeCode),
+            Role::Other => {
+                agents.find(|&agent| self.state_files(agent, pid).any(is_its_own)).map_or(Role::Other, Role::Agent)
+            }
             known => known,
         }
     }
 
+    fn state_files(&self, agent: Agent, pid: u32) -> impl Iterator<Item = PathBuf> {
+        self.homes.of(agent).filter_map(move |home| programs::of(agent).state_file(home, pid))
+    }
+
     fn report(&self, agent: Agent, pid: u32) -> Option<SelfReport> {
-        if agent != Agent::ClaudeCode {
-            return None;
-        }
+        // Its children are not worth a look if it keeps no such files.
+        self.state_files(agent, pid).next()?;
         let wrapped =
             self.processes.children(pid).iter().copied().filter(|&child| self.role(child) == Role::Agent(agent));
-        let pids = [pid].into_iter().chain(wrapped);
-        let mut state_files = pids.flat_map(|pid| self.claude.iter().map(move |folder| folder.session_file(pid)));
+        let mut state_files = [pid].into_iter().chain(wrapped).flat_map(|pid| self.state_files(agent, pid));
         let text = state_files.find_map(|file| files::read_text(&file, MIB).ok())?;
-        claude::report(&text).or_else(|| self.agents.get(&pid)?.clone())
+        programs::of(agent).report(&text).or_else(|| self.agents.get(&pid)?.clone())
     }
 }
 

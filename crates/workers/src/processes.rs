@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use forge_agents::codex;
 use forge_agents::command_line::{self, Role};
 use forge_host::files::MIB;
 use forge_host::process::{self, Limits};
@@ -163,8 +162,9 @@ impl Processes {
 
     /// An agent's process, and the real one if that is only a wrapper of the same name.
     pub fn agent_itself(&self, agent: Agent, pid: u32) -> Vec<u32> {
-        let is_wrapped =
-            |&child: &u32| self.role(child) == Role::Agent(agent) && !codex::is_shared_server(self.arguments(child));
+        let is_wrapped = |&child: &u32| {
+            self.role(child) == Role::Agent(agent) && !command_line::is_shared_server(agent, self.arguments(child))
+        };
         [pid].into_iter().chain(self.children(pid).iter().copied().filter(is_wrapped)).collect()
     }
 

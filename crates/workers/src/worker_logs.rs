@@ -4,14 +4,13 @@ use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use forge_agents::log;
+use forge_agents::worker_log;
 use forge_host::files::{self, Stamp};
 use forge_host::follow::{Follower, Line, Position};
 use forge_model::Timestamp;
 use forge_model::activity::{Happened, Level, LogLine, Origin};
 use forge_model::health::{Source, Warning};
 use forge_model::lenient::{self, Scalar};
-use forge_model::worker::Agent;
 use serde::Deserialize;
 
 use crate::trail::Trail;
@@ -79,7 +78,7 @@ impl Known {
         let mut offset = follower.offset();
         while let Some((_, line)) = follower.next_line()? {
             if let Line::Whole(text) = line {
-                log::events(Agent::ClaudeCode, text, undated).into_iter().for_each(|event| self.trail.take(event));
+                worker_log::events(text, undated).into_iter().for_each(|event| self.trail.take(event));
                 let id = format!("{offset}:{:08x}", crc32fast::hash(text));
                 lines.extend(parse(&files::decode(text.into()), id, undated).map(Happened::Line));
             }

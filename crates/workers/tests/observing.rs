@@ -3,7 +3,6 @@
 #![expect(clippy::unwrap_used, reason = "a failure in a helper is the failure of a test")]
 
 use forge_agents::Homes;
-use forge_agents::claude::ConfigFolder;
 use forge_model::health::Freshness;
 use forge_model::worker::{Agent, Fleet, Liveness, Occupant, Pane, PromptKind, StatusWord, WorkerState};
 use forge_testkit::{Scratch, eventually, peer};
@@ -21,11 +20,7 @@ impl Rig {
     fn new() -> Self {
         let scratch = Scratch::default();
         let tmux = Tmux::new(scratch.variables().into_iter().collect(), Some(scratch.path("tmux.sock")));
-        let observer = Observer::new(
-            tmux,
-            &scratch.path(""),
-            Homes { claude: vec![ConfigFolder(scratch.path("claude"))], ..Homes::default() },
-        );
+        let observer = Observer::new(tmux, &scratch.path(""), Homes(vec![(Agent::ClaudeCode, scratch.path("claude"))]));
         Self { scratch, observer, options: ObserveOptions::default(), runtime: tokio::runtime::Runtime::new().unwrap() }
     }
 

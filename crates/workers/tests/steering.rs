@@ -8,7 +8,7 @@ use forge_testkit::{Scratch, eventually};
 use forge_workers::{Addressee, ObserveOptions, Observer, Steering, Tmux};
 use tokio::runtime::Runtime;
 
-const SCREENS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../agents/screens");
+const SCREENS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../agents/src/programs/claude/samples/screens");
 
 struct Rig {
     scratch: Scratch,
@@ -24,7 +24,7 @@ impl Rig {
         let scratch = Scratch::default();
         let script = format!(
             r#"/bin/stty -icanon -echo -icrnl; for name in {captures}; do
-              printf '\033[H\033[J%s' "$(cat '{SCREENS}'/claude-$name.txt)"; /bin/dd bs=4096 count=1 >> keys 2> /dev/null
+              printf '\033[H\033[J%s' "$(cat '{SCREENS}'/$name.txt)"; /bin/dd bs=4096 count=1 >> keys 2> /dev/null
             done; cat"#
         );
         scratch.stand_in("claude", &script);

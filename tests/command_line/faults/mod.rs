@@ -25,11 +25,8 @@ fn prepared() -> Scratch {
     scratch.write_beads("code/shop", &[bead("first", "open", &[])]);
     scratch.append("home/.claude/projects/shop/s1.jsonl", transcript_line("first", "2026-10-01T12:00:00Z", 100_000));
     // The stand-in is idle until it gets a line, and then asks for permission.
-    let screens = concat!(env!("CARGO_MANIFEST_DIR"), "/crates/agents/screens");
-    scratch.stand_in(
-        "claude",
-        &format!("cat '{screens}/claude-idle.txt'; read -r _; cat '{screens}/claude-permission.txt'; cat"),
-    );
+    let screens = concat!(env!("CARGO_MANIFEST_DIR"), "/crates/agents/src/programs/claude/samples/screens");
+    scratch.stand_in("claude", &format!("cat '{screens}/idle.txt'; read -r _; cat '{screens}/permission.txt'; cat"));
     scratch
 }
 

@@ -1,4 +1,10 @@
+use std::path::PathBuf;
+
+use forge_model::run::Permissions;
+
 use super::*;
+use crate::files::Files;
+use crate::invocation::simple_commands;
 
 /// `files` and `variables` are the user's own.
 fn with<T>(files: &[(&str, &str)], variables: &[(&str, &str)], start: impl Fn(Context<'_>) -> T) -> T {
@@ -8,9 +14,11 @@ fn with<T>(files: &[(&str, &str)], variables: &[(&str, &str)], start: impl Fn(Co
         folder: Path::new("/tree"),
         project: Path::new("/code/shop"),
         variable: &|name| find(variables, name).or(find(&[("HOME", "/home")], name)),
-        read: &|file| find(files, file.to_str()?),
-        list: &|folder| {
-            files.iter().map(|(file, _)| PathBuf::from(file)).filter(|file| file.parent() == Some(folder)).collect()
+        files: Files {
+            read: &|file| find(files, file.to_str()?),
+            list: &|folder| {
+                files.iter().map(|(file, _)| PathBuf::from(file)).filter(|file| file.parent() == Some(folder)).collect()
+            },
         },
     })
 }
@@ -26,7 +34,8 @@ fn in_a_run(agent: Agent, permissions: Permissions, files: &[(&str, &str)]) -> S
 }
 
 fn in_a_pane(agent: Agent, files: &[(&str, &str)]) -> String {
-    let invocation = with(files, &[], |context| interactive(agent, None, None, "id", context).unwrap());
+    let opening = Opening { model: None, prompt: None, conversation: "id" };
+    let invocation = with(files, &[], |context| of(agent).unwrap().interactive(opening, context));
     format!("{} {:?}", invocation.arguments.join(" "), invocation.variables)
 }
 
@@ -81,13 +90,14 @@ fn a_flag_is_left_out_where_it_would_replace_a_rule() {
 #[test]
 fn the_users_own_variable_keeps_its_rules_in_their_order() {
     let ours = r#"{"tools":{"bas?":false},"permission":{"bas?":"ask"}}"#;
-    let merged = |theirs| on_top_of(Some(theirs), ours).unwrap();
+    let opencode = of(Agent::Opencode).unwrap();
+    let merged = |theirs| opencode.on_top_of(Some(theirs), ours).unwrap();
     assert_eq!(
         merged(r#"{"permission":{"edit":{"z":"allow","a":"deny"}}}"#),
         r#"{"tools":{"bas?":false},"permission":{"bas?":"ask","edit":{"z":"allow","a":"deny"}}}"#
     );
     assert_eq!(merged(r#"{"permission":"deny"}"#), r#"{"tools":{"bas?":false},"permission":"deny"}"#);
-    assert!(on_top_of(Some("[]"), ours).is_err());
+    assert!(opencode.on_top_of(Some("[]"), ours).is_err());
 }
 
 #[test]
@@ -122,5 +132,19 @@ fn a_rule_that_names_the_checkout_is_carried_over_or_stops_the_run() {
     for (agent, file, text) in others {
         let words = in_a_run(agent, Permissions::All, &[(file, text)]);
         assert!(words.contains("/code/shop/secret, names your checkout"), "{words}");
+    }
+}
+
+#[test]
+fn each_agent_starts_on_the_model_and_prompt_that_it_is_given() {
+    for (agent, launch) in all() {
+        let model = launch.strongest_model();
+        assert_eq!(agent_for(model), agent);
+        let opening = Opening { model: Some(model), prompt: Some("Begin"), conversation: "id" };
+        let arguments = with(&[], &[], |context| launch.interactive(opening, context)).arguments;
+        assert_eq!(crate::command_line::model(agent, &arguments), Some(model));
+        assert_eq!(arguments.last().unwrap(), "Begin");
+        assert!(in_a_run(agent, Permissions::Edits, &[]).contains("json"), "{agent}");
+        assert_ne!(in_a_run(agent, Permissions::Edits, &[]), in_a_run(agent, Permissions::All, &[]));
     }
 }

@@ -6,9 +6,8 @@ use std::sync::LazyLock;
 use forge_model::worker::Input;
 use regex::Regex;
 
-use super::RECENT_LINES;
-use super::line::{Line, plain};
-use super::patterns::{Look, matches};
+use super::line::{Line, RECENT_LINES, plain};
+use crate::look::{Look, matches};
 
 /// With more lines than this below it, an input box is an old one, or an earlier message.
 const MOST_FOOTER_LINES: usize = 8;

@@ -5,10 +5,12 @@ use std::sync::LazyLock;
 use regex::Regex;
 use unicode_width::UnicodeWidthChar;
 
-use super::patterns::Look;
+use crate::look::Look;
 
 static ESCAPES: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\x1b(\[[0-9;:]*m|\][^\x1b\x07]*(\x07|\x1b\\))?").expect("it is a literal"));
+/// Signs of work count only this many unindented lines above the input box. Further up they are history.
+pub(super) const RECENT_LINES: usize = 4;
 /// A sidebar's last line is no further than this from the bottom.
 const SIDEBAR_FOOT_LINES: usize = 3;
 

@@ -6,7 +6,7 @@ use forge_model::worker::tick_box;
 use regex::Regex;
 
 use super::line::Line;
-use super::patterns::{LinePattern, Look, matches};
+use crate::look::{LinePattern, Look, matches};
 
 /// Hints and warnings can follow a live menu, but only this many lines of them.
 const MOST_LINES_BELOW: usize = 5;

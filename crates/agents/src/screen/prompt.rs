@@ -5,8 +5,9 @@ use std::ops::Range;
 use forge_model::worker::{KeyAnswer, Prompt, PromptKind};
 
 use super::line::Line;
-use super::patterns::{Look, matches};
-use super::{Reader, menu};
+use super::menu;
+use super::reader::Reader;
+use crate::look::{Look, matches};
 
 /// The line that names a dialog's keys is no further than this from the bottom.
 const HINT_LINES: usize = 3;

@@ -1,8 +1,8 @@
 //! Tells Claude Code's own errors from a tool's output and from quotes, which can have the same mark.
 
-use super::Reader;
 use super::line::Line;
-use super::patterns::Results;
+use super::reader::Reader;
+use crate::look::Results;
 
 const DEFAULT_COLOUR: &str = "\x1b[39m";
 

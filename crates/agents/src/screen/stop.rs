@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::line::Line;
-use super::{Meaning, Reader};
+use super::reader::Reader;
+use crate::look::Meaning;
 
 /// An error, with its wraps and the advice below it, is no longer than this.
 const MOST_LINES: usize = 20;

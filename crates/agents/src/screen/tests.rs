@@ -1,61 +1,20 @@
-//! `screens/` holds captures of the real agents, run against a stand-in API.
+//! Particular screens, from the captures in each agent's `samples/screens/`.
 
 use std::fs;
 
-use forge_model::worker::{Input, Request};
+use forge_model::worker::{Input, Prompt, PromptKind, Request, Screen};
 use serde_json::{Value, json};
 
 use super::*;
+use crate::conformance::describe;
 
 fn capture(name: &str) -> String {
-    fs::read_to_string(format!("screens/{name}.txt")).unwrap()
-}
-
-fn describe(screen: &Screen) -> &'static str {
-    match (screen.prompt.as_ref().map(|prompt| prompt.kind), screen.is_working, screen.input) {
-        _ if screen.limit.is_some() => "limited",
-        _ if screen.error.is_some() => "failed",
-        _ if screen.prompt.as_ref().is_some_and(|prompt| prompt.options.is_empty()) => "dialog",
-        (Some(PromptKind::Error), ..) => "an error that blocks messages",
-        (Some(PromptKind::Limit), ..) => "a limit's menu with no limit",
-        (Some(PromptKind::Permission), ..) => "permission",
-        (Some(PromptKind::Trust), ..) => "trust",
-        (Some(PromptKind::Question), ..) => "question",
-        (None, true, _) => "working",
-        (None, false, Some(Input::Empty)) => "idle",
-        (None, false, Some(Input::HasText)) => "typed",
-        (None, false, None) => "unknown",
-    }
+    let (agent, name) = name.split_once('-').unwrap();
+    fs::read_to_string(format!("src/programs/{agent}/samples/screens/{name}.txt")).unwrap()
 }
 
 fn read_capture(name: &str) -> Screen {
     read(name.split('-').next().unwrap().parse().unwrap(), &capture(name), &[])
-}
-
-#[test]
-fn each_capture_is_what_its_name_says() {
-    let mut wrong = Vec::new();
-    for file in fs::read_dir("screens").unwrap() {
-        let name = file.unwrap().path().file_stem().unwrap().to_str().unwrap().to_owned();
-        let screen = read_capture(&name);
-        let selected = match name.as_str() {
-            "claude-question-model" => 3,
-            "codex-limited-menu" => 1,
-            "claude-question-boxes-at-the-end" => 4,
-            "gemini-question-boxes-scrolled" => 2,
-            _ => 0,
-        };
-        let is_read_whole = |prompt: &Prompt| {
-            prompt.is_cut == name.contains("-cut") && (prompt.options.is_empty() || prompt.selected == Some(selected))
-        };
-        let input = if name.contains("-typed") { Input::HasText } else { Input::Empty };
-        let has_its_box = screen.prompt.is_some() || name.contains("-unknown") || screen.input == Some(input);
-        let is_right = Some(describe(&screen)) == name.split('-').nth(1);
-        if !is_right || !has_its_box || !screen.prompt.as_ref().is_none_or(is_read_whole) {
-            wrong.push(format!("{name}: {screen:?}"));
-        }
-    }
-    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
 #[test]
@@ -103,14 +62,6 @@ fn any_menu_that_follows_a_limit_is_about_it() {
 }
 
 #[test]
-fn a_headless_agents_list_or_error_is_no_prompt() {
-    for agent in [Agent::ClaudeCode, Agent::Codex, Agent::Opencode, Agent::Gemini] {
-        let printed = "Next:\n1. Round them\n2. Show them\n\n✕ [API Error: no]\n■ no\n";
-        assert_eq!(read(agent, printed, &[]), Screen::default(), "{agent}");
-    }
-}
-
-#[test]
 fn a_sidebar_or_a_narrow_pane_changes_no_prompt() {
     let usual = read_capture("opencode-permission");
     assert_eq!(read_capture("opencode-permission-wide"), usual);
@@ -129,7 +80,7 @@ fn a_stop_has_the_agents_own_words() {
         ("codex-limited-by-429", "exceeded retry limit, last status: 429 Too Many Requests"),
         ("codex-limited-by-quota", "Quota exceeded. Check your plan and billing details."),
         (
-            "codex-limited-menu",
+            "codex-limited-menu-on-1",
             "Your workspace is out of credits. Ask your workspace owner to refill in order to continue.",
         ),
         ("opencode-limited-wide", "Insufficient credits. Add more to continue."),
@@ -144,23 +95,6 @@ fn a_stop_has_the_agents_own_words() {
 fn a_persons_message_is_not_opencodes_error() {
     let colour_of_a_message = capture("opencode-limited-given-up").replace("38;5;168m", "38;5;75m");
     assert_eq!(describe(&read(Agent::Opencode, &colour_of_a_message, &[])), "idle");
-}
-
-#[test]
-fn every_sample_pane_is_classified() {
-    for agent in ["claude", "codex", "gemini", "opencode"] {
-        let Some(folder) = forge_testkit::sample(&format!("agent-logs/{agent}/interactive")) else { return };
-        for file in fs::read_dir(folder).unwrap().map(|file| file.unwrap().path()) {
-            let Some(name) = file.file_stem().unwrap().to_str().unwrap().strip_prefix("pane-") else { continue };
-            let expected = match name {
-                "done" | "refused" => "idle",
-                "hook-review" => "question",
-                same => same,
-            };
-            let screen = read(agent.parse().unwrap(), &fs::read_to_string(&file).unwrap(), &[]);
-            assert_eq!(describe(&screen), expected, "{agent} {name}");
-        }
-    }
 }
 
 #[test]
@@ -414,8 +348,8 @@ fn boxes_to_tick_come_with_a_way_to_finish() {
     );
     assert_eq!(prompt("claude-question-boxes").own_words(), Some(3));
     assert_eq!(prompt("claude-question-tabs").options[3], "Next");
-    assert_eq!(prompt("gemini-question-boxes-scrolled").options[1..], ["[x] mine", "Done: Finish selection"]);
-    assert_eq!(keys("gemini-question-boxes-scrolled").len(), 2);
+    assert_eq!(prompt("gemini-question-boxes-scrolled-on-2").options[1..], ["[x] mine", "Done: Finish selection"]);
+    assert_eq!(keys("gemini-question-boxes-scrolled-on-2").len(), 2);
     assert_eq!(keys("opencode-question-boxes"), ["Next"]);
     assert_eq!(keys("opencode-dialog-answers"), ["Submit"]);
 }

@@ -6,10 +6,13 @@ use std::ops::Range;
 use forge_model::worker::{Agent, Prompt, Request};
 use serde_json::{Map, Value};
 
-use super::patterns::{Look, matches};
+use super::line;
 use super::prompt::{Asked, text_of};
-use super::{Reader, Sign, line};
+use super::reader::Reader;
+use super::state;
 use crate::log::ToolInput;
+use crate::look::{Sign, matches};
+use crate::programs;
 
 /// Nobody reads more than this before approving it, and an answer carries the text back.
 const MOST_BYTES: usize = 100_000;
@@ -17,7 +20,7 @@ const FILE_KEYS: [&str; 3] = ["file_path", "filePath", "notebook_path"];
 
 /// `capture` is the scrollback, and then the screen that shows `cut`.
 pub fn whole_from_scrollback(agent: Agent, cut: &Prompt, capture: &str, extra: &[Sign]) -> Option<Prompt> {
-    let whole = super::read(agent, capture, extra).prompt?;
+    let whole = state::read(agent, capture, extra).prompt?;
     let is_the_same = whole.options == cut.options && squeezed(&whole.text).ends_with(&squeezed(&cut.text));
     let is_usable = is_the_same && !whole.is_cut && whole.text.len() <= MOST_BYTES;
     is_usable.then(|| cut.clone().made_whole(whole.text))
@@ -25,7 +28,7 @@ pub fn whole_from_scrollback(agent: Agent, cut: &Prompt, capture: &str, extra: &
 
 /// `capture` is the screen. Just one of the calls that the agent is in must fit what that shows.
 pub fn whole_from_log(agent: Agent, capture: &str, extra: &[Sign], requests: &[Request]) -> Option<Prompt> {
-    let look = Look::of(agent)?;
+    let look = programs::of(agent).look()?;
     let lines = line::lines(look, capture);
     let reader = Reader::new(look, agent, &lines, extra);
     let asked = reader.menu()?;

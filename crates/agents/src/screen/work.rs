@@ -1,6 +1,8 @@
 //! Finds the line that shows an agent at work. An answer can quote its words, but cannot put them in its place.
 
-use super::{Meaning, RECENT_LINES, Reader};
+use super::line::RECENT_LINES;
+use super::reader::Reader;
+use crate::look::Meaning;
 
 impl Reader<'_> {
     /// `end` is the first line of the input box.

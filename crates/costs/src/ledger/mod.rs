@@ -8,8 +8,8 @@ mod subagents;
 use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
-use forge_agents::usage::{CodexCatalogue, Lineage};
-use forge_host::files::{self, MIB};
+use forge_agents::programs;
+use forge_agents::usage::Lineage;
 use forge_model::format::counted;
 use forge_model::health::{Source, Warning};
 use forge_model::spend::Progress;
@@ -17,11 +17,12 @@ use forge_store::ledger::LogState;
 use forge_store::{Generation, Store, StoreError};
 use tokio::sync::{mpsc, watch};
 
-use reader::LogReader;
-pub use sources::{Kind, Root};
+use reader::{FILES, LogReader};
+pub use sources::Root;
 
 const WARNING_LIMIT: usize = 20;
 
+/// Knows how far each log has been read, and stores the calls in what is new.
 #[derive(Debug)]
 pub struct Ledger {
     store: Store,
@@ -48,8 +49,10 @@ impl Ledger {
 
     /// The folders that are read, with links resolved as the system's file events have them.
     pub fn roots(&self) -> Vec<Root> {
-        let resolved =
-            |root: &Root| Root { folder: root.folder.canonicalize().unwrap_or_else(|_| root.folder.clone()), ..*root };
+        let resolved = |root: &Root| Root {
+            folder: root.folder.canonicalize().unwrap_or_else(|_| root.folder.clone()),
+            ..root.clone()
+        };
         self.roots.iter().map(resolved).collect()
     }
 
@@ -102,16 +105,21 @@ impl Ledger {
                 .then(|| (known.cloned().unwrap_or(LogState { path: log.name.clone(), ..LogState::default() }), log))
         });
         let changed: Vec<_> = changed.collect();
-        let needs_lineage = changed.iter().any(|(_, log)| log.kind.has_lineage());
+        let needs_lineage = changed.iter().any(|(_, log)| log.kind.has_lineage);
         let mut lineage = if needs_lineage { self.lineage() } else { Lineage::default() };
-        if changed.iter().any(|(_, log)| log.kind == Kind::Codex) {
-            lineage.codex_catalogue = self.codex_catalogue().await.unwrap_or_default();
-        }
+        let roots = self.roots.iter().filter(|root| changed.iter().any(|(_, log)| log.agent == root.agent));
+        let mut homes: Vec<_> = roots.filter_map(|root| Some((root.agent?, root.home.clone()))).collect();
+        homes.dedup();
 
         // One thread parses while SQLite's writes.
         let (sender, mut batches) = mpsc::channel(1);
         let progress = self.progress.clone();
-        let reading = forge_host::blocking(move || reading::read_all(changed, lineage, sender, &progress));
+        let reading = forge_host::blocking(move || {
+            for (agent, home) in homes {
+                programs::of(agent).prepare_usage(&home, FILES, &mut lineage);
+            }
+            reading::read_all(changed, lineage, sender, &progress)
+        });
         let Self { store, logs, findings, .. } = self;
         let writing = async move {
             while let Some(batch) = batches.recv().await {
@@ -131,18 +139,15 @@ impl Ledger {
     }
 
     fn lineage(&self) -> Lineage {
-        let roots = self.roots().into_iter().filter(|root| root.kind.has_lineage());
-        let folders: Vec<String> = roots.map(|root| root.folder.display().to_string()).collect();
-        let logs = self.logs.values().filter(|log| folders.iter().any(|folder| log.path.starts_with(folder)));
-        let readers = logs.filter_map(|log| serde_json::from_str::<LogReader>(log.reader.as_ref()?).ok());
-        readers.map(|reader| reader.usage).collect()
-    }
-
-    async fn codex_catalogue(&self) -> Option<CodexCatalogue> {
-        let sessions = self.roots.iter().find(|root| root.kind == Kind::Codex)?;
-        let folder = sessions.folder.parent()?.to_owned();
-        let read = |path: &Path| files::read_text(path, 16 * MIB).ok();
-        Some(forge_host::blocking(move || CodexCatalogue::in_folder(&folder, read)).await)
+        let mut lineage = Lineage::default();
+        for root in self.roots().iter().filter(|root| root.logs.has_lineage) {
+            let folder = root.folder.display().to_string();
+            let restore = |log: &LogState| LogReader::restore(root.logs, log.path.as_ref(), log.reader.as_ref()?);
+            for reader in self.logs.values().filter(|log| log.path.starts_with(&folder)).filter_map(restore) {
+                reader.usage.share(&mut lineage);
+            }
+        }
+        lineage
     }
 
     /// The logs that could not be read, or had lines that could not.

@@ -1,55 +1,63 @@
 //! Reads one log's lines. What it remembers of them is stored with the read position.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use forge_agents::usage::{BadRecord, Codex, Gemini, Line, Lineage, Reader, Transcript, WorkerLog};
-use forge_agents::{claude, gemini};
+use forge_agents::Files;
+use forge_agents::usage::{BadRecord, Line, Lineage, Reader, UsageLogs};
 use forge_host::files::{self, MIB};
 use forge_model::spend::Finding;
-use forge_model::worker::Agent;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
-use super::sources::{Kind, Log, worker_of};
+use super::sources::Log;
 use super::subagents::Subagent;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+pub const FILES: Files<'_> = Files { read: &|file| files::read_text(file, 16 * MIB).ok(), list: &files::list };
+
 pub struct LogReader {
-    pub usage: Reader,
+    pub usage: Box<dyn Reader>,
+    subagent: Option<Subagent>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    /// One reader's memory, under its name.
+    usage: BTreeMap<String, Box<RawValue>>,
     subagent: Option<Subagent>,
 }
 
 impl LogReader {
-    pub fn new(log: &Log) -> Self {
-        let usage = match log.kind {
-            Kind::Codex => Reader::Codex(Codex::default()),
-            Kind::Gemini => Reader::Gemini(gemini_reader(&log.path)),
-            Kind::WorkerLog => {
-                let name = log.path.file_name().unwrap_or_default().to_string_lossy();
-                Reader::WorkerLog(WorkerLog::of(worker_of(&name).unwrap_or_default().into()))
-            }
-            _ => Reader::Claude(Transcript::default()),
-        };
-        Self { usage, subagent: claude::is_a_subagents(&log.path).then(Subagent::default) }
+    pub fn new(kind: &UsageLogs, log: &Path) -> Self {
+        Self { usage: (kind.reader)(log, FILES), subagent: None }
     }
 
-    pub fn read(&mut self, line: Line<'_>, lineage: &mut Lineage) -> Result<Vec<Finding>, BadRecord> {
+    /// `None` if another version or another kind of reader stored it.
+    pub fn restore(kind: &UsageLogs, log: &Path, json: &str) -> Option<Self> {
+        let stored: Stored = serde_json::from_str(json).ok()?;
+        let mut usage = (kind.reader)(log, FILES);
+        usage.recall(stored.usage.get(usage.name())?).ok()?;
+        Some(Self { usage, subagent: stored.subagent })
+    }
+
+    pub fn to_json(&self) -> Option<String> {
+        let usage = [(self.usage.name().into(), self.usage.memory().ok()?)].into();
+        serde_json::to_string(&Stored { usage, subagent: self.subagent.clone() }).ok()
+    }
+
+    pub fn read(&mut self, log: &Log, line: Line<'_>, lineage: &mut Lineage) -> Result<Vec<Finding>, BadRecord> {
         let mut found = self.usage.read(line, lineage)?;
-        let agent = match &self.usage {
-            Reader::Claude(_) if self.subagent.is_some() => Agent::ClaudeCode,
-            Reader::Codex(rollout) if rollout.is_a_subagents() => Agent::Codex,
-            Reader::Gemini(chat) if chat.is_a_subagents() => Agent::Gemini,
-            _ => return Ok(found),
-        };
-        self.subagent.get_or_insert_default().follow_line(agent, line.text, &mut found);
+        if let Some(agent) = log.agent
+            && self.usage.is_a_subagents(&log.path)
+        {
+            self.subagent.get_or_insert_default().follow_line(agent, line.text, &mut found);
+        }
         Ok(found)
     }
 }
 
-/// A subagent's chat is in a folder that has the id of its parent's.
-fn gemini_reader(path: &Path) -> Gemini {
-    let chats = path.ancestors().find(|above| above.ends_with(gemini::CHATS));
-    let project = chats.and_then(Path::parent);
-    let root = project.and_then(|project| files::read_text(&project.join(gemini::PROJECT_ROOT), MIB).ok());
-    let parent = path.parent().filter(|&folder| Some(folder) != chats).and_then(|folder| folder.file_name()?.to_str());
-    Gemini::in_folder(root.map(|root| root.trim().into())).working_for(parent.map(Into::into))
+impl Clone for LogReader {
+    fn clone(&self) -> Self {
+        Self { usage: self.usage.copy(), subagent: self.subagent.clone() }
+    }
 }

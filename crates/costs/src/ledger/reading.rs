@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::io;
 
-use forge_agents::opencode::part_events;
-use forge_agents::usage::{self, Lineage, opencode};
+use forge_agents::usage::{self, BadRecord, Layout, Lineage};
+use forge_agents::{Database, programs};
 use forge_host::files::{self, MIB};
 use forge_host::follow::{Follower, LINE_LIMIT, Line, Position};
 use forge_model::Timestamp;
@@ -16,7 +16,7 @@ use serde_json::json;
 use tokio::sync::{mpsc, watch};
 
 use super::reader::LogReader;
-use super::sources::{Kind, Log, unreadable};
+use super::sources::{Log, unreadable};
 use super::subagents::Subagent;
 
 /// Findings in one transaction: few at first, so that the writer starts soon.
@@ -52,9 +52,9 @@ pub fn read_all(
     for entry in logs {
         let done = progress.borrow().done + unread(&entry);
         let (state, log) = entry;
-        let outcome = match log.kind {
+        let outcome = match log.kind.layout {
             _ if reading.batches.is_closed() => break,
-            Kind::OpencodeDatabase => reading.database(&log, state),
+            Layout::Databases(queries) => reading.database(&log, queries, state),
             _ if log.name.ends_with(".json") => reading.document(&log, state),
             _ => reading.lines(&log, state),
         };
@@ -110,13 +110,13 @@ impl Reading<'_> {
     }
 
     fn lines(&mut self, log: &Log, mut state: LogState) -> io::Result<LogState> {
-        let stored = state.reader.as_ref().and_then(|json| serde_json::from_str(json).ok());
+        let stored = state.reader.as_ref().and_then(|json| LogReader::restore(log.kind, &log.path, json));
         // What another version's reader remembered may be of no use, and then the log is read again.
         let from = Some(Position { offset: state.offset, lines: state.lines, checksum: state.checksum });
         let mut follower = Follower::open(&log.path, from.filter(|_| stored.is_some()).unwrap_or_default())?;
         let (mut reader, mut earlier): (LogReader, Option<LogReader>) = match stored {
             Some(stored) if follower.lines_read() > 0 => (stored, None),
-            stored => (LogReader::new(log), stored),
+            stored => (LogReader::new(log.kind, &log.path), stored),
         };
         if follower.lines_read() == 0 {
             state = LogState { path: state.path, ..LogState::default() };
@@ -125,14 +125,14 @@ impl Reading<'_> {
             offset,
             lines,
             checksum,
-            reader: serde_json::to_string(reader).ok(),
+            reader: reader.to_json(),
             ..state.clone()
         };
         let undated = Timestamp::from_nanosecond(log.modified_nanos.into()).unwrap_or_default();
         let (mut offset, mut reported) = (follower.offset(), follower.offset());
         while let Some((number, line)) = follower.next_line()? {
             match line {
-                Line::Whole(text) => match reader.read(usage::Line { text, offset, undated }, &mut self.lineage) {
+                Line::Whole(text) => match reader.read(log, usage::Line { text, offset, undated }, &mut self.lineage) {
                     Ok(found) => self.add(found),
                     Err(problem) => note(&mut state, Some(number), problem),
                 },
@@ -142,7 +142,7 @@ impl Reading<'_> {
                     earlier = None;
                     let (mut reader, mut offset) = (reader.clone(), offset);
                     for text in text.split(|&byte| byte == b'\r') {
-                        let found = reader.read(usage::Line { text, offset, undated }, &mut self.lineage);
+                        let found = reader.read(log, usage::Line { text, offset, undated }, &mut self.lineage);
                         self.add(found.unwrap_or_default());
                         offset += text.len() as u64 + 1;
                     }
@@ -163,8 +163,10 @@ impl Reading<'_> {
             }
         }
         // A log that is empty or ends in mid-line may be half rewritten, and then what follows is not new.
-        if let Some(earlier) = earlier.filter(|_| follower.lines_read() > 0) {
-            reader.usage.go_on_from(earlier.usage);
+        if follower.lines_read() > 0
+            && let Some(memory) = earlier.and_then(|earlier| earlier.usage.memory().ok())
+        {
+            reader.usage.go_on_from(&memory);
         }
         Ok(reached(&state, follower.position()?, &reader))
     }
@@ -174,29 +176,24 @@ impl Reading<'_> {
         let (text, mut state) =
             (files::read_text(&log.path, LINE_LIMIT)?, LogState { path: state.path, ..LogState::default() });
         let undated = Timestamp::from_nanosecond(log.modified_nanos.into()).unwrap_or_default();
-        let found = match (log.kind, text.trim().as_bytes()) {
-            (Kind::OpencodeMessage, text) => {
-                opencode::call(text).map(|call| call.map(Finding::Call).into_iter().collect())
-            }
-            (_, text) => LogReader::new(log).read(usage::Line { text, offset: 0, undated }, &mut self.lineage),
-        };
+        let found = self.read_alone(log, text.trim(), undated);
         found.map(|found| self.add(found)).unwrap_or_else(|problem| note(&mut state, None, problem));
         Ok(state)
     }
 
-    /// The database also holds credentials, so only three tables are asked.
-    fn database(&mut self, log: &Log, mut state: LogState) -> io::Result<LogState> {
+    /// A record that depends on no other.
+    fn read_alone(&mut self, log: &Log, text: &str, undated: Timestamp) -> Result<Vec<Finding>, BadRecord> {
+        let line = usage::Line { text: text.as_bytes(), offset: 0, undated };
+        LogReader::new(log.kind, &log.path).read(log, line, &mut self.lineage)
+    }
+
+    fn database(&mut self, log: &Log, queries: &Database, mut state: LogState) -> io::Result<LogState> {
         /// Two processes need not commit in the order of their clocks.
         const OVERLAP_MILLISECONDS: u64 = 60_000;
         let (from, mut after) = (state.offset.saturating_sub(OVERLAP_MILLISECONDS) as i64, 0);
         let mut subagents = BTreeSet::new();
         loop {
-            // In the order of writing, so that a fork's copies come after their originals.
-            let select = sqlx::query_as::<_, (i64, u64, String, Option<String>, String)>(
-                "SELECT message.rowid, message.time_updated, session_id, parent_id, data
-                 FROM message LEFT JOIN session ON session.id = session_id
-                 WHERE message.rowid > ? AND message.time_updated >= ? AND data LIKE '%\"tokens\"%' ORDER BY 1 LIMIT ?",
-            );
+            let select = sqlx::query_as::<_, (i64, u64, String, Option<String>, String)>(queries.usage);
             let select = select.bind(after).bind(from).bind(BATCH as i64);
             let rows = forge_host::sqlite::ask(&log.path, async |connection| select.fetch_all(connection).await);
             let (rows, seen_until) = (rows.map_err(io::Error::other)?, state.offset);
@@ -206,46 +203,44 @@ impl Reading<'_> {
                 subagents.extend(sidechain.then(|| session.clone()));
                 let session = parent.unwrap_or(session);
                 (after, state.offset) = (row, state.offset.max(updated));
-                match opencode::call(data.as_bytes()) {
-                    Ok(call) => self.add(
-                        call.map(|call| Finding::Call(Call { conversation: Some(session.into()), sidechain, ..call })),
-                    ),
+                match self.read_alone(log, &data, Timestamp::UNIX_EPOCH) {
+                    Ok(found) => self.add(found.into_iter().map(|finding| match finding {
+                        Finding::Call(call) => {
+                            Finding::Call(Call { conversation: Some(session.as_str().into()), sidechain, ..call })
+                        }
+                        other => other,
+                    })),
                     Err(problem) if updated > seen_until => note(&mut state, None, problem),
                     Err(_) => {}
                 }
             }
             if is_last {
-                return self.claims_in_database(log, &subagents).map(|()| state);
+                return self.claims_in_database(log, queries, &subagents).map(|()| state);
             }
             self.hand_over();
         }
     }
 
     /// Rows change in place, so each of these sessions that may have claimed a bead is gone through from its start.
-    fn claims_in_database(&mut self, log: &Log, subagents: &BTreeSet<String>) -> io::Result<()> {
+    fn claims_in_database(&mut self, log: &Log, queries: &Database, subagents: &BTreeSet<String>) -> io::Result<()> {
+        let Some(program) = log.agent.map(programs::of) else { return Ok(()) };
         if subagents.is_empty() {
             return Ok(());
         }
-        let select = sqlx::query_as::<_, (String, String, String, Option<String>)>(
-            "SELECT message.session_id, message.id, message.data, part.data
-             FROM message LEFT JOIN part ON message_id = message.id AND part.data LIKE '%\"command\"%'
-             WHERE message.session_id IN (SELECT session_id FROM part, json_each(?2) AS sign
-                WHERE session_id IN (SELECT value FROM json_each(?1)) AND instr(data, sign.value) AND data LIKE '%\"command\"%')
-             ORDER BY message.session_id, message.time_created, message.id, part.id",
-        );
+        let select = sqlx::query_as::<_, (String, String, String, Option<String>)>(queries.commands);
         let select = select.bind(json!(subagents).to_string()).bind(json!(claims::SIGNS).to_string());
         let rows = forge_host::sqlite::ask(&log.path, async |connection| select.fetch_all(connection).await);
         for session in rows.map_err(io::Error::other)?.chunk_by(|a, b| a.0 == b.0) {
             let mut subagent = Subagent::default();
             for message in session.chunk_by(|a, b| a.1 == b.1) {
-                let mut found =
-                    Vec::from_iter(opencode::call(message[0].2.as_bytes()).ok().flatten().map(Finding::Call));
+                let mut found = self.read_alone(log, &message[0].2, Timestamp::UNIX_EPOCH).unwrap_or_default();
                 // A message has no counts until it has ended, and is then read again.
                 if found.is_empty() {
                     continue;
                 }
                 let parts = message.iter().filter_map(|(.., part)| part.as_deref());
-                subagent.follow(parts.flat_map(|part| part_events(part, Timestamp::UNIX_EPOCH)).collect(), &mut found);
+                let events = parts.filter_map(|part| program.events(part.as_bytes(), Timestamp::UNIX_EPOCH));
+                subagent.follow(events.flatten().collect(), &mut found);
                 self.add(found.into_iter().filter(|finding| matches!(finding, Finding::Claimed { .. })));
             }
         }

@@ -4,77 +4,49 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use forge_agents::{Homes, codex, gemini};
+use forge_agents::usage::{Layout, UsageLogs};
+use forge_agents::{Homes, programs, worker_log};
 use forge_host::files;
 use forge_model::health::{Source, Warning};
+use forge_model::worker::Agent;
 use walkdir::WalkDir;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
-    Claude,
-    Codex,
-    Gemini,
-    OpencodeDatabase,
-    /// A file for each message, as older versions kept them.
-    OpencodeMessage,
-    WorkerLog,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
+/// A folder of logs that record API calls.
+#[derive(Debug, Clone)]
 pub struct Root {
-    pub kind: Kind,
     pub folder: PathBuf,
+    /// `None` for workers' own logs.
+    pub(super) agent: Option<Agent>,
+    /// The agent's folder, or FORGE's.
+    pub(super) home: PathBuf,
+    pub(super) logs: &'static UsageLogs,
 }
 
 impl Root {
+    /// Those of each agent, and that of workers' own logs.
     pub fn all(homes: &Homes, forge_home: &Path) -> Vec<Self> {
-        let claude = homes.claude.iter().map(|home| (Kind::Claude, home.transcripts()));
-        let others = [
-            (Kind::Codex, homes.codex.join(codex::SESSIONS)),
-            (Kind::Codex, homes.codex.join("archived_sessions")),
-            (Kind::Gemini, homes.gemini.join(gemini::PROJECTS)),
-            (Kind::OpencodeDatabase, homes.opencode.clone()),
-            (Kind::OpencodeMessage, homes.opencode.join("storage/message")),
-            (Kind::WorkerLog, forge_home.join("logs")),
-        ];
-        claude.chain(others).map(|(kind, folder)| Self { kind, folder }).collect()
+        let root = |agent, home: &Path, logs: &'static UsageLogs| {
+            let folder = home.iter().chain(Path::new(logs.folder)).collect();
+            Self { folder, agent, home: home.into(), logs }
+        };
+        let mut roots = Vec::new();
+        for (agent, home) in &homes.0 {
+            roots.extend(programs::of(*agent).usage_logs().iter().map(|logs| root(Some(*agent), home, logs)));
+        }
+        roots.push(root(None, forge_home, &worker_log::LOGS));
+        roots
     }
 
     /// Whether its logs are its own entries, and not further down.
     pub fn is_flat(&self) -> bool {
-        matches!(self.kind, Kind::OpencodeDatabase | Kind::WorkerLog)
+        !matches!(self.logs.layout, Layout::Tree)
     }
-}
-
-impl Kind {
-    /// Whether a conversation can go on from one such log to another.
-    pub(super) fn has_lineage(self) -> bool {
-        matches!(self, Self::Codex | Self::WorkerLog)
-    }
-
-    fn takes(self, path: &Path) -> bool {
-        let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
-        match self {
-            Self::Claude | Self::Codex => name.ends_with(".jsonl"),
-            Self::Gemini => {
-                (name.ends_with(".jsonl") || name.ends_with(".json")) && path.iter().any(|part| part == gemini::CHATS)
-            }
-            Self::OpencodeDatabase => name.starts_with("opencode") && name.ends_with(".db"),
-            Self::OpencodeMessage => name.ends_with(".json"),
-            Self::WorkerLog => worker_of(name).is_some(),
-        }
-    }
-}
-
-/// From `NAME.log`, or `NAME.log.1` once it has been rotated.
-pub fn worker_of(file_name: &str) -> Option<&str> {
-    let (name, end) = file_name.rsplit_once(".log").or(file_name.rsplit_once(".LOG"))?;
-    (end.is_empty() || end.strip_prefix('.').is_some_and(|number| number.parse::<u16>().is_ok())).then_some(name)
 }
 
 #[derive(Debug)]
 pub struct Log {
-    pub kind: Kind,
+    pub agent: Option<Agent>,
+    pub kind: &'static UsageLogs,
     pub path: PathBuf,
     pub name: String,
     pub size: u64,
@@ -103,8 +75,8 @@ pub fn find(roots: &[Root], changed: Option<&[PathBuf]>) -> (Vec<Log>, Vec<Warni
         let depth = if root.is_flat() { 1 } else { usize::MAX };
         for entry in starts.into_iter().flat_map(|start| WalkDir::new(start).max_depth(depth).follow_links(true)) {
             match entry {
-                Ok(entry) if entry.file_type().is_file() && root.kind.takes(entry.path()) => {
-                    logs.extend(describe(root.kind, entry.into_path()))
+                Ok(entry) if entry.file_type().is_file() && (root.logs.is_a_log)(entry.path()) => {
+                    logs.extend(describe(root, entry.into_path()))
                 }
                 Ok(_) => {}
                 Err(error) => warnings
@@ -117,14 +89,16 @@ pub fn find(roots: &[Root], changed: Option<&[PathBuf]>) -> (Vec<Log>, Vec<Warni
     (logs, warnings)
 }
 
-fn describe(kind: Kind, path: PathBuf) -> Option<Log> {
+fn describe(root: &Root, path: PathBuf) -> Option<Log> {
     let own = path.metadata().ok()?;
-    let journal = (kind == Kind::OpencodeDatabase).then(|| path.with_extension("db-wal").metadata().ok()).flatten();
+    let is_a_database = matches!(root.logs.layout, Layout::Databases(_));
+    let journal = is_a_database.then(|| path.with_extension("db-wal").metadata().ok()).flatten();
     let journal = journal.filter(|journal| journal.len() > 0);
     let modified =
         own.modified().ok()?.max(journal.as_ref().and_then(|journal| journal.modified().ok()).unwrap_or(UNIX_EPOCH));
     Some(Log {
-        kind,
+        agent: root.agent,
+        kind: root.logs,
         name: path.display().to_string(),
         path,
         size: own.len() + journal.map_or(0, |journal| journal.len()),

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use forge_agents::log::{self, LogEvent, ToolInput};
+use forge_agents::programs;
 use forge_model::Timestamp;
 use forge_model::ids::TaskId;
 use forge_model::spend::Finding;
@@ -28,8 +29,8 @@ impl Subagent {
     /// Adds to what was `found` in one line of its log.
     pub fn follow_line(&mut self, agent: Agent, line: &[u8], found: &mut Vec<Finding>) {
         let may_matter = self.bead.is_some() || !self.open.is_empty() || log::mentions(line, &claims::SIGNS);
-        let events = if may_matter { log::events(agent, line, Timestamp::UNIX_EPOCH) } else { Vec::new() };
-        self.follow(events, found);
+        let events = if may_matter { programs::of(agent).events(line, Timestamp::UNIX_EPOCH) } else { None };
+        self.follow(events.unwrap_or_default(), found);
     }
 
     /// The call that makes a claim is on that bead, and so is the one that closes it.

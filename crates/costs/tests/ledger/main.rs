@@ -15,8 +15,7 @@ mod upgrade;
 
 use std::path::Path;
 
-use forge_agents::Homes;
-use forge_agents::claude::ConfigFolder;
+use forge_agents::{Homes, Program, programs};
 use forge_costs::{Attribution, CostQuery, Ledger, Prices, Reporter, Root, parse_zone};
 use forge_model::spend::usage::Owner;
 use forge_model::spend::{CostReport, CostRow, GroupBy, Totals};
@@ -55,8 +54,8 @@ fn store(scratch: &Scratch) -> Store {
 }
 
 fn ledger(scratch: &Scratch) -> Ledger {
-    let [claude, codex, gemini, opencode] = ["claude", "codex", "gemini", "opencode"].map(|name| scratch.path(name));
-    let homes = Homes { claude: vec![ConfigFolder(claude)], codex, gemini, opencode };
+    let home = |(agent, program): (_, &dyn Program)| (agent, scratch.path(program.command_line().command));
+    let homes = Homes(programs::all().map(home).collect());
     Ledger::new(store(scratch), Root::all(&homes, &scratch.path("forge")), Default::default())
 }
 

@@ -3,13 +3,14 @@
 use std::ffi::OsStr;
 use std::time::Duration;
 
-use forge_agents::claude::{CLOUD_SWITCHES, Connection};
+use forge_agents::programs::claude::{CLOUD_SWITCHES, Connection};
 use forge_chat::api::{Anthropic, Endpoint, Key, OpenAi};
 use forge_chat::{ClaudeCommand, Interpreter, Provider};
 use forge_host::files::{self, MIB};
 use forge_model::action::Refusal;
 use forge_model::chat::{Answerer, ProviderKind};
 use forge_model::refuse;
+use forge_model::worker::Agent;
 use forge_settings::{Address, ChatSettings, Environment};
 use reqwest::Url;
 use reqwest::redirect::Policy;
@@ -113,8 +114,9 @@ impl Choice {
 }
 
 fn claudes_connection(environment: &Environment) -> Connection {
-    let folders = environment.agent_homes().claude;
-    let settings = folders.iter().find_map(|folder| files::read_text(&folder.settings(), MIB).ok());
+    let homes = environment.agent_homes();
+    let settings =
+        homes.of(Agent::ClaudeCode).find_map(|home| files::read_text(&home.join(Connection::FILE), MIB).ok());
     settings.map(|json| Connection::from_settings(&json)).unwrap_or_default()
 }
 

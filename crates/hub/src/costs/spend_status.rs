@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
+use forge_agents::programs;
 use forge_costs::{Calendar, Priced, zone_name};
 use forge_model::Timestamp;
 use forge_model::action::Refusal;
@@ -134,7 +135,8 @@ impl Reports<'_> {
             }
             Window::all(agent, &logged, &Vec::from_iter(quarters), now)
         };
-        Ok([(Agent::ClaudeCode, "claude"), (Agent::Codex, "gpt")].into_iter().flat_map(of).collect())
+        let metered = programs::all().filter_map(|(agent, program)| Some((agent, program.metered_models()?)));
+        Ok(metered.flat_map(of).collect())
     }
 }
 

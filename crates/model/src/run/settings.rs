@@ -111,13 +111,4 @@ impl RunSettings {
     pub const USUAL_ATTEMPTS: u32 = 5;
     pub const USUAL_WORKERS: u32 = 2;
     pub const USUAL_BUDGET: Money = Money::from_picodollars(20_000_000_000_000);
-
-    pub fn permissions_in_words(&self) -> &'static str {
-        match (&self.driver, self.permissions) {
-            (Driver::Command(_), _) => "all of yours, as any command has",
-            (_, Permissions::All) => "all; it can run any command as you",
-            (Driver::Agent(Agent::Codex), _) => "edits; it can run commands in its own sandbox, which has no network",
-            _ => "edits; it can change files, run the check and what its own settings allow, and ask you",
-        }
-    }
 }

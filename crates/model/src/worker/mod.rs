@@ -178,29 +178,29 @@ impl WorkerState {
     Deserialize,
     JsonSchema,
     strum::Display,
+    strum::EnumMessage,
     strum::IntoStaticStr,
     strum::VariantArray
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Agent {
+    #[strum(message = "Claude Code")]
     ClaudeCode,
+    #[strum(message = "Codex")]
     Codex,
+    #[strum(message = "OpenCode")]
     Opencode,
+    #[strum(message = "Gemini CLI")]
     Gemini,
+    #[strum(message = "Aider")]
     Aider,
 }
 
 impl Agent {
     /// The name that its makers use.
     pub fn title(self) -> &'static str {
-        match self {
-            Self::ClaudeCode => "Claude Code",
-            Self::Codex => "Codex",
-            Self::Opencode => "OpenCode",
-            Self::Gemini => "Gemini CLI",
-            Self::Aider => "Aider",
-        }
+        strum::EnumMessage::get_message(&self).unwrap_or(self.into())
     }
 }
 

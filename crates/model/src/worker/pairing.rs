@@ -16,6 +16,8 @@ const SHOWN_OF_A_TITLE: usize = 24;
 #[derive(Debug, Clone, Copy)]
 pub struct Seeker<'a> {
     pub agent: Agent,
+    /// Whether it opens a conversation as it starts, and not only at the first message.
+    pub opens_at_start: bool,
     pub folder: &'a Path,
     pub started_at: Timestamp,
     pub pane_title: &'a str,
@@ -77,9 +79,8 @@ pub fn names(arguments: &[String], candidate: &Candidate) -> bool {
 }
 
 fn began_with(seeker: &Seeker<'_>, candidate: &Candidate) -> bool {
-    // OpenCode opens its conversation at the first message, whenever that is.
     let delay = candidate.started_at.duration_since(seeker.started_at);
-    seeker.agent != Agent::Opencode && !delay.is_negative() && delay <= START_UP
+    seeker.opens_at_start && !delay.is_negative() && delay <= START_UP
 }
 
 #[cfg(test)]
@@ -97,6 +98,7 @@ mod tests {
         let arguments: Vec<[String; 1]> = agents.iter().map(|agent| [agent.2.into()]).collect();
         let seeker = |(&(started, pane_title, _), arguments): (&(i64, _, _), _)| Seeker {
             agent: Agent::Codex,
+            opens_at_start: true,
             folder: Path::new("/w"),
             started_at: at(started),
             pane_title,

@@ -1,12 +1,10 @@
 //! Works out a run's settings from what was asked for and from the defaults.
 
-use forge_agents::launch::agent_for;
-use forge_agents::launch::{LAUNCHABLE, strongest_model};
+use forge_agents::launch::{self, USUAL_AGENT, agent_for};
 use forge_model::action::{Refusal, check_words};
 use forge_model::refuse;
 use forge_model::run::{Driver, RunRequest, RunSettings};
 use forge_model::spend::Money;
-use forge_model::worker::Agent;
 use forge_settings::{Config, Environment};
 use forge_tasks::Location;
 
@@ -27,12 +25,13 @@ pub fn settings_for(
     let wanted = model.as_deref().map(agent_for).filter(|agent| installed.contains(agent));
     let Some(driver) = request.driver.or(wanted.or(usual.agent).or(installed.first().copied()).map(Driver::Agent))
     else {
-        refuse!("None of claude, codex, opencode and gemini is on PATH; install one, or give a command");
+        refuse!("{}; install one, or give a command", launch::none_is_installed());
+    };
+    let launch = match driver {
+        Driver::Agent(agent) => launch::of(agent)?,
+        Driver::Command(_) => launch::of(USUAL_AGENT)?,
     };
     let agent = match &driver {
-        Driver::Agent(agent) if !LAUNCHABLE.contains(agent) => {
-            refuse!("FORGE cannot run {} by itself; give a command", agent.title())
-        }
         Driver::Agent(agent) if !installed.contains(agent) => {
             refuse!("{} is not installed, or not on PATH", agent.title())
         }
@@ -62,7 +61,7 @@ pub fn settings_for(
     Ok(RunSettings {
         driver,
         model: model.or(usual.model.clone().filter(|_| is_usual)),
-        stronger_model: stronger.unwrap_or_else(|| strongest_model(agent.unwrap_or(Agent::ClaudeCode)).into()),
+        stronger_model: stronger.unwrap_or_else(|| launch.strongest_model().into()),
         permissions: request.permissions.unwrap_or(usual.permissions),
         check,
         setup,

@@ -2,7 +2,8 @@
 
 use std::io::Write;
 
-use forge_agents::usage::{Line, Lineage, Reader, WorkerLog};
+use forge_agents::usage::{Line, Lineage, Reader};
+use forge_agents::worker_log::WorkerLog;
 use forge_model::Timestamp;
 use forge_model::action::{self, AuditEntry, Refusal, Via};
 use forge_model::activity::{Entry, Kind, Level};
@@ -23,7 +24,7 @@ pub struct RunObserver {
     has_a_pane: bool,
     store: Store,
     counter: SpendCounter,
-    usage: Option<(usize, Reader)>,
+    usage: Option<(usize, WorkerLog)>,
     /// The step whose words the pane shows last, and how much of them.
     shown: (String, usize),
 }
@@ -114,7 +115,7 @@ impl Observer for RunObserver {
     /// For a command that leaves no log of its own. An agent's calls have the same keys here as in its log.
     fn line(&mut self, attempt: usize, offset: u64, text: &[u8]) {
         self.usage.take_if(|(known, _)| *known != attempt);
-        let fresh = || (attempt, Reader::WorkerLog(WorkerLog::of(format!("{}:{attempt}", self.run))));
+        let fresh = || (attempt, WorkerLog::of(format!("{}:{attempt}", self.run)));
         let (_, reader) = self.usage.get_or_insert_with(fresh);
         for finding in
             reader.read(Line { text, offset, undated: Timestamp::now() }, &mut Lineage::default()).into_iter().flatten()

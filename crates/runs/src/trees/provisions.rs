@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
-use forge_agents::launch::PROJECT_SETTINGS;
+use forge_agents::launch::project_settings;
 use forge_host::files::{self, MIB};
 use forge_model::Timestamp;
 use forge_model::action::Refusal;
@@ -133,7 +133,7 @@ async fn local_files(source: &Git) -> Result<Vec<PathBuf>, Refusal> {
     // Husky points git at a folder in the checkout, and has git ignore the part of it that runs the rest.
     let hooks = source.ask(&["config", "--get", "core.hooksPath"]).await.unwrap_or_default();
     let is_inside = !hooks.is_empty() && hooks != "." && !hooks.starts_with(['/', '~']) && !hooks.contains("..");
-    let mut places: Vec<String> = PROJECT_SETTINGS.iter().map(|pattern| format!(":(glob)**/{pattern}")).collect();
+    let mut places: Vec<String> = project_settings().map(|pattern| format!(":(glob)**/{pattern}")).collect();
     places.extend(is_inside.then(|| format!(":(literal){hooks}")));
     let usual = ["ls-files", "-z", "--others", "--exclude=node_modules", "--exclude=target", "--"];
     found.extend(source.paths(&usual.into_iter().chain(places.iter().map(String::as_str)).collect::<Vec<_>>()).await?);

@@ -107,12 +107,12 @@ impl Screen<'_> {
 
     /// An agent program's own bookkeeping in its settings is no part of the work.
     async fn is_bookkeeping(&self, path: &Path) -> Result<bool, Refusal> {
-        let Some(entry) = self.survey.tracked.get(path).filter(|_| forge_agents::launch::is_rewritten(path)) else {
+        let Some((entry, agent)) = self.survey.tracked.get(path).zip(forge_agents::launch::rewriter_of(path)) else {
             return Ok(false);
         };
         let before = self.git.ask(&["cat-file", "blob", &entry.id]).await?;
         let after = files::read_text(&self.git.folder.join(path), MIB).unwrap_or_default();
-        Ok(forge_agents::launch::is_only_bookkeeping(&before, &after))
+        Ok(agent.is_only_bookkeeping(&before, &after))
     }
 }
 

@@ -3,13 +3,12 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use forge_agents::{Homes, codex};
-use forge_host::files::Stamp;
+use forge_agents::{Homes, programs};
+use forge_host::files::{self, Stamp};
 use forge_model::ids::ConversationId;
 use forge_model::worker::{Agent, AgentProcess, Certainty, Evidence};
 
-use super::Log;
-use super::catalogue::{entries, first_line};
+use super::logs::{FILES, Log, head};
 use crate::hook;
 use crate::processes::Processes;
 
@@ -21,36 +20,36 @@ pub fn find(
     hooks: &Path,
     known: Option<&Log>,
 ) -> Option<(Log, Evidence)> {
-    let pids = processes.agent_itself(process.agent, process.pid);
+    let agent = process.agent;
+    let program = programs::of(agent);
+    let pids = processes.agent_itself(agent, process.pid);
     let reported = process.report.as_ref().and_then(|report| report.conversation.clone()).map(|id| {
         let file = known.filter(|log| log.id == id).and_then(|log| log.file.clone()).filter(|file| file.exists());
-        (Log { file: file.or_else(|| transcript(homes, &id)), id }, "Its state file names this conversation")
+        (Log { file: file.or_else(|| log_of(agent, homes, &id)), id }, "Its state file names this conversation")
     });
     let open = || {
-        let rollouts = pids.iter().filter(|_| process.agent == Agent::Codex).flat_map(|&pid| open_rollouts(pid));
-        let (_, log) = rollouts.max_by_key(|(stamp, _)| stamp.modified)?;
+        let is_its_log = program.open_log()?;
+        let open = pids.iter().flat_map(|&pid| open_files(pid)).filter(|file| is_its_log(file));
+        let described = |file: PathBuf| Some((Stamp::of(&file)?, Log { id: head(agent, &file)?.id, file: Some(file) }));
+        let (_, log) = open.filter_map(described).max_by_key(|(stamp, _)| stamp.modified)?;
         Some((log, "It has this conversation's log open"))
     };
     let hooked = || {
         let (id, file) = pids.iter().find_map(|&pid| hook::read(hooks, pid, processes.get(pid)?.started?))?;
-        let database =
-            (process.agent == Agent::Opencode).then(|| homes.opencode.join(forge_agents::opencode::DATABASE));
+        let database = program.database().zip(homes.of(agent).next()).map(|(database, home)| home.join(database.file));
         Some((Log { id, file: database.or(file) }, "Its hook named this conversation"))
     };
     reported.or_else(open).or_else(hooked).map(|(log, reason)| (log, Certainty::Exact.because(reason)))
 }
 
-/// By a search, since a conversation's folder is named after wherever it began.
-fn transcript(homes: &Homes, id: &ConversationId) -> Option<PathBuf> {
-    let name = Some(format!("{id}.jsonl")).filter(|name| !name.contains('/'))?;
-    let projects = homes.claude.iter().flat_map(|home| entries(&home.transcripts()));
-    projects.map(|project| project.join(&name)).find(|file| file.is_file())
+fn log_of(agent: Agent, homes: &Homes, id: &ConversationId) -> Option<PathBuf> {
+    if id.as_str().contains('/') {
+        return None;
+    }
+    homes.of(agent).flat_map(|home| programs::of(agent).logs_of(home, id, FILES)).find(|file| file.is_file())
 }
 
 /// Only Linux tells which files a process has open.
-fn open_rollouts(pid: u32) -> impl Iterator<Item = (Stamp, Log)> {
-    let files = entries(format!("/proc/{pid}/fd").as_ref()).filter_map(|link| fs::read_link(link).ok());
-    files.filter(|file| codex::is_rollout(file)).filter_map(|file| {
-        Some((Stamp::of(&file)?, Log { id: codex::head(&first_line(&file)?)?.id, file: Some(file) }))
-    })
+fn open_files(pid: u32) -> impl Iterator<Item = PathBuf> {
+    files::list(format!("/proc/{pid}/fd").as_ref()).into_iter().filter_map(|link| fs::read_link(link).ok())
 }

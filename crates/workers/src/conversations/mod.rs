@@ -1,15 +1,16 @@
 //! Ties each agent to its conversation, and follows that conversation's log.
 
 mod catalogue;
+mod database;
 mod exact;
-mod opencode;
+mod logs;
 mod reader;
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use forge_agents::Homes;
+use forge_agents::{Homes, programs};
 use forge_model::Timestamp;
 use forge_model::activity::{Happened, Origin};
 use forge_model::health::{Source, Warning};
@@ -19,6 +20,7 @@ use forge_model::worker::{AgentProcess, Candidate, Certainty, Conversation, Evid
 
 use crate::processes::Processes;
 use catalogue::Catalogue;
+use logs::{Listed, Log};
 use reader::Reader;
 
 /// While agents print, who has which conversation is worked out again this often.
@@ -45,13 +47,6 @@ type Basis = (PaneId, u32, Option<ConversationId>, Option<ConversationId>);
 struct Found {
     own: Option<(Log, Evidence)>,
     candidates: Vec<Candidate>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-struct Log {
-    id: ConversationId,
-    /// `None` until the agent has written it.
-    file: Option<PathBuf>,
 }
 
 impl Conversations {
@@ -118,8 +113,7 @@ impl Conversations {
         let unsure = agents.iter().zip(&own).filter(|(_, own)| own.is_none()).map(|(agent, _)| *agent);
         let (listed, problem) = self.catalogue.list(&self.homes, &unsure.collect::<Vec<_>>());
         self.search_problem = problem.map(|message| Warning::new(Source::Workers, message));
-        let log_of =
-            |id: &ConversationId| listed.iter().find(|one| one.candidate.id == *id).map(catalogue::Listed::log);
+        let log_of = |id: &ConversationId| listed.iter().find(|one| one.candidate.id == *id).map(Listed::log);
 
         let taken: HashSet<ConversationId> = own.iter().flatten().map(|(log, _)| log.id.clone()).collect();
         let choices = |((pane, process), own): (&(&Pane, &AgentProcess), &Option<_>)| {
@@ -149,6 +143,7 @@ impl Conversations {
         let to_guess: Vec<Vec<Candidate>> = agents.iter().enumerate().map(to_guess).collect();
         let seekers = agents.iter().zip(&to_guess).map(|((pane, process), candidates)| Seeker {
             agent: process.agent,
+            opens_at_start: programs::of(process.agent).opens_a_conversation_at_start(),
             folder: pane.folder.as_deref().unwrap_or("".as_ref()),
             started_at: process.started_at.unwrap_or_default(),
             pane_title: &pane.title,

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use forge_agents::{claude, log};
+use forge_agents::{Database, programs};
 use forge_host::files::{self, Stamp};
 use forge_host::follow::{Follower, Line, Position};
 use forge_model::Timestamp;
@@ -13,8 +13,8 @@ use forge_model::activity::Happened;
 use forge_model::health::{Source, Warning};
 use forge_model::worker::{Agent, Conversation};
 
-use super::catalogue::entries;
-use super::{Log, opencode};
+use super::database;
+use super::logs::Log;
 use crate::trail::Trail;
 
 #[derive(Debug)]
@@ -23,7 +23,7 @@ pub struct Reader {
     pub problem: Option<Warning>,
     agent: Agent,
     own: Trail,
-    /// By file, or by OpenCode's session.
+    /// By file, or by session in a database.
     subagents: BTreeMap<PathBuf, Trail>,
     /// How far each file has been read, and how it stood if that was to its end.
     places: BTreeMap<PathBuf, (Position, Option<Stamp>)>,
@@ -50,10 +50,10 @@ impl Reader {
         let Some(file) = self.log.file.clone() else { return Vec::new() };
         let in_full = stirs || self.is_behind || self.problem.is_some();
         self.is_behind = false;
-        let outcome = match self.agent {
-            Agent::Opencode if in_full => self.read_database(&file),
-            Agent::Opencode => Ok(()),
-            _ => self.read_files(&file, in_full, deadline).map_err(|error| files::describe(&error)),
+        let outcome = match programs::of(self.agent).database() {
+            Some(queries) if in_full => self.read_database(queries, &file),
+            Some(_) => Ok(()),
+            None => self.read_files(&file, in_full, deadline).map_err(|error| files::describe(&error)),
         };
         let warning =
             |cause| format!("A worker's tool calls and claims are not seen, because this cannot be read: {cause}");
@@ -77,8 +77,8 @@ impl Reader {
         self.subagents.values_mut().chain([&mut self.own]).flat_map(Trail::take_news).collect()
     }
 
-    fn read_database(&mut self, database: &Path) -> Result<(), String> {
-        for (session, event) in opencode::events(database, &self.log.id, &mut self.database_cursor)? {
+    fn read_database(&mut self, queries: &Database, file: &Path) -> Result<(), String> {
+        for (session, event) in database::events(self.agent, queries, file, &self.log.id, &mut self.database_cursor)? {
             match session == self.log.id.as_str() {
                 true => self.own.take(event),
                 false => self.subagents.entry(session.into()).or_insert_with(Trail::of_a_subagent).take(event),
@@ -88,10 +88,11 @@ impl Reader {
     }
 
     fn read_files(&mut self, own: &Path, with_subagents: bool, deadline: Option<Instant>) -> io::Result<()> {
-        let folder = (with_subagents && self.agent == Agent::ClaudeCode).then(|| claude::subagents_of(own));
+        let program = programs::of(self.agent);
+        let folder = if with_subagents { program.subagent_logs(own) } else { None };
         let others = folder
             .iter()
-            .flat_map(|folder| entries(folder))
+            .flat_map(|folder| files::list(folder))
             .filter(|file| file.extension().is_some_and(|end| end == "jsonl"));
         for file in [own.to_owned()].into_iter().chain(others) {
             let (position, read_at) = self.places.entry(file.clone()).or_default();
@@ -108,7 +109,7 @@ impl Reader {
             let mut share = 0..LINES_AT_LEAST;
             while let Some((_, line)) = follower.next_line()? {
                 if let Line::Whole(text) = line {
-                    log::events(self.agent, text, undated).into_iter().for_each(|event| trail.take(event));
+                    program.events(text, undated).into_iter().flatten().for_each(|event| trail.take(event));
                 }
                 if share.next().is_none() && deadline.is_some_and(|deadline| Instant::now() > deadline) {
                     (*read_at, self.is_behind) = (None, true);

@@ -1,10 +1,10 @@
-//! Starts one of the four agents in a tmux session of its own, with no script.
+//! Starts an agent in a tmux session of its own, with no script.
 
 use std::path::Path;
 use std::time::Duration;
 
-use forge_agents::launch::{self, Context, Invocation};
-use forge_agents::screen;
+use forge_agents::launch::{self, Context, Invocation, Opening};
+use forge_agents::{Homes, screen};
 use forge_model::action::Refusal;
 use forge_model::refuse;
 use forge_model::worker::Agent;
@@ -17,12 +17,15 @@ use crate::tmux::{LAUNCH_AGENT, LAUNCH_BEAD, literal};
 /// How long an agent gets to draw its first screen.
 const FIRST_SCREEN_TIMEOUT: Duration = Duration::from_secs(20);
 const GLANCE: Duration = Duration::from_millis(250);
-/// A pane gets the tmux server's variables. These are FORGE's instead, so that it finds the agent's logs. None is secret.
-pub(super) const PASSED_ON: [&str; 6] =
-    ["PATH", "FORGE_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "XDG_DATA_HOME", "GEMINI_CLI_HOME"];
 /// So that it changes tasks in its own name.
 const ACTOR_VARIABLES: [&str; 3] = ["FORGE_ACTOR", "BEADS_ACTOR", "BD_ACTOR"];
 
+/// A pane gets the tmux server's variables. These are FORGE's instead, so that it finds the agent's logs. None is secret.
+pub(super) fn passed_on() -> impl Iterator<Item = &'static str> {
+    ["PATH", "FORGE_HOME"].into_iter().chain(Homes::variables())
+}
+
+/// The command that starts an agent.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct BuiltIn {
     agent: Agent,
@@ -41,7 +44,8 @@ impl BuiltIn {
     ) -> Option<Self> {
         let hex = |digits| (0..digits).map(|_| fastrand::digit(16)).collect::<String>();
         let uuid = format!("{}-{}-4{}-8{}-{}", hex(8), hex(4), hex(3), hex(3), hex(12));
-        let Invocation { arguments, variables, .. } = launch::interactive(agent, model, prompt, &uuid, context)?;
+        let opening = Opening { model, prompt, conversation: &uuid };
+        let Invocation { arguments, variables, .. } = launch::of(agent).ok()?.interactive(opening, context);
         Some(Self {
             agent,
             command: [program.display().to_string()].into_iter().chain(arguments).collect(),
@@ -103,7 +107,10 @@ impl BuiltIn {
             let of_the_server = means.tmux.values(&["show-environment", "-g", name]).await.unwrap_or_default();
             let of_the_server = of_the_server.split_once('=').map(|(_, value)| value);
             let theirs = of_the_server.or_else(|| means.variables.get(name)?.to_str());
-            merged.push((name.clone(), launch::on_top_of(theirs.filter(|value| !value.trim().is_empty()), ours)?));
+            merged.push((
+                name.clone(),
+                launch::of(self.agent)?.on_top_of(theirs.filter(|value| !value.trim().is_empty()), ours)?,
+            ));
         }
         Ok(merged)
     }
@@ -116,8 +123,7 @@ impl BuiltIn {
             ["new-session", "-d", "-x", "120", "-y", "40", "-P", "-F", "#{pane_id}", "-s", session, "-c", &folder]
                 .map(Into::into)
                 .into();
-        let passed_on =
-            PASSED_ON.into_iter().filter_map(|name| Some((name, means.variables.get(name)?.to_str()?.to_owned())));
+        let passed_on = passed_on().filter_map(|name| Some((name, means.variables.get(name)?.to_str()?.to_owned())));
         let own = variables.iter().map(|(name, value)| (name.as_str(), value.clone()));
         let actor = ACTOR_VARIABLES.map(|name| (name, session.clone()));
         for (name, value) in passed_on.chain(launch.variables()).chain(actor).chain(own) {

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use forge_agents::Files;
 use forge_agents::launch::Context;
 use forge_host::files::{self, Lock};
 use forge_model::action::{self, Plan, Refusal, Spawn, Step, TaskChange, Via};
@@ -57,8 +58,7 @@ pub fn plan(planner: &Planner<'_>, spawn: Spawn) -> Result<(Plan, SpawnWork), Re
         folder: &folder,
         project: &folder,
         variable: &|name| Some(planner.environment.variables.get(name)?.to_string_lossy().into()),
-        read: &|file| files::read_text(file, files::MIB).ok(),
-        list: &files::list,
+        files: Files { read: &|file| files::read_text(file, files::MIB).ok(), list: &files::list },
     };
     let launch = |session: &String| {
         let built_in = |agent| BuiltIn::new(agent, &launcher.program, model.as_deref(), prompt.as_deref(), context);

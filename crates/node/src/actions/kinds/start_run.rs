@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use forge_agents::launch;
 use forge_model::action::{Plan, Refusal, Step, Via};
 use forge_model::format::{counted, duration, some_of};
 use forge_model::ids::TaskKey;
 use forge_model::refuse;
 use forge_model::run::{
-    Driver, RunRequest, RunSettings, RunSpec, Workplace, check_runnable, missing_work, obstacles_in,
+    Driver, Permissions, RunRequest, RunSettings, RunSpec, Workplace, check_runnable, missing_work, obstacles_in,
 };
 use forge_model::task::{BoardTask, Kind};
 use forge_runs::{Git, usual_setup};
@@ -139,7 +140,7 @@ fn steps(RunSpec { task, base, worker, workplace, settings, .. }: &RunSpec) -> V
             ),
         },
         format!("{}: {driver}{model}", if matches!(driver, Driver::Agent(_)) { "Agent" } else { "Command" }),
-        format!("Permissions: {}", settings.permissions_in_words()),
+        format!("Permissions: {}", permissions_in_words(settings)),
         format!("Set-up: {}", settings.setup.as_deref().unwrap_or("none")),
         format!("Check: {}", check.as_deref().unwrap_or("none")),
         format!(
@@ -166,5 +167,16 @@ impl Work for StartRunWork {
         execution.settle(Ok(format!("Started the run {id} of {}", task.id)), None, Some(task));
         execution.result.run = Some(id);
         Ok(())
+    }
+}
+
+fn permissions_in_words(settings: &RunSettings) -> &'static str {
+    match (&settings.driver, settings.permissions) {
+        (Driver::Command(_), _) => "all of yours, as any command has",
+        (_, Permissions::All) => "all; it can run any command as you",
+        (&Driver::Agent(agent), _) if launch::of(agent).is_ok_and(|launch| launch.has_a_sandbox()) => {
+            "edits; it can run commands in its own sandbox, which has no network"
+        }
+        _ => "edits; it can change files, run the check and what its own settings allow, and ask you",
     }
 }

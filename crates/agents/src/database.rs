@@ -1,0 +1,22 @@
+//! How to ask the SQLite database of an agent that keeps no log files.
+
+/// Queries for the caller to run. Times are in milliseconds.
+///
+/// A message's data is read by the agent's usage reader. That and a part's data are read by [`crate::Program::events`].
+#[derive(Debug)]
+pub struct Database {
+    /// In the agent's home.
+    pub file: &'static str,
+    /// Id, folder, title, start and last change of the conversations changed since `?1`, but for subagents'.
+    pub conversations: &'static str,
+    /// Session, start, last change and data of the tool calls in conversation `?1` or its subagents, changed since `?2`.
+    pub tool_calls: &'static str,
+    /// The data of the last messages of conversation `?1`, latest first.
+    pub last_messages: &'static str,
+    /// Row, last change, session, its parent and data of at most `?3` messages with usage, after row `?1` and changed
+    /// since `?2`. They are in the order of writing, so that a fork's copies come after their originals.
+    pub usage: &'static str,
+    /// Session, message, its data and the data of each command that it ran, in order. They are of those sessions in the
+    /// JSON list `?1` that ran a command with one of the words in the list `?2`.
+    pub commands: &'static str,
+}

@@ -1,0 +1,204 @@
+//! How each agent is started: in a terminal with its permission prompts on, or headless.
+//!
+//! FORGE only tightens. A flag or a variable that would override a stricter rule of the user's is left out.
+
+use std::path::{Path, PathBuf};
+
+use forge_model::action::Refusal;
+use forge_model::refuse;
+use forge_model::run::Permissions;
+use forge_model::worker::Agent;
+use serde::de::DeserializeOwned;
+
+use crate::files::Files;
+
+/// How FORGE starts an agent.
+pub trait Launchable {
+    /// In a terminal, with its permission prompts on. Its variables go [`Self::on_top_of`] those that the pane would have.
+    fn interactive(&self, opening: Opening<'_>, context: Context<'_>) -> Invocation;
+
+    /// It takes its prompt from its input, and prints JSON lines. It is refused if its own settings let it do no work.
+    fn headless(&self, grant: Grant<'_>, context: Context<'_>) -> Result<Invocation, Refusal>;
+
+    /// Whether it is the usual agent for a model, whose name is in lower case.
+    fn runs(&self, model: &str) -> bool;
+
+    /// What a run offers when the settings name no stronger model.
+    fn strongest_model(&self) -> &'static str;
+
+    /// Patterns of the files in a project that hold its rules. A worktree needs them even if they are not committed.
+    fn project_settings(&self) -> &'static [&'static str];
+
+    /// The tools whose argument is the path of a file that they write, or a list of such.
+    fn writing_tools(&self) -> &'static [&'static str];
+
+    /// The models to offer a person who starts it.
+    fn models(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Whether, with only [`Permissions::Edits`], it runs commands in a sandbox of its own.
+    fn has_a_sandbox(&self) -> bool {
+        false
+    }
+
+    /// FORGE's value of a variable, joined with the user's own, which wins.
+    fn on_top_of(&self, theirs: Option<&str>, ours: &str) -> Result<String, Refusal> {
+        Ok(theirs.unwrap_or(ours).into())
+    }
+
+    /// Whether it writes in this file of a project's as it starts.
+    fn rewrites(&self, _file: &Path) -> bool {
+        false
+    }
+
+    /// Whether such a file has changed in no other way.
+    fn is_only_bookkeeping(&self, _before: &str, _after: &str) -> bool {
+        false
+    }
+}
+
+/// How a conversation in a terminal is to begin.
+#[derive(Debug, Clone, Copy)]
+pub struct Opening<'a> {
+    pub model: Option<&'a str>,
+    /// It must not start with a dash.
+    pub prompt: Option<&'a str>,
+    /// A fresh UUID.
+    pub conversation: &'a str,
+}
+
+/// What follows an agent's command, and what else it needs.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Invocation {
+    pub arguments: Vec<String>,
+    pub variables: Vec<(&'static str, String)>,
+    /// To be written before it starts.
+    pub files: Vec<(PathBuf, String)>,
+    /// Its commands can write only in its worktree and in [`Grant::requests`].
+    pub is_sandboxed: bool,
+}
+
+/// Where an agent is to start, and how its settings are read.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub folder: &'a Path,
+    /// The user's own checkout, of which `folder` may be a worktree.
+    pub project: &'a Path,
+    /// The value of an environment variable.
+    pub variable: &'a dyn Fn(&str) -> Option<String>,
+    pub files: Files<'a>,
+}
+
+/// What a headless agent may do besides changing its own files.
+#[derive(Debug, Clone, Copy)]
+pub struct Grant<'a> {
+    pub permissions: Permissions,
+    /// The starts of FORGE's own shell commands.
+    pub commands: &'a [String],
+    pub check: Option<&'a str>,
+    /// For [`Invocation::files`]. The agent cannot write in it.
+    pub own_folder: &'a Path,
+    /// Where FORGE's own commands leave what they ask of the run.
+    pub requests: &'a Path,
+    /// What FORGE's own commands need, in a sandbox that may drop variables.
+    pub sandbox_variables: &'a [(&'static str, String)],
+}
+
+impl Invocation {
+    pub(crate) fn of(arguments: &[&str]) -> Self {
+        Self { arguments: arguments.iter().copied().map(Into::into).collect(), ..Self::default() }
+    }
+
+    pub(crate) fn add(&mut self, arguments: impl IntoIterator<Item = impl Into<String>>) {
+        self.arguments.extend(arguments.into_iter().map(Into::into));
+    }
+
+    /// Ends it with the model and the prompt, which follows `prompt_flag` if there is one.
+    pub(crate) fn opening(mut self, opening: Opening<'_>, prompt_flag: Option<&str>) -> Self {
+        if let Some(model) = opening.model {
+            self.add(["--model", model]);
+        }
+        if let Some(prompt) = opening.prompt {
+            self.add(prompt_flag.into_iter().chain([prompt]));
+        }
+        self
+    }
+}
+
+impl Context<'_> {
+    pub(crate) fn home(&self) -> PathBuf {
+        (self.variable)("HOME").unwrap_or_default().into()
+    }
+
+    /// The folder that a variable names, or else this one in the home folder.
+    pub(crate) fn folder_in(&self, variable: &str, usual: &str) -> PathBuf {
+        (self.variable)(variable).map_or_else(|| self.home().join(usual), Into::into)
+    }
+
+    /// The tops of the user's checkout and of the worktree.
+    pub(crate) fn tops(&self) -> (&Path, &Path) {
+        let mut pairs = self.project.ancestors().zip(self.folder.ancestors());
+        pairs.find(|(own, other)| own.file_name() != other.file_name()).unwrap_or((self.project, self.folder))
+    }
+
+    /// Whether a rule has the full path of something in the user's checkout, which the worktree's copy would not match.
+    pub(crate) fn names_the_checkout(&self, rule: &str) -> bool {
+        let (checkout, _) = self.tops();
+        let from_home = checkout.strip_prefix(self.home()).map(|rest| Path::new("~").join(rest));
+        [checkout.to_owned()].into_iter().chain(from_home).any(|path| rule.contains(&format!("{}/", path.display())))
+    }
+
+    /// Those of the files that are there and can be read, in their order. Agents allow comments in them.
+    pub(crate) fn json_files<T: DeserializeOwned>(&self, files: impl IntoIterator<Item = PathBuf>) -> Vec<T> {
+        files.into_iter().filter_map(|file| parse_json(&(self.files.read)(&file)?)).collect()
+    }
+}
+
+pub(crate) fn parse_json<T: DeserializeOwned>(text: &str) -> Option<T> {
+    let mut text = text.to_owned();
+    json_strip_comments::strip(&mut text).ok()?;
+    serde_json::from_str(&text).ok()
+}
+
+pub(crate) fn too_strict<T>(agent: Agent, setting: &str) -> Result<T, Refusal> {
+    refuse!("{} cannot work here with its own setting {setting}, which FORGE does not loosen", agent.title())
+}
+
+pub(crate) fn only_for_the_checkout<T>(agent: Agent, rule: &str) -> Result<T, Refusal> {
+    let agent = agent.title();
+    refuse!(
+        "A rule of {agent}'s, {rule}, names your checkout by its full path and would not hold in a worktree; make it relative"
+    )
+}
+
+impl Grant<'_> {
+    /// The commands that may be run with any arguments. A check that is one command is among them.
+    pub(crate) fn starts(&self) -> Vec<&str> {
+        let check = self.check.filter(|line| simple_commands(line).len() == 1);
+        self.commands.iter().map(String::as_str).chain(check.map(str::trim)).collect()
+    }
+
+    /// The commands that may be run just as they are. Agents judge each part of a compound line by itself.
+    pub(crate) fn exact_lines(&self) -> Vec<&str> {
+        let parts = self.check.map(simple_commands).filter(|parts| parts.len() > 1);
+        parts.map(|parts| self.check.map(str::trim).into_iter().chain(parts).collect()).unwrap_or_default()
+    }
+}
+
+/// A shell line's parts between `&&`, `||`, `|`, `;` and line ends that are outside quotes.
+pub(crate) fn simple_commands(line: &str) -> Vec<&str> {
+    let (mut quote, mut previous) = (None, ' ');
+    let is_between = |c: char| {
+        let before = std::mem::replace(&mut previous, c);
+        match quote {
+            _ if before == '\\' => {}
+            Some(open) if c == open => quote = None,
+            None if c == '\'' || c == '"' => quote = Some(c),
+            None => return matches!(c, '|' | ';' | '\n') || (c == '&' && before != '>'),
+            Some(_) => {}
+        }
+        false
+    };
+    line.split(is_between).map(str::trim).filter(|part| !part.is_empty()).collect()
+}

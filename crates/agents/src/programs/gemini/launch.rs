@@ -1,0 +1,156 @@
+//! Gemini CLI. `--allowed-tools` outranks the user's policies, so FORGE's commands are a policy of the lowest priority.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use forge_model::action::Refusal;
+use forge_model::run::Permissions;
+use forge_model::worker::Agent;
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::invocation::{Context, Grant, Invocation, Launchable, Opening, only_for_the_checkout, too_strict};
+
+/// Leaving plan mode, with nobody to ask, would let it run any command.
+const NO_PLAN_MODE: &str = "[[rule]]\ntoolName = \"enter_plan_mode\"\ndecision = \"deny\"\npriority = 999\n";
+const ALLOW_SHELL: &str = "\n[[rule]]\ntoolName = \"run_shell_command\"\ndecision = \"allow\"\npriority = 0\n";
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Settings {
+    general: General,
+    policy_paths: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct General {
+    default_approval_mode: Option<Mode>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Mode {
+    Plan,
+    #[serde(other)]
+    NoStricterThanOurs,
+}
+
+#[derive(PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+enum Trust {
+    DoNotTrust,
+    #[serde(other)]
+    Trusted,
+}
+
+#[derive(Deserialize)]
+struct Policy {
+    rule: Vec<Rule>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Rule {
+    args_pattern: String,
+    decision: String,
+}
+
+fn own_folder(context: Context<'_>) -> PathBuf {
+    context.folder_in("GEMINI_CLI_HOME", "").join(".gemini")
+}
+
+/// The weakest first.
+fn settings(context: Context<'_>) -> Vec<Settings> {
+    let folders = [own_folder(context), context.folder.join(".gemini"), "/etc/gemini-cli".into()];
+    context.json_files(folders.map(|folder| folder.join("settings.json")))
+}
+
+fn only_plans(settings: &[Settings]) -> bool {
+    settings.iter().rev().find_map(|settings| settings.general.default_approval_mode) == Some(Mode::Plan)
+}
+
+fn is_distrusted(context: Context<'_>) -> bool {
+    let lists: Vec<HashMap<PathBuf, Trust>> = context.json_files([own_folder(context).join("trustedFolders.json")]);
+    context.project.ancestors().find_map(|folder| lists.first()?.get(folder)) == Some(&Trust::DoNotTrust)
+}
+
+pub struct Launch;
+
+impl Launchable for Launch {
+    fn interactive(&self, opening: Opening<'_>, context: Context<'_>) -> Invocation {
+        let mut invocation = Invocation::default();
+        if !only_plans(&settings(context)) {
+            invocation.add(["--approval-mode", "default"]);
+        }
+        invocation.add(["--session-id", opening.conversation]);
+        invocation.opening(opening, Some("--prompt-interactive"))
+    }
+
+    fn headless(&self, grant: Grant<'_>, context: Context<'_>) -> Result<Invocation, Refusal> {
+        let settings = settings(context);
+        if only_plans(&settings) {
+            return too_strict(Agent::Gemini, "`defaultApprovalMode: plan`");
+        }
+        if is_distrusted(context) {
+            return too_strict(Agent::Gemini, "`DO_NOT_TRUST`");
+        }
+        let mut policies: Vec<String> = settings.into_iter().flat_map(|settings| settings.policy_paths).collect();
+        if policies.is_empty() {
+            policies.push(own_folder(context).join("policies").display().to_string());
+        }
+        if let Some(pattern) = guarded_path(&policies, context) {
+            return only_for_the_checkout(Agent::Gemini, &pattern);
+        }
+        let mut invocation = Invocation::of(&["--output-format", "stream-json", "--approval-mode"]);
+        // Unlike `--skip-trust`, this has it read the project's own rules.
+        invocation.variables.push(("GEMINI_CLI_TRUST_WORKSPACE", "true".into()));
+        if grant.permissions == Permissions::All {
+            invocation.add(["yolo"]);
+            return Ok(invocation);
+        }
+        invocation.add(["auto_edit"]);
+        // The flag replaces the user's own policies, so those are named first.
+        let file = grant.own_folder.join("policy.toml");
+        policies.push(file.display().to_string());
+        invocation.add(policies.iter().map(|path| format!("--policy={path}")));
+        invocation.files.push((file, policy(grant)));
+        Ok(invocation)
+    }
+
+    fn runs(&self, model: &str) -> bool {
+        !model.contains('/') && model.starts_with("gemini")
+    }
+
+    fn strongest_model(&self) -> &'static str {
+        "gemini-3.1-pro-preview"
+    }
+
+    fn project_settings(&self) -> &'static [&'static str] {
+        &[".gemini/settings.json", ".gemini/policies/*"]
+    }
+
+    fn writing_tools(&self) -> &'static [&'static str] {
+        &["write_file", "replace"]
+    }
+}
+
+/// The pattern of a rule that keeps it from a path in the user's checkout. `places` are policies, or folders of them.
+fn guarded_path(places: &[String], context: Context<'_>) -> Option<String> {
+    let places = places.iter().map(PathBuf::from).chain([context.folder.join(".gemini/policies")]);
+    let files = places.flat_map(|place| [(context.files.list)(&place), vec![place]].concat());
+    let policies = files.filter_map(|file| toml::from_str::<Policy>(&(context.files.read)(&file)?).ok());
+    let strict = policies.flat_map(|policy| policy.rule).filter(|rule| rule.decision != "allow");
+    strict.map(|rule| rule.args_pattern).find(|pattern| context.names_the_checkout(&pattern.replace('\\', "")))
+}
+
+fn policy(grant: Grant<'_>) -> String {
+    let mut policy = format!("{NO_PLAN_MODE}{ALLOW_SHELL}commandPrefix = {}\n", json!(grant.starts()));
+    // The pattern is matched against the command as JSON, from after its opening quote.
+    let as_in_json = |line: &&str| regex::escape(&json!(line).to_string()[1..]);
+    let lines: Vec<String> = grant.exact_lines().iter().map(as_in_json).collect();
+    if !lines.is_empty() {
+        policy += &format!("{ALLOW_SHELL}commandRegex = {}\n", json!(format!("({})", lines.join("|"))));
+    }
+    policy
+}
