@@ -188,7 +188,8 @@ impl Grant<'_> {
 
 /// A shell line's parts between `&&`, `||`, `|`, `;` and line ends that are outside quotes.
 pub(crate) fn simple_commands(line: &str) -> Vec<&str> {
-    let (mut quote, mut previous) = (None, ' ');
+    let mut quote = None;
+    let mut previous = ' ';
     let is_between = |c: char| {
         let before = std::mem::replace(&mut previous, c);
         match quote {

@@ -128,8 +128,9 @@ impl Provider for ClaudeCommand {
         let listener = UnixListener::bind(&socket).map_err(failed)?;
         let mut command = self.command(folder.path(), &socket).map_err(failed)?;
         let (mut talk, mut input, output) = process::talk(&mut command).map_err(failed)?;
-        let (mut helpers, prompt, (forward, mut calls)) =
-            (JoinSet::new(), prompt(&context.history()), mpsc::channel(1));
+        let mut helpers = JoinSet::new();
+        let prompt = prompt(&context.history());
+        let (forward, mut calls) = mpsc::channel(1);
         helpers.spawn(async move { input.write_all(prompt.as_bytes()).await });
         let tools = mcp::Server(Arc::new(Forwarder(forward)));
         let mut lines = FramedRead::new(output, LinesCodec::new_with_max_length(16 * MIB as usize));
@@ -163,7 +164,8 @@ struct Listening<'a> {
 impl Listening<'_> {
     /// Says whether the answer is whole.
     async fn hear(&mut self, line: &str) -> Result<bool, Refusal> {
-        let (printout, now) = (serde_json::from_str::<Printout>(line).unwrap_or_default(), Timestamp::now());
+        let printout = serde_json::from_str::<Printout>(line).unwrap_or_default();
+        let now = Timestamp::now();
         if let Some(event) = &printout.event {
             self.tally.follow(event, self.context).await;
             return Ok(false);

@@ -11,13 +11,15 @@ pub enum Message<'a> {
 
 pub fn messages(records: &[Record]) -> Vec<Message<'_>> {
     // A card can be answered in the middle of a reply, so its outcome waits for the next message.
-    let (mut messages, mut news) = (Vec::new(), String::new());
+    let mut messages = Vec::new();
+    let mut news = String::new();
     for (index, record) in records.iter().enumerate() {
         match record {
             Record::Said(text) => messages.push(Message::Person(std::mem::take(&mut news) + text)),
             Record::Settled { plan, report: None } => news += &format!("[FORGE] Plan {plan} was cancelled.\n\n"),
             Record::Settled { plan, report: Some(report) } => {
-                let (outcome, lines) = (report.outcome(), report.lines().join(". "));
+                let outcome = report.outcome();
+                let lines = report.lines().join(". ");
                 news += &format!("[FORGE] Plan {plan} was confirmed. Outcome: {outcome}. {lines}.\n\n");
             }
             Record::Reply { blocks, prefix, .. } if !blocks.is_empty() => {

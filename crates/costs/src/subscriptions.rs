@@ -57,7 +57,8 @@ impl Subscription {
         let stated = self.stated_use.filter(|(_, at)| period.contains(at)).map_or(0, |(tokens, _)| tokens);
         let used_tokens = totals.tokens().max(stated);
         let share = self.quota_tokens.map(|quota| used_tokens as f64 * 100.0 / quota as f64);
-        let (elapsed, whole) = (now.duration_since(period.start), period.end.duration_since(period.start));
+        let elapsed = now.duration_since(period.start);
+        let whole = period.end.duration_since(period.start);
         let pace = share.filter(|_| elapsed.as_hours() >= 24).map(|share| share * whole.div_duration_f64(elapsed));
         let percent = share.map(|share| share as u32);
         SubscriptionUse {
@@ -81,7 +82,8 @@ mod tests {
 
     #[test]
     fn a_period_runs_between_renewals_and_pace_is_the_share_by_its_end() {
-        let (provider, plan) = ("Anthropic".into(), "Max".into());
+        let provider = "Anthropic".into();
+        let plan = "Max".into();
         let plan = Subscription {
             provider,
             plan,

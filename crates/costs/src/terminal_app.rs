@@ -72,7 +72,8 @@ fn call((at, worker, session, model, input, output, written, read, bead, rest): 
         [input, output, written, read].map(|count| count.clamp(0, u32::MAX.into()) as u64);
     let tokens = Tokens { input, output, cache_write_5m, cache_write_1h: 0, cache_read };
     let given = |text: Option<String>| text.filter(|text| !text.is_empty());
-    let (session, bead) = (given(session), given(bead));
+    let session = given(session);
+    let bead = given(bead);
     let key = format!("costs.db:{worker}:{session:?}:{model}:{bead:?}:{rest}:{}", tokens.fingerprint());
     let call = Call::new(key, lenient::instant(&at)?, Some(model), tokens, None);
     Some(Call {

@@ -113,7 +113,8 @@ impl Follower {
         self.reader.consume(std::mem::take(&mut self.lent));
         // As `read_until` does, with a search that is several times faster.
         loop {
-            let (read, room) = (self.reader.fill_buf()?, LINE_LIMIT as usize - self.gathered.len());
+            let read = self.reader.fill_buf()?;
+            let room = LINE_LIMIT as usize - self.gathered.len();
             let read = &read[..read.len().min(room)];
             let length = memchr::memchr(b'\n', read).map_or(read.len(), |end| end + 1);
             if self.gathered.is_empty() && read[..length].ends_with(b"\n") {

@@ -162,7 +162,8 @@ pub struct Launched {
 pub async fn launch(command: &mut Command, limits: Limits) -> Result<Launched, RunError> {
     let program = name_of(command);
     let io_error = |source| RunError::Io { program: program.clone(), source };
-    let (stdout, stderr) = (tempfile::tempfile().map_err(io_error)?, tempfile::tempfile().map_err(io_error)?);
+    let stdout = tempfile::tempfile().map_err(io_error)?;
+    let stderr = tempfile::tempfile().map_err(io_error)?;
     command.stdout(stdout.try_clone().map_err(io_error)?).stderr(stderr.try_clone().map_err(io_error)?);
     let mut child = command.stdin(Stdio::null()).process_group(0).kill_on_drop(true).spawn().map_err(io_error)?;
     let mut group = Group::led_by(&child);

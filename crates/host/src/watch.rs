@@ -195,7 +195,8 @@ impl Subscription {
 
     /// Sets the folders to watch. Call it before each read, so that no change falls between the two.
     pub async fn follow(&mut self, folders: Vec<Folder>) -> Result<(), WatchError> {
-        let (watcher, inbox) = (self.watcher.clone(), self.inbox.clone());
+        let watcher = self.watcher.clone();
+        let inbox = self.inbox.clone();
         let outcome = crate::blocking(move || watcher.watch(&inbox, &folders)).await;
         self.watches_all = matches!(outcome, Ok(true));
         match outcome.map_err(|error| error.kind) {

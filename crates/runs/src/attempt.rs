@@ -95,7 +95,8 @@ impl<J: Job, O: Observer> Executor<J, O> {
         folder: &AttemptFolder,
         attempt: &Attempt,
     ) -> Step {
-        let (variables, spec) = (&self.machine.variables, &self.run.spec);
+        let variables = &self.machine.variables;
+        let spec = &self.run.spec;
         let program = installed(agent, variables)?;
         let requests = folder.path.join("requests");
         let mut passed_on = self.job.variables();

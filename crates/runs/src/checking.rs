@@ -164,7 +164,8 @@ impl<J: Job, O: Observer> Executor<J, O> {
     async fn outputs_among(&self, added: Vec<(PathBuf, Option<Stamp>)>, checks: &CheckTree) -> Step<Vec<PathBuf>> {
         let tree = &checks.tree;
         let on_disk = |path: &Path| tree.git.folder.join(path);
-        let (mut rewritten, mut of_a_failure) = (Vec::new(), Vec::new());
+        let mut rewritten = Vec::new();
+        let mut of_a_failure = Vec::new();
         for (path, before) in added.into_iter().filter(|(path, _)| on_disk(path).is_file()) {
             if Stamp::of(&on_disk(&path)) != before {
                 rewritten.push(path);

@@ -157,7 +157,8 @@ impl<J: Job, O: Observer> Executor<J, O> {
 
     async fn cut_attempt(&mut self) -> Result<(), Refusal> {
         let Some(attempt) = self.run.open_attempt() else { return Ok(()) };
-        let (exit_status, report) = (attempt.exit_status, attempt.report.clone());
+        let exit_status = attempt.exit_status;
+        let report = attempt.report.clone();
         self.record(RunEvent::AttemptEnded { outcome: Outcome::Interrupted, exit_status, report }).await
     }
 

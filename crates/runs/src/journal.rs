@@ -112,7 +112,8 @@ impl Journals {
         let entries = self.folder.read_dir().into_iter().flatten().flatten();
         let mut earlier = std::mem::take(&mut self.known);
         for id in entries.filter_map(|entry| entry.file_name().into_string().ok()).map(RunId::from) {
-            let (journal, known) = (self.journal(&id), earlier.swap_remove(&id));
+            let journal = self.journal(&id);
+            let known = earlier.swap_remove(&id);
             let is_settled = |run: &Run| run.has_ended() && (run.state != RunState::Stopped || run.inner.is_dismissed);
             let is_final = known.as_ref().is_some_and(|(_, run)| run.as_ref().is_ok_and(is_settled));
             let stamp = if is_final { None } else { Stamp::of(&journal.file()) };
@@ -268,14 +269,16 @@ impl AttemptFolder {
         let mut steps = self.all_steps();
         let skipped = steps.drain(..steps.len().saturating_sub(MOST_STEPS)).count();
         let output_in = |log| last_lines(&self.path.join(log), 32_000).ok().map(|lines| lines.join("\n"));
-        let (check_output, landing_output) = (output_in("check.log"), output_in("landing.log"));
+        let check_output = output_in("check.log");
+        let landing_output = output_in("landing.log");
         Ok(Replay { attempt: self.number, prompt, steps, skipped, check_output, landing_output })
     }
 }
 
 /// The whole lines in a file's last `bytes`, without their colours.
 pub(crate) fn last_lines(file: &Path, bytes: u64) -> io::Result<Vec<String>> {
-    let (mut follower, mut lines) = (Follower::open(file, Position::default())?, Vec::new());
+    let mut follower = Follower::open(file, Position::default())?;
+    let mut lines = Vec::new();
     follower.skip_to_last(bytes)?;
     while let Some((_, Line::Whole(_) | Line::Unfinished(_))) = follower.next_line()? {
         lines.push(forge_agents::screen::plain(&String::from_utf8_lossy(follower.untrimmed())));

@@ -40,8 +40,10 @@ impl Output {
 
     /// The steps that are new or have changed. A line with no end is read only once the agent `has_ended`.
     pub fn read_on(&mut self, has_ended: bool, mut each_line: impl FnMut(u64, &[u8])) -> io::Result<Vec<AttemptStep>> {
-        let (mut follower, mut steps) = (Follower::open(&self.file, self.position)?, Vec::new());
-        let (mut offset, said_before) = (follower.offset(), self.saying.clone());
+        let mut follower = Follower::open(&self.file, self.position)?;
+        let mut steps = Vec::new();
+        let mut offset = follower.offset();
+        let said_before = self.saying.clone();
         while let Some((_, line)) = follower.next_line()? {
             if matches!(line, Line::Whole(_)) || (has_ended && line != Line::TooLong) {
                 each_line(offset, follower.untrimmed().trim_ascii());

@@ -46,7 +46,8 @@ impl<'a> Review<'a> {
                 refuse!("This run committed nothing that is known to be its own, and a later one has gone on from it")
             }
             (None, None) => {
-                let (base, branch) = (format!("refs/heads/{}", spec.base), format!("refs/heads/{}", place.branch));
+                let base = format!("refs/heads/{}", spec.base);
+                let branch = format!("refs/heads/{}", place.branch);
                 (git.ask(&["merge-base", &base, &branch]).await?, branch)
             }
         };
@@ -82,7 +83,8 @@ impl<'a> Review<'a> {
             // It is too large to be read at all.
             Err(_) => (String::new(), true),
         };
-        let (summary, files) = (self.summary().await?, self.files().await?);
+        let summary = self.summary().await?;
+        let files = self.files().await?;
         Ok(Changes { commit: self.commit.clone(), summary, files, patch, is_cut })
     }
 
@@ -108,12 +110,14 @@ impl<'a> Review<'a> {
         let before = self.git.entries(self.start.as_str()).await?;
         let after = self.git.entries(self.commit.as_str()).await?;
         let listing = self.diff(&["--numstat", "-z"], &[]).await?;
-        let (mut fields, mut files) = (listing.split('\0'), Vec::new());
+        let mut fields = listing.split('\0');
+        let mut files = Vec::new();
         while let Some([added, removed, path]) = fields.next().and_then(three_columns) {
             // A renamed file has its two names in fields of their own.
             let old_path = path.is_empty().then(|| fields.next()).flatten();
             let path = if old_path.is_some() { fields.next().unwrap_or_default() } else { path };
-            let (was, is) = (before.get(Path::new(path)), after.get(Path::new(path)));
+            let was = before.get(Path::new(path));
+            let is = after.get(Path::new(path));
             files.push(ChangedFile {
                 path: path.into(),
                 old_path: old_path.map(Into::into),

@@ -138,7 +138,9 @@ mod tests {
     fn association(bead: &str, source: BeadSource, since: Option<i64>, until: Option<i64>) -> Association {
         let workspace_folder = Some("/w".into());
         let bead = AssociatedBead { id: bead.into(), workspace_folder, source, certainty: Certainty::Exact };
-        let (worker_id, worker, conversation) = ("w".into(), "w".into(), Some("talk".into()));
+        let worker_id = "w".into();
+        let worker = "w".into();
+        let conversation = Some("talk".into());
         Association {
             worker_id,
             worker,

@@ -133,7 +133,8 @@ mod tests {
     #[tokio::test]
     async fn each_person_has_their_own_history_and_their_own_limit() {
         let folder = tempfile::tempdir().unwrap();
-        let (store, record) = (Store::at(folder.path().join("forge.db")), Record::Said("Hello".into()));
+        let store = Store::at(folder.path().join("forge.db"));
+        let record = Record::Said("Hello".into());
         let at = |second| Timestamp::from_second(second).unwrap();
         let send = async |person, chat: &str, second| {
             store

@@ -104,7 +104,8 @@ type Context<'a> = (Option<&'a str>, &'a str, Option<&'a str>, Option<&'static s
 
 fn context(call: &Call) -> Context<'_> {
     let Call { conversation, model, folder, agent, service, sidechain, record, is_top_up, .. } = call;
-    let (conversation, agent) = (conversation.as_ref().map(ConversationId::as_str), agent.map(Into::into));
+    let conversation = conversation.as_ref().map(ConversationId::as_str);
+    let agent = agent.map(Into::into);
     (
         conversation,
         model,
@@ -123,7 +124,8 @@ async fn with_contexts<'a>(
     connection: &mut SqliteConnection,
     calls: &[&'a Call],
 ) -> sqlx::Result<Vec<(&'a Call, i64)>> {
-    let (mut distinct, mut places) = (IndexSet::new(), Vec::with_capacity(calls.len()));
+    let mut distinct = IndexSet::new();
+    let mut places = Vec::with_capacity(calls.len());
     for run in calls.chunk_by(|a, b| context(a) == context(b)) {
         places.extend(std::iter::repeat_n(distinct.insert_full(context(run[0])).0, run.len()));
     }

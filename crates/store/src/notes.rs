@@ -49,8 +49,8 @@ impl Store {
 
     /// It is taken from any other worker that it was chosen for.
     pub async fn set_conversation(&self, worker: &WorkerId, conversation: Option<&ConversationId>) -> Result<()> {
-        let (mut transaction, conversation) =
-            (self.pool().await?.begin().await?, conversation.map(ConversationId::as_str));
+        let mut transaction = self.pool().await?.begin().await?;
+        let conversation = conversation.map(ConversationId::as_str);
         let take = sqlx::query("UPDATE worker_notes SET conversation = NULL WHERE conversation = ?");
         take.bind(conversation).execute(&mut *transaction).await?;
         // A live worker that was thought to be in it never was.

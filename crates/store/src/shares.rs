@@ -114,7 +114,8 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let store = Store::at(folder.path().join("forge.db"));
         for (name, now) in [("right", moment(HOUR, "a", 0)), ("ahead", moment(YEAR, "a", 1))] {
-            let (created_at, expires_at) = (now.clock, Some(now.clock + Duration::from_hours(1)));
+            let created_at = now.clock;
+            let expires_at = Some(now.clock + Duration::from_hours(1));
             let share = Share {
                 id: name.into(),
                 name: name.into(),

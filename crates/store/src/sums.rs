@@ -46,7 +46,8 @@ impl Store {
 
     /// Says at which prompt sizes some price changes, in order. An import is quicker if it knows beforehand.
     pub async fn set_price_steps(&self, steps: &[u64]) -> Result<()> {
-        let (pool, steps) = (&self.pool().await?, json!(steps).to_string());
+        let pool = &self.pool().await?;
+        let steps = json!(steps).to_string();
         if sqlx::query("SELECT 1 FROM price_steps WHERE steps = ?").bind(&steps).fetch_optional(pool).await?.is_none() {
             let mut transaction = pool.begin_with("BEGIN IMMEDIATE").await?;
             // A quarter with calls is either summed or stale.
@@ -140,7 +141,8 @@ impl NewSums {
                 .sums
                 .entry((at.div_euclid(QUARTER), context, band))
                 .or_insert(Sum { latest: at, ..Sum::default() });
-            (sum.latest, sum.calls) = (sum.latest.max(at), sum.calls + 1);
+            sum.latest = sum.latest.max(at);
+            sum.calls = sum.calls + 1;
             sum.tokens += call.tokens;
             sum.web_searches += call.web_searches;
         }

@@ -101,10 +101,12 @@ impl Observer {
     /// One look at the fleet, for the price of one tmux process, and one more for each batch of captures.
     pub async fn observe(&mut self, options: &ObserveOptions) -> Observation {
         let listing = self.tmux.panes().await;
-        let (mut local, notes, history_budget) =
-            (std::mem::take(&mut self.local), options.notes.clone(), options.history_budget);
+        let mut local = std::mem::take(&mut self.local);
+        let notes = options.notes.clone();
+        let history_budget = options.history_budget;
         let (local, panes, status_files, news, mut warnings) = forge_host::blocking(move || {
-            let (mut panes, mut news) = (listing.map(|listed| local.occupants.identify(listed)), Vec::new());
+            let mut panes = listing.map(|listed| local.occupants.identify(listed));
+            let mut news = Vec::new();
             let processes = local.occupants.processes();
             if let Ok(panes) = &mut panes {
                 news = local.conversations.follow(
@@ -147,7 +149,8 @@ impl Observer {
 
     /// A pane that could not be captured is asked for again at the next look.
     async fn capture(&mut self, panes: &mut [Pane], options: &ObserveOptions) -> Option<TmuxError> {
-        let (to_read, to_show) = (self.screens.due(panes, &options.signs), self.closeups.due(panes, &options.watched));
+        let to_read = self.screens.due(panes, &options.signs);
+        let to_show = self.closeups.due(panes, &options.watched);
         let asked = to_read.iter().map(|pane| (pane.id, Extent::Screen));
         let asked: Vec<_> = asked.chain(to_show.iter().map(|pane| (pane.id, Extent::WithScrollback))).collect();
         let captured_at = Timestamp::now();

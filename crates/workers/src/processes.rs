@@ -54,7 +54,8 @@ pub fn is_running(pid: u32) -> bool {
 }
 
 fn status(pid: u32) -> Option<ProcessStatus> {
-    let (mut system, pid) = (System::new().ok()?, Pid::from_u32(pid));
+    let mut system = System::new().ok()?;
+    let pid = Pid::from_u32(pid);
     system.refresh_processes_specifics(
         ProcessesToUpdate::Some(&[pid]),
         true,
@@ -90,9 +91,11 @@ fn with_command() -> ProcessRefreshKind {
 
 /// The processes above this one, nearest first.
 pub fn ancestors() -> impl Iterator<Item = (u32, Process)> {
-    let (mut system, mut next) = (System::new().ok(), Some(Pid::from_u32(std::os::unix::process::parent_id())));
+    let mut system = System::new().ok();
+    let mut next = Some(Pid::from_u32(std::os::unix::process::parent_id()));
     std::iter::from_fn(move || {
-        let (system, pid) = (system.as_mut()?, next?);
+        let system = system.as_mut()?;
+        let pid = next?;
         system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, with_command());
         let process = system.process(pid)?;
         next = process.parent();
@@ -106,8 +109,8 @@ pub struct Meter(Option<(Instant, HashMap<u32, u64>)>);
 
 impl Meter {
     pub fn measure(&mut self, families: &[Vec<u32>]) -> Vec<Option<Usage>> {
-        let (earlier, pids) =
-            (self.0.take(), families.iter().flatten().copied().map(Pid::from_u32).collect::<Vec<_>>());
+        let earlier = self.0.take();
+        let pids = families.iter().flatten().copied().map(Pid::from_u32).collect::<Vec<_>>();
         let Some(mut system) = Some(()).filter(|()| !pids.is_empty()).and_then(|()| System::new().ok()) else {
             return vec![None; families.len()];
         };

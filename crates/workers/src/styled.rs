@@ -19,7 +19,8 @@ struct Pen {
 
 /// Without the empty rows at the end.
 pub fn lines(capture: &str) -> Vec<Line> {
-    let (mut parser, mut pen) = (Parser::<DefaultCharAccumulator>::new(), Pen::default());
+    let mut parser = Parser::<DefaultCharAccumulator>::new();
+    let mut pen = Pen::default();
     capture.bytes().chain([b'\n']).for_each(|byte| parser.advance(&mut pen, byte));
     let length = pen.lines.iter().rposition(|line| !line.is_empty()).map_or(0, |last| last + 1);
     pen.lines.truncate(length);
@@ -104,7 +105,8 @@ mod tests {
     #[test]
     fn colours_carry_across_lines_and_other_escapes_are_dropped() {
         let found = lines("a\x1b[1;38;5;196m<é>\n\x1b]8;;http://x\x1b\\b\x1b[22;48;2;1;2;3mc\x1b[0m\n\n");
-        let (red, mut bold) = (Some(Colour(255, 0, 0)), Effects::default());
+        let red = Some(Colour(255, 0, 0));
+        let mut bold = Effects::default();
         bold.set(Effects::BOLD, true);
         let expected = [
             [("a".into(), Style::default()), ("<é>".into(), Style(red, None, bold))],

@@ -94,7 +94,8 @@ impl Trail {
                 }
                 (Step::GaveUp(bead), _) => {
                     for claim in self.claims.iter_mut().filter(|claim| claims::is_same(&bead, &claim.bead)) {
-                        (claim.until, claim.was_given_up) = (claim.until.or(Some(at)), true);
+                        claim.until = claim.until.or(Some(at));
+                        claim.was_given_up = true;
                     }
                 }
             }

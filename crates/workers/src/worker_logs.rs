@@ -50,7 +50,8 @@ impl WorkerLogs {
     }
 
     pub fn read(&mut self, news: &mut Vec<(Origin, Happened)>) -> Vec<Warning> {
-        let (mut earlier, mut warnings) = (std::mem::take(&mut self.known), Vec::new());
+        let mut earlier = std::mem::take(&mut self.known);
+        let mut warnings = Vec::new();
         let files = std::fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path());
         for file in files.filter(|file| file.extension().is_some_and(|end| end.eq_ignore_ascii_case("log"))) {
             let mut known = earlier.remove(&file).unwrap_or_default();
@@ -84,7 +85,8 @@ impl Known {
             }
             offset = follower.offset();
         }
-        (self.position, self.stamp) = (follower.position()?, Some(stamp));
+        self.position = follower.position()?;
+        self.stamp = Some(stamp);
         lines.drain(..lines.len().saturating_sub(MOST_LINES));
         lines.extend(self.trail.take_news());
         Ok(lines)

@@ -298,7 +298,8 @@ fn forty_agents_cost_two_tmux_processes_and_quiet_ones_are_not_captured() {
     let mut rig = Rig::new();
     rig.scratch.stand_in("claude", "printf '────────\\n❯\\n────────\\n'; cat");
     (0..40).for_each(|number| rig.start(&format!("agent-{number}"), "claude"));
-    let (real, log) = (rig.scratch.path("bin/tmux").read_link().unwrap(), rig.scratch.path("calls"));
+    let real = rig.scratch.path("bin/tmux").read_link().unwrap();
+    let log = rig.scratch.path("calls");
     rig.scratch.stand_in(
         "tmux",
         &format!("echo \"$*\" >> {}\necho END >> {0}\nexec {} \"$@\"", log.display(), real.display()),

@@ -76,7 +76,8 @@ fn an_answer_does_not_follow_a_persons_own_into_the_next_prompt() {
     rig.attach();
     // The person answers after FORGE's last look, just before its key.
     let real = rig.scratch.path("bin/tmux").read_link().unwrap();
-    let (real, folder) = (real.display(), rig.scratch.path(""));
+    let real = real.display();
+    let folder = rig.scratch.path("");
     let script = format!(
         r#"cd '{}'; case $* in *send-keys*Enter*)
           {real} -S tmux.sock send-keys -t =person: 1; until [ -s keys ]; do sleep 0.05; done

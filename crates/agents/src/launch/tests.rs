@@ -24,7 +24,8 @@ fn with<T>(files: &[(&str, &str)], variables: &[(&str, &str)], start: impl Fn(Co
 }
 
 fn in_a_run(agent: Agent, permissions: Permissions, files: &[(&str, &str)]) -> String {
-    let (commands, folder) = (&["forge ask".into()], Path::new("/run"));
+    let commands = &["forge ask".into()];
+    let folder = Path::new("/run");
     let grant =
         Grant { permissions, commands, check: None, own_folder: folder, requests: folder, sandbox_variables: &[] };
     with(files, &[], |context| match headless(agent, None, grant, context) {

@@ -57,7 +57,8 @@ mod tests {
 
     #[test]
     fn each_agents_wording_gives_the_next_such_time() {
-        let (shown, local) = ("2026-12-25T10:00:00Z".parse().unwrap(), TimeZone::fixed(jiff::tz::offset(1)));
+        let shown = "2026-12-25T10:00:00Z".parse().unwrap();
+        let local = TimeZone::fixed(jiff::tz::offset(1));
         for (words, expected) in [
             ("You've hit your 5-hour limit · resets 12:53pm (UTC)", Some("2026-12-25T12:53:00Z")),
             ("You've hit your limit · resets 3am (UTC)", Some("2026-12-26T03:00:00Z")),

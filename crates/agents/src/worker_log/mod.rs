@@ -164,8 +164,8 @@ impl WorkerLog {
         };
         let text = |field: &mut Scalar| std::mem::take(field).into_text();
         let stated = record.timestamp.clone().into_instant()?.or(record.written_at.clone().into_instant()?);
-        let (id, bead) =
-            (text(&mut record.session_id).map(ConversationId::from), text(&mut record.bead_id).map(TaskId::from));
+        let id = text(&mut record.session_id).map(ConversationId::from);
+        let bead = text(&mut record.bead_id).map(TaskId::from);
         let earlier =
             self.sessions.iter().position(|session| session.id == id).map(|place| self.sessions.remove(place));
         let mut session = earlier.unwrap_or(Session { id: id.clone(), ..Session::default() });
@@ -205,7 +205,8 @@ impl WorkerLog {
                     session.revisions.note_a_user();
                 }
                 if let Some(model) = record.model.into_text() {
-                    (session.requested, session.model) = (Some(model.clone()), Some(model));
+                    session.requested = Some(model.clone());
+                    session.model = Some(model);
                 }
                 Ok(Vec::new())
             }
@@ -214,8 +215,9 @@ impl WorkerLog {
         self.sessions.drain(..self.sessions.len().saturating_sub(MOST_SESSIONS));
         self.sessions.push(session);
         found.extend(calls?.into_iter().map(|call| {
-            let (conversation, worker, agent) =
-                (id.clone(), Some(self.worker.clone()), id.as_ref().map(|_| Agent::ClaudeCode));
+            let conversation = id.clone();
+            let worker = Some(self.worker.clone());
+            let agent = id.as_ref().map(|_| Agent::ClaudeCode);
             Finding::Call(Call { conversation, folder: folder.clone(), worker, bead: bead.clone(), agent, ..call })
         }));
         Ok(found)
@@ -283,7 +285,8 @@ impl Session {
         known: &mut Known,
     ) -> Result<Vec<Call>, BadRecord> {
         let usage = record.usage.unwrap_or_default();
-        let (own, named) = (usage.tokens()?, record.model_usage.keys().next().cloned());
+        let own = usage.tokens()?;
+        let named = record.model_usage.keys().next().cloned();
         let totals = by_model(record.model_usage)?;
         // Its own usage leaves out the subagents.
         let covers_all_lines = !totals.is_empty();
@@ -306,8 +309,8 @@ impl Session {
         let main =
             added.iter_mut().min_by_key(|(_, tokens)| tokens.total().abs_diff(own.total())).map(|(model, tokens)| {
                 let for_an_hour = own.cache_write_1h.saturating_sub(tokens.cache_write_1h).min(tokens.cache_write_5m);
-                (tokens.cache_write_5m, tokens.cache_write_1h) =
-                    (tokens.cache_write_5m - for_an_hour, tokens.cache_write_1h + for_an_hour);
+                tokens.cache_write_5m = tokens.cache_write_5m - for_an_hour;
+                tokens.cache_write_1h = tokens.cache_write_1h + for_an_hour;
                 model.clone()
             });
         let mut lines_of = BTreeMap::<Option<String>, Vec<(String, Seen)>>::new();

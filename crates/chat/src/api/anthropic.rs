@@ -76,7 +76,8 @@ fn request<'a>(endpoint: &'a Endpoint, history: &'a [Message<'a>]) -> (Request<'
     }
     let tool =
         |spec: &'a tools::Spec| Tool { name: spec.name, description: &spec.description, input_schema: &spec.schema };
-    let (tools, mut sum) = (tools::all().iter().map(tool).collect(), crc32fast::Hasher::new());
+    let tools = tools::all().iter().map(tool).collect();
+    let mut sum = crc32fast::Hasher::new();
     add(&mut sum, &(INSTRUCTIONS, &tools, &endpoint.model, endpoint.host()));
     let mut messages: Vec<Turn<'a>> = Vec::new();
     for message in history {
@@ -167,8 +168,10 @@ impl Api for Anthropic {
     async fn reply(&self, history: &[Message<'_>], context: &dyn AnswerContext) -> Result<Reply, Fault> {
         let (body, prefix) = request(&self.0, history);
         let request = self.0.post("/v1/messages")?.header("anthropic-version", "2023-06-01").json(&body);
-        let (mut events, mut tally) = (self.0.stream(request).await?, Tally::of(&self.0.model));
-        let (mut blocks, mut stop) = (BTreeMap::<usize, Growing>::new(), None);
+        let mut events = self.0.stream(request).await?;
+        let mut tally = Tally::of(&self.0.model);
+        let mut blocks = BTreeMap::<usize, Growing>::new();
+        let mut stop = None;
         loop {
             let event = events.next().await?.ok_or_else(Fault::broken_off)?;
             tally.follow(&event, context).await;

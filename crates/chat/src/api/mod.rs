@@ -99,7 +99,8 @@ impl<A: Api> Provider for A {
 
 /// Nothing of a reply is kept or run until all of it has come, so a broken one can be asked for again.
 async fn persist(api: &impl Api, history: &[Message<'_>], context: &dyn AnswerContext) -> Result<Reply, Refusal> {
-    let (endpoint, mut tries) = (api.endpoint(), 0);
+    let endpoint = api.endpoint();
+    let mut tries = 0;
     loop {
         let (cause, wait) = match api.reply(history, context).await {
             Ok(reply) => return Ok(reply),

@@ -120,7 +120,8 @@ impl Endpoint {
 
     /// People give a base with `/v1` and without. Only a bare host, or Anthropic's `path`, is given one here.
     pub fn post(&self, path: &str) -> Result<RequestBuilder, Fault> {
-        let (mut url, base) = (self.base.clone(), self.base.path().trim_end_matches('/'));
+        let mut url = self.base.clone();
+        let base = self.base.path().trim_end_matches('/');
         url.set_path(&match path.strip_prefix("/v1") {
             Some(_) => format!("{}{path}", base.trim_end_matches("/v1")),
             None if base.is_empty() => format!("/v1{path}"),
@@ -174,7 +175,8 @@ impl Endpoint {
             error: Complaint,
         }
         let wait = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.trim().parse().ok());
-        let (status, mut body) = (response.status().as_u16(), Vec::new());
+        let status = response.status().as_u16();
+        let mut body = Vec::new();
         while let (true, Ok(Some(chunk))) = (body.len() < 65_536, response.chunk().await) {
             body.extend(chunk);
         }

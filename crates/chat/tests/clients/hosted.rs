@@ -113,12 +113,14 @@ async fn nothing_of_a_response_that_is_broken_or_cut_off_is_run() {
     let failed = ending("failed", json!({"error": {"code": "server_error", "message": "Try again"}}));
     let error = json!({"type": "error", "code": "server_error", "message": "Try again"});
     let script = vec![after_a_call(None), after_a_call(Some(failed)), after_a_call(Some(error)), answer(GPT, &[])];
-    let ((address, _), context) = (server::start(script, 4).await, StandIn::default());
+    let (address, _) = server::start(script, 4).await;
+    let context = StandIn::default();
     context.ask(&*provider(Openai, &address, GPT)).await.unwrap();
     assert_eq!((context.parts(), context.statuses.lock().unwrap().len()), (vec!["Two.".into()], 3));
 
     let cut = ending("incomplete", json!({"incomplete_details": {"reason": "max_output_tokens"}}));
-    let ((address, _), context) = (server::start(vec![after_a_call(Some(cut))], 5).await, StandIn::default());
+    let (address, _) = server::start(vec![after_a_call(Some(cut))], 5).await;
+    let context = StandIn::default();
     let cause = context.ask(&*provider(Openai, &address, GPT)).await.unwrap_err();
     assert!(cause.starts_with("The answer reached its limit of tokens") && context.parts().is_empty(), "{cause}");
 }

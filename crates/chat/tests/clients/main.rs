@@ -153,7 +153,8 @@ fn reply(kind: ProviderKind, words: &str, calls: &[(&str, &str)], is_cut: bool) 
 }
 
 async fn converse(kind: ProviderKind, script: Vec<Answer>, seed: u64) -> (StandIn, Result<(), String>, Vec<Value>) {
-    let ((address, requests), context) = (server::start(script, seed).await, StandIn::default());
+    let (address, requests) = server::start(script, seed).await;
+    let context = StandIn::default();
     let outcome =
         context.ask(&*provider(kind, &address, "model")).await.map_err(|cause| cause.replace(&address[7..], "HOST"));
     let requests = requests.lock().unwrap().clone();
@@ -256,7 +257,8 @@ async fn thinking_goes_back_only_after_what_it_followed() {
         reply(kind, "One.", &[], false),
         reply(kind, "Two.", &[], false),
     ];
-    let ((address, requests), context) = (server::start(script.map(Stream).into(), 4).await, StandIn::default());
+    let (address, requests) = server::start(script.map(Stream).into(), 4).await;
+    let context = StandIn::default();
     context.ask(&*provider(kind, &address, "model")).await.unwrap();
     // A card is answered in the middle of the first answer, and a stop leaves a tool with no result.
     context.records.lock().unwrap().insert(2, Record::Settled { plan: "p".into(), report: None });

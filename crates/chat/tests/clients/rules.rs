@@ -62,7 +62,8 @@ fn responses(request: &Value) -> Result<(), &'static str> {
     must(list(&request["tools"]).iter().all(is_a_function), "Invalid tools")?;
     let input = list(&request["input"]);
     for (index, item) in input.iter().enumerate() {
-        let (before, after) = (&input[..index], &input[index + 1..]);
+        let before = &input[..index];
+        let after = &input[index + 1..];
         if item["type"] == "reasoning" {
             must(item["encrypted_content"] == request["model"], "The encrypted content could not be verified")?;
             let is_followed = after.first().is_some_and(|next| next["id"].is_string());

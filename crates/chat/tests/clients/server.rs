@@ -22,8 +22,10 @@ pub enum Answer {
 
 /// Gives its address, and the requests that it has accepted.
 pub async fn start(script: Vec<Answer>, seed: u64) -> (String, Arc<Mutex<Vec<Value>>>) {
-    let (listener, requests) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), Arc::<Mutex<Vec<Value>>>::default());
-    let (address, seen) = (format!("http://{}", listener.local_addr().unwrap()), requests.clone());
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let requests = Arc::<Mutex<Vec<Value>>>::default();
+    let address = format!("http://{}", listener.local_addr().unwrap());
+    let seen = requests.clone();
     tokio::spawn(async move {
         let mut chance = fastrand::Rng::with_seed(seed);
         let mut script = script.into_iter().peekable();
@@ -68,7 +70,8 @@ async fn write(mut connection: TcpStream, answer: Answer, chance: &mut fastrand:
     };
     let head = format!("HTTP/1.1 {status} X\r\n{headers}connection: close\r\ntransfer-encoding: chunked\r\n\r\n");
     connection.write_all(head.as_bytes()).await?;
-    let (mut rest, most) = (body.as_bytes(), [1, 7, 300][chance.usize(..3)]);
+    let mut rest = body.as_bytes();
+    let most = [1, 7, 300][chance.usize(..3)];
     while !rest.is_empty() {
         let chunk = rest.split_off(..chance.usize(1..=most.min(rest.len()))).unwrap();
         connection.write_all(&[format!("{:x}\r\n", chunk.len()).as_bytes(), chunk, b"\r\n"].concat()).await?;

@@ -77,7 +77,8 @@ pub fn read_all(
 
 fn note(state: &mut LogState, line: Option<u64>, problem: impl ToString) {
     if state.bad_lines == 0 {
-        (state.first_bad_line, state.first_problem) = (line, Some(problem.to_string()));
+        state.first_bad_line = line;
+        state.first_problem = Some(problem.to_string());
     }
     state.bad_lines += 1;
 }
@@ -129,7 +130,8 @@ impl Reading<'_> {
             ..state.clone()
         };
         let undated = Timestamp::from_nanosecond(log.modified_nanos.into()).unwrap_or_default();
-        let (mut offset, mut reported) = (follower.offset(), follower.offset());
+        let mut offset = follower.offset();
+        let mut reported = follower.offset();
         while let Some((number, line)) = follower.next_line()? {
             match line {
                 Line::Whole(text) => match reader.read(log, usage::Line { text, offset, undated }, &mut self.lineage) {
@@ -140,7 +142,8 @@ impl Reading<'_> {
                 // So does a whole file whose lines end in a lone CR.
                 Line::Unfinished(text) => {
                     earlier = None;
-                    let (mut reader, mut offset) = (reader.clone(), offset);
+                    let mut reader = reader.clone();
+                    let mut offset = offset;
                     for text in text.split(|&byte| byte == b'\r') {
                         let found = reader.read(log, usage::Line { text, offset, undated }, &mut self.lineage);
                         self.add(found.unwrap_or_default());
@@ -173,8 +176,8 @@ impl Reading<'_> {
 
     /// A file that is one JSON object, and is written anew each time.
     fn document(&mut self, log: &Log, state: LogState) -> io::Result<LogState> {
-        let (text, mut state) =
-            (files::read_text(&log.path, LINE_LIMIT)?, LogState { path: state.path, ..LogState::default() });
+        let text = files::read_text(&log.path, LINE_LIMIT)?;
+        let mut state = LogState { path: state.path, ..LogState::default() };
         let undated = Timestamp::from_nanosecond(log.modified_nanos.into()).unwrap_or_default();
         let found = self.read_alone(log, text.trim(), undated);
         found.map(|found| self.add(found)).unwrap_or_else(|problem| note(&mut state, None, problem));
@@ -190,19 +193,22 @@ impl Reading<'_> {
     fn database(&mut self, log: &Log, queries: &Database, mut state: LogState) -> io::Result<LogState> {
         /// Two processes need not commit in the order of their clocks.
         const OVERLAP_MILLISECONDS: u64 = 60_000;
-        let (from, mut after) = (state.offset.saturating_sub(OVERLAP_MILLISECONDS) as i64, 0);
+        let from = state.offset.saturating_sub(OVERLAP_MILLISECONDS) as i64;
+        let mut after = 0;
         let mut subagents = BTreeSet::new();
         loop {
             let select = sqlx::query_as::<_, (i64, u64, String, Option<String>, String)>(queries.usage);
             let select = select.bind(after).bind(from).bind(BATCH as i64);
             let rows = forge_host::sqlite::ask(&log.path, async |connection| select.fetch_all(connection).await);
-            let (rows, seen_until) = (rows.map_err(io::Error::other)?, state.offset);
+            let rows = rows.map_err(io::Error::other)?;
+            let seen_until = state.offset;
             let is_last = rows.len() < BATCH;
             for (row, updated, session, parent, data) in rows {
                 let sidechain = parent.is_some();
                 subagents.extend(sidechain.then(|| session.clone()));
                 let session = parent.unwrap_or(session);
-                (after, state.offset) = (row, state.offset.max(updated));
+                after = row;
+                state.offset = state.offset.max(updated);
                 match self.read_alone(log, &data, Timestamp::UNIX_EPOCH) {
                     Ok(found) => self.add(found.into_iter().map(|finding| match finding {
                         Finding::Call(call) => {

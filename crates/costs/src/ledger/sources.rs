@@ -63,7 +63,8 @@ pub fn unreadable(path: &Path, error: &io::Error) -> Option<Warning> {
 /// The logs of `roots`, or of those only the ones at or under `changed`.
 /// Oldest first, so that a call belongs to its own conversation and not to a fork.
 pub fn find(roots: &[Root], changed: Option<&[PathBuf]>) -> (Vec<Log>, Vec<Warning>) {
-    let (mut logs, mut warnings) = (Vec::new(), Vec::new());
+    let mut logs = Vec::new();
+    let mut warnings = Vec::new();
     for root in roots {
         let mut starts: Vec<&Path> = changed.map_or(vec![&root.folder], |changed| {
             changed.iter().map(PathBuf::as_path).filter(|path| path.starts_with(&root.folder)).collect()

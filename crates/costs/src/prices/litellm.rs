@@ -129,7 +129,8 @@ impl Model {
         if self.is_free() {
             return Some(Rates::default());
         }
-        let (input, output) = (self.rate("input_cost_per_token")?, self.rate("output_cost_per_token")?);
+        let input = self.rate("input_cost_per_token")?;
+        let output = self.rate("output_cost_per_token")?;
         let long_context = self.fields.keys().find_map(|key| {
             let thousands = key.strip_prefix("input_cost_per_token_above_")?.strip_suffix("k_tokens")?;
             let dearer_output = self.rate(&key.replacen("input", "output", 1)).unwrap_or(output);

@@ -114,7 +114,8 @@ impl Prices {
     /// An owner's entry covers all spellings of its model, unless it would then take in another of their entries, or
     /// names one provider's copy of a model that has a price.
     fn own_key(&self, name: &str, own: &[(String, OwnPrice)]) -> String {
-        let (exact, listed) = (name.trim().to_ascii_lowercase(), listed_name(name));
+        let exact = name.trim().to_ascii_lowercase();
+        let listed = listed_name(name);
         let is_shared = own.iter().filter(|(other, _)| listed_name(other) == listed).count() > 1;
         let is_one_copy = names::names_a_provider(&exact) && self.rates_of(&listed).or(self.rates_of(&exact)).is_some();
         if is_shared || is_one_copy { exact } else { listed }
@@ -179,7 +180,8 @@ impl Prices {
             return Some((Rates::default(), None));
         }
         let (stem, word) = name.rsplit_once('-')?;
-        let (rates, speed) = (*self.by_model.get(stem)?, Speed::named(word));
+        let rates = *self.by_model.get(stem)?;
+        let speed = Speed::named(word);
         (speed != Speed::Standard && rates.factor_at(speed).is_some()).then_some((rates, Some(speed)))
     }
 
@@ -364,7 +366,8 @@ mod tests {
 
     #[test]
     fn an_owners_entry_for_one_name_leaves_its_look_alikes_alone() {
-        let (cheap, dear) = ("claude-haiku-4-5", "claude-opus-4-1");
+        let cheap = "claude-haiku-4-5";
+        let dear = "claude-opus-4-1";
         let own = [
             ("team-v1", cheap),
             ("team-v2", dear),

@@ -23,10 +23,13 @@ fn with(mut line: Value, field: &str, value: impl Into<Value>) -> Value {
 
 #[tokio::test]
 async fn a_calls_last_counts_hold_and_a_relays_calls_stay_apart() {
-    let (estimate, truth, user) = (said(100_000, 0, 1), said(2_000, 90_000, 500), json!({"type": "user"}));
+    let estimate = said(100_000, 0, 1);
+    let truth = said(2_000, 90_000, 500);
+    let user = json!({"type": "user"});
     let requested = |line: &Value| with(line.clone(), "requestId", "r");
     let block = |line: &Value, index: u32| with(line.clone(), "apiBlockIndex", index);
-    let (once, twice) = ([1, 2_000, 500, 0, 90_000], [2, 5_000, 1_100, 0, 182_000]);
+    let once = [1, 2_000, 500, 0, 90_000];
+    let twice = [2, 5_000, 1_100, 0, 182_000];
     let next = said(3_000, 92_000, 600);
     let cases = [
         (vec![estimate.clone(), truth.clone()], once),
@@ -38,7 +41,8 @@ async fn a_calls_last_counts_hold_and_a_relays_calls_stay_apart() {
         (vec![block(&truth, 0), block(&next, 0)], twice),
     ];
     for (lines, expected) in cases {
-        let (whole, one_by_one) = (Scratch::default(), Scratch::default());
+        let whole = Scratch::default();
+        let one_by_one = Scratch::default();
         whole.write(LOG, json_lines(&lines));
         for line in lines.chunks(1) {
             one_by_one.append(LOG, json_lines(line));

@@ -69,7 +69,8 @@ fn logs(calls: &[Logged]) -> [(&'static str, String); 4] {
 
 /// Writes every log up to each cut in turn, with a new ledger after each, and gives every report.
 async fn reports(logs: &[(&str, String)], cuts: &[Index]) -> (Scratch, Vec<CostReport>) {
-    let (scratch, mut reports) = (Scratch::default(), Vec::new());
+    let scratch = Scratch::default();
+    let mut reports = Vec::new();
     for step in 0..=cuts.len() {
         for (path, text) in logs {
             let mut ends: Vec<usize> = cuts.iter().map(|cut| cut.index(text.len())).chain([0, text.len()]).collect();

@@ -29,7 +29,8 @@ async fn imported(name: &str, target: &str) -> Option<Scratch> {
 
 /// The counts of what the mock API answered in these runs, or with none named in all.
 fn served(folder: &str, runs: &[&str]) -> [u64; 5] {
-    let (mut sums, mut run) = ([0; 5], String::new());
+    let mut sums = [0; 5];
+    let mut run = String::new();
     for line in fs::read_to_string(sample(folder).unwrap().join("served.jsonl")).unwrap().lines() {
         let record: Value = serde_json::from_str(line).unwrap();
         run = record["run"].as_str().map_or(run, Into::into);
@@ -102,7 +103,8 @@ fn place_streams(scratch: &Scratch) -> Option<()> {
 
 #[tokio::test]
 async fn a_run_counts_once_from_its_stream_its_transcript_or_both_in_either_order() {
-    let (streams_first, streams_last) = (Scratch::default(), Scratch::default());
+    let streams_first = Scratch::default();
+    let streams_last = Scratch::default();
     let Some(()) = place_streams(&streams_first) else { return };
     let everything = served("agent-logs/claude", &RUNS);
     assert_eq!(counts(totals(&streams_first).await)[1..], everything[1..]);

@@ -14,7 +14,8 @@ const EXPECTED: [(&str, [&str; 2]); 3] = [
 #[tokio::test]
 async fn their_calls_are_on_their_beads_from_the_claim_to_the_close_however_the_log_arrives() {
     for (run, expected) in EXPECTED {
-        let (whole, one_by_one) = (Scratch::default(), Scratch::default());
+        let whole = Scratch::default();
+        let one_by_one = Scratch::default();
         recorded::place(&whole, run);
         for (path, text) in recorded::logs(run) {
             for line in text.split_inclusive('\n') {

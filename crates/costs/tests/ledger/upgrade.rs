@@ -32,7 +32,8 @@ async fn calls_whose_logs_remain_come_out_right() {
 #[tokio::test]
 async fn nothing_is_lost_where_the_logs_are_gone() {
     async fn sizes(scratch: &Scratch) -> Vec<i64> {
-        let (mut connection, mut sizes) = (recorded::open(&scratch.path("forge.db")).await, Vec::new());
+        let mut connection = recorded::open(&scratch.path("forge.db")).await;
+        let mut sizes = Vec::new();
         for table in ["calls", "links", "chats", "chat_records"] {
             let count = sqlx::query_scalar(AssertSqlSafe(format!("SELECT count(*) FROM {table}")));
             sizes.push(count.fetch_one(&mut connection).await.unwrap());

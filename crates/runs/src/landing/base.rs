@@ -84,7 +84,8 @@ impl Base {
     /// What in its checkout is in the way of the change from one commit to another, as a sentence.
     pub async fn obstacle(&self, from: &CommitId, to: &CommitId) -> Result<Option<String>, Refusal> {
         let Some(git) = self.checkout().await? else { return Ok(None) };
-        let (folder, own_folder) = (git.folder.display(), git.own_file("").await?);
+        let folder = git.folder.display();
+        let own_folder = git.own_file("").await?;
         if let Some((_, operation)) = OPERATIONS.iter().find(|(file, _)| own_folder.join(file).exists()) {
             return Ok(Some(format!("{folder} is in the middle of {operation}. It lands when that is finished")));
         }
@@ -130,10 +131,12 @@ impl Base {
         let Some(git) = self.checkout().await?.filter(|git| git.folder.join(".gitmodules").exists()) else {
             return Ok(Vec::new());
         };
-        let (before, after) = (git.entries(&format!("{merge}^")).await?, git.entries(merge.as_str()).await?);
+        let before = git.entries(&format!("{merge}^")).await?;
+        let after = git.entries(merge.as_str()).await?;
         let mut behind = Vec::new();
         for (path, entry) in after.into_iter().filter(|(_, entry)| entry.size.is_none()) {
-            let (submodule, old) = (git.in_folder(&path), before.get(&path).map(|old| old.id.as_str()));
+            let submodule = git.in_folder(&path);
+            let old = before.get(&path).map(|old| old.id.as_str());
             if old == Some(&entry.id) || !submodule.folder.join(".git").exists() {
                 continue;
             }

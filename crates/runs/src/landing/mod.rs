@@ -39,7 +39,8 @@ impl<J: Job, O: Observer> Executor<J, O> {
 
     /// `by` is `None` if it lands with no review.
     pub(crate) async fn enter_queue(&mut self, by: Option<String>) -> Result<(), Refusal> {
-        let (checkout, branch) = (self.checkout(), &self.workplace()?.branch);
+        let checkout = self.checkout();
+        let branch = &self.workplace()?.branch;
         let checked = self.run.submission.as_ref().map(|work| work.commit.clone());
         let Some(commit) = checked.or(checkout.tip_of(branch).await) else { refuse!("The branch {branch} has gone") };
         let tree = checkout.tree_of(&commit).await?;
@@ -224,7 +225,8 @@ impl<J: Job, O: Observer> Executor<J, O> {
         if output.status.success() {
             return Ok(None);
         }
-        let (conflicts, said) = (git.conflicts().await?, all_it_said(output));
+        let conflicts = git.conflicts().await?;
+        let said = all_it_said(output);
         if conflicts.is_empty() {
             refuse!("git {} failed: {}", words[0], shorten(&said, 600));
         }

@@ -108,7 +108,8 @@ impl Tree {
 
     /// What neither git, FORGE nor the set-up has put there.
     pub async fn strays_not_provided(&self) -> Result<Strays, Refusal> {
-        let (mut strays, provisions) = (self.git.strays().await?, self.provisions());
+        let mut strays = self.git.strays().await?;
+        let provisions = self.provisions();
         strays.untracked.retain(|path| !provisions.has(path));
         strays.ignored.retain(|path| !provisions.has(path));
         Ok(strays)
@@ -151,7 +152,8 @@ impl<J: Job, O: Observer> Executor<J, O> {
 
     /// Makes the run's own tree unless it is there. A branch that exists is kept, so a later run finds the work.
     pub(crate) async fn enter_worktree(&self) -> Result<Tree, Refusal> {
-        let (tree, branch) = (self.worktree().await?, &self.workplace()?.branch);
+        let tree = self.worktree().await?;
+        let branch = &self.workplace()?.branch;
         if !tree.exists() {
             let checkout = Git::at(&self.marked_variables(), &self.run.spec.workspace_folder);
             if checkout.has_branch(branch).await {

@@ -46,7 +46,8 @@ async fn fill(submodule: &Git, commit: &str, sources: &[Git]) -> Result<(), Refu
     let submodule = submodule.without_hooks().with("protocol.file.allow=always");
     if !submodule.folder.join(".git").exists() {
         let Some(source) = sources.first() else { return Ok(()) };
-        let (from, to) = (source.folder.to_string_lossy(), submodule.folder.to_string_lossy());
+        let from = source.folder.to_string_lossy();
+        let to = submodule.folder.to_string_lossy();
         let outside = submodule.in_folder("..");
         outside.ask(&["clone", "--quiet", "--no-checkout", "--origin=origin", "--", &from, &to]).await?;
         if let Ok(address) = source.ask(&["remote", "get-url", "origin"]).await {

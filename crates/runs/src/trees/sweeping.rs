@@ -15,7 +15,8 @@ const EXACT_BUILDERS: [&str; 2] = ["CMakeCache.txt", "build.ninja"];
 impl CheckTree {
     /// Removes what earlier checks have left, but for dependencies and build output.
     pub(super) async fn sweep(&self) -> Result<(), Refusal> {
-        let (top, provisions) = (&self.tree.git.folder, self.tree.provisions());
+        let top = &self.tree.git.folder;
+        let provisions = self.tree.provisions();
         let strays = self.tree.strays_not_provided().await?;
         let tracked = self.tree.git.paths(&["ls-files", "-z"]).await?;
         let mut disposables = Disposables::new(top, tracked.iter());
@@ -33,7 +34,8 @@ impl CheckTree {
 
     /// Most compilers leave the output of a source that has gone. A build folder with a file of such a name goes.
     pub(super) async fn remove_stale_builds(&self, files: TreeId) -> Result<(), Refusal> {
-        let (tree, mut provisions) = (&self.tree, self.tree.provisions());
+        let tree = &self.tree;
+        let mut provisions = self.tree.provisions();
         let before = provisions.built_from.replace(files.clone()).unwrap_or_else(|| files.clone());
         // It fails if git has pruned the earlier files, and then any of them may have gone.
         let gone = tree.git.differing(&["--diff-filter=D", before.as_str(), files.as_str()]).await;
@@ -58,7 +60,8 @@ impl CheckTree {
 
     /// Removes what the last set-up made, but for dependencies.
     pub(super) fn remove_generated(&self) -> Result<(), Refusal> {
-        let (top, mut provisions) = (&self.tree.git.folder, self.tree.provisions());
+        let top = &self.tree.git.folder;
+        let mut provisions = self.tree.provisions();
         provisions.setup = None;
         self.tree.save(&provisions)?;
         let mut disposables = Disposables::new(top, [].iter());

@@ -55,9 +55,12 @@ impl Reflog {
 impl<J: Job, O: Observer> Executor<J, O> {
     /// Brings the run's branch to wherever the agent has ended. What that would leave on no branch gets one.
     pub(super) async fn return_to_own_branch(&self, git: &Git) -> Result<(), Refusal> {
-        let (git, branch) = (git.without_hooks(), &self.workplace()?.branch);
-        let (own, base) = (format!("refs/heads/{branch}"), self.base_reference());
-        let (of_the_tree, of_the_branch) = (Reflog::of(&git, "HEAD").await, Reflog::of(&git, &own).await);
+        let git = git.without_hooks();
+        let branch = &self.workplace()?.branch;
+        let own = format!("refs/heads/{branch}");
+        let base = self.base_reference();
+        let of_the_tree = Reflog::of(&git, "HEAD").await;
+        let of_the_branch = Reflog::of(&git, &own).await;
         let save = async |commit: &str| {
             git.ask(&["branch", "--force", &format!("{branch}-earlier-{commit:.8}"), commit]).await
         };
@@ -110,7 +113,8 @@ impl<J: Job, O: Observer> Executor<J, O> {
         }
         let short: Vec<String> = arrived.iter().map(|commit| format!("{commit:.10}")).collect();
         tree.note(|notes| notes.reported.extend(arrived))?;
-        let (base, commits) = (&self.run.spec.base, some_of(&short));
+        let base = &self.run.spec.base;
+        let commits = some_of(&short);
         trouble(
             format_args!(
                 "Its agent has put {commits} on {base}, with no check or review. Take that off {base} or accept it, and resume"
@@ -121,7 +125,8 @@ impl<J: Job, O: Observer> Executor<J, O> {
 
     /// Branches, stashes and worktrees with work of the agent's that the run's branch has never had.
     pub(super) async fn work_elsewhere(&self, git: &Git) -> Result<Vec<LeftOut>, Refusal> {
-        let (branch, base) = (&self.workplace()?.branch, self.base_reference());
+        let branch = &self.workplace()?.branch;
+        let base = self.base_reference();
         let of_the_tree = Reflog::of(git, "HEAD").await;
         let of_the_branch = Reflog::of(git, &format!("refs/heads/{branch}")).await;
         let taken_up: Vec<&str> = ["HEAD", &base].into_iter().chain(of_the_branch.commits()).collect();

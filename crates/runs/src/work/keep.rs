@@ -16,7 +16,8 @@ use crate::trees::{Disposables, Tree, remove_all};
 impl<J: Job, O: Observer> Executor<J, O> {
     /// For after a merge. The branch goes too, unless it has moved since or a person has checked it out.
     pub(crate) async fn retire_worktree(&mut self) -> Result<(), Refusal> {
-        let (tree, checkout) = (self.worktree().await?, self.checkout());
+        let tree = self.worktree().await?;
+        let checkout = self.checkout();
         let branch = self.workplace()?.branch.clone();
         let tip = checkout.tip_of(&branch).await;
         let landed = self.run.submission.as_ref().map(|work| work.commit.clone()).or(tip.clone());
@@ -99,7 +100,8 @@ impl<J: Job, O: Observer> Executor<J, O> {
         let git = &tree.git;
         // Git merges only from a clean index.
         git.ask(&["reset", "--quiet"]).await?;
-        let (changed, tracked) = (git.differing(&[]).await?, git.entries("HEAD").await?);
+        let changed = git.differing(&[]).await?;
+        let tracked = git.entries("HEAD").await?;
         for path in incoming.iter().filter(|path| changed.contains(path) || !tracked.contains_key(*path)) {
             self.move_to_kept(tree, path)?;
         }

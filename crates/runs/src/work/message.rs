@@ -33,7 +33,8 @@ impl Style {
 
     /// For the work itself. `own` are the subjects of the commits that it replaces, oldest first.
     pub fn for_work(self, spec: &RunSpec, report: &str, own: &[String]) -> Vec<String> {
-        let (task, title) = (&spec.task, spec.title.trim());
+        let task = &spec.task;
+        let title = spec.title.trim();
         let kind = match &spec.kind {
             Some(Kind::Bug) => "fix",
             Some(Kind::Chore) => "chore",
@@ -59,7 +60,8 @@ impl Style {
 
     /// For its merge. The hook has accepted `of_the_work` before.
     pub fn for_merge(self, spec: &RunSpec, branch: &str, of_the_work: &str) -> Vec<String> {
-        let (task, title) = (&spec.task, spec.title.trim());
+        let task = &spec.task;
+        let title = spec.title.trim();
         let mut messages =
             [format!("Merge {task}: {title}"), fitted(&format!("chore: merge {task}, {}", in_lower_case(title)))]
                 .to_vec();

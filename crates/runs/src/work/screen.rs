@@ -126,7 +126,9 @@ impl<J: Job, O: Observer> Executor<J, O> {
             survey.changed.extend(files_at(&git.folder, &path));
         }
         let screen = Screen { git, survey, scanner };
-        let (mut passed, mut held, mut bookkeeping) = (Vec::new(), Vec::new(), Vec::new());
+        let mut passed = Vec::new();
+        let mut held = Vec::new();
+        let mut bookkeeping = Vec::new();
         for path in BTreeSet::from_iter(survey.changed.iter().cloned()) {
             if screen.is_bookkeeping(&path).await? {
                 bookkeeping.push(path);

@@ -20,7 +20,8 @@ impl<J: Job, O: Observer> Executor<J, O> {
         if let Some(start) = self.withdrawn_start(tree).await? {
             return Ok(start);
         }
-        let (base, merging) = (self.base_reference(), tree.git.commit_of("MERGE_HEAD").await);
+        let base = self.base_reference();
+        let merging = tree.git.commit_of("MERGE_HEAD").await;
         let words = ["merge-base", &base, "HEAD"].into_iter().chain(merging.as_ref().map(CommitId::as_str));
         Ok(tree.git.ask(&words.collect::<Vec<_>>()).await?.into())
     }
@@ -49,7 +50,8 @@ impl<J: Job, O: Observer> Executor<J, O> {
         // A commit with the base's files that descends from the withdrawn one makes the merge undo what that did.
         let incoming = match self.withdrawn_start(tree).await? {
             Some(start) => {
-                let (files, parents) = (format!("{base}^{{tree}}"), ["-p", &base, "-p", start.as_str()]);
+                let files = format!("{base}^{{tree}}");
+                let parents = ["-p", &base, "-p", start.as_str()];
                 git.ask(&[&["commit-tree", "--no-gpg-sign", "-m", "The base"], &parents[..], &[&files]].concat())
                     .await?
             }

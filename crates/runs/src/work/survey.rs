@@ -54,7 +54,8 @@ fn walk(top: &Path, path: &Path) -> impl Iterator<Item = PathBuf> {
 
 pub(super) fn describe(top: &Path, path: &Path, why: Exclusion) -> LeftOut {
     let is_folder = fs::symlink_metadata(top.join(path)).is_ok_and(|facts| facts.is_dir());
-    let (mut size, mut version) = (0, crc32fast::Hasher::new());
+    let mut size = 0;
+    let mut version = crc32fast::Hasher::new();
     // Nobody can include build output, and it can be millions of files.
     let files = if why == Exclusion::BuildOutput { Vec::new() } else { files_at(top, path) };
     for facts in files.iter().filter_map(|file| fs::symlink_metadata(top.join(file)).ok()) {
@@ -153,7 +154,8 @@ impl Sorter<'_> {
 
 impl<J: Job, O: Observer> Executor<J, O> {
     pub(super) async fn survey_work(&self, tree: &Tree, since: &CommitId) -> Result<Survey, Refusal> {
-        let (git, top) = (&tree.git, tree.git.folder.as_path());
+        let git = &tree.git;
+        let top = tree.git.folder.as_path();
         let tracked = git.entries(since.as_str()).await?;
         let mut strays = git.strays().await?;
         let mut paths = BTreeSet::from_iter(git.edited(Some(since.as_str())).await?);

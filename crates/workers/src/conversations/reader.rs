@@ -112,7 +112,8 @@ impl Reader {
                     program.events(text, undated).into_iter().flatten().for_each(|event| trail.take(event));
                 }
                 if share.next().is_none() && deadline.is_some_and(|deadline| Instant::now() > deadline) {
-                    (*read_at, self.is_behind) = (None, true);
+                    *read_at = None;
+                    self.is_behind = true;
                     break;
                 }
             }

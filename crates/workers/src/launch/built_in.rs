@@ -116,7 +116,8 @@ impl BuiltIn {
     }
 
     fn tmux_command(&self, launch: &Launch, variables: &[(String, String)], means: Means<'_>) -> Vec<String> {
-        let (session, pane) = (&launch.session, format!("={}:", launch.session));
+        let session = &launch.session;
+        let pane = format!("={}:", launch.session);
         // tmux expands formats in the folder.
         let folder = launch.folder.display().to_string().replace('#', "##");
         let mut start: Vec<String> =

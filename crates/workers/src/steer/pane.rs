@@ -60,7 +60,8 @@ impl Addressee {
 impl Steering<'_> {
     /// tmux only hangs up on the pane. An agent that outlives that is killed; what it has detached is left alone.
     pub async fn kill(&self) -> Result<(), Refusal> {
-        let (root, agent) = (self.to.pane_process, self.to.agent);
+        let root = self.to.pane_process;
+        let agent = self.to.agent;
         let own = forge_host::blocking(move || {
             let (root, (agent, pid)) = root.zip(agent)?;
             let processes = Processes::scan(&[root]);

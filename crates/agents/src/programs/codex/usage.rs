@@ -161,7 +161,8 @@ impl Usage {
 
 /// What a running total has added. Either may leave out how much was cached, so the whole prompt bounds its parts.
 fn growth(before: Tokens, now: Tokens) -> Tokens {
-    let (parts, prompt) = (now.less(before), now.prompt().saturating_sub(before.prompt()));
+    let parts = now.less(before);
+    let prompt = now.prompt().saturating_sub(before.prompt());
     let cache_read = parts.cache_read.min(prompt);
     let cache_write_5m = parts.cache_write_5m.min(prompt - cache_read);
     Tokens { input: prompt - cache_read - cache_write_5m, cache_read, cache_write_5m, ..parts }
@@ -219,7 +220,8 @@ impl Reader for Rollout {
                 let limits =
                     payload.rate_limits.into_iter().flat_map(|limits| [limits.primary, limits.secondary]).flatten();
                 found.extend(limits.filter_map(|limit| {
-                    let (minutes, resets_at) = (limit.window_minutes.whole()?, limit.resets_at.into_instant().ok()??);
+                    let minutes = limit.window_minutes.whole()?;
+                    let resets_at = limit.resets_at.into_instant().ok()??;
                     Some(Finding::Limit(RateLimit {
                         agent: Agent::Codex,
                         minutes,
@@ -307,7 +309,9 @@ mod tests {
     /// Three calls of 110 tokens, each logged twice, with one count of one line's total made null.
     fn read_with_a_null(field: &str, broken: usize, has_last: bool) -> (u64, Vec<String>) {
         let usage = |calls: u64| json!({"input_tokens": 100 * calls, "cached_input_tokens": 60 * calls, "output_tokens": 10 * calls});
-        let (mut reader, mut tokens, mut problems) = (Rollout::default(), 0, Vec::new());
+        let mut reader = Rollout::default();
+        let mut tokens = 0;
+        let mut problems = Vec::new();
         for (number, calls) in [1, 1, 2, 2, 3, 3].into_iter().enumerate() {
             let mut info = json!({"total_token_usage": usage(calls), "last_token_usage": has_last.then(|| usage(1))});
             if number == broken {

@@ -119,7 +119,8 @@ impl Launchable for Launch {
         type Object = IndexMap<String, Box<RawValue>>;
 
         fn merge(theirs: &str, ours: &str) -> Option<String> {
-            let (theirs, mut merged): (Object, Object) = (parse_json(theirs)?, parse_json(ours)?);
+            let theirs: Object = parse_json(theirs)?;
+            let mut merged: Object = parse_json(ours)?;
             for (key, value) in theirs {
                 let both = merged.get(&key).and_then(|ours| merge(value.get(), ours.get()));
                 merged.insert(key, both.and_then(|text| RawValue::from_string(text).ok()).unwrap_or(value));

@@ -261,8 +261,11 @@ pub(super) async fn send(endpoint: &Endpoint, demands: Demands, history: &[Messa
 }
 
 pub(super) async fn read(endpoint: &Endpoint, mut events: Events, context: &dyn AnswerContext) -> Result<Reply, Fault> {
-    let (mut meter, mut thinking) = (Meter::start(&endpoint.model), Thinking::default());
-    let (mut words, mut calls, mut finish) = (String::new(), Vec::new(), None);
+    let mut meter = Meter::start(&endpoint.model);
+    let mut thinking = Thinking::default();
+    let mut words = String::new();
+    let mut calls = Vec::new();
+    let mut finish = None;
     while let Some(Chunk { choices, usage, error }) = events.next().await? {
         if let Some(error) = error {
             return Err(error.in_a_stream());

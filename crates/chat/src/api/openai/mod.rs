@@ -75,7 +75,8 @@ impl Api for OpenAi {
     }
 
     fn answerer(&self) -> Answerer {
-        let (model, host) = (Some(self.endpoint.model.clone()), Some(self.endpoint.host()));
+        let model = Some(self.endpoint.model.clone());
+        let host = Some(self.endpoint.host());
         Answerer { provider: ProviderKind::Openai, model, host }
     }
 

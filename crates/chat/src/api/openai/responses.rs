@@ -117,7 +117,8 @@ fn request<'a>(endpoint: &'a Endpoint, history: &'a [Message<'a>]) -> Request<'a
 
 /// `None` if some reasoning came without its content, which the API would look for in vain.
 fn as_they_came(blocks: &[Block]) -> Option<Vec<Input<'_>>> {
-    let (mut items, mut tools) = (Vec::new(), tool_uses(blocks));
+    let mut items = Vec::new();
+    let mut tools = tool_uses(blocks);
     for json in opaque_parts(blocks) {
         let mut item: Item = serde_json::from_str(json).ok()?;
         if item.kind == "reasoning" && item.encrypted_content.is_none() {
@@ -126,7 +127,8 @@ fn as_they_came(blocks: &[Block]) -> Option<Vec<Input<'_>>> {
         if item.kind == "function_call" {
             // Its id may have been mended since.
             let tool = tools.next()?;
-            (item.call_id, item.arguments) = (Some(tool.id.clone()), Some(as_object(&tool.input).get().into()));
+            item.call_id = Some(tool.id.clone());
+            item.arguments = Some(as_object(&tool.input).get().into());
         }
         items.push(Input::Earlier(item));
     }
@@ -176,7 +178,8 @@ pub(super) async fn reply(
     context: &dyn AnswerContext,
 ) -> Result<Reply, Fault> {
     let request = endpoint.post("/responses")?.json(&request(endpoint, history));
-    let (mut events, mut meter) = (endpoint.stream(request).await?, Meter::start(&endpoint.model));
+    let mut events = endpoint.stream(request).await?;
+    let mut meter = Meter::start(&endpoint.model);
     let mut items = Vec::new();
     let ending = loop {
         match events.next().await?.ok_or_else(Fault::broken_off)? {
