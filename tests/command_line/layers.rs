@@ -78,7 +78,8 @@ fn circles_in(name: &str) -> Vec<String> {
 
 #[test]
 fn no_module_imports_in_a_circle() {
-    assert_eq!(["node", "hub", "settings"].map(circles_in).concat(), [""; 0]);
+    let crates = ["agents", "chat", "costs", "host", "hub", "node", "runs", "secrets", "settings", "store", "workers"];
+    assert_eq!(crates.map(circles_in).concat(), [""; 0]);
 }
 
 #[test]

@@ -34,6 +34,7 @@ use crate::provider::{AnswerContext, INSTRUCTIONS, MOST_STEPS, Provider, call, r
 pub const RELAY: &str = "mcp-relay";
 const SILENCE: Duration = Duration::from_mins(5);
 
+/// A provider that runs the `claude` command.
 pub struct ClaudeCommand {
     pub program: PathBuf,
     pub model: String,

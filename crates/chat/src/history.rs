@@ -2,6 +2,7 @@
 
 use forge_model::chat::{Block, Record, tool_uses};
 
+/// One message, in no API's form yet.
 #[derive(Debug, PartialEq)]
 pub enum Message<'a> {
     Person(String),

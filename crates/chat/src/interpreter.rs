@@ -12,6 +12,7 @@ use serde_json::{Map, Value};
 
 use crate::provider::{AnswerContext, Provider, call, reply};
 
+/// The provider that needs no model.
 pub struct Interpreter;
 
 type Arguments = &'static [(&'static str, &'static str)];

@@ -14,11 +14,13 @@ use tokio::io::{AsyncRead, AsyncWrite};
 
 use crate::tools;
 
+/// Carries out the tool calls that reach the server.
 #[async_trait]
 pub trait Toolbox: Send + Sync {
     async fn call(&self, name: &str, input: String) -> ToolResult;
 }
 
+/// An MCP server over a [`Toolbox`].
 #[derive(Clone)]
 pub struct Server(pub Arc<dyn Toolbox>);
 

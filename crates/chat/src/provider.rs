@@ -34,6 +34,7 @@ pub trait AnswerContext: Send + Sync {
     async fn workers(&self) -> Vec<Worker>;
 }
 
+/// Answers what a person has asked in a chat.
 #[async_trait]
 pub trait Provider: Send + Sync {
     fn answerer(&self) -> Answerer;

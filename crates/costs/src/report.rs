@@ -13,11 +13,11 @@ use forge_model::{BadValue, Timestamp};
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
-use crate::Prices;
 use crate::attribution::Attribution;
 use crate::calls::Calls;
-use crate::prices::listed_name;
+use crate::prices::{Prices, listed_name};
 
+/// Which calls a report covers, and how it groups them.
 #[derive(Debug, Clone)]
 pub struct CostQuery {
     pub by: GroupBy,
@@ -123,12 +123,14 @@ fn home(owner: &Owner, attribution: &dyn Attribution) -> String {
     attribution.home(owner).unwrap_or_else(|| CostRow::UNATTRIBUTED.into())
 }
 
+/// A group of calls, with what they cost.
 #[derive(Debug, Clone)]
 pub struct Priced {
     pub group: CallGroup,
     pub totals: Totals,
 }
 
+/// Makes reports from calls and prices.
 #[derive(Debug, Clone)]
 pub struct Reporter {
     calls: Arc<dyn Calls>,

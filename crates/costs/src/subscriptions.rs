@@ -9,6 +9,7 @@ use jiff::{ToSpan, ZonedDateTime};
 
 use crate::prices::listed_name;
 
+/// A plan with a provider, as the settings describe it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Subscription {
     pub provider: String,

@@ -10,6 +10,7 @@ use forge_model::lenient;
 use forge_model::spend::{Call, Finding, Record, Tokens};
 use forge_store::Store;
 
+/// What an import found.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Imported {
     pub rows: u64,

@@ -8,6 +8,7 @@ use rustix::time::{ClockId, clock_gettime};
 /// Less than this is a time server at work.
 const LEAST_JUMP: Duration = Duration::from_mins(1);
 
+/// How far the clock was set, and which way.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Jump {
     Ahead(Duration),

@@ -6,6 +6,8 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsE
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
+
 pub const MIB: u64 = 1 << 20;
 const DRAFT_PREFIX: &str = ".draft-";
 
@@ -57,17 +59,14 @@ pub(crate) fn open_regular(path: &Path) -> io::Result<(File, u64)> {
 
 /// Decodes UTF-8, or UTF-16 with a byte order mark. Bytes that are not UTF-8 are read as Windows-1252.
 pub fn decode(bytes: Vec<u8>) -> String {
-    if let Some((encoding, mark)) = encoding_rs::Encoding::for_bom(&bytes) {
-        return encoding.decode_without_bom_handling(&bytes[mark..]).0.into_owned();
+    match UTF_8.decode(&bytes) {
+        // Only those bytes, or one stray would garble every name and title around it.
+        (_, _, true) if Encoding::for_bom(&bytes).is_none() => bytes
+            .utf8_chunks()
+            .flat_map(|chunk| [chunk.valid().into(), WINDOWS_1252.decode_without_bom_handling(chunk.invalid()).0])
+            .collect(),
+        (text, ..) => text.into_owned(),
     }
-    String::from_utf8(bytes).unwrap_or_else(|error| {
-        let mut text = String::with_capacity(error.as_bytes().len());
-        for chunk in error.as_bytes().utf8_chunks() {
-            text.push_str(chunk.valid());
-            text.push_str(&encoding_rs::WINDOWS_1252.decode_without_bom_handling(chunk.invalid()).0);
-        }
-        text
-    })
 }
 
 /// An error's text without the `(os error 2)` that means nothing to a reader.
@@ -211,14 +210,15 @@ mod tests {
     #[test]
     fn text_reads_the_same_in_every_common_encoding() {
         let utf16 = |to_bytes: fn(u16) -> [u8; 2]| "\u{feff}café €".encode_utf16().flat_map(to_bytes).collect();
-        let saved: [Vec<u8>; 5] = [
+        let saved: [Vec<u8>; 6] = [
             "café €".into(),
             "\u{feff}café €".into(),
             b"caf\xe9 \x80".into(),
+            b"caf\xc3\xa9 \x80".into(),
             utf16(u16::to_le_bytes),
             utf16(u16::to_be_bytes),
         ];
-        assert_eq!(saved.map(decode), ["café €"; 5]);
+        assert_eq!(saved.map(decode), ["café €"; 6]);
     }
 
     #[test]

@@ -21,6 +21,7 @@ pub struct Position {
     pub checksum: u32,
 }
 
+/// What a [`Follower`] found next.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Line<'a> {
     Whole(&'a [u8]),
@@ -29,6 +30,7 @@ pub enum Line<'a> {
     TooLong,
 }
 
+/// An open log, and the place that has been reached in it.
 #[derive(Debug)]
 pub struct Follower {
     reader: BufReader<File>,

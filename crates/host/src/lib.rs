@@ -7,19 +7,12 @@ pub mod follow;
 pub mod process;
 pub mod source;
 pub mod sqlite;
+mod threads;
 pub mod watch;
+
+pub use threads::blocking;
 
 /// This machine's name, in lower case.
 pub fn host_name() -> String {
     rustix::system::uname().nodename().to_string_lossy().to_ascii_lowercase()
-}
-
-/// Runs blocking work off the async threads. A panic in it is the caller's panic.
-pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
-        Ok(value) => value,
-        Err(Ok(panic)) => std::panic::resume_unwind(panic),
-        // The runtime is shutting down, and is about to drop the caller too.
-        Err(Err(_)) => std::future::pending().await,
-    }
 }

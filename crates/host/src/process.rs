@@ -79,12 +79,14 @@ impl std::fmt::Debug for Variables {
     }
 }
 
+/// How long a child may run, and how much it may print.
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
     pub deadline: Duration,
     pub output_bytes: u64,
 }
 
+/// How a child ended, and what it printed.
 #[derive(Debug)]
 pub struct Output {
     pub status: ExitStatus,
@@ -101,6 +103,7 @@ impl Output {
     }
 }
 
+/// Why a child gave no [`Output`].
 #[derive(Debug, thiserror::Error)]
 pub enum RunError {
     #[error("{program} is not installed, or not on PATH")]
@@ -177,7 +180,9 @@ pub async fn launch(command: &mut Command, limits: Limits) -> Result<Launched, R
         ended = tokio::time::timeout(limits.deadline, child.wait()) => ended.ok().transpose().map_err(io_error)?,
         () = flood => return Err(RunError::TooMuchOutput { program, limit: limits.output_bytes }),
     };
-    group.0 = group.0.filter(|_| status.is_none());
+    if status.is_some() {
+        group.0 = None;
+    }
     let read = |file: &File| {
         let mut bytes = vec![0; size(file).min(limits.output_bytes) as usize];
         file.read_exact_at(&mut bytes, 0).map(|()| bytes).map_err(io_error)

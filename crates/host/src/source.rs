@@ -14,6 +14,7 @@ pub enum Mode {
     Command,
 }
 
+/// Something that is polled.
 pub trait Source: Send + 'static {
     /// Reads, and publishes what it found. `is_early` if someone who has just changed it asked for this read.
     fn read(&mut self, is_early: bool) -> impl Future<Output = ()> + Send;

@@ -17,6 +17,7 @@ const SETTLE: Duration = Duration::from_millis(10);
 /// How often to look at a folder that cannot be watched, for example because it does not exist yet.
 const UNWATCHED_POLL: Duration = Duration::from_secs(1);
 
+/// A folder to watch, with or without those inside it.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Folder {
     /// A folder's own entries.
@@ -39,6 +40,7 @@ impl Folder {
     }
 }
 
+/// Why a source is woken.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Wake {
     Changed(BTreeSet<PathBuf>),
@@ -46,10 +48,12 @@ pub enum Wake {
     Sweep,
 }
 
+/// Why a folder is not watched.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("Files cannot be watched ({0}), so changes show up to a second late")]
 pub struct WatchError(String);
 
+/// The system's file events, shared among all sources.
 #[derive(Clone, Default)]
 pub struct Watcher {
     system: Arc<Mutex<System>>,
@@ -197,7 +201,7 @@ impl Subscription {
     pub async fn follow(&mut self, folders: Vec<Folder>) -> Result<(), WatchError> {
         let watcher = self.watcher.clone();
         let inbox = self.inbox.clone();
-        let outcome = crate::blocking(move || watcher.watch(&inbox, &folders)).await;
+        let outcome = crate::threads::blocking(move || watcher.watch(&inbox, &folders)).await;
         self.watches_all = matches!(outcome, Ok(true));
         match outcome.map_err(|error| error.kind) {
             Ok(_) | Err(notify::ErrorKind::PathNotFound) => Ok(()),

@@ -15,11 +15,12 @@ use sha2::{Digest, Sha256};
 use tokio::process::Command;
 use tokio::time::{Instant, sleep};
 
-use crate::executor::{Executor, GLANCE, Step, trouble};
+use crate::executor::Executor;
 use crate::job::{Job, JobStatus, Observer, Spend};
 use crate::journal::{AttemptFolder, unusable};
 use crate::output::Output;
 use crate::programs::{Clock, Life, Program, REQUESTS_VARIABLE};
+use crate::step::{GLANCE, Step, trouble};
 
 /// How often spend and open decisions are looked at, unless that takes long.
 const SURVEY_PAUSE: Duration = Duration::from_secs(2);

@@ -12,28 +12,15 @@ use forge_model::run::{Attempt, Outcome, Rejection, RunEvent, Submission};
 use tokio::process::Command;
 use tokio::time::sleep;
 
-use crate::executor::{Executor, GLANCE, Step, StepError, trouble};
+use crate::executor::Executor;
 use crate::job::{Job, Mark, Observer};
 use crate::journal::{last_lines, unusable};
 use crate::programs::{Clock, Program};
+use crate::step::{Failure, GLANCE, Judged, Step, StepError, fault, trouble};
 use crate::trees::{CheckTree, Purpose, Tree, usual_setup};
-
-/// The inner error is a fault of the work's, which goes back to its agent.
-pub(crate) type Judged<T = ()> = Step<Result<T, Rejection>>;
 
 /// What a shell gives for a command that it cannot find.
 const NOT_FOUND: i32 = 127;
-
-pub(crate) fn fault<T>(reason: impl ToString, detail: impl ToString) -> Judged<T> {
-    Ok(Err(Rejection { reason: reason.to_string(), detail: detail.to_string() }))
-}
-
-/// A set-up or a check that did not pass.
-pub(crate) struct Failure {
-    pub reason: String,
-    pub detail: String,
-    status: Option<i32>,
-}
 
 pub(crate) fn names(paths: &[PathBuf]) -> Vec<String> {
     paths.iter().map(|path| path.display().to_string()).collect()
@@ -56,7 +43,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
         Ok(self.record(RunEvent::AttemptEnded { outcome, exit_status, report }).await?)
     }
 
-    /// The branch has moved since the check, or an older FORGE did the check in the agent's own worktree.
+    /// The branch has moved since the check, or the journal names no commit that was checked.
     pub(crate) async fn has_unchecked_commit(&self) -> Result<bool, Refusal> {
         let branch = &self.workplace()?.branch;
         let Some(tip) = self.checkout().tip_of(branch).await else {

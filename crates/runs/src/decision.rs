@@ -4,8 +4,9 @@ use forge_model::format::counted;
 use forge_model::run::{Attempt, RunEvent};
 use forge_model::task::{AskKind, DROP, DROPPED_AFTER, NewAsk, picks};
 
-use crate::executor::{Executor, Step};
+use crate::executor::Executor;
 use crate::job::{Job, Mark, Observer};
+use crate::step::Step;
 
 const RETRY: &str = "Retry";
 const STRONGER: &str = "Use a stronger model";

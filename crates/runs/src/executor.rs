@@ -15,9 +15,9 @@ use crate::git::Git;
 use crate::job::{Job, JobStatus, Mark, Observer};
 use crate::journal::Journal;
 use crate::programs::RunMark;
-use crate::work::scanner_for;
+use crate::secrets::scanner_for;
+use crate::step::{Step, StepError, trouble};
 
-pub(crate) const GLANCE: Duration = Duration::from_millis(100);
 /// Between looks at a job that waits for a person.
 pub(crate) const REST: Duration = Duration::from_millis(500);
 /// A tracker can be busy for a moment. After this many errors in a row the run pauses.
@@ -36,6 +36,7 @@ pub struct Machine {
     pub checks_folder: PathBuf,
 }
 
+/// Carries out one run, a step at a time.
 pub struct Executor<J, O> {
     pub(crate) journal: Journal,
     pub(crate) run: Run,
@@ -43,29 +44,6 @@ pub struct Executor<J, O> {
     pub(crate) observer: O,
     pub(crate) machine: Machine,
     read: Option<Stamp>,
-}
-
-/// Why a step did not get to its end.
-#[derive(Debug)]
-pub(crate) enum StepError {
-    /// It may pass, so the step is tried again.
-    Refused(Refusal),
-    /// It is not the agent's doing, and only a person can mend it. `detail` is a program's output.
-    Trouble { reason: String, detail: String },
-    /// A person has given an order.
-    Interrupted,
-}
-
-pub(crate) type Step<T = ()> = Result<T, StepError>;
-
-impl From<Refusal> for StepError {
-    fn from(refusal: Refusal) -> Self {
-        Self::Refused(refusal)
-    }
-}
-
-pub(crate) fn trouble<T>(reason: impl ToString, detail: impl ToString) -> Step<T> {
-    Err(StepError::Trouble { reason: reason.to_string(), detail: detail.to_string() })
 }
 
 /// What is left to do once the journal's turn has been given up, since these take long.
@@ -163,7 +141,9 @@ impl<J: Job, O: Observer> Executor<J, O> {
     }
 
     async fn step(&mut self) -> Step {
-        if let Some(attempt) = self.run.open_attempt().filter(|_| !self.run.inner.has_finished_work) {
+        if !self.run.inner.has_finished_work
+            && let Some(attempt) = self.run.open_attempt()
+        {
             return self.follow_attempt(attempt.clone()).await;
         }
         // A person's order may be under way, and this must not act on what it leaves half done.

@@ -43,6 +43,7 @@ pub enum Mark<'a> {
     Released,
 }
 
+/// The work that a run is for.
 pub trait Job {
     async fn job_status(&mut self, run: &Run) -> Result<JobStatus, Refusal>;
     async fn mark(&mut self, mark: Mark<'_>) -> Result<(), Refusal>;
@@ -62,6 +63,7 @@ pub trait Job {
     fn variables(&self) -> Vec<(&'static str, String)>;
 }
 
+/// What a run has cost so far.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Spend {
     pub totals: Totals,

@@ -126,6 +126,7 @@ impl Journals {
     }
 }
 
+/// The record of one run, in its folder.
 #[derive(Debug, Clone)]
 pub struct Journal {
     folder: PathBuf,
@@ -216,7 +217,7 @@ impl Journal {
             if std::mem::replace(&mut seen, stamp) != stamp && self.read().is_ok_and(|run| holds(&run)) {
                 return;
             }
-            tokio::time::sleep(crate::executor::GLANCE).await;
+            tokio::time::sleep(crate::step::GLANCE).await;
         }
     }
 
@@ -229,6 +230,7 @@ impl Journal {
     }
 }
 
+/// Where one attempt keeps its files.
 #[derive(Debug, Clone)]
 pub struct AttemptFolder {
     pub(crate) number: usize,

@@ -12,6 +12,8 @@ mod orders;
 mod output;
 mod programs;
 pub mod review;
+mod secrets;
+mod step;
 mod trees;
 mod work;
 
@@ -20,5 +22,5 @@ pub use git::Git;
 pub use job::{Job, JobStatus, Mark, Observer, Spend};
 pub use journal::{AttemptFolder, JOURNAL_VERSION, Journal, Journals};
 pub use programs::{REQUESTS_VARIABLE, RUN_PROGRAM, RUN_VARIABLE, forward, supervise};
+pub use secrets::scanner_for;
 pub use trees::usual_setup;
-pub use work::scanner_for;

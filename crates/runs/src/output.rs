@@ -54,7 +54,9 @@ impl Output {
             offset = follower.offset();
         }
         self.position = follower.position()?;
-        steps.extend(self.saying.clone().filter(|_| self.saying != said_before));
+        if self.saying != said_before {
+            steps.extend(self.saying.clone());
+        }
         if has_ended {
             self.finish_saying();
         }

@@ -12,7 +12,7 @@ use forge_model::run::{ChangedFile, Changes, FileChange, FileDiff, Outline, Run,
 
 use crate::checking::names;
 use crate::git::Git;
-use crate::work::scanner_for;
+use crate::secrets::scanner_for;
 
 /// In bytes, of the whole patch and of one file's.
 const PATCH_LENGTH: usize = 200_000;

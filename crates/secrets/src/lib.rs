@@ -11,6 +11,7 @@ use rules::RULE_SETS;
 
 const MASK: &str = "[secret]";
 
+/// A secret in a text.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Finding {
     /// The rule's id, such as `github-pat`, or the name of the variable that has this value.
@@ -19,6 +20,7 @@ pub struct Finding {
     pub range: Range<usize>,
 }
 
+/// Finds secrets by their form, and those that it has learnt by their value.
 #[derive(Clone, Default)]
 pub struct Scanner {
     /// Variables' names and their secret values.

@@ -10,7 +10,8 @@ use forge_model::task::Happening;
 use forge_model::workspace::Tracker;
 use sqlx::types::Json;
 
-use crate::{Result, Store, instant, signed};
+use crate::columns::{instant, signed};
+use crate::database::{Result, Store};
 
 fn json_list(items: &[impl AsRef<str>]) -> String {
     serde_json::Value::from_iter(items.iter().map(AsRef::as_ref)).to_string()

@@ -5,7 +5,8 @@ use forge_model::ids::{ConversationId, WorkerId};
 use forge_model::worker::{Association, BeadSource};
 use sqlx::SqliteConnection;
 
-use crate::{Result, Store, instant};
+use crate::columns::instant;
+use crate::database::{Result, Store};
 
 /// Associations are recorded at least once a minute for as long as FORGE runs.
 const LONGEST_GAP_MILLISECONDS: i64 = 150_000;

@@ -7,7 +7,8 @@ use forge_model::ids::{ChatId, PlanId};
 use sqlx::SqliteConnection;
 use sqlx::types::Json;
 
-use crate::{Result, Store, instant};
+use crate::columns::instant;
+use crate::database::{Result, Store};
 
 const MINUTE: i64 = 60_000;
 const MOST_LISTED: u32 = 50;

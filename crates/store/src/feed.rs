@@ -10,7 +10,8 @@ use sqlx::sqlite::SqliteRow;
 use sqlx::{QueryBuilder, Row};
 use strum::VariantArray;
 
-use crate::{Result, Store, instant, signed, text, word};
+use crate::columns::{instant, signed, text, word};
+use crate::database::{Result, Store};
 
 impl Store {
     /// Secrets are masked. An entry that is there already stays as it is, unless this is its end.

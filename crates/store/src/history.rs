@@ -8,7 +8,8 @@ use forge_model::activity::Level;
 use forge_model::ids::{TaskId, WorkerId};
 use forge_model::metrics::{Closure, Share, Stint};
 
-use crate::{Result, Store, instant};
+use crate::columns::instant;
+use crate::database::{Result, Store};
 
 impl Store {
     /// Adds time working and time waiting to the link that each worker has now.

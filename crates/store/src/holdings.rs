@@ -8,7 +8,8 @@ use forge_model::worker::{Holding, Lost};
 use sqlx::Row;
 use sqlx::sqlite::SqliteRow;
 
-use crate::{Result, Store, instant, word};
+use crate::columns::{instant, word};
+use crate::database::{Result, Store};
 
 impl Store {
     pub async fn holdings(&self, place: &str) -> Result<Vec<Holding>> {

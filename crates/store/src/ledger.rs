@@ -7,12 +7,14 @@ use sqlx::error::BoxDynError;
 use sqlx::sqlite::SqliteArguments;
 use sqlx::{Arguments, AssertSqlSafe, Connection, FromRow, QueryBuilder, SqliteConnection};
 
+use crate::columns::signed;
+use crate::database::{Result, Store};
 use crate::sums::NewSums;
-use crate::{Result, Store, signed};
 
 /// Rows in one statement, which keeps it well under SQLite's limit on parameters.
 const ROWS_AT_ONCE: usize = 500;
 
+/// How far a log has been read, and what was wrong in it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, FromRow)]
 pub struct LogState {
     pub path: String,

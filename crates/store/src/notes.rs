@@ -8,7 +8,8 @@ use forge_model::worker::{Correction, Note, Pause};
 use sqlx::Row;
 use sqlx::sqlite::SqliteRow;
 
-use crate::{Result, Store, instant, text};
+use crate::columns::{instant, text};
+use crate::database::{Result, Store};
 
 impl Store {
     pub async fn notes(&self) -> Result<HashMap<WorkerId, Note>> {

@@ -8,8 +8,9 @@ use sqlx::query::Query;
 use sqlx::sqlite::{SqliteArguments, SqliteRow};
 use sqlx::{AssertSqlSafe, Row, Sqlite};
 
+use crate::columns::{instant, signed, word};
+use crate::database::{Result, Store};
 use crate::sign_ins::Hash;
-use crate::{Result, Store, instant, signed, word};
 
 /// A link that ends must hold by the clock and, until the machine restarts, by its uptime: either can fall behind.
 /// One that was dated by a clock over an hour ahead does not hold, so it cannot last until that date.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use forge_model::Timestamp;
 
-use crate::{Result, Store};
+use crate::database::{Result, Store};
 
 /// A SHA-256 hash of a secret.
 pub type Hash = [u8; 32];

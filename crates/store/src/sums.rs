@@ -7,7 +7,8 @@ use forge_model::spend::{Call, Record, Tokens};
 use serde_json::json;
 use sqlx::{AssertSqlSafe, QueryBuilder, Sqlite, SqliteConnection, SqlitePool};
 
-use crate::{Result, Store, signed};
+use crate::columns::signed;
+use crate::database::{Result, Store};
 
 pub const QUARTER: i64 = 900_000;
 /// Few enough to sort in memory, and not to keep another writer waiting.
@@ -142,7 +143,7 @@ impl NewSums {
                 .entry((at.div_euclid(QUARTER), context, band))
                 .or_insert(Sum { latest: at, ..Sum::default() });
             sum.latest = sum.latest.max(at);
-            sum.calls = sum.calls + 1;
+            sum.calls += 1;
             sum.tokens += call.tokens;
             sum.web_searches += call.web_searches;
         }

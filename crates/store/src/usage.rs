@@ -9,8 +9,9 @@ use forge_model::spend::{Closing, RateLimit, Service, Speed, Tokens};
 use sqlx::sqlite::SqliteRow;
 use sqlx::{QueryBuilder, Row};
 
+use crate::columns::{instant, text};
+use crate::database::{Result, Store};
 use crate::sums::{IS_NOT_WITHDRAWN, QUARTER, SUMS, push_band};
-use crate::{Result, Store, instant, text};
 
 /// A row that a better record of its conversation has made needless.
 const IS_NOT_SUPERSEDED: &str = "(own.record < 2 OR NOT EXISTS (SELECT 1 FROM usage AS better

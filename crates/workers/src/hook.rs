@@ -18,6 +18,7 @@ struct Said {
     transcript_path: Option<PathBuf>,
 }
 
+/// Why a hook's word was not noted.
 #[derive(Debug, thiserror::Error)]
 pub enum HookError {
     #[error("a hook's input is a JSON object with a session_id")]

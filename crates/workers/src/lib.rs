@@ -32,6 +32,7 @@ use forge_model::worker::{Closeup, Fleet, Note, Pane};
 use closeups::Closeups;
 use conversations::Conversations;
 use occupants::Occupants;
+pub use occupants::RUN_LOOP;
 use outage::Outage;
 use screens::Screens;
 use status::StatusFolder;
@@ -44,9 +45,8 @@ use worker_logs::WorkerLogs;
 /// Folders in `FORGE_HOME`.
 pub const STATUS_FOLDER: &str = "status";
 pub const HOOKS_FOLDER: &str = "hooks";
-/// The hidden command that a run's pane runs.
-pub const RUN_LOOP: &str = "run-loop";
 
+/// Looks at one tmux server and FORGE's home, and remembers enough to make the next look cheap.
 #[derive(Debug)]
 pub struct Observer {
     tmux: Tmux,
@@ -78,6 +78,7 @@ pub struct ObserveOptions {
     pub history_budget: Option<Duration>,
 }
 
+/// What one look found.
 #[derive(Debug)]
 pub struct Observation {
     pub fleet: Fleet,
@@ -94,8 +95,14 @@ impl Observer {
             status: StatusFolder::new(forge_home.join(STATUS_FOLDER), forge_home.join("heartbeat")),
             logs: WorkerLogs::new(forge_home.join("logs")),
         };
-        let (screens, closeups, outage) = Default::default();
-        Self { tmux, local, screens, closeups, outage, last_good: None }
+        Self {
+            tmux,
+            local,
+            screens: Screens::default(),
+            closeups: Closeups::default(),
+            outage: Outage::default(),
+            last_good: None,
+        }
     }
 
     /// One look at the fleet, for the price of one tmux process, and one more for each batch of captures.

@@ -14,6 +14,8 @@ use forge_model::worker::{Agent, AgentProcess, Occupant, Pane, PaneId, SelfRepor
 use crate::processes::Processes;
 use crate::tmux::ListedPane;
 
+/// The hidden command that a run's pane runs.
+pub const RUN_LOOP: &str = "run-loop";
 /// Scanning all processes is the dearest part of a look, so it is done this seldom unless a pane has changed.
 const RESCAN: Duration = Duration::from_secs(4);
 /// The same while all panes are quiet, as they are overnight.
@@ -103,7 +105,7 @@ impl Occupants {
         while let Some((pid, bead_above)) = queue.pop_front() {
             let arguments = self.processes.arguments(pid);
             let bead_argument = command_line::option(arguments, "--bead-ref").map(TaskId::from).or(bead_above);
-            if arguments.get(1).is_some_and(|word| word == crate::RUN_LOOP) {
+            if arguments.get(1).is_some_and(|word| word == RUN_LOOP) {
                 return Occupant::RunLoop;
             }
             match self.role(pid) {

@@ -111,7 +111,8 @@ impl Meter {
     pub fn measure(&mut self, families: &[Vec<u32>]) -> Vec<Option<Usage>> {
         let earlier = self.0.take();
         let pids = families.iter().flatten().copied().map(Pid::from_u32).collect::<Vec<_>>();
-        let Some(mut system) = Some(()).filter(|()| !pids.is_empty()).and_then(|()| System::new().ok()) else {
+        let system = if pids.is_empty() { None } else { System::new().ok() };
+        let Some(mut system) = system else {
             return vec![None; families.len()];
         };
         let wanted = ProcessRefreshKind::nothing().without_tasks().with_cpu().with_memory();

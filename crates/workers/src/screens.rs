@@ -115,7 +115,9 @@ impl Screens {
                 let requests = &process.conversation.as_ref()?.requests;
                 screen::whole_from_log(process.agent, capture, &self.signs, requests)
             });
-            if let Some(seen) = pane.screen.as_mut().filter(|_| whole.is_some()) {
+            if whole.is_some()
+                && let Some(seen) = pane.screen.as_mut()
+            {
                 seen.screen.prompt = whole;
             }
         }

@@ -100,7 +100,10 @@ impl StatusFolder {
         struct Heartbeat {
             timestamp: Scalar,
         }
-        let name = Some(&file.worker_id).filter(|id| !id.contains('/'))?;
+        let name = &file.worker_id;
+        if name.contains('/') {
+            return None;
+        }
         let path = self.heartbeats.join(format!("{name}.heartbeat"));
         let written = Timestamp::try_from(Stamp::of(&path)?.modified).ok();
         let beat = files::read_text(&path, MIB).ok().and_then(|text| serde_json::from_str::<Heartbeat>(&text).ok());

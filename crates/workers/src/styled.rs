@@ -77,7 +77,10 @@ impl Perform for Pen {
             (7, Effects::INVERSE),
             (9, Effects::STRUCK),
         ];
-        let mut codes = params.iter().filter(|_| action == b'm').filter_map(|parts| parts.first().copied());
+        if action != b'm' {
+            return;
+        }
+        let mut codes = params.iter().filter_map(|parts| parts.first().copied());
         while let Some(code) = codes.next() {
             let Style(text, background, effects) = &mut self.style;
             match code {

@@ -30,12 +30,14 @@ const NO_SUCH_PANE: &str = "can't find pane";
 const NO_PANES: [&str; 5] =
     ["no server running", "(No such file or directory)", "no current target", "no sessions", "server exited"];
 
+/// One tmux server, which need not be running.
 #[derive(Debug, Clone)]
 pub struct Tmux {
     variables: Variables,
     socket: Option<PathBuf>,
 }
 
+/// Why tmux gave no answer.
 #[derive(Debug, thiserror::Error)]
 pub enum TmuxError {
     #[error(transparent)]

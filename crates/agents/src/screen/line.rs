@@ -2,13 +2,12 @@
 
 use std::sync::LazyLock;
 
+use anstream::adapter::strip_str;
 use regex::Regex;
 use unicode_width::UnicodeWidthChar;
 
 use crate::look::Look;
 
-static ESCAPES: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\x1b(\[[0-9;:]*m|\][^\x1b\x07]*(\x07|\x1b\\))?").expect("it is a literal"));
 /// Signs of work count only this many unindented lines above the input box. Further up they are history.
 pub(super) const RECENT_LINES: usize = 4;
 /// A sidebar's last line is no further than this from the bottom.
@@ -63,9 +62,9 @@ pub(super) fn is_box(c: char) -> bool {
     ('\u{2500}'..='\u{259f}').contains(&c)
 }
 
-/// A line without its colours.
+/// A line without its colours and other escape sequences.
 pub fn plain(raw: &str) -> String {
-    ESCAPES.replace_all(raw, "").replace('\u{a0}', " ").trim_end().into()
+    strip_str(raw).collect::<String>().replace('\u{a0}', " ").trim_end().into()
 }
 
 /// A sidebar is left out, since its words would seem to belong to the lines beside them.
@@ -81,15 +80,14 @@ pub(super) fn lines<'a>(look: &Look, capture: &'a str) -> Vec<Line<'a>> {
 }
 
 fn first_columns(raw: &str, columns: usize) -> &str {
-    let mut codes = ESCAPES.find_iter(raw).peekable();
     let mut width = 0;
-    for (at, c) in raw.char_indices() {
-        codes.next_if(|code| code.end() <= at);
-        if codes.peek().is_none_or(|code| at < code.start()) {
+    for piece in strip_str(raw) {
+        let start = piece.as_ptr().addr() - raw.as_ptr().addr();
+        for (at, c) in piece.char_indices() {
             width += c.width().unwrap_or(0);
-        }
-        if width > columns {
-            return &raw[..at];
+            if width > columns {
+                return &raw[..start + at];
+            }
         }
     }
     raw

@@ -10,7 +10,7 @@ use crate::look::{Look, Meaning, Sign};
 pub struct Reader<'a> {
     pub look: &'a Look,
     /// From the settings.
-    own: Vec<&'a Sign>,
+    pub own: Vec<&'a Sign>,
     pub lines: &'a [Line<'a>],
     pub input: Option<InputBox>,
     pub footer_starts: usize,

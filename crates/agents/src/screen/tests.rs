@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use forge_model::worker::{Input, Prompt, PromptKind, Request, Screen};
+use forge_model::worker::{Prompt, PromptKind, Request, Screen};
 use serde_json::{Value, json};
 
 use super::*;
@@ -192,8 +192,8 @@ fn titles_say_when_an_agent_waits() {
 }
 
 #[test]
-fn an_escape_that_starts_no_sequence_is_dropped() {
-    assert_eq!(plain("a\x1b[1mb\x1bc\x1b"), "abc");
+fn no_escape_sequence_is_left_whole_or_in_part() {
+    assert_eq!(plain("a\x1b[1mb\x1b[2K\x1b]8;;file:///é\x1b\\c\x1b"), "abc");
 }
 
 fn without_colours(name: &str) -> String {

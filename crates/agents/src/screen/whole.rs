@@ -77,12 +77,18 @@ fn described(request: &Request, asked: &Asked, shown: &str, head: &str) -> Optio
         ToolInput::Other(_) if asked.is_a_plan => {
             let plan = words_of(&arguments.remove("plan")?);
             arguments.clear();
-            Some(plan).filter(|plan| has_most_words(plan, shown))?
+            if !has_most_words(&plan, shown) {
+                return None;
+            }
+            plan
         }
         ToolInput::Command(command) if !asked.is_a_plan => {
             arguments.retain(|name, _| name != "command" && name != "cmd");
             let part = squeezed(shown.strip_prefix("$ ").unwrap_or(shown));
-            Some(command).filter(|command| !part.is_empty() && squeezed(command).contains(&part))?
+            if part.is_empty() || !squeezed(&command).contains(&part) {
+                return None;
+            }
+            command
         }
         ToolInput::Command(_) => return None,
         ToolInput::Other(_) => {
@@ -90,7 +96,10 @@ fn described(request: &Request, asked: &Asked, shown: &str, head: &str) -> Optio
             let name = squeezed(path.rsplit('/').next()?);
             let names_the_file = !name.is_empty() && squeezed(&asked.prompt.text).contains(&name);
             let change = listed(std::mem::take(&mut arguments));
-            Some(change).filter(|change| names_the_file && has_most_words(change, shown))?
+            if !names_the_file || !has_most_words(&change, shown) {
+                return None;
+            }
+            change
         }
     };
     // The screen's own heading says what the other arguments do.

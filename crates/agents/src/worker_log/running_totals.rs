@@ -33,7 +33,7 @@ impl Known {
             .into_iter()
             .flatten()
             .filter(|&&known| known <= earlier && known < size(totals));
-        let found = own.max().or(Some(&earlier).filter(|_| turn.total() > 0));
+        let found = own.max().or((turn.total() > 0).then_some(&earlier));
         found.and_then(|size| self.by_size.get(size)).cloned().unwrap_or_default()
     }
 }

@@ -8,12 +8,15 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
+use super::answering::Api;
 use super::events::{Delta, Event, Stop, Tally};
-use super::{Api, Endpoint, Fault, Reply, as_object};
+use super::reply::{Fault, Reply, as_object};
+use super::transport::Endpoint;
 use crate::history::Message;
 use crate::provider::{AnswerContext, INSTRUCTIONS};
 use crate::tools;
 
+/// A provider that speaks the Messages API.
 pub struct Anthropic(pub Endpoint);
 
 #[derive(Serialize)]

@@ -4,10 +4,11 @@ use forge_model::spend::Tokens;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::Meter;
+use super::reply::Meter;
 use super::transport::Complaint;
 use crate::provider::AnswerContext;
 
+/// One event of the stream.
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Event {

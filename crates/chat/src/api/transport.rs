@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use sse_stream::SseStream;
 
-use super::Fault;
+use super::reply::Fault;
 
 const MOST_BYTES: u64 = 16 * MIB;
 
@@ -31,6 +31,7 @@ impl fmt::Debug for Key {
     }
 }
 
+/// Where requests go, and for which model.
 pub struct Endpoint {
     /// It must follow no redirect, which would take the key along.
     pub client: Client,

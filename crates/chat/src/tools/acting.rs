@@ -6,7 +6,7 @@ use forge_model::worker::Agent;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Count, Names, Parsed, Word};
+use super::values::{Count, Names, Parsed, Word};
 
 /// Start new workers in tmux.
 #[derive(Debug, Deserialize, JsonSchema)]

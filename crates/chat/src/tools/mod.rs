@@ -15,6 +15,7 @@ use serde_json::{Map, Value};
 
 pub use values::{Count, Names, Parsed, Word};
 
+/// A tool as a model is told of it.
 #[derive(Debug)]
 pub struct Spec {
     pub name: &'static str,
@@ -23,6 +24,7 @@ pub struct Spec {
     pub only_reads: bool,
 }
 
+/// A call of a tool, with its arguments read.
 #[derive(Debug)]
 pub enum Tool {
     Read(Reading),

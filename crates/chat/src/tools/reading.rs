@@ -7,7 +7,7 @@ use forge_model::worker::WorkerState;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Count, Parsed, Word};
+use super::values::{Count, Parsed, Word};
 
 /// Who and what needs a person, most urgent first: prompts, decisions, reviews, stuck workers and budgets.
 #[derive(Debug, Deserialize, JsonSchema)]

@@ -38,8 +38,15 @@ pub struct Ledger {
 impl Ledger {
     /// The roots need not exist.
     pub fn new(store: Store, roots: Vec<Root>, progress: watch::Sender<Progress>) -> Self {
-        let (logs, generation, unreadable) = Default::default();
-        Self { store, roots, logs, generation, unreadable, findings: 0, progress }
+        Self {
+            store,
+            roots,
+            logs: HashMap::default(),
+            generation: Generation::default(),
+            unreadable: Vec::new(),
+            findings: 0,
+            progress,
+        }
     }
 
     /// How many records this ledger has stored. It tells that a report may have changed.
@@ -171,7 +178,8 @@ impl Ledger {
         });
         let mut warnings: Vec<Warning> = self.unreadable.iter().cloned().chain(skipped).collect();
         warnings.sort_by(|a, b| a.file.cmp(&b.file));
-        if let Some(more) = warnings.len().checked_sub(WARNING_LIMIT).filter(|&more| more > 0) {
+        if warnings.len() > WARNING_LIMIT {
+            let more = warnings.len() - WARNING_LIMIT;
             warnings.truncate(WARNING_LIMIT);
             warnings
                 .push(Warning::new(Source::Costs, format!("{} with problems not listed", counted(more, "more log"))));

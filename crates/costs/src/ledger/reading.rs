@@ -25,6 +25,7 @@ const BATCH: usize = 10_000;
 /// up to a size that does not keep another writer waiting long.
 const LARGEST_BATCH: usize = 60_000;
 
+/// What is stored in one transaction.
 #[derive(Default)]
 pub struct Batch {
     pub found: Vec<Finding>,
@@ -113,8 +114,8 @@ impl Reading<'_> {
     fn lines(&mut self, log: &Log, mut state: LogState) -> io::Result<LogState> {
         let stored = state.reader.as_ref().and_then(|json| LogReader::restore(log.kind, &log.path, json));
         // What another version's reader remembered may be of no use, and then the log is read again.
-        let from = Some(Position { offset: state.offset, lines: state.lines, checksum: state.checksum });
-        let mut follower = Follower::open(&log.path, from.filter(|_| stored.is_some()).unwrap_or_default())?;
+        let from = Position { offset: state.offset, lines: state.lines, checksum: state.checksum };
+        let mut follower = Follower::open(&log.path, if stored.is_some() { from } else { Position::default() })?;
         let (mut reader, mut earlier): (LogReader, Option<LogReader>) = match stored {
             Some(stored) if follower.lines_read() > 0 => (stored, None),
             stored => (LogReader::new(log.kind, &log.path), stored),

@@ -43,11 +43,13 @@ impl Root {
     }
 }
 
+/// A log as it stood when it was found.
 #[derive(Debug)]
 pub struct Log {
     pub agent: Option<Agent>,
     pub kind: &'static UsageLogs,
     pub path: PathBuf,
+    /// Its path as the database has it.
     pub name: String,
     pub size: u64,
     pub modified_nanos: i64,

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 /// An end can be missing from a log.
 const MOST_OPEN_COMMANDS: usize = 16;
 
+/// The claims so far in one subagent's log.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Subagent {
     bead: Option<TaskId>,

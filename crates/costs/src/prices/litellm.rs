@@ -6,9 +6,8 @@ use forge_model::lenient::Scalar;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::names::{Reach, entry_name, is_priced_apart, reach};
-use super::rates::LongContext;
-use super::{Entry, Rates, listed_name};
+use super::names::{Reach, entry_name, is_priced_apart, listed_name, reach};
+use super::rates::{Entry, LongContext, Rates};
 
 /// Those that make models. A reseller's price for the same name would be a guess.
 const MAKERS: [&str; 11] = [

@@ -9,11 +9,14 @@ use std::sync::LazyLock;
 
 use forge_model::spend::usage::CallGroup;
 use forge_model::spend::{Money, Speed};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 pub(crate) use names::listed_name;
 pub use rates::Rates;
 
+use rates::Entry;
+
+/// The rates of each model, and the names that it goes by.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Prices {
     pub as_of: String,
@@ -39,13 +42,6 @@ struct PriceFile {
     aliases: BTreeMap<String, String>,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Entry {
-    models: Vec<String>,
-    #[serde(flatten)]
-    rates: Rates,
-}
-
 /// What the settings say of a model's name.
 #[derive(Debug, Clone)]
 pub enum OwnPrice {
@@ -59,9 +55,14 @@ impl Prices {
             let more = include_str!("../../prices/more.json");
             let generated = include_str!("../../prices/litellm.json");
             let tested = "the tests read the built-in prices";
-            let (as_of, by_model, aliases, unlisted) = Default::default();
             let surcharges = serde_json::from_str(more).expect(tested);
-            let empty = Prices { as_of, by_model, aliases, unlisted, surcharges };
+            let empty = Prices {
+                as_of: String::new(),
+                by_model: HashMap::new(),
+                aliases: HashMap::new(),
+                unlisted: HashSet::new(),
+                surcharges,
+            };
             empty.with_file(more).and_then(|prices| prices.with_file(generated)).expect(tested)
         });
         &PRICES

@@ -91,3 +91,11 @@ impl Rates {
         }
     }
 }
+
+/// The models in a file of prices that have the same rates.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Entry {
+    pub(super) models: Vec<String>,
+    #[serde(flatten)]
+    pub(super) rates: Rates,
+}

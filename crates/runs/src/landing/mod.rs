@@ -12,15 +12,16 @@ use forge_model::refuse;
 use forge_model::run::{Rejection, RunEvent, RunState, Submission};
 use tokio::time::sleep;
 
-use base::Base;
-
-use crate::checking::{Judged, fault, names};
-use crate::executor::{Executor, GLANCE, REST, Step, trouble};
+use crate::checking::names;
+use crate::executor::{Executor, REST};
 use crate::git::{Git, all_it_said};
 use crate::job::{Job, JobStatus, Mark, Observer};
 use crate::journal::unusable;
+use crate::secrets::scanner_for;
+use crate::step::{GLANCE, Judged, Step, fault, trouble};
 use crate::trees::Purpose;
-use crate::work::{Style, scanner_for};
+use crate::work::Style;
+use base::Base;
 
 /// Between looks at what keeps work from landing.
 const OBSTACLE_POLL: Duration = Duration::from_secs(1);
@@ -50,7 +51,9 @@ impl<J: Job, O: Observer> Executor<J, O> {
 
     /// Whether the work is on the base. It notes a merge that a killed loop made and did not record.
     pub(crate) async fn has_landed(&mut self) -> Result<bool, Refusal> {
-        if let Some(candidate) = self.run.inner.candidate.clone().filter(|_| !self.run.inner.has_landed) {
+        if !self.run.inner.has_landed
+            && let Some(candidate) = self.run.inner.candidate.clone()
+        {
             // That loop's git may still be at work.
             let _moving = self.journal.right_to_move_the_base().await?;
             if self.base().has(&candidate).await? {

@@ -21,6 +21,7 @@ pub use supervisor::{RUN_PROGRAM, supervise};
 
 const MOST_OUTPUT: u64 = 256 * MIB;
 
+/// How far a program has got.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Life {
     Unborn,

@@ -12,7 +12,7 @@ use rustix::process::{WaitOptions, wait};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{Instant, sleep};
 
-use super::RunMark;
+use super::marking::RunMark;
 use super::requests::Requests;
 
 /// The hidden command.

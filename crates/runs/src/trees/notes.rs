@@ -8,10 +8,8 @@ use forge_model::ids::CommitId;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::Tree;
+use super::tree::{NOTES_EXTENSION, Tree};
 use crate::journal::unusable;
-
-pub(super) const NOTES_EXTENSION: &str = "notes.json";
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Notes {

@@ -11,11 +11,13 @@ use forge_model::ids::CommitId;
 use tokio::time::sleep;
 
 use super::provisions::Existing;
-use super::{Tree, remove_all, submodules};
-use crate::executor::{Executor, GLANCE};
+use super::submodules;
+use super::tree::{Tree, remove_all};
+use crate::executor::Executor;
 use crate::git::Git;
 use crate::job::{Job, Observer};
 use crate::journal::unusable;
+use crate::step::GLANCE;
 
 /// The first is the landing queue's. The others are made only when several checks run at once.
 const MOST_TREES: usize = 4;

@@ -12,7 +12,7 @@ use forge_model::action::Refusal;
 use forge_model::ids::TreeId;
 use serde::{Deserialize, Serialize};
 
-use super::{Tree, remove_all};
+use super::tree::{Tree, remove_all};
 use crate::git::Git;
 use crate::journal::unusable;
 

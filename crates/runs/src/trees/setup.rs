@@ -8,12 +8,13 @@ use forge_model::ids::CommitId;
 use forge_model::run::RunEvent;
 use sha2::{Digest, Sha256};
 
-use super::disposable::MANIFESTS;
+use super::disposable::{Disposables, MANIFESTS};
+use super::pool::CheckTree;
 use super::reads::{ReadWatch, family_of};
-use super::{CheckTree, Disposables, Tree};
-use crate::checking::{Failure, Judged, fault};
-use crate::executor::{Executor, Step, trouble};
+use super::tree::Tree;
+use crate::executor::Executor;
 use crate::job::{Job, Observer};
+use crate::step::{Failure, Judged, Step, fault, trouble};
 
 /// Lock files, and what installs from each. Cargo and Go fetch what they need as they build.
 const INSTALLERS: [(&str, &str); 12] = [

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use forge_model::action::Refusal;
 
-use super::remove_all;
+use super::tree::remove_all;
 use crate::git::Git;
 
 /// Each submodule's path and commit, as the index has them.

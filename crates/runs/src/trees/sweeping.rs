@@ -7,7 +7,9 @@ use forge_model::action::Refusal;
 use forge_model::ids::TreeId;
 use walkdir::WalkDir;
 
-use super::{CheckTree, Disposables, is_large, remove_all};
+use super::disposable::{Disposables, is_large};
+use super::pool::CheckTree;
+use super::tree::remove_all;
 
 /// A build folder with one of these is made by a tool that never uses the output of a source that has gone.
 const EXACT_BUILDERS: [&str; 2] = ["CMakeCache.txt", "build.ninja"];

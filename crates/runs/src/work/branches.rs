@@ -6,9 +6,10 @@ use forge_model::action::Refusal;
 use forge_model::format::some_of;
 use forge_model::run::{Exclusion, LeftOut};
 
-use crate::executor::{Executor, Step, trouble};
+use crate::executor::Executor;
 use crate::git::{Git, Worktree};
 use crate::job::{Job, Observer};
+use crate::step::{Step, trouble};
 use crate::trees::Tree;
 
 /// A reference's log, the latest entry first.

@@ -9,12 +9,13 @@ use forge_model::format::shorten;
 use forge_model::ids::CommitId;
 use forge_model::run::{Driver, Exclusion, LeftOut, Submission};
 
+use super::message::Style;
 use super::survey::{Survey, describe, is_in_a_store};
-use super::{Style, scanner_for};
-use crate::checking::{Judged, fault};
-use crate::executor::{Executor, Step, trouble};
+use crate::executor::Executor;
 use crate::git::{Git, all_it_said};
 use crate::job::{Job, Observer};
+use crate::secrets::scanner_for;
+use crate::step::{Judged, Step, fault, trouble};
 use crate::trees::{Purpose, Tree};
 
 /// What a journal's line lists at most. What is held back comes first.

@@ -9,4 +9,3 @@ mod start;
 mod survey;
 
 pub(crate) use message::Style;
-pub use screen::scanner_for;

@@ -35,8 +35,17 @@ pub struct Reader {
 
 impl Reader {
     pub(super) fn new(agent: Agent, log: Log) -> Self {
-        let (problem, own, subagents, places) = Default::default();
-        Self { log, problem, agent, own, subagents, places, database_cursor: 0, has_caught_up: false, is_behind: true }
+        Self {
+            log,
+            problem: None,
+            agent,
+            own: Trail::default(),
+            subagents: BTreeMap::new(),
+            places: BTreeMap::new(),
+            database_cursor: 0,
+            has_caught_up: false,
+            is_behind: true,
+        }
     }
 
     /// Fills in `conversation`, and gives what is new. For an agent that does not stir, only its own file is looked at.

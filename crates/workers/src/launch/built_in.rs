@@ -8,10 +8,9 @@ use forge_agents::{Homes, screen};
 use forge_model::action::Refusal;
 use forge_model::refuse;
 use forge_model::worker::Agent;
-use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
 
-use super::{Launch, Launched, Means, last_words, quoted};
+use super::request::{BuiltIn, Launch, Launched, Means, last_words, quoted};
 use crate::tmux::{LAUNCH_AGENT, LAUNCH_BEAD, literal};
 
 /// How long an agent gets to draw its first screen.
@@ -23,14 +22,6 @@ const ACTOR_VARIABLES: [&str; 3] = ["FORGE_ACTOR", "BEADS_ACTOR", "BD_ACTOR"];
 /// A pane gets the tmux server's variables. These are FORGE's instead, so that it finds the agent's logs. None is secret.
 pub(super) fn passed_on() -> impl Iterator<Item = &'static str> {
     ["PATH", "FORGE_HOME"].into_iter().chain(Homes::variables())
-}
-
-/// The command that starts an agent.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct BuiltIn {
-    agent: Agent,
-    command: Vec<String>,
-    variables: Vec<(String, String)>,
 }
 
 impl BuiltIn {

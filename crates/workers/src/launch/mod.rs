@@ -1,55 +1,18 @@
 //! Starts a worker, and sees that it is there.
 
 mod built_in;
+mod request;
 mod script;
 
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::Path;
 
-use forge_agents::screen::Sign;
 use forge_host::process::Variables;
 use forge_model::action::Refusal;
-use forge_model::ids::TaskId;
 use forge_model::refuse;
-use serde::{Deserialize, Serialize};
 
-pub use built_in::BuiltIn;
-pub use script::Script;
+pub use request::{BuiltIn, Launch, Launched, Means, Script, Way, quoted};
 
-use crate::tmux::literal;
-use crate::{Tmux, TmuxError};
-
-/// One worker to start.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Launch {
-    /// Of letters, digits, `-` and `_`, which tmux leaves as they are.
-    pub session: String,
-    pub folder: PathBuf,
-    pub model: Option<String>,
-    pub bead: Option<TaskId>,
-    pub way: Way,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub enum Way {
-    BuiltIn(BuiltIn),
-    Script(Script),
-}
-
-#[derive(Debug, Clone, Copy)]
-pub struct Means<'a> {
-    pub tmux: &'a Tmux,
-    pub variables: &'a Variables,
-    pub signs: &'a [Sign],
-    /// For a script.
-    pub deadline: Duration,
-}
-
-#[derive(Debug)]
-pub struct Launched {
-    pub session: String,
-    pub caution: Option<String>,
-}
+use crate::tmux::{Tmux, TmuxError, literal};
 
 impl Launch {
     /// Quoted as a shell would need it.
@@ -75,16 +38,6 @@ impl Launch {
             Way::Script(script) => script.run(self, means, &before).await,
         }
     }
-
-    /// What the launcher protocol adds to the environment.
-    fn variables(&self) -> [(&'static str, String); 4] {
-        [
-            ("FORGE_WORKER_ID", self.session.clone()),
-            ("FORGE_SESSION", self.session.clone()),
-            ("FORGE_MODEL", self.model.clone().unwrap_or_default()),
-            ("FORGE_WORKSPACE", self.folder.display().to_string()),
-        ]
-    }
 }
 
 /// Starts one of FORGE's own commands in a session that ends with it. If `name` is taken, a number is added.
@@ -109,18 +62,4 @@ pub async fn start_own(
     words.extend(command.iter().map(|word| literal(word)));
     words.extend([";", "set", "-p", "-t", &format!("={session}:"), "remain-on-exit", "off"].map(Into::into));
     tmux.run(words).await.map(drop)
-}
-
-/// As one word of a shell command.
-pub fn quoted(word: &str) -> String {
-    let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./=:@".contains(c));
-    if is_plain { word.into() } else { shlex::try_quote(word).map_or_else(|_| word.into(), Into::into) }
-}
-
-/// The end of what a failed program printed, as part of a sentence.
-fn last_words(output: &str) -> String {
-    const LINES: usize = 8;
-    let lines: Vec<String> = output.lines().map(forge_agents::screen::plain).filter(|line| !line.is_empty()).collect();
-    let end = lines[lines.len().saturating_sub(LINES)..].join("\n");
-    if end.is_empty() { end } else { format!(": {}", forge_model::format::shorten(&end, 2_000)) }
 }

@@ -9,21 +9,14 @@ use forge_host::process::{self, Limits};
 use forge_model::action::Refusal;
 use forge_model::lenient::Scalar;
 use forge_model::refuse;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use super::{Launch, Launched, Means, last_words};
+use super::request::{Launch, Launched, Means, Script, last_words};
 use crate::tmux::{LAUNCH_BEAD, literal};
 
 const HEADER_BYTES: u64 = 1024;
 /// How long its session must last to count as started.
 const TRIAL: Duration = Duration::from_secs(1);
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Script {
-    path: PathBuf,
-    /// The terminal app's `forge init` wrote it. Those take their arguments by position, and no bead.
-    pub is_positional: bool,
-}
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

@@ -7,8 +7,10 @@ use forge_model::refuse;
 use forge_model::worker::{Input, Screen};
 use tokio::time::sleep;
 
-use super::{PAUSE_BEFORE_ENTER, Steering};
+use super::pane::Steering;
 
+/// Agents take an Enter that follows a paste closely for part of it.
+pub(super) const PAUSE_BEFORE_ENTER: Duration = Duration::from_millis(250);
 /// Line ends and spaces that the screen does not show each take a key too, so clearing takes a few rounds.
 const MOST_ROUNDS: usize = 12;
 const ROUND: Duration = Duration::from_secs(1);

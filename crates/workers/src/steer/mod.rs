@@ -3,29 +3,18 @@
 mod input_box;
 mod pane;
 
-use std::time::Duration;
-
-use forge_agents::screen::{self, Keys, Sign};
+use forge_agents::screen::{self, Keys};
 use forge_model::action::{Key, Refusal};
 use forge_model::refuse;
 use forge_model::worker::{Agent, Prompt, PromptKind, Screen, tick_box};
 use tokio::time::sleep;
 
-pub use pane::Addressee;
+pub use pane::{Addressee, Steering};
 
-use crate::Tmux;
+use input_box::PAUSE_BEFORE_ENTER;
 
-/// Agents take an Enter that follows a paste closely for part of it.
-const PAUSE_BEFORE_ENTER: Duration = Duration::from_millis(250);
 /// What a worker is told when it is resumed.
 pub const CARRY_ON: &str = "Continue where you left off.";
-
-/// The caller must hold the lock on typing.
-pub struct Steering<'a> {
-    pub tmux: &'a Tmux,
-    pub signs: &'a [Sign],
-    pub to: &'a Addressee,
-}
 
 impl Steering<'_> {
     pub async fn kill_session(&self) -> Result<(), Refusal> {

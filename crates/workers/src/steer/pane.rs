@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::time::Duration;
 
-use forge_agents::screen;
+use forge_agents::screen::{self, Sign};
 use forge_model::action::Refusal;
 use forge_model::worker::{Agent, Pane, PaneId, Screen};
 use forge_model::{Timestamp, refuse};
@@ -12,9 +12,8 @@ use rustix::termios::{LocalModes, tcgetattr};
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
 
-use super::Steering;
-use crate::TmuxError;
 use crate::processes::{Processes, is_out_of_reach, is_running};
+use crate::tmux::{Tmux, TmuxError};
 
 /// How long an agent gets to show that it has taken a key.
 const KEY_TIMEOUT: Duration = Duration::from_secs(5);
@@ -55,6 +54,13 @@ impl Addressee {
     pub fn target(&self) -> String {
         self.pane.target()
     }
+}
+
+/// The caller must hold the lock on typing.
+pub struct Steering<'a> {
+    pub tmux: &'a Tmux,
+    pub signs: &'a [Sign],
+    pub to: &'a Addressee,
 }
 
 impl Steering<'_> {

@@ -54,6 +54,7 @@ fn mode(rules: &[Rules]) -> Mode {
     rules.iter().rev().find_map(|rules| rules.default_mode).unwrap_or(Mode::NoStricterThanOurs)
 }
 
+/// How Claude Code is started.
 pub struct Launch;
 
 impl Launchable for Launch {

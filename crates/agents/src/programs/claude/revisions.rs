@@ -59,7 +59,9 @@ impl Revisions {
             if call.tokens.prompt() == 0 {
                 call.tokens = Tokens { output: call.tokens.output, ..earlier.tokens };
             }
-            estimate = Some(earlier.tokens).filter(|&tokens| prompt_of(tokens) != prompt_of(call.tokens));
+            if prompt_of(earlier.tokens) != prompt_of(call.tokens) {
+                estimate = Some(earlier.tokens);
+            }
             call.revision = earlier.revision.saturating_add(estimate.is_some().into());
         }
         call.key = key(&origin, call.tokens);

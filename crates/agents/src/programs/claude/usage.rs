@@ -197,10 +197,13 @@ impl Record {
     }
 
     fn calls(self, undated: Timestamp, revisions: &mut Revisions) -> Result<Vec<Finding>, BadRecord> {
-        let Some(mut message) = self.message.filter(|_| is_word(&self.kind, "assistant")) else {
+        if !is_word(&self.kind, "assistant") {
             return Ok(Vec::new());
-        };
-        if let Some(inner) = message.result.take().filter(|_| message.id == Scalar::Absent) {
+        }
+        let Some(mut message) = self.message else { return Ok(Vec::new()) };
+        if message.id == Scalar::Absent
+            && let Some(inner) = message.result.take()
+        {
             message = inner;
         }
         let Some(usage) = message.usage else { return Ok(Vec::new()) };

@@ -84,6 +84,7 @@ fn rules(context: Context<'_>) -> Rules {
     }
 }
 
+/// How Codex is started.
 pub struct Launch;
 
 impl Launchable for Launch {

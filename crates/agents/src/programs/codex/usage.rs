@@ -260,9 +260,10 @@ impl Reader for Rollout {
 impl Rollout {
     /// A later `session_meta` is an ancestor's, replayed.
     fn begin(&mut self, payload: Payload, ancestors: &mut Ancestors) -> Vec<Finding> {
-        let Some(id) = payload.id.into_text().map(ConversationId::from).filter(|_| self.thread.is_none()) else {
+        if self.thread.is_some() {
             return Vec::new();
-        };
+        }
+        let Some(id) = payload.id.into_text().map(ConversationId::from) else { return Vec::new() };
         let spawner = if let Source::Subagent { subagent } = payload.source {
             Some(subagent.thread_spawn.parent_thread_id)
         } else {
@@ -290,9 +291,10 @@ impl Rollout {
         let last = counts.last_token_usage.map(|usage| usage.tokens()).transpose()?;
         // A refresh of the status line repeats the count.
         let is_repeat = total.is_some_and(|total| total.total() == self.total.total());
-        let Some(tokens) = last.or_else(|| Some(growth(self.total, total?))).filter(|_| !is_repeat) else {
+        if is_repeat {
             return Ok(None);
-        };
+        }
+        let Some(tokens) = last.or_else(|| Some(growth(self.total, total?))) else { return Ok(None) };
         self.total = total.unwrap_or(self.total);
         let root = self.thread.as_ref().map_or("", |(_, root)| root.as_str());
         let place = total.map_or_else(|| format!("at{}", line.offset), Tokens::fingerprint);

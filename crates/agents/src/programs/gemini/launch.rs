@@ -75,6 +75,7 @@ fn is_distrusted(context: Context<'_>) -> bool {
     context.project.ancestors().find_map(|folder| lists.first()?.get(folder)) == Some(&Trust::DoNotTrust)
 }
 
+/// How Gemini CLI is started.
 pub struct Launch;
 
 impl Launchable for Launch {

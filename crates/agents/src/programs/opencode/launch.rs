@@ -58,6 +58,7 @@ fn is_switched_off(context: Context<'_>, tools: &[&str]) -> bool {
     configs.iter().flat_map(|config| &config.tools).any(|(pattern, is_on)| !is_on && names_one(pattern))
 }
 
+/// How OpenCode is started.
 pub struct Launch;
 
 impl Launchable for Launch {

@@ -4,10 +4,11 @@ use forge_model::chat::{Block, ToolUse, tool_uses};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use super::blocks::{mark, opaque_parts, words_of};
+use super::demands::Demands;
 use super::usage::Usage;
-use super::{Demands, mark, opaque_parts, words_of};
-use crate::api::transport::{Complaint, Events};
-use crate::api::{Endpoint, Fault, Meter, Reply, as_object};
+use crate::api::reply::{Fault, Meter, Reply, as_object};
+use crate::api::transport::{Complaint, Endpoint, Events};
 use crate::history::Message;
 use crate::provider::{AnswerContext, INSTRUCTIONS};
 use crate::tools;
@@ -250,7 +251,9 @@ fn add_to(calls: &mut Vec<Growing>, CallDelta { index, id, function, extra_conte
         calls.len() - 1
     });
     let Growing { tool, signature, .. } = &mut calls[place];
-    tool.name.extend(function.name.filter(|_| tool.name.is_empty()));
+    if tool.name.is_empty() {
+        tool.name.extend(function.name);
+    }
     tool.input.extend(more);
     *signature = extra_content.or(signature.take());
 }

@@ -1,71 +1,33 @@
 //! The servers that speak OpenAI's APIs. They differ in what they insist on, and say so when they refuse a request.
 
+mod blocks;
 mod completions;
+mod demands;
 mod responses;
 mod usage;
 
 use std::sync::{Mutex, PoisonError};
 
 use async_trait::async_trait;
-use forge_model::chat::{Answerer, Block, ProviderKind};
+use forge_model::chat::{Answerer, ProviderKind};
 
-use super::{Api, Endpoint, Fault, Reply};
+use super::answering::Api;
+use super::reply::{Fault, Reply};
+use super::transport::Endpoint;
 use crate::history::Message;
 use crate::provider::AnswerContext;
+use demands::Demands;
 
+/// A provider that speaks Chat Completions or Responses.
 pub struct OpenAi {
     endpoint: Endpoint,
     demands: Mutex<Demands>,
-}
-
-/// What this server wants beyond plain Chat Completions. Other servers refuse each of these.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-struct Demands {
-    /// From GPT-5.6 on, a model that reasons can call tools only through the Responses API.
-    responses: bool,
-    max_completion_tokens: bool,
-    /// DeepSeek wants reasoning with every reply, even one that another model gave.
-    reasoning_throughout: bool,
-    /// Gemini wants a signature with every step of this turn, even one that another model took.
-    signatures_throughout: bool,
-}
-
-impl Demands {
-    /// Behind a gateway these are not known until the first refusal.
-    fn of(host: &str, model: &str) -> Self {
-        let is_openais = host == "api.openai.com" || host.ends_with(".api.openai.com");
-        let reasons = ["gpt-5", "gpt-6"].iter().any(|start| model.starts_with(start)) && !model.contains("chat");
-        Self { responses: is_openais && reasons, max_completion_tokens: is_openais, ..Self::default() }
-    }
-
-    fn after(self, refusal: &str) -> Self {
-        let names = |word: &str| refusal.contains(word);
-        Self {
-            responses: self.responses || names("v1/responses") || names("Responses API"),
-            max_completion_tokens: self.max_completion_tokens || names("max_completion_tokens"),
-            reasoning_throughout: self.reasoning_throughout || names("reasoning_content"),
-            signatures_throughout: self.signatures_throughout || names("thought_signature"),
-        }
-    }
 }
 
 impl OpenAi {
     pub fn new(endpoint: Endpoint) -> Self {
         Self { demands: Demands::of(&endpoint.host(), &endpoint.model).into(), endpoint }
     }
-}
-
-/// Marks a reply, since its reasoning means nothing to another API, server or model.
-fn mark(api: &str, endpoint: &Endpoint) -> u32 {
-    crc32fast::hash(format!("{api} {} {}", endpoint.host(), endpoint.model).as_bytes())
-}
-
-fn words_of(blocks: &[Block]) -> String {
-    blocks.iter().filter_map(|block| if let Block::Text(text) = block { Some(text.as_str()) } else { None }).collect()
-}
-
-fn opaque_parts(blocks: &[Block]) -> impl Iterator<Item = &str> {
-    blocks.iter().filter_map(|block| if let Block::Opaque(json) = block { Some(json.as_str()) } else { None })
 }
 
 #[async_trait]

@@ -4,10 +4,10 @@ use forge_model::chat::{Block, ToolUse, tool_uses};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::blocks::{mark, opaque_parts, words_of};
 use super::usage::Usage;
-use super::{mark, opaque_parts, words_of};
-use crate::api::transport::Complaint;
-use crate::api::{Endpoint, Fault, Meter, Reply, as_object};
+use crate::api::reply::{Fault, Meter, Reply, as_object};
+use crate::api::transport::{Complaint, Endpoint};
 use crate::history::Message;
 use crate::provider::{AnswerContext, INSTRUCTIONS};
 use crate::tools;
