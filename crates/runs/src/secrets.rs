@@ -8,6 +8,9 @@ use forge_model::run::RunSpec;
 use forge_secrets::Scanner;
 use walkdir::{DirEntry, WalkDir};
 
+/// Enough for `apps/web/config/.env`.
+const ENV_FILE_DEPTH: usize = 4;
+
 /// It knows the secrets that a run's programs are given: those in their variables, and in the project's `.env` files.
 pub fn scanner_for(variables: &Variables, spec: &RunSpec) -> Scanner {
     let mut scanner = Scanner::default();

@@ -309,8 +309,8 @@ impl Session {
         let main =
             added.iter_mut().min_by_key(|(_, tokens)| tokens.total().abs_diff(own.total())).map(|(model, tokens)| {
                 let for_an_hour = own.cache_write_1h.saturating_sub(tokens.cache_write_1h).min(tokens.cache_write_5m);
-                tokens.cache_write_5m = tokens.cache_write_5m - for_an_hour;
-                tokens.cache_write_1h = tokens.cache_write_1h + for_an_hour;
+                tokens.cache_write_5m -= for_an_hour;
+                tokens.cache_write_1h += for_an_hour;
                 model.clone()
             });
         let mut lines_of = BTreeMap::<Option<String>, Vec<(String, Seen)>>::new();

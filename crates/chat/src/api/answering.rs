@@ -11,7 +11,7 @@ use forge_model::refuse;
 use super::reply::{Fault, Reply};
 use super::transport::Endpoint;
 use crate::history::{Message, messages};
-use crate::provider::{AnswerContext, Provider, new_id};
+use crate::provider::{AnswerContext, MOST_STEPS, Provider, new_id};
 
 const MOST_TRIES: u32 = 4;
 const LONGEST_WAIT: Duration = Duration::from_mins(1);

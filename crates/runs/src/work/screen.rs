@@ -17,8 +17,6 @@ use crate::journal::unusable;
 use crate::secrets::scanner_for;
 
 const LARGE_FILE: u64 = 5 * MIB;
-/// Enough for `apps/web/config/.env`.
-const ENV_FILE_DEPTH: usize = 4;
 /// Of the files that the work deletes, so many are taken as what a new file may have been renamed from.
 const MOST_RENAME_SOURCES: usize = 200;
 

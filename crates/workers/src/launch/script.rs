@@ -1,7 +1,7 @@
 //! Runs a custom launcher, by the FORGE terminal app's protocol.
 
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use forge_host::files::{self, MIB};
