@@ -27,7 +27,8 @@ pub fn generate(scratch: &Scratch, count: usize) {
     fastrand::seed(1);
     let now = Timestamp::from_second(Timestamp::now().as_second()).unwrap();
     let bead = |number: usize| {
-        let (epic, age) = (number - number % IN_AN_EPIC, 1.0 - number as f64 / count as f64);
+        let epic = number - number % IN_AN_EPIC;
+        let age = 1.0 - number as f64 / count as f64;
         let created = now - SignedDuration::from_mins((age * 180.0 * 1440.0) as i64 + 120);
         let edge = |kind, target| json!({"issue_id": id(number), "depends_on_id": id(target), "type": kind});
         let mut blockers: Vec<usize> =

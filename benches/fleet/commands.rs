@@ -18,10 +18,12 @@ struct Run {
 }
 
 fn run(scratch: &Scratch, folder: &str, program: impl AsRef<Path>, arguments: &[&str]) -> Run {
-    let (output, mut command) = (scratch.path("report.json"), scratch.command(program));
+    let output = scratch.path("report.json");
+    let mut command = scratch.command(program);
     command.args(arguments).current_dir(scratch.path(folder)).stdout(File::create(&output).unwrap());
     let start = Instant::now();
-    let (ended, time) = (command.spawn().unwrap().wait4().unwrap(), start.elapsed());
+    let ended = command.spawn().unwrap().wait4().unwrap();
+    let time = start.elapsed();
     assert!(ended.status.success(), "{command:?} failed");
     let report = serde_json::from_slice(&fs::read(output).unwrap()).unwrap();
     Run { milliseconds: milliseconds(time), peak_megabytes: ended.rusage.maxrss as f64 / 1e6, report }

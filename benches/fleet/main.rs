@@ -64,7 +64,8 @@ fn main() {
 }
 
 fn fleet(is_large: bool) {
-    let (scratch, scale) = (Scratch::default(), if is_large { 10 } else { 1 });
+    let scratch = Scratch::default();
+    let scale = if is_large { 10 } else { 1 };
     let target = |usual, large| if is_large { large } else { usual };
     table::start(&format!("{}0,000 beads, {WORKERS} workers and {scale} GB of logs", scale));
     let conversations = transcripts::generate(&scratch, Shape::Full, 1_000 * scale as i64);

@@ -74,7 +74,8 @@ pub fn question_time(served: &Served) -> f64 {
 /// Each worker asks once, at a random moment.
 pub fn prompt_time(scratch: &Scratch, served: &Served) -> f64 {
     let time = |number: usize| {
-        let (name, pane) = (format!("agent-{number}"), format!("=agent-{number}:"));
+        let name = format!("agent-{number}");
+        let pane = format!("=agent-{number}:");
         sleep(Duration::from_millis(fastrand::u64(..1_000)));
         let start = Instant::now();
         scratch.tmux(&["send-keys", "-t", &pane, "Enter"]);

@@ -27,7 +27,9 @@ fn revisions(served: &Served) -> impl Iterator<Item = Option<u64>> + Send + use<
 /// When each change was saved.
 fn save_changes(scratch: &Scratch) -> Vec<Instant> {
     let text = fs::read_to_string(scratch.path(FILE)).unwrap();
-    let (at, mut bytes, start) = (text.rfind(MARK).unwrap(), text.into_bytes(), Instant::now());
+    let at = text.rfind(MARK).unwrap();
+    let mut bytes = text.into_bytes();
+    let start = Instant::now();
     let save = |number: u32| {
         bytes[at..at + MARK.len()].copy_from_slice(format!("change-{number:04}").as_bytes());
         let draft = scratch.write("draft", &bytes);
@@ -60,7 +62,8 @@ pub fn delay(scratch: &Scratch, served: &Served) -> (f64, f64) {
         let listen = |stream: Box<dyn Iterator<Item = Option<u64>> + Send>| {
             let last = &last;
             scope.spawn(move || {
-                let (mut heard, deadline) = (Vec::new(), Instant::now() + Duration::from_mins(1));
+                let mut heard = Vec::new();
+                let deadline = Instant::now() + Duration::from_mins(1);
                 for revision in stream {
                     heard.extend(revision.map(|revision| (revision, Instant::now())));
                     if heard.last().is_some_and(|&(revision, _)| revision >= last.load(Ordering::Relaxed)) {
@@ -73,7 +76,8 @@ pub fn delay(scratch: &Scratch, served: &Served) -> (f64, f64) {
         };
         let listeners: Vec<_> = streams.into_iter().map(|stream| listen(Box::new(stream))).collect();
         let saving = scope.spawn(|| save_changes(scratch));
-        let (containing, saved) = (witness(served), saving.join().unwrap());
+        let containing = witness(served);
+        let saved = saving.join().unwrap();
         last.store(containing[containing.len() - 1], Ordering::Relaxed);
         let mut delays = Vec::new();
         for heard in listeners.into_iter().map(|listener| listener.join().unwrap()) {

@@ -8,7 +8,8 @@ pub fn start(title: &str) {
     let mut system = System::new().unwrap();
     system.refresh_cpu_list(CpuRefreshKind::nothing());
     system.refresh_memory();
-    let (cores, gibibytes) = (system.cpus(), system.total_memory() >> 30);
+    let cores = system.cpus();
+    let gibibytes = system.total_memory() >> 30;
     println!("\n{title}, on {} cores of {} with {gibibytes} GiB\n", cores.len(), cores[0].brand());
     println!("| What | Measured | Target | |\n|---|--:|--:|---|");
 }

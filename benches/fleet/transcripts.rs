@@ -33,7 +33,8 @@ fn lean_call(session: &str, folder: &str, model: &str, at: Timestamp) -> Vec<Val
         "cache_creation_input_tokens": 3_000, "cache_read_input_tokens": fastrand::u32(30_000..150_000),
     });
     let line = |kind: &str, message: Value| {
-        let (at, request) = (at.strftime("%FT%T%.3fZ").to_string(), format!("req_{}", hex(24)));
+        let at = at.strftime("%FT%T%.3fZ").to_string();
+        let request = format!("req_{}", hex(24));
         json!({"type": kind, "sessionId": session, "cwd": folder, "timestamp": at, "requestId": request, "message": message})
     };
     vec![
@@ -43,7 +44,10 @@ fn lean_call(session: &str, folder: &str, model: &str, at: Timestamp) -> Vec<Val
 }
 
 fn full_call(session: &str, folder: &str, model: &str, at: Timestamp) -> Vec<Value> {
-    let (id, request, tool, written) = (hex(24), hex(24), hex(24), fastrand::u32(300..5_000));
+    let id = hex(24);
+    let request = hex(24);
+    let tool = hex(24);
+    let written = fastrand::u32(300..5_000);
     let usage = json!({
         "input_tokens": fastrand::u32(4..400), "cache_creation_input_tokens": written,
         "cache_read_input_tokens": fastrand::u32(30_000..150_000), "output_tokens": fastrand::u32(50..1_400),
@@ -84,7 +88,9 @@ pub fn generate(scratch: &Scratch, shape: Shape, conversations: i64) -> Vec<Stri
     let first = Timestamp::now() - SignedDuration::from_secs(SPAN_SECONDS + CALLS_IN_EACH * 30);
     let conversation = |&number: &i64| {
         fastrand::seed(number as u64);
-        let (session, project, model) = (uuid(), number % 10, MODELS[number as usize % MODELS.len()]);
+        let session = uuid();
+        let project = number % 10;
+        let model = MODELS[number as usize % MODELS.len()];
         let at = |step: i64| first + SignedDuration::from_secs(number * SPAN_SECONDS / conversations + step * 30);
         let lines: Vec<Value> =
             (0..CALLS_IN_EACH).flat_map(|step| call(&session, &format!("/code/{project}"), model, at(step))).collect();

@@ -77,6 +77,7 @@ impl SignIn {
     }
 }
 
+/// Why nobody can be let in.
 #[derive(Debug, thiserror::Error)]
 pub enum AccessError {
     #[error("the token file {} cannot be used: {}", file.display(), files::describe(cause))]
@@ -87,6 +88,7 @@ pub enum AccessError {
     Store(#[from] StoreError),
 }
 
+/// Says who holds a token or a sign-in.
 #[derive(Debug, Clone)]
 pub struct Access {
     token: Secret,

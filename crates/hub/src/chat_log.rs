@@ -25,6 +25,7 @@ pub enum Event<'a> {
     Cancellation { plan: &'a PlanId, title: &'a str },
 }
 
+/// Writes the entries of one person or agent.
 #[derive(Debug, Clone, Serialize)]
 pub struct Auditor {
     pub who: String,
@@ -42,7 +43,8 @@ impl Auditor {
             #[serde(flatten)]
             event: Event<'a>,
         }
-        let (folder, entry) = (environment.chat_folder(), Entry { at: Timestamp::now(), auditor: self, event });
+        let folder = environment.chat_folder();
+        let entry = Entry { at: Timestamp::now(), auditor: self, event };
         let append = || {
             files::create_private_folder(&folder)?;
             let mut file = File::options().create(true).append(true).mode(0o600).open(folder.join("audit.jsonl"))?;

@@ -12,7 +12,8 @@ use crate::session::Session;
 
 /// A longer feed is also how a server in another process notices a change to the inbox.
 pub async fn announce_proposal(session: &Session, what: &str, Proposal { plan, .. }: &Proposal) {
-    let (id, text) = (format!("proposal:{}:{what}", plan.id), format!("{what}: {}", plan.title));
+    let id = format!("proposal:{}:{what}", plan.id);
+    let text = format!("{what}: {}", plan.title);
     let entry = Entry::new(id, Timestamp::now(), Kind::Action, Level::Info, &text);
     if session.hub.store.add_to_feed(&[entry]).await.is_ok() {
         session.catch_up(Affected::default()).await;
@@ -27,7 +28,8 @@ pub async fn settle_proposal(session: &Session, plan: &PlanId, report: Option<&R
     if chat.is_none() && report.is_none() {
         announce_proposal(session, &format!("{} declined", session.actor()), &proposal).await;
     }
-    let (title, result) = (&*proposal.plan.title, &report.map(Report::lines).unwrap_or_default().join(". "));
+    let title = &*proposal.plan.title;
+    let result = &report.map(Report::lines).unwrap_or_default().join(". ");
     let confirmation = |report: &Report| Event::Confirmation { plan, title, outcome: report.outcome(), result };
     let via = if session.is_a_server() { Via::Page } else { Via::CommandLine };
     let auditor = Auditor { who: session.actor(), via, chat };

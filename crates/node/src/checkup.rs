@@ -19,6 +19,7 @@ use crate::machine;
 /// `new-session -e` came with it.
 const OLDEST_TMUX: (u32, u32) = (3, 2);
 
+/// How bad a finding is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]

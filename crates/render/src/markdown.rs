@@ -33,7 +33,8 @@ pub fn render_with_links(text: &str, page_of: &dyn Fn(&str) -> Option<String>) -
         let code = Tag::CodeBlock(pulldown_cmark::CodeBlockKind::Indented);
         events = vec![Event::Start(code), Event::Text(text.as_str().into()), Event::End(TagEnd::CodeBlock)];
     }
-    let (mut html, mut is_in_a_link) = (String::new(), false);
+    let mut html = String::new();
+    let mut is_in_a_link = false;
     let linked = |event| match event {
         Event::Start(Tag::Link { dest_url, .. }) => {
             is_in_a_link = true;

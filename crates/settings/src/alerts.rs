@@ -13,6 +13,7 @@ use url::Url;
 
 use crate::values::{Parsed, Within, or};
 
+/// `alerts` in the settings.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Alerts {
     pub channels: Vec<Channel>,
@@ -23,6 +24,7 @@ pub struct Alerts {
     pub delay: Duration,
 }
 
+/// A kind of place that alerts go to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, strum::Display)]
 #[strum(serialize_all = "snake_case")]
 pub enum Service {

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use crate::alerts::Address;
 use crate::values::{Parsed, Problem, Within, or};
 
+/// `chat` in the settings.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ChatSettings {
     pub provider: Option<ProviderKind>,

@@ -14,6 +14,7 @@ use crate::keys::UnknownKey;
 use crate::running::RunDefaults;
 use crate::spending::Spending;
 
+/// All the settings, with the defaults filled in.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Config {
     pub workspaces: Vec<WorkspaceSetting>,

@@ -7,6 +7,7 @@ use forge_host::files;
 use forge_host::process::Variables;
 use forge_model::worker::Agent;
 
+/// Why FORGE cannot start here.
 #[derive(Debug, thiserror::Error)]
 pub enum EnvironmentError {
     #[error("HOME is not set, so FORGE cannot tell where its files and the agents' logs are")]

@@ -20,6 +20,7 @@ const ALIKE: f64 = 0.85;
 /// A key in another section is the nearest only if it is this much more alike.
 const DETOUR: f64 = 0.1;
 
+/// A key that nothing reads.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct UnknownKey {
     pub warning: Warning,

@@ -15,6 +15,7 @@ use crate::file;
 use crate::keys::UnknownKey;
 use crate::spending::{self, Spending};
 
+/// A mistake that keeps the settings from being used.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{cause}{}", unknown_keys.iter().map(|key| format!(". {}", key.warning)).collect::<String>())]
 pub struct ConfigError {

@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use crate::values::{Parsed, Within, limit, or};
 
+/// `runs` in the settings.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct RunDefaults {
     pub agent: Option<Agent>,

@@ -18,6 +18,7 @@ use crate::environment::Environment;
 use crate::keys::{UnknownKey, unknown_keys};
 use crate::values::{Parsed, Problem, Within, explain, limit, or};
 
+/// The budgets, prices and subscriptions.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Spending {
     pub allowances: Allowances,
@@ -70,7 +71,8 @@ fn read(path: &Path, limit: u64) -> Result<Option<String>, Problem> {
 
 /// The built-in prices, with those that `forge prices update` has stored.
 pub fn listed_prices(environment: &Environment) -> Result<Prices, Warning> {
-    let (path, built_in) = (environment.prices_file(), Prices::built_in().clone());
+    let path = environment.prices_file();
+    let built_in = Prices::built_in().clone();
     let prices = read(&path, 8 * MIB).and_then(|text| match text {
         Some(text) => built_in.with_file(&text).map_err(|message| Problem { message, line: None }),
         None => Ok(built_in),

@@ -108,5 +108,6 @@ pub fn or<const LEAST: u32, const MOST: u32>(given: Option<Parsed<Within<LEAST, 
 
 /// Nothing and zero both mean no limit.
 pub fn limit(given: Option<Parsed<Money>>) -> Option<Money> {
-    Some(given?.0).filter(|&amount| amount > Money::default())
+    let Parsed(amount) = given?;
+ (amount > Money::default()).then_some(amount)
 }

@@ -84,7 +84,8 @@ pub fn fuzz_text(good: &[impl AsRef<[u8]>], mut parse: impl FnMut(&str)) {
 
 /// The lines of every `.jsonl` file under a folder of the samples, or `None` if the test must be skipped.
 pub fn sample_lines(folder: &str) -> Option<Vec<String>> {
-    let (mut unseen, mut lines) = (vec![crate::sample(folder)?], Vec::new());
+    let mut unseen = vec![crate::sample(folder)?];
+    let mut lines = Vec::new();
     while let Some(path) = unseen.pop() {
         unseen.extend(path.read_dir().into_iter().flatten().map(|entry| entry.unwrap().path()));
         if path.extension().is_some_and(|extension| extension == "jsonl") {

@@ -24,7 +24,7 @@ use forge_testkit::Scratch;
 
 const NOON: &str = "2026-10-01T12:00:00Z";
 
-/// A stand-in for the engine: `a.1` is in the epic `a`, and each folder is a workspace.
+/// A stand-in for the tasks: `a.1` is in the epic `a`, and each folder is a workspace.
 struct Simple;
 
 impl Attribution for Simple {

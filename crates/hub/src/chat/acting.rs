@@ -17,7 +17,8 @@ use crate::snapshot::Snapshot;
 use crate::when::parse_when_in;
 
 pub async fn plan_for(session: &Session, via: Via, acting: Acting) -> Result<Plan, Refusal> {
-    let (snapshot, mut cautions) = (session.snapshot(), Vec::new());
+    let snapshot = session.snapshot();
+    let mut cautions = Vec::new();
     let action = action_for(session, &snapshot, acting, &mut cautions)?;
     let mut plan = match (actions::plan(session, via, action.clone()).await, action) {
         (Err(cause), Action::Dispatch { task, worker, .. }) => {
@@ -97,7 +98,8 @@ fn spawning(snapshot: &Snapshot, asked: SpawnWorker, cautions: &mut Vec<String>)
             best.task.workspace.to_string()
         }
     };
-    let (count, bead) = (asked.count.map_or(1, |count| count.0), task.map(|task| task.id().clone()));
+    let count = asked.count.map_or(1, |count| count.0);
+    let bead = task.map(|task| task.id().clone());
     Ok(Action::Spawn(Spawn { launcher: asked.agent, model: asked.model, workspace, count, bead, name: None }))
 }
 
@@ -164,7 +166,8 @@ fn creating(snapshot: &Snapshot, asked: CreateTask) -> Result<Action, Refusal> {
         kind: asked.kind.map(Into::into),
         prose: prose([(Prose::Description, asked.description), (Prose::AcceptanceCriteria, asked.acceptance_criteria)]),
     };
-    let (labels, parent) = (asked.labels.unwrap_or_default().0, asked.parent.map(Into::into));
+    let labels = asked.labels.unwrap_or_default().0;
+    let parent = asked.parent.map(Into::into);
     Ok(Action::CreateTask { workspace, task: Box::new(NewTask { fields, labels, parent, dependencies, draft: false }) })
 }
 

@@ -34,8 +34,10 @@ pub struct Turn {
 
 impl Turn {
     pub fn take(session: &Session, chat: &ChatId) -> Result<Self, Refusal> {
-        let (channel, folder) = (session.chat_channel(), session.environment().chat_folder());
-        let (stop, mut was_free) = (channel.stop.subscribe(), false);
+        let channel = session.chat_channel();
+        let folder = session.environment().chat_folder();
+        let stop = channel.stop.subscribe();
+        let mut was_free = false;
         channel.pulse.send_if_modified(|pulse| {
             was_free = pulse.draft.is_none();
             pulse.draft.get_or_insert(Draft { chat: chat.clone(), after: 0, words: String::new(), status: None });
@@ -45,8 +47,8 @@ impl Turn {
         if !was_free {
             return Err(busy());
         }
-        let (mut turn, file) =
-            (Self { chat: chat.clone(), channel, stop, lock: None }, folder.join(format!("{chat}.lock")));
+        let mut turn = Self { chat: chat.clone(), channel, stop, lock: None };
+        let file = folder.join(format!("{chat}.lock"));
         let lock = files::create_private_folder(&folder).and_then(|()| Lock::if_free(&file));
         let lock = lock.or_else(|error| refuse!("{} cannot be used: {}", folder.display(), files::describe(&error)))?;
         turn.lock = Some((file, lock.ok_or_else(busy)?));
@@ -80,6 +82,7 @@ impl Drop for Turn {
     }
 }
 
+/// What a provider works with while it answers one message.
 pub struct Answering {
     tools: Tools,
     turn: Turn,
@@ -157,7 +160,8 @@ impl AnswerContext for Answering {
     }
 
     async fn spend(&self, call: Call) {
-        let (session, call) = (&self.tools.session, Call { worker: Some(WORKER.into()), folder: None, ..call });
+        let session = &self.tools.session;
+        let call = Call { worker: Some(WORKER.into()), folder: None, ..call };
         if let Err(cause) = session.hub.store.record(&[Finding::Call(call)], &[]).await {
             tracing::warn!("a call of chat's is not in the ledger: {cause}");
         }

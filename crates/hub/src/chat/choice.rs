@@ -22,6 +22,7 @@ const USUAL_MODEL: &str = "claude-sonnet-5-6";
 /// A local model can take minutes to load.
 const SILENCE: Duration = Duration::from_mins(5);
 
+/// Who answers, with what is needed to reach them.
 pub enum Choice {
     Api { provider: ProviderKind, base: Url, key: Option<Key>, model: String, max_tokens: u32 },
     Claude(ClaudeCommand),

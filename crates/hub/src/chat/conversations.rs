@@ -76,7 +76,8 @@ pub async fn chat_view(session: &Session, id: Option<ChatId>) -> ChatView {
         };
         Ok((all, id.filter(|_| !records.is_empty()), records))
     };
-    let (read, answerer) = (read.await.map_err(|cause: StoreError| Refusal::new(cause)), answerer(session));
+    let read = read.await.map_err(|cause: StoreError| Refusal::new(cause));
+    let answerer = answerer(session);
     let problem = read.as_ref().err().or(answerer.as_ref().err()).map(ToString::to_string);
     let (all, id, records) = read.unwrap_or_default();
     let is_answering = id.is_some() && answering == id;
@@ -101,14 +102,17 @@ pub async fn send_to_chat(session: &Session, via: Via, chat: Option<ChatId>, tex
 }
 
 async fn begin_answer(session: Session, via: Via, chat: Option<ChatId>, text: Option<String>) -> Result<Sent, Refusal> {
-    let (person, is_new, text) = (session.who.person(), chat.is_none(), text.as_deref().map(checked).transpose()?);
+    let person = session.who.person();
+    let is_new = chat.is_none();
+    let text = text.as_deref().map(checked).transpose()?;
     let provider = choice(&session)?.into_provider()?;
     let id = chat.map_or_else(|| random_hex::<8>().map(ChatId::from).map_err(Refusal::new), Ok)?;
     let records = async || session.hub.store.chat_records(&person, &id).await.map_err(Refusal::new);
     if !is_new && records().await?.is_empty() {
         refuse!("There is no such conversation");
     }
-    let (turn, earlier) = (Turn::take(&session, &id)?, records().await?);
+    let turn = Turn::take(&session, &id)?;
+    let earlier = records().await?;
     match &text {
         None if !chat::can_retry(&earlier) => refuse!("There is nothing to try again"),
         _ if earlier.len() >= MOST_RECORDS => refuse!("This conversation is full; start a new one"),
@@ -116,14 +120,13 @@ async fn begin_answer(session: Session, via: Via, chat: Option<ChatId>, text: Op
     }
     let title = shorten(&text.clone().unwrap_or_default().replace(char::is_control, " "), 60);
     let record = text.clone().map_or(Record::Retried, Record::Said);
-    let (message, most) = (
-        Message { person: &person, chat: &id, title: &title, record: &record },
-        session.snapshot().config.chat.messages_per_minute,
-    );
+    let message = Message { person: &person, chat: &id, title: &title, record: &record };
+    let most = session.snapshot().config.chat.messages_per_minute;
     if let Err(until) = session.hub.store.add_message(message, most, Timestamp::now()).await.map_err(Refusal::new)? {
         return Ok(Sent::TooFast { until });
     }
-    let (auditor, records) = (Auditor { who: session.actor(), via, chat: Some(id.clone()) }, records().await?);
+    let auditor = Auditor { who: session.actor(), via, chat: Some(id.clone()) };
+    let records = records().await?;
     auditor.write(session.environment(), text.as_deref().map_or(Event::Retry, |text| Event::Message { text }))?;
     tokio::spawn(Answering::new(session, auditor, turn, records).answer(provider));
     Ok(Sent::To(id))

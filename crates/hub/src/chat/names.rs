@@ -39,7 +39,8 @@ fn did_you_mean<'a>(given: &str, names: impl Iterator<Item = &'a str>) -> String
 
 /// Its letter case may differ.
 pub fn task<'a>(snapshot: &'a Snapshot, id: &str, workspace: Option<&str>) -> Result<BoardTask<'a>, Refusal> {
-    let (id, ids) = (id.trim(), || tasks(snapshot).map(|task| task.id().as_str()));
+    let id = id.trim();
+    let ids = || tasks(snapshot).map(|task| task.id().as_str());
     match ids().find(|own| *own == id).or_else(|| ids().find(|own| own.eq_ignore_ascii_case(id))) {
         Some(own) => snapshot.choose_task(own, workspace),
         None => snapshot.choose_task(id, workspace).or_else(|cause| refuse!("{cause}{}", did_you_mean(id, ids()))),

@@ -74,7 +74,8 @@ async fn who_is_in_need(session: &Session, limit: usize) -> Findings {
 }
 
 async fn worker_status(session: &Session, WorkerStatus { worker, state, limit }: WorkerStatus) -> Found {
-    let (listing, snapshot) = (worker_listing(session, None).await, session.snapshot());
+    let listing = worker_listing(session, None).await;
+    let snapshot = session.snapshot();
     let one = worker.map(|name| names::worker(&snapshot, &name).map(|worker| worker.id.clone())).transpose()?;
     let is_wanted = |worker: &&Worker| {
         one.as_ref().is_none_or(|id| *id == worker.id) && state.is_none_or(|state| state.0 == worker.state)
@@ -115,7 +116,8 @@ async fn worker_status(session: &Session, WorkerStatus { worker, state, limit }:
 }
 
 async fn assignments(session: &Session, limit: Option<Count>) -> Findings {
-    let (mut listing, snapshot) = (suggestion_listing(session, limit.map(|count| count.0)).await, session.snapshot());
+    let mut listing = suggestion_listing(session, limit.map(|count| count.0)).await;
+    let snapshot = session.snapshot();
     let matched = listing.suggestions.iter().filter(|one| one.worker.is_some()).count();
     listing.suggestions.truncate(limit.map_or(matched + 3, |count| count.0));
     let summary = match matched {
@@ -166,16 +168,21 @@ async fn subscription_usage(session: &Session) -> Found {
 }
 
 async fn activity(session: &Session, asked: Activity) -> Found {
-    let (limit, mut query) = (rows(asked.limit), FeedQuery::default());
+    let limit = rows(asked.limit);
+    let mut query = FeedQuery::default();
     query.set("search", &asked.search.unwrap_or_default()).map_err(Refusal::new)?;
-    (query.worker, query.bead, query.kind) = (asked.worker, asked.task.map(Into::into), asked.kind.map(|kind| kind.0));
+    query.worker = asked.worker;
+ query.bead = asked.task.map(Into::into);
+ query.kind = asked.kind.map(|kind| kind.0);
     query.level = asked.level.map_or(query.level, |level| level.0);
     let listing = feed_listing(session, &query, limit + 1).await.map_err(Refusal::new)?;
-    let (count, row) = (listing.entries.len(), |entry: Entry| {
+    let count = listing.entries.len();
+    let row = |entry: Entry| {
         let text = entry.tool.as_ref().map_or(entry.text.clone(), |tool| format!("{tool}: {}", entry.text));
-        let (when, task) = (Cell::text(relative(entry.at, Timestamp::now())), task_cell(entry.task()));
+        let when = Cell::text(relative(entry.at, Timestamp::now()));
+        let task = task_cell(entry.task());
         [when, Cell::text(entry.level), worker_cell(entry.worker_id, entry.worker), task, Cell::text(text)]
-    });
+    };
     let table = Table::new(["When", "Level", "Worker", "Task", "What"], listing.entries.into_iter().map(row), limit);
     let summary = if count == 0 { "The feed has nothing like that." } else { "From the feed, newest first." };
     Ok(Findings::new(summary)

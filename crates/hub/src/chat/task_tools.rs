@@ -35,7 +35,9 @@ pub async fn task_queue(session: &Session, asked: TaskQueue) -> Found {
     let blockers: Vec<Cell> = listing.tasks.iter().map(|task| Cell::text(blockers(task))).collect();
     let has_blockers = listing.tasks.iter().any(|task| !task.blocked_by.is_empty());
     let row = |task: TaskRow| {
-        let (key, title, workspace) = (Cell::Task(task.key()), Cell::text(task.title), Cell::text(task.workspace));
+        let key = Cell::Task(task.key());
+        let title = Cell::text(task.title);
+        let workspace = Cell::text(task.workspace);
         [
             key,
             title,
@@ -55,7 +57,7 @@ pub async fn task_queue(session: &Session, asked: TaskQueue) -> Found {
     }
     let is_review = query.state == StateFilter::Only(TaskState::Review);
     let state =
-        Some(query.state).filter(|&state| state != StateFilter::All && !is_review).map(|state| format!("{state} "));
+        (query.state != StateFilter::All && !is_review).then(|| format!("{} ", query.state));
     let noun = format!(
         "{}{}task",
         state.unwrap_or_default(),
@@ -64,7 +66,7 @@ pub async fn task_queue(session: &Session, asked: TaskQueue) -> Found {
     let place = if is_review { " in review" } else { "" };
     // Without these, a count of none would read as an empty queue.
     let narrowing = [
-        Some(&query.search).filter(|words| !words.is_empty()).map(|words| format!(" matching \"{words}\"")),
+        (!query.search.is_empty()).then(|| format!(" matching \"{}\"", query.search)),
         query.label.as_ref().map(|label| format!(" labelled {label}")),
         query.workspace.as_ref().map(|name| format!(" in {name}")),
     ];
@@ -78,7 +80,8 @@ pub async fn task_queue(session: &Session, asked: TaskQueue) -> Found {
 pub async fn task_in_full(session: &Session, TaskDetail { task, workspace }: TaskDetail) -> Found {
     let key = names::task_by_its_start(&session.snapshot(), &task, workspace.as_deref())?.key();
     let found = one_task(session, key.id.as_str(), Some(key.workspace.as_str())).await?;
-    let (record, row) = (&found.task, &found.task.row);
+    let record = &found.task;
+    let row = &found.task.row;
     let beside = |id: &TaskId| Cell::Task(TaskKey { id: id.clone(), ..key.clone() });
     let related_row = |how: &str, RelatedTask { id, found }: &RelatedTask| {
         let on_it = found.as_ref().and_then(|found| found.on_it.as_ref()).map(|who| &who.name);

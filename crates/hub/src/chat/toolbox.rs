@@ -22,6 +22,7 @@ use crate::session::Session;
 /// An agent in a loop must not bury the inbox.
 const MOST_IN_THE_INBOX: usize = 20;
 
+/// The tools, as one person or agent uses them.
 pub struct Tools {
     pub session: Session,
     pub auditor: Auditor,
@@ -76,7 +77,8 @@ impl Tools {
         let session = &self.session;
         session.make_current(&[Topic::Tasks, Topic::Workers]).await?;
         let now = Timestamp::now();
-        let (chat, store) = (self.auditor.chat.as_ref(), &session.hub.store);
+        let chat = self.auditor.chat.as_ref();
+        let store = &session.hub.store;
         let via = if chat.is_some() { Via::Chat } else { Via::Mcp };
         if via == Via::Mcp && store.proposals_in_the_inbox(now).await.map_err(Refusal::new)?.len() >= MOST_IN_THE_INBOX
         {

@@ -15,6 +15,7 @@ use forge_model::task::BoardTask;
 
 use super::reports::Reports;
 
+/// All that has gone into one task.
 #[derive(Default)]
 pub struct Effort<'a> {
     calls: Vec<Priced>,
@@ -61,7 +62,8 @@ impl Effort<'_> {
 
     /// For a task that has been done.
     pub fn job(&self, task: BoardTask<'_>) -> Job {
-        let (record, totals) = (task.record(), self.totals());
+        let record = task.record();
+        let totals = self.totals();
         let dearest = |report: CostReport| report.rows.into_iter().next().map(|row| row.key);
         let landed = self.runs.iter().rfind(|run| run.has_succeeded());
         let longest = || Some(self.stints.iter().max_by_key(|stint| stint.working)?.worker.clone());
@@ -124,7 +126,8 @@ impl<'a> Reports<'a> {
         let beads = family.iter().map(|member| member.id().clone()).collect();
         let mut efforts = self.are_open().then(|| self.efforts(beads))?.await.ok()?;
         let budget = efforts.get(&task.key()).and_then(|own| self.budget_of(task.key(), own));
-        let (mut whole, mut tasks) = (Effort::default(), 0);
+        let mut whole = Effort::default();
+        let mut tasks = 0;
         for part in family.iter().filter_map(|member| efforts.remove(&member.key())) {
             whole.calls.extend(part.calls);
             whole.stints.extend(part.stints);

@@ -17,6 +17,7 @@ pub struct OtherZones {
     pub outlooks: Latest<(Calendar, Outlook), Outlook>,
 }
 
+/// The few values that were kept last.
 #[derive(Debug)]
 pub struct Latest<K, V>(Mutex<VecDeque<(K, V)>>);
 

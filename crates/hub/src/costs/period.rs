@@ -32,7 +32,8 @@ impl Reports<'_> {
             (None, Some(until), _) => (first.min(until), until),
         };
         let query = CostQuery::new(GroupBy::Model, Some(since), Some(until), zone).map_err(text)?;
-        let (query, in_full) = (CostQuery { filters: question.filters, ..query }, question.in_full);
+        let query = CostQuery { filters: question.filters, ..query };
+        let in_full = question.in_full;
         let grain =
             if since == until { Grain::Quarter } else { self.reporter.days_of(&query.zone).await.map_err(text)? };
         let groups = self.reporter.matching(&query, grain, Detail::Owners, self.observed).await.map_err(text)?;

@@ -76,7 +76,8 @@ impl Reports<'_> {
 
     /// The budgets of the unfinished tasks that are near or past theirs, and the done tasks that had work on them.
     async fn budgets_and_jobs(&self) -> Result<(Vec<Budget>, Vec<Job>), Refusal> {
-        let (mut budgets, mut jobs) = (Vec::new(), Vec::new());
+        let mut budgets = Vec::new();
+        let mut jobs = Vec::new();
         for (key, effort) in self.efforts(Vec::new()).await? {
             match self.observed.task(&key).filter(|task| task.is_finished()) {
                 Some(task) if task.record().is_dropped() => {}
@@ -98,7 +99,8 @@ impl Reports<'_> {
         let calendar = Calendar::at(now);
         let now = now.timestamp();
         let history = self.node.usage_span().await?.map(|(first, _)| now.duration_since(first)).unwrap_or_default();
-        let (basis, rest) = (history.min(WEEK), calendar.month.end.duration_since(now));
+        let basis = history.min(WEEK);
+        let rest = calendar.month.end.duration_since(now);
         let month = total(&self.priced(calendar.month_so_far(), Grain::Whole).await?);
         let in_basis = f64::from(total(week.iter().filter(|one| one.group.latest <= now)).cost_usd);
         Ok(Outlook {

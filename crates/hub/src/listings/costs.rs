@@ -17,6 +17,7 @@ use serde::Serialize;
 use super::reading::read;
 use crate::session::{LISTING_WAIT, PAGE_WAIT, Session};
 
+/// `forge costs`
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct CostListing {
     #[serde(flatten)]
@@ -29,6 +30,7 @@ pub struct CostListing {
     pub warnings: Vec<Warning>,
 }
 
+/// `forge budgets`
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct BudgetListing {
     pub budgets: Vec<Budget>,
@@ -57,7 +59,9 @@ pub async fn budget_listing(session: &Session) -> Result<BudgetListing, Refusal>
     let (snapshot, warnings) = read(session, Topic::Costs, Source::Costs).await;
     let now = ZonedDateTime::now();
     let spend_status = session.reports(&snapshot).spend_status(&now).await?;
-    let (budgets, subscriptions, windows) = (spend_status.budgets, spend_status.subscriptions, spend_status.windows);
+    let budgets = spend_status.budgets;
+    let subscriptions = spend_status.subscriptions;
+    let windows = spend_status.windows;
     Ok(BudgetListing {
         budgets,
         subscriptions,

@@ -16,6 +16,7 @@ use crate::todays_spend::workers_today;
 use crate::views::{attention_items, entries};
 use crate::when;
 
+/// `forge workers`
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct WorkerListing {
     pub workers: Vec<Worker>,
@@ -23,6 +24,7 @@ pub struct WorkerListing {
     pub warnings: Vec<Warning>,
 }
 
+/// `forge attention`
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct AttentionListing {
     pub items: Vec<Item>,
@@ -30,18 +32,21 @@ pub struct AttentionListing {
     pub warnings: Vec<Warning>,
 }
 
+/// `forge logs`
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct FeedListing {
     pub entries: Vec<Entry>,
     pub warnings: Vec<Warning>,
 }
 
+/// `forge audit`
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct AuditListing {
     pub actions: Vec<AuditEntry>,
     pub warnings: Vec<Warning>,
 }
 
+/// `forge share --list`
 #[derive(Debug, Serialize)]
 pub struct ShareListing {
     pub shares: Vec<Share>,

@@ -12,12 +12,14 @@ use super::reading::read;
 use crate::session::Session;
 use crate::views::{lane, run_file, run_replay};
 
+/// `forge runs`
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct RunListing {
     pub runs: Vec<Lane>,
     pub warnings: Vec<Warning>,
 }
 
+/// `forge runs show`
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct OneRun {
     #[serde(flatten)]

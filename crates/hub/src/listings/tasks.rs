@@ -15,6 +15,7 @@ use super::reading::{read, read_tasks_and_workers};
 use crate::session::Session;
 use crate::views::task_record;
 
+/// `forge tasks`
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct TaskListing {
     pub tasks: Vec<TaskRow>,
@@ -24,6 +25,7 @@ pub struct TaskListing {
     pub warnings: Vec<Warning>,
 }
 
+/// `forge task show`
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct OneTask {
     #[serde(flatten)]
@@ -32,6 +34,7 @@ pub struct OneTask {
     pub warnings: Vec<Warning>,
 }
 
+/// `forge suggest`
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct SuggestionListing {
     pub suggestions: Vec<Suggestion>,
@@ -41,7 +44,7 @@ pub struct SuggestionListing {
 pub async fn task_listing(session: &Session, query: &TaskQuery) -> Result<TaskListing, BadValue> {
     let (snapshot, mut warnings) = read(session, Topic::Tasks, Source::Tasks).await;
     let workspaces: Vec<Workspace> = snapshot.boards.iter().map(|board| board.workspace.clone()).collect();
-    if let Some(searched) = snapshot.searched.as_ref().filter(|_| workspaces.is_empty()) {
+    if workspaces.is_empty() && let Some(searched) = snapshot.searched.as_ref() {
         let searched: Vec<String> = searched.iter().map(|folder| folder.display().to_string()).collect();
         let message = format!(
             "There are no beads or cards in {} or one level below; name your project's folder, or run `bd init` or `forge init --cards` there",

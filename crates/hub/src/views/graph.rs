@@ -12,7 +12,8 @@ use crate::session::{PAGE_WAIT, Session};
 const MOST_EPICS: usize = 200;
 
 pub async fn graph_view(session: &Session, query: GraphQuery) -> GraphView {
-    let (snapshot, layouts) = (session.settled(Topic::Tasks, PAGE_WAIT).await, session.hub.layouts.clone());
+    let snapshot = session.settled(Topic::Tasks, PAGE_WAIT).await;
+    let layouts = session.hub.layouts.clone();
     forge_host::blocking(move || {
         let scene = graph::scene(&snapshot.boards, &Crew::new(&snapshot.workers), &query);
         let boards = snapshot.boards.iter();

@@ -33,7 +33,8 @@ fn done_at(task: BoardTask<'_>) -> Option<Timestamp> {
 pub async fn metrics_view(session: &Session, question: MetricsQuestion) -> MetricsView {
     session.settled(Topic::Tasks, PAGE_WAIT).await;
     let snapshot = session.settled(Topic::Costs, PAGE_WAIT_FOR_COSTS).await;
-    let (MetricsQuestion { days, workspace, split, zone }, now) = (question, Timestamp::now());
+    let MetricsQuestion { days, workspace, split, zone } = question;
+    let now = Timestamp::now();
     let viewer = session.clone().in_zone(zone);
     let days = days.clamp(1, MOST_DAYS);
     let edges = edges(&now.to_zoned_datetime(viewer.zone()), days);

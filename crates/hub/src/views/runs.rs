@@ -15,7 +15,8 @@ use crate::snapshot::Snapshot;
 const MOST_ENDED: usize = 50;
 
 pub fn lane(snapshot: &Snapshot, run: &Run) -> Lane {
-    let (id, task) = (&run.spec.id, snapshot.task_of(run));
+    let id = &run.spec.id;
+    let task = snapshot.task_of(run);
     let children = if run.is_epic() { &snapshot.runs.all[..] } else { &[] };
     Lane {
         workspace: task.map(|task| task.key().workspace),

@@ -22,7 +22,8 @@ const SHOWN: usize = 100;
 
 pub async fn task_detail(session: &Session, key: &TaskKey) -> Option<TaskDetail> {
     let snapshot = session.settled(Topic::Tasks, PAGE_WAIT).await;
-    let (task, crew) = (snapshot.task(key)?, Crew::new(&snapshot.workers));
+    let task = snapshot.task(key)?;
+    let crew = Crew::new(&snapshot.workers);
     let record = task.record();
     let zone = session.zone();
     let history = task::history(record, recorded_history(session, task, SHOWN).await);

@@ -1,4 +1,4 @@
-//! What the dependency graph shows. Where it goes on the page is for the engine's layout to say.
+//! What the dependency graph shows. Where it goes on the page is for `render::layout` to say.
 
 mod folding;
 mod scene;

@@ -19,6 +19,7 @@ pub trait Work {
     async fn carry_out(self, execution: &mut Execution<'_>) -> Result<(), Refusal>;
 }
 
+/// One plan being carried out.
 pub struct Execution<'a> {
     pub node: &'a Resources,
     /// In the asker's name.

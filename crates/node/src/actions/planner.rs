@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::snapshot::Snapshot;
 
+/// One plan being made, from one snapshot.
 pub struct Planner<'a> {
     pub snapshot: &'a Snapshot,
     pub lost: &'a [Lost],

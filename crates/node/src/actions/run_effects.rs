@@ -12,6 +12,7 @@ use super::run_agent::asking_run;
 /// For a task that is sent back by its status, where no note can be given.
 const SENT_BACK: &str = "A person has sent this back for more work. The task's comments may say why";
 
+/// What a change to a task means for that task's run.
 pub enum Effect<'a> {
     None,
     /// The change is made, with this caution.

@@ -57,7 +57,8 @@ pub async fn deliver(execution: &Execution<'_>, order: &Order, to: &Recipient) -
     if let Some((run, order)) = to.run.as_ref().zip(as_run_order(order)) {
         return execution.runs().direct(run, order).await.map(|()| None);
     }
-    let (tmux, config) = (machine::tmux(&execution.environment), execution.node.snapshot().config.clone());
+    let tmux = machine::tmux(&execution.environment);
+    let config = execution.node.snapshot().config.clone();
     let steering = to.pane.as_ref().map(|to| Steering { tmux: &tmux, signs: &config.screen_signs, to });
     let done = match (order, &steering) {
         (Order::Pause, _) => return pause(execution, to, steering.as_ref()).await,
@@ -124,7 +125,7 @@ async fn pause(
 /// It stays paused if it cannot be told, so that the order can be given again.
 async fn resume(execution: &Execution<'_>, to: &Recipient, pane: Option<&Steering<'_>>) -> Result<(), Refusal> {
     let was_interrupted = pause_of(execution, &to.id).await?.is_some_and(|pause| pause.interrupted_it);
-    if let Some(pane) = pane.filter(|_| was_interrupted || to.is_limited) {
+    if (was_interrupted || to.is_limited) && let Some(pane) = pane {
         pane.carry_on().await?;
     }
     keep_pause(execution, to, None).await

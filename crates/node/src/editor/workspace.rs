@@ -41,7 +41,8 @@ impl WorkspaceEditor {
         };
         let reader = StoreReader::new(location.clone(), tracker, environment.variables.clone());
         let name = workspace::unique_names(&[location.root()]).pop().unwrap_or_else(|| folder.into());
-        let (environment, writer) = (environment.clone(), writer.clone());
+        let environment = environment.clone();
+        let writer = writer.clone();
         Ok(Self { location, name, scoring: Scoring::default(), reader, environment, writer, by })
     }
 
@@ -60,7 +61,9 @@ impl WorkspaceEditor {
             let cause = reading.warnings.last().map(|warning| format!(". {warning}")).unwrap_or_default();
             refuse!("The tasks in {} cannot be read{cause}", self.name);
         }
-        let (tracker, writer, freshness) = (reading.tracker, reading.writer, reading.freshness);
+        let tracker = reading.tracker;
+        let writer = reading.writer;
+        let freshness = reading.freshness;
         let workspace =
             Workspace { tracker, writer, freshness, ..Workspace::loading(self.name.clone(), self.location.root()) };
         Ok(Board::new(workspace, reading.set, &self.scoring, Timestamp::now()))
@@ -83,7 +86,8 @@ impl WorkspaceEditor {
     }
 
     pub async fn change(&self, task: BoardTask<'_>, change: TaskChange) -> Result<(), Refusal> {
-        let (workspace, variables) = (task.board().workspace.clone(), self.environment.variables.clone());
+        let workspace = task.board().workspace.clone();
+        let variables = self.environment.variables.clone();
         let Some(writer) = StoreWriter::new(self.location.clone(), workspace, variables, self.by.clone()) else {
             refuse!("{} is read-only", self.name);
         };
@@ -94,7 +98,8 @@ impl WorkspaceEditor {
 
     /// A decision and the status of its task must change together.
     pub async fn turn_to_ask(&self) -> Result<Lock, Refusal> {
-        let (home, file) = (self.environment.forge_home.clone(), self.environment.forge_home.join("asks.lock"));
+        let home = self.environment.forge_home.clone();
+        let file = self.environment.forge_home.join("asks.lock");
         let turn =
             forge_host::blocking(move || files::create_private_folder(&home).and_then(|()| Lock::wait_for(&file)))
                 .await;

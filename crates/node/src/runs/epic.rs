@@ -49,7 +49,8 @@ pub async fn drive(runs: &Runs, journal: &Journal) -> Result<(), Refusal> {
 
 impl EpicLoop<'_> {
     async fn step(&mut self) -> Result<(), Refusal> {
-        let (run, (all, _)) = (self.journal.read()?, self.journals.read());
+        let run = self.journal.read()?;
+        let (all, _) = self.journals.read();
         if run.state == RunState::Paused {
             return Ok(());
         }
@@ -137,7 +138,7 @@ impl EpicLoop<'_> {
         let would_start = matches!(next, EpicStep::Start(_));
         let is_spending =
             |child: &Run| matches!(child.state, RunState::Starting | RunState::Working | RunState::Retrying);
-        if let Some(reason) = run.overspent(all).filter(|_| would_start || run.children(all).any(is_spending)) {
+        if (would_start || run.children(all).any(is_spending)) && let Some(reason) = run.overspent(all) {
             return Ok(Some(RunEvent::trouble(reason)));
         }
         let spent = if would_start { self.counter.spent_budgets(run).await? } else { Vec::new() };

@@ -6,7 +6,7 @@ use forge_runs::{Executor, Machine};
 
 use super::context::Runs;
 use super::job::TaskJob;
-use super::stamping::RunObserver;
+use super::observer::RunObserver;
 
 pub fn executor(runs: &Runs, run: Run, is_the_loop: bool) -> Result<Executor<TaskJob, RunObserver>, Refusal> {
     let spec = &run.spec;

@@ -12,6 +12,7 @@ use super::start::towards_work;
 use crate::editor::{WorkspaceEditor, find};
 use crate::machine;
 
+/// A task, as the executor sees it.
 pub struct TaskJob {
     editor: WorkspaceEditor,
     spec: RunSpec,
@@ -49,7 +50,8 @@ impl Job for TaskJob {
         let Some(task) = board.get(self.spec.task.as_str()) else {
             return Ok(JobStatus { is_astray: true, ..JobStatus::default() });
         };
-        let (record, family) = (task.record(), task.with_descendants());
+        let record = task.record();
+        let family = task.with_descendants();
         let decisions =
             || family.iter().flat_map(|member| member.asks()).filter(|ask| ask.asked.kind == AskKind::Decision);
         let closer = if task.is_finished() { self.editor.closer(task.id()).await } else { None };
@@ -73,7 +75,8 @@ impl Job for TaskJob {
     }
 
     async fn mark(&mut self, mark: Mark<'_>) -> Result<(), Refusal> {
-        let (id, worker) = (&self.spec.task.clone(), &self.spec.worker.clone());
+        let id = &self.spec.task.clone();
+        let worker = &self.spec.worker.clone();
         // Beads have neither status, and stay in progress.
         let towards = |to: Status| {
             move |task: &Task, is_card| match towards_work(task, is_card, worker) {
@@ -111,7 +114,8 @@ impl Job for TaskJob {
     }
 
     async fn prompt(&mut self, run: &Run, conflicts: &[String]) -> Result<Prompt, Refusal> {
-        let (board, (all, _)) = (self.editor.board().await?, self.journals.read());
+        let board = self.editor.board().await?;
+        let (all, _) = self.journals.read();
         Ok(run::prompt(
             find(&board, &self.spec.task)?,
             run,

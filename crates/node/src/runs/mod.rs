@@ -10,7 +10,7 @@ mod reviver;
 mod run_loop;
 mod settings;
 mod spending;
-mod stamping;
+mod observer;
 mod start;
 
 pub(crate) use context::Runs;

@@ -18,7 +18,8 @@ const OBEY_TIMEOUT: Duration = Duration::from_secs(30);
 impl Runs {
     pub async fn direct(&self, id: &RunId, order: RunOrder) -> Result<(), Refusal> {
         let journal = self.journals.journal(id);
-        let (run, by) = (journal.read()?, self.environment.actor());
+        let run = journal.read()?;
+        let by = self.environment.actor();
         let task = run.spec.task.clone();
         let event = match order {
             RunOrder::Dismiss => return journal.add(&RunEvent::Dismissed),
@@ -68,7 +69,8 @@ impl Runs {
 
     /// Follows approved work until it has landed, cannot, or `timeout` is over, and gives the run as it is then.
     pub async fn follow_landing(&self, id: &RunId, timeout: Option<Duration>) -> Result<Run, Refusal> {
-        let (journal, start) = (self.journals.journal(id), Instant::now());
+        let journal = self.journals.journal(id);
+        let start = Instant::now();
         let approval = journal.read()?.inner.approval;
         loop {
             let run = journal.read()?;

@@ -54,8 +54,9 @@ async fn drive(runs: &Runs, id: &RunId) -> Result<(), Refusal> {
 /// An agent must not go on spending where nobody can see it.
 async fn pause_when_closed(runs: &Runs, run: &Run) -> Result<(), Refusal> {
     let listen = |kind| signal(kind).map_err(Refusal::new);
-    let (mut hang_up, mut interrupt, mut end) =
-        (listen(SignalKind::hangup())?, listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+    let mut hang_up = listen(SignalKind::hangup())?;
+    let mut interrupt = listen(SignalKind::interrupt())?;
+    let mut end = listen(SignalKind::terminate())?;
     tokio::select! { _ = hang_up.recv() => {}, _ = interrupt.recv() => {}, _ = end.recv() => {} }
     let paused = RunEvent::trouble("Its pane was closed");
     if run.is_epic() { runs.pass_down(run, &paused).await } else { runs.journals.journal(&run.spec.id).add(&paused) }

@@ -68,8 +68,8 @@ pub fn settings_for(
         approves: request.approves,
         max_attempts: request.max_attempts.unwrap_or(usual.max_attempts),
         workers,
-        budget_usd: budget_usd.or(of_a_task.filter(|_| !is_epic)),
-        task_budget_usd: of_a_task.filter(|_| is_epic),
+        budget_usd: if is_epic { budget_usd } else { budget_usd.or(of_a_task) },
+        task_budget_usd: if is_epic { of_a_task } else { None },
         limits: usual.limits,
     })
 }

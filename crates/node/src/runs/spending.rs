@@ -103,7 +103,8 @@ impl SpendCounter {
     /// The daily, monthly and bead budgets that cover a run and are used up, but for those that a person has waived.
     pub async fn spent_budgets(&mut self, run: &Run) -> Result<Vec<SpentBudget>, Refusal> {
         let config = self.config()?;
-        let (allowances, now) = (config.spending.allowances, ZonedDateTime::now());
+        let allowances = config.spending.allowances;
+        let now = ZonedDateTime::now();
         let today = now.date();
         let calendar = Calendar::at(&now);
         let all_in = |period| Slice { period, grain: Grain::Whole, detail: Detail::None };

@@ -38,15 +38,17 @@ pub async fn spec_for(
     most_attempts: Option<u32>,
     environment: &Environment,
 ) -> Result<RunSpec, Refusal> {
-    let (workspace, id) = (&task.board().workspace, task.id());
+    let workspace = &task.board().workspace;
+    let id = task.id();
     let name: String =
         id.as_str().chars().take(60).map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' }).collect();
     let hash = crc32fast::hash(format!("{}\n{id}", workspace.path).as_bytes());
     let worktree =
         environment.real_forge_home().join("worktrees").join(format!("{name}-{hash:08x}")).display().to_string();
     // Git cannot have both a branch `forge` and branches below it.
-    let (git, usual, other) =
-        (Git::at(&environment.variables, &workspace.path), format!("forge/{name}"), format!("forge-{name}"));
+    let git = Git::at(&environment.variables, &workspace.path);
+    let usual = format!("forge/{name}");
+    let other = format!("forge-{name}");
     let is_other = git.has_branch("forge").await || (git.has_branch(&other).await && Path::new(&worktree).exists());
     let branch = if is_other && !git.has_branch(&usual).await { other } else { usual };
     let of_its_card = || {
@@ -95,7 +97,8 @@ impl Runs {
         let mut editor =
             WorkspaceEditor::open(&self.environment, &spec.workspace_folder, &spec.writer, spec.by.clone())?;
         let board = editor.board().await?;
-        let (task, worker) = (find(&board, &spec.task)?, &spec.worker);
+        let task = find(&board, &spec.task)?;
+        let worker = &spec.worker;
         check_runnable(task, &self.journals.clone().read().0)?;
         if let Some(place) = &spec.workplace {
             let noted = self.store.add_worktree(&place.worktree, worker, &spec.task, &spec.workspace_folder).await;

@@ -12,11 +12,12 @@ const LOOP_REACH: i32 = 26;
 
 /// `from` and `to` are the nodes' corners. `waypoints` are from left to right.
 pub fn path(from: Point, to: Point, waypoints: impl DoubleEndedIterator<Item = Point>) -> String {
-    let (left, right) = (Point { x: 0, y: NODE_HEIGHT / 2 }, Point { x: NODE_WIDTH, y: NODE_HEIGHT / 2 });
+    let left = Point { x: 0, y: NODE_HEIGHT / 2 };
+    let right = Point { x: NODE_WIDTH, y: NODE_HEIGHT / 2 };
     let step = |x| Point { x, y: 0 };
     if from.x == to.x {
-        let (start, end) =
-            (from + right + Point { x: 0, y: -RETURN_DROP }, to + right + Point { x: ARROW, y: RETURN_DROP });
+        let start = from + right + Point { x: 0, y: -RETURN_DROP };
+        let end = to + right + Point { x: ARROW, y: RETURN_DROP };
         let reach = start.x + LOOP_REACH + ARROW;
         return format!("M{} {}C{reach} {} {reach} {} {} {}", start.x, start.y, start.y, end.y, end.x, end.y);
     }
@@ -30,7 +31,8 @@ pub fn path(from: Point, to: Point, waypoints: impl DoubleEndedIterator<Item = P
     let curve = |from: Point, to: Point| {
         format!("C{middle} {} {middle} {} {} {}", from.y, to.y, to.x, to.y, middle = (from.x + to.x) / 2)
     };
-    let (mut path, mut at) = (format!("M{} {}", start.x, start.y), start);
+    let mut path = format!("M{} {}", start.x, start.y);
+    let mut at = start;
     for (entry, exit) in crossings {
         path += &format!("{}H{exit}", curve(at, entry));
         at = Point { x: exit, y: entry.y };

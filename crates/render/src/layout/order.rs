@@ -98,7 +98,8 @@ fn untangled(mut layers: Vec<Vec<Slot>>, shape: &Shape) -> Vec<Vec<Slot>> {
     let owners: Vec<Owner> = layers.iter().flatten().map(|slot| slot.owner).collect();
     let mut numbers = 0..;
     let mut order: Vec<Vec<usize>> = layers.iter().map(|layer| numbers.by_ref().take(layer.len()).collect()).collect();
-    let (mut of_node, mut routes) = (vec![(0, 0); shape.nodes], vec![Vec::new(); shape.edges.len()]);
+    let mut of_node = vec![(0, 0); shape.nodes];
+    let mut routes = vec![Vec::new(); shape.edges.len()];
     for (layer, &slot) in
         order.iter().enumerate().flat_map(|(layer, slots)| slots.iter().map(move |slot| (layer, slot)))
     {
@@ -139,7 +140,8 @@ pub fn affordable_edges(shape: &Shape) -> Vec<usize> {
     let mut counts = vec![0; shape.nodes];
     edges.sort_by_cached_key(|&edge| {
         let (from, to) = shape.edges[edge];
-        (counts[from], counts[to]) = (counts[from] + 1, counts[to] + 1);
+        counts[from] += 1;
+ counts[to] += 1;
         counts[from].min(counts[to])
     });
     edges.truncate(EDGE_LIMIT);

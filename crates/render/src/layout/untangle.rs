@@ -9,7 +9,8 @@ pub fn untangle(layers: &mut [Vec<usize>], segments: &[(usize, usize)]) {
     for (place, &item) in layers.iter().flat_map(|layer| layer.iter().enumerate()) {
         places[item] = place;
     }
-    let (mut lefts, mut rights) = (vec![Vec::new(); count], vec![Vec::new(); count]);
+    let mut lefts = vec![Vec::new(); count];
+    let mut rights = vec![Vec::new(); count];
     for &(left, right) in segments {
         rights[left].push(right);
         lefts[right].push(left);
@@ -24,7 +25,8 @@ pub fn untangle(layers: &mut [Vec<usize>], segments: &[(usize, usize)]) {
         let mut has_improved = false;
         for layer in layers.iter_mut() {
             for place in 1..layer.len() {
-                let (upper, lower) = (layer[place - 1], layer[place]);
+                let upper = layer[place - 1];
+                let lower = layer[place];
                 if crossings(&places, lower, upper) < crossings(&places, upper, lower) {
                     layer.swap(place - 1, place);
                     places.swap(upper, lower);

@@ -34,7 +34,8 @@ pub struct DirectRunWork {
 pub async fn plan(planner: &Planner<'_>, id: RunId, mut order: RunOrder) -> Result<(Plan, DirectRunWork), Refusal> {
     let run = planner.snapshot.choose_run(id.as_str())?;
     let task = planner.snapshot.task_of(run);
-    let (mut files, mut cautions) = (Vec::new(), Vec::new());
+    let mut files = Vec::new();
+    let mut cautions = Vec::new();
     let step = match &mut order {
         RunOrder::Approve { commit } => {
             run.check_passed()?;

@@ -35,7 +35,8 @@ impl Work for ImportBeadsWork {
         let Self { folder, file } = self;
         let imported = cards::import(&folder, &file, &execution.environment.actor()).await?;
         let cards::Imported { added, updated, unchanged, newer, warnings } = imported;
-        let (total, store) = (counted(added + updated + unchanged + newer, "bead"), cards::folder_of(&folder));
+        let total = counted(added + updated + unchanged + newer, "bead");
+        let store = cards::folder_of(&folder);
         execution.done(format!(
             "Imported {total} into {}: {added} added, {updated} updated, {} left as they were",
             store.display(),

@@ -25,7 +25,8 @@ enum NewAssociation {
 
 pub fn plan(planner: &Planner<'_>, id: WorkerId, to: Reassociation) -> Result<(Plan, ReassociateWork), Refusal> {
     let Some(worker) = planner.snapshot.worker(&id) else { refuse!("That worker has gone") };
-    let (name, pane) = (&worker.name, worker.pane_among(&planner.snapshot.fleet.panes));
+    let name = &worker.name;
+    let pane = worker.pane_among(&planner.snapshot.fleet.panes);
     let (what, to) = match to {
         Reassociation::Bead(bead) => {
             let find = |bead| match worker::locate(&planner.snapshot.boards, &bead, worker.workspace.as_ref()) {

@@ -23,7 +23,8 @@ pub async fn plan(planner: &Planner<'_>, ids: Vec<RunId>) -> Result<(Plan, Resum
     if runs.is_empty() {
         return Err(Refusal::conflict("Those runs are no longer paused"));
     }
-    let (mut steps, mut parts) = (Vec::new(), Vec::new());
+    let mut steps = Vec::new();
+    let mut parts = Vec::new();
     for &run in &runs {
         steps.push(Step::Write(format!("Let the run of {} go on past the budget", run.spec.task)));
         parts.push(direct_run::plan(planner, run.spec.id.clone(), RunOrder::RESUME).await?.1);

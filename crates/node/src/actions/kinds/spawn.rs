@@ -182,7 +182,8 @@ fn check_room(snapshot: &Snapshot, names: &[String]) -> Result<(), Refusal> {
     }
     let staying =
         snapshot.workers.iter().filter(|worker| worker.state != WorkerState::Dead && !names.contains(&worker.name));
-    let (running, most) = (staying.count(), snapshot.config.launching.max_workers);
+    let running = staying.count();
+    let most = snapshot.config.launching.max_workers;
     if running + names.len() > most {
         refuse!(
             "With {running} running, {} more would pass the limit of {most}; workers.max_workers in config.yaml sets it",
@@ -217,7 +218,8 @@ impl Work for SpawnWork {
             }
         }
 
-        let (tmux, signs) = (machine::tmux(environment), &fresh.config.screen_signs);
+        let tmux = machine::tmux(environment);
+        let signs = &fresh.config.screen_signs;
         let means =
             Means { tmux: &tmux, variables: &environment.variables, signs, deadline: fresh.config.launching.deadline };
         let start = async |launch: &Launch| {

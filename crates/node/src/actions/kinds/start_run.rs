@@ -57,7 +57,8 @@ async fn linked_checkout(planner: &Planner<'_>, workspace: &Path) -> Option<Path
     let here = [planner.environment.current_folder.clone()];
     let folders = if planner.via == Via::CommandLine { &here } else { planner.snapshot.searched.as_deref()? };
     let git = |folder: &Path| Git::at(&planner.environment.variables, folder);
-    let (repository, own) = (git(workspace).repository().await.ok()?, git(workspace).top().await.ok()?.folder);
+    let repository = git(workspace).repository().await.ok()?;
+    let own = git(workspace).top().await.ok()?.folder;
     let mut linked = None;
     for folder in folders.iter().filter_map(|folder| folder.canonicalize().ok()) {
         let top = git(&folder).top().await.ok().map(|top| top.folder);
@@ -79,7 +80,7 @@ fn foreseen_stops(planner: &Planner<'_>, task: BoardTask<'_>) -> Vec<String> {
     if !obstacles.is_empty() {
         cautions.push(format!("It cannot finish the epic by itself, and will call you back: {}", some_of(&obstacles)));
     }
-    if let Some(on) = missing_work(task, &planner.snapshot.runs.all).filter(|_| task.record().kind != Kind::Epic) {
+    if task.record().kind != Kind::Epic && let Some(on) = missing_work(task, &planner.snapshot.runs.all) {
         cautions.push(format!("It waits for {}, which was closed with its work unmerged", on.id()));
     }
     cautions
@@ -110,7 +111,7 @@ fn proposals(settings: &RunSettings, request: &RunRequest, folder: &Path) -> Vec
         let proposal = usual_check(folder).map(|check| format!("; --check '{check}' may suit it")).unwrap_or_default();
         cautions.push(format!("There is no check, so the agent's word decides that it is done{proposal}"));
     }
-    if let Some(setup) = usual_setup(folder).filter(|_| settings.setup.is_none() && request.setup.is_none()) {
+    if settings.setup.is_none() && request.setup.is_none() && let Some(setup) = usual_setup(folder) {
         cautions.push(format!("There is no set-up, so its trees have no dependencies; --setup '{setup}' may suit it"));
     }
     cautions

@@ -28,7 +28,9 @@ pub fn plan(planner: &Planner<'_>, mut ids: Vec<WorkerId>, order: Order) -> Resu
     ids.sort();
     ids.dedup();
     let order = order.checked()?;
-    let (mut plan, mut recipients, mut left_out) = (planner.titled(String::new(), Vec::new()), Vec::new(), Vec::new());
+    let mut plan = planner.titled(String::new(), Vec::new());
+    let mut recipients = Vec::new();
+    let mut left_out = Vec::new();
     for id in &ids {
         let Some(worker) = planner.snapshot.worker(id) else {
             refuse!("A worker that was chosen has gone, so nothing was sent");
@@ -36,8 +38,11 @@ pub fn plan(planner: &Planner<'_>, mut ids: Vec<WorkerId>, order: Order) -> Resu
         match recipient(planner, worker, &order) {
             Ok(recipient) => {
                 plan.steps.push(step(&order, &recipient));
-                plan.cautions.extend(stays_claimed(worker).filter(|_| order == Order::Kill));
-                plan.cautions.extend(still_limited(worker, planner.now).filter(|_| order == Order::Resume));
+                plan.cautions.extend(match order {
+                    Order::Kill => stays_claimed(worker),
+                    Order::Resume => still_limited(worker, planner.now),
+                    _ => None,
+                });
                 recipients.push(recipient);
             }
             Err(refusal) => left_out.push(refusal.to_string()),
@@ -49,7 +54,8 @@ pub fn plan(planner: &Planner<'_>, mut ids: Vec<WorkerId>, order: Order) -> Resu
         several => counted(several.len(), "worker"),
     };
     plan.cautions.extend(left_out.iter().map(|reason| format!("Left out: {reason}")));
-    (plan.title, plan.is_destructive) = (order.wording(&subject).to_do, order == Order::Kill);
+    plan.title = order.wording(&subject).to_do;
+ plan.is_destructive = order == Order::Kill;
     Ok((plan, SteerWork { recipients, order, left_out }))
 }
 
@@ -60,7 +66,8 @@ pub fn step_for(planner: &Planner<'_>, worker: &Worker, order: Order) -> Result<
 }
 
 fn recipient(planner: &Planner<'_>, worker: &Worker, order: &Order) -> Result<Recipient, Refusal> {
-    let (name, pane) = (&worker.name, worker.pane_among(&planner.snapshot.fleet.panes));
+    let name = &worker.name;
+    let pane = worker.pane_among(&planner.snapshot.fleet.panes);
     let recipient = Recipient {
         id: worker.id.clone(),
         name: name.clone(),

@@ -16,6 +16,7 @@ use forge_store::Store;
 use super::context::Runs;
 use super::spending::SpendCounter;
 
+/// Puts a run's steps in the feed and its calls in the ledger, each with its task.
 pub struct RunObserver {
     worker: String,
     task: TaskKey,
