@@ -4,7 +4,7 @@ use forge_model::access::Right;
 
 use crate::{mcp, page_paths};
 
-/// What these give is cut down to what the asker may see by the session's handle, which also checks each action itself.
+/// What these give is cut down to what the asker may see by their session, which also checks each action itself.
 pub fn needed_for(route: &str) -> Right {
     match route.strip_prefix("/_page/").or(route.strip_prefix("/api/v1/")).unwrap_or(route) {
         "frame" | "overview" | "digest" | "search" | "events" | "attention" | "suggestions" => Right::Read,

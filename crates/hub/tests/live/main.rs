@@ -165,10 +165,10 @@ async fn an_action_and_the_reports_cross_to_the_node_and_back() {
         until(&session, |snapshot| is(snapshot, "a", TaskState::Ready)).await.choose_task("a", None).unwrap().key();
 
     let close = TaskChange::Close { reason: "Done".into(), drop: false };
-    assert_eq!(actions::act(&session, Action::change(key, close)).await.done, ["Closed a"]);
+    assert_eq!(actions::act(&session, Action::change(key, close)).await.done, ["Closed a: Done"]);
     until(&session, |snapshot| is(snapshot, "a", TaskState::Done)).await;
     let feed = listings::feed_listing(&session, &FeedQuery::default(), 10).await.unwrap();
-    assert!(feed.entries.iter().any(|entry| entry.text.ends_with(": Closed a")), "{feed:?}");
+    assert!(feed.entries.iter().any(|entry| entry.text.ends_with(": Closed a: Done")), "{feed:?}");
     assert_eq!(listings::one_task(&session, "a", None).await.unwrap().task.history.len(), 1);
     let by_day = CostQuery::new(GroupBy::Day, None, None, TimeZone::UTC).unwrap();
     assert_eq!(listings::cost_listing(&session, &by_day).await.unwrap().report.totals.cost_usd, 1.0.into());
