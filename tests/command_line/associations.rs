@@ -182,7 +182,7 @@ fn the_rollouts_that_codexs_shared_server_holds_are_nobodys_until_a_person_choos
 
 #[test]
 fn each_agents_real_log_gives_its_calls_with_their_ends() {
-    let Some(samples) = sample("agent-logs") else { return };
+    let samples = sample("agent-logs");
     let scratch = with_claude(&[]);
     scratch.write("home/.forge/config.yaml", "dashboard: {log_retention_days: 0}");
     let copy = |from: &str, to: &str| scratch.write(to, fs::read(samples.join(from)).unwrap());

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use forge_testkit::{Scratch, bead, json_lines, sample};
+use forge_testkit::{Scratch, bead, json_lines, others_board, sample};
 use serde_json::{Value, json};
 
 use crate::{NAME, check_failure, column, forge, json, read_lines, scratch};
@@ -28,8 +28,9 @@ fn card_files(scratch: &Scratch) -> [String; 2] {
 
 #[test]
 fn the_samples_come_back_with_every_field_and_importing_twice_changes_nothing() {
-    for name in ["hoop", "abacus", "dolt-with-export"] {
-        let Some(file) = sample(&format!("beads/{name}/.beads/issues.jsonl")) else { return };
+    let others = ["hoop", "abacus", "dolt-with-export"].into_iter().filter_map(others_board);
+    for folder in [sample("beads/edge-cases")].into_iter().chain(others) {
+        let file = folder.join(".beads/issues.jsonl");
         let scratch = scratch();
         let beads = read_lines(&scratch, file.to_str().unwrap());
         assert_eq!(import(&scratch, &beads), format!("{} added, 0 updated, 0 left as they were", beads.len()));
@@ -44,7 +45,7 @@ fn the_samples_come_back_with_every_field_and_importing_twice_changes_nothing() 
 
 #[test]
 fn hoop_has_the_same_ready_tasks_as_cards() {
-    let Some(hoop) = sample("beads/hoop") else { return };
+    let Some(hoop) = others_board("hoop") else { return };
     let scratch = scratch();
     forge(&scratch, &["import", "--from-beads", hoop.join(".beads/issues.jsonl").to_str().unwrap()]);
     let listing = json(&scratch, &["tasks", "--state=ready"]);
@@ -284,7 +285,7 @@ fn a_later_bead_updates_its_card_and_nothing_that_was_written_there_is_lost() {
 
 #[test]
 fn an_import_names_each_bead_that_br_holds_and_cards_do_not() {
-    let Some(corners) = sample("beads/edge-cases") else { return };
+    let corners = sample("beads/edge-cases");
     let scratch = scratch();
     fs::create_dir(scratch.path("code")).unwrap();
     let mut import = scratch.command(NAME);

@@ -5,27 +5,26 @@ use std::io::{BufRead, BufReader};
 use std::net::TcpListener;
 use std::process::{Child, Stdio};
 
-use forge_testkit::{bead, eventually, sample, transcript_line};
+use forge_testkit::{bead, eventually, others_board, sample, transcript_line};
 use serde_json::{Value, json};
 
 use crate::{NAME, check_failure, column, json, scratch};
 
 #[test]
 fn the_samples_ready_lists_are_brs_own() {
-    for name in ["hoop", "abacus", "edge-cases"] {
-        let Some(folder) = sample(&format!("beads/{name}")) else { return };
+    for folder in [sample("beads/edge-cases")].into_iter().chain(["hoop", "abacus"].into_iter().filter_map(others_board)) {
         let listing = json(&scratch(), &["tasks", folder.to_str().unwrap(), "--state", "ready"]);
         let recorded = fs::read_to_string(folder.join("ready.txt")).unwrap();
         let (mut ready, mut expected) = (column(&listing["tasks"], "id"), recorded.lines().collect::<Vec<_>>());
         ready.sort_unstable();
         expected.sort_unstable();
-        assert_eq!((ready, &listing["warnings"]), (expected, &json!([])), "{name}");
+        assert_eq!((ready, &listing["warnings"]), (expected, &json!([])), "{folder:?}");
     }
 }
 
 #[test]
 fn the_checkpoint_and_dolt_samples_load() {
-    let Some(folder) = sample("beads") else { return };
+    let Some(folder) = others_board("") else { return };
     let all = |name| json(&scratch(), &["tasks", folder.join(name).to_str().unwrap(), "--state", "all"]);
     let checkpoint = all("bead-rs");
     assert_eq!((&checkpoint["total"], &checkpoint["warnings"]), (&json!(302), &json!([])));

@@ -16,7 +16,7 @@ const NOW: Timestamp = Timestamp::constant(1_800_000_000, 0);
 
 #[test]
 fn fuzz_usage_in_logs() {
-    let Some(mut lines) = sample_lines("agent-logs") else { return };
+    let mut lines = sample_lines("agent-logs");
     lines.retain(|line| line.len() < 4_000 && (line.contains("token") || line.contains("session_meta")));
     let mut lineage = Lineage::default();
     let files = Files { read: &|_| None, list: &|_| Vec::new() };
@@ -48,7 +48,7 @@ fn a_turn_that_ends_at_the_end_of_time_is_read() {
 
 #[test]
 fn fuzz_events_in_logs() {
-    let Some(mut lines) = sample_lines("agent-logs") else { return };
+    let mut lines = sample_lines("agent-logs");
     lines.retain(|line| line.len() < 4_000);
     fuzz(&lines, |line| {
         for (_, program) in programs::all() {

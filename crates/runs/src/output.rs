@@ -149,7 +149,7 @@ mod tests {
 
     #[test]
     fn a_real_stream_becomes_steps_and_a_report() {
-        let Some(file) = forge_testkit::sample("agent-logs/claude/stream/basic.jsonl") else { return };
+        let file = forge_testkit::sample("agent-logs/claude/stream/basic.jsonl");
         let (output, steps) = read(&std::fs::read_to_string(file).unwrap());
         let texts: Vec<_> = steps.iter().map(|step| (step.text.trim(), step.output.as_str())).collect();
         assert_eq!(texts, [("I will look.", ""), ("ls", ""), ("ls", "README.md"), ("Done.", "")]);

@@ -30,7 +30,7 @@ fn check(line: &str, dialect: Dialect, tracker: Tracker) {
 
 #[test]
 fn beads() {
-    let Some(mut lines) = sample_lines("beads") else { return };
+    let mut lines = sample_lines("beads");
     lines.retain(|line| line.len() < 1_000);
     let mut trackers = [Tracker::Br, Tracker::Bd, Tracker::BeadRs].into_iter().cycle();
     fuzz_text(&lines, |line| check(line, Dialect::Beads, trackers.next().unwrap()));

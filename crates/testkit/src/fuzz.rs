@@ -82,9 +82,9 @@ pub fn fuzz_text(good: &[impl AsRef<[u8]>], mut parse: impl FnMut(&str)) {
     fuzz(good, |bytes| parse(&String::from_utf8_lossy(bytes)));
 }
 
-/// The lines of every `.jsonl` file under a folder of the samples, or `None` if the test must be skipped.
-pub fn sample_lines(folder: &str) -> Option<Vec<String>> {
-    let mut unseen = vec![crate::sample(folder)?];
+/// The lines of every `.jsonl` file under a folder of the samples.
+pub fn sample_lines(folder: &str) -> Vec<String> {
+    let mut unseen = vec![crate::sample(folder)];
     let mut lines = Vec::new();
     while let Some(path) = unseen.pop() {
         unseen.extend(path.read_dir().into_iter().flatten().map(|entry| entry.unwrap().path()));
@@ -93,7 +93,7 @@ pub fn sample_lines(folder: &str) -> Option<Vec<String>> {
         }
     }
     lines.sort();
-    Some(lines)
+    lines
 }
 
 fn damage(input: &mut Vec<u8>, donor: &[u8], random: &mut Rng) {

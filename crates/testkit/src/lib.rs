@@ -178,17 +178,21 @@ pub fn transcript_line(id: &str, at: &str, output: u64) -> String {
     ])
 }
 
-/// A path in the sample data that lies beside the checkout, or `None` if the test must be skipped.
-pub fn sample(relative: &str) -> Option<PathBuf> {
-    // Found as the test runs, since a shared build cache can hold this crate as another clone built it.
+/// Found as the test runs, since a shared build cache can hold this crate as another clone built it.
+fn checkout() -> PathBuf {
     let here = std::env::current_dir().unwrap();
-    let path = here
-        .ancestors()
-        .find(|folder| folder.join("Cargo.lock").exists())
-        .unwrap()
-        .join("../shared/samples")
-        .join(relative);
-    path.canonicalize().ok().or_else(|| skip("../shared/samples is absent"))
+    here.ancestors().find(|folder| folder.join("Cargo.lock").exists()).unwrap().into()
+}
+
+/// A path in the project's own samples.
+pub fn sample(relative: &str) -> PathBuf {
+    checkout().join("tests/samples").join(relative)
+}
+
+/// Another project's board, which is not ours to copy and lies beside the checkout. `None` if the test must be skipped.
+pub fn others_board(name: &str) -> Option<PathBuf> {
+    let board = checkout().join("../shared/samples/beads").join(name);
+    board.canonicalize().ok().or_else(|| skip("../shared/samples is absent"))
 }
 
 /// The pinned program that `variable` names, or `None` if the test must be skipped. `PATH` is never searched.

@@ -122,7 +122,7 @@ proptest! {
     /// These readers remember earlier lines, and must do so across a restart.
     #[test]
     fn real_logs_with_running_totals_can_be_split_anywhere(cuts in prop::collection::vec(any::<Index>(), 4..10)) {
-        let Some(samples) = forge_testkit::sample("") else { return Ok(()) };
+        let samples = forge_testkit::sample("");
         let logs = [
             ("forge/logs/a.log", "agent-logs/claude/stream/two-turns.jsonl"),
             ("forge/logs/b.log", "agent-logs/claude/stream/subagent.jsonl"),

@@ -9,29 +9,28 @@ use serde_json::Value;
 use crate::{all_time, counts, import, report, reporter, totals};
 
 /// Copies a sample's file or folder, in order of name as the agent wrote them.
-fn place(scratch: &Scratch, name: &str, target: &str) -> Option<()> {
-    let source = sample(name)?;
+fn place(scratch: &Scratch, name: &str, target: &str) {
+    let source = sample(name);
     for entry in walkdir::WalkDir::new(&source).sort_by_file_name().into_iter().map(Result::unwrap) {
         if entry.file_type().is_file() {
             let inside = entry.path().strip_prefix(&source).unwrap();
             scratch.write(&format!("{target}/{}", inside.display()), fs::read(entry.path()).unwrap());
         }
     }
-    Some(())
 }
 
-async fn imported(name: &str, target: &str) -> Option<Scratch> {
+async fn imported(name: &str, target: &str) -> Scratch {
     let scratch = Scratch::default();
-    place(&scratch, name, target)?;
+    place(&scratch, name, target);
     assert_eq!(import(&scratch).await, [""; 0], "{name}");
-    Some(scratch)
+    scratch
 }
 
 /// The counts of what the mock API answered in these runs, or with none named in all.
 fn served(folder: &str, runs: &[&str]) -> [u64; 5] {
     let mut sums = [0; 5];
     let mut run = String::new();
-    for line in fs::read_to_string(sample(folder).unwrap().join("served.jsonl")).unwrap().lines() {
+    for line in fs::read_to_string(sample(folder).join("served.jsonl")).unwrap().lines() {
         let record: Value = serde_json::from_str(line).unwrap();
         run = record["run"].as_str().map_or(run, Into::into);
         if record["usage"].is_object() && (runs.is_empty() || runs.contains(&run.as_str())) {
@@ -58,7 +57,7 @@ async fn each_gives_its_true_token_counts() {
         ("costs/fork", "claude", [2, 530, 53, 0, 0]),
         ("costs/codex-repeat", "codex", [2, 1_600, 160, 0, 0]),
     ] {
-        let Some(scratch) = imported(name, target).await else { return };
+        let scratch = imported(name, target).await;
         assert_eq!(counts(totals(&scratch).await), expected, "{name}");
     }
 }
@@ -73,7 +72,7 @@ async fn each_gives_its_true_cost() {
         ("costs/revised-input/projects/-home-dev-shop/s1.jsonl", "forge/logs/api.log", 0.0429),
         ("costs/result-totals/stream.jsonl", "forge/logs/api.log", 0.09),
     ] {
-        let Some(scratch) = imported(name, target).await else { return };
+        let scratch = imported(name, target).await;
         assert_eq!(f64::from(totals(&scratch).await.cost_usd), expected, "{name}");
     }
 }
@@ -81,7 +80,7 @@ async fn each_gives_its_true_cost() {
 #[tokio::test]
 async fn calls_that_only_the_closing_total_has_are_shown_beside_the_totals() {
     for (name, has_gap) in [("agent-logs/claude/interactive", true), ("agent-logs/claude", false)] {
-        let Some(scratch) = imported(name, "claude").await else { return };
+        let scratch = imported(name, "claude").await;
         let logged = totals(&scratch).await;
         let gap = reporter(&scratch).unlogged(&all_time(GroupBy::Day)).await.unwrap().unwrap();
         assert_eq!(gap.tokens() > 0, has_gap, "{name}");
@@ -93,19 +92,18 @@ async fn calls_that_only_the_closing_total_has_are_shown_beside_the_totals() {
 
 const RUNS: [&str; 9] = ["basic", "resume", "fork", "subagent", "two-turns", "denied", "retry", "error", "own-tools"];
 
-fn place_streams(scratch: &Scratch) -> Option<()> {
+fn place_streams(scratch: &Scratch) {
     for run in RUNS {
-        let stream = fs::read(sample(&format!("agent-logs/claude/stream/{run}.jsonl"))?).unwrap();
+        let stream = fs::read(sample(&format!("agent-logs/claude/stream/{run}.jsonl"))).unwrap();
         scratch.append("forge/logs/api.log", stream);
     }
-    Some(())
 }
 
 #[tokio::test]
 async fn a_run_counts_once_from_its_stream_its_transcript_or_both_in_either_order() {
     let streams_first = Scratch::default();
     let streams_last = Scratch::default();
-    let Some(()) = place_streams(&streams_first) else { return };
+    place_streams(&streams_first);
     let everything = served("agent-logs/claude", &RUNS);
     assert_eq!(counts(totals(&streams_first).await)[1..], everything[1..]);
 

@@ -90,7 +90,7 @@ mod tests {
 
     #[test]
     fn brs_recorded_replies_are_understood() {
-        let Some(recording) = forge_testkit::sample("beads/br-replies.jsonl") else { return };
+        let recording = forge_testkit::sample("beads/br-replies.jsonl");
         let recording = std::fs::read_to_string(recording).unwrap();
         let runs: Vec<Value> = recording.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
         let reply = |run: &Value| output(run["stdout"].as_str().unwrap(), run["stderr"].as_str().unwrap());

@@ -16,7 +16,7 @@ fn for_br(id: &str, wanted: TaskChange) -> Call {
 
 #[test]
 fn the_arguments_for_br_are_those_that_real_br_was_seen_to_take() {
-    let Some(recording) = forge_testkit::sample("beads/br-replies.jsonl") else { return };
+    let recording = forge_testkit::sample("beads/br-replies.jsonl");
     let recording = std::fs::read_to_string(recording).unwrap();
     let runs: Vec<Value> = recording.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let titled = |title: &str| Fields { title: Some(title.into()), ..Fields::default() };
