@@ -12,7 +12,9 @@ use crate::{NAME, check_failure, column, json, scratch};
 
 #[test]
 fn the_samples_ready_lists_are_brs_own() {
-    for folder in [sample("beads/edge-cases")].into_iter().chain(["hoop", "abacus"].into_iter().filter_map(others_board)) {
+    for folder in
+        [sample("beads/edge-cases")].into_iter().chain(["hoop", "abacus"].into_iter().filter_map(others_board))
+    {
         let listing = json(&scratch(), &["tasks", folder.to_str().unwrap(), "--state", "ready"]);
         let recorded = fs::read_to_string(folder.join("ready.txt")).unwrap();
         let (mut ready, mut expected) = (column(&listing["tasks"], "id"), recorded.lines().collect::<Vec<_>>());

@@ -109,5 +109,5 @@ pub fn or<const LEAST: u32, const MOST: u32>(given: Option<Parsed<Within<LEAST, 
 /// Nothing and zero both mean no limit.
 pub fn limit(given: Option<Parsed<Money>>) -> Option<Money> {
     let Parsed(amount) = given?;
- (amount > Money::default()).then_some(amount)
+    (amount > Money::default()).then_some(amount)
 }

@@ -33,7 +33,9 @@ pub async fn plan(session: &Session, via: Via, id: PlanId, action: Action) -> Re
         }
     };
     let own_run = session.environment().variables.get(RUN_VARIABLE);
-    if via == Via::CommandLine && session.snapshot().runs.all.iter().any(|run| own_run.is_some_and(|own| own == run.spec.id.as_str())) {
+    if via == Via::CommandLine
+        && session.snapshot().runs.all.iter().any(|run| own_run.is_some_and(|own| own == run.spec.id.as_str()))
+    {
         refuse!("Only a person does that, and this is a run's agent");
     }
     planned

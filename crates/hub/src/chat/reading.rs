@@ -172,8 +172,8 @@ async fn activity(session: &Session, asked: Activity) -> Found {
     let mut query = FeedQuery::default();
     query.set("search", &asked.search.unwrap_or_default()).map_err(Refusal::new)?;
     query.worker = asked.worker;
- query.bead = asked.task.map(Into::into);
- query.kind = asked.kind.map(|kind| kind.0);
+    query.bead = asked.task.map(Into::into);
+    query.kind = asked.kind.map(|kind| kind.0);
     query.level = asked.level.map_or(query.level, |level| level.0);
     let listing = feed_listing(session, &query, limit + 1).await.map_err(Refusal::new)?;
     let count = listing.entries.len();

@@ -56,8 +56,7 @@ pub async fn task_queue(session: &Session, asked: TaskQueue) -> Found {
         table.rows.iter_mut().zip(blockers).for_each(|(row, cell)| row.push(cell));
     }
     let is_review = query.state == StateFilter::Only(TaskState::Review);
-    let state =
-        (query.state != StateFilter::All && !is_review).then(|| format!("{} ", query.state));
+    let state = (query.state != StateFilter::All && !is_review).then(|| format!("{} ", query.state));
     let noun = format!(
         "{}{}task",
         state.unwrap_or_default(),

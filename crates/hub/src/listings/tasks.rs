@@ -44,7 +44,9 @@ pub struct SuggestionListing {
 pub async fn task_listing(session: &Session, query: &TaskQuery) -> Result<TaskListing, BadValue> {
     let (snapshot, mut warnings) = read(session, Topic::Tasks, Source::Tasks).await;
     let workspaces: Vec<Workspace> = snapshot.boards.iter().map(|board| board.workspace.clone()).collect();
-    if workspaces.is_empty() && let Some(searched) = snapshot.searched.as_ref() {
+    if workspaces.is_empty()
+        && let Some(searched) = snapshot.searched.as_ref()
+    {
         let searched: Vec<String> = searched.iter().map(|folder| folder.display().to_string()).collect();
         let message = format!(
             "There are no beads or cards in {} or one level below; name your project's folder, or run `bd init` or `forge init --cards` there",

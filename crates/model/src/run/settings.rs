@@ -88,6 +88,7 @@ pub struct RunRequest {
 
 /// What a run goes by, once its request and the defaults are joined.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Settings")]
 pub struct RunSettings {
     pub driver: Driver,
     pub model: Option<String>,

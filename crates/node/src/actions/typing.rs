@@ -125,7 +125,9 @@ async fn pause(
 /// It stays paused if it cannot be told, so that the order can be given again.
 async fn resume(execution: &Execution<'_>, to: &Recipient, pane: Option<&Steering<'_>>) -> Result<(), Refusal> {
     let was_interrupted = pause_of(execution, &to.id).await?.is_some_and(|pause| pause.interrupted_it);
-    if (was_interrupted || to.is_limited) && let Some(pane) = pane {
+    if (was_interrupted || to.is_limited)
+        && let Some(pane) = pane
+    {
         pane.carry_on().await?;
     }
     keep_pause(execution, to, None).await

@@ -138,7 +138,9 @@ impl EpicLoop<'_> {
         let would_start = matches!(next, EpicStep::Start(_));
         let is_spending =
             |child: &Run| matches!(child.state, RunState::Starting | RunState::Working | RunState::Retrying);
-        if (would_start || run.children(all).any(is_spending)) && let Some(reason) = run.overspent(all) {
+        if (would_start || run.children(all).any(is_spending))
+            && let Some(reason) = run.overspent(all)
+        {
             return Ok(Some(RunEvent::trouble(reason)));
         }
         let spent = if would_start { self.counter.spent_budgets(run).await? } else { Vec::new() };

@@ -5,12 +5,12 @@ mod epic;
 mod executor;
 mod from_the_agent;
 mod job;
+mod observer;
 mod orders;
 mod reviver;
 mod run_loop;
 mod settings;
 mod spending;
-mod observer;
 mod start;
 
 pub(crate) use context::Runs;

@@ -90,8 +90,8 @@ pub fn draw(scene: Scene, cache: &Cache) -> Drawing {
 
 /// The nodes of each connected part, in order.
 fn connected_parts(count: usize, arrows: &[Arrow]) -> Vec<Vec<usize>> {
-let mut connected = UnionFind::new(count);
-let has_arrow = touched_by_arrows(count, arrows);
+    let mut connected = UnionFind::new(count);
+    let has_arrow = touched_by_arrows(count, arrows);
     for arrow in arrows {
         connected.union(arrow.from, arrow.to);
     }
@@ -132,8 +132,8 @@ impl Part {
 /// A lone node with no heading needs no frame.
 fn place_group(group: Group, most_columns: i32, page: &mut Page, corners: &mut [Point]) -> Option<GroupFrame> {
     let count = i32::try_from(group.nodes.len()).ok()?;
-let columns = count.min(most_columns);
-let step = Point { x: NODE_WIDTH + BLOCK_GAP, y: NODE_HEIGHT + GRID_GAP };
+    let columns = count.min(most_columns);
+    let step = Point { x: NODE_WIDTH + BLOCK_GAP, y: NODE_HEIGHT + GRID_GAP };
     let top = if group.heading.is_some() { HEADING_HEIGHT } else { 0 };
     let size = Point { x: columns * step.x - BLOCK_GAP, y: top + (count + columns - 1) / columns * step.y - GRID_GAP };
     let at = page.place(size);

@@ -141,7 +141,7 @@ pub fn affordable_edges(shape: &Shape) -> Vec<usize> {
     edges.sort_by_cached_key(|&edge| {
         let (from, to) = shape.edges[edge];
         counts[from] += 1;
- counts[to] += 1;
+        counts[to] += 1;
         counts[from].min(counts[to])
     });
     edges.truncate(EDGE_LIMIT);

@@ -47,7 +47,11 @@ pub fn plan(planner: &Planner<'_>, key: TaskKey, text: String) -> Result<(Plan, 
         run.decision.as_ref() == Some(&ask.id) && run.is_for(&board.workspace.path, &ask.task) && !run.has_ended()
     });
     let is_forges_own = is_of_a_failed_run || ask.asked_by.as_deref() == Some(FORGE_ITSELF);
-    if is_forges_own && ask.is_open() && picks(&text, DROP) && let Some(dropped) = board.get(task.id.as_str()) {
+    if is_forges_own
+        && ask.is_open()
+        && picks(&text, DROP)
+        && let Some(dropped) = board.get(task.id.as_str())
+    {
         // A failed run drops its task itself, once it has read the answer.
         let work =
             AnswerWork { place: place_of(board), task, ask: key.id, text, drops: !is_of_a_failed_run, tell: None };

@@ -80,7 +80,9 @@ fn foreseen_stops(planner: &Planner<'_>, task: BoardTask<'_>) -> Vec<String> {
     if !obstacles.is_empty() {
         cautions.push(format!("It cannot finish the epic by itself, and will call you back: {}", some_of(&obstacles)));
     }
-    if task.record().kind != Kind::Epic && let Some(on) = missing_work(task, &planner.snapshot.runs.all) {
+    if task.record().kind != Kind::Epic
+        && let Some(on) = missing_work(task, &planner.snapshot.runs.all)
+    {
         cautions.push(format!("It waits for {}, which was closed with its work unmerged", on.id()));
     }
     cautions
@@ -111,7 +113,10 @@ fn proposals(settings: &RunSettings, request: &RunRequest, folder: &Path) -> Vec
         let proposal = usual_check(folder).map(|check| format!("; --check '{check}' may suit it")).unwrap_or_default();
         cautions.push(format!("There is no check, so the agent's word decides that it is done{proposal}"));
     }
-    if settings.setup.is_none() && request.setup.is_none() && let Some(setup) = usual_setup(folder) {
+    if settings.setup.is_none()
+        && request.setup.is_none()
+        && let Some(setup) = usual_setup(folder)
+    {
         cautions.push(format!("There is no set-up, so its trees have no dependencies; --setup '{setup}' may suit it"));
     }
     cautions

@@ -55,7 +55,7 @@ pub fn plan(planner: &Planner<'_>, mut ids: Vec<WorkerId>, order: Order) -> Resu
     };
     plan.cautions.extend(left_out.iter().map(|reason| format!("Left out: {reason}")));
     plan.title = order.wording(&subject).to_do;
- plan.is_destructive = order == Order::Kill;
+    plan.is_destructive = order == Order::Kill;
     Ok((plan, SteerWork { recipients, order, left_out }))
 }
 
