@@ -62,7 +62,8 @@ impl Join {
                     after.revisions.bump(topic);
                 }
             }
-            let is_news = after.revisions != before.revisions || after.own != before.own;
+            let is_news =
+                after.revisions != before.revisions || after.own != before.own || after.recorded != before.recorded;
             *before = Arc::new(after);
             is_news
         });
@@ -109,8 +110,9 @@ impl Inputs {
         all.extend(observed.warnings.iter().cloned());
         all.extend(observed.fleet.server_end.as_ref().and_then(|end| end.warning(&recorded.lost)));
         all.extend(settings.config.spending.problems.iter().cloned());
+        // A database that cannot be used is one cause, so only the first who has met it names it.
         if !observed.has_lost_its_ledger() {
-            all.extend(recorded.problem.clone());
+            all.extend(recorded.problem.clone().or_else(|| self.own.borrow().problem.clone()));
         }
         if recorded.has_a_twin {
             all.push(Warning::new(Source::Workers, TWIN));

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use forge_host::source;
+use forge_host::source::{self, Mode};
 use forge_model::Timestamp;
 use forge_model::access::Share;
 use forge_model::chat::Proposal;
+use forge_model::health::{Source, Warning};
 use forge_model::ids::CauseId;
 use forge_model::peer::Update;
 use forge_store::{Store, StoreError};
@@ -18,7 +19,8 @@ use crate::when;
 
 /// They also end by themselves.
 const POLL: Duration = Duration::from_secs(1);
-const RETIRE_PAUSE: Duration = Duration::from_mins(1);
+/// They are read this often even so, and the links that have ended are retired.
+const SWEEP_PAUSE: Duration = Duration::from_mins(1);
 /// No snooze can be asked for that is longer, so such a one was made while the clock was ahead.
 const LONGEST_SNOOZE: Duration = Duration::from_mins(u16::MAX as u64);
 
@@ -30,22 +32,30 @@ pub struct OwnRecords {
     pub proposals: Vec<Proposal>,
     /// Those that hold.
     pub shares: Vec<Share>,
+    /// Why the last read failed.
+    pub problem: Option<Warning>,
 }
 
 pub struct OwnRecordsSource {
+    mode: Mode,
     store: Store,
     node: watch::Receiver<Update>,
     published: watch::Sender<Arc<OwnRecords>>,
     records: OwnRecords,
     /// Each action adds to the feed, which is how one in another process is noticed.
     feed_changes_at_last_read: Option<u64>,
-    retired_at: Instant,
+    swept_at: Option<Instant>,
 }
 
 impl OwnRecordsSource {
-    pub fn new(store: Store, node: watch::Receiver<Update>, published: watch::Sender<Arc<OwnRecords>>) -> Self {
+    pub fn new(
+        mode: Mode,
+        store: Store,
+        node: watch::Receiver<Update>,
+        published: watch::Sender<Arc<OwnRecords>>,
+    ) -> Self {
         let records = OwnRecords::default();
-        Self { store, node, published, records, feed_changes_at_last_read: None, retired_at: Instant::now() }
+        Self { mode, store, node, published, records, feed_changes_at_last_read: None, swept_at: None }
     }
 
     async fn read_all(&self) -> Result<OwnRecords, StoreError> {
@@ -58,6 +68,7 @@ impl OwnRecordsSource {
             snoozes: self.store.snoozes().await?,
             proposals: self.store.proposals_in_the_inbox(Timestamp::now()).await?,
             shares: self.store.shares(&when::moment()).await?.into_iter().map(|(share, _)| share).collect(),
+            problem: None,
         })
     }
 }
@@ -65,12 +76,17 @@ impl OwnRecordsSource {
 impl source::Source for OwnRecordsSource {
     async fn read(&mut self, is_early: bool) {
         let feed_changes = Some(self.node.borrow().recorded.feed_changes);
-        // The node's warning says so if the database cannot be used.
-        if (is_early || feed_changes != self.feed_changes_at_last_read)
-            && let Ok(records) = self.read_all().await
-        {
-            self.records = records;
-            self.feed_changes_at_last_read = feed_changes;
+        let is_sweep_due = self.swept_at.is_none_or(|at| at.elapsed() > SWEEP_PAUSE);
+        if is_early || is_sweep_due || feed_changes != self.feed_changes_at_last_read {
+            let outcome = self.read_all().await;
+            self.feed_changes_at_last_read = if outcome.is_ok() { feed_changes } else { None };
+            match outcome {
+                Ok(records) => self.records = records,
+                Err(cause) => {
+                    let message = format!("Snoozes, proposals and shared links cannot be read: {cause}");
+                    self.records.problem = Some(Warning::new(Source::Workers, message));
+                }
+            }
         }
         let now = Timestamp::now();
         self.records.shares.retain(|share| share.expires_at.is_none_or(|end| end > now));
@@ -79,9 +95,13 @@ impl source::Source for OwnRecordsSource {
         if **self.published.borrow() != self.records {
             self.published.send_replace(Arc::new(self.records.clone()));
         }
-        if self.retired_at.elapsed() > RETIRE_PAUSE {
-            let _ = self.store.retire_shares(&when::moment()).await;
-            self.retired_at = Instant::now();
+        if is_sweep_due {
+            self.swept_at = Some(Instant::now());
+            if self.mode == Mode::Server && self.store.exists() {
+                // Apart, since it can wait long for another writer. One that fails is done at the next sweep.
+                let store = self.store.clone();
+                tokio::spawn(async move { store.retire_shares(&when::moment()).await });
+            }
         }
     }
 

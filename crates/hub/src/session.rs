@@ -32,6 +32,8 @@ pub const PAGE_WAIT: Duration = Duration::from_millis(800);
 pub const PAGE_WAIT_FOR_COSTS: Duration = Duration::from_millis(100);
 /// A program that asks a newly started server would rather wait than get half an answer.
 pub const LISTING_WAIT: Duration = Duration::from_secs(20);
+/// The inbox also needs snoozes and lost workers, but a locked database must not keep workers from being seen.
+const RECORDS_WAIT: Duration = Duration::from_millis(300);
 
 /// What all sessions share. Its tasks and its node stop when it is dropped.
 #[derive(Debug)]
@@ -126,8 +128,13 @@ impl Session {
     /// The first snapshot in which `topic` has been read, or the latest one after the `wait`.
     pub(crate) async fn settled(&self, topic: Topic, wait: Duration) -> Arc<Snapshot> {
         if self.is_a_server() {
-            let _ = tokio::time::timeout(wait, self.hub.join.subscribe().wait_for(|snapshot| snapshot.has_read(topic)))
-                .await;
+            let mut snapshots = self.hub.join.subscribe();
+            let _ = tokio::time::timeout(wait, snapshots.wait_for(|snapshot| snapshot.has_read(topic))).await;
+            if topic == Topic::Workers {
+                let _ =
+                    tokio::time::timeout(RECORDS_WAIT, snapshots.wait_for(|snapshot| snapshot.has_tried_its_records()))
+                        .await;
+            }
         }
         self.snapshot()
     }

@@ -61,6 +61,11 @@ impl Snapshot {
         }
     }
 
+    /// Whether the first reads of `forge.db` have ended, well or badly.
+    pub fn has_tried_its_records(&self) -> bool {
+        (self.own.are_read || self.own.problem.is_some()) && (self.recorded.is_read || self.recorded.problem.is_some())
+    }
+
     pub fn limits(&self) -> Limits {
         let SpendStatus { budgets, subscriptions, windows, .. } =
             self.spend_status.as_deref().unwrap_or(SpendStatus::none());
@@ -77,7 +82,7 @@ impl Snapshot {
 /// Every view and listing is made from a snapshot, so a new one cannot show more.
 impl Redact for Snapshot {
     fn redacted(&self) -> Self {
-        let own = showing!(self.own => OwnRecords { are_read, shares; proposals: Vec::new(), snoozes: redacted_snoozes(self) });
+        let own = showing!(self.own => OwnRecords { are_read, shares, problem; proposals: Vec::new(), snoozes: redacted_snoozes(self) });
         showing!(self => Self {
             recorded, config, spend_status, quarter, revisions;
             observed: self.observed.redacted(), own: Arc::new(own),

@@ -64,7 +64,11 @@ impl source::Source for SpendStatusSource {
     async fn read(&mut self, _: bool) {
         let observed = self.updates.borrow().observed.clone();
         self.used = self.basis(&observed);
-        let Some((basis, _)) = self.used.clone() else { return };
+        let Some((basis, _)) = self.used.clone() else {
+            // Or it would be overdue, and `changed` would never wait.
+            self.summed = None;
+            return;
+        };
         let started = Instant::now();
         let reports = Reports::new(&observed, &basis.config, &self.node);
         let last = self.published.borrow().clone();

@@ -27,7 +27,8 @@ pub fn start(settings: Settings, store: Store, node: Client, is_demo: bool) -> S
     let own_records = Arc::new(SourceTask::spawn(settings.mode, {
         let store = store.clone();
         let updates = node.subscribe();
-        move || OwnRecordsSource::new(store.clone(), updates.clone(), own_records.clone())
+        let mode = settings.mode;
+        move || OwnRecordsSource::new(mode, store.clone(), updates.clone(), own_records.clone())
     }));
     let spend_status = SourceTask::spawn(settings.mode, {
         let node = node.clone();

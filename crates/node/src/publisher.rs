@@ -46,8 +46,10 @@ impl Publisher {
     pub async fn publish(&self, event: Event) {
         let mut state = self.state.lock().await;
         let now = Timestamp::now();
-        let has_changed = state.apply(event, self.settings.config(), now);
-        let mut entries = state.take_news(now);
+        // In the middle of a command's look, some sources are still as they were at its last, which may be long ago.
+        let is_in_step = self.settings.mode == Mode::Server || matches!(event, Event::Tick);
+        let has_changed = state.apply(event, is_in_step, self.settings.config(), now);
+        let mut entries = if is_in_step { state.take_news(now) } else { Vec::new() };
         if has_changed {
             let after = state.snapshot();
             let before = self.snapshots.send_replace(after.clone());

@@ -20,6 +20,7 @@ use crate::sources::runs::RunsSource;
 use crate::sources::settings::SettingsSource;
 use crate::sources::spend::SpendSource;
 use crate::sources::workspaces::{TaskReaders, WorkspacesSource};
+use crate::state::Event;
 
 /// How long an action's answer waits for its result to show. If that is slower, the stream brings it a little later.
 const CATCH_UP_TIMEOUT: Duration = Duration::from_secs(5);
@@ -84,6 +85,7 @@ impl Readers {
             }
         };
         tokio::join!(tasks, workers, spend);
+        self.publisher.publish(Event::Tick).await;
         if topics.contains(&Topic::Activity) {
             self.recorder.read_again().await;
         }

@@ -39,7 +39,7 @@ pub enum Event {
     Spend(Spend),
     /// How far a long import has got.
     Progress(Option<Progress>),
-    /// Only the time or the settings have changed.
+    /// The settings have changed, or a command has read all that it wants.
     Tick,
 }
 
@@ -86,8 +86,8 @@ impl State {
         Snapshot { observed: Arc::new(self.current.clone()), config: self.config.clone(), stores: self.stores.clone() }
     }
 
-    /// Takes in an event, and says whether anything has changed.
-    pub fn apply(&mut self, event: Event, config: Arc<Config>, now: Timestamp) -> bool {
+    /// Takes in an event, and says whether anything has changed. It `is_in_step` if no source is far behind the others.
+    pub fn apply(&mut self, event: Event, is_in_step: bool, config: Arc<Config>, now: Timestamp) -> bool {
         let before = self.current.clone();
         let earlier_config = std::mem::replace(&mut self.config, config);
         let is_config_new = !Arc::ptr_eq(&earlier_config, &self.config);
@@ -101,7 +101,7 @@ impl State {
             self.current.task_changes += 1;
         }
         self.join_workers(now);
-        if self.update_holdings() {
+        if is_in_step && self.update_holdings() {
             self.join_workers(now);
         }
         self.gather_warnings();

@@ -13,10 +13,12 @@ use forge_host::source::Mode;
 use forge_hub::{Changes, Session, Snapshot, actions, listings};
 use forge_model::action::{Action, TaskChange};
 use forge_model::activity::FeedQuery;
+use forge_model::attention::Need;
 use forge_model::health::Freshness;
 use forge_model::live::Topic;
 use forge_model::spend::GroupBy;
 use forge_model::task::{BoardTask, TaskState};
+use forge_model::worker::{BeadSource, Holding};
 use forge_model::{TimeZone, Timestamp};
 use forge_node::{Node, Scope};
 use forge_settings::{Environment, Settings};
@@ -28,10 +30,14 @@ use serialising::Serialising;
 const CONFIG: &str = "home/.forge/config.yaml";
 
 fn start(scratch: &Scratch) -> Session {
+    start_in(scratch, Mode::Server)
+}
+
+fn start_in(scratch: &Scratch, mode: Mode) -> Session {
     fs::create_dir_all(scratch.path("code")).unwrap();
     let environment = Environment::new(scratch.variables().into_iter().collect(), scratch.path("code")).unwrap();
     let store = Store::at(environment.database_file());
-    let settings = Settings::load(environment, Mode::Server).unwrap();
+    let settings = Settings::load(environment, mode).unwrap();
     let node = Node::start(settings.clone(), store.clone(), Scope::default()).unwrap();
     forge_hub::start(settings, store, Arc::new(Serialising::new(node)), false)
 }
@@ -172,4 +178,34 @@ async fn an_action_and_the_reports_cross_to_the_node_and_back() {
     assert_eq!(listings::one_task(&session, "a", None).await.unwrap().task.history.len(), 1);
     let by_day = CostQuery::new(GroupBy::Day, None, None, TimeZone::UTC).unwrap();
     assert_eq!(listings::cost_listing(&session, &by_day).await.unwrap().report.totals.cost_usd, 1.0.into());
+}
+
+#[tokio::test]
+async fn a_command_that_looks_again_does_not_judge_a_new_claim_by_the_old_tasks() {
+    let scratch = Scratch::default();
+    scratch.write_beads("code", &[bead("a", "open", &[])]);
+    scratch.tmux(&["new-session", "-d", "sleep 600"]);
+    let session = start_in(&scratch, Mode::Command);
+    session.refresh(&Topic::ALL).await.unwrap();
+
+    scratch.write_beads("code", &[bead("a", "in_progress", &[])]);
+    let taken = Holding {
+        worker_id: "gone".into(),
+        worker: "gone".into(),
+        bead: "a".into(),
+        workspace_folder: session.snapshot().boards[0].workspace.path.clone(),
+        source: BeadSource::Claim,
+        since: None,
+        assignee: None,
+        has_lapsed: false,
+    };
+    let elsewhere = Holding { workspace_folder: "/elsewhere".into(), ..taken.clone() };
+    let server = session.snapshot().places.tmux_socket.as_ref().unwrap().display().to_string();
+    let store = Store::at(scratch.path("home/.forge/forge.db"));
+    let holdings = [elsewhere, taken];
+    store.replace_holdings(&server, &holdings).await.unwrap();
+    session.make_current(&Topic::ALL).await.unwrap();
+    assert_eq!(store.holdings(&server).await.unwrap(), holdings);
+    let items = listings::attention_listing(&session, None).await.items;
+    assert_eq!(items.iter().map(|item| item.kind).collect::<Vec<_>>(), [Need::AbandonedClaim]);
 }

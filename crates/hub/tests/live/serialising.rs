@@ -44,7 +44,9 @@ impl Peer for Serialising {
     }
 
     async fn query(&self, query: Query) -> Result<Answer, Refusal> {
-        sent(self.node.query(sent(query)).await)
+        let answer = self.node.query(sent(query)).await;
+        self.updates.send_replace(sent(self.node.subscribe().borrow().clone()));
+        sent(answer)
     }
 
     async fn plan(&self, asker: Asker, via: Via, id: PlanId, action: Action) -> Result<Planned, Refusal> {

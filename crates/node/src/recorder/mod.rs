@@ -181,7 +181,13 @@ impl Recorder {
 
     async fn write_holdings(&mut self, observed: &Observed) -> Result<(), StoreError> {
         if self.holdings != observed.holdings {
-            self.store.replace_holdings(&self.tmux_server, observed.holdings.as_deref().unwrap_or_default()).await?;
+            // Another process may have seen other workspaces, and knows better what is held there.
+            let is_seen =
+                |one: &Holding| observed.boards.iter().any(|board| board.workspace.path == one.workspace_folder);
+            let mut all = self.store.holdings(&self.tmux_server).await?;
+            all.retain(|one| !is_seen(one));
+            all.extend(observed.holdings.iter().flat_map(|own| own.iter()).filter(|one| is_seen(one)).cloned());
+            self.store.replace_holdings(&self.tmux_server, &all).await?;
             self.holdings.clone_from(&observed.holdings);
         }
         Ok(())
