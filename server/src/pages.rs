@@ -1,6 +1,7 @@
 //! Hands pages and server functions to Leptos.
 
-use std::sync::{Arc, LazyLock};
+use std::future::poll_fn;
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use axum::extract::Request;
 use axum::http::{StatusCode, header};
@@ -11,7 +12,7 @@ use forge_app::document::{Visit, document};
 use forge_hub::Session;
 use leptos::config::{LeptosOptions, get_configuration};
 use leptos::nonce::use_nonce;
-use leptos::prelude::{provide_context, use_context};
+use leptos::prelude::{Owner, provide_context, use_context};
 use leptos_axum::ResponseOptions;
 
 use crate::guard::Admitted;
@@ -62,7 +63,21 @@ async fn page(
         }
         document(&bundle, reload.clone())
     };
-    leptos_axum::render_app_async_with_context(move || provide_context(visit.clone()), render)(request).await
+    let owner = Arc::new(OnceLock::new());
+    let prepare = {
+        let owner = owner.clone();
+        move || {
+            provide_context(visit.clone());
+            owner.get_or_init(Owner::current);
+        }
+    };
+    // Leptos reads the title outside the request's owner. After a change of thread it would find no signals, or another request's.
+    let mut rendering = leptos_axum::render_app_async_with_context(prepare, render)(request);
+    poll_fn(|context| match owner.get() {
+        Some(Some(owner)) => owner.with(|| rendering.as_mut().poll(context)),
+        _ => rendering.as_mut().poll(context),
+    })
+    .await
 }
 
 async fn server_function(

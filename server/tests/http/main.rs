@@ -5,6 +5,8 @@
 mod roles;
 
 use std::collections::BTreeSet;
+use std::future::poll_fn;
+use std::task::Context;
 
 use axum::Router;
 use axum::body::Body;
@@ -352,4 +354,23 @@ async fn openapi_describes_every_route_and_only_words_that_it_takes() {
             }
         }
     }
+}
+
+/// The runtime may move a request to another thread whenever it waits. Here it is moved each time.
+#[tokio::test(flavor = "multi_thread")]
+async fn a_page_is_whole_when_its_request_changes_threads() {
+    let rig = Rig::new().await;
+    let runtime = tokio::runtime::Handle::current();
+    let mut request = Box::pin(rig.get("/tasks", &[TOKEN]));
+    let reply = poll_fn(|context| {
+        let waker = context.waker();
+        let poll = || {
+            let _inside = runtime.enter();
+            request.as_mut().poll(&mut Context::from_waker(waker))
+        };
+        std::thread::scope(|scope| scope.spawn(poll).join().unwrap())
+    })
+    .await;
+    assert_eq!(reply.status, StatusCode::OK);
+    assert!(reply.text().await.contains("<title>Tasks"));
 }
