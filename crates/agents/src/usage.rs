@@ -69,9 +69,11 @@ pub trait Reader: Storable + Send {
     /// Adds what the readers of other logs need to know of this one.
     fn share(&self, _lineage: &mut Lineage) {}
 
-    /// After a log has been read again in full: what is added to it from now on is new, even if it is like a line
-    /// that only the reader with the `earlier` memory saw.
-    fn go_on_from(&mut self, _earlier: &RawValue) {}
+    /// Before a log that was rewritten is read from its start: it may begin with lines that the reader with the `earlier` memory counted.
+    fn replace(&mut self, _earlier: &RawValue) {}
+
+    /// The log has been read to the end of its last line, so what is added from now on is new.
+    fn reach_the_end(&mut self) {}
 }
 
 /// What `Clone`, `Serialize` and `Deserialize` give, in a form that a `dyn` [`Reader`] can have.

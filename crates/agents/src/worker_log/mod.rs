@@ -119,10 +119,14 @@ impl Reader for WorkerLog {
         "WorkerLog"
     }
 
-    fn go_on_from(&mut self, earlier: &RawValue) {
+    fn replace(&mut self, earlier: &RawValue) {
         if let Ok(earlier) = serde_json::from_str::<Self>(earlier.get()) {
-            self.repeats.go_on_from(earlier.repeats);
+            self.repeats.replace(earlier.repeats);
         }
+    }
+
+    fn reach_the_end(&mut self) {
+        self.repeats.pass_kept_lines();
     }
 
     fn share(&self, lineage: &mut Lineage) {

@@ -17,7 +17,11 @@ pub struct Nameless<'a> {
 /// How often each line with no time has come. Such lines can be alike, and are numbered, since their places change
 /// when a log is trimmed.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Repeats(BTreeMap<String, u64>);
+pub struct Repeats {
+    counts: BTreeMap<String, u64>,
+    /// Those of the file that this one replaced, while the lines may still be what a trim kept of it.
+    replaced: BTreeMap<String, u64>,
+}
 
 impl Repeats {
     /// A total has a call for each `model`.
@@ -30,15 +34,24 @@ impl Repeats {
         if let Some(stated) = line.stated {
             return format!("log:{}:{}:{content}", line.whose, stated.as_nanosecond());
         }
-        let count = self.0.entry(content.clone()).or_default();
-        *count += 1;
+        let count = self.counts.get(&content).map_or(1, |count| count + 1);
+        self.counts.insert(content.clone(), count);
+        if self.replaced.get(&content).is_none_or(|&before| count > before) {
+            self.pass_kept_lines();
+        }
         format!("log:{}:{content}#{count}", line.whose)
     }
 
-    pub fn go_on_from(&mut self, earlier: Self) {
-        for (content, earlier_count) in earlier.0 {
-            let count = self.0.entry(content).or_default();
-            *count = earlier_count.max(*count);
+    pub fn replace(&mut self, mut earlier: Self) {
+        earlier.pass_kept_lines();
+        self.replaced = earlier.counts;
+    }
+
+    /// From here on each line is new, even if the replaced file had its like.
+    pub fn pass_kept_lines(&mut self) {
+        for (content, before) in std::mem::take(&mut self.replaced) {
+            let count = self.counts.entry(content).or_default();
+            *count = before.max(*count);
         }
     }
 }

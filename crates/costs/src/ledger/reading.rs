@@ -116,9 +116,15 @@ impl Reading<'_> {
         // What another version's reader remembered may be of no use, and then the log is read again.
         let from = Position { offset: state.offset, lines: state.lines, checksum: state.checksum };
         let mut follower = Follower::open(&log.path, if stored.is_some() { from } else { Position::default() })?;
-        let (mut reader, mut earlier): (LogReader, Option<LogReader>) = match stored {
-            Some(stored) if follower.lines_read() > 0 => (stored, None),
-            stored => (LogReader::new(log.kind, &log.path), stored),
+        let mut reader = match stored {
+            Some(stored) if follower.lines_read() > 0 => stored,
+            earlier => {
+                let mut reader = LogReader::new(log.kind, &log.path);
+                if let Some(memory) = earlier.and_then(|earlier| earlier.usage.memory().ok()) {
+                    reader.usage.replace(&memory);
+                }
+                reader
+            }
         };
         if follower.lines_read() == 0 {
             state = LogState { path: state.path, ..LogState::default() };
@@ -133,6 +139,7 @@ impl Reading<'_> {
         let undated = Timestamp::from_nanosecond(log.modified_nanos.into()).unwrap_or_default();
         let mut offset = follower.offset();
         let mut reported = follower.offset();
+        let mut ends_in_mid_line = false;
         while let Some((number, line)) = follower.next_line()? {
             match line {
                 Line::Whole(text) => match reader.read(log, usage::Line { text, offset, undated }, &mut self.lineage) {
@@ -142,7 +149,7 @@ impl Reading<'_> {
                 // It counts now if it is whole but for its newline, and harmlessly again later.
                 // So does a whole file whose lines end in a lone CR.
                 Line::Unfinished(text) => {
-                    earlier = None;
+                    ends_in_mid_line = true;
                     let mut reader = reader.clone();
                     let mut offset = offset;
                     for text in text.split(|&byte| byte == b'\r') {
@@ -167,10 +174,8 @@ impl Reading<'_> {
             }
         }
         // A log that is empty or ends in mid-line may be half rewritten, and then what follows is not new.
-        if follower.lines_read() > 0
-            && let Some(memory) = earlier.and_then(|earlier| earlier.usage.memory().ok())
-        {
-            reader.usage.go_on_from(&memory);
+        if follower.lines_read() > 0 && !ends_in_mid_line {
+            reader.usage.reach_the_end();
         }
         Ok(reached(&state, follower.position()?, &reader))
     }

@@ -248,6 +248,7 @@ async fn a_line_with_no_id_or_time_counts_once_wherever_it_moves() {
     let scratch = Scratch::default();
     let a = json_lines(&[json!({"usage": {"output_tokens": 1}})]);
     let b = json_lines(&[result(None, "b", 100, 100)]);
+    let c = json_lines(&[json!({"usage": {"output_tokens": 1000}})]);
     for (log, expected) in [
         (format!("starting\n{b}{b}{a}{a}"), 202),
         (format!("{b}{a}{a}"), 202),
@@ -258,6 +259,9 @@ async fn a_line_with_no_id_or_time_counts_once_wherever_it_moves() {
         (String::new(), 203),
         (format!("rewritten\n{a}{}", a.trim()), 203),
         (format!("rewritten\n{a}{a}"), 203),
+        // No trim puts a new line first, so what follows one is new too.
+        (format!("{c}{a}"), 1204),
+        (format!("{c}{a}{a}"), 1205),
     ] {
         scratch.write("forge/logs/w.log", &log);
         assert_eq!(totals(&scratch).await.output_tokens, expected, "{log}");
