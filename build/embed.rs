@@ -10,11 +10,13 @@ use anyhow::Result;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
+use crate::Profile;
+
 pub fn write_site(
     out: &Path,
     files: &[(String, Vec<u8>)],
     development_folder: Option<&Path>,
-    compress: bool,
+    profile: Profile,
 ) -> Result<()> {
     let include = |name: &str, bytes: &[u8]| -> Result<String> {
         fs::write(out.join(name), bytes)?;
@@ -23,11 +25,14 @@ pub fn write_site(
     let mut assets = String::new();
     for (name, bytes) in files {
         let mut compressed = String::new();
-        if compress {
-            // Browsers offer brotli only to secure origins, which a LAN address is not.
-            for (encoding, packed) in [("br", brotli(bytes)?), ("gzip", gzip(bytes)?)] {
-                write!(compressed, "({encoding:?}, {}),", include(&format!("{name}.{encoding}"), &packed)?)?;
-            }
+        // Browsers offer brotli only to secure origins, which a LAN address is not.
+        let encodings = match profile {
+            Profile::Debug => vec![],
+            Profile::Quick => vec![("gzip", gzip(bytes)?)],
+            Profile::Release => vec![("br", brotli(bytes)?), ("gzip", gzip(bytes)?)],
+        };
+        for (encoding, packed) in encodings {
+            write!(compressed, "({encoding:?}, {}),", include(&format!("{name}.{encoding}"), &packed)?)?;
         }
         writeln!(assets, "Asset {{ name: {name:?}, bytes: {}, compressed: &[{compressed}] }},", include(name, bytes)?)?;
     }

@@ -8,16 +8,29 @@ use std::{env, fs};
 
 use anyhow::{Context, Result};
 
+/// What a build is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Profile {
+    Debug,
+    /// A release that is mostly unoptimised.
+    Quick,
+    Release,
+}
+
 fn main() -> Result<()> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    let is_release = env::var("PROFILE")? == "release";
+    let profile = match (env::var("PROFILE")?.as_str(), env::var("OPT_LEVEL")?.as_str()) {
+        ("release", "0") => Profile::Quick,
+        ("release", _) => Profile::Release,
+        _ => Profile::Debug,
+    };
     let mut files =
         vec![("forge.css".to_owned(), read_folder("style")?.into_iter().flat_map(|(_, css)| css).collect())];
     files.extend(read_folder("public")?);
 
     let mut development_folder = None;
     match cargo_leptos_output()? {
-        Some(folder) if !is_release => development_folder = Some(folder),
+        Some(folder) if profile == Profile::Debug => development_folder = Some(folder),
         // With `--precompress` cargo-leptos has finished the module by now. Without, it is still building it.
         Some(folder) if folder.join("forge.wasm.br").exists() => {
             for name in ["forge.js", "forge.wasm"] {
@@ -25,9 +38,9 @@ fn main() -> Result<()> {
                 files.push((name.into(), fs::read(folder.join(name))?));
             }
         }
-        _ => files.extend(wasm::build(&out, is_release)?),
+        _ => files.extend(wasm::build(&out, profile)?),
     }
-    embed::write_site(&out, &files, development_folder.as_deref(), is_release)
+    embed::write_site(&out, &files, development_folder.as_deref(), profile)
 }
 
 fn cargo_leptos_output() -> Result<Option<PathBuf>> {

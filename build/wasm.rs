@@ -7,10 +7,12 @@ use std::{env, fs};
 use anyhow::{Context, Result, bail, ensure};
 use wasm_bindgen_cli_support::Bindgen;
 
+use crate::Profile;
+
 const TARGET: &str = "wasm32-unknown-unknown";
 
 /// The module and its script, or nothing if they are not wanted or the target is not installed.
-pub fn build(out: &Path, is_release: bool) -> Result<Vec<(String, Vec<u8>)>> {
+pub fn build(out: &Path, profile: Profile) -> Result<Vec<(String, Vec<u8>)>> {
     println!("cargo::rerun-if-env-changed=FORGE_WASM");
     let is_only_checking = env::var_os("CLIPPY_ARGS").is_some() || env::var_os("RA_RUSTC_WRAPPER").is_some();
     match env::var("FORGE_WASM").unwrap_or_default().as_str() {
@@ -32,7 +34,11 @@ pub fn build(out: &Path, is_release: bool) -> Result<Vec<(String, Vec<u8>)>> {
 
     // The outer cargo holds the lock on its own target folder. This one lies beside it, to be kept between builds.
     let target_folder = out.ancestors().nth(3).unwrap_or(out).join("frontend");
-    let profile = if is_release { "wasm-release" } else { "wasm-dev" };
+    let profile = match profile {
+        Profile::Debug => "wasm-dev",
+        Profile::Quick => "wasm-quick",
+        Profile::Release => "wasm-release",
+    };
     let mut cargo = Command::new(env::var("CARGO")?);
     cargo
         .args(["build", "--package", "frontend", "--target", TARGET, "--profile", profile, "--target-dir"])

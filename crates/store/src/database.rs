@@ -12,6 +12,8 @@ use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, S
 use sqlx::{ConnectOptions, SqlitePool};
 use tokio::sync::Mutex;
 
+use crate::migrations::migrator;
+
 /// Why the database could not be used.
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -100,7 +102,7 @@ async fn open(path: PathBuf) -> Result<SqlitePool> {
         .disable_statement_logging();
     let _turn = tokio::task::spawn_blocking(move || create_and_wait_turn(&path)).await.map_err(io::Error::other)??;
     let pool = SqlitePoolOptions::new().max_connections(3).connect_with(options).await?;
-    match sqlx::migrate!().run(&pool).await {
+    match migrator().run(&pool).await {
         Ok(()) => Ok(pool),
         Err(MigrateError::VersionMissing(version)) => Err(StoreError::Newer(version)),
         Err(MigrateError::Execute(error)) => Err(error.into()),
@@ -145,16 +147,16 @@ mod tests {
 
     #[tokio::test]
     async fn each_older_format_is_upgraded_with_its_rows() {
-        for version in 1..sqlx::migrate!().iter().count() as i64 {
+        for version in 1..migrator().iter().count() as i64 {
             let folder = tempfile::tempdir().unwrap();
             let path = folder.path().join("forge.db");
             let old = SqlitePool::connect_with(SqliteConnectOptions::new().filename(&path).create_if_missing(true))
                 .await
                 .unwrap();
-            sqlx::migrate!().run_to(1, &old).await.unwrap();
+            migrator().run_to(1, &old).await.unwrap();
             let row = "INSERT INTO calls VALUES ('key', 5, 'model', 1, 2, 0, 0, 0, 0, 0, 0, 'talk', NULL, 0)";
             sqlx::query(row).execute(&old).await.unwrap();
-            sqlx::migrate!().run_to(version, &old).await.unwrap();
+            migrator().run_to(version, &old).await.unwrap();
             old.close().await;
             use forge_model::spend::usage;
             let all = usage::Slice {

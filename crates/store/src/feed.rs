@@ -195,7 +195,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let options = sqlx::sqlite::SqliteConnectOptions::new().filename(folder.path().join("forge.db"));
         let old = sqlx::SqlitePool::connect_with(options.create_if_missing(true)).await.unwrap();
-        sqlx::migrate!().run_to(7, &old).await.unwrap();
+        crate::migrations::migrator().run_to(7, &old).await.unwrap();
         let rows = "INSERT INTO activity (id, at, kind, level, text)
             VALUES ('a', 1, 'worker', 1, ?), ('b', 2, 'tool', 1, 'ls'), ('c', 3, 'worker', 1, 'Died: a: b')";
         sqlx::query(rows).bind(concat!("ghp_", "x7Kq9ZpL2mVw8RtY4nBc6HdJ3sFg5AeU1iOo")).execute(&old).await.unwrap();

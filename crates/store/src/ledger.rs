@@ -4,8 +4,8 @@ use forge_model::ids::{ConversationId, TaskId};
 use forge_model::spend::{Call, Finding, Tokens};
 use indexmap::IndexSet;
 use sqlx::error::BoxDynError;
-use sqlx::sqlite::SqliteArguments;
-use sqlx::{Arguments, AssertSqlSafe, Connection, FromRow, QueryBuilder, SqliteConnection};
+use sqlx::sqlite::{SqliteArguments, SqliteRow};
+use sqlx::{Arguments, AssertSqlSafe, Connection, QueryBuilder, Row, SqliteConnection};
 
 use crate::columns::signed;
 use crate::database::{Result, Store};
@@ -15,7 +15,7 @@ use crate::sums::NewSums;
 const ROWS_AT_ONCE: usize = 500;
 
 /// How far a log has been read, and what was wrong in it.
-#[derive(Debug, Clone, Default, PartialEq, Eq, FromRow)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct LogState {
     pub path: String,
     /// The file's size and time when it was read to its end, to skip it while it stays so.
@@ -33,7 +33,21 @@ pub struct LogState {
 
 impl Store {
     pub async fn logs(&self) -> Result<Vec<LogState>> {
-        Ok(sqlx::query_as("SELECT * FROM logs").fetch_all(&self.pool().await?).await?)
+        let log = |row: SqliteRow| {
+            Ok(LogState {
+                path: row.try_get("path")?,
+                size: row.try_get("size")?,
+                modified_nanos: row.try_get("modified_nanos")?,
+                offset: row.try_get("offset")?,
+                lines: row.try_get("lines")?,
+                checksum: row.try_get("checksum")?,
+                bad_lines: row.try_get("bad_lines")?,
+                first_bad_line: row.try_get("first_bad_line")?,
+                first_problem: row.try_get("first_problem")?,
+                reader: row.try_get("reader")?,
+            })
+        };
+        Ok(sqlx::query("SELECT * FROM logs").try_map(log).fetch_all(&self.pool().await?).await?)
     }
 
     /// How many [`Self::logs`] there are and the sum of their sizes, which is far quicker to get than they are.

@@ -11,6 +11,7 @@ mod feed;
 pub mod history;
 mod holdings;
 pub mod ledger;
+mod migrations;
 mod notes;
 pub mod shares;
 pub mod sign_ins;
