@@ -20,7 +20,7 @@ const GLANCE: Duration = Duration::from_millis(200);
 pub struct Arguments {
     /// A ready task, or an epic
     task: String,
-    /// claude, codex, opencode or gemini [default: the settings', or the first that is installed]
+    /// An agent, such as claude or codex [default: the settings', or the first that is installed]
     #[arg(long, value_name = "NAME", conflicts_with = "command")]
     agent: Option<Agent>,
     /// A shell command to use as the agent; it gets the prompt on its input

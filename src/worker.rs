@@ -84,7 +84,7 @@ pub struct Target {
 
 #[derive(Debug, clap::Args)]
 pub struct Spawning {
-    /// claude, codex, opencode, gemini or a custom launcher [default: by the model]
+    /// An agent, such as claude or codex, or a custom launcher [default: by the model]
     #[arg(long, visible_alias = "agent", value_name = "NAME")]
     launcher: Option<String>,
     /// [default: workers.default_model in config.yaml, or the agent's own]

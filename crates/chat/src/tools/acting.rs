@@ -14,7 +14,7 @@ use super::values::{Count, Names, Parsed, Word};
 pub struct SpawnWorker {
     /// Such as sonnet or opus
     pub model: Option<String>,
-    /// claude, codex, opencode, gemini or a custom launcher. By default it goes by the model
+    /// An agent, such as claude or codex, or a custom launcher. By default it goes by the model
     pub agent: Option<String>,
     pub count: Option<Count>,
     /// By default the one with the best ready task
@@ -154,7 +154,7 @@ pub struct AnswerDecision {
 #[serde(deny_unknown_fields)]
 pub struct StartRun {
     pub task: String,
-    /// claude, codex, opencode or gemini
+    /// An agent, such as claude or codex
     pub agent: Option<Parsed<Agent>>,
     pub model: Option<String>,
     pub budget_usd: Option<Parsed<Money>>,
