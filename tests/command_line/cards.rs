@@ -253,3 +253,15 @@ fn twenty_writers_at_once_some_killed_while_writing_lose_nothing_that_was_acknow
     left.sort();
     assert_eq!(left, [".gitattributes", "current", "epics.jsonl", "format.json", "history", "tasks.jsonl"]);
 }
+
+#[test]
+fn cards_saved_in_another_encoding_are_listed_and_left_as_they_are() {
+    let scratch = with_cards();
+    let saved = b"{\"id\":\"a\",\"title\":\"Caf\xe9\",\"status\":\"ready\"}\n";
+    fs::write(scratch.path(TASKS), saved).unwrap();
+    assert_eq!(show(&scratch, "a")["title"], "Caf\u{fffd}");
+    let output = scratch.command(NAME).args(["task", "close", "a"]).current_dir(scratch.path("code")).output().unwrap();
+    let said = String::from_utf8(output.stderr).unwrap();
+    assert!(said.contains("line 1 is not UTF-8; save the file as UTF-8"), "{said}");
+    assert_eq!(fs::read(scratch.path(TASKS)).unwrap(), saved);
+}

@@ -6,17 +6,36 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsE
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
+use encoding_rs::UTF_8;
 
 pub const MIB: u64 = 1 << 20;
 const DRAFT_PREFIX: &str = ".draft-";
 
 /// Reads a text file of at most `limit` bytes. See [`decode`] for the encodings.
 pub fn read_text(path: &Path, limit: u64) -> io::Result<String> {
+    read_bytes(path, limit).map(decode)
+}
+
+/// Like [`read_optional_text`], for text that will be saved again. It refuses a file that would then lose a character.
+pub fn read_for_rewriting(path: &Path, limit: u64) -> io::Result<Option<String>> {
+    let bytes = match read_bytes(path, limit) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+        bytes => bytes?,
+    };
+    let (text, _, has_strays) = UTF_8.decode(&bytes);
+    if has_strays {
+        let line = text.lines().take_while(|line| !line.contains(char::REPLACEMENT_CHARACTER)).count() + 1;
+        let message = format!("line {line} is not UTF-8; save the file as UTF-8");
+        return Err(io::Error::new(io::ErrorKind::InvalidData, message));
+    }
+    Ok(Some(text.into_owned()))
+}
+
+fn read_bytes(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let (mut file, size) = open_within(path, limit)?;
     let mut bytes = Vec::with_capacity(size as usize + 1);
     file.read_to_end(&mut bytes)?;
-    Ok(decode(bytes))
+    Ok(bytes)
 }
 
 /// A file of at most `limit` bytes in pieces that end with a line, so that it need not be in memory all at once.
@@ -57,20 +76,16 @@ pub(crate) fn open_regular(path: &Path) -> io::Result<(File, u64)> {
     Ok((file, size))
 }
 
-/// Decodes UTF-8, or UTF-16 with a byte order mark. Bytes that are not UTF-8 are read as Windows-1252.
+/// Decodes UTF-8, or UTF-16 with a byte order mark. A byte that is neither becomes the replacement character.
 pub fn decode(bytes: Vec<u8>) -> String {
-    match UTF_8.decode(&bytes) {
-        // Only those bytes, or one stray would garble every name and title around it.
-        (_, _, true) if Encoding::for_bom(&bytes).is_none() => bytes
-            .utf8_chunks()
-            .flat_map(|chunk| [chunk.valid().into(), WINDOWS_1252.decode_without_bom_handling(chunk.invalid()).0])
-            .collect(),
-        (text, ..) => text.into_owned(),
-    }
+    UTF_8.decode(&bytes).0.into_owned()
 }
 
 /// An error's text without the `(os error 2)` that means nothing to a reader.
 pub fn describe(error: &io::Error) -> String {
+    if error.kind() == io::ErrorKind::NotFound && error.get_ref().is_none() {
+        return "no such file or directory".into();
+    }
     let text = error.to_string();
     let mut words = text.split(" (os error").next().unwrap_or(&text).to_owned();
     if let Some(first) = words.get_mut(..1) {
@@ -210,15 +225,22 @@ mod tests {
     #[test]
     fn text_reads_the_same_in_every_common_encoding() {
         let utf16 = |to_bytes: fn(u16) -> [u8; 2]| "\u{feff}café €".encode_utf16().flat_map(to_bytes).collect();
-        let saved: [Vec<u8>; 6] = [
+        let saved: [Vec<u8>; 4] = [
             "café €".into(),
             "\u{feff}café €".into(),
-            b"caf\xe9 \x80".into(),
-            b"caf\xc3\xa9 \x80".into(),
             utf16(u16::to_le_bytes),
             utf16(u16::to_be_bytes),
         ];
-        assert_eq!(saved.map(decode), ["café €"; 6]);
+        assert_eq!(saved.map(decode), ["café €"; 4]);
+    }
+
+    #[test]
+    fn a_file_in_another_encoding_is_read_but_not_for_rewriting() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(file.path(), b"tea\ncaf\xe9").unwrap();
+        assert_eq!(read_text(file.path(), MIB).unwrap(), "tea\ncaf\u{fffd}");
+        let error = read_for_rewriting(file.path(), MIB).unwrap_err();
+        assert_eq!(error.to_string(), "line 2 is not UTF-8; save the file as UTF-8");
     }
 
     #[test]

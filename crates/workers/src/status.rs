@@ -190,7 +190,8 @@ fn liveness(stated: Liveness, written: Stamp, processes: &Processes) -> Liveness
 
 /// Pauses or resumes a worker as the status-file protocol does, and keeps every other field.
 pub fn set_paused(path: &Path, paused_at: Option<Timestamp>) -> io::Result<()> {
-    let mut fields: serde_json::Map<_, _> = serde_json::from_str(&files::read_text(path, MIB)?)?;
+    let text = files::read_for_rewriting(path, MIB)?.ok_or(io::ErrorKind::NotFound)?;
+    let mut fields: serde_json::Map<_, _> = serde_json::from_str(&text)?;
     let is_paused = fields.get("status").and_then(|word| word.as_str()?.parse().ok()) == Some(StatusWord::Paused);
     if is_paused == paused_at.is_some() {
         return Ok(());

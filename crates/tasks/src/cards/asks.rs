@@ -172,7 +172,7 @@ impl Opened {
         let turn = turn(&folder).await?;
         let file = folder.join(words.file);
         merging::ensure_rule(root)?;
-        let text = files::read_optional_text(&file, SIZE_LIMIT).map_err(|error| unwritable(&file, &error))?;
+        let text = files::read_for_rewriting(&file, SIZE_LIMIT).map_err(|error| unwritable(&file, &error))?;
         Ok(Self { _turn: turn, words, file, text: text.unwrap_or_default() })
     }
 
@@ -226,7 +226,7 @@ fn check_is_lines(file: &Path, text: &str) -> Result<(), Refusal> {
 }
 
 fn text_in(file: &Path) -> Result<String, Refusal> {
-    let text = files::read_optional_text(file, SIZE_LIMIT).map_err(|error| Refusal::new(unreadable(file, &error)))?;
+    let text = files::read_for_rewriting(file, SIZE_LIMIT).map_err(|error| Refusal::new(unreadable(file, &error)))?;
     Ok(text.unwrap_or_default())
 }
 

@@ -1,5 +1,6 @@
 //! Brings a beads file into the cards.
 
+use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -237,7 +238,8 @@ fn freed_by_import(
 }
 
 fn read_beads(file: &Path) -> Result<(String, Parsed), Refusal> {
-    let text = files::read_text(file, SIZE_LIMIT).map_err(|error| Refusal::new(unreadable(file, &error)))?;
+    let text = files::read_for_rewriting(file, SIZE_LIMIT).and_then(|text| text.ok_or(io::ErrorKind::NotFound.into()));
+    let text = text.map_err(|error| Refusal::new(unreadable(file, &error)))?;
     let mut beads = Parsed::default();
     beads.read(&text, file, Dialect::Beads);
     if beads.tasks.is_empty()

@@ -25,7 +25,7 @@ const RULES: &str = "*.jsonl merge=union\ncurrent/* merge=union\n";
 /// Puts the rule in the folder's `.gitattributes`, unless that has one of its own.
 pub(super) fn ensure_rule(root: &Path) -> Result<(), Refusal> {
     let file = folder_of(root).join(".gitattributes");
-    let text = files::read_optional_text(&file, MIB).map_err(|error| unwritable(&file, &error))?.unwrap_or_default();
+    let text = files::read_for_rewriting(&file, MIB).map_err(|error| unwritable(&file, &error))?.unwrap_or_default();
     if text.lines().any(|line| line.starts_with("*.jsonl") && line.contains("merge")) {
         return Ok(());
     }

@@ -90,7 +90,8 @@ impl Contents {
 
     fn read_with(root: &Path, spare: Spare) -> Result<Self, Warning> {
         let [tasks_file, epics_file] = files_of(root);
-        let read = |file: &Path| files::read_optional_text(file, SIZE_LIMIT).map_err(|error| unreadable(file, &error));
+        let read_text = if spare == Spare::Removed { files::read_for_rewriting } else { files::read_optional_text };
+        let read = |file: &Path| read_text(file, SIZE_LIMIT).map_err(|error| unreadable(file, &error));
         let missing =
             || Warning::new(Source::Tasks, "This file is missing; `forge init --cards` makes it").in_file(&tasks_file);
         let mut texts = [read(&tasks_file)?.ok_or_else(missing)?, read(&epics_file)?.unwrap_or_default()];
