@@ -30,6 +30,21 @@ async function open(address, options = {}) {
 }
 
 const jobs = {
+  /** The time from a press on a conversation's row until the frame that shows its messages. The server has not read it before. */
+  async read(id) {
+    const { page } = await open(link.replace("/?", "/conversations?"));
+    const time = await page.locator(`a[href*="${id}"]`).evaluate((row) => {
+      const start = performance.now();
+      row.click();
+      return new Promise((resolve) => {
+        const look = () =>
+          requestAnimationFrame(document.querySelector(".said") ? () => resolve(performance.now() - start) : look);
+        look();
+      });
+    });
+    answer(time);
+  },
+
   /** For each of 40 saves, the time until the frame that shows it, and the bytes that reach the tab within a second. */
   async changes(path, file) {
     const { page, tools } = await open(link.replace("/?", `${path}?`));

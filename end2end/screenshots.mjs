@@ -3,7 +3,8 @@
 import { chromium } from "@playwright/test";
 
 const [link, folder, ...given] = process.argv.slice(2);
-const paths = given.length > 0 ? given : "/ /workers /tasks /graph /runs /costs /metrics /logs /chat /audit".split(" ");
+const usual = "/ /workers /tasks /graph /runs /conversations /costs /metrics /logs /chat /audit".split(" ");
+const paths = given.length > 0 ? given : usual;
 const sizes = [
   { width: 390, height: 844 },
   { width: 1280, height: 800 },

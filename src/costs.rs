@@ -16,10 +16,11 @@ use jiff::tz::TimeZone;
 use crate::Folders;
 use crate::output::Column::{Elastic, Number};
 use crate::output::{self, Format};
+use crate::start::Options;
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
-    /// day, model, worker, bead, epic, workspace or agent
+    /// day, model, worker, bead, epic, workspace, agent or conversation
     #[arg(long, default_value_t)]
     by: GroupBy,
     /// The first day to count, such as 2026-03-02 [default: all time]
@@ -92,10 +93,14 @@ pub async fn run(Arguments { by, since, until, tz, csv, format, filters }: Argum
     Ok(format.print(&listing, &listing.warnings, table)?)
 }
 
-/// Reads the agents' logs, with a bar on a terminal if that takes a while.
 pub async fn look(topics: &[Topic]) -> anyhow::Result<Session> {
+    look_at(Folders::default().options()?, topics).await
+}
+
+/// Reads the agents' logs, with a bar on a terminal if that takes a while.
+pub async fn look_at(options: Options, topics: &[Topic]) -> anyhow::Result<Session> {
     const PAUSE: Duration = Duration::from_millis(200);
-    let session = Folders::default().options()?.prepare(topics)?;
+    let session = options.prepare(topics)?;
     let mut looking = std::pin::pin!(session.refresh(topics));
     let style = ProgressStyle::with_template("Reading the agents' logs {wide_bar} {bytes} of {total_bytes}")?;
     let bar = ProgressBar::no_length().with_style(style);

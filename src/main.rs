@@ -7,6 +7,7 @@ mod budgets;
 mod cards;
 mod chat;
 mod check;
+mod conversations;
 mod costs;
 mod demo;
 mod doctor;
@@ -93,6 +94,8 @@ enum Command {
     Attention(attention::Arguments),
     /// List what the workers and people have done, from the activity feed
     Logs(logs::Arguments),
+    /// List, search or read the agents' conversations
+    Conversations(Box<conversations::Arguments>),
     /// Report what the agents have spent
     Costs(Box<costs::Arguments>),
     /// Show how spend stands against budgets, subscriptions and the providers' windows
@@ -221,6 +224,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
             Command::Workers(arguments) => workers::run(arguments).await,
             Command::Worker(command) => worker::run(command).await,
             Command::Attention(arguments) => attention::run(arguments).await,
+            Command::Conversations(arguments) => conversations::run(*arguments).await,
             Command::Costs(arguments) => costs::run(*arguments).await,
             Command::Budgets(arguments) => budgets::run(arguments).await,
             Command::Prices(command) => prices::run(command).await,

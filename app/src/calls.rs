@@ -7,10 +7,11 @@ use forge_model::access::Share;
 use forge_model::action::{Action, AuditEntry, InterimReply, Refusal};
 use forge_model::activity::{Digest, Entry, FeedQuery};
 use forge_model::chat::{ChatView, Sent};
+use forge_model::conversation::{ConversationQuery, ConversationsView, Details, Reading, TranscriptView};
 use forge_model::graph::GraphQuery;
-use forge_model::ids::{ChatId, PlanId, RunId, TaskKey, WorkerId};
+use forge_model::ids::{ChatId, ConversationId, PlanId, RunId, TaskKey, WorkerId};
 use forge_model::metrics::{MetricsQuestion, MetricsView};
-use forge_model::run::{FileDiff, Outline, Replay, RunChoices, RunDetail, RunsView};
+use forge_model::run::{ChangesOf, FileDiff, Outline, Replay, RunChoices, RunDetail, RunsView};
 use forge_model::spend::{CostsQuestion, CostsView};
 use forge_model::views::{
     FeedView, Frame, GraphView, Hit, Overview, SpawnChoices, TaskDetail, TasksQuestion, TasksView, WorkerDetail,
@@ -92,6 +93,24 @@ pub async fn metrics(question: MetricsQuestion) -> Result<MetricsView, ServerFnE
     Ok(views::metrics_view(&Visit::current()?.session, question).await)
 }
 
+#[server(name = LoadConversations, prefix = "/_page", endpoint = "conversations", input = Json, client = Keyed)]
+pub async fn conversations(
+    query: ConversationQuery,
+    zone: Option<String>,
+) -> Result<Result<ConversationsView, Refusal>, ServerFnError> {
+    Ok(views::conversations_view(&Visit::with_page_key()?.session.in_zone(zone), query).await)
+}
+
+#[server(name = LoadConversation, prefix = "/_page", endpoint = "conversation", input = Json, client = Keyed)]
+pub async fn conversation(id: ConversationId) -> Result<Result<Details, Refusal>, ServerFnError> {
+    Ok(views::conversation_details(&Visit::with_page_key()?.session, id).await)
+}
+
+#[server(name = LoadTranscript, prefix = "/_page", endpoint = "transcript", input = Json, client = Keyed)]
+pub async fn transcript(reading: Reading) -> Result<Result<TranscriptView, Refusal>, ServerFnError> {
+    Ok(views::transcript_view(&Visit::with_page_key()?.session, reading).await)
+}
+
 #[server(name = LoadRuns, prefix = "/_page", endpoint = "runs", input = Json, client = Keyed)]
 pub async fn runs() -> Result<RunsView, ServerFnError> {
     Ok(views::runs_view(&Visit::current()?.session).await)
@@ -103,13 +122,13 @@ pub async fn run(id: RunId) -> Result<Option<RunDetail>, ServerFnError> {
 }
 
 #[server(name = LoadChanges, prefix = "/_page", endpoint = "changes", input = Json, client = Keyed)]
-pub async fn changes(id: RunId) -> Result<Result<Outline, Refusal>, ServerFnError> {
-    Ok(views::run_changes(&Visit::with_page_key()?.session, id).await)
+pub async fn changes(of: ChangesOf) -> Result<Result<Outline, Refusal>, ServerFnError> {
+    Ok(views::changes(&Visit::with_page_key()?.session, of).await)
 }
 
 #[server(name = LoadFile, prefix = "/_page", endpoint = "file", input = Json, client = Keyed)]
-pub async fn file(id: RunId, path: String) -> Result<Result<FileDiff, Refusal>, ServerFnError> {
-    Ok(views::run_file(&Visit::with_page_key()?.session, id, path).await)
+pub async fn file(of: ChangesOf, path: String) -> Result<Result<FileDiff, Refusal>, ServerFnError> {
+    Ok(views::changed_file(&Visit::with_page_key()?.session, of, path).await)
 }
 
 #[server(name = LoadReplay, prefix = "/_page", endpoint = "replay", input = Json, client = Keyed)]

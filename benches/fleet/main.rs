@@ -5,6 +5,7 @@
 mod beads;
 mod browser;
 mod commands;
+mod conversations;
 mod server;
 mod streams;
 mod table;
@@ -25,7 +26,7 @@ const WORKERS: usize = 40;
 
 #[derive(Parser)]
 struct Arguments {
-    #[arg(default_values = ["usual", "large", "quiet", "peers"])]
+    #[arg(default_values = ["usual", "large", "quiet", "conversations", "peers"])]
     parts: Vec<Part>,
     /// cargo passes it.
     #[arg(long, hide = true)]
@@ -40,6 +41,8 @@ enum Part {
     Large,
     /// 50 and 500 workspaces in which nothing happens
     Quiet,
+    /// The search index beside agentsview's, a search, and a long conversation
+    Conversations,
     /// Ready tasks beside bd, and logs of the shape that suits ccusage best
     Peers,
     /// 20 minutes of the demo, with a tab that goes from page to page
@@ -51,6 +54,10 @@ fn main() {
         [Part::Usual] => fleet(false),
         [Part::Large] => fleet(true),
         [Part::Quiet] => quiet(),
+        [Part::Conversations] => {
+            table::start("1 GB of varied logs");
+            conversations::measure(&Scratch::default());
+        }
         [Part::Peers] => peers(),
         [Part::Soak] => soak(),
         // A child's peak memory is never given as less than its parent's, so each part has a process of its own.
@@ -70,6 +77,8 @@ fn fleet(is_large: bool) {
     table::start(&format!("{}0,000 beads, {WORKERS} workers and {scale} GB of logs", scale));
     let conversations = transcripts::generate(&scratch, Shape::Full, 1_000 * scale as i64);
     commands::costs(&scratch, if is_large { 1 } else { 7 });
+    // So that the server is measured at rest, as with the logs imported.
+    scratch.run("", FORGE, &["conversations", "--search=total", "--limit=1"]);
     beads::generate(&scratch, 10_000 * scale);
     server::start_workers(&scratch, &conversations);
     let start = percentile(50, (0..7).map(|_| server::start_time(&scratch)));

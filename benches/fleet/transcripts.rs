@@ -25,6 +25,39 @@ pub enum Shape {
     Full,
     /// One short line for each call, and the rest is tool output. It suits a reader that stores nothing best.
     Lean,
+    /// Like `Full`, with a prompt and a claim for each 20 calls, and with 50,000 words in the text.
+    Varied,
+}
+
+/// The lower the number, the more often `Varied` logs have it.
+pub fn word(number: usize) -> String {
+    const COMMON: [&str; 8] = ["total", "items", "sum", "price", "key", "let", "token", "self"];
+    let mut letters = fastrand::Rng::with_seed(number as u64);
+    COMMON
+        .get(number)
+        .map_or_else(|| (0..letters.usize(4..10)).map(|_| letters.lowercase()).collect(), |&word| word.into())
+}
+
+/// Their frequencies fall off as those of a language do.
+fn words(count: usize) -> String {
+    let one = |_| {
+        word(50_000_f64.powf(fastrand::f64()) as usize - 1)
+            + [" ", " ", " ", ".", "(", ", ", "_", ";\n"][fastrand::usize(..8)]
+    };
+    (0..count).map(one).collect()
+}
+
+fn varied_call(session: &str, folder: &str, model: &str, at: Timestamp) -> Vec<Value> {
+    let mut lines = full_call(session, folder, model, at);
+    lines[0]["message"]["content"][0]["text"] = words(fastrand::usize(4..50)).into();
+    lines[2]["message"]["content"][0]["content"] = words(fastrand::usize(6..700)).into();
+    if fastrand::u8(..20) == 0 {
+        lines[1]["message"]["content"][0]["input"]["command"] = format!("bd update bd-{} --claim", hex(3)).into();
+        let mut prompt = lines[2].clone();
+        prompt["message"]["content"] = words(30).into();
+        lines.insert(0, prompt);
+    }
+    lines
 }
 
 fn lean_call(session: &str, folder: &str, model: &str, at: Timestamp) -> Vec<Value> {
@@ -84,19 +117,29 @@ fn full_call(session: &str, folder: &str, model: &str, at: Timestamp) -> Vec<Val
 /// A megabyte for each conversation, over the two months until now. It gives their ids, oldest first.
 pub fn generate(scratch: &Scratch, shape: Shape, conversations: i64) -> Vec<String> {
     const SPAN_SECONDS: i64 = 60 * 86_400;
-    let call = if shape == Shape::Full { full_call } else { lean_call };
-    let first = Timestamp::now() - SignedDuration::from_secs(SPAN_SECONDS + CALLS_IN_EACH * 30);
+    let first = Timestamp::now() - SignedDuration::from_secs(SPAN_SECONDS);
     let conversation = |&number: &i64| {
-        fastrand::seed(number as u64);
-        let session = uuid();
-        let project = number % 10;
-        let model = MODELS[number as usize % MODELS.len()];
-        let at = |step: i64| first + SignedDuration::from_secs(number * SPAN_SECONDS / conversations + step * 30);
-        let lines: Vec<Value> =
-            (0..CALLS_IN_EACH).flat_map(|step| call(&session, &format!("/code/{project}"), model, at(step))).collect();
-        let path = scratch.write(&format!("home/.claude/projects/-code-{project}/{session}.jsonl"), json_lines(&lines));
-        File::open(path).unwrap().sync_all().unwrap();
-        session
+        let end = first + SignedDuration::from_secs(number * SPAN_SECONDS / conversations);
+        write(scratch, shape, number, end, CALLS_IN_EACH)
     };
     Vec::from_iter(0..conversations).par_iter().map(conversation).collect()
+}
+
+/// One conversation, with a call each 30 s until `end`. It gives its id.
+pub fn write(scratch: &Scratch, shape: Shape, number: i64, end: Timestamp, calls: i64) -> String {
+    let call = match shape {
+        Shape::Full => full_call,
+        Shape::Lean => lean_call,
+        Shape::Varied => varied_call,
+    };
+    fastrand::seed(number as u64);
+    let session = uuid();
+    let project = number % 10;
+    let model = MODELS[number as usize % MODELS.len()];
+    let at = |step: i64| end - SignedDuration::from_secs((calls - step) * 30);
+    let lines: Vec<Value> =
+        (0..calls).flat_map(|step| call(&session, &format!("/code/{project}"), model, at(step))).collect();
+    let path = scratch.write(&format!("home/.claude/projects/-code-{project}/{session}.jsonl"), json_lines(&lines));
+    File::open(path).unwrap().sync_all().unwrap();
+    session
 }

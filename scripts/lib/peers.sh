@@ -10,6 +10,7 @@ codex_version=0.177.3
 opencode_version=1.19.5
 gemini_version=0.72.0
 ccusage_version=20.0.24
+agentsview_version=0.46.1
 oldest_node=20.0.0
 
 # Tests say that they are skipped when their peer is absent. CI must run them all.
@@ -88,6 +89,18 @@ need_ccusage() {
   FORGE_BENCH_CCUSAGE=$(echo "$prefix"/node_modules/@ccusage/*/bin/ccusage)
   chmod +x "$FORGE_BENCH_CCUSAGE"
   export FORGE_BENCH_CCUSAGE
+}
+
+need_agentsview() {
+  local prefix=$cache/agentsview-$agentsview_version
+  if [ ! -e "$prefix/.complete" ]; then
+    step "Installing agentsview $agentsview_version"
+    python3 -m pip install --quiet --no-deps --target "$prefix" "agentsview==$agentsview_version" ||
+      { do_without "agentsview could not be installed" && return; }
+    touch "$prefix/.complete"
+  fi
+  export FORGE_BENCH_AGENTSVIEW=$prefix/agentsview/bin/agentsview
+  chmod +x "$FORGE_BENCH_AGENTSVIEW"
 }
 
 # Chromium with no window code, which Debian packages apart. The tests take two thirds of the time in it.

@@ -9,15 +9,17 @@ use axum::routing::any;
 use axum::{Extension, Json, Router};
 use forge_costs::{CostQuery, parse_zone};
 use forge_hub::listings::{
-    AttentionListing, AuditListing, BudgetListing, CostListing, FeedListing, OneRun, OneTask, RunListing,
-    SuggestionListing, TaskListing, WorkerListing,
+    AttentionListing, AuditListing, BudgetListing, ConversationListing, CostListing, FeedListing, OneConversation,
+    OneRun, OneTask, RunListing, SuggestionListing, TaskListing, WorkerListing,
 };
 use forge_hub::{Session, listings};
 use forge_model::BadValue;
 use forge_model::action::Refusal;
 use forge_model::activity::{FeedQuery, Kind, Level};
+use forge_model::conversation::ConversationQuery;
 use forge_model::spend::{FACETS, GroupBy, parse_day};
 use forge_model::task::{Sort, TaskQuery, TaskState};
+use forge_model::worker::Agent;
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
@@ -77,6 +79,14 @@ fn endpoints() -> Vec<Endpoint> {
             .takes(FACETS.map(|facet| text(facet.into())))
             .gives(json::<CostListing>)
             .gives(|_| ("text/csv", json!({}))),
+        Endpoint::get("conversations", conversations, "The agents' conversations, the latest first")
+            .takes([search(), text("bead"), text("workspace"), one_of("agent", words::<Agent>()), text("file")])
+            .takes([day("since"), day("until"), count("offset"), limit()])
+            .gives(json::<ConversationListing>),
+        Endpoint::get("conversations/{id}", conversation, "One conversation, with its messages")
+            .named("conversation")
+            .takes([query("brief", json!({"type": "boolean"})), text("find"), count("before"), count("limit")])
+            .gives(json::<OneConversation>),
         Endpoint::get("runs", runs, "Runs").takes([limit()]).gives(json::<RunListing>),
         Endpoint::get("runs/{id}", run, "One run, by its id or its task's")
             .named("run")
@@ -212,6 +222,38 @@ async fn costs(Extension(session): Extension<Session>, raw: RawQuery) -> Result<
         (header::CONTENT_DISPOSITION, format!("attachment; filename=\"costs-by-{}.csv\"", query.by)),
     ];
     Ok((headers, forge_render::csv::costs(&listing.report.rows, query.by)?).into_response())
+}
+
+async fn conversations(
+    Extension(session): Extension<Session>,
+    raw: RawQuery,
+) -> Result<Json<ConversationListing>, ApiError> {
+    let parameters = Parameters::from(raw);
+    let mut query = ConversationQuery { limit: parameters.limit()?, ..ConversationQuery::default() };
+    parameters.0.iter().try_for_each(|(name, value)| query.set(name, value))?;
+    // Days in the wrong order are the asker's mistake.
+    CostQuery::new(GroupBy::Conversation, query.since, query.until, TimeZone::UTC)?;
+    Ok(Json(listings::conversation_listing(&session, query).await?))
+}
+
+async fn conversation(
+    Extension(session): Extension<Session>,
+    Path(id): Path<String>,
+    raw: RawQuery,
+) -> Result<Json<OneConversation>, ApiError> {
+    let parameters = Parameters::from(raw);
+    let is_brief =
+        parameters.parse("brief", |word| word.parse().map_err(|_| BadValue::new(word, "a switch", "true or false")))?;
+    let find = parameters.parse("find", TaskQuery::checked_search)?;
+    let before = parameters.parse("before", forge_model::parse_count)?;
+    let limit = parameters.parse("limit", forge_model::parse_count)?;
+    let found = listings::one_conversation(&session, &id, |reading| {
+        reading.is_brief = is_brief.unwrap_or(false);
+        reading.find = find.unwrap_or_default();
+        reading.before = before;
+        reading.limit = limit;
+    });
+    found.await.map(Json).map_err(ApiError::NotFound)
 }
 
 async fn budgets(Extension(session): Extension<Session>) -> Result<Json<BudgetListing>, ApiError> {

@@ -13,6 +13,7 @@ pub fn needed_for(route: &str) -> Right {
         "chat" | "send_to_chat" | "stop_answer" | "completions" | mcp::PATH => Right::Read,
         "/pkg/{name}" | "/sign-out" | "openapi.json" | "/api/{*rest}" => Right::Read,
         "screen" | "replay" | "changes" | "file" | "audit" => Right::SeeScreens,
+        "conversations" | "conversations/{id}" | "conversation" | "transcript" => Right::SeeScreens,
         "submit" | "confirm" | "cancel" | "spawn_choices" | "run_choices" | "workers/{id}/clear" => Right::Act,
         _ if page_paths().iter().any(|page| page == route) => Right::Read,
         _ => Right::Share,

@@ -12,6 +12,8 @@ use serde_json::json;
 
 use super::cast::Part;
 use super::scratch;
+use super::stories::{self, Step};
+use super::transcript::{Transcript, any_id};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Activity<'a> {
@@ -24,25 +26,34 @@ pub enum Activity<'a> {
 pub struct Logs {
     part: &'static Part,
     folder: PathBuf,
-    conversation: String,
     state_file: PathBuf,
-    log: File,
+    log: Log,
+}
+
+enum Log {
+    Claude(Transcript),
+    Launcher(File),
 }
 
 impl Logs {
     pub fn open(root: &Path, part: &'static Part) -> Result<Self> {
         let home = scratch::home(root);
-        let folder = part.project.folder(root);
-        let conversation = [8, 4, 4, 4, 12].map(hex).join("-");
         let (state_file, log) = if part.program == "claude" {
-            let transcripts = home.join(".claude/projects").join(folder.display().to_string().replace('/', "-"));
-            (format!(".claude/sessions/{}.json", std::process::id()), transcripts.join(format!("{conversation}.jsonl")))
+            (
+                format!(".claude/sessions/{}.json", std::process::id()),
+                Log::Claude(Transcript::create(root, part, any_id())?),
+            )
         } else {
-            (format!(".forge/status/{}.json", part.name), home.join(format!(".forge/logs/{}.log", part.name)))
+            let logs = home.join(".forge/logs");
+            fs::create_dir_all(&logs)?;
+            (
+                format!(".forge/status/{}.json", part.name),
+                Log::Launcher(File::create(logs.join(format!("{}.log", part.name)))?),
+            )
         };
         let state_file = home.join(state_file);
-        [&state_file, &log].into_iter().filter_map(|file| file.parent()).try_for_each(fs::create_dir_all)?;
-        Ok(Self { part, folder, conversation, state_file, log: File::create(log)? })
+        state_file.parent().map_or(Ok(()), fs::create_dir_all)?;
+        Ok(Self { part, folder: part.project.folder(root), state_file, log })
     }
 
     pub fn announce(&self, activity: Activity<'_>, since: Timestamp) -> Result<()> {
@@ -51,13 +62,13 @@ impl Logs {
             Activity::WorkingOn(bead) => ("busy", Some(bead)),
             Activity::AskingPermission => ("waiting", None),
         };
-        let state = match self.part.program {
-            "claude" => json!({
-                "pid": std::process::id(), "sessionId": self.conversation, "cwd": self.folder, "kind": "interactive",
+        let state = match &self.log {
+            Log::Claude(transcript) => json!({
+                "pid": std::process::id(), "sessionId": transcript.conversation, "cwd": self.folder, "kind": "interactive",
                 "status": status, "statusUpdatedAt": since.as_millisecond(),
                 "waitingFor": (activity == Activity::AskingPermission).then_some("permission prompt"),
             }),
-            _ => json!({
+            Log::Launcher(_) => json!({
                 "worker_id": self.part.name, "pid": std::process::id(), "model": self.part.model, "workspace": self.folder,
                 "status": if task.is_some() { "active" } else { "idle" }, "current_task": task, "last_activity": since,
             }),
@@ -67,47 +78,30 @@ impl Logs {
 
     /// Logs an API call that runs a shell command, and gives the id of that tool call.
     pub fn start_call(&mut self, command: &str, at: Timestamp) -> Result<String> {
-        let tool_use = format!("toolu_{}", hex(20));
-        if self.part.program != "claude" {
-            let line = json!({"timestamp": at, "level": "info", "worker_id": self.part.name, "message": format!("Running {command}")});
-            return self.write(&line).map(|()| tool_use);
+        match &mut self.log {
+            Log::Claude(transcript) => transcript.start_tool("Bash", json!({"command": command}), at),
+            Log::Launcher(file) => {
+                let line = json!({"timestamp": at, "level": "info", "worker_id": self.part.name, "message": format!("Running {command}")});
+                file.write_all(format!("{line}\n").as_bytes())?;
+                Ok(String::new())
+            }
         }
-        let call = json!({
-            "type": "assistant", "sessionId": self.conversation, "cwd": self.folder, "timestamp": at, "isSidechain": false,
-            "requestId": format!("req_{}", hex(20)),
-            "message": {"id": format!("msg_{}", hex(20)), "role": "assistant", "model": self.part.model, "usage": any_usage(),
-                "content": [{"type": "tool_use", "id": tool_use, "name": "Bash", "input": {"command": command}}]},
-        });
-        self.write(&call).map(|()| tool_use)
     }
 
-    pub fn end_call(&mut self, tool_use: &str, failed: bool, at: Timestamp) -> Result<()> {
-        let result = json!({"type": "tool_result", "tool_use_id": tool_use, "is_error": failed, "content": ""});
-        let line = json!({
-            "type": "user", "sessionId": self.conversation, "cwd": self.folder, "timestamp": at,
-            "message": {"role": "user", "content": [result]},
-        });
-        if self.part.program == "claude" { self.write(&line) } else { Ok(()) }
+    pub fn end_call(&mut self, tool_use: &str, output: &str, failed: bool, at: Timestamp) -> Result<()> {
+        let Log::Claude(transcript) = &mut self.log else { return Ok(()) };
+        transcript.end_tool(tool_use, output, failed, at)
     }
 
     /// A call that is over at once.
-    pub fn record_call(&mut self, command: &str, at: Timestamp) -> Result<()> {
+    pub fn record_call(&mut self, command: &str, output: &str, at: Timestamp) -> Result<()> {
         let tool_use = self.start_call(command, at)?;
-        self.end_call(&tool_use, false, at + Duration::from_millis(fastrand::u64(100..900)))
+        self.end_call(&tool_use, output, false, at + Duration::from_millis(fastrand::u64(100..900)))
     }
 
-    fn write(&mut self, line: &serde_json::Value) -> Result<()> {
-        Ok(self.log.write_all(format!("{line}\n").as_bytes())?)
+    /// A launcher's log has no words.
+    pub fn tell(&mut self, step: Step, at: Timestamp) -> Result<()> {
+        let Log::Claude(transcript) = &mut self.log else { return Ok(()) };
+        stories::tell(transcript, &[step], at).map(drop)
     }
-}
-
-pub fn any_usage() -> serde_json::Value {
-    json!({
-        "input_tokens": fastrand::u32(4..400), "output_tokens": fastrand::u32(120..1_400),
-        "cache_creation_input_tokens": fastrand::u32(300..5_000), "cache_read_input_tokens": fastrand::u32(30_000..90_000),
-    })
-}
-
-fn hex(digits: usize) -> String {
-    (0..digits).map(|_| fastrand::digit(16)).collect()
 }

@@ -7,8 +7,10 @@ mod logs;
 mod past;
 mod runs;
 mod scratch;
+mod stories;
 mod terminal;
 mod tracker;
+mod transcript;
 mod worker;
 
 use std::ffi::OsString;

@@ -11,8 +11,8 @@ use serde_json::json;
 
 use super::backlog::{Backlog, Bead, Planned};
 use super::cast::{CAST, Part, Project};
-use super::logs::any_usage;
-use super::scratch;
+use super::transcript::{Transcript, any_id, any_usage};
+use super::{scratch, stories};
 
 const TASKS: i64 = 45;
 const HOURS_APART: i64 = 11;
@@ -29,7 +29,8 @@ pub fn write_settings(forge_home: &Path) -> std::io::Result<()> {
     files.into_iter().filter(|(path, _)| !path.exists()).try_for_each(|(path, text)| fs::write(path, text))
 }
 
-/// The project's backlog, and then the tasks that came before it. Each closed task's calls go into its worker's rotated log.
+/// The project's backlog, and then the tasks that came before it. Each closed task has its calls in its worker's
+/// rotated log and a brief conversation, unless it has a story.
 pub fn beads(root: &Path, project: Project) -> Result<Vec<Bead>> {
     let backlog = Backlog::of(project)?;
     let crew: Vec<&Part> = CAST.iter().filter(|part| part.project == project).collect();
@@ -51,24 +52,46 @@ pub fn beads(root: &Path, project: Project) -> Result<Vec<Bead>> {
     let mut beads = [backlog.into_beads(), past].concat();
     let logs = scratch::home(root).join(".forge/logs");
     fs::create_dir_all(&logs)?;
+    let mut written = stories::written()?;
     for bead in &mut beads {
         let part = CAST.iter().find(|part| bead.assignee.as_deref() == Some(part.name));
         let Some((part, closed_at)) = part.zip(bead.closed_at) else { continue };
         let minutes = fastrand::i64(15..110);
         bead.started_at = Some(closed_at - SignedDuration::from_mins(minutes));
-        let mut log = File::options().create(true).append(true).open(logs.join(format!("{}.log.1", part.name)))?;
-        log.write_all(calls(bead, part, &project.folder(root), closed_at, minutes).as_bytes())?;
+        let story = written.remove(&bead.id);
+        let conversation = (part.program == "claude").then(any_id);
+        if story.is_none() {
+            let mut log = File::options().create(true).append(true).open(logs.join(format!("{}.log.1", part.name)))?;
+            log.write_all(
+                calls(bead, part, &project.folder(root), conversation.as_deref(), closed_at, minutes).as_bytes(),
+            )?;
+        }
+        if let Some(conversation) = conversation {
+            let steps = story.unwrap_or_else(|| stories::brief(bead));
+            stories::tell(
+                &mut Transcript::create(root, part, conversation)?,
+                &steps,
+                closed_at - SignedDuration::from_mins(minutes),
+            )?;
+        }
     }
     Ok(beads)
 }
 
-fn calls(bead: &Bead, part: &Part, folder: &Path, closed_at: Timestamp, minutes: i64) -> String {
+fn calls(
+    bead: &Bead,
+    part: &Part,
+    folder: &Path,
+    conversation: Option<&str>,
+    closed_at: Timestamp,
+    minutes: i64,
+) -> String {
     let call = |number: i64| {
         let id = format!("msg_{}_{number}", bead.id);
         let at = closed_at - SignedDuration::from_secs(20 * number);
         let line = json!({
             "type": "assistant", "timestamp": at, "bead_id": bead.id, "cwd": folder, "request_id": id,
-            "session_id": (part.program == "claude").then_some(&bead.id),
+            "session_id": conversation,
             "message": {"id": id, "model": part.model, "usage": any_usage()},
         });
         format!("{line}\n")

@@ -11,11 +11,29 @@ use super::backlog::Claim;
 use super::cards::Cards;
 use super::cast::{self, CAST, Habit, Part, Project};
 use super::logs::{Activity, Logs};
+use super::stories::Step;
 use super::terminal::Terminal;
 use super::tracker::Tracker;
 
-const COMMANDS: [&str; 6] =
-    ["rg -n TODO src", "git diff --stat", "cargo check", "cargo test", "git log --oneline -5", "cargo clippy"];
+/// Each with what it prints, and what the agent says before it.
+const COMMANDS: [(&str, &str, &str); 6] = [
+    (
+        "rg -n TODO src",
+        "src/totals.rs:41:    // TODO: round once, on the sum",
+        "I'll see what has been left to do here.",
+    ),
+    ("git diff --stat", " 2 files changed, 18 insertions(+), 5 deletions(-)", "Let me check how much I have changed."),
+    ("cargo check", "    Finished `dev` profile in 2.41s", "That should compile now."),
+    ("cargo test", "test result: ok. 48 passed; 0 failed", "Now the tests."),
+    (
+        "git log --oneline -5",
+        "4be07d1 Use the order's currency in emails",
+        "The history may say why it was written this way.",
+    ),
+    ("cargo clippy", "    Finished `dev` profile in 3.02s", "One more check for warnings."),
+];
+const FAILED_TESTS: &str =
+    "test totals::rounds_once ... FAILED\n  left: 1999\n right: 2000\n\ntest result: FAILED. 47 passed; 1 failed";
 const DAWDLING: SignedDuration = SignedDuration::from_mins(3);
 const LONGEST_WAIT: SignedDuration = SignedDuration::from_mins(10);
 const GLANCE: Duration = Duration::from_millis(200);
@@ -73,8 +91,15 @@ pub async fn work(arguments: &Arguments) -> Result<()> {
 
     // The demo opens on a fleet that has been at work for a while.
     let mut since = Timestamp::now() - SignedDuration::from_mins(cast.map_or(0, |_| fastrand::i64(4..24)));
-    for minutes in (1..cast.map_or(0, |_| fastrand::i64(60..160))).rev() {
-        logs.record_call(any_command(), since - SignedDuration::from_mins(minutes))?;
+    let earlier = cast.map_or(0, |_| fastrand::i64(60..160));
+    if earlier > 0 {
+        let prompt =
+            format!("You are {}. Get to know this project, and then take the tasks that I give you.", part.name);
+        logs.tell(Step::Prompt(prompt), since - SignedDuration::from_mins(earlier))?;
+    }
+    for minutes in (1..earlier).rev() {
+        let (command, output, _) = any_command();
+        logs.record_call(command, output, since - SignedDuration::from_mins(minutes))?;
     }
     let mut last_finished = Timestamp::now();
     loop {
@@ -85,7 +110,8 @@ pub async fn work(arguments: &Arguments) -> Result<()> {
             continue;
         };
         terminal.say(format!("\x1b[1mWork on {}: {}\x1b[m", bead.id, bead.title));
-        logs.record_call(&queue.command(&format!("update {} --status in_progress", bead.id)), since)?;
+        logs.tell(Step::Prompt(format!("Work on {}: {}", bead.id, bead.title)), since)?;
+        logs.record_call(&queue.command(&format!("update {} --status in_progress", bead.id)), "", since)?;
         if part.habit == Habit::Asks {
             let call = logs.start_call(RISKY_COMMAND, since + Duration::from_secs(1))?;
             terminal.change(|display| display.asking = Some(RISKY_COMMAND));
@@ -93,24 +119,31 @@ pub async fn work(arguments: &Arguments) -> Result<()> {
             while terminal.look().asking.is_some() {
                 tokio::time::sleep(GLANCE).await;
             }
-            logs.end_call(&call, false, Timestamp::now())?;
+            logs.end_call(&call, "", false, Timestamp::now())?;
         }
         terminal.change(|display| (display.is_working, display.has_heard) = (true, false));
         logs.announce(Activity::WorkingOn(&bead.id), Timestamp::now())?;
         if part.habit == Habit::Crashes {
             bail!("the connection to the model was reset");
         }
-        for _ in (0..fastrand::u8(4..24)).take_while(|_| terminal.look().is_working) {
-            let command = any_command();
+        for step in (0..fastrand::u8(4..24)).take_while(|_| terminal.look().is_working) {
+            let (command, output, words) = any_command();
+            if step % 3 == 0 {
+                logs.tell(Step::Say(words.into()), Timestamp::now())?;
+            }
             terminal.say(format!("Bash({command})"));
             let call = logs.start_call(command, Timestamp::now())?;
             let failed = command == "cargo test" && fastrand::bool();
             tokio::time::sleep(Duration::from_millis(fastrand::u64(1_500..5_000))).await;
-            logs.end_call(&call, failed, Timestamp::now())?;
+            logs.end_call(&call, if failed { FAILED_TESTS } else { output }, failed, Timestamp::now())?;
             terminal.show_result(failed);
         }
         if terminal.look().is_working {
-            logs.record_call(&queue.command(&format!("close {}", bead.id)), Timestamp::now())?;
+            logs.record_call(&queue.command(&format!("close {}", bead.id)), "", Timestamp::now())?;
+            logs.tell(
+                Step::Say(format!("I have closed {}, **{}**. The tests pass.", bead.id, bead.title)),
+                Timestamp::now(),
+            )?;
             queue.close(&bead.id).await?;
             terminal.change(|display| display.is_working = false);
         } else {
@@ -126,7 +159,7 @@ pub async fn work(arguments: &Arguments) -> Result<()> {
     }
 }
 
-fn any_command() -> &'static str {
+fn any_command() -> (&'static str, &'static str, &'static str) {
     COMMANDS[fastrand::usize(..COMMANDS.len())]
 }
 

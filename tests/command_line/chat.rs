@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 
 use forge_hub::actions;
-use forge_testkit::{Scratch, bead, eventually, peer};
+use forge_testkit::{Scratch, bead, eventually, json_lines, peer, transcript_line};
 use serde_json::{Value, json};
 
 use crate::steering::{look, received, with_agents};
@@ -97,6 +97,10 @@ async fn every_tool_works_over_mcp_and_each_plan_waits_in_the_inbox() {
     scratch.git("code", &["init", "-q"]);
     scratch.git("code", &["commit", "--allow-empty", "-qm", "Start"]);
     forge(&scratch, &["init", "--cards"]);
+    let asked =
+        json!({"type": "user", "timestamp": "2026-03-02T12:00:00Z", "message": {"content": "Mend the rounding"}});
+    let log = json_lines(&[asked]) + &transcript_line("m", "2026-03-02T12:00:01Z", 1);
+    scratch.write("home/.claude/projects/-code/s1.jsonl", log);
     let mut command = scratch.command(NAME);
     let mut server = command
         .arg("mcp")
@@ -127,6 +131,8 @@ async fn every_tool_works_over_mcp_and_each_plan_waits_in_the_inbox() {
         ("cost_analytics", json!({"timeframe": "week"}), "in the last 7 days"),
         ("subscription_usage", json!({}), "No budget"),
         ("activity", json!({"kind": "action"}), "Raised"),
+        ("search_conversations", json!({"search": "rounding"}), "| s1 |"),
+        ("conversation_detail", json!({"conversation": "s1"}), "Mend the rounding"),
         ("run_status", json!({}), "0 runs"),
         ("plan_status", json!({"plan": "x"}), "No tool has made"),
         ("spawn_worker", json!({"model": "sonnet", "count": 2}), "Start 2 workers"),

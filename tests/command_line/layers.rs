@@ -78,7 +78,20 @@ fn circles_in(name: &str) -> Vec<String> {
 
 #[test]
 fn no_module_imports_in_a_circle() {
-    let crates = ["agents", "chat", "costs", "host", "hub", "node", "runs", "secrets", "settings", "store", "workers"];
+    let crates = [
+        "agents",
+        "chat",
+        "conversations",
+        "costs",
+        "host",
+        "hub",
+        "node",
+        "runs",
+        "secrets",
+        "settings",
+        "store",
+        "workers",
+    ];
     assert_eq!(crates.map(circles_in).concat(), [""; 0]);
 }
 
@@ -86,7 +99,7 @@ fn no_module_imports_in_a_circle() {
 fn the_hub_cannot_reach_a_workspace_a_pane_or_a_log() {
     let manifest = fs::read_to_string(crate_folder("hub").join("Cargo.toml")).unwrap();
     let dependencies = manifest.split("[dev-dependencies]").next().unwrap();
-    for name in ["forge-node", "forge-tasks", "forge-workers", "forge-runs"] {
+    for name in ["forge-conversations", "forge-node", "forge-tasks", "forge-workers", "forge-runs"] {
         assert!(!dependencies.contains(name), "{name}");
     }
     for (module, text) in modules_in(&crate_folder("hub").join("src"), &Module::new()) {

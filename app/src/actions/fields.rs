@@ -53,6 +53,7 @@ pub(super) fn of(form: &Form) -> AnyView {
         Form::Resume { budget, setup, .. } => run_forms::resume_fields(*budget, setup.clone()),
         Form::Spawn(task) => worker_forms::spawn_fields(task.clone()),
         Form::Reassociate { worker, candidates, is_corrected, .. } => worker_forms::reassociate_fields(worker.as_deref(), candidates, *is_corrected),
+        Form::CorrectStretch { stretch, is_corrected, .. } => worker_forms::stretch_fields(stretch.as_deref(), *is_corrected),
         Form::Snooze(_) => {
             let lengths = [(15, "15 minutes"), (60, "1 hour"), (240, "4 hours"), (1_440, "1 day")];
             menu("For", "minutes", lengths.map(|(minutes, label)| Choice::new(minutes, label)).into(), "60")

@@ -1,8 +1,9 @@
 //! The forms, and the action that each stands for once it is filled in.
 
 use forge_model::action::{Action, Fields, NewTask, Order, Prose, Refusal, TaskChange, labels_in};
+use forge_model::conversation::BeadStretch;
 use forge_model::format::counted;
-use forge_model::ids::{CauseId, RunId, TaskId, TaskKey, WorkerId};
+use forge_model::ids::{CauseId, ConversationId, RunId, TaskId, TaskKey, WorkerId, WorkspaceName};
 use forge_model::run::RunOrder;
 use forge_model::spend::Money;
 use forge_model::task::Kind;
@@ -44,6 +45,13 @@ pub enum Form {
         id: WorkerId,
         worker: Option<Box<Worker>>,
         candidates: Vec<Candidate>,
+        is_corrected: bool,
+    },
+    CorrectStretch {
+        conversation: ConversationId,
+        workspace: Option<WorkspaceName>,
+        /// With none, it is about all of the conversation.
+        stretch: Option<Box<BeadStretch>>,
         is_corrected: bool,
     },
     Snooze(CauseId),
@@ -91,6 +99,8 @@ impl Form {
             Self::Reassociate { worker, .. } => {
                 (format!("Correct the association of {}", worker.as_ref().map_or("", |one| &one.name)), "Save")
             }
+            Self::CorrectStretch { stretch: Some(_), .. } => ("Correct this stretch".into(), "Save"),
+            Self::CorrectStretch { .. } => ("Set the task of the whole conversation".into(), "Save"),
             Self::Snooze(_) => ("Snooze".into(), "Snooze"),
             Self::Depend(task) => (format!("Make {} wait on another task", task.id), "Add"),
         }
@@ -143,6 +153,10 @@ impl Form {
             }
             Self::Spawn(_) => return worker_forms::spawn(value),
             Self::Reassociate { id, .. } => return worker_forms::reassociate(id.clone(), value),
+            Self::CorrectStretch { conversation, workspace, stretch, .. } => {
+                let to = worker_forms::stretch_correction(stretch.as_deref(), workspace.clone(), value)?;
+                return Ok(Action::CorrectStretch { conversation: conversation.clone(), to });
+            }
             Self::Snooze(item) => {
                 return Ok(Action::Snooze {
                     item: item.clone(),

@@ -1,7 +1,8 @@
-//! The forms that start workers and correct their associations.
+//! The forms that start workers, and correct which bead a worker or a conversation is on.
 
-use forge_model::action::{Action, Reassociation, Refusal, Spawn};
-use forge_model::ids::{TaskKey, WorkerId};
+use forge_model::action::{Action, Reassociation, Refusal, Spawn, StretchCorrection};
+use forge_model::conversation::BeadStretch;
+use forge_model::ids::{TaskId, TaskKey, WorkerId, WorkspaceName};
 use forge_model::refuse;
 use forge_model::views::SpawnChoices;
 use forge_model::worker::{Candidate, Worker};
@@ -86,14 +87,40 @@ pub fn reassociate_fields(worker: Option<&Worker>, candidates: &[Candidate], is_
     let choices = [Choice::new("bead", "It is on this task"), Choice::new("none", "It is on no task")].into_iter();
     let automatic = is_corrected.then(|| Choice::new("automatic", "Drop my corrections"));
     let choices = choices.chain(candidates.iter().map(conversation)).chain(automatic).collect();
+    let note = "This changes what FORGE shows, and where the spend of the current association goes. It tells neither the worker nor the tracker.";
+    truth_fields(choices, worker.and_then(|worker| worker.bead.as_ref()), note)
+}
+
+pub fn stretch_fields(stretch: Option<&BeadStretch>, is_corrected: bool) -> AnyView {
+    let choices = [Choice::new("bead", "It was on this task"), Choice::new("none", "It was on no task")].into_iter();
+    let automatic = is_corrected.then(|| Choice::new("automatic", "Drop this conversation's corrections"));
+    let note = "This moves its spend. It changes neither the log nor the tracker.";
+    truth_fields(choices.chain(automatic).collect(), stretch.and_then(|one| one.stretch.bead.as_ref()), note)
+}
+
+pub fn stretch_correction(
+    stretch: Option<&BeadStretch>,
+    workspace: Option<WorkspaceName>,
+    value: Values<'_>,
+) -> Result<StretchCorrection, Refusal> {
+    Ok(match (value("truth").as_str(), given(value, "bead")) {
+        ("bead", None) => refuse!("Name the task"),
+        ("bead", bead) => StretchCorrection::of(stretch, bead.map(Into::into), workspace),
+        ("none", _) => StretchCorrection::of(stretch, None, workspace),
+        _ => StretchCorrection::Automatic,
+    })
+}
+
+/// A menu of what is true. Its first choice, `bead`, also asks which.
+fn truth_fields(choices: Vec<Choice>, bead: Option<&TaskId>, note: &'static str) -> AnyView {
     let names_a_task = RwSignal::new(true);
-    let bead = worker.and_then(|worker| worker.bead.as_ref()).map(ToString::to_string);
+    let bead = bead.map(ToString::to_string);
     view! {
         <div on:change=move |event| names_a_task.set(event_target_value(&event) == "bead")>{menu("What is true", "truth", choices, "")}</div>
         <div hidden=move || !names_a_task.get()>
             <Field label="Task id"><input name="bead" autocomplete="off" autocapitalize="none" value=bead /></Field>
         </div>
-        <p class="muted">"This changes what FORGE shows, and where the spend of the current association goes. It tells neither the worker nor the tracker."</p>
+        <p class="muted">{note}</p>
     }
     .into_any()
 }

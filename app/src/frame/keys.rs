@@ -17,13 +17,14 @@ use crate::prelude::*;
 use crate::ui::{BUTTON_KEYS, shortcut};
 
 /// A key, a title and a path.
-pub const PAGES: [(char, &str, &str); 10] = [
+pub const PAGES: [(char, &str, &str); 11] = [
     ('o', "Overview", "/"),
     ('w', "Workers", "/workers"),
     ('t', "Tasks", "/tasks"),
     ('h', "Chat", "/chat"),
     ('g', "Graph", "/graph"),
     ('r', "Runs", "/runs"),
+    ('v', "Conversations", "/conversations"),
     ('c', "Costs", "/costs"),
     ('m', "Metrics", "/metrics"),
     ('l', "Logs", "/logs"),

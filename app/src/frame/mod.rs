@@ -58,8 +58,8 @@ pub fn Frame(children: Children) -> impl IntoView {
 
 /// Those that this person can read.
 fn pages() -> impl Iterator<Item = (char, &'static str, &'static str)> {
-    let reads_the_audit_log = may(Right::SeeScreens);
-    keys::PAGES.into_iter().filter(move |(.., path)| reads_the_audit_log || *path != "/audit")
+    let sees_screens = may(Right::SeeScreens);
+    keys::PAGES.into_iter().filter(move |(.., path)| sees_screens || !["/audit", "/conversations"].contains(path))
 }
 
 #[component]

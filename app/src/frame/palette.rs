@@ -11,6 +11,7 @@ use super::theme::{THEMES, Theme};
 use crate::actions::{Form, use_actions};
 use crate::calls;
 use crate::live::may;
+use crate::pages::ConversationsPlace;
 use crate::prelude::*;
 use crate::urls::{TasksPlace, WorkersPlace, use_go};
 
@@ -29,6 +30,7 @@ pub fn palette() -> AnyView {
     let actions = use_actions();
     let go = use_go();
     let own = own_hits();
+    let sees_screens = may(Right::SeeScreens);
     let field = NodeRef::<Input>::new();
     let typed = RwSignal::new(String::new());
     let chosen = RwSignal::new(0);
@@ -49,7 +51,12 @@ pub fn palette() -> AnyView {
         let words = typed.get();
         let from_the_server = found.get().map(|(_, hits)| hits).unwrap_or_default();
         let is_offered = |hit: &&Hit| hit.fits(&words) && (!words.is_empty() || matches!(hit.target, Target::Page(_)));
-        own.iter().filter(is_offered).cloned().chain(from_the_server).collect::<Vec<_>>()
+        let search = (sees_screens && !words.trim().is_empty()).then(|| Hit {
+            label: format!("Search conversations for “{}”", words.trim()),
+            hint: "Search".into(),
+            target: Target::Page(ConversationsPlace::searching(words.trim()).url()),
+        });
+        own.iter().filter(is_offered).cloned().chain(from_the_server).chain(search).collect::<Vec<_>>()
     });
     let take = move |target| {
         open.set(None);

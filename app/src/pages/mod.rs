@@ -1,6 +1,8 @@
 mod ask;
 mod audit;
+mod changes;
 pub mod chat;
+mod conversations;
 mod costs;
 mod detail;
 mod digest;
@@ -21,6 +23,7 @@ mod worker;
 mod workers;
 
 pub use audit::AuditPage;
+pub use conversations::{ConversationsPage, ConversationsPlace};
 pub use costs::CostsPage;
 pub use graph::GraphPage;
 pub use logs::LogsPage;

@@ -15,6 +15,7 @@ use crate::log::{LogEvent, LogFolder, LogStart};
 use crate::printed::{Printed, Record};
 use crate::program::Program;
 use crate::usage::{Line, Lineage};
+use crate::words::Told;
 use crate::{headless, programs, screen};
 
 const NOW: Timestamp = Timestamp::UNIX_EPOCH;
@@ -119,7 +120,7 @@ fn a_stream_gives_a_tool_call_the_words_and_a_verdict_and_no_other_agent_misread
 
 /// A database needs SQLite, so the crates that run its queries test those.
 #[test]
-fn a_projects_log_is_found_and_has_its_tool_calls() {
+fn a_projects_log_is_found_and_has_its_tool_calls_and_words() {
     for (agent, program) in programs::all().filter(|(_, one)| one.home().is_some() && one.database().is_none()) {
         let folders = program.log_folders(&sample(program, "home"), &[Path::new(PROJECT)], FILES);
         let [LogFolder::OfProject { folder, .. } | LogFolder::Tree(folder)] = &folders[..] else {
@@ -135,6 +136,14 @@ fn a_projects_log_is_found_and_has_its_tool_calls() {
         let has_ended =
             |id: &String| events.iter().any(|end| matches!(end, LogEvent::ToolEnded { id: own, .. } if own == id));
         assert!(events.iter().any(|one| matches!(one, LogEvent::ToolStarted { id, .. } if has_ended(id))), "{agent}");
+
+        let spoken = || log.lines().map(str::as_bytes).filter(|line| !program.is_a_tools_result(line));
+        let first_prompt = spoken().find_map(|line| program.told(line, NOW));
+        assert!(
+            matches!(&first_prompt, Some(Told::Prompt(words)) if words.text == "List the files."),
+            "{agent}: {first_prompt:?}"
+        );
+        assert_eq!(spoken().filter_map(|line| program.said(line, NOW)).next_back().unwrap().text, "Done.", "{agent}");
     }
 }
 

@@ -16,7 +16,8 @@ pub struct Database {
     /// Row, last change, session, its parent and data of at most `?3` messages with usage, after row `?1` and changed
     /// since `?2`. They are in the order of writing, so that a fork's copies come after their originals.
     pub usage: &'static str,
-    /// Session, message, its data and the data of each command that it ran, in order. They are of those sessions in the
-    /// JSON list `?1` that ran a command with one of the words in the list `?2`.
-    pub commands: &'static str,
+    /// Message, its time, its data, and the data of each of its parts that may be a prompt or a command; of session `?1`, in order.
+    pub clues: &'static str,
+    /// The time and data of each part of session `?1`, in order.
+    pub transcript: &'static str,
 }

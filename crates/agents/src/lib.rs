@@ -7,6 +7,7 @@ pub mod command_line;
 #[cfg(test)]
 mod conformance;
 mod database;
+pub mod edit;
 mod files;
 pub mod headless;
 mod homes;
@@ -19,6 +20,7 @@ mod program;
 pub mod programs;
 pub mod screen;
 pub mod usage;
+pub mod words;
 pub mod worker_log;
 
 pub use database::Database;

@@ -1,15 +1,17 @@
 //! What all agents' logs have in common. Nothing here knows of beads or workers.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use forge_model::Timestamp;
 use forge_model::format::shorten;
 use forge_model::ids::ConversationId;
 use forge_model::lenient::Scalar;
+use regex::bytes::Regex;
 use serde::Deserialize;
 
-/// How many characters are kept of a tool's output.
-const OUTPUT_LENGTH: usize = 1_000;
+/// How many characters are kept of arguments that have no main one.
+const ARGUMENTS_LENGTH: usize = 1_000;
 
 /// Something that an agent did, as its log tells it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -20,8 +22,10 @@ pub enum LogEvent {
         at: Timestamp,
         name: String,
         input: ToolInput,
-        /// All of them, as they were logged. Empty for a call that is logged only once it has been answered.
+        /// All of them, as they were logged.
         arguments: String,
+        /// It is logged only once it has been allowed or refused.
+        was_answered: bool,
     },
     ToolEnded {
         id: String,
@@ -34,17 +38,58 @@ pub enum LogEvent {
 
 impl LogEvent {
     pub(crate) fn started(id: String, at: Timestamp, name: String, arguments: &str) -> Self {
-        Self::ToolStarted { id, at, name, input: ToolInput::of(arguments), arguments: arguments.into() }
+        Self::ToolStarted {
+            id,
+            at,
+            name,
+            input: ToolInput::of(arguments),
+            arguments: arguments.into(),
+            was_answered: false,
+        }
     }
 
     /// For a call that is logged only once it has been answered.
-    pub(crate) fn answered(id: String, at: Timestamp, name: String, input: ToolInput) -> Self {
-        Self::ToolStarted { id, at, name, input, arguments: String::new() }
+    pub(crate) fn answered(id: String, at: Timestamp, name: String, input: ToolInput, arguments: &str) -> Self {
+        Self::ToolStarted { id, at, name, input, arguments: arguments.into(), was_answered: true }
     }
 
-    pub(crate) fn ended(id: String, at: Timestamp, failed: bool, output: &str) -> Self {
-        Self::ToolEnded { id, at, failed, output: shorten(output, OUTPUT_LENGTH) }
+    pub(crate) fn ended(id: String, at: Timestamp, failed: bool, output: String) -> Self {
+        Self::ToolEnded { id, at, failed, output }
     }
+}
+
+/// Whether a record may hold a command that uses a tracker, commits or changes the branch. It is far quicker than parsing it.
+pub fn may_use_a_tracker_or_git(record: &[u8]) -> bool {
+    static SIGNS: LazyLock<Regex> = LazyLock::new(|| {
+        let signs = r#"bd |br |bd"|br"|bead |beads |task update|task close|issue_id|commit|checkout|switch"#;
+        Regex::new(signs).expect("it is a literal")
+    });
+    SIGNS.is_match(record)
+}
+
+/// A tool's shell command. For one of the tracker's MCP tools, it is the command that does the same.
+pub fn command_of(name: &str, input: &ToolInput, arguments: &str) -> Option<String> {
+    #[derive(Deserialize)]
+    struct Arguments {
+        issue_id: String,
+        status: Option<String>,
+    }
+    if let ToolInput::Command(command) = input {
+        return Some(command.clone());
+    }
+    // Each agent has its own way to put the server's name before the tool's.
+    let words: Vec<&str> = name.split(['_', '.', '-']).filter(|word| *word != "issue").collect();
+    if words.len() > 1 && !words.iter().any(|word| ["beads", "bd", "br"].contains(word)) {
+        return None;
+    }
+    let Arguments { issue_id, status } = serde_json::from_str(arguments).ok()?;
+    let words = match (*words.last()?, &status) {
+        ("claim", _) => vec!["bd", "update", &issue_id, "--claim"],
+        ("update", Some(status)) => vec!["bd", "update", &issue_id, "--status", status],
+        ("close", _) => vec!["bd", "close", &issue_id],
+        _ => vec!["bd", "show", &issue_id],
+    };
+    shlex::try_join(words).ok()
 }
 
 /// The one of a tool's arguments that says most about the call.
@@ -128,13 +173,18 @@ impl Default for Content {
 }
 
 impl Content {
+    pub fn into_parts(self) -> Vec<String> {
+        match self {
+            Self::Text(text) => vec![text],
+            Self::Blocks(blocks) => blocks.into_iter().map(|block| block.text.into_prose()).collect(),
+            Self::Other(value) => vec![value.into_prose()],
+        }
+    }
+
     pub fn into_text(self) -> String {
         match self {
             Self::Text(text) => text,
-            Self::Blocks(blocks) => {
-                blocks.into_iter().map(|block| block.text.into_prose()).collect::<Vec<_>>().join("\n")
-            }
-            Self::Other(value) => value.into_prose(),
+            other => other.into_parts().join("\n"),
         }
     }
 }
@@ -171,7 +221,7 @@ impl ToolInput {
             Some(Command::Words(words)) => Self::of_words(words),
             None => {
                 let main = [file_path, pattern, url, query, path, description].into_iter().find_map(Scalar::into_text);
-                Self::Other(main.unwrap_or_else(|| shorten(arguments.trim_start_matches("{}"), OUTPUT_LENGTH)))
+                Self::Other(main.unwrap_or_else(|| shorten(arguments.trim_start_matches("{}"), ARGUMENTS_LENGTH)))
             }
         }
     }
@@ -206,6 +256,17 @@ mod tests {
         ] {
             assert_eq!(ToolInput::of(arguments), expected);
         }
+    }
+
+    #[test]
+    fn the_trackers_mcp_tools_stand_for_its_commands() {
+        let command = |name, arguments| command_of(name, &ToolInput::of(arguments), arguments);
+        let one = r#"{"issue_id": "a-1"}"#;
+        assert_eq!(command("mcp__plugin_beads_beads__claim", one).unwrap(), "bd update a-1 --claim");
+        assert_eq!(command("beads_close_issue", one).unwrap(), "bd close a-1");
+        let started = r#"{"issue_id": "a-1", "status": "in_progress"}"#;
+        assert_eq!(command("update", started).unwrap(), "bd update a-1 --status in_progress");
+        assert_eq!(command("mcp__jira__update", started), None);
     }
 
     #[test]

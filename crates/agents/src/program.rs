@@ -13,6 +13,7 @@ use crate::log::{Head, LogEvent, LogFolder, LogStart, Titles};
 use crate::look::Look;
 use crate::printed::{Printed, Record};
 use crate::usage::{Lineage, UsageLogs};
+use crate::words::{Told, Words};
 
 /// All that FORGE knows of one agent program. Each default says that the agent has no such thing.
 pub trait Program {
@@ -51,6 +52,26 @@ pub trait Program {
 
     /// The events in one record of its log. One with no time is `undated`.
     fn events(&self, _record: &[u8], _undated: Timestamp) -> Option<Vec<LogEvent>> {
+        None
+    }
+
+    /// Whether a record is a tool's output and nothing else. It must be quick, and may miss some.
+    fn is_a_tools_result(&self, _record: &[u8]) -> bool {
+        false
+    }
+
+    /// The prompt or the notice in a record of its log that is no tool's result.
+    fn told(&self, _record: &[u8], _undated: Timestamp) -> Option<Told> {
+        None
+    }
+
+    /// The model's words in such a record.
+    fn said(&self, _record: &[u8], _undated: Timestamp) -> Option<Words> {
+        None
+    }
+
+    /// The argument that goes before a conversation's id, to go on with it.
+    fn resume_argument(&self) -> Option<&'static str> {
         None
     }
 

@@ -4,6 +4,7 @@ use std::any::Any;
 use std::path::Path;
 
 use forge_model::Timestamp;
+use forge_model::ids::ConversationId;
 use forge_model::lenient::Scalar;
 use forge_model::spend::Finding;
 use serde::Serialize;
@@ -64,6 +65,11 @@ pub trait Reader: Storable + Send {
     /// Whether the lines of its log, from here on, are a subagent's.
     fn is_a_subagents(&self, _log: &Path) -> bool {
         false
+    }
+
+    /// The conversation that this one goes on from, if its log does not repeat that one's past.
+    fn forked_from(&self) -> Option<&ConversationId> {
+        None
     }
 
     /// Adds what the readers of other logs need to know of this one.

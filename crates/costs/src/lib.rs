@@ -3,6 +3,7 @@
 mod attribution;
 mod calendar;
 mod calls;
+pub mod history;
 mod ledger;
 pub mod prices;
 mod report;

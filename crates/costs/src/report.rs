@@ -97,6 +97,7 @@ impl CostQuery {
             GroupBy::Model => Some(group.model.clone()),
             GroupBy::Agent => group.agent.map(|agent| agent.to_string()),
             GroupBy::Worker => owner.worker.clone(),
+            GroupBy::Conversation => owner.conversation.as_ref().map(ToString::to_string),
             GroupBy::Workspace => owner
                 .folder
                 .as_ref()
@@ -115,7 +116,7 @@ fn is_per_workspace(by: GroupBy, owner: &Owner) -> bool {
     match by {
         GroupBy::Bead | GroupBy::Epic => true,
         GroupBy::Worker => owner.worker.as_deref().is_some_and(RunSpec::is_a_runs_name),
-        GroupBy::Day | GroupBy::Model | GroupBy::Agent | GroupBy::Workspace => false,
+        GroupBy::Day | GroupBy::Model | GroupBy::Agent | GroupBy::Workspace | GroupBy::Conversation => false,
     }
 }
 
@@ -238,7 +239,7 @@ impl Reporter {
         Ok(Some(gaps.map(|group| self.price(group).totals).sum()))
     }
 
-    fn price(&self, group: CallGroup) -> Priced {
+    pub fn price(&self, group: CallGroup) -> Priced {
         let cost = self.prices.cost(&group);
         let totals = Totals {
             calls: group.calls,

@@ -225,12 +225,8 @@ mod tests {
     #[test]
     fn text_reads_the_same_in_every_common_encoding() {
         let utf16 = |to_bytes: fn(u16) -> [u8; 2]| "\u{feff}café €".encode_utf16().flat_map(to_bytes).collect();
-        let saved: [Vec<u8>; 4] = [
-            "café €".into(),
-            "\u{feff}café €".into(),
-            utf16(u16::to_le_bytes),
-            utf16(u16::to_be_bytes),
-        ];
+        let saved: [Vec<u8>; 4] =
+            ["café €".into(), "\u{feff}café €".into(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)];
         assert_eq!(saved.map(decode), ["café €"; 4]);
     }
 

@@ -8,6 +8,7 @@ mod alerts;
 pub mod chat;
 mod chat_channels;
 mod chat_log;
+mod conversations;
 mod costs;
 mod join;
 pub mod listings;

@@ -1,11 +1,8 @@
 //! What FORGE's few outgoing requests share.
 
 use reqwest::{ClientBuilder, Url};
-use tokio_rustls::rustls::crypto::ring;
 
 pub fn client_for(url: &Url) -> ClientBuilder {
-    // It fails only if that has been done.
-    let _ = ring::default_provider().install_default();
     let client = reqwest::Client::builder();
     // A machine with no root certificates can still reach these.
     if url.scheme() == "http" { client.tls_certs_only([]) } else { client }

@@ -62,6 +62,10 @@ text_id!(
     /// The id that an agent program gives one conversation.
     ConversationId
 );
+text_id!(
+    /// One of a conversation's subagents: the name of its log, or its session in a database.
+    SubagentId
+);
 
 text_id!(
     /// A planned action. It can be confirmed once.

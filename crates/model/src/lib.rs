@@ -7,6 +7,7 @@ pub mod action;
 pub mod activity;
 pub mod attention;
 pub mod chat;
+pub mod conversation;
 pub mod format;
 pub mod graph;
 pub mod health;

@@ -2,9 +2,11 @@
 
 use std::path::PathBuf;
 
+use forge_conversations::Index;
 use forge_costs::Root;
 use forge_model::peer::Places;
 use forge_runs::Journals;
+use forge_secrets::Scanner;
 use forge_settings::Environment;
 use forge_tasks::Location;
 use forge_workers::Tmux;
@@ -39,6 +41,19 @@ pub fn journals(environment: &Environment) -> Journals {
 
 pub fn log_roots(environment: &Environment) -> Vec<Root> {
     Root::all(&environment.agent_homes(), &environment.forge_home)
+}
+
+/// It also knows the secrets among FORGE's own variables.
+pub(crate) fn scanner(environment: &Environment) -> Scanner {
+    Scanner::knowing(environment.variables.iter())
+}
+
+pub(crate) fn search_folder(environment: &Environment) -> PathBuf {
+    environment.forge_home.join("search")
+}
+
+pub(crate) fn search_index(environment: &Environment) -> Index {
+    Index::in_folder(search_folder(environment), scanner(environment))
 }
 
 pub(crate) fn places(environment: &Environment) -> Places {

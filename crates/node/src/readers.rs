@@ -3,11 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use forge_conversations::Transcripts;
 use forge_host::source::{self, SourceTask};
 use forge_model::live::Topic;
 use forge_model::peer::Affected;
 use tokio::sync::watch;
 
+use crate::machine;
 use crate::publisher::Publisher;
 use crate::recorder::Recorder;
 use crate::screens::WatchedScreens;
@@ -15,6 +17,8 @@ use crate::snapshot::Snapshot;
 use crate::sources::Context;
 use crate::sources::clock::ClockSource;
 use crate::sources::fleet::FleetSource;
+use crate::sources::history::HistorySource;
+use crate::sources::index::{Backlog, IndexSource};
 use crate::sources::notes::NotesSource;
 use crate::sources::runs::RunsSource;
 use crate::sources::settings::SettingsSource;
@@ -36,6 +40,10 @@ pub struct Readers {
     pub fleet: SourceTask,
     runs: SourceTask,
     spend: SourceTask,
+    pub history: SourceTask,
+    pub index: SourceTask,
+    pub index_backlog: watch::Receiver<Backlog>,
+    pub transcripts: Arc<Transcripts>,
     recorder: SourceTask,
     /// Nobody asks these for a read.
     _others: [SourceTask; 2],
@@ -51,6 +59,8 @@ impl Readers {
         let screens = WatchedScreens::default();
         let tasks = TaskReaders::default();
         let (notes, latest_notes) = watch::channel(None);
+        let (backlog, index_backlog) = watch::channel(Ok(0));
+        let transcripts = Arc::new(Transcripts::new(machine::scanner(&context.settings.environment)));
         Self {
             publisher: context.publisher.clone(),
             screens: screens.clone(),
@@ -60,6 +70,10 @@ impl Readers {
             fleet: spawn(context, move |context| FleetSource::new(context, latest_notes.clone(), screens.clone())),
             runs: spawn(context, RunsSource::new),
             spend: spawn(context, SpendSource::new),
+            history: spawn(context, HistorySource::new),
+            transcripts: transcripts.clone(),
+            index: spawn(context, move |context| IndexSource::new(context, transcripts.clone(), backlog.clone())),
+            index_backlog,
             recorder: spawn(context, Recorder::new),
             _others: [spawn(context, ClockSource::new), spawn(context, SettingsSource::new)],
         }
@@ -85,6 +99,9 @@ impl Readers {
             }
         };
         tokio::join!(tasks, workers, spend);
+        if topics.contains(&Topic::Tasks) && topics.contains(&Topic::Costs) {
+            self.history.read_again().await;
+        }
         self.publisher.publish(Event::Tick).await;
         if topics.contains(&Topic::Activity) {
             self.recorder.read_again().await;

@@ -37,6 +37,8 @@ pub enum Event {
     Runs(Arc<Running>),
     Clock(Option<Warning>),
     Spend(Spend),
+    /// A conversation's stretches have changed, or what a search finds.
+    History,
     /// How far a long import has got.
     Progress(Option<Progress>),
     /// The settings have changed, or a command has read all that it wants.
@@ -61,6 +63,8 @@ pub struct State {
     found: Discovery,
     readings: BTreeMap<Location, Reading>,
     spend_warnings: Vec<Warning>,
+    /// How many of the ledger's changes were those of [`Event::History`].
+    history_changes: usize,
     notes_problem: Option<Warning>,
     clock_problem: Option<Warning>,
     /// It waits here until the workers that it is about are known.
@@ -76,6 +80,7 @@ impl State {
             found: Discovery::default(),
             readings: BTreeMap::new(),
             spend_warnings: Vec::new(),
+            history_changes: 0,
             notes_problem: None,
             clock_problem: None,
             news: Vec::new(),
@@ -146,8 +151,12 @@ impl State {
             Event::Spend(spend) => {
                 current.today = spend.today;
                 current.today_freshness = spend.freshness;
-                current.ledger_changes = spend.findings;
+                current.ledger_changes = spend.findings + self.history_changes;
                 self.spend_warnings = spend.warnings;
+            }
+            Event::History => {
+                self.history_changes += 1;
+                current.ledger_changes += 1;
             }
             Event::Progress(progress) => current.progress = progress,
             Event::Tasks(..) | Event::Tick => {}

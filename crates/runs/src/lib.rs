@@ -16,6 +16,7 @@ mod secrets;
 mod step;
 mod trees;
 mod work;
+mod working_folder;
 
 pub use executor::{Executor, Machine};
 pub use git::Git;
@@ -24,3 +25,4 @@ pub use journal::{AttemptFolder, JOURNAL_VERSION, Journal, Journals};
 pub use programs::{REQUESTS_VARIABLE, RUN_PROGRAM, RUN_VARIABLE, forward, supervise};
 pub use secrets::scanner_for;
 pub use trees::usual_setup;
+pub use working_folder::WorkingFolder;

@@ -11,6 +11,9 @@ use forge_model::Timestamp;
 use forge_model::format::shorten;
 use forge_model::run::{AttemptStep, COMPLETION_SIGNAL, has_signal};
 
+/// How many characters are kept of a tool's output.
+const OUTPUT_LENGTH: usize = 1_000;
+
 /// In bytes, of one step's text and of the end of the output that is kept.
 const TEXT_LENGTH: usize = 4_000;
 
@@ -88,7 +91,7 @@ impl Output {
                 steps.extend(self.running.remove(&id).map(|call| AttemptStep {
                     ended_at: Some(at),
                     failed,
-                    output,
+                    output: shorten(&output, OUTPUT_LENGTH),
                     ..call
                 }));
             }

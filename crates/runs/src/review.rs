@@ -20,7 +20,8 @@ const PATCH_LENGTH: usize = 200_000;
 const OPEN_FILES: usize = 8;
 const OPEN_LINES: usize = 300;
 const OPEN_LENGTH: usize = 30_000;
-const DIFF: [&str; 6] = ["diff", "--no-color", "--no-ext-diff", "--no-textconv", "--no-relative", "--find-renames"];
+pub(crate) const DIFF: [&str; 6] =
+    ["diff", "--no-color", "--no-ext-diff", "--no-textconv", "--no-relative", "--find-renames"];
 
 /// One run's work, as two commits.
 pub struct Review<'a> {
@@ -171,11 +172,11 @@ impl<'a> Review<'a> {
     }
 }
 
-fn three_columns(line: &str) -> Option<[&str; 3]> {
+pub(crate) fn three_columns(line: &str) -> Option<[&str; 3]> {
     line.splitn(3, '\t').collect::<Vec<_>>().try_into().ok()
 }
 
-fn cut(mut patch: String) -> (String, bool) {
+pub(crate) fn cut(mut patch: String) -> (String, bool) {
     let is_cut = patch.len() > PATCH_LENGTH;
     patch.truncate(patch.floor_char_boundary(PATCH_LENGTH));
     (patch, is_cut)

@@ -13,11 +13,12 @@ const ENV_FILE_DEPTH: usize = 4;
 
 /// It knows the secrets that a run's programs are given: those in their variables, and in the project's `.env` files.
 pub fn scanner_for(variables: &Variables, spec: &RunSpec) -> Scanner {
-    let mut scanner = Scanner::default();
-    for (name, value) in variables.iter() {
-        scanner.learn(&name.to_string_lossy(), &value.to_string_lossy());
-    }
-    for file in spec.checkout.iter().chain([&spec.workspace_folder]).flat_map(|folder| env_files(folder.as_ref())) {
+    scanner_in(variables, spec.checkout.iter().chain([&spec.workspace_folder]).map(Path::new))
+}
+
+pub(crate) fn scanner_in<'a>(variables: &Variables, projects: impl IntoIterator<Item = &'a Path>) -> Scanner {
+    let mut scanner = Scanner::knowing(variables.iter());
+    for file in projects.into_iter().flat_map(env_files) {
         scanner.learn_from_file(&files::read_text(&file, MIB).unwrap_or_default());
     }
     scanner

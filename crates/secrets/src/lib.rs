@@ -2,6 +2,7 @@
 
 mod rules;
 
+use std::ffi::OsStr;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -10,6 +11,8 @@ use regex::Regex;
 use rules::RULE_SETS;
 
 const MASK: &str = "[secret]";
+/// A shorter text that ends in an ellipsis was written so.
+const SHORTEST_CUT: usize = 500;
 
 /// A secret in a text.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -28,6 +31,15 @@ pub struct Scanner {
 }
 
 impl Scanner {
+    /// It has learnt these variables.
+    pub fn knowing<N: AsRef<OsStr>, V: AsRef<OsStr>>(variables: impl IntoIterator<Item = (N, V)>) -> Self {
+        let mut scanner = Self::default();
+        for (name, value) in variables {
+            scanner.learn(&name.as_ref().to_string_lossy(), &value.as_ref().to_string_lossy());
+        }
+        scanner
+    }
+
     /// Looks for a variable's value too, if its name says that it is a secret.
     pub fn learn(&mut self, name: &str, value: &str) {
         static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
@@ -56,8 +68,7 @@ impl Scanner {
 
     /// In the order of the text. `path` is the file's, from the top of its repository.
     pub fn find(&self, path: &str, text: &str) -> Vec<Finding> {
-        let lower_case = text.to_ascii_lowercase();
-        let by_rule = RULE_SETS.iter().flat_map(|set| set.find(path, text, &lower_case));
+        let by_rule = RULE_SETS.iter().flat_map(|set| set.find(path, text));
         let mut found: Vec<Finding> = by_rule.map(|(id, range)| Finding { kind: id.into(), range }).collect();
         for (name, value) in &self.known {
             let places = text.match_indices(value).map(|(start, _)| start..start + value.len());
@@ -80,19 +91,21 @@ impl Scanner {
         }
         masked + &text[copied..]
     }
-}
 
-/// A shorter text that ends in an ellipsis was written so.
-const SHORTEST_CUT: usize = 500;
+    /// Like [`Self::mask`], for a text that may have been shortened.
+    pub fn mask_shortened(&self, text: &str) -> String {
+        // A key that a cut has halved no longer looks like one, so the word that was cut goes.
+        let is_part_of_a_key = |c: char| c.is_ascii_alphanumeric() || "-_+/".contains(c);
+        match text.strip_suffix('…') {
+            Some(cut) if text.len() > SHORTEST_CUT => self.mask(cut.trim_end_matches(is_part_of_a_key)) + "…",
+            _ => self.mask(text),
+        }
+    }
+}
 
 /// Masks what looks like a secret, in a text that may have been shortened.
 pub fn mask(text: &str) -> String {
-    // A key that a cut has halved no longer looks like one, so the word that was cut goes.
-    let is_part_of_a_key = |c: char| c.is_ascii_alphanumeric() || "-_+/".contains(c);
-    match text.strip_suffix('…') {
-        Some(cut) if text.len() > SHORTEST_CUT => Scanner::default().mask(cut.trim_end_matches(is_part_of_a_key)) + "…",
-        _ => Scanner::default().mask(text),
-    }
+    Scanner::default().mask_shortened(text)
 }
 
 #[cfg(test)]

@@ -1,8 +1,10 @@
 //! Rules in gitleaks's format. A pattern is compiled only when a text has one of its rule's keywords.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex::bytes::{Captures, Regex, RegexBuilder};
 use serde::Deserialize;
 
@@ -20,6 +22,9 @@ pub struct RuleSet {
     #[serde(default)]
     allowlist: Allowlist,
     rules: Vec<Rule>,
+    /// Finds all the rules' keywords in one pass. It comes with the place of each keyword's rule.
+    #[serde(skip)]
+    keywords: OnceLock<(AhoCorasick, Vec<usize>)>,
 }
 
 #[derive(Deserialize)]
@@ -84,24 +89,50 @@ struct Suspect<'a> {
 }
 
 impl RuleSet {
-    /// Each secret's rule and place. `lower_case` is `text` in lower case.
-    pub fn find(&self, path: &str, text: &str, lower_case: &str) -> Vec<(&str, Range<usize>)> {
+    /// Those that have no keywords, or one that is in the text.
+    fn rules_for(&self, text: &str) -> impl Iterator<Item = &Rule> {
+        let (keywords, owners) = self.keywords.get_or_init(|| {
+            let all = self
+                .rules
+                .iter()
+                .enumerate()
+                .flat_map(|(place, rule)| rule.keywords.iter().map(move |word| (word, place)));
+            let (words, owners): (Vec<&String>, Vec<usize>) = all.unzip();
+            let mut builder = AhoCorasick::builder();
+            builder.ascii_case_insensitive(true).kind(Some(AhoCorasickKind::DFA));
+            (builder.build(words).expect("the tests use every rule"), owners)
+        });
+        let mut has_keyword = vec![false; self.rules.len()];
+        for found in keywords.find_overlapping_iter(text) {
+            has_keyword[owners[found.pattern().as_usize()]] = true;
+        }
+        self.rules
+            .iter()
+            .zip(has_keyword)
+            .filter(|(rule, has_keyword)| *has_keyword || rule.keywords.is_empty())
+            .map(|(rule, _)| rule)
+    }
+
+    /// Each secret's rule and place.
+    pub fn find(&self, path: &str, text: &str) -> Vec<(&str, Range<usize>)> {
         // Gitleaks skips lock files, vendored code and binaries, which are full of random text. A token's prefix still tells.
-        let is_noisy = text.contains('\0') || self.allowlist.paths.iter().any(|pattern| pattern.matches(path));
+        let is_noisy =
+            LazyCell::new(|| text.contains('\0') || self.allowlist.paths.iter().any(|pattern| pattern.matches(path)));
         let mut found = Vec::new();
-        for rule in self.rules.iter().filter(|rule| rule.applies_to(path, lower_case)) {
+        for rule in self.rules_for(text).filter(|rule| rule.path.as_ref().is_none_or(|pattern| pattern.matches(path))) {
             let Some(pattern) = &rule.regex else {
                 found.push((rule.id.as_str(), 0..text.len()));
                 continue;
             };
-            if is_noisy && rule.id == GUESSING_RULE {
+            if rule.id == GUESSING_RULE && *is_noisy {
                 continue;
             }
             for groups in pattern.regex().captures_iter(text.as_bytes()) {
                 let suspect = rule.suspect(path, text, &groups);
-                let has_prefix = rule.keywords.iter().any(|word| lower_case[suspect.secret.clone()].starts_with(word));
+                let secret = suspect.part(&Target::Secret).to_ascii_lowercase();
+                let has_prefix = rule.keywords.iter().any(|word| secret.starts_with(word));
                 let is_excused = self.allowlist.excuses(&Suspect { path: "", ..suspect.clone() });
-                if rule.confirms(&suspect) && !is_excused && (has_prefix || !is_noisy) {
+                if rule.confirms(&suspect) && !is_excused && (has_prefix || !*is_noisy) {
                     found.push((rule.id.as_str(), suspect.secret));
                 }
             }
@@ -111,11 +142,6 @@ impl RuleSet {
 }
 
 impl Rule {
-    fn applies_to(&self, path: &str, lower_case: &str) -> bool {
-        let has_keyword = self.keywords.is_empty() || self.keywords.iter().any(|word| lower_case.contains(word));
-        has_keyword && self.path.as_ref().is_none_or(|pattern| pattern.matches(path))
-    }
-
     fn suspect<'a>(&self, path: &'a str, text: &'a str, groups: &Captures<'_>) -> Suspect<'a> {
         let whole = groups.get_match();
         let secret = match self.secret_group {

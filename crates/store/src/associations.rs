@@ -106,6 +106,7 @@ async fn put(
     now: Timestamp,
 ) -> sqlx::Result<()> {
     let bead = association.bead.as_ref();
+    let source = bead.map(|bead| bead.source).or(association.is_cleared.then_some(BeadSource::Correction));
     sqlx::query(
         "INSERT INTO links (place, worker_id, worker, conversation, bead, workspace_folder, source, certainty,
             started_at, ended_at, seen_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
@@ -120,7 +121,7 @@ async fn put(
     .bind(conversation(association))
     .bind(bead.map(|bead| bead.id.as_str()))
     .bind(bead.and_then(|bead| bead.workspace_folder.as_ref()))
-    .bind(bead.map(|bead| bead.source.to_string()))
+    .bind(source.map(|source| source.to_string()))
     .bind(bead.map(|bead| bead.certainty.to_string()))
     .bind(started_at)
     .bind(association.until.map(Timestamp::as_millisecond))
@@ -143,6 +144,7 @@ mod tests {
         let worker = "w".into();
         let conversation = Some("talk".into());
         Association {
+            is_cleared: false,
             worker_id,
             worker,
             conversation,

@@ -1,6 +1,6 @@
 //! API calls, and how far each log has been read.
 
-use forge_model::ids::{ConversationId, TaskId};
+use forge_model::ids::{ConversationId, SubagentId, TaskId};
 use forge_model::spend::{Call, Finding, Tokens};
 use indexmap::IndexSet;
 use sqlx::error::BoxDynError;
@@ -8,7 +8,9 @@ use sqlx::sqlite::{SqliteArguments, SqliteRow};
 use sqlx::{Arguments, AssertSqlSafe, Connection, QueryBuilder, Row, SqliteConnection};
 
 use crate::columns::signed;
+use crate::conversations::put_logs;
 use crate::database::{Result, Store};
+use crate::stretches::put_clues;
 use crate::sums::NewSums;
 
 /// Rows in one statement, which keeps it well under SQLite's limit on parameters.
@@ -99,6 +101,17 @@ async fn put_all(connection: &mut SqliteConnection, found: &[Finding], logs: &[L
     }
     sums.write(&mut transaction).await?;
     name_owners(&mut transaction, &calls).await?;
+    let mut clues = Vec::new();
+    let mut conversation_logs = Vec::new();
+    for finding in found {
+        match finding {
+            Finding::Clue(thread, at, clue) => clues.push((thread, *at, clue)),
+            Finding::Log(log) => conversation_logs.push(log),
+            _ => {}
+        }
+    }
+    put_clues(&mut transaction, clues.into_iter()).await?;
+    put_logs(&mut transaction, conversation_logs.into_iter()).await?;
     for finding in found {
         put_the_rest(&mut transaction, finding).await?;
     }
@@ -116,10 +129,11 @@ async fn put_all(connection: &mut SqliteConnection, found: &[Finding], logs: &[L
 }
 
 /// A row of `contexts`, in the order of its columns.
-type Context<'a> = (Option<&'a str>, &'a str, Option<&'a str>, Option<&'static str>, u8, bool, bool, u8, bool);
+type Context<'a> =
+    (Option<&'a str>, &'a str, Option<&'a str>, Option<&'static str>, u8, bool, bool, u8, bool, Option<&'a str>);
 
 fn context(call: &Call) -> Context<'_> {
-    let Call { conversation, model, folder, agent, service, sidechain, record, is_top_up, .. } = call;
+    let Call { conversation, model, folder, agent, service, sidechain, record, is_top_up, subagent, .. } = call;
     let conversation = conversation.as_ref().map(ConversationId::as_str);
     let agent = agent.map(Into::into);
     (
@@ -132,6 +146,7 @@ fn context(call: &Call) -> Context<'_> {
         *sidechain,
         *record as u8,
         *is_top_up,
+        subagent.as_ref().map(SubagentId::as_str),
     )
 }
 
@@ -147,13 +162,13 @@ async fn with_contexts<'a>(
     }
     let ids: Vec<i64> = sqlx::query_scalar(
         "WITH wanted AS MATERIALIZED (SELECT value ->> 0 AS conversation, value ->> 1, value ->> 2, value ->> 3,
-            value ->> 4, value ->> 5, value ->> 6, value ->> 7, value ->> 8 FROM jsonb_each(?1))
+            value ->> 4, value ->> 5, value ->> 6, value ->> 7, value ->> 8, value ->> 9 FROM jsonb_each(?1))
          INSERT INTO contexts SELECT NULL, * FROM (SELECT * FROM wanted EXCEPT
-            SELECT known.conversation, model, folder, agent, speed, us_only, sidechain, record, is_top_up
+            SELECT known.conversation, model, folder, agent, speed, us_only, sidechain, record, is_top_up, subagent
             FROM wanted JOIN contexts AS known ON known.conversation IS wanted.conversation);
          SELECT contexts.id FROM jsonb_each(?1) CROSS JOIN contexts
-            ON conversation IS value ->> 0 AND (model, folder, agent, speed, us_only, sidechain, record, is_top_up)
-            IS (value ->> 1, value ->> 2, value ->> 3, value ->> 4, value ->> 5, value ->> 6, value ->> 7, value ->> 8)
+            ON conversation IS value ->> 0 AND (model, folder, agent, speed, us_only, sidechain, record, is_top_up, subagent)
+            IS (value ->> 1, value ->> 2, value ->> 3, value ->> 4, value ->> 5, value ->> 6, value ->> 7, value ->> 8, value ->> 9)
          ORDER BY key",
     )
     .bind(serde_json::json!(distinct).to_string())
@@ -181,7 +196,8 @@ async fn put_calls(connection: &mut SqliteConnection, calls: &[(&Call, i64)]) ->
                 THEN found.record != 3 AND (excluded.output, excluded.prompt) > (calls.output, calls.prompt)
             WHEN found.sidechain != kept.sidechain THEN kept.sidechain
             ELSE found.conversation IS kept.conversation
-                AND (found.model, found.speed, excluded.sized_as) IS NOT (kept.model, kept.speed, calls.sized_as)
+                AND (found.model, found.speed, found.subagent, excluded.sized_as)
+                    IS NOT (kept.model, kept.speed, kept.subagent, calls.sized_as)
             END FROM contexts AS found, contexts AS kept WHERE found.id = excluded.context AND kept.id = calls.context)";
     // Few calls have these two, and binding them for all slows a first import.
     let with_rare = calls.iter().any(|(call, _)| call.revision > 0 || call.sized_as.is_some());
@@ -239,11 +255,7 @@ async fn name_owners(connection: &mut SqliteConnection, calls: &[&Call]) -> sqlx
 
 async fn put_the_rest(connection: &mut SqliteConnection, finding: &Finding) -> sqlx::Result<()> {
     let query = match finding {
-        Finding::Call(_) => return Ok(()),
-        // It overrules a worker's log, which names one bead for all that a turn spends.
-        Finding::Claimed { key, bead } => {
-            sqlx::query("UPDATE calls SET bead = ?2 WHERE key = ?1 AND bead IS NOT ?2").bind(key).bind(bead.as_str())
-        }
+        Finding::Call(_) | Finding::Clue(..) | Finding::Log(_) => return Ok(()),
         Finding::Closing(closing) => {
             let Tokens { input, output, cache_write_5m, cache_write_1h, cache_read } = closing.tokens;
             let query = sqlx::query("REPLACE INTO closings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)");

@@ -6,6 +6,7 @@ pub mod actions;
 mod associations;
 pub mod chats;
 mod columns;
+pub mod conversations;
 mod database;
 mod feed;
 pub mod history;
@@ -15,6 +16,7 @@ mod migrations;
 mod notes;
 pub mod shares;
 pub mod sign_ins;
+pub mod stretches;
 mod sums;
 pub mod usage;
 

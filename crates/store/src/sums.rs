@@ -75,13 +75,17 @@ async fn sum_some_quarters(pool: &SqlitePool, steps: &[u64]) -> sqlx::Result<u64
     let some = format!("(SELECT quarter FROM stale_quarters ORDER BY 1 LIMIT {QUARTERS_AT_ONCE})");
     // Of two links at one time, one with a bead counts before one with none, and then the later.
     // A call from before any link is still that of the first worker to have had its conversation.
-    // A call's own bead has no workspace, unless it is a subagent's with the prefix of its parent's.
-    let is_a_sibling = "sidechain AND instr(sums.bead, substr(links.bead, 1, instr(links.bead, '-'))) = 1";
+    // A link with no bead overrules a stretch if a person said so, or if FORGE saw a claim lapse that the log never gives up.
+    let goes_by_its_stretch =
+        "stretches.weight < 2 OR (stretches.id IS NOT NULL AND sums.bead IS NULL AND links.bead IS NULL
+        AND links.source IS NULL AND NOT (is_unreleased AND coalesce(links.started_at > stretches.started_at, 0)))";
+    // A call's own bead has no workspace.
     let mut insert = QueryBuilder::new(format!(
         "DELETE FROM usage WHERE quarter IN {some};
          INSERT INTO usage SELECT quarter, latest, model, speed, us_only, band, agent, record, contexts.conversation,
             coalesce(run_workspace, folder), sidechain, coalesce(run_worker, sums.worker, links.worker, (SELECT worker FROM links WHERE conversation = contexts.conversation ORDER BY started_at)),
-            coalesce(run_bead, sums.bead, links.bead), coalesce(run_workspace, iif(sums.bead != links.bead AND NOT ({is_a_sibling}), NULL, workspace_folder)),
+            coalesce(run_bead, iif({goes_by_its_stretch}, stretches.bead, coalesce(sums.bead, links.bead))),
+            coalesce(run_workspace, iif({goes_by_its_stretch}, stretches.workspace_folder, iif(sums.bead != links.bead, NULL, links.workspace_folder))),
             iif(is_top_up, 0, calls), input, output, cache_write_5m, cache_write_1h, cache_read, web_searches
          FROM (SELECT quarter, max(at) AS latest, context, worker, bead, "
     ));
@@ -91,11 +95,14 @@ async fn sum_some_quarters(pool: &SqlitePool, steps: &[u64]) -> sqlx::Result<u64
                 CASE WHEN context IN (SELECT contexts.id FROM links CROSS JOIN contexts USING (conversation)
                     WHERE ended_at IS NULL OR ended_at >= (SELECT min(quarter) FROM stale_quarters) * {QUARTER})
                 THEN (SELECT links.id FROM contexts JOIN links USING (conversation) WHERE contexts.id = context
-                    AND started_at <= at AND at < coalesce(ended_at, at + 1) ORDER BY bead IS NULL, started_at DESC) END AS link
+                    AND started_at <= at AND at < coalesce(ended_at, at + 1) ORDER BY bead IS NULL, started_at DESC) END AS link,
+                (SELECT stretches.id FROM contexts JOIN stretches USING (conversation) WHERE contexts.id = context
+                    AND stretches.subagent IN ('', contexts.subagent) AND started_at <= at AND at < coalesce(ended_at, at + 1)
+                    ORDER BY weight) AS stretch
             FROM {some} CROSS JOIN calls ON at >= quarter * {QUARTER} AND at < (quarter + 1) * {QUARTER}
-            GROUP BY quarter, context, link, band, worker, bead
+            GROUP BY quarter, context, link, stretch, band, worker, bead
          ) AS sums JOIN contexts ON contexts.id = context LEFT JOIN links ON links.id = link
-         LEFT JOIN worktrees ON {IS_ITS_WORKTREE} WHERE {IS_NOT_WITHDRAWN}"
+         LEFT JOIN stretches ON stretches.id = stretch LEFT JOIN worktrees ON {IS_ITS_WORKTREE} WHERE {IS_NOT_WITHDRAWN}"
     ));
     let mut transaction = pool.begin_with("BEGIN IMMEDIATE").await?;
     insert.build().execute(&mut *transaction).await?;
@@ -149,7 +156,7 @@ impl NewSums {
         }
     }
 
-    /// These sums know no owner, so the quarters of a conversation that has links, or is a run's, are marked all the same.
+    /// These sums know no owner, so the quarters of a conversation that has links or stretches, or is a run's, are marked all the same.
     pub async fn write(self, connection: &mut SqliteConnection) -> sqlx::Result<()> {
         let row = |((quarter, context, band), Sum { latest, calls, tokens, web_searches })| {
             let Tokens { input, output, cache_write_5m, cache_write_1h, cache_read } = tokens;
@@ -175,6 +182,7 @@ impl NewSums {
              INSERT OR IGNORE INTO stale_quarters SELECT value FROM json_each(?2) UNION
              SELECT value ->> 0 FROM jsonb_each(?1) CROSS JOIN contexts ON contexts.id = value ->> 1
              WHERE EXISTS (SELECT 1 FROM links WHERE conversation = contexts.conversation)
+                OR EXISTS (SELECT 1 FROM stretches WHERE conversation = contexts.conversation)
                 OR EXISTS (SELECT 1 FROM worktrees WHERE {IS_ITS_WORKTREE})",
         )));
         let sums = serde_json::Value::from_iter(self.sums.into_iter().map(row));

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use forge_model::Timestamp;
+use forge_model::conversation::Thread;
 use forge_model::ids::TaskId;
 use forge_model::spend::usage::{CallGroup, Detail, Grain, Owner, Slice};
 use forge_model::spend::{Closing, RateLimit, Service, Speed, Tokens};
@@ -25,6 +26,7 @@ impl Store {
             Detail::None => "",
             Detail::Owners => ", conversation, folder, sidechain, worker, bead, workspace_folder",
             Detail::Beads(_) => ", folder, worker, bead, workspace_folder",
+            Detail::Conversations(_) => ", conversation",
         };
         let mut select = QueryBuilder::new(format!(
             "SELECT max(latest) AS latest, sum(calls) AS calls, {SUMS}, model, speed, us_only, band, agent {owners}
@@ -40,6 +42,10 @@ impl Store {
                 let list = serde_json::Value::from_iter(beads.iter().map(TaskId::as_str)).to_string();
                 select.push(" AND bead IN (SELECT value FROM json_each(").push_bind(list).push("))");
             }
+        }
+        if let Detail::Conversations(conversations) = &slice.detail {
+            let list = serde_json::json!(conversations).to_string();
+            select.push(" AND conversation IN (SELECT value FROM json_each(").push_bind(list).push("))");
         }
         select.push(format_args!(" GROUP BY model, speed, us_only, band, agent {owners}"));
         match &slice.grain {
@@ -74,6 +80,29 @@ impl Store {
             select.push(" AND instr(folder || '/', ").push_bind(folder).push(" || '/') = 1");
         }
         select.push(" GROUP BY model, speed, us_only, band, agent, conversation");
+        Ok(select.build().try_map(group).fetch_all(&self.pool().await?).await?)
+    }
+
+    /// Each call of a thread in `period`. A conversation's own thread has its subagents' too.
+    pub async fn calls_of(&self, thread: &Thread, period: &Range<Timestamp>, steps: &[u64]) -> Result<Vec<CallGroup>> {
+        let mut select = QueryBuilder::new(format!(
+            "SELECT at AS latest, sum(NOT is_top_up) AS calls, {SUMS}, model, speed, us_only, agent, "
+        ));
+        push_band(&mut select, steps);
+        select.push(" AS band FROM (SELECT DISTINCT quarter FROM usage WHERE conversation = ");
+        select.push_bind(thread.conversation.as_str()).push(format_args!(
+            " AND quarter BETWEEN {start} / {QUARTER} AND {end} / {QUARTER})
+             CROSS JOIN calls ON at >= quarter * {QUARTER} AND at < (quarter + 1) * {QUARTER} CROSS JOIN contexts AS own ON id = context
+             WHERE +at >= {start} AND +at < {end} AND {IS_NOT_SUPERSEDED} AND {IS_NOT_WITHDRAWN} AND conversation = ",
+            start = period.start.as_millisecond(),
+            end = period.end.as_millisecond(),
+        ));
+        select.push_bind(thread.conversation.as_str());
+        if let Some(subagent) = &thread.subagent {
+            select.push(" AND subagent = ").push_bind(subagent.as_str());
+        }
+        select.push(" GROUP BY key");
+        self.sum_stale_quarters(steps).await?;
         Ok(select.build().try_map(group).fetch_all(&self.pool().await?).await?)
     }
 

@@ -3,23 +3,27 @@
 use std::collections::{HashSet, VecDeque};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use forge_agents::log::{LogEvent, ToolInput};
+use forge_agents::edit;
+use forge_agents::log::{self, LogEvent, ToolInput};
 use forge_model::Timestamp;
 use forge_model::activity::{Happened, TEXT_LENGTH};
 use forge_model::format::shorten;
 use forge_model::worker::claims::{self, Step};
-use forge_model::worker::{Claim, Request, ToolCall};
+use forge_model::worker::{Claim, FileEdit, Request, ToolCall};
 
 /// Of a long history, only the latest this many starts and ends go to the feed.
 const MOST_NEWS: usize = 400;
 /// An end can be missing from a log.
 const MOST_OPEN_CALLS: usize = 64;
 const MOST_CLAIMS: usize = 500;
+const MOST_EDITS: usize = 50;
 
 #[derive(Debug, Default)]
 pub struct Trail {
     pub model: Option<String>,
     pub claims: Vec<Claim>,
+    /// The latest last.
+    pub edits: Vec<FileEdit>,
     is_a_subagents: bool,
     open: VecDeque<Open>,
     /// Hashes of the calls that have started, since some agents log a call again each time that it changes.
@@ -34,6 +38,7 @@ struct Open {
     call: ToolCall,
     request: Request,
     command: Option<String>,
+    edited: Vec<String>,
     /// The agent has moved on without logging an end.
     is_left_over: bool,
 }
@@ -58,31 +63,48 @@ impl Trail {
     pub fn take(&mut self, event: LogEvent) {
         match event {
             LogEvent::Model(model) => self.model = Some(model),
-            LogEvent::ToolStarted { id, at, name, input, arguments } => self.start(id, at, name, input, arguments),
+            LogEvent::ToolStarted { id, at, name, input, arguments, was_answered } => {
+                self.start(id, at, name, &input, &arguments, was_answered);
+            }
             LogEvent::ToolEnded { id, at, failed, output } => self.end(&id, at, failed, &output),
         }
     }
 
-    fn start(&mut self, id: String, at: Timestamp, name: String, input: ToolInput, arguments: String) {
+    fn start(
+        &mut self,
+        id: String,
+        at: Timestamp,
+        name: String,
+        input: &ToolInput,
+        arguments: &str,
+        was_answered: bool,
+    ) {
         if !self.seen.insert(BuildHasherDefault::<DefaultHasher>::new().hash_one((&id, at))) {
             return;
         }
         if std::mem::take(&mut self.is_between_batches) {
             self.open.iter_mut().for_each(|open| open.is_left_over = true);
         }
-        let request = Request { tool: name.clone(), arguments: arguments.into() };
+        // Such a call is not the one that a prompt is about.
+        let request = Request { tool: name.clone(), arguments: if was_answered { "" } else { arguments }.into() };
+        let command = log::command_of(&name, input, arguments);
+        let edited = edit::edits(arguments).into_iter().map(|edit| edit.path).collect();
         let argument = shorten(input.text(), TEXT_LENGTH);
         let call = ToolCall { id, name, argument, started_at: at, ended_at: None, failed: false };
         self.tell(call.clone());
-        let command = if let ToolInput::Command(command) = input { Some(command) } else { None };
         self.open.drain(..self.open.len().saturating_sub(MOST_OPEN_CALLS));
-        self.open.push_back(Open { call, request, command, is_left_over: false });
+        self.open.push_back(Open { call, request, command, edited, is_left_over: false });
     }
 
     fn end(&mut self, id: &str, at: Timestamp, failed: bool, output: &str) {
         let place = self.open.iter().rposition(|open| open.call.id == id);
-        let Some(Open { call, command, .. }) = place.and_then(|place| self.open.remove(place)) else { return };
+        let Some(Open { call, command, edited, .. }) = place.and_then(|place| self.open.remove(place)) else { return };
         self.is_between_batches = true;
+        for path in edited.into_iter().filter(|_| !failed) {
+            self.edits.retain(|known| known.path != path);
+            self.edits.drain(..self.edits.len().saturating_sub(MOST_EDITS));
+            self.edits.push(FileEdit { path, at });
+        }
         for step in command.iter().flat_map(|command| claims::steps(command, output, failed)) {
             let held = self.claims.last_mut().filter(|claim| claim.until.is_none());
             match (step, held) {
@@ -92,7 +114,7 @@ impl Trail {
                     self.claims.drain(..self.claims.len().saturating_sub(MOST_CLAIMS));
                     self.claims.push(Claim { bead, at: call.started_at, until: None, was_given_up: false });
                 }
-                (Step::GaveUp(bead), _) => {
+                (Step::Closed(bead) | Step::GaveUp(bead), _) => {
                     for claim in self.claims.iter_mut().filter(|claim| claims::is_same(&bead, &claim.bead)) {
                         claim.until = claim.until.or(Some(at));
                         claim.was_given_up = true;
@@ -130,6 +152,7 @@ mod tests {
                     name: "Bash".into(),
                     input: ToolInput::Command(command.into()),
                     arguments: String::new(),
+                    was_answered: false,
                 },
                 None => LogEvent::ToolEnded {
                     id: event.trim_end_matches('!').into(),

@@ -22,8 +22,19 @@ const ACTING: [&str; 6] = [
     "/_page/run_choices",
     "/api/v1/workers/id/clear",
 ];
-const WITH_SCREENS: [&str; 6] =
-    ["/_page/screen", "/_page/replay", "/_page/changes", "/_page/file", "/_page/audit", "/api/v1/audit"];
+const WITH_SCREENS: [&str; 11] = [
+    "/_page/conversations",
+    "/_page/conversation",
+    "/_page/transcript",
+    "/api/v1/conversations",
+    "/api/v1/conversations/id",
+    "/_page/screen",
+    "/_page/replay",
+    "/_page/changes",
+    "/_page/file",
+    "/_page/audit",
+    "/api/v1/audit",
+];
 
 /// Gives the value of its `Authorization` header.
 async fn share(session: &Session, name: &str, role: Role, sees_screens: bool, expires_at: Option<Timestamp>) -> String {

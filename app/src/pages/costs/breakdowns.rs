@@ -85,6 +85,7 @@ fn breakdown(by: GroupBy, period: Memo<Option<Period>>, place: Signal<CostsPlace
         GroupBy::Epic => ("By epic", "Epic"),
         GroupBy::Workspace => ("By workspace", "Workspace"),
         GroupBy::Agent => ("By agent", "Agent"),
+        GroupBy::Conversation => ("By conversation", "Conversation"),
     };
     view! {
         <Panel id=by.into() title aside=move || exports(by, period, place)>

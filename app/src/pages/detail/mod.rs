@@ -18,7 +18,7 @@ use forge_model::run::RunState;
 use forge_model::task::Happening;
 use forge_model::views::{SafeHtml, TaskDetail};
 
-use super::ask;
+use super::{ask, conversations};
 use crate::live::{live_view, may, use_live};
 use crate::prelude::*;
 use crate::ui::{Empty, RunStateMark, Time};
@@ -94,6 +94,7 @@ fn body(detail: Memo<TaskDetail>, opening: Opening) -> AnyView {
         {part(detail, |detail| detail.prose.clone(), prose)}
         {related::lists(detail, opening)}
         {part(detail, receipt::select, receipt::receipt)}
+        {may(Right::SeeScreens).then(|| conversations::of_a_task(detail.read_untracked().row.key()))}
         {comments::comments(detail)}
         {part(detail, |detail| (detail.row.clone(), detail.weights), |(row, weights)| score::score(&row, weights))}
         {part(detail, |detail| detail.history.clone(), history)}

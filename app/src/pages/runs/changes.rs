@@ -2,13 +2,14 @@
 
 use forge_model::action::{Action, Refusal};
 use forge_model::format::bytes;
-use forge_model::ids::{CommitId, RunId};
-use forge_model::run::{ChangedFile, FileChange, FileDiff, Lane, LeftOut, Outline, Replay, RunOrder};
+use forge_model::ids::CommitId;
+use forge_model::run::{ChangesOf, Lane, LeftOut, Outline, Replay, RunOrder};
 
 use crate::actions::{Button, use_actions};
 use crate::calls;
 use crate::live::from_home;
 use crate::live::live_view;
+use crate::pages::changes::{files, opening, refusal};
 use crate::prelude::*;
 
 /// `seen` is told which commit is shown.
@@ -22,7 +23,8 @@ pub fn changes(lane: Memo<Lane>, seen: RwSignal<Option<CommitId>>) -> AnyView {
     let left_out = Memo::new(move |_| lane.read().run.submission.clone().map(|work| work.left_out).unwrap_or_default());
     let outline = move |found: Signal<Result<Outline, Refusal>>| {
         Effect::new(move || seen.set(found.read().as_ref().ok().map(|changes| changes.commit.clone())));
-        (move || found.get().map_or_else(refusal, |changes| untrack(|| files(id.get_value(), changes)))).into_any()
+        (move || found.get().map_or_else(refusal, |changes| untrack(|| files(ChangesOf::Run(id.get_value()), changes))))
+            .into_any()
     };
     let check = |found: Signal<Result<Replay, Refusal>>| {
         let shown = |output| view! { <details class="file"><summary>"The check's output"</summary> <pre class="steps" tabindex="0">{output}</pre></details> };
@@ -41,15 +43,11 @@ pub fn changes(lane: Memo<Lane>, seen: RwSignal<Option<CommitId>>) -> AnyView {
                 <h3>"Changes"</h3>
                 {(!report.is_empty()).then(|| view! { <p class="report">{report}</p> })}
                 {live_view(&[], Signal::stored((id.get_value(), attempt)), |(id, attempt)| calls::replay(id, attempt), check)}
-                {live_view(&[], Signal::stored(id.get_value()), calls::changes, outline)}
+                {live_view(&[], Signal::stored(ChangesOf::Run(id.get_value())), calls::changes, outline)}
             </section>
         }
     };
     (move || checked.get().map(|found| untrack(|| section(found)))).into_any()
-}
-
-fn refusal(cause: Refusal) -> AnyView {
-    view! { <p class="muted">{cause.to_string()} "."</p> }.into_any()
 }
 
 fn fate_of_the_rest(Lane { run, .. }: &Lane) -> String {
@@ -81,64 +79,8 @@ fn apart(lane: Memo<Lane>, item: LeftOut) -> AnyView {
     };
     let is_a_file = !item.path.ends_with('/') && item.size.is_some();
     let row = match is_a_file {
-        true => opening(run, item.path, heading.into_any(), false),
+        true => opening(ChangesOf::Run(run), item.path, heading.into_any(), false),
         false => view! { <div class="file"><div class="file-line">{heading}</div></div> }.into_any(),
     };
     view! { <div class="apart">{row} {button}</div> }.into_any()
-}
-
-fn files(run: RunId, Outline { summary, files, opened, .. }: Outline) -> AnyView {
-    let file = |file: ChangedFile| {
-        let counts = file.lines_added.zip(file.lines_removed);
-        let change = match (&file.old_path, file.change) {
-            (Some(old), _) => format!("was {old} · "),
-            (None, FileChange::Changed) => String::new(),
-            (None, change) => format!("{change} · "),
-        };
-        let counts = counts.map_or("binary".into(), |(added, removed)| format!("+{added} −{removed}"));
-        let size = file.size.map(|size| format!(" · {}", bytes(size)));
-        let heading =
-            view! { <code>{file.path.clone()}</code> <span class="muted number">{change} {counts} {size}</span> };
-        match opened.iter().find(|diff| diff.path == file.path) {
-            Some(diff) => {
-                view! { <details class="file" open><summary>{heading}</summary> {lines(diff, true)}</details> }
-                    .into_any()
-            }
-            None => opening(run.clone(), file.path, heading.into_any(), true),
-        }
-    };
-    let summary = if summary.is_empty() { "No file has changed.".into() } else { summary };
-    view! { <p class="muted">{summary}</p> {files.into_iter().map(file).collect_view()} }.into_any()
-}
-
-/// A file's line, which fetches its text when it is first opened.
-fn opening(run: RunId, path: String, heading: AnyView, is_a_diff: bool) -> AnyView {
-    let is_wanted = RwSignal::new(false);
-    let text = move |found: Signal<Result<FileDiff, Refusal>>| {
-        (move || found.get().map_or_else(refusal, |file| lines(&file, is_a_diff))).into_any()
-    };
-    let content = move || {
-        let question = Signal::stored((run.clone(), path.clone()));
-        is_wanted.get().then(|| untrack(|| live_view(&[], question, |(run, path)| calls::file(run, path), text)))
-    };
-    let want = move |_| {
-        if !is_wanted.get_untracked() {
-            is_wanted.set(true);
-        }
-    };
-    view! { <details class="file"><summary on:click=want>{heading}</summary> {content}</details> }.into_any()
-}
-
-fn lines(FileDiff { patch, is_cut, .. }: &FileDiff, is_a_diff: bool) -> AnyView {
-    // A renamed or binary file, or a change of mode, has only its header.
-    let start = if is_a_diff { patch.find("\n@@").or(patch.find('\n')).map_or(0, |end| end + 1) } else { 0 };
-    let line = |line: &str| {
-        let change = line.get(..1).filter(|_| is_a_diff).map(String::from);
-        view! { <span data-change=change>{format!("{line}\n")}</span> }
-    };
-    view! {
-        <pre class="diff" tabindex="0">{patch[start..].lines().map(line).collect_view()}</pre>
-        {is_cut.then(|| view! { <p class="caution">"The rest of this file is too long to show."</p> })}
-    }
-    .into_any()
 }

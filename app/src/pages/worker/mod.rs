@@ -3,16 +3,19 @@
 mod facts;
 mod in_the_way;
 mod keyboard;
+mod sights;
 mod terminal;
 
 use forge_model::access::Right;
 use forge_model::action::{Action, Order};
 use forge_model::activity::FeedQuery;
-use forge_model::ids::WorkerId;
+use forge_model::ids::{ConversationId, WorkerId};
 use forge_model::live::Topic;
 use forge_model::views::WorkerDetail;
 use forge_model::worker::{Prompt, WorkerState};
 
+use self::sights::Sight;
+use super::conversations::own_reader;
 use super::feed::FeedTable;
 use super::prompt;
 use crate::actions::{Button, use_actions};
@@ -53,6 +56,17 @@ fn content(id: WorkerId, detail: Signal<WorkerDetail>, closed: Signal<String>) -
     let ask = move |asked: Prompt| {
         view! { <div class="asking">{prompt::text(&asked)} <div class="buttons">{prompt::options(&asker, &asked)}</div></div> }
     };
+    // It too stays once the worker has gone.
+    let conversation = Memo::new(move |had: Option<&Option<ConversationId>>| {
+        worker.get().map_or(had.cloned().flatten(), |one| one.conversation)
+    });
+    let has_a_conversation = Signal::derive(move || conversation.read().is_some());
+    let sight = sights::use_sight(has_a_conversation);
+    let shows =
+        move |own| Memo::new(move |_| sees_screens && sight.get().map_or(own != Sight::Changes, |sight| sight == own));
+    let [shows_its_conversation, shows_its_screen, shows_its_changes] =
+        [Sight::Conversation, Sight::Screen, Sight::Changes].map(shows);
+    let changes_of = id.clone();
     let freshness = Memo::new(move |_| detail.read().freshness.clone());
     let all = urls::logs(&FeedQuery { worker: Some(id.to_string()), ..FeedQuery::default() });
     view! {
@@ -68,8 +82,11 @@ fn content(id: WorkerId, detail: Signal<WorkerDetail>, closed: Signal<String>) -
         {move || view! { <StaleNote what="Its state and screen" freshness=freshness.get() /> }}
         {facts::standing(worker)}
         {move || worker.get()?.run.map(|run| view! { <p class="its-run"><a href=urls::run(&run)>"Open its run"</a></p> })}
+        {sees_screens.then(|| sights::tabs(sight, has_a_conversation))}
+        {move || conversation.get().filter(|_| shows_its_conversation.get()).map(|id| untrack(|| own_reader(id.into(), None)))}
         <For each=asked key=|asked| Prompt { selected: None, ..asked.clone() } children=ask />
-        {move || (sees_screens && has_pane.get()).then(|| untrack(|| terminal::terminal(screen_of.clone())))}
+        {move || shows_its_changes.get().then(|| untrack(|| sights::changes(changes_of.clone(), detail)))}
+        {move || (shows_its_screen.get() && has_pane.get()).then(|| untrack(|| terminal::terminal(screen_of.clone())))}
         {keyboard::keyboard(id.clone(), detail)}
         {in_the_way::in_the_way(id.clone(), worker)}
         {facts::facts(id, detail)}

@@ -63,6 +63,8 @@ registry! {
         "cost_analytics" => CostAnalytics,
         "subscription_usage" => SubscriptionUsage,
         "activity" => Activity,
+        "search_conversations" => SearchConversations,
+        "conversation_detail" => ConversationDetail,
         "run_status" => RunStatus,
         "plan_status" => PlanStatus,
     }

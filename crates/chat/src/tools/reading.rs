@@ -106,6 +106,33 @@ pub struct Activity {
     pub limit: Option<Count>,
 }
 
+/// The agents' conversations, past and present, the latest first. It searches their prompts, answers, commands and output.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SearchConversations {
+    /// Words that must all be in it
+    pub search: Option<String>,
+    pub task: Option<String>,
+    pub workspace: Option<String>,
+    pub agent: Option<String>,
+    /// A part of the path of a file that it edited
+    pub file: Option<String>,
+    /// A first day, such as 2026-03-02
+    pub since: Option<String>,
+    pub until: Option<String>,
+    pub limit: Option<Count>,
+}
+
+/// The last prompts and answers of one conversation.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ConversationDetail {
+    /// Its id
+    pub conversation: String,
+    /// In their place, the last messages that have all these words
+    pub find: Option<String>,
+}
+
 /// The runs, in which FORGE takes a task to completion, the latest first.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -86,7 +86,6 @@ impl StandIn {
 }
 
 fn provider(kind: ProviderKind, address: &str, model: &str) -> Box<dyn Provider> {
-    let _ = tokio_rustls::rustls::crypto::ring::default_provider().install_default();
     let endpoint = Endpoint {
         client: reqwest::Client::builder().tls_certs_only([]).no_proxy().build().unwrap(),
         base: address.parse().unwrap(),

@@ -1,9 +1,9 @@
 //! Follows agents' logs into the database.
 
+mod clues;
 mod reader;
 mod reading;
 mod sources;
-mod subagents;
 
 use std::path::{Path, PathBuf};
 
@@ -49,7 +49,7 @@ impl Ledger {
         }
     }
 
-    /// How many records this ledger has stored. It tells that a report may have changed.
+    /// Rises with each record and each read of a log. It tells that a report or a transcript may have changed.
     pub fn findings(&self) -> usize {
         self.findings
     }
@@ -131,7 +131,7 @@ impl Ledger {
         let writing = async move {
             while let Some(batch) = batches.recv().await {
                 store.record(&batch.found, &batch.logs).await?;
-                *findings += batch.found.len();
+                *findings += batch.found.len() + batch.logs.len();
                 logs.extend(batch.logs.into_iter().map(|log| (log.path.clone(), log)));
             }
             Ok(())

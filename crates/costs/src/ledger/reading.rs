@@ -1,23 +1,22 @@
 //! Reads what is new in logs, in batches that each end with the positions that were reached.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::io;
 
+use forge_agents::Database;
 use forge_agents::usage::{self, BadRecord, Layout, Lineage};
-use forge_agents::{Database, programs};
 use forge_host::files::{self, MIB};
 use forge_host::follow::{Follower, LINE_LIMIT, Line, Position};
 use forge_model::Timestamp;
+use forge_model::conversation::Thread;
 use forge_model::health::Warning;
 use forge_model::spend::{Call, Finding, Progress};
-use forge_model::worker::claims;
 use forge_store::ledger::LogState;
-use serde_json::json;
 use tokio::sync::{mpsc, watch};
 
-use super::reader::LogReader;
+use super::clues::{ClueFinder, Origin};
+use super::reader::{FILES, LogReader};
 use super::sources::{Log, unreadable};
-use super::subagents::Subagent;
 
 /// Findings in one transaction: few at first, so that the writer starts soon.
 const BATCH: usize = 10_000;
@@ -193,7 +192,7 @@ impl Reading<'_> {
     /// A record that depends on no other.
     fn read_alone(&mut self, log: &Log, text: &str, undated: Timestamp) -> Result<Vec<Finding>, BadRecord> {
         let line = usage::Line { text: text.as_bytes(), offset: 0, undated };
-        LogReader::new(log.kind, &log.path).read(log, line, &mut self.lineage)
+        (log.kind.reader)(&log.path, FILES).read(line, &mut self.lineage)
     }
 
     fn database(&mut self, log: &Log, queries: &Database, mut state: LogState) -> io::Result<LogState> {
@@ -201,7 +200,8 @@ impl Reading<'_> {
         const OVERLAP_MILLISECONDS: u64 = 60_000;
         let from = state.offset.saturating_sub(OVERLAP_MILLISECONDS) as i64;
         let mut after = 0;
-        let mut subagents = BTreeSet::new();
+        // Each with the time of its last change.
+        let mut threads = BTreeMap::<Thread, u64>::new();
         loop {
             let select = sqlx::query_as::<_, (i64, u64, String, Option<String>, String)>(queries.usage);
             let select = select.bind(after).bind(from).bind(BATCH as i64);
@@ -210,52 +210,58 @@ impl Reading<'_> {
             let seen_until = state.offset;
             let is_last = rows.len() < BATCH;
             for (row, updated, session, parent, data) in rows {
-                let sidechain = parent.is_some();
-                subagents.extend(sidechain.then(|| session.clone()));
-                let session = parent.unwrap_or(session);
+                let thread = match parent {
+                    Some(parent) => Thread { conversation: parent.into(), subagent: Some(session.into()) },
+                    None => Thread { conversation: session.into(), subagent: None },
+                };
+                threads.entry(thread.clone()).and_modify(|last| *last = updated.max(*last)).or_insert(updated);
                 after = row;
                 state.offset = state.offset.max(updated);
                 match self.read_alone(log, &data, Timestamp::UNIX_EPOCH) {
-                    Ok(found) => self.add(found.into_iter().map(|finding| match finding {
-                        Finding::Call(call) => {
-                            Finding::Call(Call { conversation: Some(session.as_str().into()), sidechain, ..call })
-                        }
-                        other => other,
-                    })),
+                    Ok(found) => self.add(in_thread(found, &thread)),
                     Err(problem) if updated > seen_until => note(&mut state, None, problem),
                     Err(_) => {}
                 }
             }
             if is_last {
-                return self.claims_in_database(log, queries, &subagents).map(|()| state);
+                for (thread, revision) in &threads {
+                    self.clues_in_database(log, queries, thread, *revision as i64)?;
+                }
+                return Ok(state);
             }
             self.hand_over();
         }
     }
 
-    /// Rows change in place, so each of these sessions that may have claimed a bead is gone through from its start.
-    fn claims_in_database(&mut self, log: &Log, queries: &Database, subagents: &BTreeSet<String>) -> io::Result<()> {
-        let Some(program) = log.agent.map(programs::of) else { return Ok(()) };
-        if subagents.is_empty() {
-            return Ok(());
-        }
-        let select = sqlx::query_as::<_, (String, String, String, Option<String>)>(queries.commands);
-        let select = select.bind(json!(subagents).to_string()).bind(json!(claims::SIGNS).to_string());
+    /// Rows change in place, so a session that has changed is gone through from its start.
+    fn clues_in_database(&mut self, log: &Log, queries: &Database, thread: &Thread, revision: i64) -> io::Result<()> {
+        let Some(agent) = log.agent else { return Ok(()) };
+        let select = sqlx::query_as::<_, (String, i64, String, Option<String>)>(queries.clues).bind(thread.session());
         let rows = forge_host::sqlite::ask(&log.path, async |connection| select.fetch_all(connection).await);
-        for session in rows.map_err(io::Error::other)?.chunk_by(|a, b| a.0 == b.0) {
-            let mut subagent = Subagent::default();
-            for message in session.chunk_by(|a, b| a.1 == b.1) {
-                let mut found = self.read_alone(log, &message[0].2, Timestamp::UNIX_EPOCH).unwrap_or_default();
-                // A message has no counts until it has ended, and is then read again.
-                if found.is_empty() {
-                    continue;
-                }
-                let parts = message.iter().filter_map(|(.., part)| part.as_deref());
-                let events = parts.filter_map(|part| program.events(part.as_bytes(), Timestamp::UNIX_EPOCH));
-                subagent.follow(events.flatten().collect(), &mut found);
-                self.add(found.into_iter().filter(|finding| matches!(finding, Finding::Claimed { .. })));
+        let origin = Origin { agent, file: &log.name, revision, forked_from: None };
+        let mut clues = ClueFinder::default();
+        for parts in rows.map_err(io::Error::other)?.chunk_by(|a, b| a.0 == b.0) {
+            let (_, created, data, _) = &parts[0];
+            let undated = Timestamp::from_millisecond(*created).unwrap_or_default();
+            let mut found = in_thread(self.read_alone(log, data, undated).unwrap_or_default(), thread);
+            for (.., part) in parts {
+                let text = part.as_deref().unwrap_or_default().as_bytes();
+                clues.follow(origin, usage::Line { text, offset: 0, undated }, &mut found);
             }
+            self.add(found.into_iter().filter(|finding| !matches!(finding, Finding::Call(_))));
         }
         Ok(())
     }
+}
+
+/// A database's rows do not say whose they are.
+fn in_thread(mut found: Vec<Finding>, thread: &Thread) -> Vec<Finding> {
+    for finding in &mut found {
+        if let Finding::Call(call) = finding {
+            call.conversation = Some(thread.conversation.clone());
+            call.subagent.clone_from(&thread.subagent);
+            call.sidechain = thread.subagent.is_some();
+        }
+    }
+    found
 }

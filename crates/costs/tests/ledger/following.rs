@@ -55,8 +55,11 @@ async fn a_running_ledger_reads_on_from_where_another_has_got_to() {
     scratch.append(LOG, transcript_line("by-another", NOON, 10));
     import(&scratch).await;
     scratch.append(LOG, transcript_line("last", NOON, 100));
+    let before = running.findings();
     running.import_all().await.unwrap();
-    assert_eq!((running.findings(), report(&scratch, GroupBy::Day).await.totals.output_tokens), (2, 111));
+    // The last call, and its log's new position.
+    assert_eq!(running.findings() - before, 2);
+    assert_eq!(report(&scratch, GroupBy::Day).await.totals.output_tokens, 111);
 }
 
 #[tokio::test]

@@ -66,7 +66,7 @@ async fn a_run_costs_the_same_from_its_transcript_its_stream_or_both_in_either_o
             assert_eq!(f64::from(totals(&scratch).await.cost_usd), TRUE_COST, "{runs:?} {run}");
         }
         assert_eq!(rows(&scratch, GroupBy::Worker).await, ["api 7 0.283527"]);
-        assert_eq!(rows(&scratch, GroupBy::Bead).await, ["shop-a1 4 0.162018", "shop-b2 3 0.121509"]);
+        assert_eq!(rows(&scratch, GroupBy::Bead).await, ["shop-a1 3 0.121509", "shop-b2 4 0.162018"]);
     }
 }
 

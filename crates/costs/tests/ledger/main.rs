@@ -63,6 +63,7 @@ fn ledger(scratch: &Scratch) -> Ledger {
 async fn import(scratch: &Scratch) -> Vec<String> {
     let mut ledger = ledger(scratch);
     ledger.import_all().await.unwrap();
+    forge_costs::history::settle(&store(scratch), &Default::default(), 0).await.unwrap();
     ledger.warnings().iter().map(|warning| format!("{}: {}", warning.line.unwrap_or(0), warning.message)).collect()
 }
 

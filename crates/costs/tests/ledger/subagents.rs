@@ -6,13 +6,13 @@ use forge_testkit::Scratch;
 use crate::{import, recorded, rows};
 
 const EXPECTED: [(&str, [&str; 2]); 3] = [
-    ("gateway", ["shop-b2 3 0.121509", "unattributed 4 0.162018"]),
+    ("gateway", ["shop-b2 4 0.162018", "unattributed 3 0.121509"]),
     ("codex", ["shop-c3 2 1", "unattributed 4 2"]),
     ("gemini", ["shop-e5 2 0.4625", "unattributed 3 0.69375"]),
 ];
 
 #[tokio::test]
-async fn their_calls_are_on_their_beads_from_the_claim_to_the_close_however_the_log_arrives() {
+async fn their_calls_are_on_their_beads_from_the_claim_on_however_the_log_arrives() {
     for (run, expected) in EXPECTED {
         let whole = Scratch::default();
         let one_by_one = Scratch::default();
@@ -39,7 +39,8 @@ async fn so_are_those_in_opencodes_database() {
 async fn a_claim_that_the_tracker_refused_moves_nothing() {
     let scratch = Scratch::default();
     for (path, text) in recorded::logs("gateway") {
-        scratch.write(&path, text.replace("✓ Updated issue: shop-b2", "Error claiming shop-b2: issue already claimed"));
+        let text = text.replace("✓ Updated issue: shop-b2", "Error claiming shop-b2: issue already claimed");
+        scratch.write(&path, text.replace("✓ Closed shop-b2", "Error closing shop-b2: assigned to another"));
     }
     assert_eq!(rows(&scratch, GroupBy::Bead).await, ["unattributed 7 0.283527"]);
 }

@@ -25,7 +25,7 @@ async fn calls_whose_logs_remain_come_out_right() {
     let scratch = old_database(&["gateway", "gateway-stream", "bedrock", "codex"]).await;
     let by_model = ["claude-sonnet-4-6 8 0.324027", "gpt-6.1-sol 6 3", "us.anthropic.claude-sonnet-4-6 1 3.3000165"];
     assert_eq!(rows(&scratch, GroupBy::Model).await, by_model);
-    let by_bead = ["shop-a1 4 0.162018", "shop-b2 3 0.121509", "shop-c3 2 1", "unattributed 6 5.3405165"];
+    let by_bead = ["shop-a1 3 0.121509", "shop-b2 4 0.162018", "shop-c3 2 1", "unattributed 6 5.3405165"];
     assert_eq!(rows(&scratch, GroupBy::Bead).await, by_bead);
 }
 

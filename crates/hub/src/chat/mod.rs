@@ -3,6 +3,7 @@
 mod acting;
 mod answering;
 mod choice;
+mod conversation_tools;
 mod conversations;
 mod names;
 mod reading;

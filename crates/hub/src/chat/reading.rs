@@ -12,6 +12,7 @@ use forge_model::spend::Severity;
 use forge_model::worker::Worker;
 use forge_model::{Timestamp, refuse};
 
+use super::conversation_tools::{conversation_detail, search_conversations};
 use super::names;
 use super::spending::cost_analytics;
 use super::tables::{Found, maybe, rows, task_cell, warnings, worker_cell};
@@ -39,6 +40,8 @@ pub async fn find_out(session: &Session, reading: Reading) -> Found {
         Reading::CostAnalytics(asked) => cost_analytics(session, asked).await,
         Reading::SubscriptionUsage(_) => subscription_usage(session).await,
         Reading::Activity(asked) => activity(session, asked).await,
+        Reading::SearchConversations(asked) => search_conversations(session, asked).await,
+        Reading::ConversationDetail(asked) => conversation_detail(session, asked).await,
         Reading::RunStatus(asked) => Ok(run_status(session, rows(asked.limit)).await),
         Reading::PlanStatus(asked) => plan_status(session, &asked.plan).await,
     }

@@ -55,11 +55,7 @@ impl Tools {
     }
 
     fn scanner(&self) -> Scanner {
-        let mut scanner = Scanner::default();
-        for (name, value) in self.session.environment().variables.iter() {
-            scanner.learn(&name.to_string_lossy(), &value.to_string_lossy());
-        }
-        scanner
+        Scanner::knowing(self.session.environment().variables.iter())
     }
 
     /// A command or a comment can hold a key, and what a tool finds goes to the model's provider.

@@ -14,7 +14,7 @@ use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::reading::read;
+use super::reading::{read, settle_history};
 use crate::session::{LISTING_WAIT, PAGE_WAIT, Session};
 
 /// `forge costs`
@@ -47,6 +47,9 @@ pub async fn cost_listing(session: &Session, query: &CostQuery) -> Result<CostLi
         session.settled(Topic::Tasks, LISTING_WAIT).await;
     }
     let (snapshot, warnings) = read(session, Topic::Costs, Source::Costs).await;
+    if query.groupings().any(GroupBy::goes_by_associations) {
+        settle_history(session).await?;
+    }
     let reporter = session.reports(&snapshot).reporter;
     let report = reporter.report(query, &snapshot.observed).await?;
     let unlogged = reporter.unlogged(query).await?;

@@ -1,11 +1,13 @@
 //! The public JSON. The command line and the HTTP API both give exactly these.
 
+mod conversations;
 mod costs;
 mod fleet;
 mod reading;
 mod runs;
 mod tasks;
 
+pub use conversations::{ConversationListing, OneConversation, conversation_listing, one_conversation};
 pub use costs::{BudgetListing, CostListing, budget_listing, cost_listing, prometheus_text};
 pub use fleet::{
     AttentionListing, AuditListing, FeedListing, ShareListing, WorkerListing, attention_listing, audit_listing,

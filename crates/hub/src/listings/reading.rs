@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use forge_model::action::Refusal;
 use forge_model::health::{Source, Warning};
 use forge_model::live::Topic;
 
@@ -21,4 +22,13 @@ pub async fn read_tasks_and_workers(session: &Session) -> (Arc<Snapshot>, Vec<Wa
     let (snapshot, mut warnings) = read(session, Topic::Workers, Source::Tasks).await;
     warnings.extend(snapshot.warnings.iter().filter(|warning| warning.source == Source::Workers).cloned());
     (snapshot, warnings)
+}
+
+/// A server works out the conversations' beads in the background, and may not have yet. A command has when it looked.
+pub async fn settle_history(session: &Session) -> Result<(), Refusal> {
+    if session.is_a_server() {
+        session.settled(Topic::Tasks, LISTING_WAIT).await;
+        session.hub.node.settle_history().await?;
+    }
+    Ok(())
 }

@@ -4,13 +4,13 @@ use forge_model::access::Right;
 use forge_model::action::Refusal;
 use forge_model::health::{Source, Warning};
 use forge_model::live::Topic;
-use forge_model::run::{Changes, FileDiff, Lane, Replay, RunState};
+use forge_model::run::{Changes, ChangesOf, FileDiff, Lane, Replay, RunState};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::reading::read;
 use crate::session::Session;
-use crate::views::{lane, run_file, run_replay};
+use crate::views::{changed_file, lane, run_replay};
 
 /// `forge runs`
 #[derive(Debug, Serialize, JsonSchema)]
@@ -65,7 +65,7 @@ pub async fn one_run(
     };
     let id = &run.spec.id;
     let file = match file {
-        Some(path) => Some(run_file(session, id.clone(), path).await?),
+        Some(path) => Some(changed_file(session, ChangesOf::Run(id.clone()), path).await?),
         None => None,
     };
     let work = match session.who.may(Right::SeeScreens) {

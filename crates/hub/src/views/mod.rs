@@ -1,5 +1,6 @@
 //! Answers the pages' questions. Each takes the asker's session, since what is left out depends on that.
 
+mod conversations;
 mod costs;
 mod feed;
 mod graph;
@@ -12,6 +13,7 @@ mod task;
 mod tasks;
 mod workers;
 
+pub use conversations::{conversation_details, conversations_view, transcript_view};
 pub use costs::costs_view;
 pub(crate) use feed::entries;
 pub use feed::{digest, feed_view, recent};
@@ -20,7 +22,7 @@ pub use metrics::metrics_view;
 pub(crate) use overview::attention_items;
 pub use overview::{frame, overview};
 pub(crate) use runs::lane;
-pub use runs::{run_changes, run_choices, run_detail, run_file, run_replay, runs_view};
+pub use runs::{changed_file, changes, run_choices, run_detail, run_replay, runs_view};
 pub use search::search;
 pub use task::task_detail;
 pub(crate) use task::task_record;

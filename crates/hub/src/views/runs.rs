@@ -6,7 +6,7 @@ use forge_model::ids::{RunId, TaskKey};
 use forge_model::live::Topic;
 use forge_model::peer::Client;
 use forge_model::privacy::Private;
-use forge_model::run::{FileDiff, Lane, Outline, Replay, Run, RunChoices, RunDetail, RunsView, with_output};
+use forge_model::run::{ChangesOf, FileDiff, Lane, Outline, Replay, Run, RunChoices, RunDetail, RunsView, with_output};
 use forge_model::task::{Ask, BoardTask};
 
 use crate::session::{PAGE_WAIT, Session};
@@ -77,13 +77,23 @@ async fn node_for(session: &Session) -> Result<&Client, Refusal> {
     Ok(&session.hub.node)
 }
 
-/// What its work would add, or has added.
-pub async fn run_changes(session: &Session, id: RunId) -> Result<Outline, Refusal> {
-    node_for(session).await?.run_outline(id).await?.shown_to(&session.who)
+/// What a run's work would add or has added, or what a worker has changed.
+pub async fn changes(session: &Session, of: ChangesOf) -> Result<Outline, Refusal> {
+    let node = node_for(session).await?;
+    let outline = match of {
+        ChangesOf::Run(id) => node.run_outline(id).await,
+        ChangesOf::Worker(id) => node.worker_outline(id).await,
+    };
+    outline?.shown_to(&session.who)
 }
 
-pub async fn run_file(session: &Session, id: RunId, path: String) -> Result<FileDiff, Refusal> {
-    node_for(session).await?.run_file(id, path).await?.shown_to(&session.who)
+pub async fn changed_file(session: &Session, of: ChangesOf, path: String) -> Result<FileDiff, Refusal> {
+    let node = node_for(session).await?;
+    let file = match of {
+        ChangesOf::Run(id) => node.run_file(id, path).await,
+        ChangesOf::Worker(id) => node.worker_file(id, path).await,
+    };
+    file?.shown_to(&session.who)
 }
 
 pub async fn run_replay(session: &Session, id: RunId, attempt: usize) -> Result<Replay, Refusal> {

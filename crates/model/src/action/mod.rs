@@ -5,6 +5,7 @@ mod brief;
 mod cards;
 mod cautions;
 mod change;
+mod conversations;
 mod forecast;
 mod limits;
 mod moves;
@@ -21,6 +22,7 @@ pub use brief::{brief, check_start};
 pub use cards::{Lack, Stamp, apply_to_card, check_can_start, draft_reason, new_card};
 pub use cautions::{Caution, caution};
 pub use change::{Fields, NewTask, Prose, TaskChange, labels_in};
+pub use conversations::{IndexReset, StretchCorrection};
 pub use forecast::Forecast;
 pub use limits::{MOST_TASKS, TEXT_LIMIT, TITLE_LIMIT, check_words};
 pub use moves::Move;
@@ -31,7 +33,7 @@ pub use wording::Wording;
 
 use crate::access::{NewShare, Right, SharedLink};
 use crate::format::shorten;
-use crate::ids::{CauseId, PlanId, RunId, TaskId, TaskKey, WorkerId, WorkspaceName};
+use crate::ids::{CauseId, ConversationId, PlanId, RunId, TaskId, TaskKey, WorkerId, WorkspaceName};
 pub use crate::refusal::Refusal;
 use crate::run::{RunOrder, RunRequest};
 use crate::task::{BoardTask, NewAsk};
@@ -68,6 +70,11 @@ pub enum Action {
         worker: WorkerId,
         to: Reassociation,
     },
+    CorrectStretch {
+        conversation: ConversationId,
+        to: StretchCorrection,
+    },
+    ResetIndex(IndexReset),
     /// Takes the news that these workers were lost out of the inbox.
     Dismiss(Vec<WorkerId>),
     /// For no minutes, it brings the item back.
@@ -135,7 +142,11 @@ impl Action {
     }
 
     pub fn right(&self) -> Right {
-        if matches!(self, Self::Share(_) | Self::Revoke { .. }) { Right::Share } else { Right::Act }
+        if matches!(self, Self::Share(_) | Self::Revoke { .. } | Self::ResetIndex(_)) {
+            Right::Share
+        } else {
+            Right::Act
+        }
     }
 
     pub fn risk(&self) -> Risk {
@@ -149,7 +160,8 @@ impl Action {
                 Risk::NeedsReview
             }
             Self::Ask { .. } | Self::Answer { .. } | Self::Direct { .. } | Self::ResumeRuns(_) => Risk::Small,
-            Self::Share(_) | Self::Revoke { .. } => Risk::Small,
+            Self::ResetIndex(_) => Risk::NeedsReview,
+            Self::Share(_) | Self::Revoke { .. } | Self::CorrectStretch { .. } => Risk::Small,
             Self::Reassociate { .. } | Self::Dismiss(_) | Self::Snooze { .. } => Risk::Small,
             Self::ChangeTasks { .. } | Self::CreateTask { .. } | Self::ChooseTracker { .. } => Risk::Small,
         }

@@ -50,6 +50,7 @@ impl Scene {
         attention(Situation {
             boards: &self.boards,
             workers: &self.workers,
+            panes: &[],
             workers_freshness: &self.workers_freshness,
             warnings: &[Warning::new(Source::Workers, "tmux hangs")],
             holdings: &self.holdings,

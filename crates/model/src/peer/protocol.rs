@@ -12,6 +12,7 @@ use super::acting::{Affected, Asker, Executed, Planned};
 use super::observed::Update;
 use crate::action::{Action, Refusal, Via};
 use crate::activity::{Entry, FeedQuery};
+use crate::conversation::{ConversationQuery, Details, Found, Reading, Thread, Transcript};
 use crate::ids::{PlanId, RunId, TaskId, TaskKey, WorkerId, WorkspaceName};
 use crate::live::Topic;
 use crate::metrics::{Closure, Share, Stint};
@@ -112,6 +113,18 @@ queries! {
     Stints: public fn stints(beads: Vec<TaskId>) -> Vec<Stint>;
     Closures: public fn closures(since: Timestamp) -> Vec<Closure>;
     ToolFailures: public fn tool_failures(since: Timestamp, workspace: Option<WorkspaceName>) -> Vec<(String, Share)>;
+
+    /// Works out the stretches of the conversations that have new clues.
+    SettleHistory: public fn settle_history() -> ();
+    /// Those with a call in `period`, which stands for the query's days. They have no totals.
+    Conversations: private fn conversations(query: ConversationQuery, period: Range<Timestamp>) -> Found;
+    /// `id` may be only its start.
+    Conversation: private fn conversation(id: String) -> Details;
+    Transcript: private fn transcript(reading: Reading) -> Transcript;
+    /// One group for each call.
+    CallsOf: public fn calls_of(thread: Thread, period: Range<Timestamp>, steps: Vec<u64>) -> Vec<CallGroup>;
+    WorkerOutline: private fn worker_outline(worker: WorkerId) -> Outline;
+    WorkerFile: private fn worker_file(worker: WorkerId, path: String) -> FileDiff;
 
     RunChoices: private fn run_choices(task: TaskKey) -> RunChoices;
     RunsWithNoLoop: public fn runs_with_no_loop() -> Vec<RunId>;

@@ -27,7 +27,8 @@ pub use prompt::{Prompt, brief, is_revised, late_subtasks, prompt, unheard_answe
 pub use settings::{Driver, Limits, Permissions, RunRequest, RunSettings};
 pub use submission::{Exclusion, LeftOut, Submission};
 pub use views::{
-    AttemptStep, ChangedFile, Changes, FileChange, FileDiff, Lane, Outline, Replay, RunChoices, RunDetail, RunsView,
+    AttemptStep, ChangedFile, Changes, ChangesOf, FileChange, FileDiff, Lane, Outline, Replay, RunChoices, RunDetail,
+    RunsView,
 };
 
 use crate::format::counted;

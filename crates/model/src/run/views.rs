@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Permissions, Run, RunState};
-use crate::ids::{CommitId, TaskKey, WorkerId, WorkspaceName};
+use crate::ids::{CommitId, RunId, TaskKey, WorkerId, WorkspaceName};
 use crate::spend::{Money, Totals};
 use crate::task::{Ask, Progress};
 use crate::worker::Agent;
@@ -97,6 +97,13 @@ pub struct Outline {
     pub summary: String,
     pub files: Vec<ChangedFile>,
     pub opened: Vec<FileDiff>,
+}
+
+/// Whose changes a page asks for.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ChangesOf {
+    Run(RunId),
+    Worker(WorkerId),
 }
 
 /// A file that a run's work changes.

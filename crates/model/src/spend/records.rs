@@ -6,18 +6,17 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Service, Tokens};
-use crate::ids::{ConversationId, TaskId};
+use crate::conversation::{Clue, Log, Thread};
+use crate::ids::{ConversationId, SubagentId, TaskId};
 use crate::worker::Agent;
 
 /// Something that a line of an agent's log tells the ledger.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Finding {
     Call(Call),
-    /// The subagent that made the call with this key had claimed this bead itself.
-    Claimed {
-        key: String,
-        bead: TaskId,
-    },
+    /// At the time of the call that gave it.
+    Clue(Thread, Timestamp, Clue),
+    Log(Log),
     Closing(Closing),
     Limit(RateLimit),
     Turn(Turn),
@@ -41,6 +40,10 @@ pub struct Call {
     pub folder: Option<String>,
     /// Made by a subagent or a side question.
     pub sidechain: bool,
+    /// If that has a log of its own.
+    pub subagent: Option<SubagentId>,
+    /// That its folder was on, if its log says.
+    pub branch: Option<String>,
     pub agent: Option<Agent>,
     pub record: Record,
     /// It only adds tokens to calls that have rows of their own.
@@ -64,6 +67,8 @@ impl Call {
             conversation: None,
             folder: None,
             sidechain: false,
+            subagent: None,
+            branch: None,
             agent,
             record: Record::Own,
             is_top_up: false,

@@ -63,6 +63,8 @@ pub enum Detail {
     Owners,
     /// Only the calls that are on these beads, or with none named on any; by bead, worker and folder.
     Beads(Vec<TaskId>),
+    /// Only the calls of these conversations; by conversation.
+    Conversations(Vec<ConversationId>),
 }
 
 /// One day's spend.

@@ -1,11 +1,12 @@
 //! The spans of time for which a worker was in a conversation and on a bead. Costs are attributed by them.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
 use super::bead::locate;
-use super::{BeadSource, Certainty, Pane, Worker, WorkerState};
+use super::{BeadSource, Certainty, Note, Pane, Worker, WorkerState};
 use crate::ids::{ConversationId, TaskId, WorkerId};
 use crate::task::{Board, BoardTask};
 
@@ -16,6 +17,8 @@ pub struct Association {
     pub worker: String,
     pub conversation: Option<ConversationId>,
     pub bead: Option<AssociatedBead>,
+    /// A person has said that it is on no bead.
+    pub is_cleared: bool,
     /// `None` if nothing says when it began, so that it counts from when it is first seen.
     pub since: Option<Timestamp>,
     /// `None` while it holds.
@@ -32,7 +35,12 @@ pub struct AssociatedBead {
 }
 
 /// Each live worker's association as it is now, after those of the claims that its conversation has ended.
-pub fn associations(workers: &[Worker], panes: &[Pane], boards: &[Arc<Board>]) -> Vec<Association> {
+pub fn associations(
+    workers: &[Worker],
+    panes: &[Pane],
+    boards: &[Arc<Board>],
+    notes: &HashMap<WorkerId, Note>,
+) -> Vec<Association> {
     let associated = |id: &TaskId, task: Option<BoardTask<'_>>, source, certainty| AssociatedBead {
         id: task.map_or(id, BoardTask::id).clone(),
         workspace_folder: task.map(|task| task.board().workspace.path.clone()),
@@ -41,10 +49,13 @@ pub fn associations(workers: &[Worker], panes: &[Pane], boards: &[Arc<Board>]) -
     };
     let mut associations = Vec::new();
     for worker in workers.iter().filter(|worker| worker.state != WorkerState::Dead) {
-        let association = |bead, since, until| Association {
+        let correction = notes.get(&worker.id).and_then(|note| note.correction.as_ref());
+        let was_cleared = correction.is_some_and(|made| made.task.is_none() && worker.bead_since == Some(made.since));
+        let association = |bead: Option<AssociatedBead>, since, until| Association {
             worker_id: worker.id.clone(),
             worker: worker.name.clone(),
             conversation: worker.conversation.clone(),
+            is_cleared: was_cleared && bead.is_none(),
             bead,
             since,
             until,

@@ -2,23 +2,21 @@
 
 use std::path::Path;
 
+use super::shell::simple_commands;
 use crate::ids::TaskId;
 
 /// What a shell command did to an agent's claims.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Step {
     Took(TaskId),
+    Closed(TaskId),
+    /// Released, deferred or handed in.
     GaveUp(TaskId),
 }
-
-/// Each command that takes a bead has one of these, so text with none need not be parsed.
-pub const SIGNS: [&str; 3] = ["claim", "progress", "--continue"];
 
 /// What can come before the first word of a tracker's answer.
 const MARKS: [char; 3] = ['✓', '*', ' '];
 const TRACKERS: [&str; 4] = ["bd", "br", "bead", "beads"];
-/// What can come before a program in a command.
-const PREFIXES: [&str; 11] = ["env", "command", "exec", "time", "timeout", "nice", "if", "then", "else", "do", "{"];
 /// The flags that take no value. Any other takes the next word, unless it has `=`.
 const SWITCHES: [&str; 16] = [
     "--claim",
@@ -42,30 +40,34 @@ const SWITCHES: [&str; 16] = [
 /// The steps that worked. The tracker's own words say so where they are in `output`, since a pipe can hide its
 /// failure and a later command can fail after it. Otherwise it goes by whether the whole command `failed`.
 pub fn steps(command: &str, output: &str, failed: bool) -> Vec<Step> {
+    let tried = tried_steps(command, output, failed).into_iter();
+    tried.filter_map(|(step, has_worked)| has_worked.then_some(step)).collect()
+}
+
+/// Each step that a command has, and whether it worked.
+pub fn tried_steps(command: &str, output: &str, failed: bool) -> Vec<(Step, bool)> {
+    const SUCCESSES: [&str; 4] = ["Updated", "Claimed", "Closed", "Deferred"];
     let commands = tracker_commands(command);
+    let starts_with =
+        |line: &str, words: &[&str]| words.iter().any(|word| line.trim_start_matches(MARKS).starts_with(word));
+    // Once one of several alternatives has worked, the others are not run.
+    let may_be_skipped = command.contains("||") && output.lines().any(|line| starts_with(line, &SUCCESSES));
     let has_worked = |step: &Step| {
-        let (Step::Took(id) | Step::GaveUp(id)) = step;
-        let about_it = output.lines().filter(|line| line.contains(id.as_str()));
-        let says = |words: &[&str]| {
-            about_it.clone().any(|line| words.iter().any(|word| line.trim_start_matches(MARKS).starts_with(word)))
-        };
+        let (Step::Took(id) | Step::Closed(id) | Step::GaveUp(id)) = step;
+        let says = |words: &[&str]| output.lines().any(|line| line.contains(id.as_str()) && starts_with(line, words));
         // An id that came from the output is of a claim that worked, whatever became of others in the same loop.
         let was_typed = commands.iter().flat_map(|command| &command.ids).any(|typed| typed == id.as_str());
         let is_taken = matches!(step, Step::Took(_)) && was_typed && output.contains("already claimed");
-        let is_refused = says(&["Error", "error"]) || is_taken;
-        !is_refused && (!failed || says(&["Updated", "Claimed", "Closed", "Deferred"]))
+        let is_in_doubt = failed || is_taken || (may_be_skipped && was_typed);
+        !says(&["Error", "error"]) && (!is_in_doubt || says(&SUCCESSES))
     };
     let of_one = |(place, command): (usize, &Command)| command.steps(&ids_of(&commands, place, output), output);
-    commands.iter().enumerate().flat_map(of_one).filter(has_worked).collect()
+    commands.iter().enumerate().flat_map(of_one).map(|step| (step.clone(), has_worked(&step))).collect()
 }
 
-/// Whether a command can have any steps, whatever it prints.
-pub fn may_have_steps(command: &str) -> bool {
-    let has_steps = |command: &Command| {
-        let ids: Vec<&str> = command.ids.iter().map(|_| "any").collect();
-        !command.steps(&ids, "Claimed issue: any").is_empty()
-    };
-    tracker_commands(command).iter().any(has_steps)
+/// Whether a command runs a tracker, if only to read.
+pub fn uses_a_tracker(command: &str) -> bool {
+    !tracker_commands(command).is_empty()
 }
 
 /// Either id may have been typed without its prefix.
@@ -92,14 +94,12 @@ struct Command {
 }
 
 fn tracker_commands(script: &str) -> Vec<Command> {
-    simple_commands(script).iter().filter_map(|one| Command::parse(&shlex::split(one)?)).collect()
+    simple_commands(script).iter().filter_map(|one| Command::parse(&one.words())).collect()
 }
 
 impl Command {
     fn parse(words: &[String]) -> Option<Self> {
-        let is_prefix =
-            |word: &&str| PREFIXES.contains(word) || word.contains('=') || word.starts_with(char::is_numeric);
-        let mut words = words.iter().map(String::as_str).skip_while(is_prefix);
+        let mut words = words.iter().map(String::as_str);
         let program = words.next().and_then(|path| Path::new(path).file_name()?.to_str()).unwrap_or_default();
         let mut plain = Vec::new();
         let mut flags = Vec::new();
@@ -140,8 +140,9 @@ impl Command {
             ("update", _) if self.flag(&["--claim"]).is_some() => each(Step::Took).collect(),
             ("close" | "done", _) => {
                 let next = self.flag(&["--claim-next", "--continue"]).and_then(|_| announced_in(output));
-                each(Step::GaveUp).chain(next.map(Step::Took)).collect()
+                each(Step::Closed).chain(next.map(Step::Took)).collect()
             }
+            ("update", Some("closed" | "done")) => each(Step::Closed).collect(),
             ("release" | "defer", _) | ("update", Some(_)) => each(Step::GaveUp).collect(),
             _ => Vec::new(),
         }
@@ -234,59 +235,6 @@ fn announced_in(output: &str) -> Option<TaskId> {
     Some(rest.split_whitespace().next().filter(|id| is_id(id))?.into())
 }
 
-/// Splits at each `;`, `&`, `|`, bracket and line end outside quotes, and leaves out here-documents.
-/// A substitution is a command of its own, and leaves a `$` in the one around it.
-fn simple_commands(script: &str) -> Vec<String> {
-    let mut commands = Vec::new();
-    let mut current = String::new();
-    let mut quote = None;
-    let mut document_end = None::<&str>;
-    // For each open bracket or backtick, the command that it interrupts.
-    let mut around: Vec<(char, String)> = Vec::new();
-    for line in script.lines() {
-        if let Some(end) = document_end {
-            document_end = (line.trim() != end).then_some(end);
-            continue;
-        }
-        let mut characters = line.char_indices();
-        let mut goes_on = false;
-        while let Some((at, c)) = characters.next() {
-            match (c, quote) {
-                ('\\', None | Some('"')) => match characters.next() {
-                    Some((_, escaped)) => current.extend([c, escaped]),
-                    None => goes_on = true,
-                },
-                ('\'' | '"', _) if quote.is_none_or(|open| open == c) => {
-                    quote = quote.xor(Some(c));
-                    current.push(c);
-                }
-                ('#', None) if current.is_empty() || current.ends_with(' ') => break,
-                (')' | '`', None) if around.last().is_some_and(|(end, _)| *end == c) => {
-                    let outer = around.pop().map(|(_, outer)| outer).unwrap_or_default();
-                    commands.push(std::mem::replace(&mut current, outer));
-                }
-                ('`', None) => around.push(('`', std::mem::take(&mut current) + "$")),
-                ('(', None) if current.ends_with('$') => around.push((')', std::mem::take(&mut current))),
-                ('(', None) => {
-                    commands.push(std::mem::take(&mut current));
-                    around.push((')', String::new()));
-                }
-                (';' | '&' | '|' | ')', None) => commands.push(std::mem::take(&mut current)),
-                ('<', None | Some('"')) if line[at..].starts_with("<<") && !line[..at].ends_with('<') => {
-                    let word = line[at + 2..].trim_start_matches(['-', ' ', '\'', '"', '\\']);
-                    document_end =
-                        word.split(|c: char| !c.is_alphanumeric() && c != '_').next().filter(|end| !end.is_empty());
-                }
-                _ => current.push(c),
-            }
-        }
-        if quote.is_none() && !goes_on {
-            commands.push(std::mem::take(&mut current));
-        }
-    }
-    commands
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -295,10 +243,9 @@ mod tests {
     fn check(command: &str, output: &str, expected: &str) {
         let word = |step| match step {
             Step::Took(id) => format!("+{id}"),
-            Step::GaveUp(id) => format!("-{id}"),
+            Step::Closed(id) | Step::GaveUp(id) => format!("-{id}"),
         };
-        assert!(expected.is_empty() || may_have_steps(command), "{command}");
-        assert!(!expected.contains('+') || SIGNS.iter().any(|sign| command.contains(sign)), "{command}");
+        assert!(expected.is_empty() || uses_a_tracker(command), "{command}");
         assert_eq!(
             steps(command, output, output.starts_with("Exit")).into_iter().map(word).collect::<Vec<_>>().join(" "),
             expected,
@@ -322,6 +269,9 @@ mod tests {
         check("bd ready --claim --json", "[\n  {\n    \"id\": \"a-2\",", "+a-2");
         check("bd close a-1 a-2 -r Done; bd update a-3 --claim", "", "-a-1 -a-2 +a-3");
         check("bd update a-1 --status open", "", "-a-1");
+        let either = "bd update a-1 --claim || bd update a-2 --claim";
+        check(either, "✓ Updated issue: a-1 — Title", "+a-1");
+        check(either, "Error claiming a-1: issue already claimed by dev\n✓ Updated issue: a-2 — Title", "+a-2");
         check("bd update a-1 --claim && make", "Exit code 2\n✓ Updated issue: a-1 — Title\nmake: ***", "+a-1");
         check("bd update a-1 --claim && make", "Exit code 1", "");
         check("bd update a-1 --claim 2>&1 | head", "Error claiming a-1: issue already claimed by dev", "");

@@ -21,11 +21,21 @@ pub struct Conversation {
     pub requests: Vec<Request>,
     /// Oldest first.
     pub claims: Vec<Claim>,
+    /// The files that it edited last, its subagents' included.
+    pub edits: Vec<FileEdit>,
 }
 
 impl Conversation {
     pub fn new(id: ConversationId, evidence: Evidence) -> Self {
-        Self { id, evidence, model: None, running: Vec::new(), requests: Vec::new(), claims: Vec::new() }
+        Self {
+            id,
+            evidence,
+            model: None,
+            running: Vec::new(),
+            requests: Vec::new(),
+            claims: Vec::new(),
+            edits: Vec::new(),
+        }
     }
 
     pub fn open_claim(&self) -> Option<&Claim> {
@@ -53,6 +63,14 @@ pub struct Request {
     pub tool: String,
     /// As they were logged, which is a JSON object for most tools.
     pub arguments: Arc<str>,
+}
+
+/// The last time that an agent edited a file.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileEdit {
+    /// As the agent wrote it, which may be from its folder.
+    pub path: String,
+    pub at: Timestamp,
 }
 
 /// A bead that an agent took with a command of its own.

@@ -1,15 +1,18 @@
 //! Answers a query, from the files and the database on this machine.
 
+mod conversations;
 mod feed;
 mod runs;
 
 use forge_host::source::Mode;
 use forge_model::action::Refusal;
-use forge_model::ids::{TaskKey, WorkspaceName};
+use forge_model::ids::{TaskKey, WorkerId, WorkspaceName};
 use forge_model::peer::{Answer, Query};
+use forge_model::refuse;
 use forge_model::task::Happening;
 use forge_model::views::{LauncherChoice, SpawnChoices};
 use forge_model::worker::WorkerState;
+use forge_runs::WorkingFolder;
 use forge_settings::Launcher;
 use forge_tasks::cards;
 
@@ -54,6 +57,19 @@ pub async fn answer(node: &Resources, query: Query) -> Result<Answer, Refusal> {
             Answer::ToolFailures(store.tool_failures(since, workspace.as_ref().map(WorkspaceName::as_str)).await?)
         }
 
+        Query::SettleHistory {} => {
+            node.readers.history.read_again().await;
+            Answer::SettleHistory(())
+        }
+        Query::Conversations { query, period } => {
+            Answer::Conversations(conversations::list(node, query, period).await?)
+        }
+        Query::Conversation { id } => Answer::Conversation(conversations::details(node, &id).await?),
+        Query::Transcript { reading } => Answer::Transcript(conversations::transcript(node, reading).await?),
+        Query::CallsOf { thread, period, steps } => Answer::CallsOf(store.calls_of(&thread, &period, &steps).await?),
+        Query::WorkerOutline { worker } => Answer::WorkerOutline(folder_of(node, &worker).await?.outline().await?),
+        Query::WorkerFile { worker, path } => Answer::WorkerFile(folder_of(node, &worker).await?.file(&path).await?),
+
         Query::RunChoices { task } => Answer::RunChoices(runs::choices(node, &task)),
         Query::RunsWithNoLoop {} => Answer::RunsWithNoLoop(runs::with_no_loop(node)),
         Query::RunOutline { run } => Answer::RunOutline(runs::outline(node, &run).await?),
@@ -61,6 +77,14 @@ pub async fn answer(node: &Resources, query: Query) -> Result<Answer, Refusal> {
         Query::RunFile { run, path } => Answer::RunFile(runs::file(node, &run, &path).await?),
         Query::RunReplay { run, attempt } => Answer::RunReplay(runs::replay(node, &run, attempt).await?),
     })
+}
+
+async fn folder_of(node: &Resources, id: &WorkerId) -> Result<WorkingFolder, Refusal> {
+    let snapshot = node.snapshot();
+    let Some(worker) = snapshot.worker(id) else { refuse!("That worker has gone") };
+    let Some(folder) = &worker.folder else { refuse!("FORGE does not know its folder") };
+    let began_at = worker.pane_among(&snapshot.fleet.panes).and_then(|pane| pane.agent()?.started_at);
+    WorkingFolder::since(&node.settings.environment.variables, folder, began_at).await
 }
 
 async fn card_history(node: &Resources, task: TaskKey, limit: usize) -> Vec<Happening> {

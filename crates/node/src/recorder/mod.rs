@@ -199,7 +199,8 @@ impl Recorder {
         now: Timestamp,
         even_so: bool,
     ) -> Result<(), StoreError> {
-        let associations = worker::associations(&observed.workers, &observed.fleet.panes, &observed.boards);
+        let associations =
+            worker::associations(&observed.workers, &observed.fleet.panes, &observed.boards, &observed.notes);
         if !even_so && self.associations.as_ref() == Some(&associations) {
             return Ok(());
         }

@@ -3,6 +3,8 @@
 pub mod clock;
 mod context;
 pub mod fleet;
+pub mod history;
+pub mod index;
 pub mod notes;
 pub mod runs;
 pub mod settings;

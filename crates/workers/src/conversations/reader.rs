@@ -76,6 +76,7 @@ impl Reader {
         conversation.running = all().flat_map(Trail::running).cloned().collect();
         conversation.running.sort_by_key(|call| call.started_at);
         conversation.requests = all().flat_map(Trail::requests).cloned().collect();
+        conversation.edits = all().flat_map(|trail| &trail.edits).cloned().collect();
         // A subagent's claim is the worker's only if the worker had no bead of its own then.
         let has_launch_ended = |at| !was_launched_on_a_bead || self.own.claims.iter().any(|own| own.at <= at);
         let is_free = |at| !self.own.claims.iter().any(|own| own.at <= at && own.until.is_none_or(|until| at < until));

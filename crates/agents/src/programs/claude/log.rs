@@ -1,7 +1,10 @@
 //! Finds the tool calls in a line of a Claude Code transcript, or of its `stream-json` output.
 
+use std::sync::LazyLock;
+
 use forge_model::Timestamp;
 use forge_model::lenient::Scalar;
+use memchr::memmem::Finder;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -38,6 +41,12 @@ struct Block<'a> {
     content: Content,
 }
 
+/// In any text its quotes would be escaped.
+pub fn is_a_tools_result(line: &[u8]) -> bool {
+    static RESULT: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(b"\"tool_result\""));
+    RESULT.find(line).is_some()
+}
+
 pub fn events(line: &[u8], undated: Timestamp) -> Option<Vec<LogEvent>> {
     if !mentions(line, &["\"tool_use\"", "\"tool_result\""]) {
         return None;
@@ -55,7 +64,7 @@ pub fn events(line: &[u8], undated: Timestamp) -> Option<Vec<LogEvent>> {
             block.tool_use_id.into_text()?,
             at,
             block.is_error.is_true(),
-            &block.content.into_text(),
+            block.content.into_text(),
         )),
         _ => None,
     };

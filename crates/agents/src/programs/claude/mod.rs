@@ -8,6 +8,7 @@ pub(crate) mod revisions;
 mod session;
 pub(crate) mod totals;
 pub(crate) mod usage;
+mod words;
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -25,6 +26,7 @@ use crate::look::Look;
 use crate::printed::{Printed, Record};
 use crate::program::{CommandLine, Home, Program};
 use crate::usage::UsageLogs;
+use crate::words::{Told, Words};
 
 pub(crate) struct ClaudeCode;
 
@@ -70,6 +72,22 @@ impl Program for ClaudeCode {
 
     fn events(&self, record: &[u8], undated: Timestamp) -> Option<Vec<LogEvent>> {
         log::events(record, undated)
+    }
+
+    fn is_a_tools_result(&self, record: &[u8]) -> bool {
+        log::is_a_tools_result(record)
+    }
+
+    fn told(&self, record: &[u8], undated: Timestamp) -> Option<Told> {
+        words::told(record, undated)
+    }
+
+    fn said(&self, record: &[u8], undated: Timestamp) -> Option<Words> {
+        words::said(record, undated)
+    }
+
+    fn resume_argument(&self) -> Option<&'static str> {
+        Some("--resume")
     }
 
     fn subagent_logs(&self, log: &Path) -> Option<PathBuf> {

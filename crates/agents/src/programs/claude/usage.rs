@@ -36,6 +36,7 @@ struct Record {
     api_block_index: Scalar,
     requested_model: Scalar,
     cwd: Scalar,
+    git_branch: Scalar,
     timestamp: Scalar,
     is_sidechain: Scalar,
     /// It is boxed, as its usage is, since parsing moves it several times.
@@ -225,6 +226,7 @@ impl Record {
             service: usage.service(),
             conversation: self.session_id.into_text().map(Into::into),
             folder: self.cwd.into_text(),
+            branch: self.git_branch.into_text(),
             sidechain: self.is_sidechain.is_true(),
             ..Call::new(String::new(), at, model, tokens, Some(Agent::ClaudeCode))
         };

@@ -50,10 +50,11 @@ impl Item {
             return Vec::new();
         }
         let id = self.id.into_prose();
-        let mut events = vec![LogEvent::answered(id.clone(), at, self.kind.into_prose(), ToolInput::Other(argument))];
+        let mut events =
+            vec![LogEvent::answered(id.clone(), at, self.kind.into_prose(), ToolInput::Other(argument), "")];
         if has_ended {
             let has_failed = matches!(self.status.into_prose().as_str(), "failed" | "declined");
-            events.push(LogEvent::ended(id, at, has_failed, &self.aggregated_output.into_prose()));
+            events.push(LogEvent::ended(id, at, has_failed, self.aggregated_output.into_prose()));
         }
         events
     }

@@ -100,8 +100,14 @@ fn scripted_command(line: &[u8], undated: Timestamp) -> Option<Vec<LogEvent>> {
     }
     let at = time(timestamp, undated);
     let input = ToolInput::of_words(item.command);
-    let started = LogEvent::answered(id.clone(), at, "exec_command".into(), input);
-    Some(vec![started, LogEvent::ended(id, at, item.exit_code != Some(0), &item.aggregated_output.into_prose())])
+    let started = LogEvent::answered(id.clone(), at, "exec_command".into(), input, "");
+    Some(vec![started, LogEvent::ended(id, at, item.exit_code != Some(0), item.aggregated_output.into_prose())])
+}
+
+pub fn is_a_tools_result(line: &[u8]) -> bool {
+    /// A record's type is near its start.
+    const START: usize = 200;
+    mentions(&line[..line.len().min(START)], &["_call_output\""])
 }
 
 pub fn events(line: &[u8], undated: Timestamp) -> Option<Vec<LogEvent>> {
@@ -126,7 +132,7 @@ pub fn events(line: &[u8], undated: Timestamp) -> Option<Vec<LogEvent>> {
             let header = output.lines().take_while(|line| *line != "Output:");
             let failed = reports_failure(header.clone(), &["Process exited with code", "Exit code:"])
                 || header.take(2).any(|line| REFUSALS.iter().any(|refusal| line.starts_with(refusal)));
-            LogEvent::ended(payload.call_id.into_text()?, at, failed, &output)
+            LogEvent::ended(payload.call_id.into_text()?, at, failed, output)
         }
         _ => return None,
     };

@@ -5,6 +5,7 @@ mod launch;
 mod log;
 mod tiers;
 mod usage;
+mod words;
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -18,6 +19,7 @@ use crate::look::Look;
 use crate::printed::{Printed, Record};
 use crate::program::{CommandLine, Home, Program};
 use crate::usage::{Lineage, UsageLogs};
+use crate::words::{Told, Words};
 
 pub(super) struct Codex;
 
@@ -59,6 +61,22 @@ impl Program for Codex {
 
     fn events(&self, record: &[u8], undated: Timestamp) -> Option<Vec<LogEvent>> {
         log::events(record, undated)
+    }
+
+    fn is_a_tools_result(&self, record: &[u8]) -> bool {
+        log::is_a_tools_result(record)
+    }
+
+    fn told(&self, record: &[u8], undated: Timestamp) -> Option<Told> {
+        words::told(record, undated)
+    }
+
+    fn said(&self, record: &[u8], undated: Timestamp) -> Option<Words> {
+        words::said(record, undated)
+    }
+
+    fn resume_argument(&self) -> Option<&'static str> {
+        Some("resume")
     }
 
     fn titles(&self) -> Option<Titles> {

@@ -32,7 +32,9 @@ struct Rollout {
     thread: Option<(ConversationId, ConversationId)>,
     /// For a subagent, the conversation that it works for.
     works_for: Option<ConversationId>,
-    is_a_fork: bool,
+    forked_from: Option<ConversationId>,
+    /// When it began.
+    branch: Option<String>,
     folder: Option<String>,
     model: Option<String>,
     provider: Option<String>,
@@ -66,6 +68,7 @@ struct Payload {
     forked_from_id: Scalar,
     source: Source,
     cwd: Scalar,
+    git: Option<Checkout>,
     model: Scalar,
     model_provider: Scalar,
     cli_version: Scalar,
@@ -75,6 +78,12 @@ struct Payload {
     usage: Option<Usage>,
     info: Option<Counts>,
     rate_limits: Option<Limits>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Checkout {
+    branch: Scalar,
 }
 
 #[derive(Default, Deserialize)]
@@ -180,7 +189,11 @@ impl Reader for Rollout {
     /// A fork's log first repeats what its parent did.
     fn is_a_subagents(&self, _: &Path) -> bool {
         let has_begun = self.speed.is_some() || self.has_usage_records || self.total.total() > 0;
-        self.works_for.is_some() && (has_begun || !self.is_a_fork)
+        self.works_for.is_some() && (has_begun || self.forked_from.is_none())
+    }
+
+    fn forked_from(&self) -> Option<&ConversationId> {
+        self.forked_from.as_ref()
     }
 
     fn read(&mut self, line: Line<'_>, lineage: &mut Lineage) -> Result<Vec<Finding>, BadRecord> {
@@ -249,6 +262,7 @@ impl Reader for Rollout {
                 service: Service { speed, us_only: false },
                 conversation: self.works_for.clone().or_else(|| Some(self.thread.clone()?.0)),
                 folder: self.folder.clone(),
+                branch: self.branch.clone(),
                 sidechain: self.works_for.is_some(),
                 ..Call::new(key, at, model, tokens, Some(Agent::Codex))
             })
@@ -269,8 +283,9 @@ impl Rollout {
         } else {
             None
         };
-        self.is_a_fork = payload.forked_from_id != Scalar::Absent;
-        let parent = payload.forked_from_id.into_text().map(ConversationId::from).or_else(|| spawner.clone());
+        self.forked_from = payload.forked_from_id.into_text().map(ConversationId::from);
+        self.branch = payload.git.and_then(|git| git.branch.into_text());
+        let parent = self.forked_from.clone().or_else(|| spawner.clone());
         let root = parent.map_or_else(|| id.clone(), |parent| ancestors.0.get(&parent).unwrap_or(&parent).clone());
         let session = payload.session_id.into_text().map(ConversationId::from).filter(|session| *session != id);
         self.works_for = spawner.map(|spawner| session.unwrap_or(spawner));

@@ -29,10 +29,10 @@ pub fn printed(record: &Record<'_>) -> Option<Vec<Printed>> {
         "result" => vec![Printed::Verdict(None)],
         "tool_use" => {
             let input = ToolInput::of(fields.parameters.map_or("", RawValue::get));
-            Printed::tools([LogEvent::answered(id, record.at, fields.tool_name.into_prose(), input)])
+            Printed::tools([LogEvent::answered(id, record.at, fields.tool_name.into_prose(), input, "")])
         }
         "tool_result" => {
-            Printed::tools([LogEvent::ended(id, record.at, status != "success", &fields.output.into_prose())])
+            Printed::tools([LogEvent::ended(id, record.at, status != "success", fields.output.into_prose())])
         }
         "message" if fields.role.into_prose() == "assistant" => vec![Printed::Said(fields.content.into_prose())],
         _ => return None,

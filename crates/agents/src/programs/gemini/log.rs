@@ -79,15 +79,16 @@ pub fn events(line: &[u8], undated: Timestamp) -> Option<Vec<LogEvent>> {
     let mut events: Vec<LogEvent> = record.model.into_text().map(LogEvent::Model).into_iter().collect();
     for call in record.tool_calls {
         let Some(id) = call.id.into_text() else { continue };
-        let input = ToolInput::of(call.args.map_or("", RawValue::get));
+        let arguments = call.args.map_or("", RawValue::get);
+        let input = ToolInput::of(arguments);
         let is_command = matches!(input, ToolInput::Command(_));
-        events.push(LogEvent::answered(id.clone(), at, call.name.into_prose(), input));
+        events.push(LogEvent::answered(id.clone(), at, call.name.into_prose(), input, arguments));
         let status = call.status.into_prose();
         if ["success", "error", "cancelled"].contains(&status.as_str()) {
             let output = call.result.and_then(output).unwrap_or_default();
             // A command that ran is a success, whatever its status.
             let failed = status != "success" || (is_command && reports_failure(output.lines().rev(), &["Exit Code:"]));
-            events.push(LogEvent::ended(id, time(call.timestamp, at), failed, &output));
+            events.push(LogEvent::ended(id, time(call.timestamp, at), failed, output));
         }
     }
     Some(events)

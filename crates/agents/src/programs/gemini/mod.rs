@@ -4,6 +4,7 @@ mod headless;
 mod launch;
 mod log;
 mod usage;
+mod words;
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -17,6 +18,7 @@ use crate::look::Look;
 use crate::printed::{Printed, Record};
 use crate::program::{CommandLine, Home, Program};
 use crate::usage::UsageLogs;
+use crate::words::{Told, Words};
 
 pub(super) struct Gemini;
 
@@ -63,6 +65,18 @@ impl Program for Gemini {
 
     fn events(&self, record: &[u8], undated: Timestamp) -> Option<Vec<LogEvent>> {
         log::events(record, undated)
+    }
+
+    fn told(&self, record: &[u8], undated: Timestamp) -> Option<Told> {
+        words::told(record, undated)
+    }
+
+    fn said(&self, record: &[u8], undated: Timestamp) -> Option<Words> {
+        words::said(record, undated)
+    }
+
+    fn resume_argument(&self) -> Option<&'static str> {
+        Some("--resume")
     }
 
     fn opens_a_conversation_at_start(&self) -> bool {

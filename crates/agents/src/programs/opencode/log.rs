@@ -7,6 +7,7 @@ use serde_json::value::RawValue;
 
 use crate::database::Database;
 use crate::log::{LogEvent, time};
+use crate::words::{Told, Words};
 
 /// It also holds credentials, so only three tables are asked.
 pub const DATABASE: Database = Database {
@@ -20,11 +21,14 @@ pub const DATABASE: Database = Database {
     usage: r#"SELECT message.rowid, message.time_updated, session_id, parent_id, data
         FROM message LEFT JOIN session ON session.id = session_id
         WHERE message.rowid > ?1 AND message.time_updated >= ?2 AND data LIKE '%"tokens"%' ORDER BY 1 LIMIT ?3"#,
-    commands: r#"SELECT message.session_id, message.id, message.data, part.data
-        FROM message LEFT JOIN part ON message_id = message.id AND part.data LIKE '%"command"%'
-        WHERE message.session_id IN (SELECT session_id FROM part, json_each(?2) AS sign
-          WHERE session_id IN (SELECT value FROM json_each(?1)) AND instr(data, sign.value) AND data LIKE '%"command"%')
-        ORDER BY message.session_id, message.time_created, message.id, part.id"#,
+    clues: r#"SELECT message.id, message.time_created, message.data, json_set(part.data, '$.role', message.data ->> 'role')
+        FROM message LEFT JOIN part ON message_id = message.id AND json_valid(part.data)
+          AND (message.data ->> 'role' = 'user' OR part.data LIKE '%"command"%' OR part.data LIKE '%"issue_id"%')
+        WHERE message.session_id = ?1 AND json_valid(message.data) ORDER BY message.time_created, message.id, part.id"#,
+    transcript: "SELECT message.time_created, json_set(part.data, '$.role', message.data ->> 'role')
+        FROM message JOIN part ON message_id = message.id
+        WHERE message.session_id = ?1 AND json_valid(message.data) AND json_valid(part.data)
+        ORDER BY message.time_created, message.id, part.id",
 };
 
 #[derive(Deserialize)]
@@ -66,7 +70,7 @@ pub fn part_events(data: &[u8], created: Timestamp) -> Option<Vec<LogEvent>> {
     let ended = |is_error: bool| {
         let status = state.metadata.and_then(|metadata| metadata.exit.whole());
         let at = state.time.map_or(created, |times| time(times.end, created));
-        LogEvent::ended(call_id, at, is_error || status > Some(0), &state.output.into_prose())
+        LogEvent::ended(call_id, at, is_error || status > Some(0), state.output.into_prose())
     };
     Some(match state.status.into_prose().as_str() {
         "running" => vec![started],
@@ -85,4 +89,29 @@ pub fn model(data: &[u8]) -> Option<LogEvent> {
         model: String,
     }
     serde_json::from_slice(data).ok().map(|Message { model }| LogEvent::Model(model))
+}
+
+#[derive(Deserialize)]
+struct TextPart {
+    #[serde(rename = "type")]
+    kind: String,
+    /// The queries add its message's.
+    role: String,
+    text: String,
+    /// OpenCode wrote it in the person's name.
+    #[serde(default)]
+    synthetic: bool,
+}
+
+fn words_of(role: &str, data: &[u8], created: Timestamp) -> Option<Words> {
+    let part: TextPart = serde_json::from_slice(data).ok()?;
+    (part.kind == "text" && part.role == role && !part.synthetic).then(|| Words::new(None, created, &part.text))?
+}
+
+pub fn told(data: &[u8], created: Timestamp) -> Option<Told> {
+    words_of("user", data, created).map(Told::Prompt)
+}
+
+pub fn said(data: &[u8], created: Timestamp) -> Option<Words> {
+    words_of("assistant", data, created)
 }

@@ -16,6 +16,7 @@ use crate::look::Look;
 use crate::printed::{Printed, Record};
 use crate::program::{CommandLine, Home, Program};
 use crate::usage::UsageLogs;
+use crate::words::{Told, Words};
 
 pub(super) struct Opencode;
 
@@ -48,6 +49,18 @@ impl Program for Opencode {
 
     fn events(&self, record: &[u8], undated: Timestamp) -> Option<Vec<LogEvent>> {
         log::part_events(record, undated).or_else(|| Some(vec![log::model(record)?]))
+    }
+
+    fn told(&self, record: &[u8], undated: Timestamp) -> Option<Told> {
+        log::told(record, undated)
+    }
+
+    fn said(&self, record: &[u8], undated: Timestamp) -> Option<Words> {
+        log::said(record, undated)
+    }
+
+    fn resume_argument(&self) -> Option<&'static str> {
+        Some("--session")
     }
 
     fn database(&self) -> Option<&'static Database> {

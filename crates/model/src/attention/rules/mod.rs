@@ -54,6 +54,7 @@ rules! {
     budget::Budget,
     quota::Quota,
     duplicate_claim::DuplicateClaim,
+    same_file::SameFile,
     working_on_closed::WorkingOnClosed,
     idle_with_ready_work::IdleWithReadyWork,
 }

@@ -4,6 +4,7 @@ mod answer;
 mod ask;
 mod change_tasks;
 mod choose_tracker;
+mod correct_stretch;
 mod create_task;
 mod direct_run;
 mod dismiss;
@@ -12,6 +13,7 @@ mod import_beads;
 mod import_costs;
 mod init_cards;
 mod reassociate;
+mod reset_index;
 mod resume_runs;
 mod spawn;
 mod start_run;
@@ -39,6 +41,8 @@ pub async fn plan(planner: &Planner<'_>, action: Action) -> Result<(Plan, AnyWor
         Action::Dispatch { task, worker, worker_id } => any(dispatch::plan(planner, task, worker, worker_id)),
         Action::Spawn(asked) => any(spawn::plan(planner, asked)),
         Action::Reassociate { worker, to } => any(reassociate::plan(planner, worker, to)),
+        Action::CorrectStretch { conversation, to } => any(correct_stretch::plan(planner, conversation, to)),
+        Action::ResetIndex(reset) => any(reset_index::plan(planner, reset)),
         Action::Dismiss(workers) => any(dismiss::plan(planner, workers)),
         Action::Ask { task, ask } => any(ask::plan(planner, task, *ask)),
         Action::Answer { ask, text } => any(answer::plan(planner, ask, text)),
@@ -89,6 +93,7 @@ any_work! {
     ask::AskWork,
     change_tasks::ChangeTasksWork,
     choose_tracker::ChooseTrackerWork,
+    correct_stretch::CorrectStretchWork,
     create_task::CreateTaskWork,
     direct_run::DirectRunWork,
     dismiss::DismissWork,
@@ -97,6 +102,7 @@ any_work! {
     import_costs::ImportCostsWork,
     init_cards::InitCardsWork,
     reassociate::ReassociateWork,
+    reset_index::ResetIndexWork,
     resume_runs::ResumeRunsWork,
     spawn::SpawnWork,
     start_run::StartRunWork,

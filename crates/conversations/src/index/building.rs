@@ -1,0 +1,163 @@
+//! Brings the index up to date with the logs, a step at a time.
+
+use std::collections::HashMap;
+
+use forge_agents::programs;
+use forge_host::follow::Position;
+use forge_model::conversation::Log;
+use forge_model::ids::SubagentId;
+use forge_store::conversations::KnownLog;
+use futures::{StreamExt, stream};
+use sqlx::{Connection, SqliteConnection};
+
+use super::database::{Index, Result};
+use super::pieces::{self, News};
+
+/// In bytes of logs. A step holds the lock, and its words in memory.
+const STEP_SIZE: u64 = 64 << 20;
+const MOST_OF_ONE_LOG: usize = 16 << 20;
+/// What a conversation in a database counts as.
+const SESSION_SIZE: u64 = 1 << 20;
+
+/// Conversation, subagent and file.
+type Key = (String, String, String);
+
+fn key_of(Log { thread, file, .. }: &Log) -> Key {
+    (thread.conversation.to_string(), thread.subagent.as_ref().map_or("", SubagentId::as_str).into(), file.clone())
+}
+
+/// It differs once the log has changed. `None` for one that has gone.
+fn version_of(KnownLog { log, read }: &KnownLog) -> Option<String> {
+    let read = (*read)?;
+    Some(match programs::of(log.agent).database() {
+        Some(_) => log.revision.to_string(),
+        None => format!("{}:{}", read.size, read.modified_nanos),
+    })
+}
+
+/// A log with something new in it.
+struct Due {
+    log: Log,
+    version: String,
+    from: Position,
+    size: u64,
+}
+
+impl Index {
+    /// Reads some of what is new in `logs`, on so many threads, and drops what it has of any others.
+    /// It says how many logs are left to read.
+    pub async fn step(&self, logs: &[KnownLog], threads: usize) -> Result<usize> {
+        let turn = self.turn().await?;
+        let mut connection = self.writer(&turn).await?;
+        let select = sqlx::query_as::<_, (i64, String, String, String, Option<String>, u64, u64, u32)>(
+            "SELECT id, conversation, subagent, file, version, offset, lines, checksum FROM logs",
+        );
+        let mut indexed = HashMap::new();
+        for (id, conversation, subagent, file, version, offset, lines, checksum) in
+            select.fetch_all(&mut connection).await?
+        {
+            indexed.insert((conversation, subagent, file), (id, version, Position { offset, lines, checksum }));
+        }
+        let mut due = Vec::new();
+        for known in logs {
+            let Some(version) = version_of(known) else { continue };
+            let (_, read_as, from) = indexed.remove(&key_of(&known.log)).unwrap_or_default();
+            if read_as.as_ref() != Some(&version) {
+                let unread = known.read.map_or(0, |read| read.size.saturating_sub(from.offset));
+                let size = if programs::of(known.log.agent).database().is_some() { SESSION_SIZE } else { unread };
+                due.push(Due { log: known.log.clone(), version, from, size: size.min(MOST_OF_ONE_LOG as u64) });
+            }
+        }
+        let mut left = due.len();
+        let mut size = 0;
+        due.retain(|one| {
+            size += one.size;
+            size <= STEP_SIZE
+        });
+
+        let mut transaction = connection.begin().await?;
+        for (id, ..) in indexed.into_values() {
+            drop_contents(&mut transaction, id).await?;
+            sqlx::query("DELETE FROM logs WHERE id = ? AND NOT was_forgotten")
+                .bind(id)
+                .execute(&mut *transaction)
+                .await?;
+        }
+        let read = |one: Due| {
+            let scanner = self.scanner.clone();
+            forge_host::blocking(move || {
+                // The ledger warns of a log that cannot be read. It is tried again when it changes.
+                let unread = News { reached: one.from, is_at_the_end: true, ..News::default() };
+                (pieces::read(&one.log, one.from, MOST_OF_ONE_LOG, &scanner).unwrap_or(unread), one)
+            })
+        };
+        let mut reads = stream::iter(due).map(read).buffer_unordered(threads);
+        while let Some((news, one)) = reads.next().await {
+            left -= usize::from(news.is_at_the_end);
+            put(&mut transaction, one, news).await?;
+        }
+        transaction.commit().await?;
+        connection.close().await?;
+        Ok(left)
+    }
+
+    /// Deletes all that it holds. Of these logs it will read only what is added to them.
+    pub async fn forget(&self, logs: &[KnownLog]) -> Result<()> {
+        let turn = self.turn().await?;
+        self.remove_files(&turn)?;
+        let mut connection = self.writer(&turn).await?;
+        let mut transaction = connection.begin().await?;
+        for known in logs {
+            let Some(read) = known.read else { continue };
+            let end = Position { offset: read.offset, lines: read.lines, checksum: read.checksum };
+            put_log(&mut transaction, &known.log, version_of(known), end).await?;
+        }
+        sqlx::query("UPDATE logs SET was_forgotten = 1").execute(&mut *transaction).await?;
+        transaction.commit().await?;
+        Ok(connection.close().await?)
+    }
+}
+
+async fn put_log(
+    connection: &mut SqliteConnection,
+    log: &Log,
+    version: Option<String>,
+    at: Position,
+) -> sqlx::Result<i64> {
+    let (conversation, subagent, file) = key_of(log);
+    let insert = sqlx::query_scalar(
+        "INSERT INTO logs (conversation, subagent, file, version, offset, lines, checksum) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
+         ON CONFLICT DO UPDATE SET (version, offset, lines, checksum) = (?4, ?5, ?6, ?7) RETURNING id",
+    );
+    let insert = insert.bind(conversation).bind(subagent).bind(file).bind(version);
+    insert.bind(at.offset as i64).bind(at.lines as i64).bind(at.checksum).fetch_one(connection).await
+}
+
+async fn drop_contents(connection: &mut SqliteConnection, log: i64) -> sqlx::Result<()> {
+    let delete = sqlx::query(
+        "DELETE FROM words WHERE rowid IN (SELECT id FROM pieces WHERE log = ?1);
+         DELETE FROM pieces WHERE log = ?1; DELETE FROM edited_files WHERE log = ?1",
+    );
+    delete.bind(log).execute(connection).await.map(drop)
+}
+
+async fn put(connection: &mut SqliteConnection, due: Due, news: News) -> sqlx::Result<()> {
+    let id = put_log(connection, &due.log, news.is_at_the_end.then_some(due.version), news.reached).await?;
+    if news.replaces_all {
+        drop_contents(connection, id).await?;
+    }
+    for piece in news.pieces {
+        let insert = sqlx::query(
+            "INSERT INTO pieces VALUES (NULL, ?1, ?2, ?3); INSERT INTO words (rowid, text) VALUES (last_insert_rowid(), ?4)",
+        );
+        insert
+            .bind(id)
+            .bind(piece.start.offset as i64)
+            .bind(piece.start.checksum)
+            .bind(piece.words)
+            .execute(&mut *connection)
+            .await?;
+    }
+    let insert = sqlx::query("INSERT OR IGNORE INTO edited_files SELECT ?, value FROM json_each(?)");
+    insert.bind(id).bind(serde_json::json!(news.edited).to_string()).execute(connection).await.map(drop)
+}
