@@ -19,14 +19,15 @@ use crate::urls::{TasksPlace, use_go};
 
 pub fn panel(id: ConversationId, place: Signal<ConversationsPlace>) -> AnyView {
     let go = use_go();
-    let shown = Signal::derive(move || place.get().reader);
+    // Memos go with the panel. What read `place` itself would still be run as the panel closes.
+    let shown = Memo::new(move |_| place.get().reader).into();
     let show = Callback::new(move |reader: ReaderPlace| {
         let now = place.get_untracked();
         // Each letter that is typed is not a step for Back.
         let replace = !now.reader.find.is_empty() && now.reader.find != reader.find;
         go.run((ConversationsPlace { reader, ..now }.url(), replace));
     });
-    let closed = Signal::derive(move || place.get().opening(None).url());
+    let closed = Memo::new(move |_| place.get().opening(None).url()).into();
     view! {
         <aside class="detail conversation" aria-label="Conversation">
             {live_view(&[Topic::Costs, Topic::Tasks], Signal::stored(id.clone()), calls::conversation, move |details| heading(details, closed))}
