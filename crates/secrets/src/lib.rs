@@ -82,7 +82,13 @@ impl Scanner {
     pub fn mask(&self, text: &str) -> String {
         let mut masked = String::new();
         let mut copied = 0;
-        for Finding { range, .. } in self.find("", text) {
+        let mut found = self.find("", text);
+        // In JSON a line starts after an escape, whose letter the rules take for the start of the word. This keeps each place.
+        if text.contains("\\n") || text.contains("\\t") {
+            found.extend(self.find("", &text.replace("\\n", " \n").replace("\\t", " \t")));
+            found.sort_by_key(|finding| finding.range.start);
+        }
+        for Finding { range, .. } in found {
             if range.start >= copied {
                 masked += &text[copied..range.start];
                 masked += MASK;
@@ -190,6 +196,29 @@ mod tests {
         assert_eq!(Scanner::default().mask(&cut), "-----BEGIN PRIVATE KEY-----[secret]");
         for plain in ["mkdir -p src/new", "docker login --password-stdin", "cli --token $TOKEN", "mysql -p shop"] {
             assert_eq!(Scanner::default().mask(plain), plain);
+        }
+    }
+
+    #[test]
+    fn a_files_secret_is_masked_however_a_tool_shows_it() {
+        let texts = [
+            format!(r#"{{"keys": "first\n{AWS_KEY}"}}"#),
+            "machine git.internal login ana password tulip".into(),
+            "     1→machine git.internal\n     2→  login ana\n     3→  password tulip\n".into(),
+            "db.internal:5432:*:shop:tulip\n".into(),
+            "  POSTGRES_PASSWORD: tulip\n  PORT: 80".into(),
+            r#"{"env": "A=1\nDB_PASSWORD=tulip"}"#.into(),
+        ];
+        for text in texts {
+            assert_eq!(Scanner::default().mask(&text), text.replace("tulip", MASK).replace(AWS_KEY, MASK));
+        }
+        for margin in ["-", "     2→", "2\t"] {
+            let lines = format!("\n{margin}MIIJQgIBADANBgkqhkiG9w0BAQ").repeat(3);
+            let masked = Scanner::default().mask(&format!("-----BEGIN PRIVATE KEY-----{lines}"));
+            assert_eq!(masked, "-----BEGIN PRIVATE KEY-----[secret]");
+        }
+        for code in ["password = getpass()", "CACHE_KEY = make_key(a)", "password: String,", "at 10:54:32:11:x"] {
+            assert_eq!(Scanner::default().mask(code), code);
         }
     }
 

@@ -16,6 +16,8 @@ pub static RULE_SETS: LazyLock<[RuleSet; 2]> = LazyLock::new(|| {
 
 /// It takes any random text that follows a word such as `key`.
 const GUESSING_RULE: &str = "generic-api-key";
+/// How many rules take in the rest of a name before their keyword. It makes a search many times slower, and no text match that would not without it.
+const LEAD_IN: &str = r"[\w.-]{0,50}?";
 
 #[derive(Deserialize)]
 pub struct RuleSet {
@@ -77,6 +79,9 @@ struct Pattern {
     source: String,
     #[serde(skip)]
     compiled: OnceLock<Regex>,
+    /// For one that has a [`LEAD_IN`], the same without that.
+    #[serde(skip)]
+    quick: OnceLock<Option<Regex>>,
 }
 
 /// One match of a rule's pattern.
@@ -124,7 +129,7 @@ impl RuleSet {
                 found.push((rule.id.as_str(), 0..text.len()));
                 continue;
             };
-            if rule.id == GUESSING_RULE && *is_noisy {
+            if (rule.id == GUESSING_RULE && *is_noisy) || pattern.rules_out(text) {
                 continue;
             }
             for groups in pattern.regex().captures_iter(text.as_bytes()) {
@@ -195,17 +200,25 @@ impl Pattern {
         self.regex().is_match(text.as_bytes())
     }
 
-    /// Go's classes are ASCII, and it takes a brace that starts no count as itself.
-    fn regex(&self) -> &Regex {
-        static BRACE: LazyLock<regex::Regex> =
-            LazyLock::new(|| regex::Regex::new(r"\\.|\{\d|\{").expect("it is a literal"));
-        self.compiled.get_or_init(|| {
-            let escaped =
-                |found: &regex::Captures<'_>| if &found[0] == "{" { r"\{".into() } else { found[0].to_owned() };
-            let source = BRACE.replace_all(&self.source, escaped);
-            RegexBuilder::new(&source).unicode(false).build().expect("the tests compile every pattern")
-        })
+    fn rules_out(&self, text: &str) -> bool {
+        let without_lead_in = || self.source.contains(LEAD_IN).then(|| compile(&self.source.replace(LEAD_IN, "")));
+        self.quick.get_or_init(without_lead_in).as_ref().is_some_and(|quick| !quick.is_match(text.as_bytes()))
     }
+
+    fn regex(&self) -> &Regex {
+        self.compiled.get_or_init(|| compile(&self.source))
+    }
+}
+
+/// Go's classes are ASCII, and it takes a brace that starts no count as itself.
+fn compile(source: &str) -> Regex {
+    static BRACE: LazyLock<regex::Regex> =
+        LazyLock::new(|| regex::Regex::new(r"\\.|\{\d|\{").expect("it is a literal"));
+    let escaped = |found: &regex::Captures<'_>| if &found[0] == "{" { r"\{".into() } else { found[0].to_owned() };
+    RegexBuilder::new(&BRACE.replace_all(source, escaped))
+        .unicode(false)
+        .build()
+        .expect("the tests compile every pattern")
 }
 
 /// Shannon's, in bits for each byte.
@@ -230,6 +243,10 @@ mod tests {
         let of_rules = rules().flat_map(|rule| rule.regex.iter().chain(&rule.path));
         let compiled: Vec<&Regex> = of_rules.chain(of_lists).map(Pattern::regex).collect();
         assert!(compiled.len() > 250);
+        for source in rules().filter_map(|rule| Some(&rule.regex.as_ref()?.source)) {
+            let rest = ["(?i)", LEAD_IN, "(?i:", LEAD_IN].into_iter().fold(source.as_str(), str::trim_start_matches);
+            assert!(!rest.contains(LEAD_IN), "{source}");
+        }
         assert!(rules().flat_map(|rule| &rule.keywords).all(|word| *word == word.to_ascii_lowercase()));
     }
 }
