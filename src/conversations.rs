@@ -106,9 +106,10 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
             let bead = bead.map(Into::into);
             let query =
                 ConversationQuery { search, workspace, agent, bead, file, since, until, within, offset: 0, limit };
+            let is_narrowed = !query.parameters().is_empty() || !query.within.is_empty() || limit.is_some();
             let listing = listings::conversation_listing(&session, query).await?;
             session.close().await;
-            return Ok(format.print(&listing, &listing.warnings, table)?);
+            return Ok(format.print(&listing, &listing.warnings, |listing| table(listing, is_narrowed))?);
         }
         Some(Command::Show { id, brief, find, limit, format }) => {
             let found = listings::one_conversation(&session, &id, |reading| {
@@ -149,7 +150,10 @@ fn beads(summary: &Summary) -> String {
     }
 }
 
-fn table(listing: &ConversationListing) -> String {
+fn table(listing: &ConversationListing, is_narrowed: bool) -> String {
+    if listing.conversations.is_empty() && is_narrowed {
+        return "No conversation matches.".into();
+    }
     if listing.conversations.is_empty() {
         return "No conversation was found. `forge doctor` says where FORGE looks for the agents' logs.".into();
     }
@@ -191,6 +195,7 @@ fn describe(OneConversation { details, messages, .. }: &OneConversation) -> Stri
     }
     lines.extend(details.resume_command.as_ref().map(|command| format!("To resume: {command}")));
     add_messages(&mut lines, messages, "");
+    lines.extend(messages.is_empty().then(|| "There is no message to show.".into()));
     lines.iter().map(|line| printable(&line.replace('\t', "    "))).collect::<Vec<_>>().join("\n")
 }
 

@@ -88,9 +88,9 @@ pub fn titled_table(titles: Vec<String>, columns: &[Column], rows: impl Iterator
     table.trim_fmt()
 }
 
-/// Titles come from agents, and an escape sequence in one would drive the reader's terminal.
+/// Titles come from agents, and an escape sequence in one would drive the reader's terminal, or turn its text around.
 pub fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
+    text.replace(|c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'), " ")
 }
 
 /// It is no unless a person at a terminal says yes.

@@ -165,6 +165,34 @@ fn a_secret_is_neither_shown_nor_found_nor_stored() {
 }
 
 #[test]
+fn a_password_in_the_form_of_an_id_is_not_stored_and_its_change_still_shows() {
+    let scratch = scratch();
+    let edit = json!({"file_path": ".env", "old_string": "DB_PASSWORD=old-rose", "new_string": "DB_PASSWORD=new-rose"});
+    Talk { scratch: &scratch, id: "talk", second: 0 }.prompt("Use PGPASSWORD=Blue-rose42").tool("Edit", edit, "Edited");
+    let diff = &json(&scratch, &["conversations", "show", "talk"])["messages"][1]["tool"]["diff"];
+    assert_eq!(diff, "@@ .env\n-DB_PASSWORD=[secret]\n+DB_PASSWORD=[secret]\n");
+    assert_eq!(ids(&scratch, &["--search=use"]), ["talk"]);
+    assert!(!String::from_utf8_lossy(&bytes_under(&scratch.path("home/.forge"))).contains("rose"));
+}
+
+#[test]
+fn words_are_found_in_any_script_and_in_any_argument() {
+    let scratch = talked();
+    let long_name = "shouldReturnEmptyListWhenTheCartHasNoItemsAtAll";
+    Talk { scratch: &scratch, id: "more", second: 200 }
+        .prompt(&format!("किताब தமிழ் วันนี้อากาศดี round_totals {long_name} HALF"))
+        .tool("Grep", json!({"pattern": "x", "path": "birds"}), &format!("{0} walrus {0}", "word ".repeat(4_000)))
+        .tool("ExitPlanMode", json!({"plan": "Step. ".repeat(500) + "gannet"}), "Approved");
+    let log = LOG.replace("talk", "more");
+    scratch.write(&log, fs::read_to_string(scratch.path(&log)).unwrap().replace("HALF", r"\ud83d"));
+    for word in ["किताब", "தமிழ்", "อากาศ", "round_tot", "shouldReturn", long_name, "birds", "walrus", "gannet"]
+    {
+        assert_eq!(ids(&scratch, &["--search", word]), ["more"], "{word}");
+    }
+    assert_eq!(forge(&scratch, &["conversations", "--search=nowhere"]), "No conversation matches.");
+}
+
+#[test]
 fn the_index_forgets_when_it_is_told_to_and_when_a_log_is_gone() {
     let scratch = talked();
     assert_eq!(ids(&scratch, &["--search=overflow"]), ["talk"]);
@@ -175,6 +203,10 @@ fn the_index_forgets_when_it_is_told_to_and_when_a_log_is_gone() {
     assert_eq!(found["conversations"], json!([]));
     assert!(column(&found["warnings"], "message")[0].contains("reindex"));
     assert_eq!(ids(&scratch, &["--search=afterwards"]), ["talk"]);
+    let moved = scratch.write(&LOG.replace("code", "moved"), "");
+    fs::rename(scratch.path(LOG), &moved).unwrap();
+    assert_eq!(ids(&scratch, &["--search=overflow"]), [""; 0]);
+    fs::rename(moved, scratch.path(LOG)).unwrap();
     forge(&scratch, &["conversations", "reindex"]);
     assert_eq!(ids(&scratch, &["--search=overflow"]), ["talk"]);
 

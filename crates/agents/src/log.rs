@@ -1,5 +1,6 @@
 //! What all agents' logs have in common. Nothing here knows of beads or workers.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -7,7 +8,7 @@ use forge_model::Timestamp;
 use forge_model::format::shorten;
 use forge_model::ids::ConversationId;
 use forge_model::lenient::Scalar;
-use regex::bytes::Regex;
+use regex::bytes::{Captures, Regex};
 use serde::Deserialize;
 
 /// How many characters are kept of arguments that have no main one.
@@ -56,6 +57,18 @@ impl LogEvent {
     pub(crate) fn ended(id: String, at: Timestamp, failed: bool, output: String) -> Self {
         Self::ToolEnded { id, at, failed, output }
     }
+}
+
+/// JavaScript writes the half of an emoji that a cut has left as an escape, which no string can hold. That becomes �, as a stray byte does.
+pub fn readable(record: &[u8]) -> Cow<'_, [u8]> {
+    static ESCAPES: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?i-u)\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)").expect("it is a literal"));
+    if !mentions(record, &[r"\ud"]) && str::from_utf8(record).is_ok() {
+        return record.into();
+    }
+    let text = String::from_utf8_lossy(record);
+    let whole = |found: &Captures<'_>| if found.get(1).is_some() { "�".into() } else { found[0].to_vec() };
+    ESCAPES.replace_all(text.as_bytes(), whole).into_owned().into()
 }
 
 /// Whether a record may hold a command that uses a tracker, commits or changes the branch. It is far quicker than parsing it.

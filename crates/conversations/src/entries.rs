@@ -1,7 +1,7 @@
 //! What one record adds to a conversation, whichever agent wrote it.
 
 use forge_agents::edit::{self, Change, Edit};
-use forge_agents::log::{LogEvent, ToolInput};
+use forge_agents::log::{self, LogEvent, ToolInput};
 use forge_agents::words::{Told, Words};
 use forge_agents::{programs, screen};
 use forge_model::Timestamp;
@@ -9,11 +9,12 @@ use forge_model::conversation::Role;
 use forge_model::format::grouped;
 use forge_model::worker::Agent;
 use forge_secrets::Scanner;
+use serde_json::{Map, Value};
 
 use crate::records::Record;
 
 /// In bytes. Of a tool's longer output, the start and the end are kept.
-const OUTPUT_LIMIT: usize = 20_000;
+const OUTPUT_LIMIT: usize = 100_000;
 
 /// Its text is not masked yet.
 pub enum Entry {
@@ -24,6 +25,7 @@ pub enum Entry {
 
 pub fn entries(agent: Agent, Record { text, undated }: Record<'_>, scanner: &Scanner) -> Vec<Entry> {
     let program = programs::of(agent);
+    let text = &*log::readable(text);
     let mut entries = Vec::new();
     if !program.is_a_tools_result(text) {
         entries.extend(match program.told(text, undated) {
@@ -37,8 +39,9 @@ pub fn entries(agent: Agent, Record { text, undated }: Record<'_>, scanner: &Sca
             LogEvent::ToolStarted { id, at, name, input, arguments, .. } => {
                 let edits = edit::edits(&arguments);
                 let text = match input {
-                    ToolInput::Command(text) | ToolInput::Other(text) if edits.is_empty() => text,
-                    _ => paths_of(&edits),
+                    _ if !edits.is_empty() => paths_of(&edits),
+                    ToolInput::Command(text) => text,
+                    ToolInput::Other(main) => within_the_limit(in_words(main, &arguments), scanner),
                 };
                 entries.push(Entry::Call { id, at, name, text, edits });
             }
@@ -49,6 +52,18 @@ pub fn entries(agent: Agent, Record { text, undated }: Record<'_>, scanner: &Sca
         }
     }
     entries
+}
+
+/// The main argument, if there is one, and then each other on a line of its own.
+fn in_words(main: String, arguments: &str) -> String {
+    let Ok(all) = serde_json::from_str::<Map<String, Value>>(arguments) else {
+        return if arguments.is_empty() { main } else { arguments.into() };
+    };
+    let text_of = |value: Value| if let Value::String(text) = value { text } else { value.to_string() };
+    let all = all.into_iter().map(|(name, value)| (name, text_of(value)));
+    let (first, others): (Vec<_>, Vec<_>) = all.partition(|(_, text)| text.trim() == main.trim());
+    let others = others.into_iter().map(|(name, text)| format!("{name}: {text}"));
+    first.into_iter().map(|(_, text)| text).take(1).chain(others).collect::<Vec<_>>().join("\n")
 }
 
 fn paths_of(edits: &[Edit]) -> String {

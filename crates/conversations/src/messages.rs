@@ -99,13 +99,19 @@ fn diff(edits: &[Edit], scanner: &Scanner) -> String {
         match change {
             Change::Patch(patch) => text += &format!("@@ {path}\n{}", scanner.mask(patch.trim_start_matches("@@\n"))),
             Change::Replace { old, new } => {
-                let [old, new] = [old, new].map(|side| scanner.mask(side));
-                let [old, new] = [&old, &new].map(|side| side.lines().collect::<Vec<_>>());
-                let compared = TextDiff::configure().timeout(DIFF_TIME).diff_slices(&old, &new);
+                let masked = [old, new].map(|side| scanner.mask(side));
+                let [shown_old, shown_new] = masked.each_ref().map(|side| side.lines().collect::<Vec<_>>());
+                let [old, new] = [old, new].map(|side| side.lines().collect::<Vec<_>>());
+                // The lines as they were show that a secret has changed, but a masked key of many lines is only one.
+                let keeps_its_lines = (old.len(), new.len()) == (shown_old.len(), shown_new.len());
+                let (old, new) = if keeps_its_lines { (&old, &new) } else { (&shown_old, &shown_new) };
+                let compared = TextDiff::configure().timeout(DIFF_TIME).diff_slices(old, new);
                 for hunk in compared.grouped_ops(3) {
                     text += &format!("@@ {path}\n");
                     for line in hunk.iter().flat_map(|step| compared.iter_changes(step)) {
-                        text += &format!("{}{}\n", line.tag(), line.value());
+                        let shown =
+                            line.new_index().map(|at| shown_new[at]).or(line.old_index().map(|at| shown_old[at]));
+                        text += &format!("{}{}\n", line.tag(), shown.unwrap_or_default());
                     }
                 }
             }

@@ -87,7 +87,7 @@ fn tool_use(text: String, shown: Shown, thread: StoredValue<Thread>) -> AnyView 
     };
     view! {
         <details class="file tool-use" open=has_its_diff>
-            <summary on:click=move |_| want(is_wanted)><strong>{name}</strong> <code>{from_home(&text)}</code> {mark}</summary>
+            <summary on:click=move |_| want(is_wanted)><strong>{name}</strong> <code>{from_home(text.lines().next().unwrap_or_default())}</code> {mark}</summary>
             {diff.map(|diff| diff_lines(&from_home(&diff)))}
             {move || is_wanted.get().then(|| untrack(|| live_view(&[], question, |(reading, _)| calls::transcript(reading), result)))}
         </details>

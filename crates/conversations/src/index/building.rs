@@ -49,19 +49,27 @@ impl Index {
     pub async fn step(&self, logs: &[KnownLog], threads: usize) -> Result<usize> {
         let turn = self.turn().await?;
         let mut connection = self.writer(&turn).await?;
-        let select = sqlx::query_as::<_, (i64, String, String, String, Option<String>, u64, u64, u32)>(
-            "SELECT id, conversation, subagent, file, version, offset, lines, checksum FROM logs",
+        let select = sqlx::query_as::<_, (i64, String, String, String, Option<String>, u64, u64, u32, bool)>(
+            "SELECT id, conversation, subagent, file, version, offset, lines, checksum, was_forgotten FROM logs",
         );
         let mut indexed = HashMap::new();
-        for (id, conversation, subagent, file, version, offset, lines, checksum) in
+        let mut forgotten = HashMap::new();
+        for (id, conversation, subagent, file, version, offset, lines, checksum, was_forgotten) in
             select.fetch_all(&mut connection).await?
         {
-            indexed.insert((conversation, subagent, file), (id, version, Position { offset, lines, checksum }));
+            let position = Position { offset, lines, checksum };
+            if was_forgotten {
+                forgotten.insert((conversation.clone(), subagent.clone()), position);
+            }
+            indexed.insert((conversation, subagent, file), (id, version, position));
         }
         let mut due = Vec::new();
         for known in logs {
             let Some(version) = version_of(known) else { continue };
-            let (_, read_as, from) = indexed.remove(&key_of(&known.log)).unwrap_or_default();
+            let key = key_of(&known.log);
+            // What was forgotten of a log stays so when its file is moved.
+            let moved = || Some((0, None, *forgotten.get(&(key.0.clone(), key.1.clone()))?));
+            let (_, read_as, from) = indexed.remove(&key).or_else(moved).unwrap_or_default();
             if read_as.as_ref() != Some(&version) {
                 let unread = known.read.map_or(0, |read| read.size.saturating_sub(from.offset));
                 let size = if programs::of(known.log.agent).database().is_some() { SESSION_SIZE } else { unread };

@@ -12,7 +12,7 @@ use forge_secrets::Scanner;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteSynchronous};
 use sqlx::{ConnectOptions, SqliteConnection};
 
-const FILE: &str = "index-1.db";
+const FILE: &str = "index.db";
 /// Another process holds the lock for one step of its building.
 const LOCK_TIMEOUT: Duration = Duration::from_mins(2);
 

@@ -24,9 +24,10 @@ CREATE TABLE IF NOT EXISTS pieces (
 
 CREATE INDEX IF NOT EXISTS pieces_by_log ON pieces (log);
 
--- The words of each piece. Neither their text nor their order is kept.
+-- The words of each piece. Neither their text nor their order is kept. They come split and in lower case, and
+-- `ascii` splits no further.
 CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (
-    text, content = '', contentless_delete = 1, detail = none, tokenize = 'unicode61 remove_diacritics 2'
+    text, content = '', contentless_delete = 1, detail = none, tokenize = 'ascii'
 );
 
 CREATE TABLE IF NOT EXISTS edited_files (
@@ -34,3 +35,7 @@ CREATE TABLE IF NOT EXISTS edited_files (
     path TEXT NOT NULL,
     PRIMARY KEY (log, path)
 ) STRICT, WITHOUT ROWID;
+
+-- Merging more segments at once writes each word fewer times.
+INSERT INTO words (words, rank) SELECT 'automerge', 16 WHERE NOT EXISTS (SELECT 1 FROM words_config WHERE k = 'automerge');
+INSERT INTO words (words, rank) SELECT 'crisismerge', 64 WHERE NOT EXISTS (SELECT 1 FROM words_config WHERE k = 'crisismerge');

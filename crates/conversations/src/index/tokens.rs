@@ -3,16 +3,20 @@
 //! The index keeps which words a piece of a log has, and not their order, which makes it small and quick to build.
 //! So that `cart.rs` still differs from `cart` and `rs` apart, two parts with no space between are also one word.
 
-use foldhash::HashSet;
+use std::hash::BuildHasher;
 
-/// In bytes. A longer part is a hash or an encoding.
+use foldhash::HashSet;
+use foldhash::quality::RandomState;
+
+/// In bytes. Of a longer part only the start is kept, since most are hashes or encodings.
 const LONGEST_PART: usize = 40;
 /// A shorter word is looked for whole, and not as a start.
 const SHORTEST_START: usize = 3;
 
 /// These scripts have no spaces, so each sign is a part.
 fn stands_alone(c: char) -> bool {
-    ('\u{2e80}'..='\u{9fff}').contains(&c)
+    // Thai and Lao, Burmese, Khmer, and Chinese and Japanese.
+    matches!(c, '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' | '\u{2e80}'..='\u{9fff}')
 }
 
 /// Gives each part in lower case, and whether it is joined to the one before.
@@ -29,11 +33,8 @@ fn each_part(text: &str, mut take: impl FnMut(&str, bool)) {
             continue;
         }
         if !part.is_empty() {
-            let is_a_word = part.len() <= LONGEST_PART;
-            if is_a_word {
-                take(&part, is_joined);
-            }
-            is_joined = is_a_word;
+            take(&part[..part.floor_char_boundary(LONGEST_PART)], is_joined);
+            is_joined = true;
             part.clear();
         }
         if c.is_whitespace() {
@@ -47,7 +48,13 @@ fn each_part(text: &str, mut take: impl FnMut(&str, bool)) {
 
 /// The distinct words of some texts.
 #[derive(Debug, Default)]
-pub struct Tokens(HashSet<Box<str>>);
+pub struct Tokens {
+    /// Each ends in a space.
+    text: String,
+    /// Their hashes, which spare an allocation for each word.
+    seen: HashSet<u64>,
+    hasher: RandomState,
+}
 
 impl Tokens {
     pub fn add(&mut self, text: &str) {
@@ -64,13 +71,13 @@ impl Tokens {
     }
 
     fn insert(&mut self, word: &str) {
-        if !self.0.contains(word) {
-            self.0.insert(word.into());
+        if self.seen.insert(self.hasher.hash_one(word)) {
+            self.text.extend([word, " "]);
         }
     }
 
     pub fn into_text(self) -> String {
-        self.0.into_iter().collect::<Vec<_>>().join(" ")
+        self.text
     }
 }
 
@@ -82,7 +89,9 @@ pub fn expression(word: &str) -> Option<String> {
         [] => None,
         [only] if only.chars().count() >= SHORTEST_START => Some(format!("\"{only}\"*")),
         [only] => Some(format!("\"{only}\"")),
-        _ => Some(parts.windows(2).map(|pair| format!("\"{}\"", pair.concat())).collect::<Vec<_>>().join(" AND ")),
+        _ => {
+            Some(parts.windows(2).map(|pair| format!("\"{}\"", pair.concat())).collect::<Vec<_>>().join(" AND ") + "*")
+        }
     }
 }
 
@@ -95,7 +104,7 @@ mod tests {
         let mut tokens = Tokens::default();
         tokens.add("See src/Cart.rs, see 合計");
         let text = tokens.into_text();
-        let mut words: Vec<&str> = text.split(' ').collect();
+        let mut words: Vec<&str> = text.split_whitespace().collect();
         words.sort_unstable();
         assert_eq!(words, ["cart", "cartrs", "rs", "see", "src", "srccart", "合", "合計", "計"]);
     }
@@ -105,7 +114,7 @@ mod tests {
         let expressions = ["Total", "NEAR(\"a\",b*", "or", "*^\""].map(expression);
         assert_eq!(
             expressions.each_ref().map(Option::as_deref),
-            [Some(r#""total"*"#), Some(r#""neara" AND "ab""#), Some(r#""or""#), None]
+            [Some(r#""total"*"#), Some(r#""neara" AND "ab"*"#), Some(r#""or""#), None]
         );
     }
 }

@@ -8,9 +8,9 @@ use forge_agents::usage::Line;
 use forge_agents::words::Told;
 use forge_model::Timestamp;
 use forge_model::conversation::{Clue, Log, Thread, names_in};
-use forge_model::ids::ConversationId;
+use forge_model::ids::{ConversationId, TaskId};
 use forge_model::spend::{Call, Finding};
-use forge_model::worker::claims::{self, Step};
+use forge_model::worker::claims::{self, Outcome, Step};
 use forge_model::worker::{Agent, git};
 use serde::{Deserialize, Serialize};
 
@@ -61,25 +61,35 @@ struct OpenCommand {
     call: Option<CallPlace>,
 }
 
+/// A key or a password can have the form of an id.
+fn names_to_keep(text: &str) -> Vec<TaskId> {
+    if names_in(text).is_empty() { Vec::new() } else { names_in(&forge_secrets::mask(text)) }
+}
+
 impl ClueFinder {
     /// Adds to what was `found` in one record.
     pub fn follow(&mut self, origin: Origin<'_>, line: Line<'_>, found: &mut Vec<Finding>) {
         let has_a_call = self.note_call(origin, found);
         let program = programs::of(origin.agent);
         // Most of a log is tools' output, which is not worth searching.
-        let may_start_a_command = if program.is_a_tools_result(line.text) {
+        let is_a_result = program.is_a_tools_result(line.text);
+        if is_a_result && self.open.is_empty() {
+            return;
+        }
+        let text = &log::readable(line.text);
+        let may_start_a_command = if is_a_result {
             false
-        } else if let Some(Told::Prompt(words)) = program.told(line.text, line.undated) {
-            self.prompt = Some((words.at, Clue::Prompt { names: names_in(&words.text) }));
+        } else if let Some(Told::Prompt(words)) = program.told(text, line.undated) {
+            self.prompt = Some((words.at, Clue::Prompt { names: names_to_keep(&words.text) }));
             self.run = None;
             return;
         } else {
-            log::may_use_a_tracker_or_git(line.text)
+            log::may_use_a_tracker_or_git(text)
         };
         if !may_start_a_command && self.open.is_empty() {
             return;
         }
-        for event in program.events(line.text, line.undated).unwrap_or_default() {
+        for event in program.events(text, line.undated).unwrap_or_default() {
             match event {
                 LogEvent::ToolStarted { id, at, name, input, arguments, was_answered } => {
                     let Some(command) = log::command_of(&name, &input, &arguments) else { continue };
@@ -165,16 +175,16 @@ impl ClueFinder {
         let mut clues: Vec<Clue> =
             git::branch_in(output).map(|name| Clue::Branch { name: name.into() }).into_iter().collect();
         for message in git::commit_messages(&open.command, output, failed) {
-            clues.push(Clue::Commit { names: names_in(&message) });
+            clues.push(Clue::Commit { names: names_to_keep(&message) });
         }
         for step in claims::tried_steps(&open.command, output, failed) {
             let in_full = |bead| claims::in_full(bead, output);
             clues.push(match step {
-                (Step::Took(bead), true) => Clue::Claim { bead: in_full(bead), run },
-                (Step::Took(bead), false) => Clue::RefusedClaim { bead: in_full(bead) },
-                (Step::Closed(bead), true) => Clue::Close { bead: in_full(bead), run },
-                (Step::GaveUp(bead), true) => Clue::Release { bead: in_full(bead) },
-                (Step::Closed(_) | Step::GaveUp(_), false) => continue,
+                (Step::Took(bead), Outcome::Worked) => Clue::Claim { bead: in_full(bead), run },
+                (Step::Took(bead), Outcome::Refused) => Clue::RefusedClaim { bead: in_full(bead) },
+                (Step::Closed(bead), Outcome::Worked) => Clue::Close { bead: in_full(bead), run },
+                (Step::GaveUp(bead), Outcome::Worked) => Clue::Release { bead: in_full(bead) },
+                (Step::Closed(_) | Step::GaveUp(_), Outcome::Refused) | (_, Outcome::Unclear) => continue,
             });
         }
         let Some(thread) = &self.thread else {

@@ -14,6 +14,8 @@ use crate::worker::claims::is_same;
 /// The trackers keep whole seconds.
 const SLACK: SignedDuration = SignedDuration::from_secs(2);
 const NEVER: Timestamp = Timestamp::MAX;
+/// A task that someone closes this soon after a conversation's last prompt was still its subject.
+const SOON: SignedDuration = SignedDuration::from_hours(1);
 
 /// What the tracker says of a task that a clue names.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -46,6 +48,7 @@ pub fn stretches(clues: &[(Timestamp, Clue)], tasks: &HashMap<TaskId, NamedTask>
     let history = History { clues, tasks };
     let mut timeline = Timeline::default();
     history.corrections(&mut timeline);
+    history.fulfilled_prompts(&mut timeline);
     history.claims(&mut timeline);
     history.commits(&mut timeline);
     let prompted = history.prompted();
@@ -54,7 +57,7 @@ pub fn stretches(clues: &[(Timestamp, Clue)], tasks: &HashMap<TaskId, NamedTask>
     }
     history.closes(&mut timeline);
     history.ends_of_turns(&mut timeline);
-    if let Some((task, span)) = prompted {
+    if let Some((task, span)) = prompted.filter(|(task, _)| history.is_borne_out(task)) {
         timeline.fill(span, &task, StretchSource::Prompt);
     }
     history.branches(&mut timeline);
@@ -216,6 +219,48 @@ impl History<'_> {
         }
     }
 
+    /// The one open task that a prompt names.
+    fn subject_of(&self, at: Timestamp, clue: &Clue) -> Option<NamedTask> {
+        only(self.tasks_of(clue)).filter(|task| matches!(clue, Clue::Prompt { .. }) && task.was_open_at(at))
+    }
+
+    /// A prompt that names one task and the close of that task say together what was between them, up to any claim.
+    fn fulfilled_prompts(&self, timeline: &mut Timeline) {
+        let claims = self.claim_starts();
+        for (place, mut start, clue) in self.all() {
+            let Some(task) = self.subject_of(start, clue) else { continue };
+            let was_claimed = |other: &Clue| claims.iter().any(|(at, held, _)| *at < place && self.names(other, held));
+            for (at, clue) in self.after(place) {
+                let is_about_others = self.names_only_others(clue, &task);
+                match clue {
+                    Clue::Claim { .. } => break,
+                    Clue::Prompt { .. } if is_about_others => break,
+                    // As after "finish what you are on, and then do shop-2".
+                    Clue::Close { .. } if is_about_others && was_claimed(clue) => start = just_after(*at),
+                    // A later turn that closes another task was on that.
+                    Clue::Close { .. } if is_about_others && *at >= self.end_of_turn(start) => break,
+                    Clue::Close { .. } if !is_about_others => {
+                        // A claim of it says as much, and more surely.
+                        if !was_claimed(clue) {
+                            timeline.fill(start..just_after(*at), &task, StretchSource::Prompt);
+                        }
+                        break;
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    /// Whether anything but a prompt says that it worked on the task. The prompt may only have asked about it.
+    fn is_borne_out(&self, task: &NamedTask) -> bool {
+        let mut deeds = self.clues.iter().filter(|(_, clue)| !matches!(clue, Clue::Prompt { .. }));
+        let last_prompt = self.clues.iter().rfind(|(_, clue)| matches!(clue, Clue::Prompt { .. }));
+        let was_closed_soon =
+            task.closed_at.zip(last_prompt).is_some_and(|(at, (last, _))| at.duration_since(*last) < SOON);
+        was_closed_soon || deeds.any(|(_, clue)| self.names(clue, task))
+    }
+
     /// Each claim's place, task and start. It starts with the tracker's commands that led up to it.
     fn claim_starts(&self) -> Vec<(usize, NamedTask, Timestamp)> {
         let mut starts = Vec::new();
@@ -243,7 +288,12 @@ impl History<'_> {
             let claimed_at = self.clues[*place].0;
             let released_at = task.released_at.filter(|at| is_unreleased && at.duration_since(claimed_at) > SLACK);
             let lapse = released_at.map_or(NEVER, |at| self.end_of_turn(at));
-            let end = self.end_of_work(*place, task).min(next_claim).min(lapse);
+            let turns_to_another = |(at, clue): &&(Timestamp, Clue)| {
+                let is_another = self.subject_of(*at, clue).is_some_and(|subject| !subject.is(task));
+                is_unreleased && is_another
+            };
+            let left_at = self.after(*place).find(turns_to_another).map_or(NEVER, |(at, _)| *at);
+            let end = self.end_of_work(*place, task).min(next_claim).min(lapse).min(left_at);
             timeline.fill_with(*start..end, &Stretch { is_unreleased, ..stretch_on(task, StretchSource::Claim) });
         }
     }

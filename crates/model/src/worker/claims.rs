@@ -14,6 +14,19 @@ pub enum Step {
     GaveUp(TaskId),
 }
 
+/// What became of a step.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    Worked,
+    Refused,
+    /// It may have failed, or never have been run.
+    Unclear,
+}
+
+/// The words with which the trackers, and FORGE's own command, start to say that they have done something.
+const SUCCESSES: [&str; 9] =
+    ["Updated", "Claimed", "Unclaimed", "Closed", "Deferred", "Moved", "Made", "Released", "Dropped"];
+const FAILURES: [&str; 3] = ["Error", "error", "cannot "];
 /// What can come before the first word of a tracker's answer.
 const MARKS: [char; 3] = ['✓', '*', ' '];
 const TRACKERS: [&str; 4] = ["bd", "br", "bead", "beads"];
@@ -41,28 +54,46 @@ const SWITCHES: [&str; 16] = [
 /// failure and a later command can fail after it. Otherwise it goes by whether the whole command `failed`.
 pub fn steps(command: &str, output: &str, failed: bool) -> Vec<Step> {
     let tried = tried_steps(command, output, failed).into_iter();
-    tried.filter_map(|(step, has_worked)| has_worked.then_some(step)).collect()
+    tried.filter_map(|(step, outcome)| (outcome == Outcome::Worked).then_some(step)).collect()
 }
 
-/// Each step that a command has, and whether it worked.
-pub fn tried_steps(command: &str, output: &str, failed: bool) -> Vec<(Step, bool)> {
-    const SUCCESSES: [&str; 4] = ["Updated", "Claimed", "Closed", "Deferred"];
+/// Each step that a command has, and what became of it.
+pub fn tried_steps(command: &str, output: &str, failed: bool) -> Vec<(Step, Outcome)> {
     let commands = tracker_commands(command);
     let starts_with =
         |line: &str, words: &[&str]| words.iter().any(|word| line.trim_start_matches(MARKS).starts_with(word));
+    let has_a_line = |words: &[&str]| output.lines().any(|line| starts_with(line, words));
+    let is_silenced =
+        command.contains(">/dev/null") || command.contains("> /dev/null") || commands.iter().any(Command::is_quiet);
+    // The status is that of the last part, which runs whatever became of the tracker's.
+    let can_hide_a_failure = command.trim().contains(['|', ';', '\n']) && !output.trim().is_empty();
+    let has_not_run = output.contains("command not found") || output.contains("running in background");
     // Once one of several alternatives has worked, the others are not run.
-    let may_be_skipped = command.contains("||") && output.lines().any(|line| starts_with(line, &SUCCESSES));
-    let has_worked = |step: &Step| {
+    let may_be_skipped = command.contains("||") && has_a_line(&SUCCESSES);
+    let is_in_doubt =
+        failed || has_not_run || may_be_skipped || (can_hide_a_failure && (!is_silenced || has_a_line(&FAILURES)));
+    let outcome = |step: &Step| {
         let (Step::Took(id) | Step::Closed(id) | Step::GaveUp(id)) = step;
         let says = |words: &[&str]| output.lines().any(|line| line.contains(id.as_str()) && starts_with(line, words));
-        // An id that came from the output is of a claim that worked, whatever became of others in the same loop.
+        // An id that came from the output is of a step that worked, whatever became of others in the same loop.
         let was_typed = commands.iter().flat_map(|command| &command.ids).any(|typed| typed == id.as_str());
         let is_taken = matches!(step, Step::Took(_)) && was_typed && output.contains("already claimed");
-        let is_in_doubt = failed || is_taken || (may_be_skipped && was_typed);
-        !says(&["Error", "error"]) && (!is_in_doubt || says(&SUCCESSES))
+        let is_listed_so = |status| listed_with(status, output).iter().any(|listed| is_short_for(id.as_str(), listed));
+        let is_confirmed = match step {
+            Step::Took(_) => is_listed_so("in_progress"),
+            Step::Closed(_) => is_listed_so("closed"),
+            Step::GaveUp(_) => ["open", "deferred", "blocked"].into_iter().any(is_listed_so),
+        };
+        if says(&FAILURES) || (is_taken && !says(&SUCCESSES)) {
+            Outcome::Refused
+        } else if says(&SUCCESSES) || is_confirmed || !was_typed || !is_in_doubt {
+            Outcome::Worked
+        } else {
+            Outcome::Unclear
+        }
     };
     let of_one = |(place, command): (usize, &Command)| command.steps(&ids_of(&commands, place, output), output);
-    commands.iter().enumerate().flat_map(of_one).map(|step| (step.clone(), has_worked(&step))).collect()
+    commands.iter().enumerate().flat_map(of_one).map(|step| (step.clone(), outcome(&step))).collect()
 }
 
 /// Whether a command runs a tracker, if only to read.
@@ -118,6 +149,8 @@ impl Command {
             ["task", verb @ ("update" | "close"), ids @ ..] if program != "echo" => (*verb, ids),
             _ => return None,
         };
+        // With no id, bd takes the bead that it last touched, which is as good as a variable.
+        let ids = if ids.is_empty() && ["update", "close"].contains(&verb) { &["$last"] } else { ids };
         Some(Self {
             verb: verb.into(),
             ids: ids.iter().filter(|id| is_id(id) || id.contains('$')).map(|&id| id.into()).collect(),
@@ -127,6 +160,10 @@ impl Command {
 
     fn flag(&self, names: &[&str]) -> Option<&str> {
         self.flags.iter().find(|(name, _)| names.contains(&name.as_str())).map(|(_, value)| value.as_str())
+    }
+
+    fn is_quiet(&self) -> bool {
+        self.flag(&["--quiet", "-q"]).is_some()
     }
 
     fn steps(&self, ids: &[&str], output: &str) -> Vec<Step> {
@@ -143,7 +180,7 @@ impl Command {
                 each(Step::Closed).chain(next.map(Step::Took)).collect()
             }
             ("update", Some("closed" | "done")) => each(Step::Closed).collect(),
-            ("release" | "defer", _) | ("update", Some(_)) => each(Step::GaveUp).collect(),
+            ("release" | "unclaim" | "defer", _) | ("update", Some(_)) => each(Step::GaveUp).collect(),
             _ => Vec::new(),
         }
     }
@@ -275,6 +312,22 @@ mod tests {
         check("bd update a-1 --claim && make", "Exit code 2\n✓ Updated issue: a-1 — Title\nmake: ***", "+a-1");
         check("bd update a-1 --claim && make", "Exit code 1", "");
         check("bd update a-1 --claim 2>&1 | head", "Error claiming a-1: issue already claimed by dev", "");
+    }
+
+    #[test]
+    fn a_step_whose_failure_could_be_hidden_needs_the_trackers_word() {
+        let piped = "bd update a-1 --claim 2>&1 | tail";
+        for output in ["Error: no beads database found", "bash: bd: command not found", "Usage: bd update"] {
+            check(piped, output, "");
+        }
+        check(piped, "✓ Updated issue: a-1 — One", "+a-1");
+        check(piped, r#"[{"id": "a-1", "status": "in_progress"}]"#, "+a-1");
+        check("make && bd close a-1 && bd update a-2 --claim; git status", "make: *** [test]\nOn branch main", "");
+        check("bd close a-1 | tail", "cannot close blocked issue: a-1 is blocked by [a-2]", "");
+        check("bd update a-1 --claim", "Command running in background with ID: b7", "");
+        check("bd update a-1 --claim -q; git status", "On branch main", "+a-1");
+        check("bd unclaim a-1", "✓ Unclaimed a-1", "-a-1");
+        check("bd close", "✓ Closed a-1 — One: Closed", "-a-1");
     }
 
     /// The outputs are those of bd 1.3.0.

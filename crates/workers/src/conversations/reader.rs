@@ -119,7 +119,8 @@ impl Reader {
             let mut share = 0..LINES_AT_LEAST;
             while let Some((_, line)) = follower.next_line()? {
                 if let Line::Whole(text) = line {
-                    program.events(text, undated).into_iter().flatten().for_each(|event| trail.take(event));
+                    let events = program.events(&forge_agents::log::readable(text), undated);
+                    events.into_iter().flatten().for_each(|event| trail.take(event));
                 }
                 if share.next().is_none() && deadline.is_some_and(|deadline| Instant::now() > deadline) {
                     *read_at = None;

@@ -79,7 +79,8 @@ fn a_commit_or_a_close_takes_the_work_before_it_in_its_turn() {
 
 #[test]
 fn a_first_prompt_counts_if_it_names_one_open_task() {
-    check("> Do t-a in utf-8; work; done; > Add tests; work", "aaa");
+    check("> Do t-a in utf-8; work; done; > Add tests; work; > Commit; commit For t-a", "aaaa");
+    check("> What is t-a about?; look; > Rewrite the build; work", "a-");
     check("> Do t-a; work; close t-a; done; > Other; work", "aaa-");
     check("> Do t-a; work; > Now t-b; work", "a-");
     check("> Do t-a; work; > Next; work; close t-b; done", "abbb");
@@ -88,6 +89,20 @@ fn a_first_prompt_counts_if_it_names_one_open_task() {
     check("> Why did t-old fail?; work", "-");
     check("> Hello; work; > Do t-a; work", "--");
     check("> t-a is blocked, take another; look; claim t-b; work", "-bb");
+}
+
+#[test]
+fn a_prompt_and_a_close_that_agree_outweigh_what_is_between() {
+    check("> Hello; done; > Now do t-a; work; close t-c; work; close t-a; done", "-aaaaa");
+    check("> Do t-a; work; commit Round. Tax is left for t-b; close t-a; done", "aaaa");
+    check("> Go; claim t-a; work; > Leave that and do t-b; work; close t-b; done", "aabbb");
+    check("> Go; claim t-a; > Finish and then do t-b; work; close t-a; work; close t-b", "aaabb");
+}
+
+#[test]
+fn a_claim_that_is_never_given_up_ends_at_a_prompt_about_another_task() {
+    check("> Go; claim t-a; work; > Leave that and do t-b; work", "aa-");
+    check("> Go; claim t-a; > See how t-b did it; work; > Go on; work; close t-a", "aaaa");
 }
 
 #[test]
