@@ -20,7 +20,7 @@ use crate::start::Options;
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
-    /// day, model, worker, bead, epic, workspace, agent or conversation
+    /// day, model, worker, bead, epic, workspace, agent, account or conversation
     #[arg(long, default_value_t)]
     by: GroupBy,
     /// The first day to count, such as 2026-03-02 [default: all time]
@@ -62,6 +62,9 @@ struct Filters {
     /// Only this agent's calls, such as claude-code or codex
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
+    /// Only this account's calls
+    #[arg(long, value_name = "NAME")]
+    account: Option<String>,
 }
 
 impl Filters {
@@ -73,6 +76,7 @@ impl Filters {
             (GroupBy::Epic, self.epic),
             (GroupBy::Bead, self.bead),
             (GroupBy::Agent, self.agent),
+            (GroupBy::Account, self.account),
         ];
         all.into_iter().filter_map(|(by, key)| Some((by, key?))).collect()
     }

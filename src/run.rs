@@ -26,6 +26,9 @@ pub struct Arguments {
     /// A shell command to use as the agent; it gets the prompt on its input
     #[arg(long, value_name = "CMD")]
     command: Option<String>,
+    /// One of an agent's accounts, by its name or its folder [default: the one that this shell has]
+    #[arg(long, value_name = "NAME", conflicts_with = "command")]
+    account: Option<String>,
     /// [default: the agent's own]
     #[arg(long)]
     model: Option<String>,
@@ -62,7 +65,7 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let Arguments { model, permissions, check, setup, max_attempts, workers, workspace, .. } = arguments;
+    let Arguments { account, model, permissions, check, setup, max_attempts, workers, workspace, .. } = arguments;
     // The plan says if a budget is spent already. Reading the agents' logs for that takes a while.
     let mut topics = vec![Topic::Tasks, Topic::Workers];
     topics.extend(Config::load(&Environment::of_this_process()?)?.has_budgets().then_some(Topic::Costs));
@@ -71,7 +74,8 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let driver = arguments.agent.map(Driver::Agent).or(arguments.command.map(Driver::Command));
     let approves = arguments.approve;
     let budget_usd = arguments.budget;
-    let request = RunRequest { driver, model, permissions, check, setup, approves, max_attempts, workers, budget_usd };
+    let request =
+        RunRequest { driver, account, model, permissions, check, setup, approves, max_attempts, workers, budget_usd };
     let report = confirm(&session, Action::Run { task, request: Box::new(request) }, arguments.yes).await?;
     match report.run {
         Some(id) if arguments.wait => wait(&session, &id).await,

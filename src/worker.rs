@@ -87,6 +87,9 @@ pub struct Spawning {
     /// An agent, such as claude or codex, or a custom launcher [default: by the model]
     #[arg(long, visible_alias = "agent", value_name = "NAME")]
     launcher: Option<String>,
+    /// One of an agent's accounts, by its name or its folder [default: the one that this shell has]
+    #[arg(long, value_name = "NAME")]
+    account: Option<String>,
     /// [default: workers.default_model in config.yaml, or the agent's own]
     #[arg(long)]
     model: Option<String>,
@@ -147,9 +150,9 @@ fn action(command: Command, snapshot: &Snapshot) -> anyhow::Result<Action> {
         }
     };
     match command {
-        Command::Spawn(Spawning { launcher, model, workspace, count, bead, name, .. }) => {
+        Command::Spawn(Spawning { launcher, account, model, workspace, count, bead, name, .. }) => {
             let workspace = workspace.unwrap_or(".".into());
-            Ok(Action::Spawn(Spawn { launcher, model, workspace, count, bead: bead.map(Into::into), name }))
+            Ok(Action::Spawn(Spawn { launcher, account, model, workspace, count, bead: bead.map(Into::into), name }))
         }
         Command::Send { mut words } => {
             let text = words.pop().unwrap_or_default();

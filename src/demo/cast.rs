@@ -47,6 +47,13 @@ pub struct Part {
     pub habit: Habit,
 }
 
+impl Part {
+    /// Claude Code's folder for its account, in the home folder.
+    pub fn account(&self) -> &'static str {
+        if matches!(self.name, "sonnet-bravo" | "opus-foxtrot") { ".claude-work" } else { ".claude" }
+    }
+}
+
 const fn part(name: &'static str, program: &'static str, model: &'static str, project: Project, habit: Habit) -> Part {
     Part { name, program, model, project, habit }
 }

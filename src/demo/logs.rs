@@ -40,7 +40,7 @@ impl Logs {
         let home = scratch::home(root);
         let (state_file, log) = if part.program == "claude" {
             (
-                format!(".claude/sessions/{}.json", std::process::id()),
+                format!("{}/sessions/{}.json", part.account(), std::process::id()),
                 Log::Claude(Transcript::create(root, part, any_id())?),
             )
         } else {

@@ -3,6 +3,7 @@
 mod backlog;
 mod cards;
 mod cast;
+mod job;
 mod logs;
 mod past;
 mod runs;
@@ -38,6 +39,7 @@ pub async fn run(listening: Listening) -> anyhow::Result<()> {
     Tracker::of(scratch.root(), Project::Payments).seed(&past::beads(scratch.root(), Project::Payments)?)?;
     past::write_settings(&environment.forge_home)?;
     start_workers(&scratch, &environment).await?;
+    job::write(scratch.root())?;
     install_launcher(&environment)?;
     runs::forget_earlier(&environment);
     // The page need not wait for these.
@@ -62,7 +64,9 @@ async fn start_workers(scratch: &Scratch, environment: &Environment) -> anyhow::
     let mut script: Vec<OsString> =
         ["-f", "/dev/null", "start-server", ";", "set", "-g", "remain-on-exit", "on"].map(Into::into).into();
     for part in &CAST {
-        script.extend([";", "new-session", "-d", "-x", "110", "-y", "32", "-s", part.name, "-c"].map(Into::into));
+        script.extend([";", "new-session", "-d", "-x", "110", "-y", "32", "-s", part.name].map(Into::into));
+        let account = scratch::home(scratch.root()).join(part.account());
+        script.extend(["-e", &format!("CLAUDE_CONFIG_DIR={}", account.display()), "-c"].map(Into::into));
         // This binary, under the agent's name.
         script
             .extend([part.project.folder(scratch.root()), scratch.link_to_this_program(part.program)?].map(Into::into));

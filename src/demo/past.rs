@@ -17,6 +17,7 @@ use super::{scratch, stories};
 const TASKS: i64 = 45;
 const HOURS_APART: i64 = 11;
 const SETTINGS: &str = "cost_tracking: {daily_budget_usd: 120, monthly_budget_usd: 1500, bead_budget_usd: 25}\n\
+                       accounts: [{name: own, agent: claude-code, folder: ~/.claude}, {name: work, agent: claude-code, folder: ~/.claude-work}]\n\
                        workers: {max_workers: 20}\n\
                        runs: {check: sh check.sh}\n\
                        launchers: {scripted: {executable: launchers/scripted, models: [sonnet, opus, haiku]}}\n";

@@ -23,7 +23,10 @@ pub struct Transcript {
 impl Transcript {
     pub fn create(root: &Path, part: &Part, conversation: String) -> Result<Self> {
         let folder = part.project.folder(root);
-        let project = scratch::home(root).join(".claude/projects").join(folder.display().to_string().replace('/', "-"));
+        let project = scratch::home(root)
+            .join(part.account())
+            .join("projects")
+            .join(folder.display().to_string().replace('/', "-"));
         let path = project.join(format!("{conversation}.jsonl"));
         Ok(Self { file: create(&path)?, conversation, folder, model: part.model, path, is_a_subagents: false })
     }

@@ -90,7 +90,7 @@ pub async fn work(arguments: &Arguments) -> Result<()> {
     terminal.say(format!("{} ({}), scripted for the FORGE demo", part.name, arguments.model));
 
     // The demo opens on a fleet that has been at work for a while.
-    let mut since = Timestamp::now() - SignedDuration::from_mins(cast.map_or(0, |_| fastrand::i64(4..24)));
+    let mut since = Timestamp::now() - SignedDuration::from_mins(cast.map_or(0, |_| fastrand::i64(4..10)));
     let earlier = cast.map_or(0, |_| fastrand::i64(60..160));
     if earlier > 0 {
         let prompt =
@@ -100,6 +100,11 @@ pub async fn work(arguments: &Arguments) -> Result<()> {
     for minutes in (1..earlier).rev() {
         let (command, output, _) = any_command();
         logs.record_call(command, output, since - SignedDuration::from_mins(minutes))?;
+    }
+    // So that the inbox has two workers on one file.
+    if let Some((_, places)) = [("opus-alpha", 2), ("sonnet-charlie", 3)].iter().find(|(name, _)| *name == part.name) {
+        let [old, new] = ["round(sum)".into(), format!("round(sum, {places})")];
+        logs.tell(Step::Edit { file: "src/cart/totals.js".into(), old, new }, since)?;
     }
     let mut last_finished = Timestamp::now();
     loop {

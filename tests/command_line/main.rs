@@ -2,6 +2,7 @@
 
 #![expect(clippy::unwrap_used, reason = "a failure in a helper is the failure of a test")]
 
+mod accounts;
 mod asks;
 mod associations;
 mod beads;

@@ -1,6 +1,7 @@
 //! What all forms use to show a field and to read it.
 
 use forge_model::format::non_empty;
+use forge_model::ids::AccountName;
 
 use crate::prelude::*;
 use crate::ui::{Choice, Field};
@@ -19,4 +20,10 @@ pub(super) fn menu(label: &'static str, name: &'static str, choices: Vec<Choice>
     };
     let options = choices.into_iter().map(option).collect_view();
     view! { <Field label><select name=name>{options}</select></Field> }.into_any()
+}
+
+/// There is no field unless there are some to choose from.
+pub(super) fn account_menu<'a>(accounts: impl Iterator<Item = &'a AccountName>) -> Option<AnyView> {
+    let choices: Vec<Choice> = accounts.map(|name| Choice::new(name, name)).collect();
+    (!choices.is_empty()).then(|| menu("Account", "account", choices, ""))
 }

@@ -7,7 +7,7 @@ use forge_model::run::{Driver, Permissions, RunChoices, RunRequest, RunSettings}
 use forge_model::spend::Money;
 use leptos::task::spawn_local;
 
-use super::inputs::{Values, given, menu};
+use super::inputs::{Values, account_menu, given, menu};
 use crate::calls;
 use crate::prelude::*;
 use crate::ui::{Choice, Field};
@@ -44,18 +44,22 @@ pub fn resume_fields(budget: Option<Money>, setup: Option<String>) -> AnyView {
 }
 
 fn run_choices(choices: RunChoices, is_epic: bool) -> AnyView {
-    let RunChoices { agents, permissions, check, setup, budget_usd, task_budget_usd } = choices;
+    let RunChoices { agents, accounts, permissions, check, setup, budget_usd, task_budget_usd } = choices;
     let unset = task_budget_usd.map(|most| if is_epic { format!("{most} a task") } else { most.to_string() });
-    let is_command = RwSignal::new(agents.is_empty());
+    let agent = RwSignal::new(agents.first().copied());
+    let is_command = Memo::new(move |_| agent.get().is_none());
+    let accounts =
+        move || account_menu(accounts.iter().filter(|(own, _)| Some(*own) == agent.get()).map(|(_, name)| name));
     let drivers =
         agents.iter().map(|agent| Choice::new(agent, agent.title())).chain([Choice::new(COMMAND, "A shell command")]);
     let modes =
         vec![Choice::new(Permissions::Edits, "Edits and the check"), Choice::new(Permissions::All, "Any command")];
     view! {
         <div class="field-row">
-            <div on:change=move |event| is_command.set(event_target_value(&event) == COMMAND)>{menu("Agent", "agent", drivers.collect(), "")}</div>
+            <div on:change=move |event| agent.set(event_target_value(&event).parse().ok())>{menu("Agent", "agent", drivers.collect(), "")}</div>
             <div hidden=is_command><Field label="Model">{line("model", "The default", None)}</Field></div>
         </div>
+        {accounts}
         <div hidden=is_command>{menu("Permissions", "permissions", modes, &permissions.to_string())}</div>
         <div hidden=move || !is_command.get()><Field label="Command">{line(COMMAND, "It gets the prompt on its input", None)}</Field></div>
         {setup_field(setup)}
@@ -82,6 +86,7 @@ pub fn run(task: TaskKey, value: Values<'_>) -> Result<Action, Refusal> {
     };
     let request = RunRequest {
         model: given(value, "model").filter(|_| matches!(driver, Driver::Agent(_))),
+        account: given(value, "account"),
         driver: Some(driver),
         permissions: value("permissions").parse().ok(),
         check: Some(value("check")),

@@ -8,7 +8,7 @@ use forge_model::views::SpawnChoices;
 use forge_model::worker::{Candidate, Worker};
 use leptos::task::spawn_local;
 
-use super::inputs::{Values, given, menu};
+use super::inputs::{Values, account_menu, given, menu};
 use crate::calls;
 use crate::live::use_live;
 use crate::prelude::*;
@@ -38,6 +38,10 @@ fn spawn_choices(
     };
     let chosen = RwSignal::new(first.name.clone());
     let names = launchers.iter().map(|one| Choice::new(&one.name, &one.title)).collect();
+    let accounts = {
+        let launchers = launchers.clone();
+        move || account_menu(launchers.iter().filter(|one| one.name == *chosen.read()).flat_map(|one| &one.accounts))
+    };
     let models = move || {
         let offered = launchers.iter().filter(|one| one.name == *chosen.read()).flat_map(|one| one.models.clone());
         offered.map(|model| view! { <option value=model></option> }).collect_view()
@@ -50,6 +54,7 @@ fn spawn_choices(
             <Field label="Model"><input name="model" list="models" placeholder="The default" autocomplete="off" autocapitalize="none" /></Field>
             <datalist id="models">{models}</datalist>
         </div>
+        {accounts}
         <div class="field-row" hidden=is_for_a_task>
             {menu("Workspace", "workspace", workspaces, task.as_ref().map_or("", |task| task.workspace.as_str()))}
             <Field label="How many"><input name="count" type="number" min="1" value="1" required /></Field>
@@ -72,7 +77,16 @@ pub fn spawn(value: Values<'_>) -> Result<Action, Refusal> {
     let model = given(value, "model");
     let bead = given(value, "bead").map(Into::into);
     let name = given(value, "name");
-    Ok(Action::Spawn(Spawn { launcher: Some(launcher), model, workspace: value("workspace"), count, bead, name }))
+    let account = given(value, "account");
+    Ok(Action::Spawn(Spawn {
+        launcher: Some(launcher),
+        account,
+        model,
+        workspace: value("workspace"),
+        count,
+        bead,
+        name,
+    }))
 }
 
 pub fn reassociate_fields(worker: Option<&Worker>, candidates: &[Candidate], is_corrected: bool) -> AnyView {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use forge_model::worker::Agent;
+use forge_model::worker::{AccountFolder, Agent};
 
 use crate::programs;
 
@@ -11,23 +11,28 @@ use crate::programs;
 pub struct Homes(pub Vec<(Agent, PathBuf)>);
 
 impl Homes {
-    /// `path_in` gives the value of an environment variable.
-    pub fn find(users_home: &Path, path_in: impl Fn(&str) -> Option<PathBuf>) -> Self {
-        let mut homes = Vec::new();
-        for (agent, program) in programs::all() {
-            let Some(home) = program.home() else { continue };
-            let usual = || home.usual.iter().map(|folder| users_home.join(folder)).collect();
-            for mut folder in path_in(home.variable).map_or_else(usual, |only| vec![only]) {
-                folder.extend(home.subfolder);
-                homes.push((agent, folder));
+    /// Adds those of one account, unless it has them.
+    pub fn add(&mut self, agent: Agent, account: &AccountFolder, users_home: &Path) {
+        let Some(home) = programs::of(agent).home() else { return };
+        let folders = match account {
+            AccountFolder::Usual => home.usual.iter().map(|folder| users_home.join(folder)).collect(),
+            AccountFolder::Given(folder) => vec![folder.clone()],
+        };
+        for mut folder in folders {
+            folder.extend(home.subfolder);
+            if self.of(agent).all(|known| known != folder) {
+                self.0.push((agent, folder));
             }
         }
-        Self(homes)
     }
 
     /// The environment variables that move them.
     pub fn variables() -> impl Iterator<Item = &'static str> {
-        programs::all().filter_map(|(_, program)| Some(program.home()?.variable))
+        programs::all().filter_map(|(agent, _)| Self::variable_of(agent))
+    }
+
+    pub fn variable_of(agent: Agent) -> Option<&'static str> {
+        Some(programs::of(agent).home()?.variable)
     }
 
     /// The usual one first.

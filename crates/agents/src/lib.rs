@@ -26,4 +26,4 @@ pub mod worker_log;
 pub use database::Database;
 pub use files::Files;
 pub use homes::Homes;
-pub use program::{CommandLine, Home, Program};
+pub use program::{CommandLine, Home, JobHead, Program};

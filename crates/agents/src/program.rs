@@ -110,6 +110,11 @@ pub trait Program {
         None
     }
 
+    /// The background job that a state file is of, if it is of one.
+    fn job(&self, _state: &str) -> Option<JobHead> {
+        None
+    }
+
     /// The places where the log may be of a conversation that a state file names.
     fn logs_of(&self, _home: &Path, _conversation: &ConversationId, _files: Files<'_>) -> Vec<PathBuf> {
         Vec::new()
@@ -142,6 +147,16 @@ pub struct CommandLine {
     pub short_model_flag: Option<&'static str>,
     /// The subcommand of a server that the first of its processes starts, and that then works for all of them.
     pub shared_server: Option<&'static str>,
+}
+
+/// What a background job says of itself besides its state.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct JobHead {
+    pub id: String,
+    pub title: String,
+    pub folder: PathBuf,
+    /// The subcommand that takes its id, or a part of its title, and shows it in a terminal.
+    pub attach: &'static str,
 }
 
 /// How an agent finds its own folder.

@@ -7,9 +7,12 @@ use forge_model::peer::Observed;
 use forge_model::spend::CostRow;
 use forge_model::spend::usage::Owner;
 use forge_model::task::{BoardTask, Kind};
+use forge_model::worker::Agent;
 
 /// Says whose a call is.
 pub trait Attribution: Sync {
+    /// The account that has this folder of an agent's.
+    fn account(&self, agent: Agent, home: &Path) -> String;
     fn epic(&self, owner: &Owner) -> Option<String>;
     /// Whether its bead is this task, or anywhere below it.
     fn is_under(&self, owner: &Owner, task: &str) -> bool;
@@ -54,6 +57,11 @@ fn lineage<'a>(observed: &'a Observed, owner: &Owner) -> impl Iterator<Item = Bo
 }
 
 impl Attribution for Observed {
+    /// One that is no longer read goes by its folder.
+    fn account(&self, agent: Agent, home: &Path) -> String {
+        self.accounts.holding(agent, home).map_or_else(|| home.display().to_string(), |one| one.name.to_string())
+    }
+
     fn epic(&self, owner: &Owner) -> Option<String> {
         lineage(self, owner).find(|task| task.record().kind == Kind::Epic).map(|epic| epic.id().to_string())
     }

@@ -96,6 +96,9 @@ impl CostQuery {
             GroupBy::Day => Some(self.zone.to_datetime(group.latest).date().to_string()),
             GroupBy::Model => Some(group.model.clone()),
             GroupBy::Agent => group.agent.map(|agent| agent.to_string()),
+            GroupBy::Account => {
+                group.agent.zip(group.home.as_ref()).map(|(agent, home)| attribution.account(agent, home.as_ref()))
+            }
             GroupBy::Worker => owner.worker.clone(),
             GroupBy::Conversation => owner.conversation.as_ref().map(ToString::to_string),
             GroupBy::Workspace => owner
@@ -116,7 +119,12 @@ fn is_per_workspace(by: GroupBy, owner: &Owner) -> bool {
     match by {
         GroupBy::Bead | GroupBy::Epic => true,
         GroupBy::Worker => owner.worker.as_deref().is_some_and(RunSpec::is_a_runs_name),
-        GroupBy::Day | GroupBy::Model | GroupBy::Agent | GroupBy::Workspace | GroupBy::Conversation => false,
+        GroupBy::Day
+        | GroupBy::Model
+        | GroupBy::Agent
+        | GroupBy::Account
+        | GroupBy::Workspace
+        | GroupBy::Conversation => false,
     }
 }
 
@@ -145,7 +153,9 @@ impl Reporter {
 
     pub async fn report(&self, query: &CostQuery, attribution: &dyn Attribution) -> Result<CostReport, Refusal> {
         let grain = if query.by == GroupBy::Day { self.days_of(&query.zone).await? } else { Grain::Whole };
-        let has_owners = query.groupings().any(|by| !matches!(by, GroupBy::Day | GroupBy::Model | GroupBy::Agent));
+        let has_owners = query
+            .groupings()
+            .any(|by| !matches!(by, GroupBy::Day | GroupBy::Model | GroupBy::Agent | GroupBy::Account));
         let groups =
             self.matching(query, grain, if has_owners { Detail::Owners } else { Detail::None }, attribution).await?;
         let mut report = query.rows(query.by, &groups, attribution);

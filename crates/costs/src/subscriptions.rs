@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use forge_model::Timestamp;
+use forge_model::ids::AccountName;
 use forge_model::spend::{Money, Severity, SubscriptionUse, Thresholds, Totals};
 use jiff::civil::Date;
 use jiff::{ToSpan, ZonedDateTime};
@@ -15,6 +16,8 @@ pub struct Subscription {
     pub provider: String,
     pub plan: String,
     pub model: Option<String>,
+    /// With none, it covers all.
+    pub account: Option<AccountName>,
     pub quota_tokens: Option<u64>,
     pub price: Money,
     /// It renews on this day of each month, or on the month's last.
@@ -62,8 +65,9 @@ impl Subscription {
         let whole = period.end.duration_since(period.start);
         let pace = share.filter(|_| elapsed.as_hours() >= 24).map(|share| share * whole.div_duration_f64(elapsed));
         let percent = share.map(|share| share as u32);
+        let account = self.account.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
         SubscriptionUse {
-            name: format!("{} {}", self.provider, self.plan),
+            name: format!("{} {}{account}", self.provider, self.plan),
             began_at: period.start,
             resets_at: period.end,
             quota_tokens: self.quota_tokens,
@@ -89,6 +93,7 @@ mod tests {
             provider,
             plan,
             model: None,
+            account: None,
             quota_tokens: Some(100),
             price: 0.0.into(),
             renewal_day: 31,

@@ -211,6 +211,13 @@ impl Lock {
     }
 }
 
+/// With the links resolved in as much of it as exists, so that it stays the same once the rest is made.
+pub fn real_path(path: &Path) -> PathBuf {
+    let resolved =
+        |start: &Path| Some(start.canonicalize().ok()?.iter().chain(path.strip_prefix(start).ok()?).collect());
+    path.ancestors().find_map(resolved).unwrap_or_else(|| path.into())
+}
+
 /// What is in a folder. One that cannot be read has nothing.
 pub fn list(folder: &Path) -> Vec<PathBuf> {
     folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect()

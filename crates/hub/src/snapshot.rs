@@ -48,7 +48,7 @@ impl Snapshot {
         Situation {
             boards: &self.boards,
             workers: &self.workers,
-            panes: &self.fleet.panes,
+            seen: &self.fleet,
             workers_freshness: &self.workers_freshness,
             warnings: &self.warnings,
             holdings: self.holdings.as_deref().unwrap_or_default(),

@@ -55,12 +55,16 @@ text_id!(
     WorkspaceName
 );
 text_id!(
-    /// A tmux server and pane, or the status file of a worker that has no pane.
+    /// A tmux server and pane, or the status file or the background job of a worker that has no pane.
     WorkerId
 );
 text_id!(
     /// The id that an agent program gives one conversation.
     ConversationId
+);
+text_id!(
+    /// An account's name in the settings, or else its folder.
+    AccountName
 );
 text_id!(
     /// One of a conversation's subagents: the name of its log, or its session in a database.

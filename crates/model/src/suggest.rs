@@ -61,7 +61,7 @@ fn idle_workers<'a>(boards: &[Arc<Board>], workers: &'a [Worker]) -> Vec<&'a Wor
         unfinished.filter(|task| matches!(task.state(), TaskState::Active | TaskState::Ready | TaskState::Blocked));
     let mut taken: HashSet<&str> = in_hand.filter_map(|task| task.record().assignee.as_deref()).collect();
     let has_a_task = |worker: &Worker| worker.task(boards).is_some_and(|task| !task.is_finished());
-    let is_idle = |worker: &&Worker| worker.state == WorkerState::Idle && !has_a_task(worker);
+    let is_idle = |worker: &&Worker| worker.state == WorkerState::Idle && !worker.is_a_job && !has_a_task(worker);
     workers.iter().filter(is_idle).filter(|worker| taken.insert(&worker.name)).collect()
 }
 

@@ -8,7 +8,7 @@ use crate::activity::Entry;
 use crate::attention::{InboxRow, Item};
 use crate::graph::{Drawing, GraphQuery};
 use crate::health::{Freshness, Warning};
-use crate::ids::{TaskKey, WorkerId};
+use crate::ids::{AccountName, TaskKey, WorkerId};
 use crate::run::Lane;
 use crate::spend::{CostReport, Limits, Progress, Receipt};
 use crate::suggest::Suggestion;
@@ -158,6 +158,8 @@ pub struct LauncherChoice {
     pub name: String,
     pub title: String,
     pub models: Vec<String>,
+    /// Empty unless there are several.
+    pub accounts: Vec<AccountName>,
 }
 
 /// All that the Graph page shows.

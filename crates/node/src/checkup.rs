@@ -6,7 +6,7 @@ use forge_agents::{Home, launch, programs};
 use forge_model::format::{counted, list};
 use forge_model::health::{Freshness, Source};
 use forge_model::peer::Observed;
-use forge_model::worker::{Agent, Certainty, WorkerState};
+use forge_model::worker::{Account, Agent, Certainty, WorkerState};
 use forge_model::workspace::Writer;
 use forge_settings::{Config, ConfigError, Environment, UnknownKey};
 use forge_store::Store;
@@ -62,6 +62,7 @@ pub async fn of_machine(environment: &Environment) -> Vec<Check> {
 pub fn of_settings(environment: &Environment, config: &Config) -> Vec<Check> {
     let mut checks = settings(&environment.config_file(), config);
     checks.extend(scripts(environment, config));
+    checks.extend(accounts(config));
     checks
 }
 
@@ -110,6 +111,22 @@ async fn tmux(environment: &Environment) -> Check {
     }
     let server = environment.tmux_socket().map_or("the default server".into(), |socket| socket.display().to_string());
     Verdict::Ok.on("tmux", format!("{version}, on {server}"))
+}
+
+/// Only where an agent has several.
+fn accounts(config: &Config) -> Vec<Check> {
+    let check = |account: &Account| {
+        let subject = format!("account {}", config.accounts.label(account)?);
+        let is_listed = config.account_settings.iter().any(|setting| setting.name == account.name);
+        Some(match account.homes.iter().find(|home| home.is_dir()) {
+            Some(home) => Verdict::Ok.on(subject, format!("{}, in {}", account.agent.title(), home.display())),
+            None if is_listed => Verdict::Warning
+                .on(subject, format!("There is no {}", account.homes.first()?.display()))
+                .fix("Mend its `folder` in config.yaml, or sign in there once"),
+            None => return None,
+        })
+    };
+    config.accounts.0.iter().filter_map(check).collect()
 }
 
 fn programs(environment: &Environment) -> Vec<Check> {

@@ -2,6 +2,7 @@
 //!
 //! Data goes one way: `sources` feed the `state`, which the `recorder` writes down and subscribers are sent.
 
+mod accounts;
 mod actions;
 pub mod checkup;
 mod editor;

@@ -7,7 +7,7 @@ use forge_costs::Root;
 use forge_model::peer::Places;
 use forge_runs::Journals;
 use forge_secrets::Scanner;
-use forge_settings::Environment;
+use forge_settings::{Config, Environment};
 use forge_tasks::Location;
 use forge_workers::Tmux;
 use forge_workers::hook::HookError;
@@ -39,8 +39,8 @@ pub fn journals(environment: &Environment) -> Journals {
     Journals::at(environment.forge_home.join("runs"))
 }
 
-pub fn log_roots(environment: &Environment) -> Vec<Root> {
-    Root::all(&environment.agent_homes(), &environment.forge_home)
+pub fn log_roots(environment: &Environment, config: &Config) -> Vec<Root> {
+    Root::all(&environment.homes_of(&config.accounts), &environment.forge_home)
 }
 
 /// It also knows the secrets among FORGE's own variables.
@@ -56,13 +56,13 @@ pub(crate) fn search_index(environment: &Environment) -> Index {
     Index::in_folder(search_folder(environment), scanner(environment))
 }
 
-pub(crate) fn places(environment: &Environment) -> Places {
+pub(crate) fn places(environment: &Environment, config: &Config) -> Places {
     Places {
         home: environment.home.clone(),
         current_folder: environment.current_folder.clone(),
         tmux_socket: environment.tmux_socket(),
         status_folder: status_folder(environment),
-        log_folders: log_roots(environment).into_iter().map(|root| root.folder).collect(),
+        log_folders: log_roots(environment, config).into_iter().map(|root| root.folder).collect(),
     }
 }
 

@@ -28,7 +28,7 @@ pub struct Publisher {
 
 impl Publisher {
     pub fn new(settings: &Settings) -> Self {
-        let state = State::new(settings.config(), machine::places(&settings.environment));
+        let state = State::new(settings.config(), machine::places(&settings.environment, &settings.config()));
         let snapshot = state.snapshot();
         Self {
             settings: settings.clone(),

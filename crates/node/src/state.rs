@@ -74,7 +74,7 @@ pub struct State {
 impl State {
     pub fn new(config: Arc<Config>, places: Places) -> Self {
         Self {
-            current: Observed { places: Arc::new(places), ..Observed::default() },
+            current: Observed { places: Arc::new(places), accounts: config.accounts.clone(), ..Observed::default() },
             config,
             stores: Arc::default(),
             found: Discovery::default(),
@@ -97,6 +97,7 @@ impl State {
         let earlier_config = std::mem::replace(&mut self.config, config);
         let is_config_new = !Arc::ptr_eq(&earlier_config, &self.config);
         let is_about_tasks = is_config_new || matches!(event, Event::Workspaces { .. } | Event::Tasks(..));
+        self.current.accounts = self.config.accounts.clone();
         self.take_in(event, now);
         if is_about_tasks || !self.current.boards.iter().all(|board| board.holds_at(now)) {
             self.refresh_boards(earlier_config.scoring != self.config.scoring, now);
@@ -217,8 +218,7 @@ impl State {
         if !current.sees_all_workers() {
             return false;
         }
-        let holdings =
-            worker::holdings(earlier, &current.workers, &current.fleet.panes, &current.boards, &current.notes);
+        let holdings = worker::holdings(earlier, &current.workers, &current.fleet, &current.boards, &current.notes);
         if holdings[..] == earlier[..] {
             return false;
         }

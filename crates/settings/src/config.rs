@@ -1,13 +1,15 @@
 //! The settings, as the rest of FORGE uses them.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use forge_agents::screen::Sign;
 use forge_model::task::Scoring;
-use forge_model::worker::{Agent, NamePattern};
+use forge_model::worker::{Accounts, Agent, NamePattern};
 use forge_model::workspace::Tracker;
 
+use crate::accounts::AccountSetting;
 use crate::alerts::Alerts;
 use crate::chat::ChatSettings;
 use crate::keys::UnknownKey;
@@ -18,6 +20,9 @@ use crate::spending::Spending;
 #[derive(Debug, Clone, PartialEq)]
 pub struct Config {
     pub workspaces: Vec<WorkspaceSetting>,
+    pub account_settings: Vec<AccountSetting>,
+    /// Those, with the ones that the environment gives and the ones that agents were seen to use.
+    pub accounts: Arc<Accounts>,
     pub scoring: Scoring,
     /// The configured patterns, then the built-in ones.
     pub patterns: Vec<NamePattern>,

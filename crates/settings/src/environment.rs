@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use forge_agents::{Homes, launch, programs};
+use forge_agents::{launch, programs};
 use forge_host::files;
 use forge_host::process::Variables;
 use forge_model::worker::Agent;
@@ -70,6 +70,10 @@ impl Environment {
         self.forge_home.join("subscriptions.yaml")
     }
 
+    pub fn accounts_file(&self) -> PathBuf {
+        self.forge_home.join("accounts.json")
+    }
+
     pub fn address_file(&self) -> PathBuf {
         self.forge_home.join("address")
     }
@@ -98,10 +102,6 @@ impl Environment {
 
     pub fn tmux_socket(&self) -> Option<PathBuf> {
         self.path_in("FORGE_TMUX_SOCKET")
-    }
-
-    pub fn agent_homes(&self) -> Homes {
-        Homes::find(&self.home, |variable| self.path_in(variable))
     }
 
     /// The agents that FORGE can start and that are on `PATH`, each with its program.
@@ -134,7 +134,7 @@ impl Environment {
         store.as_deref().and_then(Path::parent).unwrap_or(&self.current_folder).into()
     }
 
-    fn path_in(&self, variable: &str) -> Option<PathBuf> {
+    pub(crate) fn path_in(&self, variable: &str) -> Option<PathBuf> {
         self.variables.get(variable).map(|value| self.resolve(Path::new(value)))
     }
 }

@@ -15,6 +15,7 @@ use forge_model::workspace::Tracker;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::accounts::{self, AccountSetting};
 use crate::alerts::AlertsSection;
 use crate::chat::ChatSection;
 use crate::config::{Config, Launcher, Launching, WorkspaceSetting};
@@ -51,6 +52,7 @@ const OF_THE_TERMINAL_APP: [&str; 21] = [
 #[derive(Default, Deserialize, JsonSchema)]
 struct File {
     workspaces: Option<Vec<TextOr<WorkspaceEntry>>>,
+    accounts: Option<Vec<AccountEntry>>,
     workers: Option<WorkersSection>,
     task_value_scoring: Option<ScoringSection>,
     launchers: Option<BTreeMap<String, LauncherEntry>>,
@@ -74,6 +76,14 @@ struct WorkspaceEntry {
     tracker: Option<Parsed<Tracker>>,
     check: Option<String>,
     setup: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct AccountEntry {
+    name: String,
+    agent: Parsed<Agent>,
+    folder: PathBuf,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -163,10 +173,19 @@ pub fn parse(text: &str, listed_prices: Prices, resolve: impl Fn(&Path) -> PathB
         TextOr::Text(model) => (name, OwnPrice::StandsFor(model)),
         TextOr::Full(rates) => (name, OwnPrice::Rates(rates)),
     };
+    let account = |AccountEntry { name, agent, folder }| AccountSetting {
+        name: name.into(),
+        agent: agent.0,
+        folder: resolve(&folder),
+    };
+    let account_settings: Vec<_> = file.accounts.into_iter().flatten().map(account).collect();
+    accounts::check(&account_settings).map_err(|message| Problem { message, line: None })?;
     let workers = file.workers.unwrap_or_default();
     let patterns = workers.patterns.into_iter().flatten().map(pattern);
     Ok(Config {
         workspaces: file.workspaces.into_iter().flatten().map(workspace).collect(),
+        account_settings,
+        accounts: Default::default(),
         scoring: scoring(file.task_value_scoring.unwrap_or_default()),
         patterns: patterns.chain(NamePattern::built_in()).collect(),
         screen_signs: workers.screens.into_iter().flatten().map(sign).collect(),

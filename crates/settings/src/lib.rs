@@ -1,5 +1,6 @@
 //! Where things are, and the settings in `config.yaml`. FORGE never changes that file.
 
+mod accounts;
 mod alerts;
 mod chat;
 mod config;
@@ -12,6 +13,7 @@ mod running;
 mod spending;
 mod values;
 
+pub use accounts::exists as account_exists;
 pub use alerts::{Address, Alerts, Channel, Service};
 pub use chat::ChatSettings;
 pub use config::{Config, Launcher, WorkspaceSetting};

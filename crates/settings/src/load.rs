@@ -55,13 +55,17 @@ impl Config {
             Ok(config) => config,
             Err(problem) => return Err(ConfigError { cause: mistake(problem.message, problem.line), unknown_keys }),
         };
-        let spending = Spending { subscriptions: subscriptions.unwrap_or_default(), problems, ..config.spending };
-        Ok(Self { spending, unknown_keys, ..config })
+        let accounts = Arc::new(environment.accounts(&config.account_settings));
+        let subscriptions = subscriptions.unwrap_or_default();
+        problems.extend(spending::unknown_accounts(environment, &subscriptions, &accounts));
+        let spending = Spending { subscriptions, problems, ..config.spending };
+        Ok(Self { accounts, spending, unknown_keys, ..config })
     }
 
     /// As with no file.
-    pub fn usual() -> Result<Self, String> {
-        file::parse("", Prices::built_in().clone(), Path::to_owned).map_err(|problem| problem.message)
+    pub fn usual(environment: &Environment) -> Result<Self, String> {
+        let config = file::parse("", Prices::built_in().clone(), Path::to_owned).map_err(|problem| problem.message)?;
+        Ok(Self { accounts: Arc::new(environment.accounts(&[])), ..config })
     }
 
     fn warnings(&self) -> Vec<Warning> {
@@ -104,7 +108,16 @@ impl Settings {
         let fresh = match Config::load(&self.environment) {
             Ok(config) if config == *current => Loaded { problems: config.warnings(), config: current },
             Ok(config) => Loaded { problems: config.warnings(), config: Arc::new(config) },
-            Err(error) => Loaded { problems: error.into_warnings(), config: current },
+            Err(error) => {
+                // A mistake in the file does not keep a new account from being read.
+                let accounts = Arc::new(self.environment.accounts(&current.account_settings));
+                let config = if accounts == current.accounts {
+                    current
+                } else {
+                    Arc::new(Config { accounts, ..(*current).clone() })
+                };
+                Loaded { problems: error.into_warnings(), config }
+            }
         };
         self.loaded.send_if_modified(|loaded| std::mem::replace(loaded, fresh) != *loaded);
     }

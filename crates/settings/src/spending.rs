@@ -9,6 +9,7 @@ use forge_costs::{Prices, Subscription};
 use forge_host::files::{self, MIB, Stamp};
 use forge_model::health::{Source, Warning};
 use forge_model::spend::{Allowances, Money, Thresholds, parse_day};
+use forge_model::worker::Accounts;
 use forge_model::{BadValue, Timestamp, lenient};
 use jiff::tz::TimeZone;
 use schemars::JsonSchema;
@@ -90,6 +91,7 @@ struct SubscriptionEntry {
     provider: String,
     plan: String,
     model: Option<String>,
+    account: Option<String>,
     monthly_tokens: Option<Parsed<Count>>,
     current_usage: Option<Parsed<Count>>,
     monthly_cost: Option<Parsed<Money>>,
@@ -131,6 +133,15 @@ pub fn subscriptions(environment: &Environment) -> Result<Vec<Subscription>, War
     found.map_err(|problem| warning(&path, "Subscriptions are not shown", problem))
 }
 
+pub fn unknown_accounts(environment: &Environment, plans: &[Subscription], accounts: &Accounts) -> Vec<Warning> {
+    let named = plans.iter().filter_map(|plan| plan.account.as_ref());
+    let unknown = named.filter(|&name| accounts.0.iter().all(|account| account.name != *name));
+    let problem = |name| Problem { message: format!("there is no account {name}"), line: None };
+    unknown
+        .map(|name| warning(&environment.subscriptions_file(), "A subscription counts no calls", problem(name)))
+        .collect()
+}
+
 pub fn unknown_subscription_keys(environment: &Environment) -> Vec<UnknownKey> {
     let path = environment.subscriptions_file();
     let text = read(&path, MIB).ok().flatten().unwrap_or_default();
@@ -148,6 +159,7 @@ fn parse_subscriptions(text: &str, saved_at: Option<Timestamp>) -> Result<Vec<Su
             provider: entry.provider,
             plan: entry.plan,
             model: entry.model,
+            account: entry.account.map(Into::into),
             quota_tokens: entry.monthly_tokens.map(|count| count.0.0).filter(|&count| count > 0 && has_quota),
             price: entry.monthly_cost.map(|dollars| dollars.0).unwrap_or_default(),
             renewal_day: entry.renewal_date.map_or(USUAL_RENEWAL_DAY, |day| day.0.0),

@@ -129,8 +129,19 @@ async fn put_all(connection: &mut SqliteConnection, found: &[Finding], logs: &[L
 }
 
 /// A row of `contexts`, in the order of its columns.
-type Context<'a> =
-    (Option<&'a str>, &'a str, Option<&'a str>, Option<&'static str>, u8, bool, bool, u8, bool, Option<&'a str>);
+type Context<'a> = (
+    Option<&'a str>,
+    &'a str,
+    Option<&'a str>,
+    Option<&'static str>,
+    u8,
+    bool,
+    bool,
+    u8,
+    bool,
+    Option<&'a str>,
+    Option<&'a str>,
+);
 
 fn context(call: &Call) -> Context<'_> {
     let Call { conversation, model, folder, agent, service, sidechain, record, is_top_up, subagent, .. } = call;
@@ -147,6 +158,7 @@ fn context(call: &Call) -> Context<'_> {
         *record as u8,
         *is_top_up,
         subagent.as_ref().map(SubagentId::as_str),
+        call.home.as_deref(),
     )
 }
 
@@ -162,13 +174,14 @@ async fn with_contexts<'a>(
     }
     let ids: Vec<i64> = sqlx::query_scalar(
         "WITH wanted AS MATERIALIZED (SELECT value ->> 0 AS conversation, value ->> 1, value ->> 2, value ->> 3,
-            value ->> 4, value ->> 5, value ->> 6, value ->> 7, value ->> 8, value ->> 9 FROM jsonb_each(?1))
+            value ->> 4, value ->> 5, value ->> 6, value ->> 7, value ->> 8, value ->> 9, value ->> 10 FROM jsonb_each(?1))
          INSERT INTO contexts SELECT NULL, * FROM (SELECT * FROM wanted EXCEPT
-            SELECT known.conversation, model, folder, agent, speed, us_only, sidechain, record, is_top_up, subagent
+            SELECT known.conversation, model, folder, agent, speed, us_only, sidechain, record, is_top_up, subagent, home
             FROM wanted JOIN contexts AS known ON known.conversation IS wanted.conversation);
          SELECT contexts.id FROM jsonb_each(?1) CROSS JOIN contexts
-            ON conversation IS value ->> 0 AND (model, folder, agent, speed, us_only, sidechain, record, is_top_up, subagent)
-            IS (value ->> 1, value ->> 2, value ->> 3, value ->> 4, value ->> 5, value ->> 6, value ->> 7, value ->> 8, value ->> 9)
+            ON conversation IS value ->> 0 AND (model, folder, agent, speed, us_only, sidechain, record, is_top_up, subagent, home)
+            IS (value ->> 1, value ->> 2, value ->> 3, value ->> 4, value ->> 5, value ->> 6, value ->> 7, value ->> 8, value ->> 9,
+                value ->> 10)
          ORDER BY key",
     )
     .bind(serde_json::json!(distinct).to_string())
@@ -195,7 +208,8 @@ async fn put_calls(connection: &mut SqliteConnection, calls: &[(&Call, i64)]) ->
             WHEN (excluded.output, excluded.prompt) != (calls.output, calls.prompt)
                 THEN found.record != 3 AND (excluded.output, excluded.prompt) > (calls.output, calls.prompt)
             WHEN found.sidechain != kept.sidechain THEN kept.sidechain
-            ELSE found.conversation IS kept.conversation
+            WHEN found.home IS NOT NULL AND kept.home IS NULL THEN found.conversation IS kept.conversation
+            ELSE (found.conversation, found.home) IS (kept.conversation, kept.home)
                 AND (found.model, found.speed, found.subagent, excluded.sized_as)
                     IS NOT (kept.model, kept.speed, kept.subagent, calls.sized_as)
             END FROM contexts AS found, contexts AS kept WHERE found.id = excluded.context AND kept.id = calls.context)";
@@ -266,14 +280,15 @@ async fn put_the_rest(connection: &mut SqliteConnection, finding: &Finding) -> s
                 .fold(query, |query, count| query.bind(signed(count)))
         }
         Finding::Limit(limit) => sqlx::query(
-            "INSERT INTO rate_limits VALUES (?1, ?2, ?3, ?4, ?5)
+            "INSERT INTO rate_limits VALUES (?1, ?2, ?3, ?4, ?5, ?6)
              ON CONFLICT DO UPDATE SET used_percent = ?3, resets_at = ?4, as_of = ?5 WHERE as_of <= ?5",
         )
         .bind(limit.agent.to_string())
         .bind(limit.minutes)
         .bind(limit.used_percent)
         .bind(limit.resets_at.as_millisecond())
-        .bind(limit.as_of.as_millisecond()),
+        .bind(limit.as_of.as_millisecond())
+        .bind(limit.home.as_deref().unwrap_or_default()),
         Finding::Turn(turn) => sqlx::query(
             "INSERT INTO links (place, worker_id, worker, conversation, bead, started_at, ended_at, seen_at)
              VALUES ('log', 'log-' || ?1, ?1, ?2, ?3, ?4, ?5, ?5)

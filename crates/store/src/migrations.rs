@@ -24,6 +24,7 @@ pub fn migrator() -> Migrator {
         "0012_turns",
         "0013_headlines",
         "0014_conversations",
+        "0015_accounts",
     ];
     let migration = |(format, (name, sql)): (i64, (&'static str, &'static str))| {
         Migration::new(format, name.into(), MigrationType::Simple, sql.into_sql_str(), false)

@@ -86,7 +86,7 @@ async fn sum_some_quarters(pool: &SqlitePool, steps: &[u64]) -> sqlx::Result<u64
             coalesce(run_workspace, folder), sidechain, coalesce(run_worker, sums.worker, links.worker, (SELECT worker FROM links WHERE conversation = contexts.conversation ORDER BY started_at)),
             coalesce(run_bead, iif({goes_by_its_stretch}, stretches.bead, coalesce(sums.bead, links.bead))),
             coalesce(run_workspace, iif({goes_by_its_stretch}, stretches.workspace_folder, iif(sums.bead != links.bead, NULL, links.workspace_folder))),
-            iif(is_top_up, 0, calls), input, output, cache_write_5m, cache_write_1h, cache_read, web_searches
+            iif(is_top_up, 0, calls), input, output, cache_write_5m, cache_write_1h, cache_read, web_searches, home
          FROM (SELECT quarter, max(at) AS latest, context, worker, bead, "
     ));
     push_band(&mut insert, steps);
@@ -177,7 +177,7 @@ impl NewSums {
         let insert = sqlx::query(AssertSqlSafe(format!(
             "INSERT INTO usage SELECT value ->> 0, value ->> 3, model, speed, us_only, value ->> 2, agent, record,
                 conversation, folder, sidechain, NULL, NULL, NULL,
-                value ->> 4, value ->> 5, value ->> 6, value ->> 7, value ->> 8, value ->> 9, value ->> 10
+                value ->> 4, value ->> 5, value ->> 6, value ->> 7, value ->> 8, value ->> 9, value ->> 10, home
              FROM jsonb_each(?1) CROSS JOIN contexts ON contexts.id = value ->> 1;
              INSERT OR IGNORE INTO stale_quarters SELECT value FROM json_each(?2) UNION
              SELECT value ->> 0 FROM jsonb_each(?1) CROSS JOIN contexts ON contexts.id = value ->> 1

@@ -29,7 +29,7 @@ impl Store {
             Detail::Conversations(_) => ", conversation",
         };
         let mut select = QueryBuilder::new(format!(
-            "SELECT max(latest) AS latest, sum(calls) AS calls, {SUMS}, model, speed, us_only, band, agent {owners}
+            "SELECT max(latest) AS latest, sum(calls) AS calls, {SUMS}, model, speed, us_only, band, agent, home {owners}
              FROM usage AS own WHERE {IS_NOT_SUPERSEDED}"
         ));
         if slice.period != (Timestamp::MIN..Timestamp::MAX) {
@@ -47,7 +47,7 @@ impl Store {
             let list = serde_json::json!(conversations).to_string();
             select.push(" AND conversation IN (SELECT value FROM json_each(").push_bind(list).push("))");
         }
-        select.push(format_args!(" GROUP BY model, speed, us_only, band, agent {owners}"));
+        select.push(format_args!(" GROUP BY model, speed, us_only, band, agent, home {owners}"));
         match &slice.grain {
             Grain::Whole => {}
             Grain::Quarter => drop(select.push(", quarter")),
@@ -166,10 +166,11 @@ impl Store {
     }
 
     pub async fn rate_limits(&self) -> Result<Vec<RateLimit>> {
-        let select = sqlx::query_as::<_, (String, u32, f64, i64, i64)>("SELECT * FROM rate_limits");
-        let limit = |(agent, minutes, used_percent, resets_at, as_of): (String, _, _, _, _)| {
+        let select = sqlx::query_as::<_, (String, u32, f64, i64, i64, String)>("SELECT * FROM rate_limits");
+        let limit = |(agent, minutes, used_percent, resets_at, as_of, home): (String, _, _, _, _, String)| {
             Some(RateLimit {
                 agent: agent.parse().ok()?,
+                home: Some(home).filter(|home| !home.is_empty()),
                 minutes,
                 used_percent,
                 resets_at: instant(resets_at),
@@ -207,6 +208,7 @@ fn group(row: SqliteRow) -> sqlx::Result<CallGroup> {
         tokens: tokens(&row)?,
         web_searches: row.try_get("web_searches")?,
         agent: row.try_get::<Option<&str>, _>("agent")?.and_then(|agent| agent.parse().ok()),
+        home: given(&row, "home"),
         owner: Owner {
             conversation: given(&row, "conversation"),
             folder: given(&row, "folder"),

@@ -4,6 +4,7 @@ mod branch;
 mod closeups;
 mod conversations;
 pub mod hook;
+mod jobs;
 pub mod launch;
 mod occupants;
 mod outage;
@@ -27,10 +28,11 @@ use forge_model::Timestamp;
 use forge_model::activity::{Happened, Origin};
 use forge_model::health::{Freshness, Source, Warning};
 use forge_model::ids::WorkerId;
-use forge_model::worker::{Closeup, Fleet, Note, Pane};
+use forge_model::worker::{AccountFolder, Agent, Closeup, Fleet, Note, Pane};
 
 use closeups::Closeups;
 use conversations::Conversations;
+use jobs::Jobs;
 use occupants::Occupants;
 pub use occupants::RUN_LOOP;
 use outage::Outage;
@@ -63,6 +65,7 @@ pub struct Observer {
 struct Local {
     occupants: Occupants,
     conversations: Conversations,
+    jobs: Jobs,
     status: StatusFolder,
     logs: WorkerLogs,
 }
@@ -70,6 +73,7 @@ struct Local {
 /// What a look goes by.
 #[derive(Debug, Clone, Default)]
 pub struct ObserveOptions {
+    pub homes: Homes,
     pub signs: Vec<Sign>,
     pub notes: Arc<HashMap<WorkerId, Note>>,
     /// The workers whose pages are open.
@@ -87,11 +91,26 @@ pub struct Observation {
     pub closeups: HashMap<WorkerId, Arc<Closeup>>,
 }
 
+/// The accounts of the agents in a tmux server. It is far cheaper than a whole look.
+pub async fn accounts_in_use(tmux: &Tmux) -> Vec<(Agent, AccountFolder)> {
+    let listed = tmux.panes().await.unwrap_or_default();
+    if listed.is_empty() {
+        return Vec::new();
+    }
+    let panes = forge_host::blocking(move || Occupants::default().identify(listed)).await;
+    panes
+        .iter()
+        .filter_map(Pane::agent)
+        .filter_map(|process| Some((process.agent, process.account_folder.clone()?)))
+        .collect()
+}
+
 impl Observer {
-    pub fn new(tmux: Tmux, forge_home: &Path, homes: Homes) -> Self {
+    pub fn new(tmux: Tmux, forge_home: &Path) -> Self {
         let local = Local {
-            occupants: Occupants::new(homes.clone()),
-            conversations: Conversations::new(homes, forge_home.join(HOOKS_FOLDER)),
+            occupants: Occupants::default(),
+            jobs: Jobs::default(),
+            conversations: Conversations::new(forge_home.join(HOOKS_FOLDER)),
             status: StatusFolder::new(forge_home.join(STATUS_FOLDER), forge_home.join("heartbeat")),
             logs: WorkerLogs::new(forge_home.join("logs")),
         };
@@ -109,23 +128,23 @@ impl Observer {
     pub async fn observe(&mut self, options: &ObserveOptions) -> Observation {
         let listing = self.tmux.panes().await;
         let mut local = std::mem::take(&mut self.local);
+        local.occupants.set_homes(&options.homes);
+        local.conversations.set_homes(&options.homes);
         let notes = options.notes.clone();
+        let homes = options.homes.clone();
         let history_budget = options.history_budget;
-        let (local, panes, status_files, news, mut warnings) = forge_host::blocking(move || {
+        let (local, panes, jobs, status_files, news, mut warnings) = forge_host::blocking(move || {
             let mut panes = listing.map(|listed| local.occupants.identify(listed));
-            let mut news = Vec::new();
             let processes = local.occupants.processes();
+            let deadline = history_budget.map(|time| Instant::now() + time);
+            let mut jobs = local.jobs.find(&homes, panes.as_deref_mut().unwrap_or_default(), processes);
+            let mut news = local.conversations.follow_jobs(&mut jobs, processes, deadline);
             if let Ok(panes) = &mut panes {
-                news = local.conversations.follow(
-                    panes,
-                    processes,
-                    &notes,
-                    history_budget.map(|time| Instant::now() + time),
-                );
+                news.extend(local.conversations.follow(panes, processes, &notes, deadline));
             }
             let (status_files, mut warnings) = local.status.read(processes);
             warnings.extend(local.conversations.warnings().chain(local.logs.read(&mut news)));
-            (local, panes, status_files, news, warnings)
+            (local, panes, jobs, status_files, news, warnings)
         })
         .await;
         self.local = local;
@@ -146,7 +165,7 @@ impl Observer {
             }
         };
         let panes = self.last_good.as_ref().map(|(_, panes)| panes.clone()).unwrap_or_default();
-        let fleet = Fleet { panes, freshness, status_files, warnings, server_end };
+        let fleet = Fleet { panes, freshness, status_files, jobs, warnings, server_end };
         Observation {
             closeups: self.closeups.of(&fleet, self.local.occupants.processes(), &options.watched),
             fleet,

@@ -9,7 +9,7 @@ use forge_agents::{Homes, programs};
 use forge_host::files::{self, MIB, Stamp};
 use forge_model::Timestamp;
 use forge_model::ids::TaskId;
-use forge_model::worker::{Agent, AgentProcess, Occupant, Pane, PaneId, SelfReport};
+use forge_model::worker::{AccountFolder, Agent, AgentProcess, Occupant, Pane, PaneId, SelfReport};
 
 use crate::processes::Processes;
 use crate::tmux::ListedPane;
@@ -34,8 +34,11 @@ pub struct Occupants {
 }
 
 impl Occupants {
-    pub fn new(homes: Homes) -> Self {
-        Self { homes, ..Self::default() }
+    pub fn set_homes(&mut self, homes: &Homes) {
+        if self.homes != *homes {
+            self.homes = homes.clone();
+            self.quiet.clear();
+        }
     }
 
     pub fn processes(&self) -> &Processes {
@@ -114,6 +117,7 @@ impl Occupants {
                     return Occupant::Agent(Box::new(AgentProcess {
                         started_at: self.processes.get(pid).and_then(|process| process.started),
                         model,
+                        account_folder: self.account_folder(agent, pid),
                         bead_argument,
                         report: self.report(agent, pid),
                         ..AgentProcess::new(agent, pid)
@@ -146,6 +150,12 @@ impl Occupants {
             }
             known => known,
         }
+    }
+
+    /// A wrapper may be what chooses the account.
+    fn account_folder(&self, agent: Agent, pid: u32) -> Option<AccountFolder> {
+        let mut own = self.processes.agent_itself(agent, pid).into_iter().rev();
+        own.find_map(|pid| self.processes.get(pid)?.account_folder.clone())
     }
 
     fn state_files(&self, agent: Agent, pid: u32) -> impl Iterator<Item = PathBuf> {

@@ -1,13 +1,17 @@
 //! A snapshot of the process tree.
 
 use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
+use forge_agents::Homes;
 use forge_agents::command_line::{self, Role};
 use forge_host::files::MIB;
 use forge_host::process::{self, Limits};
 use forge_model::Timestamp;
-use forge_model::worker::{Agent, Usage};
+use forge_model::worker::{AccountFolder, Agent, Usage};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 const PS: &str = "/bin/ps";
@@ -27,6 +31,8 @@ pub struct Process {
     pub program: Option<String>,
     pub started: Option<Timestamp>,
     pub is_zombie: bool,
+    /// Only for an agent whose environment can be read.
+    pub account_folder: Option<AccountFolder>,
 }
 
 /// Whether keys typed in a process's terminal would go to something else: it is in the background, or stopped.
@@ -71,6 +77,7 @@ impl Process {
             program: process.exe().map(|file| file.to_string_lossy().into()),
             started: process.start_time().try_into().ok().and_then(|seconds| Timestamp::from_second(seconds).ok()),
             is_zombie: process.status() == ProcessStatus::Zombie,
+            account_folder: None,
         }
     }
 
@@ -83,6 +90,19 @@ impl Process {
             known => known,
         }
     }
+}
+
+/// An environment holds keys, so nothing else of it is kept.
+fn account_folder(agent: Agent, process: &sysinfo::Process) -> Option<AccountFolder> {
+    let start = format!("{}=", Homes::variable_of(agent)?);
+    let variables = Some(process.environ()).filter(|variables| !variables.is_empty())?;
+    Some(match variables.iter().find_map(|variable| variable.as_bytes().strip_prefix(start.as_bytes())) {
+        None | Some([]) => AccountFolder::Usual,
+        Some(value) => {
+            let folder = Path::new(OsStr::from_bytes(value));
+            AccountFolder::Given(if folder.is_absolute() { folder.into() } else { process.cwd()?.join(folder) })
+        }
+    })
 }
 
 fn with_command() -> ProcessRefreshKind {
@@ -149,6 +169,17 @@ impl Processes {
         let wanted: Vec<Pid> = roots.iter().flat_map(|&root| tree.family(root)).map(Pid::from_u32).collect();
         system.refresh_processes_specifics(ProcessesToUpdate::Some(&wanted), true, with_command());
         tree.by_pid = system.processes().iter().map(|(pid, process)| (pid.as_u32(), Process::of(process))).collect();
+
+        let agent_of =
+            |pid: &Pid| if let Role::Agent(agent) = tree.role(pid.as_u32()) { Some((*pid, agent)) } else { None };
+        let (pids, agents): (Vec<Pid>, Vec<Agent>) = wanted.iter().filter_map(agent_of).unzip();
+        let with_environment = outline.with_environ(UpdateKind::Always).with_cwd(UpdateKind::Always);
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&pids), false, with_environment);
+        for (pid, agent) in pids.into_iter().zip(agents) {
+            if let Some(process) = tree.by_pid.get_mut(&pid.as_u32()) {
+                process.account_folder = system.process(pid).and_then(|seen| account_folder(agent, seen));
+            }
+        }
         tree
     }
 

@@ -20,8 +20,10 @@ impl Rig {
     fn new() -> Self {
         let scratch = Scratch::default();
         let tmux = Tmux::new(scratch.variables().into_iter().collect(), Some(scratch.path("tmux.sock")));
-        let observer = Observer::new(tmux, &scratch.path(""), Homes(vec![(Agent::ClaudeCode, scratch.path("claude"))]));
-        Self { scratch, observer, options: ObserveOptions::default(), runtime: tokio::runtime::Runtime::new().unwrap() }
+        let observer = Observer::new(tmux, &scratch.path(""));
+        let homes = Homes(vec![(Agent::ClaudeCode, scratch.path("claude"))]);
+        let options = ObserveOptions { homes, ..ObserveOptions::default() };
+        Self { scratch, observer, options, runtime: tokio::runtime::Runtime::new().unwrap() }
     }
 
     fn start(&self, session: &str, command: &str) {

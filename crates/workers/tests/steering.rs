@@ -2,7 +2,6 @@
 
 #![expect(clippy::unwrap_used, reason = "a failure in a helper is the failure of a test")]
 
-use forge_agents::Homes;
 use forge_model::worker::Prompt;
 use forge_testkit::{Scratch, eventually};
 use forge_workers::{Addressee, ObserveOptions, Observer, Steering, Tmux};
@@ -31,7 +30,7 @@ impl Rig {
         scratch.tmux(&["new-session", "-d", "-x", "120", "-y", "50", "-s", "alpha", "exec claude"]);
         let tmux = Tmux::new(scratch.variables().into_iter().collect(), Some(scratch.path("tmux.sock")));
         let runtime = Runtime::new().unwrap();
-        let mut observer = Observer::new(tmux.clone(), &scratch.path(""), Homes::default());
+        let mut observer = Observer::new(tmux.clone(), &scratch.path(""));
         let (to, prompt) = eventually("it asks", || {
             let pane = runtime.block_on(observer.observe(&ObserveOptions::default())).fleet.panes.pop()?;
             Some((Addressee::new("alpha".into(), &pane), pane.screen?.screen.prompt?))

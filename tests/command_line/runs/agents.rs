@@ -299,3 +299,58 @@ fn a_rule_that_names_the_checkout_holds_in_the_worktree() {
     CLAUDE.start(&scratch, &task, &steps, &[]);
     assert_eq!(crate::column(&in_review_after(&scratch, &task, 1)["changes"]["files"], "path"), ["new.txt"]);
 }
+
+#[test]
+fn claude_code_runs_on_the_account_that_is_named_and_by_its_rules() {
+    let Some((scratch, task)) = CLAUDE.project("") else { return };
+    scratch.append("home/.forge/config.yaml", "\naccounts: [{name: work, agent: claude-code, folder: ~/work}]\n");
+    scratch.write("home/work/settings.json", CLAUDE.rules.1);
+    let steps = json!([{"write": "secret/new.txt", "text": "no"}, {"write": "new.txt", "text": "yes"}]);
+    CLAUDE.start(&scratch, &task, &steps, &["--account", "work"]);
+    assert_eq!(crate::column(&in_review_after(&scratch, &task, 1)["changes"]["files"], "path"), ["new.txt"]);
+    assert_eq!(crate::column(&crate::json(&scratch, &["costs", "--by=account"])["rows"], "key"), ["work"]);
+    let conversation = crate::json(&scratch, &["conversations"])["conversations"][0]["id"].take();
+    let shown = crate::json(&scratch, &["conversations", "show", conversation.as_str().unwrap()]);
+    let resuming = format!("CLAUDE_CONFIG_DIR={} claude --resume", scratch.path("home/work").display());
+    assert!(shown["resume_command"].as_str().unwrap().contains(&resuming), "{}", shown["resume_command"]);
+}
+
+#[test]
+fn a_background_job_of_claude_codes_is_a_worker_until_a_pane_is_attached_to_it() {
+    let Some((scratch, task)) = CLAUDE.project("") else { return };
+    let code = scratch.path("code").display().to_string();
+    let trusted = json!({"hasCompletedOnboarding": true, "projects": {&code: {"hasTrustDialogAccepted": true}}});
+    scratch.write("home/.claude.json", trusted.to_string());
+    scratch.write("home/.claude/settings.json", r#"{"permissions": {"allow": ["Bash(panel task update *)"]}}"#);
+    scratch.write(
+        "home/script.json",
+        json!([format!("panel task update {task} --status in_progress"), "make deploy"]).to_string(),
+    );
+    let start = "claude --bg --model claude-sonnet-5-6 --permission-mode default Go > started 2>&1";
+    scratch.tmux(&["new-session", "-d", "-s", "shell", "-c", &code, &format!("{start}; exec sh")]);
+    let the_worker_once = |what: &str, holds: &dyn Fn(&Value) -> bool| {
+        eventually(what, || match &crate::json(&scratch, &["workers"])["workers"].as_array()?[..] {
+            [only] if holds(only) => Some(only.clone()),
+            _ => None,
+        })
+    };
+    let job = the_worker_once("the job waits", &|worker| worker["state"] == "waiting" && worker["bead"] == *task);
+    let name = job["name"].as_str().unwrap();
+    let attach = format!("claude attach {}", name.strip_prefix("job-").unwrap());
+    assert!(job["pane"].is_null() && job["state_evidence"]["reason"].as_str().unwrap().contains(&attach), "{job}");
+    assert_eq!(crate::column(&crate::json(&scratch, &["attention"])["items"], "worker"), [name]);
+    assert_eq!(crate::column(&crate::json(&scratch, &["costs", "--by=worker"])["rows"], "key"), [name]);
+    let advice = format!("error: {name} is a background job. Run `{attach}` in tmux, and FORGE can steer it there");
+    crate::check_failure(&scratch, &["worker", "send", name, "Hello"], 1, &advice);
+
+    scratch.tmux(&["new-session", "-d", "-x", "120", "-y", "40", "-s", "attached", "-c", &code, &attach]);
+    let pane = the_worker_once("its prompt shows", &|worker| worker["prompt"]["kind"] == "permission");
+    assert_eq!(
+        json!([pane["name"], pane["conversation"], pane["bead"]]),
+        json!(["attached", job["conversation"], task])
+    );
+    scratch.tmux(&["new-session", "-d", "claude daemon stop --any"]);
+    eventually("it has ended", || {
+        scratch.path("home/.claude/sessions").read_dir().ok()?.next().is_none().then_some(())
+    });
+}

@@ -13,7 +13,16 @@ use crate::urls::TasksPlace;
 type Row = (CostRow, Option<(TaskKey, String)>);
 
 pub fn all(period: Memo<Option<Period>>, place: Signal<CostsPlace>) -> AnyView {
-    view! { {over_time(period, place)} {FACETS.map(|by| breakdown(by, period, place))} }.into_any()
+    let has_accounts = Memo::new(move |_| {
+        period.read().iter().flat_map(|period| &period.breakdowns).any(|one| one.by == GroupBy::Account)
+    });
+    let table = move |by| match by {
+        GroupBy::Account => {
+            view! { <Show when=move || has_accounts.get()>{breakdown(by, period, place)}</Show> }.into_any()
+        }
+        _ => breakdown(by, period, place),
+    };
+    view! { {over_time(period, place)} {FACETS.map(table)} }.into_any()
 }
 
 fn exports(by: GroupBy, period: Memo<Option<Period>>, place: Signal<CostsPlace>) -> impl IntoView {
@@ -85,6 +94,7 @@ fn breakdown(by: GroupBy, period: Memo<Option<Period>>, place: Signal<CostsPlace
         GroupBy::Epic => ("By epic", "Epic"),
         GroupBy::Workspace => ("By workspace", "Workspace"),
         GroupBy::Agent => ("By agent", "Agent"),
+        GroupBy::Account => ("By account", "Account"),
         GroupBy::Conversation => ("By conversation", "Conversation"),
     };
     view! {

@@ -97,7 +97,7 @@ pub fn facts(id: WorkerId, detail: Signal<WorkerDetail>) -> AnyView {
                 <dt class="wide">"Task"</dt> <dd class="wide">{bead}</dd>
                 <dt class="wide">"Conversation"</dt> <dd class="wide">{conversation}</dd>
                 <dt class="wide">"Folder"</dt> <dd class="wide"><code>{text(|worker| worker.folder.as_deref().map(from_home))} {branch}</code></dd>
-                <dt>"Agent"</dt> <dd>{text(|worker| worker.agent.map(Agent::title).map(Into::into))}</dd>
+                <dt>"Agent"</dt> <dd>{text(agent_and_account)}</dd>
                 <dt>"Model"</dt> <dd>{text(|worker| worker.model)}</dd>
                 <dt>"CPU"</dt> <dd class="cpu">{cpu}</dd>
                 <dt>"Memory"</dt> <dd class="memory">{memory}</dd>
@@ -106,4 +106,9 @@ pub fn facts(id: WorkerId, detail: Signal<WorkerDetail>) -> AnyView {
         </section>
     }
     .into_any()
+}
+
+fn agent_and_account(worker: Worker) -> Option<String> {
+    let account = worker.account.map(|name| format!(" ({name})")).unwrap_or_default();
+    Some(format!("{}{account}", Agent::title(worker.agent?)))
 }

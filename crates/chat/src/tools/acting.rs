@@ -16,6 +16,8 @@ pub struct SpawnWorker {
     pub model: Option<String>,
     /// An agent, such as claude or codex, or a custom launcher. By default it goes by the model
     pub agent: Option<String>,
+    /// One of an agent's accounts, by its name
+    pub account: Option<String>,
     pub count: Option<Count>,
     /// By default the one with the best ready task
     pub workspace: Option<String>,
@@ -156,6 +158,8 @@ pub struct StartRun {
     pub task: String,
     /// An agent, such as claude or codex
     pub agent: Option<Parsed<Agent>>,
+    /// One of an agent's accounts, by its name
+    pub account: Option<String>,
     pub model: Option<String>,
     pub budget_usd: Option<Parsed<Money>>,
     /// For an epic, how many tasks at once

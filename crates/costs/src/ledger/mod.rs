@@ -49,6 +49,11 @@ impl Ledger {
         }
     }
 
+    /// For the next imports. What it has from any others stays.
+    pub fn set_roots(&mut self, roots: Vec<Root>) {
+        self.roots = roots;
+    }
+
     /// Rises with each record and each read of a log. It tells that a report or a transcript may have changed.
     pub fn findings(&self) -> usize {
         self.findings
@@ -58,6 +63,7 @@ impl Ledger {
     pub fn roots(&self) -> Vec<Root> {
         let resolved = |root: &Root| Root {
             folder: root.folder.canonicalize().unwrap_or_else(|_| root.folder.clone()),
+            home: forge_host::files::real_path(&root.home),
             ..root.clone()
         };
         self.roots.iter().map(resolved).collect()

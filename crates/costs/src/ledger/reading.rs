@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
+use std::sync::Arc;
 
 use forge_agents::Database;
 use forge_agents::usage::{self, BadRecord, Layout, Lineage};
@@ -37,6 +38,8 @@ struct Reading<'a> {
     batches: mpsc::Sender<Batch>,
     lineage: Lineage,
     progress: &'a watch::Sender<Progress>,
+    /// That of the log that is being read.
+    home: Option<Arc<str>>,
 }
 
 pub fn read_all(
@@ -47,11 +50,12 @@ pub fn read_all(
 ) -> Vec<Warning> {
     let unread = |(state, log): &(LogState, Log)| log.size.saturating_sub(state.size);
     progress.send_replace(Progress { done: 0, total: logs.iter().map(unread).sum() });
-    let mut reading = Reading { batch: Batch::default(), handed_over: 0, batches, lineage, progress };
+    let mut reading = Reading { batch: Batch::default(), handed_over: 0, batches, lineage, progress, home: None };
     let mut warnings = Vec::new();
     for entry in logs {
         let done = progress.borrow().done + unread(&entry);
         let (state, log) = entry;
+        reading.home.clone_from(&log.home);
         let outcome = match log.kind.layout {
             _ if reading.batches.is_closed() => break,
             Layout::Databases(queries) => reading.database(&log, queries, state),
@@ -96,7 +100,10 @@ impl Reading<'_> {
 
     /// One response is often several lines in a row, and the database need see only the best.
     fn add(&mut self, found: impl IntoIterator<Item = Finding>) {
-        for finding in found {
+        for mut finding in found {
+            if let Some(home) = &self.home {
+                finding.set_home(home);
+            }
             match (self.batch.found.last_mut(), &finding) {
                 (Some(Finding::Call(last)), Finding::Call(call))
                     if last.key == call.key && last.worker.is_none() && call.worker.is_none() =>

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use forge_agents::usage::{Layout, UsageLogs};
@@ -48,6 +49,8 @@ impl Root {
 pub struct Log {
     pub agent: Option<Agent>,
     pub kind: &'static UsageLogs,
+    /// The agent's folder that it is in.
+    pub home: Option<Arc<str>>,
     pub path: PathBuf,
     /// Its path as the database has it.
     pub name: String,
@@ -102,6 +105,7 @@ fn describe(root: &Root, path: PathBuf) -> Option<Log> {
     Some(Log {
         agent: root.agent,
         kind: root.logs,
+        home: root.agent.map(|_| root.home.to_string_lossy().into()),
         name: path.display().to_string(),
         path,
         size: own.len() + journal.map_or(0, |journal| journal.len()),

@@ -28,6 +28,10 @@ const NOON: &str = "2026-10-01T12:00:00Z";
 struct Simple;
 
 impl Attribution for Simple {
+    fn account(&self, _: forge_model::worker::Agent, home: &Path) -> String {
+        home.display().to_string()
+    }
+
     fn epic(&self, owner: &Owner) -> Option<String> {
         Some(owner.bead.as_ref()?.as_str().split_once('.')?.0.into())
     }

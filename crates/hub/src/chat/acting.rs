@@ -57,6 +57,7 @@ fn action_for(
         Acting::StartRun(asked) => {
             let request = RunRequest {
                 driver: asked.agent.map(|agent| Driver::Agent(agent.0)),
+                account: asked.account,
                 model: asked.model,
                 budget_usd: asked.budget_usd.map(|most| most.0),
                 workers: asked.workers.map(|count| count.0 as u32),
@@ -100,7 +101,15 @@ fn spawning(snapshot: &Snapshot, asked: SpawnWorker, cautions: &mut Vec<String>)
     };
     let count = asked.count.map_or(1, |count| count.0);
     let bead = task.map(|task| task.id().clone());
-    Ok(Action::Spawn(Spawn { launcher: asked.agent, model: asked.model, workspace, count, bead, name: None }))
+    Ok(Action::Spawn(Spawn {
+        launcher: asked.agent,
+        account: asked.account,
+        model: asked.model,
+        workspace,
+        count,
+        bead,
+        name: None,
+    }))
 }
 
 fn steering(snapshot: &Snapshot, Names(given): Names, order: Order) -> Result<Action, Refusal> {
@@ -134,6 +143,7 @@ fn assigning(
     };
     let is_free = |worker: &&Worker| {
         worker.state == WorkerState::Idle
+            && !worker.is_a_job
             && worker.workspace.as_ref() == Some(&task.workspace)
             && worker.task(&snapshot.boards).is_none_or(|own| own.is_finished())
             && worker.model.as_ref().is_some_and(|own| own.to_lowercase().contains(&model.to_lowercase()))

@@ -62,8 +62,11 @@ impl Reports<'_> {
             series,
             bars,
             breakdowns: FACETS
+                .into_iter()
+                // With one account for each agent, it would repeat the table by agent.
+                .filter(|&by| by != GroupBy::Account || !self.observed.accounts.choices().is_empty())
                 .map(|by| self.breakdown(by, &query, &groups, if in_full == Some(by) { MOST_ROWS } else { FIRST_ROWS }))
-                .into(),
+                .collect(),
         })
     }
 

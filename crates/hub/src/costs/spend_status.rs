@@ -14,7 +14,7 @@ use forge_model::spend::usage::{Detail, Grain, Slice};
 use forge_model::spend::{
     Budget, Money, Outlook, RECENT, Scope, Severity, SpendStatus, SubscriptionUse, Totals, Window,
 };
-use forge_model::worker::Agent;
+use forge_model::worker::Account;
 use jiff::{SignedDuration, ZonedDateTime};
 
 use super::reports::Reports;
@@ -119,26 +119,38 @@ impl Reports<'_> {
             let Some(period) = plan.period(now) else { continue };
             let calls = self.priced(period.clone(), Grain::Whole).await?;
             let covered = calls.iter().filter(|one| plan.covers(self.reporter.prices.model_meant_by(&one.group.model)));
-            let totals = covered.map(|one| one.totals).sum();
+            let is_its_accounts = |one: &&Priced| {
+                plan.account.as_ref().is_none_or(|name| self.account_of(one).is_some_and(|own| own.name == *name))
+            };
+            let totals = covered.filter(is_its_accounts).map(|one| one.totals).sum();
             all.push(plan.used(period, totals, now.timestamp()));
         }
         Ok(all)
     }
 
+    fn account_of(&self, one: &Priced) -> Option<&Account> {
+        self.observed.accounts.charged_for(one.group.agent?, one.group.home.as_deref())
+    }
+
     async fn windows(&self, week: &[Priced], now: Timestamp) -> Result<Vec<Window>, Refusal> {
+        let accounts = &self.observed.accounts;
         let logged = self.node.rate_limits().await?;
-        // Through a gateway an agent runs other makers' models, which its own maker's windows do not count.
-        let of = |(agent, family): (Agent, &str)| {
+        let mut windows = Vec::new();
+        for account in &accounts.0 {
+            // Through a gateway an agent runs other makers' models, which its own maker's windows do not count.
+            let Some(family) = programs::of(account.agent).metered_models() else { continue };
             let mut quarters = BTreeMap::<Timestamp, Totals>::new();
-            let is_own = |one: &&Priced| one.group.agent == Some(agent) && one.group.model.contains(family);
+            let is_own = |one: &&Priced| one.group.model.contains(family) && self.account_of(one) == Some(account);
             for one in week.iter().filter(is_own).filter(|one| one.group.latest <= now) {
                 let start = Timestamp::from_second(one.group.latest.as_second() / 900 * 900).unwrap_or_default();
                 *quarters.entry(start).or_default() += one.totals;
             }
-            Window::all(agent, &logged, &Vec::from_iter(quarters), now)
-        };
-        let metered = programs::all().filter_map(|(agent, program)| Some((agent, program.metered_models()?)));
-        Ok(metered.flat_map(of).collect())
+            let mut limits = logged.clone();
+            limits.retain(|limit| accounts.charged_for(limit.agent, limit.home.as_deref()) == Some(account));
+            let own = Window::all(account.agent, &limits, &Vec::from_iter(quarters), now);
+            windows.extend(own.into_iter().map(|window| Window { account: accounts.label(account), ..window }));
+        }
+        Ok(windows)
     }
 }
 

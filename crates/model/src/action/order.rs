@@ -56,6 +56,8 @@ pub enum Reassociation {
 pub struct Spawn {
     /// An agent or a custom launcher. With none, it goes by the model.
     pub launcher: Option<String>,
+    /// By its name or its folder. It also says which agent.
+    pub account: Option<String>,
     pub model: Option<String>,
     /// A workspace's name or path. The command line can also give any folder.
     pub workspace: String,

@@ -11,14 +11,14 @@ use crate::ids::{CauseId, WorkspaceName};
 use crate::run::Run;
 use crate::spend::{Money, SpendStatus};
 use crate::task::{Ask, AskKind, Board, BoardTask};
-use crate::worker::{Holding, Lost, Pane, Worker, WorkerState};
+use crate::worker::{Fleet, Holding, Lost, Worker, WorkerState};
 
 /// All that is known of the fleet at one moment.
 #[derive(Debug, Clone, Copy)]
 pub struct Situation<'a> {
     pub boards: &'a [Arc<Board>],
     pub workers: &'a [Worker],
-    pub panes: &'a [Pane],
+    pub seen: &'a Fleet,
     pub workers_freshness: &'a Freshness,
     pub warnings: &'a [Warning],
     pub holdings: &'a [Holding],

@@ -50,7 +50,7 @@ impl Scene {
         attention(Situation {
             boards: &self.boards,
             workers: &self.workers,
-            panes: &[],
+            seen: &Default::default(),
             workers_freshness: &self.workers_freshness,
             warnings: &[Warning::new(Source::Workers, "tmux hangs")],
             holdings: &self.holdings,

@@ -15,7 +15,7 @@ use crate::showing;
 use crate::spend::Progress;
 use crate::spend::usage::Today;
 use crate::task::Board;
-use crate::worker::{Fleet, Holding, Lost, Note, Worker};
+use crate::worker::{Accounts, Fleet, Holding, Lost, Note, Worker};
 use crate::workspace::FolderMap;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -28,6 +28,7 @@ pub struct Update {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Observed {
     pub places: Arc<Places>,
+    pub accounts: Arc<Accounts>,
     /// Where workspaces were looked for. `None` until that has been done.
     pub searched: Option<Arc<[PathBuf]>>,
     pub boards: Vec<Arc<Board>>,
@@ -128,7 +129,7 @@ impl Observed {
 impl Redact for Observed {
     fn redacted(&self) -> Self {
         showing!(self => Self {
-            places, searched, boards, task_changes, folders, workers_freshness, notes, holdings, today,
+            places, accounts, searched, boards, task_changes, folders, workers_freshness, notes, holdings, today,
             today_freshness, ledger_changes, progress;
             workers: self.workers.redacted(),
             fleet: self.fleet.redacted(),

@@ -43,9 +43,9 @@ impl Redact for Worker {
             &self.state_evidence.reason
         };
         showing!(self => Self {
-            id, name, agent, model, tier, state, state_since, limit_ends_at, paused_at, bead, bead_title,
+            id, name, agent, account, model, tier, state, state_since, limit_ends_at, paused_at, bead, bead_title,
             bead_workspace, bead_evidence, bead_source, bead_since, workspace, folder, pane, conversation,
-            conversation_evidence, today, last_activity, last_commit_at, record, run;
+            conversation_evidence, today, last_activity, last_commit_at, record, run, is_a_job;
             state_evidence: Evidence { certainty: self.state_evidence.certainty, reason: reason.into() },
             prompt: self.prompt.redacted(),
             tool: self.tool.redacted(),
@@ -65,7 +65,7 @@ impl Redact for Pane {
 
 impl Redact for Fleet {
     fn redacted(&self) -> Self {
-        showing!(self => Self { freshness, status_files, warnings, server_end; panes: self.panes.redacted() })
+        showing!(self => Self { freshness, status_files, warnings, server_end; panes: self.panes.redacted(), jobs: Vec::new() })
     }
 }
 
@@ -127,7 +127,8 @@ impl Redact for RunSpec {
             Driver::Command(_) => Driver::Command("A command".into()),
         };
         let settings = showing!(self.settings => RunSettings {
-            model, stronger_model, permissions, approves, max_attempts, workers, budget_usd, task_budget_usd, limits;
+            account, model, stronger_model, permissions, approves, max_attempts, workers, budget_usd, task_budget_usd,
+            limits;
             driver, check: hidden(&self.settings.check), setup: hidden(&self.settings.setup),
         });
         showing!(self => Self {

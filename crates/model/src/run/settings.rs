@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::BadValue;
 use crate::spend::Money;
-use crate::worker::Agent;
+use crate::worker::{Account, Agent};
 
 /// What makes each attempt.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -74,6 +74,8 @@ impl Limits {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunRequest {
     pub driver: Option<Driver>,
+    /// By its name or its folder.
+    pub account: Option<String>,
     pub model: Option<String>,
     pub permissions: Option<Permissions>,
     /// An empty one asks for no check.
@@ -91,6 +93,8 @@ pub struct RunRequest {
 #[schemars(rename = "Settings")]
 pub struct RunSettings {
     pub driver: Driver,
+    /// With none, the agent has the one that FORGE's own environment gives it.
+    pub account: Option<Account>,
     pub model: Option<String>,
     pub stronger_model: String,
     pub permissions: Permissions,

@@ -7,6 +7,7 @@ fn run_of(board: &Board, task: &str, parent: Option<&str>) -> Run {
     let settings = RunSettings {
         driver: Driver::Command("agent".into()),
         model: None,
+        account: None,
         stronger_model: "opus".into(),
         permissions: Permissions::Edits,
         check: Some("make test".into()),

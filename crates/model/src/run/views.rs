@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Permissions, Run, RunState};
+use crate::ids::AccountName;
 use crate::ids::{CommitId, RunId, TaskKey, WorkerId, WorkspaceName};
 use crate::spend::{Money, Totals};
 use crate::task::{Ask, Progress};
@@ -165,6 +166,7 @@ pub struct Replay {
 pub struct RunChoices {
     /// Those that are installed, the usual one first.
     pub agents: Vec<Agent>,
+    pub accounts: Vec<(Agent, AccountName)>,
     pub permissions: Permissions,
     pub check: Option<String>,
     pub setup: Option<String>,

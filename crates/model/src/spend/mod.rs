@@ -306,6 +306,7 @@ pub enum GroupBy {
     Epic,
     Workspace,
     Agent,
+    Account,
     Conversation,
 }
 

@@ -11,8 +11,15 @@ use crate::health::Freshness;
 use crate::ids::TaskKey;
 
 /// The ways of grouping that can also narrow a report to one key.
-pub const FACETS: [GroupBy; 6] =
-    [GroupBy::Model, GroupBy::Workspace, GroupBy::Worker, GroupBy::Bead, GroupBy::Epic, GroupBy::Agent];
+pub const FACETS: [GroupBy; 7] = [
+    GroupBy::Model,
+    GroupBy::Workspace,
+    GroupBy::Worker,
+    GroupBy::Bead,
+    GroupBy::Epic,
+    GroupBy::Agent,
+    GroupBy::Account,
+];
 
 /// A period that the Costs page has a tab for.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]

@@ -1,6 +1,7 @@
 //! What the agents' logs say of usage.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -20,6 +21,17 @@ pub enum Finding {
     Closing(Closing),
     Limit(RateLimit),
     Turn(Turn),
+}
+
+impl Finding {
+    /// Says which of an agent's folders it came from.
+    pub fn set_home(&mut self, home: &Arc<str>) {
+        match self {
+            Self::Call(call) => call.home = Some(home.clone()),
+            Self::Limit(limit) => limit.home = Some(home.to_string()),
+            Self::Clue(..) | Self::Log(_) | Self::Closing(_) | Self::Turn(_) => {}
+        }
+    }
 }
 
 /// One API call, as a log recorded it.
@@ -45,6 +57,8 @@ pub struct Call {
     /// That its folder was on, if its log says.
     pub branch: Option<String>,
     pub agent: Option<Agent>,
+    /// The agent's folder that its log is in, which tells its account.
+    pub home: Option<Arc<str>>,
     pub record: Record,
     /// It only adds tokens to calls that have rows of their own.
     pub is_top_up: bool,
@@ -70,6 +84,7 @@ impl Call {
             subagent: None,
             branch: None,
             agent,
+            home: None,
             record: Record::Own,
             is_top_up: false,
             worker: None,
@@ -114,9 +129,11 @@ pub struct Closing {
 }
 
 /// A provider's own figure for one of its windows.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct RateLimit {
     pub agent: Agent,
+    /// As a [`Call`] has it.
+    pub home: Option<String>,
     pub minutes: u32,
     pub used_percent: f64,
     pub resets_at: Timestamp,

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Money, RateLimit, Totals};
 use crate::format::{compact, counted, grouped};
-use crate::ids::{ConversationId, TaskKey, WorkspaceName};
+use crate::ids::{AccountName, ConversationId, TaskKey, WorkspaceName};
 use crate::metrics::TrackRecord;
 use crate::worker::Agent;
 
@@ -173,6 +173,8 @@ impl SubscriptionUse {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Window {
     pub agent: Agent,
+    /// Where its agent has several.
+    pub account: Option<AccountName>,
     pub minutes: u32,
     #[schemars(with = "crate::Time")]
     pub resets_at: Timestamp,
@@ -184,15 +186,18 @@ pub struct Window {
 }
 
 impl Window {
-    /// `quarters` are the agent's totals by the start of each quarter of an hour, in order.
+    /// Those of one account, without its name. `quarters` are its totals by the start of each quarter of an hour, in order.
     pub fn all(agent: Agent, logged: &[RateLimit], quarters: &[(Timestamp, Totals)], now: Timestamp) -> Vec<Self> {
         let window = |minutes: u32, resets_at: Timestamp, logged: Option<&RateLimit>| {
             let start = resets_at - SignedDuration::from_mins(minutes.into());
             let inside = quarters.iter().filter(|(at, _)| *at + SignedDuration::from_mins(15) > start);
             let (used_percent, as_of) = logged.map(|limit| (limit.used_percent, limit.as_of)).unzip();
-            Self { agent, minutes, resets_at, used_percent, as_of, totals: inside.map(|&(_, totals)| totals).sum() }
+            let totals = inside.map(|&(_, totals)| totals).sum();
+            Self { agent, account: None, minutes, resets_at, used_percent, as_of, totals }
         };
-        let current = logged.iter().filter(|limit| limit.agent == agent && limit.resets_at > now);
+        let is_the_latest =
+            |limit: &RateLimit| logged.iter().all(|other| other.minutes != limit.minutes || other.as_of <= limit.as_of);
+        let current = logged.iter().filter(|limit| limit.resets_at > now && is_the_latest(limit));
         let mut windows: Vec<Self> = current.map(|limit| window(limit.minutes, limit.resets_at, Some(limit))).collect();
         // A window opens at the hour of the first call that falls in none.
         let end = quarters.iter().fold(None, |end: Option<Timestamp>, &(at, _)| {
@@ -203,6 +208,7 @@ impl Window {
             windows.push(window(300, end, None));
         }
         windows.sort_by_key(|window| window.minutes);
+        windows.dedup_by_key(|window| window.minutes);
         windows
     }
 
@@ -212,7 +218,8 @@ impl Window {
             minutes if minutes % 60 == 0 => format!("{}-hour", minutes / 60),
             minutes => format!("{minutes}-minute"),
         };
-        format!("{}'s {length} window", self.agent.title())
+        let account = self.account.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
+        format!("{}'s {length} window{account}", self.agent.title())
     }
 
     pub fn percent(&self) -> Option<u32> {
@@ -277,8 +284,14 @@ mod tests {
         };
         assert_eq!(seen(&[], 460), [(600, 2, None)]);
         assert_eq!(seen(&[], 600), []);
-        let logged =
-            RateLimit { agent: Agent::Codex, minutes: 300, used_percent: 12.5, resets_at: at(590), as_of: at(450) };
+        let logged = RateLimit {
+            agent: Agent::Codex,
+            home: None,
+            minutes: 300,
+            used_percent: 12.5,
+            resets_at: at(590),
+            as_of: at(450),
+        };
         assert_eq!(seen(&[logged], 460), [(590, 3, Some(12.5))]);
     }
 }

@@ -22,6 +22,8 @@ pub struct CallGroup {
     pub tokens: Tokens,
     pub web_searches: u64,
     pub agent: Option<Agent>,
+    /// The agent's folder that their logs are in.
+    pub home: Option<String>,
     /// Empty unless it was asked for.
     pub owner: Owner,
 }

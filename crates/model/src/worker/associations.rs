@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::bead::locate;
-use super::{BeadSource, Certainty, Note, Pane, Worker, WorkerState};
+use super::{BeadSource, Certainty, Fleet, Note, Worker, WorkerState};
 use crate::ids::{ConversationId, TaskId, WorkerId};
 use crate::task::{Board, BoardTask};
 
@@ -37,7 +37,7 @@ pub struct AssociatedBead {
 /// Each live worker's association as it is now, after those of the claims that its conversation has ended.
 pub fn associations(
     workers: &[Worker],
-    panes: &[Pane],
+    fleet: &Fleet,
     boards: &[Arc<Board>],
     notes: &HashMap<WorkerId, Note>,
 ) -> Vec<Association> {
@@ -60,7 +60,7 @@ pub fn associations(
             since,
             until,
         };
-        if let Some(conversation) = worker.pane_among(panes).and_then(|pane| pane.agent()?.conversation.as_ref()) {
+        if let Some(conversation) = worker.process_in(fleet).and_then(|process| process.conversation.as_ref()) {
             associations.extend(conversation.claims.iter().filter(|claim| claim.until.is_some()).map(|claim| {
                 let task = locate(boards, &claim.bead, worker.workspace.as_ref());
                 let bead = associated(&claim.bead, task, BeadSource::Claim, conversation.evidence.certainty);

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Certainty::{Ambiguous, Exact, Inferred};
 use super::state::Verdict;
-use super::{Claim, Correction, Evidence, Holding, Pane, StatusFile, WorkerState};
+use super::{AgentProcess, Claim, Correction, Evidence, Holding, Pane, StatusFile, WorkerState};
 use crate::ids::{TaskId, WorkspaceName};
 use crate::only;
 use crate::task::{Board, BoardTask, TaskState};
@@ -44,6 +44,7 @@ pub(super) struct Clues<'a> {
     /// Another worker has the same name.
     pub shares_name: bool,
     pub pane: Option<&'a Pane>,
+    pub process: Option<&'a AgentProcess>,
     pub file: Option<&'a StatusFile>,
     pub correction: Option<&'a Correction>,
     /// This worker's own.
@@ -101,7 +102,7 @@ impl<'a> Clues<'a> {
     }
 
     fn claims(self) -> &'a [Claim] {
-        self.pane.and_then(|pane| pane.agent()?.conversation.as_ref()).map_or(&[], |own| &own.claims)
+        self.process.and_then(|process| process.conversation.as_ref()).map_or(&[], |own| &own.claims)
     }
 
     /// Whether the task of a claim or a launch has since been released, handed in or handed to another.
@@ -119,7 +120,7 @@ impl<'a> Clues<'a> {
         if !self.claims().is_empty() {
             return None;
         }
-        let process = self.pane?.agent()?;
+        let process = self.process?;
         let reason = "It was launched on this bead";
         Some(self.exact(process.bead_argument.as_ref()?, BeadSource::Launch, reason, process.started_at))
     }
@@ -154,7 +155,7 @@ impl<'a> Clues<'a> {
     }
 
     fn claimed(self) -> Option<BeadMatch<'a>> {
-        let conversation = self.pane?.agent()?.conversation.as_ref()?;
+        let conversation = self.process?.conversation.as_ref()?;
         let claim = conversation.open_claim()?;
         let found =
             self.exact(&claim.bead, BeadSource::Claim, "It ran the command that claims this bead", Some(claim.at));

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::bead::locate;
-use super::{BeadSource, Certainty, Note, Pane, Worker, WorkerState};
+use super::{BeadSource, Certainty, Fleet, Note, Worker, WorkerState};
 use crate::health::Freshness;
 use crate::ids::{TaskId, WorkerId};
 use crate::task::{Board, BoardTask, TaskState};
@@ -53,7 +53,7 @@ impl Holding {
 pub fn holdings(
     earlier: &[Holding],
     workers: &[Worker],
-    panes: &[Pane],
+    fleet: &Fleet,
     boards: &[Arc<Board>],
     notes: &HashMap<WorkerId, Note>,
 ) -> Vec<Holding> {
@@ -71,7 +71,7 @@ pub fn holdings(
         let is_sure = worker.bead_evidence.as_ref().is_some_and(|evidence| evidence.certainty != Certainty::Ambiguous);
         let source = worker.bead_source.filter(|&source| is_sure && source != BeadSource::Branch);
         let associated = worker.task(boards).zip(source).map(|(task, source)| (task, source, worker.bead_since));
-        let claims = worker.pane_among(panes).and_then(|pane| pane.agent()?.conversation.as_ref()).into_iter();
+        let claims = worker.process_in(fleet).and_then(|process| process.conversation.as_ref()).into_iter();
         let claimed = claims.flat_map(|own| &own.claims).filter(|claim| !claim.was_given_up).filter_map(|claim| {
             Some((locate(boards, &claim.bead, worker.workspace.as_ref())?, BeadSource::Claim, Some(claim.at)))
         });

@@ -8,8 +8,8 @@ use jiff::Timestamp;
 use super::Certainty::Ambiguous;
 use super::bead::{Assigned, Clues};
 use super::{
-    AgentProcess, Evidence, Fleet, Holding, Liveness, NamePattern, Note, Occupant, Pane, StatusFile, StatusWord, Tier,
-    Worker, WorkerState, runner, state,
+    AgentProcess, Evidence, Fleet, Holding, Job, Liveness, NamePattern, Note, Occupant, Pane, StatusFile, StatusWord,
+    Tier, Worker, WorkerState, runner, state,
 };
 use crate::format::counted;
 use crate::ids::{ConversationId, WorkerId};
@@ -56,11 +56,12 @@ pub fn status_file_of<'a>(fleet: &'a Fleet, id: &WorkerId) -> Option<&'a StatusF
     sightings(fleet, &[]).into_iter().find(|seen| seen.id() == *id)?.parts().1
 }
 
-/// One worker's pane, its status file, or both.
+/// One worker's pane, its status file, or both; or else its job.
 #[derive(Debug, Clone, Copy)]
 enum Sighting<'a> {
     InPane(&'a Pane, Option<&'a StatusFile>),
     FileOnly(&'a StatusFile),
+    InTheBackground(&'a Job),
 }
 
 fn sightings<'a>(fleet: &'a Fleet, patterns: &[NamePattern]) -> Vec<Sighting<'a>> {
@@ -91,7 +92,8 @@ fn sightings<'a>(fleet: &'a Fleet, patterns: &[NamePattern]) -> Vec<Sighting<'a>
                 == Some(index)
     };
     let in_panes = (0..fleet.panes.len()).filter(|&index| is_certain(index) || stands_for_its_session(index));
-    in_panes.map(|index| Sighting::InPane(&fleet.panes[index], files[index])).chain(file_only).collect()
+    let in_panes = in_panes.map(|index| Sighting::InPane(&fleet.panes[index], files[index]));
+    in_panes.chain(file_only).chain(fleet.jobs.iter().map(Sighting::InTheBackground)).collect()
 }
 
 /// How well a status file fits a pane, lowest best, or `None` if it is not that pane's.
@@ -111,6 +113,7 @@ impl<'a> Sighting<'a> {
         match self {
             Self::InPane(pane, file) => (Some(pane), file),
             Self::FileOnly(file) => (None, Some(file)),
+            Self::InTheBackground(_) => (None, None),
         }
     }
 
@@ -118,17 +121,23 @@ impl<'a> Sighting<'a> {
         match self {
             Self::InPane(pane, _) => &pane.session,
             Self::FileOnly(file) => &file.worker_id,
+            Self::InTheBackground(job) => &job.name,
         }
     }
 
+    fn job(self) -> Option<&'a Job> {
+        if let Self::InTheBackground(job) = self { Some(job) } else { None }
+    }
+
     fn process(self) -> Option<&'a AgentProcess> {
-        self.parts().0?.agent()
+        self.job().map(|job| &job.process).or_else(|| self.parts().0?.agent())
     }
 
     fn id(self) -> WorkerId {
         match self {
             Self::InPane(pane, _) => pane.id.worker(),
             Self::FileOnly(file) => file.worker(),
+            Self::InTheBackground(job) => job.worker(),
         }
     }
 
@@ -145,10 +154,14 @@ impl<'a> Sighting<'a> {
             .or_else(|| process?.model.clone())
             .or_else(|| file?.model.clone())
             .or_else(|| pattern?.model.clone());
-        let folders = [file.and_then(|file| file.folder.as_deref()), pane.and_then(|pane| pane.folder.as_deref())];
+        let folders = [
+            file.and_then(|file| file.folder.as_deref()),
+            pane.and_then(|pane| pane.folder.as_deref()),
+            self.job().map(|job| job.folder.as_path()),
+        ];
         let workspace = folders.into_iter().flatten().find_map(|folder| around.folders.workspace_of(folder));
         let pause = note.and_then(|note| note.pause);
-        let verdict = state::verdict(pane, file, pause, around.now);
+        let verdict = self.job().map_or_else(|| state::verdict(pane, file, pause, around.now), state::of_a_job);
         let correction = note.and_then(|note| note.correction.as_ref());
         let holdings: Vec<&Holding> = around.holdings.iter().filter(|held| held.worker_id == id).collect();
         let name = self.name();
@@ -157,6 +170,7 @@ impl<'a> Sighting<'a> {
             name,
             shares_name,
             pane,
+            process,
             file,
             correction,
             holdings: &holdings,
@@ -176,11 +190,13 @@ impl<'a> Sighting<'a> {
             pane.and_then(|pane| if let Occupant::Exited { agent, .. } = pane.occupant { agent } else { None });
         Worker {
             record: None,
+            is_a_job: self.job().is_some(),
             run: None,
             last_commit_at: pane.and_then(|pane| pane.last_commit_at),
             id,
             name: name.into(),
             agent: process.map(|process| process.agent).or(exited).or_else(|| pattern?.agent),
+            account: process.and_then(|process| process.account.clone()),
             tier: pattern.and_then(|pattern| pattern.tier).or_else(|| Tier::of_model(model.as_ref()?)),
             model,
             state: verdict.state,
@@ -203,7 +219,7 @@ impl<'a> Sighting<'a> {
             conversation: conversation.map(|own| own.id.clone()),
             conversation_evidence: conversation.map(|own| own.evidence.clone()).or_else(|| doubt(process?)),
             today: spend.map(|spend| spend.totals),
-            last_activity: state::last_activity(pane, file),
+            last_activity: state::last_activity(pane, file).or_else(|| self.job()?.process.report.as_ref()?.since),
         }
     }
 }

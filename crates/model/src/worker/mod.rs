@@ -1,5 +1,6 @@
 //! Workers: what was observed of them, and the rules that turn that into one row each.
 
+mod account;
 mod associations;
 mod bead;
 pub mod claims;
@@ -27,6 +28,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use account::{Account, AccountFolder, Accounts};
 pub use associations::{AssociatedBead, Association, associations};
 pub use bead::{BeadSource, locate};
 pub use closeup::{Closeup, CloseupChange, Colour, Effects, Line, Style, Usage};
@@ -36,14 +38,14 @@ pub use holdings::{Holding, holdings};
 pub use join::{Surroundings, join, status_file_of};
 pub use notes::{Correction, Note, Pause};
 pub use observed::{
-    AgentProcess, Fleet, Liveness, Lost, Occupant, Pane, PaneId, SeenScreen, SelfReport, ServerEnd, StatusFile,
+    AgentProcess, Fleet, Job, Liveness, Lost, Occupant, Pane, PaneId, SeenScreen, SelfReport, ServerEnd, StatusFile,
     StatusWord,
 };
 pub use pattern::NamePattern;
 pub use screen::{Input, Key, KeyAnswer, Prompt, PromptKind, Screen, tick_box};
 
 use crate::BadValue;
-use crate::ids::{ConversationId, RunId, TaskId, TaskKey, WorkerId, WorkspaceName};
+use crate::ids::{AccountName, ConversationId, RunId, TaskId, TaskKey, WorkerId, WorkspaceName};
 use crate::metrics::TrackRecord;
 use crate::spend::Totals;
 use crate::task::{Board, BoardTask, Priority};
@@ -55,6 +57,8 @@ pub struct Worker {
     /// The tmux session's name, or the status file's `worker_id`.
     pub name: String,
     pub agent: Option<Agent>,
+    /// Which of its agent's accounts it uses, where there are several.
+    pub account: Option<AccountName>,
     pub model: Option<String>,
     pub tier: Option<Tier>,
     pub state: WorkerState,
@@ -100,12 +104,23 @@ pub struct Worker {
     pub record: Option<TrackRecord>,
     /// The run that it is.
     pub run: Option<RunId>,
+    /// It is one of its agent's own background jobs, which takes no messages.
+    pub is_a_job: bool,
 }
 
 impl Worker {
     pub fn pane_among<'a>(&self, panes: &'a [Pane]) -> Option<&'a Pane> {
         let number: u32 = self.pane.as_ref()?.strip_prefix('%')?.parse().ok()?;
         panes.iter().find(|pane| pane.id.number == number && pane.id.worker() == self.id)
+    }
+
+    pub fn job_in<'a>(&self, fleet: &'a Fleet) -> Option<&'a Job> {
+        fleet.jobs.iter().find(|job| job.worker() == self.id)
+    }
+
+    /// Its agent, in a pane or in the background.
+    pub fn process_in<'a>(&self, fleet: &'a Fleet) -> Option<&'a AgentProcess> {
+        self.pane_among(&fleet.panes).and_then(Pane::agent).or_else(|| Some(&self.job_in(fleet)?.process))
     }
 
     pub fn task_key(&self) -> Option<TaskKey> {

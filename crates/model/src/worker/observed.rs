@@ -7,10 +7,11 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::AccountFolder;
 use super::{Agent, Candidate, Conversation, PromptKind, Screen, WorkerState};
 use crate::format::counted;
 use crate::health::{Freshness, Source, Warning};
-use crate::ids::{ConversationId, TaskId, WorkerId};
+use crate::ids::{AccountName, ConversationId, TaskId, WorkerId};
 
 /// One look at a machine's panes and status files.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,9 +20,30 @@ pub struct Fleet {
     /// Whether `panes` is current. Status files always are.
     pub freshness: Freshness,
     pub status_files: Vec<StatusFile>,
+    /// But for those that a pane is attached to.
+    pub jobs: Vec<Job>,
     pub warnings: Vec<Warning>,
     /// For a few minutes after it happened.
     pub server_end: Option<ServerEnd>,
+}
+
+/// An agent that works in the background, under its own supervisor and in no pane.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Job {
+    /// It has the agent's own id for it.
+    pub name: String,
+    pub folder: PathBuf,
+    /// The agent's folder that its files are in.
+    pub home: PathBuf,
+    /// What a person can run to take it into a terminal.
+    pub attach_command: String,
+    pub process: AgentProcess,
+}
+
+impl Job {
+    pub fn worker(&self) -> WorkerId {
+        self.name.as_str().into()
+    }
 }
 
 /// The tmux server has ended, with these in it.
@@ -106,7 +128,9 @@ impl Pane {
 
     /// Whether its agent would lose work by ending now. A headless one has no such screen, and ends with its turn.
     pub fn is_in_a_turn(&self) -> bool {
-        let (Some(process), Some(seen)) = (self.agent(), &self.screen) else { return false };
+        let (Some(process), Some(seen)) = (self.agent().filter(|process| !process.is_attached), &self.screen) else {
+            return false;
+        };
         let screen = &seen.screen;
         let says_so = process.report.as_ref().is_some_and(|report| report.is_in_a_turn);
         let Some(prompt) = &screen.prompt else { return screen.is_working || (says_so && screen.input.is_some()) };
@@ -150,9 +174,15 @@ pub struct AgentProcess {
     pub started_at: Option<Timestamp>,
     /// The model on its command line.
     pub model: Option<String>,
+    /// As its own environment has it, if that can be read.
+    pub account_folder: Option<AccountFolder>,
+    /// That account's [label](super::Accounts::label).
+    pub account: Option<AccountName>,
     /// The `--bead-ref` of the agent or of a launcher above it.
     pub bead_argument: Option<TaskId>,
     pub report: Option<SelfReport>,
+    /// It only shows a [`Job`], whose work goes on when it ends.
+    pub is_attached: bool,
     pub conversation: Option<Conversation>,
     /// What a person can choose from, where `conversation` is not exact.
     pub candidates: Vec<Candidate>,
@@ -165,8 +195,11 @@ impl AgentProcess {
             pid,
             started_at: None,
             model: None,
+            account_folder: None,
+            account: None,
             bead_argument: None,
             report: None,
+            is_attached: false,
             conversation: None,
             candidates: Vec::new(),
         }

@@ -14,6 +14,7 @@ pub(super) fn describe(seen: Worker, run: &Run, around: Surroundings<'_>) -> Wor
         name: spec.worker.clone(),
         run: Some(spec.id.clone()),
         agent: if let Driver::Agent(agent) = spec.settings.driver { Some(agent) } else { None },
+        account: spec.settings.account.as_ref().map(|account| account.name.clone()),
         tier: run.model.as_deref().and_then(Tier::of_model),
         model: run.model.clone(),
         state: match run.state {

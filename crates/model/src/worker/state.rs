@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::Certainty::{Exact, Inferred};
-use super::{Evidence, Liveness, Occupant, Pane, Pause, Screen, SeenScreen, StatusFile, StatusWord, WorkerState};
+use super::{Evidence, Job, Liveness, Occupant, Pane, Pause, Screen, SeenScreen, StatusFile, StatusWord, WorkerState};
 
 /// Agents animate their screens while they work, so output this recent suggests work.
 const RECENT_OUTPUT: SignedDuration = SignedDuration::from_secs(10);
@@ -48,6 +48,17 @@ pub(super) fn verdict(pane: Option<&Pane>, file: Option<&StatusFile>, pause: Opt
         }
         _ => verdict,
     }
+}
+
+pub(super) fn of_a_job(job: &Job) -> Verdict {
+    let report = job.process.report.as_ref();
+    let state = report.and_then(|report| report.state).unwrap_or(WorkerState::Unknown);
+    let cause = report.and_then(|report| report.waiting_for.as_ref()).filter(|_| state == WorkerState::Waiting);
+    let reason = match cause {
+        Some(cause) => format!("{cause} in a background job; answer it with `{}`", job.attach_command),
+        None => format!("A background job; `{}` opens it", job.attach_command),
+    };
+    Verdict::new(state, Exact.because(reason)).since(report.and_then(|report| report.since))
 }
 
 fn ended(pane: Option<&Pane>, file: Option<&StatusFile>) -> Option<Verdict> {

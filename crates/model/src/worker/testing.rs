@@ -33,6 +33,8 @@ pub fn worker(name: &str, state: WorkerState) -> Worker {
         last_activity: None,
         last_commit_at: None,
         record: None,
+        account: None,
+        is_a_job: false,
         run: None,
     }
 }

@@ -15,6 +15,7 @@ use forge_model::conversation::{
 };
 use forge_model::ids::ConversationId;
 use forge_model::peer::Observed;
+use forge_model::worker::{AccountFolder, Accounts};
 use forge_model::{Timestamp, refuse};
 use forge_store::Store;
 use forge_store::conversations::{Counted, KnownLog};
@@ -159,15 +160,23 @@ pub async fn details(node: &Resources, typed: &str) -> Result<Details, Refusal> 
         }
     };
     let logs = node.store.conversation_logs(Some(&ids)).await?;
-    let resume_command = log_of(&summary.id.clone().into(), &logs).and_then(resume_command);
+    let resume_command =
+        log_of(&summary.id.clone().into(), &logs).and_then(|log| resume_command(log, &snapshot.accounts));
     Ok(Details { stretches: stretches.into_iter().map(with_its_task).collect(), summary, resume_command })
 }
 
-fn resume_command(log: &Log) -> Option<String> {
+fn resume_command(log: &Log, accounts: &Accounts) -> Option<String> {
     let program = programs::of(log.agent);
     let command =
         [program.command_line().command, program.resume_argument()?, &quoted(log.thread.conversation.as_str())]
             .join(" ");
+    let command =
+        match accounts.holding(log.agent, log.file.as_ref()).map(|account| &account.folder).zip(program.home()) {
+            Some((AccountFolder::Given(folder), home)) => {
+                format!("{}={} {command}", home.variable, quoted(&folder.to_string_lossy()))
+            }
+            _ => command,
+        };
     Some(log.folder.as_ref().map_or(command.clone(), |folder| format!("cd {} && {command}", quoted(folder))))
 }
 

@@ -17,8 +17,8 @@ pub async fn entries(
 ) -> Result<Vec<Entry>, StoreError> {
     let snapshot = node.snapshot();
     let busy = snapshot.workers.iter().filter(|worker| worker.state.is_busy());
-    let conversations = busy
-        .filter_map(|worker| Some((worker, worker.pane_among(&snapshot.fleet.panes)?.agent()?.conversation.as_ref()?)));
+    let conversations =
+        busy.filter_map(|worker| Some((worker, worker.process_in(&snapshot.fleet)?.conversation.as_ref()?)));
     let running: HashSet<String> =
         conversations.flat_map(|(worker, own)| own.running.iter().map(|call| tool_key(&worker.name, call))).collect();
     let in_attempts =

@@ -83,7 +83,7 @@ async fn folder_of(node: &Resources, id: &WorkerId) -> Result<WorkingFolder, Ref
     let snapshot = node.snapshot();
     let Some(worker) = snapshot.worker(id) else { refuse!("That worker has gone") };
     let Some(folder) = &worker.folder else { refuse!("FORGE does not know its folder") };
-    let began_at = worker.pane_among(&snapshot.fleet.panes).and_then(|pane| pane.agent()?.started_at);
+    let began_at = worker.process_in(&snapshot.fleet).and_then(|process| process.started_at);
     WorkingFolder::since(&node.settings.environment.variables, folder, began_at).await
 }
 
@@ -103,7 +103,9 @@ fn spawn_choices(node: &Resources) -> SpawnChoices {
     }
     let choice = |launcher: Launcher| {
         let title = launcher.agent.map_or_else(|| launcher.name.clone(), |agent| agent.title().into());
-        LauncherChoice { name: launcher.name, title, models: launcher.models }
+        let all = snapshot.config.accounts.choices().into_iter();
+        let accounts = all.filter(|(agent, _)| Some(*agent) == launcher.agent).map(|(_, name)| name).collect();
+        LauncherChoice { name: launcher.name, title, models: launcher.models, accounts }
     };
     SpawnChoices {
         launchers: launchers(&node.settings.environment, &snapshot.config).into_iter().map(choice).collect(),

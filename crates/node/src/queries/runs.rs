@@ -69,6 +69,7 @@ pub fn choices(node: &Resources, task: &TaskKey) -> RunChoices {
     };
     RunChoices {
         agents: agents_for_runs(&node.settings.environment, &snapshot.config),
+        accounts: snapshot.config.accounts.choices(),
         permissions: usual.permissions,
         check: place.and_then(check),
         setup: place.and_then(setup),

@@ -199,8 +199,7 @@ impl Recorder {
         now: Timestamp,
         even_so: bool,
     ) -> Result<(), StoreError> {
-        let associations =
-            worker::associations(&observed.workers, &observed.fleet.panes, &observed.boards, &observed.notes);
+        let associations = worker::associations(&observed.workers, &observed.fleet, &observed.boards, &observed.notes);
         if !even_so && self.associations.as_ref() == Some(&associations) {
             return Ok(());
         }

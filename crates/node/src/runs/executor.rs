@@ -7,13 +7,14 @@ use forge_runs::{Executor, Machine};
 use super::context::Runs;
 use super::job::TaskJob;
 use super::observer::RunObserver;
+use crate::accounts;
 
 pub fn executor(runs: &Runs, run: Run, is_the_loop: bool) -> Result<Executor<TaskJob, RunObserver>, Refusal> {
     let spec = &run.spec;
     let job = TaskJob::new(runs, spec)?;
     let observer = RunObserver::new(runs, spec, job.workspace_name(), is_the_loop);
     let machine = Machine {
-        variables: runs.environment.variables.clone(),
+        variables: accounts::variables_for(spec.settings.account.as_ref(), &runs.environment.variables),
         forge: runs.environment.own_path().into(),
         checks_folder: runs.environment.real_forge_home().join("checks"),
     };

@@ -1,6 +1,7 @@
 //! Puts a run's worker and bead on all that the executor observes, and passes it to the feed, the ledger and the pane.
 
 use std::io::Write;
+use std::sync::Arc;
 
 use forge_agents::usage::{Line, Lineage, Reader};
 use forge_agents::worker_log::WorkerLog;
@@ -22,6 +23,8 @@ pub struct RunObserver {
     task: TaskKey,
     run: String,
     worktree: String,
+    /// That of its account, if it was given one.
+    home: Option<Arc<str>>,
     has_a_pane: bool,
     store: Store,
     counter: SpendCounter,
@@ -38,6 +41,11 @@ impl RunObserver {
             task: TaskKey { workspace, id: spec.task.clone() },
             run: spec.id.to_string(),
             worktree: spec.workplace.as_ref().map(|place| place.worktree.clone()).unwrap_or_default(),
+            home: spec
+                .settings
+                .account
+                .as_ref()
+                .and_then(|account| Some(account.homes.first()?.to_string_lossy().into())),
             has_a_pane,
             counter: SpendCounter::new(&runs.environment, store.clone()),
             store,
@@ -118,9 +126,12 @@ impl Observer for RunObserver {
         self.usage.take_if(|(known, _)| *known != attempt);
         let fresh = || (attempt, WorkerLog::of(format!("{}:{attempt}", self.run)));
         let (_, reader) = self.usage.get_or_insert_with(fresh);
-        for finding in
+        for mut finding in
             reader.read(Line { text, offset, undated: Timestamp::now() }, &mut Lineage::default()).into_iter().flatten()
         {
+            if let Some(home) = &self.home {
+                finding.set_home(home);
+            }
             self.counter.unwritten.push(match finding {
                 Finding::Call(call) => Finding::Call(Call {
                     folder: Some(self.worktree.clone()),

@@ -17,7 +17,7 @@ use super::executor::executor;
 /// For `forge run-loop`.
 pub async fn run_loop(environment: &Environment, id: &RunId) -> Result<(), Refusal> {
     // A mistake in the settings must not end a run. Only an epic's order of tasks comes from these.
-    let config = Config::load(environment).or_else(|_| Config::usual()).map_err(Refusal::new)?;
+    let config = Config::load(environment).or_else(|_| Config::usual(environment)).map_err(Refusal::new)?;
     drive(&Runs::new(environment, config.into(), Store::at(environment.database_file())), id).await
 }
 

@@ -23,6 +23,15 @@ pub fn settings_for(
     let installed = agents_for_runs(environment, config);
     let model = given(request.model);
     let wanted = model.as_deref().map(agent_for).filter(|agent| installed.contains(agent));
+    let account = match (given(request.account), &request.driver) {
+        (Some(_), Some(Driver::Command(_))) => refuse!("An account is for an agent, and not for a command"),
+        (Some(name), Some(Driver::Agent(agent))) => {
+            Some(environment.choose_account(&config.accounts, &name, Some(*agent))?)
+        }
+        (Some(name), None) => Some(environment.choose_account(&config.accounts, &name, None)?),
+        (None, _) => None,
+    };
+    let wanted = account.as_ref().map(|account| account.agent).or(wanted);
     let Some(driver) = request.driver.or(wanted.or(usual.agent).or(installed.first().copied()).map(Driver::Agent))
     else {
         refuse!("{}; install one, or give a command", launch::none_is_installed());
@@ -60,6 +69,7 @@ pub fn settings_for(
     let of_a_task = usual.task_budget_usd.filter(|_| budget_usd.is_none());
     Ok(RunSettings {
         driver,
+        account,
         model: model.or(usual.model.clone().filter(|_| is_usual)),
         stronger_model: stronger.unwrap_or_else(|| launch.strongest_model().into()),
         permissions: request.permissions.unwrap_or(usual.permissions),

@@ -25,8 +25,8 @@ pub struct SpendCounter {
     store: Store,
     ledger: Ledger,
     journals: Journals,
-    /// The last good settings, and the file that they were read from.
-    settings: Option<(Option<Stamp>, Arc<Config>)>,
+    /// The last good settings, and the files that they were read from.
+    settings: Option<([Option<Stamp>; 2], Arc<Config>)>,
     /// For each folder that was looked at, whether it is in another workspace that has the id of the run's task.
     namesakes: HashMap<String, bool>,
     /// Calls that only the agent's output tells of.
@@ -41,7 +41,7 @@ impl SpendCounter {
     pub fn new(environment: &Environment, store: Store) -> Self {
         Self {
             environment: environment.clone(),
-            ledger: Ledger::new(store.clone(), machine::log_roots(environment), Default::default()),
+            ledger: Ledger::new(store.clone(), Vec::new(), Default::default()),
             store,
             journals: machine::journals(environment),
             settings: None,
@@ -52,7 +52,7 @@ impl SpendCounter {
 
     /// A budget that is saved while a run is at work holds for that run too.
     fn config(&mut self) -> Result<Arc<Config>, Refusal> {
-        let stamp = Stamp::of(&self.environment.config_file());
+        let stamp = [self.environment.config_file(), self.environment.accounts_file()].map(|file| Stamp::of(&file));
         if let Some((_, config)) = self.settings.as_ref().filter(|(seen, _)| *seen == stamp) {
             return Ok(config.clone());
         }
@@ -67,6 +67,7 @@ impl SpendCounter {
     async fn import(&mut self, config: &Config) -> Result<Reporter, StoreError> {
         let reporter = Reporter::new(self.store.clone(), config.spending.prices.clone());
         self.store.set_price_steps(&reporter.prices.steps()).await?;
+        self.ledger.set_roots(machine::log_roots(&self.environment, config));
         self.ledger.import_all().await?;
         if !self.unwritten.is_empty() {
             self.store.record(&self.unwritten, &[]).await?;

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use forge_host::files::Lock;
+use forge_host::files::{self, Lock};
 use forge_model::action::{Refusal, TaskChange};
 use forge_model::ids::RunId;
 use forge_model::refuse;
@@ -103,6 +103,10 @@ impl Runs {
         if let Some(place) = &spec.workplace {
             let noted = self.store.add_worktree(&place.worktree, worker, &spec.task, &spec.workspace_folder).await;
             noted.map_err(Refusal::new)?;
+        }
+        // Its budget goes by that account's logs, even if the settings drop it meanwhile.
+        if let Some(account) = &spec.settings.account {
+            self.environment.remember_account(account).map_err(|error| Refusal::new(files::describe(&error)))?;
         }
         // The journal comes before the claim, so that a kill at any point leaves no claim without its run.
         let (journal, starting) = self.journals.add(&spec).await?;

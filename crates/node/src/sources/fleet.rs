@@ -2,16 +2,16 @@
 
 use std::time::Duration;
 
-use forge_host::source;
-use forge_model::worker::Fleet;
+use forge_host::{files, source};
+use forge_model::worker::{Fleet, Occupant, Pane};
 use forge_workers::{Observation, ObserveOptions, Observer};
 use tokio::sync::watch;
 
 use super::context::Context;
 use super::notes::Notes;
-use crate::machine;
 use crate::screens::WatchedScreens;
 use crate::state::Event;
+use crate::{accounts, machine};
 
 /// With the look itself, it brings a prompt to the inbox within a second.
 const PAUSE: Duration = Duration::from_millis(900);
@@ -34,8 +34,40 @@ pub struct FleetSource {
 impl FleetSource {
     pub fn new(context: Context, notes: watch::Receiver<Option<Notes>>, screens: WatchedScreens) -> Self {
         let environment = &context.settings.environment;
-        let observer = Observer::new(machine::tmux(environment), &environment.forge_home, environment.agent_homes());
+        let observer = Observer::new(machine::tmux(environment), &environment.forge_home);
         Self { context, observer, notes, screens, last: None, pause: GLANCE }
+    }
+
+    async fn look(&mut self, history_budget: Duration) -> Observation {
+        let settings = &self.context.settings;
+        let config = settings.config();
+        let options = ObserveOptions {
+            homes: settings.environment.homes_of(&config.accounts),
+            signs: config.screen_signs.clone(),
+            notes: self.notes.borrow().clone().unwrap_or_default(),
+            watched: self.screens.watched(),
+            history_budget: self.context.is_a_server().then_some(history_budget),
+        };
+        self.observer.observe(&options).await
+    }
+
+    fn name_accounts(&self, fleet: &mut Fleet) {
+        let settings = &self.context.settings;
+        let all = &settings.config().accounts;
+        for job in &mut fleet.jobs {
+            let account = all.holding(job.process.agent, &files::real_path(&job.home));
+            job.process.account = account.and_then(|account| all.label(account));
+        }
+        for pane in &mut fleet.panes {
+            let Occupant::Agent(process) = &mut pane.occupant else { continue };
+            let Some(folder) = &process.account_folder else { continue };
+            let through_a_link = || {
+                let own = settings.environment.account_at(process.agent, folder.clone());
+                all.0.iter().find(|account| account.shares_a_home_with(&own))
+            };
+            let account = all.of(process.agent).find(|account| account.folder == *folder).or_else(through_a_link);
+            process.account = account.and_then(|account| all.label(account));
+        }
     }
 }
 
@@ -47,13 +79,21 @@ impl source::Source for FleetSource {
             let _ = tokio::time::timeout(PAUSE, self.notes.wait_for(Option::is_some)).await;
         }
         let history_budget = if is_first { FIRST_HISTORY_BUDGET } else { HISTORY_BUDGET };
-        let options = ObserveOptions {
-            signs: self.context.settings.config().screen_signs.clone(),
-            notes: self.notes.borrow().clone().unwrap_or_default(),
-            watched: self.screens.watched(),
-            history_budget: self.context.is_a_server().then_some(history_budget),
-        };
-        let Observation { fleet, news, closeups } = self.observer.observe(&options).await;
+        let mut seen = self.look(history_budget).await;
+        let agents = seen.fleet.panes.iter().filter_map(Pane::agent);
+        let in_use = agents.filter_map(|process| Some((process.agent, process.account_folder.clone()?)));
+        match accounts::take_in(&self.context.settings, in_use) {
+            // Their agents' state files and logs are in folders that the first look did not know.
+            Ok(true) => {
+                let again = self.look(history_budget).await;
+                seen.news.extend(again.news);
+                seen = Observation { news: seen.news, ..again };
+            }
+            Ok(false) => {}
+            Err(warning) => seen.fleet.warnings.push(warning),
+        }
+        let Observation { mut fleet, news, closeups } = seen;
+        self.name_accounts(&mut fleet);
         self.screens.publish(closeups);
         self.context.publisher.publish_new(&mut self.last, fleet, Event::Fleet).await;
         if !news.is_empty() {

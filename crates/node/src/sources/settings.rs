@@ -36,7 +36,12 @@ impl source::Source for SettingsSource {
 
     async fn changed(&mut self) {
         let environment = &self.context.settings.environment;
-        let files = [environment.config_file(), environment.prices_file(), environment.subscriptions_file()];
+        let files = [
+            environment.config_file(),
+            environment.prices_file(),
+            environment.subscriptions_file(),
+            environment.accounts_file(),
+        ];
         let is_settings = |path: &PathBuf| files.iter().any(|file| file.file_name() == path.file_name());
         while matches!(self.subscription.wake().await, Wake::Changed(paths) if !paths.iter().any(is_settings)) {}
     }

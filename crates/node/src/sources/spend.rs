@@ -12,14 +12,15 @@ use forge_model::action::Refusal;
 use forge_model::health::{Freshness, Source, Warning};
 use forge_model::spend::Progress;
 use forge_model::spend::usage::Today;
+use forge_model::worker::Accounts;
 use forge_settings::Loaded;
 use jiff::ZonedDateTime;
 use tokio::sync::watch;
 
 use super::context::Context;
-use crate::machine;
 use crate::publisher::Publisher;
 use crate::state::{Event, Spend};
+use crate::{accounts, machine};
 
 const POLL: Duration = Duration::from_secs(30);
 const RETRY: Duration = Duration::from_secs(2);
@@ -33,6 +34,9 @@ pub struct SpendSource {
     progress: watch::Receiver<Progress>,
     subscription: Subscription,
     settings: watch::Receiver<Loaded>,
+    /// Those that the ledger reads.
+    accounts: Arc<Accounts>,
+    unread_account: Option<Warning>,
     /// What the next read is to look at.
     wake: Wake,
     /// Chat writes its own calls, which no log shows, and then asks for a read.
@@ -45,10 +49,12 @@ impl SpendSource {
     pub fn new(context: Context) -> Self {
         let (told, progress) = watch::channel(Progress::default());
         Self {
-            ledger: Ledger::new(context.store.clone(), machine::log_roots(&context.settings.environment), told),
+            ledger: Ledger::new(context.store.clone(), Vec::new(), told),
             progress,
             subscription: context.watcher.subscribe(POLL),
             settings: context.settings.subscribe(),
+            accounts: Arc::default(),
+            unread_account: None,
             wake: Wake::Sweep,
             early_reads: 0,
             last: None,
@@ -57,11 +63,28 @@ impl SpendSource {
         }
     }
 
+    /// Has the ledger read the accounts that the settings have now, and says whether those are new.
+    fn follow_the_settings(&mut self) -> bool {
+        let config = self.settings.borrow_and_update().config.clone();
+        self.ledger.set_roots(machine::log_roots(&self.context.settings.environment, &config));
+        std::mem::replace(&mut self.accounts, config.accounts.clone()) != config.accounts
+    }
+
     async fn import(&mut self) -> Result<Today, Refusal> {
-        let prices = self.settings.borrow_and_update().config.spending.prices.clone();
+        let prices = self.settings.borrow().config.spending.prices.clone();
         // Before the import, which it makes quicker.
         self.context.store.set_price_steps(&prices.steps()).await?;
         match std::mem::replace(&mut self.wake, Wake::Changed(Default::default())) {
+            // A command may not look at the workers, and would miss the account of one that is at work.
+            _ if !self.context.is_a_server() => {
+                let tmux = machine::tmux(&self.context.settings.environment);
+                let (imported, in_use) = tokio::join!(self.ledger.import_all(), forge_workers::accounts_in_use(&tmux));
+                imported?;
+                self.unread_account = accounts::take_in(&self.context.settings, in_use).err();
+                if self.follow_the_settings() {
+                    self.ledger.import_all().await?;
+                }
+            }
             Wake::Changed(paths) => self.ledger.import(paths.into_iter().collect()).await?,
             Wake::Sweep => self.ledger.import_all().await?,
         }
@@ -75,12 +98,16 @@ impl SpendSource {
 impl source::Source for SpendSource {
     async fn read(&mut self, is_early: bool) {
         self.early_reads += usize::from(is_early);
+        if self.follow_the_settings() {
+            self.wake = Wake::Sweep;
+        }
         let unwatched = self.context.watch(&mut self.subscription, watched(self.ledger.roots()), Source::Costs).await;
         let progress = self.progress.clone();
         let publisher = self.context.publisher.clone();
         let outcome = with_progress(self.import(), &progress, &publisher).await;
         let mut warnings = self.ledger.warnings();
         warnings.extend(unwatched);
+        warnings.extend(self.unread_account.clone());
         let freshness = match outcome {
             Ok(today) => {
                 self.last_good = Some((Timestamp::now(), Arc::new(today)));

@@ -16,7 +16,9 @@ use forge_model::activity::{Happened, Origin};
 use forge_model::health::{Source, Warning};
 use forge_model::ids::{ConversationId, WorkerId};
 use forge_model::worker::pairing::{self, Seeker};
-use forge_model::worker::{AgentProcess, Candidate, Certainty, Conversation, Evidence, Note, Occupant, Pane, PaneId};
+use forge_model::worker::{
+    AgentProcess, Candidate, Certainty, Conversation, Evidence, Job, Note, Occupant, Pane, PaneId,
+};
 
 use crate::processes::Processes;
 use catalogue::Catalogue;
@@ -37,6 +39,7 @@ pub struct Conversations {
     /// Who last had each conversation, and when, so that no guess hands it to a neighbour once they have left.
     owners: HashMap<ConversationId, (PaneId, Timestamp)>,
     readers: HashMap<PaneId, Reader>,
+    jobs_readers: HashMap<WorkerId, Reader>,
     search_problem: Option<Warning>,
 }
 
@@ -50,8 +53,15 @@ struct Found {
 }
 
 impl Conversations {
-    pub fn new(homes: Homes, hooks: PathBuf) -> Self {
-        Self { homes, hooks, ..Self::default() }
+    pub fn new(hooks: PathBuf) -> Self {
+        Self { hooks, ..Self::default() }
+    }
+
+    pub fn set_homes(&mut self, homes: &Homes) {
+        if self.homes != *homes {
+            self.homes = homes.clone();
+            self.searched = None;
+        }
     }
 
     /// Fills in each agent's conversation, and gives what is new in them. A long log is read on after `deadline`.
@@ -97,8 +107,42 @@ impl Conversations {
         news
     }
 
+    /// The same for jobs, whose state files always name their conversations.
+    pub fn follow_jobs(
+        &mut self,
+        jobs: &mut [Job],
+        processes: &Processes,
+        deadline: Option<Instant>,
+    ) -> Vec<(Origin, Happened)> {
+        let mut earlier = std::mem::take(&mut self.jobs_readers);
+        let mut news = Vec::new();
+        for job in jobs {
+            let id = job.worker();
+            let process = &mut job.process;
+            let reader = earlier.remove(&id);
+            let known = reader.as_ref().map(|reader| &reader.log);
+            let Some((log, evidence)) = exact::find(process, processes, &self.homes, &self.hooks, known) else {
+                continue;
+            };
+            let mut conversation = Conversation::new(log.id.clone(), evidence);
+            let mut reader =
+                reader.filter(|reader| reader.log == log).unwrap_or_else(|| Reader::new(process.agent, log));
+            let stirs = process.report.as_ref().is_some_and(|report| report.is_in_a_turn);
+            let happened = reader.read_on(stirs, false, deadline, &mut conversation);
+            news.extend(happened.into_iter().map(|happened| (Origin::Worker(id.clone()), happened)));
+            process.conversation = Some(conversation);
+            self.jobs_readers.insert(id, reader);
+        }
+        news
+    }
+
     pub fn warnings(&self) -> impl Iterator<Item = Warning> {
-        let mut of_logs: Vec<&Warning> = self.readers.values().filter_map(|reader| reader.problem.as_ref()).collect();
+        let mut of_logs: Vec<&Warning> = self
+            .readers
+            .values()
+            .chain(self.jobs_readers.values())
+            .filter_map(|reader| reader.problem.as_ref())
+            .collect();
         of_logs.sort_by_key(|warning| &warning.file);
         self.search_problem.iter().chain(of_logs).cloned()
     }

@@ -7,7 +7,7 @@ use forge_agents::launch::{self, Context, Invocation, Opening};
 use forge_agents::{Homes, screen};
 use forge_model::action::Refusal;
 use forge_model::refuse;
-use forge_model::worker::Agent;
+use forge_model::worker::{Account, AccountFolder, Agent};
 use tokio::time::{Instant, sleep};
 
 use super::request::{BuiltIn, Launch, Launched, Means, last_words, quoted};
@@ -16,6 +16,7 @@ use crate::tmux::{LAUNCH_AGENT, LAUNCH_BEAD, literal};
 /// How long an agent gets to draw its first screen.
 const FIRST_SCREEN_TIMEOUT: Duration = Duration::from_secs(20);
 const GLANCE: Duration = Duration::from_millis(250);
+const ENV: &str = "/usr/bin/env";
 /// So that it changes tasks in its own name.
 const ACTOR_VARIABLES: [&str; 3] = ["FORGE_ACTOR", "BEADS_ACTOR", "BD_ACTOR"];
 
@@ -41,13 +42,28 @@ impl BuiltIn {
             agent,
             command: [program.display().to_string()].into_iter().chain(arguments).collect(),
             variables: variables.into_iter().map(|(name, value)| (name.into(), value)).collect(),
+            account: None,
         })
+    }
+
+    pub fn on_account(self, account: Option<&Account>) -> Self {
+        Self { account: account.map(|account| account.folder.clone()), ..self }
     }
 
     pub(super) fn words(&self) -> Vec<String> {
         let variables = self.variables.iter().map(|(name, value)| format!("{name}={value}"));
         let env = (!self.variables.is_empty()).then(|| "env".to_owned());
-        env.into_iter().chain(variables).chain(self.command.iter().cloned()).collect()
+        env.into_iter().chain(variables).chain(self.command_on_its_account()).collect()
+    }
+
+    /// tmux can set a variable for a pane, but cannot unset one that its server has.
+    fn command_on_its_account(&self) -> Vec<String> {
+        let start = match self.account.as_ref().zip(Homes::variable_of(self.agent)) {
+            Some((AccountFolder::Usual, name)) => vec![ENV.into(), "-u".into(), name.into()],
+            Some((AccountFolder::Given(folder), name)) => vec![ENV.into(), format!("{name}={}", folder.display())],
+            None => Vec::new(),
+        };
+        [start, self.command.clone()].concat()
     }
 
     pub(super) async fn start(&self, launch: &Launch, means: Means<'_>) -> Result<Launched, Refusal> {
@@ -121,7 +137,7 @@ impl BuiltIn {
         for (name, value) in passed_on.chain(launch.variables()).chain(actor).chain(own) {
             start.extend(["-e".into(), format!("{name}={value}")]);
         }
-        match &self.command[..] {
+        match &self.command_on_its_account()[..] {
             // tmux gives a lone word to a shell.
             [program] => start.push(format!("exec {}", quoted(program))),
             words => start.extend_from_slice(words),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use forge_agents::screen::Sign;
 use forge_host::process::Variables;
 use forge_model::ids::TaskId;
-use forge_model::worker::Agent;
+use forge_model::worker::{AccountFolder, Agent};
 use serde::{Deserialize, Serialize};
 
 use crate::tmux::Tmux;
@@ -35,6 +35,8 @@ pub struct BuiltIn {
     pub(super) agent: Agent,
     pub(super) command: Vec<String>,
     pub(super) variables: Vec<(String, String)>,
+    /// With none, it has the one that FORGE's own environment gives it.
+    pub(super) account: Option<AccountFolder>,
 }
 
 /// A custom launcher.

@@ -24,7 +24,7 @@ use crate::invocation::Launchable;
 use crate::log::{Head, LogEvent, LogFolder, LogStart};
 use crate::look::Look;
 use crate::printed::{Printed, Record};
-use crate::program::{CommandLine, Home, Program};
+use crate::program::{CommandLine, Home, JobHead, Program};
 use crate::usage::UsageLogs;
 use crate::words::{Told, Words};
 
@@ -104,6 +104,10 @@ impl Program for ClaudeCode {
 
     fn report(&self, state: &str) -> Option<SelfReport> {
         session::report(state)
+    }
+
+    fn job(&self, state: &str) -> Option<JobHead> {
+        session::job(state)
     }
 
     /// A conversation's folder is named after wherever it began, so it may be in any.

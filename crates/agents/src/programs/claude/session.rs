@@ -4,6 +4,8 @@ use forge_model::lenient::Scalar;
 use forge_model::worker::{SelfReport, WorkerState};
 use serde::Deserialize;
 
+use crate::program::JobHead;
+
 /// What it waits for in a menu such as `/model`'s.
 const BETWEEN_TURNS: &str = "dialog open";
 
@@ -14,6 +16,9 @@ struct Session {
     status: Scalar,
     waiting_for: Scalar,
     status_updated_at: Scalar,
+    job_id: Scalar,
+    name: Scalar,
+    cwd: Scalar,
 }
 
 /// `None` if the text is not a whole state file, as while it is being rewritten.
@@ -33,6 +38,13 @@ pub fn report(text: &str) -> Option<SelfReport> {
         waiting_for,
         since: session.status_updated_at.into_instant().ok().flatten(),
     })
+}
+
+/// `claude agents` gives a job's status from this file too. Its own `jobs/ID/state.json` is no stable interface.
+pub fn job(text: &str) -> Option<JobHead> {
+    let Session { job_id, name, cwd, .. } = serde_json::from_str(text).ok()?;
+    let id = job_id.into_text().filter(|id| id.chars().all(|c| c.is_ascii_alphanumeric()))?;
+    Some(JobHead { id, title: name.into_prose(), folder: cwd.into_text()?.into(), attach: "attach" })
 }
 
 #[cfg(test)]

@@ -82,6 +82,7 @@ impl LimitInfo {
             let resets_at = window.resets_at.into_instant().ok()??;
             Some(Finding::Limit(RateLimit {
                 agent: Agent::ClaudeCode,
+                home: None,
                 minutes,
                 used_percent: used * 100.0,
                 resets_at,

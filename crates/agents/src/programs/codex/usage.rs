@@ -237,6 +237,7 @@ impl Reader for Rollout {
                     let resets_at = limit.resets_at.into_instant().ok()??;
                     Some(Finding::Limit(RateLimit {
                         agent: Agent::Codex,
+                        home: None,
                         minutes,
                         used_percent: limit.used_percent?,
                         resets_at,

@@ -3,7 +3,7 @@ use jiff::Timestamp;
 use super::{Item, Need, Rank, Remedy, Rule, Situation};
 use crate::format::relative;
 use crate::spend::{Severity, SubscriptionUse, Window};
-use crate::worker::WorkerState;
+use crate::worker::{Worker, WorkerState};
 
 /// A subscription, or a provider's window, is nearly used up.
 pub struct Quota;
@@ -37,8 +37,8 @@ fn of_plan(plan: &SubscriptionUse, fleet: &Situation<'_>) -> Option<Item> {
 fn of_window(window: &Window, fleet: &Situation<'_>) -> Option<Item> {
     let percent = window.percent()?;
     // Workers that are at this limit have an item of their own.
-    let is_told_otherwise =
-        percent >= 100 && fleet.workers_in(WorkerState::Limited).any(|worker| worker.agent == Some(window.agent));
+    let is_its = |worker: &Worker| worker.agent == Some(window.agent) && worker.account == window.account;
+    let is_told_otherwise = percent >= 100 && fleet.workers_in(WorkerState::Limited).any(is_its);
     if window.level() == Severity::Ok || window.resets_at <= fleet.now || is_told_otherwise {
         return None;
     }

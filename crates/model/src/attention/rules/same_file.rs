@@ -49,7 +49,7 @@ impl Rule for SameFile {
 
 /// What it has edited lately.
 fn files_of(worker: &Worker, fleet: &Situation<'_>) -> Vec<PathBuf> {
-    let conversation = worker.pane_among(fleet.panes).and_then(|pane| pane.agent()?.conversation.as_ref());
+    let conversation = worker.process_in(fleet.seen).and_then(|process| process.conversation.as_ref());
     let edits = conversation.iter().flat_map(|conversation| &conversation.edits);
     let recent = edits.filter(|edit| fleet.now.duration_since(edit.at) < RECENT);
     recent.map(|edit| Path::new(worker.folder.as_deref().unwrap_or_default()).join(&edit.path)).collect()

@@ -10,7 +10,7 @@ use forge_model::format::{counted, list};
 use forge_model::health::Freshness;
 use forge_model::ids::TaskKey;
 use forge_model::task::{Board, BoardTask};
-use forge_model::worker::{PaneId, WorkerState};
+use forge_model::worker::{Account, PaneId, WorkerState};
 use forge_model::{Timestamp, refuse};
 use forge_settings::Launcher;
 use forge_workers::launch::{BuiltIn, Launch, Means, Script, Way};
@@ -24,8 +24,8 @@ use crate::actions::execution::{Execution, Work};
 use crate::actions::planner::Planner;
 use crate::actions::typing::expect_the_end_of;
 use crate::launchers::choose_launcher;
-use crate::machine;
 use crate::snapshot::Snapshot;
+use crate::{accounts, machine};
 
 const NAME_LENGTH: usize = 64;
 
@@ -38,10 +38,15 @@ pub struct SpawnWork {
     assign: Option<(TaskKey, ChangeTasksWork)>,
 }
 
-pub fn plan(planner: &Planner<'_>, spawn: Spawn) -> Result<(Plan, SpawnWork), Refusal> {
+pub fn plan(planner: &Planner<'_>, mut spawn: Spawn) -> Result<(Plan, SpawnWork), Refusal> {
     check(&spawn)?;
     let (folder, board) = place_to_work(planner, &spawn.workspace)?;
+    let account = account_of(planner, &spawn)?;
+    spawn.launcher = account.as_ref().map(|account| account.agent.to_string()).or(spawn.launcher);
     let (launcher, model) = choose_launcher(planner.environment, &planner.snapshot.config, &spawn)?;
+    if account.is_some() && launcher.agent.is_none() {
+        refuse!("{} is a custom launcher, which chooses its own account", launcher.name);
+    }
     let task = spawn.bead.as_ref().map(|bead| {
         let task = board.and_then(|board| board.get(bead.as_str()));
         task.ok_or_else(|| Refusal::new(format_args!("There is no task {bead} in {}", folder.display())))
@@ -54,16 +59,17 @@ pub fn plan(planner: &Planner<'_>, spawn: Spawn) -> Result<(Plan, SpawnWork), Re
     let replaced = names.iter().filter_map(|name| replacement(planner, name, &mut plan)).collect();
     let assign = task.map(|task| assignment(planner, task, &names[0], &launcher, &mut plan)).transpose()?.flatten();
     let prompt = task.map(|task| action::brief(task, &machine::own_command(planner.environment)));
+    let variables = accounts::variables_for(account.as_ref(), &planner.environment.variables);
     let context = Context {
         folder: &folder,
         project: &folder,
-        variable: &|name| Some(planner.environment.variables.get(name)?.to_string_lossy().into()),
+        variable: &|name| Some(variables.get(name)?.to_string_lossy().into()),
         files: Files { read: &|file| files::read_text(file, files::MIB).ok(), list: &files::list },
     };
     let launch = |session: &String| {
         let built_in = |agent| BuiltIn::new(agent, &launcher.program, model.as_deref(), prompt.as_deref(), context);
         let way = match launcher.agent.and_then(built_in) {
-            Some(agent) => Way::BuiltIn(agent),
+            Some(agent) => Way::BuiltIn(agent.on_account(account.as_ref())),
             None => match Script::at(&launcher.program)? {
                 script if script.is_positional && task.is_some() => refuse!("{} takes no bead", launcher.name),
                 script => Way::Script(script),
@@ -87,6 +93,14 @@ pub fn plan(planner: &Planner<'_>, spawn: Spawn) -> Result<(Plan, SpawnWork), Re
     let on = task.map(|task| format!(" on {}", task.id())).unwrap_or_default();
     plan.title = format!("Start {who}{on} in {}", folder.display());
     Ok((plan.about(task), SpawnWork { launches, replaced, assign }))
+}
+
+fn account_of(planner: &Planner<'_>, spawn: &Spawn) -> Result<Option<Account>, Refusal> {
+    let Some(typed) = &spawn.account else { return Ok(None) };
+    let agent = spawn.launcher.as_ref().map(|name| {
+        name.parse().or_else(|_| refuse!("An account is for an agent that FORGE starts itself, and {name} is none"))
+    });
+    planner.environment.choose_account(&planner.snapshot.config.accounts, typed, agent.transpose()?).map(Some)
 }
 
 fn place_to_work<'a>(planner: &Planner<'a>, given: &str) -> Result<(PathBuf, Option<&'a Board>), Refusal> {

@@ -134,6 +134,8 @@ fn budget_in_words(settings: &RunSettings) -> String {
 fn steps(RunSpec { task, base, worker, workplace, settings, .. }: &RunSpec) -> Vec<Step> {
     let RunSettings { driver, model, check, limits, .. } = settings;
     let model = model.as_ref().map(|model| format!(", with {model}")).unwrap_or_default();
+    let account =
+        settings.account.as_ref().map(|account| format!(", on the account {}", account.name)).unwrap_or_default();
     let cap = limits.attempt_usd.map(|cap| format!(" and {cap}")).unwrap_or_default();
     let lines = [
         match workplace {
@@ -145,7 +147,7 @@ fn steps(RunSpec { task, base, worker, workplace, settings, .. }: &RunSpec) -> V
                 settings.workers
             ),
         },
-        format!("{}: {driver}{model}", if matches!(driver, Driver::Agent(_)) { "Agent" } else { "Command" }),
+        format!("{}: {driver}{model}{account}", if matches!(driver, Driver::Agent(_)) { "Agent" } else { "Command" }),
         format!("Permissions: {}", permissions_in_words(settings)),
         format!("Set-up: {}", settings.setup.as_deref().unwrap_or("none")),
         format!("Check: {}", check.as_deref().unwrap_or("none")),

@@ -81,6 +81,9 @@ fn recipient(planner: &Planner<'_>, worker: &Worker, order: &Order) -> Result<Re
     match order {
         _ if worker.run.is_some() && as_run_order(order).is_some() => {}
         _ if worker.run.is_some() => refuse!("{name} is a run, whose agent reads no keyboard"),
+        _ if let Some(job) = worker.job_in(&planner.snapshot.fleet) => {
+            refuse!("{name} is a background job. Run `{}` in tmux, and FORGE can steer it there", job.attach_command)
+        }
         Order::Pause | Order::Resume if worker.state == WorkerState::Dead => refuse!("{name} is dead"),
         Order::Resume if worker.paused_at.is_none() && worker.state != WorkerState::Paused && !recipient.is_limited => {
             refuse!("{name} is neither paused nor at a usage limit")
