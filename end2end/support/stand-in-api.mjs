@@ -1,4 +1,4 @@
-// A loopback stand-in for the APIs of Claude Code, OpenCode, Codex and Gemini CLI. It writes its port to FOLDER/port.
+// A loopback stand-in for the APIs of all the agents that FORGE can start. It writes its port to FOLDER/port.
 // It takes the steps that FOLDER/script.json lists, and then says "Done." A step is one of:
 //   "ls"                              a shell command
 //   {"write": "a.txt", "text": "…"}   a file, written with the agent's own tool
@@ -14,7 +14,7 @@ import fs from "node:fs";
 import http from "node:http";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { anthropic, gemini, openai } from "./stand-in-dialects.mjs";
+import { anthropic, completions, gemini, openai } from "./stand-in-dialects.mjs";
 
 const folder = process.argv[2];
 const script = `${folder}/script.json`;
@@ -42,7 +42,7 @@ function answer(turn) {
 }
 
 const server = http.createServer(async (request, response) => {
-  const dialect = [anthropic, openai, gemini].find(({ path }) => path.test(request.url.split("?")[0]));
+  const dialect = [anthropic, openai, completions, gemini].find(({ path }) => path.test(request.url.split("?")[0]));
   if (request.method !== "POST" || !dialect) return response.writeHead(404).end("{}");
   const body = await json(request);
   while (!fs.existsSync(script)) await sleep(100);

@@ -1,6 +1,7 @@
-// The three APIs that stand-in-api.mjs speaks. `read` says where a conversation stands and how this agent's tools
+// The four APIs that stand-in-api.mjs speaks. `read` says where a conversation stands and how this agent's tools
 // are called. `events` gives the stream for an answer, which is its `call` if it has one, and else its `text`.
 import { randomUUID } from "node:crypto";
+import { resolve } from "node:path";
 
 const HOUR = 3_600_000;
 const id = (kind) => `${kind}_${randomUUID()}`;
@@ -93,6 +94,56 @@ export const openai = {
       { type: "response.created", response },
       { type: "response.output_item.done", output_index: 0, item },
       { type: "response.completed", response: { ...response, usage } },
+    ];
+  },
+};
+
+/** The shell and the writing tool of Qwen Code, Copilot CLI and Pi. The first two want full paths, taken from this folder. */
+function toolsAmong(names) {
+  if (names.includes("read_file"))
+    return {
+      shell: (command) => ({ name: "run_shell_command", input: { command, is_background: false, timeout: 600_000 } }),
+      write: (file, content) => ({ name: "write_file", input: { file_path: resolve(file), content } }),
+    };
+  if (names.includes("view"))
+    return {
+      shell: (command) => ({ name: "bash", input: { command, description: "Run a command", initial_wait: 600 } }),
+      write: (file, file_text) => ({ name: "create", input: { path: resolve(file), file_text } }),
+    };
+  return {
+    shell: (command) => ({ name: "bash", input: { command } }),
+    write: (path, content) => ({ name: "write", input: { path, content } }),
+  };
+}
+
+export const completions = {
+  path: /^\/v1\/chat\/completions$/,
+  read({ messages, tools: offered }) {
+    const tools = offered?.map((tool) => (tool.function ?? tool.custom).name) ?? [];
+    const firstAnswer = messages.findIndex((message) => message.tool_calls);
+    const opening = firstAnswer < 0 ? messages : messages.slice(0, firstAnswer);
+    return {
+      tools,
+      isWork: tools.length > 0,
+      prompt: lastText(opening.findLast((message) => message.role === "user").content),
+      stepsTaken: messages.filter((message) => message.role === "tool").length,
+      ...toolsAmong(tools),
+    };
+  },
+  events({ call, text, tokens }, { model }) {
+    const called = call && { name: call.name, arguments: JSON.stringify(call.input) };
+    const delta = call
+      ? { role: "assistant", tool_calls: [{ index: 0, id: id("call"), type: "function", function: called }] }
+      : { role: "assistant", content: text };
+    const chunk = { id: id("chatcmpl"), object: "chat.completion.chunk", created: 0, model };
+    const usage = {
+      prompt_tokens: tokens.input,
+      completion_tokens: tokens.output,
+      total_tokens: tokens.input + tokens.output,
+    };
+    return [
+      { ...chunk, choices: [{ index: 0, delta, finish_reason: null }] },
+      { ...chunk, choices: [{ index: 0, delta: {}, finish_reason: call ? "tool_calls" : "stop" }], usage },
     ];
   },
 };

@@ -9,6 +9,7 @@ claude_version=2.1.358
 codex_version=0.177.3
 opencode_version=1.19.5
 gemini_version=0.72.0
+qwen_version=0.24.4
 ccusage_version=20.0.24
 agentsview_version=0.46.1
 oldest_node=20.0.0
@@ -60,6 +61,10 @@ need_other_agents() {
   need_agent FORGE_TEST_CODEX codex @openai/codex "$codex_version"
   need_agent FORGE_TEST_OPENCODE opencode opencode-ai "$opencode_version"
   need_agent FORGE_TEST_GEMINI gemini @google/gemini-cli "$gemini_version"
+  # The rest need a later Node.js than FORGE's own tests do.
+  at_least "$(node -v | tr -d v)" 22.19.0 || from_conda node "nodejs>=22" ||
+    { do_without "Node.js 22.19 could not be installed for the other agents" && return; }
+  need_agent FORGE_TEST_QWEN qwen @qwen-code/qwen-code "$qwen_version"
 }
 
 # Fills an npm cache of its own, so that a test can install a real project's dependencies with no network.

@@ -6,16 +6,17 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use forge_model::Timestamp;
-use forge_model::spend::Finding;
-use forge_model::worker::{Input, Prompt, PromptKind, Screen};
+use forge_model::spend::{Call, Finding};
+use forge_model::worker::{Agent, Input, Prompt, PromptKind, Screen};
 
 use crate::command_line::{Role, role};
 use crate::files::Files;
 use crate::log::{LogEvent, LogFolder, LogStart};
 use crate::printed::{Printed, Record};
 use crate::program::Program;
-use crate::usage::{Line, Lineage};
+use crate::usage::{Line, Lineage, Reader};
 use crate::words::Told;
+use crate::worker_log::WorkerLog;
 use crate::{headless, programs, screen};
 
 const NOW: Timestamp = Timestamp::UNIX_EPOCH;
@@ -38,6 +39,23 @@ fn list(folder: &Path) -> Vec<PathBuf> {
 
 fn files_under(path: PathBuf) -> Vec<PathBuf> {
     if path.is_file() { vec![path] } else { list(&path).into_iter().flat_map(files_under).collect() }
+}
+
+/// The calls in the logs under one of an agent's samples, in the order of the files' names.
+pub fn calls_in(agent: Agent, name: &str) -> Vec<Call> {
+    let program = programs::of(agent);
+    let logs = &program.usage_logs()[0];
+    let mut files = files_under(sample(program, name));
+    files.sort();
+    let mut found = Vec::new();
+    for file in files {
+        let mut reader = (logs.reader)(&file, FILES);
+        for line in text(&file).lines() {
+            let line = Line { text: line.as_bytes(), offset: 0, undated: NOW };
+            found.extend(reader.read(line, &mut Lineage::default()).unwrap());
+        }
+    }
+    found.into_iter().filter_map(|one| if let Finding::Call(call) = one { Some(call) } else { None }).collect()
 }
 
 /// The first word of the name that a capture of this screen has.
@@ -115,6 +133,20 @@ fn a_stream_gives_a_tool_call_the_words_and_a_verdict_and_no_other_agent_misread
         has(|one| matches!(one, Printed::Tool(LogEvent::ToolEnded { failed: false, .. })));
         has(|one| matches!(one, Printed::Said(words) if words.trim() == "Done."));
         assert_eq!(all.last(), Some(&Printed::Verdict(None)), "{agent}");
+    }
+}
+
+/// A run reads what is printed as a worker's log too, where only Claude Code's calls have the keys of its own log.
+#[test]
+fn a_stream_adds_no_second_copy_of_a_call() {
+    for (agent, program) in programs::all().filter(|(_, program)| program.launch().is_some()) {
+        let mut reader = WorkerLog::of("worker".into());
+        let mut found = Vec::new();
+        for line in text(&sample(program, "stream.jsonl")).lines() {
+            let line = Line { text: line.as_bytes(), offset: 0, undated: NOW };
+            found.extend(reader.read(line, &mut Lineage::default()).unwrap());
+        }
+        assert_eq!(found.iter().any(|one| matches!(one, Finding::Call(_))), agent == Agent::ClaudeCode, "{agent}");
     }
 }
 

@@ -105,6 +105,8 @@ pub struct Look {
     pub other_mode: Option<LinePattern>,
     /// What an empty input box shows.
     pub placeholder: LinePattern,
+    /// The box's line with its colours, while it shows words that the agent suggests.
+    pub suggestion: Option<LinePattern>,
     /// A line that no prompt can contain, so that a prompt is whole if one is above it.
     pub prompt_starts: LinePattern,
     /// History can come between that line and the prompt.

@@ -155,9 +155,15 @@ impl Occupants {
     fn report(&self, agent: Agent, pid: u32) -> Option<SelfReport> {
         // Its children are not worth a look if it keeps no such files.
         self.state_files(agent, pid).next()?;
-        let wrapped =
-            self.processes.children(pid).iter().copied().filter(|&child| self.role(child) == Role::Agent(agent));
-        let mut state_files = [pid].into_iter().chain(wrapped).flat_map(|pid| self.state_files(agent, pid));
+        let wrapped_by = |parent: u32| -> Vec<u32> {
+            let children = self.processes.children(parent).iter().copied();
+            children.filter(|&child| self.role(child) == Role::Agent(agent)).collect()
+        };
+        let children = wrapped_by(pid);
+        // Qwen Code starts itself again twice.
+        let grandchildren: Vec<u32> = children.iter().flat_map(|&child| wrapped_by(child)).collect();
+        let own = [pid].into_iter().chain(children).chain(grandchildren);
+        let mut state_files = own.flat_map(|pid| self.state_files(agent, pid));
         let text = state_files.find_map(|file| files::read_text(&file, MIB).ok())?;
         programs::of(agent).report(&text).or_else(|| self.agents.get(&pid)?.clone())
     }

@@ -1,4 +1,4 @@
-//! The four real agents, each beside a stand-in for its API with a dummy key.
+//! The real agents, each beside a stand-in for its API with a dummy key.
 
 use std::path::Path;
 
@@ -69,6 +69,14 @@ const GEMINI: Agent = Agent {
         "[[rule]]\ntoolName = 'write_file'\nargsPattern = 'secret/'\ndecision = 'deny'\npriority = 10\n\
          [[rule]]\ntoolName = 'run_shell_command'\ncommandPrefix = 'make forbidden'\ndecision = 'deny'\npriority = 10\n",
     ),
+};
+
+const QWEN: Agent = Agent {
+    name: "qwen",
+    variable: "FORGE_TEST_QWEN",
+    model: "qwen3-coder-plus",
+    connect: "export OPENAI_BASE_URL=$API/v1 OPENAI_API_KEY=dummy-key OPENAI_MODEL=qwen3-coder-plus QWEN_USAGE_STATISTICS_ENABLED=false",
+    rules: (".qwen/settings.json", r#"{"permissions": {"deny": ["Edit(secret/**)", "Bash(make forbidden)"]}}"#),
 };
 
 impl Agent {
@@ -198,7 +206,7 @@ macro_rules! for_each_agent {
     )*};
 }
 
-for_each_agent!(claude: CLAUDE, codex: CODEX, opencode: OPENCODE, gemini: GEMINI);
+for_each_agent!(claude: CLAUDE, codex: CODEX, opencode: OPENCODE, gemini: GEMINI, qwen: QWEN);
 
 #[test]
 fn all_permissions_as_root_pause_the_run_with_the_cause() {

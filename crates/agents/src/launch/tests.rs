@@ -58,6 +58,8 @@ fn a_setting_that_forbids_changes_is_never_overridden() {
             "/home/.gemini/trustedFolders.json",
             r#"{"/code": "TRUST_FOLDER", "/code/shop": "DO_NOT_TRUST"}"#,
         ),
+        (Agent::QwenCode, "/tree/.qwen/settings.json", r#"{"tools": {"approvalMode": "plan"}}"#),
+        (Agent::QwenCode, "/home/.qwen/settings.json", r#"{"security": {"folderTrust": {"enabled": true}}}"#),
     ];
     for (agent, file, text) in strict {
         for permissions in [Permissions::Edits, Permissions::All] {
@@ -129,6 +131,7 @@ fn a_rule_that_names_the_checkout_is_carried_over_or_stops_the_run() {
             "[[rule]]\nargsPattern = '/code/shop/secret'\ndecision = 'deny'",
         ),
         (Agent::Opencode, "/tree/opencode.json", r#"{"permission": {"read": {"/code/shop/secret": "deny"}}}"#),
+        (Agent::QwenCode, "/home/.qwen/settings.json", r#"{"permissions": {"deny": ["/code/shop/secret"]}}"#),
     ];
     for (agent, file, text) in others {
         let words = in_a_run(agent, Permissions::All, &[(file, text)]);

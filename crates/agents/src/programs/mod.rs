@@ -5,6 +5,7 @@ pub mod claude;
 mod codex;
 mod gemini;
 mod opencode;
+mod qwen;
 
 use forge_model::worker::Agent;
 use strum::VariantArray;
@@ -18,6 +19,7 @@ pub fn of(agent: Agent) -> &'static dyn Program {
         Agent::Codex => &codex::Codex,
         Agent::Opencode => &opencode::Opencode,
         Agent::Gemini => &gemini::Gemini,
+        Agent::QwenCode => &qwen::QwenCode,
         Agent::Aider => &aider::Aider,
     }
 }

@@ -14,6 +14,8 @@ const MOST_FOOTER_LINES: usize = 8;
 /// A hint that has no room is wrapped into lines this short.
 const SCRAP: usize = 2;
 const CURSOR: &str = "\x1b[7m";
+/// It keeps a cursor at the end of a line from being trimmed.
+const ZERO_WIDTH_SPACE: char = '\u{200b}';
 
 pub(super) struct InputBox {
     pub rows: Range<usize>,
@@ -72,9 +74,12 @@ fn typed_in(look: &Look, line: &Line<'_>) -> String {
     // What is dim is the agent's own hint. Its first letter can be under the cursor instead.
     static HINT: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\x1b\[2m|\x1b\[7m[^\x1b]\x1b\[0;2m").expect("it is a literal"));
+    if matches(look.suggestion.as_ref(), line.raw) {
+        return String::new();
+    }
     let text = plain(HINT.split(line.raw).next().unwrap_or_default());
     let typed = look.input.0.captures(&text).and_then(|found| found.iter().skip(1).flatten().next());
-    let typed = typed.map_or(text.as_str(), |typed| typed.as_str()).trim_matches([' ', '│']);
+    let typed = typed.map_or(text.as_str(), |typed| typed.as_str()).trim_matches([' ', '│', ZERO_WIDTH_SPACE]);
     // The cursor comes after what is typed, and before a placeholder.
     let is_before_cursor = line.raw.rfind(CURSOR).zip(line.raw.find(typed)).is_some_and(|(cursor, text)| cursor > text);
     if is_before_cursor || !look.placeholder.matches(typed) { typed.into() } else { String::new() }

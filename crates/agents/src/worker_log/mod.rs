@@ -74,6 +74,9 @@ struct Session {
     /// This turn's calls so far, by key.
     turn: BTreeMap<String, Seen>,
     revisions: Revisions,
+    /// Qwen Code prints records like Claude Code's, with other ids and counts than those in its own log.
+    #[serde(default)]
+    is_qwens: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -99,6 +102,7 @@ struct Record {
     cwd: Scalar,
     model: Scalar,
     bead_id: Scalar,
+    qwen_code_version: Scalar,
     message: Option<MessageOrText>,
     usage: Option<Box<Usage>>,
     #[serde(rename = "modelUsage")]
@@ -180,7 +184,9 @@ impl WorkerLog {
         let mut found: Vec<Finding> =
             record.rate_limit_info.take().into_iter().flat_map(|info| info.limits(at)).collect();
         let kind = text(&mut record.kind).unwrap_or_default().to_ascii_lowercase();
+        session.is_qwens |= record.qwen_code_version != Scalar::Absent;
         let calls = match kind.as_str() {
+            _ if session.is_qwens => Ok(Vec::new()),
             _ if kind == "result" || (kind.is_empty() && !record.model_usage.is_empty()) => {
                 let calls = session.end_turn(record, nameless, &mut self.repeats, at, known);
                 // A turn's own lines are given its bead one by one. The span is for a transcript's other calls,

@@ -195,6 +195,8 @@ pub enum Agent {
     Opencode,
     #[strum(message = "Gemini CLI")]
     Gemini,
+    #[strum(message = "Qwen Code")]
+    QwenCode,
     #[strum(message = "Aider")]
     Aider,
 }
@@ -210,7 +212,12 @@ impl FromStr for Agent {
     type Err = BadValue;
 
     fn from_str(text: &str) -> Result<Self, BadValue> {
-        if text.eq_ignore_ascii_case("claude") { Ok(Self::ClaudeCode) } else { crate::parse_word(text, "an agent") }
+        // An agent also goes by its command.
+        match text.to_ascii_lowercase().as_str() {
+            "claude" => Ok(Self::ClaudeCode),
+            "qwen" => Ok(Self::QwenCode),
+            _ => crate::parse_word(text, "an agent"),
+        }
     }
 }
 

@@ -40,6 +40,8 @@ pub fn printed(record: &Record<'_>) -> Option<Vec<Printed>> {
             let refusal = fields.rate_limit_info.filter(is_a_stop);
             vec![Printed::Limit(refusal.and_then(|info| info.resets_at.into_instant().ok()?))]
         }
+        // Qwen Code prints the same records, but for this one.
+        "result" if fields.is_error.is_true() && record.error.is_some() => record.failure(),
         "result" if fields.is_error.is_true() => vec![Printed::Verdict(Some(fields.result.into_prose()))],
         "result" if fields.status.into_prose() != "error" => {
             [Printed::said(fields.result.into_prose()), vec![Printed::Verdict(None)]].concat()
