@@ -10,6 +10,7 @@ codex_version=0.177.3
 opencode_version=1.19.5
 gemini_version=0.72.0
 qwen_version=0.24.4
+pi_version=1.11.0
 ccusage_version=20.0.24
 agentsview_version=0.46.1
 oldest_node=20.0.0
@@ -65,6 +66,7 @@ need_other_agents() {
   at_least "$(node -v | tr -d v)" 22.19.0 || from_conda node "nodejs>=22" ||
     { do_without "Node.js 22.19 could not be installed for the other agents" && return; }
   need_agent FORGE_TEST_QWEN qwen @qwen-code/qwen-code "$qwen_version"
+  need_agent FORGE_TEST_PI pi @earendil-works/pi-coding-agent "$pi_version"
 }
 
 # Fills an npm cache of its own, so that a test can install a real project's dependencies with no network.

@@ -84,7 +84,10 @@ pub fn role(arguments: &[String]) -> Role {
         rest.iter().take_while(|argument| argument.starts_with('-')).any(|flag| is_inline_code(flag));
     let interprets = (is_shell || RUNTIMES.contains(&name.as_str())) && !runs_inline_code;
 
-    if let Some(agent) = agent_of_program(program).or_else(|| agent_of_script(script.filter(|_| interprets)?)) {
+    let named = agent_named(program).or_else(|| agent_of_script(script.filter(|_| interprets)?));
+    let is_a_namesake = |agent| programs::of(agent).command_line().is_a_namesake.is_some_and(|test| test(arguments));
+
+    if let Some(agent) = named.filter(|&agent| !is_a_namesake(agent)) {
         Role::Agent(agent)
     } else if is_shell && script.is_none() {
         Role::Shell
@@ -133,8 +136,13 @@ fn agent_with(test: impl Fn(CommandLine) -> bool) -> Option<Agent> {
     programs::all().find(|(_, program)| test(program.command_line())).map(|(agent, _)| agent)
 }
 
-/// The agent that a program's file is, by its name or by where it is installed.
+/// The agent that a program's file is, if the file alone can tell that.
 pub fn agent_of_program(path: &str) -> Option<Agent> {
+    agent_named(path).filter(|&agent| programs::of(agent).command_line().is_a_namesake.is_none())
+}
+
+/// By a file's name, or by where it is installed.
+fn agent_named(path: &str) -> Option<Agent> {
     let is_in = |versions| Path::new(path).parent().is_some_and(|folder| folder.ends_with(versions));
     if let Some(agent) = agent_with(|line| line.versions_folder.is_some_and(is_in)) {
         return Some(agent);
@@ -148,7 +156,7 @@ pub fn agent_of_program(path: &str) -> Option<Agent> {
 }
 
 fn agent_of_script(script: &str) -> Option<Agent> {
-    agent_with(|line| line.package.is_some_and(|package| script.contains(package))).or_else(|| agent_of_program(script))
+    agent_with(|line| line.package.is_some_and(|package| script.contains(package))).or_else(|| agent_named(script))
 }
 
 /// The model that an agent was started with.
@@ -202,6 +210,12 @@ mod tests {
             Role::Other,
             &["codex-linux-sandbox", "codex-code-mode-host", "/opt/tool/versions/2.1.358", "sh claude.sh"],
         );
+    }
+
+    #[test]
+    fn another_program_with_an_agents_name_is_not_that_agent() {
+        check(Role::Other, &["pi 1000", "python3 pi", "node pi.js", "sh ./pi", "./pi4", "pi-arm64", "pip install"]);
+        assert_eq!(agent_of_program("/usr/bin/pi"), None);
     }
 
     #[test]

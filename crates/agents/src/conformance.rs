@@ -91,7 +91,8 @@ fn an_agent_is_known_however_it_was_installed() {
 fn each_capture_is_what_its_name_says() {
     let mut wrong = Vec::new();
     for (agent, program) in programs::all().filter(|(_, program)| program.look().is_some()) {
-        for state in ["idle", "typed", "working", "permission", "limited"] {
+        let permission = program.has_permission_prompts().then_some("permission");
+        for state in ["idle", "typed", "working", "limited"].into_iter().chain(permission) {
             assert!(sample(program, &format!("screens/{state}.txt")).exists(), "{agent} has no capture named {state}");
         }
         for file in list(&sample(program, "screens")) {
@@ -133,6 +134,17 @@ fn a_stream_gives_a_tool_call_the_words_and_a_verdict_and_no_other_agent_misread
         has(|one| matches!(one, Printed::Tool(LogEvent::ToolEnded { failed: false, .. })));
         has(|one| matches!(one, Printed::Said(words) if words.trim() == "Done."));
         assert_eq!(all.last(), Some(&Printed::Verdict(None)), "{agent}");
+    }
+}
+
+/// `stream-failed.jsonl` is what an agent printed when the API refused its key.
+#[test]
+fn a_stream_that_failed_ends_with_its_error() {
+    for (agent, program) in programs::all().filter(|(_, program)| sample(*program, "stream-failed.jsonl").exists()) {
+        let stream = text(&sample(program, "stream-failed.jsonl"));
+        let last = stream.lines().flat_map(|line| headless::read(line.as_bytes(), NOW)).next_back();
+        let is_its_error = matches!(&last, Some(Printed::Verdict(Some(error))) if headless::is_locked_out(error));
+        assert!(is_its_error, "{agent}: {last:?}");
     }
 }
 

@@ -25,11 +25,11 @@ pub enum Change {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Arguments {
-    #[serde(alias = "filePath", alias = "notebook_path")]
+    #[serde(alias = "filePath", alias = "notebook_path", alias = "path")]
     file_path: Option<String>,
-    #[serde(alias = "oldString")]
+    #[serde(alias = "oldString", alias = "oldText")]
     old_string: String,
-    #[serde(alias = "newString", alias = "content", alias = "new_source")]
+    #[serde(alias = "newString", alias = "content", alias = "new_source", alias = "newText")]
     new_string: Option<String>,
     edits: Vec<Arguments>,
     #[serde(alias = "patchText", alias = "cmd", alias = "command")]
@@ -80,6 +80,7 @@ mod tests {
             edits(r#"{"file_path": "a.rs", "edits": [{"old_string": "x", "new_string": ""}]}"#),
             [replace("x", "")]
         );
+        assert_eq!(edits(r#"{"path": "a.rs", "edits": [{"oldText": "x", "newText": "y"}]}"#), [replace("x", "y")]);
         let patch = "*** Begin Patch\n*** Update File: a.rs\n@@\n-x\n+y\n*** End Patch";
         let expected = [Edit { path: "a.rs".into(), change: Change::Patch("@@\n-x\n+y\n".into()) }];
         assert_eq!(edits(patch), expected);

@@ -42,6 +42,11 @@ pub trait Launchable {
         false
     }
 
+    /// The arguments that name a run's model.
+    fn model_arguments(&self, model: &str) -> Vec<String> {
+        vec![format!("--model={model}")]
+    }
+
     /// FORGE's value of a variable, joined with the user's own, which wins.
     fn on_top_of(&self, theirs: Option<&str>, ours: &str) -> Result<String, Refusal> {
         Ok(theirs.unwrap_or(ours).into())

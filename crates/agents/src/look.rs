@@ -156,6 +156,7 @@ pub struct Look {
     /// A status line with no mark. It counts only with a rule right below it, which an answer never has.
     pub work_on_a_rule: Option<LinePattern>,
     pub results: Option<Results>,
+    pub unmarked: Option<Unmarked>,
     /// Of Escape, if one is not enough.
     pub interrupt_presses: Option<usize>,
     /// The first to match gives a prompt its kind.
@@ -179,6 +180,18 @@ pub struct Results {
     pub answer_mark: String,
     /// The first line of a call, or of a shell command that a person ran.
     pub tool_call: LinePattern,
+}
+
+/// For an agent that puts no mark before its input box, a message or an answer.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Unmarked {
+    /// The lines above and below its input box, or a dialog that takes the box's place.
+    pub rule: LinePattern,
+    /// The first line of an error, with its colours.
+    pub error: LinePattern,
+    /// What it may say below an error.
+    pub advice: LinePattern,
 }
 
 impl Look {

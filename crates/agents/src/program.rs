@@ -25,6 +25,11 @@ pub trait Program {
         None
     }
 
+    /// Whether it can ask a person before it runs a command.
+    fn has_permission_prompts(&self) -> bool {
+        true
+    }
+
     /// How FORGE starts it.
     fn launch(&self) -> Option<&'static dyn Launchable> {
         None
@@ -142,6 +147,8 @@ pub struct CommandLine {
     pub short_model_flag: Option<&'static str>,
     /// The subcommand of a server that the first of its processes starts, and that then works for all of them.
     pub shared_server: Option<&'static str>,
+    /// If other programs have its name: the test of whether a command line with that name is one of theirs.
+    pub is_a_namesake: Option<fn(&[String]) -> bool>,
 }
 
 /// How an agent finds its own folder.

@@ -79,6 +79,19 @@ const QWEN: Agent = Agent {
     rules: (".qwen/settings.json", r#"{"permissions": {"deny": ["Edit(secret/**)", "Bash(make forbidden)"]}}"#),
 };
 
+const PI: Agent = Agent {
+    name: "pi",
+    variable: "FORGE_TEST_PI",
+    model: "stand-in/gpt-5",
+    connect: r#"mkdir -p ~/.pi/agent; export PI_OFFLINE=1
+        printf '{"providers":{"stand-in":{"baseUrl":"%s/v1","api":"openai-completions","apiKey":"dummy-key","models":[{"id":"gpt-5"}]}}}' $API > ~/.pi/agent/models.json"#,
+    // Its only rules are extensions.
+    rules: (
+        ".pi/agent/extensions/own.js",
+        "export default (pi) => pi.on('tool_call', ({ input }) => ({ block: /secret\\/|forbidden/.test(JSON.stringify(input)) }));",
+    ),
+};
+
 impl Agent {
     /// Where the system allows, it and its API run in a network namespace that has nothing but loopback.
     fn install(&self, scratch: &Scratch) -> Option<()> {
@@ -206,7 +219,7 @@ macro_rules! for_each_agent {
     )*};
 }
 
-for_each_agent!(claude: CLAUDE, codex: CODEX, opencode: OPENCODE, gemini: GEMINI, qwen: QWEN);
+for_each_agent!(claude: CLAUDE, codex: CODEX, opencode: OPENCODE, gemini: GEMINI, qwen: QWEN, pi: PI);
 
 #[test]
 fn all_permissions_as_root_pause_the_run_with_the_cause() {

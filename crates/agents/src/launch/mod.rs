@@ -48,8 +48,9 @@ pub fn headless(
     grant: Grant<'_>,
     context: Context<'_>,
 ) -> Result<Invocation, Refusal> {
-    let mut invocation = of(agent)?.headless(grant, context)?;
-    invocation.add(model.map(|model| format!("--model={model}")));
+    let launch = of(agent)?;
+    let mut invocation = launch.headless(grant, context)?;
+    invocation.add(model.into_iter().flat_map(|model| launch.model_arguments(model)));
     Ok(invocation)
 }
 

@@ -143,12 +143,25 @@ fn a_rule_that_names_the_checkout_is_carried_over_or_stops_the_run() {
 fn each_agent_starts_on_the_model_and_prompt_that_it_is_given() {
     for (agent, launch) in all() {
         let model = launch.strongest_model();
-        assert_eq!(agent_for(model), agent);
+        // One that runs the models of many makers is only ever chosen by name.
+        assert_eq!(agent_for(model) == agent, ![Agent::Pi].contains(&agent));
         let opening = Opening { model: Some(model), prompt: Some("Begin"), conversation: "id" };
         let arguments = with(&[], &[], |context| launch.interactive(opening, context)).arguments;
         assert_eq!(crate::command_line::model(agent, &arguments), Some(model));
         assert_eq!(arguments.last().unwrap(), "Begin");
         assert!(in_a_run(agent, Permissions::Edits, &[]).contains("json"), "{agent}");
         assert_ne!(in_a_run(agent, Permissions::Edits, &[]), in_a_run(agent, Permissions::All, &[]));
+    }
+}
+
+#[test]
+fn a_projects_own_rules_are_loaded_in_the_worktree_only_if_the_checkout_is_trusted() {
+    let cases = [
+        (Agent::Pi, "/home/.pi/agent/trust.json", r#"{"/code": true}"#, " --approve"),
+        (Agent::Pi, "/home/.pi/agent/trust.json", r#"{"/code": true, "/code/shop": false}"#, "--no-approve"),
+    ];
+    for (agent, file, text, flag) in cases {
+        let started = |files: &[_]| in_a_run(agent, Permissions::Edits, files);
+        assert!(!started(&[]).contains(flag) && started(&[(file, text)]).contains(flag), "{text}");
     }
 }

@@ -5,6 +5,7 @@ pub mod claude;
 mod codex;
 mod gemini;
 mod opencode;
+mod pi;
 mod qwen;
 
 use forge_model::worker::Agent;
@@ -20,6 +21,7 @@ pub fn of(agent: Agent) -> &'static dyn Program {
         Agent::Opencode => &opencode::Opencode,
         Agent::Gemini => &gemini::Gemini,
         Agent::QwenCode => &qwen::QwenCode,
+        Agent::Pi => &pi::Pi,
         Agent::Aider => &aider::Aider,
     }
 }

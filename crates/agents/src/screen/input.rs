@@ -45,6 +45,12 @@ pub(super) fn likely_footer(look: &Look, lines: &[Line<'_>]) -> usize {
 }
 
 fn rows(look: &Look, lines: &[Line<'_>]) -> Option<Range<usize>> {
+    if let Some(unmarked) = &look.unmarked {
+        let mut rules = (0..lines.len()).rev().filter(|&at| unmarked.rule.matches(&lines[at].text));
+        let (below, above) = (rules.next()?, rules.next()?);
+        let is_a_dialog = lines[above..below].iter().any(|line| look.dialog_keys.matches(&line.text));
+        return (!is_a_dialog).then_some(above + 1..below);
+    }
     if let Some(ends) = &look.input_ends {
         let end = lines.iter().rposition(|line| ends.matches(&line.text))?.checked_sub(1)?;
         let start = (0..end).rev().take_while(|&at| look.input.matches(&lines[at].text)).last()?;

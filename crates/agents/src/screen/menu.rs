@@ -10,7 +10,7 @@ use crate::look::{LinePattern, Look, matches};
 
 /// Hints and warnings can follow a live menu, but only this many lines of them.
 const MOST_LINES_BELOW: usize = 5;
-const CURSORS: [char; 4] = ['❯', '›', '●', '>'];
+const CURSORS: [char; 5] = ['❯', '›', '●', '>', '→'];
 /// The row that ends a list of boxes to tick. It has no number.
 const FINISHES: [&str; 3] = ["Submit", "Next", "Done"];
 

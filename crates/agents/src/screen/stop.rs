@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::line::Line;
 use super::reader::Reader;
-use crate::look::Meaning;
+use crate::look::{Meaning, Unmarked};
 
 /// An error, with its wraps and the advice below it, is no longer than this.
 const MOST_LINES: usize = 20;
@@ -53,6 +53,9 @@ impl Reader<'_> {
 
     /// The one that the conversation ends in, above line `end`. An earlier one is history.
     pub(super) fn stop_above(&self, end: usize) -> Option<Stop> {
+        if let Some(unmarked) = &self.look.unmarked {
+            return self.stop_in_the_last_paragraph(unmarked, end);
+        }
         for at in (0..end).rev().filter(|&at| self.lines[at].has_words()).take(MOST_LINES) {
             let text = &self.lines[at].text;
             if self.look.interrupted.matches(text) {
@@ -66,6 +69,14 @@ impl Reader<'_> {
             }
         }
         None
+    }
+
+    /// Where nothing has a mark, any later paragraph is a message or an answer.
+    fn stop_in_the_last_paragraph(&self, unmarked: &Unmarked, end: usize) -> Option<Stop> {
+        let starts_one = |&at: &usize| self.lines[at].has_words() && (at == 0 || !self.lines[at - 1].has_words());
+        let at = (0..end).rev().filter(starts_one).find(|&at| !unmarked.advice.matches(&self.lines[at].text))?;
+        let is_an_error = unmarked.error.matches(self.lines[at].raw);
+        self.stop_at(at).or_else(|| is_an_error.then(|| Stop::of_error(sentence(&self.lines[at..]))))
     }
 
     /// OpenCode sets an error in a block like a person's message, but with its bar in another colour than the turn's.

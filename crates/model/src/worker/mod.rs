@@ -197,6 +197,8 @@ pub enum Agent {
     Gemini,
     #[strum(message = "Qwen Code")]
     QwenCode,
+    #[strum(message = "Pi")]
+    Pi,
     #[strum(message = "Aider")]
     Aider,
 }

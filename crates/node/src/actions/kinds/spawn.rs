@@ -79,6 +79,9 @@ pub fn plan(planner: &Planner<'_>, spawn: Spawn) -> Result<(Plan, SpawnWork), Re
     };
     let launches: Vec<Launch> = names.iter().map(launch).collect::<Result<_, Refusal>>()?;
     plan.steps.extend(launches.iter().map(|launch| Step::Run(launch.command_line())));
+    if let Some(agent) = launcher.agent.filter(|&agent| !forge_agents::programs::of(agent).has_permission_prompts()) {
+        plan.cautions.push(format!("{} has no permission prompts, so it can run any command as you", agent.title()));
+    }
     let who = if let [only] = &names[..] {
         only.clone()
     } else {
