@@ -11,6 +11,7 @@ opencode_version=1.19.5
 gemini_version=0.72.0
 qwen_version=0.24.4
 pi_version=1.11.0
+copilot_version=1.0.102
 ccusage_version=20.0.24
 agentsview_version=0.46.1
 oldest_node=20.0.0
@@ -67,6 +68,8 @@ need_other_agents() {
     { do_without "Node.js 22.19 could not be installed for the other agents" && return; }
   need_agent FORGE_TEST_QWEN qwen @qwen-code/qwen-code "$qwen_version"
   need_agent FORGE_TEST_PI pi @earendil-works/pi-coding-agent "$pi_version"
+  # Its licence is not an open one. It lets anyone install and run it, and FORGE ships none of it.
+  need_agent FORGE_TEST_COPILOT copilot @github/copilot "$copilot_version"
 }
 
 # Fills an npm cache of its own, so that a test can install a real project's dependencies with no network.

@@ -215,6 +215,7 @@ mod tests {
     #[test]
     fn another_program_with_an_agents_name_is_not_that_agent() {
         check(Role::Other, &["pi 1000", "python3 pi", "node pi.js", "sh ./pi", "./pi4", "pi-arm64", "pip install"]);
+        check(Role::Other, &["copilot svc deploy", "copilot-language-server --stdio"]);
         assert_eq!(agent_of_program("/usr/bin/pi"), None);
     }
 

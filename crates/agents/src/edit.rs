@@ -27,9 +27,16 @@ pub enum Change {
 struct Arguments {
     #[serde(alias = "filePath", alias = "notebook_path", alias = "path")]
     file_path: Option<String>,
-    #[serde(alias = "oldString", alias = "oldText")]
+    #[serde(alias = "oldString", alias = "oldText", alias = "old_str")]
     old_string: String,
-    #[serde(alias = "newString", alias = "content", alias = "new_source", alias = "newText")]
+    #[serde(
+        alias = "newString",
+        alias = "content",
+        alias = "new_source",
+        alias = "newText",
+        alias = "new_str",
+        alias = "file_text"
+    )]
     new_string: Option<String>,
     edits: Vec<Arguments>,
     #[serde(alias = "patchText", alias = "cmd", alias = "command")]
@@ -38,7 +45,7 @@ struct Arguments {
 
 /// `arguments` is a JSON object, or else a patch.
 pub fn edits(arguments: &str) -> Vec<Edit> {
-    if !mentions(arguments.as_bytes(), &["\"new", "\"content\"", PATCH_START]) {
+    if !mentions(arguments.as_bytes(), &["\"new", "\"content\"", "\"file_text\"", PATCH_START]) {
         return Vec::new();
     }
     let Ok(mut all) = serde_json::from_str::<Arguments>(arguments) else { return patched(arguments) };
@@ -81,6 +88,8 @@ mod tests {
             [replace("x", "")]
         );
         assert_eq!(edits(r#"{"path": "a.rs", "edits": [{"oldText": "x", "newText": "y"}]}"#), [replace("x", "y")]);
+        assert_eq!(edits(r#"{"path": "a.rs", "old_str": "x", "new_str": "y"}"#), [replace("x", "y")]);
+        assert_eq!(edits(r#"{"path": "a.rs", "file_text": "y"}"#), [replace("", "y")]);
         let patch = "*** Begin Patch\n*** Update File: a.rs\n@@\n-x\n+y\n*** End Patch";
         let expected = [Edit { path: "a.rs".into(), change: Change::Patch("@@\n-x\n+y\n".into()) }];
         assert_eq!(edits(patch), expected);

@@ -42,6 +42,11 @@ pub trait Launchable {
         false
     }
 
+    /// Whether, with only [`Permissions::Edits`], it can be allowed the check and FORGE's commands and no others.
+    fn can_be_granted_commands(&self) -> bool {
+        true
+    }
+
     /// The arguments that name a run's model.
     fn model_arguments(&self, model: &str) -> Vec<String> {
         vec![format!("--model={model}")]

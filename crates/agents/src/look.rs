@@ -99,6 +99,8 @@ pub struct Look {
     pub input_follows: Option<LinePattern>,
     /// The box's first line, with its colours, where the agent knows the terminal's own and shades the box instead.
     pub shaded_input: Option<LinePattern>,
+    /// The left side of a box that has one on each of its lines.
+    pub input_side: Option<LinePattern>,
     /// The line below a box whose every line matches `input`, and whose last is a status line.
     pub input_ends: Option<LinePattern>,
     /// That status line, while what is typed would be run as a command.

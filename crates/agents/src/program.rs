@@ -100,8 +100,8 @@ pub trait Program {
         false
     }
 
-    /// If it holds its log open while it runs: the test of whether an open file is that.
-    fn open_log(&self) -> Option<fn(&Path) -> bool> {
+    /// If it holds its log open while it runs, or a file beside that: the log that an open file points to.
+    fn open_log(&self) -> Option<fn(&Path) -> Option<PathBuf>> {
         None
     }
 

@@ -92,6 +92,14 @@ const PI: Agent = Agent {
     ),
 };
 
+const COPILOT: Agent = Agent {
+    name: "copilot",
+    variable: "FORGE_TEST_COPILOT",
+    model: "claude-sonnet-4.6",
+    connect: "export COPILOT_PROVIDER_BASE_URL=$API/v1 COPILOT_OFFLINE=true COPILOT_AUTO_UPDATE=false",
+    rules: ("", ""),
+};
+
 impl Agent {
     /// Where the system allows, it and its API run in a network namespace that has nothing but loopback.
     fn install(&self, scratch: &Scratch) -> Option<()> {
@@ -220,6 +228,16 @@ macro_rules! for_each_agent {
 }
 
 for_each_agent!(claude: CLAUDE, codex: CODEX, opencode: OPENCODE, gemini: GEMINI, qwen: QWEN, pi: PI);
+
+#[test]
+fn copilot_changes_files_and_runs_no_command_unless_it_has_all_permissions() {
+    for (permissions, changed) in [("edits", &["new.txt"][..]), ("all", &["deployed", "new.txt"][..])] {
+        let Some((scratch, task)) = COPILOT.project("") else { return };
+        let steps = json!(["make deploy", {"write": "new.txt", "text": "yes"}]);
+        COPILOT.start(&scratch, &task, &steps, &["--permissions", permissions]);
+        assert_eq!(crate::column(&in_review_after(&scratch, &task, 1)["changes"]["files"], "path"), changed);
+    }
+}
 
 #[test]
 fn all_permissions_as_root_pause_the_run_with_the_cause() {

@@ -144,7 +144,7 @@ fn each_agent_starts_on_the_model_and_prompt_that_it_is_given() {
     for (agent, launch) in all() {
         let model = launch.strongest_model();
         // One that runs the models of many makers is only ever chosen by name.
-        assert_eq!(agent_for(model) == agent, ![Agent::Pi].contains(&agent));
+        assert_eq!(agent_for(model) == agent, ![Agent::Pi, Agent::CopilotCli].contains(&agent));
         let opening = Opening { model: Some(model), prompt: Some("Begin"), conversation: "id" };
         let arguments = with(&[], &[], |context| launch.interactive(opening, context)).arguments;
         assert_eq!(crate::command_line::model(agent, &arguments), Some(model));
@@ -159,6 +159,12 @@ fn a_projects_own_rules_are_loaded_in_the_worktree_only_if_the_checkout_is_trust
     let cases = [
         (Agent::Pi, "/home/.pi/agent/trust.json", r#"{"/code": true}"#, " --approve"),
         (Agent::Pi, "/home/.pi/agent/trust.json", r#"{"/code": true, "/code/shop": false}"#, "--no-approve"),
+        (
+            Agent::CopilotCli,
+            "/home/.copilot/config.json",
+            "// Its own\n{\"trustedFolders\": [\"/code\"]}",
+            "--trust-folder",
+        ),
     ];
     for (agent, file, text, flag) in cases {
         let started = |files: &[_]| in_a_run(agent, Permissions::Edits, files);

@@ -3,6 +3,7 @@
 mod aider;
 pub mod claude;
 mod codex;
+mod copilot;
 mod gemini;
 mod opencode;
 mod pi;
@@ -22,6 +23,7 @@ pub fn of(agent: Agent) -> &'static dyn Program {
         Agent::Gemini => &gemini::Gemini,
         Agent::QwenCode => &qwen::QwenCode,
         Agent::Pi => &pi::Pi,
+        Agent::CopilotCli => &copilot::CopilotCli,
         Agent::Aider => &aider::Aider,
     }
 }

@@ -57,6 +57,8 @@ fn rows(look: &Look, lines: &[Line<'_>]) -> Option<Range<usize>> {
         return (!matches(look.other_mode.as_ref(), &lines[end].text)).then_some(start..end);
     }
     let first = lines.iter().rposition(|line| look.input.matches(&line.text))?;
+    let is_in_the_box = |&at: &usize| matches(look.input_side.as_ref(), &lines[at].text);
+    let first = (0..=first).rev().take_while(is_in_the_box).last().unwrap_or(first);
     let mut below = first + 1..lines.len();
     let past_its_wraps = below.clone().find(|&at| !lines[at].text.starts_with("   ")).unwrap_or(lines.len());
     let Some(rule) = &look.input_follows else {

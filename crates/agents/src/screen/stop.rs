@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::line::Line;
+use super::line::{Line, is_box};
 use super::reader::Reader;
 use crate::look::{Meaning, Unmarked};
 
@@ -107,7 +107,8 @@ fn sentence(lines: &[Line<'_>]) -> String {
             break;
         }
         words += if words.ends_with('/') { "" } else { " " };
-        words += more;
+        // A scroll bar can be beside it.
+        words += more.trim_end_matches(|c| c == ' ' || is_box(c));
     }
     words
 }

@@ -199,6 +199,8 @@ pub enum Agent {
     QwenCode,
     #[strum(message = "Pi")]
     Pi,
+    #[strum(message = "Copilot CLI")]
+    CopilotCli,
     #[strum(message = "Aider")]
     Aider,
 }
@@ -217,6 +219,7 @@ impl FromStr for Agent {
         // An agent also goes by its command.
         match text.to_ascii_lowercase().as_str() {
             "claude" => Ok(Self::ClaudeCode),
+            "copilot" => Ok(Self::CopilotCli),
             "qwen" => Ok(Self::QwenCode),
             _ => crate::parse_word(text, "an agent"),
         }

@@ -28,8 +28,8 @@ pub fn find(
         (Log { file: file.or_else(|| log_of(agent, homes, &id)), id }, "Its state file names this conversation")
     });
     let open = || {
-        let is_its_log = program.open_log()?;
-        let open = pids.iter().flat_map(|&pid| open_files(pid)).filter(|file| is_its_log(file));
+        let log_behind = program.open_log()?;
+        let open = pids.iter().flat_map(|&pid| open_files(pid)).filter_map(|file| log_behind(&file));
         let described = |file: PathBuf| Some((Stamp::of(&file)?, Log { id: head(agent, &file)?.id, file: Some(file) }));
         let (_, log) = open.filter_map(described).max_by_key(|(stamp, _)| stamp.modified)?;
         Some((log, "It has this conversation's log open"))

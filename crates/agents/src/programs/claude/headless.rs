@@ -14,6 +14,9 @@ struct Fields {
     result: Scalar,
     /// Claude Code has none. Another agent's `result` says with it that it failed.
     status: Scalar,
+    /// Nor this, which Copilot CLI's `result` has.
+    #[serde(rename = "exitCode")]
+    exit_code: Scalar,
     rate_limit_info: Option<LimitInfo>,
 }
 
@@ -40,6 +43,7 @@ pub fn printed(record: &Record<'_>) -> Option<Vec<Printed>> {
             let refusal = fields.rate_limit_info.filter(is_a_stop);
             vec![Printed::Limit(refusal.and_then(|info| info.resets_at.into_instant().ok()?))]
         }
+        "result" if fields.exit_code != Scalar::Absent => return None,
         // Qwen Code prints the same records, but for this one.
         "result" if fields.is_error.is_true() && record.error.is_some() => record.failure(),
         "result" if fields.is_error.is_true() => vec![Printed::Verdict(Some(fields.result.into_prose()))],

@@ -7,7 +7,7 @@ mod tiers;
 mod usage;
 mod words;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use forge_model::Timestamp;
@@ -87,8 +87,8 @@ impl Program for Codex {
         true
     }
 
-    fn open_log(&self) -> Option<fn(&Path) -> bool> {
-        Some(log::is_rollout)
+    fn open_log(&self) -> Option<fn(&Path) -> Option<PathBuf>> {
+        Some(|file| log::is_rollout(file).then(|| file.into()))
     }
 
     fn usage_logs(&self) -> &'static [UsageLogs] {

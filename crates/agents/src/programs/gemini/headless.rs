@@ -26,7 +26,7 @@ pub fn printed(record: &Record<'_>) -> Option<Vec<Printed>> {
     let status = fields.status.into_prose();
     Some(match record.kind.as_str() {
         "result" if status == "error" => record.failure(),
-        "result" => vec![Printed::Verdict(None)],
+        "result" if !status.is_empty() => vec![Printed::Verdict(None)],
         "tool_use" => {
             let input = ToolInput::of(fields.parameters.map_or("", RawValue::get));
             Printed::tools([LogEvent::answered(id, record.at, fields.tool_name.into_prose(), input, "")])

@@ -183,6 +183,9 @@ fn permissions_in_words(settings: &RunSettings) -> &'static str {
         (&Driver::Agent(agent), _) if launch::of(agent).is_ok_and(|launch| launch.has_a_sandbox()) => {
             "edits; it can run commands in its own sandbox, which has no network"
         }
+        (&Driver::Agent(agent), _) if launch::of(agent).is_ok_and(|launch| !launch.can_be_granted_commands()) => {
+            "edits; it can change files and do what its own settings allow, but cannot run the check or ask you"
+        }
         _ => "edits; it can change files, run the check and what its own settings allow, and ask you",
     }
 }
