@@ -31,8 +31,8 @@ fn spawn_choices(
 ) -> AnyView {
     let Some(first) = launchers.first() else {
         return view! {
-            <p>"FORGE found none of " <code>"claude"</code> ", " <code>"codex"</code> ", " <code>"opencode"</code> " and " <code>"gemini"</code>
-                " on its PATH, and no launcher. " <code>"forge doctor"</code> " says where it looked."</p>
+            <p>"FORGE found no agent, such as " <code>"claude"</code> " or " <code>"codex"</code>
+                ", on its PATH, and no launcher. " <code>"forge doctor"</code> " says where it looked."</p>
         }
         .into_any();
     };
