@@ -99,12 +99,16 @@ pub struct Look {
     pub input_follows: Option<LinePattern>,
     /// The box's first line, with its colours, where the agent knows the terminal's own and shades the box instead.
     pub shaded_input: Option<LinePattern>,
+    /// The left side of a box that has one on each of its lines.
+    pub input_side: Option<LinePattern>,
     /// The line below a box whose every line matches `input`, and whose last is a status line.
     pub input_ends: Option<LinePattern>,
     /// That status line, while what is typed would be run as a command.
     pub other_mode: Option<LinePattern>,
     /// What an empty input box shows.
     pub placeholder: LinePattern,
+    /// The box's line with its colours, while it shows words that the agent suggests.
+    pub suggestion: Option<LinePattern>,
     /// A line that no prompt can contain, so that a prompt is whole if one is above it.
     pub prompt_starts: LinePattern,
     /// History can come between that line and the prompt.
@@ -154,6 +158,7 @@ pub struct Look {
     /// A status line with no mark. It counts only with a rule right below it, which an answer never has.
     pub work_on_a_rule: Option<LinePattern>,
     pub results: Option<Results>,
+    pub unmarked: Option<Unmarked>,
     /// Of Escape, if one is not enough.
     pub interrupt_presses: Option<usize>,
     /// The first to match gives a prompt its kind.
@@ -177,6 +182,18 @@ pub struct Results {
     pub answer_mark: String,
     /// The first line of a call, or of a shell command that a person ran.
     pub tool_call: LinePattern,
+}
+
+/// For an agent that puts no mark before its input box, a message or an answer.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Unmarked {
+    /// The lines above and below its input box, or a dialog that takes the box's place.
+    pub rule: LinePattern,
+    /// The first line of an error, with its colours.
+    pub error: LinePattern,
+    /// What it may say below an error.
+    pub advice: LinePattern,
 }
 
 impl Look {

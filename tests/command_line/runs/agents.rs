@@ -1,4 +1,4 @@
-//! The four real agents, each beside a stand-in for its API with a dummy key.
+//! The real agents, each beside a stand-in for its API with a dummy key.
 
 use std::path::Path;
 
@@ -69,6 +69,35 @@ const GEMINI: Agent = Agent {
         "[[rule]]\ntoolName = 'write_file'\nargsPattern = 'secret/'\ndecision = 'deny'\npriority = 10\n\
          [[rule]]\ntoolName = 'run_shell_command'\ncommandPrefix = 'make forbidden'\ndecision = 'deny'\npriority = 10\n",
     ),
+};
+
+const QWEN: Agent = Agent {
+    name: "qwen",
+    variable: "FORGE_TEST_QWEN",
+    model: "qwen3-coder-plus",
+    connect: "export OPENAI_BASE_URL=$API/v1 OPENAI_API_KEY=dummy-key OPENAI_MODEL=qwen3-coder-plus QWEN_USAGE_STATISTICS_ENABLED=false",
+    rules: (".qwen/settings.json", r#"{"permissions": {"deny": ["Edit(secret/**)", "Bash(make forbidden)"]}}"#),
+};
+
+const PI: Agent = Agent {
+    name: "pi",
+    variable: "FORGE_TEST_PI",
+    model: "stand-in/gpt-5",
+    connect: r#"mkdir -p ~/.pi/agent; export PI_OFFLINE=1
+        printf '{"providers":{"stand-in":{"baseUrl":"%s/v1","api":"openai-completions","apiKey":"dummy-key","models":[{"id":"gpt-5"}]}}}' $API > ~/.pi/agent/models.json"#,
+    // Its only rules are extensions.
+    rules: (
+        ".pi/agent/extensions/own.js",
+        "export default (pi) => pi.on('tool_call', ({ input }) => ({ block: /secret\\/|forbidden/.test(JSON.stringify(input)) }));",
+    ),
+};
+
+const COPILOT: Agent = Agent {
+    name: "copilot",
+    variable: "FORGE_TEST_COPILOT",
+    model: "claude-sonnet-4.6",
+    connect: "export COPILOT_PROVIDER_BASE_URL=$API/v1 COPILOT_OFFLINE=true COPILOT_AUTO_UPDATE=false",
+    rules: ("", ""),
 };
 
 impl Agent {
@@ -198,7 +227,17 @@ macro_rules! for_each_agent {
     )*};
 }
 
-for_each_agent!(claude: CLAUDE, codex: CODEX, opencode: OPENCODE, gemini: GEMINI);
+for_each_agent!(claude: CLAUDE, codex: CODEX, opencode: OPENCODE, gemini: GEMINI, qwen: QWEN, pi: PI);
+
+#[test]
+fn copilot_changes_files_and_runs_no_command_unless_it_has_all_permissions() {
+    for (permissions, changed) in [("edits", &["new.txt"][..]), ("all", &["deployed", "new.txt"][..])] {
+        let Some((scratch, task)) = COPILOT.project("") else { return };
+        let steps = json!(["make deploy", {"write": "new.txt", "text": "yes"}]);
+        COPILOT.start(&scratch, &task, &steps, &["--permissions", permissions]);
+        assert_eq!(crate::column(&in_review_after(&scratch, &task, 1)["changes"]["files"], "path"), changed);
+    }
+}
 
 #[test]
 fn all_permissions_as_root_pause_the_run_with_the_cause() {

@@ -58,6 +58,8 @@ fn a_setting_that_forbids_changes_is_never_overridden() {
             "/home/.gemini/trustedFolders.json",
             r#"{"/code": "TRUST_FOLDER", "/code/shop": "DO_NOT_TRUST"}"#,
         ),
+        (Agent::QwenCode, "/tree/.qwen/settings.json", r#"{"tools": {"approvalMode": "plan"}}"#),
+        (Agent::QwenCode, "/home/.qwen/settings.json", r#"{"security": {"folderTrust": {"enabled": true}}}"#),
     ];
     for (agent, file, text) in strict {
         for permissions in [Permissions::Edits, Permissions::All] {
@@ -129,6 +131,7 @@ fn a_rule_that_names_the_checkout_is_carried_over_or_stops_the_run() {
             "[[rule]]\nargsPattern = '/code/shop/secret'\ndecision = 'deny'",
         ),
         (Agent::Opencode, "/tree/opencode.json", r#"{"permission": {"read": {"/code/shop/secret": "deny"}}}"#),
+        (Agent::QwenCode, "/home/.qwen/settings.json", r#"{"permissions": {"deny": ["/code/shop/secret"]}}"#),
     ];
     for (agent, file, text) in others {
         let words = in_a_run(agent, Permissions::All, &[(file, text)]);
@@ -140,12 +143,31 @@ fn a_rule_that_names_the_checkout_is_carried_over_or_stops_the_run() {
 fn each_agent_starts_on_the_model_and_prompt_that_it_is_given() {
     for (agent, launch) in all() {
         let model = launch.strongest_model();
-        assert_eq!(agent_for(model), agent);
+        // One that runs the models of many makers is only ever chosen by name.
+        assert_eq!(agent_for(model) == agent, ![Agent::Pi, Agent::CopilotCli].contains(&agent));
         let opening = Opening { model: Some(model), prompt: Some("Begin"), conversation: "id" };
         let arguments = with(&[], &[], |context| launch.interactive(opening, context)).arguments;
         assert_eq!(crate::command_line::model(agent, &arguments), Some(model));
         assert_eq!(arguments.last().unwrap(), "Begin");
         assert!(in_a_run(agent, Permissions::Edits, &[]).contains("json"), "{agent}");
         assert_ne!(in_a_run(agent, Permissions::Edits, &[]), in_a_run(agent, Permissions::All, &[]));
+    }
+}
+
+#[test]
+fn a_projects_own_rules_are_loaded_in_the_worktree_only_if_the_checkout_is_trusted() {
+    let cases = [
+        (Agent::Pi, "/home/.pi/agent/trust.json", r#"{"/code": true}"#, " --approve"),
+        (Agent::Pi, "/home/.pi/agent/trust.json", r#"{"/code": true, "/code/shop": false}"#, "--no-approve"),
+        (
+            Agent::CopilotCli,
+            "/home/.copilot/config.json",
+            "// Its own\n{\"trustedFolders\": [\"/code\"]}",
+            "--trust-folder",
+        ),
+    ];
+    for (agent, file, text, flag) in cases {
+        let started = |files: &[_]| in_a_run(agent, Permissions::Edits, files);
+        assert!(!started(&[]).contains(flag) && started(&[(file, text)]).contains(flag), "{text}");
     }
 }

@@ -3,8 +3,11 @@
 mod aider;
 pub mod claude;
 mod codex;
+mod copilot;
 mod gemini;
 mod opencode;
+mod pi;
+mod qwen;
 
 use forge_model::worker::Agent;
 use strum::VariantArray;
@@ -18,6 +21,9 @@ pub fn of(agent: Agent) -> &'static dyn Program {
         Agent::Codex => &codex::Codex,
         Agent::Opencode => &opencode::Opencode,
         Agent::Gemini => &gemini::Gemini,
+        Agent::QwenCode => &qwen::QwenCode,
+        Agent::Pi => &pi::Pi,
+        Agent::CopilotCli => &copilot::CopilotCli,
         Agent::Aider => &aider::Aider,
     }
 }
