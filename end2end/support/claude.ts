@@ -1,5 +1,4 @@
 import { spawnSync } from "node:child_process";
-import fs from "node:fs";
 import path from "node:path";
 import { type Machine, which } from "./machine";
 
@@ -39,7 +38,7 @@ export function startClaude(
   mode = "manual",
 ): void {
   const folder = machine.path(`code/${project}`);
-  if (!fs.existsSync(machine.path("bin/claude"))) machine.install("claude", program);
+  machine.install("claude", program);
   const settings = { hasCompletedOnboarding: true, projects: { [folder]: { hasTrustDialogAccepted: true } } };
   machine.write("home/.claude.json", JSON.stringify(settings));
   machine.write("home/.claude/settings.json", JSON.stringify({ permissions: { allow: allowed } }));

@@ -62,6 +62,7 @@ export class Machine {
   }
 
   install(name: string, program: string): void {
+    fs.rmSync(this.path(`bin/${name}`), { force: true });
     fs.symlinkSync(program, this.path(`bin/${name}`));
   }
 

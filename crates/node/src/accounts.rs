@@ -7,8 +7,8 @@ use forge_model::health::{Source, Warning};
 use forge_model::worker::{Account, AccountFolder, Agent};
 use forge_settings::{Settings, account_exists};
 
-/// Remembers those that are new, so that the settings then have them. It says whether there were any.
-pub fn take_in(settings: &Settings, seen: impl IntoIterator<Item = (Agent, AccountFolder)>) -> Result<bool, Warning> {
+/// Remembers those that are new, so that the settings then have them.
+pub fn take_in(settings: &Settings, seen: impl IntoIterator<Item = (Agent, AccountFolder)>) -> Result<(), Warning> {
     let environment = &settings.environment;
     let known = settings.config().accounts.clone();
     let mut has_new = false;
@@ -29,7 +29,7 @@ pub fn take_in(settings: &Settings, seen: impl IntoIterator<Item = (Agent, Accou
     if has_new {
         settings.reload();
     }
-    Ok(has_new)
+    Ok(())
 }
 
 /// As an agent on that account is to have them.

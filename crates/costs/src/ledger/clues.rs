@@ -1,5 +1,6 @@
 //! Finds, as a log is imported, what it says of the beads that were worked on.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 
 use forge_agents::log::{self, LogEvent};
@@ -8,7 +9,7 @@ use forge_agents::usage::Line;
 use forge_agents::words::Told;
 use forge_model::Timestamp;
 use forge_model::conversation::{Clue, Log, Thread, names_in};
-use forge_model::ids::{ConversationId, TaskId};
+use forge_model::ids::ConversationId;
 use forge_model::spend::{Call, Finding};
 use forge_model::worker::claims::{self, Outcome, Step};
 use forge_model::worker::{Agent, git};
@@ -61,9 +62,9 @@ struct OpenCommand {
     call: Option<CallPlace>,
 }
 
-/// A key or a password can have the form of an id.
-fn names_to_keep(text: &str) -> Vec<TaskId> {
-    if names_in(text).is_empty() { Vec::new() } else { names_in(&forge_secrets::mask(text)) }
+/// A key or a password can have the form of an id. Masking is slow, and needless where nothing has that form.
+fn without_secrets(text: &str) -> Cow<'_, str> {
+    if names_in(text).is_empty() { text.into() } else { forge_secrets::mask(text).into() }
 }
 
 impl ClueFinder {
@@ -80,7 +81,7 @@ impl ClueFinder {
         let may_start_a_command = if is_a_result {
             false
         } else if let Some(Told::Prompt(words)) = program.told(text, line.undated) {
-            self.prompt = Some((words.at, Clue::Prompt { names: names_to_keep(&words.text) }));
+            self.prompt = Some((words.at, Clue::of_a_prompt(&without_secrets(&words.text))));
             self.run = None;
             return;
         } else {
@@ -175,7 +176,7 @@ impl ClueFinder {
         let mut clues: Vec<Clue> =
             git::branch_in(output).map(|name| Clue::Branch { name: name.into() }).into_iter().collect();
         for message in git::commit_messages(&open.command, output, failed) {
-            clues.push(Clue::Commit { names: names_to_keep(&message) });
+            clues.push(Clue::Commit { names: names_in(&without_secrets(&message)) });
         }
         for step in claims::tried_steps(&open.command, output, failed) {
             let in_full = |bead| claims::in_full(bead, output);

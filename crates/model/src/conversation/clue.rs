@@ -21,6 +21,8 @@ pub enum Clue {
     /// It also begins a turn.
     Prompt {
         names: Vec<TaskId>,
+        #[serde(default)]
+        has_a_question: bool,
     },
     Claim {
         bead: TaskId,
@@ -60,6 +62,11 @@ pub enum Clue {
 }
 
 impl Clue {
+    pub fn of_a_prompt(text: &str) -> Self {
+        let has_a_question = text.split_whitespace().any(|word| word.ends_with(['?', '？']));
+        Self::Prompt { names: names_in(text), has_a_question }
+    }
+
     /// The bead of a command, which is a task whether or not any workspace has it.
     pub fn bead(&self) -> Option<&TaskId> {
         match self {
@@ -74,7 +81,7 @@ impl Clue {
     /// What may be the id of a task.
     pub fn names(&self) -> Vec<TaskId> {
         match self {
-            Self::Prompt { names } | Self::Commit { names } => names.clone(),
+            Self::Prompt { names, .. } | Self::Commit { names } => names.clone(),
             Self::Branch { name } => names_in_branch(name),
             _ => Vec::new(),
         }

@@ -252,13 +252,15 @@ impl History<'_> {
         }
     }
 
-    /// Whether anything but a prompt says that it worked on the task. The prompt may only have asked about it.
+    /// Whether the first prompt's task is more than the subject of a question.
     fn is_borne_out(&self, task: &NamedTask) -> bool {
         let mut deeds = self.clues.iter().filter(|(_, clue)| !matches!(clue, Clue::Prompt { .. }));
         let last_prompt = self.clues.iter().rfind(|(_, clue)| matches!(clue, Clue::Prompt { .. }));
         let was_closed_soon =
             task.closed_at.zip(last_prompt).is_some_and(|(at, (last, _))| at.duration_since(*last) < SOON);
-        was_closed_soon || deeds.any(|(_, clue)| self.names(clue, task))
+        let first_prompt = self.clues.iter().find(|(_, clue)| matches!(clue, Clue::Prompt { .. }));
+        let was_asked = matches!(first_prompt, Some((_, Clue::Prompt { has_a_question: true, .. })));
+        !was_asked || was_closed_soon || deeds.any(|(_, clue)| self.names(clue, task))
     }
 
     /// Each claim's place, task and start. It starts with the tracker's commands that led up to it.

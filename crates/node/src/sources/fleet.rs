@@ -79,19 +79,18 @@ impl source::Source for FleetSource {
             let _ = tokio::time::timeout(PAUSE, self.notes.wait_for(Option::is_some)).await;
         }
         let history_budget = if is_first { FIRST_HISTORY_BUDGET } else { HISTORY_BUDGET };
+        let known = self.context.settings.config().accounts.clone();
         let mut seen = self.look(history_budget).await;
         let agents = seen.fleet.panes.iter().filter_map(Pane::agent);
         let in_use = agents.filter_map(|process| Some((process.agent, process.account_folder.clone()?)));
-        match accounts::take_in(&self.context.settings, in_use) {
-            // Their agents' state files and logs are in folders that the first look did not know.
-            Ok(true) => {
-                let again = self.look(history_budget).await;
-                seen.news.extend(again.news);
-                seen = Observation { news: seen.news, ..again };
-            }
-            Ok(false) => {}
-            Err(warning) => seen.fleet.warnings.push(warning),
+        let unread = accounts::take_in(&self.context.settings, in_use).err();
+        // Those agents' state files and logs are in folders that the first look did not know.
+        if self.context.settings.config().accounts != known {
+            let again = self.look(history_budget).await;
+            seen.news.extend(again.news);
+            seen = Observation { news: seen.news, ..again };
         }
+        seen.fleet.warnings.extend(unread);
         let Observation { mut fleet, news, closeups } = seen;
         self.name_accounts(&mut fleet);
         self.screens.publish(closeups);

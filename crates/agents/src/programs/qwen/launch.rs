@@ -128,8 +128,9 @@ impl Launchable for Launch {
         Ok(invocation)
     }
 
-    fn runs(&self, model: &str) -> bool {
-        !model.contains('/') && model.starts_with("qwen")
+    /// People also run its maker's models through Claude Code, which is what a model alone has always chosen.
+    fn runs(&self, _: &str) -> bool {
+        false
     }
 
     fn strongest_model(&self) -> &'static str {

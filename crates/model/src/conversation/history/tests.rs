@@ -14,7 +14,7 @@ fn beads_of(steps: &[&str]) -> String {
         let run = run.unwrap_or_default();
         let each = |clue: &dyn Fn(TaskId) -> Clue| names_in(rest).into_iter().map(clue).collect();
         let found = match verb {
-            ">" => vec![Clue::Prompt { names: names_in(rest) }],
+            ">" => vec![Clue::of_a_prompt(rest)],
             "commit" => vec![Clue::Commit { names: names_in(rest) }],
             "branch" => vec![Clue::Branch { name: rest.into() }],
             "claim" => each(&|bead| Clue::Claim { bead, run }),
@@ -79,7 +79,8 @@ fn a_commit_or_a_close_takes_the_work_before_it_in_its_turn() {
 
 #[test]
 fn a_first_prompt_counts_if_it_names_one_open_task() {
-    check("> Do t-a in utf-8; work; done; > Add tests; work; > Commit; commit For t-a", "aaaa");
+    check("> Do t-a in utf-8; work; done; > Add tests; work", "aaa");
+    check("> Can you do t-a?; work; > Add tests; work; > Commit; commit For t-a", "aaa");
     check("> What is t-a about?; look; > Rewrite the build; work", "a-");
     check("> Do t-a; work; close t-a; done; > Other; work", "aaa-");
     check("> Do t-a; work; > Now t-b; work", "a-");
@@ -117,7 +118,7 @@ fn a_branch_counts_until_it_is_left_or_its_task_is_closed() {
 #[test]
 fn a_claim_ends_with_the_turn_in_which_someone_else_closed_its_task() {
     let at = |second| Timestamp::from_second(second).unwrap();
-    let prompt = |second| (at(second), Clue::Prompt { names: Vec::new() });
+    let prompt = |second| (at(second), Clue::of_a_prompt("Go"));
     let clues = [prompt(1), (at(2), Clue::Claim { bead: "a".into(), run: at(2) }), prompt(10), prompt(20)];
     let task = NamedTask { closed_at: Some(at(15)), ..NamedTask::unknown(&"t-a".into()) };
     let found = stretches(&clues, &[("a".into(), task)].into());
