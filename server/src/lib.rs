@@ -12,6 +12,7 @@ mod orders;
 mod pace;
 mod pages;
 mod refusal;
+mod renderer;
 mod rights;
 mod sign_in;
 

@@ -16,7 +16,7 @@ use leptos::prelude::{Owner, provide_context, use_context};
 use leptos_axum::ResponseOptions;
 
 use crate::guard::Admitted;
-use crate::{Shared, State, headers};
+use crate::{Shared, State, headers, renderer};
 
 /// The paths of all pages, as the app's own router declares them.
 pub fn page_paths() -> &'static [String] {
@@ -71,13 +71,13 @@ async fn page(
             owner.get_or_init(Owner::current);
         }
     };
-    // Leptos reads the title outside the request's owner. After a change of thread it would find no signals, or another request's.
+    // Leptos reads the title outside the request's owner. After a wait it would find no signals, or another request's.
     let mut rendering = leptos_axum::render_app_async_with_context(prepare, render)(request);
-    poll_fn(|context| match owner.get() {
+    let page = poll_fn(move |context| match owner.get() {
         Some(Some(owner)) => owner.with(|| rendering.as_mut().poll(context)),
         _ => rendering.as_mut().poll(context),
-    })
-    .await
+    });
+    renderer::run(page).await.unwrap_or_else(|_| StatusCode::SERVICE_UNAVAILABLE.into_response())
 }
 
 async fn server_function(
