@@ -184,7 +184,7 @@ fn words_are_found_in_any_script_and_in_any_argument() {
         .tool("Grep", json!({"pattern": "x", "path": "birds"}), &format!("{0} walrus {0}", "word ".repeat(4_000)))
         .tool("ExitPlanMode", json!({"plan": "Step. ".repeat(500) + "gannet"}), "Approved");
     let log = LOG.replace("talk", "more");
-    scratch.write(&log, fs::read_to_string(scratch.path(&log)).unwrap().replace("HALF", r"\ud83d"));
+    scratch.write(&log, fs::read_to_string(scratch.path(&log)).unwrap().replace("HALF", r"\ud83d").replace('\n', "\r"));
     for word in ["किताब", "தமிழ்", "อากาศ", "round_tot", "shouldReturn", long_name, "birds", "walrus", "gannet"]
     {
         assert_eq!(ids(&scratch, &["--search", word]), ["more"], "{word}");

@@ -57,20 +57,24 @@ impl<'a> Records<'a> {
         let undated = self.log.started_at;
         while let Some((_, line)) = follower.next_line()? {
             let was_read = std::mem::take(&mut self.is_line_read);
-            let text = match line {
-                Line::Whole(text) => text,
-                Line::Unfinished(text) if is_whole(text) => {
+            match line {
+                Line::Whole(text) if !was_read && take(Record { text, undated }).is_break() => return Ok(false),
+                // A whole file is such a line if its own end in a lone CR.
+                Line::Unfinished(text) if !text.is_empty() && parts_of(text).all(is_whole) => {
                     self.is_line_read = true;
-                    text
+                    for text in parts_of(text).filter(|_| !was_read) {
+                        let _ = take(Record { text, undated });
+                    }
                 }
-                Line::Unfinished(_) | Line::TooLong => continue,
-            };
-            if !was_read && take(Record { text, undated }).is_break() {
-                return Ok(false);
+                Line::Whole(_) | Line::Unfinished(_) | Line::TooLong => {}
             }
         }
         Ok(true)
     }
+}
+
+fn parts_of(line: &[u8]) -> impl Iterator<Item = &[u8]> {
+    line.split(|&byte| byte == b'\r').filter(|part| !part.is_empty())
 }
 
 fn is_whole(text: &[u8]) -> bool {

@@ -61,7 +61,7 @@ fn content(id: WorkerId, detail: Signal<WorkerDetail>, closed: Signal<String>) -
         worker.get().map_or(had.cloned().flatten(), |one| one.conversation)
     });
     let has_a_conversation = Signal::derive(move || conversation.read().is_some());
-    let sight = sights::use_sight(has_a_conversation);
+    let sight = sights::use_sight(has_a_conversation, has_pane.into());
     let shows =
         move |own| Memo::new(move |_| sees_screens && sight.get().map_or(own != Sight::Changes, |sight| sight == own));
     let [shows_its_conversation, shows_its_screen, shows_its_changes] =
@@ -82,7 +82,7 @@ fn content(id: WorkerId, detail: Signal<WorkerDetail>, closed: Signal<String>) -
         {move || view! { <StaleNote what="Its state and screen" freshness=freshness.get() /> }}
         {facts::standing(worker)}
         {move || worker.get()?.run.map(|run| view! { <p class="its-run"><a href=urls::run(&run)>"Open its run"</a></p> })}
-        {sees_screens.then(|| sights::tabs(sight, has_a_conversation))}
+        {sees_screens.then(|| sights::tabs(sight, has_a_conversation, has_pane.into()))}
         {move || conversation.get().filter(|_| shows_its_conversation.get()).map(|id| untrack(|| own_reader(id.into(), None)))}
         <For each=asked key=|asked| Prompt { selected: None, ..asked.clone() } children=ask />
         {move || shows_its_changes.get().then(|| untrack(|| sights::changes(changes_of.clone(), detail)))}
@@ -108,6 +108,7 @@ fn toolbar(id: WorkerId, detail: Signal<WorkerDetail>) -> AnyView {
         let meant = order;
         let is_off = Memo::new(move |_| match (&detail.read().worker, &meant) {
             (None, _) => true,
+            (Some(worker), _) if worker.is_a_job => true,
             (Some(worker), Order::Kill) => worker.pane.is_none(),
             (Some(worker), Order::Pause) => {
                 worker.paused_at.is_some() || matches!(worker.state, WorkerState::Paused | WorkerState::Dead)

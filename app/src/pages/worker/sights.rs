@@ -25,7 +25,7 @@ pub enum Sight {
 
 /// The one in the URL. Without that it is the conversation on a phone, and else the screen. The server cannot tell
 /// which, so it gives `None`, draws both and leaves the choice to the styles.
-pub fn use_sight(has_a_conversation: Signal<bool>) -> Memo<Option<Sight>> {
+pub fn use_sight(has_a_conversation: Signal<bool>, has_a_screen: Signal<bool>) -> Memo<Option<Sight>> {
     let parameters = use_parameters();
     let is_on_a_phone = RwSignal::new(None);
     Effect::new(move || {
@@ -36,20 +36,25 @@ pub fn use_sight(has_a_conversation: Signal<bool>) -> Memo<Option<Sight>> {
             parameter(&parameters.read(), "view").and_then(|word| forge_model::parse_word(word, "a view").ok());
         match (chosen, has_a_conversation.get()) {
             (None | Some(Sight::Conversation), false) => Some(Sight::Screen),
+            (None | Some(Sight::Screen), true) if !has_a_screen.get() => Some(Sight::Conversation),
             (None, true) => is_on_a_phone.get().map(|is_so| if is_so { Sight::Conversation } else { Sight::Screen }),
             (chosen, _) => chosen,
         }
     })
 }
 
-pub fn tabs(sight: Memo<Option<Sight>>, has_a_conversation: Signal<bool>) -> AnyView {
+pub fn tabs(sight: Memo<Option<Sight>>, has_a_conversation: Signal<bool>, has_a_screen: Signal<bool>) -> AnyView {
     let parameters = use_parameters();
     let tab = move |&own: &Sight| {
         let href = Signal::derive(move || {
             format!("{}&view={}", WorkersPlace::read(&parameters.read()).url(), own.to_string().to_lowercase())
         });
         let is_current = Signal::derive(move || sight.get() == Some(own));
-        let is_offered = move || own != Sight::Conversation || has_a_conversation.get();
+        let is_offered = move || match own {
+            Sight::Conversation => has_a_conversation.get(),
+            Sight::Screen => has_a_screen.get() || !has_a_conversation.get(),
+            Sight::Changes => true,
+        };
         view! { <Show when=is_offered><Tab label=own.to_string() href is_current /></Show> }
     };
     view! { <nav class="tabs sights" aria-label="Views of the worker">{Sight::VARIANTS.iter().map(tab).collect_view()}</nav> }.into_any()

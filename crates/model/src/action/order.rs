@@ -88,6 +88,7 @@ impl Order {
     pub fn all_among(&self, workers: &[Worker]) -> Vec<WorkerId> {
         use WorkerState::{Dead, Limited, Paused, Stuck, Working};
         let is_meant = |worker: &&Worker| match self {
+            _ if worker.is_a_job => false,
             Self::Interrupt => matches!(worker.state, Working | Stuck) && worker.pane.is_some(),
             Self::Resume if worker.run.is_some() => false,
             Self::Resume => {

@@ -55,8 +55,8 @@ pub(super) fn of_a_job(job: &Job) -> Verdict {
     let state = report.and_then(|report| report.state).unwrap_or(WorkerState::Unknown);
     let cause = report.and_then(|report| report.waiting_for.as_ref()).filter(|_| state == WorkerState::Waiting);
     let reason = match cause {
-        Some(cause) => format!("{cause} in a background job; answer it with `{}`", job.attach_command),
-        None => format!("A background job; `{}` opens it", job.attach_command),
+        Some(cause) => format!("{cause} in a background job; to answer it, run: {}", job.attach_command),
+        None => format!("A background job; to open it, run: {}", job.attach_command),
     };
     Verdict::new(state, Exact.because(reason)).since(report.and_then(|report| report.since))
 }
