@@ -12,6 +12,8 @@ use foldhash::quality::RandomState;
 const LONGEST_PART: usize = 40;
 /// A shorter word is looked for whole, and not as a start.
 const SHORTEST_START: usize = 3;
+/// It starts each pair and is in no part. Without it, a search for a common word would also go through all the pairs that start so.
+const PAIR: char = '¦';
 
 /// These scripts have no spaces, so each sign is a part.
 fn stands_alone(c: char) -> bool {
@@ -66,6 +68,7 @@ impl Tokens {
             }
             self.insert(part);
             pair.clear();
+            pair.push(PAIR);
             pair.push_str(part);
         });
     }
@@ -89,9 +92,9 @@ pub fn expression(word: &str) -> Option<String> {
         [] => None,
         [only] if only.chars().count() >= SHORTEST_START => Some(format!("\"{only}\"*")),
         [only] => Some(format!("\"{only}\"")),
-        _ => {
-            Some(parts.windows(2).map(|pair| format!("\"{}\"", pair.concat())).collect::<Vec<_>>().join(" AND ") + "*")
-        }
+        _ => Some(
+            parts.windows(2).map(|pair| format!("\"{PAIR}{}\"", pair.concat())).collect::<Vec<_>>().join(" AND ") + "*",
+        ),
     }
 }
 
@@ -106,7 +109,7 @@ mod tests {
         let text = tokens.into_text();
         let mut words: Vec<&str> = text.split_whitespace().collect();
         words.sort_unstable();
-        assert_eq!(words, ["cart", "cartrs", "rs", "see", "src", "srccart", "合", "合計", "計"]);
+        assert_eq!(words, ["cart", "rs", "see", "src", "¦cartrs", "¦srccart", "¦合計", "合", "計"]);
     }
 
     #[test]
@@ -114,7 +117,7 @@ mod tests {
         let expressions = ["Total", "NEAR(\"a\",b*", "or", "*^\""].map(expression);
         assert_eq!(
             expressions.each_ref().map(Option::as_deref),
-            [Some(r#""total"*"#), Some(r#""neara" AND "ab"*"#), Some(r#""or""#), None]
+            [Some(r#""total"*"#), Some(r#""¦neara" AND "¦ab"*"#), Some(r#""or""#), None]
         );
     }
 }
