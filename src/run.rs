@@ -26,7 +26,7 @@ pub struct Arguments {
     /// A shell command to use as the agent; it gets the prompt on its input
     #[arg(long, value_name = "CMD")]
     command: Option<String>,
-    /// One of an agent's accounts, by its name or its folder [default: the one that this shell has]
+    /// One of an agent's accounts, by its name or its folder
     #[arg(long, value_name = "NAME", conflicts_with = "command")]
     account: Option<String>,
     /// [default: the agent's own]

@@ -41,7 +41,7 @@ fn a_live_agents_account_is_found_and_outlasts_it() {
     spend(&scratch, ".claude-work", 2);
     assert_eq!(by_account(&scratch), "~/.claude=1.0");
 
-    let command = "API_KEY=tulip4ever CLAUDE_CONFIG_DIR=$HOME/.claude-work exec claude";
+    let command = "API_KEY=tulip4ever CLAUDE_CONFIG_DIR=$HOME/.claude-work/ exec claude";
     scratch.tmux(&["new-session", "-d", "-s", "alpha", command]);
     eventually("it has started", || scratch.path("home/account").exists().then_some(()));
     assert_eq!(by_account(&scratch), "~/.claude-work=2.0 ~/.claude=1.0");
@@ -127,4 +127,20 @@ fn a_worker_starts_on_the_account_that_is_named() {
     assert!(from_a_work_shell.args(["worker", "spawn", "--account=own"]).output().unwrap().status.success());
     assert_eq!(started_on(), "unset");
     assert_eq!(column(&json(&scratch, &["workers"])["workers"], "account"), ["work", "own"]);
+}
+
+#[test]
+fn a_worker_does_not_start_on_an_account_that_only_the_tmux_server_has() {
+    let scratch = with_claude("");
+    scratch.tmux(&["new-session", "-d", "sleep 600", ";", "set-environment", "-g", "CLAUDE_CONFIG_DIR", "/elsewhere"]);
+    forge(&scratch, &["worker", "spawn"]);
+    assert_eq!(fs::read_to_string(scratch.path("home/account")).unwrap(), "unset\n");
+}
+
+#[test]
+fn a_spoilt_list_of_accounts_is_named() {
+    let scratch = with_claude("");
+    scratch.write("home/.forge/accounts.json", "[,]");
+    let warnings = json(&scratch, &["costs"])["warnings"].take();
+    assert!(column(&warnings, "message")[0].starts_with("The accounts in this file are not read"), "{warnings}");
 }

@@ -7,12 +7,16 @@ use forge_agents::{Homes, programs};
 use forge_host::files::{self, MIB};
 use forge_model::action::Refusal;
 use forge_model::format::list;
+use forge_model::health::{Source, Warning};
 use forge_model::ids::AccountName;
 use forge_model::refuse;
 use forge_model::worker::{Account, AccountFolder, Accounts, Agent};
 use serde::{Deserialize, Serialize};
 
 use crate::environment::Environment;
+
+/// Past this, those whose folders have gone are dropped. A script can give each agent a temporary one.
+const MOST_REMEMBERED: usize = 100;
 
 /// An entry of `accounts` in the settings.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -80,7 +84,7 @@ impl Environment {
                 None => all.push(Account { name: name.clone(), ..account }),
             }
         }
-        for account in self.remembered_accounts() {
+        for account in self.remembered_accounts().unwrap_or_default().into_iter().filter(exists) {
             if !all.iter().any(|known| known.shares_a_home_with(&account)) {
                 all.push(account);
             }
@@ -99,18 +103,26 @@ impl Environment {
         homes
     }
 
-    /// Those whose folders are still there. If the file is lost or spoilt, each is found again when it is next used.
-    fn remembered_accounts(&self) -> Vec<Account> {
-        let text = files::read_text(&self.accounts_file(), MIB).unwrap_or_default();
-        let entries: Vec<Remembered> = serde_json::from_str(&text).unwrap_or_default();
-        entries.into_iter().map(|entry| self.account_at(entry.agent, entry.folder)).filter(exists).collect()
+    /// Also those whose folders are away, as on a disk that is not mounted.
+    fn remembered_accounts(&self) -> io::Result<Vec<Account>> {
+        let text = files::read_optional_text(&self.accounts_file(), MIB)?.filter(|text| !text.trim().is_empty());
+        let entries: Vec<Remembered> = serde_json::from_str(text.as_deref().unwrap_or("[]"))?;
+        Ok(entries.into_iter().map(|entry| self.account_at(entry.agent, entry.folder)).collect())
+    }
+
+    pub(crate) fn problem_with_remembered_accounts(&self) -> Option<Warning> {
+        let message = format!("The accounts in this file are not read: {}", self.remembered_accounts().err()?);
+        Some(Warning::new(Source::Costs, message).in_file(&self.accounts_file()))
     }
 
     /// Has its logs read from now on, also once its agents have ended.
     pub fn remember_account(&self, account: &Account) -> io::Result<()> {
-        let mut all = self.remembered_accounts();
+        let mut all = self.remembered_accounts()?;
         if all.iter().any(|known| known.shares_a_home_with(account)) {
             return Ok(());
+        }
+        if all.len() >= MOST_REMEMBERED {
+            all.retain(exists);
         }
         all.push(account.clone());
         let entries: Vec<_> =
@@ -128,7 +140,12 @@ impl Environment {
             account.folder == AccountFolder::Given(path.clone()) || account.homes.contains(&files::real_path(&path))
         };
         let Some(account) = all.0.iter().find(is_named).or_else(|| all.0.iter().find(is_there)) else {
-            let names: Vec<String> = all.0.iter().filter(|one| exists(one)).map(|one| one.name.to_string()).collect();
+            let names: Vec<String> = all
+                .0
+                .iter()
+                .filter(|one| exists(one) && agent.is_none_or(|agent| agent == one.agent))
+                .map(|one| one.name.to_string())
+                .collect();
             let others = if names.is_empty() { String::new() } else { format!("use {}, or ", list(&names, "or")) };
             refuse!("There is no account {typed}; {others}add it under `accounts` in config.yaml");
         };

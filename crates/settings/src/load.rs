@@ -58,6 +58,7 @@ impl Config {
         let accounts = Arc::new(environment.accounts(&config.account_settings));
         let subscriptions = subscriptions.unwrap_or_default();
         problems.extend(spending::unknown_accounts(environment, &subscriptions, &accounts));
+        problems.extend(environment.problem_with_remembered_accounts());
         let spending = Spending { subscriptions, problems, ..config.spending };
         Ok(Self { accounts, spending, unknown_keys, ..config })
     }

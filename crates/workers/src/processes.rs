@@ -94,15 +94,17 @@ impl Process {
 
 /// An environment holds keys, so nothing else of it is kept.
 fn account_folder(agent: Agent, process: &sysinfo::Process) -> Option<AccountFolder> {
-    let start = format!("{}=", Homes::variable_of(agent)?);
     let variables = Some(process.environ()).filter(|variables| !variables.is_empty())?;
-    Some(match variables.iter().find_map(|variable| variable.as_bytes().strip_prefix(start.as_bytes())) {
-        None | Some([]) => AccountFolder::Usual,
-        Some(value) => {
-            let folder = Path::new(OsStr::from_bytes(value));
-            AccountFolder::Given(if folder.is_absolute() { folder.into() } else { process.cwd()?.join(folder) })
-        }
-    })
+    let path_in = |name: &str| {
+        let value =
+            variables.iter().find_map(|one| one.as_bytes().strip_prefix(name.as_bytes())?.strip_prefix(b"="))?;
+        (!value.is_empty()).then(|| Path::new(OsStr::from_bytes(value)))
+    };
+    let Some(folder) = path_in(Homes::variable_of(agent)?) else { return Some(AccountFolder::Usual) };
+    let as_it_is = if folder.is_absolute() { folder.into() } else { process.cwd()?.join(folder) };
+    // Some agents expand a `~` themselves, and the others make a folder of that name.
+    let expanded = folder.strip_prefix("~").ok().zip(path_in("HOME")).map(|(rest, home)| home.join(rest));
+    Some(AccountFolder::Given(expanded.filter(|_| !as_it_is.is_dir()).unwrap_or(as_it_is)))
 }
 
 fn with_command() -> ProcessRefreshKind {

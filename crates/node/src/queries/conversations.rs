@@ -170,10 +170,14 @@ fn resume_command(log: &Log, accounts: &Accounts) -> Option<String> {
     let command =
         [program.command_line().command, program.resume_argument()?, &quoted(log.thread.conversation.as_str())]
             .join(" ");
+    let is_another_the_default = accounts.of(log.agent).next().is_some_and(|own| own.folder != AccountFolder::Usual);
     let command =
         match accounts.holding(log.agent, log.file.as_ref()).map(|account| &account.folder).zip(program.home()) {
             Some((AccountFolder::Given(folder), home)) => {
                 format!("{}={} {command}", home.variable, quoted(&folder.to_string_lossy()))
+            }
+            Some((AccountFolder::Usual, home)) if is_another_the_default => {
+                format!("env -u {} {command}", home.variable)
             }
             _ => command,
         };

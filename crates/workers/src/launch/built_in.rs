@@ -69,7 +69,8 @@ impl BuiltIn {
     pub(super) async fn start(&self, launch: &Launch, means: Means<'_>) -> Result<Launched, Refusal> {
         let session = &launch.session;
         let variables = self.variables_on_top_of_the_users(means).await?;
-        let started = means.tmux.run(self.tmux_command(launch, &variables, means)).await;
+        let started =
+            means.tmux.run(self.on_a_known_account(means).await.tmux_command(launch, &variables, means)).await;
         let pane = started.or_else(|cause| refuse!("{session} was not started: {cause}"))?.trim().to_owned();
         let look = [
             "display",
@@ -105,6 +106,16 @@ impl BuiltIn {
         }
         let caution = format!("{session} is running, but shows no screen that FORGE knows; it may want you to sign in");
         Ok(Launched { session: session.clone(), caution: Some(caution) })
+    }
+
+    /// Its flags go by the settings of FORGE's own account, so it must not start on one that only the tmux server has.
+    async fn on_a_known_account(&self, means: Means<'_>) -> Self {
+        let Some(name) = Homes::variable_of(self.agent) else { return self.clone() };
+        if self.account.is_some() || means.variables.get(name).is_some() {
+            return self.clone();
+        }
+        let of_the_server = means.tmux.values(&["show-environment", "-g", name]).await.unwrap_or_default();
+        Self { account: of_the_server.contains('=').then_some(AccountFolder::Usual), ..self.clone() }
     }
 
     /// A pane has the tmux server's variables, or FORGE's if it is the server's first.

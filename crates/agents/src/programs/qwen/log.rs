@@ -109,6 +109,9 @@ fn ended(answer: Function<'_>, at: Timestamp) -> Option<LogEvent> {
     Some(LogEvent::ended(id, at, failed, printed_in(&output).unwrap_or(&output).into()))
 }
 
+/// The parts of a prompt that follow this are the files that it named with `@`.
+const ATTACHMENTS: &str = "--- Content from referenced files ---";
+
 /// What a command printed, without the form around it, which repeats the command.
 fn printed_in(form: &str) -> Option<&str> {
     Some(form.split_once("\nOutput: ")?.1.rsplit_once("\nError: ")?.0)
@@ -121,7 +124,8 @@ fn record_of<'a>(kind: &str, line: &'a [u8]) -> Option<Record<'a>> {
 
 fn words_in(record: Record<'_>, undated: Timestamp) -> Option<Words> {
     let spoken = record.message.parts.into_iter().filter(|part| !part.thought.is_true());
-    let texts: Vec<String> = spoken.filter_map(|part| part.text.into_text()).filter(|text| !is_context(text)).collect();
+    let own = spoken.filter_map(|part| part.text.into_text()).take_while(|text| text.trim() != ATTACHMENTS);
+    let texts: Vec<String> = own.filter(|text| !is_context(text)).collect();
     Words::new(None, time(record.timestamp, undated), &texts.join("\n\n"))
 }
 
@@ -140,6 +144,14 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn an_attached_file_is_no_part_of_a_prompt() {
+        let parts = ["Look at @a.txt", "\n--- Content from referenced files ---", "Work on shop-1"];
+        let line = json!({"type": "user", "message": {"parts": parts.map(|text| json!({"text": text}))}});
+        let prompt = told(line.to_string().as_bytes(), Timestamp::UNIX_EPOCH);
+        assert!(matches!(prompt, Some(Told::Prompt(words)) if words.text == parts[0]));
+    }
 
     #[test]
     fn a_command_ends_with_what_it_printed_and_fails_by_its_status_or_a_refusal() {
