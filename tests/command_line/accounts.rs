@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 use crate::{NAME, check_failure, column, forge, json, scratch};
 
 /// It notes its account, keeps a state file there, and shows an input box.
-const CLAUDE: &str = r#"home=${CLAUDE_CONFIG_DIR:-$HOME/.claude}; mkdir -p "$home/sessions"
+const CLAUDE: &str = r#"home=${CLAUDE_CONFIG_DIR:-$HOME/.claude}
 echo "${CLAUDE_CONFIG_DIR-unset}" > "$HOME/account"
-printf '{"sessionId":"s1","status":"idle"}' > "$home/sessions/$$.json"
+[ -d "$home/sessions" ] && printf '{"sessionId":"s1","status":"idle"}' > "$home/sessions/$$.json"
 printf '────────\n❯\n────────\n'; sleep 600"#;
 
 fn with_claude(config: &str) -> Scratch {
@@ -41,6 +41,7 @@ fn a_live_agents_account_is_found_and_outlasts_it() {
     spend(&scratch, ".claude-work", 2);
     assert_eq!(by_account(&scratch), "~/.claude=1.0");
 
+    scratch.write("home/.claude-work/sessions/.keep", "");
     let command = "API_KEY=tulip4ever CLAUDE_CONFIG_DIR=$HOME/.claude-work/ exec claude";
     scratch.tmux(&["new-session", "-d", "-s", "alpha", command]);
     eventually("it has started", || scratch.path("home/account").exists().then_some(()));

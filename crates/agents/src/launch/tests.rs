@@ -144,7 +144,7 @@ fn each_agent_starts_on_the_model_and_prompt_that_it_is_given() {
     for (agent, launch) in all() {
         let model = launch.strongest_model();
         // One that runs the models of many makers is only ever chosen by name.
-        assert_eq!(agent_for(model) == agent, ![Agent::Pi, Agent::CopilotCli].contains(&agent));
+        assert_eq!(agent_for(model) == agent, ![Agent::QwenCode, Agent::Pi, Agent::CopilotCli].contains(&agent));
         let opening = Opening { model: Some(model), prompt: Some("Begin"), conversation: "id" };
         let arguments = with(&[], &[], |context| launch.interactive(opening, context)).arguments;
         assert_eq!(crate::command_line::model(agent, &arguments), Some(model));

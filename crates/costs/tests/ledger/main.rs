@@ -19,6 +19,7 @@ use forge_agents::{Homes, Program, programs};
 use forge_costs::{Attribution, CostQuery, Ledger, Prices, Reporter, Root, parse_zone};
 use forge_model::spend::usage::Owner;
 use forge_model::spend::{CostReport, CostRow, GroupBy, Totals};
+use forge_model::worker::Agent;
 use forge_store::Store;
 use forge_testkit::Scratch;
 
@@ -28,8 +29,8 @@ const NOON: &str = "2026-10-01T12:00:00Z";
 struct Simple;
 
 impl Attribution for Simple {
-    fn account(&self, _: forge_model::worker::Agent, home: &Path) -> String {
-        home.display().to_string()
+    fn account(&self, _: Agent, home: &Path) -> String {
+        home.file_name().unwrap().display().to_string()
     }
 
     fn epic(&self, owner: &Owner) -> Option<String> {
