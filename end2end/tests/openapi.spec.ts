@@ -13,11 +13,13 @@ test("the demo's answers fit the OpenAPI description", async ({ machine, request
   await expect.poll(async () => (await get(`/api/v1/runs/${reviewed}`)).state, { timeout: 60_000 }).toBe("review");
   const ajv = new Ajv2020({ strict: false, validateFormats: false });
   const checked = [];
+  const conversation = (await get("/api/v1/conversations?bead=shop-e9")).conversations[0].id;
   for (const path of Object.keys(paths)) {
     const content = paths[path].get?.responses["200"].content ?? {};
     const schema = content["application/json"]?.schema;
     if (!schema) continue;
-    ajv.validate({ ...schema, components }, await get(path.replace("{id}", path.includes("runs/") ? reviewed : task)));
+    const id = path.includes("runs/") ? reviewed : path.includes("conversations/") ? conversation : task;
+    ajv.validate({ ...schema, components }, await get(path.replace("{id}", id)));
     expect(ajv.errors, path).toBeNull();
     checked.push(path);
   }
