@@ -140,9 +140,7 @@ fn argument<'a>(name: &'a str, words: &str, workers: &[Worker]) -> Result<(&'a s
         ("worker", _, Some(several)) => return Err(format!("{} are {lower}. Say which one.", list(several, "and"))),
         ("workers", _, Some(names)) => return Ok((name, names.into())),
         ("workers", "all" | "everyone" | "everybody" | "workers", _) => "all",
-        ("model", "claude" | "codex" | "opencode" | "gemini" | "qwen" | "pi" | "copilot", _) => {
-            return Ok(("agent", lower.into()));
-        }
+        ("model", name, _) if name.parse::<Agent>().is_ok() => return Ok(("agent", lower.into())),
         ("model", ..) if Tier::of_model(words).is_some() => &lower,
         ("sort", "value" | "value score", _) => "score",
         ("state", "in progress", _) => "active",
