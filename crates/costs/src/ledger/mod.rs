@@ -124,7 +124,7 @@ impl Ledger {
         let mut homes: Vec<_> = roots.filter_map(|root| Some((root.agent?, root.home.clone()))).collect();
         homes.dedup();
 
-        // One thread parses while SQLite's writes.
+        // Other threads parse while SQLite's writes.
         let (sender, mut batches) = mpsc::channel(1);
         let progress = self.progress.clone();
         let reading = forge_host::blocking(move || {

@@ -13,6 +13,7 @@ use forge_model::conversation::Thread;
 use forge_model::health::Warning;
 use forge_model::spend::{Call, Finding, Progress};
 use forge_store::ledger::LogState;
+use rayon::prelude::*;
 use tokio::sync::{mpsc, watch};
 
 use super::clues::{ClueFinder, Origin};
@@ -24,6 +25,8 @@ const BATCH: usize = 10_000;
 /// Keys are random, so each transaction writes most of their index to disk again. As that grows, so do the batches,
 /// up to a size that does not keep another writer waiting long.
 const LARGEST_BATCH: usize = 60_000;
+/// In bytes, of the logs that are read side by side.
+const READ_AHEAD: u64 = 32 * MIB;
 
 /// What is stored in one transaction.
 #[derive(Default)]
@@ -32,35 +35,50 @@ pub struct Batch {
     pub logs: Vec<LogState>,
 }
 
+/// Takes the batches, and is told how far the reading has come.
+struct Outlet<'a> {
+    batches: mpsc::Sender<Batch>,
+    progress: &'a watch::Sender<Progress>,
+}
+
+#[derive(Default)]
 struct Reading<'a> {
     batch: Batch,
     handed_over: usize,
-    batches: mpsc::Sender<Batch>,
+    /// `None` for a log that is read ahead, all of whose findings are kept until its turn.
+    outlet: Option<Outlet<'a>>,
     lineage: Lineage,
-    progress: &'a watch::Sender<Progress>,
     /// That of the log that is being read.
     home: Option<Arc<str>>,
 }
 
+/// What is found is handed over in the order of `logs`, although some are read side by side.
 pub fn read_all(
     logs: Vec<(LogState, Log)>,
     lineage: Lineage,
     batches: mpsc::Sender<Batch>,
     progress: &watch::Sender<Progress>,
 ) -> Vec<Warning> {
-    let unread = |(state, log): &(LogState, Log)| log.size.saturating_sub(state.size);
-    progress.send_replace(Progress { done: 0, total: logs.iter().map(unread).sum() });
-    let mut reading = Reading { batch: Batch::default(), handed_over: 0, batches, lineage, progress, home: None };
+    let unread = |state: &LogState, log: &Log| log.size.saturating_sub(state.size);
+    progress.send_replace(Progress { done: 0, total: logs.iter().map(|(state, log)| unread(state, log)).sum() });
+    let mut reading = Reading { outlet: Some(Outlet { batches, progress }), lineage, ..Reading::default() };
     let mut warnings = Vec::new();
-    for entry in logs {
-        let done = progress.borrow().done + unread(&entry);
-        let (state, log) = entry;
-        reading.home.clone_from(&log.home);
-        let outcome = match log.kind.layout {
-            _ if reading.batches.is_closed() => break,
-            Layout::Databases(queries) => reading.database(&log, queries, state),
-            _ if log.name.ends_with(".json") => reading.document(&log, state),
-            _ => reading.lines(&log, state),
+    let with_what_was_read_ahead = groups(&logs).flat_map(|group| {
+        let ahead: Vec<_> =
+            group.par_iter().map(|(state, log)| if group.len() > 1 { read_ahead(state, log) } else { None }).collect();
+        group.iter().zip(ahead)
+    });
+    for ((state, log), ahead) in with_what_was_read_ahead {
+        if reading.has_lost_its_writer() {
+            break;
+        }
+        let done = progress.borrow().done + unread(state, log);
+        let outcome = match ahead {
+            Some((found, outcome)) => {
+                reading.batch.found.extend(found);
+                outcome
+            }
+            None => reading.log(log, state.clone()),
         };
         match outcome {
             Ok(state) => {
@@ -79,6 +97,28 @@ pub fn read_all(
     warnings
 }
 
+/// Each has as many as come to [`READ_AHEAD`]. A larger log is alone, and is stored in batches as it is read.
+fn groups(mut logs: &[(LogState, Log)]) -> impl Iterator<Item = &[(LogState, Log)]> {
+    std::iter::from_fn(move || {
+        let mut size = 0;
+        let fitting = logs.iter().take_while(|(_, log)| {
+            size += log.size;
+            size <= READ_AHEAD
+        });
+        logs.split_off(..fitting.count().max(1))
+    })
+}
+
+/// `None` for a log that must wait for its turn: one that depends on those before it, or a database.
+fn read_ahead(state: &LogState, log: &Log) -> Option<(Vec<Finding>, io::Result<LogState>)> {
+    if log.kind.has_lineage || matches!(log.kind.layout, Layout::Databases(_)) {
+        return None;
+    }
+    let mut reading = Reading::default();
+    let outcome = reading.log(log, state.clone());
+    Some((reading.batch.found, outcome))
+}
+
 fn note(state: &mut LogState, line: Option<u64>, problem: impl ToString) {
     if state.bad_lines == 0 {
         state.first_bad_line = line;
@@ -89,13 +129,34 @@ fn note(state: &mut LogState, line: Option<u64>, problem: impl ToString) {
 
 impl Reading<'_> {
     fn is_full(&self) -> bool {
-        self.batch.found.len().max(self.batch.logs.len()) >= (self.handed_over / 3).clamp(BATCH, LARGEST_BATCH)
+        let size = self.batch.found.len().max(self.batch.logs.len());
+        self.outlet.is_some() && size >= (self.handed_over / 3).clamp(BATCH, LARGEST_BATCH)
+    }
+
+    fn has_lost_its_writer(&self) -> bool {
+        self.outlet.as_ref().is_some_and(|outlet| outlet.batches.is_closed())
     }
 
     fn hand_over(&mut self) {
+        let Some(outlet) = &self.outlet else { return };
         self.handed_over += self.batch.found.len();
         // It fails only if the writer has, and that is reported.
-        let _ = self.batches.blocking_send(std::mem::take(&mut self.batch));
+        let _ = outlet.batches.blocking_send(std::mem::take(&mut self.batch));
+    }
+
+    fn advance(&self, bytes: u64) {
+        if let Some(outlet) = &self.outlet {
+            outlet.progress.send_modify(|progress| progress.done += bytes);
+        }
+    }
+
+    fn log(&mut self, log: &Log, state: LogState) -> io::Result<LogState> {
+        self.home.clone_from(&log.home);
+        match log.kind.layout {
+            Layout::Databases(queries) => self.database(log, queries, state),
+            _ if log.name.ends_with(".json") => self.document(log, state),
+            _ => self.lines(log, state),
+        }
     }
 
     /// One response is often several lines in a row, and the database need see only the best.
@@ -172,9 +233,9 @@ impl Reading<'_> {
             if self.is_full() {
                 self.batch.logs.push(reached(&state, follower.position()?, &reader));
                 self.hand_over();
-                self.progress
-                    .send_modify(|progress| progress.done += offset - std::mem::replace(&mut reported, offset));
-                if self.batches.is_closed() {
+                self.advance(offset - reported);
+                reported = offset;
+                if self.has_lost_its_writer() {
                     break;
                 }
             }

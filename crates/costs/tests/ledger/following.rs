@@ -81,6 +81,20 @@ async fn a_log_of_many_batches_is_counted_whole() {
 }
 
 #[tokio::test]
+async fn a_call_that_many_logs_copy_is_the_oldests_although_they_are_read_side_by_side() {
+    let scratch = Scratch::default();
+    for number in 10..50 {
+        // The oldest takes longest to read.
+        let padding = "{}\n".repeat(if number == 10 { 100_000 } else { 0 });
+        let lines = padding + &transcript_line("copied", NOON, 1);
+        scratch.write(&format!("claude/projects/p/{number}.jsonl"), lines.replace("s1", &format!("s{number}")));
+    }
+    import(&scratch).await;
+    let rows = report(&scratch, GroupBy::Conversation).await.rows;
+    assert_eq!(Vec::from_iter(rows.iter().map(|row| (row.key.as_str(), row.totals.calls))), [("s10", 1)]);
+}
+
+#[tokio::test]
 async fn long_and_short_prompts_in_one_quarter_hour_are_priced_apart() {
     let scratch = Scratch::default();
     let haiku = |id, input: u32| {

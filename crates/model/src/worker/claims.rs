@@ -108,7 +108,8 @@ pub fn is_same(one: &TaskId, other: &TaskId) -> bool {
 
 /// The tracker answers with the whole id, however it was typed.
 pub fn in_full(typed: TaskId, output: &str) -> TaskId {
-    let mut words = output.split(|c: char| !is_in_ids(c)).map(|word| word.trim_end_matches('.'));
+    let lines = output.lines().filter(|line| line.contains(typed.as_str()));
+    let mut words = lines.flat_map(|line| line.split(|c: char| !is_in_ids(c))).map(|word| word.trim_end_matches('.'));
     words.find(|word| is_id(word) && is_short_for(typed.as_str(), word)).map_or(typed, TaskId::from)
 }
 
