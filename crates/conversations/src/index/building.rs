@@ -8,10 +8,10 @@ use forge_model::conversation::Log;
 use forge_model::ids::SubagentId;
 use forge_store::conversations::KnownLog;
 use futures::{StreamExt, stream};
-use sqlx::{Connection, SqliteConnection};
+use sqlx::{Connection, QueryBuilder, SqliteConnection};
 
 use super::database::{Index, Result};
-use super::pieces::{self, News};
+use super::pieces::{self, News, Piece};
 
 /// In bytes of logs. A step holds the lock, and its words in memory.
 const STEP_SIZE: u64 = 64 << 20;
@@ -154,18 +154,14 @@ async fn put(connection: &mut SqliteConnection, due: Due, news: News) -> sqlx::R
     if news.replaces_all {
         drop_contents(connection, id).await?;
     }
-    for piece in news.pieces {
-        let insert = sqlx::query(
-            "INSERT INTO pieces VALUES (NULL, ?1, ?2, ?3); INSERT INTO words (rowid, text) VALUES (last_insert_rowid(), ?4)",
-        );
-        insert
-            .bind(id)
-            .bind(piece.start.offset as i64)
-            .bind(piece.start.checksum)
-            .bind(piece.words)
-            .execute(&mut *connection)
-            .await?;
+    // All in one go, since SQLite's thread sets the pace and would stand idle between queries.
+    let mut insert = QueryBuilder::new("");
+    for Piece { start, words } in news.pieces {
+        insert.push("INSERT INTO pieces VALUES (NULL, ");
+        insert.separated(", ").push_bind(id).push_bind(start.offset as i64).push_bind(start.checksum);
+        insert.push("); INSERT INTO words (rowid, text) VALUES (last_insert_rowid(), ").push_bind(words).push(");");
     }
-    let insert = sqlx::query("INSERT OR IGNORE INTO edited_files SELECT ?, value FROM json_each(?)");
-    insert.bind(id).bind(serde_json::json!(news.edited).to_string()).execute(connection).await.map(drop)
+    insert.push("INSERT OR IGNORE INTO edited_files SELECT ").push_bind(id);
+    insert.push(", value FROM json_each(").push_bind(serde_json::json!(news.edited).to_string()).push(")");
+    insert.build().persistent(false).execute(connection).await.map(drop)
 }

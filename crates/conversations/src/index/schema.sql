@@ -36,6 +36,7 @@ CREATE TABLE IF NOT EXISTS edited_files (
     PRIMARY KEY (log, path)
 ) STRICT, WITHOUT ROWID;
 
--- Merging more segments at once writes each word fewer times.
-INSERT INTO words (words, rank) SELECT 'automerge', 16 WHERE NOT EXISTS (SELECT 1 FROM words_config WHERE k = 'automerge');
-INSERT INTO words (words, rank) SELECT 'crisismerge', 64 WHERE NOT EXISTS (SELECT 1 FROM words_config WHERE k = 'crisismerge');
+-- Larger segments, and merging more of them at once, write each word fewer times.
+INSERT INTO words (words, rank)
+SELECT column1, column2 FROM (VALUES ('hashsize', 4000000), ('pgsz', 32000), ('automerge', 16), ('crisismerge', 64))
+WHERE column1 NOT IN (SELECT k FROM words_config);
