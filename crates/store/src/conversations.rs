@@ -67,24 +67,28 @@ pub(crate) async fn put_logs<'a>(
 }
 
 impl Store {
-    /// Those with a call in `period`, and on `bead`; or else the one that is `wanted`. The latest is first.
+    /// Those with a call in `period`, that were on `bead` and are among the `wanted`. The latest is first.
     pub async fn conversations(
         &self,
         period: &Range<Timestamp>,
         bead: Option<&TaskId>,
-        wanted: Option<&ConversationId>,
+        wanted: Option<&[ConversationId]>,
         steps: &[u64],
     ) -> Result<Vec<Counted>> {
         self.sum_stale_quarters(steps).await?;
-        let narrowed = match (wanted, bead) {
-            (Some(_), _) => "conversation = ?4",
-            (None, Some(_)) => "conversation IN (SELECT conversation FROM usage WHERE bead = ?3) AND ?4 IS NULL",
-            (None, None) => "conversation IS NOT NULL AND ?4 IS NULL",
+        let is_wanted = match wanted {
+            Some(_) => "conversation IN (SELECT value FROM json_each(?4))",
+            None => "conversation IS NOT NULL AND ?4 IS NULL",
+        };
+        let is_on_the_bead = match bead {
+            Some(_) => "conversation IN (SELECT conversation FROM usage WHERE bead = ?3)",
+            None => "true",
         };
         let select = sqlx::query(sqlx::AssertSqlSafe(format!(
             "SELECT conversation, max(agent) AS agent, min(folder) AS folder, max(worker) AS worker, max(latest) AS latest,
                 max(workspace_folder) AS workspace_folder
-             FROM usage WHERE {narrowed} GROUP BY conversation HAVING max(quarter >= ?1 AND quarter < ?2) ORDER BY latest DESC, 1"
+             FROM usage WHERE {is_wanted} AND {is_on_the_bead}
+             GROUP BY conversation HAVING max(quarter >= ?1 AND quarter < ?2) ORDER BY latest DESC, 1"
         )));
         let counted = |row: SqliteRow| {
             let summary = Summary {
@@ -104,8 +108,8 @@ impl Store {
             Ok(Counted { summary, workspace_folder: row.try_get(5)? })
         };
         let [start, end] = [period.start, period.end].map(|at| at.as_millisecond().div_euclid(QUARTER));
-        let select =
-            select.bind(start).bind(end).bind(bead.map(TaskId::as_str)).bind(wanted.map(ConversationId::as_str));
+        let wanted = wanted.map(|ids| json!(ids).to_string());
+        let select = select.bind(start).bind(end).bind(bead.map(TaskId::as_str)).bind(wanted);
         Ok(select.try_map(counted).fetch_all(&self.pool().await?).await?)
     }
 

@@ -35,8 +35,8 @@ pub async fn list(node: &Resources, query: ConversationQuery, period: Range<Time
     let mut found = Found::default();
     let hits = if query.needs_the_index() { Some(search(node, &query, &mut found).await?) } else { None };
     let steps = snapshot.config.spending.prices.steps();
-    let mut counted = node.store.conversations(&period, query.bead.as_ref(), None, &steps).await?;
-    counted.retain(|one| hits.as_ref().is_none_or(|hits| hits.contains_key(&one.summary.id)));
+    let wanted: Option<Vec<ConversationId>> = hits.as_ref().map(|hits| hits.keys().cloned().collect());
+    let counted = node.store.conversations(&period, query.bead.as_ref(), wanted.as_deref(), &steps).await?;
     let rows = counted.into_iter().map(|one| placed(one, &snapshot)).filter(|row| fits(row, &query));
     let rows: Vec<Summary> = rows.collect();
     found.total = rows.len();
@@ -135,7 +135,7 @@ pub async fn details(node: &Resources, typed: &str) -> Result<Details, Refusal> 
     let snapshot = node.snapshot();
     let ids = [choose(&node.store, typed).await?];
     let steps = snapshot.config.spending.prices.steps();
-    let counted = node.store.conversations(&ALL_TIME, None, Some(&ids[0]), &steps).await?;
+    let counted = node.store.conversations(&ALL_TIME, None, Some(&ids), &steps).await?;
     let rows = counted.into_iter().map(|one| placed(one, &snapshot)).collect();
     let Some(summary) = described(node, rows, Hits::new(), String::new()).await?.pop() else {
         refuse!("The conversation {typed} has no calls of its own");
