@@ -71,6 +71,10 @@ impl ClueFinder {
     /// Adds to what was `found` in one record.
     pub fn follow(&mut self, origin: Origin<'_>, line: Line<'_>, found: &mut Vec<Finding>) {
         let has_a_call = self.note_call(origin, found);
+        // A call is no prompt.
+        if has_a_call && self.open.is_empty() && !log::may_use_a_tracker_or_git(line.text) {
+            return;
+        }
         let program = programs::of(origin.agent);
         // Most of a log is tools' output, which is not worth searching.
         let is_a_result = program.is_a_tools_result(line.text);

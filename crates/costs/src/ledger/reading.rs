@@ -25,6 +25,8 @@ const BATCH: usize = 10_000;
 /// Keys are random, so each transaction writes most of their index to disk again. As that grows, so do the batches,
 /// up to a size that does not keep another writer waiting long.
 const LARGEST_BATCH: usize = 60_000;
+/// Between two lines of one response. With more, the database chooses between those.
+const MOST_CLUES_BETWEEN: usize = 16;
 /// In bytes, of the logs that are read side by side.
 const READ_AHEAD: u64 = 32 * MIB;
 
@@ -165,7 +167,10 @@ impl Reading<'_> {
             if let Some(home) = &self.home {
                 finding.set_home(home);
             }
-            match (self.batch.found.last_mut(), &finding) {
+            // A response's first line also gives the clues of its prompt.
+            let is_of_the_history = |one: &Finding| matches!(one, Finding::Clue(..) | Finding::Log(_));
+            let mut earlier = self.batch.found.iter_mut().rev().take(MOST_CLUES_BETWEEN);
+            match (earlier.find(|one| !is_of_the_history(one)), &finding) {
                 (Some(Finding::Call(last)), Finding::Call(call))
                     if last.key == call.key && last.worker.is_none() && call.worker.is_none() =>
                 {
