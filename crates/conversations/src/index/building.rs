@@ -7,7 +7,8 @@ use forge_host::follow::Position;
 use forge_model::conversation::Log;
 use forge_model::ids::SubagentId;
 use forge_store::conversations::KnownLog;
-use futures::{StreamExt, stream};
+use futures::channel::mpsc;
+use futures::{StreamExt, future, stream};
 use sqlx::{Connection, QueryBuilder, SqliteConnection};
 
 use super::database::{Index, Result};
@@ -16,6 +17,8 @@ use super::pieces::{self, News, Piece};
 /// In bytes of logs. A step holds the lock, and its words in memory.
 const STEP_SIZE: u64 = 64 << 20;
 const MOST_OF_ONE_LOG: usize = 16 << 20;
+/// So many logs' words wait for SQLite, whose one thread sets the pace.
+const READ_AHEAD: usize = 4;
 /// What a conversation in a database counts as.
 const SESSION_SIZE: u64 = 1 << 20;
 
@@ -99,11 +102,11 @@ impl Index {
                 (pieces::read(&one.log, one.from, MOST_OF_ONE_LOG, &scanner).unwrap_or(unread), one)
             })
         };
-        let mut reads = stream::iter(due).map(read).buffer_unordered(threads);
-        while let Some((news, one)) = reads.next().await {
-            left -= usize::from(news.is_at_the_end);
-            put(&mut transaction, one, news).await?;
-        }
+        let (sender, all_read) = mpsc::channel(READ_AHEAD);
+        let reading = stream::iter(due).map(read).buffer_unordered(threads).map(Ok).forward(sender);
+        // The reading fails only once the writing has.
+        let (_, finished) = future::join(reading, put_all(&mut transaction, all_read)).await;
+        left -= finished?;
         transaction.commit().await?;
         connection.close().await?;
         Ok(left)
@@ -147,6 +150,16 @@ async fn drop_contents(connection: &mut SqliteConnection, log: i64) -> sqlx::Res
          DELETE FROM pieces WHERE log = ?1; DELETE FROM edited_files WHERE log = ?1",
     );
     delete.bind(log).execute(connection).await.map(drop)
+}
+
+/// It says how many of the logs were read to their ends.
+async fn put_all(connection: &mut SqliteConnection, mut all_read: mpsc::Receiver<(News, Due)>) -> sqlx::Result<usize> {
+    let mut finished = 0;
+    while let Some((news, due)) = all_read.next().await {
+        finished += usize::from(news.is_at_the_end);
+        put(connection, due, news).await?;
+    }
+    Ok(finished)
 }
 
 async fn put(connection: &mut SqliteConnection, due: Due, news: News) -> sqlx::Result<()> {

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use forge_host::follow::Position;
 use forge_model::conversation::Thread;
 use forge_model::ids::ConversationId;
+use sqlx::types::Json;
 use sqlx::{ConnectOptions, Connection};
 
 use super::database::{Index, Result};
@@ -42,7 +43,8 @@ impl Index {
             Some(found) => found.retain(|conversation, _| next.contains_key(conversation)),
             None => found = Some(next),
         };
-        for expression in search.split_whitespace().filter_map(tokens::expression) {
+        let mut expressions = search.split_whitespace().filter_map(tokens::expression);
+        if let Some(first) = expressions.next() {
             let select = sqlx::query_as::<_, (String, String, u64, u32, i64)>(
                 "SELECT conversation, subagent, pieces.offset, pieces.checksum, min(pieces.id)
                  FROM words CROSS JOIN pieces ON pieces.id = words.rowid CROSS JOIN logs ON logs.id = log
@@ -55,15 +57,22 @@ impl Index {
                 };
                 (thread.conversation.clone(), Some(Hit { thread, start: Position { offset, lines: 0, checksum } }))
             };
-            narrow(select.bind(expression).fetch_all(&mut connection).await?.into_iter().map(hit).collect());
+            narrow(select.bind(first).fetch_all(&mut connection).await?.into_iter().map(hit).collect());
+        }
+        let without_places = |ids: Vec<String>| ids.into_iter().map(|id| (id.into(), None)).collect();
+        for expression in expressions {
+            // One row, since each costs a switch of threads.
+            let select = sqlx::query_scalar::<_, Json<Vec<String>>>(
+                "SELECT json_group_array(conversation) FROM logs
+                 WHERE id IN (SELECT log FROM words CROSS JOIN pieces ON pieces.id = words.rowid WHERE words MATCH ?)",
+            );
+            narrow(without_places(select.bind(expression).fetch_one(&mut connection).await?.0));
         }
         if let Some(file) = file {
             let select = sqlx::query_scalar::<_, String>(
                 "SELECT DISTINCT conversation FROM edited_files JOIN logs ON id = log WHERE instr(lower(path), lower(?))",
             );
-            narrow(
-                select.bind(file).fetch_all(&mut connection).await?.into_iter().map(|id| (id.into(), None)).collect(),
-            );
+            narrow(without_places(select.bind(file).fetch_all(&mut connection).await?));
         }
         let was_forgotten = sqlx::query_scalar("SELECT EXISTS (SELECT 1 FROM logs WHERE was_forgotten)");
         let was_forgotten = was_forgotten.fetch_one(&mut connection).await?;

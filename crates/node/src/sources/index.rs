@@ -36,7 +36,8 @@ impl IndexSource {
     async fn catch_up(&self) -> Result<(), Refusal> {
         let logs = self.context.store.conversation_logs(None).await?;
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let threads = if self.context.is_a_server() { 1 } else { cores + 1 };
+        // SQLite's thread needs a core to itself.
+        let threads = if self.context.is_a_server() { 1 } else { cores.max(2) - 1 };
         let mut was_behind = false;
         loop {
             let left = self.index.step(&logs, threads).await?;
