@@ -48,8 +48,9 @@ fn paragraphs(listing: &AttentionListing) -> String {
             let choices = ask.asked.choices().into_iter().map(|choice| format!("- {choice}"));
             ask.asked.question.lines().map(String::from).chain(choices).chain([format!("forge answer {} TEXT", ask.id)])
         });
+        let words = item.last_words.iter().flat_map(|words| words.lines().map(String::from));
         printable(&item.title)
-            + &prompt.chain(ask).map(|line| format!("\n    {}", printable(&line))).collect::<String>()
+            + &prompt.chain(words).chain(ask).map(|line| format!("\n    {}", printable(&line))).collect::<String>()
     };
     listing.items.iter().map(paragraph).chain(nobody).chain(snoozed).collect::<Vec<_>>().join("\n")
 }

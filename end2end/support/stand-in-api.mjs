@@ -4,6 +4,7 @@
 //   {"write": "a.txt", "text": "…"}   a file, written with the agent's own tool
 //   {"name": "Read", "input": {…}}    any tool's name and input
 //   "ASK"                             a question, for Claude Code
+//   {"say": "Which one?"}             words in place of "Done.", which end this turn and each later one
 // The script may also be {"MARKER": [steps], …}. The first marker that the prompt contains then picks the list.
 // A prompt that asks for the completion signal gets that too.
 // It holds back its first answer until that file exists, so that a test can see the agent at work.
@@ -37,8 +38,10 @@ function answer(turn) {
   // An agent also asks for such things as a title.
   if (!turn.isWork) return { text, tokens: { input: 0, output: 0 } };
   fs.writeFileSync(`${folder}/tools.txt`, turn.tools.join(" "));
-  const call = turn.wait ?? callFor(stepsFor(turn.prompt)[turn.stepsTaken], turn);
-  return { call, text, tokens: { input: 25_000, output: 20_000 } };
+  const step = stepsFor(turn.prompt)[turn.stepsTaken];
+  const tokens = { input: 25_000, output: 20_000 };
+  if (step?.say && !turn.wait) return { text: step.say, tokens };
+  return { call: turn.wait ?? callFor(step, turn), text, tokens };
 }
 
 const server = http.createServer(async (request, response) => {

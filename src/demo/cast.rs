@@ -32,6 +32,8 @@ pub enum Habit {
     Steady,
     /// Stops at a permission prompt in each task.
     Asks,
+    /// Ends its turn with a question in its first task, and waits for the reply.
+    Wonders,
     /// Sits idle before each task, unless someone assigns it one.
     Dawdles,
     /// Exits in its first task, leaving that claimed.
@@ -69,7 +71,7 @@ pub const CAST: [Part; 8] = [
     part("sonnet-bravo", "claude", "claude-sonnet-5-6", Project::Payments, Habit::Asks),
     part("sonnet-charlie", "claude", "claude-sonnet-5-6", Project::Storefront, Habit::Steady),
     part("haiku-delta", "claude", "claude-haiku-5-5", Project::Storefront, Habit::Dawdles),
-    part("glm-echo", "claude", "glm-4.7", Project::Payments, Habit::Steady),
+    part("glm-echo", "claude", "glm-4.7", Project::Payments, Habit::Wonders),
     part("opus-foxtrot", "claude", "claude-opus-5-6", Project::Payments, Habit::Steady),
     part("codex-golf", "codex", "gpt-6.1-sol", Project::Storefront, Habit::Steady),
     part("opencode-hotel", "opencode", "glm-4.7", Project::Payments, Habit::Crashes),

@@ -21,8 +21,8 @@ pub struct Display {
     pub is_working: bool,
     /// A command that needs permission. An answer clears it.
     pub asking: Option<&'static str>,
-    /// A message has come.
-    pub has_heard: bool,
+    /// A message that has come.
+    pub heard: Option<String>,
     selected: usize,
 }
 
@@ -77,7 +77,7 @@ impl Display {
             (_, Some(_)) => {}
             ("\x1b", None) => self.is_working = false,
             ("\r", None) if !self.is_pasting => {
-                self.has_heard = true;
+                self.heard = Some(self.draft.clone());
                 self.log.push(format!("• Noted: {:.100}", std::mem::take(&mut self.draft)));
             }
             // Arrows and other keys that are not text.

@@ -37,6 +37,8 @@ const FAILED_TESTS: &str =
 const DAWDLING: SignedDuration = SignedDuration::from_mins(3);
 const LONGEST_WAIT: SignedDuration = SignedDuration::from_mins(10);
 const GLANCE: Duration = Duration::from_millis(200);
+const QUESTION: &str = "The old rows have no currency, and the migration needs one. I can fill in **EUR**, or look up each row's order, \
+    which takes about an hour.\n\nWhich should I do?";
 const RISKY_COMMAND: &str = "sqlx migrate run --database-url $STAGING_URL";
 
 #[derive(Debug, clap::Args)]
@@ -106,6 +108,7 @@ pub async fn work(arguments: &Arguments) -> Result<()> {
         let [old, new] = ["round(sum)".into(), format!("round(sum, {places})")];
         logs.tell(Step::Edit { file: "src/cart/totals.js".into(), old, new }, since)?;
     }
+    let mut has_a_question = part.habit == Habit::Wonders;
     let mut last_finished = Timestamp::now();
     loop {
         let helps_itself = part.habit != Habit::Dawdles || Timestamp::now() > last_finished + DAWDLING;
@@ -126,7 +129,10 @@ pub async fn work(arguments: &Arguments) -> Result<()> {
             }
             logs.end_call(&call, "", false, Timestamp::now())?;
         }
-        terminal.change(|display| (display.is_working, display.has_heard) = (true, false));
+        if std::mem::take(&mut has_a_question) {
+            ask_in_words(&terminal, &mut logs, since + Duration::from_secs(2)).await?;
+        }
+        terminal.change(|display| (display.is_working, display.heard) = (true, None));
         logs.announce(Activity::WorkingOn(&bead.id), Timestamp::now())?;
         if part.habit == Habit::Crashes {
             bail!("the connection to the model was reset");
@@ -155,12 +161,25 @@ pub async fn work(arguments: &Arguments) -> Result<()> {
             logs.announce(Activity::Idle, Timestamp::now())?;
             // As a real one does, it waits to be told. Nobody may come, so not for ever.
             let gives_up = Timestamp::now() + LONGEST_WAIT;
-            while !std::mem::take(&mut terminal.look().has_heard) && Timestamp::now() < gives_up {
+            while terminal.look().heard.take().is_none() && Timestamp::now() < gives_up {
                 tokio::time::sleep(GLANCE).await;
             }
         }
         since = Timestamp::now();
         last_finished = since;
+    }
+}
+
+async fn ask_in_words(terminal: &Terminal, logs: &mut Logs, at: Timestamp) -> Result<()> {
+    terminal.say(QUESTION.replace("**", ""));
+    logs.tell(Step::Say(QUESTION.into()), at)?;
+    logs.announce(Activity::Idle, at)?;
+    loop {
+        let heard = terminal.look().heard.take();
+        match heard {
+            Some(reply) => return logs.tell(Step::Prompt(reply), Timestamp::now()),
+            None => tokio::time::sleep(GLANCE).await,
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 mod absence;
 mod codec;
 mod freshness;
+mod seen;
 mod stream;
 mod view;
 
@@ -16,6 +17,7 @@ use forge_model::{Timestamp, format};
 use serde::{Deserialize, Serialize};
 
 use self::freshness::Freshness;
+use self::seen::SeenTurns;
 use crate::prelude::*;
 use crate::requests::browsers_zone;
 
@@ -54,6 +56,7 @@ pub struct Live {
     pub zone: LastingSignal<Option<String>>,
     /// When the person last looked, if they have been away since.
     pub away_since: LastingSignal<Option<Timestamp>>,
+    pub seen_turns: SeenTurns,
     /// Of the worker that is being watched, once the stream has brought it.
     pub closeup: LastingSignal<Option<Shown>>,
     pub chat: LastingSignal<Pulse<SafeHtml>>,
@@ -133,6 +136,7 @@ pub fn provide() {
         now: LastingSignal::new(baseline.now),
         zone: LastingSignal::new(None),
         away_since: LastingSignal::new(None),
+        seen_turns: SeenTurns::new(),
         closeup: LastingSignal::new(None),
         chat: LastingSignal::new(Pulse { revision: 0, draft: None }),
         outdated_views: LastingSignal::new(0),

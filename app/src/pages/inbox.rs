@@ -4,10 +4,12 @@ use forge_model::access::Right;
 use forge_model::action::Action;
 use forge_model::attention::{InboxRow, Item, Remedy};
 use forge_model::format::counted;
+use forge_model::ids::{CauseId, WorkerId};
 use forge_model::views::Overview;
 
+use super::message_box::message_box;
 use super::{ask, prompt};
-use crate::actions::{Form, action_button, form_button, plan_steps, plan_tasks, verdict_buttons};
+use crate::actions::{Form, Refusals, action_button, form_button, plan_steps, plan_tasks, verdict_buttons};
 use crate::live::may;
 use crate::prelude::*;
 use crate::ui::{Panel, Rows, Time};
@@ -17,7 +19,25 @@ use crate::urls::{self, TasksPlace, WorkersPlace};
 pub fn Inbox(overview: Signal<Overview>) -> impl IntoView {
     let rows = Memo::new(move |_| overview.read().inbox.clone());
     let snoozed = Memo::new(move |_| overview.read().snoozed.clone());
-    let cells = move |InboxRow { item, tone, remedies }: InboxRow| {
+    // On a phone the first is open, and those that the person has opened or used.
+    let opened = RwSignal::new(Vec::<CauseId>::new());
+    let unfolded = Lasting::from(Memo::new(move |_| {
+        let first = rows.read().first().map(|row| row.item.id.clone());
+        opened.get().into_iter().chain(first).collect::<Vec<_>>()
+    }));
+    let cells = move |InboxRow { item, tone, remedies, words }: InboxRow| {
+        let id = StoredValue::new(item.id.clone());
+        let is_folded = move || !unfolded.read().contains(&id.read_value());
+        let open = move || {
+            let id = id.get_value();
+            if !opened.read_untracked().contains(&id) {
+                opened.write().push(id);
+            }
+        };
+        let waited = item.last_words.as_ref().map(|_| view! { " " <span class="muted"><Time at=item.since /></span> });
+        let words = words.map(
+            |html| view! { <div class="last-words" tabindex="0"><div class="prose" inner_html=html.0></div></div> },
+        );
         let task = item.task().map(|task| {
             let id = task.id.to_string();
             view! { " " <a class="task-link id" href=TasksPlace::default().opening(Some(task)).url()>{id}</a> }
@@ -26,9 +46,11 @@ pub fn Inbox(overview: Signal<Overview>) -> impl IntoView {
         let look =
             item.worker_id.clone().map(|id| view! { <a class="button" href=WorkersPlace::of(id).url()>{if item.pane.is_some() && may(Right::SeeScreens) { "Screen" } else { "Timeline" }}</a> });
         view! {
-            <td>
+            <td class:folded=is_folded on:input=move |_| open()>
+                <button class="unfold" data-harmless aria-label="Open this item" on:click=move |_| open()></button>
                 <div class="quiet-buttons">{look} {snooze_button(&item)}</div>
-                <p class="need" data-tone=tone.to_string()><span>{item.title.trim_end_matches('.').to_owned()} "." {task} {ends}</span></p>
+                <p class="need" data-tone=tone.to_string()><span>{item.title.trim_end_matches('.').to_owned()} "." {task} {ends} {waited}</span></p>
+                {words}
                 {item.prompt.as_ref().map(prompt::text)}
                 {item.ask.as_ref().map(ask::text)}
                 {item.plan.as_ref().map(|proposal| plan_tasks(&proposal.plan))}
@@ -60,11 +82,17 @@ pub fn snooze_button(item: &Item) -> AnyView {
     form_button("Snooze".into(), Form::Snooze(item.id.clone()))
 }
 
+fn reply_box(worker: WorkerId) -> AnyView {
+    let refusals = RwSignal::new(Vec::new());
+    view! { <div class="reply">{message_box(worker, "Reply", Signal::stored(false), refusals)} <Refusals refusals /></div> }.into_any()
+}
+
 fn buttons(remedy: Remedy, item: &Item) -> Vec<AnyView> {
     let go_to = |label: &'static str, href: String| view! { <a class="button" href=href>{label}</a> }.into_any();
     match remedy {
         Remedy::Act { label, action } => vec![action_button(label, action)],
         Remedy::Message(workers) => vec![form_button("Message".into(), Form::Message(workers))],
+        Remedy::Reply(worker) => Vec::from_iter(may(Right::Act).then(|| reply_box(worker))),
         Remedy::AnswerPrompt => match (&item.worker_id, &item.prompt) {
             (Some(worker), Some(asked)) => prompt::options(worker, asked),
             _ => Vec::new(),

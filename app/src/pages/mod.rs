@@ -10,6 +10,7 @@ mod feed;
 mod graph;
 mod inbox;
 mod logs;
+mod message_box;
 mod metrics;
 mod overview;
 mod prompt;

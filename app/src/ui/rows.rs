@@ -1,4 +1,4 @@
-//! A table body whose rows update in place and keep their order under a pointer or finger.
+//! A table body whose rows update in place and keep their order under a pointer or finger, and while someone types in one.
 
 use std::hash::Hash;
 use std::time::Duration;
@@ -72,6 +72,7 @@ where
         <tbody
             on:pointermove=move |_| hold()
             on:pointerdown=move |_| hold()
+            on:input=move |_| hold()
             on:touchmove=move |_| hold()
             on:pointerleave=move |_| release()
             on:touchend=move |_| release()

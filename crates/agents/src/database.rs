@@ -9,8 +9,8 @@ pub struct Database {
     pub file: &'static str,
     /// Id, folder, title, start and last change of the conversations changed since `?1`, but for subagents'.
     pub conversations: &'static str,
-    /// Session, start, last change and data of the tool calls in conversation `?1` or its subagents, changed since `?2`.
-    pub tool_calls: &'static str,
+    /// Session, start, last change and data of the tool calls and texts in conversation `?1` or its subagents, changed since `?2`.
+    pub changed_parts: &'static str,
     /// The data of the last messages of conversation `?1`, latest first.
     pub last_messages: &'static str,
     /// Row, last change, session, its parent and data of at most `?3` messages with usage, after row `?1` and changed

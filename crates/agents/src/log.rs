@@ -8,6 +8,7 @@ use forge_model::Timestamp;
 use forge_model::format::shorten;
 use forge_model::ids::ConversationId;
 use forge_model::lenient::Scalar;
+use jiff::SignedDuration;
 use regex::bytes::{Captures, Regex};
 use serde::Deserialize;
 
@@ -57,6 +58,18 @@ impl LogEvent {
     pub(crate) fn ended(id: String, at: Timestamp, failed: bool, output: String) -> Self {
         Self::ToolEnded { id, at, failed, output }
     }
+}
+
+/// How an agent has arranged to begin a later turn by itself.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Waking {
+    /// When a command that it has put in the background ends.
+    AfterAJob,
+    After(SignedDuration),
+    /// It has cancelled such a timer.
+    NotAfterAll,
+    Repeatedly,
+    OneRepeatFewer,
 }
 
 /// JavaScript writes the half of an emoji that a cut has left as an escape, which no string can hold. That becomes �, as a stray byte does.

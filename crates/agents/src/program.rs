@@ -9,7 +9,7 @@ use forge_model::worker::SelfReport;
 use crate::database::Database;
 use crate::files::Files;
 use crate::invocation::Launchable;
-use crate::log::{Head, LogEvent, LogFolder, LogStart, Titles};
+use crate::log::{Head, LogEvent, LogFolder, LogStart, Titles, Waking};
 use crate::look::Look;
 use crate::printed::{Printed, Record};
 use crate::usage::{Lineage, UsageLogs};
@@ -72,6 +72,11 @@ pub trait Program {
 
     /// The model's words in such a record.
     fn said(&self, _record: &[u8], _undated: Timestamp) -> Option<Words> {
+        None
+    }
+
+    /// What a tool's result says of a next turn that will begin with no prompt from a person.
+    fn waking(&self, _tool: &str, _output: &str) -> Option<Waking> {
         None
     }
 

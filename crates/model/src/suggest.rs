@@ -10,7 +10,7 @@ use crate::format::counted;
 use crate::metrics::TrackRecord;
 use crate::task::listing::{compare, first};
 use crate::task::{Board, BoardTask, Kind, Sort, TaskRow, TaskState};
-use crate::worker::{Crew, Tier, Worker, WorkerState};
+use crate::worker::{Crew, EndedTurn, Tier, TurnOutcome, Worker, WorkerState};
 
 /// These fields are the public JSON.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -54,14 +54,16 @@ pub fn suggest(boards: &[Arc<Board>], workers: &[Worker], extra: usize) -> Vec<S
         .collect()
 }
 
-/// Those that are idle and have no task to get on with. An assignee is a name, so each name counts once.
+/// Those that are idle, have no task to get on with, and wait for nothing. An assignee is a name, so each name counts once.
 fn idle_workers<'a>(boards: &[Arc<Board>], workers: &'a [Worker]) -> Vec<&'a Worker> {
     let unfinished = boards.iter().flat_map(|board| board.tasks()).filter(|task| !task.is_finished());
     let in_hand =
         unfinished.filter(|task| matches!(task.state(), TaskState::Active | TaskState::Ready | TaskState::Blocked));
     let mut taken: HashSet<&str> = in_hand.filter_map(|task| task.record().assignee.as_deref()).collect();
     let has_a_task = |worker: &Worker| worker.task(boards).is_some_and(|task| !task.is_finished());
-    let is_idle = |worker: &&Worker| worker.state == WorkerState::Idle && !worker.is_a_job && !has_a_task(worker);
+    let is_done = |turn: &EndedTurn| matches!(turn.outcome, TurnOutcome::Finished | TurnOutcome::Dismissed);
+    let is_free = |worker: &Worker| !has_a_task(worker) && worker.ended_turn.as_ref().is_none_or(is_done);
+    let is_idle = |worker: &&Worker| worker.state == WorkerState::Idle && !worker.is_a_job && is_free(worker);
     workers.iter().filter(is_idle).filter(|worker| taken.insert(&worker.name)).collect()
 }
 

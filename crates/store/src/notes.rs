@@ -67,6 +67,14 @@ impl Store {
         Ok(transaction.commit().await?)
     }
 
+    pub async fn dismiss_turn(&self, worker: &WorkerId, ended_at: Timestamp) -> Result<()> {
+        let insert = sqlx::query(
+            "INSERT INTO worker_notes (worker_id, dismissed_turn) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET dismissed_turn = ?2",
+        );
+        insert.bind(worker.as_str()).bind(ended_at.as_millisecond()).execute(&self.pool().await?).await?;
+        Ok(())
+    }
+
     pub async fn forget_note(&self, worker: &WorkerId) -> Result<()> {
         let delete = sqlx::query("DELETE FROM worker_notes WHERE worker_id = ?");
         delete.bind(worker.as_str()).execute(&self.pool().await?).await?;
@@ -122,6 +130,7 @@ fn note(row: SqliteRow) -> sqlx::Result<(WorkerId, Note)> {
         pause: time("paused_at")?.map(|at| Pause { at, interrupted_it }),
         correction: corrected.map(|(made_at, since)| Correction { task, instead_of, made_at, since }),
         conversation: text(&row, "conversation")?,
+        dismissed_turn: time("dismissed_turn")?,
     };
     Ok((row.try_get::<&str, _>("worker_id")?.into(), note))
 }

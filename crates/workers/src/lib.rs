@@ -15,6 +15,7 @@ mod steer;
 mod styled;
 mod tmux;
 mod trail;
+mod turns;
 mod worker_logs;
 
 use std::collections::{HashMap, HashSet};

@@ -3,13 +3,16 @@
 use std::collections::{HashSet, VecDeque};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use forge_agents::edit;
 use forge_agents::log::{self, LogEvent, ToolInput};
+use forge_agents::words::Told;
+use forge_agents::{Program, edit};
 use forge_model::Timestamp;
 use forge_model::activity::{Happened, TEXT_LENGTH};
 use forge_model::format::shorten;
 use forge_model::worker::claims::{self, Step};
 use forge_model::worker::{Claim, FileEdit, Request, ToolCall};
+
+use crate::turns::Turns;
 
 /// Of a long history, only the latest this many starts and ends go to the feed.
 const MOST_NEWS: usize = 400;
@@ -24,6 +27,7 @@ pub struct Trail {
     pub claims: Vec<Claim>,
     /// The latest last.
     pub edits: Vec<FileEdit>,
+    pub turns: Turns,
     is_a_subagents: bool,
     open: VecDeque<Open>,
     /// Hashes of the calls that have started, since some agents log a call again each time that it changes.
@@ -58,6 +62,31 @@ impl Trail {
 
     pub fn take_news(&mut self) -> impl Iterator<Item = Happened> + use<> {
         std::mem::take(&mut self.news).into_iter()
+    }
+
+    /// Takes in one record of an agent's own log.
+    pub fn read(&mut self, program: &dyn Program, record: &[u8], undated: Timestamp) {
+        let record = &*log::readable(record);
+        if !self.is_a_subagents && !program.is_a_tools_result(record) {
+            if let Some(Told::Prompt(words)) = program.told(record, undated) {
+                self.turns.prompted(&words);
+            } else if let Some(words) = program.said(record, undated) {
+                self.turns.answered(words);
+            }
+        }
+        for event in program.events(record, undated).unwrap_or_default() {
+            match &event {
+                LogEvent::ToolStarted { at, .. } => self.turns.went_on(*at),
+                LogEvent::ToolEnded { id, at, failed: false, output } => {
+                    let open = self.open.iter().rfind(|open| open.call.id == *id);
+                    if let Some(waking) = open.and_then(|open| program.waking(&open.call.name, output)) {
+                        self.turns.will_wake(waking, *at);
+                    }
+                }
+                LogEvent::ToolEnded { .. } | LogEvent::Model(_) => {}
+            }
+            self.take(event);
+        }
     }
 
     pub fn take(&mut self, event: LogEvent) {
@@ -183,6 +212,23 @@ mod tests {
             .iter()
             .map(|claim| (claim.bead.as_str(), claim.at.as_second(), claim.until.unwrap().as_second()));
         assert_eq!(spans.collect::<Vec<_>>(), [("t-1", 2, 4), ("t-2", 4, 7)]);
+    }
+
+    /// Each agent ran a command and said "Done.". Those with a database are tested with the real program.
+    #[test]
+    fn each_agents_recorded_conversation_ends_with_words_that_ask_nothing() {
+        let has_log_files = |program: &dyn Program| program.home().is_some() && program.database().is_none();
+        for (agent, program) in forge_agents::programs::all().filter(|(_, program)| has_log_files(*program)) {
+            let home = format!("../agents/src/programs/{}/samples/home", program.command_line().command);
+            let mut files = walkdir::WalkDir::new(home).into_iter().map(|entry| entry.unwrap().into_path());
+            let log = files.find(|file| file.extension().is_some_and(|end| end == "jsonl")).unwrap();
+            let mut trail = Trail::default();
+            for line in std::fs::read_to_string(log).unwrap().lines() {
+                trail.read(program, line.as_bytes(), Timestamp::UNIX_EPOCH);
+            }
+            let last = trail.turns.last_words(None).unwrap();
+            assert_eq!((&*last.text, last.asks_something, last.restarts_at), ("Done.", false, None), "{agent}");
+        }
     }
 
     #[test]

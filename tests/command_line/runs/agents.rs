@@ -168,6 +168,30 @@ impl Agent {
         assert!(read(&scratch, "code/new.txt").starts_with("yes"));
     }
 
+    /// As a worker, and not in a run.
+    fn waits_for_a_reply_after_a_question_in_words(&self) {
+        let Some((scratch, _)) = self.project("") else { return };
+        let trusted = json!({scratch.path("code").to_str().unwrap(): {"hasTrustDialogAccepted": true}});
+        scratch.write("home/.claude.json", json!({"hasCompletedOnboarding": true, "projects": trusted}).to_string());
+        scratch.write("home/script.json", json!([{"say": "Which database?"}]).to_string());
+        forge(&scratch, &["worker", "spawn", "--agent", self.name, "--model", self.model, "--name", "w", "--yes"]);
+        let mut earlier = Value::Null;
+        for message in ["Go", "Either"] {
+            eventually("it takes a message", || {
+                if json(&scratch, &["workers"])["workers"][0]["prompt"]["kind"] == "trust" {
+                    scratch.tmux(&["send-keys", "-t", "=w:", "Enter"]);
+                }
+                said(&scratch, &["worker", "send", "w", message]).0.then_some(())
+            });
+            let item = eventually("it is a person's turn", || {
+                let item = json(&scratch, &["attention"])["items"][0].clone();
+                (item["kind"] == "turn" && item["id"] != earlier).then_some(item)
+            });
+            assert_eq!(item["last_words"], "Which database?");
+            earlier = item["id"].clone();
+        }
+    }
+
     /// By a pause, a deadline, a cap and a stop.
     fn leaves_nothing_running(&self) {
         let Some((scratch, first)) = self.project("max_attempts: 1") else { return };
@@ -220,6 +244,11 @@ macro_rules! for_each_agent {
             }
 
             #[test]
+            fn waits_for_a_reply_after_a_question_in_words() {
+                super::$agent.waits_for_a_reply_after_a_question_in_words();
+            }
+
+            #[test]
             fn leaves_nothing_running() {
                 super::$agent.leaves_nothing_running();
             }
@@ -228,6 +257,11 @@ macro_rules! for_each_agent {
 }
 
 for_each_agent!(claude: CLAUDE, codex: CODEX, opencode: OPENCODE, gemini: GEMINI, qwen: QWEN, pi: PI);
+
+#[test]
+fn copilot_waits_for_a_reply_after_a_question_in_words() {
+    COPILOT.waits_for_a_reply_after_a_question_in_words();
+}
 
 #[test]
 fn copilot_changes_files_and_runs_no_command_unless_it_has_all_permissions() {

@@ -41,6 +41,12 @@ pub fn WorkerPanel(id: WorkerId, closed: Signal<String>) -> impl IntoView {
 
 fn content(id: WorkerId, detail: Signal<WorkerDetail>, closed: Signal<String>) -> AnyView {
     let worker = Memo::new(move |_| detail.read().worker.clone());
+    let live = use_live();
+    Effect::new(move || {
+        // A tab that comes back into view goes live again.
+        live.connection.track();
+        worker.get().inspect(|worker| live.seen_turns.mark(worker));
+    });
     let timeline = Memo::new(move |_| detail.read().timeline.clone().unwrap_or_default());
     let name = move || {
         let known = worker.get().map(|worker| worker.name);

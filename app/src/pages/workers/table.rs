@@ -4,8 +4,9 @@ use forge_model::format::{UNKNOWN, or_unknown};
 use forge_model::health::Freshness;
 use forge_model::ids::WorkerId;
 use forge_model::views::WorkersView;
-use forge_model::worker::{Agent, Worker, WorkerState};
+use forge_model::worker::{Agent, EndedTurn, Worker, WorkerState};
 
+use crate::live::use_live;
 use crate::pages::places;
 use crate::pages::selection::Selection;
 use crate::prelude::*;
@@ -79,6 +80,10 @@ fn cells(worker: Worker, state: Option<WorkerState>, selection: Option<Selection
     let is_unknown = worker.state == WorkerState::Unknown;
     let cause = (is_in_need || is_unknown)
         .then(|| view! { <span class="cause capital">{worker.state_evidence.reason.clone()}</span> });
+    let is_its_persons_turn = worker.ended_turn.as_ref().is_some_and(EndedTurn::needs_a_reply);
+    let your_turn = is_its_persons_turn.then(|| view! { <span class="news">"Your turn"</span> });
+    let has_news = use_live().seen_turns.has_news(&worker);
+    let finished = move || has_news().then(|| view! { <span class="news quiet">"Finished"</span> });
     let task = task(&worker);
     view! {
         {pick}
@@ -90,7 +95,7 @@ fn cells(worker: Worker, state: Option<WorkerState>, selection: Option<Selection
             {(!is_unknown).then(|| view! { <Guess evidence=worker.state_evidence /> })}
             {since.map(|since| view! { <span class="since"><Age since=Some(since) /></span> })}
         </td>
-        <td class="doing"><div class="line">{cause} {task}</div></td>
+        <td class="doing"><div class="line">{cause} {your_turn} {finished} {task}</div></td>
         <td class="workspace" title=worker.folder>{or_unknown(worker.workspace)}</td>
         <td class="agent">{or_unknown(worker.agent.map(Agent::title))}</td>
         <td class="model" title=worker.model.clone()>{or_unknown(worker.model.clone())}</td>

@@ -62,7 +62,10 @@ async fn who_is_in_need(session: &Session, limit: usize) -> Findings {
             .ask
             .as_ref()
             .map(|ask| format!("{}: {} {}", ask.id, ask.asked.question, list(&ask.asked.choices(), "or")));
-        let detail = asked.or(item.prompt.as_ref().map(|prompt| prompt.text.clone())).unwrap_or_default();
+        let detail = asked
+            .or(item.prompt.as_ref().map(|prompt| prompt.text.clone()))
+            .or(item.last_words.clone())
+            .unwrap_or_default();
         let since = maybe(item.since.map(|since| span(since, Timestamp::now())));
         [
             Cell::text(&item.title),

@@ -8,6 +8,7 @@ use forge_model::privacy::Private;
 use forge_model::suggest::suggest;
 use forge_model::task::{StateFilter, TaskQuery, TaskState};
 use forge_model::views::{Frame, Overview, SpendView, TasksQuestion};
+use forge_render::markdown;
 
 use super::places::log_folders;
 use super::runs::open_lanes;
@@ -45,8 +46,12 @@ pub async fn overview(session: &Session) -> Overview {
     });
     let suggestions = suggestions.collect();
     let fleet = snapshot.situation(Timestamp::now());
+    let row = |item: Item| {
+        let words = item.last_words.as_deref().filter(|words| !words.is_empty()).map(markdown::render);
+        InboxRow { words, ..InboxRow::new(item, &fleet) }
+    };
     Overview {
-        inbox: inbox.into_iter().map(|item| InboxRow::new(item, &fleet)).collect(),
+        inbox: inbox.into_iter().map(row).collect(),
         snoozed,
         workers,
         ready: task_rows(&snapshot, best),

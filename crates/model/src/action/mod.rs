@@ -77,6 +77,11 @@ pub enum Action {
     ResetIndex(IndexReset),
     /// Takes the news that these workers were lost out of the inbox.
     Dismiss(Vec<WorkerId>),
+    /// Says that the turn which ended then needs no reply.
+    DismissTurn {
+        worker: WorkerId,
+        ended_at: crate::Timestamp,
+    },
     /// For no minutes, it brings the item back.
     Snooze {
         item: CauseId,
@@ -162,7 +167,7 @@ impl Action {
             Self::Ask { .. } | Self::Answer { .. } | Self::Direct { .. } | Self::ResumeRuns(_) => Risk::Small,
             Self::ResetIndex(_) => Risk::NeedsReview,
             Self::Share(_) | Self::Revoke { .. } | Self::CorrectStretch { .. } => Risk::Small,
-            Self::Reassociate { .. } | Self::Dismiss(_) | Self::Snooze { .. } => Risk::Small,
+            Self::Reassociate { .. } | Self::Dismiss(_) | Self::DismissTurn { .. } | Self::Snooze { .. } => Risk::Small,
             Self::ChangeTasks { .. } | Self::CreateTask { .. } | Self::ChooseTracker { .. } => Risk::Small,
         }
     }

@@ -33,6 +33,8 @@ pub struct Item {
     #[schemars(with = "Option<crate::Time>")]
     pub since: Option<Timestamp>,
     pub prompt: Option<Prompt>,
+    /// For a `turn`, the end of the worker's last message.
+    pub last_words: Option<String>,
     pub ask: Option<Ask>,
     pub run: Option<RunId>,
     /// All the runs that one spent budget has paused.
@@ -66,6 +68,7 @@ impl Item {
             holds_up: 0,
             since: None,
             prompt: None,
+            last_words: None,
             ask: None,
             run: None,
             paused_runs: Vec::new(),
@@ -132,7 +135,7 @@ impl Item {
 
     /// Without what an agent printed or asked.
     pub fn for_an_alert(&self) -> Self {
-        Self { title: self.kind.rule().alert_title(self), prompt: None, ask: None, ..self.clone() }
+        Self { title: self.kind.rule().alert_title(self), prompt: None, last_words: None, ask: None, ..self.clone() }
     }
 
     /// Its id for someone who may not see screens.

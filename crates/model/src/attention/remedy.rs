@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Item, Situation, Tone};
 use crate::action::{Action, Order};
 use crate::ids::{PlanId, RunId, WorkerId};
+use crate::views::SafeHtml;
 
 /// One button under an item, or one set of them.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -15,6 +16,8 @@ pub enum Remedy {
     },
     /// Opens the form for a message to these workers.
     Message(Vec<WorkerId>),
+    /// A box for a message to this worker.
+    Reply(WorkerId),
     /// The options of the item's `prompt`.
     AnswerPrompt,
     /// The answers to the item's `ask`.
@@ -58,11 +61,13 @@ pub struct InboxRow {
     pub item: Item,
     pub tone: Tone,
     pub remedies: Vec<Remedy>,
+    /// The item's `last_words`, which the hub renders.
+    pub words: Option<SafeHtml>,
 }
 
 impl InboxRow {
     pub fn new(item: Item, fleet: &Situation<'_>) -> Self {
         let rule = item.kind.rule();
-        Self { tone: rule.tone(), remedies: rule.remedies(&item, fleet), item }
+        Self { tone: rule.tone(), remedies: rule.remedies(&item, fleet), words: None, item }
     }
 }

@@ -6,7 +6,7 @@ use crate::health::{Source, Warning};
 use crate::run::{Attempt, AttemptStep, Driver, LeftOut, Outcome, Rejection, Run, RunSettings, RunSpec, Submission};
 use crate::showing;
 use crate::task::{Ask, NewAsk};
-use crate::worker::{Evidence, Fleet, Occupant, Pane, Prompt, ToolCall, Worker, WorkerState};
+use crate::worker::{EndedTurn, Evidence, Fleet, Occupant, Pane, Prompt, ToolCall, Worker, WorkerState};
 
 fn hidden(command: &Option<String>) -> Option<String> {
     command.as_ref().map(|_| "hidden".into())
@@ -24,6 +24,12 @@ impl Redact for Warning {
 impl Redact for Prompt {
     fn redacted(&self) -> Self {
         Self::without_options(self.kind, String::new())
+    }
+}
+
+impl Redact for EndedTurn {
+    fn redacted(&self) -> Self {
+        showing!(self => Self { at, outcome; last_words: String::new() })
     }
 }
 
@@ -49,6 +55,7 @@ impl Redact for Worker {
             state_evidence: Evidence { certainty: self.state_evidence.certainty, reason: reason.into() },
             prompt: self.prompt.redacted(),
             tool: self.tool.redacted(),
+            ended_turn: self.ended_turn.redacted(),
             input_text: None,
         })
     }

@@ -23,6 +23,7 @@ pub struct Conversation {
     pub claims: Vec<Claim>,
     /// The files that it edited last, its subagents' included.
     pub edits: Vec<FileEdit>,
+    pub last_words: Option<LastWords>,
 }
 
 impl Conversation {
@@ -35,12 +36,26 @@ impl Conversation {
             requests: Vec::new(),
             claims: Vec::new(),
             edits: Vec::new(),
+            last_words: None,
         }
     }
 
     pub fn open_claim(&self) -> Option<&Claim> {
         self.claims.iter().rfind(|claim| claim.until.is_none())
     }
+}
+
+/// An agent's latest message, if neither a prompt nor a tool's call has followed it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LastWords {
+    pub at: Timestamp,
+    /// Its end, with secrets masked.
+    pub text: Arc<str>,
+    pub asks_something: bool,
+    /// It has started a background job since it was last prompted.
+    pub began_a_job: bool,
+    /// When a loop or a timer should begin the next turn. For a schedule that repeats, it is the end of time.
+    pub restarts_at: Option<Timestamp>,
 }
 
 /// One use of a tool. These fields are the public JSON.

@@ -9,7 +9,7 @@ use super::Certainty::Ambiguous;
 use super::bead::{Assigned, Clues};
 use super::{
     AgentProcess, Evidence, Fleet, Holding, Job, Liveness, NamePattern, Note, Occupant, Pane, StatusFile, StatusWord,
-    Tier, Worker, WorkerState, runner, state,
+    Tier, Worker, WorkerState, runner, state, turn,
 };
 use crate::format::counted;
 use crate::ids::{ConversationId, WorkerId};
@@ -185,6 +185,10 @@ impl<'a> Sighting<'a> {
         let seen = pane.and_then(|pane| pane.screen.as_ref());
         let is_limited = verdict.state == WorkerState::Limited;
         let is_stopped = is_limited || verdict.state == WorkerState::Waiting;
+        // A headless agent has no input box. It ends with its turn, and nobody can reply to it.
+        let takes_replies = self.job().is_some() || seen.is_some_and(|seen| seen.screen.input.is_some());
+        let idle_agent = process.filter(|_| verdict.state == WorkerState::Idle && takes_replies);
+        let ended_turn = idle_agent.and_then(|process| turn::ended_turn(process, matched.as_ref(), note, around.now));
         let paused_file = file.filter(|file| file.status == StatusWord::Paused);
         let exited =
             pane.and_then(|pane| if let Occupant::Exited { agent, .. } = pane.occupant { agent } else { None });
@@ -203,6 +207,7 @@ impl<'a> Sighting<'a> {
             state_evidence: verdict.evidence.clone(),
             state_since: verdict.since,
             prompt: if is_stopped { seen.and_then(|seen| seen.screen.stopped_at()) } else { None },
+            ended_turn,
             input_text: seen.map(|seen| seen.screen.typed.clone()).filter(|typed| !typed.is_empty()),
             limit_ends_at: if is_limited { seen.and_then(|seen| seen.limit_ends_at) } else { None },
             paused_at: pause.map(|pause| pause.at).or_else(|| paused_file?.paused_at),

@@ -14,12 +14,14 @@ mod notes;
 mod observed;
 pub mod pairing;
 mod pattern;
+mod question;
 mod runner;
 mod screen;
 mod shell;
 mod state;
 #[cfg(test)]
 pub(crate) mod testing;
+mod turn;
 
 use std::str::FromStr;
 use std::sync::Arc;
@@ -32,7 +34,7 @@ pub use account::{Account, AccountFolder, Accounts};
 pub use associations::{AssociatedBead, Association, associations};
 pub use bead::{BeadSource, locate};
 pub use closeup::{Closeup, CloseupChange, Colour, Effects, Line, Style, Usage};
-pub use conversation::{Candidate, Claim, Conversation, FileEdit, Request, ToolCall};
+pub use conversation::{Candidate, Claim, Conversation, FileEdit, LastWords, Request, ToolCall};
 pub use crew::{Crew, OnIt};
 pub use holdings::{Holding, holdings};
 pub use join::{Surroundings, join, status_file_of};
@@ -42,7 +44,9 @@ pub use observed::{
     StatusWord,
 };
 pub use pattern::NamePattern;
+pub use question::asks_something;
 pub use screen::{Input, Key, KeyAnswer, Prompt, PromptKind, Screen, tick_box};
+pub use turn::{EndedTurn, TurnOutcome};
 
 use crate::BadValue;
 use crate::ids::{AccountName, ConversationId, RunId, TaskId, TaskKey, WorkerId, WorkspaceName};
@@ -68,6 +72,8 @@ pub struct Worker {
     pub state_since: Option<Timestamp>,
     /// What it is waiting at, if FORGE can read that.
     pub prompt: Option<Prompt>,
+    /// While it is idle, the turn that nobody has replied to.
+    pub ended_turn: Option<EndedTurn>,
     /// The text in its input box, as far as its screen shows it. No message is sent while there is any.
     pub input_text: Option<String>,
     /// When its usage limit ends, if its screen says.

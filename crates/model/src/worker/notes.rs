@@ -11,6 +11,8 @@ pub struct Note {
     pub pause: Option<Pause>,
     pub correction: Option<Correction>,
     pub conversation: Option<ConversationId>,
+    /// The end of the latest turn that needs no reply.
+    pub dismissed_turn: Option<Timestamp>,
 }
 
 /// A person's order that a worker is offered no work.

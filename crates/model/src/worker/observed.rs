@@ -224,6 +224,8 @@ pub struct SelfReport {
     pub waiting_for: Option<String>,
     /// It is at work, or its work waits for an answer.
     pub is_in_a_turn: bool,
+    /// It is idle, and a command that it started is still running.
+    pub has_a_background_job: bool,
     pub since: Option<Timestamp>,
 }
 

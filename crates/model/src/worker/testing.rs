@@ -14,6 +14,7 @@ pub fn worker(name: &str, state: WorkerState) -> Worker {
         state_evidence: Certainty::Exact.because("a test says so"),
         state_since: None,
         prompt: None,
+        ended_turn: None,
         input_text: None,
         limit_ends_at: None,
         paused_at: None,

@@ -2,8 +2,7 @@
 
 use std::path::Path;
 
-use forge_agents::log::LogEvent;
-use forge_agents::{Database, programs};
+use forge_agents::Database;
 use forge_host::sqlite::ask;
 use forge_model::Timestamp;
 use forge_model::ids::ConversationId;
@@ -34,26 +33,26 @@ pub fn conversations(
     Ok(rows.into_iter().map(listed).collect())
 }
 
-/// The events of a conversation and its subagents, each with its own session, in rows changed from `cursor` on.
-pub fn events(
-    agent: Agent,
-    queries: &Database,
-    database: &Path,
-    id: &ConversationId,
-    cursor: &mut i64,
-) -> Result<Vec<(String, LogEvent)>, String> {
-    let parts = sqlx::query_as::<_, (String, i64, i64, String)>(queries.tool_calls);
+/// A row of a conversation or of one of its subagents.
+pub struct Row {
+    pub session: String,
+    pub created: Timestamp,
+    pub data: String,
+}
+
+/// Its last messages, which name its model, and then the parts that have changed from `cursor` on.
+pub fn changes(queries: &Database, database: &Path, id: &ConversationId, cursor: &mut i64) -> Result<Vec<Row>, String> {
+    let parts = sqlx::query_as::<_, (String, i64, i64, String)>(queries.changed_parts);
     let messages = sqlx::query_scalar::<_, String>(queries.last_messages);
     let (parts, messages) = ask(database, async |connection| {
         let parts = parts.bind(id.as_str()).bind(*cursor).fetch_all(&mut *connection).await?;
         Ok((parts, messages.bind(id.as_str()).fetch_all(connection).await?))
     })?;
-    let read = |data: &str, at| programs::of(agent).events(data.as_bytes(), at).unwrap_or_default();
-    let model = messages.iter().find_map(|data| read(data, Timestamp::UNIX_EPOCH).pop());
-    let mut events = Vec::from_iter(model.map(|model| (id.to_string(), model)));
+    let message = |data| Row { session: id.to_string(), created: Timestamp::UNIX_EPOCH, data };
+    let mut rows: Vec<Row> = messages.into_iter().rev().map(message).collect();
     for (session, created, updated, data) in parts {
         *cursor = updated.max(*cursor);
-        events.extend(read(&data, instant(created)).into_iter().map(|event| (session.clone(), event)));
+        rows.push(Row { session, created: instant(created), data });
     }
-    Ok(events)
+    Ok(rows)
 }

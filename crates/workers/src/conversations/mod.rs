@@ -99,7 +99,7 @@ impl Conversations {
             let reader = earlier.remove(&pane.id).filter(|reader| reader.log == *log);
             let mut reader = reader.unwrap_or_else(|| Reader::new(process.agent, log.clone()));
             let mut conversation = Conversation::new(log.id.clone(), evidence.clone());
-            let happened = reader.read_on(stirs, process.bead_argument.is_some(), deadline, &mut conversation);
+            let happened = reader.read_on(stirs, process, deadline, &mut conversation);
             news.extend(happened.into_iter().map(|happened| (Origin::Worker(pane.id.worker()), happened)));
             process.conversation = Some(conversation);
             self.readers.insert(pane.id, reader);
@@ -128,7 +128,7 @@ impl Conversations {
             let mut reader =
                 reader.filter(|reader| reader.log == log).unwrap_or_else(|| Reader::new(process.agent, log));
             let stirs = process.report.as_ref().is_some_and(|report| report.is_in_a_turn);
-            let happened = reader.read_on(stirs, false, deadline, &mut conversation);
+            let happened = reader.read_on(stirs, process, deadline, &mut conversation);
             news.extend(happened.into_iter().map(|happened| (Origin::Worker(id.clone()), happened)));
             process.conversation = Some(conversation);
             self.jobs_readers.insert(id, reader);

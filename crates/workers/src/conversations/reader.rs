@@ -11,7 +11,7 @@ use forge_host::follow::{Follower, Line, Position};
 use forge_model::Timestamp;
 use forge_model::activity::Happened;
 use forge_model::health::{Source, Warning};
-use forge_model::worker::{Agent, Conversation};
+use forge_model::worker::{Agent, AgentProcess, Conversation};
 
 use super::database;
 use super::logs::Log;
@@ -52,7 +52,7 @@ impl Reader {
     pub fn read_on(
         &mut self,
         stirs: bool,
-        was_launched_on_a_bead: bool,
+        process: &AgentProcess,
         deadline: Option<Instant>,
         conversation: &mut Conversation,
     ) -> Vec<Happened> {
@@ -71,6 +71,7 @@ impl Reader {
         if !self.has_caught_up {
             return Vec::new();
         }
+        conversation.last_words = self.own.turns.last_words(process.started_at);
         let all = || self.subagents.values().chain([&self.own]);
         conversation.model = self.own.model.clone();
         conversation.running = all().flat_map(Trail::running).cloned().collect();
@@ -78,7 +79,7 @@ impl Reader {
         conversation.requests = all().flat_map(Trail::requests).cloned().collect();
         conversation.edits = all().flat_map(|trail| &trail.edits).cloned().collect();
         // A subagent's claim is the worker's only if the worker had no bead of its own then.
-        let has_launch_ended = |at| !was_launched_on_a_bead || self.own.claims.iter().any(|own| own.at <= at);
+        let has_launch_ended = |at| process.bead_argument.is_none() || self.own.claims.iter().any(|own| own.at <= at);
         let is_free = |at| !self.own.claims.iter().any(|own| own.at <= at && own.until.is_none_or(|until| at < until));
         let delegated = self.subagents.values().flat_map(|trail| &trail.claims);
         let delegated = delegated.filter(|claim| has_launch_ended(claim.at) && is_free(claim.at));
@@ -88,11 +89,13 @@ impl Reader {
     }
 
     fn read_database(&mut self, queries: &Database, file: &Path) -> Result<(), String> {
-        for (session, event) in database::events(self.agent, queries, file, &self.log.id, &mut self.database_cursor)? {
-            match session == self.log.id.as_str() {
-                true => self.own.take(event),
-                false => self.subagents.entry(session.into()).or_insert_with(Trail::of_a_subagent).take(event),
-            }
+        for row in database::changes(queries, file, &self.log.id, &mut self.database_cursor)? {
+            let trail = if row.session == self.log.id.as_str() {
+                &mut self.own
+            } else {
+                self.subagents.entry(row.session.into()).or_insert_with(Trail::of_a_subagent)
+            };
+            trail.read(programs::of(self.agent), row.data.as_bytes(), row.created);
         }
         Ok(())
     }
@@ -119,8 +122,7 @@ impl Reader {
             let mut share = 0..LINES_AT_LEAST;
             while let Some((_, line)) = follower.next_line()? {
                 if let Line::Whole(text) = line {
-                    let events = program.events(&forge_agents::log::readable(text), undated);
-                    events.into_iter().flatten().for_each(|event| trail.take(event));
+                    trail.read(program, text, undated);
                 }
                 if share.next().is_none() && deadline.is_some_and(|deadline| Instant::now() > deadline) {
                     *read_at = None;

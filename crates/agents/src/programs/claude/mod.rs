@@ -8,6 +8,7 @@ pub(crate) mod revisions;
 mod session;
 pub(crate) mod totals;
 pub(crate) mod usage;
+mod waking;
 mod words;
 
 use std::path::{Path, PathBuf};
@@ -21,7 +22,7 @@ pub use connection::{CLOUD_SWITCHES, Connection};
 
 use crate::files::Files;
 use crate::invocation::Launchable;
-use crate::log::{Head, LogEvent, LogFolder, LogStart};
+use crate::log::{Head, LogEvent, LogFolder, LogStart, Waking};
 use crate::look::Look;
 use crate::printed::{Printed, Record};
 use crate::program::{CommandLine, Home, JobHead, Program};
@@ -84,6 +85,10 @@ impl Program for ClaudeCode {
 
     fn said(&self, record: &[u8], undated: Timestamp) -> Option<Words> {
         words::said(record, undated)
+    }
+
+    fn waking(&self, tool: &str, output: &str) -> Option<Waking> {
+        waking::waking(tool, output)
     }
 
     fn resume_argument(&self) -> Option<&'static str> {

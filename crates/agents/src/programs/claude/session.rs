@@ -8,6 +8,8 @@ use crate::program::JobHead;
 
 /// What it waits for in a menu such as `/model`'s.
 const BETWEEN_TURNS: &str = "dialog open";
+/// Its status between turns while a command of its own runs in the background.
+const IDLE_WITH_A_JOB: &str = "shell";
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -24,9 +26,10 @@ struct Session {
 /// `None` if the text is not a whole state file, as while it is being rewritten.
 pub fn report(text: &str) -> Option<SelfReport> {
     let session: Session = serde_json::from_str(text).ok()?;
-    let state = match session.status.into_text().as_deref() {
+    let status = session.status.into_text();
+    let state = match status.as_deref() {
         Some("busy") => Some(WorkerState::Working),
-        Some("idle") => Some(WorkerState::Idle),
+        Some("idle" | IDLE_WITH_A_JOB) => Some(WorkerState::Idle),
         Some("waiting") => Some(WorkerState::Waiting),
         _ => None,
     };
@@ -35,6 +38,7 @@ pub fn report(text: &str) -> Option<SelfReport> {
         conversation: session.session_id.into_text().map(Into::into),
         state,
         is_in_a_turn: state.is_some_and(WorkerState::is_busy) && waiting_for.as_deref() != Some(BETWEEN_TURNS),
+        has_a_background_job: status.as_deref() == Some(IDLE_WITH_A_JOB),
         waiting_for,
         since: session.status_updated_at.into_instant().ok().flatten(),
     })
@@ -59,6 +63,7 @@ mod tests {
             state: Some(WorkerState::Waiting),
             waiting_for: Some("permission prompt".into()),
             is_in_a_turn: true,
+            has_a_background_job: false,
             since: "2026-12-25T04:11:07.705Z".parse().ok(),
         };
         assert_eq!(report(text), Some(expected));

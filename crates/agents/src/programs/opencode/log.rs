@@ -14,9 +14,12 @@ pub const DATABASE: Database = Database {
     file: "opencode.db",
     conversations: "SELECT id, directory, title, time_created, time_updated FROM session
         WHERE parent_id IS NULL AND time_updated >= ?1",
-    tool_calls: r#"SELECT session_id, time_created, time_updated, data FROM part
-        WHERE session_id IN (SELECT id FROM session WHERE id = ?1 OR parent_id = ?1)
-          AND time_updated >= ?2 AND data LIKE '%"callID"%' ORDER BY time_created, id"#,
+    changed_parts: r#"SELECT part.session_id, part.time_created, part.time_updated,
+            iif(json_valid(message.data), json_set(part.data, '$.role', message.data ->> 'role'), part.data)
+        FROM part LEFT JOIN message ON message.id = message_id
+        WHERE part.session_id IN (SELECT id FROM session WHERE id = ?1 OR parent_id = ?1) AND part.time_updated >= ?2
+          AND (part.data LIKE '%"callID"%' OR part.data LIKE '%"text"%') AND json_valid(part.data)
+        ORDER BY part.time_created, part.id"#,
     last_messages: "SELECT data FROM message WHERE session_id = ?1 ORDER BY time_created DESC LIMIT 2",
     usage: r#"SELECT message.rowid, message.time_updated, session_id, parent_id, data
         FROM message LEFT JOIN session ON session.id = session_id

@@ -14,7 +14,14 @@ struct Session {
 pub fn report(text: &str) -> Option<SelfReport> {
     let session: Session = serde_json::from_str(text).ok()?;
     let conversation = session.session_id.into_text().map(Into::into);
-    Some(SelfReport { conversation, state: None, waiting_for: None, is_in_a_turn: false, since: None })
+    Some(SelfReport {
+        conversation,
+        state: None,
+        waiting_for: None,
+        is_in_a_turn: false,
+        has_a_background_job: false,
+        since: None,
+    })
 }
 
 #[cfg(test)]

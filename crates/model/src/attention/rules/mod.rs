@@ -41,6 +41,7 @@ rules! {
     source_unhealthy::SourceUnhealthy,
     runaway::Runaway,
     waiting::Waiting,
+    turn::Turn,
     decision::Decision,
     limited::Limited,
     stuck::Stuck,

@@ -8,8 +8,8 @@ use crate::worker::Agent;
 use crate::worker::Certainty::{Exact, Inferred};
 use crate::worker::testing::{file, pane};
 use crate::worker::{
-    BeadSource, Claim, Conversation, Correction, Input, Pause, Prompt, PromptKind, Screen, SeenScreen, SelfReport,
-    StatusWord, WorkerState,
+    BeadSource, Claim, Conversation, Correction, Input, LastWords, Pause, Prompt, PromptKind, Screen, SeenScreen, SelfReport,
+    StatusWord, TurnOutcome, WorkerState,
 };
 use crate::workspace::Tracker;
 
@@ -120,6 +120,7 @@ fn the_agents_own_report_outranks_the_status_file() {
         state: Some(WorkerState::Waiting),
         waiting_for: Some("permission prompt".into()),
         is_in_a_turn: true,
+        has_a_background_job: false,
         since: Some(NOW),
     };
     let panes = vec![pane(0, "a", claude(None)), pane(1, "z", claude(Some(report)))];
@@ -158,7 +159,14 @@ fn states_without_a_report() {
 
 fn reporting(state: WorkerState) -> SelfReport {
     let conversation = Some("talk".into());
-    SelfReport { conversation, state: Some(state), waiting_for: None, is_in_a_turn: state.is_busy(), since: None }
+    SelfReport {
+        conversation,
+        state: Some(state),
+        waiting_for: None,
+        is_in_a_turn: state.is_busy(),
+        has_a_background_job: false,
+        since: None,
+    }
 }
 
 fn showing(screen: Screen, report: Option<SelfReport>) -> Pane {
@@ -225,6 +233,49 @@ fn claiming(bead: &str, state: WorkerState) -> Pane {
     let claim = Claim { bead: bead.into(), at: NOW - SignedDuration::from_hours(1), until: None, was_given_up: false };
     process.conversation.as_mut().unwrap().claims.push(claim);
     pane(0, "a", Occupant::Agent(process))
+}
+
+/// How the turn has ended of an idle agent that claimed `t-3`, which is in progress, and then said something.
+fn turn_after(change: impl FnOnce(&mut Conversation, &mut SelfReport, &mut Screen)) -> Option<TurnOutcome> {
+    let mut pane = claiming("t-3", WorkerState::Idle);
+    let Occupant::Agent(process) = &mut pane.occupant else { panic!() };
+    let conversation = process.conversation.as_mut().unwrap();
+    let text = "Half of it is done.".into();
+    conversation.last_words = Some(LastWords { at: NOW, text, asks_something: false, began_a_job: false, restarts_at: None });
+    let mut screen = Screen { input: Some(Input::Empty), ..Screen::default() };
+    change(conversation, process.report.as_mut().unwrap(), &mut screen);
+    pane.screen = Some(SeenScreen { screen, since: None, limit_ends_at: None });
+    only(vec![pane], vec![]).ended_turn.map(|turn| turn.outcome)
+}
+
+#[test]
+fn a_turn_needs_a_reply_unless_its_task_is_over_or_nobody_can_give_one() {
+    assert_eq!(turn_after(|_, _, _| ()), Some(TurnOutcome::Unfinished));
+    assert_eq!(turn_after(|talk, _, _| talk.claims[0].bead = "t-4".into()), Some(TurnOutcome::Finished));
+    assert_eq!(turn_after(|talk, _, _| talk.claims[0].was_given_up = true), Some(TurnOutcome::Finished));
+    assert_eq!(turn_after(|_, report, _| report.state = Some(WorkerState::Working)), None);
+    assert_eq!(turn_after(|_, _, headless| headless.input = None), None);
+}
+
+#[test]
+fn a_turn_goes_on_until_its_timer_is_overdue_and_while_its_own_job_runs() {
+    let due = |minutes| {
+        let at = NOW + SignedDuration::from_mins(minutes);
+        turn_after(|talk, _, _| talk.last_words.as_mut().unwrap().restarts_at = Some(at)).unwrap()
+    };
+    assert_eq!([5, -1, -3].map(due), [TurnOutcome::GoesOn, TurnOutcome::GoesOn, TurnOutcome::Unfinished]);
+    let with_a_job = |began_it, still_runs, asks| {
+        turn_after(|talk, report, _| {
+            let last = talk.last_words.as_mut().unwrap();
+            last.began_a_job = began_it;
+            last.asks_something = asks;
+            report.has_a_background_job = still_runs;
+        })
+    };
+    assert_eq!(with_a_job(true, true, false), Some(TurnOutcome::GoesOn));
+    assert_eq!(with_a_job(true, true, true), Some(TurnOutcome::Asked));
+    assert_eq!(with_a_job(false, true, false), Some(TurnOutcome::Unfinished));
+    assert_eq!(with_a_job(true, false, false), Some(TurnOutcome::Unfinished));
 }
 
 #[track_caller]

@@ -8,6 +8,7 @@ mod correct_stretch;
 mod create_task;
 mod direct_run;
 mod dismiss;
+mod dismiss_turn;
 mod dispatch;
 mod import_beads;
 mod import_costs;
@@ -44,6 +45,7 @@ pub async fn plan(planner: &Planner<'_>, action: Action) -> Result<(Plan, AnyWor
         Action::CorrectStretch { conversation, to } => any(correct_stretch::plan(planner, conversation, to)),
         Action::ResetIndex(reset) => any(reset_index::plan(planner, reset)),
         Action::Dismiss(workers) => any(dismiss::plan(planner, workers)),
+        Action::DismissTurn { worker, ended_at } => any(dismiss_turn::plan(planner, worker, ended_at)),
         Action::Ask { task, ask } => any(ask::plan(planner, task, *ask)),
         Action::Answer { ask, text } => any(answer::plan(planner, ask, text)),
         Action::Run { task, request } => any(start_run::plan(planner, task, *request).await),
@@ -97,6 +99,7 @@ any_work! {
     create_task::CreateTaskWork,
     direct_run::DirectRunWork,
     dismiss::DismissWork,
+    dismiss_turn::DismissTurnWork,
     dispatch::DispatchWork,
     import_beads::ImportBeadsWork,
     import_costs::ImportCostsWork,

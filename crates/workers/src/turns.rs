@@ -1,0 +1,184 @@
+//! Follows the turns in one log: how the latest ended, and whether anything but a person will begin the next.
+
+use std::sync::Arc;
+
+use forge_agents::log::Waking;
+use forge_agents::words::Words;
+use forge_model::Timestamp;
+use forge_model::worker::{LastWords, asks_something};
+use jiff::SignedDuration;
+
+/// In bytes, of the end of a message.
+const MOST_WORDS: usize = 1_500;
+/// One prompt that comes so often in a row, each time so soon after the answer, is typed by a loop.
+const REPEATS_OF_A_LOOP: usize = 3;
+const LONGEST_PAUSE_OF_A_LOOP: SignedDuration = SignedDuration::from_mins(1);
+
+/// A database gives a row again whenever it changes, so each record is judged by its time and not by its place.
+#[derive(Debug, Default)]
+pub struct Turns {
+    /// Until a prompt or a tool's call follows it.
+    answer: Option<Answer>,
+    /// Of the latest prompt, call or answer.
+    latest: Timestamp,
+    prompt: Option<Prompt>,
+    /// Since the latest prompt.
+    began_a_job: bool,
+    timer: Option<Timestamp>,
+    /// When each of its repeating schedules was set.
+    schedules: Vec<Timestamp>,
+}
+
+#[derive(Debug)]
+enum Answer {
+    /// Most are followed by a call at once, and are not worth masking.
+    AsLogged(Words),
+    Prepared {
+        at: Timestamp,
+        text: Arc<str>,
+        asks_something: bool,
+    },
+}
+
+#[derive(Debug)]
+struct Prompt {
+    at: Timestamp,
+    checksum: u32,
+    repeats: usize,
+}
+
+impl Turns {
+    pub fn prompted(&mut self, words: &Words) {
+        if words.at < self.latest || self.prompt.as_ref().is_some_and(|last| last.at == words.at) {
+            return;
+        }
+        let checksum = crc32fast::hash(words.text.as_bytes());
+        let is_at_once = self.answer.is_some() && words.at.duration_since(self.latest) <= LONGEST_PAUSE_OF_A_LOOP;
+        let repeated = self.prompt.take().filter(|last| last.checksum == checksum && is_at_once);
+        self.prompt = Some(Prompt { at: words.at, checksum, repeats: repeated.map_or(1, |last| last.repeats + 1) });
+        self.began_a_job = false;
+        self.went_on(words.at);
+    }
+
+    pub fn answered(&mut self, words: Words) {
+        if words.at >= self.latest {
+            self.latest = words.at;
+            self.answer = Some(Answer::AsLogged(words));
+        }
+    }
+
+    /// What it said before was not the end of its turn.
+    pub fn went_on(&mut self, at: Timestamp) {
+        if at >= self.latest {
+            self.latest = at;
+            self.answer = None;
+        }
+    }
+
+    pub fn will_wake(&mut self, waking: Waking, at: Timestamp) {
+        match waking {
+            Waking::AfterAJob => self.began_a_job = true,
+            Waking::After(delay) => self.timer = at.checked_add(delay).ok(),
+            Waking::NotAfterAll => self.timer = None,
+            Waking::Repeatedly => self.schedules.push(at),
+            Waking::OneRepeatFewer => drop(self.schedules.pop()),
+        }
+    }
+
+    /// Timers and schedules end with their process, so those from before it `started` do not count.
+    pub fn last_words(&mut self, started: Option<Timestamp>) -> Option<LastWords> {
+        if let Some(Answer::AsLogged(words)) = &self.answer {
+            let text = end_of(&forge_secrets::mask(&words.text)).into();
+            self.answer = Some(Answer::Prepared { at: words.at, text, asks_something: asks_something(&words.text) });
+        }
+        let Some(Answer::Prepared { at, text, asks_something }) = &self.answer else { return None };
+        let is_scheduled = self.schedules.iter().any(|&set| Some(set) >= started);
+        let is_in_a_loop = self.prompt.as_ref().is_some_and(|prompt| prompt.repeats >= REPEATS_OF_A_LOOP);
+        let timer = self.timer.filter(|due| due > at && Some(*at) >= started);
+        let restarts_at = if is_scheduled { Some(Timestamp::MAX) } else { timer.or(is_in_a_loop.then_some(*at)) };
+        Some(LastWords {
+            at: *at,
+            text: text.clone(),
+            asks_something: *asks_something,
+            began_a_job: self.began_a_job,
+            restarts_at,
+        })
+    }
+}
+
+/// It starts with a line if it can, and never inside a block of code.
+fn end_of(message: &str) -> String {
+    if message.len() <= MOST_WORDS {
+        return message.into();
+    }
+    let end = &message[message.ceil_char_boundary(message.len() - MOST_WORDS)..];
+    let end = end.split_once('\n').map_or(end, |(_, lines)| lines);
+    let is_in_code = message[..message.len() - end.len()].matches("```").count() % 2 == 1;
+    format!("…\n\n{}{end}", if is_in_code { "```\n" } else { "" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn at(second: i64) -> Timestamp {
+        Timestamp::from_second(second).unwrap()
+    }
+
+    fn words(second: i64, text: &str) -> Words {
+        Words { id: None, at: at(second), text: text.into() }
+    }
+
+    fn text(turns: &mut Turns) -> Option<String> {
+        turns.last_words(None).map(|last| last.text.to_string())
+    }
+
+    #[test]
+    fn an_answer_stands_until_a_later_prompt_or_call_and_is_masked() {
+        let mut turns = Turns::default();
+        turns.answered(words(1, "I will look."));
+        turns.went_on(at(1));
+        assert_eq!(text(&mut turns), None);
+        turns.answered(words(3, "Is PGPASSWORD=tulip right?"));
+        turns.went_on(at(1));
+        turns.prompted(&words(0, "Go"));
+        assert_eq!(text(&mut turns).unwrap(), "Is PGPASSWORD=[secret] right?");
+        turns.prompted(&words(4, "Yes"));
+        assert_eq!(text(&mut turns), None);
+    }
+
+    #[test]
+    fn one_prompt_that_keeps_coming_at_once_is_a_loop() {
+        let restarts = |prompts: [&str; 3], pause: i64| {
+            let mut turns = Turns::default();
+            for (round, prompt) in (0..).zip(prompts) {
+                turns.prompted(&words(round * pause, prompt));
+                turns.answered(words(round * pause + 1, "Done."));
+            }
+            turns.last_words(None).unwrap().restarts_at
+        };
+        assert_eq!(restarts(["Go", "Go", "Go"], 10), Some(at(21)));
+        assert_eq!(restarts(["Go", "Go", "Go"], 600), None);
+        assert_eq!(restarts(["Go", "Stop", "Go"], 10), None);
+    }
+
+    #[test]
+    fn a_timer_or_a_schedule_lasts_until_it_is_cancelled_or_its_process_ends() {
+        let restarts = |wakings: &[Waking], started| {
+            let mut turns = Turns::default();
+            wakings.iter().for_each(|&waking| turns.will_wake(waking, at(10)));
+            turns.answered(words(11, "Later."));
+            turns.last_words(Some(at(started))).unwrap().restarts_at
+        };
+        let timer = Waking::After(SignedDuration::from_secs(60));
+        assert_eq!([restarts(&[timer], 0), restarts(&[Waking::Repeatedly], 0)], [Some(at(70)), Some(Timestamp::MAX)]);
+        assert_eq!(restarts(&[timer, Waking::Repeatedly], 20), None);
+        assert_eq!(restarts(&[timer, Waking::Repeatedly, Waking::NotAfterAll, Waking::OneRepeatFewer], 0), None);
+    }
+
+    #[test]
+    fn of_a_long_message_the_end_is_kept_with_its_code_still_code() {
+        let end = end_of(&format!("Look:\n```\n{}```\nWhich one?", "größer\n".repeat(400)));
+        assert!(end.starts_with("…\n\n```\ngrößer\n") && end.ends_with("```\nWhich one?") && end.len() < 1_520);
+    }
+}
