@@ -87,9 +87,8 @@ enum Command {
     Suggest(suggest::Arguments),
     /// List the workers in tmux and in status files
     Workers(workers::Arguments),
-    /// Start, message, pause, resume or kill workers
-    #[command(subcommand)]
-    Worker(worker::Command),
+    /// Start, message, answer, wait for, pause, resume or kill workers
+    Worker(worker::Arguments),
     /// List who needs you, most urgent first
     Attention(attention::Arguments),
     /// List what the workers and people have done, from the activity feed
@@ -222,7 +221,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
             Command::Import(arguments) => import::run(arguments).await,
             Command::Export(arguments) => cards::export(arguments),
             Command::Workers(arguments) => workers::run(arguments).await,
-            Command::Worker(command) => worker::run(command).await,
+            Command::Worker(arguments) => worker::run(arguments).await,
             Command::Attention(arguments) => attention::run(arguments).await,
             Command::Conversations(arguments) => conversations::run(*arguments).await,
             Command::Costs(arguments) => costs::run(*arguments).await,

@@ -36,6 +36,7 @@ test("the first screen says who needs you, an answer is one tap, and no page scr
   const yes = row(page.locator("#inbox"), "api-3").getByRole("button", { name: "Yes" });
   await expect(yes).toBeInViewport({ ratio: 1 });
   expect((await yes.boundingBox())?.height).toBeGreaterThanOrEqual(44);
+  await row(page.locator("#inbox"), "t-3").getByRole("button", { name: "Open this item" }).tap();
   await page.getByRole("button", { name: "Stripe" }).tap();
   await expect(toast(page)).toContainText("Answered t-3-d1");
 

@@ -65,6 +65,18 @@ test("a turn on an unfinished task can be dismissed, and ends with a reply in th
   await expect(page.locator(".summary")).toContainText("0 need you");
 });
 
+test("a script waits for the real Claude Code, and answers only the prompt that it expects", async ({ machine }) => {
+  await claudeAfter(machine, [{ write: "new.txt", text: "yes" }]);
+  const worker = (...args: string[]) => machine.forge("shop", "worker", ...args);
+  expect(worker("wait", "alpha", "--timeout=30")).toBe("waiting");
+  expect(() => worker("answer", "alpha", "yes")).toThrow("--yes confirms it");
+  expect(() => worker("answer", "alpha", "yes", "--asking=old.txt")).toThrow("nothing was sent");
+  expect(fs.existsSync(machine.path("code/shop/new.txt"))).toBe(false);
+  expect(worker("answer", "alpha", "yes", "--asking=new.txt")).toBe('Answered alpha with "Yes"');
+  expect(JSON.parse(worker("wait", "alpha", "--timeout=30", "--json")).ended_turn.last_words).toBe("Done.");
+  expect(machine.read("code/shop/new.txt")).toBe("yes");
+});
+
 for (const [what, name, input] of [
   ["its background command", "Bash", { command: "sleep 600", run_in_background: true }],
   ["a schedule", "CronCreate", { cron: "0 0 1 1 *", prompt: "Look again" }],

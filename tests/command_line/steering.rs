@@ -146,10 +146,10 @@ async fn keys_arrive_but_never_at_a_prompt_that_was_not_seen() {
         let workers = vec![session.snapshot().workers[0].id.clone()];
         actions::act(&session, Action::Steer { workers, order: Order::Press { key, prompt: None } }).await.lines()
     };
-    for key in [Key::Up, Key::Tab, Key::CtrlC] {
+    for key in [Key::Up, Key::Tab, Key::ShiftTab, Key::CtrlC] {
         assert_eq!(press(key).await, [format!("Pressed {key} in alpha")]);
     }
-    eventually("they have arrived", || (received(&scratch, "alpha") == "\x1b[A\t\x03").then_some(()));
+    eventually("they have arrived", || (received(&scratch, "alpha") == "\x1b[A\t\x1b[Z\x03").then_some(()));
 
     let terminal = scratch.tmux(&["display", "-p", "#{pane_tty}"]);
     eventually("it shows a prompt", || {
@@ -158,7 +158,20 @@ async fn keys_arrive_but_never_at_a_prompt_that_was_not_seen() {
         (json(&scratch, &["workers"])["workers"][0]["state"] == "waiting").then_some(())
     });
     assert_eq!(press(Key::Enter).await, ["alpha has come to a prompt that you have not seen, so the key was not sent"]);
-    assert_eq!(received(&scratch, "alpha"), "\x1b[A\t\x03");
+    assert_eq!(received(&scratch, "alpha"), "\x1b[A\t\x1b[Z\x03");
+}
+
+#[test]
+fn an_action_and_a_wait_print_json_and_a_wait_can_fail() {
+    let scratch = with_agents(&["alpha"]);
+    let sent = json(&scratch, &["worker", "send", "alpha", "Hello"]);
+    assert_eq!(sent, serde_json::json!({"done": ["Sent a message to alpha"], "refused": []}));
+    assert_eq!(received(&scratch, "alpha"), "\x1b[200~Hello\x1b[201~\r");
+    assert_eq!(json(&scratch, &["worker", "wait", "alpha"])["state"], "idle");
+    let in_vain = ["worker", "wait", "alpha", "--until", "waiting,limited", "--timeout", "1"];
+    check_failure(&scratch, &in_vain, 1, "error: alpha is still idle after 1 s");
+    let no_prompt = "error: alpha is at no prompt; `forge worker send` sends it a message";
+    check_failure(&scratch, &["worker", "answer", "alpha", "yes", "--yes"], 1, no_prompt);
 }
 
 #[test]

@@ -70,6 +70,8 @@ pub enum Key {
     #[strum(serialize = "Esc")]
     Escape,
     Tab,
+    #[strum(serialize = "Shift-Tab")]
+    ShiftTab,
     Left,
     Up,
     Down,

@@ -37,6 +37,7 @@ impl Steering<'_> {
             Key::Left => "Left",
             Key::Right => "Right",
             Key::Tab => "Tab",
+            Key::ShiftTab => "BTab",
             Key::CtrlC => "C-c",
         };
         self.press_unless_overtaken(name, &last_keys).await

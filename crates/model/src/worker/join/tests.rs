@@ -8,8 +8,8 @@ use crate::worker::Agent;
 use crate::worker::Certainty::{Exact, Inferred};
 use crate::worker::testing::{file, pane};
 use crate::worker::{
-    BeadSource, Claim, Conversation, Correction, Input, LastWords, Pause, Prompt, PromptKind, Screen, SeenScreen, SelfReport,
-    StatusWord, TurnOutcome, WorkerState,
+    BeadSource, Claim, Conversation, Correction, Input, LastWords, Pause, Prompt, PromptKind, Screen, SeenScreen,
+    SelfReport, StatusWord, TurnOutcome, WorkerState,
 };
 use crate::workspace::Tracker;
 
@@ -241,7 +241,8 @@ fn turn_after(change: impl FnOnce(&mut Conversation, &mut SelfReport, &mut Scree
     let Occupant::Agent(process) = &mut pane.occupant else { panic!() };
     let conversation = process.conversation.as_mut().unwrap();
     let text = "Half of it is done.".into();
-    conversation.last_words = Some(LastWords { at: NOW, text, asks_something: false, began_a_job: false, restarts_at: None });
+    conversation.last_words =
+        Some(LastWords { at: NOW, text, asks_something: false, began_a_job: false, restarts_at: None });
     let mut screen = Screen { input: Some(Input::Empty), ..Screen::default() };
     change(conversation, process.report.as_mut().unwrap(), &mut screen);
     pane.screen = Some(SeenScreen { screen, since: None, limit_ends_at: None });

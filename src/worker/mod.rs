@@ -1,5 +1,8 @@
 //! `forge worker`: starts and steers workers in tmux.
 
+mod answer;
+mod wait;
+
 use std::path::Path;
 
 use anyhow::bail;
@@ -7,11 +10,30 @@ use forge_hub::{Snapshot, actions};
 use forge_model::action::{Action, Order, Reassociation, Spawn, Via};
 use forge_model::live::Topic;
 use forge_model::worker::Worker;
+use serde::Serialize;
 
-use crate::{Folders, output};
+use crate::Folders;
+use crate::output::{self, Format};
+
+#[derive(Debug, clap::Args)]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Print JSON for programs
+    #[arg(long, global = true)]
+    json: bool,
+}
 
 #[derive(Debug, clap::Subcommand)]
-pub enum Command {
+enum Command {
+    #[command(flatten)]
+    Act(Act),
+    /// Wait until a worker stops, and print its state
+    Wait(wait::Arguments),
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Act {
     /// Start workers, each in a tmux session of its own
     Spawn(Spawning),
     /// Type a message into agents' input boxes, and see that it is taken
@@ -21,6 +43,8 @@ pub enum Command {
         #[arg(value_name = "WORKER... TEXT", required = true, num_args = 2.., allow_hyphen_values = true)]
         words: Vec<String>,
     },
+    /// Answer the prompt that an agent has stopped at
+    Answer(answer::Arguments),
     /// Show the text in an agent's input box, and clear it
     Clear {
         worker: String,
@@ -110,15 +134,40 @@ pub struct Spawning {
     yes: bool,
 }
 
-pub async fn run(command: Command) -> anyhow::Result<()> {
+pub async fn run(Arguments { command, json }: Arguments) -> anyhow::Result<()> {
+    match command {
+        Command::Act(Act::Send { mut words }) => {
+            // A message can start with a hyphen, so a flag after it is among its words.
+            let ends_with_the_flag = words.len() > 2 && words.pop_if(|last| last == "--json").is_some();
+            act(Act::Send { words }, json || ends_with_the_flag).await
+        }
+        Command::Act(command) => act(command, json).await,
+        Command::Wait(arguments) => {
+            let session = Folders::default().options()?.look(&[Topic::Tasks, Topic::Workers]).await?;
+            let id = find(&session.snapshot(), &arguments.worker)?.id.clone();
+            let worker = wait::wait(&session, &id, &arguments).await;
+            session.close().await;
+            Ok(Format { json }.print(&worker?, &[], |worker| worker.state.to_string())?)
+        }
+    }
+}
+
+/// What `--json` prints for an action.
+#[derive(Serialize)]
+struct Done<'a> {
+    done: &'a [String],
+    refused: Vec<String>,
+}
+
+async fn act(command: Act, json: bool) -> anyhow::Result<()> {
     let mut folders = Folders::default();
-    if let Command::Spawn(spawning) = &command {
+    if let Act::Spawn(spawning) = &command {
         let folder = spawning.workspace.as_deref().unwrap_or(".");
         folders.folders.extend(Path::new(folder).is_dir().then(|| folder.into()));
     }
     let session = folders.options()?.look(&[Topic::Tasks, Topic::Workers]).await?;
-    let is_agreed = matches!(command, Command::Kill { yes: true, .. } | Command::Spawn(Spawning { yes: true, .. }));
-    let plan = actions::plan(&session, Via::CommandLine, action(command, &session.snapshot())?).await?;
+    let is_agreed = matches!(command, Act::Kill { yes: true, .. } | Act::Spawn(Spawning { yes: true, .. }));
+    let plan = actions::plan(&session, Via::CommandLine, action(command, &session.snapshot(), json)?).await?;
     let question = [vec![plan.title.clone()], plan.task_lines(), plan.cautions.clone()].concat().join("; ");
     if plan.is_destructive && !is_agreed && !output::is_confirmed(&question)? {
         actions::cancel(&session, &plan.id).await;
@@ -127,11 +176,16 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
     }
     let report = actions::confirm(&session, &plan.id).await;
     session.close().await;
-    output::say(&report.done)?;
+    if json {
+        let refused = report.refused.iter().map(ToString::to_string).collect();
+        Format { json }.print(&Done { done: &report.done, refused }, &[], |_| String::new())?;
+    } else {
+        output::say(&report.done)?;
+    }
     Ok(output::accept(report).map(drop)?)
 }
 
-fn action(command: Command, snapshot: &Snapshot) -> anyhow::Result<Action> {
+fn action(command: Act, snapshot: &Snapshot, json: bool) -> anyhow::Result<Action> {
     let all = &snapshot.workers;
     let steer = |names: &[String], order| {
         let workers = names.iter().map(|name| Ok(find(snapshot, name)?.id.clone())).collect::<anyhow::Result<_>>()?;
@@ -150,30 +204,34 @@ fn action(command: Command, snapshot: &Snapshot) -> anyhow::Result<Action> {
         }
     };
     match command {
-        Command::Spawn(Spawning { launcher, account, model, workspace, count, bead, name, .. }) => {
+        Act::Spawn(Spawning { launcher, account, model, workspace, count, bead, name, .. }) => {
             let workspace = workspace.unwrap_or(".".into());
             Ok(Action::Spawn(Spawn { launcher, account, model, workspace, count, bead: bead.map(Into::into), name }))
         }
-        Command::Send { mut words } => {
+        Act::Send { mut words } => {
             let text = words.pop().unwrap_or_default();
             steer(&words, Order::Message { text })
         }
-        Command::Clear { worker, text: Some(text), .. } => steer(&[worker], Order::Clear { text }),
-        Command::Clear { worker, text: None, yes } => {
-            let text = text_to_clear(find(snapshot, &worker)?, yes)?;
+        Act::Answer(arguments) => {
+            let worker = find(snapshot, &arguments.worker)?;
+            Ok(Action::Steer { workers: vec![worker.id.clone()], order: answer::order(arguments, worker)? })
+        }
+        Act::Clear { worker, text: Some(text), .. } => steer(&[worker], Order::Clear { text }),
+        Act::Clear { worker, text: None, yes } => {
+            let text = text_to_clear(find(snapshot, &worker)?, yes, json)?;
             steer(&[worker], Order::Clear { text })
         }
-        Command::Assign { worker, task } => {
+        Act::Assign { worker, task } => {
             let worker = find(snapshot, &worker)?;
             let own = worker.workspace.as_ref().and_then(|name| snapshot.board(name)?.get(&task));
             let task = own.map_or_else(|| snapshot.choose_task(&task, None), Ok)?;
             Ok(Action::dispatch(task.key(), worker))
         }
-        Command::Interrupt(chosen) => steer_chosen(chosen, Order::Interrupt),
-        Command::Pause(chosen) => steer_chosen(chosen, Order::Pause),
-        Command::Resume(chosen) => steer_chosen(chosen, Order::Resume),
-        Command::Kill { workers, .. } => steer(&workers, Order::Kill),
-        Command::Link { worker, to } => {
+        Act::Interrupt(chosen) => steer_chosen(chosen, Order::Interrupt),
+        Act::Pause(chosen) => steer_chosen(chosen, Order::Pause),
+        Act::Resume(chosen) => steer_chosen(chosen, Order::Resume),
+        Act::Kill { workers, .. } => steer(&workers, Order::Kill),
+        Act::Link { worker, to } => {
             let to = match to {
                 Target { conversation: Some(id), .. } => Reassociation::Conversation(id.into()),
                 Target { automatic: true, .. } => Reassociation::Automatic,
@@ -184,10 +242,14 @@ fn action(command: Command, snapshot: &Snapshot) -> anyhow::Result<Action> {
     }
 }
 
-fn text_to_clear(worker: &Worker, is_agreed: bool) -> anyhow::Result<String> {
+fn text_to_clear(worker: &Worker, is_agreed: bool, json: bool) -> anyhow::Result<String> {
     let name = &worker.name;
     let Some(text) = &worker.input_text else { bail!("FORGE sees no text in {name}'s input box") };
-    output::say(&text.lines().collect::<Vec<_>>())?;
+    if json {
+        text.lines().for_each(|line| output::tell(name, &line));
+    } else {
+        output::say(&text.lines().collect::<Vec<_>>())?;
+    }
     if !is_agreed && !output::is_confirmed(&format!("Clear this from {name}'s input box"))? {
         bail!("Nothing was cleared; --yes confirms it");
     }
