@@ -79,7 +79,7 @@ test("a script waits for the real Claude Code, and answers only the prompt that 
 
 for (const [what, name, input] of [
   ["its background command", "Bash", { command: "sleep 600", run_in_background: true }],
-  ["a schedule", "CronCreate", { cron: "0 0 1 1 *", prompt: "Look again" }],
+  ["a schedule", "CronCreate", { cron: "7 * * * *", prompt: "Look again" }],
   ["a timer", "ScheduleWakeup", { delaySeconds: 600, reason: "To poll", prompt: "Look again", noop: false }],
 ] as const) {
   test(`the real Claude Code raises nothing while it waits for ${what}`, async ({ machine }) => {
@@ -88,6 +88,25 @@ for (const [what, name, input] of [
     expect(JSON.parse(machine.forge("shop", "attention", "--json")).items).toEqual([]);
   });
 }
+
+test("a reply keeps the focus while the inbox changes its order", async ({ page, machine }) => {
+  await claudeAfter(machine, [{ say: "Which one?" }], "alpha");
+  await open(page, await machine.start());
+  const reply = inbox(page).getByLabel("Reply");
+  await reply.fill("Take Post");
+  // The next is a stand-in.
+  fs.rmSync(machine.path("bin/claude"));
+  waitingAgent(machine, "beta", ["deploy"]);
+  await expect(inbox(page)).toHaveCount(2);
+  machine.writeBeads("shop", [{ id: "shop-1", status: "in_progress", assignee: "alpha", priority: 4 }]);
+  await expect(inbox(page).first()).toContainText("P4");
+  // Longer than a resting pointer holds the rows.
+  await page.waitForTimeout(4_000);
+  await page.keyboard.type("gres");
+  await expect(reply).toHaveValue("Take Postgres");
+  await reply.blur();
+  await expect(inbox(page).first()).toContainText("beta");
+});
 
 test("of ten items a phone shows five with the first open, and a laptop has the workers beside them", async ({
   page,

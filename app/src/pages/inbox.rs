@@ -10,6 +10,7 @@ use forge_model::views::Overview;
 use super::message_box::message_box;
 use super::{ask, prompt};
 use crate::actions::{Form, Refusals, action_button, form_button, plan_steps, plan_tasks, verdict_buttons};
+use crate::drafts::Draft;
 use crate::live::may;
 use crate::prelude::*;
 use crate::ui::{Panel, Rows, Time};
@@ -82,9 +83,11 @@ pub fn snooze_button(item: &Item) -> AnyView {
     form_button("Snooze".into(), Form::Snooze(item.id.clone()))
 }
 
-fn reply_box(worker: WorkerId) -> AnyView {
+fn reply_box(worker: WorkerId, item: &Item) -> AnyView {
+    // What was begun for one question must not be sent to the next.
+    let draft = Draft::of(format_args!("reply to {}", item.id));
     let refusals = RwSignal::new(Vec::new());
-    view! { <div class="reply">{message_box(worker, "Reply", Signal::stored(false), refusals)} <Refusals refusals /></div> }.into_any()
+    view! { <div class="reply">{message_box(worker, "Reply", draft, Signal::stored(false), refusals)} <Refusals refusals /></div> }.into_any()
 }
 
 fn buttons(remedy: Remedy, item: &Item) -> Vec<AnyView> {
@@ -92,7 +95,7 @@ fn buttons(remedy: Remedy, item: &Item) -> Vec<AnyView> {
     match remedy {
         Remedy::Act { label, action } => vec![action_button(label, action)],
         Remedy::Message(workers) => vec![form_button("Message".into(), Form::Message(workers))],
-        Remedy::Reply(worker) => Vec::from_iter(may(Right::Act).then(|| reply_box(worker))),
+        Remedy::Reply(worker) => Vec::from_iter(may(Right::Act).then(|| reply_box(worker, item))),
         Remedy::AnswerPrompt => match (&item.worker_id, &item.prompt) {
             (Some(worker), Some(asked)) => prompt::options(worker, asked),
             _ => Vec::new(),

@@ -1,4 +1,4 @@
-//! The box for a message to one worker. Its draft is the same wherever it is shown.
+//! The box for a message to one worker.
 
 use forge_model::action::{Action, Order, Refusal};
 use forge_model::ids::WorkerId;
@@ -14,6 +14,7 @@ use crate::prelude::*;
 pub fn message_box(
     id: WorkerId,
     label: &'static str,
+    draft: Draft,
     is_hidden: Signal<bool>,
     refusals: RwSignal<Vec<Refusal>>,
 ) -> AnyView {
@@ -21,7 +22,7 @@ pub fn message_box(
     let id = StoredValue::new(id);
     let field = NodeRef::<Textarea>::new();
     let is_sending = RwSignal::new(false);
-    let draft = StoredValue::new(Draft::of(format_args!("message to {}", id.get_value())));
+    let draft = StoredValue::new(draft);
     field.on_load(move |field| draft.read_value().restore(&field));
     let send = move || {
         if is_sending.get_untracked() {

@@ -28,6 +28,12 @@ fn keep_order<T: Clone, K: PartialEq>(shown: &[Slot<T>], mut rows: Vec<T>, key: 
     slots
 }
 
+/// A row that moves loses the focus, and the next letters would be taken for shortcuts. One that has left may go once its field is empty.
+fn is_being_typed_in() -> bool {
+    let field = "tbody tr:not(.leaving) textarea:focus, tbody textarea:focus:not(:placeholder-shown)";
+    document().query_selector(field).is_ok_and(|found| found.is_some())
+}
+
 #[component]
 pub fn Rows<T, K>(
     #[prop(into)] rows: Signal<Vec<T>>,
@@ -42,15 +48,20 @@ where
     K: Clone + Eq + Hash + Send + Sync + 'static,
 {
     let is_held = RwSignal::new(false);
-    let timer = StoredValue::new(None::<TimeoutHandle>);
-    let release = move || _ = is_held.try_maybe_update(|held| (std::mem::take(held), ()));
+    let timer = StoredValue::new(None::<IntervalHandle>);
+    let stop_the_timer = move || timer.try_update_value(Option::take).flatten().into_iter().for_each(|own| own.clear());
+    let release = move || {
+        if !is_being_typed_in() {
+            stop_the_timer();
+            is_held.try_maybe_update(|held| (std::mem::take(held), ()));
+        }
+    };
     let hold = move || {
         is_held.maybe_update(|held| !std::mem::replace(held, true));
-        if let Some(earlier) = timer.get_value() {
-            earlier.clear();
-        }
-        timer.set_value(set_timeout_with_handle(release, HOLD).ok());
+        stop_the_timer();
+        timer.set_value(set_interval_with_handle(release, HOLD).ok());
     };
+    on_cleanup(stop_the_timer);
     let slots = Memo::new(move |shown: Option<&Vec<Slot<T>>>| {
         keep_order(shown.filter(|_| is_held.get()).map_or(&[], Vec::as_slice), rows.get(), key)
     });
@@ -72,7 +83,7 @@ where
         <tbody
             on:pointermove=move |_| hold()
             on:pointerdown=move |_| hold()
-            on:input=move |_| hold()
+            on:focusin=move |_| if is_being_typed_in() { hold() }
             on:touchmove=move |_| hold()
             on:pointerleave=move |_| release()
             on:touchend=move |_| release()

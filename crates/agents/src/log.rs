@@ -68,7 +68,8 @@ pub enum Waking {
     After(SignedDuration),
     /// It has cancelled such a timer.
     NotAfterAll,
-    Repeatedly,
+    /// Or more often.
+    EachHour,
     OneRepeatFewer,
 }
 

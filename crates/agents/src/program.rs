@@ -76,7 +76,7 @@ pub trait Program {
     }
 
     /// What a tool's result says of a next turn that will begin with no prompt from a person.
-    fn waking(&self, _tool: &str, _output: &str) -> Option<Waking> {
+    fn waking(&self, _tool: &str, _arguments: &str, _output: &str) -> Option<Waking> {
         None
     }
 

@@ -68,10 +68,10 @@ impl Trail {
     pub fn read(&mut self, program: &dyn Program, record: &[u8], undated: Timestamp) {
         let record = &*log::readable(record);
         if !self.is_a_subagents && !program.is_a_tools_result(record) {
-            if let Some(Told::Prompt(words)) = program.told(record, undated) {
-                self.turns.prompted(&words);
-            } else if let Some(words) = program.said(record, undated) {
-                self.turns.answered(words);
+            match program.told(record, undated) {
+                Some(Told::Prompt(words)) => self.turns.prompted(&words),
+                Some(Told::Notice(_)) => self.turns.notified(),
+                None => program.said(record, undated).into_iter().for_each(|words| self.turns.answered(words)),
             }
         }
         for event in program.events(record, undated).unwrap_or_default() {
@@ -79,7 +79,9 @@ impl Trail {
                 LogEvent::ToolStarted { at, .. } => self.turns.went_on(*at),
                 LogEvent::ToolEnded { id, at, failed: false, output } => {
                     let open = self.open.iter().rfind(|open| open.call.id == *id);
-                    if let Some(waking) = open.and_then(|open| program.waking(&open.call.name, output)) {
+                    if let Some(waking) =
+                        open.and_then(|open| program.waking(&open.call.name, &open.request.arguments, output))
+                    {
                         self.turns.will_wake(waking, *at);
                     }
                 }
@@ -227,7 +229,11 @@ mod tests {
                 trail.read(program, line.as_bytes(), Timestamp::UNIX_EPOCH);
             }
             let last = trail.turns.last_words(None).unwrap();
-            assert_eq!((&*last.text, last.asks_something, last.restarts_at), ("Done.", false, None), "{agent}");
+            assert_eq!(
+                (last.text.as_deref(), last.asks_something, last.restarts_at),
+                (Some("Done."), false, None),
+                "{agent}"
+            );
         }
     }
 

@@ -13,15 +13,20 @@ const MOST_WORDS: usize = 1_500;
 /// One prompt that comes so often in a row, each time so soon after the answer, is typed by a loop.
 const REPEATS_OF_A_LOOP: usize = 3;
 const LONGEST_PAUSE_OF_A_LOOP: SignedDuration = SignedDuration::from_mins(1);
+/// In bytes. A shorter prompt, such as "yes", is one that a person repeats too.
+const LONG_PROMPT: usize = 20;
+const HOUR: SignedDuration = SignedDuration::from_hours(1);
 
 /// A database gives a row again whenever it changes, so each record is judged by its time and not by its place.
 #[derive(Debug, Default)]
 pub struct Turns {
     /// Until a prompt or a tool's call follows it.
     answer: Option<Answer>,
-    /// Of the latest prompt, call or answer.
+    /// Of the latest prompt, call or answer. A command such as `/compact` is none of those.
     latest: Timestamp,
     prompt: Option<Prompt>,
+    /// And not a notice or a loop's prompt.
+    last_heard_a_person: bool,
     /// Since the latest prompt.
     began_a_job: bool,
     timer: Option<Timestamp>,
@@ -34,7 +39,6 @@ enum Answer {
     /// Most are followed by a call at once, and are not worth masking.
     AsLogged(Words),
     Prepared {
-        at: Timestamp,
         text: Arc<str>,
         asks_something: bool,
     },
@@ -55,9 +59,18 @@ impl Turns {
         let checksum = crc32fast::hash(words.text.as_bytes());
         let is_at_once = self.answer.is_some() && words.at.duration_since(self.latest) <= LONGEST_PAUSE_OF_A_LOOP;
         let repeated = self.prompt.take().filter(|last| last.checksum == checksum && is_at_once);
-        self.prompt = Some(Prompt { at: words.at, checksum, repeats: repeated.map_or(1, |last| last.repeats + 1) });
-        self.began_a_job = false;
-        self.went_on(words.at);
+        let repeats = repeated.map_or(1, |last| last.repeats + 1);
+        self.prompt = Some(Prompt { at: words.at, checksum, repeats });
+        self.last_heard_a_person = repeats < REPEATS_OF_A_LOOP || words.text.len() < LONG_PROMPT;
+        // A command is no reply. If it begins a turn, what the agent then does takes the answer's place.
+        if !words.text.starts_with('/') {
+            self.began_a_job = false;
+            self.went_on(words.at);
+        }
+    }
+
+    pub fn notified(&mut self) {
+        self.last_heard_a_person = false;
     }
 
     pub fn answered(&mut self, words: Words) {
@@ -80,7 +93,7 @@ impl Turns {
             Waking::AfterAJob => self.began_a_job = true,
             Waking::After(delay) => self.timer = at.checked_add(delay).ok(),
             Waking::NotAfterAll => self.timer = None,
-            Waking::Repeatedly => self.schedules.push(at),
+            Waking::EachHour => self.schedules.push(at),
             Waking::OneRepeatFewer => drop(self.schedules.pop()),
         }
     }
@@ -89,19 +102,24 @@ impl Turns {
     pub fn last_words(&mut self, started: Option<Timestamp>) -> Option<LastWords> {
         if let Some(Answer::AsLogged(words)) = &self.answer {
             let text = end_of(&forge_secrets::mask(&words.text)).into();
-            self.answer = Some(Answer::Prepared { at: words.at, text, asks_something: asks_something(&words.text) });
+            self.answer = Some(Answer::Prepared { text, asks_something: asks_something(&words.text) });
         }
-        let Some(Answer::Prepared { at, text, asks_something }) = &self.answer else { return None };
+        let at = Some(self.latest).filter(|&at| at != Timestamp::default())?;
+        let (text, asks_something) = match &self.answer {
+            Some(Answer::Prepared { text, asks_something }) => (Some(text.clone()), *asks_something),
+            _ => (None, false),
+        };
         let is_scheduled = self.schedules.iter().any(|&set| Some(set) >= started);
-        let is_in_a_loop = self.prompt.as_ref().is_some_and(|prompt| prompt.repeats >= REPEATS_OF_A_LOOP);
-        let timer = self.timer.filter(|due| due > at && Some(*at) >= started);
-        let restarts_at = if is_scheduled { Some(Timestamp::MAX) } else { timer.or(is_in_a_loop.then_some(*at)) };
+        let scheduled = at.checked_add(HOUR).ok().filter(|_| is_scheduled);
+        let timer = self.timer.filter(|&due| due > at && Some(at) >= started);
+        let looped = self.prompt.as_ref().is_some_and(|prompt| prompt.repeats >= REPEATS_OF_A_LOOP).then_some(at);
         Some(LastWords {
-            at: *at,
-            text: text.clone(),
-            asks_something: *asks_something,
+            at,
+            text,
+            asks_something,
+            are_to_a_person: self.last_heard_a_person,
             began_a_job: self.began_a_job,
-            restarts_at,
+            restarts_at: scheduled.max(timer).max(looped),
         })
     }
 }
@@ -112,7 +130,7 @@ fn end_of(message: &str) -> String {
         return message.into();
     }
     let end = &message[message.ceil_char_boundary(message.len() - MOST_WORDS)..];
-    let end = end.split_once('\n').map_or(end, |(_, lines)| lines);
+    let end = end.split_once('\n').filter(|(cut, _)| cut.len() <= MOST_WORDS / 4).map_or(end, |(_, lines)| lines);
     let is_in_code = message[..message.len() - end.len()].matches("```").count() % 2 == 1;
     format!("…\n\n{}{end}", if is_in_code { "```\n" } else { "" })
 }
@@ -130,7 +148,7 @@ mod tests {
     }
 
     fn text(turns: &mut Turns) -> Option<String> {
-        turns.last_words(None).map(|last| last.text.to_string())
+        Some(turns.last_words(None)?.text?.to_string())
     }
 
     #[test]
@@ -143,7 +161,9 @@ mod tests {
         turns.went_on(at(1));
         turns.prompted(&words(0, "Go"));
         assert_eq!(text(&mut turns).unwrap(), "Is PGPASSWORD=[secret] right?");
-        turns.prompted(&words(4, "Yes"));
+        turns.prompted(&words(4, "/compact"));
+        assert!(text(&mut turns).is_some());
+        turns.prompted(&words(5, "Yes"));
         assert_eq!(text(&mut turns), None);
     }
 
@@ -163,6 +183,19 @@ mod tests {
     }
 
     #[test]
+    fn a_short_prompt_may_be_a_persons_however_often_it_comes() {
+        let is_a_persons = |prompt| {
+            let mut turns = Turns::default();
+            for round in 1..4 {
+                turns.prompted(&words(round * 10, prompt));
+                turns.answered(words(round * 10 + 1, "Go on?"));
+            }
+            turns.last_words(None).unwrap().are_to_a_person
+        };
+        assert_eq!(["yes", "Take the next ready bead"].map(is_a_persons), [true, false]);
+    }
+
+    #[test]
     fn a_timer_or_a_schedule_lasts_until_it_is_cancelled_or_its_process_ends() {
         let restarts = |wakings: &[Waking], started| {
             let mut turns = Turns::default();
@@ -171,14 +204,15 @@ mod tests {
             turns.last_words(Some(at(started))).unwrap().restarts_at
         };
         let timer = Waking::After(SignedDuration::from_secs(60));
-        assert_eq!([restarts(&[timer], 0), restarts(&[Waking::Repeatedly], 0)], [Some(at(70)), Some(Timestamp::MAX)]);
-        assert_eq!(restarts(&[timer, Waking::Repeatedly], 20), None);
-        assert_eq!(restarts(&[timer, Waking::Repeatedly, Waking::NotAfterAll, Waking::OneRepeatFewer], 0), None);
+        assert_eq!([restarts(&[timer], 0), restarts(&[Waking::EachHour], 0)], [Some(at(70)), Some(at(3_611))]);
+        assert_eq!(restarts(&[timer, Waking::EachHour], 20), None);
+        assert_eq!(restarts(&[timer, Waking::EachHour, Waking::NotAfterAll, Waking::OneRepeatFewer], 0), None);
     }
 
     #[test]
     fn of_a_long_message_the_end_is_kept_with_its_code_still_code() {
         let end = end_of(&format!("Look:\n```\n{}```\nWhich one?", "größer\n".repeat(400)));
         assert!(end.starts_with("…\n\n```\ngrößer\n") && end.ends_with("```\nWhich one?") && end.len() < 1_520);
+        assert!(end_of(&format!("{}Shall I deploy?\nThanks.", "word ".repeat(400))).contains("Shall I deploy?"));
     }
 }

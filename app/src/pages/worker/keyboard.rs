@@ -9,6 +9,7 @@ use leptos::task::spawn_local;
 use strum::VariantArray;
 
 use crate::actions::{Refusals, perform};
+use crate::drafts::Draft;
 use crate::live::use_live;
 use crate::pages::message_box::message_box;
 use crate::prelude::*;
@@ -47,10 +48,11 @@ pub fn keyboard(id: WorkerId, detail: Signal<WorkerDetail>) -> AnyView {
         view! { <button class="button" data-repeats=is_an_arrow data-about=asked aria-label=key.to_string() disabled=move || !live.is_live() on:click=move |_| press(key)>{face}</button> }
     };
 
+    let draft = Draft::of(format_args!("message to {}", id.get_value()));
     let takes_no_messages = Signal::derive(move || !detail.read().takes_messages);
     view! {
         <div class="keys" role="toolbar" aria-label="Keys" hidden=move || !detail.read().takes_keys>{Key::VARIANTS.iter().map(key).collect_view()}</div>
-        {message_box(id.get_value(), "Message", takes_no_messages, refusals)}
+        {message_box(id.get_value(), "Message", draft, takes_no_messages, refusals)}
         <Refusals refusals />
     }
     .into_any()

@@ -45,16 +45,18 @@ impl Conversation {
     }
 }
 
-/// An agent's latest message, if neither a prompt nor a tool's call has followed it.
+/// How an agent's log ends.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LastWords {
     pub at: Timestamp,
-    /// Its end, with secrets masked.
-    pub text: Arc<str>,
+    /// The end of its latest message, with secrets masked. `None` if a prompt or a tool's call has followed that.
+    pub text: Option<Arc<str>>,
     pub asks_something: bool,
+    /// A person began this turn.
+    pub are_to_a_person: bool,
     /// It has started a background job since it was last prompted.
     pub began_a_job: bool,
-    /// When a loop or a timer should begin the next turn. For a schedule that repeats, it is the end of time.
+    /// When a loop or a timer should have begun the next turn.
     pub restarts_at: Option<Timestamp>,
 }
 

@@ -188,7 +188,8 @@ impl<'a> Sighting<'a> {
         // A headless agent has no input box. It ends with its turn, and nobody can reply to it.
         let takes_replies = self.job().is_some() || seen.is_some_and(|seen| seen.screen.input.is_some());
         let idle_agent = process.filter(|_| verdict.state == WorkerState::Idle && takes_replies);
-        let ended_turn = idle_agent.and_then(|process| turn::ended_turn(process, matched.as_ref(), note, around.now));
+        let ended_turn =
+            idle_agent.and_then(|process| turn::ended_turn(process, verdict.since, matched.as_ref(), note, around.now));
         let paused_file = file.filter(|file| file.status == StatusWord::Paused);
         let exited =
             pane.and_then(|pane| if let Occupant::Exited { agent, .. } = pane.occupant { agent } else { None });

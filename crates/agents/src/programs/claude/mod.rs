@@ -87,8 +87,8 @@ impl Program for ClaudeCode {
         words::said(record, undated)
     }
 
-    fn waking(&self, tool: &str, output: &str) -> Option<Waking> {
-        waking::waking(tool, output)
+    fn waking(&self, tool: &str, arguments: &str, output: &str) -> Option<Waking> {
+        waking::waking(tool, arguments, output)
     }
 
     fn resume_argument(&self) -> Option<&'static str> {

@@ -15,6 +15,7 @@ struct Record {
     timestamp: Scalar,
     is_meta: Scalar,
     is_compact_summary: Scalar,
+    scheduled_task_id: Scalar,
     message: Message,
 }
 
@@ -33,8 +34,14 @@ pub fn told(line: &[u8], undated: Timestamp) -> Option<Told> {
     if !mentions(line, &["\"user\""]) {
         return None;
     }
-    let record = record_of("user", line).filter(|record| !record.is_meta.is_true())?;
+    let record = record_of("user", line)?;
     let at = time(record.timestamp, undated);
+    if record.scheduled_task_id != Scalar::Absent {
+        return Words::new(None, at, &format!("Scheduled: {}", record.message.content.into_text())).map(Told::Notice);
+    }
+    if record.is_meta.is_true() {
+        return None;
+    }
     let notice = |text| Words::new(None, at, text).map(Told::Notice);
     if record.is_compact_summary.is_true() {
         return notice("The conversation was compacted");
@@ -59,4 +66,16 @@ pub fn told(line: &[u8], undated: Timestamp) -> Option<Told> {
 pub fn said(line: &[u8], undated: Timestamp) -> Option<Words> {
     let record = mentions(line, &["\"assistant\""]).then(|| record_of("assistant", line))??;
     Words::new(None, time(record.timestamp, undated), &record.message.content.into_text())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_schedules_prompt_is_a_notice() {
+        let line = br#"{"type":"user","message":{"content":"Look again"},"isMeta":true,"scheduledTaskId":"94c6d703"}"#;
+        let told = told(line, Timestamp::UNIX_EPOCH);
+        assert!(matches!(&told, Some(Told::Notice(words)) if words.text == "Scheduled: Look again"), "{told:?}");
+    }
 }

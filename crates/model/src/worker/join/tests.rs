@@ -240,9 +240,15 @@ fn turn_after(change: impl FnOnce(&mut Conversation, &mut SelfReport, &mut Scree
     let mut pane = claiming("t-3", WorkerState::Idle);
     let Occupant::Agent(process) = &mut pane.occupant else { panic!() };
     let conversation = process.conversation.as_mut().unwrap();
-    let text = "Half of it is done.".into();
-    conversation.last_words =
-        Some(LastWords { at: NOW, text, asks_something: false, began_a_job: false, restarts_at: None });
+    let text = Some("Half of it is done.".into());
+    conversation.last_words = Some(LastWords {
+        at: NOW,
+        text,
+        asks_something: false,
+        are_to_a_person: true,
+        began_a_job: false,
+        restarts_at: None,
+    });
     let mut screen = Screen { input: Some(Input::Empty), ..Screen::default() };
     change(conversation, process.report.as_mut().unwrap(), &mut screen);
     pane.screen = Some(SeenScreen { screen, since: None, limit_ends_at: None });
@@ -277,6 +283,30 @@ fn a_turn_goes_on_until_its_timer_is_overdue_and_while_its_own_job_runs() {
     assert_eq!(with_a_job(true, true, true), Some(TurnOutcome::Asked));
     assert_eq!(with_a_job(false, true, false), Some(TurnOutcome::Unfinished));
     assert_eq!(with_a_job(true, false, false), Some(TurnOutcome::Unfinished));
+}
+
+#[test]
+fn a_loop_hides_no_question_to_a_person() {
+    let asked = |are_to_a_person| {
+        turn_after(|talk, _, _| {
+            let last = talk.last_words.take().unwrap();
+            talk.last_words = Some(LastWords { asks_something: true, are_to_a_person, restarts_at: Some(NOW), ..last });
+        })
+    };
+    assert_eq!([true, false].map(asked), [Some(TurnOutcome::Asked), Some(TurnOutcome::GoesOn)]);
+}
+
+#[test]
+fn an_interrupted_turn_counts_after_a_moment_and_only_on_an_unfinished_task() {
+    let interrupted = |seconds_ago, bead: &str| {
+        turn_after(|talk, _, _| {
+            let last = talk.last_words.take().unwrap();
+            talk.last_words = Some(LastWords { at: NOW - SignedDuration::from_secs(seconds_ago), text: None, ..last });
+            talk.claims[0].bead = bead.into();
+        })
+    };
+    assert_eq!(interrupted(30, "t-3"), Some(TurnOutcome::Unfinished));
+    assert_eq!([interrupted(1, "t-3"), interrupted(30, "t-4")], [None; 2]);
 }
 
 #[track_caller]
