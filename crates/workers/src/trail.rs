@@ -67,6 +67,7 @@ impl Trail {
     /// Takes in one record of an agent's own log.
     pub fn read(&mut self, program: &dyn Program, record: &[u8], undated: Timestamp) {
         let record = &*log::readable(record);
+        self.turns.goes_by_time = program.database().is_some();
         if !self.is_a_subagents && !program.is_a_tools_result(record) {
             match program.told(record, undated) {
                 Some(Told::Prompt(words)) => self.turns.prompted(&words),

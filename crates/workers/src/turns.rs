@@ -17,9 +17,10 @@ const LONGEST_PAUSE_OF_A_LOOP: SignedDuration = SignedDuration::from_mins(1);
 const LONG_PROMPT: usize = 20;
 const HOUR: SignedDuration = SignedDuration::from_hours(1);
 
-/// A database gives a row again whenever it changes, so each record is judged by its time and not by its place.
 #[derive(Debug, Default)]
 pub struct Turns {
+    /// A database gives an old row again whenever that changes. A file goes by its order, which a wrong clock cannot upset.
+    pub goes_by_time: bool,
     /// Until a prompt or a tool's call follows it.
     answer: Option<Answer>,
     /// Of the latest prompt, call or answer. A command such as `/compact` is none of those.
@@ -52,11 +53,16 @@ struct Prompt {
 }
 
 impl Turns {
+    fn is_old(&self, at: Timestamp) -> bool {
+        self.goes_by_time && at < self.latest
+    }
+
     pub fn prompted(&mut self, words: &Words) {
-        if words.at < self.latest || self.prompt.as_ref().is_some_and(|last| last.at == words.at) {
+        let checksum = crc32fast::hash(words.text.as_bytes());
+        let is_the_same = |last: &Prompt| last.at == words.at && last.checksum == checksum;
+        if self.is_old(words.at) || self.prompt.as_ref().is_some_and(is_the_same) {
             return;
         }
-        let checksum = crc32fast::hash(words.text.as_bytes());
         let is_at_once = self.answer.is_some() && words.at.duration_since(self.latest) <= LONGEST_PAUSE_OF_A_LOOP;
         let repeated = self.prompt.take().filter(|last| last.checksum == checksum && is_at_once);
         let repeats = repeated.map_or(1, |last| last.repeats + 1);
@@ -74,7 +80,7 @@ impl Turns {
     }
 
     pub fn answered(&mut self, words: Words) {
-        if words.at >= self.latest {
+        if !self.is_old(words.at) {
             self.latest = words.at;
             self.answer = Some(Answer::AsLogged(words));
         }
@@ -82,7 +88,7 @@ impl Turns {
 
     /// What it said before was not the end of its turn.
     pub fn went_on(&mut self, at: Timestamp) {
-        if at >= self.latest {
+        if !self.is_old(at) {
             self.latest = at;
             self.answer = None;
         }
@@ -153,7 +159,7 @@ mod tests {
 
     #[test]
     fn an_answer_stands_until_a_later_prompt_or_call_and_is_masked() {
-        let mut turns = Turns::default();
+        let mut turns = Turns { goes_by_time: true, ..Turns::default() };
         turns.answered(words(1, "I will look."));
         turns.went_on(at(1));
         assert_eq!(text(&mut turns), None);
@@ -165,6 +171,16 @@ mod tests {
         assert!(text(&mut turns).is_some());
         turns.prompted(&words(5, "Yes"));
         assert_eq!(text(&mut turns), None);
+    }
+
+    #[test]
+    fn in_a_file_an_answer_from_a_clock_that_was_ahead_is_replaced() {
+        let mut turns = Turns::default();
+        turns.answered(words(1_000_000, "Which one?"));
+        turns.prompted(&words(1, "The first"));
+        assert_eq!(text(&mut turns), None);
+        turns.answered(words(2, "Done."));
+        assert_eq!(text(&mut turns).unwrap(), "Done.");
     }
 
     #[test]
