@@ -4,7 +4,6 @@ use std::time::{Duration, Instant};
 
 use anyhow::bail;
 use forge_hub::Session;
-use forge_model::health::Freshness;
 use forge_model::ids::WorkerId;
 use forge_model::live::Topic;
 use forge_model::worker::{TurnOutcome, Worker, WorkerState};
@@ -46,9 +45,7 @@ pub async fn wait(session: &Session, id: &WorkerId, arguments: &Arguments) -> an
     loop {
         let snapshot = session.snapshot();
         let Some(worker) = snapshot.worker(id) else { bail!("{name} has gone") };
-        // What tmux last showed may be long over.
-        let is_current = snapshot.workers_freshness == Freshness::Live || worker.pane.is_none();
-        let is_met = is_current && arguments.is_met_by(worker);
+        let is_met = worker.is_current(&snapshot.workers_freshness) && arguments.is_met_by(worker);
         if is_met && was_met {
             return Ok(worker.clone());
         }

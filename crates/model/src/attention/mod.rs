@@ -19,7 +19,6 @@ pub use rule::Tone;
 pub use rules::Need;
 pub use situation::Situation;
 
-use crate::health::Freshness;
 use crate::worker::Worker;
 
 /// Most urgent first, and those that are snoozed last. One cause gives one item.
@@ -33,8 +32,7 @@ pub fn inbox(situation: Situation<'_>) -> Vec<Item> {
 }
 
 fn ranked(kinds: impl Iterator<Item = Need>, situation: Situation<'_>) -> Vec<Item> {
-    // What tmux last showed may be long over.
-    let is_current = |worker: &&Worker| *situation.workers_freshness == Freshness::Live || worker.pane.is_none();
+    let is_current = |worker: &&Worker| worker.is_current(situation.workers_freshness);
     let workers: Vec<Worker> = situation.workers.iter().filter(is_current).cloned().collect();
     let fleet = Situation { workers: &workers, ..situation };
 
@@ -57,7 +55,7 @@ mod tests {
     use jiff::SignedDuration;
 
     use super::testing::{Scene, on};
-    use super::*;
+    use crate::health::Freshness;
     use crate::task::testing::NOW;
     use crate::worker::WorkerState::{Dead, Idle, Limited, Waiting, Working};
     use crate::worker::testing::worker;

@@ -49,6 +49,7 @@ pub use screen::{Input, Key, KeyAnswer, Prompt, PromptKind, Screen, tick_box};
 pub use turn::{EndedTurn, TurnOutcome};
 
 use crate::BadValue;
+use crate::health::Freshness;
 use crate::ids::{AccountName, ConversationId, RunId, TaskId, TaskKey, WorkerId, WorkspaceName};
 use crate::metrics::TrackRecord;
 use crate::spend::Totals;
@@ -127,6 +128,11 @@ impl Worker {
     /// Its agent, in a pane or in the background.
     pub fn process_in<'a>(&self, fleet: &'a Fleet) -> Option<&'a AgentProcess> {
         self.pane_among(&fleet.panes).and_then(Pane::agent).or_else(|| Some(&self.job_in(fleet)?.process))
+    }
+
+    /// What tmux last showed of a pane may be long over, unless `tmux` is live.
+    pub fn is_current(&self, tmux: &Freshness) -> bool {
+        *tmux == Freshness::Live || self.pane.is_none()
     }
 
     pub fn task_key(&self) -> Option<TaskKey> {

@@ -8,7 +8,11 @@ pub struct Turn;
 
 impl Rule for Turn {
     fn items(&self, fleet: &Situation<'_>) -> Vec<Item> {
-        fleet.workers_in(WorkerState::Idle).filter_map(|worker| item(worker, fleet)).collect()
+        // An open decision on its task is the same cause, and has an item of its own.
+        let decisions = fleet.open_asks(AskKind::Decision);
+        let has_no_decision =
+            |worker: &&Worker| decisions.iter().all(|(_, task)| Some(task.key()) != worker.task_key());
+        fleet.workers_in(WorkerState::Idle).filter(has_no_decision).filter_map(|worker| item(worker, fleet)).collect()
     }
 
     fn rank(&self, _: &Item) -> Rank {
@@ -28,10 +32,6 @@ impl Rule for Turn {
 
 fn item(worker: &Worker, fleet: &Situation<'_>) -> Option<Item> {
     let turn = worker.ended_turn.as_ref().filter(|turn| turn.needs_a_reply())?;
-    // An open decision on its task is the same cause, and has an item of its own.
-    if fleet.open_asks(AskKind::Decision).iter().any(|(_, task)| Some(task.key()) == worker.task_key()) {
-        return None;
-    }
     let name = &worker.name;
     let title = match turn.outcome {
         TurnOutcome::Asked => format!("{name} asks you something"),
