@@ -42,7 +42,7 @@ test("the real Claude Code, started by hand, claims a bead, and runs a command o
 
   await press(page.locator("#inbox"), "Type something else…");
   await answer(page, { Answer: "DuckDB; please" }, "Send");
-  await expect(page.locator("#inbox")).toBeHidden();
+  await expect(item).toContainText("by-hand has stopped with its task unfinished");
   expect(machine.tmux("capture-pane", "-p", "-t", "=by-hand:")).toContain("→ DuckDB; please");
   await expect(worker.locator(".cost")).toHaveText("$1.00");
   expect(JSON.parse(machine.forge("shop", "costs", "--by", "bead", "--json")).rows[0].key).toBe("shop-a");
