@@ -19,5 +19,6 @@ pub mod sign_ins;
 pub mod stretches;
 mod sums;
 pub mod usage;
+mod worktrees;
 
 pub use database::{Generation, Result, Store, StoreError};
