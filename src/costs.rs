@@ -8,7 +8,7 @@ use forge_hub::listings::CostListing;
 use forge_hub::{Session, listings};
 use forge_model::format::grouped;
 use forge_model::live::Topic;
-use forge_model::spend::{GroupBy, Progress, Totals, parse_day};
+use forge_model::spend::{GroupBy, Grouping, Progress, Totals, parse_day};
 use indicatif::{ProgressBar, ProgressStyle};
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
@@ -20,9 +20,9 @@ use crate::start::Options;
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
-    /// day, model, worker, bead, epic, workspace, agent, account or conversation
-    #[arg(long, default_value_t)]
-    by: GroupBy,
+    /// day, month, model, worker, bead, epic, label, workspace, agent, account or conversation; or two, as workspace,month
+    #[arg(long, value_name = "KEY[,KEY]", default_value_t)]
+    by: Grouping,
     /// The first day to count, such as 2026-03-02 [default: all time]
     #[arg(long, value_name = "DAY", value_parser = parse_day)]
     since: Option<Date>,
@@ -59,6 +59,9 @@ struct Filters {
     /// Only the calls on this bead
     #[arg(long, value_name = "ID")]
     bead: Option<String>,
+    /// Only the calls on tasks with this label
+    #[arg(long)]
+    label: Option<String>,
     /// Only this agent's calls, such as claude-code or codex
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
@@ -75,6 +78,7 @@ impl Filters {
             (GroupBy::Workspace, self.workspace),
             (GroupBy::Epic, self.epic),
             (GroupBy::Bead, self.bead),
+            (GroupBy::Label, self.label),
             (GroupBy::Agent, self.agent),
             (GroupBy::Account, self.account),
         ];
@@ -94,7 +98,7 @@ pub async fn run(Arguments { by, since, until, tz, csv, format, filters }: Argum
         listing.warnings.iter().for_each(|warning| output::tell("warning", warning));
         return Ok(io::stdout().lock().write_all(&forge_render::csv::costs(&listing.report.rows, by)?)?);
     }
-    Ok(format.print(&listing, &listing.warnings, table)?)
+    Ok(format.print(&listing, &listing.warnings, |listing| table(listing, by))?)
 }
 
 pub async fn look(topics: &[Topic]) -> anyhow::Result<Session> {
@@ -121,8 +125,8 @@ pub async fn look_at(options: Options, topics: &[Topic]) -> anyhow::Result<Sessi
     }
 }
 
-fn table(CostListing { report, unlogged, .. }: &CostListing) -> String {
-    let row = |key: &str, totals: &Totals| {
+fn table(CostListing { report, unlogged, .. }: &CostListing, by: Grouping) -> String {
+    let row = |keys: &[String], totals: &Totals| {
         let [calls, input, output, written, read] = [
             totals.calls,
             totals.input_tokens,
@@ -131,18 +135,15 @@ fn table(CostListing { report, unlogged, .. }: &CostListing) -> String {
             totals.cache_read_tokens,
         ]
         .map(grouped);
-        [key.into(), calls, input, output, written, read, totals.cost_text()]
+        [keys, &[calls, input, output, written, read, totals.cost_text()]].concat()
     };
-    let columns = [
-        Elastic(""),
-        Number("CALLS"),
-        Number("INPUT"),
-        Number("OUTPUT"),
-        Number("CACHE WRITE"),
-        Number("CACHE READ"),
-        Number("COST"),
-    ];
-    let rows = report.rows.iter().map(|found| row(&found.key, &found.totals)).chain([row("total", &report.totals)]);
+    let figures = ["CALLS", "INPUT", "OUTPUT", "CACHE WRITE", "CACHE READ", "COST"];
+    // One key needs no heading.
+    let heading = |key: GroupBy| if by.second.is_some() { key.to_string().to_uppercase() } else { String::new() };
+    let titles = by.keys().map(heading).chain(figures.map(String::from)).collect();
+    let columns: Vec<_> = by.keys().map(|_| Elastic("")).chain(figures.map(Number)).collect();
+    let total: Vec<String> = ["total".into()].into_iter().chain(by.second.map(|_| String::new())).collect();
+    let rows = report.rows.iter().map(|found| row(&found.keys, &found.totals)).chain([row(&total, &report.totals)]);
     let notes = report.totals.unpriced_note().into_iter().chain(unlogged.as_ref().and_then(Totals::unlogged_note));
-    [output::table(columns, rows)].into_iter().chain(notes).collect::<Vec<_>>().join("\n")
+    [output::titled_table(titles, &columns, rows)].into_iter().chain(notes).collect::<Vec<_>>().join("\n")
 }

@@ -17,7 +17,7 @@ use forge_model::BadValue;
 use forge_model::action::Refusal;
 use forge_model::activity::{FeedQuery, Kind, Level};
 use forge_model::conversation::ConversationQuery;
-use forge_model::spend::{FACETS, GroupBy, parse_day};
+use forge_model::spend::{FACETS, GroupBy, Grouping, parse_day};
 use forge_model::task::{Sort, TaskQuery, TaskState};
 use forge_model::worker::Agent;
 use jiff::tz::TimeZone;
@@ -46,6 +46,8 @@ fn endpoints() -> Vec<Endpoint> {
     let state = one_of("state", [words::<TaskState>(), vec!["unfinished".into(), "all".into()]].concat());
     let priority = query("priority", json!({"type": "integer", "minimum": 0, "maximum": 4}));
     let format = one_of("format", vec!["json".into(), "csv".into()]);
+    let keys = words::<GroupBy>().join("|");
+    let by = query("by", json!({"type": "string", "pattern": format!("^({keys})(,({keys}))?$")}));
     vec![
         Endpoint::get("tasks", tasks, "Tasks, best score first")
             .takes([state, priority, text("label"), text("workspace"), search()])
@@ -75,7 +77,7 @@ fn endpoints() -> Vec<Endpoint> {
             .takes([search(), limit()])
             .gives(json::<FeedListing>),
         Endpoint::get("costs", costs, "Spend, for all time by default")
-            .takes([one_of("by", words::<GroupBy>()), day("since"), day("until"), text("tz"), format])
+            .takes([by, day("since"), day("until"), text("tz"), format])
             .takes(FACETS.map(|facet| text(facet.into())))
             .gives(json::<CostListing>)
             .gives(|_| ("text/csv", json!({}))),
@@ -201,7 +203,7 @@ async fn logs(Extension(session): Extension<Session>, raw: RawQuery) -> Result<J
 async fn costs(Extension(session): Extension<Session>, raw: RawQuery) -> Result<Response, ApiError> {
     let parameters = Parameters::from(raw);
     let mut query = CostQuery::new(
-        parameters.parse("by", str::parse)?.unwrap_or_default(),
+        parameters.parse("by", str::parse::<Grouping>)?.unwrap_or_default(),
         parameters.parse("since", parse_day)?,
         parameters.parse("until", parse_day)?,
         parameters.parse("tz", parse_zone)?.unwrap_or_else(TimeZone::system),
@@ -219,7 +221,7 @@ async fn costs(Extension(session): Extension<Session>, raw: RawQuery) -> Result<
     }
     let headers = [
         (header::CONTENT_TYPE, "text/csv; charset=utf-8".into()),
-        (header::CONTENT_DISPOSITION, format!("attachment; filename=\"costs-by-{}.csv\"", query.by)),
+        (header::CONTENT_DISPOSITION, format!("attachment; filename=\"costs-by-{}.csv\"", query.by).replace(',', "-")),
     ];
     Ok((headers, forge_render::csv::costs(&listing.report.rows, query.by)?).into_response())
 }

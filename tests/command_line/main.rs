@@ -16,6 +16,7 @@ mod history;
 mod layers;
 mod listings;
 mod merging;
+mod projects;
 mod runs;
 mod setup;
 mod spawning;

@@ -16,11 +16,19 @@ pub trait Attribution: Sync {
     fn epic(&self, owner: &Owner) -> Option<String>;
     /// Whether its bead is this task, or anywhere below it.
     fn is_under(&self, owner: &Owner, task: &str) -> bool;
+    /// Those of its bead, in order and each once.
+    fn labels(&self, owner: &Owner) -> Vec<String>;
     fn workspace(&self, folder: &Path) -> String;
     /// The workspace that its bead is in, which need not be where the call was made.
     fn home(&self, owner: &Owner) -> Option<String>;
     /// Whether a workspace other than this one has a task with this id.
     fn is_also_outside(&self, workspace: &str, id: &str) -> bool;
+
+    /// The workspace that the call was made in, or its folder if that is in none. With no folder, it goes by its bead.
+    fn made_in(&self, owner: &Owner) -> Option<String> {
+        let folder = owner.folder.as_ref().or(owner.workspace_folder.as_ref());
+        folder.map(|folder| self.workspace(folder.as_ref())).or_else(|| self.home(owner))
+    }
 }
 
 /// Of several with its bead's id, a call that names no workspace is for the one where it was made.
@@ -68,6 +76,13 @@ impl Attribution for Observed {
 
     fn is_under(&self, owner: &Owner, task: &str) -> bool {
         lineage(self, owner).map(BoardTask::id).any(|above: &TaskId| above.as_str() == task)
+    }
+
+    fn labels(&self, owner: &Owner) -> Vec<String> {
+        let mut labels = task_paid_for(self, owner).map(|task| task.record().labels.clone()).unwrap_or_default();
+        labels.sort();
+        labels.dedup();
+        labels
     }
 
     fn workspace(&self, folder: &Path) -> String {

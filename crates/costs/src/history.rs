@@ -12,6 +12,8 @@ use forge_model::{Timestamp, only, worker};
 use forge_store::stretches::ThreadHistory;
 use forge_store::{Store, StoreError};
 
+use crate::checkouts::Checkouts;
+
 /// Few enough to hold in memory, and not to keep another writer waiting.
 const AT_ONCE: usize = 300;
 /// A log could name itself as its parent.
@@ -26,7 +28,7 @@ pub struct Settled {
 }
 
 /// Works out again the stretches of each conversation that has a clue after the one numbered `after`.
-pub async fn settle(store: &Store, observed: &Observed, after: i64) -> Result<Settled, StoreError> {
+pub async fn settle(store: &Store, observed: &Observed, checkouts: &Checkouts, after: i64) -> Result<Settled, StoreError> {
     let wanted = store.conversations_with_clues(after).await?;
     let last_clue = wanted.iter().map(|(_, last)| *last).max().unwrap_or(after);
     let mut settled = Settled { last_clue, has_changed: false };
@@ -39,7 +41,11 @@ pub async fn settle(store: &Store, observed: &Observed, after: i64) -> Result<Se
         let mut changed = Vec::new();
         for (thread, history) in store.histories(some).await? {
             let clues = with_ancestors(store, history.clues).await?;
-            let found = stretches(&clues, &tasks.named_in(&clues, history.folder.as_deref()));
+            // Which workspace an id is in goes by the folder, which may be a worktree that has gone.
+            let place = history.folder.as_ref().zip(clues.last());
+            let in_its_project = place.and_then(|(folder, (at, _))| checkouts.in_its_project(folder.as_ref(), *at));
+            let folder = in_its_project.as_deref().and_then(Path::to_str).or(history.folder.as_deref());
+            let found = stretches(&clues, &tasks.named_in(&clues, folder));
             if found != history.stretches {
                 changed.push((thread, found));
             }

@@ -1,143 +1,19 @@
 //! Adds up the ledger.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use forge_model::Timestamp;
 use forge_model::action::Refusal;
-use forge_model::run::RunSpec;
-use forge_model::spend::usage::{CallGroup, Detail, Grain, Owner, Slice, Today};
-use forge_model::spend::{Closing, ConversationSpend, CostReport, CostRow, GroupBy, Money, Tokens, Totals};
-use forge_model::{BadValue, Timestamp};
-use jiff::civil::Date;
+use forge_model::spend::usage::{CallGroup, Detail, Grain, Slice, Today};
+use forge_model::spend::{Closing, ConversationSpend, CostReport, CostTable, GroupBy, Money, Tokens, Totals};
 use jiff::tz::TimeZone;
 
 use crate::attribution::Attribution;
 use crate::calls::Calls;
 use crate::prices::{Prices, listed_name};
-
-/// Which calls a report covers, and how it groups them.
-#[derive(Debug, Clone)]
-pub struct CostQuery {
-    pub by: GroupBy,
-    /// The first and last days to count, in `zone`.
-    pub since: Option<Date>,
-    pub until: Option<Date>,
-    pub zone: TimeZone,
-    /// Only the calls that have each of these keys.
-    pub filters: Vec<(GroupBy, String)>,
-}
-
-impl CostQuery {
-    /// Refuses a period that ends before it starts, which would read as "nothing was spent".
-    pub fn new(by: GroupBy, since: Option<Date>, until: Option<Date>, zone: TimeZone) -> Result<Self, BadValue> {
-        match since.zip(until) {
-            Some((since, until)) if until < since => {
-                Err(BadValue::new(&until.to_string(), "the end of this period", format!("{since} or a later day")))
-            }
-            _ => Ok(Self { by, since, until, zone, filters: Vec::new() }),
-        }
-    }
-
-    pub fn period(&self) -> Range<Timestamp> {
-        let start_of = |day: Date| Some(day.to_zoned_datetime(self.zone.clone()).ok()?.timestamp());
-        let end = self.until.and_then(|day| start_of(day.tomorrow().ok()?));
-        self.since.and_then(start_of).unwrap_or(Timestamp::MIN)..end.unwrap_or(Timestamp::MAX)
-    }
-
-    pub fn groupings(&self) -> impl Iterator<Item = GroupBy> {
-        self.filters.iter().map(|&(by, _)| by).chain([self.by])
-    }
-
-    fn takes(&self, group: &CallGroup, attribution: &dyn Attribution) -> bool {
-        self.filters.iter().all(|(by, key)| {
-            let is_it = |key: &str| {
-                self.key(*by, group, attribution) == key
-                    || (*by == GroupBy::Epic && attribution.is_under(&group.owner, key))
-            };
-            let is_it_in_its_workspace = || {
-                let prefix = CostRow::task_key(&home(&group.owner, attribution), "");
-                key.strip_prefix(&prefix).is_some_and(is_it)
-            };
-            is_it(key) || (is_per_workspace(*by, &group.owner) && is_it_in_its_workspace())
-        })
-    }
-
-    /// One row for each key, dearest first. An id that several workspaces have is a row for each, with that in its key.
-    pub fn rows(&self, by: GroupBy, groups: &[Priced], attribution: &dyn Attribution) -> CostReport {
-        let mut homes = HashMap::<String, HashSet<String>>::new();
-        let mut shared = HashSet::new();
-        for Priced { group, .. } in groups.iter().filter(|one| is_per_workspace(by, &one.group.owner)) {
-            let key = self.key(by, group, attribution);
-            let home = home(&group.owner, attribution);
-            let bead = group.owner.bead.as_ref().filter(|_| by == GroupBy::Worker);
-            let task = bead.map_or(key.as_str(), |bead| bead.as_str());
-            let known = homes.entry(key.clone()).or_default();
-            if known.contains(&home) || key == CostRow::UNATTRIBUTED {
-                continue;
-            }
-            let is_also_outside = attribution.is_also_outside(&home, task);
-            known.insert(home);
-            // Calls that name no workspace are no sign of a second one.
-            if is_also_outside || known.iter().filter(|home| *home != CostRow::UNATTRIBUTED).count() > 1 {
-                shared.insert(key);
-            }
-        }
-        sum(groups, |group| {
-            let key = self.key(by, group, attribution);
-            if shared.contains(&key) { CostRow::task_key(&home(&group.owner, attribution), &key) } else { key }
-        })
-    }
-
-    fn key(&self, by: GroupBy, group: &CallGroup, attribution: &dyn Attribution) -> String {
-        let owner = &group.owner;
-        let key = match by {
-            GroupBy::Day => Some(self.zone.to_datetime(group.latest).date().to_string()),
-            GroupBy::Model => Some(group.model.clone()),
-            GroupBy::Agent => group.agent.map(|agent| agent.to_string()),
-            GroupBy::Account => {
-                group.agent.zip(group.home.as_ref()).map(|(agent, home)| attribution.account(agent, home.as_ref()))
-            }
-            GroupBy::Worker => owner.worker.clone(),
-            GroupBy::Conversation => owner.conversation.as_ref().map(ToString::to_string),
-            GroupBy::Workspace => owner
-                .folder
-                .as_ref()
-                .or(owner.workspace_folder.as_ref())
-                .map(|folder| attribution.workspace(folder.as_ref()))
-                .or_else(|| attribution.home(owner)),
-            GroupBy::Bead => owner.bead.as_ref().map(ToString::to_string),
-            GroupBy::Epic => attribution.epic(owner),
-        };
-        key.unwrap_or_else(|| CostRow::UNATTRIBUTED.into())
-    }
-}
-
-/// Whether the same key in another workspace is something else. A run's worker is named after its task's id.
-fn is_per_workspace(by: GroupBy, owner: &Owner) -> bool {
-    match by {
-        GroupBy::Bead | GroupBy::Epic => true,
-        GroupBy::Worker => owner.worker.as_deref().is_some_and(RunSpec::is_a_runs_name),
-        GroupBy::Day
-        | GroupBy::Model
-        | GroupBy::Agent
-        | GroupBy::Account
-        | GroupBy::Workspace
-        | GroupBy::Conversation => false,
-    }
-}
-
-fn home(owner: &Owner, attribution: &dyn Attribution) -> String {
-    attribution.home(owner).unwrap_or_else(|| CostRow::UNATTRIBUTED.into())
-}
-
-/// A group of calls, with what they cost.
-#[derive(Debug, Clone)]
-pub struct Priced {
-    pub group: CallGroup,
-    pub totals: Totals,
-}
+use crate::rows::{CostQuery, Priced, sum};
 
 /// Makes reports from calls and prices.
 #[derive(Debug, Clone)]
@@ -152,17 +28,16 @@ impl Reporter {
     }
 
     pub async fn report(&self, query: &CostQuery, attribution: &dyn Attribution) -> Result<CostReport, Refusal> {
-        let grain = if query.by == GroupBy::Day { self.days_of(&query.zone).await? } else { Grain::Whole };
-        let has_owners = query
-            .groupings()
-            .any(|by| !matches!(by, GroupBy::Day | GroupBy::Model | GroupBy::Agent | GroupBy::Account));
-        let groups =
-            self.matching(query, grain, if has_owners { Detail::Owners } else { Detail::None }, attribution).await?;
-        let mut report = query.rows(query.by, &groups, attribution);
-        if query.by == GroupBy::Day {
-            report.rows.sort_by(|a, b| a.key.cmp(&b.key));
-        }
-        Ok(report)
+        self.table(query, attribution).await.map(Into::into)
+    }
+
+    pub async fn table(&self, query: &CostQuery, attribution: &dyn Attribution) -> Result<CostTable, Refusal> {
+        let is_over_time = query.by.keys().any(GroupBy::is_a_time);
+        let grain = if is_over_time { self.days_of(&query.zone).await? } else { Grain::Whole };
+        let is_about_the_call = |by: GroupBy| by.is_a_time() || matches!(by, GroupBy::Model | GroupBy::Agent | GroupBy::Account);
+        let detail = if query.groupings().all(is_about_the_call) { Detail::None } else { Detail::Owners };
+        let groups = self.matching(query, grain, detail, attribution).await?;
+        Ok(query.rows(query.by, &groups, attribution))
     }
 
     pub async fn matching(
@@ -293,17 +168,4 @@ fn gaps(stated: &[Closing], logged: &[CallGroup]) -> Vec<CallGroup> {
             stated.iter().map(|closing| gap(&closing.model, closing.tokens, own(closing))).collect()
         }
     }
-}
-
-/// One row for each key, dearest first.
-pub fn sum<'a>(groups: impl IntoIterator<Item = &'a Priced>, key: impl Fn(&CallGroup) -> String) -> CostReport {
-    let mut totals = Totals::default();
-    let mut rows = BTreeMap::<String, Totals>::new();
-    for Priced { group, totals: part } in groups {
-        totals += *part;
-        *rows.entry(key(group)).or_default() += *part;
-    }
-    let mut rows: Vec<CostRow> = rows.into_iter().map(|(key, totals)| CostRow { key, totals }).collect();
-    rows.sort_by_key(|row| Reverse(row.totals.cost_usd));
-    CostReport { totals, rows }
 }

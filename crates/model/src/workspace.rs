@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -88,6 +89,17 @@ impl Workspace {
         let writer = Writer::ReadOnly { reason: "its tasks are still being read".into() };
         Self { name, path: root.display().to_string(), tracker: Tracker::Br, writer, freshness: Freshness::Loading }
     }
+}
+
+/// A linked git worktree, which may have been deleted since.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct LinkedWorktree {
+    pub folder: PathBuf,
+    /// The main checkout of its repository.
+    pub checkout: PathBuf,
+    pub created_at: Timestamp,
+    /// When FORGE noticed that git no longer knew of it.
+    pub gone_at: Option<Timestamp>,
 }
 
 /// Names each folder by its last part, adding parent folders until no two names are the same.

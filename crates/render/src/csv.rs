@@ -1,17 +1,18 @@
 //! A cost report for a spreadsheet.
 
-use forge_model::spend::{CostRow, GroupBy, Totals};
+use forge_model::spend::{Grouping, KeyedRow, Totals};
 
 /// One line for each row. There is none for the total, so that a column can be summed.
-pub fn costs(rows: &[CostRow], by: GroupBy) -> std::io::Result<Vec<u8>> {
+pub fn costs(rows: &[KeyedRow], by: Grouping) -> std::io::Result<Vec<u8>> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     let counts = ["calls", "input_tokens", "output_tokens", "cache_write_tokens", "cache_read_tokens"];
-    writer.write_record([&[by.into()][..], &counts, &["cost_usd", "unpriced_calls"]].concat())?;
-    for CostRow { key, totals } in rows {
+    writer.write_record(by.keys().map(<&str>::from).chain(counts).chain(["cost_usd", "unpriced_calls"]))?;
+    for KeyedRow { keys, totals, .. } in rows {
         let Totals { calls, input_tokens, output_tokens, cache_write_tokens, cache_read_tokens, .. } = totals;
         let cost = (!totals.is_unpriced()).then(|| f64::from(totals.cost_usd).to_string());
         let counts = (calls, input_tokens, output_tokens, cache_write_tokens, cache_read_tokens);
-        writer.serialize((as_text(key), counts, cost, totals.unpriced_calls))?;
+        let keys: Vec<String> = keys.iter().map(|key| as_text(key)).collect();
+        writer.serialize((keys, counts, cost, totals.unpriced_calls))?;
     }
     writer.into_inner().map_err(csv::IntoInnerError::into_error)
 }

@@ -1,2 +1,13 @@
 -- The workspaces that a link is limited to, as a JSON list. NULL is all of them.
 ALTER TABLE shares ADD COLUMN workspaces TEXT;
+
+-- The linked git worktrees that FORGE has seen, so that what was spent in one stays with its project.
+CREATE TABLE linked_worktrees (
+    folder TEXT NOT NULL,
+    -- The main checkout of its repository.
+    checkout TEXT NOT NULL,
+    created_at INTEGER NOT NULL,
+    -- When FORGE noticed that git no longer knew of it.
+    gone_at INTEGER,
+    PRIMARY KEY (folder, checkout)
+) STRICT;

@@ -24,9 +24,8 @@ impl Store {
         self.sum_stale_quarters(steps).await?;
         let owners = match slice.detail {
             Detail::None => "",
-            Detail::Owners => ", conversation, folder, sidechain, worker, bead, workspace_folder",
-            Detail::Beads(_) => ", folder, worker, bead, workspace_folder",
-            Detail::Conversations(_) => ", conversation",
+            Detail::Owners | Detail::Conversations(_) => ", conversation, folder, sidechain, worker, bead, workspace_folder",
+            Detail::Beads(_) => ", conversation, folder, worker, bead, workspace_folder",
         };
         let mut select = QueryBuilder::new(format!(
             "SELECT max(latest) AS latest, sum(calls) AS calls, {SUMS}, model, speed, us_only, band, agent, home {owners}
@@ -62,12 +61,12 @@ impl Store {
         Ok(select.build().try_map(group).fetch_all(&self.pool().await?).await?)
     }
 
-    /// By conversation, from this very instant on. It reads each call, so it is for short times.
+    /// By conversation and folder, from this very instant on. It reads each call, so it is for short times.
     /// With a `folder`, only the calls that were made in or below that.
     pub async fn usage_since(&self, start: Timestamp, folder: Option<&str>, steps: &[u64]) -> Result<Vec<CallGroup>> {
         self.sum_stale_quarters(steps).await?;
         let mut select = QueryBuilder::new(format!(
-            "SELECT max(at) AS latest, sum(NOT is_top_up) AS calls, {SUMS}, model, speed, us_only, agent, conversation, "
+            "SELECT max(at) AS latest, sum(NOT is_top_up) AS calls, {SUMS}, model, speed, us_only, agent, conversation, folder, "
         ));
         push_band(&mut select, steps);
         select
@@ -79,7 +78,7 @@ impl Store {
         if let Some(folder) = folder {
             select.push(" AND instr(folder || '/', ").push_bind(folder).push(" || '/') = 1");
         }
-        select.push(" GROUP BY model, speed, us_only, band, agent, conversation");
+        select.push(" GROUP BY model, speed, us_only, band, agent, conversation, folder");
         Ok(select.build().try_map(group).fetch_all(&self.pool().await?).await?)
     }
 

@@ -18,5 +18,6 @@ pub use closer::closer;
 pub use discover::{Discovery, Location, discover, locate};
 pub use reader::{Reading, StoreReader};
 pub use record::join_criteria;
+pub use repository::linked_worktrees;
 pub use writer::StoreWriter;
 pub use writing::{Changed, Created, Target};

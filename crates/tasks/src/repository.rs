@@ -1,8 +1,10 @@
 //! A git repository's checkouts, read from its files. Discovery repeats too often to run git.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use forge_host::files::{self, MIB};
+use forge_model::Timestamp;
+use forge_model::workspace::LinkedWorktree;
 
 /// A git repository, for finding the store that its worktrees share.
 #[derive(Debug)]
@@ -15,6 +17,37 @@ pub struct Repository {
 pub fn first_line(file: &Path) -> Option<String> {
     let text = files::read_text(file, MIB).ok()?;
     text.split(['\n', '\r']).map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#')).map(String::from)
+}
+
+/// The main checkout that holds the workspace at `root`, and the worktrees that git has a record of there.
+/// A worktree that was deleted without git has one until git prunes it.
+pub fn linked_worktrees(root: &Path) -> Option<(PathBuf, Vec<LinkedWorktree>)> {
+    let checkout = root.ancestors().find(|above| above.join(".git").exists())?.to_owned();
+    let Some(repository) = Repository::with_worktrees_at(&checkout) else { return Some((checkout, Vec::new())) };
+    if !repository.homes().contains(&checkout) {
+        return None;
+    }
+    let recorded = |record: PathBuf| {
+        let folder = without_dots(record.join(first_line(&record.join("gitdir"))?).parent()?);
+        // git writes this file once, when it adds the worktree.
+        let created_at = Timestamp::try_from(record.join("commondir").metadata().ok()?.modified().ok()?).ok()?;
+        (folder != checkout).then(|| LinkedWorktree { folder, checkout: checkout.clone(), created_at, gone_at: None })
+    };
+    let worktrees = files::list(&repository.common.join("worktrees")).into_iter().filter_map(recorded).collect();
+    Some((checkout, worktrees))
+}
+
+/// A record's path can be relative, and its folder may no longer be there to resolve.
+fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir {
+            plain.pop();
+        } else {
+            plain.push(part);
+        }
+    }
+    plain
 }
 
 impl Repository {

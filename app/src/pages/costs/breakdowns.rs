@@ -2,7 +2,7 @@
 
 use forge_model::format::compact;
 use forge_model::ids::TaskKey;
-use forge_model::spend::{Bar, Breakdown, CostRow, FACETS, GroupBy, Money, Period, Totals};
+use forge_model::spend::{Bar, Breakdown, CostRow, FACETS, GroupBy, Grouping, Money, Period, Totals};
 
 use super::CostsPlace;
 use crate::pages::spend::{figures, headings};
@@ -27,10 +27,15 @@ pub fn all(period: Memo<Option<Period>>, place: Signal<CostsPlace>) -> AnyView {
 
 fn exports(by: GroupBy, period: Memo<Option<Period>>, place: Signal<CostsPlace>) -> impl IntoView {
     let link = move |format: &'static str, label| {
-        let href = move || Some(place.read().export(by, period.read().as_ref()?, format));
+        let href = move || Some(place.read().export(by.into(), period.read().as_ref()?, format));
         view! { <a href=href download=format!("costs-by-{by}.{format}") aria-label=format!("{label} by {by}")>{label}</a> }
     };
-    view! { <div class="exports">{link("csv", "CSV")} {link("json", "JSON")}</div> }
+    let monthly = Grouping { first: by, second: Some(GroupBy::Month) };
+    let monthly = matches!(by, GroupBy::Workspace | GroupBy::Label).then(|| {
+        let href = move || Some(place.read().export(monthly, period.read().as_ref()?, "csv"));
+        view! { <a href=href download=format!("costs-by-{by}-month.csv") aria-label=format!("Each {by} by month, as CSV")>"CSV by month"</a> }
+    });
+    view! { <div class="exports">{monthly} {link("csv", "CSV")} {link("json", "JSON")}</div> }
 }
 
 fn over_time(period: Memo<Option<Period>>, place: Signal<CostsPlace>) -> AnyView {
@@ -88,6 +93,8 @@ fn breakdown(by: GroupBy, period: Memo<Option<Period>>, place: Signal<CostsPlace
     let rows = Signal::derive(move || own.get().map(|Breakdown { rows, .. }| rows).unwrap_or_default());
     let (title, heading) = match by {
         GroupBy::Day => ("By day", "Day"),
+        GroupBy::Month => ("By month", "Month"),
+        GroupBy::Label => ("By label", "Label"),
         GroupBy::Model => ("By model", "Model"),
         GroupBy::Worker => ("By worker", "Worker"),
         GroupBy::Bead => ("By task", "Task"),

@@ -140,6 +140,7 @@ fn notes(view: &CostsView) -> String {
         .totals
         .unpriced_note()
         .map(|note| note + " Set their prices in config.yaml, or run forge prices update.");
-    let notes = [Some(basis), unpriced, period.unlogged.and_then(|gap| gap.unlogged_note())];
+    let labels = "A task with several labels counts for an even share under each.".to_owned();
+    let notes = [Some(basis), Some(labels), unpriced, period.unlogged.and_then(|gap| gap.unlogged_note())];
     notes.into_iter().flatten().collect::<Vec<_>>().join(" ")
 }

@@ -1,6 +1,6 @@
 //! The Costs page's URLs.
 
-use forge_model::spend::{CostsQuestion, FACETS, GroupBy, Period, Range, parse_day};
+use forge_model::spend::{CostsQuestion, FACETS, GroupBy, Grouping, Period, Range, parse_day};
 use jiff::civil::Date;
 
 use crate::urls::{parameter, url};
@@ -75,7 +75,7 @@ impl CostsPlace {
     }
 
     /// The API's address for every row of what is shown.
-    pub fn export(&self, by: GroupBy, period: &Period, format: &str) -> String {
+    pub fn export(&self, by: Grouping, period: &Period, format: &str) -> String {
         let days = [("by", by.to_string()), ("since", period.since.to_string()), ("until", period.until.to_string())];
         let zone = [("tz", period.zone.clone())];
         url("/api/v1/costs", days.into_iter().chain(zone).chain(self.filters()).chain([("format", format.into())]))

@@ -41,6 +41,10 @@ impl Attribution for Simple {
         owner.bead.as_ref().is_some_and(|bead| bead.as_str().starts_with(task))
     }
 
+    fn labels(&self, _: &Owner) -> Vec<String> {
+        Vec::new()
+    }
+
     fn home(&self, _: &Owner) -> Option<String> {
         None
     }
@@ -68,7 +72,7 @@ fn ledger(scratch: &Scratch) -> Ledger {
 async fn import(scratch: &Scratch) -> Vec<String> {
     let mut ledger = ledger(scratch);
     ledger.import_all().await.unwrap();
-    forge_costs::history::settle(&store(scratch), &Default::default(), 0).await.unwrap();
+    forge_costs::history::settle(&store(scratch), &Default::default(), &Default::default(), 0).await.unwrap();
     ledger.warnings().iter().map(|warning| format!("{}: {}", warning.line.unwrap_or(0), warning.message)).collect()
 }
 

@@ -7,7 +7,7 @@ use forge_model::chat::{Cell, Findings, Table};
 use forge_model::format::counted;
 use forge_model::refuse;
 use forge_model::spend::parse_day;
-use forge_model::spend::{CostRow, GroupBy, Range, Totals};
+use forge_model::spend::{CostRow, GroupBy, KeyedRow, Range, Totals};
 use jiff::ToSpan;
 use jiff::civil::Date;
 
@@ -59,15 +59,15 @@ fn summary(totals: Totals, subject: &str, when: &str) -> String {
     }
 }
 
-fn table(snapshot: &Snapshot, by: GroupBy, found: &[CostRow], limit: usize) -> Table {
+fn table(snapshot: &Snapshot, by: GroupBy, found: &[KeyedRow], limit: usize) -> Table {
     let heading = format!("By {by}");
-    let calls = |row: &CostRow| Cell::number(row.totals.calls);
-    let cost = |row: &CostRow| Cell::number(row.totals.cost_text());
+    let calls = |row: &KeyedRow| Cell::number(row.totals.calls);
+    let cost = |row: &KeyedRow| Cell::number(row.totals.cost_text());
     if !matches!(by, GroupBy::Bead | GroupBy::Epic) {
-        let line = |row: &CostRow| [Cell::text(&row.key), calls(row), cost(row)];
+        let line = |row: &KeyedRow| [Cell::text(&row.key), calls(row), cost(row)];
         return Table::new([&heading, "Calls", "Cost"], found.iter().map(line), limit);
     }
-    let line = |row: &CostRow| match task_with_cost_key(snapshot, &row.key) {
+    let line = |row: &KeyedRow| match task_with_cost_key(snapshot, &row.key) {
         Some(task) => [Cell::Task(task.key()), Cell::text(task.key().workspace), calls(row), cost(row)],
         None => [Cell::text(&row.key), Cell::unknown(), calls(row), cost(row)],
     };

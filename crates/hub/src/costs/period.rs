@@ -3,7 +3,7 @@
 use forge_costs::{CostQuery, Priced, sum, task_with_cost_key, zone_name};
 use forge_model::Timestamp;
 use forge_model::spend::usage::{Detail, Grain};
-use forge_model::spend::{Bar, Breakdown, CostRow, CostsQuestion, FACETS, GroupBy, Money, Period, Totals};
+use forge_model::spend::{Bar, Breakdown, CostReport, CostRow, CostsQuestion, FACETS, GroupBy, Money, Period, Totals};
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, ToSpan};
@@ -71,7 +71,7 @@ impl Reports<'_> {
     }
 
     fn breakdown(&self, by: GroupBy, query: &CostQuery, groups: &[Priced], most: usize) -> Breakdown {
-        let mut rows = query.rows(by, groups, self.observed).rows;
+        let mut rows = CostReport::from(query.rows(by.into(), groups, self.observed)).rows;
         let unattributed: Vec<CostRow> = rows.extract_if(.., |row| row.key == CostRow::UNATTRIBUTED).collect();
         let rest = if rows.len() > most + 1 { rows.split_off(most) } else { Vec::new() };
         let with_task = |row: CostRow| {

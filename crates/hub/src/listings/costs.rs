@@ -8,7 +8,7 @@ use forge_model::action::Refusal;
 use forge_model::attention::attention;
 use forge_model::health::{Source, Warning};
 use forge_model::live::Topic;
-use forge_model::spend::{Budget, CostReport, GroupBy, Outlook, SubscriptionUse, Totals, Window};
+use forge_model::spend::{Budget, CostTable, GroupBy, Outlook, SubscriptionUse, Totals, Window};
 use jiff::ZonedDateTime;
 use jiff::tz::TimeZone;
 use schemars::JsonSchema;
@@ -21,7 +21,7 @@ use crate::session::{LISTING_WAIT, PAGE_WAIT, Session};
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct CostListing {
     #[serde(flatten)]
-    pub report: CostReport,
+    pub report: CostTable,
     /// What the agents' own totals hold beyond their logs. `None` if there is a filter.
     pub unlogged: Option<Totals>,
     /// That of the days.
@@ -51,7 +51,7 @@ pub async fn cost_listing(session: &Session, query: &CostQuery) -> Result<CostLi
         settle_history(session).await?;
     }
     let reporter = session.reports(&snapshot).reporter;
-    let report = reporter.report(query, &snapshot.observed).await?;
+    let report = reporter.table(query, &snapshot.observed).await?;
     let unlogged = reporter.unlogged(query).await?;
     let zone = zone_name(&query.zone);
     Ok(CostListing { report, unlogged, zone, prices_as_of: reporter.prices.as_of.clone(), warnings })
@@ -79,7 +79,7 @@ pub async fn prometheus_text(session: &Session) -> Result<String, fmt::Error> {
     session.settled(Topic::Workers, PAGE_WAIT).await;
     let snapshot = session.settled(Topic::Costs, PAGE_WAIT).await;
     let reports = session.reports(&snapshot);
-    let all = CostQuery { by: GroupBy::Model, since: None, until: None, zone: TimeZone::UTC, filters: Vec::new() };
+    let all = CostQuery { by: GroupBy::Model.into(), since: None, until: None, zone: TimeZone::UTC, filters: Vec::new() };
     let by_model = if reports.are_open() { reports.reporter.report(&all, &snapshot.observed).await.ok() } else { None };
     let items = attention(snapshot.situation(Timestamp::now()));
     let models = by_model.as_ref().map(|report| &report.rows[..]);

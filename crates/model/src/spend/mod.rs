@@ -227,6 +227,22 @@ impl Totals {
         self.input_tokens + self.output_tokens + self.cache_write_tokens + self.cache_read_tokens
     }
 
+    /// The one numbered `index` of `count` even parts. They add up exactly, since the first ones take what is left over.
+    pub fn part(&self, index: u64, count: u64) -> Self {
+        let part = |whole: u64| whole / count + u64::from(index < whole % count);
+        let picodollars = self.cost_usd.0;
+        let left_over = u128::from(u128::from(index) < picodollars % u128::from(count));
+        Self {
+            calls: part(self.calls),
+            input_tokens: part(self.input_tokens),
+            output_tokens: part(self.output_tokens),
+            cache_write_tokens: part(self.cache_write_tokens),
+            cache_read_tokens: part(self.cache_read_tokens),
+            cost_usd: Money(picodollars / u128::from(count) + left_over),
+            unpriced_calls: part(self.unpriced_calls),
+        }
+    }
+
     /// Whether it has calls, and none has a price.
     pub fn is_unpriced(&self) -> bool {
         self.calls > 0 && self.unpriced_calls == self.calls
@@ -293,6 +309,29 @@ pub struct CostReport {
     pub rows: Vec<CostRow>,
 }
 
+/// The spend under one key of each way of grouping. These fields are the public JSON.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct KeyedRow {
+    /// Its `keys`, with a comma between two.
+    pub key: String,
+    pub keys: Vec<String>,
+    #[serde(flatten)]
+    pub totals: Totals,
+}
+
+/// Like a [`CostReport`], by one key or two.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct CostTable {
+    pub totals: Totals,
+    pub rows: Vec<KeyedRow>,
+}
+
+impl From<CostTable> for CostReport {
+    fn from(CostTable { totals, rows }: CostTable) -> Self {
+        Self { totals, rows: rows.into_iter().map(|KeyedRow { key, totals, .. }| CostRow { key, totals }).collect() }
+    }
+}
+
 /// What a report of spend has a row for.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[derive(Serialize, Deserialize, strum::Display, strum::IntoStaticStr, strum::VariantArray)]
@@ -300,10 +339,12 @@ pub struct CostReport {
 pub enum GroupBy {
     #[default]
     Day,
+    Month,
     Model,
     Worker,
     Bead,
     Epic,
+    Label,
     Workspace,
     Agent,
     Account,
@@ -312,11 +353,54 @@ pub enum GroupBy {
 
 impl GroupBy {
     pub fn goes_by_associations(self) -> bool {
-        matches!(self, Self::Worker | Self::Bead | Self::Epic)
+        self == Self::Worker || self.needs_tasks()
     }
 
+    /// A worktree that has gone is put down to the workspace of its conversation's beads.
     pub fn needs_tasks(self) -> bool {
-        matches!(self, Self::Bead | Self::Epic | Self::Workspace)
+        matches!(self, Self::Bead | Self::Epic | Self::Label | Self::Workspace)
+    }
+
+    pub fn is_a_time(self) -> bool {
+        matches!(self, Self::Day | Self::Month)
+    }
+}
+
+/// One way of grouping, or two at once.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Grouping {
+    pub first: GroupBy,
+    pub second: Option<GroupBy>,
+}
+
+impl Grouping {
+    pub fn keys(self) -> impl Iterator<Item = GroupBy> {
+        std::iter::once(self.first).chain(self.second)
+    }
+}
+
+impl From<GroupBy> for Grouping {
+    fn from(first: GroupBy) -> Self {
+        Self { first, second: None }
+    }
+}
+
+impl FromStr for Grouping {
+    type Err = BadValue;
+
+    fn from_str(text: &str) -> Result<Self, BadValue> {
+        let keys: Vec<GroupBy> = text.split(',').map(str::parse).collect::<Result<_, _>>()?;
+        match keys[..] {
+            [only] => Ok(only.into()),
+            [first, second] if first != second => Ok(Self { first, second: Some(second) }),
+            _ => Err(BadValue::new(text, "a way to group costs", "one key or two different ones, as workspace,month")),
+        }
+    }
+}
+
+impl fmt::Display for Grouping {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.keys().map(<&str>::from).collect::<Vec<_>>().join(","))
     }
 }
 
@@ -344,6 +428,13 @@ mod tests {
     fn money_rounds_to_cents_but_never_to_nothing() {
         let shown = [0.0, 0.001, 0.555, 1234.5].map(|dollars| Money::from(dollars).to_string());
         assert_eq!(shown, ["$0.00", "<$0.01", "$0.56", "$1,234.50"]);
+    }
+
+    #[test]
+    fn even_parts_add_up_exactly() {
+        let whole = Totals { calls: 7, output_tokens: 2, unpriced_calls: 1, cost_usd: 1.0.into(), ..Totals::default() };
+        assert_eq!((0..3).map(|index| whole.part(index, 3)).sum::<Totals>(), whole);
+        assert_eq!([0, 1, 2].map(|index| whole.part(index, 3).calls), [3, 2, 2]);
     }
 
     #[test]

@@ -11,12 +11,13 @@ use crate::health::Freshness;
 use crate::ids::TaskKey;
 
 /// The ways of grouping that can also narrow a report to one key.
-pub const FACETS: [GroupBy; 7] = [
+pub const FACETS: [GroupBy; 8] = [
     GroupBy::Model,
     GroupBy::Workspace,
     GroupBy::Worker,
     GroupBy::Bead,
     GroupBy::Epic,
+    GroupBy::Label,
     GroupBy::Agent,
     GroupBy::Account,
 ];

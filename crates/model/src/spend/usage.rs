@@ -63,9 +63,9 @@ pub enum Grain {
 pub enum Detail {
     None,
     Owners,
-    /// Only the calls that are on these beads, or with none named on any; by bead, worker and folder.
+    /// Only the calls that are on these beads, or with none named on any; by their owners.
     Beads(Vec<TaskId>),
-    /// Only the calls of these conversations; by conversation.
+    /// Only the calls of these conversations; by their owners.
     Conversations(Vec<ConversationId>),
 }
 

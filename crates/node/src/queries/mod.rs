@@ -3,6 +3,7 @@
 mod conversations;
 mod feed;
 mod runs;
+mod usage;
 
 use forge_host::source::Mode;
 use forge_model::action::Refusal;
@@ -18,6 +19,7 @@ use forge_tasks::cards;
 
 use crate::launchers::launchers;
 use crate::resources::Resources;
+use crate::sources::workspaces::worktrees;
 
 pub async fn answer(node: &Resources, query: Query) -> Result<Answer, Refusal> {
     let store = &node.store;
@@ -28,6 +30,7 @@ pub async fn answer(node: &Resources, query: Query) -> Result<Answer, Refusal> {
                 node.publisher.entries.send_replace(Vec::new());
             }
             node.readers.refresh(&topics).await;
+            worktrees::Recorded::of(worktrees::workspace_folders(&node.snapshot())).await.remember(store).await;
             Answer::Refresh(())
         }
         Query::CatchUp { affected } => {
@@ -44,9 +47,10 @@ pub async fn answer(node: &Resources, query: Query) -> Result<Answer, Refusal> {
         Query::SpawnChoices {} => Answer::SpawnChoices(spawn_choices(node)),
         Query::CardHistory { task, limit } => Answer::CardHistory(card_history(node, task, limit).await),
 
-        Query::Usage { slice, steps } => Answer::Usage(store.usage(&slice, &steps).await?),
+        Query::Usage { slice, steps } => Answer::Usage(usage::in_their_projects(node, store.usage(&slice, &steps).await?).await?),
         Query::UsageSince { start, folder, steps } => {
-            Answer::UsageSince(store.usage_since(start, folder.as_deref(), &steps).await?)
+            let groups = store.usage_since(start, folder.as_deref(), &steps).await?;
+            Answer::UsageSince(usage::in_their_projects(node, groups).await?)
         }
         Query::UsageSpan {} => Answer::UsageSpan(store.usage_span().await?),
         Query::Closings { period } => Answer::Closings(store.closings_with_more(&period).await?),

@@ -11,6 +11,7 @@ use tokio::sync::watch;
 use tokio::time::Instant;
 
 use super::context::Context;
+use super::workspaces::worktrees::checkouts;
 use crate::snapshot::Snapshot;
 use crate::state::Event;
 
@@ -60,7 +61,8 @@ impl HistorySource {
             self.full_pass =
                 Some(FullPass { at: Instant::now(), generation, task_changes: observed.task_changes, workspaces });
         }
-        let settled = history::settle(&self.context.store, observed, self.last_clue).await?;
+        let checkouts = checkouts(&self.context.store, &self.context.settings.environment, observed).await?;
+        let settled = history::settle(&self.context.store, observed, &checkouts, self.last_clue).await?;
         self.last_clue = settled.last_clue;
         Ok(settled.has_changed)
     }

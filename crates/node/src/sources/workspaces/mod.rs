@@ -1,5 +1,7 @@
 //! Finds the workspaces, and keeps one reader going for each.
 
+pub mod worktrees;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -44,11 +46,22 @@ pub struct WorkspacesSource {
     settings: watch::Receiver<Loaded>,
     slowness: watch::Sender<u32>,
     last: Option<Search>,
+    /// What `forge.db` was last told of the worktrees.
+    remembered: worktrees::Recorded,
 }
 
 impl WorkspacesSource {
     pub fn new(context: Context, readers: TaskReaders) -> Self {
-        Self { settings: context.settings.subscribe(), context, readers, slowness: watch::Sender::new(1), last: None }
+        let settings = context.settings.subscribe();
+        let remembered = worktrees::Recorded::default();
+        Self { settings, context, readers, slowness: watch::Sender::new(1), last: None, remembered }
+    }
+
+    async fn remember_worktrees(&mut self, workspaces: Vec<PathBuf>) {
+        let recorded = worktrees::Recorded::of(workspaces).await;
+        if recorded != self.remembered && recorded.remember(&self.context.store).await {
+            self.remembered = recorded;
+        }
     }
 
     fn start_reader(&self, store: Location, tracker: Option<Tracker>) -> SourceTask {
@@ -65,10 +78,16 @@ impl source::Source for WorkspacesSource {
         let wanted = search.trackers.clone();
         self.context.publisher.publish_new(&mut self.last, search, Search::into_event).await;
         self.slowness.send_replace(wanted.len().div_ceil(WORKSPACES_AT_FULL_PACE).max(1) as u32);
+        let folders = wanted.keys().map(|store| store.root().to_owned()).collect();
         let mut readers = self.readers.0.lock().await;
         readers.retain(|store, (tracker, _)| wanted.get(store) == Some(tracker));
         for (store, tracker) in wanted {
             readers.entry(store).or_insert_with_key(|store| (tracker, self.start_reader(store.clone(), tracker)));
+        }
+        drop(readers);
+        // A command does that when it has read all else, which may be what creates the database.
+        if self.context.is_a_server() {
+            self.remember_worktrees(folders).await;
         }
     }
 
