@@ -14,6 +14,7 @@ mod holdings;
 pub mod ledger;
 mod migrations;
 mod notes;
+mod reports;
 pub mod shares;
 pub mod sign_ins;
 pub mod stretches;
