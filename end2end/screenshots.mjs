@@ -3,7 +3,7 @@
 import { chromium } from "@playwright/test";
 
 const [link, folder, ...given] = process.argv.slice(2);
-const usual = "/ /workers /tasks /graph /runs /conversations /costs /metrics /logs /chat /audit".split(" ");
+const usual = "/ /workers /tasks /graph /runs /conversations /report /costs /metrics /logs /chat /audit".split(" ");
 const paths = given.length > 0 ? given : usual;
 const sizes = [
   { width: 390, height: 844 },

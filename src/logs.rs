@@ -1,7 +1,8 @@
 //! `forge logs`
 
-use forge_hub::listings;
 use forge_hub::listings::FeedListing;
+use forge_hub::{listings, parse_since};
+use forge_model::Timestamp;
 use forge_model::activity::{Entry, FeedQuery};
 use forge_model::format::or_unknown;
 use forge_model::live::Topic;
@@ -30,6 +31,9 @@ pub struct Arguments {
     /// Words that must all be there
     #[arg(long)]
     search: Option<String>,
+    /// Only entries since a day, a time, a length such as 2h, today, yesterday or week
+    #[arg(long, value_name = "WHEN", value_parser = parse_since)]
+    since: Option<Timestamp>,
     /// How many of the latest entries to show
     #[arg(long, value_name = "N", default_value_t = 200)]
     limit: usize,
@@ -38,9 +42,9 @@ pub struct Arguments {
 }
 
 pub async fn run(
-    Arguments { folders, worker, bead, level, kind, search, limit, format }: Arguments,
+    Arguments { folders, worker, bead, level, kind, search, since, limit, format }: Arguments,
 ) -> anyhow::Result<()> {
-    let mut query = FeedQuery::default();
+    let mut query = FeedQuery { since, ..FeedQuery::default() };
     for (name, value) in [("worker", worker), ("bead", bead), ("level", level), ("kind", kind), ("search", search)] {
         query.set(name, &value.unwrap_or_default())?;
     }

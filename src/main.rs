@@ -20,6 +20,7 @@ mod memory;
 mod output;
 mod prices;
 mod reference;
+mod report;
 mod run;
 mod runs;
 mod serve;
@@ -95,6 +96,8 @@ enum Command {
     Logs(logs::Arguments),
     /// List, search or read the agents' conversations
     Conversations(Box<conversations::Arguments>),
+    /// Say by project what closed and why, what is unmerged or stalled, and the cost
+    Report(report::Arguments),
     /// Report what the agents have spent
     Costs(Box<costs::Arguments>),
     /// Show how spend stands against budgets, subscriptions and the providers' windows
@@ -224,6 +227,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
             Command::Worker(arguments) => worker::run(arguments).await,
             Command::Attention(arguments) => attention::run(arguments).await,
             Command::Conversations(arguments) => conversations::run(*arguments).await,
+            Command::Report(arguments) => report::run(arguments).await,
             Command::Costs(arguments) => costs::run(*arguments).await,
             Command::Budgets(arguments) => budgets::run(arguments).await,
             Command::Prices(command) => prices::run(command).await,

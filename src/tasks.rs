@@ -1,10 +1,11 @@
 //! `forge tasks`
 
-use forge_hub::listings;
 use forge_hub::listings::TaskListing;
-use forge_model::format::or_unknown;
+use forge_hub::{listings, parse_since};
+use forge_model::format::{or_unknown, time_in};
 use forge_model::live::Topic;
 use forge_model::task::{Priority, Sort, StateFilter, TaskQuery, TaskRow, TaskState};
+use forge_model::{TimeZone, Timestamp};
 
 use crate::Folders;
 use crate::output::Column::{Elastic, Number, Text};
@@ -29,7 +30,10 @@ pub struct Arguments {
     /// Only tasks with all these words in their id, title, labels, assignee or description
     #[arg(long, value_name = "WORDS", value_parser = TaskQuery::checked_search)]
     search: Option<String>,
-    /// score, priority, age, blockers or updated
+    /// Only tasks that closed or changed since a day, a time, a length such as 3d, today, yesterday or week
+    #[arg(long, value_name = "WHEN", value_parser = parse_since)]
+    since: Option<Timestamp>,
+    /// score, priority, age, blockers, updated or closed
     #[arg(long, default_value_t)]
     sort: Sort,
     /// List at most this many
@@ -43,10 +47,16 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let Arguments { folders, state, priority, label, workspace, search, sort, limit, offset, format } = arguments;
+    let Arguments { folders, state, priority, label, workspace, search, since, sort, limit, offset, format } = arguments;
     let workspace = workspace.map(Into::into);
     let search = search.unwrap_or_default();
-    let query = TaskQuery { state, priority, label, workspace, search, sort, offset, limit };
+    let query = TaskQuery { state, priority, label, workspace, search, since, sort, offset, limit };
+    if state == StateFilter::DONE {
+        let session = crate::costs::look_at(folders.options()?, &[Topic::Tasks, Topic::Costs]).await?;
+        let listing = listings::task_listing(&session, &query).await?;
+        session.close().await;
+        return Ok(format.print(&listing, &listing.warnings, table_of_finished)?);
+    }
     let session = folders.options()?.look(&[Topic::Tasks]).await?;
     let listing = listings::task_listing(&session, &query).await?;
     Ok(format.print(&listing, &listing.warnings, table)?)
@@ -79,5 +89,25 @@ fn table(listing: &TaskListing) -> String {
         Text("ASSIGNEE"),
         Elastic("TITLE"),
     ];
+    output::table(columns, listing.tasks.iter().map(row))
+}
+
+fn table_of_finished(listing: &TaskListing) -> String {
+    if listing.tasks.is_empty() {
+        return table(listing);
+    }
+    let zone = TimeZone::system();
+    let row = |task: &TaskRow| {
+        let reason = task.close_reason.as_deref().and_then(|reason| reason.lines().next());
+        [
+            or_unknown(task.closed_at.map(|at| time_in(&zone, at))),
+            task.id.to_string(),
+            task.workspace.to_string(),
+            or_unknown(task.outcome),
+            or_unknown(task.totals.map(|totals| totals.cost_text())),
+            reason.map_or_else(|| task.title.clone(), |reason| format!("{} ({reason})", task.title)),
+        ]
+    };
+    let columns = [Text("CLOSED"), Text("ID"), Text("WORKSPACE"), Text("OUTCOME"), Number("COST"), Elastic("TITLE")];
     output::table(columns, listing.tasks.iter().map(row))
 }

@@ -11,6 +11,7 @@ use forge_model::conversation::{ConversationQuery, ConversationsView, Details, R
 use forge_model::graph::GraphQuery;
 use forge_model::ids::{ChatId, ConversationId, PlanId, RunId, TaskKey, WorkerId};
 use forge_model::metrics::{MetricsQuestion, MetricsView};
+use forge_model::report::{ReportQuestion, ReportView};
 use forge_model::run::{ChangesOf, FileDiff, Outline, Replay, RunChoices, RunDetail, RunsView};
 use forge_model::spend::{CostsQuestion, CostsView};
 use forge_model::views::{
@@ -86,6 +87,11 @@ pub async fn graph(query: GraphQuery) -> Result<GraphView, ServerFnError> {
 #[server(name = LoadCosts, prefix = "/_page", endpoint = "costs", input = Json, client = Keyed)]
 pub async fn costs(question: CostsQuestion) -> Result<CostsView, ServerFnError> {
     Ok(views::costs_view(&Visit::current()?.session, question).await)
+}
+
+#[server(name = LoadReport, prefix = "/_page", endpoint = "report", input = Json, client = Keyed)]
+pub async fn report(question: ReportQuestion) -> Result<ReportView, ServerFnError> {
+    Ok(views::report_view(&Visit::current()?.session, question).await)
 }
 
 #[server(name = LoadMetrics, prefix = "/_page", endpoint = "metrics", input = Json, client = Keyed)]

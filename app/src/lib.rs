@@ -42,6 +42,7 @@ pub fn App() -> impl IntoView {
                     <Route path=path!("/graph") view=pages::GraphPage />
                     <Route path=path!("/runs") view=pages::RunsPage />
                     <Route path=path!("/conversations") view=pages::ConversationsPage />
+                    <Route path=path!("/report") view=pages::ReportPage />
                     <Route path=path!("/costs") view=pages::CostsPage />
                     <Route path=path!("/metrics") view=pages::MetricsPage />
                     <Route path=path!("/logs") view=pages::LogsPage />

@@ -5,6 +5,7 @@ use forge_model::activity::FeedQuery;
 use forge_model::graph::{GraphQuery, Scope};
 use forge_model::ids::{RunId, TaskKey, WorkerId};
 use forge_model::live::Pace;
+use forge_model::report::ReportQuestion;
 use forge_model::task::{StateFilter, TaskQuery};
 use forge_model::views::Arrangement;
 use forge_model::worker::WorkerState;
@@ -217,6 +218,39 @@ impl WorkersPlace {
     pub fn url(&self) -> String {
         let open = self.open.as_ref().map(|id| ("worker", id.to_string()));
         url("/workers", self.state.map(|state| ("state", state.to_string())).into_iter().chain(open))
+    }
+}
+
+/// What the Report page shows.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct ReportPlace(pub ReportQuestion);
+
+impl ReportPlace {
+    pub fn read(parameters: &[(String, String)]) -> Self {
+        let given = |name| parameter(parameters, name).map(String::from);
+        let workspace = given("workspace").map(Into::into);
+        Self(ReportQuestion { since: given("since"), until: given("until"), workspace, zone: given("tz") })
+    }
+
+    /// Up to now. With `None` it is of the last seven days.
+    pub fn since(self, since: Option<String>) -> Self {
+        Self(ReportQuestion { since, until: None, ..self.0 })
+    }
+
+    fn parameters(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let ReportQuestion { since, until, workspace, zone } = self.0.clone();
+        let all = [("since", since), ("until", until), ("workspace", workspace.map(|name| name.to_string())), ("tz", zone)];
+        all.into_iter().filter_map(|(name, value)| Some((name, value?)))
+    }
+
+    pub fn url(&self) -> String {
+        url("/report", self.parameters())
+    }
+
+    /// The API's address for all of what is shown.
+    pub fn export(self, zone: String, format: &str) -> String {
+        let place = Self(ReportQuestion { zone: Some(zone), ..self.0 });
+        url("/api/v1/report", place.parameters().chain([("format", format.into())]))
     }
 }
 

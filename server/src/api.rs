@@ -10,13 +10,14 @@ use axum::{Extension, Json, Router};
 use forge_costs::{CostQuery, parse_zone};
 use forge_hub::listings::{
     AttentionListing, AuditListing, BudgetListing, ConversationListing, CostListing, FeedListing, OneConversation,
-    OneRun, OneTask, RunListing, SuggestionListing, TaskListing, WorkerListing,
+    OneRun, OneTask, ReportListing, RunListing, SuggestionListing, TaskListing, WorkerListing,
 };
-use forge_hub::{Session, listings};
+use forge_hub::{Session, listings, parse_since};
 use forge_model::BadValue;
 use forge_model::action::Refusal;
 use forge_model::activity::{FeedQuery, Kind, Level};
 use forge_model::conversation::ConversationQuery;
+use forge_model::report::ReportQuestion;
 use forge_model::spend::{FACETS, GroupBy, Grouping, parse_day};
 use forge_model::task::{Sort, TaskQuery, TaskState};
 use forge_model::worker::Agent;
@@ -50,7 +51,7 @@ fn endpoints() -> Vec<Endpoint> {
     let by = query("by", json!({"type": "string", "pattern": format!("^({keys})(,({keys}))?$")}));
     vec![
         Endpoint::get("tasks", tasks, "Tasks, best score first")
-            .takes([state, priority, text("label"), text("workspace"), search()])
+            .takes([state, priority, text("label"), text("workspace"), search(), text("since")])
             .takes([one_of("sort", words::<Sort>()), count("offset"), limit()])
             .gives(json::<TaskListing>),
         Endpoint::get("tasks/{id}", task, "One task in full")
@@ -74,13 +75,18 @@ fn endpoints() -> Vec<Endpoint> {
             .gives(json::<Done>),
         Endpoint::get("logs", logs, "The latest entries of the activity feed")
             .takes([text("worker"), text("bead"), one_of("level", words::<Level>()), one_of("kind", words::<Kind>())])
-            .takes([search(), limit()])
+            .takes([search(), text("since"), limit()])
             .gives(json::<FeedListing>),
         Endpoint::get("costs", costs, "Spend, for all time by default")
             .takes([by, day("since"), day("until"), text("tz"), format])
             .takes(FACETS.map(|facet| text(facet.into())))
             .gives(json::<CostListing>)
             .gives(|_| ("text/csv", json!({}))),
+        Endpoint::get("report", report, "What closed, what is unmerged or stalled, and the cost, by project")
+            .takes([text("since"), day("until"), text("workspace"), text("tz")])
+            .takes([one_of("format", vec!["json".into(), "markdown".into()])])
+            .gives(json::<ReportListing>)
+            .gives(|_| ("text/markdown", json!({}))),
         Endpoint::get("conversations", conversations, "The agents' conversations, the latest first")
             .takes([search(), text("bead"), text("workspace"), one_of("agent", words::<Agent>()), text("file")])
             .takes([day("since"), day("until"), count("offset"), limit()])
@@ -150,6 +156,23 @@ impl Parameters {
             .transpose()
     }
 
+    fn other_than(&self, unwanted: &str) -> impl Iterator<Item = &(String, String)> {
+        self.0.iter().filter(move |(name, _)| name != unwanted)
+    }
+
+    fn text(&self, wanted: &str) -> Option<String> {
+        self.parse(wanted, |text| Ok(text.to_owned())).ok().flatten()
+    }
+
+    /// Whether `format` asks for this one in place of JSON.
+    fn wants(&self, format: &'static str) -> Result<bool, BadValue> {
+        let is_it = |word: &str| match word.to_ascii_lowercase().as_str() {
+            known if known == format || known == "json" => Ok(known == format),
+            _ => Err(BadValue::among(word, "a format", ["json", format])),
+        };
+        Ok(self.parse("format", is_it)?.unwrap_or(false))
+    }
+
     fn limit(&self) -> Result<Option<usize>, BadValue> {
         Ok(self.parse("limit", forge_model::parse_count)?.or(Some(DEFAULT_LIMIT)))
     }
@@ -158,9 +181,8 @@ impl Parameters {
 async fn tasks(Extension(session): Extension<Session>, raw: RawQuery) -> Result<Json<TaskListing>, ApiError> {
     let parameters = Parameters::from(raw);
     let mut query = TaskQuery { limit: parameters.limit()?, ..TaskQuery::default() };
-    for (name, value) in &parameters.0 {
-        query.set(name, value)?;
-    }
+    parameters.other_than("since").try_for_each(|(name, value)| query.set(name, value))?;
+    query.since = parameters.parse("since", parse_since)?;
     Ok(Json(listings::task_listing(&session, &query).await?))
 }
 
@@ -169,7 +191,7 @@ async fn task(
     Path(id): Path<String>,
     raw: RawQuery,
 ) -> Result<Json<OneTask>, ApiError> {
-    let workspace = Parameters::from(raw).parse("workspace", |name| Ok(name.to_owned()))?;
+    let workspace = Parameters::from(raw).text("workspace");
     listings::one_task(&session, &id, workspace.as_deref()).await.map(Json).map_err(ApiError::NotFound)
 }
 
@@ -195,8 +217,8 @@ async fn workers(Extension(session): Extension<Session>, raw: RawQuery) -> Resul
 
 async fn logs(Extension(session): Extension<Session>, raw: RawQuery) -> Result<Json<FeedListing>, ApiError> {
     let parameters = Parameters::from(raw);
-    let mut query = FeedQuery::default();
-    parameters.0.iter().try_for_each(|(name, value)| query.set(name, value))?;
+    let mut query = FeedQuery { since: parameters.parse("since", parse_since)?, ..FeedQuery::default() };
+    parameters.other_than("since").try_for_each(|(name, value)| query.set(name, value))?;
     Ok(Json(listings::feed_listing(&session, &query, parameters.limit()?.unwrap_or(DEFAULT_LIMIT)).await?))
 }
 
@@ -211,12 +233,9 @@ async fn costs(Extension(session): Extension<Session>, raw: RawQuery) -> Result<
     for facet in FACETS {
         query.filters.extend(parameters.parse(facet.into(), |key| Ok((facet, key.to_owned())))?);
     }
-    let is_csv = parameters.parse("format", |word| match word.to_ascii_lowercase().as_str() {
-        known @ ("csv" | "json") => Ok(known == "csv"),
-        _ => Err(BadValue::new(word, "a format", "json or csv")),
-    })?;
+    let is_csv = parameters.wants("csv")?;
     let listing = listings::cost_listing(&session, &query).await?;
-    if is_csv != Some(true) {
+    if !is_csv {
         return Ok(Json(listing).into_response());
     }
     let headers = [
@@ -224,6 +243,22 @@ async fn costs(Extension(session): Extension<Session>, raw: RawQuery) -> Result<
         (header::CONTENT_DISPOSITION, format!("attachment; filename=\"costs-by-{}.csv\"", query.by).replace(',', "-")),
     ];
     Ok((headers, forge_render::csv::costs(&listing.report.rows, query.by)?).into_response())
+}
+
+async fn report(Extension(session): Extension<Session>, raw: RawQuery) -> Result<Response, ApiError> {
+    let parameters = Parameters::from(raw);
+    let is_markdown = parameters.wants("markdown")?;
+    let question = ReportQuestion {
+        since: parameters.text("since"),
+        until: parameters.text("until"),
+        workspace: parameters.text("workspace").map(Into::into),
+        zone: parameters.text("tz"),
+    };
+    let listing = listings::report_listing(&session, &question).await?;
+    if !is_markdown {
+        return Ok(Json(listing).into_response());
+    }
+    Ok(([(header::CONTENT_TYPE, "text/markdown; charset=utf-8")], listing.markdown()).into_response())
 }
 
 async fn conversations(
@@ -278,6 +313,6 @@ async fn run(
 ) -> Result<Json<OneRun>, ApiError> {
     let parameters = Parameters::from(raw);
     let attempt = parameters.parse("attempt", forge_model::parse_count)?;
-    let file = parameters.parse("file", |path| Ok(path.to_owned()))?;
+    let file = parameters.text("file");
     listings::one_run(&session, &id, attempt, file).await.map(Json).map_err(ApiError::NotFound)
 }

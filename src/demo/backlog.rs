@@ -56,6 +56,7 @@ pub struct Bead {
     pub updated_at: Timestamp,
     pub started_at: Option<Timestamp>,
     pub closed_at: Option<Timestamp>,
+    pub close_reason: Option<String>,
     pub defer_until: Option<Timestamp>,
     pub dependencies: Vec<Dependency>,
 }
@@ -84,6 +85,7 @@ impl From<Planned> for Bead {
             acceptance_criteria: planned.acceptance_criteria,
             started_at: None,
             closed_at: (planned.status == Some(Status::Closed)).then_some(now - age / 4),
+            close_reason: None,
             status: planned.status.unwrap_or(Status::Open),
             priority: planned.priority,
             issue_type: planned.kind.unwrap_or(Kind::Task),

@@ -16,6 +16,14 @@ use super::{scratch, stories};
 
 const TASKS: i64 = 45;
 const HOURS_APART: i64 = 11;
+const REASONS: [&str; 5] = [
+    "Done behind a flag, with tests for both paths",
+    "The cause was a missing index; the slow query now takes 40 ms",
+    "Shipped, and the runbook says how to turn it off",
+    "Covered by three new tests, one of which failed before",
+    "Done as designed, apart from the retry, which the client has already",
+];
+const LABELS: [&[&str]; 5] = [&["api"], &["reliability"], &["api", "security"], &["performance"], &["reliability"]];
 const SETTINGS: &str = "cost_tracking: {daily_budget_usd: 120, monthly_budget_usd: 1500, bead_budget_usd: 25}\n\
                        accounts: [{name: own, agent: claude-code, folder: ~/.claude}, {name: work, agent: claude-code, folder: ~/.claude-work}]\n\
                        workers: {max_workers: 20}\n\
@@ -44,10 +52,12 @@ pub fn beads(root: &Path, project: Project) -> Result<Vec<Bead>> {
             priority: fastrand::u8(1..=3),
             hours_old: number * HOURS_APART + fastrand::i64(12..40),
             assignee: Some(crew[number as usize % crew.len()].name.into()),
+            labels: LABELS[number as usize % LABELS.len()].iter().map(ToString::to_string).collect(),
             ..Planned::default()
         });
         let closed_at = bead.created_at + SignedDuration::from_mins(fastrand::i64(240..1_300));
-        Bead { closed_at: Some(closed_at), updated_at: closed_at, ..bead }
+        let close_reason = fastrand::choice(REASONS).map(Into::into);
+        Bead { closed_at: Some(closed_at), close_reason, updated_at: closed_at, ..bead }
     };
     let past: Vec<Bead> = (1..=TASKS).rev().map(earlier).collect();
     let mut beads = [backlog.into_beads(), past].concat();

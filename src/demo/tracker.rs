@@ -22,6 +22,7 @@ impl Bead {
     fn set_status(&mut self, status: Status) {
         self.updated_at = Timestamp::now();
         self.closed_at = (status == Status::Closed).then_some(self.updated_at);
+        self.close_reason = self.closed_at.map(|_| "The checks pass".into());
         self.status = status;
     }
 }

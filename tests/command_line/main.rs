@@ -17,6 +17,7 @@ mod layers;
 mod listings;
 mod merging;
 mod projects;
+mod report;
 mod runs;
 mod setup;
 mod spawning;

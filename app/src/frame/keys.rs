@@ -17,7 +17,7 @@ use crate::prelude::*;
 use crate::ui::{BUTTON_KEYS, shortcut};
 
 /// A key, a title and a path.
-pub const PAGES: [(char, &str, &str); 11] = [
+pub const PAGES: [(char, &str, &str); 12] = [
     ('o', "Overview", "/"),
     ('w', "Workers", "/workers"),
     ('t', "Tasks", "/tasks"),
@@ -25,6 +25,7 @@ pub const PAGES: [(char, &str, &str); 11] = [
     ('g', "Graph", "/graph"),
     ('r', "Runs", "/runs"),
     ('v', "Conversations", "/conversations"),
+    ('p', "Report", "/report"),
     ('c', "Costs", "/costs"),
     ('m', "Metrics", "/metrics"),
     ('l', "Logs", "/logs"),

@@ -2,14 +2,13 @@
 
 use forge_model::activity::{Digest, FeedQuery, Kind, Level};
 use forge_model::format::{counted, or_unknown};
-use forge_model::task::{Sort, StateFilter, TaskState};
 use leptos::task::spawn_local;
 
 use crate::calls;
 use crate::live::use_live;
 use crate::prelude::*;
 use crate::ui::Time;
-use crate::urls::{self, TasksPlace};
+use crate::urls::{self, ReportPlace};
 
 #[component]
 pub fn SinceYouLooked() -> impl IntoView {
@@ -19,10 +18,9 @@ pub fn SinceYouLooked() -> impl IntoView {
         Some(since) => spawn_local(async move { _ = digest.try_set(calls::digest(since).await.ok()) }),
         None => digest.set(None),
     });
-    let line = move |Digest { since, tasks_closed, spent, workers_lost }| {
-        let closed =
-            TasksPlace::in_state(StateFilter::Only(TaskState::Done)).filtered(|query| query.sort = Sort::Updated);
-        let lost = FeedQuery { kind: Some(Kind::Worker), level: Level::Error, ..FeedQuery::default() };
+    let line = move |Digest { since, tasks_closed, spent, workers_lost }: Digest| {
+        let closed = ReportPlace::default().since(Some(format!("{since:.0}")));
+        let lost = FeedQuery { kind: Some(Kind::Worker), level: Level::Error, since: Some(since), ..FeedQuery::default() };
         view! {
             <section class="digest" aria-label="Since you last looked">
                 <p>

@@ -10,7 +10,7 @@ use super::feed::FeedTable;
 use crate::calls;
 use crate::live::{Connection, live_view, use_live};
 use crate::prelude::*;
-use crate::ui::{Choice, Empty, PageHeader, SearchField, Select, shortcut};
+use crate::ui::{Choice, Empty, PageHeader, SearchField, Select, SinceFilter, shortcut};
 use crate::urls::{self, use_go, use_parameters};
 
 #[component]
@@ -115,6 +115,7 @@ fn Filters(view: Signal<FeedView>, query: Memo<FeedQuery>) -> impl IntoView {
             {select("worker", "Worker", workers)}
             {select("kind", "Kind", Signal::stored(kinds.collect()))}
             {select("level", "Level", Signal::stored(levels.into()))}
+            {move || query.read().since.map(|since| view! { <SinceFilter since without=urls::logs(&FeedQuery { since: None, ..query.get() }) /> })}
             {is_static.then(|| view! { <button class="button">"Apply"</button> })}
         </form>
     }

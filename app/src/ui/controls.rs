@@ -1,8 +1,10 @@
 //! Controls that change the URL. Without WASM they are plain links and form fields.
 
+use forge_model::Timestamp;
 use forge_model::task::TaskQuery;
 use leptos::html::Input;
 
+use super::Time;
 use crate::prelude::*;
 
 #[component]
@@ -17,6 +19,17 @@ pub fn Tab(
             {label}
             {count.map(|count| view! { " " <span class="count">{count}</span> })}
         </a>
+    }
+}
+
+/// Says that a list starts at a time. `without` is the same list with no start.
+#[component]
+pub fn SinceFilter(since: Timestamp, without: String) -> impl IntoView {
+    view! {
+        <span class="narrowed">
+            <span class="muted">"Since"</span> <Time at=Some(since) />
+            <a class="close" href=without aria-label="Show earlier ones too"></a>
+        </span>
     }
 }
 

@@ -10,7 +10,7 @@ mod shortcuts;
 mod time;
 
 pub use chart::{Chart, Column};
-pub use controls::{Choice, SearchField, Select, Tab};
+pub use controls::{Choice, SearchField, Select, SinceFilter, Tab};
 pub use fields::{Field, Picker};
 pub use marks::{
     Guess, Meter, OnItMark, PriorityMark, ProgressMark, RunStateMark, TaskStateMark, WorkerStateMark, state_title,

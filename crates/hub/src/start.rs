@@ -41,6 +41,7 @@ pub fn start(settings: Settings, store: Store, node: Client, is_demo: bool) -> S
     if settings.mode == Mode::Server {
         let alerter = Alerter {
             store: store.clone(),
+            node: node.clone(),
             snapshots: join.subscribe(),
             problems,
             own_records: own_records.clone(),

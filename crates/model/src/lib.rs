@@ -19,6 +19,7 @@ pub mod metrics;
 pub mod peer;
 pub mod privacy;
 mod refusal;
+pub mod report;
 pub mod run;
 pub mod spend;
 pub mod suggest;
@@ -65,6 +66,10 @@ pub fn only<T>(items: impl IntoIterator<Item = T>) -> Option<T> {
 
 pub fn parse_count(given: &str) -> Result<usize, BadValue> {
     given.trim().parse().map_err(|_| BadValue::new(given, "a count", "a whole number"))
+}
+
+pub fn parse_instant(given: &str) -> Result<Timestamp, BadValue> {
+    given.trim().parse().map_err(|_| BadValue::new(given, "an instant", "a form such as 2026-03-02T09:00:00Z"))
 }
 
 /// Parses a variant of a word enum in any letter case, with an error that lists the choices.

@@ -5,3 +5,4 @@ pub mod layout;
 pub mod markdown;
 pub mod prometheus;
 pub mod qr;
+pub mod report;

@@ -11,6 +11,7 @@ use serde::Deserialize;
 use strum::VariantArray;
 use url::Url;
 
+use crate::schedule::{Schedule, ScheduleSection};
 use crate::values::{Parsed, Within, or};
 
 /// `alerts` in the settings.
@@ -22,6 +23,8 @@ pub struct Alerts {
     pub kinds: Vec<Need>,
     /// A person at the desk gets this long to deal with it first.
     pub delay: Duration,
+    /// When a report goes to the same channels.
+    pub report: Option<Schedule>,
 }
 
 /// A kind of place that alerts go to.
@@ -87,6 +90,7 @@ pub struct AlertsSection {
     link: Option<Parsed<Address>>,
     kinds: Option<Vec<Parsed<Need>>>,
     delay_seconds: Option<Parsed<Within<0, 86_400>>>,
+    report: Option<ScheduleSection>,
 }
 
 impl From<AlertsSection> for Alerts {
@@ -103,6 +107,7 @@ impl From<AlertsSection> for Alerts {
             link: section.link.map(|link| link.0),
             kinds: section.kinds.map_or_else(usual_kinds, |kinds| kinds.into_iter().map(|kind| kind.0).collect()),
             delay: Duration::from_secs(or(section.delay_seconds, 10).into()),
+            report: section.report.map(Into::into),
         }
     }
 }

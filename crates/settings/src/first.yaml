@@ -20,6 +20,7 @@ workers:
 # alerts:
 #   ntfy: https://ntfy.sh/a-topic-nobody-can-guess
 #   link: http://192.168.1.20:7420
+#   report: {at: "09:00", days: [mon, tue, wed, thu, fri]}
 
 # Be warned at 70% and at 90% of a budget.
 # cost_tracking:

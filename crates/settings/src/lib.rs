@@ -10,6 +10,7 @@ mod first;
 mod keys;
 mod load;
 mod running;
+mod schedule;
 mod spending;
 mod values;
 
@@ -21,4 +22,5 @@ pub use environment::{Environment, EnvironmentError};
 pub use first::write_first_config;
 pub use keys::UnknownKey;
 pub use load::{ConfigError, Loaded, Settings};
+pub use schedule::Schedule;
 pub use spending::listed_prices;

@@ -11,3 +11,9 @@ CREATE TABLE linked_worktrees (
     gone_at INTEGER,
     PRIMARY KEY (folder, checkout)
 ) STRICT;
+
+-- Up to when each reader has had a report: a service for alerts, or the command line.
+CREATE TABLE reports (
+    reader TEXT PRIMARY KEY,
+    until INTEGER NOT NULL
+) STRICT;

@@ -112,6 +112,9 @@ impl Store {
         if let Some(kind) = query.kind {
             select.push(" AND kind = ").push_bind(kind.to_string());
         }
+        if let Some(since) = query.since {
+            select.push(" AND at >= ").push_bind(since.as_millisecond());
+        }
         if let Some(upto) = query.upto {
             select.push(" AND position <= ").push_bind(signed(upto as u64));
         }

@@ -7,7 +7,7 @@ use strum::VariantArray;
 
 use crate::live::{Connection, use_live};
 use crate::prelude::*;
-use crate::ui::{Choice, SearchField, Select, Tab, state_title};
+use crate::ui::{Choice, SearchField, Select, SinceFilter, Tab, state_title};
 use crate::urls::{TasksPlace, use_go};
 
 const MAIN_STATES: [TaskState; 4] = [TaskState::Ready, TaskState::Active, TaskState::Blocked, TaskState::Done];
@@ -42,7 +42,7 @@ pub fn StateTabs(view: Signal<TasksView>, place: Signal<TasksPlace>) -> impl Int
 
 /// Finished work is read newest first, and a score says nothing about it.
 fn show_state(query: &mut TaskQuery, state: StateFilter) {
-    let usual_sort = |state| if state == StateFilter::Only(TaskState::Done) { Sort::Updated } else { Sort::Score };
+    let usual_sort = |state| if state == StateFilter::DONE { Sort::Closed } else { Sort::Score };
     if query.sort == usual_sort(query.state) {
         query.sort = usual_sort(state);
     }
@@ -104,6 +104,7 @@ pub fn Filters(view: Signal<TasksView>, place: Signal<TasksPlace>) -> impl IntoV
             <Show when=move || { view.read().workspaces.len() > 1 || place.read().query.workspace.is_some() }>
                 {select("workspace", "Workspace", workspaces)}
             </Show>
+            {move || place.read().query.since.map(|since| view! { <SinceFilter since without=place.get().filtered(|query| query.since = None).url() /> })}
             {select("sort", "Sort", Signal::stored(sorts.collect()))}
             {is_static.then(|| view! { <button class="button">"Apply"</button> })}
         </form>

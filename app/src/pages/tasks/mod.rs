@@ -43,7 +43,7 @@ pub fn TasksPage() -> impl IntoView {
     let opening = Callback::new(move |task| place.get().opening(task).url());
     view! {
         <div class="split" class:has-detail=move || open.read().is_some()>
-            <div class="list">{live_view(&[Topic::Tasks], question.into(), calls::tasks, move |view| content(view, place))}</div>
+            <div class="list">{live_view(&[Topic::Tasks, Topic::Costs], question.into(), calls::tasks, move |view| content(view, place))}</div>
             <For each=move || open.get() key=Clone::clone children=move |task| view! { <Detail task opening /> } />
         </div>
     }

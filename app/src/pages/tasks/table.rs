@@ -4,7 +4,8 @@ use forge_model::Timestamp;
 use forge_model::format::or_unknown;
 use forge_model::health::Freshness;
 use forge_model::ids::{TaskId, TaskKey};
-use forge_model::task::{Branch, Kind, Score, Sort, TaskRow};
+use forge_model::report::gist;
+use forge_model::task::{Branch, Ending, Kind, Score, Sort, StateFilter, TaskRow};
 use forge_model::views::TasksView;
 
 use super::notes::Nothing;
@@ -30,6 +31,8 @@ struct Setting {
     place: Signal<TasksPlace>,
     selection: Option<Selection<TaskKey>>,
     by_update: bool,
+    /// It lists only finished tasks, of which a score and what they block say nothing.
+    is_of_done: bool,
     is_excerpt: bool,
 }
 
@@ -56,12 +59,13 @@ pub fn TaskTable(
     let can_pick = Memo::new(move |_| view.read().workspaces.iter().any(|known| known.writer.can_write()));
     let selection = move || selection.filter(|_| can_pick.get());
     let by_update = Memo::new(move |_| place.read().query.sort == Sort::Updated);
+    let is_of_done = Memo::new(move |_| place.read().query.state == StateFilter::DONE);
     let heading = move |title: &'static str, sort: Sort| {
         let href = move || (!is_excerpt).then(|| place.get().filtered(|query| query.sort = sort).url());
         view! { <a href=href class:sorted=move || !is_excerpt && place.read().query.sort == sort>{title}</a> }
     };
     let cells = move |line: Line| {
-        cells(line, Setting { place, selection: selection(), by_update: by_update.get(), is_excerpt })
+        cells(line, Setting { place, selection: selection(), by_update: by_update.get(), is_of_done: is_of_done.get(), is_excerpt })
     };
     let is_one_workspace = move || view.read().workspaces.len() == 1 || place.read().query.workspace.is_some();
     // In a few steps, so that live data seldom moves the column.
@@ -78,21 +82,25 @@ pub fn TaskTable(
         <StaleNotes workspaces=Signal::derive(move || view.read().workspaces.clone()) />
         <Show when=move || !rows.read().is_empty() fallback=move || view! { <Nothing view place /> }>
             <div class="table-frame">
-                <table class="table tasks" data-ids=id_length class:excerpt=is_excerpt class:one-workspace=is_one_workspace class:tree=move || !view.read().branches.is_empty()>
+                <table class="table tasks" data-ids=id_length class:finished=is_of_done class:excerpt=is_excerpt class:one-workspace=is_one_workspace class:tree=move || !view.read().branches.is_empty()>
                     <thead>
                         <tr>
                             {move || selection().map(|selection| view! { <th class="pick">{selection.checkbox("Select all".into(), matches)}</th> })}
                             <th class="rank">{heading("Pri", Sort::Priority)}</th>
                             <th class="key">"ID"</th>
                             <th class="title">"Title"</th>
-                            <th class="status">"State"</th>
+                            <th class="status">{move || if is_of_done.get() { "Outcome" } else { "State" }}</th>
                             <th class="assignee">"Assignee"</th>
                             <th class="workspace">"Workspace"</th>
                             <th class="blocks number">{heading("Blocks", Sort::Blockers)}</th>
                             <th class="age number">
-                                {move || if by_update.get() { heading("Updated", Sort::Updated) } else { heading("Age", Sort::Age) }}
+                                {move || match (by_update.get(), is_of_done.get()) {
+                                    (true, _) => heading("Updated", Sort::Updated),
+                                    (false, true) => heading("Closed", Sort::Closed),
+                                    (false, false) => heading("Age", Sort::Age),
+                                }}
                             </th>
-                            <th class="score number">{heading("Score", Sort::Score)}</th>
+                            <th class="score number">{move || if is_of_done.get() { "Cost".into_any() } else { heading("Score", Sort::Score).into_any() }}</th>
                         </tr>
                     </thead>
                     <Rows rows key=|line: &Line| line.row.key() cells selected=Signal::derive(move || place.get().open) />
@@ -103,7 +111,7 @@ pub fn TaskTable(
 }
 
 fn cells(Line { row, branch, is_stale }: Line, setting: Setting) -> AnyView {
-    let Setting { place, selection, by_update, is_excerpt } = setting;
+    let Setting { place, selection, by_update, is_of_done, is_excerpt } = setting;
     let key = row.key();
     let pick = selection.map(|selection| {
         view! { <td class="pick">{selection.checkbox(format!("Select {}", key.id), Signal::stored(vec![key.clone()]))}</td> }
@@ -118,6 +126,24 @@ fn cells(Line { row, branch, is_stale }: Line, setting: Setting) -> AnyView {
         .map(|label| view! { <span class="chip">{label}</span> })
         .collect_view();
     let waits = waits(&row.blocked_by, row.deferred_until);
+    let reason = gist(row.close_reason.as_deref()).filter(|_| is_of_done);
+    let after_the_title = match reason {
+        Some(reason) => view! { <span class="reason">{reason}</span> }.into_any(),
+        None => view! { <span class="chips">{kind} {waits} {labels}</span> }.into_any(),
+    };
+    let state = match row.outcome {
+        Some(Ending::Dropped) => view! { <span class="state" data-state="draft"><span>"Dropped"</span></span> }.into_any(),
+        _ => view! { <TaskStateMark state=row.state status=row.status /> }.into_any(),
+    };
+    let since = match (by_update, is_of_done) {
+        (true, _) => row.updated_at,
+        (false, true) => row.closed_at,
+        (false, false) => row.created_at,
+    };
+    let figure = match is_of_done {
+        true => or_unknown(row.totals.map(|totals| totals.cost_text())).into_any(),
+        false => view! { <ScoreBar score=row.score_parts /> }.into_any(),
+    };
     view! {
         {pick}
         <td class="rank"><PriorityMark priority=row.priority /></td>
@@ -129,15 +155,15 @@ fn cells(Line { row, branch, is_stale }: Line, setting: Setting) -> AnyView {
                     {if row.title.is_empty() { "(no title)".into() } else { row.title }}
                 </a>
                 {row.progress.map(|progress| view! { <ProgressMark progress /> })}
-                <span class="chips">{kind} {waits} {labels}</span>
+                {after_the_title}
             </div>
         </th>
-        <td class="status"><TaskStateMark state=row.state status=row.status /></td>
+        <td class="status">{state}</td>
         <td class="assignee" class:nothing=row.assignee.is_none()>{or_unknown(row.assignee.clone())}</td>
         <td class="workspace">{row.workspace.to_string()}</td>
         <td class="blocks number" class:nothing=row.blocks == 0>{row.blocks}</td>
-        <td class="age number"><Age since=if by_update { row.updated_at } else { row.created_at } /></td>
-        <td class="score number"><ScoreBar score=row.score_parts /></td>
+        <td class="age number"><Age since /></td>
+        <td class="score number">{figure}</td>
     }
     .into_any()
 }

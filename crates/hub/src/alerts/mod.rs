@@ -1,5 +1,7 @@
 //! Follows what needs a person over time: alerts once for each cause, and forgets a cause when it is over.
 
+mod failure;
+mod scheduled;
 mod sending;
 
 use std::collections::HashMap;
@@ -9,21 +11,22 @@ use std::time::Duration;
 use forge_host::source::SourceTask;
 use forge_model::Timestamp;
 use forge_model::attention::{Item, attention};
-use forge_model::health::{Freshness, Source, Warning};
+use forge_model::health::{Freshness, Warning};
 use forge_model::ids::CauseId;
 use forge_model::live::Topic;
+use forge_model::peer::Client;
 use forge_settings::{Address, Service};
 use forge_store::{Store, StoreError};
 use tokio::sync::watch;
 use tokio::time::Instant;
 
+use self::failure::Failure;
+use self::scheduled::ScheduledReports;
 use crate::snapshot::Snapshot;
 
 const PAUSE: Duration = Duration::from_secs(1);
 /// A cause that is gone for less than this has only flickered.
 const AFTERGLOW: Duration = Duration::from_secs(3);
-const FIRST_RETRY: Duration = Duration::from_secs(2);
-const LONGEST_RETRY: Duration = Duration::from_mins(5);
 
 struct Cause {
     first_seen: Instant,
@@ -38,14 +41,9 @@ impl Cause {
     }
 }
 
-struct Failure {
-    warning: Warning,
-    retry_at: Instant,
-    wait: Duration,
-}
-
 pub struct Alerter {
     pub store: Store,
+    pub node: Client,
     pub snapshots: watch::Receiver<Arc<Snapshot>>,
     /// Why alerts are not arriving.
     pub problems: watch::Sender<Vec<Warning>>,
@@ -58,6 +56,7 @@ impl Alerter {
     pub async fn run(self) {
         let mut causes = None;
         let mut failures = HashMap::new();
+        let mut reports = ScheduledReports::new(self.store.clone(), self.node.clone());
         loop {
             tokio::time::sleep(PAUSE).await;
             let snapshot = self.snapshots.borrow().clone();
@@ -65,11 +64,17 @@ impl Alerter {
                 .retain(|service, _| snapshot.config.alerts.channels.iter().any(|channel| channel.service == *service));
             // The node warns of a database that cannot be used.
             let _ = self.round(&snapshot, &mut causes, &mut failures).await;
-            let warnings: Vec<Warning> = failures.values().map(|failure: &Failure| failure.warning.clone()).collect();
+            let _ = reports.round(&snapshot, self.link(&snapshot).as_ref()).await;
+            let of_alerts = failures.values().map(|failure: &Failure| &failure.warning);
+            let warnings: Vec<Warning> = of_alerts.chain(reports.warnings()).cloned().collect();
             if warnings != *self.problems.borrow() {
                 self.problems.send_replace(warnings);
             }
         }
+    }
+
+    fn link(&self, snapshot: &Snapshot) -> Option<Address> {
+        snapshot.config.alerts.link.clone().or_else(|| self.address.borrow().clone())
     }
 
     async fn round(
@@ -104,9 +109,9 @@ impl Alerter {
             self.own_records.read_again().await;
         }
 
-        let link = alerts.link.clone().or_else(|| self.address.borrow().clone());
+        let link = self.link(snapshot);
         for channel in &alerts.channels {
-            if failures.get(&channel.service).is_some_and(|failure| Instant::now() < failure.retry_at) {
+            if failures.get(&channel.service).is_some_and(Failure::is_waiting) {
                 continue;
             }
             let mut due: Vec<&Item> = Vec::new();
@@ -126,10 +131,8 @@ impl Alerter {
                         causes.get_mut(&item.id).into_iter().for_each(|cause| _ = cause.told.pop());
                         self.store.release_alert(&item.id, &channel.service.to_string()).await?;
                     }
-                    let wait =
-                        failures.get(&channel.service).map_or(FIRST_RETRY, |last| LONGEST_RETRY.min(last.wait * 2));
-                    let warning = Warning::new(Source::Workers, format!("Alerts are not reaching {channel}: {cause}"));
-                    failures.insert(channel.service, Failure { warning, retry_at: Instant::now() + wait, wait });
+                    let message = format!("Alerts are not reaching {channel}: {cause}");
+                    failures.insert(channel.service, Failure::after(failures.get(&channel.service), message));
                 }
             }
         }

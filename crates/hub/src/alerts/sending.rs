@@ -1,4 +1,4 @@
-//! Sends an alert to ntfy or a webhook. It holds titles only: a prompt's command may have a secret in it.
+//! Sends an alert or a report to ntfy or a webhook. An alert holds titles only: a prompt's command may have a secret in it.
 
 use std::time::Duration;
 
@@ -6,8 +6,10 @@ use forge_model::action::Step;
 use forge_model::attention::Item;
 use forge_model::chat::Proposal;
 use forge_model::format::counted;
+use forge_model::report::WorkReport;
 use forge_secrets::mask;
 use forge_settings::{Address, Channel, Service};
+use reqwest::RequestBuilder;
 use serde::Serialize;
 
 use crate::web::{client_for, explain};
@@ -15,6 +17,9 @@ use crate::web::{client_for, explain};
 const DEADLINE: Duration = Duration::from_secs(10);
 /// ntfy turns a message of over 4 KB into an attachment.
 const MOST_LINES: usize = 10;
+const NTFY_BYTES: usize = 3_900;
+/// Slack cuts a text at 40,000 characters, and the link would go with the rest.
+const SLACK_BYTES: usize = 38_000;
 
 /// These fields are the public JSON. Chat services that take a webhook show `text`.
 #[derive(Serialize)]
@@ -22,6 +27,13 @@ struct Payload<'a> {
     text: &'a str,
     link: Option<&'a str>,
     items: Vec<Item>,
+}
+
+#[derive(Serialize)]
+struct ReportPayload<'a> {
+    text: &'a str,
+    link: Option<&'a str>,
+    report: WorkReport,
 }
 
 fn without_secrets(mut item: Item) -> Item {
@@ -43,10 +55,8 @@ pub async fn send(channel: &Channel, items: &[&Item], link: Option<&Address>) ->
         more => lines.push(format!("and {}", counted(more, "more item"))),
     }
     let link = link.map(|link| link.0.as_str());
-    let client = client_for(&channel.address.0).timeout(DEADLINE).redirect(reqwest::redirect::Policy::none());
-    let request = client.build().map_err(explain)?.post(channel.address.0.clone());
-    let request = channel.token.iter().fold(request, |request, token| request.bearer_auth(token));
-    let request = match channel.service {
+    let request = request_to(channel)?;
+    deliver(match channel.service {
         Service::Ntfy => {
             let request = request.header("Title", "FORGE needs you").header("Tags", "warning").body(lines.join("\n"));
             link.into_iter().fold(request, |request, link| request.header("Click", link))
@@ -57,7 +67,53 @@ pub async fn send(channel: &Channel, items: &[&Item], link: Option<&Address>) ->
             let text = [Some(text.as_str()), link].into_iter().flatten().collect::<Vec<_>>().join("\n");
             request.json(&Payload { text: &text, link, items })
         }
-    };
+    })
+    .await
+}
+
+/// `link` leads to the same report on the page.
+pub async fn send_report(channel: &Channel, mut report: WorkReport, link: Option<&str>) -> Result<(), String> {
+    mask_report(&mut report);
+    let markdown = forge_render::report::markdown(&report);
+    let request = request_to(channel)?;
+    deliver(match channel.service {
+        Service::Ntfy => {
+            let request = request.header("Title", "FORGE report").header("Markdown", "yes");
+            link.into_iter().fold(request.body(cut(&markdown, NTFY_BYTES)), |request, link| request.header("Click", link))
+        }
+        Service::Webhook => {
+            let text = cut(&markdown, SLACK_BYTES) + link.unwrap_or_default();
+            request.json(&ReportPayload { text: &text, link, report })
+        }
+    })
+    .await
+}
+
+fn mask_report(report: &mut WorkReport) {
+    for project in &mut report.projects {
+        let of_closed = project.closed.iter_mut().flat_map(|task| task.close_reason.iter_mut().chain([&mut task.title]));
+        let of_stalled = project.stalled.iter_mut().flat_map(|task| [&mut task.title, &mut task.reason]);
+        let of_unmerged = project.unmerged.iter_mut().map(|item| &mut item.title);
+        of_closed.chain(of_stalled).chain(of_unmerged).for_each(|text| *text = mask(text));
+    }
+}
+
+/// The whole lines that fit in about `most_bytes`, and how many more there are.
+fn cut(text: &str, most_bytes: usize) -> String {
+    if text.len() <= most_bytes {
+        return text.into();
+    }
+    let end = text.as_bytes()[..most_bytes].iter().rposition(|&byte| byte == b'\n').unwrap_or(0);
+    format!("{}\n\nand {}\n", &text[..end], counted(text[end..].trim().lines().count(), "more line"))
+}
+
+fn request_to(channel: &Channel) -> Result<RequestBuilder, String> {
+    let client = client_for(&channel.address.0).timeout(DEADLINE).redirect(reqwest::redirect::Policy::none());
+    let request = client.build().map_err(explain)?.post(channel.address.0.clone());
+    Ok(channel.token.iter().fold(request, |request, token| request.bearer_auth(token)))
+}
+
+async fn deliver(request: RequestBuilder) -> Result<(), String> {
     match request.send().await.map_err(explain)?.status() {
         status if status.is_success() => Ok(()),
         status => Err(format!("it answered {status}")),

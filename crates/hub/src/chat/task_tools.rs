@@ -27,6 +27,7 @@ pub async fn task_queue(session: &Session, asked: TaskQueue) -> Found {
         label: asked.label,
         workspace: asked.workspace.map(Into::into),
         search: TaskQuery::checked_search(&asked.search.unwrap_or_default()).map_err(Refusal::new)?,
+        since: None,
         sort: asked.sort.map(|sort| sort.0).unwrap_or_default(),
         offset: 0,
         limit: Some(rows(asked.limit)),

@@ -11,7 +11,7 @@ use forge_model::metrics::{Job, Stint};
 use forge_model::run::Run;
 use forge_model::spend::usage::{Detail, Grain, Slice};
 use forge_model::spend::{Budget, CostReport, CostRow, Receipt, Scope, Totals};
-use forge_model::task::BoardTask;
+use forge_model::task::{BoardTask, TaskRow};
 
 use super::reports::Reports;
 
@@ -112,6 +112,23 @@ impl<'a> Reports<'a> {
             }
         }
         Ok(efforts)
+    }
+
+    /// What the calls on each of these tasks have cost, for those that have any. It has none while the ledger cannot be read.
+    pub async fn totals_of(&self, beads: Vec<TaskId>) -> HashMap<TaskKey, Totals> {
+        if beads.is_empty() || !self.are_open() {
+            return HashMap::new();
+        }
+        let efforts = self.efforts(beads).await.unwrap_or_default().into_iter();
+        efforts.map(|(key, effort)| (key, effort.totals())).filter(|(_, totals)| totals.calls > 0).collect()
+    }
+
+    pub async fn add_totals_to_finished(&self, rows: &mut [TaskRow]) {
+        let finished: Vec<&mut TaskRow> = rows.iter_mut().filter(|row| row.outcome.is_some()).collect();
+        let mut totals = self.totals_of(finished.iter().map(|row| row.id.clone()).collect()).await;
+        for row in finished {
+            row.totals = totals.remove(&row.key());
+        }
     }
 
     pub(super) fn budget_of(&self, task: TaskKey, effort: &Effort<'_>) -> Option<Budget> {

@@ -4,6 +4,7 @@ mod conversations;
 mod costs;
 mod fleet;
 mod reading;
+mod report;
 mod runs;
 mod tasks;
 
@@ -13,5 +14,6 @@ pub use fleet::{
     AttentionListing, AuditListing, FeedListing, ShareListing, WorkerListing, attention_listing, audit_listing,
     feed_listing, shares, worker_listing,
 };
+pub use report::{ReportListing, last_report, note_report, report_listing};
 pub use runs::{OneRun, RunListing, one_run, run_listing};
 pub use tasks::{OneTask, SuggestionListing, TaskListing, one_task, suggestion_listing, task_listing};

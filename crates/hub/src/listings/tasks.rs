@@ -2,17 +2,19 @@
 
 use forge_model::action::Refusal;
 use forge_model::health::{Source, Warning};
+use forge_model::ids::WorkspaceName;
 use forge_model::live::Topic;
 use forge_model::spend::Receipt;
 use forge_model::suggest::{Suggestion, suggest};
-use forge_model::task::{self, TaskQuery, TaskRecord, TaskRow};
+use forge_model::task::{self, StateFilter, TaskQuery, TaskRecord, TaskRow};
 use forge_model::workspace::Workspace;
 use forge_model::{BadValue, format};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::reading::{read, read_tasks_and_workers};
-use crate::session::Session;
+use super::reading::{read, read_tasks_and_workers, settle_history};
+use crate::session::{LISTING_WAIT, Session};
+use crate::snapshot::Snapshot;
 use crate::views::task_record;
 
 /// `forge tasks`
@@ -44,29 +46,41 @@ pub struct SuggestionListing {
 pub async fn task_listing(session: &Session, query: &TaskQuery) -> Result<TaskListing, BadValue> {
     let (snapshot, mut warnings) = read(session, Topic::Tasks, Source::Tasks).await;
     let workspaces: Vec<Workspace> = snapshot.boards.iter().map(|board| board.workspace.clone()).collect();
-    if workspaces.is_empty()
-        && let Some(searched) = snapshot.searched.as_ref()
-    {
+    warnings.extend(check_workspace(&snapshot, query.workspace.as_ref())?);
+    let mut list = task::list(&snapshot.boards, query);
+    if query.state == StateFilter::DONE {
+        let snapshot = session.settled(Topic::Costs, LISTING_WAIT).await;
+        // The rows then have no cost.
+        if settle_history(session).await.is_ok() {
+            session.reports(&snapshot).add_totals_to_finished(&mut list.rows).await;
+        }
+    }
+    Ok(TaskListing { tasks: list.rows, total: list.counts.map(|counts| counts.of(query.state)), workspaces, warnings })
+}
+
+/// Refuses a name that no workspace has, and warns if there is none at all.
+pub(super) fn check_workspace(snapshot: &Snapshot, name: Option<&WorkspaceName>) -> Result<Option<Warning>, BadValue> {
+    if let Some(searched) = snapshot.searched.as_ref().filter(|_| snapshot.boards.is_empty()) {
         let searched: Vec<String> = searched.iter().map(|folder| folder.display().to_string()).collect();
         let message = format!(
             "There are no beads or cards in {} or one level below; name your project's folder, or run `bd init` or `forge init --cards` there",
             format::list(&searched, "or")
         );
-        warnings.push(Warning::new(Source::Tasks, message));
-    } else if let Some(name) =
-        query.workspace.as_ref().filter(|&name| workspaces.iter().all(|known| known.name != *name))
-    {
-        return Err(BadValue::among(name.as_str(), "a workspace", workspaces.iter().map(|known| &known.name)));
+        return Ok(Some(Warning::new(Source::Tasks, message)));
     }
-    let list = task::list(&snapshot.boards, query);
-    Ok(TaskListing { tasks: list.rows, total: list.counts.map(|counts| counts.of(query.state)), workspaces, warnings })
+    match name.filter(|&name| snapshot.board(name).is_none()) {
+        Some(name) => Err(BadValue::among(name.as_str(), "a workspace", snapshot.boards.iter().map(|board| &board.workspace.name))),
+        None => Ok(None),
+    }
 }
 
 pub async fn one_task(session: &Session, id: &str, workspace: Option<&str>) -> Result<OneTask, Refusal> {
     let (snapshot, warnings) = read(session, Topic::Tasks, Source::Tasks).await;
     let task = snapshot.choose_task(id, workspace)?;
     let receipt = session.reports(&snapshot).receipt(task).await;
-    Ok(OneTask { task: task_record(session, &snapshot, task).await, receipt, warnings })
+    let mut task = task_record(session, &snapshot, task).await;
+    session.reports(&snapshot).add_totals_to_finished(std::slice::from_mut(&mut task.row)).await;
+    Ok(OneTask { task, receipt, warnings })
 }
 
 /// One for each idle worker, and then the next best tasks until there are `limit`.

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use forge_model::Timestamp;
+use forge_model::format::shorten;
 use forge_model::live::Topic;
-use forge_model::task::{self, TaskRow};
+use forge_model::task::{self, StateFilter, TaskRow};
 use forge_model::views::{Arrangement, Folder, TasksQuestion, TasksView};
 
 use super::places::shown;
@@ -13,11 +14,22 @@ use crate::snapshot::Snapshot;
 
 const MOST_ROWS: usize = 200;
 const MOST_LABELS: usize = 200;
+/// A run closes its task with its whole report, of which a row shows the start.
+const REASON_LENGTH: usize = 200;
 
 pub async fn tasks_view(session: &Session, question: TasksQuestion) -> TasksView {
     let snapshot = session.settled(Topic::Tasks, PAGE_WAIT).await;
     let labels = task::labels_in_use(&snapshot.boards, question.query.state).into_iter();
-    TasksView { labels: labels.take(MOST_LABELS).map(Into::into).collect(), ..task_rows(&snapshot, question) }
+    let labels = labels.take(MOST_LABELS).map(Into::into).collect();
+    let is_of_done = question.query.state == StateFilter::DONE;
+    let mut view = TasksView { labels, ..task_rows(&snapshot, question) };
+    if is_of_done {
+        session.reports(&snapshot).add_totals_to_finished(&mut view.list.rows).await;
+    }
+    for reason in view.list.rows.iter_mut().filter_map(|row| row.close_reason.as_mut()) {
+        *reason = shorten(reason, REASON_LENGTH);
+    }
+    view
 }
 
 /// With no choices for the filters.

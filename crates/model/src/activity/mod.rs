@@ -148,6 +148,7 @@ pub struct FeedQuery {
     pub kind: Option<Kind>,
     /// Words that must all be there.
     pub search: String,
+    pub since: Option<Timestamp>,
     /// Leaves out what was added after the feed was this long. That is how it is paused.
     pub upto: Option<usize>,
     pub offset: usize,
@@ -170,6 +171,7 @@ impl FeedQuery {
                 ));
             }
             "search" => self.search = value.into(),
+            "since" => self.since = given.map(crate::parse_instant).transpose()?,
             "upto" => self.upto = given.map(crate::parse_count).transpose()?,
             "offset" => self.offset = given.map(crate::parse_count).transpose()?.unwrap_or(0),
             _ => {}
@@ -185,6 +187,7 @@ impl FeedQuery {
             ("level", (self.level != Level::default()).then(|| self.level.to_string())),
             ("kind", self.kind.map(|kind| kind.to_string())),
             ("search", non_empty(&self.search).map(Into::into)),
+            ("since", self.since.map(|since| since.to_string())),
             ("upto", self.upto.map(|upto| upto.to_string())),
             ("offset", (self.offset > 0).then(|| self.offset.to_string())),
         ];

@@ -18,7 +18,6 @@ pub struct TaskRecord {
     pub acceptance_criteria: String,
     pub notes: String,
     pub context: String,
-    pub close_reason: Option<String>,
     pub comments: Vec<Comment>,
     pub asks: Vec<Ask>,
     #[serde(flatten)]
@@ -29,7 +28,7 @@ pub struct TaskRecord {
 impl TaskRecord {
     /// `recorded` is what FORGE has written down about it.
     pub fn new(task: BoardTask<'_>, crew: &Crew<'_>, recorded: Vec<Happening>) -> Self {
-        let Task { description, design, acceptance_criteria, notes, context, close_reason, comments, .. } =
+        let Task { description, design, acceptance_criteria, notes, context, comments, .. } =
             task.record().clone();
         let related = Related::to(task, crew, usize::MAX);
         let history = history(task.record(), recorded);
@@ -42,7 +41,6 @@ impl TaskRecord {
             acceptance_criteria,
             notes,
             context,
-            close_reason,
             comments,
             asks,
             related,

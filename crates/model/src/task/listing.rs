@@ -13,6 +13,7 @@ use strum::VariantArray;
 use super::search::Search;
 use super::{Board, BoardTask, Kind, Priority, Progress, Score, Sort, StateFilter, Task, TaskQuery, TaskState};
 use crate::ids::{TaskId, TaskKey, WorkspaceName};
+use crate::spend::Totals;
 
 /// A task as lists show it. These fields are the public JSON.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -42,6 +43,33 @@ pub struct TaskRow {
     pub updated_at: Option<Timestamp>,
     #[schemars(with = "Option<crate::Time>")]
     pub deferred_until: Option<Timestamp>,
+    #[schemars(with = "Option<crate::Time>")]
+    pub closed_at: Option<Timestamp>,
+    /// `None` while it is unfinished.
+    pub outcome: Option<Ending>,
+    pub close_reason: Option<String>,
+    /// Of a finished task's own calls, where a list has asked the ledger and that has any.
+    pub totals: Option<Totals>,
+}
+
+/// How a task was finished.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Ending {
+    Done,
+    Dropped,
+}
+
+impl Task {
+    pub fn ending(&self) -> Option<Ending> {
+        self.is_finished().then(|| if self.is_dropped() { Ending::Dropped } else { Ending::Done })
+    }
+
+    /// A finished task that does not say when it was closed was so by its last change.
+    pub fn finished_at(&self) -> Option<Timestamp> {
+        self.closed_at.or(self.updated_at).filter(|_| self.is_finished())
+    }
 }
 
 impl TaskRow {
@@ -74,6 +102,10 @@ impl From<BoardTask<'_>> for TaskRow {
             created_at: record.created_at,
             updated_at: record.updated_at,
             deferred_until: task.deferred_until(),
+            closed_at: record.finished_at(),
+            outcome: record.ending(),
+            close_reason: record.close_reason.clone(),
+            totals: None,
         }
     }
 }
@@ -109,7 +141,7 @@ pub fn list(boards: &[Arc<Board>], query: &TaskQuery) -> TaskList {
 pub fn columns(boards: &[Arc<Board>], query: &TaskQuery) -> TaskList {
     let (found, counts) = find(boards, &TaskQuery { state: StateFilter::All, ..query.clone() });
     let column = |&state: &TaskState| {
-        let sort = if state == TaskState::Done { Sort::Updated } else { query.sort };
+        let sort = if state == TaskState::Done { Sort::Closed } else { query.sort };
         let tasks = found.iter().copied().filter(|task| task.state() == state).collect();
         page(tasks, &TaskQuery { sort, offset: 0, ..query.clone() })
     };
@@ -154,7 +186,9 @@ pub fn labels_in_use(boards: &[Arc<Board>], state: StateFilter) -> BTreeSet<&str
 }
 
 fn passes(task: &Task, query: &TaskQuery) -> bool {
+    let changed_at = || task.finished_at().or(task.updated_at).or(task.created_at);
     query.priority.is_none_or(|priority| priority == task.priority)
+        && query.since.is_none_or(|since| changed_at() >= Some(since))
         && query.label.as_ref().is_none_or(|wanted| task.labels.iter().any(|label| label.eq_ignore_ascii_case(wanted)))
 }
 
@@ -168,6 +202,7 @@ pub(crate) fn compare(a: BoardTask<'_>, b: BoardTask<'_>, sort: Sort) -> Orderin
         Sort::Age => created(a).cmp(&created(b)),
         Sort::Blockers => b.blocks().cmp(&a.blocks()),
         Sort::Updated => b.record().updated_at.cmp(&a.record().updated_at),
+        Sort::Closed => b.record().finished_at().cmp(&a.record().finished_at()),
     };
     chosen
         .then_with(|| b.score().total().cmp(&a.score().total()))

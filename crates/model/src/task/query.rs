@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
@@ -19,6 +20,8 @@ pub struct TaskQuery {
     pub workspace: Option<WorkspaceName>,
     /// Words that must all be in the id, title, labels, assignee or description.
     pub search: String,
+    /// Only those that were closed since then, and of the unfinished those that changed.
+    pub since: Option<Timestamp>,
     pub sort: Sort,
     pub offset: usize,
     pub limit: Option<usize>,
@@ -38,6 +41,7 @@ impl TaskQuery {
             "label" => self.label = Some(value.into()),
             "workspace" => self.workspace = Some(value.into()),
             "search" => self.search = Self::checked_search(value)?,
+            "since" => self.since = Some(crate::parse_instant(value)?),
             "sort" => self.sort = value.parse()?,
             "offset" => self.offset = count()?,
             "limit" => self.limit = Some(count()?),
@@ -61,6 +65,7 @@ impl TaskQuery {
             ("label", self.label.clone()),
             ("workspace", self.workspace.as_ref().map(ToString::to_string)),
             ("search", (!self.search.is_empty()).then(|| self.search.clone())),
+            ("since", self.since.map(|since| since.to_string())),
             ("sort", (self.sort != Sort::default()).then(|| self.sort.to_string())),
             ("offset", (self.offset > 0).then(|| self.offset.to_string())),
             ("limit", self.limit.map(|limit| limit.to_string())),
@@ -79,6 +84,8 @@ pub enum StateFilter {
 }
 
 impl StateFilter {
+    pub const DONE: Self = Self::Only(TaskState::Done);
+
     pub fn admits(self, state: TaskState) -> bool {
         match self {
             Self::Unfinished => state != TaskState::Done,
@@ -129,6 +136,8 @@ pub enum Sort {
     Blockers,
     /// Most recently changed first.
     Updated,
+    /// Most recently closed first.
+    Closed,
 }
 
 impl FromStr for Sort {
@@ -151,6 +160,7 @@ mod tests {
             label: Some("a&b".into()),
             workspace: Some("red/api".into()),
             search: "round totals".into(),
+            since: Some(Timestamp::UNIX_EPOCH),
             sort: Sort::Age,
             offset: 50,
             limit: Some(5),
@@ -166,6 +176,6 @@ mod tests {
     #[test]
     fn a_wrong_value_lists_the_right_ones() {
         let error = TaskQuery::default().set("sort", "size").unwrap_err();
-        assert_eq!(error.to_string(), r#""size" is not a sort order; use score, priority, age, blockers or updated"#);
+        assert_eq!(error.to_string(), r#""size" is not a sort order; use score, priority, age, blockers, updated or closed"#);
     }
 }

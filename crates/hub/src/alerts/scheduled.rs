@@ -1,0 +1,83 @@
+//! Sends each channel a report when one is due. It starts where that channel's last one ended.
+
+use std::collections::HashMap;
+
+use forge_model::Timestamp;
+use forge_model::health::Warning;
+use forge_model::live::Topic;
+use forge_model::peer::Client;
+use forge_model::report::Project;
+use forge_settings::{Address, Channel, Service};
+use forge_store::{Store, StoreError};
+use jiff::ZonedDateTime;
+
+use super::failure::Failure;
+use super::sending::send_report;
+use crate::costs::Reports;
+use crate::report::{Period, report};
+use crate::snapshot::Snapshot;
+
+pub struct ScheduledReports {
+    store: Store,
+    node: Client,
+    /// The latest time that each channel is known to be done with.
+    done: HashMap<Service, Timestamp>,
+    failures: HashMap<Service, Failure>,
+}
+
+impl ScheduledReports {
+    pub fn new(store: Store, node: Client) -> Self {
+        Self { store, node, done: HashMap::new(), failures: HashMap::new() }
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = &Warning> {
+        self.failures.values().map(|failure| &failure.warning)
+    }
+
+    pub async fn round(&mut self, snapshot: &Snapshot, link: Option<&Address>) -> Result<(), StoreError> {
+        let alerts = &snapshot.config.alerts;
+        let is_wanted = |service: &Service| alerts.report.is_some() && alerts.channels.iter().any(|channel| channel.service == *service);
+        self.failures.retain(|service, _| is_wanted(service));
+        let is_ready = snapshot.has_read(Topic::Workers) && snapshot.today_freshness.has_data() && snapshot.has_tried_its_records();
+        let Some(schedule) = alerts.report.as_ref().filter(|_| is_ready) else { return Ok(()) };
+        let now = ZonedDateTime::now();
+        let mut times = schedule.times_before(&now);
+        let Some((due_at, time_before)) = times.next().zip(times.next()) else { return Ok(()) };
+
+        for channel in &alerts.channels {
+            let service = channel.service;
+            if self.done.get(&service) == Some(&due_at) || self.failures.get(&service).is_some_and(Failure::is_waiting) {
+                continue;
+            }
+            let reader = service.to_string();
+            // One from the future was sent while the clock was ahead.
+            let last = self.store.reported_until(&reader).await?.filter(|&until| until <= now.timestamp());
+            let since = last.unwrap_or(time_before);
+            // Of two servers, only one gets to change it.
+            if since < due_at && self.store.set_reported_until(&reader, due_at).await? {
+                let period = Period::new(Some(since), Some(due_at), now.time_zone().clone());
+                if let Err(cause) = self.send(channel, snapshot, &period, link).await {
+                    let message = format!("The report is not reaching {channel}: {cause}");
+                    self.failures.insert(service, Failure::after(self.failures.get(&service), message));
+                    self.store.set_reported_until(&reader, since).await?;
+                    continue;
+                }
+            }
+            self.failures.remove(&service);
+            self.done.insert(service, due_at);
+        }
+        Ok(())
+    }
+
+    /// A report with nothing in it is not sent.
+    async fn send(&self, channel: &Channel, snapshot: &Snapshot, period: &Period, link: Option<&Address>) -> Result<(), String> {
+        self.node.settle_history().await.map_err(|cause| cause.to_string())?;
+        let reports = Reports::new(snapshot, &snapshot.config, &self.node);
+        let report = report(snapshot, &reports, period, None, usize::MAX).await;
+        if report.projects.iter().all(Project::is_quiet) {
+            return Ok(());
+        }
+        let page = |link: &Address| format!("{}/report?since={}", link.0.as_str().trim_end_matches('/'), period.range().start);
+        send_report(channel, report, link.map(page).as_deref()).await
+    }
+}
