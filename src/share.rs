@@ -1,18 +1,21 @@
 //! `forge share`
 
 use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
 
 use forge_hub::listings::ShareListing;
-use forge_hub::{actions, listings, parse_when};
+use forge_hub::{Session, actions, listings, parse_when};
 use forge_model::access::{NewShare, Role, Share};
 use forge_model::action::Action;
-use forge_model::format::relative;
+use forge_model::format::{non_empty, relative};
+use forge_model::live::Topic;
 use forge_model::{BadValue, Timestamp};
 use serde::Serialize;
 
 use crate::Folders;
 use crate::output::Column::Text;
 use crate::output::{self, Format};
+use crate::start::Options;
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
@@ -25,6 +28,9 @@ pub struct Arguments {
     /// Let a viewer see screens, commands, prompts and logs
     #[arg(long, requires = "name")]
     screens: bool,
+    /// Show only this workspace, by its name or its folder; repeat it for each [default: all]
+    #[arg(long, value_name = "NAME|DIR", requires = "name")]
+    workspace: Vec<String>,
     /// A length such as 7d or 12h, a day, or never
     #[arg(long, value_name = "WHEN", default_value = "30d", value_parser = parse_end, requires = "name")]
     expires: End,
@@ -61,9 +67,9 @@ struct Made {
     url: String,
 }
 
-pub async fn run(Arguments { name, role, screens, expires, revoke, format, .. }: Arguments) -> anyhow::Result<()> {
-    let session = Folders::default().options()?.look(&[forge_model::live::Topic::Tasks]).await?;
-    let new = name.map(|name| Action::Share(NewShare { name, role, sees_screens: screens, expires_at: expires.0 }));
+pub async fn run(Arguments { name, role, screens, workspace, expires, revoke, format, .. }: Arguments) -> anyhow::Result<()> {
+    let (session, workspaces) = look_for(workspace).await?;
+    let new = name.map(|name| Action::Share(NewShare { name, role, sees_screens: screens, expires_at: expires.0, workspaces }));
     let report = match new.or(revoke.map(|name| Action::Revoke { name })) {
         Some(action) => Some(actions::act(&session, action).await),
         None => None,
@@ -86,13 +92,33 @@ pub async fn run(Arguments { name, role, screens, expires, revoke, format, .. }:
     }
 }
 
+/// Gives each workspace's folder. One that is given by its folder need not be among those that are seen from here.
+async fn look_for(given: Vec<String>) -> anyhow::Result<(Session, Vec<String>)> {
+    let options = Folders::default().options()?;
+    let session = options.clone().look(&[Topic::Tasks]).await?;
+    let snapshot = session.snapshot();
+    let folder = |given: &String| {
+        let by_its_name = snapshot.board(&given.as_str().into()).map(|board| PathBuf::from(&board.workspace.path));
+        // An empty word, as an unset variable gives, would be the current folder.
+        let store = || forge_tasks::locate(&options.environment.resolve(non_empty(given)?.as_ref()));
+        by_its_name.or_else(|| Some(store()?.root().into()))
+    };
+    let Some(folders) = given.iter().map(folder).collect::<Option<Vec<PathBuf>>>().filter(|all| !all.is_empty()) else {
+        return Ok((session, given));
+    };
+    session.close().await;
+    let paths = folders.iter().map(|folder| folder.display().to_string()).collect();
+    Ok((Options { folders, ..options }.look(&[Topic::Tasks]).await?, paths))
+}
+
 fn table(listing: &ShareListing) -> String {
     if listing.shares.is_empty() {
         return "There are no links; `forge share NAME` makes one.".into();
     }
     let row = |share: &Share| {
         let end = share.expires_at.map_or("never".into(), |end| relative(end, Timestamp::now()));
-        [share.name.clone(), share.role.to_string(), if share.sees_screens { "yes" } else { "no" }.into(), end]
+        let screens = if share.sees_screens { "yes" } else { "no" };
+        [share.name.clone(), share.role.to_string(), screens.into(), end, share.workspaces_in_words().unwrap_or("all".into())]
     };
-    output::table([Text("NAME"), Text("ROLE"), Text("SCREENS"), Text("EXPIRES")], listing.shares.iter().map(row))
+    output::table([Text("NAME"), Text("ROLE"), Text("SCREENS"), Text("EXPIRES"), Text("WORKSPACES")], listing.shares.iter().map(row))
 }

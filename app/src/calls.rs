@@ -3,7 +3,7 @@
 //! Their results are also written into the HTML, so each uses the visitor's own session, which leaves out what they may not see.
 
 use forge_model::Timestamp;
-use forge_model::access::Share;
+use forge_model::access::SharesView;
 use forge_model::action::{Action, AuditEntry, InterimReply, Refusal};
 use forge_model::activity::{Digest, Entry, FeedQuery};
 use forge_model::chat::{ChatView, Sent};
@@ -199,8 +199,8 @@ pub async fn audit() -> Result<Result<Vec<AuditEntry>, Refusal>, ServerFnError> 
 }
 
 #[server(name = LoadShares, prefix = "/_page", endpoint = "shares", input = Json, client = Keyed)]
-pub async fn shares() -> Result<Result<Vec<Share>, Refusal>, ServerFnError> {
-    Ok(listings::shares(&Visit::with_page_key()?.session).await)
+pub async fn shares() -> Result<SharesView, ServerFnError> {
+    Ok(views::shares_view(&Visit::with_page_key()?.session).await)
 }
 
 #[server(name = Search, prefix = "/_page", endpoint = "search", input = Json, client = Keyed)]

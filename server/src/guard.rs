@@ -193,7 +193,9 @@ pub async fn guard(state: State, mut request: Request, next: Next) -> Response {
             ([(header::RETRY_AFTER, seconds)], refusal(StatusCode::TOO_MANY_REQUESTS, cause)).into_response()
         }
         Some((admitted, credential)) => {
-            request.extensions_mut().insert(shared.gate.session.for_person(admitted.asker.clone()));
+            // A cookie alone has fewer rights than its holder, and the same workspaces.
+            let session = shared.gate.session.for_person(admitted.holder.clone());
+            request.extensions_mut().insert(if admitted.asker == Who::Onlooker { session.as_onlooker() } else { session });
             request.extensions_mut().insert(admitted);
             request.extensions_mut().insert(credential);
             next.run(request).await

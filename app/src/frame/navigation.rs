@@ -32,7 +32,10 @@ pub fn Navigation() -> impl IntoView {
         overlay.set(Some(wanted));
     };
     let guest = match expect_context() {
-        Who::Guest(share) => Some(view! { <p class="guest">{format!("{}, {}", share.name, share.role)}</p> }),
+        Who::Guest(share) => {
+            let limit = share.workspaces_in_words().map(|names| format!(" of {names}")).unwrap_or_default();
+            Some(view! { <p class="guest">{format!("{}, {}{limit}", share.name, share.role)}</p> })
+        }
         Who::Owner | Who::Onlooker => None,
     };
     view! {

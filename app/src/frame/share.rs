@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
-use forge_model::access::{NewShare, Role, Share, SharedLink};
+use forge_model::access::{NewShare, Role, Share, SharedLink, SharesView};
 use forge_model::action::{Action, Refusal};
+use forge_model::format::list;
+use forge_model::ids::WorkspaceName;
 use forge_model::live::Topic;
 use leptos::html::Input;
 use leptos::task::spawn_local;
@@ -32,6 +34,8 @@ pub fn share() -> AnyView {
     let role = RwSignal::new(Role::Viewer);
     let days = RwSignal::new(Some(30));
     let sees_screens = RwSignal::new(false);
+    let known = RwSignal::new(Vec::<WorkspaceName>::new());
+    let chosen = RwSignal::new(Vec::<String>::new());
     let made = RwSignal::new(None::<Made>);
     let is_busy = RwSignal::new(false);
     let act = move |action: Action| {
@@ -64,19 +68,24 @@ pub fn share() -> AnyView {
             role: role.get(),
             sees_screens: sees_screens.get(),
             expires_at,
+            workspaces: chosen.get(),
         }));
     };
-    let line = move |Share { name, role, sees_screens, expires_at, .. }| {
+    let line = move |share: Share| {
+        let rights = rights(share.role, share.sees_screens, share.workspaces_in_words());
+        let Share { name, expires_at, .. } = share;
         let own = name.clone();
         let end = expires_at.map(|end| view! { ", ends " <Time at=Some(end) /> });
         view! {
             <li>
-                <span><strong>{name}</strong> " " <span class="muted">{rights(role, sees_screens)} {end}</span></span>
+                <span><strong>{name}</strong> " " <span class="muted">{rights} {end}</span></span>
                 <Button label="Revoke" on_press=move || act(Action::Revoke { name: own.clone() }) />
             </li>
         }
     };
-    let list = move |all: Signal<Result<Vec<Share>, Refusal>>| {
+    let links = move |view: Signal<SharesView>| {
+        Effect::new(move || known.set(view.read().workspaces.clone()));
+        let all = Memo::new(move |_| view.read().shares.clone());
         let note = move || match all.get() {
             Ok(all) => all.is_empty().then(|| view! { <p class="muted">"Nobody has a link."</p> }.into_any()),
             Err(cause) => Some(view! { <p class="caution">{cause.to_string()} "."</p> }.into_any()),
@@ -103,27 +112,52 @@ pub fn share() -> AnyView {
                         </select>
                     </Field>
                 </div>
+                {workspace_choices(known, chosen)}
                 <div class="share-terms">
                     <label class="check" hidden=move || role.get() == Role::Operator><input type="checkbox" bind:checked=sees_screens /> "Show screens, commands and prompts"</label>
-                    <p class="caution" hidden=move || role.get() == Role::Viewer>"An operator can type into your agents, and so run commands as you."</p>
+                    <p class="caution" hidden=move || role.get() == Role::Viewer>"An operator can type into your agents, and so run commands as you, in any workspace."</p>
                     <button class="button primary" disabled=move || !live.is_live()>"Make link"</button>
                 </div>
                 <Refusals refusals />
                 <For each=move || made.get() key=|made| made.link.url.clone() children=new_link />
-                {live_view(&[Topic::Activity], Signal::stored(()), |()| calls::shares(), list)}
+                {live_view(&[Topic::Activity, Topic::Tasks], Signal::stored(()), |()| calls::shares(), links)}
             </div>
         </form>
     }
     .into_any()
 }
 
-fn rights(role: Role, sees_screens: bool) -> String {
-    if role == Role::Viewer && sees_screens { format!("{role}, with screens") } else { role.to_string() }
+/// The ticks stay for the next link, so that a slip leaves it too narrow and not too wide.
+fn workspace_choices(known: RwSignal<Vec<WorkspaceName>>, chosen: RwSignal<Vec<String>>) -> AnyView {
+    let choice = move |name: WorkspaceName| {
+        let own = name.to_string();
+        let toggle = move |event| {
+            let mut chosen = chosen.write();
+            chosen.retain(|other| *other != own);
+            chosen.extend(event_target_checked(&event).then(|| own.clone()));
+        };
+        view! { <label class="check"><input type="checkbox" on:change=toggle /> {name.to_string()}</label> }
+    };
+    let legend = move || if chosen.read().is_empty() { "Workspaces: all, unless you tick some" } else { "Workspaces: only these" };
+    view! {
+        <fieldset class="share-workspaces" hidden=move || known.read().is_empty()>
+            <legend>{legend}</legend>
+            <For each=move || known.get() key=Clone::clone children=choice />
+        </fieldset>
+    }
+    .into_any()
+}
+
+fn rights(role: Role, sees_screens: bool, workspaces: Option<String>) -> String {
+    let limit = workspaces.map(|names| format!(" of {names}")).unwrap_or_default();
+    let screens = if role == Role::Viewer && sees_screens { ", with screens" } else { "" };
+    format!("{role}{limit}{screens}")
 }
 
 fn new_link(Made { share, link: SharedLink { url, qr_code }, cautions }: Made) -> AnyView {
     let field = NodeRef::<Input>::new();
     let is_copied = RwSignal::new(false);
+    let workspaces = (!share.workspaces.is_empty()).then(|| list(&share.workspaces, "and"));
     // On a phone it is below the form.
     field.on_load(|field| request_animation_frame(move || field.scroll_into_view_with_bool(false)));
     // Plain HTTP has no clipboard API.
@@ -133,7 +167,7 @@ fn new_link(Made { share, link: SharedLink { url, qr_code }, cautions }: Made) -
     };
     view! {
         <div class="new-link">
-            <p><strong>{share.name.trim().to_owned()}</strong> " " <strong class:caution={share.role == Role::Operator}>{rights(share.role, share.sees_screens)}</strong></p>
+            <p><strong>{share.name.trim().to_owned()}</strong> " " <strong class:caution={share.role == Role::Operator}>{rights(share.role, share.sees_screens, workspaces)}</strong></p>
             <div class="qr-code" role="img" aria-label="The link as a QR code" inner_html=qr_code.0></div>
             <div>
                 <input readonly aria-label="Link" value=url node_ref=field />

@@ -12,6 +12,7 @@ mod conversations;
 mod costs;
 mod join;
 pub mod listings;
+mod narrowing;
 mod own_records;
 mod prices;
 mod proposals;

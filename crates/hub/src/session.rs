@@ -1,5 +1,6 @@
 //! The hub, and one person's handle on it.
 
+use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,7 +10,9 @@ use forge_host::files;
 use forge_host::source::{Mode, SourceTask};
 use forge_model::Timestamp;
 use forge_model::access::Who;
-use forge_model::action::Refusal;
+use forge_model::action::{Action, Refusal};
+use forge_model::ids::PlanId;
+use forge_model::refuse;
 use forge_model::live::Topic;
 use forge_model::peer::{Affected, Asker, Client};
 use forge_render::layout;
@@ -24,6 +27,7 @@ use crate::access::{Access, AccessError};
 use crate::chat_channels::{ChatChannel, ChatChannels};
 use crate::costs::{OtherZones, Reports};
 use crate::join::Join;
+use crate::narrowing::{NarrowedPeer, Narrowing};
 use crate::snapshot::Snapshot;
 
 /// How long the first page waits for a source before it says "loading" instead.
@@ -35,12 +39,11 @@ pub const LISTING_WAIT: Duration = Duration::from_secs(20);
 /// The inbox also needs snoozes and lost workers, but a locked database must not keep workers from being seen.
 const RECORDS_WAIT: Duration = Duration::from_millis(300);
 
-/// What all sessions share. Its tasks and its node stop when it is dropped.
+/// What all sessions share. Its tasks stop when it is dropped.
 #[derive(Debug)]
-pub struct Hub {
+pub struct Common {
     pub settings: Settings,
     pub store: Store,
-    pub node: Client,
     pub join: Join,
     pub own_records: Arc<SourceTask>,
     pub spend_status: SourceTask,
@@ -48,9 +51,32 @@ pub struct Hub {
     /// Where the server listens.
     pub address: watch::Sender<Option<Address>>,
     pub layouts: Arc<layout::Cache>,
-    pub other_zones: OtherZones,
     pub chat_channels: ChatChannels,
     pub _tasks: JoinSet<()>,
+}
+
+/// The hub, as a session has it. A limited link has one of its own, from which the whole node cannot be reached.
+#[derive(Debug)]
+pub struct Hub {
+    common: Arc<Common>,
+    pub node: Client,
+    pub other_zones: OtherZones,
+    narrowing: Option<Narrowing>,
+}
+
+impl Deref for Hub {
+    type Target = Common;
+
+    fn deref(&self) -> &Common {
+        &self.common
+    }
+}
+
+impl Hub {
+    fn narrowed(&self, narrowing: Narrowing) -> Self {
+        let node = Arc::new(NarrowedPeer::new(self.node.clone(), narrowing.clone(), self.join.subscribe()));
+        Self { common: self.common.clone(), node, other_zones: OtherZones::default(), narrowing: Some(narrowing) }
+    }
 }
 
 /// One person's handle on the hub, which shows and does only what they may.
@@ -63,12 +89,43 @@ pub struct Session {
 }
 
 impl Session {
-    pub(crate) fn of_the_owner(hub: Hub) -> Self {
+    pub(crate) fn of_the_owner(common: Common, node: Client) -> Self {
+        let hub = Hub { common: Arc::new(common), node, other_zones: OtherZones::default(), narrowing: None };
         Self { hub: Arc::new(hub), who: Who::Owner, zone: None }
     }
 
+    /// The one place where a session is narrowed to a link's workspaces. Nothing widens it again.
     pub fn for_person(&self, who: Who) -> Self {
-        Self { who, ..self.clone() }
+        let narrowing = if let Who::Guest(share) = &who { Narrowing::of(share) } else { None };
+        let hub = narrowing.map_or_else(|| self.hub.clone(), |narrowing| Arc::new(self.hub.narrowed(narrowing)));
+        Self { hub, who, ..self.clone() }
+    }
+
+    /// For the same person's browser, when it shows its cookie alone.
+    pub fn as_onlooker(&self) -> Self {
+        self.for_person(Who::Onlooker)
+    }
+
+    /// Whether it shows only some workspaces.
+    pub(crate) fn is_limited(&self) -> bool {
+        self.hub.narrowing.is_some()
+    }
+
+    /// Refuses an action that is beyond the person's role or workspaces.
+    pub(crate) fn admit(&self, action: Action) -> Result<Action, Refusal> {
+        self.who.check(action.right())?;
+        match &self.hub.narrowing {
+            Some(narrowing) => narrowing.sight(&self.hub.join.latest().redacted_for(&self.who)).admit(action),
+            None => Ok(action),
+        }
+    }
+
+    /// Someone else's plan can be about anything, so a limited link has only its own.
+    pub(crate) async fn check_plan(&self, id: &PlanId) -> Result<(), Refusal> {
+        if self.is_limited() && !self.hub.store.is_plan_of(id, &self.who.person()).await? {
+            refuse!("Your link has no such plan; it may have expired");
+        }
+        Ok(())
     }
 
     /// For a person whose browser names this zone. Times are then read and written in it.
@@ -81,7 +138,11 @@ impl Session {
     }
 
     pub fn snapshot(&self) -> Arc<Snapshot> {
-        self.hub.join.latest().redacted_for(&self.who)
+        let snapshot = self.hub.join.latest().redacted_for(&self.who);
+        match &self.hub.narrowing {
+            Some(narrowing) => Arc::new(narrowing.sight(&snapshot).snapshot()),
+            None => snapshot,
+        }
     }
 
     /// Has a command read the sources of these topics. With [`Topic::Activity`] the node also records what it has seen.

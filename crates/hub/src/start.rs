@@ -12,7 +12,7 @@ use tokio::task::JoinSet;
 use crate::alerts::Alerter;
 use crate::join::{Inputs, Join};
 use crate::own_records::OwnRecordsSource;
-use crate::session::{Hub, Session};
+use crate::session::{Common, Session};
 use crate::spend_status::SpendStatusSource;
 
 /// It returns the owner's session at once. A server's first snapshots say what is still loading, and a command's hub
@@ -49,18 +49,17 @@ pub fn start(settings: Settings, store: Store, node: Client, is_demo: bool) -> S
         };
         tasks.spawn(alerter.run());
     }
-    Session::of_the_owner(Hub {
+    let common = Common {
         settings,
         store,
-        node,
         join,
         own_records,
         spend_status,
         is_demo,
         address,
         layouts: Arc::default(),
-        other_zones: Default::default(),
         chat_channels: Default::default(),
         _tasks: tasks,
-    })
+    };
+    Session::of_the_owner(common, node)
 }

@@ -52,6 +52,7 @@ impl Changes {
 /// One tab's view of one worker. It is captured for as long as one of these lives.
 #[derive(Debug)]
 pub struct ScreenChanges {
+    session: Session,
     worker: WorkerId,
     closeups: ScreenUpdates,
     told: Option<Arc<Closeup>>,
@@ -63,14 +64,17 @@ impl ScreenChanges {
         session.who.check(Right::SeeScreens).ok()?;
         let mut closeups = session.hub.node.subscribe_to_screen(worker.clone());
         closeups.mark_changed();
-        Some(Self { worker, closeups, told: None })
+        Some(Self { session: session.clone(), worker, closeups, told: None })
     }
 
     /// What has changed since the last that was given. Nothing is lost if the wait is given up.
     pub async fn next(&mut self) -> Option<CloseupChange> {
         loop {
             self.closeups.changed().await.ok()?;
-            if let Some(latest) = self.closeups.borrow_and_update().clone() {
+            let latest = self.closeups.borrow_and_update().clone();
+            // It can move to another workspace while a tab is watching.
+            let is_in_sight = !self.session.is_limited() || self.session.snapshot().worker(&self.worker).is_some();
+            if let Some(latest) = latest.filter(|_| is_in_sight) {
                 let before = self.told.replace(latest.clone());
                 return Some(CloseupChange::between(self.worker.clone(), before.as_deref(), &latest));
             }

@@ -55,12 +55,13 @@ pub async fn workers_today(session: &Session, snapshot: &Snapshot) -> Vec<Worker
     snapshot.workers.iter().map(|worker| Worker { today: spent(worker), ..worker.clone() }).collect()
 }
 
-/// The budgets are everyone's, and the outlook is for the asker's month.
+/// The budgets are everyone's, and the outlook is for the asker's month and workspaces.
 pub async fn limits(session: &Session, snapshot: &Snapshot) -> Limits {
     let limits = snapshot.limits();
     let now = session.now();
     let calendar = Calendar::at(&now);
-    let Some(of_the_server) = limits.outlook.filter(|_| calendar != Calendar::at(&ZonedDateTime::now())) else {
+    let needs_its_own = session.is_limited() || calendar != Calendar::at(&ZonedDateTime::now());
+    let Some(of_the_server) = limits.outlook.filter(|_| needs_its_own) else {
         return limits;
     };
     let key = (calendar, of_the_server);

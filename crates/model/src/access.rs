@@ -5,7 +5,7 @@ use std::str::FromStr;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::ids::ShareId;
+use crate::ids::{ShareId, WorkspaceName};
 use crate::refusal::Refusal;
 use crate::views::SafeHtml;
 use crate::{BadValue, refuse};
@@ -43,6 +43,25 @@ pub struct Share {
     pub sees_screens: bool,
     pub created_at: Timestamp,
     pub expires_at: Option<Timestamp>,
+    /// The only ones that it shows. `None` is all of them, and what is in none.
+    pub workspaces: Option<Vec<SharedWorkspace>>,
+}
+
+/// A workspace that a link is limited to. These fields are the public JSON.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SharedWorkspace {
+    /// As it was called then.
+    pub name: WorkspaceName,
+    /// The link goes by this, since a name can pass to another project.
+    pub path: String,
+}
+
+impl Share {
+    /// As `shop and api`. `None` if it is not limited.
+    pub fn workspaces_in_words(&self) -> Option<String> {
+        let names: Vec<String> = self.workspaces.as_ref()?.iter().map(|one| one.name.to_string()).collect();
+        Some(crate::format::list(&names, "and"))
+    }
 }
 
 /// A request for a named link.
@@ -52,6 +71,16 @@ pub struct NewShare {
     pub role: Role,
     pub sees_screens: bool,
     pub expires_at: Option<Timestamp>,
+    /// The names or folders of those to limit it to. With none it is not limited.
+    pub workspaces: Vec<String>,
+}
+
+/// All that the Share dialog shows.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SharesView {
+    pub shares: Result<Vec<Share>, Refusal>,
+    /// Those that a link can be limited to.
+    pub workspaces: Vec<WorkspaceName>,
 }
 
 impl NewShare {

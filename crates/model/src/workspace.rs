@@ -126,6 +126,11 @@ impl FolderMap {
         let holders = self.0.iter().filter(|(known, _)| folder.starts_with(known));
         holders.max_by_key(|(known, _)| known.as_os_str().len()).map(|(_, name)| name)
     }
+
+    /// The folders of the workspaces that are `wanted`.
+    pub fn only(&self, wanted: impl Fn(&WorkspaceName) -> bool) -> Self {
+        self.0.iter().filter(|(_, name)| wanted(name)).cloned().collect()
+    }
 }
 
 impl FromIterator<(PathBuf, WorkspaceName)> for FolderMap {

@@ -1,4 +1,4 @@
--- The workspaces that a link is limited to, as a JSON list. NULL is all of them.
+-- The workspaces that a link is limited to, as a JSON list of their names and folders. NULL is all of them.
 ALTER TABLE shares ADD COLUMN workspaces TEXT;
 
 -- The linked git worktrees that FORGE has seen, so that what was spent in one stays with its project.
@@ -17,3 +17,6 @@ CREATE TABLE reports (
     reader TEXT PRIMARY KEY,
     until INTEGER NOT NULL
 ) STRICT;
+
+-- Who made the plan, as `Who::person` has it. A limited link confirms, cancels and sees only its own.
+ALTER TABLE actions ADD COLUMN person TEXT;

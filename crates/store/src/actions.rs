@@ -20,32 +20,48 @@ fn json_list(items: &[impl AsRef<str>]) -> String {
 /// A plan that ends later than this was made while the clock was ahead.
 const LONGEST_LIFE_MS: i64 = 2 * 3_600_000;
 
+/// Who has made a plan, and where.
+#[derive(Debug, Clone, Copy)]
+pub struct PlanMaker<'a> {
+    /// The name for the audit log.
+    pub actor: &'a str,
+    /// What their own things are kept under.
+    pub person: &'a str,
+    pub via: Via,
+}
+
 impl Store {
     /// Also forgets the plans that have expired by the start of its `life`.
     pub async fn add_plan(
         &self,
         plan: &Plan,
         work: &str,
-        actor: &str,
-        via: Via,
+        maker: PlanMaker<'_>,
         life: std::ops::Range<Timestamp>,
     ) -> Result<()> {
         let pool = &self.pool().await?;
         let forget = sqlx::query("DELETE FROM actions WHERE confirmed_at IS NULL AND expires_at <= ?");
         forget.bind(life.start.as_millisecond()).execute(pool).await?;
         sqlx::query(
-            "INSERT INTO actions (id, actor, via, title, steps, work, expires_at) VALUES (?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO actions (id, actor, via, title, steps, work, expires_at, person) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
         )
         .bind(plan.id.as_str())
-        .bind(actor)
-        .bind(via.to_string())
+        .bind(maker.actor)
+        .bind(maker.via.to_string())
         .bind(&plan.title)
         .bind(json_list(&plan.steps.iter().map(Step::text).collect::<Vec<_>>()))
         .bind(work)
         .bind(life.end.as_millisecond())
+        .bind(maker.person)
         .execute(pool)
         .await?;
         Ok(())
+    }
+
+    /// Confirmed or not.
+    pub async fn is_plan_of(&self, id: &PlanId, person: &str) -> Result<bool> {
+        let select = sqlx::query("SELECT 1 FROM actions WHERE id = ? AND person = ?").bind(id.as_str()).bind(person);
+        Ok(select.fetch_optional(&self.pool().await?).await?.is_some())
     }
 
     /// Says whether it was still there to confirm.
@@ -120,14 +136,14 @@ impl Store {
         Ok(())
     }
 
-    /// Newest first.
-    pub async fn audit_log(&self, limit: usize) -> Result<Vec<AuditEntry>> {
+    /// Newest first. With a `person`, only what they planned.
+    pub async fn audit_log(&self, limit: usize, person: Option<&str>) -> Result<Vec<AuditEntry>> {
         type Row = (String, i64, String, String, String, String, String, String);
         let select = sqlx::query_as::<_, Row>(
             "SELECT id, confirmed_at, actor, via, title, steps, outcome, result FROM actions
-             WHERE confirmed_at IS NOT NULL ORDER BY confirmed_at DESC, rowid DESC LIMIT ?",
+             WHERE confirmed_at IS NOT NULL AND (?2 IS NULL OR person = ?2) ORDER BY confirmed_at DESC, rowid DESC LIMIT ?1",
         );
-        let rows = select.bind(signed(limit as u64)).fetch_all(&self.pool().await?).await?;
+        let rows = select.bind(signed(limit as u64)).bind(person).fetch_all(&self.pool().await?).await?;
         let entry = |(id, at, by, via, title, steps, outcome, result): Row| {
             Ok::<_, sqlx::error::BoxDynError>(AuditEntry {
                 id: id.into(),
@@ -187,7 +203,8 @@ mod tests {
                 usual_arguments: None,
                 is_destructive: false,
             };
-            store.add_plan(&plan, "work", "dev", Via::Page, at(0)..at(10)).await.unwrap();
+            let maker = PlanMaker { actor: "dev", person: "owner", via: Via::Page };
+            store.add_plan(&plan, "work", maker, at(0)..at(10)).await.unwrap();
         }
         store.remove_plan(&"cancelled".into()).await.unwrap();
         let confirm = async |id: &str, second| store.confirm_plan(&id.into(), "dev", at(second)).await.unwrap();
@@ -198,7 +215,7 @@ mod tests {
         );
 
         store.remove_plan(&"used".into()).await.unwrap();
-        let log = store.audit_log(9).await.unwrap();
+        let log = store.audit_log(9, None).await.unwrap();
         assert_eq!(
             log.iter().map(|entry| (entry.id.as_str(), entry.outcome)).collect::<Vec<_>>(),
             [("used", Outcome::Started)]

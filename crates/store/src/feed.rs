@@ -4,8 +4,9 @@ use std::ops::Range;
 use std::time::Duration;
 
 use forge_model::Timestamp;
-use forge_model::activity::{Entry, FeedQuery, Kind, Level};
+use forge_model::activity::{Entry, FeedQuery, FeedScope, Kind, Level};
 use forge_secrets::mask;
+use serde_json::json;
 use sqlx::sqlite::SqliteRow;
 use sqlx::{QueryBuilder, Row};
 use strum::VariantArray;
@@ -114,6 +115,11 @@ impl Store {
         }
         if let Some(since) = query.since {
             select.push(" AND at >= ").push_bind(since.as_millisecond());
+        }
+        if let Some(FeedScope { workspaces, other_workers }) = &query.within {
+            select.push(" AND workspace IN (SELECT value FROM json_each(").push_bind(json!(workspaces).to_string());
+            select.push(")) AND coalesce(worker_id, '') NOT IN (SELECT value FROM json_each(");
+            select.push_bind(json!(other_workers).to_string()).push("))");
         }
         if let Some(upto) = query.upto {
             select.push(" AND position <= ").push_bind(signed(upto as u64));

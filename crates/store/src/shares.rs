@@ -6,6 +6,7 @@ use forge_model::Timestamp;
 use forge_model::access::Share;
 use sqlx::query::Query;
 use sqlx::sqlite::{SqliteArguments, SqliteRow};
+use sqlx::types::Json;
 use sqlx::{AssertSqlSafe, Row, Sqlite};
 
 use crate::columns::{instant, signed, word};
@@ -49,7 +50,7 @@ impl Store {
         .execute(pool)
         .await?;
         let end = share.expires_at.map(Timestamp::as_millisecond);
-        let insert = sqlx::query("INSERT OR IGNORE INTO shares VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")
+        let insert = sqlx::query("INSERT OR IGNORE INTO shares VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
             .bind(share.id.as_str())
             .bind(&share.name)
             .bind(share.role.to_string())
@@ -58,7 +59,8 @@ impl Store {
             .bind(share.created_at.as_millisecond())
             .bind(end)
             .bind(&now.boot)
-            .bind(end.map(|end| end - now.clock.as_millisecond() + now.uptime_milliseconds()));
+            .bind(end.map(|end| end - now.clock.as_millisecond() + now.uptime_milliseconds()))
+            .bind(share.workspaces.as_ref().map(Json));
         Ok(insert.execute(pool).await?.rows_affected() > 0)
     }
 
@@ -83,6 +85,7 @@ impl Store {
                 sees_screens: row.try_get("sees_screens")?,
                 created_at: instant(row.try_get("created_at")?),
                 expires_at: row.try_get::<Option<i64>, _>("expires_at")?.map(instant),
+                workspaces: row.try_get::<Option<Json<_>>, _>("workspaces")?.map(|list| list.0),
             };
             Ok((share, row.try_get("token_hash")?))
         };
@@ -124,6 +127,7 @@ mod tests {
                 sees_screens: false,
                 created_at,
                 expires_at,
+                workspaces: None,
             };
             assert!(store.add_share(&share, &[0; 32], &now).await.unwrap());
         }

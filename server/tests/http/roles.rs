@@ -38,7 +38,7 @@ const WITH_SCREENS: [&str; 11] = [
 
 /// Gives the value of its `Authorization` header.
 async fn share(session: &Session, name: &str, role: Role, sees_screens: bool, expires_at: Option<Timestamp>) -> String {
-    let link = actions::act(session, Action::Share(NewShare { name: name.into(), role, sees_screens, expires_at }))
+    let link = actions::act(session, Action::Share(NewShare { name: name.into(), role, sees_screens, expires_at, workspaces: Vec::new() }))
         .await
         .link
         .unwrap();

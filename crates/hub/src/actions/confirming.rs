@@ -54,6 +54,7 @@ pub async fn act(session: &Session, action: Action) -> Report {
 pub async fn cancel(session: &Session, id: &PlanId) {
     // A plan that stays behind expires by itself.
     if session.who.may(Right::Act)
+        && session.check_plan(id).await.is_ok()
         && let Ok(true) = session.hub.store.remove_plan(id).await
         && let Err(cause) = settle_proposal(session, id, None).await
     {
@@ -86,6 +87,7 @@ pub async fn confirm_from_page(session: &Session, id: PlanId) -> InterimReply {
 
 async fn turn_for(session: &Session, id: &PlanId) -> Result<Turn, Refusal> {
     session.who.check(Right::Act)?;
+    session.check_plan(id).await?;
     let folder = session.environment().forge_home.join("actions");
     // The id is the asker's text, so it is no part of a path.
     let file = folder.join(format!("{:08x}.lock", crc32fast::hash(id.as_str().as_bytes())));

@@ -1,6 +1,6 @@
 //! The list of the hub's own kinds of action. Every other is a node's.
 
-use forge_model::access::{NewShare, SharedLink};
+use forge_model::access::SharedLink;
 use forge_model::action::{Action, Plan, Refusal, Via};
 use forge_model::ids::PlanId;
 use forge_model::peer::{Executed, Planned};
@@ -15,14 +15,14 @@ use crate::session::Session;
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Work {
     OnTheNode(String),
-    Share(NewShare),
+    Share(share::ShareWork),
     Revoke { name: String },
     Snooze(snooze::SnoozeWork),
 }
 
 pub async fn plan(session: &Session, via: Via, id: PlanId, action: Action) -> Result<(Plan, Work), Refusal> {
     let planned = match action {
-        Action::Share(new) => share::plan(session, id, new).map(|(plan, new)| (plan, Work::Share(new))),
+        Action::Share(new) => share::plan(session, id, new).map(|(plan, work)| (plan, Work::Share(work))),
         Action::Revoke { name } => Ok((share::plan_to_revoke(id, &name), Work::Revoke { name })),
         Action::Snooze { item, minutes } => {
             snooze::plan(session, id, item, minutes).map(|(plan, work)| (plan, Work::Snooze(work)))
@@ -45,7 +45,7 @@ pub async fn plan(session: &Session, via: Via, id: PlanId, action: Action) -> Re
 pub async fn carry_out(session: &Session, work: Work) -> (Executed, Option<SharedLink>) {
     let executed = match work {
         Work::OnTheNode(work) => session.hub.node.confirm(session.asker(), work).await,
-        Work::Share(new) => match share::make(session, new).await {
+        Work::Share(work) => match share::make(session, work).await {
             Ok((executed, link)) => return (executed, Some(link)),
             Err(refusal) => Err(refusal).into(),
         },

@@ -9,3 +9,4 @@ mod snooze;
 pub use confirming::{act, cancel, confirm, confirm_from_page, submit};
 pub use planning::plan;
 pub(crate) use planning::plan_life;
+pub use share::shares;

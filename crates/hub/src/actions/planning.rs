@@ -7,6 +7,7 @@ use forge_model::ids::TaskKey;
 use forge_model::live::Topic;
 use forge_model::spend::{Budget, Scope};
 use forge_model::{Timestamp, refuse};
+use forge_store::actions::PlanMaker;
 use jiff::SignedDuration;
 
 use super::kinds;
@@ -18,15 +19,16 @@ const FIRST_READ_WAIT: Duration = Duration::from_secs(10);
 
 /// Says exactly what an action would do, and keeps that under a one-time id.
 pub async fn plan(session: &Session, via: Via, action: Action) -> Result<Plan, Refusal> {
-    session.who.check(action.right())?;
     let snapshot = session.settled(Topic::Tasks, FIRST_READ_WAIT).await;
+    let action = session.admit(action)?;
     let of_budgets = if let Action::Run { task, .. } = &action { spent_budgets(&snapshot, task) } else { Vec::new() };
     let id = random_hex::<16>().map_err(Refusal::new)?.into();
     let (mut plan, work) = kinds::plan(session, via, id, action).await?;
     plan.cautions.extend(of_budgets);
     let work = serde_json::to_string(&work).map_err(Refusal::new)?;
     let now = Timestamp::now();
-    let kept = session.hub.store.add_plan(&plan, &work, &session.actor(), via, now..now + plan_life(via)).await;
+    let maker = PlanMaker { actor: &session.actor(), person: &session.who.person(), via };
+    let kept = session.hub.store.add_plan(&plan, &work, maker, now..now + plan_life(via)).await;
     kept.or_else(|cause| refuse!("Nothing was changed, because it could not be put in the audit log: {cause}"))?;
     Ok(plan)
 }

@@ -210,6 +210,7 @@ async fn run_status(session: &Session, limit: usize) -> Findings {
 }
 
 async fn plan_status(session: &Session, plan: &str) -> Found {
+    session.check_plan(&plan.into()).await?;
     Ok(match session.hub.store.proposal(&plan.into()).await.map_err(Refusal::new)? {
         None => refuse!("No tool has made a plan with that id"),
         Some((proposal, CardState::Waiting)) if proposal.expires_at <= Timestamp::now() => {

@@ -8,14 +8,16 @@ use forge_model::action::Refusal;
 use forge_model::attention::attention;
 use forge_model::health::{Source, Warning};
 use forge_model::live::Topic;
-use forge_model::spend::{Budget, CostTable, GroupBy, Outlook, SubscriptionUse, Totals, Window};
+use forge_model::spend::{Budget, CostTable, GroupBy, Outlook, SpendStatus, SubscriptionUse, Totals, Window};
 use jiff::ZonedDateTime;
 use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::reading::{read, settle_history};
+use crate::narrowing::without_shared_limits;
 use crate::session::{LISTING_WAIT, PAGE_WAIT, Session};
+use crate::todays_spend::limits;
 
 /// `forge costs`
 #[derive(Debug, Serialize, JsonSchema)]
@@ -61,7 +63,10 @@ pub async fn budget_listing(session: &Session) -> Result<BudgetListing, Refusal>
     session.settled(Topic::Tasks, LISTING_WAIT).await;
     let (snapshot, warnings) = read(session, Topic::Costs, Source::Costs).await;
     let now = ZonedDateTime::now();
-    let spend_status = session.reports(&snapshot).spend_status(&now).await?;
+    let mut spend_status = session.reports(&snapshot).spend_status(&now).await?;
+    if session.is_limited() {
+        spend_status = without_shared_limits(spend_status);
+    }
     let budgets = spend_status.budgets;
     let subscriptions = spend_status.subscriptions;
     let windows = spend_status.windows;
@@ -83,5 +88,8 @@ pub async fn prometheus_text(session: &Session) -> Result<String, fmt::Error> {
     let by_model = if reports.are_open() { reports.reporter.report(&all, &snapshot.observed).await.ok() } else { None };
     let items = attention(snapshot.situation(Timestamp::now()));
     let models = by_model.as_ref().map(|report| &report.rows[..]);
-    forge_render::prometheus::text(&snapshot, &items, models, snapshot.spend_status.as_deref())
+    let outlook = limits(session, &snapshot).await.outlook;
+    let spend_status = snapshot.spend_status.as_deref().zip(outlook);
+    let spend_status = spend_status.map(|(spend_status, outlook)| SpendStatus { outlook, ..spend_status.clone() });
+    forge_render::prometheus::text(&snapshot, &items, models, spend_status.as_ref())
 }

@@ -14,7 +14,6 @@ use super::reading::{read, read_tasks_and_workers};
 use crate::session::Session;
 use crate::todays_spend::workers_today;
 use crate::views::{attention_items, entries};
-use crate::when;
 
 /// `forge workers`
 #[derive(Debug, Serialize, JsonSchema)]
@@ -72,16 +71,11 @@ pub async fn feed_listing(session: &Session, query: &FeedQuery, limit: usize) ->
     Ok(FeedListing { entries: entries(session, query.clone(), limit).await?, warnings })
 }
 
-/// Its steps quote prompts and messages.
+/// Its steps quote prompts and messages. A limited link has only its own entries.
 pub async fn audit_listing(session: &Session, limit: Option<usize>) -> Result<AuditListing, Refusal> {
     let can_be_read = session.hub.store.exists() && session.who.may(Right::SeeScreens);
-    let actions =
-        if can_be_read { session.hub.store.audit_log(limit.unwrap_or(usize::MAX)).await? } else { Vec::new() };
+    let person = session.is_limited().then(|| session.who.person());
+    let limit = limit.unwrap_or(usize::MAX);
+    let actions = if can_be_read { session.hub.store.audit_log(limit, person.as_deref()).await? } else { Vec::new() };
     Ok(AuditListing { actions, warnings: Vec::new() })
-}
-
-pub async fn shares(session: &Session) -> Result<Vec<Share>, Refusal> {
-    session.who.check(Right::Share)?;
-    let all = session.hub.store.shares(&when::moment()).await?;
-    Ok(all.into_iter().map(|(share, _)| share).collect())
 }

@@ -8,11 +8,12 @@ mod report;
 mod runs;
 mod tasks;
 
+pub use crate::actions::shares;
 pub use conversations::{ConversationListing, OneConversation, conversation_listing, one_conversation};
 pub use costs::{BudgetListing, CostListing, budget_listing, cost_listing, prometheus_text};
 pub use fleet::{
     AttentionListing, AuditListing, FeedListing, ShareListing, WorkerListing, attention_listing, audit_listing,
-    feed_listing, shares, worker_listing,
+    feed_listing, worker_listing,
 };
 pub use report::{ReportListing, last_report, note_report, report_listing};
 pub use runs::{OneRun, RunListing, one_run, run_listing};

@@ -93,7 +93,8 @@ pub fn task_changes(before: &Board, after: &Board, workers: &[Worker], now: Time
         Entry::new(format!("task:{workspace}:{what}:{}", at.as_millisecond()), now, Kind::Task, Level::Info, text)
     };
     if changed.len() > MOST_TASKS {
-        return vec![entry("many", now, &format!("{} changed in {workspace}", counted(changed.len(), "task")))];
+        let entry = entry("many", now, &format!("{} changed in {workspace}", counted(changed.len(), "task")));
+        return vec![Entry { workspace: Some(workspace.clone()), ..entry }];
     }
     let describe = |(task, news): (BoardTask<'_>, String)| {
         let is_on_it = |worker: &&Worker| {

@@ -75,6 +75,7 @@ pub struct Entry {
     pub worker: Option<String>,
     pub worker_id: Option<WorkerId>,
     pub bead: Option<TaskId>,
+    /// That of its bead, or with no bead that of its worker.
     pub workspace: Option<WorkspaceName>,
     /// For a tool call, whose `text` is its argument.
     pub tool: Option<String>,
@@ -117,13 +118,13 @@ impl Entry {
         Self { headline: Some(shorten(headline, TEXT_LENGTH)), ..Self::new(id, at, Kind::Worker, level, &text) }
     }
 
-    /// Also about the bead that it is on.
+    /// Also about the bead that it is on, or else about the workspace that it is in.
     pub fn of(self, worker: &Worker) -> Self {
         Self {
             worker: Some(worker.name.clone()),
             worker_id: Some(worker.id.clone()),
             bead: worker.bead.clone(),
-            workspace: worker.bead_workspace.clone(),
+            workspace: if worker.bead.is_some() { &worker.bead_workspace } else { &worker.workspace }.clone(),
             ..self
         }
     }
@@ -152,6 +153,16 @@ pub struct FeedQuery {
     /// Leaves out what was added after the feed was this long. That is how it is paused.
     pub upto: Option<usize>,
     pub offset: usize,
+    /// The hub sets it for a limited link.
+    pub within: Option<FeedScope>,
+}
+
+/// The part of the feed that is about some workspaces.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FeedScope {
+    pub workspaces: Vec<WorkspaceName>,
+    /// Those that work elsewhere, although one may be on a task of these.
+    pub other_workers: Vec<WorkerId>,
 }
 
 impl FeedQuery {

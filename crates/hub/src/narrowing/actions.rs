@@ -1,0 +1,77 @@
+//! The actions that a limited link may plan: those that are wholly about its workspaces.
+
+use forge_model::action::{Action, Reassociation, Refusal, Spawn};
+use forge_model::attention::attention;
+use forge_model::ids::{CauseId, WorkerId};
+use forge_model::worker::Worker;
+use forge_model::{Timestamp, refuse};
+
+use super::sight::Sight;
+
+const TOO_WIDE: &str = "That reaches beyond your link's workspaces";
+
+impl Sight<'_> {
+    /// The action as the node is to have it.
+    pub fn admit(self, mut action: Action) -> Result<Action, Refusal> {
+        match &mut action {
+            Action::CreateTask { workspace, .. } | Action::ChooseTracker { workspace, .. } => self.check_workspace(workspace)?,
+            Action::ChangeTasks { tasks, .. } => tasks.iter().try_for_each(|task| self.check_workspace(&task.workspace))?,
+            Action::Ask { task, .. } | Action::Answer { ask: task, .. } | Action::Run { task, .. } => {
+                self.check_workspace(&task.workspace)?;
+            }
+            Action::Steer { workers, .. } => workers.iter().try_for_each(|worker| self.check_worker(worker))?,
+            Action::DismissTurn { worker, .. } => self.check_worker(worker)?,
+            Action::Dismiss(workers) if workers.iter().all(|worker| self.had_worker(worker)) => {}
+            Action::Dispatch { task, worker, worker_id, .. } => {
+                self.check_workspace(&task.workspace)?;
+                self.check_named_worker(worker, worker_id.as_ref())?;
+            }
+            Action::Spawn(spawn) => self.check_spawn(spawn)?,
+            Action::Reassociate { worker, to: Reassociation::Automatic | Reassociation::Bead(None) } => self.check_worker(worker)?,
+            Action::Reassociate { worker, to: Reassociation::Bead(Some(bead)) } => {
+                self.check_worker(worker)?;
+                if self.boards().all(|board| board.get(bead.as_str()).is_none()) {
+                    refuse!("There is no task {bead} in your link's workspaces");
+                }
+            }
+            // The node takes a task's id too, and would look for it in all workspaces.
+            Action::Direct { run, .. } => *run = self.snapshot().choose_run(run.as_str())?.spec.id.clone(),
+            Action::ResumeRuns(runs) => runs.iter().try_for_each(|run| self.check_run(run))?,
+            Action::Snooze { item, .. } => self.check_item(item)?,
+            _ => refuse!("{TOO_WIDE}"),
+        }
+        Ok(action)
+    }
+
+    /// The node chooses among all that have this name.
+    fn check_named_worker(self, name: &str, id: Option<&WorkerId>) -> Result<(), Refusal> {
+        let is_meant = |worker: &Worker| worker.name == name && id.is_none_or(|id| *id == worker.id);
+        if !self.workers().any(is_meant) || self.other_workers().any(is_meant) {
+            refuse!("FORGE sees no one worker {name} in your link's workspaces");
+        }
+        Ok(())
+    }
+
+    fn check_spawn(self, spawn: &Spawn) -> Result<(), Refusal> {
+        self.check_workspace(&spawn.workspace.as_str().into())?;
+        let Some(name) = spawn.name.as_deref().map(str::trim).filter(|name| !name.is_empty()) else { return Ok(()) };
+        // A session of that name would be replaced.
+        let mut at_stake = self.whole.fleet.panes.iter().filter(|pane| pane.session.starts_with(name));
+        if at_stake.any(|pane| self.check_worker(&pane.id.worker()).is_err()) {
+            refuse!("That name is taken; choose another");
+        }
+        Ok(())
+    }
+
+    /// A snooze is everyone's, and one item can be about workers or runs of several workspaces.
+    fn check_item(self, id: &CauseId) -> Result<(), Refusal> {
+        let now = Timestamp::now();
+        let own = attention(self.snapshot().situation(now)).into_iter().find(|item| item.id == *id);
+        let whole = attention(self.whole.situation(now)).into_iter().find(|item| item.id == *id);
+        match own.zip(whole) {
+            Some((own, whole)) if own.worker_ids == whole.worker_ids && own.paused_runs == whole.paused_runs => Ok(()),
+            Some(_) => refuse!("{TOO_WIDE}"),
+            None => refuse!("That no longer needs you"),
+        }
+    }
+}

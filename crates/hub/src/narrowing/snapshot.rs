@@ -1,0 +1,95 @@
+//! The snapshot, as if there were no other workspaces.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use forge_model::health::Warning;
+use forge_model::peer::{Observed, Places, Recorded, Running};
+use forge_model::worker::{Fleet, Holding, Worker, status_file_of};
+
+use super::sight::Sight;
+use crate::own_records::OwnRecords;
+use crate::snapshot::Snapshot;
+
+impl Sight<'_> {
+    /// Each field that is not named is empty.
+    pub fn snapshot(self) -> Snapshot {
+        let whole = self.whole;
+        let recorded = Recorded {
+            is_read: whole.recorded.is_read,
+            feed_changes: whole.recorded.feed_changes,
+            lost: whole.recorded.lost.iter().filter(|lost| self.had_worker(&lost.worker_id)).cloned().collect(),
+            ..Recorded::default()
+        };
+        // A proposal's steps can name anything.
+        let own = OwnRecords { are_read: whole.own.are_read, snoozes: whole.own.snoozes.clone(), ..OwnRecords::default() };
+        Snapshot {
+            observed: self.observed(),
+            recorded: Arc::new(recorded),
+            own: Arc::new(own),
+            config: whole.config.clone(),
+            spend_status: whole.spend_status.as_deref().map(|all| Arc::new(self.spend_status(all))),
+            quarter: whole.quarter,
+            revisions: whole.revisions,
+        }
+    }
+
+    /// It has no `today`, which is then summed through the narrowed node.
+    fn observed(self) -> Observed {
+        let whole = self.whole;
+        // A track record is made of all workspaces' tasks.
+        let workers: Arc<[Worker]> = self.workers().map(|worker| Worker { record: None, ..worker.clone() }).collect();
+        let notes = whole.notes.iter().filter(|(id, _)| self.check_worker(id).is_ok());
+        // The claim of a worker that is out of sight would seem abandoned.
+        let is_its_own = |holding: &&Holding| {
+            self.has_the_workspace_at(&holding.workspace_folder) && self.other_workers().all(|other| other.id != holding.worker_id)
+        };
+        let folders = || self.boards().map(|board| PathBuf::from(&board.workspace.path)).collect();
+        Observed {
+            places: Arc::new(Places { current_folder: PathBuf::new(), ..Places::clone(&whole.places) }),
+            accounts: whole.accounts.clone(),
+            searched: whole.searched.as_ref().map(|_| folders()),
+            boards: self.boards().cloned().collect(),
+            task_changes: whole.task_changes,
+            folders: Arc::new(whole.folders.only(|name| self.has_workspace(name))),
+            fleet: Arc::new(self.fleet(&workers)),
+            workers,
+            workers_freshness: whole.workers_freshness.clone(),
+            notes: Arc::new(notes.map(|(id, note)| (id.clone(), note.clone())).collect()),
+            holdings: whole.holdings.as_ref().map(|all| all.iter().filter(is_its_own).cloned().collect()),
+            runs: Arc::new(self.runs()),
+            today_freshness: whole.today_freshness.clone(),
+            ledger_changes: whole.ledger_changes,
+            progress: whole.progress,
+            warnings: whole.warnings.iter().filter(|warning| self.has_warning(warning)).cloned().collect(),
+            ..Observed::default()
+        }
+    }
+
+    fn fleet(self, workers: &[Worker]) -> Fleet {
+        let whole = &self.whole.fleet;
+        Fleet {
+            panes: workers.iter().filter_map(|worker| worker.pane_among(&whole.panes)).cloned().collect(),
+            freshness: whole.freshness.clone(),
+            status_files: workers.iter().filter_map(|worker| status_file_of(whole, &worker.id)).cloned().collect(),
+            jobs: workers.iter().filter_map(|worker| worker.job_in(whole)).cloned().collect(),
+            ..Fleet::default()
+        }
+    }
+
+    fn runs(self) -> Running {
+        let whole = &self.whole.runs;
+        let steps = whole.latest_steps.iter().filter(|(run, _)| self.check_run(run).is_ok());
+        Running {
+            are_read: whole.are_read,
+            all: whole.all.iter().filter(|run| self.has_run(run)).cloned().collect(),
+            latest_steps: steps.map(|(run, step)| (run.clone(), step.clone())).collect(),
+            ..Running::default()
+        }
+    }
+
+    /// Any other could name what is elsewhere.
+    fn has_warning(self, warning: &Warning) -> bool {
+        warning.file.as_ref().is_some_and(|file| self.has_path(file.as_ref()))
+    }
+}
