@@ -1,16 +1,20 @@
 //! `forge ask` and `forge answer`
 
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::bail;
 use forge_hub::actions;
+use forge_hub::listings::ActionResult;
 use forge_model::action::Action;
-use forge_model::ids::TaskKey;
+use forge_model::ids::TaskId;
 use forge_model::live::Topic;
 use forge_model::task::{AskKind, NewAsk, Urgency};
 use forge_settings::Environment;
+use serde::Serialize;
 
-use crate::{look_here, output};
+use crate::look_here;
+use crate::output::{self, Format};
 
 const GLANCE: Duration = Duration::from_millis(300);
 
@@ -43,6 +47,8 @@ pub struct Asking {
     /// [default: the one that holds the current folder]
     #[arg(long, value_name = "NAME")]
     workspace: Option<String>,
+    #[command(flatten)]
+    format: Format,
 }
 
 #[derive(Debug, clap::Args)]
@@ -57,6 +63,18 @@ pub struct Answering {
     /// [default: the one that holds the current folder]
     #[arg(long, value_name = "NAME")]
     workspace: Option<String>,
+    #[command(flatten)]
+    format: Format,
+}
+
+/// These fields are the public JSON.
+#[derive(Serialize)]
+struct Asked {
+    id: TaskId,
+    /// With `--wait`.
+    answer: Option<String>,
+    #[serde(flatten)]
+    result: ActionResult,
 }
 
 pub async fn ask(asking: Asking) -> anyhow::Result<()> {
@@ -74,26 +92,35 @@ pub async fn ask(asking: Asking) -> anyhow::Result<()> {
     };
     let report = actions::act(&session, Action::Ask { task: task.key(), ask: Box::new(ask) }).await;
     session.close().await;
-    let Some(TaskKey { id, .. }) = output::accept(report)?.created else { return Ok(()) };
-    output::say(&[id.as_str()])?;
-    if !asking.wait {
-        return Ok(());
+    let format = asking.format;
+    let Some(id) = report.created.clone().map(|key| key.id) else { return format.conclude(report).map(drop) };
+    let result = ActionResult::from(&output::accept(report)?);
+    format.remark(&[id.as_str()])?;
+    let answer = if asking.wait { Some(wait_for(&id, task.board().workspace.path.as_ref()).await?) } else { None };
+    if format.json {
+        output::print_json(&Asked { id: id.clone(), answer, result })?;
+    } else {
+        output::say(&answer.unwrap_or_default().lines().collect::<Vec<_>>())?;
     }
+    if asking.wait {
+        forge_node::runs::note_answer_heard(&Environment::of_this_process()?, id)?;
+    }
+    Ok(())
+}
+
+async fn wait_for(id: &TaskId, workspace: &Path) -> anyhow::Result<String> {
     loop {
-        let (asks, _) = forge_tasks::cards::asks::read(task.board().workspace.path.as_ref()).unwrap_or_default();
-        match asks.into_iter().find(|ask| ask.id == id).map(|ask| ask.answer) {
-            Some(Some(answer)) => {
-                output::say(&answer.lines().collect::<Vec<_>>())?;
-                return Ok(forge_node::runs::note_answer_heard(&Environment::of_this_process()?, id)?);
-            }
+        let (asks, _) = forge_tasks::cards::asks::read(workspace).unwrap_or_default();
+        match asks.into_iter().find(|ask| ask.id == *id).map(|ask| ask.answer) {
+            Some(Some(answer)) => return Ok(answer),
             Some(None) => tokio::time::sleep(GLANCE).await,
             None => bail!("{id} has gone, with no answer"),
         }
     }
 }
 
-pub async fn answer(Answering { id, text, yes, workspace }: Answering) -> anyhow::Result<()> {
+pub async fn answer(Answering { id, text, yes, workspace, format }: Answering) -> anyhow::Result<()> {
     let session = look_here(workspace.as_deref(), &[Topic::Tasks, Topic::Workers]).await?;
     let ask = session.snapshot().choose_ask(&id, workspace.as_deref())?;
-    crate::run::confirm(&session, Action::Answer { ask, text }, yes).await.map(drop)
+    crate::run::confirm(&session, Action::Answer { ask, text }, yes, format).await.map(drop)
 }

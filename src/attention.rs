@@ -29,7 +29,7 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
     if let Some(item) = arguments.snooze {
         let report = actions::act(&session, Action::Snooze { item: item.into(), minutes: arguments.minutes }).await;
         session.close().await;
-        return Ok(output::say(&output::accept(report)?.done)?);
+        return arguments.format.conclude(report).map(drop);
     }
     let listing = listings::attention_listing(&session, None).await;
     session.close().await;

@@ -11,17 +11,20 @@ use forge_model::live::Topic;
 use forge_settings::Environment;
 use forge_tasks::cards;
 
-use crate::{Folders, output};
+use crate::Folders;
+use crate::output::{self, Format};
 
 #[derive(Debug, clap::Args)]
 pub struct Export {
     /// The file to write, or - for standard output
     #[arg(long, value_name = "FILE")]
     to_beads: PathBuf,
+    #[command(flatten)]
+    format: Format,
 }
 
-pub async fn init(folder: &Path, prefix: Option<String>) -> anyhow::Result<()> {
-    act(Action::InitCards { folder: text(folder)?, prefix }, &[]).await
+pub async fn init(folder: &Path, prefix: Option<String>, format: Format) -> anyhow::Result<()> {
+    act(Action::InitCards { folder: text(folder)?, prefix }, &[], format).await
 }
 
 pub fn export(arguments: Export) -> anyhow::Result<()> {
@@ -36,7 +39,7 @@ pub fn export(arguments: Export) -> anyhow::Result<()> {
         return Ok(io::stdout().lock().write_all(export.text.as_bytes())?);
     }
     cards::write_export(&export, &environment.resolve(&arguments.to_beads))?;
-    Ok(output::say(&[format!("Exported {} to {}", counted(export.count, "card"), arguments.to_beads.display())])?)
+    arguments.format.done(vec![format!("Exported {} to {}", counted(export.count, "card"), arguments.to_beads.display())])
 }
 
 pub fn folder_with_cards(environment: &Environment) -> Option<PathBuf> {
@@ -44,11 +47,11 @@ pub fn folder_with_cards(environment: &Environment) -> Option<PathBuf> {
     store.has_cards().then(|| store.root().into())
 }
 
-pub async fn act(action: Action, topics: &[Topic]) -> anyhow::Result<()> {
+pub async fn act(action: Action, topics: &[Topic], format: Format) -> anyhow::Result<()> {
     let session = Folders::default().options()?.look(topics).await?;
     let report = actions::act(&session, action).await;
     session.close().await;
-    Ok(output::say(&output::accept(report)?.done)?)
+    format.conclude(report).map(drop)
 }
 
 pub fn text(path: &Path) -> anyhow::Result<String> {

@@ -187,7 +187,7 @@ fn describe(Findings { summary, tables, notes }: &Findings) -> String {
 
 /// There is no `--yes`: what a model has planned is always read first.
 async fn decide(session: &Session, plans: &[Proposal], signals: &mut Signals) -> anyhow::Result<()> {
-    for Proposal { plan, expires_at } in plans {
+    for Proposal { plan, expires_at, .. } in plans {
         let steps = plan.steps.iter().map(Step::text).flat_map(str::lines).map(|line| format!("  {line}"));
         let tasks = plan.task_lines().into_iter().map(|line| format!("  {line}"));
         output::say(&[format!("Plan: {}", plan.title)].into_iter().chain(tasks).chain(steps).collect::<Vec<_>>())?;

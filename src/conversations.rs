@@ -49,8 +49,9 @@ pub struct Arguments {
     /// List at most this many, the latest first
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
-    #[command(flatten)]
-    format: Format,
+    /// Print JSON for programs
+    #[arg(long, global = true)]
+    json: bool,
 }
 
 #[derive(Debug, clap::Subcommand)]
@@ -68,8 +69,6 @@ enum Command {
         /// Only the last so many messages
         #[arg(long, value_name = "N")]
         limit: Option<usize>,
-        #[command(flatten)]
-        format: Format,
     },
     /// Say which bead a conversation, or one stretch of it, was on
     #[command(group = clap::ArgGroup::new("to").required(true).args(["bead", "none", "automatic"]))]
@@ -95,8 +94,9 @@ enum Command {
 }
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let Arguments { command, folders, search, bead, workspace, agent, file, since, until, limit, format } = arguments;
+    let Arguments { command, folders, search, bead, workspace, agent, file, since, until, limit, json } = arguments;
     let options = Folders { folders: folders.clone() }.options()?;
+    let format = Format { json };
     let within = folders.iter().map(|folder| options.environment.resolve(folder).display().to_string()).collect();
     let session = crate::costs::look_at(options, &[Topic::Tasks, Topic::Costs]).await?;
     let action = match command {
@@ -111,7 +111,7 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
             session.close().await;
             return Ok(format.print(&listing, &listing.warnings, |listing| table(listing, is_narrowed))?);
         }
-        Some(Command::Show { id, brief, find, limit, format }) => {
+        Some(Command::Show { id, brief, find, limit }) => {
             let found = listings::one_conversation(&session, &id, |reading| {
                 reading.is_brief = brief;
                 reading.find = find.unwrap_or_default();
@@ -139,7 +139,7 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
         Some(Command::Forget) => Action::ResetIndex(IndexReset::Forget),
         Some(Command::Reindex) => Action::ResetIndex(IndexReset::Rebuild),
     };
-    crate::run::confirm(&session, action, true).await.map(drop)
+    crate::run::confirm(&session, action, true, format).await.map(drop)
 }
 
 fn beads(summary: &Summary) -> String {

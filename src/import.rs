@@ -7,9 +7,10 @@ use forge_model::live::Topic;
 use forge_settings::Environment;
 
 use crate::cards::{act, folder_with_cards, text};
+use crate::output::Format;
 
 #[derive(Debug, clap::Args)]
-#[group(required = true, multiple = false)]
+#[command(group = clap::ArgGroup::new("from").required(true).args(["from_beads", "from_forge_db"]))]
 pub struct Arguments {
     /// A beads file, such as .beads/issues.jsonl or what `bd export` prints
     #[arg(long, value_name = "FILE")]
@@ -17,16 +18,18 @@ pub struct Arguments {
     /// The FORGE terminal app's database, which is only read [default: costs.db in FORGE_HOME]
     #[arg(long, value_name = "FILE")]
     from_forge_db: Option<Option<PathBuf>>,
+    #[command(flatten)]
+    format: Format,
 }
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let environment = Environment::of_this_process()?;
     if let Some(file) = arguments.from_beads {
         let folder = folder_with_cards(&environment).unwrap_or_else(|| environment.current_folder.clone());
-        return act(Action::ImportBeads { folder: text(&folder)?, file: text(&environment.resolve(&file))? }, &[])
+        return act(Action::ImportBeads { folder: text(&folder)?, file: text(&environment.resolve(&file))? }, &[], arguments.format)
             .await;
     }
     let file = arguments.from_forge_db.flatten().unwrap_or_else(|| environment.forge_home.join("costs.db"));
     // The logs first, so that the calls which they still hold are known.
-    act(Action::ImportCosts { file: text(&environment.resolve(&file))? }, &[Topic::Costs]).await
+    act(Action::ImportCosts { file: text(&environment.resolve(&file))? }, &[Topic::Costs], arguments.format).await
 }

@@ -6,7 +6,8 @@ use anyhow::anyhow;
 use forge_host::files::describe;
 use forge_settings::Environment;
 
-use crate::{Folders, cards, doctor, output};
+use crate::output::Format;
+use crate::{Folders, cards, doctor};
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
@@ -19,6 +20,8 @@ pub struct Arguments {
     /// The project's folder [default: here]
     #[arg(value_name = "DIR")]
     folder: Option<PathBuf>,
+    #[command(flatten)]
+    format: Format,
 }
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
@@ -28,7 +31,7 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
         .read_dir()
         .map_err(|cause| anyhow!("the folder {} cannot be read: {}", folder.display(), describe(&cause)))?;
     if arguments.cards {
-        return cards::init(&folder, arguments.prefix).await;
+        return cards::init(&folder, arguments.prefix, arguments.format).await;
     }
     let has_tasks = !forge_tasks::discover(std::slice::from_ref(&folder)).stores.is_empty();
     let workspaces: Vec<&Path> = has_tasks.then_some(folder.as_path()).into_iter().collect();
@@ -37,6 +40,7 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
         .map_err(|cause| anyhow!("{} cannot be written: {}", file.display(), describe(&cause)))?;
     let mut lines = doctor::lines(&doctor::checkup(Folders::default().options()?).await);
     let outcome = if was_written { "Wrote" } else { "Kept your" };
-    lines.extend([String::new(), format!("{outcome} {}. Run `forge` to open the dashboard.", file.display())]);
-    Ok(output::say(&lines)?)
+    lines.push(String::new());
+    arguments.format.remark(&lines)?;
+    arguments.format.done(vec![format!("{outcome} {}. Run `forge` to open the dashboard.", file.display())])
 }

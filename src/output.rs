@@ -4,11 +4,12 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
 use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Row, Table, presets};
+use forge_hub::listings::ActionResult;
 use forge_model::action::{Refusal, Report};
 use forge_model::health::Warning;
 use serde::Serialize;
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Clone, Copy, clap::Args)]
 pub struct Format {
     /// Print JSON for programs
     #[arg(long)]
@@ -28,6 +29,33 @@ impl Format {
         let text = if self.json { serde_json::to_string(listing)? } else { for_people(listing) };
         writeln!(io::stdout().lock(), "{text}")
     }
+
+    /// Prints what came of an action, and then fails if any of it was refused.
+    pub fn conclude(self, report: Report) -> anyhow::Result<Report> {
+        if self.json {
+            print_json(&ActionResult::from(&report))?;
+        } else {
+            say(&report.done)?;
+        }
+        Ok(accept(report)?)
+    }
+
+    /// For what FORGE has done by itself, with no plan.
+    pub fn done(self, done: Vec<String>) -> anyhow::Result<()> {
+        self.conclude(Report { done, ..Report::default() }).map(drop)
+    }
+
+    /// For people. With `--json`, standard output has nothing but the JSON, so they go to standard error.
+    pub fn remark(self, lines: &[impl AsRef<str>]) -> io::Result<()> {
+        if !self.json {
+            return say(lines);
+        }
+        lines.iter().try_for_each(|line| writeln!(io::stderr(), "{}", printable(line.as_ref())))
+    }
+}
+
+pub fn print_json(value: &impl Serialize) -> io::Result<()> {
+    writeln!(io::stdout().lock(), "{}", serde_json::to_string(value)?)
 }
 
 /// Warns of a report's cautions, and gives the report unless something in it was refused.

@@ -1,18 +1,22 @@
 //! `forge run`
 
+use std::io;
 use std::time::Duration;
 
 use anyhow::bail;
+use forge_hub::listings::ActionResult;
 use forge_hub::{Session, actions};
-use forge_model::action::{Action, Report, Step, Via};
+use forge_model::action::{Action, Refusal, Report, Step, Via};
 use forge_model::ids::RunId;
 use forge_model::live::Topic;
 use forge_model::run::{Driver, Permissions, Run, RunRequest, RunState};
 use forge_model::spend::Money;
 use forge_model::worker::Agent;
 use forge_settings::{Config, Environment};
+use serde::Serialize;
 
-use crate::{look_here, output};
+use crate::look_here;
+use crate::output::{self, Format};
 
 const GLANCE: Duration = Duration::from_millis(200);
 
@@ -62,6 +66,8 @@ pub struct Arguments {
     /// [default: the one that holds the current folder]
     #[arg(long, value_name = "NAME")]
     workspace: Option<String>,
+    #[command(flatten)]
+    format: Format,
 }
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
@@ -76,33 +82,56 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let budget_usd = arguments.budget;
     let request =
         RunRequest { driver, account, model, permissions, check, setup, approves, max_attempts, workers, budget_usd };
-    let report = confirm(&session, Action::Run { task, request: Box::new(request) }, arguments.yes).await?;
-    match report.run {
-        Some(id) if arguments.wait => wait(&session, &id).await,
-        _ => Ok(()),
+    let format = arguments.format;
+    let report = carry_out(&session, Action::Run { task, request: Box::new(request) }, arguments.yes, format).await?;
+    let Some(id) = report.run.clone().filter(|_| arguments.wait && report.refused.is_empty()) else {
+        return format.conclude(report).map(drop);
+    };
+    format.remark(&report.done)?;
+    let mut report = output::accept(report)?;
+    let (state, trouble) = wait(&session, &id, format).await?;
+    report.refused.extend(trouble.clone());
+    if format.json {
+        output::print_json(&Waited { result: ActionResult::from(&report), state })?;
     }
+    Ok(trouble.map_or(Ok(()), Err)?)
 }
 
-/// Does an action, after showing its plan and asking if it is one that asks.
-pub async fn confirm(session: &Session, action: Action, is_agreed: bool) -> anyhow::Result<Report> {
-    let plan = actions::plan(session, Via::CommandLine, action).await?;
+/// These fields are the public JSON.
+#[derive(Serialize)]
+struct Waited {
+    #[serde(flatten)]
+    result: ActionResult,
+    state: RunState,
+}
+
+/// Does an action, after showing its plan and asking if it is one that asks, and prints what came of it.
+pub async fn confirm(session: &Session, action: Action, is_agreed: bool, format: Format) -> anyhow::Result<Report> {
+    format.conclude(carry_out(session, action, is_agreed, format).await?)
+}
+
+async fn carry_out(session: &Session, action: Action, is_agreed: bool, format: Format) -> io::Result<Report> {
+    let plan = match actions::plan(session, Via::CommandLine, action).await {
+        Ok(plan) => plan,
+        Err(refusal) => return Ok(refusal.into()),
+    };
     plan.cautions.iter().for_each(|caution| output::tell("warning", caution));
     if plan.is_destructive && !is_agreed {
-        output::say(&plan.task_lines())?;
-        output::say(&plan.steps.iter().map(Step::text).collect::<Vec<_>>())?;
+        format.remark(&plan.task_lines())?;
+        format.remark(&plan.steps.iter().map(Step::text).collect::<Vec<_>>())?;
         if !output::is_confirmed(&plan.title)? {
             actions::cancel(session, &plan.id).await;
-            bail!("Nothing was done; --yes confirms it");
+            return Ok(Refusal::new("Nothing was done; --yes confirms it").into());
         }
     }
     let report = actions::confirm(session, &plan.id).await;
     session.close().await;
-    output::say(&report.done)?;
-    Ok(output::accept(report)?)
+    Ok(report)
 }
 
 /// Says each change of state. A decision that an agent raises is waited for, since its answer is part of the work.
-async fn wait(session: &Session, id: &RunId) -> anyhow::Result<()> {
+/// It gives the state that the run has come to rest in, and why that is not done, if it is not.
+async fn wait(session: &Session, id: &RunId, format: Format) -> anyhow::Result<(RunState, Option<Refusal>)> {
     let environment = Environment::of_this_process()?;
     let mut journals = forge_node::machine::journals(&environment);
     let mut said = Vec::new();
@@ -112,7 +141,7 @@ async fn wait(session: &Session, id: &RunId) -> anyhow::Result<()> {
         for one in run.children(&all).chain([run]) {
             let news = (one.spec.id.clone(), one.since);
             if !said.contains(&news) && one.state != RunState::Starting {
-                output::say(&[format!("{}: {}. {}", one.spec.task, one.state, one.status())])?;
+                format.remark(&[format!("{}: {}. {}", one.spec.task, one.state, one.status())])?;
                 said.push(news);
             }
         }
@@ -130,10 +159,9 @@ async fn wait(session: &Session, id: &RunId) -> anyhow::Result<()> {
         let has_rested =
             run.children(&all).all(|child| child.since.duration_until(jiff::Timestamp::now()).as_secs() >= 5);
         if is_at_rest(run) || (!open.is_empty() && open.iter().all(|child| is_at_rest(child)) && has_rested) {
-            return match [run].into_iter().chain(open).find(is_stuck) {
-                Some(stuck) => bail!("{} is not done: {}", stuck.spec.task, stuck.status()),
-                None => Ok(()),
-            };
+            let stuck = [run].into_iter().chain(open).find(is_stuck);
+            let trouble = stuck.map(|stuck| Refusal::new(format_args!("{} is not done: {}", stuck.spec.task, stuck.status())));
+            return Ok((run.state, trouble));
         }
         forge_node::runs::revive(&environment, session.snapshot().config.clone(), id).await?;
         tokio::time::sleep(GLANCE).await;

@@ -21,8 +21,9 @@ pub struct Arguments {
     /// List at most this many, the latest first
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
-    #[command(flatten)]
-    format: Format,
+    /// Print JSON for programs
+    #[arg(long, global = true)]
+    json: bool,
 }
 
 #[derive(Debug, clap::Subcommand)]
@@ -37,8 +38,6 @@ enum Command {
         /// Show only this file: its diff, or its text if it was left out
         #[arg(long, value_name = "PATH")]
         file: Option<String>,
-        #[command(flatten)]
-        format: Format,
     },
     /// Put work that is in review in the landing queue, and wait until it is merged
     Approve(Confirmed),
@@ -83,14 +82,15 @@ struct Confirmed {
     yes: bool,
 }
 
-pub async fn run(Arguments { command, limit, format }: Arguments) -> anyhow::Result<()> {
+pub async fn run(Arguments { command, limit, json }: Arguments) -> anyhow::Result<()> {
+    let format = Format { json };
     let session = Folders::default().options()?.look(&[Topic::Tasks, Topic::Workers]).await?;
     let (run, order, is_agreed) = match command {
         None => {
             let listing = listings::run_listing(&session, limit).await;
             return Ok(format.print(&listing, &listing.warnings, table)?);
         }
-        Some(Command::Show { run, attempt, file, format }) => {
+        Some(Command::Show { run, attempt, file }) => {
             let found = listings::one_run(&session, &run, attempt, file).await?;
             return Ok(format.print(&found, &found.warnings, describe)?);
         }
@@ -102,7 +102,7 @@ pub async fn run(Arguments { command, limit, format }: Arguments) -> anyhow::Res
         Some(Command::Resume { run, budget, setup }) => (run, RunOrder::Resume { budget_usd: budget, setup }, true),
         Some(Command::Dismiss { run }) => (run, RunOrder::Dismiss, true),
     };
-    crate::run::confirm(&session, Action::Direct { run: run.into(), order }, is_agreed).await.map(drop)
+    crate::run::confirm(&session, Action::Direct { run: run.into(), order }, is_agreed, format).await.map(drop)
 }
 
 fn cost(totals: Totals) -> String {

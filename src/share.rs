@@ -76,7 +76,8 @@ pub async fn run(Arguments { name, role, screens, workspace, expires, revoke, fo
     };
     let shares = listings::shares(&session).await;
     session.close().await;
-    let report = report.map(output::accept).transpose()?.unwrap_or_default();
+    let report = report.unwrap_or_default();
+    let report = if report.refused.is_empty() { output::accept(report)? } else { format.conclude(report)? };
     let mut shares = shares?;
     match report.link {
         Some(link) => {

@@ -168,7 +168,7 @@ test("the real Claude Code answers chat with only FORGE's tools, and proposes th
   const servers = JSON.stringify({ mcpServers: { forge: { command: binary(), args: ["mcp"] } } });
   machine.run("code/shop", "claude", "-p", "Tidy up", "--allowedTools", "mcp__forge__*", "--mcp-config", servers);
   await page.getByRole("link", { name: "Overview" }).click();
-  const item = row(page.locator("#inbox"), "An agent proposes: Stop api-3");
+  const item = row(page.locator("#inbox"), "claude-code proposes: Stop api-3");
   await expect(item).toContainText("Kill the pane of api-3");
   expect(sessions()).toContain("api-3");
   await press(item, "Execute");

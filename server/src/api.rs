@@ -9,13 +9,14 @@ use axum::routing::any;
 use axum::{Extension, Json, Router};
 use forge_costs::{CostQuery, parse_zone};
 use forge_hub::listings::{
-    AttentionListing, AuditListing, BudgetListing, ConversationListing, CostListing, FeedListing, OneConversation,
+    ActionResult, AttentionListing, AuditListing, BudgetListing, ConversationListing, CostListing, FeedListing, OneConversation,
     OneRun, OneTask, ReportListing, RunListing, SuggestionListing, TaskListing, WorkerListing,
 };
 use forge_hub::{Session, listings, parse_since};
 use forge_model::BadValue;
 use forge_model::action::Refusal;
 use forge_model::activity::{FeedQuery, Kind, Level};
+use forge_model::chat::Proposal;
 use forge_model::conversation::ConversationQuery;
 use forge_model::report::ReportQuestion;
 use forge_model::spend::{FACETS, GroupBy, Grouping, parse_day};
@@ -27,7 +28,7 @@ use serde_json::{Value, json};
 use crate::openapi::{Endpoint, count, document, json, one_of, query, text, words};
 use crate::orders::{Clearing, Done, clear};
 use crate::refusal::refusal;
-use crate::{Shared, events};
+use crate::{Shared, events, plans};
 
 const DEFAULT_LIMIT: usize = 200;
 
@@ -70,9 +71,18 @@ fn endpoints() -> Vec<Endpoint> {
         Endpoint::get("workers", workers, "Workers, those that need a person first")
             .takes([limit()])
             .gives(json::<WorkerListing>),
-        Endpoint::post("workers/{id}/clear", clear, "Clears the text in a worker's input box", json::<Clearing>)
+        Endpoint::post("workers/{id}/clear", clear, "Clears the text in a worker's input box")
             .named("clear")
+            .reads(json::<Clearing>)
             .gives(json::<Done>),
+        Endpoint::post("plans", plans::plan, "Says what an action would do, and changes nothing")
+            .named("plan")
+            .reads(json::<plans::PlanRequest>)
+            .gives(json::<Proposal>),
+        Endpoint::post("plans/{id}/confirm", plans::confirm, "Carries a plan out, once")
+            .named("confirm")
+            .gives(json::<ActionResult>),
+        Endpoint::post("plans/{id}/cancel", plans::cancel, "Drops a plan").named("cancel").gives(json::<ActionResult>),
         Endpoint::get("logs", logs, "The latest entries of the activity feed")
             .takes([text("worker"), text("bead"), one_of("level", words::<Level>()), one_of("kind", words::<Kind>())])
             .takes([search(), text("since"), limit()])

@@ -11,6 +11,7 @@ mod openapi;
 mod orders;
 mod pace;
 mod pages;
+mod plans;
 mod refusal;
 mod renderer;
 mod rights;

@@ -23,36 +23,35 @@ pub struct Endpoint {
     name: &'static str,
     summary: &'static str,
     parameters: Vec<Value>,
-    /// Only a POST has one.
+    method: &'static str,
     body: Option<Content>,
     answers: Vec<Content>,
 }
 
 impl Endpoint {
     pub fn get<T: 'static>(path: &'static str, handler: impl Handler<T, Arc<Shared>>, summary: &'static str) -> Self {
-        Self::new(path, routing::get(handler), summary, None)
+        Self::new(path, routing::get(handler), summary, "get")
     }
 
     pub fn post<T: 'static>(
         path: &'static str,
         handler: impl Handler<T, Arc<Shared>>,
         summary: &'static str,
-        body: Content,
     ) -> Self {
-        Self::new(path, routing::post(handler), summary, Some(body))
+        Self::new(path, routing::post(handler), summary, "post")
     }
 
     fn new(
         path: &'static str,
         handler: MethodRouter<Arc<Shared>>,
         summary: &'static str,
-        body: Option<Content>,
+        method: &'static str,
     ) -> Self {
         let mut parameters = Vec::new();
         if path.contains("{id}") {
             parameters.push(json!({"name": "id", "in": "path", "required": true, "schema": {"type": "string"}}));
         }
-        Self { path: format!("/api/v1/{path}"), handler, name: path, summary, parameters, body, answers: Vec::new() }
+        Self { path: format!("/api/v1/{path}"), handler, name: path, summary, parameters, method, body: None, answers: Vec::new() }
     }
 
     /// By default it is named as its path is.
@@ -63,6 +62,10 @@ impl Endpoint {
     pub fn takes(mut self, parameters: impl IntoIterator<Item = Value>) -> Self {
         self.parameters.extend(parameters);
         self
+    }
+
+    pub fn reads(self, body: Content) -> Self {
+        Self { body: Some(body), ..self }
     }
 
     pub fn gives(mut self, content: Content) -> Self {
@@ -77,9 +80,10 @@ impl Endpoint {
             "default": {"description": "A sentence that names the cause", "content": content(&[json::<Refusal>])},
         });
         let mut operation = json!({"operationId": self.name, "summary": self.summary, "parameters": self.parameters, "responses": responses});
-        let Some(body) = self.body else { return (self.path, json!({"get": operation})) };
-        operation["requestBody"] = json!({"required": true, "content": content(&[body])});
-        (self.path, json!({"post": operation}))
+        if let Some(body) = self.body {
+            operation["requestBody"] = json!({"required": true, "content": content(&[body])});
+        }
+        (self.path, json!({self.method: operation}))
     }
 }
 

@@ -43,11 +43,7 @@ pub async fn clear(
         Ok(plan) => plan,
         Err(cause) => return refusal(StatusCode::CONFLICT, cause),
     };
-    // The end of the request must not stop it half way.
-    let report = match tokio::spawn(async move { actions::confirm(&session, &plan.id).await }).await {
-        Ok(report) => report,
-        Err(cause) => return refusal(StatusCode::INTERNAL_SERVER_ERROR, cause),
-    };
+    let report = actions::confirm_to_the_end(&session, plan.id).await;
     match report.refused.first() {
         Some(cause) => refusal(StatusCode::CONFLICT, cause),
         None => Json(Done { done: report.done }).into_response(),

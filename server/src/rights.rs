@@ -15,6 +15,7 @@ pub fn needed_for(route: &str) -> Right {
         "screen" | "replay" | "changes" | "file" | "audit" => Right::SeeScreens,
         "conversations" | "conversations/{id}" | "conversation" | "transcript" => Right::SeeScreens,
         "submit" | "confirm" | "cancel" | "spawn_choices" | "run_choices" | "workers/{id}/clear" => Right::Act,
+        "plans" | "plans/{id}/confirm" | "plans/{id}/cancel" => Right::Act,
         _ if page_paths().iter().any(|page| page == route) => Right::Read,
         _ => Right::Share,
     }

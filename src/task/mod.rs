@@ -142,6 +142,10 @@ impl Caller {
             Err(refusal) => refusal.into(),
         };
         session.close().await;
+        // A change that is made prints its task.
+        if self.format.json && !report.refused.is_empty() {
+            return self.format.conclude(report);
+        }
         Ok(output::accept(report)?)
     }
 

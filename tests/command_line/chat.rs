@@ -148,6 +148,8 @@ async fn every_tool_works_over_mcp_and_each_plan_waits_in_the_inbox() {
         ("answer_decision", json!({"id": decision, "answer": "This"}), "with \"This\""),
         ("start_run", json!({"task": task}), "Agent: Claude Code"),
         ("direct_run", json!({"run": task, "order": "approve"}), "no run"),
+        ("ask_person", json!({"question": "Which?"}), "Name the task"),
+        ("get_answer", json!({"id": decision}), "Nobody has answered yet"),
     ];
     assert_eq!(column(&listed["tools"], "name"), cases.each_ref().map(|(name, ..)| *name));
     let mut call = |name: &str, arguments| {
@@ -167,6 +169,7 @@ async fn every_tool_works_over_mcp_and_each_plan_waits_in_the_inbox() {
         items.into_iter().filter(|item| item["kind"] == "proposal").collect::<Vec<_>>()
     };
     let answering = proposals().into_iter().find(|item| item["title"].as_str().unwrap().contains("This")).unwrap();
+    assert_eq!(answering["plan"]["by"], "test");
     let (id, session) = (answering["plan"]["id"].as_str().unwrap(), look(&scratch).await);
     assert!(proposals().len() == 11 && call("plan_status", json!({"plan": id})).contains("waits"));
     actions::confirm(&session, &id.into()).await;

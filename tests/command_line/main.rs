@@ -19,6 +19,7 @@ mod merging;
 mod projects;
 mod report;
 mod runs;
+mod scripts;
 mod setup;
 mod spawning;
 mod steering;

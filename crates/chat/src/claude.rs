@@ -54,7 +54,7 @@ struct Forwarder(mpsc::Sender<(String, String, oneshot::Sender<ToolResult>)>);
 
 #[async_trait]
 impl Toolbox for Forwarder {
-    async fn call(&self, name: &str, input: String) -> ToolResult {
+    async fn call(&self, name: &str, input: String, _: Option<String>) -> ToolResult {
         let (sender, result) = oneshot::channel();
         // If the answer has ended, the sender is dropped, which is told below.
         let _ = self.0.send((name.into(), input, sender)).await;

@@ -17,7 +17,12 @@ use crate::tools;
 /// Carries out the tool calls that reach the server.
 #[async_trait]
 pub trait Toolbox: Send + Sync {
-    async fn call(&self, name: &str, input: String) -> ToolResult;
+    /// `client` is what the MCP client calls itself.
+    async fn call(&self, name: &str, input: String, client: Option<String>) -> ToolResult;
+
+    fn tools(&self) -> Vec<tools::Spec> {
+        tools::all().to_vec()
+    }
 }
 
 /// An MCP server over a [`Toolbox`].
@@ -54,16 +59,16 @@ impl ServerHandler for Server {
             let hints = ToolAnnotations::new().read_only(spec.only_reads).destructive(false).open_world(false);
             Tool::new(spec.name, spec.description.clone(), spec.schema.clone()).with_annotations(hints)
         };
-        Ok(ListToolsResult::with_all_items(tools::all().iter().map(tool).collect()))
+        Ok(ListToolsResult::with_all_items(self.0.tools().iter().map(tool).collect()))
     }
 
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let input = serde_json::Value::Object(request.arguments.unwrap_or_default()).to_string();
-        let result = self.0.call(&request.name, input).await;
+        let result = self.0.call(&request.name, input, context.client_info().map(|client| client.name)).await;
         let answer = if result.is_error() { CallToolResult::error } else { CallToolResult::success };
         Ok(answer(vec![ContentBlock::text(result.text())]).into())
     }

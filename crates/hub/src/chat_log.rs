@@ -29,6 +29,9 @@ pub enum Event<'a> {
 #[derive(Debug, Clone, Serialize)]
 pub struct Auditor {
     pub who: String,
+    /// Over MCP, the name of their agent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
     pub via: Via,
     pub chat: Option<ChatId>,
 }

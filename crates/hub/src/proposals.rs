@@ -32,6 +32,6 @@ pub async fn settle_proposal(session: &Session, plan: &PlanId, report: Option<&R
     let result = &report.map(Report::lines).unwrap_or_default().join(". ");
     let confirmation = |report: &Report| Event::Confirmation { plan, title, outcome: report.outcome(), result };
     let via = if session.is_a_server() { Via::Page } else { Via::CommandLine };
-    let auditor = Auditor { who: session.actor(), via, chat };
+    let auditor = Auditor { who: session.actor(), agent: None, via, chat };
     auditor.write(session.environment(), report.map_or(Event::Cancellation { plan, title }, confirmation))
 }

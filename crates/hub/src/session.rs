@@ -86,12 +86,14 @@ pub struct Session {
     pub(crate) who: Who,
     /// The name of the time zone that their browser is in.
     zone: Option<String>,
+    /// The name of the agent that they have let use it.
+    agent: Option<String>,
 }
 
 impl Session {
     pub(crate) fn of_the_owner(common: Common, node: Client) -> Self {
         let hub = Hub { common: Arc::new(common), node, other_zones: OtherZones::default(), narrowing: None };
-        Self { hub: Arc::new(hub), who: Who::Owner, zone: None }
+        Self { hub: Arc::new(hub), who: Who::Owner, zone: None, agent: None }
     }
 
     /// The one place where a session is narrowed to a link's workspaces. Nothing widens it again.
@@ -131,6 +133,11 @@ impl Session {
     /// For a person whose browser names this zone. Times are then read and written in it.
     pub fn in_zone(self, zone: Option<String>) -> Self {
         Self { zone, ..self }
+    }
+
+    /// It has the same rights, and its changes are made in this name.
+    pub(crate) fn acting_as(&self, agent: String) -> Self {
+        Self { agent: Some(agent), ..self.clone() }
     }
 
     pub fn who(&self) -> &Who {
@@ -219,9 +226,10 @@ impl Session {
 
     /// The name that their changes are made in.
     pub(crate) fn actor(&self) -> String {
-        match &self.who {
-            Who::Guest(share) => share.name.clone(),
-            Who::Owner | Who::Onlooker => self.environment().actor(),
+        match (&self.agent, &self.who) {
+            (Some(agent), _) => agent.clone(),
+            (None, Who::Guest(share)) => share.name.clone(),
+            (None, Who::Owner | Who::Onlooker) => self.environment().actor(),
         }
     }
 

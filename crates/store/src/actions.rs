@@ -19,6 +19,7 @@ fn json_list(items: &[impl AsRef<str>]) -> String {
 
 /// A plan that ends later than this was made while the clock was ahead.
 const LONGEST_LIFE_MS: i64 = 2 * 3_600_000;
+const LONGEST_LIFE_OF_AN_AGENTS_MS: i64 = 26 * 3_600_000;
 
 /// Who has made a plan, and where.
 #[derive(Debug, Clone, Copy)]
@@ -74,14 +75,15 @@ impl Store {
     pub async fn confirm_plan(&self, id: &PlanId, actor: &str, now: Timestamp) -> Result<Option<String>> {
         let update = sqlx::query_scalar(
             "UPDATE actions SET confirmed_at = ?1, outcome = ?2, actor = ?4
-             WHERE id = ?3 AND confirmed_at IS NULL AND expires_at > ?1 AND expires_at < ?1 + ?5 RETURNING work",
+             WHERE id = ?3 AND confirmed_at IS NULL AND expires_at > ?1 AND expires_at < ?1 + iif(via = 'mcp', ?6, ?5) RETURNING work",
         );
         let update = update
             .bind(now.as_millisecond())
             .bind(Outcome::Started.to_string())
             .bind(id.as_str())
             .bind(actor)
-            .bind(LONGEST_LIFE_MS);
+            .bind(LONGEST_LIFE_MS)
+            .bind(LONGEST_LIFE_OF_AN_AGENTS_MS);
         // All rows, because SQLite commits only when the statement has run to its end.
         Ok(update.fetch_all(&self.pool().await?).await?.pop())
     }

@@ -2,6 +2,8 @@
 
 #![expect(clippy::unwrap_used, reason = "a failure in a helper is the failure of a test")]
 
+mod limited;
+mod plans;
 mod roles;
 
 use std::collections::BTreeSet;
@@ -11,7 +13,9 @@ use std::task::Context;
 use axum::Router;
 use axum::body::Body;
 use axum::http::{HeaderMap, Request, StatusCode};
-use forge_hub::Session;
+use forge_hub::{Session, actions};
+use forge_model::access::{NewShare, Role};
+use forge_model::action::Action;
 use forge_server::{Asset, ListenOptions, Server, Site};
 use forge_settings::Environment;
 use forge_testkit::{Scratch, bead, transcript_line};
@@ -24,6 +28,10 @@ const HOST: &str = "127.0.0.1:7420";
 const OUR_ORIGIN: (&str, &str) = ("origin", "http://127.0.0.1:7420");
 const TOKEN: (&str, &str) = ("authorization", "Bearer the-token");
 const SECRET: &str = "secret-1";
+
+fn new_share(name: &str, role: Role) -> NewShare {
+    NewShare { name: name.into(), role, sees_screens: false, expires_at: None, workspaces: Vec::new() }
+}
 
 struct Rig {
     scratch: Scratch,
@@ -41,9 +49,13 @@ impl Rig {
     /// The site has no WASM, like a binary built without that target.
     async fn new() -> Self {
         let scratch = Scratch::default();
-        scratch.write("home/.forge/token", "the-token");
         scratch.write_beads("code/shop", &[bead(SECRET, "open", &[]), bead("b", "open", &[SECRET])]);
         scratch.write("home/.claude/projects/p/s1.jsonl", transcript_line("m", "2026-10-01T23:30:00Z", 100_000));
+        Self::on(scratch).await
+    }
+
+    async fn on(scratch: Scratch) -> Self {
+        scratch.write("home/.forge/token", "the-token");
         let environment = Environment::new(scratch.variables().into_iter().collect(), scratch.path("code")).unwrap();
         let store = forge_store::Store::at(environment.database_file());
         let settings = forge_settings::Settings::load(environment, forge_host::source::Mode::Server).unwrap();
@@ -82,6 +94,30 @@ impl Rig {
         serde_json::from_str(&self.get(path, &[TOKEN]).await.text().await).unwrap()
     }
 
+    /// `token` is the value of an `Authorization` header.
+    async fn post(&self, token: &str, path: &str, body: Value) -> (StatusCode, String) {
+        let headers = [
+            ("authorization", token),
+            ("content-type", "application/json"),
+            ("accept", "application/json, text/event-stream"),
+        ];
+        let reply = self.send("POST", path, &headers, body.to_string()).await;
+        (reply.status, reply.text().await)
+    }
+
+    /// What an MCP tool says.
+    async fn call(&self, token: &str, path: &str, name: &str, arguments: Value) -> String {
+        let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": name, "arguments": arguments}});
+        let reply: Value = serde_json::from_str(&self.post(token, path, call).await.1).unwrap();
+        reply["result"]["content"][0]["text"].as_str().unwrap().into()
+    }
+
+    /// Gives the value of its `Authorization` header.
+    async fn link(&self, new: NewShare) -> String {
+        let link = actions::act(&self.session, Action::Share(new)).await.link.unwrap();
+        format!("Bearer {}", link.url.split_once("token=").unwrap().1)
+    }
+
     async fn cookie(&self) -> String {
         self.get("/?token=the-token", &[]).await.header("set-cookie").split(';').next().unwrap().into()
     }
@@ -108,8 +144,8 @@ impl Rig {
         let paths =
             description.split('"').filter(|word| word.starts_with('/') && !["/healthz", "/sign-in"].contains(word));
         let route = |path: &str| {
-            let is_a_write =
-                path.starts_with("/_page/") || path.ends_with("/clear") || ["/sign-out", "/mcp"].contains(&path);
+            let is_a_write = ["/_page/", "/api/v1/plans"].iter().any(|start| path.starts_with(start))
+                || path.ends_with("/clear") || ["/sign-out", "/mcp"].contains(&path);
             (if is_a_write { "POST" } else { "GET" }, path.replace(['{', '}', '*'], ""))
         };
         paths.map(route).collect()

@@ -3,18 +3,21 @@
 use std::time::Duration;
 
 use axum::http::StatusCode;
-use forge_hub::{Session, actions, listings};
+use forge_hub::{actions, listings};
 use forge_model::Timestamp;
 use forge_model::access::{NewShare, Role, Who};
 use forge_model::action::{Action, Via};
 use http_body_util::BodyExt;
 use serde_json::json;
 
-use crate::{OUR_ORIGIN, Rig, SECRET, TOKEN};
+use crate::{OUR_ORIGIN, Rig, SECRET, TOKEN, new_share};
 
 /// A route that is in none of these must answer a viewer. A new one answers only the owner, and so fails here until it is placed.
 const OWNERS: [&str; 1] = ["/_page/shares"];
-const ACTING: [&str; 6] = [
+const ACTING: [&str; 9] = [
+    "/api/v1/plans",
+    "/api/v1/plans/id/confirm",
+    "/api/v1/plans/id/cancel",
     "/_page/submit",
     "/_page/confirm",
     "/_page/cancel",
@@ -36,13 +39,8 @@ const WITH_SCREENS: [&str; 11] = [
     "/api/v1/audit",
 ];
 
-/// Gives the value of its `Authorization` header.
-async fn share(session: &Session, name: &str, role: Role, sees_screens: bool, expires_at: Option<Timestamp>) -> String {
-    let link = actions::act(session, Action::Share(NewShare { name: name.into(), role, sees_screens, expires_at, workspaces: Vec::new() }))
-        .await
-        .link
-        .unwrap();
-    format!("Bearer {}", link.url.split_once("token=").unwrap().1)
+async fn share(rig: &Rig, name: &str, role: Role, sees_screens: bool, expires_at: Option<Timestamp>) -> String {
+    rig.link(NewShare { sees_screens, expires_at, ..new_share(name, role) }).await
 }
 
 #[tokio::test]
@@ -50,11 +48,11 @@ async fn each_role_gets_exactly_its_own_routes() {
     let rig = Rig::new().await;
     let visitors = [
         (
-            share(&rig.session, "viewer", Role::Viewer, false, None).await,
+            share(&rig, "viewer", Role::Viewer, false, None).await,
             [&OWNERS[..], &ACTING, &WITH_SCREENS].concat(),
         ),
-        (share(&rig.session, "watcher", Role::Viewer, true, None).await, [&OWNERS[..], &ACTING].concat()),
-        (share(&rig.session, "operator", Role::Operator, false, None).await, OWNERS.into()),
+        (share(&rig, "watcher", Role::Viewer, true, None).await, [&OWNERS[..], &ACTING].concat()),
+        (share(&rig, "operator", Role::Operator, false, None).await, OWNERS.into()),
         (TOKEN.1.into(), Vec::new()),
     ];
     for (method, path) in rig.guarded_routes() {
@@ -74,8 +72,8 @@ async fn each_role_gets_exactly_its_own_routes() {
 #[tokio::test]
 async fn the_hub_itself_refuses_what_a_role_may_not_do() {
     let rig = Rig::new().await;
-    let operator = share(&rig.session, "ana", Role::Operator, false, None).await;
-    let viewer = share(&rig.session, "bo", Role::Viewer, true, None).await;
+    let operator = share(&rig, "ana", Role::Operator, false, None).await;
+    let viewer = share(&rig, "bo", Role::Viewer, true, None).await;
     let headers = |token| {
         [
             ("authorization", token),
@@ -102,7 +100,7 @@ async fn the_hub_itself_refuses_what_a_role_may_not_do() {
 #[tokio::test]
 async fn a_link_is_stored_as_a_hash_and_its_end_ends_its_sign_ins_and_streams() {
     let rig = Rig::new().await;
-    let token = share(&rig.session, "ana", Role::Viewer, false, None).await;
+    let token = share(&rig, "ana", Role::Viewer, false, None).await;
     let signed_in = rig.get(&format!("/tasks?token={}", &token[7..]), &[]).await;
     let cookie = [("cookie", signed_in.header("set-cookie").split(';').next().unwrap())];
     assert_eq!(
@@ -128,7 +126,7 @@ async fn a_link_is_stored_as_a_hash_and_its_end_ends_its_sign_ins_and_streams() 
     assert!(!String::from_utf8_lossy(&stream.body.collect().await.unwrap().to_bytes()).contains("heartbeat"));
     assert_eq!(rig.get("/api/v1/tasks", &cookie).await.status, StatusCode::UNAUTHORIZED);
 
-    let brief = share(&rig.session, "ana", Role::Viewer, false, Some(Timestamp::now() + Duration::from_secs(3))).await;
+    let brief = share(&rig, "ana", Role::Viewer, false, Some(Timestamp::now() + Duration::from_secs(3))).await;
     let brief = [("authorization", brief.as_str())];
     rig.get("/api/v1/events", &brief).await.body.collect().await.unwrap();
     assert_eq!(rig.get("/api/v1/tasks", &brief).await.status, StatusCode::UNAUTHORIZED);

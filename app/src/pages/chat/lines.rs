@@ -80,7 +80,7 @@ fn table(table: Table) -> AnyView {
     .into_any()
 }
 
-fn card(Proposal { plan, expires_at }: Proposal, state: CardState) -> AnyView {
+fn card(Proposal { plan, expires_at, .. }: Proposal, state: CardState) -> AnyView {
     let now = use_live().now;
     let id = plan.id.clone();
     let title = plan.title.clone();

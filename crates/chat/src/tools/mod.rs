@@ -1,28 +1,20 @@
 //! The one registry of tools, for chat and for MCP. A tool's description is the comment on its arguments.
 
 pub mod acting;
+mod arguments;
+pub mod asking;
 pub mod reading;
+pub mod scripting;
 mod values;
 
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use forge_model::BadValue;
 use forge_model::action::Refusal;
-use schemars::JsonSchema;
-use schemars::generate::SchemaSettings;
-use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
 
+pub use arguments::Spec;
+use arguments::arguments;
 pub use values::{Count, Names, Parsed, Word};
-
-/// A tool as a model is told of it.
-#[derive(Debug)]
-pub struct Spec {
-    pub name: &'static str,
-    pub description: String,
-    pub schema: Arc<Map<String, Value>>,
-    pub only_reads: bool,
-}
 
 /// A call of a tool, with its arguments read.
 #[derive(Debug)]
@@ -40,7 +32,7 @@ macro_rules! registry {
 
         pub fn all() -> &'static [Spec] {
             static ALL: LazyLock<Vec<Spec>> =
-                LazyLock::new(|| vec![$($(Spec::of::<$module::$arguments>($name, $only_reads),)*)*]);
+                LazyLock::new(|| vec![$($(Spec::of::<$module::$arguments>($name, $only_reads).noting_that_it_plans(),)*)*]);
             &ALL
         }
 
@@ -85,48 +77,13 @@ registry! {
     }
 }
 
-impl Spec {
-    fn of<T: JsonSchema>(name: &'static str, only_reads: bool) -> Self {
-        let settings = SchemaSettings::draft2020_12()
-            .with(|settings| (settings.meta_schema, settings.inline_subschemas) = (None, true));
-        let mut root = settings.into_generator().into_root_schema_for::<T>();
-        let schema = root.ensure_object();
-        let description =
-            schema.remove("description").as_ref().and_then(Value::as_str).unwrap_or_default().replace('\n', " ");
-        schema.remove("title");
-        let properties = schema.entry("properties").or_insert(Map::new().into());
-        properties.as_object_mut().into_iter().flat_map(Map::values_mut).for_each(without_null);
-        let description =
-            if only_reads { description } else { format!("{description} It only plans; a person confirms.") };
-        Self { name, description, schema: Arc::new(std::mem::take(schema)), only_reads }
-    }
-}
-
-/// Several local servers take only one type for an argument. One that is left out is `None` anyway.
-fn without_null(property: &mut Value) {
-    if let Some(first) = property.get("type").and_then(|types| types.get(0)).cloned() {
-        property["type"] = first;
-    }
-    if let Some(Value::Array(words)) = property.get_mut("enum") {
-        words.retain(|word| !word.is_null());
-    }
-}
-
-fn arguments<T: DeserializeOwned>(name: &str, input: &str) -> Result<T, Refusal> {
-    let wrong = |cause: serde_json::Error| Refusal::new(format_args!("The arguments of {name} are wrong: {cause}"));
-    let mut fields: Map<String, Value> =
-        serde_json::from_str(if input.trim().is_empty() { "{}" } else { input }).map_err(wrong)?;
-    fields.retain(|_, value| !value.is_null());
-    serde_json::from_value(Value::Object(fields)).map_err(wrong)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn every_schema_is_flat_and_described() {
-        for spec in all() {
+        for spec in all().iter().chain(&asking::all()) {
             assert!(spec.description.len() > 20 && spec.schema["additionalProperties"] == false, "{}", spec.name);
             for (name, property) in spec.schema["properties"].as_object().unwrap() {
                 assert!(property["type"].is_string(), "{}.{name}: {property}", spec.name);

@@ -51,15 +51,14 @@ pub async fn act(session: &Session, action: Action) -> Report {
     }
 }
 
-pub async fn cancel(session: &Session, id: &PlanId) {
-    // A plan that stays behind expires by itself.
-    if session.who.may(Right::Act)
-        && session.check_plan(id).await.is_ok()
-        && let Ok(true) = session.hub.store.remove_plan(id).await
-        && let Err(cause) = settle_proposal(session, id, None).await
-    {
+/// Says whether it was there to cancel. A plan that stays behind expires by itself.
+pub async fn cancel(session: &Session, id: &PlanId) -> bool {
+    let is_allowed = session.who.may(Right::Act) && session.check_plan(id).await.is_ok();
+    let is_cancelled = is_allowed && session.hub.store.remove_plan(id).await.unwrap_or(false);
+    if is_cancelled && let Err(cause) = settle_proposal(session, id, None).await {
         tracing::warn!("a plan is cancelled, and that is not on record: {cause}");
     }
+    is_cancelled
 }
 
 pub async fn confirm(session: &Session, id: &PlanId) -> Report {
@@ -69,6 +68,13 @@ pub async fn confirm(session: &Session, id: &PlanId) -> Report {
         report.ok_or_else(|| Refusal::new("This plan has expired or has been used; nothing was run now"))
     };
     confirming.await.unwrap_or_else(Report::from)
+}
+
+/// It goes on even if the caller is dropped, as the handler of a request can be.
+pub async fn confirm_to_the_end(session: &Session, id: PlanId) -> Report {
+    let session = session.clone();
+    let confirming = tokio::spawn(async move { confirm(&session, &id).await });
+    confirming.await.unwrap_or_else(|cause| Refusal::new(format_args!("FORGE failed while it was doing this: {cause}")).into())
 }
 
 /// A plan that has been confirmed before is not run again: this waits for it, and gives its result.

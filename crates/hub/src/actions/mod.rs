@@ -6,7 +6,7 @@ mod planning;
 mod share;
 mod snooze;
 
-pub use confirming::{act, cancel, confirm, confirm_from_page, submit};
+pub use confirming::{act, cancel, confirm, confirm_from_page, confirm_to_the_end, submit};
 pub use planning::plan;
 pub(crate) use planning::plan_life;
 pub use share::shares;

@@ -33,9 +33,9 @@ pub async fn plan(session: &Session, via: Via, action: Action) -> Result<Plan, R
     Ok(plan)
 }
 
-/// Nobody is looking when an agent makes a plan.
+/// Nobody is looking when an agent makes a plan, perhaps until the next day.
 pub fn plan_life(via: Via) -> SignedDuration {
-    SignedDuration::from_mins(if via == Via::Mcp { 60 } else { 10 })
+    if via == Via::Mcp { SignedDuration::from_hours(24) } else { SignedDuration::from_mins(10) }
 }
 
 fn spent_budgets(snapshot: &Snapshot, task: &TaskKey) -> Vec<String> {

@@ -125,7 +125,7 @@ async fn begin_answer(session: Session, via: Via, chat: Option<ChatId>, text: Op
     if let Err(until) = session.hub.store.add_message(message, most, Timestamp::now()).await.map_err(Refusal::new)? {
         return Ok(Sent::TooFast { until });
     }
-    let auditor = Auditor { who: session.actor(), via, chat: Some(id.clone()) };
+    let auditor = Auditor { who: session.actor(), agent: None, via, chat: Some(id.clone()) };
     let records = records().await?;
     auditor.write(session.environment(), text.as_deref().map_or(Event::Retry, |text| Event::Message { text }))?;
     tokio::spawn(Answering::new(session, auditor, turn, records).answer(provider));

@@ -1,9 +1,5 @@
 //! Runs a tool for a model. One that acts gets as far as a plan, and there is no way from here to confirm it.
 
-use std::sync::Arc;
-
-use async_trait::async_trait;
-use forge_chat::mcp::{self, Toolbox};
 use forge_chat::tools::{self, Acting, Tool};
 use forge_model::action::{Refusal, Via};
 use forge_model::chat::{Cell, Findings, Proposal, ToolResult};
@@ -36,13 +32,20 @@ impl Tools {
     /// It fails only if the call cannot be audited.
     pub async fn use_tool(&self, tool: &str, input: &str) -> Result<ToolResult, Refusal> {
         let result = match tools::parse(tool, input) {
-            Ok(Tool::Read(reading)) => {
-                find_out(&self.session, reading).await.map(|found| ToolResult::Found(self.masked(found)))
-            }
+            Ok(Tool::Read(reading)) => find_out(&self.session, reading).await.map(ToolResult::Found),
             Ok(Tool::Act(acting)) => self.propose(acting).await.map(ToolResult::Planned),
             Err(refusal) => Err(refusal),
         };
-        let result = result.unwrap_or_else(|refusal| ToolResult::Refused(refusal.to_string()));
+        self.conclude(tool, input, result)
+    }
+
+    /// Masks and audits what came of a call.
+    pub fn conclude(&self, tool: &str, input: &str, result: Result<ToolResult, Refusal>) -> Result<ToolResult, Refusal> {
+        let result = match result {
+            Ok(ToolResult::Found(found)) => ToolResult::Found(self.masked(found)),
+            Ok(other) => other,
+            Err(refusal) => ToolResult::Refused(refusal.to_string()),
+        };
         let plan = if let ToolResult::Planned(proposal) = &result { Some(&proposal.plan.id) } else { None };
         self.audit(Event::Tool {
             tool,
@@ -71,7 +74,10 @@ impl Tools {
 
     async fn propose(&self, acting: Acting) -> Result<Proposal, Refusal> {
         let session = &self.session;
-        session.make_current(&[Topic::Tasks, Topic::Workers]).await?;
+        // Over MCP that has been done, to tell who is asking.
+        if self.auditor.agent.is_none() {
+            session.make_current(&[Topic::Tasks, Topic::Workers]).await?;
+        }
         let now = Timestamp::now();
         let chat = self.auditor.chat.as_ref();
         let store = &session.hub.store;
@@ -86,23 +92,11 @@ impl Tools {
         for task in &mut plan.tasks {
             task.title = scanner.mask(&task.title);
         }
-        let proposal = Proposal { plan, expires_at: now + plan_life(via) };
+        let proposal = Proposal { plan, expires_at: now + plan_life(via), by: self.auditor.agent.clone() };
         store.add_proposal(&proposal, chat).await.map_err(Refusal::new)?;
         if via == Via::Mcp {
-            announce_proposal(session, "An agent proposes", &proposal).await;
+            announce_proposal(session, &format!("{} proposes", session.actor()), &proposal).await;
         }
         Ok(proposal)
     }
-}
-
-#[async_trait]
-impl Toolbox for Tools {
-    async fn call(&self, name: &str, input: String) -> ToolResult {
-        self.use_tool(name, &input).await.unwrap_or_else(|refusal| ToolResult::Refused(refusal.to_string()))
-    }
-}
-
-pub fn mcp_server(session: &Session) -> mcp::Server {
-    let auditor = Auditor { who: session.actor(), via: Via::Mcp, chat: None };
-    mcp::Server(Arc::new(Tools { session: session.clone(), auditor }))
 }

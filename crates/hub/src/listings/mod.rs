@@ -5,6 +5,7 @@ mod costs;
 mod fleet;
 mod reading;
 mod report;
+mod result;
 mod runs;
 mod tasks;
 
@@ -16,5 +17,6 @@ pub use fleet::{
     feed_listing, worker_listing,
 };
 pub use report::{ReportListing, last_report, note_report, report_listing};
+pub use result::ActionResult;
 pub use runs::{OneRun, RunListing, one_run, run_listing};
 pub use tasks::{OneTask, SuggestionListing, TaskListing, one_task, suggestion_listing, task_listing};

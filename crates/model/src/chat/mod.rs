@@ -109,6 +109,8 @@ pub struct Proposal {
     pub plan: Plan,
     #[schemars(with = "crate::Time")]
     pub expires_at: Timestamp,
+    /// The agent that made it over MCP.
+    pub by: Option<String>,
 }
 
 /// What came of a call of a tool.
@@ -130,7 +132,7 @@ impl ToolResult {
         match self {
             Self::Found(findings) => findings.text(),
             Self::Refused(reason) => reason.clone(),
-            Self::Planned(Proposal { plan, expires_at }) => {
+            Self::Planned(Proposal { plan, expires_at, .. }) => {
                 let steps = plan.steps.iter().map(|step| step.text()).chain(plan.cautions.iter().map(String::as_str));
                 let steps: String = steps.map(|step| format!("\n- {}", crate::format::shorten(step, 500))).collect();
                 let tasks = plan.task_lines().into_iter();

@@ -1,0 +1,65 @@
+//! Plans an action for a script, which names it and gives its arguments as a model does for a tool.
+
+use forge_chat::tools::scripting::{self, AnswerPrompt, Scripting, Snooze};
+use forge_chat::tools::{self, Acting, Spec, Tool};
+use forge_model::action::{Action, Order, Refusal, Via};
+use forge_model::chat::Proposal;
+use forge_model::live::Topic;
+use forge_model::{BadValue, Timestamp, refuse};
+
+use super::acting::plan_for;
+use super::names;
+use crate::actions::{self, plan_life};
+use crate::session::Session;
+use crate::snapshot::Snapshot;
+
+/// An action that a script has asked for, with its arguments read.
+#[derive(Debug)]
+pub struct Request(Kind);
+
+#[derive(Debug)]
+enum Kind {
+    Tool(Box<Acting>),
+    Other(Scripting),
+}
+
+impl Request {
+    pub fn all() -> Vec<Spec> {
+        tools::all().iter().filter(|spec| !spec.only_reads).cloned().chain(scripting::all()).collect()
+    }
+
+    /// `arguments` is a JSON object.
+    pub fn parse(name: &str, arguments: &str) -> Result<Self, Refusal> {
+        if let Some(other) = scripting::parse(name, arguments) {
+            return Ok(Self(Kind::Other(other?)));
+        }
+        let names: Vec<&str> = Self::all().iter().map(|spec| spec.name).collect();
+        match names.contains(&name).then(|| tools::parse(name, arguments)).transpose()? {
+            Some(Tool::Act(acting)) => Ok(Self(Kind::Tool(Box::new(acting)))),
+            _ => Err(Refusal::new(BadValue::among(name, "an action", names))),
+        }
+    }
+
+    pub async fn plan(self, session: &Session) -> Result<Proposal, Refusal> {
+        session.make_current(&[Topic::Tasks, Topic::Workers]).await?;
+        let expires_at = Timestamp::now() + plan_life(Via::Api);
+        let plan = match self.0 {
+            Kind::Tool(acting) => plan_for(session, Via::Api, *acting).await?,
+            Kind::Other(other) => actions::plan(session, Via::Api, action_for(&session.snapshot(), other)?).await?,
+        };
+        Ok(Proposal { plan, expires_at, by: None })
+    }
+}
+
+fn action_for(snapshot: &Snapshot, asked: Scripting) -> Result<Action, Refusal> {
+    match asked {
+        Scripting::Snooze(Snooze { item, minutes }) => Ok(Action::Snooze { item: item.into(), minutes }),
+        Scripting::AnswerPrompt(AnswerPrompt { worker, asking, option }) => {
+            let worker = names::worker(snapshot, &worker)?;
+            let Some(prompt) = worker.prompt.clone().filter(|prompt| prompt.text == asking) else {
+                refuse!("{} is not at that prompt", worker.name);
+            };
+            Ok(Action::Steer { workers: vec![worker.id.clone()], order: Order::Answer { prompt, option: option.get() - 1 } })
+        }
+    }
+}
