@@ -7,7 +7,7 @@ pub struct Proposal;
 impl Rule for Proposal {
     fn items(&self, fleet: &Situation<'_>) -> Vec<Item> {
         let item = |proposal: &chat::Proposal| {
-            let title = format!("An agent proposes: {}", proposal.plan.title);
+            let title = format!("{} proposes: {}", proposal.by.as_deref().unwrap_or("An agent"), proposal.plan.title);
             Item { plan: Some(proposal.clone()), ..Item::new(Need::Proposal, &proposal.plan.id, title) }
         };
         fleet.proposals.iter().filter(|proposal| proposal.expires_at > fleet.now).map(item).collect()
