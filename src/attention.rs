@@ -8,7 +8,7 @@ use forge_model::format::counted;
 use forge_model::live::Topic;
 
 use crate::Folders;
-use crate::output::{self, Format, printable};
+use crate::output::{Format, printable};
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {

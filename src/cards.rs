@@ -39,7 +39,11 @@ pub fn export(arguments: Export) -> anyhow::Result<()> {
         return Ok(io::stdout().lock().write_all(export.text.as_bytes())?);
     }
     cards::write_export(&export, &environment.resolve(&arguments.to_beads))?;
-    arguments.format.done(vec![format!("Exported {} to {}", counted(export.count, "card"), arguments.to_beads.display())])
+    arguments.format.done(vec![format!(
+        "Exported {} to {}",
+        counted(export.count, "card"),
+        arguments.to_beads.display()
+    )])
 }
 
 pub fn folder_with_cards(environment: &Environment) -> Option<PathBuf> {

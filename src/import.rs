@@ -26,8 +26,12 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let environment = Environment::of_this_process()?;
     if let Some(file) = arguments.from_beads {
         let folder = folder_with_cards(&environment).unwrap_or_else(|| environment.current_folder.clone());
-        return act(Action::ImportBeads { folder: text(&folder)?, file: text(&environment.resolve(&file))? }, &[], arguments.format)
-            .await;
+        return act(
+            Action::ImportBeads { folder: text(&folder)?, file: text(&environment.resolve(&file))? },
+            &[],
+            arguments.format,
+        )
+        .await;
     }
     let file = arguments.from_forge_db.flatten().unwrap_or_else(|| environment.forge_home.join("costs.db"));
     // The logs first, so that the calls which they still hold are known.

@@ -35,11 +35,15 @@ pub struct Arguments {
     format: Format,
 }
 
-pub async fn run(Arguments { folders, since, until, workspace, tz, markdown, format }: Arguments) -> anyhow::Result<()> {
+pub async fn run(
+    Arguments { folders, since, until, workspace, tz, markdown, format }: Arguments,
+) -> anyhow::Result<()> {
     let looked_at = Timestamp::now();
     let session = crate::costs::look_at(folders.options()?, &Topic::ALL).await?;
     let since = match since {
-        Some(word) if word.eq_ignore_ascii_case("last") => listings::last_report(&session).await?.map(|at| at.to_string()),
+        Some(word) if word.eq_ignore_ascii_case("last") => {
+            listings::last_report(&session).await?.map(|at| at.to_string())
+        }
         other => other,
     };
     let question = ReportQuestion { since, until, workspace: workspace.map(Into::into), zone: tz };

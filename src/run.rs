@@ -160,7 +160,8 @@ async fn wait(session: &Session, id: &RunId, format: Format) -> anyhow::Result<(
             run.children(&all).all(|child| child.since.duration_until(jiff::Timestamp::now()).as_secs() >= 5);
         if is_at_rest(run) || (!open.is_empty() && open.iter().all(|child| is_at_rest(child)) && has_rested) {
             let stuck = [run].into_iter().chain(open).find(is_stuck);
-            let trouble = stuck.map(|stuck| Refusal::new(format_args!("{} is not done: {}", stuck.spec.task, stuck.status())));
+            let trouble =
+                stuck.map(|stuck| Refusal::new(format_args!("{} is not done: {}", stuck.spec.task, stuck.status())));
             return Ok((run.state, trouble));
         }
         forge_node::runs::revive(&environment, session.snapshot().config.clone(), id).await?;

@@ -67,9 +67,12 @@ struct Made {
     url: String,
 }
 
-pub async fn run(Arguments { name, role, screens, workspace, expires, revoke, format, .. }: Arguments) -> anyhow::Result<()> {
+pub async fn run(
+    Arguments { name, role, screens, workspace, expires, revoke, format, .. }: Arguments,
+) -> anyhow::Result<()> {
     let (session, workspaces) = look_for(workspace).await?;
-    let new = name.map(|name| Action::Share(NewShare { name, role, sees_screens: screens, expires_at: expires.0, workspaces }));
+    let new = name
+        .map(|name| Action::Share(NewShare { name, role, sees_screens: screens, expires_at: expires.0, workspaces }));
     let report = match new.or(revoke.map(|name| Action::Revoke { name })) {
         Some(action) => Some(actions::act(&session, action).await),
         None => None,
@@ -119,7 +122,16 @@ fn table(listing: &ShareListing) -> String {
     let row = |share: &Share| {
         let end = share.expires_at.map_or("never".into(), |end| relative(end, Timestamp::now()));
         let screens = if share.sees_screens { "yes" } else { "no" };
-        [share.name.clone(), share.role.to_string(), screens.into(), end, share.workspaces_in_words().unwrap_or("all".into())]
+        [
+            share.name.clone(),
+            share.role.to_string(),
+            screens.into(),
+            end,
+            share.workspaces_in_words().unwrap_or("all".into()),
+        ]
     };
-    output::table([Text("NAME"), Text("ROLE"), Text("SCREENS"), Text("EXPIRES"), Text("WORKSPACES")], listing.shares.iter().map(row))
+    output::table(
+        [Text("NAME"), Text("ROLE"), Text("SCREENS"), Text("EXPIRES"), Text("WORKSPACES")],
+        listing.shares.iter().map(row),
+    )
 }

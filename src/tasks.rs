@@ -47,7 +47,8 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let Arguments { folders, state, priority, label, workspace, search, since, sort, limit, offset, format } = arguments;
+    let Arguments { folders, state, priority, label, workspace, search, since, sort, limit, offset, format } =
+        arguments;
     let workspace = workspace.map(Into::into);
     let search = search.unwrap_or_default();
     let query = TaskQuery { state, priority, label, workspace, search, since, sort, offset, limit };

@@ -239,7 +239,8 @@ impl ReportPlace {
 
     fn parameters(&self) -> impl Iterator<Item = (&'static str, String)> {
         let ReportQuestion { since, until, workspace, zone } = self.0.clone();
-        let all = [("since", since), ("until", until), ("workspace", workspace.map(|name| name.to_string())), ("tz", zone)];
+        let all =
+            [("since", since), ("until", until), ("workspace", workspace.map(|name| name.to_string())), ("tz", zone)];
         all.into_iter().filter_map(|(name, value)| Some((name, value?)))
     }
 

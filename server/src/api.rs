@@ -9,8 +9,8 @@ use axum::routing::any;
 use axum::{Extension, Json, Router};
 use forge_costs::{CostQuery, parse_zone};
 use forge_hub::listings::{
-    ActionResult, AttentionListing, AuditListing, BudgetListing, ConversationListing, CostListing, FeedListing, OneConversation,
-    OneRun, OneTask, ReportListing, RunListing, SuggestionListing, TaskListing, WorkerListing,
+    ActionResult, AttentionListing, AuditListing, BudgetListing, ConversationListing, CostListing, FeedListing,
+    OneConversation, OneRun, OneTask, ReportListing, RunListing, SuggestionListing, TaskListing, WorkerListing,
 };
 use forge_hub::{Session, listings, parse_since};
 use forge_model::BadValue;

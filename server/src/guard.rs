@@ -195,7 +195,11 @@ pub async fn guard(state: State, mut request: Request, next: Next) -> Response {
         Some((admitted, credential)) => {
             // A cookie alone has fewer rights than its holder, and the same workspaces.
             let session = shared.gate.session.for_person(admitted.holder.clone());
-            request.extensions_mut().insert(if admitted.asker == Who::Onlooker { session.as_onlooker() } else { session });
+            request.extensions_mut().insert(if admitted.asker == Who::Onlooker {
+                session.as_onlooker()
+            } else {
+                session
+            });
             request.extensions_mut().insert(admitted);
             request.extensions_mut().insert(credential);
             next.run(request).await

@@ -33,11 +33,7 @@ impl Endpoint {
         Self::new(path, routing::get(handler), summary, "get")
     }
 
-    pub fn post<T: 'static>(
-        path: &'static str,
-        handler: impl Handler<T, Arc<Shared>>,
-        summary: &'static str,
-    ) -> Self {
+    pub fn post<T: 'static>(path: &'static str, handler: impl Handler<T, Arc<Shared>>, summary: &'static str) -> Self {
         Self::new(path, routing::post(handler), summary, "post")
     }
 
@@ -51,7 +47,16 @@ impl Endpoint {
         if path.contains("{id}") {
             parameters.push(json!({"name": "id", "in": "path", "required": true, "schema": {"type": "string"}}));
         }
-        Self { path: format!("/api/v1/{path}"), handler, name: path, summary, parameters, method, body: None, answers: Vec::new() }
+        Self {
+            path: format!("/api/v1/{path}"),
+            handler,
+            name: path,
+            summary,
+            parameters,
+            method,
+            body: None,
+            answers: Vec::new(),
+        }
     }
 
     /// By default it is named as its path is.

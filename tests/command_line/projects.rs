@@ -123,7 +123,8 @@ fn labels_and_months_add_up_to_the_total_alone_and_in_pairs() {
     scratch.write_beads("code/shop", &tasks);
     for (bead, at, dollars) in [("a", "09-30T23:30", 4), ("b", "10-01T12:00", 3), ("c", "10-02T12:00", 1)] {
         let message = json!({"model": "claude-sonnet-5-6", "usage": {"output_tokens": dollars * 100_000}});
-        let line = json!({"type": "assistant", "timestamp": format!("2026-{at}:00Z"), "bead_id": bead, "message": message});
+        let line =
+            json!({"type": "assistant", "timestamp": format!("2026-{at}:00Z"), "bead_id": bead, "message": message});
         scratch.append("home/.forge/logs/one.log", json_lines(&[line]));
     }
     let by_label = json(&scratch, &["costs", "--by", "label"]);

@@ -102,7 +102,10 @@ fn a_decision_stalls_its_task_and_its_words_stay_out() {
     assert_eq!((column(stalled, "id"), column(stalled, "kind")), (vec![&*task], vec!["decision"]));
     assert!(!report.to_string().contains("swordfish"));
 
-    assert_eq!(json(&scratch, &["logs", "--since", "1h", "--search", "Raised"])["entries"].as_array().unwrap().len(), 1);
+    assert_eq!(
+        json(&scratch, &["logs", "--since", "1h", "--search", "Raised"])["entries"].as_array().unwrap().len(),
+        1
+    );
     assert_eq!(json(&scratch, &["logs", "--since", "2999-01-01"])["entries"], json!([]));
 }
 
@@ -113,7 +116,10 @@ fn finished_tasks_have_their_time_outcome_and_cost() {
     let tasks = &json(&scratch, &arguments)["tasks"];
     assert_eq!(column(tasks, "id"), ["after", "given-up", "round"]);
     assert_eq!(column(tasks, "outcome"), ["done", "dropped", "done"]);
-    assert_eq!((&tasks[2]["closed_at"], &tasks[2]["totals"]["cost_usd"]), (&json!("2026-10-01T10:00:00Z"), &json!(3.0)));
+    assert_eq!(
+        (&tasks[2]["closed_at"], &tasks[2]["totals"]["cost_usd"]),
+        (&json!("2026-10-01T10:00:00Z"), &json!(3.0))
+    );
     let table = forge(&scratch, &arguments);
     let last: Vec<&str> = table.lines().last().unwrap().split_whitespace().take(7).collect();
     assert_eq!(last, ["2026-10-01", "10:00", "UTC", "round", "shop", "done", "$3.00"]);
@@ -129,7 +135,8 @@ fn service(failures: usize) -> (String, Receiver<String>) {
     std::thread::spawn(move || {
         for (number, stream) in listener.incoming().flatten().enumerate() {
             let mut reader = BufReader::new(&stream);
-            let headers: Vec<String> = (&mut reader).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+            let headers: Vec<String> =
+                (&mut reader).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
             let length = headers.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok()).unwrap();
             let body = std::io::read_to_string(reader.take(length)).unwrap();
             let status = if number < failures { "500 No" } else { "200 OK" };
@@ -155,7 +162,8 @@ fn a_scheduled_report_is_sent_once_masked_and_after_a_failure() {
     let (webhook, to_the_webhook) = service(1);
     let (ntfy, to_ntfy) = service(0);
     let schedule = |at: Timestamp| {
-        let alerts = json!({"webhook": webhook, "ntfy": ntfy, "kinds": [], "report": {"at": at.strftime("%H:%M").to_string()}});
+        let alerts =
+            json!({"webhook": webhook, "ntfy": ntfy, "kinds": [], "report": {"at": at.strftime("%H:%M").to_string()}});
         scratch.write("home/.forge/config.yaml", json!({"alerts": alerts}).to_string());
     };
     let next = |bodies: &Receiver<String>| eventually("a report arrives", || bodies.try_recv().ok());

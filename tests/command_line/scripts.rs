@@ -10,7 +10,8 @@ use crate::{NAME, column, forge, json, scratch};
 /// It must fail, and say why in both places.
 #[track_caller]
 fn refused(scratch: &Scratch, arguments: &[&str]) -> Value {
-    let output = scratch.command(NAME).args(arguments).arg("--json").current_dir(scratch.path("code")).output().unwrap();
+    let output =
+        scratch.command(NAME).args(arguments).arg("--json").current_dir(scratch.path("code")).output().unwrap();
     let result: Value = serde_json::from_slice(&output.stdout).unwrap();
     assert!(output.status.code() == Some(1) && result["refused"][0].is_string(), "{result}");
     assert!(String::from_utf8(output.stderr).unwrap().contains(result["refused"][0].as_str().unwrap()));
@@ -21,7 +22,8 @@ fn refused(scratch: &Scratch, arguments: &[&str]) -> Value {
 fn each_command_that_acts_prints_one_result() {
     let scratch = scratch();
     scratch.write("code/beads.jsonl", json_lines(&[bead("bd-1", "open", &[])]));
-    let model = json!({"litellm_provider": "anthropic", "mode": "chat", "input_cost_per_token": 1, "output_cost_per_token": 1});
+    let model =
+        json!({"litellm_provider": "anthropic", "mode": "chat", "input_cost_per_token": 1, "output_cost_per_token": 1});
     scratch.write("code/prices.json", json!({"a-model": model}).to_string());
     let done = |arguments: &[&str]| {
         let result = json(&scratch, arguments);
@@ -45,7 +47,9 @@ fn each_command_that_acts_prints_one_result() {
     let mut command = scratch.command(NAME);
     command.args(["ask", "bd-1", "And now?", "--wait", "--json"]).current_dir(scratch.path("code"));
     let waiting = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-    let open = eventually("it has asked", || json(&scratch, &["attention"])["items"][0]["ask"]["id"].as_str().map(String::from));
+    let open = eventually("it has asked", || {
+        json(&scratch, &["attention"])["items"][0]["ask"]["id"].as_str().map(String::from)
+    });
     forge(&scratch, &["answer", &open, "Two\nlines"]);
     let heard: Value = serde_json::from_slice(&waiting.wait_with_output().unwrap().stdout).unwrap();
     assert_eq!([&heard["id"], &heard["answer"]], [&*open, "Two\nlines"]);
@@ -72,7 +76,8 @@ fn a_run_is_scripted_reported_and_kept_from_a_link_to_another_workspace() {
         result["run"].as_str().unwrap().to_owned()
     });
 
-    let by_folder = scratch.run("home", NAME, &["share", "ana", "--role", "operator", "--workspace", "../code/shop", "--json"]);
+    let by_folder =
+        scratch.run("home", NAME, &["share", "ana", "--role", "operator", "--workspace", "../code/shop", "--json"]);
     let by_folder: Value = serde_json::from_str(&by_folder).unwrap();
     assert_eq!(by_folder["workspaces"], json!([{"name": "shop", "path": scratch.path("code/shop")}]));
     assert_eq!(json(&scratch, &["share", "bo", "--workspace", "shop"])["workspaces"], by_folder["workspaces"]);
@@ -84,7 +89,8 @@ fn a_run_is_scripted_reported_and_kept_from_a_link_to_another_workspace() {
     let token = by_folder["url"].as_str().unwrap().split_once("token=").unwrap().1;
     served.link = format!("{}token={token}", served.link.split_once("token=").unwrap().0);
     assert!(served.json(&format!("runs/{own_run}"))["changes"]["patch"].as_str().unwrap().contains("+done"));
-    for path in ["/api/v1/runs", "/api/v1/workers", "/api/v1/attention", "/api/v1/logs", "/api/v1/report", "/runs", "/"] {
+    for path in ["/api/v1/runs", "/api/v1/workers", "/api/v1/attention", "/api/v1/logs", "/api/v1/report", "/runs", "/"]
+    {
         let text = served.text(path);
         assert!(!text.contains("zebra") && !text.contains(&others_run), "{path}: {text}");
     }
@@ -106,8 +112,10 @@ fn an_agent_in_a_pane_asks_and_proposes_as_its_worker() {
     let scratch = scratch();
     forge(&scratch, &["init", "--cards"]);
     let task = forge(&scratch, &["task", "create", "Round", "--description", "d"]);
-    let request = |id: u8, method: &str, params: Value| json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
-    let client = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
+    let request =
+        |id: u8, method: &str, params: Value| json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
+    let client =
+        json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
     let requests = [
         request(1, "initialize", client),
         request(2, "tools/call", json!({"name": "ask_person", "arguments": {"question": "Up or down?"}})),

@@ -138,7 +138,9 @@ fn workspace_choices(known: RwSignal<Vec<WorkspaceName>>, chosen: RwSignal<Vec<S
         };
         view! { <label class="check"><input type="checkbox" on:change=toggle /> {name.to_string()}</label> }
     };
-    let legend = move || if chosen.read().is_empty() { "Workspaces: all, unless you tick some" } else { "Workspaces: only these" };
+    let legend = move || {
+        if chosen.read().is_empty() { "Workspaces: all, unless you tick some" } else { "Workspaces: only these" }
+    };
     view! {
         <fieldset class="share-workspaces" hidden=move || known.read().is_empty()>
             <legend>{legend}</legend>

@@ -20,7 +20,8 @@ pub fn SinceYouLooked() -> impl IntoView {
     });
     let line = move |Digest { since, tasks_closed, spent, workers_lost }: Digest| {
         let closed = ReportPlace::default().since(Some(format!("{since:.0}")));
-        let lost = FeedQuery { kind: Some(Kind::Worker), level: Level::Error, since: Some(since), ..FeedQuery::default() };
+        let lost =
+            FeedQuery { kind: Some(Kind::Worker), level: Level::Error, since: Some(since), ..FeedQuery::default() };
         view! {
             <section class="digest" aria-label="Since you last looked">
                 <p>

@@ -28,7 +28,12 @@ pub struct Settled {
 }
 
 /// Works out again the stretches of each conversation that has a clue after the one numbered `after`.
-pub async fn settle(store: &Store, observed: &Observed, checkouts: &Checkouts, after: i64) -> Result<Settled, StoreError> {
+pub async fn settle(
+    store: &Store,
+    observed: &Observed,
+    checkouts: &Checkouts,
+    after: i64,
+) -> Result<Settled, StoreError> {
     let wanted = store.conversations_with_clues(after).await?;
     let last_clue = wanted.iter().map(|(_, last)| *last).max().unwrap_or(after);
     let mut settled = Settled { last_clue, has_changed: false };

@@ -27,7 +27,12 @@ pub struct CostQuery {
 
 impl CostQuery {
     /// Refuses a period that ends before it starts, which would read as "nothing was spent".
-    pub fn new(by: impl Into<Grouping>, since: Option<Date>, until: Option<Date>, zone: TimeZone) -> Result<Self, BadValue> {
+    pub fn new(
+        by: impl Into<Grouping>,
+        since: Option<Date>,
+        until: Option<Date>,
+        zone: TimeZone,
+    ) -> Result<Self, BadValue> {
         match since.zip(until) {
             Some((since, until)) if until < since => {
                 Err(BadValue::new(&until.to_string(), "the end of this period", format!("{since} or a later day")))
@@ -90,7 +95,13 @@ impl CostQuery {
     }
 
     /// Only labels give several. An id that several workspaces have has its workspace in its key.
-    fn keys(&self, by: GroupBy, shared: &HashSet<String>, group: &CallGroup, attribution: &dyn Attribution) -> Vec<String> {
+    fn keys(
+        &self,
+        by: GroupBy,
+        shared: &HashSet<String>,
+        group: &CallGroup,
+        attribution: &dyn Attribution,
+    ) -> Vec<String> {
         if by == GroupBy::Label {
             return labels(group, attribution);
         }
@@ -167,7 +178,9 @@ fn labels(group: &CallGroup, attribution: &dyn Attribution) -> Vec<String> {
 fn combinations(columns: &[Vec<String>]) -> Vec<Vec<String>> {
     let mut all = vec![Vec::new()];
     for column in columns {
-        let longer = |start: &Vec<String>| column.iter().map(|key| [&start[..], std::slice::from_ref(key)].concat()).collect::<Vec<_>>();
+        let longer = |start: &Vec<String>| {
+            column.iter().map(|key| [&start[..], std::slice::from_ref(key)].concat()).collect::<Vec<_>>()
+        };
         all = all.iter().flat_map(longer).collect();
     }
     all

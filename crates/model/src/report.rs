@@ -212,11 +212,14 @@ impl StalledTask {
             };
             match task.state() {
                 TaskState::Failed => Some(stalled(task, None, "It has failed", changed_at)),
-                TaskState::Active if is_left() => Some(stalled(task, None, "It is in progress, and no worker is on it", changed_at)),
+                TaskState::Active if is_left() => {
+                    Some(stalled(task, None, "It is in progress, and no worker is on it", changed_at))
+                }
                 _ => None,
             }
         };
-        let mut all: Vec<Self> = items.iter().filter_map(of_an_item).chain(board.tasks().filter_map(of_its_own)).collect();
+        let mut all: Vec<Self> =
+            items.iter().filter_map(of_an_item).chain(board.tasks().filter_map(of_its_own)).collect();
         let mut seen = std::collections::HashSet::new();
         all.retain(|task| seen.insert(task.id.clone()));
         all

@@ -5,7 +5,8 @@ use forge_model::report::{ClosedTask, Project, StalledTask, WorkReport};
 use forge_model::task::Ending;
 
 pub fn markdown(report: &WorkReport) -> String {
-    let mut blocks = vec!["# FORGE report".to_owned(), format!("{}: {}.", text(&report.period), text(&report.summary()))];
+    let mut blocks =
+        vec!["# FORGE report".to_owned(), format!("{}: {}.", text(&report.period), text(&report.summary()))];
     blocks.extend(report.projects.iter().filter(|project| !project.is_quiet()).flat_map(project));
     blocks.join("\n\n") + "\n"
 }
@@ -36,7 +37,8 @@ fn stalled(task: &StalledTask) -> String {
 
 /// On one line, with nothing that Markdown, or Slack, would take for markup.
 fn text(words: &str) -> String {
-    let words = words.replace(|c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'), " ");
+    let words =
+        words.replace(|c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'), " ");
     let words = words.trim();
     // As in `1. Step`.
     let end_of_a_number = words.find(|c: char| !c.is_ascii_digit()).filter(|&end| end > 0);
@@ -62,7 +64,8 @@ mod tests {
 
     #[test]
     fn a_title_comes_out_of_a_markdown_parser_as_it_went_in() {
-        let titles = ["![x](http://a/b.png) <!channel> &lt; `a` *b* __c__ ~~d~~ \\", "# One", "- two", "12. Three", "> 4"];
+        let titles =
+            ["![x](http://a/b.png) <!channel> &lt; `a` *b* __c__ ~~d~~ \\", "# One", "- two", "12. Three", "> 4"];
         for title in titles {
             let list = format!("- {}", text(title));
             let events: Vec<_> = TextMergeStream::new(Parser::new_ext(&list, Options::ENABLE_STRIKETHROUGH)).collect();

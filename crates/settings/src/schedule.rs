@@ -61,7 +61,8 @@ impl FromStr for Day {
 
     fn from_str(text: &str) -> Result<Self, BadValue> {
         let word = text.trim().to_ascii_lowercase();
-        let found = DAYS.iter().zip(Weekday::Monday.cycle_forward()).find(|(day, _)| word.len() >= 3 && day.starts_with(&word));
+        let found =
+            DAYS.iter().zip(Weekday::Monday.cycle_forward()).find(|(day, _)| word.len() >= 3 && day.starts_with(&word));
         found.map(|(_, day)| Self(day)).ok_or_else(|| BadValue::among(text, "a day", DAYS.map(|day| &day[..3])))
     }
 }
@@ -74,7 +75,8 @@ mod tests {
 
     #[test]
     fn it_keeps_to_its_days_and_to_the_zones_clock() {
-        let schedule = Schedule::from(serde_saphyr::from_str::<ScheduleSection>("{at: 9:00, days: [Mon, friday]}").unwrap());
+        let schedule =
+            Schedule::from(serde_saphyr::from_str::<ScheduleSection>("{at: 9:00, days: [Mon, friday]}").unwrap());
         // The clocks went back on the Sunday before.
         let early_on_friday: Timestamp = "2026-10-30T07:59:00Z".parse().unwrap();
         let now = early_on_friday.to_zoned_datetime(TimeZone::get("Europe/Berlin").unwrap());

@@ -13,7 +13,8 @@ impl Store {
 
     /// Says whether that was news. Of several callers with one time, it is to only one.
     pub async fn set_reported_until(&self, reader: &str, until: Timestamp) -> Result<bool> {
-        let upsert = sqlx::query("INSERT INTO reports VALUES (?1, ?2) ON CONFLICT DO UPDATE SET until = ?2 WHERE until != ?2");
+        let upsert =
+            sqlx::query("INSERT INTO reports VALUES (?1, ?2) ON CONFLICT DO UPDATE SET until = ?2 WHERE until != ?2");
         Ok(upsert.bind(reader).bind(until.as_millisecond()).execute(&self.pool().await?).await?.rows_affected() > 0)
     }
 }

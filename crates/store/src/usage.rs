@@ -24,7 +24,9 @@ impl Store {
         self.sum_stale_quarters(steps).await?;
         let owners = match slice.detail {
             Detail::None => "",
-            Detail::Owners | Detail::Conversations(_) => ", conversation, folder, sidechain, worker, bead, workspace_folder",
+            Detail::Owners | Detail::Conversations(_) => {
+                ", conversation, folder, sidechain, worker, bead, workspace_folder"
+            }
             Detail::Beads(_) => ", conversation, folder, worker, bead, workspace_folder",
         };
         let mut select = QueryBuilder::new(format!(

@@ -64,11 +64,17 @@ impl Scene {
         let scratch = Scratch::default();
         scratch.stand_in("claude", AGENT);
         scratch.write("home/.forge/config.yaml", "chat: {provider: built-in, messages_per_minute: 99}\ncost_tracking: {daily_budget_usd: 100, bead_budget_usd: 1}");
-        scratch.write("home/.forge/subscriptions.yaml", "subscriptions: [{provider: Anthropic, plan: Max, monthly_tokens: 9}]");
+        scratch.write(
+            "home/.forge/subscriptions.yaml",
+            "subscriptions: [{provider: Anthropic, plan: Max, monthly_tokens: 9}]",
+        );
         add_project(&scratch, "shop", 1);
         add_project(&scratch, MARK, 731);
         let rig = Rig::on(scratch).await;
-        until(async || rig.json("/api/v1/workers").await["workers"].to_string().matches(r#""state":"idle""#).count() == 2).await;
+        until(async || {
+            rig.json("/api/v1/workers").await["workers"].to_string().matches(r#""state":"idle""#).count() == 2
+        })
+        .await;
         let workers = rig.json("/api/v1/workers").await["workers"].clone();
         let id = |workspace: &str| {
             let mut all = workers.as_array().unwrap().iter();
@@ -78,7 +84,10 @@ impl Scene {
         // So that the feed, the audit log and the inbox have something of each.
         for (name, worker) in [("shop", &own), (MARK, &other)] {
             let to = Reassociation::Bead(Some(format!("{name}-1").into()));
-            assert_eq!(actions::act(&rig.session, Action::Reassociate { worker: worker.clone(), to }).await.refused, []);
+            assert_eq!(
+                actions::act(&rig.session, Action::Reassociate { worker: worker.clone(), to }).await.refused,
+                []
+            );
             rig.call(TOKEN.1, "/mcp", "kill_worker", json!({"worker": worker})).await;
         }
         rig.json("/api/v1/costs?by=bead").await;
@@ -93,7 +102,10 @@ impl Scene {
         let answer = named.iter().fold(answer.to_lowercase(), |answer, name| answer.replace(name, ""));
         let leak = [MARK].iter().chain(&FIGURES).find_map(|mark| answer.find(mark));
         if let Some(at) = leak {
-            panic!("{what} shows: {}", String::from_utf8_lossy(&answer.as_bytes()[at.saturating_sub(150)..(at + 80).min(answer.len())]));
+            panic!(
+                "{what} shows: {}",
+                String::from_utf8_lossy(&answer.as_bytes()[at.saturating_sub(150)..(at + 80).min(answer.len())])
+            );
         }
     }
 }
@@ -123,7 +135,10 @@ async fn no_page_or_route_shows_another_workspace_to_a_token_or_a_cookie() {
     let mut paths: Vec<String> = routes.map(|(_, path)| path).collect();
     let keys = ["workspace", "bead", "label", "conversation", "worker", "workspace,month"];
     paths.extend(keys.map(|by| format!("/api/v1/costs?by={by}")));
-    paths.extend(["tasks?state=all", "tasks?state=done", "report?format=markdown", "conversations?search=words"].map(|path| format!("/api/v1/{path}")));
+    paths.extend(
+        ["tasks?state=all", "tasks?state=done", "report?format=markdown", "conversations?search=words"]
+            .map(|path| format!("/api/v1/{path}")),
+    );
     paths.extend([format!("/workers?worker={}", scene.other), format!("/logs?worker={}", scene.other)]);
     let mut telling = 0;
     for path in &paths {
@@ -136,7 +151,10 @@ async fn no_page_or_route_shows_another_workspace_to_a_token_or_a_cookie() {
 
     let get = async |path: &str| rig.get(&format!("/api/v1/{path}"), &[("authorization", &scene.operator)]).await;
     for path in ["tasks/zebra-1", "conversations/talk-zebra", "conversations/talk-z"] {
-        assert_eq!((rig.get(&format!("/api/v1/{path}"), &[TOKEN]).await.status, get(path).await.status), (StatusCode::OK, StatusCode::NOT_FOUND));
+        assert_eq!(
+            (rig.get(&format!("/api/v1/{path}"), &[TOKEN]).await.status, get(path).await.status),
+            (StatusCode::OK, StatusCode::NOT_FOUND)
+        );
     }
     // Its own workspace is all there.
     let own = [
@@ -182,7 +200,7 @@ async fn no_server_function_or_stream_shows_another_workspace() {
         ("graph", json!({"query": GraphQuery::default()}), true),
         ("costs", json!({"question": CostsQuestion::default()}), true),
         ("report", json!({"question": ReportQuestion::default()}), true),
-        ("metrics", json!({"question": {"days": 7, "split": "None"}}), true),
+        ("metrics", json!({"question": {"days": 7, "split": "Total"}}), true),
         ("conversations", json!({"query": ConversationQuery::default()}), true),
         ("conversation", json!({"id": "talk-zebra"}), true),
         ("transcript", json!({"reading": reading}), true),
@@ -214,7 +232,10 @@ async fn no_server_function_or_stream_shows_another_workspace() {
     assert_eq!(tried.collect::<BTreeSet<_>>(), all.collect());
 
     let turn = async |token: &str, worker: &WorkerId| {
-        rig.get(&format!("/api/v1/events?pace=turn&chat&screen={worker}"), &[("authorization", token)]).await.text().await
+        rig.get(&format!("/api/v1/events?pace=turn&chat&screen={worker}"), &[("authorization", token)])
+            .await
+            .text()
+            .await
     };
     // While the owner watches it, its screen is at hand for any other stream.
     let _watching = rig.get(&format!("/api/v1/events?screen={worker}"), &[TOKEN]).await;
@@ -262,8 +283,13 @@ async fn no_tool_shows_or_plans_anything_in_another_workspace() {
     for (name, arguments) in &calls {
         let said = rig.call(&scene.operator, "/mcp", name, arguments.clone()).await;
         assert!(!said.contains("waits for a person") && !said.starts_with("Asked"), "{name}: {said}");
-        scene.check(name, &said.replace("Task zebra-1", MARK), if arguments.to_string().contains(MARK) { &["zebra-1"] } else { &[] });
-        let (status, answer) = rig.post(&scene.operator, "/api/v1/plans", json!({"action": name, "arguments": arguments})).await;
+        scene.check(
+            name,
+            &said.replace("Task zebra-1", MARK),
+            if arguments.to_string().contains(MARK) { &["zebra-1"] } else { &[] },
+        );
+        let (status, answer) =
+            rig.post(&scene.operator, "/api/v1/plans", json!({"action": name, "arguments": arguments})).await;
         assert_ne!(status, StatusCode::OK, "{name}: {answer}");
     }
     let listed = rig.post(TOKEN.1, "/mcp", json!({"jsonrpc": "2.0", "id": 1, "method": "tools/list"})).await.1;
@@ -319,8 +345,16 @@ async fn it_acts_only_in_its_own_workspaces_and_on_its_own_plans() {
         assert!(reply.starts_with(r#"{"Finished":{"done":[],"refused":[{"#), "{action:?}: {reply}");
         scene.check(&format!("{action:?}"), &reply, &["zebra-1", "zebra-worker"]);
     }
-    let owners = actions::plan(&rig.session, Via::Page, Action::Steer { workers: vec![other()], order: Order::Pause }).await.unwrap().id;
-    for path in ["/_page/confirm".into(), "/_page/cancel".into(), format!("/api/v1/plans/{owners}/confirm"), format!("/api/v1/plans/{owners}/cancel")] {
+    let owners = actions::plan(&rig.session, Via::Page, Action::Steer { workers: vec![other()], order: Order::Pause })
+        .await
+        .unwrap()
+        .id;
+    for path in [
+        "/_page/confirm".into(),
+        "/_page/cancel".into(),
+        format!("/api/v1/plans/{owners}/confirm"),
+        format!("/api/v1/plans/{owners}/cancel"),
+    ] {
         scene.check(&path, &rig.post(&scene.operator, &path, json!({"plan": owners})).await.1, &[]);
     }
     assert_eq!(rig.json("/api/v1/audit").await, audit);
@@ -329,7 +363,9 @@ async fn it_acts_only_in_its_own_workspaces_and_on_its_own_plans() {
     scene.check("a result", &rig.post(&scene.operator, "/_page/confirm", json!({"plan": owners})).await.1, &[]);
 
     let pause = Action::Steer { workers: vec![scene.own.clone()], order: Order::Pause };
-    assert!(rig.post(&scene.operator, "/_page/submit", json!({"action": pause})).await.1.contains("Paused shop-worker"));
+    assert!(
+        rig.post(&scene.operator, "/_page/submit", json!({"action": pause})).await.1.contains("Paused shop-worker")
+    );
     let own_log = rig.get("/api/v1/audit", &[("authorization", &scene.operator)]).await.text().await;
     assert_eq!(serde_json::from_str::<Value>(&own_log).unwrap()["actions"].as_array().unwrap().len(), 1);
 }

@@ -145,7 +145,8 @@ impl Rig {
             description.split('"').filter(|word| word.starts_with('/') && !["/healthz", "/sign-in"].contains(word));
         let route = |path: &str| {
             let is_a_write = ["/_page/", "/api/v1/plans"].iter().any(|start| path.starts_with(start))
-                || path.ends_with("/clear") || ["/sign-out", "/mcp"].contains(&path);
+                || path.ends_with("/clear")
+                || ["/sign-out", "/mcp"].contains(&path);
             (if is_a_write { "POST" } else { "GET" }, path.replace(['{', '}', '*'], ""))
         };
         paths.map(route).collect()

@@ -58,7 +58,10 @@ async fn a_script_plans_and_confirms_once_in_its_links_name() {
         assert_eq!(post(&rig, &operator, &format!("{cancelled}/cancel"), json!({})).await.0, expected);
     }
     let (status, refused) = post(&rig, &operator, &format!("{cancelled}/confirm"), json!({})).await;
-    assert_eq!((status, &refused["outcome"], &refused["error"]), (StatusCode::CONFLICT, &json!("refused"), &refused["refused"][0]));
+    assert_eq!(
+        (status, &refused["outcome"], &refused["error"]),
+        (StatusCode::CONFLICT, &json!("refused"), &refused["refused"][0])
+    );
     assert_eq!(state().await["comments"].as_array().unwrap().len(), 1);
 
     let entry = &rig.json("/api/v1/audit").await["actions"][0];
@@ -87,7 +90,8 @@ async fn an_agent_asks_in_its_own_name_and_hears_the_answer() {
     let agent = format!("Bearer {}", rig.session.access().unwrap().agent_token().reveal());
     let call = async |name, arguments| rig.call(&agent, "/mcp?name=api-3", name, arguments).await;
     assert!(call("ask_person", json!({"question": "Up?"})).await.starts_with("Name the task"));
-    let said = call("ask_person", json!({"task": task, "question": "Up or down?", "options": ["Up"], "decision": true})).await;
+    let said =
+        call("ask_person", json!({"task": task, "question": "Up or down?", "options": ["Up"], "decision": true})).await;
     let item = &rig.json("/api/v1/attention").await["items"][0];
     assert_eq!([&item["kind"], &item["worker"], &item["ask"]["question"]], ["decision", "api-3", "Up or down?"]);
     let id = item["ask"]["id"].as_str().unwrap();
@@ -99,7 +103,10 @@ async fn an_agent_asks_in_its_own_name_and_hears_the_answer() {
     assert_eq!(rig.json("/api/v1/attention").await["snoozed"][0]["id"], item["id"]);
 
     let answer = format!("{}/confirm", plan(&rig, TOKEN.1, "answer_decision", json!({"id": id, "answer": "Up"})).await);
-    let (heard, _) = tokio::join!(call("get_answer", json!({"id": id, "wait_seconds": 50})), post(&rig, TOKEN.1, &answer, json!({})));
+    let (heard, _) = tokio::join!(
+        call("get_answer", json!({"id": id, "wait_seconds": 50})),
+        post(&rig, TOKEN.1, &answer, json!({}))
+    );
     assert_eq!(heard, "owner answered: Up");
 
     let question = json!({"task": task, "question": "Again?"});

@@ -47,10 +47,7 @@ async fn share(rig: &Rig, name: &str, role: Role, sees_screens: bool, expires_at
 async fn each_role_gets_exactly_its_own_routes() {
     let rig = Rig::new().await;
     let visitors = [
-        (
-            share(&rig, "viewer", Role::Viewer, false, None).await,
-            [&OWNERS[..], &ACTING, &WITH_SCREENS].concat(),
-        ),
+        (share(&rig, "viewer", Role::Viewer, false, None).await, [&OWNERS[..], &ACTING, &WITH_SCREENS].concat()),
         (share(&rig, "watcher", Role::Viewer, true, None).await, [&OWNERS[..], &ACTING].concat()),
         (share(&rig, "operator", Role::Operator, false, None).await, OWNERS.into()),
         (TOKEN.1.into(), Vec::new()),

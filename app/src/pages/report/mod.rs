@@ -37,18 +37,23 @@ fn content(view: Signal<ReportView>, place: Signal<ReportPlace>) -> AnyView {
         let href = move || Some(place.get().export(report.read().as_ref()?.zone.clone(), format));
         view! { <a class="button" href=href download=file>{label}</a> }
     };
-    let nothing = move || match view.read().report.clone() {
+    let nothing = move || {
+        match view.read().report.clone() {
         Err(cause) => view! { <Empty title="This period cannot be shown"><p>{cause} "."</p></Empty> }.into_any(),
         Ok(_) if view.read().workspaces.is_empty() => {
             view! { <Empty title="No workspace found"><p><a href="/tasks">"Tasks"</a> " says where FORGE looked."</p></Empty> }.into_any()
         }
         Ok(_) => view! { <Empty title="Nothing to report"><p>"No task closed in this period, none is stalled, and nothing was spent."</p></Empty> }.into_any(),
+    }
     };
     let notes = move || {
         let quiet: Vec<String> = names(true).iter().map(ToString::to_string).collect();
-        let quiet = if quiet.is_empty() { String::new() } else { format!("Nothing to report in {}. ", list(&quiet, "and")) };
+        let quiet =
+            if quiet.is_empty() { String::new() } else { format!("Nothing to report in {}. ", list(&quiet, "and")) };
         let period = report.read().as_ref()?.period.clone();
-        Some(format!("{quiet}{period}. Unmerged and stalled work is as it stands now. A task's cost is all of it, at API list prices."))
+        Some(format!(
+            "{quiet}{period}. Unmerged and stalled work is as it stands now. A task's cost is all of it, at API list prices."
+        ))
     };
     view! {
         <PageHeader title="Report">{export("markdown", "Markdown", "report.md")} {export("json", "JSON", "report.json")}</PageHeader>

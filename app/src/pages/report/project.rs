@@ -89,7 +89,8 @@ fn cells(Line { mark: (look, word), id, title, href, notes, at, cost, .. }: Line
 
 pub fn section(name: WorkspaceName, report: Lasting<Memo<Option<WorkReport>>>) -> AnyView {
     let title = name.to_string();
-    let project = Memo::new(move |_| report.read().as_ref()?.projects.iter().find(|project| project.name == name).cloned());
+    let project =
+        Memo::new(move |_| report.read().as_ref()?.projects.iter().find(|project| project.name == name).cloned());
     let rows = Signal::derive(move || project.read().as_ref().map(lines).unwrap_or_default());
     let more = move || {
         let project = project.get()?;

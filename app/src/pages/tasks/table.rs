@@ -65,7 +65,16 @@ pub fn TaskTable(
         view! { <a href=href class:sorted=move || !is_excerpt && place.read().query.sort == sort>{title}</a> }
     };
     let cells = move |line: Line| {
-        cells(line, Setting { place, selection: selection(), by_update: by_update.get(), is_of_done: is_of_done.get(), is_excerpt })
+        cells(
+            line,
+            Setting {
+                place,
+                selection: selection(),
+                by_update: by_update.get(),
+                is_of_done: is_of_done.get(),
+                is_excerpt,
+            },
+        )
     };
     let is_one_workspace = move || view.read().workspaces.len() == 1 || place.read().query.workspace.is_some();
     // In a few steps, so that live data seldom moves the column.
@@ -132,7 +141,9 @@ fn cells(Line { row, branch, is_stale }: Line, setting: Setting) -> AnyView {
         None => view! { <span class="chips">{kind} {waits} {labels}</span> }.into_any(),
     };
     let state = match row.outcome {
-        Some(Ending::Dropped) => view! { <span class="state" data-state="draft"><span>"Dropped"</span></span> }.into_any(),
+        Some(Ending::Dropped) => {
+            view! { <span class="state" data-state="draft"><span>"Dropped"</span></span> }.into_any()
+        }
         _ => view! { <TaskStateMark state=row.state status=row.status /> }.into_any(),
     };
     let since = match (by_update, is_of_done) {

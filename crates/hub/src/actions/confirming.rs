@@ -74,7 +74,9 @@ pub async fn confirm(session: &Session, id: &PlanId) -> Report {
 pub async fn confirm_to_the_end(session: &Session, id: PlanId) -> Report {
     let session = session.clone();
     let confirming = tokio::spawn(async move { confirm(&session, &id).await });
-    confirming.await.unwrap_or_else(|cause| Refusal::new(format_args!("FORGE failed while it was doing this: {cause}")).into())
+    confirming
+        .await
+        .unwrap_or_else(|cause| Refusal::new(format_args!("FORGE failed while it was doing this: {cause}")).into())
 }
 
 /// A plan that has been confirmed before is not run again: this waits for it, and gives its result.

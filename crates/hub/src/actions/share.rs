@@ -65,7 +65,10 @@ pub fn plan_to_revoke(id: PlanId, name: &str) -> Plan {
     Plan::new(id, format!("Revoke the link of {name}"), vec![step])
 }
 
-pub async fn make(session: &Session, ShareWork { new, workspaces }: ShareWork) -> Result<(Executed, SharedLink), Refusal> {
+pub async fn make(
+    session: &Session,
+    ShareWork { new, workspaces }: ShareWork,
+) -> Result<(Executed, SharedLink), Refusal> {
     let NewShare { name, role, sees_screens, expires_at, .. } = new;
     let token = Secret::random().map_err(Refusal::new)?;
     let id = random_hex::<8>().map_err(Refusal::new)?.into();

@@ -36,9 +36,13 @@ impl ScheduledReports {
 
     pub async fn round(&mut self, snapshot: &Snapshot, link: Option<&Address>) -> Result<(), StoreError> {
         let alerts = &snapshot.config.alerts;
-        let is_wanted = |service: &Service| alerts.report.is_some() && alerts.channels.iter().any(|channel| channel.service == *service);
+        let is_wanted = |service: &Service| {
+            alerts.report.is_some() && alerts.channels.iter().any(|channel| channel.service == *service)
+        };
         self.failures.retain(|service, _| is_wanted(service));
-        let is_ready = snapshot.has_read(Topic::Workers) && snapshot.today_freshness.has_data() && snapshot.has_tried_its_records();
+        let is_ready = snapshot.has_read(Topic::Workers)
+            && snapshot.today_freshness.has_data()
+            && snapshot.has_tried_its_records();
         let Some(schedule) = alerts.report.as_ref().filter(|_| is_ready) else { return Ok(()) };
         let now = ZonedDateTime::now();
         let mut times = schedule.times_before(&now);
@@ -46,7 +50,8 @@ impl ScheduledReports {
 
         for channel in &alerts.channels {
             let service = channel.service;
-            if self.done.get(&service) == Some(&due_at) || self.failures.get(&service).is_some_and(Failure::is_waiting) {
+            if self.done.get(&service) == Some(&due_at) || self.failures.get(&service).is_some_and(Failure::is_waiting)
+            {
                 continue;
             }
             let reader = service.to_string();
@@ -70,14 +75,21 @@ impl ScheduledReports {
     }
 
     /// A report with nothing in it is not sent.
-    async fn send(&self, channel: &Channel, snapshot: &Snapshot, period: &Period, link: Option<&Address>) -> Result<(), String> {
+    async fn send(
+        &self,
+        channel: &Channel,
+        snapshot: &Snapshot,
+        period: &Period,
+        link: Option<&Address>,
+    ) -> Result<(), String> {
         self.node.settle_history().await.map_err(|cause| cause.to_string())?;
         let reports = Reports::new(snapshot, &snapshot.config, &self.node);
         let report = report(snapshot, &reports, period, None, usize::MAX).await;
         if report.projects.iter().all(Project::is_quiet) {
             return Ok(());
         }
-        let page = |link: &Address| format!("{}/report?since={}", link.0.as_str().trim_end_matches('/'), period.range().start);
+        let page =
+            |link: &Address| format!("{}/report?since={}", link.0.as_str().trim_end_matches('/'), period.range().start);
         send_report(channel, report, link.map(page).as_deref()).await
     }
 }

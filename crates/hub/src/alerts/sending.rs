@@ -79,7 +79,8 @@ pub async fn send_report(channel: &Channel, mut report: WorkReport, link: Option
     deliver(match channel.service {
         Service::Ntfy => {
             let request = request.header("Title", "FORGE report").header("Markdown", "yes");
-            link.into_iter().fold(request.body(cut(&markdown, NTFY_BYTES)), |request, link| request.header("Click", link))
+            link.into_iter()
+                .fold(request.body(cut(&markdown, NTFY_BYTES)), |request, link| request.header("Click", link))
         }
         Service::Webhook => {
             let text = cut(&markdown, SLACK_BYTES) + link.unwrap_or_default();
@@ -91,7 +92,8 @@ pub async fn send_report(channel: &Channel, mut report: WorkReport, link: Option
 
 fn mask_report(report: &mut WorkReport) {
     for project in &mut report.projects {
-        let of_closed = project.closed.iter_mut().flat_map(|task| task.close_reason.iter_mut().chain([&mut task.title]));
+        let of_closed =
+            project.closed.iter_mut().flat_map(|task| task.close_reason.iter_mut().chain([&mut task.title]));
         let of_stalled = project.stalled.iter_mut().flat_map(|task| [&mut task.title, &mut task.reason]);
         let of_unmerged = project.unmerged.iter_mut().map(|item| &mut item.title);
         of_closed.chain(of_stalled).chain(of_unmerged).for_each(|text| *text = mask(text));

@@ -44,9 +44,13 @@ impl AgentsTools {
     /// The worker that it has named itself after, or else the one whose pane this process is in.
     fn worker(&self) -> Option<Worker> {
         let snapshot = self.session.snapshot();
-        let is_our_parent = |worker: &&Worker| worker.pane_among(&snapshot.fleet.panes).is_some_and(|pane| pane.pids.contains(&std::process::id()));
+        let is_our_parent = |worker: &&Worker| {
+            worker.pane_among(&snapshot.fleet.panes).is_some_and(|pane| pane.pids.contains(&std::process::id()))
+        };
         match &self.caller {
-            Caller::Parent { name: Some(name) } | Caller::Remote { name: Some(name) } => snapshot.choose_worker(name).ok()?.cloned(),
+            Caller::Parent { name: Some(name) } | Caller::Remote { name: Some(name) } => {
+                snapshot.choose_worker(name).ok()?.cloned()
+            }
             Caller::Parent { name: None } => snapshot.workers.iter().find(is_our_parent).cloned(),
             Caller::Remote { name: None } => None,
         }

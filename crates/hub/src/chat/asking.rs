@@ -32,7 +32,8 @@ pub async fn ask_or_hear(session: &Session, asking: Asking, own_task: Option<Tas
 }
 
 fn open_asks(snapshot: &Snapshot) -> impl Iterator<Item = &Ask> {
-    let tasks = snapshot.boards.iter().flat_map(|board| board.set().asks.iter().map(|ask| (ask, board.get(ask.task.as_str()))));
+    let tasks =
+        snapshot.boards.iter().flat_map(|board| board.set().asks.iter().map(|ask| (ask, board.get(ask.task.as_str()))));
     tasks.filter(|(ask, task)| ask.is_open() && task.is_some_and(|task| !task.is_finished())).map(|(ask, _)| ask)
 }
 
@@ -62,7 +63,8 @@ async fn ask(session: &Session, asked: AskPerson, own_task: Option<TaskKey>) -> 
     // A client that goes must not stop it half way.
     let report = actions::confirm_to_the_end(session, plan.id).await;
     let Some(TaskKey { id, .. }) = &report.created else { refuse!("{}", report.lines().join(". ")) };
-    Ok(Findings::new(format_args!("Asked, as {id}. get_answer gives the answer once there is one.")).noting(report.cautions.clone()))
+    Ok(Findings::new(format_args!("Asked, as {id}. get_answer gives the answer once there is one."))
+        .noting(report.cautions.clone()))
 }
 
 async fn hear(session: &Session, GetAnswer { id, wait_seconds, workspace }: GetAnswer) -> Found {
@@ -73,7 +75,10 @@ async fn hear(session: &Session, GetAnswer { id, wait_seconds, workspace }: GetA
         let key = snapshot.choose_ask(id.trim(), workspace.as_deref())?;
         let ask = snapshot.board(&key.workspace).and_then(|board| board.set().asks.iter().find(|ask| ask.id == key.id));
         if let Some(Ask { answer: Some(answer), answered_by, .. }) = ask {
-            return Ok(Findings::new(format_args!("{} answered: {answer}", answered_by.as_deref().unwrap_or("A person"))));
+            return Ok(Findings::new(format_args!(
+                "{} answered: {answer}",
+                answered_by.as_deref().unwrap_or("A person")
+            )));
         }
         if Instant::now() >= deadline {
             return Ok(Findings::new("Nobody has answered yet."));

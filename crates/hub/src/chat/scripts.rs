@@ -59,7 +59,10 @@ fn action_for(snapshot: &Snapshot, asked: Scripting) -> Result<Action, Refusal> 
             let Some(prompt) = worker.prompt.clone().filter(|prompt| prompt.text == asking) else {
                 refuse!("{} is not at that prompt", worker.name);
             };
-            Ok(Action::Steer { workers: vec![worker.id.clone()], order: Order::Answer { prompt, option: option.get() - 1 } })
+            Ok(Action::Steer {
+                workers: vec![worker.id.clone()],
+                order: Order::Answer { prompt, option: option.get() - 1 },
+            })
         }
     }
 }

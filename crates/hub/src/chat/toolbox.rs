@@ -40,7 +40,12 @@ impl Tools {
     }
 
     /// Masks and audits what came of a call.
-    pub fn conclude(&self, tool: &str, input: &str, result: Result<ToolResult, Refusal>) -> Result<ToolResult, Refusal> {
+    pub fn conclude(
+        &self,
+        tool: &str,
+        input: &str,
+        result: Result<ToolResult, Refusal>,
+    ) -> Result<ToolResult, Refusal> {
         let result = match result {
             Ok(ToolResult::Found(found)) => ToolResult::Found(self.masked(found)),
             Ok(other) => other,

@@ -84,7 +84,8 @@ pub async fn prometheus_text(session: &Session) -> Result<String, fmt::Error> {
     session.settled(Topic::Workers, PAGE_WAIT).await;
     let snapshot = session.settled(Topic::Costs, PAGE_WAIT).await;
     let reports = session.reports(&snapshot);
-    let all = CostQuery { by: GroupBy::Model.into(), since: None, until: None, zone: TimeZone::UTC, filters: Vec::new() };
+    let all =
+        CostQuery { by: GroupBy::Model.into(), since: None, until: None, zone: TimeZone::UTC, filters: Vec::new() };
     let by_model = if reports.are_open() { reports.reporter.report(&all, &snapshot.observed).await.ok() } else { None };
     let items = attention(snapshot.situation(Timestamp::now()));
     let models = by_model.as_ref().map(|report| &report.rows[..]);

@@ -69,7 +69,11 @@ pub(super) fn check_workspace(snapshot: &Snapshot, name: Option<&WorkspaceName>)
         return Ok(Some(Warning::new(Source::Tasks, message)));
     }
     match name.filter(|&name| snapshot.board(name).is_none()) {
-        Some(name) => Err(BadValue::among(name.as_str(), "a workspace", snapshot.boards.iter().map(|board| &board.workspace.name))),
+        Some(name) => Err(BadValue::among(
+            name.as_str(),
+            "a workspace",
+            snapshot.boards.iter().map(|board| &board.workspace.name),
+        )),
         None => Ok(None),
     }
 }

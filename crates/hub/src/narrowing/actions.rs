@@ -14,8 +14,12 @@ impl Sight<'_> {
     /// The action as the node is to have it.
     pub fn admit(self, mut action: Action) -> Result<Action, Refusal> {
         match &mut action {
-            Action::CreateTask { workspace, .. } | Action::ChooseTracker { workspace, .. } => self.check_workspace(workspace)?,
-            Action::ChangeTasks { tasks, .. } => tasks.iter().try_for_each(|task| self.check_workspace(&task.workspace))?,
+            Action::CreateTask { workspace, .. } | Action::ChooseTracker { workspace, .. } => {
+                self.check_workspace(workspace)?
+            }
+            Action::ChangeTasks { tasks, .. } => {
+                tasks.iter().try_for_each(|task| self.check_workspace(&task.workspace))?
+            }
             Action::Ask { task, .. } | Action::Answer { ask: task, .. } | Action::Run { task, .. } => {
                 self.check_workspace(&task.workspace)?;
             }
@@ -27,7 +31,9 @@ impl Sight<'_> {
                 self.check_named_worker(worker, worker_id.as_ref())?;
             }
             Action::Spawn(spawn) => self.check_spawn(spawn)?,
-            Action::Reassociate { worker, to: Reassociation::Automatic | Reassociation::Bead(None) } => self.check_worker(worker)?,
+            Action::Reassociate { worker, to: Reassociation::Automatic | Reassociation::Bead(None) } => {
+                self.check_worker(worker)?
+            }
             Action::Reassociate { worker, to: Reassociation::Bead(Some(bead)) } => {
                 self.check_worker(worker)?;
                 if self.boards().all(|board| board.get(bead.as_str()).is_none()) {

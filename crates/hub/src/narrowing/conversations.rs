@@ -17,12 +17,19 @@ const NO_SUCH: &str = "Your link has no such conversation";
 
 impl Sight<'_> {
     /// One list of each workspace, merged, since the node cuts a list into pages.
-    pub(super) async fn conversations(self, node: &Client, query: ConversationQuery, period: Range<Timestamp>) -> Result<Found, Refusal> {
+    pub(super) async fn conversations(
+        self,
+        node: &Client,
+        query: ConversationQuery,
+        period: Range<Timestamp>,
+    ) -> Result<Found, Refusal> {
         let mut found = Found::default();
         let limit = query.limit.map(|limit| limit.saturating_add(query.offset));
         for name in self.names().filter(|&name| query.workspace.as_ref().is_none_or(|wanted| wanted == name)) {
             let query = ConversationQuery { workspace: Some(name.clone()), offset: 0, limit, ..query.clone() };
-            let Answer::Conversations(part) = node.query(Query::Conversations { query, period: period.clone() }).await? else {
+            let Answer::Conversations(part) =
+                node.query(Query::Conversations { query, period: period.clone() }).await?
+            else {
                 continue;
             };
             found.total += part.total;
@@ -39,7 +46,9 @@ impl Sight<'_> {
 
     /// `id` may be only its start.
     pub(super) async fn conversation(self, node: &Client, id: String) -> Result<Details, Refusal> {
-        let Ok(Answer::Conversation(details)) = node.query(Query::Conversation { id }).await else { refuse!("{NO_SUCH}") };
+        let Ok(Answer::Conversation(details)) = node.query(Query::Conversation { id }).await else {
+            refuse!("{NO_SUCH}")
+        };
         self.check_conversation(node, &details.summary.id).await?;
         Ok(details)
     }
@@ -52,12 +61,14 @@ impl Sight<'_> {
     }
 
     async fn own_among(self, node: &Client, ids: Vec<ConversationId>) -> Result<HashSet<ConversationId>, Refusal> {
-        let slice = Slice { period: Timestamp::MIN..Timestamp::MAX, grain: Grain::Whole, detail: Detail::Conversations(ids) };
+        let slice =
+            Slice { period: Timestamp::MIN..Timestamp::MAX, grain: Grain::Whole, detail: Detail::Conversations(ids) };
         let groups = node.usage(slice, self.whole.config.spending.prices.steps()).await?;
         let owners = || groups.iter().map(|group| &group.owner);
         let own = owners().filter(|owner| self.has_call(owner));
         let mut own: HashSet<ConversationId> = own.filter_map(|owner| owner.conversation.clone()).collect();
-        for id in owners().filter(|owner| self.is_anothers_call(owner)).filter_map(|owner| owner.conversation.as_ref()) {
+        for id in owners().filter(|owner| self.is_anothers_call(owner)).filter_map(|owner| owner.conversation.as_ref())
+        {
             own.remove(id);
         }
         Ok(own)

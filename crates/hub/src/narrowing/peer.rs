@@ -98,7 +98,9 @@ async fn narrowed(sight: Sight<'_>, node: &Client, query: Query) -> Result<Answe
             let detail = if slice.detail == Detail::None { Detail::Owners } else { slice.detail };
             Answer::Usage(sight.calls(node.usage(Slice { detail, ..slice }, steps).await?))
         }
-        Query::UsageSince { start, folder, steps } => Answer::UsageSince(sight.calls(node.usage_since(start, folder, steps).await?)),
+        Query::UsageSince { start, folder, steps } => {
+            Answer::UsageSince(sight.calls(node.usage_since(start, folder, steps).await?))
+        }
         Query::Closings { .. } => Answer::Closings(Vec::new()),
         Query::RateLimits {} => Answer::RateLimits(Vec::new()),
         Query::Stints { beads } => {
@@ -113,9 +115,13 @@ async fn narrowed(sight: Sight<'_>, node: &Client, query: Query) -> Result<Answe
             closures.retain(|(folder, ..)| sight.has_the_workspace_at(folder));
             Answer::Closures(closures)
         }
-        Query::ToolFailures { since, workspace } => Answer::ToolFailures(tool_failures(sight, node, since, workspace).await?),
+        Query::ToolFailures { since, workspace } => {
+            Answer::ToolFailures(tool_failures(sight, node, since, workspace).await?)
+        }
 
-        Query::Conversations { query, period } => Answer::Conversations(sight.conversations(node, query, period).await?),
+        Query::Conversations { query, period } => {
+            Answer::Conversations(sight.conversations(node, query, period).await?)
+        }
         Query::Conversation { id } => Answer::Conversation(sight.conversation(node, id).await?),
         Query::RunsWithNoLoop {} => {
             let mut runs = node.runs_with_no_loop().await?;
@@ -133,14 +139,20 @@ fn within(sight: Sight<'_>, query: FeedQuery) -> FeedQuery {
 }
 
 async fn workers_lost(sight: Sight<'_>, node: &Client, since: Timestamp) -> Result<usize, Refusal> {
-    let losses = FeedQuery { kind: Some(Kind::Worker), level: Level::Error, since: Some(since), ..FeedQuery::default() };
+    let losses =
+        FeedQuery { kind: Some(Kind::Worker), level: Level::Error, since: Some(since), ..FeedQuery::default() };
     let query = Query::Feed { query: within(sight, losses), limit: usize::MAX, searches_all: false };
     let Answer::Feed(entries) = node.query(query).await? else { refuse!("The feed cannot be read") };
     Ok(entries.into_iter().filter_map(|entry| entry.worker_id).collect::<HashSet<_>>().len())
 }
 
 /// The most used tool first.
-async fn tool_failures(sight: Sight<'_>, node: &Client, since: Timestamp, only: Option<WorkspaceName>) -> Result<Vec<(String, Share)>, Refusal> {
+async fn tool_failures(
+    sight: Sight<'_>,
+    node: &Client,
+    since: Timestamp,
+    only: Option<WorkspaceName>,
+) -> Result<Vec<(String, Share)>, Refusal> {
     let mut tools = BTreeMap::<String, Share>::new();
     for name in sight.names().filter(|&name| only.as_ref().is_none_or(|wanted| wanted == name)) {
         for (tool, part) in node.tool_failures(since, Some(name.clone())).await? {

@@ -82,7 +82,8 @@ impl<'a> Sight<'a> {
 
     /// Only the task that a worker held tells where it was, once it has gone.
     pub(super) fn had_worker(self, id: &WorkerId) -> bool {
-        let mut held = self.whole.holdings.iter().flat_map(|all| all.iter()).filter(|one| one.worker_id == *id).peekable();
+        let mut held =
+            self.whole.holdings.iter().flat_map(|all| all.iter()).filter(|one| one.worker_id == *id).peekable();
         held.peek().is_some() && held.all(|one| self.has_the_workspace_at(&one.workspace_folder))
     }
 

@@ -22,7 +22,8 @@ impl Sight<'_> {
             ..Recorded::default()
         };
         // A proposal's steps can name anything.
-        let own = OwnRecords { are_read: whole.own.are_read, snoozes: whole.own.snoozes.clone(), ..OwnRecords::default() };
+        let own =
+            OwnRecords { are_read: whole.own.are_read, snoozes: whole.own.snoozes.clone(), ..OwnRecords::default() };
         Snapshot {
             observed: self.observed(),
             recorded: Arc::new(recorded),
@@ -42,7 +43,8 @@ impl Sight<'_> {
         let notes = whole.notes.iter().filter(|(id, _)| self.check_worker(id).is_ok());
         // The claim of a worker that is out of sight would seem abandoned.
         let is_its_own = |holding: &&Holding| {
-            self.has_the_workspace_at(&holding.workspace_folder) && self.other_workers().all(|other| other.id != holding.worker_id)
+            self.has_the_workspace_at(&holding.workspace_folder)
+                && self.other_workers().all(|other| other.id != holding.worker_id)
         };
         let folders = || self.boards().map(|board| PathBuf::from(&board.workspace.path)).collect();
         Observed {

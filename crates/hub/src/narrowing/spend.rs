@@ -41,7 +41,8 @@ impl Sight<'_> {
 
     /// It has no outlook, which is summed through the narrowed node.
     pub(super) fn spend_status(self, whole: &SpendStatus) -> SpendStatus {
-        let is_its_own = |budget: &&Budget| matches!(&budget.scope, Scope::Bead(task) if self.has_workspace(&task.workspace));
+        let is_its_own =
+            |budget: &&Budget| matches!(&budget.scope, Scope::Bead(task) if self.has_workspace(&task.workspace));
         let conversations = self.workers().filter_map(|worker| worker.conversation.as_ref());
         let medians = whole.medians.iter().filter(|(name, _)| self.has_workspace(name));
         SpendStatus {

@@ -41,7 +41,11 @@ impl Period {
             && until.is_some_and(|until| until <= since)
         {
             let first_day = now.time_zone().to_datetime(since).date();
-            return Err(BadValue::new(&last_day.to_string(), "the end of this period", format!("{first_day} or a later day")));
+            return Err(BadValue::new(
+                &last_day.to_string(),
+                "the end of this period",
+                format!("{first_day} or a later day"),
+            ));
         }
         Ok(Self::new(since, until, now.time_zone().clone()))
     }

@@ -36,7 +36,8 @@ pub async fn report(
     let project = |(board, closed): (&Board, Vec<BoardTask<'_>>)| {
         let workspace = &board.workspace;
         let row = |task: &BoardTask<'_>| ClosedTask::of(*task, costs.get(&task.key()).copied());
-        let is_unmerged = |item: &&Item| item.kind == Need::Unmerged && workspace_of(item, snapshot) == Some(&workspace.name);
+        let is_unmerged =
+            |item: &&Item| item.kind == Need::Unmerged && workspace_of(item, snapshot) == Some(&workspace.name);
         Project {
             name: workspace.name.clone(),
             path: workspace.path.clone(),
@@ -68,7 +69,11 @@ fn closed_in<'a>(board: &'a Board, period: &Period) -> Vec<BoardTask<'a>> {
 }
 
 /// `None` while the ledger cannot be read.
-async fn spent_by_workspace(snapshot: &Snapshot, reports: &Reports<'_>, period: &Period) -> Option<HashMap<String, Totals>> {
+async fn spent_by_workspace(
+    snapshot: &Snapshot,
+    reports: &Reports<'_>,
+    period: &Period,
+) -> Option<HashMap<String, Totals>> {
     if !reports.are_open() {
         return None;
     }

@@ -16,7 +16,8 @@ pub async fn report_view(session: &Session, question: ReportQuestion) -> ReportV
     let now = session.clone().in_zone(question.zone.clone()).now();
     match Period::asked_for(&question, &now) {
         Ok(period) => {
-            let report = report(&snapshot, &session.reports(&snapshot), &period, question.workspace.as_ref(), MOST_CLOSED).await;
+            let report =
+                report(&snapshot, &session.reports(&snapshot), &period, question.workspace.as_ref(), MOST_CLOSED).await;
             let [first_day, last_day] = period.days();
             ReportView { report: Ok(report), days: [first_day, last_day.or(Some(now.date()))], workspaces }
         }

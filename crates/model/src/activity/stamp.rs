@@ -82,7 +82,9 @@ pub fn stamp(
     Some(match task.map(BoardTask::key) {
         Some(task) => entry.about(task),
         None if own_bead.is_none() && is_on_its_bead => entry,
-        None if own_bead.is_none() => Entry { bead: None, workspace: worker.and_then(|one| one.workspace.clone()), ..entry },
+        None if own_bead.is_none() => {
+            Entry { bead: None, workspace: worker.and_then(|one| one.workspace.clone()), ..entry }
+        }
         None => Entry { bead: own_bead, workspace: None, ..entry },
     })
 }

@@ -28,24 +28,12 @@ pub struct TaskRecord {
 impl TaskRecord {
     /// `recorded` is what FORGE has written down about it.
     pub fn new(task: BoardTask<'_>, crew: &Crew<'_>, recorded: Vec<Happening>) -> Self {
-        let Task { description, design, acceptance_criteria, notes, context, comments, .. } =
-            task.record().clone();
+        let Task { description, design, acceptance_criteria, notes, context, comments, .. } = task.record().clone();
         let related = Related::to(task, crew, usize::MAX);
         let history = history(task.record(), recorded);
         let row = task.into();
         let asks = task.asks().cloned().collect();
-        Self {
-            row,
-            description,
-            design,
-            acceptance_criteria,
-            notes,
-            context,
-            comments,
-            asks,
-            related,
-            history,
-        }
+        Self { row, description, design, acceptance_criteria, notes, context, comments, asks, related, history }
     }
 }
 

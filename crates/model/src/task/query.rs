@@ -176,6 +176,9 @@ mod tests {
     #[test]
     fn a_wrong_value_lists_the_right_ones() {
         let error = TaskQuery::default().set("sort", "size").unwrap_err();
-        assert_eq!(error.to_string(), r#""size" is not a sort order; use score, priority, age, blockers, updated or closed"#);
+        assert_eq!(
+            error.to_string(),
+            r#""size" is not a sort order; use score, priority, age, blockers, updated or closed"#
+        );
     }
 }

@@ -47,7 +47,9 @@ pub async fn answer(node: &Resources, query: Query) -> Result<Answer, Refusal> {
         Query::SpawnChoices {} => Answer::SpawnChoices(spawn_choices(node)),
         Query::CardHistory { task, limit } => Answer::CardHistory(card_history(node, task, limit).await),
 
-        Query::Usage { slice, steps } => Answer::Usage(usage::in_their_projects(node, store.usage(&slice, &steps).await?).await?),
+        Query::Usage { slice, steps } => {
+            Answer::Usage(usage::in_their_projects(node, store.usage(&slice, &steps).await?).await?)
+        }
         Query::UsageSince { start, folder, steps } => {
             let groups = store.usage_since(start, folder.as_deref(), &steps).await?;
             Answer::UsageSince(usage::in_their_projects(node, groups).await?)
