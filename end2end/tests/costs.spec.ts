@@ -1,4 +1,5 @@
 import fs from "node:fs";
+import { crc32 } from "node:zlib";
 import { press, toast } from "../support/actions";
 import { startClaude } from "../support/claude";
 import { expect, open, peer, row, test, watchForReload } from "../support/fixtures";
@@ -110,4 +111,18 @@ test("the real Claude Code is interrupted from the inbox when it runs away", asy
   await press(row(page.locator("#inbox"), "eager has spent $18.00 in 20 min with no progress"), "Interrupt eager");
   await expect(toast(page)).toContainText("Interrupted eager");
   await expect(page.locator("#inbox")).toBeHidden();
+});
+
+test("a worker's worktree that came and went unseen is known by its place", async ({ page, machine }) => {
+  machine.writeBeads("shop", []);
+  machine.git("shop", "init", "-q");
+  const hash = crc32(machine.path("code/shop")).toString(16).padStart(8, "0");
+  const message = { model: "claude-sonnet-5-6", usage: { output_tokens: 300_000 } };
+  const cwd = machine.path(`home/.forge/workers/shop-${hash}/one`);
+  machine.write(
+    "home/.forge/logs/one.log",
+    `${JSON.stringify({ type: "assistant", timestamp: new Date(), cwd, message })}\n`,
+  );
+  await open(page, await machine.start(), "/costs?workspace=shop");
+  await expect(page.locator(".summary strong").first()).toHaveText("$3.00");
 });

@@ -4,9 +4,10 @@ import http from "node:http";
 import https from "node:https";
 import type { AddressInfo } from "node:net";
 import { answer, dialog, press, toast } from "../support/actions";
-import { connection, expect, open, row, test } from "../support/fixtures";
+import { connection, expect, open, row, taskIds, test } from "../support/fixtures";
 import { type Forge, type Machine, which } from "../support/machine";
-import { busyShop, everyPage, SECRET } from "../support/scenes";
+import { busyShop, everyPage, SECRET, waitingAgent } from "../support/scenes";
+import { spend } from "../support/spend";
 
 function linked(forge: Forge, link: string): Forge {
   return { ...forge, token: new URL(link).searchParams.get("token") ?? "" };
@@ -137,6 +138,52 @@ test("an operator's link is made, acts in its own name, and is revoked", async (
   machine.forge("shop", "share", "--revoke", "ana");
   await expect(guest.getByLabel("Token")).toBeVisible();
   await guest.close();
+});
+
+test("a link for one workspace shows no other, and follows its own", async ({ page, machine, browser }) => {
+  machine.writeBeads("shop", [{ id: "s-1" }]);
+  machine.writeBeads("hidden", [{ id: "hidden-1" }]);
+  spend(machine, "one", 1, { bead: "s-1", project: "shop" });
+  spend(machine, "hidden-worker", 4, { bead: "hidden-1", project: "hidden" });
+  const forge = await machine.start();
+  await open(page, forge);
+  await press(page, "Share");
+  await dialog(page).getByRole("checkbox", { name: "shop" }).check();
+  await answer(page, { Name: "ana" }, "Make link");
+  await expect(dialog(page).getByRole("listitem")).toContainText("viewer of shop");
+
+  const guest = await browser.newPage();
+  await guest.goto(await dialog(page).getByRole("textbox", { name: "Link" }).inputValue());
+  for (const path of "/ /workers /graph /runs /report /metrics /logs /audit /costs /tasks".split(" ")) {
+    await guest.goto(forge.origin + path);
+    await expect(connection(guest)).toHaveText("Live");
+    await expect(guest.locator("body"), path).not.toContainText("hidden");
+  }
+  machine.writeBeads("hidden", [{ id: "hidden-1" }, { id: "hidden-2" }]);
+  machine.writeBeads("shop", [{ id: "s-1" }, { id: "s-2" }]);
+  await expect(taskIds(guest)).toHaveText(["s-1", "s-2"]);
+  await guest.getByRole("link", { name: "Costs" }).click();
+  await expect(guest.locator(".summary strong").first()).toHaveText("$1.00");
+  await guest.close();
+});
+
+test("a script answers a prompt over the API, and no other prompt than it names", async ({ machine }) => {
+  machine.writeBeads("shop", []);
+  waitingAgent(machine, "api-3", ["make test", "rm -r build"]);
+  const forge = await machine.start();
+  const headers = { authorization: `Bearer ${forge.token}`, "content-type": "application/json" };
+  const call = async (path: string, body?: object) => {
+    const request = body ? { method: "POST", headers, body: JSON.stringify(body) } : { headers };
+    return (await fetch(`${forge.origin}/api/v1/${path}`, request)).json();
+  };
+  const prompt = async () => (await call("workers")).workers[0]?.prompt?.text;
+  await expect.poll(prompt).toContain("make test");
+  const request = { action: "answer_prompt", arguments: { worker: "api-3", asking: await prompt(), option: 1 } };
+  const plan = await call("plans", request);
+  expect((await call(`plans/${plan.id}/confirm`, {})).outcome).toBe("done");
+  await expect.poll(prompt).toContain("rm -r build");
+  expect((await call("plans", request)).error).toBe("api-3 is not at that prompt");
+  expect(machine.read("home/ran")).toBe("make test\n");
 });
 
 test("HTTPS is served with a certificate, and its cookie is secure", async ({ machine }) => {
