@@ -4,6 +4,7 @@ use forge_hub::listings::TaskListing;
 use forge_hub::{listings, parse_since};
 use forge_model::format::{or_unknown, time_in};
 use forge_model::live::Topic;
+use forge_model::report::gist;
 use forge_model::task::{Priority, Sort, StateFilter, TaskQuery, TaskRow, TaskState};
 use forge_model::{TimeZone, Timestamp};
 
@@ -33,9 +34,9 @@ pub struct Arguments {
     /// Only tasks that closed or changed since a day, a time, a length such as 3d, today, yesterday or week
     #[arg(long, value_name = "WHEN", value_parser = parse_since)]
     since: Option<Timestamp>,
-    /// score, priority, age, blockers, updated or closed
-    #[arg(long, default_value_t)]
-    sort: Sort,
+    /// score, priority, age, blockers, updated or closed [default: score, or closed for done tasks]
+    #[arg(long)]
+    sort: Option<Sort>,
     /// List at most this many
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
@@ -51,6 +52,7 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
         arguments;
     let workspace = workspace.map(Into::into);
     let search = search.unwrap_or_default();
+    let sort = sort.unwrap_or(Sort::usual_for(state));
     let query = TaskQuery { state, priority, label, workspace, search, since, sort, offset, limit };
     if state == StateFilter::DONE {
         let session = crate::costs::look_at(folders.options()?, &[Topic::Tasks, Topic::Costs]).await?;
@@ -99,7 +101,7 @@ fn table_of_finished(listing: &TaskListing) -> String {
     }
     let zone = TimeZone::system();
     let row = |task: &TaskRow| {
-        let reason = task.close_reason.as_deref().and_then(|reason| reason.lines().next());
+        let reason = gist(task.close_reason.as_deref());
         [
             or_unknown(task.closed_at.map(|at| time_in(&zone, at))),
             task.id.to_string(),

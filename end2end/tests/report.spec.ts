@@ -14,7 +14,7 @@ const SHOP = [closed("old", 24 * 20, "Long ago"), closed("tax", 72, "Rounds <b>h
 
 function twoProjects(machine: Machine): void {
   machine.writeBeads("shop", SHOP);
-  machine.writeBeads("api", [closed("twin", 2, "Duplicate of another")]);
+  machine.writeBeads("api", [closed("twin", 2, "Dropped after a rethink")]);
   spend(machine, "one", 3, { bead: "tax", project: "shop", at: new Date(Date.now() - 73 * HOUR) });
 }
 
@@ -26,7 +26,7 @@ test("the report says what closed, why and for how much, in any period and as Ma
   const ids = page.locator(".outcomes .key");
   await expect(ids).toHaveText(["twin", "tax"]);
   await expect(row(page, "Task tax")).toContainText(/Done.*Rounds <b>half<\/b> up.*\$3\.00/);
-  await expect(row(page, "Task twin")).toContainText("Dropped");
+  await expect(row(page, "Task twin")).toContainText(/^Dropped/);
   await expect(page.locator(".summary")).toContainText(/2 closed.*\$3\.00 spent/);
 
   machine.writeBeads("shop", [...SHOP.slice(0, 2), closed("next", 0, "Just now")]);
@@ -62,13 +62,23 @@ test("since I last looked starts where the visit before ended, also after a relo
   await expect(page.locator(".outcomes .key")).toHaveText(["twin"]);
 });
 
+test("tasks that were left in progress do not bury what closed", async ({ page, machine }) => {
+  const updated_at = new Date(Date.now() - 48 * HOUR);
+  const left = [..."abcdefg"].map((id) => ({ id, status: "in_progress", updated_at }));
+  machine.writeBeads("shop", [...left, ...SHOP]);
+  await open(page, await machine.start(), "/report");
+  const ids = page.locator(".outcomes .key:visible");
+  await expect(ids).toHaveText([..."abcde", "tax"]);
+  await page.getByText("2 more stalled tasks").click();
+  await expect(ids).toHaveText([..."abcdefg", "tax"]);
+});
+
 test("done tasks show their outcome and their cost, the latest first", async ({ page, machine }) => {
   twoProjects(machine);
   await open(page, await machine.start(), "/tasks");
   await page.getByRole("link", { name: /^Done/ }).click();
-  await page.getByRole("link", { name: "Closed", exact: true }).click();
   await expect(taskIds(page)).toHaveText(["twin", "tax", "old"]);
-  await expect(row(page, "Task twin")).toContainText(/Duplicate of another.*Dropped/);
+  await expect(row(page, "Task twin")).toContainText(/Dropped after a rethink.*Dropped/);
   await expect(row(page, "Task tax")).toContainText("$3.00");
   spend(machine, "one", 1, { bead: "tax", project: "shop" });
   await expect(row(page, "Task tax")).toContainText("$4.00");

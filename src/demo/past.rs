@@ -16,10 +16,12 @@ use super::{scratch, stories};
 
 const TASKS: i64 = 45;
 const HOURS_APART: i64 = 11;
-const REASONS: [&str; 5] = [
+const REASONS: [&str; 7] = [
     "Done behind a flag, with tests for both paths",
-    "The cause was a missing index; the slow query now takes 40 ms",
+    "Checked on staging with a copy of last week's data",
     "Shipped, and the runbook says how to turn it off",
+    "Smaller than planned: the library does most of it",
+    "Dropped after the redesign, which made it needless",
     "Covered by three new tests, one of which failed before",
     "Done as designed, apart from the retry, which the client has already",
 ];
@@ -56,7 +58,7 @@ pub fn beads(root: &Path, project: Project) -> Result<Vec<Bead>> {
             ..Planned::default()
         });
         let closed_at = bead.created_at + SignedDuration::from_mins(fastrand::i64(240..1_300));
-        let close_reason = fastrand::choice(REASONS).map(Into::into);
+        let close_reason = Some(REASONS[number as usize % REASONS.len()].into());
         Bead { closed_at: Some(closed_at), close_reason, updated_at: closed_at, ..bead }
     };
     let past: Vec<Bead> = (1..=TASKS).rev().map(earlier).collect();

@@ -22,8 +22,7 @@ fn refused(scratch: &Scratch, arguments: &[&str]) -> Value {
 fn each_command_that_acts_prints_one_result() {
     let scratch = scratch();
     scratch.write("code/beads.jsonl", json_lines(&[bead("bd-1", "open", &[])]));
-    let model =
-        json!({"litellm_provider": "anthropic", "mode": "chat", "input_cost_per_token": 1, "output_cost_per_token": 1});
+    let model = json!({"litellm_provider": "anthropic", "mode": "chat", "input_cost_per_token": 1e-6, "output_cost_per_token": 1e-6});
     scratch.write("code/prices.json", json!({"a-model": model}).to_string());
     let done = |arguments: &[&str]| {
         let result = json(&scratch, arguments);
@@ -68,7 +67,9 @@ fn with_a_repository(scratch: &Scratch, project: &str) -> String {
 fn a_run_is_scripted_reported_and_kept_from_a_link_to_another_workspace() {
     let scratch = scratch();
     let [own, other] = ["shop", "zebra"].map(|project| with_a_repository(&scratch, project));
-    let start = |task| ["run", task, "--command", "echo done > work.txt", "--check", "", "--wait"];
+    let start = |task| {
+        ["run", task, "--command", "echo done > work.txt; echo '<promise>COMPLETE</promise>'", "--check", "", "--wait"]
+    };
     assert_eq!(refused(&scratch, &start(&own))["refused"], json!(["Nothing was done; --yes confirms it"]));
     let [own_run, others_run] = [&own, &other].map(|task| {
         let result = json(&scratch, &[&start(task)[..], &["--yes"]].concat());

@@ -11,6 +11,9 @@ use crate::prelude::*;
 use crate::ui::{Rows, Time};
 use crate::urls::{self, TasksPlace};
 
+/// The rest are folded, so that old claims do not bury what closed.
+const MOST_STALLED: usize = 5;
+
 /// A row of any of the three kinds.
 #[derive(Debug, Clone, PartialEq)]
 struct Line {
@@ -68,9 +71,8 @@ fn closed(task: &ClosedTask) -> Line {
     }
 }
 
-fn lines(project: &Project) -> Vec<Line> {
-    let trouble = project.unmerged.iter().map(unmerged).chain(project.stalled.iter().map(stalled));
-    trouble.chain(project.closed.iter().map(closed)).collect()
+fn table(rows: Signal<Vec<Line>>) -> AnyView {
+    view! { <table class="table outcomes" hidden=move || rows.read().is_empty()><Rows rows key=|line: &Line| line.key.clone() cells /></table> }.into_any()
 }
 
 fn cells(Line { mark: (look, word), id, title, href, notes, at, cost, .. }: Line) -> AnyView {
@@ -91,7 +93,15 @@ pub fn section(name: WorkspaceName, report: Lasting<Memo<Option<WorkReport>>>) -
     let title = name.to_string();
     let project =
         Memo::new(move |_| report.read().as_ref()?.projects.iter().find(|project| project.name == name).cloned());
-    let rows = Signal::derive(move || project.read().as_ref().map(lines).unwrap_or_default());
+    let lines = move |of: fn(&Project) -> Vec<Line>| {
+        Signal::derive(move || project.read().as_ref().map(of).unwrap_or_default())
+    };
+    let trouble = lines(|project| {
+        let first_stalled = project.stalled.iter().take(MOST_STALLED).map(stalled);
+        project.unmerged.iter().map(unmerged).chain(first_stalled).collect()
+    });
+    let folded = lines(|project| project.stalled.iter().skip(MOST_STALLED).map(stalled).collect());
+    let finished = lines(|project| project.closed.iter().map(closed).collect());
     let more = move || {
         let project = project.get()?;
         let count = project.closed_count?.checked_sub(project.closed.len()).filter(|&count| count > 0)?;
@@ -108,7 +118,14 @@ pub fn section(name: WorkspaceName, report: Lasting<Memo<Option<WorkReport>>>) -
                 <h2>{title.clone()}</h2>
                 <div class="aside">{move || project.read().as_ref().map(Project::summary)}</div>
             </header>
-            <table class="table outcomes"><Rows rows key=|line: &Line| line.key.clone() cells /></table>
+            {table(trouble)}
+            <Show when=move || !folded.read().is_empty()>
+                <details>
+                    <summary class="footnote">{move || counted(folded.read().len(), "more stalled task")}</summary>
+                    {table(folded)}
+                </details>
+            </Show>
+            {table(finished)}
             {more}
         </section>
     }

@@ -42,9 +42,8 @@ pub fn StateTabs(view: Signal<TasksView>, place: Signal<TasksPlace>) -> impl Int
 
 /// Finished work is read newest first, and a score says nothing about it.
 fn show_state(query: &mut TaskQuery, state: StateFilter) {
-    let usual_sort = |state| if state == StateFilter::DONE { Sort::Closed } else { Sort::Score };
-    if query.sort == usual_sort(query.state) {
-        query.sort = usual_sort(state);
+    if query.sort == Sort::usual_for(query.state) {
+        query.sort = Sort::usual_for(state);
     }
     query.state = state;
 }

@@ -140,6 +140,13 @@ pub enum Sort {
     Closed,
 }
 
+impl Sort {
+    /// A finished task's score says nothing.
+    pub fn usual_for(state: StateFilter) -> Self {
+        if state == StateFilter::DONE { Self::Closed } else { Self::default() }
+    }
+}
+
 impl FromStr for Sort {
     type Err = BadValue;
 
