@@ -98,8 +98,9 @@ fn a_run_is_scripted_reported_and_kept_from_a_link_to_another_workspace() {
     assert!(!served.text(&format!("/runs?run={others_run}")).contains("zebra"));
 
     assert_eq!(json(&scratch, &["runs", "approve", &own_run, "--yes"])["outcome"], "done");
-    // Work that has passed and is then stopped is not merged.
     assert_eq!(json(&scratch, &["runs", "stop", &others_run, "--yes"])["outcome"], "done");
+    // Closed by hand, with its work not merged.
+    forge(&scratch, &["task", "close", &other]);
     let projects = eventually("both runs have ended", || {
         let projects = json(&scratch, &["report"])["projects"].clone();
         (projects[0]["closed_count"] == 1 && projects[1]["unmerged"] != json!([])).then_some(projects)

@@ -25,7 +25,7 @@ struct Line {
     href: String,
     notes: Vec<String>,
     at: Option<Timestamp>,
-    cost: String,
+    cost: Option<String>,
 }
 
 fn task_url(key: TaskKey) -> String {
@@ -41,7 +41,7 @@ fn unmerged(item: &Item) -> Line {
         href: item.run.as_ref().map(urls::run).or_else(|| item.task().map(task_url)).unwrap_or_else(|| "/".into()),
         notes: Vec::new(),
         at: item.since,
-        cost: String::new(),
+        cost: None,
     }
 }
 
@@ -54,7 +54,7 @@ fn stalled(task: &StalledTask) -> Line {
         href: task_url(task.key()),
         notes: vec![task.reason.clone()],
         at: task.since,
-        cost: String::new(),
+        cost: None,
     }
 }
 
@@ -67,7 +67,7 @@ fn closed(task: &ClosedTask) -> Line {
         href: task_url(task.key()),
         notes: task.notes(),
         at: Some(task.closed_at),
-        cost: or_unknown(task.totals.map(|totals| totals.cost_text())),
+        cost: Some(or_unknown(task.totals.map(|totals| totals.cost_text()))),
     }
 }
 
