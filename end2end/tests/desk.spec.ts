@@ -61,7 +61,7 @@ test("axe finds nothing serious on the demo's tables and charts", async ({ page,
   const forge = await machine.start(["demo"]);
   await page.setViewportSize({ width: 1920, height: 1080 });
   const found: string[] = [];
-  for (const path of ["/", "/tasks?view=tree", "/graph", "/costs", "/metrics"]) {
+  for (const path of ["/", "/tasks?view=tree", "/graph", "/report", "/costs", "/metrics"]) {
     await open(page, forge, path);
     found.push(...(await violations(page, path)));
   }

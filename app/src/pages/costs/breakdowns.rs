@@ -33,7 +33,7 @@ fn exports(by: GroupBy, period: Memo<Option<Period>>, place: Signal<CostsPlace>)
     let monthly = Grouping { first: by, second: Some(GroupBy::Month) };
     let monthly = matches!(by, GroupBy::Workspace | GroupBy::Label).then(|| {
         let href = move || Some(place.read().export(monthly, period.read().as_ref()?, "csv"));
-        view! { <a href=href download=format!("costs-by-{by}-month.csv") aria-label=format!("Each {by} by month, as CSV")>"CSV by month"</a> }
+        view! { <a href=href download=format!("costs-by-{by}-month.csv") aria-label=format!("CSV by month and {by}")>"CSV by month"</a> }
     });
     view! { <div class="exports">{monthly} {link("csv", "CSV")} {link("json", "JSON")}</div> }
 }
