@@ -14,6 +14,7 @@ mod doctor;
 mod hook;
 mod import;
 mod init;
+mod land;
 mod logs;
 mod mcp;
 mod memory;
@@ -74,6 +75,8 @@ enum Command {
     Run(Box<run::Arguments>),
     /// List runs, or show, approve, send back, add to, pause, resume or stop one
     Runs(runs::Arguments),
+    /// Check, review and merge the branch of a worker or a person, as a run's work is
+    Land(land::Arguments),
     /// For an agent: ask a person a question, or for a decision that blocks the task
     Ask(Box<ask::Asking>),
     /// For a run's agent: run the check that its work will be judged by
@@ -111,8 +114,8 @@ enum Command {
     Init(init::Arguments),
     /// Say what FORGE finds here, what is wrong and how to fix it
     Doctor(doctor::Arguments),
-    /// For an agent's SessionStart hook: tell FORGE which conversation it is in
-    Hook,
+    /// For an agent's hook or status line: tell FORGE which conversation it is in, and how much it has used
+    Hook(hook::Arguments),
     /// Bring a beads file into this folder's cards, or the terminal app's costs into the ledger
     Import(import::Arguments),
     /// Write this folder's cards as a beads file
@@ -206,6 +209,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
             Command::RunProgram { stem, loop_lock, words } => {
                 Ok(forge_runs::supervise(&stem, &loop_lock, &words).await?)
             }
+            Command::Land(arguments) => land::run(arguments).await,
             Command::Check => check::run().await,
             Command::Ask(arguments) => ask::ask(*arguments).await,
             Command::Answer(arguments) => ask::answer(arguments).await,
@@ -217,10 +221,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
             Command::Init(arguments) => init::run(arguments).await,
             Command::Doctor(arguments) => doctor::run(arguments).await,
             Command::Logs(arguments) => logs::run(arguments).await,
-            Command::Hook => {
-                hook::run();
-                Ok(())
-            }
+            Command::Hook(arguments) => hook::run(arguments).await,
             Command::Import(arguments) => import::run(arguments).await,
             Command::Export(arguments) => cards::export(arguments),
             Command::Workers(arguments) => workers::run(arguments).await,

@@ -82,14 +82,23 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let budget_usd = arguments.budget;
     let request =
         RunRequest { driver, account, model, permissions, check, setup, approves, max_attempts, workers, budget_usd };
-    let format = arguments.format;
-    let report = carry_out(&session, Action::Run { task, request: Box::new(request) }, arguments.yes, format).await?;
-    let Some(id) = report.run.clone().filter(|_| arguments.wait && report.refused.is_empty()) else {
+    let action = Action::Run { task, request: Box::new(request) };
+    if arguments.wait {
+        confirm_and_wait(&session, action, arguments.yes, arguments.format).await
+    } else {
+        confirm(&session, action, arguments.yes, arguments.format).await.map(drop)
+    }
+}
+
+/// Starts a run, and follows it until it comes to rest.
+pub async fn confirm_and_wait(session: &Session, action: Action, is_agreed: bool, format: Format) -> anyhow::Result<()> {
+    let report = carry_out(session, action, is_agreed, format).await?;
+    let Some(id) = report.run.clone().filter(|_| report.refused.is_empty()) else {
         return format.conclude(report).map(drop);
     };
     format.remark(&report.done)?;
     let mut report = output::accept(report)?;
-    let (state, trouble) = wait(&session, &id, format).await?;
+    let (state, trouble) = wait(session, &id, format).await?;
     report.refused.extend(trouble.clone());
     if format.json {
         output::print_json(&Waited { result: ActionResult::from(&report), state })?;

@@ -41,7 +41,7 @@ enum Command {
     },
     /// Put work that is in review in the landing queue, and wait until it is merged
     Approve(Confirmed),
-    /// Send work that is in review back, with a note for the next attempt
+    /// Interrupt a run with a message, or send work that is in review back with one
     Rework {
         run: String,
         #[arg(allow_hyphen_values = true)]

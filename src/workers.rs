@@ -37,12 +37,17 @@ fn table(listing: &WorkerListing) -> String {
             or_unknown(worker.model.as_ref()),
             or_unknown(worker.today.map(|today| today.cost_text())),
             format!("{}{}", or_unknown(worker.bead.as_ref()), doubt(worker.bead_evidence.as_ref())),
-            worker.bead_title.clone().unwrap_or_default(),
+            worker.bead_title.clone().unwrap_or_else(|| without_a_task(worker)),
         ]
     };
     let columns =
         [Text("NAME"), Text("STATE"), Text("AGENT"), Text("MODEL"), Number("TODAY"), Text("BEAD"), Elastic("TITLE")];
     output::table(columns, listing.workers.iter().map(row))
+}
+
+fn without_a_task(worker: &Worker) -> String {
+    let branch = worker.branch.as_ref().map(|branch| format!("[{branch}]"));
+    branch.into_iter().chain(worker.last_prompt.clone()).collect::<Vec<_>>().join(" ")
 }
 
 fn doubt(evidence: Option<&Evidence>) -> &'static str {

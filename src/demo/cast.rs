@@ -62,7 +62,11 @@ const fn part(name: &'static str, program: &'static str, model: &'static str, pr
 
 /// A worker that a visitor has started. It has a process to itself, so its part is never freed.
 pub fn extra(name: &str, model: &str, folder: &Path) -> &'static Part {
-    let project = if folder.ends_with("payments") { Project::Payments } else { Project::Storefront };
+    let project = if folder.iter().any(|part| part.to_string_lossy().starts_with("payments")) {
+        Project::Payments
+    } else {
+        Project::Storefront
+    };
     Box::leak(part(name.to_owned().leak(), "claude", model.to_owned().leak(), project, Habit::Dawdles).into())
 }
 

@@ -76,6 +76,15 @@ impl Logs {
         Ok(files::replace(&self.state_file, state.to_string().as_bytes())?)
     }
 
+    /// As Claude Code tells its status line.
+    pub async fn show_status(&self, root: &Path) -> Result<()> {
+        let Log::Claude(transcript) = &self.log else { return Ok(()) };
+        let input =
+            json!({"session_id": transcript.conversation, "context_window": {"used_percentage": fastrand::u8(12..85)}});
+        let environment = scratch::environment(root, self.part.name)?;
+        Ok(forge_node::machine::record_hook(&environment, input.to_string().as_bytes()).await?)
+    }
+
     /// Logs an API call that runs a shell command, and gives the id of that tool call.
     pub fn start_call(&mut self, command: &str, at: Timestamp) -> Result<String> {
         match &mut self.log {

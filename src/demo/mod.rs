@@ -13,10 +13,9 @@ mod terminal;
 mod tracker;
 mod transcript;
 mod worker;
+mod yesterday;
 
 use std::ffi::OsString;
-use std::fs;
-use std::os::unix::fs::PermissionsExt;
 
 use anyhow::anyhow;
 use forge_settings::Environment;
@@ -40,7 +39,10 @@ pub async fn run(listening: Listening) -> anyhow::Result<()> {
     past::write_settings(&environment.forge_home)?;
     start_workers(&scratch, &environment).await?;
     job::write(scratch.root())?;
-    install_launcher(&environment)?;
+    // So that a visitor can start more scripted workers.
+    scratch::write_script(&environment.forge_home.join("launchers/scripted"), include_str!("launcher.sh"))?;
+    scratch::write_script(&scratch.root().join("bin/claude"), include_str!("claude.sh"))?;
+    yesterday::lose_a_worker(scratch.root(), &environment).await?;
     runs::forget_earlier(&environment);
     // The page need not wait for these.
     let starting = runs::start(scratch.root().into());
@@ -50,14 +52,6 @@ pub async fn run(listening: Listening) -> anyhow::Result<()> {
         }
     });
     serve::serve(Options { is_demo: true, ..Options::new(environment, Vec::new()) }, listening).await
-}
-
-/// So that a visitor can start more scripted workers.
-fn install_launcher(environment: &Environment) -> std::io::Result<()> {
-    let file = environment.forge_home.join("launchers/scripted");
-    fs::create_dir_all(environment.forge_home.join("launchers"))?;
-    fs::write(&file, include_str!("launcher.sh"))?;
-    fs::set_permissions(file, fs::Permissions::from_mode(0o755))
 }
 
 async fn start_workers(scratch: &Scratch, environment: &Environment) -> anyhow::Result<()> {

@@ -1,7 +1,6 @@
 //! The demo's runs. They use the real loop and real git, with a script for an agent.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -14,6 +13,7 @@ use forge_settings::Environment;
 
 use super::cast::Project;
 use super::scratch::{self, FOLDER_PREFIX};
+use super::yesterday;
 use crate::start::Options;
 
 const AGENT: &str = "scripted-agent";
@@ -40,9 +40,8 @@ pub async fn start(root: PathBuf) -> Result<()> {
     }
     let folder = Project::Storefront.folder(&root);
     make_repository(&environment, &folder).await?;
-    let agent = root.join("bin").join(AGENT);
-    fs::write(&agent, include_str!("agent.sh"))?;
-    fs::set_permissions(agent, fs::Permissions::from_mode(0o755))?;
+    yesterday::leave_a_branch(&root, &environment).await?;
+    scratch::write_script(&root.join("bin").join(AGENT), include_str!("agent.sh"))?;
 
     tokio::time::sleep(HEAD_START).await;
     for (id, approves) in TASKS {
@@ -62,15 +61,16 @@ async fn make_repository(environment: &Environment, folder: &Path) -> Result<()>
     for (name, text) in FILES {
         fs::write(folder.join(name), text)?;
     }
-    let steps: [&[&str]; 3] = [
-        &["init", "--quiet", "--initial-branch=main"],
-        &["add", "--", ".gitignore", "check.sh", "src"],
-        &["-c", "user.name=Demo", "-c", "user.email=demo@example.com", "commit", "--quiet", "--message=Open the shop"],
-    ];
-    for words in steps {
-        let output = environment.variables.command("git")?.args(words).current_dir(folder).output().await?;
-        ensure!(output.status.success(), "git failed: {}", String::from_utf8_lossy(&output.stderr));
-    }
+    git(environment, folder, &["init", "--quiet", "--initial-branch=main"]).await?;
+    git(environment, folder, &["add", "--", ".gitignore", "check.sh", "src"]).await?;
+    git(environment, folder, &["commit", "--quiet", "--message=Open the shop"]).await
+}
+
+pub async fn git(environment: &Environment, folder: &Path, words: &[&str]) -> Result<()> {
+    let mut git = environment.variables.command("git")?;
+    git.args(["-c", "user.name=Demo", "-c", "user.email=demo@example.com"]).args(words).current_dir(folder);
+    let output = git.output().await?;
+    ensure!(output.status.success(), "git failed: {}", String::from_utf8_lossy(&output.stderr));
     Ok(())
 }
 

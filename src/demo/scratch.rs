@@ -91,3 +91,9 @@ pub fn home(root: &Path) -> PathBuf {
 pub fn projects(root: &Path) -> PathBuf {
     home(root).join("code")
 }
+
+pub fn write_script(file: &Path, text: &str) -> io::Result<()> {
+    file.parent().map_or(Ok(()), fs::create_dir_all)?;
+    fs::write(file, text)?;
+    fs::set_permissions(file, fs::Permissions::from_mode(0o755))
+}

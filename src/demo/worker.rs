@@ -117,6 +117,7 @@ pub async fn work(arguments: &Arguments) -> Result<()> {
             pause(2..4).await;
             continue;
         };
+        logs.show_status(&arguments.root).await?;
         terminal.say(format!("\x1b[1mWork on {}: {}\x1b[m", bead.id, bead.title));
         logs.tell(Step::Prompt(format!("Work on {}: {}", bead.id, bead.title)), since)?;
         logs.record_call(&queue.command(&format!("update {} --status in_progress", bead.id)), "", since)?;

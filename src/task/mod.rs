@@ -86,7 +86,7 @@ impl Caller {
     }
 
     async fn show(&self, id: &str) -> anyhow::Result<()> {
-        let session = self.look(&[Topic::Tasks, Topic::Costs]).await?;
+        let session = self.look(&[Topic::Tasks, Topic::Workers, Topic::Costs]).await?;
         let found = forge_hub::listings::one_task(&session, id, self.workspace.as_deref()).await?;
         Ok(self.format.print(&found, &found.warnings, show::describe)?)
     }

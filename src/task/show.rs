@@ -2,6 +2,7 @@
 
 use forge_hub::listings::OneTask;
 use forge_model::format::{compact, counted, duration, or_unknown};
+use forge_model::run::TaskBranch;
 use forge_model::spend::{CostRow, Receipt};
 use forge_model::task::{Cause, Comment, Happening, RelatedTask, Root};
 use jiff::Timestamp;
@@ -9,7 +10,7 @@ use jiff::tz::TimeZone;
 
 use crate::output::printable;
 
-pub fn describe(OneTask { task, receipt, .. }: &OneTask) -> String {
+pub fn describe(OneTask { task, receipt, branches, .. }: &OneTask) -> String {
     let row = &task.row;
     let related = &task.related;
     let facts = [
@@ -51,6 +52,7 @@ pub fn describe(OneTask { task, receipt, .. }: &OneTask) -> String {
         ("Children", related.children.iter().map(mention).collect()),
         ("Waits on", related.dependencies.iter().map(mention).collect()),
         ("Blocks", related.dependents.iter().map(mention).collect()),
+        ("Commits", branches.iter().flat_map(commits).collect()),
         ("Receipt", receipt.iter().flat_map(receipt_lines).collect()),
         ("Comments", task.comments.iter().flat_map(comment).collect()),
         ("History", task.history.iter().map(happening).collect()),
@@ -64,6 +66,10 @@ pub fn describe(OneTask { task, receipt, .. }: &OneTask) -> String {
 
 fn local(at: Timestamp) -> String {
     TimeZone::system().to_datetime(at).strftime("%F %R").to_string()
+}
+
+fn commits(TaskBranch { branch, base, commits, state, .. }: &TaskBranch) -> impl Iterator<Item = String> {
+    [format!("{branch}, for {base}: {state}")].into_iter().chain(commits.iter().map(|commit| format!("  {commit}")))
 }
 
 fn mention(task: &RelatedTask) -> String {

@@ -1,17 +1,19 @@
 //! `forge worker`: starts and steers workers in tmux.
 
 mod answer;
+mod starting;
 mod wait;
 
 use std::path::Path;
 
 use anyhow::bail;
 use forge_hub::{Snapshot, actions};
-use forge_model::action::{Action, Order, Reassociation, Spawn, Via};
+use forge_model::action::{Action, Order, Reassociation, Via};
 use forge_model::live::Topic;
 use forge_model::worker::Worker;
 use serde::Serialize;
 
+use self::starting::{Choice, Restoring, Spawning};
 use crate::Folders;
 use crate::output::{self, Format};
 
@@ -36,6 +38,25 @@ enum Command {
 enum Act {
     /// Start workers, each in a tmux session of its own
     Spawn(Spawning),
+    /// Start workers again that were lost with their tmux server, each in its conversation
+    Restore(Restoring),
+    /// Give a worker's task, folder and last words to a new one, and stop it
+    Handover {
+        worker: String,
+        #[command(flatten)]
+        to: Choice,
+        /// Do not ask first
+        #[arg(long, short)]
+        yes: bool,
+    },
+    /// Give a worker another name, or with none its usual one
+    Rename {
+        worker: String,
+        name: Option<String>,
+        /// It never asks
+        #[arg(long, short)]
+        yes: bool,
+    },
     /// Type a message into agents' input boxes, and see that it is taken
     #[command(override_usage = "forge worker send <WORKER>... <TEXT>")]
     Send {
@@ -55,8 +76,17 @@ enum Act {
         #[arg(long, short)]
         yes: bool,
     },
-    /// Assign a task to a worker, and send it the task as a message
-    Assign { worker: String, task: String },
+    /// Assign a task to a worker and send it that as a message, once it has closed any task that it has
+    Assign {
+        worker: String,
+        task: String,
+        /// Do not wait for its present task
+        #[arg(long)]
+        now: bool,
+        /// Take the task off those that are next up for it
+        #[arg(long, conflicts_with = "now")]
+        cancel: bool,
+    },
     /// Interrupt what agents are doing
     Interrupt(Chosen),
     /// Interrupt workers, and offer them no work
@@ -106,34 +136,6 @@ pub struct Target {
     automatic: bool,
 }
 
-#[derive(Debug, clap::Args)]
-pub struct Spawning {
-    /// An agent, such as claude or codex, or a custom launcher [default: by the model]
-    #[arg(long, visible_alias = "agent", value_name = "NAME")]
-    launcher: Option<String>,
-    /// One of an agent's accounts, by its name or its folder [default: the one that this shell has]
-    #[arg(long, value_name = "NAME")]
-    account: Option<String>,
-    /// [default: workers.default_model in config.yaml, or the agent's own]
-    #[arg(long)]
-    model: Option<String>,
-    /// A workspace's name, or a folder [default: here]
-    #[arg(long, value_name = "NAME|DIR")]
-    workspace: Option<String>,
-    /// How many to start
-    #[arg(long, short = 'n', value_name = "N", default_value_t = 1)]
-    count: usize,
-    /// A bead to assign it and start it on
-    #[arg(long, visible_alias = "bead-ref", value_name = "ID")]
-    bead: Option<String>,
-    /// The tmux session's name, or for several the start of their names
-    #[arg(long, visible_alias = "session-name")]
-    name: Option<String>,
-    /// Replace a session of that name without asking
-    #[arg(long, short)]
-    yes: bool,
-}
-
 pub async fn run(Arguments { command, json }: Arguments) -> anyhow::Result<()> {
     match command {
         Command::Act(Act::Send { mut words }) => {
@@ -165,8 +167,14 @@ async fn act(command: Act, json: bool) -> anyhow::Result<()> {
         let folder = spawning.workspace.as_deref().unwrap_or(".");
         folders.folders.extend(Path::new(folder).is_dir().then(|| folder.into()));
     }
-    let session = folders.options()?.look(&[Topic::Tasks, Topic::Workers]).await?;
-    let is_agreed = matches!(command, Act::Kill { yes: true, .. } | Act::Spawn(Spawning { yes: true, .. }));
+    let mut topics = vec![Topic::Tasks, Topic::Workers];
+    // It is in recording a look that FORGE finds who was lost.
+    topics.extend(matches!(command, Act::Restore(_)).then_some(Topic::Activity));
+    let session = folders.options()?.look(&topics).await?;
+    let is_agreed = matches!(
+        command,
+        Act::Kill { yes: true, .. } | Act::Handover { yes: true, .. } | Act::Spawn(Spawning { yes: true, .. })
+    );
     let plan = actions::plan(&session, Via::CommandLine, action(command, &session.snapshot(), json)?).await?;
     let question = [vec![plan.title.clone()], plan.task_lines(), plan.cautions.clone()].concat().join("; ");
     if plan.is_destructive && !is_agreed && !output::is_confirmed(&question)? {
@@ -204,10 +212,10 @@ fn action(command: Act, snapshot: &Snapshot, json: bool) -> anyhow::Result<Actio
         }
     };
     match command {
-        Act::Spawn(Spawning { launcher, account, model, workspace, count, bead, name, .. }) => {
-            let workspace = workspace.unwrap_or(".".into());
-            Ok(Action::Spawn(Spawn { launcher, account, model, workspace, count, bead: bead.map(Into::into), name }))
-        }
+        Act::Spawn(spawning) => Ok(spawning.into()),
+        Act::Restore(restoring) => restoring.action(snapshot),
+        Act::Handover { worker, to, .. } => Ok(to.taking_over_from(find(snapshot, &worker)?)),
+        Act::Rename { worker, name, .. } => Ok(Action::Rename { worker: find(snapshot, &worker)?.id.clone(), name }),
         Act::Send { mut words } => {
             let text = words.pop().unwrap_or_default();
             steer(&words, Order::Message { text })
@@ -221,11 +229,15 @@ fn action(command: Act, snapshot: &Snapshot, json: bool) -> anyhow::Result<Actio
             let text = text_to_clear(find(snapshot, &worker)?, yes, json)?;
             steer(&[worker], Order::Clear { text })
         }
-        Act::Assign { worker, task } => {
+        Act::Assign { worker, task, now, cancel } => {
             let worker = find(snapshot, &worker)?;
             let own = worker.workspace.as_ref().and_then(|name| snapshot.board(name)?.get(&task));
-            let task = own.map_or_else(|| snapshot.choose_task(&task, None), Ok)?;
-            Ok(Action::dispatch(task.key(), worker))
+            let task = own.map_or_else(|| snapshot.choose_task(&task, None), Ok)?.key();
+            let id = worker.id.clone();
+            Ok(match cancel {
+                true => Action::CancelNextUp { worker: id, task },
+                false => Action::Dispatch { task, worker: worker.name.clone(), worker_id: Some(id), is_at_once: now },
+            })
         }
         Act::Interrupt(chosen) => steer_chosen(chosen, Order::Interrupt),
         Act::Pause(chosen) => steer_chosen(chosen, Order::Pause),

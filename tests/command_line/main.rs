@@ -18,10 +18,12 @@ mod listings;
 mod merging;
 mod projects;
 mod report;
+mod restoring;
 mod runs;
 mod scripts;
 mod setup;
 mod spawning;
+mod status_line;
 mod steering;
 
 use std::path::Path;

@@ -52,6 +52,9 @@ pub(super) fn of(form: &Form) -> AnyView {
         Form::NeedsWork(_) => view! { <Field label="Note for the next attempt"><textarea name="text" rows="5" required></textarea></Field> }.into_any(),
         Form::Resume { budget, setup, .. } => run_forms::resume_fields(*budget, setup.clone()),
         Form::Spawn(task) => worker_forms::spawn_fields(task.clone()),
+        Form::HandOver(..) => worker_forms::hand_over_fields(),
+        Form::Rename(_, name) => worker_forms::rename_field(name.clone()),
+        Form::Land { .. } => run_forms::land_fields(),
         Form::Reassociate { worker, candidates, is_corrected, .. } => worker_forms::reassociate_fields(worker.as_deref(), candidates, *is_corrected),
         Form::CorrectStretch { stretch, is_corrected, .. } => worker_forms::stretch_fields(stretch.as_deref(), *is_corrected),
         Form::Snooze(_) => {
@@ -144,7 +147,7 @@ fn worker_picker(tasks: &[TaskKey]) -> AnyView {
             .map(choice)
             .collect::<Vec<_>>()
     });
-    let prompt = view! { <label class="check"><input type="checkbox" name="prompt" /> "Also send it the task as a message"</label> };
+    let prompt = view! { <label class="check"><input type="checkbox" name="prompt" /> "Also send it the task as a message, once it has closed any that it has"</label> };
     view! { <Picker name="worker" label="Worker" choices typed /> {(tasks.len() == 1).then_some(prompt)} }.into_any()
 }
 

@@ -12,7 +12,7 @@ use forge_model::workspace::Workspace;
 use forge_model::{Timestamp, only, refuse};
 use strum::VariantArray;
 
-use super::inputs::Values;
+use super::inputs::{Values, given};
 use super::{run_forms, worker_forms};
 
 /// A form that can be open in the dialog, with what it is about.
@@ -41,6 +41,14 @@ pub enum Form {
     Message(Vec<WorkerId>),
     Reply(WorkerId, Prompt),
     Spawn(Option<TaskKey>),
+    /// With the worker's name.
+    HandOver(WorkerId, String),
+    Rename(WorkerId, String),
+    /// `workspace` is a name or a worker's folder.
+    Land {
+        workspace: String,
+        branch: String,
+    },
     Reassociate {
         id: WorkerId,
         worker: Option<Box<Worker>>,
@@ -101,6 +109,9 @@ impl Form {
             }
             Self::CorrectStretch { stretch: Some(_), .. } => ("Correct this stretch".into(), "Save"),
             Self::CorrectStretch { .. } => ("Set the task of the whole conversation".into(), "Save"),
+            Self::HandOver(_, name) => (format!("Hand {name}'s work over"), "Review"),
+            Self::Rename(_, name) => (format!("Rename {name}"), "Rename"),
+            Self::Land { branch, .. } => (format!("Land {branch}"), "Review"),
             Self::Snooze(_) => ("Snooze".into(), "Snooze"),
             Self::Depend(task) => (format!("Make {} wait on another task", task.id), "Add"),
         }
@@ -152,6 +163,11 @@ impl Form {
                 return Ok(Action::Direct { run: run.clone(), order });
             }
             Self::Spawn(_) => return worker_forms::spawn(value),
+            Self::HandOver(worker, _) => return Ok(worker_forms::hand_over(worker.clone(), value)),
+            Self::Rename(worker, _) => {
+                return Ok(Action::Rename { worker: worker.clone(), name: given(value, "name") });
+            }
+            Self::Land { workspace, branch } => return Ok(run_forms::land(workspace.clone(), branch.clone(), value)),
             Self::Reassociate { id, .. } => return worker_forms::reassociate(id.clone(), value),
             Self::CorrectStretch { conversation, workspace, stretch, .. } => {
                 let to = worker_forms::stretch_correction(stretch.as_deref(), workspace.clone(), value)?;
@@ -164,7 +180,12 @@ impl Form {
                 });
             }
             Self::Assign(tasks) if let ([task], false) = (&tasks[..], value("prompt").is_empty()) => {
-                return Ok(Action::Dispatch { task: task.clone(), worker: word("worker"), worker_id: None });
+                return Ok(Action::Dispatch {
+                    task: task.clone(),
+                    worker: word("worker"),
+                    worker_id: None,
+                    is_at_once: false,
+                });
             }
             Self::Edit { task, from, .. } => {
                 let to = fields(value).unlike(from);

@@ -1,6 +1,6 @@
-//! The form that starts a run.
+//! The forms that start a run: of a task, or to land a branch.
 
-use forge_model::action::{Action, Refusal};
+use forge_model::action::{Action, Landing, Refusal};
 use forge_model::ids::TaskKey;
 use forge_model::refuse;
 use forge_model::run::{Driver, Permissions, RunChoices, RunRequest, RunSettings};
@@ -97,4 +97,17 @@ pub fn run(task: TaskKey, value: Values<'_>) -> Result<Action, Refusal> {
         budget_usd: budget(value)?,
     };
     Ok(Action::Run { task, request: Box::new(request) })
+}
+
+pub fn land_fields() -> AnyView {
+    view! {
+        <Field label="Check">{line("check", "The one in the settings", None)}</Field>
+        <label class="check"><input type="checkbox" name="approves" /> "Merge it if it passes, with no review"</label>
+    }
+    .into_any()
+}
+
+pub fn land(workspace: String, branch: String, value: Values<'_>) -> Action {
+    let approves = !value("approves").is_empty();
+    Action::Land(Landing { workspace, branch, check: given(value, "check"), setup: None, approves })
 }

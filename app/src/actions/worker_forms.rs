@@ -1,10 +1,10 @@
 //! The forms that start workers, and correct which bead a worker or a conversation is on.
 
-use forge_model::action::{Action, Reassociation, Refusal, Spawn, StretchCorrection};
+use forge_model::action::{Action, HandOver, Reassociation, Refusal, Spawn, StretchCorrection};
 use forge_model::conversation::BeadStretch;
 use forge_model::ids::{TaskId, TaskKey, WorkerId, WorkspaceName};
 use forge_model::refuse;
-use forge_model::views::SpawnChoices;
+use forge_model::views::{LauncherChoice, SpawnChoices};
 use forge_model::worker::{Candidate, Worker};
 use leptos::task::spawn_local;
 
@@ -14,29 +14,25 @@ use crate::live::use_live;
 use crate::prelude::*;
 use crate::ui::{Choice, Field};
 
-pub fn spawn_fields(task: Option<TaskKey>) -> AnyView {
-    let choices = RwSignal::new(None);
+/// Fields that go by what can be started on the machine.
+fn with_choices(fields: impl Fn(SpawnChoices) -> AnyView + Send + 'static) -> AnyView {
+    let choices = RwSignal::new(None::<Result<SpawnChoices, _>>);
     spawn_local(async move { _ = choices.try_set(Some(calls::spawn_choices().await)) });
-    let fields = move || match choices.get() {
+    let shown = move || match choices.get() {
         None => view! { <p class="muted">"Looking for agents…"</p> }.into_any(),
         Some(Err(_)) => view! { <p class="caution">"FORGE did not answer. Close this and try again."</p> }.into_any(),
-        Some(Ok(choices)) => untrack(|| spawn_choices(choices, task.clone())),
-    };
-    fields.into_any()
-}
-
-fn spawn_choices(
-    SpawnChoices { launchers, workspaces, running, most }: SpawnChoices,
-    task: Option<TaskKey>,
-) -> AnyView {
-    let Some(first) = launchers.first() else {
-        return view! {
+        Some(Ok(choices)) if choices.launchers.is_empty() => view! {
             <p>"FORGE found no agent, such as " <code>"claude"</code> " or " <code>"codex"</code>
                 ", on its PATH, and no launcher. " <code>"forge doctor"</code> " says where it looked."</p>
         }
-        .into_any();
+        .into_any(),
+        Some(Ok(choices)) => untrack(|| fields(choices)),
     };
-    let chosen = RwSignal::new(first.name.clone());
+    shown.into_any()
+}
+
+fn agent_fields(launchers: Vec<LauncherChoice>) -> AnyView {
+    let chosen = RwSignal::new(launchers.first().map(|first| first.name.clone()).unwrap_or_default());
     let names = launchers.iter().map(|one| Choice::new(&one.name, &one.title)).collect();
     let accounts = {
         let launchers = launchers.clone();
@@ -46,8 +42,6 @@ fn spawn_choices(
         let offered = launchers.iter().filter(|one| one.name == *chosen.read()).flat_map(|one| one.models.clone());
         offered.map(|model| view! { <option value=model></option> }).collect_view()
     };
-    let workspaces = workspaces.iter().map(|name| Choice::new(name, name)).collect();
-    let is_for_a_task = task.is_some();
     view! {
         <div class="field-row">
             <div on:change=move |event| chosen.set(event_target_value(&event))>{menu("Agent", "launcher", names, "")}</div>
@@ -55,6 +49,26 @@ fn spawn_choices(
             <datalist id="models">{models}</datalist>
         </div>
         {accounts}
+    }
+    .into_any()
+}
+
+fn name_field() -> AnyView {
+    view! { <Field label="Session name (optional)"><input name="name" autocomplete="off" autocapitalize="none" /></Field> }.into_any()
+}
+
+pub fn spawn_fields(task: Option<TaskKey>) -> AnyView {
+    with_choices(move |choices| spawn_choices(choices, task.clone()))
+}
+
+fn spawn_choices(
+    SpawnChoices { launchers, workspaces, running, most }: SpawnChoices,
+    task: Option<TaskKey>,
+) -> AnyView {
+    let workspaces = workspaces.iter().map(|name| Choice::new(name, name)).collect();
+    let is_for_a_task = task.is_some();
+    view! {
+        {agent_fields(launchers)}
         <div class="field-row" hidden=is_for_a_task>
             {menu("Workspace", "workspace", workspaces, task.as_ref().map_or("", |task| task.workspace.as_str()))}
             <Field label="How many"><input name="count" type="number" min="1" value="1" required /></Field>
@@ -63,11 +77,30 @@ fn spawn_choices(
             <div hidden=is_for_a_task>
                 <Field label="Task id (optional)"><input name="bead" autocomplete="off" autocapitalize="none" value=task.map(|task| task.id.to_string()) /></Field>
             </div>
-            <Field label="Session name (optional)"><input name="name" autocomplete="off" autocapitalize="none" /></Field>
+            {name_field()}
         </div>
+        <Field label="First message (optional)"><textarea name="prompt" rows="2"></textarea></Field>
+        <Field label="Subfolder (optional)"><input name="subfolder" autocomplete="off" autocapitalize="none" /></Field>
+        <label class="check"><input type="checkbox" name="shares" /> "Work in the checkout itself, with no worktree"</label>
         <p class="muted">{format!("{running} running, of at most {most}.")}</p>
     }
     .into_any()
+}
+
+pub fn rename_field(name: String) -> AnyView {
+    view! { <Field label="Name"><input name="name" value=name placeholder="Its usual name" autocomplete="off" autocapitalize="none" /></Field> }.into_any()
+}
+
+pub fn hand_over_fields() -> AnyView {
+    with_choices(|choices| {
+        let note = "A new worker gets its task, its folder with all changes, and its last words. It is then stopped.";
+        view! { {agent_fields(choices.launchers)} {name_field()} <p class="muted">{note}</p> }.into_any()
+    })
+}
+
+pub fn hand_over(worker: WorkerId, value: Values<'_>) -> Action {
+    let [launcher, account, model, name] = ["launcher", "account", "model", "name"].map(|field| given(value, field));
+    Action::HandOver(HandOver { worker, launcher, account, model, name })
 }
 
 pub fn spawn(value: Values<'_>) -> Result<Action, Refusal> {
@@ -86,6 +119,10 @@ pub fn spawn(value: Values<'_>) -> Result<Action, Refusal> {
         count,
         bead,
         name,
+        prompt: given(value, "prompt"),
+        subfolder: given(value, "subfolder"),
+        has_a_worktree: given(value, "shares").map(|_| false),
+        setup: None,
     }))
 }
 

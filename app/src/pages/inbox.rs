@@ -93,7 +93,7 @@ fn reply_box(worker: WorkerId, item: &Item) -> AnyView {
 fn buttons(remedy: Remedy, item: &Item) -> Vec<AnyView> {
     let go_to = |label: &'static str, href: String| view! { <a class="button" href=href>{label}</a> }.into_any();
     match remedy {
-        Remedy::Act { label, action } => vec![action_button(label, action)],
+        Remedy::Act { label, action } => vec![action_button(label, *action)],
         Remedy::Message(workers) => vec![form_button("Message".into(), Form::Message(workers))],
         Remedy::Reply(worker) => Vec::from_iter(may(Right::Act).then(|| reply_box(worker, item))),
         Remedy::AnswerPrompt => match (&item.worker_id, &item.prompt) {
@@ -107,6 +107,12 @@ fn buttons(remedy: Remedy, item: &Item) -> Vec<AnyView> {
         Remedy::ExecuteOrCancel(plan) => vec![verdict_buttons(plan)],
         Remedy::Review(run) if may(Right::Act) => vec![go_to("Review", urls::run(&run))],
         Remedy::Review(run) | Remedy::OpenRun(run) => vec![go_to("Open the run", urls::run(&run))],
+        Remedy::Land => match (&item.workspace, item.branch.clone()) {
+            (Some(workspace), Some(branch)) => {
+                vec![form_button("Land…".into(), Form::Land { workspace: workspace.to_string(), branch })]
+            }
+            _ => Vec::new(),
+        },
         Remedy::SeeCosts => vec![go_to("See costs", "/costs".into())],
     }
 }

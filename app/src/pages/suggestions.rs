@@ -19,8 +19,12 @@ pub fn SuggestionsPanel(overview: Signal<Overview>) -> impl IntoView {
         let worker = worker.unwrap_or_default();
         let assign = Action::change(task.key(), TaskChange::Assign { worker: worker.clone() });
         let button = if workspaces.read().iter().any(|known| known.name == task.workspace && known.writer.can_write()) {
-            let dispatch =
-                Action::Dispatch { task: task.key(), worker: worker.clone(), worker_id: item.worker_id.clone() };
+            let dispatch = Action::Dispatch {
+                task: task.key(),
+                worker: worker.clone(),
+                worker_id: item.worker_id.clone(),
+                is_at_once: false,
+            };
             let prompt = item.pane.is_some().then(|| action_button("Assign and prompt".into(), dispatch));
             view! { {action_button("Assign".into(), assign)} {prompt} }.into_any()
         } else {

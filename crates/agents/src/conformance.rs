@@ -11,13 +11,14 @@ use forge_model::worker::{Agent, Input, Prompt, PromptKind, Screen};
 
 use crate::command_line::{Role, role};
 use crate::files::Files;
+use crate::launch::{self, Context, Opening};
 use crate::log::{LogEvent, LogFolder, LogStart};
 use crate::printed::{Printed, Record};
 use crate::program::Program;
 use crate::usage::{Line, Lineage, Reader};
 use crate::words::Told;
 use crate::worker_log::WorkerLog;
-use crate::{headless, programs, screen};
+use crate::{headless, programs, restraints, screen};
 
 const NOW: Timestamp = Timestamp::UNIX_EPOCH;
 /// Where the agents ran.
@@ -83,6 +84,26 @@ fn an_agent_is_known_however_it_was_installed() {
             let arguments: Vec<String> = line.split(' ').map(String::from).collect();
             assert_eq!(role(&arguments), Role::Agent(agent), "{line}");
         }
+    }
+}
+
+#[test]
+fn a_restored_agent_is_known_names_its_conversation_once_and_is_held_back_as_before() {
+    for (agent, launch) in launch::all() {
+        let known = launch.restraining();
+        let flag = known.options[0];
+        let before = ["agent", flag, "strict", "--yolo"].map(String::from);
+        let kept = restraints::of(agent, &before, Vec::new(), &[]).arguments;
+        let opening = Opening { conversation: "c-1", is_resumed: true, restraints: Some(&kept), ..Opening::default() };
+        let folder = Path::new(PROJECT);
+        let context =
+            Context { folder, project: folder, variable: &|_| None, files: Files { read: &|_| None, list: &list } };
+        let mut arguments = launch::interactive(agent, opening, context).unwrap().arguments;
+        arguments.insert(0, programs::of(agent).command_line().command.into());
+        assert_eq!(role(&arguments), Role::Agent(agent));
+        assert_eq!(arguments.iter().filter(|word| *word == "c-1").count(), 1, "{arguments:?}");
+        assert!(arguments.ends_with(&before[1..3]), "{arguments:?}");
+        assert_eq!(restraints::of(agent, &arguments, Vec::new(), &[]).arguments, kept, "{agent} after a second reboot");
     }
 }
 

@@ -12,10 +12,34 @@ use serde::de::DeserializeOwned;
 
 use crate::files::Files;
 
+/// One agent's flags and variables that can hold it back.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Restraining {
+    /// Flags that take no value.
+    pub switches: &'static [&'static str],
+    /// Flags that take one.
+    pub options: &'static [&'static str],
+    /// Flags that take all the words up to the next flag.
+    pub lists: &'static [&'static str],
+    /// Flags that restrain only with one of these values.
+    pub modes: &'static [(&'static str, &'static [&'static str])],
+    /// Words in its footer that show a strict mode, each with the flag and the value that choose that.
+    pub modes_on_screen: &'static [(&'static str, [&'static str; 2])],
+    pub variables: &'static [&'static str],
+}
+
 /// How FORGE starts an agent.
 pub trait Launchable {
     /// In a terminal, with its permission prompts on. Its variables go [`Self::on_top_of`] those that the pane would have.
     fn interactive(&self, opening: Opening<'_>, context: Context<'_>) -> Invocation;
+
+    /// The arguments by which the rules for the user's checkout hold in a worktree too. It is refused if they cannot.
+    fn rules_for_a_worktree(&self, _context: Context<'_>) -> Result<Vec<String>, Refusal> {
+        Ok(Vec::new())
+    }
+
+    /// What on its command line and in its environment can hold it back.
+    fn restraining(&self) -> Restraining;
 
     /// It takes its prompt from its input, and prints JSON lines. It is refused if its own settings let it do no work.
     fn headless(&self, grant: Grant<'_>, context: Context<'_>) -> Result<Invocation, Refusal>;
@@ -69,13 +93,45 @@ pub trait Launchable {
 }
 
 /// How a conversation in a terminal is to begin.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Opening<'a> {
     pub model: Option<&'a str>,
-    /// It must not start with a dash.
     pub prompt: Option<&'a str>,
-    /// A fresh UUID.
+    /// A fresh UUID, unless it `is_resumed`.
     pub conversation: &'a str,
+    pub is_resumed: bool,
+    /// For a worker that is restored, the arguments that held it back before.
+    pub restraints: Option<&'a [String]>,
+}
+
+impl Opening<'_> {
+    pub(crate) fn keeps(&self, flags: &[&str]) -> bool {
+        self.restraints.unwrap_or_default().iter().any(|word| flags.contains(&word.as_str()))
+    }
+
+    /// Whether FORGE names the mode that asks before each change. A restored worker may have been switched to that by hand,
+    /// so a looser one in its settings does not count.
+    pub(crate) fn needs_a_mode(&self, flag: &str, of_its_settings: NamedMode) -> bool {
+        match of_its_settings {
+            _ if self.keeps(&[flag]) => false,
+            NamedMode::None => true,
+            NamedMode::Stricter => false,
+            NamedMode::Other => self.restraints.is_some(),
+        }
+    }
+
+    /// For an agent that can be told which id its new conversation is to have.
+    pub(crate) fn session_id(&self) -> Vec<&str> {
+        if self.is_resumed { Vec::new() } else { vec!["--session-id", self.conversation] }
+    }
+}
+
+/// The permission mode in a user's settings, beside the one that asks before each change.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum NamedMode {
+    None,
+    Stricter,
+    Other,
 }
 
 /// What follows an agent's command, and what else it needs.
@@ -130,7 +186,10 @@ impl Invocation {
             self.add(["--model", model]);
         }
         if let Some(prompt) = opening.prompt {
-            self.add(prompt_flag.into_iter().chain([prompt]));
+            // A space keeps it from being taken for a flag or a subcommand.
+            let is_ambiguous = prompt.starts_with('-') || !prompt.contains(' ');
+            self.add(prompt_flag);
+            self.add([if is_ambiguous { format!(" {prompt}") } else { prompt.into() }]);
         }
         self
     }

@@ -85,6 +85,11 @@ pub trait Program {
         None
     }
 
+    /// When a person last told it to quit a conversation, if it keeps that anywhere.
+    fn quit_at(&self, _home: &Path, _conversation: &ConversationId, _files: Files<'_>) -> Option<Timestamp> {
+        None
+    }
+
     /// The folder with the logs of a conversation's subagents.
     fn subagent_logs(&self, _log: &Path) -> Option<PathBuf> {
         None

@@ -147,6 +147,8 @@ fn differs(topic: Topic, before: &Snapshot, after: &Snapshot) -> bool {
                 || before.notes != after.notes
                 || before.holdings != after.holdings
                 || before.recorded.lost != after.recorded.lost
+                || before.recorded.restorable != after.recorded.restorable
+                || before.branches != after.branches
                 || before.own.snoozes != after.own.snoozes
                 || before.own.proposals != after.own.proposals
                 || !candidates(before).eq(candidates(after))

@@ -53,6 +53,8 @@ impl Snapshot {
             warnings: &self.warnings,
             holdings: self.holdings.as_deref().unwrap_or_default(),
             lost: &self.recorded.lost,
+            restorable: &self.recorded.restorable,
+            branches: &self.branches,
             snoozes: &self.own.snoozes,
             spend_status: self.spend_status.as_deref().unwrap_or(SpendStatus::none()),
             least_runaway: self.config.spending.allowances.runaway,

@@ -6,8 +6,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::attention::{Item, Need};
-use crate::format::{counted, or_unknown, shorten};
-use crate::ids::{TaskId, TaskKey, WorkspaceName};
+use crate::format::{counted, or_unknown, shorten, some_of};
+use crate::ids::{CommitId, TaskId, TaskKey, WorkspaceName};
+use crate::peer::Observed;
+use crate::run::{Commit, TaskBranch};
 use crate::spend::Totals;
 use crate::task::{Board, BoardTask, Ending, Kind, Priority, TaskState};
 use crate::worker::Worker;
@@ -87,6 +89,10 @@ pub struct ClosedTask {
     pub closed_at: Timestamp,
     pub outcome: Ending,
     pub close_reason: Option<String>,
+    /// Where it was worked on, if no run did it.
+    pub branches: Vec<TaskBranch>,
+    /// The commits by which runs, or `forge land`, put it on the base branch.
+    pub merge_commits: Vec<CommitId>,
     /// Of its own calls, whenever they were made. `None` if none is known.
     pub totals: Option<Totals>,
 }
@@ -148,8 +154,9 @@ fn summary(projects: &[Project], totals: Option<Totals>) -> String {
 
 impl ClosedTask {
     /// `None` if it is unfinished, or does not say when it was closed.
-    pub fn of(task: BoardTask<'_>, totals: Option<Totals>) -> Option<Self> {
+    pub fn of(task: BoardTask<'_>, observed: &Observed, totals: Option<Totals>) -> Option<Self> {
         let record = task.record();
+        let runs = observed.runs.all.iter().filter(|run| run.carries(task));
         Some(Self {
             id: record.id.clone(),
             workspace: task.board().workspace.name.clone(),
@@ -160,6 +167,8 @@ impl ClosedTask {
             closed_at: record.finished_at()?,
             outcome: record.ending()?,
             close_reason: record.close_reason.clone(),
+            branches: observed.branches_of(task).cloned().collect(),
+            merge_commits: runs.filter_map(|run| run.merge_commit.clone()).collect(),
             totals,
         })
     }
@@ -170,7 +179,12 @@ impl ClosedTask {
 
     /// What the page, the text and the Markdown each say under its title, a line each.
     pub fn notes(&self) -> Vec<String> {
-        gist(self.close_reason.as_deref()).into_iter().collect()
+        let mut lines = Vec::from_iter(gist(self.close_reason.as_deref()));
+        for TaskBranch { branch, commits, state, .. } in &self.branches {
+            lines.push(format!("On {branch}, {state}: {}", some_of(&commits.iter().map(Commit::to_string).collect::<Vec<_>>())));
+        }
+        lines.extend(self.merge_commits.iter().map(|commit| format!("Landed as {commit:.8}")));
+        lines
     }
 }
 

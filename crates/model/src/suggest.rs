@@ -27,12 +27,18 @@ pub struct Suggestion {
 pub fn suggest(boards: &[Arc<Board>], workers: &[Worker], extra: usize) -> Vec<Suggestion> {
     let crew = Crew::new(workers);
     let idle = idle_workers(boards, workers);
+    let promised: Vec<_> = workers.iter().flat_map(|worker| &worker.next_up).collect();
     let by_score = |a: &BoardTask<'_>, b: &BoardTask<'_>| compare(*a, *b, Sort::Score);
     let mut matched = Vec::new();
     let mut left = Vec::new();
     for board in boards {
         let is_free = |task: &BoardTask<'_>| {
-            task.state() == TaskState::Ready && task.record().kind != Kind::Epic && crew.on(*task).is_none()
+            let is_promised =
+                || promised.iter().any(|key| key.id == *task.id() && key.workspace == board.workspace.name);
+            task.state() == TaskState::Ready
+                && task.record().kind != Kind::Epic
+                && crew.on(*task).is_none()
+                && !is_promised()
         };
         let here = idle.iter().copied().filter(|worker| worker.workspace.as_ref() == Some(&board.workspace.name));
         let mut here: Vec<&Worker> = here.collect();
@@ -62,7 +68,9 @@ fn idle_workers<'a>(boards: &[Arc<Board>], workers: &'a [Worker]) -> Vec<&'a Wor
     let mut taken: HashSet<&str> = in_hand.filter_map(|task| task.record().assignee.as_deref()).collect();
     let has_a_task = |worker: &Worker| worker.task(boards).is_some_and(|task| !task.is_finished());
     let is_done = |turn: &EndedTurn| matches!(turn.outcome, TurnOutcome::Finished | TurnOutcome::Dismissed);
-    let is_free = |worker: &Worker| !has_a_task(worker) && worker.ended_turn.as_ref().is_none_or(is_done);
+    let is_free = |worker: &Worker| {
+        !has_a_task(worker) && worker.next_up.is_empty() && worker.ended_turn.as_ref().is_none_or(is_done)
+    };
     let is_idle = |worker: &&Worker| worker.state == WorkerState::Idle && !worker.is_a_job && is_free(worker);
     workers.iter().filter(is_idle).filter(|worker| taken.insert(&worker.name)).collect()
 }

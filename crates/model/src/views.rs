@@ -9,7 +9,7 @@ use crate::attention::{InboxRow, Item};
 use crate::graph::{Drawing, GraphQuery};
 use crate::health::{Freshness, Warning};
 use crate::ids::{AccountName, TaskKey, WorkerId};
-use crate::run::Lane;
+use crate::run::{Lane, TaskBranch};
 use crate::spend::{CostReport, Limits, Progress, Receipt};
 use crate::suggest::Suggestion;
 use crate::task::{Ask, Branch, Happening, Related, RelatedTask, TaskList, TaskQuery, TaskRow, Weights};
@@ -118,7 +118,8 @@ pub struct WorkerDetail {
     pub freshness: Freshness,
     pub takes_keys: bool,
     pub takes_messages: bool,
-    pub branch: Option<String>,
+    /// Its agent could say how full its context is.
+    pub lacks_a_status_line: bool,
     pub candidates: Vec<Candidate>,
     pub is_corrected: bool,
     /// Newest first. `None` if the feed cannot be read.
@@ -207,6 +208,7 @@ pub struct TaskDetail {
     /// Its latest.
     pub run: Option<Lane>,
     pub can_be_run: bool,
+    pub branches: Vec<TaskBranch>,
 }
 
 /// A comment, with its Markdown rendered.

@@ -8,6 +8,7 @@ pub mod checkup;
 mod editor;
 mod launchers;
 pub mod machine;
+mod next_up;
 mod node;
 mod publisher;
 mod queries;

@@ -17,13 +17,14 @@ use crate::publisher::Publisher;
 use crate::readers::Readers;
 use crate::resources::Resources;
 use crate::sources::{Context, Scope};
-use crate::{actions, queries, runs};
+use crate::{actions, next_up, queries, runs};
 
 /// Its sources stop when it is dropped.
 #[derive(Debug)]
 pub struct Node {
-    resources: Resources,
-    _reviver: Option<AbortOnDropHandle<()>>,
+    resources: Arc<Resources>,
+    /// What a server does by itself.
+    _duties: Vec<AbortOnDropHandle<()>>,
 }
 
 impl Node {
@@ -44,11 +45,17 @@ impl Node {
             watcher: Watcher::default(),
             publisher: publisher.clone(),
         });
-        let reviver = (settings.mode == Mode::Server).then(|| {
-            let reviving = runs::revive_lost_loops(settings.clone(), store.clone(), publisher.snapshots.subscribe());
-            AbortOnDropHandle::new(tokio::spawn(reviving))
-        });
-        Ok(Self { resources: Resources { settings, store, publisher, readers }, _reviver: reviver })
+        let resources = Arc::new(Resources { settings: settings.clone(), store: store.clone(), publisher, readers });
+        let mut duties = Vec::new();
+        if settings.mode == Mode::Server {
+            duties.push(tokio::spawn(runs::revive_lost_loops(
+                settings,
+                store,
+                resources.publisher.snapshots.subscribe(),
+            )));
+            duties.push(tokio::spawn(next_up::deliver(resources.clone())));
+        }
+        Ok(Self { resources, _duties: duties.into_iter().map(AbortOnDropHandle::new).collect() })
     }
 }
 

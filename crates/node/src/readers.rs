@@ -15,6 +15,7 @@ use crate::recorder::Recorder;
 use crate::screens::WatchedScreens;
 use crate::snapshot::Snapshot;
 use crate::sources::Context;
+use crate::sources::branches::BranchesSource;
 use crate::sources::clock::ClockSource;
 use crate::sources::fleet::FleetSource;
 use crate::sources::history::HistorySource;
@@ -39,6 +40,7 @@ pub struct Readers {
     notes: SourceTask,
     pub fleet: SourceTask,
     runs: SourceTask,
+    pub branches: SourceTask,
     spend: SourceTask,
     pub history: SourceTask,
     pub index: SourceTask,
@@ -69,6 +71,7 @@ impl Readers {
             notes: spawn(context, move |context| NotesSource::new(context, notes.clone())),
             fleet: spawn(context, move |context| FleetSource::new(context, latest_notes.clone(), screens.clone())),
             runs: spawn(context, RunsSource::new),
+            branches: spawn(context, BranchesSource::new),
             spend: spawn(context, SpendSource::new),
             history: spawn(context, HistorySource::new),
             transcripts: transcripts.clone(),
@@ -106,6 +109,14 @@ impl Readers {
         if topics.contains(&Topic::Activity) {
             self.recorder.read_again().await;
         }
+        if topics.contains(&Topic::Tasks) && topics.contains(&Topic::Workers) {
+            self.branches.read_again().await;
+        }
+    }
+
+    /// Looks at the workers, and writes down what it sees.
+    pub async fn record(&self) {
+        self.refresh(&[Topic::Workers, Topic::Activity]).await;
     }
 
     pub async fn refresh_workers(&self) {
@@ -130,6 +141,9 @@ impl Readers {
             }
             if affected.workers {
                 tokio::join!(self.runs.read_again(), self.fleet.read_again());
+            }
+            if affected.branches {
+                self.branches.read_again().await;
             }
         };
         let _ = tokio::time::timeout(CATCH_UP_TIMEOUT, catching_up).await;

@@ -10,6 +10,7 @@ use forge_model::health::{Freshness, Warning};
 use forge_model::ids::WorkerId;
 use forge_model::live::Topic;
 use forge_model::peer::{Observed, Places, Running};
+use forge_model::run::TaskBranch;
 use forge_model::spend::Progress;
 use forge_model::spend::usage::Today;
 use forge_model::task::Board;
@@ -35,9 +36,10 @@ pub enum Event {
     /// What was recorded before this process began. From then on the state works them out.
     Holdings(Vec<Holding>),
     Runs(Arc<Running>),
+    Branches(Arc<[TaskBranch]>),
     Clock(Option<Warning>),
     Spend(Spend),
-    /// A conversation's stretches have changed, or what a search finds.
+    /// The ledger has changed with no import: a conversation's stretches, what a search finds, or an account's usage.
     History,
     /// How far a long import has got.
     Progress(Option<Progress>),
@@ -148,6 +150,7 @@ impl State {
             Event::Notes(Err(problem)) => self.notes_problem = Some(problem),
             Event::Holdings(holdings) => current.holdings = Some(holdings.into()),
             Event::Runs(runs) => current.runs = runs,
+            Event::Branches(branches) => current.branches = branches,
             Event::Clock(problem) => self.clock_problem = problem,
             Event::Spend(spend) => {
                 current.today = spend.today;
@@ -170,7 +173,9 @@ impl State {
         let names = workspace::unique_names(&roots);
         let folders = self.found.stores.values().zip(&names);
         let folders = folders.flat_map(|(users, name)| users.iter().map(|folder| (folder.clone(), name.clone())));
-        self.current.folders = Arc::new(folders.collect());
+        let of_workers =
+            roots.iter().zip(&names).map(|(root, name)| (self.current.places.worktrees_of(root), name.clone()));
+        self.current.folders = Arc::new(folders.chain(of_workers).collect());
         let board = |(root, name): (&Path, _)| {
             Arc::new(Board::new(Workspace::loading(name, root), Arc::default(), &self.config.scoring, now))
         };
@@ -247,6 +252,7 @@ fn differs(before: &Observed, after: &Observed) -> bool {
         || !Arc::ptr_eq(&before.fleet, &after.fleet)
         || !Arc::ptr_eq(&before.runs, &after.runs)
         || before.workers != after.workers
+        || before.branches != after.branches
         || before.notes != after.notes
         || before.holdings != after.holdings
         || before.today != after.today

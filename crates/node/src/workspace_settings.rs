@@ -8,12 +8,16 @@ pub fn tracker_for(config: &Config, store: &Location) -> Option<Tracker> {
     setting_for(config, store, |setting| setting.tracker)
 }
 
-pub fn check_for(config: &Config, store: &Location) -> Option<String> {
-    setting_for(config, store, |setting| setting.check.clone()).or_else(|| config.running.check.clone())
+pub fn check_for(config: &Config, store: Option<&Location>) -> Option<String> {
+    store
+        .and_then(|store| setting_for(config, store, |setting| setting.check.clone()))
+        .or_else(|| config.running.check.clone())
 }
 
-pub fn setup_for(config: &Config, store: &Location) -> Option<String> {
-    setting_for(config, store, |setting| setting.setup.clone()).or_else(|| config.running.setup.clone())
+pub fn setup_for(config: &Config, store: Option<&Location>) -> Option<String> {
+    store
+        .and_then(|store| setting_for(config, store, |setting| setting.setup.clone()))
+        .or_else(|| config.running.setup.clone())
 }
 
 /// A setting of the listed folder that is this store's, or else of its parent.

@@ -204,7 +204,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
 
     fn is_interrupted(&mut self) -> Result<bool, Refusal> {
         self.refresh()?;
-        Ok(matches!(self.run.state, RunState::Paused | RunState::Stopping))
+        Ok(self.run.inner.is_told || matches!(self.run.state, RunState::Paused | RunState::Stopping))
     }
 
     async fn take_output(

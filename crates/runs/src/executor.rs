@@ -177,9 +177,18 @@ impl<J: Job, O: Observer> Executor<J, O> {
         if self.heed(&job_status).await? {
             return Ok(Next::Step);
         }
+        if self.run.inner.is_told && self.run.is_past_spending() {
+            // Its agent finished before it could be interrupted.
+            self.record(RunEvent::Renewed { note: None, model: None }).await?;
+            return Ok(Next::Step);
+        }
         match self.run.state {
             RunState::Checking => self.keep_in_hand(&job_status).await.map(|()| Next::Check),
             RunState::Review | RunState::Queued | RunState::Landing => self.decide_on_passed_work(&job_status).await,
+            _ if let Some(source) = self.run.spec.source.clone() => match self.run.attempts.is_empty() {
+                true => self.copy_source(&source).await.map(|()| Next::Step),
+                false => self.hand_back(&source).await.map(|()| Next::Step),
+            },
             _ if job_status.has_open_decision => Ok(Next::Rest),
             RunState::Failed => self.follow_decision().await.map(|()| Next::Step),
             RunState::Retrying if self.run.has_used_its_attempts() => self.escalate().await.map(|()| Next::Step),
@@ -268,6 +277,10 @@ impl<J: Job, O: Observer> Executor<J, O> {
         self.end_programs().await;
         self.cut_attempt().await?;
         // What stays behind is only disk space.
+        if self.run.spec.source.is_some() {
+            let _ = self.discard_copy().await;
+            return self.end(false, reason).await;
+        }
         let _ = self.slim_worktree().await;
         let reason = format!("{reason}. Its work is kept in {}", self.workplace()?.worktree);
         self.end(false, reason).await

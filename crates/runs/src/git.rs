@@ -221,7 +221,7 @@ impl Git {
         Ok(listed.split(|&byte| byte == 0).filter_map(entry).collect())
     }
 
-    pub(crate) async fn commit_of(&self, name: &str) -> Option<CommitId> {
+    pub async fn commit_of(&self, name: &str) -> Option<CommitId> {
         self.ask(&["rev-parse", "--verify", "--quiet", &format!("{name}^{{commit}}")]).await.ok().map(Into::into)
     }
 
@@ -255,6 +255,18 @@ impl Git {
     /// Git at the top of this worktree.
     pub async fn top(&self) -> Result<Self, Refusal> {
         Ok(self.in_folder(self.ask(&["rev-parse", "--show-toplevel"]).await?))
+    }
+
+    /// Whether this is in a worktree that was added to a repository.
+    pub async fn is_linked(&self) -> bool {
+        self.own_file("commondir").await.is_ok_and(|file| file.exists())
+    }
+
+    /// The top of the checkout that the others were added to.
+    pub async fn main_checkout(&self) -> Result<PathBuf, Refusal> {
+        let all = self.worktrees().await?;
+        let first = all.into_iter().find(|one| one.folder.join(".git").exists());
+        first.map_or_else(|| refuse!("{} is in no checkout", self.folder.display()), |one| Ok(one.folder))
     }
 
     /// This folder's path from the top.

@@ -54,6 +54,8 @@ pub trait Job {
     /// Answers a decision that it has raised, and that no longer matters.
     async fn withdraw(&mut self, decision: &TaskId, why: &str) -> Result<(), Refusal>;
     async fn answer_to(&mut self, decision: &TaskId) -> Result<Option<String>, Refusal>;
+    /// For a run that lands a branch: sends a message to the agent that works on it, and gives its name.
+    async fn tell_the_author(&mut self, message: &str) -> Result<String, Refusal>;
     /// Whether it is first in its landing queue. If it is not, this sees to it that the first has a loop.
     async fn is_next_to_land(&mut self, run: &Run) -> Result<bool, Refusal>;
     /// Whether another task of its workspace has a run that has not ended.

@@ -1,6 +1,7 @@
 //! Makes attempts at a job in a git worktree until one passes, and lands it. It knows nothing of tasks or their stores.
 
 mod attempt;
+mod branches;
 mod checking;
 mod decision;
 mod executor;
@@ -13,16 +14,18 @@ mod output;
 mod programs;
 pub mod review;
 mod secrets;
+mod source;
 mod step;
 mod trees;
 mod work;
 mod working_folder;
 
+pub use branches::{Branches, Head, Refs};
 pub use executor::{Executor, Machine};
 pub use git::Git;
 pub use job::{Job, JobStatus, Mark, Observer, Spend};
 pub use journal::{AttemptFolder, JOURNAL_VERSION, Journal, Journals};
 pub use programs::{REQUESTS_VARIABLE, RUN_PROGRAM, RUN_VARIABLE, forward, supervise};
 pub use secrets::scanner_for;
-pub use trees::usual_setup;
+pub use trees::{WorkerTree, usual_setup};
 pub use working_folder::WorkingFolder;

@@ -1,4 +1,4 @@
-//! What a person can do with finished work. Each only writes in the journal; the run's loop does the rest.
+//! What a person can do with a run's work. Each only writes in the journal; the run's loop does the rest.
 
 use forge_host::files::Lock;
 use forge_model::action::Refusal;
@@ -40,12 +40,15 @@ impl<J: Job, O: Observer> Executor<J, O> {
         self.enter_queue(Some(by)).await
     }
 
-    /// Sends work back, with a note for the next attempt.
-    pub async fn send_back(&mut self, note: String) -> Result<(), Refusal> {
+    /// Gives the next attempt a note, and says whether that has sent finished work back.
+    pub async fn tell(&mut self, note: String) -> Result<bool, Refusal> {
         let _turn = self.fresh_turn().await?;
-        self.run.check_can_be_sent_back()?;
+        self.run.check_can_be_told()?;
+        if self.run.check_can_be_sent_back().is_err() {
+            return self.record(RunEvent::Told { note }).await.map(|()| false);
+        }
         self.job.mark(Mark::InHand).await?;
-        self.record(RunEvent::Renewed { note: Some(note), model: None }).await
+        self.record(RunEvent::Renewed { note: Some(note), model: None }).await.map(|()| true)
     }
 
     /// Lets files that were left out into the work, as they were when the person saw them.

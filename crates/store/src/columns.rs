@@ -24,3 +24,7 @@ pub(crate) fn word<T: strum::VariantArray + Copy + std::fmt::Display>(
 ) -> sqlx::Result<T> {
     forge_model::parse_word(row.try_get(column)?, "a known word").map_err(|cause| sqlx::Error::Decode(cause.into()))
 }
+
+pub(crate) fn from_json<T: serde::de::DeserializeOwned>(row: &SqliteRow, column: &str) -> sqlx::Result<T> {
+    serde_json::from_str(row.try_get(column)?).map_err(|cause| sqlx::Error::Decode(cause.into()))
+}

@@ -4,6 +4,7 @@
 
 pub mod actions;
 mod associations;
+mod branches;
 pub mod chats;
 mod columns;
 pub mod conversations;
@@ -15,6 +16,7 @@ pub mod ledger;
 mod migrations;
 mod notes;
 mod reports;
+mod roster;
 pub mod shares;
 pub mod sign_ins;
 pub mod stretches;

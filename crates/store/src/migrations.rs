@@ -27,6 +27,7 @@ pub fn migrator() -> Migrator {
         "0015_accounts",
         "0016_dismissed_turns",
         "0017_limited_shares",
+        "0018_interactive_workers",
     ];
     let migration = |(format, (name, sql)): (i64, (&'static str, &'static str))| {
         Migration::new(format, name.into(), MigrationType::Simple, sql.into_sql_str(), false)

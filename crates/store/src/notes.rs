@@ -1,10 +1,10 @@
-//! Pauses, corrections and snoozes, and which alerts have been sent.
+//! Names, pauses, corrections, next tasks and snoozes, and which alerts have been sent.
 
 use std::collections::HashMap;
 
 use forge_model::Timestamp;
 use forge_model::ids::{CauseId, ConversationId, TaskKey, WorkerId};
-use forge_model::worker::{Correction, Note, Pause};
+use forge_model::worker::{Correction, NextUp, Note, Pause};
 use sqlx::Row;
 use sqlx::sqlite::SqliteRow;
 
@@ -13,8 +13,50 @@ use crate::database::{Result, Store};
 
 impl Store {
     pub async fn notes(&self) -> Result<HashMap<WorkerId, Note>> {
-        let rows = sqlx::query("SELECT * FROM worker_notes").try_map(note).fetch_all(&self.pool().await?).await?;
-        Ok(rows.into_iter().collect())
+        let pool = self.pool().await?;
+        let rows = sqlx::query("SELECT * FROM worker_notes").try_map(note).fetch_all(&pool).await?;
+        let mut notes: HashMap<WorkerId, Note> = rows.into_iter().collect();
+        let select = sqlx::query_as::<_, (String, String, String, String)>("SELECT * FROM next_up ORDER BY rowid");
+        for (worker, workspace, id, by) in select.fetch_all(&pool).await? {
+            let task = TaskKey { workspace: workspace.into(), id: id.into() };
+            notes.entry(worker.into()).or_default().next_up.push(NextUp { task, by });
+        }
+        Ok(notes)
+    }
+
+    pub async fn set_name(&self, worker: &WorkerId, name: Option<&str>) -> Result<()> {
+        let insert = sqlx::query(
+            "INSERT INTO worker_notes (worker_id, name) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET name = ?2",
+        );
+        insert.bind(worker.as_str()).bind(name).execute(&self.pool().await?).await?;
+        Ok(())
+    }
+
+    /// It is taken from any other worker that it was meant for.
+    pub async fn add_next_up(&self, worker: &WorkerId, NextUp { task, by }: &NextUp) -> Result<()> {
+        let replace = sqlx::query("REPLACE INTO next_up VALUES (?, ?, ?, ?)").bind(worker.as_str());
+        replace.bind(task.workspace.as_str()).bind(task.id.as_str()).bind(by).execute(&self.pool().await?).await?;
+        Ok(())
+    }
+
+    /// Whether this caller is the one who took it off. Of any number, only one is.
+    pub async fn remove_next_up(&self, worker: &WorkerId, task: &TaskKey) -> Result<bool> {
+        let delete = sqlx::query("DELETE FROM next_up WHERE (worker_id, workspace, bead) = (?, ?, ?)");
+        let delete = delete.bind(worker.as_str()).bind(task.workspace.as_str()).bind(task.id.as_str());
+        Ok(delete.execute(&self.pool().await?).await?.rows_affected() > 0)
+    }
+
+    pub async fn move_next_up(&self, from: &WorkerId, to: &WorkerId) -> Result<()> {
+        let update = sqlx::query("UPDATE next_up SET worker_id = ? WHERE worker_id = ?");
+        update.bind(to.as_str()).bind(from.as_str()).execute(&self.pool().await?).await?;
+        Ok(())
+    }
+
+    /// For a worker that goes on in another pane.
+    pub async fn move_note(&self, from: &WorkerId, to: &WorkerId) -> Result<()> {
+        let update = sqlx::query("UPDATE OR REPLACE worker_notes SET worker_id = ? WHERE worker_id = ?");
+        update.bind(to.as_str()).bind(from.as_str()).execute(&self.pool().await?).await?;
+        self.move_next_up(from, to).await
     }
 
     pub async fn set_pause(&self, worker: &WorkerId, pause: Option<Pause>) -> Result<()> {
@@ -76,8 +118,9 @@ impl Store {
     }
 
     pub async fn forget_note(&self, worker: &WorkerId) -> Result<()> {
-        let delete = sqlx::query("DELETE FROM worker_notes WHERE worker_id = ?");
-        delete.bind(worker.as_str()).execute(&self.pool().await?).await?;
+        for delete in ["DELETE FROM worker_notes WHERE worker_id = ?", "DELETE FROM next_up WHERE worker_id = ?"] {
+            sqlx::query(delete).bind(worker.as_str()).execute(&self.pool().await?).await?;
+        }
         Ok(())
     }
 
@@ -127,6 +170,8 @@ fn note(row: SqliteRow) -> sqlx::Result<(WorkerId, Note)> {
     let instead_of = text(&row, "instead_of")?;
     let corrected = time("corrected_at")?.zip(time("corrected_since")?);
     let note = Note {
+        name: row.try_get("name")?,
+        next_up: Vec::new(),
         pause: time("paused_at")?.map(|at| Pause { at, interrupted_it }),
         correction: corrected.map(|(made_at, since)| Correction { task, instead_of, made_at, since }),
         conversation: text(&row, "conversation")?,

@@ -23,20 +23,22 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use forge_agents::Homes;
 use forge_agents::screen::Sign;
+use forge_agents::{Homes, restraints};
 use forge_model::Timestamp;
 use forge_model::activity::{Happened, Origin};
 use forge_model::health::{Freshness, Source, Warning};
 use forge_model::ids::WorkerId;
-use forge_model::worker::{AccountFolder, Agent, Closeup, Fleet, Note, Pane};
+use forge_model::worker::{AccountFolder, Agent, Closeup, Fleet, Note, Occupant, Pane};
 
 use closeups::Closeups;
 use conversations::Conversations;
+pub use conversations::ended;
 use jobs::Jobs;
 use occupants::Occupants;
 pub use occupants::RUN_LOOP;
 use outage::Outage;
+pub use processes::folders_in_use;
 use screens::Screens;
 use status::StatusFolder;
 pub use status::set_paused;
@@ -199,6 +201,11 @@ impl Observer {
             }
         }
         self.screens.fill_in(panes);
+        for pane in panes {
+            if let (Occupant::Agent(process), Some(text)) = (&mut pane.occupant, &pane.text) {
+                restraints::add_mode_on_screen(&mut process.restraints, process.agent, text);
+            }
+        }
         failure
     }
 }

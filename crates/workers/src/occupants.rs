@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use forge_agents::command_line::{self, Role};
-use forge_agents::{Homes, programs};
+use forge_agents::{Homes, programs, restraints};
 use forge_host::files::{self, MIB, Stamp};
 use forge_model::Timestamp;
 use forge_model::ids::TaskId;
-use forge_model::worker::{AccountFolder, Agent, AgentProcess, Occupant, Pane, PaneId, SelfReport};
+use forge_model::worker::{AccountFolder, Agent, AgentProcess, Occupant, Pane, PaneId, Restraints, SelfReport};
 
 use crate::processes::Processes;
 use crate::tmux::ListedPane;
@@ -81,16 +81,17 @@ impl Occupants {
             true => (Occupant::Exited { status: pane.exit_status, agent: pane.launch_agent }, Vec::new()),
             false => (self.occupant(pane.pid, pane.launch_bead), self.processes.family(pane.pid)),
         };
-        let ListedPane { id, session, folder, title, last_output, bead_tag, .. } = pane;
+        let ListedPane { id, session, window, folder, title, last_output, bead_tag, .. } = pane;
         let may_work = matches!(occupant, Occupant::Agent(_) | Occupant::Program);
-        let (branch, last_commit_at) =
-            folder.as_deref().filter(|_| may_work).and_then(crate::branch::of).unwrap_or_default();
+        let checkout = folder.as_deref().filter(|_| may_work).and_then(crate::branch::of).unwrap_or_default();
         Pane {
             id,
             session,
+            window,
             folder,
-            branch,
-            last_commit_at,
+            checkout: checkout.top,
+            branch: checkout.branch,
+            last_commit_at: checkout.moved_at,
             title,
             occupant,
             pids,
@@ -119,6 +120,7 @@ impl Occupants {
                         model,
                         account_folder: self.account_folder(agent, pid),
                         bead_argument,
+                        restraints: self.restraints(agent, pid, root),
                         report: self.report(agent, pid),
                         ..AgentProcess::new(agent, pid)
                     }));
@@ -156,6 +158,29 @@ impl Occupants {
     fn account_folder(&self, agent: Agent, pid: u32) -> Option<AccountFolder> {
         let mut own = self.processes.agent_itself(agent, pid).into_iter().rev();
         own.find_map(|pid| self.processes.get(pid)?.account_folder.clone())
+    }
+
+    /// A wrapper may be what adds them.
+    fn restraints(&self, agent: Agent, pid: u32, root: u32) -> Restraints {
+        let own = self.processes.agent_itself(agent, pid);
+        let processes = own.iter().filter_map(|&pid| self.processes.get(pid));
+        // Some agents set a title in place of their arguments.
+        let fullest = processes.max_by_key(|process| process.arguments.len());
+        let Some(process) = fullest else { return Restraints::default() };
+        let is_above = |&other: &u32| other != pid && self.processes.family(other).contains(&pid);
+        let above = self.processes.family(root).into_iter().filter(is_above);
+        let programs: Vec<&str> =
+            above.filter_map(|pid| Some(self.processes.arguments(pid).first()?.as_str())).collect();
+        let found = restraints::of(agent, &process.arguments, process.variables.clone(), &programs);
+        // They are written down, and settings that are given whole can hold a key.
+        let whole_settings = found.variables.iter().map(|(_, value)| value).filter(|value| value.contains('{'));
+        if found.arguments.iter().chain(whole_settings).any(|text| forge_secrets::mask(text) != *text) {
+            return Restraints {
+                obstacle: Some("its settings hold a secret, which FORGE does not keep".into()),
+                ..Restraints::default()
+            };
+        }
+        found
     }
 
     fn state_files(&self, agent: Agent, pid: u32) -> impl Iterator<Item = PathBuf> {

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use forge_agents::Homes;
 use forge_agents::command_line::{self, Role};
+use forge_agents::{Homes, restraints};
 use forge_host::files::MIB;
 use forge_host::process::{self, Limits};
 use forge_model::Timestamp;
@@ -33,6 +33,8 @@ pub struct Process {
     pub is_zombie: bool,
     /// Only for an agent whose environment can be read.
     pub account_folder: Option<AccountFolder>,
+    /// Likewise, those of [`restraints::variables`] that it has.
+    pub variables: Vec<(String, String)>,
 }
 
 /// Whether keys typed in a process's terminal would go to something else: it is in the background, or stopped.
@@ -78,6 +80,7 @@ impl Process {
             started: process.start_time().try_into().ok().and_then(|seconds| Timestamp::from_second(seconds).ok()),
             is_zombie: process.status() == ProcessStatus::Zombie,
             account_folder: None,
+            variables: Vec::new(),
         }
     }
 
@@ -92,14 +95,18 @@ impl Process {
     }
 }
 
-/// An environment holds keys, so nothing else of it is kept.
+/// An environment holds keys, so only single variables are taken from it.
+fn variable<'a>(process: &'a sysinfo::Process, name: &str) -> Option<&'a OsStr> {
+    let mut all = process.environ().iter();
+    let value = all.find_map(|one| one.as_bytes().strip_prefix(name.as_bytes())?.strip_prefix(b"="))?;
+    (!value.is_empty()).then(|| OsStr::from_bytes(value))
+}
+
 fn account_folder(agent: Agent, process: &sysinfo::Process) -> Option<AccountFolder> {
-    let variables = Some(process.environ()).filter(|variables| !variables.is_empty())?;
-    let path_in = |name: &str| {
-        let value =
-            variables.iter().find_map(|one| one.as_bytes().strip_prefix(name.as_bytes())?.strip_prefix(b"="))?;
-        (!value.is_empty()).then(|| Path::new(OsStr::from_bytes(value)))
-    };
+    if process.environ().is_empty() {
+        return None;
+    }
+    let path_in = |name: &str| variable(process, name).map(Path::new);
     let Some(folder) = path_in(Homes::variable_of(agent)?) else { return Some(AccountFolder::Usual) };
     let as_it_is = if folder.is_absolute() { folder.into() } else { process.cwd()?.join(folder) };
     // Some agents expand a `~` themselves, and the others make a folder of that name.
@@ -109,6 +116,14 @@ fn account_folder(agent: Agent, process: &sysinfo::Process) -> Option<AccountFol
 
 fn with_command() -> ProcessRefreshKind {
     ProcessRefreshKind::nothing().without_tasks().with_cmd(UpdateKind::Always).with_exe(UpdateKind::Always)
+}
+
+/// The current folder of each process on this machine that tells it.
+pub fn folders_in_use() -> Vec<PathBuf> {
+    let Ok(mut system) = System::new() else { return Vec::new() };
+    let with_folder = ProcessRefreshKind::nothing().without_tasks().with_cwd(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, with_folder);
+    system.processes().values().filter_map(|process| Some(process.cwd()?.into())).collect()
 }
 
 /// The processes above this one, nearest first.
@@ -178,8 +193,10 @@ impl Processes {
         let with_environment = outline.with_environ(UpdateKind::Always).with_cwd(UpdateKind::Always);
         system.refresh_processes_specifics(ProcessesToUpdate::Some(&pids), false, with_environment);
         for (pid, agent) in pids.into_iter().zip(agents) {
-            if let Some(process) = tree.by_pid.get_mut(&pid.as_u32()) {
-                process.account_folder = system.process(pid).and_then(|seen| account_folder(agent, seen));
+            if let Some((process, seen)) = tree.by_pid.get_mut(&pid.as_u32()).zip(system.process(pid)) {
+                process.account_folder = account_folder(agent, seen);
+                let with_its_value = |name: &str| Some((name.into(), variable(seen, name)?.to_string_lossy().into()));
+                process.variables = restraints::variables(agent).filter_map(with_its_value).collect();
             }
         }
         tree

@@ -14,8 +14,17 @@ use forge_model::worker::{Agent, PaneId};
 const LIMITS: Limits = Limits { deadline: Duration::from_secs(5), output_bytes: 16 * MIB };
 const NUMBERS: [&str; 7] =
     ["pid", "start_time", "pane_id", "pane_pid", "pane_dead", "pane_dead_status", "window_activity"];
-const TEXTS: [&str; 7] =
-    ["session_name", "pane_current_command", "pane_current_path", "pane_title", "@bead", LAUNCH_BEAD, LAUNCH_AGENT];
+const TEXTS: [&str; 9] = [
+    "session_name",
+    "pane_current_command",
+    "pane_current_path",
+    "pane_title",
+    "@bead",
+    LAUNCH_BEAD,
+    LAUNCH_AGENT,
+    "window_name",
+    "automatic-rename",
+];
 /// The pane option that stands for `--bead-ref`, which the agents themselves do not take.
 pub(crate) const LAUNCH_BEAD: &str = "@forge_launch_bead";
 /// The pane option that says what ran in a pane that has died.
@@ -57,6 +66,7 @@ pub(crate) struct ListedPane {
     pub exit_status: Option<i32>,
     pub last_output: Option<Timestamp>,
     pub session: String,
+    pub window: Option<String>,
     pub command: String,
     pub folder: Option<PathBuf>,
     pub title: String,
@@ -212,6 +222,8 @@ fn parse_pane(line: &str) -> Option<ListedPane> {
         tag,
         launch_bead,
         agent,
+        window,
+        is_named_by_tmux,
     ] = fields;
     let bead = |option: &str| Some(option.trim()).filter(|bead| !bead.is_empty()).map(Into::into);
     let id = PaneId {
@@ -226,6 +238,7 @@ fn parse_pane(line: &str) -> Option<ListedPane> {
         exit_status: status.parse().ok(),
         last_output: activity.parse().ok().and_then(|seconds| Timestamp::from_second(seconds).ok()),
         session: name_as_given(session),
+        window: (is_named_by_tmux != "1" && !window.trim().is_empty()).then(|| name_as_given(window.trim())),
         command: command.into(),
         folder: (!folder.is_empty()).then(|| folder.into()),
         title: title.into(),
@@ -264,7 +277,8 @@ mod tests {
 
     #[test]
     fn fuzz_a_listing() {
-        let good = "17\t1800000000\t%3\t99\t0\t\t1800000009\tapi\tclaude\t/code\t✳ Claude\tbd-1\t\tclaude-code\n";
+        let good =
+            "17\t1800000000\t%3\t99\t0\t\t1800000009\tapi\tclaude\t/code\t✳ Claude\tbd-1\t\tclaude-code\tapi\t0\n";
         assert!(parse(good).is_some());
         forge_testkit::fuzz_text(&[good, &good.repeat(3)], |listing| {
             assert!(parse(listing).is_none_or(|panes| panes.len() <= listing.lines().count()));

@@ -1,10 +1,11 @@
 //! Follows the turns in one log: how the latest ended, and whether anything but a person will begin the next.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use forge_agents::log::Waking;
 use forge_agents::words::Words;
 use forge_model::Timestamp;
+use forge_model::format::shorten;
 use forge_model::worker::{LastWords, asks_something};
 use jiff::SignedDuration;
 
@@ -15,6 +16,9 @@ const REPEATS_OF_A_LOOP: usize = 3;
 const LONGEST_PAUSE_OF_A_LOOP: SignedDuration = SignedDuration::from_mins(1);
 /// In bytes. A shorter prompt, such as "yes", is one that a person repeats too.
 const LONG_PROMPT: usize = 20;
+/// In characters. More is kept than is shown, so that no secret in the part that is shown is cut before it is masked.
+const PROMPT_SHOWN: usize = 200;
+const PROMPT_KEPT: usize = 8_000;
 const HOUR: SignedDuration = SignedDuration::from_hours(1);
 
 #[derive(Debug, Default)]
@@ -23,9 +27,13 @@ pub struct Turns {
     pub goes_by_time: bool,
     /// Until a prompt or a tool's call follows it.
     answer: Option<Answer>,
+    /// The one that the latest prompt replied to.
+    earlier_answer: Option<Answer>,
     /// Of the latest prompt, call or answer. A command such as `/compact` is none of those.
     latest: Timestamp,
     prompt: Option<Prompt>,
+    /// The start of the latest prompt, and that once it has been masked.
+    prompt_text: Option<(String, OnceLock<Arc<str>>)>,
     /// And not a notice or a loop's prompt.
     last_heard_a_person: bool,
     /// Since the latest prompt.
@@ -43,6 +51,18 @@ enum Answer {
         text: Arc<str>,
         asks_something: bool,
     },
+}
+
+impl Answer {
+    /// Its end, and whether it asks something.
+    fn prepared(&mut self) -> (Arc<str>, bool) {
+        let (text, asks_something) = match self {
+            Self::AsLogged(words) => (end_of(&forge_secrets::mask(&words.text)).into(), asks_something(&words.text)),
+            Self::Prepared { text, asks_something } => (text.clone(), *asks_something),
+        };
+        *self = Self::Prepared { text: Arc::clone(&text), asks_something };
+        (text, asks_something)
+    }
 }
 
 #[derive(Debug)]
@@ -67,12 +87,24 @@ impl Turns {
         let repeated = self.prompt.take().filter(|last| last.checksum == checksum && is_at_once);
         let repeats = repeated.map_or(1, |last| last.repeats + 1);
         self.prompt = Some(Prompt { at: words.at, checksum, repeats });
+        self.prompt_text = Some((shorten(&words.text, PROMPT_KEPT), OnceLock::new()));
         self.last_heard_a_person = repeats < REPEATS_OF_A_LOOP || words.text.len() < LONG_PROMPT;
         // A command is no reply. If it begins a turn, what the agent then does takes the answer's place.
         if !words.text.starts_with('/') {
             self.began_a_job = false;
+            self.earlier_answer = self.answer.take().or(self.earlier_answer.take());
             self.went_on(words.at);
         }
+    }
+
+    pub fn last_prompt(&self) -> Option<Arc<str>> {
+        let (text, masked) = self.prompt_text.as_ref()?;
+        let on_one_line = || forge_secrets::mask(text).split_whitespace().collect::<Vec<_>>().join(" ");
+        Some(masked.get_or_init(|| shorten(&on_one_line(), PROMPT_SHOWN).into()).clone())
+    }
+
+    pub fn latest_answer(&mut self) -> Option<Arc<str>> {
+        self.answer.as_mut().or(self.earlier_answer.as_mut()).map(|answer| answer.prepared().0)
     }
 
     pub fn notified(&mut self) {
@@ -106,15 +138,8 @@ impl Turns {
 
     /// Timers and schedules end with their process, so those from before it `started` do not count.
     pub fn last_words(&mut self, started: Option<Timestamp>) -> Option<LastWords> {
-        if let Some(Answer::AsLogged(words)) = &self.answer {
-            let text = end_of(&forge_secrets::mask(&words.text)).into();
-            self.answer = Some(Answer::Prepared { text, asks_something: asks_something(&words.text) });
-        }
         let at = Some(self.latest).filter(|&at| at != Timestamp::default())?;
-        let (text, asks_something) = match &self.answer {
-            Some(Answer::Prepared { text, asks_something }) => (Some(text.clone()), *asks_something),
-            _ => (None, false),
-        };
+        let (text, asks_something) = self.answer.as_mut().map(Answer::prepared).unzip();
         let is_scheduled = self.schedules.iter().any(|&set| Some(set) >= started);
         let scheduled = at.checked_add(HOUR).ok().filter(|_| is_scheduled);
         let timer = self.timer.filter(|&due| due > at && Some(at) >= started);
@@ -122,7 +147,7 @@ impl Turns {
         Some(LastWords {
             at,
             text,
-            asks_something,
+            asks_something: asks_something == Some(true),
             are_to_a_person: self.last_heard_a_person,
             began_a_job: self.began_a_job,
             restarts_at: scheduled.max(timer).max(looped),

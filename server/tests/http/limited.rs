@@ -8,7 +8,7 @@ use axum::http::StatusCode;
 use forge_hub::actions;
 use forge_model::Timestamp;
 use forge_model::access::{NewShare, Role};
-use forge_model::action::{Action, NewTask, Order, Reassociation, Spawn, StretchCorrection, TaskChange, Via};
+use forge_model::action::{Action, HandOver, Landing, NewTask, Order, Reassociation, Spawn, StretchCorrection, TaskChange, Via};
 use forge_model::activity::FeedQuery;
 use forge_model::conversation::{ConversationQuery, Reading};
 use forge_model::graph::GraphQuery;
@@ -39,6 +39,11 @@ fn add_project(scratch: &Scratch, name: &str, dollars: u64) {
     scratch.append(&format!("{folder}/.beads/issues.jsonl"), "a broken line\n");
     scratch.git(&folder, &["init", "-q"]);
     scratch.git(&folder, &["commit", "--allow-empty", "-qm", "Start"]);
+    scratch.git(&folder, &["switch", "-qc", &format!("fix/{name}-done")]);
+    scratch.write(&format!("{folder}/fix.txt"), name);
+    scratch.git(&folder, &["add", "fix.txt"]);
+    scratch.git(&folder, &["commit", "-qm", &format!("Fix {name}")]);
+    scratch.git(&folder, &["switch", "-q", "-"]);
     scratch.write(&format!("{folder}/{name}.txt"), format!("changed in {name}"));
 
     let cwd = scratch.path(&folder);
@@ -92,6 +97,7 @@ impl Scene {
         }
         rig.json("/api/v1/costs?by=bead").await;
         until(async || rig.json("/api/v1/attention").await.to_string().contains("$732")).await;
+        until(async || rig.json("/api/v1/attention").await.to_string().contains("fix/zebra-done")).await;
         let operator = rig.link(NewShare { workspaces: vec!["shop".into()], ..new_share("ana", Role::Operator) }).await;
         Self { rig, operator, own, other }
     }
@@ -315,6 +321,7 @@ async fn it_acts_only_in_its_own_workspaces_and_on_its_own_plans() {
     let spawn = |workspace: &str, name: Option<&str>| {
         Action::Spawn(Spawn { workspace: workspace.into(), count: 1, name: name.map(Into::into), ..Spawn::default() })
     };
+    let hand_over = |worker, name| Action::HandOver(HandOver { worker, name, launcher: None, account: None, model: None });
     let items = rig.json("/api/v1/attention").await["items"].clone();
     let snoozes = items.as_array().unwrap().iter().filter(|item| item["workspace"] != "shop");
     let snoozes = snoozes.map(|item| Action::Snooze { item: item["id"].as_str().unwrap().into(), minutes: 5 });
@@ -322,7 +329,13 @@ async fn it_acts_only_in_its_own_workspaces_and_on_its_own_plans() {
         Action::CreateTask { workspace: MARK.into(), task: Box::new(NewTask::default()) },
         Action::ChangeTasks { tasks: vec![own_task.clone(), others_task()], change: TaskChange::Release, seen: None },
         Action::Steer { workers: vec![scene.own.clone(), other()], order: Order::Kill },
-        Action::Dispatch { task: own_task, worker: "zebra-worker".into(), worker_id: None },
+        Action::Dispatch { task: own_task, worker: "zebra-worker".into(), worker_id: None, is_at_once: true },
+        Action::Rename { worker: other(), name: Some("mine".into()) },
+        hand_over(other(), None),
+        hand_over(scene.own.clone(), Some("zebra-worker".into())),
+        Action::Land(Landing { workspace: MARK.into(), branch: "fix/zebra-done".into(), ..Landing::default() }),
+        Action::DismissBranch { task: others_task(), branch: "fix/zebra-done".into() },
+        Action::StatusLine { is_wanted: true },
         spawn(MARK, None),
         spawn(&folder, None),
         spawn("shop", Some("zebra-worker")),

@@ -169,26 +169,40 @@ impl Agent {
     }
 
     /// As a worker, and not in a run.
-    fn waits_for_a_reply_after_a_question_in_words(&self) {
-        let Some((scratch, _)) = self.project("") else { return };
+    fn spawn(&self) -> Option<Scratch> {
+        let (scratch, _) = self.project("")?;
         let trusted = json!({scratch.path("code").to_str().unwrap(): {"hasTrustDialogAccepted": true}});
         scratch.write("home/.claude.json", json!({"hasCompletedOnboarding": true, "projects": trusted}).to_string());
         scratch.write("home/script.json", json!([{"say": "Which database?"}]).to_string());
         forge(&scratch, &["worker", "spawn", "--agent", self.name, "--model", self.model, "--name", "w", "--yes"]);
-        let mut earlier = Value::Null;
-        for message in ["Go", "Either"] {
-            eventually("it takes a message", || {
-                if json(&scratch, &["workers"])["workers"][0]["prompt"]["kind"] == "trust" {
-                    scratch.tmux(&["send-keys", "-t", "=w:", "Enter"]);
-                }
-                said(&scratch, &["worker", "send", "w", message]).0.then_some(())
-            });
-            let item = eventually("it is a person's turn", || {
-                let item = json(&scratch, &["attention"])["items"][0].clone();
-                (item["kind"] == "turn" && item["id"] != earlier).then_some(item)
-            });
-            assert_eq!(item["last_words"], "Which database?");
-            earlier = item["id"].clone();
+        Some(scratch)
+    }
+
+    fn waits_for_a_reply_after_a_question_in_words(&self) {
+        let Some(scratch) = self.spawn() else { return };
+        let first = reply_to(&scratch, "Go", &Value::Null);
+        reply_to(&scratch, "Either", &first);
+    }
+
+    fn is_restored_with_its_conversation(&self) {
+        let Some(scratch) = self.spawn() else { return };
+        let first = reply_to(&scratch, "Remember the tulips", &Value::Null);
+        let before = json(&scratch, &["workers"])["workers"][0].take();
+        let pid = scratch.tmux(&["display", "-p", "-t", "=w:", "#{pane_pid}", ";", "kill-server"]);
+        wait_until_gone(pid.trim().parse().unwrap());
+        assert_eq!(inbox(&scratch), ["w was lost when tmux ended"]);
+        eventually("it is restored", || said(&scratch, &["worker", "restore", "w"]).0.then_some(()));
+
+        let apis =
+            || fs::read_dir(scratch.path("home")).unwrap().map(|entry| entry.unwrap().path().join("request.json"));
+        let is_whole = |request: String| request.contains("Remember the tulips") && request.contains("Which flowers");
+        reply_to(&scratch, "Which flowers was it", &first);
+        eventually("its request has both", || {
+            apis().filter_map(|file| fs::read_to_string(file).ok()).any(is_whole).then_some(())
+        });
+        let after = json(&scratch, &["workers"])["workers"][0].take();
+        for field in ["name", "folder", "conversation", "model"] {
+            assert_eq!(after[field], before[field], "{field}");
         }
     }
 
@@ -230,6 +244,22 @@ impl Agent {
     }
 }
 
+/// Sends the worker `w` a message, and gives the id of the item for its answer, which is not the `earlier` one.
+fn reply_to(scratch: &Scratch, message: &str, earlier: &Value) -> Value {
+    eventually("it takes a message", || {
+        if json(scratch, &["workers"])["workers"][0]["prompt"]["kind"] == "trust" {
+            scratch.tmux(&["send-keys", "-t", "=w:", "Enter"]);
+        }
+        said(scratch, &["worker", "send", "w", message]).0.then_some(())
+    });
+    let item = eventually("it is a person's turn", || {
+        let item = json(scratch, &["attention"])["items"][0].clone();
+        (item["kind"] == "turn" && item["id"] != *earlier).then_some(item)
+    });
+    assert_eq!(item["last_words"], "Which database?");
+    item["id"].clone()
+}
+
 macro_rules! for_each_agent {
     ($($module:ident: $agent:ident),*) => {$(
         mod $module {
@@ -249,6 +279,11 @@ macro_rules! for_each_agent {
             }
 
             #[test]
+            fn is_restored_with_its_conversation() {
+                super::$agent.is_restored_with_its_conversation();
+            }
+
+            #[test]
             fn leaves_nothing_running() {
                 super::$agent.leaves_nothing_running();
             }
@@ -261,6 +296,11 @@ for_each_agent!(claude: CLAUDE, codex: CODEX, opencode: OPENCODE, gemini: GEMINI
 #[test]
 fn copilot_waits_for_a_reply_after_a_question_in_words() {
     COPILOT.waits_for_a_reply_after_a_question_in_words();
+}
+
+#[test]
+fn copilot_is_restored_with_its_conversation() {
+    COPILOT.is_restored_with_its_conversation();
 }
 
 #[test]
@@ -307,7 +347,10 @@ fn a_launched_opencode_refuses_what_its_user_denies_and_asks_about_the_rest() {
         "home/script.json",
         json!([{"write": "secret/new.txt", "text": "no"}, "make forbidden", "make deploy"]).to_string(),
     );
-    forge(&scratch, &["worker", "spawn", "--agent", "opencode", "--model", OPENCODE.model, "--name", "w", "--yes"]);
+    forge(
+        &scratch,
+        &["worker", "spawn", "--agent", "opencode", "--model", OPENCODE.model, "--name", "w", "--no-worktree"],
+    );
     eventually("it takes a message", || said(&scratch, &["worker", "send", "w", "Go"]).0.then_some(()));
     let asked = eventually("it asks", || {
         json(&scratch, &["workers"])["workers"][0]["prompt"]["text"].as_str().map(String::from)

@@ -2,6 +2,7 @@
 
 mod agents;
 mod attempts;
+mod branches;
 mod caps;
 mod checking;
 mod epics;
@@ -9,6 +10,7 @@ mod keeping;
 mod landing;
 mod repositories;
 mod secrets;
+mod steering;
 mod storm;
 mod tasks;
 mod upgrade;

@@ -1,5 +1,6 @@
 //! One task, beside a list or the graph.
 
+mod branches;
 mod comments;
 mod draft;
 mod facts;
@@ -89,6 +90,7 @@ fn body(detail: Memo<TaskDetail>, opening: Opening) -> AnyView {
         {draft::why_a_draft(detail)}
         {facts::facts(detail, opening)}
         {part(detail, |detail| detail.run.as_ref().map(|lane| (lane.run.spec.id.clone(), lane.run.state, lane.status())), run)}
+        {part(detail, |detail| (detail.workspace.name.clone(), detail.branches.clone()), branches::branches)}
         {items(detail, |detail| detail.asks.clone(), move |one| ask::card(&detail.read_untracked().workspace.name, one))}
         {related::why_blocked(detail, opening)}
         {part(detail, |detail| detail.prose.clone(), prose)}

@@ -62,7 +62,7 @@ fn toolbar(lane: Memo<Lane>, seen: RwSignal<Option<CommitId>>) -> AnyView {
     let give = move |order| actions.submit(Action::Direct { run: id(), order });
     let is = move |state| lane.read().run.state == state;
     let cannot_be_approved = Signal::derive(move || !lane.read().run.has_passed() || lane.read().run.is_in_the_queue());
-    let cannot_be_sent_back = Signal::derive(move || lane.read().run.check_can_be_sent_back().is_err());
+    let cannot_be_sent_back = Signal::derive(move || lane.read().run.check_can_be_told().is_err());
     // A spent cap needs a larger one, and a program that has failed may need another set-up.
     let resume = move || {
         let Lane { run, totals, assumed_usd, .. } = lane.get_untracked();
@@ -99,21 +99,25 @@ fn facts(lane: Lane) -> AnyView {
     let assumed = lane.assumed_note().map(|note| view! { <span class="muted status">" · " {note}</span> });
     let run = lane.run;
     let spec = run.spec.clone();
+    let first_task = spec.first_task().cloned();
     let detail = (!run.detail.is_empty()).then(|| view! { <pre class="steps" tabindex="0">{run.detail.clone()}</pre> });
     let screen = lane.worker_id.map(|id| view! { " · " <a href=WorkersPlace::of(id).url()>"Screen"</a> });
     let epic = spec.parent.map(|id| view! { " · " <a href=urls::run(&id)>"Its epic's run"</a> });
     let again = run.resumes_at().filter(|_| run.reason.is_none()).map(|at| view! { ". Again " <Time at=Some(at) /> });
+    let branch = spec.source.clone().map(|source| source.branch).or(spec.workplace.clone().map(|place| place.branch));
     let model = run.model.map(|model| format!(", with {model}"));
     let budget = run.budget_usd.map(|most| format!(" of {most}"));
     view! {
         <dl class="facts">
             {fact("State", view! { <RunStateMark state=run.state /> <span class="muted status">" · " {status} {again}</span> }.into_any())}
-            {fact("Task", view! { <a href=task>{spec.task.to_string()}</a> {screen} {epic} }.into_any())}
-            {fact("Cost", view! { {cost(lane.totals)} {budget} {assumed} }.into_any())}
-            {fact("Agent", view! { {spec.settings.driver.to_string()} {model} }.into_any())}
+            {first_task.map(|id| fact("Task", view! { <a href=task>{id.to_string()}</a> {screen} {epic} }.into_any()))}
+            {spec.source.is_none().then(|| view! {
+                {fact("Cost", view! { {cost(lane.totals)} {budget} {assumed} }.into_any())}
+                {fact("Agent", view! { {spec.settings.driver.to_string()} {model} }.into_any())}
+            })}
             {run.setup.map(|setup| fact("Set-up", view! { <code>{setup}</code> }.into_any()))}
             {fact("Check", spec.settings.check.map_or("None".into_any(), |check| view! { <code>{check}</code> }.into_any()))}
-            {fact("Branch", view! { {spec.workplace.map(|place| view! { <code>{place.branch}</code> " into " })} <code>{spec.base}</code> }.into_any())}
+            {fact("Branch", view! { {branch.map(|branch| view! { <code>{branch}</code> " into " })} <code>{spec.base}</code> }.into_any())}
             {fact("Started", view! { <Time at=Some(run.started_at) /> " by " {spec.by} }.into_any())}
         </dl>
         {detail}

@@ -1,12 +1,14 @@
 //! What FORGE knows of a worker, and why it believes it.
 
+use forge_model::access::Right;
+use forge_model::action::Action;
 use forge_model::format::{UNKNOWN, compact, or_unknown};
-use forge_model::ids::WorkerId;
+use forge_model::ids::{TaskKey, WorkerId};
 use forge_model::views::WorkerDetail;
 use forge_model::worker::{Agent, Certainty, Evidence, Worker};
 
-use crate::actions::{Button, Form, use_actions};
-use crate::live::{from_home, use_live};
+use crate::actions::{Button, Form, RemoveButton, action_button, use_actions};
+use crate::live::{from_home, may, use_live};
 use crate::prelude::*;
 use crate::ui::{Age, Time, WorkerStateMark};
 use crate::urls::TasksPlace;
@@ -81,7 +83,14 @@ pub fn facts(id: WorkerId, detail: Signal<WorkerDetail>) -> AnyView {
     );
     let spend =
         text(|worker| worker.today.map(|today| format!("{}, {} tokens", today.cost_text(), compact(today.tokens()))));
-    let branch = move || detail.read().branch.as_ref().map(|branch| format!(" on {branch}"));
+    let branch = move || worker.get()?.branch.map(|branch| format!(" on {branch}"));
+    let lacks_a_status_line = Memo::new(move |_| detail.read().lacks_a_status_line);
+    let install = move || {
+        lacks_a_status_line
+            .get()
+            .then(|| action_button("Read its status line…".into(), Action::StatusLine { is_wanted: true }))
+    };
+    let next_up = part(worker, |worker| (worker.id, worker.next_up), next_up);
     let cpu = move || {
         or_unknown(usage.get().and_then(|usage| usage.cpu_percent).map(|percent| format!("{percent}% of a core")))
     };
@@ -95,6 +104,7 @@ pub fn facts(id: WorkerId, detail: Signal<WorkerDetail>) -> AnyView {
             <h3>"Details" <Button label="Correct the association" on_press=correct /></h3>
             <dl class="facts">
                 <dt class="wide">"Task"</dt> <dd class="wide">{bead}</dd>
+                {next_up}
                 <dt class="wide">"Conversation"</dt> <dd class="wide">{conversation}</dd>
                 <dt class="wide">"Folder"</dt> <dd class="wide"><code>{text(|worker| worker.folder.as_deref().map(from_home))} {branch}</code></dd>
                 <dt>"Agent"</dt> <dd>{text(agent_and_account)}</dd>
@@ -102,8 +112,41 @@ pub fn facts(id: WorkerId, detail: Signal<WorkerDetail>) -> AnyView {
                 <dt>"CPU"</dt> <dd class="cpu">{cpu}</dd>
                 <dt>"Memory"</dt> <dd class="memory">{memory}</dd>
                 <dt class="wide">"Spend today"</dt> <dd class="wide">{spend}</dd>
+                <dt class="wide">"Context"</dt>
+                <dd class="wide quiet-buttons context">{text(|worker| Some(format!("{}% full", worker.context_percent?)))} " " {install}</dd>
             </dl>
+            {more_buttons(worker)}
         </section>
+    }
+    .into_any()
+}
+
+fn next_up((worker, tasks): (WorkerId, Vec<TaskKey>)) -> AnyView {
+    let line = |task: &TaskKey| {
+        let action = Action::CancelNextUp { worker: worker.clone(), task: task.clone() };
+        let remove =
+            may(Right::Act).then(|| view! { <RemoveButton label=format!("Do not give it {} next", task.id) action /> });
+        view! { <span class="chip"><a class="id" href=TasksPlace::default().opening(Some(task.clone())).url()>{task.id.to_string()}</a> {remove}</span> }
+    };
+    let lines = tasks.iter().map(line).collect_view();
+    (!tasks.is_empty())
+        .then(|| view! { <dt class="wide">"Next up"</dt> <dd class="wide next-up">{lines}</dd> })
+        .into_any()
+}
+
+fn more_buttons(worker: Memo<Option<Worker>>) -> AnyView {
+    let actions = use_actions();
+    let button = |label: &'static str, form: fn(Worker) -> Option<Form>| {
+        let form = Memo::new(move |_| worker.get().filter(|one| one.run.is_none()).and_then(form));
+        let is_off = Signal::derive(move || form.read().is_none());
+        view! { <Button label is_off on_press=move || form.get_untracked().into_iter().for_each(|form| actions.ask(form)) /> }
+    };
+    view! {
+        <div class="buttons more-orders">
+            {button("Land…", |one| Some(Form::Land { workspace: one.folder?, branch: one.branch? }))}
+            {button("Hand over…", |one| one.pane.map(|_| Form::HandOver(one.id, one.name)))}
+            {button("Rename", |one| Some(Form::Rename(one.id, one.name)))}
+        </div>
     }
     .into_any()
 }

@@ -107,9 +107,7 @@ fn cells(worker: Worker, state: Option<WorkerState>, selection: Option<Selection
 }
 
 fn task(worker: &Worker) -> AnyView {
-    let Some(id) = worker.bead.clone() else {
-        return view! { <span class="muted nothing">{UNKNOWN}</span> }.into_any();
-    };
+    let Some(id) = worker.bead.clone() else { return without_a_task(worker) };
     let key = worker.task_key();
     view! {
         <a class="task-link" href=key.map(|key| TasksPlace::default().opening(Some(key)).url())>
@@ -118,4 +116,12 @@ fn task(worker: &Worker) -> AnyView {
         {worker.bead_evidence.clone().map(|evidence| view! { <Guess evidence /> })}
     }
     .into_any()
+}
+
+fn without_a_task(worker: &Worker) -> AnyView {
+    if worker.branch.is_none() && worker.last_prompt.is_none() {
+        return view! { <span class="muted nothing">{UNKNOWN}</span> }.into_any();
+    }
+    let branch = worker.branch.clone().map(|branch| view! { <span class="id">{branch}</span> " " });
+    view! { <span class="muted last-prompt" title=worker.last_prompt.clone()>{branch} {worker.last_prompt.clone()}</span> }.into_any()
 }

@@ -41,6 +41,26 @@ pub fn agent_for(model: &str) -> Agent {
     all().find(|(_, launch)| launch.runs(&model)).map_or(USUAL_AGENT, |(agent, _)| agent)
 }
 
+/// [`Launchable::interactive`], with what a worktree or a restored worker needs besides.
+pub fn interactive(agent: Agent, opening: Opening<'_>, context: Context<'_>) -> Result<Invocation, Refusal> {
+    let launch = of(agent)?;
+    let mut whole = Invocation::default();
+    if opening.is_resumed {
+        let Some(resume) = programs::of(agent).resume_argument() else {
+            refuse!("{} cannot go on with a conversation", agent.title());
+        };
+        whole.add([resume, opening.conversation]);
+    }
+    if context.folder != context.project {
+        whole.add(launch.rules_for_a_worktree(context)?);
+    }
+    let own = launch.interactive(opening, context);
+    whole.add(own.arguments);
+    // Last, since some take all the words that follow them.
+    whole.add(opening.restraints.unwrap_or_default());
+    Ok(Invocation { arguments: whole.arguments, ..own })
+}
+
 /// [`Launchable::headless`], with a model.
 pub fn headless(
     agent: Agent,

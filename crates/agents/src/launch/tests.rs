@@ -35,7 +35,7 @@ fn in_a_run(agent: Agent, permissions: Permissions, files: &[(&str, &str)]) -> S
 }
 
 fn in_a_pane(agent: Agent, files: &[(&str, &str)]) -> String {
-    let opening = Opening { model: None, prompt: None, conversation: "id" };
+    let opening = Opening { conversation: "id", ..Opening::default() };
     let invocation = with(files, &[], |context| of(agent).unwrap().interactive(opening, context));
     format!("{} {:?}", invocation.arguments.join(" "), invocation.variables)
 }
@@ -145,10 +145,11 @@ fn each_agent_starts_on_the_model_and_prompt_that_it_is_given() {
         let model = launch.strongest_model();
         // One that runs the models of many makers is only ever chosen by name.
         assert_eq!(agent_for(model) == agent, ![Agent::QwenCode, Agent::Pi, Agent::CopilotCli].contains(&agent));
-        let opening = Opening { model: Some(model), prompt: Some("Begin"), conversation: "id" };
+        let opening =
+            Opening { model: Some(model), prompt: Some("Begin now"), conversation: "id", ..Opening::default() };
         let arguments = with(&[], &[], |context| launch.interactive(opening, context)).arguments;
         assert_eq!(crate::command_line::model(agent, &arguments), Some(model));
-        assert_eq!(arguments.last().unwrap(), "Begin");
+        assert_eq!(arguments.last().unwrap(), "Begin now");
         assert!(in_a_run(agent, Permissions::Edits, &[]).contains("json"), "{agent}");
         assert_ne!(in_a_run(agent, Permissions::Edits, &[]), in_a_run(agent, Permissions::All, &[]));
     }
@@ -170,4 +171,40 @@ fn a_projects_own_rules_are_loaded_in_the_worktree_only_if_the_checkout_is_trust
         let started = |files: &[_]| in_a_run(agent, Permissions::Edits, files);
         assert!(!started(&[]).contains(flag) && started(&[(file, text)]).contains(flag), "{text}");
     }
+}
+
+#[test]
+fn a_looser_mode_in_the_users_settings_is_kept_for_a_new_worker_and_not_for_a_restored_one() {
+    let cases = [
+        (Agent::ClaudeCode, "/home/.claude/settings.json", r#"{"permissions": {"defaultMode": "acceptEdits"}}"#),
+        (Agent::Gemini, "/home/.gemini/settings.json", r#"{"general": {"defaultApprovalMode": "auto_edit"}}"#),
+        (Agent::QwenCode, "/home/.qwen/settings.json", r#"{"tools": {"approvalMode": "yolo"}}"#),
+    ];
+    for (agent, file, text) in cases {
+        let started = |restraints| {
+            let opening = Opening { conversation: "id", restraints, ..Opening::default() };
+            with(&[(file, text)], &[], |context| interactive(agent, opening, context)).unwrap().arguments.join(" ")
+        };
+        assert!(!started(None).contains("-mode"), "{agent}");
+        assert!(started(Some(&[])).contains("-mode default"), "{agent}");
+    }
+}
+
+#[test]
+fn a_prompt_is_never_a_flag_or_a_subcommand() {
+    for prompt in ["--yolo please", "update"] {
+        let opening = Opening { prompt: Some(prompt), ..Opening::default() };
+        let started = with(&[], &[], |context| interactive(Agent::ClaudeCode, opening, context)).unwrap();
+        assert_eq!(*started.arguments.last().unwrap(), format!(" {prompt}"));
+    }
+}
+
+#[test]
+fn a_rule_that_names_the_checkout_holds_in_a_workers_worktree() {
+    let started =
+        |agent, file, text| with(&[(file, text)], &[], |context| interactive(agent, Opening::default(), context));
+    let rules = r#"{"permissions": {"ask": ["Edit(//code/shop/secret/**)"]}}"#;
+    let arguments = started(Agent::ClaudeCode, "/home/.claude/settings.json", rules).unwrap().arguments;
+    assert!(arguments[1].contains(r#""ask":["Edit(//tree/secret/**)"]"#), "{arguments:?}");
+    assert!(started(Agent::QwenCode, "/home/.qwen/settings.json", rules).is_err());
 }

@@ -108,7 +108,7 @@ fn spawning(snapshot: &Snapshot, asked: SpawnWorker, cautions: &mut Vec<String>)
         workspace,
         count,
         bead,
-        name: None,
+        ..Spawn::default()
     }))
 }
 

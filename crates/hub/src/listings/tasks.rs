@@ -6,6 +6,7 @@ use forge_model::ids::WorkspaceName;
 use forge_model::live::Topic;
 use forge_model::spend::Receipt;
 use forge_model::suggest::{Suggestion, suggest};
+use forge_model::run::TaskBranch;
 use forge_model::task::{self, StateFilter, TaskQuery, TaskRecord, TaskRow};
 use forge_model::workspace::Workspace;
 use forge_model::{BadValue, format};
@@ -33,6 +34,7 @@ pub struct OneTask {
     #[serde(flatten)]
     pub task: TaskRecord,
     pub receipt: Option<Receipt>,
+    pub branches: Vec<TaskBranch>,
     pub warnings: Vec<Warning>,
 }
 
@@ -82,9 +84,10 @@ pub async fn one_task(session: &Session, id: &str, workspace: Option<&str>) -> R
     let (snapshot, warnings) = read(session, Topic::Tasks, Source::Tasks).await;
     let task = snapshot.choose_task(id, workspace)?;
     let receipt = session.reports(&snapshot).receipt(task).await;
+    let branches = snapshot.branches_of(task).cloned().collect();
     let mut task = task_record(session, &snapshot, task).await;
     session.reports(&snapshot).add_totals_to_finished(std::slice::from_mut(&mut task.row)).await;
-    Ok(OneTask { task, receipt, warnings })
+    Ok(OneTask { task, receipt, branches, warnings })
 }
 
 /// One for each idle worker, and then the next best tasks until there are `limit`.

@@ -1,5 +1,7 @@
 //! The actions that a limited link may plan: those that are wholly about its workspaces.
 
+use std::path::{Component, Path};
+
 use forge_model::action::{Action, Reassociation, Refusal, Spawn};
 use forge_model::attention::attention;
 use forge_model::ids::{CauseId, WorkerId};
@@ -24,13 +26,28 @@ impl Sight<'_> {
                 self.check_workspace(&task.workspace)?;
             }
             Action::Steer { workers, .. } => workers.iter().try_for_each(|worker| self.check_worker(worker))?,
-            Action::DismissTurn { worker, .. } => self.check_worker(worker)?,
-            Action::Dismiss(workers) if workers.iter().all(|worker| self.had_worker(worker)) => {}
+            Action::DismissTurn { worker, .. } | Action::Rename { worker, .. } => self.check_worker(worker)?,
+            Action::Dismiss(workers) if workers.iter().all(|id| self.had_worker(id) || self.can_restore(id)) => {}
+            Action::Restore(workers) if workers.iter().all(|id| self.can_restore(id)) => {}
+            Action::HandOver(hand_over) => {
+                self.check_worker(&hand_over.worker)?;
+                self.check_new_name(hand_over.name.as_deref())?;
+            }
+            Action::CancelNextUp { worker, task } => {
+                self.check_worker(worker)?;
+                self.check_workspace(&task.workspace)?;
+            }
+            Action::Land(landing) => self.check_workspace(&landing.workspace.as_str().into())?,
+            Action::DismissBranch { task, .. } => self.check_workspace(&task.workspace)?,
             Action::Dispatch { task, worker, worker_id, .. } => {
                 self.check_workspace(&task.workspace)?;
                 self.check_named_worker(worker, worker_id.as_ref())?;
             }
-            Action::Spawn(spawn) => self.check_spawn(spawn)?,
+            Action::Spawn(spawn) => {
+                self.check_workspace(&spawn.workspace.as_str().into())?;
+                self.check_subfolder(spawn)?;
+                self.check_new_name(spawn.name.as_deref())?;
+            }
             Action::Reassociate { worker, to: Reassociation::Automatic | Reassociation::Bead(None) } => {
                 self.check_worker(worker)?
             }
@@ -58,9 +75,19 @@ impl Sight<'_> {
         Ok(())
     }
 
-    fn check_spawn(self, spawn: &Spawn) -> Result<(), Refusal> {
-        self.check_workspace(&spawn.workspace.as_str().into())?;
-        let Some(name) = spawn.name.as_deref().map(str::trim).filter(|name| !name.is_empty()) else { return Ok(()) };
+    /// Another workspace can lie inside one of its own.
+    fn check_subfolder(self, spawn: &Spawn) -> Result<(), Refusal> {
+        let board = self.whole.board(&spawn.workspace.as_str().into());
+        let Some((board, subfolder)) = board.zip(spawn.subfolder.as_ref()) else { return Ok(()) };
+        let goes_down = Path::new(subfolder).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+        if !goes_down || !self.has_path(&Path::new(&board.workspace.path).join(subfolder)) {
+            refuse!("{TOO_WIDE}");
+        }
+        Ok(())
+    }
+
+    fn check_new_name(self, name: Option<&str>) -> Result<(), Refusal> {
+        let Some(name) = name.map(str::trim).filter(|name| !name.is_empty()) else { return Ok(()) };
         // A session of that name would be replaced.
         let mut at_stake = self.whole.fleet.panes.iter().filter(|pane| pane.session.starts_with(name));
         if at_stake.any(|pane| self.check_worker(&pane.id.worker()).is_err()) {

@@ -11,7 +11,6 @@ use forge_model::ids::{PlanId, WorkerId, WorkspaceName};
 use forge_model::metrics::{Share, Stint};
 use forge_model::peer::{Answer, Asker, Client, Executed, Peer, Planned, Query, ScreenUpdates, Update};
 use forge_model::spend::usage::{Detail, Slice};
-use forge_model::worker::WorkerState;
 use forge_model::{Timestamp, refuse};
 use tokio::sync::watch;
 
@@ -90,7 +89,7 @@ async fn narrowed(sight: Sight<'_>, node: &Client, query: Query) -> Result<Answe
         Query::SpawnChoices {} => {
             let mut choices = node.spawn_choices().await?;
             choices.workspaces = sight.names().map(ToString::to_string).collect();
-            choices.running = sight.workers().filter(|worker| worker.state != WorkerState::Dead).count();
+            choices.running = sight.workers().filter(|worker| worker.takes_a_place(&sight.whole.runs.all)).count();
             Answer::SpawnChoices(choices)
         }
 

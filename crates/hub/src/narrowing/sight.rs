@@ -9,7 +9,7 @@ use forge_model::ids::{RunId, WorkerId, WorkspaceName};
 use forge_model::refuse;
 use forge_model::run::Run;
 use forge_model::task::Board;
-use forge_model::worker::Worker;
+use forge_model::worker::{Restorable, Worker};
 
 use crate::snapshot::Snapshot;
 
@@ -85,6 +85,17 @@ impl<'a> Sight<'a> {
         let mut held =
             self.whole.holdings.iter().flat_map(|all| all.iter()).filter(|one| one.worker_id == *id).peekable();
         held.peek().is_some() && held.all(|one| self.has_the_workspace_at(&one.workspace_folder))
+    }
+
+    /// By the same test as a worker that is present.
+    pub(super) fn restorable(self) -> impl Iterator<Item = &'a Restorable> {
+        self.whole.recorded.restorable.iter().filter(move |lost| {
+            self.has_path(&lost.folder) && lost.task.as_ref().is_none_or(|(folder, _)| self.has_the_workspace_at(folder))
+        })
+    }
+
+    pub(super) fn can_restore(self, id: &WorkerId) -> bool {
+        self.restorable().any(|lost| lost.worker_id == *id)
     }
 
     pub(super) fn check_workspace(self, name: &WorkspaceName) -> Result<(), Refusal> {

@@ -19,6 +19,7 @@ impl Sight<'_> {
             is_read: whole.recorded.is_read,
             feed_changes: whole.recorded.feed_changes,
             lost: whole.recorded.lost.iter().filter(|lost| self.had_worker(&lost.worker_id)).cloned().collect(),
+            restorable: self.restorable().cloned().collect(),
             ..Recorded::default()
         };
         // A proposal's steps can name anything.
@@ -39,7 +40,13 @@ impl Sight<'_> {
     fn observed(self) -> Observed {
         let whole = self.whole;
         // A track record is made of all workspaces' tasks.
-        let workers: Arc<[Worker]> = self.workers().map(|worker| Worker { record: None, ..worker.clone() }).collect();
+        let narrowed = |worker: &Worker| Worker {
+            record: None,
+            next_up: worker.next_up.iter().filter(|task| self.has_workspace(&task.workspace)).cloned().collect(),
+            ..worker.clone()
+        };
+        let workers: Arc<[Worker]> = self.workers().map(narrowed).collect();
+        let branches = whole.branches.iter().filter(|branch| self.has_the_workspace_at(&branch.workspace_folder));
         let notes = whole.notes.iter().filter(|(id, _)| self.check_worker(id).is_ok());
         // The claim of a worker that is out of sight would seem abandoned.
         let is_its_own = |holding: &&Holding| {
@@ -60,6 +67,7 @@ impl Sight<'_> {
             notes: Arc::new(notes.map(|(id, note)| (id.clone(), note.clone())).collect()),
             holdings: whole.holdings.as_ref().map(|all| all.iter().filter(is_its_own).cloned().collect()),
             runs: Arc::new(self.runs()),
+            branches: branches.cloned().collect(),
             today_freshness: whole.today_freshness.clone(),
             ledger_changes: whole.ledger_changes,
             progress: whole.progress,

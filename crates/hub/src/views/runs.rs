@@ -18,8 +18,10 @@ pub fn lane(snapshot: &Snapshot, run: &Run) -> Lane {
     let id = &run.spec.id;
     let task = snapshot.task_of(run);
     let children = if run.is_epic() { &snapshot.runs.all[..] } else { &[] };
+    let of_its_branch =
+        || run.spec.source.as_ref().and(snapshot.folders.workspace_of(run.spec.workspace_folder.as_ref())).cloned();
     Lane {
-        workspace: task.map(|task| task.key().workspace),
+        workspace: task.map(|task| task.key().workspace).or_else(of_its_branch),
         worker_id: snapshot
             .workers
             .iter()

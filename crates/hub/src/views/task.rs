@@ -56,6 +56,7 @@ pub async fn task_detail(session: &Session, key: &TaskKey) -> Option<TaskDetail>
             .iter()
             .rfind(|run| run.is_for(&task.board().workspace.path, task.id()))
             .map(|run| lane(&snapshot, run)),
+        branches: snapshot.branches_of(task).cloned().collect(),
         can_be_run: check_runnable(task, &snapshot.runs.all).is_ok(),
         receipt: session.reports(&snapshot).receipt(task).await,
         seen: Seen::of(record),

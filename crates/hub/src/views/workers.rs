@@ -1,5 +1,6 @@
 //! Answers the Workers page, and a worker's panel.
 
+use forge_agents::status_line;
 use forge_model::access::Right;
 use forge_model::action::Refusal;
 use forge_model::activity::FeedQuery;
@@ -7,7 +8,7 @@ use forge_model::health::Freshness;
 use forge_model::ids::WorkerId;
 use forge_model::live::Topic;
 use forge_model::views::{SpawnChoices, WorkerDetail, WorkersView};
-use forge_model::worker::Occupant;
+use forge_model::worker::{Occupant, Pane};
 
 use super::feed::entries;
 use super::places::shown;
@@ -44,14 +45,18 @@ pub async fn worker_detail(session: &Session, id: WorkerId) -> WorkerDetail {
         worker: workers_today(session, &snapshot).await.into_iter().find(|worker| worker.id == id),
         freshness: if pane.is_some() { snapshot.workers_freshness.clone() } else { Freshness::Live },
         takes_keys: typable.is_some_and(|pane| matches!(pane.occupant, Occupant::Agent(_) | Occupant::Program)),
-        takes_messages: typable
-            .and_then(|pane| pane.agent())
-            .is_some_and(|process| forge_agents::screen::keys(process.agent).is_some()),
-        branch: pane.and_then(|pane| pane.branch.clone()),
+        takes_messages: typable.is_some_and(takes_messages),
+        lacks_a_status_line: session.who.may(Right::Share)
+            && worker.is_some_and(|one| one.agent == Some(status_line::AGENT) && one.context_percent.is_none()),
         candidates: pane.and_then(|pane| pane.agent()).map(|process| process.candidates.clone()).unwrap_or_default(),
         is_corrected: note.is_some_and(|note| note.correction.is_some() || note.conversation.is_some()),
         timeline: entries(session, query, TIMELINE_ENTRIES).await.ok(),
     }
+}
+
+fn takes_messages(pane: &Pane) -> bool {
+    let has_known_keys = pane.agent().is_some_and(|process| forge_agents::screen::keys(process.agent).is_some());
+    has_known_keys || pane.occupant == Occupant::RunLoop
 }
 
 /// What the page shows until the stream brings the screen in colour.

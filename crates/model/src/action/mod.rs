@@ -27,7 +27,7 @@ pub use forecast::Forecast;
 pub use limits::{MOST_TASKS, TEXT_LIMIT, TITLE_LIMIT, check_words};
 pub use moves::Move;
 pub use offers::Offer;
-pub use order::{Order, Reassociation, Spawn};
+pub use order::{HandOver, Landing, Order, Reassociation, Spawn};
 pub use rules::{Seen, Verdict, check_change, check_new_task, check_writable};
 pub use wording::Wording;
 
@@ -62,10 +62,35 @@ pub enum Action {
     Dispatch {
         task: TaskKey,
         worker: String,
-        /// Which one, if it was chosen and not typed. Several can have one name.
+        /// Which one, if it was chosen and not typed. A name can pass to another.
         worker_id: Option<WorkerId>,
+        /// Without this, a worker that has a task gets the new one once that is closed.
+        is_at_once: bool,
+    },
+    /// Takes a task off those that a worker is to be given.
+    CancelNextUp {
+        worker: WorkerId,
+        task: TaskKey,
     },
     Spawn(Spawn),
+    /// Starts workers again that were lost with their tmux server.
+    Restore(Vec<WorkerId>),
+    HandOver(HandOver),
+    /// With no name, it goes by its session, window or folder again.
+    Rename {
+        worker: WorkerId,
+        name: Option<String>,
+    },
+    Land(Landing),
+    /// Accepts that a task's commits on this branch are not merged.
+    DismissBranch {
+        task: TaskKey,
+        branch: String,
+    },
+    /// Puts `forge hook` in Claude Code's status line, or takes it out.
+    StatusLine {
+        is_wanted: bool,
+    },
     Reassociate {
         worker: WorkerId,
         to: Reassociation,
@@ -143,11 +168,11 @@ impl Action {
     }
 
     pub fn dispatch(task: TaskKey, worker: &Worker) -> Self {
-        Self::Dispatch { task, worker: worker.name.clone(), worker_id: Some(worker.id.clone()) }
+        Self::Dispatch { task, worker: worker.name.clone(), worker_id: Some(worker.id.clone()), is_at_once: false }
     }
 
     pub fn right(&self) -> Right {
-        if matches!(self, Self::Share(_) | Self::Revoke { .. } | Self::ResetIndex(_)) {
+        if matches!(self, Self::Share(_) | Self::Revoke { .. } | Self::ResetIndex(_) | Self::StatusLine { .. }) {
             Right::Share
         } else {
             Right::Act
@@ -165,7 +190,10 @@ impl Action {
                 Risk::NeedsReview
             }
             Self::Ask { .. } | Self::Answer { .. } | Self::Direct { .. } | Self::ResumeRuns(_) => Risk::Small,
-            Self::ResetIndex(_) => Risk::NeedsReview,
+            Self::ResetIndex(_) | Self::StatusLine { .. } | Self::HandOver(_) | Self::Land(_) => Risk::NeedsReview,
+            // A restored agent does nothing until it is told to.
+            Self::Restore(_) | Self::Rename { .. } => Risk::Small,
+            Self::CancelNextUp { .. } | Self::DismissBranch { .. } => Risk::Small,
             Self::Share(_) | Self::Revoke { .. } | Self::CorrectStretch { .. } => Risk::Small,
             Self::Reassociate { .. } | Self::Dismiss(_) | Self::DismissTurn { .. } | Self::Snooze { .. } => Risk::Small,
             Self::ChangeTasks { .. } | Self::CreateTask { .. } | Self::ChooseTracker { .. } => Risk::Small,
@@ -186,6 +214,8 @@ pub enum Via {
     Api,
     /// A run's own merge.
     Run,
+    /// A task that was next up for a worker.
+    NextUp,
 }
 
 /// What a person is asked to confirm.

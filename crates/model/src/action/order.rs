@@ -65,6 +65,37 @@ pub struct Spawn {
     pub bead: Option<TaskId>,
     /// The session's name, or for several the start of their names.
     pub name: Option<String>,
+    /// Its first message, which follows its task's.
+    pub prompt: Option<String>,
+    /// Where in the workspace it starts.
+    pub subfolder: Option<String>,
+    /// Whether each gets a worktree of its own. With none, it does wherever two could share a checkout.
+    pub has_a_worktree: Option<bool>,
+    /// For its worktree. With none it is the settings', and an empty one asks for none.
+    pub setup: Option<String>,
+}
+
+/// Stops a worker, and starts another on its task and in its folder.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct HandOver {
+    pub worker: WorkerId,
+    /// These four are the new worker's, as in a [`Spawn`]. With no agent, account or model, it is of the same agent.
+    pub launcher: Option<String>,
+    pub account: Option<String>,
+    pub model: Option<String>,
+    pub name: Option<String>,
+}
+
+/// Puts a branch through a run's check, review and queue.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Landing {
+    /// A workspace's name. The command line can also give any folder.
+    pub workspace: String,
+    pub branch: String,
+    /// These two are the settings' if they are not given. An empty one asks for none.
+    pub check: Option<String>,
+    pub setup: Option<String>,
+    pub approves: bool,
 }
 
 impl Order {
@@ -78,9 +109,21 @@ impl Order {
                 refuse!("FORGE has only a part of what this would approve, so it sends no approval")
             }
             Self::Clear { text } if text.trim().is_empty() => refuse!("There is no text to clear"),
-            Self::Reply { prompt, text } => Ok(Self::Reply { prompt, text: as_text(&text)? }),
-            Self::Message { text } => Ok(Self::Message { text: as_text(&text)? }),
+            Self::Reply { prompt, text } => Ok(Self::Reply { prompt, text: Self::plain_text(&text)? }),
+            Self::Message { text } => Ok(Self::Message { text: Self::plain_text(&text)? }),
             order => Ok(order),
+        }
+    }
+
+    /// Without its control characters, which would be keys and not text.
+    pub fn plain_text(text: &str) -> Result<String, Refusal> {
+        if text.len() > TEXT_LIMIT {
+            refuse!("The message is longer than the limit of {} bytes", grouped(TEXT_LIMIT as u64));
+        }
+        let text = text.replace("\r\n", "\n").replace('\r', "\n").replace('\t', "    ");
+        match text.replace(|c: char| c.is_control() && c != '\n', "").trim() {
+            "" => refuse!("The message is empty"),
+            text => Ok(text.into()),
         }
     }
 
@@ -120,17 +163,5 @@ impl Order {
             Self::Kill => ("Stop", "Stopped", subject.into()),
         };
         Wording { to_do: format!("{to_do} {rest}"), done: format!("{done} {rest}") }
-    }
-}
-
-/// Without its control characters, which would be keys and not text.
-fn as_text(text: &str) -> Result<String, Refusal> {
-    if text.len() > TEXT_LIMIT {
-        refuse!("The message is longer than the limit of {} bytes", grouped(TEXT_LIMIT as u64));
-    }
-    let text = text.replace("\r\n", "\n").replace('\r', "\n").replace('\t', "    ");
-    match text.replace(|c: char| c.is_control() && c != '\n', "").trim() {
-        "" => refuse!("The message is empty"),
-        text => Ok(text.into()),
     }
 }

@@ -37,6 +37,8 @@ pub struct Item {
     pub last_words: Option<String>,
     pub ask: Option<Ask>,
     pub run: Option<RunId>,
+    /// For `unmerged` work that no run did.
+    pub branch: Option<String>,
     /// All the runs that one spent budget has paused.
     pub paused_runs: Vec<RunId>,
     pub plan: Option<Proposal>,
@@ -71,6 +73,7 @@ impl Item {
             last_words: None,
             ask: None,
             run: None,
+            branch: None,
             paused_runs: Vec::new(),
             plan: None,
             worker_ids: Vec::new(),

@@ -12,7 +12,7 @@ use crate::views::SafeHtml;
 pub enum Remedy {
     Act {
         label: String,
-        action: Action,
+        action: Box<Action>,
     },
     /// Opens the form for a message to these workers.
     Message(Vec<WorkerId>),
@@ -25,12 +25,14 @@ pub enum Remedy {
     ExecuteOrCancel(PlanId),
     Review(RunId),
     OpenRun(RunId),
+    /// Opens the form that lands the item's `branch`.
+    Land,
     SeeCosts,
 }
 
 impl Remedy {
     pub(super) fn act(label: impl Into<String>, action: Action) -> Self {
-        Self::Act { label: label.into(), action }
+        Self::Act { label: label.into(), action: Box::new(action) }
     }
 
     /// An order to all of the item's workers. Its label is `verb` and their name.

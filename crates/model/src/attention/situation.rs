@@ -7,11 +7,11 @@ use jiff::Timestamp;
 
 use crate::chat::Proposal;
 use crate::health::{Freshness, Warning};
-use crate::ids::{CauseId, WorkspaceName};
-use crate::run::Run;
+use crate::ids::{CauseId, TaskId, WorkerId, WorkspaceName};
+use crate::run::{Run, TaskBranch};
 use crate::spend::{Money, SpendStatus};
 use crate::task::{Ask, AskKind, Board, BoardTask};
-use crate::worker::{Fleet, Holding, Lost, Worker, WorkerState};
+use crate::worker::{Fleet, Holding, Lost, Restorable, Worker, WorkerState};
 
 /// All that is known of the fleet at one moment.
 #[derive(Debug, Clone, Copy)]
@@ -23,6 +23,8 @@ pub struct Situation<'a> {
     pub warnings: &'a [Warning],
     pub holdings: &'a [Holding],
     pub lost: &'a [Lost],
+    pub restorable: &'a [Restorable],
+    pub branches: &'a [TaskBranch],
     /// Until when each cause is snoozed.
     pub snoozes: &'a HashMap<CauseId, Timestamp>,
     pub runs: &'a [Run],
@@ -55,8 +57,15 @@ impl<'a> Situation<'a> {
     }
 
     pub(super) fn task_of(&self, run: &Run) -> Option<BoardTask<'a>> {
-        let board = self.boards.iter().find(|board| board.workspace.path == run.spec.workspace_folder)?;
-        board.get(run.spec.task.as_str())
+        self.task_in(&run.spec.workspace_folder, run.spec.first_task()?)
+    }
+
+    pub(super) fn task_in(&self, workspace_folder: &str, id: &TaskId) -> Option<BoardTask<'a>> {
+        self.boards.iter().find(|board| board.workspace.path == workspace_folder)?.get(id.as_str())
+    }
+
+    pub(super) fn can_restore(&self, worker: &WorkerId) -> bool {
+        self.restorable.iter().any(|one| one.worker_id == *worker)
     }
 
     /// Those of unfinished tasks, each with its task.

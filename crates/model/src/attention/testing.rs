@@ -55,6 +55,8 @@ impl Scene {
             warnings: &[Warning::new(Source::Workers, "tmux hangs")],
             holdings: &self.holdings,
             lost: &[],
+            restorable: &[],
+            branches: &[],
             snoozes: &self.snoozes,
             runs: &[],
             proposals: &[],

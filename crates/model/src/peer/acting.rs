@@ -62,6 +62,7 @@ pub struct Affected {
     /// A workspace that is to appear, or to change how it is written.
     pub new_workspace: Option<PathBuf>,
     pub workers: bool,
+    pub branches: bool,
     /// Calls have been added that no log shows.
     pub ledger: bool,
 }

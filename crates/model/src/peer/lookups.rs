@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::observed::Observed;
 use crate::action::Refusal;
 use crate::ids::{TaskId, TaskKey, WorkerId, WorkspaceName};
-use crate::run::Run;
+use crate::run::{Run, TaskBranch};
 use crate::task::{Board, BoardTask};
 use crate::worker::Worker;
 use crate::{format, refuse};
@@ -82,7 +82,7 @@ impl Observed {
         }
     }
 
-    /// The worker with this name, pane or id. Letter case counts only where it tells two apart.
+    /// The worker with this name, pane or id, or else alone in this session. Letter case counts only where it tells two apart.
     pub fn choose_worker(&self, name: &str) -> Result<Option<&Worker>, Refusal> {
         let name = name.trim();
         let is_it = |worker: &&Worker| {
@@ -91,6 +91,9 @@ impl Observed {
         let mut found: Vec<&Worker> = self.workers.iter().filter(is_it).collect();
         if found.is_empty() {
             found.extend(self.workers.iter().filter(|worker| worker.name.eq_ignore_ascii_case(name)));
+        }
+        if found.is_empty() {
+            found.extend(self.workers.iter().filter(|worker| worker.session.as_deref() == Some(name)));
         }
         if found.len() > 1 {
             let panes: Vec<&str> =
@@ -110,6 +113,11 @@ impl Observed {
             (_, [], None) => refuse!("There is no run {name}, and no run of a task {name}; `forge runs` lists them"),
             _ => refuse!("{name} has a run in several workspaces; name one by its id"),
         }
+    }
+
+    /// Those that have commits for this task.
+    pub fn branches_of(&self, task: BoardTask<'_>) -> impl Iterator<Item = &TaskBranch> {
+        self.branches.iter().filter(move |one| one.is_of(task) && !one.commits.is_empty())
     }
 
     pub fn task_of(&self, run: &Run) -> Option<BoardTask<'_>> {

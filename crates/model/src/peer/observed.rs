@@ -1,7 +1,7 @@
 //! What a node tells its subscribers. Cloning any of it is cheap, and nothing changes it once it is published.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -10,12 +10,12 @@ use crate::health::{Freshness, Warning};
 use crate::ids::{RunId, WorkerId};
 use crate::live::Topic;
 use crate::privacy::Redact;
-use crate::run::{AttemptStep, Run, RunInternals};
+use crate::run::{AttemptStep, Run, RunInternals, TaskBranch};
 use crate::showing;
 use crate::spend::Progress;
 use crate::spend::usage::Today;
 use crate::task::Board;
-use crate::worker::{Accounts, Fleet, Holding, Lost, Note, Worker};
+use crate::worker::{Accounts, Fleet, Holding, Lost, Note, Restorable, Worker, plain_name};
 use crate::workspace::FolderMap;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -43,6 +43,8 @@ pub struct Observed {
     /// `None` until those from before this process began have been read.
     pub holdings: Option<Arc<[Holding]>>,
     pub runs: Arc<Running>,
+    /// Where the work on tasks is, if no run did it.
+    pub branches: Arc<[TaskBranch]>,
     /// The node's own day.
     pub today: Arc<Today>,
     pub today_freshness: Freshness,
@@ -61,7 +63,17 @@ pub struct Places {
     /// `None` for tmux's default server.
     pub tmux_socket: Option<PathBuf>,
     pub status_folder: PathBuf,
+    /// Where it makes worktrees for workers.
+    pub worktrees_folder: PathBuf,
     pub log_folders: Vec<PathBuf>,
+}
+
+impl Places {
+    /// The folder with the worktrees of one project's workers.
+    pub fn worktrees_of(&self, project: &Path) -> PathBuf {
+        let name = plain_name(&project.file_name().unwrap_or_default().to_string_lossy());
+        self.worktrees_folder.join(format!("{name}-{:08x}", crc32fast::hash(project.as_os_str().as_encoded_bytes())))
+    }
 }
 
 /// The runs, as their journals have them.
@@ -92,6 +104,7 @@ pub struct Recorded {
     /// Rises whenever the feed changes, whichever process changed it.
     pub feed_changes: u64,
     pub lost: Vec<Lost>,
+    pub restorable: Vec<Restorable>,
     /// Why nothing is being written.
     pub problem: Option<Warning>,
     /// Another server follows the same tmux server from this home.
@@ -134,6 +147,7 @@ impl Redact for Observed {
             workers: self.workers.redacted(),
             fleet: self.fleet.redacted(),
             runs: self.runs.redacted(),
+            branches: self.branches.redacted(),
             warnings: self.warnings.redacted(),
         })
     }

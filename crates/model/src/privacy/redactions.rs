@@ -3,7 +3,10 @@
 use super::Redact;
 use crate::activity::{Entry, Kind};
 use crate::health::{Source, Warning};
-use crate::run::{Attempt, AttemptStep, Driver, LeftOut, Outcome, Rejection, Run, RunSettings, RunSpec, Submission};
+use crate::run::{
+    Attempt, AttemptStep, Commit, Driver, LeftOut, Outcome, Rejection, Run, RunSettings, RunSpec, Submission,
+    TaskBranch,
+};
 use crate::showing;
 use crate::task::{Ask, NewAsk};
 use crate::worker::{EndedTurn, Evidence, Fleet, Occupant, Pane, Prompt, ToolCall, Worker, WorkerState};
@@ -51,12 +54,14 @@ impl Redact for Worker {
         showing!(self => Self {
             id, name, agent, account, model, tier, state, state_since, limit_ends_at, paused_at, bead, bead_title,
             bead_workspace, bead_evidence, bead_source, bead_since, workspace, folder, pane, conversation,
-            conversation_evidence, today, last_activity, last_commit_at, record, run, is_a_job;
+            conversation_evidence, today, last_activity, last_commit_at, record, run, is_a_job, session, next_up, branch,
+            context_percent;
             state_evidence: Evidence { certainty: self.state_evidence.certainty, reason: reason.into() },
             prompt: self.prompt.redacted(),
             tool: self.tool.redacted(),
             ended_turn: self.ended_turn.redacted(),
             input_text: None,
+            last_prompt: None,
         })
     }
 }
@@ -64,7 +69,7 @@ impl Redact for Worker {
 impl Redact for Pane {
     fn redacted(&self) -> Self {
         showing!(self => Self {
-            id, session, folder, branch, last_commit_at, pids, last_output, bead_tag;
+            id, session, window, folder, checkout, branch, last_commit_at, pids, last_output, bead_tag;
             title: String::new(), occupant: Occupant::Program, screen: None, text: None,
         })
     }
@@ -140,7 +145,7 @@ impl Redact for RunSpec {
         });
         showing!(self => Self {
             id, task, title, kind, subtasks, workspace_folder, checkout, writer, worker, tmux_socket, parent, by,
-            base, workplace;
+            base, workplace, source;
             settings,
         })
     }
@@ -171,5 +176,15 @@ impl Redact for Submission {
 impl Redact for AttemptStep {
     fn redacted(&self) -> Self {
         showing!(self => Self { id, at, tool, ended_at, failed; text: String::new(), output: String::new() })
+    }
+}
+
+impl Redact for TaskBranch {
+    fn redacted(&self) -> Self {
+        let nameless = |commit: &Commit| showing!(commit => Commit { id, at; subject: String::new() });
+        showing!(self => Self {
+            workspace_folder, task, branch, base, since, state, is_dismissed;
+            commits: self.commits.iter().map(nameless).collect(),
+        })
     }
 }

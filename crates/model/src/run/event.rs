@@ -22,6 +22,12 @@ pub enum RunEvent {
         /// The asks whose answers are in its prompt.
         heard: Option<Vec<TaskId>>,
     },
+    /// Its source has been copied, which stands for an attempt that has finished.
+    Copied,
+    /// A person has said this to it. Any attempt that is going on gives way to one that has it.
+    Told {
+        note: String,
+    },
     /// The agent has waited for this ask's answer, and got it.
     Heard {
         ask: TaskId,
@@ -195,6 +201,15 @@ impl Run {
                 self.inner.is_busy = true;
             }
             RunEvent::AttemptStarted { context_hash, heard } => self.start_attempt(context_hash, heard, at),
+            RunEvent::Copied => {
+                self.start_attempt(String::new(), None, at);
+                self.take_in(RunEvent::Finished { report: String::new() }, at);
+            }
+            RunEvent::Told { note } => {
+                self.notes.push(note);
+                self.inner.is_told = true;
+                self.inner.orders += 1;
+            }
             RunEvent::Heard { ask } => self.inner.heard.get_or_insert_default().push(ask),
             RunEvent::Briefed { brief } => self.inner.brief = Some(brief),
             RunEvent::Spent { totals, assumed_usd } if let Some(attempt) = self.attempts.last_mut() => {
@@ -295,6 +310,7 @@ impl Run {
         self.inner.heard = heard;
         self.inner.has_finished_work = false;
         self.inner.is_behind = false;
+        self.inner.is_told = false;
         self.enter(RunState::Working, None);
     }
 

@@ -1,5 +1,6 @@
 //! A run takes one task, or an epic's tasks, to completion. All that is known of one is the sum of its journal's events.
 
+pub mod branch;
 mod caps;
 mod decision;
 mod epic;
@@ -17,6 +18,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use branch::{BranchState, Commit, TaskBranch};
 pub use caps::{BudgetSpan, SpentBudget};
 pub use decision::with_output;
 pub use epic::{EpicStep, check_runnable, left_unmerged, missing_work, next_for_epic, obstacles_in, run_covering};
@@ -61,7 +63,24 @@ pub struct RunSpec {
     pub base: String,
     /// `None` for an epic, whose tasks each have their own.
     pub workplace: Option<Workplace>,
+    /// For a run that only lands a branch. Its `task` is then that branch's name.
+    #[serde(default)]
+    pub source: Option<Source>,
     pub settings: RunSettings,
+}
+
+/// Someone else's branch, of which a run lands a copy.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "RunSource")]
+pub struct Source {
+    pub branch: String,
+    pub commit: CommitId,
+    /// The worktree that has the branch. A failure is told to the agent that works there.
+    pub checkout: Option<String>,
+    /// Those that its commits are for.
+    pub tasks: Vec<TaskId>,
+    /// If an earlier part of the branch has landed: its last commit, and the one that stands for it on the base.
+    pub landed: Option<(CommitId, CommitId)>,
 }
 
 impl RunSpec {
@@ -70,6 +89,11 @@ impl RunSpec {
     /// Whether something that has this author was written by a run or its agent.
     pub fn is_a_runs_name(name: &str) -> bool {
         name.starts_with(Self::WORKER_PREFIX)
+    }
+
+    /// Its task, or the first of those whose branch it lands.
+    pub fn first_task(&self) -> Option<&TaskId> {
+        self.source.as_ref().map_or(Some(&self.task), |source| source.tasks.first())
     }
 
     /// A run's worker only ever has one task, so runs that work alike share one record.
@@ -95,6 +119,7 @@ pub enum RunOrder {
     Approve {
         commit: Option<CommitId>,
     },
+    /// Sends finished work back, or interrupts an attempt. The next one has the note.
     NeedsWork {
         note: String,
     },
@@ -228,6 +253,8 @@ pub struct RunInternals {
     pub orders: u32,
     /// A person has said that it needs no set-up.
     pub declines_a_setup: bool,
+    /// It has a note that its latest attempt has not had.
+    pub is_told: bool,
     pub pause: Option<PauseCause>,
     pub approval: Option<Approval>,
     /// The merge commit that has passed the check, and may be on the base already.
@@ -285,6 +312,11 @@ impl Run {
         self.spec.workplace.is_none()
     }
 
+    /// It makes attempts of its own, which an epic's run and a landing do not.
+    pub fn has_an_agent(&self) -> bool {
+        !self.is_epic() && self.spec.source.is_none()
+    }
+
     pub fn has_ended(&self) -> bool {
         matches!(self.state, RunState::Merged | RunState::Unchanged | RunState::Stopped)
     }
@@ -308,6 +340,20 @@ impl Run {
     /// Work can also be sent back when trouble has kept it from being committed or checked.
     pub fn check_can_be_sent_back(&self) -> Result<(), Refusal> {
         if self.state == RunState::Paused && self.stage == RunState::Checking { Ok(()) } else { self.check_passed() }
+    }
+
+    /// Whether a note would reach an agent: at once, or with its next attempt.
+    pub fn check_can_be_told(&self) -> Result<(), Refusal> {
+        let task = &self.spec.task;
+        match self.stage {
+            _ if self.is_epic() => refuse!("The run of {task} has no agent of its own; tell one of its tasks' runs"),
+            _ if self.has_ended() || self.state == RunState::Stopping || self.inner.has_landed => {
+                refuse!("The run of {task} is over")
+            }
+            RunState::Failed => refuse!("The run of {task} has used its attempts; answer its decision"),
+            _ if self.spec.source.is_some() => self.check_can_be_sent_back(),
+            _ => Ok(()),
+        }
     }
 
     /// The check may have failed for want of the very file.
@@ -401,6 +447,7 @@ impl Run {
         let attempt = format!("Attempt {} of {}", self.failures + 1, settings.max_attempts);
         match self.state {
             RunState::Working if self.is_epic() => "It starts each task when that is ready".into(),
+            RunState::Starting | RunState::Checking if self.spec.source.is_some() => "It is being checked".into(),
             RunState::Starting | RunState::Working => attempt,
             RunState::Checking => format!("{attempt} is being checked"),
             RunState::Review => self.review_status(),

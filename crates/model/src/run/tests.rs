@@ -20,6 +20,7 @@ fn run_of(board: &Board, task: &str, parent: Option<&str>) -> Run {
         limits: Limits::default(),
     };
     let spec = RunSpec {
+        source: None,
         id: task.into(),
         task: task.into(),
         title: String::new(),

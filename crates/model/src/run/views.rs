@@ -66,7 +66,7 @@ impl Lane {
     }
 
     pub fn task_key(&self) -> Option<TaskKey> {
-        Some(TaskKey { workspace: self.workspace.clone()?, id: self.run.spec.task.clone() })
+        Some(TaskKey { workspace: self.workspace.clone()?, id: self.run.spec.first_task()?.clone() })
     }
 }
 

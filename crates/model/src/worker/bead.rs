@@ -41,8 +41,9 @@ pub(super) struct BeadMatch<'a> {
 #[derive(Clone, Copy)]
 pub(super) struct Clues<'a> {
     pub name: &'a str,
-    /// Another worker has the same name.
-    pub shares_name: bool,
+    pub session: &'a str,
+    /// Another worker is in the same session.
+    pub shares_session: bool,
     pub pane: Option<&'a Pane>,
     pub process: Option<&'a AgentProcess>,
     pub file: Option<&'a StatusFile>,
@@ -177,12 +178,18 @@ impl<'a> Clues<'a> {
     }
 
     fn assigned(self) -> Option<BeadMatch<'a>> {
-        let tasks = self.assigned.0.get(self.name)?;
+        // What it took under an earlier name is still its own.
+        let earlier = self.holdings.iter().filter(|held| !held.has_lapsed).map(|held| held.worker.as_str());
+        let mut names = [self.name].into_iter().chain(earlier).chain([self.session]);
+        let (name, tasks) = names.find_map(|name| Some((name, self.assigned.0.get(name)?)))?;
         let latest = *tasks.iter().max_by_key(|task| task.record().updated_at)?;
+        let whose = if name == self.session { "this session's" } else { "its" };
         let evidence = match tasks.len() {
-            _ if self.shares_name => Ambiguous.because("Assigned to this session, which holds several workers"),
-            1 => Inferred.because("Assigned to this session's name"),
-            count => Ambiguous.because(format!("The latest of {count} tasks assigned to this session's name")),
+            _ if self.shares_session && name == self.session && name != self.name => {
+                Ambiguous.because("Assigned to this session, which holds several workers")
+            }
+            1 => Inferred.because(format!("Assigned to {whose} name")),
+            count => Ambiguous.because(format!("The latest of {count} tasks assigned to {whose} name")),
         };
         Some(guess(latest, BeadSource::Assignee, evidence))
     }
@@ -205,7 +212,7 @@ fn guess(task: BoardTask<'_>, source: BeadSource, evidence: Evidence) -> BeadMat
 }
 
 /// Whether a branch's name holds this id and not a longer one. Some tools write its dots as underscores.
-fn names(branch: &str, id: &str) -> bool {
+pub(crate) fn names(branch: &str, id: &str) -> bool {
     let [branch, id] = [branch, id].map(|text| text.to_ascii_lowercase().replace('_', "."));
     branch.match_indices(&id).any(|(at, _)| {
         let after = &branch[at + id.len()..];

@@ -24,6 +24,12 @@ pub struct Conversation {
     /// The files that it edited last, its subagents' included.
     pub edits: Vec<FileEdit>,
     pub last_words: Option<LastWords>,
+    /// The start of it, on one line and with secrets masked.
+    pub last_prompt: Option<Arc<str>>,
+    /// The end of its latest answer, even if it has been prompted since.
+    pub latest_answer: Option<Arc<str>>,
+    /// As its status line last said.
+    pub context_percent: Option<u8>,
 }
 
 impl Conversation {
@@ -37,6 +43,9 @@ impl Conversation {
             claims: Vec::new(),
             edits: Vec::new(),
             last_words: None,
+            last_prompt: None,
+            latest_answer: None,
+            context_percent: None,
         }
     }
 

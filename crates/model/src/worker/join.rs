@@ -7,6 +7,7 @@ use jiff::Timestamp;
 
 use super::Certainty::Ambiguous;
 use super::bead::{Assigned, Clues};
+use super::names::{self, Naming};
 use super::{
     AgentProcess, Evidence, Fleet, Holding, Job, Liveness, NamePattern, Note, Occupant, Pane, StatusFile, StatusWord,
     Tier, Worker, WorkerState, runner, state, turn,
@@ -36,13 +37,16 @@ pub struct Surroundings<'a> {
 pub fn join(fleet: &Fleet, around: Surroundings<'_>) -> Vec<Worker> {
     let sightings = sightings(fleet, around.patterns);
     let assigned = Assigned::new(around.boards);
-    let shares_name = |seen: &Sighting<'_>| sightings.iter().filter(|other| other.name() == seen.name()).count() > 1;
-    let mut workers: Vec<Worker> =
-        sightings.iter().map(|seen| seen.describe(around, &assigned, shares_name(seen))).collect();
+    let names = names::unique(&sightings.iter().map(|seen| seen.naming(around)).collect::<Vec<_>>());
+    let mut workers = Vec::new();
+    for (seen, name) in sightings.iter().zip(&names) {
+        let shares_session = sightings.iter().filter(|other| other.session() == seen.session()).count() > 1;
+        workers.push(seen.describe(name, around, &assigned, shares_session));
+    }
     for pane in fleet.panes.iter().filter(|pane| pane.occupant == Occupant::RunLoop) {
         let is_its =
-            |run: &&Run| !run.is_epic() && !run.has_ended() && run.pid.is_some_and(|pid| pane.pids.contains(&pid));
-        let seen = || Sighting::InPane(pane, None).describe(around, &assigned, false);
+            |run: &&Run| run.has_an_agent() && !run.has_ended() && run.pid.is_some_and(|pid| pane.pids.contains(&pid));
+        let seen = || Sighting::InPane(pane, None).describe(&pane.session, around, &assigned, false);
         workers.extend(around.runs.iter().find(is_its).map(|run| runner::describe(seen(), run, around)));
     }
     let rank =
@@ -117,12 +121,21 @@ impl<'a> Sighting<'a> {
         }
     }
 
-    fn name(self) -> &'a str {
+    /// With no pane, what stands for one.
+    fn session(self) -> &'a str {
         match self {
             Self::InPane(pane, _) => &pane.session,
             Self::FileOnly(file) => &file.worker_id,
             Self::InTheBackground(job) => &job.name,
         }
+    }
+
+    fn naming(self, around: Surroundings<'a>) -> Naming<'a> {
+        let (pane, file) = self.parts();
+        let chosen = around.notes.get(&self.id()).and_then(|note| note.name.as_deref());
+        // Its launcher knows it by that name.
+        let of_its_file = file.map(|file| file.worker_id.as_str()).filter(|&name| name == self.session());
+        Naming { given: chosen.or(of_its_file), session: self.session(), pane }
     }
 
     fn job(self) -> Option<&'a Job> {
@@ -141,12 +154,12 @@ impl<'a> Sighting<'a> {
         }
     }
 
-    fn describe(self, around: Surroundings<'_>, assigned: &Assigned<'_>, shares_name: bool) -> Worker {
+    fn describe(self, name: &str, around: Surroundings<'_>, assigned: &Assigned<'_>, shares_session: bool) -> Worker {
         let (pane, file) = self.parts();
         let process = self.process();
         let id = self.id();
         let note = around.notes.get(&id);
-        let pattern = around.patterns.iter().find(|pattern| pattern.matches(self.name()));
+        let pattern = around.patterns.iter().find(|pattern| pattern.matches(self.session()));
         let conversation = process.and_then(|process| process.conversation.as_ref());
         let spend = conversation.zip(around.spend).map(|(own, all)| all.get(&own.id).cloned().unwrap_or_default());
         let model = (spend.as_ref().and_then(|spend| spend.model.clone()))
@@ -164,11 +177,11 @@ impl<'a> Sighting<'a> {
         let verdict = self.job().map_or_else(|| state::verdict(pane, file, pause, around.now), state::of_a_job);
         let correction = note.and_then(|note| note.correction.as_ref());
         let holdings: Vec<&Holding> = around.holdings.iter().filter(|held| held.worker_id == id).collect();
-        let name = self.name();
         let boards = around.boards;
         let clues = Clues {
             name,
-            shares_name,
+            session: self.session(),
+            shares_session,
             pane,
             process,
             file,
@@ -200,6 +213,11 @@ impl<'a> Sighting<'a> {
             last_commit_at: pane.and_then(|pane| pane.last_commit_at),
             id,
             name: name.into(),
+            session: pane.map(|pane| pane.session.clone()),
+            next_up: note.iter().flat_map(|note| &note.next_up).map(|next| next.task.clone()).collect(),
+            branch: pane.and_then(|pane| pane.branch.clone()),
+            last_prompt: conversation.and_then(|own| own.last_prompt.as_deref()).map(Into::into),
+            context_percent: conversation.and_then(|own| own.context_percent),
             agent: process.map(|process| process.agent).or(exited).or_else(|| pattern?.agent),
             account: process.and_then(|process| process.account.clone()),
             tier: pattern.and_then(|pattern| pattern.tier).or_else(|| Tier::of_model(model.as_ref()?)),

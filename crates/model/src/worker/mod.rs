@@ -10,11 +10,15 @@ mod crew;
 pub mod git;
 mod holdings;
 mod join;
+mod names;
 mod notes;
 mod observed;
 pub mod pairing;
 mod pattern;
 mod question;
+mod remembered;
+#[cfg(not(target_family = "wasm"))]
+pub mod roster;
 mod runner;
 mod screen;
 mod shell;
@@ -32,19 +36,22 @@ use serde::{Deserialize, Serialize};
 
 pub use account::{Account, AccountFolder, Accounts};
 pub use associations::{AssociatedBead, Association, associations};
+pub(crate) use bead::names as names_task;
 pub use bead::{BeadSource, locate};
 pub use closeup::{Closeup, CloseupChange, Colour, Effects, Line, Style, Usage};
 pub use conversation::{Candidate, Claim, Conversation, FileEdit, LastWords, Request, ToolCall};
 pub use crew::{Crew, OnIt};
 pub use holdings::{Holding, holdings};
 pub use join::{Surroundings, join, status_file_of};
-pub use notes::{Correction, Note, Pause};
+pub use names::{NAME_LENGTH, is_a_plain_name, plain_name};
+pub use notes::{Correction, NextUp, Note, Pause};
 pub use observed::{
     AgentProcess, Fleet, Job, Liveness, Lost, Occupant, Pane, PaneId, SeenScreen, SelfReport, ServerEnd, StatusFile,
     StatusWord,
 };
 pub use pattern::NamePattern;
 pub use question::asks_something;
+pub use remembered::{Fate, Remembered, Restorable, Restraints};
 pub use screen::{Input, Key, KeyAnswer, Prompt, PromptKind, Screen, tick_box};
 pub use turn::{EndedTurn, TurnOutcome};
 
@@ -52,15 +59,18 @@ use crate::BadValue;
 use crate::health::Freshness;
 use crate::ids::{AccountName, ConversationId, RunId, TaskId, TaskKey, WorkerId, WorkspaceName};
 use crate::metrics::TrackRecord;
+use crate::run::Run;
 use crate::spend::Totals;
-use crate::task::{Board, BoardTask, Priority};
+use crate::task::{Board, BoardTask, Priority, TaskState};
 
 /// A worker as lists show it. These fields are the public JSON.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Worker {
     pub id: WorkerId,
-    /// The tmux session's name, or the status file's `worker_id`.
+    /// What a person has called it, or else its session, window or folder, or its status file's `worker_id`.
     pub name: String,
+    /// The tmux session that it is in.
+    pub session: Option<String>,
     pub agent: Option<Agent>,
     /// Which of its agent's accounts it uses, where there are several.
     pub account: Option<AccountName>,
@@ -94,8 +104,16 @@ pub struct Worker {
     /// Since when it has been on this bead, or on none, if that is known.
     #[schemars(with = "Option<crate::Time>")]
     pub bead_since: Option<Timestamp>,
+    /// The tasks that it is to be given, one at a time, once it has none.
+    pub next_up: Vec<TaskKey>,
     pub workspace: Option<WorkspaceName>,
     pub folder: Option<String>,
+    /// The git branch that `folder` is on.
+    pub branch: Option<String>,
+    /// The start of what it was last told, with secrets masked.
+    pub last_prompt: Option<String>,
+    /// How full its context is, if its status line says.
+    pub context_percent: Option<u8>,
     /// The tmux pane, such as `%3`.
     pub pane: Option<String>,
     pub conversation: Option<ConversationId>,
@@ -135,6 +153,12 @@ impl Worker {
         *tmux == Freshness::Live || self.pane.is_none()
     }
 
+    /// Whether it counts against `workers.max_workers`. A run that has no more attempts to make does not.
+    pub fn takes_a_place(&self, runs: &[Run]) -> bool {
+        let has_passed = |run: &Run| Some(&run.spec.id) == self.run.as_ref() && run.has_passed();
+        self.state != WorkerState::Dead && !runs.iter().any(has_passed)
+    }
+
     pub fn task_key(&self) -> Option<TaskKey> {
         Some(TaskKey { workspace: self.bead_workspace.clone()?, id: self.bead.clone()? })
     }
@@ -143,6 +167,11 @@ impl Worker {
     pub fn task<'a>(&self, boards: &'a [Arc<Board>]) -> Option<BoardTask<'a>> {
         let board = boards.iter().find(|board| Some(&board.workspace.name) == self.bead_workspace.as_ref())?;
         board.get(self.bead.as_ref()?.as_str())
+    }
+
+    /// The task that it has yet to close or hand in.
+    pub fn task_in_hand<'a>(&self, boards: &'a [Arc<Board>]) -> Option<BoardTask<'a>> {
+        self.task(boards).filter(|task| !task.is_finished() && task.state() != TaskState::Review)
     }
 }
 

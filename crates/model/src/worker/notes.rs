@@ -8,6 +8,9 @@ use crate::ids::{ConversationId, TaskId, TaskKey};
 /// What people have told FORGE about a worker.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Note {
+    pub name: Option<String>,
+    /// Oldest first.
+    pub next_up: Vec<NextUp>,
     pub pause: Option<Pause>,
     pub correction: Option<Correction>,
     pub conversation: Option<ConversationId>,
@@ -33,4 +36,11 @@ pub struct Correction {
     pub made_at: Timestamp,
     /// The start of the association that it corrects.
     pub since: Timestamp,
+}
+
+/// A person's order that a worker gets this task once it has none.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NextUp {
+    pub task: TaskKey,
+    pub by: String,
 }

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::AccountFolder;
-use super::{Agent, Candidate, Conversation, PromptKind, Screen, WorkerState};
+use super::{Agent, Candidate, Conversation, PromptKind, Restraints, Screen, WorkerState};
 use crate::format::counted;
 use crate::health::{Freshness, Source, Warning};
 use crate::ids::{AccountName, ConversationId, TaskId, WorkerId};
@@ -76,6 +76,10 @@ impl PaneId {
         self.to_string().into()
     }
 
+    pub fn shares_a_server_with(self, other: Self) -> bool {
+        (self.server_pid, self.server_started) == (other.server_pid, other.server_started)
+    }
+
     /// The pane as tmux names it, such as `%3`.
     pub fn target(self) -> String {
         format!("%{}", self.number)
@@ -93,7 +97,11 @@ impl fmt::Display for PaneId {
 pub struct Pane {
     pub id: PaneId,
     pub session: String,
+    /// Its window's name, unless tmux chose that.
+    pub window: Option<String>,
     pub folder: Option<PathBuf>,
+    /// The top of the git checkout that holds `folder`.
+    pub checkout: Option<PathBuf>,
     /// The git branch that `folder` is on.
     pub branch: Option<String>,
     pub last_commit_at: Option<Timestamp>,
@@ -180,6 +188,7 @@ pub struct AgentProcess {
     pub account: Option<AccountName>,
     /// The `--bead-ref` of the agent or of a launcher above it.
     pub bead_argument: Option<TaskId>,
+    pub restraints: Restraints,
     pub report: Option<SelfReport>,
     /// It only shows a [`Job`], whose work goes on when it ends.
     pub is_attached: bool,
@@ -198,6 +207,7 @@ impl AgentProcess {
             account_folder: None,
             account: None,
             bead_argument: None,
+            restraints: Restraints::default(),
             report: None,
             is_attached: false,
             conversation: None,

@@ -7,6 +7,11 @@ pub fn worker(name: &str, state: WorkerState) -> Worker {
     Worker {
         id: name.into(),
         name: name.into(),
+        session: None,
+        next_up: Vec::new(),
+        branch: None,
+        last_prompt: None,
+        context_percent: None,
         agent: None,
         model: None,
         tier: None,
@@ -44,6 +49,8 @@ pub fn pane(number: u32, session: &str, occupant: Occupant) -> Pane {
     Pane {
         id: PaneId { server_pid: 7, server_started: 1, number },
         session: session.into(),
+        window: None,
+        checkout: None,
         folder: Some("/w/shop/src".into()),
         branch: None,
         last_commit_at: None,

@@ -6,7 +6,9 @@ mod kinds;
 mod planner;
 mod run_agent;
 mod run_effects;
+mod starting;
 mod typing;
+mod worktrees;
 
 use forge_costs::parse_zone;
 use forge_model::action::{Action, Refusal, Via};
@@ -50,7 +52,7 @@ pub async fn plan(
     let environment = environment_of(node, asker);
     let planner = Planner {
         snapshot: &snapshot,
-        lost: &recorded.lost,
+        recorded: &recorded,
         environment: &environment,
         via,
         now: Timestamp::now(),
@@ -60,7 +62,7 @@ pub async fn plan(
     run_agent::check(&planner, &action)?;
     run_agent::mask_words(&planner, &mut action);
     let gives_out_work = holds::gives_out_work(&action);
-    let (plan, work) = kinds::plan(&planner, action).await?;
+    let (plan, work) = kinds::plan(&planner, &node.store, action).await?;
     let holds = if gives_out_work { holds::of_plan(&plan, &snapshot) } else { Vec::new() };
     let work = serde_json::to_string(&Kept { holds, work }).map_err(Refusal::new)?;
     Ok(Planned { plan, work })

@@ -41,8 +41,8 @@ pub fn as_run_order(order: &Order) -> Option<RunOrder> {
         Order::Interrupt | Order::Pause => Some(RunOrder::Pause),
         Order::Resume => Some(RunOrder::RESUME),
         Order::Kill => Some(RunOrder::Stop),
-        Order::Answer { .. } | Order::Reply { .. } | Order::Press { .. } => None,
-        Order::Message { .. } | Order::Clear { .. } => None,
+        Order::Message { text } => Some(RunOrder::NeedsWork { note: text.clone() }),
+        Order::Answer { .. } | Order::Reply { .. } | Order::Press { .. } | Order::Clear { .. } => None,
     }
 }
 

@@ -116,7 +116,7 @@ fn spawn_choices(node: &Resources) -> SpawnChoices {
     SpawnChoices {
         launchers: launchers(&node.settings.environment, &snapshot.config).into_iter().map(choice).collect(),
         workspaces,
-        running: snapshot.workers.iter().filter(|worker| worker.state != WorkerState::Dead).count(),
+        running: snapshot.workers.iter().filter(|worker| worker.takes_a_place(&snapshot.runs.all)).count(),
         most: snapshot.config.launching.max_workers,
     }
 }

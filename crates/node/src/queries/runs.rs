@@ -61,11 +61,11 @@ pub fn choices(node: &Resources, task: &TaskKey) -> RunChoices {
     let last = snapshot.runs.all.iter().rfind(is_here);
     let check = |place: &forge_tasks::Location| {
         let of_the_last = || last?.spec.settings.check.clone();
-        check_for(&snapshot.config, place).or_else(of_the_last).or(usual_check(place.root()).map(Into::into))
+        check_for(&snapshot.config, Some(place)).or_else(of_the_last).or(usual_check(place.root()).map(Into::into))
     };
     let setup = |place: &forge_tasks::Location| {
         let of_the_last = || last?.setup.clone();
-        setup_for(&snapshot.config, place).or_else(of_the_last).or(usual_setup(place.root()).map(Into::into))
+        setup_for(&snapshot.config, Some(place)).or_else(of_the_last).or(usual_setup(place.root()).map(Into::into))
     };
     RunChoices {
         agents: agents_for_runs(&node.settings.environment, &snapshot.config),

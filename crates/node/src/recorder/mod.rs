@@ -1,7 +1,8 @@
-//! Writes down in `forge.db` what the node has seen: the feed, the workers' associations and holdings, and their losses.
+//! Writes down in `forge.db` what the node has seen: the feed, the workers' associations and holdings, and who can be restored.
 
 mod history;
 mod losses;
+mod roster;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,6 +21,7 @@ use crate::sources::Context;
 use crate::sources::notes::database_warning;
 use history::History;
 use losses::Losses;
+use roster::Roster;
 
 /// Another process's action shows as a longer feed, which is looked for this often.
 const POLL: Duration = Duration::from_secs(1);
@@ -53,6 +55,7 @@ pub struct Recorder {
     trimmed_at: Option<Instant>,
     has_entries_to_mask: bool,
     losses: Losses,
+    roster: Roster,
     history: History,
 }
 
@@ -91,6 +94,7 @@ impl Recorder {
             trimmed_at: None,
             has_entries_to_mask: true,
             losses: Losses::default(),
+            roster: Roster::default(),
             history: History::default(),
         }
     }
@@ -135,6 +139,7 @@ impl Recorder {
             if self.context.is_a_server() {
                 has_new_losses = self.losses.note(&self.store, &self.tmux_server, &snapshot, now).await?;
             }
+            has_new_losses |= self.roster.update(&self.context, &self.tmux_server, &snapshot, now).await?;
             self.write_associations(&snapshot, now, is_time_to_trim).await?;
             self.history.observe(&self.store, &snapshot).await?;
         }
@@ -145,6 +150,7 @@ impl Recorder {
         let length = Some(self.store.feed_length().await?);
         if must || self.feed_length != length {
             self.recorded.lost = self.store.lost_workers().await?;
+            self.recorded.restorable = self.roster.read(&self.store, &self.tmux_server).await?;
             self.recorded.is_read = true;
             self.recorded.feed_changes += u64::from(self.feed_length != length);
             self.feed_length = length;
@@ -210,10 +216,9 @@ impl Recorder {
         self.history.write_times(&self.store).await?;
         self.store.record_associations(&self.tmux_server, &needed, now).await?;
         // A status file's name can be a new worker's later, and that must not start out paused.
-        for gone in
-            self.associations.iter().flatten().filter(|association| observed.worker(&association.worker_id).is_none())
-        {
-            self.store.forget_note(&gone.worker_id).await?;
+        let earlier = self.associations.iter().flatten().map(|association| &association.worker_id);
+        for gone in earlier.filter(|id| observed.worker(id).is_none() && !self.roster.has(id)) {
+            self.store.forget_note(gone).await?;
         }
         self.associations = Some(associations);
         Ok(())

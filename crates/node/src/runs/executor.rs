@@ -1,6 +1,5 @@
 //! Puts together the executor of a task's run.
 
-use forge_model::action::Refusal;
 use forge_model::run::Run;
 use forge_runs::{Executor, Machine};
 
@@ -9,14 +8,14 @@ use super::job::TaskJob;
 use super::observer::RunObserver;
 use crate::accounts;
 
-pub fn executor(runs: &Runs, run: Run, is_the_loop: bool) -> Result<Executor<TaskJob, RunObserver>, Refusal> {
+pub fn executor(runs: &Runs, run: Run, is_the_loop: bool) -> Executor<TaskJob, RunObserver> {
     let spec = &run.spec;
-    let job = TaskJob::new(runs, spec)?;
+    let job = TaskJob::new(runs, spec);
     let observer = RunObserver::new(runs, spec, job.workspace_name(), is_the_loop);
     let machine = Machine {
         variables: accounts::variables_for(spec.settings.account.as_ref(), &runs.environment.variables),
         forge: runs.environment.own_path().into(),
         checks_folder: runs.environment.real_forge_home().join("checks"),
     };
-    Ok(Executor::new(runs.journals.journal(&spec.id), run, job, observer, machine))
+    Executor::new(runs.journals.journal(&spec.id), run, job, observer, machine)
 }

@@ -1,12 +1,15 @@
 //! A task, as the executor's job.
 
+use std::path::Path;
+
 use forge_model::action::{Refusal, TaskChange};
 use forge_model::ids::{TaskId, WorkspaceName};
 use forge_model::run::{self, Prompt, RUN_VARIABLE, Run, RunEvent, RunSpec, RunState, landing_queue};
 use forge_model::task::{Ask, AskKind, NewAsk, Status, Task};
-use forge_model::workspace::Writer;
+use forge_model::workspace::{Writer, unique_names};
 use forge_runs::{Job, JobStatus, Journals, Mark};
 
+use super::author;
 use super::context::Runs;
 use super::start::towards_work;
 use crate::editor::{WorkspaceEditor, find};
@@ -14,21 +17,39 @@ use crate::machine;
 
 /// A task, as the executor sees it.
 pub struct TaskJob {
-    editor: WorkspaceEditor,
+    /// A branch can be landed in a project that has no tasks.
+    editor: Result<WorkspaceEditor, Refusal>,
     spec: RunSpec,
     runs: Runs,
     journals: Journals,
 }
 
 impl TaskJob {
-    pub fn new(runs: &Runs, spec: &RunSpec) -> Result<Self, Refusal> {
+    pub fn new(runs: &Runs, spec: &RunSpec) -> Self {
         let editor =
-            WorkspaceEditor::open(&runs.environment, &spec.workspace_folder, &spec.writer, spec.worker.clone())?;
-        Ok(Self { editor, spec: spec.clone(), runs: runs.clone(), journals: runs.journals.clone() })
+            WorkspaceEditor::open(&runs.environment, &spec.workspace_folder, &spec.writer, spec.worker.clone());
+        Self { editor, spec: spec.clone(), runs: runs.clone(), journals: runs.journals.clone() }
+    }
+
+    fn editor(&mut self) -> Result<&mut WorkspaceEditor, Refusal> {
+        self.editor.as_mut().map_err(|cause| cause.clone())
+    }
+
+    /// A branch's tasks are its agent's to change, but for those that it has handed in.
+    async fn mark_the_branchs_tasks(&mut self, tasks: &[TaskId], mark: Mark<'_>) -> Result<(), Refusal> {
+        let Mark::Done { report } = mark else { return Ok(()) };
+        for id in tasks {
+            let editor = self.editor()?;
+            if editor.board().await?.get(id.as_str()).is_some_and(|task| task.record().status == Status::Review) {
+                editor.complete_task(id, report).await?;
+            }
+        }
+        Ok(())
     }
 
     pub fn workspace_name(&self) -> WorkspaceName {
-        self.editor.name.clone()
+        let folder = Path::new(&self.spec.workspace_folder);
+        unique_names(&[folder]).pop().unwrap_or_else(|| self.spec.workspace_folder.as_str().into())
     }
 
     /// Only that loop holds this run to the epic's budget, so it is started again if it has been killed.
@@ -46,7 +67,10 @@ impl TaskJob {
 
 impl Job for TaskJob {
     async fn job_status(&mut self, run: &Run) -> Result<JobStatus, Refusal> {
-        let board = self.editor.board().await?;
+        if self.spec.source.is_some() {
+            return Ok(JobStatus::default());
+        }
+        let board = self.editor()?.board().await?;
         let Some(task) = board.get(self.spec.task.as_str()) else {
             return Ok(JobStatus { is_astray: true, ..JobStatus::default() });
         };
@@ -54,7 +78,7 @@ impl Job for TaskJob {
         let family = task.with_descendants();
         let decisions =
             || family.iter().flat_map(|member| member.asks()).filter(|ask| ask.asked.kind == AskKind::Decision);
-        let closer = if task.is_finished() { self.editor.closer(task.id()).await } else { None };
+        let closer = if task.is_finished() { self.editor()?.closer(task.id()).await } else { None };
         let other = |name: Option<String>| name.filter(|name| *name != self.spec.worker);
         let is_a_task = |hold: &&TaskId| decisions().all(|ask| ask.id != **hold);
         let epic = self.epic_with_its_loop().await?;
@@ -75,6 +99,9 @@ impl Job for TaskJob {
     }
 
     async fn mark(&mut self, mark: Mark<'_>) -> Result<(), Refusal> {
+        if let Some(source) = self.spec.source.clone() {
+            return self.mark_the_branchs_tasks(&source.tasks, mark).await;
+        }
         let id = &self.spec.task.clone();
         let worker = &self.spec.worker.clone();
         // Beads have neither status, and stay in progress.
@@ -91,30 +118,30 @@ impl Job for TaskJob {
             _ => Some(TaskChange::Release),
         };
         match mark {
-            Mark::InHand => self.editor.bring(id, |task, is_card| towards_work(task, is_card, worker)).await,
-            Mark::InReview => self.editor.bring(id, towards(Status::Review)).await,
-            Mark::Failed => self.editor.bring(id, towards(Status::Failed)).await,
-            Mark::Done { report } => self.editor.complete_task(id, report).await,
-            Mark::Dropped { reason } => self.editor.drop_task(id, reason).await,
+            Mark::InHand => self.editor()?.bring(id, |task, is_card| towards_work(task, is_card, worker)).await,
+            Mark::InReview => self.editor()?.bring(id, towards(Status::Review)).await,
+            Mark::Failed => self.editor()?.bring(id, towards(Status::Failed)).await,
+            Mark::Done { report } => self.editor()?.complete_task(id, report).await,
+            Mark::Dropped { reason } => self.editor()?.drop_task(id, reason).await,
             Mark::Released => {
                 let Some(is_held) =
-                    self.editor.board().await?.get(id.as_str()).map(|task| task.asks().any(Ask::holds_its_task))
+                    self.editor()?.board().await?.get(id.as_str()).map(|task| task.asks().any(Ask::holds_its_task))
                 else {
                     return Ok(());
                 };
-                self.editor.bring(id, released).await?;
+                self.editor()?.bring(id, released).await?;
                 // A tracker knows nothing of the decision, and would list the task as ready.
                 let blocked = |task: &Task, is_card: bool| {
                     (is_held && !is_card && task.status == Status::Open)
                         .then_some(TaskChange::Move { to: Status::Blocked })
                 };
-                self.editor.bring(id, blocked).await
+                self.editor()?.bring(id, blocked).await
             }
         }
     }
 
     async fn prompt(&mut self, run: &Run, conflicts: &[String]) -> Result<Prompt, Refusal> {
-        let board = self.editor.board().await?;
+        let board = self.editor()?.board().await?;
         let (all, _) = self.journals.read();
         Ok(run::prompt(
             find(&board, &self.spec.task)?,
@@ -129,23 +156,25 @@ impl Job for TaskJob {
         if self.spec.writer != Writer::Cards {
             return Ok(());
         }
-        forge_tasks::cards::note_attempt(self.editor.location.root(), &self.spec.task, attempts, context_hash).await
+        let id = self.spec.task.clone();
+        forge_tasks::cards::note_attempt(self.editor()?.location.root(), &id, attempts, context_hash).await
     }
 
     async fn raise(&mut self, decision: NewAsk) -> Result<TaskId, Refusal> {
-        Ok(self.editor.ask(&self.spec.task, &decision).await?.0)
+        let id = self.spec.task.clone();
+        Ok(self.editor()?.ask(&id, &decision).await?.0)
     }
 
     async fn withdraw(&mut self, decision: &TaskId, why: &str) -> Result<(), Refusal> {
-        if self.editor.board().await?.set().asks.iter().any(|ask| ask.id == *decision && ask.is_open()) {
-            self.editor.answer(decision, why).await?;
+        if self.editor()?.board().await?.set().asks.iter().any(|ask| ask.id == *decision && ask.is_open()) {
+            self.editor()?.answer(decision, why).await?;
         }
         Ok(())
     }
 
     async fn answer_to(&mut self, decision: &TaskId) -> Result<Option<String>, Refusal> {
         Ok(self
-            .editor
+            .editor()?
             .board()
             .await?
             .set()
@@ -153,6 +182,10 @@ impl Job for TaskJob {
             .iter()
             .find(|ask| ask.id == *decision)
             .and_then(|ask| ask.answer.clone()))
+    }
+
+    async fn tell_the_author(&mut self, message: &str) -> Result<String, Refusal> {
+        author::tell(&self.runs, &self.spec, message).await
     }
 
     async fn is_next_to_land(&mut self, run: &Run) -> Result<bool, Refusal> {
@@ -188,8 +221,8 @@ impl Job for TaskJob {
         ];
         let names = ["FORGE_WORKER_ID", "FORGE_ACTOR", "BEADS_ACTOR", "BD_ACTOR"].map(|name| (name, worker.clone()));
         // Or br would change the worktree's own copy of the beads.
-        let store = (self.spec.writer != Writer::Cards)
-            .then(|| ("BEADS_DIR", self.editor.location.beads().display().to_string()));
+        let with_beads = self.editor.as_ref().ok().filter(|_| self.spec.writer != Writer::Cards);
+        let store = with_beads.map(|editor| ("BEADS_DIR", editor.location.beads().display().to_string()));
         own.into_iter().chain(names).chain(store).collect()
     }
 }

@@ -1,5 +1,6 @@
 //! Gives the executor its tasks: all that knows both a run and a bead is here.
 
+mod author;
 mod context;
 mod epic;
 mod executor;
@@ -19,4 +20,4 @@ pub use reviver::revive;
 pub(crate) use reviver::revive_lost_loops;
 pub use run_loop::run_loop;
 pub(crate) use settings::settings_for;
-pub(crate) use start::{spec_for, usual_check};
+pub(crate) use start::{new_id, spec_for, usual_check};

@@ -8,7 +8,7 @@ use forge_agents::worker_log::WorkerLog;
 use forge_model::Timestamp;
 use forge_model::action::{self, AuditEntry, Refusal, Via};
 use forge_model::activity::{Entry, Kind, Level};
-use forge_model::ids::{CommitId, TaskKey, WorkspaceName};
+use forge_model::ids::{CommitId, TaskId, TaskKey, WorkspaceName};
 use forge_model::run::{AttemptStep, Outcome, Run, RunEvent, RunSpec, SpentBudget};
 use forge_model::spend::{Call, Finding};
 use forge_runs::{Observer, Spend};
@@ -20,7 +20,9 @@ use super::spending::SpendCounter;
 /// Puts a run's steps in the feed and its calls in the ledger, each with its task.
 pub struct RunObserver {
     worker: String,
-    task: TaskKey,
+    /// Its task, or the branch that it lands.
+    subject: TaskId,
+    task: Option<TaskKey>,
     run: String,
     worktree: String,
     /// That of its account, if it was given one.
@@ -38,7 +40,8 @@ impl RunObserver {
         let store = runs.store.clone();
         Self {
             worker: spec.worker.clone(),
-            task: TaskKey { workspace, id: spec.task.clone() },
+            subject: spec.task.clone(),
+            task: spec.first_task().map(|id| TaskKey { workspace, id: id.clone() }),
             run: spec.id.to_string(),
             worktree: spec.workplace.as_ref().map(|place| place.worktree.clone()).unwrap_or_default(),
             home: spec
@@ -56,7 +59,7 @@ impl RunObserver {
 
     fn entry(&self, id: &str, at: Timestamp, kind: Kind, level: Level, text: &str) -> Entry {
         let entry = Entry::new(format!("run:{}:{id}", self.run), at, kind, level, text);
-        Entry { worker: Some(self.worker.clone()), ..entry }.about(self.task.clone())
+        self.task.iter().cloned().fold(Entry { worker: Some(self.worker.clone()), ..entry }, Entry::about)
     }
 
     /// An agent's words must not drive the terminal, and a pane that has closed is no error.
@@ -74,6 +77,7 @@ impl Observer for RunObserver {
         let number = run.attempts.len();
         let (level, text) = match event {
             RunEvent::AttemptStarted { .. } => (Level::Info, format!("Attempt {number} has started")),
+            RunEvent::Copied => (Level::Info, format!("{} is being checked", self.subject)),
             RunEvent::SetupStarted => (Level::Info, "Its worktree is being set up".into()),
             RunEvent::Finished { .. } | RunEvent::CheckStarted => {
                 (Level::Info, format!("Attempt {number} is being checked"))
@@ -91,7 +95,7 @@ impl Observer for RunObserver {
             RunEvent::Ended { reason, .. } => (Level::Info, reason.clone()),
             _ => return,
         };
-        self.show("1", &format!("\n{}: {text}\n", self.task.id));
+        self.show("1", &format!("\n{}: {text}\n", self.subject));
         let now = Timestamp::now();
         let _ =
             self.store.add_to_feed(&[self.entry(&now.as_nanosecond().to_string(), now, Kind::Run, level, &text)]).await;
@@ -156,13 +160,14 @@ impl Observer for RunObserver {
         let RunSpec { id, task, base, workspace_folder, .. } = &run.spec;
         let approver = run.inner.approval.as_ref().and_then(|approval| approval.by.clone());
         let how = if approver.is_some() { "" } else { ", with no review" };
+        let closing = if run.has_an_agent() { format!(", and close {task}") } else { String::new() };
         let entry = AuditEntry {
             id: format!("merge-{id}").into(),
             at: Timestamp::now(),
             by: approver.unwrap_or_else(|| run.spec.by.clone()),
             via: Via::Run,
             title: format!("Merge {task} into {base}{how}"),
-            steps: vec![format!("Fast-forward {base} in {workspace_folder} to {commit}, and close {task}")],
+            steps: vec![format!("Fast-forward {base} in {workspace_folder} to {commit}{closing}")],
             outcome: action::Outcome::Done,
             result: vec![format!("Merged {task} into {base} as {commit:.10}")],
         };

@@ -25,13 +25,13 @@ impl Runs {
             RunOrder::Dismiss => return journal.add(&RunEvent::Dismissed),
             _ if run.has_ended() => refuse!("The run of {task} has ended: {}", run.status()),
             RunOrder::Approve { commit } => {
-                executor(self, run, false)?.approve(commit.as_ref(), by).await?;
+                executor(self, run, false).approve(commit.as_ref(), by).await?;
                 return self.ensure_loop(&journal).await;
             }
             RunOrder::NeedsWork { note } => {
                 self.check_its_epic(&run)?;
-                executor(self, run, false)?.send_back(note).await?;
-                if journal.read()?.state == RunState::Paused {
+                let was_sent_back = executor(self, run, false).tell(note).await?;
+                if was_sent_back && journal.read()?.state == RunState::Paused {
                     journal.add(&RunEvent::Resumed { budget_usd: None, setup: None })?;
                 }
                 return self.ensure_loop(&journal).await;
@@ -63,7 +63,7 @@ impl Runs {
     /// `files` are as the person saw them.
     pub async fn include(&self, id: &RunId, files: Vec<LeftOut>) -> Result<(), Refusal> {
         let journal = self.journals.journal(id);
-        executor(self, journal.read()?, false)?.include(files).await?;
+        executor(self, journal.read()?, false).include(files).await?;
         self.ensure_loop(&journal).await
     }
 

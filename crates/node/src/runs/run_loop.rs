@@ -33,7 +33,7 @@ async fn drive(runs: &Runs, id: &RunId) -> Result<(), Refusal> {
             if run.is_epic() {
                 epic::drive(runs, &journal).await
             } else {
-                executor(runs, run.clone(), true)?.drive().await
+                executor(runs, run.clone(), true).drive().await
             }
         };
         let driven = tokio::select! {

@@ -15,7 +15,7 @@ pub fn settings_for(
     environment: &Environment,
     config: &Config,
     request: RunRequest,
-    location: &Location,
+    location: Option<&Location>,
     is_epic: bool,
 ) -> Result<RunSettings, Refusal> {
     let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());

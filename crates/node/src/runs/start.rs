@@ -7,6 +7,7 @@ use forge_host::files::{self, Lock};
 use forge_model::action::{Refusal, TaskChange};
 use forge_model::ids::RunId;
 use forge_model::refuse;
+use forge_model::run::branch::check_not_being_landed;
 use forge_model::run::{RUN_VARIABLE, Run, RunEvent, RunSettings, RunSpec, RunState, Workplace, check_runnable};
 use forge_model::task::{BoardTask, Kind, Status, Task, TaskState};
 use forge_model::workspace::Writer;
@@ -28,6 +29,10 @@ pub fn usual_check(folder: &Path) -> Option<&'static str> {
         ("pyproject.toml", "pytest"),
     ];
     signs.into_iter().find(|(file, _)| folder.join(file).is_file()).map(|(_, check)| check)
+}
+
+pub fn new_id() -> Result<RunId, Refusal> {
+    Ok(format!("r-{:08x}", getrandom::u32().map_err(Refusal::new)?).into())
 }
 
 /// Its `base` and `checkout` are for the caller to fill in. A task's worktree is the same for each of its runs, so a later
@@ -57,7 +62,7 @@ pub async fn spec_for(
     // Each new card is given the usual number, which is then no choice of anyone's.
     let own = most_attempts.or_else(|| of_its_card().filter(|&most| most != RunSettings::USUAL_ATTEMPTS));
     Ok(RunSpec {
-        id: format!("r-{:08x}", getrandom::u32().map_err(Refusal::new)?).into(),
+        id: new_id()?,
         task: id.clone(),
         title: task.record().title.replace(char::is_control, " "),
         kind: Some(task.record().kind.clone()),
@@ -71,6 +76,7 @@ pub async fn spec_for(
         by: environment.actor(),
         base: String::new(),
         workplace: (task.record().kind != Kind::Epic).then_some(Workplace { branch, worktree }),
+        source: None,
         settings: RunSettings { max_attempts: own.unwrap_or(settings.max_attempts), ..settings },
     })
 }
@@ -90,6 +96,18 @@ impl Runs {
     pub async fn start(&self, spec: RunSpec) -> Result<RunId, Refusal> {
         let turn = self.journals.turn().await?;
         self.start_in_turn(spec, &turn).await
+    }
+
+    /// For a run that lands a branch, and so claims nothing.
+    pub async fn start_landing(&self, spec: RunSpec) -> Result<RunId, Refusal> {
+        let _turn = self.journals.turn().await?;
+        check_not_being_landed(&self.journals.clone().read().0, &spec.workspace_folder, spec.task.as_str())?;
+        let (journal, starting) = self.journals.add(&spec).await?;
+        if let Err(cause) = self.start_loop(&journal, &starting).await {
+            journal.add(&RunEvent::Ended { is_merged: false, reason: cause.to_string() })?;
+            return Err(cause);
+        }
+        Ok(spec.id)
     }
 
     /// The turn makes two requests for one task start one run.
@@ -143,7 +161,7 @@ impl Runs {
         if !lacks_one(&run) {
             return Ok(());
         }
-        if run.pid.is_none() && !run.is_epic() && run.state != RunState::Stopping {
+        if run.pid.is_none() && run.has_an_agent() && run.state != RunState::Stopping {
             self.finish_claim(&run.spec).await?;
         }
         self.start_loop(journal, &starting).await

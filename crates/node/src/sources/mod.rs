@@ -1,5 +1,6 @@
 //! Each file reads one kind of thing on this machine, and publishes what it saw.
 
+pub mod branches;
 pub mod clock;
 mod context;
 pub mod fleet;

@@ -1,9 +1,10 @@
-//! Reads people's pauses and corrections from `forge.db`, and at the start the tasks that workers had taken.
+//! Reads what other processes put in `forge.db`: people's notes on workers, and at the start the tasks that workers had taken.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use forge_host::files::Stamp;
 use forge_host::source;
 use forge_model::health::{Source, Warning};
 use forge_model::ids::WorkerId;
@@ -26,11 +27,12 @@ pub struct NotesSource {
     latest: watch::Sender<Option<Notes>>,
     last: Option<Result<Notes, Warning>>,
     has_read_holdings: bool,
+    limits_sign: Option<Stamp>,
 }
 
 impl NotesSource {
     pub fn new(context: Context, latest: watch::Sender<Option<Notes>>) -> Self {
-        Self { context, latest, last: None, has_read_holdings: false }
+        Self { context, latest, last: None, has_read_holdings: false, limits_sign: None }
     }
 
     async fn notes(&mut self) -> Result<Notes, StoreError> {
@@ -53,6 +55,10 @@ impl source::Source for NotesSource {
         let notes = self.notes().await.map_err(database_warning);
         self.context.publisher.publish_new(&mut self.last, notes.clone(), Event::Notes).await;
         self.latest.send_modify(|latest| *latest = notes.ok().or(latest.take()).or(Some(Notes::default())));
+        let sign = Stamp::of(&machine::limits_sign(&self.context.settings.environment));
+        if std::mem::replace(&mut self.limits_sign, sign) != sign {
+            self.context.publisher.publish(Event::History).await;
+        }
     }
 
     async fn changed(&mut self) {

@@ -1,4 +1,4 @@
-//! The worktrees that FORGE makes: one for each run's agent, and a few for checks. None is ever the user's own checkout.
+//! The worktrees that FORGE makes: one for each run and each worker, and a few for checks. None is ever the user's own checkout.
 
 mod disposable;
 mod notes;
@@ -6,9 +6,10 @@ mod pool;
 mod provisions;
 mod reads;
 mod setup;
-mod submodules;
+pub(crate) mod submodules;
 mod sweeping;
 mod tree;
+mod workers;
 
 use std::fs;
 use std::path::Path;
@@ -20,6 +21,7 @@ pub(crate) use pool::{CheckTree, Purpose};
 pub(crate) use provisions::Provisions;
 pub use setup::usual_setup;
 pub(crate) use tree::{Tree, remove_all};
+pub use workers::WorkerTree;
 
 use crate::executor::Executor;
 use crate::git::Git;

@@ -98,33 +98,44 @@ impl<J: Job, O: Observer> Executor<J, O> {
         }
     }
 
-    /// Notes what it reads and makes, and puts back any tracked file that it changes. The tree has the files of `commit`.
+    /// The tree has the files of `commit`.
     async fn run_setup(&self, tree: &Tree, command: &str, commit: &str) -> Step<Option<Failure>> {
-        let mut provisions = tree.provisions();
-        provisions.setup = None;
-        tree.save(&provisions)?;
-        let strays = async || tree.git.strays().await.map(|strays| [strays.untracked, strays.ignored].concat());
-        let there_before: HashSet<PathBuf> = strays().await?.into_iter().collect();
-        let changed_before = tree.git.differing(&[]).await?;
-
-        let watch = ReadWatch::start(&tree.git.folder, tree.git.paths(&["ls-files", "-z"]).await?);
-        let failure = self.run_line("The set-up", command, tree, self.journal.setup_stem()).await?;
-        provisions.read.extend(watch.families_read());
-        // Or git would read each file again at every look, since the watch has touched them all.
-        tree.git.try_to(&["update-index", "-q", "--refresh"]).await?;
-
-        let mut changed = tree.git.differing(&[]).await?;
-        changed.retain(|path| !changed_before.contains(path));
-        tree.git.for_each(&["checkout-index", "--force", "--index"], &changed).await?;
-        let mut disposables = Disposables::new(&tree.git.folder, [].iter());
-        for path in strays().await?.into_iter().filter(|path| !there_before.contains(path)) {
-            provisions.add(&disposables.dependencies_around(&path).unwrap_or(path));
-        }
-        tree.save(&provisions)?;
+        let running = self.run_line("The set-up", command, tree, self.journal.setup_stem());
+        let failure = tree.during_setup(running).await??;
         if failure.is_none() {
+            let mut provisions = tree.provisions();
             provisions.setup = Some(fingerprint(tree, command, commit).await?);
             tree.save(&provisions)?;
         }
         Ok(failure)
+    }
+}
+
+impl Tree {
+    /// Notes what a set-up reads and makes, and puts back any tracked file that it changes.
+    pub(super) async fn during_setup<T>(&self, running: impl Future<Output = T>) -> Result<T, Refusal> {
+        let git = &self.git;
+        let mut provisions = self.provisions();
+        provisions.setup = None;
+        self.save(&provisions)?;
+        let strays = async || git.strays().await.map(|strays| [strays.untracked, strays.ignored].concat());
+        let there_before: HashSet<PathBuf> = strays().await?.into_iter().collect();
+        let changed_before = git.differing(&[]).await?;
+
+        let watch = ReadWatch::start(&git.folder, git.paths(&["ls-files", "-z"]).await?);
+        let outcome = running.await;
+        provisions.read.extend(watch.families_read());
+        // Or git would read each file again at every look, since the watch has touched them all.
+        git.try_to(&["update-index", "-q", "--refresh"]).await?;
+
+        let mut changed = git.differing(&[]).await?;
+        changed.retain(|path| !changed_before.contains(path));
+        git.for_each(&["checkout-index", "--force", "--index"], &changed).await?;
+        let mut disposables = Disposables::new(&git.folder, [].iter());
+        for path in strays().await?.into_iter().filter(|path| !there_before.contains(path)) {
+            provisions.add(&disposables.dependencies_around(&path).unwrap_or(path));
+        }
+        self.save(&provisions)?;
+        Ok(outcome)
     }
 }

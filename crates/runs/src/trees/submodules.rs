@@ -8,7 +8,7 @@ use super::tree::remove_all;
 use crate::git::Git;
 
 /// Each submodule's path and commit, as the index has them.
-async fn listed(tree: &Git) -> Result<Vec<(PathBuf, String)>, Refusal> {
+pub(crate) async fn listed(tree: &Git) -> Result<Vec<(PathBuf, String)>, Refusal> {
     if !tree.folder.join(".gitmodules").exists() {
         return Ok(Vec::new());
     }

@@ -13,6 +13,7 @@ use crate::git::{Git, Strays};
 use crate::journal::unusable;
 
 pub(super) const NOTES_EXTENSION: &str = "notes.json";
+pub(super) const WORKER_EXTENSION: &str = "worker.json";
 const LEAST_FREE: u64 = 500 * MIB;
 /// A person's own git command gets this long to finish in one of these trees.
 const STALE_LOCK_WAIT: Duration = Duration::from_secs(3);
@@ -73,7 +74,7 @@ impl Tree {
         remove_all(&self.git.folder)?;
         // It fails only if git does not list this worktree.
         checkout.try_to(&["worktree", "remove", "--force", "--force", &self.git.folder.to_string_lossy()]).await?;
-        ["json", NOTES_EXTENSION, "unfinished"]
+        ["json", NOTES_EXTENSION, WORKER_EXTENSION, "unfinished"]
             .into_iter()
             .try_for_each(|extension| remove_all(&self.beside(extension)))
     }

@@ -133,9 +133,10 @@ impl<J: Job, O: Observer> Executor<J, O> {
         let range = format!("{start}..HEAD");
         // That may have been taken off the base.
         let earlier_start = self.run.submission.as_ref().map(|work| format!("^{}", work.start));
+        let landed = self.run.spec.source.as_ref().and_then(|source| Some(format!("^{}", source.landed.as_ref()?.0)));
         let mut words =
             vec!["log", "--ignore-missing", "--no-show-signature", "--no-merges", "--reverse", "--format=%s"];
-        words.extend([range.as_str()].into_iter().chain(earlier_start.as_deref()));
+        words.extend([range.as_str()].into_iter().chain(earlier_start.as_deref()).chain(landed.as_deref()));
         let own = git.lines(&words).await?;
         let messages = Style::of(git, start.as_str()).await?.for_work(&self.run.spec, &self.public_report(), &own);
         let scanner = scanner_for(&self.machine.variables, &self.run.spec);

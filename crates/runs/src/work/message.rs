@@ -51,7 +51,9 @@ impl Style {
         subjects.splice(place..place, own.iter().take(3).cloned());
 
         let steps: String = own.iter().filter(|_| own.len() > 1).map(|subject| format!("- {subject}\n")).collect();
-        let parts = [report.trim(), steps.trim(), &format!("Task: {task}")];
+        let tasks = spec.source.as_ref().map_or(std::slice::from_ref(task), |source| &source.tasks);
+        let trailers: String = tasks.iter().map(|task| format!("Task: {task}\n")).collect();
+        let parts = [report.trim(), steps.trim(), trailers.trim()];
         let body = parts.iter().filter(|part| !part.is_empty()).map(|part| textwrap::fill(part, WIDTH));
         let body = body.collect::<Vec<_>>().join("\n\n");
         let whole = subjects.iter().map(|subject| format!("{subject}\n\n{body}"));

@@ -9,3 +9,4 @@ mod start;
 mod survey;
 
 pub(crate) use message::Style;
+pub(crate) use survey::{has_unpushed, is_in_a_store};

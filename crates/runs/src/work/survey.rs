@@ -37,7 +37,7 @@ pub(super) struct Survey {
     pub provided: Vec<PathBuf>,
 }
 
-pub(super) fn is_in_a_store(path: &Path) -> bool {
+pub(crate) fn is_in_a_store(path: &Path) -> bool {
     path.iter().any(|part| STORES.iter().any(|store| part == *store))
 }
 
@@ -71,7 +71,7 @@ pub(super) fn describe(top: &Path, path: &Path, why: Exclusion) -> LeftOut {
 }
 
 /// Whether a submodule has commits that its remotes lack. `known` is the commit that the project has for it.
-pub(super) async fn has_unpushed(submodule: &Git, known: Option<&str>) -> Result<bool, Refusal> {
+pub(crate) async fn has_unpushed(submodule: &Git, known: Option<&str>) -> Result<bool, Refusal> {
     let log = Reflog::of(submodule, "HEAD").await;
     let own = [&["HEAD", "--branches", "refs/stash"], &log.left_behind()[..]].concat();
     submodule.has_more_than(&own, &[&["--remotes"], known.as_slice()].concat()).await

@@ -9,11 +9,19 @@ use forge_host::files::{self, Stamp};
 use forge_host::follow::{Follower, Line, Position};
 use forge_model::Timestamp;
 use forge_model::ids::ConversationId;
-use forge_model::worker::{Agent, AgentProcess, Candidate, Pane};
+use forge_model::worker::{Agent, Candidate};
 use walkdir::WalkDir;
 
 use super::database;
 use super::logs::{FILES, Listed, head};
+
+/// An agent whose conversation is looked for.
+pub struct Sought<'a> {
+    pub agent: Agent,
+    pub folder: Option<&'a Path>,
+    /// When it started.
+    pub since: Option<Timestamp>,
+}
 
 #[derive(Debug, Default)]
 pub struct Catalogue {
@@ -26,18 +34,18 @@ pub struct Catalogue {
 
 impl Catalogue {
     /// Those written to since the earliest of these agents started, latest first; and what kept some from being listed.
-    pub fn list(&mut self, homes: &Homes, agents: &[(&Pane, &AgentProcess)]) -> (Vec<Listed>, Option<String>) {
+    pub fn list(&mut self, homes: &Homes, agents: &[Sought<'_>]) -> (Vec<Listed>, Option<String>) {
         let mut earlier = std::mem::take(&mut self.heads);
         let mut listed = Vec::new();
         let mut problem = None;
         for &(agent, ref home) in &homes.0 {
-            let running = || agents.iter().filter(|(_, process)| process.agent == agent);
+            let running = || agents.iter().filter(|one| one.agent == agent);
             if running().next().is_none() {
                 continue;
             }
             let program = programs::of(agent);
-            let since = running().filter_map(|(_, process)| process.started_at).min().unwrap_or_default();
-            let projects: Vec<&Path> = running().filter_map(|(pane, _)| pane.folder.as_deref()).collect();
+            let since = running().filter_map(|one| one.since).min().unwrap_or_default();
+            let projects: Vec<&Path> = running().filter_map(|one| one.folder).collect();
             if let Some(titles) = program.titles() {
                 self.read_titles(home, titles);
             }

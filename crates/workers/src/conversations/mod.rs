@@ -2,6 +2,7 @@
 
 mod catalogue;
 mod database;
+pub mod ended;
 mod exact;
 mod logs;
 mod reader;
@@ -20,8 +21,9 @@ use forge_model::worker::{
     AgentProcess, Candidate, Certainty, Conversation, Evidence, Job, Note, Occupant, Pane, PaneId,
 };
 
+use crate::hook;
 use crate::processes::Processes;
-use catalogue::Catalogue;
+use catalogue::{Catalogue, Sought};
 use logs::{Listed, Log};
 use reader::Reader;
 
@@ -101,6 +103,7 @@ impl Conversations {
             let mut conversation = Conversation::new(log.id.clone(), evidence.clone());
             let happened = reader.read_on(stirs, process, deadline, &mut conversation);
             news.extend(happened.into_iter().map(|happened| (Origin::Worker(pane.id.worker()), happened)));
+            conversation.context_percent = hook::status(&self.hooks, &log.id).and_then(|status| status.context_percent);
             process.conversation = Some(conversation);
             self.readers.insert(pane.id, reader);
         }
@@ -155,6 +158,11 @@ impl Conversations {
         };
         let mut own: Vec<Option<(Log, Evidence)>> = agents.iter().map(exact).collect();
         let unsure = agents.iter().zip(&own).filter(|(_, own)| own.is_none()).map(|(agent, _)| *agent);
+        let unsure = unsure.map(|(pane, process)| Sought {
+            agent: process.agent,
+            folder: pane.folder.as_deref(),
+            since: process.started_at,
+        });
         let (listed, problem) = self.catalogue.list(&self.homes, &unsure.collect::<Vec<_>>());
         self.search_problem = problem.map(|message| Warning::new(Source::Workers, message));
         let log_of = |id: &ConversationId| listed.iter().find(|one| one.candidate.id == *id).map(Listed::log);

@@ -72,6 +72,8 @@ impl Reader {
             return Vec::new();
         }
         conversation.last_words = self.own.turns.last_words(process.started_at);
+        conversation.last_prompt = self.own.turns.last_prompt();
+        conversation.latest_answer = self.own.turns.latest_answer();
         let all = || self.subagents.values().chain([&self.own]);
         conversation.model = self.own.model.clone();
         conversation.running = all().flat_map(Trail::running).cloned().collect();

@@ -7,7 +7,7 @@ use forge_agents::launch::{self, Context, Invocation, Opening};
 use forge_agents::{Homes, screen};
 use forge_model::action::Refusal;
 use forge_model::refuse;
-use forge_model::worker::{Account, AccountFolder, Agent};
+use forge_model::worker::{AccountFolder, Agent};
 use tokio::time::{Instant, sleep};
 
 use super::request::{BuiltIn, Launch, Launched, Means, last_words, quoted};
@@ -17,8 +17,6 @@ use crate::tmux::{LAUNCH_AGENT, LAUNCH_BEAD, literal};
 const FIRST_SCREEN_TIMEOUT: Duration = Duration::from_secs(20);
 const GLANCE: Duration = Duration::from_millis(250);
 const ENV: &str = "/usr/bin/env";
-/// So that it changes tasks in its own name.
-const ACTOR_VARIABLES: [&str; 3] = ["FORGE_ACTOR", "BEADS_ACTOR", "BD_ACTOR"];
 
 /// A pane gets the tmux server's variables. These are FORGE's instead, so that it finds the agent's logs. None is secret.
 pub(super) fn passed_on() -> impl Iterator<Item = &'static str> {
@@ -26,28 +24,28 @@ pub(super) fn passed_on() -> impl Iterator<Item = &'static str> {
 }
 
 impl BuiltIn {
-    /// `None` for an agent that FORGE cannot start.
-    pub fn new(
-        agent: Agent,
-        program: &Path,
-        model: Option<&str>,
-        prompt: Option<&str>,
-        context: Context<'_>,
-    ) -> Option<Self> {
+    /// A conversation that is not resumed is given its id here.
+    pub fn new(agent: Agent, program: &Path, opening: Opening<'_>, context: Context<'_>) -> Result<Self, Refusal> {
         let hex = |digits| (0..digits).map(|_| fastrand::digit(16)).collect::<String>();
         let uuid = format!("{}-{}-4{}-8{}-{}", hex(8), hex(4), hex(3), hex(3), hex(12));
-        let opening = Opening { model, prompt, conversation: &uuid };
-        let Invocation { arguments, variables, .. } = launch::of(agent).ok()?.interactive(opening, context);
-        Some(Self {
+        let opening = if opening.is_resumed { opening } else { Opening { conversation: &uuid, ..opening } };
+        let Invocation { arguments, variables, .. } = launch::interactive(agent, opening, context)?;
+        Ok(Self {
             agent,
             command: [program.display().to_string()].into_iter().chain(arguments).collect(),
             variables: variables.into_iter().map(|(name, value)| (name.into(), value)).collect(),
+            inherited: Vec::new(),
             account: None,
         })
     }
 
-    pub fn on_account(self, account: Option<&Account>) -> Self {
-        Self { account: account.map(|account| account.folder.clone()), ..self }
+    /// These count as the user's own, in place of the tmux server's.
+    pub fn inheriting(self, inherited: Vec<(String, String)>) -> Self {
+        Self { inherited, ..self }
+    }
+
+    pub fn on_account(self, account: Option<AccountFolder>) -> Self {
+        Self { account, ..self }
     }
 
     pub(super) fn words(&self) -> Vec<String> {
@@ -120,11 +118,12 @@ impl BuiltIn {
 
     /// A pane has the tmux server's variables, or FORGE's if it is the server's first.
     async fn variables_on_top_of_the_users(&self, means: Means<'_>) -> Result<Vec<(String, String)>, Refusal> {
-        let mut merged = Vec::new();
+        let mut merged = self.inherited.clone();
         for (name, ours) in &self.variables {
             let of_the_server = means.tmux.values(&["show-environment", "-g", name]).await.unwrap_or_default();
             let of_the_server = of_the_server.split_once('=').map(|(_, value)| value);
-            let theirs = of_the_server.or_else(|| means.variables.get(name)?.to_str());
+            let inherited = self.inherited.iter().find(|(own, _)| own == name).map(|(_, value)| value.as_str());
+            let theirs = inherited.or(of_the_server).or_else(|| means.variables.get(name)?.to_str());
             merged.push((
                 name.clone(),
                 launch::of(self.agent)?.on_top_of(theirs.filter(|value| !value.trim().is_empty()), ours)?,
@@ -144,8 +143,8 @@ impl BuiltIn {
                 .into();
         let passed_on = passed_on().filter_map(|name| Some((name, means.variables.get(name)?.to_str()?.to_owned())));
         let own = variables.iter().map(|(name, value)| (name.as_str(), value.clone()));
-        let actor = ACTOR_VARIABLES.map(|name| (name, session.clone()));
-        for (name, value) in passed_on.chain(launch.variables()).chain(actor).chain(own) {
+        // Of two values for one name, tmux takes the later.
+        for (name, value) in passed_on.chain(launch.variables()).chain(own) {
             start.extend(["-e".into(), format!("{name}={value}")]);
         }
         match &self.command_on_its_account()[..] {

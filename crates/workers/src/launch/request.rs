@@ -35,6 +35,7 @@ pub struct BuiltIn {
     pub(super) agent: Agent,
     pub(super) command: Vec<String>,
     pub(super) variables: Vec<(String, String)>,
+    pub(super) inherited: Vec<(String, String)>,
     /// With none, it has the one that FORGE's own environment gives it.
     pub(super) account: Option<AccountFolder>,
 }

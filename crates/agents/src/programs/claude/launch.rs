@@ -6,10 +6,12 @@ use forge_model::action::Refusal;
 use forge_model::run::Permissions;
 use forge_model::worker::Agent;
 use serde::Deserialize;
+use serde_json::json;
 use wildmatch::WildMatch;
 
-use crate::invocation::{Context, Grant, Invocation, Launchable, Opening, too_strict};
+use crate::invocation::{Context, Grant, Invocation, Launchable, NamedMode, Opening, Restraining, too_strict};
 
+const MODE_FLAG: &str = "--permission-mode";
 const MANAGED: [&str; 2] =
     ["/etc/claude-code/managed-settings.json", "/Library/Application Support/ClaudeCode/managed-settings.json"];
 
@@ -50,8 +52,8 @@ fn rules(context: Context<'_>) -> Vec<Rules> {
     all.into_iter().map(|settings| settings.permissions).collect()
 }
 
-fn mode(rules: &[Rules]) -> Mode {
-    rules.iter().rev().find_map(|rules| rules.default_mode).unwrap_or(Mode::NoStricterThanOurs)
+fn mode(rules: &[Rules]) -> Option<Mode> {
+    rules.iter().rev().find_map(|rules| rules.default_mode)
 }
 
 /// How Claude Code is started.
@@ -59,11 +61,38 @@ pub struct Launch;
 
 impl Launchable for Launch {
     fn interactive(&self, opening: Opening<'_>, context: Context<'_>) -> Invocation {
-        let invocation = match mode(&rules(context)) {
-            Mode::Plan | Mode::DontAsk => Invocation::default(),
-            Mode::NoStricterThanOurs => Invocation::of(&["--permission-mode", "default"]),
+        let named = match mode(&rules(context)) {
+            None => NamedMode::None,
+            Some(Mode::Plan | Mode::DontAsk) => NamedMode::Stricter,
+            Some(Mode::NoStricterThanOurs) => NamedMode::Other,
         };
+        let mut invocation = Invocation::default();
+        if opening.needs_a_mode(MODE_FLAG, named) {
+            invocation.add([MODE_FLAG, "default"]);
+        }
         invocation.opening(opening, None)
+    }
+
+    fn rules_for_a_worktree(&self, context: Context<'_>) -> Result<Vec<String>, Refusal> {
+        let rules = rules(context);
+        let moved = |rule: &String| for_the_worktree(rule, context);
+        let deny: Vec<String> = rules.iter().flat_map(|rules| &rules.deny).filter_map(moved).collect();
+        let ask: Vec<String> = rules.iter().flat_map(|rules| &rules.ask).filter_map(moved).collect();
+        if deny.is_empty() && ask.is_empty() {
+            return Ok(Vec::new());
+        }
+        Ok(vec!["--settings".into(), json!({"permissions": {"deny": deny, "ask": ask}}).to_string()])
+    }
+
+    fn restraining(&self) -> Restraining {
+        Restraining {
+            switches: &["--strict-mcp-config", "--restricted", "--safe-mode", "--bare", "--disable-slash-commands"],
+            options: &["--settings", "--setting-sources", "--agent", "--agents"],
+            lists: &["--disallowedTools", "--disallowed-tools", "--tools", "--mcp-config"],
+            modes: &[(MODE_FLAG, &["plan", "dontAsk"])],
+            modes_on_screen: &[("plan mode on", [MODE_FLAG, "plan"]), ("don't ask on", [MODE_FLAG, "dontAsk"])],
+            variables: &[],
+        }
     }
 
     fn headless(&self, grant: Grant<'_>, context: Context<'_>) -> Result<Invocation, Refusal> {
@@ -76,7 +105,7 @@ impl Launchable for Launch {
             .iter()
             .flat_map(|rules| &rules.allow)
             .any(|rule| rule.starts_with("Edit") || rule.starts_with("Write"));
-        let mode = match (mode(&rules), grant.permissions) {
+        let mode = match (mode(&rules).unwrap_or(Mode::NoStricterThanOurs), grant.permissions) {
             (Mode::Plan, _) => return too_strict(Agent::ClaudeCode, "`defaultMode: plan`"),
             (Mode::DontAsk, _) if allows_edits => "dontAsk",
             (Mode::DontAsk, _) => return too_strict(Agent::ClaudeCode, "`defaultMode: dontAsk`"),

@@ -6,6 +6,7 @@ mod launch;
 mod log;
 pub(crate) mod revisions;
 mod session;
+pub mod status_line;
 pub(crate) mod totals;
 pub(crate) mod usage;
 mod waking;
@@ -93,6 +94,10 @@ impl Program for ClaudeCode {
 
     fn resume_argument(&self) -> Option<&'static str> {
         Some("--resume")
+    }
+
+    fn quit_at(&self, home: &Path, conversation: &ConversationId, files: Files<'_>) -> Option<Timestamp> {
+        session::quit_at(&(files.read)(&home.join("history.jsonl"))?, conversation)
     }
 
     fn subagent_logs(&self, log: &Path) -> Option<PathBuf> {

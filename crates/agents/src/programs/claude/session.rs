@@ -1,5 +1,7 @@
-//! The state file that each running Claude Code keeps.
+//! The state file that each running Claude Code keeps, and how it was ended.
 
+use forge_model::Timestamp;
+use forge_model::ids::ConversationId;
 use forge_model::lenient::Scalar;
 use forge_model::worker::{SelfReport, WorkerState};
 use serde::Deserialize;
@@ -79,4 +81,23 @@ mod tests {
     fn a_new_status_word_is_not_guessed_at() {
         assert_eq!(report(r#"{"sessionId":"s1","status":"dreaming"}"#).unwrap().state, None);
     }
+}
+
+/// A line of `history.jsonl`, which has all that people have typed.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Typed {
+    display: String,
+    timestamp: i64,
+    session_id: ConversationId,
+}
+
+/// A conversation's own log ends in the same way whether it was quit or hung up on.
+pub fn quit_at(history: &str, conversation: &ConversationId) -> Option<Timestamp> {
+    let its_own = history.lines().rev().filter(|line| line.contains(conversation.as_str()));
+    let last = its_own
+        .filter_map(|line| serde_json::from_str::<Typed>(line).ok())
+        .find(|one| one.session_id == *conversation)?;
+    let is_to_quit = ["/exit", "/quit", "exit", "quit"].contains(&last.display.trim());
+    Timestamp::from_millisecond(last.timestamp).ok().filter(|_| is_to_quit)
 }

@@ -9,7 +9,11 @@ use forge_model::worker::Agent;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::invocation::{Context, Grant, Invocation, Launchable, Opening, only_for_the_checkout, too_strict};
+use crate::invocation::{
+    Context, Grant, Invocation, Launchable, Opening, Restraining, only_for_the_checkout, too_strict,
+};
+
+const SANDBOXES: &[&str] = &["read-only", "workspace-write"];
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -91,12 +95,29 @@ impl Launchable for Launch {
     fn interactive(&self, opening: Opening<'_>, context: Context<'_>) -> Invocation {
         let rules = rules(context);
         let mut invocation = Invocation::default();
-        if !rules.has_a_policy && !rules.is_untrusted {
+        let may_have_a_policy = opening.keeps(&["-a", "--ask-for-approval", "-p", "--profile", "-c", "--config"]);
+        if !rules.has_a_policy && !rules.is_untrusted && !may_have_a_policy {
             invocation.add(["--ask-for-approval", "on-request"]);
         }
         // Without the shared server it holds its own rollout open, which says exactly which is its own.
         invocation.add(["--no-daemon"]);
         invocation.opening(opening, None)
+    }
+
+    fn rules_for_a_worktree(&self, context: Context<'_>) -> Result<Vec<String>, Refusal> {
+        let rules = rules(context);
+        match rules.guarded.filter(|_| rules.has_a_profile) {
+            Some(path) => only_for_the_checkout(Agent::Codex, &path),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    fn restraining(&self) -> Restraining {
+        Restraining {
+            options: &["-a", "--ask-for-approval", "-p", "--profile", "-c", "--config", "--disable"],
+            modes: &[("-s", SANDBOXES), ("--sandbox", SANDBOXES)],
+            ..Restraining::default()
+        }
     }
 
     fn headless(&self, grant: Grant<'_>, context: Context<'_>) -> Result<Invocation, Refusal> {

@@ -6,7 +6,7 @@ use forge_model::action::Refusal;
 use forge_model::run::Permissions;
 use serde::Deserialize;
 
-use crate::invocation::{Context, Grant, Invocation, Launchable, Opening};
+use crate::invocation::{Context, Grant, Invocation, Launchable, Opening, Restraining};
 
 /// The versions that log no spend until they end, and so could not be held to a cap, refuse to start with this.
 const ONLY_RECENT_VERSIONS: &str = "--disable-client-telemetry";
@@ -27,7 +27,17 @@ pub struct Launch;
 
 impl Launchable for Launch {
     fn interactive(&self, opening: Opening<'_>, _: Context<'_>) -> Invocation {
-        Invocation::of(&["--session-id", opening.conversation]).opening(opening, Some("--interactive"))
+        Invocation::of(&opening.session_id()).opening(opening, Some("--interactive"))
+    }
+
+    fn restraining(&self) -> Restraining {
+        Restraining {
+            switches: &["--plan", "--disable-builtin-mcps", "--disallow-temp-dir"],
+            options: &["--agent", "--disable-mcp-server"],
+            lists: &["--deny-tool", "--deny-url", "--available-tools", "--excluded-tools"],
+            modes: &[("--mode", &["plan", "interactive"])],
+            ..Restraining::default()
+        }
     }
 
     fn headless(&self, grant: Grant<'_>, context: Context<'_>) -> Result<Invocation, Refusal> {

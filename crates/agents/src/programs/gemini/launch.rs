@@ -9,8 +9,11 @@ use forge_model::worker::Agent;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::invocation::{Context, Grant, Invocation, Launchable, Opening, only_for_the_checkout, too_strict};
+use crate::invocation::{
+    Context, Grant, Invocation, Launchable, NamedMode, Opening, Restraining, only_for_the_checkout, too_strict,
+};
 
+const MODE_FLAG: &str = "--approval-mode";
 /// Leaving plan mode, with nobody to ask, would let it run any command.
 const NO_PLAN_MODE: &str = "[[rule]]\ntoolName = \"enter_plan_mode\"\ndecision = \"deny\"\npriority = 999\n";
 const ALLOW_SHELL: &str = "\n[[rule]]\ntoolName = \"run_shell_command\"\ndecision = \"allow\"\npriority = 0\n";
@@ -66,8 +69,18 @@ fn settings(context: Context<'_>) -> Vec<Settings> {
     context.json_files(folders.map(|folder| folder.join("settings.json")))
 }
 
-fn only_plans(settings: &[Settings]) -> bool {
-    settings.iter().rev().find_map(|settings| settings.general.default_approval_mode) == Some(Mode::Plan)
+fn mode(settings: &[Settings]) -> NamedMode {
+    match settings.iter().rev().find_map(|settings| settings.general.default_approval_mode) {
+        None => NamedMode::None,
+        Some(Mode::Plan) => NamedMode::Stricter,
+        Some(Mode::NoStricterThanOurs) => NamedMode::Other,
+    }
+}
+
+/// The user's own policies, or folders of them.
+fn policies(context: Context<'_>) -> Vec<String> {
+    let named: Vec<String> = settings(context).into_iter().flat_map(|settings| settings.policy_paths).collect();
+    if named.is_empty() { vec![own_folder(context).join("policies").display().to_string()] } else { named }
 }
 
 fn is_distrusted(context: Context<'_>) -> bool {
@@ -81,28 +94,39 @@ pub struct Launch;
 impl Launchable for Launch {
     fn interactive(&self, opening: Opening<'_>, context: Context<'_>) -> Invocation {
         let mut invocation = Invocation::default();
-        if !only_plans(&settings(context)) {
-            invocation.add(["--approval-mode", "default"]);
+        if opening.needs_a_mode(MODE_FLAG, mode(&settings(context))) {
+            invocation.add([MODE_FLAG, "default"]);
         }
-        invocation.add(["--session-id", opening.conversation]);
+        invocation.add(opening.session_id());
         invocation.opening(opening, Some("--prompt-interactive"))
+    }
+
+    fn rules_for_a_worktree(&self, context: Context<'_>) -> Result<Vec<String>, Refusal> {
+        match guarded_path(&policies(context), context) {
+            Some(pattern) => only_for_the_checkout(Agent::Gemini, &pattern),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    fn restraining(&self) -> Restraining {
+        Restraining {
+            switches: &["-s", "--sandbox"],
+            options: &["--policy", "--admin-policy", "--allowed-mcp-server-names", "-e", "--extensions"],
+            modes: &[(MODE_FLAG, &["plan"])],
+            variables: &["GEMINI_SANDBOX", "GEMINI_CLI_SYSTEM_SETTINGS_PATH"],
+            ..Restraining::default()
+        }
     }
 
     fn headless(&self, grant: Grant<'_>, context: Context<'_>) -> Result<Invocation, Refusal> {
         let settings = settings(context);
-        if only_plans(&settings) {
+        if mode(&settings) == NamedMode::Stricter {
             return too_strict(Agent::Gemini, "`defaultApprovalMode: plan`");
         }
         if is_distrusted(context) {
             return too_strict(Agent::Gemini, "`DO_NOT_TRUST`");
         }
-        let mut policies: Vec<String> = settings.into_iter().flat_map(|settings| settings.policy_paths).collect();
-        if policies.is_empty() {
-            policies.push(own_folder(context).join("policies").display().to_string());
-        }
-        if let Some(pattern) = guarded_path(&policies, context) {
-            return only_for_the_checkout(Agent::Gemini, &pattern);
-        }
+        self.rules_for_a_worktree(context)?;
         let mut invocation = Invocation::of(&["--output-format", "stream-json", "--approval-mode"]);
         // Unlike `--skip-trust`, this has it read the project's own rules.
         invocation.variables.push(("GEMINI_CLI_TRUST_WORKSPACE", "true".into()));
@@ -113,6 +137,7 @@ impl Launchable for Launch {
         invocation.add(["auto_edit"]);
         // The flag replaces the user's own policies, so those are named first.
         let file = grant.own_folder.join("policy.toml");
+        let mut policies = policies(context);
         policies.push(file.display().to_string());
         invocation.add(policies.iter().map(|path| format!("--policy={path}")));
         invocation.files.push((file, policy(grant)));

@@ -15,7 +15,9 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::invocation::{Context, Grant, Invocation, Launchable, Opening, only_for_the_checkout, parse_json};
+use crate::invocation::{
+    Context, Grant, Invocation, Launchable, Opening, Restraining, only_for_the_checkout, parse_json,
+};
 
 const CONFIG_VARIABLE: &str = "OPENCODE_CONFIG_CONTENT";
 const CONFIG_FILES: [&str; 2] = ["opencode.json", "opencode.jsonc"];
@@ -78,10 +80,25 @@ impl Launchable for Launch {
         Invocation { variables, ..Invocation::default() }.opening(opening, Some("--prompt"))
     }
 
-    fn headless(&self, grant: Grant<'_>, context: Context<'_>) -> Result<Invocation, Refusal> {
-        if let Some(pattern) = guarded_path(context) {
-            return only_for_the_checkout(Agent::Opencode, &pattern);
+    fn rules_for_a_worktree(&self, context: Context<'_>) -> Result<Vec<String>, Refusal> {
+        match guarded_path(context) {
+            Some(pattern) => only_for_the_checkout(Agent::Opencode, &pattern),
+            None => Ok(Vec::new()),
         }
+    }
+
+    fn restraining(&self) -> Restraining {
+        Restraining {
+            switches: &["--pure"],
+            options: &["--agent"],
+            modes_on_screen: &[("┃  Plan ", ["--agent", "plan"])],
+            variables: &[CONFIG_VARIABLE, "OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR", "OPENCODE_PERMISSION"],
+            ..Restraining::default()
+        }
+    }
+
+    fn headless(&self, grant: Grant<'_>, context: Context<'_>) -> Result<Invocation, Refusal> {
+        self.rules_for_a_worktree(context)?;
         let config = match grant.permissions {
             // `--auto` would also approve what the user's rules ask about.
             Permissions::All if !is_switched_off(context, &["external_directory"]) => {

@@ -8,7 +8,7 @@ use forge_model::run::Permissions;
 use serde_json::json;
 
 use super::log;
-use crate::invocation::{Context, Grant, Invocation, Launchable, Opening};
+use crate::invocation::{Context, Grant, Invocation, Launchable, Opening, Restraining};
 
 const GUARD: &str = include_str!("guard.js");
 
@@ -29,6 +29,14 @@ impl Launchable for Launch {
     fn interactive(&self, opening: Opening<'_>, _: Context<'_>) -> Invocation {
         // After `--`, a prompt such as "update" is no subcommand.
         Invocation::default().opening(opening, Some("--"))
+    }
+
+    fn restraining(&self) -> Restraining {
+        Restraining {
+            switches: &["--no-tools", "-nt", "--no-builtin-tools", "-nbt", "--no-approve", "-na"],
+            options: &["--tools", "-t", "--exclude-tools", "-xt", "--extension", "-e"],
+            ..Restraining::default()
+        }
     }
 
     fn headless(&self, grant: Grant<'_>, context: Context<'_>) -> Result<Invocation, Refusal> {

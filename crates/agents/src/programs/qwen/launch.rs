@@ -9,8 +9,11 @@ use forge_model::run::Permissions;
 use forge_model::worker::Agent;
 use serde::Deserialize;
 
-use crate::invocation::{Context, Grant, Invocation, Launchable, Opening, only_for_the_checkout, too_strict};
+use crate::invocation::{
+    Context, Grant, Invocation, Launchable, NamedMode, Opening, Restraining, only_for_the_checkout, too_strict,
+};
 
+const MODE_FLAG: &str = "--approval-mode";
 const SYSTEM: [&str; 2] = ["/etc/qwen-code", "/Library/Application Support/QwenCode"];
 
 #[derive(Default, Deserialize)]
@@ -65,9 +68,12 @@ fn settings(context: Context<'_>) -> Vec<Settings> {
     context.json_files(folders.map(|folder| folder.join("settings.json")))
 }
 
-fn only_plans(settings: &[Settings]) -> bool {
-    let mode = settings.iter().rev().find_map(|settings| settings.tools.approval_mode.as_deref());
-    mode.is_some_and(|mode| mode.trim().eq_ignore_ascii_case("plan"))
+fn mode(settings: &[Settings]) -> NamedMode {
+    match settings.iter().rev().find_map(|settings| settings.tools.approval_mode.as_deref()) {
+        None => NamedMode::None,
+        Some(mode) if mode.trim().eq_ignore_ascii_case("plan") => NamedMode::Stricter,
+        Some(_) => NamedMode::Other,
+    }
 }
 
 /// By the nearest folder that the user has decided on.
@@ -86,16 +92,36 @@ pub struct Launch;
 impl Launchable for Launch {
     fn interactive(&self, opening: Opening<'_>, context: Context<'_>) -> Invocation {
         let mut invocation = Invocation::default();
-        if !only_plans(&settings(context)) {
-            invocation.add(["--approval-mode", "default"]);
+        if opening.needs_a_mode(MODE_FLAG, mode(&settings(context))) {
+            invocation.add([MODE_FLAG, "default"]);
         }
-        invocation.add(["--session-id", opening.conversation]);
+        invocation.add(opening.session_id());
         invocation.opening(opening, Some("--prompt-interactive"))
+    }
+
+    fn rules_for_a_worktree(&self, context: Context<'_>) -> Result<Vec<String>, Refusal> {
+        let settings = settings(context);
+        let mut strict = settings.iter().flat_map(|own| own.permissions.deny.iter().chain(&own.permissions.ask));
+        match strict.find(|rule| context.names_the_checkout(rule)) {
+            Some(rule) => only_for_the_checkout(Agent::QwenCode, rule),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    fn restraining(&self) -> Restraining {
+        Restraining {
+            switches: &["-s", "--sandbox", "--safe-mode", "--bare"],
+            options: &["--sandbox-image"],
+            lists: &["--core-tools", "--exclude-tools", "--allowed-mcp-server-names", "-e", "--extensions"],
+            modes: &[(MODE_FLAG, &["plan"])],
+            modes_on_screen: &[("plan mode (", [MODE_FLAG, "plan"])],
+            variables: &["QWEN_SANDBOX", "QWEN_CODE_SYSTEM_SETTINGS_PATH"],
+        }
     }
 
     fn headless(&self, grant: Grant<'_>, context: Context<'_>) -> Result<Invocation, Refusal> {
         let settings = settings(context);
-        if only_plans(&settings) {
+        if mode(&settings) == NamedMode::Stricter {
             return too_strict(Agent::QwenCode, "`approvalMode: plan`");
         }
         // In a folder that it does not trust, it would not read the project's rules.
@@ -107,10 +133,7 @@ impl Launchable for Launch {
                 refuse!("Qwen Code does not trust {}; trust the folder that holds it", context.folder.display());
             }
         }
-        let mut strict = settings.iter().flat_map(|own| own.permissions.deny.iter().chain(&own.permissions.ask));
-        if let Some(rule) = strict.find(|rule| context.names_the_checkout(rule)) {
-            return only_for_the_checkout(Agent::QwenCode, rule);
-        }
+        self.rules_for_a_worktree(context)?;
         // A run's spend is counted from the log, which a setting can turn off or move.
         let mut invocation = Invocation::of(&["--output-format", "stream-json", "--chat-recording", "--approval-mode"]);
         invocation.variables.push(("QWEN_RUNTIME_DIR", own_folder(context).display().to_string()));

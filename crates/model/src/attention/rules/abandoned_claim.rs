@@ -54,7 +54,8 @@ pub fn left_by_the_gone<'a>(held: &Holding, fleet: &Situation<'a>) -> Option<Boa
     let is_there = |worker: &Worker| {
         worker.task_key() == Some(task.key()) || (worker.id == held.worker_id && worker.state != WorkerState::Dead)
     };
-    (fleet.sees_all_workers() && !fleet.workers.iter().any(is_there)).then_some(task)
+    let is_gone = !fleet.workers.iter().any(is_there) && !fleet.can_restore(&held.worker_id);
+    (fleet.sees_all_workers() && is_gone).then_some(task)
 }
 
 #[cfg(test)]

@@ -40,6 +40,7 @@ impl Rule for Dead {
 
 fn is_told_otherwise(lost: &Lost, fleet: &Situation<'_>) -> bool {
     fleet.workers.iter().any(|worker| worker.id == lost.worker_id)
+        || fleet.can_restore(&lost.worker_id)
         || fleet.holdings.iter().any(|held| held.worker_id == lost.worker_id && left_by_the_gone(held, fleet).is_some())
 }
 

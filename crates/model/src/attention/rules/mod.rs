@@ -40,6 +40,7 @@ macro_rules! rules {
 rules! {
     source_unhealthy::SourceUnhealthy,
     runaway::Runaway,
+    lost::Lost,
     waiting::Waiting,
     turn::Turn,
     decision::Decision,

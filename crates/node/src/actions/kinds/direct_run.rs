@@ -45,9 +45,15 @@ pub async fn plan(planner: &Planner<'_>, id: RunId, mut order: RunOrder) -> Resu
             approval_step(run, commit, task)
         }
         RunOrder::NeedsWork { note } => {
-            run.check_can_be_sent_back()?;
+            run.check_can_be_told()?;
             check_words("note", note)?;
-            format!("Start a new attempt, which is told:\n{note}")
+            match run.state {
+                _ if run.spec.source.is_some() => format!("Merge nothing, and tell the branch's agent:\n{note}"),
+                RunState::Paused | RunState::Blocked | RunState::Limited if run.check_can_be_sent_back().is_err() => {
+                    format!("Once it goes on, tell it:\n{note}")
+                }
+                _ => format!("Start a new attempt, which is told:\n{note}"),
+            }
         }
         RunOrder::Include { paths } => {
             run.check_can_include()?;
@@ -68,6 +74,7 @@ pub async fn plan(planner: &Planner<'_>, id: RunId, mut order: RunOrder) -> Resu
             format!("Go on{most}{setup}")
         }
         RunOrder::Stop => match &run.spec.workplace {
+            _ if run.spec.source.is_some() => format!("Merge nothing. {} stays as it is", run.spec.task),
             Some(place) => {
                 format!("Stop its agent and release {}. Its work stays in {}", run.spec.task, place.worktree)
             }
@@ -132,6 +139,10 @@ async fn commit_to_approve(planner: &Planner<'_>, run: &Run, seen: Option<Commit
 
 fn approval_step(run: &Run, commit: &CommitId, task: Option<BoardTask<'_>>) -> String {
     let RunSpec { base, workplace, settings, .. } = &run.spec;
+    let check = if settings.check.is_some() { " if the check passes on the result" } else { "" };
+    if let Some(source) = &run.spec.source {
+        return format!("Merge {} as it was at {:.10} into {base}{check}", source.branch, source.commit);
+    }
     let family = task.map(BoardTask::with_descendants).unwrap_or_default();
     let subtasks: Vec<_> = family.iter().skip(1).filter(|sub| !sub.is_finished()).map(|sub| sub.id()).collect();
     let with = if subtasks.is_empty() { String::new() } else { format!(" with {} below it", some_of(&subtasks)) };
@@ -140,7 +151,6 @@ fn approval_step(run: &Run, commit: &CommitId, task: Option<BoardTask<'_>>) -> S
         return format!("Merge nothing, close {closing}");
     }
     let branch = workplace.as_ref().map_or("", |place| &place.branch);
-    let check = if settings.check.is_some() { " if the check passes on the result" } else { "" };
     format!("Merge {branch} at {commit:.10} into {base}{check}. Then close {closing}")
 }
 
@@ -169,8 +179,12 @@ fn wording(order: &RunOrder, run: &Run) -> Wording {
     let task = &run.spec.task;
     let is_empty = run.submission.as_ref().is_some_and(|work| work.is_empty());
     let (to_do, done, rest) = match order {
+        RunOrder::Approve { .. } if run.spec.source.is_some() => ("Merge", "Approved", task.to_string()),
         RunOrder::Approve { .. } if is_empty => ("Close", "Approved", task.to_string()),
         RunOrder::Approve { .. } => ("Merge and close", "Approved", task.to_string()),
+        RunOrder::NeedsWork { .. } if run.check_can_be_sent_back().is_err() => {
+            ("Send", "Sent", format!("a message to the run of {task}"))
+        }
         RunOrder::NeedsWork { .. } => ("Send", "Sent", format!("{task} back for more work")),
         RunOrder::Include { paths } => ("Include", "Included", format!("{} in the work on {task}", some_of(paths))),
         RunOrder::Pause => ("Pause", "Paused", format!("the run of {task}")),
@@ -186,6 +200,7 @@ impl Work for DirectRunWork {
         let Self { run, order, files, waits_for_landing, folder, task, done } = self;
         execution.result.affected.workspaces.push(folder.into());
         execution.result.affected.workers = true;
+        execution.result.affected.branches = true;
         let runs = execution.runs();
         let is_an_approval = matches!(order, RunOrder::Approve { .. });
         match order {
@@ -199,6 +214,9 @@ impl Work for DirectRunWork {
         let landed = runs.follow_landing(&run, (!waits_for_landing).then_some(LANDING_WAIT)).await?;
         let id = &landed.spec.task;
         let (line, refusal) = match landed.state {
+            RunState::Merged | RunState::Unchanged if landed.spec.source.is_some() => {
+                (format!("Landed {id} on {}", landed.spec.base), None)
+            }
             RunState::Merged => (format!("Merged and closed {id}"), None),
             RunState::Unchanged => (format!("Closed {id}, which changed nothing"), None),
             _ if landed.inner.approval.is_some() && !landed.has_ended() && !landed.waits_for_a_person() => {

@@ -1,8 +1,9 @@
-//! Takes the news that some workers were lost out of the inbox.
+//! Takes the news that some workers were lost out of the inbox. They can then no longer be restored.
 
 use forge_model::action::{Plan, Refusal, Step};
 use forge_model::format::counted;
 use forge_model::ids::WorkerId;
+use forge_model::peer::Recorded;
 use forge_model::{Timestamp, refuse};
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +16,9 @@ pub struct DismissWork {
 }
 
 pub fn plan(planner: &Planner<'_>, mut workers: Vec<WorkerId>) -> Result<(Plan, DismissWork), Refusal> {
-    workers.retain(|id| planner.lost.iter().any(|lost| lost.worker_id == *id));
+    let Recorded { lost, restorable, .. } = planner.recorded;
+    workers
+        .retain(|id| lost.iter().any(|one| one.worker_id == *id) || restorable.iter().any(|one| one.worker_id == *id));
     if workers.is_empty() {
         refuse!("That no longer needs you");
     }
@@ -27,6 +30,8 @@ impl Work for DismissWork {
     async fn carry_out(self, execution: &mut Execution<'_>) -> Result<(), Refusal> {
         for worker in &self.workers {
             execution.node.store.dismiss_lost(worker, Timestamp::now()).await?;
+            execution.node.store.take_off_roster(worker).await?;
+            execution.node.store.forget_note(worker).await?;
         }
         execution.done(format!("Dismissed the loss of {}", counted(self.workers.len(), "worker")));
         Ok(())

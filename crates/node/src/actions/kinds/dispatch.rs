@@ -12,6 +12,7 @@ use super::change_tasks::{self, ChangeTasksWork};
 use super::steer::{self, SteerWork};
 use crate::actions::execution::{Execution, Work};
 use crate::actions::planner::Planner;
+use crate::actions::starting::missing_commits;
 use crate::machine;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -20,23 +21,22 @@ pub struct DispatchWork {
     tell: SteerWork,
 }
 
-pub fn plan(
-    planner: &Planner<'_>,
-    key: TaskKey,
-    name: String,
-    id: Option<WorkerId>,
-) -> Result<(Plan, DispatchWork), Refusal> {
+pub fn worker_named<'a>(planner: &Planner<'a>, name: &str, id: Option<&WorkerId>) -> Result<&'a Worker, Refusal> {
     let is_it = |worker: &&Worker| {
-        worker.name == name && id.as_ref().is_none_or(|id| *id == worker.id) && worker.state != WorkerState::Dead
+        worker.name == name && id.is_none_or(|id| *id == worker.id) && worker.state != WorkerState::Dead
     };
-    let worker = match planner.snapshot.workers.iter().filter(is_it).collect::<Vec<_>>()[..] {
-        [only] => only,
+    match planner.snapshot.workers.iter().filter(is_it).collect::<Vec<_>>()[..] {
+        [only] => Ok(only),
         [] => refuse!("FORGE sees no live worker {name} to send the task to"),
         _ => {
             let cause = Refusal::new(format_args!("Several workers are called {name}"));
-            return Err(cause.so("FORGE cannot tell which to send the task to"));
+            Err(cause.so("FORGE cannot tell which to send the task to"))
         }
-    };
+    }
+}
+
+pub fn plan(planner: &Planner<'_>, worker: &Worker, key: TaskKey) -> Result<(Plan, DispatchWork), Refusal> {
+    let name = &worker.name;
     let screen = worker.pane_among(&planner.snapshot.fleet.panes).and_then(|pane| pane.screen.as_ref());
     if screen.is_none_or(|seen| seen.screen.input != Some(Input::Empty)) {
         let cause = Refusal::new(format_args!("{name} has no empty input box to send the task to"));
@@ -50,6 +50,7 @@ pub fn plan(
     let (step, tell) = steer::step_for(planner, worker, order)?;
     plan.title = format!("Assign {} to {name}, and prompt it", key.id);
     plan.steps.push(step);
+    plan.cautions.extend(missing_commits(planner, task, worker.branch.as_deref()));
     Ok((plan, DispatchWork { assign, tell }))
 }
 

@@ -8,27 +8,35 @@ mod correct_stretch;
 mod create_task;
 mod direct_run;
 mod dismiss;
+mod dismiss_branch;
 mod dismiss_turn;
 mod dispatch;
+mod hand_over;
 mod import_beads;
 mod import_costs;
 mod init_cards;
+mod land;
+mod next_up;
 mod reassociate;
+mod rename;
 mod reset_index;
+mod restore;
 mod resume_runs;
 mod spawn;
 mod start_run;
+mod status_line;
 mod steer;
 
 use forge_model::action::{Action, Plan, Refusal};
 use forge_model::refuse;
+use forge_store::Store;
 use serde::{Deserialize, Serialize};
 
 use super::execution::{Execution, Work};
 use super::planner::Planner;
 use crate::actions::run_effects::as_run_order;
 
-pub async fn plan(planner: &Planner<'_>, action: Action) -> Result<(Plan, AnyWork), Refusal> {
+pub async fn plan(planner: &Planner<'_>, store: &Store, action: Action) -> Result<(Plan, AnyWork), Refusal> {
     match action {
         Action::ChangeTasks { tasks, change, seen }
             if let Some((run, order)) = as_run_order(planner, &tasks, &change) =>
@@ -39,8 +47,23 @@ pub async fn plan(planner: &Planner<'_>, action: Action) -> Result<(Plan, AnyWor
         Action::ChangeTasks { tasks, change, seen } => any(change_tasks::plan(planner, tasks, change, seen)),
         Action::CreateTask { workspace, task } => any(create_task::plan(planner, &workspace, &task)),
         Action::Steer { workers, order } => any(steer::plan(planner, workers, order)),
-        Action::Dispatch { task, worker, worker_id } => any(dispatch::plan(planner, task, worker, worker_id)),
-        Action::Spawn(asked) => any(spawn::plan(planner, asked)),
+        Action::Dispatch { task, worker, worker_id, is_at_once } => {
+            let worker = dispatch::worker_named(planner, &worker, worker_id.as_ref())?;
+            let present =
+                worker.task_in_hand(&planner.snapshot.boards).filter(|present| present.key() != task && !is_at_once);
+            match present.zip(planner.snapshot.task(&task)) {
+                Some((present, next)) => any(next_up::plan(planner, worker, present, next)),
+                None => any(dispatch::plan(planner, worker, task)),
+            }
+        }
+        Action::CancelNextUp { worker, task } => any(next_up::plan_to_cancel(planner, worker, task)),
+        Action::Spawn(asked) => any(spawn::plan(planner, asked).await),
+        Action::Restore(workers) => any(restore::plan(planner, store, workers).await),
+        Action::HandOver(asked) => any(hand_over::plan(planner, asked)),
+        Action::Rename { worker, name } => any(rename::plan(planner, worker, name)),
+        Action::Land(landing) => any(land::plan(planner, landing).await),
+        Action::DismissBranch { task, branch } => any(dismiss_branch::plan(planner, task, &branch)),
+        Action::StatusLine { is_wanted } => any(status_line::plan(planner, is_wanted)),
         Action::Reassociate { worker, to } => any(reassociate::plan(planner, worker, to)),
         Action::CorrectStretch { conversation, to } => any(correct_stretch::plan(planner, conversation, to)),
         Action::ResetIndex(reset) => any(reset_index::plan(planner, reset)),
@@ -99,15 +122,22 @@ any_work! {
     create_task::CreateTaskWork,
     direct_run::DirectRunWork,
     dismiss::DismissWork,
+    dismiss_branch::DismissBranchWork,
     dismiss_turn::DismissTurnWork,
     dispatch::DispatchWork,
+    hand_over::HandOverWork,
     import_beads::ImportBeadsWork,
     import_costs::ImportCostsWork,
     init_cards::InitCardsWork,
+    land::LandWork,
+    next_up::NextUpWork,
     reassociate::ReassociateWork,
+    rename::RenameWork,
     reset_index::ResetIndexWork,
+    restore::RestoreWork,
     resume_runs::ResumeRunsWork,
     spawn::SpawnWork,
     start_run::StartRunWork,
+    status_line::StatusLineWork,
     steer::SteerWork,
 }

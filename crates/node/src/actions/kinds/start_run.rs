@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::actions::execution::{Execution, Work};
 use crate::actions::planner::Planner;
+use crate::actions::starting::missing_commits;
 use crate::runs::{settings_for, spec_for, usual_check};
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -37,7 +38,7 @@ pub async fn plan(planner: &Planner<'_>, key: TaskKey, request: RunRequest) -> R
         planner.environment,
         &planner.snapshot.config,
         request.clone(),
-        location,
+        Some(location),
         task.record().kind == Kind::Epic,
     )?;
     let spec = RunSpec {
@@ -49,6 +50,7 @@ pub async fn plan(planner: &Planner<'_>, key: TaskKey, request: RunRequest) -> R
     plan.cautions.extend(earlier_work(planner, &spec).await?);
     plan.cautions.extend(proposals(&spec.settings, &request, location.root()));
     plan.cautions.extend(foreseen_stops(planner, task));
+    plan.cautions.extend(missing_commits(planner, task, None));
     Ok((Plan { is_destructive: true, ..plan }, StartRunWork { spec, task: key }))
 }
 
@@ -107,7 +109,7 @@ async fn earlier_work(
 }
 
 /// What a project like this usually has, where the person has neither given nor declined it.
-fn proposals(settings: &RunSettings, request: &RunRequest, folder: &Path) -> Vec<String> {
+pub fn proposals(settings: &RunSettings, request: &RunRequest, folder: &Path) -> Vec<String> {
     let mut cautions = Vec::new();
     if settings.check.is_none() && request.check.is_none() {
         let proposal = usual_check(folder).map(|check| format!("; --check '{check}' may suit it")).unwrap_or_default();

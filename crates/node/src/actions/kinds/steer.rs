@@ -79,6 +79,9 @@ fn recipient(planner: &Planner<'_>, worker: &Worker, order: &Order) -> Result<Re
         bead: worker.bead.clone(),
     };
     match order {
+        Order::Message { .. } if let Some(id) = &worker.run => {
+            planner.snapshot.choose_run(id.as_str())?.check_can_be_told()?
+        }
         _ if worker.run.is_some() && as_run_order(order).is_some() => {}
         _ if worker.run.is_some() => refuse!("{name} is a run, whose agent reads no keyboard"),
         _ if let Some(job) = worker.job_in(&planner.snapshot.fleet) => {
@@ -106,6 +109,9 @@ fn step(order: &Order, to: &Recipient) -> Step {
     Step::Write(match order {
         Order::Kill if to.run.is_some() => format!("Stop the run {}, release its task and keep its work", to.name),
         Order::Interrupt | Order::Pause if to.run.is_some() => format!("Pause the run {}, and keep its work", to.name),
+        Order::Message { text } if to.run.is_some() => {
+            format!("Interrupt the run {}, and have it go on with:\n{text}", to.name)
+        }
         Order::Answer { prompt, .. } => format!("{}:\n{}", order.wording(&place).to_do, prompt.text),
         Order::Reply { prompt, text } => format!("Answer {place}:\n{}\n\n{text}", prompt.text),
         Order::Message { text } => format!("Paste this into {place} and press Enter:\n{text}"),

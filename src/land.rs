@@ -1,0 +1,54 @@
+//! `forge land`
+
+use anyhow::bail;
+use forge_model::action::{Action, Landing};
+use forge_model::live::Topic;
+
+use crate::Folders;
+use crate::output::Format;
+use crate::run::confirm_and_wait;
+
+#[derive(Debug, clap::Args)]
+pub struct Arguments {
+    /// A worker, whose branch is meant, or a branch of the repository here
+    #[arg(value_name = "WORKER|BRANCH")]
+    subject: String,
+    /// A shell command that must pass, such as the tests; empty for none [default: the settings']
+    #[arg(long, value_name = "CMD")]
+    check: Option<String>,
+    /// A shell command that installs dependencies in a fresh tree; empty for none [default: the settings']
+    #[arg(long, value_name = "CMD")]
+    setup: Option<String>,
+    /// Merge it if it passes, with no review
+    #[arg(long)]
+    approve: bool,
+    /// Start without asking
+    #[arg(long, short)]
+    yes: bool,
+    /// For a branch, a workspace's name or a folder [default: here]
+    #[arg(long, value_name = "NAME|DIR")]
+    workspace: Option<String>,
+    #[command(flatten)]
+    format: Format,
+}
+
+/// It waits until the work is merged or in review, so that its status says which.
+pub async fn run(Arguments { subject, check, setup, approve, yes, workspace, format }: Arguments) -> anyhow::Result<()> {
+    let mut session = Folders::default().options()?.look(&[Topic::Workers]).await?;
+    let snapshot = session.snapshot();
+    let (workspace, branch) = match snapshot.choose_worker(&subject)?.filter(|worker| worker.run.is_none()) {
+        Some(worker) => match worker.folder.clone().zip(worker.branch.clone()) {
+            Some(its_own) => its_own,
+            None => bail!("{} is on no git branch", worker.name),
+        },
+        None => (workspace.unwrap_or(".".into()), subject),
+    };
+    // The branch's own workspace is read, wherever this is typed.
+    let folders = Folders {
+        folders: Vec::from_iter(std::path::Path::new(&workspace).is_dir().then(|| workspace.as_str().into())),
+    };
+    session.close().await;
+    session = folders.options()?.look(&Topic::ALL).await?;
+    let landing = Landing { workspace, branch, check, setup, approves: approve };
+    confirm_and_wait(&session, Action::Land(landing), yes, format).await
+}
