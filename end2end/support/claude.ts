@@ -13,10 +13,10 @@ function besideStandInApi(machine: Machine): string[] {
   machine.standIn(
     "with-stand-in-api",
     `${isolates ? `${ip} link set lo up` : ""}
-    : > "$HOME/port"
-    node "${path.join(import.meta.dirname, "stand-in-api.mjs")}" "$HOME" > /dev/null 2>&1 &
-    until [ -s "$HOME/port" ]; do sleep 0.1; done
-    export ANTHROPIC_BASE_URL=http://127.0.0.1:$(cat "$HOME/port") ANTHROPIC_AUTH_TOKEN=dummy-key
+    port=$HOME/port-$$; : > "$port"
+    node "${path.join(import.meta.dirname, "stand-in-api.mjs")}" "$HOME" "$port" > /dev/null 2>&1 &
+    until [ -s "$port" ]; do sleep 0.1; done
+    export ANTHROPIC_BASE_URL=http://127.0.0.1:$(cat "$port") ANTHROPIC_AUTH_TOKEN=dummy-key
     export CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1 DISABLE_AUTOUPDATER=1
     "$@"; status=$?; kill $!; exit $status`,
   );

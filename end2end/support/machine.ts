@@ -149,11 +149,16 @@ export class Machine {
     return (signal) => stop(server, signal);
   }
 
-  async dispose(): Promise<void> {
-    await Promise.all(this.servers.map((server) => stop(server)));
+  /** With all that runs in it, as at a reboot. */
+  killTmux(): void {
     const stopAll = ["list-panes", "-a", "-F", "#{?pane_dead,,#{pane_pid}}", ";", "kill-server"];
     const panes = spawnSync("tmux", ["-S", this.environment.FORGE_TMUX_SOCKET, ...stopAll], { encoding: "utf8" });
     for (const session of panes.stdout.match(/\d+/g) ?? []) endSession(session);
+  }
+
+  async dispose(): Promise<void> {
+    await Promise.all(this.servers.map((server) => stop(server)));
+    this.killTmux();
     // A process that was killed may finish a write, and `maxRetries` does not list a folder again.
     await expect(() => fs.rmSync(this.root, { recursive: true, force: true })).toPass({ timeout: 30_000 });
   }

@@ -1,4 +1,5 @@
-// A loopback stand-in for the APIs of all the agents that FORGE can start. It writes its port to FOLDER/port.
+// A loopback stand-in for the APIs of all the agents that FORGE can start.
+// Its arguments are a FOLDER, and the file to write its port to if that is not FOLDER/port.
 // It takes the steps that FOLDER/script.json lists, and then says "Done." A step is one of:
 //   "ls"                              a shell command
 //   {"write": "a.txt", "text": "…"}   a file, written with the agent's own tool
@@ -8,7 +9,7 @@
 // The script may also be {"MARKER": [steps], …}. The first marker that the prompt contains then picks the list.
 // A prompt that asks for the completion signal gets that too.
 // It holds back its first answer until that file exists, so that a test can see the agent at work.
-// It writes the tools that it was offered to FOLDER/tools.txt.
+// It writes the tools that it was offered to FOLDER/tools.txt, and the latest request for work to FOLDER/request.json.
 // Each answer to a request with tools uses 25,000 tokens in and 20,000 out: $0.25 at claude-sonnet-5-6's prices.
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
@@ -17,7 +18,7 @@ import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { anthropic, completions, gemini, openai } from "./stand-in-dialects.mjs";
 
-const folder = process.argv[2];
+const [folder, portFile = `${folder}/port`] = process.argv.slice(2);
 const script = `${folder}/script.json`;
 const options = ["SQLite", "Postgres"].map((label) => ({ label, description: "A database" }));
 const question = { questions: [{ question: "Which database?", header: "Database", multiSelect: false, options }] };
@@ -50,9 +51,11 @@ const server = http.createServer(async (request, response) => {
   const body = await json(request);
   while (!fs.existsSync(script)) await sleep(100);
   response.writeHead(200, { "content-type": "text/event-stream", "request-id": `req_${randomUUID()}` });
-  for (const event of dialect.events(answer(dialect.read(body)), body)) {
+  const turn = dialect.read(body);
+  if (turn.isWork) fs.writeFileSync(`${folder}/request.json`, JSON.stringify(body));
+  for (const event of dialect.events(answer(turn), body)) {
     response.write(`${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`);
   }
   response.end();
 });
-server.listen(0, "127.0.0.1", () => fs.writeFileSync(`${folder}/port`, String(server.address().port)));
+server.listen(0, "127.0.0.1", () => fs.writeFileSync(portFile, String(server.address().port)));
