@@ -33,7 +33,9 @@ pub struct Arguments {
 }
 
 /// It waits until the work is merged or in review, so that its status says which.
-pub async fn run(Arguments { subject, check, setup, approve, yes, workspace, format }: Arguments) -> anyhow::Result<()> {
+pub async fn run(
+    Arguments { subject, check, setup, approve, yes, workspace, format }: Arguments,
+) -> anyhow::Result<()> {
     let mut session = Folders::default().options()?.look(&[Topic::Workers]).await?;
     let snapshot = session.snapshot();
     let (workspace, branch) = match snapshot.choose_worker(&subject)?.filter(|worker| worker.run.is_none()) {

@@ -91,7 +91,12 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
 }
 
 /// Starts a run, and follows it until it comes to rest.
-pub async fn confirm_and_wait(session: &Session, action: Action, is_agreed: bool, format: Format) -> anyhow::Result<()> {
+pub async fn confirm_and_wait(
+    session: &Session,
+    action: Action,
+    is_agreed: bool,
+    format: Format,
+) -> anyhow::Result<()> {
     let report = carry_out(session, action, is_agreed, format).await?;
     let Some(id) = report.run.clone().filter(|_| report.refused.is_empty()) else {
         return format.conclude(report).map(drop);

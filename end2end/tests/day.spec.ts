@@ -101,7 +101,12 @@ test("a day on a phone: start, reply, restore after a reboot, land and report", 
 
   await open(page, forge, "/tasks?in=shop&task=shop-api");
   await expect(detail(page).getByRole("region", { name: "Commits" })).toContainText(/worker\/api is merged.*Add api\.txt/);
-  // REPORT
+  await open(page, forge, "/report");
+  for (const [name, title] of Object.entries(TASKS)) {
+    const landed = machine.git("shop", "log", "-1", "--format=%H", "--", `${name}.txt`).slice(0, 8);
+    await expect(row(page, title)).toContainText(new RegExp(`shop-${name}.*Add ${name}.txt.*Landed as ${landed}`));
+    await expect(row(page, title).locator(".cost")).toHaveText(/\$0\.\d*[1-9]/);
+  }
 });
 
 test("the real Claude Code's status line is read once a person has agreed", async ({ page, machine }) => {

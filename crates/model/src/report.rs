@@ -181,7 +181,10 @@ impl ClosedTask {
     pub fn notes(&self) -> Vec<String> {
         let mut lines = Vec::from_iter(gist(self.close_reason.as_deref()));
         for TaskBranch { branch, commits, state, .. } in &self.branches {
-            lines.push(format!("On {branch}, {state}: {}", some_of(&commits.iter().map(Commit::to_string).collect::<Vec<_>>())));
+            lines.push(format!(
+                "On {branch}, {state}: {}",
+                some_of(&commits.iter().map(Commit::to_string).collect::<Vec<_>>())
+            ));
         }
         lines.extend(self.merge_commits.iter().map(|commit| format!("Landed as {commit:.8}")));
         lines

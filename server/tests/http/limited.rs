@@ -8,7 +8,9 @@ use axum::http::StatusCode;
 use forge_hub::actions;
 use forge_model::Timestamp;
 use forge_model::access::{NewShare, Role};
-use forge_model::action::{Action, HandOver, Landing, NewTask, Order, Reassociation, Spawn, StretchCorrection, TaskChange, Via};
+use forge_model::action::{
+    Action, HandOver, Landing, NewTask, Order, Reassociation, Spawn, StretchCorrection, TaskChange, Via,
+};
 use forge_model::activity::FeedQuery;
 use forge_model::conversation::{ConversationQuery, Reading};
 use forge_model::graph::GraphQuery;
@@ -321,7 +323,8 @@ async fn it_acts_only_in_its_own_workspaces_and_on_its_own_plans() {
     let spawn = |workspace: &str, name: Option<&str>| {
         Action::Spawn(Spawn { workspace: workspace.into(), count: 1, name: name.map(Into::into), ..Spawn::default() })
     };
-    let hand_over = |worker, name| Action::HandOver(HandOver { worker, name, launcher: None, account: None, model: None });
+    let hand_over =
+        |worker, name| Action::HandOver(HandOver { worker, name, launcher: None, account: None, model: None });
     let items = rig.json("/api/v1/attention").await["items"].clone();
     let snoozes = items.as_array().unwrap().iter().filter(|item| item["workspace"] != "shop");
     let snoozes = snoozes.map(|item| Action::Snooze { item: item["id"].as_str().unwrap().into(), minutes: 5 });

@@ -104,7 +104,10 @@ fn closed_work_is_reviewed_and_landed_and_its_worktree_goes_once_its_agent_has()
     assert_eq!(scratch.git(&folder, &["rev-parse", "HEAD"]), own_commit);
     let [own, landed] = [&own_commit, &scratch.git("code", &["rev-parse", "HEAD"])].map(|id| id[..8].to_owned());
     let report = forge(&scratch, &["report"]);
-    assert!(report.contains(&format!("On worker/api, merged: {own} Write new.txt\n      Landed as {landed}")), "{report}");
+    assert!(
+        report.contains(&format!("On worker/api, merged: {own} Write new.txt\n      Landed as {landed}")),
+        "{report}"
+    );
     assert!(forge(&scratch, &["task", "show", &task]).contains(&format!("for trunk: merged\n    {own} Write new.txt")));
     refused(&scratch, &["land", "api", "--yes"], "trunk has all that is committed on worker/api");
 

@@ -79,7 +79,8 @@ impl Sight<'_> {
     fn check_subfolder(self, spawn: &Spawn) -> Result<(), Refusal> {
         let board = self.whole.board(&spawn.workspace.as_str().into());
         let Some((board, subfolder)) = board.zip(spawn.subfolder.as_ref()) else { return Ok(()) };
-        let goes_down = Path::new(subfolder).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+        let goes_down =
+            Path::new(subfolder).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
         if !goes_down || !self.has_path(&Path::new(&board.workspace.path).join(subfolder)) {
             refuse!("{TOO_WIDE}");
         }

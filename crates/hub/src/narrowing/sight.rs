@@ -90,7 +90,8 @@ impl<'a> Sight<'a> {
     /// By the same test as a worker that is present.
     pub(super) fn restorable(self) -> impl Iterator<Item = &'a Restorable> {
         self.whole.recorded.restorable.iter().filter(move |lost| {
-            self.has_path(&lost.folder) && lost.task.as_ref().is_none_or(|(folder, _)| self.has_the_workspace_at(folder))
+            self.has_path(&lost.folder)
+                && lost.task.as_ref().is_none_or(|(folder, _)| self.has_the_workspace_at(folder))
         })
     }
 

@@ -12,7 +12,6 @@ use forge_model::peer::{Answer, Query};
 use forge_model::refuse;
 use forge_model::task::Happening;
 use forge_model::views::{LauncherChoice, SpawnChoices};
-use forge_model::worker::WorkerState;
 use forge_runs::WorkingFolder;
 use forge_settings::Launcher;
 use forge_tasks::cards;
