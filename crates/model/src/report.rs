@@ -8,8 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::attention::{Item, Need};
 use crate::format::{counted, or_unknown, shorten, some_of};
 use crate::ids::{CommitId, TaskId, TaskKey, WorkspaceName};
-use crate::peer::Observed;
-use crate::run::{Commit, TaskBranch};
+use crate::run::{Commit, Run, TaskBranch};
 use crate::spend::Totals;
 use crate::task::{Board, BoardTask, Ending, Kind, Priority, TaskState};
 use crate::worker::Worker;
@@ -154,9 +153,9 @@ fn summary(projects: &[Project], totals: Option<Totals>) -> String {
 
 impl ClosedTask {
     /// `None` if it is unfinished, or does not say when it was closed.
-    pub fn of(task: BoardTask<'_>, observed: &Observed, totals: Option<Totals>) -> Option<Self> {
+    pub fn of(task: BoardTask<'_>, branches: Vec<TaskBranch>, runs: &[Run], totals: Option<Totals>) -> Option<Self> {
         let record = task.record();
-        let runs = observed.runs.all.iter().filter(|run| run.carries(task));
+        let runs = runs.iter().filter(|run| run.carries(task));
         Some(Self {
             id: record.id.clone(),
             workspace: task.board().workspace.name.clone(),
@@ -167,7 +166,7 @@ impl ClosedTask {
             closed_at: record.finished_at()?,
             outcome: record.ending()?,
             close_reason: record.close_reason.clone(),
-            branches: observed.branches_of(task).cloned().collect(),
+            branches,
             merge_commits: runs.filter_map(|run| run.merge_commit.clone()).collect(),
             totals,
         })

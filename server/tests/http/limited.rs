@@ -385,3 +385,24 @@ async fn it_acts_only_in_its_own_workspaces_and_on_its_own_plans() {
     let own_log = rig.get("/api/v1/audit", &[("authorization", &scene.operator)]).await.text().await;
     assert_eq!(serde_json::from_str::<Value>(&own_log).unwrap()["actions"].as_array().unwrap().len(), 1);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_limited_script_can_rename_and_plan_to_land_only_what_is_its_own() {
+    let Scene { rig, operator, .. } = Scene::new().await;
+    let plan = async |action, arguments| {
+        let (_, reply) = rig.post(&operator, "/api/v1/plans", json!({"action": action, "arguments": arguments})).await;
+        serde_json::from_str::<Value>(&reply).unwrap()
+    };
+    let landing = plan("land_branch", json!({"branch": "fix/shop-done"})).await;
+    assert!(landing["title"].as_str().is_some_and(|title| title.starts_with("Land fix/shop-done")), "{landing}");
+    for (action, arguments) in [
+        ("land_branch", json!({"branch": "fix/zebra-done", "workspace": MARK})),
+        ("hand_over", json!({"worker": "zebra-worker"})),
+        ("restore_workers", json!({"workers": ["1-1-0"]})),
+    ] {
+        assert!(plan(action, arguments).await["error"].is_string(), "{action}");
+    }
+    let renaming = plan("rename_worker", json!({"worker": "shop-worker", "name": "cart"})).await;
+    let confirm = format!("/api/v1/plans/{}/confirm", renaming["id"].as_str().unwrap());
+    assert!(rig.post(&operator, &confirm, json!({})).await.1.contains("Renamed shop-worker to cart"));
+}

@@ -27,14 +27,68 @@ pub struct Snooze {
     pub minutes: u16,
 }
 
+/// Start workers again that were lost with their tmux server.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RestoreWorkers {
+    /// Among the `worker_ids` of a `lost` item
+    pub workers: Vec<String>,
+}
+
+/// Give a worker's task, folder and last words to a new one, and stop it.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct HandOver {
+    pub worker: String,
+    /// The new worker's, as are the fields below
+    pub agent: Option<String>,
+    pub account: Option<String>,
+    pub model: Option<String>,
+    pub name: Option<String>,
+}
+
+/// Give a worker another name, or with none its usual one.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RenameWorker {
+    pub worker: String,
+    pub name: Option<String>,
+}
+
+/// Put a branch through a run's check, review and queue.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct LandBranch {
+    pub branch: String,
+    /// Needed if there are several
+    pub workspace: Option<String>,
+    /// A shell command that must pass. It is the settings' by default, and an empty one asks for none
+    pub check: Option<String>,
+    pub setup: Option<String>,
+    /// Merge it if it passes, with no review
+    #[serde(default)]
+    pub approve: bool,
+}
+
 #[derive(Debug)]
 pub enum Scripting {
     AnswerPrompt(AnswerPrompt),
     Snooze(Snooze),
+    RestoreWorkers(RestoreWorkers),
+    HandOver(HandOver),
+    RenameWorker(RenameWorker),
+    LandBranch(LandBranch),
 }
 
-pub fn all() -> [Spec; 2] {
-    [Spec::of::<AnswerPrompt>("answer_prompt", false), Spec::of::<Snooze>("snooze", false)]
+pub fn all() -> [Spec; 6] {
+    [
+        Spec::of::<AnswerPrompt>("answer_prompt", false),
+        Spec::of::<Snooze>("snooze", false),
+        Spec::of::<RestoreWorkers>("restore_workers", false),
+        Spec::of::<HandOver>("hand_over", false),
+        Spec::of::<RenameWorker>("rename_worker", false),
+        Spec::of::<LandBranch>("land_branch", false),
+    ]
 }
 
 /// `None` if the name is none of these.
@@ -42,6 +96,10 @@ pub fn parse(name: &str, input: &str) -> Option<Result<Scripting, Refusal>> {
     match name {
         "answer_prompt" => Some(arguments(name, input).map(Scripting::AnswerPrompt)),
         "snooze" => Some(arguments(name, input).map(Scripting::Snooze)),
+        "restore_workers" => Some(arguments(name, input).map(Scripting::RestoreWorkers)),
+        "hand_over" => Some(arguments(name, input).map(Scripting::HandOver)),
+        "rename_worker" => Some(arguments(name, input).map(Scripting::RenameWorker)),
+        "land_branch" => Some(arguments(name, input).map(Scripting::LandBranch)),
         _ => None,
     }
 }

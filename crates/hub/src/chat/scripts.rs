@@ -1,8 +1,8 @@
 //! Plans an action for a script, which names it and gives its arguments as a model does for a tool.
 
-use forge_chat::tools::scripting::{self, AnswerPrompt, Scripting, Snooze};
+use forge_chat::tools::scripting::{self, AnswerPrompt, LandBranch, RenameWorker, Scripting, Snooze};
 use forge_chat::tools::{self, Acting, Spec, Tool};
-use forge_model::action::{Action, Order, Refusal, Via};
+use forge_model::action::{Action, HandOver, Landing, Order, Refusal, Via};
 use forge_model::chat::Proposal;
 use forge_model::live::Topic;
 use forge_model::{BadValue, Timestamp, refuse};
@@ -54,6 +54,18 @@ impl Request {
 fn action_for(snapshot: &Snapshot, asked: Scripting) -> Result<Action, Refusal> {
     match asked {
         Scripting::Snooze(Snooze { item, minutes }) => Ok(Action::Snooze { item: item.into(), minutes }),
+        Scripting::RestoreWorkers(asked) => Ok(Action::Restore(asked.workers.into_iter().map(Into::into).collect())),
+        Scripting::HandOver(scripting::HandOver { worker, agent, account, model, name }) => {
+            let worker = names::worker(snapshot, &worker)?.id.clone();
+            Ok(Action::HandOver(HandOver { worker, launcher: agent, account, model, name }))
+        }
+        Scripting::RenameWorker(RenameWorker { worker, name }) => {
+            Ok(Action::Rename { worker: names::worker(snapshot, &worker)?.id.clone(), name })
+        }
+        Scripting::LandBranch(LandBranch { branch, workspace, check, setup, approve }) => {
+            let workspace = snapshot.choose_workspace(workspace.as_deref())?.to_string();
+            Ok(Action::Land(Landing { workspace, branch, check, setup, approves: approve }))
+        }
         Scripting::AnswerPrompt(AnswerPrompt { worker, asking, option }) => {
             let worker = names::worker(snapshot, &worker)?;
             let Some(prompt) = worker.prompt.clone().filter(|prompt| prompt.text == asking) else {

@@ -35,7 +35,10 @@ pub async fn report(
 
     let project = |(board, closed): (&Board, Vec<BoardTask<'_>>)| {
         let workspace = &board.workspace;
-        let row = |task: &BoardTask<'_>| ClosedTask::of(*task, snapshot, costs.get(&task.key()).copied());
+        let row = |task: &BoardTask<'_>| {
+            let branches = snapshot.branches_of(*task).cloned().collect();
+            ClosedTask::of(*task, branches, &snapshot.runs.all, costs.get(&task.key()).copied())
+        };
         let is_unmerged =
             |item: &&Item| item.kind == Need::Unmerged && workspace_of(item, snapshot) == Some(&workspace.name);
         Project {

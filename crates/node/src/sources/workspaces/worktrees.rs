@@ -84,17 +84,11 @@ pub async fn checkouts(store: &Store, environment: &Environment, observed: &Obse
         }
     }
     for workspace in workspaces {
-        let holder = of_workers.join(holder_name(&workspace));
+        let holder = observed.places.worktrees_of(&workspace);
         // Its worktrees are of the whole repository, of which a workspace can be a subfolder.
         if workspace.join(".git").exists() {
             checkouts.add_holder(holder, workspace);
         }
     }
     Ok(checkouts)
-}
-
-/// The folder in `FORGE_HOME/workers` that holds the worktrees of a workspace's workers.
-fn holder_name(workspace: &Path) -> String {
-    let name = workspace.file_name().unwrap_or_default().to_string_lossy();
-    format!("{name:.60}-{:08x}", crc32fast::hash(workspace.to_string_lossy().as_bytes()))
 }
