@@ -36,7 +36,13 @@ function script(machine: Machine, stepsOf: (name: string) => unknown[]): void {
   machine.write("home/script.json", JSON.stringify(steps));
 }
 
-test("a day on a phone: start, reply, restore after a reboot, land and report", async ({ page, machine }) => {
+test("a day on a phone: start, reply, restore after a reboot, land and report", async ({
+  page,
+  machine,
+  expectedErrors,
+}) => {
+  // The stream breaks when FORGE is killed.
+  expectedErrors.push(/ERR_/);
   test.setTimeout(600_000);
   await page.setViewportSize({ width: 390, height: 844 });
   withClaude(machine, { permissions: { allow: ["Bash", "Write"] } });
@@ -100,12 +106,15 @@ test("a day on a phone: start, reply, restore after a reboot, land and report", 
   await expect(page.locator(".summary")).toContainText("0 need you");
 
   await open(page, forge, "/tasks?in=shop&task=shop-api");
-  await expect(detail(page).getByRole("region", { name: "Commits" })).toContainText(/worker\/api is merged.*Add api\.txt/);
+  await expect(detail(page).getByRole("region", { name: "Commits" })).toContainText(
+    /worker\/api is merged.*Add api\.txt/,
+  );
   await open(page, forge, "/report");
   for (const [name, title] of Object.entries(TASKS)) {
-    const landed = machine.git("shop", "log", "-1", "--format=%H", "--", `${name}.txt`).slice(0, 8);
+    const landed = machine.git("shop", "log", "--first-parent", "-1", "--format=%H", "--", `${name}.txt`).slice(0, 8);
     await expect(row(page, title)).toContainText(new RegExp(`shop-${name}.*Add ${name}.txt.*Landed as ${landed}`));
-    await expect(row(page, title).locator(".cost")).toHaveText(/\$0\.\d*[1-9]/);
+    // Each made four calls of $0.25, and the reply took one more.
+    await expect(row(page, title).locator(".cost")).toHaveText(name === "api" ? "$1.25" : "$1.00");
   }
 });
 

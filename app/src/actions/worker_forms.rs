@@ -93,7 +93,8 @@ pub fn rename_field(name: String) -> AnyView {
 
 pub fn hand_over_fields() -> AnyView {
     with_choices(|choices| {
-        let note = "A new worker gets its task, its folder with all changes, and its last words. It is then stopped.";
+        let note =
+            "A new worker gets its task, its folder with all changes, and its last words. The old one is stopped.";
         view! { {agent_fields(choices.launchers)} {name_field()} <p class="muted">{note}</p> }.into_any()
     })
 }

@@ -113,7 +113,7 @@ fn closed_work_is_reviewed_and_landed_and_its_worktree_goes_once_its_agent_has()
 
     // The same line again, which the squashed commit on the base must not conflict with.
     commit_in(&scratch, &folder, "new.txt", "two\n");
-    assert_eq!(json(&scratch, &["land", "worker/api", "--approve", "--yes"])["state"], "done");
+    assert_eq!(json(&scratch, &["land", "worker/api", "--approve", "--yes"])["state"], "merged");
     assert_eq!(read(&scratch, "code/new.txt"), "two\n");
 
     fs::write(Path::new(&folder).join("notes.txt"), "Mine").unwrap();

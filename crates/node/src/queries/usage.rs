@@ -18,7 +18,7 @@ pub async fn in_their_projects(node: &Resources, mut groups: Vec<CallGroup>) -> 
         return Ok(groups);
     }
     let snapshot = node.snapshot();
-    let checkouts = checkouts(&node.store, &node.settings.environment, &snapshot).await?;
+    let checkouts = checkouts(&node.store, &snapshot).await?;
     let mut unplaced: Vec<&mut Owner> = Vec::new();
     for CallGroup { owner, latest, .. } in &mut groups {
         let Some(folder) = owner.folder.as_deref().map(Path::new) else { continue };

@@ -61,7 +61,7 @@ impl HistorySource {
             self.full_pass =
                 Some(FullPass { at: Instant::now(), generation, task_changes: observed.task_changes, workspaces });
         }
-        let checkouts = checkouts(&self.context.store, &self.context.settings.environment, observed).await?;
+        let checkouts = checkouts(&self.context.store, observed).await?;
         let settled = history::settle(&self.context.store, observed, &checkouts, self.last_clue).await?;
         self.last_clue = settled.last_clue;
         Ok(settled.has_changed)

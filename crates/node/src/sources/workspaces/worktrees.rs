@@ -1,13 +1,12 @@
 //! Remembers each project's worktrees while they exist, so that what was spent in one stays with its project.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use forge_costs::Checkouts;
 use forge_model::Timestamp;
 use forge_model::peer::Observed;
 use forge_model::workspace::LinkedWorktree;
-use forge_settings::Environment;
 use forge_store::{Store, StoreError};
 
 /// A locked database must not hold up the reading of tasks. The next look tries again.
@@ -70,16 +69,16 @@ pub fn workspace_folders(observed: &Observed) -> Vec<PathBuf> {
 }
 
 /// All that is known of worktrees: what is remembered, what git says now, and where FORGE puts its workers'.
-pub async fn checkouts(store: &Store, environment: &Environment, observed: &Observed) -> Result<Checkouts, StoreError> {
+pub async fn checkouts(store: &Store, observed: &Observed) -> Result<Checkouts, StoreError> {
     let workspaces = workspace_folders(observed);
     let mut seen = store.linked_worktrees().await?;
     let news = Recorded::of(workspaces.clone()).await.news(&seen);
     seen.extend(news.into_iter().filter(|one| one.gone_at.is_none()));
 
-    let of_workers = environment.real_forge_home().join("workers");
+    let of_workers = &observed.places.worktrees_folder;
     let mut checkouts = Checkouts::new(seen.clone(), workspaces.clone());
     for worktree in seen {
-        if let Some(holder) = worktree.folder.parent().filter(|holder| holder.parent() == Some(&of_workers)) {
+        if let Some(holder) = worktree.folder.parent().filter(|holder| holder.parent() == Some(of_workers)) {
             checkouts.add_holder(holder.into(), worktree.checkout);
         }
     }
