@@ -1,6 +1,7 @@
 //! `forge costs`
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use forge_costs::{CostQuery, parse_zone};
@@ -91,7 +92,16 @@ pub async fn run(Arguments { by, since, until, tz, csv, format, filters }: Argum
     let query = CostQuery { filters: filters.given(), ..query };
     let topics: &[Topic] =
         if query.groupings().any(GroupBy::goes_by_associations) { &Topic::ALL } else { &[Topic::Costs] };
-    let session = look(topics).await?;
+    let mut session = look(topics).await?;
+    // The ledger covers all projects, wherever this is typed.
+    let mut folders: Vec<PathBuf> =
+        listings::unread_workspaces(&session, &query).await?.iter().map(Into::into).collect();
+    folders.retain(|folder| folder.is_dir());
+    if !folders.is_empty() {
+        folders.extend(session.snapshot().searched.iter().flat_map(|all| all.iter().cloned()));
+        session.close().await;
+        session = look_at(Folders { folders }.options()?, topics).await?;
+    }
     let listing = listings::cost_listing(&session, &query).await?;
     session.close().await;
     if csv {

@@ -122,7 +122,7 @@ test("workers are started, paused, resumed, corrected and prompted from the page
   await open(page, await machine.start(["demo"]), "/workers");
   await press(page, "Start workers");
   await answer(page, { Workspace: "storefront", "How many": "2" }, "Review");
-  await expect(dialog(page)).toContainText("--session-name=forge-sonnet-2");
+  await expect(dialog(page)).toContainText("on the new branch worker/forge-sonnet-2");
   await press(dialog(page), "Execute");
   await expect(row(page, "forge-sonnet-2").locator(".state")).toHaveText("idle");
 

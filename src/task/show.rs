@@ -68,8 +68,9 @@ fn local(at: Timestamp) -> String {
     TimeZone::system().to_datetime(at).strftime("%F %R").to_string()
 }
 
-fn commits(TaskBranch { branch, base, commits, state, .. }: &TaskBranch) -> impl Iterator<Item = String> {
-    [format!("{branch}, for {base}: {state}")].into_iter().chain(commits.iter().map(|commit| format!("  {commit}")))
+fn commits(work: &TaskBranch) -> impl Iterator<Item = String> {
+    let heading = format!("{}, for {}: {}", work.branch, work.base, work.standing());
+    [heading].into_iter().chain(work.commits.iter().map(|commit| format!("  {commit}")))
 }
 
 fn mention(task: &RelatedTask) -> String {

@@ -169,7 +169,10 @@ async fn act(command: Act, json: bool) -> anyhow::Result<()> {
     }
     let mut topics = vec![Topic::Tasks, Topic::Workers];
     // It is in recording a look that FORGE finds who was lost.
-    topics.extend(matches!(command, Act::Restore(_)).then_some(Topic::Activity));
+    topics.extend(
+        matches!(command, Act::Restore(_) | Act::Spawn(_) | Act::Handover { .. } | Act::Rename { .. })
+            .then_some(Topic::Activity),
+    );
     let session = folders.options()?.look(&topics).await?;
     let is_agreed = matches!(
         command,

@@ -147,3 +147,16 @@ fn labels_and_months_add_up_to_the_total_alone_and_in_pairs() {
                     use one key or two different ones, as workspace,month";
     check_failure(&scratch, &["costs", "--by", "day,day"], 2, sentence);
 }
+
+#[test]
+fn labels_are_read_from_every_project_that_has_spend_wherever_the_command_is_typed() {
+    let scratch = with_projects();
+    let mut task = bead("blog-1", "open", &[]);
+    task["labels"] = json!(["words"]);
+    scratch.write_beads("elsewhere/blog", &[task]);
+    converse(&scratch, "there", "elsewhere/blog", &["blog-1"]);
+    let there =
+        scratch.command(NAME).args(["costs", "--by", "bead"]).current_dir(scratch.path("elsewhere/blog")).output();
+    assert!(there.unwrap().status.success());
+    assert!(costs(&scratch, "label").iter().any(|row| row.starts_with("words=")), "{:?}", costs(&scratch, "label"));
+}

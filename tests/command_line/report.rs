@@ -159,6 +159,7 @@ fn a_scheduled_report_is_sent_once_masked_and_after_a_failure() {
     tasks.extend((0..300).map(|number| closed(&format!("many-{number}"), hours_ago(8), "")));
     tasks.push(closed("next", hours_ago(2), ""));
     scratch.write_beads("code", &tasks);
+    assert!(forge(&scratch, &["report"]).contains("Revoked [secret]"));
     let (webhook, to_the_webhook) = service(1);
     let (ntfy, to_ntfy) = service(0);
     let schedule = |at: Timestamp| {

@@ -156,3 +156,31 @@ fn a_server_that_sees_tmux_end_offers_its_workers_but_keeps_no_secret() {
         assert!(!String::from_utf8_lossy(&fs::read(scratch.path("home/.forge").join(file)).unwrap()).contains(key));
     }
 }
+
+#[test]
+fn a_new_worker_takes_no_name_that_a_lost_one_has_or_holds_its_task_by() {
+    let scratch = machine();
+    let task = forge(&scratch, &["task", "create", "Round", "--description", "Once"]);
+    forge(&scratch, &["task", "update", &task, "--assignee", "forge-sonnet-1"]);
+    by_hand(&scratch, "gone", "claude");
+    reboot(&scratch);
+    check_failure(
+        &scratch,
+        &["worker", "spawn", "--name", "mono"],
+        1,
+        "error: mono is a lost worker's name; restore or dismiss that one, or choose another",
+    );
+    assert_eq!(forge(&scratch, &["worker", "spawn", "--model", "sonnet"]), "Started forge-sonnet-2");
+}
+
+#[test]
+fn a_hand_over_keeps_what_held_the_old_worker_back() {
+    let scratch = machine();
+    by_hand(&scratch, "reader", "claude --permission-mode plan --disallowedTools Bash Edit");
+    forge(&scratch, &["worker", "handover", "mono", "--name", "next", "--yes"]);
+    let line = started(&scratch, "");
+    assert!(
+        line.ends_with("--permission-mode plan --disallowedTools Bash Edit") && !line.contains("default"),
+        "{line}"
+    );
+}

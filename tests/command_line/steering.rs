@@ -120,10 +120,11 @@ fn an_agent_that_only_shows_an_old_input_box_gets_nothing_and_one_that_ignores_a
 }
 
 #[test]
-fn an_agent_that_crashes_on_enter_has_not_taken_the_message() {
+fn an_agent_that_ends_on_enter_has_taken_no_message_but_an_order_to_end() {
     let scratch = scratch();
     scratch.stand_in("claude", &AGENT.replace("|| typed=", "|| exit 1"));
-    start(&scratch, &["alpha"]);
+    start(&scratch, &["alpha", "beta"]);
+    assert_eq!(forge(&scratch, &["worker", "send", "beta", "/exit"]), "Sent a message to beta");
     let said = scratch.command(crate::NAME).args(["worker", "send", "alpha", "Hello"]).output().unwrap();
     assert!(!said.status.success() && said.stderr.starts_with(b"error: Keys were sent, "));
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::attention::{Item, Need};
 use crate::format::{counted, or_unknown, shorten, some_of};
 use crate::ids::{CommitId, TaskId, TaskKey, WorkspaceName};
-use crate::run::{Commit, Run, TaskBranch};
+use crate::run::{Run, TaskBranch};
 use crate::spend::Totals;
 use crate::task::{Board, BoardTask, Ending, Kind, Priority, TaskState};
 use crate::worker::Worker;
@@ -179,11 +179,9 @@ impl ClosedTask {
     /// What the page, the text and the Markdown each say under its title, a line each.
     pub fn notes(&self) -> Vec<String> {
         let mut lines = Vec::from_iter(gist(self.close_reason.as_deref()));
-        for TaskBranch { branch, commits, state, .. } in &self.branches {
-            lines.push(format!(
-                "On {branch}, {state}: {}",
-                some_of(&commits.iter().map(Commit::to_string).collect::<Vec<_>>())
-            ));
+        for work in &self.branches {
+            let commits = if work.commits.is_empty() { String::new() } else { format!(": {}", some_of(&work.commits)) };
+            lines.push(format!("On {}, {}{commits}", work.branch, work.standing()));
         }
         lines.extend(self.merge_commits.iter().map(|commit| format!("Landed as {commit:.8}")));
         lines

@@ -4,6 +4,7 @@ use forge_host::files;
 use forge_model::action::Refusal;
 use forge_model::run::{Outcome, RunEvent, Source};
 
+use crate::branches::the_rest_on;
 use crate::executor::Executor;
 use crate::job::{Job, Observer};
 use crate::journal::unusable;
@@ -21,6 +22,8 @@ impl<J: Job, O: Observer> Executor<J, O> {
             commit = git
                 .ask(&[&["commit-tree", "--no-gpg-sign", "-m", "The rest"], &parents[..], &[&files]].concat())
                 .await?;
+        } else if let Some(rest) = the_rest_on(&git, &format!("refs/heads/{}", self.run.spec.base), &commit).await? {
+            commit = rest;
         }
         git.ask(&["update-ref", &format!("refs/heads/{}", self.workplace()?.branch), &commit]).await?;
         let folder = self.journal.attempt(1);

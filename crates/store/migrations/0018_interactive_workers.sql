@@ -24,7 +24,7 @@ CREATE TABLE task_branches (
     bead TEXT NOT NULL,
     branch TEXT NOT NULL,
     record TEXT NOT NULL,
-    -- Its last commit when a person accepted that it is not merged.
-    dismissed_at_commit TEXT,
+    -- How far it went when a person accepted that it is not merged.
+    dismissed_extent TEXT,
     PRIMARY KEY (workspace_folder, bead, branch)
 ) STRICT;

@@ -1,7 +1,7 @@
 //! The commits that branches have for tasks.
 
 use forge_model::Timestamp;
-use forge_model::ids::{CommitId, TaskId};
+use forge_model::ids::TaskId;
 use forge_model::run::TaskBranch;
 use serde_json::json;
 use sqlx::sqlite::SqliteRow;
@@ -11,8 +11,7 @@ use crate::database::{Result, Store};
 
 fn task_branch(row: SqliteRow) -> sqlx::Result<TaskBranch> {
     let branch: TaskBranch = from_json(&row, "record")?;
-    let dismissed: Option<CommitId> = text(&row, "dismissed_at_commit")?;
-    let is_dismissed = branch.commits.last().is_some_and(|last| Some(&last.id) == dismissed.as_ref());
+    let is_dismissed = text(&row, "dismissed_extent")? == Some(branch.extent());
     Ok(TaskBranch { is_dismissed, ..branch })
 }
 
@@ -32,17 +31,15 @@ impl Store {
         Ok(())
     }
 
-    /// It holds until the branch has another commit for the task.
+    /// It holds until the branch has other work for the task.
     pub async fn dismiss_task_branch(&self, one: &TaskBranch) -> Result<()> {
-        sqlx::query(
-            "UPDATE task_branches SET dismissed_at_commit = ? WHERE (workspace_folder, bead, branch) = (?, ?, ?)",
-        )
-        .bind(one.commits.last().map(|last| last.id.as_str()))
-        .bind(&one.workspace_folder)
-        .bind(one.task.as_str())
-        .bind(&one.branch)
-        .execute(&self.pool().await?)
-        .await?;
+        sqlx::query("UPDATE task_branches SET dismissed_extent = ? WHERE (workspace_folder, bead, branch) = (?, ?, ?)")
+            .bind(one.extent())
+            .bind(&one.workspace_folder)
+            .bind(one.task.as_str())
+            .bind(&one.branch)
+            .execute(&self.pool().await?)
+            .await?;
         Ok(())
     }
 

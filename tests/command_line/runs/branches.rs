@@ -162,6 +162,94 @@ fn work_counts_as_merged_in_any_form() {
 }
 
 #[test]
+fn a_commit_that_undoes_merged_work_is_not_merged_and_can_be_landed() {
+    let squash: &[&[&str]] = &[&["merge", "-q", "--squash", "worker/api"], &["commit", "-qm", "Squashed"]];
+    for way in [&[], squash, &[&["cherry-pick", "trunk..worker/api"]]] {
+        let (scratch, _, folder) = with_closed_work();
+        commit_in(&scratch, &folder, "debug.txt", "SKIP_AUTH\n");
+        commit(&scratch, &[("total.txt", "2\n")]);
+        if way.is_empty() {
+            forge(&scratch, &["land", "api", "--approve", "--yes"]);
+        }
+        way.iter().for_each(|words| drop(scratch.git("code", words)));
+        assert_eq!(unmerged(&scratch), [""; 0], "{way:?}");
+
+        scratch.git(&folder, &["rm", "-q", "debug.txt"]);
+        scratch.git(&folder, &["commit", "-qm", "Take it out"]);
+        forge(&scratch, &["worker", "kill", "api", "--yes"]);
+        assert_eq!(unmerged(&scratch).len(), 1, "{way:?}");
+        forge(&scratch, &["land", "worker/api", "--approve", "--yes"]);
+        assert_eq!(
+            (landed(&scratch), read(&scratch, "code/total.txt")),
+            (vec!["new.txt".into(), "total.txt".into()], "2\n".into())
+        );
+        assert_eq!(unmerged(&scratch), [""; 0], "{way:?}");
+    }
+}
+
+#[test]
+fn a_copy_with_other_indentation_or_on_a_branch_for_trying_it_is_not_merged() {
+    let (scratch, _, folder) = with_closed_work();
+    scratch.git("code", &["switch", "-qc", "look", "worker/api"]);
+    forge(&scratch, &["worker", "kill", "api", "--yes"]);
+    assert_eq!(unmerged(&scratch).len(), 1);
+
+    scratch.git("code", &["switch", "-q", "trunk"]);
+    commit(&scratch, &[("new.txt", "    one\n")]);
+    assert_eq!(unmerged(&scratch).len(), 1);
+    assert!(Path::new(&folder).exists());
+}
+
+#[test]
+fn a_worktree_stays_for_whatever_git_would_lose_and_its_small_leftovers_are_kept() {
+    let (scratch, _, folder) = with_closed_work();
+    commit_in(&scratch, &folder, ".gitignore", "out/\n");
+    scratch.git("code", &["merge", "-q", "worker/api"]);
+    let shell = |line: &str| {
+        assert!(scratch.command("sh").args(["-ec", line]).current_dir(&folder).status().unwrap().success())
+    };
+    shell("mkdir out .claude; echo Mine > out/report.md; echo {} > .claude/settings.json; git worktree lock .");
+    forge(&scratch, &["worker", "kill", "api", "--yes"]);
+    for next in [
+        "true",
+        "git worktree unlock .; echo two > new.txt; git add new.txt; echo one > new.txt",
+        "git reset -q; git update-index --skip-worktree new.txt; echo two > new.txt",
+        "git update-index --no-skip-worktree new.txt; git switch -q --detach; git commit -qam Aside; git switch -q - 2>&-",
+        "git branch aside HEAD@{1}; mkdir -p .beads/formulas; echo a > .beads/formulas/a.toml; git add .beads; git commit -qm Formula",
+    ] {
+        shell(next);
+        inbox(&scratch);
+        assert!(Path::new(&folder).exists(), "{next}");
+    }
+    scratch.git("code", &["merge", "-q", "worker/api"]);
+    eventually("it is cleared away", || (inbox(&scratch).is_empty() && !Path::new(&folder).exists()).then_some(()));
+    let entries = json(&scratch, &["logs", "--search", "Removed worker/api"])["entries"].take();
+    let (_, kept) = entries[0]["text"].as_str().unwrap().split_once("Its other files are in ").unwrap();
+    assert_eq!(
+        ["out/report.md", ".claude/settings.json"].map(|file| read(&scratch, &format!("{kept}/{file}"))),
+        ["Mine\n", "{}\n"]
+    );
+}
+
+#[test]
+fn a_task_that_is_closed_with_its_work_uncommitted_is_in_the_inbox() {
+    let (scratch, task) = project("");
+    let next = create(&scratch, &["--depends-on", &task]);
+    let folder = spawn(&scratch, "api", "", &[]);
+    forge(&scratch, &["worker", "assign", "api", &task]);
+    assert!(received(&scratch, "api").contains("Commit your work before that"));
+    fs::write(Path::new(&folder).join("api.py"), "Done").unwrap();
+    forge(&scratch, &["task", "close", &task]);
+    let news = format!("{task} is closed but not committed: the worktree of worker/api has 1 changed file");
+    assert_eq!(inbox(&scratch)[0], news);
+    assert!(forge(&scratch, &["report"]).contains("On worker/api, 1 file not committed"));
+    refused(&scratch, &["run", &next, "--command", "true"], "whose work on worker/api is not merged");
+
+    commit_in(&scratch, &folder, "api.py", "Done");
+    assert!(unmerged(&scratch)[0].ends_with("worker/api has 1 commit that trunk lacks"));
+}
+
+#[test]
 fn a_branch_that_no_worker_was_seen_on_is_known_by_its_name_and_stays_after_it_has_landed() {
     let (scratch, task) = project("");
     let branch = format!("fix/{task}");
@@ -225,6 +313,7 @@ fn the_next_task_is_delivered_once_the_present_one_closes() {
         forge(&scratch, &["worker", "assign", "api", &next]),
         format!("{next} is next up for api, after {task}")
     );
+    refused(&scratch, &["run", &dropped, "--command", "true"], "was next up for api, who will not get it");
     forge(&scratch, &["worker", "assign", "api", &dropped, "--cancel"]);
     let _server = forge_testkit::Served::start(scratch.command(NAME).arg("code"));
     assert_eq!((task_state(&scratch, &next), read(&scratch, "api")), ("ready".into(), String::new()));

@@ -72,8 +72,7 @@ pub async fn send(channel: &Channel, items: &[&Item], link: Option<&Address>) ->
 }
 
 /// `link` leads to the same report on the page.
-pub async fn send_report(channel: &Channel, mut report: WorkReport, link: Option<&str>) -> Result<(), String> {
-    mask_report(&mut report);
+pub async fn send_report(channel: &Channel, report: WorkReport, link: Option<&str>) -> Result<(), String> {
     let markdown = forge_render::report::markdown(&report);
     let request = request_to(channel)?;
     deliver(match channel.service {
@@ -88,16 +87,6 @@ pub async fn send_report(channel: &Channel, mut report: WorkReport, link: Option
         }
     })
     .await
-}
-
-fn mask_report(report: &mut WorkReport) {
-    for project in &mut report.projects {
-        let of_closed =
-            project.closed.iter_mut().flat_map(|task| task.close_reason.iter_mut().chain([&mut task.title]));
-        let of_stalled = project.stalled.iter_mut().flat_map(|task| [&mut task.title, &mut task.reason]);
-        let of_unmerged = project.unmerged.iter_mut().map(|item| &mut item.title);
-        of_closed.chain(of_stalled).chain(of_unmerged).for_each(|text| *text = mask(text));
-    }
 }
 
 /// The whole lines that fit in about `most_bytes`, and how many more there are.

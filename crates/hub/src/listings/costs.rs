@@ -1,13 +1,16 @@
 //! Costs and budgets, as JSON and for Prometheus.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
-use forge_costs::{CostQuery, zone_name};
+use forge_costs::{CostQuery, task_paid_for, zone_name};
 use forge_model::Timestamp;
 use forge_model::action::Refusal;
 use forge_model::attention::attention;
+use forge_model::format::some_of;
 use forge_model::health::{Source, Warning};
 use forge_model::live::Topic;
+use forge_model::spend::usage::{Detail, Grain, Slice};
 use forge_model::spend::{Budget, CostTable, GroupBy, Outlook, SpendStatus, SubscriptionUse, Totals, Window};
 use jiff::ZonedDateTime;
 use jiff::tz::TimeZone;
@@ -48,15 +51,36 @@ pub async fn cost_listing(session: &Session, query: &CostQuery) -> Result<CostLi
     if query.groupings().any(GroupBy::needs_tasks) {
         session.settled(Topic::Tasks, LISTING_WAIT).await;
     }
-    let (snapshot, warnings) = read(session, Topic::Costs, Source::Costs).await;
+    let (snapshot, mut warnings) = read(session, Topic::Costs, Source::Costs).await;
     if query.groupings().any(GroupBy::goes_by_associations) {
         settle_history(session).await?;
     }
     let reporter = session.reports(&snapshot).reporter;
     let report = reporter.table(query, &snapshot.observed).await?;
+    let unread = unread_workspaces(session, query).await?;
+    if !unread.is_empty() {
+        let folders = some_of(&Vec::from_iter(unread));
+        warnings.push(Warning::new(
+            Source::Costs,
+            format!("Spend on tasks in {folders} has no label or epic, since those are not being read"),
+        ));
+    }
     let unlogged = reporter.unlogged(query).await?;
     let zone = zone_name(&query.zone);
     Ok(CostListing { report, unlogged, zone, prices_as_of: reporter.prices.as_of.clone(), warnings })
+}
+
+/// The folders of the tasks whose labels or epics a query needs, and that this session does not have.
+pub async fn unread_workspaces(session: &Session, query: &CostQuery) -> Result<BTreeSet<String>, Refusal> {
+    if !query.groupings().any(|by| matches!(by, GroupBy::Label | GroupBy::Epic)) {
+        return Ok(BTreeSet::new());
+    }
+    let snapshot = session.snapshot();
+    let slice = Slice { period: query.period(), grain: Grain::Whole, detail: Detail::Owners };
+    let owners = session.reports(&snapshot).reporter.priced(&slice).await?.into_iter().map(|priced| priced.group.owner);
+    let unplaced = owners.filter(|owner| owner.bead.is_some() && task_paid_for(&snapshot, owner).is_none());
+    let folders = unplaced.filter_map(|owner| owner.workspace_folder.or(owner.folder));
+    Ok(folders.filter(|folder| snapshot.folders.workspace_of(folder.as_ref()).is_none()).collect())
 }
 
 pub async fn budget_listing(session: &Session) -> Result<BudgetListing, Refusal> {

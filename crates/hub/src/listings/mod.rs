@@ -11,7 +11,7 @@ mod tasks;
 
 pub use crate::actions::shares;
 pub use conversations::{ConversationListing, OneConversation, conversation_listing, one_conversation};
-pub use costs::{BudgetListing, CostListing, budget_listing, cost_listing, prometheus_text};
+pub use costs::{BudgetListing, CostListing, budget_listing, cost_listing, prometheus_text, unread_workspaces};
 pub use fleet::{
     AttentionListing, AuditListing, FeedListing, ShareListing, WorkerListing, attention_listing, audit_listing,
     feed_listing, worker_listing,

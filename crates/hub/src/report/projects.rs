@@ -25,7 +25,7 @@ pub async fn report(
     most_closed: usize,
 ) -> WorkReport {
     let now = Timestamp::now();
-    // A report is passed on, so it has nothing that an agent printed or asked.
+    // A report is passed on, so it has no secret, and nothing that an agent printed or asked.
     let items: Vec<Item> = attention(snapshot.situation(now)).iter().map(Item::for_an_alert).collect();
     let spent = spent_by_workspace(snapshot, reports, period).await;
     let boards = snapshot.boards.iter().filter(|board| only.is_none_or(|name| *name == board.workspace.name));
@@ -51,7 +51,7 @@ pub async fn report(
             totals: spent.as_ref().map(|spent| spent.get(workspace.name.as_str()).copied().unwrap_or_default()),
         }
     };
-    let projects: Vec<Project> = closed.into_iter().map(project).collect();
+    let projects: Vec<Project> = closed.into_iter().map(project).map(masked).collect();
     WorkReport {
         since: period.since,
         until: period.until,
@@ -60,6 +60,14 @@ pub async fn report(
         totals: spent.map(|_| projects.iter().filter_map(|project| project.totals).sum()),
         projects,
     }
+}
+
+fn masked(mut project: Project) -> Project {
+    let of_closed = project.closed.iter_mut().flat_map(|task| task.close_reason.iter_mut().chain([&mut task.title]));
+    let of_stalled = project.stalled.iter_mut().flat_map(|task| [&mut task.title, &mut task.reason]);
+    let of_unmerged = project.unmerged.iter_mut().map(|item| &mut item.title);
+    of_closed.chain(of_stalled).chain(of_unmerged).for_each(|text| *text = forge_secrets::mask(text));
+    project
 }
 
 /// The latest first.

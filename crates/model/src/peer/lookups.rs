@@ -115,9 +115,9 @@ impl Observed {
         }
     }
 
-    /// Those that have commits for this task.
+    /// Those that have work on this task.
     pub fn branches_of(&self, task: BoardTask<'_>) -> impl Iterator<Item = &TaskBranch> {
-        self.branches.iter().filter(move |one| one.is_of(task) && !one.commits.is_empty())
+        self.branches.iter().filter(move |one| one.is_of(task) && one.has_work())
     }
 
     pub fn task_of(&self, run: &Run) -> Option<BoardTask<'_>> {

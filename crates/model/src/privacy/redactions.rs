@@ -183,7 +183,7 @@ impl Redact for TaskBranch {
     fn redacted(&self) -> Self {
         let nameless = |commit: &Commit| showing!(commit => Commit { id, at; subject: String::new() });
         showing!(self => Self {
-            workspace_folder, task, branch, base, since, state, is_dismissed;
+            workspace_folder, task, branch, base, since, state, uncommitted_files, is_dismissed;
             commits: self.commits.iter().map(nameless).collect(),
         })
     }

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Run;
+use crate::format::counted;
 use crate::ids::{CommitId, TaskId};
 use crate::refusal::Refusal;
 use crate::refuse;
@@ -14,7 +15,7 @@ use crate::task::{Board, BoardTask, TaskState};
 use crate::worker::names_task;
 
 /// An agent may close its task first, and then commit.
-const LATEST_COMMIT: SignedDuration = SignedDuration::from_mins(10);
+pub const LATEST_COMMIT: SignedDuration = SignedDuration::from_mins(10);
 
 /// The work on one task that is on one branch. These fields are the public JSON, and `forge.db` keeps them as that.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -29,8 +30,11 @@ pub struct TaskBranch {
     pub since: Option<Timestamp>,
     /// Oldest first.
     pub commits: Vec<Commit>,
+    /// Of those commits.
     pub state: BranchState,
-    /// A person has accepted that these commits are not merged.
+    /// How many files in the branch's worktree were changed for the task and are in no commit, once it is done.
+    pub uncommitted_files: usize,
+    /// A person has accepted that this work is not merged.
     pub is_dismissed: bool,
 }
 
@@ -70,15 +74,43 @@ impl TaskBranch {
         self.task == *task.id() && self.workspace_folder == task.board().workspace.path
     }
 
-    pub fn is_unmerged(&self) -> bool {
+    pub fn has_work(&self) -> bool {
+        !self.commits.is_empty() || self.uncommitted_files > 0
+    }
+
+    pub fn has_unmerged_commits(&self) -> bool {
         self.state == BranchState::Unmerged && !self.commits.is_empty()
+    }
+
+    pub fn is_unmerged(&self) -> bool {
+        self.has_unmerged_commits() || self.uncommitted_files > 0
+    }
+
+    /// It changes with each new commit, and when uncommitted work comes or goes.
+    pub fn extent(&self) -> String {
+        let last = self.commits.last().map(|last| format!("{:.10}", last.id)).unwrap_or_default();
+        if self.uncommitted_files > 0 { last + "+" } else { last }
+    }
+
+    /// As `merged, with 2 files not committed`.
+    pub fn standing(&self) -> String {
+        let of_commits = (!self.commits.is_empty()).then(|| self.state.to_string());
+        let of_files =
+            (self.uncommitted_files > 0).then(|| format!("{} not committed", counted(self.uncommitted_files, "file")));
+        of_commits.into_iter().chain(of_files).collect::<Vec<_>>().join(", with ")
     }
 
     /// Its task is closed or handed in without it, and nobody has accepted that.
     pub fn is_left_behind(&self, task: BoardTask<'_>) -> bool {
-        let is_done = task.is_finished() || task.state() == TaskState::Review;
-        self.is_unmerged() && !self.is_dismissed && is_done && !task.record().is_dropped()
+        self.is_unmerged() && !self.is_dismissed && done_at(task).is_some() && !task.record().is_dropped()
     }
+}
+
+/// When it was closed or handed in. For one that does not say, it is the end of time.
+pub fn done_at(task: BoardTask<'_>) -> Option<Timestamp> {
+    let record = task.record();
+    let at = record.closed_at.filter(|_| task.is_finished()).or(record.updated_at);
+    (task.is_finished() || task.state() == TaskState::Review).then(|| at.unwrap_or(Timestamp::MAX))
 }
 
 impl Run {

@@ -5,12 +5,12 @@ use std::path::Path;
 use forge_agents::Files;
 use forge_agents::launch::{Context, Opening};
 use forge_host::files::{self, Lock};
-use forge_model::action::{Refusal, Spawn};
+use forge_model::action::{self, Refusal, Spawn};
 use forge_model::format::shorten;
 use forge_model::health::Freshness;
 use forge_model::ids::{TaskId, WorkerId};
 use forge_model::refuse;
-use forge_model::task::BoardTask;
+use forge_model::task::{BoardTask, TaskState};
 use forge_model::worker::{Account, Agent, NAME_LENGTH, Worker, is_a_plain_name};
 use forge_settings::Launcher;
 use forge_workers::launch::{BuiltIn, Launch, Launched, Means, Script, Way};
@@ -22,7 +22,7 @@ use crate::snapshot::Snapshot;
 use crate::{accounts, machine};
 
 /// So that it changes tasks in its own name.
-const ACTOR_VARIABLES: [&str; 3] = ["FORGE_ACTOR", "BEADS_ACTOR", "BD_ACTOR"];
+pub const ACTOR_VARIABLES: [&str; 3] = ["FORGE_ACTOR", "BEADS_ACTOR", "BD_ACTOR"];
 
 /// What a person has chosen to start.
 pub struct Starter {
@@ -45,6 +45,7 @@ pub struct Site<'a> {
 impl Starter {
     pub fn choose(planner: &Planner<'_>, spawn: &Spawn) -> Result<Self, Refusal> {
         check_names(spawn)?;
+        spawn.name.iter().filter(|_| spawn.count == 1).try_for_each(|name| check_not_lost(planner, name))?;
         let account = account_of(planner, spawn)?;
         let launcher = account.as_ref().map(|account| account.agent.to_string()).or(spawn.launcher.clone());
         let asked = Spawn { launcher, ..spawn.clone() };
@@ -65,7 +66,10 @@ impl Starter {
         let numbered = (1..).map(|number: u32| format!("{stem}-{number}"));
         match spawn.name {
             Some(_) if spawn.count == 1 => vec![stem],
-            _ => numbered.filter(|name| is_free(planner.snapshot, name)).take(spawn.count).collect(),
+            _ => numbered
+                .filter(|name| is_free(planner.snapshot, name) && !is_spoken_for(planner, name))
+                .take(spawn.count)
+                .collect(),
         }
     }
 
@@ -74,14 +78,14 @@ impl Starter {
         planner: &Planner<'_>,
         session: &str,
         mut site: Site<'_>,
-        prompt: Option<&str>,
+        opening: Opening<'_>,
         bead: Option<&TaskId>,
     ) -> Result<Launch, Refusal> {
         let folder = site.folder.to_owned();
         let way = match self.launcher.agent {
             Some(agent) => {
                 site.variables.extend(ACTOR_VARIABLES.map(|name| (name.into(), session.into())));
-                let opening = Opening { model: self.model.as_deref(), prompt, ..Opening::default() };
+                let opening = Opening { model: self.model.as_deref(), ..opening };
                 Way::BuiltIn(built_in(planner, agent, &self.launcher.program, self.account.as_ref(), site, opening)?)
             }
             None => match Script::at(&self.launcher.program)? {
@@ -131,6 +135,32 @@ pub fn is_free(snapshot: &Snapshot, name: &str) -> bool {
         && snapshot.workers.iter().all(|worker| worker.name != name)
 }
 
+/// A new worker with this name would seem to hold another's task.
+fn is_spoken_for(planner: &Planner<'_>, name: &str) -> bool {
+    let mut tasks = planner.snapshot.boards.iter().flat_map(|board| board.tasks());
+    check_not_lost(planner, name).is_err()
+        || tasks.any(|task| task.state() == TaskState::Active && task.record().assignee.as_deref() == Some(name))
+}
+
+pub fn check_not_lost(planner: &Planner<'_>, name: &str) -> Result<(), Refusal> {
+    if planner.recorded.restorable.iter().any(|lost| lost.name == name) {
+        refuse!("{name} is a lost worker's name; restore or dismiss that one, or choose another");
+    }
+    Ok(())
+}
+
+/// The message that gives a worker a task.
+pub fn brief(planner: &Planner<'_>, task: BoardTask<'_>, folder: Option<&Path>) -> String {
+    let brief = action::brief(task, &machine::own_command(planner.environment));
+    match folder.is_some_and(|folder| folder.starts_with(&planner.snapshot.places.worktrees_folder)) {
+        true => {
+            brief
+                + "\n\nCommit your work before that. You have a git worktree of your own, and only its commits are merged."
+        }
+        false => brief,
+    }
+}
+
 fn account_of(planner: &Planner<'_>, spawn: &Spawn) -> Result<Option<Account>, Refusal> {
     let Some(typed) = &spawn.account else { return Ok(None) };
     let agent = spawn.launcher.as_ref().map(|name| {
@@ -173,9 +203,16 @@ pub fn check_room(snapshot: &Snapshot, names: &[String]) -> Result<(), Refusal> 
     Ok(())
 }
 
-/// Cautions for a task that waits for work which its worker, on `branch`, will not find.
-pub fn missing_commits(planner: &Planner<'_>, task: BoardTask<'_>, branch: Option<&str>) -> Vec<String> {
-    let mut cautions = Vec::new();
+pub fn promised_elsewhere(planner: &Planner<'_>, task: BoardTask<'_>, to: Option<&Worker>) -> Option<String> {
+    let mut others = planner.snapshot.workers.iter().filter(|other| to.is_none_or(|to| to.id != other.id));
+    let other = others.find(|other| other.next_up.contains(&task.key()))?;
+    Some(format!("{} was next up for {}, who will not get it", task.id(), other.name))
+}
+
+/// For giving a task to a worker, or with none to a new one.
+pub fn cautions_about(planner: &Planner<'_>, task: BoardTask<'_>, to: Option<&Worker>) -> Vec<String> {
+    let branch = to.and_then(|worker| worker.branch.as_deref());
+    let mut cautions = Vec::from_iter(promised_elsewhere(planner, task, to));
     for on in task.dependencies() {
         let left =
             planner.snapshot.branches_of(on).filter(|work| work.is_left_behind(on) && Some(&*work.branch) != branch);

@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use forge_agents::launch::project_settings;
 use forge_host::process::Variables;
 use forge_model::Timestamp;
 use forge_model::action::Refusal;
 use forge_model::ids::CommitId;
 use forge_model::run::Commit;
 
-use crate::checking::names;
 use crate::git::Git;
 use crate::trees::{Tree, WorkerTree};
 use crate::work::is_in_a_store;
@@ -16,9 +16,15 @@ use crate::work::is_in_a_store;
 /// Work that is on one of these has arrived, whichever branch the checkout is on.
 const USUAL_BASES: [&str; 5] = ["main", "master", "trunk", "develop", "dev"];
 /// A tracker's own commits are nobody's work.
-pub(super) const ALL_BUT_THE_TASKS: [&str; 4] =
-    ["--", ":(top)", ":(top,glob,exclude)**/.beads/**", ":(top,glob,exclude)**/.ringmaster/**"];
-const MOST_COMMITS: &str = "--max-count=200";
+pub(super) const ALL_BUT_THE_TASKS: [&str; 6] = [
+    "--",
+    ":(top)",
+    ":(top,glob,exclude)**/.beads/**/*.jsonl",
+    ":(top,glob,exclude)**/.beads/*.json",
+    ":(top,glob,exclude)**/.beads/*.db*",
+    ":(top,glob,exclude)**/.ringmaster/**",
+];
+pub(super) const MOST_COMMITS: &str = "--max-count=200";
 
 /// One repository's branches, as they were when they were read.
 #[derive(Debug)]
@@ -82,8 +88,10 @@ impl Branches {
     /// The branches that a branch's work may have gone to, the likeliest first.
     fn bases_of(&self, branch: &str) -> Vec<&Head> {
         let own_tree = self.head(branch).and_then(|head| WorkerTree::at(head.worktree.as_deref()?));
-        let began_from = own_tree.and_then(|tree| tree.base);
-        let names = began_from.iter().chain(&self.current).map(String::as_str).chain(USUAL_BASES);
+        let began_from = own_tree.and_then(|tree| tree.base).filter(|base| self.head(base).is_some());
+        // The checkout may be on a branch that is only for trying this one out.
+        let first = began_from.or_else(|| self.current.clone());
+        let names = first.iter().map(String::as_str).chain(USUAL_BASES);
         names.filter(|&name| name != branch).filter_map(|name| self.head(name)).collect()
     }
 
@@ -122,13 +130,18 @@ impl Branches {
         self.git.is_ancestor(ancestor, commit).await.unwrap_or(false)
     }
 
-    /// The files that are changed or new in its worktree, and in no commit.
-    pub async fn uncommitted(&self, head: &Head) -> Result<Vec<String>, Refusal> {
+    /// The files that are changed or new in its worktree, and in no commit. They are from the worktree's top.
+    pub async fn uncommitted(&self, head: &Head) -> Result<Vec<PathBuf>, Refusal> {
         let Some(folder) = head.worktree.as_ref().filter(|folder| folder.exists()) else { return Ok(Vec::new()) };
         let tree = Tree { git: self.git.in_folder(folder), folder: folder.clone() };
         let mut paths = tree.git.edited(Some("HEAD")).await?;
         paths.extend(tree.strays_not_provided().await?.untracked);
-        paths.retain(|path| !is_in_a_store(path));
-        Ok(names(&paths))
+        paths.retain(|path| !is_in_a_store(path) && !is_an_agents_settings(path));
+        Ok(paths)
     }
+}
+
+/// An agent writes these by itself, as when it is told not to ask again.
+pub(super) fn is_an_agents_settings(path: &Path) -> bool {
+    project_settings().any(|settings| path.ends_with(settings))
 }

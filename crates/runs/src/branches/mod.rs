@@ -6,4 +6,5 @@ mod refs;
 mod spent;
 
 pub use listing::{Branches, Head};
+pub(crate) use merged::the_rest_on;
 pub use refs::Refs;

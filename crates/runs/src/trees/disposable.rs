@@ -74,7 +74,7 @@ pub(super) const MANIFESTS: [&str; 24] = [
 const BUILD_FOLDERS: [&str; 13] = [
     "target", "build", "_build", ".build", "dist", "out", "bin", "obj", "coverage", "vendor", "deps", ".cache", "Pods",
 ];
-const COMPILED: [&str; 7] = ["o", "a", "so", "obj", "pyc", "class", "rlib"];
+const COMPILED: [&str; 6] = ["o", "a", "so", "pyc", "class", "rlib"];
 /// More than anyone writes by hand.
 const LARGE_FOLDER: u64 = MIB;
 

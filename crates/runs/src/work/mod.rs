@@ -9,4 +9,4 @@ mod start;
 mod survey;
 
 pub(crate) use message::Style;
-pub(crate) use survey::{has_unpushed, is_in_a_store};
+pub(crate) use survey::{files_at, has_unpushed, is_in_a_store, perhaps_by_hand};

@@ -41,8 +41,18 @@ pub(crate) fn is_in_a_store(path: &Path) -> bool {
     path.iter().any(|part| STORES.iter().any(|store| part == *store))
 }
 
+/// Those files of a build folder that someone may have written.
+pub(crate) fn perhaps_by_hand(top: &Path, folder: &Path) -> Vec<PathBuf> {
+    let mut files: Vec<PathBuf> = walk(top, folder).take(MOST_BY_HAND + 1).collect();
+    if files.len() > MOST_BY_HAND {
+        return Vec::new();
+    }
+    files.retain(|file| fs::symlink_metadata(top.join(file)).is_ok_and(|facts| facts.len() <= SMALL_FILE));
+    files
+}
+
 /// A file itself, or all the files and links in a folder.
-pub(super) fn files_at(top: &Path, path: &Path) -> Vec<PathBuf> {
+pub(crate) fn files_at(top: &Path, path: &Path) -> Vec<PathBuf> {
     walk(top, path).collect()
 }
 
@@ -121,14 +131,9 @@ impl Sorter<'_> {
     }
 
     fn set_build_output_apart(&mut self, path: PathBuf) {
-        let mut files: Vec<PathBuf> = walk(self.top, &path).take(MOST_BY_HAND + 1).collect();
-        if files.len() <= MOST_BY_HAND {
-            files.retain(|file| {
-                let is_small = fs::symlink_metadata(self.top.join(file)).is_ok_and(|facts| facts.len() <= SMALL_FILE);
-                is_small && !self.disposables.is_compiled(file) && !self.provisions.is_untouched(self.top, file)
-            });
-            self.survey.apart.extend(files.into_iter().map(|file| (file, Exclusion::Ignored)));
-        }
+        let mut files = perhaps_by_hand(self.top, &path);
+        files.retain(|file| !self.disposables.is_compiled(file) && !self.provisions.is_untouched(self.top, file));
+        self.survey.apart.extend(files.into_iter().map(|file| (file, Exclusion::Ignored)));
         self.survey.apart.insert(path, Exclusion::BuildOutput);
     }
 

@@ -18,6 +18,8 @@ const ROUND: Duration = Duration::from_secs(1);
 const MODE_SIGNS: [char; 4] = ['!', '?', '#', '&'];
 /// A last word that starts with one of these opens a list of completions, which takes the Enter.
 const COMPLETION_SIGNS: [char; 4] = ['@', '$', '#', ':'];
+/// An agent that ends on one of these has taken it.
+const ENDINGS: [&str; 2] = ["/exit", "/quit"];
 
 impl Steering<'_> {
     pub async fn message(&self, text: &str) -> Result<(), Refusal> {
@@ -41,10 +43,12 @@ impl Steering<'_> {
             refuse!("{name}'s screen changed after the message was typed, so Enter was not pressed");
         }
         self.press_unless_overtaken("Enter", &last_keys).await?;
-        if !self.comes_to(|screen| !holds(Input::HasText)(screen)).await? {
-            refuse!("The message is still in {name}'s input box");
+        match self.comes_to(|screen| !holds(Input::HasText)(screen)).await {
+            Ok(true) => Ok(()),
+            Ok(false) => refuse!("The message is still in {name}'s input box"),
+            Err(_) if ENDINGS.contains(&text.trim()) && !self.agent_runs() => Ok(()),
+            Err(cause) => Err(cause),
         }
-        Ok(())
     }
 
     /// One character at a time: Escape and Ctrl-C would also stop its work, and Ctrl-U can reach beyond what is showing.

@@ -1,9 +1,9 @@
 use super::{Item, Need, Rank, Remedy, Rule, Situation};
-use crate::action::Action;
+use crate::action::{Action, Order};
 use crate::format::counted;
 use crate::run::branch::landings;
 use crate::run::{Run, RunOrder, RunState, TaskBranch, left_unmerged};
-use crate::worker::Worker;
+use crate::worker::{Worker, WorkerState};
 
 /// Work that is worth having is not merged: a run has stopped, or a task was closed with its commits on a branch.
 pub struct Unmerged;
@@ -19,11 +19,21 @@ impl Rule for Unmerged {
         Rank::StopsTask
     }
 
-    fn remedies(&self, item: &Item, _: &Situation<'_>) -> Vec<Remedy> {
+    fn remedies(&self, item: &Item, fleet: &Situation<'_>) -> Vec<Remedy> {
         if let Some((task, branch)) = item.task().zip(item.branch.clone()) {
+            let is_it = |work: &&TaskBranch| {
+                work.branch == branch
+                    && fleet.task_in(&work.workspace_folder, &work.task).is_some_and(|own| own.key() == task)
+            };
+            let work = fleet.branches.iter().find(is_it);
+            let order = Order::Message { text: format!("Commit your work on {}.", task.id) };
+            let commit = item.worker_id.clone().filter(|_| work.is_some_and(|work| work.uncommitted_files > 0));
+            let commit =
+                commit.map(|worker| Remedy::act("Ask it to commit", Action::Steer { workers: vec![worker], order }));
+            let land = work.is_some_and(TaskBranch::has_unmerged_commits).then_some(Remedy::Land);
             let last_try = item.run.clone().map(Remedy::OpenRun);
             let dismiss = Remedy::act("Dismiss", Action::DismissBranch { task, branch });
-            return [Remedy::Land].into_iter().chain(last_try).chain([dismiss]).collect();
+            return commit.into_iter().chain(land).chain(last_try).chain([dismiss]).collect();
         }
         let Some(run) = &item.run else { return Vec::new() };
         let dismiss = Action::Direct { run: run.clone(), order: RunOrder::Dismiss };
@@ -57,28 +67,37 @@ fn of_branch(work: &TaskBranch, fleet: &Situation<'_>) -> Option<Item> {
     if last_try.is_some_and(|run| !run.has_ended()) {
         return None;
     }
-    let last = commits.last()?;
-    // What is on the branch has yet to be read again.
-    if last_try.is_some_and(|run| run.has_succeeded() && run.started_at > last.at) {
-        return None;
-    }
-    let failed = last_try.filter(|run| !run.has_succeeded());
-    let standing = if task.is_finished() { "closed" } else { "in review" };
-    let count = counted(commits.len(), "commit");
-    let mut title = format!("{id} is {standing} but not merged: {branch} has {count} that {base} lacks");
-    if failed.is_some() {
-        title += ". Its last landing failed";
-    }
     let is_on_it = |worker: &&Worker| {
         worker.branch.as_ref() == Some(branch) && worker.workspace.as_ref() == Some(&task.board().workspace.name)
     };
-    let subject = format!("{}:{id}:{branch}:{:.10}", task.board().workspace.name, last.id);
+    let worker = fleet.workers.iter().find(is_on_it);
+    let last_at = commits.last().map(|last| last.at);
+    // What is on the branch has yet to be read again.
+    let has_just_landed = last_try.is_some_and(|run| run.has_succeeded() && Some(run.started_at) > last_at);
+    let is_about_to_commit = worker.is_some_and(|worker| worker.state == WorkerState::Working);
+    let has_commits = work.has_unmerged_commits() && !has_just_landed;
+    let has_files = work.uncommitted_files > 0 && !is_about_to_commit;
+    let commits = counted(commits.len(), "commit");
+    let files = counted(work.uncommitted_files, "changed file");
+    let news = match (has_commits, has_files) {
+        (true, false) => format!("not merged: {branch} has {commits} that {base} lacks"),
+        (true, true) => format!("not merged: {branch} has {commits} that {base} lacks, and {files} not committed"),
+        (false, true) => format!("not committed: the worktree of {branch} has {files}"),
+        (false, false) => return None,
+    };
+    let failed = last_try.filter(|run| has_commits && !run.has_succeeded());
+    let standing = if task.is_finished() { "closed" } else { "in review" };
+    let mut title = format!("{id} is {standing} but {news}");
+    if failed.is_some() {
+        title += ". Its last landing failed";
+    }
+    let subject = format!("{}:{id}:{branch}:{}", task.board().workspace.name, work.extent());
     let item = Item::new(Need::Unmerged, subject, title).with_task(Some(task));
-    let item = fleet.workers.iter().find(is_on_it).into_iter().fold(item, Item::with_worker);
+    let item = worker.into_iter().fold(item, Item::with_worker);
     Some(Item {
         branch: Some(branch.clone()),
         run: failed.map(|run| run.spec.id.clone()),
-        since: task.record().closed_at.or(Some(last.at)),
+        since: task.record().closed_at.or(last_at),
         is_dismissable: true,
         ..item
     })

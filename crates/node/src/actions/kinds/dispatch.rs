@@ -2,6 +2,7 @@
 
 use forge_model::action::{self, Order, Plan, Refusal, TaskChange};
 use forge_model::ids::{TaskKey, WorkerId};
+use forge_model::peer::Affected;
 use forge_model::refuse;
 use forge_model::task::BoardTask;
 use forge_model::worker::{Input, Worker, WorkerState};
@@ -12,8 +13,7 @@ use super::change_tasks::{self, ChangeTasksWork};
 use super::steer::{self, SteerWork};
 use crate::actions::execution::{Execution, Work};
 use crate::actions::planner::Planner;
-use crate::actions::starting::missing_commits;
-use crate::machine;
+use crate::actions::starting::{brief, cautions_about};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct DispatchWork {
@@ -46,11 +46,11 @@ pub fn plan(planner: &Planner<'_>, worker: &Worker, key: TaskKey) -> Result<(Pla
         change_tasks::plan(planner, vec![key.clone()], TaskChange::Assign { worker: name.clone() }, None)?;
     let Some(task) = planner.snapshot.task(&key) else { refuse!("There is no task {}", key.id) };
     check_a_card_can_start(planner, task)?;
-    let order = Order::Message { text: action::brief(task, &machine::own_command(planner.environment)) }.checked()?;
+    let order = Order::Message { text: brief(planner, task, worker.folder.as_deref().map(AsRef::as_ref)) }.checked()?;
     let (step, tell) = steer::step_for(planner, worker, order)?;
     plan.title = format!("Assign {} to {name}, and prompt it", key.id);
     plan.steps.push(step);
-    plan.cautions.extend(missing_commits(planner, task, worker.branch.as_deref()));
+    plan.cautions.extend(cautions_about(planner, task, Some(worker)));
     Ok((plan, DispatchWork { assign, tell }))
 }
 
@@ -64,6 +64,9 @@ impl Work for DispatchWork {
         execution.run(self.assign).await;
         if !execution.result.settled.is_empty() {
             execution.run(self.tell).await;
+            // So that its next commits are known to be for this task, even if nothing looks until it is closed.
+            let affected = Affected { branches: true, ..execution.result.affected.clone() };
+            execution.node.readers.catch_up(affected).await;
         }
         Ok(())
     }

@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
-use forge_model::action::{self, HandOver, Order, Plan, Refusal, Spawn, Step, TaskChange};
+use forge_agents::launch::Opening;
+use forge_model::action::{HandOver, Order, Plan, Refusal, Spawn, Step, TaskChange};
+use forge_model::format::shorten;
 use forge_model::ids::{TaskId, TaskKey, WorkerId};
 use forge_model::task::Task;
-use forge_model::worker::{AgentProcess, Worker};
+use forge_model::worker::{AgentProcess, Restraints, Worker};
 use forge_model::{Timestamp, refuse};
 use forge_workers::launch::Launch;
 use forge_workers::{Addressee, Steering};
@@ -13,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::actions::execution::{Execution, Work};
 use crate::actions::planner::{PlannedWorkspace, Planner, place_of};
-use crate::actions::starting::{self, Site, Starter, is_free};
+use crate::actions::starting::{self, ACTOR_VARIABLES, Site, Starter, is_free};
 use crate::actions::typing::{self, expect_the_end_of};
 use crate::machine;
 
@@ -52,14 +54,21 @@ pub fn plan(planner: &Planner<'_>, asked: HandOver) -> Result<(Plan, HandOverWor
     }
 
     let task = worker.task_in_hand(&planner.snapshot.boards);
-    let brief = task.map(|task| action::brief(task, &machine::own_command(planner.environment)));
+    let brief = task.map(|task| starting::brief(planner, task, Some(folder)));
     let prompt = Order::plain_text(&(brief.unwrap_or_default() + "\n\n" + &story(worker, pane.agent())))?;
-    let mut variables = pane.agent().map(|process| process.restraints.variables.clone()).unwrap_or_default();
-    variables.retain(|(name, _)| ["FORGE_WORKSPACE", "BEADS_DIR"].contains(&name.as_str()));
+    let Restraints { arguments, mut variables, obstacle, .. } =
+        pane.agent().map(|process| process.restraints.clone()).unwrap_or_default();
+    if let Some(obstacle) = obstacle {
+        refuse!("{name} is not handed over, since the new worker would not be held back as it is: {obstacle}");
+    }
+    let is_the_same_agent = starter.launcher.agent == worker.agent;
+    variables.retain(|(name, _)| !ACTOR_VARIABLES.contains(&name.as_str()));
+    let restraints = Some(&arguments[..]).filter(|words| is_the_same_agent && !words.is_empty());
+    let opening = Opening { prompt: Some(&prompt), restraints, ..Opening::default() };
     let of_its_worktree =
         variables.iter().find(|(name, _)| name == "FORGE_WORKSPACE").map(|(_, folder)| folder.clone());
     let site = Site { folder, project: of_its_worktree.as_ref().map_or(folder, Path::new), unmade: None, variables };
-    let launch = starter.launch(planner, &session, site, Some(&prompt), task.map(|task| task.id()))?;
+    let launch = starter.launch(planner, &session, site, opening, task.map(|task| task.id()))?;
 
     let steps = vec![Step::Write(format!("Interrupt {name} if it is working")), Step::Run(launch.command_line())];
     let mut plan = planner.titled(format!("Hand {name}'s work over to {session}"), steps).about(task);
@@ -68,6 +77,10 @@ pub fn plan(planner: &Planner<'_>, asked: HandOver) -> Result<(Plan, HandOverWor
     plan.steps.extend(task.map(|task| Step::Write(format!("Assign {} to {session}", task.id()))));
     let task = task.map(|task| (place_of(task.board()), task.key()));
     plan.cautions.extend(starter.caution());
+    if !is_the_same_agent && !arguments.is_empty() {
+        let words = shorten(&arguments.join(" "), 200);
+        plan.cautions.push(format!("{name} is held back by `{words}`, which another agent cannot be given"));
+    }
     plan.is_destructive = true;
     Ok((plan, HandOverWork { worker: asked.worker, pane: Addressee::new(name.clone(), pane), launch, task }))
 }

@@ -90,7 +90,7 @@ pub async fn plan(planner: &Planner<'_>, landing: Landing) -> Result<(Plan, Land
         base,
     };
     let mut plan = planner.titled(format!("Land {branch} on {}", spec.base), steps(&spec, head)).about(tasks);
-    let uncommitted = branches.uncommitted(head).await?;
+    let uncommitted = uncommitted(&branches, head).await?;
     if !uncommitted.is_empty() {
         plan.cautions.push(format!("Not committed, and so not landed: {}", some_of(&uncommitted)));
     }
@@ -112,7 +112,7 @@ async fn base_for(planner: &Planner<'_>, branches: &Branches, head: &Head, proje
         refuse!("{branch} is where work lands, so there is nothing to land it on");
     };
     if branches.is_merged(branch, &head.tip, runs).await? {
-        let uncommitted = branches.uncommitted(head).await?;
+        let uncommitted = uncommitted(branches, head).await?;
         let rest =
             if uncommitted.is_empty() { String::new() } else { format!("; commit {} first", some_of(&uncommitted)) };
         refuse!("{base} has all that is committed on {branch}{rest}");
@@ -149,6 +149,10 @@ async fn landed_part(
     let base = branches.head(branches.base_of(&head.name)?)?;
     let still_holds = branches.has(&head.tip, &own).await && branches.has(&base.tip, &on_the_base).await;
     still_holds.then_some((own, on_the_base))
+}
+
+async fn uncommitted(branches: &Branches, head: &Head) -> Result<Vec<String>, Refusal> {
+    Ok(branches.uncommitted(head).await?.iter().map(|path| path.display().to_string()).collect())
 }
 
 fn steps(RunSpec { task: branch, base, settings, .. }: &RunSpec, head: &Head) -> Vec<Step> {

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::actions::execution::{Execution, Work};
 use crate::actions::planner::Planner;
+use crate::actions::starting::promised_elsewhere;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct NextUpWork {
@@ -16,7 +17,7 @@ pub struct NextUpWork {
     task: TaskKey,
     is_promised: bool,
     done: String,
-    caution: Option<String>,
+    cautions: Vec<String>,
 }
 
 /// `present` is the task that it is on.
@@ -39,9 +40,10 @@ pub fn plan(
     let mut plan = planner.titled(format!("Give {name} {id} next"), vec![Step::Write(step)]).about([task]);
     let may_have_no_server = planner.via == Via::CommandLine && !planner.environment.address_file().exists();
     let caution = may_have_no_server.then(|| "Only FORGE's server delivers it, and none is running".to_owned());
-    plan.cautions.extend(caution.clone());
+    let cautions: Vec<String> = promised_elsewhere(planner, task, Some(worker)).into_iter().chain(caution).collect();
+    plan.cautions.extend(cautions.clone());
     let done = format!("{id} is next up for {name}, after {}", present.id());
-    Ok((plan, NextUpWork { worker: worker.id.clone(), task: task.key(), is_promised: true, done, caution }))
+    Ok((plan, NextUpWork { worker: worker.id.clone(), task: task.key(), is_promised: true, done, cautions }))
 }
 
 pub fn plan_to_cancel(planner: &Planner<'_>, id: WorkerId, task: TaskKey) -> Result<(Plan, NextUpWork), Refusal> {
@@ -50,19 +52,19 @@ pub fn plan_to_cancel(planner: &Planner<'_>, id: WorkerId, task: TaskKey) -> Res
     };
     let plan = planner.titled(format!("Do not give {} {} next", worker.name, task.id), vec![Step::in_the_database()]);
     let done = format!("{} is no longer next up for {}", task.id, worker.name);
-    Ok((plan, NextUpWork { worker: id, task, is_promised: false, done, caution: None }))
+    Ok((plan, NextUpWork { worker: id, task, is_promised: false, done, cautions: Vec::new() }))
 }
 
 impl Work for NextUpWork {
     async fn carry_out(self, execution: &mut Execution<'_>) -> Result<(), Refusal> {
-        let Self { worker, task, is_promised, done, caution } = self;
+        let Self { worker, task, is_promised, done, cautions } = self;
         let store = &execution.node.store;
         if is_promised {
             store.add_next_up(&worker, &NextUp { task: task.clone(), by: execution.environment.actor() }).await?;
         } else if !store.remove_next_up(&worker, &task).await? {
             refuse!("{} has been delivered or cancelled already", task.id);
         }
-        execution.result.cautions.extend(caution);
+        execution.result.cautions.extend(cautions);
         execution.result.affected.workers = true;
         execution.settle(Ok(done), Some(&worker), Some(task));
         Ok(())

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::actions::execution::{Execution, Work};
 use crate::actions::planner::Planner;
+use crate::actions::starting::check_not_lost;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct RenameWork {
@@ -33,6 +34,7 @@ pub fn plan(planner: &Planner<'_>, id: WorkerId, name: Option<String>) -> Result
         if planner.snapshot.workers.iter().any(|other| other.id != id && other.name.eq_ignore_ascii_case(name)) {
             refuse!("Another worker is called {name}");
         }
+        check_not_lost(planner, name)?;
     }
     let new = name.as_deref().unwrap_or("its usual name");
     let plan = planner.titled(format!("Rename {old} to {new}"), vec![Step::in_the_database()]);

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use forge_agents::launch::Opening;
 use forge_model::action::{self, Order, Plan, Refusal, Spawn, Step, TaskChange, Via, check_words};
 use forge_model::format::{counted, grouped, list, non_empty};
 use forge_model::ids::TaskKey;
@@ -19,7 +20,7 @@ use super::change_tasks::{self, ChangeTasksWork};
 use super::dispatch::check_a_card_can_start;
 use crate::actions::execution::{Execution, Work};
 use crate::actions::planner::Planner;
-use crate::actions::starting::{self, Starter, check_room, missing_commits};
+use crate::actions::starting::{self, Starter, cautions_about, check_room};
 use crate::actions::typing::expect_the_end_of;
 use crate::actions::worktrees::{Ground, NewTree};
 use crate::machine;
@@ -46,7 +47,7 @@ pub async fn plan(planner: &Planner<'_>, spawn: Spawn) -> Result<(Plan, SpawnWor
         task.ok_or_else(|| Refusal::new(format_args!("There is no task {bead} in {}", folder.display())))
     });
     let task = task.transpose()?;
-    let prompt = opening_prompt(planner, &spawn, task, &starter.launcher)?;
+    let own_words = own_words(&spawn, &starter.launcher)?;
     let names = starter.session_names(planner, &spawn);
     check_room(planner.snapshot, &names)?;
 
@@ -58,8 +59,11 @@ pub async fn plan(planner: &Planner<'_>, spawn: Spawn) -> Result<(Plan, SpawnWor
     let mut launches = Vec::new();
     for session in &names {
         let tree = ground.tree_for(session, &mut plan).await?;
-        let launch =
-            starter.launch(planner, session, ground.site(tree.as_ref()), prompt.as_deref(), spawn.bead.as_ref())?;
+        let site = ground.site(tree.as_ref());
+        let brief = task.map(|task| starting::brief(planner, task, Some(site.folder)));
+        let prompt = brief.into_iter().chain(own_words.clone()).reduce(|first, second| first + "\n\n" + &second);
+        let opening = Opening { prompt: prompt.as_deref(), ..Opening::default() };
+        let launch = starter.launch(planner, session, site, opening, spawn.bead.as_ref())?;
         plan.steps.push(Step::Run(launch.command_line()));
         launches.push((launch, tree));
     }
@@ -93,26 +97,15 @@ fn subfolder_of(folder: PathBuf, subfolder: Option<&str>) -> Result<PathBuf, Ref
     }
 }
 
-fn opening_prompt(
-    planner: &Planner<'_>,
-    spawn: &Spawn,
-    task: Option<BoardTask<'_>>,
-    launcher: &Launcher,
-) -> Result<Option<String>, Refusal> {
-    let mut parts = Vec::from_iter(task.map(|task| action::brief(task, &machine::own_command(planner.environment))));
-    if let Some(own) = &spawn.prompt {
-        if launcher.agent.is_none() {
-            refuse!("{} is a custom launcher, which takes no prompt", launcher.name);
-        }
-        if own.len() > PROMPT_LIMIT {
-            refuse!(
-                "The prompt is longer than the limit of {} bytes; send it as a message",
-                grouped(PROMPT_LIMIT as u64)
-            );
-        }
-        parts.push(Order::plain_text(own)?);
+fn own_words(spawn: &Spawn, launcher: &Launcher) -> Result<Option<String>, Refusal> {
+    let Some(words) = &spawn.prompt else { return Ok(None) };
+    if launcher.agent.is_none() {
+        refuse!("{} is a custom launcher, which takes no prompt", launcher.name);
     }
-    Ok((!parts.is_empty()).then(|| parts.join("\n\n")))
+    if words.len() > PROMPT_LIMIT {
+        refuse!("The prompt is longer than the limit of {} bytes; send it as a message", grouped(PROMPT_LIMIT as u64));
+    }
+    Order::plain_text(words).map(Some)
 }
 
 fn replacement(planner: &Planner<'_>, name: &str, plan: &mut Plan) -> Option<(Addressee, Vec<PaneId>)> {
@@ -135,7 +128,7 @@ fn assignment(
     plan: &mut Plan,
 ) -> Result<Option<(TaskKey, ChangeTasksWork)>, Refusal> {
     check_a_card_can_start(planner, task)?;
-    plan.cautions.extend(missing_commits(planner, task, None));
+    plan.cautions.extend(cautions_about(planner, task, None));
     let change = TaskChange::Assign { worker: session.into() };
     if launcher.agent.is_some() && task.board().workspace.writer.can_write() {
         let (assigning, work) = change_tasks::plan(planner, vec![task.key()], change, None)?;

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::actions::execution::{Execution, Work};
 use crate::actions::planner::Planner;
-use crate::actions::starting::missing_commits;
+use crate::actions::starting::cautions_about;
 use crate::runs::{settings_for, spec_for, usual_check};
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -50,7 +50,7 @@ pub async fn plan(planner: &Planner<'_>, key: TaskKey, request: RunRequest) -> R
     plan.cautions.extend(earlier_work(planner, &spec).await?);
     plan.cautions.extend(proposals(&spec.settings, &request, location.root()));
     plan.cautions.extend(foreseen_stops(planner, task));
-    plan.cautions.extend(missing_commits(planner, task, None));
+    plan.cautions.extend(cautions_about(planner, task, None));
     Ok((Plan { is_destructive: true, ..plan }, StartRunWork { spec, task: key }))
 }
 
@@ -113,7 +113,7 @@ pub fn proposals(settings: &RunSettings, request: &RunRequest, folder: &Path) ->
     let mut cautions = Vec::new();
     if settings.check.is_none() && request.check.is_none() {
         let proposal = usual_check(folder).map(|check| format!("; --check '{check}' may suit it")).unwrap_or_default();
-        cautions.push(format!("There is no check, so the agent's word decides that it is done{proposal}"));
+        cautions.push(format!("There is no check, so nothing tests the work{proposal}"));
     }
     if settings.setup.is_none()
         && request.setup.is_none()

@@ -1,12 +1,14 @@
 //! Works out, for one workspace, which commits on which branches are the work on which tasks.
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
 
+use forge_host::files::Stamp;
 use forge_model::Timestamp;
 use forge_model::action::Refusal;
 use forge_model::ids::{CommitId, TaskId};
 use forge_model::peer::Observed;
-use forge_model::run::branch::{landings, task_of};
+use forge_model::run::branch::{LATEST_COMMIT, done_at, landings, task_of};
 use forge_model::run::{BranchState, Commit, TaskBranch};
 use forge_model::task::{Board, TaskState};
 use forge_model::worker::{Certainty, Worker, locate};
@@ -157,9 +159,21 @@ impl Examiner<'_> {
                 base: base.into(),
                 commits,
                 state: BranchState::Unmerged,
+                uncommitted_files: 0,
                 is_dismissed: false,
             };
-            records.push(self.judged(found, branches, answers).await?);
+            let mut record = self.judged(found, branches, answers).await?;
+            // What is in a worktree is for the task that was taken there last.
+            let is_the_last = record.since.is_some() && record.since.as_ref() == taken.values().max();
+            let task = self.board.get(record.task.as_str()).filter(|_| is_the_last);
+            record.uncommitted_files = match head.zip(task.and_then(done_at)) {
+                Some((head, done_at)) => count_uncommitted(branches, head, done_at).await,
+                None => 0,
+            };
+            let before = self.record(name, &record.task);
+            record.is_dismissed =
+                before.is_some_and(|before| before.is_dismissed && before.extent() == record.extent());
+            records.push(record);
         }
         Ok(records)
     }
@@ -175,7 +189,9 @@ impl Examiner<'_> {
         let is_on_the_branch = !found.commits.is_empty();
         if let Some(before) = before {
             let has_nothing_new = found.commits.last().is_none_or(|last| before.commits.contains(last));
-            if has_nothing_new && before.state == BranchState::Merged {
+            // The checkout may have been on a branch that was only for trying it out.
+            let has_lost_its_base = is_on_the_branch && branches.head(&before.base).is_none();
+            if has_nothing_new && before.state == BranchState::Merged && !has_lost_its_base {
                 return Ok(before.clone());
             }
             // A rebase gives a commit another id.
@@ -185,7 +201,6 @@ impl Examiner<'_> {
                 let earlier: Vec<Commit> = before.commits.iter().filter(|old| !is_replaced(old)).cloned().collect();
                 found.commits.splice(..0, earlier);
             }
-            found.is_dismissed = before.is_dismissed && found.commits.last() == before.commits.last();
         }
         let Some(last) = found.commits.last() else { return Ok(found) };
         let runs = &self.observed.runs.all;
@@ -208,4 +223,12 @@ impl Examiner<'_> {
         }
         Ok(found)
     }
+}
+
+/// A file that was changed well after its task was done is for something else.
+async fn count_uncommitted(branches: &Branches, head: &Head, done_at: Timestamp) -> usize {
+    let changed_at =
+        |path: &PathBuf| Timestamp::try_from(Stamp::of(&head.worktree.as_ref()?.join(path))?.modified).ok();
+    let paths = branches.uncommitted(head).await.unwrap_or_default();
+    paths.iter().filter_map(changed_at).filter(|at| at.duration_since(done_at) <= LATEST_COMMIT).count()
 }

@@ -14,6 +14,7 @@ use forge_model::live::Topic;
 use forge_model::peer::Observed;
 use forge_model::run::TaskBranch;
 use forge_model::task::Board;
+use forge_model::worker::{Worker, WorkerState};
 use forge_runs::Refs;
 use forge_store::StoreError;
 use tokio::time::Instant;
@@ -42,6 +43,8 @@ struct Signs {
     /// The address of its tasks, which are replaced whole when one changes.
     tasks: usize,
     workers: Vec<(Option<String>, Option<TaskId>, Option<Timestamp>)>,
+    /// Those that work on with no task, and may yet commit or tidy up.
+    finishing: usize,
     ended_runs: usize,
     has_a_ledger: bool,
 }
@@ -50,8 +53,11 @@ impl Signs {
     fn of(board: &Board, observed: &Observed) -> Self {
         let workers = observed.workers.iter().filter(|one| one.workspace.as_ref() == Some(&board.workspace.name));
         let runs = observed.runs.all.iter().filter(|run| run.spec.workspace_folder == board.workspace.path);
+        let is_finishing =
+            |one: &&Worker| one.state == WorkerState::Working && one.task_in_hand(&observed.boards).is_none();
         Self {
             tasks: Arc::as_ptr(board.set()).addr(),
+            finishing: workers.clone().filter(is_finishing).count(),
             workers: workers.map(|one| (one.branch.clone(), one.bead.clone(), one.last_commit_at)).collect(),
             ended_runs: runs.filter(|run| run.has_ended()).count(),
             has_a_ledger: observed.today_freshness.has_data(),

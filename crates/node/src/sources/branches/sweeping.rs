@@ -3,6 +3,9 @@
 use std::path::PathBuf;
 
 use forge_host::files;
+use forge_model::Timestamp;
+use forge_model::activity::{Entry, Kind, Level};
+use forge_model::ids::CommitId;
 use forge_model::peer::Observed;
 use forge_runs::WorkerTree;
 use forge_store::StoreError;
@@ -21,13 +24,22 @@ pub async fn sweep(context: &Context, observed: &Observed) -> Result<(), StoreEr
     let to_restore = context.store.roster_folders().await?;
     let variables = &context.settings.environment.variables;
     for tree in trees.iter().filter(|tree| !holds_any(tree, &to_restore)) {
-        let is_spent = tree.is_spent(variables, &observed.runs.all).await.unwrap_or(false);
-        if is_spent
-            && !holds_any(tree, &forge_host::blocking(forge_workers::folders_in_use).await)
-            && let Err(cause) = tree.remove(variables).await
-        {
-            tracing::warn!("{} was not cleared away: {cause}", tree.top.display());
+        let Ok(Some(spent)) = tree.if_spent(variables, &observed.runs.all).await else { continue };
+        if holds_any(tree, &forge_host::blocking(forge_workers::folders_in_use).await) {
+            continue;
+        }
+        match spent.clear_away(variables).await {
+            Ok(kept) => context.store.add_to_feed(&[news_of(tree, &spent.last_commit, kept, observed)]).await?,
+            Err(cause) => tracing::warn!("{} was not cleared away: {cause}", tree.top.display()),
         }
     }
     Ok(())
+}
+
+fn news_of(tree: &WorkerTree, last_commit: &CommitId, kept: Option<PathBuf>, observed: &Observed) -> Entry {
+    let kept = kept.map(|folder| format!(". Its other files are in {}", folder.display())).unwrap_or_default();
+    let text = format!("Removed {} and its worktree, which were merged up to {last_commit:.10}{kept}", tree.branch);
+    let id = format!("cleared:{}:{last_commit}", tree.top.display());
+    let workspace = observed.folders.workspace_of(&tree.checkout).cloned();
+    Entry { workspace, ..Entry::new(id, Timestamp::now(), Kind::Worker, Level::Info, &text) }
 }
