@@ -91,7 +91,10 @@ fn an_agent_is_known_however_it_was_installed() {
 fn a_restored_agent_is_known_names_its_conversation_once_and_is_held_back_as_before() {
     for (agent, launch) in launch::all() {
         let known = launch.restraining();
-        let flag = known.options[0];
+        let Some(&flag) = known.options.first() else {
+            assert!(restraints::obstacle_if_started_by_hand(agent).is_some(), "{agent}");
+            continue;
+        };
         let before = ["agent", flag, "strict", "--yolo"].map(String::from);
         let kept = restraints::of(agent, &before, Vec::new(), &[]).arguments;
         let opening = Opening { conversation: "c-1", is_resumed: true, restraints: Some(&kept), ..Opening::default() };

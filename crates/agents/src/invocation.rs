@@ -26,6 +26,8 @@ pub struct Restraining {
     /// Words in its footer that show a strict mode, each with the flag and the value that choose that.
     pub modes_on_screen: &'static [(&'static str, [&'static str; 2])],
     pub variables: &'static [&'static str],
+    /// It puts a title in place of its command line, so its flags cannot be read.
+    pub are_hidden: bool,
 }
 
 /// How FORGE starts an agent.

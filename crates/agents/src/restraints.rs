@@ -40,6 +40,11 @@ pub fn of(agent: Agent, arguments: &[String], variables: Vec<(String, String)>, 
     }
 }
 
+/// For an agent that FORGE has not started itself.
+pub fn obstacle_if_started_by_hand(agent: Agent) -> Option<String> {
+    restraining(agent).are_hidden.then(|| format!("{} hides the flags that it was started with", agent.title()))
+}
+
 /// The rest of an address can hold a key.
 pub fn host_of(address: &str) -> &str {
     let authority =

@@ -77,10 +77,17 @@ impl Occupants {
     }
 
     fn describe(&self, pane: ListedPane) -> Pane {
-        let (occupant, pids) = match pane.dead {
+        let (mut occupant, pids) = match pane.dead {
             true => (Occupant::Exited { status: pane.exit_status, agent: pane.launch_agent }, Vec::new()),
             false => (self.occupant(pane.pid, pane.launch_bead), self.processes.family(pane.pid)),
         };
+        if let Occupant::Agent(process) = &mut occupant {
+            if pane.launch_agent == Some(process.agent) {
+                process.resumed = pane.resumed;
+            } else if let Some(obstacle) = restraints::obstacle_if_started_by_hand(process.agent) {
+                process.restraints.obstacle = Some(obstacle);
+            }
+        }
         let ListedPane { id, session, window, folder, title, last_output, bead_tag, .. } = pane;
         let may_work = matches!(occupant, Occupant::Agent(_) | Occupant::Program);
         let checkout = folder.as_deref().filter(|_| may_work).and_then(crate::branch::of).unwrap_or_default();

@@ -8,13 +8,13 @@ use std::time::Duration;
 use forge_host::files::{self, MIB};
 use forge_host::process::{self, Limits, RunError, Variables};
 use forge_model::Timestamp;
-use forge_model::ids::TaskId;
+use forge_model::ids::{ConversationId, TaskId};
 use forge_model::worker::{Agent, PaneId};
 
 const LIMITS: Limits = Limits { deadline: Duration::from_secs(5), output_bytes: 16 * MIB };
 const NUMBERS: [&str; 7] =
     ["pid", "start_time", "pane_id", "pane_pid", "pane_dead", "pane_dead_status", "window_activity"];
-const TEXTS: [&str; 9] = [
+const TEXTS: [&str; 10] = [
     "session_name",
     "pane_current_command",
     "pane_current_path",
@@ -22,6 +22,7 @@ const TEXTS: [&str; 9] = [
     "@bead",
     LAUNCH_BEAD,
     LAUNCH_AGENT,
+    RESUMED,
     "window_name",
     "automatic-rename",
 ];
@@ -29,6 +30,8 @@ const TEXTS: [&str; 9] = [
 pub(crate) const LAUNCH_BEAD: &str = "@forge_launch_bead";
 /// The pane option that says what ran in a pane that has died.
 pub(crate) const LAUNCH_AGENT: &str = "@forge_agent";
+/// The pane option that names the conversation which it was restored in. Some agents hide their arguments.
+pub(crate) const RESUMED: &str = "@forge_resumed";
 const SCROLLBACK_LINES: &str = "-1000";
 /// tmux takes no command of over 16 KB, and asking for one capture takes about 80 bytes.
 const CAPTURES_IN_A_CALL: usize = 100;
@@ -73,6 +76,7 @@ pub(crate) struct ListedPane {
     pub bead_tag: Option<TaskId>,
     pub launch_bead: Option<TaskId>,
     pub launch_agent: Option<Agent>,
+    pub resumed: Option<ConversationId>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -222,6 +226,7 @@ fn parse_pane(line: &str) -> Option<ListedPane> {
         tag,
         launch_bead,
         agent,
+        resumed,
         window,
         is_named_by_tmux,
     ] = fields;
@@ -245,6 +250,7 @@ fn parse_pane(line: &str) -> Option<ListedPane> {
         bead_tag: bead(tag),
         launch_bead: bead(launch_bead),
         launch_agent: agent.parse().ok(),
+        resumed: (!resumed.is_empty()).then(|| resumed.into()),
     })
 }
 
@@ -278,7 +284,7 @@ mod tests {
     #[test]
     fn fuzz_a_listing() {
         let good =
-            "17\t1800000000\t%3\t99\t0\t\t1800000009\tapi\tclaude\t/code\t✳ Claude\tbd-1\t\tclaude-code\tapi\t0\n";
+            "17\t1800000000\t%3\t99\t0\t\t1800000009\tapi\tclaude\t/code\t✳ Claude\tbd-1\t\tclaude-code\t\tapi\t0\n";
         assert!(parse(good).is_some());
         forge_testkit::fuzz_text(&[good, &good.repeat(3)], |listing| {
             assert!(parse(listing).is_none_or(|panes| panes.len() <= listing.lines().count()));

@@ -189,6 +189,8 @@ pub struct AgentProcess {
     /// The `--bead-ref` of the agent or of a launcher above it.
     pub bead_argument: Option<TaskId>,
     pub restraints: Restraints,
+    /// The conversation that FORGE restored it in. It may have gone on to another.
+    pub resumed: Option<ConversationId>,
     pub report: Option<SelfReport>,
     /// It only shows a [`Job`], whose work goes on when it ends.
     pub is_attached: bool,
@@ -208,6 +210,7 @@ impl AgentProcess {
             account: None,
             bead_argument: None,
             restraints: Restraints::default(),
+            resumed: None,
             report: None,
             is_attached: false,
             conversation: None,

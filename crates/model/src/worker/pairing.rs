@@ -6,6 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::Certainty::Inferred;
 use super::{Agent, Candidate, Evidence};
+use crate::ids::ConversationId;
 
 /// Codex and Gemini CLI open a conversation as they start, which takes this long on a busy machine.
 pub const START_UP: SignedDuration = SignedDuration::from_secs(20);
@@ -22,6 +23,8 @@ pub struct Seeker<'a> {
     pub started_at: Timestamp,
     pub pane_title: &'a str,
     pub arguments: &'a [String],
+    /// The one that FORGE named on its command line, which it may have hidden since.
+    pub resumed: Option<&'a ConversationId>,
     /// The conversations that it could be in, the latest written first. It has none if its own is known.
     pub candidates: &'a [Candidate],
 }
@@ -71,11 +74,12 @@ fn is_titled(seeker: &Seeker<'_>, candidate: &Candidate) -> bool {
 }
 
 fn is_named(seeker: &Seeker<'_>, candidate: &Candidate) -> bool {
-    names(seeker.arguments, candidate)
+    names(seeker.arguments, seeker.resumed, candidate)
 }
 
-pub fn names(arguments: &[String], candidate: &Candidate) -> bool {
-    arguments.iter().any(|argument| argument.rsplit('=').next() == Some(candidate.id.as_str()))
+pub fn names(arguments: &[String], resumed: Option<&ConversationId>, candidate: &Candidate) -> bool {
+    resumed == Some(&candidate.id)
+        || arguments.iter().any(|argument| argument.rsplit('=').next() == Some(candidate.id.as_str()))
 }
 
 fn began_with(seeker: &Seeker<'_>, candidate: &Candidate) -> bool {
@@ -102,6 +106,7 @@ mod tests {
             folder: Path::new("/w"),
             started_at: at(started),
             pane_title,
+            resumed: None,
             arguments,
             candidates: &candidates,
         };

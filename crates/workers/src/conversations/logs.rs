@@ -41,8 +41,8 @@ impl Listed {
         // As it starts, Gemini CLI writes a summary into the conversation before its own.
         let is_in_its_time =
             self.candidate.started_at >= started_at || self.written_at > started_at + pairing::START_UP;
-        (self.agent, Some(&self.folder)) == (process.agent, pane.folder.as_ref())
-            && (is_in_its_time || pairing::names(processes.arguments(process.pid), &self.candidate))
+        let is_named = pairing::names(processes.arguments(process.pid), process.resumed.as_ref(), &self.candidate);
+        (self.agent, Some(&self.folder)) == (process.agent, pane.folder.as_ref()) && (is_in_its_time || is_named)
     }
 }
 

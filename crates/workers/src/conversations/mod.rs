@@ -200,6 +200,7 @@ impl Conversations {
             started_at: process.started_at.unwrap_or_default(),
             pane_title: &pane.title,
             arguments: processes.arguments(process.pid),
+            resumed: process.resumed.as_ref(),
             candidates,
         });
         let guesses = pairing::pair(&seekers.collect::<Vec<_>>());

@@ -11,7 +11,7 @@ use forge_model::worker::{AccountFolder, Agent};
 use tokio::time::{Instant, sleep};
 
 use super::request::{BuiltIn, Launch, Launched, Means, last_words, quoted};
-use crate::tmux::{LAUNCH_AGENT, LAUNCH_BEAD, literal};
+use crate::tmux::{LAUNCH_AGENT, LAUNCH_BEAD, RESUMED, literal};
 
 /// How long an agent gets to draw its first screen.
 const FIRST_SCREEN_TIMEOUT: Duration = Duration::from_secs(20);
@@ -35,6 +35,7 @@ impl BuiltIn {
             command: [program.display().to_string()].into_iter().chain(arguments).collect(),
             variables: variables.into_iter().map(|(name, value)| (name.into(), value)).collect(),
             inherited: Vec::new(),
+            resumed: opening.is_resumed.then(|| opening.conversation.into()),
             account: None,
         })
     }
@@ -154,6 +155,7 @@ impl BuiltIn {
         }
         let set = |option: &str, value: &str| ["set", "-p", "-t", &pane, "--", option, value].map(Into::into).into();
         let tag = launch.bead.as_ref().map(|bead| set(LAUNCH_BEAD, bead.as_str()));
+        let tag = tag.into_iter().chain(self.resumed.as_ref().map(|conversation| set(RESUMED, conversation)));
         let commands =
             [start, set("remain-on-exit", "on"), set(LAUNCH_AGENT, &self.agent.to_string())].into_iter().chain(tag);
         commands

@@ -36,6 +36,8 @@ pub struct BuiltIn {
     pub(super) command: Vec<String>,
     pub(super) variables: Vec<(String, String)>,
     pub(super) inherited: Vec<(String, String)>,
+    /// The conversation that it goes on with.
+    pub(super) resumed: Option<String>,
     /// With none, it has the one that FORGE's own environment gives it.
     pub(super) account: Option<AccountFolder>,
 }

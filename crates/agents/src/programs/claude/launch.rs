@@ -91,7 +91,7 @@ impl Launchable for Launch {
             lists: &["--disallowedTools", "--disallowed-tools", "--tools", "--mcp-config"],
             modes: &[(MODE_FLAG, &["plan", "dontAsk"])],
             modes_on_screen: &[("plan mode on", [MODE_FLAG, "plan"]), ("don't ask on", [MODE_FLAG, "dontAsk"])],
-            variables: &[],
+            ..Restraining::default()
         }
     }
 

@@ -32,11 +32,7 @@ impl Launchable for Launch {
     }
 
     fn restraining(&self) -> Restraining {
-        Restraining {
-            switches: &["--no-tools", "-nt", "--no-builtin-tools", "-nbt", "--no-approve", "-na"],
-            options: &["--tools", "-t", "--exclude-tools", "-xt", "--extension", "-e"],
-            ..Restraining::default()
-        }
+        Restraining { are_hidden: true, ..Restraining::default() }
     }
 
     fn headless(&self, grant: Grant<'_>, context: Context<'_>) -> Result<Invocation, Refusal> {

@@ -116,6 +116,7 @@ impl Launchable for Launch {
             modes: &[(MODE_FLAG, &["plan"])],
             modes_on_screen: &[("plan mode (", [MODE_FLAG, "plan"])],
             variables: &["QWEN_SANDBOX", "QWEN_CODE_SYSTEM_SETTINGS_PATH"],
+            ..Restraining::default()
         }
     }
 

@@ -58,10 +58,10 @@ pub fn plan(planner: &Planner<'_>, asked: HandOver) -> Result<(Plan, HandOverWor
     let prompt = Order::plain_text(&(brief.unwrap_or_default() + "\n\n" + &story(worker, pane.agent())))?;
     let Restraints { arguments, mut variables, obstacle, .. } =
         pane.agent().map(|process| process.restraints.clone()).unwrap_or_default();
-    if let Some(obstacle) = obstacle {
+    let is_the_same_agent = starter.launcher.agent == worker.agent;
+    if let Some(obstacle) = obstacle.as_ref().filter(|_| is_the_same_agent) {
         refuse!("{name} is not handed over, since the new worker would not be held back as it is: {obstacle}");
     }
-    let is_the_same_agent = starter.launcher.agent == worker.agent;
     variables.retain(|(name, _)| !ACTOR_VARIABLES.contains(&name.as_str()));
     let restraints = Some(&arguments[..]).filter(|words| is_the_same_agent && !words.is_empty());
     let opening = Opening { prompt: Some(&prompt), restraints, ..Opening::default() };
@@ -77,9 +77,9 @@ pub fn plan(planner: &Planner<'_>, asked: HandOver) -> Result<(Plan, HandOverWor
     plan.steps.extend(task.map(|task| Step::Write(format!("Assign {} to {session}", task.id()))));
     let task = task.map(|task| (place_of(task.board()), task.key()));
     plan.cautions.extend(starter.caution());
-    if !is_the_same_agent && !arguments.is_empty() {
-        let words = shorten(&arguments.join(" "), 200);
-        plan.cautions.push(format!("{name} is held back by `{words}`, which another agent cannot be given"));
+    let flags = (!arguments.is_empty()).then(|| format!("it has `{}`", shorten(&arguments.join(" "), 200)));
+    if let Some(how) = obstacle.or(flags).filter(|_| !is_the_same_agent) {
+        plan.cautions.push(format!("{session} is another agent, and will not be held back as {name} is: {how}"));
     }
     plan.is_destructive = true;
     Ok((plan, HandOverWork { worker: asked.worker, pane: Addressee::new(name.clone(), pane), launch, task }))
