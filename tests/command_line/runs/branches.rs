@@ -201,6 +201,17 @@ fn a_copy_with_other_indentation_or_on_a_branch_for_trying_it_is_not_merged() {
 }
 
 #[test]
+fn a_change_that_is_only_in_a_merge_commit_is_not_merged() {
+    let (scratch, _, folder) = with_closed_work();
+    commit(&scratch, &[("total.txt", "2\n")]);
+    scratch.git(&folder, &["merge", "-q", "--no-commit", "trunk"]);
+    commit_in(&scratch, &folder, "extra.txt", "Mended\n");
+    scratch.git("code", &["cherry-pick", "worker/api^"]);
+    forge(&scratch, &["land", "api", "--approve", "--yes"]);
+    assert_eq!(read(&scratch, "code/extra.txt"), "Mended\n");
+}
+
+#[test]
 fn a_worktree_stays_for_whatever_git_would_lose_and_its_small_leftovers_are_kept() {
     let (scratch, _, folder) = with_closed_work();
     commit_in(&scratch, &folder, ".gitignore", "out/\n");

@@ -53,7 +53,9 @@ enum Effect {
 
 async fn is_all_on(git: &Git, base: &str, commit: &str) -> Result<bool, Refusal> {
     let Ok(fork) = git.ask(&["merge-base", base, commit]).await else { return Ok(false) };
-    if is_copied(git, base, commit).await? {
+    // A merge commit can have changes of its own, and is never copied.
+    let merges = git.ask(&["rev-list", "--merges", "--max-count=1", commit, "--not", base]).await?;
+    if merges.is_empty() && is_copied(git, base, commit).await? {
         return Ok(true);
     }
     let adds_nothing = effect_of_merging(git, base, commit).await? == Effect::Nothing;
@@ -117,8 +119,7 @@ async fn effect_of_the_rest(git: &Git, base: &str, step: &str, commit: &str) -> 
 async fn is_copied(git: &Git, base: &str, commit: &str) -> Result<bool, Refusal> {
     let own = git.lines(&["cherry", base, commit]).await?;
     let own: Option<Vec<&str>> = own.iter().map(|line| line.strip_prefix("- ")).collect();
-    // With none listed, all that it has is in merge commits.
-    let Some(own) = own.filter(|own| !own.is_empty()) else { return Ok(false) };
+    let Some(own) = own else { return Ok(false) };
     // Git's comparison ignores white space, which has a meaning in Python and YAML.
     let mut copies = HashSet::new();
     for copy in git.lines(&["cherry", commit, base]).await?.iter().filter_map(|line| line.strip_prefix("- ")) {
