@@ -46,7 +46,7 @@ impl Steering<'_> {
         match self.comes_to(|screen| !holds(Input::HasText)(screen)).await {
             Ok(true) => Ok(()),
             Ok(false) => refuse!("The message is still in {name}'s input box"),
-            Err(_) if ENDINGS.contains(&text.trim()) && !self.agent_runs() => Ok(()),
+            Err(_) if ENDINGS.contains(&text.trim()) && self.agent_ends_soon().await => Ok(()),
             Err(cause) => Err(cause),
         }
     }

@@ -150,7 +150,8 @@ impl Steering<'_> {
         let has_stayed = |now: &Prompt| now.is_same_as(shown) && (!has_boxes || now.selected == shown.selected);
         let has_moved_on = self.comes_to(|screen| !screen.prompt.as_ref().is_some_and(has_stayed)).await;
         // An answer can be what ends an agent, as when it is told not to trust a folder.
-        if self.agent_runs() && !has_moved_on? {
+        let has_ended = has_moved_on.is_err() && self.agent_ends_soon().await;
+        if !has_ended && !has_moved_on? {
             refuse!("{} still shows the same prompt; look at it before you answer again", self.to.name);
         }
         Ok(())

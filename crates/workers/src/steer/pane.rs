@@ -121,6 +121,18 @@ impl Steering<'_> {
         self.to.agent.is_some_and(|(_, pid)| forge_host::process::exists(pid))
     }
 
+    /// Its pane can go a moment before it does.
+    pub(super) async fn agent_ends_soon(&self) -> bool {
+        let deadline = Instant::now() + KEY_TIMEOUT;
+        // One that tmux has yet to reap still exists, but has no arguments.
+        let arguments = || forge_host::descendants::arguments_of(self.to.agent?.1);
+        let has_ended = || arguments().is_none_or(|words| words.is_empty());
+        while !has_ended() && Instant::now() < deadline {
+            sleep(GLANCE).await;
+        }
+        has_ended()
+    }
+
     pub(super) async fn press(&self, key: &'static str) -> Result<(), Refusal> {
         self.typing(&[], &format!("send-keys -t {} {key}", self.to.target())).await
     }
