@@ -261,6 +261,16 @@ fn a_task_that_is_closed_with_its_work_uncommitted_is_in_the_inbox() {
 }
 
 #[test]
+fn work_is_known_to_be_a_tasks_if_nothing_looks_between_its_start_and_its_close() {
+    let (scratch, task) = project("");
+    let folder = Path::new(&spawn(&scratch, "first", "", &[])).with_file_name("api");
+    forge(&scratch, &["worker", "spawn", "--name", "api", "--bead", &task]);
+    fs::write(folder.join("api.py"), "Done").unwrap();
+    forge(&scratch, &["task", "close", &task]);
+    assert!(inbox(&scratch)[0].starts_with(&format!("{task} is closed but not committed")));
+}
+
+#[test]
 fn a_branch_that_no_worker_was_seen_on_is_known_by_its_name_and_stays_after_it_has_landed() {
     let (scratch, task) = project("");
     let branch = format!("fix/{task}");

@@ -9,6 +9,7 @@ use forge_model::action::{self, Refusal, Spawn};
 use forge_model::format::shorten;
 use forge_model::health::Freshness;
 use forge_model::ids::{TaskId, WorkerId};
+use forge_model::peer::Affected;
 use forge_model::refuse;
 use forge_model::task::{BoardTask, TaskState};
 use forge_model::worker::{Account, Agent, NAME_LENGTH, Worker, is_a_plain_name};
@@ -242,6 +243,12 @@ pub async fn start(execution: &Execution<'_>, launch: &Launch) -> Result<Launche
 pub async fn take_stock(execution: &mut Execution<'_>) {
     execution.node.readers.record().await;
     execution.result.affected.workers = true;
+    note_who_has_which_task(execution).await;
+}
+
+/// So that what is done on a worker's branch is known to be for its task, even if nothing looks until that is closed.
+pub async fn note_who_has_which_task(execution: &Execution<'_>) {
+    execution.node.readers.catch_up(Affected { branches: true, ..execution.result.affected.clone() }).await;
 }
 
 /// The worker in a session that has just been started.

@@ -2,7 +2,6 @@
 
 use forge_model::action::{self, Order, Plan, Refusal, TaskChange};
 use forge_model::ids::{TaskKey, WorkerId};
-use forge_model::peer::Affected;
 use forge_model::refuse;
 use forge_model::task::BoardTask;
 use forge_model::worker::{Input, Worker, WorkerState};
@@ -13,7 +12,7 @@ use super::change_tasks::{self, ChangeTasksWork};
 use super::steer::{self, SteerWork};
 use crate::actions::execution::{Execution, Work};
 use crate::actions::planner::Planner;
-use crate::actions::starting::{brief, cautions_about};
+use crate::actions::starting::{brief, cautions_about, note_who_has_which_task};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct DispatchWork {
@@ -64,9 +63,7 @@ impl Work for DispatchWork {
         execution.run(self.assign).await;
         if !execution.result.settled.is_empty() {
             execution.run(self.tell).await;
-            // So that its next commits are known to be for this task, even if nothing looks until it is closed.
-            let affected = Affected { branches: true, ..execution.result.affected.clone() };
-            execution.node.readers.catch_up(affected).await;
+            note_who_has_which_task(execution).await;
         }
         Ok(())
     }
