@@ -5,14 +5,15 @@ use std::time::Duration;
 
 use anyhow::bail;
 use forge_hub::listings::ActionResult;
-use forge_hub::{Session, actions};
+use forge_hub::{Session, actions, parse_when};
 use forge_model::action::{Action, Refusal, Report, Step, Via};
 use forge_model::ids::RunId;
 use forge_model::live::Topic;
-use forge_model::run::{Driver, Permissions, Run, RunRequest, RunState};
+use forge_model::run::{Driver, Permissions, ReadyRules, ReviewerChoice, Run, RunRequest, RunState};
 use forge_model::spend::Money;
 use forge_model::worker::Agent;
 use forge_settings::{Config, Environment};
+use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::look_here;
@@ -23,17 +24,27 @@ const GLANCE: Duration = Duration::from_millis(200);
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
     /// A ready task, or an epic
-    task: String,
+    #[arg(required_unless_present = "ready", conflicts_with = "ready")]
+    task: Option<String>,
+    /// Keep workers on the workspace's best ready tasks, and take others as they become ready
+    #[arg(long)]
+    ready: bool,
+    /// With --ready, take only the tasks that have this label
+    #[arg(long, conflicts_with = "task")]
+    label: Option<String>,
+    /// With --ready, start no task after this, such as 07:00 or 8h
+    #[arg(long, value_name = "TIME", value_parser = parse_when, conflicts_with = "task")]
+    until: Option<Timestamp>,
     /// An agent, such as claude or codex [default: the settings', or the first that is installed]
     #[arg(long, value_name = "NAME", conflicts_with = "command")]
     agent: Option<Agent>,
     /// A shell command to use as the agent; it gets the prompt on its input
     #[arg(long, value_name = "CMD")]
     command: Option<String>,
-    /// One of an agent's accounts, by its name or its folder
+    /// One of an agent's accounts, by its name or its folder; repeat it for those to move to at a usage limit
     #[arg(long, value_name = "NAME", conflicts_with = "command")]
-    account: Option<String>,
-    /// [default: the agent's own]
+    account: Vec<String>,
+    /// [default: the agent's own, or with --ready one for each task's priority]
     #[arg(long)]
     model: Option<String>,
     /// edits, or all for any command [default: edits]
@@ -45,19 +56,28 @@ pub struct Arguments {
     /// A shell command that installs dependencies in a fresh tree; empty for none [default: the settings']
     #[arg(long, value_name = "CMD")]
     setup: Option<String>,
-    /// Merge work that passes, with no review
+    /// A second agent that reviews work which has passed the check [default: the settings']
+    #[arg(long, value_name = "NAME", group = "reviewing")]
+    reviewer: Option<Agent>,
+    /// A shell command to use as the reviewer; it gets the task and the diff on its input
+    #[arg(long, value_name = "CMD", group = "reviewing")]
+    reviewer_command: Option<String>,
+    /// Do without the settings' reviewer
+    #[arg(long, group = "reviewing")]
+    no_reviewer: bool,
+    /// Merge work that passes, with no review by you
     #[arg(long)]
     approve: bool,
     /// Failed attempts after which a person is asked [default: 5]
     #[arg(long, value_name = "N")]
     max_attempts: Option<u32>,
-    /// For an epic, how many tasks to run at once [default: 2]
+    /// For an epic or with --ready, how many tasks to run at once [default: 2]
     #[arg(long, value_name = "N")]
     workers: Option<u32>,
-    /// Pause once this many dollars are spent [default: 20 for each task]
+    /// Pause once this many dollars are spent [default: 20 for each task, or with --ready 20 in all]
     #[arg(long, value_name = "USD")]
     budget: Option<Money>,
-    /// Wait until it is merged or in review; exit with 1 if it fails, pauses or stops
+    /// Wait until it is merged or in review, or with --ready end when nothing more can start; exit with 1 if it fails, pauses or stops
     #[arg(long)]
     wait: bool,
     /// Start without asking
@@ -70,19 +90,48 @@ pub struct Arguments {
     format: Format,
 }
 
+impl Arguments {
+    fn request(&self) -> RunRequest {
+        let driver = |agent: Option<Agent>, command: &Option<String>| {
+            agent.map(Driver::Agent).or(command.clone().map(Driver::Command))
+        };
+        let reviewer = match driver(self.reviewer, &self.reviewer_command) {
+            Some(driver) => ReviewerChoice::Given(driver),
+            None if self.no_reviewer => ReviewerChoice::Nobody,
+            None => ReviewerChoice::AsInTheSettings,
+        };
+        RunRequest {
+            driver: driver(self.agent, &self.command),
+            account: self.account.first().cloned(),
+            spare_accounts: self.account.iter().skip(1).cloned().collect(),
+            reviewer,
+            model: self.model.clone(),
+            permissions: self.permissions,
+            check: self.check.clone(),
+            setup: self.setup.clone(),
+            approves: self.approve,
+            max_attempts: self.max_attempts,
+            workers: self.workers,
+            budget_usd: self.budget,
+        }
+    }
+}
+
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let Arguments { account, model, permissions, check, setup, max_attempts, workers, workspace, .. } = arguments;
+    let workspace = arguments.workspace.as_deref();
     // The plan says if a budget is spent already. Reading the agents' logs for that takes a while.
     let mut topics = vec![Topic::Tasks, Topic::Workers];
     topics.extend(Config::load(&Environment::of_this_process()?)?.has_budgets().then_some(Topic::Costs));
-    let session = look_here(workspace.as_deref(), &topics).await?;
-    let task = session.snapshot().choose_task(&arguments.task, workspace.as_deref())?.key();
-    let driver = arguments.agent.map(Driver::Agent).or(arguments.command.map(Driver::Command));
-    let approves = arguments.approve;
-    let budget_usd = arguments.budget;
-    let request =
-        RunRequest { driver, account, model, permissions, check, setup, approves, max_attempts, workers, budget_usd };
-    let action = Action::Run { task, request: Box::new(request) };
+    let session = look_here(workspace, &topics).await?;
+    let request = Box::new(arguments.request());
+    let action = match &arguments.task {
+        Some(task) => Action::Run { task: session.snapshot().choose_task(task, workspace)?.key(), request },
+        None => Action::RunReady {
+            workspace: session.snapshot().choose_workspace(workspace)?,
+            rules: ReadyRules { label: arguments.label, until: arguments.until, ends_when_idle: arguments.wait },
+            request,
+        },
+    };
     if arguments.wait {
         confirm_and_wait(&session, action, arguments.yes, arguments.format).await
     } else {
@@ -170,15 +219,21 @@ async fn wait(session: &Session, id: &RunId, format: Format) -> anyhow::Result<(
         };
         let open: Vec<&Run> = run.children(&all).filter(|child| !child.has_ended()).collect();
         // An epic takes a moment to start its next task.
-        let has_rested =
-            run.children(&all).all(|child| child.since.duration_until(jiff::Timestamp::now()).as_secs() >= 5);
-        if is_at_rest(run) || (!open.is_empty() && open.iter().all(|child| is_at_rest(child)) && has_rested) {
+        let has_rested = run.children(&all).all(|child| child.since.duration_until(Timestamp::now()).as_secs() >= 5);
+        // A run of the ready tasks ends by itself.
+        let waits_for_its_tasks =
+            run.spec.ready.is_none() && !open.is_empty() && open.iter().all(|child| is_at_rest(child)) && has_rested;
+        if is_at_rest(run) || waits_for_its_tasks {
             let stuck = [run].into_iter().chain(open).find(is_stuck);
             let trouble =
-                stuck.map(|stuck| Refusal::new(format_args!("{} is not done: {}", stuck.spec.task, stuck.status())));
+                stuck.map(|stuck| Refusal::new(format_args!("{} is not done: {}", name_of(stuck), stuck.status())));
             return Ok((run.state, trouble));
         }
         forge_node::runs::revive(&environment, session.snapshot().config.clone(), id).await?;
         tokio::time::sleep(GLANCE).await;
     }
+}
+
+fn name_of(run: &Run) -> &str {
+    if run.spec.ready.is_some() { "The run of the ready tasks" } else { run.spec.task.as_str() }
 }

@@ -5,7 +5,7 @@ use forge_hub::listings::{OneRun, RunListing};
 use forge_model::action::Action;
 use forge_model::format::{bytes, lasted, or_unknown, relative};
 use forge_model::live::Topic;
-use forge_model::run::{Attempt, AttemptStep, ChangedFile, Lane, LeftOut, RunOrder};
+use forge_model::run::{Attempt, AttemptStep, ChangedFile, Lane, LeftOut, ReadyRules, ReportLine, RunOrder};
 use forge_model::spend::{Money, Totals};
 use jiff::Timestamp;
 
@@ -28,7 +28,7 @@ pub struct Arguments {
 
 #[derive(Debug, clap::Subcommand)]
 enum Command {
-    /// Show a run's attempts, the replay of one, and its changes
+    /// Show a run's attempts, the replay of one and its changes, or the report of one that starts others
     Show {
         /// A run's id, or its task's
         run: String,
@@ -67,6 +67,11 @@ enum Command {
         #[arg(long, value_name = "CMD")]
         setup: Option<String>,
     },
+    /// Have a run of the ready tasks start no more, and end when those under way have
+    Finish {
+        #[arg(default_value = ReadyRules::NAME)]
+        run: String,
+    },
     /// End a run and release its task; its work is kept
     Stop(Confirmed),
     /// Take an ended run's unmerged work out of the inbox
@@ -100,6 +105,7 @@ pub async fn run(Arguments { command, limit, json }: Arguments) -> anyhow::Resul
         Some(Command::Pause { run }) => (run, RunOrder::Pause, true),
         Some(Command::Include { which: Confirmed { run, yes }, paths }) => (run, RunOrder::Include { paths }, yes),
         Some(Command::Resume { run, budget, setup }) => (run, RunOrder::Resume { budget_usd: budget, setup }, true),
+        Some(Command::Finish { run }) => (run, RunOrder::Finish, true),
         Some(Command::Dismiss { run }) => (run, RunOrder::Dismiss, true),
     };
     crate::run::confirm(&session, Action::Direct { run: run.into(), order }, is_agreed, format).await.map(drop)
@@ -125,7 +131,7 @@ fn table(listing: &RunListing) -> String {
     output::table(columns, listing.runs.iter().map(row))
 }
 
-fn describe(OneRun { lane, changes, file, replay, .. }: &OneRun) -> String {
+fn describe(OneRun { lane, changes, file, replay, report, .. }: &OneRun) -> String {
     if let Some(file) = file {
         let cut = file.is_cut.then_some("[The rest is too long to show.]");
         return file.patch.lines().chain(cut).map(|line| printable(&line.replace('\t', "    ")) + "\n").collect();
@@ -154,6 +160,11 @@ fn describe(OneRun { lane, changes, file, replay, .. }: &OneRun) -> String {
         ("Why it is paused".into(), run.detail.clone()),
         ("Attempts".into(), run.attempts.iter().map(attempt).collect()),
     ];
+    let line = |line: &ReportLine| format!("{}  {} ({})\n  {}\n", line.task, line.title, line.cost(), line.note);
+    for (title, lines) in report.iter().flat_map(|report| report.sections()) {
+        sections.push((title.into(), lines.iter().map(line).collect()));
+    }
+    sections.extend(run.opinion().map(|opinion| (opinion.verdict.sentence().into(), opinion.findings.clone())));
     if let Some(replay) = replay {
         sections.push((format!("The prompt of attempt {}", replay.attempt), replay.prompt.clone()));
         sections.push(("Its steps".into(), replay.steps.iter().map(step).collect()));

@@ -9,7 +9,7 @@ use forge_model::activity::{Digest, Entry, FeedQuery};
 use forge_model::chat::{ChatView, Sent};
 use forge_model::conversation::{ConversationQuery, ConversationsView, Details, Reading, TranscriptView};
 use forge_model::graph::GraphQuery;
-use forge_model::ids::{ChatId, ConversationId, PlanId, RunId, TaskKey, WorkerId};
+use forge_model::ids::{ChatId, ConversationId, PlanId, RunId, TaskKey, WorkerId, WorkspaceName};
 use forge_model::metrics::{MetricsQuestion, MetricsView};
 use forge_model::report::{ReportQuestion, ReportView};
 use forge_model::run::{ChangesOf, FileDiff, Outline, Replay, RunChoices, RunDetail, RunsView};
@@ -143,8 +143,8 @@ pub async fn replay(id: RunId, attempt: usize) -> Result<Result<Replay, Refusal>
 }
 
 #[server(name = LoadRunChoices, prefix = "/_page", endpoint = "run_choices", input = Json, client = Keyed)]
-pub async fn run_choices(task: TaskKey) -> Result<RunChoices, ServerFnError> {
-    Ok(views::run_choices(&Visit::current()?.session, task).await?)
+pub async fn run_choices(workspace: WorkspaceName) -> Result<RunChoices, ServerFnError> {
+    Ok(views::run_choices(&Visit::current()?.session, workspace).await?)
 }
 
 #[server(name = SubmitAction, prefix = "/_page", endpoint = "submit", input = Json, client = Keyed)]

@@ -10,6 +10,7 @@ pub mod document;
 mod dom;
 mod drafts;
 mod frame;
+mod line_comments;
 mod live;
 mod page_key;
 mod pages;

@@ -7,7 +7,7 @@ test("the demo is labelled, moves by itself and leaves nothing behind", async ({
   const demo = await machine.start(["demo"]);
   await open(page, demo);
   await expect(page.locator(".notice.demo")).toContainText("Demo");
-  await expect(page.locator("#workers tbody tr").filter({ hasNotText: "run-shop" })).toHaveCount(9);
+  await expect(page.locator("#workers tbody tr").filter({ hasNotText: /run-(shop|ready)/ })).toHaveCount(9);
   await expect(row(page.locator("#workers"), "sonnet-bravo")).toContainText("permission prompt");
   await expect(row(page.locator("#workers"), "opencode-hotel").locator(".state")).toHaveText("dead");
   const calls = page.locator("#spend tfoot .calls");
@@ -19,11 +19,16 @@ test("the demo is labelled, moves by itself and leaves nothing behind", async ({
   expect([fs.readdirSync(machine.path("tmp")), fs.readdirSync(machine.path("home"))]).toEqual([[], [CODE]]);
 });
 
-test("the demo has a run that lands by itself, and one with a file held back", async ({ page, machine }) => {
+test("the demo has a run at work, one that has landed, and one in review with a file held back", async ({
+  page,
+  machine,
+}) => {
   test.slow();
   const demo = await machine.start(["demo"]);
   await open(page, demo, "/runs");
   await expect(row(page.locator("#ended"), "shop-r1")).toContainText("Merged into main", { timeout: 60_000 });
+  await expect(row(page.locator("#open"), "shop-r4")).toContainText(/working.*Edit/s);
+  await expect(row(page.locator("#open"), "shop-r3")).toContainText(/review.*found faults/s, { timeout: 30_000 });
   await row(page, "shop-r2").getByRole("link").click();
   // Loaded afresh, so that the server's own rendering of a review is hydrated.
   await page.reload();

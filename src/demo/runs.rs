@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use forge_hub::actions;
 use forge_model::action::Action;
 use forge_model::live::Topic;
-use forge_model::run::{Driver, RunRequest};
+use forge_model::run::{Driver, ReadyRules, ReviewerChoice, RunRequest};
 use forge_settings::Environment;
 
 use super::cast::Project;
@@ -19,8 +19,10 @@ use crate::start::Options;
 const AGENT: &str = "scripted-agent";
 /// For the server's first reading of the logs, which each run's loop would otherwise do beside it.
 const HEAD_START: Duration = Duration::from_secs(10);
-/// Each task, and whether it lands with no review. The second has a file that is held back.
-const TASKS: [(&str, bool); 3] = [("shop-r1", true), ("shop-r2", false), ("shop-r3", false)];
+/// The ready tasks that have this land with no review. One is soon done, and one takes most of an hour.
+const LABEL: &str = "overnight";
+/// Each task that waits for review, and whether a second agent has looked at it. The first has a file that is held back.
+const TASKS: [(&str, bool); 2] = [("shop-r2", false), ("shop-r3", true)];
 const FILES: [(&str, &str); 4] = [
     (".gitignore", "*.log\n"),
     // Slow enough for a visitor to see the landing queue.
@@ -44,13 +46,23 @@ pub async fn start(root: PathBuf) -> Result<()> {
     scratch::write_script(&root.join("bin").join(AGENT), include_str!("agent.sh"))?;
 
     tokio::time::sleep(HEAD_START).await;
-    for (id, approves) in TASKS {
-        let options = Options::new(environment.clone(), vec![folder.clone()]);
-        let session = options.look(&[Topic::Tasks]).await?;
+    let usual = RunRequest { driver: Some(Driver::Command(AGENT.into())), ..RunRequest::default() };
+    let look = || Options::new(environment.clone(), vec![folder.clone()]).look(&[Topic::Tasks]);
+    let session = look().await?;
+    let workspace = session.snapshot().choose_workspace(None)?;
+    let rules = ReadyRules { label: Some(LABEL.into()), ..ReadyRules::default() };
+    // A refusal, here or below, means that a visitor was quicker.
+    let request = Box::new(RunRequest { approves: true, ..usual.clone() });
+    actions::act(&session, Action::RunReady { workspace, rules, request }).await;
+    session.close().await;
+    for (id, has_a_reviewer) in TASKS {
+        let session = look().await?;
         let task = session.snapshot().choose_task(id, None)?.key();
-        let request = RunRequest { driver: Some(Driver::Command(AGENT.into())), approves, ..RunRequest::default() };
-        // A refusal means that a visitor was quicker.
-        actions::act(&session, Action::Run { task, request: Box::new(request) }).await;
+        let mut request = Box::new(usual.clone());
+        if has_a_reviewer {
+            request.reviewer = ReviewerChoice::Given(Driver::Command(format!("{AGENT} reviewer")));
+        }
+        actions::act(&session, Action::Run { task, request }).await;
         session.close().await;
     }
     Ok(())

@@ -10,6 +10,7 @@ use leptos::task::spawn_local;
 use strum::VariantArray;
 
 use super::inputs::menu;
+use super::run_forms::Subject;
 use super::{Form, run_forms, worker_forms};
 use crate::calls;
 use crate::prelude::*;
@@ -48,8 +49,9 @@ pub(super) fn of(form: &Form) -> AnyView {
             <Field label="Answer"><textarea name="text" rows="3" required></textarea></Field>
         }
         .into_any(),
-        Form::Run { task, is_epic } => run_forms::run_fields(task.clone(), *is_epic),
-        Form::NeedsWork(_) => view! { <Field label="Note for the next attempt"><textarea name="text" rows="5" required></textarea></Field> }.into_any(),
+        Form::Run { task, is_epic } => run_forms::run_fields(task.workspace.clone(), if *is_epic { Subject::Epic } else { Subject::Task }),
+        Form::RunReady(workspace) => run_forms::run_fields(workspace.clone(), Subject::ReadyTasks),
+        Form::NeedsWork(run) => run_forms::note_fields(run),
         Form::Resume { budget, setup, .. } => run_forms::resume_fields(*budget, setup.clone()),
         Form::Spawn(task) => worker_forms::spawn_fields(task.clone()),
         Form::HandOver(..) => worker_forms::hand_over_fields(),

@@ -4,16 +4,18 @@ use forge_model::action::{Action, Fields, NewTask, Order, Prose, Refusal, TaskCh
 use forge_model::conversation::BeadStretch;
 use forge_model::format::counted;
 use forge_model::ids::{CauseId, ConversationId, RunId, TaskId, TaskKey, WorkerId, WorkspaceName};
+use forge_model::only;
 use forge_model::run::RunOrder;
+use forge_model::run::line_comments::note_with;
 use forge_model::spend::Money;
 use forge_model::task::Kind;
 use forge_model::worker::{Candidate, Prompt, Worker};
 use forge_model::workspace::Workspace;
-use forge_model::{Timestamp, only, refuse};
 use strum::VariantArray;
 
-use super::inputs::{Values, given};
+use super::inputs::{Values, given, local_time};
 use super::{run_forms, worker_forms};
+use crate::line_comments;
 
 /// A form that can be open in the dialog, with what it is about.
 #[derive(Debug, Clone, PartialEq)]
@@ -68,6 +70,7 @@ pub enum Form {
         task: TaskKey,
         is_epic: bool,
     },
+    RunReady(WorkspaceName),
     NeedsWork(RunId),
     Resume {
         run: RunId,
@@ -99,6 +102,7 @@ impl Form {
             Self::Message(workers) if workers.len() == 1 => ("Send a message".into(), "Send"),
             Self::Message(workers) => (format!("Send a message to {}", counted(workers.len(), "worker")), "Review"),
             Self::Run { task, .. } => (format!("Run {}", task.id), "Review"),
+            Self::RunReady(workspace) => (format!("Work the queue of {workspace}"), "Review"),
             Self::NeedsWork(_) => ("Send it back".into(), "Send back"),
             Self::Resume { .. } => ("Resume the run".into(), "Resume"),
             Self::Reply(..) | Self::Answer(..) => ("Answer in your own words".into(), "Send"),
@@ -154,8 +158,10 @@ impl Form {
             }
             Self::Answer(ask, _) => return Ok(Action::Answer { ask: ask.clone(), text: value("text") }),
             Self::Run { task, .. } => return run_forms::run(task.clone(), value),
+            Self::RunReady(workspace) => return run_forms::run_ready(workspace.clone(), value),
             Self::NeedsWork(run) => {
-                return Ok(Action::Direct { run: run.clone(), order: RunOrder::NeedsWork { note: value("text") } });
+                let note = note_with(&value("text"), line_comments::unsent(run));
+                return Ok(Action::Direct { run: run.clone(), order: RunOrder::NeedsWork { note } });
             }
             Self::Resume { run, setup, .. } => {
                 let setup = (word("setup") != setup.clone().unwrap_or_default()).then(|| word("setup"));
@@ -216,15 +222,5 @@ fn fields(value: Values<'_>) -> Fields {
         priority: value("priority").parse().ok(),
         kind: Some(Kind::from(value("type"))),
         prose: Prose::VARIANTS.iter().map(|&prose| (prose, value(&prose.noun()))).collect(),
-    }
-}
-
-/// A `datetime-local` field's value, which is in the browser's zone.
-fn local_time(text: &str) -> Result<Option<Timestamp>, Refusal> {
-    let milliseconds = js_sys::Date::parse(text);
-    match Timestamp::from_millisecond(milliseconds as i64) {
-        _ if text.is_empty() => Ok(None),
-        Ok(time) if milliseconds.is_finite() => Ok(Some(time)),
-        _ => refuse!("{text} is not a time that FORGE can keep"),
     }
 }

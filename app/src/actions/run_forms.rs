@@ -1,26 +1,35 @@
-//! The forms that start a run: of a task, or to land a branch.
+//! The forms that start a run, resume it or send its work back.
 
 use forge_model::action::{Action, Landing, Refusal};
-use forge_model::ids::TaskKey;
+use forge_model::ids::{RunId, TaskKey, WorkspaceName};
 use forge_model::refuse;
-use forge_model::run::{Driver, Permissions, RunChoices, RunRequest, RunSettings};
+use forge_model::run::line_comments::LineComment;
+use forge_model::run::{Driver, Permissions, ReadyRules, ReviewerChoice, RunChoices, RunRequest, RunSettings};
 use forge_model::spend::Money;
 use leptos::task::spawn_local;
 
-use super::inputs::{Values, account_menu, given, menu};
-use crate::calls;
+use super::inputs::{Values, account_menu, given, local_time, menu};
 use crate::prelude::*;
 use crate::ui::{Choice, Field};
+use crate::{calls, line_comments};
 
 const COMMAND: &str = "command";
 
-pub fn run_fields(task: TaskKey, is_epic: bool) -> AnyView {
+/// What a run is of.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Subject {
+    Task,
+    Epic,
+    ReadyTasks,
+}
+
+pub fn run_fields(workspace: WorkspaceName, subject: Subject) -> AnyView {
     let choices = RwSignal::new(None);
-    spawn_local(async move { _ = choices.try_set(Some(calls::run_choices(task).await)) });
+    spawn_local(async move { _ = choices.try_set(Some(calls::run_choices(workspace).await)) });
     let fields = move || match choices.get() {
         None => view! { <p class="muted">"Looking for agents…"</p> }.into_any(),
         Some(Err(_)) => view! { <p class="caution">"FORGE did not answer. Close this and try again."</p> }.into_any(),
-        Some(Ok(choices)) => untrack(|| run_choices(choices, is_epic)),
+        Some(Ok(choices)) => untrack(|| run_choices(choices, subject)),
     };
     fields.into_any()
 }
@@ -43,9 +52,41 @@ pub fn resume_fields(budget: Option<Money>, setup: Option<String>) -> AnyView {
     view! { {budget_field(budget, None)} {setup_field(setup)} }.into_any()
 }
 
-fn run_choices(choices: RunChoices, is_epic: bool) -> AnyView {
-    let RunChoices { agents, accounts, permissions, check, setup, budget_usd, task_budget_usd } = choices;
-    let unset = task_budget_usd.map(|most| if is_epic { format!("{most} a task") } else { most.to_string() });
+/// Comments on lines are a note by themselves.
+pub fn note_fields(run: &RunId) -> AnyView {
+    let comments = line_comments::unsent(run);
+    let has_none = comments.is_empty();
+    let comment = |LineComment { line, words }| view! { <li><code>{line.name()}</code> <p>{words}</p></li> };
+    view! {
+        {(!has_none).then(|| view! { <ul class="line-comments" aria-label="Comments on lines">{comments.into_iter().map(comment).collect_view()}</ul> })}
+        <Field label="Note for the next attempt">
+            <textarea name="text" rows=if has_none { 5 } else { 2 } required=has_none placeholder=(!has_none).then_some("Anything besides these")></textarea>
+        </Field>
+    }
+    .into_any()
+}
+
+fn run_choices(choices: RunChoices, subject: Subject) -> AnyView {
+    let RunChoices { agents, accounts, reviewer, permissions, check, setup, budget_usd, task_budget_usd } = choices;
+    let unset = match subject {
+        Subject::Task => task_budget_usd.map(|most| most.to_string()),
+        Subject::Epic => task_budget_usd.map(|most| format!("{most} a task")),
+        Subject::ReadyTasks => Some(format!("{} in all", RunSettings::USUAL_BUDGET)),
+    };
+    let has_workers = subject != Subject::Task;
+    let usual_model = if subject == Subject::ReadyTasks { "By priority" } else { "The default" };
+    let reviewers = agents.iter().map(|agent| Choice::new(agent, agent.title()));
+    let reviewers = [Choice::new("", "None")].into_iter().chain(reviewers).collect();
+    let reviewer =
+        menu("Reviewer", "reviewer", reviewers, &reviewer.map(|agent| agent.to_string()).unwrap_or_default());
+    let rules = (subject == Subject::ReadyTasks).then(|| {
+        view! {
+            <div class="field-row">
+                <Field label="Only the label">{line("label", "Any task", None)}</Field>
+                <Field label="Start none after"><input name="until" type="datetime-local" /></Field>
+            </div>
+        }
+    });
     let agent = RwSignal::new(agents.first().copied());
     let is_command = Memo::new(move |_| agent.get().is_none());
     let accounts =
@@ -57,18 +98,22 @@ fn run_choices(choices: RunChoices, is_epic: bool) -> AnyView {
     view! {
         <div class="field-row">
             <div on:change=move |event| agent.set(event_target_value(&event).parse().ok())>{menu("Agent", "agent", drivers.collect(), "")}</div>
-            <div hidden=is_command><Field label="Model">{line("model", "The default", None)}</Field></div>
+            <div hidden=is_command><Field label="Model">{line("model", usual_model, None)}</Field></div>
         </div>
         {accounts}
-        <div hidden=is_command>{menu("Permissions", "permissions", modes, &permissions.to_string())}</div>
+        <div class="field-row">
+            <div hidden=is_command>{menu("Permissions", "permissions", modes, &permissions.to_string())}</div>
+            <div hidden=agents.is_empty()>{reviewer}</div>
+        </div>
         <div hidden=move || !is_command.get()><Field label="Command">{line(COMMAND, "It gets the prompt on its input", None)}</Field></div>
         {setup_field(setup)}
         <Field label="Check">{line("check", "Must pass, such as the tests", check)}</Field>
         <div class="field-row">
-            <div hidden=!is_epic><Field label="Workers"><input name="workers" type="number" min="1" value=is_epic.then_some(RunSettings::USUAL_WORKERS) /></Field></div>
+            <div hidden=!has_workers><Field label="Workers"><input name="workers" type="number" min="1" value=has_workers.then_some(RunSettings::USUAL_WORKERS) /></Field></div>
             <Field label="Attempts"><input name="attempts" type="number" min="1" max="100" placeholder="The default" /></Field>
             {budget_field(budget_usd, unset)}
         </div>
+        {rules}
         <label class="check"><input type="checkbox" name="approves" /> "Merge what passes, with no review"</label>
     }
     .into_any()
@@ -79,6 +124,15 @@ pub fn budget(value: Values<'_>) -> Result<Option<Money>, Refusal> {
 }
 
 pub fn run(task: TaskKey, value: Values<'_>) -> Result<Action, Refusal> {
+    Ok(Action::Run { task, request: request(value)? })
+}
+
+pub fn run_ready(workspace: WorkspaceName, value: Values<'_>) -> Result<Action, Refusal> {
+    let rules = ReadyRules { label: given(value, "label"), until: local_time(&value("until"))?, ends_when_idle: false };
+    Ok(Action::RunReady { workspace, rules, request: request(value)? })
+}
+
+fn request(value: Values<'_>) -> Result<Box<RunRequest>, Refusal> {
     let driver = match (value("agent").parse(), given(value, COMMAND)) {
         (Ok(agent), _) => Driver::Agent(agent),
         (_, Some(command)) => Driver::Command(command),
@@ -87,6 +141,10 @@ pub fn run(task: TaskKey, value: Values<'_>) -> Result<Action, Refusal> {
     let request = RunRequest {
         model: given(value, "model").filter(|_| matches!(driver, Driver::Agent(_))),
         account: given(value, "account"),
+        spare_accounts: Vec::new(),
+        reviewer: value("reviewer")
+            .parse()
+            .map_or(ReviewerChoice::Nobody, |agent| ReviewerChoice::Given(Driver::Agent(agent))),
         driver: Some(driver),
         permissions: value("permissions").parse().ok(),
         check: Some(value("check")),
@@ -96,7 +154,7 @@ pub fn run(task: TaskKey, value: Values<'_>) -> Result<Action, Refusal> {
         workers: value("workers").parse().ok(),
         budget_usd: budget(value)?,
     };
-    Ok(Action::Run { task, request: Box::new(request) })
+    Ok(Box::new(request))
 }
 
 pub fn land_fields() -> AnyView {

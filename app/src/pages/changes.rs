@@ -4,11 +4,27 @@ use forge_model::action::Refusal;
 use forge_model::format::bytes;
 use forge_model::run::{ChangedFile, ChangesOf, FileChange, FileDiff, Outline};
 
+use super::diff::{diff_lines, diff_to_comment_on};
 use crate::calls;
+use crate::line_comments::LineComments;
 use crate::live::{from_home, live_view};
 use crate::prelude::*;
 
-pub fn files(of: ChangesOf, Outline { summary, files, opened, .. }: Outline) -> AnyView {
+/// How a file's text is shown.
+#[derive(Debug, Clone, Copy)]
+pub enum Shown {
+    Text,
+    Diff,
+    DiffWith(LineComments),
+}
+
+/// With `comments`, their lines can be commented on.
+pub fn files(
+    of: ChangesOf,
+    Outline { summary, files, opened, .. }: Outline,
+    comments: Option<LineComments>,
+) -> AnyView {
+    let shown = comments.map_or(Shown::Diff, Shown::DiffWith);
     let file = |file: ChangedFile| {
         let counts = file.lines_added.zip(file.lines_removed);
         let change = match (&file.old_path, file.change) {
@@ -22,21 +38,22 @@ pub fn files(of: ChangesOf, Outline { summary, files, opened, .. }: Outline) -> 
             view! { <code>{file.path.clone()}</code> <span class="muted number">{change} {counts} {size}</span> };
         match opened.iter().find(|diff| diff.path == file.path) {
             Some(diff) => {
-                view! { <details class="file" open><summary>{heading}</summary> {lines(diff, true)}</details> }
+                view! { <details class="file" open><summary>{heading}</summary> {lines(diff, shown)}</details> }
                     .into_any()
             }
-            None => opening(of.clone(), file.path, heading.into_any(), true),
+            None => opening(of.clone(), file.path, heading.into_any(), shown),
         }
     };
     let summary = if summary.is_empty() { "No file has changed.".into() } else { summary };
-    view! { <p class="muted">{summary}</p> {files.into_iter().map(file).collect_view()} }.into_any()
+    let hint = (comments.is_some() && !files.is_empty()).then_some(". Press a line's number to comment on it.");
+    view! { <p class="muted">{summary} {hint}</p> {files.into_iter().map(file).collect_view()} }.into_any()
 }
 
 /// A file's line, which fetches its text when it is first opened.
-pub fn opening(of: ChangesOf, path: String, heading: AnyView, is_a_diff: bool) -> AnyView {
+pub fn opening(of: ChangesOf, path: String, heading: AnyView, shown: Shown) -> AnyView {
     let is_wanted = RwSignal::new(false);
     let text = move |found: Signal<Result<FileDiff, Refusal>>| {
-        (move || found.get().map_or_else(refusal, |file| lines(&file, is_a_diff))).into_any()
+        (move || found.get().map_or_else(refusal, |file| lines(&file, shown))).into_any()
     };
     let content = move || {
         let question = Signal::stored((of.clone(), path.clone()));
@@ -50,20 +67,16 @@ pub fn opening(of: ChangesOf, path: String, heading: AnyView, is_a_diff: bool) -
     view! { <details class="file"><summary on:click=want>{heading}</summary> {content}</details> }.into_any()
 }
 
-fn lines(FileDiff { patch, is_cut, .. }: &FileDiff, is_a_diff: bool) -> AnyView {
+fn lines(FileDiff { path, patch, is_cut }: &FileDiff, shown: Shown) -> AnyView {
     // A renamed or binary file, or a change of mode, has only its header.
-    let start = if is_a_diff { patch.find("\n@@").or(patch.find('\n')).map_or(0, |end| end + 1) } else { 0 };
-    let text = &patch[start..];
-    view! {
-        {if is_a_diff { diff_lines(text) } else { view! { <pre class="diff" tabindex="0"><span>{text.to_owned()}</span></pre> }.into_any() }}
-        {is_cut.then(|| view! { <p class="caution">"The rest of this file is too long to show."</p> })}
-    }
-    .into_any()
-}
-
-pub fn diff_lines(diff: &str) -> AnyView {
-    let line = |line: &str| view! { <span data-change=line.get(..1).map(String::from)>{format!("{line}\n")}</span> };
-    view! { <pre class="diff" tabindex="0">{diff.lines().map(line).collect_view()}</pre> }.into_any()
+    let hunks = &patch[patch.find("\n@@").or(patch.find('\n')).map_or(0, |end| end + 1)..];
+    let text = match shown {
+        Shown::Text => view! { <pre class="diff" tabindex="0"><span>{patch.clone()}</span></pre> }.into_any(),
+        Shown::Diff => diff_lines(hunks),
+        Shown::DiffWith(comments) => diff_to_comment_on(path, hunks, comments),
+    };
+    view! { {text} {is_cut.then(|| view! { <p class="caution">"The rest of this file is too long to show."</p> })} }
+        .into_any()
 }
 
 pub fn refusal(cause: Refusal) -> AnyView {

@@ -5,6 +5,7 @@ pub mod chat;
 mod conversations;
 mod costs;
 mod detail;
+mod diff;
 mod digest;
 mod feed;
 mod graph;

@@ -45,7 +45,7 @@ pub fn RunStateMark(state: RunState) -> impl IntoView {
         RunState::Failed => "failed",
         RunState::Paused => "paused",
         RunState::Stopping | RunState::Stopped => "draft",
-        RunState::Merged | RunState::Unchanged => "done",
+        RunState::Merged | RunState::Unchanged | RunState::Finished => "done",
     };
     view! { <span class="state capital" data-state=look><span>{state.to_string()}</span></span> }
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use forge_model::action::Refusal;
 use forge_model::refuse;
 use forge_model::run::Permissions;
-use forge_model::worker::Agent;
+use forge_model::worker::{Agent, Tier};
 use serde::de::DeserializeOwned;
 
 use crate::files::Files;
@@ -51,6 +51,11 @@ pub trait Launchable {
 
     /// What a run offers when the settings name no stronger model.
     fn strongest_model(&self) -> &'static str;
+
+    /// For a task of a tier below premium, when the settings name no model. With none, the agent chooses.
+    fn cheaper_model(&self, _: Tier) -> Option<&'static str> {
+        None
+    }
 
     /// Patterns of the files in a project that hold its rules. A worktree needs them even if they are not committed.
     fn project_settings(&self) -> &'static [&'static str];

@@ -2,7 +2,7 @@
 
 use forge_model::spend::parse_day;
 use forge_model::{BadValue, Timestamp, lenient};
-use jiff::civil::Date;
+use jiff::civil::{Date, Time};
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, ToSpan, ZonedDateTime};
 
@@ -21,9 +21,19 @@ pub(crate) fn parse_when_in(zone: &TimeZone, text: &str) -> Result<Timestamp, Ba
     (text.parse().ok())
         .or_else(|| local(text.parse().ok()?))
         .or_else(|| local(parse_day(text).ok()?.into()))
+        .or_else(|| next_time_of_day(zone, text, Timestamp::now()))
         .or_else(from_now)
         .or_else(|| lenient::instant(text))
-        .ok_or_else(|| BadValue::new(text, "a time", "a form such as 2027-03-02, 2027-03-02T09:00 or 3d"))
+        .ok_or_else(|| BadValue::new(text, "a time", "a form such as 2027-03-02, 2027-03-02T09:00, 07:00 or 3d"))
+}
+
+/// `07:00`, `7:00` or `7am`, today or else tomorrow.
+fn next_time_of_day(zone: &TimeZone, text: &str, now: Timestamp) -> Option<Timestamp> {
+    let text = text.replace(' ', "");
+    let time = ["%H:%M", "%H:%M:%S", "%I%p", "%I:%M%p"].iter().find_map(|form| Time::strptime(form, &text).ok())?;
+    let today = zone.to_datetime(now).date();
+    let days = [today, today.tomorrow().ok()?];
+    days.into_iter().filter_map(|day| zone.to_timestamp(day.to_datetime(time)).ok()).find(|&at| at > now)
 }
 
 /// A time in the past. A day, or a time with no zone, is in this machine's zone.
@@ -85,5 +95,13 @@ mod tests {
             assert_eq!(parse_since_at(&now, text).unwrap().to_string(), expected, "{text}");
         }
         assert!(["soon", "", "9999999y"].iter().all(|text| parse_since_at(&now, text).is_err()));
+    }
+
+    #[test]
+    fn a_time_of_day_is_the_next_one() {
+        let evening: Timestamp = "2027-03-02T21:00:00Z".parse().unwrap();
+        let next = |text| next_time_of_day(&TimeZone::UTC, text, evening).unwrap().to_string();
+        assert_eq!(["07:00", "7:00", "7 am", "7AM"].map(next), ["2027-03-03T07:00:00Z"; 4]);
+        assert_eq!(["23:30", "11:30pm"].map(next), ["2027-03-02T23:30:00Z"; 2]);
     }
 }

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use forge_host::source::Mode;
-use forge_host::watch::Watcher;
 use forge_model::action::{Action, Refusal, Via};
 use forge_model::ids::{PlanId, WorkerId};
 use forge_model::peer::{Answer, Asker, Executed, Peer, Planned, Query, ScreenUpdates, Update};
@@ -13,10 +12,8 @@ use forge_store::Store;
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::publisher::Publisher;
-use crate::readers::Readers;
 use crate::resources::Resources;
-use crate::sources::{Context, Scope};
+use crate::sources::Scope;
 use crate::{actions, next_up, queries, runs};
 
 /// Its sources stop when it is dropped.
@@ -37,15 +34,7 @@ impl Node {
                 .read_dir()
                 .map_err(|cause| EnvironmentError::unreadable(folder, cause))?;
         }
-        let publisher = Arc::new(Publisher::new(&settings));
-        let readers = Readers::start(&Context {
-            settings: settings.clone(),
-            scope: Arc::new(scope),
-            store: store.clone(),
-            watcher: Watcher::default(),
-            publisher: publisher.clone(),
-        });
-        let resources = Arc::new(Resources { settings: settings.clone(), store: store.clone(), publisher, readers });
+        let resources = Arc::new(Resources::start(settings.clone(), store.clone(), scope));
         let mut duties = Vec::new();
         if settings.mode == Mode::Server {
             duties.push(tokio::spawn(runs::revive_lost_loops(

@@ -2,12 +2,25 @@
 
 use forge_model::format::or_unknown;
 use forge_model::report::{ClosedTask, Project, StalledTask, WorkReport};
+use forge_model::run::{ReportLine, RunReport};
 use forge_model::task::Ending;
 
 pub fn markdown(report: &WorkReport) -> String {
     let mut blocks =
         vec!["# FORGE report".to_owned(), format!("{}: {}.", text(&report.period), text(&report.summary()))];
     blocks.extend(report.projects.iter().filter(|project| !project.is_quiet()).flat_map(project));
+    blocks.join("\n\n") + "\n"
+}
+
+pub fn run_markdown(report: &RunReport) -> String {
+    let line = |line: &ReportLine| {
+        let cost = line.run.as_ref().map(|_| format!(" ({})", text(&line.cost()))).unwrap_or_default();
+        format!("- **{}** {}{cost}\n  - {}", text(line.task.as_str()), text(&line.title), text(&line.note))
+    };
+    let mut blocks = vec![format!("# {}", text(&report.title)), format!("{}.", text(&report.summary()))];
+    for (title, lines) in report.sections() {
+        blocks.extend([format!("## {title}"), lines.iter().map(line).collect::<Vec<_>>().join("\n")]);
+    }
     blocks.join("\n\n") + "\n"
 }
 

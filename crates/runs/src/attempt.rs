@@ -16,14 +16,14 @@ use tokio::process::Command;
 use tokio::time::{Instant, sleep};
 
 use crate::executor::Executor;
-use crate::job::{Job, JobStatus, Observer, Spend};
+use crate::job::{Job, JobStatus, Observer, Speaker, Spend};
 use crate::journal::{AttemptFolder, unusable};
 use crate::output::Output;
 use crate::programs::{Clock, Life, Program, REQUESTS_VARIABLE};
 use crate::step::{GLANCE, Step, trouble};
 
 /// How often spend and open decisions are looked at, unless that takes long.
-const SURVEY_PAUSE: Duration = Duration::from_secs(2);
+pub(crate) const SURVEY_PAUSE: Duration = Duration::from_secs(2);
 /// No cap holds while spend cannot be counted, so an agent may go on like that for no longer than this.
 const MOST_UNCOUNTED: Duration = Duration::from_secs(30);
 /// For a usage limit that names no reset.
@@ -81,42 +81,46 @@ impl<J: Job, O: Observer> Executor<J, O> {
         let mut command = self.command_for(agent, &self.marked_variables(), &tree.folder);
         match &self.run.spec.settings.driver {
             Driver::Command(line) => drop(command.args(["/bin/sh", "-c", line])),
-            &Driver::Agent(kind) => self.add_agent(&mut command, kind, &tree.folder, folder, attempt)?,
+            &Driver::Agent(kind) => {
+                let settings = &self.run.spec.settings;
+                let requests = folder.path.join("requests");
+                let mut passed_on = self.job.variables();
+                passed_on.push((REQUESTS_VARIABLE, requests.display().to_string()));
+                let grant = Grant {
+                    permissions: settings.permissions,
+                    commands: &self.job.commands(),
+                    check: settings.check.as_deref(),
+                    own_folder: &folder.path,
+                    requests: &requests,
+                    sandbox_variables: &passed_on,
+                };
+                self.add_agent(&mut command, kind, attempt.model.as_deref(), &tree.folder, grant)?;
+            }
         }
         command.env("FORGE_ATTEMPT", attempt.number.to_string());
         command.env("FORGE_MODEL", attempt.model.as_deref().unwrap_or_default());
         Ok(command)
     }
 
-    fn add_agent(
+    pub(crate) fn add_agent(
         &self,
         command: &mut Command,
         agent: Agent,
+        model: Option<&str>,
         worktree: &Path,
-        folder: &AttemptFolder,
-        attempt: &Attempt,
+        grant: Grant<'_>,
     ) -> Step {
         let variables = &self.machine.variables;
         let spec = &self.run.spec;
         let program = installed(agent, variables)?;
-        let requests = folder.path.join("requests");
-        let mut passed_on = self.job.variables();
-        passed_on.push((REQUESTS_VARIABLE, requests.display().to_string()));
-        let grant = Grant {
-            permissions: spec.settings.permissions,
-            commands: &self.job.commands(),
-            check: spec.settings.check.as_deref(),
-            own_folder: &folder.path,
-            requests: &requests,
-            sandbox_variables: &passed_on,
-        };
+        let requests = grant.requests;
         let context = launch::Context {
             folder: worktree,
             project: Path::new(spec.checkout.as_ref().unwrap_or(&spec.workspace_folder)),
             variable: &|name| Some(variables.get(name)?.to_string_lossy().into()),
             files: Files { read: &|file| files::read_text(file, MIB).ok(), list: &files::list },
         };
-        let invocation = match launch::headless(agent, attempt.model.as_deref(), grant, context) {
+        let invocation = match launch::headless(agent, model, grant, context) {
             Ok(invocation) => invocation,
             Err(refusal) => return trouble(refusal, ""),
         };
@@ -124,8 +128,8 @@ impl<J: Job, O: Observer> Executor<J, O> {
             files::replace(file, text.as_bytes()).map_err(|error| unusable(file, &error))?;
         }
         if invocation.is_sandboxed {
-            files::create_private_folder(&requests).map_err(|error| unusable(&requests, &error))?;
-            command.env(REQUESTS_VARIABLE, &requests);
+            files::create_private_folder(requests).map_err(|error| unusable(requests, &error))?;
+            command.env(REQUESTS_VARIABLE, requests);
         }
         command.arg(program).args(invocation.arguments).envs(invocation.variables);
         Ok(())
@@ -190,7 +194,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
     }
 
     /// Says why the agent must be ended, if it must.
-    async fn survey(&mut self, attempt: &Attempt, job_status: &JobStatus) -> Result<Option<Cut>, Refusal> {
+    pub(crate) async fn survey(&mut self, attempt: &Attempt, job_status: &JobStatus) -> Result<Option<Cut>, Refusal> {
         if job_status.lost.is_some() {
             return Ok(Some(Cut::Interruption));
         }
@@ -213,7 +217,8 @@ impl<J: Job, O: Observer> Executor<J, O> {
         folder: &AttemptFolder,
         has_ended: bool,
     ) -> Result<(), Refusal> {
-        let steps = output.read_on(has_ended, |offset, line| self.observer.line(folder.number, offset, line));
+        let speaker = Speaker::Agent(folder.number);
+        let steps = output.read_on(has_ended, |offset, line| self.observer.line(speaker, offset, line));
         let steps = steps.map_err(|error| unusable(&folder.path, &error))?;
         if !steps.is_empty() {
             folder.add_steps(&steps)?;
@@ -222,7 +227,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
         Ok(())
     }
 
-    async fn note_spend(&mut self, attempt: &Attempt) -> Result<(), Refusal> {
+    pub(crate) async fn note_spend(&mut self, attempt: &Attempt) -> Result<(), Refusal> {
         let Spend { totals, assumed_usd } = self.observer.spent(attempt.started_at).await?;
         if self.run.open_attempt().is_some_and(|known| (known.totals, known.assumed_usd) != (totals, assumed_usd)) {
             self.record(RunEvent::Spent { totals, assumed_usd }).await?;

@@ -28,7 +28,11 @@ pub(crate) fn names(paths: &[PathBuf]) -> Vec<String> {
 
 impl<J: Job, O: Observer> Executor<J, O> {
     pub(crate) async fn check_work(&mut self) -> Step {
-        let (judged, _turn) = self.interruptible(async |executor| executor.commit_and_check().await).await?;
+        let judging = async |executor: &mut Self| match executor.commit_and_check().await? {
+            Ok(()) => executor.get_a_second_opinion().await,
+            failed => Ok(failed),
+        };
+        let (judged, _turn) = self.interruptible(judging).await?;
         let Some(attempt) = self.run.open_attempt().cloned() else { return Ok(()) };
         let outcome = match judged {
             Ok(()) => Outcome::Succeeded,

@@ -1,5 +1,6 @@
 //! The decision that a run raises when it has used its attempts.
 
+use forge_model::action::Refusal;
 use forge_model::format::counted;
 use forge_model::run::{Attempt, RunEvent};
 use forge_model::task::{AskKind, DROP, DROPPED_AFTER, NewAsk, picks};
@@ -33,6 +34,12 @@ impl<J: Job, O: Observer> Executor<J, O> {
         self.job.mark(Mark::Failed).await?;
         let decision = self.job.raise(decision).await?;
         Ok(self.record(RunEvent::Escalated { decision }).await?)
+    }
+
+    /// Answers its decision, if it has one, for a person who has said that all such runs are to try again.
+    pub async fn retry(&mut self) -> Result<(), Refusal> {
+        let Some(decision) = self.run.decision.clone() else { return Ok(()) };
+        self.job.withdraw(&decision, RETRY).await
     }
 
     /// An answer in a person's own words is a retry, and reaches the prompt as all answers do.

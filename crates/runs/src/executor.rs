@@ -177,7 +177,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
         if self.heed(&job_status).await? {
             return Ok(Next::Step);
         }
-        if self.run.inner.is_told && self.run.is_past_spending() {
+        if self.run.inner.is_told && self.run.has_finished_its_attempt() {
             // Its agent finished before it could be interrupted.
             self.record(RunEvent::Renewed { note: None, model: None }).await?;
             return Ok(Next::Step);
@@ -192,6 +192,11 @@ impl<J: Job, O: Observer> Executor<J, O> {
             _ if job_status.has_open_decision => Ok(Next::Rest),
             RunState::Failed => self.follow_decision().await.map(|()| Next::Step),
             RunState::Retrying if self.run.has_used_its_attempts() => self.escalate().await.map(|()| Next::Step),
+            _ if let Some((account, variables)) = self.job.account_to_move_to(&self.run) => {
+                self.record(RunEvent::AccountChanged { account }).await?;
+                self.machine.variables = variables;
+                Ok(Next::Step)
+            }
             _ if self.run.resumes_at() > Some(Timestamp::now()) => Ok(Next::Rest),
             _ => {
                 if self.pause_if_it_may_not_spend(&job_status).await? {
@@ -287,6 +292,11 @@ impl<J: Job, O: Observer> Executor<J, O> {
     }
 
     pub(crate) async fn end(&mut self, is_merged: bool, reason: String) -> Step {
+        if self.run.inner.reviews > 0
+            && let Ok(tree) = self.reviewers_tree().await
+        {
+            let _ = tree.remove(&self.checkout()).await;
+        }
         if !self.job.has_neighbours() {
             let _ = self.check_trees().remove_spares().await;
         }

@@ -2,12 +2,14 @@
 
 #![expect(async_fn_in_trait, reason = "each has one implementation, whose futures are known")]
 
+use forge_host::process::Variables;
 use forge_model::Timestamp;
 use forge_model::action::Refusal;
 use forge_model::ids::{CommitId, TaskId};
 use forge_model::run::{AttemptStep, Prompt, Run, RunEvent, SpentBudget};
 use forge_model::spend::{Money, Totals};
 use forge_model::task::NewAsk;
+use forge_model::worker::Account;
 
 /// How the job stands with its owners.
 #[derive(Debug, Clone, Default)]
@@ -49,6 +51,9 @@ pub trait Job {
     async fn mark(&mut self, mark: Mark<'_>) -> Result<(), Refusal>;
     /// `conflicts` are the files in which a merge has left markers.
     async fn prompt(&mut self, run: &Run, conflicts: &[String]) -> Result<Prompt, Refusal>;
+    async fn task_for_a_reviewer(&mut self, run: &Run) -> Result<String, Refusal>;
+    /// Another account, with the variables that put an agent on it, if the run's own is at a usage limit.
+    fn account_to_move_to(&mut self, run: &Run) -> Option<(Account, Variables)>;
     async fn note_attempt(&mut self, attempts: u32, context_hash: &str) -> Result<(), Refusal>;
     async fn raise(&mut self, decision: NewAsk) -> Result<TaskId, Refusal>;
     /// Answers a decision that it has raised, and that no longer matters.
@@ -73,12 +78,21 @@ pub struct Spend {
     pub assumed_usd: Money,
 }
 
+/// Whose output a line is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Speaker {
+    /// That of this attempt.
+    Agent(usize),
+    /// That of this review.
+    Reviewer(usize),
+}
+
 /// Is told what happens, with no word of which job it is for. A wrapper adds that.
 pub trait Observer {
     async fn event(&mut self, run: &Run, event: &RunEvent);
     async fn steps(&mut self, attempt: usize, steps: &[AttemptStep]);
-    /// A line of the agent's output, which may report usage.
-    fn line(&mut self, attempt: usize, offset: u64, text: &[u8]);
+    /// A line of an agent's output, which may report usage.
+    fn line(&mut self, speaker: Speaker, offset: u64, text: &[u8]);
     /// What the run has spent since then.
     async fn spent(&mut self, since: Timestamp) -> Result<Spend, Refusal>;
     /// The shared budgets that cover the run and are used up, but for those that a person has waived.

@@ -45,10 +45,9 @@ struct FirstPause {
 fn read_event(line: &str) -> Option<Dated<RunEvent>> {
     serde_json::from_str(line).ok().or_else(|| {
         let Dated { at, event: FirstPause { reason, is_trouble } } = serde_json::from_str(line).ok()?;
-        let with_its_epic = RunEvent::paused(PauseCause::Epic, &reason);
         let event = match is_trouble {
             true => RunEvent::trouble(reason),
-            false if with_its_epic == RunEvent::paused_with_its_epic() => with_its_epic,
+            false if reason == "Its epic's run is paused" => RunEvent::paused_with_its_epic(),
             false => RunEvent::paused(PauseCause::Person, reason),
         };
         Some(Dated { at, event })

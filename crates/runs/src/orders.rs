@@ -48,6 +48,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
             return self.record(RunEvent::Told { note }).await.map(|()| false);
         }
         self.job.mark(Mark::InHand).await?;
+        self.record(RunEvent::SentBack).await?;
         self.record(RunEvent::Renewed { note: Some(note), model: None }).await.map(|()| true)
     }
 

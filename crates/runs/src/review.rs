@@ -8,7 +8,7 @@ use forge_host::process::Variables;
 use forge_model::action::Refusal;
 use forge_model::ids::CommitId;
 use forge_model::refuse;
-use forge_model::run::{ChangedFile, Changes, FileChange, FileDiff, Outline, Run, Workplace};
+use forge_model::run::{ChangedFile, Changes, FileChange, FileDiff, Outline, Run, WorkSpan, Workplace};
 
 use crate::checking::names;
 use crate::git::Git;
@@ -28,7 +28,8 @@ pub struct Review<'a> {
     run: &'a Run,
     place: &'a Workplace,
     git: Git,
-    start: CommitId,
+    /// A commit or a tree.
+    start: String,
     commit: CommitId,
 }
 
@@ -53,8 +54,31 @@ impl<'a> Review<'a> {
             }
         };
         match git.commit_of(&start).await.zip(git.commit_of(&commit).await) {
-            Some((start, commit)) => Ok(Self { run, place, git, start, commit }),
+            Some((start, commit)) => Ok(Self { run, place, git, start: start.to_string(), commit }),
             None => refuse!("{commit:.10} is no longer in the repository"),
+        }
+    }
+
+    pub async fn over(self, span: WorkSpan) -> Result<Self, Refusal> {
+        let earlier = match (span, &self.run.inner.judged_work) {
+            (WorkSpan::Whole, _) => return Ok(self),
+            (WorkSpan::SinceReview, Some(earlier)) => earlier,
+            (WorkSpan::SinceReview, None) => refuse!("This work has not been reviewed before"),
+        };
+        if self.git.commit_of(earlier.commit.as_str()).await.is_none() {
+            refuse!("The work as it was last reviewed is no longer in the repository");
+        }
+        if earlier.start.as_str() == self.start {
+            return Ok(Self { start: earlier.commit.to_string(), ..self });
+        }
+        // What the base has gained meanwhile is not the agent's. A conflict still gives a tree, with its markers.
+        let merged = self.git.try_to(&["merge-tree", "--write-tree", earlier.commit.as_str(), &self.start]).await?;
+        match files::decode(merged.stdout).lines().next() {
+            Some(tree) if merged.status.code() <= Some(1) => Ok(Self { start: tree.into(), ..self }),
+            _ => refuse!(
+                "{} has moved since the last review, and comparing across that takes git 2.38",
+                self.run.spec.base
+            ),
         }
     }
 

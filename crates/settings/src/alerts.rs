@@ -25,6 +25,8 @@ pub struct Alerts {
     pub delay: Duration,
     /// When a report goes to the same channels.
     pub report: Option<Schedule>,
+    /// An epic's run, or a run of the ready tasks, is reported there too when it comes to rest.
+    pub reports_runs: bool,
 }
 
 /// A kind of place that alerts go to.
@@ -91,6 +93,7 @@ pub struct AlertsSection {
     kinds: Option<Vec<Parsed<Need>>>,
     delay_seconds: Option<Parsed<Within<0, 86_400>>>,
     report: Option<ScheduleSection>,
+    run_reports: Option<bool>,
 }
 
 impl From<AlertsSection> for Alerts {
@@ -108,6 +111,7 @@ impl From<AlertsSection> for Alerts {
             kinds: section.kinds.map_or_else(usual_kinds, |kinds| kinds.into_iter().map(|kind| kind.0).collect()),
             delay: Duration::from_secs(or(section.delay_seconds, 10).into()),
             report: section.report.map(Into::into),
+            reports_runs: section.run_reports.unwrap_or(true),
         }
     }
 }

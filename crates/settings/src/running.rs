@@ -1,6 +1,6 @@
 //! What a run does unless it is told otherwise.
 
-use forge_model::run::{Limits, Permissions, RunSettings};
+use forge_model::run::{Limits, Permissions, RunSettings, TierModels};
 use forge_model::spend::Money;
 use forge_model::worker::Agent;
 use schemars::JsonSchema;
@@ -14,6 +14,12 @@ pub struct RunDefaults {
     pub agent: Option<Agent>,
     pub model: Option<String>,
     pub stronger_model: Option<String>,
+    /// For a run of the ready tasks.
+    pub models: TierModels,
+    /// The names of those that a run may move to at a usage limit.
+    pub spare_accounts: Vec<String>,
+    pub reviewer: Option<Agent>,
+    pub reviewer_model: Option<String>,
     pub permissions: Permissions,
     pub check: Option<String>,
     pub setup: Option<String>,
@@ -31,6 +37,10 @@ pub struct RunsSection {
     agent: Option<Parsed<Agent>>,
     model: Option<String>,
     stronger_model: Option<String>,
+    models: Option<TierModels>,
+    spare_accounts: Option<Vec<String>>,
+    reviewer: Option<Parsed<Agent>>,
+    reviewer_model: Option<String>,
     permissions: Option<Parsed<Permissions>>,
     check: Option<String>,
     setup: Option<String>,
@@ -49,6 +59,10 @@ impl From<RunsSection> for RunDefaults {
             agent: section.agent.map(|agent| agent.0),
             model: section.model,
             stronger_model: section.stronger_model,
+            models: section.models.unwrap_or_default(),
+            spare_accounts: section.spare_accounts.unwrap_or_default(),
+            reviewer: section.reviewer.map(|agent| agent.0),
+            reviewer_model: section.reviewer_model,
             permissions: section.permissions.map(|mode| mode.0).unwrap_or_default(),
             check: section.check,
             setup: section.setup,

@@ -168,6 +168,19 @@ impl Agent {
         assert!(read(&scratch, "code/new.txt").starts_with("yes"));
     }
 
+    fn reviews_work_and_its_spend_is_the_tasks(&self) {
+        let Some((scratch, task)) = self.project(&format!("reviewer_model: {}", self.model)) else { return };
+        let steps = json!(["make deploy", {"say": "It lacks a test.\n<verdict>FAIL</verdict>"}]);
+        scratch.write("home/script.json", steps.to_string());
+        finish_with(&scratch, &task, "echo 2 > total.txt", &["--reviewer", self.name]);
+        let run = in_review_after(&scratch, &task, 1);
+        let opinion = &run["attempts"][0]["opinion"];
+        assert_eq!(json!([opinion["verdict"], opinion["findings"]]), json!(["objected", "It lacks a test."]));
+        assert_eq!(run["totals"]["calls"], 2);
+        let rows = json(&scratch, &["costs", "--by", "bead"])["rows"].take();
+        assert_eq!(json!([rows[0]["key"], rows[0]["calls"]]), json!([task, 2]));
+    }
+
     /// As a worker, and not in a run.
     fn spawn(&self) -> Option<Scratch> {
         let (scratch, _) = self.project("")?;
@@ -271,6 +284,11 @@ macro_rules! for_each_agent {
             #[test]
             fn runs_its_check_and_asks() {
                 super::$agent.runs_its_check_and_asks();
+            }
+
+            #[test]
+            fn reviews_work_and_its_spend_is_the_tasks() {
+                super::$agent.reviews_work_and_its_spend_is_the_tasks();
             }
 
             #[test]

@@ -6,7 +6,7 @@ use forge_model::views::SafeHtml;
 
 use crate::calls;
 use crate::live::{from_home, live_view};
-use crate::pages::changes::diff_lines;
+use crate::pages::diff::diff_lines;
 use crate::prelude::*;
 use crate::ui::Time;
 

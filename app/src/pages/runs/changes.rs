@@ -1,30 +1,54 @@
 //! What a review is of: the agent's report, the check's output, what was left out, and each changed file.
 
+use forge_model::access::Right;
 use forge_model::action::{Action, Refusal};
-use forge_model::format::bytes;
-use forge_model::ids::CommitId;
-use forge_model::run::{ChangesOf, Lane, LeftOut, Outline, Replay, RunOrder};
+use forge_model::format::{bytes, counted};
+use forge_model::ids::{CommitId, RunId};
+use forge_model::run::{ChangesOf, Lane, LeftOut, Opinion, Outline, Replay, ReviewVerdict, RunOrder, WorkSpan};
 
-use crate::actions::{Button, use_actions};
+use crate::actions::{Button, Form, use_actions};
 use crate::calls;
-use crate::live::from_home;
-use crate::live::live_view;
-use crate::pages::changes::{files, opening, refusal};
+use crate::line_comments::LineComments;
+use crate::live::{from_home, live_view, may};
+use crate::pages::changes::{Shown, files, opening, refusal};
 use crate::prelude::*;
+use crate::urls::{parameter, url, use_parameters};
 
 /// `seen` is told which commit is shown.
-pub fn changes(lane: Memo<Lane>, seen: RwSignal<Option<CommitId>>) -> AnyView {
+pub fn changes(lane: Memo<Lane>, was_reviewed_before: Memo<bool>, seen: RwSignal<Option<CommitId>>) -> AnyView {
     let id = StoredValue::new(lane.read_untracked().run.spec.id.clone());
+    let comments = LineComments::new(id.get_value(), Memo::new(move |_| lane.read().run.notes.clone()));
+    let may_act = may(Right::Act);
+    let takes_comments = Memo::new(move |_| may_act && lane.read().run.check_can_be_told().is_ok());
+    let parameters = use_parameters();
+    let has_two_spans = Memo::new(move |_| was_reviewed_before.get() && !lane.read().run.has_ended());
+    let span = Memo::new(move |_| {
+        let wants_all = parameter(&parameters.read(), "changes").is_some();
+        if has_two_spans.get() && !wants_all { WorkSpan::SinceReview } else { WorkSpan::Whole }
+    });
     let checked = Memo::new(move |_| {
         let run = &lane.read().run;
         let last = run.attempts.last().filter(|last| last.ended_at.is_some() && run.is_reviewable())?;
         Some((last.number, last.report.clone(), run.submission.as_ref().map(|work| work.commit.clone())))
     });
     let left_out = Memo::new(move |_| lane.read().run.submission.clone().map(|work| work.left_out).unwrap_or_default());
-    let outline = move |found: Signal<Result<Outline, Refusal>>| {
-        Effect::new(move || seen.set(found.read().as_ref().ok().map(|changes| changes.commit.clone())));
-        (move || found.get().map_or_else(refusal, |changes| untrack(|| files(ChangesOf::Run(id.get_value()), changes))))
-            .into_any()
+    let outline = move |span: WorkSpan| {
+        let of = ChangesOf::Run(id.get_value(), span);
+        seen.set(None);
+        live_view(&[], Signal::stored(of.clone()), calls::changes, move |found: Signal<Result<Outline, Refusal>>| {
+            Effect::new(move || seen.set(found.read().as_ref().ok().map(|changes| changes.commit.clone())));
+            let of = of.clone();
+            let shown = move || {
+                let comments = takes_comments.get().then_some(comments);
+                found.get().map_or_else(refusal, |changes| untrack(|| files(of.clone(), changes, comments)))
+            };
+            shown.into_any()
+        })
+    };
+    let tab = move |label: &'static str, own: WorkSpan| {
+        let all = (own == WorkSpan::Whole).then(|| ("changes", "all".to_owned()));
+        let href = url("/runs", [("run", id.get_value().to_string())].into_iter().chain(all));
+        view! { <a class="tab" href=href data-noscroll aria-current=move || (span.get() == own).then_some("page")>{label}</a> }
     };
     let check = |found: Signal<Result<Replay, Refusal>>| {
         let shown = |output| view! { <details class="file"><summary>"The check's output"</summary> <pre class="steps" tabindex="0">{output}</pre></details> };
@@ -32,6 +56,7 @@ pub fn changes(lane: Memo<Lane>, seen: RwSignal<Option<CommitId>>) -> AnyView {
     };
     let section = move |(attempt, report, _): (usize, String, _)| {
         view! {
+            {second_opinion(lane)}
             <Show when=move || !left_out.read().is_empty()>
                 <section aria-label="Not in the merge">
                     <h3>"Not in the merge"</h3>
@@ -41,13 +66,49 @@ pub fn changes(lane: Memo<Lane>, seen: RwSignal<Option<CommitId>>) -> AnyView {
             </Show>
             <section aria-label="Changes">
                 <h3>"Changes"</h3>
-                {(!report.is_empty()).then(|| view! { <p class="report">{report}</p> })}
+                {(!report.is_empty()).then(|| view! { <p class="last-said">{report}</p> })}
                 {live_view(&[], Signal::stored((id.get_value(), attempt)), |(id, attempt)| calls::replay(id, attempt), check)}
-                {live_view(&[], Signal::stored(ChangesOf::Run(id.get_value())), calls::changes, outline)}
+                <Show when=move || has_two_spans.get()>
+                    <nav class="tabs spans" aria-label="Which changes">{tab("Since the last review", WorkSpan::SinceReview)} {tab("All changes", WorkSpan::Whole)}</nav>
+                </Show>
+                {move || { let span = span.get(); untrack(|| outline(span)) }}
             </section>
         }
     };
-    (move || checked.get().map(|found| untrack(|| section(found)))).into_any()
+    view! { {move || checked.get().map(|found| untrack(|| section(found)))} {unsent_bar(id.get_value(), comments, takes_comments)} }.into_any()
+}
+
+/// It stays in sight, so that comments are not forgotten at Approve.
+fn unsent_bar(run: RunId, comments: LineComments, can_be_sent: Memo<bool>) -> AnyView {
+    let actions = use_actions();
+    let count = Memo::new(move |_| comments.count());
+    view! {
+        <div class="unsent" hidden=move || count.get() == 0 || !can_be_sent.get()>
+            <span>{move || counted(count.get(), "comment")} ", not sent yet"</span>
+            <Button label="Send back…" is_primary=true is_harmless=true on_press=move || actions.ask(Form::NeedsWork(run.clone())) />
+        </div>
+    }
+    .into_any()
+}
+
+fn second_opinion(lane: Memo<Lane>) -> AnyView {
+    let actions = use_actions();
+    let opinion = Memo::new(move |_| lane.read().run.opinion().cloned());
+    let shown = move |Opinion { verdict, findings, .. }| {
+        let note = format!("A reviewer found these faults:\n{findings}");
+        let send =
+            Action::Direct { run: lane.read_untracked().run.spec.id.clone(), order: RunOrder::NeedsWork { note } };
+        let can_be_sent = verdict == ReviewVerdict::Objected && !lane.read_untracked().run.has_ended();
+        let is_off = Signal::derive(move || !lane.read().run.has_passed());
+        view! {
+            <section class="opinion" aria-label="Second opinion">
+                <h3 class:doubted=verdict != ReviewVerdict::Passed>{verdict.sentence()}</h3>
+                {(!findings.is_empty()).then(|| view! { <p class="last-said">{findings.clone()}</p> })}
+                {can_be_sent.then(|| view! { <Button label="Send these to the agent" is_off on_press=move || actions.submit(send.clone()) /> })}
+            </section>
+        }
+    };
+    (move || opinion.get().map(shown)).into_any()
 }
 
 fn fate_of_the_rest(Lane { run, .. }: &Lane) -> String {
@@ -79,7 +140,7 @@ fn apart(lane: Memo<Lane>, item: LeftOut) -> AnyView {
     };
     let is_a_file = !item.path.ends_with('/') && item.size.is_some();
     let row = match is_a_file {
-        true => opening(ChangesOf::Run(run), item.path, heading.into_any(), false),
+        true => opening(ChangesOf::Run(run, WorkSpan::Whole), item.path, heading.into_any(), Shown::Text),
         false => view! { <div class="file"><div class="file-line">{heading}</div></div> }.into_any(),
     };
     view! { <div class="apart">{row} {button}</div> }.into_any()

@@ -61,9 +61,9 @@ fn cells(lane: Lane) -> AnyView {
         <th scope="row" class="task" class:child=is_child>
             <div class="line">
                 {queue_place.map(|place| view! { <span class="chip place" title="Its place in the queue">{place}</span> })}
-                <span class="id">{spec.task.to_string()}</span>
+                {spec.ready.is_none().then(|| view! { <span class="id">{spec.task.to_string()}</span> })}
                 <a class="row-link" href=urls::run(&spec.id) data-noscroll>{spec.title}</a>
-                {run.is_epic().then(|| view! { <span class="chip kind">"epic"</span> })}
+                {run.is_epic().then(|| view! { <span class="chip kind">{if run.spec.ready.is_some() { "queue" } else { "epic" }}</span> })}
             </div>
         </th>
         <td class="standing"><RunStateMark state=run.state /></td>

@@ -4,6 +4,8 @@ mod changes;
 mod lanes;
 mod panel;
 mod replay;
+mod report;
+mod switches;
 
 use forge_model::ids::RunId;
 use forge_model::live::Topic;
@@ -41,13 +43,15 @@ fn content(view: Signal<RunsView>, selected: Memo<Option<RunId>>) -> AnyView {
             <Empty title="Nothing is running">
                 <p>
                     "A run takes a task or an epic to completion, and calls you back only when it must. Open "
-                    <a href="/tasks?state=ready">"a ready task"</a> " and press Run, or use " <code>"forge run TASK"</code> "."
+                    <a href="/tasks?state=ready">"a ready task"</a> " and press Run, or use " <code>"forge run TASK"</code> ". "
+                    <code>"forge run --ready"</code> " keeps workers on all the ready tasks."
                 </p>
             </Empty>
         }
     };
     view! {
         <div class="runs">
+            {switches::switches(Memo::new(move |_| view.read().switches.clone()))}
             <Show when=move || open.read().is_empty() && queue.read().is_empty()>{nothing}</Show>
             <Show when=move || !open.read().is_empty()><div id="open"><Lanes lanes=open selected /></div></Show>
             <Show when=move || !queue.read().is_empty()>

@@ -7,8 +7,8 @@ use forge_model::live::Topic;
 use forge_model::run::{Lane, RunDetail, RunOrder, RunState};
 use forge_model::spend::Money;
 
-use super::lanes::{Lanes, cost};
-use super::{changes, replay};
+use super::lanes::cost;
+use super::{changes, replay, report};
 use crate::actions::{Button, Form, use_actions};
 use crate::calls;
 use crate::live::{live_view, may};
@@ -39,11 +39,11 @@ fn body(detail: Memo<RunDetail>) -> AnyView {
     let lane = Memo::new(move |_| Lane { latest_step: None, ..detail.read().lane.clone() });
     let seen = RwSignal::new(None::<CommitId>);
     let card = move |one| Some(ask::card(lane.read_untracked().workspace.as_ref()?, one));
-    let children = Memo::new(move |_| detail.read().children.clone());
+    let was_reviewed_before = Memo::new(move |_| detail.read().was_reviewed_before);
     let rest = match lane.read_untracked().run.is_epic() {
-        true => view! { <section><h3>"Its tasks' runs"</h3> <Lanes lanes=children /></section> }.into_any(),
+        true => report::report(detail),
         false if !may(Right::SeeScreens) => ().into_any(),
-        false => view! { {changes::changes(lane, seen)} {replay::attempts(detail)} }.into_any(),
+        false => view! { {changes::changes(lane, was_reviewed_before, seen)} {replay::attempts(detail)} }.into_any(),
     };
     view! {
         <h2>{lane.read_untracked().run.spec.title.clone()}</h2>
@@ -102,10 +102,14 @@ fn facts(lane: Lane) -> AnyView {
     let first_task = spec.first_task().cloned();
     let detail = (!run.detail.is_empty()).then(|| view! { <pre class="steps" tabindex="0">{run.detail.clone()}</pre> });
     let screen = lane.worker_id.map(|id| view! { " · " <a href=WorkersPlace::of(id).url()>"Screen"</a> });
-    let epic = spec.parent.map(|id| view! { " · " <a href=urls::run(&id)>"Its epic's run"</a> });
+    let epic = spec.parent.map(|id| view! { " · " <a href=urls::run(&id)>"The run that started it"</a> });
     let again = run.resumes_at().filter(|_| run.reason.is_none()).map(|at| view! { ". Again " <Time at=Some(at) /> });
     let branch = spec.source.clone().map(|source| source.branch).or(spec.workplace.clone().map(|place| place.branch));
-    let model = run.model.map(|model| format!(", with {model}"));
+    let account = run.account().map(|account| format!(", on the account {}", account.name));
+    let by_priority = spec.settings.tier_models.as_ref().map(|_| "a model for each priority".to_owned());
+    let model = run.model.or(by_priority).map(|model| format!(", with {model}"));
+    let reviewer = spec.settings.reviewer.clone().map(|reviewer| reviewer.driver.to_string());
+    let until = spec.ready.as_ref().and_then(|rules| rules.until);
     let budget = run.budget_usd.map(|most| format!(" of {most}"));
     view! {
         <dl class="facts">
@@ -113,12 +117,14 @@ fn facts(lane: Lane) -> AnyView {
             {first_task.map(|id| fact("Task", view! { <a href=task>{id.to_string()}</a> {screen} {epic} }.into_any()))}
             {spec.source.is_none().then(|| view! {
                 {fact("Cost", view! { {cost(lane.totals)} {budget} {assumed} }.into_any())}
-                {fact("Agent", view! { {spec.settings.driver.to_string()} {model} }.into_any())}
+                {fact("Agent", view! { {spec.settings.driver.to_string()} {model} {account} }.into_any())}
+                {reviewer.map(|reviewer| fact("Reviewer", reviewer.into_any()))}
             })}
             {run.setup.map(|setup| fact("Set-up", view! { <code>{setup}</code> }.into_any()))}
             {fact("Check", spec.settings.check.map_or("None".into_any(), |check| view! { <code>{check}</code> }.into_any()))}
             {fact("Branch", view! { {branch.map(|branch| view! { <code>{branch}</code> " into " })} <code>{spec.base}</code> }.into_any())}
             {fact("Started", view! { <Time at=Some(run.started_at) /> " by " {spec.by} }.into_any())}
+            {until.map(|at| fact("Last start", view! { <Time at=Some(at) /> }.into_any()))}
         </dl>
         {detail}
     }

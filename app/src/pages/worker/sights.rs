@@ -69,7 +69,8 @@ pub fn changes(id: WorkerId, detail: Signal<WorkerDetail>) -> AnyView {
         (of.get_value(), latest)
     });
     let outline = move |found: Signal<Result<Outline, Refusal>>| {
-        (move || found.get().map_or_else(refusal, |changes| untrack(|| files(of.get_value(), changes)))).into_any()
+        (move || found.get().map_or_else(refusal, |changes| untrack(|| files(of.get_value(), changes, None))))
+            .into_any()
     };
     view! { <div class="its-changes">{live_view(&[], question, |(of, _)| calls::changes(of), outline)}</div> }
         .into_any()

@@ -175,9 +175,10 @@ pub enum Direction {
     Pause,
     Resume,
     Stop,
+    Finish,
 }
 
-/// Approve and merge a run's work, send it back, or pause, resume or stop the run.
+/// Approve and merge a run's work, send it back, or pause, resume or stop the run. Finish has a run of the ready tasks start no more.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DirectRun {

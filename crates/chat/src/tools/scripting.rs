@@ -55,6 +55,21 @@ pub struct RenameWorker {
     pub name: Option<String>,
 }
 
+/// Keep workers on a workspace's ready tasks, under a budget.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RunReadyTasks {
+    pub workspace: Option<String>,
+    pub workers: Option<u32>,
+    pub budget_usd: Option<f64>,
+    pub label: Option<String>,
+    /// When to start no more, such as 07:00 or 8h
+    pub until: Option<String>,
+    /// Merge work that passes, with no review
+    #[serde(default)]
+    pub approve: bool,
+}
+
 /// Put a branch through a run's check, review and queue.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -78,9 +93,10 @@ pub enum Scripting {
     HandOver(HandOver),
     RenameWorker(RenameWorker),
     LandBranch(LandBranch),
+    RunReadyTasks(RunReadyTasks),
 }
 
-pub fn all() -> [Spec; 6] {
+pub fn all() -> [Spec; 7] {
     [
         Spec::of::<AnswerPrompt>("answer_prompt", false),
         Spec::of::<Snooze>("snooze", false),
@@ -88,6 +104,7 @@ pub fn all() -> [Spec; 6] {
         Spec::of::<HandOver>("hand_over", false),
         Spec::of::<RenameWorker>("rename_worker", false),
         Spec::of::<LandBranch>("land_branch", false),
+        Spec::of::<RunReadyTasks>("run_ready_tasks", false),
     ]
 }
 
@@ -100,6 +117,7 @@ pub fn parse(name: &str, input: &str) -> Option<Result<Scripting, Refusal>> {
         "hand_over" => Some(arguments(name, input).map(Scripting::HandOver)),
         "rename_worker" => Some(arguments(name, input).map(Scripting::RenameWorker)),
         "land_branch" => Some(arguments(name, input).map(Scripting::LandBranch)),
+        "run_ready_tasks" => Some(arguments(name, input).map(Scripting::RunReadyTasks)),
         _ => None,
     }
 }

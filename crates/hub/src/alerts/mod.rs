@@ -1,6 +1,7 @@
 //! Follows what needs a person over time: alerts once for each cause, and forgets a cause when it is over.
 
 mod failure;
+mod run_reports;
 mod scheduled;
 mod sending;
 
@@ -21,6 +22,7 @@ use tokio::sync::watch;
 use tokio::time::Instant;
 
 use self::failure::Failure;
+use self::run_reports::RunReports;
 use self::scheduled::ScheduledReports;
 use crate::snapshot::Snapshot;
 
@@ -57,6 +59,7 @@ impl Alerter {
         let mut causes = None;
         let mut failures = HashMap::new();
         let mut reports = ScheduledReports::new(self.store.clone(), self.node.clone());
+        let mut run_reports = RunReports::new(self.store.clone());
         loop {
             tokio::time::sleep(PAUSE).await;
             let snapshot = self.snapshots.borrow().clone();
@@ -65,8 +68,10 @@ impl Alerter {
             // The node warns of a database that cannot be used.
             let _ = self.round(&snapshot, &mut causes, &mut failures).await;
             let _ = reports.round(&snapshot, self.link(&snapshot).as_ref()).await;
+            let _ = run_reports.round(&snapshot, self.link(&snapshot).as_ref()).await;
             let of_alerts = failures.values().map(|failure: &Failure| &failure.warning);
-            let warnings: Vec<Warning> = of_alerts.chain(reports.warnings()).cloned().collect();
+            let warnings: Vec<Warning> =
+                of_alerts.chain(reports.warnings()).chain(run_reports.warnings()).cloned().collect();
             if warnings != *self.problems.borrow() {
                 self.problems.send_replace(warnings);
             }

@@ -7,6 +7,7 @@ use forge_model::attention::Item;
 use forge_model::chat::Proposal;
 use forge_model::format::counted;
 use forge_model::report::WorkReport;
+use forge_model::run::RunReport;
 use forge_secrets::mask;
 use forge_settings::{Address, Channel, Service};
 use reqwest::RequestBuilder;
@@ -33,7 +34,15 @@ struct Payload<'a> {
 struct ReportPayload<'a> {
     text: &'a str,
     link: Option<&'a str>,
-    report: WorkReport,
+    #[serde(flatten)]
+    data: ReportData,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+enum ReportData {
+    Report(Box<WorkReport>),
+    RunReport(Box<RunReport>),
 }
 
 fn without_secrets(mut item: Item) -> Item {
@@ -74,16 +83,26 @@ pub async fn send(channel: &Channel, items: &[&Item], link: Option<&Address>) ->
 /// `link` leads to the same report on the page.
 pub async fn send_report(channel: &Channel, report: WorkReport, link: Option<&str>) -> Result<(), String> {
     let markdown = forge_render::report::markdown(&report);
+    send_markdown(channel, &markdown, ReportData::Report(Box::new(report)), link).await
+}
+
+pub async fn send_run_report(channel: &Channel, mut report: RunReport, link: Option<&str>) -> Result<(), String> {
+    report.texts_mut().for_each(|text| *text = mask(text));
+    let markdown = forge_render::report::run_markdown(&report);
+    send_markdown(channel, &markdown, ReportData::RunReport(Box::new(report)), link).await
+}
+
+async fn send_markdown(channel: &Channel, markdown: &str, data: ReportData, link: Option<&str>) -> Result<(), String> {
     let request = request_to(channel)?;
     deliver(match channel.service {
         Service::Ntfy => {
             let request = request.header("Title", "FORGE report").header("Markdown", "yes");
             link.into_iter()
-                .fold(request.body(cut(&markdown, NTFY_BYTES)), |request, link| request.header("Click", link))
+                .fold(request.body(cut(markdown, NTFY_BYTES)), |request, link| request.header("Click", link))
         }
         Service::Webhook => {
-            let text = cut(&markdown, SLACK_BYTES) + link.unwrap_or_default();
-            request.json(&ReportPayload { text: &text, link, report })
+            let text = cut(markdown, SLACK_BYTES) + link.unwrap_or_default();
+            request.json(&ReportPayload { text: &text, link, data })
         }
     })
     .await

@@ -75,6 +75,7 @@ fn action_for(
                 Direction::Pause => RunOrder::Pause,
                 Direction::Resume => RunOrder::RESUME,
                 Direction::Stop => RunOrder::Stop,
+                Direction::Finish => RunOrder::Finish,
             };
             Ok(Action::Direct { run: asked.run.into(), order })
         }

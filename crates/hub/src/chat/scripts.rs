@@ -5,6 +5,8 @@ use forge_chat::tools::{self, Acting, Spec, Tool};
 use forge_model::action::{Action, HandOver, Landing, Order, Refusal, Via};
 use forge_model::chat::Proposal;
 use forge_model::live::Topic;
+use forge_model::run::{ReadyRules, RunRequest};
+use forge_model::spend::Money;
 use forge_model::{BadValue, Timestamp, refuse};
 
 use super::acting::plan_for;
@@ -12,6 +14,7 @@ use super::names;
 use crate::actions::{self, plan_life};
 use crate::session::Session;
 use crate::snapshot::Snapshot;
+use crate::when::parse_when;
 
 /// An action that a script has asked for, with its arguments read.
 #[derive(Debug)]
@@ -65,6 +68,17 @@ fn action_for(snapshot: &Snapshot, asked: Scripting) -> Result<Action, Refusal> 
         Scripting::LandBranch(LandBranch { branch, workspace, check, setup, approve }) => {
             let workspace = snapshot.choose_workspace(workspace.as_deref())?.to_string();
             Ok(Action::Land(Landing { workspace, branch, check, setup, approves: approve }))
+        }
+        Scripting::RunReadyTasks(asked) => {
+            let until = asked.until.as_deref().map(parse_when).transpose().map_err(Refusal::new)?;
+            let budget_usd = asked.budget_usd.map(Money::from);
+            let request =
+                RunRequest { workers: asked.workers, budget_usd, approves: asked.approve, ..RunRequest::default() };
+            Ok(Action::RunReady {
+                workspace: snapshot.choose_workspace(asked.workspace.as_deref())?,
+                rules: ReadyRules { label: asked.label, until, ends_when_idle: false },
+                request: Box::new(request),
+            })
         }
         Scripting::AnswerPrompt(AnswerPrompt { worker, asking, option }) => {
             let worker = names::worker(snapshot, &worker)?;

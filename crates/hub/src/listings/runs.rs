@@ -4,13 +4,13 @@ use forge_model::access::Right;
 use forge_model::action::Refusal;
 use forge_model::health::{Source, Warning};
 use forge_model::live::Topic;
-use forge_model::run::{Changes, ChangesOf, FileDiff, Lane, Replay, RunState};
+use forge_model::run::{Changes, ChangesOf, FileDiff, Lane, Replay, RunReport, RunState, WorkSpan};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::reading::read;
 use crate::session::Session;
-use crate::views::{changed_file, lane, run_replay};
+use crate::views::{changed_file, lane, run_replay, run_report};
 
 /// `forge runs`
 #[derive(Debug, Serialize, JsonSchema)]
@@ -28,6 +28,8 @@ pub struct OneRun {
     /// The one that was asked for by its path.
     pub file: Option<FileDiff>,
     pub replay: Option<Replay>,
+    /// For a run that starts others.
+    pub report: Option<RunReport>,
     pub warnings: Vec<Warning>,
 }
 
@@ -39,7 +41,8 @@ pub async fn run_listing(session: &Session, limit: Option<usize>) -> RunListing 
         if session.is_a_server() { Vec::new() } else { session.hub.node.runs_with_no_loop().await.unwrap_or_default() };
     for run in snapshot.runs.all.iter().filter(|run| alone.contains(&run.spec.id)) {
         let task = &run.spec.task;
-        let message = format!("The run of {task} has no loop; a server or `forge runs resume {task}` starts one");
+        let subject = run.spec.subject();
+        let message = format!("The run of {subject} has no loop; a server or `forge runs resume {task}` starts one");
         warnings.push(Warning::new(Source::Runs, message));
     }
     let runs =
@@ -65,7 +68,7 @@ pub async fn one_run(
     };
     let id = &run.spec.id;
     let file = match file {
-        Some(path) => Some(changed_file(session, ChangesOf::Run(id.clone()), path).await?),
+        Some(path) => Some(changed_file(session, ChangesOf::Run(id.clone(), WorkSpan::Whole), path).await?),
         None => None,
     };
     let work = match session.who.may(Right::SeeScreens) {
@@ -78,5 +81,5 @@ pub async fn one_run(
         lane.run.state = RunState::Checking;
     }
     let changes = work.and_then(|work| work.changes);
-    Ok(OneRun { lane, changes, file, replay, warnings })
+    Ok(OneRun { lane, changes, file, replay, report: run_report(&snapshot, run), warnings })
 }

@@ -19,6 +19,7 @@ impl Sight<'_> {
             Action::CreateTask { workspace, .. } | Action::ChooseTracker { workspace, .. } => {
                 self.check_workspace(workspace)?
             }
+            Action::RunReady { workspace, .. } => self.check_workspace(workspace)?,
             Action::ChangeTasks { tasks, .. } => {
                 tasks.iter().try_for_each(|task| self.check_workspace(&task.workspace))?
             }

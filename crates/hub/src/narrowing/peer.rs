@@ -56,9 +56,10 @@ impl Peer for NarrowedPeer {
             Query::Refresh { .. } | Query::CatchUp { .. } | Query::SettleHistory {} => {}
             Query::FeedLength {} | Query::UsageSpan {} => {}
             // These are about one thing.
-            Query::CardHistory { task, .. } | Query::RunChoices { task } => sight.check_workspace(&task.workspace)?,
+            Query::CardHistory { task, .. } => sight.check_workspace(&task.workspace)?,
+            Query::RunChoices { workspace } => sight.check_workspace(workspace)?,
             Query::WorkerOutline { worker } | Query::WorkerFile { worker, .. } => sight.check_worker(worker)?,
-            Query::RunOutline { run } | Query::RunWork { run } => sight.check_run(run)?,
+            Query::RunOutline { run, .. } | Query::RunWork { run } => sight.check_run(run)?,
             Query::RunFile { run, .. } | Query::RunReplay { run, .. } => sight.check_run(run)?,
             Query::Transcript { reading } => sight.check_conversation(&self.node, &reading.thread.conversation).await?,
             Query::CallsOf { thread, .. } => sight.check_conversation(&self.node, &thread.conversation).await?,

@@ -25,7 +25,7 @@ pub(crate) use overview::attention_items;
 pub use overview::{frame, overview};
 pub use report::report_view;
 pub(crate) use runs::lane;
-pub use runs::{changed_file, changes, run_choices, run_detail, run_replay, runs_view};
+pub use runs::{changed_file, changes, run_choices, run_detail, run_replay, run_report, runs_view};
 pub use search::search;
 pub use shares::shares_view;
 pub use task::task_detail;

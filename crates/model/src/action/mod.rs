@@ -35,7 +35,7 @@ use crate::access::{NewShare, Right, SharedLink};
 use crate::format::shorten;
 use crate::ids::{CauseId, ConversationId, PlanId, RunId, TaskId, TaskKey, WorkerId, WorkspaceName};
 pub use crate::refusal::Refusal;
-use crate::run::{RunOrder, RunRequest};
+use crate::run::{ReadyRules, RunOrder, RunRequest};
 use crate::task::{BoardTask, NewAsk};
 pub use crate::worker::Key;
 use crate::worker::Worker;
@@ -125,6 +125,12 @@ pub enum Action {
         task: TaskKey,
         request: Box<RunRequest>,
     },
+    /// Keeps workers on a workspace's ready tasks.
+    RunReady {
+        workspace: WorkspaceName,
+        rules: ReadyRules,
+        request: Box<RunRequest>,
+    },
     Direct {
         run: RunId,
         order: RunOrder,
@@ -186,6 +192,7 @@ impl Action {
             Self::Steer { workers, order } if workers.len() == 1 && *order != Order::Kill => Risk::Small,
             Self::Steer { .. } | Self::InitCards { .. } | Self::ImportBeads { .. } => Risk::NeedsReview,
             Self::Dispatch { .. } | Self::Spawn(_) | Self::ImportCosts { .. } => Risk::NeedsReview,
+            Self::RunReady { .. } => Risk::NeedsReview,
             Self::Run { .. } | Self::Direct { order: RunOrder::Approve { .. } | RunOrder::Stop, .. } => {
                 Risk::NeedsReview
             }

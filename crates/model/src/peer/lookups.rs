@@ -121,7 +121,12 @@ impl Observed {
     }
 
     pub fn task_of(&self, run: &Run) -> Option<BoardTask<'_>> {
-        self.task_in_folder(Some(&run.spec.workspace_folder), run.spec.task.as_str())
+        let task = self.task_in_folder(Some(&run.spec.workspace_folder), run.spec.task.as_str());
+        task.filter(|_| run.spec.ready.is_none())
+    }
+
+    pub fn board_of(&self, run: &Run) -> Option<&Board> {
+        self.boards.iter().find(|board| board.workspace.path == run.spec.workspace_folder).map(AsRef::as_ref)
     }
 
     /// A worker's log names a bead and no workspace. It is then the task with that id, if there is only one.

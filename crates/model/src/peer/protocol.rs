@@ -17,7 +17,7 @@ use crate::ids::{PlanId, RunId, TaskId, TaskKey, WorkerId, WorkspaceName};
 use crate::live::Topic;
 use crate::metrics::{Closure, Share, Stint};
 use crate::privacy::Private;
-use crate::run::{Changes, FileDiff, Outline, Replay, RunChoices};
+use crate::run::{Changes, FileDiff, Outline, Replay, RunChoices, WorkSpan};
 use crate::spend::usage::{CallGroup, Slice};
 use crate::spend::{Closing, RateLimit};
 use crate::task::Happening;
@@ -126,10 +126,10 @@ queries! {
     WorkerOutline: private fn worker_outline(worker: WorkerId) -> Outline;
     WorkerFile: private fn worker_file(worker: WorkerId, path: String) -> FileDiff;
 
-    RunChoices: private fn run_choices(task: TaskKey) -> RunChoices;
+    RunChoices: private fn run_choices(workspace: WorkspaceName) -> RunChoices;
     RunsWithNoLoop: public fn runs_with_no_loop() -> Vec<RunId>;
-    RunOutline: private fn run_outline(run: RunId) -> Outline;
+    RunOutline: private fn run_outline(run: RunId, span: WorkSpan) -> Outline;
     RunWork: private fn run_work(run: RunId) -> RunWork;
-    RunFile: private fn run_file(run: RunId, path: String) -> FileDiff;
+    RunFile: private fn run_file(run: RunId, span: WorkSpan, path: String) -> FileDiff;
     RunReplay: private fn run_replay(run: RunId, attempt: usize) -> Replay;
 }

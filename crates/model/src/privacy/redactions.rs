@@ -4,8 +4,8 @@ use super::Redact;
 use crate::activity::{Entry, Kind};
 use crate::health::{Source, Warning};
 use crate::run::{
-    Attempt, AttemptStep, Commit, Driver, LeftOut, Outcome, Rejection, Run, RunSettings, RunSpec, Submission,
-    TaskBranch,
+    Attempt, AttemptStep, Commit, Driver, LeftOut, Opinion, Outcome, Rejection, Reviewer, Run, RunSettings, RunSpec,
+    Submission, TaskBranch,
 };
 use crate::showing;
 use crate::task::{Ask, NewAsk};
@@ -134,20 +134,38 @@ impl Redact for Run {
 
 impl Redact for RunSpec {
     fn redacted(&self) -> Self {
-        let driver = match self.settings.driver {
-            Driver::Agent(agent) => Driver::Agent(agent),
-            Driver::Command(_) => Driver::Command("A command".into()),
-        };
         let settings = showing!(self.settings => RunSettings {
             account, model, stronger_model, permissions, approves, max_attempts, workers, budget_usd, task_budget_usd,
-            limits;
-            driver, check: hidden(&self.settings.check), setup: hidden(&self.settings.setup),
+            limits, spare_accounts, tier_models, stronger_models;
+            reviewer: self.settings.reviewer.redacted(),
+            driver: self.settings.driver.redacted(), check: hidden(&self.settings.check), setup: hidden(&self.settings.setup),
         });
         showing!(self => Self {
             id, task, title, kind, subtasks, workspace_folder, checkout, writer, worker, tmux_socket, parent, by,
-            base, workplace, source;
+            base, workplace, source, ready;
             settings,
         })
+    }
+}
+
+impl Redact for Driver {
+    fn redacted(&self) -> Self {
+        match self {
+            Self::Agent(agent) => Self::Agent(*agent),
+            Self::Command(_) => Self::Command("A command".into()),
+        }
+    }
+}
+
+impl Redact for Reviewer {
+    fn redacted(&self) -> Self {
+        showing!(self => Self { model; driver: self.driver.redacted() })
+    }
+}
+
+impl Redact for Opinion {
+    fn redacted(&self) -> Self {
+        showing!(self => Self { tree, verdict; findings: String::new() })
     }
 }
 
@@ -160,7 +178,8 @@ impl Redact for Attempt {
         });
         let rejection = Rejection { reason: "It could not land".into(), detail: String::new() };
         showing!(self => Self {
-            number, model, context_hash, started_at, checked_at, ended_at, exit_status, totals, assumed_usd;
+            number, model, account, context_hash, started_at, checked_at, ended_at, exit_status, totals, assumed_usd;
+            opinion: self.opinion.redacted(),
             outcome, rejection: self.rejection.is_some().then_some(rejection), report: String::new(),
         })
     }

@@ -87,6 +87,15 @@ impl Run {
         Some(format!("It has spent {spent} of its {budget} budget{method}"))
     }
 
+    /// The caps for those of its tasks' runs that outlast it, which share what is left of its budget.
+    pub fn caps_to_leave<'a>(&self, all: &'a [Self]) -> Vec<(&'a Self, Money)> {
+        let Some(budget) = self.budget_usd else { return Vec::new() };
+        let open: Vec<&Self> = self.children(all).filter(|child| !child.has_ended()).collect();
+        let left = budget.minus(self.counted_usd(all)).unwrap_or_default();
+        let share = Money::from(f64::from(left) / open.len().max(1) as f64);
+        open.into_iter().map(|child| (child, [child.counted_usd(&[]), share].into_iter().sum())).collect()
+    }
+
     /// A person's word to one of an epic's runs holds for all of them.
     pub fn has_waived(&self, budget: &SpentBudget, all: &[Self]) -> bool {
         let family = |run: &Self| run.spec.parent.clone().unwrap_or_else(|| run.spec.id.clone());

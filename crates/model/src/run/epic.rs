@@ -8,11 +8,11 @@ use crate::refusal::Refusal;
 use crate::refuse;
 use crate::task::{Ask, BoardTask, Kind, TaskState};
 
-fn is_epic(task: BoardTask<'_>) -> bool {
+pub(super) fn is_epic(task: BoardTask<'_>) -> bool {
     task.record().kind == Kind::Epic
 }
 
-fn open_run<'a>(task: BoardTask<'_>, runs: &'a [Run]) -> Option<&'a Run> {
+pub(super) fn open_run<'a>(task: BoardTask<'_>, runs: &'a [Run]) -> Option<&'a Run> {
     runs.iter().find(|run| !run.has_ended() && run.is_for(&task.board().workspace.path, task.id()))
 }
 
@@ -103,12 +103,8 @@ pub enum EpicStep<'a> {
 /// Ready tasks go by score. A run that waits for a person leaves its place to another.
 pub fn next_for_epic<'a>(epic: BoardTask<'a>, run: &Run, runs: &[Run]) -> EpicStep<'a> {
     let family = epic.with_descendants();
-    let is_complete = |task: BoardTask<'_>| {
-        let is_landed = |below: &BoardTask<'_>| open_run(*below, runs).or(left_unmerged(*below, runs)).is_none();
-        task.progress().is_some_and(|progress| progress.done == progress.total)
-            && task.with_descendants()[1..].iter().all(is_landed)
-    };
-    if let Some(&complete) = family.iter().rfind(|&&task| is_epic(task) && !task.is_finished() && is_complete(task)) {
+    let can_be_closed = |&&task: &&BoardTask<'_>| is_epic(task) && !task.is_finished() && is_complete(task, runs);
+    if let Some(&complete) = family.iter().rfind(can_be_closed) {
         return EpicStep::Close(complete);
     }
     // One that a person has stopped is not started again.
@@ -118,11 +114,12 @@ pub fn next_for_epic<'a>(epic: BoardTask<'a>, run: &Run, runs: &[Run]) -> EpicSt
     };
     let left = tasks_left(epic);
     let is_due = |&task: &BoardTask<'_>| {
-        !was_stopped(task) && check_runnable(task, runs).is_ok() && missing_work(task, runs).is_none()
+        let is_someones = task.record().assignee.is_some();
+        !was_stopped(task) && !is_someones && check_runnable(task, runs).is_ok() && missing_work(task, runs).is_none()
     };
     let (added, due): (Vec<_>, Vec<_>) = left.iter().copied().filter(is_due).partition(|&task| needs_leave(task, run));
     if let Some(best) = due.into_iter().min_by_key(|task| (Reverse(task.score().total()), task.id())) {
-        let busy = run.children(runs).filter(|child| !child.has_ended() && !child.waits_for_a_person()).count();
+        let busy = run.children(runs).filter(|child| child.takes_a_place()).count();
         return if busy < run.spec.settings.workers as usize { EpicStep::Start(best) } else { EpicStep::Wait };
     }
     let is_under_way = |&task: &BoardTask<'_>| {
@@ -155,6 +152,13 @@ pub fn next_for_epic<'a>(epic: BoardTask<'a>, run: &Run, runs: &[Run]) -> EpicSt
     EpicStep::CallBack(format!("It can start nothing more, with {progress}: {}{remedy}", some_of(&causes)))
 }
 
+/// All of an epic's tasks are done, and their work has landed.
+pub(super) fn is_complete(epic: BoardTask<'_>, runs: &[Run]) -> bool {
+    let is_landed = |below: &BoardTask<'_>| open_run(*below, runs).or(left_unmerged(*below, runs)).is_none();
+    epic.progress().is_some_and(|progress| progress.done == progress.total)
+        && epic.with_descendants()[1..].iter().all(is_landed)
+}
+
 /// Each task has a cap of its own, so agents that may add tasks could spend without end. A resume is leave for those so far.
 fn needs_leave(task: BoardTask<'_>, run: &Run) -> bool {
     let record = task.record();
@@ -165,7 +169,7 @@ fn needs_leave(task: BoardTask<'_>, run: &Run) -> bool {
 }
 
 /// The unfinished tasks that each get a run of their own.
-fn tasks_left(epic: BoardTask<'_>) -> Vec<BoardTask<'_>> {
+pub(super) fn tasks_left(epic: BoardTask<'_>) -> Vec<BoardTask<'_>> {
     let is_a_subtask = |task: BoardTask<'_>| {
         task.ancestors()
             .take_while(|above| above.id() != epic.id())
@@ -197,6 +201,9 @@ pub fn obstacles_in(epic: BoardTask<'_>, runs: &[Run]) -> Vec<String> {
             }
             TaskState::Active | TaskState::Review if run_covering(task, runs).is_none() => {
                 Some(format!("{id} is in the hands of {}", task.record().assignee.as_deref().unwrap_or("someone else")))
+            }
+            TaskState::Ready if let Some(holder) = &task.record().assignee => {
+                Some(format!("{id} is assigned to {holder}"))
             }
             TaskState::Draft => Some(format!("{id} is a draft")),
             TaskState::Blocked if task.blocked_by().is_empty() => Some(format!("{id} is marked as blocked")),

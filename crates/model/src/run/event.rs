@@ -3,9 +3,10 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Approval, Attempt, LeftOut, Outcome, Rejection, Run, RunState, SpentBudget, Submission};
-use crate::ids::{CommitId, TaskId, TreeId};
+use super::{Approval, Attempt, LeftOut, Opinion, Outcome, Rejection, Run, RunState, SpentBudget, Submission};
+use crate::ids::{CommitId, RunId, TaskId, TreeId};
 use crate::spend::{Money, Totals};
+use crate::worker::Account;
 
 /// One line of a run's journal. A run's state is what these add up to.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,6 +18,10 @@ pub enum RunEvent {
         version: u32,
     },
     SetupStarted,
+    /// Its account is at a usage limit, so it goes on with this one.
+    AccountChanged {
+        account: Account,
+    },
     AttemptStarted {
         context_hash: String,
         /// The asks whose answers are in its prompt.
@@ -58,6 +63,23 @@ pub enum RunEvent {
     /// The check has failed, and left these files.
     CheckLittered {
         paths: Vec<String>,
+    },
+    ReviewerStarted,
+    Reviewed {
+        opinion: Opinion,
+    },
+    /// A person has looked at its work, and sends that back.
+    SentBack,
+    /// None of its tasks is under way, and it can start none. `Cleared` ends that.
+    Idled,
+    /// A run of the ready tasks is to start no more.
+    FinishAsked,
+    EpicClosed {
+        epic: TaskId,
+    },
+    /// The run that started it has ended, and has left it this budget.
+    Capped {
+        budget_usd: Money,
     },
     AttemptEnded {
         outcome: Outcome,
@@ -141,6 +163,8 @@ pub enum PauseCause {
     Epic,
     /// These daily, monthly or bead budgets are spent.
     Budgets(Vec<SpentBudget>),
+    /// These runs of its tasks have failed in the same way.
+    Failures(Vec<RunId>),
     Trouble,
 }
 
@@ -150,7 +174,7 @@ impl RunEvent {
     }
 
     pub fn paused_with_its_epic() -> Self {
-        Self::paused(PauseCause::Epic, "Its epic's run is paused")
+        Self::paused(PauseCause::Epic, "The run that started it is paused")
     }
 
     pub fn trouble(reason: impl ToString) -> Self {
@@ -210,6 +234,24 @@ impl Run {
                 self.inner.is_told = true;
                 self.inner.orders += 1;
             }
+            RunEvent::AccountChanged { account } => {
+                self.inner.spare_account = Some(account);
+                if self.stage == RunState::Limited {
+                    self.enter(RunState::Starting, None);
+                }
+            }
+            RunEvent::ReviewerStarted if self.stage == RunState::Checking => {
+                self.inner.reviews += 1;
+                self.enter(RunState::Checking, Some("A second agent is reviewing its work".into()));
+            }
+            RunEvent::Reviewed { opinion } if let Some(attempt) = self.attempts.last_mut() => {
+                attempt.opinion = Some(opinion);
+            }
+            RunEvent::SentBack => self.inner.judged_work = self.submission.clone(),
+            RunEvent::Idled => self.inner.is_idle = true,
+            RunEvent::FinishAsked => self.inner.is_finishing = true,
+            RunEvent::EpicClosed { epic } => self.inner.closed_epics.push(epic),
+            RunEvent::Capped { budget_usd } => self.budget_usd = self.budget_usd.or(Some(budget_usd)),
             RunEvent::Heard { ask } => self.inner.heard.get_or_insert_default().push(ask),
             RunEvent::Briefed { brief } => self.inner.brief = Some(brief),
             RunEvent::Spent { totals, assumed_usd } if let Some(attempt) = self.attempts.last_mut() => {
@@ -244,6 +286,9 @@ impl Run {
                 self.start_check(at);
             }
             RunEvent::Approved { tree, repository, by } if self.has_passed() => {
+                if by.is_some() {
+                    self.inner.judged_work = self.submission.clone();
+                }
                 // A second approval does not lose it its place.
                 self.inner.approval.get_or_insert(Approval { tree, repository, by, at });
                 self.lift_pause();
@@ -258,7 +303,10 @@ impl Run {
             }
             RunEvent::Obstructed { reason } if self.is_epic() => self.enter(RunState::Blocked, Some(reason)),
             RunEvent::Obstructed { reason } if self.is_in_the_queue() => self.enter(RunState::Queued, Some(reason)),
-            RunEvent::Cleared if self.is_epic() => self.enter(RunState::Working, None),
+            RunEvent::Cleared if self.is_epic() => {
+                self.inner.is_idle = false;
+                self.enter(RunState::Working, None);
+            }
             RunEvent::Cleared if self.is_in_the_queue() => self.enter(RunState::Queued, None),
             RunEvent::MergeRefused { reason, is_conflict } => {
                 self.reason = Some(reason);
@@ -296,12 +344,14 @@ impl Run {
         self.attempts.push(Attempt {
             number: self.attempts.len() + 1,
             model: self.model.clone(),
+            account: self.account().map(|account| account.name.clone()),
             context_hash,
             started_at: at,
             checked_at: None,
             ended_at: None,
             outcome: None,
             rejection: None,
+            opinion: None,
             exit_status: None,
             report: String::new(),
             totals: Totals::default(),
@@ -346,6 +396,9 @@ impl Run {
         attempt.outcome = Some(outcome);
         attempt.exit_status = exit_status;
         attempt.report = report;
+        if stage == RunState::Retrying && !self.has_used_its_attempts() {
+            self.move_up_a_model();
+        }
         self.enter(stage, None);
     }
 
@@ -389,7 +442,8 @@ impl Run {
             self.state = RunState::Paused;
             self.reason = Some(reason);
             self.detail = detail;
-            self.is_in_trouble = matches!(cause, PauseCause::Trouble | PauseCause::Budgets(_));
+            self.is_in_trouble =
+                matches!(cause, PauseCause::Trouble | PauseCause::Budgets(_) | PauseCause::Failures(_));
             self.inner.pause = Some(cause);
         }
     }
@@ -422,6 +476,7 @@ impl Run {
         self.inner.is_left_unmerged = !is_merged && self.has_passed() && has_work;
         self.lift_pause();
         self.state = match is_merged {
+            true if self.spec.ready.is_some() => RunState::Finished,
             true if self.is_epic() || self.merge_commit.is_some() => RunState::Merged,
             true => RunState::Unchanged,
             false => RunState::Stopped,

@@ -60,6 +60,8 @@ impl Run {
 
     /// It was started to land with no review, and its work raises no doubt.
     pub fn lands_unasked(&self) -> bool {
-        self.spec.settings.approves && self.submission.as_ref().is_none_or(|work| !work.needs_a_person())
+        self.spec.settings.approves
+            && !self.is_doubted()
+            && self.submission.as_ref().is_none_or(|work| !work.needs_a_person())
     }
 }

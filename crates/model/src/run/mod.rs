@@ -1,13 +1,20 @@
 //! A run takes one task, or an epic's tasks, to completion. All that is known of one is the sum of its journal's events.
 
+mod accounts;
 pub mod branch;
 mod caps;
 mod decision;
 mod epic;
 mod event;
+mod failures;
 mod landing;
+pub mod line_comments;
+mod models;
+mod opinion;
 mod outcome;
 mod prompt;
+mod ready;
+mod report;
 mod settings;
 mod submission;
 #[cfg(test)]
@@ -24,21 +31,26 @@ pub use decision::with_output;
 pub use epic::{EpicStep, check_runnable, left_unmerged, missing_work, next_for_epic, obstacles_in, run_covering};
 pub use event::{PauseCause, RunEvent};
 pub use landing::{Approval, Rejection, landing_queue};
+pub use models::TierModels;
+pub use opinion::{Opinion, ReviewVerdict, Reviewer, reviewers_prompt};
 pub use outcome::{COMPLETION_SIGNAL, Cut, Facts, Outcome, has_signal};
-pub use prompt::{Prompt, brief, is_revised, late_subtasks, prompt, unheard_answers};
-pub use settings::{Driver, Limits, Permissions, RunRequest, RunSettings};
+pub use prompt::{Prompt, brief, is_revised, late_subtasks, prompt, task_for_a_reviewer, unheard_answers};
+pub use ready::{ReadyRules, ReadyStep, check_no_ready_run_in, next_for_ready, ready_run_in};
+pub use report::{ReportLine, RunReport};
+pub use settings::{Driver, Limits, Permissions, ReviewerChoice, RunRequest, RunSettings};
 pub use submission::{Exclusion, LeftOut, Submission};
 pub use views::{
-    AttemptStep, ChangedFile, Changes, ChangesOf, FileChange, FileDiff, Lane, Outline, Replay, RunChoices, RunDetail,
-    RunsView,
+    AttemptStep, ChangedFile, Changes, ChangesOf, FileChange, FileDiff, Lane, Outline, ReadySwitch, Replay, RunChoices,
+    RunDetail, RunsView, WorkSpan,
 };
 
 use crate::format::counted;
-use crate::ids::{CommitId, RunId, TaskId};
+use crate::ids::{AccountName, CommitId, RunId, TaskId};
 use crate::refusal::Refusal;
 use crate::refuse;
 use crate::spend::{Money, Totals};
 use crate::task::Kind;
+use crate::worker::Account;
 
 /// What a run was started with. It never changes.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -66,6 +78,8 @@ pub struct RunSpec {
     /// For a run that only lands a branch. Its `task` is then that branch's name.
     #[serde(default)]
     pub source: Option<Source>,
+    /// For a run of a workspace's ready tasks. Its `task` is then [`ReadyRules::NAME`].
+    pub ready: Option<ReadyRules>,
     pub settings: RunSettings,
 }
 
@@ -93,7 +107,16 @@ impl RunSpec {
 
     /// Its task, or the first of those whose branch it lands.
     pub fn first_task(&self) -> Option<&TaskId> {
-        self.source.as_ref().map_or(Some(&self.task), |source| source.tasks.first())
+        match &self.source {
+            _ if self.ready.is_some() => None,
+            Some(source) => source.tasks.first(),
+            None => Some(&self.task),
+        }
+    }
+
+    /// What follows "the run of" in a sentence.
+    pub fn subject(&self) -> &str {
+        if self.ready.is_some() { "the ready tasks" } else { self.task.as_str() }
     }
 
     /// A run's worker only ever has one task, so runs that work alike share one record.
@@ -110,6 +133,13 @@ impl RunSpec {
 pub struct Workplace {
     pub branch: String,
     pub worktree: String,
+}
+
+impl Workplace {
+    /// Where a second agent reads the work.
+    pub fn reviewers_tree(&self) -> String {
+        format!("{}-review", self.worktree)
+    }
 }
 
 /// What a person can tell a run.
@@ -134,6 +164,8 @@ pub enum RunOrder {
         setup: Option<String>,
     },
     Stop,
+    /// Has a run of the ready tasks start no more, and end once none is under way.
+    Finish,
     /// Takes the news that an ended run's work was not merged out of the inbox.
     Dismiss,
 }
@@ -164,6 +196,8 @@ pub enum RunState {
     Merged,
     /// It closed its task with nothing to merge.
     Unchanged,
+    /// A run of the ready tasks has come to its end.
+    Finished,
     Stopped,
 }
 
@@ -173,6 +207,7 @@ pub struct Attempt {
     /// From 1.
     pub number: usize,
     pub model: Option<String>,
+    pub account: Option<AccountName>,
     pub context_hash: String,
     #[schemars(with = "crate::Time")]
     pub started_at: Timestamp,
@@ -183,6 +218,8 @@ pub struct Attempt {
     pub outcome: Option<Outcome>,
     /// Why its work did not land, although it passed and was approved.
     pub rejection: Option<Rejection>,
+    /// What the reviewer made of its work.
+    pub opinion: Option<Opinion>,
     pub exit_status: Option<i32>,
     /// The agent's last words.
     pub report: String,
@@ -266,6 +303,18 @@ pub struct RunInternals {
     /// The [`brief`] that its latest attempt has had, or that its work was approved under.
     pub brief: Option<u32>,
     pub resumed_at: Option<Timestamp>,
+    /// The account that it has moved to at a usage limit.
+    pub spare_account: Option<Account>,
+    /// How often a reviewer has been started.
+    pub reviews: usize,
+    /// The work that a person last sent back or approved.
+    pub judged_work: Option<Submission>,
+    /// None of its tasks is under way, and it can start none.
+    pub is_idle: bool,
+    /// It starts no more tasks.
+    pub is_finishing: bool,
+    /// The epics that it has closed, for a run of the ready tasks.
+    pub closed_epics: Vec<TaskId>,
     /// What a person has let into the work.
     pub included: Vec<LeftOut>,
     /// The files and folders that its check has been seen to make.
@@ -318,7 +367,7 @@ impl Run {
     }
 
     pub fn has_ended(&self) -> bool {
-        matches!(self.state, RunState::Merged | RunState::Unchanged | RunState::Stopped)
+        matches!(self.state, RunState::Merged | RunState::Unchanged | RunState::Finished | RunState::Stopped)
     }
 
     pub fn has_succeeded(&self) -> bool {
@@ -344,7 +393,7 @@ impl Run {
 
     /// Whether a note would reach an agent: at once, or with its next attempt.
     pub fn check_can_be_told(&self) -> Result<(), Refusal> {
-        let task = &self.spec.task;
+        let task = self.spec.subject();
         match self.stage {
             _ if self.is_epic() => refuse!("The run of {task} has no agent of its own; tell one of its tasks' runs"),
             _ if self.has_ended() || self.state == RunState::Stopping || self.inner.has_landed => {
@@ -385,13 +434,17 @@ impl Run {
         (has_succeeded || self.submission.is_some()) && is_at_rest
     }
 
-    /// Its agent has finished, and what is left costs nothing.
+    /// What is left costs nothing.
     pub fn is_past_spending(&self) -> bool {
+        self.has_finished_its_attempt() && !self.awaits_an_opinion()
+    }
+
+    pub fn has_finished_its_attempt(&self) -> bool {
         matches!(self.stage, RunState::Checking | RunState::Review | RunState::Queued | RunState::Landing)
     }
 
     fn not_in_review(&self) -> Refusal {
-        Refusal::conflict(format_args!("The run of {} is not in review, but {}", self.spec.task, self.state))
+        Refusal::conflict(format_args!("The run of {} is not in review, but {}", self.spec.subject(), self.state))
     }
 
     /// The attempt that has begun and not ended.
@@ -405,7 +458,7 @@ impl Run {
     }
 
     pub fn is_for(&self, workspace_folder: &str, task: &TaskId) -> bool {
-        self.spec.workspace_folder == workspace_folder && self.spec.task == *task
+        self.spec.workspace_folder == workspace_folder && self.spec.task == *task && self.spec.ready.is_none()
     }
 
     pub fn children<'a>(&self, all: &'a [Self]) -> impl Iterator<Item = &'a Self> {
@@ -424,6 +477,16 @@ impl Run {
             RunState::Queued => self.reason.is_some(),
             state => matches!(state, RunState::Blocked | RunState::Failed | RunState::Paused),
         }
+    }
+
+    /// It will get further with no person.
+    pub fn is_under_way(&self) -> bool {
+        !self.has_ended() && !self.waits_for_a_person()
+    }
+
+    /// It counts among the workers of the run that started it.
+    pub fn takes_a_place(&self) -> bool {
+        self.is_under_way()
     }
 
     /// When its next attempt is due, if it is waiting out a failure or a usage limit.
@@ -446,6 +509,8 @@ impl Run {
         let RunSpec { base, settings, .. } = &self.spec;
         let attempt = format!("Attempt {} of {}", self.failures + 1, settings.max_attempts);
         match self.state {
+            RunState::Working if self.inner.is_finishing => "It starts no more tasks, and ends after these".into(),
+            RunState::Working if self.inner.is_idle => "No task can start now. It starts each as soon as it can".into(),
             RunState::Working if self.is_epic() => "It starts each task when that is ready".into(),
             RunState::Starting | RunState::Checking if self.spec.source.is_some() => "It is being checked".into(),
             RunState::Starting | RunState::Working => attempt,
@@ -465,16 +530,27 @@ impl Run {
             (_, Some(_)) => "The check has passed",
             (_, None) => "Finished, with no check",
         };
-        match self.submission.as_ref().map_or(0, |work| work.held_back().count()) {
-            0 => verdict.into(),
-            held => format!("{verdict}. FORGE has held back {}", counted(held, "item")),
+        let mut sentences = vec![verdict.to_owned()];
+        sentences.extend(self.opinion().map(|opinion| opinion.verdict.sentence().into()));
+        let held = self.submission.as_ref().map_or(0, |work| work.held_back().count());
+        if held > 0 {
+            sentences.push(format!("FORGE has held back {}", counted(held, "item")));
         }
+        sentences.join(". ")
     }
 }
 
 impl Attempt {
     pub fn was_checked(&self) -> bool {
         self.checked_at.is_some()
+    }
+
+    /// The end of the output that shows why it failed or could not land.
+    pub fn output_of_failure(&self) -> &str {
+        match (&self.rejection, &self.outcome) {
+            (Some(Rejection { detail, .. }), _) | (None, Some(Outcome::Failed { detail, .. })) => detail,
+            _ => "",
+        }
     }
 
     pub fn summary(&self) -> String {

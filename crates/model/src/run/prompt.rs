@@ -41,21 +41,40 @@ pub fn prompt(task: BoardTask<'_>, run: &Run, all: &[Run], forge: &str, conflict
         ("What is in the worktree but was left out of the commit", left_out(run)),
         ("Why the last attempt failed", last_failure(run)),
     ];
-    let sections: Vec<_> = sections.into_iter().filter(|(_, text)| !text.trim().is_empty()).collect();
-    let share = fair_share(sections.iter().map(|(_, text)| text.len()).collect());
-    let section = |(title, text): &(&str, String)| {
-        let text = text.trim();
-        let end = text.floor_char_boundary(share);
-        let cut =
-            if end < text.len() { format!("\n[Cut short. `{forge} task show {id}` has more.]") } else { String::new() };
-        format!("# {title}\n\n{}{cut}\n\n", &text[..end])
-    };
-    let known = sections.iter().map(section).collect::<String>().replace(COMPLETION_SIGNAL, "[the completion signal]");
+    let known = within_budget(&sections, &format!("[Cut short. `{forge} task show {id}` has more.]"));
+    let known = known.replace(COMPLETION_SIGNAL, "[the completion signal]");
     Prompt {
         text: known + &instructions(task, run, forge),
         heard: asks.iter().filter(|ask| !ask.is_open()).map(|ask| ask.id.clone()).collect(),
         brief: brief(task, run),
     }
+}
+
+/// The task, with all that people have said of it since, for an agent that judges the work.
+pub fn task_for_a_reviewer(task: BoardTask<'_>, run: &Run, all: &[Run]) -> String {
+    let asks = asks_around(task);
+    let with_all_said = |member: BoardTask<'_>| about(member) + &said_on(member, &asks);
+    let sections = [
+        ("The task", with_all_said(task)),
+        ("Its subtasks", lines(task.with_descendants()[1..].iter().copied().map(with_all_said))),
+        ("What it is part of", lines(task.ancestors().map(with_all_said))),
+        ("Decisions and questions so far", lines(asks.iter().rev().map(|ask| answered(ask)))),
+        ("What its agent has been told since, latest first", notes(run, all)),
+    ];
+    within_budget(&sections, "[Cut short.]")
+}
+
+/// The sections that have any text. Each that is too long ends with `sign_of_a_cut`.
+fn within_budget(sections: &[(&str, String)], sign_of_a_cut: &str) -> String {
+    let sections: Vec<_> = sections.iter().filter(|(_, text)| !text.trim().is_empty()).collect();
+    let share = fair_share(sections.iter().map(|(_, text)| text.len()).collect());
+    let section = |(title, text): &(&str, String)| {
+        let text = text.trim();
+        let end = text.floor_char_boundary(share);
+        let cut = if end < text.len() { format!("\n{sign_of_a_cut}") } else { String::new() };
+        format!("# {title}\n\n{}{cut}\n\n", &text[..end])
+    };
+    sections.into_iter().map(section).collect()
 }
 
 /// Stands for what people have written about the task, its first subtasks and its epics. It changes when they add to that.

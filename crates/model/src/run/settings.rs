@@ -7,6 +7,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::{Reviewer, TierModels};
 use crate::BadValue;
 use crate::spend::Money;
 use crate::worker::{Account, Agent};
@@ -70,12 +71,24 @@ impl Limits {
     }
 }
 
+/// Whether a second agent is to review the work.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ReviewerChoice {
+    #[default]
+    AsInTheSettings,
+    Nobody,
+    Given(Driver),
+}
+
 /// What a person asks for. The rest comes from the settings.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunRequest {
     pub driver: Option<Driver>,
     /// By its name or its folder.
     pub account: Option<String>,
+    /// Those that it may move to at a usage limit.
+    pub spare_accounts: Vec<String>,
+    pub reviewer: ReviewerChoice,
     pub model: Option<String>,
     pub permissions: Option<Permissions>,
     /// An empty one asks for no check.
@@ -95,6 +108,15 @@ pub struct RunSettings {
     pub driver: Driver,
     /// With none, the agent has the one that FORGE's own environment gives it.
     pub account: Option<Account>,
+    /// Those that it may move to at a usage limit.
+    #[serde(default)]
+    pub spare_accounts: Vec<Account>,
+    /// For a run of the ready tasks, unless it was given one model for all.
+    pub tier_models: Option<TierModels>,
+    /// After each failure it moves to the next of these.
+    #[serde(default)]
+    pub stronger_models: Vec<String>,
+    pub reviewer: Option<Reviewer>,
     pub model: Option<String>,
     pub stronger_model: String,
     pub permissions: Permissions,

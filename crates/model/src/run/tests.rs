@@ -8,6 +8,10 @@ fn run_of(board: &Board, task: &str, parent: Option<&str>) -> Run {
         driver: Driver::Command("agent".into()),
         model: None,
         account: None,
+        spare_accounts: Vec::new(),
+        tier_models: None,
+        stronger_models: Vec::new(),
+        reviewer: None,
         stronger_model: "opus".into(),
         permissions: Permissions::Edits,
         check: Some("make test".into()),
@@ -21,6 +25,7 @@ fn run_of(board: &Board, task: &str, parent: Option<&str>) -> Run {
     };
     let spec = RunSpec {
         source: None,
+        ready: None,
         id: task.into(),
         task: task.into(),
         title: String::new(),

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Permissions, Run, RunState};
+use super::{Permissions, Run, RunReport, RunState};
 use crate::ids::AccountName;
 use crate::ids::{CommitId, RunId, TaskKey, WorkerId, WorkspaceName};
 use crate::spend::{Money, Totals};
@@ -78,6 +78,25 @@ pub struct RunsView {
     pub queue: Vec<Lane>,
     /// The latest first.
     pub ended: Vec<Lane>,
+    pub switches: Vec<ReadySwitch>,
+}
+
+/// Whether a workspace's ready tasks are being worked.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ReadySwitch {
+    pub workspace: WorkspaceName,
+    /// How many are ready and assigned to nobody.
+    pub ready: usize,
+    /// The run that takes them, and its state.
+    pub run: Option<(RunId, RunState)>,
+}
+
+/// How much of a run's work a review shows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum WorkSpan {
+    Whole,
+    /// Since a person last sent it back or approved it.
+    SinceReview,
 }
 
 /// What merging a run's branch would change.
@@ -103,7 +122,7 @@ pub struct Outline {
 /// Whose changes a page asks for.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ChangesOf {
-    Run(RunId),
+    Run(RunId, WorkSpan),
     Worker(WorkerId),
 }
 
@@ -143,7 +162,10 @@ pub struct FileDiff {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunDetail {
     pub lane: Lane,
-    pub children: Vec<Lane>,
+    /// For a run that starts others.
+    pub report: Option<RunReport>,
+    /// The work has changed since a person sent it back or approved it.
+    pub was_reviewed_before: bool,
     /// Those that are open.
     pub asks: Vec<Ask>,
 }
@@ -167,6 +189,7 @@ pub struct RunChoices {
     /// Those that are installed, the usual one first.
     pub agents: Vec<Agent>,
     pub accounts: Vec<(Agent, AccountName)>,
+    pub reviewer: Option<Agent>,
     pub permissions: Permissions,
     pub check: Option<String>,
     pub setup: Option<String>,

@@ -159,6 +159,12 @@ impl Worker {
         self.state != WorkerState::Dead && !runs.iter().any(has_passed)
     }
 
+    /// One in no known workspace may be in a worktree of the task's.
+    pub fn is_on_a_branch_named_for(&self, task: BoardTask<'_>) -> bool {
+        self.workspace.as_ref().is_none_or(|own| *own == task.board().workspace.name)
+            && self.branch.as_ref().is_some_and(|branch| bead::names(branch, task.id().as_str()))
+    }
+
     pub fn task_key(&self) -> Option<TaskKey> {
         Some(TaskKey { workspace: self.bead_workspace.clone()?, id: self.bead.clone()? })
     }

@@ -10,11 +10,12 @@ pub(super) fn describe(seen: Worker, run: &Run, around: Surroundings<'_>) -> Wor
     let workspace =
         around.boards.iter().map(|board| &board.workspace).find(|known| known.path == spec.workspace_folder);
     let workspace = workspace.map(|known| known.name.clone());
+    let has_a_task = spec.ready.is_none();
     Worker {
         name: spec.worker.clone(),
         run: Some(spec.id.clone()),
         agent: if let Driver::Agent(agent) = spec.settings.driver { Some(agent) } else { None },
-        account: spec.settings.account.as_ref().map(|account| account.name.clone()),
+        account: run.account().map(|account| account.name.clone()),
         tier: run.model.as_deref().and_then(Tier::of_model),
         model: run.model.clone(),
         state: match run.state {
@@ -25,17 +26,17 @@ pub(super) fn describe(seen: Worker, run: &Run, around: Surroundings<'_>) -> Wor
             RunState::Limited => WorkerState::Limited,
             RunState::Blocked | RunState::Review | RunState::Failed => WorkerState::Waiting,
             RunState::Paused | RunState::Stopping => WorkerState::Paused,
-            RunState::Merged | RunState::Unchanged | RunState::Stopped => WorkerState::Paused,
+            RunState::Merged | RunState::Unchanged | RunState::Finished | RunState::Stopped => WorkerState::Paused,
         },
         state_evidence: Exact.because(run.status()),
         state_since: Some(run.since),
         limit_ends_at: if run.state == RunState::Limited { run.resumes_at() } else { None },
-        bead: Some(spec.task.clone()),
-        bead_title: Some(spec.title.clone()),
-        bead_workspace: workspace.clone(),
-        bead_evidence: Some(Exact.because("It is a run of this bead")),
-        bead_source: Some(BeadSource::Launch),
-        bead_since: Some(run.started_at),
+        bead: has_a_task.then(|| spec.task.clone()),
+        bead_title: has_a_task.then(|| spec.title.clone()),
+        bead_workspace: workspace.clone().filter(|_| has_a_task),
+        bead_evidence: has_a_task.then(|| Exact.because("It is a run of this bead")),
+        bead_source: has_a_task.then_some(BeadSource::Launch),
+        bead_since: has_a_task.then_some(run.started_at),
         workspace,
         folder: spec.workplace.as_ref().map(|place| place.worktree.clone()),
         today: Some(run.totals(&[])).filter(|totals| totals.calls > 0),

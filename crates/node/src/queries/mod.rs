@@ -75,11 +75,11 @@ pub async fn answer(node: &Resources, query: Query) -> Result<Answer, Refusal> {
         Query::WorkerOutline { worker } => Answer::WorkerOutline(folder_of(node, &worker).await?.outline().await?),
         Query::WorkerFile { worker, path } => Answer::WorkerFile(folder_of(node, &worker).await?.file(&path).await?),
 
-        Query::RunChoices { task } => Answer::RunChoices(runs::choices(node, &task)),
+        Query::RunChoices { workspace } => Answer::RunChoices(runs::choices(node, &workspace)),
         Query::RunsWithNoLoop {} => Answer::RunsWithNoLoop(runs::with_no_loop(node)),
-        Query::RunOutline { run } => Answer::RunOutline(runs::outline(node, &run).await?),
+        Query::RunOutline { run, span } => Answer::RunOutline(runs::outline(node, &run, span).await?),
         Query::RunWork { run } => Answer::RunWork(runs::work(node, &run).await?),
-        Query::RunFile { run, path } => Answer::RunFile(runs::file(node, &run, &path).await?),
+        Query::RunFile { run, span, path } => Answer::RunFile(runs::file(node, &run, span, &path).await?),
         Query::RunReplay { run, attempt } => Answer::RunReplay(runs::replay(node, &run, attempt).await?),
     })
 }

@@ -1,10 +1,10 @@
 //! Answers about a run's work, which is in git, and its attempts, which are in its folder.
 
 use forge_model::action::Refusal;
-use forge_model::ids::{RunId, TaskKey};
+use forge_model::ids::{RunId, WorkspaceName};
 use forge_model::peer::RunWork;
 use forge_model::refuse;
-use forge_model::run::{FileDiff, Outline, Replay, Run, RunChoices, RunState};
+use forge_model::run::{FileDiff, Outline, Replay, Run, RunChoices, RunState, WorkSpan};
 use forge_runs::review::Review;
 use forge_runs::usual_setup;
 
@@ -20,8 +20,8 @@ async fn review<'a>(node: &Resources, snapshot: &'a Snapshot, id: &RunId) -> Res
 }
 
 /// What its work would add, or has added.
-pub async fn outline(node: &Resources, id: &RunId) -> Result<Outline, Refusal> {
-    review(node, &node.snapshot(), id).await?.outline().await
+pub async fn outline(node: &Resources, id: &RunId, span: WorkSpan) -> Result<Outline, Refusal> {
+    review(node, &node.snapshot(), id).await?.over(span).await?.outline().await
 }
 
 pub async fn work(node: &Resources, id: &RunId) -> Result<RunWork, Refusal> {
@@ -31,8 +31,8 @@ pub async fn work(node: &Resources, id: &RunId) -> Result<RunWork, Refusal> {
     Ok(RunWork { changes: review.changes().await.ok(), is_outdated: is_in_review && review.is_outdated().await })
 }
 
-pub async fn file(node: &Resources, id: &RunId, path: &str) -> Result<FileDiff, Refusal> {
-    review(node, &node.snapshot(), id).await?.file(path).await
+pub async fn file(node: &Resources, id: &RunId, span: WorkSpan, path: &str) -> Result<FileDiff, Refusal> {
+    review(node, &node.snapshot(), id).await?.over(span).await?.file(path).await
 }
 
 pub async fn replay(node: &Resources, id: &RunId, attempt: usize) -> Result<Replay, Refusal> {
@@ -52,10 +52,10 @@ pub fn with_no_loop(node: &Resources) -> Vec<RunId> {
     wanting.filter(|id| !journals.journal(id).has_a_loop()).cloned().collect()
 }
 
-pub fn choices(node: &Resources, task: &TaskKey) -> RunChoices {
+pub fn choices(node: &Resources, workspace: &WorkspaceName) -> RunChoices {
     let snapshot = node.snapshot();
     let usual = &snapshot.config.running;
-    let place = snapshot.workspace(&task.workspace).map(|(_, place)| place);
+    let place = snapshot.workspace(workspace).map(|(_, place)| place);
     let is_here =
         |run: &&Run| place.is_some_and(|place| place.root().as_os_str() == run.spec.workspace_folder.as_str());
     let last = snapshot.runs.all.iter().rfind(is_here);
@@ -70,6 +70,7 @@ pub fn choices(node: &Resources, task: &TaskKey) -> RunChoices {
     RunChoices {
         agents: agents_for_runs(&node.settings.environment, &snapshot.config),
         accounts: snapshot.config.accounts.choices(),
+        reviewer: usual.reviewer,
         permissions: usual.permissions,
         check: place.and_then(check),
         setup: place.and_then(setup),

@@ -11,9 +11,9 @@ use crate::accounts;
 pub fn executor(runs: &Runs, run: Run, is_the_loop: bool) -> Executor<TaskJob, RunObserver> {
     let spec = &run.spec;
     let job = TaskJob::new(runs, spec);
-    let observer = RunObserver::new(runs, spec, job.workspace_name(), is_the_loop);
+    let observer = RunObserver::new(runs, &run, job.workspace_name(), is_the_loop);
     let machine = Machine {
-        variables: accounts::variables_for(spec.settings.account.as_ref(), &runs.environment.variables),
+        variables: accounts::variables_for(run.account(), &runs.environment.variables),
         forge: runs.environment.own_path().into(),
         checks_folder: runs.environment.real_forge_home().join("checks"),
     };

@@ -2,10 +2,13 @@
 
 use std::path::Path;
 
+use forge_host::process::Variables;
+use forge_model::Timestamp;
 use forge_model::action::{Refusal, TaskChange};
 use forge_model::ids::{TaskId, WorkspaceName};
 use forge_model::run::{self, Prompt, RUN_VARIABLE, Run, RunEvent, RunSpec, RunState, landing_queue};
 use forge_model::task::{Ask, AskKind, NewAsk, Status, Task};
+use forge_model::worker::Account;
 use forge_model::workspace::{Writer, unique_names};
 use forge_runs::{Job, JobStatus, Journals, Mark};
 
@@ -13,7 +16,7 @@ use super::author;
 use super::context::Runs;
 use super::start::towards_work;
 use crate::editor::{WorkspaceEditor, find};
-use crate::machine;
+use crate::{accounts, machine};
 
 /// A task, as the executor sees it.
 pub struct TaskJob {
@@ -150,6 +153,20 @@ impl Job for TaskJob {
             &machine::own_command(&self.runs.environment),
             conflicts,
         ))
+    }
+
+    async fn task_for_a_reviewer(&mut self, run: &Run) -> Result<String, Refusal> {
+        let board = self.editor()?.board().await?;
+        Ok(run::task_for_a_reviewer(find(&board, &self.spec.task)?, run, &self.journals.read().0))
+    }
+
+    fn account_to_move_to(&mut self, run: &Run) -> Option<(Account, Variables)> {
+        if self.spec.settings.spare_accounts.is_empty() {
+            return None;
+        }
+        let account = run.account_to_move_to(&self.journals.read().0, Timestamp::now())?.clone();
+        let variables = accounts::variables_for(Some(&account), &self.runs.environment.variables);
+        Some((account, variables))
     }
 
     async fn note_attempt(&mut self, attempts: u32, context_hash: &str) -> Result<(), Refusal> {

@@ -9,9 +9,10 @@ use forge_model::Timestamp;
 use forge_model::action::{self, AuditEntry, Refusal, Via};
 use forge_model::activity::{Entry, Kind, Level};
 use forge_model::ids::{CommitId, TaskId, TaskKey, WorkspaceName};
-use forge_model::run::{AttemptStep, Outcome, Run, RunEvent, RunSpec, SpentBudget};
+use forge_model::run::{AttemptStep, Outcome, Run, RunEvent, RunSpec, SpentBudget, Workplace};
 use forge_model::spend::{Call, Finding};
-use forge_runs::{Observer, Spend};
+use forge_model::worker::Account;
+use forge_runs::{Observer, Speaker, Spend};
 use forge_store::Store;
 
 use super::context::Runs;
@@ -25,18 +26,25 @@ pub struct RunObserver {
     task: Option<TaskKey>,
     run: String,
     worktree: String,
+    /// Where its reviewer works, if it has one.
+    reviewers_tree: Option<String>,
     /// That of its account, if it was given one.
     home: Option<Arc<str>>,
     has_a_pane: bool,
     store: Store,
     counter: SpendCounter,
-    usage: Option<(usize, WorkerLog)>,
+    usage: Option<(Speaker, WorkerLog)>,
     /// The step whose words the pane shows last, and how much of them.
     shown: (String, usize),
 }
 
+fn home_of(account: &Account) -> Option<Arc<str>> {
+    Some(account.homes.first()?.to_string_lossy().into())
+}
+
 impl RunObserver {
-    pub fn new(runs: &Runs, spec: &RunSpec, workspace: WorkspaceName, has_a_pane: bool) -> Self {
+    pub fn new(runs: &Runs, run: &Run, workspace: WorkspaceName, has_a_pane: bool) -> Self {
+        let spec = &run.spec;
         let store = runs.store.clone();
         Self {
             worker: spec.worker.clone(),
@@ -44,11 +52,8 @@ impl RunObserver {
             task: spec.first_task().map(|id| TaskKey { workspace, id: id.clone() }),
             run: spec.id.to_string(),
             worktree: spec.workplace.as_ref().map(|place| place.worktree.clone()).unwrap_or_default(),
-            home: spec
-                .settings
-                .account
-                .as_ref()
-                .and_then(|account| Some(account.homes.first()?.to_string_lossy().into())),
+            reviewers_tree: spec.settings.reviewer.as_ref().and(spec.workplace.as_ref()).map(Workplace::reviewers_tree),
+            home: run.account().and_then(home_of),
             has_a_pane,
             counter: SpendCounter::new(&runs.environment, store.clone()),
             store,
@@ -86,6 +91,12 @@ impl Observer for RunObserver {
                 let level = if matches!(outcome, Outcome::Failed { .. }) { Level::Warning } else { Level::Info };
                 (level, format!("Attempt {number} has ended. {}", outcome.summary()))
             }
+            RunEvent::AccountChanged { account } => {
+                self.home = home_of(account);
+                (Level::Info, format!("Its account is at a usage limit, so it goes on with {}", account.name))
+            }
+            RunEvent::ReviewerStarted => (Level::Info, run.status()),
+            RunEvent::Reviewed { opinion } => (Level::Info, opinion.verdict.sentence().into()),
             RunEvent::Escalated { decision } => {
                 (Level::Error, format!("It has used its attempts, and waits for {decision}"))
             }
@@ -126,9 +137,13 @@ impl Observer for RunObserver {
     }
 
     /// For a command that leaves no log of its own. An agent's calls have the same keys here as in its log.
-    fn line(&mut self, attempt: usize, offset: u64, text: &[u8]) {
-        self.usage.take_if(|(known, _)| *known != attempt);
-        let fresh = || (attempt, WorkerLog::of(format!("{}:{attempt}", self.run)));
+    fn line(&mut self, speaker: Speaker, offset: u64, text: &[u8]) {
+        self.usage.take_if(|(known, _)| *known != speaker);
+        let name = || match speaker {
+            Speaker::Agent(attempt) => format!("{}:{attempt}", self.run),
+            Speaker::Reviewer(review) => format!("{}:review-{review}", self.run),
+        };
+        let fresh = || (speaker, WorkerLog::of(name()));
         let (_, reader) = self.usage.get_or_insert_with(fresh);
         for mut finding in
             reader.read(Line { text, offset, undated: Timestamp::now() }, &mut Lineage::default()).into_iter().flatten()
@@ -149,7 +164,8 @@ impl Observer for RunObserver {
     }
 
     async fn spent(&mut self, since: Timestamp) -> Result<Spend, Refusal> {
-        self.counter.spent_in(&self.worktree, since).await
+        let folders: Vec<&String> = [&self.worktree].into_iter().chain(&self.reviewers_tree).collect();
+        self.counter.spent_in(&folders, since).await
     }
 
     async fn spent_budgets(&mut self, run: &Run) -> Result<Vec<SpentBudget>, Refusal> {

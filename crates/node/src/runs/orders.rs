@@ -20,7 +20,7 @@ impl Runs {
         let journal = self.journals.journal(id);
         let run = journal.read()?;
         let by = self.environment.actor();
-        let task = run.spec.task.clone();
+        let task = run.spec.subject().to_owned();
         let event = match order {
             RunOrder::Dismiss => return journal.add(&RunEvent::Dismissed),
             _ if run.has_ended() => refuse!("The run of {task} has ended: {}", run.status()),
@@ -41,6 +41,14 @@ impl Runs {
                 refuse!("The run of {task} is paused already")
             }
             RunOrder::Pause => RunEvent::paused(PauseCause::Person, format_args!("Paused by {by}")),
+            RunOrder::Finish => {
+                run.check_can_finish()?;
+                // So that its loop is not in the middle of starting another.
+                let turn = self.journals.turn().await?;
+                journal.add(&RunEvent::FinishAsked)?;
+                drop(turn);
+                return self.ensure_loop(&journal).await;
+            }
             RunOrder::Stop => RunEvent::StopAsked { reason: format!("Stopped by {by}") },
             RunOrder::Resume { .. } if run.state != RunState::Paused && !journal.has_a_loop() => {
                 return self.ensure_loop(&journal).await;
@@ -53,6 +61,9 @@ impl Runs {
                 if !run.is_past_spending() {
                     raised.overspent(&all).map_or(Ok(()), |reason| refuse!("{reason}; resume it with a larger one"))?;
                     self.check_its_epic(&run)?;
+                }
+                for child in run.children(&all).filter(|child| child.has_failed_with(&run)) {
+                    executor(self, child.clone(), false).retry().await?;
                 }
                 RunEvent::Resumed { budget_usd, setup }
             }
@@ -88,7 +99,8 @@ impl Runs {
     fn check_its_epic(&self, run: &Run) -> Result<(), Refusal> {
         match run.spec.parent.as_ref().map(|id| self.journals.journal(id).read()) {
             Some(Ok(epic)) if epic.state == RunState::Paused => {
-                refuse!("The run of its epic {} is paused; resume that first", epic.spec.task)
+                let whose = if epic.spec.ready.is_some() { "" } else { "its epic " };
+                refuse!("The run of {whose}{} is paused; resume that first", epic.spec.subject())
             }
             _ => Ok(()),
         }
@@ -100,7 +112,7 @@ impl Runs {
         // So that an epic's loop is not in the middle of starting another.
         let turn = if run.is_epic() { Some(self.journals.turn().await?) } else { None };
         if !add_in_turn(&journals[0], |_| Some(event.clone())).await? {
-            refuse!("The run of {} has ended: {}", run.spec.task, journals[0].read()?.status());
+            refuse!("The run of {} has ended: {}", run.spec.subject(), journals[0].read()?.status());
         }
         let (all, _) = self.journals.clone().read();
         for child in run.children(&all).filter(|child| !child.has_ended()) {
@@ -118,7 +130,7 @@ impl Runs {
         let deadline = Instant::now() + OBEY_TIMEOUT;
         while journals.iter().any(|journal| journal.read().is_ok_and(is_still_to_obey)) {
             if Instant::now() > deadline {
-                refuse!("The run of {} has been told, but has yet to obey", run.spec.task);
+                refuse!("The run of {} has been told, but has yet to obey", run.spec.subject());
             }
             sleep(GLANCE).await;
         }
@@ -145,7 +157,8 @@ fn event_for_child(event: &RunEvent, epic: &Run, child: &Run) -> Option<RunEvent
             let is_due = match &child.inner.pause {
                 Some(PauseCause::Epic) => true,
                 Some(PauseCause::Budgets(_)) => child.inner.pause == epic.inner.pause,
-                Some(PauseCause::Person | PauseCause::Trouble) | None => false,
+                Some(PauseCause::Trouble) => child.has_failed_with(epic),
+                Some(PauseCause::Person | PauseCause::Failures(_)) | None => false,
             };
             is_due.then(|| RunEvent::Resumed { budget_usd: None, setup: setup.clone() })
         }

@@ -11,12 +11,12 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::sleep;
 
 use super::context::{GLANCE, Runs};
-use super::epic;
 use super::executor::executor;
+use super::{epic, ready};
 
 /// For `forge run-loop`.
 pub async fn run_loop(environment: &Environment, id: &RunId) -> Result<(), Refusal> {
-    // A mistake in the settings must not end a run. Only an epic's order of tasks comes from these.
+    // A mistake in the settings must not end a run. Only the order of tasks comes from these.
     let config = Config::load(environment).or_else(|_| Config::usual(environment)).map_err(Refusal::new)?;
     drive(&Runs::new(environment, config.into(), Store::at(environment.database_file())), id).await
 }
@@ -30,10 +30,10 @@ async fn drive(runs: &Runs, id: &RunId) -> Result<(), Refusal> {
         journal.add(&RunEvent::LoopStarted { pid: std::process::id(), version: JOURNAL_VERSION })?;
         let run = journal.read()?;
         let driving = async {
-            if run.is_epic() {
-                epic::drive(runs, &journal).await
-            } else {
-                executor(runs, run.clone(), true).drive().await
+            match &run.spec.ready {
+                Some(rules) => Box::pin(ready::drive(runs, &journal, rules)).await,
+                None if run.is_epic() => epic::drive(runs, &journal).await,
+                None => executor(runs, run.clone(), true).drive().await,
             }
         };
         let driven = tokio::select! {

@@ -76,10 +76,13 @@ impl SpendCounter {
         Ok(reporter)
     }
 
-    pub async fn spent_in(&mut self, worktree: &str, since: Timestamp) -> Result<Spend, Refusal> {
+    pub async fn spent_in(&mut self, folders: &[&String], since: Timestamp) -> Result<Spend, Refusal> {
         let config = self.config()?;
         let reporter = self.import(&config).await.map_err(uncounted)?;
-        let groups = reporter.within(worktree, since).await.map_err(uncounted)?;
+        let mut groups = Vec::new();
+        for folder in folders {
+            groups.extend(reporter.within(folder, since).await.map_err(uncounted)?);
+        }
         Ok(Spend { totals: groups.iter().map(|one| one.totals).sum(), assumed_usd: reporter.assumed(&groups) })
     }
 

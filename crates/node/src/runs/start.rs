@@ -8,7 +8,9 @@ use forge_model::action::{Refusal, TaskChange};
 use forge_model::ids::RunId;
 use forge_model::refuse;
 use forge_model::run::branch::check_not_being_landed;
-use forge_model::run::{RUN_VARIABLE, Run, RunEvent, RunSettings, RunSpec, RunState, Workplace, check_runnable};
+use forge_model::run::{
+    RUN_VARIABLE, Run, RunEvent, RunSettings, RunSpec, RunState, Workplace, check_no_ready_run_in, check_runnable,
+};
 use forge_model::task::{BoardTask, Kind, Status, Task, TaskState};
 use forge_model::workspace::Writer;
 use forge_runs::{Git, JOURNAL_VERSION, Journal};
@@ -77,6 +79,7 @@ pub async fn spec_for(
         base: String::new(),
         workplace: (task.record().kind != Kind::Epic).then_some(Workplace { branch, worktree }),
         source: None,
+        ready: None,
         settings: RunSettings { max_attempts: own.unwrap_or(settings.max_attempts), ..settings },
     })
 }
@@ -98,10 +101,15 @@ impl Runs {
         self.start_in_turn(spec, &turn).await
     }
 
-    /// For a run that lands a branch, and so claims nothing.
-    pub async fn start_landing(&self, spec: RunSpec) -> Result<RunId, Refusal> {
+    /// For a run that claims nothing: it lands a branch, or starts the ready tasks.
+    pub async fn start_with_no_task(&self, spec: RunSpec) -> Result<RunId, Refusal> {
         let _turn = self.journals.turn().await?;
-        check_not_being_landed(&self.journals.clone().read().0, &spec.workspace_folder, spec.task.as_str())?;
+        let (all, _) = self.journals.clone().read();
+        if spec.ready.is_some() {
+            check_no_ready_run_in(&spec.workspace_folder, &all)?;
+        } else {
+            check_not_being_landed(&all, &spec.workspace_folder, spec.task.as_str())?;
+        }
         let (journal, starting) = self.journals.add(&spec).await?;
         if let Err(cause) = self.start_loop(&journal, &starting).await {
             journal.add(&RunEvent::Ended { is_merged: false, reason: cause.to_string() })?;
@@ -118,12 +126,18 @@ impl Runs {
         let task = find(&board, &spec.task)?;
         let worker = &spec.worker;
         check_runnable(task, &self.journals.clone().read().0)?;
-        if let Some(place) = &spec.workplace {
-            let noted = self.store.add_worktree(&place.worktree, worker, &spec.task, &spec.workspace_folder).await;
-            noted.map_err(Refusal::new)?;
+        if let Some(holder) = task.record().assignee.as_ref().filter(|_| spec.parent.is_some()) {
+            refuse!("{} has just been assigned to {holder}", spec.task);
         }
-        // Its budget goes by that account's logs, even if the settings drop it meanwhile.
-        if let Some(account) = &spec.settings.account {
+        if let Some(place) = &spec.workplace {
+            let reviewers_tree = spec.settings.reviewer.as_ref().map(|_| place.reviewers_tree());
+            for folder in [&place.worktree].into_iter().chain(&reviewers_tree) {
+                let noted = self.store.add_worktree(folder, worker, &spec.task, &spec.workspace_folder).await;
+                noted.map_err(Refusal::new)?;
+            }
+        }
+        // Its budget goes by those accounts' logs, even if the settings drop them meanwhile.
+        for account in spec.settings.account.iter().chain(&spec.settings.spare_accounts) {
             self.environment.remember_account(account).map_err(|error| Refusal::new(files::describe(&error)))?;
         }
         // The journal comes before the claim, so that a kill at any point leaves no claim without its run.
@@ -194,11 +208,11 @@ impl Runs {
             &command,
         )
         .await;
-        started.or_else(|cause| refuse!("The run of {} needs tmux, and {cause}", spec.task))?;
+        started.or_else(|cause| refuse!("The run of {} needs tmux, and {cause}", spec.subject()))?;
         let deadline = Instant::now() + START_UP;
         while journal.read().map(|run| run.pid == pid && run.needs_a_loop())? {
             if Instant::now() > deadline {
-                refuse!("The loop of {}'s run did not start in tmux", spec.task);
+                refuse!("The loop for the run of {} did not start in tmux", spec.subject());
             }
             sleep(GLANCE).await;
         }

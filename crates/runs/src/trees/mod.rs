@@ -18,8 +18,9 @@ use forge_model::action::Refusal;
 
 pub(crate) use disposable::{Disposables, is_large};
 pub(crate) use pool::{CheckTree, Purpose};
-pub(crate) use provisions::Provisions;
+pub(crate) use provisions::{Existing, Provisions};
 pub use setup::usual_setup;
+pub use tree::check_room;
 pub(crate) use tree::{Tree, remove_all};
 pub use workers::WorkerTree;
 
@@ -62,7 +63,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
         tree.unlock(&["index", "HEAD", &format!("refs/heads/{branch}")]).await?;
         fs::create_dir_all(&tree.folder).map_err(|error| unusable(&tree.folder, &error))?;
         let sources = self.sources().await?;
-        tree.copy_local_files(&sources, provisions::Existing::Keep).await?;
+        tree.copy_local_files(&sources, Existing::Keep).await?;
         submodules::add_missing(&tree.git, &sources).await?;
         Ok(tree)
     }

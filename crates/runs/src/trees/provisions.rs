@@ -34,7 +34,7 @@ pub(crate) struct Provisions {
 
 /// What to do with a local file that a tree has already.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Existing {
+pub(crate) enum Existing {
     Keep,
     Replace,
 }
@@ -87,7 +87,7 @@ impl Tree {
     }
 
     /// Copies in what git does not carry. Of two sources that have a file, the first counts.
-    pub(super) async fn copy_local_files(&self, sources: &[Git], existing: Existing) -> Result<(), Refusal> {
+    pub(crate) async fn copy_local_files(&self, sources: &[Git], existing: Existing) -> Result<(), Refusal> {
         let mut wanted = BTreeMap::new();
         for source in sources.iter().rev() {
             wanted.extend(local_files(source).await?.into_iter().map(|path| (path.clone(), source.folder.join(path))));

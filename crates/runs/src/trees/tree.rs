@@ -42,14 +42,11 @@ impl Tree {
     }
 
     /// `what` is what `git worktree add` takes besides the folder.
-    pub(super) async fn make(&self, checkout: &Git, what: &[&str]) -> Result<(), Refusal> {
+    pub(crate) async fn make(&self, checkout: &Git, what: &[&str]) -> Result<(), Refusal> {
         let top = &self.git.folder;
         let parent = top.parent().unwrap_or(top);
         files::create_private_folder(parent).map_err(|error| unusable(parent, &error))?;
-        let disk = rustix::fs::statvfs(parent).map_err(|error| unusable(parent, &error.into()))?;
-        if disk.f_bavail.saturating_mul(disk.f_frsize) < LEAST_FREE {
-            refuse!("The disk of {} has less than {} MB free", parent.display(), LEAST_FREE / MIB);
-        }
+        check_room(parent)?;
         let unfinished = self.beside("unfinished");
         if unfinished.exists() || !top.exists() {
             self.remove(checkout).await?;
@@ -100,6 +97,15 @@ impl Tree {
         strays.ignored.retain(|path| !provisions.has(path));
         Ok(strays)
     }
+}
+
+/// Whether the disk of this folder has room for more work.
+pub fn check_room(folder: &Path) -> Result<(), Refusal> {
+    let disk = rustix::fs::statvfs(folder).map_err(|error| unusable(folder, &error.into()))?;
+    if disk.f_bavail.saturating_mul(disk.f_frsize) < LEAST_FREE {
+        refuse!("The disk of {} has less than {} MB free", folder.display(), LEAST_FREE / MIB);
+    }
+    Ok(())
 }
 
 /// A file, or a folder with all in it, even if that is read-only as Go's modules are. One that is not there is no error.

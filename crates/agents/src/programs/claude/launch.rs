@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use forge_model::action::Refusal;
 use forge_model::run::Permissions;
-use forge_model::worker::Agent;
+use forge_model::worker::{Agent, Tier};
 use serde::Deserialize;
 use serde_json::json;
 use wildmatch::WildMatch;
@@ -135,6 +135,10 @@ impl Launchable for Launch {
 
     fn strongest_model(&self) -> &'static str {
         "opus"
+    }
+
+    fn cheaper_model(&self, tier: Tier) -> Option<&'static str> {
+        Some(if tier == Tier::Standard { "sonnet" } else { "haiku" })
     }
 
     fn project_settings(&self) -> &'static [&'static str] {

@@ -26,11 +26,14 @@ impl Rule for RunPaused {
 }
 
 fn stopped_alone(run: &Run, fleet: &Situation<'_>) -> Option<Item> {
-    let id = &run.spec.task;
+    let id = run.spec.subject();
+    let is_troubled = matches!(run.inner.pause, Some(PauseCause::Trouble | PauseCause::Failures(_)));
     let news = match run.state {
         RunState::Queued if run.waits_for_a_person() => format!("{id} is approved, but cannot land yet"),
         RunState::Blocked if run.is_epic() => format!("The run of {id} needs you"),
-        RunState::Paused if run.inner.pause == Some(PauseCause::Trouble) => format!("The run of {id} has paused"),
+        RunState::Paused if is_troubled && !run.has_failed_with_others(fleet.runs) => {
+            format!("The run of {id} has paused")
+        }
         _ => return None,
     };
     Some(Item::of_run(Need::RunPaused, run, format!("{news}. {}", run.status())).with_task(fleet.task_of(run)))
@@ -49,7 +52,7 @@ fn paused_by_budgets(runs: &[Run]) -> Vec<Item> {
     let item = |(spent, runs): (&[SpentBudget], Vec<&Run>)| {
         let cause = SpentBudget::sentence(spent);
         let paused = match &runs[..] {
-            [only] => format!("the run of {} is", only.spec.task),
+            [only] => format!("the run of {} is", only.spec.subject()),
             several => format!("{} are", counted(several.len(), "run")),
         };
         Item {

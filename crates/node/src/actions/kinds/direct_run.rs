@@ -71,7 +71,14 @@ pub async fn plan(planner: &Planner<'_>, id: RunId, mut order: RunOrder) -> Resu
             if let Some(PauseCause::Budgets(spent)) = &run.inner.pause {
                 cautions.push(format!("It goes on past the {}", SpentBudget::names(spent)));
             }
-            format!("Go on{most}{setup}")
+            let failed = run.children(&planner.snapshot.runs.all).filter(|child| child.has_failed_with(run));
+            let failed: Vec<_> = failed.map(|child| &child.spec.task).collect();
+            let again = if failed.is_empty() { String::new() } else { format!(", and try {} again", some_of(&failed)) };
+            format!("Go on{most}{setup}{again}")
+        }
+        RunOrder::Finish => {
+            run.check_can_finish()?;
+            "Start no more tasks, and let those that are under way finish".into()
         }
         RunOrder::Stop => match &run.spec.workplace {
             _ if run.spec.source.is_some() => format!("Merge nothing. {} stays as it is", run.spec.task),
@@ -169,6 +176,9 @@ fn approval_cautions(run: &Run, task: Option<BoardTask<'_>>) -> Vec<String> {
             "The task has been edited or commented on since its agent began, and the agent has not seen that".into(),
         );
     }
+    if let Some(opinion) = run.opinion().filter(|_| run.is_doubted()) {
+        cautions.push(opinion.verdict.sentence().into());
+    }
     if !open.is_empty() {
         cautions.push(format!("Nobody has answered {}, so the work goes by what the agent assumed", some_of(&open)));
     }
@@ -176,7 +186,7 @@ fn approval_cautions(run: &Run, task: Option<BoardTask<'_>>) -> Vec<String> {
 }
 
 fn wording(order: &RunOrder, run: &Run) -> Wording {
-    let task = &run.spec.task;
+    let task = run.spec.subject();
     let is_empty = run.submission.as_ref().is_some_and(|work| work.is_empty());
     let (to_do, done, rest) = match order {
         RunOrder::Approve { .. } if run.spec.source.is_some() => ("Merge", "Approved", task.to_string()),
@@ -190,6 +200,7 @@ fn wording(order: &RunOrder, run: &Run) -> Wording {
         RunOrder::Pause => ("Pause", "Paused", format!("the run of {task}")),
         RunOrder::Resume { .. } => ("Resume", "Resumed", format!("the run of {task}")),
         RunOrder::Stop => ("Stop", "Stopped", format!("the run of {task}")),
+        RunOrder::Finish => ("Switch off", "Switched off", format!("the run of {task}. Those under way will finish")),
         RunOrder::Dismiss => ("Dismiss", "Dismissed", format!("the unmerged work on {task}")),
     };
     Wording { to_do: format!("{to_do} {rest}"), done: format!("{done} {rest}") }

@@ -7,7 +7,7 @@ use forge_model::format::{counted, some_of};
 use forge_model::ids::{CommitId, TaskId};
 use forge_model::refuse;
 use forge_model::run::branch::{check_not_being_landed, landings};
-use forge_model::run::{Driver, RunRequest, RunSettings, RunSpec, Source, Workplace};
+use forge_model::run::{Driver, ReviewerChoice, RunRequest, RunSettings, RunSpec, Source, Workplace};
 use forge_model::task::{Board, BoardTask};
 use forge_model::worker::plain_name;
 use forge_model::workspace::Writer;
@@ -46,8 +46,14 @@ pub async fn plan(planner: &Planner<'_>, landing: Landing) -> Result<(Plan, Land
     let board = workspace.map(|(board, _)| board);
     let tasks = board.map(|board| tasks_on(planner, board, &branch)).unwrap_or_default();
 
-    let request =
-        RunRequest { driver: Some(Driver::Command(NO_AGENT.into())), check, setup, approves, ..RunRequest::default() };
+    let request = RunRequest {
+        driver: Some(Driver::Command(NO_AGENT.into())),
+        check,
+        setup,
+        approves,
+        reviewer: ReviewerChoice::Nobody,
+        ..RunRequest::default()
+    };
     let settings = settings_for(
         planner.environment,
         &planner.snapshot.config,
@@ -77,6 +83,7 @@ pub async fn plan(planner: &Planner<'_>, landing: Landing) -> Result<(Plan, Land
                 .display()
                 .to_string(),
         }),
+        ready: None,
         source: Some(Source {
             landed: landed_part(planner, &branches, head, &project).await,
             commit: head.tip.clone(),
@@ -175,7 +182,7 @@ fn steps(RunSpec { task: branch, base, settings, .. }: &RunSpec, head: &Head) ->
 impl Work for LandWork {
     async fn carry_out(self, execution: &mut Execution<'_>) -> Result<(), Refusal> {
         let branch = self.spec.task.clone();
-        let id = execution.runs().start_landing(self.spec).await?;
+        let id = execution.runs().start_with_no_task(self.spec).await?;
         execution.result.affected.workers = true;
         execution.done(format!("Started the run {id}, which lands {branch}"));
         execution.result.run = Some(id);

@@ -22,6 +22,7 @@ mod rename;
 mod reset_index;
 mod restore;
 mod resume_runs;
+mod run_ready;
 mod spawn;
 mod start_run;
 mod status_line;
@@ -72,6 +73,9 @@ pub async fn plan(planner: &Planner<'_>, store: &Store, action: Action) -> Resul
         Action::Ask { task, ask } => any(ask::plan(planner, task, *ask)),
         Action::Answer { ask, text } => any(answer::plan(planner, ask, text)),
         Action::Run { task, request } => any(start_run::plan(planner, task, *request).await),
+        Action::RunReady { workspace, rules, request } => {
+            any(run_ready::plan(planner, workspace, rules, *request).await)
+        }
         Action::Direct { run, order } => any(direct_run::plan(planner, run, order).await),
         Action::ResumeRuns(runs) => any(resume_runs::plan(planner, runs).await),
         Action::InitCards { folder, prefix } => any(init_cards::plan(planner, folder.into(), prefix)),
@@ -136,6 +140,7 @@ any_work! {
     reset_index::ResetIndexWork,
     restore::RestoreWork,
     resume_runs::ResumeRunsWork,
+    run_ready::RunReadyWork,
     spawn::SpawnWork,
     start_run::StartRunWork,
     status_line::StatusLineWork,

@@ -26,7 +26,7 @@ pub async fn plan(planner: &Planner<'_>, ids: Vec<RunId>) -> Result<(Plan, Resum
     let mut steps = Vec::new();
     let mut parts = Vec::new();
     for &run in &runs {
-        steps.push(Step::Write(format!("Let the run of {} go on past the budget", run.spec.task)));
+        steps.push(Step::Write(format!("Let the run of {} go on past the budget", run.spec.subject())));
         parts.push(direct_run::plan(planner, run.spec.id.clone(), RunOrder::RESUME).await?.1);
     }
     let plan = planner.titled(format!("Resume {}", counted(parts.len(), "run")), steps);

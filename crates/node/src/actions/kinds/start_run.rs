@@ -4,13 +4,15 @@ use std::path::{Path, PathBuf};
 
 use forge_agents::launch;
 use forge_model::action::{Plan, Refusal, Step, Via};
-use forge_model::format::{counted, duration, some_of};
+use forge_model::format::{counted, duration, list, some_of};
 use forge_model::ids::TaskKey;
 use forge_model::refuse;
 use forge_model::run::{
-    Driver, Permissions, RunRequest, RunSettings, RunSpec, Workplace, check_runnable, missing_work, obstacles_in,
+    Driver, Permissions, Reviewer, RunRequest, RunSettings, RunSpec, Workplace, check_runnable, missing_work,
+    obstacles_in,
 };
 use forge_model::task::{BoardTask, Kind};
+use forge_model::worker::Tier;
 use forge_runs::{Git, usual_setup};
 use serde::{Deserialize, Serialize};
 
@@ -55,7 +57,7 @@ pub async fn plan(planner: &Planner<'_>, key: TaskKey, request: RunRequest) -> R
 }
 
 /// The other worktree of the workspace's repository that the person is in, or that is the only one of it being served.
-async fn linked_checkout(planner: &Planner<'_>, workspace: &Path) -> Option<PathBuf> {
+pub async fn linked_checkout(planner: &Planner<'_>, workspace: &Path) -> Option<PathBuf> {
     let here = [planner.environment.current_folder.clone()];
     let folders = if planner.via == Via::CommandLine { &here } else { planner.snapshot.searched.as_deref()? };
     let git = |folder: &Path| Git::at(&planner.environment.variables, folder);
@@ -133,22 +135,49 @@ fn budget_in_words(settings: &RunSettings) -> String {
     }
 }
 
-fn steps(RunSpec { task, base, worker, workplace, settings, .. }: &RunSpec) -> Vec<Step> {
+fn steps(spec: &RunSpec) -> Vec<Step> {
+    let RunSpec { task, base, worker, workplace, settings, .. } = spec;
+    let what = match workplace {
+        Some(place) => format!("Claim {task} as {worker}, and work in tmux on the branch {} from {base}", place.branch),
+        None => format!(
+            "Run each task of {task} when it is ready, {} at a time, each on its own branch from {base}",
+            settings.workers
+        ),
+    };
+    [Step::Write(what)].into_iter().chain(how_it_works(spec)).collect()
+}
+
+/// What only some runs have.
+fn extras_in_words(settings: &RunSettings) -> Vec<String> {
+    let mut lines = Vec::new();
+    if let Some(models) = &settings.tier_models {
+        let name = |tier| models.of(tier).map_or("the agent's own", String::as_str);
+        lines.push(format!(
+            "Models: {} for P0, {} for P1, {} for P2 and {} for the rest, and the next stronger after each failure",
+            name(Tier::Premium),
+            name(Tier::Standard),
+            name(Tier::Budget),
+            name(Tier::Free)
+        ));
+    }
+    if !settings.spare_accounts.is_empty() {
+        let names: Vec<String> = settings.spare_accounts.iter().map(|account| account.name.to_string()).collect();
+        lines.push(format!("At a usage limit, move to the account {}", list(&names, "or")));
+    }
+    if let Some(Reviewer { driver, model }) = &settings.reviewer {
+        let model = model.as_ref().map(|model| format!(", with {model}")).unwrap_or_default();
+        lines.push(format!("Reviewer: {driver}{model}. It judges work that has passed the check"));
+    }
+    lines
+}
+
+pub fn how_it_works(RunSpec { base, settings, .. }: &RunSpec) -> Vec<Step> {
     let RunSettings { driver, model, check, limits, .. } = settings;
     let model = model.as_ref().map(|model| format!(", with {model}")).unwrap_or_default();
     let account =
         settings.account.as_ref().map(|account| format!(", on the account {}", account.name)).unwrap_or_default();
     let cap = limits.attempt_usd.map(|cap| format!(" and {cap}")).unwrap_or_default();
-    let lines = [
-        match workplace {
-            Some(place) => {
-                format!("Claim {task} as {worker}, and work in tmux on the branch {} from {base}", place.branch)
-            }
-            None => format!(
-                "Run each task of {task} when it is ready, {} at a time, each on its own branch from {base}",
-                settings.workers
-            ),
-        },
+    let mut lines = vec![
         format!("{}: {driver}{model}{account}", if matches!(driver, Driver::Agent(_)) { "Agent" } else { "Command" }),
         format!("Permissions: {}", permissions_in_words(settings)),
         format!("Set-up: {}", settings.setup.as_deref().unwrap_or("none")),
@@ -165,7 +194,8 @@ fn steps(RunSpec { task, base, worker, workplace, settings, .. }: &RunSpec) -> V
             "Wait for your review before merging".into()
         },
     ];
-    lines.map(Step::Write).into()
+    lines.splice(1..1, extras_in_words(settings));
+    lines.into_iter().map(Step::Write).collect()
 }
 
 impl Work for StartRunWork {
