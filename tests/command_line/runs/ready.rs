@@ -79,6 +79,20 @@ fn it_takes_new_tasks_with_its_label_outlives_its_loop_and_finishes_what_it_has_
 }
 
 #[test]
+fn one_resume_goes_on_with_all_its_tasks_after_tmux_has_ended() {
+    let (scratch, first) = project("");
+    let second = create(&scratch, &[]);
+    start_ready(&scratch, &format!("{WRITE}; {}", gate("go")), &["--approve"]);
+    eventually("both have started", || (order(&scratch).len() == 2).then_some(()));
+    let loops = ["ready", &first, &second].map(|name| show(&scratch, name)["pid"].as_u64().unwrap() as u32);
+    scratch.tmux(&["kill-server"]);
+    loops.into_iter().for_each(wait_until_gone);
+    scratch.write("home/go", "");
+    forge(&scratch, &["runs", "resume", "ready"]);
+    once_so(&scratch, "ready", "has landed both", |run| reported(run, "landed").len() == 2);
+}
+
+#[test]
 fn it_starts_nothing_after_its_time() {
     let (scratch, first) = project("");
     refused(&scratch, &["run", "--ready", "--until", "2020-01-01", "--command", DONE], "has passed");

@@ -157,7 +157,8 @@ fn event_for_child(event: &RunEvent, epic: &Run, child: &Run) -> Option<RunEvent
             let is_due = match &child.inner.pause {
                 Some(PauseCause::Epic) => true,
                 Some(PauseCause::Budgets(_)) => child.inner.pause == epic.inner.pause,
-                Some(PauseCause::Trouble) => child.has_failed_with(epic),
+                // A shutdown closes all their panes at once.
+                Some(PauseCause::Trouble) => child.has_failed_with(epic) || child.reason == epic.reason,
                 Some(PauseCause::Person | PauseCause::Failures(_)) | None => false,
             };
             is_due.then(|| RunEvent::Resumed { budget_usd: None, setup: setup.clone() })
