@@ -3,6 +3,7 @@
 use anyhow::bail;
 use forge_model::action::{Action, Landing};
 use forge_model::live::Topic;
+use forge_model::run::Land;
 
 use crate::Folders;
 use crate::output::Format;
@@ -22,6 +23,9 @@ pub struct Arguments {
     /// Merge it if it passes, with no review
     #[arg(long)]
     approve: bool,
+    /// merge, or pull-request to push the work and open one [default: the settings', or merge]
+    #[arg(long, value_name = "WAY")]
+    land: Option<Land>,
     /// Start without asking
     #[arg(long, short)]
     yes: bool,
@@ -34,7 +38,7 @@ pub struct Arguments {
 
 /// It waits until the work is merged or in review, so that its status says which.
 pub async fn run(
-    Arguments { subject, check, setup, approve, yes, workspace, format }: Arguments,
+    Arguments { subject, check, setup, approve, land, yes, workspace, format }: Arguments,
 ) -> anyhow::Result<()> {
     let mut session = Folders::default().options()?.look(&[Topic::Workers]).await?;
     let snapshot = session.snapshot();
@@ -51,6 +55,6 @@ pub async fn run(
     };
     session.close().await;
     session = folders.options()?.look(&Topic::ALL).await?;
-    let landing = Landing { workspace, branch, check, setup, approves: approve };
+    let landing = Landing { workspace, branch, check, setup, approves: approve, land };
     confirm_and_wait(&session, Action::Land(landing), yes, format).await
 }

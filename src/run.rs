@@ -9,7 +9,7 @@ use forge_hub::{Session, actions, parse_when};
 use forge_model::action::{Action, Refusal, Report, Step, Via};
 use forge_model::ids::RunId;
 use forge_model::live::Topic;
-use forge_model::run::{Driver, Permissions, ReadyRules, ReviewerChoice, Run, RunRequest, RunState};
+use forge_model::run::{Driver, Permissions, ReadyRules, ReviewerChoice, Run, RunRequest, RunState, Land};
 use forge_model::spend::Money;
 use forge_model::worker::Agent;
 use forge_settings::{Config, Environment};
@@ -68,6 +68,9 @@ pub struct Arguments {
     /// Merge work that passes, with no review by you
     #[arg(long)]
     approve: bool,
+    /// merge, or pull-request to push the work and open one [default: the settings', or merge]
+    #[arg(long, value_name = "WAY")]
+    land: Option<Land>,
     /// Failed attempts after which a person is asked [default: 5]
     #[arg(long, value_name = "N")]
     max_attempts: Option<u32>,
@@ -77,7 +80,7 @@ pub struct Arguments {
     /// Pause once this many dollars are spent [default: 20 for each task, or with --ready 20 in all]
     #[arg(long, value_name = "USD")]
     budget: Option<Money>,
-    /// Wait until it is merged or in review, or with --ready end when nothing more can start; exit with 1 if it fails, pauses or stops
+    /// Wait until it is merged, in review or in a pull request, or with --ready end when nothing more can start; exit with 1 if it fails, pauses or stops
     #[arg(long)]
     wait: bool,
     /// Start without asking
@@ -110,6 +113,7 @@ impl Arguments {
             check: self.check.clone(),
             setup: self.setup.clone(),
             approves: self.approve,
+            land: self.land,
             max_attempts: self.max_attempts,
             workers: self.workers,
             budget_usd: self.budget,
@@ -202,20 +206,24 @@ async fn wait(session: &Session, id: &RunId, format: Format) -> anyhow::Result<(
         let (all, _) = journals.read();
         let Some(run) = all.iter().find(|run| run.spec.id == *id) else { bail!("The run {id} has gone") };
         for one in run.children(&all).chain([run]) {
-            let news = (one.spec.id.clone(), one.since);
+            let url = one.open_pull_request().map(|own| format!(". {}", own.url)).unwrap_or_default();
+            let news = (one.spec.id.clone(), one.since, url.clone());
             if !said.contains(&news) && one.state != RunState::Starting {
-                format.remark(&[format!("{}: {}. {}", one.spec.task, one.state, one.status())])?;
+                format.remark(&[format!("{}: {}. {}{url}", one.spec.task, one.state, one.status())])?;
                 said.push(news);
             }
         }
         // Work that is only in review is where it was asked to get to.
         let is_stuck = |one: &&Run| match one.state {
             RunState::Review => one.spec.settings.approves && one.waits_for_a_person(),
+            RunState::Proposed => one.spec.settings.approves && one.pull_request_needs_a_person(),
             RunState::Blocked => one.is_epic(),
             state => one.waits_for_a_person() || state == RunState::Stopped,
         };
         let is_at_rest = |one: &Run| {
-            one.has_ended() || is_stuck(&one) || (one.state == RunState::Review && one.waits_for_a_person())
+            let is_in_review = one.state == RunState::Review && one.waits_for_a_person();
+            let is_left_to_a_person = one.waits_on_its_pull_request() && !one.spec.settings.approves;
+            one.has_ended() || is_stuck(&one) || is_in_review || is_left_to_a_person
         };
         let open: Vec<&Run> = run.children(&all).filter(|child| !child.has_ended()).collect();
         // An epic takes a moment to start its next task.

@@ -5,7 +5,7 @@ use forge_hub::listings::{OneRun, RunListing};
 use forge_model::action::Action;
 use forge_model::format::{bytes, lasted, or_unknown, relative};
 use forge_model::live::Topic;
-use forge_model::run::{Attempt, AttemptStep, ChangedFile, Lane, LeftOut, ReadyRules, ReportLine, RunOrder};
+use forge_model::run::{Attempt, AttemptStep, ChangedFile, Lane, LeftOut, ReadyRules, ReportLine, RunOrder, PullRequest};
 use forge_model::spend::{Money, Totals};
 use jiff::Timestamp;
 
@@ -39,7 +39,7 @@ enum Command {
         #[arg(long, value_name = "PATH")]
         file: Option<String>,
     },
-    /// Put work that is in review in the landing queue, and wait until it is merged
+    /// Put work that is in review in the landing queue and wait until it is merged, or have its pull request merged
     Approve(Confirmed),
     /// Interrupt a run with a message, or send work that is in review back with one
     Rework {
@@ -131,6 +131,10 @@ fn table(listing: &RunListing) -> String {
     output::table(columns, listing.runs.iter().map(row))
 }
 
+fn pull_request(own: &PullRequest) -> String {
+    format!("{}\n{}", own.url, own.untrusted_note().unwrap_or_default())
+}
+
 fn describe(OneRun { lane, changes, file, replay, report, .. }: &OneRun) -> String {
     if let Some(file) = file {
         let cut = file.is_cut.then_some("[The rest is too long to show.]");
@@ -157,6 +161,7 @@ fn describe(OneRun { lane, changes, file, replay, report, .. }: &OneRun) -> Stri
     let assumed = lane.assumed_note().map(|note| format!(". {note}")).unwrap_or_default();
     let mut sections = vec![
         (heading, format!("{}: {}\nCost: {}{assumed}", run.state, lane.status(), cost(lane.totals))),
+        ("Pull request".into(), run.pull_request.as_ref().map(pull_request).unwrap_or_default()),
         ("Why it is paused".into(), run.detail.clone()),
         ("Attempts".into(), run.attempts.iter().map(attempt).collect()),
     ];

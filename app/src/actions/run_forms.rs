@@ -3,8 +3,8 @@
 use forge_model::action::{Action, Landing, Refusal};
 use forge_model::ids::{RunId, TaskKey, WorkspaceName};
 use forge_model::refuse;
-use forge_model::run::line_comments::LineComment;
-use forge_model::run::{Driver, Permissions, ReadyRules, ReviewerChoice, RunChoices, RunRequest, RunSettings};
+use forge_model::run::line_comments::{LineComment};
+use forge_model::run::{Driver, Permissions, ReadyRules, ReviewerChoice, RunChoices, RunRequest, RunSettings, Land};
 use forge_model::spend::Money;
 use leptos::task::spawn_local;
 
@@ -48,6 +48,14 @@ fn setup_field(setup: Option<String>) -> AnyView {
     view! { <Field label="Set-up">{line("setup", "Installs the dependencies", setup)}</Field> }.into_any()
 }
 
+/// With no usual way known, it can be left to the settings.
+fn land_menu(usual: Option<Land>) -> AnyView {
+    let ways = [Choice::new(Land::Merge, "Merging it here"), Choice::new(Land::PullRequest, "Opening a pull request")];
+    let unset = usual.is_none().then(|| Choice::new("", "The way in the settings"));
+    let chosen = usual.map(|way| way.to_string()).unwrap_or_default();
+    menu("Land by", "land", unset.into_iter().chain(ways).collect(), &chosen)
+}
+
 pub fn resume_fields(budget: Option<Money>, setup: Option<String>) -> AnyView {
     view! { {budget_field(budget, None)} {setup_field(setup)} }.into_any()
 }
@@ -67,7 +75,7 @@ pub fn note_fields(run: &RunId) -> AnyView {
 }
 
 fn run_choices(choices: RunChoices, subject: Subject) -> AnyView {
-    let RunChoices { agents, accounts, reviewer, permissions, check, setup, budget_usd, task_budget_usd } = choices;
+    let RunChoices { agents, accounts, reviewer, permissions, check, setup, land, budget_usd, task_budget_usd } = choices;
     let unset = match subject {
         Subject::Task => task_budget_usd.map(|most| most.to_string()),
         Subject::Epic => task_budget_usd.map(|most| format!("{most} a task")),
@@ -114,6 +122,7 @@ fn run_choices(choices: RunChoices, subject: Subject) -> AnyView {
             {budget_field(budget_usd, unset)}
         </div>
         {rules}
+        {land_menu(Some(land))}
         <label class="check"><input type="checkbox" name="approves" /> "Merge what passes, with no review"</label>
     }
     .into_any()
@@ -150,6 +159,7 @@ fn request(value: Values<'_>) -> Result<Box<RunRequest>, Refusal> {
         check: Some(value("check")),
         setup: Some(value("setup")),
         approves: !value("approves").is_empty(),
+        land: value("land").parse().ok(),
         max_attempts: value("attempts").parse().ok(),
         workers: value("workers").parse().ok(),
         budget_usd: budget(value)?,
@@ -160,6 +170,7 @@ fn request(value: Values<'_>) -> Result<Box<RunRequest>, Refusal> {
 pub fn land_fields() -> AnyView {
     view! {
         <Field label="Check">{line("check", "The one in the settings", None)}</Field>
+        {land_menu(None)}
         <label class="check"><input type="checkbox" name="approves" /> "Merge it if it passes, with no review"</label>
     }
     .into_any()
@@ -167,5 +178,6 @@ pub fn land_fields() -> AnyView {
 
 pub fn land(workspace: String, branch: String, value: Values<'_>) -> Action {
     let approves = !value("approves").is_empty();
-    Action::Land(Landing { workspace, branch, check: given(value, "check"), setup: None, approves })
+    let land = value("land").parse().ok();
+    Action::Land(Landing { workspace, branch, check: given(value, "check"), setup: None, approves, land })
 }

@@ -13,7 +13,7 @@ use crate::actions::{Form, Refusals, action_button, form_button, plan_steps, pla
 use crate::drafts::Draft;
 use crate::live::may;
 use crate::prelude::*;
-use crate::ui::{Panel, Rows, Time};
+use crate::ui::{Panel, Rows, Time, pull_request_link};
 use crate::urls::{self, TasksPlace, WorkersPlace};
 
 #[component]
@@ -107,6 +107,9 @@ fn buttons(remedy: Remedy, item: &Item) -> Vec<AnyView> {
         Remedy::ExecuteOrCancel(plan) => vec![verdict_buttons(plan)],
         Remedy::Review(run) if may(Right::Act) => vec![go_to("Review", urls::run(&run))],
         Remedy::Review(run) | Remedy::OpenRun(run) => vec![go_to("Open the run", urls::run(&run))],
+        Remedy::OpenPullRequest => Vec::from_iter(
+            item.pull_request.clone().map(|url| pull_request_link("button", "Open the pull request".into(), url)),
+        ),
         Remedy::Land => match (&item.workspace, item.branch.clone()) {
             (Some(workspace), Some(branch)) => {
                 vec![form_button("Land…".into(), Form::Land { workspace: workspace.to_string(), branch })]

@@ -41,13 +41,18 @@ pub fn RunStateMark(state: RunState) -> impl IntoView {
         RunState::Starting | RunState::Working | RunState::Checking | RunState::Landing => "working",
         RunState::Retrying | RunState::Queued => "deferred",
         RunState::Limited | RunState::Blocked => "waiting",
-        RunState::Review => "review",
+        RunState::Review | RunState::Proposed => "review",
         RunState::Failed => "failed",
         RunState::Paused => "paused",
         RunState::Stopping | RunState::Stopped => "draft",
         RunState::Merged | RunState::Unchanged | RunState::Finished => "done",
     };
     view! { <span class="state capital" data-state=look><span>{state.to_string()}</span></span> }
+}
+
+/// It opens in a tab of its own, since it is on another site.
+pub fn pull_request_link(class: &'static str, label: String, url: String) -> AnyView {
+    view! { <a class=class href=url target="_blank" rel="noopener noreferrer">{label}</a> }.into_any()
 }
 
 #[component]

@@ -13,7 +13,8 @@ pub use chart::{Chart, Column};
 pub use controls::{Choice, SearchField, Select, SinceFilter, Tab};
 pub use fields::{Field, Picker};
 pub use marks::{
-    Guess, Meter, OnItMark, PriorityMark, ProgressMark, RunStateMark, TaskStateMark, WorkerStateMark, state_title,
+    Guess, Meter, OnItMark, PriorityMark, ProgressMark, RunStateMark, TaskStateMark, WorkerStateMark,
+    pull_request_link, state_title,
 };
 pub use rows::Rows;
 pub use sections::{Empty, Needs, PageHeader, Panel, StaleNote, StaleNotes};

@@ -6,8 +6,10 @@ use forge_agents::{Home, launch, programs};
 use forge_model::format::{counted, list};
 use forge_model::health::{Freshness, Source};
 use forge_model::peer::Observed;
+use forge_model::run::Land;
 use forge_model::worker::{Account, Agent, Certainty, WorkerState};
 use forge_model::workspace::Writer;
+use forge_runs::{Destination, Git, find_destination};
 use forge_settings::{Config, ConfigError, Environment, UnknownKey};
 use forge_store::Store;
 use forge_workers::launch::Script;
@@ -15,6 +17,7 @@ use serde::Serialize;
 
 use crate::launchers::launchers;
 use crate::machine;
+use crate::workspace_settings::land_for;
 
 /// `new-session -e` came with it.
 const OLDEST_TMUX: (u32, u32) = (3, 2);
@@ -73,6 +76,27 @@ pub fn of_broken_settings(error: ConfigError) -> Vec<Check> {
 /// For what keeps FORGE from starting.
 pub fn fatal(cause: impl ToString) -> Check {
     Verdict::Problem.on("settings", cause).fix("Mend it, and run this again for the other checks")
+}
+
+/// For each workspace that lands by pull request. It asks that workspace's server whether it takes the token.
+pub async fn of_pull_requests(environment: &Environment, observed: &Observed, config: &Config) -> Vec<Check> {
+    let mut checks = Vec::new();
+    for folder in observed.boards.iter().map(|board| &board.workspace.path) {
+        if land_for(config, forge_tasks::locate(folder.as_ref()).as_ref()) != Land::PullRequest {
+            continue;
+        }
+        let git = Git::at(&environment.variables, folder);
+        let found = async { find_destination(&git, &git.branch().await?, &config.pull_requests).await };
+        checks.push(match found.await {
+            Ok(Destination { remote, access, .. }) => {
+                Verdict::Ok.on("pull requests", format!("{folder}: into {} on {remote}, {access}", remote.base))
+            }
+            Err(cause) => Verdict::Problem
+                .on("pull requests", format!("{folder}: {cause}"))
+                .fix("Mend that, or give the workspace `land: merge`; see docs/pull-requests.md"),
+        });
+    }
+    checks
 }
 
 pub fn of_observed(observed: &Observed, config: &Config) -> Vec<Check> {

@@ -1,5 +1,6 @@
 //! Which of the settings' workspaces a store is, and so what is set for it.
 
+use forge_model::run::Land;
 use forge_model::workspace::Tracker;
 use forge_settings::{Config, WorkspaceSetting};
 use forge_tasks::Location;
@@ -18,6 +19,10 @@ pub fn setup_for(config: &Config, store: Option<&Location>) -> Option<String> {
     store
         .and_then(|store| setting_for(config, store, |setting| setting.setup.clone()))
         .or_else(|| config.running.setup.clone())
+}
+
+pub fn land_for(config: &Config, store: Option<&Location>) -> Land {
+    store.and_then(|store| setting_for(config, store, |setting| setting.land)).unwrap_or(config.running.land)
 }
 
 /// A setting of the listed folder that is this store's, or else of its parent.

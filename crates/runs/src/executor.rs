@@ -8,10 +8,11 @@ use forge_host::process::Variables;
 use forge_model::Timestamp;
 use forge_model::action::Refusal;
 use forge_model::format::some_of;
-use forge_model::run::{Outcome, PauseCause, Run, RunEvent, RunState, SpentBudget, Workplace};
+use forge_model::run::{Outcome, PauseCause, PullRequestSettings, Run, RunEvent, RunState, SpentBudget, Workplace};
 use tokio::time::sleep;
 
 use crate::git::Git;
+use crate::hosting::{Watch, without_tokens};
 use crate::job::{Job, JobStatus, Mark, Observer};
 use crate::journal::Journal;
 use crate::programs::RunMark;
@@ -34,6 +35,9 @@ pub struct Machine {
     pub forge: PathBuf,
     /// The folder for the checkouts that work is checked in.
     pub checks_folder: PathBuf,
+    /// The folder for what the loops of one repository know of its server.
+    pub pollers_folder: PathBuf,
+    pub pull_requests: PullRequestSettings,
 }
 
 /// Carries out one run, a step at a time.
@@ -43,6 +47,7 @@ pub struct Executor<J, O> {
     pub(crate) job: J,
     pub(crate) observer: O,
     pub(crate) machine: Machine,
+    pub(crate) watch: Watch,
     read: Option<Stamp>,
 }
 
@@ -53,11 +58,12 @@ enum Next {
     Attempt,
     Check,
     Land,
+    Propose,
 }
 
 impl<J: Job, O: Observer> Executor<J, O> {
     pub fn new(journal: Journal, run: Run, job: J, observer: O, machine: Machine) -> Self {
-        Self { journal, run, job, observer, machine, read: None }
+        Self { journal, run, job, observer, machine, watch: Watch::default(), read: None }
     }
 
     pub(crate) fn refresh(&mut self) -> Result<(), Refusal> {
@@ -82,12 +88,18 @@ impl<J: Job, O: Observer> Executor<J, O> {
 
     /// Git in the user's own folder.
     pub(crate) fn checkout(&self) -> Git {
-        Git::at(&self.machine.variables, &self.run.spec.workspace_folder)
+        Git::at(&self.variables(), &self.run.spec.workspace_folder)
+    }
+
+    /// For all that it starts but the requests to its server.
+    fn variables(&self) -> Variables {
+        let all = &self.machine.variables;
+        if self.run.lands_by_pull_request() { without_tokens(all) } else { all.clone() }
     }
 
     /// For all that the run starts in its own trees, hooks too.
     pub(crate) fn marked_variables(&self) -> Variables {
-        self.mark().added_to(&self.machine.variables)
+        self.mark().added_to(&self.variables())
     }
 
     pub(crate) async fn end_programs(&self) {
@@ -146,6 +158,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
         {
             return self.follow_attempt(attempt.clone()).await;
         }
+        self.look_at_pull_request().await?;
         // A person's order may be under way, and this must not act on what it leaves half done.
         let turn = self.journal.turn().await?;
         self.refresh()?;
@@ -157,6 +170,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
             Next::Attempt => self.begin_attempt().await?,
             Next::Check => self.check_work().await?,
             Next::Land => self.queue_to_land().await?,
+            Next::Propose => self.follow_pull_request().await?,
         }
         Ok(())
     }
@@ -167,14 +181,14 @@ impl<J: Job, O: Observer> Executor<J, O> {
             self.record(RunEvent::Halted).await?;
             return Ok(Next::Step);
         }
-        if self.has_landed().await? {
+        if self.heed_a_merge().await? || self.has_landed().await? {
             return self.complete().await.map(|()| Next::Step);
         }
         if self.run.state == RunState::Stopping {
             return self.obey_stop().await.map(|()| Next::Step);
         }
         let job_status = self.job.job_status(&self.run).await?;
-        if self.heed(&job_status).await? {
+        if self.heed_a_closing(&job_status).await? || self.heed(&job_status).await? {
             return Ok(Next::Step);
         }
         if self.run.inner.is_told && self.run.has_finished_its_attempt() {
@@ -184,7 +198,9 @@ impl<J: Job, O: Observer> Executor<J, O> {
         }
         match self.run.state {
             RunState::Checking => self.keep_in_hand(&job_status).await.map(|()| Next::Check),
-            RunState::Review | RunState::Queued | RunState::Landing => self.decide_on_passed_work(&job_status).await,
+            RunState::Review | RunState::Queued | RunState::Landing | RunState::Proposed => {
+                self.decide_on_passed_work(&job_status).await
+            }
             _ if let Some(source) = self.run.spec.source.clone() => match self.run.attempts.is_empty() {
                 true => self.copy_source(&source).await.map(|()| Next::Step),
                 false => self.hand_back(&source).await.map(|()| Next::Step),
@@ -239,6 +255,9 @@ impl<J: Job, O: Observer> Executor<J, O> {
             self.record(RunEvent::CheckStarted).await?;
             return Ok(Next::Step);
         }
+        if self.run.state == RunState::Proposed {
+            return Ok(Next::Propose);
+        }
         if self.run.state != RunState::Review {
             return Ok(Next::Land);
         }
@@ -278,9 +297,15 @@ impl<J: Job, O: Observer> Executor<J, O> {
         self.stop(self.run.status()).await
     }
 
-    pub(crate) async fn stop(&mut self, reason: String) -> Step {
+    pub(crate) async fn stop(&mut self, mut reason: String) -> Step {
         self.end_programs().await;
         self.cut_attempt().await?;
+        if self.has_just_been_merged().await? {
+            return Ok(());
+        }
+        if let Some(own) = self.run.open_pull_request() {
+            reason += &format!(". {} stays open", own.url);
+        }
         // What stays behind is only disk space.
         if self.run.spec.source.is_some() {
             let _ = self.discard_copy().await;

@@ -229,6 +229,10 @@ impl Git {
         Ok(self.ask(&["rev-parse", "--verify", &format!("{commit}^{{tree}}")]).await?.into())
     }
 
+    pub(crate) async fn message_of(&self, commit: &CommitId) -> Result<String, Refusal> {
+        self.ask(&["log", "--no-show-signature", "-1", "--format=%B", commit.as_str(), "--"]).await
+    }
+
     pub async fn tip_of(&self, branch: &str) -> Option<CommitId> {
         self.commit_of(&format!("refs/heads/{branch}")).await
     }

@@ -63,6 +63,8 @@ pub trait Job {
     async fn tell_the_author(&mut self, message: &str) -> Result<String, Refusal>;
     /// Whether it is first in its landing queue. If it is not, this sees to it that the first has a loop.
     async fn is_next_to_land(&mut self, run: &Run) -> Result<bool, Refusal>;
+    /// The run of the same job before this one, if that was stopped and had pushed its work.
+    fn stopped_run_that_pushed(&mut self) -> Option<Run>;
     /// Whether another task of its workspace has a run that has not ended.
     fn has_neighbours(&mut self) -> bool;
     /// The starts of the shell commands by which an agent reads the job, asks about it and checks it.

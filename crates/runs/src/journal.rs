@@ -201,6 +201,11 @@ impl Journal {
         forge_host::blocking(move || Lock::wait_for(&file)).await.map_err(|error| unusable(&self.folder, &error))
     }
 
+    /// Whoever starts its loop leaves the servers' tokens here for a moment.
+    pub fn handover_file(&self) -> PathBuf {
+        self.folder.join("handover")
+    }
+
     pub(crate) fn setup_stem(&self) -> PathBuf {
         self.folder.join("setup")
     }

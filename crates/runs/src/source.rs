@@ -13,6 +13,9 @@ use crate::step::Step;
 
 impl<J: Job, O: Observer> Executor<J, O> {
     pub(crate) async fn copy_source(&mut self, source: &Source) -> Step {
+        if self.run.lands_by_pull_request() {
+            self.fetch_base().await?;
+        }
         let git = self.checkout().as_someone().await;
         let mut commit = source.commit.to_string();
         // The base has the earlier part as another commit, with which the rest would conflict.
@@ -22,7 +25,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
             commit = git
                 .ask(&[&["commit-tree", "--no-gpg-sign", "-m", "The rest"], &parents[..], &[&files]].concat())
                 .await?;
-        } else if let Some(rest) = the_rest_on(&git, &format!("refs/heads/{}", self.run.spec.base), &commit).await? {
+        } else if let Some(rest) = the_rest_on(&git, &self.base_reference(), &commit).await? {
             commit = rest;
         }
         git.ask(&["update-ref", &format!("refs/heads/{}", self.workplace()?.branch), &commit]).await?;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use forge_agents::screen::Sign;
+use forge_model::run::{Land, PullRequestSettings};
 use forge_model::task::Scoring;
 use forge_model::worker::{Accounts, Agent, NamePattern};
 use forge_model::workspace::Tracker;
@@ -31,6 +32,7 @@ pub struct Config {
     pub alerts: Alerts,
     pub spending: Spending,
     pub running: RunDefaults,
+    pub pull_requests: PullRequestSettings,
     pub chat: ChatSettings,
     /// How long the activity feed keeps an entry.
     pub feed_life: Duration,
@@ -66,6 +68,7 @@ pub struct WorkspaceSetting {
     pub tracker: Option<Tracker>,
     pub check: Option<String>,
     pub setup: Option<String>,
+    pub land: Option<Land>,
 }
 
 impl Config {

@@ -9,6 +9,7 @@ use forge_agents::screen::{LinePattern, Meaning, Sign};
 use forge_costs::Prices;
 use forge_costs::prices::{OwnPrice, Rates};
 use forge_model::BadValue;
+use forge_model::run::Land;
 use forge_model::task::{Priority, Scoring, Weights};
 use forge_model::worker::{Agent, NamePattern, Tier};
 use forge_model::workspace::Tracker;
@@ -20,6 +21,7 @@ use crate::alerts::AlertsSection;
 use crate::chat::ChatSection;
 use crate::config::{Config, Launcher, Launching, WorkspaceSetting};
 use crate::keys::{self, UnknownKey};
+use crate::pull_requests::PullRequestsSection;
 use crate::running::RunsSection;
 use crate::spending::{BudgetSection, Spending};
 use crate::values::{Parsed, Problem, TextOr, Within, explain, or};
@@ -59,6 +61,7 @@ struct File {
     alerts: Option<AlertsSection>,
     dashboard: Option<DashboardSection>,
     runs: Option<RunsSection>,
+    pull_requests: Option<PullRequestsSection>,
     chat: Option<ChatSection>,
     cost_tracking: Option<BudgetSection>,
     prices: Option<BTreeMap<String, TextOr<Rates>>>,
@@ -76,6 +79,7 @@ struct WorkspaceEntry {
     tracker: Option<Parsed<Tracker>>,
     check: Option<String>,
     setup: Option<String>,
+    land: Option<Parsed<Land>>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -153,13 +157,14 @@ pub fn parse(text: &str, listed_prices: Prices, resolve: impl Fn(&Path) -> PathB
     let file: File = serde_saphyr::from_str::<Option<File>>(text).map_err(|error| explain(&error))?.unwrap_or_default();
     let workspace = |entry: TextOr<WorkspaceEntry>| match entry {
         TextOr::Text(path) => {
-            WorkspaceSetting { path: resolve(Path::new(&path)), tracker: None, check: None, setup: None }
+            WorkspaceSetting { path: resolve(Path::new(&path)), tracker: None, check: None, setup: None, land: None }
         }
         TextOr::Full(entry) => WorkspaceSetting {
             path: resolve(&entry.path),
             tracker: entry.tracker.map(|word| word.0),
             check: entry.check,
             setup: entry.setup,
+            land: entry.land.map(|word| word.0),
         },
     };
     let pattern = |entry: TextOr<PatternEntry>| match entry {
@@ -205,6 +210,7 @@ pub fn parse(text: &str, listed_prices: Prices, resolve: impl Fn(&Path) -> PathB
             listed_prices,
         )?,
         running: file.runs.unwrap_or_default().into(),
+        pull_requests: file.pull_requests.unwrap_or_default().into_settings(&resolve),
         chat: file.chat.unwrap_or_default().try_into()?,
         feed_life: match or(file.dashboard.unwrap_or_default().log_retention_days, 7) {
             0 => Duration::MAX,

@@ -9,6 +9,7 @@ mod file;
 mod first;
 mod keys;
 mod load;
+mod pull_requests;
 mod running;
 mod schedule;
 mod spending;

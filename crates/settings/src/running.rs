@@ -1,6 +1,6 @@
 //! What a run does unless it is told otherwise.
 
-use forge_model::run::{Limits, Permissions, RunSettings, TierModels};
+use forge_model::run::{Limits, Permissions, RunSettings, TierModels, Land};
 use forge_model::spend::Money;
 use forge_model::worker::Agent;
 use schemars::JsonSchema;
@@ -23,6 +23,7 @@ pub struct RunDefaults {
     pub permissions: Permissions,
     pub check: Option<String>,
     pub setup: Option<String>,
+    pub land: Land,
     pub max_attempts: u32,
     /// For a task, or for all of an epic.
     pub budget_usd: Option<Money>,
@@ -44,6 +45,7 @@ pub struct RunsSection {
     permissions: Option<Parsed<Permissions>>,
     check: Option<String>,
     setup: Option<String>,
+    land: Option<Parsed<Land>>,
     max_attempts: Option<Parsed<Within<1, 100>>>,
     budget_usd: Option<Parsed<Money>>,
     attempt_usd: Option<Parsed<Money>>,
@@ -66,6 +68,7 @@ impl From<RunsSection> for RunDefaults {
             permissions: section.permissions.map(|mode| mode.0).unwrap_or_default(),
             check: section.check,
             setup: section.setup,
+            land: section.land.map(|way| way.0).unwrap_or_default(),
             max_attempts: or(section.max_attempts, RunSettings::USUAL_ATTEMPTS),
             task_budget_usd: section.budget_usd.is_none().then_some(RunSettings::USUAL_BUDGET),
             budget_usd: limit(section.budget_usd),

@@ -15,14 +15,14 @@ use forge_model::access::Right;
 use forge_model::action::Prose;
 use forge_model::ids::{RunId, TaskKey};
 use forge_model::live::Topic;
-use forge_model::run::RunState;
+use forge_model::run::{PullRequest, RunState};
 use forge_model::task::Happening;
 use forge_model::views::{SafeHtml, TaskDetail};
 
 use super::{ask, conversations};
 use crate::live::{live_view, may, use_live};
 use crate::prelude::*;
-use crate::ui::{Empty, RunStateMark, Time};
+use crate::ui::{Empty, RunStateMark, Time, pull_request_link};
 use crate::{calls, urls};
 
 /// Gives the URL of this page with another task open, or none.
@@ -89,7 +89,7 @@ fn body(detail: Memo<TaskDetail>, opening: Opening) -> AnyView {
         {toolbar::toolbar(detail)}
         {draft::why_a_draft(detail)}
         {facts::facts(detail, opening)}
-        {part(detail, |detail| detail.run.as_ref().map(|lane| (lane.run.spec.id.clone(), lane.run.state, lane.status())), run)}
+        {part(detail, |detail| detail.run.as_ref().map(|lane| (lane.run.spec.id.clone(), lane.run.state, lane.status(), lane.run.pull_request.clone())), run)}
         {part(detail, |detail| (detail.workspace.name.clone(), detail.branches.clone()), branches::branches)}
         {items(detail, |detail| detail.asks.clone(), move |one| ask::card(&detail.read_untracked().workspace.name, one))}
         {related::why_blocked(detail, opening)}
@@ -104,9 +104,11 @@ fn body(detail: Memo<TaskDetail>, opening: Opening) -> AnyView {
     .into_any()
 }
 
-fn run(latest: Option<(RunId, RunState, String)>) -> AnyView {
-    let section = |(id, state, status)| {
-        view! { <section><h3>"Run" <a class="button" href=urls::run(&id)>"Open"</a></h3> <p><RunStateMark state /> " " <span class="muted">{status}</span></p></section> }
+fn run(latest: Option<(RunId, RunState, String, Option<PullRequest>)>) -> AnyView {
+    let section = |(id, state, status, pull_request): (_, _, _, Option<PullRequest>)| {
+        let link = pull_request.map(|own| pull_request_link("", "See the pull request".into(), own.url));
+        let link = link.map(|link| view! { " · " {link} });
+        view! { <section><h3>"Run" <a class="button" href=urls::run(&id)>"Open"</a></h3> <p><RunStateMark state /> " " <span class="muted">{status}</span> {link}</p></section> }
     };
     latest.map(section).into_any()
 }

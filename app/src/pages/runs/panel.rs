@@ -14,7 +14,7 @@ use crate::calls;
 use crate::live::{live_view, may};
 use crate::pages::ask;
 use crate::prelude::*;
-use crate::ui::{Empty, RunStateMark, Time};
+use crate::ui::{Empty, RunStateMark, Time, pull_request_link};
 use crate::urls::{self, TasksPlace, WorkersPlace};
 
 pub fn panel(id: RunId) -> AnyView {
@@ -107,13 +107,20 @@ fn facts(lane: Lane) -> AnyView {
     let branch = spec.source.clone().map(|source| source.branch).or(spec.workplace.clone().map(|place| place.branch));
     let account = run.account().map(|account| format!(", on the account {}", account.name));
     let by_priority = spec.settings.tier_models.as_ref().map(|_| "a model for each priority".to_owned());
-    let model = run.model.or(by_priority).map(|model| format!(", with {model}"));
+    let model = run.model.clone().or(by_priority).map(|model| format!(", with {model}"));
     let reviewer = spec.settings.reviewer.clone().map(|reviewer| reviewer.driver.to_string());
     let until = spec.ready.as_ref().and_then(|rules| rules.until);
+    let pull_request = run.pull_request.map(|own| {
+        let untrusted = own.untrusted_note().map(|note| view! { <span class="muted status">" · " {note}</span> });
+        let repository = spec.settings.remote.as_ref().map_or("", |remote| &remote.repository);
+        view! { {pull_request_link("", format!("Pull request #{} in {repository}", own.number), own.url)} {untrusted} }
+            .into_any()
+    });
     let budget = run.budget_usd.map(|most| format!(" of {most}"));
     view! {
         <dl class="facts">
             {fact("State", view! { <RunStateMark state=run.state /> <span class="muted status">" · " {status} {again}</span> }.into_any())}
+            {pull_request.map(|value| fact("Review", value))}
             {first_task.map(|id| fact("Task", view! { <a href=task>{id.to_string()}</a> {screen} {epic} }.into_any()))}
             {spec.source.is_none().then(|| view! {
                 {fact("Cost", view! { {cost(lane.totals)} {budget} {assumed} }.into_any())}

@@ -1,6 +1,7 @@
 //! The actions that the API plans besides the tools'. No model has these: they are a person's to decide.
 
 use forge_model::action::Refusal;
+use forge_model::run::Land;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -83,6 +84,8 @@ pub struct LandBranch {
     /// Merge it if it passes, with no review
     #[serde(default)]
     pub approve: bool,
+    /// It is the settings' by default
+    pub land: Option<Land>,
 }
 
 #[derive(Debug)]

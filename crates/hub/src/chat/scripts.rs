@@ -65,9 +65,9 @@ fn action_for(snapshot: &Snapshot, asked: Scripting) -> Result<Action, Refusal> 
         Scripting::RenameWorker(RenameWorker { worker, name }) => {
             Ok(Action::Rename { worker: names::worker(snapshot, &worker)?.id.clone(), name })
         }
-        Scripting::LandBranch(LandBranch { branch, workspace, check, setup, approve }) => {
+        Scripting::LandBranch(LandBranch { branch, workspace, check, setup, approve, land }) => {
             let workspace = snapshot.choose_workspace(workspace.as_deref())?.to_string();
-            Ok(Action::Land(Landing { workspace, branch, check, setup, approves: approve }))
+            Ok(Action::Land(Landing { workspace, branch, check, setup, approves: approve, land }))
         }
         Scripting::RunReadyTasks(asked) => {
             let until = asked.until.as_deref().map(parse_when).transpose().map_err(Refusal::new)?;

@@ -6,6 +6,7 @@ use super::{Refusal, TEXT_LIMIT, Wording};
 use crate::format::{grouped, shorten};
 use crate::ids::{ConversationId, TaskId, WorkerId};
 use crate::refuse;
+use crate::run::Land;
 use crate::worker::{Key, Prompt, Worker, WorkerState, tick_box};
 
 /// Something to do to a worker.
@@ -96,6 +97,7 @@ pub struct Landing {
     pub check: Option<String>,
     pub setup: Option<String>,
     pub approves: bool,
+    pub land: Option<Land>,
 }
 
 impl Order {

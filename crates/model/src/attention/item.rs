@@ -37,6 +37,8 @@ pub struct Item {
     pub last_words: Option<String>,
     pub ask: Option<Ask>,
     pub run: Option<RunId>,
+    /// The address of its run's pull request.
+    pub pull_request: Option<String>,
     /// For `unmerged` work that no run did.
     pub branch: Option<String>,
     /// All the runs that one spent budget has paused.
@@ -73,6 +75,7 @@ impl Item {
             last_words: None,
             ask: None,
             run: None,
+            pull_request: None,
             branch: None,
             paused_runs: Vec::new(),
             plan: None,
@@ -98,7 +101,8 @@ impl Item {
     /// Each state that the run enters is a new cause.
     pub(super) fn of_run(kind: Need, run: &Run, title: String) -> Self {
         let item = Self::new(kind, format!("{}:{}", run.spec.id, run.since.as_second()), title);
-        Self { run: Some(run.spec.id.clone()), since: Some(run.since), ..item }
+        let pull_request = run.pull_request.as_ref().map(|own| own.url.clone());
+        Self { run: Some(run.spec.id.clone()), pull_request, since: Some(run.since), ..item }
     }
 
     pub(super) fn of_ask(kind: Need, ask: Ask, task: BoardTask<'_>, title: String) -> Self {

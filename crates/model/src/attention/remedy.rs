@@ -25,6 +25,8 @@ pub enum Remedy {
     ExecuteOrCancel(PlanId),
     Review(RunId),
     OpenRun(RunId),
+    /// A link to the item's `pull_request`.
+    OpenPullRequest,
     /// Opens the form that lands the item's `branch`.
     Land,
     SeeCosts,

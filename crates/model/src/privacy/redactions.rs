@@ -4,8 +4,8 @@ use super::Redact;
 use crate::activity::{Entry, Kind};
 use crate::health::{Source, Warning};
 use crate::run::{
-    Attempt, AttemptStep, Commit, Driver, LeftOut, Opinion, Outcome, Rejection, Reviewer, Run, RunSettings, RunSpec,
-    Submission, TaskBranch,
+    Attempt, AttemptStep, Commit, Driver, LeftOut, Opinion, Outcome, PullRequest, Rejection, Reviewer, Run, RunSettings, RunSpec,
+    Submission, TaskBranch, Wait,
 };
 use crate::showing;
 use crate::task::{Ask, NewAsk};
@@ -125,6 +125,7 @@ impl Redact for Run {
             spec: self.spec.redacted(),
             attempts: self.attempts.redacted(),
             submission: self.submission.redacted(),
+            pull_request: self.pull_request.redacted(),
             reason: has_a_reason.then(|| "The reason is not shown here".into()),
             setup: hidden(&self.setup),
             detail: String::new(), notes: Vec::new(), kept: None,
@@ -136,7 +137,7 @@ impl Redact for RunSpec {
     fn redacted(&self) -> Self {
         let settings = showing!(self.settings => RunSettings {
             account, model, stronger_model, permissions, approves, max_attempts, workers, budget_usd, task_budget_usd,
-            limits, spare_accounts, tier_models, stronger_models;
+            limits, land, remote, spare_accounts, tier_models, stronger_models;
             reviewer: self.settings.reviewer.redacted(),
             driver: self.settings.driver.redacted(), check: hidden(&self.settings.check), setup: hidden(&self.settings.setup),
         });
@@ -182,6 +183,17 @@ impl Redact for Attempt {
             opinion: self.opinion.redacted(),
             outcome, rejection: self.rejection.is_some().then_some(rejection), report: String::new(),
         })
+    }
+}
+
+impl Redact for PullRequest {
+    /// A server's refusal can quote its hooks.
+    fn redacted(&self) -> Self {
+        let waits_for = self.waits_for.clone().map(|wait| match wait {
+            Wait::Refused { .. } => Wait::Refused { reason: "the reason is not shown here".into() },
+            other => other,
+        });
+        showing!(self => Self { number, url, state, untrusted; waits_for })
     }
 }
 

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Approval, Attempt, LeftOut, Opinion, Outcome, Rejection, Run, RunState, SpentBudget, Submission};
+use super::{Approval, Attempt, LeftOut, Opinion, Outcome, Rejection, Run, RunState, SpentBudget, Submission, PullRequestEvent, PullRequestState, Wait};
 use crate::ids::{CommitId, RunId, TaskId, TreeId};
 use crate::spend::{Money, Totals};
 use crate::worker::Account;
@@ -128,6 +128,7 @@ pub enum RunEvent {
         commit: CommitId,
     },
     NothingToMerge,
+    PullRequest(PullRequestEvent),
     /// What was not merged has been moved to this folder.
     Kept {
         folder: String,
@@ -205,7 +206,10 @@ impl Run {
     }
 
     /// A pause or a stop keeps its own reason.
-    fn enter(&mut self, stage: RunState, reason: Option<String>) {
+    pub(super) fn enter(&mut self, stage: RunState, reason: Option<String>) {
+        if stage != self.stage {
+            self.set_wait(Wait::Work);
+        }
         self.stage = stage;
         self.inner.is_busy = matches!(stage, RunState::Working | RunState::Checking | RunState::Landing);
         self.inner.is_busy &= !self.is_epic();
@@ -293,7 +297,7 @@ impl Run {
                 self.inner.approval.get_or_insert(Approval { tree, repository, by, at });
                 self.lift_pause();
                 if self.stage != RunState::Landing {
-                    self.enter(RunState::Queued, None);
+                    self.enter(self.stage_once_approved(), None);
                 }
             }
             RunEvent::LandingStarted if self.is_in_the_queue() => self.enter(RunState::Landing, None),
@@ -315,9 +319,11 @@ impl Run {
             }
             RunEvent::Merged { commit } => {
                 self.merge_commit = Some(commit);
+                self.set_pull_request_state(PullRequestState::Merged);
                 self.inner.has_landed = true;
             }
             RunEvent::NothingToMerge => self.inner.has_landed = true,
+            RunEvent::PullRequest(event) => self.take_in_pull_request(event, at),
             RunEvent::Kept { folder } => self.kept = Some(folder),
             RunEvent::Paused { reason, cause, detail } => self.pause(reason, cause, detail),
             RunEvent::Halted => {
@@ -375,12 +381,13 @@ impl Run {
     }
 
     fn end_attempt(&mut self, outcome: Outcome, exit_status: Option<i32>, report: String, at: Timestamp) {
+        let once_approved = self.stage_once_approved();
         let Some(attempt) = self.attempts.last_mut().filter(|attempt| attempt.outcome.is_none()) else { return };
         // An approval is of a tree, so it outlasts a check of that same tree and nothing else.
         let tree = self.submission.as_ref().map(|work| &work.tree).filter(|_| outcome == Outcome::Succeeded);
         self.inner.approval.take_if(|approval| Some(&approval.tree) != tree);
         let stage = match outcome {
-            Outcome::Succeeded if self.inner.approval.is_some() => RunState::Queued,
+            Outcome::Succeeded if self.inner.approval.is_some() => once_approved,
             Outcome::Succeeded => RunState::Review,
             Outcome::Failed { .. } => RunState::Retrying,
             Outcome::Asked => RunState::Blocked,
@@ -416,7 +423,7 @@ impl Run {
         self.enter(RunState::Starting, None);
     }
 
-    fn reject(&mut self, rejection: Rejection, is_conflict: bool) {
+    pub(super) fn reject(&mut self, rejection: Rejection, is_conflict: bool) {
         if let Some(attempt) = self.attempts.last_mut() {
             attempt.rejection = Some(rejection);
         }
@@ -448,7 +455,7 @@ impl Run {
         }
     }
 
-    fn lift_pause(&mut self) {
+    pub(super) fn lift_pause(&mut self) {
         if self.inner.pause.take().is_some() {
             self.state = self.stage;
             self.reason = None;
@@ -482,5 +489,8 @@ impl Run {
             false => RunState::Stopped,
         };
         self.enter(self.state, Some(reason));
+        if let Some(own) = &mut self.pull_request {
+            own.waits_for = None;
+        }
     }
 }

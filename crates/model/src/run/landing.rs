@@ -58,10 +58,10 @@ impl Run {
         queue.iter().position(|run| run.spec.id == self.spec.id).map(|index| index + 1)
     }
 
-    /// It was started to land with no review, and its work raises no doubt.
+    /// It was started to land with no review, and its work raises no doubt. A pull request is reviewed where it is opened.
     pub fn lands_unasked(&self) -> bool {
-        self.spec.settings.approves
-            && !self.is_doubted()
-            && self.submission.as_ref().is_none_or(|work| !work.needs_a_person())
+        let has_work = self.submission.as_ref().is_some_and(|work| !work.is_empty());
+        let needs_no_review = self.spec.settings.approves || (self.lands_by_pull_request() && has_work);
+        needs_no_review && !self.is_doubted() && self.submission.as_ref().is_none_or(|work| !work.needs_a_person())
     }
 }

@@ -15,7 +15,10 @@ mod outcome;
 mod prompt;
 mod ready;
 mod report;
+mod pull_request;
+mod remote;
 mod settings;
+mod sighting;
 mod submission;
 #[cfg(test)]
 mod tests;
@@ -38,6 +41,9 @@ pub use prompt::{Prompt, brief, is_revised, late_subtasks, prompt, task_for_a_re
 pub use ready::{ReadyRules, ReadyStep, check_no_ready_run_in, next_for_ready, ready_run_in};
 pub use report::{ReportLine, RunReport};
 pub use settings::{Driver, Limits, Permissions, ReviewerChoice, RunRequest, RunSettings};
+pub use pull_request::{Feedback, Publication, PullRequest, PullRequestEvent, PullRequestState, Pushed, Wait};
+pub use remote::{Land, PullRequestSettings, Remote, ServerKind, ServerSetting};
+pub use sighting::{Check, CheckResult, Circumstances, ReviewComment, Sighting, Verdict, feedback_from, verdict_on};
 pub use submission::{Exclusion, LeftOut, Submission};
 pub use views::{
     AttemptStep, ChangedFile, Changes, ChangesOf, FileChange, FileDiff, Lane, Outline, ReadySwitch, Replay, RunChoices,
@@ -149,6 +155,10 @@ pub enum RunOrder {
     Approve {
         commit: Option<CommitId>,
     },
+    /// Approves the work in an open pull request, which is then merged once the server's checks pass.
+    Merge {
+        commit: CommitId,
+    },
     /// Sends finished work back, or interrupts an attempt. The next one has the note.
     NeedsWork {
         note: String,
@@ -190,6 +200,8 @@ pub enum RunState {
     /// It is approved, and in its repository's landing queue.
     Queued,
     Landing,
+    /// Its work is in a pull request, or on its way there.
+    Proposed,
     Failed,
     Paused,
     Stopping,
@@ -260,6 +272,7 @@ pub struct Run {
     /// Its latest work that was committed.
     pub submission: Option<Submission>,
     pub merge_commit: Option<CommitId>,
+    pub pull_request: Option<PullRequest>,
     /// The folder that has what its agent wrote and was not merged.
     pub kept: Option<String>,
     /// Of its latest loop.
@@ -294,6 +307,7 @@ pub struct RunInternals {
     pub is_told: bool,
     pub pause: Option<PauseCause>,
     pub approval: Option<Approval>,
+    pub publication: Publication,
     /// The merge commit that has passed the check, and may be on the base already.
     pub candidate: Option<CommitId>,
     /// Since it was last given a new set of attempts.
@@ -350,6 +364,7 @@ impl Run {
             has_conflict: false,
             submission: None,
             merge_commit: None,
+            pull_request: None,
             kept: None,
             pid: None,
             stage: state,
@@ -376,7 +391,7 @@ impl Run {
 
     /// Its work has passed and is not merged yet.
     pub fn has_passed(&self) -> bool {
-        matches!(self.stage, RunState::Review | RunState::Queued | RunState::Landing)
+        matches!(self.stage, RunState::Review | RunState::Queued | RunState::Landing | RunState::Proposed)
             && self.state != RunState::Stopping
             && !self.inner.has_landed
     }
@@ -440,7 +455,10 @@ impl Run {
     }
 
     pub fn has_finished_its_attempt(&self) -> bool {
-        matches!(self.stage, RunState::Checking | RunState::Review | RunState::Queued | RunState::Landing)
+        matches!(
+            self.stage,
+            RunState::Checking | RunState::Review | RunState::Queued | RunState::Landing | RunState::Proposed
+        )
     }
 
     fn not_in_review(&self) -> Refusal {
@@ -470,11 +488,12 @@ impl Run {
         self.failures >= most || self.inner.rejections > most
     }
 
-    /// It goes no further until a person does something.
+    /// It goes no further until a person does something, or something happens on its pull request.
     pub fn waits_for_a_person(&self) -> bool {
         match self.state {
             RunState::Review => !self.lands_unasked(),
             RunState::Queued => self.reason.is_some(),
+            RunState::Proposed => self.waits_on_its_pull_request() || self.pull_request_needs_a_person(),
             state => matches!(state, RunState::Blocked | RunState::Failed | RunState::Paused),
         }
     }
@@ -516,6 +535,8 @@ impl Run {
             RunState::Starting | RunState::Working => attempt,
             RunState::Checking => format!("{attempt} is being checked"),
             RunState::Review => self.review_status(),
+            RunState::Proposed => self.pull_request_status(),
+            RunState::Blocked if self.decision.is_some() => self.pull_request_status(),
             RunState::Queued => format!("It waits for its turn to land on {base}"),
             RunState::Landing if settings.check.is_some() => format!("Its merge with {base} is being checked"),
             RunState::Landing => format!("It is being merged into {base}"),

@@ -37,6 +37,7 @@ pub fn prompt(task: BoardTask<'_>, run: &Run, all: &[Run], forge: &str, conflict
         ("What its finished dependencies reported", lines(dependencies.map(|on| reported(on, all)))),
         ("Decisions and questions so far", lines(asks.iter().rev().map(|ask| answered(ask)))),
         ("What you have been told since, latest first", notes(run, all)),
+        ("What has come back from its pull request; mend it, or say why not", run.open_feedback()),
         ("Files with conflict markers, from a merge that you must resolve", conflicts.join("\n")),
         ("What is in the worktree but was left out of the commit", left_out(run)),
         ("Why the last attempt failed", last_failure(run)),
@@ -231,6 +232,7 @@ fn left_out(run: &Run) -> String {
 fn last_failure(run: &Run) -> String {
     for attempt in run.attempts.iter().rev() {
         match (&attempt.rejection, &attempt.outcome) {
+            (Some(_), _) if run.lands_by_pull_request() => break,
             (Some(rejection), _) => {
                 let base = &run.spec.base;
                 return format!(

@@ -7,7 +7,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Reviewer, TierModels};
+use super::{Reviewer, TierModels, Land, Remote};
 use crate::BadValue;
 use crate::spend::Money;
 use crate::worker::{Account, Agent};
@@ -96,6 +96,7 @@ pub struct RunRequest {
     /// An empty one asks for none.
     pub setup: Option<String>,
     pub approves: bool,
+    pub land: Option<Land>,
     pub max_attempts: Option<u32>,
     pub workers: Option<u32>,
     pub budget_usd: Option<Money>,
@@ -125,6 +126,10 @@ pub struct RunSettings {
     pub setup: Option<String>,
     /// Work that passes is merged with no review.
     pub approves: bool,
+    #[serde(default)]
+    pub land: Land,
+    /// Where it pushes, if it lands by pull request.
+    pub remote: Option<Remote>,
     pub max_attempts: u32,
     /// For an epic.
     pub workers: u32,

@@ -17,6 +17,8 @@ fn run_of(board: &Board, task: &str, parent: Option<&str>) -> Run {
         check: Some("make test".into()),
         setup: None,
         approves: false,
+        land: Land::Merge,
+        remote: None,
         max_attempts: 5,
         workers: 1,
         budget_usd: None,
@@ -128,6 +130,30 @@ fn a_prompt_keeps_its_short_parts_within_the_budget_and_is_no_signal_itself() {
     ] {
         assert!(text.contains(part), "{part}");
     }
+}
+
+#[test]
+fn a_run_leaves_its_place_once_its_pull_request_is_open_and_takes_it_back_to_mend_that() {
+    let written = tasks("a in_progress parent-child>e, b parent-child>e");
+    let board = board(Tracker::Cards, [vec![Task { kind: Kind::Epic, ..task("e") }], written].concat());
+    let has_a_free_place = |child: &Run| {
+        let next = next_for_epic(board.get("e").unwrap(), &run_of(&board, "e", None), std::slice::from_ref(child));
+        matches!(next, EpicStep::Start(_))
+    };
+    let mut run = run_of(&board, "a", Some("e"));
+    run.spec.settings.land = Land::PullRequest;
+    attempt(&mut run, Outcome::Succeeded);
+    run.apply(RunEvent::Approved { tree: "tree".into(), repository: String::new(), by: None }, NOW);
+    assert_eq!((run.state, has_a_free_place(&run)), (RunState::Proposed, false));
+    run.apply(RunEvent::PullRequest(PullRequestEvent::Opened { number: 1, url: String::new() }), NOW);
+    assert!(has_a_free_place(&run) && !run.pull_request_needs_a_person());
+
+    let feedback = Feedback::of(Rejection { reason: "It has comments".into(), detail: "Round half up".into() });
+    run.apply(RunEvent::PullRequest(PullRequestEvent::SentBack { feedback }), NOW);
+    assert!(!has_a_free_place(&run));
+    attempt(&mut run, Outcome::failed("The check failed", ""));
+    let text = prompt(board.get("a").unwrap(), &run, &[], "forge", &[]).text;
+    assert!(text.contains("Round half up") && text.contains("The check failed"), "{text}");
 }
 
 #[test]

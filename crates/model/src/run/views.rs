@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Permissions, Run, RunReport, RunState};
+use super::{Permissions, Run, RunReport, RunState, Land};
 use crate::ids::AccountName;
 use crate::ids::{CommitId, RunId, TaskKey, WorkerId, WorkspaceName};
 use crate::spend::{Money, Totals};
@@ -193,6 +193,7 @@ pub struct RunChoices {
     pub permissions: Permissions,
     pub check: Option<String>,
     pub setup: Option<String>,
+    pub land: Land,
     /// The settings' own, for a task or for all of an epic.
     pub budget_usd: Option<Money>,
     /// What a task gets if no budget is given.

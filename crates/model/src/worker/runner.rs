@@ -23,6 +23,8 @@ pub(super) fn describe(seen: Worker, run: &Run, around: Surroundings<'_>) -> Wor
             RunState::Queued if run.waits_for_a_person() => WorkerState::Waiting,
             RunState::Working | RunState::Checking | RunState::Retrying => WorkerState::Working,
             RunState::Queued | RunState::Landing => WorkerState::Working,
+            RunState::Proposed if run.pull_request_needs_a_person() => WorkerState::Waiting,
+            RunState::Proposed => WorkerState::Working,
             RunState::Limited => WorkerState::Limited,
             RunState::Blocked | RunState::Review | RunState::Failed => WorkerState::Waiting,
             RunState::Paused | RunState::Stopping => WorkerState::Paused,

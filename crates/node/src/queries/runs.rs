@@ -13,7 +13,7 @@ use crate::machine;
 use crate::resources::Resources;
 use crate::runs::usual_check;
 use crate::snapshot::Snapshot;
-use crate::workspace_settings::{check_for, setup_for};
+use crate::workspace_settings::{check_for, land_for, setup_for};
 
 async fn review<'a>(node: &Resources, snapshot: &'a Snapshot, id: &RunId) -> Result<Review<'a>, Refusal> {
     Review::of(snapshot.choose_run(id.as_str())?, &snapshot.runs.all, &node.settings.environment.variables).await
@@ -74,6 +74,7 @@ pub fn choices(node: &Resources, workspace: &WorkspaceName) -> RunChoices {
         permissions: usual.permissions,
         check: place.and_then(check),
         setup: place.and_then(setup),
+        land: land_for(&snapshot.config, place),
         budget_usd: usual.budget_usd,
         task_budget_usd: usual.task_budget_usd,
     }

@@ -16,6 +16,8 @@ pub fn executor(runs: &Runs, run: Run, is_the_loop: bool) -> Executor<TaskJob, R
         variables: accounts::variables_for(run.account(), &runs.environment.variables),
         forge: runs.environment.own_path().into(),
         checks_folder: runs.environment.real_forge_home().join("checks"),
+        pollers_folder: runs.environment.real_forge_home().join("pollers"),
+        pull_requests: runs.config.pull_requests.clone(),
     };
     Executor::new(runs.journals.journal(&spec.id), run, job, observer, machine)
 }

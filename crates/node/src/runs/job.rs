@@ -216,6 +216,13 @@ impl Job for TaskJob {
         Ok(first.spec.id == run.spec.id)
     }
 
+    fn stopped_run_that_pushed(&mut self) -> Option<Run> {
+        let (mut all, _) = self.journals.read();
+        all.retain(|run| run.spec.id != self.spec.id && run.is_for(&self.spec.workspace_folder, &self.spec.task));
+        let mut stopped = all.into_iter().rev().take_while(|run| run.state == RunState::Stopped);
+        stopped.find(|run| run.inner.publication.pushed.is_some())
+    }
+
     fn has_neighbours(&mut self) -> bool {
         let is_a_neighbour =
             |other: &Run| other.spec.id != self.spec.id && other.spec.workspace_folder == self.spec.workspace_folder;

@@ -2,6 +2,7 @@
 
 mod author;
 mod context;
+mod destination;
 mod epic;
 mod executor;
 mod from_the_agent;
@@ -16,8 +17,10 @@ mod run_loop;
 mod settings;
 mod spending;
 mod start;
+mod tokens;
 
 pub(crate) use context::Runs;
+pub(crate) use destination::{Publishing, choose_remote};
 pub use from_the_agent::{note_answer_heard, own_check};
 pub(crate) use held_tasks::held_tasks;
 pub use reviver::revive;

@@ -9,7 +9,7 @@ use forge_model::Timestamp;
 use forge_model::action::{self, AuditEntry, Refusal, Via};
 use forge_model::activity::{Entry, Kind, Level};
 use forge_model::ids::{CommitId, TaskId, TaskKey, WorkspaceName};
-use forge_model::run::{AttemptStep, Outcome, Run, RunEvent, RunSpec, SpentBudget, Workplace};
+use forge_model::run::{AttemptStep, Outcome, Run, RunEvent, RunSpec, SpentBudget, Workplace, PullRequestEvent};
 use forge_model::spend::{Call, Finding};
 use forge_model::worker::Account;
 use forge_runs::{Observer, Speaker, Spend};
@@ -103,6 +103,15 @@ impl Observer for RunObserver {
             RunEvent::LandingStarted => (Level::Info, run.status()),
             RunEvent::Rejected { rejection, .. } => (Level::Warning, rejection.reason.clone()),
             RunEvent::Obstructed { reason } | RunEvent::Paused { reason, .. } => (Level::Warning, reason.clone()),
+            RunEvent::PullRequest(event) => match event {
+                PullRequestEvent::Opened { url, .. } => (Level::Info, format!("It has opened {url}")),
+                PullRequestEvent::SentBack { feedback } => (Level::Warning, feedback.rejection.reason.clone()),
+                PullRequestEvent::Waiting { .. } => (Level::Info, run.status()),
+                PullRequestEvent::Closed { .. } | PullRequestEvent::Unreachable { .. } => {
+                    (Level::Warning, run.status())
+                }
+                _ => return,
+            },
             RunEvent::Ended { reason, .. } => (Level::Info, reason.clone()),
             _ => return,
         };
@@ -174,8 +183,15 @@ impl Observer for RunObserver {
 
     async fn audit_merge(&mut self, run: &Run, commit: &CommitId) -> Result<(), Refusal> {
         let RunSpec { id, task, base, workspace_folder, .. } = &run.spec;
-        let approver = run.inner.approval.as_ref().and_then(|approval| approval.by.clone());
-        let how = if approver.is_some() { "" } else { ", with no review" };
+        let approver = match &run.pull_request {
+            Some(_) => run.merge_allowed_by().map(Into::into),
+            None => run.inner.approval.as_ref().and_then(|approval| approval.by.clone()),
+        };
+        let step = match &run.pull_request {
+            Some(own) => format!("Merge {}", own.url),
+            None => format!("Fast-forward {base} in {workspace_folder} to {commit}"),
+        };
+        let how = if approver.is_some() || run.pull_request.is_some() { "" } else { ", with no review" };
         let closing = if run.has_an_agent() { format!(", and close {task}") } else { String::new() };
         let entry = AuditEntry {
             id: format!("merge-{id}").into(),
@@ -183,7 +199,7 @@ impl Observer for RunObserver {
             by: approver.unwrap_or_else(|| run.spec.by.clone()),
             via: Via::Run,
             title: format!("Merge {task} into {base}{how}"),
-            steps: vec![format!("Fast-forward {base} in {workspace_folder} to {commit}{closing}")],
+            steps: vec![step + &closing],
             outcome: action::Outcome::Done,
             result: vec![format!("Merged {task} into {base} as {commit:.10}")],
         };

@@ -28,6 +28,10 @@ impl Runs {
                 executor(self, run, false).approve(commit.as_ref(), by).await?;
                 return self.ensure_loop(&journal).await;
             }
+            RunOrder::Merge { commit } => {
+                executor(self, run, false).allow_merge(&commit, by).await?;
+                return self.ensure_loop(&journal).await;
+            }
             RunOrder::NeedsWork { note } => {
                 self.check_its_epic(&run)?;
                 let was_sent_back = executor(self, run, false).tell(note).await?;

@@ -13,10 +13,14 @@ use tokio::time::sleep;
 use super::context::{GLANCE, Runs};
 use super::executor::executor;
 use super::{epic, ready};
+use super::tokens::Handover;
+use crate::machine;
 
 /// For `forge run-loop`.
 pub async fn run_loop(environment: &Environment, id: &RunId) -> Result<(), Refusal> {
-    // A mistake in the settings must not end a run. Only the order of tasks comes from these.
+    let variables = Handover::take(&machine::journals(environment).journal(id), &environment.variables);
+    let environment = &Environment { variables, ..environment.clone() };
+    // A mistake in the settings must not end a run. Only the order of tasks and `pull_requests` come from these.
     let config = Config::load(environment).or_else(|_| Config::usual(environment)).map_err(Refusal::new)?;
     drive(&Runs::new(environment, config.into(), Store::at(environment.database_file())), id).await
 }

@@ -10,7 +10,7 @@ use forge_settings::{Config, Environment};
 use forge_tasks::Location;
 
 use crate::launchers::agents_for_runs;
-use crate::workspace_settings::{check_for, setup_for};
+use crate::workspace_settings::{check_for, land_for, setup_for};
 
 pub fn settings_for(
     environment: &Environment,
@@ -85,6 +85,8 @@ pub fn settings_for(
         check,
         setup,
         approves: request.approves,
+        land: request.land.unwrap_or_else(|| land_for(config, location)),
+        remote: None,
         max_attempts: request.max_attempts.unwrap_or(usual.max_attempts),
         workers,
         budget_usd: if is_epic { budget_usd } else { budget_usd.or(of_a_task) },

@@ -18,6 +18,7 @@ use forge_settings::Environment;
 use tokio::time::{Instant, sleep};
 
 use super::context::{GLANCE, Runs};
+use super::tokens::Handover;
 use crate::editor::{WorkspaceEditor, find};
 
 const START_UP: Duration = Duration::from_secs(15);
@@ -200,6 +201,8 @@ impl Runs {
         let variables = self.environment.variables.without(&[RUN_VARIABLE]);
         let tmux = forge_workers::Tmux::new(variables, spec.tmux_socket.as_ref().map(Into::into));
         let command = [self.environment.own_path(), forge_workers::RUN_LOOP.into(), spec.id.to_string()];
+        let needs_tokens = spec.settings.remote.is_some();
+        let _handover = needs_tokens.then(|| Handover::offer(journal, &self.environment.variables)).transpose()?;
         let started = forge_workers::launch::start_own(
             &tmux,
             &self.environment.variables,

@@ -34,7 +34,7 @@ const FAST_FORWARD: [&str; 7] = [
 /// An ordinary git command holds the index for less than this.
 const BRIEF_LOCK: Duration = Duration::from_secs(2);
 
-pub(super) struct Base {
+pub(crate) struct Base {
     repository: Git,
     branch: String,
 }

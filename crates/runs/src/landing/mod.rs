@@ -27,14 +27,14 @@ use base::Base;
 const OBSTACLE_POLL: Duration = Duration::from_secs(1);
 
 /// What came of merging the work with the base.
-enum Merge {
+pub(crate) enum Merge {
     Passed(CommitId),
     Conflict(Rejection),
     Failed(Rejection),
 }
 
 impl<J: Job, O: Observer> Executor<J, O> {
-    fn base(&self) -> Base {
+    pub(crate) fn base(&self) -> Base {
         Base::new(self.checkout(), self.run.spec.base.clone())
     }
 
@@ -88,6 +88,10 @@ impl<J: Job, O: Observer> Executor<J, O> {
         if !self.job.is_next_to_land(&self.run).await? {
             return Ok(None);
         }
+        self.queue_lock()
+    }
+
+    pub(crate) fn queue_lock(&self) -> Result<Option<Lock>, Refusal> {
         let folder = &self.machine.checks_folder;
         let repository = crc32fast::hash(self.run.repository().unwrap_or_default().as_bytes());
         let lock = files::create_private_folder(folder)
@@ -180,7 +184,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
     }
 
     /// Makes the merge commit in the queue's own tree, and runs the check on it there.
-    async fn merge_and_check(&mut self, work: &Submission, tip: &CommitId) -> Step<Merge> {
+    pub(crate) async fn merge_and_check(&mut self, work: &Submission, tip: &CommitId) -> Step<Merge> {
         let base = self.run.spec.base.clone();
         let checks = self.take_check_tree(Purpose::Landing).await?;
         checks.switch_to(tip).await?;
@@ -223,7 +227,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
     }
 
     /// Runs a command that merges.
-    async fn conflict_in(&self, git: &Git, words: &[&str]) -> Result<Option<Rejection>, Refusal> {
+    pub(crate) async fn conflict_in(&self, git: &Git, words: &[&str]) -> Result<Option<Rejection>, Refusal> {
         let output = git.try_to(words).await?;
         if output.status.success() {
             return Ok(None);
@@ -243,7 +247,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
         if let Some(objection) = git.objection_of("pre-merge-commit", None).await? {
             return trouble("The project's pre-merge-commit hook refuses the merge", objection);
         }
-        let of_the_work = git.ask(&["log", "--no-show-signature", "-1", "--format=%B", work.commit.as_str()]).await?;
+        let of_the_work = git.message_of(&work.commit).await?;
         let style = Style::of(git, "HEAD").await?;
         let scanner = scanner_for(&self.machine.variables, &self.run.spec);
         let draft = git.own_file("MERGE_MSG").await?;
@@ -271,6 +275,9 @@ impl<J: Job, O: Observer> Executor<J, O> {
 
     /// For work that is on the base. Each part of it can be done again.
     pub(crate) async fn complete(&mut self) -> Step {
+        if let Some((own, commit)) = self.run.pull_request.clone().zip(self.run.merge_commit.clone()) {
+            return self.complete_pull_request(own, commit).await;
+        }
         let mut reason = match self.run.merge_commit.clone() {
             Some(commit) => {
                 self.observer.audit_merge(&self.run, &commit).await?;

@@ -70,6 +70,9 @@ impl<J: Job, O: Observer> Executor<J, O> {
 
     /// Makes the run's own tree ready for an attempt, and gives the files that have conflicts.
     pub(crate) async fn prepare_worktree(&mut self) -> Step<Vec<String>> {
+        if self.run.lands_by_pull_request() && (self.run.attempts.is_empty() || self.run.inner.is_behind) {
+            self.fetch_base().await?;
+        }
         let tree = self.enter_worktree().await?;
         if self.run.inner.is_behind {
             self.catch_up(&tree).await?;

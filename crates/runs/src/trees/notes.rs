@@ -15,6 +15,8 @@ use crate::journal::unusable;
 pub(crate) struct Notes {
     /// The commit of the base that the work is built on. It may have been taken off the base since.
     pub start: Option<CommitId>,
+    /// The commit of the local base whose unpushed changes have been taken out of the work.
+    pub undone: Option<CommitId>,
     /// The folders of dependencies that the agent has committed.
     pub vendored: BTreeSet<String>,
     /// The commits that went from here to the base past the queue, and that a person has been told of.

@@ -102,7 +102,9 @@ impl<J: Job, O: Observer> Executor<J, O> {
     /// An agent that may run git can merge into the base itself. That is said once.
     pub(super) async fn pause_if_it_moved_the_base(&self, tree: &Tree) -> Step {
         let notes = tree.notes();
-        let Some(start) = &notes.start else { return Ok(()) };
+        // What it has pushed is meant to get there.
+        let has_pushed = self.run.inner.publication.pushed.is_some();
+        let Some(start) = notes.start.as_ref().filter(|_| !has_pushed) else { return Ok(()) };
         let log = Reflog::of(&tree.git, "HEAD").await;
         let mut made = log.commits_made();
         // A person may merge reviewed work by hand.

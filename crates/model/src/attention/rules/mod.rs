@@ -48,6 +48,7 @@ rules! {
     stuck::Stuck,
     run_paused::RunPaused,
     review::Review,
+    pull_request::PullRequest,
     unmerged::Unmerged,
     proposal::Proposal,
     abandoned_claim::AbandonedClaim,

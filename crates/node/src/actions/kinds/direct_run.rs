@@ -36,7 +36,22 @@ pub async fn plan(planner: &Planner<'_>, id: RunId, mut order: RunOrder) -> Resu
     let task = planner.snapshot.task_of(run);
     let mut files = Vec::new();
     let mut cautions = Vec::new();
+    if let RunOrder::Approve { commit } = &order
+        && run.waits_on_its_pull_request()
+    {
+        order = RunOrder::Merge { commit: commit_to_approve(planner, run, commit.clone()).await? };
+    }
     let step = match &mut order {
+        RunOrder::Merge { commit } => {
+            run.check_passed()?;
+            let Some(own) = run.open_pull_request() else {
+                refuse!("The run of {} has no open pull request", run.spec.task)
+            };
+            cautions = approval_cautions(run, task);
+            cautions.push(run.status());
+            let url = &own.url;
+            format!("Merge {url} with the files of {commit:.10}, once its checks pass and nobody asks for changes")
+        }
         RunOrder::Approve { commit } => {
             run.check_passed()?;
             let commit = commit.insert(commit_to_approve(planner, run, commit.clone()).await?);
@@ -94,10 +109,13 @@ pub async fn plan(planner: &Planner<'_>, id: RunId, mut order: RunOrder) -> Resu
             "Take it out of the inbox, and let an epic go on without that work. Its branch and worktree stay".into()
         }
     };
+    if let Some(own) = run.open_pull_request().filter(|_| order == RunOrder::Stop) {
+        cautions.push(format!("{} stays open, and only a later run follows it again", own.url));
+    }
     let Wording { to_do, done } = wording(&order, run);
-    let is_destructive = matches!(order, RunOrder::Approve { .. } | RunOrder::Include { .. } | RunOrder::Stop);
+    let closes_subtasks = matches!(order, RunOrder::Approve { .. } | RunOrder::Merge { .. });
+    let is_destructive = closes_subtasks || matches!(order, RunOrder::Include { .. } | RunOrder::Stop);
     let plan = Plan { is_destructive, cautions, ..planner.titled(to_do, vec![Step::Write(step)]) };
-    let closes_subtasks = matches!(order, RunOrder::Approve { .. });
     let family = task.filter(|_| closes_subtasks).map(BoardTask::with_descendants).unwrap_or_default();
     let plan = plan.about(task).about(family.into_iter().filter(|member| !member.is_finished()));
     let work = DirectRunWork {
@@ -144,8 +162,16 @@ async fn commit_to_approve(planner: &Planner<'_>, run: &Run, seen: Option<Commit
     tip.map_or_else(|| refuse!("The branch {branch} has gone"), Ok)
 }
 
+fn is_to_be_pushed(run: &Run) -> bool {
+    let has_work = run.submission.as_ref().is_some_and(|work| !work.is_empty());
+    run.lands_by_pull_request() && (has_work || run.pull_request.is_some())
+}
+
 fn approval_step(run: &Run, commit: &CommitId, task: Option<BoardTask<'_>>) -> String {
     let RunSpec { base, workplace, settings, .. } = &run.spec;
+    if let Some(remote) = settings.remote.as_ref().filter(|_| is_to_be_pushed(run)) {
+        return format!("Push the files of {commit:.10} to {remote}, for a pull request into {}", remote.base);
+    }
     let check = if settings.check.is_some() { " if the check passes on the result" } else { "" };
     if let Some(source) = &run.spec.source {
         return format!("Merge {} as it was at {:.10} into {base}{check}", source.branch, source.commit);
@@ -189,6 +215,8 @@ fn wording(order: &RunOrder, run: &Run) -> Wording {
     let task = run.spec.subject();
     let is_empty = run.submission.as_ref().is_some_and(|work| work.is_empty());
     let (to_do, done, rest) = match order {
+        RunOrder::Merge { .. } => ("Merge", "Approved", format!("the pull request for {task}")),
+        RunOrder::Approve { .. } if is_to_be_pushed(run) => ("Push", "Approved", format!("the work on {task}")),
         RunOrder::Approve { .. } if run.spec.source.is_some() => ("Merge", "Approved", task.to_string()),
         RunOrder::Approve { .. } if is_empty => ("Close", "Approved", task.to_string()),
         RunOrder::Approve { .. } => ("Merge and close", "Approved", task.to_string()),
@@ -230,6 +258,7 @@ impl Work for DirectRunWork {
             }
             RunState::Merged => (format!("Merged and closed {id}"), None),
             RunState::Unchanged => (format!("Closed {id}, which changed nothing"), None),
+            RunState::Proposed => (format!("{done}. {}", landed.status()), None),
             _ if landed.inner.approval.is_some() && !landed.has_ended() && !landed.waits_for_a_person() => {
                 (format!("{done}. It is in the queue to land on {}", landed.spec.base), None)
             }

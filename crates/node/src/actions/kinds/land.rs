@@ -14,10 +14,10 @@ use forge_model::workspace::Writer;
 use forge_runs::{Branches, Git, Head};
 use serde::{Deserialize, Serialize};
 
-use super::start_run::proposals;
+use super::start_run::{add_publishing, proposals};
 use crate::actions::execution::{Execution, Work};
 use crate::actions::planner::Planner;
-use crate::runs::{new_id, settings_for};
+use crate::runs::{choose_remote, new_id, settings_for};
 
 /// It stands where a run has its agent, and is never started.
 const NO_AGENT: &str = "true";
@@ -28,7 +28,7 @@ pub struct LandWork {
 }
 
 pub async fn plan(planner: &Planner<'_>, landing: Landing) -> Result<(Plan, LandWork), Refusal> {
-    let Landing { workspace, branch, check, setup, approves } = landing;
+    let Landing { workspace, branch, check, setup, approves, land } = landing;
     let (given, workspace) = planner.folder(&workspace)?;
     let variables = &planner.environment.variables;
     let project = match workspace {
@@ -52,6 +52,7 @@ pub async fn plan(planner: &Planner<'_>, landing: Landing) -> Result<(Plan, Land
         setup,
         approves,
         reviewer: ReviewerChoice::Nobody,
+        land,
         ..RunRequest::default()
     };
     let settings = settings_for(
@@ -63,7 +64,7 @@ pub async fn plan(planner: &Planner<'_>, landing: Landing) -> Result<(Plan, Land
     )?;
     let id = new_id()?;
     let name = format!("land-{}", plain_name(&branch));
-    let spec = RunSpec {
+    let mut spec = RunSpec {
         task: branch.as_str().into(),
         title: title_of(&tasks, &branches, head).await?,
         kind: tasks.first().map(|task| task.record().kind.clone()),
@@ -96,7 +97,9 @@ pub async fn plan(planner: &Planner<'_>, landing: Landing) -> Result<(Plan, Land
         id,
         base,
     };
+    let publishing = choose_remote(planner.environment, &planner.snapshot.config, &mut spec).await?;
     let mut plan = planner.titled(format!("Land {branch} on {}", spec.base), steps(&spec, head)).about(tasks);
+    add_publishing(&mut plan, publishing);
     let uncommitted = uncommitted(&branches, head).await?;
     if !uncommitted.is_empty() {
         plan.cautions.push(format!("Not committed, and so not landed: {}", some_of(&uncommitted)));
@@ -170,11 +173,11 @@ fn steps(RunSpec { task: branch, base, settings, .. }: &RunSpec, head: &Head) ->
         ),
         format!("Set-up: {}", settings.setup.as_deref().unwrap_or("none")),
         format!("Check: {}", settings.check.as_deref().unwrap_or("none")),
+        "If it fails or conflicts, tell the agent that works on the branch".into(),
         match settings.approves {
             true => format!("Merge it into {base} if it passes, with no review"),
             false => format!("Wait for your review before merging it into {base}"),
         },
-        "If it fails or conflicts, tell the agent that works on the branch".into(),
     ];
     lines.map(Step::Write).into()
 }

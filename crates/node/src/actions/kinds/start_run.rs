@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use crate::actions::execution::{Execution, Work};
 use crate::actions::planner::Planner;
 use crate::actions::starting::cautions_about;
-use crate::runs::{settings_for, spec_for, usual_check};
+use crate::runs::{Publishing, choose_remote, settings_for, spec_for, usual_check};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct StartRunWork {
@@ -43,17 +43,27 @@ pub async fn plan(planner: &Planner<'_>, key: TaskKey, request: RunRequest) -> R
         Some(location),
         task.record().kind == Kind::Epic,
     )?;
-    let spec = RunSpec {
+    let mut spec = RunSpec {
         base,
         checkout: checkout.map(|folder| folder.display().to_string()),
         ..spec_for(task, settings, request.max_attempts, planner.environment).await?
     };
+    let publishing = choose_remote(planner.environment, &planner.snapshot.config, &mut spec).await?;
     let mut plan = planner.titled(format!("Run {}", key.id), steps(&spec)).about([task]);
+    add_publishing(&mut plan, publishing);
     plan.cautions.extend(earlier_work(planner, &spec).await?);
     plan.cautions.extend(proposals(&spec.settings, &request, location.root()));
     plan.cautions.extend(foreseen_stops(planner, task));
     plan.cautions.extend(cautions_about(planner, task, None));
     Ok((Plan { is_destructive: true, ..plan }, StartRunWork { spec, task: key }))
+}
+
+/// For a plan whose last step is about review and merging.
+pub fn add_publishing(plan: &mut Plan, publishing: Option<Publishing>) {
+    let Some(Publishing { steps, cautions }) = publishing else { return };
+    plan.steps.pop();
+    plan.steps.extend(steps.into_iter().map(Step::Write));
+    plan.cautions.extend(cautions);
 }
 
 /// The other worktree of the workspace's repository that the person is in, or that is the only one of it being served.
