@@ -14,6 +14,8 @@ pi_version=1.11.0
 copilot_version=1.0.102
 ccusage_version=20.0.24
 agentsview_version=0.46.1
+gitea_version=1.25.5
+gh_version=2.102.0
 oldest_node=20.0.0
 
 # Tests say that they are skipped when their peer is absent. CI must run them all.
@@ -139,6 +141,16 @@ need_browser_tools() {
     fail "Chromium could not be installed; install it, or name one in FORGE_TEST_CHROMIUM"
   export FORGE_TEST_CHROMIUM=$browser
 }
+
+# need_from_conda VARIABLE PROGRAM VERSION: in a subshell, since a package can bring a git of its own onto PATH.
+need_from_conda() {
+  (from_conda "$2-$3" "$2=$3") || { do_without "$2 could not be installed from conda-forge" && return; }
+  export "$1=$cache/$2-$3/bin/$2"
+}
+
+need_gitea() { need_from_conda FORGE_TEST_GITEA gitea "$gitea_version"; }
+
+need_gh() { need_from_conda FORGE_TEST_GH gh "$gh_version"; }
 
 # Not from the system, whose package would start a server.
 need_nginx() {

@@ -3,6 +3,7 @@
 #![expect(clippy::unwrap_used, reason = "a failure here is the failure of a test")]
 
 mod fuzz;
+mod gitea;
 mod served;
 
 use std::fs;
@@ -15,6 +16,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 pub use fuzz::{fuzz, fuzz_text, sample_lines};
+pub use gitea::Gitea;
 pub use served::{Served, signal};
 
 /// The only programs on a scratch `PATH`, so that a test sees no tracker or agent unless it adds one.
