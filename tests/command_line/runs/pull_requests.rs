@@ -389,3 +389,25 @@ fn a_merge_that_the_run_did_not_expect_closes_its_task_and_loses_no_later_work()
     once(scratch, &other, "merged");
     assert_eq!(task_state(scratch, &other), "done");
 }
+
+#[test]
+fn a_run_of_the_ready_tasks_waits_for_each_merge_and_starts_the_next_task_on_it() {
+    let rules = json!({"enable_status_check": true, "status_check_contexts": ["ci"]});
+    let Some(shop) = Shop::open(&[], rules) else { return };
+    let Shop { scratch, task: first, .. } = &shop;
+    let second = create(scratch, &["--depends-on", first]);
+    let script = format!("ls > $HOME/files; {AGENT}");
+    shop.start("--ready", &script, &["--approve"]);
+    for (number, task) in [(1, first), (2, &second)] {
+        once_started(scratch, task);
+        waiting_for(scratch, task, "checks", 1);
+        assert_eq!(show(scratch, "ready")["report"]["under_way"][0]["task"], **task);
+        if number == 2 {
+            shop.forge(&["runs", "finish"]);
+        }
+        shop.pass_check(number);
+    }
+    assert_eq!(once(scratch, "ready", "finished")["reason"], "2 landed");
+    assert!(read(scratch, "home/files").contains(&format!("{first}.txt")));
+    shop.assert_no_token_is_about();
+}

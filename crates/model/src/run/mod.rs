@@ -500,12 +500,13 @@ impl Run {
 
     /// It will get further with no person.
     pub fn is_under_way(&self) -> bool {
-        !self.has_ended() && !self.waits_for_a_person()
+        let waits_for_its_server = self.state == RunState::Proposed && !self.pull_request_needs_a_person();
+        self.takes_a_place() || waits_for_its_server
     }
 
     /// It counts among the workers of the run that started it.
     pub fn takes_a_place(&self) -> bool {
-        self.is_under_way()
+        !self.has_ended() && !self.waits_for_a_person()
     }
 
     /// When its next attempt is due, if it is waiting out a failure or a usage limit.

@@ -99,7 +99,8 @@ impl Run {
         let opinions = self.attempts.iter().filter_map(|attempt| attempt.opinion.as_ref());
         let objections = opinions.filter(|opinion| opinion.verdict == ReviewVerdict::Objected).count();
         let settings = &self.spec.settings;
-        settings.approves && objections <= MOST_RETURNS && self.failures + 1 < settings.max_attempts
+        let is_unattended = settings.approves || self.lands_by_pull_request();
+        is_unattended && objections <= MOST_RETURNS && self.failures + 1 < settings.max_attempts
     }
 }
 

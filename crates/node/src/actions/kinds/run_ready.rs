@@ -8,10 +8,10 @@ use forge_model::run::{ReadyRules, RunRequest, RunSpec, check_no_ready_run_in};
 use forge_runs::Git;
 use serde::{Deserialize, Serialize};
 
-use super::start_run::{how_it_works, linked_checkout, proposals};
+use super::start_run::{add_publishing, how_it_works, linked_checkout, proposals};
 use crate::actions::execution::{Execution, Work};
 use crate::actions::planner::Planner;
-use crate::runs::{held_tasks, new_id, settings_for_ready};
+use crate::runs::{choose_remote, held_tasks, new_id, settings_for_ready};
 
 /// So many of the tasks that it would take are named in the plan.
 const MOST_NAMED: usize = 5;
@@ -39,7 +39,7 @@ pub async fn plan(
     }
     let checkout = linked_checkout(planner, location.root()).await;
     let base = Git::at(&planner.environment.variables, checkout.as_deref().unwrap_or(location.root())).branch().await?;
-    let spec = RunSpec {
+    let mut spec = RunSpec {
         id: new_id()?,
         task: ReadyRules::NAME.into(),
         title: format!("The ready tasks of {workspace}{}", labelled(&rules)),
@@ -58,6 +58,7 @@ pub async fn plan(
         ready: Some(rules.clone()),
         settings: settings_for_ready(planner.environment, &planner.snapshot.config, request.clone(), location)?,
     };
+    let publishing = choose_remote(planner.environment, &planner.snapshot.config, &mut spec).await?;
 
     let held = held_tasks(planner.snapshot, board);
     let candidates = rules.candidates(board);
@@ -67,7 +68,8 @@ pub async fn plan(
         vec![Step::Write(what_it_takes(&spec, &rules, candidates.len())), Step::Write(its_end(planner, &rules))];
     steps.extend(how_it_works(&spec));
     let mut plan = planner.titled(format!("Run the ready tasks of {workspace}"), steps);
-    plan.cautions = proposals(&spec.settings, &request, location.root());
+    add_publishing(&mut plan, publishing);
+    plan.cautions.extend(proposals(&spec.settings, &request, location.root()));
     let theirs = candidates.iter().filter(|task| task.record().assignee.is_some() || held.contains(task.id()));
     let theirs: Vec<_> = theirs.map(|task| task.id()).collect();
     if !theirs.is_empty() {
