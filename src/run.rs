@@ -9,7 +9,7 @@ use forge_hub::{Session, actions, parse_when};
 use forge_model::action::{Action, Refusal, Report, Step, Via};
 use forge_model::ids::RunId;
 use forge_model::live::Topic;
-use forge_model::run::{Driver, Permissions, ReadyRules, ReviewerChoice, Run, RunRequest, RunState, Land};
+use forge_model::run::{Driver, Land, Permissions, ReadyRules, ReviewerChoice, Run, RunRequest, RunState};
 use forge_model::spend::Money;
 use forge_model::worker::Agent;
 use forge_settings::{Config, Environment};
@@ -217,7 +217,7 @@ async fn wait(session: &Session, id: &RunId, format: Format) -> anyhow::Result<(
         let is_stuck = |one: &&Run| match one.state {
             RunState::Review => one.spec.settings.approves && one.waits_for_a_person(),
             RunState::Proposed => one.spec.settings.approves && one.pull_request_needs_a_person(),
-            RunState::Blocked => one.is_epic(),
+            RunState::Blocked => one.is_a_parent(),
             state => one.waits_for_a_person() || state == RunState::Stopped,
         };
         let is_at_rest = |one: &Run| {

@@ -5,7 +5,9 @@ use forge_hub::listings::{OneRun, RunListing};
 use forge_model::action::Action;
 use forge_model::format::{bytes, lasted, or_unknown, relative};
 use forge_model::live::Topic;
-use forge_model::run::{Attempt, AttemptStep, ChangedFile, Lane, LeftOut, ReadyRules, ReportLine, RunOrder, PullRequest};
+use forge_model::run::{
+    Attempt, AttemptStep, ChangedFile, Lane, LeftOut, PullRequest, ReadyRules, ReportLine, RunOrder,
+};
 use forge_model::spend::{Money, Totals};
 use jiff::Timestamp;
 

@@ -3,8 +3,8 @@
 use forge_model::action::{Action, Landing, Refusal};
 use forge_model::ids::{RunId, TaskKey, WorkspaceName};
 use forge_model::refuse;
-use forge_model::run::line_comments::{LineComment};
-use forge_model::run::{Driver, Permissions, ReadyRules, ReviewerChoice, RunChoices, RunRequest, RunSettings, Land};
+use forge_model::run::line_comments::LineComment;
+use forge_model::run::{Driver, Land, Permissions, ReadyRules, ReviewerChoice, RunChoices, RunRequest, RunSettings};
 use forge_model::spend::Money;
 use leptos::task::spawn_local;
 
@@ -75,7 +75,8 @@ pub fn note_fields(run: &RunId) -> AnyView {
 }
 
 fn run_choices(choices: RunChoices, subject: Subject) -> AnyView {
-    let RunChoices { agents, accounts, reviewer, permissions, check, setup, land, budget_usd, task_budget_usd } = choices;
+    let RunChoices { agents, accounts, reviewer, permissions, check, setup, land, budget_usd, task_budget_usd } =
+        choices;
     let unset = match subject {
         Subject::Task => task_budget_usd.map(|most| most.to_string()),
         Subject::Epic => task_budget_usd.map(|most| format!("{most} a task")),

@@ -1,6 +1,6 @@
 //! What a run does unless it is told otherwise.
 
-use forge_model::run::{Limits, Permissions, RunSettings, TierModels, Land};
+use forge_model::run::{Land, Limits, Permissions, RunSettings, TierModels};
 use forge_model::spend::Money;
 use forge_model::worker::Agent;
 use schemars::JsonSchema;

@@ -37,7 +37,7 @@ pub fn toolbar(detail: Memo<TaskDetail>) -> AnyView {
 
 /// It sets its task's status, and the moves that are left go to it.
 fn open_run(detail: &TaskDetail) -> Option<&Run> {
-    detail.run.as_ref().map(|lane| &lane.run).filter(|run| !run.has_ended() && !run.is_epic())
+    detail.run.as_ref().map(|lane| &lane.run).filter(|run| !run.has_ended() && !run.is_a_parent())
 }
 
 /// What a hold, or a draft's lack, would refuse is not offered.

@@ -63,12 +63,12 @@ fn cells(lane: Lane) -> AnyView {
                 {queue_place.map(|place| view! { <span class="chip place" title="Its place in the queue">{place}</span> })}
                 {spec.ready.is_none().then(|| view! { <span class="id">{spec.task.to_string()}</span> })}
                 <a class="row-link" href=urls::run(&spec.id) data-noscroll>{spec.title}</a>
-                {run.is_epic().then(|| view! { <span class="chip kind">{if run.spec.ready.is_some() { "queue" } else { "epic" }}</span> })}
+                {run.is_a_parent().then(|| view! { <span class="chip kind">{if run.spec.ready.is_some() { "queue" } else { "epic" }}</span> })}
             </div>
         </th>
         <td class="standing"><RunStateMark state=run.state /></td>
         <td class="now muted">{now}</td>
-        <td class="tries number">{(!run.is_epic()).then_some(run.attempts.len())}</td>
+        <td class="tries number">{(!run.is_a_parent()).then_some(run.attempts.len())}</td>
         <td class="age number"><Age since=Some(run.since) /></td>
         <td class="cost number">{cost(totals)}</td>
     }

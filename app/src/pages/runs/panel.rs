@@ -40,7 +40,7 @@ fn body(detail: Memo<RunDetail>) -> AnyView {
     let seen = RwSignal::new(None::<CommitId>);
     let card = move |one| Some(ask::card(lane.read_untracked().workspace.as_ref()?, one));
     let was_reviewed_before = Memo::new(move |_| detail.read().was_reviewed_before);
-    let rest = match lane.read_untracked().run.is_epic() {
+    let rest = match lane.read_untracked().run.is_a_parent() {
         true => report::report(detail),
         false if !may(Right::SeeScreens) => ().into_any(),
         false => view! { {changes::changes(lane, was_reviewed_before, seen)} {replay::attempts(detail)} }.into_any(),
@@ -74,7 +74,7 @@ fn toolbar(lane: Memo<Lane>, seen: RwSignal<Option<CommitId>>) -> AnyView {
             false => give(RunOrder::RESUME),
         }
     };
-    let review = (!lane.read_untracked().run.is_epic()).then(|| {
+    let review = (!lane.read_untracked().run.is_a_parent()).then(|| {
         view! {
             <Button label="Approve" is_primary=true is_off=cannot_be_approved on_press=move || give(RunOrder::Approve { commit: seen.get_untracked() }) />
             <Button label="Needs work" is_off=cannot_be_sent_back on_press=move || actions.ask(Form::NeedsWork(id())) />

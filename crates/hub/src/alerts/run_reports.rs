@@ -79,6 +79,6 @@ fn due(snapshot: &Snapshot) -> Vec<(&Run, Timestamp)> {
         let rest = Timestamp::now().duration_since(last_change);
         rest < OLDEST && rest.unsigned_abs() >= snapshot.config.alerts.delay
     };
-    let parents = all.iter().filter(|run| run.is_epic()).filter(has_rested);
+    let parents = all.iter().filter(|run| run.is_a_parent()).filter(has_rested);
     parents.filter_map(|run| Some((run, run.rest_to_report(all)?))).collect()
 }

@@ -100,7 +100,7 @@ impl<'a> Reports<'a> {
         }
         // A run that only lands a branch does none of the work, though the branch may have a task's name.
         let is_wanted = |run: &&Run| {
-            !run.is_epic() && run.spec.source.is_none() && (beads.is_empty() || beads.contains(&run.spec.task))
+            !run.is_a_parent() && run.spec.source.is_none() && (beads.is_empty() || beads.contains(&run.spec.task))
         };
         for run in self.observed.runs.all.iter().filter(is_wanted) {
             if let Some(task) = self.observed.task_of(run) {

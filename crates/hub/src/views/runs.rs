@@ -20,7 +20,7 @@ const MOST_ENDED: usize = 50;
 pub fn lane(snapshot: &Snapshot, run: &Run) -> Lane {
     let id = &run.spec.id;
     let task = snapshot.task_of(run);
-    let children = if run.is_epic() { &snapshot.runs.all[..] } else { &[] };
+    let children = if run.is_a_parent() { &snapshot.runs.all[..] } else { &[] };
     let has_no_task = run.spec.source.is_some() || run.spec.ready.is_some();
     let of_its_folder =
         || snapshot.folders.workspace_of(run.spec.workspace_folder.as_ref()).filter(|_| has_no_task).cloned();
@@ -34,7 +34,7 @@ pub fn lane(snapshot: &Snapshot, run: &Run) -> Lane {
         totals: run.totals(children),
         assumed_usd: run.assumed_usd(children),
         queue_place: run.place_in_queue(&snapshot.runs.all),
-        progress: task.and_then(BoardTask::progress).filter(|_| run.is_epic()),
+        progress: task.and_then(BoardTask::progress).filter(|_| run.is_a_parent()),
         latest_step: snapshot.runs.latest_steps.get(id).cloned(),
         run: run.clone(),
     }
@@ -75,7 +75,7 @@ fn ready_switch(snapshot: &Snapshot, board: &Board) -> Option<ReadySwitch> {
 
 /// For a run that starts others.
 pub fn run_report(snapshot: &Snapshot, run: &Run) -> Option<RunReport> {
-    run.is_epic().then(|| RunReport::of(run, &snapshot.runs.all, snapshot.board_of(run)))
+    run.is_a_parent().then(|| RunReport::of(run, &snapshot.runs.all, snapshot.board_of(run)))
 }
 
 pub async fn run_detail(session: &Session, id: RunId) -> Option<RunDetail> {

@@ -4,8 +4,8 @@ use super::Redact;
 use crate::activity::{Entry, Kind};
 use crate::health::{Source, Warning};
 use crate::run::{
-    Attempt, AttemptStep, Commit, Driver, LeftOut, Opinion, Outcome, PullRequest, Rejection, Reviewer, Run, RunSettings, RunSpec,
-    Submission, TaskBranch, Wait,
+    Attempt, AttemptStep, Commit, Driver, LeftOut, Opinion, Outcome, PullRequest, Rejection, Reviewer, Run,
+    RunSettings, RunSpec, Submission, TaskBranch, Wait,
 };
 use crate::showing;
 use crate::task::{Ask, NewAsk};

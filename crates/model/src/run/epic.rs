@@ -30,7 +30,7 @@ pub fn left_unmerged<'a>(task: BoardTask<'_>, runs: &'a [Run]) -> Option<&'a Run
     let folder = &task.board().workspace.path;
     let parents: Vec<BoardTask<'_>> = task.ancestors().filter(|&above| !is_epic(above)).collect();
     let covers =
-        |run: &&Run| !run.is_epic() && parents.iter().chain([&task]).any(|member| run.is_for(folder, member.id()));
+        |run: &&Run| !run.is_a_parent() && parents.iter().chain([&task]).any(|member| run.is_for(folder, member.id()));
     let latest = runs.iter().rfind(covers)?;
     // A journal of version 1 has no brief, and its task was seen to long ago.
     let has_begun = latest.inner.brief.is_some();
@@ -123,8 +123,9 @@ pub fn next_for_epic<'a>(epic: BoardTask<'a>, run: &Run, runs: &[Run]) -> EpicSt
         return if busy < run.spec.settings.workers as usize { EpicStep::Start(best) } else { EpicStep::Wait };
     }
     let is_under_way = |&task: &BoardTask<'_>| {
-        let is_in_hand = run_covering(task, runs).is_some_and(|run| !run.is_epic());
-        let waits_for_a_run = task.dependencies().any(|on| run_covering(on, runs).is_some_and(|run| !run.is_epic()));
+        let is_in_hand = run_covering(task, runs).is_some_and(|run| !run.is_a_parent());
+        let waits_for_a_run =
+            task.dependencies().any(|on| run_covering(on, runs).is_some_and(|run| !run.is_a_parent()));
         !task.is_finished() && (is_in_hand || waits_for_a_run || task.asks().any(Ask::holds_its_task))
     };
     if !run.children(runs).all(Run::has_ended) {

@@ -3,7 +3,10 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Approval, Attempt, LeftOut, Opinion, Outcome, Rejection, Run, RunState, SpentBudget, Submission, PullRequestEvent, PullRequestState, Wait};
+use super::{
+    Approval, Attempt, LeftOut, Opinion, Outcome, PullRequestEvent, PullRequestState, Rejection, Run, RunState,
+    SpentBudget, Submission, Wait,
+};
 use crate::ids::{CommitId, RunId, TaskId, TreeId};
 use crate::spend::{Money, Totals};
 use crate::worker::Account;
@@ -212,7 +215,7 @@ impl Run {
         }
         self.stage = stage;
         self.inner.is_busy = matches!(stage, RunState::Working | RunState::Checking | RunState::Landing);
-        self.inner.is_busy &= !self.is_epic();
+        self.inner.is_busy &= !self.is_a_parent();
         if !self.is_held() {
             self.reason = reason;
         }
@@ -305,9 +308,9 @@ impl Run {
             RunEvent::Rejected { rejection, is_conflict } if self.is_in_the_queue() => {
                 self.reject(rejection, is_conflict);
             }
-            RunEvent::Obstructed { reason } if self.is_epic() => self.enter(RunState::Blocked, Some(reason)),
+            RunEvent::Obstructed { reason } if self.is_a_parent() => self.enter(RunState::Blocked, Some(reason)),
             RunEvent::Obstructed { reason } if self.is_in_the_queue() => self.enter(RunState::Queued, Some(reason)),
-            RunEvent::Cleared if self.is_epic() => {
+            RunEvent::Cleared if self.is_a_parent() => {
                 self.inner.is_idle = false;
                 self.enter(RunState::Working, None);
             }
@@ -475,7 +478,7 @@ impl Run {
         }
         self.lift_pause();
         // An epic looks again at what it can start.
-        self.enter(if self.is_epic() { RunState::Working } else { self.stage }, None);
+        self.enter(if self.is_a_parent() { RunState::Working } else { self.stage }, None);
     }
 
     fn end(&mut self, is_merged: bool, reason: String) {
@@ -484,7 +487,7 @@ impl Run {
         self.lift_pause();
         self.state = match is_merged {
             true if self.spec.ready.is_some() => RunState::Finished,
-            true if self.is_epic() || self.merge_commit.is_some() => RunState::Merged,
+            true if self.is_a_parent() || self.merge_commit.is_some() => RunState::Merged,
             true => RunState::Unchanged,
             false => RunState::Stopped,
         };

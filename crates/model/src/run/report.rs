@@ -148,7 +148,7 @@ impl Run {
             RunState::Working => self.inner.is_idle,
             _ => false,
         };
-        if !self.is_epic() || !is_at_rest || self.children(all).any(Self::is_under_way) {
+        if !self.is_a_parent() || !is_at_rest || self.children(all).any(Self::is_under_way) {
             return None;
         }
         let latest_start = self.children(all).map(|child| child.started_at).max()?;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Reviewer, TierModels, Land, Remote};
+use super::{Land, Remote, Reviewer, TierModels};
 use crate::BadValue;
 use crate::spend::Money;
 use crate::worker::{Account, Agent};

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Permissions, Run, RunReport, RunState, Land};
+use super::{Land, Permissions, Run, RunReport, RunState};
 use crate::ids::AccountName;
 use crate::ids::{CommitId, RunId, TaskKey, WorkerId, WorkspaceName};
 use crate::spend::{Money, Totals};

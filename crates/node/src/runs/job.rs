@@ -226,7 +226,7 @@ impl Job for TaskJob {
     fn has_neighbours(&mut self) -> bool {
         let is_a_neighbour =
             |other: &Run| other.spec.id != self.spec.id && other.spec.workspace_folder == self.spec.workspace_folder;
-        self.journals.read().0.iter().any(|other| !other.has_ended() && !other.is_epic() && is_a_neighbour(other))
+        self.journals.read().0.iter().any(|other| !other.has_ended() && !other.is_a_parent() && is_a_neighbour(other))
     }
 
     fn commands(&self) -> Vec<String> {

@@ -9,7 +9,7 @@ use forge_model::Timestamp;
 use forge_model::action::{self, AuditEntry, Refusal, Via};
 use forge_model::activity::{Entry, Kind, Level};
 use forge_model::ids::{CommitId, TaskId, TaskKey, WorkspaceName};
-use forge_model::run::{AttemptStep, Outcome, Run, RunEvent, RunSpec, SpentBudget, Workplace, PullRequestEvent};
+use forge_model::run::{AttemptStep, Outcome, PullRequestEvent, Run, RunEvent, RunSpec, SpentBudget, Workplace};
 use forge_model::spend::{Call, Finding};
 use forge_model::worker::Account;
 use forge_runs::{Observer, Speaker, Spend};

@@ -114,7 +114,7 @@ impl Runs {
     pub(super) async fn pass_down(&self, run: &Run, event: &RunEvent) -> Result<(), Refusal> {
         let mut journals = vec![self.journals.journal(&run.spec.id)];
         // So that an epic's loop is not in the middle of starting another.
-        let turn = if run.is_epic() { Some(self.journals.turn().await?) } else { None };
+        let turn = if run.is_a_parent() { Some(self.journals.turn().await?) } else { None };
         if !add_in_turn(&journals[0], |_| Some(event.clone())).await? {
             refuse!("The run of {} has ended: {}", run.spec.subject(), journals[0].read()?.status());
         }

@@ -12,8 +12,8 @@ use tokio::time::sleep;
 
 use super::context::{GLANCE, Runs};
 use super::executor::executor;
-use super::{epic, ready};
 use super::tokens::Handover;
+use super::{epic, ready};
 use crate::machine;
 
 /// For `forge run-loop`.
@@ -36,7 +36,7 @@ async fn drive(runs: &Runs, id: &RunId) -> Result<(), Refusal> {
         let driving = async {
             match &run.spec.ready {
                 Some(rules) => Box::pin(ready::drive(runs, &journal, rules)).await,
-                None if run.is_epic() => epic::drive(runs, &journal).await,
+                None if run.is_a_parent() => epic::drive(runs, &journal).await,
                 None => executor(runs, run.clone(), true).drive().await,
             }
         };
@@ -63,7 +63,11 @@ async fn pause_when_closed(runs: &Runs, run: &Run) -> Result<(), Refusal> {
     let mut end = listen(SignalKind::terminate())?;
     tokio::select! { _ = hang_up.recv() => {}, _ = interrupt.recv() => {}, _ = end.recv() => {} }
     let paused = RunEvent::trouble("Its pane was closed");
-    if run.is_epic() { runs.pass_down(run, &paused).await } else { runs.journals.journal(&run.spec.id).add(&paused) }
+    if run.is_a_parent() {
+        runs.pass_down(run, &paused).await
+    } else {
+        runs.journals.journal(&run.spec.id).add(&paused)
+    }
 }
 
 /// Others take the lock for an instant to see whether it is free.

@@ -122,7 +122,7 @@ impl SpendCounter {
         let budgets = [
             (allowances.daily, BudgetSpan::Day(today.to_string()), all_in(calendar.today)),
             (allowances.monthly, BudgetSpan::Month(format!("{}-{:02}", today.year(), today.month())), month),
-            (allowances.per_bead.filter(|_| !run.is_epic()), BudgetSpan::Bead(task.clone()), on_its_task),
+            (allowances.per_bead.filter(|_| !run.is_a_parent()), BudgetSpan::Bead(task.clone()), on_its_task),
         ];
         if budgets.iter().all(|(limit, ..)| limit.is_none()) {
             return Ok(Vec::new());

@@ -30,7 +30,7 @@ fn stopped_alone(run: &Run, fleet: &Situation<'_>) -> Option<Item> {
     let is_troubled = matches!(run.inner.pause, Some(PauseCause::Trouble | PauseCause::Failures(_)));
     let news = match run.state {
         RunState::Queued if run.waits_for_a_person() => format!("{id} is approved, but cannot land yet"),
-        RunState::Blocked if run.is_epic() => format!("The run of {id} needs you"),
+        RunState::Blocked if run.is_a_parent() => format!("The run of {id} needs you"),
         RunState::Paused if is_troubled && !run.has_failed_with_others(fleet.runs) => {
             format!("The run of {id} has paused")
         }
