@@ -20,4 +20,4 @@ pub use reader::{Reading, StoreReader};
 pub use record::join_criteria;
 pub use repository::linked_worktrees;
 pub use writer::StoreWriter;
-pub use writing::{Changed, Created, Target};
+pub use writing::{Changed, Created, NewChild, NewEpic, Target};

@@ -10,7 +10,7 @@ use forge_model::workspace::{Workspace, Writer};
 use crate::beads::arguments::{self, Program};
 use crate::beads::series;
 use crate::beads::tracker::CommandLine;
-use crate::writing::{Changed, Created, Target, turn};
+use crate::writing::{Changed, Created, NewEpic, Target, turn};
 use crate::{Location, cards};
 
 /// Changes one workspace's tasks in one person's name.
@@ -86,6 +86,15 @@ impl StoreWriter {
             .collect()
     }
 
+    pub fn steps_to_create_epic(&self, new: &NewEpic) -> Vec<Step> {
+        let titles = new.children.iter().map(|child| format!("task: {}", child.task.title()));
+        let written: Vec<String> = new.epic.fields.lines().into_iter().chain(titles).collect();
+        match self.program {
+            Some(program) => vec![Step::Write(format!("Create these with {}\n{}", program.name(), written.join("\n")))],
+            None => vec![card_step("Create these cards", written)],
+        }
+    }
+
     /// The arguments that are left out of each step, because every command gets them.
     pub fn usual_arguments(&self) -> Option<String> {
         self.program.map(|_| arguments::quoted(&arguments::usual(&self.by)))
@@ -114,6 +123,13 @@ impl StoreWriter {
         let Some(program) = self.program else { return self.with_cards(move |deck| deck.create(&new)).await };
         let _turn = turn(self.location.beads()).await?;
         self.command_line(program).create(&new).await
+    }
+
+    /// Gives the epic, and its tasks' ids.
+    pub async fn create_epic(&self, new: NewEpic) -> Result<(Created, Vec<TaskId>), Refusal> {
+        let Some(program) = self.program else { return self.with_cards(move |deck| deck.create_epic(&new)).await };
+        let _turn = turn(self.location.beads()).await?;
+        self.command_line(program).create_epic(&new).await
     }
 
     fn command_line(&self, program: Program) -> CommandLine<'_> {

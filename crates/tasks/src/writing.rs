@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use forge_host::files::{self, Lock};
 use forge_model::Timestamp;
-use forge_model::action::{Refusal, Seen, Verdict};
+use forge_model::action::{NewTask, Refusal, Seen, Verdict};
 use forge_model::ids::TaskId;
 use serde::{Deserialize, Serialize};
 
@@ -40,6 +40,28 @@ pub struct Created {
     pub id: TaskId,
     /// Ways in which it is not quite what was asked for.
     pub cautions: Vec<String>,
+}
+
+/// An epic and its tasks, which are stored together or not at all.
+#[derive(Debug, Clone)]
+pub struct NewEpic {
+    pub epic: NewTask,
+    pub children: Vec<NewChild>,
+}
+
+#[derive(Debug, Clone)]
+pub struct NewChild {
+    pub task: NewTask,
+    /// Places among the children before it.
+    pub waits_for: Vec<usize>,
+}
+
+impl NewChild {
+    /// The task, once the epic and the children before it have their ids.
+    pub(crate) fn below(&self, epic: &TaskId, earlier: &[TaskId]) -> NewTask {
+        let dependencies = self.waits_for.iter().filter_map(|&place| earlier.get(place)).cloned().collect();
+        NewTask { parent: Some(epic.clone()), dependencies, ..self.task.clone() }
+    }
 }
 
 /// The right to write in a store, among all FORGE processes.

@@ -2,6 +2,8 @@
 //!
 //! A person's text is always the value in one `--flag=value`, or comes after `--`, so it is never taken for a flag.
 
+use std::path::Path;
+
 use forge_model::action::{Fields, NewTask, Prose, TaskChange};
 use forge_model::ids::TaskId;
 use forge_model::task::{BdSeries, DROPPED_AFTER, Status};
@@ -114,6 +116,19 @@ pub fn create(program: Program, new: &NewTask) -> Call {
         .flag_if("labels", joined(new.labels.clone()))
         .flag_if("parent", new.parent.as_ref())
         .flag_if("deps", joined(new.dependencies.iter().map(edge).collect()))
+}
+
+pub fn create_graph(file: &Path) -> Call {
+    Call::new(["create"]).flag("graph", file.display())
+}
+
+/// For a bead that FORGE has just made. Without the flag, bd only says what it would delete.
+pub fn take_back(program: Program, id: &TaskId) -> Call {
+    if program == Program::Br {
+        Call::new(["delete", id.as_str()])
+    } else {
+        Call::new(["delete", id.as_str(), "--force"])
+    }
 }
 
 /// Gives a new issue the texts that br's `create` has no flags for.

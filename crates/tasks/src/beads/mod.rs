@@ -4,6 +4,7 @@ pub mod arguments;
 pub mod backstage;
 pub mod dolt;
 pub mod external;
+mod graph;
 pub mod installed;
 pub mod kept;
 pub mod layout;

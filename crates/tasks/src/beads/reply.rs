@@ -6,6 +6,7 @@ use forge_model::format::shorten;
 use forge_model::lenient::Scalar;
 use forge_model::task::Task;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
 use crate::record::{Dialect, Record};
@@ -59,6 +60,11 @@ pub fn issue(output: &Output) -> Option<Shown> {
     let extras = extras(raw);
     let comments = task.comments.len().max(extras.comment_count.whole().unwrap_or(0) as usize);
     Some(Shown { task, comments, edges: extras.dependency_count.whole() })
+}
+
+/// A reply that is not an issue.
+pub fn other<T: DeserializeOwned>(output: &Output) -> Option<T> {
+    serde_json::from_str(payload(&files::decode(output.stdout.clone()))?.get()).ok()
 }
 
 /// The tracker's own reason for failing.

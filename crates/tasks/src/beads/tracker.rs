@@ -6,13 +6,16 @@ use std::time::Duration;
 use forge_host::files::MIB;
 use forge_host::process::{self, Limits, Output, RunError, Variables};
 use forge_model::action::{NewTask, Refusal, TaskChange};
+use forge_model::format::some_of;
 use forge_model::ids::TaskId;
 use forge_model::refuse;
+use forge_model::task::BdSeries;
 use forge_model::workspace::Tracker;
 
 use super::arguments::{self, Call, Program};
+use super::graph::{Applied, Graph};
 use super::reply::{self, Shown};
-use crate::{Created, Target};
+use crate::{Created, NewEpic, Target};
 
 /// br itself waits 30 s for a busy database.
 const LIMITS: Limits = Limits { deadline: Duration::from_secs(40), output_bytes: 64 * MIB };
@@ -106,6 +109,64 @@ impl CommandLine<'_> {
         let lost = [new.fields.first_unsaved(&task), independent, orphaned, unlabelled].into_iter().flatten();
         cautions.extend(lost.map(|what| format!("{name} did not save the {what} of {id} as it was given")));
         Ok(Created { id, cautions })
+    }
+
+    pub async fn create_epic(&self, new: &NewEpic) -> Result<(Created, Vec<TaskId>), Refusal> {
+        if let Program::Bd(series) = self.program
+            && let Some(mut ids) = self.create_graph(series, new).await?
+        {
+            return Ok((Created { id: ids.remove(0), cautions: Vec::new() }, ids));
+        }
+        let mut epic = self.create(&new.epic).await?;
+        let mut children = Vec::new();
+        for child in &new.children {
+            match self.create(&child.below(&epic.id, &children)).await {
+                Ok(created) => {
+                    epic.cautions.extend(created.cautions);
+                    children.push(created.id);
+                }
+                Err(cause) => return Err(self.take_back([vec![epic.id], children].concat(), cause).await),
+            }
+        }
+        Ok((epic, children))
+    }
+
+    /// The epic's id, and then its tasks'. `None` if this bd is too old to have graphs.
+    async fn create_graph(&self, series: BdSeries, new: &NewEpic) -> Result<Option<Vec<TaskId>>, Refusal> {
+        let unknown = |cause: &dyn std::fmt::Display| {
+            Refusal::new(format_args!(
+                "bd has stored all of the plan or none; storing it again finds out which. {cause}"
+            ))
+        };
+        let unwritten =
+            |cause: &dyn std::fmt::Display| Refusal::new(format_args!("The file for bd cannot be written: {cause}"));
+        let file = tempfile::NamedTempFile::new().map_err(|cause| unwritten(&cause))?;
+        serde_json::to_writer(file.as_file(), &Graph::of(series, new)).map_err(|cause| unwritten(&cause))?;
+        let output = self.run(&arguments::create_graph(file.path())).await.map_err(|cause| unknown(&cause))?;
+        match output.status.code() {
+            Some(0) => {}
+            None => return Err(unknown(&"bd was killed")),
+            Some(_) if output.stderr.contains("unknown flag: --graph") => return Ok(None),
+            Some(_) => return Err(self.refusal("create the epic", &output)),
+        }
+        let ids = reply::other::<Applied>(&output).and_then(|applied| applied.ids_of(new));
+        let ids = ids.ok_or_else(|| unknown(&"bd printed no ids"))?;
+        self.show(&ids[0]).await.map_err(|cause| unknown(&cause))?;
+        Ok(Some(ids))
+    }
+
+    /// For a tracker with no transactions. The last goes first, so that nothing depends on what is deleted.
+    async fn take_back(&self, mut made: Vec<TaskId>, cause: Refusal) -> Refusal {
+        while let Some(id) = made.last() {
+            if self.must_run(&arguments::take_back(self.program, id), id).await.is_err() {
+                return Refusal::new(format_args!(
+                    "{cause}. It had made {}, which could not be deleted",
+                    some_of(&made)
+                ));
+            }
+            made.pop();
+        }
+        Refusal::new(format_args!("{cause}. What it had made of the plan is deleted again"))
     }
 
     async fn show(&self, id: &TaskId) -> Result<Shown, Refusal> {

@@ -15,7 +15,7 @@ use super::format::Format;
 use super::merging::{self, Spare};
 use super::object::Object;
 use super::revisions::{Digest, Revisions};
-use super::{Contents, current, files_of, folder_of};
+use super::{Contents, current, files_of, folder_of, staged};
 use crate::jsonl::Parsed;
 use crate::record::Dialect;
 use crate::writing::unwritable;
@@ -49,7 +49,7 @@ pub(super) struct Deck {
 impl Deck {
     pub fn open(turn: Lock, root: &Path) -> Result<Self, Refusal> {
         let format = Format::read(root).or_else(|reason| refuse!("{} is read-only: {reason}", root.display()))?;
-        let Contents { texts, parsed, asks, settled } =
+        let Contents { texts, parsed, asks, settled, lacks_an_epic } =
             Contents::read_with(root, Spare::Removed).map_err(Refusal::new)?;
         if parsed.has_conflict {
             refuse!("The cards in {} have a git conflict; resolve it first", folder_of(root).display());
@@ -61,6 +61,11 @@ impl Deck {
             );
         }
         files::remove_drafts(&folder_of(root));
+        if lacks_an_epic {
+            let [_, file] = files_of(root);
+            files::replace_shared(&file, texts[1].as_bytes()).map_err(|error| unwritable(&file, &error))?;
+        }
+        staged::clear(root);
         let drafts = BTreeMap::new();
         let back_lists = BTreeMap::new();
         let mut deck =
@@ -146,6 +151,17 @@ impl Deck {
                 files::replace_shared(file, text.as_bytes()).map_err(|error| unwritable(file, &error))?;
             }
         }
+        Ok(())
+    }
+
+    /// Like [`Self::save`], for a new epic and its tasks, of which a kill leaves all or none.
+    pub fn save_with_new_epic(&mut self, id: &TaskId) -> Result<(), Refusal> {
+        self.update_back_lists();
+        if let Some(epic) = self.object(id) {
+            staged::put_aside(&self.root, &epic.line())?;
+        }
+        self.save()?;
+        staged::clear(&self.root);
         Ok(())
     }
 

@@ -14,7 +14,7 @@ use super::deck::Deck;
 use super::history::{self, Entry};
 use super::ids;
 use super::object::Object;
-use crate::{Changed, Created, Target};
+use crate::{Changed, Created, NewEpic, Target};
 
 pub(crate) struct Editor {
     deck: Deck,
@@ -68,6 +68,30 @@ impl Editor {
         let lack = if is_a_draft_unasked { action::draft_reason(&self.board, &card) } else { None };
         let cautions = lack.map(|lack| format!("{} is a draft, because {lack}", card.id)).into_iter().collect();
         Ok(Created { id: card.id, cautions })
+    }
+
+    pub fn create_epic(mut self, new: &NewEpic) -> Result<(Created, Vec<TaskId>), Refusal> {
+        let stamp = Stamp { by: &self.by, at: self.now };
+        let epic = action::check_new_task(&self.board, &new.epic)?;
+        let id = self.new_id(None);
+        let mut cards = vec![action::new_card(&self.board, id.clone(), &epic, stamp)];
+        let mut children: Vec<TaskId> = Vec::new();
+        for child in &new.children {
+            action::check_new_task(&self.board, &child.task)?;
+            let own: TaskId = ids::numbered(&format!("{id}."), children.iter().map(TaskId::as_str)).into();
+            // Whether it is a draft is judged without its dependencies, which are not on the board yet.
+            let status = action::new_card(&self.board, own.clone(), &child.task, stamp).status;
+            cards.push(Task {
+                status,
+                ..action::new_card(&self.board, own.clone(), &child.below(&id, &children), stamp)
+            });
+            children.push(own);
+        }
+        cards.iter().for_each(|card| self.deck.put(card, Object::new_card(card)));
+        self.deck.save_with_new_epic(&id)?;
+        let entry = |card| Entry::new(stamp, "create", "Created it".into(), None, card);
+        history::append(&self.root, self.now, &cards.iter().map(entry).collect::<Vec<_>>());
+        Ok((Created { id, cautions: Vec::new() }, children))
     }
 
     /// An id on a line that cannot be read counts as used, so that mending the line does not make it a double.

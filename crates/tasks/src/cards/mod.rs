@@ -17,6 +17,7 @@ mod merging;
 mod object;
 mod parcel;
 mod revisions;
+mod staged;
 mod translate;
 
 use std::path::{Path, PathBuf};
@@ -81,6 +82,8 @@ pub(crate) struct Contents {
     pub asks: Vec<Ask>,
     /// The cards of each file that a merge left on several lines. The texts have one for each.
     settled: [Vec<TaskId>; 2],
+    /// A write was cut short, and the text of the epics has one that their file has not.
+    lacks_an_epic: bool,
 }
 
 impl Contents {
@@ -94,7 +97,11 @@ impl Contents {
         let read = |file: &Path| read_text(file, SIZE_LIMIT).map_err(|error| unreadable(file, &error));
         let missing =
             || Warning::new(Source::Tasks, "This file is missing; `forge init --cards` makes it").in_file(&tasks_file);
-        let mut texts = [read(&tasks_file)?.ok_or_else(missing)?, read(&epics_file)?.unwrap_or_default()];
+        let tasks = read(&tasks_file)?.ok_or_else(missing)?;
+        // Between the two, since it goes only once the epics have it.
+        let staged = staged::read(root);
+        let mut texts = [tasks, read(&epics_file)?.unwrap_or_default()];
+        let lacks_an_epic = staged.is_some_and(|line| staged::complete(&line, &mut texts));
         let parse = |texts: &[String; 2]| {
             let mut parsed = Parsed::default();
             parsed.read(&texts[0], &tasks_file, DIALECTS[0]);
@@ -110,6 +117,6 @@ impl Contents {
         }
         let (asks, warnings) = asks::read(root)?;
         parsed.warnings.extend(warnings);
-        Ok(Self { texts, parsed, asks, settled })
+        Ok(Self { texts, parsed, asks, settled, lacks_an_epic })
     }
 }
