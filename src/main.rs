@@ -19,6 +19,8 @@ mod logs;
 mod mcp;
 mod memory;
 mod output;
+mod plan;
+mod planning;
 mod prices;
 mod reference;
 mod report;
@@ -69,8 +71,10 @@ enum Command {
     Share(share::Arguments),
     /// List tasks, best score first
     Tasks(tasks::Arguments),
-    /// Create, update, close or show one task, on beads or on cards
+    /// Create, update, fill in, close or show one task, on beads or on cards
     Task(Box<task::Arguments>),
+    /// Have an agent turn a goal into an epic with tasks, which you correct and then store
+    Plan(Box<plan::Arguments>),
     /// Run a task or an epic to completion, with a fresh agent for each attempt
     Run(Box<run::Arguments>),
     /// List runs, or show, approve, send back, add to, pause, resume or stop one
@@ -135,6 +139,8 @@ enum Command {
         #[arg(last = true)]
         words: Vec<std::ffi::OsString>,
     },
+    #[command(hide = true, name = forge_model::planning::PLANNER_LOOP)]
+    PlannerLoop { id: String },
     #[command(hide = true, name = forge_chat::RELAY)]
     Relay { socket: PathBuf },
 }
@@ -201,6 +207,10 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
             Command::Share(arguments) => share::run(arguments).await,
             Command::Tasks(arguments) => tasks::run(arguments).await,
             Command::Task(arguments) => task::run(*arguments).await,
+            Command::Plan(arguments) => plan::run(*arguments).await,
+            Command::PlannerLoop { id } => {
+                Ok(forge_node::planning::planner_loop(&Environment::of_this_process()?, &id.into()).await?)
+            }
             Command::Run(arguments) => run::run(*arguments).await,
             Command::Runs(arguments) => runs::run(arguments).await,
             Command::RunLoop { id } => {

@@ -9,8 +9,9 @@ use forge_model::activity::{Digest, Entry, FeedQuery};
 use forge_model::chat::{ChatView, Sent};
 use forge_model::conversation::{ConversationQuery, ConversationsView, Details, Reading, TranscriptView};
 use forge_model::graph::GraphQuery;
-use forge_model::ids::{ChatId, ConversationId, PlanId, RunId, TaskKey, WorkerId, WorkspaceName};
+use forge_model::ids::{ChatId, ConversationId, PlanId, RunId, TaskKey, WorkerId, WorkspaceName, PlanningId};
 use forge_model::metrics::{MetricsQuestion, MetricsView};
+use forge_model::planning::{PlanningDetail, PlanningsView};
 use forge_model::report::{ReportQuestion, ReportView};
 use forge_model::run::{ChangesOf, FileDiff, Outline, Replay, RunChoices, RunDetail, RunsView};
 use forge_model::spend::{CostsQuestion, CostsView};
@@ -145,6 +146,16 @@ pub async fn replay(id: RunId, attempt: usize) -> Result<Result<Replay, Refusal>
 #[server(name = LoadRunChoices, prefix = "/_page", endpoint = "run_choices", input = Json, client = Keyed)]
 pub async fn run_choices(workspace: WorkspaceName) -> Result<RunChoices, ServerFnError> {
     Ok(views::run_choices(&Visit::current()?.session, workspace).await?)
+}
+
+#[server(name = LoadPlannings, prefix = "/_page", endpoint = "plannings", input = Json, client = Keyed)]
+pub async fn plannings() -> Result<PlanningsView, ServerFnError> {
+    Ok(views::plannings_view(&Visit::with_page_key()?.session).await)
+}
+
+#[server(name = LoadPlanning, prefix = "/_page", endpoint = "planning", input = Json, client = Keyed)]
+pub async fn planning(id: PlanningId) -> Result<Option<PlanningDetail>, ServerFnError> {
+    Ok(views::planning_detail(&Visit::with_page_key()?.session, id).await)
 }
 
 #[server(name = SubmitAction, prefix = "/_page", endpoint = "submit", input = Json, client = Keyed)]

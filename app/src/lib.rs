@@ -40,6 +40,7 @@ pub fn App() -> impl IntoView {
                     <Route path=path!("/") view=pages::OverviewPage />
                     <Route path=path!("/workers") view=pages::WorkersPage />
                     <Route path=path!("/tasks") view=pages::TasksPage />
+                    <Route path=path!("/plan") view=pages::PlanPage />
                     <Route path=path!("/graph") view=pages::GraphPage />
                     <Route path=path!("/runs") view=pages::RunsPage />
                     <Route path=path!("/conversations") view=pages::ConversationsPage />

@@ -3,7 +3,7 @@
 use forge_model::access::PAGE_KEY;
 use forge_model::activity::FeedQuery;
 use forge_model::graph::{GraphQuery, Scope};
-use forge_model::ids::{RunId, TaskKey, WorkerId};
+use forge_model::ids::{PlanningId, RunId, TaskKey, WorkerId};
 use forge_model::live::Pace;
 use forge_model::report::ReportQuestion;
 use forge_model::task::{StateFilter, TaskQuery};
@@ -257,6 +257,15 @@ impl ReportPlace {
 
 pub fn run(id: &RunId) -> String {
     url("/runs", [("run", id.to_string())])
+}
+
+pub fn planning(id: &PlanningId) -> String {
+    url("/plan", [("plan", id.to_string())])
+}
+
+/// The form that has an agent fill a task in.
+pub fn enriching(task: &TaskKey) -> String {
+    url("/plan", [("task", joined(task))])
 }
 
 pub fn logs(query: &FeedQuery) -> String {

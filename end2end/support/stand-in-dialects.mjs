@@ -16,7 +16,7 @@ export const anthropic = {
     const isOpenCode = tools.some((name) => /^(bash|read|write)$/.test(name));
     return {
       tools,
-      isWork: isOpenCode || tools.some((name) => /^(Bash|Write|mcp__)/.test(name)),
+      isWork: isOpenCode || tools.some((name) => /^(Bash|Write|Read$|mcp__)/.test(name)),
       prompt: lastText(request.messages[0].content),
       stepsTaken: JSON.stringify(request.messages).split('"tool_result"').length - 1,
       shell: (command) =>

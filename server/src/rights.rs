@@ -14,6 +14,7 @@ pub fn needed_for(route: &str) -> Right {
         "/pkg/{name}" | "/sign-out" | "openapi.json" | "/api/{*rest}" => Right::Read,
         "screen" | "replay" | "changes" | "file" | "audit" => Right::SeeScreens,
         "conversations" | "conversations/{id}" | "conversation" | "transcript" => Right::SeeScreens,
+        "plannings" | "planning" => Right::SeeScreens,
         "submit" | "confirm" | "cancel" | "spawn_choices" | "run_choices" | "workers/{id}/clear" => Right::Act,
         "plans" | "plans/{id}/confirm" | "plans/{id}/cancel" => Right::Act,
         _ if page_paths().iter().any(|page| page == route) => Right::Read,

@@ -10,12 +10,14 @@ use forge_hub::actions;
 use forge_model::action::{Action, NewTask, Plan, Refusal, Report, TaskChange, Via};
 use forge_model::ids::TaskId;
 use forge_model::live::Topic;
+use forge_model::planning::Wish;
 use forge_model::run::{RunOrder, run_covering};
 use forge_model::task::{Board, Status, Task};
 
 use flags::{Create, Update};
 
 use crate::output::{self, Format};
+use crate::planning::{Dialogue, PlannerFlags};
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
@@ -27,7 +29,7 @@ pub struct Arguments {
     /// Print the task as JSON
     #[arg(long, global = true)]
     json: bool,
-    /// At a terminal, do not ask before a change that leaves other work stranded
+    /// Do not ask before a change that leaves other work stranded, or before storing what `enrich` proposes
     #[arg(long, short, global = true)]
     yes: bool,
 }
@@ -38,6 +40,12 @@ enum Command {
     Create(Create),
     /// Change a task; the changes are made in the order below, and stop at the first that is refused
     Update(Update),
+    /// Have an agent fill in a draft's description, acceptance criteria and files, and validate it
+    Enrich {
+        id: String,
+        #[command(flatten)]
+        planner: PlannerFlags,
+    },
     /// Close a task
     Close {
         id: String,
@@ -65,12 +73,18 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
             }
             id
         }
+        Command::Enrich { id, planner } => caller.enrich(&id, planner).await?,
         Command::Close { id, reason, drop } => {
             caller.change(&id, None, |_| Some(TaskChange::Close { reason: reason.unwrap_or_default(), drop })).await?;
             id
         }
     };
     if caller.format.json { caller.show(&id).await } else { Ok(()) }
+}
+
+/// As `forge task show` does.
+pub async fn show_in_full(id: &str, workspace: Option<String>, format: Format) -> anyhow::Result<()> {
+    Caller { workspace, format, is_agreed: false }.show(id).await
 }
 
 struct Caller {
@@ -103,6 +117,13 @@ impl Caller {
         let id = report.created.map(|key| key.id.to_string()).unwrap_or_default();
         self.say(&[&id])?;
         Ok(id)
+    }
+
+    async fn enrich(&self, id: &str, planner: PlannerFlags) -> anyhow::Result<String> {
+        let session = self.look(&[Topic::Tasks]).await?;
+        let task = session.snapshot().choose_task(id, self.workspace.as_deref())?.key();
+        let dialogue = Dialogue::new(&session, self.format, self.is_agreed)?;
+        Ok(dialogue.start(Wish::Enrich(task), planner).await?.to_string())
     }
 
     /// `comment` is the one that the command will add. If the change sends a run's work back, that is its note.

@@ -59,6 +59,7 @@ pub(super) fn of(form: &Form) -> AnyView {
         Form::Land { .. } => run_forms::land_fields(),
         Form::Reassociate { worker, candidates, is_corrected, .. } => worker_forms::reassociate_fields(worker.as_deref(), candidates, *is_corrected),
         Form::CorrectStretch { stretch, is_corrected, .. } => worker_forms::stretch_fields(stretch.as_deref(), *is_corrected),
+        Form::Planning(form) => form.fields(),
         Form::Snooze(_) => {
             let lengths = [(15, "15 minutes"), (60, "1 hour"), (240, "4 hours"), (1_440, "1 day")];
             menu("For", "minutes", lengths.map(|(minutes, label)| Choice::new(minutes, label)).into(), "60")

@@ -14,6 +14,7 @@ use forge_model::workspace::Workspace;
 use strum::VariantArray;
 
 use super::inputs::{Values, given, local_time};
+use super::planning_forms::{PlanningForm};
 use super::{run_forms, worker_forms};
 use crate::line_comments;
 
@@ -64,6 +65,7 @@ pub enum Form {
         stretch: Option<Box<BeadStretch>>,
         is_corrected: bool,
     },
+    Planning(Box<PlanningForm>),
     Snooze(CauseId),
     Answer(TaskKey, String),
     Run {
@@ -116,6 +118,7 @@ impl Form {
             Self::HandOver(_, name) => (format!("Hand {name}'s work over"), "Review"),
             Self::Rename(_, name) => (format!("Rename {name}"), "Rename"),
             Self::Land { branch, .. } => (format!("Land {branch}"), "Review"),
+            Self::Planning(form) => form.wording(),
             Self::Snooze(_) => ("Snooze".into(), "Snooze"),
             Self::Depend(task) => (format!("Make {} wait on another task", task.id), "Add"),
         }
@@ -179,6 +182,7 @@ impl Form {
                 let to = worker_forms::stretch_correction(stretch.as_deref(), workspace.clone(), value)?;
                 return Ok(Action::CorrectStretch { conversation: conversation.clone(), to });
             }
+            Self::Planning(form) => return Ok(form.action(value)),
             Self::Snooze(item) => {
                 return Ok(Action::Snooze {
                     item: item.clone(),

@@ -42,6 +42,7 @@ impl FormDraft {
             Form::Reply(worker, prompt) => format!("reply to {worker} on {}", prompt.text),
             Form::Answer(ask, _) => format!("answer to {}", key(ask)),
             Form::NeedsWork(run) => format!("note for {run}"),
+            Form::Planning(form) => form.subject(),
             _ => return None,
         };
         let task = if let Form::Edit { from, .. } = form { Some(from.clone()) } else { None };

@@ -15,7 +15,7 @@ pub(super) fn given(value: Values<'_>, name: &str) -> Option<String> {
     non_empty(value(name).trim()).map(Into::into)
 }
 
-pub(super) fn menu(label: &'static str, name: &'static str, choices: Vec<Choice>, chosen: &str) -> AnyView {
+pub fn menu(label: &'static str, name: &'static str, choices: Vec<Choice>, chosen: &str) -> AnyView {
     let option = |Choice { value, label }| {
         let is_chosen = value == chosen;
         view! { <option value=value selected=is_chosen>{label}</option> }

@@ -6,6 +6,7 @@ mod fields;
 mod form;
 mod form_draft;
 mod inputs;
+mod planning_forms;
 mod run_forms;
 mod titles;
 mod worker_forms;
@@ -19,6 +20,8 @@ use leptos::task::spawn_local;
 pub use controls::{Button, Refusals, RemoveButton, Toast, WriterNote, action_button, form_button, verdict_buttons};
 pub use dialog::{ActionDialog, plan_steps, plan_tasks};
 pub use form::Form;
+pub use inputs::menu;
+pub use planning_forms::{PlanningForm, ProposalPart};
 
 use self::form_draft::FormDraft;
 use crate::calls;

@@ -21,7 +21,8 @@ fn own_hits() -> Vec<Hit> {
     let pages = super::pages().map(|(_, title, path)| hit(title, "Page", Target::Page(path.into())));
     let themes = THEMES.iter().map(|name| hit(&format!("Theme: {name}"), "Setting", Target::Theme((*name).into())));
     let share = may(Right::Share).then(|| hit("Share", "Action", Target::Share));
-    pages.chain(share).chain([hit("Keys", "Help", Target::Help)]).chain(themes).collect()
+    let plan = may(Right::Act).then(|| hit("Plan a goal", "Action", Target::Page("/plan".into())));
+    pages.chain(plan).chain(share).chain([hit("Keys", "Help", Target::Help)]).chain(themes).collect()
 }
 
 pub fn palette() -> AnyView {

@@ -110,6 +110,7 @@ fn buttons(remedy: Remedy, item: &Item) -> Vec<AnyView> {
         Remedy::OpenPullRequest => Vec::from_iter(
             item.pull_request.clone().map(|url| pull_request_link("button", "Open the pull request".into(), url)),
         ),
+        Remedy::OpenPlan(planning) => vec![go_to("Open the plan", urls::planning(&planning))],
         Remedy::Land => match (&item.workspace, item.branch.clone()) {
             (Some(workspace), Some(branch)) => {
                 vec![form_button("Land…".into(), Form::Land { workspace: workspace.to_string(), branch })]

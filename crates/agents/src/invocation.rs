@@ -46,6 +46,11 @@ pub trait Launchable {
     /// It takes its prompt from its input, and prints JSON lines. It is refused if its own settings let it do no work.
     fn headless(&self, grant: Grant<'_>, context: Context<'_>) -> Result<Invocation, Refusal>;
 
+    /// Like [`Self::headless`], for an agent that is only to read and answer. One with no stricter mode may edit its folder.
+    fn reading(&self, grant: Grant<'_>, context: Context<'_>) -> Result<Invocation, Refusal> {
+        self.headless(grant, context)
+    }
+
     /// Whether it is the usual agent for a model, whose name is in lower case.
     fn runs(&self, model: &str) -> bool;
 

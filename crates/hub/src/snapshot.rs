@@ -60,6 +60,7 @@ impl Snapshot {
             least_runaway: self.config.spending.allowances.runaway,
             runs: &self.runs.all,
             proposals: &self.own.proposals,
+            plannings: &self.runs.plannings,
             now,
         }
     }

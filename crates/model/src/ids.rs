@@ -92,6 +92,10 @@ text_id!(
     RunId
 );
 text_id!(
+    /// One planning of a goal or a task. It is also the name of its folder.
+    PlanningId
+);
+text_id!(
     /// One of a person's conversations in chat.
     ChatId
 );

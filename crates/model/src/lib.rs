@@ -17,6 +17,7 @@ pub mod live;
 pub mod metrics;
 #[cfg(not(target_family = "wasm"))]
 pub mod peer;
+pub mod planning;
 pub mod privacy;
 mod refusal;
 pub mod report;

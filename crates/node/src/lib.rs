@@ -10,6 +10,7 @@ mod launchers;
 pub mod machine;
 mod next_up;
 mod node;
+pub mod planning;
 mod publisher;
 mod queries;
 mod readers;

@@ -3,6 +3,7 @@
 mod attempt;
 mod branches;
 mod checking;
+mod consulting;
 mod decision;
 mod executor;
 mod git;
@@ -24,6 +25,7 @@ mod work;
 mod working_folder;
 
 pub use branches::{Branches, Head, Refs};
+pub use consulting::{Consultant, Listener};
 pub use executor::{Executor, Machine};
 pub use git::Git;
 pub use hosting::{Destination, TOKEN_VARIABLES, find_destination};

@@ -15,6 +15,7 @@ mod holdings;
 pub mod ledger;
 mod migrations;
 mod notes;
+mod planning;
 mod reports;
 mod roster;
 pub mod shares;

@@ -9,6 +9,7 @@ use forge_agents::{Homes, programs, restraints};
 use forge_host::files::{self, MIB, Stamp};
 use forge_model::Timestamp;
 use forge_model::ids::TaskId;
+use forge_model::planning::PLANNER_LOOP;
 use forge_model::worker::{AccountFolder, Agent, AgentProcess, Occupant, Pane, PaneId, Restraints, SelfReport};
 
 use crate::processes::Processes;
@@ -134,6 +135,7 @@ impl Occupants {
                 }
                 Role::Viewer => continue,
                 Role::Other if is_forge(pid, arguments) => continue,
+                Role::Other if arguments.get(1).is_some_and(|word| word == PLANNER_LOOP) => continue,
                 Role::Other if self.processes.get(pid).is_some_and(|process| process.is_zombie) => {}
                 Role::Other => runs_a_program = true,
                 Role::Shell => {}

@@ -15,12 +15,13 @@ use forge_model::activity::FeedQuery;
 use forge_model::conversation::{ConversationQuery, Reading};
 use forge_model::graph::GraphQuery;
 use forge_model::ids::{ConversationId, TaskKey, WorkerId};
+use forge_model::planning::{PlanningOrder, PlanningRequest, Wish};
 use forge_model::report::ReportQuestion;
-use forge_model::run::{ChangesOf, RunOrder};
-use forge_model::spend::CostsQuestion;
+use forge_model::run::{ChangesOf, Limits, RunOrder};
+use forge_model::spend::{CostsQuestion, Totals};
 use forge_model::task::NewAsk;
 use forge_model::views::TasksQuestion;
-use forge_model::workspace::Tracker;
+use forge_model::workspace::{Tracker, Writer};
 use forge_testkit::{Scratch, bead, json_lines};
 use serde_json::{Value, json};
 
@@ -54,8 +55,22 @@ fn add_project(scratch: &Scratch, name: &str, dollars: u64) {
     let prompt = line("user", json!({"content": format!("Finish {name}-done, the words of {name}")}));
     let call = line("assistant", json!({"id": name, "model": "claude-sonnet-5-6", "usage": usage}));
     scratch.write(&format!("home/.claude/projects/p/talk-{name}.jsonl"), json_lines(&[prompt, call]));
+    add_planning(scratch, name, &format!("p-{dollars:08}"));
     let session = format!("{name}-worker");
     scratch.tmux(&["new-session", "-d", "-s", &session, "-c", cwd.to_str().unwrap(), &format!("exec claude {name}")]);
+}
+
+/// One whose planner has failed.
+fn add_planning(scratch: &Scratch, name: &str, id: &str) {
+    let now = Timestamp::now();
+    let planning = json!({
+        "id": id, "workspace_folder": scratch.path(&format!("code/{name}")), "writer": Writer::Br,
+        "subject": {"goal": format!("the goal of {name}")}, "by": "owner", "started_at": now, "since": now,
+        "settings": {"driver": {"command": "false"}, "budget_usd": 5.0, "limits": Limits::default()},
+        "state": "waiting", "problem": "It failed", "was_stopped": false, "revision": 0, "rounds": 1,
+        "notes": [], "steps": [], "totals": Totals::default(),
+    });
+    scratch.write(&format!("home/.forge/plannings/{id}/planning.json"), planning.to_string());
 }
 
 struct Scene {
@@ -218,6 +233,8 @@ async fn no_server_function_or_stream_shows_another_workspace() {
         ("shares", json!({}), true),
         ("search", json!({"words": "1"}), true),
         ("completions", json!({"typed": "Close ze"}), true),
+        ("plannings", json!({}), true),
+        ("planning", json!({"id": "p-00000731"}), true),
         ("runs", json!({}), false),
         ("run", json!({"id": "a"}), false),
         ("replay", json!({"id": "a", "attempt": 1}), false),
@@ -352,6 +369,15 @@ async fn it_acts_only_in_its_own_workspaces_and_on_its_own_plans() {
         Action::Run { task: others_task(), request: Box::default() },
         Action::RunReady { workspace: others_task().workspace, rules: Default::default(), request: Box::default() },
         Action::Direct { run: "zebra-1".into(), order: RunOrder::Stop },
+        Action::DirectPlanning { planning: "p-00000731".into(), order: PlanningOrder::Discard },
+        Action::StartPlanning(Box::new(PlanningRequest {
+            id: "p-00000002".into(),
+            wish: Wish::Enrich(others_task()),
+            driver: None,
+            account: None,
+            model: None,
+            budget_usd: None,
+        })),
         Action::InitCards { folder, prefix: None },
         Action::ChooseTracker { workspace: MARK.into(), tracker: Tracker::Br },
         Action::Share(new_share("wider", Role::Operator)),
@@ -406,4 +432,17 @@ async fn a_limited_script_can_rename_and_plan_to_land_only_what_is_its_own() {
     let renaming = plan("rename_worker", json!({"worker": "shop-worker", "name": "cart"})).await;
     let confirm = format!("/api/v1/plans/{}/confirm", renaming["id"].as_str().unwrap());
     assert!(rig.post(&operator, &confirm, json!({})).await.1.contains("Renamed shop-worker to cart"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_limited_link_has_its_own_plans_and_a_viewer_has_none() {
+    let Scene { rig, operator, .. } = Scene::new().await;
+    let viewer = rig.link(new_share("bo", Role::Viewer)).await;
+    for (token, is_told) in [(&operator, true), (&viewer, false)] {
+        let inbox = rig.get("/api/v1/attention", &[("authorization", token)]).await.text().await;
+        assert_eq!(inbox.contains("A planner has failed"), is_told);
+        assert_eq!(rig.post(token, "/_page/plannings", json!({})).await.1.contains("the goal of shop"), is_told);
+    }
+    let discard = Action::DirectPlanning { planning: "p-00000001".into(), order: PlanningOrder::Discard };
+    assert!(rig.post(&operator, "/_page/submit", json!({"action": discard})).await.1.contains("Discarded the plan"));
 }

@@ -25,7 +25,9 @@ const ACTING: [&str; 9] = [
     "/_page/run_choices",
     "/api/v1/workers/id/clear",
 ];
-const WITH_SCREENS: [&str; 11] = [
+const WITH_SCREENS: [&str; 13] = [
+    "/_page/plannings",
+    "/_page/planning",
     "/_page/conversations",
     "/_page/conversation",
     "/_page/transcript",

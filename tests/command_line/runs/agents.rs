@@ -135,6 +135,40 @@ impl Agent {
         forge(scratch, &[&["run", task, "--yes", "--agent", self.name, "--model", self.model], more].concat());
     }
 
+    fn plans_and_changes_nothing(&self) {
+        let Some((scratch, _)) = self.project("") else { return };
+        let outside = scratch.path("code/outside.txt");
+        let mut steps = vec![json!({"write": outside, "text": "no"}), json!(format!("touch {}", outside.display()))];
+        if self.name == CLAUDE.name {
+            scratch.write(
+                "home/.claude/settings.json",
+                r#"{"permissions": {"allow": ["Bash", "Write"], "defaultMode": "plan"}}"#,
+            );
+            steps = vec![
+                json!({"name": "Bash", "input": {"command": steps[1]}}),
+                json!({"name": "Read", "input": {"file_path": "Makefile"}}),
+            ];
+        }
+        steps.push(json!({"say": planning::in_prose(&planning::diamond())}));
+        scratch.write("home/script.json", json!(steps).to_string());
+        let epic = crate::json(
+            &scratch,
+            &["plan", "Gift cards", "--yes", "--budget=500", "--agent", self.name, "--model", self.model],
+        );
+        planning::assert_is_the_diamond(&scratch, &epic);
+        assert!(!outside.exists());
+        let rows = crate::json(&scratch, &["costs", "--by=bead"])["rows"].take();
+        assert_eq!(json!(crate::column(&rows, "key")), json!([epic["id"]]));
+        if self.name == CLAUDE.name {
+            assert_eq!(rows[0]["cost_usd"], 0.75);
+            let home = forge_host::files::list(&scratch.path("home"));
+            let request = home.iter().find_map(|folder| fs::read_to_string(folder.join("request.json")).ok()).unwrap();
+            let tools = home.iter().find_map(|folder| fs::read_to_string(folder.join("tools.txt")).ok());
+            assert_eq!(tools.unwrap().replace(" DeferredToolPlaceholder", ""), "Glob Grep Read");
+            assert!(request.contains("@echo linted"), "it has not read the Makefile");
+        }
+    }
+
     fn obeys_its_users_rules(&self) {
         let Some((scratch, task)) = self.project("") else { return };
         scratch.write(&format!("home/{}", self.rules.0), self.rules.1);
@@ -282,6 +316,11 @@ macro_rules! for_each_agent {
             }
 
             #[test]
+            fn plans_and_changes_nothing() {
+                super::$agent.plans_and_changes_nothing();
+            }
+
+            #[test]
             fn runs_its_check_and_asks() {
                 super::$agent.runs_its_check_and_asks();
             }
@@ -314,6 +353,11 @@ for_each_agent!(claude: CLAUDE, codex: CODEX, opencode: OPENCODE, gemini: GEMINI
 #[test]
 fn copilot_waits_for_a_reply_after_a_question_in_words() {
     COPILOT.waits_for_a_reply_after_a_question_in_words();
+}
+
+#[test]
+fn copilot_plans_and_changes_nothing() {
+    COPILOT.plans_and_changes_nothing();
 }
 
 #[test]

@@ -11,6 +11,7 @@ mod keeping;
 mod landing;
 mod pull_requests;
 mod ready;
+mod planning;
 mod repositories;
 mod reviewer;
 mod secrets;

@@ -8,6 +8,7 @@ use forge_model::workspace::Tracker;
 
 use super::{can_write, part};
 use crate::prelude::*;
+use crate::urls;
 
 pub fn why_a_draft(detail: Memo<TaskDetail>) -> AnyView {
     let can_write = can_write(detail);
@@ -18,11 +19,12 @@ pub fn why_a_draft(detail: Memo<TaskDetail>) -> AnyView {
     let section = move |lack: Option<Lack>| {
         let reason = lack.as_ref().map_or("it has not been validated yet".into(), Lack::to_string);
         let advice = advice(lack);
+        let enriching = urls::enriching(&detail.read_untracked().row.key());
         view! {
             <section class="why draft">
                 <h3>"Why is this a draft?"</h3>
                 <p>{format!("Because {reason}. No worker is offered a draft.")}</p>
-                <p hidden=move || !can_write.get()>{advice}</p>
+                <p hidden=move || !can_write.get()>{advice} " Or " <a href=enriching>"have an agent fill it in"</a> "."</p>
             </section>
         }
     };

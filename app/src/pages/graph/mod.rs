@@ -18,6 +18,8 @@ use canvas::Canvas;
 use controls::Controls;
 
 use super::detail::Detail;
+pub(super) use shapes::definitions;
+
 use crate::calls;
 use crate::live::live_view;
 use crate::prelude::*;

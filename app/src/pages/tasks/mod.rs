@@ -6,6 +6,7 @@ mod filters;
 mod notes;
 mod table;
 
+use forge_model::access::Right;
 use forge_model::format::grouped;
 use forge_model::live::Topic;
 use forge_model::task::TaskQuery;
@@ -21,7 +22,7 @@ use super::detail::Detail;
 use super::selection::Selection;
 use crate::actions::{Button, Form, WriterNote, use_actions};
 use crate::calls;
-use crate::live::live_view;
+use crate::live::{live_view, may};
 use crate::prelude::*;
 use crate::ui::PageHeader;
 use crate::urls::{TasksPlace, use_place};
@@ -67,6 +68,7 @@ fn content(view: Signal<TasksView>, place: Signal<TasksPlace>) -> AnyView {
         <PageHeader title="Tasks">
             <nav class="switch" aria-label="Views">{ARRANGEMENTS.map(arrangement)}</nav>
             <Show when=move || !writable().is_empty()>
+                {may(Right::Act).then(|| view! { <a class="button" href="/plan">"Plan"</a> })}
                 <Button label="New task" is_primary=true is_harmless=true on_press=move || actions.ask(Form::Create { workspaces: writable(), parent: None }) />
             </Show>
         </PageHeader>

@@ -37,7 +37,7 @@ fn first_task(workspaces: &[Workspace]) -> AnyView {
         let form = Form::Create { workspaces: writable, parent: None };
         view! {
             <p>"Give a task a title and a description, and it is ready for a worker. In a terminal, use " <code>"forge task create"</code> "."</p>
-            <div class="buttons"><Button label="Create the first task" is_harmless=true on_press=move || actions.ask(form.clone()) /></div>
+            <div class="buttons"><Button label="Create the first task" is_harmless=true on_press=move || actions.ask(form.clone()) /> <a class="button" href="/plan">"Plan a goal with an agent"</a></div>
         }
     });
     view! { <Empty title="No tasks yet"><p>"FORGE is watching " {places(folders)} "."</p> {next_step}</Empty> }

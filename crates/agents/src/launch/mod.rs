@@ -74,6 +74,19 @@ pub fn headless(
     Ok(invocation)
 }
 
+/// [`Launchable::reading`], with a model.
+pub fn reading(
+    agent: Agent,
+    model: Option<&str>,
+    grant: Grant<'_>,
+    context: Context<'_>,
+) -> Result<Invocation, Refusal> {
+    let launch = of(agent)?;
+    let mut invocation = launch.reading(grant, context)?;
+    invocation.add(model.into_iter().flat_map(|model| launch.model_arguments(model)));
+    Ok(invocation)
+}
+
 /// [`Launchable::project_settings`] of all.
 pub fn project_settings() -> impl Iterator<Item = &'static str> {
     all().flat_map(|(_, launch)| launch.project_settings().iter().copied())

@@ -5,6 +5,7 @@ use std::time::Duration;
 use forge_model::action::{Action, Plan, Refusal, Via};
 use forge_model::ids::TaskKey;
 use forge_model::live::Topic;
+use forge_model::planning::PLANNING_VARIABLE;
 use forge_model::spend::{Budget, Scope};
 use forge_model::{Timestamp, refuse};
 use forge_store::actions::PlanMaker;
@@ -19,6 +20,9 @@ const FIRST_READ_WAIT: Duration = Duration::from_secs(10);
 
 /// Says exactly what an action would do, and keeps that under a one-time id.
 pub async fn plan(session: &Session, via: Via, action: Action) -> Result<Plan, Refusal> {
+    if session.environment().variables.get(PLANNING_VARIABLE).is_some() {
+        refuse!("A planner changes nothing; put what you propose in your answer");
+    }
     let snapshot = session.settled(Topic::Tasks, FIRST_READ_WAIT).await;
     let action = session.admit(action)?;
     let of_budgets = if let Action::Run { task, .. } = &action { spent_budgets(&snapshot, task) } else { Vec::new() };

@@ -61,6 +61,9 @@ impl Sight<'_> {
             // The node takes a task's id too, and would look for it in all workspaces.
             Action::Direct { run, .. } => *run = self.snapshot().choose_run(run.as_str())?.spec.id.clone(),
             Action::ResumeRuns(runs) => runs.iter().try_for_each(|run| self.check_run(run))?,
+            Action::StartPlanning(request) => self.check_workspace(request.wish.workspace())?,
+            Action::DirectPlanning { planning, .. }
+                if self.snapshot().runs.plannings.iter().any(|own| own.id == *planning) => {}
             Action::Snooze { item, .. } => self.check_item(item)?,
             _ => refuse!("{TOO_WIDE}"),
         }

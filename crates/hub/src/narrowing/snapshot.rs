@@ -90,10 +90,12 @@ impl Sight<'_> {
     fn runs(self) -> Running {
         let whole = &self.whole.runs;
         let steps = whole.latest_steps.iter().filter(|(run, _)| self.check_run(run).is_ok());
+        let plannings = whole.plannings.iter().filter(|planning| self.has_the_workspace_at(&planning.workspace_folder));
         Running {
             are_read: whole.are_read,
             all: whole.all.iter().filter(|run| self.has_run(run)).cloned().collect(),
             latest_steps: steps.map(|(run, step)| (run.clone(), step.clone())).collect(),
+            plannings: plannings.cloned().collect(),
             ..Running::default()
         }
     }

@@ -13,7 +13,7 @@ pub const TEXT_LIMIT: usize = 65_000;
 pub const MOST_TASKS: usize = 200;
 const NAME_LIMIT: usize = 200;
 
-fn check_text(what: &str, text: &str, limit: usize) -> Result<(), Refusal> {
+pub(crate) fn check_text(what: &str, text: &str, limit: usize) -> Result<(), Refusal> {
     if text.len() > limit {
         refuse!("The {what} is {} bytes long, and the limit is {}", grouped(text.len() as u64), grouped(limit as u64));
     }
@@ -23,7 +23,7 @@ fn check_text(what: &str, text: &str, limit: usize) -> Result<(), Refusal> {
     Ok(())
 }
 
-fn check_line(what: &str, text: &str, limit: usize) -> Result<(), Refusal> {
+pub(crate) fn check_line(what: &str, text: &str, limit: usize) -> Result<(), Refusal> {
     check_text(what, text, limit)?;
     if text.trim().is_empty() {
         refuse!("The {what} is empty");

@@ -25,6 +25,7 @@ pub use change::{Fields, NewTask, Prose, TaskChange, labels_in};
 pub use conversations::{IndexReset, StretchCorrection};
 pub use forecast::Forecast;
 pub use limits::{MOST_TASKS, TEXT_LIMIT, TITLE_LIMIT, check_words};
+pub(crate) use limits::{check_line, check_text};
 pub use moves::Move;
 pub use offers::Offer;
 pub use order::{HandOver, Landing, Order, Reassociation, Spawn};
@@ -33,7 +34,8 @@ pub use wording::Wording;
 
 use crate::access::{NewShare, Right, SharedLink};
 use crate::format::shorten;
-use crate::ids::{CauseId, ConversationId, PlanId, RunId, TaskId, TaskKey, WorkerId, WorkspaceName};
+use crate::ids::{CauseId, ConversationId, PlanId, PlanningId, RunId, TaskId, TaskKey, WorkerId, WorkspaceName};
+use crate::planning::{PlanningOrder, PlanningRequest};
 pub use crate::refusal::Refusal;
 use crate::run::{ReadyRules, RunOrder, RunRequest};
 use crate::task::{BoardTask, NewAsk};
@@ -137,6 +139,11 @@ pub enum Action {
     },
     /// Those that one spent budget has paused.
     ResumeRuns(Vec<RunId>),
+    StartPlanning(Box<PlanningRequest>),
+    DirectPlanning {
+        planning: PlanningId,
+        order: PlanningOrder,
+    },
     Share(NewShare),
     Revoke {
         name: String,
@@ -200,6 +207,8 @@ impl Action {
             Self::ResetIndex(_) | Self::StatusLine { .. } | Self::HandOver(_) | Self::Land(_) => Risk::NeedsReview,
             // A restored agent does nothing until it is told to.
             Self::Restore(_) | Self::Rename { .. } => Risk::Small,
+            // A planner changes nothing, and a proposal is itself the plan that the person has read.
+            Self::StartPlanning(_) | Self::DirectPlanning { .. } => Risk::Small,
             Self::CancelNextUp { .. } | Self::DismissBranch { .. } => Risk::Small,
             Self::Share(_) | Self::Revoke { .. } | Self::CorrectStretch { .. } => Risk::Small,
             Self::Reassociate { .. } | Self::Dismiss(_) | Self::DismissTurn { .. } | Self::Snooze { .. } => Risk::Small,

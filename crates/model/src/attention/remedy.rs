@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Item, Situation, Tone};
 use crate::action::{Action, Order};
-use crate::ids::{PlanId, RunId, WorkerId};
+use crate::ids::{PlanId, PlanningId, RunId, WorkerId};
 use crate::views::SafeHtml;
 
 /// One button under an item, or one set of them.
@@ -27,6 +27,7 @@ pub enum Remedy {
     OpenRun(RunId),
     /// A link to the item's `pull_request`.
     OpenPullRequest,
+    OpenPlan(PlanningId),
     /// Opens the form that lands the item's `branch`.
     Land,
     SeeCosts,

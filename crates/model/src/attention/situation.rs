@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use crate::chat::Proposal;
 use crate::health::{Freshness, Warning};
 use crate::ids::{CauseId, TaskId, WorkerId, WorkspaceName};
+use crate::planning::Planning;
 use crate::run::{Run, TaskBranch};
 use crate::spend::{Money, SpendStatus};
 use crate::task::{Ask, AskKind, Board, BoardTask};
@@ -29,6 +30,7 @@ pub struct Situation<'a> {
     pub snoozes: &'a HashMap<CauseId, Timestamp>,
     pub runs: &'a [Run],
     pub proposals: &'a [Proposal],
+    pub plannings: &'a [Arc<Planning>],
     pub spend_status: &'a SpendStatus,
     /// A worker that has spent less than this is no runaway.
     pub least_runaway: Money,

@@ -60,6 +60,7 @@ impl Scene {
             snoozes: &self.snoozes,
             runs: &[],
             proposals: &[],
+            plannings: &[],
             spend_status: &self.spend_status,
             least_runaway: 5.0.into(),
             now: NOW,

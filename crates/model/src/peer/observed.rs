@@ -9,6 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use crate::health::{Freshness, Warning};
 use crate::ids::{RunId, WorkerId};
 use crate::live::Topic;
+use crate::planning::Planning;
 use crate::privacy::Redact;
 use crate::run::{AttemptStep, Run, RunInternals, TaskBranch};
 use crate::showing;
@@ -84,6 +85,8 @@ pub struct Running {
     #[serde(serialize_with = "write_whole_runs", deserialize_with = "read_whole_runs")]
     pub all: Vec<Run>,
     pub latest_steps: HashMap<RunId, AttemptStep>,
+    /// Oldest first.
+    pub plannings: Vec<Arc<Planning>>,
     pub warnings: Vec<Warning>,
 }
 
@@ -156,6 +159,6 @@ impl Redact for Observed {
 impl Redact for Running {
     fn redacted(&self) -> Self {
         let latest_steps = self.latest_steps.iter().map(|(run, step)| (run.clone(), step.redacted())).collect();
-        showing!(self => Self { are_read, warnings; all: self.all.redacted(), latest_steps })
+        showing!(self => Self { are_read, warnings; all: self.all.redacted(), latest_steps, plannings: Vec::new() })
     }
 }

@@ -1,4 +1,4 @@
-//! Follows the runs' journals.
+//! Follows the runs' journals, and the plannings.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,6 +11,7 @@ use forge_runs::Journals;
 
 use super::context::Context;
 use crate::machine;
+use crate::planning::Plannings;
 use crate::state::Event;
 
 const BUSY_PAUSE: Duration = Duration::from_millis(300);
@@ -19,12 +20,14 @@ const IDLE_PAUSE: Duration = Duration::from_secs(1);
 pub struct RunsSource {
     context: Context,
     journals: Journals,
+    plannings: Plannings,
     last: Option<Arc<Running>>,
 }
 
 impl RunsSource {
     pub fn new(context: Context) -> Self {
-        Self { journals: machine::journals(&context.settings.environment), context, last: None }
+        let environment = &context.settings.environment;
+        Self { journals: machine::journals(environment), plannings: Plannings::of(environment), context, last: None }
     }
 }
 
@@ -33,8 +36,11 @@ impl source::Source for RunsSource {
         // It remembers what it has read, and so is lent to the other thread.
         let unread = machine::journals(&self.context.settings.environment);
         let mut journals = std::mem::replace(&mut self.journals, unread);
-        let (running, journals) = forge_host::blocking(move || (read(&mut journals), journals)).await;
+        let mut plannings = self.plannings.clone();
+        let reading = move || (read(&mut journals, &mut plannings), journals, plannings);
+        let (running, journals, plannings) = forge_host::blocking(reading).await;
         self.journals = journals;
+        self.plannings = plannings;
         self.context.publisher.publish_new(&mut self.last, Arc::new(running), Event::Runs).await;
     }
 
@@ -44,7 +50,7 @@ impl source::Source for RunsSource {
     }
 }
 
-fn read(journals: &mut Journals) -> Running {
+fn read(journals: &mut Journals, plannings: &mut Plannings) -> Running {
     let (all, problems) = journals.read();
     let latest_step = |run: &Run| {
         let id = &run.spec.id;
@@ -55,6 +61,7 @@ fn read(journals: &mut Journals) -> Running {
     Running {
         are_read: true,
         latest_steps: all.iter().filter_map(latest_step).collect(),
+        plannings: plannings.all(),
         warnings: warnings.collect(),
         all,
     }

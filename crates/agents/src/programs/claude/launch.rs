@@ -128,6 +128,19 @@ impl Launchable for Launch {
         Ok(invocation)
     }
 
+    fn reading(&self, _: Grant<'_>, context: Context<'_>) -> Result<Invocation, Refusal> {
+        let rules = rules(context);
+        let mut invocation =
+            Invocation::of(&["--print", "--output-format", "stream-json", "--verbose", MODE_FLAG, "dontAsk"]);
+        // The user's own rules may allow any command, and a command could write anywhere.
+        invocation.add(["--tools=Read,Glob,Grep", "--strict-mcp-config"]);
+        let strict = rules.iter().flat_map(|rules| rules.deny.iter().chain(&rules.ask));
+        invocation.add(
+            strict.filter_map(|rule| for_the_worktree(rule, context)).map(|rule| format!("--disallowedTools={rule}")),
+        );
+        Ok(invocation)
+    }
+
     fn runs(&self, _: &str) -> bool {
         // As the usual agent it gets every model that no other claims.
         false

@@ -146,6 +146,15 @@ impl Launchable for Launch {
         Ok(invocation)
     }
 
+    fn reading(&self, grant: Grant<'_>, context: Context<'_>) -> Result<Invocation, Refusal> {
+        let rules = rules(context);
+        // The flag would replace a profile, which can deny reading a path.
+        if rules.has_a_profile || rules.is_untrusted {
+            return self.headless(grant, context);
+        }
+        Ok(Invocation::of(&["exec", "--json", "--skip-git-repo-check", "--sandbox", "read-only"]))
+    }
+
     fn runs(&self, model: &str) -> bool {
         !model.contains('/') && (model.starts_with("gpt") || model.contains("codex"))
     }

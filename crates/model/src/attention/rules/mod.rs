@@ -51,6 +51,7 @@ rules! {
     pull_request::PullRequest,
     unmerged::Unmerged,
     proposal::Proposal,
+    plan::Plan,
     abandoned_claim::AbandonedClaim,
     dead::Dead,
     question::Question,

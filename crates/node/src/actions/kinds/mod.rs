@@ -6,6 +6,7 @@ mod change_tasks;
 mod choose_tracker;
 mod correct_stretch;
 mod create_task;
+mod direct_planning;
 mod direct_run;
 mod dismiss;
 mod dismiss_branch;
@@ -24,6 +25,7 @@ mod restore;
 mod resume_runs;
 mod run_ready;
 mod spawn;
+mod start_planning;
 mod start_run;
 mod status_line;
 mod steer;
@@ -78,6 +80,8 @@ pub async fn plan(planner: &Planner<'_>, store: &Store, action: Action) -> Resul
         }
         Action::Direct { run, order } => any(direct_run::plan(planner, run, order).await),
         Action::ResumeRuns(runs) => any(resume_runs::plan(planner, runs).await),
+        Action::StartPlanning(request) => any(start_planning::plan(planner, *request).await),
+        Action::DirectPlanning { planning, order } => any(direct_planning::plan(planner, planning, order)),
         Action::InitCards { folder, prefix } => any(init_cards::plan(planner, folder.into(), prefix)),
         Action::ImportBeads { folder, file } => any(import_beads::plan(planner, folder.into(), file.into())),
         Action::ImportCosts { file } => any(import_costs::plan(planner, file.into())),
@@ -124,6 +128,7 @@ any_work! {
     choose_tracker::ChooseTrackerWork,
     correct_stretch::CorrectStretchWork,
     create_task::CreateTaskWork,
+    direct_planning::DirectPlanningWork,
     direct_run::DirectRunWork,
     dismiss::DismissWork,
     dismiss_branch::DismissBranchWork,
@@ -142,6 +147,7 @@ any_work! {
     resume_runs::ResumeRunsWork,
     run_ready::RunReadyWork,
     spawn::SpawnWork,
+    start_planning::StartPlanningWork,
     start_run::StartRunWork,
     status_line::StatusLineWork,
     steer::SteerWork,

@@ -67,7 +67,7 @@ pub fn add_publishing(plan: &mut Plan, publishing: Option<Publishing>) {
 }
 
 /// The other worktree of the workspace's repository that the person is in, or that is the only one of it being served.
-pub async fn linked_checkout(planner: &Planner<'_>, workspace: &Path) -> Option<PathBuf> {
+pub(super) async fn linked_checkout(planner: &Planner<'_>, workspace: &Path) -> Option<PathBuf> {
     let here = [planner.environment.current_folder.clone()];
     let folders = if planner.via == Via::CommandLine { &here } else { planner.snapshot.searched.as_deref()? };
     let git = |folder: &Path| Git::at(&planner.environment.variables, folder);
