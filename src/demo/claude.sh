@@ -1,5 +1,6 @@
 #!/bin/sh
-# The demo's stand-in for Claude Code, for the workers and runs that a visitor starts, restores or hands over.
+# The demo's stand-in for Claude Code, for the workers, runs and planners that a visitor starts, restores or hands over.
+[ -z "$FORGE_PLANNING" ] || exec scripted-planner
 root=${HOME%/home}
 model=sonnet
 while [ $# -gt 0 ]; do

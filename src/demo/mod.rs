@@ -42,6 +42,7 @@ pub async fn run(listening: Listening) -> anyhow::Result<()> {
     // So that a visitor can start more scripted workers.
     scratch::write_script(&environment.forge_home.join("launchers/scripted"), include_str!("launcher.sh"))?;
     scratch::write_script(&scratch.root().join("bin/claude"), include_str!("claude.sh"))?;
+    scratch::write_script(&scratch.root().join("bin/scripted-planner"), include_str!("planner.sh"))?;
     yesterday::lose_a_worker(scratch.root(), &environment).await?;
     runs::forget_earlier(&environment);
     // The page need not wait for these.

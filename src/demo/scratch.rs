@@ -48,7 +48,7 @@ impl Scratch {
     pub fn environment(&self) -> anyhow::Result<Environment> {
         let programs = self.root.join("bin");
         fs::create_dir(&programs)?;
-        for name in ["tmux", "git", "sh", "sleep"] {
+        for name in ["tmux", "git", "sh", "sleep", "cat", "sed", "tr"] {
             if let Some(program) = Variables::of_this_process().find(name) {
                 symlink(program, programs.join(name))?;
             }
