@@ -9,7 +9,7 @@ use forge_model::activity::{Digest, Entry, FeedQuery};
 use forge_model::chat::{ChatView, Sent};
 use forge_model::conversation::{ConversationQuery, ConversationsView, Details, Reading, TranscriptView};
 use forge_model::graph::GraphQuery;
-use forge_model::ids::{ChatId, ConversationId, PlanId, RunId, TaskKey, WorkerId, WorkspaceName, PlanningId};
+use forge_model::ids::{ChatId, ConversationId, PlanId, PlanningId, RunId, TaskKey, WorkerId, WorkspaceName};
 use forge_model::metrics::{MetricsQuestion, MetricsView};
 use forge_model::planning::{PlanningDetail, PlanningsView};
 use forge_model::report::{ReportQuestion, ReportView};

@@ -14,7 +14,7 @@ use forge_model::workspace::Workspace;
 use strum::VariantArray;
 
 use super::inputs::{Values, given, local_time};
-use super::planning_forms::{PlanningForm};
+use super::planning_forms::PlanningForm;
 use super::{run_forms, worker_forms};
 use crate::line_comments;
 

@@ -79,7 +79,7 @@ impl<'a> PlannerListener<'a> {
     }
 
     pub async fn count(&mut self) -> Result<(), Refusal> {
-        let spend = self.counter.spent_in(&self.copy, self.planning.started_at).await?;
+        let spend = self.counter.spent_in(&[&self.copy], self.planning.started_at).await?;
         self.totals = spend.totals;
         self.counted_usd = [spend.totals.cost_usd, spend.assumed_usd].into_iter().sum();
         self.counted_at = Instant::now();
