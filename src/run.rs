@@ -234,14 +234,10 @@ async fn wait(session: &Session, id: &RunId, format: Format) -> anyhow::Result<(
         if is_at_rest(run) || waits_for_its_tasks {
             let stuck = [run].into_iter().chain(open).find(is_stuck);
             let trouble =
-                stuck.map(|stuck| Refusal::new(format_args!("{} is not done: {}", name_of(stuck), stuck.status())));
+                stuck.map(|stuck| Refusal::new(format_args!("{} is not done: {}", stuck.spec.task, stuck.status())));
             return Ok((run.state, trouble));
         }
         forge_node::runs::revive(&environment, session.snapshot().config.clone(), id).await?;
         tokio::time::sleep(GLANCE).await;
     }
-}
-
-fn name_of(run: &Run) -> &str {
-    if run.spec.ready.is_some() { "The run of the ready tasks" } else { run.spec.task.as_str() }
 }

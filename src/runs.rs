@@ -1,14 +1,18 @@
 //! `forge runs`
 
-use forge_hub::listings;
+use std::path::Path;
+
+use anyhow::bail;
 use forge_hub::listings::{OneRun, RunListing};
+use forge_hub::{Session, listings};
 use forge_model::action::Action;
 use forge_model::format::{bytes, lasted, or_unknown, relative};
 use forge_model::live::Topic;
 use forge_model::run::{
-    Attempt, AttemptStep, ChangedFile, Lane, LeftOut, PullRequest, ReadyRules, ReportLine, RunOrder,
+    Attempt, AttemptStep, ChangedFile, Lane, LeftOut, PullRequest, ReadyRules, ReportLine, Run, RunOrder,
 };
 use forge_model::spend::{Money, Totals};
+use forge_settings::Environment;
 use jiff::Timestamp;
 
 use crate::Folders;
@@ -68,6 +72,9 @@ enum Command {
         /// A new set-up; empty for none
         #[arg(long, value_name = "CMD")]
         setup: Option<String>,
+        /// A new check; empty for none
+        #[arg(long, value_name = "CMD")]
+        check: Option<String>,
     },
     /// Have a run of the ready tasks start no more, and end when those under way have
     Finish {
@@ -98,7 +105,7 @@ pub async fn run(Arguments { command, limit, json }: Arguments) -> anyhow::Resul
             return Ok(format.print(&listing, &listing.warnings, table)?);
         }
         Some(Command::Show { run, attempt, file }) => {
-            let found = listings::one_run(&session, &run, attempt, file).await?;
+            let found = listings::one_run(&session, &as_meant_here(&session, run)?, attempt, file).await?;
             return Ok(format.print(&found, &found.warnings, describe)?);
         }
         Some(Command::Approve(Confirmed { run, yes })) => (run, RunOrder::Approve { commit: None }, yes),
@@ -106,11 +113,26 @@ pub async fn run(Arguments { command, limit, json }: Arguments) -> anyhow::Resul
         Some(Command::Rework { run, note }) => (run, RunOrder::NeedsWork { note }, true),
         Some(Command::Pause { run }) => (run, RunOrder::Pause, true),
         Some(Command::Include { which: Confirmed { run, yes }, paths }) => (run, RunOrder::Include { paths }, yes),
-        Some(Command::Resume { run, budget, setup }) => (run, RunOrder::Resume { budget_usd: budget, setup }, true),
+        Some(Command::Resume { run, budget, setup, check }) => {
+            (run, RunOrder::Resume { budget_usd: budget, setup, check }, true)
+        }
         Some(Command::Finish { run }) => (run, RunOrder::Finish, true),
         Some(Command::Dismiss { run }) => (run, RunOrder::Dismiss, true),
     };
-    crate::run::confirm(&session, Action::Direct { run: run.into(), order }, is_agreed, format).await.map(drop)
+    let run = as_meant_here(&session, run)?.into();
+    crate::run::confirm(&session, Action::Direct { run, order }, is_agreed, format).await.map(drop)
+}
+
+/// Each workspace can have a run that is called `ready`, and in a workspace that name means its own.
+fn as_meant_here(session: &Session, name: String) -> anyhow::Result<String> {
+    let store = forge_node::machine::store_here(&Environment::of_this_process()?);
+    let Some(store) = store.filter(|_| name == ReadyRules::NAME) else { return Ok(name) };
+    let snapshot = session.snapshot();
+    let is_it = |run: &&Run| run.spec.task.as_str() == name && Path::new(&run.spec.workspace_folder) == store.root();
+    match snapshot.runs.all.iter().rfind(is_it) {
+        Some(run) => Ok(run.spec.id.to_string()),
+        None => bail!("The ready tasks in {} have had no run; `forge runs` lists all runs", store.root().display()),
+    }
 }
 
 fn cost(totals: Totals) -> String {
@@ -124,7 +146,7 @@ fn table(listing: &RunListing) -> String {
     let row = |lane: &Lane| {
         let Lane { run, totals, .. } = lane;
         let id = run.spec.id.to_string();
-        let task = run.spec.task.to_string();
+        let task = run.spec.subject();
         let since = relative(run.since, Timestamp::now());
         [id, task, run.state.to_string(), since, run.attempts.len().to_string(), cost(*totals), lane.status()]
     };

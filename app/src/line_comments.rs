@@ -54,9 +54,9 @@ impl LineComments {
         draft_for(&self.run.read_value()).keep(&text);
     }
 
-    /// Of those that have any words.
-    pub fn count(self) -> usize {
-        self.unsent.read().comments.iter().filter(|comment| !comment.is_blank()).count()
+    /// Those that have any words.
+    pub fn all(self) -> Vec<LineComment> {
+        self.unsent.read().comments.iter().filter(|comment| !comment.is_blank()).cloned().collect()
     }
 
     pub fn words_on(self, line: &CommentedLine) -> Option<String> {

@@ -32,7 +32,10 @@ export const FIVE_TASKS = {
 export function installPlanner(machine: Machine, proposal: object = FIVE_TASKS): void {
   const said = (content: object) => JSON.stringify({ type: "assistant", message: { content: [content] } });
   const text = `Here is my plan.\n\`\`\`json\n${JSON.stringify(proposal, null, 2)}\n\`\`\``;
-  machine.write("home/reading", `${said({ type: "tool_use", id: "t1", name: "Read", input: { file_path: "cart.js" } })}\n`);
+  machine.write(
+    "home/reading",
+    `${said({ type: "tool_use", id: "t1", name: "Read", input: { file_path: "cart.js" } })}\n`,
+  );
   machine.write("home/answer", `${said({ type: "text", text })}\n`);
   machine.standIn(
     "planner",

@@ -38,6 +38,7 @@ test("comments on lines become the next note, and the next review shows only wha
   await expect(page.getByLabel("Your comment on cart.js, line 2")).toHaveValue("In English, please");
   await expect(run(page).locator(".unsent")).toContainText("2 comments");
   await expect(run(page).locator(".unsent")).toBeInViewport();
+  await expect(run(page).getByRole("button", { name: "Approve" })).toBeDisabled();
   expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(390);
 
   machine.write("code/shop/base.txt", "from the base\n");
@@ -59,4 +60,8 @@ test("comments on lines become the next note, and the next review shows only wha
   await changes.getByRole("link", { name: "All changes" }).click();
   await expect(changes.locator('[data-change="+"]')).toHaveText(["+<b>deux</b>", "+eleven", "+kept"]);
   await expect(run(page).locator(".line-comment")).toHaveCount(0);
+
+  machine.forge("shop", "runs", "rework", "a", "The agent ignores this");
+  await changes.getByRole("link", { name: "Since the last review" }).click();
+  await expect(changes).toContainText("No file has changed");
 });

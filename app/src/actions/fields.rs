@@ -52,7 +52,7 @@ pub(super) fn of(form: &Form) -> AnyView {
         Form::Run { task, is_epic } => run_forms::run_fields(task.workspace.clone(), if *is_epic { Subject::Epic } else { Subject::Task }),
         Form::RunReady(workspace) => run_forms::run_fields(workspace.clone(), Subject::ReadyTasks),
         Form::NeedsWork(run) => run_forms::note_fields(run),
-        Form::Resume { budget, setup, .. } => run_forms::resume_fields(*budget, setup.clone()),
+        Form::Resume { budget, setup, check, .. } => run_forms::resume_fields(*budget, setup.clone(), check.clone()),
         Form::Spawn(task) => worker_forms::spawn_fields(task.clone()),
         Form::HandOver(..) => worker_forms::hand_over_fields(),
         Form::Rename(_, name) => worker_forms::rename_field(name.clone()),

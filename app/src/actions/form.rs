@@ -78,6 +78,7 @@ pub enum Form {
         run: RunId,
         budget: Option<Money>,
         setup: Option<String>,
+        check: Option<String>,
     },
 }
 
@@ -104,7 +105,7 @@ impl Form {
             Self::Message(workers) if workers.len() == 1 => ("Send a message".into(), "Send"),
             Self::Message(workers) => (format!("Send a message to {}", counted(workers.len(), "worker")), "Review"),
             Self::Run { task, .. } => (format!("Run {}", task.id), "Review"),
-            Self::RunReady(workspace) => (format!("Work the queue of {workspace}"), "Review"),
+            Self::RunReady(workspace) => (format!("Work the ready queue of {workspace}"), "Review"),
             Self::NeedsWork(_) => ("Send it back".into(), "Send back"),
             Self::Resume { .. } => ("Resume the run".into(), "Resume"),
             Self::Reply(..) | Self::Answer(..) => ("Answer in your own words".into(), "Send"),
@@ -166,9 +167,12 @@ impl Form {
                 let note = note_with(&value("text"), line_comments::unsent(run));
                 return Ok(Action::Direct { run: run.clone(), order: RunOrder::NeedsWork { note } });
             }
-            Self::Resume { run, setup, .. } => {
-                let setup = (word("setup") != setup.clone().unwrap_or_default()).then(|| word("setup"));
-                let order = RunOrder::Resume { budget_usd: run_forms::budget(value)?, setup };
+            Self::Resume { run, setup, check, .. } => {
+                let changed =
+                    |name, was: &Option<String>| (word(name) != was.clone().unwrap_or_default()).then(|| word(name));
+                let budget_usd = run_forms::budget(value)?;
+                let order =
+                    RunOrder::Resume { budget_usd, setup: changed("setup", setup), check: changed("check", check) };
                 return Ok(Action::Direct { run: run.clone(), order });
             }
             Self::Spawn(_) => return worker_forms::spawn(value),

@@ -56,8 +56,12 @@ fn land_menu(usual: Option<Land>) -> AnyView {
     menu("Land by", "land", unset.into_iter().chain(ways).collect(), &chosen)
 }
 
-pub fn resume_fields(budget: Option<Money>, setup: Option<String>) -> AnyView {
-    view! { {budget_field(budget, None)} {setup_field(setup)} }.into_any()
+fn check_field(check: Option<String>) -> AnyView {
+    view! { <Field label="Check">{line("check", "Must pass, such as the tests", check)}</Field> }.into_any()
+}
+
+pub fn resume_fields(budget: Option<Money>, setup: Option<String>, check: Option<String>) -> AnyView {
+    view! { {budget_field(budget, None)} {setup_field(setup)} {check_field(check)} }.into_any()
 }
 
 /// Comments on lines are a note by themselves.
@@ -116,7 +120,7 @@ fn run_choices(choices: RunChoices, subject: Subject) -> AnyView {
         </div>
         <div hidden=move || !is_command.get()><Field label="Command">{line(COMMAND, "It gets the prompt on its input", None)}</Field></div>
         {setup_field(setup)}
-        <Field label="Check">{line("check", "Must pass, such as the tests", check)}</Field>
+        {check_field(check)}
         <div class="field-row">
             <div hidden=!has_workers><Field label="Workers"><input name="workers" type="number" min="1" value=has_workers.then_some(RunSettings::USUAL_WORKERS) /></Field></div>
             <Field label="Attempts"><input name="attempts" type="number" min="1" max="100" placeholder="The default" /></Field>

@@ -11,6 +11,7 @@ pub mod machine;
 mod next_up;
 mod node;
 pub mod planning;
+mod planning_files;
 mod publisher;
 mod queries;
 mod readers;

@@ -18,6 +18,7 @@ pub fn run_markdown(report: &RunReport) -> String {
         format!("- **{}** {}{cost}\n  - {}", text(line.task.as_str()), text(&line.title), text(&line.note))
     };
     let mut blocks = vec![format!("# {}", text(&report.title)), format!("{}.", text(&report.summary()))];
+    blocks.extend(report.pause.iter().map(|pause| format!("{}.", text(pause))));
     for (title, lines) in report.sections() {
         blocks.extend([format!("## {title}"), lines.iter().map(line).collect::<Vec<_>>().join("\n")]);
     }

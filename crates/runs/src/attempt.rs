@@ -1,20 +1,21 @@
 //! An attempt, from its prompt to its agent's end. `checking` takes it from there.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
-use forge_agents::launch::{self, Grant};
-use forge_agents::{Files, headless, programs};
-use forge_host::files::{self, MIB};
+use forge_agents::headless;
+use forge_agents::launch::Grant;
+use forge_host::files;
+use forge_model::Timestamp;
 use forge_model::action::Refusal;
 use forge_model::format::some_of;
 use forge_model::run::{Attempt, Cut, Driver, Facts, Outcome, RunEvent, RunState};
 use forge_model::worker::Agent;
-use forge_model::{Timestamp, refuse};
 use sha2::{Digest, Sha256};
 use tokio::process::Command;
 use tokio::time::{Instant, sleep};
 
+use crate::agent_start::AgentStart;
 use crate::executor::Executor;
 use crate::job::{Job, JobStatus, Observer, Speaker, Spend};
 use crate::journal::{AttemptFolder, unusable};
@@ -89,12 +90,22 @@ impl<J: Job, O: Observer> Executor<J, O> {
                 let grant = Grant {
                     permissions: settings.permissions,
                     commands: &self.job.commands(),
-                    check: settings.check.as_deref(),
+                    check: self.run.check.as_deref(),
                     own_folder: &folder.path,
                     requests: &requests,
                     sandbox_variables: &passed_on,
                 };
-                self.add_agent(&mut command, kind, attempt.model.as_deref(), &tree.folder, grant)?;
+                let model = attempt.model.as_deref();
+                AgentStart {
+                    agent: kind,
+                    model,
+                    only_reads: false,
+                    grant,
+                    folder: &tree.folder,
+                    project: self.project(),
+                }
+                .add_to(&mut command, &self.machine.variables)
+                .or_else(|refusal| trouble(refusal, ""))?;
             }
         }
         command.env("FORGE_ATTEMPT", attempt.number.to_string());
@@ -102,37 +113,9 @@ impl<J: Job, O: Observer> Executor<J, O> {
         Ok(command)
     }
 
-    pub(crate) fn add_agent(
-        &self,
-        command: &mut Command,
-        agent: Agent,
-        model: Option<&str>,
-        worktree: &Path,
-        grant: Grant<'_>,
-    ) -> Step {
-        let variables = &self.machine.variables;
-        let spec = &self.run.spec;
-        let program = installed(agent, variables)?;
-        let requests = grant.requests;
-        let context = launch::Context {
-            folder: worktree,
-            project: Path::new(spec.checkout.as_ref().unwrap_or(&spec.workspace_folder)),
-            variable: &|name| Some(variables.get(name)?.to_string_lossy().into()),
-            files: Files { read: &|file| files::read_text(file, MIB).ok(), list: &files::list },
-        };
-        let invocation = match launch::headless(agent, model, grant, context) {
-            Ok(invocation) => invocation,
-            Err(refusal) => return trouble(refusal, ""),
-        };
-        for (file, text) in &invocation.files {
-            files::replace(file, text.as_bytes()).map_err(|error| unusable(file, &error))?;
-        }
-        if invocation.is_sandboxed {
-            files::create_private_folder(requests).map_err(|error| unusable(requests, &error))?;
-            command.env(REQUESTS_VARIABLE, requests);
-        }
-        command.arg(program).args(invocation.arguments).envs(invocation.variables);
-        Ok(())
+    /// The user's own checkout, whose rules hold for its agents.
+    pub(crate) fn project(&self) -> &Path {
+        Path::new(self.run.spec.checkout.as_ref().unwrap_or(&self.run.spec.workspace_folder))
     }
 
     async fn follow_agent(&mut self, folder: &AttemptFolder, attempt: &Attempt) -> Step<(Result<i32, Cut>, Output)> {
@@ -236,12 +219,8 @@ impl<J: Job, O: Observer> Executor<J, O> {
     }
 }
 
-fn installed(agent: Agent, variables: &forge_host::process::Variables) -> Result<PathBuf, Refusal> {
-    let name = programs::of(agent).command_line().command;
-    variables.find(name).map_or_else(|| refuse!("{name} is not installed, or not on PATH"), Ok)
-}
-
-fn facts(exit: Result<i32, Cut>, output: &Output, job_status: &JobStatus, attempt: &Attempt) -> Facts {
+/// When the usage limit ends that an agent has met, if it has met one.
+pub(crate) fn end_of_a_limit(output: &Output) -> Option<Timestamp> {
     let now = Timestamp::now();
     let limit = match &output.error {
         Some(error) => headless::usage_limit(error, now),
@@ -249,9 +228,13 @@ fn facts(exit: Result<i32, Cut>, output: &Output, job_status: &JobStatus, attemp
         None => output.tail.trim_end().lines().last().and_then(|line| headless::usage_limit(line, now)?).map(Some),
     };
     let named_end = output.limit_ends_at.or(limit.flatten()).filter(|&end| end > now);
+    named_end.or(limit.map(|_| now + BLIND_WAIT))
+}
+
+fn facts(exit: Result<i32, Cut>, output: &Output, job_status: &JobStatus, attempt: &Attempt) -> Facts {
     Facts {
         exit,
-        limit_ends_at: named_end.or(limit.map(|_| now + BLIND_WAIT)),
+        limit_ends_at: end_of_a_limit(output),
         error: output.error.clone(),
         has_signalled: output.has_signalled,
         is_handed_in: job_status.is_closed || job_status.is_submitted,

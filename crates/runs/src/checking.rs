@@ -63,7 +63,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
                 Err(rejection) => return Ok(Err(rejection)),
             };
             self.record(RunEvent::Committed { submission: work.clone() }).await?;
-            if self.run.spec.settings.check.is_none() {
+            if self.run.check.is_none() {
                 return Ok(Ok(()));
             }
             let checks = self.take_check_tree(Purpose::Attempt).await?;
@@ -87,7 +87,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
 
     /// `name` is its log's, in the latest attempt's folder.
     pub(crate) async fn run_check(&self, tree: &Tree, name: &str) -> Step<Option<Failure>> {
-        let Some(line) = &self.run.spec.settings.check else { return Ok(None) };
+        let Some(line) = &self.run.check else { return Ok(None) };
         let stem = self.journal.attempt(self.run.attempts.len()).path.join(name);
         self.run_line("The check", line, tree, stem).await
     }

@@ -36,9 +36,15 @@ impl<J: Job, O: Observer> Executor<J, O> {
         Ok(self.record(RunEvent::Escalated { decision }).await?)
     }
 
-    /// Answers its decision, if it has one, for a person who has said that all such runs are to try again.
+    /// For a run that has failed as others have, once a person has mended the cause.
     pub async fn retry(&mut self) -> Result<(), Refusal> {
+        let _turn = self.journal.turn().await?;
+        self.refresh()?;
+        if self.run.lacks_a_verdict() {
+            return self.record(RunEvent::CheckStarted).await;
+        }
         let Some(decision) = self.run.decision.clone() else { return Ok(()) };
+        self.record(RunEvent::ModelReset).await?;
         self.job.withdraw(&decision, RETRY).await
     }
 

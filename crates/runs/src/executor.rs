@@ -197,6 +197,9 @@ impl<J: Job, O: Observer> Executor<J, O> {
             return Ok(Next::Step);
         }
         match self.run.state {
+            RunState::Checking if self.run.inner.reviewer_resumes_at > Some(Timestamp::now()) => {
+                Ok(if self.move_to_a_spare_account().await? { Next::Step } else { Next::Rest })
+            }
             RunState::Checking => self.keep_in_hand(&job_status).await.map(|()| Next::Check),
             RunState::Review | RunState::Queued | RunState::Landing | RunState::Proposed => {
                 self.decide_on_passed_work(&job_status).await
@@ -208,20 +211,37 @@ impl<J: Job, O: Observer> Executor<J, O> {
             _ if job_status.has_open_decision => Ok(Next::Rest),
             RunState::Failed => self.follow_decision().await.map(|()| Next::Step),
             RunState::Retrying if self.run.has_used_its_attempts() => self.escalate().await.map(|()| Next::Step),
-            _ if let Some((account, variables)) = self.job.account_to_move_to(&self.run) => {
-                self.record(RunEvent::AccountChanged { account }).await?;
-                self.machine.variables = variables;
-                Ok(Next::Step)
-            }
-            _ if self.run.resumes_at() > Some(Timestamp::now()) => Ok(Next::Rest),
-            _ => {
-                if self.pause_if_it_may_not_spend(&job_status).await? {
-                    return Ok(Next::Step);
-                }
-                self.job.mark(Mark::InHand).await?;
-                Ok(Next::Attempt)
-            }
+            _ => self.decide_on_an_attempt(&job_status).await,
         }
+    }
+
+    /// For a run whose next step is an attempt, as soon as it may make one.
+    async fn decide_on_an_attempt(&mut self, job_status: &JobStatus) -> Step<Next> {
+        if self.move_to_a_spare_account().await? {
+            return Ok(Next::Step);
+        }
+        if self.run.resumes_at() > Some(Timestamp::now()) {
+            return Ok(Next::Rest);
+        }
+        if self.pause_if_it_may_not_spend(job_status).await? {
+            return Ok(Next::Step);
+        }
+        if !self.job.has_a_place(&self.run) {
+            if self.run.reason.is_none() {
+                self.record(RunEvent::PlaceAwaited).await?;
+            }
+            return Ok(Next::Rest);
+        }
+        self.job.mark(Mark::InHand).await?;
+        Ok(Next::Attempt)
+    }
+
+    /// Says whether it has.
+    async fn move_to_a_spare_account(&mut self) -> Result<bool, Refusal> {
+        let Some((account, variables)) = self.job.account_to_move_to(&self.run) else { return Ok(false) };
+        self.record(RunEvent::AccountChanged { account }).await?;
+        self.machine.variables = variables;
+        Ok(true)
     }
 
     /// Acts on what others have done to the job, and says whether that has changed the run's course.

@@ -54,6 +54,8 @@ pub trait Job {
     async fn task_for_a_reviewer(&mut self, run: &Run) -> Result<String, Refusal>;
     /// Another account, with the variables that put an agent on it, if the run's own is at a usage limit.
     fn account_to_move_to(&mut self, run: &Run) -> Option<(Account, Variables)>;
+    /// Whether the run that started it lets one more agent work.
+    fn has_a_place(&mut self, run: &Run) -> bool;
     async fn note_attempt(&mut self, attempts: u32, context_hash: &str) -> Result<(), Refusal>;
     async fn raise(&mut self, decision: NewAsk) -> Result<TaskId, Refusal>;
     /// Answers a decision that it has raised, and that no longer matters.

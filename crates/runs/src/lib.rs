@@ -1,5 +1,6 @@
 //! Makes attempts at a job in a git worktree until one passes, and lands it. It knows nothing of tasks or their stores.
 
+mod agent_start;
 mod attempt;
 mod branches;
 mod checking;

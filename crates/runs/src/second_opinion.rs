@@ -8,10 +8,12 @@ use forge_model::Timestamp;
 use forge_model::run::{
     Cut, Driver, Opinion, Permissions, ReviewVerdict, Reviewer, RunEvent, Submission, reviewers_prompt,
 };
+use forge_model::worker::Account;
 use tokio::process::Command;
 use tokio::time::{Instant, sleep};
 
-use crate::attempt::SURVEY_PAUSE;
+use crate::agent_start::AgentStart;
+use crate::attempt::{SURVEY_PAUSE, end_of_a_limit};
 use crate::executor::Executor;
 use crate::git::Git;
 use crate::job::{Job, Observer, Speaker};
@@ -19,7 +21,7 @@ use crate::journal::unusable;
 use crate::output::Output;
 use crate::programs::{Clock, Program};
 use crate::review::Review;
-use crate::step::{GLANCE, Judged, Step, StepError, fault};
+use crate::step::{GLANCE, Judged, Step, StepError, fault, trouble};
 use crate::trees::{Existing, Tree};
 
 impl<J: Job, O: Observer> Executor<J, O> {
@@ -78,6 +80,12 @@ impl<J: Job, O: Observer> Executor<J, O> {
         let findings = match (exit, &output.error) {
             (Ok(0), None) => return Ok(Opinion::from_last_words(work.tree.clone(), &output.report())),
             (Err(Cut::Interruption), _) => return Err(StepError::Interrupted),
+            (Ok(_), _) if let Some(until) = end_of_a_limit(&output) => {
+                let is_its = |account: &&Account| reviewer.driver == Driver::Agent(account.agent);
+                let account = self.run.account().filter(is_its).map(|account| account.name.clone());
+                self.record(RunEvent::ReviewerLimited { until, account }).await?;
+                return Err(StepError::Interrupted);
+            }
             (Err(cut), _) => cut.outcome("It", "").summary(),
             (_, Some(error)) => format!("It reported an error: {error}"),
             (Ok(status), None) => format!("It ended with status {status}\n{}", output.tail.trim()),
@@ -103,10 +111,13 @@ impl<J: Job, O: Observer> Executor<J, O> {
                     commands: &[],
                     check: None,
                     own_folder: folder,
-                    requests: &folder.join("requests"),
+                    requests: &tree.folder,
                     sandbox_variables: &self.job.variables(),
                 };
-                self.add_agent(&mut command, agent, reviewer.model.as_deref(), &tree.folder, grant)?;
+                let model = reviewer.model.as_deref();
+                AgentStart { agent, model, only_reads: true, grant, folder: &tree.folder, project: self.project() }
+                    .add_to(&mut command, &self.machine.variables)
+                    .or_else(|refusal| trouble(refusal, ""))?;
             }
         }
         command.env("FORGE_ATTEMPT", self.run.attempts.len().to_string());

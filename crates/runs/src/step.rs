@@ -14,7 +14,7 @@ pub(crate) enum StepError {
     Refused(Refusal),
     /// It is not the agent's doing, and only a person can mend it. `detail` is a program's output.
     Trouble { reason: String, detail: String },
-    /// A person has given an order.
+    /// A person has given an order, or the journal now says that it must wait.
     Interrupted,
 }
 

@@ -105,6 +105,99 @@ fn it_starts_nothing_after_its_time() {
 }
 
 #[test]
+fn it_leaves_a_task_whose_run_a_person_has_stopped_but_not_one_that_was_stopped_with_the_rest() {
+    let (scratch, rejected) = project("");
+    let interrupted = create(&scratch, &[]);
+    start_ready(&scratch, WRITE, &[]);
+    once_so(&scratch, "ready", "has both in review", |run| reported(run, "waiting").len() == 2);
+    forge(&scratch, &["runs", "stop", &rejected, "--yes"]);
+    assert!(said(&scratch, &["runs", "stop", "ready", "--yes"]).1.contains(&format!("{interrupted} has passed")));
+    let (_, words) = work_through(&scratch, WRITE, &["--approve"]);
+    assert!(words.contains(&format!("until you run that yourself: {rejected}")), "{words}");
+    assert!(words.contains(&format!("from the work of a stopped run: {interrupted}")), "{words}");
+    assert_eq!(landed(&scratch), [format!("{interrupted}.txt"), "total.txt".into()]);
+}
+
+#[test]
+fn it_does_not_redo_a_task_that_an_older_branch_has_as_open_but_does_one_that_was_reopened() {
+    let (scratch, task) = project("");
+    scratch.git("code", &["branch", "older"]);
+    work_through(&scratch, WRITE, &["--approve"]);
+    scratch.git("code", &["commit", "-qam", "Close it"]);
+    scratch.git("code", &["checkout", "-q", "older"]);
+    assert!(work_through(&scratch, WRITE, &["--approve"]).1.contains("No task was started"));
+    scratch.git("code", &["checkout", "-q", "trunk"]);
+    forge(&scratch, &["task", "update", &task, "--status", "ready"]);
+    work_through(&scratch, WRITE, &["--approve"]);
+    assert_eq!(order(&scratch), [task.as_str(); 2]);
+}
+
+#[test]
+fn it_leaves_a_task_that_has_commits_on_someones_branch_or_is_for_a_person() {
+    let (scratch, begun) = project("");
+    create(&scratch, &["--label", "human"]);
+    scratch.git("code", &["worktree", "add", "-q", "-b", &format!("fix/{begun}"), "../theirs"]);
+    scratch.write("theirs/total.txt", "2\n");
+    scratch.git("theirs", &["commit", "-qam", "Begin"]);
+    assert!(work_through(&scratch, WRITE, &["--approve"]).1.contains("No task was started"));
+}
+
+#[test]
+fn work_that_is_sent_back_waits_for_a_free_worker() {
+    let (scratch, first) = project("");
+    let second = create(&scratch, &[]);
+    start_ready(&scratch, &format!("{WRITE}; [ $FORGE_ATTEMPT = 1 ] || {}", gate("go")), &["--workers", "1"]);
+    once_so(&scratch, "ready", "has both in review", |run| reported(run, "waiting").len() == 2);
+    forge(&scratch, &["runs", "rework", &first, "Again"]);
+    once(&scratch, &first, "working");
+    forge(&scratch, &["runs", "rework", &second, "Again"]);
+    once_so(&scratch, &second, "waits", |run| run["reason"] == "It waits for one of the workers to be free");
+    scratch.write("home/go", "");
+    in_review_after(&scratch, &second, 2);
+}
+
+#[test]
+fn switching_off_a_paused_one_keeps_its_reviews_and_its_name_means_this_workspaces() {
+    let (scratch, first) = project("");
+    create(&scratch, &["--priority", "3"]);
+    work_through(&scratch, &format!("{WRITE}; {SPEND}"), &["--workers", "1", "--budget", "1"]);
+    assert_has(&show(&scratch, "ready")["report"]["pause"], "It is paused, with 1 task still ready. It has spent");
+    scratch.write("other/file", "");
+    scratch.run("other", NAME, &["init", "--cards"]);
+    let elsewhere = scratch.command(NAME).current_dir(scratch.path("other")).args(["runs", "finish"]).output().unwrap();
+    assert!(String::from_utf8_lossy(&elsewhere.stderr).contains("have had no run"));
+
+    forge(&scratch, &["runs", "finish"]);
+    assert_eq!(show(&scratch, "ready")["state"], "finished");
+    assert_eq!(inbox(&scratch).len(), 1);
+    approve(&scratch, &first);
+}
+
+#[test]
+fn a_wrong_check_is_mended_by_the_resume_and_its_tasks_start_again_on_their_own_model() {
+    let (scratch, first) = project("max_attempts: 2");
+    (0..2).for_each(|_| drop(create(&scratch, &[])));
+    assert!(!work_through(&scratch, WRITE, &["--workers", "3", "--check", "tets", "--approve"]).0);
+    forge(&scratch, &["runs", "resume", "ready", "--check", "true"]);
+    assert_eq!(reported(&once(&scratch, "ready", "finished"), "landed").len(), 3);
+    assert_eq!(crate::column(&show(&scratch, &first)["attempts"], "model"), ["haiku", "sonnet", "haiku"]);
+}
+
+#[test]
+fn a_reviewer_that_fails_for_each_task_pauses_it_and_a_resume_only_reviews_again() {
+    let (scratch, _) = project("");
+    (0..3).for_each(|_| drop(create(&scratch, &[])));
+    let reviewer = "[ -e $HOME/mended ] || { echo Sign in; exit 1; }; echo '<verdict>PASS</verdict>'";
+    assert!(!work_through(&scratch, WRITE, &["--workers", "1", "--approve", "--reviewer-command", reviewer]).0);
+    assert_has(&show(&scratch, "ready")["detail"], "Sign in");
+    assert_eq!(inbox(&scratch).len(), 1);
+    scratch.write("home/mended", "");
+    forge(&scratch, &["runs", "resume", "ready"]);
+    assert_eq!(reported(&once(&scratch, "ready", "finished"), "landed").len(), 4);
+    assert_eq!(order(&scratch).len(), 4);
+}
+
+#[test]
 fn it_leaves_a_task_that_a_worker_has_with_no_claim() {
     let (scratch, theirs) = project("");
     let free = create(&scratch, &[]);
@@ -144,7 +237,6 @@ fn three_tasks_that_fail_alike_pause_it_with_one_item_and_a_resume_tries_them_ag
     let [item] = &inbox(&scratch)[..] else { panic!("{:?}", inbox(&scratch)) };
     assert!(item.ends_with("have failed in the same way: The agent ended with status 7"), "{item}");
     assert_eq!(order(&scratch).len(), 3);
-    refused(&scratch, &["runs", "finish"], "resume or stop it");
 
     scratch.write("home/mended", "");
     forge(&scratch, &["runs", "resume", "ready"]);
@@ -206,6 +298,15 @@ fn at_a_usage_limit_it_moves_to_a_spare_account_and_later_tasks_start_there() {
     assert_eq!(order(&scratch), ["work", "spare", "spare"], "{words}");
     assert_eq!(outcomes(&show(&scratch, &first)), ["limited", "succeeded"]);
     assert_eq!(show(&scratch, &second)["attempts"][0]["account"], "spare");
+
+    // Only the reviewer meets this account's limit.
+    let third = create(&scratch, &[]);
+    let of_the_reviewer =
+        format!("case $CLAUDE_CONFIG_DIR in */private) {at_its_limit};; esac; echo '<verdict>PASS</verdict>'");
+    scratch.stand_in("claude", &format!("case $PWD in *-review) {of_the_reviewer};; *) {DONE};; esac"));
+    let flags = ["--reviewer", "claude", "--account", "private", "--account", "spare"];
+    forge(&scratch, &[&["run", &third, "--yes", "--wait", "--approve"], &flags[..]].concat());
+    assert_eq!(outcomes(&show(&scratch, &third)), ["succeeded"]);
 }
 
 #[test]

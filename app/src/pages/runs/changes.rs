@@ -4,6 +4,7 @@ use forge_model::access::Right;
 use forge_model::action::{Action, Refusal};
 use forge_model::format::{bytes, counted};
 use forge_model::ids::{CommitId, RunId};
+use forge_model::run::line_comments::{LineComment, note_with};
 use forge_model::run::{ChangesOf, Lane, LeftOut, Opinion, Outline, Replay, ReviewVerdict, RunOrder, WorkSpan};
 
 use crate::actions::{Button, Form, use_actions};
@@ -15,9 +16,13 @@ use crate::prelude::*;
 use crate::urls::{parameter, url, use_parameters};
 
 /// `seen` is told which commit is shown.
-pub fn changes(lane: Memo<Lane>, was_reviewed_before: Memo<bool>, seen: RwSignal<Option<CommitId>>) -> AnyView {
+pub fn changes(
+    lane: Memo<Lane>,
+    was_reviewed_before: Memo<bool>,
+    seen: RwSignal<Option<CommitId>>,
+    comments: LineComments,
+) -> AnyView {
     let id = StoredValue::new(lane.read_untracked().run.spec.id.clone());
-    let comments = LineComments::new(id.get_value(), Memo::new(move |_| lane.read().run.notes.clone()));
     let may_act = may(Right::Act);
     let takes_comments = Memo::new(move |_| may_act && lane.read().run.check_can_be_told().is_ok());
     let parameters = use_parameters();
@@ -56,7 +61,7 @@ pub fn changes(lane: Memo<Lane>, was_reviewed_before: Memo<bool>, seen: RwSignal
     };
     let section = move |(attempt, report, _): (usize, String, _)| {
         view! {
-            {second_opinion(lane)}
+            {second_opinion(lane, comments)}
             <Show when=move || !left_out.read().is_empty()>
                 <section aria-label="Not in the merge">
                     <h3>"Not in the merge"</h3>
@@ -78,33 +83,43 @@ pub fn changes(lane: Memo<Lane>, was_reviewed_before: Memo<bool>, seen: RwSignal
     view! { {move || checked.get().map(|found| untrack(|| section(found)))} {unsent_bar(id.get_value(), comments, takes_comments)} }.into_any()
 }
 
-/// It stays in sight, so that comments are not forgotten at Approve.
+/// It stays in sight, and lists all the comments, since a line that has changed no longer shows its own.
 fn unsent_bar(run: RunId, comments: LineComments, can_be_sent: Memo<bool>) -> AnyView {
     let actions = use_actions();
-    let count = Memo::new(move |_| comments.count());
+    let count = Memo::new(move |_| comments.all().len());
+    let listed = move |LineComment { line, words }| {
+        let label = format!("Remove the comment on {}", line.name());
+        view! { <li><p><code>{line.name()}</code> " " {words}</p> <button class="close" aria-label=label on:click=move |_| comments.remove(&line)></button></li> }
+    };
     view! {
         <div class="unsent" hidden=move || count.get() == 0 || !can_be_sent.get()>
-            <span>{move || counted(count.get(), "comment")} ", not sent yet"</span>
+            <details class="file">
+                <summary>{move || counted(count.get(), "comment")} ", not sent yet"</summary>
+                <ul class="line-comments">{move || comments.all().into_iter().map(listed).collect_view()}</ul>
+                <p class="muted">"Send or remove them before you approve."</p>
+            </details>
             <Button label="Send back…" is_primary=true is_harmless=true on_press=move || actions.ask(Form::NeedsWork(run.clone())) />
         </div>
     }
     .into_any()
 }
 
-fn second_opinion(lane: Memo<Lane>) -> AnyView {
+fn second_opinion(lane: Memo<Lane>, comments: LineComments) -> AnyView {
     let actions = use_actions();
     let opinion = Memo::new(move |_| lane.read().run.opinion().cloned());
     let shown = move |Opinion { verdict, findings, .. }| {
-        let note = format!("A reviewer found these faults:\n{findings}");
-        let send =
-            Action::Direct { run: lane.read_untracked().run.spec.id.clone(), order: RunOrder::NeedsWork { note } };
+        let general = format!("A reviewer found these faults:\n{findings}");
+        let send = move || {
+            let order = RunOrder::NeedsWork { note: note_with(&general, untrack(|| comments.all())) };
+            actions.submit(Action::Direct { run: lane.read_untracked().run.spec.id.clone(), order });
+        };
         let can_be_sent = verdict == ReviewVerdict::Objected && !lane.read_untracked().run.has_ended();
         let is_off = Signal::derive(move || !lane.read().run.has_passed());
         view! {
             <section class="opinion" aria-label="Second opinion">
                 <h3 class:doubted=verdict != ReviewVerdict::Passed>{verdict.sentence()}</h3>
                 {(!findings.is_empty()).then(|| view! { <p class="last-said">{findings.clone()}</p> })}
-                {can_be_sent.then(|| view! { <Button label="Send these to the agent" is_off on_press=move || actions.submit(send.clone()) /> })}
+                {can_be_sent.then(|| view! { <Button label="Send these to the agent" is_off on_press=send /> })}
             </section>
         }
     };

@@ -11,6 +11,7 @@ use super::lanes::cost;
 use super::{changes, replay, report};
 use crate::actions::{Button, Form, use_actions};
 use crate::calls;
+use crate::line_comments::LineComments;
 use crate::live::{live_view, may};
 use crate::pages::ask;
 use crate::prelude::*;
@@ -39,15 +40,18 @@ fn body(detail: Memo<RunDetail>) -> AnyView {
     let lane = Memo::new(move |_| Lane { latest_step: None, ..detail.read().lane.clone() });
     let seen = RwSignal::new(None::<CommitId>);
     let card = move |one| Some(ask::card(lane.read_untracked().workspace.as_ref()?, one));
+    let notes = Memo::new(move |_| lane.read().run.notes.clone());
+    let comments = LineComments::new(lane.read_untracked().run.spec.id.clone(), notes);
     let was_reviewed_before = Memo::new(move |_| detail.read().was_reviewed_before);
     let rest = match lane.read_untracked().run.is_a_parent() {
         true => report::report(detail),
         false if !may(Right::SeeScreens) => ().into_any(),
-        false => view! { {changes::changes(lane, was_reviewed_before, seen)} {replay::attempts(detail)} }.into_any(),
+        false => view! { {changes::changes(lane, was_reviewed_before, seen, comments)} {replay::attempts(detail)} }
+            .into_any(),
     };
     view! {
         <h2>{lane.read_untracked().run.spec.title.clone()}</h2>
-        {toolbar(lane, seen)}
+        {toolbar(lane, seen, comments)}
         {move || facts(lane.get())}
         <For each=move || detail.read().asks.clone() key=Clone::clone children=card />
         {rest}
@@ -56,12 +60,15 @@ fn body(detail: Memo<RunDetail>) -> AnyView {
 }
 
 /// Its buttons keep their places, so that a change of state never puts another under the pointer.
-fn toolbar(lane: Memo<Lane>, seen: RwSignal<Option<CommitId>>) -> AnyView {
+fn toolbar(lane: Memo<Lane>, seen: RwSignal<Option<CommitId>>, comments: LineComments) -> AnyView {
     let actions = use_actions();
     let id = move || lane.read_untracked().run.spec.id.clone();
     let give = move |order| actions.submit(Action::Direct { run: id(), order });
     let is = move |state| lane.read().run.state == state;
-    let cannot_be_approved = Signal::derive(move || !lane.read().run.has_passed() || lane.read().run.is_in_the_queue());
+    let cannot_be_approved = Signal::derive(move || {
+        // Comments that were never sent would be lost.
+        !lane.read().run.has_passed() || lane.read().run.is_in_the_queue() || !comments.all().is_empty()
+    });
     let cannot_be_sent_back = Signal::derive(move || lane.read().run.check_can_be_told().is_err());
     // A spent cap needs a larger one, and a program that has failed may need another set-up.
     let resume = move || {
@@ -70,7 +77,7 @@ fn toolbar(lane: Memo<Lane>, seen: RwSignal<Option<CommitId>>) -> AnyView {
         let is_spent = run.budget_usd.is_some_and(|most| spent >= most) && !run.is_past_spending();
         let budget = if is_spent { run.budget_usd.map(|most| [spent, most].into_iter().sum()) } else { run.budget_usd };
         match is_spent || !run.detail.is_empty() {
-            true => actions.ask(Form::Resume { run: id(), budget, setup: run.setup }),
+            true => actions.ask(Form::Resume { run: id(), budget, setup: run.setup, check: run.check }),
             false => give(RunOrder::RESUME),
         }
     };
@@ -128,7 +135,7 @@ fn facts(lane: Lane) -> AnyView {
                 {reviewer.map(|reviewer| fact("Reviewer", reviewer.into_any()))}
             })}
             {run.setup.map(|setup| fact("Set-up", view! { <code>{setup}</code> }.into_any()))}
-            {fact("Check", spec.settings.check.map_or("None".into_any(), |check| view! { <code>{check}</code> }.into_any()))}
+            {fact("Check", run.check.map_or("None".into_any(), |check| view! { <code>{check}</code> }.into_any()))}
             {fact("Branch", view! { {branch.map(|branch| view! { <code>{branch}</code> " into " })} <code>{spec.base}</code> }.into_any())}
             {fact("Started", view! { <Time at=Some(run.started_at) /> " by " {spec.by} }.into_any())}
             {until.map(|at| fact("Last start", view! { <Time at=Some(at) /> }.into_any()))}

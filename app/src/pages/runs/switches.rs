@@ -15,8 +15,8 @@ pub fn switches(all: Memo<Vec<ReadySwitch>>) -> AnyView {
     let names = move || all.read().iter().map(|switch| switch.workspace.clone()).collect::<Vec<_>>();
     view! {
         <Show when=move || may_act && !all.read().is_empty()>
-            <section class="ready-switches" aria-label="Work the queue">
-                <h2>"Work the queue"</h2>
+            <section class="ready-switches" aria-label="Work the ready queue">
+                <h2>"Work the ready queue"</h2>
                 <For each=names key=Clone::clone children=move |name| switch(name, all) />
             </section>
         </Show>
@@ -33,8 +33,6 @@ fn switch(workspace: WorkspaceName, all: Memo<Vec<ReadySwitch>>) -> AnyView {
     let label = workspace.to_string();
     let flip = move |_| match untrack(run) {
         None => actions.ask(Form::RunReady(workspace.clone())),
-        // Its tasks are paused with it, so they would never finish.
-        Some((run, RunState::Paused)) => actions.submit(Action::Direct { run, order: RunOrder::Stop }),
         Some((run, _)) => actions.submit(Action::Direct { run, order: RunOrder::Finish }),
     };
     let note = move || match own.get()? {

@@ -93,7 +93,9 @@ pub async fn run_detail(session: &Session, id: RunId) -> Option<RunDetail> {
     Some(RunDetail {
         lane: lane(&snapshot, run),
         report: run_report(&snapshot, run),
-        was_reviewed_before: judged.is_some_and(|(earlier, now)| earlier.commit != now.commit),
+        was_reviewed_before: judged.is_some_and(|(earlier, now)| {
+            earlier.commit != now.commit || run.attempts.len() > run.inner.judged_attempts
+        }),
         asks,
     })
 }

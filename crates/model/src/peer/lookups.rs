@@ -107,7 +107,10 @@ impl Observed {
     pub fn choose_run(&self, name: &str) -> Result<&Run, Refusal> {
         let all = &self.runs.all;
         let of_the_task: Vec<&Run> = all.iter().filter(|run| run.spec.task.as_str() == name).collect();
-        let open: Vec<&Run> = of_the_task.iter().copied().filter(|run| !run.has_ended()).collect();
+        let mut open: Vec<&Run> = of_the_task.iter().copied().filter(|run| !run.has_ended()).collect();
+        if open.iter().any(|run| !run.inner.is_finishing) {
+            open.retain(|run| !run.inner.is_finishing);
+        }
         match (all.iter().find(|run| run.spec.id.as_str() == name), &open[..], of_the_task.last()) {
             (Some(run), ..) | (_, &[run], _) | (_, [], Some(&run)) => Ok(run),
             (_, [], None) => refuse!("There is no run {name}, and no run of a task {name}; `forge runs` lists them"),

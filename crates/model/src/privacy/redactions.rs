@@ -128,6 +128,7 @@ impl Redact for Run {
             pull_request: self.pull_request.redacted(),
             reason: has_a_reason.then(|| "The reason is not shown here".into()),
             setup: hidden(&self.setup),
+            check: hidden(&self.check),
             detail: String::new(), notes: Vec::new(), kept: None,
         })
     }

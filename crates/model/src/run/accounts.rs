@@ -18,7 +18,10 @@ impl Run {
                 matches!(attempt.outcome, Some(Outcome::Limited { until }) if until > now)
                     && attempt.account.as_ref() == Some(&account.name)
             };
-            all.iter().chain([self]).flat_map(|run| &run.attempts).any(has_met_its_limit)
+            let runs = || all.iter().chain([self]);
+            let mut of_reviewers = runs().flat_map(|run| &run.inner.reviewers_limits);
+            runs().flat_map(|run| &run.attempts).any(has_met_its_limit)
+                || of_reviewers.any(|(name, until)| *name == account.name && *until > now)
         };
         if !is_limited(self.account()?) {
             return None;

@@ -46,6 +46,15 @@ pub fn missing_work<'a>(task: BoardTask<'a>, runs: &[Run]) -> Option<BoardTask<'
     dependencies.find(|&on| family.iter().all(|member| member.id() != on.id()) && left_unmerged(on, runs).is_some())
 }
 
+pub(super) fn latest_run<'a>(task: BoardTask<'_>, runs: &'a [Run]) -> Option<&'a Run> {
+    runs.iter().rfind(|run| run.is_for(&task.board().workspace.path, task.id()))
+}
+
+/// A run has completed it, and this record of it is from before that, as on an older branch. One that was reopened is newer.
+pub(super) fn is_out_of_date(task: BoardTask<'_>, runs: &[Run]) -> bool {
+    latest_run(task, runs).is_some_and(|run| run.has_succeeded() && task.record().updated_at < Some(run.started_at))
+}
+
 /// A task's subtasks go with it, so none of them may be held from outside, or be in other hands.
 pub fn check_runnable(task: BoardTask<'_>, runs: &[Run]) -> Result<(), Refusal> {
     let id = task.id();
@@ -109,13 +118,16 @@ pub fn next_for_epic<'a>(epic: BoardTask<'a>, run: &Run, runs: &[Run]) -> EpicSt
     }
     // One that a person has stopped is not started again.
     let was_stopped = |task: BoardTask<'_>| {
-        let latest = run.children(runs).filter(|child| child.spec.task == *task.id()).last();
-        latest.is_some_and(|child| child.state == RunState::Stopped)
+        latest_run(task, runs).is_some_and(|latest| latest.state == RunState::Stopped && latest.since > run.started_at)
     };
     let left = tasks_left(epic);
     let is_due = |&task: &BoardTask<'_>| {
         let is_someones = task.record().assignee.is_some();
-        !was_stopped(task) && !is_someones && check_runnable(task, runs).is_ok() && missing_work(task, runs).is_none()
+        !was_stopped(task)
+            && !is_someones
+            && !is_out_of_date(task, runs)
+            && check_runnable(task, runs).is_ok()
+            && missing_work(task, runs).is_none()
     };
     let (added, due): (Vec<_>, Vec<_>) = left.iter().copied().filter(is_due).partition(|&task| needs_leave(task, run));
     if let Some(best) = due.into_iter().min_by_key(|task| (Reverse(task.score().total()), task.id())) {
@@ -205,6 +217,9 @@ pub fn obstacles_in(epic: BoardTask<'_>, runs: &[Run]) -> Vec<String> {
             }
             TaskState::Ready if let Some(holder) = &task.record().assignee => {
                 Some(format!("{id} is assigned to {holder}"))
+            }
+            TaskState::Ready if is_out_of_date(task, runs) => {
+                Some(format!("{id} has landed, but is still open in the tasks that are checked out"))
             }
             TaskState::Draft => Some(format!("{id} is a draft")),
             TaskState::Blocked if task.blocked_by().is_empty() => Some(format!("{id} is marked as blocked")),

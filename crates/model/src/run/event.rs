@@ -7,7 +7,7 @@ use super::{
     Approval, Attempt, LeftOut, Opinion, Outcome, PullRequestEvent, PullRequestState, Rejection, Run, RunState,
     SpentBudget, Submission, Wait,
 };
-use crate::ids::{CommitId, RunId, TaskId, TreeId};
+use crate::ids::{AccountName, CommitId, RunId, TaskId, TreeId};
 use crate::spend::{Money, Totals};
 use crate::worker::Account;
 
@@ -68,6 +68,15 @@ pub enum RunEvent {
         paths: Vec<String>,
     },
     ReviewerStarted,
+    /// `account` is the run's own, if the reviewer was on that.
+    ReviewerLimited {
+        until: Timestamp,
+        account: Option<AccountName>,
+    },
+    /// The run that started it has as many agents at work as it may.
+    PlaceAwaited,
+    /// Its failures were not its task's doing, so it needs no stronger model.
+    ModelReset,
     Reviewed {
         opinion: Opinion,
     },
@@ -147,6 +156,7 @@ pub enum RunEvent {
     Resumed {
         budget_usd: Option<Money>,
         setup: Option<String>,
+        check: Option<String>,
     },
     StopAsked {
         reason: String,
@@ -173,6 +183,8 @@ pub enum PauseCause {
 }
 
 impl RunEvent {
+    pub const RESUMED: Self = Self::Resumed { budget_usd: None, setup: None, check: None };
+
     pub fn paused(cause: PauseCause, reason: impl ToString) -> Self {
         Self::Paused { reason: reason.to_string(), cause, detail: String::new() }
     }
@@ -243,6 +255,7 @@ impl Run {
             }
             RunEvent::AccountChanged { account } => {
                 self.inner.spare_account = Some(account);
+                self.inner.reviewer_resumes_at = None;
                 if self.stage == RunState::Limited {
                     self.enter(RunState::Starting, None);
                 }
@@ -251,10 +264,20 @@ impl Run {
                 self.inner.reviews += 1;
                 self.enter(RunState::Checking, Some("A second agent is reviewing its work".into()));
             }
+            RunEvent::ReviewerLimited { until, account } if self.stage == RunState::Checking => {
+                self.inner.reviewer_resumes_at = Some(until);
+                self.inner.reviewers_limits.extend(account.map(|name| (name, until)));
+                self.enter(
+                    RunState::Checking,
+                    Some("Its reviewer is at a usage limit, and waits for the reset".into()),
+                );
+            }
+            RunEvent::PlaceAwaited => self.enter(self.stage, Some("It waits for one of the workers to be free".into())),
+            RunEvent::ModelReset => self.model = self.spec.settings.model.clone(),
             RunEvent::Reviewed { opinion } if let Some(attempt) = self.attempts.last_mut() => {
                 attempt.opinion = Some(opinion);
             }
-            RunEvent::SentBack => self.inner.judged_work = self.submission.clone(),
+            RunEvent::SentBack => self.note_judgement(),
             RunEvent::Idled => self.inner.is_idle = true,
             RunEvent::FinishAsked => self.inner.is_finishing = true,
             RunEvent::EpicClosed { epic } => self.inner.closed_epics.push(epic),
@@ -294,7 +317,7 @@ impl Run {
             }
             RunEvent::Approved { tree, repository, by } if self.has_passed() => {
                 if by.is_some() {
-                    self.inner.judged_work = self.submission.clone();
+                    self.note_judgement();
                 }
                 // A second approval does not lose it its place.
                 self.inner.approval.get_or_insert(Approval { tree, repository, by, at });
@@ -335,18 +358,27 @@ impl Run {
                 }
                 self.inner.is_busy = false;
             }
-            RunEvent::Resumed { budget_usd, setup } if self.state == RunState::Paused => {
+            RunEvent::Resumed { budget_usd, setup, check } if self.state == RunState::Paused => {
+                if let Some(command) = check {
+                    self.check = (!command.trim().is_empty()).then_some(command);
+                }
                 self.inner.resumed_at = Some(at);
                 self.resume(budget_usd, setup);
             }
             RunEvent::StopAsked { reason } => {
                 self.lift_pause();
                 self.state = RunState::Stopping;
+                self.inner.stop_asked_at.get_or_insert(at);
                 self.reason = Some(reason);
             }
             RunEvent::Ended { is_merged, reason } => self.end(is_merged, reason),
             _ => {}
         }
+    }
+
+    fn note_judgement(&mut self) {
+        self.inner.judged_work = self.submission.clone();
+        self.inner.judged_attempts = self.attempts.len();
     }
 
     fn start_attempt(&mut self, context_hash: String, heard: Option<Vec<TaskId>>, at: Timestamp) {

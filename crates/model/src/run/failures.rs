@@ -2,20 +2,20 @@
 
 use jiff::Timestamp;
 
-use super::{PauseCause, Run, RunEvent, RunState};
+use super::{PauseCause, ReviewVerdict, Run, RunEvent, RunState};
 use crate::format::some_of;
 
 /// So many in a row pause the run that started them.
 const MOST_ALIKE: usize = 3;
 
 impl Run {
-    /// Why it has given up, if it has: it has used its attempts, or has met trouble.
+    /// Why it has given up, if it has: it has used its attempts, has met trouble, or has a reviewer that failed.
     pub fn failure(&self) -> Option<String> {
         match self.stage {
             _ if self.has_ended() => None,
             _ if self.inner.pause == Some(PauseCause::Trouble) => self.reason.clone(),
             RunState::Failed => Some(self.attempts.last()?.summary()),
-            _ => None,
+            _ => self.lacks_a_verdict().then(|| ReviewVerdict::Unknown.sentence().into()),
         }
     }
 
@@ -51,6 +51,7 @@ impl Run {
     fn output_of_failure(&self) -> &str {
         match self.attempts.last() {
             Some(attempt) if self.stage == RunState::Failed => attempt.output_of_failure(),
+            _ if let Some(opinion) = self.opinion().filter(|_| self.lacks_a_verdict()) => &opinion.findings,
             _ => &self.detail,
         }
     }

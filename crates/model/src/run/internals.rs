@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Approval, LeftOut, PauseCause, Publication, SpentBudget, Submission};
-use crate::ids::{CommitId, TaskId};
+use crate::ids::{AccountName, CommitId, TaskId};
 use crate::worker::Account;
 
 /// What the journal also says, which no page or listing shows.
@@ -44,6 +44,13 @@ pub struct RunInternals {
     pub reviews: usize,
     /// The work that a person last sent back or approved.
     pub judged_work: Option<Submission>,
+    /// How many attempts it had made by then.
+    pub judged_attempts: usize,
+    /// Its reviewer waits out a usage limit.
+    pub reviewer_resumes_at: Option<Timestamp>,
+    /// The accounts that its reviewers have found at their limits, and until when.
+    pub reviewers_limits: Vec<(AccountName, Timestamp)>,
+    pub stop_asked_at: Option<Timestamp>,
     /// None of its tasks is under way, and it can start none.
     pub is_idle: bool,
     /// It starts no more tasks.

@@ -47,7 +47,9 @@ pub use order::RunOrder;
 pub use outcome::{COMPLETION_SIGNAL, Cut, Facts, Outcome, has_signal};
 pub use prompt::{Prompt, brief, is_revised, late_subtasks, prompt, task_for_a_reviewer, unheard_answers};
 pub use pull_request::{Feedback, Publication, PullRequest, PullRequestEvent, PullRequestState, Pushed, Wait};
-pub use ready::{ReadyRules, ReadyStep, check_no_ready_run_in, next_for_ready, ready_run_in};
+pub use ready::{
+    ReadyRules, ReadyStep, check_no_ready_run_in, next_for_ready, ready_run_in, was_begun, was_stopped_alone,
+};
 pub use remote::{Land, PullRequestSettings, Remote, ServerKind, ServerSetting};
 pub use report::{ReportLine, RunReport};
 pub use settings::{Driver, Limits, Permissions, ReviewerChoice, RunRequest, RunSettings};
@@ -111,10 +113,11 @@ pub struct Run {
     pub failures: u32,
     /// What people have told it, oldest first.
     pub notes: Vec<String>,
-    /// These three are the settings' own, until a person changes them.
+    /// These four are the settings' own, until a person changes them.
     pub model: Option<String>,
     pub budget_usd: Option<Money>,
     pub setup: Option<String>,
+    pub check: Option<String>,
     /// The decision that a failed run waits for.
     pub decision: Option<TaskId>,
     /// It was paused by something other than a person or its epic.
@@ -144,6 +147,7 @@ impl Run {
             model: spec.settings.model.clone(),
             budget_usd: spec.settings.budget_usd,
             setup: spec.settings.setup.clone(),
+            check: spec.settings.check.clone(),
             spec,
             state,
             reason: None,
@@ -252,6 +256,20 @@ impl Run {
     /// It counts among the workers of the run that started it.
     pub fn takes_a_place(&self) -> bool {
         !self.has_ended() && !self.waits_for_a_person()
+    }
+
+    /// Work that is sent back, or tried again, waits until fewer than `workers` of the same parent's agents are at work.
+    /// Of those that wait, the oldest run goes first.
+    pub fn may_begin_an_attempt(&self, all: &[Self]) -> bool {
+        let is_ahead = |other: &&Self| match other.state {
+            RunState::Working | RunState::Checking => true,
+            RunState::Starting if other.inner.is_busy => true,
+            RunState::Starting | RunState::Retrying | RunState::Limited => other.started_at < self.started_at,
+            _ => false,
+        };
+        let siblings =
+            all.iter().filter(|other| other.spec.parent == self.spec.parent && other.spec.id != self.spec.id);
+        siblings.filter(is_ahead).count() < self.spec.settings.workers as usize
     }
 
     /// When its next attempt is due, if it is waiting out a failure or a usage limit.

@@ -30,9 +30,14 @@ impl TierModels {
     pub fn above(&self, tier: Tier) -> Vec<String> {
         let higher =
             [Tier::Free, Tier::Budget, Tier::Standard, Tier::Premium].into_iter().skip_while(|&own| own != tier);
-        let mut models = Vec::new();
+        let mut models: Vec<String> = Vec::new();
         for model in higher.filter_map(|higher| self.of(higher)) {
-            if Some(model) != self.of(tier) && !models.contains(model) {
+            // The settings can give a low tier a better model than the next has by default.
+            let is_weaker = |last: &String| {
+                Tier::of_model(model).zip(Tier::of_model(last)).is_some_and(|(own, last)| own as u8 > last as u8)
+            };
+            let is_a_step_up = !models.last().or(self.of(tier)).is_some_and(is_weaker);
+            if is_a_step_up && Some(model) != self.of(tier) && !models.contains(model) {
                 models.push(model.clone());
             }
         }
@@ -49,5 +54,18 @@ impl Run {
         if let Some(next) = later.next().filter(|_| is_on_the_way) {
             self.model = Some(next.clone());
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_task_never_moves_down_to_a_model_that_is_known_to_be_weaker() {
+        let [premium, standard, budget, free] = ["opus", "sonnet", "haiku", "sonnet"].map(|name| Some(name.into()));
+        let models = TierModels { premium, standard, budget, free };
+        assert_eq!(models.above(Tier::Free), ["opus"]);
+        assert_eq!(models.above(Tier::Budget), ["sonnet", "opus"]);
     }
 }

@@ -90,8 +90,20 @@ impl Run {
 
     /// Its reviewer has yet to spend on the latest attempt.
     pub(super) fn awaits_an_opinion(&self) -> bool {
-        let has_one = self.attempts.last().is_some_and(|attempt| attempt.opinion.is_some());
+        let latest = self.attempts.last().and_then(|attempt| attempt.opinion.as_ref());
+        let has_one = latest.is_some_and(|opinion| opinion.verdict != ReviewVerdict::Unknown);
         self.stage == RunState::Checking && self.spec.settings.reviewer.is_some() && !has_one
+    }
+
+    /// Nobody is expected to review its work in FORGE.
+    fn is_unattended(&self) -> bool {
+        self.spec.settings.approves || self.lands_by_pull_request()
+    }
+
+    /// Its work would have gone on by itself, had its reviewer not failed.
+    pub fn lacks_a_verdict(&self) -> bool {
+        let has_none = self.opinion().is_some_and(|opinion| opinion.verdict == ReviewVerdict::Unknown);
+        self.stage == RunState::Review && self.is_unattended() && has_none
     }
 
     /// Whether an objection that has just come goes into another attempt. If not, it goes to a person with the work.
@@ -99,8 +111,7 @@ impl Run {
         let opinions = self.attempts.iter().filter_map(|attempt| attempt.opinion.as_ref());
         let objections = opinions.filter(|opinion| opinion.verdict == ReviewVerdict::Objected).count();
         let settings = &self.spec.settings;
-        let is_unattended = settings.approves || self.lands_by_pull_request();
-        is_unattended && objections <= MOST_RETURNS && self.failures + 1 < settings.max_attempts
+        self.is_unattended() && objections <= MOST_RETURNS && self.failures + 1 < settings.max_attempts
     }
 }
 

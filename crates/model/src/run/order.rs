@@ -32,6 +32,8 @@ pub enum RunOrder {
         budget_usd: Option<Money>,
         /// Another set-up command. An empty one asks for none.
         setup: Option<String>,
+        /// Another check, likewise.
+        check: Option<String>,
     },
     Stop,
     /// Has a run of the ready tasks start no more, and end once none is under way.
@@ -41,7 +43,7 @@ pub enum RunOrder {
 }
 
 impl RunOrder {
-    pub const RESUME: Self = Self::Resume { budget_usd: None, setup: None };
+    pub const RESUME: Self = Self::Resume { budget_usd: None, setup: None, check: None };
 }
 
 impl Run {

@@ -104,7 +104,7 @@ pub fn is_revised(task: BoardTask<'_>, run: &Run) -> bool {
 
 fn instructions(task: BoardTask<'_>, run: &Run, forge: &str) -> String {
     let id = task.id();
-    let check = run.spec.settings.check.as_ref().map(|check| {
+    let check = run.check.as_ref().map(|check| {
         format!(
             "- `{check}` must pass, and `{forge} check` runs it for you. After you end it is run again, on a clean \
              checkout of your work: what git ignores is not there, and it must not change any tracked file.\n"

@@ -6,13 +6,32 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::epic::{check_runnable, is_complete, is_epic, missing_work, open_run};
+use super::epic::{check_runnable, is_complete, is_epic, is_out_of_date, latest_run, missing_work, open_run};
 use super::{Run, RunState};
 use crate::ids::TaskId;
 use crate::refusal::Refusal;
 use crate::refuse;
 use crate::task::listing::compare;
 use crate::task::{Board, BoardTask, Sort, TaskState};
+
+/// The types that the trackers give to records which are no change to the code.
+const NOT_WORK: [&str; 13] = [
+    "epic",
+    "decision",
+    "question",
+    "milestone",
+    "message",
+    "molecule",
+    "gate",
+    "event",
+    "merge-request",
+    "review",
+    "agent",
+    "role",
+    "rig",
+];
+/// The label by which bd marks what needs a person.
+const FOR_A_PERSON: &str = "human";
 
 /// Which ready tasks a run takes, and for how long. These fields are the public JSON.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -37,8 +56,9 @@ impl ReadyRules {
     }
 
     pub fn admits(&self, task: BoardTask<'_>) -> bool {
-        let has_label = |wanted: &String| task.record().labels.iter().any(|label| label.eq_ignore_ascii_case(wanted));
-        task.state() == TaskState::Ready && !is_epic(task) && self.label.as_ref().is_none_or(has_label)
+        let has_label = |wanted: &str| task.record().labels.iter().any(|label| label.eq_ignore_ascii_case(wanted));
+        let is_work = || !NOT_WORK.contains(&task.record().kind.to_string().as_str()) && !has_label(FOR_A_PERSON);
+        task.state() == TaskState::Ready && is_work() && self.label.as_deref().is_none_or(has_label)
     }
 
     /// Whether a run may start this candidate. `held` are the tasks that workers have without a claim.
@@ -56,9 +76,26 @@ impl ReadyRules {
         };
         !task.with_descendants().into_iter().any(|member| !member.is_finished() && is_held(member))
             && !task.ancestors().any(|above| !above.is_finished() && keeps_it(above))
+            && !was_stopped_alone(task, runs)
+            && !is_out_of_date(task, runs)
             && check_runnable(task, runs).is_ok()
             && missing_work(task, runs).is_none()
     }
+}
+
+/// A person has stopped its latest run, and not only the run that started that. Another would go on from work that they may have rejected.
+pub fn was_stopped_alone(task: BoardTask<'_>, runs: &[Run]) -> bool {
+    let Some(run) = latest_run(task, runs).filter(|run| run.state == RunState::Stopped) else { return false };
+    let parent = runs.iter().find(|other| Some(&other.spec.id) == run.spec.parent.as_ref());
+    match (run.inner.stop_asked_at, parent.and_then(|parent| parent.inner.stop_asked_at)) {
+        (Some(own), Some(of_its_parent)) => own < of_its_parent,
+        (own, _) => own.is_some(),
+    }
+}
+
+/// Its worktree has the work of a run that did not get to its end.
+pub fn was_begun(task: BoardTask<'_>, runs: &[Run]) -> bool {
+    latest_run(task, runs).is_some_and(|run| run.state == RunState::Stopped && !run.attempts.is_empty())
 }
 
 /// The run that takes this workspace's ready tasks, if one does.
@@ -74,23 +111,17 @@ pub fn check_no_ready_run_in(workspace_folder: &str, runs: &[Run]) -> Result<(),
     let Some(run) = ready_run_in(workspace_folder, runs) else { return Ok(()) };
     let id = &run.spec.id;
     if run.state == RunState::Paused {
-        refuse!("The ready tasks here have a run that is paused, {id}; resume or stop that");
+        refuse!("The ready tasks here have a run that is paused, {id}; resume that, or switch it off");
     }
     refuse!("The ready tasks here already have a run, {id}, so no other was started")
 }
 
 impl Run {
     pub fn check_can_finish(&self) -> Result<(), Refusal> {
-        let subject = self.spec.subject();
-        match self.state {
-            _ if self.spec.ready.is_none() => {
-                refuse!("Only a run of the ready tasks is told to finish, and not that of {subject}")
-            }
-            RunState::Paused => {
-                refuse!("The run of {subject} is paused, so its tasks would not finish; resume or stop it")
-            }
-            _ => Ok(()),
+        if self.spec.ready.is_none() {
+            refuse!("Only a run of the ready tasks is told to finish, and not that of {}", self.spec.task);
         }
+        Ok(())
     }
 }
 
@@ -125,7 +156,7 @@ pub fn next_for_ready<'a>(board: &'a Board, run: &Run, runs: &[Run], held: &Hash
     let busy = run.children(runs).filter(|child| child.takes_a_place()).count();
     let has_a_place = busy < run.spec.settings.workers as usize && !run.inner.is_finishing;
     if let Some(rules) = run.spec.ready.as_ref().filter(|_| has_a_place) {
-        // One that a person has stopped is not started again.
+        // One that could not start, or was taken from it, would only come round again.
         let stopped = run.children(runs).filter(|child| child.state == RunState::Stopped);
         let stopped: HashSet<&TaskId> = stopped.map(|child| &child.spec.task).collect();
         let is_free = |&task: &BoardTask<'_>| !stopped.contains(task.id()) && rules.may_take(task, runs, held);

@@ -5,8 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::epic::tasks_left;
-use super::{Run, RunState};
-use crate::format::{list, or_unknown, some_of};
+use super::{PauseCause, Run, RunState};
+use crate::format::{counted, list, or_unknown, some_of};
 use crate::ids::{RunId, TaskId};
 use crate::spend::Totals;
 use crate::task::{Board, BoardTask};
@@ -15,6 +15,8 @@ use crate::task::{Board, BoardTask};
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct RunReport {
     pub title: String,
+    /// Why the run is paused, if it is.
+    pub pause: Option<String>,
     pub failed: Vec<ReportLine>,
     pub waiting: Vec<ReportLine>,
     pub under_way: Vec<ReportLine>,
@@ -62,6 +64,7 @@ impl RunReport {
             });
         }
         report.not_started = board.map(|board| not_started(run, all, board)).unwrap_or_default();
+        report.pause = (run.state == RunState::Paused).then(|| pause_in_words(run, board));
         report
     }
 
@@ -80,9 +83,9 @@ impl RunReport {
 
     /// All that people or programs have written in it.
     pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let Self { title, failed, waiting, under_way, landed, stopped, not_started, totals: _ } = self;
+        let Self { title, pause, failed, waiting, under_way, landed, stopped, not_started, totals: _ } = self;
         let lines = [failed, waiting, under_way, landed, stopped, not_started].into_iter().flatten();
-        lines.flat_map(|line| [&mut line.title, &mut line.note]).chain([title])
+        lines.flat_map(|line| [&mut line.title, &mut line.note]).chain([title]).chain(pause)
     }
 
     /// `1 failed and 4 landed, for $12.30`
@@ -104,11 +107,23 @@ impl ReportLine {
     }
 }
 
+fn pause_in_words(run: &Run, board: Option<&Board>) -> String {
+    let ready = run
+        .spec
+        .ready
+        .as_ref()
+        .zip(board)
+        .map_or(0, |(rules, board)| board.tasks().filter(|&task| rules.admits(task)).count());
+    let rest = if ready > 0 { format!(", with {} still ready", counted(ready, "task")) } else { String::new() };
+    format!("It is paused{rest}. {}", run.status())
+}
+
 fn waits_for(run: &Run) -> String {
     let person = &run.spec.by;
     match run.state {
         RunState::Review => format!("For {person} to review it. {}", run.status()),
         RunState::Blocked => format!("For {person} to answer its agent's decision"),
+        RunState::Paused if run.inner.pause == Some(PauseCause::Epic) => run.status(),
         RunState::Paused => format!("For {person} to resume it. {}", run.status()),
         _ => run.status(),
     }

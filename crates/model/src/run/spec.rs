@@ -70,8 +70,9 @@ impl RunSpec {
     }
 
     /// What follows "the run of" in a sentence.
-    pub fn subject(&self) -> &str {
-        if self.ready.is_some() { "the ready tasks" } else { self.task.as_str() }
+    pub fn subject(&self) -> String {
+        let folder = self.workspace_folder.rsplit('/').next().unwrap_or_default();
+        if self.ready.is_some() { format!("the ready tasks of {folder}") } else { self.task.to_string() }
     }
 
     /// A run's worker only ever has one task, so runs that work alike share one record.

@@ -22,14 +22,14 @@ impl Run {
             RunState::Proposed => self.pull_request_status(),
             RunState::Blocked if self.decision.is_some() => self.pull_request_status(),
             RunState::Queued => format!("It waits for its turn to land on {base}"),
-            RunState::Landing if settings.check.is_some() => format!("Its merge with {base} is being checked"),
+            RunState::Landing if self.check.is_some() => format!("Its merge with {base} is being checked"),
             RunState::Landing => format!("It is being merged into {base}"),
             _ => self.attempts.last().map(Attempt::summary).unwrap_or_default(),
         }
     }
 
     fn review_status(&self) -> String {
-        let verdict = match (&self.submission, &self.spec.settings.check) {
+        let verdict = match (&self.submission, &self.check) {
             (Some(work), _) if work.is_all_left_out() => "All of its work is left out of the merge",
             (Some(work), _) if work.is_empty() => "It has nothing to merge",
             (_, Some(_)) => "The check has passed",

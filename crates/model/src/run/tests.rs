@@ -70,7 +70,7 @@ fn a_pause_outlasts_the_attempt_that_it_cut_and_nothing_follows_the_end() {
     run.apply(RunEvent::paused(PauseCause::Person, "Asked"), NOW);
     attempt(&mut run, Outcome::Succeeded);
     assert_eq!(run.state, RunState::Paused);
-    run.apply(RunEvent::Resumed { budget_usd: None, setup: None }, NOW);
+    run.apply(RunEvent::RESUMED, NOW);
     assert_eq!(run.state, RunState::Review);
     run.apply(RunEvent::Merged { commit: "c".into() }, NOW);
     run.apply(RunEvent::Ended { is_merged: true, reason: String::new() }, NOW);

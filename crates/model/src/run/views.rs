@@ -164,7 +164,7 @@ pub struct RunDetail {
     pub lane: Lane,
     /// For a run that starts others.
     pub report: Option<RunReport>,
-    /// The work has changed since a person sent it back or approved it.
+    /// Its agent has been at the work, or that has changed, since a person sent it back or approved it.
     pub was_reviewed_before: bool,
     /// Those that are open.
     pub asks: Vec<Ask>,

@@ -1,22 +1,20 @@
 //! Follows a planner: it notes its steps for the page, puts its calls in the ledger, and holds it to its cap.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use forge_agents::usage::{Line, Lineage, Reader};
 use forge_agents::worker_log::WorkerLog;
 use forge_model::action::Refusal;
 use forge_model::format::shorten;
 use forge_model::planning::Planning;
+use forge_model::refuse;
 use forge_model::run::AttemptStep;
-use forge_model::spend::{Call, Finding, Money, Totals};
-use forge_model::{Timestamp, refuse};
+use forge_model::spend::{Money, Totals};
 use forge_runs::Listener;
 use forge_secrets::Scanner;
 use tokio::time::Instant;
 
-use super::folder::Plannings;
-use crate::runs::SpendCounter;
+use crate::planning_files::Plannings;
+use crate::runs::{Origin, SpendCounter};
 
 const MOST_STEPS: usize = 12;
 const STEP_LENGTH: usize = 240;
@@ -118,21 +116,9 @@ impl<'a> PlannerListener<'a> {
 }
 
 impl Listener for PlannerListener<'_> {
-    /// For a command that leaves no log of its own. An agent's calls have the same keys here as in its log.
     fn line(&mut self, offset: u64, text: &[u8]) {
-        let account = self.planning.settings.account.as_ref();
-        let home: Option<Arc<str>> = account.and_then(|account| Some(account.homes.first()?.to_string_lossy().into()));
-        let line = Line { text, offset, undated: Timestamp::now() };
-        for mut finding in self.usage.read(line, &mut Lineage::default()).into_iter().flatten() {
-            if let Some(home) = &home {
-                finding.set_home(home);
-            }
-            self.counter.unwritten.push(match finding {
-                Finding::Call(call) => Finding::Call(Call { folder: Some(self.copy.clone()), ..call }),
-                Finding::Turn(_) => continue,
-                other => other,
-            });
-        }
+        let origin = Origin { folder: &self.copy, worker: None, account: self.planning.settings.account.as_ref() };
+        self.counter.note_output(&mut self.usage, offset, text, origin);
     }
 
     async fn glance(&mut self, steps: Vec<AttemptStep>) -> Result<(), Refusal> {

@@ -16,12 +16,12 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::sleep;
 
 use super::answer::proposal_in;
-use super::folder::{Plannings, Turn};
 use super::listener::PlannerListener;
 use super::prompt;
 use super::storing::texts_of;
 use crate::accounts;
 use crate::editor::{WorkspaceEditor, find};
+use crate::planning_files::{Plannings, Turn};
 use crate::runs::SpendCounter;
 
 const GLANCE: Duration = Duration::from_millis(100);

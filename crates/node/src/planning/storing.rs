@@ -8,8 +8,8 @@ use forge_model::workspace::Tracker;
 use forge_model::{TimeZone, Timestamp, refuse};
 use forge_tasks::{NewChild, NewEpic, StoreWriter, join_criteria};
 
-use super::folder::Turn;
 use crate::editor::{WorkspaceEditor, find};
+use crate::planning_files::Turn;
 
 /// What has been written.
 pub struct Stored {

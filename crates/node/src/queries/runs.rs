@@ -60,7 +60,7 @@ pub fn choices(node: &Resources, workspace: &WorkspaceName) -> RunChoices {
         |run: &&Run| place.is_some_and(|place| place.root().as_os_str() == run.spec.workspace_folder.as_str());
     let last = snapshot.runs.all.iter().rfind(is_here);
     let check = |place: &forge_tasks::Location| {
-        let of_the_last = || last?.spec.settings.check.clone();
+        let of_the_last = || last?.check.clone();
         check_for(&snapshot.config, Some(place)).or_else(of_the_last).or(usual_check(place.root()).map(Into::into))
     };
     let setup = |place: &forge_tasks::Location| {

@@ -5,7 +5,7 @@ use std::path::Path;
 use forge_model::action::Refusal;
 use forge_model::ids::TaskId;
 use forge_model::refuse;
-use forge_model::run::{RUN_VARIABLE, RunEvent};
+use forge_model::run::{RUN_VARIABLE, Run, RunEvent};
 use forge_runs::{Git, Journal};
 use forge_settings::Environment;
 
@@ -25,8 +25,8 @@ pub fn note_answer_heard(environment: &Environment, ask: TaskId) -> Result<(), R
 /// For `forge check`: the run's check, as a command in its worktree.
 pub async fn own_check(environment: &Environment) -> Result<std::process::Command, Refusal> {
     let Some(journal) = own_journal(environment) else { refuse!("Only a run's agent has a check to run") };
-    let spec = journal.read()?.spec;
-    let Some((line, place)) = spec.settings.check.zip(spec.workplace) else { refuse!("This run has no check") };
+    let Run { spec, check, .. } = journal.read()?;
+    let Some((line, place)) = check.zip(spec.workplace) else { refuse!("This run has no check") };
     let prefix = Git::at(&environment.variables, spec.workspace_folder).prefix().await?;
     let mut shell = std::process::Command::new("/bin/sh");
     shell.args(["-c", &line]).current_dir(Path::new(&place.worktree).join(prefix));

@@ -59,7 +59,7 @@ impl HeldTasks {
     }
 }
 
-/// Those that a worker is on, is to get next or has a branch for, and those that wait for work which is still on someone's branch.
+/// Those that a worker is on or is to get next, that someone has a branch for, or that wait for work which is still on a branch.
 pub fn held_tasks(observed: &Observed, board: &Board) -> HashSet<TaskId> {
     let others = || observed.workers.iter().filter(|worker| worker.run.is_none() && worker.state != WorkerState::Dead);
     let theirs = others().flat_map(|worker| worker.task_key().into_iter().chain(worker.next_up.iter().cloned()));
@@ -68,7 +68,9 @@ pub fn held_tasks(observed: &Observed, board: &Board) -> HashSet<TaskId> {
 
     let is_unmerged = |on: BoardTask<'_>| observed.branches_of(on).any(|work| work.is_left_behind(on));
     for task in board.tasks().filter(|task| task.state() == TaskState::Ready) {
-        if others().any(|worker| worker.is_on_a_branch_named_for(task)) || task.dependencies().any(is_unmerged) {
+        let is_begun = observed.branches_of(task).any(|work| work.is_unmerged() && !work.is_dismissed)
+            || others().any(|worker| worker.is_on_a_branch_named_for(task));
+        if is_begun || task.dependencies().any(is_unmerged) {
             held.insert(task.id().clone());
         }
     }

@@ -169,6 +169,10 @@ impl Job for TaskJob {
         Some((account, variables))
     }
 
+    fn has_a_place(&mut self, run: &Run) -> bool {
+        self.spec.parent.is_none() || run.may_begin_an_attempt(&self.journals.read().0)
+    }
+
     async fn note_attempt(&mut self, attempts: u32, context_hash: &str) -> Result<(), Refusal> {
         if self.spec.writer != Writer::Cards {
             return Ok(());

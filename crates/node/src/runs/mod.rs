@@ -27,5 +27,5 @@ pub use reviver::revive;
 pub(crate) use reviver::revive_lost_loops;
 pub use run_loop::run_loop;
 pub(crate) use settings::{settings_for, settings_for_ready};
-pub(crate) use spending::SpendCounter;
+pub(crate) use spending::{Origin, SpendCounter};
 pub(crate) use start::{new_id, spec_for, usual_check};

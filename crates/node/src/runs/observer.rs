@@ -1,22 +1,19 @@
 //! Puts a run's worker and bead on all that the executor observes, and passes it to the feed, the ledger and the pane.
 
 use std::io::Write;
-use std::sync::Arc;
 
-use forge_agents::usage::{Line, Lineage, Reader};
 use forge_agents::worker_log::WorkerLog;
 use forge_model::Timestamp;
 use forge_model::action::{self, AuditEntry, Refusal, Via};
 use forge_model::activity::{Entry, Kind, Level};
 use forge_model::ids::{CommitId, TaskId, TaskKey, WorkspaceName};
 use forge_model::run::{AttemptStep, Outcome, PullRequestEvent, Run, RunEvent, RunSpec, SpentBudget, Workplace};
-use forge_model::spend::{Call, Finding};
 use forge_model::worker::Account;
 use forge_runs::{Observer, Speaker, Spend};
 use forge_store::Store;
 
 use super::context::Runs;
-use super::spending::SpendCounter;
+use super::spending::{Origin, SpendCounter};
 
 /// Puts a run's steps in the feed and its calls in the ledger, each with its task.
 pub struct RunObserver {
@@ -28,18 +25,13 @@ pub struct RunObserver {
     worktree: String,
     /// Where its reviewer works, if it has one.
     reviewers_tree: Option<String>,
-    /// That of its account, if it was given one.
-    home: Option<Arc<str>>,
+    account: Option<Account>,
     has_a_pane: bool,
     store: Store,
     counter: SpendCounter,
     usage: Option<(Speaker, WorkerLog)>,
     /// The step whose words the pane shows last, and how much of them.
     shown: (String, usize),
-}
-
-fn home_of(account: &Account) -> Option<Arc<str>> {
-    Some(account.homes.first()?.to_string_lossy().into())
 }
 
 impl RunObserver {
@@ -53,7 +45,7 @@ impl RunObserver {
             run: spec.id.to_string(),
             worktree: spec.workplace.as_ref().map(|place| place.worktree.clone()).unwrap_or_default(),
             reviewers_tree: spec.settings.reviewer.as_ref().and(spec.workplace.as_ref()).map(Workplace::reviewers_tree),
-            home: run.account().and_then(home_of),
+            account: run.account().cloned(),
             has_a_pane,
             counter: SpendCounter::new(&runs.environment, store.clone()),
             store,
@@ -92,10 +84,10 @@ impl Observer for RunObserver {
                 (level, format!("Attempt {number} has ended. {}", outcome.summary()))
             }
             RunEvent::AccountChanged { account } => {
-                self.home = home_of(account);
+                self.account = Some(account.clone());
                 (Level::Info, format!("Its account is at a usage limit, so it goes on with {}", account.name))
             }
-            RunEvent::ReviewerStarted => (Level::Info, run.status()),
+            RunEvent::ReviewerStarted | RunEvent::ReviewerLimited { .. } => (Level::Info, run.status()),
             RunEvent::Reviewed { opinion } => (Level::Info, opinion.verdict.sentence().into()),
             RunEvent::Escalated { decision } => {
                 (Level::Error, format!("It has used its attempts, and waits for {decision}"))
@@ -145,7 +137,6 @@ impl Observer for RunObserver {
         }
     }
 
-    /// For a command that leaves no log of its own. An agent's calls have the same keys here as in its log.
     fn line(&mut self, speaker: Speaker, offset: u64, text: &[u8]) {
         self.usage.take_if(|(known, _)| *known != speaker);
         let name = || match speaker {
@@ -154,22 +145,8 @@ impl Observer for RunObserver {
         };
         let fresh = || (speaker, WorkerLog::of(name()));
         let (_, reader) = self.usage.get_or_insert_with(fresh);
-        for mut finding in
-            reader.read(Line { text, offset, undated: Timestamp::now() }, &mut Lineage::default()).into_iter().flatten()
-        {
-            if let Some(home) = &self.home {
-                finding.set_home(home);
-            }
-            self.counter.unwritten.push(match finding {
-                Finding::Call(call) => Finding::Call(Call {
-                    folder: Some(self.worktree.clone()),
-                    worker: Some(self.worker.clone()),
-                    ..call
-                }),
-                Finding::Turn(_) => continue,
-                other => other,
-            });
-        }
+        let origin = Origin { folder: &self.worktree, worker: Some(&self.worker), account: self.account.as_ref() };
+        self.counter.note_output(reader, offset, text, origin);
     }
 
     async fn spent(&mut self, since: Timestamp) -> Result<Spend, Refusal> {

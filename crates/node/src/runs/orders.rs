@@ -5,7 +5,7 @@ use std::time::Duration;
 use forge_model::action::Refusal;
 use forge_model::ids::RunId;
 use forge_model::refuse;
-use forge_model::run::{LeftOut, PauseCause, Run, RunEvent, RunOrder, RunState};
+use forge_model::run::{LeftOut, PauseCause, Run, RunEvent, RunOrder, RunReport, RunState};
 use forge_runs::Journal;
 use tokio::time::{Instant, sleep};
 
@@ -20,7 +20,7 @@ impl Runs {
         let journal = self.journals.journal(id);
         let run = journal.read()?;
         let by = self.environment.actor();
-        let task = run.spec.subject().to_owned();
+        let task = run.spec.subject();
         let event = match order {
             RunOrder::Dismiss => return journal.add(&RunEvent::Dismissed),
             _ if run.has_ended() => refuse!("The run of {task} has ended: {}", run.status()),
@@ -36,7 +36,7 @@ impl Runs {
                 self.check_its_epic(&run)?;
                 let was_sent_back = executor(self, run, false).tell(note).await?;
                 if was_sent_back && journal.read()?.state == RunState::Paused {
-                    journal.add(&RunEvent::Resumed { budget_usd: None, setup: None })?;
+                    journal.add(&RunEvent::RESUMED)?;
                 }
                 return self.ensure_loop(&journal).await;
             }
@@ -49,6 +49,10 @@ impl Runs {
                 run.check_can_finish()?;
                 // So that its loop is not in the middle of starting another.
                 let turn = self.journals.turn().await?;
+                let run = journal.read()?;
+                if run.state == RunState::Paused {
+                    return self.end_while_paused(&run).await;
+                }
                 journal.add(&RunEvent::FinishAsked)?;
                 drop(turn);
                 return self.ensure_loop(&journal).await;
@@ -58,7 +62,7 @@ impl Runs {
                 return self.ensure_loop(&journal).await;
             }
             RunOrder::Resume { .. } if run.state != RunState::Paused => refuse!("The run of {task} is not paused"),
-            RunOrder::Resume { budget_usd, setup } => {
+            RunOrder::Resume { budget_usd, setup, check } => {
                 let (all, _) = self.journals.clone().read();
                 let raised = Run { budget_usd: budget_usd.or(run.budget_usd), ..run.clone() };
                 // Checking and landing cost nothing.
@@ -69,10 +73,41 @@ impl Runs {
                 for child in run.children(&all).filter(|child| child.has_failed_with(&run)) {
                     executor(self, child.clone(), false).retry().await?;
                 }
-                RunEvent::Resumed { budget_usd, setup }
+                RunEvent::Resumed { budget_usd, setup, check }
             }
         };
         self.pass_down(&run, &event).await
+    }
+
+    /// Ends a run of the ready tasks. Its tasks' runs go on by themselves, and stay within its budget.
+    pub(super) fn end_ready_run(&self, run: &Run) -> Result<(), Refusal> {
+        let (all, _) = self.journals.clone().read();
+        for (child, budget_usd) in run.caps_to_leave(&all) {
+            self.journals.journal(&child.spec.id).add(&RunEvent::Capped { budget_usd })?;
+        }
+        let reason = RunReport::of(run, &all, None).summary();
+        self.journals.journal(&run.spec.id).add(&RunEvent::Ended { is_merged: true, reason })
+    }
+
+    /// The tasks that were paused with it stay paused if they would spend, each with its own item in the inbox.
+    async fn end_while_paused(&self, run: &Run) -> Result<(), Refusal> {
+        let (all, _) = self.journals.clone().read();
+        let paused: Vec<&Run> =
+            run.children(&all).filter(|child| child.inner.pause == Some(PauseCause::Epic)).collect();
+        let would_spend =
+            |child: &&Run| !child.is_past_spending() && !matches!(child.stage, RunState::Failed | RunState::Blocked);
+        let (spending, waiting): (Vec<&Run>, Vec<&Run>) = paused.into_iter().partition(would_spend);
+        for child in spending {
+            let pause = RunEvent::trouble("The run that started it was switched off; resume this one or stop it");
+            self.journals.journal(&child.spec.id).add(&pause)?;
+        }
+        self.end_ready_run(run)?;
+        for child in waiting {
+            let journal = self.journals.journal(&child.spec.id);
+            journal.add(&RunEvent::RESUMED)?;
+            self.ensure_loop(&journal).await?;
+        }
+        Ok(())
     }
 
     /// `files` are as the person saw them.
@@ -157,7 +192,7 @@ fn event_for_child(event: &RunEvent, epic: &Run, child: &Run) -> Option<RunEvent
         RunEvent::Paused { .. } if child.state == RunState::Review && child.waits_for_a_person() => None,
         RunEvent::Paused { cause, .. } if *cause != PauseCause::Person && child.is_past_spending() => None,
         RunEvent::Paused { .. } => Some(RunEvent::paused_with_its_epic()),
-        RunEvent::Resumed { setup, .. } => {
+        RunEvent::Resumed { setup, check, .. } => {
             let is_due = match &child.inner.pause {
                 Some(PauseCause::Epic) => true,
                 Some(PauseCause::Budgets(_)) => child.inner.pause == epic.inner.pause,
@@ -165,7 +200,7 @@ fn event_for_child(event: &RunEvent, epic: &Run, child: &Run) -> Option<RunEvent
                 Some(PauseCause::Trouble) => child.has_failed_with(epic) || child.reason == epic.reason,
                 Some(PauseCause::Person | PauseCause::Failures(_)) | None => false,
             };
-            is_due.then(|| RunEvent::Resumed { budget_usd: None, setup: setup.clone() })
+            is_due.then(|| RunEvent::Resumed { budget_usd: None, setup: setup.clone(), check: check.clone() })
         }
         event => Some(event.clone()),
     }

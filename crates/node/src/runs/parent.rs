@@ -85,7 +85,7 @@ impl ParentLoop<'_> {
         } else if child.inner.pause == Some(PauseCause::Epic) {
             let _turn = self.journals.turn().await?;
             if self.journal.read()?.state != RunState::Paused && journal.read()?.inner.pause == Some(PauseCause::Epic) {
-                journal.add(&RunEvent::Resumed { budget_usd: None, setup: None })?;
+                journal.add(&RunEvent::RESUMED)?;
             }
         }
         self.runs.ensure_loop(&journal).await
@@ -148,6 +148,7 @@ fn settings_for(task: BoardTask<'_>, run: &Run, all: &[Run]) -> RunSettings {
     // A set-up that a person has mended for one task is the one for the next too.
     let mended = run.children(all).chain([run]).filter(|one| one.setup != one.spec.settings.setup).last();
     settings.setup = mended.unwrap_or(run).setup.clone();
+    settings.check = run.check.clone();
     if let Some(models) = settings.tier_models.take() {
         let tier = Tier::for_priority(task.record().priority);
         settings.model = models.of(tier).cloned();

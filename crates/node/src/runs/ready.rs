@@ -2,7 +2,7 @@
 
 use forge_model::Timestamp;
 use forge_model::action::Refusal;
-use forge_model::run::{ReadyRules, ReadyStep, Run, RunEvent, RunReport, next_for_ready};
+use forge_model::run::{ReadyRules, ReadyStep, Run, RunEvent, next_for_ready};
 use forge_runs::Journal;
 
 use super::context::Runs;
@@ -38,7 +38,7 @@ async fn step(
     }
     let is_idle = matches!(next, ReadyStep::Idle);
     if is_idle && (rules.ends_when_idle || run.inner.is_finishing) {
-        return finish(parent, run, all);
+        return parent.runs.end_ready_run(run);
     }
     parent.note_idleness(run, is_idle)?;
     match next {
@@ -49,12 +49,4 @@ async fn step(
             parent.journal.add(&RunEvent::EpicClosed { epic: epic.id().clone() })
         }
     }
-}
-
-/// The runs that wait for a person go on by themselves, and stay within its budget.
-fn finish(parent: &ParentLoop<'_>, run: &Run, all: &[Run]) -> Result<(), Refusal> {
-    for (child, budget_usd) in run.caps_to_leave(all) {
-        parent.journals.journal(&child.spec.id).add(&RunEvent::Capped { budget_usd })?;
-    }
-    parent.end(true, RunReport::of(run, all, None).summary())
 }

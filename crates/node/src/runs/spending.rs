@@ -4,13 +4,16 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use forge_agents::usage::{Line, Lineage, Reader};
+use forge_agents::worker_log::WorkerLog;
 use forge_costs::{Calendar, Ledger, Reporter, zone_name};
 use forge_host::files::Stamp;
 use forge_model::Timestamp;
 use forge_model::action::Refusal;
 use forge_model::run::{BudgetSpan, Run, RunSpec, SpentBudget};
 use forge_model::spend::usage::{Detail, Grain, Owner, Slice};
-use forge_model::spend::{Finding, Money};
+use forge_model::spend::{Call, Finding, Money};
+use forge_model::worker::Account;
 use forge_model::workspace::Writer;
 use forge_runs::{Journals, Spend};
 use forge_settings::{Config, Environment};
@@ -30,7 +33,15 @@ pub struct SpendCounter {
     /// For each folder that was looked at, whether it is in another workspace that has the id of the run's task.
     namesakes: HashMap<String, bool>,
     /// Calls that only the agent's output tells of.
-    pub unwritten: Vec<Finding>,
+    unwritten: Vec<Finding>,
+}
+
+/// Where the calls in some output were made.
+#[derive(Clone, Copy)]
+pub struct Origin<'a> {
+    pub folder: &'a str,
+    pub worker: Option<&'a str>,
+    pub account: Option<&'a Account>,
 }
 
 fn uncounted(cause: impl std::fmt::Display) -> Refusal {
@@ -47,6 +58,26 @@ impl SpendCounter {
             settings: None,
             namesakes: HashMap::new(),
             unwritten: Vec::new(),
+        }
+    }
+
+    /// For a command that leaves no log of its own. An agent's calls have the same keys here as in its log.
+    pub fn note_output(&mut self, log: &mut WorkerLog, offset: u64, text: &[u8], origin: Origin<'_>) {
+        let home: Option<Arc<str>> =
+            origin.account.and_then(|account| Some(account.homes.first()?.to_string_lossy().into()));
+        let line = Line { text, offset, undated: Timestamp::now() };
+        for mut finding in log.read(line, &mut Lineage::default()).into_iter().flatten() {
+            if let Some(home) = &home {
+                finding.set_home(home);
+            }
+            self.unwritten.push(match finding {
+                Finding::Call(call) => {
+                    let worker = origin.worker.map(Into::into).or(call.worker.clone());
+                    Finding::Call(Call { folder: Some(origin.folder.into()), worker, ..call })
+                }
+                Finding::Turn(_) => continue,
+                other => other,
+            });
         }
     }
 

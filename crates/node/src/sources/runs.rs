@@ -11,7 +11,7 @@ use forge_runs::Journals;
 
 use super::context::Context;
 use crate::machine;
-use crate::planning::Plannings;
+use crate::planning_files::Plannings;
 use crate::state::Event;
 
 const BUSY_PAUSE: Duration = Duration::from_millis(300);

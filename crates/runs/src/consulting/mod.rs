@@ -7,8 +7,7 @@ mod copy;
 use std::path::{Path, PathBuf};
 
 use forge_agents::headless::{self, Printed};
-use forge_agents::launch::{self, Grant};
-use forge_agents::{Files, programs};
+use forge_agents::launch::Grant;
 use forge_host::files::{self, MIB};
 use forge_host::process::Variables;
 use forge_model::action::Refusal;
@@ -22,6 +21,7 @@ use forge_secrets::Scanner;
 use tokio::process::Command;
 use tokio::time::sleep;
 
+use crate::agent_start::AgentStart;
 use crate::journal::unusable;
 use crate::output::Output;
 use crate::programs::{Clock, Program, REQUESTS_VARIABLE, RunMark};
@@ -158,8 +158,6 @@ impl Consultant {
     }
 
     fn add_agent(&self, command: &mut Command, agent: Agent, folder: &Path, own_folder: &Path) -> Result<(), Refusal> {
-        let name = programs::of(agent).command_line().command;
-        let Some(program) = self.variables.find(name) else { refuse!("{name} is not installed, or not on PATH") };
         let grant = Grant {
             permissions: Permissions::Edits,
             commands: &[],
@@ -169,18 +167,9 @@ impl Consultant {
             requests: folder,
             sandbox_variables: &[(PLANNING_VARIABLE, self.id.to_string())],
         };
-        let context = launch::Context {
-            folder,
-            project: &self.project,
-            variable: &|name| Some(self.variables.get(name)?.to_string_lossy().into()),
-            files: Files { read: &|file| files::read_text(file, MIB).ok(), list: &files::list },
-        };
-        let invocation = launch::reading(agent, self.settings.model.as_deref(), grant, context)?;
-        for (file, text) in &invocation.files {
-            files::replace(file, text.as_bytes()).map_err(|error| unusable(file, &error))?;
-        }
-        command.arg(program).args(invocation.arguments).envs(invocation.variables);
-        Ok(())
+        let model = self.settings.model.as_deref();
+        AgentStart { agent, model, only_reads: true, grant, folder, project: &self.project }
+            .add_to(command, &self.variables)
     }
 }
 

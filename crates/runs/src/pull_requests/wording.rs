@@ -46,8 +46,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
         let tasks = spec.source.as_ref().map_or(std::slice::from_ref(&spec.task), |source| &source.tasks);
         let tasks: Vec<String> = tasks.iter().map(|task| format!("`{task}`")).collect();
         let purpose = if tasks.is_empty() { String::new() } else { format!(" for {}", list(&tasks, "and")) };
-        let check =
-            if spec.settings.check.is_some() { "It has passed the run's own check" } else { "The run had no check" };
+        let check = if self.run.check.is_some() { "It has passed the run's own check" } else { "The run had no check" };
         let footer =
             format!("FORGE opened this{purpose}. {check}. Review comments and failed checks go back to its agent.");
         Ok((title, format!("{report}\n\n{footer}").trim().into()))

@@ -15,7 +15,8 @@ impl Rule for Review {
                 Item::of_run(Need::Review, run, title).holding(fleet.task_of(run))
             }
         };
-        fleet.runs.iter().filter(|run| run.state == RunState::Review && run.waits_for_a_person()).map(item).collect()
+        let waiting = fleet.runs.iter().filter(|run| run.state == RunState::Review && run.waits_for_a_person());
+        waiting.filter(|run| !run.has_failed_with_others(fleet.runs)).map(item).collect()
     }
 
     fn rank(&self, _: &Item) -> Rank {

@@ -79,7 +79,9 @@ pub async fn plan(planner: &Planner<'_>, id: RunId, mut order: RunOrder) -> Resu
             format!("Commit {} with the rest of the work, and check that again", some_of(&names))
         }
         RunOrder::Pause => "Stop any attempt that is going on, keep its work, and start no other".into(),
-        RunOrder::Resume { budget_usd, setup } => {
+        RunOrder::Resume { budget_usd, setup, check } => {
+            check.iter().filter(|line| !line.trim().is_empty()).try_for_each(|line| check_words("check", line))?;
+            let check = check.as_ref().map(|line| format!(", with the check: {line}")).unwrap_or_default();
             setup.iter().filter(|line| !line.trim().is_empty()).try_for_each(|line| check_words("set-up", line))?;
             let most = budget_usd.map(|most| format!(", up to {most} in all")).unwrap_or_default();
             let setup = setup.as_ref().map(|line| format!(", with the set-up: {line}")).unwrap_or_default();
@@ -89,18 +91,25 @@ pub async fn plan(planner: &Planner<'_>, id: RunId, mut order: RunOrder) -> Resu
             let failed = run.children(&planner.snapshot.runs.all).filter(|child| child.has_failed_with(run));
             let failed: Vec<_> = failed.map(|child| &child.spec.task).collect();
             let again = if failed.is_empty() { String::new() } else { format!(", and try {} again", some_of(&failed)) };
-            format!("Go on{most}{setup}{again}")
+            format!("Go on{most}{setup}{check}{again}")
         }
         RunOrder::Finish => {
             run.check_can_finish()?;
-            "Start no more tasks, and let those that are under way finish".into()
+            match run.state {
+                RunState::Paused => "End it. Its tasks' runs stay as they are, each for you to approve, resume or stop",
+                _ => "Start no more tasks, and let those that are under way finish",
+            }
+            .into()
         }
         RunOrder::Stop => match &run.spec.workplace {
             _ if run.spec.source.is_some() => format!("Merge nothing. {} stays as it is", run.spec.task),
             Some(place) => {
                 format!("Stop its agent and release {}. Its work stays in {}", run.spec.task, place.worktree)
             }
-            None => "Stop the runs of its tasks and release those. Their work stays in their worktrees".into(),
+            None => {
+                cautions.extend(passed_work_at_stake(run, &planner.snapshot.runs.all));
+                "Stop the runs of its tasks and release those. Their work stays in their worktrees".into()
+            }
         },
         RunOrder::Dismiss if run.state != RunState::Stopped || run.inner.is_dismissed => {
             refuse!("That run has no unmerged work to dismiss")
@@ -144,6 +153,13 @@ pub async fn plan_in_place_of(
     Ok((plan, work))
 }
 
+fn passed_work_at_stake(parent: &Run, all: &[Run]) -> Option<String> {
+    let passed: Vec<_> =
+        parent.children(all).filter(|child| child.has_passed()).map(|child| &child.spec.task).collect();
+    let remedy = if parent.spec.ready.is_some() { ". Switching it off instead keeps that" } else { "" };
+    (!passed.is_empty()).then(|| format!("The work on {} has passed, and will not be merged{remedy}", some_of(&passed)))
+}
+
 async fn later_edits(planner: &Planner<'_>, run: &Run) -> Option<String> {
     let review = Review::of(run, &planner.snapshot.runs.all, &planner.environment.variables).await.ok()?;
     let edited = review.later_edits().await;
@@ -172,7 +188,7 @@ fn approval_step(run: &Run, commit: &CommitId, task: Option<BoardTask<'_>>) -> S
     if let Some(remote) = settings.remote.as_ref().filter(|_| is_to_be_pushed(run)) {
         return format!("Push the files of {commit:.10} to {remote}, for a pull request into {}", remote.base);
     }
-    let check = if settings.check.is_some() { " if the check passes on the result" } else { "" };
+    let check = if run.check.is_some() { " if the check passes on the result" } else { "" };
     if let Some(source) = &run.spec.source {
         return format!("Merge {} as it was at {:.10} into {base}{check}", source.branch, source.commit);
     }
@@ -228,7 +244,7 @@ fn wording(order: &RunOrder, run: &Run) -> Wording {
         RunOrder::Pause => ("Pause", "Paused", format!("the run of {task}")),
         RunOrder::Resume { .. } => ("Resume", "Resumed", format!("the run of {task}")),
         RunOrder::Stop => ("Stop", "Stopped", format!("the run of {task}")),
-        RunOrder::Finish => ("Switch off", "Switched off", format!("the run of {task}. Those under way will finish")),
+        RunOrder::Finish => ("Switch off", "Switched off", format!("the run of {task}")),
         RunOrder::Dismiss => ("Dismiss", "Dismissed", format!("the unmerged work on {task}")),
     };
     Wording { to_do: format!("{to_do} {rest}"), done: format!("{done} {rest}") }

@@ -4,7 +4,8 @@ use forge_model::action::{Plan, Refusal, Step, check_words, check_writable};
 use forge_model::format::{counted, non_empty, some_of, time_in};
 use forge_model::ids::WorkspaceName;
 use forge_model::refuse;
-use forge_model::run::{ReadyRules, RunRequest, RunSpec, check_no_ready_run_in};
+use forge_model::run::{ReadyRules, Run, RunRequest, RunSpec, check_no_ready_run_in, was_begun, was_stopped_alone};
+use forge_model::task::BoardTask;
 use forge_runs::Git;
 use serde::{Deserialize, Serialize};
 
@@ -70,11 +71,18 @@ pub async fn plan(
     let mut plan = planner.titled(format!("Run the ready tasks of {workspace}"), steps);
     add_publishing(&mut plan, publishing);
     plan.cautions.extend(proposals(&spec.settings, &request, location.root()));
-    let theirs = candidates.iter().filter(|task| task.record().assignee.is_some() || held.contains(task.id()));
-    let theirs: Vec<_> = theirs.map(|task| task.id()).collect();
-    if !theirs.is_empty() {
-        plan.cautions
-            .push(format!("It leaves alone what others have, or what waits for their work: {}", some_of(&theirs)));
+    let mut name = |words: &str, is_one: &dyn Fn(BoardTask<'_>) -> bool| {
+        let ids: Vec<_> = candidates.iter().filter(|&&task| is_one(task)).map(|task| task.id()).collect();
+        plan.cautions.extend((!ids.is_empty()).then(|| format!("{words}: {}", some_of(&ids))));
+    };
+    name("It leaves alone what others have, or what waits for their work", &|task| {
+        task.record().assignee.is_some() || held.contains(task.id())
+    });
+    name("It leaves alone what you have stopped, until you run that yourself", &|task| was_stopped_alone(task, runs));
+    name("It goes on from the work of a stopped run", &|task| was_begun(task, runs) && !was_stopped_alone(task, runs));
+    let is_here = |run: &&Run| run.spec.ready.is_some() && run.spec.workspace_folder == board.workspace.path;
+    if runs.iter().filter(is_here).any(|run| !run.has_ended()) {
+        plan.cautions.push("An earlier one is still finishing its tasks, with its own workers and budget".into());
     }
     if first.is_empty() {
         plan.cautions.push(format!("No task{} can start now", labelled(&rules)));
