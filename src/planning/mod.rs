@@ -49,6 +49,8 @@ pub struct Dialogue<'a> {
     terminal: Terminal,
     format: Format,
     is_agreed: bool,
+    /// It has asked the planner for nothing, so a failure of the last turn is old news.
+    takes_an_earlier_proposal: bool,
 }
 
 impl<'a> Dialogue<'a> {
@@ -59,6 +61,7 @@ impl<'a> Dialogue<'a> {
             terminal: Terminal::new()?,
             format,
             is_agreed,
+            takes_an_earlier_proposal: false,
         })
     }
 
@@ -84,9 +87,9 @@ impl<'a> Dialogue<'a> {
     pub async fn resume(mut self, id: PlanningId, note: Option<String>) -> anyhow::Result<TaskId> {
         let outcome = async {
             let planning = self.read(&id)?;
-            let can_choose = self.is_watched() && planning.proposal.is_some();
-            let has_failed = planning.state == PlanningState::Waiting && planning.problem.is_some();
-            if note.is_some() || (has_failed && !can_choose) {
+            let has_nothing = planning.state == PlanningState::Waiting && planning.proposal.is_none();
+            self.takes_an_earlier_proposal = note.is_none() && planning.state == PlanningState::Waiting;
+            if note.is_some() || has_nothing {
                 self.order(&id, PlanningOrder::SendBack { note: note.unwrap_or_default() }).await?;
             }
             self.see_through(&id).await
@@ -132,7 +135,9 @@ impl<'a> Dialogue<'a> {
             planning.check_is_waiting()?;
             match &planning.problem {
                 // The proposal that is there is not the one that was asked for.
-                Some(problem) if is_watched && planning.proposal.is_some() => output::tell("warning", problem),
+                Some(problem) if (is_watched || self.takes_an_earlier_proposal) && planning.proposal.is_some() => {
+                    output::tell("warning", problem)
+                }
                 Some(problem) => return Err(Refusal::new(problem).so("nothing was stored").into()),
                 None => {}
             }

@@ -158,6 +158,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
         {
             return self.follow_attempt(attempt.clone()).await;
         }
+        self.look_for_an_earlier_merge().await?;
         self.look_at_pull_request().await?;
         // A person's order may be under way, and this must not act on what it leaves half done.
         let turn = self.journal.turn().await?;

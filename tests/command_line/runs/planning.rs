@@ -238,7 +238,7 @@ fn with_nobody_to_confirm_it_waits_and_then_is_stored_once() {
     let scratch = planned_project("");
     let id = propose(&scratch, &["plan", GOAL, "--command", &format!("{SPEND}; {PLANNER}")]);
     assert_eq!(titles(&scratch), ["Round the totals"]);
-    assert_eq!(inbox(&scratch), ["A plan of 4 tasks is ready for review"]);
+    assert_eq!(inbox(&scratch), [format!("A plan of 4 tasks is ready for review ({id})")]);
     assert_eq!(costs_by(&scratch, "workspace"), json!([["code", 1.0]]));
 
     propose(&scratch, &["plan", "--resume", &id, "--note", "Fewer tasks"]);
@@ -288,8 +288,8 @@ fn a_plan_outlives_its_command_and_one_whose_loop_is_killed_can_be_tried_again()
     scratch.install_from_path("ps");
     let its_loop = scratch.run("", "ps", &["-o", "ppid=", "-p", &supervisor.to_string()]);
     signal(its_loop.trim().parse().unwrap(), Signal::KILL);
-    eventually("it has failed", || (inbox(&scratch) == ["A planner has failed"]).then_some(()));
     let id = read(&scratch, "home/id").trim().to_owned();
+    eventually("it has failed", || (inbox(&scratch) == [format!("A planner has failed ({id})")]).then_some(()));
     std::thread::scope(|scope| {
         scope.spawn(|| propose(&scratch, &["plan", "--resume", &id]));
         wait_until_gone(supervisor);
@@ -361,4 +361,46 @@ fn a_draft_is_filled_in_and_validated_unless_it_has_changed_meanwhile() {
     let expected = json!(["ready", "Use [secret]\n\nFiles that matter:\n\n- `total.txt`", "It is back"]);
     assert_eq!(json!([task["state"], task["description"], task["acceptance_criteria"]]), expected);
     assert_eq!(costs_by(&scratch, "bead"), json!([[draft, 3.0]]));
+}
+
+#[test]
+fn a_task_that_was_renamed_or_closed_while_its_proposal_waited_is_not_filled_in() {
+    let (scratch, task) = project("");
+    let answer = json!({"description": "New", "acceptance_criteria": ["It is back"], "files": []});
+    scratch.write("home/answer", in_prose(&answer));
+    let id = propose(&scratch, &["task", "enrich", &task, "--command", PLANNER]);
+    forge(&scratch, &["task", "update", &task, "--title", "Something else"]);
+    refused(&scratch, &["plan", "--resume", &id, "--yes"], "has changed; send the proposal back");
+    forge(&scratch, &["task", "close", &task]);
+    refused(&scratch, &["plan", "--resume", &id, "--yes"], "is closed");
+    assert_eq!(json(&scratch, &["task", "show", &task])["description"], "Once");
+}
+
+#[test]
+fn a_proposal_outlasts_a_failed_send_back_and_is_not_taken_for_another_with_its_title() {
+    let scratch = planned_project("");
+    let id = propose(&scratch, &["plan", GOAL, "--command", &format!("[ ! -e $HOME/broken ] || exit 1; {PLANNER}")]);
+    scratch.write("home/broken", "");
+    refused(&scratch, &["plan", "--resume", &id, "--note", "Smaller", "--yes"], "exited with 1");
+    let in_the_way = scratch.path("code/.ringmaster/new-epic.json");
+    fs::create_dir(&in_the_way).unwrap();
+    refused(&scratch, &["plan", "--resume", &id, "--yes"], "new-epic.json");
+    fs::remove_dir(in_the_way).unwrap();
+
+    let mut other = diamond();
+    other["tasks"][1]["title"] = "Schema".into();
+    scratch.write("home/answer", in_prose(&other));
+    forge(&scratch, &["plan", "Gift cards again", "--yes", "--command", PLANNER]);
+    assert_is_the_diamond(&scratch, &json(&scratch, &["plan", "--resume", &id, "--yes"]));
+}
+
+#[test]
+fn a_planner_gets_no_token_that_could_push() {
+    let scratch = planned_project("");
+    let mut command = scratch.command(NAME);
+    command.env("GH_TOKEN", KEY).env("GITEA_TOKEN", KEY).current_dir(scratch.path("code"));
+    let planner = format!("export -p > $HOME/seen; {PLANNER}");
+    assert!(command.args(["plan", GOAL, "--yes", "--command", &planner]).output().unwrap().status.success());
+    let seen = read(&scratch, "home/seen");
+    assert!(seen.contains("FORGE_PLANNING") && !seen.contains(KEY));
 }

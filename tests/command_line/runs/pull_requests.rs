@@ -411,3 +411,51 @@ fn a_run_of_the_ready_tasks_waits_for_each_merge_and_starts_the_next_task_on_it(
     assert!(read(scratch, "home/files").contains(&format!("{first}.txt")));
     shop.assert_no_token_is_about();
 }
+
+#[test]
+fn a_token_stays_out_of_a_tmux_server_that_the_run_starts() {
+    let Some(shop) = Shop::open(&[], json!({})) else { return };
+    let server = shop.scratch.tmux(&["display", "-p", "#{pid}", ";", "kill-server"]);
+    wait_until_gone(server.trim().parse().unwrap());
+    shop.start(&shop.task, AGENT, &[]);
+    waiting_for(&shop.scratch, &shop.task, "checks", 1);
+    shop.assert_no_token_is_about();
+}
+
+#[test]
+fn a_merge_into_another_branch_is_no_landing() {
+    let Some(shop) = Shop::open(&[], json!({})) else { return };
+    let Shop { scratch, task, .. } = &shop;
+    shop.start(task, AGENT, &[]);
+    waiting_for(scratch, task, "checks", 1);
+    shop.push("trunk", "release", &[("release.txt", "1\n")]);
+    eventually("its base is changed", || {
+        shop.gitea.try_as("owner", "PATCH", "repos/owner/shop/pulls/1", json!({"base": "release"})).ok()
+    });
+    shop.merge(1, "merge");
+    once(scratch, task, "blocked");
+    assert_has(&json(scratch, &["attention"])["items"][0]["ask"]["question"], "not merged into trunk");
+}
+
+#[test]
+fn a_comment_outlasts_a_stop_holds_a_merge_if_it_is_ignored_and_a_merge_after_a_stop_is_not_done_again() {
+    let Some(shop) = Shop::open(&[], json!({})) else { return };
+    let Shop { scratch, task, .. } = &shop;
+    shop.start(task, &format!("echo 1 > new.txt; [ $FORGE_ATTEMPT = 1 ] || {}", gate("never")), &[]);
+    waiting_for(scratch, task, "checks", 1);
+    shop.call("owner", "POST", "issues/1/comments", json!({"body": "It breaks billing"}));
+    once(scratch, task, "working");
+    shop.forge(&["runs", "stop", task, "--yes"]);
+
+    shop.pass_check(1);
+    shop.start(task, "cat > $HOME/prompt", &["--approve"]);
+    let run = waiting_for(scratch, task, "refused", 2);
+    assert_has(&run["pull_request"]["waits_for"]["reason"], "has had a comment, and changed nothing");
+    assert!(read(scratch, "home/prompt").contains("It breaks billing"));
+    shop.forge(&["runs", "stop", task, "--yes"]);
+
+    shop.merge(1, "squash");
+    shop.start(task, AGENT, &[]);
+    assert_eq!(outcomes(&once(scratch, task, "merged")), [""; 0]);
+    assert_eq!((task_state(scratch, task), shop.pull_requests()), ("done".into(), 1));
+}

@@ -135,7 +135,8 @@ impl PlanningState {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StoreAttempt {
     pub title: String,
-    pub tasks: usize,
+    /// Their titles.
+    pub tasks: Vec<String>,
     /// The epics that had this title before.
     pub namesakes: Vec<TaskId>,
 }

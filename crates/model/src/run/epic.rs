@@ -118,7 +118,7 @@ pub fn next_for_epic<'a>(epic: BoardTask<'a>, run: &Run, runs: &[Run]) -> EpicSt
     }
     // One that a person has stopped is not started again.
     let was_stopped = |task: BoardTask<'_>| {
-        latest_run(task, runs).is_some_and(|latest| latest.state == RunState::Stopped && latest.since > run.started_at)
+        latest_run(task, runs).is_some_and(|latest| latest.state == RunState::Stopped && latest.since >= run.started_at)
     };
     let left = tasks_left(epic);
     let is_due = |&task: &BoardTask<'_>| {

@@ -120,6 +120,8 @@ pub struct Publication {
     pub attempts_pushed: usize,
     /// The keys of the checks and comments that have been sent to an agent.
     pub handled: Vec<String>,
+    /// How many of those, from the first, an agent has answered with a push.
+    pub answered: usize,
     /// The names of the checks that have failed on any of its commits.
     pub failed_checks: Vec<String>,
     /// The files that a person has told it to merge, and who that was.
@@ -266,6 +268,7 @@ impl Run {
         match event {
             PullRequestEvent::TakenOver { number, url, pushed, handled } => {
                 self.inner.publication.pushed = Some(pushed);
+                self.inner.publication.answered = handled.len();
                 self.inner.publication.handled = handled;
                 self.open(number, url, Wait::Work);
             }
@@ -339,6 +342,9 @@ impl Run {
         let is_new = publication.pushed.as_ref().is_none_or(|earlier| earlier.head != pushed.head);
         if is_new || publication.pushed_at.is_none() {
             publication.pushed_at = Some(at);
+        }
+        if is_its_work && is_new && self.attempts.len() > publication.attempts_pushed {
+            publication.answered = publication.handled.len();
         }
         if is_its_work {
             publication.attempts_pushed = self.attempts.len();

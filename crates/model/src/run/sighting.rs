@@ -165,6 +165,11 @@ pub fn verdict_on<'a>(seen: &'a Sighting, known: Circumstances<'_>) -> Verdict<'
     if !known.may_merge || seen.lacks_approval {
         return Verdict::Wait(Wait::Review { from: seen.reviewers.clone() });
     }
+    // One may be an objection. Whoever opened a pull request cannot request changes on it, and can only comment.
+    let unanswered = &known.publication.handled[known.publication.answered..];
+    if !known.is_told_to_merge && seen.comments.iter().any(|comment| unanswered.contains(&comment.key)) {
+        return Verdict::Wait(Wait::Refused { reason: "its agent has had a comment, and changed nothing".into() });
+    }
     // Asking again would go round for ever with a queue that keeps throwing it out.
     let was_thrown_out = known.publication.merging.as_ref() == Some(&seen.head);
     match seen.hindrance.clone() {

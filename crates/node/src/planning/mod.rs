@@ -10,4 +10,4 @@ pub use crate::planning_files::Plannings;
 pub use answer::{proposal_in, written};
 pub use planner_loop::planner_loop;
 pub(crate) use planner_loop::{consultant, start_loop};
-pub(crate) use storing::{change_for, new_epic, store, texts_of};
+pub(crate) use storing::{change_for, new_epic, store, task_to_fill_in, texts_of};

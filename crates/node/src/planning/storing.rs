@@ -8,7 +8,7 @@ use forge_model::workspace::Tracker;
 use forge_model::{TimeZone, Timestamp, refuse};
 use forge_tasks::{NewChild, NewEpic, StoreWriter, join_criteria};
 
-use crate::editor::{WorkspaceEditor, find};
+use crate::editor::WorkspaceEditor;
 use crate::planning_files::Turn;
 
 /// What has been written.
@@ -72,7 +72,7 @@ pub async fn store(
     let mut stored = match (&proposal, turn.planning.subject.clone()) {
         (Proposal::Breakdown(breakdown), _) => store_epic(turn, breakdown, editor, writer).await?,
         (Proposal::Enrichment(enrichment), Subject::Task(id)) => {
-            fill_in(id, change_for(enrichment, turn.planning.before.as_ref()), editor).await?
+            fill_in(id, enrichment, turn.planning.before.as_ref(), editor).await?
         }
         (Proposal::Enrichment(_), Subject::Goal(_)) => refuse!("This proposal is not for a goal"),
     };
@@ -96,7 +96,8 @@ async fn store_epic(
     let new = new_epic(breakdown);
     let title = new.epic.title().to_owned();
     let namesakes = epics_titled(&board, &title).map(|epic| epic.id().clone()).collect();
-    turn.planning.store_attempt = Some(StoreAttempt { title, tasks: new.children.len(), namesakes });
+    let tasks = new.children.iter().map(|child| child.task.title().to_owned()).collect();
+    turn.planning.store_attempt = Some(StoreAttempt { title, tasks, namesakes });
     turn.save()?;
     let (created, children) = writer.create_epic(new).await?;
     Ok(Stored { id: created.id, children, cautions: created.cautions })
@@ -108,26 +109,52 @@ fn epics_titled<'a>(board: &'a Board, title: &str) -> impl Iterator<Item = Board
 
 /// What an earlier try wrote before it was killed, or before its tracker failed to answer.
 fn made_by(attempt: &StoreAttempt, board: &Board) -> Result<Option<Stored>, Refusal> {
-    let mut epics = epics_titled(board, &attempt.title);
+    // Another plan for the same goal can have stored an epic of that title since.
+    let has_its_tasks = |epic: &BoardTask<'_>| {
+        let titles: Vec<&String> = epic.children().map(|child| &child.record().title).collect();
+        titles.iter().all(|title| attempt.tasks.contains(title))
+            || attempt.tasks.iter().all(|title| titles.contains(&title))
+    };
+    let mut epics = epics_titled(board, &attempt.title).filter(has_its_tasks);
     let Some(epic) = epics.find(|epic| !attempt.namesakes.contains(epic.id()) && !epic.is_finished()) else {
         return Ok(None);
     };
     let id = epic.id().clone();
     let children: Vec<TaskId> = epic.children().map(|child| child.id().clone()).collect();
-    if children.len() < attempt.tasks {
+    if children.len() < attempt.tasks.len() {
         refuse!(
             "An earlier try left {id} with {} of its {} tasks; delete or close those and {id}, and store the plan again",
             children.len(),
-            attempt.tasks
+            attempt.tasks.len()
         );
     }
     let caution = format!("An earlier try had already stored it as {id}, so nothing was written now");
     Ok(Some(Stored { id, children, cautions: vec![caution] }))
 }
 
-async fn fill_in(id: TaskId, change: TaskChange, editor: &mut WorkspaceEditor) -> Result<Stored, Refusal> {
+pub fn task_to_fill_in<'a>(board: &'a Board, id: &TaskId) -> Result<BoardTask<'a>, Refusal> {
+    let Some(task) = board.get(id.as_str()) else { refuse!("There is no task {id} in {}", board.workspace.name) };
+    if task.is_finished() {
+        refuse!("{id} is closed");
+    }
+    if task.record().status.is_in_hand() {
+        refuse!("Work on {id} has begun, so edit it yourself");
+    }
+    Ok(task)
+}
+
+async fn fill_in(
+    id: TaskId,
+    enrichment: &Enrichment,
+    before: Option<&TaskTexts>,
+    editor: &mut WorkspaceEditor,
+) -> Result<Stored, Refusal> {
     let board = editor.board().await?;
-    let task = find(&board, &id)?;
+    let task = task_to_fill_in(&board, &id)?;
+    if before.is_some_and(|before| before.title != task.record().title) {
+        refuse!("The title of {id} has changed; send the proposal back to take that in");
+    }
+    let change = change_for(enrichment, before);
     if check_change(task, &change, Timestamp::now(), &TimeZone::system())? == Verdict::Go {
         editor.change(task, change).await.map_err(|refusal| match refusal.is_conflict {
             true => Refusal::new(format_args!("{}; send the proposal back to take that in", refusal.cause())),

@@ -13,7 +13,7 @@ use forge_model::run::{
 };
 use forge_model::task::{BoardTask, Kind, Status, Task, TaskState};
 use forge_model::workspace::Writer;
-use forge_runs::{Git, JOURNAL_VERSION, Journal};
+use forge_runs::{Git, JOURNAL_VERSION, Journal, TOKEN_VARIABLES};
 use forge_settings::Environment;
 use tokio::time::{Instant, sleep};
 
@@ -198,10 +198,14 @@ impl Runs {
     async fn start_loop(&self, journal: &Journal, _starting: &Lock) -> Result<(), Refusal> {
         let Run { spec, pid, .. } = journal.read()?;
         // A tmux server that an agent's command starts would pass that agent's mark on to every pane.
-        let variables = self.environment.variables.without(&[RUN_VARIABLE]);
+        let mut variables = self.environment.variables.without(&[RUN_VARIABLE]);
+        let needs_tokens = spec.settings.remote.is_some();
+        if needs_tokens {
+            // Likewise the tokens, which are for this loop alone.
+            variables = variables.without(&TOKEN_VARIABLES);
+        }
         let tmux = forge_workers::Tmux::new(variables, spec.tmux_socket.as_ref().map(Into::into));
         let command = [self.environment.own_path(), forge_workers::RUN_LOOP.into(), spec.id.to_string()];
-        let needs_tokens = spec.settings.remote.is_some();
         let _handover = needs_tokens.then(|| Handover::offer(journal, &self.environment.variables)).transpose()?;
         let started = forge_workers::launch::start_own(
             &tmux,

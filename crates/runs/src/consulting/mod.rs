@@ -22,6 +22,7 @@ use tokio::process::Command;
 use tokio::time::sleep;
 
 use crate::agent_start::AgentStart;
+use crate::hosting::without_tokens;
 use crate::journal::unusable;
 use crate::output::Output;
 use crate::programs::{Clock, Program, REQUESTS_VARIABLE, RunMark};
@@ -146,7 +147,7 @@ impl Consultant {
     }
 
     fn command(&self, agent: &Program, folder: &Path, own_folder: &Path) -> Result<Command, Refusal> {
-        let variables = self.mark().added_to(&self.variables.without(&WAYS_BACK));
+        let variables = self.mark().added_to(&without_tokens(&self.variables).without(&WAYS_BACK));
         let mut command = agent.command(&self.forge, &self.loop_lock, &variables, folder);
         command.env(PLANNING_VARIABLE, self.id.as_str()).env("TMUX_TMPDIR", &self.own_folder);
         command.env("FORGE_MODEL", self.settings.model.as_deref().unwrap_or_default());

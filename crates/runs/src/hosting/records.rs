@@ -151,13 +151,18 @@ impl Pull {
             _ => is_retargeted.then(|| format!("its base is no longer {base}")),
         };
         let reviewers = self.requested_reviewers.iter().flatten().flatten();
+        let state = match self.state() {
+            // Its work is then not on the base, where other tasks would look for it.
+            PullRequestState::Merged if is_retargeted => PullRequestState::Closed,
+            state => state,
+        };
         Sighting {
             merge_commit: Sha::known(self.merge_commit_sha.clone()),
             may_conflict: self.mergeable == Some(false) && !is_retargeted,
             is_behind: self.mergeable_state.as_deref() == Some("behind"),
             hindrance,
             reviewers: reviewers.map(|user| login_of(Some(user))).collect(),
-            ..Sighting::bare(self.state(), self.head.sha.0.clone())
+            ..Sighting::bare(state, self.head.sha.0.clone())
         }
     }
 }

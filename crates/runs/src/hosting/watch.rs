@@ -30,6 +30,8 @@ pub(crate) struct Watch {
     pub is_refused: bool,
     /// This loop has pushed the work itself, so no earlier one can have opened its pull request.
     pub has_pushed: bool,
+    /// It has asked what became of an earlier run's pull request.
+    pub has_looked_back: bool,
     latest: Option<Reading>,
     is_hurried: bool,
 }

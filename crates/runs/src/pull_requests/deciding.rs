@@ -51,7 +51,10 @@ impl<J: Job, O: Observer> Executor<J, O> {
         }
         let decision = NewAsk {
             kind: AskKind::Decision,
-            question: format!("Pull request #{number} was closed, and not merged. What now?"),
+            question: format!(
+                "Pull request #{number} was closed, and not merged into {}. What now?",
+                self.remote()?.base
+            ),
             context: format!(
                 "{}\nAn answer in your own words goes to the agent, and its work then into a new pull request.",
                 self.remote()?.url_of(number)

@@ -133,10 +133,16 @@ impl<J: Job, O: Observer> Executor<J, O> {
         if self.run.inner.publication.attempts_pushed < self.run.attempts.len() && self.has_edits().await {
             return true;
         }
-        let pushed = self.run.inner.publication.pushed.as_ref();
-        let Some((pushed, work)) = pushed.zip(self.run.submission.as_ref()) else { return false };
-        let published = self.checkout().tree_of(pushed.work.as_ref().unwrap_or(&pushed.head)).await;
-        !published.is_ok_and(|files| files == work.tree)
+        let git = self.checkout();
+        let latest = match (&self.run.submission, &self.run.spec.workplace) {
+            (Some(work), _) => Some(work.commit.clone()),
+            // The work is a stopped run's.
+            (None, Some(place)) => git.tip_of(&place.branch).await,
+            (None, None) => None,
+        };
+        let Some((pushed, latest)) = self.run.inner.publication.pushed.as_ref().zip(latest) else { return false };
+        let published = git.tree_of(pushed.work.as_ref().unwrap_or(&pushed.head)).await.ok();
+        published.is_none() || published != git.tree_of(&latest).await.ok()
     }
 
     async fn has_edits(&self) -> bool {

@@ -9,7 +9,8 @@ use forge_model::action::Refusal;
 use forge_model::format::some_of;
 use forge_model::ids::CommitId;
 use forge_model::run::{
-    Feedback, Publication, PullRequest, PullRequestEvent, PullRequestState, Pushed, Rejection, Run, Submission,
+    Feedback, Publication, PullRequest, PullRequestEvent, PullRequestState, Pushed, Rejection, Run, RunState,
+    Submission,
 };
 use tokio::time::sleep;
 
@@ -66,13 +67,43 @@ impl<J: Job, O: Observer> Executor<J, O> {
         Ok(self.note(PullRequestEvent::Pushed { pushed }).await?)
     }
 
+    fn earlier_run(&mut self) -> Option<Run> {
+        let is_to_the_same_place = |earlier: &Run| earlier.spec.settings.remote == self.run.spec.settings.remote;
+        self.job.stopped_run_that_pushed().filter(is_to_the_same_place)
+    }
+
+    /// Nothing follows a stopped run's pull request. If that has been merged since, this run has only to close the task.
+    pub(crate) async fn look_for_an_earlier_merge(&mut self) -> Step {
+        let is_about_to_begin =
+            self.run.state == RunState::Starting && self.run.attempts.is_empty() && self.run.pull_request.is_none();
+        if !is_about_to_begin
+            || !self.run.lands_by_pull_request()
+            || !self.run.has_an_agent()
+            || self.watch.has_looked_back
+        {
+            return Ok(());
+        }
+        let earlier = self.earlier_run().and_then(|run| run.pull_request.zip(run.inner.publication.pushed));
+        if let Some((PullRequest { number, url, .. }, pushed)) = earlier {
+            let seen = self.ask_server(async |server| server.sight(number, false).await).await?;
+            if seen.state == PullRequestState::Merged {
+                self.note(PullRequestEvent::TakenOver { number, url, pushed, handled: Vec::new() }).await?;
+                self.note_merge(seen).await?;
+            }
+        }
+        self.watch.has_looked_back = true;
+        Ok(())
+    }
+
     /// A task has one pull request, however many runs it takes.
     async fn take_over_pull_request(&mut self) -> Step {
-        let is_to_the_same_place = |earlier: &Run| earlier.spec.settings.remote == self.run.spec.settings.remote;
-        let Some(earlier) = self.job.stopped_run_that_pushed().filter(is_to_the_same_place) else { return Ok(()) };
-        let Publication { pushed: Some(pushed), handled, given_up, .. } = earlier.inner.publication else {
+        let Some(earlier) = self.earlier_run() else { return Ok(()) };
+        let Publication { pushed: Some(pushed), mut handled, answered, given_up, .. } = earlier.inner.publication
+        else {
             return Ok(());
         };
+        // What that run was stopped before it had mended is news for this one's agent.
+        handled.truncate(answered);
         if earlier.pull_request.is_none() && given_up.is_some() {
             return Ok(());
         }

@@ -30,7 +30,7 @@ impl Rule for Plan {
             Some(Item {
                 workspace,
                 since: Some(planning.since),
-                ..Item::new(Need::Plan, subject(planning), title(planning))
+                ..Item::new(Need::Plan, subject(planning), format!("{} ({})", title(planning), planning.id))
             })
         };
         let waiting = fleet.plannings.iter().filter(|one| one.state == PlanningState::Waiting && !one.was_stopped);

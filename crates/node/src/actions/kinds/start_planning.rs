@@ -3,18 +3,16 @@
 use forge_host::files;
 use forge_model::action::{Plan, Refusal, Step, check_words, check_writable};
 use forge_model::format::duration;
-use forge_model::ids::TaskId;
 use forge_model::planning::{PlannerSettings, Planning, PlanningRequest, PlanningState, Subject, USUAL_BUDGET, Wish};
 use forge_model::run::{Driver, RunRequest};
 use forge_model::spend::Totals;
-use forge_model::task::{Board, BoardTask};
 use forge_model::{Timestamp, refuse};
 use serde::{Deserialize, Serialize};
 
 use super::start_run::linked_checkout;
 use crate::actions::execution::{Execution, Work};
 use crate::actions::planner::Planner;
-use crate::planning::{Plannings, start_loop, texts_of};
+use crate::planning::{Plannings, start_loop, task_to_fill_in, texts_of};
 use crate::runs::settings_for;
 
 const MOST_AT_ONCE: usize = 5;
@@ -72,17 +70,6 @@ pub async fn plan(planner: &Planner<'_>, request: PlanningRequest) -> Result<(Pl
     };
     let title = format!("Start the plan {} in {}", planning.id, board.workspace.name);
     Ok((planner.titled(title, steps(&planning)).about(task), StartPlanningWork { planning }))
-}
-
-fn task_to_fill_in<'a>(board: &'a Board, id: &TaskId) -> Result<BoardTask<'a>, Refusal> {
-    let Some(task) = board.get(id.as_str()) else { refuse!("There is no task {id} in {}", board.workspace.name) };
-    if task.is_finished() {
-        refuse!("{id} is closed");
-    }
-    if task.record().status.is_in_hand() {
-        refuse!("Work on {id} has begun, so edit it yourself");
-    }
-    Ok(task)
 }
 
 fn steps(planning: &Planning) -> Vec<Step> {
