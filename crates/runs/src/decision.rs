@@ -45,7 +45,9 @@ impl<J: Job, O: Observer> Executor<J, O> {
         }
         let Some(decision) = self.run.decision.clone() else { return Ok(()) };
         self.record(RunEvent::ModelReset).await?;
-        self.job.withdraw(&decision, RETRY).await
+        self.job.withdraw(&decision, RETRY).await?;
+        // At once, so that the run which started it finds it under way.
+        self.record(RunEvent::Renewed { note: None, model: None }).await
     }
 
     /// An answer in a person's own words is a retry, and reaches the prompt as all answers do.

@@ -25,6 +25,8 @@ pub struct Output {
     /// What the agent is in the middle of saying.
     saying: Option<AttemptStep>,
     last_words: String,
+    /// Those that came in its own records since it last used a tool, without the warnings that it prints between them.
+    recorded_words: String,
     pub tail: String,
     pub has_signalled: bool,
     pub has_used_a_tool: bool,
@@ -76,13 +78,17 @@ impl Output {
     fn take(&mut self, printed: Printed, offset: u64, steps: &mut Vec<AttemptStep>) {
         match printed {
             // Claude Code's last record repeats its last words.
-            Printed::Said(words) if words.ends_with('\n') && self.last_words.ends_with(&words) => {}
-            Printed::Said(words) => self.say(&words, offset, steps),
+            Printed::Said(words) if words.ends_with('\n') && self.latest_words().ends_with(&words) => {}
+            Printed::Said(words) => {
+                self.recorded_words += &words;
+                self.say(&words, offset, steps);
+            }
             Printed::Plain(line) => self.say(&(line + "\n"), offset, steps),
             Printed::Verdict(error) => self.error = error,
             Printed::Limit(until) => self.limit_ends_at = until,
             Printed::Tool(LogEvent::ToolStarted { id, at, name, input, .. }) if !self.running.contains_key(&id) => {
                 self.has_used_a_tool = true;
+                self.recorded_words.clear();
                 let started = step(id.clone(), at, Some(name), input.text());
                 steps.extend(self.finish_saying().into_iter().chain([started.clone()]));
                 self.running.insert(id, started);
@@ -112,14 +118,18 @@ impl Output {
         self.last_words += words;
         // The last line may be only a part of one.
         self.has_signalled |= self.tail[line_start..].rsplit_once('\n').is_some_and(|(whole, _)| has_signal(whole));
-        for kept in [&mut self.tail, &mut self.last_words] {
+        for kept in [&mut self.tail, &mut self.last_words, &mut self.recorded_words] {
             kept.drain(..kept.ceil_char_boundary(kept.len().saturating_sub(TEXT_LENGTH)));
         }
     }
 
+    fn latest_words(&self) -> &str {
+        if self.recorded_words.is_empty() { &self.last_words } else { &self.recorded_words }
+    }
+
     /// What it said last.
     pub fn report(&self) -> String {
-        self.last_words.replace(COMPLETION_SIGNAL, "").replace('\0', "").trim().into()
+        self.latest_words().replace(COMPLETION_SIGNAL, "").replace('\0', "").trim().into()
     }
 }
 

@@ -69,9 +69,7 @@ pub fn headless(
     context: Context<'_>,
 ) -> Result<Invocation, Refusal> {
     let launch = of(agent)?;
-    let mut invocation = launch.headless(grant, context)?;
-    invocation.add(model.into_iter().flat_map(|model| launch.model_arguments(model)));
-    Ok(invocation)
+    Ok(with_model(launch.headless(grant, context)?, launch, model))
 }
 
 /// [`Launchable::reading`], with a model.
@@ -82,9 +80,12 @@ pub fn reading(
     context: Context<'_>,
 ) -> Result<Invocation, Refusal> {
     let launch = of(agent)?;
-    let mut invocation = launch.reading(grant, context)?;
+    Ok(with_model(launch.reading(grant, context)?, launch, model))
+}
+
+fn with_model(mut invocation: Invocation, launch: &dyn Launchable, model: Option<&str>) -> Invocation {
     invocation.add(model.into_iter().flat_map(|model| launch.model_arguments(model)));
-    Ok(invocation)
+    invocation
 }
 
 /// [`Launchable::project_settings`] of all.

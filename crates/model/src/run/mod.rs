@@ -27,6 +27,7 @@ mod status;
 mod submission;
 #[cfg(test)]
 mod tests;
+mod transitions;
 mod views;
 
 use jiff::Timestamp;

@@ -102,8 +102,10 @@ impl<J: Job, O: Observer> Executor<J, O> {
         else {
             return Ok(());
         };
-        // What that run was stopped before it had mended is news for this one's agent.
-        handled.truncate(answered);
+        // What that run was stopped before it had mended is news for this one's agent. A landing has passed it on.
+        if earlier.spec.source.is_none() {
+            handled.truncate(answered);
+        }
         if earlier.pull_request.is_none() && given_up.is_some() {
             return Ok(());
         }
