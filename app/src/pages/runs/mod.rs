@@ -43,8 +43,8 @@ fn content(view: Signal<RunsView>, selected: Memo<Option<RunId>>) -> AnyView {
             <Empty title="Nothing is running">
                 <p>
                     "A run takes a task or an epic to completion, and calls you back only when it must. Open "
-                    <a href="/tasks?state=ready">"a ready task"</a> " and press Run, or use " <code>"forge run TASK"</code> ". "
-                    <code>"forge run --ready"</code> " keeps workers on all the ready tasks."
+                    <a href="/tasks?state=ready">"a ready task"</a> " and press Run, or use " <code>"forge run TASK"</code> ". To keep workers on all the ready tasks, use "
+                    <code>"forge run --ready"</code> "."
                 </p>
             </Empty>
         }
