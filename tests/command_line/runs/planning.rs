@@ -52,7 +52,16 @@ fn titles(scratch: &Scratch) -> Vec<String> {
 #[track_caller]
 pub fn assert_is_the_diamond(scratch: &Scratch, epic: &Value) {
     let fields = json!([epic["title"], epic["type"], epic["description"], epic["acceptance_criteria"]]);
-    assert_eq!(fields, json!(["Gift cards", "epic", "--all of {it}", "- One can be bought\n- One can be spent"]));
+    let criteria = "- One can be bought\n- One can be spent";
+    // That one's graph has no field for acceptance criteria.
+    let has_the_earlier_bd =
+        scratch.path("code/.beads").exists() && scratch.run("code", "bd", &["--version"]).contains("version 1.1.");
+    let expected = if has_the_earlier_bd {
+        json!(["Gift cards", "epic", format!("--all of {{it}}\n\n## Acceptance Criteria\n\n{criteria}"), ""])
+    } else {
+        json!(["Gift cards", "epic", "--all of {it}", criteria])
+    };
+    assert_eq!(fields, expected);
     let standing = |id: &str| {
         let task = json(scratch, &["task", "show", id]);
         let title = task["title"].as_str().unwrap();
