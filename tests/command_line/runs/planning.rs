@@ -95,6 +95,12 @@ fn a_goal_becomes_cards_and_what_it_cost_goes_on_the_epic() {
 }
 
 #[test]
+fn planning_does_not_need_the_reviewer_of_runs_to_be_installed() {
+    let scratch = planned_project("reviewer: codex");
+    assert_is_the_diamond(&scratch, &plan(&scratch, PLANNER));
+}
+
+#[test]
 fn the_real_bd_takes_a_plan_in_one_call_and_the_planner_cannot_reach_it() {
     let scratch = machine("");
     let Some(()) = scratch.init_bd("code", "shop") else { return };

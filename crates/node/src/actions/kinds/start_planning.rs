@@ -4,7 +4,7 @@ use forge_host::files;
 use forge_model::action::{Plan, Refusal, Step, check_words, check_writable};
 use forge_model::format::duration;
 use forge_model::planning::{PlannerSettings, Planning, PlanningRequest, PlanningState, Subject, USUAL_BUDGET, Wish};
-use forge_model::run::{Driver, RunRequest};
+use forge_model::run::{Driver, ReviewerChoice, RunRequest};
 use forge_model::spend::Totals;
 use forge_model::{Timestamp, refuse};
 use serde::{Deserialize, Serialize};
@@ -36,7 +36,8 @@ pub async fn plan(planner: &Planner<'_>, request: PlanningRequest) -> Result<(Pl
         }
         Wish::Enrich(key) => (Subject::Task(key.id.clone()), Some(task_to_fill_in(board, &key.id)?)),
     };
-    let as_a_run = RunRequest { driver, account, model, budget_usd, ..RunRequest::default() };
+    let as_a_run =
+        RunRequest { driver, account, model, budget_usd, reviewer: ReviewerChoice::Nobody, ..RunRequest::default() };
     let usual = settings_for(planner.environment, &planner.snapshot.config, as_a_run, None, false)?;
     let settings = PlannerSettings {
         driver: usual.driver,
