@@ -11,7 +11,7 @@ use forge_model::live::Topic;
 use forge_model::run::{
     Attempt, AttemptStep, ChangedFile, Lane, LeftOut, PullRequest, ReadyRules, ReportLine, Run, RunOrder,
 };
-use forge_model::spend::{Money, Totals};
+use forge_model::spend::Money;
 use forge_settings::Environment;
 use jiff::Timestamp;
 
@@ -135,10 +135,6 @@ fn as_meant_here(session: &Session, name: String) -> anyhow::Result<String> {
     }
 }
 
-fn cost(totals: Totals) -> String {
-    or_unknown((totals.calls > 0).then(|| totals.cost_text()))
-}
-
 fn table(listing: &RunListing) -> String {
     if listing.runs.is_empty() {
         return "There are no runs; `forge run TASK` starts one.".into();
@@ -148,7 +144,15 @@ fn table(listing: &RunListing) -> String {
         let id = run.spec.id.to_string();
         let task = run.spec.subject();
         let since = relative(run.since, Timestamp::now());
-        [id, task, run.state.to_string(), since, run.attempts.len().to_string(), cost(*totals), lane.status()]
+        [
+            id,
+            task,
+            run.state.to_string(),
+            since,
+            run.attempts.len().to_string(),
+            totals.cost_or_unknown(),
+            lane.status(),
+        ]
     };
     let columns =
         [Text("RUN"), Text("TASK"), Text("STATE"), Text("SINCE"), Number("ATTEMPTS"), Number("COST"), Elastic("")];
@@ -167,7 +171,7 @@ fn describe(OneRun { lane, changes, file, replay, report, .. }: &OneRun) -> Stri
     let run = &lane.run;
     let attempt = |one: &Attempt| {
         let took = or_unknown(one.ended_at.map(|end| lasted(one.started_at, end)));
-        format!("{}. {} ({took}, {})\n", one.number, one.summary(), cost(one.totals))
+        format!("{}. {} ({took}, {})\n", one.number, one.summary(), one.totals.cost_or_unknown())
     };
     let left_out = |item: &LeftOut| {
         let size = item.size.map(|size| format!(" ({})", bytes(size))).unwrap_or_default();
@@ -184,12 +188,14 @@ fn describe(OneRun { lane, changes, file, replay, report, .. }: &OneRun) -> Stri
     let heading = format!("{}  {}  {}", run.spec.id, run.spec.task, run.spec.title);
     let assumed = lane.assumed_note().map(|note| format!(". {note}")).unwrap_or_default();
     let mut sections = vec![
-        (heading, format!("{}: {}\nCost: {}{assumed}", run.state, lane.status(), cost(lane.totals))),
+        (heading, format!("{}: {}\nCost: {}{assumed}", run.state, lane.status(), lane.totals.cost_or_unknown())),
         ("Pull request".into(), run.pull_request.as_ref().map(pull_request).unwrap_or_default()),
         ("Why it is paused".into(), run.detail.clone()),
         ("Attempts".into(), run.attempts.iter().map(attempt).collect()),
     ];
-    let line = |line: &ReportLine| format!("{}  {} ({})\n  {}\n", line.task, line.title, line.cost(), line.note);
+    let line = |line: &ReportLine| {
+        format!("{}  {} ({})\n  {}\n", line.task, line.title, line.totals.cost_or_unknown(), line.note)
+    };
     for (title, lines) in report.iter().flat_map(|report| report.sections()) {
         sections.push((title.into(), lines.iter().map(line).collect()));
     }

@@ -14,7 +14,8 @@ pub fn markdown(report: &WorkReport) -> String {
 
 pub fn run_markdown(report: &RunReport) -> String {
     let line = |line: &ReportLine| {
-        let cost = line.run.as_ref().map(|_| format!(" ({})", text(&line.cost()))).unwrap_or_default();
+        let cost =
+            line.run.as_ref().map(|_| format!(" ({})", text(&line.totals.cost_or_unknown()))).unwrap_or_default();
         format!("- **{}** {}{cost}\n  - {}", text(line.task.as_str()), text(&line.title), text(&line.note))
     };
     let mut blocks = vec![format!("# {}", text(&report.title)), format!("{}.", text(&report.summary()))];

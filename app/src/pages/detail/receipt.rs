@@ -39,7 +39,7 @@ pub fn receipt((receipt, by, task): Part) -> AnyView {
     let all = CostsPlace::of(Range::All).only(by, Some(&key)).url();
     view! {
         <section class="receipt" aria-label="Receipt">
-            <h3>"Receipt " <strong>{or_unknown((totals.calls > 0).then(|| totals.cost_text()))}</strong></h3>
+            <h3>"Receipt " <strong>{totals.cost_or_unknown()}</strong></h3>
             <dl class="facts">
                 <dt class="wide">"Tokens"</dt>
                 <dd class="wide links"><a href=all>{format!("{} in {calls}", compact(totals.tokens()))}</a></dd>

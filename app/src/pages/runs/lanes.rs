@@ -1,18 +1,11 @@
 //! One line for each run, with what it is doing now.
 
-use forge_model::format::or_unknown;
 use forge_model::ids::RunId;
 use forge_model::run::{AttemptStep, Lane, RunState};
-use forge_model::spend::Totals;
 
 use crate::prelude::*;
 use crate::ui::{Age, ProgressMark, Rows, RunStateMark, Time};
 use crate::urls;
-
-/// An agent that reports no usage has an unknown cost, not none.
-pub fn cost(totals: Totals) -> String {
-    or_unknown((totals.calls > 0).then(|| totals.cost_text()))
-}
 
 /// A step in one line.
 pub fn gist(step: &AttemptStep) -> AnyView {
@@ -70,7 +63,7 @@ fn cells(lane: Lane) -> AnyView {
         <td class="now muted">{now}</td>
         <td class="tries number">{(!run.is_a_parent()).then_some(run.attempts.len())}</td>
         <td class="age number"><Age since=Some(run.since) /></td>
-        <td class="cost number">{cost(totals)}</td>
+        <td class="cost number">{totals.cost_or_unknown()}</td>
     }
     .into_any()
 }

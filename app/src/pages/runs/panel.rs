@@ -7,7 +7,6 @@ use forge_model::live::Topic;
 use forge_model::run::{Lane, RunDetail, RunOrder, RunState};
 use forge_model::spend::Money;
 
-use super::lanes::cost;
 use super::{changes, replay, report};
 use crate::actions::{Button, Form, use_actions};
 use crate::calls;
@@ -130,7 +129,7 @@ fn facts(lane: Lane) -> AnyView {
             {pull_request.map(|value| fact("Review", value))}
             {first_task.map(|id| fact("Task", view! { <a href=task>{id.to_string()}</a> {screen} {epic} }.into_any()))}
             {spec.source.is_none().then(|| view! {
-                {fact("Cost", view! { {cost(lane.totals)} {budget} {assumed} }.into_any())}
+                {fact("Cost", view! { {lane.totals.cost_or_unknown()} {budget} {assumed} }.into_any())}
                 {fact("Agent", view! { {spec.settings.driver.to_string()} {model} {account} }.into_any())}
                 {reviewer.map(|reviewer| fact("Reviewer", reviewer.into_any()))}
             })}

@@ -4,7 +4,7 @@ use forge_model::action::Refusal;
 use forge_model::format::{compact, counted, lasted, or_unknown};
 use forge_model::run::{Attempt, AttemptStep, Outcome, Replay, RunDetail};
 
-use super::lanes::{cost, gist};
+use super::lanes::gist;
 use crate::calls;
 use crate::live::live_view;
 use crate::prelude::*;
@@ -31,7 +31,7 @@ pub fn attempts(detail: Memo<RunDetail>) -> AnyView {
                 <span class="muted number">{number}</span>
                 <span>{attempt.summary()}</span>
                 <span class="muted number">{ended_at.map(|end| lasted(started_at, end))}</span>
-                <span class="number">{cost(totals)}</span>
+                <span class="number">{totals.cost_or_unknown()}</span>
             </a>
         }
     };
@@ -102,7 +102,7 @@ fn steps(
             format!(
                 "Exit status: {}\nCost: {}, for {usage}{}{}",
                 or_unknown(attempt.exit_status),
-                cost(totals),
+                totals.cost_or_unknown(),
                 check.unwrap_or(detail),
                 landing.unwrap_or_default()
             )

@@ -4,7 +4,6 @@ use forge_model::ids::{TaskKey, WorkspaceName};
 use forge_model::run::{ReportLine, RunDetail};
 use forge_model::spend::Totals;
 
-use super::lanes::cost;
 use crate::live::from_home;
 use crate::prelude::*;
 use crate::urls::{self, TasksPlace};
@@ -22,7 +21,7 @@ pub fn report(detail: Memo<RunDetail>) -> AnyView {
             <section class="run-report" aria-label=title>
                 <h3>
                     <span>{title} " " <span class="muted number">{move || lines.read().len()}</span></span>
-                    <span class="muted number">{move || (totals().calls > 0).then(|| cost(totals()))}</span>
+                    <span class="muted number">{move || (totals().calls > 0).then(|| totals().cost_or_unknown())}</span>
                 </h3>
                 <For each=move || lines.get() key=|line| (line.task.clone(), line.run.clone()) children=move |first| row(first, lines, workspace.clone()) />
             </section>
@@ -44,7 +43,7 @@ fn row(first: ReportLine, lines: Memo<Vec<ReportLine>>, workspace: Option<Worksp
     view! {
         <a href=href data-noscroll>
             <span><span class="id">{task.to_string()}</span> " " {title}</span>
-            <span class="number">{move || run.is_some().then(|| line.read().cost())}</span>
+            <span class="number">{move || run.is_some().then(|| line.read().totals.cost_or_unknown())}</span>
             <span class="muted note">{move || from_home(&line.read().note)}</span>
         </a>
     }

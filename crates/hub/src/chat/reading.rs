@@ -200,7 +200,7 @@ async fn run_status(session: &Session, limit: usize) -> Findings {
     let listing = run_listing(session, None).await;
     let lines = listing.runs.iter().map(|lane| {
         let run = &lane.run;
-        let cost = Cell::number(or_unknown((lane.totals.calls > 0).then(|| lane.totals.cost_text())));
+        let cost = Cell::number(lane.totals.cost_or_unknown());
         [Cell::text(&run.spec.id), task_cell(lane.task_key()), Cell::text(run.state), Cell::text(run.status()), cost]
     });
     let table = Table::new(["Run", "Task", "State", "Now", "Cost"], lines, limit);

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::epic::tasks_left;
 use super::{PauseCause, Run, RunState};
-use crate::format::{counted, list, or_unknown, some_of};
+use crate::format::{counted, list, some_of};
 use crate::ids::{RunId, TaskId};
 use crate::spend::Totals;
 use crate::task::{Board, BoardTask};
@@ -97,13 +97,6 @@ impl RunReport {
             0 => list(&counts, "and"),
             _ => format!("{}, for {}", list(&counts, "and"), self.totals.cost_text()),
         }
-    }
-}
-
-impl ReportLine {
-    /// An agent that reports no usage has an unknown cost, not none.
-    pub fn cost(&self) -> String {
-        or_unknown((self.totals.calls > 0).then(|| self.totals.cost_text()))
     }
 }
 

@@ -23,12 +23,12 @@ pub struct RunSpec {
     /// Its name as a worker, as the task's assignee, and as a tmux session.
     pub worker: String,
     pub tmux_socket: Option<String>,
-    /// The run of the epic that started it.
+    /// The run that started it: that of an epic, or of the ready tasks.
     pub parent: Option<RunId>,
     pub by: String,
     /// The branch that its work is merged into.
     pub base: String,
-    /// `None` for an epic, whose tasks each have their own.
+    /// `None` for a run that starts others, which each have their own.
     pub workplace: Option<Workplace>,
     /// For a run that only lands a branch. Its `task` is then that branch's name.
     #[serde(default)]

@@ -270,6 +270,11 @@ impl Totals {
             _ => format!("{}+", self.cost_usd),
         }
     }
+
+    /// An agent that reports no usage has an unknown cost, not none.
+    pub fn cost_or_unknown(&self) -> String {
+        format::or_unknown((self.calls > 0).then(|| self.cost_text()))
+    }
 }
 
 impl AddAssign for Totals {

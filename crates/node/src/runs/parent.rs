@@ -41,8 +41,11 @@ pub async fn drive<'a>(
     let counter = SpendCounter::new(&runs.environment, runs.store.clone());
     let mut parent = ParentLoop { runs, journal, editor, journals: runs.journals.clone(), counter };
     let mut errors = 0;
-    while journal.read()?.needs_a_loop() {
+    loop {
         let run = journal.read()?;
+        if !run.needs_a_loop() {
+            return Ok(());
+        }
         let (all, _) = parent.journals.read();
         let stepped = match parent.obey(&run, &all).await {
             Ok(()) if matches!(run.state, RunState::Working | RunState::Blocked) => step(&mut parent, &run, &all).await,
@@ -55,7 +58,6 @@ pub async fn drive<'a>(
         }
         sleep(REST * (1 + errors * errors)).await;
     }
-    Ok(())
 }
 
 impl ParentLoop<'_> {

@@ -56,6 +56,12 @@ fn mode(rules: &[Rules]) -> Option<Mode> {
     rules.iter().rev().find_map(|rules| rules.default_mode)
 }
 
+/// Nobody is there to be asked, so an `ask` rule denies too.
+fn denials(rules: &[Rules], context: Context<'_>) -> Vec<String> {
+    let strict = rules.iter().flat_map(|rules| rules.deny.iter().chain(&rules.ask));
+    strict.filter_map(|rule| for_the_worktree(rule, context)).map(|rule| format!("--disallowedTools={rule}")).collect()
+}
+
 /// How Claude Code is started.
 pub struct Launch;
 
@@ -120,11 +126,7 @@ impl Launchable for Launch {
             Invocation::of(&["--print", "--output-format", "stream-json", "--verbose", "--permission-mode", mode]);
         invocation.add(grant.starts().iter().map(|start| format!("--allowedTools=Bash({start} *)")));
         invocation.add(grant.exact_lines().iter().map(|line| format!("--allowedTools=Bash({line})")));
-        // Nobody is there to be asked, so an `ask` rule denies too.
-        let strict = rules.iter().flat_map(|rules| rules.deny.iter().chain(&rules.ask));
-        invocation.add(
-            strict.filter_map(|rule| for_the_worktree(rule, context)).map(|rule| format!("--disallowedTools={rule}")),
-        );
+        invocation.add(denials(&rules, context));
         Ok(invocation)
     }
 
@@ -134,10 +136,7 @@ impl Launchable for Launch {
             Invocation::of(&["--print", "--output-format", "stream-json", "--verbose", MODE_FLAG, "dontAsk"]);
         // The user's own rules may allow any command, and a command could write anywhere.
         invocation.add(["--tools=Read,Glob,Grep", "--strict-mcp-config"]);
-        let strict = rules.iter().flat_map(|rules| rules.deny.iter().chain(&rules.ask));
-        invocation.add(
-            strict.filter_map(|rule| for_the_worktree(rule, context)).map(|rule| format!("--disallowedTools={rule}")),
-        );
+        invocation.add(denials(&rules, context));
         Ok(invocation)
     }
 
