@@ -16,6 +16,8 @@ ccusage_version=20.0.24
 agentsview_version=0.46.1
 gitea_version=1.25.5
 gh_version=2.102.0
+kubernetes_version=1.34.3
+etcd_version=3.4.16
 oldest_node=20.0.0
 
 # Tests say that they are skipped when their peer is absent. CI must run them all.
@@ -142,15 +144,48 @@ need_browser_tools() {
   export FORGE_TEST_CHROMIUM=$browser
 }
 
-# need_from_conda VARIABLE PROGRAM VERSION: in a subshell, since a package can bring a git of its own onto PATH.
+# need_from_conda VARIABLE PROGRAM VERSION [PACKAGE]: in a subshell, since a package can bring a git of its own onto PATH.
 need_from_conda() {
-  (from_conda "$2-$3" "$2=$3") || { do_without "$2 could not be installed from conda-forge" && return; }
+  (from_conda "$2-$3" "${4:-$2}=$3") || { do_without "$2 could not be installed from conda-forge" && return; }
   export "$1=$cache/$2-$3/bin/$2"
 }
 
 need_gitea() { need_from_conda FORGE_TEST_GITEA gitea "$gitea_version"; }
 
 need_gh() { need_from_conda FORGE_TEST_GH gh "$gh_version"; }
+
+need_kubectl() { need_from_conda FORGE_TEST_KUBECTL kubectl "$kubernetes_version" kubernetes-client; }
+
+need_kubernetes_server() {
+  # conda-forge builds the server for Linux alone.
+  [ "$(uname)" = Linux ] || return 0
+  need_from_conda FORGE_TEST_KUBE_APISERVER kube-apiserver "$kubernetes_version" kubernetes-server
+  need_from_conda FORGE_TEST_ETCD etcd "$etcd_version"
+}
+
+# unpack_debs FOLDER PACKAGE...: with the libraries that they need and this system lacks.
+unpack_debs() (
+  local folder=$1 libraries deb
+  shift
+  rm -rf "$folder" && mkdir -p "$folder" && cd "$folder" && apt-get update -qq || return
+  libraries=$(apt-get install --simulate --no-install-recommends "$@" | awk '$1 == "Inst" && $2 ~ /^lib/ { print $2 }')
+  # shellcheck disable=SC2086
+  apt-get download -qq -o APT::Sandbox::User=root "$@" $libraries || return
+  for deb in *.deb; do dpkg-deb -x "$deb" . && rm "$deb" || return; done
+)
+
+# Unpacked and not installed, since the package would start a server. Only root can make the hosts' namespaces.
+need_sshd() {
+  local prefix=$cache/openssh
+  [ "$(id -u)" = 0 ] && have apt-get || return 0
+  if [ ! -e "$prefix/.complete" ]; then
+    step "Unpacking OpenSSH and iproute2"
+    unpack_debs "$prefix" openssh-server openssh-client iproute2 ||
+      { do_without "OpenSSH could not be unpacked" && return; }
+    touch "$prefix/.complete"
+  fi
+  export FORGE_TEST_SSHD=$prefix/usr/sbin/sshd
+}
 
 # Not from the system, whose package would start a server.
 need_nginx() {

@@ -2,9 +2,11 @@
 
 #![expect(clippy::unwrap_used, reason = "a failure here is the failure of a test")]
 
+mod cluster;
 mod fuzz;
 mod gitea;
 mod served;
+mod ssh;
 
 use std::fs;
 use std::io::Write;
@@ -15,9 +17,11 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+pub use cluster::Cluster;
 pub use fuzz::{fuzz, fuzz_text, sample_lines};
 pub use gitea::Gitea;
 pub use served::{Served, signal};
+pub use ssh::{Network, SshHost};
 
 /// The only programs on a scratch `PATH`, so that a test sees no tracker or agent unless it adds one.
 const TOOLS: [&str; 9] = ["sh", "bash", "cat", "sleep", "tail", "env", "ls", "git", "tmux"];
