@@ -21,7 +21,7 @@ use crate::start::Options;
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
-    /// day, month, model, worker, bead, epic, label, workspace, agent, account or conversation; or two, as workspace,month
+    /// day, month, model, worker, bead, epic, label, workspace, agent, account, host or conversation; or two, as workspace,month
     #[arg(long, value_name = "KEY[,KEY]", default_value_t)]
     by: Grouping,
     /// The first day to count, such as 2026-03-02 [default: all time]
@@ -69,6 +69,9 @@ struct Filters {
     /// Only this account's calls
     #[arg(long, value_name = "NAME")]
     account: Option<String>,
+    /// Only the calls made on this host, or on local
+    #[arg(long, value_name = "NAME")]
+    host: Option<String>,
 }
 
 impl Filters {
@@ -82,6 +85,7 @@ impl Filters {
             (GroupBy::Label, self.label),
             (GroupBy::Agent, self.agent),
             (GroupBy::Account, self.account),
+            (GroupBy::Host, self.host),
         ];
         all.into_iter().filter_map(|(by, key)| Some((by, key?))).collect()
     }

@@ -60,6 +60,7 @@ pub async fn checkup(options: Options) -> Vec<Check> {
         Err(cause) => Verdict::Warning.on("chat", cause).fix("Mend that, or `chat` in config.yaml"),
     });
     checks.extend(checkup::of_observed(&snapshot, &snapshot.config));
+    checks.extend(checkup::of_hosts(&snapshot));
     checks.extend(checkup::of_pull_requests(&environment, &snapshot, &snapshot.config).await);
     session.close().await;
     checks

@@ -43,6 +43,17 @@ pub async fn run(
     let mut session = Folders::default().options()?.look(&[Topic::Workers]).await?;
     let snapshot = session.snapshot();
     let (workspace, branch) = match snapshot.choose_worker(&subject)?.filter(|worker| worker.run.is_none()) {
+        Some(worker) if !worker.host.is_local() => {
+            let board = worker.workspace.as_ref().and_then(|name| snapshot.board(name));
+            let home = board.map(|board| &board.workspace).filter(|workspace| workspace.host() == worker.host);
+            match home.zip(worker.branch.clone()) {
+                Some((workspace, branch)) => (workspace.name.to_string(), branch),
+                None => bail!(
+                    "{}'s branch is not in its project's home; fetch it there, and land it by its name",
+                    worker.full_name()
+                ),
+            }
+        }
         Some(worker) => match worker.folder.clone().zip(worker.branch.clone()) {
             Some(its_own) => its_own,
             None => bail!("{} is on no git branch", worker.name),

@@ -12,6 +12,7 @@ mod costs;
 mod demo;
 mod doctor;
 mod hook;
+mod hosts;
 mod import;
 mod init;
 mod land;
@@ -19,6 +20,7 @@ mod logs;
 mod mcp;
 mod memory;
 mod output;
+mod peer;
 mod plan;
 mod planning;
 mod prices;
@@ -44,6 +46,7 @@ use forge_hub::Session;
 use forge_model::BadValue;
 use forge_model::health::Source;
 use forge_model::live::Topic;
+use forge_model::run::guest::GuestJobId;
 use forge_settings::Environment;
 use tracing::level_filters::LevelFilter;
 
@@ -97,6 +100,10 @@ enum Command {
     Workers(workers::Arguments),
     /// Start, message, answer, wait for, pause, resume or kill workers
     Worker(worker::Arguments),
+    /// List the other machines, or add one, remove one or install FORGE on one
+    Hosts(Box<hosts::Arguments>),
+    /// Serve this machine on standard input and output, to the FORGE that has it among its hosts
+    Peer,
     /// List who needs you, most urgent first
     Attention(attention::Arguments),
     /// List what the workers and people have done, from the activity feed
@@ -132,6 +139,8 @@ enum Command {
     DemoWorker(demo::WorkerArguments),
     #[command(hide = true, name = forge_workers::RUN_LOOP)]
     RunLoop { id: String },
+    #[command(hide = true, name = forge_runs::GUEST_LOOP)]
+    GuestLoop { run: String, name: String },
     #[command(hide = true, name = forge_runs::RUN_PROGRAM)]
     RunProgram {
         stem: PathBuf,
@@ -214,8 +223,15 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
             Command::Run(arguments) => run::run(*arguments).await,
             Command::Runs(arguments) => runs::run(arguments).await,
             Command::RunLoop { id } => {
-                Ok(forge_node::runs::run_loop(&Environment::of_this_process()?, &id.into()).await?)
+                Ok(forge_node::runs::run_loop(&Environment::of_this_process()?, &id.into(), start::node_for_a_loop)
+                    .await?)
             }
+            Command::GuestLoop { run, name } => {
+                let id = GuestJobId { run: run.into(), name };
+                Ok(forge_node::runs::guest_loop(&Environment::of_this_process()?, &id).await?)
+            }
+            Command::Hosts(arguments) => hosts::run(*arguments).await,
+            Command::Peer => peer::run().await,
             Command::RunProgram { stem, loop_lock, words } => {
                 Ok(forge_runs::supervise(&stem, &loop_lock, &words).await?)
             }

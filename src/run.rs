@@ -77,6 +77,9 @@ pub struct Arguments {
     /// For an epic or with --ready, how many tasks to run at once [default: 2]
     #[arg(long, value_name = "N")]
     workers: Option<u32>,
+    /// The machine that its agent works on; repeat it for several [default: here, or for an epic or with --ready any with a free place]
+    #[arg(long, value_name = "NAME")]
+    host: Vec<String>,
     /// Pause once this many dollars are spent [default: 20 for each task, or with --ready 20 in all]
     #[arg(long, value_name = "USD")]
     budget: Option<Money>,
@@ -117,6 +120,8 @@ impl Arguments {
             max_attempts: self.max_attempts,
             workers: self.workers,
             budget_usd: self.budget,
+            hosts: self.host.iter().map(|name| name.as_str().into()).collect(),
+            sites: None,
         }
     }
 }
@@ -201,9 +206,10 @@ async fn carry_out(session: &Session, action: Action, is_agreed: bool, format: F
 async fn wait(session: &Session, id: &RunId, format: Format) -> anyhow::Result<(RunState, Option<Refusal>)> {
     let environment = Environment::of_this_process()?;
     let mut journals = forge_node::machine::journals(&environment);
+    let is_here = journals.journal(id).stamp().is_some();
     let mut said = Vec::new();
     loop {
-        let (all, _) = journals.read();
+        let all = if is_here { journals.read().0 } else { runs_on_the_hosts(session).await? };
         let Some(run) = all.iter().find(|run| run.spec.id == *id) else { bail!("The run {id} has gone") };
         for one in run.children(&all).chain([run]) {
             let url = one.open_pull_request().map(|own| format!(". {}", own.url)).unwrap_or_default();
@@ -237,7 +243,15 @@ async fn wait(session: &Session, id: &RunId, format: Format) -> anyhow::Result<(
                 stuck.map(|stuck| Refusal::new(format_args!("{} is not done: {}", stuck.spec.task, stuck.status())));
             return Ok((run.state, trouble));
         }
-        forge_node::runs::revive(&environment, session.snapshot().config.clone(), id).await?;
-        tokio::time::sleep(GLANCE).await;
+        if is_here {
+            forge_node::runs::revive(&environment, session.snapshot().config.clone(), id).await?;
+        }
+        tokio::time::sleep(if is_here { GLANCE } else { 5 * GLANCE }).await;
     }
+}
+
+/// For a run in a project whose home is another machine.
+async fn runs_on_the_hosts(session: &Session) -> anyhow::Result<Vec<Run>> {
+    session.refresh(&[Topic::Workers]).await?;
+    Ok(session.snapshot().runs.all.clone())
 }

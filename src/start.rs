@@ -5,9 +5,12 @@ use std::sync::Arc;
 
 use forge_host::source::Mode;
 use forge_hub::Session;
+use forge_model::action::Refusal;
 use forge_model::live::Topic;
+use forge_model::peer::Client;
 use forge_node::{Node, Scope};
-use forge_settings::{Environment, Settings};
+use forge_remote::{AllHosts, Showing};
+use forge_settings::{Environment, EnvironmentError, Settings};
 use forge_store::Store;
 use forge_tasks::Location;
 
@@ -47,8 +50,20 @@ impl Options {
     fn start(self, mode: Mode, skips_todays_spend: bool) -> anyhow::Result<Session> {
         let store = Store::at(self.environment.database_file());
         let settings = Settings::load(self.environment, mode)?;
-        let scope = Scope { folders: self.folders, only: self.only, skips_todays_spend };
-        let node = Node::start(settings.clone(), store.clone(), scope)?;
-        Ok(forge_hub::start(settings, store, Arc::new(node), self.is_demo))
+        let node =
+            with_its_hosts(&settings, &store, Scope { folders: self.folders, only: self.only, skips_todays_spend })?;
+        Ok(forge_hub::start(settings, store, node, self.is_demo))
     }
+}
+
+fn with_its_hosts(settings: &Settings, store: &Store, scope: Scope) -> Result<Client, EnvironmentError> {
+    let showing = if scope.only.is_some() { Showing::OwnProjects } else { Showing::AllProjects };
+    let node = Node::start(settings.clone(), store.clone(), scope)?;
+    Ok(Arc::new(AllHosts::start(settings.clone(), store.clone(), Arc::new(node), showing)))
+}
+
+/// For a loop that starts runs, and must know who has which of its workspace's tasks.
+pub fn node_for_a_loop(settings: &Settings, workspace: &Location) -> Result<Client, Refusal> {
+    let scope = Scope { folders: Vec::new(), only: Some(workspace.clone()), skips_todays_spend: true };
+    with_its_hosts(settings, &Store::at(settings.environment.database_file()), scope).map_err(Refusal::new)
 }

@@ -2,7 +2,8 @@
 
 use forge_hub::listings;
 use forge_hub::listings::WorkerListing;
-use forge_model::format::or_unknown;
+use forge_model::Timestamp;
+use forge_model::format::{or_unknown, span};
 use forge_model::live::Topic;
 use forge_model::worker::{Certainty, Evidence, Worker};
 
@@ -14,13 +15,16 @@ use crate::output::{self, Format};
 pub struct Arguments {
     #[command(flatten)]
     folders: Folders,
+    /// Only those on this host, or on local
+    #[arg(long, value_name = "NAME")]
+    host: Option<String>,
     #[command(flatten)]
     format: Format,
 }
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let session = arguments.folders.options()?.look(&Topic::ALL).await?;
-    let listing = listings::worker_listing(&session, None).await;
+    let listing = listings::worker_listing(&session, arguments.host.as_deref(), None).await?;
     session.close().await;
     Ok(arguments.format.print(&listing, &listing.warnings, table)?)
 }
@@ -31,8 +35,11 @@ fn table(listing: &WorkerListing) -> String {
     }
     let row = |worker: &Worker| {
         [
-            worker.name.clone(),
-            format!("{}{}", worker.state, doubt(Some(&worker.state_evidence))),
+            worker.full_name(),
+            match worker.stale_since {
+                Some(since) => format!("{} ({} ago)", worker.state, span(since, Timestamp::now())),
+                None => format!("{}{}", worker.state, doubt(Some(&worker.state_evidence))),
+            },
             or_unknown(worker.agent),
             or_unknown(worker.model.as_ref()),
             or_unknown(worker.today.map(|today| today.cost_text())),

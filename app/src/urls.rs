@@ -8,7 +8,7 @@ use forge_model::live::Pace;
 use forge_model::report::ReportQuestion;
 use forge_model::task::{StateFilter, TaskQuery};
 use forge_model::views::Arrangement;
-use forge_model::worker::WorkerState;
+use forge_model::worker::{Worker, WorkerState};
 use leptos_router::NavigateOptions;
 use leptos_router::hooks::{use_location, use_navigate};
 
@@ -198,13 +198,21 @@ impl GraphPlace {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct WorkersPlace {
     pub state: Option<WorkerState>,
+    /// A host, a group of pods or `local`.
+    pub host: Option<String>,
     pub open: Option<WorkerId>,
 }
 
 impl WorkersPlace {
     pub fn read(parameters: &[(String, String)]) -> Self {
         let state = parameter(parameters, "state").and_then(|word| forge_model::parse_word(word, "a state").ok());
-        Self { state, open: parameter(parameters, "worker").map(Into::into) }
+        let host = parameter(parameters, "host").map(Into::into);
+        Self { state, host, open: parameter(parameters, "worker").map(Into::into) }
+    }
+
+    pub fn shows(&self, worker: &Worker) -> bool {
+        self.state.is_none_or(|state| worker.state == state)
+            && self.host.as_ref().is_none_or(|host| worker.host.is_meant_by(host))
     }
 
     pub fn of(worker: WorkerId) -> Self {
@@ -217,7 +225,8 @@ impl WorkersPlace {
 
     pub fn url(&self) -> String {
         let open = self.open.as_ref().map(|id| ("worker", id.to_string()));
-        url("/workers", self.state.map(|state| ("state", state.to_string())).into_iter().chain(open))
+        let host = self.host.clone().map(|name| ("host", name));
+        url("/workers", self.state.map(|state| ("state", state.to_string())).into_iter().chain(host).chain(open))
     }
 }
 

@@ -6,6 +6,7 @@ mod beads;
 mod browser;
 mod commands;
 mod conversations;
+mod hosts;
 mod server;
 mod streams;
 mod table;
@@ -26,7 +27,7 @@ const WORKERS: usize = 40;
 
 #[derive(Parser)]
 struct Arguments {
-    #[arg(default_values = ["usual", "large", "quiet", "conversations", "peers"])]
+    #[arg(default_values = ["usual", "large", "quiet", "conversations", "peers", "hosts"])]
     parts: Vec<Part>,
     /// cargo passes it.
     #[arg(long, hide = true)]
@@ -45,6 +46,8 @@ enum Part {
     Conversations,
     /// Ready tasks beside bd, and logs of the shape that suits ccusage best
     Peers,
+    /// A hub with 5 and with 50 other machines, each with 20 workers
+    Hosts,
     /// 20 minutes of the demo, with a tab that goes from page to page
     Soak,
 }
@@ -59,6 +62,7 @@ fn main() {
             conversations::measure(&Scratch::default());
         }
         [Part::Peers] => peers(),
+        [Part::Hosts] => [5, 50].into_iter().for_each(hosts::measure),
         [Part::Soak] => soak(),
         // A child's peak memory is never given as less than its parent's, so each part has a process of its own.
         parts => {

@@ -71,23 +71,35 @@ pub fn question_time(served: &Served) -> f64 {
     percentile(100, questions.map(|question| percentile(95, (0..100).map(|_| time(question)))))
 }
 
-/// Each worker asks once, at a random moment.
+/// Each worker asks once.
 pub fn prompt_time(scratch: &Scratch, served: &Served) -> f64 {
-    let time = |number: usize| {
-        let name = format!("agent-{number}");
-        let pane = format!("=agent-{number}:");
-        sleep(Duration::from_millis(fastrand::u64(..1_000)));
-        let start = Instant::now();
-        scratch.tmux(&["send-keys", "-t", &pane, "Enter"]);
-        let is_told = |item: &serde_json::Value| item["kind"] == "waiting" && item["worker"] == name;
-        while !served.json("attention")["items"].as_array().unwrap().iter().any(is_told) {
-            sleep(Duration::from_millis(10));
-        }
-        let time = start.elapsed();
-        scratch.tmux(&["send-keys", "-t", &pane, "Enter"]);
-        milliseconds(time)
-    };
-    percentile(95, (0..WORKERS).map(time))
+    percentile(95, (0..WORKERS).map(|number| one_prompt_time(scratch, served, &format!("agent-{number}"))))
+}
+
+/// A worker on that machine asks at a random moment, while no other does.
+pub fn one_prompt_time(machine: &Scratch, served: &Served, worker: &str) -> f64 {
+    sleep(Duration::from_millis(fastrand::u64(..1_000)));
+    let start = Instant::now();
+    press_enter(machine, worker);
+    wait_until_prompts_are(served, 1);
+    let time = start.elapsed();
+    end_the_prompt(machine, served, worker);
+    milliseconds(time)
+}
+
+pub fn press_enter(machine: &Scratch, worker: &str) {
+    machine.tmux(&["send-keys", "-t", &format!("={worker}:"), "Enter"]);
+}
+
+pub fn end_the_prompt(machine: &Scratch, served: &Served, worker: &str) {
+    press_enter(machine, worker);
+    wait_until_prompts_are(served, 0);
+}
+
+pub fn wait_until_prompts_are(served: &Served, count: usize) {
+    while served.text("/api/v1/attention").matches(r#""kind":"waiting""#).count() != count {
+        sleep(Duration::from_millis(10));
+    }
 }
 
 /// Each process's share of a core over a minute, with the children that it has waited for.

@@ -7,7 +7,7 @@ test("the demo is labelled, moves by itself and leaves nothing behind", async ({
   const demo = await machine.start(["demo"]);
   await open(page, demo);
   await expect(page.locator(".notice.demo")).toContainText("Demo");
-  await expect(page.locator("#workers tbody tr").filter({ hasNotText: /run-(shop|ready)/ })).toHaveCount(9);
+  await expect(page.locator("#workers tbody tr").filter({ hasNotText: /run-(shop|ready)/ })).toHaveCount(11);
   await expect(row(page.locator("#workers"), "sonnet-bravo")).toContainText("permission prompt");
   await expect(row(page.locator("#workers"), "opencode-hotel").locator(".state")).toHaveText("dead");
   const calls = page.locator("#spend tfoot .calls");

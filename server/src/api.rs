@@ -10,7 +10,8 @@ use axum::{Extension, Json, Router};
 use forge_costs::{CostQuery, parse_zone};
 use forge_hub::listings::{
     ActionResult, AttentionListing, AuditListing, BudgetListing, ConversationListing, CostListing, FeedListing,
-    OneConversation, OneRun, OneTask, ReportListing, RunListing, SuggestionListing, TaskListing, WorkerListing,
+    HostListing, OneConversation, OneRun, OneTask, ReportListing, RunListing, SuggestionListing, TaskListing,
+    WorkerListing,
 };
 use forge_hub::{Session, listings, parse_since};
 use forge_model::BadValue;
@@ -69,8 +70,9 @@ fn endpoints() -> Vec<Endpoint> {
             .takes([limit()])
             .gives(json::<AuditListing>),
         Endpoint::get("workers", workers, "Workers, those that need a person first")
-            .takes([limit()])
+            .takes([text("host"), limit()])
             .gives(json::<WorkerListing>),
+        Endpoint::get("hosts", hosts, "The other machines").gives(json::<HostListing>),
         Endpoint::post("workers/{id}/clear", clear, "Clears the text in a worker's input box")
             .named("clear")
             .reads(json::<Clearing>)
@@ -222,7 +224,13 @@ async fn audit(Extension(session): Extension<Session>, raw: RawQuery) -> Result<
 }
 
 async fn workers(Extension(session): Extension<Session>, raw: RawQuery) -> Result<Json<WorkerListing>, ApiError> {
-    Ok(Json(listings::worker_listing(&session, Parameters::from(raw).limit()?).await))
+    let parameters = Parameters::from(raw);
+    let listing = listings::worker_listing(&session, parameters.text("host").as_deref(), parameters.limit()?).await;
+    listing.map(Json).map_err(ApiError::NotFound)
+}
+
+async fn hosts(Extension(session): Extension<Session>) -> Json<HostListing> {
+    Json(listings::host_listing(&session).await)
 }
 
 async fn logs(Extension(session): Extension<Session>, raw: RawQuery) -> Result<Json<FeedListing>, ApiError> {

@@ -9,7 +9,7 @@ pub fn needed_for(route: &str) -> Right {
     match route.strip_prefix("/_page/").or(route.strip_prefix("/api/v1/")).unwrap_or(route) {
         "frame" | "overview" | "digest" | "search" | "events" | "attention" | "suggestions" => Right::Read,
         "tasks" | "tasks/{id}" | "task" | "graph" | "workers" | "worker" | "feed" | "recent" | "logs" => Right::Read,
-        "costs" | "report" | "budgets" | "metrics" | "runs" | "runs/{id}" | "run" => Right::Read,
+        "hosts" | "costs" | "report" | "budgets" | "metrics" | "runs" | "runs/{id}" | "run" => Right::Read,
         "chat" | "send_to_chat" | "stop_answer" | "completions" | mcp::PATH => Right::Read,
         "/pkg/{name}" | "/sign-out" | "openapi.json" | "/api/{*rest}" => Right::Read,
         "screen" | "replay" | "changes" | "file" | "audit" => Right::SeeScreens,

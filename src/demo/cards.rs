@@ -107,6 +107,9 @@ impl Cards {
     }
 
     async fn look(&self) -> Result<Session> {
-        Options::new(self.environment.clone(), vec![self.folder.clone()]).look(&[Topic::Tasks]).await
+        // As `forge task` does, it leaves the other machine alone.
+        let in_its_folder = Environment::new(self.environment.variables.clone(), self.folder.clone())?;
+        let only = forge_node::machine::store_here(&in_its_folder);
+        Options { only, ..Options::new(in_its_folder, vec![self.folder.clone()]) }.look(&[Topic::Tasks]).await
     }
 }

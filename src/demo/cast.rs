@@ -8,13 +8,22 @@ pub enum Project {
     Storefront,
     /// Beads with no tracker installed, and so read-only.
     Payments,
+    /// Beads too, on the other machine.
+    Search,
 }
 
 impl Project {
+    /// The root of the machine that has it, given the demo's own.
+    pub fn machine(self, root: &Path) -> PathBuf {
+        if self == Self::Search { super::host::root(root) } else { root.into() }
+    }
+
+    /// `root` is its machine's.
     pub fn folder(self, root: &Path) -> PathBuf {
         super::scratch::projects(root).join(match self {
             Self::Storefront => "storefront",
             Self::Payments => "payments",
+            Self::Search => "search",
         })
     }
 
@@ -23,6 +32,7 @@ impl Project {
         match self {
             Self::Storefront => include_str!("storefront.json"),
             Self::Payments => include_str!("payments.json"),
+            Self::Search => include_str!("search.json"),
         }
     }
 }
@@ -62,15 +72,13 @@ const fn part(name: &'static str, program: &'static str, model: &'static str, pr
 
 /// A worker that a visitor has started. It has a process to itself, so its part is never freed.
 pub fn extra(name: &str, model: &str, folder: &Path) -> &'static Part {
-    let project = if folder.iter().any(|part| part.to_string_lossy().starts_with("payments")) {
-        Project::Payments
-    } else {
-        Project::Storefront
-    };
+    let is_in = |project: &str| folder.iter().any(|part| part.to_string_lossy().starts_with(project));
+    let by_folder = [("payments", Project::Payments), ("search", Project::Search)];
+    let project = by_folder.into_iter().find(|(name, _)| is_in(name)).map_or(Project::Storefront, |(_, found)| found);
     Box::leak(part(name.to_owned().leak(), "claude", model.to_owned().leak(), project, Habit::Dawdles).into())
 }
 
-pub const CAST: [Part; 8] = [
+pub const CAST: [Part; 10] = [
     part("opus-alpha", "claude", "claude-opus-5-6", Project::Storefront, Habit::Steady),
     part("sonnet-bravo", "claude", "claude-sonnet-5-6", Project::Payments, Habit::Asks),
     part("sonnet-charlie", "claude", "claude-sonnet-5-6", Project::Storefront, Habit::Steady),
@@ -79,4 +87,6 @@ pub const CAST: [Part; 8] = [
     part("opus-foxtrot", "claude", "claude-opus-5-6", Project::Payments, Habit::Steady),
     part("codex-golf", "codex", "gpt-6.1-sol", Project::Storefront, Habit::Steady),
     part("opencode-hotel", "opencode", "glm-4.7", Project::Payments, Habit::Crashes),
+    part("sonnet-juliet", "claude", "claude-sonnet-5-6", Project::Search, Habit::Steady),
+    part("haiku-kilo", "claude", "claude-haiku-5-5", Project::Search, Habit::Steady),
 ];

@@ -3,6 +3,7 @@
 mod backlog;
 mod cards;
 mod cast;
+mod host;
 mod job;
 mod logs;
 mod past;
@@ -16,9 +17,9 @@ mod worker;
 mod yesterday;
 
 use std::ffi::OsString;
+use std::path::Path;
 
 use anyhow::anyhow;
-use forge_settings::Environment;
 
 use cards::Cards;
 use cast::{CAST, Project};
@@ -35,9 +36,15 @@ pub async fn run(listening: Listening) -> anyhow::Result<()> {
     Cards::of(scratch.root(), Project::Storefront, "planner")?
         .seed(&past::beads(scratch.root(), Project::Storefront)?)
         .await?;
-    Tracker::of(scratch.root(), Project::Payments).seed(&past::beads(scratch.root(), Project::Payments)?)?;
+    host::add(scratch.root(), &environment)?;
+    for project in [Project::Payments, Project::Search] {
+        let root = project.machine(scratch.root());
+        Tracker::of(&root, project).seed(&past::beads(&root, project)?)?;
+    }
     past::write_settings(&environment.forge_home)?;
-    start_workers(&scratch, &environment).await?;
+    for machine in [scratch.root(), &host::root(scratch.root())] {
+        start_workers(scratch.root(), machine).await?;
+    }
     job::write(scratch.root())?;
     // So that a visitor can start more scripted workers.
     scratch::write_script(&environment.forge_home.join("launchers/scripted"), include_str!("launcher.sh"))?;
@@ -55,20 +62,19 @@ pub async fn run(listening: Listening) -> anyhow::Result<()> {
     serve::serve(Options { is_demo: true, ..Options::new(environment, Vec::new()) }, listening).await
 }
 
-async fn start_workers(scratch: &Scratch, environment: &Environment) -> anyhow::Result<()> {
+async fn start_workers(demos_root: &Path, root: &Path) -> anyhow::Result<()> {
     let mut script: Vec<OsString> =
         ["-f", "/dev/null", "start-server", ";", "set", "-g", "remain-on-exit", "on"].map(Into::into).into();
-    for part in &CAST {
+    for part in CAST.iter().filter(|part| part.project.machine(demos_root) == root) {
         script.extend([";", "new-session", "-d", "-x", "110", "-y", "32", "-s", part.name].map(Into::into));
-        let account = scratch::home(scratch.root()).join(part.account());
+        let account = scratch::home(root).join(part.account());
         script.extend(["-e", &format!("CLAUDE_CONFIG_DIR={}", account.display()), "-c"].map(Into::into));
         // This binary, under the agent's name.
-        script
-            .extend([part.project.folder(scratch.root()), scratch.link_to_this_program(part.program)?].map(Into::into));
+        script.extend([part.project.folder(root), scratch::link_to_this_program(root, part.program)?].map(Into::into));
         script.extend(["demo-worker", "--name", part.name, "--model", part.model, "--root"].map(Into::into));
-        script.push(scratch.root().into());
+        script.push(root.into());
     }
-    forge_node::machine::tmux(environment)
+    forge_node::machine::tmux(&scratch::environment(root, "you")?)
         .run(script)
         .await
         .map_err(|cause| anyhow!("the demo runs its workers in tmux, and {cause}"))?;

@@ -12,8 +12,9 @@ use forge_settings::Environment;
 
 pub const FOLDER_PREFIX: &str = "forge-demo-";
 /// Waits for its input to close, which happens however the demo ends, `kill -9` included.
-const JANITOR: &str =
-    r#"read -r _; tmux -S "$1/tmux.sock" kill-server; for _ in 1 2 3; do rm -rf "$1" && break; sleep 1; done"#;
+const JANITOR: &str = r#"read -r _
+    for socket in "$1"/tmux.sock "$1"/*/tmux.sock; do tmux -S "$socket" kill-server; done
+    for _ in 1 2 3; do rm -rf "$1" && break; sleep 1; done"#;
 
 pub struct Scratch {
     root: PathBuf,
@@ -59,14 +60,6 @@ impl Scratch {
         }
         environment(&self.root, "you")
     }
-
-    pub fn link_to_this_program(&self, name: &str) -> io::Result<PathBuf> {
-        let link = self.root.join(name);
-        if !link.exists() {
-            symlink(env::current_exe()?, &link)?;
-        }
-        Ok(link)
-    }
 }
 
 impl Drop for Scratch {
@@ -82,6 +75,14 @@ pub fn environment(root: &Path, actor: &str) -> anyhow::Result<Environment> {
     let variables =
         kept.chain(own.map(|(name, path)| (name, OsString::from(path)))).chain([("FORGE_ACTOR", actor.into())]);
     Ok(Environment::new(variables.collect(), projects(root))?)
+}
+
+pub fn link_to_this_program(root: &Path, name: &str) -> io::Result<PathBuf> {
+    let link = root.join(name);
+    if !link.exists() {
+        symlink(env::current_exe()?, &link)?;
+    }
+    Ok(link)
 }
 
 pub fn home(root: &Path) -> PathBuf {

@@ -85,7 +85,7 @@ pub async fn work(arguments: &Arguments) -> Result<()> {
     let part = cast.unwrap_or_else(|| cast::extra(&arguments.name, &arguments.model, &folder));
     let queue = match part.project {
         Project::Storefront => Queue::Cards(Cards::of(&arguments.root, part.project, part.name)?),
-        Project::Payments => Queue::Beads(Tracker::of(&arguments.root, part.project)),
+        Project::Payments | Project::Search => Queue::Beads(Tracker::of(&arguments.root, part.project)),
     };
     let mut logs = Logs::open(&arguments.root, part)?;
     let terminal = Terminal::open(if part.program == "codex" { '›' } else { '❯' })?;

@@ -36,6 +36,9 @@ pub struct Spawning {
     /// A workspace's name, or a folder [default: here]
     #[arg(long, value_name = "NAME|DIR")]
     pub workspace: Option<String>,
+    /// The machine to start on [default: the workspace's home]
+    #[arg(long, value_name = "NAME")]
+    host: Option<String>,
     /// The folder inside that to start in
     #[arg(long, value_name = "DIR")]
     subfolder: Option<String>,
@@ -66,6 +69,8 @@ impl From<Spawning> for Action {
     fn from(asked: Spawning) -> Self {
         let Choice { launcher, account, model, name } = asked.choice;
         Self::Spawn(Spawn {
+            host: asked.host.map(Into::into),
+            brief: None,
             launcher,
             account,
             model,

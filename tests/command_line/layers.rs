@@ -86,6 +86,7 @@ fn no_module_imports_in_a_circle() {
         "host",
         "hub",
         "node",
+        "remote",
         "runs",
         "secrets",
         "settings",

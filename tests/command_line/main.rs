@@ -13,6 +13,7 @@ mod costs;
 mod exchange;
 mod faults;
 mod history;
+mod hosts;
 mod layers;
 mod listings;
 mod merging;

@@ -8,7 +8,7 @@ use crate::steering::received;
 use crate::{check_failure, column, forge, json, scratch};
 
 /// It keeps its arguments and folder, and shows an input box.
-const CLAUDE: &str =
+pub const CLAUDE: &str =
     r#"printf '%s\n' "$PWD" "$@" > "$HOME/$FORGE_SESSION"; printf '────────\n❯\n────────\n'; sleep 600"#;
 const LAUNCHER: &str = r#"printf '%s\n' "$PWD" "$@" "$FORGE_SESSION $FORGE_MODEL" > "$HOME/launched"
 tmux new-session -d -s "$FORGE_SESSION" 'sleep 600'

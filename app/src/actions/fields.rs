@@ -54,7 +54,7 @@ pub(super) fn of(form: &Form) -> AnyView {
         Form::NeedsWork(run) => run_forms::note_fields(run),
         Form::Resume { budget, setup, check, .. } => run_forms::resume_fields(*budget, setup.clone(), check.clone()),
         Form::Spawn(task) => worker_forms::spawn_fields(task.clone()),
-        Form::HandOver(..) => worker_forms::hand_over_fields(),
+        Form::HandOver(worker, _) => worker_forms::hand_over_fields(worker.clone()),
         Form::Rename(_, name) => worker_forms::rename_field(name.clone()),
         Form::Land { .. } => run_forms::land_fields(),
         Form::Reassociate { worker, candidates, is_corrected, .. } => worker_forms::reassociate_fields(worker.as_deref(), candidates, *is_corrected),
@@ -128,9 +128,11 @@ fn worker_picker(tasks: &[TaskKey]) -> AnyView {
     let workspace = tasks.first().map(|task| task.workspace.clone());
     spawn_local(async move {
         let mut found = calls::workers(None).await.map(|view| view.workers).unwrap_or_default();
-        found.retain(|worker| !matches!(worker.state, WorkerState::Dead | WorkerState::Paused));
+        found.retain(|worker| {
+            worker.stale_since.is_none() && !matches!(worker.state, WorkerState::Dead | WorkerState::Paused)
+        });
         found.sort_by_key(|worker| (worker.workspace != workspace, worker.state != WorkerState::Idle));
-        found.dedup_by(|one, other| one.name == other.name);
+        found.dedup_by(|one, other| one.full_name() == other.full_name());
         workers.try_set(found);
     });
     let choice = |worker: &Worker| {
@@ -139,13 +141,13 @@ fn worker_picker(tasks: &[TaskKey]) -> AnyView {
             worker.tier.map(|tier| tier.to_string()),
             worker.workspace.as_ref().map(ToString::to_string),
         ];
-        Choice::new(&worker.name, facts.into_iter().flatten().collect::<Vec<_>>().join(" · "))
+        Choice::new(worker.full_name(), facts.into_iter().flatten().collect::<Vec<_>>().join(" · "))
     };
     let choices = Signal::derive(move || {
         workers
             .read()
             .iter()
-            .filter(|worker| worker.name.contains(typed.read().trim()))
+            .filter(|worker| worker.full_name().contains(typed.read().trim()))
             .take(MOST_CHOICES)
             .map(choice)
             .collect::<Vec<_>>()

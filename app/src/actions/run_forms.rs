@@ -1,10 +1,13 @@
 //! The forms that start a run, resume it or send its work back.
 
 use forge_model::action::{Action, Landing, Refusal};
-use forge_model::ids::{RunId, TaskKey, WorkspaceName};
+use forge_model::format::counted;
+use forge_model::ids::{HostName, RunId, TaskKey, WorkspaceName};
 use forge_model::refuse;
 use forge_model::run::line_comments::LineComment;
-use forge_model::run::{Driver, Land, Permissions, ReadyRules, ReviewerChoice, RunChoices, RunRequest, RunSettings};
+use forge_model::run::{
+    Driver, Land, Permissions, ReadyRules, ReviewerChoice, RunChoices, RunRequest, RunSettings, Site,
+};
 use forge_model::spend::Money;
 use leptos::task::spawn_local;
 
@@ -78,9 +81,29 @@ pub fn note_fields(run: &RunId) -> AnyView {
     .into_any()
 }
 
+/// There is no field unless another machine has the project.
+fn machine_menu(sites: &[Site], subject: Subject) -> Option<AnyView> {
+    let anywhere = (subject != Subject::Task).then(|| Choice::new("", "Any with a free place"));
+    let here = Choice::new(HostName::local(), HostName::local());
+    let others = sites
+        .iter()
+        .map(|site| Choice::new(&site.host, format!("{} · {}", site.host, counted(site.free_places, "free place"))));
+    (!sites.is_empty()).then(|| menu("Machine", "host", anywhere.into_iter().chain([here]).chain(others).collect(), ""))
+}
+
 fn run_choices(choices: RunChoices, subject: Subject) -> AnyView {
-    let RunChoices { agents, accounts, reviewer, permissions, check, setup, land, budget_usd, task_budget_usd } =
-        choices;
+    let RunChoices {
+        mut agents,
+        sites,
+        accounts,
+        reviewer,
+        permissions,
+        check,
+        setup,
+        land,
+        budget_usd,
+        task_budget_usd,
+    } = choices;
     let unset = match subject {
         Subject::Task => task_budget_usd.map(|most| most.to_string()),
         Subject::Epic => task_budget_usd.map(|most| format!("{most} a task")),
@@ -92,6 +115,12 @@ fn run_choices(choices: RunChoices, subject: Subject) -> AnyView {
     let reviewers = [Choice::new("", "None")].into_iter().chain(reviewers).collect();
     let reviewer =
         menu("Reviewer", "reviewer", reviewers, &reviewer.map(|agent| agent.to_string()).unwrap_or_default());
+    let has_no_reviewer = agents.is_empty();
+    for agent in sites.iter().flat_map(|site| &site.agents) {
+        if !agents.contains(agent) {
+            agents.push(*agent);
+        }
+    }
     let rules = (subject == Subject::ReadyTasks).then(|| {
         view! {
             <div class="field-row">
@@ -109,6 +138,7 @@ fn run_choices(choices: RunChoices, subject: Subject) -> AnyView {
     let modes =
         vec![Choice::new(Permissions::Edits, "Edits and the check"), Choice::new(Permissions::All, "Any command")];
     view! {
+        {machine_menu(&sites, subject)}
         <div class="field-row">
             <div on:change=move |event| agent.set(event_target_value(&event).parse().ok())>{menu("Agent", "agent", drivers.collect(), "")}</div>
             <div hidden=is_command><Field label="Model">{line("model", usual_model, None)}</Field></div>
@@ -116,7 +146,7 @@ fn run_choices(choices: RunChoices, subject: Subject) -> AnyView {
         {accounts}
         <div class="field-row">
             <div hidden=is_command>{menu("Permissions", "permissions", modes, &permissions.to_string())}</div>
-            <div hidden=agents.is_empty()>{reviewer}</div>
+            <div hidden=has_no_reviewer>{reviewer}</div>
         </div>
         <div hidden=move || !is_command.get()><Field label="Command">{line(COMMAND, "It gets the prompt on its input", None)}</Field></div>
         {setup_field(setup)}
@@ -168,6 +198,8 @@ fn request(value: Values<'_>) -> Result<Box<RunRequest>, Refusal> {
         max_attempts: value("attempts").parse().ok(),
         workers: value("workers").parse().ok(),
         budget_usd: budget(value)?,
+        hosts: given(value, "host").into_iter().map(Into::into).collect(),
+        sites: None,
     };
     Ok(Box::new(request))
 }

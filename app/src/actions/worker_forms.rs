@@ -2,7 +2,7 @@
 
 use forge_model::action::{Action, HandOver, Reassociation, Refusal, Spawn, StretchCorrection};
 use forge_model::conversation::BeadStretch;
-use forge_model::ids::{TaskId, TaskKey, WorkerId, WorkspaceName};
+use forge_model::ids::{HostName, TaskId, TaskKey, WorkerId, WorkspaceName};
 use forge_model::refuse;
 use forge_model::views::{LauncherChoice, SpawnChoices};
 use forge_model::worker::{Candidate, Worker};
@@ -13,6 +13,7 @@ use crate::calls;
 use crate::live::use_live;
 use crate::prelude::*;
 use crate::ui::{Choice, Field};
+use crate::urls::{WorkersPlace, use_place};
 
 /// Fields that go by what can be started on the machine.
 fn with_choices(fields: impl Fn(SpawnChoices) -> AnyView + Send + 'static) -> AnyView {
@@ -21,11 +22,15 @@ fn with_choices(fields: impl Fn(SpawnChoices) -> AnyView + Send + 'static) -> An
     let shown = move || match choices.get() {
         None => view! { <p class="muted">"Looking for agents…"</p> }.into_any(),
         Some(Err(_)) => view! { <p class="caution">"FORGE did not answer. Close this and try again."</p> }.into_any(),
-        Some(Ok(choices)) if choices.launchers.is_empty() => view! {
-            <p>"FORGE found no agent, such as " <code>"claude"</code> " or " <code>"codex"</code>
-                ", on its PATH, and no launcher. " <code>"forge doctor"</code> " says where it looked."</p>
+        Some(Ok(choices))
+            if choices.launchers.is_empty() && choices.hosts.iter().all(|(_, own)| own.launchers.is_empty()) =>
+        {
+            view! {
+                <p>"FORGE found no agent, such as " <code>"claude"</code> " or " <code>"codex"</code>
+                    ", on its PATH, and no launcher. " <code>"forge doctor"</code> " says where it looked."</p>
+            }
+            .into_any()
         }
-        .into_any(),
         Some(Ok(choices)) => untrack(|| fields(choices)),
     };
     shown.into_any()
@@ -58,11 +63,39 @@ fn name_field() -> AnyView {
 }
 
 pub fn spawn_fields(task: Option<TaskKey>) -> AnyView {
-    with_choices(move |choices| spawn_choices(choices, task.clone()))
+    with_choices(move |choices| on_a_machine(choices, task.clone()))
+}
+
+/// The other fields go by the machine that is chosen, if there is a choice.
+fn on_a_machine(mut here: SpawnChoices, task: Option<TaskKey>) -> AnyView {
+    if here.hosts.is_empty() {
+        return spawn_choices(here, task);
+    }
+    let hosts = std::mem::take(&mut here.hosts);
+    let mut machines: Vec<_> = [(HostName::local(), here)].into_iter().chain(hosts).collect();
+    let has_the_task = |own: &SpawnChoices| {
+        task.as_ref().is_none_or(|task| own.workspaces.iter().any(|name| name == task.workspace.as_str()))
+    };
+    machines.retain(|(_, own)| !own.launchers.is_empty() && has_the_task(own));
+    let in_view = use_place(WorkersPlace::read).get_untracked().host.unwrap_or_default();
+    let Some((first, _)) = machines.iter().find(|(name, _)| name.is_meant_by(&in_view)).or(machines.first()) else {
+        return view! { <p>"No machine that has this project has an agent, or answers."</p> }.into_any();
+    };
+    let chosen = RwSignal::new(first.clone());
+    let names = machines.iter().map(|(name, _)| Choice::new(name, name)).collect();
+    let fields = move || {
+        let (_, own) = machines.iter().find(|(name, _)| *name == *chosen.read())?;
+        Some(untrack(|| spawn_choices(own.clone(), task.clone())))
+    };
+    view! {
+        <div on:change=move |event| chosen.set(event_target_value(&event).into())>{menu("Machine", "host", names, chosen.get_untracked().as_str())}</div>
+        {fields}
+    }
+    .into_any()
 }
 
 fn spawn_choices(
-    SpawnChoices { launchers, workspaces, running, most }: SpawnChoices,
+    SpawnChoices { launchers, workspaces, running, most, .. }: SpawnChoices,
     task: Option<TaskKey>,
 ) -> AnyView {
     let workspaces = workspaces.iter().map(|name| Choice::new(name, name)).collect();
@@ -91,8 +124,10 @@ pub fn rename_field(name: String) -> AnyView {
     view! { <Field label="Name"><input name="name" value=name placeholder="Its usual name" autocomplete="off" autocapitalize="none" /></Field> }.into_any()
 }
 
-pub fn hand_over_fields() -> AnyView {
-    with_choices(|choices| {
+pub fn hand_over_fields(worker: WorkerId) -> AnyView {
+    with_choices(move |all| {
+        let of_its_host = all.hosts.iter().find(|(host, _)| host.unqualify(worker.as_str()).is_some());
+        let choices = of_its_host.map_or(&all, |(_, own)| own).clone();
         let note =
             "A new worker gets its task, its folder with all changes, and its last words. The old one is stopped.";
         view! { {agent_fields(choices.launchers)} {name_field()} <p class="muted">{note}</p> }.into_any()
@@ -113,6 +148,8 @@ pub fn spawn(value: Values<'_>) -> Result<Action, Refusal> {
     let name = given(value, "name");
     let account = given(value, "account");
     Ok(Action::Spawn(Spawn {
+        host: given(value, "host").map(Into::into),
+        brief: None,
         launcher: Some(launcher),
         account,
         model,

@@ -65,7 +65,7 @@ pub fn palette() -> AnyView {
             Target::Page(path) => go.run((path, false)),
             Target::Task(key) => go.run((TasksPlace::default().opening(Some(key)).url(), false)),
             Target::Worker(id) => go.run((WorkersPlace::of(id).url(), false)),
-            Target::Act(action) => actions.submit(action),
+            Target::Act(action) => actions.submit(*action),
             Target::NewTask(workspaces) => actions.ask(Form::Create { workspaces, parent: None }),
             Target::Spawn => actions.ask(Form::Spawn(None)),
             Target::Share => open.set(Some(Overlay::Share)),

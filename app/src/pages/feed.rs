@@ -5,7 +5,7 @@ use forge_model::format::lasted;
 
 use crate::live::from_home;
 use crate::prelude::*;
-use crate::ui::{Rows, Time};
+use crate::ui::{Rows, Time, host_mark};
 use crate::urls::{self, TasksPlace, WorkersPlace};
 
 #[component]
@@ -47,7 +47,7 @@ fn cells(entry: Entry) -> AnyView {
     let is_code = matches!(entry.kind, Kind::Tool | Kind::Log);
     view! {
         <td class="when"><Time at=Some(entry.at) /></td>
-        <td class="who"><a class="task-link" href=worker>{entry.worker}</a></td>
+        <td class="who"><a class="task-link" href=worker>{entry.worker} {host_mark(&entry.host)}</a></td>
         <td class="what capital">{entry.tool.unwrap_or_else(|| entry.kind.to_string())}</td>
         // With the focus, it shows all of its text.
         <td class="said" tabindex="-1">

@@ -96,7 +96,7 @@ fn Summary(overview: Signal<Overview>) -> impl IntoView {
                 <strong>{move || or_unknown(in_need.get())}</strong>
                 {move || if in_need.get() == Some(1) { " needs you" } else { " need you" }}
             </a>
-            <a href=WorkersPlace { state: Some(WorkerState::Working), open: None }.url()>
+            <a href=WorkersPlace { state: Some(WorkerState::Working), ..WorkersPlace::default() }.url()>
                 <strong>{move || or_unknown(workers(|worker| worker.state == WorkerState::Working))}</strong> " working"
             </a>
             <a href=CostsPlace::of(Range::Today).url()><strong>{cost}</strong> " today"</a>

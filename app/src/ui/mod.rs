@@ -3,6 +3,7 @@
 mod chart;
 mod controls;
 mod fields;
+mod hosts;
 mod marks;
 mod rows;
 mod sections;
@@ -12,6 +13,7 @@ mod time;
 pub use chart::{Chart, Column};
 pub use controls::{Choice, SearchField, Select, SinceFilter, Tab};
 pub use fields::{Field, Picker};
+pub use hosts::host_mark;
 pub use marks::{
     Guess, Meter, OnItMark, PriorityMark, ProgressMark, RunStateMark, TaskStateMark, WorkerStateMark,
     pull_request_link, state_title,

@@ -34,8 +34,9 @@ impl Reporter {
     pub async fn table(&self, query: &CostQuery, attribution: &dyn Attribution) -> Result<CostTable, Refusal> {
         let is_over_time = query.by.keys().any(GroupBy::is_a_time);
         let grain = if is_over_time { self.days_of(&query.zone).await? } else { Grain::Whole };
-        let is_about_the_call =
-            |by: GroupBy| by.is_a_time() || matches!(by, GroupBy::Model | GroupBy::Agent | GroupBy::Account);
+        let is_about_the_call = |by: GroupBy| {
+            by.is_a_time() || matches!(by, GroupBy::Model | GroupBy::Agent | GroupBy::Account | GroupBy::Host)
+        };
         let detail = if query.groupings().all(is_about_the_call) { Detail::None } else { Detail::Owners };
         let groups = self.matching(query, grain, detail, attribution).await?;
         Ok(query.rows(query.by, &groups, attribution))

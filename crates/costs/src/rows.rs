@@ -56,6 +56,9 @@ impl CostQuery {
             if *by == GroupBy::Label {
                 return labels(group, attribution).iter().any(|label| label.eq_ignore_ascii_case(key));
             }
+            if *by == GroupBy::Host {
+                return group.host.is_meant_by(key);
+            }
             let is_it = |key: &str| {
                 self.key(*by, group, attribution) == key
                     || (*by == GroupBy::Epic && attribution.is_under(&group.owner, key))
@@ -142,6 +145,7 @@ impl CostQuery {
             GroupBy::Account => {
                 group.agent.zip(group.home.as_ref()).map(|(agent, home)| attribution.account(agent, home.as_ref()))
             }
+            GroupBy::Host => Some(group.host.to_string()),
             GroupBy::Worker => owner.worker.clone(),
             GroupBy::Conversation => owner.conversation.as_ref().map(ToString::to_string),
             GroupBy::Workspace => attribution.made_in(owner),
@@ -164,6 +168,7 @@ fn is_per_workspace(by: GroupBy, owner: &Owner) -> bool {
         | GroupBy::Model
         | GroupBy::Agent
         | GroupBy::Account
+        | GroupBy::Host
         | GroupBy::Workspace
         | GroupBy::Conversation => false,
     }

@@ -223,10 +223,11 @@ fn name_of(command: &Command) -> String {
 }
 
 /// Kills a process group when dropped.
-struct Group(Option<Pid>);
+#[derive(Debug)]
+pub struct Group(Option<Pid>);
 
 impl Group {
-    fn led_by(child: &Child) -> Self {
+    pub fn led_by(child: &Child) -> Self {
         Self(child.id().and_then(|pid| Pid::from_raw(pid.try_into().ok()?)))
     }
 }

@@ -144,6 +144,7 @@ fn differs(topic: Topic, before: &Snapshot, after: &Snapshot) -> bool {
                 || before.quarter != after.quarter
                 || before.runs != after.runs
                 || before.workers_freshness != after.workers_freshness
+                || before.hosts != after.hosts
                 || before.notes != after.notes
                 || before.holdings != after.holdings
                 || before.recorded.lost != after.recorded.lost

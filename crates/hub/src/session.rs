@@ -48,6 +48,7 @@ pub struct Common {
     pub own_records: Arc<SourceTask>,
     pub spend_status: SourceTask,
     pub is_demo: bool,
+    pub started_at: tokio::time::Instant,
     /// Where the server listens.
     pub address: watch::Sender<Option<Address>>,
     pub layouts: Arc<layout::Cache>,

@@ -51,6 +51,7 @@ impl Snapshot {
             seen: &self.fleet,
             workers_freshness: &self.workers_freshness,
             warnings: &self.warnings,
+            hosts: &self.hosts,
             holdings: self.holdings.as_deref().unwrap_or_default(),
             lost: &self.recorded.lost,
             restorable: &self.recorded.restorable,

@@ -9,6 +9,7 @@ use forge_store::Store;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
+use crate::actions::keep_settling;
 use crate::alerts::Alerter;
 use crate::join::{Inputs, Join};
 use crate::own_records::OwnRecordsSource;
@@ -48,6 +49,7 @@ pub fn start(settings: Settings, store: Store, node: Client, is_demo: bool) -> S
             address: address.subscribe(),
         };
         tasks.spawn(alerter.run());
+        tasks.spawn(keep_settling(store.clone(), node.clone(), join.subscribe()));
     }
     let common = Common {
         settings,
@@ -56,6 +58,7 @@ pub fn start(settings: Settings, store: Store, node: Client, is_demo: bool) -> S
         own_records,
         spend_status,
         is_demo,
+        started_at: tokio::time::Instant::now(),
         address,
         layouts: Arc::default(),
         chat_channels: Default::default(),

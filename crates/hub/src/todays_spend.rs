@@ -1,5 +1,6 @@
 //! Today and this month, as the person who asks has them. A snapshot holds the server's, which serve whoever shares them.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use forge_costs::Calendar;
@@ -33,13 +34,17 @@ pub async fn today(session: &Session, snapshot: &Snapshot) -> Option<Arc<Today>>
 pub async fn workers_today(session: &Session, snapshot: &Snapshot) -> Vec<Worker> {
     let today = today(session, snapshot).await;
     let midnight = Calendar::at(&session.now()).today.start;
+    let mut namesakes = HashMap::<&str, usize>::new();
+    for worker in snapshot.workers.iter() {
+        *namesakes.entry(&worker.name).or_default() += 1;
+    }
     let spent = |worker: &Worker| {
         let Some(run) = snapshot.runs.all.iter().find(|run| Some(&run.spec.id) == worker.run.as_ref()) else {
             let today = today.as_ref()?;
             let conversation = worker.conversation.as_ref()?;
             let mut totals = today.by_conversation.get(conversation).map(|spend| spend.totals).unwrap_or_default();
             // The ledger knows workers by name, which the panes of one session share.
-            if snapshot.workers.iter().all(|other| other.id == worker.id || other.name != worker.name) {
+            if namesakes[worker.name.as_str()] == 1 {
                 totals += today.outside(conversation, &worker.name);
             }
             return Some(totals);

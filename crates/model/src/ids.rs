@@ -111,3 +111,8 @@ text_id!(
     /// The hash of a commit's files, which two commits can share.
     TreeId
 );
+
+text_id!(
+    /// A host's name in the settings, `GROUP:POD` for a pod, or `local`.
+    HostName
+);

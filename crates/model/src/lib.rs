@@ -11,6 +11,7 @@ pub mod conversation;
 pub mod format;
 pub mod graph;
 pub mod health;
+pub mod host;
 pub mod ids;
 pub mod lenient;
 pub mod live;

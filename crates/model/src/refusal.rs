@@ -23,6 +23,11 @@ impl Refusal {
         Self { consequence: Some(consequence.into()), ..self }
     }
 
+    /// Says which machine it is from.
+    pub fn on(self, host: &crate::ids::HostName) -> Self {
+        Self { reason: format!("On {host}: {}", self.reason), ..self }
+    }
+
     /// Without what follows from it.
     pub fn cause(&self) -> &str {
         &self.reason

@@ -65,14 +65,16 @@ fn idle_workers<'a>(boards: &[Arc<Board>], workers: &'a [Worker]) -> Vec<&'a Wor
     let unfinished = boards.iter().flat_map(|board| board.tasks()).filter(|task| !task.is_finished());
     let in_hand =
         unfinished.filter(|task| matches!(task.state(), TaskState::Active | TaskState::Ready | TaskState::Blocked));
-    let mut taken: HashSet<&str> = in_hand.filter_map(|task| task.record().assignee.as_deref()).collect();
+    let mut taken: HashSet<String> = in_hand.filter_map(|task| task.record().assignee.clone()).collect();
     let has_a_task = |worker: &Worker| worker.task(boards).is_some_and(|task| !task.is_finished());
     let is_done = |turn: &EndedTurn| matches!(turn.outcome, TurnOutcome::Finished | TurnOutcome::Dismissed);
     let is_free = |worker: &Worker| {
         !has_a_task(worker) && worker.next_up.is_empty() && worker.ended_turn.as_ref().is_none_or(is_done)
     };
-    let is_idle = |worker: &&Worker| worker.state == WorkerState::Idle && !worker.is_a_job && is_free(worker);
-    workers.iter().filter(is_idle).filter(|worker| taken.insert(&worker.name)).collect()
+    let is_idle = |worker: &&Worker| {
+        worker.state == WorkerState::Idle && !worker.is_a_job && worker.stale_since.is_none() && is_free(worker)
+    };
+    workers.iter().filter(is_idle).filter(|worker| taken.insert(worker.full_name())).collect()
 }
 
 /// Gives each task a worker of its own tier where there is one, and only then the nearest of the rest.
@@ -110,7 +112,7 @@ fn explain(task: BoardTask<'_>, worker: Option<&Worker>) -> Suggestion {
         None => format!("but no worker in {workspace} is free"),
     };
     let reason = format!("Score {}{holds_up}. {priority} calls for a {tier} worker, {who}", task.score().total());
-    Suggestion { task: task.into(), worker: worker.map(|worker| worker.name.clone()), tier, reason }
+    Suggestion { task: task.into(), worker: worker.map(Worker::full_name), tier, reason }
 }
 
 /// Says so where the worker's record put it before an equal.

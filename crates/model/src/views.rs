@@ -8,7 +8,8 @@ use crate::activity::Entry;
 use crate::attention::{InboxRow, Item};
 use crate::graph::{Drawing, GraphQuery};
 use crate::health::{Freshness, Warning};
-use crate::ids::{AccountName, TaskKey, WorkerId};
+use crate::host::Host;
+use crate::ids::{AccountName, HostName, TaskKey, WorkerId};
 use crate::run::{Lane, TaskBranch};
 use crate::spend::{CostReport, Limits, Progress, Receipt};
 use crate::suggest::Suggestion;
@@ -80,6 +81,8 @@ pub struct WorkersView {
     pub freshness: Freshness,
     /// Where workers were looked for.
     pub searched: Vec<String>,
+    /// The other machines. With none, a page says nothing of hosts.
+    pub hosts: Vec<Host>,
 }
 
 /// Today's spend, for the overview.
@@ -151,6 +154,8 @@ pub struct SpawnChoices {
     pub workspaces: Vec<String>,
     pub running: usize,
     pub most: usize,
+    /// The same choices on each other machine that answers, with the workspaces that it has.
+    pub hosts: Vec<(HostName, SpawnChoices)>,
 }
 
 /// One way to start a worker.
@@ -240,7 +245,7 @@ pub enum Target {
     Page(String),
     Task(TaskKey),
     Worker(WorkerId),
-    Act(Action),
+    Act(Box<Action>),
     NewTask(Vec<Workspace>),
     Spawn,
     Share,

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::BadValue;
 use crate::health::Freshness;
-use crate::ids::WorkspaceName;
+use crate::ids::{HostName, WorkspaceName};
 use crate::task::Status;
 
 /// The program that owns a workspace's tasks, and so the rule that says which are ready.
@@ -76,7 +76,7 @@ impl TryFrom<String> for Tracker {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Workspace {
     pub name: WorkspaceName,
-    /// The project folder that holds the store.
+    /// The project folder that holds the store. On another machine it is `HOST:FOLDER`.
     pub path: String,
     pub tracker: Tracker,
     pub writer: Writer,
@@ -84,6 +84,11 @@ pub struct Workspace {
 }
 
 impl Workspace {
+    /// The machine where its tasks are read and changed.
+    pub fn host(&self) -> HostName {
+        HostName::of_place(&self.path)
+    }
+
     /// A workspace that has been found and not yet read.
     pub fn loading(name: WorkspaceName, root: &Path) -> Self {
         let writer = Writer::ReadOnly { reason: "its tasks are still being read".into() };
@@ -125,6 +130,10 @@ impl FolderMap {
     pub fn workspace_of(&self, folder: &Path) -> Option<&WorkspaceName> {
         let holders = self.0.iter().filter(|(known, _)| folder.starts_with(known));
         holders.max_by_key(|(known, _)| known.as_os_str().len()).map(|(_, name)| name)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &(PathBuf, WorkspaceName)> {
+        self.0.iter()
     }
 
     /// The folders of the workspaces that are `wanted`.

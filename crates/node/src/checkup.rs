@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use forge_agents::{Home, launch, programs};
 use forge_model::format::{counted, list};
-use forge_model::health::{Freshness, Source};
+use forge_model::health::{Freshness, Source, Warning};
+use forge_model::host::Host;
+use forge_model::ids::HostName;
 use forge_model::peer::Observed;
 use forge_model::run::Land;
 use forge_model::worker::{Account, Agent, Certainty, WorkerState};
@@ -81,7 +83,9 @@ pub fn fatal(cause: impl ToString) -> Check {
 /// For each workspace that lands by pull request. It asks that workspace's server whether it takes the token.
 pub async fn of_pull_requests(environment: &Environment, observed: &Observed, config: &Config) -> Vec<Check> {
     let mut checks = Vec::new();
-    for folder in observed.boards.iter().map(|board| &board.workspace.path) {
+    for folder in
+        observed.boards.iter().map(|board| &board.workspace.path).filter(|path| HostName::of_place(path).is_local())
+    {
         if land_for(config, forge_tasks::locate(folder.as_ref()).as_ref()) != Land::PullRequest {
             continue;
         }
@@ -103,6 +107,38 @@ pub fn of_observed(observed: &Observed, config: &Config) -> Vec<Check> {
     let mut checks = workspaces(observed);
     checks.extend(workers(observed, config));
     checks
+}
+
+pub fn of_hosts(observed: &Observed) -> Vec<Check> {
+    let check = |host: &Host| {
+        let subject = format!("host {}", host.name);
+        let problem = host.problem.as_deref().unwrap_or("It has yet to answer");
+        let agents: Vec<String> = host.agents.iter().map(|agent| agent.title().into()).collect();
+        match &host.version {
+            _ if host.is_gone => Verdict::Ok.on(subject, problem),
+            _ if host.is_connecting => Verdict::Warning.on(subject, problem),
+            _ if !host.is_live() => {
+                Verdict::Problem.on(subject, problem).fix("Mend that; docs/hosts.md has the usual causes")
+            }
+            None => Verdict::Warning.on(subject, "No pod matches its selector"),
+            Some(version) if agents.is_empty() => Verdict::Warning
+                .on(subject, format!("FORGE {version} answers, and finds no agent on its PATH"))
+                .fix("Install one there to start workers and runs on it"),
+            Some(version) => {
+                let found = format!("{} and {}", counted(host.workspaces.len(), "workspace"), list(&agents, "and"));
+                Verdict::Ok.on(subject, format!("FORGE {version} answers, with {found}"))
+            }
+        }
+    };
+    // This machine's settings and tasks have checks of their own.
+    let names_a_host = |warning: &&Warning| {
+        let is_elsewhere = warning.file.as_ref().is_none_or(|file| !HostName::of_place(file).is_local());
+        is_elsewhere
+            && warning.source != Source::Tasks
+            && observed.hosts.iter().any(|host| warning.message.contains(host.name.as_str()))
+    };
+    let warnings = observed.warnings.iter().filter(names_a_host).map(|warning| Verdict::Warning.on("hosts", warning));
+    observed.hosts.iter().map(check).chain(warnings).collect()
 }
 
 fn settings(file: &Path, config: &Config) -> Vec<Check> {
@@ -242,7 +278,8 @@ fn workspaces(observed: &Observed) -> Vec<Check> {
 }
 
 fn workers(observed: &Observed, config: &Config) -> Vec<Check> {
-    let live = observed.workers.iter().filter(|worker| worker.state != WorkerState::Dead).count();
+    let live =
+        observed.workers.iter().filter(|worker| worker.host.is_local() && worker.state != WorkerState::Dead).count();
     let mut checks = vec![match observed.workers_freshness {
         Freshness::Live => {
             Verdict::Ok.on("workers", format!("{live} running, of at most {}", config.launching.max_workers))

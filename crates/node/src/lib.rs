@@ -18,7 +18,6 @@ mod readers;
 mod recorder;
 mod resources;
 pub mod runs;
-mod screens;
 mod snapshot;
 mod sources;
 mod state;

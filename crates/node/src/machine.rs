@@ -9,7 +9,7 @@ use forge_host::files;
 use forge_model::action::Refusal;
 use forge_model::peer::Places;
 use forge_model::spend::Finding;
-use forge_runs::Journals;
+use forge_runs::{Guests, Journals};
 use forge_secrets::Scanner;
 use forge_settings::{Config, Environment};
 use forge_store::Store;
@@ -54,6 +54,14 @@ pub fn own_command(environment: &Environment) -> String {
 
 pub fn journals(environment: &Environment) -> Journals {
     Journals::at(environment.forge_home.join("runs"))
+}
+
+pub(crate) fn guests(environment: &Environment) -> Guests {
+    Guests {
+        forge_home: environment.real_forge_home(),
+        variables: environment.variables.clone(),
+        forge: environment.own_path().into(),
+    }
 }
 
 pub fn log_roots(environment: &Environment, config: &Config) -> Vec<Root> {

@@ -6,13 +6,12 @@ use std::time::Duration;
 use forge_conversations::Transcripts;
 use forge_host::source::{self, SourceTask};
 use forge_model::live::Topic;
-use forge_model::peer::Affected;
+use forge_model::peer::{Affected, WatchedScreens};
 use tokio::sync::watch;
 
 use crate::machine;
 use crate::publisher::Publisher;
 use crate::recorder::Recorder;
-use crate::screens::WatchedScreens;
 use crate::snapshot::Snapshot;
 use crate::sources::Context;
 use crate::sources::branches::BranchesSource;

@@ -9,6 +9,7 @@ use forge_host::files;
 use forge_model::Timestamp;
 use forge_model::action::Refusal;
 use forge_model::format::some_of;
+use forge_model::run::guest::Spend;
 use forge_model::run::{Attempt, Cut, Driver, Facts, Outcome, RunEvent, RunState};
 use forge_model::worker::Agent;
 use sha2::{Digest, Sha256};
@@ -17,7 +18,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::agent_start::AgentStart;
 use crate::executor::Executor;
-use crate::job::{Job, JobStatus, Observer, Speaker, Spend};
+use crate::job::{Job, JobStatus, Observer, Speaker};
 use crate::journal::{AttemptFolder, unusable};
 use crate::output::Output;
 use crate::programs::{Clock, Life, Program, REQUESTS_VARIABLE};
@@ -33,10 +34,14 @@ const BLIND_WAIT: Duration = Duration::from_mins(15);
 impl<J: Job, O: Observer> Executor<J, O> {
     /// Writes the prompt and the attempt's start. The agent is started from the journal, as it would be after a crash.
     pub(crate) async fn begin_attempt(&mut self) -> Step {
-        let (conflicts, _turn) = self.interruptible(async |executor| executor.prepare_worktree().await).await?;
+        let preparing = async |executor: &mut Self| {
+            let forge = executor.get_ready_to_go_away().await?;
+            Ok((executor.prepare_worktree().await?, forge))
+        };
+        let ((conflicts, forge), _turn) = self.interruptible(preparing).await?;
         let folder = self.journal.attempt(self.run.attempts.len() + 1);
         files::create_private_folder(&folder.path).map_err(|error| unusable(&folder.path, &error))?;
-        let prompt = self.job.prompt(&self.run, &conflicts).await?;
+        let prompt = self.job.prompt(&self.run, &conflicts, forge.as_deref()).await?;
         files::replace(&folder.prompt_file(), prompt.text.as_bytes())
             .map_err(|error| unusable(&folder.path, &error))?;
         let context_hash = hex::encode(Sha256::digest(&prompt.text));
@@ -47,7 +52,10 @@ impl<J: Job, O: Observer> Executor<J, O> {
 
     pub(crate) async fn follow_attempt(&mut self, attempt: Attempt) -> Step {
         let folder = self.journal.attempt(attempt.number);
-        let (exit, output) = self.follow_agent(&folder, &attempt).await?;
+        let (exit, output) = match self.is_away() {
+            true => self.follow_guest(&folder, &attempt).await?,
+            false => self.follow_agent(&folder, &attempt).await?,
+        };
         self.note_spend(&attempt).await?;
         let job_status = self.job.job_status(&self.run).await?;
         let facts = facts(exit, &output, &job_status, &attempt);
@@ -189,19 +197,25 @@ impl<J: Job, O: Observer> Executor<J, O> {
         Ok(self.pause_if_it_may_not_spend(job_status).await?.then_some(Cut::Interruption))
     }
 
-    fn is_interrupted(&mut self) -> Result<bool, Refusal> {
+    pub(crate) fn is_interrupted(&mut self) -> Result<bool, Refusal> {
         self.refresh()?;
         Ok(self.run.inner.is_told || matches!(self.run.state, RunState::Paused | RunState::Stopping))
     }
 
-    async fn take_output(
+    pub(crate) async fn take_output(
         &mut self,
         output: &mut Output,
         folder: &AttemptFolder,
         has_ended: bool,
     ) -> Result<(), Refusal> {
         let speaker = Speaker::Agent(folder.number);
-        let steps = output.read_on(has_ended, |offset, line| self.observer.line(speaker, offset, line));
+        // A host counts the calls that are made there.
+        let is_counted_here = !self.is_away();
+        let steps = output.read_on(has_ended, |offset, line| {
+            if is_counted_here {
+                self.observer.line(speaker, offset, line);
+            }
+        });
         let steps = steps.map_err(|error| unusable(&folder.path, &error))?;
         if !steps.is_empty() {
             folder.add_steps(&steps)?;
@@ -211,7 +225,10 @@ impl<J: Job, O: Observer> Executor<J, O> {
     }
 
     pub(crate) async fn note_spend(&mut self, attempt: &Attempt) -> Result<(), Refusal> {
-        let Spend { totals, assumed_usd } = self.observer.spent(attempt.started_at).await?;
+        let Spend { mut totals, mut assumed_usd } = self.observer.spent(attempt.started_at).await?;
+        let away = self.journal.attempt(attempt.number).spend_on_its_host();
+        totals += away.totals;
+        assumed_usd += away.assumed_usd;
         if self.run.open_attempt().is_some_and(|known| (known.totals, known.assumed_usd) != (totals, assumed_usd)) {
             self.record(RunEvent::Spent { totals, assumed_usd }).await?;
         }

@@ -8,7 +8,7 @@ use forge_host::process::Variables;
 use forge_model::Timestamp;
 use forge_model::action::Refusal;
 use forge_model::format::{shorten, some_of};
-use forge_model::run::{Attempt, Outcome, Rejection, RunEvent, Submission};
+use forge_model::run::{Attempt, Cut, Outcome, Rejection, RunEvent, Submission};
 use tokio::process::Command;
 use tokio::time::sleep;
 
@@ -24,6 +24,18 @@ const NOT_FOUND: i32 = 127;
 
 pub(crate) fn names(paths: &[PathBuf]) -> Vec<String> {
     paths.iter().map(|path| path.display().to_string()).collect()
+}
+
+/// `who` starts the sentence that says how the shell command `line` failed, if it did.
+pub(crate) fn failure_of(who: &str, line: &str, exit: Result<i32, Cut>, log: &Path) -> Step<Option<Failure>> {
+    let reason = match exit.map_err(|cut| cut.outcome(who, "")) {
+        Ok(0) => return Ok(None),
+        Ok(status) => format!("{who} ended with status {status}"),
+        Err(Outcome::Interrupted) => return Err(StepError::Interrupted),
+        Err(outcome) => outcome.summary(),
+    };
+    let tail = last_lines(log, 6_000).unwrap_or_default().join("\n");
+    Ok(Some(Failure { reason, detail: format!("$ {line}\n{tail}"), status: exit.ok() }))
 }
 
 impl<J: Job, O: Observer> Executor<J, O> {
@@ -66,6 +78,9 @@ impl<J: Job, O: Observer> Executor<J, O> {
             if self.run.check.is_none() {
                 return Ok(Ok(()));
             }
+            if self.is_away() {
+                return self.check_on_its_host(&work).await;
+            }
             let checks = self.take_check_tree(Purpose::Attempt).await?;
             checks.switch_to(&work.commit).await?;
             if let Err(rejection) = self.set_up_for(&checks, &work.start).await? {
@@ -107,14 +122,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
             }
         };
         self.end_programs().await;
-        let reason = match exit.map_err(|cut| cut.outcome(who, "")) {
-            Ok(0) => return Ok(None),
-            Ok(status) => format!("{who} ended with status {status}"),
-            Err(Outcome::Interrupted) => return Err(StepError::Interrupted),
-            Err(outcome) => outcome.summary(),
-        };
-        let tail = last_lines(&program.log(), 6_000).unwrap_or_default().join("\n");
-        Ok(Some(Failure { reason, detail: format!("$ {line}\n{tail}"), status: exit.ok() }))
+        failure_of(who, line, exit, &program.log())
     }
 
     pub(crate) fn command_for(&self, program: &Program, variables: &Variables, folder: &Path) -> Command {

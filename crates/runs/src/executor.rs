@@ -86,6 +86,11 @@ impl<J: Job, O: Observer> Executor<J, O> {
         self.run.spec.workplace.as_ref().ok_or_else(|| Refusal::new("An epic's run has no work of its own"))
     }
 
+    /// Its agent, its set-up and its check run on another machine. Nothing from there runs here before it is approved.
+    pub(crate) fn is_away(&self) -> bool {
+        self.run.spec.clone.is_some()
+    }
+
     /// Git in the user's own folder.
     pub(crate) fn checkout(&self) -> Git {
         Git::at(&self.variables(), &self.run.spec.workspace_folder)
@@ -132,6 +137,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
         // It can quote git, and goes into alerts.
         let reason = scanner_for(&self.machine.variables, &self.run.spec).mask(&reason);
         self.end_programs().await;
+        self.call_back_its_agent().await;
         self.refresh()?;
         if self.run.state == RunState::Stopping {
             self.cut_attempt().await?;
@@ -337,7 +343,8 @@ impl<J: Job, O: Observer> Executor<J, O> {
         self.end(false, reason).await
     }
 
-    pub(crate) async fn end(&mut self, is_merged: bool, reason: String) -> Step {
+    pub(crate) async fn end(&mut self, is_merged: bool, mut reason: String) -> Step {
+        reason.extend(self.leave_its_host().await.map(|left| format!(". {left}")));
         if self.run.inner.reviews > 0
             && let Ok(tree) = self.reviewers_tree().await
         {

@@ -6,8 +6,9 @@ use forge_host::process::Variables;
 use forge_model::Timestamp;
 use forge_model::action::Refusal;
 use forge_model::ids::{CommitId, TaskId};
+use forge_model::peer::Client;
+use forge_model::run::guest::Spend;
 use forge_model::run::{AttemptStep, Prompt, Run, RunEvent, SpentBudget};
-use forge_model::spend::{Money, Totals};
 use forge_model::task::NewAsk;
 use forge_model::worker::Account;
 
@@ -49,13 +50,17 @@ pub enum Mark<'a> {
 pub trait Job {
     async fn job_status(&mut self, run: &Run) -> Result<JobStatus, Refusal>;
     async fn mark(&mut self, mark: Mark<'_>) -> Result<(), Refusal>;
-    /// `conflicts` are the files in which a merge has left markers.
-    async fn prompt(&mut self, run: &Run, conflicts: &[String]) -> Result<Prompt, Refusal>;
+    /// `conflicts` are the files in which a merge has left markers. `forge` is how a shell runs FORGE on its host.
+    async fn prompt(&mut self, run: &Run, conflicts: &[String], forge: Option<&str>) -> Result<Prompt, Refusal>;
     async fn task_for_a_reviewer(&mut self, run: &Run) -> Result<String, Refusal>;
     /// Another account, with the variables that put an agent on it, if the run's own is at a usage limit.
     fn account_to_move_to(&mut self, run: &Run) -> Option<(Account, Variables)>;
     /// Whether the run that started it lets one more agent work.
     fn has_a_place(&mut self, run: &Run) -> bool;
+    /// The other machine that its agent works on, or `None` while that does not answer. It fails if that is for good.
+    async fn host(&mut self) -> Result<Option<Client>, Refusal>;
+    /// So that what is spent there counts against the shared budgets, and stays if that machine goes.
+    async fn copy_the_hosts_ledger(&mut self);
     async fn note_attempt(&mut self, attempts: u32, context_hash: &str) -> Result<(), Refusal>;
     async fn raise(&mut self, decision: NewAsk) -> Result<TaskId, Refusal>;
     /// Answers a decision that it has raised, and that no longer matters.
@@ -72,14 +77,6 @@ pub trait Job {
     /// The starts of the shell commands by which an agent reads the job, asks about it and checks it.
     fn commands(&self) -> Vec<String>;
     fn variables(&self) -> Vec<(&'static str, String)>;
-}
-
-/// What a run has cost so far.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Spend {
-    pub totals: Totals,
-    /// What the calls to models with no price count as.
-    pub assumed_usd: Money,
 }
 
 /// Whose output a line is.

@@ -11,6 +11,7 @@ use forge_host::follow::{Follower, Line, Position};
 use forge_model::Timestamp;
 use forge_model::action::Refusal;
 use forge_model::ids::RunId;
+use forge_model::run::guest::Spend;
 use forge_model::run::{AttemptStep, PauseCause, Replay, Run, RunEvent, RunSpec, RunState};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -244,6 +245,15 @@ pub struct AttemptFolder {
 impl AttemptFolder {
     pub(crate) fn prompt_file(&self) -> PathBuf {
         self.path.join("prompt.md")
+    }
+
+    pub(crate) fn spend_file(&self) -> PathBuf {
+        self.path.join("spend.json")
+    }
+
+    /// Nothing, unless its agent works on another machine.
+    pub(crate) fn spend_on_its_host(&self) -> Spend {
+        serde_json::from_str(&files::read_text(&self.spend_file(), MIB).unwrap_or_default()).unwrap_or_default()
     }
 
     pub(crate) fn steps_file(&self) -> PathBuf {

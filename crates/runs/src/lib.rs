@@ -2,12 +2,14 @@
 
 mod agent_start;
 mod attempt;
+mod away;
 mod branches;
 mod checking;
 mod consulting;
 mod decision;
 mod executor;
 mod git;
+mod guests;
 mod hosting;
 mod job;
 mod journal;
@@ -29,8 +31,9 @@ pub use branches::{Branches, Head, Refs};
 pub use consulting::{Consultant, Listener};
 pub use executor::{Executor, Machine};
 pub use git::Git;
+pub use guests::{CHECK_VARIABLE, GUEST_LOOP, Guests, Meter};
 pub use hosting::{Destination, TOKEN_VARIABLES, find_destination};
-pub use job::{Job, JobStatus, Mark, Observer, Speaker, Spend};
+pub use job::{Job, JobStatus, Mark, Observer, Speaker};
 pub use journal::{AttemptFolder, JOURNAL_VERSION, Journal, Journals};
 pub use programs::{REQUESTS_VARIABLE, RUN_PROGRAM, RUN_VARIABLE, forward, supervise};
 pub use secrets::scanner_for;

@@ -13,6 +13,7 @@ use forge_model::workspace::Tracker;
 use crate::accounts::AccountSetting;
 use crate::alerts::Alerts;
 use crate::chat::ChatSettings;
+use crate::hosts::HostSetting;
 use crate::keys::UnknownKey;
 use crate::running::RunDefaults;
 use crate::spending::Spending;
@@ -24,6 +25,8 @@ pub struct Config {
     pub account_settings: Vec<AccountSetting>,
     /// Those, with the ones that the environment gives and the ones that agents were seen to use.
     pub accounts: Arc<Accounts>,
+    /// Those in `config.yaml`, then those that `forge hosts add` has added.
+    pub hosts: Vec<HostSetting>,
     pub scoring: Scoring,
     /// The configured patterns, then the built-in ones.
     pub patterns: Vec<NamePattern>,

@@ -20,6 +20,7 @@ use crate::accounts::{self, AccountSetting};
 use crate::alerts::AlertsSection;
 use crate::chat::ChatSection;
 use crate::config::{Config, Launcher, Launching, WorkspaceSetting};
+use crate::hosts::{self, HostEntry, HostSetting};
 use crate::keys::{self, UnknownKey};
 use crate::pull_requests::PullRequestsSection;
 use crate::running::RunsSection;
@@ -55,6 +56,8 @@ const OF_THE_TERMINAL_APP: [&str; 21] = [
 struct File {
     workspaces: Option<Vec<TextOr<WorkspaceEntry>>>,
     accounts: Option<Vec<AccountEntry>>,
+    #[schemars(with = "Option<Vec<HostEntry>>")]
+    hosts: Option<Vec<HostSetting>>,
     workers: Option<WorkersSection>,
     task_value_scoring: Option<ScoringSection>,
     launchers: Option<BTreeMap<String, LauncherEntry>>,
@@ -185,12 +188,15 @@ pub fn parse(text: &str, listed_prices: Prices, resolve: impl Fn(&Path) -> PathB
     };
     let account_settings: Vec<_> = file.accounts.into_iter().flatten().map(account).collect();
     accounts::check(&account_settings).map_err(|message| Problem { message, line: None })?;
+    let hosts = file.hosts.unwrap_or_default();
+    hosts::check_names(&hosts).map_err(|message| Problem { message, line: None })?;
     let workers = file.workers.unwrap_or_default();
     let patterns = workers.patterns.into_iter().flatten().map(pattern);
     Ok(Config {
         workspaces: file.workspaces.into_iter().flatten().map(workspace).collect(),
         account_settings,
         accounts: Default::default(),
+        hosts,
         scoring: scoring(file.task_value_scoring.unwrap_or_default()),
         patterns: patterns.chain(NamePattern::built_in()).collect(),
         screen_signs: workers.screens.into_iter().flatten().map(sign).collect(),

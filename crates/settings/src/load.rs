@@ -12,6 +12,7 @@ use tokio::sync::watch;
 use crate::config::Config;
 use crate::environment::Environment;
 use crate::file;
+use crate::hosts::HostSetting;
 use crate::keys::UnknownKey;
 use crate::spending::{self, Spending};
 
@@ -51,10 +52,20 @@ impl Config {
         let prices = spending::listed_prices(environment).map_err(|warning| problems.push(warning));
         let subscriptions = spending::subscriptions(environment).map_err(|warning| problems.push(warning));
         let prices = prices.unwrap_or_else(|()| Prices::built_in().clone());
-        let config = match file::parse(&text, prices, resolve) {
+        let mut config = match file::parse(&text, prices, resolve) {
             Ok(config) => config,
             Err(problem) => return Err(ConfigError { cause: mistake(problem.message, problem.line), unknown_keys }),
         };
+        match environment.added_hosts::<HostSetting>() {
+            Ok(mut added) => {
+                added.retain(|host| config.hosts.iter().all(|own| !own.name.is_meant_by(host.name.as_str())));
+                config.hosts.extend(added);
+            }
+            Err(error) => {
+                let cause = Warning::new(Source::Config, error.to_string()).in_file(&environment.hosts_file());
+                return Err(ConfigError { cause, unknown_keys });
+            }
+        }
         let accounts = Arc::new(environment.accounts(&config.account_settings));
         let subscriptions = subscriptions.unwrap_or_default();
         problems.extend(spending::unknown_accounts(environment, &subscriptions, &accounts));

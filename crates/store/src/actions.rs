@@ -119,6 +119,15 @@ impl Store {
         Ok(row.map(|report| report.map(|report| report.0)))
     }
 
+    /// The actions that wait for a host to say what came of them.
+    pub async fn unanswered_actions(&self) -> Result<Vec<(PlanId, String, Report)>> {
+        let select = sqlx::query_as::<_, (String, String, Json<Report>)>(
+            "SELECT id, actor, report FROM actions WHERE outcome = ? AND report IS NOT NULL",
+        );
+        let rows = select.bind(Outcome::Unknown.to_string()).fetch_all(&self.pool().await?).await?;
+        Ok(rows.into_iter().map(|(id, actor, Json(report))| (id.into(), actor, report)).collect())
+    }
+
     /// For what was done with no plan. An entry that is there already stays as it is.
     pub async fn add_to_audit_log(&self, entry: &AuditEntry) -> Result<()> {
         sqlx::query(

@@ -92,6 +92,7 @@ impl Store {
         )));
         let counted = |row: SqliteRow| {
             let summary = Summary {
+                host: Default::default(),
                 id: row.try_get::<&str, _>(0)?.into(),
                 agent: row.try_get::<Option<&str>, _>(1)?.and_then(|agent| agent.parse().ok()),
                 workspace: None,

@@ -25,8 +25,8 @@ impl Store {
         let mut transaction = self.pool().await?.begin_with("BEGIN IMMEDIATE").await?;
         for (entry, (text, headline, detail)) in entries.iter().zip(masked) {
             sqlx::query(
-                "INSERT INTO activity (id, at, kind, level, worker, worker_id, bead, workspace, tool, text, headline, detail, ended_at)
-                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+                "INSERT INTO activity (id, at, kind, level, worker, worker_id, bead, workspace, tool, text, headline, detail, ended_at, host)
+                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
                  ON CONFLICT (id) DO UPDATE SET ended_at = excluded.ended_at, level = excluded.level,
                     bead = coalesce(excluded.bead, bead), workspace = iif(excluded.bead IS NULL, workspace, excluded.workspace)
                  WHERE ended_at IS NULL AND excluded.ended_at IS NOT NULL",
@@ -44,6 +44,7 @@ impl Store {
 .bind(headline)
             .bind(detail)
             .bind(entry.ended_at.map(Timestamp::as_millisecond))
+            .bind((!entry.host.is_local()).then(|| entry.host.as_str()))
             .execute(&mut *transaction)
             .await?;
         }
@@ -147,12 +148,13 @@ impl Store {
     }
 }
 
-fn entry(row: SqliteRow) -> sqlx::Result<Entry> {
+pub(crate) fn entry(row: SqliteRow) -> sqlx::Result<Entry> {
     Ok(Entry {
         id: row.try_get("id")?,
         at: instant(row.try_get("at")?),
         kind: word(&row, "kind")?,
         level: Level::VARIANTS.get(usize::from(row.try_get::<u8, _>("level")?)).copied().unwrap_or_default(),
+        host: text(&row, "host")?.unwrap_or_default(),
         worker: row.try_get("worker")?,
         worker_id: text(&row, "worker_id")?,
         bead: text(&row, "bead")?,

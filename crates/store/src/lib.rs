@@ -12,6 +12,7 @@ mod database;
 mod feed;
 pub mod history;
 mod holdings;
+mod hosts;
 pub mod ledger;
 mod migrations;
 mod notes;

@@ -29,6 +29,7 @@ pub fn migrator() -> Migrator {
         "0017_limited_shares",
         "0018_interactive_workers",
         "0019_planning",
+        "0020_hosts",
     ];
     let migration = |(format, (name, sql)): (i64, (&'static str, &'static str))| {
         Migration::new(format, name.into(), MigrationType::Simple, sql.into_sql_str(), false)

@@ -107,6 +107,8 @@ async fn sum_some_quarters(pool: &SqlitePool, steps: &[u64]) -> sqlx::Result<u64
     let mut transaction = pool.begin_with("BEGIN IMMEDIATE").await?;
     insert.build().execute(&mut *transaction).await?;
     let mut done = QueryBuilder::new(format!("DELETE FROM stale_quarters WHERE quarter IN {some}"));
+    let mut revise = QueryBuilder::new(format!("REPLACE INTO quarter_revisions (quarter) SELECT * FROM {some}"));
+    revise.build().execute(&mut *transaction).await?;
     let count = done.build().execute(&mut *transaction).await?.rows_affected();
     transaction.commit().await.map(|()| count)
 }
@@ -179,6 +181,7 @@ impl NewSums {
                 conversation, folder, sidechain, NULL, NULL, NULL,
                 value ->> 4, value ->> 5, value ->> 6, value ->> 7, value ->> 8, value ->> 9, value ->> 10, home
              FROM jsonb_each(?1) CROSS JOIN contexts ON contexts.id = value ->> 1;
+             REPLACE INTO quarter_revisions (quarter) SELECT DISTINCT value ->> 0 FROM jsonb_each(?1);
              INSERT OR IGNORE INTO stale_quarters SELECT value FROM json_each(?2) UNION
              SELECT value ->> 0 FROM jsonb_each(?1) CROSS JOIN contexts ON contexts.id = value ->> 1
              WHERE EXISTS (SELECT 1 FROM links WHERE conversation = contexts.conversation)

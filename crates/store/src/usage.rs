@@ -18,10 +18,34 @@ use crate::sums::{IS_NOT_WITHDRAWN, QUARTER, SUMS, push_band};
 const IS_NOT_SUPERSEDED: &str = "(own.record < 2 OR NOT EXISTS (SELECT 1 FROM usage AS better
     WHERE better.conversation = own.conversation AND better.record < iif(own.record < 4, 1, 4)))";
 
+/// Two machines that share a folder of logs have the same sums, which count for the first.
+const COUNTS_FOR_ITS_HOST: &str = "(own.record < 2 OR NOT EXISTS (SELECT 1 FROM host_usage AS better
+        WHERE better.conversation = own.conversation AND better.record < iif(own.record < 4, 1, 4)))
+    AND NOT EXISTS (SELECT 1 FROM usage AS same WHERE same.conversation = own.conversation
+        AND (same.latest, same.calls, same.input, same.output) = (own.latest, own.calls, own.input, own.output))
+    AND NOT EXISTS (SELECT 1 FROM host_usage AS same WHERE same.conversation = own.conversation AND same.host < own.host
+        AND (same.latest, same.calls, same.input, same.output) = (own.latest, own.calls, own.input, own.output))";
+
+#[derive(Clone, Copy)]
+enum Ledgers {
+    Own,
+    OfHosts,
+}
+
 impl Store {
-    /// `steps` are the prompt sizes above which some price changes, in order.
+    /// `steps` are the prompt sizes above which some price changes, in order. It covers the copies of hosts' ledgers too.
     pub async fn usage(&self, slice: &Slice, steps: &[u64]) -> Result<Vec<CallGroup>> {
         self.sum_stale_quarters(steps).await?;
+        let mut groups = self.sums_in(Ledgers::Own, slice).await?;
+        groups.extend(self.sums_in(Ledgers::OfHosts, slice).await?);
+        Ok(groups)
+    }
+
+    async fn sums_in(&self, ledgers: Ledgers, slice: &Slice) -> Result<Vec<CallGroup>> {
+        let (table, host, counts) = match ledgers {
+            Ledgers::Own => ("usage", "", IS_NOT_SUPERSEDED),
+            Ledgers::OfHosts => ("host_usage", ", host", COUNTS_FOR_ITS_HOST),
+        };
         let owners = match slice.detail {
             Detail::None => "",
             Detail::Owners | Detail::Conversations(_) => {
@@ -30,8 +54,8 @@ impl Store {
             Detail::Beads(_) => ", conversation, folder, worker, bead, workspace_folder",
         };
         let mut select = QueryBuilder::new(format!(
-            "SELECT max(latest) AS latest, sum(calls) AS calls, {SUMS}, model, speed, us_only, band, agent, home {owners}
-             FROM usage AS own WHERE {IS_NOT_SUPERSEDED}"
+            "SELECT max(latest) AS latest, sum(calls) AS calls, {SUMS}, model, speed, us_only, band, agent, home {host} {owners}
+             FROM {table} AS own WHERE {counts}"
         ));
         if slice.period != (Timestamp::MIN..Timestamp::MAX) {
             select.push(" AND quarter >= ").push_bind(slice.period.start.as_millisecond().div_euclid(QUARTER));
@@ -48,7 +72,7 @@ impl Store {
             let list = serde_json::json!(conversations).to_string();
             select.push(" AND conversation IN (SELECT value FROM json_each(").push_bind(list).push("))");
         }
-        select.push(format_args!(" GROUP BY model, speed, us_only, band, agent, home {owners}"));
+        select.push(format_args!(" GROUP BY model, speed, us_only, band, agent, home {host} {owners}"));
         match &slice.grain {
             Grain::Whole => {}
             Grain::Quarter => drop(select.push(", quarter")),
@@ -110,7 +134,9 @@ impl Store {
     /// The times of the first and the last call.
     pub async fn usage_span(&self) -> Result<Option<(Timestamp, Timestamp)>> {
         let select = sqlx::query_as::<_, (Option<i64>, Option<i64>)>(
-            "SELECT (SELECT min(at) FROM calls), (SELECT max(at) FROM calls)",
+            "SELECT min(at), max(at) FROM (SELECT min(at) AS at FROM calls UNION ALL SELECT max(at) FROM calls
+                UNION ALL SELECT latest FROM host_usage
+                WHERE quarter IN ((SELECT min(quarter) FROM host_usage), (SELECT max(quarter) FROM host_usage)))",
         );
         let (first, last) = select.fetch_one(&self.pool().await?).await?;
         Ok(first.map(instant).zip(last.map(instant)))
@@ -193,7 +219,7 @@ fn tokens(row: &SqliteRow) -> sqlx::Result<Tokens> {
 }
 
 /// A query has only the owner's columns that it was asked for.
-fn group(row: SqliteRow) -> sqlx::Result<CallGroup> {
+pub(crate) fn group(row: SqliteRow) -> sqlx::Result<CallGroup> {
     fn given<T: From<String>>(row: &SqliteRow, column: &str) -> Option<T> {
         text(row, column).ok()?
     }
@@ -210,6 +236,7 @@ fn group(row: SqliteRow) -> sqlx::Result<CallGroup> {
         web_searches: row.try_get("web_searches")?,
         agent: row.try_get::<Option<&str>, _>("agent")?.and_then(|agent| agent.parse().ok()),
         home: given(&row, "home"),
+        host: given(&row, "host").unwrap_or_default(),
         owner: Owner {
             conversation: given(&row, "conversation"),
             folder: given(&row, "folder"),

@@ -48,6 +48,26 @@ impl Served {
         serde_json::from_str(&self.text(&format!("/api/v1/{listing}"))).unwrap()
     }
 
+    /// As [`Self::json`], for whoever has this token.
+    #[track_caller]
+    pub fn json_as(&self, token: &str, listing: &str) -> Value {
+        let request = self.client.get(self.api(listing)).header("authorization", format!("Bearer {token}"));
+        serde_json::from_reader(request.call().unwrap().into_body().into_reader()).unwrap()
+    }
+
+    /// Gives the status too, and takes none for a failure.
+    #[track_caller]
+    pub fn post_as(&self, token: &str, route: &str, body: &Value) -> (u16, Value) {
+        let request = self.client.post(self.api(route)).header("authorization", format!("Bearer {token}"));
+        let request = request.config().http_status_as_error(false).build().content_type("application/json");
+        let response = request.send(body.to_string()).unwrap();
+        (response.status().as_u16(), serde_json::from_reader(response.into_body().into_reader()).unwrap())
+    }
+
+    fn api(&self, route: &str) -> String {
+        format!("{}/api/v1/{route}", self.link.split_once("/?token=").unwrap().0)
+    }
+
     /// Asks it to stop, as a service manager does.
     pub fn stop(&mut self) -> ExitStatus {
         signal(self.pid(), Signal::TERM);

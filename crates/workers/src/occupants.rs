@@ -94,6 +94,7 @@ impl Occupants {
         let checkout = folder.as_deref().filter(|_| may_work).and_then(crate::branch::of).unwrap_or_default();
         Pane {
             id,
+            host: Default::default(),
             session,
             window,
             folder,

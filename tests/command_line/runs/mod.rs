@@ -27,32 +27,37 @@ use serde_json::Value;
 
 use crate::{NAME, forge, json, scratch};
 
-const DONE: &str = "echo '<promise>COMPLETE</promise>'";
+pub const DONE: &str = "echo '<promise>COMPLETE</promise>'";
 /// It costs $1.
-const SPEND: &str = r#"echo '{"model":"claude-sonnet-5-6","usage":{"output_tokens":100000}}'"#;
+pub const SPEND: &str = r#"echo '{"model":"claude-sonnet-5-6","usage":{"output_tokens":100000}}'"#;
 /// Made up, and in two parts so that no scanner takes this file for a leak.
 const KEY: &str = concat!("ghp_", "x7Kq9ZpL2mVw8RtY4nBc6HdJ3sFg5AeU1iOo");
 /// What the stand-ins and git's own scripts use.
 const TOOLS: &str = "basename chmod cp date dirname grep head mkdir mv rm sed seq sort touch tr truncate uname wc";
 
-fn create(scratch: &Scratch, more: &[&str]) -> String {
+pub fn create(scratch: &Scratch, more: &[&str]) -> String {
     forge(scratch, &[&["task", "create", "Round the totals", "--description", "Once"], more].concat())
 }
 
-fn create_epic(scratch: &Scratch) -> String {
+pub fn create_epic(scratch: &Scratch) -> String {
     create(scratch, &["--type", "epic", "--acceptance", "All of it"])
 }
 
-fn machine(settings: &str) -> Scratch {
+pub fn machine(settings: &str) -> Scratch {
     let scratch = scratch();
-    TOOLS.split(' ').for_each(|tool| scratch.install_from_path(tool));
-    scratch.write("home/.forge/config.yaml", format!("runs: {{backoff_seconds: 0, {settings}}}\n"));
-    scratch.write("home/.gitconfig", "[user]\nname = Test\nemail = test@example.com\n");
+    equip(&scratch, settings);
     scratch
 }
 
+/// Gives it the tools and settings that runs need.
+pub fn equip(scratch: &Scratch, settings: &str) {
+    TOOLS.split(' ').for_each(|tool| scratch.install_from_path(tool));
+    scratch.write("home/.forge/config.yaml", format!("runs: {{backoff_seconds: 0, {settings}}}\n"));
+    scratch.write("home/.gitconfig", "[user]\nname = Test\nemail = test@example.com\n");
+}
+
 /// A repository with its cards committed, and the id of its one task.
-fn project(settings: &str) -> (Scratch, String) {
+pub fn project(settings: &str) -> (Scratch, String) {
     let scratch = machine(settings);
     scratch.git("code", &["init", "-q", "-b", "trunk"]);
     forge(&scratch, &["init", "--cards"]);
@@ -63,7 +68,7 @@ fn project(settings: &str) -> (Scratch, String) {
 }
 
 /// As the user, in the checkout.
-fn commit(scratch: &Scratch, files: &[(&str, &str)]) {
+pub fn commit(scratch: &Scratch, files: &[(&str, &str)]) {
     for (path, text) in files {
         scratch.write(&format!("code/{path}"), text);
         scratch.git("code", &["add", path]);
@@ -77,27 +82,27 @@ fn hook(scratch: &Scratch, path: &str, script: &str) {
     scratch.run("code", "mv", &["../bin/hook", path]);
 }
 
-fn start(scratch: &Scratch, task: &str, command: &str, more: &[&str]) {
+pub fn start(scratch: &Scratch, task: &str, command: &str, more: &[&str]) {
     forge(scratch, &[&["run", task, "--yes", "--command", command], more].concat());
 }
 
 /// Starts a run whose agent does this and then says that all is done.
-fn finish_with(scratch: &Scratch, task: &str, script: &str, more: &[&str]) {
+pub fn finish_with(scratch: &Scratch, task: &str, script: &str, more: &[&str]) {
     start(scratch, task, &format!("{script}\n{DONE}"), more);
 }
 
-fn show(scratch: &Scratch, task: &str) -> Value {
+pub fn show(scratch: &Scratch, task: &str) -> Value {
     json(scratch, &["runs", "show", task])
 }
 
 #[track_caller]
-fn once(scratch: &Scratch, task: &str, state: &str) -> Value {
+pub fn once(scratch: &Scratch, task: &str, state: &str) -> Value {
     once_so(scratch, task, &format!("is {state}"), |run| run["state"] == state)
 }
 
 /// If it never is, the run is printed as it was last seen.
 #[track_caller]
-fn once_so(scratch: &Scratch, task: &str, what: &str, is_so: impl Fn(&Value) -> bool) -> Value {
+pub fn once_so(scratch: &Scratch, task: &str, what: &str, is_so: impl Fn(&Value) -> bool) -> Value {
     struct Last(Value);
     impl Drop for Last {
         fn drop(&mut self) {
@@ -115,7 +120,7 @@ fn once_so(scratch: &Scratch, task: &str, what: &str, is_so: impl Fn(&Value) -> 
 }
 
 #[track_caller]
-fn once_started(scratch: &Scratch, task: &str) {
+pub fn once_started(scratch: &Scratch, task: &str) {
     eventually("it has a run", || said(scratch, &["runs", "show", task]).0.then_some(()));
 }
 
@@ -126,28 +131,28 @@ fn in_review_after(scratch: &Scratch, task: &str, attempts: usize) -> Value {
 }
 
 #[track_caller]
-fn approve(scratch: &Scratch, task: &str) -> String {
+pub fn approve(scratch: &Scratch, task: &str) -> String {
     forge(scratch, &["runs", "approve", task, "--yes"])
 }
 
 /// Gives all that it printed, whether or not it failed.
-fn said(scratch: &Scratch, arguments: &[&str]) -> (bool, String) {
+pub fn said(scratch: &Scratch, arguments: &[&str]) -> (bool, String) {
     let output = scratch.command(NAME).current_dir(scratch.path("code")).args(arguments).output().unwrap();
     (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
 }
 
 #[track_caller]
-fn refused(scratch: &Scratch, arguments: &[&str], part: &str) {
+pub fn refused(scratch: &Scratch, arguments: &[&str], part: &str) {
     let (has_worked, words) = said(scratch, arguments);
     assert!(!has_worked && words.contains(part), "{words}");
 }
 
 #[track_caller]
-fn assert_has(text: &Value, part: &str) {
+pub fn assert_has(text: &Value, part: &str) {
     assert!(text.as_str().is_some_and(|text| text.contains(part)), "{text} lacks {part:?}");
 }
 
-fn outcomes(run: &Value) -> Vec<&str> {
+pub fn outcomes(run: &Value) -> Vec<&str> {
     run["attempts"].as_array().unwrap().iter().map(outcome).collect()
 }
 
@@ -170,44 +175,44 @@ fn left_out(run: &Value) -> Vec<String> {
     items.map(|item| format!("{} {}", item["path"].as_str().unwrap(), item["why"]["kind"].as_str().unwrap())).collect()
 }
 
-fn inbox(scratch: &Scratch) -> Vec<String> {
+pub fn inbox(scratch: &Scratch) -> Vec<String> {
     let items = json(scratch, &["attention"]);
     crate::column(&items["items"], "title").into_iter().map(Into::into).collect()
 }
 
-fn task_state(scratch: &Scratch, task: &str) -> Value {
+pub fn task_state(scratch: &Scratch, task: &str) -> Value {
     json(scratch, &["task", "show", task])["state"].clone()
 }
 
 /// The files on the base, but for the cards.
-fn landed(scratch: &Scratch) -> Vec<String> {
+pub fn landed(scratch: &Scratch) -> Vec<String> {
     let files = scratch.git("code", &["ls-tree", "-r", "--name-only", "trunk"]);
     files.lines().filter(|file| !file.starts_with(".ringmaster/")).map(Into::into).collect()
 }
 
-fn read(scratch: &Scratch, file: &str) -> String {
+pub fn read(scratch: &Scratch, file: &str) -> String {
     fs::read_to_string(scratch.path(file)).unwrap_or_default()
 }
 
 /// Waits until a stand-in has written its id to `home/pid`.
-fn agent_pid(scratch: &Scratch) -> u32 {
+pub fn agent_pid(scratch: &Scratch) -> u32 {
     eventually("the agent has started", || read(scratch, "home/pid").trim().parse().ok())
 }
 
 #[track_caller]
-fn wait_until_gone(pid: u32) {
+pub fn wait_until_gone(pid: u32) {
     // One that has ended and has not been waited for has no arguments. Tmux can leave a pane's so.
     let has_ended = || forge_host::descendants::arguments_of(pid).is_none_or(|words| words.is_empty());
     eventually("the process has ended", || has_ended().then_some(()));
 }
 
-fn kill_loop(scratch: &Scratch, task: &str) {
+pub fn kill_loop(scratch: &Scratch, task: &str) {
     let pid = show(scratch, task)["pid"].as_u64().unwrap() as u32;
     forge_host::process::kill(pid).unwrap();
     wait_until_gone(pid);
 }
 
 /// A shell command that waits until the test has written `home/NAME`.
-fn gate(name: &str) -> String {
+pub fn gate(name: &str) -> String {
     format!("until [ -e $HOME/{name} ]; do sleep 0.1; done")
 }

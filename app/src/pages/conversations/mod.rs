@@ -10,7 +10,7 @@ mod table;
 use forge_model::access::Right;
 use forge_model::action::{Action, IndexReset, Refusal};
 use forge_model::conversation::ConversationsView;
-use forge_model::format::{counted, grouped};
+use forge_model::format::{counted, grouped, some_of};
 use forge_model::live::Topic;
 use forge_model::worker::Agent;
 use strum::VariantArray;
@@ -74,6 +74,10 @@ fn content(view: Signal<Result<ConversationsView, Refusal>>, place: Signal<Conve
         let left = found.read().unindexed;
         (left > 0).then(|| view! { <p class="stale-note">"The search index has " {counted(left, "log")} " still to read, so this is incomplete."</p> })
     };
+    let left_out = move || {
+        let hosts = found.read().silent_hosts.clone();
+        (!hosts.is_empty()).then(|| view! { <p class="stale-note">"Those on " {some_of(&hosts)} " are left out, for want of an answer."</p> })
+    };
     let offset = move || place.read().query.offset;
     let page_at = move |offset| place.get().at(offset).url();
     let span = move || {
@@ -95,6 +99,7 @@ fn content(view: Signal<Result<ConversationsView, Refusal>>, place: Signal<Conve
     view! {
         {filters(view, place)}
         {backlog}
+        {left_out}
         <Show when=move || !rows.read().is_empty() fallback=move || nothing>
             {table::table(rows, place)}
             <nav class="pager" aria-label="Pages of conversations" hidden=move || rows.read().len() == found.read().total>

@@ -6,7 +6,7 @@ use forge_model::worker::Agent;
 
 use super::place::ConversationsPlace;
 use crate::prelude::*;
-use crate::ui::{Rows, Time};
+use crate::ui::{Rows, Time, host_mark};
 
 pub fn table(rows: Memo<Vec<Summary>>, place: Signal<ConversationsPlace>) -> AnyView {
     let selected = Signal::derive(move || place.get().open);
@@ -49,7 +49,7 @@ fn cells(row: Summary, place: Signal<ConversationsPlace>) -> AnyView {
             {row.excerpt.map(|excerpt| view! { <span class="excerpt">{excerpt}</span> })}
         </th>
         <td class="beads"><span class="id">{beads}</span></td>
-        <td class="workspace" title=row.folder>{or_unknown(row.workspace)}</td>
+        <td class="workspace" title=row.folder>{or_unknown(row.workspace)} {host_mark(&row.host)}</td>
         <td class="agent">{or_unknown(row.agent.map(Agent::title))}</td>
         <td class="cost number">{row.totals.cost_text()}</td>
         <td class="seen number"><Time at=Some(row.last_call_at) /></td>

@@ -13,12 +13,11 @@ use crate::urls::TasksPlace;
 type Row = (CostRow, Option<(TaskKey, String)>);
 
 pub fn all(period: Memo<Option<Period>>, place: Signal<CostsPlace>) -> AnyView {
-    let has_accounts = Memo::new(move |_| {
-        period.read().iter().flat_map(|period| &period.breakdowns).any(|one| one.by == GroupBy::Account)
-    });
     let table = move |by| match by {
-        GroupBy::Account => {
-            view! { <Show when=move || has_accounts.get()>{breakdown(by, period, place)}</Show> }.into_any()
+        GroupBy::Account | GroupBy::Host => {
+            let is_there =
+                Memo::new(move |_| period.read().iter().flat_map(|period| &period.breakdowns).any(|one| one.by == by));
+            view! { <Show when=move || is_there.get()>{breakdown(by, period, place)}</Show> }.into_any()
         }
         _ => breakdown(by, period, place),
     };
@@ -102,6 +101,7 @@ fn breakdown(by: GroupBy, period: Memo<Option<Period>>, place: Signal<CostsPlace
         GroupBy::Workspace => ("By workspace", "Workspace"),
         GroupBy::Agent => ("By agent", "Agent"),
         GroupBy::Account => ("By account", "Account"),
+        GroupBy::Host => ("By host", "Host"),
         GroupBy::Conversation => ("By conversation", "Conversation"),
     };
     view! {

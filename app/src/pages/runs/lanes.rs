@@ -4,7 +4,7 @@ use forge_model::ids::RunId;
 use forge_model::run::{AttemptStep, Lane, RunState};
 
 use crate::prelude::*;
-use crate::ui::{Age, ProgressMark, Rows, RunStateMark, Time};
+use crate::ui::{Age, ProgressMark, Rows, RunStateMark, Time, host_mark};
 use crate::urls;
 
 /// A step in one line.
@@ -56,6 +56,7 @@ fn cells(lane: Lane) -> AnyView {
                 {queue_place.map(|place| view! { <span class="chip place" title="Its place in the queue">{place}</span> })}
                 {spec.ready.is_none().then(|| view! { <span class="id">{spec.task.to_string()}</span> })}
                 <a class="row-link" href=urls::run(&spec.id) data-noscroll>{spec.title}</a>
+                {host_mark(&spec.host)}
                 {run.is_a_parent().then(|| view! { <span class="chip kind">{if run.spec.ready.is_some() { "queue" } else { "epic" }}</span> })}
             </div>
         </th>

@@ -112,6 +112,7 @@ fn facts(lane: Lane) -> AnyView {
     let again = run.resumes_at().filter(|_| run.reason.is_none()).map(|at| view! { ". Again " <Time at=Some(at) /> });
     let branch = spec.source.clone().map(|source| source.branch).or(spec.workplace.clone().map(|place| place.branch));
     let account = run.account().map(|account| format!(", on the account {}", account.name));
+    let host = (!spec.host.is_local()).then(|| format!(", on {}", spec.host));
     let by_priority = spec.settings.tier_models.as_ref().map(|_| "a model for each priority".to_owned());
     let model = run.model.clone().or(by_priority).map(|model| format!(", with {model}"));
     let reviewer = spec.settings.reviewer.clone().map(|reviewer| reviewer.driver.to_string());
@@ -130,7 +131,7 @@ fn facts(lane: Lane) -> AnyView {
             {first_task.map(|id| fact("Task", view! { <a href=task>{id.to_string()}</a> {screen} {epic} }.into_any()))}
             {spec.source.is_none().then(|| view! {
                 {fact("Cost", view! { {lane.totals.cost_or_unknown()} {budget} {assumed} }.into_any())}
-                {fact("Agent", view! { {spec.settings.driver.to_string()} {model} {account} }.into_any())}
+                {fact("Agent", view! { {spec.settings.driver.to_string()} {model} {account} {host} }.into_any())}
                 {reviewer.map(|reviewer| fact("Reviewer", reviewer.into_any()))}
             })}
             {run.setup.map(|setup| fact("Set-up", view! { <code>{setup}</code> }.into_any()))}

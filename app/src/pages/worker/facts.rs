@@ -106,7 +106,7 @@ pub fn facts(id: WorkerId, detail: Signal<WorkerDetail>) -> AnyView {
                 <dt class="wide">"Task"</dt> <dd class="wide">{bead}</dd>
                 {next_up}
                 <dt class="wide">"Conversation"</dt> <dd class="wide">{conversation}</dd>
-                <dt class="wide">"Folder"</dt> <dd class="wide"><code>{text(|worker| worker.folder.as_deref().map(from_home))} {branch}</code></dd>
+                <dt class="wide">"Folder"</dt> <dd class="wide"><code>{text(folder_on_its_host)} {branch}</code></dd>
                 <dt>"Agent"</dt> <dd>{text(agent_and_account)}</dd>
                 <dt>"Model"</dt> <dd>{text(|worker| worker.model)}</dd>
                 <dt>"CPU"</dt> <dd class="cpu">{cpu}</dd>
@@ -119,6 +119,13 @@ pub fn facts(id: WorkerId, detail: Signal<WorkerDetail>) -> AnyView {
         </section>
     }
     .into_any()
+}
+
+/// A run's folder is the one that its work comes home to.
+fn folder_on_its_host(worker: Worker) -> Option<String> {
+    let folder = worker.folder?;
+    let is_here = worker.host.unqualify(worker.id.as_str()).is_none();
+    Some(if is_here { from_home(&folder) } else { worker.host.place(&folder) })
 }
 
 fn next_up((worker, tasks): (WorkerId, Vec<TaskKey>)) -> AnyView {

@@ -49,7 +49,7 @@ fn content(id: WorkerId, detail: Signal<WorkerDetail>, closed: Signal<String>) -
     });
     let timeline = Memo::new(move |_| detail.read().timeline.clone().unwrap_or_default());
     let name = move || {
-        let known = worker.get().map(|worker| worker.name);
+        let known = worker.get().map(|worker| worker.full_name());
         known.or_else(|| timeline.read().first()?.worker.clone()).unwrap_or("Worker".into())
     };
     // It stays once the worker has gone, with its last screen.

@@ -1,5 +1,6 @@
 //! The fleet, and one worker beside it.
 
+mod hosts;
 mod table;
 
 use forge_model::action::{Action, Order};
@@ -44,7 +45,8 @@ fn content(view: Signal<WorkersView>, place: Signal<WorkersPlace>) -> AnyView {
     let actions = use_actions();
     let selection = Selection::new();
     let count = move |wanted: Option<WorkerState>| {
-        view.read().workers.iter().filter(|worker| wanted.is_none_or(|wanted| worker.state == wanted)).count()
+        let tab = WorkersPlace { state: wanted, ..place.get() };
+        view.read().workers.iter().filter(|worker| tab.shows(worker)).count()
     };
     let tabs = move || {
         let states = WorkerState::VARIANTS.iter().copied().map(Some);
@@ -64,7 +66,13 @@ fn content(view: Signal<WorkersView>, place: Signal<WorkersPlace>) -> AnyView {
     };
     let to_all = move |label: &'static str, order: Order| {
         let meant = order.clone();
-        let workers = Memo::new(move |_| meant.all_among(&view.read().workers));
+        let workers = Memo::new(move |_| {
+            // "All" is of the machine that is being looked at.
+            let of_the_host = WorkersPlace { state: None, ..place.get() };
+            meant.all_among(
+                &view.read().workers.iter().filter(|worker| of_the_host.shows(worker)).cloned().collect::<Vec<_>>(),
+            )
+        });
         let is_off = Signal::derive(move || workers.read().is_empty());
         view! { <Button label is_off on_press=move || actions.submit(Action::Steer { workers: workers.get(), order: order.clone() }) /> }
     };
@@ -75,6 +83,7 @@ fn content(view: Signal<WorkersView>, place: Signal<WorkersPlace>) -> AnyView {
                 <Button label="Start workers" is_primary=true on_press=move || actions.ask(Form::Spawn(None)) />
             </PageHeader>
         </div>
+        {hosts::tabs(view, place)}
         <nav class="tabs" aria-label="Worker states"><For each=tabs key=|tab| *tab children=tab /></nav>
         <WorkerTable view place selection />
         <Orders view place selection />
@@ -87,12 +96,11 @@ fn Orders(view: Signal<WorkersView>, place: Signal<WorkersPlace>, selection: Sel
     let actions = use_actions();
     let ticked = selection.ticked;
     // A worker that changes its state leaves the tab and stays ticked, so that one order can follow another.
-    let tab = Memo::new(move |_| place.read().state);
-    Effect::new(move |earlier_tab: Option<Option<WorkerState>>| {
+    let tab = Memo::new(move |_| place.get().opening(None));
+    Effect::new(move |earlier_tab: Option<WorkersPlace>| {
         let tab = tab.get();
-        let wanted = if earlier_tab == Some(tab) { None } else { tab };
         let view = view.read();
-        let kept = view.workers.iter().filter(|worker| wanted.is_none_or(|state| worker.state == state));
+        let kept = view.workers.iter().filter(|worker| earlier_tab.as_ref() == Some(&tab) || tab.shows(worker));
         selection.keep_only(&kept.map(|worker| worker.id.clone()).collect::<Vec<_>>());
         tab
     });

@@ -10,7 +10,7 @@ use crate::live::use_live;
 use crate::pages::places;
 use crate::pages::selection::Selection;
 use crate::prelude::*;
-use crate::ui::{Age, Empty, Guess, Rows, StaleNote, Time, WorkerStateMark};
+use crate::ui::{Age, Empty, Guess, Rows, StaleNote, Time, WorkerStateMark, host_mark};
 use crate::urls::{TasksPlace, WorkersPlace};
 
 #[component]
@@ -19,18 +19,21 @@ pub fn WorkerTable(
     #[prop(into)] place: Signal<WorkersPlace>,
     #[prop(optional)] selection: Option<Selection<WorkerId>>,
 ) -> impl IntoView {
-    let state = Memo::new(move |_| place.read().state);
+    let filter = Memo::new(move |_| place.get().opening(None));
     let selected = Signal::derive(move || place.get().open);
     let rows = Memo::new(move |_| {
-        let wanted = |worker: &&Worker| state.get().is_none_or(|state| worker.state == state);
-        view.read().workers.iter().filter(wanted).cloned().collect::<Vec<_>>()
+        let filter = filter.read();
+        view.read().workers.iter().filter(|worker| filter.shows(worker)).cloned().collect::<Vec<_>>()
     });
     let all = Signal::derive(move || rows.get().into_iter().map(|worker| worker.id).collect());
     let freshness = Memo::new(move |_| view.read().freshness.clone());
-    let nothing = move || match (freshness.get(), state.get()) {
+    let nothing = move || match (freshness.get(), filter.read().state) {
         (Freshness::Loading, _) => view! { <Empty title="Looking for workers…" /> }.into_any(),
         (Freshness::Unavailable, _) => ().into_any(),
         (_, Some(state)) => view! { <Empty title=format!("No worker is {state}") /> }.into_any(),
+        (_, None) if filter.read().host.is_some() => {
+            view! { <Empty title="No worker is known on this machine" /> }.into_any()
+        }
         (_, None) => {
             let searched = view.read_untracked().searched.clone();
             view! {
@@ -61,38 +64,41 @@ pub fn WorkerTable(
                             <th class="seen number">"Last active"</th>
                         </tr>
                     </thead>
-                    <Rows rows key=|worker: &Worker| worker.id.clone() selected cells=move |worker| cells(worker, state.get(), selection) />
+                    <Rows rows key=|worker: &Worker| worker.id.clone() selected cells=move |worker| cells(worker, filter.get(), selection) />
                 </table>
             </div>
         </Show>
     }
 }
 
-fn cells(worker: Worker, state: Option<WorkerState>, selection: Option<Selection<WorkerId>>) -> AnyView {
+fn cells(worker: Worker, filter: WorkersPlace, selection: Option<Selection<WorkerId>>) -> AnyView {
     let pick = selection.map(|selection| {
-        let checkbox = selection.checkbox(format!("Select {}", worker.name), Signal::stored(vec![worker.id.clone()]));
+        let checkbox =
+            selection.checkbox(format!("Select {}", worker.full_name()), Signal::stored(vec![worker.id.clone()]));
         view! { <td class="pick">{checkbox}</td> }
     });
-    let is_in_need = worker.state.needs_a_person();
-    let place = format!("{} {}", worker.name, worker.pane.as_deref().unwrap_or("(no pane)"));
-    let since = if worker.state == WorkerState::Working { None } else { worker.state_since };
+    let is_stale = worker.stale_since.is_some();
+    let is_in_need = worker.state.needs_a_person() && !is_stale;
+    let place = format!("{} {}", worker.full_name(), worker.pane.as_deref().unwrap_or("(no pane)"));
+    let since = if worker.state == WorkerState::Working || is_stale { None } else { worker.state_since };
     // Nothing is claimed of an unknown state, so its reason is no guess.
     let is_unknown = worker.state == WorkerState::Unknown;
     let cause = (is_in_need || is_unknown)
         .then(|| view! { <span class="cause capital">{worker.state_evidence.reason.clone()}</span> });
-    let is_its_persons_turn = worker.ended_turn.as_ref().is_some_and(EndedTurn::needs_a_reply);
+    let is_its_persons_turn = !is_stale && worker.ended_turn.as_ref().is_some_and(EndedTurn::needs_a_reply);
     let your_turn = is_its_persons_turn.then(|| view! { <span class="news">"Your turn"</span> });
     let has_news = use_live().seen_turns.has_news(&worker);
     let finished = move || has_news().then(|| view! { <span class="news quiet">"Finished"</span> });
     let task = task(&worker);
     view! {
         {pick}
-        <th scope="row" class="name" class:in-need=is_in_need title=place>
-            <a class="row-link" href=WorkersPlace { state, open: Some(worker.id) }.url() data-noscroll>{worker.name}</a>
+        <th scope="row" class="name" class:in-need=is_in_need class:is-stale=is_stale title=place>
+            <a class="row-link" href=filter.opening(Some(worker.id)).url() data-noscroll>{worker.name} {host_mark(&worker.host)}</a>
         </th>
         <td class="status">
             <WorkerStateMark state=worker.state />
-            {(!is_unknown).then(|| view! { <Guess evidence=worker.state_evidence /> })}
+            {(!is_unknown && !is_stale).then(|| view! { <Guess evidence=worker.state_evidence /> })}
+            {worker.stale_since.map(|since| view! { <span class="since stale-for">"stale " <Age since=Some(since) /></span> })}
             {since.map(|since| view! { <span class="since"><Age since=Some(since) /></span> })}
         </td>
         <td class="doing"><div class="line">{cause} {your_turn} {finished} {task}</div></td>

@@ -21,6 +21,8 @@ pub struct SpawnWorker {
     pub count: Option<Count>,
     /// By default the one with the best ready task
     pub workspace: Option<String>,
+    /// The machine to start on. By default the workspace's home
+    pub host: Option<String>,
     /// A task for one new worker to start on
     pub task: Option<String>,
 }
@@ -165,6 +167,8 @@ pub struct StartRun {
     /// For an epic, how many tasks at once
     pub workers: Option<Count>,
     pub workspace: Option<String>,
+    /// The machine that its agent works on. By default an epic's tasks go wherever there is a free place
+    pub host: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, strum::Display, strum::VariantArray)]

@@ -16,13 +16,15 @@ pub struct Attention {
     pub limit: Option<Count>,
 }
 
-/// The workers, each with its state, model, task and spend today.
+/// The workers, each with its state, model, task and spend today, and the other machines that they are on.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WorkerStatus {
     /// One worker's name, for more about it
     pub worker: Option<String>,
     pub state: Option<Word<WorkerState>>,
+    /// Only those on this machine, or on local
+    pub host: Option<String>,
     pub limit: Option<Count>,
 }
 

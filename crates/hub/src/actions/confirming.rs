@@ -6,11 +6,10 @@ use std::time::Duration;
 use forge_host::files::{self, Lock};
 use forge_model::access::Right;
 use forge_model::action::{Action, InterimReply, Refusal, Report, Risk, Via};
-use forge_model::activity::{Entry, Kind, Level};
 use forge_model::ids::PlanId;
-use forge_model::peer::{Executed, StepResult};
 use forge_model::{Timestamp, refuse};
 
+use super::entries::entries_for;
 use super::kinds;
 use super::planning::plan;
 use crate::proposals::settle_proposal;
@@ -132,40 +131,13 @@ async fn carry_out_once(session: &Session, id: &PlanId) -> Result<Option<Report>
     };
     let mut report = Report { link: link.map(Box::new), ..executed.report() };
     let finished = store.finish_action(id, &report, &executed.changes).await;
-    if let Err(cause) = finished.and(store.add_to_feed(&entries_for(session, id, &executed)).await) {
+    if let Err(cause) =
+        finished.and(store.add_to_feed(&entries_for(&session.snapshot(), &session.actor(), id, &executed)).await)
+    {
         report.cautions.push(format!("The result is not in the audit log: {cause}"));
     }
     session.catch_up(executed.affected).await;
     let untold = settle_proposal(session, id, Some(&report)).await.err();
     report.cautions.extend(untold.map(|cause| cause.to_string()));
     Ok(Some(report))
-}
-
-/// For the feed: what was done, then what was refused, then the cautions.
-fn entries_for(session: &Session, id: &PlanId, executed: &Executed) -> Vec<Entry> {
-    let snapshot = session.snapshot();
-    let now = Timestamp::now();
-    let mut entries = Vec::new();
-    let new_entry = |number: usize, level, line: &dyn std::fmt::Display| {
-        Entry::new(format!("action:{id}:{number}"), now, Kind::Action, level, &format!("{}: {line}", session.actor()))
-    };
-    let mut steps: Vec<&StepResult> = executed.steps.iter().collect();
-    steps.sort_by_key(|step| step.outcome.is_err());
-    for step in steps {
-        let mut entry = match &step.outcome {
-            Ok(line) => new_entry(entries.len(), Level::Info, line),
-            Err(refusal) => new_entry(entries.len(), Level::Warning, refusal),
-        };
-        if let Some(worker) = step.worker.as_ref().and_then(|id| snapshot.worker(id)) {
-            entry = entry.of(worker);
-        }
-        if let Some(task) = &step.task {
-            entry = entry.about(task.clone());
-        }
-        entries.push(entry);
-    }
-    for caution in &executed.cautions {
-        entries.push(new_entry(entries.len(), Level::Warning, caution));
-    }
-    entries
 }

@@ -21,7 +21,7 @@ pub async fn plan_for(session: &Session, via: Via, acting: Acting) -> Result<Pla
     let mut cautions = Vec::new();
     let action = action_for(session, &snapshot, acting, &mut cautions)?;
     let mut plan = match (actions::plan(session, via, action.clone()).await, action) {
-        (Err(cause), Action::Dispatch { task, worker, .. }) => {
+        (Err(cause), Action::Dispatch { task, worker, .. }) if !cause.is_conflict => {
             cautions.push(format!("It is not told: {}", cause.cause()));
             actions::plan(session, via, Action::change(task, TaskChange::Assign { worker })).await?
         }
@@ -61,6 +61,7 @@ fn action_for(
                 model: asked.model,
                 budget_usd: asked.budget_usd.map(|most| most.0),
                 workers: asked.workers.map(|count| count.0 as u32),
+                hosts: asked.host.into_iter().map(Into::into).collect(),
                 ..RunRequest::default()
             };
             Ok(Action::Run {
@@ -103,6 +104,7 @@ fn spawning(snapshot: &Snapshot, asked: SpawnWorker, cautions: &mut Vec<String>)
     let count = asked.count.map_or(1, |count| count.0);
     let bead = task.map(|task| task.id().clone());
     Ok(Action::Spawn(Spawn {
+        host: asked.host.map(Into::into),
         launcher: asked.agent,
         account: asked.account,
         model: asked.model,
@@ -145,6 +147,7 @@ fn assigning(
     let is_free = |worker: &&Worker| {
         worker.state == WorkerState::Idle
             && !worker.is_a_job
+            && worker.stale_since.is_none()
             && worker.workspace.as_ref() == Some(&task.workspace)
             && worker.task(&snapshot.boards).is_none_or(|own| own.is_finished())
             && worker.model.as_ref().is_some_and(|own| own.to_lowercase().contains(&model.to_lowercase()))

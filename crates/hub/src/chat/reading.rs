@@ -79,8 +79,8 @@ async fn who_is_in_need(session: &Session, limit: usize) -> Findings {
     Findings::new(summary).with(table).noting(idle).noting(warnings(listing.warnings))
 }
 
-async fn worker_status(session: &Session, WorkerStatus { worker, state, limit }: WorkerStatus) -> Found {
-    let listing = worker_listing(session, None).await;
+async fn worker_status(session: &Session, WorkerStatus { worker, state, host, limit }: WorkerStatus) -> Found {
+    let listing = worker_listing(session, host.as_deref(), None).await?;
     let snapshot = session.snapshot();
     let one = worker.map(|name| names::worker(&snapshot, &name).map(|worker| worker.id.clone())).transpose()?;
     let is_wanted = |worker: &&Worker| {
@@ -91,8 +91,11 @@ async fn worker_status(session: &Session, WorkerStatus { worker, state, limit }:
         let since =
             worker.state_since.map(|since| format!(" for {}", span(since, Timestamp::now()))).unwrap_or_default();
         [
-            worker_cell(Some(worker.id.clone()), Some(worker.name.clone())),
-            Cell::text(format_args!("{}{since}", worker.state)),
+            worker_cell(Some(worker.id.clone()), Some(worker.full_name())),
+            match worker.stale_since {
+                Some(at) => Cell::text(format_args!("{} {}", worker.state, relative(at, Timestamp::now()))),
+                None => Cell::text(format_args!("{}{since}", worker.state)),
+            },
             maybe(worker.model.clone().or(worker.agent.map(|agent| agent.title().into()))),
             task_cell(worker.task_key()),
             maybe(worker.workspace.as_ref()),
@@ -118,6 +121,9 @@ async fn worker_status(session: &Session, WorkerStatus { worker, state, limit }:
         limit.map_or(Table::MOST_ROWS, |count| count.0),
     );
     let findings = Findings::new(format_args!("{}.", counted(wanted.len(), &noun))).with(table);
+    let hosts: Vec<String> = snapshot.hosts.iter().map(|host| format!("{} ({})", host.name, host.state)).collect();
+    let findings =
+        findings.noting((!hosts.is_empty()).then(|| format!("The other machines: {}.", list(&hosts, "and"))));
     Ok(findings.noting(wanted.iter().filter(|_| one.is_some()).flat_map(more)).noting(warnings(listing.warnings)))
 }
 

@@ -65,6 +65,7 @@ impl Reports<'_> {
                 .into_iter()
                 // With one account for each agent, it would repeat the table by agent.
                 .filter(|&by| by != GroupBy::Account || !self.observed.accounts.choices().is_empty())
+                .filter(|&by| by != GroupBy::Host || groups.iter().any(|one| !one.group.host.is_local()))
                 .map(|by| self.breakdown(by, &query, &groups, if in_full == Some(by) { MOST_ROWS } else { FIRST_ROWS }))
                 .collect(),
         })

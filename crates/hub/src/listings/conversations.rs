@@ -4,6 +4,7 @@ use forge_model::action::Refusal;
 use forge_model::conversation::{ConversationQuery, Details, Message, Reading, Summary, Thread};
 use forge_model::format::counted;
 use forge_model::health::{Source, Warning};
+use forge_model::host::Host;
 use forge_model::live::Topic;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -31,7 +32,7 @@ pub struct OneConversation {
 }
 
 pub async fn conversation_listing(session: &Session, query: ConversationQuery) -> Result<ConversationListing, Refusal> {
-    let (_, mut warnings) = read(session, Topic::Costs, Source::Costs).await;
+    let (snapshot, mut warnings) = read(session, Topic::Costs, Source::Costs).await;
     settle_history(session).await?;
     let found = conversations::list(session, query).await?;
     if found.unindexed > 0 {
@@ -40,6 +41,9 @@ pub async fn conversation_listing(session: &Session, query: ConversationQuery) -
             Source::Costs,
             format!("The search index has {left} still to read, so this is incomplete"),
         ));
+    }
+    for host in found.silent_hosts.iter().filter(|name| snapshot.host(name).is_some_and(Host::is_live)) {
+        warnings.push(Warning::new(Source::Costs, format!("{host} is slow, so its conversations are missing")));
     }
     if found.was_forgotten {
         let message =

@@ -5,12 +5,14 @@ use forge_model::action::{AuditEntry, Refusal};
 use forge_model::activity::{Entry, FeedQuery};
 use forge_model::attention::Item;
 use forge_model::health::{Source, Warning};
+use forge_model::host::Host;
 use forge_model::live::Topic;
 use forge_model::worker::Worker;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::reading::{read, read_tasks_and_workers};
+use super::reading::{read, read_tasks_and_workers, read_with_hosts};
+use crate::actions::settle_unanswered;
 use crate::session::Session;
 use crate::todays_spend::workers_today;
 use crate::views::{attention_items, entries};
@@ -20,6 +22,13 @@ use crate::views::{attention_items, entries};
 pub struct WorkerListing {
     pub workers: Vec<Worker>,
     pub total: usize,
+    pub warnings: Vec<Warning>,
+}
+
+/// `forge hosts`
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct HostListing {
+    pub hosts: Vec<Host>,
     pub warnings: Vec<Warning>,
 }
 
@@ -52,10 +61,23 @@ pub struct ShareListing {
     pub warnings: Vec<Warning>,
 }
 
-pub async fn worker_listing(session: &Session, limit: Option<usize>) -> WorkerListing {
+pub async fn worker_listing(
+    session: &Session,
+    host: Option<&str>,
+    limit: Option<usize>,
+) -> Result<WorkerListing, Refusal> {
     let (snapshot, warnings) = read(session, Topic::Workers, Source::Workers).await;
-    let workers = workers_today(session, &snapshot).await.into_iter().take(limit.unwrap_or(usize::MAX)).collect();
-    WorkerListing { workers, total: snapshot.workers.len(), warnings }
+    host.iter().try_for_each(|host| snapshot.check_host(host))?;
+    let mut workers = workers_today(session, &snapshot).await;
+    workers.retain(|worker| host.is_none_or(|host| worker.host.is_meant_by(host)));
+    let total = workers.len();
+    workers.truncate(limit.unwrap_or(usize::MAX));
+    Ok(WorkerListing { workers, total, warnings })
+}
+
+pub async fn host_listing(session: &Session) -> HostListing {
+    let snapshot = read_with_hosts(session, Topic::Workers).await;
+    HostListing { hosts: snapshot.hosts.to_vec(), warnings: snapshot.warnings_of(Source::Config) }
 }
 
 pub async fn attention_listing(session: &Session, limit: Option<usize>) -> AttentionListing {
@@ -73,6 +95,11 @@ pub async fn feed_listing(session: &Session, query: &FeedQuery, limit: usize) ->
 
 /// Its steps quote prompts and messages. A limited link has only its own entries.
 pub async fn audit_listing(session: &Session, limit: Option<usize>) -> Result<AuditListing, Refusal> {
+    if !session.is_a_server() && session.hub.store.exists() && !session.hub.store.unanswered_actions().await?.is_empty()
+    {
+        session.refresh(&[Topic::Workers]).await?;
+        settle_unanswered(&session.hub.store, &session.hub.node, &session.snapshot()).await?;
+    }
     let can_be_read = session.hub.store.exists() && session.who.may(Right::SeeScreens);
     let person = session.is_limited().then(|| session.who.person());
     let limit = limit.unwrap_or(usize::MAX);

@@ -13,8 +13,8 @@ pub use crate::actions::shares;
 pub use conversations::{ConversationListing, OneConversation, conversation_listing, one_conversation};
 pub use costs::{BudgetListing, CostListing, budget_listing, cost_listing, prometheus_text, unread_workspaces};
 pub use fleet::{
-    AttentionListing, AuditListing, FeedListing, ShareListing, WorkerListing, attention_listing, audit_listing,
-    feed_listing, worker_listing,
+    AttentionListing, AuditListing, FeedListing, HostListing, ShareListing, WorkerListing, attention_listing,
+    audit_listing, feed_listing, host_listing, worker_listing,
 };
 pub use report::{ReportListing, last_report, note_report, report_listing};
 pub use result::ActionResult;

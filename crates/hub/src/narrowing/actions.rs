@@ -47,6 +47,12 @@ impl Sight<'_> {
             Action::Spawn(spawn) => {
                 self.check_workspace(&spawn.workspace.as_str().into())?;
                 self.check_subfolder(spawn)?;
+                // The hub knows only a host's agents' panes, so it cannot tell whose session a name would replace.
+                let board = self.whole.board(&spawn.workspace.as_str().into());
+                let host = spawn.host.clone().or(board.map(|board| board.workspace.host())).unwrap_or_default();
+                if !host.is_local() && (spawn.name.is_some() || spawn.subfolder.is_some()) {
+                    refuse!("Your link starts a worker on another machine only with no name and no subfolder");
+                }
                 self.check_new_name(spawn.name.as_deref())?;
             }
             Action::Reassociate { worker, to: Reassociation::Automatic | Reassociation::Bead(None) } => {
@@ -95,7 +101,7 @@ impl Sight<'_> {
         let Some(name) = name.map(str::trim).filter(|name| !name.is_empty()) else { return Ok(()) };
         // A session of that name would be replaced.
         let mut at_stake = self.whole.fleet.panes.iter().filter(|pane| pane.session.starts_with(name));
-        if at_stake.any(|pane| self.check_worker(&pane.id.worker()).is_err()) {
+        if at_stake.any(|pane| self.check_worker(&pane.worker()).is_err()) {
             refuse!("That name is taken; choose another");
         }
         Ok(())

@@ -36,6 +36,7 @@ impl Sight<'_> {
             found.rows.extend(part.rows);
             found.unindexed = part.unindexed;
             found.was_forgotten = part.was_forgotten;
+            found.silent_hosts.extend(part.silent_hosts);
         }
         let own = self.own_among(node, found.rows.iter().map(|row| row.id.clone()).collect()).await?;
         found.total -= found.rows.extract_if(.., |row| !own.contains(&row.id)).count();

@@ -91,6 +91,13 @@ async fn narrowed(sight: Sight<'_>, node: &Client, query: Query) -> Result<Answe
             let mut choices = node.spawn_choices().await?;
             choices.workspaces = sight.names().map(ToString::to_string).collect();
             choices.running = sight.workers().filter(|worker| worker.takes_a_place(&sight.whole.runs.all)).count();
+            for (_, own) in &mut choices.hosts {
+                own.workspaces.retain(|name| sight.has_workspace(&name.as_str().into()));
+            }
+            choices.hosts.retain(|(_, own)| !own.workspaces.is_empty());
+            for (host, own) in &mut choices.hosts {
+                own.running = sight.workers().filter(|worker| worker.host == *host).count();
+            }
             Answer::SpawnChoices(choices)
         }
 

@@ -4,6 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use forge_model::health::Warning;
+use forge_model::host::Host;
+use forge_model::ids::TaskKey;
 use forge_model::peer::{Observed, Places, Recorded, Running};
 use forge_model::worker::{Fleet, Holding, Worker, status_file_of};
 
@@ -72,8 +74,29 @@ impl Sight<'_> {
             ledger_changes: whole.ledger_changes,
             progress: whole.progress,
             warnings: whole.warnings.iter().filter(|warning| self.has_warning(warning)).cloned().collect(),
+            hosts: whole.hosts.iter().filter_map(|host| self.host(host)).collect(),
             ..Observed::default()
         }
+    }
+
+    /// `None` for one that has none of the link's workspaces.
+    fn host(self, whole: &Host) -> Option<Host> {
+        let own =
+            |tasks: &[TaskKey]| tasks.iter().filter(|task| self.has_workspace(&task.workspace)).cloned().collect();
+        let workspaces: Vec<_> = whole.workspaces.iter().filter(|one| self.has_workspace(&one.name)).cloned().collect();
+        (!workspaces.is_empty()).then(|| Host {
+            state: whole.state,
+            version: whole.version.clone(),
+            workers: Some(self.workers().filter(|worker| worker.host == whole.name).count()),
+            as_of: whole.as_of,
+            is_connecting: whole.is_connecting,
+            is_gone: whole.is_gone,
+            agents: whole.agents.clone(),
+            workspaces,
+            claimed: own(&whole.claimed),
+            closed: own(&whole.closed),
+            ..Host::named(whole.name.clone())
+        })
     }
 
     fn fleet(self, workers: &[Worker]) -> Fleet {

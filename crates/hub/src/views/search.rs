@@ -41,7 +41,7 @@ pub fn search(session: &Session, words: &str) -> Vec<Hit> {
     }
 
     let order = |label: String, workers: Vec<_>, order| {
-        (!workers.is_empty()).then(|| hit(label, &"Action", Target::Act(Action::Steer { workers, order })))
+        (!workers.is_empty()).then(|| hit(label, &"Action", Target::Act(Box::new(Action::Steer { workers, order }))))
     };
     let writable: Vec<_> =
         snapshot.boards.iter().map(|board| board.workspace.clone()).filter(|known| known.writer.can_write()).collect();

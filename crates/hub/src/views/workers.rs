@@ -8,7 +8,7 @@ use forge_model::health::Freshness;
 use forge_model::ids::WorkerId;
 use forge_model::live::Topic;
 use forge_model::views::{SpawnChoices, WorkerDetail, WorkersView};
-use forge_model::worker::{Occupant, Pane};
+use forge_model::worker::{Occupant, Pane, Worker};
 
 use super::feed::entries;
 use super::places::shown;
@@ -27,6 +27,7 @@ pub async fn workers_view(session: &Session) -> WorkersView {
     WorkersView {
         workers: workers_today(session, &snapshot).await,
         freshness: snapshot.workers_freshness.clone(),
+        hosts: snapshot.hosts.to_vec(),
         searched: vec![tmux, shown(places, &places.status_folder)],
     }
 }
@@ -39,15 +40,22 @@ pub async fn worker_detail(session: &Session, id: WorkerId) -> WorkerDetail {
         worker.filter(|worker| worker.run.is_some()).map_or_else(|| id.to_string(), |worker| worker.name.clone());
     let query = FeedQuery { worker: Some(whose), ..FeedQuery::default() };
     let pane = worker.and_then(|worker| worker.pane_among(&snapshot.fleet.panes));
-    let typable = pane.filter(|_| session.who.may(Right::Act));
+    let is_in_reach = worker.is_some_and(|worker| worker.stale_since.is_none());
+    let typable = pane.filter(|_| is_in_reach && session.who.may(Right::Act));
     let note = snapshot.notes.get(&id);
     WorkerDetail {
         worker: workers_today(session, &snapshot).await.into_iter().find(|worker| worker.id == id),
-        freshness: if pane.is_some() { snapshot.workers_freshness.clone() } else { Freshness::Live },
+        freshness: match worker {
+            Some(&Worker { stale_since: Some(as_of), .. }) => Freshness::Stale { as_of },
+            Some(worker) if pane.is_some() && worker.host.is_local() => snapshot.workers_freshness.clone(),
+            _ => Freshness::Live,
+        },
         takes_keys: typable.is_some_and(|pane| matches!(pane.occupant, Occupant::Agent(_) | Occupant::Program)),
         takes_messages: typable.is_some_and(takes_messages),
         lacks_a_status_line: session.who.may(Right::Share)
-            && worker.is_some_and(|one| one.agent == Some(status_line::AGENT) && one.context_percent.is_none()),
+            && worker.is_some_and(|one| {
+                one.host.is_local() && one.agent == Some(status_line::AGENT) && one.context_percent.is_none()
+            }),
         candidates: pane.and_then(|pane| pane.agent()).map(|process| process.candidates.clone()).unwrap_or_default(),
         is_corrected: note.is_some_and(|note| note.correction.is_some() || note.conversation.is_some()),
         timeline: entries(session, query, TIMELINE_ENTRIES).await.ok(),

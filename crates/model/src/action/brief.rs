@@ -12,7 +12,6 @@ const PART_LENGTH: usize = 1_500;
 /// `forge` is how a shell runs this program.
 pub fn brief(task: BoardTask<'_>, forge: &str) -> String {
     let id = task.id();
-    let record = task.record();
     let workspace = &task.board().workspace;
     let how = match (&workspace.writer, workspace.tracker) {
         (_, Tracker::Cards) => Some(format!(
@@ -27,6 +26,19 @@ pub fn brief(task: BoardTask<'_>, forge: &str) -> String {
         }
         _ => None,
     };
+    with_instructions(task, how)
+}
+
+/// For a worker whose own copy of the tasks is not their home.
+pub fn brief_for_a_clone(task: BoardTask<'_>) -> String {
+    let how = "It is assigned to you on another machine, which keeps the tasks, so leave this clone's tasks as they are. \
+               When it is done, commit your work and say so.";
+    with_instructions(task, Some(how.into()))
+}
+
+fn with_instructions(task: BoardTask<'_>, how: Option<String>) -> String {
+    let id = task.id();
+    let record = task.record();
     let part =
         |label, text: &str| (!text.trim().is_empty()).then(|| format!("{label}{}", shorten(text.trim(), PART_LENGTH)));
     let title = format!("Work on {id}: {}", shorten(&record.title, super::TITLE_LIMIT));

@@ -18,7 +18,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use brief::{brief, check_start};
+pub use brief::{brief, brief_for_a_clone, check_start};
 pub use cards::{Lack, Stamp, apply_to_card, check_can_start, draft_reason, new_card};
 pub use cautions::{Caution, caution};
 pub use change::{Fields, NewTask, Prose, TaskChange, labels_in};
@@ -34,7 +34,9 @@ pub use wording::Wording;
 
 use crate::access::{NewShare, Right, SharedLink};
 use crate::format::shorten;
-use crate::ids::{CauseId, ConversationId, PlanId, PlanningId, RunId, TaskId, TaskKey, WorkerId, WorkspaceName};
+use crate::ids::{
+    CauseId, ConversationId, HostName, PlanId, PlanningId, RunId, TaskId, TaskKey, WorkerId, WorkspaceName,
+};
 use crate::planning::{PlanningOrder, PlanningRequest};
 pub use crate::refusal::Refusal;
 use crate::run::{ReadyRules, RunOrder, RunRequest};
@@ -181,7 +183,7 @@ impl Action {
     }
 
     pub fn dispatch(task: TaskKey, worker: &Worker) -> Self {
-        Self::Dispatch { task, worker: worker.name.clone(), worker_id: Some(worker.id.clone()), is_at_once: false }
+        Self::Dispatch { task, worker: worker.full_name(), worker_id: Some(worker.id.clone()), is_at_once: false }
     }
 
     pub fn right(&self) -> Right {
@@ -326,10 +328,33 @@ pub struct Report {
     pub link: Option<Box<SharedLink>>,
     /// The tasks that are now as was asked.
     pub settled: Vec<TaskKey>,
+    /// Each is among the `refused` too, until its host has said.
+    #[serde(default)]
+    pub unanswered: Vec<Unanswered>,
+}
+
+/// An order that was sent to a host, whose answer did not come.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Unanswered {
+    pub host: HostName,
+    /// The host remembers it by this.
+    pub order: PlanId,
+}
+
+impl Unanswered {
+    pub fn notice(&self) -> Refusal {
+        Refusal::new(format_args!(
+            "It is not known whether {} did this, because its answer was lost. It is not sent again, and the audit log will say once the host does",
+            self.host
+        ))
+    }
 }
 
 impl Report {
     pub fn outcome(&self) -> Outcome {
+        if !self.unanswered.is_empty() {
+            return Outcome::Unknown;
+        }
         match (self.done.is_empty(), self.refused.is_empty()) {
             (_, true) => Outcome::Done,
             (true, false) => Outcome::Refused,
@@ -388,6 +413,8 @@ pub enum Outcome {
     Done,
     PartlyDone,
     Refused,
+    /// A host's answer was lost, and it has yet to say.
+    Unknown,
 }
 
 /// One confirmed action in the audit log. These fields are the public JSON.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Refusal, TEXT_LIMIT, Wording};
 use crate::format::{grouped, shorten};
-use crate::ids::{ConversationId, TaskId, WorkerId};
+use crate::ids::{ConversationId, HostName, TaskId, WorkerId};
 use crate::refuse;
 use crate::run::Land;
 use crate::worker::{Key, Prompt, Worker, WorkerState, tick_box};
@@ -55,6 +55,10 @@ pub enum Reassociation {
 /// Workers to start.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Spawn {
+    /// With none, they start on the machine that is the workspace's home.
+    pub host: Option<HostName>,
+    /// The hub sets it if `bead` has its home on another machine. It assigns it there, and this is its message.
+    pub brief: Option<String>,
     /// An agent or a custom launcher. With none, it goes by the model.
     pub launcher: Option<String>,
     /// By its name or its folder. It also says which agent.
@@ -133,7 +137,7 @@ impl Order {
     pub fn all_among(&self, workers: &[Worker]) -> Vec<WorkerId> {
         use WorkerState::{Dead, Limited, Paused, Stuck, Working};
         let is_meant = |worker: &&Worker| match self {
-            _ if worker.is_a_job => false,
+            _ if worker.is_a_job || worker.stale_since.is_some() => false,
             Self::Interrupt => matches!(worker.state, Working | Stuck) && worker.pane.is_some(),
             Self::Resume if worker.run.is_some() => false,
             Self::Resume => {

@@ -14,7 +14,7 @@ pub use stamp::{Happened, LogLine, Origin, stamp, tool_key};
 
 use crate::BadValue;
 use crate::format::{non_empty, shorten};
-use crate::ids::{TaskId, TaskKey, WorkerId, WorkspaceName};
+use crate::ids::{HostName, TaskId, TaskKey, WorkerId, WorkspaceName};
 use crate::spend::Totals;
 use crate::task::TaskQuery;
 use crate::worker::Worker;
@@ -72,6 +72,8 @@ pub struct Entry {
     pub at: Timestamp,
     pub kind: Kind,
     pub level: Level,
+    /// The machine that it happened on.
+    pub host: HostName,
     pub worker: Option<String>,
     pub worker_id: Option<WorkerId>,
     pub bead: Option<TaskId>,
@@ -96,6 +98,7 @@ impl Entry {
             at,
             kind,
             level,
+            host: HostName::local(),
             worker: None,
             worker_id: None,
             bead: None,
@@ -136,6 +139,15 @@ impl Entry {
     pub fn task(&self) -> Option<TaskKey> {
         Some(TaskKey { workspace: self.workspace.clone()?, id: self.bead.clone()? })
     }
+}
+
+/// What a node's feed has gained, for a hub that keeps a copy.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FeedNews {
+    /// Oldest first.
+    pub entries: Vec<Entry>,
+    /// Where the next question starts.
+    pub position: usize,
 }
 
 /// Which entries of the feed to list.

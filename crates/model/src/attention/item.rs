@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::Need;
 use crate::chat::Proposal;
 use crate::format::counted;
-use crate::ids::{CauseId, RunId, TaskId, TaskKey, WorkerId, WorkspaceName};
+use crate::ids::{CauseId, HostName, RunId, TaskId, TaskKey, WorkerId, WorkspaceName};
 use crate::run::Run;
 use crate::spend::Severity;
 use crate::task::{Ask, BoardTask, Priority};
@@ -21,6 +21,8 @@ pub struct Item {
     pub id: CauseId,
     pub kind: Need,
     pub title: String,
+    /// The machine that it is about, or that its worker is on.
+    pub host: Option<HostName>,
     /// The worker's name.
     pub worker: Option<String>,
     pub worker_id: Option<WorkerId>,
@@ -63,6 +65,7 @@ impl Item {
             id: kind.cause(subject),
             kind,
             title,
+            host: None,
             worker: None,
             worker_id: None,
             pane: None,
@@ -112,6 +115,7 @@ impl Item {
 
     pub(super) fn with_worker(self, worker: &Worker) -> Self {
         Self {
+            host: Some(worker.host.clone()),
             worker_ids: vec![worker.id.clone()],
             worker: Some(worker.name.clone()),
             worker_id: Some(worker.id.clone()),

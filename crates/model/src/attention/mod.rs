@@ -19,6 +19,7 @@ pub use rule::Tone;
 pub use rules::Need;
 pub use situation::Situation;
 
+use crate::host::Host;
 use crate::worker::Worker;
 
 /// Most urgent first, and those that are snoozed last. One cause gives one item.
@@ -37,6 +38,7 @@ fn ranked(kinds: impl Iterator<Item = Need>, situation: Situation<'_>) -> Vec<It
     let fleet = Situation { workers: &workers, ..situation };
 
     let mut items: Vec<Item> = kinds.flat_map(|kind| kind.rule().items(&fleet)).collect();
+    items.retain(|item| !is_out_of_reach(item, &fleet));
     for item in &mut items {
         item.snoozed_until = fleet.snoozes.get(&item.id).copied().filter(|&until| until > fleet.now);
     }
@@ -48,6 +50,17 @@ fn ranked(kinds: impl Iterator<Item = Need>, situation: Situation<'_>) -> Vec<It
     let mut seen = HashSet::new();
     items.retain(|item| seen.insert(item.id.clone()));
     items
+}
+
+/// Nothing can be done about a task, a run or a plan whose home does not answer, and that host has an item of its own.
+fn is_out_of_reach(item: &Item, fleet: &Situation<'_>) -> bool {
+    if item.worker_id.is_some() || item.kind == Need::Host || fleet.hosts.is_empty() {
+        return false;
+    }
+    let board = item.workspace.as_ref().and_then(|name| fleet.board(name));
+    let is_its_run = |host: &Host| item.run.as_ref().is_some_and(|run| host.name.unqualify(run.as_str()).is_some());
+    board.is_some_and(|board| fleet.silent_host(&board.workspace.host()).is_some())
+        || fleet.hosts.iter().any(|host| !host.is_live() && is_its_run(host))
 }
 
 #[cfg(test)]

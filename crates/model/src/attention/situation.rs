@@ -7,7 +7,8 @@ use jiff::Timestamp;
 
 use crate::chat::Proposal;
 use crate::health::{Freshness, Warning};
-use crate::ids::{CauseId, TaskId, WorkerId, WorkspaceName};
+use crate::host::Host;
+use crate::ids::{CauseId, HostName, TaskId, WorkerId, WorkspaceName};
 use crate::planning::Planning;
 use crate::run::{Run, TaskBranch};
 use crate::spend::{Money, SpendStatus};
@@ -22,6 +23,7 @@ pub struct Situation<'a> {
     pub seen: &'a Fleet,
     pub workers_freshness: &'a Freshness,
     pub warnings: &'a [Warning],
+    pub hosts: &'a [Host],
     pub holdings: &'a [Holding],
     pub lost: &'a [Lost],
     pub restorable: &'a [Restorable],
@@ -52,6 +54,11 @@ impl<'a> Situation<'a> {
     /// Whether a worker that is not listed is surely not there.
     pub(super) fn sees_all_workers(&self) -> bool {
         *self.workers_freshness == Freshness::Live
+    }
+
+    /// The host with this name, if what is known of it is not current.
+    pub(super) fn silent_host(&self, name: &HostName) -> Option<&'a Host> {
+        self.hosts.iter().find(|host| host.name == *name && !host.is_live())
     }
 
     pub(super) fn board(&self, name: &WorkspaceName) -> Option<&'a Board> {

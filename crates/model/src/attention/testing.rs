@@ -27,6 +27,7 @@ pub struct Scene {
     pub workers: Vec<Worker>,
     pub workers_freshness: Freshness,
     pub holdings: Vec<Holding>,
+    pub hosts: Vec<crate::host::Host>,
     pub snoozes: HashMap<CauseId, Timestamp>,
     pub spend_status: SpendStatus,
 }
@@ -41,6 +42,7 @@ impl Scene {
             workers: workers.into(),
             workers_freshness: Freshness::Live,
             holdings: Vec::new(),
+            hosts: Vec::new(),
             snoozes: HashMap::new(),
             spend_status: SpendStatus::default(),
         }
@@ -54,6 +56,7 @@ impl Scene {
             workers_freshness: &self.workers_freshness,
             warnings: &[Warning::new(Source::Workers, "tmux hangs")],
             holdings: &self.holdings,
+            hosts: &self.hosts,
             lost: &[],
             restorable: &[],
             branches: &[],

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::stretch::Thread;
-use crate::ids::{ConversationId, TaskId, WorkspaceName};
+use crate::ids::{ConversationId, HostName, TaskId, WorkspaceName};
 use crate::spend::{Totals, parse_day};
 use crate::task::TaskQuery;
 use crate::worker::Agent;
@@ -87,6 +87,8 @@ impl ConversationQuery {
 pub struct Summary {
     /// The agent's own.
     pub id: ConversationId,
+    /// The machine that has its log.
+    pub host: HostName,
     pub agent: Option<Agent>,
     pub workspace: Option<WorkspaceName>,
     pub folder: Option<String>,
@@ -118,6 +120,8 @@ pub struct Found {
     pub unindexed: usize,
     /// For a search, whether a person has had the index forget what it held.
     pub was_forgotten: bool,
+    /// Those whose conversations are missing, since they did not answer in time.
+    pub silent_hosts: Vec<HostName>,
 }
 
 /// All that the Conversations page lists.

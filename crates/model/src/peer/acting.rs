@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::action::{Plan, Refusal, Report};
+use crate::action::{Plan, Refusal, Report, Unanswered};
 use crate::ids::{RunId, TaskId, TaskKey, WorkerId};
 
 /// Who wants an action. The hub has checked that they may.
@@ -36,6 +36,7 @@ pub struct Executed {
     pub settled: Vec<TaskKey>,
     pub changes: Vec<TaskChanged>,
     pub affected: Affected,
+    pub unanswered: Vec<Unanswered>,
 }
 
 /// One thing that was done or refused, with what it was about.
@@ -72,6 +73,22 @@ impl Executed {
         self.steps.push(StepResult { outcome, worker: None, task: None });
     }
 
+    /// Adds what came of another machine's part in the same action.
+    pub fn append(&mut self, mut part: Self) {
+        self.steps.append(&mut part.steps);
+        self.cautions.append(&mut part.cautions);
+        self.created = self.created.take().or(part.created);
+        self.run = self.run.take().or(part.run);
+        self.settled.append(&mut part.settled);
+        self.changes.append(&mut part.changes);
+        self.unanswered.append(&mut part.unanswered);
+        self.affected.workspaces.append(&mut part.affected.workspaces);
+        self.affected.new_workspace = self.affected.new_workspace.take().or(part.affected.new_workspace);
+        self.affected.workers |= part.affected.workers;
+        self.affected.branches |= part.affected.branches;
+        self.affected.ledger |= part.affected.ledger;
+    }
+
     pub fn report(&self) -> Report {
         Report {
             done: self.steps.iter().filter_map(|step| step.outcome.clone().ok()).collect(),
@@ -81,6 +98,7 @@ impl Executed {
             run: self.run.clone(),
             link: None,
             settled: self.settled.clone(),
+            unanswered: self.unanswered.clone(),
         }
     }
 }

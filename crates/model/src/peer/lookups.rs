@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use super::observed::Observed;
 use crate::action::Refusal;
-use crate::ids::{TaskId, TaskKey, WorkerId, WorkspaceName};
-use crate::run::{Run, TaskBranch};
-use crate::task::{Board, BoardTask};
-use crate::worker::Worker;
+use crate::host::Host;
+use crate::ids::{HostName, TaskId, TaskKey, WorkerId, WorkspaceName};
+use crate::run::{Run, Site, TaskBranch};
+use crate::task::{Board, BoardTask, TaskState};
+use crate::worker::{Worker, WorkerState};
 use crate::{format, refuse};
 
 impl Observed {
@@ -82,11 +83,12 @@ impl Observed {
         }
     }
 
-    /// The worker with this name, pane or id, or else alone in this session. Letter case counts only where it tells two apart.
+    /// The worker with this name, pane or id, perhaps with `@HOST` after it, or else alone in this session. Letter case counts only where it tells two apart.
     pub fn choose_worker(&self, name: &str) -> Result<Option<&Worker>, Refusal> {
         let name = name.trim();
         let is_it = |worker: &&Worker| {
-            worker.name == name || worker.pane.as_deref() == Some(name) || worker.id.as_str() == name
+            let own = worker.host.unqualify(name).unwrap_or(name);
+            worker.name == own || worker.pane.as_deref() == Some(own) || worker.id.as_str() == name
         };
         let mut found: Vec<&Worker> = self.workers.iter().filter(is_it).collect();
         if found.is_empty() {
@@ -94,6 +96,10 @@ impl Observed {
         }
         if found.is_empty() {
             found.extend(self.workers.iter().filter(|worker| worker.session.as_deref() == Some(name)));
+        }
+        if found.iter().any(|worker| worker.host != found[0].host) {
+            let names: Vec<String> = found.iter().map(|worker| worker.host.qualify(&worker.name)).collect();
+            refuse!("Several hosts have a worker {name}; use {}", format::list(&names, "or"));
         }
         if found.len() > 1 {
             let panes: Vec<&str> =
@@ -116,6 +122,57 @@ impl Observed {
             (_, [], None) => refuse!("There is no run {name}, and no run of a task {name}; `forge runs` lists them"),
             _ => refuse!("{name} has a run in several workspaces; name one by its id"),
         }
+    }
+
+    pub fn host(&self, name: &HostName) -> Option<&Host> {
+        self.hosts.iter().find(|host| host.name == *name)
+    }
+
+    /// Refuses a name that means neither a host, a group of pods nor this machine.
+    pub fn check_host(&self, typed: &str) -> Result<(), Refusal> {
+        let mut all = vec![HostName::local()];
+        all.extend(self.hosts.iter().map(|host| host.name.clone()));
+        if !all.iter().any(|name| name.is_meant_by(typed)) {
+            refuse!("There is no host {}; use {}", format::shorten(typed, 60), format::some_of(&all));
+        }
+        Ok(())
+    }
+
+    /// How many workers count against a machine's limit.
+    pub fn places_taken(&self, host: &HostName) -> usize {
+        self.workers.iter().filter(|worker| worker.host == *host && worker.takes_a_place(&self.runs.all)).count()
+    }
+
+    /// The other machines that have a clone of a workspace. One that is not live has no free place.
+    pub fn sites(&self, workspace: &WorkspaceName) -> Vec<Site> {
+        let site = |host: &Host| {
+            let most = host.max_workers.filter(|_| host.is_live()).unwrap_or(0);
+            Some(Site {
+                host: host.name.clone(),
+                clone: Some(host.folder_of(workspace)?.into()),
+                agents: host.agents.clone(),
+                free_places: most.saturating_sub(self.places_taken(&host.name)),
+            })
+        };
+        self.hosts.iter().filter(|host| !host.is_gone).filter_map(site).collect()
+    }
+
+    /// Says who has this task on another machine than its home, where no claim shows that.
+    pub fn taken_elsewhere(&self, task: BoardTask<'_>) -> Option<String> {
+        if self.hosts.is_empty() || task.state() != TaskState::Ready {
+            return None;
+        }
+        let key = task.key();
+        let home = task.board().workspace.host();
+        let has_it = |worker: &&Worker| {
+            worker.host != home && worker.state != WorkerState::Dead && worker.task_key().as_ref() == Some(&key)
+        };
+        if let Some(worker) = self.workers.iter().find(has_it) {
+            return Some(format!("{} is on {} already", worker.name_seen_from(&home), key.id));
+        }
+        let host = self.hosts.iter().find(|host| !host.is_gone && host.has_taken(&key))?;
+        let what = if host.closed.contains(&key) { "closed" } else { "claimed" };
+        Some(format!("{} has been {what} in the clone on {}; any change to it here overrules that", key.id, host.name))
     }
 
     /// Those that have work on this task.

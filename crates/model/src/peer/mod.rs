@@ -4,7 +4,9 @@ mod acting;
 mod lookups;
 mod observed;
 mod protocol;
+mod screens;
 
 pub use acting::{Affected, Asker, Executed, Planned, StepResult, TaskChanged};
 pub use observed::{Observed, Places, Recorded, Running, Update};
 pub use protocol::{Answer, Client, Peer, Query, RunWork, ScreenUpdates};
+pub use screens::WatchedScreens;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::health::{Freshness, Warning};
+use crate::host::Host;
 use crate::ids::{RunId, WorkerId};
 use crate::live::Topic;
 use crate::planning::Planning;
@@ -54,6 +55,8 @@ pub struct Observed {
     /// How far a long import has got.
     pub progress: Option<Progress>,
     pub warnings: Arc<[Warning]>,
+    /// The other machines that all of this covers. A node by itself has none.
+    pub hosts: Arc<[Host]>,
 }
 
 /// Where a node looks for workers and their logs, for an empty page to say.
@@ -152,6 +155,7 @@ impl Redact for Observed {
             runs: self.runs.redacted(),
             branches: self.branches.redacted(),
             warnings: self.warnings.redacted(),
+            hosts: self.hosts.redacted(),
         })
     }
 }

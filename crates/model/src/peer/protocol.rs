@@ -10,15 +10,16 @@ use tokio::sync::watch;
 
 use super::acting::{Affected, Asker, Executed, Planned};
 use super::observed::Update;
-use crate::action::{Action, Refusal, Via};
-use crate::activity::{Entry, FeedQuery};
+use crate::action::{Action, Refusal, Unanswered, Via};
+use crate::activity::{Entry, FeedNews, FeedQuery};
 use crate::conversation::{ConversationQuery, Details, Found, Reading, Thread, Transcript};
 use crate::ids::{PlanId, RunId, TaskId, TaskKey, WorkerId, WorkspaceName};
 use crate::live::Topic;
 use crate::metrics::{Closure, Share, Stint};
 use crate::privacy::Private;
+use crate::run::guest::{GuestJob, GuestJobId, GuestLook, GuestSight, GuestSurvey, Piece};
 use crate::run::{Changes, FileDiff, Outline, Replay, RunChoices, WorkSpan};
-use crate::spend::usage::{CallGroup, Slice};
+use crate::spend::usage::{CallGroup, LedgerCursor, LedgerNews, Slice};
 use crate::spend::{Closing, RateLimit};
 use crate::task::Happening;
 use crate::views::SpawnChoices;
@@ -132,4 +133,21 @@ queries! {
     RunWork: private fn run_work(run: RunId) -> RunWork;
     RunFile: private fn run_file(run: RunId, span: WorkSpan, path: String) -> FileDiff;
     RunReplay: private fn run_replay(run: RunId, attempt: usize) -> Replay;
+
+    /// For a hub that keeps a copy.
+    LedgerNews: public fn ledger_news(after: LedgerCursor) -> LedgerNews;
+    /// Likewise. It also gives those of the `open` entries that have ended.
+    FeedNews: private fn feed_news(after: usize, open: Vec<String>) -> FeedNews;
+    /// What came of an order whose answer was lost, once its host can say.
+    Recall: public fn recall(order: Unanswered) -> Option<Executed>;
+
+    /// These five let a run on another machine work here. `project` is the folder of this machine's clone.
+    GuestSurvey: public fn guest_survey(project: String) -> GuestSurvey;
+    /// Adds to the git bundle of a job that has yet to start.
+    GuestUpload: public fn guest_upload(job: GuestJobId, offset: u64, piece: Piece) -> ();
+    /// A job starts once, however often this is asked.
+    GuestStart: public fn guest_start(job: Box<GuestJob>) -> ();
+    GuestLook: public fn guest_look(look: GuestLook) -> GuestSight;
+    /// Ends all of a run's jobs and removes their trees. It names a tree that stays because it has other files.
+    GuestDismiss: public fn guest_dismiss(run: RunId, project: String) -> Option<String>;
 }

@@ -3,6 +3,7 @@
 use super::Redact;
 use crate::activity::{Entry, Kind};
 use crate::health::{Source, Warning};
+use crate::host::Host;
 use crate::run::{
     Attempt, AttemptStep, Commit, Driver, LeftOut, Opinion, Outcome, PullRequest, Rejection, Reviewer, Run,
     RunSettings, RunSpec, Submission, TaskBranch, Wait,
@@ -21,6 +22,17 @@ impl Redact for Warning {
         let quotes_the_settings = self.source == Source::Config && self.file.is_some();
         let message = if quotes_the_settings { "The settings have a mistake" } else { &self.message };
         showing!(self => Self { source, file, line; message: message.into() })
+    }
+}
+
+impl Redact for Host {
+    /// A problem quotes whatever the host printed.
+    fn redacted(&self) -> Self {
+        showing!(self => Self {
+            name, state, version, workers, max_workers, as_of, is_connecting, is_gone, agents, workspaces, claimed,
+            closed;
+            problem: self.problem.as_ref().map(|_| "Your link does not show why".into()),
+        })
     }
 }
 
@@ -52,7 +64,7 @@ impl Redact for Worker {
             &self.state_evidence.reason
         };
         showing!(self => Self {
-            id, name, agent, account, model, tier, state, state_since, limit_ends_at, paused_at, bead, bead_title,
+            id, name, host, stale_since, agent, account, model, tier, state, state_since, limit_ends_at, paused_at, bead, bead_title,
             bead_workspace, bead_evidence, bead_source, bead_since, workspace, folder, pane, conversation,
             conversation_evidence, today, last_activity, last_commit_at, record, run, is_a_job, session, next_up, branch,
             context_percent;
@@ -69,7 +81,7 @@ impl Redact for Worker {
 impl Redact for Pane {
     fn redacted(&self) -> Self {
         showing!(self => Self {
-            id, session, window, folder, checkout, branch, last_commit_at, pids, last_output, bead_tag;
+            id, host, session, window, folder, checkout, branch, last_commit_at, pids, last_output, bead_tag;
             title: String::new(), occupant: Occupant::Program, screen: None, text: None,
         })
     }
@@ -102,7 +114,7 @@ impl Redact for Entry {
             Kind::Log | Kind::Action | Kind::Run => "Your link does not show this",
         };
         showing!(self => Self {
-            id, at, kind, level, worker, worker_id, bead, workspace, tool, headline, ended_at, is_running;
+            id, at, kind, level, host, worker, worker_id, bead, workspace, tool, headline, ended_at, is_running;
             text: text.into(), detail: None,
         })
     }
@@ -138,13 +150,13 @@ impl Redact for RunSpec {
     fn redacted(&self) -> Self {
         let settings = showing!(self.settings => RunSettings {
             account, model, stronger_model, permissions, approves, max_attempts, workers, budget_usd, task_budget_usd,
-            limits, land, remote, spare_accounts, tier_models, stronger_models;
+            limits, land, remote, spare_accounts, tier_models, stronger_models, hosts;
             reviewer: self.settings.reviewer.redacted(),
             driver: self.settings.driver.redacted(), check: hidden(&self.settings.check), setup: hidden(&self.settings.setup),
         });
         showing!(self => Self {
             id, task, title, kind, subtasks, workspace_folder, checkout, writer, worker, tmux_socket, parent, by,
-            base, workplace, source, ready;
+            base, workplace, source, ready, host, clone;
             settings,
         })
     }

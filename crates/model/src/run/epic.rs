@@ -1,9 +1,11 @@
 //! Which tasks may be run, and what an epic's run does next.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use super::{Run, RunSpec, RunState};
 use crate::format::some_of;
+use crate::ids::TaskId;
 use crate::refusal::Refusal;
 use crate::refuse;
 use crate::task::{Ask, BoardTask, Kind, TaskState};
@@ -110,7 +112,8 @@ pub enum EpicStep<'a> {
 }
 
 /// Ready tasks go by score. A run that waits for a person leaves its place to another.
-pub fn next_for_epic<'a>(epic: BoardTask<'a>, run: &Run, runs: &[Run]) -> EpicStep<'a> {
+/// The `held` tasks are someone's on another machine.
+pub fn next_for_epic<'a>(epic: BoardTask<'a>, run: &Run, runs: &[Run], held: &HashSet<TaskId>) -> EpicStep<'a> {
     let family = epic.with_descendants();
     let can_be_closed = |&&task: &&BoardTask<'_>| is_epic(task) && !task.is_finished() && is_complete(task, runs);
     if let Some(&complete) = family.iter().rfind(can_be_closed) {
@@ -122,7 +125,7 @@ pub fn next_for_epic<'a>(epic: BoardTask<'a>, run: &Run, runs: &[Run]) -> EpicSt
     };
     let left = tasks_left(epic);
     let is_due = |&task: &BoardTask<'_>| {
-        let is_someones = task.record().assignee.is_some();
+        let is_someones = task.record().assignee.is_some() || held.contains(task.id());
         !was_stopped(task)
             && !is_someones
             && !is_out_of_date(task, runs)
@@ -135,7 +138,7 @@ pub fn next_for_epic<'a>(epic: BoardTask<'a>, run: &Run, runs: &[Run]) -> EpicSt
         return if busy < run.spec.settings.workers as usize { EpicStep::Start(best) } else { EpicStep::Wait };
     }
     let is_under_way = |&task: &BoardTask<'_>| {
-        let is_in_hand = run_covering(task, runs).is_some_and(|run| !run.is_a_parent());
+        let is_in_hand = held.contains(task.id()) || run_covering(task, runs).is_some_and(|run| !run.is_a_parent());
         let waits_for_a_run =
             task.dependencies().any(|on| run_covering(on, runs).is_some_and(|run| !run.is_a_parent()));
         !task.is_finished() && (is_in_hand || waits_for_a_run || task.asks().any(Ask::holds_its_task))

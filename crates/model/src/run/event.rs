@@ -72,6 +72,10 @@ pub enum RunEvent {
     },
     /// The run that started it has as many agents at work as it may.
     PlaceAwaited,
+    /// The host that it works on does not answer, or with `is_back` does again.
+    HostAwaited {
+        is_back: bool,
+    },
     /// Its failures were not its task's doing, so it needs no stronger model.
     ModelReset,
     Reviewed {

@@ -50,6 +50,8 @@ pub struct RunInternals {
     pub reviewer_resumes_at: Option<Timestamp>,
     /// The accounts that its reviewers have found at their limits, and until when.
     pub reviewers_limits: Vec<(AccountName, Timestamp)>,
+    /// The host that it works on does not answer.
+    pub awaits_its_host: bool,
     pub stop_asked_at: Option<Timestamp>,
     /// None of its tasks is under way, and it can start none.
     pub is_idle: bool,

@@ -8,6 +8,8 @@ mod decision;
 mod epic;
 mod event;
 mod failures;
+#[cfg(not(target_family = "wasm"))]
+pub mod guest;
 mod internals;
 mod landing;
 pub mod line_comments;
@@ -15,6 +17,7 @@ mod models;
 mod opinion;
 mod order;
 mod outcome;
+mod placement;
 mod prompt;
 mod pull_request;
 mod ready;
@@ -46,6 +49,7 @@ pub use models::TierModels;
 pub use opinion::{Opinion, ReviewVerdict, Reviewer, reviewers_prompt};
 pub use order::RunOrder;
 pub use outcome::{COMPLETION_SIGNAL, Cut, Facts, Outcome, has_signal};
+pub use placement::{Placement, Site};
 pub use prompt::{Prompt, brief, is_revised, late_subtasks, prompt, task_for_a_reviewer, unheard_answers};
 pub use pull_request::{Feedback, Publication, PullRequest, PullRequestEvent, PullRequestState, Pushed, Wait};
 pub use ready::{

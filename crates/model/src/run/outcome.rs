@@ -51,7 +51,7 @@ impl Outcome {
 }
 
 /// Why a program was stopped before its own end.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Cut {
     Deadline(u32),
     Silence(u32),

@@ -7,8 +7,10 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::placement::{Placement, Site};
 use super::{Land, Remote, Reviewer, TierModels};
 use crate::BadValue;
+use crate::ids::HostName;
 use crate::spend::Money;
 use crate::worker::{Account, Agent};
 
@@ -100,6 +102,10 @@ pub struct RunRequest {
     pub max_attempts: Option<u32>,
     pub workers: Option<u32>,
     pub budget_usd: Option<Money>,
+    /// With none, a task runs in its home, and an epic or the ready tasks wherever there is a free place.
+    pub hosts: Vec<HostName>,
+    /// The hub sets it if there are hosts: those that have a clone of the project.
+    pub sites: Option<Vec<Site>>,
 }
 
 /// What a run goes by, once its request and the defaults are joined.
@@ -131,6 +137,9 @@ pub struct RunSettings {
     /// Where it pushes, if it lands by pull request.
     pub remote: Option<Remote>,
     pub max_attempts: u32,
+    /// Where the runs that it starts may work.
+    #[serde(default)]
+    pub hosts: Placement,
     /// For an epic.
     pub workers: u32,
     pub budget_usd: Option<Money>,

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Driver, ReadyRules, RunSettings};
-use crate::ids::{CommitId, RunId, TaskId};
+use crate::ids::{CommitId, HostName, RunId, TaskId};
 use crate::task::Kind;
 
 /// What a run was started with. It never changes.
@@ -35,6 +35,11 @@ pub struct RunSpec {
     pub source: Option<Source>,
     /// For a run of a workspace's ready tasks. Its `task` is then [`ReadyRules::NAME`].
     pub ready: Option<ReadyRules>,
+    /// The machine that its agent works on.
+    #[serde(default)]
+    pub host: HostName,
+    /// The project's folder there, if that is not the machine with its journal.
+    pub clone: Option<String>,
     pub settings: RunSettings,
 }
 

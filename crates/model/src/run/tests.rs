@@ -5,6 +5,7 @@ use crate::workspace::{Tracker, Writer};
 
 fn run_of(board: &Board, task: &str, parent: Option<&str>) -> Run {
     let settings = RunSettings {
+        hosts: Default::default(),
         driver: Driver::Command("agent".into()),
         model: None,
         account: None,
@@ -26,6 +27,8 @@ fn run_of(board: &Board, task: &str, parent: Option<&str>) -> Run {
         limits: Limits::default(),
     };
     let spec = RunSpec {
+        host: Default::default(),
+        clone: None,
         source: None,
         ready: None,
         id: task.into(),
@@ -137,7 +140,12 @@ fn a_run_leaves_its_place_once_its_pull_request_is_open_and_takes_it_back_to_men
     let written = tasks("a in_progress parent-child>e, b parent-child>e");
     let board = board(Tracker::Cards, [vec![Task { kind: Kind::Epic, ..task("e") }], written].concat());
     let has_a_free_place = |child: &Run| {
-        let next = next_for_epic(board.get("e").unwrap(), &run_of(&board, "e", None), std::slice::from_ref(child));
+        let next = next_for_epic(
+            board.get("e").unwrap(),
+            &run_of(&board, "e", None),
+            std::slice::from_ref(child),
+            &Default::default(),
+        );
         matches!(next, EpicStep::Start(_))
     };
     let mut run = run_of(&board, "a", Some("e"));
@@ -167,7 +175,7 @@ fn an_epic_starts_whole_tasks_in_order_as_places_come_free() {
             run
         };
         let runs: Vec<Run> = children.iter().map(child).collect();
-        match next_for_epic(board.get("e").unwrap(), &run_of(&board, "e", None), &runs) {
+        match next_for_epic(board.get("e").unwrap(), &run_of(&board, "e", None), &runs, &Default::default()) {
             EpicStep::Start(task) => format!("start {}", task.id()),
             EpicStep::Close(task) => format!("close {}", task.id()),
             EpicStep::Wait => "wait".into(),

@@ -81,6 +81,12 @@ impl Run {
                 );
             }
             RunEvent::PlaceAwaited => self.enter(self.stage, Some("It waits for one of the workers to be free".into())),
+            RunEvent::HostAwaited { is_back } => {
+                self.inner.awaits_its_host = !is_back;
+                if !self.is_held() {
+                    self.reason = (!is_back).then(|| format!("It waits for {} to answer", self.spec.host));
+                }
+            }
             RunEvent::ModelReset => self.model = self.spec.settings.model.clone(),
             RunEvent::Reviewed { opinion } if let Some(attempt) = self.attempts.last_mut() => {
                 attempt.opinion = Some(opinion);

@@ -186,6 +186,8 @@ pub struct Replay {
 /// What the form starts from.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunChoices {
+    /// The other machines that have a clone of the project.
+    pub sites: Vec<super::placement::Site>,
     /// Those that are installed, the usual one first.
     pub agents: Vec<Agent>,
     pub accounts: Vec<(Agent, AccountName)>,

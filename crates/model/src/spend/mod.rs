@@ -353,6 +353,7 @@ pub enum GroupBy {
     Workspace,
     Agent,
     Account,
+    Host,
     Conversation,
 }
 

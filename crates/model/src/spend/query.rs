@@ -11,7 +11,7 @@ use crate::health::Freshness;
 use crate::ids::TaskKey;
 
 /// The ways of grouping that can also narrow a report to one key.
-pub const FACETS: [GroupBy; 8] = [
+pub const FACETS: [GroupBy; 9] = [
     GroupBy::Model,
     GroupBy::Workspace,
     GroupBy::Worker,
@@ -20,6 +20,7 @@ pub const FACETS: [GroupBy; 8] = [
     GroupBy::Label,
     GroupBy::Agent,
     GroupBy::Account,
+    GroupBy::Host,
 ];
 
 /// A period that the Costs page has a tab for.

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{ConversationSpend, CostReport, Service, Tokens, Totals};
-use crate::ids::{ConversationId, TaskId};
+use crate::ids::{ConversationId, HostName, TaskId};
 use crate::worker::Agent;
 
 /// Calls that share all that decides their price.
@@ -24,6 +24,8 @@ pub struct CallGroup {
     pub agent: Option<Agent>,
     /// The agent's folder that their logs are in.
     pub home: Option<String>,
+    /// The machine that they were made on.
+    pub host: HostName,
     /// Empty unless it was asked for.
     pub owner: Owner,
 }
@@ -67,6 +69,25 @@ pub enum Detail {
     Beads(Vec<TaskId>),
     /// Only the calls of these conversations; by their owners.
     Conversations(Vec<ConversationId>),
+}
+
+/// How far a hub has copied a node's ledger.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LedgerCursor {
+    /// A new database has another, and starts its revisions again.
+    pub ledger: String,
+    pub revision: u32,
+}
+
+/// The quarters of an hour whose sums have changed since a cursor, each in full.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LedgerNews {
+    pub quarters: Vec<i64>,
+    pub groups: Vec<CallGroup>,
+    /// For each group, the kind of record that it is from. A better one makes others of its conversation needless.
+    pub records: Vec<u8>,
+    pub cursor: LedgerCursor,
+    pub has_more: bool,
 }
 
 /// One day's spend.

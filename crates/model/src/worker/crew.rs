@@ -32,8 +32,13 @@ impl<'a> Crew<'a> {
         let has_it =
             |worker: &&Worker| worker.bead.as_ref() == Some(task.id()) && worker.bead_workspace.as_ref() == workspace;
         let assignee = task.record().assignee.as_ref();
-        match self.0.iter().find(has_it).or_else(|| self.0.iter().find(|worker| Some(&worker.name) == assignee)) {
-            Some(worker) => Some(OnIt { name: worker.name.clone(), state: Some(worker.state) }),
+        let is_its_assignee = |worker: &&Worker| {
+            assignee.is_some_and(|name| {
+                name.starts_with(&worker.name) && *name == worker.name_seen_from(&task.board().workspace.host())
+            })
+        };
+        match self.0.iter().find(has_it).or_else(|| self.0.iter().find(is_its_assignee)) {
+            Some(worker) => Some(OnIt { name: worker.full_name(), state: Some(worker.state) }),
             None => assignee.map(|name| OnIt { name: name.clone(), state: None }),
         }
     }

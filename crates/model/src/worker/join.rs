@@ -13,7 +13,7 @@ use super::{
     Tier, Worker, WorkerState, runner, state, turn,
 };
 use crate::format::counted;
-use crate::ids::{ConversationId, WorkerId};
+use crate::ids::{ConversationId, HostName, WorkerId};
 use crate::run::Run;
 use crate::spend::ConversationSpend;
 use crate::task::Board;
@@ -33,7 +33,7 @@ pub struct Surroundings<'a> {
     pub now: Timestamp,
 }
 
-/// The fleet's workers, those that need a person first and otherwise by name.
+/// The fleet's workers, in the order of a list.
 pub fn join(fleet: &Fleet, around: Surroundings<'_>) -> Vec<Worker> {
     let sightings = sightings(fleet, around.patterns);
     let assigned = Assigned::new(around.boards);
@@ -49,9 +49,7 @@ pub fn join(fleet: &Fleet, around: Surroundings<'_>) -> Vec<Worker> {
         let seen = || Sighting::InPane(pane, None).describe(&pane.session, around, &assigned, false);
         workers.extend(around.runs.iter().find(is_its).map(|run| runner::describe(seen(), run, around)));
     }
-    let rank =
-        |worker: &Worker| (!worker.state.needs_a_person(), worker.state.needs_a_person().then_some(worker.state));
-    workers.sort_by(|a, b| rank(a).cmp(&rank(b)).then_with(|| (&a.name, &a.id).cmp(&(&b.name, &b.id))));
+    workers.sort_by(Worker::list_order);
     workers
 }
 
@@ -207,6 +205,8 @@ impl<'a> Sighting<'a> {
         let exited =
             pane.and_then(|pane| if let Occupant::Exited { agent, .. } = pane.occupant { agent } else { None });
         Worker {
+            host: HostName::local(),
+            stale_since: None,
             record: None,
             is_a_job: self.job().is_some(),
             run: None,

@@ -57,7 +57,7 @@ pub use turn::{EndedTurn, TurnOutcome};
 
 use crate::BadValue;
 use crate::health::Freshness;
-use crate::ids::{AccountName, ConversationId, RunId, TaskId, TaskKey, WorkerId, WorkspaceName};
+use crate::ids::{AccountName, ConversationId, HostName, RunId, TaskId, TaskKey, WorkerId, WorkspaceName};
 use crate::metrics::TrackRecord;
 use crate::run::Run;
 use crate::spend::Totals;
@@ -69,6 +69,11 @@ pub struct Worker {
     pub id: WorkerId,
     /// What a person has called it, or else its session, window or folder, or its status file's `worker_id`.
     pub name: String,
+    /// The machine that it works on.
+    pub host: HostName,
+    /// While its host does not answer, when all this was last known to be true.
+    #[schemars(with = "Option<crate::Time>")]
+    pub stale_since: Option<Timestamp>,
     /// The tmux session that it is in.
     pub session: Option<String>,
     pub agent: Option<Agent>,
@@ -136,7 +141,7 @@ pub struct Worker {
 impl Worker {
     pub fn pane_among<'a>(&self, panes: &'a [Pane]) -> Option<&'a Pane> {
         let number: u32 = self.pane.as_ref()?.strip_prefix('%')?.parse().ok()?;
-        panes.iter().find(|pane| pane.id.number == number && pane.id.worker() == self.id)
+        panes.iter().find(|pane| pane.id.number == number && pane.worker() == self.id)
     }
 
     pub fn job_in<'a>(&self, fleet: &'a Fleet) -> Option<&'a Job> {
@@ -150,7 +155,24 @@ impl Worker {
 
     /// What tmux last showed of a pane may be long over, unless `tmux` is live.
     pub fn is_current(&self, tmux: &Freshness) -> bool {
-        *tmux == Freshness::Live || self.pane.is_none()
+        self.stale_since.is_none() && (*tmux == Freshness::Live || self.pane.is_none() || !self.host.is_local())
+    }
+
+    /// Those that need a person first, and otherwise by name.
+    pub fn list_order(&self, other: &Self) -> std::cmp::Ordering {
+        let rank =
+            |worker: &Self| (!worker.state.needs_a_person(), worker.state.needs_a_person().then_some(worker.state));
+        rank(self).cmp(&rank(other)).then_with(|| (&self.name, &self.id).cmp(&(&other.name, &other.id)))
+    }
+
+    /// The name by which a person can tell it from another host's worker.
+    pub fn full_name(&self) -> String {
+        self.name_seen_from(&HostName::local())
+    }
+
+    /// The name that it is assigned a task in, if that task's home is on `host`.
+    pub fn name_seen_from(&self, host: &HostName) -> String {
+        if self.host == *host || self.run.is_some() { self.name.clone() } else { self.host.qualify(&self.name) }
     }
 
     /// Whether it counts against `workers.max_workers`. A run that has no more attempts to make does not.

@@ -11,7 +11,7 @@ use super::AccountFolder;
 use super::{Agent, Candidate, Conversation, PromptKind, Restraints, Screen, WorkerState};
 use crate::format::counted;
 use crate::health::{Freshness, Source, Warning};
-use crate::ids::{AccountName, ConversationId, TaskId, WorkerId};
+use crate::ids::{AccountName, ConversationId, HostName, TaskId, WorkerId};
 
 /// One look at a machine's panes and status files.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -96,6 +96,7 @@ impl fmt::Display for PaneId {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pane {
     pub id: PaneId,
+    pub host: HostName,
     pub session: String,
     /// Its window's name, unless tmux chose that.
     pub window: Option<String>,
@@ -122,6 +123,10 @@ pub struct Pane {
 impl Pane {
     /// An agent writes its files only within this time of printing something.
     pub const STIR: jiff::SignedDuration = jiff::SignedDuration::from_secs(8);
+
+    pub fn worker(&self) -> WorkerId {
+        if self.host.is_local() { self.id.worker() } else { self.host.qualify(self.id).into() }
+    }
 
     pub fn stirs(&self, now: Timestamp) -> bool {
         self.last_output.is_none_or(|at| now.duration_since(at) < Self::STIR)

@@ -13,6 +13,7 @@ pub(super) fn describe(seen: Worker, run: &Run, around: Surroundings<'_>) -> Wor
     let has_a_task = spec.ready.is_none();
     Worker {
         name: spec.worker.clone(),
+        host: spec.host.clone(),
         run: Some(spec.id.clone()),
         agent: if let Driver::Agent(agent) = spec.settings.driver { Some(agent) } else { None },
         account: run.account().map(|account| account.name.clone()),

@@ -5,6 +5,8 @@ use crate::task::testing::NOW;
 
 pub fn worker(name: &str, state: WorkerState) -> Worker {
     Worker {
+        host: Default::default(),
+        stale_since: None,
         id: name.into(),
         name: name.into(),
         session: None,
@@ -47,6 +49,7 @@ pub fn worker(name: &str, state: WorkerState) -> Worker {
 
 pub fn pane(number: u32, session: &str, occupant: Occupant) -> Pane {
     Pane {
+        host: Default::default(),
         id: PaneId { server_pid: 7, server_started: 1, number },
         session: session.into(),
         window: None,

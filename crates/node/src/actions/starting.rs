@@ -193,7 +193,7 @@ pub fn check_room(snapshot: &Snapshot, names: &[String]) -> Result<(), Refusal> 
     let is_replaced = |worker: &Worker| worker.session.as_ref().is_some_and(|session| names.contains(session));
     let staying =
         snapshot.workers.iter().filter(|worker| worker.takes_a_place(&snapshot.runs.all) && !is_replaced(worker));
-    let running = staying.count();
+    let running = staying.filter(|worker| worker.host.is_local()).count();
     let most = snapshot.config.launching.max_workers;
     if running + names.len() > most {
         refuse!(

@@ -7,9 +7,10 @@ mod usage;
 
 use forge_host::source::Mode;
 use forge_model::action::Refusal;
-use forge_model::ids::{TaskKey, WorkerId, WorkspaceName};
+use forge_model::ids::{HostName, TaskKey, WorkerId, WorkspaceName};
 use forge_model::peer::{Answer, Query};
 use forge_model::refuse;
+use forge_model::run::guest::GuestSurvey;
 use forge_model::task::Happening;
 use forge_model::views::{LauncherChoice, SpawnChoices};
 use forge_runs::WorkingFolder;
@@ -17,11 +18,13 @@ use forge_settings::Launcher;
 use forge_tasks::cards;
 
 use crate::launchers::launchers;
+use crate::machine;
 use crate::resources::Resources;
 use crate::sources::workspaces::worktrees;
 
 pub async fn answer(node: &Resources, query: Query) -> Result<Answer, Refusal> {
     let store = &node.store;
+    let guests = || machine::guests(&node.settings.environment);
     Ok(match query {
         Query::Refresh { topics } => {
             // What an earlier look found and did not record is found again.
@@ -81,6 +84,28 @@ pub async fn answer(node: &Resources, query: Query) -> Result<Answer, Refusal> {
         Query::RunWork { run } => Answer::RunWork(runs::work(node, &run).await?),
         Query::RunFile { run, span, path } => Answer::RunFile(runs::file(node, &run, span, &path).await?),
         Query::RunReplay { run, attempt } => Answer::RunReplay(runs::replay(node, &run, attempt).await?),
+
+        Query::LedgerNews { after } => {
+            let mut news = store.ledger_news(&after, &node.settings.config().spending.prices.steps()).await?;
+            news.groups = usage::in_their_projects(node, news.groups).await?;
+            Answer::LedgerNews(news)
+        }
+        Query::FeedNews { after, open } => Answer::FeedNews(store.feed_news(after, &open).await?),
+        // A node's own answers are never lost.
+        Query::Recall { .. } => Answer::Recall(None),
+
+        Query::GuestSurvey { project } => {
+            let commits = guests().known_commits(&project).await?;
+            Answer::GuestSurvey(GuestSurvey { commits, forge: machine::own_command(&node.settings.environment) })
+        }
+        Query::GuestUpload { job, offset, piece } => Answer::GuestUpload(guests().upload(&job, offset, &piece)?),
+        Query::GuestStart { job } => {
+            let worktree = guests().worktree_of(&job.id.run)?.display().to_string();
+            store.add_worktree(&worktree, &job.worker, &job.task, &job.project).await?;
+            Answer::GuestStart(guests().start(&job)?)
+        }
+        Query::GuestLook { look } => Answer::GuestLook(guests().look(&look)?),
+        Query::GuestDismiss { run, project } => Answer::GuestDismiss(guests().dismiss(&run, &project).await?),
     })
 }
 
@@ -115,7 +140,8 @@ fn spawn_choices(node: &Resources) -> SpawnChoices {
     SpawnChoices {
         launchers: launchers(&node.settings.environment, &snapshot.config).into_iter().map(choice).collect(),
         workspaces,
-        running: snapshot.workers.iter().filter(|worker| worker.takes_a_place(&snapshot.runs.all)).count(),
+        running: snapshot.places_taken(&HostName::local()),
         most: snapshot.config.launching.max_workers,
+        hosts: Vec::new(),
     }
 }

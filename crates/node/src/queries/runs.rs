@@ -68,6 +68,7 @@ pub fn choices(node: &Resources, workspace: &WorkspaceName) -> RunChoices {
         setup_for(&snapshot.config, Some(place)).or_else(of_the_last).or(usual_setup(place.root()).map(Into::into))
     };
     RunChoices {
+        sites: Vec::new(),
         agents: agents_for_runs(&node.settings.environment, &snapshot.config),
         accounts: snapshot.config.accounts.choices(),
         reviewer: usual.reviewer,

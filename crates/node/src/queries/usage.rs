@@ -20,7 +20,7 @@ pub async fn in_their_projects(node: &Resources, mut groups: Vec<CallGroup>) -> 
     let snapshot = node.snapshot();
     let checkouts = checkouts(&node.store, &snapshot).await?;
     let mut unplaced: Vec<&mut Owner> = Vec::new();
-    for CallGroup { owner, latest, .. } in &mut groups {
+    for CallGroup { owner, latest, .. } in groups.iter_mut().filter(|group| group.host.is_local()) {
         let Some(folder) = owner.folder.as_deref().map(Path::new) else { continue };
         if let Some(in_its_project) = checkouts.in_its_project(folder, *latest) {
             owner.folder = Some(in_its_project.display().to_string());

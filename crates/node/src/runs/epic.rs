@@ -2,16 +2,18 @@
 
 use forge_model::action::Refusal;
 use forge_model::format::counted;
-use forge_model::run::{EpicStep, Run, RunEvent, RunState, next_for_epic};
+use forge_model::run::{EpicStep, Placement, Run, RunEvent, RunState, next_for_epic};
 use forge_model::task::BoardTask;
 use forge_runs::Journal;
 
 use super::context::Runs;
+use super::fleet_look::StartNode;
+use super::held_tasks::held_on_hosts;
 use super::parent::{self, ParentLoop};
 use crate::editor::find;
 
-pub async fn drive(runs: &Runs, journal: &Journal) -> Result<(), Refusal> {
-    parent::drive(runs, journal, step).await
+pub async fn drive(runs: &Runs, journal: &Journal, start_node: StartNode) -> Result<(), Refusal> {
+    parent::drive(runs, journal, start_node, step).await
 }
 
 async fn step(parent: &mut ParentLoop<'_>, run: &Run, all: &[Run]) -> Result<(), Refusal> {
@@ -20,7 +22,12 @@ async fn step(parent: &mut ParentLoop<'_>, run: &Run, all: &[Run]) -> Result<(),
     if epic.is_finished() {
         return wind_up(parent, epic, run, all);
     }
-    let next = next_for_epic(epic, run, all);
+    let mut next = next_for_epic(epic, run, all, parent.fleet.held_lately());
+    let has_hosts = run.spec.settings.hosts != Placement::Home || !parent.runs.config.hosts.is_empty();
+    if has_hosts && matches!(next, EpicStep::Start(_)) {
+        let held = parent.fleet.held_now(parent.runs, &parent.editor.location, held_on_hosts).await?;
+        next = next_for_epic(epic, run, all, held);
+    }
     if parent.pause_if_it_must(run, all, matches!(next, EpicStep::Start(_))).await? {
         return Ok(());
     }
@@ -40,7 +47,7 @@ async fn step(parent: &mut ParentLoop<'_>, run: &Run, all: &[Run]) -> Result<(),
 async fn call_back(parent: &mut ParentLoop<'_>, run: &Run) -> Result<(), Refusal> {
     let _turn = parent.editor.turn_to_ask().await?;
     let board = parent.editor.board().await?;
-    match next_for_epic(find(&board, &run.spec.task)?, run, &parent.journals.read().0) {
+    match next_for_epic(find(&board, &run.spec.task)?, run, &parent.journals.read().0, parent.fleet.held_lately()) {
         EpicStep::CallBack(reason) => parent.journal.add(&RunEvent::Obstructed { reason }),
         _ => Ok(()),
     }

@@ -6,6 +6,7 @@ use forge_host::process::Variables;
 use forge_model::Timestamp;
 use forge_model::action::{Refusal, TaskChange};
 use forge_model::ids::{TaskId, WorkspaceName};
+use forge_model::peer::Client;
 use forge_model::run::{self, Prompt, RUN_VARIABLE, Run, RunEvent, RunSpec, RunState, landing_queue};
 use forge_model::task::{Ask, AskKind, NewAsk, Status, Task};
 use forge_model::worker::Account;
@@ -14,6 +15,7 @@ use forge_runs::{Job, JobStatus, Journals, Mark};
 
 use super::author;
 use super::context::Runs;
+use super::host::RunHost;
 use super::start::towards_work;
 use crate::editor::{WorkspaceEditor, find};
 use crate::{accounts, machine};
@@ -25,13 +27,20 @@ pub struct TaskJob {
     spec: RunSpec,
     runs: Runs,
     journals: Journals,
+    host: RunHost,
 }
 
 impl TaskJob {
     pub fn new(runs: &Runs, spec: &RunSpec) -> Self {
         let editor =
             WorkspaceEditor::open(&runs.environment, &spec.workspace_folder, &spec.writer, spec.worker.clone());
-        Self { editor, spec: spec.clone(), runs: runs.clone(), journals: runs.journals.clone() }
+        Self {
+            editor,
+            spec: spec.clone(),
+            runs: runs.clone(),
+            journals: runs.journals.clone(),
+            host: RunHost::new(runs, &spec.host),
+        }
     }
 
     fn editor(&mut self) -> Result<&mut WorkspaceEditor, Refusal> {
@@ -143,14 +152,14 @@ impl Job for TaskJob {
         }
     }
 
-    async fn prompt(&mut self, run: &Run, conflicts: &[String]) -> Result<Prompt, Refusal> {
+    async fn prompt(&mut self, run: &Run, conflicts: &[String], forge: Option<&str>) -> Result<Prompt, Refusal> {
         let board = self.editor()?.board().await?;
         let (all, _) = self.journals.read();
         Ok(run::prompt(
             find(&board, &self.spec.task)?,
             run,
             &all,
-            &machine::own_command(&self.runs.environment),
+            forge.unwrap_or(&machine::own_command(&self.runs.environment)),
             conflicts,
         ))
     }
@@ -171,6 +180,14 @@ impl Job for TaskJob {
 
     fn has_a_place(&mut self, run: &Run) -> bool {
         self.spec.parent.is_none() || run.may_begin_an_attempt(&self.journals.read().0)
+    }
+
+    async fn host(&mut self) -> Result<Option<Client>, Refusal> {
+        self.host.reach().await
+    }
+
+    async fn copy_the_hosts_ledger(&mut self) {
+        self.host.copy_ledger().await;
     }
 
     async fn note_attempt(&mut self, attempts: u32, context_hash: &str) -> Result<(), Refusal> {

@@ -7,9 +7,10 @@ use forge_model::Timestamp;
 use forge_model::action::{self, AuditEntry, Refusal, Via};
 use forge_model::activity::{Entry, Kind, Level};
 use forge_model::ids::{CommitId, TaskId, TaskKey, WorkspaceName};
+use forge_model::run::guest::Spend;
 use forge_model::run::{AttemptStep, Outcome, PullRequestEvent, Run, RunEvent, RunSpec, SpentBudget, Workplace};
 use forge_model::worker::Account;
-use forge_runs::{Observer, Speaker, Spend};
+use forge_runs::{Observer, Speaker};
 use forge_store::Store;
 
 use super::context::Runs;
@@ -87,6 +88,8 @@ impl Observer for RunObserver {
                 self.account = Some(account.clone());
                 (Level::Info, format!("Its account is at a usage limit, so it goes on with {}", account.name))
             }
+            RunEvent::HostAwaited { is_back: false } => (Level::Warning, run.status()),
+            RunEvent::HostAwaited { is_back: true } => (Level::Info, format!("{} answers again", run.spec.host)),
             RunEvent::ReviewerStarted | RunEvent::ReviewerLimited { .. } => (Level::Info, run.status()),
             RunEvent::Reviewed { opinion } => (Level::Info, opinion.verdict.sentence().into()),
             RunEvent::Escalated { decision } => {

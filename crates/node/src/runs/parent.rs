@@ -5,18 +5,22 @@ use std::path::Path;
 use std::time::Duration;
 
 use forge_model::action::{Refusal, TaskChange};
-use forge_model::run::{PauseCause, Run, RunEvent, RunSettings, RunSpec, RunState, SpentBudget};
+use forge_model::run::{PauseCause, Placement, Run, RunEvent, RunSettings, RunSpec, RunState, SpentBudget};
 use forge_model::task::BoardTask;
 use forge_model::worker::Tier;
 use forge_runs::{Journal, Journals, check_room};
 use tokio::time::sleep;
 
 use super::context::Runs;
+use super::fleet_look::{FleetLook, StartNode};
+use super::placing::{agent_of, move_to};
 use super::spending::SpendCounter;
 use super::start::spec_for;
 use crate::editor::WorkspaceEditor;
 
 const REST: Duration = Duration::from_millis(500);
+/// Between looks at hosts that are all full.
+const FULL_PAUSE: Duration = Duration::from_secs(3);
 /// A tracker can be busy for a moment.
 const MOST_ERRORS: u32 = 4;
 
@@ -26,6 +30,7 @@ pub struct ParentLoop<'a> {
     pub journal: &'a Journal,
     pub editor: WorkspaceEditor,
     pub journals: Journals,
+    pub fleet: FleetLook,
     counter: SpendCounter,
 }
 
@@ -33,13 +38,21 @@ pub struct ParentLoop<'a> {
 pub async fn drive<'a>(
     runs: &'a Runs,
     journal: &'a Journal,
+    start_node: StartNode,
     mut step: impl AsyncFnMut(&mut ParentLoop<'a>, &Run, &[Run]) -> Result<(), Refusal>,
 ) -> Result<(), Refusal> {
     let RunSpec { workspace_folder, writer, worker, .. } = journal.read()?.spec;
     let mut editor = WorkspaceEditor::open(&runs.environment, &workspace_folder, &writer, worker)?;
     editor.scoring = runs.config.scoring.clone();
     let counter = SpendCounter::new(&runs.environment, runs.store.clone());
-    let mut parent = ParentLoop { runs, journal, editor, journals: runs.journals.clone(), counter };
+    let mut parent = ParentLoop {
+        runs,
+        journal,
+        editor,
+        journals: runs.journals.clone(),
+        fleet: FleetLook::new(start_node),
+        counter,
+    };
     let mut errors = 0;
     loop {
         let run = journal.read()?;
@@ -129,14 +142,33 @@ impl ParentLoop<'_> {
         self.editor.change(epic, TaskChange::Close { reason: "All its tasks are done".into(), drop: false }).await
     }
 
+    /// If runs are spread over hosts, it goes by the last look at those, and waits a while if none has a free place.
     pub async fn start(&self, task: BoardTask<'_>, run: &Run, all: &[Run]) -> Result<(), Refusal> {
+        let settings = &run.spec.settings;
+        let at_work: Vec<_> =
+            run.children(all).filter(|child| child.takes_a_place()).map(|child| &child.spec.host).collect();
+        let site = settings.hosts.choose(&self.fleet.sites, agent_of(settings), &at_work);
+        if settings.hosts != Placement::Home {
+            match (site, &run.reason) {
+                (None, None) => self.journal.add(&RunEvent::PlaceAwaited)?,
+                (Some(_), Some(_)) => self.journal.add(&RunEvent::Cleared)?,
+                _ => {}
+            }
+            if site.is_none() {
+                sleep(FULL_PAUSE).await;
+                return Ok(());
+            }
+        }
         let turn = self.journals.turn().await?;
         let now = self.journal.read()?;
         if now.state != RunState::Working || now.inner.is_finishing {
             return Ok(());
         }
         let RunSpec { id, by, base, checkout, .. } = run.spec.clone();
-        let own = spec_for(task, settings_for(task, run, all), None, &self.runs.environment).await?;
+        let mut own = spec_for(task, settings_for(task, run, all), None, &self.runs.environment).await?;
+        if let Some(site) = site {
+            move_to(site, &mut own);
+        }
         let started = self.runs.start_in_turn(RunSpec { parent: Some(id), by, base, checkout, ..own }, &turn).await?;
         // A pane that has closed is no error.
         let _ = writeln!(std::io::stdout(), "Started {started} on {}", task.id().as_str().escape_debug());

@@ -6,21 +6,15 @@ use forge_model::run::{ReadyRules, ReadyStep, Run, RunEvent, next_for_ready};
 use forge_runs::Journal;
 
 use super::context::Runs;
-use super::held_tasks::HeldTasks;
+use super::fleet_look::StartNode;
+use super::held_tasks::held_tasks;
 use super::parent::{self, ParentLoop};
 
-pub async fn drive(runs: &Runs, journal: &Journal, rules: &ReadyRules) -> Result<(), Refusal> {
-    let mut held = HeldTasks::default();
-    parent::drive(runs, journal, async |parent, run, all| step(parent, rules, &mut held, run, all).await).await
+pub async fn drive(runs: &Runs, journal: &Journal, rules: &ReadyRules, start_node: StartNode) -> Result<(), Refusal> {
+    parent::drive(runs, journal, start_node, async |parent, run, all| step(parent, rules, run, all).await).await
 }
 
-async fn step(
-    parent: &mut ParentLoop<'_>,
-    rules: &ReadyRules,
-    held: &mut HeldTasks,
-    run: &Run,
-    all: &[Run],
-) -> Result<(), Refusal> {
+async fn step(parent: &mut ParentLoop<'_>, rules: &ReadyRules, run: &Run, all: &[Run]) -> Result<(), Refusal> {
     if let Some(pause) = run.pause_for_failures(all) {
         return parent.runs.pass_down(run, &pause).await;
     }
@@ -28,9 +22,9 @@ async fn step(
         return parent.journal.add(&RunEvent::FinishAsked);
     }
     let board = parent.editor.board().await?;
-    let mut next = next_for_ready(&board, run, all, held.lately());
+    let mut next = next_for_ready(&board, run, all, parent.fleet.held_lately());
     if matches!(next, ReadyStep::Start(_)) {
-        let held = held.now(parent.runs, &parent.editor.location).await?;
+        let held = parent.fleet.held_now(parent.runs, &parent.editor.location, held_tasks).await?;
         next = next_for_ready(&board, run, all, held);
     }
     if parent.pause_if_it_must(run, all, matches!(next, ReadyStep::Start(_))).await? {

@@ -12,21 +12,22 @@ use tokio::time::sleep;
 
 use super::context::{GLANCE, Runs};
 use super::executor::executor;
+use super::fleet_look::StartNode;
 use super::tokens::Handover;
 use super::{epic, ready};
 use crate::machine;
 
 /// For `forge run-loop`.
-pub async fn run_loop(environment: &Environment, id: &RunId) -> Result<(), Refusal> {
+pub async fn run_loop(environment: &Environment, id: &RunId, start_node: StartNode) -> Result<(), Refusal> {
     let variables = Handover::take(&machine::journals(environment).journal(id), &environment.variables);
     let environment = &Environment { variables, ..environment.clone() };
     // A mistake in the settings must not end a run. Only the order of tasks and `pull_requests` come from these.
     let config = Config::load(environment).or_else(|_| Config::usual(environment)).map_err(Refusal::new)?;
-    drive(&Runs::new(environment, config.into(), Store::at(environment.database_file())), id).await
+    drive(&Runs::new(environment, config.into(), Store::at(environment.database_file())), id, start_node).await
 }
 
 /// Is the loop of one run, until that ends or pauses. It returns at once if another process is.
-async fn drive(runs: &Runs, id: &RunId) -> Result<(), Refusal> {
+async fn drive(runs: &Runs, id: &RunId, start_node: StartNode) -> Result<(), Refusal> {
     let journal = runs.journals.journal(id);
     // It gives up its lock before its last look, so that an order is either seen here or starts a new loop.
     while journal.read()?.needs_a_loop() {
@@ -35,8 +36,8 @@ async fn drive(runs: &Runs, id: &RunId) -> Result<(), Refusal> {
         let run = journal.read()?;
         let driving = async {
             match &run.spec.ready {
-                Some(rules) => Box::pin(ready::drive(runs, &journal, rules)).await,
-                None if run.is_a_parent() => epic::drive(runs, &journal).await,
+                Some(rules) => Box::pin(ready::drive(runs, &journal, rules, start_node)).await,
+                None if run.is_a_parent() => Box::pin(epic::drive(runs, &journal, start_node)).await,
                 None => executor(runs, run.clone(), true).drive().await,
             }
         };

@@ -2,13 +2,16 @@
 
 use forge_agents::launch::{self, USUAL_AGENT, agent_for};
 use forge_model::action::{Refusal, check_words};
+use forge_model::format::some_of;
+use forge_model::ids::HostName;
 use forge_model::refuse;
-use forge_model::run::{Driver, Reviewer, ReviewerChoice, RunRequest, RunSettings, TierModels};
+use forge_model::run::{Driver, Reviewer, ReviewerChoice, RunRequest, RunSettings, Site, TierModels};
 use forge_model::spend::Money;
 use forge_model::worker::{Account, Agent, Tier};
 use forge_settings::{Config, Environment};
 use forge_tasks::Location;
 
+use super::placing::placement_for;
 use crate::launchers::agents_for_runs;
 use crate::workspace_settings::{check_for, land_for, setup_for};
 
@@ -21,7 +24,11 @@ pub fn settings_for(
 ) -> Result<RunSettings, Refusal> {
     let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
     let usual = &config.running;
-    let installed = agents_for_runs(environment, config);
+    let installed_here = agents_for_runs(environment, config);
+    let placement = placement_for(&request, is_epic)?;
+    let mut installed = if placement.admits(&HostName::local()) { installed_here.clone() } else { Vec::new() };
+    let sites: Vec<&Site> = request.sites.iter().flatten().filter(|site| placement.admits(&site.host)).collect();
+    installed.extend(sites.iter().flat_map(|site| &site.agents));
     let model = given(request.model);
     let wanted = model.as_deref().map(agent_for).filter(|agent| installed.contains(agent));
     let account = match (given(request.account), &request.driver) {
@@ -43,7 +50,9 @@ pub fn settings_for(
     };
     let agent = match &driver {
         Driver::Agent(agent) if !installed.contains(agent) => {
-            refuse!("{} is not installed, or not on PATH", agent.title())
+            let there =
+                if request.hosts.is_empty() { String::new() } else { format!(", on {}", some_of(&request.hosts)) };
+            refuse!("{} is not installed, or not on PATH{there}", agent.title())
         }
         Driver::Agent(agent) => Some(*agent),
         Driver::Command(line) => check_words("command", line).map(|()| None)?,
@@ -53,7 +62,9 @@ pub fn settings_for(
     [("check", &check), ("set-up", &setup), ("model", &model)]
         .into_iter()
         .try_for_each(|(what, text)| text.iter().try_for_each(|text| check_words(what, text)))?;
-    let most_workers = config.launching.max_workers as u32;
+    let most_workers =
+        sites.iter().fold(config.launching.max_workers, |sum, site| sum.saturating_add(site.free_places));
+    let most_workers = u32::try_from(most_workers).unwrap_or(u32::MAX);
     let workers = request.workers.unwrap_or(RunSettings::USUAL_WORKERS.min(most_workers));
     if !(1..=most_workers).contains(&workers) {
         refuse!("Choose from 1 to {most_workers} workers; `max_workers` in config.yaml sets that limit");
@@ -76,7 +87,7 @@ pub fn settings_for(
         driver,
         spare_accounts: spare_accounts.into_iter().filter(|spare| Some(spare) != account.as_ref()).collect(),
         account,
-        reviewer: reviewer(request.reviewer, config, &installed)?,
+        reviewer: reviewer(request.reviewer, config, &installed_here)?,
         tier_models: None,
         stronger_models: Vec::new(),
         model: model.or(usual.model.clone().filter(|_| is_usual)),
@@ -88,6 +99,7 @@ pub fn settings_for(
         land: request.land.unwrap_or_else(|| land_for(config, location)),
         remote: None,
         max_attempts: request.max_attempts.unwrap_or(usual.max_attempts),
+        hosts: placement,
         workers,
         budget_usd: if is_epic { budget_usd } else { budget_usd.or(of_a_task) },
         task_budget_usd: if is_epic { of_a_task } else { None },

@@ -10,12 +10,13 @@ use forge_costs::{Calendar, Ledger, Reporter, zone_name};
 use forge_host::files::Stamp;
 use forge_model::Timestamp;
 use forge_model::action::Refusal;
+use forge_model::run::guest::Spend;
 use forge_model::run::{BudgetSpan, Run, RunSpec, SpentBudget};
 use forge_model::spend::usage::{Detail, Grain, Owner, Slice};
 use forge_model::spend::{Call, Finding, Money};
 use forge_model::worker::Account;
 use forge_model::workspace::Writer;
-use forge_runs::{Journals, Spend};
+use forge_runs::Journals;
 use forge_settings::{Config, Environment};
 use forge_store::{Store, StoreError};
 use jiff::ZonedDateTime;
@@ -165,7 +166,9 @@ impl SpendCounter {
             let Some(limit_usd) = limit else { continue };
             let mut groups = Vec::new();
             for one in reporter.priced(&slice).await.map_err(uncounted)? {
-                if !matches!(span, BudgetSpan::Bead(_)) || !self.is_for_a_namesake(&one.group.owner, &run.spec).await {
+                // A host's folders mean nothing here.
+                let always_counts = !matches!(span, BudgetSpan::Bead(_)) || !one.group.host.is_local();
+                if always_counts || !self.is_for_a_namesake(&one.group.owner, &run.spec).await {
                     groups.push(one);
                 }
             }

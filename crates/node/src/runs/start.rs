@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use forge_host::files::{self, Lock};
 use forge_model::action::{Refusal, TaskChange};
-use forge_model::ids::RunId;
+use forge_model::ids::{HostName, RunId};
 use forge_model::refuse;
 use forge_model::run::branch::check_not_being_landed;
 use forge_model::run::{
@@ -81,6 +81,8 @@ pub async fn spec_for(
         workplace: (task.record().kind != Kind::Epic).then_some(Workplace { branch, worktree }),
         source: None,
         ready: None,
+        host: HostName::local(),
+        clone: None,
         settings: RunSettings { max_attempts: own.unwrap_or(settings.max_attempts), ..settings },
     })
 }

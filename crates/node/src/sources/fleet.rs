@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use forge_host::{files, source};
+use forge_model::peer::WatchedScreens;
 use forge_model::worker::{Fleet, Occupant, Pane};
 use forge_workers::{Observation, ObserveOptions, Observer};
 use tokio::sync::watch;
 
 use super::context::Context;
 use super::notes::Notes;
-use crate::screens::WatchedScreens;
 use crate::state::Event;
 use crate::{accounts, machine};
 

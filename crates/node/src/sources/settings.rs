@@ -41,6 +41,7 @@ impl source::Source for SettingsSource {
             environment.prices_file(),
             environment.subscriptions_file(),
             environment.accounts_file(),
+            environment.hosts_file(),
         ];
         let is_settings = |path: &PathBuf| files.iter().any(|file| file.file_name() == path.file_name());
         while matches!(self.subscription.wake().await, Wake::Changed(paths) if !paths.iter().any(is_settings)) {}

@@ -1,7 +1,7 @@
 //! An agent, a set-up or a check. Each keeps its output and its end in files, so a new loop can take over from a killed one.
 
 mod marking;
-mod requests;
+pub(crate) mod requests;
 mod supervisor;
 
 use std::fs::{self, File};

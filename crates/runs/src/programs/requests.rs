@@ -8,6 +8,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use forge_host::files::{self, MIB};
+use forge_model::run::guest::{GuestReply, GuestRequest};
 use tokio::time::{Instant, sleep};
 
 /// It names the folder, for an agent that needs one.
@@ -23,8 +24,8 @@ pub async fn forward(folder: &Path, arguments: &[String]) -> io::Result<u8> {
     files::replace(&stem.with_extension("request"), &serde_json::to_vec(arguments)?)?;
     let deadline = Instant::now() + PICK_UP_TIMEOUT;
     while !stem.with_extension("err").exists() {
-        if Instant::now() > deadline {
-            fs::remove_file(stem.with_extension("request"))?;
+        // One that has been taken for a home on another machine waits for that.
+        if Instant::now() > deadline && fs::remove_file(stem.with_extension("request")).is_ok() {
             return Err(io::Error::other("the run's attempt has ended, so nothing was done"));
         }
         sleep(POLL).await;
@@ -89,6 +90,40 @@ fn start(request: &Path) -> io::Result<u32> {
     let mut forge = Command::new(std::env::args_os().next().unwrap_or_default());
     forge.args(arguments).env_remove(REQUESTS_VARIABLE).stdin(Stdio::null()).stdout(output).stderr(errors);
     Ok(forge.spawn()?.id())
+}
+
+/// For a guest's agent, whose requests its home runs. They then wait for as long as that takes.
+pub(crate) fn take_for_the_home(folder: &Path) {
+    for request in files::list(folder).into_iter().filter(|path| path.extension().is_some_and(|end| end == "request")) {
+        // Its agent may just have withdrawn it.
+        let _ = fs::rename(&request, request.with_extension("taken"));
+    }
+}
+
+pub(crate) fn waiting_for_the_home(folder: &Path) -> Vec<GuestRequest> {
+    let read = |path: PathBuf| {
+        let number = u64::from_str_radix(path.file_name()?.to_str()?.strip_suffix(".taken")?, 16).ok()?;
+        Some(GuestRequest { number, arguments: serde_json::from_str(&files::read_text(&path, MIB).ok()?).ok()? })
+    };
+    files::list(folder).into_iter().filter_map(read).collect()
+}
+
+/// A reply that has been given before changes nothing.
+pub(crate) fn give_the_homes_reply(folder: &Path, reply: &GuestReply) -> io::Result<()> {
+    let stem = folder.join(format!("{:016x}", reply.number));
+    if !stem.with_extension("taken").exists() {
+        return Ok(());
+    }
+    for (extension, text) in [("out", &reply.output), ("status", &reply.status.to_string()), ("err", &reply.errors)] {
+        files::replace(&stem.with_extension(extension), text.as_bytes())?;
+    }
+    fs::remove_file(stem.with_extension("taken"))
+}
+
+/// Another machine's agent gets at its own workspace only.
+pub(crate) fn is_allowed_from_a_host(arguments: &[String]) -> bool {
+    let names_a_workspace = arguments.iter().any(|word| word == "--workspace" || word.starts_with("--workspace="));
+    arguments.first().is_some_and(|command| ALLOWED.contains(&command.as_str())) && !names_a_workspace
 }
 
 fn report(request: &Path, status: i32) {

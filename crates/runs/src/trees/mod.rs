@@ -2,6 +2,7 @@
 
 mod disposable;
 mod notes;
+mod parcels;
 mod pool;
 mod provisions;
 mod reads;
@@ -19,6 +20,7 @@ use forge_model::action::Refusal;
 pub(crate) use disposable::{Disposables, is_large};
 pub(crate) use pool::{CheckTree, Purpose};
 pub(crate) use provisions::{Existing, Provisions};
+pub(crate) use setup::fingerprint;
 pub use setup::usual_setup;
 pub use tree::check_room;
 pub(crate) use tree::{Tree, remove_all};
@@ -35,6 +37,8 @@ impl<J: Job, O: Observer> Executor<J, O> {
     pub(crate) async fn worktree(&self) -> Result<Tree, Refusal> {
         let git =
             Git::at(&self.marked_variables(), &self.workplace()?.worktree).with_hooks_of(&self.checkout()).await?;
+        // A hook can run whatever is in the tree.
+        let git = if self.is_away() { git.without_hooks() } else { git };
         Ok(Tree { folder: git.folder.join(self.checkout().prefix().await?).components().collect(), git })
     }
 

@@ -38,7 +38,7 @@ pub fn usual_setup(folder: &Path) -> Option<&'static str> {
 }
 
 /// Stands for a command and the files in `commit` that it names, has been seen to read, or is likely to.
-async fn fingerprint(tree: &Tree, command: &str, commit: &str) -> Result<String, Refusal> {
+pub(crate) async fn fingerprint(tree: &Tree, command: &str, commit: &str) -> Result<String, Refusal> {
     let named: Vec<&str> =
         command.split([' ', ';', '&', '"', '\'']).filter_map(|word| word.rsplit('/').next()).collect();
     let seen = tree.provisions().read;
@@ -58,7 +58,7 @@ async fn fingerprint(tree: &Tree, command: &str, commit: &str) -> Result<String,
 impl<J: Job, O: Observer> Executor<J, O> {
     /// If the work has changed what the set-up reads, a failure is left for the agent to meet and mend.
     pub(crate) async fn set_up_worktree(&mut self, tree: &Tree) -> Step {
-        let Some(command) = self.run.setup.clone() else { return Ok(()) };
+        let Some(command) = self.run.setup.clone().filter(|_| !self.is_away()) else { return Ok(()) };
         let wanted = fingerprint(tree, &command, "HEAD").await?;
         if tree.provisions().setup.as_ref() == Some(&wanted) {
             return Ok(());
@@ -113,7 +113,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
 
 impl Tree {
     /// Notes what a set-up reads and makes, and puts back any tracked file that it changes.
-    pub(super) async fn during_setup<T>(&self, running: impl Future<Output = T>) -> Result<T, Refusal> {
+    pub(crate) async fn during_setup<T>(&self, running: impl Future<Output = T>) -> Result<T, Refusal> {
         let git = &self.git;
         let mut provisions = self.provisions();
         provisions.setup = None;

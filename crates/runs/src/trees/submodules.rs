@@ -21,7 +21,7 @@ pub(crate) async fn listed(tree: &Git) -> Result<Vec<(PathBuf, String)>, Refusal
 }
 
 /// Fills those that are empty. One that no source has filled stays empty here too.
-pub(super) async fn add_missing(tree: &Git, sources: &[Git]) -> Result<(), Refusal> {
+pub(crate) async fn add_missing(tree: &Git, sources: &[Git]) -> Result<(), Refusal> {
     for (path, commit) in listed(tree).await? {
         if !tree.folder.join(&path).join(".git").exists() {
             fill(&tree.in_folder(&path), &commit, &inside(sources, &path)).await?;

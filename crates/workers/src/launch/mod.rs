@@ -53,8 +53,9 @@ pub async fn start_own(
     let session = names.find(|name| !taken.contains(name)).unwrap_or_default();
     let mut words =
         ["new-session", "-d", "-x", "120", "-y", "40", "-c", "/", "-s", &session].map(String::from).to_vec();
-    let passed_on =
-        built_in::passed_on().chain(["HOME", "TZ"]).filter_map(|name| Some((name, variables.get(name)?.to_str()?)));
+    let passed_on = built_in::passed_on()
+        .chain(["HOME", "TZ", "SSH_AUTH_SOCK", "KUBECONFIG"])
+        .filter_map(|name| Some((name, variables.get(name)?.to_str()?)));
     let own = [("FORGE_HOME", forge_home.to_str()), ("FORGE_TMUX_SOCKET", tmux.socket().and_then(Path::to_str))];
     for (name, value) in passed_on.chain(own.map(|(name, value)| (name, value.unwrap_or_default()))) {
         words.extend(["-e".into(), literal(&format!("{name}={value}"))]);

@@ -10,7 +10,7 @@ impl Rule for AbandonedClaim {
     fn items(&self, fleet: &Situation<'_>) -> Vec<Item> {
         let of_the_dead = fleet.workers_in(WorkerState::Dead).filter_map(|worker| {
             let task = left_by_the_dead(worker, fleet)?;
-            Some(item(task, &worker.name, "dead").with_worker(worker))
+            Some(item(task, &worker.full_name(), "dead").with_worker(worker))
         });
         let of_the_gone = fleet.holdings.iter().filter_map(|held| {
             let item = item(left_by_the_gone(held, fleet)?, &held.worker, "gone");
@@ -28,6 +28,9 @@ impl Rule for AbandonedClaim {
             Some(task) if fleet.board(&task.workspace).is_some_and(|board| board.workspace.writer.can_write()) => {
                 vec![Remedy::act(format!("Release {}", task.id), Action::change(task, TaskChange::Release))]
             }
+            _ if is_of_a_gone_pod(item, fleet) => {
+                vec![Remedy::act("Dismiss", Action::Dismiss(item.worker_id.iter().cloned().collect()))]
+            }
             _ => Remedy::close_its_pane(item),
         }
     }
@@ -35,6 +38,11 @@ impl Rule for AbandonedClaim {
     fn tone(&self) -> Tone {
         Tone::Failure
     }
+}
+
+fn is_of_a_gone_pod(item: &Item, fleet: &Situation<'_>) -> bool {
+    let mut gone = fleet.hosts.iter().filter(|host| host.is_gone);
+    item.worker_id.as_ref().is_some_and(|id| gone.any(|host| host.name.unqualify(id.as_str()).is_some()))
 }
 
 fn item(task: BoardTask<'_>, worker: &str, fate: &str) -> Item {

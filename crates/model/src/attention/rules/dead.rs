@@ -11,7 +11,7 @@ impl Rule for Dead {
     fn items(&self, fleet: &Situation<'_>) -> Vec<Item> {
         let mut items = Vec::new();
         for worker in fleet.workers_in(WorkerState::Dead).filter(|worker| left_by_the_dead(worker, fleet).is_none()) {
-            let title = format!("{} is dead. {}", worker.name, worker.state_evidence.reason);
+            let title = format!("{} is dead. {}", worker.full_name(), worker.state_evidence.reason);
             items.push(Item::new(Need::Dead, &worker.id, title).with_worker(worker));
         }
         if fleet.sees_all_workers() {

@@ -27,7 +27,7 @@ fn item(worker: &Worker, fleet: &Situation<'_>) -> Option<Item> {
     if first.id != worker.id || !on_it.iter().any(|other| are_surely_two(worker, other)) {
         return None;
     }
-    let names: Vec<String> = on_it.iter().map(|other| other.name.clone()).collect();
+    let names: Vec<String> = on_it.iter().map(|other| other.full_name()).collect();
     let title = format!("{} are each on {}", list(&names, "and"), task.id());
     Some(Item::of_task(Need::DuplicateClaim, task, title).with_worker(worker).with_task(Some(task)))
 }
@@ -35,6 +35,6 @@ fn item(worker: &Worker, fleet: &Situation<'_>) -> Option<Item> {
 /// Agents that share a session or a checkout share its task only because FORGE cannot tell whose it is.
 fn are_surely_two(one: &Worker, other: &Worker) -> bool {
     let either_is_by = |source| one.bead_source == Some(source) || other.bead_source == Some(source);
-    let share_a_session = either_is_by(BeadSource::Assignee) && one.name == other.name;
+    let share_a_session = either_is_by(BeadSource::Assignee) && one.full_name() == other.full_name();
     one.id != other.id && !either_is_by(BeadSource::Branch) && !share_a_session
 }

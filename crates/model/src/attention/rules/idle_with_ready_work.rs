@@ -21,7 +21,8 @@ impl Rule for IdleWithReadyWork {
 
 fn item(suggestion: &Suggestion, fleet: &Situation<'_>) -> Option<Item> {
     let name = suggestion.worker.as_ref()?;
-    let worker = fleet.workers.iter().find(|worker| worker.state == WorkerState::Idle && worker.name == *name)?;
+    let worker =
+        fleet.workers.iter().find(|worker| worker.state == WorkerState::Idle && worker.full_name() == *name)?;
     let task = fleet.board(&suggestion.task.workspace)?.get(suggestion.task.id.as_str());
     let title = format!("{name} is idle, and {} is ready", suggestion.task.id);
     Some(Item::new(Need::IdleWithReadyWork, &worker.id, title).with_worker(worker).with_task(task))

@@ -39,6 +39,7 @@ macro_rules! rules {
 // Of two items with the same rank and cost, the one whose rule is higher here comes first.
 rules! {
     source_unhealthy::SourceUnhealthy,
+    host::Host,
     runaway::Runaway,
     lost::Lost,
     waiting::Waiting,
@@ -57,6 +58,7 @@ rules! {
     question::Question,
     budget::Budget,
     quota::Quota,
+    closed_elsewhere::ClosedElsewhere,
     duplicate_claim::DuplicateClaim,
     same_file::SameFile,
     working_on_closed::WorkingOnClosed,

@@ -5,6 +5,7 @@ use jiff::SignedDuration;
 
 use super::{Item, Need, Rank, Remedy, Rule, Situation};
 use crate::format::{counted, list};
+use crate::ids::HostName;
 use crate::worker::{Worker, WorkerState};
 
 /// An edit that is older is over.
@@ -15,10 +16,10 @@ pub struct SameFile;
 
 impl Rule for SameFile {
     fn items(&self, fleet: &Situation<'_>) -> Vec<Item> {
-        let mut editors = BTreeMap::<PathBuf, Vec<&Worker>>::new();
+        let mut editors = BTreeMap::<(&HostName, PathBuf), Vec<&Worker>>::new();
         for worker in fleet.workers.iter().filter(|worker| worker.state != WorkerState::Dead) {
             for file in files_of(worker, fleet) {
-                let known = editors.entry(file).or_default();
+                let known = editors.entry((&worker.host, file)).or_default();
                 if known.last().is_none_or(|last| last.id != worker.id) {
                     known.push(worker);
                 }
@@ -26,7 +27,7 @@ impl Rule for SameFile {
         }
         // The same workers are one cause, however many files they share.
         let mut shared = BTreeMap::<String, (Vec<&Worker>, Vec<PathBuf>)>::new();
-        for (file, mut workers) in editors.into_iter().filter(|(_, workers)| workers.len() > 1) {
+        for ((_, file), mut workers) in editors.into_iter().filter(|(_, workers)| workers.len() > 1) {
             workers.sort_by_key(|worker| &worker.id);
             let ids: Vec<&str> = workers.iter().map(|worker| worker.id.as_str()).collect();
             shared.entry(ids.join("+")).or_insert((workers, Vec::new())).1.push(file);

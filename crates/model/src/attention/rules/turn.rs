@@ -32,7 +32,7 @@ impl Rule for Turn {
 
 fn item(worker: &Worker, fleet: &Situation<'_>) -> Option<Item> {
     let turn = worker.ended_turn.as_ref().filter(|turn| turn.needs_a_reply())?;
-    let name = &worker.name;
+    let name = worker.full_name();
     let title = match turn.outcome {
         TurnOutcome::Asked => format!("{name} asks you something"),
         _ => format!("{name} has stopped with its task unfinished"),

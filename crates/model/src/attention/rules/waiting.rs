@@ -35,7 +35,7 @@ impl Rule for Waiting {
 }
 
 fn item(worker: &Worker, fleet: &Situation<'_>) -> Item {
-    let name = &worker.name;
+    let name = worker.full_name();
     let wanted = worker.prompt.as_ref().map_or("you", |prompt| prompt.kind.wanted());
     let title = match worker.state_since {
         Some(since) if fleet.now.as_second() - since.as_second() >= LEAST_SECONDS_TOLD => {

@@ -65,6 +65,8 @@ pub async fn plan(planner: &Planner<'_>, landing: Landing) -> Result<(Plan, Land
     let id = new_id()?;
     let name = format!("land-{}", plain_name(&branch));
     let mut spec = RunSpec {
+        host: Default::default(),
+        clone: None,
         task: branch.as_str().into(),
         title: title_of(&tasks, &branches, head).await?,
         kind: tasks.first().map(|task| task.record().kind.clone()),

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::start_run::{add_publishing, how_it_works, linked_checkout, proposals};
 use crate::actions::execution::{Execution, Work};
 use crate::actions::planner::Planner;
-use crate::runs::{choose_remote, held_tasks, new_id, settings_for_ready};
+use crate::runs::{choose_remote, held_tasks, new_id, place_run, placement_in_words, settings_for_ready};
 
 /// So many of the tasks that it would take are named in the plan.
 const MOST_NAMED: usize = 5;
@@ -57,8 +57,11 @@ pub async fn plan(
         workplace: None,
         source: None,
         ready: Some(rules.clone()),
+        host: Default::default(),
+        clone: None,
         settings: settings_for_ready(planner.environment, &planner.snapshot.config, request.clone(), location)?,
     };
+    let sites = place_run(planner.environment, planner.snapshot, &request, &mut spec)?;
     let publishing = choose_remote(planner.environment, &planner.snapshot.config, &mut spec).await?;
 
     let held = held_tasks(planner.snapshot, board);
@@ -67,6 +70,7 @@ pub async fn plan(
     let first: Vec<_> = free.take(MOST_NAMED).collect();
     let mut steps =
         vec![Step::Write(what_it_takes(&spec, &rules, candidates.len())), Step::Write(its_end(planner, &rules))];
+    steps.extend(placement_in_words(&spec, &sites).map(Step::Write));
     steps.extend(how_it_works(&spec));
     let mut plan = planner.titled(format!("Run the ready tasks of {workspace}"), steps);
     add_publishing(&mut plan, publishing);

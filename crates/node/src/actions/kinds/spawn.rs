@@ -42,7 +42,7 @@ pub async fn plan(planner: &Planner<'_>, spawn: Spawn) -> Result<(Plan, SpawnWor
     let (given, workspace) = planner.folder(&spawn.workspace)?;
     let folder = subfolder_of(given, spawn.subfolder.as_deref())?;
     let starter = Starter::choose(planner, &spawn)?;
-    let task = spawn.bead.as_ref().map(|bead| {
+    let task = spawn.bead.as_ref().filter(|_| spawn.brief.is_none()).map(|bead| {
         let task = workspace.and_then(|(board, _)| board.get(bead.as_str()));
         task.ok_or_else(|| Refusal::new(format_args!("There is no task {bead} in {}", folder.display())))
     });
@@ -61,6 +61,7 @@ pub async fn plan(planner: &Planner<'_>, spawn: Spawn) -> Result<(Plan, SpawnWor
         let tree = ground.tree_for(session, &mut plan).await?;
         let site = ground.site(tree.as_ref());
         let brief = task.map(|task| starting::brief(planner, task, Some(site.folder)));
+        let brief = brief.or(spawn.brief.clone().filter(|_| starter.launcher.agent.is_some()));
         let prompt = brief.into_iter().chain(own_words.clone()).reduce(|first, second| first + "\n\n" + &second);
         let opening = Opening { prompt: prompt.as_deref(), ..Opening::default() };
         let launch = starter.launch(planner, session, site, opening, spawn.bead.as_ref())?;

@@ -8,7 +8,7 @@ use forge_model::format::{counted, duration, list, some_of};
 use forge_model::ids::TaskKey;
 use forge_model::refuse;
 use forge_model::run::{
-    Driver, Permissions, Reviewer, RunRequest, RunSettings, RunSpec, Workplace, check_runnable, missing_work,
+    Driver, Permissions, Reviewer, RunRequest, RunSettings, RunSpec, Site, Workplace, check_runnable, missing_work,
     obstacles_in,
 };
 use forge_model::task::{BoardTask, Kind};
@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use crate::actions::execution::{Execution, Work};
 use crate::actions::planner::Planner;
 use crate::actions::starting::cautions_about;
-use crate::runs::{Publishing, choose_remote, settings_for, spec_for, usual_check};
+use crate::runs::{Publishing, choose_remote, place_run, placement_in_words, settings_for, spec_for, usual_check};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct StartRunWork {
@@ -48,8 +48,9 @@ pub async fn plan(planner: &Planner<'_>, key: TaskKey, request: RunRequest) -> R
         checkout: checkout.map(|folder| folder.display().to_string()),
         ..spec_for(task, settings, request.max_attempts, planner.environment).await?
     };
+    let sites = place_run(planner.environment, planner.snapshot, &request, &mut spec)?;
     let publishing = choose_remote(planner.environment, &planner.snapshot.config, &mut spec).await?;
-    let mut plan = planner.titled(format!("Run {}", key.id), steps(&spec)).about([task]);
+    let mut plan = planner.titled(format!("Run {}", key.id), steps(&spec, &sites)).about([task]);
     add_publishing(&mut plan, publishing);
     plan.cautions.extend(earlier_work(planner, &spec).await?);
     plan.cautions.extend(proposals(&spec.settings, &request, location.root()));
@@ -145,7 +146,7 @@ fn budget_in_words(settings: &RunSettings) -> String {
     }
 }
 
-fn steps(spec: &RunSpec) -> Vec<Step> {
+fn steps(spec: &RunSpec, sites: &[Site]) -> Vec<Step> {
     let RunSpec { task, base, worker, workplace, settings, .. } = spec;
     let what = match workplace {
         Some(place) => format!("Claim {task} as {worker}, and work in tmux on the branch {} from {base}", place.branch),
@@ -154,7 +155,7 @@ fn steps(spec: &RunSpec) -> Vec<Step> {
             settings.workers
         ),
     };
-    [Step::Write(what)].into_iter().chain(how_it_works(spec)).collect()
+    [what].into_iter().chain(placement_in_words(spec, sites)).map(Step::Write).chain(how_it_works(spec)).collect()
 }
 
 /// What only some runs have.

@@ -3,10 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use forge_model::ids::WorkerId;
-use forge_model::peer::ScreenUpdates;
-use forge_model::worker::Closeup;
 use tokio::sync::watch;
+
+use super::protocol::ScreenUpdates;
+use crate::ids::WorkerId;
+use crate::worker::Closeup;
 
 type Channels = HashMap<WorkerId, watch::Sender<Option<Arc<Closeup>>>>;
 
