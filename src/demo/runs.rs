@@ -49,7 +49,7 @@ pub async fn start(root: PathBuf) -> Result<()> {
     let usual = RunRequest { driver: Some(Driver::Command(AGENT.into())), ..RunRequest::default() };
     let look = || Options::new(environment.clone(), vec![folder.clone()]).look(&[Topic::Tasks]);
     let session = look().await?;
-    let workspace = session.snapshot().choose_workspace(None)?;
+    let workspace = session.snapshot().choose_workspace(Some("storefront"))?;
     let rules = ReadyRules { label: Some(LABEL.into()), ..ReadyRules::default() };
     // A refusal, here or below, means that a visitor was quicker.
     let request = Box::new(RunRequest { approves: true, ..usual.clone() });

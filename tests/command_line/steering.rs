@@ -1,10 +1,12 @@
 //! Typing into a real, private tmux server. The agents in it are stand-in scripts that record what reaches them.
 
 use std::fs;
+use std::sync::Arc;
 
 use forge_hub::{Session, actions};
 use forge_model::action::{Action, Key, Order, Via};
 use forge_model::live::Topic;
+use forge_remote::{AllHosts, Showing};
 use forge_settings::Environment;
 use forge_testkit::{Scratch, eventually};
 
@@ -134,7 +136,8 @@ pub async fn look(scratch: &Scratch) -> Session {
     let store = forge_store::Store::at(environment.database_file());
     let settings = forge_settings::Settings::load(environment, forge_host::source::Mode::Command).unwrap();
     let node = forge_node::Node::start(settings.clone(), store.clone(), Default::default()).unwrap();
-    let session = forge_hub::start(settings, store, std::sync::Arc::new(node), false);
+    let all = AllHosts::start(settings.clone(), store.clone(), Arc::new(node), Showing::AllProjects);
+    let session = forge_hub::start(settings, store, Arc::new(all), false);
     session.refresh(&[Topic::Tasks, Topic::Workers]).await.unwrap();
     session
 }

@@ -172,9 +172,9 @@ impl Host {
         !self.is_live() || self.workspaces.iter().all(has_come)
     }
 
-    /// Whether its clone says that someone has this task, or has done it.
-    pub fn has_taken(&self, task: &TaskKey) -> bool {
-        self.claimed.contains(task) || self.closed.contains(task)
+    /// Whether its clone says that someone has this task, or has done it. A pod that has gone holds none.
+    pub fn holds(&self, task: &TaskKey) -> bool {
+        !self.is_gone && (self.claimed.contains(task) || self.closed.contains(task))
     }
 }
 

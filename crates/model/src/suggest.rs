@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::format::counted;
+use crate::host::Host;
 use crate::metrics::TrackRecord;
 use crate::task::listing::{compare, first};
 use crate::task::{Board, BoardTask, Kind, Sort, TaskRow, TaskState};
@@ -24,7 +25,7 @@ pub struct Suggestion {
 }
 
 /// A task for each idle worker, then the best `extra` of those that are left. Both parts are by score.
-pub fn suggest(boards: &[Arc<Board>], workers: &[Worker], extra: usize) -> Vec<Suggestion> {
+pub fn suggest(boards: &[Arc<Board>], workers: &[Worker], hosts: &[Host], extra: usize) -> Vec<Suggestion> {
     let crew = Crew::new(workers);
     let idle = idle_workers(boards, workers);
     let promised: Vec<_> = workers.iter().flat_map(|worker| &worker.next_up).collect();
@@ -39,6 +40,7 @@ pub fn suggest(boards: &[Arc<Board>], workers: &[Worker], extra: usize) -> Vec<S
                 && task.record().kind != Kind::Epic
                 && crew.on(*task).is_none()
                 && !is_promised()
+                && !hosts.iter().any(|host| host.holds(&task.key()))
         };
         let here = idle.iter().copied().filter(|worker| worker.workspace.as_ref() == Some(&board.workspace.name));
         let mut here: Vec<&Worker> = here.collect();
@@ -154,7 +156,7 @@ mod tests {
             Task { kind: Kind::Epic, ..at("P0", "epic") },
             Task { assignee: Some("busy".into()), ..at("P0", "taken") },
         ];
-        suggest(&[Arc::new(board_at("shop", Tracker::Br, tasks, NOW))], workers, 9)
+        suggest(&[Arc::new(board_at("shop", Tracker::Br, tasks, NOW))], workers, &[], 9)
     }
 
     #[track_caller]

@@ -162,6 +162,11 @@ impl Peer for AllHosts {
     }
 
     async fn confirm(&self, asker: Asker, work: String) -> Executed {
-        acting::confirm(&self.network, asker, &work).await
+        let executed = acting::confirm(&self.network, asker, &work).await;
+        if self.network.settings.mode == Mode::Command {
+            // So that the next command has the change, even if the host is silent by then.
+            join_all(self.network.joined_remotes().iter().map(|remote| remote.save()).collect::<Vec<_>>()).await;
+        }
+        executed
     }
 }

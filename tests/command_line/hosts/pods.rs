@@ -58,7 +58,8 @@ fn pods_come_and_go_and_a_deleted_ones_spend_stays_and_its_claim_reaches_the_inb
 
 #[test]
 fn a_silent_end_of_exec_and_a_failing_cluster_lose_no_pod() {
-    let (hub, _) = project("");
+    let (hub, task) = project("");
+    forge(&hub, &["task", "close", &task]);
     let Some(cluster) = Cluster::start(&hub) else { return };
     let pod = pod_with_a_clone(&hub);
     cluster.add_pod("worker-0", &LABELS, &pod);

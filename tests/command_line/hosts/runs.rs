@@ -52,7 +52,7 @@ fn the_queue_is_spread_over_the_machines_that_have_a_free_place() {
         create(&hub, &[]);
     }
     let script = format!("echo $FORGE_TASK >> $HOME/began; echo work > $FORGE_TASK.txt; {}", gate("go"));
-    finish_with(&hub, "--ready", &script, &["--workers", "4", "--approve"]);
+    finish_with(&hub, "--ready", &script, &["--workers", "3", "--approve"]);
     let begun = || [&hub, &big, &full].map(|machine| read(machine, "home/began").lines().count());
     eventually("each free place is taken", || (begun() == [1, 2, 0]).then_some(()));
     for machine in [&hub, &big] {
@@ -63,17 +63,23 @@ fn the_queue_is_spread_over_the_machines_that_have_a_free_place() {
 }
 
 #[test]
-fn its_agents_decision_is_raised_at_home_and_the_answer_reaches_it() {
+fn its_agent_asks_at_home_and_gets_the_answer_but_touches_no_other_task() {
     let (hub, task) = project("");
     let big = host_with_a_clone(&hub, "big");
-    let script = "panel ask $FORGE_TASK 'Round up?' --decision --wait > answer.txt";
-    finish_with(&hub, &task, script, &["--host", "big"]);
-    let decision = format!("{task}-d1");
-    eventually("it has asked", || (json(&hub, &["attention"])["items"][0]["ask"]["id"] == decision).then_some(()));
+    let other = create(&hub, &[]);
+    let script = format!(
+        "panel task create Planted -d x; panel task update {other} --comment Planted; panel ask {other} Planted
+        panel task update $FORGE_TASK --comment Begun; panel ask $FORGE_TASK 'Round up?' --decision --wait > answer.txt"
+    );
+    finish_with(&hub, &task, &script, &["--host", "big"]);
+    let decision =
+        eventually("it has asked", || json(&hub, &["attention"])["items"][0]["ask"]["id"].as_str().map(String::from));
     forge(&hub, &["answer", &decision, "Always down"]);
     let run = once(&hub, &task, "review");
     assert_has(&run["changes"]["patch"], "Always down");
     assert_eq!(json(&big, &["attention"])["items"], json!([]));
+    let stored = hub.run("code", "sh", &["-c", "cat .ringmaster/*.jsonl"]);
+    assert!(stored.contains("Begun") && !stored.contains("Planted"), "{stored}");
 }
 
 #[test]
@@ -85,8 +91,8 @@ fn a_stop_ends_the_agent_there_and_keeps_its_work_here() {
     forge(&hub, &["runs", "stop", &task, "--yes"]);
     let run = once(&hub, &task, "stopped");
     wait_until_gone(agent);
-    let kept = format!("{}:half.txt", run["workplace"]["branch"].as_str().unwrap());
-    assert_eq!(hub.git("code", &["show", &kept]), "half\n");
+    let kept = format!("{}/half.txt", run["workplace"]["worktree"].as_str().unwrap());
+    assert_eq!(std::fs::read_to_string(kept).unwrap(), "half\n");
 }
 
 #[test]

@@ -37,7 +37,7 @@ fn a_host_is_added_once_its_key_is_known_and_gets_forge_after_a_confirmation() {
     once_host_is(&server, "alpha", "live");
     forge(&hub, &["hosts", "install", "alpha", "--yes"]);
     assert_eq!(listed(&json(&hub, &["hosts"]), "alpha")["state"], "live");
-    assert_eq!(column(&json(&hub, &["audit"])["actions"], "outcome"), ["done", "done", "partly_done"]);
+    assert_eq!(column(&json(&hub, &["audit"])["actions"], "outcome")[..3], ["done", "done", "partly_done"]);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use forge_model::Timestamp;
 use forge_model::action::Refusal;
-use forge_model::format::relative;
+use forge_model::format::span;
 use forge_model::health::{Source, Warning};
 use forge_model::live::Topic;
 use tokio::time::timeout_at;
@@ -20,7 +20,7 @@ pub async fn read(session: &Session, topic: Topic, source: Source) -> (Arc<Snaps
     let mut warnings = snapshot.warnings_of(source);
     for host in snapshot.hosts.iter().filter(|host| !host.is_live() && !host.is_gone) {
         let since = host.as_of.map_or("nothing is known of it".into(), |at| {
-            format!("this has it as it was {}", relative(at, Timestamp::now()))
+            format!("what is shown of it is {} old", span(at, Timestamp::now()))
         });
         warnings.push(Warning::new(source, format!("{} does not answer, so {since}", host.name)));
     }

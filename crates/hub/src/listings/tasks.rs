@@ -94,7 +94,7 @@ pub async fn one_task(session: &Session, id: &str, workspace: Option<&str>) -> R
 pub async fn suggestion_listing(session: &Session, limit: Option<usize>) -> SuggestionListing {
     const USUAL_LIMIT: usize = 10;
     let (snapshot, warnings) = read_tasks_and_workers(session).await;
-    let mut suggestions = suggest(&snapshot.boards, &snapshot.workers, limit.unwrap_or(USUAL_LIMIT));
+    let mut suggestions = suggest(&snapshot.boards, &snapshot.workers, &snapshot.hosts, limit.unwrap_or(USUAL_LIMIT));
     let matched = suggestions.iter().filter(|suggestion| suggestion.worker.is_some()).count();
     suggestions.truncate(limit.unwrap_or(USUAL_LIMIT.max(matched)));
     SuggestionListing { suggestions, warnings }

@@ -170,7 +170,7 @@ impl Observed {
         if let Some(worker) = self.workers.iter().find(has_it) {
             return Some(format!("{} is on {} already", worker.name_seen_from(&home), key.id));
         }
-        let host = self.hosts.iter().find(|host| !host.is_gone && host.has_taken(&key))?;
+        let host = self.hosts.iter().find(|host| host.holds(&key))?;
         let what = if host.closed.contains(&key) { "closed" } else { "claimed" };
         Some(format!("{} has been {what} in the clone on {}; any change to it here overrules that", key.id, host.name))
     }

@@ -18,6 +18,9 @@ pub fn asking_run<'a>(planner: &Planner<'a>) -> Option<&'a Run> {
 /// A run's agent may ask, comment, add tasks and change its own. All else is for a person to decide.
 pub fn check(planner: &Planner<'_>, action: &Action) -> Result<(), Refusal> {
     let Some(run) = asking_run(planner) else { return Ok(()) };
+    if run.spec.clone.is_some() {
+        check_from_a_host(planner, run, action)?;
+    }
     let is_its_own = |key: &TaskKey| {
         let Some(task) = planner.snapshot.task(key) else { return true };
         let covering = run_covering(task, &planner.snapshot.runs.all);
@@ -35,6 +38,25 @@ pub fn check(planner: &Planner<'_>, action: &Action) -> Result<(), Refusal> {
             None => Ok(()),
         },
         _ => refuse!("Only a person does that, and this is a run's agent"),
+    }
+}
+
+/// Any other task's words could become the prompt of an agent on another machine, which a host must have no way to steer.
+fn check_from_a_host(planner: &Planner<'_>, run: &Run, action: &Action) -> Result<(), Refusal> {
+    let is_the_runs = |key: &TaskKey| {
+        let covering = planner.snapshot.task(key).and_then(|task| run_covering(task, &planner.snapshot.runs.all));
+        covering.is_some_and(|covering| covering.spec.id == run.spec.id)
+    };
+    match action {
+        Action::Ask { task, .. } if is_the_runs(task) => Ok(()),
+        Action::ChangeTasks { tasks, change: TaskChange::Comment { .. } | TaskChange::Close { .. }, .. }
+            if tasks.iter().all(is_the_runs) =>
+        {
+            Ok(())
+        }
+        _ => refuse!(
+            "From another machine, an agent may only ask about, comment on or close its run's own tasks; say the rest in a comment"
+        ),
     }
 }
 

@@ -120,7 +120,11 @@ impl Router<'_> {
             Action::Rename { worker, .. } | Action::Reassociate { worker, .. } | Action::DismissTurn { worker, .. } => {
                 self.owner(worker)
             }
-            Action::Direct { run, .. } => self.owner(run),
+            Action::Direct { run, .. } => {
+                // It may be named by its task, which says nothing of its machine.
+                *run = self.observed.choose_run(run.as_str()).map_or(run.clone(), |found| found.spec.id.clone());
+                self.owner(run)
+            }
             Action::DirectPlanning { planning, .. } => self.owner(planning),
 
             Action::Dispatch { .. } | Action::Spawn(_) | Action::CorrectStretch { .. } => HostName::local(),

@@ -50,7 +50,6 @@ pub async fn keep_talking(link: Arc<Link>) {
             failure = talk(&link, &heard) => failure,
             _ = statuses.wait_for(|status| status.presence != Presence::Present) => Failure::new("Its pod is not running"),
         };
-        link.set_outgoing(None);
         link.update(|status| {
             if status.is_live() {
                 status.as_of = Some(heard.borrow().1);
@@ -59,6 +58,8 @@ pub async fn keep_talking(link: Arc<Link>) {
             status.problem = Some(failure.sentence);
             status.version = failure.version.or(status.version.take());
         });
+        // Afterwards, so that whoever waits for a reply finds the cause.
+        link.set_outgoing(None);
         link.save().await;
         link.update(|status| status.is_current = false);
         retry = if began.elapsed() > LOST_AFTER { FIRST_RETRY } else { LAST_RETRY.min(retry * 2) };

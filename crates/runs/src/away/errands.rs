@@ -1,4 +1,4 @@
-//! Runs the `forge ask` and `forge task` of an agent on another machine, each once, with the rights of any run's agent.
+//! Runs the `forge ask` and `forge task` of an agent on another machine, each once. The node judges what they may do.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};

@@ -7,7 +7,10 @@ pub struct IdleWithReadyWork;
 
 impl Rule for IdleWithReadyWork {
     fn items(&self, fleet: &Situation<'_>) -> Vec<Item> {
-        suggest(fleet.boards, fleet.workers, 0).iter().filter_map(|suggestion| item(suggestion, fleet)).collect()
+        suggest(fleet.boards, fleet.workers, fleet.hosts, 0)
+            .iter()
+            .filter_map(|suggestion| item(suggestion, fleet))
+            .collect()
     }
 
     fn rank(&self, _: &Item) -> Rank {
