@@ -12,7 +12,7 @@ use forge_model::host::Host;
 use forge_model::live::Topic;
 use forge_model::planning::PLANNING_VARIABLE;
 use forge_model::run::RUN_VARIABLE;
-use forge_remote::{Installation, try_host};
+use forge_remote::{Hosts, Installation, try_host};
 use forge_settings::{Config, Environment, HostEntry, HostSetting, Pods};
 use forge_store::Store;
 
@@ -173,7 +173,16 @@ fn remove(environment: &Environment, config: &Config, name: &str) -> anyhow::Res
     if find(&Config::load(environment)?, name.as_str()).is_ok() {
         bail!("{name} is in {}, which FORGE never changes; take it out there", environment.config_file().display());
     }
-    Ok(done(format!("Removed {name}. Its workers go on")))
+    let left = Hosts::forget_removed(environment, name).err();
+    Ok(Report {
+        cautions: left
+            .map(|error| format!("What was last heard of it stays: {}", files::describe(&error)))
+            .into_iter()
+            .collect(),
+        ..done(format!(
+            "Removed {name}. Its workers go on and keep their tasks, and its runs pause before their next attempt"
+        ))
+    })
 }
 
 fn change(environment: &Environment, edit: impl FnOnce(&mut Vec<HostEntry>)) -> anyhow::Result<()> {

@@ -8,6 +8,7 @@ use forge_hub::{Session, actions, listings, parse_when};
 use forge_model::access::{NewShare, Role, Share};
 use forge_model::action::Action;
 use forge_model::format::{non_empty, relative};
+use forge_model::ids::HostName;
 use forge_model::live::Topic;
 use forge_model::{BadValue, Timestamp};
 use serde::Serialize;
@@ -107,11 +108,13 @@ async fn look_for(given: Vec<String>) -> anyhow::Result<(Session, Vec<String>)> 
         let store = || forge_tasks::locate(&options.environment.resolve(non_empty(given)?.as_ref()));
         by_its_name.or_else(|| Some(store()?.root().into()))
     };
-    let Some(folders) = given.iter().map(folder).collect::<Option<Vec<PathBuf>>>().filter(|all| !all.is_empty()) else {
+    let Some(mut folders) = given.iter().map(folder).collect::<Option<Vec<PathBuf>>>().filter(|all| !all.is_empty())
+    else {
         return Ok((session, given));
     };
     session.close().await;
     let paths = folders.iter().map(|folder| folder.display().to_string()).collect();
+    folders.retain(|folder| HostName::of_place(&folder.to_string_lossy()).is_local());
     Ok((Options { folders, ..options }.look(&[Topic::Tasks]).await?, paths))
 }
 

@@ -13,6 +13,7 @@ use forge_model::workspace::Workspace;
 use forge_settings::Environment;
 use serde::{Deserialize, Serialize};
 
+use crate::clones::Clones;
 use crate::layout::{Layout, Place};
 use crate::project::Project;
 
@@ -42,7 +43,7 @@ pub struct Arrangement {
 /// `machines` has this one first. With `shows_their_own`, the projects whose home is a host are shown too.
 pub fn arrange(environment: &Environment, machines: &[Machine], shows_their_own: bool) -> Arrangement {
     let file = environment.hosts_folder().join("homes.json");
-    let kept = || -> io::Result<Vec<Home>> {
+    let kept = || -> io::Result<Arrangement> {
         files::create_private_folder(&environment.hosts_folder())?;
         let _turn = Lock::wait_for(&file.with_extension("lock"))?;
         let text = files::read_optional_text(&file, 16 * MIB)?;
@@ -51,10 +52,12 @@ pub fn arrange(environment: &Environment, machines: &[Machine], shows_their_own:
         if homes != earlier {
             files::replace(&file, &serde_json::to_vec_pretty(&homes)?)?;
         }
-        Ok(homes)
+        let arrangement = lay_out(homes, machines, shows_their_own);
+        Clones::remember(environment, arrangement.layouts.values())?;
+        Ok(arrangement)
     };
     match kept() {
-        Ok(homes) => lay_out(homes, machines, shows_their_own),
+        Ok(arrangement) => arrangement,
         // A guess could give a project a second home, so only this machine's own are shown.
         Err(error) => {
             let mut arrangement = lay_out(choose(&[], &machines[..1]), machines, false);
@@ -79,19 +82,23 @@ fn choose(earlier: &[Home], machines: &[Machine]) -> Vec<Home> {
         })
     };
     let mut homes: Vec<Home> = earlier.iter().filter(still_stands).cloned().collect();
-    for machine in machines.iter().filter(|machine| !machine.is_gone) {
-        add_homes_of(machine, &mut homes);
+    // A clone with no tasks to be read, as a fresh one of bd's, is a home only for want of another.
+    for is_readable in [true, false] {
+        for machine in machines.iter().filter(|machine| !machine.is_gone) {
+            add_homes_of(machine, &mut homes, |workspace| workspace.freshness.has_data() == is_readable);
+        }
     }
     homes
 }
 
-fn add_homes_of(machine: &Machine, homes: &mut Vec<Home>) {
-    for (workspace, project) in machine.workspaces.iter().flatten() {
+fn add_homes_of(machine: &Machine, homes: &mut Vec<Home>, is_wanted: impl Fn(&Workspace) -> bool) {
+    for (workspace, project) in machine.workspaces.iter().flatten().filter(|(workspace, _)| is_wanted(workspace)) {
         let own = Home { host: machine.host.clone(), folder: workspace.path.clone(), project: project.clone() };
-        if machine.host.is_local() {
+        let takes_over = machine.host.is_local() && workspace.freshness.has_data();
+        if takes_over {
             homes.retain(|home| home.host.is_local() || !home.project.is_the_same_as(project));
         }
-        let is_a_clone = !machine.host.is_local() && homes.iter().any(|home| home.project.is_the_same_as(project));
+        let is_a_clone = !takes_over && homes.iter().any(|home| home.project.is_the_same_as(project));
         match homes.iter_mut().find(|home| home.host == own.host && home.folder == own.folder) {
             Some(known) => *known = own,
             None if is_a_clone => {}
@@ -103,9 +110,10 @@ fn add_homes_of(machine: &Machine, homes: &mut Vec<Home>) {
 fn lay_out(mut homes: Vec<Home>, machines: &[Machine], shows_their_own: bool) -> Arrangement {
     // A project that only a pod had is still shown for as long as that is.
     for machine in machines.iter().filter(|machine| machine.is_gone) {
-        add_homes_of(machine, &mut homes);
+        add_homes_of(machine, &mut homes, |_| true);
     }
-    let mut taken = HashSet::new();
+    // This machine's own workspaces are always shown.
+    let mut taken: HashSet<_> = machines[0].workspaces.iter().flatten().map(|(own, _)| own.name.clone()).collect();
     let mut shown: Vec<(&Home, WorkspaceName, String)> = Vec::new();
     for machine in machines.iter().filter(|machine| shows_their_own || machine.host.is_local()) {
         for (workspace, _) in machine.workspaces.iter().flatten() {
@@ -116,7 +124,7 @@ fn lay_out(mut homes: Vec<Home>, machines: &[Machine], shows_their_own: bool) ->
             let is_local = home.host.is_local();
             let is_free = is_local || (!taken.contains(&workspace.name) && !workspace.name.as_str().contains('@'));
             let name = if is_free { workspace.name.clone() } else { home.host.qualify(&workspace.name).into() };
-            if taken.insert(name.clone()) {
+            if is_local || taken.insert(name.clone()) {
                 shown.push((home, name, if is_local { home.folder.clone() } else { home.host.place(&home.folder) }));
             }
         }

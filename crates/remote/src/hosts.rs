@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use forge_model::Timestamp;
 use forge_model::ids::HostName;
-use forge_settings::{HostSetting, HostWay, Pods, Settings};
+use forge_settings::{Environment, HostSetting, HostWay, Pods, Settings};
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -80,6 +80,12 @@ impl Hosts {
             return false;
         };
         list_pods(pods, &settings.environment.variables).await.is_ok_and(|all| all.iter().all(|pod| pod.name != *name))
+    }
+
+    /// Deletes what was last heard of a host that has been removed, or of each of its pods.
+    pub fn forget_removed(environment: &Environment, name: &HostName) -> std::io::Result<()> {
+        let pods = Saved::pods_of(environment, name).into_iter().map(|pod| name.pod(&pod));
+        pods.chain([name.clone()]).try_for_each(|host| Saved::forget(environment, &host))
     }
 
     /// Forgets a pod that has gone.

@@ -4,6 +4,7 @@
 
 mod acting;
 mod all_hosts;
+mod clones;
 mod copying;
 mod following;
 mod homes;

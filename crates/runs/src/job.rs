@@ -59,6 +59,8 @@ pub trait Job {
     fn has_a_place(&mut self, run: &Run) -> bool;
     /// The other machine that its agent works on, or `None` while that does not answer. It fails if that is for good.
     async fn host(&mut self) -> Result<Option<Client>, Refusal>;
+    /// Fails if a person has removed that machine, which is then to get no new work.
+    fn check_its_host(&self) -> Result<(), Refusal>;
     /// So that what is spent there counts against the shared budgets, and stays if that machine goes.
     async fn copy_the_hosts_ledger(&mut self);
     async fn note_attempt(&mut self, attempts: u32, context_hash: &str) -> Result<(), Refusal>;

@@ -35,7 +35,7 @@ CREATE TABLE host_usage (
 ) STRICT;
 
 CREATE INDEX host_usage_by_quarter ON host_usage (quarter, host);
-CREATE INDEX host_usage_by_conversation ON host_usage (conversation, latest);
+CREATE INDEX host_usage_by_conversation ON host_usage (conversation, quarter, host);
 CREATE INDEX host_usage_by_record ON host_usage (conversation, record);
 
 -- How far each host's ledger and feed have been copied.

@@ -18,13 +18,30 @@ use crate::sums::{IS_NOT_WITHDRAWN, QUARTER, SUMS, push_band};
 const IS_NOT_SUPERSEDED: &str = "(own.record < 2 OR NOT EXISTS (SELECT 1 FROM usage AS better
     WHERE better.conversation = own.conversation AND better.record < iif(own.record < 4, 1, 4)))";
 
-/// Two machines that share a folder of logs have the same sums, which count for the first.
-const COUNTS_FOR_ITS_HOST: &str = "(own.record < 2 OR NOT EXISTS (SELECT 1 FROM host_usage AS better
-        WHERE better.conversation = own.conversation AND better.record < iif(own.record < 4, 1, 4)))
-    AND NOT EXISTS (SELECT 1 FROM usage AS same WHERE same.conversation = own.conversation
-        AND (same.latest, same.calls, same.input, same.output) = (own.latest, own.calls, own.input, own.output))
-    AND NOT EXISTS (SELECT 1 FROM host_usage AS same WHERE same.conversation = own.conversation AND same.host < own.host
-        AND (same.latest, same.calls, same.input, same.output) = (own.latest, own.calls, own.input, own.output))";
+const COPY_IS_NOT_SUPERSEDED: &str = "(own.record < 2 OR NOT EXISTS (SELECT 1 FROM host_usage AS better
+    WHERE better.conversation = own.conversation AND better.record < iif(own.record < 4, 1, 4)))";
+
+/// A machine that has had two names has two copies of its ledger. The one that is further on counts.
+const IS_THE_BEST_COPY: &str = "(own.host, own.ledger) NOT IN (
+    SELECT behind.host, behind.ledger FROM host_cursors AS behind JOIN host_cursors AS ahead USING (ledger)
+    WHERE (ahead.revision, ahead.rowid) > (behind.revision, behind.rowid))";
+
+/// Machines that share a folder of logs have the same conversations. Each quarter of one counts for the machine that
+/// has seen the most of it; of equals for this one, and then for the host that came last.
+const NO_HOST_HAS_MORE: &str = "(NOT EXISTS (SELECT 1 FROM host_usage) OR NOT EXISTS (
+    SELECT 1 FROM host_usage AS other WHERE (other.conversation, other.quarter) = (own.conversation, own.quarter)
+    GROUP BY other.host HAVING sum(other.calls) >
+        (SELECT sum(calls) FROM usage WHERE (conversation, quarter) = (own.conversation, own.quarter))))";
+const NO_OTHER_HAS_MORE: &str = "NOT EXISTS (
+    SELECT 1 FROM (
+        SELECT sum(calls) AS seen, (SELECT rowid FROM host_cursors WHERE host = other.host) AS precedence
+        FROM host_usage AS other
+        WHERE (conversation, quarter) = (own.conversation, own.quarter) AND host != own.host GROUP BY host
+        UNION ALL SELECT sum(calls), 1 << 62 FROM usage
+        WHERE (conversation, quarter) = (own.conversation, own.quarter) GROUP BY conversation)
+    WHERE (seen, precedence) > (
+        (SELECT sum(calls) FROM host_usage WHERE (conversation, quarter, host) = (own.conversation, own.quarter, own.host)),
+        (SELECT rowid FROM host_cursors WHERE host = own.host)))";
 
 #[derive(Clone, Copy)]
 enum Ledgers {
@@ -43,8 +60,10 @@ impl Store {
 
     async fn sums_in(&self, ledgers: Ledgers, slice: &Slice) -> Result<Vec<CallGroup>> {
         let (table, host, counts) = match ledgers {
-            Ledgers::Own => ("usage", "", IS_NOT_SUPERSEDED),
-            Ledgers::OfHosts => ("host_usage", ", host", COUNTS_FOR_ITS_HOST),
+            Ledgers::Own => ("usage", "", [IS_NOT_SUPERSEDED, NO_HOST_HAS_MORE].join(" AND ")),
+            Ledgers::OfHosts => {
+                ("host_usage", ", host", [COPY_IS_NOT_SUPERSEDED, IS_THE_BEST_COPY, NO_OTHER_HAS_MORE].join(" AND "))
+            }
         };
         let owners = match slice.detail {
             Detail::None => "",

@@ -4,17 +4,8 @@ use forge_testkit::{peer, signal};
 use rustix::process::Signal;
 
 use super::*;
-use crate::runs::{inbox, read, refused, said, task_state};
+use crate::runs::{inbox, refused, said, task_state};
 use crate::steering::received;
-
-/// The link writes its own id to `home/peer` on the hub, and then becomes the peer.
-fn keep_the_peers_id(hub: &Scratch, name: &str, host: &Scratch) {
-    set_link(hub, name, &format!("echo $$ > $HOME/peer; exec {}", peer_on(host)));
-}
-
-fn peer_id(hub: &Scratch) -> u32 {
-    read(hub, "home/peer").trim().parse().unwrap()
-}
 
 #[test]
 fn a_hung_host_keeps_its_rows_and_claims_delays_no_other_and_catches_up() {

@@ -14,7 +14,7 @@ mod workers;
 use forge_testkit::{Scratch, Served, eventually, transcript_line};
 use serde_json::{Value, json};
 
-use crate::runs::{machine, project};
+use crate::runs::{machine, project, read};
 use crate::steering::AGENT;
 use crate::{NAME, column, forge, json};
 
@@ -32,6 +32,15 @@ fn peer_on(host: &Scratch) -> String {
 /// Makes this script the way to the host, for each connection from now on.
 fn set_link(hub: &Scratch, name: &str, script: &str) {
     hub.stand_in(&format!("to-{name}"), script);
+}
+
+/// The link writes its own id to `home/peer` on the hub, and then becomes the peer.
+fn keep_the_peers_id(hub: &Scratch, name: &str, host: &Scratch) {
+    set_link(hub, name, &format!("echo $$ > $HOME/peer; exec {}", peer_on(host)));
+}
+
+fn peer_id(hub: &Scratch) -> u32 {
+    read(hub, "home/peer").trim().parse().unwrap()
 }
 
 fn connect(hub: &Scratch, name: &str, host: &Scratch) {
@@ -53,7 +62,7 @@ fn clone_into(host: &Scratch, from: &Scratch) {
     host.git("code", &["remote", "remove", "origin"]);
 }
 
-fn host_with_a_clone(hub: &Scratch, name: &str) -> Scratch {
+pub fn host_with_a_clone(hub: &Scratch, name: &str) -> Scratch {
     let host = machine("");
     clone_into(&host, hub);
     connect(hub, name, &host);

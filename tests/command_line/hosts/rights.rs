@@ -33,6 +33,11 @@ fn roles_and_the_audit_log_hold_on_a_host() {
     assert!(!server.json_as(&operator, "hosts").to_string().contains("other"));
     assert_ne!(pause(&operator, "beta").0, 200);
 
+    let spawn = json!({"action": "spawn_worker", "arguments": {"workspace": "code", "host": "none"}});
+    assert_eq!(server.post_as(&operator, "plans", &spawn).1["error"], "There is no host none; use local and big");
+    let of_the_other = share("guest", &["--workspace", "code@other"]);
+    assert_eq!(rows(&server.json_as(&of_the_other, "workers")), ["beta@other idle"]);
+
     let (_, plan) = pause(&operator, "alpha");
     let (status, result) =
         server.post_as(&operator, &format!("plans/{}/confirm", plan["id"].as_str().unwrap()), &json!(null));

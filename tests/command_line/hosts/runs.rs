@@ -144,9 +144,62 @@ fn a_project_whose_home_is_a_host_runs_and_lands_there() {
     let (has_worked, words) =
         said(&hub, &["run", &task, "--workspace", "code", "--yes", "--wait", "--command", &command]);
     assert!(has_worked, "{words}");
-    assert_has(&show(&hub, &task)["changes"]["patch"], "+work");
+    let printed_id = words.split(' ').find(|word| word.starts_with("r-")).unwrap();
+    assert_has(&show(&hub, printed_id)["changes"]["patch"], "+work");
     approve(&hub, &task);
     assert_eq!(once(&hub, &task, "merged")["host"], "big");
     assert_eq!(landed(&big), ["total.txt", "work.txt"]);
     assert_eq!(dollars_by(&hub, "host"), json!({"big": 1.0}));
+}
+
+#[test]
+fn a_pause_and_a_stop_reach_a_host_that_was_silent_and_its_work_and_spend_come_home() {
+    for (order, state) in [("pause", "paused"), ("stop", "stopped")] {
+        let (hub, task) = project("");
+        let big = host_with_a_clone(&hub, "big");
+        keep_the_peers_id(&hub, "big", &big);
+        let script =
+            format!("echo $$ > $HOME/pid; {}; echo late > late.txt; {SPEND}; touch $HOME/spent; sleep 600", gate("go"));
+        finish_with(&hub, &task, &script, &["--host", "big"]);
+        let agent = agent_pid(&big);
+        set_link(&hub, "big", "exit 1");
+        forge_host::process::kill(peer_id(&hub)).unwrap();
+        big.write("home/go", "");
+        eventually("it has spent", || big.path("home/spent").exists().then_some(()));
+        let yes = if order == "stop" { &["--yes"][..] } else { &[] };
+        refused(&hub, &[&["runs", order, &task], yes].concat(), "has been told, but big does not answer");
+        assert!(forge(&hub, &["runs", "show", &task]).contains("so its agent may still be at work"));
+        assert_eq!(task_state(&hub, &task), "active");
+
+        keep_the_peers_id(&hub, "big", &big);
+        wait_until_gone(agent);
+        let run = once_so(&hub, &task, "has obeyed", |run| run["state"] == state && outcomes(run) == ["interrupted"]);
+        assert_eq!(run["totals"]["cost_usd"], 1.0);
+        assert!(std::path::Path::new(run["workplace"]["worktree"].as_str().unwrap()).join("late.txt").exists());
+    }
+}
+
+#[test]
+fn work_in_a_nested_repository_keeps_the_rest_from_landing() {
+    let (hub, task) = project("");
+    let _big = host_with_a_clone(&hub, "big");
+    let script = "git init -q sub; echo z > sub/z; git -C sub add z; git -C sub commit -qm z; echo n > n.txt";
+    finish_with(&hub, &task, script, &["--host", "big", "--approve"]);
+    assert_has(&once(&hub, &task, "paused")["reason"], "is a repository of its own");
+    assert_eq!(landed(&hub), ["total.txt"]);
+}
+
+#[test]
+fn a_host_that_has_been_removed_gets_no_new_attempt() {
+    let (hub, task) = project("");
+    let big = host_with_a_clone(&hub, "big");
+    finish_with(&hub, &task, &format!("echo once >> $HOME/began; echo n > n.txt; {SPEND}"), &["--host", "big"]);
+    once(&hub, &task, "review");
+    assert_eq!(dollars_by(&hub, "workspace"), json!({"code": 1.0}));
+    forge(&hub, &["hosts", "remove", "big"]);
+    forge(&hub, &["runs", "rework", &task, "Again"]);
+    assert_has(&once(&hub, &task, "paused")["reason"], "no longer have its host");
+    assert_eq!(read(&big, "home/began"), "once\n");
+    assert_eq!([dollars_by(&hub, "workspace"), dollars_by(&hub, "bead")], [json!({"code": 1.0}), json!({task: 1.0})]);
+    assert!(!hub.path("home/.forge/hosts/last-seen/big.json").exists());
 }

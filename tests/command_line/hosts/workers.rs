@@ -58,6 +58,32 @@ fn costs_are_the_sum_of_the_machines_and_stay_when_a_host_is_removed() {
 }
 
 #[test]
+fn a_call_counts_once_when_its_machine_is_renamed_or_shares_its_logs() {
+    let (hub, _) = project("");
+    let big = host_with_a_clone(&hub, "big");
+    // As a launcher's log has it, with no conversation.
+    big.write(
+        "home/.forge/logs/alpha.log",
+        transcript_line("own", "2026-10-01T12:00:00Z", 100_000).replace("sessionId", "other"),
+    );
+    spend(&big, "there-1", 2);
+    assert_eq!(dollars_by(&hub, "host"), json!({"big": 3.0}));
+    forge(&hub, &["hosts", "remove", "big"]);
+    connect(&hub, "large", &big);
+    assert_eq!(dollars_by(&hub, "host"), json!({"large": 3.0}));
+    spend(&big, "there-2", 4);
+    assert_eq!(dollars_by(&hub, "host"), json!({"large": 7.0}));
+
+    // The hub reads the same log: first less of it than the host's copy has, and then more.
+    spend(&hub, "there-1", 2);
+    assert_eq!(dollars_by(&hub, "host"), json!({"large": 7.0}));
+    set_link(&hub, "large", "exit 1");
+    spend(&hub, "there-2", 4);
+    spend(&hub, "there-3", 8);
+    assert_eq!(dollars_by(&hub, "host"), json!({"large": 1.0, "local": 14.0}));
+}
+
+#[test]
 fn a_hosts_conversations_are_listed_searched_and_read() {
     let (hub, _) = project("");
     let big = host_with_a_clone(&hub, "big");

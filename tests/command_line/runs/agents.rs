@@ -202,6 +202,30 @@ impl Agent {
         assert!(read(&scratch, "code/new.txt").starts_with("yes"));
     }
 
+    /// The hub has no agent of its own.
+    fn does_a_run_on_a_host(&self) {
+        let (hub, task) = project("");
+        ["make", "echo"].into_iter().for_each(|tool| hub.install_from_path(tool));
+        commit(&hub, &[("Makefile", MAKEFILE)]);
+        let host = crate::hosts::host_with_a_clone(&hub, "big");
+        let Some(()) = self.install(&host) else { return };
+        let own = env!("CARGO_BIN_EXE_forge");
+        let ask = format!("{own} ask {task} 'Which name?' --decision --option notes --wait");
+        let steps = json!([format!("{own} check"), ask, {"write": "new.txt", "text": "yes"}]);
+        host.write("home/script.json", steps.to_string());
+        self.start(&hub, &task, &json!([]), &["--host", "big", "--check", CHECK]);
+        let asked = || json(&hub, &["attention"])["items"][0]["ask"]["id"].as_str().map(String::from);
+        forge(&hub, &["answer", &eventually("it has asked", asked), "notes"]);
+        let run = in_review_after(&hub, &task, 1);
+        let outputs = crate::column(&run["replay"]["steps"], "output").join("\n");
+        assert!(outputs.contains("linted\ntested") && outputs.contains("\nnotes"), "{outputs}");
+        approve(&hub, &task);
+        assert!(read(&hub, "code/new.txt").starts_with("yes"));
+        let spent = json(&host, &["costs"])["totals"].take();
+        assert!(spent["calls"].as_u64() >= Some(4), "{spent}");
+        assert_eq!([&run["totals"], &json(&hub, &["costs", "--bead", &task])["totals"]], [&spent; 2]);
+    }
+
     fn reviews_work_and_its_spend_is_the_tasks(&self) {
         let Some((scratch, task)) = self.project(&format!("reviewer_model: {}", self.model)) else { return };
         let steps = json!(["make deploy", {"say": "It lacks a test.\n<verdict>FAIL</verdict>"}]);
@@ -323,6 +347,11 @@ macro_rules! for_each_agent {
             #[test]
             fn runs_its_check_and_asks() {
                 super::$agent.runs_its_check_and_asks();
+            }
+
+            #[test]
+            fn does_a_run_on_a_host() {
+                super::$agent.does_a_run_on_a_host();
             }
 
             #[test]

@@ -76,7 +76,7 @@ fn content(view: Signal<Result<ConversationsView, Refusal>>, place: Signal<Conve
     };
     let left_out = move || {
         let hosts = found.read().silent_hosts.clone();
-        (!hosts.is_empty()).then(|| view! { <p class="stale-note">"Those on " {some_of(&hosts)} " are left out, for want of an answer."</p> })
+        (!hosts.is_empty()).then(|| view! { <p class="stale-note">"No answer from " {some_of(&hosts)} ", so the conversations there are left out."</p> })
     };
     let offset = move || place.read().query.offset;
     let page_at = move |offset| place.get().at(offset).url();

@@ -72,6 +72,11 @@ fn content(id: WorkerId, detail: Signal<WorkerDetail>, closed: Signal<String>) -
         move |own| Memo::new(move |_| sees_screens && sight.get().map_or(own != Sight::Changes, |sight| sight == own));
     let [shows_its_conversation, shows_its_screen, shows_its_changes] =
         [Sight::Conversation, Sight::Screen, Sight::Changes].map(shows);
+    let closeup = use_live().closeup;
+    // A host that is silent has sent no screen unless it was being watched.
+    let has_a_screen = Memo::new(move |_| {
+        has_pane.get() && (closeup.read().is_some() || worker.get().is_none_or(|one| one.stale_since.is_none()))
+    });
     let changes_of = id.clone();
     let freshness = Memo::new(move |_| detail.read().freshness.clone());
     let all = urls::logs(&FeedQuery { worker: Some(id.to_string()), ..FeedQuery::default() });
@@ -92,7 +97,7 @@ fn content(id: WorkerId, detail: Signal<WorkerDetail>, closed: Signal<String>) -
         {move || conversation.get().filter(|_| shows_its_conversation.get()).map(|id| untrack(|| own_reader(id.into(), None)))}
         <For each=asked key=|asked| Prompt { selected: None, ..asked.clone() } children=ask />
         {move || shows_its_changes.get().then(|| untrack(|| sights::changes(changes_of.clone(), detail)))}
-        {move || (shows_its_screen.get() && has_pane.get()).then(|| untrack(|| terminal::terminal(screen_of.clone())))}
+        {move || (shows_its_screen.get() && has_a_screen.get()).then(|| untrack(|| terminal::terminal(screen_of.clone())))}
         {keyboard::keyboard(id.clone(), detail)}
         {in_the_way::in_the_way(id.clone(), worker)}
         {facts::facts(id, detail)}
@@ -114,7 +119,7 @@ fn toolbar(id: WorkerId, detail: Signal<WorkerDetail>) -> AnyView {
         let meant = order;
         let is_off = Memo::new(move |_| match (&detail.read().worker, &meant) {
             (None, _) => true,
-            (Some(worker), _) if worker.is_a_job => true,
+            (Some(worker), _) if worker.is_a_job || worker.stale_since.is_some() => true,
             (Some(worker), Order::Kill) => worker.pane.is_none(),
             (Some(worker), Order::Pause) => {
                 worker.paused_at.is_some() || matches!(worker.state, WorkerState::Paused | WorkerState::Dead)

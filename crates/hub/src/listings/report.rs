@@ -36,7 +36,12 @@ pub async fn report_listing(session: &Session, question: &ReportQuestion) -> Res
     let period = Period::asked_for(question, &session.clone().in_zone(question.zone.clone()).now())?;
     let (_, mut warnings) = read_tasks_and_workers(session).await;
     let (snapshot, of_costs) = read(session, Topic::Costs, Source::Costs).await;
-    warnings.extend(of_costs.into_iter().filter(|warning| warning.source == Source::Costs));
+    for warning in of_costs.into_iter().filter(|warning| warning.source == Source::Costs) {
+        // A silent host has one for each source.
+        if warnings.iter().all(|known| known.message != warning.message) {
+            warnings.push(warning);
+        }
+    }
     warnings.extend(check_workspace(&snapshot, question.workspace.as_ref())?);
     if let Err(cause) = settle_history(session).await {
         warnings.push(Warning::new(Source::Costs, format!("The tasks' costs may be too low: {cause}")));

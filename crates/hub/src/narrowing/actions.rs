@@ -13,8 +13,19 @@ use super::sight::Sight;
 const TOO_WIDE: &str = "That reaches beyond your link's workspaces";
 
 impl Sight<'_> {
+    /// The node's own refusal would name the hosts that the link does not see.
+    fn check_hosts(self, action: &Action) -> Result<(), Refusal> {
+        let named = match action {
+            Action::Spawn(spawn) => spawn.host.as_slice(),
+            Action::Run { request, .. } | Action::RunReady { request, .. } => &request.hosts,
+            _ => &[],
+        };
+        named.iter().try_for_each(|host| self.snapshot().check_host(host.as_str()))
+    }
+
     /// The action as the node is to have it.
     pub fn admit(self, mut action: Action) -> Result<Action, Refusal> {
+        self.check_hosts(&action)?;
         match &mut action {
             Action::CreateTask { workspace, .. } | Action::ChooseTracker { workspace, .. } => {
                 self.check_workspace(workspace)?

@@ -9,7 +9,7 @@ use crate::ids::{HostName, TaskId, TaskKey, WorkerId, WorkspaceName};
 use crate::run::{Run, Site, TaskBranch};
 use crate::task::{Board, BoardTask, TaskState};
 use crate::worker::{Worker, WorkerState};
-use crate::{format, refuse};
+use crate::{format, only, refuse};
 
 impl Observed {
     pub fn worker(&self, id: &WorkerId) -> Option<&Worker> {
@@ -117,7 +117,9 @@ impl Observed {
         if open.iter().any(|run| !run.inner.is_finishing) {
             open.retain(|run| !run.inner.is_finishing);
         }
-        match (all.iter().find(|run| run.spec.id.as_str() == name), &open[..], of_the_task.last()) {
+        // A host names a run that it has started without its own name.
+        let on_a_host = || only(all.iter().filter(|run| run.spec.host.unqualify(run.spec.id.as_str()) == Some(name)));
+        match (all.iter().find(|run| run.spec.id.as_str() == name).or_else(on_a_host), &open[..], of_the_task.last()) {
             (Some(run), ..) | (_, &[run], _) | (_, [], Some(&run)) => Ok(run),
             (_, [], None) => refuse!("There is no run {name}, and no run of a task {name}; `forge runs` lists them"),
             _ => refuse!("{name} has a run in several workspaces; name one by its id"),

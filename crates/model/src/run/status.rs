@@ -7,7 +7,11 @@ impl Run {
     /// One line on where it stands.
     pub fn status(&self) -> String {
         if let Some(reason) = &self.reason {
-            return reason.clone();
+            let has_not_heard = self.inner.awaits_its_host && self.is_held() && self.needs_a_loop();
+            return match has_not_heard {
+                true => format!("{reason}, but {} does not answer, so its agent may still be at work", self.spec.host),
+                false => reason.clone(),
+            };
         }
         let RunSpec { base, settings, .. } = &self.spec;
         let attempt = format!("Attempt {} of {}", self.failures + 1, settings.max_attempts);

@@ -24,7 +24,7 @@ impl Run {
         }
     }
 
-    fn is_held(&self) -> bool {
+    pub(super) fn is_held(&self) -> bool {
         matches!(self.state, RunState::Paused | RunState::Stopping)
     }
 

@@ -21,7 +21,7 @@ const COPY_TIMEOUT: Duration = Duration::from_secs(10);
 pub struct RunHost {
     runs: Runs,
     name: HostName,
-    connected: Option<(Arc<Remote>, Settings)>,
+    connected: Option<Arc<Remote>>,
     /// When it last answered, or was last known to exist.
     seen_at: Instant,
 }
@@ -32,25 +32,36 @@ impl RunHost {
         Self { runs: runs.clone(), name: name.clone(), connected: None, seen_at: Instant::now() }
     }
 
+    /// As they are now. It fails if they no longer have the host.
+    pub fn settings(&self) -> Result<Settings, Refusal> {
+        let settings = Settings::load(self.runs.environment.clone(), Mode::Command).map_err(Refusal::new)?;
+        if !settings.config().hosts.iter().any(|setting| self.name.is_meant_by(setting.name.as_str())) {
+            return Err(self.removed());
+        }
+        Ok(settings)
+    }
+
+    fn removed(&self) -> Refusal {
+        let name = &self.name;
+        Refusal::new(format_args!("The settings no longer have its host, {name}; add that and resume, or stop the run"))
+    }
+
     /// `None` while it does not answer.
     pub async fn reach(&mut self) -> Result<Option<Client>, Refusal> {
-        let name = &self.name;
-        let (remote, settings) = match &mut self.connected {
-            Some(connected) => connected,
-            none => {
-                let settings = Settings::load(self.runs.environment.clone(), Mode::Command).map_err(Refusal::new)?;
-                let Some(remote) = Hosts::only(&settings, name) else {
-                    refuse!("The settings no longer have its host, {name}")
-                };
-                none.insert((remote, settings))
+        let remote = match &self.connected {
+            Some(remote) => remote.clone(),
+            None => {
+                let remote = Hosts::only(&self.settings()?, &self.name).ok_or_else(|| self.removed())?;
+                self.connected.insert(remote).clone()
             }
         };
         if remote.reach().await {
             self.seen_at = Instant::now();
-            return Ok(Some(remote.clone()));
+            return Ok(Some(remote));
         }
         if self.seen_at.elapsed() > POD_PAUSE {
-            if Hosts::has_lost(settings, remote).await {
+            if Hosts::has_lost(&self.settings()?, &remote).await {
+                let name = &self.name;
                 refuse!("Its pod, {name}, is gone; bring that back and resume, or stop the run and run its task again");
             }
             self.seen_at = Instant::now();
@@ -59,7 +70,7 @@ impl RunHost {
     }
 
     pub async fn copy_ledger(&self) {
-        if let Some((remote, _)) = &self.connected {
+        if let Some(remote) = &self.connected {
             // A server, or the next `forge costs`, copies what this does not.
             let _ = tokio::time::timeout(COPY_TIMEOUT, remote.copy_ledger(&self.runs.store)).await;
         }

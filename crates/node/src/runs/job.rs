@@ -186,6 +186,10 @@ impl Job for TaskJob {
         self.host.reach().await
     }
 
+    fn check_its_host(&self) -> Result<(), Refusal> {
+        self.host.settings().map(drop)
+    }
+
     async fn copy_the_hosts_ledger(&mut self) {
         self.host.copy_ledger().await;
     }

@@ -165,15 +165,23 @@ impl Runs {
             self.ensure_loop(journal).await?;
         }
         let is_still_to_obey =
-            |run: Run| run.needs_a_loop() && matches!(run.state, RunState::Paused | RunState::Stopping);
+            |run: &Run| run.needs_a_loop() && matches!(run.state, RunState::Paused | RunState::Stopping);
         let deadline = Instant::now() + OBEY_TIMEOUT;
-        while journals.iter().any(|journal| journal.read().is_ok_and(is_still_to_obey)) {
+        loop {
+            let left: Vec<Run> = journals.iter().flat_map(|journal| journal.read()).filter(is_still_to_obey).collect();
+            let Some(Run { spec, .. }) = left.first() else { return Ok(()) };
+            if left.iter().all(|run| run.inner.awaits_its_host) {
+                refuse!(
+                    "The run of {} has been told, but {} does not answer. Once it does, the agent is ended and its work is fetched",
+                    spec.subject(),
+                    spec.host
+                );
+            }
             if Instant::now() > deadline {
                 refuse!("The run of {} has been told, but has yet to obey", run.spec.subject());
             }
             sleep(GLANCE).await;
         }
-        Ok(())
     }
 }
 

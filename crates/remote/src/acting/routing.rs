@@ -1,7 +1,7 @@
 //! Says which machine each action is for, and puts it in that machine's own names.
 
 use forge_model::action::{Action, Refusal};
-use forge_model::ids::{HostName, TaskKey, WorkspaceName};
+use forge_model::ids::{HostName, TaskKey, WorkerId, WorkspaceName};
 use forge_model::peer::Observed;
 use forge_model::planning::Wish;
 use forge_model::refuse;
@@ -117,9 +117,11 @@ impl Router<'_> {
                 }
                 host
             }
-            Action::Rename { worker, .. } | Action::Reassociate { worker, .. } | Action::DismissTurn { worker, .. } => {
+            Action::Rename { worker, .. } => {
+                self.check_renamable(worker)?;
                 self.owner(worker)
             }
+            Action::Reassociate { worker, .. } | Action::DismissTurn { worker, .. } => self.owner(worker),
             Action::Direct { run, .. } => {
                 // It may be named by its task, which says nothing of its machine.
                 *run = self.observed.choose_run(run.as_str()).map_or(run.clone(), |found| found.spec.id.clone());
@@ -133,6 +135,19 @@ impl Router<'_> {
             Action::Snooze { .. } | Action::Share(_) | Action::Revoke { .. } => HostName::local(),
         };
         Ok(Split::on(host, action))
+    }
+
+    /// A home on another machine knows a worker by nothing but its name.
+    fn check_renamable(&self, id: &WorkerId) -> Result<(), Refusal> {
+        let Some(worker) = self.observed.worker(id) else { return Ok(()) };
+        let name = worker.host.qualify(&worker.name);
+        let mut active = self.observed.boards.iter().flat_map(|board| board.active());
+        match active
+            .find(|task| task.record().assignee.as_ref() == Some(&name) && task.board().workspace.host() != worker.host)
+        {
+            Some(task) => refuse!("{name} holds {} by that name; rename it once that is closed or released", task.id()),
+            None => Ok(()),
+        }
     }
 
     /// A task's home cannot see who has taken it in a clone.

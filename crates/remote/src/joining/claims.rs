@@ -4,16 +4,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use forge_model::Timestamp;
-use forge_model::health::Freshness;
-use forge_model::ids::TaskKey;
+use forge_model::format::some_of;
+use forge_model::health::{Freshness, Source, Warning};
+use forge_model::ids::{TaskId, TaskKey};
 use forge_model::task::{Board, BoardTask, TaskState};
 use forge_model::worker::{BeadSource, Holding, Restorable, Worker};
 
 use super::parts::Part;
 use super::workers::under_its_host;
+use crate::wire::picture::Checkout;
 
 /// A task is assigned before its worker is started, and its worktree may have to be set up first.
 const TIME_TO_START: Duration = Duration::from_mins(2);
+
+/// Trackers round a time differently in their databases and in their files.
+const ROUNDING: Duration = Duration::from_secs(1);
 
 fn holding(task: BoardTask<'_>, worker: &str) -> Holding {
     Holding {
@@ -71,13 +76,42 @@ fn last_tasks<'a>(part: &Part, boards: &'a [Arc<Board>]) -> Vec<(String, BoardTa
     picture.workers.values().map(|row| under_its_host(&row.worker, part, picture)).filter_map(with_its_task).collect()
 }
 
+fn clones_and_homes<'a>(part: &'a Part, boards: &'a [Arc<Board>]) -> impl Iterator<Item = (&'a Checkout, &'a Board)> {
+    part.status.picture.iter().flat_map(|picture| &picture.outline.checkouts).filter_map(|checkout| {
+        let place = part.layout.at(&checkout.workspace.path).filter(|place| !place.is_home)?;
+        Some((checkout, &**boards.iter().find(|board| board.workspace.path == place.path)?))
+    })
+}
+
+/// Only a home's tasks are shown, so those that were made or changed in a clone would go unseen.
+pub fn unseen_changes(part: &Part, boards: &[Arc<Board>]) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    for (checkout, board) in clones_and_homes(part, boards) {
+        let is_new = |id: &TaskId| board.get(id.as_str()).is_none();
+        let is_newer = |id: &TaskId, at: Timestamp| {
+            board.get(id.as_str()).is_some_and(|task| task.record().updated_at.is_some_and(|own| own + ROUNDING < at))
+        };
+        let claimed = checkout.taken.iter().filter(|one| !one.is_closed && is_new(&one.task)).map(|one| &one.task);
+        let others = checkout.others.iter().filter(|(id, at)| is_new(id) || is_newer(id, *at)).map(|(id, _)| id);
+        let ids: Vec<&TaskId> = claimed.chain(others).collect();
+        if !ids.is_empty() && board.workspace.freshness == Freshness::Live && part.status.is_live() {
+            let message = format!(
+                "The clone of {} on {} has changes that its home lacks, to {}. They show once you sync the two",
+                board.workspace.name,
+                part.layout.host,
+                some_of(&ids)
+            );
+            warnings.push(Warning::new(Source::Tasks, message));
+        }
+    }
+    warnings
+}
+
 /// What its clones have claimed and closed, and their homes have not heard of.
 pub fn ahead_of_their_homes(part: &Part, boards: &[Arc<Board>]) -> (Vec<TaskKey>, Vec<TaskKey>) {
     let mut claimed = Vec::new();
     let mut closed = Vec::new();
-    for checkout in part.status.picture.iter().flat_map(|picture| &picture.outline.checkouts) {
-        let Some(place) = part.layout.at(&checkout.workspace.path).filter(|place| !place.is_home) else { continue };
-        let Some(board) = boards.iter().find(|board| board.workspace.path == place.path) else { continue };
+    for (checkout, board) in clones_and_homes(part, boards) {
         for taken in &checkout.taken {
             match board.get(taken.task.as_str()).filter(|task| task.record().updated_at < Some(taken.at)) {
                 Some(task) if taken.is_closed && !task.is_finished() => closed.push(task.key()),

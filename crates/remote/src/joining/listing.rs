@@ -1,5 +1,6 @@
 //! A host's own row, and its warnings.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use forge_model::format::{duration, shorten};
@@ -74,7 +75,14 @@ pub fn warnings(Part { status, layout }: &Part) -> Vec<Warning> {
         file: own.file.as_ref().map(|file| host.place(&shorten(file, WARNING_LENGTH))),
         line: own.line,
     };
-    let mut all: Vec<Warning> = picture.outline.warnings.iter().take(MOST_WARNINGS).map(under_its_name).collect();
+    // Nobody reads a clone's tasks.
+    let is_of_a_clone = |own: &Warning| {
+        let mut clones = layout.places.iter().filter(|place| !place.is_home);
+        let file = own.file.as_deref().filter(|_| own.source == Source::Tasks);
+        file.is_some_and(|file| clones.any(|place| Path::new(file).starts_with(&place.own_folder)))
+    };
+    let wanted = picture.outline.warnings.iter().filter(|own| !is_of_a_clone(own));
+    let mut all: Vec<Warning> = wanted.take(MOST_WARNINGS).map(under_its_name).collect();
     if let Some(lead) = status.clock_lead {
         let how = format!("{} {}", duration(lead.unsigned_abs()), if lead > 0 { "ahead of" } else { "behind" });
         let message = format!(

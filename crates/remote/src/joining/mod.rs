@@ -77,6 +77,7 @@ pub fn join(inputs: Inputs<'_>, boards: &mut Boards) -> Update {
     hosts.sort_by(|one, other| one.name.cmp(&other.name));
     let mut warnings = [&own.warnings, inputs.warnings].concat();
     warnings.extend(parts.iter().flat_map(listing::warnings));
+    warnings.extend(parts.iter().flat_map(|part| claims::unseen_changes(part, &sum.boards)));
     let observed = Observed {
         boards: sum.boards,
         task_changes: own.task_changes + boards.changes,

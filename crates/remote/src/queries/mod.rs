@@ -42,7 +42,8 @@ impl Questioner {
     pub async fn answer(&self, mut query: Query) -> Result<Answer, Refusal> {
         let local = &self.network.local;
         let observed = self.network.observed();
-        if observed.hosts.is_empty() {
+        // The ledger can have the spend of hosts that have been removed.
+        if observed.hosts.is_empty() && !matches!(query, Query::Usage { .. } | Query::UsageSince { .. }) {
             return local.query(query).await;
         }
         if let Some(remote) = self.readdress(&mut query).await {
@@ -56,7 +57,9 @@ impl Questioner {
             });
         }
         Ok(match query {
-            Query::Usage { slice, steps } => Answer::Usage(self.spend.in_their_homes(local.usage(slice, steps).await?)),
+            Query::Usage { slice, steps } => {
+                Answer::Usage(self.spend.in_their_homes(local.usage(slice, steps).await?).await)
+            }
             Query::UsageSince { start, folder: None, steps } => {
                 Answer::UsageSince(self.spend.since(start, steps).await?)
             }

@@ -12,6 +12,7 @@ use forge_model::peer::{Answer, Query};
 use forge_model::spend::usage::{CallGroup, Detail, Grain, Slice};
 
 use super::asking::Asking;
+use crate::clones::Clones;
 use crate::copying::accepted;
 use crate::layout::Layout;
 
@@ -32,16 +33,15 @@ impl Spend {
     }
 
     /// A call on a task in a clone is a call on that task in its home.
-    pub fn in_their_homes(&self, mut groups: Vec<CallGroup>) -> Vec<CallGroup> {
-        let mut layouts = HashMap::new();
-        for CallGroup { host, owner, .. } in groups.iter_mut().filter(|group| !group.host.is_local()) {
-            let layout: &Layout = layouts.entry(host.clone()).or_insert_with(|| self.asking.network.layout(host));
-            let own = layout
-                .places
-                .iter()
-                .find(|place| owner.workspace_folder.as_ref() == Some(&host.place(&place.own_folder)));
-            if let Some(place) = own {
-                owner.workspace_folder = Some(place.path.clone());
+    pub async fn in_their_homes(&self, mut groups: Vec<CallGroup>) -> Vec<CallGroup> {
+        if groups.iter().all(|group| group.host.is_local()) {
+            return groups;
+        }
+        let environment = self.asking.network.settings.environment.clone();
+        let clones = forge_host::blocking(move || Clones::read(&environment)).await;
+        for CallGroup { owner, .. } in groups.iter_mut().filter(|group| !group.host.is_local()) {
+            for folder in [&mut owner.folder, &mut owner.workspace_folder].into_iter().flatten() {
+                clones.move_home(folder);
             }
         }
         groups
@@ -67,10 +67,10 @@ impl Spend {
                 continue;
             };
             copies.retain(|group| group.host != layout.host);
-            groups.extend(own);
+            add_other_conversations(&mut groups, own);
         }
-        groups.extend(copies);
-        Ok(self.in_their_homes(groups))
+        add_other_conversations(&mut groups, copies);
+        Ok(self.in_their_homes(groups).await)
     }
 
     fn known_stints(&self) -> MutexGuard<'_, HashMap<HostName, (Instant, Vec<Stint>)>> {
@@ -119,4 +119,11 @@ impl Spend {
         }
         Ok(all)
     }
+}
+
+/// Machines that share a folder of logs have the same conversations.
+fn add_other_conversations(groups: &mut Vec<CallGroup>, mut more: Vec<CallGroup>) {
+    let known: HashSet<_> = groups.iter().filter_map(|group| group.owner.conversation.as_ref()).collect();
+    more.retain(|group| group.owner.conversation.as_ref().is_none_or(|id| !known.contains(id)));
+    groups.extend(more);
 }

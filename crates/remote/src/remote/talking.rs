@@ -115,7 +115,7 @@ async fn keep_time(link: &Link, outgoing: &mpsc::UnboundedSender<ToPeer>, heard:
     let mut watched = BTreeSet::new();
     loop {
         let (last, as_of) = *heard.borrow();
-        let silence = Failure::new("It has stopped answering");
+        let silence = Failure::new("The connection has gone silent");
         if last.elapsed() > LOST_AFTER {
             return silence;
         }

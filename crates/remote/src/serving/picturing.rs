@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use forge_model::Timestamp;
 use forge_model::health::Freshness;
-use forge_model::ids::RunId;
+use forge_model::ids::{RunId, TaskId};
 use forge_model::live::Topic;
 use forge_model::peer::{Observed, Running, Update};
 use forge_model::run::Run;
@@ -18,7 +19,7 @@ use crate::wire::changes::Changes;
 use crate::wire::picture::{Checkout, Counters, Outline, Picture, RunRow, Taken, WorkerRow};
 
 /// Of each workspace. A clone that is further ahead of its home than this has long needed a sync.
-const MOST_TAKEN: usize = 200;
+const MOST_CHANGES: usize = 200;
 
 pub struct Picturer {
     settings: Settings,
@@ -66,7 +67,8 @@ impl Picturer {
         let mut checkouts = Vec::new();
         for board in observed.boards.iter().filter(|board| board.workspace.freshness != Freshness::Loading) {
             let project = self.projects.of(board, &self.settings.environment.variables).await;
-            checkouts.push(Checkout { workspace: board.workspace.clone(), project, taken: taken(board) });
+            let (taken, others) = latest_changes(board);
+            checkouts.push(Checkout { workspace: board.workspace.clone(), project, taken, others });
         }
         checkouts
     }
@@ -117,14 +119,17 @@ fn run_rows(running: &Running) -> BTreeMap<RunId, Arc<RunRow>> {
     running.all.iter().map(|run| (run.spec.id.clone(), Arc::new(row(run)))).collect()
 }
 
-fn taken(board: &Board) -> Vec<Taken> {
-    let of_a_task = |task: BoardTask<'_>| {
-        let is_taken = matches!(task.state(), TaskState::Active | TaskState::Review | TaskState::Done);
-        let at = task.record().updated_at.filter(|_| is_taken)?;
-        Some(Taken { task: task.id().clone(), at, is_closed: task.is_finished() })
-    };
-    let mut all: Vec<Taken> = board.tasks().filter_map(of_a_task).collect();
-    all.sort_by_key(|taken| Reverse(taken.at));
-    all.truncate(MOST_TAKEN);
-    all
+/// Of the tasks that are taken, and of the others.
+fn latest_changes(board: &Board) -> (Vec<Taken>, Vec<(TaskId, Timestamp)>) {
+    let mut all: Vec<_> = board.tasks().filter_map(|task| Some((task, task.record().updated_at?))).collect();
+    all.sort_by_key(|&(_, at)| Reverse(at));
+    let is_taken =
+        |task: &BoardTask<'_>| matches!(task.state(), TaskState::Active | TaskState::Review | TaskState::Done);
+    let (taken, others): (Vec<_>, Vec<_>) = all.into_iter().partition(|(task, _)| is_taken(task));
+    let as_taken =
+        |(task, at): (BoardTask<'_>, _)| Taken { task: task.id().clone(), at, is_closed: task.is_finished() };
+    (
+        taken.into_iter().take(MOST_CHANGES).map(as_taken).collect(),
+        others.into_iter().take(MOST_CHANGES).map(|(task, at)| (task.id().clone(), at)).collect(),
+    )
 }

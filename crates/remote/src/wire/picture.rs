@@ -57,6 +57,8 @@ pub struct Checkout {
     pub project: Project,
     /// The latest of its tasks that are in progress or closed.
     pub taken: Vec<Taken>,
+    /// The latest of the others, each with when it last changed.
+    pub others: Vec<(TaskId, Timestamp)>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

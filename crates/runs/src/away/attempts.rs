@@ -4,12 +4,13 @@ use std::fs;
 use std::time::{Duration, Instant};
 
 use forge_host::files::{self, MIB};
+use forge_model::Timestamp;
 use forge_model::action::Refusal;
 use forge_model::ids::CommitId;
 use forge_model::peer::Client;
 use forge_model::refuse;
 use forge_model::run::guest::{GuestAttempt, GuestEnd, GuestJobId, GuestSight, GuestWish, Spend};
-use forge_model::run::{Attempt, Cut};
+use forge_model::run::{Attempt, Cut, RunState};
 use tokio::time::{sleep, timeout};
 
 use super::errands::Errands;
@@ -24,7 +25,7 @@ use crate::step::{Step, trouble};
 
 const LOOK_PAUSE: Duration = Duration::from_millis(300);
 const LEDGER_PAUSE: Duration = Duration::from_secs(15);
-/// A pause or a stop waits no longer than this for a host.
+/// A run that has met trouble, or is ending, waits no longer than this for its host.
 const FAREWELL_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// In an attempt's folder: the commit with the files that were sent, and a sign that its work is back.
@@ -46,6 +47,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
     /// Waits for the host, and for the work of an attempt that was cut short. It gives how a shell runs FORGE there.
     pub(crate) async fn get_ready_to_go_away(&mut self) -> Step<Option<String>> {
         while self.is_away() {
+            self.job.check_its_host().or_else(|cause| trouble(cause, ""))?;
             let getting_ready = async |this: &Self, host: Client| {
                 this.end_the_attempt_that_is_out(&host).await?;
                 host.guest_survey(this.project_on_its_host()).await
@@ -84,12 +86,13 @@ impl<J: Job, O: Observer> Executor<J, O> {
                 }
                 Ok(sight)
             };
+            if self.may_stop_without_its_host().await {
+                return Ok((Err(Cut::Interruption), output));
+            }
             let sight = match (self.try_on_its_host(looking).await?, cut) {
-                (None, None) => continue,
-                // The next attempt, or the run's end, fetches what it has done.
-                (None, Some(cut)) | (Some(GuestSight { has_started: false, .. }), Some(cut)) => {
-                    return Ok((Err(cut), output));
-                }
+                // Even a pause or a stop waits, since the agent works on until its host hears of that.
+                (None, _) => continue,
+                (Some(GuestSight { has_started: false, .. }), Some(cut)) => return Ok((Err(cut), output)),
                 (Some(sight), _) => sight,
             };
             note_spend(folder, sight.spend)?;
@@ -122,6 +125,12 @@ impl<J: Job, O: Observer> Executor<J, O> {
         // It may have finished before it could be stopped.
         let exit = end.exit.map_err(|own| cut.filter(|_| own == Cut::Interruption).unwrap_or(own));
         Ok((exit, output))
+    }
+
+    /// Once its lease is over the agent has ended by itself, and a host that is gone for good will never hear.
+    async fn may_stop_without_its_host(&mut self) -> bool {
+        self.run.state == RunState::Stopping
+            && (self.run.since + LEASE < Timestamp::now() || self.job.host().await.is_err())
     }
 
     async fn send_attempt(&self, host: &Client, folder: &AttemptFolder, attempt: &Attempt) -> Result<(), Refusal> {
@@ -188,7 +197,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
         }
     }
 
-    /// For a run that pauses. If the host cannot be told, it ends the agent by itself once its lease is over.
+    /// For a run that pauses for trouble. If the host cannot be told, it ends the agent by itself once its lease is over.
     pub(crate) async fn call_back_its_agent(&mut self) {
         if self.attempt_that_is_out().is_some()
             && let Ok(Some(host)) = self.job.host().await
@@ -211,11 +220,10 @@ impl<J: Job, O: Observer> Executor<J, O> {
         };
         match timeout(FAREWELL_TIMEOUT, leaving).await.unwrap_or_else(|_| refuse!("it took too long")) {
             Ok(kept) => {
-                kept.map(|folder| format!("{} is kept, since it has files that git ignores", name.place(&folder)))
+                kept.map(|folder| format!("{} is kept, since it has files that did not come home", name.place(&folder)))
             }
             Err(cause) if self.attempt_that_is_out().is_some() => Some(format!(
-                "Its last attempt's work stays on {name}, because {cause}. Any agent there ends within {} minutes",
-                LEASE.as_secs() / 60
+                "That lacks its last attempt's work, which stays in FORGE's worktrees on {name} because {cause}"
             )),
             Err(cause) => Some(format!("Its trees on {name} are not removed, because {cause}")),
         }

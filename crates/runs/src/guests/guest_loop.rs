@@ -18,6 +18,7 @@ use tokio::process::Command;
 use tokio::time::sleep;
 
 use super::folder::{Guests, Item, JobFolder, LEASE};
+use super::leftovers::check_all_is_packed;
 use crate::agent_start::AgentStart;
 use crate::attempt::SURVEY_PAUSE;
 use crate::checking::failure_of;
@@ -75,6 +76,9 @@ impl Guests {
                 let files = tree.pack_files().await?;
                 tree.git.write_bundle(&folder.file(Item::WorkBundle), &files, std::slice::from_ref(&job.files)).await?;
                 end.files = Some(files);
+                if matches!(exit, Ok(Ok(0))) {
+                    check_all_is_packed(&tree, &job.files).await?;
+                }
             }
             exit
         };

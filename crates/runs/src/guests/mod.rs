@@ -4,6 +4,7 @@
 
 mod folder;
 mod guest_loop;
+mod leftovers;
 mod reception;
 
 pub use folder::{Guests, LEASE};

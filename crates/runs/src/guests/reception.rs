@@ -14,11 +14,11 @@ use tokio::time::sleep;
 
 use super::folder::{Guests, Item, JobFolder};
 use super::guest_loop::GUEST_LOOP;
+use super::leftovers::has_files_of_its_own;
 use crate::git::Git;
 use crate::journal::unusable;
 use crate::programs::requests;
-use crate::trees::{Disposables, Tree, remove_all};
-use crate::work::is_in_a_store;
+use crate::trees::remove_all;
 
 const PIECE: usize = MIB as usize;
 const GLANCE: Duration = Duration::from_millis(100);
@@ -130,17 +130,4 @@ impl Guests {
         remove_all(&self.run_folder(run)?)?;
         Ok(is_kept.then(|| tree.git.folder.display().to_string()))
     }
-}
-
-/// Git carries neither what it ignores nor another repository, and either may be the agent's work.
-async fn has_files_of_its_own(tree: &Tree) -> Result<bool, Refusal> {
-    let top = &tree.git.folder;
-    let mut strays = tree.strays_not_provided().await?;
-    let mut disposables = Disposables::new(top, [].iter());
-    strays.untracked.retain(|path| top.join(path).join(".git").exists());
-    let mut left = strays.ignored.iter().chain(&strays.untracked);
-    Ok(left.any(|path| {
-        let is_built = disposables.is_build_folder(path) || disposables.is_compiled(path);
-        !is_built && !is_in_a_store(path) && disposables.dependencies_around(path).is_none()
-    }))
 }
