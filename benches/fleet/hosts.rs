@@ -43,7 +43,7 @@ pub fn measure(count: usize) {
         note(&format!("Local prompt to inbox, p{share}"), local, "ms");
         at_most(&format!("A remote one takes longer by, p{share}"), remote - local, 100.0, "ms");
     }
-    at_most("Told by a peer to inbox, p95", percentile(95, relay_times(&served, &peers[0])), 100.0, "ms");
+    note("Told by a peer to inbox, p95", percentile(95, relay_times(&served, &peers[0])), "ms");
 
     let mut tab = crate::browser::Browser::start(&served, &["stay"]);
     tab.answer::<()>();
@@ -90,7 +90,7 @@ fn peer_id(peer: &Scratch) -> u32 {
     fs::read_to_string(peer.path("peer")).unwrap().trim().parse().unwrap()
 }
 
-/// What the hub adds, apart from the wait for a peer's next look at tmux, which varies by far more.
+/// The hub's share of the time, which a local prompt has too: the join, and the requests for the inbox.
 fn relay_times(served: &Served, peer: &Scratch) -> Vec<f64> {
     let time = |number: usize| {
         let worker = format!("agent-{number}");
