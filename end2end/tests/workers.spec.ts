@@ -143,10 +143,15 @@ test("workers are started, paused, resumed, corrected and prompted from the page
   await expect(panel(page)).toContainText(/pay-h2.*A person associated it with this bead/s);
 
   await page.getByRole("link", { name: "Overview" }).click();
-  await press(row(page.locator("#suggestions"), "forge-sonnet-2"), "Assign and prompt");
-  await expect(dialog(page)).toContainText(/Paste this into forge-sonnet-2.*Work on shop-/s);
-  await press(dialog(page), "Execute");
-  await expect(toast(page)).toContainText(/Assigned shop-.*Sent a message to forge-sonnet-2/s);
+  // A scripted worker can take the suggested task first, and FORGE then refuses.
+  await expect(async () => {
+    const soon = { timeout: 10_000 };
+    await page.keyboard.press("Escape");
+    await press(row(page.locator("#suggestions"), "forge-sonnet-2"), "Assign and prompt");
+    await expect(dialog(page)).toContainText(/Paste this into forge-sonnet-2.*Work on shop-/s, soon);
+    await press(dialog(page), "Execute");
+    await expect(toast(page)).toContainText(/Assigned shop-.*Sent a message to forge-sonnet-2/s, soon);
+  }).toPass({ timeout: 60_000 });
 });
 
 test("an agent that ends in the middle of a turn is news, with its last screen", async ({ page, machine }) => {
