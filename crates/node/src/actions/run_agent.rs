@@ -4,7 +4,7 @@ use forge_model::action::{Action, Refusal, TaskChange, Via};
 use forge_model::ids::TaskKey;
 use forge_model::refuse;
 use forge_model::run::{RUN_VARIABLE, Run, run_covering};
-use forge_model::task::NewAsk;
+use forge_model::task::{BoardTask, NewAsk};
 use forge_runs::scanner_for;
 
 use super::planner::Planner;
@@ -23,9 +23,7 @@ pub fn check(planner: &Planner<'_>, action: &Action) -> Result<(), Refusal> {
     }
     let is_its_own = |key: &TaskKey| {
         let Some(task) = planner.snapshot.task(key) else { return true };
-        let covering = run_covering(task, &planner.snapshot.runs.all);
-        task.record().created_by.as_ref() == Some(&run.spec.worker)
-            || covering.is_some_and(|covering| covering.spec.id == run.spec.id)
+        task.record().created_by.as_ref() == Some(&run.spec.worker) || covers(planner, run, task)
     };
     match action {
         Action::Ask { .. } | Action::CreateTask { .. } => Ok(()),
@@ -41,12 +39,13 @@ pub fn check(planner: &Planner<'_>, action: &Action) -> Result<(), Refusal> {
     }
 }
 
+fn covers(planner: &Planner<'_>, run: &Run, task: BoardTask<'_>) -> bool {
+    run_covering(task, &planner.snapshot.runs.all).is_some_and(|covering| covering.spec.id == run.spec.id)
+}
+
 /// Any other task's words could become the prompt of an agent on another machine, which a host must have no way to steer.
 fn check_from_a_host(planner: &Planner<'_>, run: &Run, action: &Action) -> Result<(), Refusal> {
-    let is_the_runs = |key: &TaskKey| {
-        let covering = planner.snapshot.task(key).and_then(|task| run_covering(task, &planner.snapshot.runs.all));
-        covering.is_some_and(|covering| covering.spec.id == run.spec.id)
-    };
+    let is_the_runs = |key: &TaskKey| planner.snapshot.task(key).is_some_and(|task| covers(planner, run, task));
     match action {
         Action::Ask { task, .. } if is_the_runs(task) => Ok(()),
         Action::ChangeTasks { tasks, change: TaskChange::Comment { .. } | TaskChange::Close { .. }, .. }

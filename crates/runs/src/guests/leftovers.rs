@@ -5,7 +5,7 @@ use forge_model::ids::CommitId;
 
 use crate::step::{Step, trouble};
 use crate::trees::{Disposables, Tree};
-use crate::work::{has_unpushed, is_in_a_store};
+use crate::work::{has_work_of_its_own, is_in_a_store};
 
 /// Otherwise the rest would land, and the task close, without a part of the work. `sent` has the home's files.
 pub(super) async fn check_all_is_packed(tree: &Tree, sent: &CommitId) -> Step {
@@ -18,9 +18,7 @@ pub(super) async fn check_all_is_packed(tree: &Tree, sent: &CommitId) -> Step {
         if top.join(&path).is_symlink() || !top.join(&path).join(".git").exists() {
             continue;
         }
-        let inner = tree.git.in_folder(&path);
-        let is_dirty = !inner.ask(&["status", "--porcelain", "--untracked-files=normal"]).await?.is_empty();
-        if is_dirty || has_unpushed(&inner, known.get(&path).map(|entry| entry.id.as_str())).await? {
+        if has_work_of_its_own(&tree.git.in_folder(&path), known.get(&path).map(|entry| entry.id.as_str())).await? {
             found.push(path);
         }
     }

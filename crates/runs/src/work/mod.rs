@@ -9,4 +9,4 @@ mod start;
 mod survey;
 
 pub(crate) use message::Style;
-pub(crate) use survey::{files_at, has_unpushed, is_in_a_store, perhaps_by_hand};
+pub(crate) use survey::{files_at, has_unpushed, has_work_of_its_own, is_in_a_store, perhaps_by_hand};

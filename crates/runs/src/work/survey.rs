@@ -87,6 +87,12 @@ pub(crate) async fn has_unpushed(submodule: &Git, known: Option<&str>) -> Result
     submodule.has_more_than(&own, &[&["--remotes"], known.as_slice()].concat()).await
 }
 
+/// Whether a submodule has changes or commits that a commit of the project would not carry.
+pub(crate) async fn has_work_of_its_own(submodule: &Git, known: Option<&str>) -> Result<bool, Refusal> {
+    let is_dirty = !submodule.ask(&["status", "--porcelain", "--untracked-files=normal"]).await?.is_empty();
+    Ok(is_dirty || has_unpushed(submodule, known).await?)
+}
+
 struct Sorter<'a> {
     top: &'a Path,
     tracked: &'a HashMap<PathBuf, TreeEntry>,
@@ -193,8 +199,7 @@ impl<J: Job, O: Observer> Executor<J, O> {
             } else if known.is_some() || is_in_gitmodules(git, &path).await {
                 let inner = git.in_folder(&path);
                 strays.ignored.extend(inner.strays().await?.ignored.iter().map(|ignored| path.join(ignored)));
-                let is_dirty = !inner.ask(&["status", "--porcelain", "--untracked-files=normal"]).await?.is_empty();
-                if is_dirty || has_unpushed(&inner, known).await? {
+                if has_work_of_its_own(&inner, known).await? {
                     sorter.survey.apart.insert(path, Exclusion::Submodule);
                 } else if inner.commit_of("HEAD").await.as_ref().map(CommitId::as_str) != known {
                     sorter.survey.changed.push(path);
