@@ -4,6 +4,7 @@ import { answer, dialog, press, toast } from "../support/actions";
 import { startClaude } from "../support/claude";
 import { test as base, expect, open, peer, row } from "../support/fixtures";
 import { Network } from "../support/hosts";
+import { approve, DONE, planRun, project } from "../support/runs";
 
 const test = base.extend<{ network: Network }>({
   network: async ({ machine }, use) => {
@@ -56,6 +57,28 @@ test("the real Claude Code's prompt on one of three SSH hosts is approved on a p
   await expect(() =>
     expect(spent(machine.forge("", "costs", "--json"))).toBe(spent(big.forge("", "costs", "--json"))),
   ).toPass();
+});
+
+test("a run is placed on a host from the page, lands at home, and has its cost by host", async ({
+  page,
+  machine,
+  network,
+}) => {
+  project(machine, [{ id: "a", title: "Cart" }]);
+  const big = await network.add("big");
+  big.git("", "clone", "-q", machine.path("code/shop"));
+  const forge = await machine.start();
+  await open(page, forge, "/workers?host=big");
+  await expect(page.getByText("clone of shop")).toBeVisible();
+  await open(page, forge, "/tasks?in=shop&task=a");
+  const spend = `echo '{"model":"claude-sonnet-5-6","usage":{"output_tokens":100000}}'`;
+  await planRun(page, { Machine: "big", Command: `echo $HOME > a.txt; ${spend}; ${DONE}` });
+  await expect(dialog(page)).toContainText("Its agent, set-up and check run on big");
+  await press(dialog(page), "Execute");
+  await approve(page, "a", big.path("home"));
+  expect(machine.read("code/shop/a.txt")).toBe(`${big.path("home")}\n`);
+  await open(page, forge, "/costs");
+  await expect(row(page.locator("section", { hasText: "By host" }).last(), "big")).toContainText("$1.00");
 });
 
 test("a worker is started on the demo's host, and its screen is followed from there", async ({ page, machine }) => {
