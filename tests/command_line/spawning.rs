@@ -59,7 +59,9 @@ fn a_worker_started_on_a_task_is_assigned_and_told_it_and_a_failed_start_release
     let scratch = scratch();
     forge(&scratch, &["init", "--cards"]);
     let id = forge(&scratch, &["task", "create", "Round; $(id)", "--description=-Once;"]);
-    scratch.stand_in("claude", "echo No such model >&2; exit 2");
+    // tmux closes a pane when its program ends, even if the system has yet to hand it the last output.
+    let fails = "echo No such model >&2; while :; do case $(tmux capture-pane -p) in *model*) exit 2;; esac; done";
+    scratch.stand_in("claude", fails);
     let output = scratch
         .command(crate::NAME)
         .args(["worker", "spawn", "--bead", &id])

@@ -90,11 +90,10 @@ impl BuiltIn {
             let seen = means.tmux.run(look).await.or_else(|_| refuse!("{session} ended as it started"))?;
             let (state, capture) = seen.split_once('\n').unwrap_or_default();
             if let Some(status) = state.strip_prefix('1') {
-                let all = means
-                    .tmux
-                    .run(["capture-pane", "-p", "-J", "-S", "-", "-t", &pane, ";", "kill-pane", "-t", &pane])
-                    .await;
-                let said = all.unwrap_or_default();
+                let said = means.tmux.run(["capture-pane", "-p", "-J", "-S", "-", "-t", &pane]).await;
+                let said = said.unwrap_or_default();
+                // Apart, since the server ends with its last pane, and may not answer then.
+                let _ = means.tmux.run(["kill-pane", "-t", &pane]).await;
                 let said = said.rsplit_once("Pane is dead").map_or(said.as_str(), |(before, _)| before);
                 let status = if status.is_empty() { String::new() } else { format!(" with status {status}") };
                 refuse!("{} ended{status} as it started{}", self.agent.title(), last_words(said));
