@@ -74,6 +74,7 @@ fn nothing(view: &TasksView, place: TasksPlace) -> AnyView {
         Some(_) => {
             let title = match state {
                 StateFilter::Only(TaskState::Other) | StateFilter::All => "No tasks".into(),
+                StateFilter::Only(TaskState::Ready) if view.total > 0 => "Only epics are ready".into(),
                 StateFilter::Only(state) => format!("Nothing is {}", state_title(state).to_lowercase()),
                 StateFilter::Unfinished => "Nothing is open".into(),
             };

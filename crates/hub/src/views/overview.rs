@@ -6,13 +6,12 @@ use forge_model::health::Freshness;
 use forge_model::live::Topic;
 use forge_model::privacy::Private;
 use forge_model::suggest::suggest;
-use forge_model::task::{StateFilter, TaskQuery, TaskState};
-use forge_model::views::{Frame, Overview, SpendView, TasksQuestion};
+use forge_model::views::{Frame, Overview, SpendView};
 use forge_render::markdown;
 
 use super::places::log_folders;
 use super::runs::open_lanes;
-use super::tasks::task_rows;
+use super::tasks::ready_next;
 use super::workers::workers_view;
 use crate::session::{PAGE_WAIT, PAGE_WAIT_FOR_COSTS, Session};
 use crate::snapshot::Snapshot;
@@ -31,9 +30,6 @@ pub async fn frame(session: &Session) -> Frame {
 }
 
 pub async fn overview(session: &Session) -> Overview {
-    let query =
-        TaskQuery { state: StateFilter::Only(TaskState::Ready), limit: Some(OVERVIEW_ROWS), ..TaskQuery::default() };
-    let best = TasksQuestion { query, ..TasksQuestion::default() };
     let (workers, spend) = tokio::join!(workers_view(session), spend_view(session));
     let snapshot = session.snapshot();
     let (mut inbox, snoozed): (Vec<_>, Vec<_>) =
@@ -55,7 +51,7 @@ pub async fn overview(session: &Session) -> Overview {
         inbox: inbox.into_iter().map(row).collect(),
         snoozed,
         workers,
-        ready: task_rows(&snapshot, best),
+        ready: ready_next(&snapshot, OVERVIEW_ROWS),
         spend,
         limits: limits(session, &snapshot).await,
         suggestions,

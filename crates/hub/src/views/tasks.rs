@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use forge_model::Timestamp;
 use forge_model::format::shorten;
 use forge_model::live::Topic;
-use forge_model::task::{self, StateFilter, TaskRow};
+use forge_model::task::{self, StateFilter, TaskQuery, TaskRow, TaskState};
 use forge_model::views::{Arrangement, Folder, TasksQuestion, TasksView};
 
 use super::places::shown;
@@ -32,31 +32,43 @@ pub async fn tasks_view(session: &Session, question: TasksQuestion) -> TasksView
     view
 }
 
+/// The best of the ready tasks that a worker can pick up.
+pub fn ready_next(snapshot: &Snapshot, limit: usize) -> TasksView {
+    let query = TaskQuery { state: StateFilter::Only(TaskState::Ready), limit: Some(limit), ..TaskQuery::default() };
+    view_of(snapshot, flat(task::list_work(&snapshot.boards, &query), query.state), Arrangement::List, 0)
+}
+
+fn flat(list: task::TaskList, state: StateFilter) -> task::Tree {
+    let total = list.counts.map_or(0, |counts| counts.of(state));
+    task::Tree { list, branches: Vec::new(), total }
+}
+
 /// With no choices for the filters.
-pub fn task_rows(snapshot: &Snapshot, question: TasksQuestion) -> TasksView {
+fn task_rows(snapshot: &Snapshot, question: TasksQuestion) -> TasksView {
     let TasksQuestion { mut query, arrangement, folded } = question;
     let limit = query.limit.unwrap_or(MOST_ROWS).min(MOST_ROWS);
     query.limit = Some(limit);
-    let flat = |list: task::TaskList| {
-        let total = list.counts.map_or(0, |counts| counts.of(query.state));
-        task::Tree { list, branches: Vec::new(), total }
-    };
-    let task::Tree { list, branches, total } = match arrangement {
-        Arrangement::List => flat(task::list(&snapshot.boards, &query)),
-        Arrangement::Board => flat(task::columns(&snapshot.boards, &query)),
+    let rows = match arrangement {
+        Arrangement::List => flat(task::list(&snapshot.boards, &query), query.state),
+        Arrangement::Board => flat(task::columns(&snapshot.boards, &query), query.state),
         Arrangement::Tree => task::tree(&snapshot.boards, &query, &folded),
     };
-    if query.offset > 0 && query.offset >= total {
-        query.offset = total.saturating_sub(1) / limit.max(1) * limit;
+    if query.offset > 0 && query.offset >= rows.total {
+        query.offset = rows.total.saturating_sub(1) / limit.max(1) * limit;
         return task_rows(snapshot, TasksQuestion { query, arrangement, folded });
     }
+    view_of(snapshot, rows, arrangement, query.offset)
+}
+
+fn view_of(snapshot: &Snapshot, rows: task::Tree, arrangement: Arrangement, offset: usize) -> TasksView {
+    let task::Tree { list, branches, total } = rows;
     let now = Timestamp::now();
     let offers = |row: &TaskRow| snapshot.task(&row.key()).map(|task| task.offers(now)).unwrap_or_default();
     let folder = |path: &PathBuf| Folder { path: path.display().to_string(), shown: shown(&snapshot.places, path) };
     TasksView {
         arrangement,
         offers: list.rows.iter().map(offers).collect(),
-        offset: query.offset,
+        offset,
         list,
         branches,
         total,

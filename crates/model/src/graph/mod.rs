@@ -152,10 +152,10 @@ pub enum Look {
     Cycle,
 }
 
-/// An epic's tasks that have no arrow, after the epic itself if that has none either.
+/// An epic and then its children, or a workspace's tasks that have no epic and no arrow.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Group {
-    /// For a group whose epic is not its first node.
+    /// For a group whose epic does not lead it, since that has arrows of its own.
     pub heading: Option<String>,
     pub nodes: Vec<usize>,
 }

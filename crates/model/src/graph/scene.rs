@@ -106,7 +106,7 @@ fn merged_arrows(selection: &Selection<'_>, homes: &[Home], node_of: &[Option<us
     merged.into_values().collect()
 }
 
-/// Sorts the nodes that have no arrow by epic, and adds a node for each workspace's `rests`.
+/// Sorts the nodes by epic, and those with no epic and no arrow by workspace. It adds a node for each workspace's `rests`.
 fn groups(
     nodes: &mut Vec<Node>,
     arrows: &[Arrow],
@@ -121,12 +121,14 @@ fn groups(
         by_workspace.insert(workspace.clone(), vec![nodes.len()]);
         nodes.push(Node { hidden: Some(count), ..Node::plain(rest_key(workspace), title, NodeKind::Rest) });
     }
-    for index in (0..has_arrow.len()).filter(|&index| !has_arrow[index]) {
+    for index in 0..has_arrow.len() {
         match epic_of(index) {
             Some(epic) => by_epic.entry(epic).or_default().push(index),
+            None if has_arrow[index] => {}
             None => by_workspace.entry(nodes[index].key.workspace.clone()).or_default().push(index),
         }
     }
+    by_epic.retain(|&epic, members| members.len() > 1 || !has_arrow[epic]);
     let of_epics = by_epic.into_iter().map(|(epic, mut members)| {
         members.sort_by_key(|&member| member != epic);
         Group { heading: has_arrow[epic].then(|| nodes[epic].title.clone()), nodes: members }

@@ -107,7 +107,7 @@ proptest! {
         for index in 0..scene.nodes.len() {
             let has_arrow = scene.arrows.iter().any(|arrow| arrow.from == index || arrow.to == index);
             let groups = scene.groups.iter().filter(|group| group.nodes.contains(&index)).count();
-            prop_assert_eq!(groups, usize::from(!has_arrow));
+            prop_assert!(groups == 1 || (groups == 0 && has_arrow));
         }
     }
 }

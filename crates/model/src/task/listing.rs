@@ -137,6 +137,13 @@ pub fn list(boards: &[Arc<Board>], query: &TaskQuery) -> TaskList {
     TaskList { rows: page(found, query), counts }
 }
 
+/// As [`list`], with no epic among the rows: an epic is done through its children, and nobody picks it up.
+pub fn list_work(boards: &[Arc<Board>], query: &TaskQuery) -> TaskList {
+    let (mut found, counts) = find(boards, query);
+    found.retain(|task| task.record().kind != Kind::Epic);
+    TaskList { rows: page(found, query), counts }
+}
+
 /// The first `limit` tasks in each state, whatever the query's own state. Finished ones come newest first.
 pub fn columns(boards: &[Arc<Board>], query: &TaskQuery) -> TaskList {
     let (found, counts) = find(boards, &TaskQuery { state: StateFilter::All, ..query.clone() });

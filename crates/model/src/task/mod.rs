@@ -31,7 +31,7 @@ pub use critical::critical_path;
 pub use detail::{Found, Related, RelatedTask, TaskRecord, history};
 pub use downstream::Downstream;
 pub use family::Progress;
-pub use listing::{Ending, StateCounts, TaskList, TaskRow, columns, labels_in_use, list};
+pub use listing::{Ending, StateCounts, TaskList, TaskRow, columns, labels_in_use, list, list_work};
 pub use precedence::sort_for_finishing;
 pub use query::{Sort, StateFilter, TaskQuery};
 pub use record::{

@@ -6,13 +6,12 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use forge_model::graph::{NODE_HEIGHT, NODE_WIDTH};
 
-use super::order::{NODE_GAP, Owner, Slot, ordered};
+use super::lanes::{Band, FRAME_PADDING, Stacked, stack};
+use super::order::{Owner, Shape, ordered};
 
 pub const LAYER_GAP: i32 = 64;
 /// Tall layers stand further apart, up to this, or the lines between them would be too steep to tell apart.
 const WIDEST_LAYER_GAP: i32 = 176;
-/// dagre leaves layers up to four times as tall as their contents. They are squeezed to this much of the tallest.
-const SLACK: f64 = 1.15;
 const CACHED_SHAPES: usize = 256;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -29,18 +28,14 @@ impl Add for Point {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Shape {
-    pub nodes: usize,
-    pub edges: Vec<(usize, usize)>,
-}
-
 #[derive(Debug, Clone)]
 pub struct Layers {
     /// Each node's top left.
     pub corners: Vec<Point>,
     /// For each edge, where it meets the left of each layer between its ends, from left to right.
     pub waypoints: Vec<Vec<Point>>,
+    /// The corner and the size of the frame around each lane.
+    pub frames: Vec<(Point, Point)>,
     pub size: Point,
 }
 
@@ -62,28 +57,25 @@ impl Cache {
 }
 
 fn lay_out(shape: &Shape) -> Layers {
-    let mut layers = ordered(shape);
-    let slots = || layers.iter().flatten();
-    let spread = slots().map(|slot| slot.middle).fold(0.0, f64::max) + f64::from(NODE_HEIGHT);
-    let tallest = layers.iter().map(|layer| layer.iter().map(Slot::room).sum()).fold(0.0, f64::max);
-    let squeeze = (tallest * SLACK / spread).min(1.0);
-    for layer in &mut layers {
-        settle(layer, squeeze);
-    }
-
-    let slots = || layers.iter().flatten();
-    let top = slots().map(|slot| slot.middle - slot.room() / 2.0).fold(f64::MAX, f64::min) + NODE_GAP / 2.0;
-    let bottom = slots().map(|slot| slot.middle + slot.room() / 2.0).fold(f64::MIN, f64::max) - NODE_GAP / 2.0;
+    let Stacked { layers, bands, height } = stack(ordered(shape), shape);
+    let height = height as i32;
+    let step = NODE_WIDTH + (height / 14).clamp(LAYER_GAP, WIDEST_LAYER_GAP);
+    let left_of = |layer: usize| layer as i32 * step;
+    let frame = |band: Band| {
+        let corner = Point { x: left_of(*band.layers.start()) - FRAME_PADDING, y: band.top as i32 };
+        let right = left_of(*band.layers.end()) + NODE_WIDTH + FRAME_PADDING;
+        (corner, Point { x: right - corner.x, y: band.height as i32 })
+    };
     let mut laid = Layers {
         corners: vec![Point::default(); shape.nodes],
         waypoints: vec![Vec::new(); shape.edges.len()],
-        size: Point { x: 0, y: (bottom - top) as i32 },
+        frames: bands.into_iter().map(frame).collect(),
+        size: Point { x: left_of(layers.len().saturating_sub(1)) + NODE_WIDTH, y: height },
     };
-    let gap = (laid.size.y / 14).clamp(LAYER_GAP, WIDEST_LAYER_GAP);
-    for (x, layer) in (0..).map(|index| index * (NODE_WIDTH + gap)).zip(&layers) {
-        laid.size.x = x + NODE_WIDTH;
+    for (index, layer) in layers.iter().enumerate() {
+        let x = left_of(index);
         for slot in layer {
-            let y = (slot.middle - top).round() as i32;
+            let y = slot.middle.round() as i32;
             match slot.owner {
                 Owner::Node(node) => laid.corners[node] = Point { x, y: y - NODE_HEIGHT / 2 },
                 Owner::Edge(edge) => laid.waypoints[edge].push(Point { x, y }),
@@ -93,35 +85,10 @@ fn lay_out(shape: &Shape) -> Layers {
     laid
 }
 
-/// Moves a layer's slots as near to their squeezed places as they can be without overlapping or changing order.
-/// This is isotonic regression, by pooling adjacent violators.
-fn settle(layer: &mut [Slot], squeeze: f64) {
-    let mut edge = 0.0;
-    let offset = |slot: &Slot| {
-        edge += slot.room();
-        edge - slot.room() / 2.0
-    };
-    let offsets: Vec<f64> = layer.iter().map(offset).collect();
-    // Runs of slots that touch, each with the sum of where its members would have it start.
-    let mut runs: Vec<(f64, usize)> = Vec::new();
-    let start = |&(sum, count): &(f64, usize)| sum / count as f64;
-    for (slot, offset) in layer.iter().zip(&offsets) {
-        let mut run = (slot.middle * squeeze - offset, 1);
-        while let Some(above) = runs.pop_if(|above| start(above) > start(&run)) {
-            run = (run.0 + above.0, run.1 + above.1);
-        }
-        runs.push(run);
-    }
-    let starts = runs.iter().flat_map(|run| std::iter::repeat_n(start(run), run.1));
-    for ((slot, offset), start) in layer.iter_mut().zip(offsets).zip(starts) {
-        slot.middle = start + offset;
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::layout::order::affordable_edges;
+    use crate::layout::order::{Lane, affordable_edges};
 
     #[track_caller]
     fn check_apart(laid: &Layers) {
@@ -133,7 +100,7 @@ mod tests {
 
     #[test]
     fn edges_point_right_and_pass_between_nodes_without_needless_crossings() {
-        let shape = Shape { nodes: 6, edges: vec![(0, 3), (1, 2), (2, 5), (3, 4), (0, 4), (4, 5)] };
+        let shape = Shape { nodes: 6, edges: vec![(0, 3), (1, 2), (2, 5), (3, 4), (0, 4), (4, 5)], lanes: Vec::new() };
         let laid = lay_out(&shape);
         check_apart(&laid);
         assert!(shape.edges.iter().all(|&(from, to)| laid.corners[from].x < laid.corners[to].x));
@@ -143,16 +110,42 @@ mod tests {
     }
 
     #[test]
+    fn a_frame_holds_all_of_its_lane_and_nothing_else() {
+        let lanes = [vec![0, 1, 2, 3, 10, 11], vec![4, 5, 6], vec![8, 12]];
+        let shape = Shape {
+            nodes: 13,
+            edges: vec![(1, 2), (2, 5), (5, 6), (1, 7), (7, 6), (4, 9), (9, 3)],
+            lanes: lanes.iter().map(|nodes| Lane { nodes: nodes.clone(), has_heading: nodes[0] == 4 }).collect(),
+        };
+        let laid = lay_out(&shape);
+        check_apart(&laid);
+        assert!(shape.edges.iter().all(|&(from, to)| laid.corners[from].x < laid.corners[to].x));
+        for (members, &(corner, size)) in lanes.iter().zip(&laid.frames) {
+            let end = corner + size;
+            for (node, at) in laid.corners.iter().enumerate() {
+                let far = *at + Point { x: NODE_WIDTH, y: NODE_HEIGHT };
+                let is_inside = at.x > corner.x && at.y > corner.y && far.x < end.x && far.y < end.y;
+                let is_outside = far.x < corner.x || far.y < corner.y || at.x > end.x || at.y > end.y;
+                assert!(if members.contains(&node) { is_inside } else { is_outside }, "{node} and {members:?}");
+            }
+        }
+    }
+
+    #[test]
     fn cycles_and_a_graph_too_tangled_for_dagre_still_get_places() {
-        check_apart(&lay_out(&Shape { nodes: 3, edges: vec![(0, 0), (0, 1), (1, 0), (1, 2), (2, 0)] }));
+        check_apart(&lay_out(&Shape {
+            nodes: 3,
+            edges: vec![(0, 0), (0, 1), (1, 0), (1, 2), (2, 0)],
+            lanes: Vec::new(),
+        }));
         let edges =
             (0..120).flat_map(|to| (0..to).filter(move |from| (to - from) % 9 == 1).map(move |from| (from, to)));
-        let shape = Shape { nodes: 120, edges: edges.collect() };
+        let shape = Shape { nodes: 120, edges: edges.collect(), lanes: Vec::new() };
         assert!(affordable_edges(&shape).len() < shape.edges.len());
         check_apart(&lay_out(&shape));
 
         let edges = (0..1_500).map(|edge| ((edge * 37 + edge / 150) % 150, 150 + edge % 150));
-        let dense = lay_out(&Shape { nodes: 300, edges: edges.collect() });
+        let dense = lay_out(&Shape { nodes: 300, edges: edges.collect(), lanes: Vec::new() });
         assert!((150..300).all(|node| dense.corners[node].x > dense.corners[node - 150].x));
     }
 }

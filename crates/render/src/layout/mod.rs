@@ -1,5 +1,7 @@
-//! Lays a scene out: each set of connected nodes in layers from left to right, and below them the groups in grids.
+//! Lays a scene out: each set of connected nodes in layers from left to right, and below them, in grids, the groups
+//! that have no arrow.
 
+mod lanes;
 mod layers;
 mod lines;
 mod order;
@@ -13,15 +15,15 @@ use forge_model::graph::{
 };
 use petgraph::unionfind::UnionFind;
 
+use lanes::{FRAME_PADDING, HEADING_HEIGHT};
 pub use layers::Cache;
-use layers::{LAYER_GAP, Point, Shape};
+use layers::{LAYER_GAP, Point};
+use order::{Lane, Shape};
 
 /// More lines than this are a grey wash, and slow the browser.
 const ARROW_LIMIT: usize = 1_500;
 const BLOCK_GAP: i32 = 32;
 const GRID_GAP: i32 = 16;
-const FRAME_PADDING: i32 = 10;
-const HEADING_HEIGHT: i32 = 24;
 const MARGIN: i32 = 24;
 /// Blocks are packed into about this shape, which is a desk screen's.
 const ASPECT: f64 = 2.2;
@@ -53,12 +55,15 @@ impl Page {
 
 pub fn draw(scene: Scene, cache: &Cache) -> Drawing {
     let Scene { nodes, mut arrows, groups, mut legend } = scene;
-    let parts = connected_parts(nodes.len(), &arrows);
+    let has_arrow = touched_by_arrows(nodes.len(), &arrows);
+    let (lanes, groups): (Vec<_>, Vec<_>) =
+        groups.into_iter().partition(|group| group.nodes.iter().any(|&node| has_arrow[node]));
+    let parts = connected_parts(has_arrow, &arrows, &lanes);
     if arrows.len() > ARROW_LIMIT {
         arrows.sort_by_key(|arrow| Reverse(arrow.look));
         legend.arrows_left_out = arrows.drain(ARROW_LIMIT..).len();
     }
-    let mut parts: Vec<_> = parts.into_iter().map(|members| Part::new(members, &arrows, cache)).collect();
+    let mut parts: Vec<_> = parts.into_iter().map(|members| Part::new(members, &arrows, &lanes, cache)).collect();
     parts.sort_by_key(|part| (part.members.iter().all(|&node| !nodes[node].is_critical), Reverse(part.members.len())));
 
     let cell = (NODE_WIDTH + BLOCK_GAP) * (NODE_HEIGHT + BLOCK_GAP);
@@ -74,13 +79,16 @@ pub fn draw(scene: Scene, cache: &Cache) -> Drawing {
 
     let mut corners = vec![Point::default(); nodes.len()];
     let mut lines = Vec::new();
+    let mut frames = Vec::new();
     for part in &parts {
-        part.draw_at(page.place(part.layers.size), &mut corners, &mut lines);
+        let origin = page.place(part.layers.size);
+        part.draw_at(origin, &mut corners, &mut lines);
+        frames.extend(part.frames_at(origin));
         // So that the layers of parts above one another line up.
         page.next.x += LAYER_GAP - BLOCK_GAP;
     }
     page.new_row(BLOCK_GAP * 2);
-    let frames = groups.into_iter().filter_map(|group| place_group(group, columns, &mut page, &mut corners)).collect();
+    frames.extend(groups.into_iter().filter_map(|group| place_group(group, columns, &mut page, &mut corners)));
 
     // Later lines are drawn over earlier ones.
     lines.sort_by_key(|line| line.look);
@@ -88,15 +96,21 @@ pub fn draw(scene: Scene, cache: &Cache) -> Drawing {
     Drawing { nodes, lines, frames, width: page.extent.x + MARGIN, height: page.extent.y + MARGIN, legend }
 }
 
-/// The nodes of each connected part, in order.
-fn connected_parts(count: usize, arrows: &[Arrow]) -> Vec<Vec<usize>> {
+/// The nodes of each connected part, in order. Being in one lane connects nodes as an arrow does.
+fn connected_parts(mut is_in_a_part: Vec<bool>, arrows: &[Arrow], lanes: &[Group]) -> Vec<Vec<usize>> {
+    let count = is_in_a_part.len();
     let mut connected = UnionFind::new(count);
-    let has_arrow = touched_by_arrows(count, arrows);
+    for lane in lanes {
+        for &node in &lane.nodes {
+            connected.union(lane.nodes[0], node);
+            is_in_a_part[node] = true;
+        }
+    }
     for arrow in arrows {
         connected.union(arrow.from, arrow.to);
     }
     let mut parts: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
-    for node in (0..count).filter(|&node| has_arrow[node]) {
+    for node in (0..count).filter(|&node| is_in_a_part[node]) {
         parts.entry(connected.find(node)).or_default().push(node);
     }
     let mut parts: Vec<Vec<usize>> = parts.into_values().collect();
@@ -107,15 +121,29 @@ fn connected_parts(count: usize, arrows: &[Arrow]) -> Vec<Vec<usize>> {
 struct Part {
     members: Vec<usize>,
     arrows: Vec<Arrow>,
+    /// One for each lane.
+    headings: Vec<Option<String>>,
     layers: layers::Layers,
 }
 
 impl Part {
-    fn new(members: Vec<usize>, arrows: &[Arrow], cache: &Cache) -> Self {
+    fn new(members: Vec<usize>, arrows: &[Arrow], lanes: &[Group], cache: &Cache) -> Self {
         let own = |node| members.binary_search(&node).ok();
         let (arrows, edges) =
             arrows.iter().filter_map(|arrow| Some((*arrow, (own(arrow.from)?, own(arrow.to)?)))).unzip();
-        Self { layers: cache.layers(&Shape { nodes: members.len(), edges }), members, arrows }
+        let lane = |group: &Group| {
+            let nodes = group.nodes.iter().map(|&node| own(node)).collect::<Option<_>>()?;
+            Some((group.heading.clone(), Lane { nodes, has_heading: group.heading.is_some() }))
+        };
+        let (headings, lanes) = lanes.iter().filter_map(lane).unzip();
+        Self { layers: cache.layers(&Shape { nodes: members.len(), edges, lanes }), members, arrows, headings }
+    }
+
+    fn frames_at(&self, origin: Point) -> impl Iterator<Item = GroupFrame> {
+        self.headings.iter().zip(&self.layers.frames).map(move |(heading, &(corner, size))| {
+            let Point { x, y } = origin + corner;
+            GroupFrame { heading: heading.clone(), x, y, width: size.x, height: size.y }
+        })
     }
 
     fn draw_at(&self, origin: Point, corners: &mut [Point], lines: &mut Vec<Line>) {

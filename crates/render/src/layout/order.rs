@@ -7,7 +7,6 @@ use dagre::{EdgeLabel, LayoutOptions, NodeLabel, RankDir, Ranker};
 use forge_model::graph::{NODE_HEIGHT, NODE_WIDTH};
 use forge_model::task::cycles::Groups;
 
-use super::layers::Shape;
 use super::untangle::untangle;
 
 pub const NODE_GAP: f64 = 16.0;
@@ -18,6 +17,21 @@ const CROSSED_LAYERS_LIMIT: usize = 2_000;
 const EDGE_LIMIT: usize = 700;
 /// Its best way of choosing layers takes minutes on some graphs with more edges than this.
 const SIMPLEX_EDGE_LIMIT: usize = 150;
+
+/// All that a layout depends on.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Shape {
+    pub nodes: usize,
+    pub edges: Vec<(usize, usize)>,
+    pub lanes: Vec<Lane>,
+}
+
+/// Nodes that are to be in one frame.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Lane {
+    pub nodes: Vec<usize>,
+    pub has_heading: bool,
+}
 
 /// A node, or an edge passing through a layer.
 pub struct Slot {
