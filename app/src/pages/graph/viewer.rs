@@ -15,7 +15,7 @@ const SMALLEST_OVERVIEW: f64 = 0.22;
 /// On a screen narrower than this, an overview in which titles cannot be read is of no use.
 const NARROW: f64 = 600.0;
 /// Titles can be read from this scale up. Below it a node shows only its id, large.
-pub const READABLE: f64 = 0.5;
+pub const READABLE: f64 = 0.48;
 const CLOSE_UP: f64 = 0.85;
 
 fn middle(placed: &Placed) -> Vector {

@@ -137,14 +137,19 @@ impl Strip {
         let columns = span.count().max(unjoined.len().min(GRID_COLUMNS));
         let row_height = f64::from(NODE_HEIGHT) + NODE_GAP;
         let top = f64::from(FRAME_PADDING + if lane.has_heading { HEADING_HEIGHT } else { 0 });
-        let above = top + unjoined.len().div_ceil(columns) as f64 * row_height;
-        self.lower(above);
         self.layers.resize_with(self.layers.len().max(first + columns), Vec::new);
+        let rows_height = unjoined.len().div_ceil(columns) as f64 * row_height;
+        // The rest moves down only as far as it must, since a layer often starts with room to spare.
+        let under_them =
+            self.layers[first..first + columns.min(unjoined.len())].iter().filter_map(|layer| layer.first());
+        let spare = under_them.map(|slot| slot.middle - slot.room() / 2.0 + NODE_GAP / 2.0).fold(rows_height, f64::min);
+        let above = top + rows_height - spare;
+        self.lower(above);
         for (place, node) in unjoined.into_iter().enumerate() {
             let middle = top + (place / columns) as f64 * row_height + f64::from(NODE_HEIGHT / 2);
             self.layers[first + place % columns].push(Slot { owner: Owner::Node(node), middle });
         }
-        above + height + f64::from(FRAME_PADDING)
+        (above + height).max(top + rows_height - NODE_GAP) + f64::from(FRAME_PADDING)
     }
 }
 

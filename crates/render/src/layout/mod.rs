@@ -25,8 +25,8 @@ const ARROW_LIMIT: usize = 1_500;
 const BLOCK_GAP: i32 = 32;
 const GRID_GAP: i32 = 16;
 const MARGIN: i32 = 24;
-/// Blocks are packed into about this shape, which is a desk screen's.
-const ASPECT: f64 = 2.2;
+/// Blocks that filled all their rows would have this shape. With the gaps that they leave, it is a desk screen's.
+const ASPECT: f64 = 2.5;
 
 /// Hands out places in rows of a fixed width.
 struct Page {
