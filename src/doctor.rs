@@ -2,9 +2,10 @@
 
 use anyhow::bail;
 use forge_model::format::counted;
+use forge_model::health::{Check, Verdict};
 use forge_model::live::Topic;
+use forge_model::settings::Section;
 use forge_node::checkup;
-use forge_node::checkup::{Check, Verdict};
 use forge_settings::ConfigError;
 
 use serde::Serialize;
@@ -52,15 +53,8 @@ pub async fn checkup(options: Options) -> Vec<Check> {
     };
     let snapshot = session.snapshot();
     checks.extend(checkup::of_settings(&environment, &snapshot.config));
-    checks.extend(
-        snapshot.config.alerts.channels.iter().map(|channel| Verdict::Ok.on("alerts", format!("Sent to {channel}"))),
-    );
-    checks.push(match forge_hub::chat::answerer(&session) {
-        Ok(answerer) => Verdict::Ok.on("chat", format!("Answered by {answerer}")),
-        Err(cause) => Verdict::Warning.on("chat", cause).fix("Mend that, or `chat` in config.yaml"),
-    });
     checks.extend(checkup::of_observed(&snapshot, &snapshot.config));
-    checks.extend(checkup::of_hosts(&snapshot));
+    checks.extend(forge_hub::checkup(&session, Section::Doctor));
     checks.extend(checkup::of_pull_requests(&environment, &snapshot, &snapshot.config).await);
     session.close().await;
     checks

@@ -34,6 +34,7 @@ mod start;
 mod suggest;
 mod task;
 mod tasks;
+mod views;
 mod worker;
 mod workers;
 
@@ -112,6 +113,8 @@ enum Command {
     Conversations(Box<conversations::Arguments>),
     /// Say by project what closed and why, what is unmerged or stalled, and the cost
     Report(report::Arguments),
+    /// List your own views, or print one
+    Views(views::Arguments),
     /// Report what the agents have spent
     Costs(Box<costs::Arguments>),
     /// Show how spend stands against budgets, subscriptions and the providers' windows
@@ -255,6 +258,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
             Command::Attention(arguments) => attention::run(arguments).await,
             Command::Conversations(arguments) => conversations::run(*arguments).await,
             Command::Report(arguments) => report::run(arguments).await,
+            Command::Views(arguments) => views::run(arguments).await,
             Command::Costs(arguments) => costs::run(*arguments).await,
             Command::Budgets(arguments) => budgets::run(arguments).await,
             Command::Prices(command) => prices::run(command).await,

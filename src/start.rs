@@ -50,8 +50,11 @@ impl Options {
     fn start(self, mode: Mode, skips_todays_spend: bool) -> anyhow::Result<Session> {
         let store = Store::at(self.environment.database_file());
         let settings = Settings::load(self.environment, mode)?;
-        let node =
-            with_its_hosts(&settings, &store, Scope { folders: self.folders, only: self.only, skips_todays_spend })?;
+        let node = with_its_hosts(
+            &settings,
+            &store,
+            Scope { folders: self.folders, has_a_page: mode == Mode::Server, only: self.only, skips_todays_spend },
+        )?;
         Ok(forge_hub::start(settings, store, node, self.is_demo))
     }
 }
@@ -64,6 +67,6 @@ fn with_its_hosts(settings: &Settings, store: &Store, scope: Scope) -> Result<Cl
 
 /// For a loop that starts runs, and must know who has which of its workspace's tasks.
 pub fn node_for_a_loop(settings: &Settings, workspace: &Location) -> Result<Client, Refusal> {
-    let scope = Scope { folders: Vec::new(), only: Some(workspace.clone()), skips_todays_spend: true };
+    let scope = Scope { only: Some(workspace.clone()), skips_todays_spend: true, ..Scope::default() };
     with_its_hosts(settings, &Store::at(settings.environment.database_file()), scope).map_err(Refusal::new)
 }

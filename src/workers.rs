@@ -10,6 +10,7 @@ use forge_model::worker::{Certainty, Evidence, Worker};
 use crate::Folders;
 use crate::output::Column::{Elastic, Number, Text};
 use crate::output::{self, Format};
+use forge_hub::listings::WorkerQuery;
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
@@ -24,7 +25,8 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let session = arguments.folders.options()?.look(&Topic::ALL).await?;
-    let listing = listings::worker_listing(&session, arguments.host.as_deref(), None).await?;
+    let listing =
+        listings::worker_listing(&session, &WorkerQuery { host: arguments.host, ..WorkerQuery::default() }).await?;
     session.close().await;
     Ok(arguments.format.print(&listing, &listing.warnings, table)?)
 }

@@ -6,14 +6,20 @@ use forge_model::Timestamp;
 use forge_model::access::SharesView;
 use forge_model::action::{Action, AuditEntry, InterimReply, Refusal};
 use forge_model::activity::{Digest, Entry, FeedQuery};
+use forge_model::alerts::{AlertReply, AlertRequest, AlertsView, TabNews};
 use forge_model::chat::{ChatView, Sent};
 use forge_model::conversation::{ConversationQuery, ConversationsView, Details, Reading, TranscriptView};
 use forge_model::graph::GraphQuery;
-use forge_model::ids::{ChatId, ConversationId, PlanId, PlanningId, RunId, TaskKey, WorkerId, WorkspaceName};
+use forge_model::health::Check;
+use forge_model::ids::{
+    CauseId, ChatId, ConversationId, DeviceId, PlanId, PlanningId, RunId, TaskKey, ViewName, WorkerId, WorkspaceName,
+};
 use forge_model::metrics::{MetricsQuestion, MetricsView};
+use forge_model::own_views::{DrawnWidget, ViewOutline};
 use forge_model::planning::{PlanningDetail, PlanningsView};
 use forge_model::report::{ReportQuestion, ReportView};
 use forge_model::run::{ChangesOf, FileDiff, Outline, Replay, RunChoices, RunDetail, RunsView};
+use forge_model::settings::{FoundProject, Section, SectionView};
 use forge_model::spend::{CostsQuestion, CostsView};
 use forge_model::views::{
     FeedView, Frame, GraphView, Hit, Overview, SpawnChoices, TaskDetail, TasksQuestion, TasksView, WorkerDetail,
@@ -24,7 +30,7 @@ use leptos::server_fn::codec::Json;
 #[cfg(feature = "ssr")]
 use crate::document::Visit;
 #[cfg(feature = "ssr")]
-use forge_hub::{actions, chat, listings, views};
+use forge_hub::{actions, alerts, chat, listings, own_views, settings_page, views};
 
 use crate::page_key::Keyed;
 use crate::prelude::*;
@@ -217,4 +223,51 @@ pub async fn shares() -> Result<SharesView, ServerFnError> {
 #[server(name = Search, prefix = "/_page", endpoint = "search", input = Json, client = Keyed)]
 pub async fn search(words: String) -> Result<Vec<Hit>, ServerFnError> {
     Ok(views::search(&Visit::current()?.session, &words))
+}
+
+#[server(name = LoadSettings, prefix = "/_page", endpoint = "settings", input = Json, client = Keyed)]
+pub async fn settings(section: Section) -> Result<Result<SectionView, Refusal>, ServerFnError> {
+    Ok(settings_page::settings_section(&Visit::with_page_key()?.session, section).await)
+}
+
+#[server(name = LoadFindings, prefix = "/_page", endpoint = "findings", input = Json, client = Keyed)]
+pub async fn findings(section: Section) -> Result<Result<Vec<Check>, Refusal>, ServerFnError> {
+    Ok(settings_page::findings(&Visit::with_page_key()?.session, section).await)
+}
+
+#[server(name = LoadFoundProjects, prefix = "/_page", endpoint = "found_projects", input = Json, client = Keyed)]
+pub async fn found_projects() -> Result<Result<Vec<FoundProject>, Refusal>, ServerFnError> {
+    Ok(settings_page::found_projects(&Visit::with_page_key()?.session).await)
+}
+
+#[server(name = LoadView, prefix = "/_page", endpoint = "view", input = Json, client = Keyed)]
+pub async fn view(name: ViewName) -> Result<Option<ViewOutline>, ServerFnError> {
+    Ok(own_views::view_outline(&Visit::current()?.session, &name))
+}
+
+#[server(name = LoadWidget, prefix = "/_page", endpoint = "widget", input = Json, client = Keyed)]
+pub async fn widget(name: ViewName, index: usize, zone: Option<String>) -> Result<Option<DrawnWidget>, ServerFnError> {
+    Ok(own_views::widget(&Visit::current()?.session.in_zone(zone), &name, index).await)
+}
+
+#[server(name = LoadAlerts, prefix = "/_page", endpoint = "alerts", input = Json, client = Keyed)]
+pub async fn alerts() -> Result<Result<AlertsView, Refusal>, ServerFnError> {
+    Ok(alerts::alerts_view(&Visit::with_page_key()?.session).await)
+}
+
+#[server(name = ChangeAlerts, prefix = "/_page", endpoint = "change_alerts", input = Json, client = Keyed)]
+pub async fn change_alerts(request: AlertRequest) -> Result<AlertReply, ServerFnError> {
+    Ok(alerts::change_alerts(&Visit::with_page_key()?.session, request).await)
+}
+
+/// For `notify.js`.
+#[server(name = LoadTabNews, prefix = "/_page", endpoint = "tab_news", input = Json, client = Keyed)]
+pub async fn tab_news(browser: DeviceId, known: Option<TabNews>) -> Result<Option<TabNews>, ServerFnError> {
+    Ok(alerts::tab_news(&Visit::with_page_key()?.session, browser, known).await)
+}
+
+/// For `early-inbox.js`: each item's id, and the HTML of its cell.
+#[server(name = LoadEarlyInbox, prefix = "/_page", endpoint = "early_inbox", input = Json, client = Keyed)]
+pub async fn early_inbox() -> Result<Vec<(CauseId, String)>, ServerFnError> {
+    Ok(crate::early_inbox::rows(&Visit::with_page_key()?.session).await)
 }

@@ -87,7 +87,9 @@ pub fn document(bundle: &Bundle, reload: Option<LeptosOptions>) -> impl IntoView
                 <link rel="manifest" href=bundle.url("manifest.webmanifest") crossorigin="use-credentials" />
                 <script nonce=use_nonce() inner_html=keep_the_key></script>
                 <script nonce=use_nonce() inner_html=crate::frame::theme::APPLY></script>
+                <script nonce=use_nonce() inner_html=include_str!("../scripts/early-inbox.js")></script>
                 <link rel="stylesheet" href=bundle.url("forge.css") />
+                {bundle.has_wasm.then(|| view! { <script type="module" src=bundle.url("notify.js")></script> })}
                 {hydration}
                 {reload.map(|options| view! { <AutoReload options /> })}
                 <MetaTags />

@@ -9,6 +9,8 @@ mod deadline;
 pub mod document;
 mod dom;
 mod drafts;
+#[cfg(feature = "ssr")]
+mod early_inbox;
 mod frame;
 mod line_comments;
 mod live;
@@ -32,6 +34,7 @@ pub fn App() -> impl IntoView {
     actions::provide();
     pages::chat::provide();
     provide_context(ui::Needs(LastingSignal::new(0)));
+    provide_context(ui::OwnViews(LastingSignal::new(Vec::new())));
     view! {
         <Title formatter=|page| format!("{page} · FORGE") />
         <Router>
@@ -50,6 +53,9 @@ pub fn App() -> impl IntoView {
                     <Route path=path!("/logs") view=pages::LogsPage />
                     <Route path=path!("/audit") view=pages::AuditPage />
                     <Route path=path!("/chat") view=pages::chat::ChatPage />
+                    <Route path=path!("/alerts") view=pages::AlertsPage />
+                    <Route path=path!("/settings") view=pages::SettingsPage />
+                    <Route path=path!("/views/:name") view=pages::ViewPage />
                 </Routes>
             </frame::Frame>
         </Router>

@@ -3,9 +3,10 @@
 use forge_model::access::PAGE_KEY;
 use forge_model::activity::FeedQuery;
 use forge_model::graph::{GraphQuery, Scope};
-use forge_model::ids::{PlanningId, RunId, TaskKey, WorkerId};
+use forge_model::ids::{PlanningId, RunId, TaskKey, ViewName, WorkerId};
 use forge_model::live::Pace;
 use forge_model::report::ReportQuestion;
+use forge_model::settings::Section;
 use forge_model::task::{StateFilter, TaskQuery};
 use forge_model::views::Arrangement;
 use forge_model::worker::{Worker, WorkerState};
@@ -39,8 +40,12 @@ pub fn parameter<'a>(parameters: &'a [(String, String)], wanted: &str) -> Option
     parameters.iter().find(|(name, value)| name == wanted && !value.is_empty()).map(|(_, value)| value.as_str())
 }
 
+pub fn query(parameters: impl IntoIterator<Item = (&'static str, String)>) -> String {
+    form_urlencoded::Serializer::new(String::new()).extend_pairs(parameters).finish()
+}
+
 pub fn url(path: &str, parameters: impl IntoIterator<Item = (&'static str, String)>) -> String {
-    let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(parameters).finish();
+    let query = query(parameters);
     if query.is_empty() { path.into() } else { format!("{path}?{query}") }
 }
 
@@ -223,10 +228,14 @@ impl WorkersPlace {
         Self { open, ..self }
     }
 
+    pub fn filters(&self) -> Vec<(&'static str, String)> {
+        let host = self.host.clone().map(|name| ("host", name));
+        self.state.map(|state| ("state", state.to_string())).into_iter().chain(host).collect()
+    }
+
     pub fn url(&self) -> String {
         let open = self.open.as_ref().map(|id| ("worker", id.to_string()));
-        let host = self.host.clone().map(|name| ("host", name));
-        url("/workers", self.state.map(|state| ("state", state.to_string())).into_iter().chain(host).chain(open))
+        url("/workers", self.filters().into_iter().chain(open))
     }
 }
 
@@ -266,6 +275,17 @@ impl ReportPlace {
 
 pub fn run(id: &RunId) -> String {
     url("/runs", [("run", id.to_string())])
+}
+
+pub fn view(name: &ViewName) -> String {
+    format!(
+        "/views/{}",
+        String::from_iter(form_urlencoded::byte_serialize(name.as_str().as_bytes())).replace('+', "%20")
+    )
+}
+
+pub fn settings(section: Section) -> String {
+    url("/settings", (section != Section::default()).then(|| ("section", section.to_string())))
 }
 
 pub fn planning(id: &PlanningId) -> String {

@@ -94,9 +94,9 @@ export class Machine {
   }
 
   /** Logs a Claude Code call that cost this many dollars. */
-  logCall(id: string, dollars: number): void {
+  logCall(id: string, dollars: number, cwd?: string): void {
     const message = { id, model: "claude-sonnet-5-6", usage: { input_tokens: 0, output_tokens: dollars * 100_000 } };
-    const record = { type: "assistant", sessionId: "s1", requestId: id, timestamp: new Date(), message };
+    const record = { type: "assistant", sessionId: "s1", requestId: id, timestamp: new Date(), cwd, message };
     this.write("home/.claude/projects/-shop/s1.jsonl", `${JSON.stringify(record)}\n`, "a");
   }
 

@@ -62,7 +62,7 @@ export function everyPage(machine: Machine): string[] {
   const worker = encodeURIComponent(workers.find((one: { name: string }) => one.name === "api-3").id);
   const panels = [`/workers?worker=${worker}`, "/tasks?in=shop&task=t-1", `/runs?run=${runs[1].id}`];
   return [
-    ..."/ /workers /tasks /tasks?view=board /graph /runs /conversations /report /costs /metrics /logs /chat /audit".split(
+    ..."/ /workers /tasks /tasks?view=board /graph /runs /conversations /report /costs /metrics /logs /chat /audit /alerts /settings".split(
       " ",
     ),
     ...panels,

@@ -15,6 +15,7 @@ copilot_version=1.0.102
 ccusage_version=20.0.24
 agentsview_version=0.46.1
 gitea_version=1.25.5
+ntfy_version=2.21
 gh_version=2.102.0
 kubernetes_version=1.34.3
 etcd_version=3.4.16
@@ -144,6 +145,13 @@ need_browser_tools() {
   export FORGE_TEST_CHROMIUM=$browser
 }
 
+# The headless shell has no notifications.
+need_whole_chromium() {
+  find_whole() { FORGE_TEST_WHOLE_CHROMIUM=$(command -v chromium || command -v chromium-browser || command -v google-chrome); }
+  find_whole || { from_system chromium && find_whole; } || do_without "Chromium could not be installed"
+  export FORGE_TEST_WHOLE_CHROMIUM
+}
+
 # need_from_conda VARIABLE PROGRAM VERSION [PACKAGE]: in a subshell, since a package can bring a git of its own onto PATH.
 need_from_conda() {
   (from_conda "$2-$3" "${4:-$2}=$3") || { do_without "$2 could not be installed from conda-forge" && return; }
@@ -151,6 +159,8 @@ need_from_conda() {
 }
 
 need_gitea() { need_from_conda FORGE_TEST_GITEA gitea "$gitea_version"; }
+
+need_ntfy() { need_from_conda FORGE_TEST_NTFY ntfy "$ntfy_version"; }
 
 need_gh() { need_from_conda FORGE_TEST_GH gh "$gh_version"; }
 

@@ -7,22 +7,20 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::any;
 use axum::{Extension, Json, Router};
-use forge_costs::{CostQuery, parse_zone};
 use forge_hub::listings::{
     ActionResult, AttentionListing, AuditListing, BudgetListing, ConversationListing, CostListing, FeedListing,
-    HostListing, OneConversation, OneRun, OneTask, ReportListing, RunListing, SuggestionListing, TaskListing,
-    WorkerListing,
+    HostListing, OneConversation, OneRun, OneTask, Parameters, ReportListing, RunListing, SuggestionListing,
+    TaskListing, WorkerListing,
 };
-use forge_hub::{Session, listings, parse_since};
+use forge_hub::own_views::{self, OneView, ViewListing};
+use forge_hub::{Session, listings};
 use forge_model::BadValue;
 use forge_model::action::Refusal;
-use forge_model::activity::{FeedQuery, Kind, Level};
+use forge_model::activity::{Kind, Level};
 use forge_model::chat::Proposal;
-use forge_model::conversation::ConversationQuery;
-use forge_model::report::ReportQuestion;
-use forge_model::spend::{FACETS, GroupBy, Grouping, parse_day};
+use forge_model::spend::{FACETS, GroupBy, Range};
 use forge_model::task::{Sort, TaskQuery, TaskState};
-use forge_model::worker::Agent;
+use forge_model::worker::{Agent, WorkerState};
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
@@ -30,8 +28,6 @@ use crate::openapi::{Endpoint, count, document, json, one_of, query, text, words
 use crate::orders::{Clearing, Done, clear};
 use crate::refusal::refusal;
 use crate::{Shared, events, plans};
-
-const DEFAULT_LIMIT: usize = 200;
 
 pub fn routes() -> Router<Arc<Shared>> {
     let mut router = Router::new();
@@ -43,7 +39,7 @@ pub fn routes() -> Router<Arc<Shared>> {
 
 /// A route is the owner's alone until `rights` names it.
 fn endpoints() -> Vec<Endpoint> {
-    let limit = || query("limit", json!({"type": "integer", "minimum": 0, "default": DEFAULT_LIMIT}));
+    let limit = || query("limit", json!({"type": "integer", "minimum": 0, "default": Parameters::DEFAULT_LIMIT}));
     let search = || query("search", json!({"type": "string", "maxLength": TaskQuery::SEARCH_LIMIT}));
     let day = |name| query(name, json!({"type": "string", "format": "date"}));
     let state = one_of("state", [words::<TaskState>(), vec!["unfinished".into(), "all".into()]].concat());
@@ -70,7 +66,7 @@ fn endpoints() -> Vec<Endpoint> {
             .takes([limit()])
             .gives(json::<AuditListing>),
         Endpoint::get("workers", workers, "Workers, those that need a person first")
-            .takes([text("host"), limit()])
+            .takes([text("host"), one_of("state", words::<WorkerState>()), limit()])
             .gives(json::<WorkerListing>),
         Endpoint::get("hosts", hosts, "The other machines").gives(json::<HostListing>),
         Endpoint::post("workers/{id}/clear", clear, "Clears the text in a worker's input box")
@@ -90,7 +86,7 @@ fn endpoints() -> Vec<Endpoint> {
             .takes([search(), text("since"), limit()])
             .gives(json::<FeedListing>),
         Endpoint::get("costs", costs, "Spend, for all time by default")
-            .takes([by, day("since"), day("until"), text("tz"), format])
+            .takes([by, one_of("range", words::<Range>()), day("since"), day("until"), text("tz"), format])
             .takes(FACETS.map(|facet| text(facet.into())))
             .gives(json::<CostListing>)
             .gives(|_| ("text/csv", json!({}))),
@@ -113,6 +109,10 @@ fn endpoints() -> Vec<Endpoint> {
             .takes([count("attempt"), text("file")])
             .gives(json::<OneRun>),
         Endpoint::get("budgets", budgets, "Budgets, subscriptions and windows").gives(json::<BudgetListing>),
+        Endpoint::get("views", views, "The views that people have made").gives(json::<ViewListing>),
+        Endpoint::get("views/{id}", view, "One view, with the rows of each widget")
+            .named("view")
+            .gives(json::<OneView>),
         Endpoint::get("metrics", metrics, "Text for Prometheus").gives(|_| ("application/openmetrics-text", json!({}))),
         Endpoint::get("events", events::stream, "A snapshot of the revisions, then each change")
             .gives(|_| ("text/event-stream", json!({}))),
@@ -151,51 +151,12 @@ impl IntoResponse for ApiError {
     }
 }
 
-struct Parameters(Vec<(String, String)>);
-
-impl From<RawQuery> for Parameters {
-    fn from(RawQuery(query): RawQuery) -> Self {
-        Self(form_urlencoded::parse(query.unwrap_or_default().as_bytes()).into_owned().collect())
-    }
-}
-
-impl Parameters {
-    fn parse<T>(&self, wanted: &str, parse: impl FnOnce(&str) -> Result<T, BadValue>) -> Result<Option<T>, BadValue> {
-        self.0
-            .iter()
-            .rfind(|(name, value)| name == wanted && !value.is_empty())
-            .map(|(_, value)| parse(value))
-            .transpose()
-    }
-
-    fn other_than(&self, unwanted: &str) -> impl Iterator<Item = &(String, String)> {
-        self.0.iter().filter(move |(name, _)| name != unwanted)
-    }
-
-    fn text(&self, wanted: &str) -> Option<String> {
-        self.parse(wanted, |text| Ok(text.to_owned())).ok().flatten()
-    }
-
-    /// Whether `format` asks for this one in place of JSON.
-    fn wants(&self, format: &'static str) -> Result<bool, BadValue> {
-        let is_it = |word: &str| match word.to_ascii_lowercase().as_str() {
-            known if known == format || known == "json" => Ok(known == format),
-            _ => Err(BadValue::among(word, "a format", ["json", format])),
-        };
-        Ok(self.parse("format", is_it)?.unwrap_or(false))
-    }
-
-    fn limit(&self) -> Result<Option<usize>, BadValue> {
-        Ok(self.parse("limit", forge_model::parse_count)?.or(Some(DEFAULT_LIMIT)))
-    }
+fn parameters(RawQuery(query): RawQuery) -> Parameters {
+    query.unwrap_or_default().as_str().into()
 }
 
 async fn tasks(Extension(session): Extension<Session>, raw: RawQuery) -> Result<Json<TaskListing>, ApiError> {
-    let parameters = Parameters::from(raw);
-    let mut query = TaskQuery { limit: parameters.limit()?, ..TaskQuery::default() };
-    parameters.other_than("since").try_for_each(|(name, value)| query.set(name, value))?;
-    query.since = parameters.parse("since", parse_since)?;
-    Ok(Json(listings::task_listing(&session, &query).await?))
+    Ok(Json(listings::task_listing(&session, &parameters(raw).task_query()?).await?))
 }
 
 async fn task(
@@ -203,7 +164,7 @@ async fn task(
     Path(id): Path<String>,
     raw: RawQuery,
 ) -> Result<Json<OneTask>, ApiError> {
-    let workspace = Parameters::from(raw).text("workspace");
+    let workspace = parameters(raw).text("workspace");
     listings::one_task(&session, &id, workspace.as_deref()).await.map(Json).map_err(ApiError::NotFound)
 }
 
@@ -211,22 +172,20 @@ async fn suggestions(
     Extension(session): Extension<Session>,
     raw: RawQuery,
 ) -> Result<Json<SuggestionListing>, ApiError> {
-    let limit = Parameters::from(raw).parse("limit", forge_model::parse_count)?;
+    let limit = parameters(raw).parse("limit", forge_model::parse_count)?;
     Ok(Json(listings::suggestion_listing(&session, limit).await))
 }
 
 async fn attention(Extension(session): Extension<Session>, raw: RawQuery) -> Result<Json<AttentionListing>, ApiError> {
-    Ok(Json(listings::attention_listing(&session, Parameters::from(raw).limit()?).await))
+    Ok(Json(listings::attention_listing(&session, Some(parameters(raw).limit()?)).await))
 }
 
 async fn audit(Extension(session): Extension<Session>, raw: RawQuery) -> Result<Json<AuditListing>, ApiError> {
-    Ok(Json(listings::audit_listing(&session, Parameters::from(raw).limit()?).await?))
+    Ok(Json(listings::audit_listing(&session, Some(parameters(raw).limit()?)).await?))
 }
 
 async fn workers(Extension(session): Extension<Session>, raw: RawQuery) -> Result<Json<WorkerListing>, ApiError> {
-    let parameters = Parameters::from(raw);
-    let listing = listings::worker_listing(&session, parameters.text("host").as_deref(), parameters.limit()?).await;
-    listing.map(Json).map_err(ApiError::NotFound)
+    listings::worker_listing(&session, &parameters(raw).worker_query()?).await.map(Json).map_err(ApiError::NotFound)
 }
 
 async fn hosts(Extension(session): Extension<Session>) -> Json<HostListing> {
@@ -234,23 +193,13 @@ async fn hosts(Extension(session): Extension<Session>) -> Json<HostListing> {
 }
 
 async fn logs(Extension(session): Extension<Session>, raw: RawQuery) -> Result<Json<FeedListing>, ApiError> {
-    let parameters = Parameters::from(raw);
-    let mut query = FeedQuery { since: parameters.parse("since", parse_since)?, ..FeedQuery::default() };
-    parameters.other_than("since").try_for_each(|(name, value)| query.set(name, value))?;
-    Ok(Json(listings::feed_listing(&session, &query, parameters.limit()?.unwrap_or(DEFAULT_LIMIT)).await?))
+    let parameters = parameters(raw);
+    Ok(Json(listings::feed_listing(&session, &parameters.feed_query()?, parameters.limit()?).await?))
 }
 
 async fn costs(Extension(session): Extension<Session>, raw: RawQuery) -> Result<Response, ApiError> {
-    let parameters = Parameters::from(raw);
-    let mut query = CostQuery::new(
-        parameters.parse("by", str::parse::<Grouping>)?.unwrap_or_default(),
-        parameters.parse("since", parse_day)?,
-        parameters.parse("until", parse_day)?,
-        parameters.parse("tz", parse_zone)?.unwrap_or_else(TimeZone::system),
-    )?;
-    for facet in FACETS {
-        query.filters.extend(parameters.parse(facet.into(), |key| Ok((facet, key.to_owned())))?);
-    }
+    let parameters = parameters(raw);
+    let query = parameters.cost_query(TimeZone::system())?;
     let is_csv = parameters.wants("csv")?;
     let listing = listings::cost_listing(&session, &query).await?;
     if !is_csv {
@@ -264,15 +213,9 @@ async fn costs(Extension(session): Extension<Session>, raw: RawQuery) -> Result<
 }
 
 async fn report(Extension(session): Extension<Session>, raw: RawQuery) -> Result<Response, ApiError> {
-    let parameters = Parameters::from(raw);
+    let parameters = parameters(raw);
     let is_markdown = parameters.wants("markdown")?;
-    let question = ReportQuestion {
-        since: parameters.text("since"),
-        until: parameters.text("until"),
-        workspace: parameters.text("workspace").map(Into::into),
-        zone: parameters.text("tz"),
-    };
-    let listing = listings::report_listing(&session, &question).await?;
+    let listing = listings::report_listing(&session, &parameters.report_question()).await?;
     if !is_markdown {
         return Ok(Json(listing).into_response());
     }
@@ -283,12 +226,7 @@ async fn conversations(
     Extension(session): Extension<Session>,
     raw: RawQuery,
 ) -> Result<Json<ConversationListing>, ApiError> {
-    let parameters = Parameters::from(raw);
-    let mut query = ConversationQuery { limit: parameters.limit()?, ..ConversationQuery::default() };
-    parameters.0.iter().try_for_each(|(name, value)| query.set(name, value))?;
-    // Days in the wrong order are the asker's mistake.
-    CostQuery::new(GroupBy::Conversation, query.since, query.until, TimeZone::UTC)?;
-    Ok(Json(listings::conversation_listing(&session, query).await?))
+    Ok(Json(listings::conversation_listing(&session, parameters(raw).conversation_query()?).await?))
 }
 
 async fn conversation(
@@ -296,7 +234,7 @@ async fn conversation(
     Path(id): Path<String>,
     raw: RawQuery,
 ) -> Result<Json<OneConversation>, ApiError> {
-    let parameters = Parameters::from(raw);
+    let parameters = parameters(raw);
     let is_brief =
         parameters.parse("brief", |word| word.parse().map_err(|_| BadValue::new(word, "a switch", "true or false")))?;
     let find = parameters.parse("find", TaskQuery::checked_search)?;
@@ -321,7 +259,7 @@ async fn metrics(Extension(session): Extension<Session>) -> Result<impl IntoResp
 }
 
 async fn runs(Extension(session): Extension<Session>, raw: RawQuery) -> Result<Json<RunListing>, ApiError> {
-    Ok(Json(listings::run_listing(&session, Parameters::from(raw).limit()?).await))
+    Ok(Json(listings::run_listing(&session, Some(parameters(raw).limit()?)).await))
 }
 
 async fn run(
@@ -329,8 +267,16 @@ async fn run(
     Path(id): Path<String>,
     raw: RawQuery,
 ) -> Result<Json<OneRun>, ApiError> {
-    let parameters = Parameters::from(raw);
+    let parameters = parameters(raw);
     let attempt = parameters.parse("attempt", forge_model::parse_count)?;
     let file = parameters.text("file");
     listings::one_run(&session, &id, attempt, file).await.map(Json).map_err(ApiError::NotFound)
+}
+
+async fn views(Extension(session): Extension<Session>) -> Json<ViewListing> {
+    Json(own_views::view_listing(&session))
+}
+
+async fn view(Extension(session): Extension<Session>, Path(name): Path<String>) -> Result<Json<OneView>, ApiError> {
+    own_views::one_view(&session, &name.into()).await.map(Json).map_err(ApiError::NotFound)
 }

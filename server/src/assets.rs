@@ -15,6 +15,7 @@ use crate::{Shared, State};
 
 const WASM: &str = "forge.wasm";
 const SCRIPT: &str = "forge.js";
+const SERVICE_WORKER: &str = "worker.js";
 const STYLES: &str = "forge.css";
 
 /// A file inside the binary.
@@ -77,7 +78,12 @@ async fn serve(
     let caching = if names_this_build { "private, max-age=31536000, immutable" } else { "no-store" };
     let headers =
         [(header::CONTENT_ENCODING, encoding), (header::CACHE_CONTROL, caching), (header::VARY, "accept-encoding")];
-    (kind, headers, Body::from(bytes)).into_response()
+    // It shows notifications, each with an icon, for all of the app.
+    let of_the_worker = (name == SERVICE_WORKER).then_some([
+        ("service-worker-allowed", "/"),
+        ("content-security-policy", "default-src 'none'; img-src 'self'"),
+    ]);
+    (kind, headers, of_the_worker, Body::from(bytes)).into_response()
 }
 
 fn accepts(accepted: &str, encoding: &str) -> bool {

@@ -10,16 +10,17 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use forge_hub::{Secret, Session};
+use forge_hub::{Secret, Session, alerts};
 use forge_model::BadValue;
 use forge_model::access::{PAGE_KEY, Right, Who};
+use forge_model::action::Report;
 
 use crate::pace::{self, Pace};
 use crate::refusal::{refusal, wants_a_page};
 use crate::{ListenOptions, Reach, Shared, State, mcp, rights, sign_in};
 
-/// The only paths that answer a stranger. Neither tells anything but that the server is up.
-const OPEN_PATHS: [&str; 2] = ["/healthz", sign_in::PATH];
+/// The only paths that answer a stranger. None tells anything but that the server is up, and the last two check a token themselves.
+const OPEN_PATHS: [&str; 3] = ["/healthz", sign_in::PATH, alerts::ANSWER_PATH];
 
 /// It keeps the owner's session from the handlers.
 #[derive(Debug)]
@@ -33,6 +34,11 @@ pub struct Gate {
 impl Gate {
     pub fn new(session: Session) -> Self {
         Self { session, pace: Pace::default(), guesses: Mutex::new((0, Instant::now())) }
+    }
+
+    /// For the token of an alert's button, which is good for nothing else. `None` if the request has no such token.
+    pub async fn answer(&self, headers: &HeaderMap) -> Option<Report> {
+        alerts::answer(&self.session, &bearer_token(headers)?).await
     }
 
     /// Only a wrong token waits, so no number of them locks anyone out.
@@ -100,9 +106,8 @@ impl Admitted {
 impl Credential {
     fn of(request: &Request, shared: &Shared) -> Option<Self> {
         let headers = request.headers();
-        let authorization = text(headers, header::AUTHORIZATION).and_then(|value| value.split_once(' '));
-        if let Some((_, token)) = authorization.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
-            return Some(Self::Token(token.into()));
+        if let Some(token) = bearer_token(headers) {
+            return Some(Self::Token(token));
         }
         // An event source can send no header.
         let in_the_query = || {
@@ -229,6 +234,11 @@ fn is_our_host(host: &str, &ListenOptions { reach, ref allowed_hosts, .. }: &Lis
         (_, Reach::Loopback) => false,
         (_, Reach::Lan) => name.trim_end_matches(".local") == forge_host::host_name().trim_end_matches(".local"),
     }
+}
+
+fn bearer_token(headers: &HeaderMap) -> Option<Secret> {
+    let (scheme, token) = text(headers, header::AUTHORIZATION)?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.into())
 }
 
 fn text(headers: &HeaderMap, name: header::HeaderName) -> Option<&str> {

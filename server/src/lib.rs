@@ -27,7 +27,7 @@ use axum::Router;
 use axum::extract::Request;
 use axum::http::StatusCode;
 use axum::middleware;
-use axum::routing::get;
+use axum::routing::{get, post};
 use forge_hub::{Access, AccessError, Session};
 use tokio::net::TcpListener;
 use tokio_rustls::rustls::ServerConfig;
@@ -158,6 +158,7 @@ impl Server {
     pub fn router(&self) -> Router {
         let routes = Router::new()
             .route("/healthz", get(async || "ok\n"))
+            .route(forge_hub::alerts::ANSWER_PATH, post(plans::answer))
             .merge(sign_in::routes())
             .merge(api::routes())
             .merge(mcp::routes())

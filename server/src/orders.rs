@@ -34,8 +34,10 @@ pub async fn clear(
         Ok(Json(Clearing { text })) => text,
         Err(cause) => return refusal(StatusCode::BAD_REQUEST, cause.body_text()),
     };
-    let workers =
-        listings::worker_listing(&session, None, None).await.map(|listing| listing.workers).unwrap_or_default();
+    let workers = listings::worker_listing(&session, &Default::default())
+        .await
+        .map(|listing| listing.workers)
+        .unwrap_or_default();
     let Some(worker) = workers.iter().find(|worker| worker.id.as_str() == id) else {
         return refusal(StatusCode::NOT_FOUND, "no worker has that id");
     };

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use axum::extract::Path;
 use axum::extract::rejection::JsonRejection;
-use axum::http::StatusCode;
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use forge_hub::chat::Request;
@@ -15,6 +15,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use crate::State;
 use crate::refusal::refusal;
 
 /// The body of a request for a plan.
@@ -66,7 +67,20 @@ pub async fn confirm(Extension(session): Extension<Session>, Path(id): Path<Stri
         let started = ActionResult { outcome: Outcome::Started, ..ActionResult::from(&Report::default()) };
         return (StatusCode::ACCEPTED, Json(started)).into_response();
     };
-    let result = ActionResult::from(&report);
+    concluded(&report)
+}
+
+/// What the button of an alert calls.
+pub async fn answer(shared: State, headers: HeaderMap) -> Response {
+    let Some(report) = shared.gate.answer(&headers).await else {
+        shared.gate.slow_a_guess().await;
+        return refusal(StatusCode::UNAUTHORIZED, "this button has been used, or its prompt has gone");
+    };
+    concluded(&report)
+}
+
+fn concluded(report: &Report) -> Response {
+    let result = ActionResult::from(report);
     if result.refused.is_empty() {
         return Json(result).into_response();
     }

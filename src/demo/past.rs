@@ -35,7 +35,12 @@ const SUBSCRIPTIONS: &str =
     "subscriptions: [{provider: Z.ai, plan: Coding, monthly_cost: 30, monthly_tokens: 900000000, renewal_date: 1}]\n";
 
 pub fn write_settings(forge_home: &Path) -> std::io::Result<()> {
-    let files = [("config.yaml", SETTINGS), ("subscriptions.yaml", SUBSCRIPTIONS)];
+    fs::create_dir_all(forge_home.join("views"))?;
+    let files = [
+        ("config.yaml", SETTINGS),
+        ("subscriptions.yaml", SUBSCRIPTIONS),
+        ("views/release.yaml", include_str!("release.yaml")),
+    ];
     let files = files.map(|(name, text)| (forge_home.join(name), text));
     files.into_iter().filter(|(path, _)| !path.exists()).try_for_each(|(path, text)| fs::write(path, text))
 }

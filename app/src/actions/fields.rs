@@ -11,7 +11,7 @@ use strum::VariantArray;
 
 use super::inputs::menu;
 use super::run_forms::Subject;
-use super::{Form, run_forms, worker_forms};
+use super::{Form, run_forms, view_form, worker_forms};
 use crate::calls;
 use crate::prelude::*;
 use crate::ui::{Choice, Field, Picker};
@@ -60,6 +60,7 @@ pub(super) fn of(form: &Form) -> AnyView {
         Form::Reassociate { worker, candidates, is_corrected, .. } => worker_forms::reassociate_fields(worker.as_deref(), candidates, *is_corrected),
         Form::CorrectStretch { stretch, is_corrected, .. } => worker_forms::stretch_fields(stretch.as_deref(), *is_corrected),
         Form::Planning(form) => form.fields(),
+        Form::SaveView(listing, _) => view_form::fields(*listing),
         Form::Snooze(_) => {
             let lengths = [(15, "15 minutes"), (60, "1 hour"), (240, "4 hours"), (1_440, "1 day")];
             menu("For", "minutes", lengths.map(|(minutes, label)| Choice::new(minutes, label)).into(), "60")

@@ -5,6 +5,7 @@ use forge_model::conversation::BeadStretch;
 use forge_model::format::counted;
 use forge_model::ids::{CauseId, ConversationId, RunId, TaskId, TaskKey, WorkerId, WorkspaceName};
 use forge_model::only;
+use forge_model::own_views::Listing;
 use forge_model::run::RunOrder;
 use forge_model::run::line_comments::note_with;
 use forge_model::spend::Money;
@@ -15,7 +16,7 @@ use strum::VariantArray;
 
 use super::inputs::{Values, given, local_time};
 use super::planning_forms::PlanningForm;
-use super::{run_forms, worker_forms};
+use super::{run_forms, view_form, worker_forms};
 use crate::line_comments;
 
 /// A form that can be open in the dialog, with what it is about.
@@ -67,6 +68,8 @@ pub enum Form {
     },
     Planning(Box<PlanningForm>),
     Snooze(CauseId),
+    /// With the list's filters, as a query.
+    SaveView(Listing, String),
     Answer(TaskKey, String),
     Run {
         task: TaskKey,
@@ -120,6 +123,7 @@ impl Form {
             Self::Rename(_, name) => (format!("Rename {name}"), "Rename"),
             Self::Land { branch, .. } => (format!("Land {branch}"), "Review"),
             Self::Planning(form) => form.wording(),
+            Self::SaveView(..) => ("Save as view".into(), "Save"),
             Self::Snooze(_) => ("Snooze".into(), "Snooze"),
             Self::Depend(task) => (format!("Make {} wait on another task", task.id), "Add"),
         }
@@ -187,6 +191,7 @@ impl Form {
                 return Ok(Action::CorrectStretch { conversation: conversation.clone(), to });
             }
             Self::Planning(form) => return Ok(form.action(value)),
+            Self::SaveView(listing, query) => return Ok(view_form::action(*listing, query, value)),
             Self::Snooze(item) => {
                 return Ok(Action::Snooze {
                     item: item.clone(),

@@ -9,6 +9,7 @@ mod inputs;
 mod planning_forms;
 mod run_forms;
 mod titles;
+mod view_form;
 mod worker_forms;
 
 use std::time::Duration;
@@ -77,7 +78,7 @@ pub fn use_actions() -> Actions {
 }
 
 /// The request may have arrived, so this cannot promise that nothing happened.
-fn unanswered(_: ServerFnError) -> Report {
+pub fn unanswered(_: ServerFnError) -> Report {
     Refusal::new("FORGE did not answer, so this may or may not have been done").into()
 }
 

@@ -17,7 +17,7 @@ use crate::prelude::*;
 use crate::ui::{BUTTON_KEYS, shortcut};
 
 /// A key, a title and a path.
-pub const PAGES: [(char, &str, &str); 12] = [
+pub const PAGES: [(char, &str, &str); 14] = [
     ('o', "Overview", "/"),
     ('w', "Workers", "/workers"),
     ('t', "Tasks", "/tasks"),
@@ -30,6 +30,8 @@ pub const PAGES: [(char, &str, &str); 12] = [
     ('m', "Metrics", "/metrics"),
     ('l', "Logs", "/logs"),
     ('a', "Audit", "/audit"),
+    ('b', "Alerts", "/alerts"),
+    (',', "Settings", "/settings"),
 ];
 
 const GENERAL: [(&str, &str); 8] = [

@@ -20,7 +20,7 @@ use crate::calls;
 use crate::live::{Connection, Live, from_home, live_view, may, use_live};
 use crate::pages::chat::ChatDrawer;
 use crate::prelude::*;
-use crate::ui::{Needs, Time};
+use crate::ui::{Needs, OwnViews, Time};
 
 /// Warnings past these are folded away, so that they do not push the page down.
 const OPEN_WARNINGS: usize = 2;
@@ -44,7 +44,7 @@ pub fn Frame(children: Children) -> impl IntoView {
             <navigation::Navigation />
             <section class="notices" aria-label="Notices">
                 <ConnectionNotice />
-                {live_view(&[Topic::Health, Topic::Workers, Topic::Tasks, Topic::Costs], Signal::stored(()), |()| calls::frame(), notices)}
+                {live_view(&[Topic::Health, Topic::Workers, Topic::Tasks, Topic::Costs, Topic::Views], Signal::stored(()), |()| calls::frame(), notices)}
             </section>
             <main id="main" class:outdated=move || { outdated_views.get() > 0 }>{children.run()}</main>
             <ChatDrawer />
@@ -59,7 +59,12 @@ pub fn Frame(children: Children) -> impl IntoView {
 /// Those that this person can read.
 fn pages() -> impl Iterator<Item = (char, &'static str, &'static str)> {
     let sees_screens = may(Right::SeeScreens);
-    keys::PAGES.into_iter().filter(move |(.., path)| sees_screens || !["/audit", "/conversations"].contains(path))
+    let is_the_owner = may(Right::Share);
+    keys::PAGES.into_iter().filter(move |&(.., path)| match path {
+        "/audit" | "/conversations" => sees_screens,
+        "/settings" => is_the_owner,
+        _ => true,
+    })
 }
 
 #[component]
@@ -110,6 +115,9 @@ fn ConnectionNotice() -> impl IntoView {
 fn notices(frame: Signal<views::Frame>) -> AnyView {
     let Needs(needs) = expect_context();
     Effect::new(move || needs.set(frame.read().needs));
+    let OwnViews(views) = expect_context();
+    let listed = Memo::new(move |_| frame.read().views.clone());
+    Effect::new(move || views.set(listed.get()));
     let warnings = Memo::new(move |_| frame.read().warnings.clone());
     let folded = move || warnings.read().len().saturating_sub(OPEN_WARNINGS);
     view! {

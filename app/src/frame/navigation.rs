@@ -1,6 +1,7 @@
 //! The sidebar. On a phone it is a bar of four pages, and the rest opens above it.
 
 use forge_model::access::{Right, Who};
+use forge_model::own_views::ViewLink;
 use leptos::html::Div;
 use leptos_router::hooks::use_location;
 
@@ -8,7 +9,8 @@ use super::overlay::{Overlay, Overlays};
 use super::theme::ThemeMenu;
 use crate::live::may;
 use crate::prelude::*;
-use crate::ui::{Needs, shortcut};
+use crate::ui::{Needs, OwnViews, shortcut};
+use crate::urls;
 
 const IN_THE_BAR: usize = 4;
 
@@ -25,6 +27,13 @@ pub fn Navigation() -> impl IntoView {
         view! {
             <a href=path data-icon=title.to_ascii_lowercase() data-count=count aria-label=title aria-keyshortcuts=shortcut(key)
                 aria-current=move || (current.get() == path).then_some("page") on:click=move |_| close()>{title}</a>
+        }
+    };
+    let OwnViews(views) = expect_context();
+    let own_link = move |ViewLink { name, title }| {
+        let path = urls::view(&name);
+        view! {
+            <a href=path.clone() data-icon="view" aria-current=move || (current.get() == path).then_some("page") on:click=move |_| close()><span>{title}</span></a>
         }
     };
     let open = move |wanted| {
@@ -44,6 +53,7 @@ pub fn Navigation() -> impl IntoView {
             <button class="show-more" data-harmless data-icon="more" popovertarget="more">"More"</button>
             <div id="more" popover="auto" node_ref=more>
                 {super::pages().skip(IN_THE_BAR).map(link).collect_view()}
+                <div class="own-views"><For each=move || views.get() key=Clone::clone children=own_link /></div>
                 <div class="tools">
                     <button data-icon="search" data-harmless on:click=move |_| open(Overlay::Palette)>"Find"</button>
                     {may(Right::Share).then(|| view! { <button data-icon="share" data-harmless on:click=move |_| open(Overlay::Share)>"Share"</button> })}

@@ -13,7 +13,8 @@ use crate::calls;
 use crate::live::may;
 use crate::pages::ConversationsPlace;
 use crate::prelude::*;
-use crate::urls::{TasksPlace, WorkersPlace, use_go};
+use crate::ui::OwnViews;
+use crate::urls::{self, TasksPlace, WorkersPlace, use_go};
 
 /// Those that need no server.
 fn own_hits() -> Vec<Hit> {
@@ -22,7 +23,10 @@ fn own_hits() -> Vec<Hit> {
     let themes = THEMES.iter().map(|name| hit(&format!("Theme: {name}"), "Setting", Target::Theme((*name).into())));
     let share = may(Right::Share).then(|| hit("Share", "Action", Target::Share));
     let plan = may(Right::Act).then(|| hit("Plan a goal", "Action", Target::Page("/plan".into())));
-    pages.chain(plan).chain(share).chain([hit("Keys", "Help", Target::Help)]).chain(themes).collect()
+    let OwnViews(views) = expect_context();
+    let views =
+        views.get_untracked().into_iter().map(|view| hit(&view.title, "View", Target::Page(urls::view(&view.name))));
+    pages.chain(views).chain(plan).chain(share).chain([hit("Keys", "Help", Target::Help)]).chain(themes).collect()
 }
 
 pub fn palette() -> AnyView {

@@ -9,14 +9,13 @@ use forge_model::ids::WorkspaceName;
 use forge_model::live::Topic;
 use leptos::html::Input;
 use leptos::task::spawn_local;
-use wasm_bindgen::JsCast;
-use web_sys::{HtmlDocument, SubmitEvent};
+use web_sys::SubmitEvent;
 
 use crate::actions::{Button, Refusals, perform};
 use crate::calls;
 use crate::live::{live_view, use_live};
 use crate::prelude::*;
-use crate::ui::{Field, Time};
+use crate::ui::{Field, Time, link_with_code};
 
 /// The latest link, and what it was asked for as.
 #[derive(Clone)]
@@ -156,28 +155,14 @@ fn rights(role: Role, sees_screens: bool, workspaces: Option<String>) -> String 
     format!("{role}{limit}{screens}")
 }
 
-fn new_link(Made { share, link: SharedLink { url, qr_code }, cautions }: Made) -> AnyView {
-    let field = NodeRef::<Input>::new();
-    let is_copied = RwSignal::new(false);
+fn new_link(Made { share, link, cautions }: Made) -> AnyView {
     let workspaces = (!share.workspaces.is_empty()).then(|| list(&share.workspaces, "and"));
-    // On a phone it is below the form.
-    field.on_load(|field| request_animation_frame(move || field.scroll_into_view_with_bool(false)));
-    // Plain HTTP has no clipboard API.
-    let copy = move |_| {
-        field.get().inspect(|field| field.select());
-        is_copied.set(document().unchecked_into::<HtmlDocument>().exec_command("copy").unwrap_or(false));
+    let heading = view! {
+        <p><strong>{share.name.trim().to_owned()}</strong> " " <strong class:caution={share.role == Role::Operator}>{rights(share.role, share.sees_screens, workspaces)}</strong></p>
     };
-    view! {
-        <div class="new-link">
-            <p><strong>{share.name.trim().to_owned()}</strong> " " <strong class:caution={share.role == Role::Operator}>{rights(share.role, share.sees_screens, workspaces)}</strong></p>
-            <div class="qr-code" role="img" aria-label="The link as a QR code" inner_html=qr_code.0></div>
-            <div>
-                <input readonly aria-label="Link" value=url node_ref=field />
-                <button type="button" class="button" data-harmless on:click=copy>{move || if is_copied.get() { "Copied" } else { "Copy" }}</button>
-                <p class="muted">"It is shown only now."</p>
-                {cautions.into_iter().map(|caution| view! { <p class="caution">{caution} "."</p> }).collect_view()}
-            </div>
-        </div>
-    }
-    .into_any()
+    let notes = view! {
+        <p class="muted">"It is shown only now."</p>
+        {cautions.into_iter().map(|caution| view! { <p class="caution">{caution} "."</p> }).collect_view()}
+    };
+    link_with_code(link, heading.into_any(), notes.into_any())
 }

@@ -10,11 +10,12 @@ use forge_model::views::Overview;
 use super::message_box::message_box;
 use super::{ask, prompt};
 use crate::actions::{Form, Refusals, action_button, form_button, plan_steps, plan_tasks, verdict_buttons};
+use crate::dom;
 use crate::drafts::Draft;
-use crate::live::may;
+use crate::live::{may, use_live};
 use crate::prelude::*;
 use crate::ui::{Panel, Rows, Time, pull_request_link};
-use crate::urls::{self, TasksPlace, WorkersPlace};
+use crate::urls::{self, TasksPlace, WorkersPlace, parameter, use_place};
 
 #[component]
 pub fn Inbox(overview: Signal<Overview>) -> impl IntoView {
@@ -22,10 +23,29 @@ pub fn Inbox(overview: Signal<Overview>) -> impl IntoView {
     let snoozed = Memo::new(move |_| overview.read().snoozed.clone());
     // On a phone the first is open, and those that the person has opened or used.
     let opened = RwSignal::new(Vec::<CauseId>::new());
+    let wanted = use_place(|parameters| parameter(parameters, "item").map(CauseId::from));
     let unfolded = Lasting::from(Memo::new(move |_| {
         let first = rows.read().first().map(|row| row.item.id.clone());
-        opened.get().into_iter().chain(first).collect::<Vec<_>>()
+        opened.get().into_iter().chain(first).chain(wanted.get()).collect::<Vec<_>>()
     }));
+    let is_listed = Memo::new(move |_| rows.read().iter().any(|row| Some(&row.item.id) == wanted.read().as_ref()));
+    let has_gone = move || {
+        let overview = overview.read();
+        let mut elsewhere = overview.snoozed.iter().chain(overview.suggestions.iter().map(|(_, item)| item));
+        let is_missing = |id: &CauseId| !is_listed.get() && !elsewhere.any(|item| item.id == *id);
+        !overview.is_cut_down && wanted.read().as_ref().is_some_and(is_missing)
+    };
+    Effect::new(move || {
+        if wanted.read().is_some() && is_listed.get() {
+            request_animation_frame(|| dom::all("#inbox tr.selected").iter().for_each(|row| dom::reveal(row)));
+        }
+    });
+    let live = use_live();
+    let sees_screens = may(Right::SeeScreens);
+    // `early-inbox.js` fills its panel, and gives way once this one has all that the person may see.
+    let is_ready = Memo::new(move |was_ready| {
+        was_ready == Some(&true) || (live.is_live() && !(sees_screens && overview.read().is_cut_down))
+    });
     let cells = move |InboxRow { item, tone, remedies, words }: InboxRow| {
         let id = StoredValue::new(item.id.clone());
         let is_folded = move || !unfolded.read().contains(&id.read_value());
@@ -67,9 +87,11 @@ pub fn Inbox(overview: Signal<Overview>) -> impl IntoView {
     };
     // A new prompt has a new id and so a new row: a finger on its way to one button never lands on another prompt's.
     view! {
+        <Show when=has_gone><p class="dealt-with" role="status">"That item no longer needs you."</p></Show>
+        <section class="panel" id="early-inbox" data-done=is_ready></section>
         <Show when=move || !rows.read().is_empty() || !snoozed.read().is_empty()>
             <Panel id="inbox" title="Needs you" aside=|| ()>
-                <table class="inbox"><Rows rows key=|row: &InboxRow| row.item.id.clone() cells /></table>
+                <table class="inbox"><Rows rows key=|row: &InboxRow| row.item.id.clone() cells selected=wanted /></table>
                 <details class="snoozed" hidden=move || snoozed.read().is_empty()>
                     <summary>{move || counted(snoozed.read().len(), "snoozed item")}</summary>
                     <table class="inbox"><Rows rows=snoozed key=|item: &Item| item.id.clone() cells=asleep /></table>

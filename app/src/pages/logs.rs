@@ -9,9 +9,11 @@ use strum::VariantArray;
 use super::feed::FeedTable;
 use crate::calls;
 use crate::live::{Connection, live_view, use_live};
+use crate::pages::save_view::save_view;
 use crate::prelude::*;
 use crate::ui::{Choice, Empty, PageHeader, SearchField, Select, SinceFilter, shortcut};
 use crate::urls::{self, use_go, use_parameters};
+use forge_model::own_views::Listing;
 
 #[component]
 pub fn LogsPage() -> impl IntoView {
@@ -56,6 +58,7 @@ fn content(view: Signal<FeedView>, query: Memo<FeedQuery>) -> AnyView {
     view! {
         <PageHeader title="Logs">
             <span class="muted" role="status">{held_back}</span>
+            {save_view(Listing::Logs, move || query.get().parameters())}
             <a class="button" href=toggle aria-keyshortcuts=move || shortcut(if is_paused() { 'U' } else { 'P' }) data-noscroll>{move || if is_paused() { "Resume" } else { "Pause" }}</a>
         </PageHeader>
         <Filters view query />

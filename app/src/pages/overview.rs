@@ -48,8 +48,8 @@ fn content(overview: Signal<Overview>) -> AnyView {
     view! {
         <Summary overview />
         <div class="overview">
-            <Welcome overview />
             <Inbox overview />
+            <Welcome overview />
             <SinceYouLooked />
             <SuggestionsPanel overview />
             <Panel id="runs" title="Runs" aside=|| view! { <a href="/runs">"All runs"</a> }>

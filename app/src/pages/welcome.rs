@@ -1,27 +1,36 @@
-//! What a first run with nothing set up says. The panels below it name where FORGE looked.
+//! What a first run with no project says. The panels below it name where FORGE looked.
 
+use forge_model::access::Right;
 use forge_model::health::Freshness;
 use forge_model::views::Overview;
 
+use super::found_projects::found_projects;
+use crate::live::may;
 use crate::prelude::*;
 
 #[component]
 pub fn Welcome(overview: Signal<Overview>) -> impl IntoView {
-    let has_found_nothing = move || {
+    let has_no_project = move || {
         let Overview { workers, ready, .. } = &*overview.read();
-        workers.workers.is_empty()
-            && workers.freshness != Freshness::Loading
-            && ready.searched.is_some()
-            && ready.workspaces.is_empty()
+        workers.freshness != Freshness::Loading && ready.searched.is_some() && ready.workspaces.is_empty()
+    };
+    let has_no_agent = move || overview.read().workers.workers.is_empty();
+    let is_the_owner = may(Right::Share);
+    let offer = move || {
+        view! {
+            {found_projects()}
+            <p><a class="button" href="/settings">"Add a project by its folder"</a></p>
+        }
     };
     let step = |title: &'static str, words: &'static str, command: &'static str| {
         view! { <li><strong>{title}</strong> <p class="muted">{words}</p> <code>{command}</code></li> }
     };
     view! {
-        <Show when=has_found_nothing>
-            <section class="welcome" aria-label="Getting started">
-                <h2>"FORGE is running, and has found no tasks and no agents yet"</h2>
-                <ol>
+        <Show when=move || has_no_project() && (is_the_owner || has_no_agent())>
+            <section class="welcome" class:has-agents=move || !has_no_agent() aria-label="Getting started">
+                <h2>"FORGE is running, and has found no tasks " {move || has_no_agent().then_some("and no agents ")} "yet"</h2>
+                {is_the_owner.then(offer)}
+                <ol hidden=move || !has_no_agent()>
                     {step("Show it your work", "Name the folder that holds your projects, or start cards below.", "forge ~/code")}
                     {step("Start an agent in tmux", "It appears here at once. There is no wrapper.", "tmux new -s alpha claude")}
                     {step("Or look around first", "The demo is a scripted fleet, and touches nothing of yours.", "forge demo")}

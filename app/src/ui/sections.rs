@@ -1,6 +1,7 @@
 //! The parts that a page is divided into.
 
 use forge_model::health::Freshness;
+use forge_model::own_views::ViewLink;
 use forge_model::workspace::Workspace;
 use leptos_meta::Title;
 
@@ -11,10 +12,15 @@ use crate::prelude::*;
 #[derive(Debug, Clone, Copy)]
 pub struct Needs(pub LastingSignal<usize>);
 
+/// The views that people have made, for the navigation and the palette.
+#[derive(Debug, Clone, Copy)]
+pub struct OwnViews(pub LastingSignal<Vec<ViewLink>>);
+
 #[component]
-pub fn PageHeader(title: &'static str, #[prop(optional)] children: Option<Children>) -> impl IntoView {
+pub fn PageHeader(#[prop(into)] title: String, #[prop(optional)] children: Option<Children>) -> impl IntoView {
     let Needs(needs) = expect_context();
-    let tab_title = move || if needs.get() > 0 { format!("({}) {title}", needs.get()) } else { title.into() };
+    let own = title.clone();
+    let tab_title = move || if needs.get() > 0 { format!("({}) {own}", needs.get()) } else { own.clone() };
     view! {
         <Title text=tab_title />
         <header class="page-header">

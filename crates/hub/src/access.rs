@@ -193,7 +193,12 @@ impl Access {
     }
 }
 
-fn read_or_create(file: &Path, fresh: Secret) -> io::Result<Secret> {
+/// The hash of the one in the file, if there is one.
+pub(crate) fn owners_token(environment: &forge_settings::Environment) -> Option<Hash> {
+    files::read_text(&environment.token_file(), MIB).ok().map(|text| Secret::from(text.as_str()).hash())
+}
+
+pub(crate) fn read_or_create(file: &Path, fresh: Secret) -> io::Result<Secret> {
     files::create_private_folder(file.parent().unwrap_or(file))?;
     let _two_servers_agree = Lock::wait_for(&file.with_extension("lock"))?;
     let token = match files::read_optional_text(file, MIB)?.filter(|text| !text.trim().is_empty()) {

@@ -29,6 +29,7 @@ pub struct Inputs {
     pub own: watch::Receiver<Arc<OwnRecords>>,
     pub spend_status: watch::Receiver<Option<Arc<SpendStatus>>>,
     pub alert_problems: watch::Receiver<Vec<Warning>>,
+    pub command_changes: watch::Receiver<u64>,
 }
 
 #[derive(Debug, Clone)]
@@ -79,6 +80,7 @@ impl Join {
                 Ok(()) = inputs.own.changed() => {}
                 Ok(()) = inputs.spend_status.changed() => {}
                 Ok(()) = inputs.alert_problems.changed() => {}
+                Ok(()) = inputs.command_changes.changed() => {}
                 () = tokio::time::sleep(TICK) => {}
             }
             self.update();
@@ -98,6 +100,8 @@ impl Inputs {
             recorded,
             own: self.own.borrow().clone(),
             config: settings.config,
+            views: settings.views,
+            command_changes: *self.command_changes.borrow(),
             spend_status,
             quarter: quarter(Timestamp::now()),
             revisions,
@@ -169,6 +173,12 @@ fn differs(topic: Topic, before: &Snapshot, after: &Snapshot) -> bool {
                 || ended_runs(before) != ended_runs(after)
         }
         Topic::Health => before.warnings != after.warnings,
+        Topic::Settings => {
+            !Arc::ptr_eq(&before.config, &after.config)
+                || before.own.devices != after.own.devices
+                || before.own.choices != after.own.choices
+        }
+        Topic::Views => before.views != after.views || before.command_changes != after.command_changes,
     }
 }
 

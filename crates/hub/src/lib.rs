@@ -4,20 +4,25 @@
 
 mod access;
 pub mod actions;
-mod alerts;
+pub mod alerts;
 pub mod chat;
 mod chat_channels;
 mod chat_log;
+mod checkup;
+mod commands;
 mod conversations;
 mod costs;
 mod join;
 pub mod listings;
 mod narrowing;
 mod own_records;
+pub mod own_views;
+mod parameters;
 mod prices;
 mod proposals;
 mod report;
 mod session;
+pub mod settings_page;
 mod snapshot;
 mod spend_status;
 mod start;
@@ -28,6 +33,7 @@ mod web;
 mod when;
 
 pub use access::{Access, AccessError, Secret, SignIn};
+pub use checkup::checkup;
 pub use prices::update_prices;
 pub use session::Session;
 pub use snapshot::Snapshot;

@@ -1,4 +1,4 @@
-//! Reads what the hub itself keeps in `forge.db`: snoozes, agents' proposals, and shared links.
+//! Reads what the hub itself keeps in `forge.db`: snoozes, agents' proposals, shared links and people's devices.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -7,14 +7,17 @@ use std::time::Duration;
 use forge_host::source::{self, Mode};
 use forge_model::Timestamp;
 use forge_model::access::Share;
+use forge_model::alerts::{Choices, Device};
 use forge_model::chat::Proposal;
 use forge_model::health::{Source, Warning};
 use forge_model::ids::CauseId;
 use forge_model::peer::Update;
+use forge_settings::Settings;
 use forge_store::{Store, StoreError};
 use tokio::sync::watch;
 use tokio::time::Instant;
 
+use crate::access::owners_token;
 use crate::when;
 
 /// They also end by themselves.
@@ -32,12 +35,15 @@ pub struct OwnRecords {
     pub proposals: Vec<Proposal>,
     /// Those that hold.
     pub shares: Vec<Share>,
+    pub devices: Vec<Device>,
+    /// By person.
+    pub choices: HashMap<String, Choices>,
     /// Why the last read failed.
     pub problem: Option<Warning>,
 }
 
 pub struct OwnRecordsSource {
-    mode: Mode,
+    settings: Settings,
     store: Store,
     node: watch::Receiver<Update>,
     published: watch::Sender<Arc<OwnRecords>>,
@@ -49,13 +55,13 @@ pub struct OwnRecordsSource {
 
 impl OwnRecordsSource {
     pub fn new(
-        mode: Mode,
+        settings: Settings,
         store: Store,
         node: watch::Receiver<Update>,
         published: watch::Sender<Arc<OwnRecords>>,
     ) -> Self {
         let records = OwnRecords::default();
-        Self { mode, store, node, published, records, feed_changes_at_last_read: None, swept_at: None }
+        Self { settings, store, node, published, records, feed_changes_at_last_read: None, swept_at: None }
     }
 
     async fn read_all(&self) -> Result<OwnRecords, StoreError> {
@@ -68,6 +74,8 @@ impl OwnRecordsSource {
             snoozes: self.store.snoozes().await?,
             proposals: self.store.proposals_in_the_inbox(Timestamp::now()).await?,
             shares: self.store.shares(&when::moment()).await?.into_iter().map(|(share, _)| share).collect(),
+            devices: self.store.devices(owners_token(&self.settings.environment).as_ref()).await?,
+            choices: self.store.alert_choices().await?,
             problem: None,
         })
     }
@@ -97,7 +105,7 @@ impl source::Source for OwnRecordsSource {
         }
         if is_sweep_due {
             self.swept_at = Some(Instant::now());
-            if self.mode == Mode::Server && self.store.exists() {
+            if self.settings.mode == Mode::Server && self.store.exists() {
                 // Apart, since it can wait long for another writer. One that fails is done at the next sweep.
                 let store = self.store.clone();
                 tokio::spawn(async move { store.retire_shares(&when::moment()).await });

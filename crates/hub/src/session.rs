@@ -1,5 +1,6 @@
 //! The hub, and one person's handle on it.
 
+use std::collections::HashMap;
 use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,7 +12,8 @@ use forge_host::source::{Mode, SourceTask};
 use forge_model::Timestamp;
 use forge_model::access::Who;
 use forge_model::action::{Action, Refusal};
-use forge_model::ids::PlanId;
+use forge_model::alerts::TabNews;
+use forge_model::ids::{DeviceId, PlanId};
 use forge_model::live::Topic;
 use forge_model::peer::{Affected, Asker, Client};
 use forge_model::refuse;
@@ -25,6 +27,7 @@ use tokio::task::JoinSet;
 
 use crate::access::{Access, AccessError};
 use crate::chat_channels::{ChatChannel, ChatChannels};
+use crate::commands::Commands;
 use crate::costs::{OtherZones, Reports};
 use crate::join::Join;
 use crate::narrowing::{NarrowedPeer, Narrowing};
@@ -51,6 +54,9 @@ pub struct Common {
     pub started_at: tokio::time::Instant,
     /// Where the server listens.
     pub address: watch::Sender<Option<Address>>,
+    /// What each browser is to show.
+    pub tabs: watch::Sender<HashMap<DeviceId, TabNews>>,
+    pub commands: Commands,
     pub layouts: Arc<layout::Cache>,
     pub chat_channels: ChatChannels,
     pub _tasks: JoinSet<()>,
@@ -180,6 +186,11 @@ impl Session {
     /// Reads the owner's token, creating it on first use.
     pub fn access(&self) -> Result<Access, AccessError> {
         Access::open(&self.environment().token_file(), self.hub.store.clone())
+    }
+
+    /// Where others reach the server.
+    pub(crate) fn link(&self) -> Option<Address> {
+        self.hub.settings.config().alerts.link.clone().or_else(|| self.hub.address.borrow().clone())
     }
 
     /// Says where the server is reached, for alerts and for links, which another process may make.

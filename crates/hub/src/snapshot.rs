@@ -4,15 +4,18 @@ use std::collections::HashMap;
 use std::ops::Deref;
 use std::sync::Arc;
 
+use forge_model::action::Refusal;
 use forge_model::attention::{Item, Situation, inbox};
 use forge_model::health::{Source, Warning};
-use forge_model::ids::CauseId;
+use forge_model::ids::{CauseId, ViewName};
 use forge_model::live::Revisions;
+use forge_model::own_views::ViewLink;
 use forge_model::peer::{Observed, Recorded};
 use forge_model::privacy::Redact;
 use forge_model::spend::{Limits, SpendStatus};
 use forge_model::{Timestamp, showing};
 use forge_settings::Config;
+use forge_settings::views::View;
 
 use crate::own_records::OwnRecords;
 
@@ -24,6 +27,9 @@ pub struct Snapshot {
     pub recorded: Arc<Recorded>,
     pub own: Arc<OwnRecords>,
     pub config: Arc<Config>,
+    pub views: Arc<[View]>,
+    /// Rises when a view's command has ended, or is due again.
+    pub command_changes: u64,
     /// `None` until the ledger and the tasks have been read.
     pub spend_status: Option<Arc<SpendStatus>>,
     /// Counts the quarters of an hour. Each one is midnight somewhere, where open pages must ask for the new day.
@@ -71,6 +77,15 @@ impl Snapshot {
         (self.own.are_read || self.own.problem.is_some()) && (self.recorded.is_read || self.recorded.problem.is_some())
     }
 
+    pub fn view_links(&self) -> Vec<ViewLink> {
+        self.views.iter().map(|view| ViewLink { name: view.name.clone(), title: view.title.clone() }).collect()
+    }
+
+    pub fn view(&self, name: &ViewName) -> Result<View, Refusal> {
+        let found = self.views.iter().find(|view| view.name == *name).cloned();
+        found.ok_or_else(|| Refusal::new(format_args!("There is no view {name}; `forge views` lists them")))
+    }
+
     pub fn limits(&self) -> Limits {
         let SpendStatus { budgets, subscriptions, windows, .. } =
             self.spend_status.as_deref().unwrap_or(SpendStatus::none());
@@ -87,9 +102,9 @@ impl Snapshot {
 /// Every view and listing is made from a snapshot, so a new one cannot show more.
 impl Redact for Snapshot {
     fn redacted(&self) -> Self {
-        let own = showing!(self.own => OwnRecords { are_read, shares, problem; proposals: Vec::new(), snoozes: redacted_snoozes(self) });
+        let own = showing!(self.own => OwnRecords { are_read, shares, problem; proposals: Vec::new(), snoozes: redacted_snoozes(self), devices: Vec::new(), choices: HashMap::new() });
         showing!(self => Self {
-            recorded, config, spend_status, quarter, revisions;
+            recorded, config, views, command_changes, spend_status, quarter, revisions;
             observed: self.observed.redacted(), own: Arc::new(own),
         })
     }

@@ -11,6 +11,7 @@ use tokio::task::JoinSet;
 
 use crate::actions::keep_settling;
 use crate::alerts::Alerter;
+use crate::commands::Commands;
 use crate::join::{Inputs, Join};
 use crate::own_records::OwnRecordsSource;
 use crate::session::{Common, Session};
@@ -22,14 +23,21 @@ pub fn start(settings: Settings, store: Store, node: Client, is_demo: bool) -> S
     let (own_records, own) = watch::channel(Arc::default());
     let (summed, spend_status) = watch::channel(None);
     let (problems, alert_problems) = watch::channel(Vec::new());
-    let join =
-        Join::new(Inputs { node: node.subscribe(), settings: settings.subscribe(), own, spend_status, alert_problems });
+    let commands = Commands::new(settings.environment.variables.clone());
+    let join = Join::new(Inputs {
+        node: node.subscribe(),
+        settings: settings.subscribe(),
+        own,
+        spend_status,
+        alert_problems,
+        command_changes: commands.changes(),
+    });
 
     let own_records = Arc::new(SourceTask::spawn(settings.mode, {
         let store = store.clone();
         let updates = node.subscribe();
-        let mode = settings.mode;
-        move || OwnRecordsSource::new(mode, store.clone(), updates.clone(), own_records.clone())
+        let settings = settings.clone();
+        move || OwnRecordsSource::new(settings.clone(), store.clone(), updates.clone(), own_records.clone())
     }));
     let spend_status = SourceTask::spawn(settings.mode, {
         let node = node.clone();
@@ -37,6 +45,7 @@ pub fn start(settings: Settings, store: Store, node: Client, is_demo: bool) -> S
         move || SpendStatusSource::new(node.clone(), settings.clone(), summed.clone())
     });
     let address = watch::Sender::default();
+    let tabs = watch::Sender::default();
     let mut tasks = JoinSet::new();
     tasks.spawn(join.clone().follow());
     if settings.mode == Mode::Server {
@@ -45,6 +54,8 @@ pub fn start(settings: Settings, store: Store, node: Client, is_demo: bool) -> S
             node: node.clone(),
             snapshots: join.subscribe(),
             problems,
+            tabs: tabs.clone(),
+            environment: settings.environment.clone(),
             own_records: own_records.clone(),
             address: address.subscribe(),
         };
@@ -60,6 +71,8 @@ pub fn start(settings: Settings, store: Store, node: Client, is_demo: bool) -> S
         is_demo,
         started_at: tokio::time::Instant::now(),
         address,
+        tabs,
+        commands,
         layouts: Arc::default(),
         chat_channels: Default::default(),
         _tasks: tasks,

@@ -56,6 +56,38 @@ impl fmt::Display for Warning {
     }
 }
 
+/// How bad a finding is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Verdict {
+    Ok,
+    /// Something is missing that not everyone needs.
+    Warning,
+    Problem,
+}
+
+/// One finding of the doctor's. These fields are the public JSON.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Check {
+    pub verdict: Verdict,
+    pub subject: String,
+    pub finding: String,
+    pub fix: Option<String>,
+}
+
+impl Verdict {
+    pub fn on(self, subject: impl ToString, finding: impl ToString) -> Check {
+        Check { verdict: self, subject: subject.to_string(), finding: finding.to_string(), fix: None }
+    }
+}
+
+impl Check {
+    pub fn fix(self, fix: impl ToString) -> Self {
+        Self { fix: Some(fix.to_string()), ..self }
+    }
+}
+
 /// Collects one file's warnings, so that a wholly wrong file gives a few and not a million.
 #[derive(Debug)]
 pub struct FileWarnings {

@@ -47,6 +47,14 @@ macro_rules! text_id {
 }
 
 text_id!(
+    /// A browser or an ntfy topic that one person's alerts go to.
+    DeviceId
+);
+text_id!(
+    /// A view's file name, without its ending.
+    ViewName
+);
+text_id!(
     /// A task's id within its store. It is opaque: no rule reads meaning into its spelling.
     TaskId
 );

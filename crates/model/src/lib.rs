@@ -5,6 +5,7 @@
 pub mod access;
 pub mod action;
 pub mod activity;
+pub mod alerts;
 pub mod attention;
 pub mod chat;
 pub mod conversation;
@@ -16,6 +17,7 @@ pub mod ids;
 pub mod lenient;
 pub mod live;
 pub mod metrics;
+pub mod own_views;
 #[cfg(not(target_family = "wasm"))]
 pub mod peer;
 pub mod planning;
@@ -23,6 +25,7 @@ pub mod privacy;
 mod refusal;
 pub mod report;
 pub mod run;
+pub mod settings;
 pub mod spend;
 pub mod suggest;
 pub mod task;

@@ -34,10 +34,15 @@ pub enum Topic {
     Costs,
     Health,
     Activity,
+    /// Also what people have chosen for their alerts.
+    Settings,
+    /// Their files, and what their commands have printed.
+    Views,
 }
 
 impl Topic {
-    pub const ALL: [Self; 5] = [Self::Tasks, Self::Workers, Self::Costs, Self::Health, Self::Activity];
+    pub const ALL: [Self; 7] =
+        [Self::Tasks, Self::Workers, Self::Costs, Self::Health, Self::Activity, Self::Settings, Self::Views];
 }
 
 /// Rises with each change. It starts from the clock, so a restarted server does not repeat one.
@@ -53,12 +58,22 @@ pub struct Revisions {
     costs: Revision,
     health: Revision,
     activity: Revision,
+    settings: Revision,
+    views: Revision,
 }
 
 impl Revisions {
     pub fn starting_at(now: Timestamp) -> Self {
         let first = Revision(now.as_millisecond().unsigned_abs());
-        Self { tasks: first, workers: first, costs: first, health: first, activity: first }
+        Self {
+            tasks: first,
+            workers: first,
+            costs: first,
+            health: first,
+            activity: first,
+            settings: first,
+            views: first,
+        }
     }
 
     pub fn get(mut self, topic: Topic) -> Revision {
@@ -85,6 +100,8 @@ impl Revisions {
             Topic::Costs => &mut self.costs,
             Topic::Health => &mut self.health,
             Topic::Activity => &mut self.activity,
+            Topic::Settings => &mut self.settings,
+            Topic::Views => &mut self.views,
         }
     }
 }

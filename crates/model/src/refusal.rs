@@ -11,11 +11,18 @@ pub struct Refusal {
     consequence: Option<Box<str>>,
     /// Someone else got there first. A person who has been told so may ask again.
     pub is_conflict: bool,
+    /// The field of a form that has the mistake.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub field: Option<Box<str>>,
 }
 
 impl Refusal {
     pub fn new(reason: impl ToString) -> Self {
-        Self { reason: reason.to_string(), consequence: None, is_conflict: false }
+        Self { reason: reason.to_string(), consequence: None, is_conflict: false, field: None }
+    }
+
+    pub fn at(self, field: &str) -> Self {
+        Self { field: Some(field.into()), ..self }
     }
 
     /// Adds what follows from it.

@@ -10,6 +10,7 @@ use crate::graph::{Drawing, GraphQuery};
 use crate::health::{Freshness, Warning};
 use crate::host::Host;
 use crate::ids::{AccountName, HostName, TaskKey, WorkerId};
+use crate::own_views::ViewLink;
 use crate::run::{Lane, TaskBranch};
 use crate::spend::{CostReport, Limits, Progress, Receipt};
 use crate::suggest::Suggestion;
@@ -23,6 +24,7 @@ pub struct Frame {
     pub is_demo: bool,
     /// How many items are in the inbox.
     pub needs: usize,
+    pub views: Vec<ViewLink>,
     pub warnings: Vec<Warning>,
 }
 
@@ -100,6 +102,8 @@ pub struct SpendView {
 /// All that the first page shows.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Overview {
+    /// It was made for a cookie alone, and lacks what only the page's key gives.
+    pub is_cut_down: bool,
     pub inbox: Vec<InboxRow>,
     pub snoozed: Vec<Item>,
     pub workers: WorkersView,

@@ -4,18 +4,17 @@ use std::path::{Path, PathBuf};
 
 use forge_agents::{Home, launch, programs};
 use forge_model::format::{counted, list};
-use forge_model::health::{Freshness, Source, Warning};
-use forge_model::host::Host;
+use forge_model::health::{Check, Freshness, Source, Verdict};
 use forge_model::ids::HostName;
 use forge_model::peer::Observed;
 use forge_model::run::Land;
+use forge_model::settings::Section;
 use forge_model::worker::{Account, Agent, Certainty, WorkerState};
 use forge_model::workspace::Writer;
 use forge_runs::{Destination, Git, find_destination};
 use forge_settings::{Config, ConfigError, Environment, UnknownKey};
 use forge_store::Store;
 use forge_workers::launch::Script;
-use serde::Serialize;
 
 use crate::launchers::launchers;
 use crate::machine;
@@ -23,38 +22,6 @@ use crate::workspace_settings::land_for;
 
 /// `new-session -e` came with it.
 const OLDEST_TMUX: (u32, u32) = (3, 2);
-
-/// How bad a finding is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Verdict {
-    Ok,
-    /// Something is missing that not everyone needs.
-    Warning,
-    Problem,
-}
-
-/// These fields are the public JSON.
-#[derive(Debug, Serialize)]
-pub struct Check {
-    pub verdict: Verdict,
-    pub subject: String,
-    pub finding: String,
-    pub fix: Option<String>,
-}
-
-impl Verdict {
-    pub fn on(self, subject: impl ToString, finding: impl ToString) -> Check {
-        Check { verdict: self, subject: subject.to_string(), finding: finding.to_string(), fix: None }
-    }
-}
-
-impl Check {
-    pub fn fix(self, fix: impl ToString) -> Self {
-        Self { fix: Some(fix.to_string()), ..self }
-    }
-}
 
 /// What does not depend on the settings. It changes nothing, but for upgrading an older `forge.db`.
 pub async fn of_machine(environment: &Environment) -> Vec<Check> {
@@ -66,6 +33,8 @@ pub async fn of_machine(environment: &Environment) -> Vec<Check> {
 
 pub fn of_settings(environment: &Environment, config: &Config) -> Vec<Check> {
     let mut checks = settings(&environment.config_file(), config);
+    let replaced = |key| format!("The Settings page's value of `{key}` is used in place of the one in config.yaml");
+    checks.extend(config.replaced_keys.iter().map(|key| Verdict::Ok.on("settings", replaced(key))));
     checks.extend(scripts(environment, config));
     checks.extend(accounts(config));
     checks
@@ -109,36 +78,24 @@ pub fn of_observed(observed: &Observed, config: &Config) -> Vec<Check> {
     checks
 }
 
-pub fn of_hosts(observed: &Observed) -> Vec<Check> {
-    let check = |host: &Host| {
-        let subject = format!("host {}", host.name);
-        let problem = host.problem.as_deref().unwrap_or("It has yet to answer");
-        let agents: Vec<String> = host.agents.iter().map(|agent| agent.title().into()).collect();
-        match &host.version {
-            _ if host.is_gone => Verdict::Ok.on(subject, problem),
-            _ if host.is_connecting => Verdict::Warning.on(subject, problem),
-            _ if !host.is_live() => {
-                Verdict::Problem.on(subject, problem).fix("Mend that; docs/hosts.md has the usual causes")
-            }
-            None => Verdict::Warning.on(subject, "No pod matches its selector"),
-            Some(version) if agents.is_empty() => Verdict::Warning
-                .on(subject, format!("FORGE {version} answers, and finds no agent on its PATH"))
-                .fix("Install one there to start workers and runs on it"),
-            Some(version) => {
-                let found = format!("{} and {}", counted(host.workspaces.len(), "workspace"), list(&agents, "and"));
-                Verdict::Ok.on(subject, format!("FORGE {version} answers, with {found}"))
-            }
+/// Those that the Settings page shows beside one section.
+pub(crate) async fn of_section(
+    section: Section,
+    environment: &Environment,
+    observed: &Observed,
+    config: &Config,
+) -> Vec<Check> {
+    match section {
+        Section::Workspaces => workspaces(observed),
+        Section::Accounts => accounts(config),
+        Section::Runs => [programs(environment), of_pull_requests(environment, observed, config).await].concat(),
+        Section::Doctor => {
+            let of_pull_requests = of_pull_requests(environment, observed, config).await;
+            let machine = of_machine(environment).await;
+            [machine, of_settings(environment, config), of_observed(observed, config), of_pull_requests].concat()
         }
-    };
-    // This machine's settings and tasks have checks of their own.
-    let names_a_host = |warning: &&Warning| {
-        let is_elsewhere = warning.file.as_ref().is_none_or(|file| !HostName::of_place(file).is_local());
-        is_elsewhere
-            && warning.source != Source::Tasks
-            && observed.hosts.iter().any(|host| warning.message.contains(host.name.as_str()))
-    };
-    let warnings = observed.warnings.iter().filter(names_a_host).map(|warning| Verdict::Warning.on("hosts", warning));
-    observed.hosts.iter().map(check).chain(warnings).collect()
+        _ => Vec::new(),
+    }
 }
 
 fn settings(file: &Path, config: &Config) -> Vec<Check> {
@@ -150,7 +107,8 @@ fn settings(file: &Path, config: &Config) -> Vec<Check> {
     }
     vec![match file.exists() {
         true => Verdict::Ok.on("settings", file.display()),
-        false => Verdict::Ok.on("settings", format!("There is no {}, so the defaults hold", file.display())),
+        false => Verdict::Ok
+            .on("settings", format!("There is no {}, so the Settings page and the defaults hold", file.display())),
     }]
 }
 

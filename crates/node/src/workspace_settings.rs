@@ -27,7 +27,8 @@ pub fn land_for(config: &Config, store: Option<&Location>) -> Land {
 
 /// A setting of the listed folder that is this store's, or else of its parent.
 fn setting_for<T>(config: &Config, store: &Location, pick: fn(&WorkspaceSetting) -> Option<T>) -> Option<T> {
-    let settings = || config.workspaces.iter().filter(|setting| pick(setting).is_some());
+    let settings =
+        || config.workspaces.iter().chain(&config.added_workspaces).filter(|setting| pick(setting).is_some());
     let own = settings().find(|setting| forge_tasks::locate(&setting.path).as_ref() == Some(store));
     pick(
         own.or_else(|| {

@@ -21,12 +21,12 @@ pub struct ChatSettings {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ChatSection {
-    provider: Option<Parsed<ProviderKind>>,
-    model: Option<String>,
-    base_url: Option<Parsed<Address>>,
-    api_key_env: Option<String>,
-    max_tokens: Option<Parsed<Within<1, 1_000_000>>>,
-    messages_per_minute: Option<Parsed<Within<1, 10_000>>>,
+    pub provider: Option<Parsed<ProviderKind>>,
+    pub model: Option<String>,
+    pub base_url: Option<Parsed<Address>>,
+    pub api_key_env: Option<String>,
+    pub max_tokens: Option<Parsed<Within<1, 1_000_000>>>,
+    pub messages_per_minute: Option<Parsed<Within<1, 10_000>>>,
 }
 
 impl TryFrom<ChatSection> for ChatSettings {

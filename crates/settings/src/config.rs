@@ -22,6 +22,8 @@ use crate::spending::Spending;
 #[derive(Debug, Clone, PartialEq)]
 pub struct Config {
     pub workspaces: Vec<WorkspaceSetting>,
+    /// Those that were added on the Settings page.
+    pub added_workspaces: Vec<WorkspaceSetting>,
     pub account_settings: Vec<AccountSetting>,
     /// Those, with the ones that the environment gives and the ones that agents were seen to use.
     pub accounts: Arc<Accounts>,
@@ -41,6 +43,8 @@ pub struct Config {
     pub feed_life: Duration,
     /// In `config.yaml` and `subscriptions.yaml`.
     pub unknown_keys: Vec<UnknownKey>,
+    /// The keys in `config.yaml` whose values the Settings page has replaced.
+    pub replaced_keys: Vec<String>,
 }
 
 /// For starting workers.

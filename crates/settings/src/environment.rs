@@ -62,6 +62,19 @@ impl Environment {
         self.forge_home.join("config.yaml")
     }
 
+    /// What was set on the Settings page.
+    pub fn page_settings_file(&self) -> PathBuf {
+        self.forge_home.join("settings.json")
+    }
+
+    pub fn views_folder(&self) -> PathBuf {
+        self.forge_home.join("views")
+    }
+
+    pub fn push_key_file(&self) -> PathBuf {
+        self.forge_home.join("push-key")
+    }
+
     pub fn prices_file(&self) -> PathBuf {
         self.forge_home.join("prices.json")
     }

@@ -53,31 +53,34 @@ const OF_THE_TERMINAL_APP: [&str; 21] = [
 ];
 
 #[derive(Default, Deserialize, JsonSchema)]
-struct File {
-    workspaces: Option<Vec<TextOr<WorkspaceEntry>>>,
-    accounts: Option<Vec<AccountEntry>>,
+pub struct File {
+    pub workspaces: Option<Vec<TextOr<WorkspaceEntry>>>,
+    pub accounts: Option<Vec<AccountEntry>>,
     #[schemars(with = "Option<Vec<HostEntry>>")]
-    hosts: Option<Vec<HostSetting>>,
-    workers: Option<WorkersSection>,
-    task_value_scoring: Option<ScoringSection>,
-    launchers: Option<BTreeMap<String, LauncherEntry>>,
-    alerts: Option<AlertsSection>,
-    dashboard: Option<DashboardSection>,
-    runs: Option<RunsSection>,
-    pull_requests: Option<PullRequestsSection>,
-    chat: Option<ChatSection>,
-    cost_tracking: Option<BudgetSection>,
-    prices: Option<BTreeMap<String, TextOr<Rates>>>,
+    pub hosts: Option<Vec<HostSetting>>,
+    pub workers: Option<WorkersSection>,
+    pub task_value_scoring: Option<ScoringSection>,
+    pub launchers: Option<BTreeMap<String, LauncherEntry>>,
+    pub alerts: Option<AlertsSection>,
+    pub dashboard: Option<DashboardSection>,
+    pub runs: Option<RunsSection>,
+    pub pull_requests: Option<PullRequestsSection>,
+    pub chat: Option<ChatSection>,
+    pub cost_tracking: Option<BudgetSection>,
+    pub prices: Option<BTreeMap<String, TextOr<Rates>>>,
+    /// Those that were added on the page.
+    #[serde(skip)]
+    pub added_workspaces: Vec<WorkspaceEntry>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
-struct DashboardSection {
+pub struct DashboardSection {
     log_retention_days: Option<Parsed<Within<0, 36_500>>>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct WorkspaceEntry {
+pub struct WorkspaceEntry {
     path: PathBuf,
     tracker: Option<Parsed<Tracker>>,
     check: Option<String>,
@@ -87,24 +90,24 @@ struct WorkspaceEntry {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct AccountEntry {
+pub struct AccountEntry {
     name: String,
     agent: Parsed<Agent>,
     folder: PathBuf,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
-struct WorkersSection {
-    patterns: Option<Vec<TextOr<PatternEntry>>>,
-    screens: Option<Vec<SignEntry>>,
-    max_workers: Option<Parsed<Within<0, 100_000>>>,
-    default_model: Option<String>,
-    launch_timeout_seconds: Option<Parsed<Within<1, 600>>>,
+pub struct WorkersSection {
+    pub patterns: Option<Vec<TextOr<PatternEntry>>>,
+    pub screens: Option<Vec<SignEntry>>,
+    pub max_workers: Option<Parsed<Within<0, 100_000>>>,
+    pub default_model: Option<String>,
+    pub launch_timeout_seconds: Option<Parsed<Within<1, 600>>>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct SignEntry {
+pub struct SignEntry {
     agent: Parsed<Agent>,
     means: Parsed<Meaning>,
     line: Parsed<LinePattern>,
@@ -112,7 +115,7 @@ struct SignEntry {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct PatternEntry {
+pub struct PatternEntry {
     pattern: String,
     agent: Option<Parsed<Agent>>,
     model: Option<String>,
@@ -120,28 +123,28 @@ struct PatternEntry {
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
-struct ScoringSection {
-    weights: Option<WeightsSection>,
-    priority_values: Option<BTreeMap<Parsed<Priority>, Parsed<Points>>>,
-    urgent_labels: Option<Vec<String>>,
+pub struct ScoringSection {
+    pub weights: Option<WeightsSection>,
+    pub priority_values: Option<BTreeMap<Parsed<Priority>, Parsed<Points>>>,
+    pub urgent_labels: Option<Vec<String>>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct WeightsSection {
-    priority: Option<Parsed<Points>>,
-    blockers: Option<Parsed<Points>>,
-    age: Option<Parsed<Points>>,
-    labels: Option<Parsed<Points>>,
+pub struct WeightsSection {
+    pub priority: Option<Parsed<Points>>,
+    pub blockers: Option<Parsed<Points>>,
+    pub age: Option<Parsed<Points>>,
+    pub labels: Option<Parsed<Points>>,
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct LauncherEntry {
+pub struct LauncherEntry {
     executable: Option<PathBuf>,
     models: Option<Vec<String>>,
 }
 
-struct Points(u8);
+pub struct Points(u8);
 
 impl FromStr for Points {
     type Err = BadValue;
@@ -156,8 +159,12 @@ pub fn unknown_keys(text: &str, path: &Path) -> Vec<UnknownKey> {
     keys::unknown_keys::<File>(text, path, &OF_THE_TERMINAL_APP)
 }
 
-pub fn parse(text: &str, listed_prices: Prices, resolve: impl Fn(&Path) -> PathBuf) -> Result<Config, Problem> {
-    let file: File = serde_saphyr::from_str::<Option<File>>(text).map_err(|error| explain(&error))?.unwrap_or_default();
+pub fn parse(text: &str) -> Result<File, Problem> {
+    Ok(serde_saphyr::from_str::<Option<File>>(text).map_err(|error| explain(&error))?.unwrap_or_default())
+}
+
+/// Fills the defaults in, and checks what no one key shows to be wrong.
+pub fn complete(file: File, listed_prices: Prices, resolve: impl Fn(&Path) -> PathBuf) -> Result<Config, Problem> {
     let workspace = |entry: TextOr<WorkspaceEntry>| match entry {
         TextOr::Text(path) => {
             WorkspaceSetting { path: resolve(Path::new(&path)), tracker: None, check: None, setup: None, land: None }
@@ -194,6 +201,7 @@ pub fn parse(text: &str, listed_prices: Prices, resolve: impl Fn(&Path) -> PathB
     let patterns = workers.patterns.into_iter().flatten().map(pattern);
     Ok(Config {
         workspaces: file.workspaces.into_iter().flatten().map(workspace).collect(),
+        added_workspaces: file.added_workspaces.into_iter().map(TextOr::Full).map(workspace).collect(),
         account_settings,
         accounts: Default::default(),
         hosts,
@@ -223,6 +231,7 @@ pub fn parse(text: &str, listed_prices: Prices, resolve: impl Fn(&Path) -> PathB
             days => Duration::from_hours(24) * days,
         },
         unknown_keys: Vec::new(),
+        replaced_keys: Vec::new(),
     })
 }
 
@@ -263,7 +272,8 @@ mod tests {
     use super::*;
 
     fn read(text: &str) -> Result<Config, String> {
-        parse(text, Prices::built_in().clone(), |path| Path::new("/base").join(path))
+        parse(text)
+            .and_then(|file| complete(file, Prices::built_in().clone(), |path| Path::new("/base").join(path)))
             .map_err(|problem| format!("{}: {}", problem.line.unwrap(), problem.message))
     }
 

@@ -1,4 +1,4 @@
-//! Where things are, and the settings in `config.yaml`. FORGE never changes that file.
+//! Where things are, and the settings in `config.yaml`. FORGE never changes that file: what is set on the page is in another.
 
 mod accounts;
 mod alerts;
@@ -10,11 +10,14 @@ mod first;
 mod hosts;
 mod keys;
 mod load;
+pub mod page;
+mod page_file;
 mod pull_requests;
 mod running;
 mod schedule;
 mod spending;
 mod values;
+pub mod views;
 
 pub use accounts::exists as account_exists;
 pub use alerts::{Address, Alerts, Channel, Service};

@@ -1,7 +1,7 @@
 //! Reads the settings, and keeps the last good ones while a file has a mistake.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use forge_costs::Prices;
 use forge_host::files::{self, MIB};
@@ -14,7 +14,9 @@ use crate::environment::Environment;
 use crate::file;
 use crate::hosts::HostSetting;
 use crate::keys::UnknownKey;
+use crate::page_file::{Applied, PageSettings};
 use crate::spending::{self, Spending};
+use crate::views::{self, View};
 
 /// A mistake that keeps the settings from being used.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -37,6 +39,11 @@ impl ConfigError {
 impl Config {
     /// No file means the defaults.
     pub fn load(environment: &Environment) -> Result<Self, ConfigError> {
+        let page = PageSettings::read(environment).map_err(|cause| ConfigError { cause, unknown_keys: Vec::new() })?;
+        Self::load_with(environment, &page)
+    }
+
+    pub(crate) fn load_with(environment: &Environment, page: &PageSettings) -> Result<Self, ConfigError> {
         let path = environment.config_file();
         let mistake = |message: String, line| Warning { line, ..Warning::new(Source::Config, message).in_file(&path) };
         let text = files::read_optional_text(&path, MIB)
@@ -52,7 +59,15 @@ impl Config {
         let prices = spending::listed_prices(environment).map_err(|warning| problems.push(warning));
         let subscriptions = spending::subscriptions(environment).map_err(|warning| problems.push(warning));
         let prices = prices.unwrap_or_else(|()| Prices::built_in().clone());
-        let mut config = match file::parse(&text, prices, resolve) {
+        let mut file = match file::parse(&text) {
+            Ok(file) => file,
+            Err(problem) => return Err(ConfigError { cause: mistake(problem.message, problem.line), unknown_keys }),
+        };
+        let Applied { replaced_keys, subscriptions: added_subscriptions } = match page.apply(&mut file, environment) {
+            Ok(applied) => applied,
+            Err(cause) => return Err(ConfigError { cause, unknown_keys }),
+        };
+        let mut config = match file::complete(file, prices, resolve) {
             Ok(config) => config,
             Err(problem) => return Err(ConfigError { cause: mistake(problem.message, problem.line), unknown_keys }),
         };
@@ -67,16 +82,17 @@ impl Config {
             }
         }
         let accounts = Arc::new(environment.accounts(&config.account_settings));
-        let subscriptions = subscriptions.unwrap_or_default();
+        let subscriptions = [subscriptions.unwrap_or_default(), added_subscriptions].concat();
         problems.extend(spending::unknown_accounts(environment, &subscriptions, &accounts));
         problems.extend(environment.problem_with_remembered_accounts());
         let spending = Spending { subscriptions, problems, ..config.spending };
-        Ok(Self { accounts, spending, unknown_keys, ..config })
+        Ok(Self { accounts, spending, unknown_keys, replaced_keys, ..config })
     }
 
     /// As with no file.
     pub fn usual(environment: &Environment) -> Result<Self, String> {
-        let config = file::parse("", Prices::built_in().clone(), Path::to_owned).map_err(|problem| problem.message)?;
+        let config = file::complete(Default::default(), Prices::built_in().clone(), Path::to_owned)
+            .map_err(|problem| problem.message)?;
         Ok(Self { accounts: Arc::new(environment.accounts(&[])), ..config })
     }
 
@@ -90,6 +106,7 @@ impl Config {
 pub struct Loaded {
     pub config: Arc<Config>,
     pub problems: Vec<Warning>,
+    pub views: Arc<[View]>,
 }
 
 /// One process's settings, which its node and its hub share.
@@ -98,13 +115,20 @@ pub struct Settings {
     pub environment: Arc<Environment>,
     pub mode: Mode,
     loaded: watch::Sender<Loaded>,
+    reloading: Arc<Mutex<()>>,
 }
 
 impl Settings {
     pub fn load(environment: Environment, mode: Mode) -> Result<Self, ConfigError> {
         let config = Config::load(&environment)?;
-        let loaded = Loaded { problems: config.warnings(), config: Arc::new(config) };
-        Ok(Self { environment: Arc::new(environment), mode, loaded: watch::Sender::new(loaded) })
+        let loaded =
+            Loaded { problems: config.warnings(), config: Arc::new(config), views: views::read_all(&environment) };
+        Ok(Self {
+            environment: Arc::new(environment),
+            mode,
+            loaded: watch::Sender::new(loaded),
+            reloading: Arc::default(),
+        })
     }
 
     pub fn config(&self) -> Arc<Config> {
@@ -116,10 +140,12 @@ impl Settings {
     }
 
     pub fn reload(&self) {
+        // Or an earlier read could be published after a later one.
+        let _turn = self.reloading.lock().unwrap_or_else(PoisonError::into_inner);
         let current = self.config();
-        let fresh = match Config::load(&self.environment) {
-            Ok(config) if config == *current => Loaded { problems: config.warnings(), config: current },
-            Ok(config) => Loaded { problems: config.warnings(), config: Arc::new(config) },
+        let (problems, config) = match Config::load(&self.environment) {
+            Ok(config) if config == *current => (config.warnings(), current),
+            Ok(config) => (config.warnings(), Arc::new(config)),
             Err(error) => {
                 // A mistake in the file does not keep a new account from being read.
                 let accounts = Arc::new(self.environment.accounts(&current.account_settings));
@@ -128,9 +154,10 @@ impl Settings {
                 } else {
                     Arc::new(Config { accounts, ..(*current).clone() })
                 };
-                Loaded { problems: error.into_warnings(), config }
+                (error.into_warnings(), config)
             }
         };
+        let fresh = Loaded { config, problems, views: views::read_all(&self.environment) };
         self.loaded.send_if_modified(|loaded| std::mem::replace(loaded, fresh) != *loaded);
     }
 }

@@ -37,6 +37,12 @@ pub struct ScheduleSection {
     days: Option<Vec<Parsed<Day>>>,
 }
 
+impl ScheduleSection {
+    pub fn on_the_days_of(self, other: Option<Self>) -> Self {
+        Self { days: other.and_then(|other| other.days), ..self }
+    }
+}
+
 impl From<ScheduleSection> for Schedule {
     fn from(ScheduleSection { at: Parsed(TimeOfDay(at)), days }: ScheduleSection) -> Self {
         Self { at, days: days.into_iter().flatten().map(|Parsed(Day(day))| day).collect() }

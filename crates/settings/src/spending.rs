@@ -31,12 +31,12 @@ pub struct Spending {
 
 #[derive(Default, Deserialize, JsonSchema)]
 pub struct BudgetSection {
-    daily_budget_usd: Option<Parsed<Money>>,
-    monthly_budget_usd: Option<Parsed<Money>>,
-    bead_budget_usd: Option<Parsed<Money>>,
-    budget_warning_threshold: Option<Parsed<Within<1, 1_000>>>,
-    budget_critical_threshold: Option<Parsed<Within<1, 1_000>>>,
-    runaway_usd: Option<Parsed<Money>>,
+    pub daily_budget_usd: Option<Parsed<Money>>,
+    pub monthly_budget_usd: Option<Parsed<Money>>,
+    pub bead_budget_usd: Option<Parsed<Money>>,
+    pub budget_warning_threshold: Option<Parsed<Within<1, 1_000>>>,
+    pub budget_critical_threshold: Option<Parsed<Within<1, 1_000>>>,
+    pub runaway_usd: Option<Parsed<Money>>,
 }
 
 impl Spending {
@@ -87,7 +87,7 @@ struct SubscriptionsFile {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct SubscriptionEntry {
+pub struct SubscriptionEntry {
     provider: String,
     plan: String,
     model: Option<String>,
@@ -100,7 +100,7 @@ struct SubscriptionEntry {
     subscription_type: Option<String>,
 }
 
-struct Count(u64);
+pub struct Count(u64);
 
 impl FromStr for Count {
     type Err = BadValue;
@@ -111,7 +111,7 @@ impl FromStr for Count {
     }
 }
 
-struct RenewalDay(i8);
+pub struct RenewalDay(i8);
 
 impl FromStr for RenewalDay {
     type Err = BadValue;
@@ -149,25 +149,28 @@ pub fn unknown_subscription_keys(environment: &Environment) -> Vec<UnknownKey> {
 }
 
 fn parse_subscriptions(text: &str, saved_at: Option<Timestamp>) -> Result<Vec<Subscription>, Problem> {
-    /// The terminal app's.
-    const USUAL_RENEWAL_DAY: i8 = 28;
     let file: Option<SubscriptionsFile> = serde_saphyr::from_str(text).map_err(|error| explain(&error))?;
-    let subscription = |entry: SubscriptionEntry| {
-        let kind = entry.subscription_type.unwrap_or_default().to_ascii_lowercase().replace(['_', '-'], "");
+    let entries = file.and_then(|file| file.subscriptions).into_iter().flatten();
+    Ok(entries.filter(|entry| entry.active != Some(false)).map(|entry| entry.into_subscription(saved_at)).collect())
+}
+
+impl SubscriptionEntry {
+    pub fn into_subscription(self, saved_at: Option<Timestamp>) -> Subscription {
+        /// The terminal app's.
+        const USUAL_RENEWAL_DAY: i8 = 28;
+        let kind = self.subscription_type.unwrap_or_default().to_ascii_lowercase().replace(['_', '-'], "");
         let has_quota = !["unlimited", "payperuse"].contains(&kind.as_str());
         Subscription {
-            provider: entry.provider,
-            plan: entry.plan,
-            model: entry.model,
-            account: entry.account.map(Into::into),
-            quota_tokens: entry.monthly_tokens.map(|count| count.0.0).filter(|&count| count > 0 && has_quota),
-            price: entry.monthly_cost.map(|dollars| dollars.0).unwrap_or_default(),
-            renewal_day: entry.renewal_date.map_or(USUAL_RENEWAL_DAY, |day| day.0.0),
-            stated_use: entry.current_usage.map(|count| count.0.0).zip(saved_at),
+            provider: self.provider,
+            plan: self.plan,
+            model: self.model,
+            account: self.account.map(Into::into),
+            quota_tokens: self.monthly_tokens.map(|count| count.0.0).filter(|&count| count > 0 && has_quota),
+            price: self.monthly_cost.map(|dollars| dollars.0).unwrap_or_default(),
+            renewal_day: self.renewal_date.map_or(USUAL_RENEWAL_DAY, |day| day.0.0),
+            stated_use: self.current_usage.map(|count| count.0.0).zip(saved_at),
         }
-    };
-    let entries = file.and_then(|file| file.subscriptions).into_iter().flatten();
-    Ok(entries.filter(|entry| entry.active != Some(false)).map(subscription).collect())
+    }
 }
 
 #[cfg(test)]

@@ -3,12 +3,14 @@
 //! The format's version is the number of its last migration. A released migration is never edited.
 
 pub mod actions;
+pub mod alerts;
 mod associations;
 mod branches;
 pub mod chats;
 mod columns;
 pub mod conversations;
 mod database;
+mod devices;
 mod feed;
 pub mod history;
 mod holdings;

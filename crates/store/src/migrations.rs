@@ -30,6 +30,7 @@ pub fn migrator() -> Migrator {
         "0018_interactive_workers",
         "0019_planning",
         "0020_hosts",
+        "0021_personal_alerts",
     ];
     let migration = |(format, (name, sql)): (i64, (&'static str, &'static str))| {
         Migration::new(format, name.into(), MigrationType::Simple, sql.into_sql_str(), false)

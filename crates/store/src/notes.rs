@@ -1,4 +1,4 @@
-//! Names, pauses, corrections, next tasks and snoozes, and which alerts have been sent.
+//! Names, pauses, corrections, next tasks and snoozes.
 
 use std::collections::HashMap;
 
@@ -133,32 +133,6 @@ impl Store {
     pub async fn snooze(&self, cause: &CauseId, until: Timestamp) -> Result<()> {
         let replace = sqlx::query("REPLACE INTO snoozes (cause, until) VALUES (?, ?)");
         replace.bind(cause.as_str()).bind(until.as_millisecond()).execute(&self.pool().await?).await?;
-        Ok(())
-    }
-
-    /// Whether this caller is the one to send it. Of any number, only one is.
-    pub async fn claim_alert(&self, cause: &CauseId, channel: &str) -> Result<bool> {
-        let insert = sqlx::query("INSERT OR IGNORE INTO alerts (cause, channel) VALUES (?, ?)");
-        Ok(insert.bind(cause.as_str()).bind(channel).execute(&self.pool().await?).await?.rows_affected() > 0)
-    }
-
-    /// For one that could not be sent.
-    pub async fn release_alert(&self, cause: &CauseId, channel: &str) -> Result<()> {
-        let delete = sqlx::query("DELETE FROM alerts WHERE cause = ? AND channel = ?");
-        delete.bind(cause.as_str()).bind(channel).execute(&self.pool().await?).await?;
-        Ok(())
-    }
-
-    pub async fn alerted_causes(&self) -> Result<Vec<CauseId>> {
-        let select = sqlx::query_scalar::<_, String>("SELECT DISTINCT cause FROM alerts");
-        Ok(select.fetch_all(&self.pool().await?).await?.into_iter().map(Into::into).collect())
-    }
-
-    /// For a cause that is over.
-    pub async fn forget_cause(&self, cause: &CauseId) -> Result<()> {
-        for delete in ["DELETE FROM alerts WHERE cause = ?", "DELETE FROM snoozes WHERE cause = ?"] {
-            sqlx::query(delete).bind(cause.as_str()).execute(&self.pool().await?).await?;
-        }
         Ok(())
     }
 }

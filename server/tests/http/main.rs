@@ -3,6 +3,7 @@
 #![expect(clippy::unwrap_used, reason = "a failure in a helper is the failure of a test")]
 
 mod limited;
+mod own_views;
 mod plans;
 mod roles;
 
@@ -141,8 +142,9 @@ impl Rig {
     /// They are read from the router's own description of itself, so that a new one cannot be forgotten.
     fn guarded_routes(&self) -> Vec<(&'static str, String)> {
         let description = format!("{:?}", self.router);
-        let paths =
-            description.split('"').filter(|word| word.starts_with('/') && !["/healthz", "/sign-in"].contains(word));
+        let paths = description
+            .split('"')
+            .filter(|word| word.starts_with('/') && !["/healthz", "/sign-in", "/answer"].contains(word));
         let route = |path: &str| {
             let is_a_write = ["/_page/", "/api/v1/plans"].iter().any(|start| path.starts_with(start))
                 || path.ends_with("/clear")

@@ -13,7 +13,7 @@ use serde_json::json;
 use crate::{OUR_ORIGIN, Rig, SECRET, TOKEN, new_share};
 
 /// A route that is in none of these must answer a viewer. A new one answers only the owner, and so fails here until it is placed.
-const OWNERS: [&str; 1] = ["/_page/shares"];
+const OWNERS: [&str; 4] = ["/_page/shares", "/_page/settings", "/_page/findings", "/_page/found_projects"];
 const ACTING: [&str; 9] = [
     "/api/v1/plans",
     "/api/v1/plans/id/confirm",

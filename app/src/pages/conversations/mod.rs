@@ -23,9 +23,11 @@ use super::places;
 use crate::actions::action_button;
 use crate::calls;
 use crate::live::{Connection, from_home, live_view, may, use_live};
+use crate::pages::save_view::save_view;
 use crate::prelude::*;
 use crate::ui::{Choice, Empty, PageHeader, SearchField, Select};
 use crate::urls::{use_go, use_place};
+use forge_model::own_views::Listing;
 
 #[component]
 pub fn ConversationsPage() -> impl IntoView {
@@ -43,7 +45,7 @@ pub fn ConversationsPage() -> impl IntoView {
     view! {
         <div class="split">
             <div class="list">
-                <PageHeader title="Conversations" />
+                <PageHeader title="Conversations">{save_view(Listing::Conversations, move || place.get().query.parameters())}</PageHeader>
                 {live_view(&[Topic::Costs], question, |(query, zone)| calls::conversations(query, zone), move |view| content(view, place))}
             </div>
             <For each=move || open.get() key=Clone::clone children=move |id| panel::panel(id, place) />

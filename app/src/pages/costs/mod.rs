@@ -16,9 +16,11 @@ pub use place::CostsPlace;
 use super::spend::{no_calls, reading_logs};
 use crate::calls;
 use crate::live::{Connection, live_view, use_live};
+use crate::pages::save_view::save_view;
 use crate::prelude::*;
 use crate::ui::{Empty, PageHeader, StaleNote, Tab};
 use crate::urls::{use_go, use_place};
+use forge_model::own_views::Listing;
 
 #[component]
 pub fn CostsPage() -> impl IntoView {
@@ -29,7 +31,7 @@ pub fn CostsPage() -> impl IntoView {
         CostsQuestion { zone: asked.zone.or_else(|| zone.get()), ..asked }
     });
     view! {
-        <PageHeader title="Costs" />
+        <PageHeader title="Costs">{save_view(Listing::Costs, move || place.get().as_a_query())}</PageHeader>
         {live_view(&[Topic::Costs], question, calls::costs, move |view| content(view, place))}
     }
 }

@@ -60,18 +60,18 @@ impl CostsPlace {
     }
 
     pub fn url(&self) -> String {
-        let CostsQuestion { range, since, until, in_full, .. } = self.0;
-        let range = (range != Range::default()).then(|| ("range", range.to_string()));
+        let mut parameters = self.as_a_query();
+        parameters.retain(|&(name, _)| name != "range" || self.0.range != Range::default());
+        url("/costs", parameters.into_iter().chain(self.0.in_full.map(|by| ("all", by.to_string()))))
+    }
+
+    /// As the API takes it. A range stays one, so that it moves with the days.
+    pub fn as_a_query(&self) -> Vec<(&'static str, String)> {
+        let CostsQuestion { range, since, until, .. } = self.0;
+        let range = self.is_over(range).then(|| ("range", range.to_string()));
         let days = [("since", since), ("until", until)].map(|(name, day)| Some((name, day?.to_string())));
         let zone = self.0.zone.clone().map(|zone| ("tz", zone));
-        url(
-            "/costs",
-            [range, zone, in_full.map(|by| ("all", by.to_string()))]
-                .into_iter()
-                .chain(days)
-                .flatten()
-                .chain(self.filters()),
-        )
+        [range, zone].into_iter().chain(days).flatten().chain(self.filters()).collect()
     }
 
     /// The API's address for every row of what is shown.

@@ -6,9 +6,11 @@ use forge_model::views::TasksView;
 use strum::VariantArray;
 
 use crate::live::{Connection, use_live};
+use crate::pages::save_view::save_view;
 use crate::prelude::*;
 use crate::ui::{Choice, SearchField, Select, SinceFilter, Tab, state_title};
 use crate::urls::{TasksPlace, use_go};
+use forge_model::own_views::Listing;
 
 const MAIN_STATES: [TaskState; 4] = [TaskState::Ready, TaskState::Active, TaskState::Blocked, TaskState::Done];
 
@@ -105,6 +107,7 @@ pub fn Filters(view: Signal<TasksView>, place: Signal<TasksPlace>) -> impl IntoV
             </Show>
             {move || place.read().query.since.map(|since| view! { <SinceFilter since without=place.get().filtered(|query| query.since = None).url() /> })}
             {select("sort", "Sort", Signal::stored(sorts.collect()))}
+            {save_view(Listing::Tasks, move || place.get().query.parameters())}
             {is_static.then(|| view! { <button class="button">"Apply"</button> })}
         </form>
     }

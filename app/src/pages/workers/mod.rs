@@ -18,9 +18,11 @@ use super::worker::WorkerPanel;
 use crate::actions::{Button, Form, use_actions};
 use crate::calls;
 use crate::live::{live_view, use_live};
+use crate::pages::save_view::save_view;
 use crate::prelude::*;
 use crate::ui::{PageHeader, Tab};
 use crate::urls::{WorkersPlace, use_place};
+use forge_model::own_views::Listing;
 
 /// Workers pass through these all day, and tabs that came and went would jump about.
 const ALWAYS_SHOWN: [Option<WorkerState>; 3] =
@@ -79,6 +81,7 @@ fn content(view: Signal<WorkersView>, place: Signal<WorkersPlace>) -> AnyView {
     view! {
         <div class="fleet-header">
             <PageHeader title="Workers">
+                {save_view(Listing::Workers, move || place.get().filters())}
                 <div class="buttons to-all">{to_all("Interrupt all", Order::Interrupt)} {to_all("Resume all", Order::Resume)}</div>
                 <Button label="Start workers" is_primary=true on_press=move || actions.ask(Form::Spawn(None)) />
             </PageHeader>

@@ -136,6 +136,10 @@ async fn carry_out_once(session: &Session, id: &PlanId) -> Result<Option<Report>
     {
         report.cautions.push(format!("The result is not in the audit log: {cause}"));
     }
+    // Its next prompt can have the same words, and an alert's button was for the one before. Even a refused order may have answered it.
+    for worker in executed.steps.iter().filter_map(|step| step.worker.as_ref()) {
+        report.cautions.extend(store.remove_buttons_of(worker).await.err().map(|cause| cause.to_string()));
+    }
     session.catch_up(executed.affected).await;
     let untold = settle_proposal(session, id, Some(&report)).await.err();
     report.cautions.extend(untold.map(|cause| cause.to_string()));

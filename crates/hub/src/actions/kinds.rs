@@ -2,13 +2,15 @@
 
 use forge_model::access::SharedLink;
 use forge_model::action::{Action, Plan, Refusal, Via};
-use forge_model::ids::PlanId;
+use forge_model::ids::{PlanId, ViewName};
+use forge_model::own_views::NewView;
 use forge_model::peer::{Executed, Planned};
 use forge_model::refuse;
 use forge_model::run::RUN_VARIABLE;
+use forge_model::settings::SettingsChange;
 use serde::{Deserialize, Serialize};
 
-use super::{share, snooze};
+use super::{configure, own_views, share, snooze};
 use crate::session::Session;
 
 /// What a plan will do. It waits in `forge.db` for a person to confirm it.
@@ -18,6 +20,9 @@ pub enum Work {
     Share(share::ShareWork),
     Revoke { name: String },
     Snooze(snooze::SnoozeWork),
+    Configure(SettingsChange),
+    SaveView(NewView),
+    RemoveView(ViewName),
 }
 
 pub async fn plan(session: &Session, via: Via, id: PlanId, action: Action) -> Result<(Plan, Work), Refusal> {
@@ -26,6 +31,13 @@ pub async fn plan(session: &Session, via: Via, id: PlanId, action: Action) -> Re
         Action::Revoke { name } => Ok((share::plan_to_revoke(id, &name), Work::Revoke { name })),
         Action::Snooze { item, minutes } => {
             snooze::plan(session, id, item, minutes).map(|(plan, work)| (plan, Work::Snooze(work)))
+        }
+        Action::Configure(change) => {
+            configure::plan(session, id, &change).await.map(|plan| (plan, Work::Configure(change)))
+        }
+        Action::SaveView(new) => own_views::plan_to_save(session, id, &new).map(|plan| (plan, Work::SaveView(new))),
+        Action::RemoveView(name) => {
+            own_views::plan_to_remove(session, id, &name).map(|plan| (plan, Work::RemoveView(name)))
         }
         action => {
             let Planned { plan, work } = session.hub.node.plan(session.asker(), via, id, action).await?;
@@ -51,6 +63,9 @@ pub async fn carry_out(session: &Session, work: Work) -> (Executed, Option<Share
         },
         Work::Revoke { name } => share::revoke(session, &name).await.into(),
         Work::Snooze(work) => snooze::carry_out(session, work).await.into(),
+        Work::Configure(change) => configure::carry_out(session, change).await.into(),
+        Work::SaveView(new) => own_views::save(session, new).await.into(),
+        Work::RemoveView(name) => own_views::remove(session, &name).await.into(),
     };
     (executed, None)
 }

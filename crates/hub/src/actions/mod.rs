@@ -1,8 +1,10 @@
 //! The action pipeline: plan, confirm, execute, audit. The page, the command line and chat all come through here.
 
+mod configure;
 mod confirming;
 mod entries;
 mod kinds;
+mod own_views;
 mod planning;
 mod share;
 mod snooze;

@@ -95,9 +95,8 @@ pub async fn revoke(session: &Session, name: &str) -> Result<String, Refusal> {
 }
 
 fn public_address(session: &Session) -> String {
-    let known = session.snapshot().config.alerts.link.clone().or_else(|| session.hub.address.borrow().clone());
     let of_the_last_server =
         || files::read_text(&session.environment().address_file(), files::MIB).ok()?.trim().parse().ok();
-    let address = known.or_else(of_the_last_server).map(|address| reqwest::Url::from(address).to_string());
+    let address = session.link().or_else(of_the_last_server).map(|address| reqwest::Url::from(address).to_string());
     address.as_deref().unwrap_or("http://127.0.0.1:7420").trim_end_matches('/').into()
 }

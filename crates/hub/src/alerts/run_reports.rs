@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use forge_model::Timestamp;
-use forge_model::health::Warning;
+use forge_model::health::{Source, Warning};
 use forge_model::ids::RunId;
 use forge_model::live::Topic;
 use forge_model::run::{Run, RunReport};
@@ -12,7 +12,7 @@ use forge_store::{Store, StoreError};
 use jiff::SignedDuration;
 
 use super::failure::Failure;
-use super::sending::send_run_report;
+use super::forms::send_run_report;
 use crate::snapshot::Snapshot;
 
 /// A server that starts in the morning reports the night, and a new channel gets no history.
@@ -22,7 +22,8 @@ pub struct RunReports {
     store: Store,
     /// The latest rest of each run that each channel is known to be done with.
     done: HashMap<(Service, RunId), Timestamp>,
-    failures: HashMap<Service, Failure>,
+    /// Each with the channel's name.
+    failures: HashMap<Service, (String, Failure)>,
 }
 
 impl RunReports {
@@ -30,8 +31,11 @@ impl RunReports {
         Self { store, done: HashMap::new(), failures: HashMap::new() }
     }
 
-    pub fn warnings(&self) -> impl Iterator<Item = &Warning> {
-        self.failures.values().map(|failure| &failure.warning)
+    pub fn warnings(&self) -> impl Iterator<Item = Warning> {
+        let message = |(channel, failure): &(String, Failure)| {
+            format!("A run's report is not reaching {channel}: {}", failure.cause)
+        };
+        self.failures.values().map(message).map(|message| Warning::new(Source::Workers, message))
     }
 
     pub async fn round(&mut self, snapshot: &Snapshot, link: Option<&Address>) -> Result<(), StoreError> {
@@ -47,18 +51,19 @@ impl RunReports {
             let service = channel.service;
             for &(run, rest) in &due {
                 let key = (service, run.spec.id.clone());
-                if self.done.get(&key) == Some(&rest) || self.failures.get(&service).is_some_and(Failure::is_waiting) {
+                if self.done.get(&key) == Some(&rest)
+                    || self.failures.get(&service).is_some_and(|(_, failure)| failure.is_waiting())
+                {
                     continue;
                 }
                 let reader = format!("{service}:{}", run.spec.id);
                 // Of two servers, only one gets to change it.
                 if self.store.set_reported_until(&reader, rest).await? {
                     let report = RunReport::of(run, &snapshot.runs.all, snapshot.board_of(run));
-                    let page =
-                        link.map(|link| format!("{}/runs?run={}", link.0.as_str().trim_end_matches('/'), run.spec.id));
+                    let page = link.map(|link| link.with_path(&format!("/runs?run={}", run.spec.id)));
                     if let Err(cause) = send_run_report(channel, report, page.as_deref()).await {
-                        let message = format!("A run's report is not reaching {channel}: {cause}");
-                        self.failures.insert(service, Failure::after(self.failures.get(&service), message));
+                        let failure = Failure::after(self.failures.get(&service).map(|(_, last)| last), &cause);
+                        self.failures.insert(service, (channel.to_string(), failure));
                         self.store.set_reported_until(&reader, Timestamp::UNIX_EPOCH).await?;
                         continue;
                     }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use forge_model::Timestamp;
-use forge_model::health::Warning;
+use forge_model::health::{Source, Warning};
 use forge_model::live::Topic;
 use forge_model::peer::Client;
 use forge_model::report::Project;
@@ -12,7 +12,8 @@ use forge_store::{Store, StoreError};
 use jiff::ZonedDateTime;
 
 use super::failure::Failure;
-use super::sending::send_report;
+use super::forms::send_report;
+use super::sending::Undelivered;
 use crate::costs::Reports;
 use crate::report::{Period, report};
 use crate::snapshot::Snapshot;
@@ -22,7 +23,8 @@ pub struct ScheduledReports {
     node: Client,
     /// The latest time that each channel is known to be done with.
     done: HashMap<Service, Timestamp>,
-    failures: HashMap<Service, Failure>,
+    /// Each with the channel's name.
+    failures: HashMap<Service, (String, Failure)>,
 }
 
 impl ScheduledReports {
@@ -30,8 +32,10 @@ impl ScheduledReports {
         Self { store, node, done: HashMap::new(), failures: HashMap::new() }
     }
 
-    pub fn warnings(&self) -> impl Iterator<Item = &Warning> {
-        self.failures.values().map(|failure| &failure.warning)
+    pub fn warnings(&self) -> impl Iterator<Item = Warning> {
+        let message =
+            |(channel, failure): &(String, Failure)| format!("The report is not reaching {channel}: {}", failure.cause);
+        self.failures.values().map(message).map(|message| Warning::new(Source::Workers, message))
     }
 
     pub async fn round(&mut self, snapshot: &Snapshot, link: Option<&Address>) -> Result<(), StoreError> {
@@ -50,7 +54,8 @@ impl ScheduledReports {
 
         for channel in &alerts.channels {
             let service = channel.service;
-            if self.done.get(&service) == Some(&due_at) || self.failures.get(&service).is_some_and(Failure::is_waiting)
+            if self.done.get(&service) == Some(&due_at)
+                || self.failures.get(&service).is_some_and(|(_, failure)| failure.is_waiting())
             {
                 continue;
             }
@@ -62,8 +67,8 @@ impl ScheduledReports {
             if since < due_at && self.store.set_reported_until(&reader, due_at).await? {
                 let period = Period::new(Some(since), Some(due_at), now.time_zone().clone());
                 if let Err(cause) = self.send(channel, snapshot, &period, link).await {
-                    let message = format!("The report is not reaching {channel}: {cause}");
-                    self.failures.insert(service, Failure::after(self.failures.get(&service), message));
+                    let failure = Failure::after(self.failures.get(&service).map(|(_, last)| last), &cause);
+                    self.failures.insert(service, (channel.to_string(), failure));
                     self.store.set_reported_until(&reader, since).await?;
                     continue;
                 }
@@ -81,15 +86,14 @@ impl ScheduledReports {
         snapshot: &Snapshot,
         period: &Period,
         link: Option<&Address>,
-    ) -> Result<(), String> {
-        self.node.settle_history().await.map_err(|cause| cause.to_string())?;
+    ) -> Result<(), Undelivered> {
+        self.node.settle_history().await.map_err(Undelivered::failed)?;
         let reports = Reports::new(snapshot, &snapshot.config, &self.node);
         let report = report(snapshot, &reports, period, None, usize::MAX).await;
         if report.projects.iter().all(Project::is_quiet) {
             return Ok(());
         }
-        let page =
-            |link: &Address| format!("{}/report?since={}", link.0.as_str().trim_end_matches('/'), period.range().start);
+        let page = |link: &Address| link.with_path(&format!("/report?since={}", period.range().start));
         send_report(channel, report, link.map(page).as_deref()).await
     }
 }

@@ -18,7 +18,7 @@ use super::spending::cost_analytics;
 use super::tables::{Found, maybe, rows, task_cell, warnings, worker_cell};
 use super::task_tools::{task_in_full, task_queue};
 use crate::listings::{
-    attention_listing, budget_listing, feed_listing, run_listing, suggestion_listing, worker_listing,
+    WorkerQuery, attention_listing, budget_listing, feed_listing, run_listing, suggestion_listing, worker_listing,
 };
 use crate::session::Session;
 
@@ -80,7 +80,7 @@ async fn who_is_in_need(session: &Session, limit: usize) -> Findings {
 }
 
 async fn worker_status(session: &Session, WorkerStatus { worker, state, host, limit }: WorkerStatus) -> Found {
-    let listing = worker_listing(session, host.as_deref(), None).await?;
+    let listing = worker_listing(session, &WorkerQuery { host: host.clone(), ..WorkerQuery::default() }).await?;
     let snapshot = session.snapshot();
     let one = worker.map(|name| names::worker(&snapshot, &name).map(|worker| worker.id.clone())).transpose()?;
     let is_wanted = |worker: &&Worker| {

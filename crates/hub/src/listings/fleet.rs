@@ -13,6 +13,7 @@ use serde::Serialize;
 
 use super::reading::{read, read_tasks_and_workers, read_with_hosts};
 use crate::actions::settle_unanswered;
+use crate::parameters::WorkerQuery;
 use crate::session::Session;
 use crate::todays_spend::workers_today;
 use crate::views::{attention_items, entries};
@@ -61,15 +62,13 @@ pub struct ShareListing {
     pub warnings: Vec<Warning>,
 }
 
-pub async fn worker_listing(
-    session: &Session,
-    host: Option<&str>,
-    limit: Option<usize>,
-) -> Result<WorkerListing, Refusal> {
+pub async fn worker_listing(session: &Session, query: &WorkerQuery) -> Result<WorkerListing, Refusal> {
+    let WorkerQuery { host, state, limit } = query;
     let (snapshot, warnings) = read(session, Topic::Workers, Source::Workers).await;
     host.iter().try_for_each(|host| snapshot.check_host(host))?;
     let mut workers = workers_today(session, &snapshot).await;
-    workers.retain(|worker| host.is_none_or(|host| worker.host.is_meant_by(host)));
+    workers.retain(|worker| host.as_ref().is_none_or(|host| worker.host.is_meant_by(host)));
+    workers.retain(|worker| state.is_none_or(|state| worker.state == state));
     let total = workers.len();
     workers.truncate(limit.unwrap_or(usize::MAX));
     Ok(WorkerListing { workers, total, warnings })

@@ -10,6 +10,7 @@ mod runs;
 mod tasks;
 
 pub use crate::actions::shares;
+pub use crate::parameters::{Parameters, WorkerQuery};
 pub use conversations::{ConversationListing, OneConversation, conversation_listing, one_conversation};
 pub use costs::{BudgetListing, CostListing, budget_listing, cost_listing, prometheus_text, unread_workspaces};
 pub use fleet::{

@@ -11,7 +11,9 @@ use forge_model::worker::{Fleet, Holding, Worker, status_file_of};
 
 use super::sight::Sight;
 use crate::own_records::OwnRecords;
+use crate::parameters::Parameters;
 use crate::snapshot::Snapshot;
+use forge_settings::views::{Data, Definition, View, Widget};
 
 impl Sight<'_> {
     /// Each field that is not named is empty.
@@ -32,10 +34,22 @@ impl Sight<'_> {
             recorded: Arc::new(recorded),
             own: Arc::new(own),
             config: whole.config.clone(),
+            views: whole.views.iter().filter_map(|view| self.view(view)).collect(),
+            command_changes: 0,
             spend_status: whole.spend_status.as_deref().map(|all| Arc::new(self.spend_status(all))),
             quarter: whole.quarter,
             revisions: whole.revisions,
         }
+    }
+
+    /// A title or a query can name anything, so it has only the widgets that ask for one of its workspaces.
+    fn view(self, view: &View) -> Option<View> {
+        let is_its_own = |widget: &&Widget| {
+            let Ok(Definition { data: Data::Listing { query, .. }, .. }) = &widget.definition else { return false };
+            Parameters::from(query.as_str()).text("workspace").is_some_and(|name| self.has_workspace(&name.into()))
+        };
+        let widgets: Vec<Widget> = view.widgets.iter().filter(is_its_own).cloned().collect();
+        (!widgets.is_empty()).then(|| View { widgets, mistakes: Vec::new(), ..view.clone() })
     }
 
     /// It has no `today`, which is then summed through the narrowed node.

@@ -23,7 +23,7 @@ pub use feed::{digest, feed_view, recent};
 pub use graph::graph_view;
 pub use metrics::metrics_view;
 pub(crate) use overview::attention_items;
-pub use overview::{frame, overview};
+pub use overview::{frame, inbox_rows, overview};
 pub use planning::{planning_detail, plannings_view};
 pub use report::report_view;
 pub(crate) use runs::lane;

@@ -1,6 +1,7 @@
 //! Answers the first page, and the frame around every page.
 
 use forge_model::Timestamp;
+use forge_model::access::Who;
 use forge_model::attention::{InboxRow, Item, attention, inbox};
 use forge_model::health::Freshness;
 use forge_model::live::Topic;
@@ -25,6 +26,7 @@ pub async fn frame(session: &Session) -> Frame {
     Frame {
         is_demo: session.hub.is_demo,
         needs: inbox(snapshot.situation(Timestamp::now())).iter().filter(|item| item.snoozed_until.is_none()).count(),
+        views: snapshot.view_links(),
         warnings: snapshot.warnings.to_vec(),
     }
 }
@@ -42,13 +44,9 @@ pub async fn overview(session: &Session) -> Overview {
         Some((one, item.clone()))
     });
     let suggestions = suggestions.collect();
-    let fleet = snapshot.situation(Timestamp::now());
-    let row = |item: Item| {
-        let words = item.last_words.as_deref().filter(|words| !words.is_empty()).map(markdown::render);
-        InboxRow { words, ..InboxRow::new(item, &fleet) }
-    };
     Overview {
-        inbox: inbox.into_iter().map(row).collect(),
+        is_cut_down: session.who == Who::Onlooker,
+        inbox: rows(&snapshot, inbox),
         snoozed,
         workers,
         ready: ready_next(&snapshot, OVERVIEW_ROWS),
@@ -57,6 +55,23 @@ pub async fn overview(session: &Session) -> Overview {
         suggestions,
         lanes: open_lanes(&snapshot),
     }
+}
+
+/// The inbox alone, for a page whose WASM has yet to load.
+pub async fn inbox_rows(session: &Session) -> Vec<InboxRow> {
+    let snapshot = session.settled(Topic::Workers, PAGE_WAIT).await;
+    let mut items = attention_items(session, &snapshot);
+    items.retain(|item| item.snoozed_until.is_none() && item.kind.is_in_the_inbox());
+    rows(&snapshot, items)
+}
+
+fn rows(snapshot: &Snapshot, items: Vec<Item>) -> Vec<InboxRow> {
+    let fleet = snapshot.situation(Timestamp::now());
+    let row = |item: Item| {
+        let words = item.last_words.as_deref().filter(|words| !words.is_empty()).map(markdown::render);
+        InboxRow { words, ..InboxRow::new(item, &fleet) }
+    };
+    items.into_iter().map(row).collect()
 }
 
 async fn spend_view(session: &Session) -> SpendView {

@@ -1,5 +1,6 @@
 //! The one way to change anything: an [`Action`] is planned, confirmed, carried out and audited.
 
+mod answers;
 mod beads;
 mod brief;
 mod cards;
@@ -18,6 +19,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use answers::{PromptAnswer, answers_to};
 pub use brief::{brief, brief_for_a_clone, check_start};
 pub use cards::{Lack, Stamp, apply_to_card, check_can_start, draft_reason, new_card};
 pub use cautions::{Caution, caution};
@@ -35,11 +37,13 @@ pub use wording::Wording;
 use crate::access::{NewShare, Right, SharedLink};
 use crate::format::shorten;
 use crate::ids::{
-    CauseId, ConversationId, HostName, PlanId, PlanningId, RunId, TaskId, TaskKey, WorkerId, WorkspaceName,
+    CauseId, ConversationId, HostName, PlanId, PlanningId, RunId, TaskId, TaskKey, ViewName, WorkerId, WorkspaceName,
 };
+use crate::own_views::NewView;
 use crate::planning::{PlanningOrder, PlanningRequest};
 pub use crate::refusal::Refusal;
 use crate::run::{ReadyRules, RunOrder, RunRequest};
+use crate::settings::SettingsChange;
 use crate::task::{BoardTask, NewAsk};
 pub use crate::worker::Key;
 use crate::worker::Worker;
@@ -150,6 +154,9 @@ pub enum Action {
     Revoke {
         name: String,
     },
+    Configure(SettingsChange),
+    SaveView(NewView),
+    RemoveView(ViewName),
     InitCards {
         folder: String,
         prefix: Option<String>,
@@ -187,10 +194,10 @@ impl Action {
     }
 
     pub fn right(&self) -> Right {
-        if matches!(self, Self::Share(_) | Self::Revoke { .. } | Self::ResetIndex(_) | Self::StatusLine { .. }) {
-            Right::Share
-        } else {
-            Right::Act
+        match self {
+            Self::Share(_) | Self::Revoke { .. } | Self::ResetIndex(_) | Self::StatusLine { .. } => Right::Share,
+            Self::Configure(_) | Self::RemoveView(_) => Right::Share,
+            _ => Right::Act,
         }
     }
 
@@ -211,6 +218,8 @@ impl Action {
             Self::Restore(_) | Self::Rename { .. } => Risk::Small,
             // A planner changes nothing, and a proposal is itself the plan that the person has read.
             Self::StartPlanning(_) | Self::DirectPlanning { .. } => Risk::Small,
+            Self::Configure(SettingsChange::Remove { .. }) | Self::RemoveView(_) => Risk::NeedsReview,
+            Self::Configure(_) | Self::SaveView(_) => Risk::Small,
             Self::CancelNextUp { .. } | Self::DismissBranch { .. } => Risk::Small,
             Self::Share(_) | Self::Revoke { .. } | Self::CorrectStretch { .. } => Risk::Small,
             Self::Reassociate { .. } | Self::Dismiss(_) | Self::DismissTurn { .. } | Self::Snooze { .. } => Risk::Small,
@@ -234,6 +243,8 @@ pub enum Via {
     Run,
     /// A task that was next up for a worker.
     NextUp,
+    /// A button of an alert.
+    Alert,
 }
 
 /// What a person is asked to confirm.

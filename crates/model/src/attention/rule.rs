@@ -10,6 +10,9 @@ use crate::task::Urgency;
 
 /// One kind of need: how it is found, where it stands, and what can be done about it.
 pub trait Rule {
+    /// What people choose its alerts by.
+    fn label(&self) -> &'static str;
+
     fn items(&self, fleet: &Situation<'_>) -> Vec<Item>;
 
     fn rank(&self, item: &Item) -> Rank;

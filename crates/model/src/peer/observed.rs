@@ -130,7 +130,7 @@ impl Observed {
                 self.workers_freshness != Freshness::Loading && self.runs.are_read && self.has_read(Topic::Tasks)
             }
             Topic::Costs => self.today_freshness != Freshness::Loading,
-            Topic::Health | Topic::Activity => true,
+            Topic::Health | Topic::Activity | Topic::Settings | Topic::Views => true,
         }
     }
 

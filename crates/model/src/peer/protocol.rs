@@ -13,12 +13,14 @@ use super::observed::Update;
 use crate::action::{Action, Refusal, Unanswered, Via};
 use crate::activity::{Entry, FeedNews, FeedQuery};
 use crate::conversation::{ConversationQuery, Details, Found, Reading, Thread, Transcript};
+use crate::health::Check;
 use crate::ids::{PlanId, RunId, TaskId, TaskKey, WorkerId, WorkspaceName};
 use crate::live::Topic;
 use crate::metrics::{Closure, Share, Stint};
 use crate::privacy::Private;
 use crate::run::guest::{GuestJob, GuestJobId, GuestLook, GuestSight, GuestSurvey, Piece};
 use crate::run::{Changes, FileDiff, Outline, Replay, RunChoices, WorkSpan};
+use crate::settings::{FoundProject, Section};
 use crate::spend::usage::{CallGroup, LedgerCursor, LedgerNews, Slice};
 use crate::spend::{Closing, RateLimit};
 use crate::task::Happening;
@@ -99,6 +101,10 @@ queries! {
     LastName: public fn last_name_of(worker: WorkerId) -> Option<String>;
     WorkersLost: public fn workers_lost(since: Timestamp) -> usize;
     SpawnChoices: public fn spawn_choices() -> SpawnChoices;
+    /// The doctor's findings that bear on one section of the settings.
+    Checkup: public fn checkup(section: Section) -> Vec<Check>;
+    /// Where agents have worked, outside the folders that are searched. The likeliest are first.
+    FoundProjects: public fn found_projects() -> Vec<FoundProject>;
     /// The latest `limit` changes to a card, oldest first.
     CardHistory: public fn card_history(task: TaskKey, limit: usize) -> Vec<Happening>;
 

@@ -2,6 +2,7 @@
 
 mod conversations;
 mod feed;
+mod projects;
 mod runs;
 mod usage;
 
@@ -17,6 +18,7 @@ use forge_runs::WorkingFolder;
 use forge_settings::Launcher;
 use forge_tasks::cards;
 
+use crate::checkup;
 use crate::launchers::launchers;
 use crate::machine;
 use crate::resources::Resources;
@@ -47,6 +49,11 @@ pub async fn answer(node: &Resources, query: Query) -> Result<Answer, Refusal> {
         Query::LastName { worker } => Answer::LastName(store.last_name_of(&worker).await?),
         Query::WorkersLost { since } => Answer::WorkersLost(store.workers_lost(since).await?),
         Query::SpawnChoices {} => Answer::SpawnChoices(spawn_choices(node)),
+        Query::Checkup { section } => {
+            let snapshot = node.snapshot();
+            Answer::Checkup(checkup::of_section(section, &node.settings.environment, &snapshot, &snapshot.config).await)
+        }
+        Query::FoundProjects {} => Answer::FoundProjects(projects::found(node).await?),
         Query::CardHistory { task, limit } => Answer::CardHistory(card_history(node, task, limit).await),
 
         Query::Usage { slice, steps } => {

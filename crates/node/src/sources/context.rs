@@ -17,6 +17,8 @@ use crate::publisher::Publisher;
 pub struct Scope {
     /// The folders given on the command line.
     pub folders: Vec<PathBuf>,
+    /// The workspaces that were added on the Settings page are read beside those folders.
+    pub has_a_page: bool,
     /// No other workspace is read.
     pub only: Option<Location>,
     /// For a command that reports costs, and so makes its own sums.

@@ -133,6 +133,7 @@ impl Router<'_> {
             Action::StatusLine { .. } | Action::ResetIndex(_) | Action::InitCards { .. } => HostName::local(),
             Action::ImportBeads { .. } | Action::ImportCosts { .. } => HostName::local(),
             Action::Snooze { .. } | Action::Share(_) | Action::Revoke { .. } => HostName::local(),
+            Action::Configure(_) | Action::SaveView(_) | Action::RemoveView(_) => HostName::local(),
         };
         Ok(Split::on(host, action))
     }

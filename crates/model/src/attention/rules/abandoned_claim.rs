@@ -7,6 +7,10 @@ use crate::worker::{BeadSource, Holding, Worker, WorkerState};
 pub struct AbandonedClaim;
 
 impl Rule for AbandonedClaim {
+    fn label(&self) -> &'static str {
+        "A claim is abandoned"
+    }
+
     fn items(&self, fleet: &Situation<'_>) -> Vec<Item> {
         let of_the_dead = fleet.workers_in(WorkerState::Dead).filter_map(|worker| {
             let task = left_by_the_dead(worker, fleet)?;

@@ -6,6 +6,10 @@ use crate::worker::Worker;
 pub struct Budget;
 
 impl Rule for Budget {
+    fn label(&self) -> &'static str {
+        "A budget is running out"
+    }
+
     fn items(&self, fleet: &Situation<'_>) -> Vec<Item> {
         let strained = fleet.spend_status.budgets.iter().filter(|budget| budget.level > Severity::Ok);
         strained.map(|budget| item(budget, fleet)).collect()

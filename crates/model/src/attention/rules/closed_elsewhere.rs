@@ -9,6 +9,10 @@ use crate::attention::situation::Situation;
 pub struct ClosedElsewhere;
 
 impl Rule for ClosedElsewhere {
+    fn label(&self) -> &'static str {
+        "A task was closed elsewhere"
+    }
+
     fn items(&self, fleet: &Situation<'_>) -> Vec<Item> {
         let mut items = Vec::new();
         for host in fleet.hosts {

@@ -8,6 +8,10 @@ use crate::worker::{Lost, WorkerState};
 pub struct Dead;
 
 impl Rule for Dead {
+    fn label(&self) -> &'static str {
+        "A worker has died"
+    }
+
     fn items(&self, fleet: &Situation<'_>) -> Vec<Item> {
         let mut items = Vec::new();
         for worker in fleet.workers_in(WorkerState::Dead).filter(|worker| left_by_the_dead(worker, fleet).is_none()) {

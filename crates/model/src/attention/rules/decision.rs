@@ -6,6 +6,10 @@ use crate::task::AskKind;
 pub struct Decision;
 
 impl Rule for Decision {
+    fn label(&self) -> &'static str {
+        "A decision blocks a task"
+    }
+
     fn items(&self, fleet: &Situation<'_>) -> Vec<Item> {
         let mut items = Vec::new();
         for (ask, task) in fleet.open_asks(AskKind::Decision) {

@@ -6,6 +6,10 @@ use crate::worker::{BeadSource, Worker};
 pub struct DuplicateClaim;
 
 impl Rule for DuplicateClaim {
+    fn label(&self) -> &'static str {
+        "Two workers are on one task"
+    }
+
     fn items(&self, fleet: &Situation<'_>) -> Vec<Item> {
         fleet.workers.iter().filter(|worker| worker.run.is_none()).filter_map(|worker| item(worker, fleet)).collect()
     }

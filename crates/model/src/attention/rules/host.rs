@@ -11,6 +11,10 @@ use crate::host;
 pub struct Host;
 
 impl Rule for Host {
+    fn label(&self) -> &'static str {
+        "A host does not answer"
+    }
+
     fn items(&self, fleet: &Situation<'_>) -> Vec<Item> {
         // A cluster that cannot be asked is the cause of all its pods' silence.
         let has_a_silent_group =

@@ -6,6 +6,10 @@ use crate::worker::WorkerState;
 pub struct IdleWithReadyWork;
 
 impl Rule for IdleWithReadyWork {
+    fn label(&self) -> &'static str {
+        "A worker is idle with work ready"
+    }
+
     fn items(&self, fleet: &Situation<'_>) -> Vec<Item> {
         suggest(fleet.boards, fleet.workers, fleet.hosts, 0)
             .iter()

@@ -6,6 +6,10 @@ use crate::worker::{Worker, WorkerState};
 pub struct Limited;
 
 impl Rule for Limited {
+    fn label(&self) -> &'static str {
+        "A usage limit is reached"
+    }
+
     fn items(&self, fleet: &Situation<'_>) -> Vec<Item> {
         let limited: Vec<&Worker> = fleet.workers_in(WorkerState::Limited).collect();
         let Some(first) = limited.first() else { return Vec::new() };

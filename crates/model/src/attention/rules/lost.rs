@@ -6,6 +6,10 @@ use crate::format::{counted, some_of};
 pub struct Lost;
 
 impl Rule for Lost {
+    fn label(&self) -> &'static str {
+        "Workers were lost"
+    }
+
     fn items(&self, fleet: &Situation<'_>) -> Vec<Item> {
         let all = fleet.restorable;
         let Some(since) = all.iter().map(|one| one.lost_at).max() else { return Vec::new() };

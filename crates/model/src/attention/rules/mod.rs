@@ -66,6 +66,10 @@ rules! {
 }
 
 impl Need {
+    pub fn label(self) -> &'static str {
+        self.rule().label()
+    }
+
     /// The page has places of its own for the other kinds.
     pub fn is_in_the_inbox(self) -> bool {
         self.rule().is_in_the_inbox()

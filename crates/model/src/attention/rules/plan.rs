@@ -23,6 +23,10 @@ fn title(planning: &Planning) -> String {
 }
 
 impl Rule for Plan {
+    fn label(&self) -> &'static str {
+        "A plan is ready"
+    }
+
     fn items(&self, fleet: &Situation<'_>) -> Vec<Item> {
         let item = |planning: &Planning| {
             let board = fleet.boards.iter().find(|board| board.workspace.path == planning.workspace_folder)?;

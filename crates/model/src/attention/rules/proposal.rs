@@ -5,6 +5,10 @@ use crate::chat;
 pub struct Proposal;
 
 impl Rule for Proposal {
+    fn label(&self) -> &'static str {
+        "An agent proposes a change"
+    }
+
     fn items(&self, fleet: &Situation<'_>) -> Vec<Item> {
         let item = |proposal: &chat::Proposal| {
             let title = format!("{} proposes: {}", proposal.by.as_deref().unwrap_or("An agent"), proposal.plan.title);

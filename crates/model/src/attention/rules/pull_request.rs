@@ -5,6 +5,10 @@ use crate::run::Run;
 pub struct PullRequest;
 
 impl Rule for PullRequest {
+    fn label(&self) -> &'static str {
+        "A pull request needs you"
+    }
+
     fn items(&self, fleet: &Situation<'_>) -> Vec<Item> {
         let item = |run: &Run| {
             let id = &run.spec.task;

@@ -5,6 +5,10 @@ use crate::task::AskKind;
 pub struct Question;
 
 impl Rule for Question {
+    fn label(&self) -> &'static str {
+        "An agent asks a question"
+    }
+
     fn items(&self, fleet: &Situation<'_>) -> Vec<Item> {
         let mut items = Vec::new();
         for (ask, task) in fleet.open_asks(AskKind::Question) {

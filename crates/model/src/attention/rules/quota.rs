@@ -9,6 +9,10 @@ use crate::worker::{Worker, WorkerState};
 pub struct Quota;
 
 impl Rule for Quota {
+    fn label(&self) -> &'static str {
+        "A quota is running out"
+    }
+
     fn items(&self, fleet: &Situation<'_>) -> Vec<Item> {
         let plans = fleet.spend_status.subscriptions.iter().filter_map(|plan| of_plan(plan, fleet));
         let windows = fleet.spend_status.windows.iter().filter_map(|window| of_window(window, fleet));

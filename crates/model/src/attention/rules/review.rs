@@ -5,6 +5,10 @@ use crate::run::{Run, RunState};
 pub struct Review;
 
 impl Rule for Review {
+    fn label(&self) -> &'static str {
+        "A run is ready for review"
+    }
+
     fn items(&self, fleet: &Situation<'_>) -> Vec<Item> {
         let item = |run: &Run| {
             let title = format!("{} is ready for review", run.spec.task);

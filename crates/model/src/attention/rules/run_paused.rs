@@ -7,6 +7,10 @@ use crate::run::{PauseCause, Run, RunState, SpentBudget};
 pub struct RunPaused;
 
 impl Rule for RunPaused {
+    fn label(&self) -> &'static str {
+        "A run is paused"
+    }
+
     fn items(&self, fleet: &Situation<'_>) -> Vec<Item> {
         let alone = fleet.runs.iter().filter_map(|run| stopped_alone(run, fleet));
         alone.chain(paused_by_budgets(fleet.runs)).collect()

@@ -9,6 +9,10 @@ const FACTOR: u32 = 5;
 pub struct Runaway;
 
 impl Rule for Runaway {
+    fn label(&self) -> &'static str {
+        "A worker spends with no progress"
+    }
+
     fn items(&self, fleet: &Situation<'_>) -> Vec<Item> {
         let working = fleet.workers.iter().filter(|worker| worker.state == WorkerState::Working);
         working.filter_map(|worker| item(worker, fleet)).collect()

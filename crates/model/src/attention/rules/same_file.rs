@@ -15,6 +15,10 @@ const RECENT: SignedDuration = SignedDuration::from_mins(15);
 pub struct SameFile;
 
 impl Rule for SameFile {
+    fn label(&self) -> &'static str {
+        "Two workers edit one file"
+    }
+
     fn items(&self, fleet: &Situation<'_>) -> Vec<Item> {
         let mut editors = BTreeMap::<(&HostName, PathBuf), Vec<&Worker>>::new();
         for worker in fleet.workers.iter().filter(|worker| worker.state != WorkerState::Dead) {

@@ -5,6 +5,10 @@ use crate::health::{Freshness, Source};
 pub struct SourceUnhealthy;
 
 impl Rule for SourceUnhealthy {
+    fn label(&self) -> &'static str {
+        "A source cannot be read"
+    }
+
     fn items(&self, fleet: &Situation<'_>) -> Vec<Item> {
         let mut items = Vec::new();
         if has_failed(fleet.workers_freshness)

@@ -5,6 +5,10 @@ use crate::worker::{Worker, WorkerState};
 pub struct Stuck;
 
 impl Rule for Stuck {
+    fn label(&self) -> &'static str {
+        "A worker is stuck"
+    }
+
     fn items(&self, fleet: &Situation<'_>) -> Vec<Item> {
         let item = |worker: &Worker| {
             let title = format!("{} seems stuck", worker.name);

@@ -7,6 +7,10 @@ use crate::worker::{TurnOutcome, Worker, WorkerState};
 pub struct Turn;
 
 impl Rule for Turn {
+    fn label(&self) -> &'static str {
+        "It is your turn to reply"
+    }
+
     fn items(&self, fleet: &Situation<'_>) -> Vec<Item> {
         // An open decision on its task is the same cause, and has an item of its own.
         let decisions = fleet.open_asks(AskKind::Decision);

@@ -9,6 +9,10 @@ use crate::worker::{Worker, WorkerState};
 pub struct Unmerged;
 
 impl Rule for Unmerged {
+    fn label(&self) -> &'static str {
+        "Work is not merged"
+    }
+
     fn items(&self, fleet: &Situation<'_>) -> Vec<Item> {
         let is_stopped = |run: &&Run| run.state == RunState::Stopped && run.has_an_agent() && !run.inner.is_dismissed;
         let of_runs = fleet.runs.iter().filter(is_stopped).filter_map(|run| of_run(run, fleet));

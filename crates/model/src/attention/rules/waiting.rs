@@ -11,6 +11,10 @@ const LEAST_SECONDS_TOLD: i64 = 60;
 pub struct Waiting;
 
 impl Rule for Waiting {
+    fn label(&self) -> &'static str {
+        "A worker waits at a prompt"
+    }
+
     fn items(&self, fleet: &Situation<'_>) -> Vec<Item> {
         fleet.workers_in(WorkerState::Waiting).map(|worker| item(worker, fleet)).collect()
     }

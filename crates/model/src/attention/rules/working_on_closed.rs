@@ -10,6 +10,10 @@ const WRAPPING_UP: SignedDuration = SignedDuration::from_mins(2);
 pub struct WorkingOnClosed;
 
 impl Rule for WorkingOnClosed {
+    fn label(&self) -> &'static str {
+        "A worker is on a closed task"
+    }
+
     fn items(&self, fleet: &Situation<'_>) -> Vec<Item> {
         fleet.workers_in(WorkerState::Working).filter_map(|worker| item(worker, fleet)).collect()
     }

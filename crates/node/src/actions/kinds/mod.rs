@@ -86,7 +86,12 @@ pub async fn plan(planner: &Planner<'_>, store: &Store, action: Action) -> Resul
         Action::ImportBeads { folder, file } => any(import_beads::plan(planner, folder.into(), file.into())),
         Action::ImportCosts { file } => any(import_costs::plan(planner, file.into())),
         Action::ChooseTracker { workspace, tracker } => any(choose_tracker::plan(planner, &workspace, tracker)),
-        Action::Share(_) | Action::Revoke { .. } | Action::Snooze { .. } => {
+        Action::Share(_)
+        | Action::Revoke { .. }
+        | Action::Snooze { .. }
+        | Action::Configure(_)
+        | Action::SaveView(_)
+        | Action::RemoveView(_) => {
             refuse!("A hub does that, and this is a node")
         }
     }

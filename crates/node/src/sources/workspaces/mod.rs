@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use forge_host::source::{self, SourceTask};
 use forge_model::workspace::Tracker;
-use forge_settings::{Config, Environment, Loaded};
+use forge_settings::{Config, Environment, Loaded, WorkspaceSetting};
 use forge_tasks::{Discovery, Location};
 use futures::future::join_all;
 use tokio::sync::{Mutex, watch};
@@ -142,14 +142,24 @@ impl Search {
 }
 
 /// The command line's folders, or else `FORGE_WORKSPACES`, or else the settings', or else the current one.
+/// Those from the Settings page are added, unless a command has been told its folders.
 fn folders_to_search(environment: &Environment, scope: &Scope, config: &Config) -> Vec<PathBuf> {
     if let Some(only) = &scope.only {
         return vec![only.root().into()];
     }
-    let choices = [
-        scope.folders.iter().map(|folder| environment.resolve(folder)).collect(),
-        environment.workspace_folders(),
-        config.workspaces.iter().map(|setting| setting.path.clone()).collect(),
-    ];
-    choices.into_iter().find(|folders| !folders.is_empty()).unwrap_or_else(|| vec![environment.default_workspace()])
+    let paths = |settings: &[WorkspaceSetting]| settings.iter().map(|setting| setting.path.clone()).collect::<Vec<_>>();
+    let given =
+        [scope.folders.iter().map(|folder| environment.resolve(folder)).collect(), environment.workspace_folders()];
+    let mut folders = match given.into_iter().find(|folders| !folders.is_empty()) {
+        Some(given) if !scope.has_a_page => return given,
+        Some(given) => given,
+        None if config.workspaces.is_empty() => vec![environment.default_workspace()],
+        None => paths(&config.workspaces),
+    };
+    for added in paths(&config.added_workspaces) {
+        if !folders.contains(&added) {
+            folders.push(added);
+        }
+    }
+    folders
 }
