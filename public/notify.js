@@ -3,6 +3,7 @@
 const DEVICE = "forge-device";
 const SHOWN = "forge-shown";
 const MOST_AT_ONCE = 5;
+const TOGETHER = "all-tab";
 const RETRY_MS = 5000;
 const SUBSCRIBING_MS = 10_000;
 
@@ -53,7 +54,7 @@ async function switchOff() {
 }
 
 async function show({ title, body, tag, page }) {
-  const options = { body, tag, icon: "/pkg/icon-192.png", data: { page }, renotify: tag === "test" };
+  const options = { body, tag, icon: "/pkg/icon-192.png", data: { page }, renotify: !tag.startsWith("item-") };
   await (await navigator.serviceWorker.ready).showNotification(title, options);
 }
 
@@ -61,9 +62,12 @@ async function follow({ due, open }) {
   const shown = JSON.parse(localStorage.getItem(SHOWN) ?? "[]").filter((tag) => open.includes(tag));
   const news = due.filter(({ tag }) => !shown.includes(tag));
   localStorage.setItem(SHOWN, JSON.stringify([...shown, ...news.map(({ tag }) => tag)]));
-  for (const notice of news.slice(0, MOST_AT_ONCE)) await show(notice);
+  const together = { ...news[0], body: news.map(({ body }) => body).join("\n"), tag: TOGETHER, page: "/" };
+  for (const notice of news.length > MOST_AT_ONCE ? [together] : news) await show(notice);
   for (const notification of await (await navigator.serviceWorker.ready).getNotifications()) {
-    if (notification.tag.startsWith("item-") && !open.includes(notification.tag)) notification.close();
+    const { tag } = notification;
+    const isOver = tag.startsWith("item-") ? !open.includes(tag) : tag.startsWith("all-") && open.length === 0;
+    if (isOver) notification.close();
   }
 }
 

@@ -255,7 +255,7 @@ impl ReportPlace {
         Self(ReportQuestion { since, until: None, ..self.0 })
     }
 
-    fn parameters(&self) -> impl Iterator<Item = (&'static str, String)> {
+    pub fn parameters(&self) -> impl Iterator<Item = (&'static str, String)> {
         let ReportQuestion { since, until, workspace, zone } = self.0.clone();
         let all =
             [("since", since), ("until", until), ("workspace", workspace.map(|name| name.to_string())), ("tz", zone)];

@@ -138,3 +138,25 @@ test("over plain HTTP the page says why it cannot notify, and offers ntfy", asyn
   await expect(page.getByRole("button", { name: "Alert this browser" })).toHaveCount(0);
   await expect(page.getByRole("button", { name: "Make a topic" })).toBeEnabled();
 });
+
+test("a withdrawal that failed is made after a restart", async ({ machine }) => {
+  let isDown = false;
+  const withdrawals: boolean[] = [];
+  const { heard, base } = await receiver((path) => {
+    if (path !== "/topic") withdrawals.push(!isDown);
+    return isDown ? 503 : 200;
+  });
+  machine.write("home/.forge/config.yaml", JSON.stringify({ alerts: { ntfy: `${base}/topic`, delay_seconds: 0 } }));
+  const report = (status: string) =>
+    machine.write("home/.forge/status/a.json", JSON.stringify({ worker_id: "a", status }));
+  report("failed");
+  const forge = await machine.start();
+  await expect.poll(() => heard["/topic"]).toHaveLength(1);
+  isDown = true;
+  report("idle");
+  await expect.poll(() => withdrawals).toContain(false);
+  await forge.stop();
+  isDown = false;
+  await machine.start();
+  await expect.poll(() => withdrawals).toContain(true);
+});

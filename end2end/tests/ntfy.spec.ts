@@ -76,14 +76,15 @@ test("prompts go to ntfy only once the owner has switched that on, and never to 
   );
   await page.getByLabel("Answer prompts from ntfy").check();
   await press(page, "Save");
-  await expect(page.locator(".toast")).toContainText("Saved alerts.ntfy_answers");
-  machine.forge("shop", "worker", "answer", "api", "1", "--yes");
+  await expect(page.locator(".toast")).toContainText("Saved “Answer prompts from ntfy”");
+  // The prompt that was waiting already is sent again.
+  expect(await tap(await alertAbout(`${server}/own`, SECRET), "Yes")).toBe(200);
   const withButtons = await alertAbout(`${server}/own`, "make");
   // The next prompt has the same words.
   expect(() => machine.forge("shop", "worker", "answer", "api", "1", "--yes")).toThrow("still shows the same prompt");
   expect(await tap(withButtons, "Yes")).toBe(401);
   expect(machine.read("home/ran")).toBe(`echo ${SECRET}\nmake\n`);
 
-  await alertAbout(viewers, "api waits");
+  await expect.poll(() => published(viewers)).not.toEqual([]);
   expect(JSON.stringify(await published(viewers))).not.toMatch(new RegExp(`${SECRET}|make|actions`));
 });

@@ -14,11 +14,12 @@ test("the demo's answers fit the OpenAPI description", async ({ machine, request
   const ajv = new Ajv2020({ strict: false, validateFormats: false });
   const checked = [];
   const conversation = (await get("/api/v1/conversations?bead=shop-e9")).conversations[0].id;
+  const ids: Record<string, string> = { runs: reviewed, conversations: conversation, views: "release" };
   for (const path of Object.keys(paths)) {
     const content = paths[path].get?.responses["200"].content ?? {};
     const schema = content["application/json"]?.schema;
     if (!schema) continue;
-    const id = path.includes("runs/") ? reviewed : path.includes("conversations/") ? conversation : task;
+    const id = ids[path.split("/")[3] ?? ""] ?? task;
     ajv.validate({ ...schema, components }, await get(path.replace("{id}", id)));
     expect(ajv.errors, path).toBeNull();
     checked.push(path);

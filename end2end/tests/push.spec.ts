@@ -119,11 +119,14 @@ test("from an empty home with no editor: a project, a budget, an alert and a vie
   machine.run("home/work/shop", binary(), "init", "--cards");
   machine.run("home/work/shop", binary(), "task", "create", "Round", "-d", "Once");
   machine.logCall("m1", 3, project);
+  machine.run("home/work/notes", "git", "init", "-q");
+  machine.logCall("m2", 0.00001, machine.path("home/work/notes"));
   await subscribeAt(page);
   let forge = await machine.start();
   await open(page, forge);
   await press(page.locator(".found li", { hasText: "~/work/shop" }), "Add");
   await expect(page.locator("#ready")).toContainText("Round");
+  await expect(page.locator(".found li")).toHaveText([/notes.*No tasks yet/]);
 
   await page.getByRole("link", { name: "Alerts" }).click();
   await press(page, "Alert this browser");
@@ -157,6 +160,16 @@ test("from an empty home with no editor: a project, a budget, an alert and a vie
   await expect(page.getByRole("link", { name: "Ready für heute" }).first()).toHaveAttribute("aria-current", "page");
   await page.getByRole("link", { name: "Alerts" }).click();
   await expect(page.locator(".entries")).toContainText("This browser");
+  await page.getByLabel("A worker has died").uncheck();
+  await press(page, "Save");
+  await expect(toast(page)).toContainText("Saved your choices");
+  const names = [..."abcdef"];
+  for (const name of names)
+    machine.write(`home/.forge/status/${name}.json`, JSON.stringify({ worker_id: name, status: "failed" }));
+  await expect(page.getByRole("link", { name: "Overview" })).toHaveAttribute("data-count", "6");
+  await page.getByLabel("A worker has died").check();
+  await press(page, "Save");
+  await expect.poll(async () => (await shown(page)).join().match(/is dead/g)?.length).toBe(names.length);
 
   await press(page, "Sign out");
   await expect(page.getByLabel("Token")).toBeVisible();

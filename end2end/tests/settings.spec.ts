@@ -45,7 +45,7 @@ test("a value says where it is from, a mistake shows at its field, and no secret
   await expect(page.getByLabel("Discord")).toHaveValue("");
   await expect(page.locator(".findings")).toContainText("Sent to discord at discord.com");
   await page.getByRole("link", { name: "Audit" }).click();
-  await expect(page.locator(".audit")).toContainText("Save alerts.discord");
+  await expect(page.locator(".audit")).toContainText("Save “Discord”");
   expect((await Promise.all(answers)).join()).not.toContain("s3cret");
   expect(machine.read("home/.forge/config.yaml")).toBe(before);
 });

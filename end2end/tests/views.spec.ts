@@ -59,6 +59,7 @@ test("each list is saved with its filters", async ({ page, machine }) => {
     workers: ["state=idle", "state=idle"],
     logs: ["level=warning", "level=warning"],
     conversations: ["agent=codex", "agent=codex"],
+    report: ["workspace=shop", "workspace=shop"],
     costs: ["range=today", "by=model&range=today"],
   };
   for (const [list, [filters, saved]] of Object.entries(lists)) {

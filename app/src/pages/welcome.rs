@@ -16,6 +16,8 @@ pub fn Welcome(overview: Signal<Overview>) -> impl IntoView {
     };
     let has_no_agent = move || overview.read().workers.workers.is_empty();
     let is_the_owner = may(Right::Share);
+    // The offer outlasts the first project that is added, until the person leaves the page.
+    let was_offered = Memo::new(move |was| was == Some(&true) || has_no_project());
     let offer = move || {
         view! {
             {found_projects()}
@@ -38,5 +40,6 @@ pub fn Welcome(overview: Signal<Overview>) -> impl IntoView {
                 <p class="muted">"If you expected more, " <code>"forge doctor"</code> " says what is wrong and how to fix it."</p>
             </section>
         </Show>
+        <Show when=move || is_the_owner && was_offered.get() && !has_no_project()><div class="still-found">{found_projects()}</div></Show>
     }
 }

@@ -8,7 +8,7 @@ use forge_host::process::{self, Limits, RunError, Variables};
 use forge_model::Timestamp;
 use forge_secrets::mask;
 use forge_settings::views::Command;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Deserializer, Value, json};
@@ -29,7 +29,7 @@ pub enum Patience {
 #[derive(Debug, Clone)]
 pub struct Printed {
     pub rows: Vec<Value>,
-    /// Those of the first row, in their order.
+    /// Those of all rows, in their order.
     pub fields: Vec<String>,
     pub at: Timestamp,
 }
@@ -138,10 +138,10 @@ async fn run(command: &Command, variables: &Variables) -> Outcome {
     rows_in(&files::decode(output.stdout)).map_err(|cause| format!("The command did not print JSON: {cause}"))
 }
 
-/// The start of a command's output, for the order of its fields. A [`Value`] sorts them.
+/// A command's output, for the order of its fields. A [`Value`] sorts them.
 #[derive(Deserialize)]
 #[serde(untagged)]
-enum Start {
+enum Names {
     List(Vec<IndexMap<String, IgnoredAny>>),
     One(IndexMap<String, IgnoredAny>),
 }
@@ -156,10 +156,13 @@ fn rows_in(text: &str) -> serde_json::Result<Printed> {
         }
     }
     let rows = list.into_iter().map(|row| if row.is_object() { row } else { json!({"value": row}) }).collect();
-    let fields = match Deserializer::from_str(text).into_iter().next() {
-        Some(Ok(Start::List(rows))) => rows.into_iter().next().unwrap_or_default().into_keys().collect(),
-        Some(Ok(Start::One(row))) => row.into_keys().collect(),
-        _ => vec!["value".into()],
-    };
-    Ok(Printed { rows, fields, at: Timestamp::now() })
+    let mut fields = IndexSet::new();
+    for printed in Deserializer::from_str(text).into_iter() {
+        match printed {
+            Ok(Names::List(rows)) => fields.extend(rows.into_iter().flat_map(IndexMap::into_keys)),
+            Ok(Names::One(row)) => fields.extend(row.into_keys()),
+            Err(_) => drop(fields.insert("value".into())),
+        }
+    }
+    Ok(Printed { rows, fields: fields.into_iter().collect(), at: Timestamp::now() })
 }

@@ -104,10 +104,18 @@ impl Redact for Snapshot {
     fn redacted(&self) -> Self {
         let own = showing!(self.own => OwnRecords { are_read, shares, problem; proposals: Vec::new(), snoozes: redacted_snoozes(self), devices: Vec::new(), choices: HashMap::new() });
         showing!(self => Self {
-            recorded, config, views, command_changes, spend_status, quarter, revisions;
-            observed: self.observed.redacted(), own: Arc::new(own),
+            recorded, config, command_changes, spend_status, quarter, revisions;
+            observed: self.observed.redacted(), own: Arc::new(own), views: self.views.iter().map(without_quotes).collect(),
         })
     }
+}
+
+/// A mistake can quote a command.
+fn without_quotes(view: &View) -> View {
+    let mut view = view.clone();
+    let of_widgets = view.widgets.iter_mut().filter_map(|widget| widget.definition.as_mut().err());
+    view.mistakes.iter_mut().chain(of_widgets).for_each(|mistake| mistake.message = "This line has a mistake".into());
+    view
 }
 
 /// An item's id is made from its prompt, so it has another once that is blank.

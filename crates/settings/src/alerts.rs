@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use forge_model::BadValue;
 use forge_model::attention::Need;
+use forge_model::format::shorten;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use strum::VariantArray;
 use url::Url;
 
 use crate::schedule::{Schedule, ScheduleSection};
-use crate::values::{Parsed, Within, or};
+use crate::values::{Parsed, Problem, Within, or};
 
 /// `alerts` in the settings.
 #[derive(Debug, Clone, PartialEq)]
@@ -55,6 +56,16 @@ impl Address {
         format!("{}{path}", self.0.as_str().trim_end_matches('/'))
     }
 
+    /// With no password and no query.
+    pub fn without_secrets(&self) -> Self {
+        let mut url = self.0.clone();
+        // These fail only for an address with no host.
+        let _ = url.set_password(None).and(url.set_username(""));
+        url.set_query(None);
+        url.set_fragment(None);
+        Self(url)
+    }
+
     /// Whether only this machine can reach it.
     pub fn is_loopback(&self) -> bool {
         matches!(self.0.host_str(), Some("127.0.0.1" | "localhost" | "[::1]"))
@@ -66,8 +77,9 @@ impl FromStr for Address {
 
     fn from_str(text: &str) -> Result<Self, BadValue> {
         let url = Url::parse(text).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
-        let start = text.split(['/', '@', '?']).next().unwrap_or_default();
-        url.map(Self).ok_or_else(|| BadValue::new(start, "the start of a web address", "http:// or https://"))
+        // It may be a token in the wrong place.
+        let start = shorten(text.split(['/', '@', '?']).next().unwrap_or_default(), 8);
+        url.map(Self).ok_or_else(|| BadValue::new(&start, "the start of a web address", "http:// or https://"))
     }
 }
 
@@ -134,17 +146,41 @@ pub struct AlertsSection {
     pub run_reports: Option<bool>,
 }
 
-impl From<AlertsSection> for Alerts {
-    fn from(section: AlertsSection) -> Self {
+impl Alerts {
+    /// One of the people's own topics. On the server in the settings it gets that server's password and token.
+    pub fn own_topic(&self, topic: Address) -> Channel {
+        let Some(server) = self.ntfy_server.as_ref().filter(|server| server.address.0.origin() == topic.0.origin())
+        else {
+            return Channel { service: Service::Ntfy, address: topic, token: None };
+        };
+        let mut channel = server.clone();
+        channel.address.0.set_path(topic.0.path());
+        channel
+    }
+}
+
+fn server_of(Address(topic): &Address) -> Address {
+    let mut server = topic.clone();
+    server.set_path(topic.path().trim_end_matches('/').rsplit_once('/').map_or("", |(above, _)| above));
+    Address(server)
+}
+
+impl TryFrom<AlertsSection> for Alerts {
+    type Error = Problem;
+
+    fn try_from(section: AlertsSection) -> Result<Self, Problem> {
         let channel =
             |service, address: Option<Parsed<Address>>, token| Some(Channel { service, address: address?.0, token });
-        let topic = section.ntfy.as_ref().map(|Parsed(Address(topic))| topic);
-        let of_the_topic = topic.and_then(|topic| topic.join(".").ok()).map(Address);
-        let ntfy_server = section.ntfy_server.map(|server| server.0).or(of_the_topic).map(|address| {
-            // The token is the topic's, and no other server gets it.
-            let is_its_server = topic.is_none_or(|topic| topic.origin() == address.0.origin());
-            Channel { service: Service::Ntfy, token: section.ntfy_token.clone().filter(|_| is_its_server), address }
-        });
+        if let (Some(Parsed(topic)), Some(Parsed(server)), Some(_)) =
+            (&section.ntfy, &section.ntfy_server, &section.ntfy_token)
+            && topic.0.origin() != server.0.origin()
+        {
+            let message =
+                "There is one `ntfy_token`, so the topic in `alerts.ntfy` must be on the server in `ntfy_server`";
+            return Err(Problem { message: message.into(), line: None });
+        }
+        let of_the_topic = section.ntfy.as_ref().map(|topic| Parsed(server_of(&topic.0)));
+        let ntfy_server = channel(Service::Ntfy, section.ntfy_server.or(of_the_topic), section.ntfy_token.clone());
         let channels = [
             channel(Service::Ntfy, section.ntfy, section.ntfy_token),
             channel(Service::Slack, section.slack, None),
@@ -152,17 +188,18 @@ impl From<AlertsSection> for Alerts {
             channel(Service::Webhook, section.webhook, None),
         ];
         let usual_kinds = || Need::VARIANTS.iter().copied().filter(|&kind| kind != Need::IdleWithReadyWork).collect();
-        Self {
+        Ok(Self {
             channels: channels.into_iter().flatten().collect(),
             ntfy_server,
             ntfy_answers: section.ntfy_answers.unwrap_or(false),
             push_services: section.push_services.into_iter().flatten().map(|service| service.0).collect(),
-            link: section.link.map(|link| link.0),
+            // The link that FORGE prints has the owner's token in it, and is easily pasted here.
+            link: section.link.map(|link| link.0.without_secrets()),
             kinds: section.kinds.map_or_else(usual_kinds, |kinds| kinds.into_iter().map(|kind| kind.0).collect()),
             delay: Duration::from_secs(or(section.delay_seconds, 10).into()),
             report: section.report.map(Into::into),
             reports_runs: section.run_reports.unwrap_or(true),
-        }
+        })
     }
 }
 
@@ -171,7 +208,7 @@ mod tests {
     use super::*;
 
     fn read(text: &str) -> Alerts {
-        serde_saphyr::from_str::<AlertsSection>(text).unwrap().into()
+        serde_saphyr::from_str::<AlertsSection>(text).unwrap().try_into().unwrap()
     }
 
     #[test]
@@ -183,15 +220,21 @@ mod tests {
     }
 
     #[test]
-    fn the_token_goes_only_to_the_server_of_its_topic() {
-        let server =
-            |text: &str| read(text).ntfy_server.map(|server| (server.address.0.to_string(), server.token.is_some()));
-        let topic = "ntfy_token: tk\nntfy: https://a.example/ntfy/topic";
-        assert_eq!(server(topic), Some(("https://a.example/ntfy/".into(), true)));
-        assert_eq!(
-            server(&format!("{topic}\nntfy_server: https://b.example")),
-            Some(("https://b.example/".into(), false))
+    fn a_servers_secrets_go_to_that_server_alone_and_are_in_no_address_that_is_shown() {
+        let alerts = read(
+            "{ntfy: 'https://me:pw@a.example/ntfy/topic/?auth=x', ntfy_token: tk, link: 'http://me:pw@b.example/?token=t#k'}",
         );
-        assert_eq!(server("ntfy_token: tk"), None);
+        assert_eq!(alerts.link.as_ref().unwrap().with_path("/answer"), "http://b.example/answer");
+        let shown = alerts.ntfy_server.as_ref().unwrap().address.without_secrets().with_path("/own");
+        assert_eq!(shown, "https://a.example/ntfy/own");
+        let sent_to = |topic: &str| {
+            let Channel { address, token, .. } = alerts.own_topic(topic.parse().unwrap());
+            (address.0.to_string(), token.is_some())
+        };
+        assert_eq!(sent_to(&shown), ("https://me:pw@a.example/ntfy/own?auth=x".into(), true));
+        assert_eq!(sent_to("https://b.example/own"), ("https://b.example/own".into(), false));
+
+        let two_servers = "{ntfy: 'https://a.example/topic', ntfy_server: 'https://b.example', ntfy_token: tk}";
+        assert!(Alerts::try_from(serde_saphyr::from_str::<AlertsSection>(two_servers).unwrap()).is_err());
     }
 }

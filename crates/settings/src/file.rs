@@ -217,7 +217,7 @@ pub fn complete(file: File, listed_prices: Prices, resolve: impl Fn(&Path) -> Pa
             deadline: Duration::from_secs(or(workers.launch_timeout_seconds, 30).into()),
             launchers: launchers(file.launchers.unwrap_or_default(), &resolve),
         },
-        alerts: file.alerts.unwrap_or_default().into(),
+        alerts: file.alerts.unwrap_or_default().try_into()?,
         spending: Spending::new(
             file.cost_tracking.unwrap_or_default(),
             file.prices.into_iter().flatten().map(price),

@@ -14,6 +14,7 @@ use crate::environment::Environment;
 use crate::file;
 use crate::hosts::HostSetting;
 use crate::keys::UnknownKey;
+use crate::page_file::written::Written;
 use crate::page_file::{Applied, PageSettings};
 use crate::spending::{self, Spending};
 use crate::views::{self, View};
@@ -40,7 +41,11 @@ impl Config {
     /// No file means the defaults.
     pub fn load(environment: &Environment) -> Result<Self, ConfigError> {
         let page = PageSettings::read(environment).map_err(|cause| ConfigError { cause, unknown_keys: Vec::new() })?;
-        Self::load_with(environment, &page)
+        let config = Self::load_with(environment, &page)?;
+        if !page.values.is_empty() && page.clone().drop_overruled(&Written::read(environment)) {
+            PageSettings::forget_overruled(environment);
+        }
+        Ok(config)
     }
 
     pub(crate) fn load_with(environment: &Environment, page: &PageSettings) -> Result<Self, ConfigError> {

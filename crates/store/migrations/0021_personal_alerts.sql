@@ -25,3 +25,10 @@ CREATE TABLE answer_buttons (
     -- The rest, as JSON.
     button TEXT NOT NULL
 ) STRICT;
+
+-- The messages that are yet to be withdrawn.
+CREATE TABLE withdrawals (
+    channel TEXT NOT NULL,
+    message TEXT NOT NULL,
+    PRIMARY KEY (channel, message)
+) STRICT;

@@ -9,6 +9,8 @@ use sqlx::types::Json;
 use crate::database::{Result, Store};
 use crate::sign_ins::Hash;
 
+const MOST_WITHDRAWALS: u32 = 500;
+
 /// One answer to one prompt.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct AnswerButton {
@@ -48,21 +50,35 @@ impl Store {
         Ok(select.fetch_all(&self.pool().await?).await?.into_iter().map(Into::into).collect())
     }
 
-    /// Forgets a cause's buttons, and its alerts that can be withdrawn. It gives each channel and message that no other cause is in.
-    pub async fn take_back_alerts(&self, cause: &CauseId) -> Result<Vec<(String, String)>> {
+    /// Forgets a cause's buttons, and has each of its messages withdrawn that no other cause is in.
+    pub async fn take_back_alerts(&self, cause: &CauseId) -> Result<()> {
         let mut transaction = self.pool().await?.begin_with("BEGIN IMMEDIATE").await?;
-        let select = sqlx::query_as(
-            "SELECT channel, message FROM alerts AS own WHERE cause = ?1 AND message IS NOT NULL AND NOT EXISTS
+        let steps = [
+            "INSERT OR IGNORE INTO withdrawals SELECT channel, message FROM alerts AS own
+             WHERE cause = ?1 AND message IS NOT NULL AND NOT EXISTS
              (SELECT 1 FROM alerts WHERE cause <> ?1 AND channel = own.channel AND message = own.message)",
-        );
-        let ended = select.bind(cause.as_str()).fetch_all(&mut *transaction).await?;
-        for delete in
-            ["DELETE FROM alerts WHERE cause = ? AND message IS NOT NULL", "DELETE FROM answer_buttons WHERE cause = ?"]
-        {
-            sqlx::query(delete).bind(cause.as_str()).execute(&mut *transaction).await?;
+            "DELETE FROM alerts WHERE cause = ? AND message IS NOT NULL",
+            "DELETE FROM answer_buttons WHERE cause = ?",
+        ];
+        for step in steps {
+            sqlx::query(step).bind(cause.as_str()).execute(&mut *transaction).await?;
         }
-        transaction.commit().await?;
-        Ok(ended)
+        // Those of a channel that has been removed are never made.
+        let forget = sqlx::query("DELETE FROM withdrawals WHERE rowid <= (SELECT max(rowid) FROM withdrawals) - ?");
+        forget.bind(MOST_WITHDRAWALS).execute(&mut *transaction).await?;
+        Ok(transaction.commit().await?)
+    }
+
+    /// Oldest first.
+    pub async fn withdrawals(&self, channel: &str) -> Result<Vec<String>> {
+        let select = sqlx::query_scalar("SELECT message FROM withdrawals WHERE channel = ? ORDER BY rowid");
+        Ok(select.bind(channel).fetch_all(&self.pool().await?).await?)
+    }
+
+    pub async fn end_withdrawal(&self, channel: &str, message: &str) -> Result<()> {
+        let delete = sqlx::query("DELETE FROM withdrawals WHERE channel = ? AND message = ?");
+        delete.bind(channel).bind(message).execute(&self.pool().await?).await?;
+        Ok(())
     }
 
     /// For a cause that is over.

@@ -90,6 +90,7 @@ impl Scene {
             "home/.forge/subscriptions.yaml",
             "subscriptions: [{provider: Anthropic, plan: Max, monthly_tokens: 9}]",
         );
+        scratch.write("home/.forge/views/all.yaml", "{title: All, widgets: [{source: tasks}]}");
         add_project(&scratch, "shop", 1);
         add_project(&scratch, MARK, 731);
         let rig = Rig::on(scratch).await;
@@ -235,6 +236,15 @@ async fn no_server_function_or_stream_shows_another_workspace() {
         ("completions", json!({"typed": "Close ze"}), true),
         ("plannings", json!({}), true),
         ("planning", json!({"id": "p-00000731"}), true),
+        ("findings", json!({"section": "workspaces"}), true),
+        ("widget", json!({"name": "all", "index": 0}), true),
+        ("early_inbox", json!({}), true),
+        ("view", json!({"name": "all"}), false),
+        ("settings", json!({"section": "workspaces"}), false),
+        ("found_projects", json!({}), false),
+        ("alerts", json!({}), false),
+        ("change_alerts", json!({"request": "Test"}), false),
+        ("tab_news", json!({"browser": "x"}), false),
         ("runs", json!({}), false),
         ("run", json!({"id": "a"}), false),
         ("replay", json!({"id": "a", "attempt": 1}), false),

@@ -64,12 +64,17 @@ async fn each_widget_has_its_rows_or_its_own_mistake_and_askers_share_one_run() 
 async fn a_link_gets_only_what_its_role_and_its_workspaces_show() {
     let rig = rig(|scratch| {
         scratch.write("home/.forge/views/release.yaml", VIEW);
+        scratch.write("home/.forge/views/slip.yaml", "widgets: [{source: psql -W hunter2}]");
         scratch.write("home/.forge/views/s3cret.yaml", "widgets: [{source: tasks, query: workspace=other}]");
     })
     .await;
     let viewer = rig.link(new_share("viewer", Role::Viewer)).await;
     let seen = as_seen_by(&rig, &viewer, "/api/v1/views/release").await;
     assert_eq!(seen["widgets"][1]["value"], 4.0);
+    for path in ["/api/v1/views", "/api/v1/views/slip"] {
+        let said = as_seen_by(&rig, &viewer, path).await.to_string();
+        assert!(said.contains("has a mistake") && !said.contains("hunter2"), "{said}");
+    }
     for hidden in [4, 9] {
         assert!(seen["widgets"][hidden]["error"].as_str().unwrap().starts_with("Your link does not show"));
     }
@@ -125,4 +130,18 @@ async fn every_source_has_its_usual_fields() {
         let has_labels = widget["bars"].as_array().unwrap().iter().all(|bar| bar["label"] != "–");
         assert!(widget["error"].is_null() && has_labels, "{widget}");
     }
+}
+
+#[tokio::test]
+async fn a_commands_only_number_is_its_figure_and_other_rows_are_counted() {
+    let view = r#"widgets:
+  - {show: number, command: "echo '{\"count\": 42}'"}
+  - {show: number, command: "echo '\"42\"'"}
+  - {show: number, command: "echo '[{\"name\": \"a\", \"number\": 42}]'"}
+  - {show: bars, command: "echo '{\"name\": \"a\", \"n\": 5} {\"name\": \"b\", \"n\": 50}'"}
+"#;
+    let rig = rig(|scratch| drop(scratch.write("home/.forge/views/own.yaml", view))).await;
+    let widgets = &rig.json("/api/v1/views/own").await["widgets"];
+    assert_eq!([0, 1, 2].map(|index| &widgets[index]["value"]), [42.0, 42.0, 1.0]);
+    assert_eq!(widgets[3]["bars"][1], json!({"label": "b", "value": 50.0, "text": "50"}));
 }

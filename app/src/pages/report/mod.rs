@@ -11,9 +11,11 @@ use forge_model::spend::parse_day;
 
 use crate::calls;
 use crate::live::{Connection, live_view, use_live};
+use crate::pages::save_view::save_view;
 use crate::prelude::*;
 use crate::ui::{Choice, Empty, PageHeader, Select, Tab};
 use crate::urls::{ReportPlace, use_go, use_place};
+use forge_model::own_views::Listing;
 
 #[component]
 pub fn ReportPage() -> impl IntoView {
@@ -56,7 +58,7 @@ fn content(view: Signal<ReportView>, place: Signal<ReportPlace>) -> AnyView {
         ))
     };
     view! {
-        <PageHeader title="Report">{export("markdown", "Markdown", "report.md")} {export("json", "JSON", "report.json")}</PageHeader>
+        <PageHeader title="Report">{save_view(Listing::Report, move || place.get().parameters().collect())} {export("markdown", "Markdown", "report.md")} {export("json", "JSON", "report.json")}</PageHeader>
         {choices(view, place)}
         {move || report.read().as_ref().map(summary)}
         <div class="report">

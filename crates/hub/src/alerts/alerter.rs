@@ -130,10 +130,8 @@ impl Alerter {
     }
 
     async fn take_back(&self, cause: &CauseId, change: Change, couriers: &mut Couriers) -> Result<(), StoreError> {
-        for (key, message) in self.store.take_back_alerts(cause).await? {
-            couriers.get_mut(&key).into_iter().for_each(|courier| courier.withdraw(message.clone()));
-        }
-        couriers.values_mut().for_each(|courier| courier.forget(cause));
+        self.store.take_back_alerts(cause).await?;
+        couriers.values_mut().for_each(|courier| courier.withdraw(cause));
         if change == Change::Ended {
             self.store.forget_cause(cause).await?;
             self.own_records.read_again().await;

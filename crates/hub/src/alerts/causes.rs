@@ -17,13 +17,15 @@ struct Cause {
     /// When its prompt came up.
     since: Option<Timestamp>,
     is_snoozed: bool,
+    /// `None` until it has been seen.
+    has_buttons: Option<bool>,
 }
 
 /// Why a cause's alerts are to be withdrawn.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Change {
     Ended,
-    /// It was snoozed, or its prompt was answered and has come again. It alerts anew when that is due.
+    /// It was snoozed, or its prompt has come again, or buttons were switched on or off. It alerts anew when that is due.
     DealtWith,
 }
 
@@ -38,21 +40,31 @@ impl Causes {
             last_seen: Instant::now(),
             since: None,
             is_snoozed: false,
+            has_buttons: None,
         });
         self
     }
 
-    /// With `has_buttons`, each asking of a prompt needs an alert of its own.
-    pub fn see(&mut self, item: &Item, has_buttons: bool) -> Option<Change> {
+    pub fn see(&mut self, item: &Item, are_buttons_on: bool) -> Option<Change> {
         let cause = self.expect(&item.id).0.get_mut(&item.id)?;
         let is_snoozed = item.snoozed_until.is_some();
         let was_just_snoozed = is_snoozed && !cause.is_snoozed;
-        let is_asked_again = has_buttons && item.prompt.is_some() && cause.since.is_some() && cause.since != item.since;
+        let has_buttons = are_buttons_on && item.prompt.is_some();
+        let is_switched = cause.has_buttons == Some(!has_buttons);
+        // A button is for one asking. For a viewer, who gets no words, all of a worker's prompts have one id.
+        let goes_by_its_time = has_buttons || item.prompt.as_ref().is_some_and(|prompt| prompt.text.is_empty());
+        let is_asked_again = goes_by_its_time && cause.since.is_some() && cause.since != item.since;
         if is_asked_again {
             cause.first_seen = Instant::now();
         }
-        *cause = Cause { last_seen: Instant::now(), since: item.since, is_snoozed, ..*cause };
-        (was_just_snoozed || is_asked_again).then_some(Change::DealtWith)
+        *cause = Cause {
+            last_seen: Instant::now(),
+            since: item.since,
+            is_snoozed,
+            has_buttons: Some(has_buttons),
+            ..*cause
+        };
+        (was_just_snoozed || is_switched || is_asked_again).then_some(Change::DealtWith)
     }
 
     pub fn has_lasted(&self, id: &CauseId, time: Duration) -> bool {

@@ -1,6 +1,6 @@
 //! Sees to one route: sends each item there once, withdraws what is over, and waits after a failure.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::HashSet;
 
 use forge_model::attention::Item;
 use forge_model::ids::CauseId;
@@ -17,7 +17,6 @@ use crate::access::random_hex;
 
 /// More items than these that come due together are one notification.
 const MOST_APART: usize = 5;
-const MOST_WITHDRAWALS: usize = 50;
 const UNSUBSCRIBED: &str = "Its push service has ended the subscription; switch alerts on again on that device";
 
 pub struct Courier {
@@ -27,7 +26,7 @@ pub struct Courier {
     told: HashSet<CauseId>,
     /// Those of them that the service would not take.
     refused: HashSet<CauseId>,
-    withdrawals: VecDeque<String>,
+    may_have_withdrawals: bool,
     pub failure: Option<Failure>,
 }
 
@@ -42,17 +41,18 @@ pub struct Errand<'a> {
 
 impl Courier {
     pub fn new(target: Target) -> Self {
-        Self { target, told: HashSet::new(), refused: HashSet::new(), withdrawals: VecDeque::new(), failure: None }
+        Self { target, told: HashSet::new(), refused: HashSet::new(), may_have_withdrawals: true, failure: None }
     }
 
-    pub fn forget(&mut self, cause: &CauseId) {
+    fn forget(&mut self, cause: &CauseId) {
         self.told.remove(cause);
         self.refused.remove(cause);
     }
 
-    pub fn withdraw(&mut self, message: String) {
-        self.withdrawals.push_front(message);
-        self.withdrawals.truncate(MOST_WITHDRAWALS);
+    /// For a cause whose alerts have been taken back.
+    pub fn withdraw(&mut self, cause: &CauseId) {
+        self.forget(cause);
+        self.may_have_withdrawals = true;
     }
 
     pub async fn round(&mut self, errand: Errand<'_>) -> Result<(), StoreError> {
@@ -60,12 +60,16 @@ impl Courier {
             return Ok(());
         }
         // First, since an item that has come again has the tag that it had.
-        while let Some(message) = self.withdrawals.back() {
-            match errand.delivery.withdraw(&self.target, message).await {
-                // An older ntfy cannot withdraw.
-                Ok(()) | Err(Undelivered::Refused(_)) => drop(self.withdrawals.pop_back()),
-                Err(cause) => return self.fail(&errand, cause).await,
+        if self.may_have_withdrawals {
+            let Errand { store, route, .. } = errand;
+            for message in store.withdrawals(&route.key).await? {
+                match errand.delivery.withdraw(&self.target, &message).await {
+                    // An older ntfy cannot withdraw.
+                    Ok(()) | Err(Undelivered::Refused(_)) => store.end_withdrawal(&route.key, &message).await?,
+                    Err(cause) => return self.fail(&errand, cause).await,
+                }
             }
+            self.may_have_withdrawals = false;
         }
         let news: Vec<&Item> = errand.due.iter().copied().filter(|item| !self.told.contains(&item.id)).collect();
         let has_buttons = self.target.is_ntfy() && errand.recipient.gets_buttons(errand.delivery.alerts);

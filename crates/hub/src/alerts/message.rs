@@ -61,7 +61,7 @@ impl Message {
     }
 }
 
-/// `notify.js` knows the notifications of single items by this start.
+/// `notify.js` tells the notification of one item from that of several by its start.
 pub fn tag_of(cause: &CauseId) -> String {
     format!("item-{}", digest([cause.as_str()]))
 }

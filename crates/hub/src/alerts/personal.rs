@@ -46,7 +46,7 @@ fn ntfy_server(alerts: &Alerts) -> Result<Address, Refusal> {
     alerts
         .ntfy_server
         .as_ref()
-        .map_or_else(|| PUBLIC_NTFY.parse().map_err(Refusal::new), |server| Ok(server.address.clone()))
+        .map_or_else(|| PUBLIC_NTFY.parse().map_err(Refusal::new), |server| Ok(server.address.without_secrets()))
 }
 
 pub async fn alerts_view(session: &Session) -> Result<AlertsView, Refusal> {

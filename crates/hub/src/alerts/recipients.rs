@@ -9,7 +9,7 @@ use forge_model::alerts::{Choices, Device, PushSubscription, Reach};
 use forge_model::attention::{Item, Need, attention};
 use forge_model::ids::DeviceId;
 use forge_model::privacy::Private;
-use forge_settings::{Address, Alerts, Channel, Service};
+use forge_settings::{Alerts, Channel};
 
 use crate::narrowing::Narrowing;
 use crate::snapshot::Snapshot;
@@ -100,16 +100,7 @@ fn route_to(device: &Device, alerts: &Alerts) -> Option<Route> {
     let target = match &device.reach {
         Reach::Push(subscription) => Target::Push(subscription.clone()),
         Reach::Tab => Target::Tab,
-        Reach::Ntfy(topic) => {
-            let address: Address = topic.parse().ok()?;
-            let its_server =
-                alerts.ntfy_server.as_ref().filter(|server| server.address.0.origin() == address.0.origin());
-            Target::Channel(Channel {
-                service: Service::Ntfy,
-                address,
-                token: its_server.and_then(|server| server.token.clone()),
-            })
-        }
+        Reach::Ntfy(topic) => Target::Channel(alerts.own_topic(topic.parse().ok()?)),
     };
     // With the person, since a browser can pass to another.
     Some(Route { key: format!("{}:{}", device.person, device.id), device: Some(device.clone()), target })

@@ -169,6 +169,8 @@ fn cell(listing: Option<Listing>, row: &Value, name: &str) -> Cell {
         Value::Null => Cell::Unknown,
         Value::String(_) | Value::Number(_) if is_an_id => Cell::Id(fields::text(value)),
         Value::String(text) if let Ok(time) = text.parse() => Cell::Time(time),
+        // It may be a port or a build's number.
+        Value::Number(number) if listing.is_none() && !name.ends_with("usd") => Cell::Number(number.to_string()),
         Value::Number(_) if let Ok(sum) = fields::sum(String::new(), &[row], Some(name)) => Cell::Number(sum.text),
         _ => Cell::Text(fields::text(value)),
     })

@@ -7,7 +7,7 @@ use forge_host::files;
 use forge_model::access::Right;
 use forge_model::format::grouped;
 use forge_model::own_views::{Listing, Show};
-use forge_model::parse_count;
+use forge_model::{only, parse_count};
 use forge_settings::views::{Command, Data, Definition, Key, Mistake, View, Widget};
 use serde_json::Value;
 
@@ -67,8 +67,6 @@ pub async fn evaluate<'a>(
     let explain = |mistake: Mistake| Lack::Mistake(view.explain(&mistake));
     let definition = match &widget.definition {
         Ok(definition) => definition,
-        // A mistake can quote a command.
-        Err(_) if !session.who.may(Right::SeeScreens) => return Err(Lack::NeedsScreens),
         Err(mistake) => return Err(explain(mistake.clone())),
     };
     let (listing, rows, limit) = match &definition.data {
@@ -133,7 +131,9 @@ async fn of_command(
 /// One that holds the home folder is the owner's own.
 fn workspace_that_holds(session: &Session, file: &Path) -> Option<String> {
     let home = files::real_path(&session.environment().home);
-    let is_a_project = |folder: &&Path| [".git", ".beads", ".ringmaster"].iter().any(|sign| folder.join(sign).exists());
+    let is_a_project = |folder: &&Path| {
+        [".git", ".hg", ".jj", ".svn", ".beads", ".ringmaster"].iter().any(|sign| folder.join(sign).exists())
+    };
     let below_home = file.ancestors().skip(1).take_while(|folder| !home.starts_with(folder));
     below_home.filter(is_a_project).last().map(|folder| folder.display().to_string())
 }
@@ -151,9 +151,7 @@ impl Evaluated<'_> {
             fields::check(list, name).map_err(|cause| self.definition.mistake_in(key, cause))?;
         }
         let printed = &self.rows.fields;
-        let first_with = |is_wanted: fn(&Value) -> bool| {
-            printed.iter().find(|&name| list.first().is_some_and(|row| is_wanted(&row[name]))).cloned()
-        };
+        let first_text = printed.iter().find(|&name| name != "value" && list.iter().any(|row| row[name].is_string()));
         self.columns = match &usual {
             _ if !columns.is_empty() => columns.clone(),
             Some(usual) => usual.columns.iter().map(ToString::to_string).collect(),
@@ -161,16 +159,28 @@ impl Evaluated<'_> {
         };
         self.value = value.clone().or_else(|| match &usual {
             Some(usual) => usual.value.map(Into::into),
-            None => first_with(Value::is_number).filter(|name| name == "value"),
+            None => self.figure_of_a_command(),
         });
-        let label =
-            label.clone().or_else(|| usual.map(|usual| usual.label.into())).or_else(|| first_with(Value::is_string));
+        let label = label.clone().or_else(|| usual.map(|usual| usual.label.into())).or(first_text.cloned());
         let summed = match show {
             Show::Table => Ok(()),
             Show::Number => self.number().map(|number| self.number = number),
             Show::Bars => self.bars(&label.unwrap_or_default()).map(|bars| self.bars = bars),
         };
         summed.map_err(|cause| self.definition.mistake_in(Key::Value, cause))
+    }
+
+    /// The field `value`, or else the only number of a lone row or of rows that are each a bar. Otherwise rows are counted.
+    fn figure_of_a_command(&self) -> Option<String> {
+        let Rows { list, fields, .. } = &self.rows;
+        if fields.iter().any(|name| name == "value") {
+            return Some("value".into());
+        }
+        let is_a_figure = match self.definition.show {
+            Show::Bars => self.definition.label.is_none(),
+            Show::Number | Show::Table => list.len() == 1 && fields.len() == 1,
+        };
+        only(fields.iter().filter(|&name| is_a_figure && list.iter().any(|row| row[name].is_number()))).cloned()
     }
 
     /// `None` if the rows cannot be read.

@@ -67,7 +67,9 @@ pub fn sum(label: String, rows: &[&Value], name: Option<&str>) -> Result<Sum, Ba
     let known: Vec<&Value> = rows.iter().filter_map(|row| field(row, name)).filter(|value| !value.is_null()).collect();
     let mut value = 0.0;
     for one in &known {
-        value += one.as_f64().ok_or_else(|| BadValue::new(name, "a field of numbers", "one that is"))?;
+        let number =
+            one.as_f64().or_else(|| one.as_str()?.trim().parse().ok().filter(|number: &f64| number.is_finite()));
+        value += number.ok_or_else(|| BadValue::new(name, "a field of numbers", "one that is"))?;
     }
     let totals = rows.iter().filter_map(|row| totals_around(row, name)).reduce(|mut all, one| {
         all += one;

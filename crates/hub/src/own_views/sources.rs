@@ -15,7 +15,7 @@ use crate::session::Session;
 #[derive(Debug, Clone, Default)]
 pub struct Rows {
     pub list: Vec<Value>,
-    /// Those of a command's first row, as it printed them.
+    /// Those of a command's rows, as it printed them.
     pub fields: Vec<String>,
     /// How many there are in all, where that is known.
     pub total: Option<usize>,

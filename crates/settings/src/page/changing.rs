@@ -37,10 +37,9 @@ pub fn check(wanted: &SettingsChange, environment: &Environment) -> Result<Wordi
 }
 
 pub fn change(wanted: &SettingsChange, environment: &Environment) -> Result<Wording, Refusal> {
-    let file = environment.page_settings_file();
     let unwritable = |error| Refusal::new(format_args!("The settings cannot be written: {}", files::describe(&error)));
     files::create_private_folder(&environment.forge_home).map_err(unwritable)?;
-    let _turn = Lock::wait_for(&file.with_extension("lock")).map_err(unwritable)?;
+    let _turn = Lock::wait_for(&PageSettings::lock_file(environment)).map_err(unwritable)?;
     let (page, wording) = changed(wanted, environment)?;
     let written = match wanted {
         SettingsChange::Put { section: Section::Hosts, replaces, values } => environment.change_added_hosts(|hosts| {
@@ -50,7 +49,7 @@ pub fn change(wanted: &SettingsChange, environment: &Environment) -> Result<Word
         SettingsChange::Remove { section: Section::Hosts, name } => {
             environment.change_added_hosts(|hosts| hosts.retain(|host| host.name != *name))
         }
-        _ => files::replace(&file, &serde_json::to_vec_pretty(&page).map_err(Refusal::new)?),
+        _ => page.write(environment),
     };
     written.map(|()| wording).map_err(unwritable)
 }
@@ -93,9 +92,8 @@ fn given(values: &Values) -> Values {
 }
 
 fn set(page: &mut PageSettings, values: &Values, written: &Written) -> Result<Wording, Refusal> {
-    // Or one would return if the file went back to the value that it once replaced.
-    page.values.retain(|key, choice| choice.holds(written.text_of(key).as_deref()));
-    let mut keys = Vec::new();
+    page.drop_overruled(written);
+    let mut labels = Vec::new();
     for (key, text) in values {
         let Some(single) = singles::all().find(|single| single.field.key == key) else {
             refuse!("The page has no such setting");
@@ -113,12 +111,13 @@ fn set(page: &mut PageSettings, values: &Values, written: &Written) -> Result<Wo
             single.set(&mut File::default(), text).map_err(|cause| Refusal::new(cause).at(key))?;
             page.values.insert(key.clone(), Choice::new(text.into(), in_the_file.as_deref()));
         }
-        keys.push(key.clone());
+        // Without its unit.
+        labels.push(format!("“{}”", single.field.label.split(',').next().unwrap_or_default()));
     }
-    if keys.is_empty() {
+    if labels.is_empty() {
         refuse!("Nothing has been changed");
     }
-    Ok(Wording::new(["Save", "Saved"], &list(&keys, "and")))
+    Ok(Wording::new(["Save", "Saved"], &list(&labels, "and")))
 }
 
 fn put(

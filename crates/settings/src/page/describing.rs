@@ -6,14 +6,20 @@ use forge_secrets::mask;
 use url::Url;
 
 use super::entries::own_entries;
+use crate::config::Config;
 use crate::environment::Environment;
 use crate::page_file::fields::Field;
 use crate::page_file::lists::{self, ListForm};
 use crate::page_file::written::Written;
 use crate::page_file::{PageSettings, singles};
+use forge_model::refuse;
 
 pub fn describe(section: Section, environment: &Environment) -> Result<SectionView, Refusal> {
     let page = PageSettings::read(environment).map_err(Refusal::new)?;
+    // The last good settings are then in use, and the file no longer says what they are.
+    if let Some(mistake) = Config::load_with(environment, &page).err().filter(|error| error.cause.line.is_some()) {
+        refuse!("The settings show again once this is mended: {}", mistake.cause);
+    }
     let written = Written::read(environment);
     let fields = singles::all().filter(|single| single.section == section).map(|single| single.field);
     Ok(SectionView {

@@ -59,7 +59,12 @@ fn the_later_of_the_page_and_the_file_wins_and_the_file_is_never_written() {
     assert_eq!(std::fs::read_to_string(home.scratch.path(CONFIG)).unwrap(), text);
 
     home.scratch.write(CONFIG, text.replace("100", "70"));
-    assert_eq!(home.daily_budget(), (Some("$70.00".into()), from_the_file));
+    assert_eq!(home.daily_budget(), (Some("$70.00".into()), from_the_file.clone()));
+    home.scratch.write(CONFIG, text);
+    assert_eq!(home.daily_budget(), (Some("$100.00".into()), from_the_file));
+
+    home.scratch.write(CONFIG, "runs: [oops");
+    assert!(describe(Section::Budgets, &home.environment).unwrap_err().cause().contains("config.yaml:1"));
 }
 
 #[test]

@@ -6,9 +6,11 @@ pub mod singles;
 pub mod written;
 
 use std::collections::BTreeMap;
+use std::io;
+use std::path::PathBuf;
 
 use forge_costs::Subscription;
-use forge_host::files::{self, MIB};
+use forge_host::files::{self, Lock, MIB};
 use forge_model::health::{Source, Warning};
 use forge_model::settings::{Section, Values};
 use serde::{Deserialize, Serialize};
@@ -66,6 +68,29 @@ impl PageSettings {
             page if page.format == FORMAT => Ok(page),
             _ => Err(mistake(environment, "A later FORGE wrote this file; upgrade, or move the file away")),
         }
+    }
+
+    /// Held while the file is read and written again.
+    pub fn lock_file(environment: &Environment) -> PathBuf {
+        environment.page_settings_file().with_extension("lock")
+    }
+
+    pub fn write(&self, environment: &Environment) -> io::Result<()> {
+        files::replace(&environment.page_settings_file(), &serde_json::to_vec_pretty(self)?)
+    }
+
+    /// Drops the values that `config.yaml` has since overruled, and says whether there were any.
+    pub fn drop_overruled(&mut self, written: &Written) -> bool {
+        let before = self.values.len();
+        self.values.retain(|key, choice| choice.holds(written.text_of(key).as_deref()));
+        self.values.len() < before
+    }
+
+    /// For good, or one would return when the file went back to what it was. If this fails, the next load tries again.
+    pub fn forget_overruled(environment: &Environment) -> Option<()> {
+        let _turn = Lock::if_free(&Self::lock_file(environment)).ok()??;
+        let mut page = Self::read(environment).ok()?;
+        page.drop_overruled(&Written::read(environment)).then(|| page.write(environment))?.ok()
     }
 
     pub fn entries(&self, section: Section) -> &[Values] {

@@ -137,7 +137,8 @@ fn widget_lines(lines: &[&str]) -> Vec<Range<usize>> {
             _ if is_blank => {}
             _ if is_an_item(line) && indent(line) <= depth.saturating_add(1) => items.push(index..index + 1),
             Some(item) if indent(line) > 0 => item.end = index + 1,
-            _ => break,
+            // It belongs to the top of the file, and more widgets may follow.
+            _ => {}
         }
     }
     items

@@ -59,6 +59,8 @@ fn a_mistake_names_its_line_and_spoils_only_its_widget() {
             view.widgets.iter().map(|widget| widget.definition.as_ref().err().map(|one| one.line)).collect();
         assert_eq!((lines, view.title.as_str()), (expected.into(), "Release"), "{wrong}: {view:?}");
     }
+    let stray = read(&RELEASE.replace("    show: bars", "show: bars"));
+    assert_eq!((stray.mistakes[0].line, stray.widgets.len()), (8, 3));
     let view = read(&RELEASE.replace("title: Release", "titel: Release"));
     assert_eq!((view.mistakes[0].line, view.title.as_str()), (1, "release"));
     assert!(view.widgets.iter().all(|widget| widget.definition.is_ok()) && view.widgets.len() == 3);

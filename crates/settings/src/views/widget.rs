@@ -131,7 +131,9 @@ impl Fields {
     /// `number` is its place in the view, from 1.
     pub fn into_widget(self, number: usize, line: u64, environment: &Environment) -> Widget {
         let given = |wanted: &str| text_of(&self.0.iter().find(|(key, ..)| key.eq_ignore_ascii_case(wanted))?.2);
-        let title = given("title").or_else(|| given("source")).unwrap_or_else(|| format!("Widget {number}"));
+        // Everyone sees a title, and a `source` that is none may be a command written under the wrong key.
+        let source = given("source").filter(|source| source.parse::<Listing>().is_ok());
+        let title = given("title").or(source).unwrap_or_else(|| format!("Widget {number}"));
         Widget { title, definition: self.known().and_then(|known| known.define(line, environment)) }
     }
 
