@@ -174,6 +174,7 @@ impl Server {
             // Its default rule leaves event streams alone.
             .layer(CompressionLayer::new())
             .layer(TimeoutLayer::with_status_code(StatusCode::SERVICE_UNAVAILABLE, RESPONSE_DEADLINE))
+            .layer(middleware::from_fn(refusal::closing_the_connection))
             .layer(middleware::from_fn_with_state(self.shared.clone(), refusal::for_browsers))
             .layer(middleware::from_fn_with_state(self.shared.clone(), guard::guard));
         routes.layer(RequestBodyLimitLayer::new(BODY_LIMIT)).layer(stack)

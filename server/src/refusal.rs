@@ -1,7 +1,7 @@
 //! Refusals: JSON for programs, and a page where a browser would show one, as after a link or a form.
 
 use axum::extract::Request;
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{Html, IntoResponse, Response};
 use axum::{Extension, Json};
@@ -37,4 +37,15 @@ pub async fn for_browsers(shared: State, request: Request, next: Next) -> Respon
     let retry = response.headers_mut().remove(header::RETRY_AFTER).map(|after| [(header::RETRY_AFTER, after)]);
     let page = forge_app::document::refusal_page(shared.site.styles(), nonce, error);
     (response.status(), policy, retry, Html(page)).into_response()
+}
+
+/// A refusal may leave the request's body unread, and then the connection is dropped. A client that was not told so
+/// would lose its next request on it.
+pub async fn closing_the_connection(request: Request, next: Next) -> Response {
+    let may_have_a_body = !request.method().is_safe();
+    let mut response = next.run(request).await;
+    if may_have_a_body && response.status().is_client_error() {
+        response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+    }
+    response
 }

@@ -203,7 +203,8 @@ async fn a_cookie_writes_only_with_our_origin_and_not_after_signing_out() {
     let rig = Rig::new().await;
     let cookie = rig.cookie().await;
     let cookie = ("cookie", cookie.as_str());
-    assert_eq!(rig.send("POST", "/sign-out", &[cookie], "").await.status, StatusCode::FORBIDDEN);
+    let refused = rig.send("POST", "/sign-out", &[cookie], "").await;
+    assert_eq!((refused.status, refused.header("connection")), (StatusCode::FORBIDDEN, "close"));
     assert_eq!(rig.get("/api/v1/tasks", &[cookie]).await.status, StatusCode::OK);
     assert_eq!(rig.send("POST", "/sign-out", &[cookie, OUR_ORIGIN], "").await.status, StatusCode::SEE_OTHER);
     assert_eq!(rig.get("/api/v1/tasks", &[cookie]).await.status, StatusCode::UNAUTHORIZED);
