@@ -94,7 +94,8 @@ test("a viewer gets no screen, command or prompt by any way, unless the link all
 
   await open(page, viewer);
   await expect(page.locator("#inbox")).toContainText(/api-3 .* for permission/);
-  for (const path of everyPage(machine).filter((one) => !/chat|graph/.test(one))) {
+  // A viewer too may ask, move about the graph, and choose their own alerts.
+  for (const path of everyPage(machine).filter((one) => !/chat|graph|alerts/.test(one))) {
     await page.goto(forge.origin + path);
     await expect(connection(page)).toHaveText("Live");
     await expect(page.locator("main :is(button, textarea, [type=checkbox]):visible"), path).toHaveCount(0);
