@@ -10,11 +10,17 @@ use crate::cards::{act, folder_with_cards, text};
 use crate::output::Format;
 
 #[derive(Debug, clap::Args)]
-#[command(group = clap::ArgGroup::new("from").required(true).args(["from_beads", "from_forge_db"]))]
+#[command(group = clap::ArgGroup::new("from").required(true).args(["from_beads", "from_ringmaster", "from_forge_db"]))]
 pub struct Arguments {
     /// A beads file, such as .beads/issues.jsonl or what `bd export` prints
     #[arg(long, value_name = "FILE")]
     from_beads: Option<PathBuf>,
+    /// A Ringmaster database, such as ~/.ringmaster/ringmaster.db, which is only read
+    #[arg(long, value_name = "FILE")]
+    from_ringmaster: Option<PathBuf>,
+    /// Which of its projects, by name or id [default: the only one, or the one in this folder]
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["from_beads", "from_forge_db"])]
+    project: Option<String>,
     /// The FORGE terminal app's database, which is only read [default: costs.db in FORGE_HOME]
     #[arg(long, value_name = "FILE")]
     from_forge_db: Option<Option<PathBuf>>,
@@ -24,14 +30,18 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let environment = Environment::of_this_process()?;
+    let folder = || text(&folder_with_cards(&environment).unwrap_or_else(|| environment.current_folder.clone()));
     if let Some(file) = arguments.from_beads {
-        let folder = folder_with_cards(&environment).unwrap_or_else(|| environment.current_folder.clone());
-        return act(
-            Action::ImportBeads { folder: text(&folder)?, file: text(&environment.resolve(&file))? },
-            &[],
-            arguments.format,
-        )
-        .await;
+        let action = Action::ImportBeads { folder: folder()?, file: text(&environment.resolve(&file))? };
+        return act(action, &[], arguments.format).await;
+    }
+    if let Some(file) = arguments.from_ringmaster {
+        let action = Action::ImportRingmaster {
+            folder: folder()?,
+            file: text(&environment.resolve(&file))?,
+            project: arguments.project,
+        };
+        return act(action, &[], arguments.format).await;
     }
     let file = arguments.from_forge_db.flatten().unwrap_or_else(|| environment.forge_home.join("costs.db"));
     // The logs first, so that the calls which they still hold are known.

@@ -130,7 +130,7 @@ enum Command {
     Doctor(doctor::Arguments),
     /// For an agent's hook or status line: tell FORGE which conversation it is in, and how much it has used
     Hook(hook::Arguments),
-    /// Bring a beads file into this folder's cards, or the terminal app's costs into the ledger
+    /// Bring a beads file or a Ringmaster project into this folder's cards, or the terminal app's costs into the ledger
     Import(import::Arguments),
     /// Write this folder's cards as a beads file
     Export(cards::Export),

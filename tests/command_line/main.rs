@@ -20,6 +20,7 @@ mod merging;
 mod projects;
 mod report;
 mod restoring;
+mod ringmaster;
 mod runs;
 mod scripts;
 mod setup;

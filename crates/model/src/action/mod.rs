@@ -165,6 +165,11 @@ pub enum Action {
         folder: String,
         file: String,
     },
+    ImportRingmaster {
+        folder: String,
+        file: String,
+        project: Option<String>,
+    },
     /// From the terminal app's `costs.db`.
     ImportCosts {
         file: String,
@@ -208,7 +213,7 @@ impl Action {
             Self::Steer { workers, order } if workers.len() == 1 && *order != Order::Kill => Risk::Small,
             Self::Steer { .. } | Self::InitCards { .. } | Self::ImportBeads { .. } => Risk::NeedsReview,
             Self::Dispatch { .. } | Self::Spawn(_) | Self::ImportCosts { .. } => Risk::NeedsReview,
-            Self::RunReady { .. } => Risk::NeedsReview,
+            Self::RunReady { .. } | Self::ImportRingmaster { .. } => Risk::NeedsReview,
             Self::Run { .. } | Self::Direct { order: RunOrder::Approve { .. } | RunOrder::Stop, .. } => {
                 Risk::NeedsReview
             }

@@ -131,7 +131,9 @@ impl Router<'_> {
 
             Action::Dispatch { .. } | Action::Spawn(_) | Action::CorrectStretch { .. } => HostName::local(),
             Action::StatusLine { .. } | Action::ResetIndex(_) | Action::InitCards { .. } => HostName::local(),
-            Action::ImportBeads { .. } | Action::ImportCosts { .. } => HostName::local(),
+            Action::ImportBeads { .. } | Action::ImportRingmaster { .. } | Action::ImportCosts { .. } => {
+                HostName::local()
+            }
             Action::Snooze { .. } | Action::Share(_) | Action::Revoke { .. } => HostName::local(),
             Action::Configure(_) | Action::SaveView(_) | Action::RemoveView(_) => HostName::local(),
         };

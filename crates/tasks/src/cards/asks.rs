@@ -20,7 +20,7 @@ use crate::jsonl::{SIZE_LIMIT, lines, list_items, span_of};
 use crate::writing::{turn, unwritable};
 
 /// The status that FORGE changed to `blocked`, and gives back after the task's last decision.
-const STATUS_BEFORE: &str = "status_before";
+pub(super) const STATUS_BEFORE: &str = "status_before";
 
 /// What the two files call things.
 struct Words {

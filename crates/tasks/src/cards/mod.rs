@@ -17,6 +17,7 @@ mod merging;
 mod object;
 mod parcel;
 mod revisions;
+mod ringmaster;
 mod staged;
 mod translate;
 
@@ -36,6 +37,7 @@ pub use export::{Export, export, write_export};
 pub use format::{check_prefix, init};
 pub use history::history;
 pub use import::{Imported, import};
+pub use ringmaster::{FromRingmaster, import_from_ringmaster};
 
 use crate::beads::layout::unreadable;
 use crate::jsonl::{Parsed, SIZE_LIMIT};

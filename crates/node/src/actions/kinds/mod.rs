@@ -15,6 +15,7 @@ mod dispatch;
 mod hand_over;
 mod import_beads;
 mod import_costs;
+mod import_ringmaster;
 mod init_cards;
 mod land;
 mod next_up;
@@ -84,6 +85,9 @@ pub async fn plan(planner: &Planner<'_>, store: &Store, action: Action) -> Resul
         Action::DirectPlanning { planning, order } => any(direct_planning::plan(planner, planning, order)),
         Action::InitCards { folder, prefix } => any(init_cards::plan(planner, folder.into(), prefix)),
         Action::ImportBeads { folder, file } => any(import_beads::plan(planner, folder.into(), file.into())),
+        Action::ImportRingmaster { folder, file, project } => {
+            any(import_ringmaster::plan(planner, folder.into(), file.into(), project))
+        }
         Action::ImportCosts { file } => any(import_costs::plan(planner, file.into())),
         Action::ChooseTracker { workspace, tracker } => any(choose_tracker::plan(planner, &workspace, tracker)),
         Action::Share(_)
@@ -142,6 +146,7 @@ any_work! {
     hand_over::HandOverWork,
     import_beads::ImportBeadsWork,
     import_costs::ImportCostsWork,
+    import_ringmaster::ImportRingmasterWork,
     init_cards::InitCardsWork,
     land::LandWork,
     next_up::NextUpWork,
