@@ -21,7 +21,7 @@ pub fn Welcome(overview: Signal<Overview>) -> impl IntoView {
     let offer = move || {
         view! {
             {found_projects()}
-            <p><a class="button" href="/settings">"Add a project by its folder"</a></p>
+            <div><a class="button" href="/settings">"Add a project by its folder"</a></div>
         }
     };
     let step = |title: &'static str, words: &'static str, command: &'static str| {

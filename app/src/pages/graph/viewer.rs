@@ -16,6 +16,8 @@ const SMALLEST_OVERVIEW: f64 = 0.22;
 const NARROW: f64 = 600.0;
 /// Titles can be read from this scale up. Below it a node shows only its id, large.
 pub const READABLE: f64 = 0.48;
+/// A graph that fits at this scale opens with its titles, though its last rows are then off the screen.
+const NEARLY_READABLE: f64 = 0.36;
 const CLOSE_UP: f64 = 0.85;
 
 fn middle(placed: &Placed) -> Vector {
@@ -66,7 +68,10 @@ impl Viewer {
         let connected =
             drawing.lines.iter().flat_map(|line| [line.from, line.to]).filter_map(|node| drawing.nodes.get(node));
         if let Some(bottom) = connected.map(|placed| placed.y + NODE_HEIGHT * 3).max() {
-            let scale = Camera::fitting(Vector::of(drawing.width, bottom), screen).scale.min(CLOSE_UP);
+            let mut scale = Camera::fitting(Vector::of(drawing.width, bottom), screen).scale.min(CLOSE_UP);
+            if scale >= NEARLY_READABLE && f64::from(drawing.width) * READABLE <= screen.0 {
+                scale = scale.max(READABLE);
+            }
             if scale > camera.scale {
                 camera = Camera::showing(Vector::of(drawing.width / 2, 0), Vector(screen.0 / 2.0, 0.0), scale);
             }
