@@ -11,6 +11,7 @@ mod conversations;
 mod costs;
 mod demo;
 mod doctor;
+mod forecast;
 mod hook;
 mod hosts;
 mod import;
@@ -97,6 +98,8 @@ enum Command {
     Mcp(mcp::Arguments),
     /// Suggest a task for each idle worker; nothing is assigned
     Suggest(suggest::Arguments),
+    /// Say how long an epic or a task will take and what it will cost, going by history
+    Forecast(forecast::Arguments),
     /// List the workers in tmux and in status files
     Workers(workers::Arguments),
     /// Start, message, answer, wait for, pause, resume or kill workers
@@ -246,6 +249,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
             Command::Mcp(arguments) => mcp::run(arguments).await,
             Command::Relay { socket } => Ok(forge_chat::relay(&socket).await?),
             Command::Suggest(arguments) => suggest::run(arguments).await,
+            Command::Forecast(arguments) => forecast::run(arguments).await,
             Command::Audit(arguments) => audit::run(arguments).await,
             Command::Init(arguments) => init::run(arguments).await,
             Command::Doctor(arguments) => doctor::run(arguments).await,

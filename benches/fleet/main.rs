@@ -6,6 +6,7 @@ mod beads;
 mod browser;
 mod commands;
 mod conversations;
+mod forecast;
 mod hosts;
 mod server;
 mod streams;
@@ -27,7 +28,7 @@ const WORKERS: usize = 40;
 
 #[derive(Parser)]
 struct Arguments {
-    #[arg(default_values = ["usual", "large", "quiet", "conversations", "peers", "hosts"])]
+    #[arg(default_values = ["usual", "large", "quiet", "conversations", "peers", "hosts", "forecast"])]
     parts: Vec<Part>,
     /// cargo passes it.
     #[arg(long, hide = true)]
@@ -48,6 +49,8 @@ enum Part {
     Peers,
     /// A hub with 5 and with 50 other machines, each with 20 workers
     Hosts,
+    /// Forecasts beside what then happened, and how long one takes
+    Forecast,
     /// 20 minutes of the demo, with a tab that goes from page to page
     Soak,
 }
@@ -63,6 +66,10 @@ fn main() {
         }
         [Part::Peers] => peers(),
         [Part::Hosts] => [5, 50].into_iter().for_each(hosts::measure),
+        [Part::Forecast] => {
+            table::start("Forecasts");
+            forecast::measure();
+        }
         [Part::Soak] => soak(),
         // A child's peak memory is never given as less than its parent's, so each part has a process of its own.
         parts => {

@@ -9,8 +9,8 @@ use axum::routing::any;
 use axum::{Extension, Json, Router};
 use forge_hub::listings::{
     ActionResult, AttentionListing, AuditListing, BudgetListing, ConversationListing, CostListing, FeedListing,
-    HostListing, OneConversation, OneRun, OneTask, Parameters, ReportListing, RunListing, SuggestionListing,
-    TaskListing, WorkerListing,
+    ForecastListing, HostListing, OneConversation, OneRun, OneTask, Parameters, ReportListing, RunListing,
+    SuggestionListing, TaskListing, WorkerListing,
 };
 use forge_hub::own_views::{self, OneView, ViewListing};
 use forge_hub::{Session, listings};
@@ -56,6 +56,10 @@ fn endpoints() -> Vec<Endpoint> {
             .named("task")
             .takes([text("workspace")])
             .gives(json::<OneTask>),
+        Endpoint::get("forecasts/{id}", forecast, "Days and dollars to finish a task or an epic")
+            .named("forecast")
+            .takes([text("workspace"), count("workers")])
+            .gives(json::<ForecastListing>),
         Endpoint::get("suggestions", suggestions, "A task for each idle worker, then the next best")
             .takes([count("limit")])
             .gives(json::<SuggestionListing>),
@@ -166,6 +170,17 @@ async fn task(
 ) -> Result<Json<OneTask>, ApiError> {
     let workspace = parameters(raw).text("workspace");
     listings::one_task(&session, &id, workspace.as_deref()).await.map(Json).map_err(ApiError::NotFound)
+}
+
+async fn forecast(
+    Extension(session): Extension<Session>,
+    Path(id): Path<String>,
+    raw: RawQuery,
+) -> Result<Json<ForecastListing>, ApiError> {
+    let parameters = parameters(raw);
+    let workers = parameters.parse("workers", forge_model::forecast::parse_workers)?;
+    let workspace = parameters.text("workspace");
+    listings::forecast_listing(&session, &id, workspace.as_deref(), workers).await.map(Json).map_err(ApiError::NotFound)
 }
 
 async fn suggestions(

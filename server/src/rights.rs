@@ -11,7 +11,7 @@ pub fn needed_for(route: &str) -> Right {
         "tasks" | "tasks/{id}" | "task" | "graph" | "workers" | "worker" | "feed" | "recent" | "logs" => Right::Read,
         "hosts" | "costs" | "report" | "budgets" | "metrics" | "runs" | "runs/{id}" | "run" => Right::Read,
         "chat" | "send_to_chat" | "stop_answer" | "completions" | mcp::PATH => Right::Read,
-        "views" | "views/{id}" | "view" | "widget" | "early_inbox" => Right::Read,
+        "views" | "views/{id}" | "view" | "widget" | "early_inbox" | "forecasts/{id}" => Right::Read,
         "alerts" | "change_alerts" | "tab_news" => Right::Read,
         "/pkg/{name}" | "/sign-out" | "openapi.json" | "/api/{*rest}" => Right::Read,
         "screen" | "replay" | "changes" | "file" | "audit" => Right::SeeScreens,

@@ -12,6 +12,7 @@ mod conversations;
 mod costs;
 mod exchange;
 mod faults;
+mod forecast;
 mod history;
 mod hosts;
 mod layers;

@@ -9,6 +9,7 @@ pub mod alerts;
 pub mod attention;
 pub mod chat;
 pub mod conversation;
+pub mod forecast;
 pub mod format;
 pub mod graph;
 pub mod health;

@@ -6,6 +6,7 @@ use crate::Timestamp;
 use crate::action::{Action, Fields, Lack, Move, Offer, Prose, Seen};
 use crate::activity::Entry;
 use crate::attention::{InboxRow, Item};
+use crate::forecast::Forecast;
 use crate::graph::{Drawing, GraphQuery};
 use crate::health::{Freshness, Warning};
 use crate::host::Host;
@@ -213,6 +214,8 @@ pub struct TaskDetail {
     pub is_deferred: bool,
     /// `None` while the ledger cannot be read.
     pub receipt: Option<Receipt>,
+    /// For a parent with work left.
+    pub forecast: Option<Forecast>,
     pub asks: Vec<Ask>,
     /// Its latest.
     pub run: Option<Lane>,

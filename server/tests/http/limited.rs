@@ -174,7 +174,7 @@ async fn no_page_or_route_shows_another_workspace_to_a_token_or_a_cookie() {
     assert!(telling >= 25, "only {telling} of these show the mark to the owner");
 
     let get = async |path: &str| rig.get(&format!("/api/v1/{path}"), &[("authorization", &scene.operator)]).await;
-    for path in ["tasks/zebra-1", "conversations/talk-zebra", "conversations/talk-z"] {
+    for path in ["tasks/zebra-1", "forecasts/zebra-1", "conversations/talk-zebra", "conversations/talk-z"] {
         assert_eq!(
             (rig.get(&format!("/api/v1/{path}"), &[TOKEN]).await.status, get(path).await.status),
             (StatusCode::OK, StatusCode::NOT_FOUND)

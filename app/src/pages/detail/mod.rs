@@ -4,6 +4,7 @@ mod branches;
 mod comments;
 mod draft;
 mod facts;
+mod forecast;
 mod receipt;
 mod related;
 mod score;
@@ -94,6 +95,7 @@ fn body(detail: Memo<TaskDetail>, opening: Opening) -> AnyView {
         {items(detail, |detail| detail.asks.clone(), move |one| ask::card(&detail.read_untracked().workspace.name, one))}
         {related::why_blocked(detail, opening)}
         {part(detail, |detail| detail.prose.clone(), prose)}
+        {part(detail, |detail| detail.forecast.clone(), move |one| forecast::forecast(one, opening))}
         {related::lists(detail, opening)}
         {part(detail, receipt::select, receipt::receipt)}
         {may(Right::SeeScreens).then(|| conversations::of_a_task(detail.read_untracked().row.key()))}

@@ -25,10 +25,13 @@ pub async fn plan(session: &Session, via: Via, action: Action) -> Result<Plan, R
     }
     let snapshot = session.settled(Topic::Tasks, FIRST_READ_WAIT).await;
     let action = session.admit(action)?;
-    let of_budgets = if let Action::Run { task, .. } = &action { spent_budgets(&snapshot, task) } else { Vec::new() };
+    let of_costs = match &action {
+        Action::Run { task, .. } => cautions_of_cost(session, &snapshot, task).await,
+        _ => Vec::new(),
+    };
     let id = random_hex::<16>().map_err(Refusal::new)?.into();
     let (mut plan, work) = kinds::plan(session, via, id, action).await?;
-    plan.cautions.extend(of_budgets);
+    plan.cautions.extend(of_costs);
     let work = serde_json::to_string(&work).map_err(Refusal::new)?;
     let now = Timestamp::now();
     let maker = PlanMaker { actor: &session.actor(), person: &session.who.person(), via };
@@ -40,6 +43,14 @@ pub async fn plan(session: &Session, via: Via, action: Action) -> Result<Plan, R
 /// Nobody is looking when an agent makes a plan, perhaps until the next day.
 pub fn plan_life(via: Via) -> SignedDuration {
     if via == Via::Mcp { SignedDuration::from_hours(24) } else { SignedDuration::from_mins(10) }
+}
+
+async fn cautions_of_cost(session: &Session, snapshot: &Snapshot, key: &TaskKey) -> Vec<String> {
+    let mut cautions = spent_budgets(snapshot, key);
+    if let Some(task) = snapshot.task(key) {
+        cautions.extend(session.reports(snapshot).expected_cost(task).await);
+    }
+    cautions
 }
 
 fn spent_budgets(snapshot: &Snapshot, task: &TaskKey) -> Vec<String> {

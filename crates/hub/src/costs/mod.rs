@@ -1,6 +1,7 @@
 //! Joins the ledger to the tasks and the settings.
 
 mod effort;
+mod forecast;
 mod other_zones;
 mod period;
 mod reports;

@@ -20,4 +20,7 @@ pub use fleet::{
 pub use report::{ReportListing, last_report, note_report, report_listing};
 pub use result::ActionResult;
 pub use runs::{OneRun, RunListing, one_run, run_listing};
-pub use tasks::{OneTask, SuggestionListing, TaskListing, one_task, suggestion_listing, task_listing};
+pub use tasks::{
+    ForecastListing, OneTask, SuggestionListing, TaskListing, forecast_listing, one_task, suggestion_listing,
+    task_listing,
+};

@@ -1,6 +1,7 @@
 //! Tasks, and suggestions of which to do next.
 
 use forge_model::action::Refusal;
+use forge_model::forecast::Forecast;
 use forge_model::health::{Source, Warning};
 use forge_model::ids::WorkspaceName;
 use forge_model::live::Topic;
@@ -35,6 +36,14 @@ pub struct OneTask {
     pub task: TaskRecord,
     pub receipt: Option<Receipt>,
     pub branches: Vec<TaskBranch>,
+    pub warnings: Vec<Warning>,
+}
+
+/// `forge forecast`
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct ForecastListing {
+    #[serde(flatten)]
+    pub forecast: Forecast,
     pub warnings: Vec<Warning>,
 }
 
@@ -88,6 +97,17 @@ pub async fn one_task(session: &Session, id: &str, workspace: Option<&str>) -> R
     let mut task = task_record(session, &snapshot, task).await;
     session.reports(&snapshot).add_totals_to_finished(std::slice::from_mut(&mut task.row)).await;
     Ok(OneTask { task, receipt, branches, warnings })
+}
+
+pub async fn forecast_listing(
+    session: &Session,
+    id: &str,
+    workspace: Option<&str>,
+    workers: Option<usize>,
+) -> Result<ForecastListing, Refusal> {
+    let (snapshot, warnings) = read(session, Topic::Tasks, Source::Tasks).await;
+    let task = snapshot.choose_task(id, workspace)?;
+    Ok(ForecastListing { forecast: session.reports(&snapshot).forecast(task, workers).await, warnings })
 }
 
 /// One for each idle worker, and then the next best tasks until there are `limit`.

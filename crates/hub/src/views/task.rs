@@ -36,6 +36,8 @@ pub async fn task_detail(session: &Session, key: &TaskKey) -> Option<TaskDetail>
     };
     let asks: Vec<_> = task.asks().map(|ask| with_output(ask, task.board(), &snapshot.runs.all)).collect();
     let asks = Private::new(asks).redacted_for(&session.who);
+    let has_work_left = !task.is_finished() && task.progress().is_some_and(|progress| progress.unfinished() > 0);
+    let forecast = if has_work_left { Some(session.reports(&snapshot).forecast(task, None).await) } else { None };
     Some(TaskDetail {
         row: task.into(),
         workspace: task.board().workspace.clone(),
@@ -59,6 +61,7 @@ pub async fn task_detail(session: &Session, key: &TaskKey) -> Option<TaskDetail>
         branches: snapshot.branches_of(task).cloned().collect(),
         can_be_run: check_runnable(task, &snapshot.runs.all).is_ok(),
         receipt: session.reports(&snapshot).receipt(task).await,
+        forecast,
         seen: Seen::of(record),
         moves: task.moves(),
         lack: task.lack(),

@@ -17,6 +17,7 @@ mod precedence;
 mod properties;
 mod query;
 mod record;
+mod remaining;
 mod score;
 mod search;
 mod state;
@@ -38,6 +39,7 @@ pub use record::{
     BdSeries, Comment, DROPPED_AFTER, DROPPED_LABEL, Edge, EdgeKind, Flags, Gate, Happening, Kind, Priority, Status,
     Task,
 };
+pub use remaining::{Milestone, Remaining};
 pub use score::{Score, Scoring, Weights};
 pub use state::TaskState;
 pub use tree::{Branch, Tree, tree};

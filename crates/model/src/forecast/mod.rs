@@ -1,0 +1,167 @@
+//! How long a task or an epic will take and what it will cost, going by its workspace's history.
+
+mod burn_up;
+mod history;
+mod simulation;
+mod spread;
+#[cfg(test)]
+mod tests;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use burn_up::BurnUpPoint;
+pub use history::History;
+use history::LEAST_HISTORY;
+use simulation::Simulation;
+pub use spread::Spread;
+
+use crate::BadValue;
+use crate::format::{counted, duration, some_of};
+use crate::ids::{TaskId, WorkspaceName};
+use crate::spend::Money;
+use crate::task::{BoardTask, Hold, Kind, Remaining, TaskState};
+
+const MOST_WORKERS: usize = 1_000;
+
+/// These fields are the public JSON.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Forecast {
+    pub id: TaskId,
+    pub workspace: WorkspaceName,
+    /// The unfinished tasks under it, and those that they wait for.
+    pub tasks: usize,
+    pub workers: usize,
+    pub days: Option<Spread<f64>>,
+    pub cost_usd: Option<Spread<Money>>,
+    pub days_with_one_more_worker: Option<Spread<f64>>,
+    /// The task that the end most often waits for.
+    pub bottleneck: Option<TaskId>,
+    /// How many finished tasks the days go by.
+    pub timed_tasks: usize,
+    /// How many the cost goes by.
+    pub priced_tasks: usize,
+    /// Why a figure is missing, and what the figures leave out.
+    pub notes: Vec<String>,
+    pub burn_up: Vec<BurnUpPoint>,
+}
+
+pub fn parse_workers(given: &str) -> Result<usize, BadValue> {
+    let count = given.trim().parse().ok().filter(|count| (1..=MOST_WORKERS).contains(count));
+    count.ok_or_else(|| BadValue::new(given, "a number of workers", format!("1 to {MOST_WORKERS}")))
+}
+
+impl Forecast {
+    /// With no `workers`, there are as many as there usually were. `now` bears only on deferrals.
+    pub fn of(task: BoardTask<'_>, history: &History, workers: Option<usize>, now: Timestamp) -> Self {
+        let remaining = Remaining::of(task);
+        let times = history.times();
+        let mut forecast = Self {
+            id: task.id().clone(),
+            workspace: task.board().workspace.name.clone(),
+            tasks: if task.is_finished() { 0 } else { remaining.work().count() },
+            workers: workers.unwrap_or_else(|| history.usual_workers()),
+            days: None,
+            cost_usd: None,
+            days_with_one_more_worker: None,
+            bottleneck: None,
+            timed_tasks: times.len(),
+            priced_tasks: history.priced(),
+            notes: Vec::new(),
+            burn_up: burn_up::burn_up(task),
+        };
+        if forecast.tasks == 0 {
+            forecast.days = Some(Spread::default());
+            forecast.cost_usd = Some(Spread::default());
+            return forecast;
+        }
+        if is_an_empty_epic(task) {
+            forecast.notes.push("It has no tasks yet, so its size is not known.".into());
+            return forecast;
+        }
+
+        if let Some(cyclic) = remaining.cycle {
+            forecast.notes.push(format!("It cannot finish while {} waits for itself through a cycle.", cyclic.id()));
+        } else if times.len() >= LEAST_HISTORY {
+            forecast.simulate(&Simulation::new(&remaining, &times, now));
+            forecast.notes.extend(left_out(&remaining));
+        } else {
+            forecast.notes.push(too_little("time", times.len()));
+        }
+        forecast.cost_usd = history.cost_of(forecast.tasks);
+        if forecast.cost_usd.is_none() {
+            forecast.notes.push(too_little("cost", history.priced()));
+        }
+        forecast
+    }
+
+    fn simulate(&mut self, simulation: &Simulation<'_, '_>) {
+        let outcome = simulation.with(self.workers);
+        self.days = outcome.time.map(Spread::in_days);
+        self.bottleneck = outcome.bottleneck.map(|task| task.id().clone());
+        self.days_with_one_more_worker = simulation.with(self.workers + 1).time.map(Spread::in_days);
+    }
+
+    /// `8 tasks left, on 2 workers`
+    pub fn summary(&self) -> String {
+        match (self.tasks, self.days) {
+            (0, _) => "No work is left".into(),
+            (tasks, None) => format!("{} left", counted(tasks, "task")),
+            (tasks, Some(_)) => format!("{} left, on {}", counted(tasks, "task"), counted(self.workers, "worker")),
+        }
+    }
+
+    /// Each figure that there is, with its name.
+    pub fn figures(&self) -> Vec<(&'static str, String)> {
+        if self.tasks == 0 {
+            return Vec::new();
+        }
+        let range = |usual: String, most: String| format!("About {usual}; 9 in 10 within {most}");
+        let gain = |(usual, more): (Spread<f64>, Spread<f64>)| {
+            // Less is within the noise of the trials.
+            let is_worthwhile = more.p50 < usual.p50 * 0.95;
+            if is_worthwhile { format!("Saves about {}", days(usual.p50 - more.p50)) } else { "Saves little".into() }
+        };
+        let figures = [
+            ("Time", self.days.map(|spread| range(days(spread.p50), days(spread.p90)))),
+            ("Cost", self.cost_usd.map(|spread| range(spread.p50.to_string(), spread.p90.to_string()))),
+            ("One more worker", self.days.zip(self.days_with_one_more_worker).map(gain)),
+        ];
+        figures.into_iter().filter_map(|(name, figure)| Some((name, figure?))).collect()
+    }
+}
+
+fn days(days: f64) -> String {
+    duration((days * spread::DAY.as_secs_f64()).round() as u64)
+}
+
+fn is_an_empty_epic(task: BoardTask<'_>) -> bool {
+    task.record().kind == Kind::Epic && task.progress().is_none()
+}
+
+fn too_little(what: &str, known: usize) -> String {
+    format!("A {what} needs {LEAST_HISTORY} finished tasks whose {what} is known, and this workspace has {known}.")
+}
+
+/// The waits and the work whose length no history tells.
+fn left_out(remaining: &Remaining<'_>) -> Vec<String> {
+    let waits_for_people = |task: BoardTask<'_>| {
+        let is_set_aside = match task.state() {
+            TaskState::Deferred => task.deferred_until().is_none(),
+            TaskState::Blocked => task.blocked_by().is_empty(),
+            state => matches!(state, TaskState::Draft | TaskState::Failed | TaskState::Other),
+        };
+        is_set_aside || task.holds().any(|hold| matches!(hold, Hold::Decision(_) | Hold::Absent(_)))
+    };
+    let named = |is_meant: &dyn Fn(BoardTask<'_>) -> bool| {
+        let tasks = remaining.milestones.iter().map(|milestone| milestone.task);
+        let mut ids: Vec<&TaskId> = tasks.filter(|&task| is_meant(task)).map(BoardTask::id).collect();
+        ids.dedup();
+        (!ids.is_empty()).then(|| some_of(&ids))
+    };
+    let held = named(&waits_for_people)
+        .map(|ids| format!("It leaves out the wait for a person or another project, which holds {ids}."));
+    let unplanned = named(&is_an_empty_epic).map(|ids| format!("An epic with no tasks counts as one task: {ids}."));
+    held.into_iter().chain(unplanned).collect()
+}

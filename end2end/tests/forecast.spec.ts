@@ -1,0 +1,43 @@
+import { expect, open, test } from "../support/fixtures";
+import { spend } from "../support/spend";
+
+const HOUR = 3_600_000;
+
+test("an epic has a forecast once there is a history, and it follows the work", async ({ page, machine, request }) => {
+  const start = Date.now() - 24 * HOUR;
+  const hoursIn = (hours: number) => new Date(start + hours * HOUR).toISOString();
+  const done = Array.from({ length: 10 }, (_, number) => ({
+    id: `old-${number}`,
+    status: "closed",
+    created_at: hoursIn(0),
+    started_at: hoursIn(number),
+    closed_at: hoursIn(number + 1),
+  }));
+  for (const { id } of done) spend(machine, `run-${id}`, 2, { bead: id, project: "shop" });
+  const epic = [
+    { id: "e", issue_type: "epic" },
+    { id: "a", parent: "e" },
+    { id: "b", parent: "e", after: ["a"] },
+    { id: "c", parent: "e" },
+  ];
+  machine.writeBeads("shop", [...done.slice(1), ...epic]);
+  const forge = await machine.start();
+  await open(page, forge, "/tasks?in=shop&task=e");
+  const forecast = page.getByRole("region", { name: "Forecast" });
+  await expect(forecast).toContainText("A time needs 10 finished tasks whose time is known, and this workspace has 9.");
+  await expect(forecast).not.toContainText("About");
+
+  machine.writeBeads("shop", [...done, ...epic]);
+  await expect(forecast).toContainText("3 tasks left, on 1 worker");
+  await expect(forecast.getByRole("definition")).toHaveText([
+    /^About 3 h 0 min;/,
+    "About $6.00; 9 in 10 within $6.00",
+    "Saves about 1 h 0 min",
+  ]);
+  await expect(forecast.getByRole("img")).toHaveAccessibleName(/^0 of 3 tasks done/);
+
+  const headers = { authorization: `Bearer ${forge.token}` };
+  const ask = (workers: number) => request.get(`${forge.origin}/api/v1/forecasts/e?workers=${workers}`, { headers });
+  expect(await (await ask(2)).json()).toMatchObject({ days: { p90: 2 / 24 }, cost_usd: { p50: 6 }, bottleneck: "a" });
+  expect((await ask(0)).status()).toBe(400);
+});
