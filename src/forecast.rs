@@ -10,7 +10,7 @@ use crate::output::{Format, printable};
 pub struct Arguments {
     /// An epic, or a task
     id: String,
-    /// How many work on it at once [default: as many as usually have in its workspace]
+    /// How many work on it at once [default: as many as usual here, or as are on it now]
     #[arg(long, value_name = "N", value_parser = parse_workers)]
     workers: Option<usize>,
     /// Look in this workspace, and not in the current folder's
@@ -29,9 +29,9 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
 
 fn describe(ForecastListing { forecast, .. }: &ForecastListing) -> String {
     let mut figures = forecast.figures();
-    figures.extend(forecast.bottleneck.as_ref().map(|id| ("Delayed most by", id.to_string())));
+    figures.extend(forecast.bottleneck.as_ref().map(|id| ("Bottleneck", id.to_string())));
     let mut lines = vec![format!("{}: {}", forecast.id, forecast.summary())];
-    lines.extend(figures.iter().map(|(name, figure)| format!("  {name:<17}{figure}")));
+    lines.extend(figures.iter().map(|(name, figure)| format!("  {name:<12}{figure}")));
     lines.extend(forecast.notes.iter().cloned());
     lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n")
 }

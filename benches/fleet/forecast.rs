@@ -51,7 +51,7 @@ fn board(tracker: Tracker, tasks: Vec<Task>, now: Timestamp) -> Board {
 }
 
 fn forecast(task: BoardTask<'_>, now: Timestamp) -> Forecast {
-    Forecast::of(task, &History::of(task.board(), |_| None), None, now)
+    Forecast::of(task, &History::of(task.board(), now, |_| None), None, now)
 }
 
 fn days_between(from: Timestamp, to: Timestamp) -> f64 {

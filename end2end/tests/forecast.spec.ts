@@ -28,11 +28,12 @@ test("an epic has a forecast once there is a history, and it follows the work", 
   await expect(forecast).not.toContainText("About");
 
   machine.writeBeads("shop", [...done, ...epic]);
-  await expect(forecast).toContainText("3 tasks left, on 1 worker");
+  await expect(forecast).toContainText("3 tasks left");
   await expect(forecast.getByRole("definition")).toHaveText([
-    /^About 3 h 0 min;/,
+    /^About 3 h;/,
     "About $6.00; 9 in 10 within $6.00",
-    "Saves about 1 h 0 min",
+    "Saves about 1 h",
+    "a",
   ]);
   await expect(forecast.getByRole("img")).toHaveAccessibleName(/^0 of 3 tasks done/);
 

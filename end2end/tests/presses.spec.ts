@@ -169,15 +169,15 @@ test("every button of the demo, pressed twice, does only what its first press do
     }
     const here = page.url();
     for (;;) {
-      const controls = await page.locator(`${opening ? ".detail" : "main"} button:enabled:visible`).all();
-      const names = await Promise.all(controls.map((one) => one.evaluate((own) => own.ariaLabel ?? own.textContent)));
+      const controls = page.locator(`${opening ? ".detail" : "main"} button:enabled:visible`);
+      const names = await controls.evaluateAll((all) => all.map((one) => one.ariaLabel ?? one.textContent));
       // Buttons whose names differ only in whom they are for are one kind.
       const kinds = names.map((name) => (name ?? "").replace(/ \S*[-\d]\S*/g, ""));
       // The last first, since those at the top end what the others act on.
       const index = kinds.findLastIndex((kind) => !pressed.has(kind));
       if (index < 0) return;
       pressed.add(kinds[index]);
-      await pressTwice(controls[index], kinds[index]);
+      await pressTwice(controls.nth(index), kinds[index]);
       // A form, and then its plan.
       for (let step = 0; step < 2 && (await dialog(page).isVisible()); step++) {
         expect(await page.evaluate(formsThatLoseAMethod)).toEqual([]);

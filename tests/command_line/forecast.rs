@@ -21,10 +21,11 @@ fn it_gives_days_from_the_board_alone_and_no_cost_without_one() {
     assert_eq!(
         forge(&scratch, &["forecast", "last"]).lines().collect::<Vec<_>>(),
         [
-            "last: 3 tasks left, on 1 worker",
-            "  Time             About 3 d 0 h; 9 in 10 within 3 d 0 h",
-            "  One more worker  Saves about 1 d 0 h",
-            "  Delayed most by  b",
+            "last: 3 tasks left",
+            "  Time        About 3 d; 9 in 10 within 3 d",
+            "  +1 worker   Saves about 1 d",
+            "  Bottleneck  b",
+            "The time supposes 1 worker on this and nothing else.",
             "A cost needs 10 finished tasks whose cost is known, and this workspace has 0.",
         ]
     );

@@ -40,6 +40,10 @@ async fn a_project_comes_with_its_asks_and_attempts_and_only_once() {
         assert!(cautions.contains(words), "{words}: {cautions}");
     }
 
+    for words in ["waits waits for far-d1 of another", "free waited for the question a-q1", "answer was: Adopt it"] {
+        assert!(cautions.contains(words), "{words}: {cautions}");
+    }
+
     let in_state = |state| column(&json(&scratch, &["tasks", "--state", state])["tasks"], "id").join(" ");
     assert_eq!(["ready", "active", "draft", "done"].map(in_state), ["free epic", "taken", "large", "done"]);
     let free = json(&scratch, &["task", "show", "free"]);

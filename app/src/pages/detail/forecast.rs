@@ -20,14 +20,14 @@ pub fn forecast(forecast: Option<Forecast>, opening: Opening) -> AnyView {
     let bottleneck = forecast.bottleneck.clone().map(|id| {
         let key = TaskKey { workspace: forecast.workspace.clone(), id: id.clone() };
         let link = move || opening.run(Some(key.clone()));
-        view! { <dt class="wide">"Delayed most by"</dt> <dd class="wide links"><a href=link data-noscroll>{id.to_string()}</a></dd> }
+        view! { <dt class="wide">"Bottleneck"</dt> <dd class="wide links"><a href=link data-noscroll>{id.to_string()}</a></dd> }
     });
     view! {
         <section class="forecast" aria-label="Forecast">
             <h3>"Forecast " <span class="muted">{forecast.summary()}</span></h3>
             {burn_up(&forecast, use_live().now.get_untracked())}
             <dl class="facts">{forecast.figures().into_iter().map(figure).collect_view()} {bottleneck}</dl>
-            {forecast.notes.into_iter().map(|note| view! { <p class="muted">{note}</p> }).collect_view()}
+            {forecast.notes.into_iter().map(|note| view! { <p class="note muted">{note}</p> }).collect_view()}
         </section>
     }
     .into_any()
@@ -56,7 +56,7 @@ fn burn_up(forecast: &Forecast, now: Timestamp) -> Option<AnyView> {
             <path class="done" d=format!("{}H{x_now:.1}", steps(|point| point.done)) />
             <path class="likely" d=likely />
         </svg>
-        <p class="legend muted"><span>{description}</span> <span>"Dashed: likely · shaded: 9 in 10"</span></p>
+        <p class="legend muted"><span>{description}</span> <span>"Dashed: forecast"</span></p>
     };
     Some(chart.into_any())
 }

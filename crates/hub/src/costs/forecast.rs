@@ -12,13 +12,14 @@ use super::reports::Reports;
 impl Reports<'_> {
     /// While the ledger cannot be read, it has only what the tasks themselves record.
     async fn history(&self, board: &Board) -> History {
-        let beads: Vec<_> = History::tasks(board).into_iter().map(|(_, task)| task.id().clone()).collect();
+        let now = Timestamp::now();
+        let beads: Vec<_> = History::tasks(board, now).into_iter().map(|(_, task)| task.id().clone()).collect();
         let efforts = if beads.is_empty() || !self.are_open() {
             HashMap::new()
         } else {
             self.efforts(beads).await.unwrap_or_default()
         };
-        History::of(board, |task| Some(efforts.get(&task.key())?.job(task)))
+        History::of(board, now, |task| Some(efforts.get(&task.key())?.job(task)))
     }
 
     pub async fn forecast(&self, task: BoardTask<'_>, workers: Option<usize>) -> Forecast {
@@ -27,8 +28,7 @@ impl Reports<'_> {
 
     /// For a run's confirmation. A run does the tasks under its own, and none that those wait for.
     pub async fn expected_cost(&self, task: BoardTask<'_>) -> Option<String> {
-        let is_work = |member: &BoardTask<'_>| !member.is_finished() && member.progress().is_none();
-        let tasks = task.with_descendants().into_iter().filter(is_work).count();
+        let tasks = task.with_descendants().into_iter().filter(|member| member.is_work_left()).count();
         let history = self.history(task.board()).await;
         let Spread { p50, p90 } = history.cost_of(tasks)?;
         let basis = counted(history.priced(), "finished task");

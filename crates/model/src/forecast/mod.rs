@@ -18,7 +18,7 @@ use simulation::Simulation;
 pub use spread::Spread;
 
 use crate::BadValue;
-use crate::format::{counted, duration, some_of};
+use crate::format::{counted, some_of};
 use crate::ids::{TaskId, WorkspaceName};
 use crate::spend::Money;
 use crate::task::{BoardTask, Hold, Kind, Remaining, TaskState};
@@ -36,7 +36,7 @@ pub struct Forecast {
     pub days: Option<Spread<f64>>,
     pub cost_usd: Option<Spread<Money>>,
     pub days_with_one_more_worker: Option<Spread<f64>>,
-    /// The task that the end most often waits for.
+    /// The task that the end most often waits for, however many workers there are.
     pub bottleneck: Option<TaskId>,
     /// How many finished tasks the days go by.
     pub timed_tasks: usize,
@@ -53,15 +53,16 @@ pub fn parse_workers(given: &str) -> Result<usize, BadValue> {
 }
 
 impl Forecast {
-    /// With no `workers`, there are as many as there usually were. `now` bears only on deferrals.
+    /// With no `workers`, there are as many as there usually were, or as have its tasks in hand. `now` bears only on deferrals.
     pub fn of(task: BoardTask<'_>, history: &History, workers: Option<usize>, now: Timestamp) -> Self {
         let remaining = Remaining::of(task);
         let times = history.times();
+        let in_hand = remaining.work().filter(|task| task.state() == TaskState::Active).count();
         let mut forecast = Self {
             id: task.id().clone(),
             workspace: task.board().workspace.name.clone(),
-            tasks: if task.is_finished() { 0 } else { remaining.work().count() },
-            workers: workers.unwrap_or_else(|| history.usual_workers()),
+            tasks: remaining.work().count(),
+            workers: workers.unwrap_or_else(|| history.usual_workers().max(in_hand)),
             days: None,
             cost_usd: None,
             days_with_one_more_worker: None,
@@ -71,13 +72,14 @@ impl Forecast {
             notes: Vec::new(),
             burn_up: burn_up::burn_up(task),
         };
+        if is_an_empty_epic(task) && !task.is_finished() {
+            forecast.tasks = 0;
+            forecast.notes.push("It has no tasks yet, so its size is not known.".into());
+            return forecast;
+        }
         if forecast.tasks == 0 {
             forecast.days = Some(Spread::default());
             forecast.cost_usd = Some(Spread::default());
-            return forecast;
-        }
-        if is_an_empty_epic(task) {
-            forecast.notes.push("It has no tasks yet, so its size is not known.".into());
             return forecast;
         }
 
@@ -85,7 +87,7 @@ impl Forecast {
             forecast.notes.push(format!("It cannot finish while {} waits for itself through a cycle.", cyclic.id()));
         } else if times.len() >= LEAST_HISTORY {
             forecast.simulate(&Simulation::new(&remaining, &times, now));
-            forecast.notes.extend(left_out(&remaining));
+            forecast.notes.extend(caveats(&remaining));
         } else {
             forecast.notes.push(too_little("time", times.len()));
         }
@@ -97,18 +99,17 @@ impl Forecast {
     }
 
     fn simulate(&mut self, simulation: &Simulation<'_, '_>) {
-        let outcome = simulation.with(self.workers);
-        self.days = outcome.time.map(Spread::in_days);
-        self.bottleneck = outcome.bottleneck.map(|task| task.id().clone());
-        self.days_with_one_more_worker = simulation.with(self.workers + 1).time.map(Spread::in_days);
+        self.days = simulation.time(self.workers).map(Spread::in_days);
+        self.days_with_one_more_worker = simulation.time(self.workers + 1).map(Spread::in_days);
+        self.bottleneck = simulation.bottleneck().map(|task| task.id().clone());
+        self.notes.push(format!("The time supposes {} on this and nothing else.", counted(self.workers, "worker")));
     }
 
-    /// `8 tasks left, on 2 workers`
     pub fn summary(&self) -> String {
         match (self.tasks, self.days) {
-            (0, _) => "No work is left".into(),
-            (tasks, None) => format!("{} left", counted(tasks, "task")),
-            (tasks, Some(_)) => format!("{} left, on {}", counted(tasks, "task"), counted(self.workers, "worker")),
+            (0, None) => "No forecast".into(),
+            (0, Some(_)) => "No work is left".into(),
+            (tasks, _) => format!("{} left", counted(tasks, "task")),
         }
     }
 
@@ -126,14 +127,22 @@ impl Forecast {
         let figures = [
             ("Time", self.days.map(|spread| range(days(spread.p50), days(spread.p90)))),
             ("Cost", self.cost_usd.map(|spread| range(spread.p50.to_string(), spread.p90.to_string()))),
-            ("One more worker", self.days.zip(self.days_with_one_more_worker).map(gain)),
+            ("+1 worker", self.days.zip(self.days_with_one_more_worker).map(gain)),
         ];
         figures.into_iter().filter_map(|(name, figure)| Some((name, figure?))).collect()
     }
 }
 
+/// In one unit, since more would claim a precision that is not there.
 fn days(days: f64) -> String {
-    duration((days * spread::DAY.as_secs_f64()).round() as u64)
+    let hours = days * 24.0;
+    let (amount, unit) = match hours {
+        ..1.0 => ((hours * 60.0).ceil(), "min"),
+        ..24.0 => (hours, "h"),
+        _ => (days, "d"),
+    };
+    let rounded = if amount < 10.0 { (amount * 10.0).round() / 10.0 } else { amount.round() };
+    format!("{rounded} {unit}")
 }
 
 fn is_an_empty_epic(task: BoardTask<'_>) -> bool {
@@ -145,7 +154,7 @@ fn too_little(what: &str, known: usize) -> String {
 }
 
 /// The waits and the work whose length no history tells.
-fn left_out(remaining: &Remaining<'_>) -> Vec<String> {
+fn caveats(remaining: &Remaining<'_>) -> Vec<String> {
     let waits_for_people = |task: BoardTask<'_>| {
         let is_set_aside = match task.state() {
             TaskState::Deferred => task.deferred_until().is_none(),
@@ -163,5 +172,7 @@ fn left_out(remaining: &Remaining<'_>) -> Vec<String> {
     let held = named(&waits_for_people)
         .map(|ids| format!("It leaves out the wait for a person or another project, which holds {ids}."));
     let unplanned = named(&is_an_empty_epic).map(|ids| format!("An epic with no tasks counts as one task: {ids}."));
-    held.into_iter().chain(unplanned).collect()
+    let deferred =
+        named(&|task| task.deferred_until().is_some()).map(|ids| format!("It waits out the deferral of {ids}."));
+    [held, deferred, unplanned].into_iter().flatten().collect()
 }

@@ -11,14 +11,7 @@ use super::spread::Spread;
 use crate::task::{BoardTask, Remaining};
 
 /// About how many milestones all the trials together pass, so that a large graph takes no longer than a small one.
-const EFFORT: usize = 150_000;
-
-/// What many trials with one number of workers came to.
-pub(super) struct Outcome<'a> {
-    pub time: Option<Spread<Duration>>,
-    /// The task that the end most often waited for, if that was so in a quarter of the trials or more.
-    pub bottleneck: Option<BoardTask<'a>>,
-}
+const EFFORT: usize = 100_000;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Event {
@@ -28,7 +21,9 @@ enum Event {
 
 struct Trial {
     end: Duration,
-    /// For each milestone, the one that it followed with no wait for a worker or a date.
+    /// The task that ended last.
+    last: Option<usize>,
+    /// For each milestone, the one that freed it, unless a date did.
     causes: Vec<Option<usize>>,
 }
 
@@ -53,28 +48,35 @@ impl<'a, 'b> Simulation<'a, 'b> {
         Self { remaining, past_times, waits, deferrals }
     }
 
-    /// Every number of workers gets the same draws, so that they differ by the workers alone.
-    pub fn with(&self, workers: usize) -> Outcome<'a> {
+    pub fn time(&self, workers: usize) -> Option<Spread<Duration>> {
+        Spread::of(self.trials(workers).map(|trial| trial.end))
+    }
+
+    /// The task that the end would most often wait for however many workers there were.
+    pub fn bottleneck(&self) -> Option<BoardTask<'a>> {
         let milestones = &self.remaining.milestones;
-        let tasks = self.remaining.work().count();
-        let trials = (EFFORT / milestones.len()).clamp(30, 1_000);
-        let mut draws = Draws::from(self.past_times);
-        let mut ends = Vec::new();
+        let mut trials = 0;
         // For each milestone: in how many trials the end waited for it, and how many tasks came after it in those.
         let mut blame = vec![(0, 0); milestones.len()];
-        for _ in 0..trials {
-            let Trial { end, causes } = self.play(workers, draws.future(tasks));
-            ends.push(end);
-            let chain = std::iter::successors(Some(self.remaining.goal), |&reached| causes[reached]);
+        for Trial { last, causes, .. } in self.trials(milestones.len()) {
+            trials += 1;
+            let chain = std::iter::successors(last, |&reached| causes[reached]);
             // Some task is always last, so that is no fault of its own.
             for (after, awaited) in chain.filter(|&one| milestones[one].is_work).enumerate().skip(1) {
                 blame[awaited].0 += 1;
                 blame[awaited].1 += after;
             }
         }
-        let worst = blame.iter().zip(milestones).max_by_key(|(blame, _)| *blame);
-        let bottleneck = worst.filter(|((count, _), _)| count * 4 >= trials).map(|(_, milestone)| milestone.task);
-        Outcome { time: Spread::of(ends.into_iter()), bottleneck }
+        let ((count, _), worst) = blame.into_iter().zip(milestones).max_by_key(|&(blame, _)| blame)?;
+        (count * 4 >= trials).then_some(worst.task)
+    }
+
+    /// Every number of workers gets the same draws, so that they differ by the workers alone.
+    fn trials(&self, workers: usize) -> impl Iterator<Item = Trial> {
+        let tasks = self.remaining.work().count();
+        let count = (EFFORT / self.remaining.milestones.len()).clamp(30, 1_000);
+        let mut draws = Draws::from(self.past_times);
+        (0..count).map(move |_| self.play(workers, draws.future(tasks)))
     }
 
     fn play(&self, mut idle: usize, times: Vec<Duration>) -> Trial {
@@ -86,13 +88,17 @@ impl<'a, 'b> Simulation<'a, 'b> {
         let free = (0..milestones.len()).filter(|&one| waits[one] == 0);
         let mut events: BinaryHeap<_> = free.map(|one| Reverse((self.deferrals[one], Event::IsFree(one)))).collect();
         let mut end = Duration::ZERO;
+        let mut last = None;
         while let Some(Reverse((now, event))) = events.pop() {
             end = now;
             match event {
-                Event::IsFree(one) if milestones[one].is_work => ready.push(Reverse((one, now))),
+                Event::IsFree(one) if milestones[one].is_work => ready.push(Reverse(one)),
                 Event::IsFree(one) => events.push(Reverse((now, Event::IsReached(one)))),
                 Event::IsReached(one) => {
-                    idle += usize::from(milestones[one].is_work);
+                    if milestones[one].is_work {
+                        idle += 1;
+                        last = Some(one);
+                    }
                     for &next in &milestones[one].later {
                         waits[next] -= 1;
                         if waits[next] == 0 {
@@ -107,15 +113,12 @@ impl<'a, 'b> Simulation<'a, 'b> {
                 continue;
             }
             while idle > 0
-                && let Some(Reverse((one, ready_at))) = ready.pop()
+                && let Some(Reverse(one)) = ready.pop()
             {
                 idle -= 1;
-                if ready_at < now {
-                    causes[one] = None;
-                }
                 events.push(Reverse((now + times.next().unwrap_or_default(), Event::IsReached(one))));
             }
         }
-        Trial { end, causes }
+        Trial { end, last, causes }
     }
 }

@@ -27,7 +27,7 @@ fn with_a_past(open: Vec<Task>) -> Board {
 }
 
 fn forecast(board: &Board, workers: usize) -> Forecast {
-    Forecast::of(board.get("e").unwrap(), &History::of(board, |_| None), Some(workers), NOW)
+    Forecast::of(board.get("e").unwrap(), &History::of(board, NOW, |_| None), Some(workers), NOW)
 }
 
 #[track_caller]
@@ -51,8 +51,11 @@ fn what_it_waits_for_counts_wherever_that_is() {
     check("e, a parent-child>e blocks>x, x blocks>y, y, later blocks>a", 9, 3.0, Some("y"));
     check("e blocks>f, a parent-child>e, f, x parent-child>f", 9, 2.0, Some("x"));
     check("e blocks>x, x", 9, 2.0, Some("x"));
-    check("e, a closed parent-child>e", 1, 0.0, None);
-    check("e closed, a parent-child>e", 1, 0.0, None);
+    check("e, a closed parent-child>e", 1, 1.0, None);
+    check("e, a closed parent-child>e, b parent-child>a, c parent-child>a", 1, 2.0, None);
+    check("e closed, a parent-child>e", 1, 1.0, None);
+    check("e closed", 1, 0.0, None);
+    check("e, a parent-child>e blocks>e", 9, 2.0, Some("e"));
 }
 
 #[test]
@@ -61,7 +64,8 @@ fn a_deferral_is_waited_for_and_a_wait_with_no_end_is_named() {
     let board = with_a_past(vec![task("e"), deferred, task("b deferred parent-child>e")]);
     let forecast = forecast(&board, 1);
     assert_eq!(forecast.days.unwrap().p50, 6.0);
-    assert_eq!(forecast.notes[0], "It leaves out the wait for a person or another project, which holds b.");
+    assert_eq!(forecast.notes[1], "It leaves out the wait for a person or another project, which holds b.");
+    assert_eq!(forecast.notes[2], "It waits out the deferral of a.");
 }
 
 #[test]
@@ -79,11 +83,28 @@ fn there_is_no_time_for_a_short_history_a_cycle_or_an_empty_epic() {
 #[test]
 fn a_known_start_is_taken_and_dropped_tasks_are_not() {
     let mut done = past(10, &["one", "two", "three"]);
-    assert_eq!(History::of(&board(Tracker::Cards, done.clone()), |_| None).usual_workers(), 3);
+    assert_eq!(History::of(&board(Tracker::Cards, done.clone()), NOW, |_| None).usual_workers(), 3);
     done.truncate(2);
     done[0].started_at = Some(NOW - SignedDuration::from_mins(5));
     done[1].labels.push("dropped".into());
-    assert_eq!(History::of(&board(Tracker::Cards, done), |_| None).times(), [std::time::Duration::from_mins(5)]);
+    assert_eq!(History::of(&board(Tracker::Cards, done), NOW, |_| None).times(), [std::time::Duration::from_mins(5)]);
+}
+
+#[test]
+fn a_batch_of_closes_shares_its_time_and_impossible_dates_are_not_believed() {
+    let mut done = past(3, &["one"]);
+    done[0].closed_at = Some(days_ago(1));
+    done[1].started_at = Some(Timestamp::MIN);
+    done[2].closed_at = Some(days_ago(-9_000));
+    let times = History::of(&board(Tracker::Cards, done), NOW, |_| None).times();
+    assert_eq!(times, [std::time::Duration::from_hours(24); 2]);
+}
+
+#[test]
+fn each_task_in_hand_has_a_worker() {
+    let board = with_a_past(tasks("e, a in_progress parent-child>e, b in_progress parent-child>e"));
+    let forecast = Forecast::of(board.get("e").unwrap(), &History::of(&board, NOW, |_| None), None, NOW);
+    assert_eq!((forecast.workers, forecast.days.unwrap().p50), (2, 1.0));
 }
 
 #[test]
@@ -100,13 +121,10 @@ fn the_cost_is_of_all_that_is_left_and_the_same_each_time() {
         lead_seconds: None,
         working_seconds: None,
     };
-    let ask = || Forecast::of(board.get("e").unwrap(), &History::of(&board, |task| Some(job(task))), None, NOW);
+    let ask = || Forecast::of(board.get("e").unwrap(), &History::of(&board, NOW, |task| Some(job(task))), None, NOW);
     assert_eq!(ask(), ask());
     let figures: Vec<String> = ask().figures().into_iter().map(|(_, figure)| figure).collect();
-    assert_eq!(
-        figures,
-        ["About 2 h 0 min; 9 in 10 within 2 h 0 min", "About $4.00; 9 in 10 within $11.00", "Saves about 1 h 0 min"]
-    );
+    assert_eq!(figures, ["About 2 h; 9 in 10 within 2 h", "About $4.00; 9 in 10 within $11.00", "Saves about 1 h"]);
 }
 
 #[test]
@@ -127,7 +145,7 @@ proptest! {
     #[test]
     fn one_worker_does_every_task_that_is_left(open in any_tasks()) {
         let board = with_a_past(open);
-        let forecast = Forecast::of(board.get("t0").unwrap(), &History::of(&board, |_| None), Some(1), NOW);
+        let forecast = Forecast::of(board.get("t0").unwrap(), &History::of(&board, NOW, |_| None), Some(1), NOW);
         match forecast.days {
             Some(days) => prop_assert_eq!(days.p90, forecast.tasks as f64),
             None => prop_assert!(forecast.notes[0].contains("cycle")),

@@ -25,6 +25,14 @@ pub fn is_an_ask(row: &Row) -> bool {
     row.is("type", "decision") || row.is("type", "question")
 }
 
+pub fn answer_to(ask: &Row) -> Option<String> {
+    ask.text("resolution").or_else(|| ask.text("answer"))
+}
+
+fn is_settled(row: &Row) -> bool {
+    if is_an_ask(row) { answer_to(row).is_some() } else { row.is("status", "done") }
+}
+
 fn is_an_open_decision(row: &Row) -> bool {
     row.is("type", "decision") && row.text("resolution").is_none()
 }
@@ -62,9 +70,15 @@ impl<'a> Converter<'a> {
         self.waits_for.get(&task.id()).into_iter().flatten().copied()
     }
 
-    /// The unfinished tasks of other projects that it waits for.
+    /// The open questions of its own project that it waits for. A question holds no card.
+    pub fn awaited_questions(&self, task: &Row) -> Vec<String> {
+        let is_meant = |other: &&Row| self.is_own(other) && other.is("type", "question") && !is_settled(other);
+        self.awaited_by(task).filter(is_meant).map(Row::id).collect()
+    }
+
+    /// The unfinished tasks and the open asks of other projects that it waits for.
     pub fn awaited_elsewhere(&self, task: &Row) -> Vec<String> {
-        let is_elsewhere = |other: &&Row| !is_an_ask(other) && !self.is_own(other) && !other.is("status", "done");
+        let is_elsewhere = |other: &&Row| !self.is_own(other) && !is_settled(other);
         self.awaited_by(task).filter(is_elsewhere).map(Row::id).collect()
     }
 

@@ -98,6 +98,9 @@ impl Database {
             refuse!("{name} cannot be read: {}", files::describe(&error));
         }
         match sqlite::ask(file, read_tables) {
+            Ok(Some(database)) if database.tasks.iter().any(|task| task.text("id").is_none()) => {
+                refuse!("{name} has a task with no id, so nothing was imported")
+            }
             Ok(Some(database)) => Ok(database),
             Ok(None) => {
                 refuse!("{name} is not a Ringmaster database: it lacks one of the tables {}", TABLES.join(", "))

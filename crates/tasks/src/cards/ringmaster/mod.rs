@@ -13,8 +13,8 @@ use forge_model::task::{Board, Kind, Scoring, Status, Task, TaskRow, TaskSet};
 use forge_model::workspace::{Tracker, Workspace};
 use forge_model::{Timestamp, refuse};
 
-use self::converting::{Converter, is_an_ask};
-use self::database::Database;
+use self::converting::{Converter, answer_to, is_an_ask};
+use self::database::{Database, Row};
 use super::deck::Deck;
 use super::history::{self, Entry};
 use super::{Contents, asks, format};
@@ -68,12 +68,9 @@ fn add(
         if deck.card(&id).is_some() || deck.asks.iter().any(|ask| ask.id == id) {
             imported.left_alone += 1;
         } else if is_an_ask(row) {
-            let question = shorten(&row.text("question").unwrap_or_default(), 200);
             match converter.ask(row) {
                 Some(ask) => new_asks.push(ask),
-                None => imported
-                    .cautions
-                    .push(format!("{id} is left out, since its task was deleted. It asked: {question}")),
+                None => imported.cautions.push(left_out(row)),
             }
         } else {
             let object = converter.card(row, stamp.at);
@@ -86,6 +83,9 @@ fn add(
                     "{id} waits for {other} of another project, and is held until you remove that dependency"
                 ));
             }
+            for question in converter.awaited_questions(row).into_iter().filter(|_| !card.is_finished()) {
+                imported.cautions.push(format!("{id} waited for the question {question}, which holds nothing here"));
+            }
             deck.put(&card, object);
             cards.push(card);
         }
@@ -97,6 +97,12 @@ fn add(
     history::append(root, stamp.at, &cards.iter().map(entry).collect::<Vec<_>>());
     imported.cautions.extend(cautions(root, &cards, database.erased_at, stamp.at)?);
     Ok(FromRingmaster { cards: cards.len(), asks: new_asks.len(), ..imported })
+}
+
+fn left_out(ask: &Row) -> String {
+    let question = shorten(&ask.text("question").unwrap_or_default(), 200);
+    let answer = answer_to(ask).map(|answer| format!(" Its answer was: {}", shorten(&answer, 500))).unwrap_or_default();
+    format!("{} is left out, since its task was deleted. It asked: {question}{answer}", ask.id())
 }
 
 /// Where the new cards will not go on as they did in Ringmaster.
