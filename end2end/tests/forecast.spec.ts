@@ -1,4 +1,6 @@
+import { dialog } from "../support/actions";
 import { expect, open, test } from "../support/fixtures";
+import { DONE, planRun, project } from "../support/runs";
 import { spend } from "../support/spend";
 
 const HOUR = 3_600_000;
@@ -41,4 +43,14 @@ test("an epic has a forecast once there is a history, and it follows the work", 
   const ask = (workers: number) => request.get(`${forge.origin}/api/v1/forecasts/e?workers=${workers}`, { headers });
   expect(await (await ask(2)).json()).toMatchObject({ days: { p90: 2 / 24 }, cost_usd: { p50: 6 }, bottleneck: "a" });
   expect((await ask(0)).status()).toBe(400);
+});
+
+test("the confirmation of a run has its expected cost", async ({ page, machine }) => {
+  const closed_at = new Date(Date.now() - HOUR).toISOString();
+  const done = Array.from({ length: 10 }, (_, number) => ({ id: `old-${number}`, status: "done", closed_at }));
+  project(machine, [...done, { id: "a", title: "Cart" }]);
+  for (const { id } of done) spend(machine, `run-${id}`, 2, { bead: id, project: "shop" });
+  await open(page, await machine.start(), "/tasks?in=shop&task=a");
+  await planRun(page, { Command: DONE });
+  await expect(dialog(page)).toContainText("Going by 10 finished tasks here, it will cost about $2.00");
 });
