@@ -1,7 +1,10 @@
 //! A channel that has failed, and when to try it again.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
+use forge_model::health::{Source, Warning};
+use forge_settings::{Channel, Service};
 use tokio::time::Instant;
 
 use super::sending::Undelivered;
@@ -27,5 +30,34 @@ impl Failure {
 
     pub fn is_waiting(&self) -> bool {
         Instant::now() < self.retry_at
+    }
+}
+
+/// The channels that one kind of report is not reaching, each with its name.
+#[derive(Default)]
+pub struct FailedChannels(HashMap<Service, (String, Failure)>);
+
+impl FailedChannels {
+    pub fn add(&mut self, channel: &Channel, cause: &Undelivered) {
+        let failure = Failure::after(self.0.get(&channel.service).map(|(_, last)| last), cause);
+        self.0.insert(channel.service, (channel.to_string(), failure));
+    }
+
+    pub fn remove(&mut self, service: Service) {
+        self.0.remove(&service);
+    }
+
+    pub fn keep_only(&mut self, channels: &[Channel]) {
+        self.0.retain(|service, _| channels.iter().any(|channel| channel.service == *service));
+    }
+
+    pub fn is_waiting(&self, service: Service) -> bool {
+        self.0.get(&service).is_some_and(|(_, failure)| failure.is_waiting())
+    }
+
+    pub fn warnings(&self, report: &'static str) -> impl Iterator<Item = Warning> {
+        self.0.values().map(move |(channel, failure)| {
+            Warning::new(Source::Workers, format!("{report} is not reaching {channel}: {}", failure.cause))
+        })
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use forge_model::Timestamp;
-use forge_model::health::{Source, Warning};
+use forge_model::health::Warning;
 use forge_model::ids::RunId;
 use forge_model::live::Topic;
 use forge_model::run::{Run, RunReport};
@@ -11,7 +11,7 @@ use forge_settings::{Address, Service};
 use forge_store::{Store, StoreError};
 use jiff::SignedDuration;
 
-use super::failure::Failure;
+use super::failure::FailedChannels;
 use super::forms::send_run_report;
 use crate::snapshot::Snapshot;
 
@@ -22,26 +22,22 @@ pub struct RunReports {
     store: Store,
     /// The latest rest of each run that each channel is known to be done with.
     done: HashMap<(Service, RunId), Timestamp>,
-    /// Each with the channel's name.
-    failures: HashMap<Service, (String, Failure)>,
+    failures: FailedChannels,
 }
 
 impl RunReports {
     pub fn new(store: Store) -> Self {
-        Self { store, done: HashMap::new(), failures: HashMap::new() }
+        Self { store, done: HashMap::new(), failures: FailedChannels::default() }
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = Warning> {
-        let message = |(channel, failure): &(String, Failure)| {
-            format!("A run's report is not reaching {channel}: {}", failure.cause)
-        };
-        self.failures.values().map(message).map(|message| Warning::new(Source::Workers, message))
+        self.failures.warnings("A run's report")
     }
 
     pub async fn round(&mut self, snapshot: &Snapshot, link: Option<&Address>) -> Result<(), StoreError> {
         let alerts = &snapshot.config.alerts;
         let channels = if alerts.reports_runs { &alerts.channels[..] } else { &[] };
-        self.failures.retain(|service, _| channels.iter().any(|channel| channel.service == *service));
+        self.failures.keep_only(channels);
         if channels.is_empty() || !snapshot.has_read(Topic::Workers) {
             return Ok(());
         }
@@ -51,9 +47,7 @@ impl RunReports {
             let service = channel.service;
             for &(run, rest) in &due {
                 let key = (service, run.spec.id.clone());
-                if self.done.get(&key) == Some(&rest)
-                    || self.failures.get(&service).is_some_and(|(_, failure)| failure.is_waiting())
-                {
+                if self.done.get(&key) == Some(&rest) || self.failures.is_waiting(service) {
                     continue;
                 }
                 let reader = format!("{service}:{}", run.spec.id);
@@ -62,13 +56,12 @@ impl RunReports {
                     let report = RunReport::of(run, &snapshot.runs.all, snapshot.board_of(run));
                     let page = link.map(|link| link.with_path(&format!("/runs?run={}", run.spec.id)));
                     if let Err(cause) = send_run_report(channel, report, page.as_deref()).await {
-                        let failure = Failure::after(self.failures.get(&service).map(|(_, last)| last), &cause);
-                        self.failures.insert(service, (channel.to_string(), failure));
+                        self.failures.add(channel, &cause);
                         self.store.set_reported_until(&reader, Timestamp::UNIX_EPOCH).await?;
                         continue;
                     }
                 }
-                self.failures.remove(&service);
+                self.failures.remove(service);
                 self.done.insert(key, rest);
             }
         }

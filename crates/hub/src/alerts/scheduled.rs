@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use forge_model::Timestamp;
-use forge_model::health::{Source, Warning};
+use forge_model::health::Warning;
 use forge_model::live::Topic;
 use forge_model::peer::Client;
 use forge_model::report::Project;
@@ -11,7 +11,7 @@ use forge_settings::{Address, Channel, Service};
 use forge_store::{Store, StoreError};
 use jiff::ZonedDateTime;
 
-use super::failure::Failure;
+use super::failure::FailedChannels;
 use super::forms::send_report;
 use super::sending::Undelivered;
 use crate::costs::Reports;
@@ -23,27 +23,21 @@ pub struct ScheduledReports {
     node: Client,
     /// The latest time that each channel is known to be done with.
     done: HashMap<Service, Timestamp>,
-    /// Each with the channel's name.
-    failures: HashMap<Service, (String, Failure)>,
+    failures: FailedChannels,
 }
 
 impl ScheduledReports {
     pub fn new(store: Store, node: Client) -> Self {
-        Self { store, node, done: HashMap::new(), failures: HashMap::new() }
+        Self { store, node, done: HashMap::new(), failures: FailedChannels::default() }
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = Warning> {
-        let message =
-            |(channel, failure): &(String, Failure)| format!("The report is not reaching {channel}: {}", failure.cause);
-        self.failures.values().map(message).map(|message| Warning::new(Source::Workers, message))
+        self.failures.warnings("The report")
     }
 
     pub async fn round(&mut self, snapshot: &Snapshot, link: Option<&Address>) -> Result<(), StoreError> {
         let alerts = &snapshot.config.alerts;
-        let is_wanted = |service: &Service| {
-            alerts.report.is_some() && alerts.channels.iter().any(|channel| channel.service == *service)
-        };
-        self.failures.retain(|service, _| is_wanted(service));
+        self.failures.keep_only(if alerts.report.is_some() { &alerts.channels } else { &[] });
         let is_ready = snapshot.has_read(Topic::Workers)
             && snapshot.today_freshness.has_data()
             && snapshot.has_tried_its_records();
@@ -54,9 +48,7 @@ impl ScheduledReports {
 
         for channel in &alerts.channels {
             let service = channel.service;
-            if self.done.get(&service) == Some(&due_at)
-                || self.failures.get(&service).is_some_and(|(_, failure)| failure.is_waiting())
-            {
+            if self.done.get(&service) == Some(&due_at) || self.failures.is_waiting(service) {
                 continue;
             }
             let reader = service.to_string();
@@ -67,13 +59,12 @@ impl ScheduledReports {
             if since < due_at && self.store.set_reported_until(&reader, due_at).await? {
                 let period = Period::new(Some(since), Some(due_at), now.time_zone().clone());
                 if let Err(cause) = self.send(channel, snapshot, &period, link).await {
-                    let failure = Failure::after(self.failures.get(&service).map(|(_, last)| last), &cause);
-                    self.failures.insert(service, (channel.to_string(), failure));
+                    self.failures.add(channel, &cause);
                     self.store.set_reported_until(&reader, since).await?;
                     continue;
                 }
             }
-            self.failures.remove(&service);
+            self.failures.remove(service);
             self.done.insert(service, due_at);
         }
         Ok(())

@@ -117,12 +117,17 @@ impl<'a> Reports<'a> {
         Ok(efforts)
     }
 
-    /// What the calls on each of these tasks have cost, for those that have any. It has none while the ledger cannot be read.
-    pub async fn totals_of(&self, beads: Vec<TaskId>) -> HashMap<TaskKey, Totals> {
+    /// Of these tasks alone. It has none while the ledger cannot be read.
+    pub(super) async fn known_efforts(&self, beads: Vec<TaskId>) -> HashMap<TaskKey, Effort<'a>> {
         if beads.is_empty() || !self.are_open() {
             return HashMap::new();
         }
-        let efforts = self.efforts(beads).await.unwrap_or_default().into_iter();
+        self.efforts(beads).await.unwrap_or_default()
+    }
+
+    /// What the calls on each of these tasks have cost, for those that have any.
+    pub async fn totals_of(&self, beads: Vec<TaskId>) -> HashMap<TaskKey, Totals> {
+        let efforts = self.known_efforts(beads).await.into_iter();
         efforts.map(|(key, effort)| (key, effort.totals())).filter(|(_, totals)| totals.calls > 0).collect()
     }
 

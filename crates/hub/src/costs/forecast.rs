@@ -1,7 +1,5 @@
 //! Gives a forecast its history, with what the ledger knows of it.
 
-use std::collections::HashMap;
-
 use forge_model::Timestamp;
 use forge_model::forecast::{Forecast, History, Spread};
 use forge_model::format::counted;
@@ -14,11 +12,7 @@ impl Reports<'_> {
     async fn history(&self, board: &Board) -> History {
         let now = Timestamp::now();
         let beads: Vec<_> = History::tasks(board, now).into_iter().map(|(_, task)| task.id().clone()).collect();
-        let efforts = if beads.is_empty() || !self.are_open() {
-            HashMap::new()
-        } else {
-            self.efforts(beads).await.unwrap_or_default()
-        };
+        let efforts = self.known_efforts(beads).await;
         History::of(board, now, |task| Some(efforts.get(&task.key())?.job(task)))
     }
 

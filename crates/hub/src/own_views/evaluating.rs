@@ -1,6 +1,5 @@
 //! Gets one widget's rows for one person, and the sums that it shows.
 
-use std::collections::HashMap;
 use std::path::Path;
 
 use forge_host::files;
@@ -9,6 +8,7 @@ use forge_model::format::grouped;
 use forge_model::own_views::{Listing, Show};
 use forge_model::{only, parse_count};
 use forge_settings::views::{Command, Data, Definition, Key, Mistake, View, Widget};
+use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::fields::{self, Sum, field};
@@ -199,15 +199,9 @@ impl Evaluated<'_> {
     }
 
     fn bars(&self, label: &str) -> Result<Vec<Sum>, forge_model::BadValue> {
-        let mut places: HashMap<String, usize> = HashMap::new();
-        let mut groups: Vec<(String, Vec<&Value>)> = Vec::new();
+        let mut groups: IndexMap<String, Vec<&Value>> = IndexMap::new();
         for row in &self.rows.list {
-            let name = fields::text(field(row, label).unwrap_or(&Value::Null));
-            let place = *places.entry(name.clone()).or_insert_with(|| {
-                groups.push((name, Vec::new()));
-                groups.len() - 1
-            });
-            groups[place].1.push(row);
+            groups.entry(fields::text(field(row, label).unwrap_or(&Value::Null))).or_default().push(row);
         }
         let bars = groups.into_iter().map(|(name, rows)| fields::sum(name, &rows, self.value.as_deref()));
         let mut bars = bars.collect::<Result<Vec<_>, _>>()?;
