@@ -29,7 +29,7 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
 
 fn describe(ForecastListing { forecast, .. }: &ForecastListing) -> String {
     let mut figures = forecast.figures();
-    figures.extend(forecast.bottleneck.as_ref().map(|id| ("Bottleneck", id.to_string())));
+    figures.extend(forecast.bottleneck().map(|key| ("Bottleneck", key.seen_from(&forecast.workspace).to_string())));
     let mut lines = vec![format!("{}: {}", forecast.id, forecast.summary())];
     lines.extend(figures.iter().map(|(name, figure)| format!("  {name:<12}{figure}")));
     lines.extend(forecast.notes.iter().cloned());

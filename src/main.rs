@@ -49,6 +49,7 @@ use forge_model::BadValue;
 use forge_model::health::Source;
 use forge_model::live::Topic;
 use forge_model::run::guest::GuestJobId;
+use forge_node::Reach;
 use forge_settings::Environment;
 use tracing::level_filters::LevelFilter;
 
@@ -175,9 +176,13 @@ impl Folders {
 
 /// The store that holds the current folder, or else the one that is named.
 async fn look_here(workspace: Option<&str>, topics: &[Topic]) -> anyhow::Result<Session> {
+    look_from_here(workspace, topics, Reach::Awaited).await
+}
+
+async fn look_from_here(workspace: Option<&str>, topics: &[Topic], reach: Reach) -> anyhow::Result<Session> {
     let options = Folders::default().options()?;
     let only = if workspace.is_none() { forge_node::machine::store_here(&options.environment) } else { None };
-    let session = Options { only, ..options }.look(topics).await?;
+    let session = Options { only, reach, ..options }.look(topics).await?;
     let snapshot = session.snapshot();
     if snapshot.boards.iter().any(|board| !board.workspace.freshness.has_data()) {
         snapshot.warnings_of(Source::Tasks).iter().for_each(|warning| output::tell("warning", warning));

@@ -8,7 +8,7 @@ use forge_hub::Session;
 use forge_model::action::Refusal;
 use forge_model::live::Topic;
 use forge_model::peer::Client;
-use forge_node::{Node, Scope};
+use forge_node::{Node, Reach, Scope};
 use forge_remote::{AllHosts, Showing};
 use forge_settings::{Environment, EnvironmentError, Settings};
 use forge_store::Store;
@@ -19,14 +19,15 @@ pub struct Options {
     pub environment: Environment,
     /// The folders given on the command line.
     pub folders: Vec<PathBuf>,
-    /// No other workspace is read.
+    /// No other workspace is shown.
     pub only: Option<Location>,
+    pub reach: Reach,
     pub is_demo: bool,
 }
 
 impl Options {
     pub fn new(environment: Environment, folders: Vec<PathBuf>) -> Self {
-        Self { environment, folders, only: None, is_demo: false }
+        Self { environment, folders, only: None, reach: Reach::default(), is_demo: false }
     }
 
     /// The owner's session with a server, which follows all sources from now on.
@@ -53,7 +54,13 @@ impl Options {
         let node = with_its_hosts(
             &settings,
             &store,
-            Scope { folders: self.folders, has_a_page: mode == Mode::Server, only: self.only, skips_todays_spend },
+            Scope {
+                folders: self.folders,
+                has_a_page: mode == Mode::Server,
+                only: self.only,
+                reach: self.reach,
+                skips_todays_spend,
+            },
         )?;
         Ok(forge_hub::start(settings, store, node, self.is_demo))
     }

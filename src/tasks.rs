@@ -70,7 +70,7 @@ fn table(listing: &TaskListing) -> String {
         return if listing.total.is_some() { "No tasks match." } else { "No tasks could be read." }.into();
     }
     let row = |task: &TaskRow| {
-        let blocked_by: Vec<&str> = task.blocked_by.iter().map(|id| id.as_str()).collect();
+        let blocked_by: Vec<String> = task.waits_on().iter().map(ToString::to_string).collect();
         let waits =
             if blocked_by.is_empty() { String::new() } else { format!(" (waits on {})", blocked_by.join(", ")) };
         [

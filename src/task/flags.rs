@@ -58,9 +58,9 @@ pub struct Create {
     /// The epic or task that it is part of, whose priority it takes unless it is given one
     #[arg(long, value_name = "ID")]
     parent: Option<String>,
-    /// A task that it waits on, or several with commas
+    /// A task that it waits on, or several with commas; WORKSPACE:ID names one elsewhere
     #[arg(long, value_name = "ID", value_delimiter = ',')]
-    depends_on: Vec<String>,
+    pub depends_on: Vec<String>,
     /// Leave a card as a draft; one with no description is a draft anyway
     #[arg(long)]
     draft: bool,
@@ -88,9 +88,9 @@ pub struct Update {
     add_label: Vec<String>,
     #[arg(long, value_name = "LABEL", value_delimiter = ',')]
     remove_label: Vec<String>,
-    /// Make it wait on this task
+    /// Make it wait on this task; WORKSPACE:ID names one elsewhere
     #[arg(long, value_name = "ID", value_delimiter = ',')]
-    add_dependency: Vec<String>,
+    pub add_dependency: Vec<String>,
     #[arg(long, value_name = "ID", value_delimiter = ',')]
     remove_dependency: Vec<String>,
     /// Bring back a deferred task

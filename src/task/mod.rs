@@ -13,6 +13,7 @@ use forge_model::live::Topic;
 use forge_model::planning::Wish;
 use forge_model::run::{RunOrder, run_covering};
 use forge_model::task::{Board, Status, Task};
+use forge_node::Reach;
 
 use flags::{Create, Update};
 
@@ -59,9 +60,25 @@ enum Command {
     Show { id: String },
 }
 
+impl Command {
+    /// Any workspace may wait for a task that is shown, or have one that a new dependency names.
+    fn reach(&self) -> Reach {
+        match self {
+            Self::Show { .. } => Reach::All,
+            Self::Create(flags) if flags.depends_on.iter().any(|id| id.contains(':')) => Reach::All,
+            Self::Update(flags) if !flags.add_dependency.is_empty() => Reach::All,
+            _ => Reach::Awaited,
+        }
+    }
+}
+
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let caller =
-        Caller { workspace: arguments.workspace, format: Format { json: arguments.json }, is_agreed: arguments.yes };
+    let caller = Caller {
+        reach: arguments.command.reach(),
+        workspace: arguments.workspace,
+        format: Format { json: arguments.json },
+        is_agreed: arguments.yes,
+    };
     let id = match arguments.command {
         Command::Show { id } => return caller.show(&id).await,
         Command::Create(flags) => caller.create(flags).await?,
@@ -84,19 +101,20 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
 
 /// As `forge task show` does.
 pub async fn show_in_full(id: &str, workspace: Option<String>, format: Format) -> anyhow::Result<()> {
-    Caller { workspace, format, is_agreed: false }.show(id).await
+    Caller { workspace, format, is_agreed: false, reach: Reach::All }.show(id).await
 }
 
 struct Caller {
     workspace: Option<String>,
     format: Format,
     is_agreed: bool,
+    reach: Reach,
 }
 
 impl Caller {
     /// Reads the store as it is now, so that each change is planned on the result of the last.
     async fn look(&self, topics: &[Topic]) -> anyhow::Result<Session> {
-        crate::look_here(self.workspace.as_deref(), topics).await
+        crate::look_from_here(self.workspace.as_deref(), topics, self.reach).await
     }
 
     async fn show(&self, id: &str) -> anyhow::Result<()> {

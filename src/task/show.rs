@@ -43,7 +43,10 @@ pub fn describe(OneTask { task, receipt, branches, .. }: &OneTask) -> String {
     let heading = format!("{}  {}", row.id, row.title);
     let sections = [
         (heading.as_str(), facts.into_iter().flatten().collect()),
-        ("Why it is blocked", related.why_blocked.iter().map(cause).collect()),
+        (
+            if row.blocked_by.is_empty() { "Why it waits" } else { "Why it is blocked" },
+            related.why_blocked.iter().map(cause).collect(),
+        ),
         ("Description", prose(&task.description)),
         ("Design", prose(&task.design)),
         ("Acceptance criteria", prose(&task.acceptance_criteria)),
@@ -74,7 +77,7 @@ fn commits(work: &TaskBranch) -> impl Iterator<Item = String> {
 }
 
 fn mention(task: &RelatedTask) -> String {
-    let Some(found) = &task.found else { return format!("{} (not in this workspace)", task.id) };
+    let Some(found) = &task.found else { return format!("{} ({})", task.id, task.absence()) };
     let who = found.on_it.as_ref().map_or(String::new(), |on_it| format!(", with {}", on_it.name));
     format!("{} {} ({}{who})", task.id, found.title, found.state)
 }

@@ -2,7 +2,7 @@
 
 use forge_model::action::{Fields, Prose};
 use forge_model::ids::TaskKey;
-use forge_model::task::{Kind, Priority, TaskQuery};
+use forge_model::task::{Kind, Priority, TaskQuery, TaskRow};
 use forge_model::views::TasksQuestion;
 use forge_model::worker::{Prompt, Worker, WorkerState};
 use forge_model::workspace::{Tracker, Workspace};
@@ -163,19 +163,22 @@ fn task_picker(task: TaskKey) -> AnyView {
     Effect::new(move || {
         let search = typed.get();
         let task = task.clone();
-        let query = TaskQuery {
-            search: search.clone(),
-            workspace: Some(task.workspace),
-            limit: Some(MOST_CHOICES + 1),
-            ..TaskQuery::default()
-        };
+        // Its own workspace's tasks are offered unasked, and the others' once they are searched for.
+        let workspace = search.is_empty().then(|| task.workspace.clone());
+        let query =
+            TaskQuery { search: search.clone(), workspace, limit: Some(MOST_CHOICES * 5), ..TaskQuery::default() };
         spawn_local(async move {
-            let found = calls::tasks(TasksQuestion { query, ..TasksQuestion::default() }).await;
-            let others =
-                found.map(|view| view.list.rows).unwrap_or_default().into_iter().filter(|row| row.id != task.id);
+            let Ok(view) = calls::tasks(TasksQuestion { query, ..TasksQuestion::default() }).await else { return };
+            let Some(own) = view.workspaces.iter().find(|known| known.name == task.workspace) else { return };
+            let choice = |row: TaskRow| {
+                let theirs = view.workspaces.iter().find(|known| known.name == row.workspace)?;
+                Some(Choice::new(own.name_for(theirs, &row.id).filter(|id| *id != task.id)?, row.title))
+            };
+            let mut rows = view.list.rows;
+            rows.sort_by_key(|row| row.workspace != task.workspace);
             // Answers can overtake each other.
             if typed.try_get_untracked() == Some(search) {
-                choices.set(others.take(MOST_CHOICES).map(|row| Choice::new(row.id, row.title)).collect());
+                choices.set(rows.into_iter().filter_map(choice).take(MOST_CHOICES).collect());
             }
         });
     });

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::BadValue;
 use crate::health::Freshness;
-use crate::ids::{HostName, WorkspaceName};
+use crate::ids::{HostName, TaskId, WorkspaceName};
 use crate::task::Status;
 
 /// The program that owns a workspace's tasks, and so the rule that says which are ready.
@@ -87,6 +87,21 @@ impl Workspace {
     /// The machine where its tasks are read and changed.
     pub fn host(&self) -> HostName {
         HostName::of_place(&self.path)
+    }
+
+    /// How one of its tasks would name another as a dependency. `None` if FORGE could not follow that.
+    pub fn name_for(&self, theirs: &Self, id: &TaskId) -> Option<TaskId> {
+        if theirs.name == self.name {
+            return Some(id.clone());
+        }
+        let is_named_by_its_folder = Path::new(&theirs.path).ends_with(theirs.name.as_str());
+        let name = if is_named_by_its_folder { theirs.name.as_str() } else { theirs.path.rsplit('/').next()? };
+        match self.tracker {
+            _ if theirs.host() != self.host() => None,
+            Tracker::Cards => Some(format!("{name}:{id}").into()),
+            Tracker::Bd => Some(format!("external:{name}:{id}").into()),
+            Tracker::Br | Tracker::BeadRs => None,
+        }
     }
 
     /// A workspace that has been found and not yet read.

@@ -8,6 +8,7 @@ pub mod checkup;
 mod editor;
 mod launchers;
 pub mod machine;
+mod neighbours;
 mod next_up;
 mod node;
 pub mod planning;
@@ -23,5 +24,6 @@ mod sources;
 mod state;
 mod workspace_settings;
 
+pub use neighbours::Reach;
 pub use node::Node;
 pub use sources::Scope;

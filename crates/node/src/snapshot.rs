@@ -15,6 +15,8 @@ pub struct Snapshot {
     pub config: Arc<Config>,
     /// Where each of the boards is kept.
     pub stores: Arc<[Location]>,
+    /// The workspaces that were read only for their dependencies.
+    pub neighbours: Arc<[Arc<Board>]>,
 }
 
 impl Deref for Snapshot {

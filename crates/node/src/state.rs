@@ -13,12 +13,13 @@ use forge_model::peer::{Observed, Places, Running};
 use forge_model::run::TaskBranch;
 use forge_model::spend::Progress;
 use forge_model::spend::usage::Today;
-use forge_model::task::Board;
+use forge_model::task::{Board, across};
 use forge_model::worker::{self, Fleet, Holding, Note, Surroundings};
 use forge_model::workspace::{self, Workspace};
 use forge_settings::Config;
 use forge_tasks::{Discovery, Location, Reading};
 
+use crate::neighbours::workspace_as_read;
 use crate::snapshot::Snapshot;
 
 /// What a source has seen.
@@ -29,6 +30,8 @@ pub enum Event {
         found: Discovery,
     },
     Tasks(Location, Reading),
+    /// Workspaces that are read for their dependencies alone, and not shown.
+    Neighbours(Vec<Arc<Board>>),
     Fleet(Fleet),
     /// What the logs have added. It follows the fleet that it is about.
     News(Vec<(Origin, Happened)>),
@@ -64,6 +67,9 @@ pub struct State {
     stores: Arc<[Location]>,
     found: Discovery,
     readings: BTreeMap<Location, Reading>,
+    /// The boards before they are joined, each as its own store has it.
+    separate: Vec<Arc<Board>>,
+    neighbours: Arc<[Arc<Board>]>,
     spend_warnings: Vec<Warning>,
     /// How many of the ledger's changes were those of [`Event::History`].
     history_changes: usize,
@@ -81,6 +87,8 @@ impl State {
             stores: Arc::default(),
             found: Discovery::default(),
             readings: BTreeMap::new(),
+            separate: Vec::new(),
+            neighbours: Arc::default(),
             spend_warnings: Vec::new(),
             history_changes: 0,
             notes_problem: None,
@@ -90,7 +98,12 @@ impl State {
     }
 
     pub fn snapshot(&self) -> Snapshot {
-        Snapshot { observed: Arc::new(self.current.clone()), config: self.config.clone(), stores: self.stores.clone() }
+        Snapshot {
+            observed: Arc::new(self.current.clone()),
+            config: self.config.clone(),
+            stores: self.stores.clone(),
+            neighbours: self.neighbours.clone(),
+        }
     }
 
     /// Takes in an event, and says whether anything has changed. It `is_in_step` if no source is far behind the others.
@@ -100,11 +113,17 @@ impl State {
         let is_config_new = !Arc::ptr_eq(&earlier_config, &self.config);
         let is_about_tasks = is_config_new || matches!(event, Event::Workspaces { .. } | Event::Tasks(..));
         self.current.accounts = self.config.accounts.clone();
+        let separate = [&self.separate[..], &self.neighbours].concat();
         self.take_in(event, now);
         if is_about_tasks || !self.current.boards.iter().all(|board| board.holds_at(now)) {
             self.refresh_boards(earlier_config.scoring != self.config.scoring, now);
         }
-        let has_same_boards = before.boards.iter().map(Arc::as_ptr).eq(self.current.boards.iter().map(Arc::as_ptr));
+        let all = || self.separate.iter().chain(self.neighbours.iter());
+        let has_same_boards = separate.iter().map(Arc::as_ptr).eq(all().map(Arc::as_ptr));
+        if !has_same_boards {
+            self.current.boards = across::join(&across::settle_cards(&all().cloned().collect::<Vec<_>>()));
+            self.current.boards.truncate(self.separate.len());
+        }
         if !has_same_boards || before.searched != self.current.searched {
             self.current.task_changes += 1;
         }
@@ -138,6 +157,7 @@ impl State {
             Event::Tasks(store, reading) if self.found.stores.contains_key(&store) => {
                 self.readings.insert(store, reading);
             }
+            Event::Neighbours(boards) => self.neighbours = boards.into(),
             Event::Fleet(fleet) => {
                 current.workers_freshness = fleet.freshness.clone();
                 current.fleet = Arc::new(fleet);
@@ -180,18 +200,13 @@ impl State {
             Arc::new(Board::new(Workspace::loading(name, root), Arc::default(), &self.config.scoring, now))
         };
         self.stores = self.found.stores.keys().cloned().collect();
-        self.current.boards = roots.into_iter().zip(names).map(board).collect();
+        self.separate = roots.into_iter().zip(names).map(board).collect();
     }
 
     fn refresh_boards(&mut self, scoring_changed: bool, now: Timestamp) {
-        for (store, board) in self.found.stores.keys().zip(&mut self.current.boards) {
+        for (store, board) in self.found.stores.keys().zip(&mut self.separate) {
             let Some(reading) = self.readings.get(store) else { continue };
-            let workspace = Workspace {
-                tracker: reading.tracker,
-                writer: reading.writer.clone(),
-                freshness: reading.freshness.clone(),
-                ..board.workspace.clone()
-            };
+            let workspace = workspace_as_read(&board.workspace, reading);
             let is_current =
                 workspace == board.workspace && Arc::ptr_eq(&reading.set, board.set()) && board.holds_at(now);
             if scoring_changed || !is_current {

@@ -99,6 +99,14 @@ impl Environment {
         self.forge_home.join("forge.db")
     }
 
+    pub fn shown_workspaces_file(&self) -> PathBuf {
+        self.forge_home.join("shown-workspaces.json")
+    }
+
+    pub fn bd_version_file(&self) -> PathBuf {
+        self.forge_home.join("bd-version")
+    }
+
     pub fn exports_folder(&self) -> PathBuf {
         self.forge_home.join("exports")
     }

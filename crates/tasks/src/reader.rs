@@ -17,7 +17,7 @@ use tokio::time::Instant;
 use crate::beads::dolt::{Database, ExportError, Fingerprint, Pacing};
 use crate::beads::kept::KeptExport;
 use crate::beads::layout::{self, Contents, Layout};
-use crate::beads::{backstage, external, series};
+use crate::beads::{backstage, external, routes, series};
 use crate::cards::asks;
 use crate::jsonl::Parsed;
 use crate::line::Known;
@@ -166,10 +166,11 @@ impl StoreReader {
         let setting = self.setting;
         self.follow(&store);
         let variables = self.variables.clone();
-        let (layout, external) = blocking(move || {
-            let layout = Layout::of(&store, setting, &variables);
+        let (layout, external, routes) = blocking(move || {
+            let mut layout = Layout::of(&store, setting, &variables);
+            let routes = routes::read(&store, &layout.external_projects, &mut layout.warnings);
             let external = external::issue_files(&layout.external_projects, &variables);
-            (layout, external)
+            (layout, external, routes)
         })
         .await;
         let writer = layout.writer(setting, &self.variables, self.bd_memo.as_deref()).await;
@@ -184,6 +185,9 @@ impl StoreReader {
             if self.set.bd != series {
                 Arc::make_mut(&mut self.set).bd = series;
             }
+        }
+        if self.set.routes != routes {
+            Arc::make_mut(&mut self.set).routes = routes;
         }
         self.read_asks(warnings).await;
         (layout.tracker, writer, outcome)

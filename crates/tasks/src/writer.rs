@@ -1,10 +1,13 @@
 //! Changes a workspace's tasks, whichever store holds them.
 
+use std::collections::BTreeSet;
+
 use forge_host::blocking;
 use forge_host::process::Variables;
 use forge_model::TimeZone;
 use forge_model::action::{NewTask, Refusal, Step, TaskChange, Verdict};
 use forge_model::ids::TaskId;
+use forge_model::task::Board;
 use forge_model::workspace::{Workspace, Writer};
 
 use crate::beads::arguments::{self, Program};
@@ -18,6 +21,8 @@ use crate::{Location, cards};
 pub struct StoreWriter {
     location: Location,
     workspace: Workspace,
+    /// What other workspaces have done for its cards.
+    provided: BTreeSet<TaskId>,
     /// `None` for cards.
     program: Option<Program>,
     variables: Variables,
@@ -54,7 +59,12 @@ impl StoreWriter {
             Writer::Bd => Some(Program::Bd(series::of(location.beads()))),
             Writer::Undecided | Writer::ReadOnly { .. } => return None,
         };
-        Some(Self { location, workspace, program, variables, by })
+        Some(Self { location, workspace, provided: BTreeSet::new(), program, variables, by })
+    }
+
+    /// Cards are judged again under their lock, but other workspaces are not read again: they are as on this board.
+    pub fn knowing(self, board: &Board) -> Self {
+        Self { provided: board.set().provided.clone(), ..self }
     }
 
     /// Exactly what [`Self::change`] will do to one task.
@@ -143,8 +153,9 @@ impl StoreWriter {
         let root = self.location.root().to_owned();
         let name = self.workspace.name.clone();
         let by = self.by.clone();
+        let provided = self.provided.clone();
         let turn = turn(&cards::folder_of(&root)).await?;
-        blocking(move || work(cards::Editor::open(turn, &root, name, by)?)).await
+        blocking(move || work(cards::Editor::open(turn, &root, name, provided, by)?)).await
     }
 }
 

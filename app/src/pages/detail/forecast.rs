@@ -3,7 +3,6 @@
 use forge_model::Timestamp;
 use forge_model::forecast::{BurnUpPoint, Forecast};
 use forge_model::format::span;
-use forge_model::ids::TaskKey;
 
 use super::Opening;
 use crate::live::use_live;
@@ -17,8 +16,8 @@ pub fn forecast(forecast: Option<Forecast>, opening: Opening) -> AnyView {
     let Some(forecast) = forecast else { return ().into_any() };
     let figure =
         |(name, words): (&'static str, String)| view! { <dt class="wide">{name}</dt> <dd class="wide">{words}</dd> };
-    let bottleneck = forecast.bottleneck.clone().map(|id| {
-        let key = TaskKey { workspace: forecast.workspace.clone(), id: id.clone() };
+    let bottleneck = forecast.bottleneck().map(|key| {
+        let id = key.seen_from(&forecast.workspace);
         let link = move || opening.run(Some(key.clone()));
         view! { <dt class="wide">"Bottleneck"</dt> <dd class="wide links"><a href=link data-noscroll>{id.to_string()}</a></dd> }
     });

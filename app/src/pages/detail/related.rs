@@ -13,10 +13,10 @@ use crate::ui::{OnItMark, ProgressMark, TaskStateMark};
 pub fn task_link(workspace: &WorkspaceName, related: &RelatedTask, opening: Opening) -> AnyView {
     let id = view! { <span class="id">{related.id.to_string()}</span> };
     let Some(found) = &related.found else {
-        let absence = if related.id.is_external() { " in another project" } else { " not in this workspace" };
-        return view! { <span class="task-link">{id} <span class="muted">{absence}</span></span> }.into_any();
+        return view! { <span class="task-link">{id} " " <span class="muted">{related.absence()}</span></span> }
+            .into_any();
     };
-    let key = TaskKey { workspace: workspace.clone(), id: related.id.clone() };
+    let key = related.key(workspace);
     view! { <a class="task-link" href=move || opening.run(Some(key.clone())) data-noscroll>{id} " " {found.title.clone()}</a> }.into_any()
 }
 
@@ -33,7 +33,11 @@ pub fn why_blocked(detail: Memo<TaskDetail>, opening: Opening) -> AnyView {
             }
             (true, _) => return ().into_any(),
         };
-        view! { <section class="why"><h3>"Why is this blocked?"</h3> {answer}</section> }.into_any()
+        let heading = match state {
+            TaskState::Ready => "Ready for its tracker, but it waits on another workspace",
+            _ => "Why is this blocked?",
+        };
+        view! { <section class="why"><h3>{heading}</h3> {answer}</section> }.into_any()
     })
 }
 
@@ -53,7 +57,10 @@ fn cause(workspace: &WorkspaceName, cause: &Cause, opening: Opening) -> AnyView 
     view! { <li><div>{root}</div> <div class="standing">{standing}</div> {way}</li> }.into_any()
 }
 
-fn who_is_on(Found { state, on_it, .. }: Found) -> AnyView {
+fn who_is_on(Found { state, on_it, elsewhere, .. }: Found) -> AnyView {
+    if state == TaskState::Done && elsewhere.is_some() {
+        return "Closed, but not delivered: it was dropped, or its tracker has not been told".into_any();
+    }
     let who =
         on_it.map_or_else(|| "nobody is on it".into_any(), |on_it| view! { "with " <OnItMark on_it /> }.into_any());
     view! { <TaskStateMark state /> " · " {who} }.into_any()
@@ -98,9 +105,12 @@ pub fn lists(detail: Memo<TaskDetail>, opening: Opening) -> AnyView {
 
 fn line(task: TaskKey, related: RelatedTask, relation: Relation, can_write: Memo<bool>, opening: Opening) -> AnyView {
     let other = task_link(&task.workspace, &related, opening);
+    let is_elsewhere = related.key(&task.workspace).workspace != task.workspace;
     let state = related.found.map(|found| view! { <TaskStateMark state=found.state /> });
     let ends = match relation {
         Relation::Child => None,
+        // That edge is the other workspace's, and is removed from the task that has it.
+        Relation::Dependent if is_elsewhere => None,
         Relation::Dependency => Some((task.id, related.id)),
         Relation::Dependent => Some((related.id, task.id)),
     };

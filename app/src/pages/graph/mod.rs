@@ -10,7 +10,7 @@ mod viewer;
 
 use forge_model::format::{counted, grouped};
 use forge_model::graph::{CriticalPath, Legend, NODE_LIMIT, Scope};
-use forge_model::ids::{TaskId, TaskKey};
+use forge_model::ids::TaskKey;
 use forge_model::live::Topic;
 use forge_model::views::GraphView;
 
@@ -64,8 +64,8 @@ fn notes(legend: Legend, place: Signal<GraphPlace>) -> AnyView {
     let path = move |CriticalPath { workspace, start, length }| {
         let name = if is_named { format!("Critical path in {workspace}") } else { "Critical path".into() };
         let more = (length > start.len()).then_some(" → …");
-        let step = |(index, id): (usize, TaskId)| {
-            let key = TaskKey { workspace: workspace.clone(), id: id.clone() };
+        let step = |(index, key): (usize, TaskKey)| {
+            let id = key.seen_from(&workspace);
             view! { {(index > 0).then_some(" → ")} <a href=move || place.get().opening(Some(key.clone())).url() data-noscroll>{id.to_string()}</a> }
         };
         let steps = start.into_iter().enumerate().map(step).collect_view();

@@ -31,7 +31,7 @@ pub fn node(
     let href = move || match node.read().kind {
         NodeKind::Task { .. } => Some(place.get().opening(Some(node.read().key.clone())).url()),
         NodeKind::Rest => Some(toggled()),
-        NodeKind::Missing | NodeKind::External => None,
+        NodeKind::Missing | NodeKind::External | NodeKind::Unknown => None,
     };
     // The router follows only HTML's links by itself.
     let follow = move |event: MouseEvent, url: Option<String>| {
@@ -93,7 +93,7 @@ fn kind(kind: &NodeKind) -> String {
     match kind {
         NodeKind::Task { state, .. } => state.to_string(),
         NodeKind::Missing => "missing".into(),
-        NodeKind::External => "external".into(),
+        NodeKind::External | NodeKind::Unknown => "external".into(),
         NodeKind::Rest => "rest".into(),
     }
 }
@@ -111,6 +111,7 @@ fn standing(node: &Node) -> String {
         NodeKind::Task { state, .. } => state_title(*state).into(),
         NodeKind::Missing => "Missing".into(),
         NodeKind::External => "External".into(),
+        NodeKind::Unknown => "Unknown".into(),
         NodeKind::Rest => String::new(),
     }
 }

@@ -62,6 +62,7 @@ pub fn Columns(view: Signal<TasksView>, place: Signal<TasksPlace>) -> impl IntoV
 fn card(row: TaskRow, place: Signal<TasksPlace>) -> AnyView {
     let key = row.key();
     let kind = (row.kind != Kind::Task).then(|| view! { <span class="chip kind">{row.kind.to_string()}</span> });
+    let waits = waits(&row.waits_on(), row.deferred_until);
     let holder =
         row.assignee.filter(|_| row.state != TaskState::Done).map(|name| view! { <span class="waits">{name}</span> });
     view! {
@@ -71,7 +72,7 @@ fn card(row: TaskRow, place: Signal<TasksPlace>) -> AnyView {
                 {if row.title.is_empty() { "(no title)".into() } else { row.title }}
             </a>
             <div class="line foot">
-                {row.progress.map(|progress| view! { <ProgressMark progress /> })} {holder} {waits(&row.blocked_by, row.deferred_until)}
+                {row.progress.map(|progress| view! { <ProgressMark progress /> })} {holder} {waits}
             </div>
         </td>
     }

@@ -128,13 +128,13 @@ fn cells(Line { row, branch, is_stale }: Line, setting: Setting) -> AnyView {
     let twig = branch.map(|branch| twig(&row, branch, place));
     let href = move || place.get().opening(Some(key.clone())).url();
     let kind = (row.kind != Kind::Task).then(|| view! { <span class="chip kind">{row.kind.to_string()}</span> });
+    let waits = waits(&row.waits_on(), row.deferred_until);
     let labels = row
         .labels
         .into_iter()
         .take(MOST_LABELS)
         .map(|label| view! { <span class="chip">{label}</span> })
         .collect_view();
-    let waits = waits(&row.blocked_by, row.deferred_until);
     let reason = gist(row.close_reason.as_deref()).filter(|_| is_of_done);
     let after_the_title = match reason {
         Some(reason) => view! { <span class="reason">{reason}</span> }.into_any(),

@@ -83,11 +83,12 @@ pub async fn task_in_full(session: &Session, TaskDetail { task, workspace }: Tas
     let record = &found.task;
     let row = &found.task.row;
     let beside = |id: &TaskId| Cell::Task(TaskKey { id: id.clone(), ..key.clone() });
-    let related_row = |how: &str, RelatedTask { id, found }: &RelatedTask| {
+    let related_row = |how: &str, related: &RelatedTask| {
+        let found = &related.found;
         let on_it = found.as_ref().and_then(|found| found.on_it.as_ref()).map(|who| &who.name);
         [
             Cell::text(how),
-            beside(id),
+            Cell::Task(related.key(&key.workspace)),
             maybe(found.as_ref().map(|found| &found.title)),
             maybe(found.as_ref().map(|found| found.state)),
             maybe(on_it),

@@ -5,6 +5,7 @@ use std::path::{Component, Path};
 use forge_model::action::{Action, Reassociation, Refusal, Spawn};
 use forge_model::attention::attention;
 use forge_model::ids::{CauseId, WorkerId};
+use forge_model::task::across::named_workspace;
 use forge_model::worker::Worker;
 use forge_model::{Timestamp, refuse};
 
@@ -23,9 +24,23 @@ impl Sight<'_> {
         named.iter().try_for_each(|host| self.snapshot().check_host(host.as_str()))
     }
 
+    /// The node's answer would tell whether a task elsewhere exists, and whether it is done.
+    fn check_dependencies(self, action: &Action) -> Result<(), Refusal> {
+        for dependency in action.new_dependencies() {
+            let Some(own) = self.boards().find(|board| board.workspace.name == *dependency.workspace) else { continue };
+            let named = named_workspace(&self.whole.boards, own, dependency.on);
+            let is_in_sight = named.is_some_and(|named| self.has_workspace(&named.workspace.name));
+            if own.is_addressed_elsewhere(dependency.on) && !is_in_sight {
+                refuse!("{TOO_WIDE}");
+            }
+        }
+        Ok(())
+    }
+
     /// The action as the node is to have it.
     pub fn admit(self, mut action: Action) -> Result<Action, Refusal> {
         self.check_hosts(&action)?;
+        self.check_dependencies(&action)?;
         match &mut action {
             Action::CreateTask { workspace, .. } | Action::ChooseTracker { workspace, .. } => {
                 self.check_workspace(workspace)?

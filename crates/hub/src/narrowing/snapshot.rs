@@ -7,6 +7,7 @@ use forge_model::health::Warning;
 use forge_model::host::Host;
 use forge_model::ids::TaskKey;
 use forge_model::peer::{Observed, Places, Recorded, Running};
+use forge_model::task::across;
 use forge_model::worker::{Fleet, Holding, Worker, status_file_of};
 
 use super::sight::Sight;
@@ -74,7 +75,7 @@ impl Sight<'_> {
             places: Arc::new(Places { current_folder: PathBuf::new(), ..Places::clone(&whole.places) }),
             accounts: whole.accounts.clone(),
             searched: whole.searched.as_ref().map(|_| folders()),
-            boards: self.boards().cloned().collect(),
+            boards: across::join(&self.boards().cloned().collect::<Vec<_>>()),
             task_changes: whole.task_changes,
             folders: Arc::new(whole.folders.only(|name| self.has_workspace(name))),
             fleet: Arc::new(self.fleet(&workers)),

@@ -42,7 +42,7 @@ pub async fn task_detail(session: &Session, key: &TaskKey) -> Option<TaskDetail>
         row: task.into(),
         workspace: task.board().workspace.clone(),
         weights: snapshot.config.scoring.weights,
-        parent: task.parent().map(|parent| RelatedTask::to(parent, &crew)),
+        parent: task.parent().map(|parent| RelatedTask::seen_from(task.board(), parent, &crew)),
         on_it: crew.on(task),
         related: Related::to(task, &crew, SHOWN),
         fields: Fields::of(record),

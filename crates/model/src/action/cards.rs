@@ -120,7 +120,7 @@ pub fn draft_reason(board: &Board, card: &Task) -> Option<Lack> {
     ];
     let lacks: Vec<String> =
         lacks.into_iter().filter(|&(is_missing, _)| is_missing).map(|(_, name)| name.into()).collect();
-    let missing = card.dependencies().find(|id| board.get(id.as_str()).is_none());
+    let missing = card.dependencies().find(|id| board.get(id.as_str()).is_none() && !board.is_addressed_elsewhere(id));
     if lacks.is_empty() { missing.cloned().map(Lack::Dependency) } else { Some(Lack::Texts(lacks)) }
 }
 

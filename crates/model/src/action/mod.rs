@@ -7,6 +7,7 @@ mod cards;
 mod cautions;
 mod change;
 mod conversations;
+mod elsewhere;
 mod forecast;
 mod limits;
 mod moves;
@@ -25,6 +26,7 @@ pub use cards::{Lack, Stamp, apply_to_card, check_can_start, draft_reason, new_c
 pub use cautions::{Caution, caution};
 pub use change::{Fields, NewTask, Prose, TaskChange, labels_in};
 pub use conversations::{IndexReset, StretchCorrection};
+pub use elsewhere::NewDependency;
 pub use forecast::Forecast;
 pub use limits::{MOST_TASKS, TEXT_LIMIT, TITLE_LIMIT, check_words};
 pub(crate) use limits::{check_line, check_text};

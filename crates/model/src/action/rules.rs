@@ -49,7 +49,7 @@ pub fn check_change(
             refuse!("{} has passed; choose a time to come", time_in(zone, *until))
         }
         AddDependency { on } if on == task.id() => refuse!("{on} cannot wait for itself"),
-        AddDependency { on } => check_exists(task.board(), on)?,
+        AddDependency { on } if !task.board().is_addressed_elsewhere(on) => check_exists(task.board(), on)?,
         _ => {}
     }
     match task.board().workspace.tracker {
@@ -63,8 +63,11 @@ pub fn check_change(
 pub fn check_new_task(board: &Board, new: &NewTask) -> Result<NewTask, Refusal> {
     check_writable(board)?;
     new.check_limits()?;
-    new.parent.iter().chain(&new.dependencies).try_for_each(|id| check_exists(board, id))?;
-    if board.workspace.tracker != Tracker::Cards {
+    // `bd create` takes no routed id, though `bd dep add` does.
+    let is_cards = board.workspace.tracker == Tracker::Cards;
+    let own = new.dependencies.iter().filter(|id| !(is_cards && board.is_addressed_elsewhere(id)));
+    new.parent.iter().chain(own).try_for_each(|id| check_exists(board, id))?;
+    if !is_cards {
         beads::check_new(new)?;
     }
     let parent = new.parent.as_ref().and_then(|id| board.get(id.as_str()));
@@ -95,7 +98,9 @@ pub fn check_writable(board: &Board) -> Result<(), Refusal> {
 fn check_exists(board: &Board, id: &TaskId) -> Result<(), Refusal> {
     let is_for_the_tracker = id.is_external() && board.workspace.tracker != Tracker::Cards;
     if board.get(id.as_str()).is_none() && !is_for_the_tracker {
-        refuse!("There is no task {id} in {}", board.workspace.name);
+        let is_qualified = board.workspace.tracker == Tracker::Bd && id.as_str().contains(':');
+        let advice = if is_qualified { format!("; bd names one elsewhere as external:{id}") } else { String::new() };
+        refuse!("There is no task {id} in {}{advice}", board.workspace.name);
     }
     Ok(())
 }

@@ -5,6 +5,7 @@ use jiff::tz::TimeZone;
 
 use super::TaskChange;
 use crate::format::{list, shorten, some_of, time_in};
+use crate::task::across::Target;
 use crate::task::{BoardTask, Happening, Status};
 
 const REASON_LENGTH: usize = 120;
@@ -84,7 +85,9 @@ impl Happening {
 /// What holds a task, as the end of a sentence.
 pub(super) fn waits_on(task: BoardTask<'_>) -> Option<String> {
     let holds = task.blocked_by();
-    (!holds.is_empty()).then(|| format!("it waits on {}", some_of(holds)))
+    let is_unknown = |id| matches!(task.board().across().target(task, id), Target::Unloaded);
+    let why = if holds.iter().all(is_unknown) { ", in a workspace that is not loaded" } else { "" };
+    (!holds.is_empty()).then(|| format!("it waits on {}{why}", some_of(holds)))
 }
 
 #[cfg(test)]

@@ -19,8 +19,9 @@ pub use spread::Spread;
 
 use crate::BadValue;
 use crate::format::{counted, some_of};
-use crate::ids::{TaskId, WorkspaceName};
+use crate::ids::{TaskId, TaskKey, WorkspaceName};
 use crate::spend::Money;
+use crate::task::across::Across;
 use crate::task::{BoardTask, Hold, Kind, Remaining, TaskState};
 
 const MOST_WORKERS: usize = 1_000;
@@ -38,6 +39,7 @@ pub struct Forecast {
     pub days_with_one_more_worker: Option<Spread<f64>>,
     /// The task that the end most often waits for, however many workers there are.
     pub bottleneck: Option<TaskId>,
+    pub bottleneck_workspace: Option<WorkspaceName>,
     /// How many finished tasks the days go by.
     pub timed_tasks: usize,
     /// How many the cost goes by.
@@ -56,6 +58,7 @@ impl Forecast {
     /// With no `workers`, there are as many as there usually were, or as have its tasks in hand. `now` bears only on deferrals.
     pub fn of(task: BoardTask<'_>, history: &History, workers: Option<usize>, now: Timestamp) -> Self {
         let remaining = Remaining::of(task);
+        let across = task.board().across();
         let times = history.times();
         let in_hand = remaining.work().filter(|task| task.state() == TaskState::Active).count();
         let mut forecast = Self {
@@ -67,6 +70,7 @@ impl Forecast {
             cost_usd: None,
             days_with_one_more_worker: None,
             bottleneck: None,
+            bottleneck_workspace: None,
             timed_tasks: times.len(),
             priced_tasks: history.priced(),
             notes: Vec::new(),
@@ -84,12 +88,20 @@ impl Forecast {
         }
 
         if let Some(cyclic) = remaining.cycle {
-            forecast.notes.push(format!("It cannot finish while {} waits for itself through a cycle.", cyclic.id()));
+            let cyclic = across.name(cyclic);
+            forecast.notes.push(format!("It cannot finish while {cyclic} waits for itself through a cycle."));
         } else if times.len() >= LEAST_HISTORY {
             forecast.simulate(&Simulation::new(&remaining, &times, now));
-            forecast.notes.extend(caveats(&remaining));
+            forecast.notes.extend(caveats(across, &remaining));
         } else {
             forecast.notes.push(too_little("time", times.len()));
+        }
+        let elsewhere = remaining.work().filter(|one| one.key().workspace != forecast.workspace);
+        let elsewhere: Vec<TaskId> = elsewhere.map(|one| across.name(one)).collect();
+        if !elsewhere.is_empty() {
+            forecast
+                .notes
+                .push(format!("Work in other workspaces counts as if it were done here: {}.", some_of(&elsewhere)));
         }
         forecast.cost_usd = history.cost_of(forecast.tasks);
         if forecast.cost_usd.is_none() {
@@ -101,8 +113,13 @@ impl Forecast {
     fn simulate(&mut self, simulation: &Simulation<'_, '_>) {
         self.days = simulation.time(self.workers).map(Spread::in_days);
         self.days_with_one_more_worker = simulation.time(self.workers + 1).map(Spread::in_days);
-        self.bottleneck = simulation.bottleneck().map(|task| task.id().clone());
+        let bottleneck = simulation.bottleneck().map(BoardTask::key);
+        (self.bottleneck, self.bottleneck_workspace) = bottleneck.map(|key| (key.id, key.workspace)).unzip();
         self.notes.push(format!("The time supposes {} on this and nothing else.", counted(self.workers, "worker")));
+    }
+
+    pub fn bottleneck(&self) -> Option<TaskKey> {
+        Some(TaskKey { workspace: self.bottleneck_workspace.clone()?, id: self.bottleneck.clone()? })
     }
 
     pub fn summary(&self) -> String {
@@ -154,18 +171,18 @@ fn too_little(what: &str, known: usize) -> String {
 }
 
 /// The waits and the work whose length no history tells.
-fn caveats(remaining: &Remaining<'_>) -> Vec<String> {
-    let waits_for_people = |task: BoardTask<'_>| {
+fn caveats<'a>(across: Across<'a>, remaining: &Remaining<'a>) -> Vec<String> {
+    let waits_for_people = |task: BoardTask<'a>| {
         let is_set_aside = match task.state() {
             TaskState::Deferred => task.deferred_until().is_none(),
             TaskState::Blocked => task.blocked_by().is_empty(),
             state => matches!(state, TaskState::Draft | TaskState::Failed | TaskState::Other),
         };
-        is_set_aside || task.holds().any(|hold| matches!(hold, Hold::Decision(_) | Hold::Absent(_)))
+        is_set_aside || across.holds(task).any(|hold| matches!(hold, Hold::Decision(_) | Hold::Absent(_)))
     };
-    let named = |is_meant: &dyn Fn(BoardTask<'_>) -> bool| {
+    let named = |is_meant: &dyn Fn(BoardTask<'a>) -> bool| {
         let tasks = remaining.milestones.iter().map(|milestone| milestone.task);
-        let mut ids: Vec<&TaskId> = tasks.filter(|&task| is_meant(task)).map(BoardTask::id).collect();
+        let mut ids: Vec<TaskId> = tasks.filter(|&task| is_meant(task)).map(|task| across.name(task)).collect();
         ids.dedup();
         (!ids.is_empty()).then(|| some_of(&ids))
     };

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 pub use scene::scene;
 
-use crate::ids::{TaskId, TaskKey, WorkspaceName};
+use crate::ids::{TaskKey, WorkspaceName};
 use crate::task::{Priority, Progress, TaskState};
 use crate::worker::OnIt;
 
@@ -72,7 +72,7 @@ pub struct Scene {
 /// What is said about a graph, beside it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Legend {
-    /// One for each workspace that has one, longest first.
+    /// One for each workspace that has one, longest first. Workspaces that are joined share theirs.
     pub critical_paths: Vec<CriticalPath>,
     /// How many tasks are in scope.
     pub tasks: usize,
@@ -85,9 +85,10 @@ pub struct Legend {
 /// The longest chain of unfinished work in a workspace.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CriticalPath {
+    /// Where it ends.
     pub workspace: WorkspaceName,
     /// Its first tasks.
-    pub start: Vec<TaskId>,
+    pub start: Vec<TaskKey>,
     pub length: usize,
 }
 
@@ -117,8 +118,10 @@ pub enum NodeKind {
     },
     /// A target that no workspace has.
     Missing,
-    /// `external:PROJECT:CAPABILITY`.
+    /// `external:PROJECT:CAPABILITY`, which no task of that project stands for.
     External,
+    /// A target in a workspace that is not loaded.
+    Unknown,
     /// A workspace's tasks that have no arrow and no epic. Its id is empty.
     Rest,
 }

@@ -68,6 +68,7 @@ fn node(item: &Item<'_>, is_epic: bool, crew: &Crew<'_>) -> Node {
             let kind = NodeKind::Task { state, priority, on_it: crew.on(task), progress: task.progress() };
             (shorten(&task.record().title, TITLE_LENGTH), kind)
         }
+        None if item.is_unloaded => ("Its workspace is not loaded".into(), NodeKind::Unknown),
         None if item.key.id.is_external() => ("Awaited from another project".into(), NodeKind::External),
         None => ("No such task".into(), NodeKind::Missing),
     };

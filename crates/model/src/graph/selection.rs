@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::{Arrow, CriticalPath, GraphQuery, Look, Scope};
-use crate::ids::{TaskId, TaskKey};
-use crate::only;
+use crate::ids::TaskKey;
+use crate::task::across::Target;
 use crate::task::cycles::Groups;
 use crate::task::listing::find;
 use crate::task::{Board, BoardTask, Kind, StateFilter, TaskQuery, critical_path};
@@ -26,6 +26,8 @@ pub(super) struct Item<'a> {
     pub in_cycle: bool,
     pub is_match: bool,
     pub is_outside: bool,
+    /// It is a target in a workspace that is not loaded.
+    pub is_unloaded: bool,
 }
 
 #[derive(Debug, Default)]
@@ -44,13 +46,34 @@ impl<'a> Selection<'a> {
         for board in
             boards.iter().filter(|board| query.scope.workspace().is_none_or(|name| *name == board.workspace.name))
         {
-            let in_scope = in_scope(board, &query.scope, is_shown);
+            let (own, elsewhere): (Vec<_>, Vec<_>) =
+                in_scope(board, &query.scope, is_shown).into_iter().partition(|&task| is_on(board, task));
+            let mut in_scope = vec![false; board.size()];
+            own.iter().for_each(|task| in_scope[task.position()] = true);
             selection.add_members(board, &in_scope);
-            // A neighbourhood shows the part of the workspace's path that runs through it.
-            let is_around = matches!(query.scope, Scope::Around(_));
-            paths.push(critical_path(board, |task| is_around || in_scope[task.position()]));
+            let path = match query.scope {
+                // Workspaces that are joined share a path.
+                Scope::Everything
+                    if board.across().boards().next().is_some_and(|first| !std::ptr::eq(first, &**board)) =>
+                {
+                    continue;
+                }
+                // A neighbourhood shows the part of that path which runs through it.
+                Scope::Everything | Scope::Around(_) => critical_path(board, |_| true),
+                _ => critical_path(board, |task| is_on(board, task) && in_scope[task.position()]),
+            };
+            if query.scope != Scope::Everything {
+                let steps =
+                    path.iter().filter(|&&task| !is_on(board, task) && !matches!(query.scope, Scope::Around(_)));
+                for &task in elsewhere.iter().chain(steps) {
+                    // As the workspace itself has it, which knows what it is joined to.
+                    let there = boards.iter().find(|board| is_on(board, task));
+                    selection.add(task.key(), there.and_then(|board| board.visible(task.position())), None, true);
+                }
+            }
+            paths.push(path);
         }
-        selection.add_arrows(boards, &query.scope, is_shown);
+        selection.add_arrows(&query.scope, is_shown);
         let steps_by_family = selection.steps_by_family(&paths);
         selection.mark_critical(paths);
         selection.mark_arrows();
@@ -73,7 +96,16 @@ impl<'a> Selection<'a> {
     fn add(&mut self, key: TaskKey, task: Option<BoardTask<'a>>, epic: Option<usize>, is_outside: bool) -> usize {
         *self.places.entry(key).or_insert_with_key(|key| {
             let key = key.clone();
-            self.items.push(Item { key, task, epic, critical: None, in_cycle: false, is_match: false, is_outside });
+            self.items.push(Item {
+                key,
+                task,
+                epic,
+                critical: None,
+                in_cycle: false,
+                is_match: false,
+                is_outside,
+                is_unloaded: false,
+            });
             self.items.len() - 1
         })
     }
@@ -89,31 +121,36 @@ impl<'a> Selection<'a> {
         }
     }
 
-    fn add_arrows(&mut self, boards: &'a [Arc<Board>], scope: &Scope, is_shown: impl Fn(BoardTask<'_>) -> bool) {
+    fn add_arrows(&mut self, scope: &Scope, is_shown: impl Fn(BoardTask<'_>) -> bool) {
         let members: Vec<(usize, BoardTask<'a>)> =
             self.items.iter().enumerate().filter_map(|(place, item)| Some((place, item.task?))).collect();
         let arrow = |from, to, is_across| Arrow { from, to, look: Look::Waiting, is_across };
         for (own, task) in members {
-            let workspace = &task.board().workspace.name;
+            let board = task.board();
+            let is_outside = self.items[own].is_outside;
             for id in task.record().dependencies() {
-                let (from, is_across) = match resolve(boards, task.board(), id) {
+                let (from, is_across) = match board.across().target(task, id) {
                     Target::Gone => continue,
                     Target::Task(target) if !is_shown(target) && !task.blocked_by().contains(id) => continue,
                     Target::Task(target) => {
-                        let is_across = target.board().workspace.name != *workspace;
-                        if matches!(scope, Scope::Around(_)) && !is_across && self.place(&target.key()).is_none() {
+                        let is_across = !is_on(board, target);
+                        let may_add = !is_outside && (is_across || !matches!(scope, Scope::Around(_)));
+                        if !may_add && self.place(&target.key()).is_none() {
                             continue;
                         }
                         (self.add(target.key(), Some(target), None, true), is_across)
                     }
-                    Target::Absent => {
-                        let key = TaskKey { workspace: workspace.clone(), id: id.clone() };
-                        (self.add(key, None, None, false), id.is_external())
+                    Target::Missing | Target::Unloaded if is_outside => continue,
+                    absent @ (Target::Missing | Target::Unloaded) => {
+                        let key = TaskKey { workspace: board.workspace.name.clone(), id: id.clone() };
+                        let from = self.add(key, None, None, false);
+                        self.items[from].is_unloaded = matches!(absent, Target::Unloaded);
+                        (from, board.is_addressed_elsewhere(id))
                     }
                 };
                 self.arrows.push(arrow(from, own, is_across));
             }
-            if matches!(scope, Scope::Epic(_)) {
+            if matches!(scope, Scope::Epic(_)) && !is_outside {
                 for dependant in task.dependants().filter(|&dependant| is_shown(dependant)) {
                     let to = self.add(dependant.key(), Some(dependant), None, true);
                     if self.items[to].is_outside {
@@ -130,11 +167,13 @@ impl<'a> Selection<'a> {
         for step in paths.iter().flat_map(|path| path.windows(2)) {
             let earlier = step[0];
             let later = step[1];
-            let is_in_scope = |&place: &usize| !self.items[place].is_outside;
-            let Some(to) = self.place(&later.key()).filter(is_in_scope) else { continue };
-            if !later.record().depends_on(earlier.id()) {
+            let is_drawn = self.place(&earlier.key()).is_some();
+            let may_lead_in = |&place: &usize| is_drawn || !self.items[place].is_outside;
+            let Some(to) = self.place(&later.key()).filter(may_lead_in) else { continue };
+            let Some(later) = self.items[to].task else { continue };
+            if later.board().across().dependencies(later).all(|on| on.key() != earlier.key()) {
                 let from = self.add(earlier.key(), Some(earlier), None, true);
-                arrows.push(Arrow { from, to, look: Look::Critical, is_across: false });
+                arrows.push(Arrow { from, to, look: Look::Critical, is_across: !is_on(later.board(), earlier) });
             }
         }
         arrows
@@ -143,14 +182,14 @@ impl<'a> Selection<'a> {
     fn mark_critical(&mut self, mut paths: Vec<Vec<BoardTask<'a>>>) {
         paths.sort_by_key(|path| std::cmp::Reverse(path.len()));
         for path in paths {
-            let Some(first) = path.first() else { continue };
+            let Some(last) = path.last() else { continue };
             for (step, task) in path.iter().enumerate() {
                 if let Some(place) = self.place(&task.key()) {
                     self.items[place].critical = Some(step);
                 }
             }
-            let start = path.iter().take(NAMED_CRITICAL_TASKS).map(|task| task.id().clone()).collect();
-            self.critical_paths.push(CriticalPath { workspace: first.key().workspace, start, length: path.len() });
+            let start = path.iter().take(NAMED_CRITICAL_TASKS).map(|task| task.key()).collect();
+            self.critical_paths.push(CriticalPath { workspace: last.key().workspace, start, length: path.len() });
         }
     }
 
@@ -159,7 +198,7 @@ impl<'a> Selection<'a> {
         for arrow in &mut self.arrows {
             let from = &self.items[arrow.from];
             let to = &self.items[arrow.to];
-            let is_next_step = from.critical.is_some_and(|step| to.critical == Some(step + 1)) && !arrow.is_across;
+            let is_next_step = from.critical.is_some_and(|step| to.critical == Some(step + 1));
             if groups.is_cyclic(arrow.from, arrow.to) {
                 arrow.look = Look::Cycle;
                 self.items[arrow.to].in_cycle = true;
@@ -172,49 +211,36 @@ impl<'a> Selection<'a> {
     }
 }
 
-enum Target<'a> {
-    Task(BoardTask<'a>),
-    /// Deleted, or delivered by another project.
-    Gone,
-    Absent,
+fn is_on(board: &Board, task: BoardTask<'_>) -> bool {
+    task.board().workspace.path == board.workspace.path
 }
 
-/// An id that the task's own store lacks is looked for in the others, and counts if just one of them has it.
-fn resolve<'a>(boards: &'a [Arc<Board>], own: &'a Board, id: &TaskId) -> Target<'a> {
-    if let Some(task) = own.get(id.as_str()) {
-        return Target::Task(task);
-    }
-    if own.has_record(id.as_str()) || own.set().provided.contains(id) {
-        return Target::Gone;
-    }
-    only(boards.iter().filter_map(|board| board.get(id.as_str()))).map_or(Target::Absent, Target::Task)
-}
-
-/// For each position on the board, whether its task is in scope. The scope's own task is, even when it is finished.
-fn in_scope(board: &Board, scope: &Scope, is_shown: impl Fn(BoardTask<'_>) -> bool + Copy) -> Vec<bool> {
+/// The tasks in scope, with those in other workspaces that belong in the picture. The scope's own task is there even when it is finished.
+fn in_scope<'a>(
+    board: &'a Board,
+    scope: &Scope,
+    is_shown: impl Fn(BoardTask<'_>) -> bool + Copy,
+) -> Vec<BoardTask<'a>> {
+    let across = board.across();
     let subject = scope.subject().and_then(|key| board.get(key.id.as_str()));
-    let mut tasks: Vec<BoardTask<'_>> = subject.into_iter().collect();
-    match (scope, subject) {
-        (Scope::Everything | Scope::Workspace(_), _) => tasks.extend(board.tasks()),
-        (Scope::Epic(_), _) => {
-            let mut next = 0;
-            while let Some(&task) = tasks.get(next) {
-                tasks.extend(task.children());
-                next += 1;
-            }
-        }
+    let mut tasks: Vec<BoardTask<'_>> = match (scope, subject) {
+        (Scope::Everything | Scope::Workspace(_), _) => board.tasks().collect(),
+        (Scope::Epic(_), Some(subject)) => subject.with_descendants(),
         (Scope::Around(_), Some(subject)) => {
-            tasks.extend(subject.children());
-            tasks.extend(within_reach(subject, |task| task.dependencies().filter(move |&next| is_shown(next))));
-            tasks.extend(within_reach(subject, |task| task.dependants().filter(move |&next| is_shown(next))));
+            let before = within_reach(subject, |task| across.dependencies(task).filter(move |&next| is_shown(next)));
+            let after = within_reach(subject, |task| across.dependants(task).filter(move |&next| is_shown(next)));
+            subject.children().chain(before).chain(after).collect()
         }
-        (Scope::Around(_), None) => {}
+        (Scope::Epic(_) | Scope::Around(_), None) => Vec::new(),
+    };
+    tasks.retain(|&task| is_shown(task));
+    if matches!(scope, Scope::Workspace(_) | Scope::Epic(_)) {
+        let dependants = tasks.iter().flat_map(|&task| across.dependants(task));
+        let elsewhere: Vec<_> = dependants.filter(|&task| !is_on(board, task) && is_shown(task)).collect();
+        tasks.extend(elsewhere);
     }
-    let mut in_scope = vec![false; board.size()];
-    for task in tasks.into_iter().filter(|&task| is_shown(task)).chain(subject) {
-        in_scope[task.position()] = true;
-    }
-    in_scope
+    tasks.extend(subject);
+    tasks
 }
 
 fn within_reach<'a, I: Iterator<Item = BoardTask<'a>>>(
@@ -225,7 +251,7 @@ fn within_reach<'a, I: Iterator<Item = BoardTask<'a>>>(
     let mut edge = vec![from];
     let mut seen = HashSet::new();
     for _ in 0..NEIGHBOURHOOD_STEPS {
-        edge = edge.into_iter().flat_map(&step).filter(|task| seen.insert(task.position())).collect();
+        edge = edge.into_iter().flat_map(&step).filter(|task| seen.insert(task.key())).collect();
         reached.extend(&edge);
     }
     reached

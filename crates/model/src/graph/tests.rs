@@ -16,6 +16,7 @@ fn draw(tasks: Vec<Task>, query: &GraphQuery) -> Scene {
     let other = board_at("api", Tracker::Br, vec![task("api-1")], NOW);
     let scope = if query.scope == Scope::Everything { Scope::Workspace("shop".into()) } else { query.scope.clone() };
     let boards = [board_at("shop", Tracker::Br, tasks, NOW), other].map(Arc::new);
+    let boards = crate::task::across::join(&boards);
     scene(&boards, &Crew::new(&[]), &GraphQuery { scope, ..query.clone() })
 }
 

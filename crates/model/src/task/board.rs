@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::across::{Membership, Routes};
 use super::downstream::{self, Downstream};
 use super::edge_index::EdgeIndex;
 use super::family::{Family, Progress};
@@ -21,26 +22,29 @@ use crate::workspace::{Tracker, Workspace};
 pub struct TaskSet {
     /// Shared with the read before, wherever a task has not changed.
     pub tasks: Vec<Arc<Task>>,
-    /// The `external:` targets that another project has delivered.
+    /// The targets that another workspace has delivered, so that they hold nothing here.
     pub provided: BTreeSet<TaskId>,
+    pub routes: Routes,
     pub asks: Vec<Ask>,
     /// Whose rules apply, if the tracker is bd.
     pub bd: BdSeries,
 }
 
 /// A workspace's tasks, with the state and score of each worked out.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Board {
     pub workspace: Workspace,
     set: Arc<TaskSet>,
     index: Arc<EdgeIndex>,
-    evaluations: Vec<Evaluation>,
+    evaluations: Arc<[Evaluation]>,
     active: Vec<usize>,
     scoring: Scoring,
     valid: Range<Timestamp>,
+    /// Set if dependencies join it to other boards.
+    membership: Option<Membership>,
     // Worked out on first use, since most boards are replaced before anyone asks.
-    family: OnceLock<Family>,
-    downstream: OnceLock<Vec<Downstream>>,
+    family: Arc<OnceLock<Family>>,
+    downstream: Arc<OnceLock<Vec<Vec<Downstream>>>>,
 }
 
 #[derive(Debug)]
@@ -89,6 +93,24 @@ impl Board {
         Self::indexed(self.index.clone(), self.workspace.clone(), Arc::new(set), &Scoring::default(), self.valid.start)
     }
 
+    pub(super) fn with_provided(&self, provided: BTreeSet<TaskId>) -> Self {
+        let set = Arc::new(TaskSet { provided, ..TaskSet::clone(&self.set) });
+        Self::indexed(self.index.clone(), self.workspace.clone(), set, &self.scoring, self.valid.start)
+    }
+
+    pub(super) fn with_membership(&self, membership: Option<Membership>) -> Self {
+        Self { membership, ..self.clone() }
+    }
+
+    pub(super) fn membership(&self) -> Option<&Membership> {
+        self.membership.as_ref()
+    }
+
+    /// Each dependency whose target is not in this store, with the task that has it.
+    pub fn outward(&self) -> impl Iterator<Item = (BoardTask<'_>, &TaskId)> {
+        self.index.outward().iter().filter_map(|(position, id)| Some((self.visible(*position)?, id)))
+    }
+
     fn indexed(
         index: Arc<EdgeIndex>,
         workspace: Workspace,
@@ -117,7 +139,7 @@ impl Board {
             let state = TaskState::of(task, tracker, circumstances);
             Evaluation { state, blocked_by, deferred_until, blocks, score: scoring.score(task, blocks, now) }
         };
-        let evaluations: Vec<Evaluation> =
+        let evaluations: Arc<[Evaluation]> =
             holds::holds(&set, &index, tracker).into_iter().enumerate().map(evaluation).collect();
         let active = (0..tasks.len()).filter(|&task| evaluations[task].state == TaskState::Active).collect();
         Self {
@@ -128,8 +150,9 @@ impl Board {
             evaluations,
             active,
             valid,
-            family: OnceLock::new(),
-            downstream: OnceLock::new(),
+            membership: None,
+            family: Arc::default(),
+            downstream: Arc::default(),
         }
     }
 
@@ -246,9 +269,13 @@ impl<'a> BoardTask<'a> {
         self.evaluation().blocks
     }
 
-    /// What finishing it would do for others.
+    /// What finishing it would do for others, in any workspace.
     pub fn downstream(self) -> Downstream {
-        self.board.downstream.get_or_init(|| downstream::count(self.board))[self.position]
+        let (counts, index) = match &self.board.membership {
+            Some(member) => (&member.group.downstream, member.index),
+            None => (&*self.board.downstream, 0),
+        };
+        counts.get_or_init(|| downstream::count(self.board))[index][self.position]
     }
 
     /// The tasks that it has a blocking edge to, finished or not.

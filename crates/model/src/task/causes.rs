@@ -63,44 +63,47 @@ pub enum Root {
     Cycle(TaskId),
 }
 
-/// The roots of what holds `task`, nearest first, each with the shortest way to it.
+/// The roots of what holds `task`, in any workspace, nearest first, each with the shortest way to it.
 pub fn causes(task: BoardTask<'_>, crew: &Crew<'_>) -> Vec<Cause> {
-    let mut came_from: HashMap<&TaskId, &TaskId> = HashMap::new();
-    let mut named: HashSet<&TaskId> = HashSet::new();
-    let mut roots: Vec<(&TaskId, Root)> = Vec::new();
+    let across = task.board().across();
+    let mut came_from: HashMap<TaskId, TaskId> = HashMap::new();
+    let mut named: HashSet<TaskId> = HashSet::new();
+    let mut roots: Vec<(TaskId, Root)> = Vec::new();
     let mut queue = VecDeque::from([task]);
     while let Some(held) = queue.pop_front()
         && roots.len() < MOST_CAUSES
     {
-        for hold in held.holds() {
+        for hold in across.holds(held) {
             let root = match hold {
-                Hold::Blocker(next) | Hold::Parent(next) if next.id() == task.id() => {
-                    named.insert(task.id()).then(|| Root::Cycle(task.id().clone()))
+                Hold::Blocker(next) | Hold::Parent(next) if across.name(next) == *task.id() => {
+                    named.insert(task.id().clone()).then(|| Root::Cycle(task.id().clone()))
                 }
-                Hold::Blocker(next) if next.blocked_by().is_empty() || next.state() == TaskState::Active => {
-                    named.insert(next.id()).then(|| Root::Task(RelatedTask::to(next, crew)))
-                }
+                Hold::Blocker(next) if !across.is_waiting(next) || next.state() == TaskState::Active => named
+                    .insert(across.name(next))
+                    .then(|| Root::Task(RelatedTask::seen_from(task.board(), next, crew))),
                 Hold::Blocker(next) | Hold::Parent(next) => {
-                    came_from.entry(next.id()).or_insert_with(|| {
+                    came_from.entry(across.name(next)).or_insert_with(|| {
                         queue.push_back(next);
-                        held.id()
+                        across.name(held)
                     });
                     None
                 }
                 Hold::Decision(open) => {
                     Some(Root::Decision { id: open.id.clone(), question: open.asked.question.clone() })
                 }
-                Hold::Absent(id) => named.insert(id).then(|| Root::Task(RelatedTask::to_id(task.board(), id, crew))),
+                Hold::Absent(id) => named
+                    .insert(id.clone())
+                    .then(|| Root::Task(RelatedTask::at_the_end_of(task.board(), id, across.target(held, id), crew))),
             };
-            roots.extend(root.map(|root| (held.id(), root)));
+            roots.extend(root.map(|root| (across.name(held), root)));
         }
     }
     if roots.is_empty() {
         return cycle_ahead(task).into_iter().collect();
     }
     let cause = |(last, root)| {
-        let way = std::iter::successors(Some(last), |id| came_from.get(id).copied());
-        let mut through: Vec<TaskId> = way.take_while(|&id| id != task.id()).cloned().collect();
+        let way = std::iter::successors(Some(last), |id| came_from.get(id).cloned());
+        let mut through: Vec<TaskId> = way.take_while(|id| id != task.id()).collect();
         through.reverse();
         Cause::shortened(through, root)
     };
@@ -109,15 +112,16 @@ pub fn causes(task: BoardTask<'_>, crew: &Crew<'_>) -> Vec<Cause> {
 
 /// With no root every hold leads to another, so following any of them comes round.
 fn cycle_ahead(task: BoardTask<'_>) -> Option<Cause> {
+    let across = task.board().across();
     let mut through = Vec::new();
     let mut seen = HashSet::new();
     let mut held = task;
     loop {
-        let (Hold::Blocker(next) | Hold::Parent(next)) = held.holds().next()? else { return None };
-        if !seen.insert(next.id()) {
-            return Some(Cause::shortened(through, Root::Cycle(next.id().clone())));
+        let (Hold::Blocker(next) | Hold::Parent(next)) = across.holds(held).next()? else { return None };
+        if !seen.insert(across.name(next)) {
+            return Some(Cause::shortened(through, Root::Cycle(across.name(next))));
         }
-        through.push(next.id().clone());
+        through.push(across.name(next));
         held = next;
     }
 }
@@ -152,8 +156,8 @@ mod tests {
     fn check(tasks: Vec<Task>, expected: &[&str]) {
         let describe = |cause: &Cause| {
             let root = match &cause.root {
-                Root::Task(RelatedTask { id, found: None }) => format!("{id} (absent)"),
-                Root::Task(RelatedTask { id, found: Some(found) }) => match &found.on_it {
+                Root::Task(RelatedTask { id, found: None, .. }) => format!("{id} (absent)"),
+                Root::Task(RelatedTask { id, found: Some(found), .. }) => match &found.on_it {
                     Some(on_it) => format!("{id} ({})", on_it.name),
                     None => id.to_string(),
                 },

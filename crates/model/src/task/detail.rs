@@ -4,8 +4,9 @@ use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::across::Target;
 use super::{Ask, Board, BoardTask, Cause, Comment, Happening, Task, TaskRow, TaskState, causes};
-use crate::ids::TaskId;
+use crate::ids::{TaskId, TaskKey, WorkspaceName};
 use crate::worker::{Crew, OnIt};
 
 /// A task in full. These fields are the public JSON.
@@ -50,18 +51,24 @@ impl Related {
     /// Each list holds at most `limit`.
     pub fn to(task: BoardTask<'_>, crew: &Crew<'_>, limit: usize) -> Self {
         let board = task.board();
-        let related = |mut ids: Vec<&TaskId>| {
+        let across = board.across();
+        let listed = |mut targets: Vec<(TaskId, Target<'_>)>| {
             // Length first, so that `.2` comes before `.10`.
-            ids.sort_by_cached_key(|&id| {
-                (board.get(id.as_str()).is_some_and(BoardTask::is_finished), id.as_str().len(), id)
+            targets.sort_by_cached_key(|(id, target)| {
+                let is_over = target.task().is_some_and(BoardTask::is_finished);
+                (is_over, id.as_str().len(), id.clone())
             });
-            ids.dedup();
-            ids.into_iter().take(limit).map(|id| RelatedTask::to_id(board, id, crew)).collect()
+            targets.dedup_by(|one, other| one.0 == other.0);
+            let shown = targets.into_iter().take(limit);
+            shown.map(|(id, target)| RelatedTask::at_the_end_of(board, &id, target, crew)).collect()
         };
+        let named = |other| (across.name(other), Target::Task(other));
         Self {
-            dependencies: related(task.record().dependencies().collect()),
-            dependents: related(task.dependants().map(BoardTask::id).collect()),
-            children: related(task.children().map(BoardTask::id).collect()),
+            dependencies: listed(
+                task.record().dependencies().map(|id| (id.clone(), across.target(task, id))).collect(),
+            ),
+            dependents: listed(across.dependants(task).map(named).collect()),
+            children: listed(task.children().map(named).collect()),
             why_blocked: causes(task, crew),
         }
     }
@@ -72,8 +79,10 @@ impl Related {
 #[schemars(rename = "TaskLink")]
 pub struct RelatedTask {
     pub id: TaskId,
-    /// `None` if the store has no such task.
+    /// `None` if no store that is loaded has it.
     pub found: Option<Found>,
+    /// It is in a workspace that is not loaded.
+    pub is_unloaded: bool,
 }
 
 /// What the store says of a related task.
@@ -82,16 +91,43 @@ pub struct Found {
     pub title: String,
     pub state: TaskState,
     pub on_it: Option<OnIt>,
+    /// Set if it is in another workspace.
+    pub elsewhere: Option<TaskKey>,
 }
 
 impl RelatedTask {
-    pub fn to(task: BoardTask<'_>, crew: &Crew<'_>) -> Self {
-        let found = Found { title: task.record().title.clone(), state: task.state(), on_it: crew.on(task) };
-        Self { id: task.id().clone(), found: Some(found) }
+    pub fn seen_from(here: &Board, task: BoardTask<'_>, crew: &Crew<'_>) -> Self {
+        Self::at_the_end_of(here, &here.across().name(task), Target::Task(task), crew)
     }
 
-    pub fn to_id(board: &Board, id: &TaskId, crew: &Crew<'_>) -> Self {
-        board.get(id.as_str()).map_or_else(|| Self { id: id.clone(), found: None }, |task| Self::to(task, crew))
+    /// An edge's target, by the `id` that the edge has for it.
+    pub(super) fn at_the_end_of(here: &Board, id: &TaskId, target: Target<'_>, crew: &Crew<'_>) -> Self {
+        let found = target.task().map(|task| Found {
+            title: task.record().title.clone(),
+            state: task.state(),
+            on_it: crew.on(task),
+            elsewhere: (task.board().workspace.name != here.workspace.name).then(|| task.key()),
+        });
+        Self { id: id.clone(), found, is_unloaded: matches!(target, Target::Unloaded) }
+    }
+
+    /// `here` is the workspace of the task that it is related to.
+    pub fn key(&self, here: &WorkspaceName) -> TaskKey {
+        let elsewhere = self.found.as_ref().and_then(|found| found.elsewhere.clone());
+        elsewhere.unwrap_or_else(|| TaskKey { workspace: here.clone(), id: self.id.clone() })
+    }
+
+    /// Why it was not found.
+    pub fn absence(&self) -> &'static str {
+        if self.is_unloaded {
+            "unknown: its workspace is not loaded"
+        } else if self.id.is_external() {
+            "in another project"
+        } else if self.id.as_str().contains(':') {
+            "not in that workspace"
+        } else {
+            "not in this workspace"
+        }
     }
 }
 

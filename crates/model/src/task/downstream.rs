@@ -16,14 +16,16 @@ pub struct Downstream {
     pub waiting: usize,
 }
 
-pub(super) fn count(board: &Board) -> Vec<Downstream> {
+/// For each board that this one is joined to, and each position on it.
+pub(super) fn count(board: &Board) -> Vec<Vec<Downstream>> {
     let precedence = Precedence::of(board, &[]);
     let mut counts = vec![Downstream::default(); precedence.tasks.len()];
     count_freed(&precedence, &mut counts);
     count_waiting(&precedence.groups, &precedence.edges, &mut counts);
-    let mut by_position = vec![Downstream::default(); board.size()];
+    let across = board.across();
+    let mut by_position: Vec<_> = across.boards().map(|board| vec![Downstream::default(); board.size()]).collect();
     for (task, count) in precedence.tasks.iter().zip(counts) {
-        by_position[task.position()] = count;
+        by_position[across.index_of(*task)][task.position()] = count;
     }
     by_position
 }
@@ -32,7 +34,7 @@ pub(super) fn count(board: &Board) -> Vec<Downstream> {
 fn count_freed(precedence: &Precedence<'_>, counts: &mut [Downstream]) {
     let mut sole_cause = vec![None; counts.len()];
     for task in precedence.events().filter(|&event| is_lifting(event)).map(task_of) {
-        let causes = precedence.tasks[task].holds().map(|hold| match hold {
+        let causes = precedence.across.holds(precedence.tasks[task]).map(|hold| match hold {
             Hold::Blocker(blocker) => precedence.number(blocker),
             Hold::Parent(parent) => sole_cause[precedence.number(parent)?],
             Hold::Decision(_) | Hold::Absent(_) => None,

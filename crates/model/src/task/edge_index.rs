@@ -17,6 +17,7 @@ pub(super) struct EdgeIndex {
     first_parents: Vec<Option<usize>>,
     children: Vec<Vec<usize>>,
     dependants: Vec<Vec<usize>>,
+    outward: Vec<(usize, TaskId)>,
 }
 
 impl EdgeIndex {
@@ -42,7 +43,10 @@ impl EdgeIndex {
     fn add(&mut self, position: usize, edge: &Edge) {
         let target = self.position(edge.target.as_str());
         self.targets.push(target);
-        let Some(target) = target else { return };
+        let Some(target) = target else {
+            self.outward.extend(edge.kind.is_blocking().then(|| (position, edge.target.clone())));
+            return;
+        };
         if self.is_deleted[position] {
             return;
         }
@@ -61,6 +65,11 @@ impl EdgeIndex {
 
     pub fn position(&self, id: &str) -> Option<usize> {
         self.positions.get(id).copied()
+    }
+
+    /// Each blocking edge whose target is not in the store, as its task's position and that target.
+    pub fn outward(&self) -> &[(usize, TaskId)] {
+        &self.outward
     }
 
     pub fn is_deleted(&self, position: usize) -> bool {

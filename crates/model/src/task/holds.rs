@@ -90,7 +90,10 @@ impl Rule<'_> {
             (Tracker::Br, _) => target.is_none_or(|target| br_discards(target) || !target.is_finished()),
             (Tracker::Bd, EdgeKind::WaitsFor) => position.is_some_and(|target| self.bd_gate_is_shut(target, edge)),
             (Tracker::Bd, _) => target.is_some_and(bd_is_active),
-            (Tracker::Cards, _) => target.is_none_or(|target| !target.is_finished()),
+            (Tracker::Cards, _) => match target {
+                Some(target) => !target.is_finished(),
+                None => !self.set.provided.contains(&edge.target),
+            },
             (Tracker::BeadRs, kind) => *kind == EdgeKind::Blocks && target.is_none_or(|target| !target.is_finished()),
         }
     }

@@ -28,6 +28,8 @@ pub struct TaskRow {
     pub score: u8,
     pub score_parts: Score,
     pub blocked_by: Vec<TaskId>,
+    /// What it waits for in other workspaces, if its tracker does not hold it for that. A parent that waits so is here too.
+    pub waits_elsewhere: Vec<TaskId>,
     pub blocks: usize,
     pub unblocks: usize,
     pub unblocks_total: usize,
@@ -73,6 +75,10 @@ impl Task {
 }
 
 impl TaskRow {
+    pub fn waits_on(&self) -> Vec<TaskId> {
+        [&self.blocked_by[..], &self.waits_elsewhere].concat()
+    }
+
     pub fn key(&self) -> TaskKey {
         TaskKey { workspace: self.workspace.clone(), id: self.id.clone() }
     }
@@ -91,6 +97,7 @@ impl From<BoardTask<'_>> for TaskRow {
             score: task.score().total(),
             score_parts: task.score(),
             blocked_by: task.blocked_by().to_vec(),
+            waits_elsewhere: task.board().across().unheeded(task).to_vec(),
             blocks: task.blocks(),
             unblocks: task.downstream().freed,
             unblocks_total: task.downstream().waiting,

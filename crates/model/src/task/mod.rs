@@ -1,5 +1,6 @@
 //! Tasks, and the rules that say which are ready and which matter most.
 
+pub mod across;
 mod ask;
 mod board;
 mod causes;

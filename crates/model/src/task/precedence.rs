@@ -3,6 +3,9 @@
 //! Each task is two events: its holds lifting, and its finishing. A dependant waits for the second, but the children
 //! of a held parent wait only for the first. A parent finishes after its children, so what waits for it waits for them.
 
+use foldhash::HashSet;
+
+use super::across::Across;
 use super::cycles::Groups;
 use super::holds::BR_GENERATIONS;
 use super::{Board, BoardTask, Hold};
@@ -28,29 +31,32 @@ pub(super) const fn is_lifting(event: usize) -> bool {
 pub(super) struct Precedence<'a> {
     /// By number.
     pub tasks: Vec<BoardTask<'a>>,
-    /// By position on the board.
-    numbers: Vec<Option<usize>>,
+    pub across: Across<'a>,
+    /// By board, and by position on it.
+    numbers: Vec<Vec<Option<usize>>>,
     /// From each event to one that waits for it.
     pub edges: Vec<(usize, usize)>,
     pub groups: Groups,
 }
 
 impl<'a> Precedence<'a> {
-    /// It covers the tasks that hold or are held, and those that are `wanted`.
+    /// It covers the tasks that hold or are held, in this board and those joined to it, and those that are `wanted`.
     pub fn of(board: &'a Board, wanted: &[BoardTask<'a>]) -> Self {
-        let mut graph = Builder { tasks: Vec::new(), numbers: vec![None; board.size()], edges: Vec::new() };
+        let across = board.across();
+        let numbers = across.boards().map(|board| vec![None; board.size()]).collect();
+        let mut graph = Builder { across, tasks: Vec::new(), numbers, edges: Vec::new() };
         let mut awaited = wanted.to_vec();
-        for task in board.tasks().filter(|task| !task.blocked_by().is_empty()) {
+        for task in across.boards().flat_map(Board::tasks).filter(|&task| across.is_waiting(task)) {
             let own = graph.number(task);
             graph.edges.push((lifting(own), finishing(own)));
-            for hold in task.holds() {
+            for hold in across.holds(task) {
                 if let Hold::Parent(parent) = hold
                     && !parent.is_finished()
                 {
                     let parent = graph.number(parent);
                     graph.edges.push((lifting(parent), lifting(own)));
                 }
-                for blocker in blockers_behind(board, hold) {
+                for blocker in blockers_behind(task.board(), hold) {
                     awaited.push(blocker);
                     let blocker = graph.number(blocker);
                     graph.edges.push((finishing(blocker), lifting(own)));
@@ -58,7 +64,7 @@ impl<'a> Precedence<'a> {
             }
         }
         let mut upwards = graph.edges_to_parents(awaited);
-        let Builder { tasks, numbers, mut edges } = graph;
+        let Builder { tasks, numbers, mut edges, .. } = graph;
         let events = tasks.len() * 2;
         let mut groups = Groups::new(events, edges.iter().chain(&upwards).copied());
         // A task that itself waits for its parent does not come before it.
@@ -69,11 +75,11 @@ impl<'a> Precedence<'a> {
         if has_changed {
             groups = Groups::new(events, edges.iter().copied());
         }
-        Self { tasks, numbers, edges, groups }
+        Self { tasks, across, numbers, edges, groups }
     }
 
     pub fn number(&self, task: BoardTask<'_>) -> Option<usize> {
-        self.numbers[task.position()]
+        self.numbers[self.across.index_of(task)][task.position()]
     }
 
     /// For each event, those that wait for it. A cycle has no order, so its edges between tasks are left out.
@@ -116,14 +122,15 @@ fn blockers_behind<'a>(board: &'a Board, hold: Hold<'a>) -> Vec<BoardTask<'a>> {
 }
 
 struct Builder<'a> {
+    across: Across<'a>,
     tasks: Vec<BoardTask<'a>>,
-    numbers: Vec<Option<usize>>,
+    numbers: Vec<Vec<Option<usize>>>,
     edges: Vec<(usize, usize)>,
 }
 
 impl<'a> Builder<'a> {
     fn number(&mut self, task: BoardTask<'a>) -> usize {
-        *self.numbers[task.position()].get_or_insert_with(|| {
+        *self.numbers[self.across.index_of(task)][task.position()].get_or_insert_with(|| {
             self.tasks.push(task);
             self.tasks.len() - 1
         })
@@ -132,12 +139,12 @@ impl<'a> Builder<'a> {
     /// From the finishing of each unfinished task below these to that of its parent.
     fn edges_to_parents(&mut self, mut parents: Vec<BoardTask<'a>>) -> Vec<(usize, usize)> {
         let mut edges = Vec::new();
-        let mut is_visited = vec![false; self.numbers.len()];
+        let mut visited = HashSet::default();
         while let Some(parent) = parents.pop() {
-            if std::mem::replace(&mut is_visited[parent.position()], true) {
+            let own = self.number(parent);
+            if !visited.insert(own) {
                 continue;
             }
-            let own = self.number(parent);
             for child in parent.children().filter(|child| !child.is_finished()) {
                 edges.push((finishing(self.number(child)), finishing(own)));
                 parents.push(child);

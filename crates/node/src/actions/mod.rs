@@ -10,6 +10,8 @@ mod starting;
 mod typing;
 mod worktrees;
 
+use std::collections::BTreeSet;
+
 use forge_costs::parse_zone;
 use forge_model::action::{Action, Refusal, Via};
 use forge_model::ids::PlanId;
@@ -28,6 +30,8 @@ use planner::{PlannedWorkspace, Planner};
 #[derive(Serialize, Deserialize)]
 struct Kept {
     holds: Vec<(PlannedWorkspace, Vec<Holds>)>,
+    /// About dependencies on other workspaces. They are said again if anything is done.
+    cautions: BTreeSet<String>,
     work: AnyWork,
 }
 
@@ -62,14 +66,20 @@ pub async fn plan(
     run_agent::check(&planner, &action)?;
     run_agent::mask_words(&planner, &mut action);
     let gives_out_work = holds::gives_out_work(&action);
-    let (plan, work) = kinds::plan(&planner, &node.store, action).await?;
+    let boards = [&snapshot.boards[..], &snapshot.neighbours].concat();
+    let mut cautions = BTreeSet::new();
+    for dependency in action.new_dependencies() {
+        cautions.extend(dependency.check_across(&boards)?);
+    }
+    let (mut plan, work) = kinds::plan(&planner, &node.store, action).await?;
+    plan.cautions.extend(cautions.iter().cloned());
     let holds = if gives_out_work { holds::of_plan(&plan, &snapshot) } else { Vec::new() };
-    let work = serde_json::to_string(&Kept { holds, work }).map_err(Refusal::new)?;
+    let work = serde_json::to_string(&Kept { holds, cautions, work }).map_err(Refusal::new)?;
     Ok(Planned { plan, work })
 }
 
 pub async fn confirm(node: &Resources, asker: Asker, work: &str) -> Executed {
-    let Ok(Kept { holds, work }) = serde_json::from_str(work) else {
+    let Ok(Kept { holds, cautions, work }) = serde_json::from_str(work) else {
         return Err(Refusal::new("Another version of FORGE made this plan; ask again")).into();
     };
     let zone = zone_of(&asker);
@@ -77,6 +87,9 @@ pub async fn confirm(node: &Resources, asker: Asker, work: &str) -> Executed {
     match holds::check(&mut execution, &holds).await {
         Ok(()) => execution.run(work).await,
         Err(refusal) => execution.result.add(Err(refusal)),
+    }
+    if execution.result.steps.iter().any(|step| step.outcome.is_ok()) {
+        execution.result.cautions.extend(cautions);
     }
     execution.result
 }

@@ -38,6 +38,7 @@ pub struct PlannedWorkspace {
 
 pub fn writer_for(board: &Board, location: &Location, environment: &Environment) -> Result<StoreWriter, Refusal> {
     StoreWriter::new(location.clone(), board.workspace.clone(), environment.variables.clone(), environment.actor())
+        .map(|writer| writer.knowing(board))
         .ok_or_else(|| Refusal::new(format_args!("{} is read-only", board.workspace.name)))
 }
 

@@ -1,17 +1,20 @@
 //! Reads and changes a workspace's tasks, and raises and answers their asks.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use forge_host::files::{self, Lock};
 use forge_model::action::{Refusal, Seen, TaskChange};
 use forge_model::health::Freshness;
 use forge_model::ids::{TaskId, WorkspaceName};
-use forge_model::task::{Ask, AskKind, Board, BoardTask, NewAsk, Scoring, Status, Task, TaskState};
+use forge_model::task::{Ask, AskKind, Board, BoardTask, NewAsk, Scoring, Status, Task, TaskState, across};
 use forge_model::workspace::{self, Tracker, Workspace, Writer};
 use forge_model::{TimeZone, Timestamp, refuse};
 use forge_settings::Environment;
 use forge_tasks::cards::asks;
 use forge_tasks::{Location, StoreReader, StoreWriter, Target};
+
+use crate::neighbours::{Neighbours, Reach, workspace_as_read};
 
 /// One workspace, changed in one name.
 pub struct WorkspaceEditor {
@@ -19,6 +22,7 @@ pub struct WorkspaceEditor {
     pub name: WorkspaceName,
     pub scoring: Scoring,
     reader: StoreReader,
+    neighbours: Neighbours,
     environment: Environment,
     writer: Writer,
     by: String,
@@ -43,7 +47,16 @@ impl WorkspaceEditor {
         let name = workspace::unique_names(&[location.root()]).pop().unwrap_or_else(|| folder.into());
         let environment = environment.clone();
         let writer = writer.clone();
-        Ok(Self { location, name, scoring: Scoring::default(), reader, environment, writer, by })
+        Ok(Self {
+            location,
+            name,
+            scoring: Scoring::default(),
+            reader,
+            neighbours: Neighbours::default(),
+            environment,
+            writer,
+            by,
+        })
     }
 
     pub async fn closer(&self, id: &TaskId) -> Option<String> {
@@ -61,12 +74,15 @@ impl WorkspaceEditor {
             let cause = reading.warnings.last().map(|warning| format!(". {warning}")).unwrap_or_default();
             refuse!("The tasks in {} cannot be read{cause}", self.name);
         }
-        let tracker = reading.tracker;
-        let writer = reading.writer;
-        let freshness = reading.freshness;
-        let workspace =
-            Workspace { tracker, writer, freshness, ..Workspace::loading(self.name.clone(), self.location.root()) };
-        Ok(Board::new(workspace, reading.set, &self.scoring, Timestamp::now()))
+        let workspace = workspace_as_read(&Workspace::loading(self.name.clone(), self.location.root()), &reading);
+        let own = Board::new(workspace, reading.set, &self.scoring, Timestamp::now());
+        // Whether a bead is ready is for its tracker alone to say.
+        if own.workspace.tracker != Tracker::Cards {
+            return Ok(own);
+        }
+        let mut boards = self.neighbours.read(&self.environment, &own, Reach::Awaited).await;
+        boards.insert(0, Arc::new(own));
+        Ok(Arc::unwrap_or_clone(across::settle_cards(&boards).swap_remove(0)))
     }
 
     /// Makes the changes that `next` asks for, each from the task as it then is, until it asks for none.
@@ -92,7 +108,7 @@ impl WorkspaceEditor {
             refuse!("{} is read-only", self.name);
         };
         let target = Target { id: task.id().clone(), seen: Seen::of(task.record()) };
-        let changed = writer.change(vec![target], change, TimeZone::system()).await;
+        let changed = writer.knowing(task.board()).change(vec![target], change, TimeZone::system()).await;
         changed.into_iter().try_for_each(|changed| changed.outcome.map(drop))
     }
 

@@ -10,6 +10,7 @@ use forge_settings::Settings;
 use forge_store::Store;
 use forge_tasks::Location;
 
+use crate::neighbours::Reach;
 use crate::publisher::Publisher;
 
 /// What a node is to read.
@@ -19,8 +20,10 @@ pub struct Scope {
     pub folders: Vec<PathBuf>,
     /// The workspaces that were added on the Settings page are read beside those folders.
     pub has_a_page: bool,
-    /// No other workspace is read.
+    /// No other workspace is shown.
     pub only: Option<Location>,
+    /// Which others are read beside that one, for the dependencies between them.
+    pub reach: Reach,
     /// For a command that reports costs, and so makes its own sums.
     pub skips_todays_spend: bool,
 }

@@ -4,12 +4,15 @@ use std::time::Duration;
 
 use forge_host::source;
 use forge_host::watch::{Folder, Subscription};
+use forge_model::Timestamp;
 use forge_model::health::Source;
-use forge_model::workspace::Tracker;
+use forge_model::task::{Board, Scoring};
+use forge_model::workspace::{Tracker, Workspace};
 use forge_tasks::{Location, Reading, StoreReader};
 use tokio::sync::watch;
 
 use super::context::Context;
+use crate::neighbours::{Neighbours, workspace_as_read};
 use crate::state::Event;
 
 const POLL: Duration = Duration::from_secs(5);
@@ -23,6 +26,7 @@ pub struct TasksSource {
     /// How many times longer than usual its polls are apart.
     slowness: watch::Receiver<u32>,
     last: Option<Reading>,
+    neighbours: Neighbours,
 }
 
 impl TasksSource {
@@ -30,9 +34,26 @@ impl TasksSource {
         let environment = &context.settings.environment;
         let reader = StoreReader::new(store.clone(), tracker, environment.variables.clone())
             .keeping_exports_in(environment.exports_folder())
-            .keeping_bd_version_in(environment.forge_home.join("bd-version"));
+            .keeping_bd_version_in(environment.bd_version_file());
         let subscription = context.watcher.subscribe(POLL);
-        Self { context, store, reader, subscription, watched: Vec::new(), slowness, last: None }
+        Self {
+            context,
+            store,
+            reader,
+            subscription,
+            watched: Vec::new(),
+            slowness,
+            last: None,
+            neighbours: Neighbours::default(),
+        }
+    }
+
+    async fn read_neighbours(&mut self, reading: &Reading) {
+        let Context { settings, scope, publisher, .. } = &self.context;
+        let workspace = workspace_as_read(&Workspace::loading("".into(), self.store.root()), reading);
+        let own = Board::new(workspace, reading.set.clone(), &Scoring::default(), Timestamp::now());
+        let boards = self.neighbours.read(&settings.environment, &own, scope.reach).await;
+        publisher.publish(Event::Neighbours(boards)).await;
     }
 }
 
@@ -48,6 +69,9 @@ impl source::Source for TasksSource {
         let unwatched = self.context.watch(&mut self.subscription, self.watched.clone(), Source::Tasks).await;
         let mut reading = self.reader.read().await;
         reading.warnings.extend(unwatched);
+        if self.context.scope.only.is_some() {
+            self.read_neighbours(&reading).await;
+        }
         let event = |reading| Event::Tasks(self.store.clone(), reading);
         self.context.publisher.publish_new(&mut self.last, reading, event).await;
     }

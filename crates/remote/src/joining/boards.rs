@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use forge_model::Timestamp;
 use forge_model::health::Freshness;
-use forge_model::task::{Board, Scoring};
+use forge_model::task::{Board, Scoring, across};
 use forge_model::workspace::{Workspace, Writer};
 
 use super::parts::Part;
@@ -14,6 +14,8 @@ use crate::layout::Place;
 #[derive(Debug, Default)]
 pub struct Boards {
     known: Vec<Arc<Board>>,
+    /// The same, with the dependencies between them followed.
+    joined: Vec<Arc<Board>>,
     scoring: Scoring,
     /// Rises whenever they change.
     pub changes: u64,
@@ -24,6 +26,7 @@ impl Boards {
         if self.scoring != *scoring {
             self.scoring = scoring.clone();
             self.known.clear();
+            self.joined.clear();
         }
         let mut boards = Vec::new();
         for part in parts {
@@ -32,9 +35,10 @@ impl Boards {
         }
         if !boards.iter().map(Arc::as_ptr).eq(self.known.iter().map(Arc::as_ptr)) {
             self.changes += 1;
-            self.known.clone_from(&boards);
+            self.joined = across::join(&boards);
+            self.known = boards;
         }
-        boards
+        self.joined.clone()
     }
 
     /// `None` until its tasks have come, so that nothing waits for them.

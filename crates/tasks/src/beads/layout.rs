@@ -63,6 +63,9 @@ struct TrackerConfig {
     sync_branch: Option<String>,
     #[serde(alias = "external-projects")]
     external_projects: Option<BTreeMap<String, PathBuf>>,
+    /// `bd config set` writes a project as one key, `external_projects.NAME`.
+    #[serde(flatten)]
+    others: BTreeMap<String, Scalar>,
 }
 
 #[derive(Deserialize)]
@@ -134,8 +137,12 @@ impl Layout {
             )),
             None => Contents::Unreadable(problem(store, "This folder is gone".into())),
         };
+        let dotted = |(key, path): (String, Scalar)| {
+            Some((key.strip_prefix("external_projects.")?.to_owned(), PathBuf::from(path.into_text()?)))
+        };
         let external_projects =
-            config.external_projects.into_iter().flatten().map(|(name, path)| (name, root.join(path)));
+            config.external_projects.into_iter().flatten().chain(config.others.into_iter().filter_map(dotted));
+        let external_projects = external_projects.map(|(name, path)| (name, root.join(path)));
         let has_dolt_database = has_dolt_folder || on_a_server;
         Self { tracker, is_dolt, has_dolt_database, contents, external_projects: external_projects.collect(), warnings }
     }

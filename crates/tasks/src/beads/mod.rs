@@ -9,6 +9,7 @@ pub mod installed;
 pub mod kept;
 pub mod layout;
 mod reply;
+pub mod routes;
 pub mod series;
 pub mod server_mode;
 pub mod tracker;

@@ -1,5 +1,6 @@
 //! Makes one person's changes to the cards, judged against the files as they are under the lock.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -25,11 +26,17 @@ pub(crate) struct Editor {
 }
 
 impl Editor {
-    pub fn open(turn: Lock, root: &Path, name: WorkspaceName, by: String) -> Result<Self, Refusal> {
+    pub fn open(
+        turn: Lock,
+        root: &Path,
+        name: WorkspaceName,
+        provided: BTreeSet<TaskId>,
+        by: String,
+    ) -> Result<Self, Refusal> {
         let deck = Deck::open(turn, root)?;
         let now = history::now();
         let workspace = Workspace { tracker: Tracker::Cards, writer: Writer::Cards, ..Workspace::loading(name, root) };
-        let set = TaskSet { tasks: deck.parsed.tasks.clone(), asks: deck.asks.clone(), ..TaskSet::default() };
+        let set = TaskSet { tasks: deck.parsed.tasks.clone(), asks: deck.asks.clone(), provided, ..TaskSet::default() };
         let board = Board::new(workspace, Arc::new(set), &Scoring::default(), now);
         Ok(Self { deck, board, root: root.into(), by, now })
     }

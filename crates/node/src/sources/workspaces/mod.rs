@@ -16,6 +16,7 @@ use tokio::sync::{Mutex, watch};
 
 use super::context::{Context, Scope};
 use super::tasks::TasksSource;
+use crate::neighbours;
 use crate::state::Event;
 use crate::workspace_settings::tracker_for;
 
@@ -76,6 +77,12 @@ impl source::Source for WorkspacesSource {
     async fn read(&mut self, _: bool) {
         let search = Search::run(&self.context, self.last.clone()).await;
         let wanted = search.trackers.clone();
+        if self.context.is_a_server() && self.last.as_ref().is_none_or(|last| last.trackers != wanted) {
+            let roots: Vec<&Path> = wanted.keys().map(Location::root).collect();
+            if let Err(error) = neighbours::remember_shown(&self.context.settings.environment, &roots) {
+                tracing::debug!("Commands will not learn of this server's workspaces: {error}");
+            }
+        }
         self.context.publisher.publish_new(&mut self.last, search, Search::into_event).await;
         self.slowness.send_replace(wanted.len().div_ceil(WORKSPACES_AT_FULL_PACE).max(1) as u32);
         let folders = wanted.keys().map(|store| store.root().to_owned()).collect();
