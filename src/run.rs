@@ -122,15 +122,18 @@ impl Arguments {
             budget_usd: self.budget,
             hosts: self.host.iter().map(|name| name.as_str().into()).collect(),
             sites: None,
+            advantages: Vec::new(),
         }
     }
 }
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let workspace = arguments.workspace.as_deref();
-    // The plan says if a budget is spent already. Reading the agents' logs for that takes a while.
+    // The plan goes by the budgets and by what tasks have cost. A first reading of the agents' logs takes a while.
+    let environment = Environment::of_this_process()?;
+    let needs_costs = Config::load(&environment)?.has_budgets() || environment.database_file().exists();
     let mut topics = vec![Topic::Tasks, Topic::Workers];
-    topics.extend(Config::load(&Environment::of_this_process()?)?.has_budgets().then_some(Topic::Costs));
+    topics.extend(needs_costs.then_some(Topic::Costs));
     let session = look_here(workspace, &topics).await?;
     let request = Box::new(arguments.request());
     let action = match &arguments.task {

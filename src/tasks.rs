@@ -34,7 +34,7 @@ pub struct Arguments {
     /// Only tasks that closed or changed since a day, a time, a length such as 3d, today, yesterday or week
     #[arg(long, value_name = "WHEN", value_parser = parse_since)]
     since: Option<Timestamp>,
-    /// score, priority, age, blockers, updated or closed [default: score, or closed for done tasks]
+    /// score, priority, age, blockers, updated, closed or learned [default: score, or closed for done tasks]
     #[arg(long)]
     sort: Option<Sort>,
     /// List at most this many
@@ -92,7 +92,17 @@ fn table(listing: &TaskListing) -> String {
         Text("ASSIGNEE"),
         Elastic("TITLE"),
     ];
-    output::table(columns, listing.tasks.iter().map(row))
+    let table = output::table(columns, listing.tasks.iter().map(row));
+    if listing.order.is_empty() { table } else { format!("{table}\n\n{}", reasons(listing)) }
+}
+
+/// Below the table, which would cut them off.
+fn reasons(listing: &TaskListing) -> String {
+    const EXPLAINED: usize = 10;
+    let explained = listing.tasks.iter().filter(|task| !task.reasons.is_empty()).take(EXPLAINED);
+    let of_tasks = explained.map(|task| format!("  {}: {}", task.id, task.reasons.join(", ")));
+    let lines = listing.order.iter().map(|note| format!("{note}.")).chain(of_tasks);
+    lines.map(|line| output::printable(&line)).collect::<Vec<_>>().join("\n")
 }
 
 fn table_of_finished(listing: &TaskListing) -> String {

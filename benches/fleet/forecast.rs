@@ -17,13 +17,19 @@ use crate::table::{at_least, at_most, milliseconds, note, percentile};
 const SECONDS_A_DAY: f64 = 86_400.0;
 const SIMULATED_TEAMS: usize = 1_000;
 
+pub const SAMPLES: [&str; 3] = ["hoop", "abacus", "bead-rs"];
+
+pub fn sample(name: &str) -> Option<(Tracker, Vec<Task>)> {
+    let location = forge_tasks::locate(&forge_testkit::others_board(name)?).unwrap();
+    let mut reader = StoreReader::new(location, None, Variables::default());
+    let reading = tokio::runtime::Runtime::new().unwrap().block_on(reader.read());
+    Some((reading.tracker, reading.set.tasks.iter().map(|task| Task::clone(task)).collect()))
+}
+
 pub fn measure() {
-    for name in ["hoop", "abacus", "bead-rs"] {
-        if let Some(folder) = forge_testkit::others_board(name) {
-            let location = forge_tasks::locate(&folder).unwrap();
-            let mut reader = StoreReader::new(location, None, Variables::default());
-            let reading = tokio::runtime::Runtime::new().unwrap().block_on(reader.read());
-            back_test(name, reading.tracker, reading.set.tasks.iter().map(|task| Task::clone(task)).collect());
+    for name in SAMPLES {
+        if let Some((tracker, tasks)) = sample(name) {
+            back_test(name, tracker, tasks);
         }
     }
 
@@ -43,7 +49,7 @@ pub fn measure() {
     at_most("A forecast for 500 tasks", percentile(50, (0..7).map(time)), 200.0, "ms");
 }
 
-fn board(tracker: Tracker, tasks: Vec<Task>, now: Timestamp) -> Board {
+pub fn board(tracker: Tracker, tasks: Vec<Task>, now: Timestamp) -> Board {
     let workspace =
         Workspace { name: "w".into(), path: "/w".into(), tracker, writer: Writer::Br, freshness: Freshness::Live };
     let set = TaskSet { tasks: tasks.into_iter().map(Arc::new).collect(), ..TaskSet::default() };

@@ -8,6 +8,7 @@ mod commands;
 mod conversations;
 mod forecast;
 mod hosts;
+mod learned;
 mod server;
 mod streams;
 mod table;
@@ -69,6 +70,7 @@ fn main() {
         [Part::Forecast] => {
             table::start("Forecasts");
             forecast::measure();
+            learned::measure();
         }
         [Part::Soak] => soak(),
         // A child's peak memory is never given as less than its parent's, so each part has a process of its own.

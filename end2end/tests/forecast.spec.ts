@@ -1,5 +1,5 @@
 import { dialog } from "../support/actions";
-import { expect, open, test } from "../support/fixtures";
+import { expect, open, row, taskIds, test } from "../support/fixtures";
 import { DONE, planRun, project } from "../support/runs";
 import { spend } from "../support/spend";
 
@@ -53,4 +53,48 @@ test("the confirmation of a run has its expected cost", async ({ page, machine }
   await open(page, await machine.start(), "/tasks?in=shop&task=a");
   await planRun(page, { Command: DONE });
   await expect(dialog(page)).toContainText("Going by 10 finished tasks here, it will cost about $2.00");
+});
+
+test("the learned order is offered once it beats the score, with its reasons", async ({ page, machine }) => {
+  const hoursIn = (hours: number) => new Date(Date.now() - (100 - hours) * HOUR).toISOString();
+  const waiting = [
+    ...["a", "b", "c"].map((id) => ({ id, priority: 0, created_at: hoursIn(0) })),
+    { id: "liked", priority: 3, created_at: hoursIn(99) },
+  ];
+  machine.writeBeads("shop", waiting);
+  await open(page, await machine.start(), "/tasks");
+  await expect(page.getByLabel("Sort")).not.toContainText("learned");
+
+  const done = (hour: number) => ({
+    id: `old-${hour}`,
+    priority: 3,
+    status: "closed",
+    created_at: hoursIn(hour),
+    closed_at: hoursIn(hour + 0.5),
+  });
+  machine.writeBeads("shop", [...waiting, ...Array.from({ length: 80 }, (_, hour) => done(hour))]);
+  await page.getByLabel("Sort").selectOption("learned");
+  await expect(taskIds(page).first()).toHaveText("liked");
+  await expect(row(page, "liked")).toContainText("it is P3");
+  await expect(page.locator(".learned-notes")).toContainText("shop is in the learned order");
+});
+
+test("the Metrics page says who is good at what", async ({ page, machine }) => {
+  const closed_at = new Date(Date.now() - 1_000).toISOString();
+  const done = Array.from({ length: 16 }, (_, number) => ({
+    id: `old-${number}`,
+    issue_type: "bug",
+    status: "closed",
+    closed_at,
+    labels: ["api"],
+  }));
+  machine.writeBeads("shop", done);
+  done.forEach(({ id }, number) => {
+    spend(machine, number % 2 ? "dear" : "cheap", number % 2 ? 3 : 1, { bead: id, project: "shop" });
+  });
+  await open(page, await machine.start(), "/metrics?split=label");
+  await expect(page.locator("#specialties")).toContainText(
+    "cheap finishes bugs in shop at 33% of dear's cost, over 16 tasks",
+  );
+  await expect(row(page.locator("#by-worker"), "cheap")).toContainText(/api\s*8\s*100%\s*\$1.00/);
 });

@@ -16,6 +16,8 @@ ccusage_version=20.0.24
 agentsview_version=0.46.1
 gitea_version=1.25.5
 ntfy_version=2.21
+# As in tests/fixtures/collector/manifest.yaml.
+collector_version=0.165.0
 gh_version=2.102.0
 kubernetes_version=1.34.3
 etcd_version=3.4.16
@@ -29,18 +31,32 @@ do_without() {
 
 go_is_recent() { have go && at_least "$(go env GOVERSION | tr -d go)" "$oldest_go"; }
 
+want_go() { go_is_recent || from_conda go "go-nocgo>=$oldest_go" || have go || from_system golang || true; }
+
 # need_bd [VERSION]
 # shellcheck disable=SC2120
 need_bd() {
   local version=${1:-$bd_version}
   local bin=$cache/bd-$version/bin
   if [ ! -x "$bin/bd" ]; then
-    go_is_recent || from_conda go "go-nocgo>=$oldest_go" || have go || from_system golang || true
+    want_go
     step "Building bd $version with embedded Dolt (about five minutes, once)"
     CC=cc CGO_ENABLED=1 GOFLAGS=-tags=gms_pure_go GOBIN=$bin go install "github.com/steveyegge/beads/cmd/bd@v$version" ||
       { do_without "bd could not be built (it needs Go $oldest_go)" && return; }
   fi
   export FORGE_TEST_BD=$bin/bd
+}
+
+need_collector() {
+  local prefix=$cache/otelcol-$collector_version manifest=$PWD/tests/fixtures/collector/manifest.yaml
+  if [ ! -x "$prefix/otelcol" ]; then
+    want_go
+    step "Building OpenTelemetry's collector $collector_version (about two minutes, once)"
+    mkdir -p "$prefix"
+    (cd "$prefix" && CGO_ENABLED=0 go run "go.opentelemetry.io/collector/cmd/builder@v$collector_version" --config "$manifest") ||
+      { do_without "OpenTelemetry's collector could not be built" && return; }
+  fi
+  export FORGE_TEST_COLLECTOR=$prefix/otelcol
 }
 
 node_is_recent() { have npm && at_least "$(node -v | tr -d v)" "$oldest_node"; }

@@ -3,6 +3,7 @@
 #![expect(clippy::unwrap_used, reason = "a failure in a helper is the failure of a test")]
 
 mod accounts;
+mod across;
 mod asks;
 mod associations;
 mod beads;

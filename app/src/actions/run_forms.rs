@@ -186,6 +186,7 @@ fn request(value: Values<'_>) -> Result<Box<RunRequest>, Refusal> {
         model: given(value, "model").filter(|_| matches!(driver, Driver::Agent(_))),
         account: given(value, "account"),
         spare_accounts: Vec::new(),
+        advantages: Vec::new(),
         reviewer: value("reviewer")
             .parse()
             .map_or(ReviewerChoice::Nobody, |agent| ReviewerChoice::Given(Driver::Agent(agent))),

@@ -15,7 +15,7 @@ use forge_settings::Loaded;
 use tokio::sync::watch;
 
 use crate::own_records::OwnRecords;
-use crate::snapshot::{Snapshot, quarter};
+use crate::snapshot::{Lessons, Snapshot, quarter};
 
 const TWIN: &str = "Another FORGE serves this home. Both work, but only that one records which task each worker is on";
 
@@ -28,6 +28,8 @@ pub struct Inputs {
     pub settings: watch::Receiver<Loaded>,
     pub own: watch::Receiver<Arc<OwnRecords>>,
     pub spend_status: watch::Receiver<Option<Arc<SpendStatus>>>,
+    pub lessons: watch::Receiver<Arc<Lessons>>,
+    pub telemetry_problem: watch::Receiver<Option<Warning>>,
     pub alert_problems: watch::Receiver<Vec<Warning>>,
     pub command_changes: watch::Receiver<u64>,
 }
@@ -79,6 +81,7 @@ impl Join {
                 Ok(()) = inputs.settings.changed() => {}
                 Ok(()) = inputs.own.changed() => {}
                 Ok(()) = inputs.spend_status.changed() => {}
+                Ok(()) = inputs.lessons.changed() => {}
                 Ok(()) = inputs.alert_problems.changed() => {}
                 Ok(()) = inputs.command_changes.changed() => {}
                 () = tokio::time::sleep(TICK) => {}
@@ -103,6 +106,7 @@ impl Inputs {
             views: settings.views,
             command_changes: *self.command_changes.borrow(),
             spend_status,
+            lessons: self.lessons.borrow().clone(),
             quarter: quarter(Timestamp::now()),
             revisions,
         }
@@ -122,6 +126,7 @@ impl Inputs {
             all.push(Warning::new(Source::Workers, TWIN));
         }
         all.extend(self.alert_problems.borrow().iter().cloned());
+        all.extend(self.telemetry_problem.borrow().clone());
         let mut seen = HashSet::new();
         all.retain(|warning| seen.insert((warning.message.clone(), warning.file.clone(), warning.line)));
         all.into()
@@ -142,7 +147,7 @@ fn with_records(observed: &Observed, spend_status: &SpendStatus) -> Arc<[Worker]
 
 fn differs(topic: Topic, before: &Snapshot, after: &Snapshot) -> bool {
     match topic {
-        Topic::Tasks => before.task_changes != after.task_changes,
+        Topic::Tasks => before.task_changes != after.task_changes || !Arc::ptr_eq(&before.lessons, &after.lessons),
         Topic::Workers => {
             before.workers != after.workers
                 || before.quarter != after.quarter

@@ -50,6 +50,7 @@ pub struct Common {
     pub join: Join,
     pub own_records: Arc<SourceTask>,
     pub spend_status: SourceTask,
+    pub lessons: SourceTask,
     pub is_demo: bool,
     pub started_at: tokio::time::Instant,
     /// Where the server listens.

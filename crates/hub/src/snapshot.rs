@@ -19,6 +19,9 @@ use forge_settings::views::View;
 
 use crate::own_records::OwnRecords;
 
+/// What each workspace's history teaches about the order of its tasks, by its folder.
+pub type Lessons = HashMap<String, Arc<forge_learning::Lesson>>;
+
 /// What the node has observed, joined to what the hub knows.
 #[derive(Debug, Clone)]
 pub struct Snapshot {
@@ -32,6 +35,7 @@ pub struct Snapshot {
     pub command_changes: u64,
     /// `None` until the ledger and the tasks have been read.
     pub spend_status: Option<Arc<SpendStatus>>,
+    pub lessons: Arc<Lessons>,
     /// Counts the quarters of an hour. Each one is midnight somewhere, where open pages must ask for the new day.
     pub quarter: i64,
     pub revisions: Revisions,
@@ -50,6 +54,10 @@ pub fn quarter(now: Timestamp) -> i64 {
 }
 
 impl Snapshot {
+    pub fn advantages(&self) -> &[forge_model::specialties::Advantage] {
+        self.spend_status.as_ref().map_or(&[], |status| &status.advantages)
+    }
+
     pub fn situation(&self, now: Timestamp) -> Situation<'_> {
         Situation {
             boards: &self.boards,
@@ -104,7 +112,7 @@ impl Redact for Snapshot {
     fn redacted(&self) -> Self {
         let own = showing!(self.own => OwnRecords { are_read, shares, problem; proposals: Vec::new(), snoozes: redacted_snoozes(self), devices: Vec::new(), choices: HashMap::new() });
         showing!(self => Self {
-            recorded, config, command_changes, spend_status, quarter, revisions;
+            recorded, config, command_changes, spend_status, lessons, quarter, revisions;
             observed: self.observed.redacted(), own: Arc::new(own), views: self.views.iter().map(without_quotes).collect(),
         })
     }

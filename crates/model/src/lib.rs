@@ -27,6 +27,7 @@ mod refusal;
 pub mod report;
 pub mod run;
 pub mod settings;
+pub mod specialties;
 pub mod spend;
 pub mod suggest;
 pub mod task;

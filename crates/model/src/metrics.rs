@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::ids::WorkspaceName;
 use crate::spend::Money;
 use crate::task::Priority;
+use crate::worker::Agent;
 
 /// With fewer closed tasks than this, a record decides nothing.
 pub const ENOUGH: usize = 5;
@@ -18,9 +19,12 @@ pub struct Job {
     pub workspace: WorkspaceName,
     pub kind: String,
     pub priority: Priority,
-    /// Those that spent most on it. A run goes by the name that it shares with its like.
-    pub worker: Option<String>,
-    pub model: Option<String>,
+    pub labels: Vec<String>,
+    pub closed_at: Option<jiff::Timestamp>,
+    /// Those that spent most on it.
+    pub by: Doers,
+    /// `None` if nobody is known to have worked on it.
+    pub first_attempt: Option<FirstAttempt>,
     /// `None` if it has no calls, or any that have no price.
     pub cost: Option<Money>,
     /// From its start to its close.
@@ -28,6 +32,41 @@ pub struct Job {
     /// From its creation to its close.
     pub lead_seconds: Option<u64>,
     pub working_seconds: Option<u64>,
+}
+
+/// Who did some work.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Doers {
+    /// A run goes by the name that it shares with its like.
+    pub worker: Option<String>,
+    pub model: Option<String>,
+    pub agent: Option<Agent>,
+}
+
+/// What records are kept by.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::VariantArray)]
+#[serde(rename_all = "snake_case")]
+pub enum Doer {
+    Model,
+    Agent,
+    Worker,
+}
+
+impl Doers {
+    pub fn name(&self, doer: Doer) -> Option<&str> {
+        match doer {
+            Doer::Model => self.model.as_deref(),
+            Doer::Agent => self.agent.map(|agent| agent.title()),
+            Doer::Worker => self.worker.as_deref(),
+        }
+    }
+}
+
+/// Who began a task, and whether that was all it took.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct FirstAttempt {
+    pub by: Doers,
+    pub has_succeeded: bool,
 }
 
 /// A median, and how many values it is of.
@@ -82,7 +121,7 @@ pub struct TrackRecord {
 pub fn track_records(jobs: &[Job], of_models: bool) -> HashMap<String, TrackRecord> {
     let mut costs: HashMap<&String, Vec<Money>> = HashMap::new();
     for (name, cost) in
-        jobs.iter().filter_map(|job| if of_models { &job.model } else { &job.worker }.as_ref().zip(job.cost))
+        jobs.iter().filter_map(|job| if of_models { &job.by.model } else { &job.by.worker }.as_ref().zip(job.cost))
     {
         costs.entry(name).or_default().push(cost);
     }
@@ -100,6 +139,7 @@ pub enum Split {
     #[default]
     Total,
     Type,
+    Label,
     Priority,
 }
 
@@ -107,32 +147,51 @@ pub enum Split {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RecordRow {
     pub name: String,
-    /// The type or priority, if the rows are split by one.
+    /// The type, label or priority, if the rows are split by one.
     pub part: Option<String>,
     pub closed: usize,
     pub cost: Option<Median<Money>>,
     pub cycle_seconds: Option<Median<u64>>,
     pub working_seconds: Option<Median<u64>>,
+    /// Of the tasks that it began, whoever closed them.
+    pub first_attempt: Share,
 }
 
-/// In order of name. Tasks with no name are left out.
-pub fn record_rows(jobs: &[Job], name: fn(&Job) -> &Option<String>, split: Split) -> Vec<RecordRow> {
-    let mut groups: BTreeMap<(&String, Option<String>), Vec<&Job>> = BTreeMap::new();
-    for (name, job) in jobs.iter().filter_map(|job| Some((name(job).as_ref()?, job))) {
-        let part = match split {
-            Split::Total => None,
-            Split::Type => Some(job.kind.clone()),
-            Split::Priority => Some(job.priority.to_string()),
-        };
-        groups.entry((name, part)).or_default().push(job);
+/// In order of name. Tasks with no name are left out, and a task with several labels is in the row of each.
+pub fn record_rows(jobs: &[Job], doer: Doer, split: Split) -> Vec<RecordRow> {
+    #[derive(Default)]
+    struct Tasks<'a> {
+        closed: Vec<&'a Job>,
+        /// Whether each first attempt succeeded.
+        begun: Vec<bool>,
     }
-    let row = |((name, part), jobs): ((&String, _), Vec<&Job>)| RecordRow {
-        name: name.clone(),
+    let mut groups: BTreeMap<(&str, Option<String>), Tasks<'_>> = BTreeMap::new();
+    for job in jobs {
+        let parts = match split {
+            Split::Total => vec![None],
+            Split::Type => vec![Some(job.kind.clone())],
+            Split::Label => job.labels.iter().cloned().map(Some).collect(),
+            Split::Priority => vec![Some(job.priority.to_string())],
+        };
+        for part in parts {
+            if let Some(name) = job.by.name(doer) {
+                groups.entry((name, part.clone())).or_default().closed.push(job);
+            }
+            if let Some(first) = &job.first_attempt
+                && let Some(name) = first.by.name(doer)
+            {
+                groups.entry((name, part)).or_default().begun.push(first.has_succeeded);
+            }
+        }
+    }
+    let row = |((name, part), Tasks { closed, begun }): ((&str, _), Tasks<'_>)| RecordRow {
+        name: name.into(),
         part,
-        closed: jobs.len(),
-        cost: median(jobs.iter().filter_map(|job| job.cost)),
-        cycle_seconds: median(jobs.iter().filter_map(|job| job.cycle_seconds)),
-        working_seconds: median(jobs.iter().filter_map(|job| job.working_seconds)),
+        closed: closed.len(),
+        cost: median(closed.iter().filter_map(|job| job.cost)),
+        cycle_seconds: median(closed.iter().filter_map(|job| job.cycle_seconds)),
+        working_seconds: median(closed.iter().filter_map(|job| job.working_seconds)),
+        first_attempt: begun.into_iter().collect(),
     };
     groups.into_iter().map(row).collect()
 }
@@ -206,6 +265,9 @@ pub struct MetricsView {
     pub tools: Vec<(String, Share)>,
     pub workers: Vec<RecordRow>,
     pub models: Vec<RecordRow>,
+    pub agents: Vec<RecordRow>,
+    /// Who is clearly better at what, whatever the period.
+    pub specialties: Vec<String>,
 }
 
 /// All of one worker's time on one bead.
@@ -241,8 +303,10 @@ mod tests {
             workspace: "shop".into(),
             kind: "task".into(),
             priority: Priority::default(),
-            worker: Some(worker.into()),
-            model: None,
+            labels: Vec::new(),
+            closed_at: None,
+            by: Doers { worker: Some(worker.into()), ..Doers::default() },
+            first_attempt: None,
             cost: dollars.map(Into::into),
             cycle_seconds: None,
             lead_seconds: None,
@@ -253,7 +317,7 @@ mod tests {
             [seasoned, [Some(1.0), Some(1.0), Some(1.0), Some(1.0), None].map(|dollars| job("new", dollars))].concat();
         let expected = TrackRecord { median_cost_usd: 2.0.into(), tasks: 5, is_of_its_model: false };
         assert_eq!(track_records(&jobs, false), [("old".into(), expected)].into());
-        let rows = record_rows(&jobs, |job| &job.worker, Split::Priority);
+        let rows = record_rows(&jobs, Doer::Worker, Split::Priority);
         assert_eq!((rows[0].part.as_deref(), rows[0].closed, rows[0].cost.unwrap().of), (Some("P2"), 5, 4));
     }
 }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::format::counted;
 use crate::host::Host;
 use crate::metrics::TrackRecord;
+use crate::specialties::Advantage;
 use crate::task::listing::{compare, first};
 use crate::task::{Board, BoardTask, Kind, Sort, TaskRow, TaskState};
 use crate::worker::{Crew, EndedTurn, Tier, TurnOutcome, Worker, WorkerState};
@@ -25,7 +26,13 @@ pub struct Suggestion {
 }
 
 /// A task for each idle worker, then the best `extra` of those that are left. Both parts are by score.
-pub fn suggest(boards: &[Arc<Board>], workers: &[Worker], hosts: &[Host], extra: usize) -> Vec<Suggestion> {
+pub fn suggest(
+    boards: &[Arc<Board>],
+    workers: &[Worker],
+    hosts: &[Host],
+    advantages: &[Advantage],
+    extra: usize,
+) -> Vec<Suggestion> {
     let crew = Crew::new(workers);
     let idle = idle_workers(boards, workers);
     let promised: Vec<_> = workers.iter().flat_map(|worker| &worker.next_up).collect();
@@ -48,18 +55,82 @@ pub fn suggest(boards: &[Arc<Board>], workers: &[Worker], hosts: &[Host], extra:
         if here.is_empty() && extra == 0 {
             continue;
         }
-        let mut tasks = first(board.tasks().filter(is_free).collect(), here.len().saturating_add(extra), Sort::Score);
+        let mut tasks =
+            first(board.tasks().filter(is_free).collect(), here.len().saturating_add(extra), |a, b| by_score(&a, &b));
         left.extend(tasks.drain(here.len().min(tasks.len())..));
-        matched.extend(pair(tasks, here));
+        matched.extend(by_specialty(pair(tasks, here.clone()), here, advantages));
     }
-    matched.sort_unstable_by(|(a, _), (b, _)| by_score(a, b));
+    matched.sort_unstable_by(|a, b| by_score(&a.task, &b.task));
     left.sort_unstable_by(by_score);
-    let unmatched = left.into_iter().take(extra).map(|task| explain(task, None));
-    matched
-        .into_iter()
-        .map(|(task, worker)| by_record(explain(task, Some(worker)), worker, &idle))
-        .chain(unmatched)
-        .collect()
+    let with_a_worker = |Match { task, worker, moved_by }| match moved_by {
+        Some(advantage) => for_its_specialty(task, worker, advantage),
+        None => {
+            let advantage = advantages_on(task, advantages).find(|one| one.favours(worker));
+            noting(by_record(explain(task, Some(worker)), worker, &idle), advantage)
+        }
+    };
+    let with_nobody = |task| noting(explain(task, None), advantages_on(task, advantages).next());
+    matched.into_iter().map(with_a_worker).chain(left.into_iter().take(extra).map(with_nobody)).collect()
+}
+
+struct Match<'a> {
+    task: BoardTask<'a>,
+    worker: &'a Worker,
+    /// Set if this gave the task to this worker, and not its tier.
+    moved_by: Option<&'a Advantage>,
+}
+
+fn advantages_on<'a>(task: BoardTask<'a>, all: &'a [Advantage]) -> impl Iterator<Item = &'a Advantage> {
+    all.iter().filter(move |one| one.workspace == task.board().workspace.name && one.covers(task.record()))
+}
+
+/// Gives a task to a worker who is clearly better at its like, if that one is spare or its own task loses nothing.
+fn by_specialty<'a>(
+    pairs: Vec<(BoardTask<'a>, &'a Worker)>,
+    idle: Vec<&'a Worker>,
+    advantages: &'a [Advantage],
+) -> Vec<Match<'a>> {
+    let advantage = |task, better: &Worker, worse: &Worker| {
+        advantages_on(task, advantages).find(|one| one.favours(better) && one.disfavours(worse))
+    };
+    let mut matches: Vec<Match<'a>> =
+        pairs.into_iter().map(|(task, worker)| Match { task, worker, moved_by: None }).collect();
+    for own in 0..matches.len() {
+        for &other in &idle {
+            let Match { task, worker, .. } = matches[own];
+            let Some(reason) = advantage(task, other, worker) else { continue };
+            if let Some(theirs) = matches.iter_mut().find(|one| one.worker.id == other.id) {
+                if advantage(theirs.task, other, worker).is_some() {
+                    continue;
+                }
+                *theirs = Match { task: theirs.task, worker, moved_by: Some(reason) };
+            }
+            matches[own] = Match { task, worker: other, moved_by: Some(reason) };
+        }
+    }
+    matches
+}
+
+fn for_its_specialty(task: BoardTask<'_>, worker: &Worker, advantage: &Advantage) -> Suggestion {
+    let why = if advantage.favours(worker) { "It suits" } else { "To spare a specialist for another task, it goes to" };
+    let reason = format!("{}. {why} {}: {}", merit(task), worker.name, advantage.sentence("here"));
+    Suggestion { reason, ..explain(task, Some(worker)) }
+}
+
+fn noting(suggestion: Suggestion, advantage: Option<&Advantage>) -> Suggestion {
+    let Some(advantage) = advantage else { return suggestion };
+    Suggestion {
+        reason: format!("{}. By their records, {}", suggestion.reason, advantage.sentence("here")),
+        ..suggestion
+    }
+}
+
+fn merit(task: BoardTask<'_>) -> String {
+    let score = task.score().total();
+    match task.downstream().waiting {
+        0 => format!("Score {score}"),
+        waiting => format!("Score {score}, and it holds up {}", counted(waiting, "task")),
+    }
 }
 
 /// Those that are idle, have no task to get on with, and wait for nothing. An assignee is a name, so each name counts once.
@@ -104,16 +175,12 @@ fn explain(task: BoardTask<'_>, worker: Option<&Worker>) -> Suggestion {
     let priority = task.record().priority;
     let workspace = &task.board().workspace.name;
     let tier = Tier::for_priority(priority);
-    let holds_up = match task.downstream().waiting {
-        0 => String::new(),
-        waiting => format!(", and it holds up {}", counted(waiting, "task")),
-    };
     let who = match worker {
         Some(worker) if worker.tier == Some(tier) => format!("and {} is one, idle in {workspace}", worker.name),
         Some(worker) => format!("but none is free, and {} is idle in {workspace}", worker.name),
         None => format!("but no worker in {workspace} is free"),
     };
-    let reason = format!("Score {}{holds_up}. {priority} calls for a {tier} worker, {who}", task.score().total());
+    let reason = format!("{}. {priority} calls for a {tier} worker, {who}", merit(task));
     Suggestion { task: task.into(), worker: worker.map(Worker::full_name), tier, reason }
 }
 
@@ -137,6 +204,8 @@ fn by_record(suggestion: Suggestion, worker: &Worker, idle: &[&Worker]) -> Sugge
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::specialties::advantages;
+    use crate::specialties::tests::bugs;
     use crate::task::Task;
     use crate::task::testing::{NOW, board_at, task};
     use crate::worker::testing::worker;
@@ -156,7 +225,7 @@ mod tests {
             Task { kind: Kind::Epic, ..at("P0", "epic") },
             Task { assignee: Some("busy".into()), ..at("P0", "taken") },
         ];
-        suggest(&[Arc::new(board_at("shop", Tracker::Br, tasks, NOW))], workers, &[], 9)
+        suggest(&[Arc::new(board_at("shop", Tracker::Br, tasks, NOW))], workers, &[], &[], 9)
     }
 
     #[track_caller]
@@ -185,6 +254,26 @@ mod tests {
             suggestions(&workers)[0]
                 .reason
                 .ends_with("before dear by its record: a median of $1.00 over 6 closed tasks")
+        );
+    }
+
+    #[test]
+    fn a_specialist_is_put_before_the_tier_and_the_reason_says_so() {
+        let known = advantages(&[bugs("sonnet", 1.0, 8), bugs("opus", 3.0, 8)].concat());
+        let with = |model: &str, tier| Worker { model: Some(model.into()), ..idle(model, tier, "shop") };
+        let workers = [with("opus", Tier::Premium), with("sonnet", Tier::Standard)];
+        let bug = Task { kind: Kind::Bug, priority: "P0".parse().unwrap(), ..task("bug") };
+        let boards = [Arc::new(board_at(
+            "shop",
+            Tracker::Br,
+            vec![bug, Task { priority: "P1".parse().unwrap(), ..task("other") }],
+            NOW,
+        ))];
+        let found = suggest(&boards, &workers, &[], &known, 0);
+        assert_eq!(found.iter().map(|one| one.worker.as_deref().unwrap()).collect::<Vec<_>>(), ["sonnet", "opus"]);
+        assert_eq!(
+            found[0].reason,
+            "Score 40. It suits sonnet: sonnet finishes bugs here at 33% of opus's cost, over 16 tasks"
         );
     }
 

@@ -63,6 +63,10 @@ pub struct TasksView {
     pub total: usize,
     /// Choices for the label filter.
     pub labels: Vec<String>,
+    /// Whether the learned order beats the score in a workspace that is listed.
+    pub has_a_learned_order: bool,
+    /// In that order, what each workspace is sorted by, and why.
+    pub learned_notes: Vec<String>,
     pub workspaces: Vec<Workspace>,
     /// Where workspaces were looked for, or `None` while that is under way.
     pub searched: Option<Vec<Folder>>,

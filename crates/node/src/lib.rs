@@ -22,6 +22,7 @@ pub mod runs;
 mod snapshot;
 mod sources;
 mod state;
+mod traces;
 mod workspace_settings;
 
 pub use neighbours::Reach;

@@ -23,6 +23,7 @@ use crate::sources::notes::NotesSource;
 use crate::sources::runs::RunsSource;
 use crate::sources::settings::SettingsSource;
 use crate::sources::spend::SpendSource;
+use crate::sources::traces::TracesSource;
 use crate::sources::workspaces::{TaskReaders, WorkspacesSource};
 use crate::state::Event;
 
@@ -47,7 +48,7 @@ pub struct Readers {
     pub transcripts: Arc<Transcripts>,
     recorder: SourceTask,
     /// Nobody asks these for a read.
-    _others: [SourceTask; 2],
+    _others: [SourceTask; 3],
 }
 
 fn spawn<S: source::Source>(context: &Context, new_source: impl Fn(Context) -> S + Send + 'static) -> SourceTask {
@@ -77,7 +78,11 @@ impl Readers {
             index: spawn(context, move |context| IndexSource::new(context, transcripts.clone(), backlog.clone())),
             index_backlog,
             recorder: spawn(context, Recorder::new),
-            _others: [spawn(context, ClockSource::new), spawn(context, SettingsSource::new)],
+            _others: [
+                spawn(context, ClockSource::new),
+                spawn(context, SettingsSource::new),
+                spawn(context, TracesSource::new),
+            ],
         }
     }
 

@@ -41,6 +41,8 @@ pub enum Event {
     Runs(Arc<Running>),
     Branches(Arc<[TaskBranch]>),
     Clock(Option<Warning>),
+    /// Why spans are not being sent.
+    Traces(Option<Warning>),
     Spend(Spend),
     /// The ledger has changed with no import: a conversation's stretches, what a search finds, or an account's usage.
     History,
@@ -75,6 +77,7 @@ pub struct State {
     history_changes: usize,
     notes_problem: Option<Warning>,
     clock_problem: Option<Warning>,
+    traces_problem: Option<Warning>,
     /// It waits here until the workers that it is about are known.
     news: Vec<(Origin, Happened)>,
 }
@@ -93,6 +96,7 @@ impl State {
             history_changes: 0,
             notes_problem: None,
             clock_problem: None,
+            traces_problem: None,
             news: Vec::new(),
         }
     }
@@ -172,6 +176,7 @@ impl State {
             Event::Runs(runs) => current.runs = runs,
             Event::Branches(branches) => current.branches = branches,
             Event::Clock(problem) => self.clock_problem = problem,
+            Event::Traces(problem) => self.traces_problem = problem,
             Event::Spend(spend) => {
                 current.today = spend.today;
                 current.today_freshness = spend.freshness;
@@ -257,6 +262,7 @@ impl State {
             warnings.extend(&self.notes_problem);
         }
         warnings.extend(&current.runs.warnings);
+        warnings.extend(&self.traces_problem);
         self.current.warnings = warnings.into_iter().cloned().collect();
     }
 }

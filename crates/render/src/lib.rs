@@ -2,6 +2,7 @@
 
 pub mod chat_markup;
 pub mod csv;
+pub mod figures;
 pub mod layout;
 pub mod markdown;
 pub mod prometheus;

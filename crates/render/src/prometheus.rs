@@ -1,125 +1,29 @@
-//! The state and the ledger's totals, as text for Prometheus.
+//! Figures as text for Prometheus.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::atomic::AtomicU64;
 
-use forge_model::attention::{Item, Need};
-use forge_model::peer::Observed;
-use forge_model::spend::{CostRow, Scope, SpendStatus, Totals};
-use forge_model::task::TaskState;
-use forge_model::worker::WorkerState;
 use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
-use strum::VariantArray;
 
-type Labels = Vec<(&'static str, String)>;
+use crate::figures::{Figure, Labels};
 
-#[derive(Default)]
-struct Page(Registry);
-
-fn label(name: &'static str, value: impl ToString) -> (&'static str, String) {
-    (name, value.to_string())
-}
-
-impl Page {
-    fn gauge(&mut self, name: &str, help: &str, samples: impl IntoIterator<Item = (Labels, f64)>) {
-        let family = Family::<Labels, Gauge<f64, AtomicU64>>::default();
-        samples.into_iter().for_each(|(labels, value)| _ = family.get_or_create(&labels).set(value));
-        self.0.register(format!("forge_{name}"), help, family);
-    }
-
-    fn counter(&mut self, name: &str, help: &str, samples: impl IntoIterator<Item = (Labels, f64)>) {
-        let family = Family::<Labels, Counter<f64, AtomicU64>>::default();
-        samples.into_iter().for_each(|(labels, value)| _ = family.get_or_create(&labels).inc_by(value));
-        self.0.register(format!("forge_{name}"), help, family);
-    }
-
-    /// What has not been read has no sample, since zero would be a claim.
-    fn state(&mut self, observed: &Observed, items: &[Item]) {
-        let mut tasks = BTreeMap::<Labels, f64>::new();
-        for board in observed.boards.iter().filter(|board| board.workspace.freshness.has_data()) {
-            for &state in TaskState::VARIANTS {
-                let count = board.tasks().filter(|task| task.state() == state).count();
-                tasks.insert(vec![label("workspace", &board.workspace.name), label("state", state)], count as f64);
-            }
+pub fn text(figures: Vec<Figure>) -> Result<String, fmt::Error> {
+    let mut registry = Registry::default();
+    for Figure { name, help, is_a_counter, samples } in figures {
+        if is_a_counter {
+            let family = Family::<Labels, Counter<f64, AtomicU64>>::default();
+            samples.into_iter().for_each(|(labels, value)| _ = family.get_or_create(&labels).inc_by(value));
+            registry.register(name, help, family);
+        } else {
+            let family = Family::<Labels, Gauge<f64, AtomicU64>>::default();
+            samples.into_iter().for_each(|(labels, value)| _ = family.get_or_create(&labels).set(value));
+            registry.register(name, help, family);
         }
-        self.gauge("tasks", "Tasks in each state", tasks);
-        let states = WorkerState::VARIANTS.iter().filter(|_| observed.workers_freshness.has_data());
-        let in_state = |state| observed.workers.iter().filter(|worker| worker.state == state).count() as f64;
-        self.gauge(
-            "workers",
-            "Workers in each state",
-            states.map(|&state| (vec![label("state", state)], in_state(state))),
-        );
-        let of_kind =
-            |kind| items.iter().filter(|item| item.kind == kind && item.snoozed_until.is_none()).count() as f64;
-        let needs = Need::VARIANTS.iter().map(|&kind| (vec![label("kind", kind)], of_kind(kind)));
-        self.gauge("attention_items", "Items that need a person", needs);
-        self.gauge("warnings", "Problems with what FORGE reads", [(Vec::new(), observed.warnings.len() as f64)]);
-    }
-
-    fn ledger(&mut self, models: &[CostRow]) {
-        let each = |figure: fn(&Totals) -> Option<f64>| {
-            models.iter().filter_map(move |row| Some((vec![label("model", &row.key)], figure(&row.totals)?)))
-        };
-        self.counter("calls", "API calls", each(|totals| Some(totals.calls as f64)));
-        self.counter(
-            "unpriced_calls",
-            "API calls with no known price",
-            each(|totals| Some(totals.unpriced_calls as f64)),
-        );
-        let cost = each(|totals| (!totals.is_unpriced()).then(|| totals.cost_usd.into()));
-        self.gauge("cost_usd", "All spend, at today's prices", cost);
-        let tokens = models.iter().flat_map(|CostRow { key, totals }| {
-            let kinds = [
-                ("input", totals.input_tokens),
-                ("output", totals.output_tokens),
-                ("cache_write", totals.cache_write_tokens),
-                ("cache_read", totals.cache_read_tokens),
-            ];
-            kinds.map(|(kind, count)| (vec![label("model", key), label("kind", kind)], count as f64))
-        });
-        self.counter("tokens", "Tokens of each kind", tokens);
-    }
-
-    fn spend_status(&mut self, spend_status: &SpendStatus) {
-        let hour = [(Vec::new(), spend_status.outlook.last_hour.cost_usd.into())];
-        self.gauge("last_hour_cost_usd", "Spend in the last hour", hour);
-        let budgets = spend_status.budgets.iter().filter_map(|budget| {
-            let scope = match budget.scope {
-                Scope::Day => "day",
-                Scope::Month => "month",
-                Scope::Bead(_) => return None,
-            };
-            Some((vec![label("scope", scope)], f64::from(budget.spent_usd) / f64::from(budget.limit_usd)))
-        });
-        self.gauge("budget_used_ratio", "The share of a budget that is spent", budgets);
-        let plans = spend_status.subscriptions.iter().map(|plan| (plan.name.clone(), plan.percent.map(f64::from)));
-        let quotas = plans.chain(spend_status.windows.iter().map(|window| (window.name(), window.used_percent)));
-        let quotas = quotas.filter_map(|(name, percent)| Some((vec![label("name", name)], percent? / 100.0)));
-        self.gauge("quota_used_ratio", "The share of a subscription or a provider's window that is used", quotas);
-    }
-}
-
-/// `models` is all spend by model. It and `spend_status` are `None` while they are not known.
-pub fn text(
-    observed: &Observed,
-    items: &[Item],
-    models: Option<&[CostRow]>,
-    spend_status: Option<&SpendStatus>,
-) -> Result<String, fmt::Error> {
-    let mut page = Page::default();
-    page.state(observed, items);
-    if let Some(models) = models {
-        page.ledger(models);
-    }
-    if let Some(spend_status) = spend_status {
-        page.spend_status(spend_status);
     }
     let mut text = String::new();
-    encode(&mut text, &page.0).map(|()| text)
+    encode(&mut text, &registry).map(|()| text)
 }

@@ -207,6 +207,11 @@ impl Journal {
         self.folder.join("handover")
     }
 
+    /// How much of the run a collector has been sent.
+    pub fn traced_file(&self) -> PathBuf {
+        self.folder.join("traced.json")
+    }
+
     pub(crate) fn setup_stem(&self) -> PathBuf {
         self.folder.join("setup")
     }

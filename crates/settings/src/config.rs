@@ -11,6 +11,7 @@ use forge_model::worker::{Accounts, Agent, NamePattern};
 use forge_model::workspace::Tracker;
 
 use crate::accounts::AccountSetting;
+use crate::alerts::Address;
 use crate::alerts::Alerts;
 use crate::chat::ChatSettings;
 use crate::hosts::HostSetting;
@@ -39,6 +40,8 @@ pub struct Config {
     pub running: RunDefaults,
     pub pull_requests: PullRequestSettings,
     pub chat: ChatSettings,
+    /// Where an OpenTelemetry collector listens for OTLP over HTTP.
+    pub otlp_endpoint: Option<Address>,
     /// How long the activity feed keeps an entry.
     pub feed_life: Duration,
     /// In `config.yaml` and `subscriptions.yaml`.

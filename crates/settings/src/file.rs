@@ -17,6 +17,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::accounts::{self, AccountSetting};
+use crate::alerts::Address;
 use crate::alerts::AlertsSection;
 use crate::chat::ChatSection;
 use crate::config::{Config, Launcher, Launching, WorkspaceSetting};
@@ -66,11 +67,18 @@ pub struct File {
     pub runs: Option<RunsSection>,
     pub pull_requests: Option<PullRequestsSection>,
     pub chat: Option<ChatSection>,
+    pub telemetry: Option<TelemetrySection>,
     pub cost_tracking: Option<BudgetSection>,
     pub prices: Option<BTreeMap<String, TextOr<Rates>>>,
     /// Those that were added on the page.
     #[serde(skip)]
     pub added_workspaces: Vec<WorkspaceEntry>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TelemetrySection {
+    otlp_endpoint: Option<Parsed<Address>>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -224,6 +232,7 @@ pub fn complete(file: File, listed_prices: Prices, resolve: impl Fn(&Path) -> Pa
             listed_prices,
         )?,
         running: file.runs.unwrap_or_default().into(),
+        otlp_endpoint: file.telemetry.and_then(|section| Some(section.otlp_endpoint?.0)),
         pull_requests: file.pull_requests.unwrap_or_default().into_settings(&resolve),
         chat: file.chat.unwrap_or_default().try_into()?,
         feed_life: match or(file.dashboard.unwrap_or_default().log_retention_days, 7) {

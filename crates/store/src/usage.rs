@@ -150,6 +150,29 @@ impl Store {
         Ok(select.build().try_map(group).fetch_all(&self.pool().await?).await?)
     }
 
+    /// Each call in `period` with its key, the earliest first.
+    pub async fn calls_during(
+        &self,
+        period: &Range<Timestamp>,
+        within: Option<&str>,
+        steps: &[u64],
+    ) -> Result<Vec<(String, CallGroup)>> {
+        self.sum_stale_quarters(steps).await?;
+        let mut select = QueryBuilder::new(format!(
+            "SELECT hex(key) AS name, at AS latest, sum(NOT is_top_up) AS calls, {SUMS}, model, speed, us_only, agent, conversation, folder,
+                0 AS band FROM calls JOIN contexts AS own ON id = context
+             WHERE {IS_NOT_SUPERSEDED} AND {IS_NOT_WITHDRAWN} AND at >= {} AND at < {}",
+            period.start.as_millisecond(),
+            period.end.as_millisecond(),
+        ));
+        if let Some(folder) = within {
+            select.push(" AND instr(folder || '/', ").push_bind(folder).push(" || '/') = 1");
+        }
+        select.push(" GROUP BY key ORDER BY at");
+        let with_its_key = |row: SqliteRow| Ok((row.try_get("name")?, group(row)?));
+        Ok(select.build().try_map(with_its_key).fetch_all(&self.pool().await?).await?)
+    }
+
     /// The times of the first and the last call.
     pub async fn usage_span(&self) -> Result<Option<(Timestamp, Timestamp)>> {
         let select = sqlx::query_as::<_, (Option<i64>, Option<i64>)>(

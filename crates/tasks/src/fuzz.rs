@@ -24,7 +24,11 @@ fn check(line: &str, dialect: Dialect, tracker: Tracker) {
     let workspace = Workspace { tracker, ..Workspace::loading("w".into(), Path::new("w")) };
     let set = Arc::new(TaskSet { tasks: parsed.tasks, ..TaskSet::default() });
     let board = Board::new(workspace, set, &Scoring::default(), Timestamp::constant(1_800_000_000, 0));
-    let list = task::list(&[board.into()], &TaskQuery { state: StateFilter::All, ..TaskQuery::default() });
+    let list = task::list(
+        &[board.into()],
+        &TaskQuery { state: StateFilter::All, ..TaskQuery::default() },
+        &Default::default(),
+    );
     assert!(list.rows.iter().any(|row| row.id.as_str() == "last") && list.rows.iter().all(|row| row.score <= 100));
 }
 

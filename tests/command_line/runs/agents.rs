@@ -14,7 +14,7 @@ const MAKEFILE: &str = "lint:\n\t@echo linted\ntest:\n\t@echo tested\ndeploy:\n\
 /// It leaves the agent's process group, session and variables, and ignores a request to end.
 const SLOW: &str = "(setsid env -i PATH=$PATH sh -c \"trap '' TERM; while :; do date +%N > $PWD/beat; sleep 0.1; done\" > /dev/null 2>&1 &)\nsleep 600\n";
 
-struct Agent {
+pub struct Agent {
     name: &'static str,
     variable: &'static str,
     model: &'static str,
@@ -24,7 +24,7 @@ struct Agent {
     rules: (&'static str, &'static str),
 }
 
-const CLAUDE: Agent = Agent {
+pub const CLAUDE: Agent = Agent {
     name: "claude",
     variable: "FORGE_TEST_CLAUDE",
     model: "claude-sonnet-5-6",
@@ -123,14 +123,14 @@ impl Agent {
         Some(())
     }
 
-    fn project(&self, settings: &str) -> Option<(Scratch, String)> {
+    pub fn project(&self, settings: &str) -> Option<(Scratch, String)> {
         let (scratch, task) = project(settings);
         self.install(&scratch)?;
         commit(&scratch, &[("Makefile", MAKEFILE), ("slow.sh", SLOW), ("secret/plan.txt", "")]);
         Some((scratch, task))
     }
 
-    fn start(&self, scratch: &Scratch, task: &str, steps: &Value, more: &[&str]) {
+    pub fn start(&self, scratch: &Scratch, task: &str, steps: &Value, more: &[&str]) {
         scratch.write("home/script.json", steps.to_string());
         forge(scratch, &[&["run", task, "--yes", "--agent", self.name, "--model", self.model], more].concat());
     }

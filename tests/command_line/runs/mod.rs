@@ -12,12 +12,14 @@ mod landing;
 mod planning;
 mod pull_requests;
 mod ready;
+mod records;
 mod repositories;
 mod reviewer;
 mod secrets;
 mod steering;
 mod storm;
 mod tasks;
+mod telemetry;
 mod upgrade;
 
 use std::fs;

@@ -67,8 +67,10 @@ fn content(view: Signal<MetricsView>, question: Memo<MetricsQuestion>) -> AnyVie
             {chart("queue", "Queue depth", " not closed at its end", |step| step.queue)}
             {tables::records("by-worker", "By worker", "Worker", Memo::new(move |_| view.read().workers.clone()))}
             {tables::records("by-model", "By model", "Model", Memo::new(move |_| view.read().models.clone()))}
+            {tables::records("by-agent", "By agent", "Agent", Memo::new(move |_| view.read().agents.clone()))}
+            {tables::specialties(Memo::new(move |_| view.read().specialties.clone()))}
             <p class="footnote wide">
-                "Each figure is a median for one closed task, with the size of its sample. A task counts for the worker and the model that spent most on it. Epics and dropped tasks are left out."
+                "Each figure is a median for one closed task, with the size of its sample. A task counts for the worker, model and agent that spent most on it, but its first try for those that began it. Epics and dropped tasks are left out."
             </p>
         </div>
     }
@@ -90,7 +92,12 @@ fn choices(view: Signal<MetricsView>, question: Memo<MetricsQuestion>) -> AnyVie
         let workspace = (!name.is_empty()).then(|| name.into());
         go.run((metrics_url(MetricsQuestion { workspace, ..question.get_untracked() }), false));
     };
-    let splits = [(Split::Total, "All tasks together"), (Split::Type, "By type"), (Split::Priority, "By priority")];
+    let splits = [
+        (Split::Total, "All tasks together"),
+        (Split::Type, "By type"),
+        (Split::Label, "By label"),
+        (Split::Priority, "By priority"),
+    ];
     let choose_split = move |word: String| {
         let split = forge_model::parse_word(&word, "a split").unwrap_or_default();
         go.run((metrics_url(MetricsQuestion { split, ..question.get_untracked() }), false));

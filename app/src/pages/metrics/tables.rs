@@ -2,7 +2,7 @@
 
 use forge_model::activity::{FeedQuery, Kind, Level};
 use forge_model::format::{duration, grouped, or_unknown};
-use forge_model::metrics::{Median, MetricsView, RecordRow, Share};
+use forge_model::metrics::{ENOUGH, Median, MetricsView, RecordRow, Share};
 
 use crate::prelude::*;
 use crate::ui::{Empty, Panel, Rows};
@@ -39,11 +39,37 @@ fn median<T>(class: &'static str, found: Option<Median<T>>, words: fn(T) -> Stri
     view! { <td class=format!("median number {class}")>{or_unknown(value)} " " <small>{of}</small></td> }
 }
 
+/// A share of a few tasks would seem to say more than it does.
+fn first_try(share: Share) -> String {
+    or_unknown(if (1..ENOUGH).contains(&share.of) {
+        Some(format!("{}/{}", share.count, share.of))
+    } else {
+        share.percent()
+    })
+}
+
+pub fn specialties(sentences: Memo<Vec<String>>) -> AnyView {
+    let list = move || {
+        match sentences.get() {
+        none if none.is_empty() => view! {
+            <Empty title="No clear difference yet">
+                <p>"It takes two models, agents or workers that have each begun eight priced tasks of one type, label or priority."</p>
+            </Empty>
+        }
+        .into_any(),
+        all => view! { <ul class="specialties">{all.into_iter().map(|one| view! { <li>{one}</li> }).collect_view()}</ul> }.into_any(),
+    }
+    };
+    view! { <Panel id="specialties" title="Specialties" aside=|| "Suggestions and runs go by these">{list}</Panel> }
+        .into_any()
+}
+
 pub fn records(id: &'static str, title: &'static str, heading: &'static str, rows: Memo<Vec<RecordRow>>) -> AnyView {
-    let cells = |RecordRow { name, part, closed, cost, cycle_seconds, working_seconds }| {
+    let cells = |RecordRow { name, part, closed, cost, cycle_seconds, working_seconds, first_attempt }| {
         view! {
             <th scope="row" title=name.clone()><div class="line"><span>{name.clone()}</span> <span class="muted">{part}</span></div></th>
             <td class="closed number">{grouped(closed as u64)}</td>
+            <td class="first number" title=format!("{} of {}", first_attempt.count, first_attempt.of)>{first_try(first_attempt)}</td>
             {median("", cost, |cost| cost.to_string())}
             {median("", cycle_seconds, duration)}
             {median("working", working_seconds, duration)}
@@ -62,6 +88,7 @@ pub fn records(id: &'static str, title: &'static str, heading: &'static str, row
                             <tr>
                                 <th>{heading}</th>
                                 <th class="closed number">"Closed"</th>
+                                <th class="first number">"First try"</th>
                                 <th class="median number">"Cost"</th>
                                 <th class="median number">"Cycle time"</th>
                                 <th class="median number working">"Working"</th>

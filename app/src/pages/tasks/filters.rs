@@ -81,8 +81,14 @@ pub fn Filters(view: Signal<TasksView>, place: Signal<TasksPlace>) -> impl IntoV
             view.read().workspaces.iter().map(|known| Choice::new(&known.name, &known.name)).collect(),
         )
     });
-    let sorts = Sort::VARIANTS.iter().map(|&sort| {
-        Choice::new(if sort == Sort::default() { String::new() } else { sort.to_string() }, format!("Sort by {sort}"))
+    let sorts = Signal::derive(move || {
+        let has_learned = view.read().has_a_learned_order || place.read().query.sort == Sort::Learned;
+        let choice = |&sort: &Sort| match sort {
+            Sort::Score => Some(Choice::new("", "Sort by score")),
+            Sort::Learned => has_learned.then(|| Choice::new(sort, "Sort as learned")),
+            _ => Some(Choice::new(sort, format!("Sort by {sort}"))),
+        };
+        Sort::VARIANTS.iter().filter_map(choice).collect()
     });
 
     // On a phone the menus are folded away unless one is in use.
@@ -106,9 +112,13 @@ pub fn Filters(view: Signal<TasksView>, place: Signal<TasksPlace>) -> impl IntoV
                 {select("workspace", "Workspace", workspaces)}
             </Show>
             {move || place.read().query.since.map(|since| view! { <SinceFilter since without=place.get().filtered(|query| query.since = None).url() /> })}
-            {select("sort", "Sort", Signal::stored(sorts.collect()))}
+            {select("sort", "Sort", sorts)}
             {save_view(Listing::Tasks, move || place.get().query.parameters())}
             {is_static.then(|| view! { <button class="button">"Apply"</button> })}
         </form>
+        {move || {
+            let notes = view.read().learned_notes.join(". ");
+            (!notes.is_empty()).then(|| view! { <p class="footnote learned-notes">{notes} "."</p> })
+        }}
     }
 }

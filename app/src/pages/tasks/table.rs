@@ -135,7 +135,8 @@ fn cells(Line { row, branch, is_stale }: Line, setting: Setting) -> AnyView {
         .take(MOST_LABELS)
         .map(|label| view! { <span class="chip">{label}</span> })
         .collect_view();
-    let reason = gist(row.close_reason.as_deref()).filter(|_| is_of_done);
+    let learned = (!row.reasons.is_empty()).then(|| row.reasons.join(", "));
+    let reason = gist(row.close_reason.as_deref()).filter(|_| is_of_done).or(learned);
     let after_the_title = match reason {
         Some(reason) => view! { <span class="reason">{reason}</span> }.into_any(),
         None => view! { <span class="chips">{kind} {waits} {labels}</span> }.into_any(),

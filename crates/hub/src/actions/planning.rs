@@ -24,7 +24,8 @@ pub async fn plan(session: &Session, via: Via, action: Action) -> Result<Plan, R
         refuse!("A planner changes nothing; put what you propose in your answer");
     }
     let snapshot = session.settled(Topic::Tasks, FIRST_READ_WAIT).await;
-    let action = session.admit(action)?;
+    let mut action = session.admit(action)?;
+    add_advantages(&snapshot, &mut action);
     let of_costs = match &action {
         Action::Run { task, .. } => cautions_of_cost(session, &snapshot, task).await,
         _ => Vec::new(),
@@ -43,6 +44,15 @@ pub async fn plan(session: &Session, via: Via, action: Action) -> Result<Plan, R
 /// Nobody is looking when an agent makes a plan, perhaps until the next day.
 pub fn plan_life(via: Via) -> SignedDuration {
     if via == Via::Mcp { SignedDuration::from_hours(24) } else { SignedDuration::from_mins(10) }
+}
+
+/// The node has no prices, so a run is told the records of its workspace.
+fn add_advantages(snapshot: &Snapshot, action: &mut Action) {
+    if let Action::Run { task: TaskKey { workspace, .. }, request } | Action::RunReady { workspace, request, .. } =
+        action
+    {
+        request.advantages = snapshot.advantages().iter().filter(|one| one.workspace == *workspace).cloned().collect();
+    }
 }
 
 async fn cautions_of_cost(session: &Session, snapshot: &Snapshot, key: &TaskKey) -> Vec<String> {

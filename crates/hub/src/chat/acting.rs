@@ -94,7 +94,7 @@ fn spawning(snapshot: &Snapshot, asked: SpawnWorker, cautions: &mut Vec<String>)
         }
         (None, None, [only]) => only.workspace.name.to_string(),
         (None, None, _) => {
-            let Some(best) = suggest(&snapshot.boards, &[], &snapshot.hosts, 1).pop() else {
+            let Some(best) = suggest(&snapshot.boards, &[], &snapshot.hosts, &[], 1).pop() else {
                 return Err(snapshot.choose_workspace(None).err().unwrap_or(Refusal::new("Say which workspace")));
             };
             cautions.push(format!("No workspace was named, and {} has the best ready task", best.task.workspace));

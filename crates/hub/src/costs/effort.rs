@@ -1,15 +1,15 @@
 //! What has gone into each task: its calls, and its workers' time.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use forge_costs::{Priced, cost_key, sum, task_paid_for};
 use forge_model::Timestamp;
 use forge_model::action::Refusal;
-use forge_model::ids::{TaskId, TaskKey};
-use forge_model::metrics::{Job, Stint};
-use forge_model::run::Run;
-use forge_model::spend::usage::{Detail, Grain, Slice};
+use forge_model::ids::{ConversationId, TaskId, TaskKey};
+use forge_model::metrics::{Doers, FirstAttempt, Job, Stint};
+use forge_model::run::{Driver, Outcome, Run};
+use forge_model::spend::usage::{CallGroup, Detail, Grain, Slice};
 use forge_model::spend::{Budget, CostReport, CostRow, Receipt, Scope, Totals};
 use forge_model::task::{BoardTask, TaskRow};
 
@@ -60,17 +60,70 @@ impl Effort<'_> {
         of_runs.chain(seen.map(|stint| stint.working)).reduce(|sum, part| sum + part).map(|sum| sum.as_secs())
     }
 
+    /// Those that spent most on some of its calls.
+    fn doers_of(&self, calls: &[Priced]) -> Doers {
+        let dearest = |key: fn(&CallGroup) -> Option<String>| {
+            let report = sum(calls, |group| key(group).unwrap_or_default());
+            report.rows.into_iter().next().map(|row| row.key).filter(|name| !name.is_empty())
+        };
+        let model = dearest(|group| Some(group.model.clone()));
+        let agent = calls.iter().find(|one| Some(&one.group.model) == model.as_ref()).and_then(|one| one.group.agent);
+        Doers { worker: dearest(|group| group.owner.worker.clone()).map(|name| self.record_name(name)), model, agent }
+    }
+
+    fn record_name(&self, worker: String) -> String {
+        self.run_named(&worker).map_or(worker, |run| run.spec.record_name())
+    }
+
+    fn doers(&self) -> Doers {
+        let of_calls = self.doers_of(&self.calls);
+        let landed = self.runs.iter().rfind(|run| run.has_succeeded());
+        let longest = || Some(self.record_name(self.stints.iter().max_by_key(|stint| stint.working)?.worker.clone()));
+        let agent = || if let Driver::Agent(agent) = landed?.spec.settings.driver { Some(agent) } else { None };
+        Doers {
+            worker: of_calls.worker.or_else(|| Some(landed?.spec.record_name())).or_else(longest),
+            model: of_calls.model.or_else(|| landed?.model.clone()),
+            agent: of_calls.agent.or_else(agent),
+        }
+    }
+
+    /// It has succeeded if no run's work failed or was sent back, and nobody else had to take the task up.
+    fn first_attempt(&self) -> Option<FirstAttempt> {
+        let of_calls = self.calls.iter().filter_map(|one| one.group.owner.worker.as_ref());
+        let of_runs = self.runs.iter().map(|run| &run.spec.worker);
+        let workers: HashSet<&String> =
+            self.stints.iter().map(|stint| &stint.worker).chain(of_calls).chain(of_runs).collect();
+        let mut attempts = self.runs.iter().flat_map(|run| &run.attempts);
+        let has_failed =
+            attempts.any(|one| one.rejection.is_some() || matches!(one.outcome, Some(Outcome::Failed { .. })));
+        if workers.len() <= 1 && !has_failed && self.runs.iter().all(|run| run.has_succeeded()) {
+            let by = self.doers();
+            return (by != Doers::default()).then_some(FirstAttempt { by, has_succeeded: true });
+        }
+        // The conversation that fell silent first is the one that began it.
+        let last_call = |conversation: &Option<ConversationId>| {
+            self.calls
+                .iter()
+                .filter(|one| one.group.owner.conversation == *conversation)
+                .map(|one| one.group.latest)
+                .max()
+        };
+        let first = self.calls.iter().map(|one| &one.group.owner.conversation).min_by_key(|&one| last_call(one));
+        let calls: Vec<Priced> =
+            self.calls.iter().filter(|one| Some(&one.group.owner.conversation) == first).cloned().collect();
+        let mut by = self.doers_of(&calls);
+        let earliest = self.stints.iter().min_by_key(|stint| stint.began_at).map(|stint| stint.worker.clone());
+        by.worker = by
+            .worker
+            .or(earliest.map(|name| self.record_name(name)))
+            .or(self.runs.first().map(|run| run.spec.record_name()));
+        Some(FirstAttempt { by, has_succeeded: false })
+    }
+
     /// For a task that has been done.
     pub fn job(&self, task: BoardTask<'_>) -> Job {
         let record = task.record();
         let totals = self.totals();
-        let dearest = |report: CostReport| report.rows.into_iter().next().map(|row| row.key);
-        let landed = self.runs.iter().rfind(|run| run.has_succeeded());
-        let longest = || Some(self.stints.iter().max_by_key(|stint| stint.working)?.worker.clone());
-        let worker = dearest(self.by_worker())
-            .filter(|name| name != CostRow::UNATTRIBUTED)
-            .or_else(|| Some(landed?.spec.worker.clone()))
-            .or_else(longest);
         let until_closed = |start: Timestamp| record.closed_at?.duration_since(start).as_secs().try_into().ok();
         let starts = self.stints.iter().map(|stint| stint.began_at).chain(self.runs.iter().map(|run| run.started_at));
         // A log's first turn has no known start, and is stored as starting in 1970.
@@ -79,8 +132,10 @@ impl Effort<'_> {
             workspace: task.board().workspace.name.clone(),
             kind: record.kind.to_string(),
             priority: record.priority,
-            worker: worker.map(|name| self.run_named(&name).map_or(name, |run| run.spec.record_name())),
-            model: dearest(self.by_model()).or_else(|| landed?.model.clone()),
+            labels: record.labels.clone(),
+            closed_at: record.closed_at,
+            by: self.doers(),
+            first_attempt: self.first_attempt(),
             cost: (totals.calls > 0 && totals.unpriced_calls == 0).then_some(totals.cost_usd),
             cycle_seconds: record.started_at.or(taken_up).and_then(until_closed),
             lead_seconds: record.created_at.and_then(until_closed),

@@ -10,6 +10,7 @@ use forge_model::Timestamp;
 use forge_model::action::Refusal;
 use forge_model::ids::WorkspaceName;
 use forge_model::metrics::{ENOUGH, Job, median, track_records};
+use forge_model::specialties::advantages;
 use forge_model::spend::usage::{Detail, Grain, Slice};
 use forge_model::spend::{
     Budget, Money, Outlook, RECENT, Scope, Severity, SpendStatus, SubscriptionUse, Totals, Window,
@@ -67,7 +68,7 @@ impl Reports<'_> {
         spend_status.budgets.retain(|budget| !matches!(budget.scope, Scope::Bead(_)));
         spend_status.budgets.extend(of_beads);
         let records = [false, true].map(|of_models| track_records(&jobs, of_models));
-        Ok(SpendStatus { medians: medians(&jobs), records, ..spend_status })
+        Ok(SpendStatus { medians: medians(&jobs), records, advantages: advantages(&jobs), ..spend_status })
     }
 
     async fn priced(&self, period: Range<Timestamp>, grain: Grain) -> Result<Vec<Priced>, Refusal> {

@@ -4,22 +4,20 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use forge_costs::{CostQuery, task_paid_for, zone_name};
-use forge_model::Timestamp;
 use forge_model::action::Refusal;
-use forge_model::attention::attention;
 use forge_model::format::some_of;
 use forge_model::health::{Source, Warning};
 use forge_model::live::Topic;
 use forge_model::spend::usage::{Detail, Grain, Slice};
 use forge_model::spend::{Budget, CostTable, GroupBy, Outlook, SpendStatus, SubscriptionUse, Totals, Window};
 use jiff::ZonedDateTime;
-use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::reading::{read, settle_history};
 use crate::narrowing::without_shared_limits;
 use crate::session::{LISTING_WAIT, PAGE_WAIT, Session};
+use crate::telemetry::figures_of;
 use crate::todays_spend::limits;
 
 /// `forge costs`
@@ -107,14 +105,8 @@ pub async fn budget_listing(session: &Session) -> Result<BudgetListing, Refusal>
 pub async fn prometheus_text(session: &Session) -> Result<String, fmt::Error> {
     session.settled(Topic::Workers, PAGE_WAIT).await;
     let snapshot = session.settled(Topic::Costs, PAGE_WAIT).await;
-    let reports = session.reports(&snapshot);
-    let all =
-        CostQuery { by: GroupBy::Model.into(), since: None, until: None, zone: TimeZone::UTC, filters: Vec::new() };
-    let by_model = if reports.are_open() { reports.reporter.report(&all, &snapshot.observed).await.ok() } else { None };
-    let items = attention(snapshot.situation(Timestamp::now()));
-    let models = by_model.as_ref().map(|report| &report.rows[..]);
     let outlook = limits(session, &snapshot).await.outlook;
     let spend_status = snapshot.spend_status.as_deref().zip(outlook);
     let spend_status = spend_status.map(|(spend_status, outlook)| SpendStatus { outlook, ..spend_status.clone() });
-    forge_render::prometheus::text(&snapshot, &items, models, spend_status.as_ref())
+    forge_render::prometheus::text(figures_of(&snapshot, &session.reports(&snapshot), spend_status.as_ref()).await)
 }

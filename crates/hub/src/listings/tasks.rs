@@ -8,7 +8,7 @@ use forge_model::live::Topic;
 use forge_model::run::TaskBranch;
 use forge_model::spend::Receipt;
 use forge_model::suggest::{Suggestion, suggest};
-use forge_model::task::{self, StateFilter, TaskQuery, TaskRecord, TaskRow};
+use forge_model::task::{self, Sort, StateFilter, TaskQuery, TaskRecord, TaskRow};
 use forge_model::workspace::Workspace;
 use forge_model::{BadValue, format};
 use schemars::JsonSchema;
@@ -26,6 +26,8 @@ pub struct TaskListing {
     /// How many tasks match, before `offset` and `limit`. `None` if no store could be read.
     pub total: Option<usize>,
     pub workspaces: Vec<Workspace>,
+    /// With `sort=learned`, what each workspace is sorted by, and why.
+    pub order: Vec<String>,
     pub warnings: Vec<Warning>,
 }
 
@@ -55,10 +57,14 @@ pub struct SuggestionListing {
 }
 
 pub async fn task_listing(session: &Session, query: &TaskQuery) -> Result<TaskListing, BadValue> {
+    if query.sort == Sort::Learned && is_yet_to_learn(session).await {
+        session.hub.lessons.read_again().await;
+        session.hub.join.update();
+    }
     let (snapshot, mut warnings) = read(session, Topic::Tasks, Source::Tasks).await;
     let workspaces: Vec<Workspace> = snapshot.boards.iter().map(|board| board.workspace.clone()).collect();
     warnings.extend(check_workspace(&snapshot, query.workspace.as_ref())?);
-    let mut list = task::list(&snapshot.boards, query);
+    let mut list = task::list(&snapshot.boards, query, &snapshot.learned_order(query));
     if query.state == StateFilter::DONE {
         let snapshot = session.settled(Topic::Costs, LISTING_WAIT).await;
         // The rows then have no cost.
@@ -66,7 +72,19 @@ pub async fn task_listing(session: &Session, query: &TaskQuery) -> Result<TaskLi
             session.reports(&snapshot).add_totals_to_finished(&mut list.rows).await;
         }
     }
-    Ok(TaskListing { tasks: list.rows, total: list.counts.map(|counts| counts.of(query.state)), workspaces, warnings })
+    Ok(TaskListing {
+        tasks: list.rows,
+        total: list.counts.map(|counts| counts.of(query.state)),
+        workspaces,
+        order: snapshot.learned_notes(query),
+        warnings,
+    })
+}
+
+/// A server learns by itself, but a program would rather wait for its first lessons.
+async fn is_yet_to_learn(session: &Session) -> bool {
+    let snapshot = session.settled(Topic::Tasks, LISTING_WAIT).await;
+    snapshot.boards.iter().any(|board| !snapshot.lessons.contains_key(&board.workspace.path))
 }
 
 /// Refuses a name that no workspace has, and warns if there is none at all.
@@ -114,7 +132,13 @@ pub async fn forecast_listing(
 pub async fn suggestion_listing(session: &Session, limit: Option<usize>) -> SuggestionListing {
     const USUAL_LIMIT: usize = 10;
     let (snapshot, warnings) = read_tasks_and_workers(session).await;
-    let mut suggestions = suggest(&snapshot.boards, &snapshot.workers, &snapshot.hosts, limit.unwrap_or(USUAL_LIMIT));
+    let mut suggestions = suggest(
+        &snapshot.boards,
+        &snapshot.workers,
+        &snapshot.hosts,
+        snapshot.advantages(),
+        limit.unwrap_or(USUAL_LIMIT),
+    );
     let matched = suggestions.iter().filter(|suggestion| suggestion.worker.is_some()).count();
     suggestions.truncate(limit.unwrap_or(USUAL_LIMIT.max(matched)));
     SuggestionListing { suggestions, warnings }

@@ -30,6 +30,7 @@ impl Sight<'_> {
         // A proposal's steps can name anything.
         let own =
             OwnRecords { are_read: whole.own.are_read, snoozes: whole.own.snoozes.clone(), ..OwnRecords::default() };
+        let lessons = whole.lessons.iter().filter(|(folder, _)| self.has_the_workspace_at(folder));
         Snapshot {
             observed: self.observed(),
             recorded: Arc::new(recorded),
@@ -38,6 +39,7 @@ impl Sight<'_> {
             views: whole.views.iter().filter_map(|view| self.view(view)).collect(),
             command_changes: 0,
             spend_status: whole.spend_status.as_deref().map(|all| Arc::new(self.spend_status(all))),
+            lessons: Arc::new(lessons.map(|(folder, lesson)| (folder.clone(), lesson.clone())).collect()),
             quarter: whole.quarter,
             revisions: whole.revisions,
         }

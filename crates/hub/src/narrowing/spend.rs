@@ -48,6 +48,7 @@ impl Sight<'_> {
         SpendStatus {
             budgets: whole.budgets.iter().filter(is_its_own).cloned().collect(),
             recent: conversations.filter_map(|id| Some((id.clone(), *whole.recent.get(id)?))).collect(),
+            advantages: whole.advantages.iter().filter(|one| self.has_workspace(&one.workspace)).cloned().collect(),
             medians: medians.map(|(name, median)| (name.clone(), *median)).collect(),
             ..SpendStatus::default()
         }

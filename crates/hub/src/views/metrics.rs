@@ -6,7 +6,7 @@ use forge_model::Timestamp;
 use forge_model::ids::TaskKey;
 use forge_model::live::Topic;
 use forge_model::metrics::{
-    Closure, Job, MetricsQuestion, MetricsView, Share, Step, Stint, median, percentile, record_rows,
+    Closure, Doer, Job, MetricsQuestion, MetricsView, Share, Step, Stint, median, percentile, record_rows,
 };
 use forge_model::task::{BoardTask, Kind, TaskState};
 use jiff::{SignedDuration, ToSpan, ZonedDateTime};
@@ -15,6 +15,7 @@ use crate::session::{PAGE_WAIT, PAGE_WAIT_FOR_COSTS, Session};
 use crate::snapshot::Snapshot;
 
 const MOST_DAYS: u16 = 90;
+const MOST_SPECIALTIES: usize = 12;
 const MOST_TOOLS: usize = 10;
 const HOUR: SignedDuration = SignedDuration::from_hours(1);
 /// An association can end a little before the tracker's close, and two copies of one time can be rounded apart.
@@ -64,6 +65,8 @@ pub async fn metrics_view(session: &Session, question: MetricsQuestion) -> Metri
         let ended_runs = effort.runs.iter().filter(move |run| run.has_ended() && run.since >= since);
         by_hand.chain(ended_runs.map(|run| run.has_succeeded()))
     });
+    let advantages =
+        snapshot.advantages().iter().filter(|one| workspace.as_ref().is_none_or(|name| *name == one.workspace));
     MetricsView {
         days,
         elapsed_seconds: now.duration_since(since).unsigned_abs().as_secs(),
@@ -79,8 +82,13 @@ pub async fn metrics_view(session: &Session, question: MetricsQuestion) -> Metri
         success: outcomes.collect(),
         reopened: reopened(&snapshot, &closures, counts),
         tools: tools.into_iter().flatten().take(MOST_TOOLS).collect(),
-        workers: record_rows(&jobs, |job| &job.worker, split),
-        models: record_rows(&jobs, |job| &job.model, split),
+        workers: record_rows(&jobs, Doer::Worker, split),
+        models: record_rows(&jobs, Doer::Model, split),
+        agents: record_rows(&jobs, Doer::Agent, split),
+        specialties: advantages
+            .take(MOST_SPECIALTIES)
+            .map(|one| one.sentence(format_args!("in {}", one.workspace)))
+            .collect(),
     }
 }
 

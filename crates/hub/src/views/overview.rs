@@ -37,8 +37,11 @@ pub async fn overview(session: &Session) -> Overview {
     let (mut inbox, snoozed): (Vec<_>, Vec<_>) =
         attention_items(session, &snapshot).into_iter().partition(|item| item.snoozed_until.is_none());
     let idle: Vec<Item> = inbox.extract_if(.., |item| !item.kind.is_in_the_inbox()).collect();
-    let suggestions =
-        if idle.is_empty() { Vec::new() } else { suggest(&snapshot.boards, &snapshot.workers, &snapshot.hosts, 0) };
+    let suggestions = if idle.is_empty() {
+        Vec::new()
+    } else {
+        suggest(&snapshot.boards, &snapshot.workers, &snapshot.hosts, snapshot.advantages(), 0)
+    };
     let suggestions = suggestions.into_iter().filter_map(|one| {
         let item = idle.iter().find(|item| item.worker.is_some() && item.worker == one.worker)?;
         Some((one, item.clone()))

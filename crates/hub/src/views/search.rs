@@ -25,6 +25,7 @@ pub fn search(session: &Session, words: &str) -> Vec<Hit> {
         task::list(
             &snapshot.boards,
             &TaskQuery { state, search: search.clone(), limit: Some(MOST_OF_A_KIND), ..TaskQuery::default() },
+            &Default::default(),
         )
         .rows
     };

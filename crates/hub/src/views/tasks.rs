@@ -22,7 +22,9 @@ pub async fn tasks_view(session: &Session, question: TasksQuestion) -> TasksView
     let labels = task::labels_in_use(&snapshot.boards, question.query.state).into_iter();
     let labels = labels.take(MOST_LABELS).map(Into::into).collect();
     let is_of_done = question.query.state == StateFilter::DONE;
-    let mut view = TasksView { labels, ..task_rows(&snapshot, question) };
+    let has_a_learned_order = snapshot.has_a_learned_order(&question.query);
+    let learned_notes = snapshot.learned_notes(&question.query);
+    let mut view = TasksView { labels, has_a_learned_order, learned_notes, ..task_rows(&snapshot, question) };
     if is_of_done {
         session.reports(&snapshot).add_totals_to_finished(&mut view.list.rows).await;
     }
@@ -48,10 +50,11 @@ fn task_rows(snapshot: &Snapshot, question: TasksQuestion) -> TasksView {
     let TasksQuestion { mut query, arrangement, folded } = question;
     let limit = query.limit.unwrap_or(MOST_ROWS).min(MOST_ROWS);
     query.limit = Some(limit);
+    let learned = snapshot.learned_order(&query);
     let rows = match arrangement {
-        Arrangement::List => flat(task::list(&snapshot.boards, &query), query.state),
-        Arrangement::Board => flat(task::columns(&snapshot.boards, &query), query.state),
-        Arrangement::Tree => task::tree(&snapshot.boards, &query, &folded),
+        Arrangement::List => flat(task::list(&snapshot.boards, &query, &learned), query.state),
+        Arrangement::Board => flat(task::columns(&snapshot.boards, &query, &learned), query.state),
+        Arrangement::Tree => task::tree(&snapshot.boards, &query, &folded, &learned),
     };
     if query.offset > 0 && query.offset >= rows.total {
         query.offset = rows.total.saturating_sub(1) / limit.max(1) * limit;
@@ -73,6 +76,8 @@ fn view_of(snapshot: &Snapshot, rows: task::Tree, arrangement: Arrangement, offs
         branches,
         total,
         labels: Vec::new(),
+        has_a_learned_order: false,
+        learned_notes: Vec::new(),
         workspaces: snapshot.boards.iter().map(|board| board.workspace.clone()).collect(),
         searched: snapshot.searched.as_ref().map(|folders| folders.iter().map(folder).collect()),
     }

@@ -46,7 +46,7 @@ fn finished_work_is_hidden_unless_asked_for() {
 
 #[test]
 fn cycles_missing_targets_and_other_workspaces_are_drawn_as_such() {
-    let arrows = ["api-1>c waiting across", "a>b cycle", "b>a cycle", "gone>c waiting"];
+    let arrows = ["api-1>c critical across", "a>b cycle", "b>a cycle", "gone>c waiting"];
     check("a blocks>b, b blocks>a, c blocks>gone blocks>api-1", GraphQuery::default(), "api-1~ a b c gone?", &arrows);
 }
 

@@ -150,7 +150,7 @@ impl Redact for RunSpec {
     fn redacted(&self) -> Self {
         let settings = showing!(self.settings => RunSettings {
             account, model, stronger_model, permissions, approves, max_attempts, workers, budget_usd, task_budget_usd,
-            limits, land, remote, spare_accounts, tier_models, stronger_models, hosts;
+            limits, land, remote, spare_accounts, tier_models, advantages, stronger_models, hosts;
             reviewer: self.settings.reviewer.redacted(),
             driver: self.settings.driver.redacted(), check: hidden(&self.settings.check), setup: hidden(&self.settings.setup),
         });

@@ -11,7 +11,9 @@ use super::placement::{Placement, Site};
 use super::{Land, Remote, Reviewer, TierModels};
 use crate::BadValue;
 use crate::ids::HostName;
+use crate::specialties::{Advantage, better_model};
 use crate::spend::Money;
+use crate::task::Task;
 use crate::worker::{Account, Agent};
 
 /// What makes each attempt.
@@ -106,6 +108,9 @@ pub struct RunRequest {
     pub hosts: Vec<HostName>,
     /// The hub sets it if there are hosts: those that have a clone of the project.
     pub sites: Option<Vec<Site>>,
+    /// The hub fills these in, from the workspace's history.
+    #[serde(default)]
+    pub advantages: Vec<Advantage>,
 }
 
 /// What a run goes by, once its request and the defaults are joined.
@@ -120,6 +125,9 @@ pub struct RunSettings {
     pub spare_accounts: Vec<Account>,
     /// For a run of the ready tasks, unless it was given one model for all.
     pub tier_models: Option<TierModels>,
+    /// The models' records, unless a person has chosen the model. They choose it for each task that they cover.
+    #[serde(default)]
+    pub advantages: Vec<Advantage>,
     /// After each failure it moves to the next of these.
     #[serde(default)]
     pub stronger_models: Vec<String>,
@@ -152,4 +160,14 @@ impl RunSettings {
     pub const USUAL_ATTEMPTS: u32 = 5;
     pub const USUAL_WORKERS: u32 = 2;
     pub const USUAL_BUDGET: Money = Money::from_picodollars(20_000_000_000_000);
+
+    /// Begins this task with a model that is clearly better at its like, if there is one. The other takes over after a failure.
+    pub fn choose_by_record(&mut self, task: &Task) {
+        let chosen = better_model(&self.advantages, task, self.model.as_deref()).cloned();
+        if let Some(advantage) = &chosen {
+            self.stronger_models.insert(0, self.model.take().unwrap_or_else(|| advantage.over.clone()));
+            self.model = Some(advantage.name.clone());
+        }
+        self.advantages = chosen.into_iter().collect();
+    }
 }

@@ -11,6 +11,7 @@ fn run_of(board: &Board, task: &str, parent: Option<&str>) -> Run {
         account: None,
         spare_accounts: Vec::new(),
         tier_models: None,
+        advantages: Vec::new(),
         stronger_models: Vec::new(),
         reviewer: None,
         stronger_model: "opus".into(),

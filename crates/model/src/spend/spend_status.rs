@@ -11,6 +11,7 @@ use super::{Money, RateLimit, Totals};
 use crate::format::{compact, counted, grouped};
 use crate::ids::{AccountName, ConversationId, TaskKey, WorkspaceName};
 use crate::metrics::TrackRecord;
+use crate::specialties::Advantage;
 use crate::worker::Agent;
 
 /// A runaway is judged on this much time.
@@ -30,6 +31,7 @@ pub struct SpendStatus {
     pub medians: HashMap<WorkspaceName, Money>,
     /// By worker's name, and by model.
     pub records: [HashMap<String, TrackRecord>; 2],
+    pub advantages: Vec<Advantage>,
 }
 
 impl SpendStatus {

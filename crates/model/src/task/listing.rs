@@ -11,7 +11,9 @@ use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
 use super::search::Search;
-use super::{Board, BoardTask, Kind, Priority, Progress, Score, Sort, StateFilter, Task, TaskQuery, TaskState};
+use super::{
+    Board, BoardTask, Kind, LearnedOrder, Priority, Progress, Score, Sort, StateFilter, Task, TaskQuery, TaskState,
+};
 use crate::ids::{TaskId, TaskKey, WorkspaceName};
 use crate::spend::Totals;
 
@@ -27,6 +29,8 @@ pub struct TaskRow {
     pub priority: Priority,
     pub score: u8,
     pub score_parts: Score,
+    /// In the learned order, what puts it ahead of the usual ready task.
+    pub reasons: Vec<String>,
     pub blocked_by: Vec<TaskId>,
     /// What it waits for in other workspaces, if its tracker does not hold it for that. A parent that waits so is here too.
     pub waits_elsewhere: Vec<TaskId>,
@@ -96,6 +100,7 @@ impl From<BoardTask<'_>> for TaskRow {
             priority: record.priority,
             score: task.score().total(),
             score_parts: task.score(),
+            reasons: Vec::new(),
             blocked_by: task.blocked_by().to_vec(),
             waits_elsewhere: task.board().across().unheeded(task).to_vec(),
             blocks: task.blocks(),
@@ -139,25 +144,25 @@ pub struct TaskList {
     pub counts: Option<StateCounts>,
 }
 
-pub fn list(boards: &[Arc<Board>], query: &TaskQuery) -> TaskList {
+pub fn list(boards: &[Arc<Board>], query: &TaskQuery, learned: &LearnedOrder) -> TaskList {
     let (found, counts) = find(boards, query);
-    TaskList { rows: page(found, query), counts }
+    TaskList { rows: page(found, query, learned), counts }
 }
 
 /// As [`list`], with no epic among the rows: an epic is done through its children, and nobody picks it up.
 pub fn list_work(boards: &[Arc<Board>], query: &TaskQuery) -> TaskList {
     let (mut found, counts) = find(boards, query);
     found.retain(|task| task.record().kind != Kind::Epic);
-    TaskList { rows: page(found, query), counts }
+    TaskList { rows: page(found, query, &LearnedOrder::default()), counts }
 }
 
 /// The first `limit` tasks in each state, whatever the query's own state. Finished ones come newest first.
-pub fn columns(boards: &[Arc<Board>], query: &TaskQuery) -> TaskList {
+pub fn columns(boards: &[Arc<Board>], query: &TaskQuery, learned: &LearnedOrder) -> TaskList {
     let (found, counts) = find(boards, &TaskQuery { state: StateFilter::All, ..query.clone() });
     let column = |&state: &TaskState| {
         let sort = if state == TaskState::Done { Sort::Closed } else { query.sort };
         let tasks = found.iter().copied().filter(|task| task.state() == state).collect();
-        page(tasks, &TaskQuery { sort, offset: 0, ..query.clone() })
+        page(tasks, &TaskQuery { sort, offset: 0, ..query.clone() }, learned)
     };
     TaskList { rows: TaskState::VARIANTS.iter().flat_map(column).collect(), counts }
 }
@@ -175,14 +180,19 @@ pub(crate) fn find<'a>(boards: &'a [Arc<Board>], query: &TaskQuery) -> (Vec<Boar
     (found, boards().any(|board| board.workspace.freshness.has_data()).then_some(counts))
 }
 
-fn page(found: Vec<BoardTask<'_>>, query: &TaskQuery) -> Vec<TaskRow> {
+fn page(found: Vec<BoardTask<'_>>, query: &TaskQuery, learned: &LearnedOrder) -> Vec<TaskRow> {
     let end = query.limit.map_or(usize::MAX, |limit| query.offset.saturating_add(limit));
-    first(found, end, query.sort).into_iter().skip(query.offset).map(TaskRow::from).collect()
+    let tasks = first(found, end, |a, b| learned.compare(a, b, query.sort));
+    tasks.into_iter().skip(query.offset).map(|task| TaskRow { reasons: learned.reasons(task), ..task.into() }).collect()
 }
 
 /// The first `count` in this order, without sorting the rest.
-pub(crate) fn first(mut tasks: Vec<BoardTask<'_>>, count: usize, sort: Sort) -> Vec<BoardTask<'_>> {
-    let order = |a: &BoardTask<'_>, b: &BoardTask<'_>| compare(*a, *b, sort);
+pub(crate) fn first<'a>(
+    mut tasks: Vec<BoardTask<'a>>,
+    count: usize,
+    order: impl Fn(BoardTask<'a>, BoardTask<'a>) -> Ordering,
+) -> Vec<BoardTask<'a>> {
+    let order = |a: &BoardTask<'a>, b: &BoardTask<'a>| order(*a, *b);
     if count < tasks.len() {
         tasks.select_nth_unstable_by(count, order);
         tasks.truncate(count);
@@ -207,11 +217,11 @@ fn passes(task: &Task, query: &TaskQuery) -> bool {
 }
 
 /// A total order, so that rows keep their places from one refresh to the next.
-pub(crate) fn compare(a: BoardTask<'_>, b: BoardTask<'_>, sort: Sort) -> Ordering {
+pub fn compare(a: BoardTask<'_>, b: BoardTask<'_>, sort: Sort) -> Ordering {
     let created = |task: BoardTask<'_>| task.record().created_at.unwrap_or(Timestamp::MAX);
     let by_record = |task: BoardTask<'_>| (task.record().priority, created(task));
     let chosen = match sort {
-        Sort::Score => Ordering::Equal,
+        Sort::Score | Sort::Learned => Ordering::Equal,
         Sort::Priority => a.record().priority.cmp(&b.record().priority),
         Sort::Age => created(a).cmp(&created(b)),
         Sort::Blockers => b.blocks().cmp(&a.blocks()),
@@ -250,7 +260,7 @@ mod tests {
         for (name, value) in parameters {
             query.set(name, value).unwrap();
         }
-        list(&boards(), &query)
+        list(&boards(), &query, &LearnedOrder::default())
     }
 
     #[track_caller]
@@ -293,6 +303,6 @@ mod tests {
     fn an_unreadable_store_has_no_counts() {
         let mut unreadable = board(Tracker::Bd, Vec::new());
         unreadable.workspace.freshness = Freshness::Unavailable;
-        assert_eq!(list(&[Arc::new(unreadable)], &TaskQuery::default()).counts, None);
+        assert_eq!(list(&[Arc::new(unreadable)], &TaskQuery::default(), &LearnedOrder::default()).counts, None);
     }
 }

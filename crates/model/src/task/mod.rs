@@ -11,6 +11,7 @@ mod downstream;
 mod edge_index;
 mod family;
 mod holds;
+mod learned;
 pub(crate) mod listing;
 pub mod marks;
 mod precedence;
@@ -33,7 +34,8 @@ pub use critical::critical_path;
 pub use detail::{Found, Related, RelatedTask, TaskRecord, history};
 pub use downstream::Downstream;
 pub use family::Progress;
-pub use listing::{Ending, StateCounts, TaskList, TaskRow, columns, labels_in_use, list, list_work};
+pub use learned::LearnedOrder;
+pub use listing::{Ending, StateCounts, TaskList, TaskRow, columns, compare, labels_in_use, list, list_work};
 pub use precedence::sort_for_finishing;
 pub use query::{Sort, StateFilter, TaskQuery};
 pub use record::{

@@ -126,6 +126,6 @@ fn a_chain_100_000_deep_overflows_no_stack() {
 
     let nested = [Arc::new(board(Tracker::Cards, chain("parent-child", DEPTH)))];
     assert_eq!(nested[0].get("t0").unwrap().progress().unwrap().total, DEPTH - 1);
-    assert_eq!(tree(&nested, &first_rows, &[]).total, DEPTH);
+    assert_eq!(tree(&nested, &first_rows, &[], &super::LearnedOrder::default()).total, DEPTH);
     assert_eq!(graph::scene(&nested, &crew, &GraphQuery::default()).nodes.len(), 1);
 }

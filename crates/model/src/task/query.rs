@@ -138,6 +138,8 @@ pub enum Sort {
     Updated,
     /// Most recently closed first.
     Closed,
+    /// As this team takes its ready tasks, where that has been learned, and else by score.
+    Learned,
 }
 
 impl Sort {
@@ -185,7 +187,7 @@ mod tests {
         let error = TaskQuery::default().set("sort", "size").unwrap_err();
         assert_eq!(
             error.to_string(),
-            r#""size" is not a sort order; use score, priority, age, blockers, updated or closed"#
+            r#""size" is not a sort order; use score, priority, age, blockers, updated, closed or learned"#
         );
     }
 }

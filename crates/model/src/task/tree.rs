@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::listing::{compare, find};
-use super::{Board, BoardTask, TaskList, TaskQuery, TaskRow};
+use super::listing::find;
+use super::{Board, BoardTask, LearnedOrder, TaskList, TaskQuery, TaskRow};
 use crate::ids::TaskKey;
 
 /// Tasks listed under their parents.
@@ -31,7 +31,7 @@ pub struct Branch {
 }
 
 /// A parent is listed even if only something below it matches. Parents come before their childless siblings.
-pub fn tree(boards: &[Arc<Board>], query: &TaskQuery, folded: &[TaskKey]) -> Tree {
+pub fn tree(boards: &[Arc<Board>], query: &TaskQuery, folded: &[TaskKey], learned: &LearnedOrder) -> Tree {
     let (found, counts) = find(boards, query);
     let identity = |task: BoardTask<'_>| (std::ptr::from_ref(task.board()), task.position());
     let matches: HashSet<_> = found.iter().map(|&task| identity(task)).collect();
@@ -45,7 +45,9 @@ pub fn tree(boards: &[Arc<Board>], query: &TaskQuery, folded: &[TaskKey]) -> Tre
 
     let last_first = |tasks: &mut [(BoardTask<'_>, usize)]| {
         let is_leaf = |task: BoardTask<'_>| task.progress().is_none();
-        tasks.sort_unstable_by(|&(a, _), &(b, _)| is_leaf(b).cmp(&is_leaf(a)).then_with(|| compare(b, a, query.sort)));
+        tasks.sort_unstable_by(|&(a, _), &(b, _)| {
+            is_leaf(b).cmp(&is_leaf(a)).then_with(|| learned.compare(b, a, query.sort))
+        });
     };
     let mut stack: Vec<_> = roots.into_iter().map(|root| (root, 0)).collect();
     last_first(&mut stack);
@@ -58,7 +60,7 @@ pub fn tree(boards: &[Arc<Board>], query: &TaskQuery, folded: &[TaskKey]) -> Tre
             .map(|child| (child, depth + 1))
             .collect();
         if page.contains(&tree.total) {
-            tree.list.rows.push(TaskRow::from(task));
+            tree.list.rows.push(TaskRow { reasons: learned.reasons(task), ..task.into() });
             let is_a_match = matches.contains(&identity(task));
             tree.branches.push(Branch { depth, has_rows: !children.is_empty(), is_a_match });
         }
@@ -81,7 +83,7 @@ mod tests {
     fn check(query: TaskQuery, folded: &[&str], expected: &[&str]) {
         let specs = "a, e closed, e1 parent-child>e, e2 parent-child>e, e2x parent-child>e2, e3 closed parent-child>e";
         let folded: Vec<_> = folded.iter().map(|&id| TaskKey { workspace: "shop".into(), id: id.into() }).collect();
-        let tree = tree(&[Arc::new(board(Tracker::Br, tasks(specs)))], &query, &folded);
+        let tree = tree(&[Arc::new(board(Tracker::Br, tasks(specs)))], &query, &folded, &LearnedOrder::default());
         let lines = tree.list.rows.iter().zip(&tree.branches);
         assert_eq!(lines.map(|(row, at)| format!("{}{}", " ".repeat(at.depth), row.id)).collect::<Vec<_>>(), expected);
     }

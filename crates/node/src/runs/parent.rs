@@ -188,5 +188,6 @@ fn settings_for(task: BoardTask<'_>, run: &Run, all: &[Run]) -> RunSettings {
         settings.model = models.of(tier).cloned();
         settings.stronger_models = models.above(tier);
     }
+    settings.choose_by_record(task.record());
     settings
 }

@@ -1,5 +1,8 @@
 //! `forge run-loop`: the process in tmux that drives one run.
 
+use std::io::Write;
+use std::time::Duration;
+
 use forge_host::files::Lock;
 use forge_model::action::Refusal;
 use forge_model::ids::RunId;
@@ -8,7 +11,8 @@ use forge_runs::{JOURNAL_VERSION, Journal};
 use forge_settings::{Config, Environment};
 use forge_store::Store;
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::time::sleep;
+use tokio::sync::Notify;
+use tokio::time::{sleep, timeout};
 
 use super::context::{GLANCE, Runs};
 use super::executor::executor;
@@ -16,6 +20,7 @@ use super::fleet_look::StartNode;
 use super::tokens::Handover;
 use super::{epic, ready};
 use crate::machine;
+use crate::traces::Tracer;
 
 /// For `forge run-loop`.
 pub async fn run_loop(environment: &Environment, id: &RunId, start_node: StartNode) -> Result<(), Refusal> {
@@ -23,7 +28,38 @@ pub async fn run_loop(environment: &Environment, id: &RunId, start_node: StartNo
     let environment = &Environment { variables, ..environment.clone() };
     // A mistake in the settings must not end a run. Only the order of tasks and `pull_requests` come from these.
     let config = Config::load(environment).or_else(|_| Config::usual(environment)).map_err(Refusal::new)?;
-    drive(&Runs::new(environment, config.into(), Store::at(environment.database_file())), id, start_node).await
+    let runs = Runs::new(environment, config.into(), Store::at(environment.database_file()));
+    let driving = Box::pin(drive(&runs, id, start_node));
+    match Tracer::new(environment, &runs.config, &runs.store) {
+        Some(tracer) => with_spans(&tracer, &runs.journals.journal(id), driving).await,
+        None => driving.await,
+    }
+}
+
+/// Sends a run's spans beside its work, which never waits for the collector, and the last of them afterwards.
+async fn with_spans<T>(tracer: &Tracer, journal: &Journal, work: impl Future<Output = T>) -> T {
+    const PAUSE: Duration = Duration::from_secs(5);
+    let has_ended = Notify::new();
+    let working = async {
+        let outcome = work.await;
+        has_ended.notify_one();
+        outcome
+    };
+    let sending = async {
+        let mut has_warned = false;
+        let mut is_last = false;
+        while !is_last {
+            is_last = timeout(PAUSE, has_ended.notified()).await.is_ok();
+            let Ok(run) = journal.read() else { continue };
+            if let Err(warning) = tracer.send_run(journal, &run).await
+                && !std::mem::replace(&mut has_warned, true)
+            {
+                // A pane that has closed is no error.
+                let _ = writeln!(std::io::stdout(), "\n{warning}");
+            }
+        }
+    };
+    tokio::join!(working, sending).0
 }
 
 /// Is the loop of one run, until that ends or pauses. It returns at once if another process is.

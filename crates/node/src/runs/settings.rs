@@ -4,6 +4,7 @@ use forge_agents::launch::{self, USUAL_AGENT, agent_for};
 use forge_model::action::{Refusal, check_words};
 use forge_model::format::some_of;
 use forge_model::ids::HostName;
+use forge_model::metrics::Doer;
 use forge_model::refuse;
 use forge_model::run::{Driver, Reviewer, ReviewerChoice, RunRequest, RunSettings, Site, TierModels};
 use forge_model::spend::Money;
@@ -83,7 +84,11 @@ pub fn settings_for(
     let account = account.or_else(own_account);
     let budget_usd = request.budget_usd.or(usual.budget_usd);
     let of_a_task = usual.task_budget_usd.filter(|_| budget_usd.is_none());
+    let is_chosen = model.is_some() || (is_usual && (usual.model.is_some() || usual.models != TierModels::default()));
+    let mut advantages = request.advantages;
+    advantages.retain(|one| !is_chosen && one.doer == Doer::Model && agent.is_some() && one.agent == agent);
     Ok(RunSettings {
+        advantages,
         driver,
         spare_accounts: spare_accounts.into_iter().filter(|spare| Some(spare) != account.as_ref()).collect(),
         account,

@@ -11,6 +11,7 @@ pub mod runs;
 pub mod settings;
 pub mod spend;
 mod tasks;
+pub mod traces;
 pub mod workspaces;
 
 pub use context::{Context, Scope};

@@ -11,7 +11,7 @@ impl Rule for IdleWithReadyWork {
     }
 
     fn items(&self, fleet: &Situation<'_>) -> Vec<Item> {
-        suggest(fleet.boards, fleet.workers, fleet.hosts, 0)
+        suggest(fleet.boards, fleet.workers, fleet.hosts, &fleet.spend_status.advantages, 0)
             .iter()
             .filter_map(|suggestion| item(suggestion, fleet))
             .collect()

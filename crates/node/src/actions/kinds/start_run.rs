@@ -36,13 +36,16 @@ pub async fn plan(planner: &Planner<'_>, key: TaskKey, request: RunRequest) -> R
     check_runnable(task, &planner.snapshot.runs.all)?;
     let checkout = linked_checkout(planner, location.root()).await;
     let base = Git::at(&planner.environment.variables, checkout.as_deref().unwrap_or(location.root())).branch().await?;
-    let settings = settings_for(
+    let mut settings = settings_for(
         planner.environment,
         &planner.snapshot.config,
         request.clone(),
         Some(location),
         task.record().kind == Kind::Epic,
     )?;
+    if task.record().kind != Kind::Epic {
+        settings.choose_by_record(task.record());
+    }
     let mut spec = RunSpec {
         base,
         checkout: checkout.map(|folder| folder.display().to_string()),
@@ -169,6 +172,13 @@ fn extras_in_words(settings: &RunSettings) -> Vec<String> {
             name(Tier::Standard),
             name(Tier::Budget),
             name(Tier::Free)
+        ));
+    }
+    if !settings.advantages.is_empty() {
+        let reasons: Vec<String> = settings.advantages.iter().map(|one| one.sentence("here")).collect();
+        lines.push(format!(
+            "Begin with the model that has the better record, and move to the other after a failure: {}",
+            reasons.join("; ")
         ));
     }
     if !settings.spare_accounts.is_empty() {
