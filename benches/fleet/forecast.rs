@@ -108,13 +108,14 @@ fn back_test(name: &str, tracker: Tracker, mut tasks: Vec<Task>) {
     let cases: Vec<Case> =
         all_open.tasks().filter(|task| !has_epics || task.progress().is_some()).filter_map(case).collect();
 
-    let usual_error = |guess: fn(&Case) -> f64| {
-        percentile(50, cases.iter().map(|case| (guess(case) / case.actual).max(case.actual / guess(case))))
-    };
+    let error = |case: &Case, guess: f64| (guess / case.actual).max(case.actual / guess);
+    let usual_error = |guess: fn(&Case) -> f64| percentile(50, cases.iter().map(|case| error(case, guess(case))));
+    let closer = cases.iter().filter(|case| error(case, case.p50) < error(case, case.baseline)).count();
     let covered = cases.iter().filter(|case| case.actual <= case.p90).count();
     note(&format!("`{name}`: forecasts"), cases.len() as f64, "");
     note("Median factor by which p50 is off", usual_error(|case| case.p50), "×");
     note("The same for mean throughput", usual_error(|case| case.baseline), "×");
+    note("Forecasts that were closer than mean throughput", closer as f64, "");
     note("Outcomes within p90", 100.0 * covered as f64 / cases.len() as f64, "%");
 }
 

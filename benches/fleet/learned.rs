@@ -23,6 +23,7 @@ pub fn measure() {
         note(&format!("`{name}`: later choices, on which the learned order is {offered}"), trial.choices as f64, "");
         note("Other ready tasks that it put behind the one taken", 100.0 * trial.learned, "%");
         note("The same for the score", 100.0 * trial.score, "%");
+        note("The same for the newest first", 100.0 * trial.newest_first, "%");
         note("Training", milliseconds(took), "ms");
     }
 }

@@ -17,7 +17,7 @@ test("a chain leads through two bd projects and cards, and closing its head free
   await press(detail(page), "Add dependency");
   await page.getByLabel("Task (type to search)").pressSequentially("by line");
   await expect(page.getByRole("dialog")).toContainText("Refund by line");
-  await answer(page, { "Task (type to search)": "pay:pay-1" }, "Add");
+  await answer(page, { Task: "pay:pay-1" }, "Add");
   await expect(row(page, "Refund button")).toContainText("Blocked");
 
   await open(page, forge, "/graph");

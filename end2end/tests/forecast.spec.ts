@@ -94,7 +94,7 @@ test("the Metrics page says who is good at what", async ({ page, machine }) => {
   });
   await open(page, await machine.start(), "/metrics?split=label");
   await expect(page.locator("#specialties")).toContainText(
-    "cheap finishes bugs in shop at 33% of dear's cost, over 16 tasks",
+    "shop: cheap finishes bugs here at 33% of dear's cost, over 16 tasks",
   );
   await expect(row(page.locator("#by-worker"), "cheap")).toContainText(/api\s*8\s*100%\s*\$1.00/);
 });

@@ -16,6 +16,8 @@ use super::{scratch, stories};
 
 const TASKS: i64 = 45;
 const HOURS_APART: i64 = 11;
+/// Payments has this many more from before the logs begin, so that it has a learned order.
+const UNLOGGED_TASKS: i64 = 50;
 const REASONS: [&str; 7] = [
     "Done behind a flag, with tests for both paths",
     "Checked on staging with a copy of last week's data",
@@ -66,7 +68,14 @@ pub fn beads(root: &Path, project: Project) -> Result<Vec<Bead>> {
         let close_reason = Some(REASONS[number as usize % REASONS.len()].into());
         Bead { closed_at: Some(closed_at), close_reason, updated_at: closed_at, ..bead }
     };
-    let past: Vec<Bead> = (1..=TASKS).rev().map(earlier).collect();
+    let unlogged = |number: i64| {
+        let bead = earlier(number);
+        let created_at = bead.created_at - SignedDuration::from_hours(if number % 2 == 0 { 60 } else { 0 });
+        let started_at = bead.closed_at.map(|at| at - SignedDuration::from_hours(1));
+        Bead { assignee: None, created_at, started_at, ..bead }
+    };
+    let oldest = if project == Project::Payments { TASKS + UNLOGGED_TASKS } else { TASKS };
+    let past: Vec<Bead> = (TASKS + 1..=oldest).rev().map(unlogged).chain((1..=TASKS).rev().map(earlier)).collect();
     let mut beads = [backlog.into_beads(), past].concat();
     let logs = scratch::home(root).join(".forge/logs");
     fs::create_dir_all(&logs)?;

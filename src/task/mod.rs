@@ -61,10 +61,10 @@ enum Command {
 }
 
 impl Command {
-    /// Any workspace may wait for a task that is shown, or have one that a new dependency names.
+    /// Any workspace may wait for a task that is shown or dropped, or have one that a new dependency names.
     fn reach(&self) -> Reach {
         match self {
-            Self::Show { .. } => Reach::All,
+            Self::Show { .. } | Self::Close { drop: true, .. } => Reach::All,
             Self::Create(flags) if flags.depends_on.iter().any(|id| id.contains(':')) => Reach::All,
             Self::Update(flags) if !flags.add_dependency.is_empty() => Reach::All,
             _ => Reach::Awaited,

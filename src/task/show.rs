@@ -79,7 +79,8 @@ fn commits(work: &TaskBranch) -> impl Iterator<Item = String> {
 fn mention(task: &RelatedTask) -> String {
     let Some(found) = &task.found else { return format!("{} ({})", task.id, task.absence()) };
     let who = found.on_it.as_ref().map_or(String::new(), |on_it| format!(", with {}", on_it.name));
-    format!("{} {} ({}{who})", task.id, found.title, found.state)
+    let state = if found.is_dropped { "dropped".into() } else { found.state.to_string() };
+    format!("{} {} ({state}{who})", task.id, found.title)
 }
 
 fn cause(cause: &Cause) -> String {

@@ -69,3 +69,22 @@ fn the_real_bds_own_forms_are_followed_and_its_ready_list_stands() {
     bd("pay", "ship refunds");
     assert!(ready().as_array().unwrap().iter().all(|task| task["waits_elsewhere"] == json!([])));
 }
+
+#[test]
+fn dropping_a_task_warns_of_the_card_that_it_holds_and_an_export_says_that_bd_will_not() {
+    let (scratch, task) = project("");
+    let in_pay =
+        |arguments: &[&str]| scratch.command(NAME).args(arguments).current_dir(scratch.path("pay")).output().unwrap();
+    scratch.write("pay/.ringmaster/tasks.jsonl", r#"{"id": "pay-1", "title": "Refunds", "status": "ready"}"#);
+    list_both(&scratch);
+    forge(&scratch, &["task", "update", &task, "--add-dependency", "Pay:pay-1"]);
+    let dropped = in_pay(&["task", "close", "pay-1", "--drop", "--reason", "No"]);
+    assert!(String::from_utf8_lossy(&dropped.stderr).contains(&format!("held until you say otherwise: code:{task}")));
+    assert!(forge(&scratch, &["task", "show", &task]).contains("Pay:pay-1 Refunds (dropped)"));
+    assert_eq!(task_state(&scratch, &task), "blocked");
+    assert!(
+        said(&scratch, &["export", "--to-beads", "out.jsonl"])
+            .1
+            .contains("bd holds no bead for another workspace's task")
+    );
+}

@@ -13,6 +13,8 @@ const MOST_MARKS: usize = 80;
 const LEAST_USES: usize = 5;
 /// Short words are mostly grammar.
 const SHORTEST_WORD: usize = 4;
+const GRAMMAR: &str = "about after also been before both does each from have into more must only should some than that \
+    their them then there these they this were what when where which while will with without would";
 /// The start of a description says what a task is about.
 const WORDS_OF_DESCRIPTION: usize = 20;
 
@@ -42,7 +44,9 @@ fn marks_of(task: BoardTask<'_>) -> BTreeSet<Feature> {
     let words = words(&record.title).chain(words(&record.description).take(WORDS_OF_DESCRIPTION));
     let labels = record.labels.iter().map(|label| Feature::Label(label.to_lowercase()));
     words
-        .map(|word| Feature::Word(word.to_lowercase()))
+        .map(str::to_lowercase)
+        .filter(|word| GRAMMAR.split(' ').all(|common| common != word))
+        .map(Feature::Word)
         .chain(labels)
         .chain([Feature::Type(record.kind.to_string())])
         .collect()

@@ -11,7 +11,7 @@ use forge_model::task::{Board, BoardTask, Kind};
 const MOST_CHOICES: usize = 600;
 /// A choice is compared with a sample of the other ready tasks, so that a large board takes no longer.
 const MOST_RIVALS: usize = 30;
-/// Tasks that are closed together were not chosen over each other.
+/// Tasks that are closed together are one choice, and were not chosen over each other.
 const ONE_GO: Duration = Duration::from_secs(10);
 /// How many of the latest tasks of a type tell how long that type takes.
 const LIKE_TASKS: usize = 20;
@@ -80,12 +80,15 @@ impl<'a> History<'a> {
         let choice = |&(at, taken): &(Timestamp, BoardTask<'a>)| {
             // A task that was written down as it was finished, or done while blocked, was not chosen from the queue.
             ready_at(taken).filter(|&ready| ready <= at)?;
+            taken.record().created_at.filter(|&created| at.duration_since(created).unsigned_abs() >= ONE_GO)?;
             let soon = at.checked_add(ONE_GO).ok()?;
             let left = waits.iter().filter(|(_, ready, taken)| *ready <= at && taken.is_none_or(|taken| taken > soon));
             let rivals = random.choose_multiple(left.map(|&(task, ..)| task), MOST_RIVALS);
             (!rivals.is_empty()).then_some(Choice { at, taken, rivals })
         };
-        self.taken[self.taken.len().saturating_sub(MOST_CHOICES)..].iter().filter_map(choice).collect()
+        let mut latest = self.taken[self.taken.len().saturating_sub(MOST_CHOICES)..].to_vec();
+        latest.dedup_by(|later, earlier| later.0.duration_since(earlier.0).unsigned_abs() < ONE_GO);
+        latest.iter().filter_map(choice).collect()
     }
 
     /// The task that was taken last before this moment.

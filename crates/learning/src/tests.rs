@@ -75,3 +75,17 @@ fn a_short_history_teaches_nothing() {
     let lesson = learn(&team(20, 1, likes_billing), &Scoring::default());
     assert!(lesson.sentence("shop").ends_with("and it has 20"), "{lesson:?}");
 }
+
+#[test]
+fn tasks_that_were_written_down_as_they_were_closed_are_no_choices() {
+    let task = |hour: u64| {
+        let at = START + Duration::from_hours(hour);
+        let closed_at = (hour > 0).then(|| at + Duration::from_secs(1));
+        let status = if hour > 0 { Status::Closed } else { Status::Open };
+        Arc::new(Task { status, created_at: Some(at), closed_at, ..Task::new(hour.to_string().into(), String::new()) })
+    };
+    let set = TaskSet { tasks: (0..100).map(task).collect(), ..TaskSet::default() };
+    let board =
+        Board::new(Workspace::loading("shop".into(), "/shop".as_ref()), Arc::new(set), &Scoring::default(), START);
+    assert!(matches!(learn(&board, &Scoring::default()), Lesson::TooLittleHistory { choices: 0 }));
+}

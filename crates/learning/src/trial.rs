@@ -17,6 +17,8 @@ pub struct Trial {
     pub choices: usize,
     pub learned: f64,
     pub score: f64,
+    /// Simply taking the newest task, for the benchmark to compare with.
+    pub newest_first: f64,
     pub is_won: bool,
 }
 
@@ -33,12 +35,20 @@ impl Trial {
         };
         let learned: Vec<f64> = choices.iter().map(by_model).collect();
         let score: Vec<f64> = choices.iter().map(by_score).collect();
+        let by_age = |choice: &Choice<'_>| share_behind(choice, |task| task.record().created_at);
+        let newest_first: Vec<f64> = choices.iter().map(by_age).collect();
         let count = choices.len() as f64;
         let mean = |values: &[f64]| values.iter().sum::<f64>() / count;
         let lead = mean(&learned) - mean(&score);
         let squares: f64 = learned.iter().zip(&score).map(|(one, other)| (one - other - lead).powi(2)).sum();
         let error = (squares / (count - 1.0) / count).sqrt();
-        Self { choices: choices.len(), learned: mean(&learned), score: mean(&score), is_won: lead > LEAST_LEAD * error }
+        Self {
+            choices: choices.len(),
+            learned: mean(&learned),
+            score: mean(&score),
+            newest_first: mean(&newest_first),
+            is_won: lead > LEAST_LEAD * error,
+        }
     }
 }
 

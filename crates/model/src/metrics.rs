@@ -20,7 +20,8 @@ pub struct Job {
     pub kind: String,
     pub priority: Priority,
     pub labels: Vec<String>,
-    pub closed_at: Option<jiff::Timestamp>,
+    /// When it was closed, or else last changed.
+    pub ended_at: Option<jiff::Timestamp>,
     /// Those that spent most on it.
     pub by: Doers,
     /// `None` if nobody is known to have worked on it.
@@ -304,7 +305,7 @@ mod tests {
             kind: "task".into(),
             priority: Priority::default(),
             labels: Vec::new(),
-            closed_at: None,
+            ended_at: None,
             by: Doers { worker: Some(worker.into()), ..Doers::default() },
             first_attempt: None,
             cost: dollars.map(Into::into),

@@ -113,16 +113,13 @@ fn by_specialty<'a>(
 
 fn for_its_specialty(task: BoardTask<'_>, worker: &Worker, advantage: &Advantage) -> Suggestion {
     let why = if advantage.favours(worker) { "It suits" } else { "To spare a specialist for another task, it goes to" };
-    let reason = format!("{}. {why} {}: {}", merit(task), worker.name, advantage.sentence("here"));
+    let reason = format!("{}. {why} {}: {}", merit(task), worker.name, advantage.sentence());
     Suggestion { reason, ..explain(task, Some(worker)) }
 }
 
 fn noting(suggestion: Suggestion, advantage: Option<&Advantage>) -> Suggestion {
     let Some(advantage) = advantage else { return suggestion };
-    Suggestion {
-        reason: format!("{}. By their records, {}", suggestion.reason, advantage.sentence("here")),
-        ..suggestion
-    }
+    Suggestion { reason: format!("{}. By their records, {}", suggestion.reason, advantage.sentence()), ..suggestion }
 }
 
 fn merit(task: BoardTask<'_>) -> String {
@@ -259,7 +256,9 @@ mod tests {
 
     #[test]
     fn a_specialist_is_put_before_the_tier_and_the_reason_says_so() {
-        let known = advantages(&[bugs("sonnet", 1.0, 8), bugs("opus", 3.0, 8)].concat());
+        let mut jobs = [bugs("sonnet", 1.0, 8), bugs("opus", 3.0, 8)].concat();
+        jobs.iter_mut().for_each(|job| job.priority = "P0".parse().unwrap());
+        let known = advantages(&jobs);
         let with = |model: &str, tier| Worker { model: Some(model.into()), ..idle(model, tier, "shop") };
         let workers = [with("opus", Tier::Premium), with("sonnet", Tier::Standard)];
         let bug = Task { kind: Kind::Bug, priority: "P0".parse().unwrap(), ..task("bug") };

@@ -111,7 +111,11 @@ fn known(environment: &Environment, own_root: &Path) -> Vec<Known> {
     let mut stores = forge_tasks::discover(&folders).stores;
     let shown = files::read_text(&environment.shown_workspaces_file(), MIB).unwrap_or_default();
     let shown: Vec<PathBuf> = serde_json::from_str(&shown).unwrap_or_default();
-    stores.extend(shown.iter().filter_map(|root| Some((forge_tasks::locate(root)?, Vec::new()))));
+    // A clone that was once shown must not make the name of a listed workspace ambiguous.
+    let is_a_namesake = |root: &&PathBuf| stores.keys().any(|listed| listed.root().file_name() == root.file_name());
+    let others: Vec<Location> =
+        shown.iter().filter(|root| !is_a_namesake(root)).filter_map(|root| forge_tasks::locate(root)).collect();
+    stores.extend(others.into_iter().map(|store| (store, Vec::new())));
     stores.retain(|store, _| store.root() != own_root);
 
     let roots: Vec<&Path> = stores.keys().map(Location::root).chain([own_root]).collect();

@@ -9,18 +9,17 @@ use crate::column;
 #[test]
 fn a_run_begins_with_the_model_that_is_clearly_cheaper_unless_one_is_named() {
     let (scratch, _) = project("");
-    for number in 0..16 {
+    for number in 0..20 {
         let id = format!("old-{number}");
-        let card =
-            json!({"id": id, "title": "Old", "type": "bug", "status": "done", "closed_at": "2026-03-02T00:00:00Z"});
+        let card = json!({"id": id, "title": "Old", "type": "bug", "priority": 2, "status": "done", "closed_at": "2026-03-02T00:00:00Z"});
         scratch.append("code/.ringmaster/tasks.jsonl", json_lines(&[card]));
         let model = ["claude-haiku-4-5", "claude-opus-4-5"][number % 2];
         let call = json!({"type": "assistant", "timestamp": "2026-03-01T00:00:00Z", "bead_id": id, "cwd": scratch.path("code"),
             "message": {"id": id, "model": model, "usage": {"output_tokens": 100_000 + number}}});
         scratch.write(&format!("home/.forge/logs/worker-{number}.log"), json_lines(&[call]));
     }
-    let bug = create(&scratch, &["--type", "bug", "--priority", "0"]);
-    let reason = "claude-haiku-4-5 finishes bugs here at 20% of claude-opus-4-5's cost, over 16 tasks";
+    let bug = create(&scratch, &["--type", "bug", "--label", "urgent"]);
+    let reason = "claude-haiku-4-5 finishes bugs here at 20% of claude-opus-4-5's cost, over 20 tasks";
     assert_has(&json(&scratch, &["suggest"])["suggestions"][0]["reason"], reason);
 
     // A worker's own log does not say which agent made a call, so these records choose no agent's model.
@@ -28,7 +27,7 @@ fn a_run_begins_with_the_model_that_is_clearly_cheaper_unless_one_is_named() {
     let plan = |more: &[&str]| said(&scratch, &[&["run", &bug, "--agent", "claude"], more].concat()).1;
     assert!(!plan(&[]).contains("haiku"), "{}", plan(&[]));
 
-    for number in 0..16 {
+    for number in 0..20 {
         let log = read(&scratch, &format!("home/.forge/logs/worker-{number}.log"));
         let mut call: Value = serde_json::from_str(&log).unwrap();
         call["sessionId"] = json!(format!("talk-{number}"));
@@ -37,6 +36,16 @@ fn a_run_begins_with_the_model_that_is_clearly_cheaper_unless_one_is_named() {
     let chosen = plan(&[]);
     assert!(chosen.contains("Claude Code, with claude-haiku-4-5") && chosen.contains(reason), "{chosen}");
     assert!(!plan(&["--model", "opus"]).contains("haiku"));
+
+    for number in [0, 2] {
+        let cards = read(&scratch, "code/.ringmaster/tasks.jsonl");
+        let change = |line: &str| {
+            if line.contains(&format!("\"old-{number}\"")) { line.replace("done", "failed") } else { line.into() }
+        };
+        scratch
+            .write("code/.ringmaster/tasks.jsonl", cards.lines().map(|line| change(line) + "\n").collect::<String>());
+    }
+    assert!(!plan(&[]).contains("haiku"));
 }
 
 #[test]

@@ -154,3 +154,17 @@ fn the_dashboard_asks_only_for_metrics_that_there_are() {
         assert!(text.lines().any(|line| line.split(['{', ' ']).next() == Some(name)), "{name}");
     }
 }
+
+#[test]
+fn a_run_goes_by_the_variables_of_whoever_starts_it_and_not_by_those_of_tmux() {
+    let (scratch, task) = project("");
+    let Some(_collector) = collect(&scratch, choose_port(&scratch)) else { return };
+    scratch.tmux(&["new-session", "-d", "sleep 600", ";", "set-environment", "-g", "OTEL_SDK_DISABLED", "true"]);
+    let mut run = scratch.command(NAME);
+    run.args(["run", &task, "--yes", "--approve", "--wait", "--command", &format!("echo 2 > total.txt; {DONE}")]);
+    assert!(
+        run.env("OTEL_SERVICE_NAME", "own-name").current_dir(scratch.path("code")).output().unwrap().status.success()
+    );
+    once_there_is(&scratch, "invoke_workflow");
+    assert!(read(&scratch, "received.jsonl").contains("own-name"));
+}

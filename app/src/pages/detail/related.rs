@@ -57,9 +57,12 @@ fn cause(workspace: &WorkspaceName, cause: &Cause, opening: Opening) -> AnyView 
     view! { <li><div>{root}</div> <div class="standing">{standing}</div> {way}</li> }.into_any()
 }
 
-fn who_is_on(Found { state, on_it, elsewhere, .. }: Found) -> AnyView {
+fn who_is_on(Found { state, on_it, is_dropped, elsewhere, .. }: Found) -> AnyView {
+    if is_dropped {
+        return "It was dropped. To go ahead without it, remove the dependency".into_any();
+    }
     if state == TaskState::Done && elsewhere.is_some() {
-        return "Closed, but not delivered: it was dropped, or its tracker has not been told".into_any();
+        return "It is closed, but this workspace's tracker does not count that".into_any();
     }
     let who =
         on_it.map_or_else(|| "nobody is on it".into_any(), |on_it| view! { "with " <OnItMark on_it /> }.into_any());

@@ -91,6 +91,8 @@ pub fn Filters(view: Signal<TasksView>, place: Signal<TasksPlace>) -> impl IntoV
         Sort::VARIANTS.iter().filter_map(choice).collect()
     });
 
+    let notes = Memo::new(move |_| view.read().learned_notes.clone());
+
     // On a phone the menus are folded away unless one is in use.
     let is_unfolded =
         RwSignal::new(untrack(|| ["priority", "label", "workspace"].iter().any(|name| !value(name).is_empty())));
@@ -116,9 +118,11 @@ pub fn Filters(view: Signal<TasksView>, place: Signal<TasksPlace>) -> impl IntoV
             {save_view(Listing::Tasks, move || place.get().query.parameters())}
             {is_static.then(|| view! { <button class="button">"Apply"</button> })}
         </form>
-        {move || {
-            let notes = view.read().learned_notes.join(". ");
-            (!notes.is_empty()).then(|| view! { <p class="footnote learned-notes">{notes} "."</p> })
-        }}
+        <Show when=move || !notes.read().is_empty()>
+            <details class="footnote learned-notes">
+                <summary>{move || if view.read().has_a_learned_order { "Ready tasks are in the order that your team takes them" } else { "No learned order beats the score here" }}</summary>
+                {move || notes.get().into_iter().map(|note| view! { <p>{note} "."</p> }).collect_view()}
+            </details>
+        </Show>
     }
 }

@@ -138,7 +138,7 @@ fn cells(Line { row, branch, is_stale }: Line, setting: Setting) -> AnyView {
     let learned = (!row.reasons.is_empty()).then(|| row.reasons.join(", "));
     let reason = gist(row.close_reason.as_deref()).filter(|_| is_of_done).or(learned);
     let after_the_title = match reason {
-        Some(reason) => view! { <span class="reason">{reason}</span> }.into_any(),
+        Some(reason) => view! { <span class="reason" title=reason.clone()>{reason.clone()}</span> }.into_any(),
         None => view! { <span class="chips">{kind} {waits} {labels}</span> }.into_any(),
     };
     let state = match row.outcome {

@@ -87,16 +87,22 @@ impl Effort<'_> {
         }
     }
 
-    /// It has succeeded if no run's work failed or was sent back, and nobody else had to take the task up.
-    fn first_attempt(&self) -> Option<FirstAttempt> {
+    pub fn has_a_failed_attempt(&self) -> bool {
+        let mut attempts = self.runs.iter().flat_map(|run| &run.attempts);
+        attempts.any(|one| one.rejection.is_some() || matches!(one.outcome, Some(Outcome::Failed { .. })))
+    }
+
+    /// It has succeeded if the task is done, no run's work failed or was sent back, and nobody else had to take the task up.
+    fn first_attempt(&self, is_done: bool) -> Option<FirstAttempt> {
         let of_calls = self.calls.iter().filter_map(|one| one.group.owner.worker.as_ref());
         let of_runs = self.runs.iter().map(|run| &run.spec.worker);
         let workers: HashSet<&String> =
             self.stints.iter().map(|stint| &stint.worker).chain(of_calls).chain(of_runs).collect();
-        let mut attempts = self.runs.iter().flat_map(|run| &run.attempts);
-        let has_failed =
-            attempts.any(|one| one.rejection.is_some() || matches!(one.outcome, Some(Outcome::Failed { .. })));
-        if workers.len() <= 1 && !has_failed && self.runs.iter().all(|run| run.has_succeeded()) {
+        if is_done
+            && workers.len() <= 1
+            && !self.has_a_failed_attempt()
+            && self.runs.iter().all(|run| run.has_succeeded())
+        {
             let by = self.doers();
             return (by != Doers::default()).then_some(FirstAttempt { by, has_succeeded: true });
         }
@@ -120,7 +126,7 @@ impl Effort<'_> {
         Some(FirstAttempt { by, has_succeeded: false })
     }
 
-    /// For a task that has been done.
+    /// For a task that has been done, or has come to nothing.
     pub fn job(&self, task: BoardTask<'_>) -> Job {
         let record = task.record();
         let totals = self.totals();
@@ -133,9 +139,9 @@ impl Effort<'_> {
             kind: record.kind.to_string(),
             priority: record.priority,
             labels: record.labels.clone(),
-            closed_at: record.closed_at,
+            ended_at: record.closed_at.or(record.updated_at),
             by: self.doers(),
-            first_attempt: self.first_attempt(),
+            first_attempt: self.first_attempt(task.is_finished() && !record.is_dropped()),
             cost: (totals.calls > 0 && totals.unpriced_calls == 0).then_some(totals.cost_usd),
             cycle_seconds: record.started_at.or(taken_up).and_then(until_closed),
             lead_seconds: record.created_at.and_then(until_closed),

@@ -15,6 +15,7 @@ use forge_model::spend::usage::{Detail, Grain, Slice};
 use forge_model::spend::{
     Budget, Money, Outlook, RECENT, Scope, Severity, SpendStatus, SubscriptionUse, Totals, Window,
 };
+use forge_model::task::TaskState;
 use forge_model::worker::Account;
 use jiff::{SignedDuration, ZonedDateTime};
 
@@ -26,6 +27,17 @@ const WEEK: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 fn total<'a>(groups: impl IntoIterator<Item = &'a Priced>) -> Totals {
     groups.into_iter().map(|group| group.totals).sum()
+}
+
+/// What the tasks that had work on them come to.
+#[derive(Default)]
+struct OfTasks {
+    /// Of the unfinished tasks that are near or past theirs.
+    budgets: Vec<Budget>,
+    /// Those that were done.
+    jobs: Vec<Job>,
+    /// Those that were dropped, or have failed so far.
+    setbacks: Vec<Job>,
 }
 
 impl Reports<'_> {
@@ -64,30 +76,35 @@ impl Reports<'_> {
 
     /// Renews only the parts of `spend_status` that depend on the tasks.
     pub async fn with_tasks(&self, mut spend_status: SpendStatus) -> Result<SpendStatus, Refusal> {
-        let (of_beads, jobs) = self.budgets_and_jobs().await?;
+        let OfTasks { budgets, mut jobs, setbacks } = self.of_tasks().await?;
         spend_status.budgets.retain(|budget| !matches!(budget.scope, Scope::Bead(_)));
-        spend_status.budgets.extend(of_beads);
+        spend_status.budgets.extend(budgets);
         let records = [false, true].map(|of_models| track_records(&jobs, of_models));
-        Ok(SpendStatus { medians: medians(&jobs), records, advantages: advantages(&jobs), ..spend_status })
+        let medians = medians(&jobs);
+        jobs.extend(setbacks);
+        Ok(SpendStatus { medians, records, advantages: advantages(&jobs), ..spend_status })
     }
 
     async fn priced(&self, period: Range<Timestamp>, grain: Grain) -> Result<Vec<Priced>, Refusal> {
         self.reporter.priced(&Slice { period, grain, detail: Detail::None }).await
     }
 
-    /// The budgets of the unfinished tasks that are near or past theirs, and the done tasks that had work on them.
-    async fn budgets_and_jobs(&self) -> Result<(Vec<Budget>, Vec<Job>), Refusal> {
-        let mut budgets = Vec::new();
-        let mut jobs = Vec::new();
+    async fn of_tasks(&self) -> Result<OfTasks, Refusal> {
+        let mut found = OfTasks::default();
         for (key, effort) in self.efforts(Vec::new()).await? {
-            match self.observed.task(&key).filter(|task| task.is_finished()) {
-                Some(task) if task.record().is_dropped() => {}
-                Some(task) => jobs.push(effort.job(task)),
-                None => budgets.extend(self.budget_of(key, &effort).filter(|budget| budget.level > Severity::Ok)),
+            let task = self.observed.task(&key);
+            match task {
+                Some(task) if task.record().is_dropped() => found.setbacks.push(effort.job(task)),
+                Some(task) if task.is_finished() => found.jobs.push(effort.job(task)),
+                _ => {
+                    let failed = task.filter(|task| task.state() == TaskState::Failed || effort.has_a_failed_attempt());
+                    found.setbacks.extend(failed.map(|task| effort.job(task)));
+                    found.budgets.extend(self.budget_of(key, &effort).filter(|budget| budget.level > Severity::Ok));
+                }
             }
         }
-        budgets.sort_by_cached_key(|budget| (Reverse(budget.spent_usd), budget.name.clone()));
-        Ok((budgets, jobs))
+        found.budgets.sort_by_cached_key(|budget| (Reverse(budget.spent_usd), budget.name.clone()));
+        Ok(found)
     }
 
     /// For the month of `now`'s zone.

@@ -87,7 +87,7 @@ pub async fn metrics_view(session: &Session, question: MetricsQuestion) -> Metri
         agents: record_rows(&jobs, Doer::Agent, split),
         specialties: advantages
             .take(MOST_SPECIALTIES)
-            .map(|one| one.sentence(format_args!("in {}", one.workspace)))
+            .map(|one| format!("{}: {}", one.workspace, one.sentence()))
             .collect(),
     }
 }

@@ -76,15 +76,18 @@ impl NewDependency<'_> {
 /// Whether `from` waits for `to` by way of another workspace. A cycle within one is its own tracker's to refuse.
 fn is_a_cycle_across<'a>(boards: &'a [Arc<Board>], from: BoardTask<'a>, to: BoardTask<'_>) -> bool {
     let mut seen = HashSet::new();
-    let mut ways = vec![(from, false)];
+    // What waits for an epic waits for the tasks in it.
+    let mut ways: Vec<_> = from.with_descendants().into_iter().map(|task| (task, false)).collect();
     while let Some((task, had_left)) = ways.pop() {
         let has_left = had_left || task.board().workspace.name != to.board().workspace.name;
         if has_left && task.key() == to.key() {
             return true;
         }
         if seen.insert((task.key(), has_left)) {
-            let earlier = task.record().dependencies().chain(task.record().parents());
-            ways.extend(earlier.filter_map(|id| target(boards, task.board(), id).task()).map(|next| (next, has_left)));
+            let awaited = task.record().dependencies().filter_map(|id| target(boards, task.board(), id).task());
+            ways.extend(
+                awaited.flat_map(BoardTask::with_descendants).chain(task.parent()).map(|next| (next, has_left)),
+            );
         }
     }
     false

@@ -49,7 +49,7 @@ pub fn check_change(
             refuse!("{} has passed; choose a time to come", time_in(zone, *until))
         }
         AddDependency { on } if on == task.id() => refuse!("{on} cannot wait for itself"),
-        AddDependency { on } if !task.board().is_addressed_elsewhere(on) => check_exists(task.board(), on)?,
+        AddDependency { on } if !may_lead_elsewhere(task.board(), on) => check_exists(task.board(), on)?,
         _ => {}
     }
     match task.board().workspace.tracker {
@@ -92,6 +92,12 @@ pub fn check_writable(board: &Board) -> Result<(), Refusal> {
         }
         Writer::Cards | Writer::Br | Writer::Bd => Ok(()),
     }
+}
+
+/// `WORKSPACE:ID` is no form of a tracker's.
+fn may_lead_elsewhere(board: &Board, id: &TaskId) -> bool {
+    let is_its_form = board.workspace.tracker == Tracker::Cards || id.is_external() || !id.as_str().contains(':');
+    is_its_form && board.is_addressed_elsewhere(id)
 }
 
 /// Trackers complete a partial id to whatever matches, so only a whole one may reach them.

@@ -115,7 +115,7 @@ fn the_cost_is_of_all_that_is_left_and_the_same_each_time() {
         kind: "task".into(),
         priority: task.record().priority,
         labels: Vec::new(),
-        closed_at: None,
+        ended_at: None,
         by: Default::default(),
         first_attempt: None,
         cost: Some(if task.id().as_str() == "one0" { 9.0 } else { 2.0 }.into()),

@@ -90,6 +90,7 @@ pub struct RelatedTask {
 pub struct Found {
     pub title: String,
     pub state: TaskState,
+    pub is_dropped: bool,
     pub on_it: Option<OnIt>,
     /// Set if it is in another workspace.
     pub elsewhere: Option<TaskKey>,
@@ -105,6 +106,7 @@ impl RelatedTask {
         let found = target.task().map(|task| Found {
             title: task.record().title.clone(),
             state: task.state(),
+            is_dropped: task.record().is_dropped(),
             on_it: crew.on(task),
             elsewhere: (task.board().workspace.name != here.workspace.name).then(|| task.key()),
         });
@@ -120,7 +122,7 @@ impl RelatedTask {
     /// Why it was not found.
     pub fn absence(&self) -> &'static str {
         if self.is_unloaded {
-            "unknown: its workspace is not loaded"
+            "unknown: its workspace is not loaded, or two have that name"
         } else if self.id.is_external() {
             "in another project"
         } else if self.id.as_str().contains(':') {

@@ -18,7 +18,7 @@ use forge_settings::Environment;
 use tokio::time::{Instant, sleep};
 
 use super::context::{GLANCE, Runs};
-use super::tokens::Handover;
+use super::tokens::{Handover, Needs};
 use crate::editor::{WorkspaceEditor, find};
 
 const START_UP: Duration = Duration::from_secs(15);
@@ -208,7 +208,9 @@ impl Runs {
         }
         let tmux = forge_workers::Tmux::new(variables, spec.tmux_socket.as_ref().map(Into::into));
         let command = [self.environment.own_path(), forge_workers::RUN_LOOP.into(), spec.id.to_string()];
-        let _handover = needs_tokens.then(|| Handover::offer(journal, &self.environment.variables)).transpose()?;
+        let needs = Needs { tokens: needs_tokens, telemetry: self.config.otlp_endpoint.is_some() };
+        let offer = || Handover::offer(journal, &self.environment.variables, needs);
+        let _handover = (needs.tokens || needs.telemetry).then(offer).transpose()?;
         let started = forge_workers::launch::start_own(
             &tmux,
             &self.environment.variables,

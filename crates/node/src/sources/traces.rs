@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
+use forge_host::files::Lock;
 use forge_host::source;
 use forge_model::Timestamp;
 use forge_model::health::Warning;
@@ -26,13 +27,15 @@ pub struct TracesSource {
     context: Context,
     /// The workers' calls before this have been sent.
     until: Timestamp,
+    /// Of two servers on one home, the one that has this sends them.
+    turn: Option<Lock>,
     sent_runs: HashSet<RunId>,
     problem: Option<Option<Warning>>,
 }
 
 impl TracesSource {
     pub fn new(context: Context) -> Self {
-        Self { context, until: Timestamp::now() - SETTLING, sent_runs: HashSet::new(), problem: Some(None) }
+        Self { context, until: Timestamp::now() - SETTLING, turn: None, sent_runs: HashSet::new(), problem: Some(None) }
     }
 
     async fn send(&mut self) -> Result<(), Warning> {
@@ -53,7 +56,10 @@ impl TracesSource {
                 self.sent_runs.insert(id.clone());
             }
         }
-        self.until = self.until.max(settled - LONGEST_BACKLOG);
+        if self.turn.is_none() {
+            self.turn = Lock::if_free(&settings.environment.forge_home.join("traces.lock")).ok().flatten();
+        }
+        self.until = self.until.max(if self.turn.is_some() { settled - LONGEST_BACKLOG } else { settled });
         while self.until < settled && snapshot.today_freshness.has_data() && snapshot.progress.is_none() {
             let end = settled.min(self.until + LONGEST_STEP);
             tracer.send_workers(&snapshot, self.until..end).await?;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use forge_host::files;
 use forge_model::action::Refusal;
 use forge_model::format::some_of;
-use forge_model::health::Warning;
+use forge_model::health::{Source, Warning};
 use forge_model::ids::TaskId;
 use forge_model::task::Task;
 use forge_model::{Timestamp, refuse};
@@ -79,7 +79,18 @@ pub fn export(root: &Path) -> Result<Export, Refusal> {
     beads.sort_by_key(|&(id, _)| id);
     let text: String = beads.iter().map(|(_, bead)| bead.line() + "\n").collect();
     exchanged::keep(root, Exchange::LastExport, &text);
-    Ok(Export { text, count: beads.len(), warnings: cards.warnings, root: root.into(), revisions: all_revisions })
+    let waits_elsewhere = |card: &&&Task| {
+        !card.is_finished() && card.dependencies().any(|on| on.as_str().contains(':') && !by_id.contains_key(on))
+    };
+    let mut waiting: Vec<&TaskId> = by_id.values().filter(waits_elsewhere).map(|card| &card.id).collect();
+    waiting.sort();
+    let mut warnings = cards.warnings.clone();
+    if !waiting.is_empty() {
+        let message =
+            format!("bd holds no bead for another workspace's task, so it may call these ready: {}", some_of(&waiting));
+        warnings.push(Warning::new(Source::Tasks, message));
+    }
+    Ok(Export { text, count: beads.len(), warnings, root: root.into(), revisions: all_revisions })
 }
 
 fn has_parts_of_a_card(bead: &Object) -> bool {

@@ -45,7 +45,7 @@ impl<'a> Target<'a> {
 enum Address<'a> {
     /// `external:PROJECT:CAPABILITY`
     Capability { project: &'a str, name: &'a str },
-    /// A card's `WORKSPACE:ID`.
+    /// A card's `WORKSPACE:ID`, which a bead has if it was exported from one.
     Qualified { workspace: &'a str, id: &'a str },
     /// A bead's id whose prefix has a route.
     Routed { folder: &'a str },
@@ -57,8 +57,8 @@ impl<'a> Address<'a> {
         if let Some(rest) = id.as_str().strip_prefix("external:") {
             return halves(rest).map(|(project, name)| Self::Capability { project, name });
         }
-        if own.workspace.tracker == Tracker::Cards {
-            return halves(id.as_str()).map(|(workspace, id)| Self::Qualified { workspace, id });
+        if let Some((workspace, id)) = halves(id.as_str()) {
+            return Some(Self::Qualified { workspace, id });
         }
         let prefix = id.as_str().split_inclusive('-').next()?;
         own.set().routes.prefixes.get(prefix).map(|folder| Self::Routed { folder })
@@ -67,8 +67,13 @@ impl<'a> Address<'a> {
     fn board<'b>(&self, boards: &'b [Arc<Board>], own: &Board) -> Option<&'b Arc<Board>> {
         let at = |folder: &str| on_its_machine(boards, own).find(|board| folder_of(board) == folder);
         // A name grows when a namesake is loaded, so the folder's last parts count, and not the name of the moment.
-        let named =
-            |name: &str| only(on_its_machine(boards, own).filter(|one| Path::new(folder_of(one)).ends_with(name)));
+        let named = |name: &str| {
+            let fits = |spelling: fn(&str) -> String| {
+                let has_it = |one: &&Arc<Board>| Path::new(&spelling(folder_of(one))).ends_with(spelling(name));
+                only(on_its_machine(boards, own).filter(has_it))
+            };
+            fits(str::to_owned).or_else(|| fits(str::to_lowercase))
+        };
         match *self {
             Self::Capability { project, .. } => match own.set().routes.projects.get(&project.to_lowercase()) {
                 Some(folder) => at(folder),

@@ -8,7 +8,7 @@ use forge_model::format::{counted, shorten, some_of};
 use forge_model::health::Freshness;
 use forge_model::ids::{TaskId, TaskKey};
 use forge_model::task::{Board, BoardTask, sort_for_finishing};
-use forge_model::workspace::Writer;
+use forge_model::workspace::{Tracker, Writer};
 use forge_model::{Timestamp, refuse};
 use forge_tasks::{Changed, Target};
 use serde::{Deserialize, Serialize};
@@ -294,7 +294,15 @@ fn settle_change(
 
 /// Says which tasks will wait for a decision.
 pub fn held_by_dropping(dropped: &[BoardTask<'_>]) -> Option<String> {
-    let mut waiting: Vec<&TaskId> = left_waiting(dropped).iter().map(|(waiting, _)| waiting.id()).collect();
+    let mut waiting: Vec<TaskId> = left_waiting(dropped).iter().map(|(waiting, _)| waiting.id().clone()).collect();
+    for &task in dropped {
+        let across = task.board().across();
+        let is_a_card_elsewhere = |other: &BoardTask<'_>| {
+            let workspace = &other.board().workspace;
+            !other.is_finished() && workspace.tracker == Tracker::Cards && workspace.name != task.board().workspace.name
+        };
+        waiting.extend(across.dependants(task).filter(is_a_card_elsewhere).map(|card| across.name(card)));
+    }
     waiting.sort();
     waiting.dedup();
     (!waiting.is_empty()).then(|| format!("What waits for it is held until you say otherwise: {}", some_of(&waiting)))

@@ -175,7 +175,7 @@ fn extras_in_words(settings: &RunSettings) -> Vec<String> {
         ));
     }
     if !settings.advantages.is_empty() {
-        let reasons: Vec<String> = settings.advantages.iter().map(|one| one.sentence("here")).collect();
+        let reasons: Vec<String> = settings.advantages.iter().map(|one| one.sentence()).collect();
         lines.push(format!(
             "Begin with the model that has the better record, and move to the other after a failure: {}",
             reasons.join("; ")
