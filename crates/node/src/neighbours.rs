@@ -37,6 +37,7 @@ pub struct Neighbours {
 
 /// A server's workspaces may be named only on its command line.
 pub fn remember_shown(environment: &Environment, roots: &[&Path]) -> io::Result<()> {
+    files::create_private_folder(&environment.forge_home)?;
     files::replace(&environment.shown_workspaces_file(), &serde_json::to_vec(roots)?)
 }
 
