@@ -23,7 +23,7 @@ pub struct Arguments {
     /// Who the link is for; their changes are made in this name
     #[arg(conflicts_with_all = ["list", "revoke"], value_parser = parse_name)]
     name: Option<String>,
-    /// viewer changes nothing; operator can do all that you can but share
+    /// viewer changes nothing; operator can do all that you can but share, change the settings and remove views
     #[arg(long, default_value_t, requires = "name")]
     role: Role,
     /// Let a viewer see screens, commands, prompts and logs
