@@ -220,10 +220,12 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         let arguments: Vec<String> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into()).collect();
         return Ok(runtime.block_on(forge_runs::forward(folder.as_ref(), &arguments))?.into());
     }
+    // It is removed only after the runtime's tasks have ended, since they would make its folders again.
+    let mut demos_folder = None;
     let outcome = runtime.block_on(async {
         match command {
             Command::Serve(arguments) => serve::run(arguments).await,
-            Command::Demo(listening) => demo::run(listening).await,
+            Command::Demo(listening) => demo::run(demos_folder.insert(demo::Scratch::create()?), listening).await,
             Command::Share(arguments) => share::run(arguments).await,
             Command::Tasks(arguments) => tasks::run(arguments).await,
             Command::Task(arguments) => task::run(*arguments).await,

@@ -23,15 +23,14 @@ use anyhow::anyhow;
 
 use cards::Cards;
 use cast::{CAST, Project};
-use scratch::Scratch;
+pub use scratch::Scratch;
 use tracker::Tracker;
 pub use worker::{Arguments as WorkerArguments, work};
 
 use crate::serve::{self, Listening};
 use crate::start::Options;
 
-pub async fn run(listening: Listening) -> anyhow::Result<()> {
-    let scratch = Scratch::create()?;
+pub async fn run(scratch: &Scratch, listening: Listening) -> anyhow::Result<()> {
     let environment = scratch.environment()?;
     Cards::of(scratch.root(), Project::Storefront, "planner")?
         .seed(&past::beads(scratch.root(), Project::Storefront)?)

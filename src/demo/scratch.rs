@@ -12,9 +12,10 @@ use forge_settings::Environment;
 
 pub const FOLDER_PREFIX: &str = "forge-demo-";
 /// Waits for its input to close, which happens however the demo ends, `kill -9` included.
+/// A worker or a run may write once more as it is ended, so the folder is removed until it stays away.
 const JANITOR: &str = r#"read -r _
     for socket in "$1"/tmux.sock "$1"/*/tmux.sock; do tmux -S "$socket" kill-server; done
-    for _ in 1 2 3; do rm -rf "$1" && break; sleep 1; done"#;
+    for _ in 1 2 3 4 5 6 7 8 9 10; do rm -rf "$1"; sleep 0.3; [ -e "$1" ] || break; done"#;
 
 pub struct Scratch {
     root: PathBuf,
