@@ -13,13 +13,22 @@ pub fn serve(scratch: &Scratch) -> Served {
     Served::start(scratch.command(FORGE).args(["code", "--allow-host", "forge.test"]))
 }
 
-/// Stand-ins that show Claude Code's real screens: a line of input brings up a permission prompt, and the next ends it.
+/// Stand-ins that show Claude Code's real screens and keep its state file.
+/// A line of input brings up a permission prompt, and the next ends it.
 pub fn start_workers(scratch: &Scratch, conversations: &[String]) {
     let screens = concat!(env!("CARGO_MANIFEST_DIR"), "/crates/agents/src/programs/claude/samples/screens");
     scratch.write("home/.claude/sessions/.keep", "");
     let script = format!(
-        r#"echo "{{\"sessionId\":\"$1\"}}" > "$HOME/.claude/sessions/$$.json"
-        while :; do for state in idle permission; do cat "{screens}/$state.txt"; read -r _ || exit; done; done"#
+        r#"conversation=$1
+        show() {{
+            cat "{screens}/$1.txt"
+            echo "{{\"sessionId\":\"$conversation\",$2}}" > "$HOME/.claude/sessions/$$.json"
+            read -r _ || exit
+        }}
+        while :; do
+            show idle '"status":"idle"'
+            show permission '"status":"waiting","waitingFor":"permission prompt"'
+        done"#
     );
     scratch.stand_in("claude", &script);
     let folder = scratch.path("code/shop").display().to_string();

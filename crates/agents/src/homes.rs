@@ -35,6 +35,11 @@ impl Homes {
         Some(programs::of(agent).home()?.variable)
     }
 
+    /// The folders in which running agents keep their state files.
+    pub fn state_folders(&self) -> impl Iterator<Item = PathBuf> {
+        self.0.iter().filter_map(|(agent, home)| Some(programs::of(*agent).state_file(home, 0)?.parent()?.into()))
+    }
+
     /// The usual one first.
     pub fn of(&self, agent: Agent) -> impl Iterator<Item = &Path> {
         self.0.iter().filter(move |(owner, _)| *owner == agent).map(|(_, folder)| folder.as_path())

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 
 use super::protocol::ScreenUpdates;
 use crate::ids::WorkerId;
@@ -12,15 +12,25 @@ use crate::worker::Closeup;
 type Channels = HashMap<WorkerId, watch::Sender<Option<Arc<Closeup>>>>;
 
 #[derive(Debug, Clone, Default)]
-pub struct WatchedScreens(Arc<Mutex<Channels>>);
+pub struct WatchedScreens {
+    channels: Arc<Mutex<Channels>>,
+    newly_watched: Arc<Notify>,
+}
 
 impl WatchedScreens {
     fn channels(&self) -> MutexGuard<'_, Channels> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.channels.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn subscribe(&self, worker: WorkerId) -> ScreenUpdates {
-        self.channels().entry(worker).or_default().subscribe()
+        let updates = self.channels().entry(worker).or_default().subscribe();
+        self.newly_watched.notify_one();
+        updates
+    }
+
+    /// Ends when someone has opened a screen, and so waits for its capture.
+    pub async fn newly_watched(&self) {
+        self.newly_watched.notified().await;
     }
 
     pub fn watched(&self) -> HashSet<WorkerId> {
