@@ -10,13 +10,14 @@ use forge_host::process::Variables;
 use forge_host::watch::Folder;
 use forge_model::Timestamp;
 use forge_model::health::{Freshness, Source, Warning};
-use forge_model::task::{Ask, TaskSet};
+use forge_model::task::{Ask, BdSeries, TaskSet};
 use forge_model::workspace::{Tracker, Writer};
 use tokio::time::Instant;
 
 use crate::beads::dolt::{Database, ExportError, Fingerprint, Pacing};
 use crate::beads::kept::KeptExport;
 use crate::beads::layout::{self, Contents, Layout};
+use crate::beads::recent::{self, Recent};
 use crate::beads::{backstage, external, routes, series};
 use crate::cards::asks;
 use crate::jsonl::Parsed;
@@ -63,6 +64,8 @@ pub struct StoreReader {
     /// Beside beads: the two files as they were, and what was read from them.
     asks: ([Option<Stamp>; 2], Vec<Ask>, Vec<Warning>),
     pacing: Pacing,
+    /// Only for a large Dolt store.
+    recent: Option<Recent>,
     slowness: u32,
     export_failure: Option<Warning>,
     has_exported: bool,
@@ -89,6 +92,7 @@ impl StoreReader {
             stamps: Vec::new(),
             asks: Default::default(),
             pacing: Pacing::default(),
+            recent: None,
             slowness: 1,
             export_failure: None,
             has_exported: false,
@@ -127,6 +131,17 @@ impl StoreReader {
     /// Makes the pause before an export of unchanged data this many times as long.
     pub fn slow_down(&mut self, slowness: u32) {
         self.slowness = slowness;
+    }
+
+    /// The tasks with most of what has just changed, if that can be had much sooner than by [`Self::read`].
+    pub async fn preview(&mut self) -> Option<Arc<TaskSet>> {
+        self.set = self.recent.as_mut()?.update(&self.set, &self.variables).await?;
+        Some(self.set.clone())
+    }
+
+    /// When [`Self::preview`] has a change to look at.
+    pub fn preview_due(&self) -> Option<Instant> {
+        self.recent.as_ref()?.due()
     }
 
     /// Brings the tasks up to date. It costs a few `stat` calls when nothing has changed.
@@ -273,6 +288,7 @@ impl StoreReader {
             return Err(Warning::new(Source::Tasks, "No line of the issue file could be read").in_file(folder));
         }
         (self.stamps, self.known) = (stamps, parsed.known.into());
+        self.recent = None;
         (self.line_warnings, self.cut_off) = (parsed.warnings, parsed.cut_off);
         self.set = Arc::new(TaskSet { tasks: parsed.tasks, ..rest });
         Ok(())
@@ -304,6 +320,7 @@ impl StoreReader {
     }
 
     async fn export(&mut self, database: &Database, fingerprint: &Fingerprint) -> Result<(), ExportError> {
+        let started = Timestamp::now();
         let folder = self.exports_folder.as_ref().filter(|_| database.is_told_by(fingerprint));
         let kept = folder.map(|folder| KeptExport::new(folder, self.location.beads(), fingerprint));
         let to_start_from = if self.has_exported { None } else { kept.clone() };
@@ -324,6 +341,10 @@ impl StoreReader {
         })
         .await?;
         self.known = parsed.known.into();
+        // Earlier releases of bd were not checked to list all of a task.
+        let is_worth_previews =
+            parsed.tasks.len() >= recent::LARGE && series::of(self.location.beads()) == BdSeries::Current;
+        self.recent = is_worth_previews.then(|| Recent::new(database, fingerprint, &parsed.tasks, started));
         let tasks = backstage::work_and_what_holds_it(parsed.tasks);
         if tasks != self.set.tasks {
             self.set = Arc::new(TaskSet { tasks, ..TaskSet::default() });

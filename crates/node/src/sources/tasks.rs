@@ -48,6 +48,11 @@ impl TasksSource {
         }
     }
 
+    async fn publish(&mut self, reading: Reading) {
+        let event = |reading| Event::Tasks(self.store.clone(), reading);
+        self.context.publisher.publish_new(&mut self.last, reading, event).await;
+    }
+
     async fn read_neighbours(&mut self, reading: &Reading) {
         let Context { settings, scope, publisher, .. } = &self.context;
         let workspace = workspace_as_read(&Workspace::loading("".into(), self.store.root()), reading);
@@ -67,13 +72,17 @@ impl source::Source for TasksSource {
         self.reader.slow_down(slowness);
         self.watched = self.reader.folders().to_vec();
         let unwatched = self.context.watch(&mut self.subscription, self.watched.clone(), Source::Tasks).await;
+        if let Some(set) = self.reader.preview().await
+            && let Some(last) = self.last.clone()
+        {
+            self.publish(Reading { set, ..last }).await;
+        }
         let mut reading = self.reader.read().await;
         reading.warnings.extend(unwatched);
         if self.context.scope.only.is_some() {
             self.read_neighbours(&reading).await;
         }
-        let event = |reading| Event::Tasks(self.store.clone(), reading);
-        self.context.publisher.publish_new(&mut self.last, reading, event).await;
+        self.publish(reading).await;
     }
 
     async fn changed(&mut self) {
@@ -82,7 +91,8 @@ impl source::Source for TasksSource {
             return;
         }
         let poll = POLL * *self.slowness.borrow();
-        let due = self.reader.due().unwrap_or_else(|| tokio::time::Instant::now() + poll);
+        let due = self.reader.due().into_iter().chain(self.reader.preview_due()).min();
+        let due = due.unwrap_or_else(|| tokio::time::Instant::now() + poll);
         let _ = tokio::time::timeout_at(due, self.subscription.wake()).await;
     }
 }

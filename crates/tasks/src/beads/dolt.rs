@@ -93,6 +93,15 @@ impl Database {
             Err(ExportError::Refused(output.complaint()))
         }
     }
+
+    /// The records that pass a filter of `bd list`, as a JSON list. It has all that an export has of each, but for comments.
+    pub async fn list(&self, filter: &str, limit: usize, variables: &Variables) -> Option<String> {
+        let every_kind = ["list", "--all", "--include-gates", "--include-infra", "--include-templates"];
+        let limit = format!("--limit={limit}");
+        let output =
+            look(&self.store, variables, &[&every_kind[..], &[filter, &limit, "--json"]].concat()).await.ok()?;
+        output.status.success().then(|| files::decode(output.stdout))
+    }
 }
 
 pub fn has_data_folder(store: &Path) -> bool {

@@ -8,6 +8,7 @@ mod graph;
 pub mod installed;
 pub mod kept;
 pub mod layout;
+pub mod recent;
 mod reply;
 pub mod routes;
 pub mod series;

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::fs;
 
 use forge_model::health::Freshness;
@@ -91,6 +92,37 @@ async fn real_bd_is_asked_only_when_its_data_has_changed() {
     scratch.run("p", "bd", &["reopen", "shop-a"]);
     assert_eq!(in_state(&new_reader().read().await, TaskState::Ready), ["shop-a"]);
     assert_eq!(exports(), 3);
+}
+
+#[tokio::test]
+async fn real_bd_previews_a_large_stores_changes_and_frees_only_what_nothing_holds() {
+    let scratch = Scratch::default();
+    let Some(()) = scratch.init_bd("p", "shop") else { return };
+    let bd = |arguments: &[&str]| scratch.run("p", "bd", arguments);
+    let mut beads: Vec<_> = (0..500).map(|number| bead(&format!("shop-old{number}"), "closed", &[])).collect();
+    beads.extend(["shop-a", "shop-b", "shop-epic"].map(|id| bead(id, "open", &[])));
+    beads.extend(["shop-free", "shop-held", "shop-child"].map(|id| bead(id, "open", &["shop-a"])));
+    beads.iter_mut().for_each(|bead| bead["updated_at"] = "2020-01-01T00:00:00Z".into());
+    scratch.write_beads("source", &beads);
+    bd(&["import", scratch.path("source/.beads/issues.jsonl").to_str().unwrap()]);
+    bd(&["dep", "add", "shop-child", "shop-epic", "--type=parent-child"]);
+    bd(&["comments", "add", "shop-a", "Mind the cents"]);
+    let mut reader = reader(&scratch, "p", None);
+    let before = reader.read().await;
+    assert!(reader.preview().await.is_none());
+
+    bd(&["dep", "add", "shop-held", "shop-b"]);
+    bd(&["dep", "add", "shop-epic", "shop-b"]);
+    bd(&["create", "--id=shop-new", "--title=New", "--labels=web", "--design=Plain", "--notes=Soon"]);
+    bd(&["close", "shop-a", "--reason=Rounded"]);
+    let previewed = Reading { set: reader.preview().await.unwrap(), ..before };
+    assert_eq!(in_state(&previewed, TaskState::Ready), ["shop-b", "shop-free", "shop-new"]);
+    assert_eq!(reader.preview_due(), None);
+
+    reader.expect_change();
+    let by_id = |reading: &Reading| reading.set.tasks.iter().map(|task| (task.id.clone(), task.clone())).collect();
+    let [previewed, exported]: [BTreeMap<_, _>; 2] = [&previewed, &reader.read().await].map(by_id);
+    assert_eq!(previewed, exported);
 }
 
 #[tokio::test]
