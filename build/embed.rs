@@ -24,17 +24,17 @@ pub fn write_site(
     };
     let mut assets = String::new();
     for (name, bytes) in files {
-        let mut compressed = String::new();
-        // Browsers offer brotli only to secure origins, which a LAN address is not.
-        let encodings = match profile {
-            Profile::Debug => vec![],
-            Profile::Quick => vec![("gzip", gzip(bytes)?)],
-            Profile::Release => vec![("br", brotli(bytes)?), ("gzip", gzip(bytes)?)],
+        let gzipped = || include(&format!("{name}.gz"), &gzip(bytes)?);
+        let contents = match profile {
+            Profile::Debug => format!("Plain({})", include(name, bytes)?),
+            Profile::Quick => format!("Packed {{ gzip: {}, brotli: None }}", gzipped()?),
+            // Browsers offer brotli only to secure origins, which a LAN address is not.
+            Profile::Release => {
+                let brotli = include(&format!("{name}.br"), &brotli(bytes)?)?;
+                format!("Packed {{ gzip: {}, brotli: Some({brotli}) }}", gzipped()?)
+            }
         };
-        for (encoding, packed) in encodings {
-            write!(compressed, "({encoding:?}, {}),", include(&format!("{name}.{encoding}"), &packed)?)?;
-        }
-        writeln!(assets, "Asset {{ name: {name:?}, bytes: {}, compressed: &[{compressed}] }},", include(name, bytes)?)?;
+        writeln!(assets, "Asset {{ name: {name:?}, contents: Contents::{contents} }},")?;
     }
     let mut hasher = DefaultHasher::new();
     (env!("CARGO_PKG_VERSION"), files).hash(&mut hasher);

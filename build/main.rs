@@ -28,17 +28,9 @@ fn main() -> Result<()> {
         vec![("forge.css".to_owned(), read_folder("style")?.into_iter().flat_map(|(_, css)| css).collect())];
     files.extend(read_folder("public")?);
 
-    let mut development_folder = None;
-    match cargo_leptos_output()? {
-        Some(folder) if profile == Profile::Debug => development_folder = Some(folder),
-        // With `--precompress` cargo-leptos has finished the module by now. Without, it is still building it.
-        Some(folder) if folder.join("forge.wasm.br").exists() => {
-            for name in ["forge.js", "forge.wasm"] {
-                println!("cargo::rerun-if-changed={}", folder.join(name).display());
-                files.push((name.into(), fs::read(folder.join(name))?));
-            }
-        }
-        _ => files.extend(wasm::build(&out, profile)?),
+    let development_folder = cargo_leptos_output()?.filter(|_| profile == Profile::Debug);
+    if development_folder.is_none() {
+        files.extend(wasm::build(&out, profile)?);
     }
     embed::write_site(&out, &files, development_folder.as_deref(), profile)
 }
@@ -49,11 +41,15 @@ fn cargo_leptos_output() -> Result<Option<PathBuf>> {
     Ok(site.map(std::path::absolute).transpose()?)
 }
 
-/// A folder's files in order of name, which for the styles is their order in the cascade.
 fn read_folder(folder: &str) -> Result<Vec<(String, Vec<u8>)>> {
     println!("cargo::rerun-if-changed={folder}");
+    files_in(Path::new(folder))
+}
+
+/// In order of name, which for the styles is their order in the cascade.
+fn files_in(folder: &Path) -> Result<Vec<(String, Vec<u8>)>> {
     let mut files = Vec::new();
-    for entry in fs::read_dir(folder).with_context(|| format!("reading {folder}/"))? {
+    for entry in fs::read_dir(folder).with_context(|| format!("reading {}/", folder.display()))? {
         let entry = entry?;
         let name = entry.file_name().to_string_lossy().into_owned();
         if !name.starts_with('.') && !name.ends_with('~') {

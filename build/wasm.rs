@@ -4,14 +4,15 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use wasm_bindgen_cli_support::Bindgen;
 
 use crate::Profile;
 
 const TARGET: &str = "wasm32-unknown-unknown";
+const MODULE: &str = "forge.wasm";
 
-/// The module and its script, or nothing if they are not wanted or the target is not installed.
+/// The modules and their scripts, or nothing if they are not wanted or the target is not installed.
 pub fn build(out: &Path, profile: Profile) -> Result<Vec<(String, Vec<u8>)>> {
     println!("cargo::rerun-if-env-changed=FORGE_WASM");
     let is_only_checking = env::var_os("CLIPPY_ARGS").is_some() || env::var_os("RA_RUSTC_WRAPPER").is_some();
@@ -41,8 +42,11 @@ pub fn build(out: &Path, profile: Profile) -> Result<Vec<(String, Vec<u8>)>> {
     };
     let mut cargo = Command::new(env::var("CARGO")?);
     cargo
-        .args(["build", "--package", "frontend", "--target", TARGET, "--profile", profile, "--target-dir"])
-        .arg(&target_folder);
+        .args(["rustc", "--package", "frontend", "--features", "split", "--target", TARGET, "--profile", profile])
+        .arg("--target-dir")
+        .arg(&target_folder)
+        // They tell what calls what, and so which piece each function belongs to.
+        .args(["--", "-Clink-arg=--emit-relocs"]);
     // The outer flags are for another target, but both halves must agree on this one or hydration fails.
     let erases = env::var_os("CARGO_CFG_ERASE_COMPONENTS").is_some();
     cargo.env_remove("CARGO_ENCODED_RUSTFLAGS").env("RUSTFLAGS", if erases { "--cfg erase_components" } else { "" });
@@ -50,19 +54,33 @@ pub fn build(out: &Path, profile: Profile) -> Result<Vec<(String, Vec<u8>)>> {
 
     let compiled = target_folder.join(TARGET).join(profile).join("frontend.wasm");
     let bound = target_folder.join("pkg");
-    let module = bound.join("forge_bg.wasm");
     let modified = |file: &Path| file.metadata().and_then(|metadata| metadata.modified()).ok();
-    if modified(&module) <= modified(&compiled) {
-        let mut bindgen = Bindgen::new();
-        bindgen
-            .input_path(&compiled)
-            .out_name("forge")
-            .web(true)?
-            .remove_name_section(true)
-            .remove_producers_section(true);
-        bindgen.generate(&bound).context("running wasm-bindgen")?;
+    if modified(&bound.join(MODULE)) <= modified(&compiled) {
+        cut_and_bind(&compiled, &bound)?;
     }
-    Ok(vec![("forge.js".into(), fs::read(bound.join("forge.js"))?), ("forge.wasm".into(), fs::read(module)?)])
+    crate::files_in(&bound)
+}
+
+/// Writes the first module, the pieces that `app::pieces` names, and the scripts that load them.
+fn cut_and_bind(compiled: &Path, folder: &Path) -> Result<()> {
+    if folder.exists() {
+        fs::remove_dir_all(folder)?;
+    }
+    let whole = fs::read(compiled)?;
+    let first = compiled.with_file_name("first.wasm");
+    let mut options = wasm_split_cli_support::Options::new(&whole);
+    options.output_dir = folder;
+    options.main_out_path = &first;
+    options.link_name = "./pieces.js";
+    options.main_module = "./forge.js";
+    wasm_split_cli_support::transform(options).map_err(|cause| anyhow!("cutting the module: {cause:#}"))?;
+
+    let mut bindgen = Bindgen::new();
+    bindgen.input_path(&first).out_name("forge").web(true)?;
+    // The pieces reach the first module's memory and table through these exports.
+    bindgen.keep_lld_exports(true).demangle(false).remove_name_section(true).remove_producers_section(true);
+    bindgen.generate(folder).context("running wasm-bindgen")?;
+    Ok(fs::rename(folder.join("forge_bg.wasm"), folder.join(MODULE))?)
 }
 
 fn target_is_installed() -> Result<bool> {

@@ -15,12 +15,12 @@ const untilLive = (page) => page.locator('[data-connection="Live"]').waitFor({ t
 
 async function open(address, options = {}) {
   const page = await browser.newPage({ viewport: { width: 1280, height: 800 }, ...options });
-  // The module's memory can be reached only as it is made.
+  // The first module's memory can be reached only as it is made.
   await page.addInitScript(() => {
     const instantiate = WebAssembly.instantiateStreaming;
     WebAssembly.instantiateStreaming = async (...parts) => {
       const made = await instantiate(...parts);
-      window.wasmMemory = made.instance.exports.memory;
+      window.wasmMemory ??= made.instance.exports.memory;
       return made;
     };
   });

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use forge_server::{AllowedHost, Asset, ListenOptions, Reach, Server, Site};
+use forge_server::{AllowedHost, Asset, Contents, ListenOptions, Reach, Server, Site};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::start::Options;

@@ -16,6 +16,7 @@ mod line_comments;
 mod live;
 mod page_key;
 mod pages;
+mod pieces;
 mod prelude;
 mod requests;
 mod ui;
@@ -25,7 +26,16 @@ use leptos_meta::{Title, provide_meta_context};
 use leptos_router::components::{Route, Router, Routes};
 use leptos_router::path;
 
+use crate::pieces::Piece;
 use crate::prelude::*;
+
+/// Makes the rendered page live.
+#[cfg(feature = "hydrate")]
+pub async fn hydrate() {
+    #[cfg(feature = "split")]
+    pieces::load_page_at(&location().pathname().unwrap_or_default()).await;
+    leptos::mount::hydrate_body(App);
+}
 
 #[component]
 pub fn App() -> impl IntoView {
@@ -35,27 +45,30 @@ pub fn App() -> impl IntoView {
     pages::chat::provide();
     provide_context(ui::Needs(LastingSignal::new(0)));
     provide_context(ui::OwnViews(LastingSignal::new(Vec::new())));
+    #[cfg(feature = "split")]
+    pieces::load_the_rest_when_live();
+    let page = |piece: Piece| move || piece.draw();
     view! {
         <Title formatter=|page| format!("{page} · FORGE") />
         <Router>
             <frame::Frame>
                 <Routes fallback=pages::NotFound>
                     <Route path=path!("/") view=pages::OverviewPage />
-                    <Route path=path!("/workers") view=pages::WorkersPage />
-                    <Route path=path!("/tasks") view=pages::TasksPage />
-                    <Route path=path!("/plan") view=pages::PlanPage />
-                    <Route path=path!("/graph") view=pages::GraphPage />
-                    <Route path=path!("/runs") view=pages::RunsPage />
-                    <Route path=path!("/conversations") view=pages::ConversationsPage />
-                    <Route path=path!("/report") view=pages::ReportPage />
-                    <Route path=path!("/costs") view=pages::CostsPage />
-                    <Route path=path!("/metrics") view=pages::MetricsPage />
-                    <Route path=path!("/logs") view=pages::LogsPage />
-                    <Route path=path!("/audit") view=pages::AuditPage />
-                    <Route path=path!("/chat") view=pages::chat::ChatPage />
-                    <Route path=path!("/alerts") view=pages::AlertsPage />
-                    <Route path=path!("/settings") view=pages::SettingsPage />
-                    <Route path=path!("/views/:name") view=pages::ViewPage />
+                    <Route path=path!("/workers") view=page(Piece::Workers) />
+                    <Route path=path!("/tasks") view=page(Piece::Tasks) />
+                    <Route path=path!("/plan") view=page(Piece::Plan) />
+                    <Route path=path!("/graph") view=page(Piece::Graph) />
+                    <Route path=path!("/runs") view=page(Piece::Runs) />
+                    <Route path=path!("/conversations") view=page(Piece::Conversations) />
+                    <Route path=path!("/report") view=page(Piece::Report) />
+                    <Route path=path!("/costs") view=page(Piece::Costs) />
+                    <Route path=path!("/metrics") view=page(Piece::Metrics) />
+                    <Route path=path!("/logs") view=page(Piece::Logs) />
+                    <Route path=path!("/audit") view=page(Piece::Audit) />
+                    <Route path=path!("/chat") view=page(Piece::Chat) />
+                    <Route path=path!("/alerts") view=page(Piece::Alerts) />
+                    <Route path=path!("/settings") view=page(Piece::Settings) />
+                    <Route path=path!("/views/:name") view=page(Piece::Views) />
                 </Routes>
             </frame::Frame>
         </Router>

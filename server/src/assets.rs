@@ -1,14 +1,17 @@
 //! The page's own files, under `/pkg/`.
 
+use std::borrow::Cow;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use axum::Router;
 use axum::body::Body;
-use axum::extract::{Path as Segment, RawQuery};
+use axum::extract::Path as Segment;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
+use flate2::read::GzDecoder;
 use forge_app::document::Bundle;
 
 use crate::{Shared, State};
@@ -22,9 +25,39 @@ const STYLES: &str = "forge.css";
 #[derive(Debug, Clone, Copy)]
 pub struct Asset {
     pub name: &'static str,
-    pub bytes: &'static [u8],
-    /// The same bytes under each content encoding, best first.
-    pub compressed: &'static [(&'static str, &'static [u8])],
+    pub contents: Contents,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Contents {
+    Plain(&'static [u8]),
+    /// Every browser takes gzip, so the plain bytes are not worth their megabytes.
+    Packed {
+        gzip: &'static [u8],
+        brotli: Option<&'static [u8]>,
+    },
+}
+
+impl Asset {
+    /// The content encoding, and the bytes in it.
+    fn best_for(&self, accepted: &str) -> (&'static str, Cow<'static, [u8]>) {
+        match self.contents {
+            Contents::Packed { brotli: Some(bytes), .. } if accepts(accepted, "br") => ("br", bytes.into()),
+            Contents::Packed { gzip, .. } if accepts(accepted, "gzip") => ("gzip", gzip.into()),
+            _ => ("identity", self.plain()),
+        }
+    }
+
+    fn plain(&self) -> Cow<'static, [u8]> {
+        match self.contents {
+            Contents::Plain(bytes) => bytes.into(),
+            Contents::Packed { gzip, .. } => {
+                let mut bytes = Vec::new();
+                GzDecoder::new(gzip).read_to_end(&mut bytes).expect("the build script packed it");
+                bytes.into()
+            }
+        }
+    }
 }
 
 /// The files that the pages load.
@@ -47,35 +80,39 @@ impl Site {
     }
 
     pub(crate) fn styles(&self) -> String {
-        self.asset(STYLES).map(|asset| String::from_utf8_lossy(asset.bytes).into()).unwrap_or_default()
+        self.asset(STYLES).map(|asset| String::from_utf8_lossy(&asset.plain()).into()).unwrap_or_default()
     }
 }
 
 pub fn routes() -> Router<Arc<Shared>> {
-    Router::new().route("/pkg/{name}", get(serve))
+    Router::new().route("/pkg/{name}", get(current)).route("/pkg/{build}/{name}", get(of_a_build))
 }
 
-async fn serve(
-    shared: State,
-    Segment(name): Segment<String>,
-    RawQuery(query): RawQuery,
-    headers: HeaderMap,
-) -> Response {
-    let site = &shared.site;
-    let kind = [(header::CONTENT_TYPE, media_type(&name))];
+/// For the service worker and its icon, whose addresses must outlast a build.
+async fn current(shared: State, Segment(name): Segment<String>, headers: HeaderMap) -> Response {
+    serve(&shared.site, &name, &headers, "no-store").await
+}
+
+/// Another build's piece of WASM would corrupt the page that asked for it, so that is not found.
+async fn of_a_build(shared: State, Segment((build, name)): Segment<(String, String)>, headers: HeaderMap) -> Response {
+    if build != shared.site.build {
+        return StatusCode::NOT_FOUND.into_response();
+    }
+    serve(&shared.site, &name, &headers, "private, max-age=31536000, immutable").await
+}
+
+async fn serve(site: &Site, name: &str, headers: &HeaderMap, caching: &'static str) -> Response {
+    let kind = [(header::CONTENT_TYPE, media_type(name))];
     if let Some(folder) = &site.development_folder
-        && [WASM, SCRIPT].contains(&name.as_str())
+        && [WASM, SCRIPT].contains(&name)
     {
         // Saying "identity" keeps the compression layer off a debug module of tens of megabytes.
-        let file = tokio::fs::read(folder.join(&name)).await.map_err(|_| StatusCode::NOT_FOUND);
+        let file = tokio::fs::read(folder.join(name)).await.map_err(|_| StatusCode::NOT_FOUND);
         return file.map(|bytes| (kind, [(header::CONTENT_ENCODING, "identity")], bytes)).into_response();
     }
-    let Some(asset) = site.asset(&name) else { return StatusCode::NOT_FOUND.into_response() };
+    let Some(asset) = site.asset(name) else { return StatusCode::NOT_FOUND.into_response() };
     let accepted = headers.get(header::ACCEPT_ENCODING).and_then(|value| value.to_str().ok()).unwrap_or_default();
-    let best = asset.compressed.iter().find(|(encoding, _)| accepts(accepted, encoding));
-    let (encoding, bytes) = best.copied().unwrap_or(("identity", asset.bytes));
-    let names_this_build = query.as_deref().and_then(|query| query.strip_prefix("v=")) == Some(site.build);
-    let caching = if names_this_build { "private, max-age=31536000, immutable" } else { "no-store" };
+    let (encoding, bytes) = asset.best_for(accepted);
     let headers =
         [(header::CONTENT_ENCODING, encoding), (header::CACHE_CONTROL, caching), (header::VARY, "accept-encoding")];
     // It shows notifications, each with an icon, for all of the app.

@@ -39,7 +39,7 @@ use tower_http::limit::RequestBodyLimitLayer;
 use tower_http::timeout::TimeoutLayer;
 use tower_http::trace::TraceLayer;
 
-pub use assets::{Asset, Site};
+pub use assets::{Asset, Contents, Site};
 pub use guard::AllowedHost;
 use pages::page_paths;
 

@@ -13,7 +13,7 @@ pub fn needed_for(route: &str) -> Right {
         "chat" | "send_to_chat" | "stop_answer" | "completions" | mcp::PATH => Right::Read,
         "views" | "views/{id}" | "view" | "widget" | "early_inbox" | "forecasts/{id}" => Right::Read,
         "alerts" | "change_alerts" | "tab_news" => Right::Read,
-        "/pkg/{name}" | "/sign-out" | "openapi.json" | "/api/{*rest}" => Right::Read,
+        "/pkg/{name}" | "/pkg/{build}/{name}" | "/sign-out" | "openapi.json" | "/api/{*rest}" => Right::Read,
         "screen" | "replay" | "changes" | "file" | "audit" => Right::SeeScreens,
         "conversations" | "conversations/{id}" | "conversation" | "transcript" => Right::SeeScreens,
         "plannings" | "planning" => Right::SeeScreens,

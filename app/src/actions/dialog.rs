@@ -6,8 +6,9 @@ use leptos::html::{self, Dialog};
 use leptos::task::spawn_local;
 use web_sys::{FormData, KeyboardEvent, SubmitEvent};
 
-use super::{Actions, Form, FormDraft, Refusals, fields, use_actions};
+use super::{Actions, FormDraft, Refusals, fields, use_actions};
 use crate::live::{from_home, use_live};
+use crate::pieces::Piece;
 use crate::prelude::*;
 use crate::{calls, dom};
 
@@ -15,25 +16,34 @@ use crate::{calls, dom};
 pub fn ActionDialog() -> impl IntoView {
     let actions = use_actions();
     let dialog = NodeRef::<Dialog>::new();
-    Effect::new(move || {
+    Effect::new(move |was_loading: Option<bool>| {
         let is_open = actions.is_open();
-        let Some(dialog) = dialog.get() else { return };
-        // After the contents are in, so that the browser finds the field to focus.
-        request_animation_frame(move || match (is_open, dialog.open()) {
-            (true, false) => drop(dialog.show_modal()),
-            (false, true) => dialog.close(),
-            _ => {}
-        });
+        let is_loading = actions.form.read().is_some() && !Piece::Form.is_loaded();
+        let has_loaded = was_loading == Some(true) && !is_loading;
+        if let Some(dialog) = dialog.get() {
+            // After the contents are in, since the browser looks for the field to focus only as the dialog opens.
+            request_animation_frame(move || {
+                if !is_open || has_loaded {
+                    dialog.close();
+                }
+                if is_open && !dialog.open() {
+                    drop(dialog.show_modal());
+                }
+            });
+        }
+        is_loading
     });
     view! {
         <dialog class="dialog" aria-labelledby="dialog-title" node_ref=dialog on:cancel=move |_: web_sys::Event| actions.dismiss()>
-            {move || actions.form.get().map(|form| untrack(|| form_view(actions, form)))}
+            {move || actions.form.with(Option::is_some).then(|| Piece::Form.draw())}
             {move || actions.plan.get().map(|plan| plan_view(actions, plan))}
         </dialog>
     }
 }
 
-fn form_view(actions: Actions, mut form: Form) -> AnyView {
+pub fn open_form() -> AnyView {
+    let actions = use_actions();
+    let Some(mut form) = actions.form.get_untracked() else { return ().into_any() };
     let draft = FormDraft::of(&form);
     if let Some(draft) = &draft {
         draft.resume_edit(&mut form);

@@ -19,7 +19,7 @@ use forge_model::ids::TaskKey;
 use leptos::task::spawn_local;
 
 pub use controls::{Button, Refusals, RemoveButton, Toast, WriterNote, action_button, form_button, verdict_buttons};
-pub use dialog::{ActionDialog, plan_steps, plan_tasks};
+pub use dialog::{ActionDialog, open_form, plan_steps, plan_tasks};
 pub use form::Form;
 pub use inputs::menu;
 pub use planning_forms::{PlanningForm, ProposalPart};

@@ -15,6 +15,7 @@ use forge_model::health::Warning;
 use forge_model::live::Topic;
 use forge_model::views;
 
+pub use self::share::share;
 use crate::actions::{ActionDialog, Toast};
 use crate::calls;
 use crate::live::{Connection, Live, from_home, live_view, may, use_live};

@@ -2,7 +2,8 @@
 
 use leptos::html::Dialog;
 
-use super::{keys, palette, share};
+use super::{keys, palette};
+use crate::pieces::Piece;
 use crate::prelude::*;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -34,7 +35,7 @@ pub fn OverlayDialog() -> impl IntoView {
         open.get().map(|overlay| match overlay {
             Overlay::Palette => untrack(palette::palette),
             Overlay::Help => keys::help(),
-            Overlay::Share => untrack(share::share),
+            Overlay::Share => Piece::Share.draw(),
         })
     };
     // The second press of a double one is on the backdrop that the first has brought.

@@ -17,7 +17,7 @@ use axum::http::{HeaderMap, Request, StatusCode};
 use forge_hub::{Session, actions};
 use forge_model::access::{NewShare, Role};
 use forge_model::action::Action;
-use forge_server::{Asset, ListenOptions, Server, Site};
+use forge_server::{Asset, Contents, ListenOptions, Server, Site};
 use forge_settings::Environment;
 use forge_testkit::{Scratch, bead, transcript_line};
 use futures::future::join_all;
@@ -25,6 +25,9 @@ use http_body_util::BodyExt;
 use serde_json::{Value, json};
 use tower::ServiceExt;
 
+/// The word "plain".
+const GZIPPED: &[u8] =
+    b"\x1f\x8b\x08\x00\x00\x00\x00\x00\x02\x03\x2b\xc8\x49\xcc\xcc\x03\x00\xcf\x62\x20\x19\x05\x00\x00\x00";
 const HOST: &str = "127.0.0.1:7420";
 const OUR_ORIGIN: (&str, &str) = ("origin", "http://127.0.0.1:7420");
 const TOKEN: (&str, &str) = ("authorization", "Bearer the-token");
@@ -62,7 +65,8 @@ impl Rig {
         let settings = forge_settings::Settings::load(environment, forge_host::source::Mode::Server).unwrap();
         let node = forge_node::Node::start(settings.clone(), store.clone(), Default::default()).unwrap();
         let session = forge_hub::start(settings, store, std::sync::Arc::new(node), false);
-        let assets = &[Asset { name: "forge.css", bytes: b"plain", compressed: &[("br", b"packed")] }];
+        let assets =
+            &[Asset { name: "forge.css", contents: Contents::Packed { gzip: GZIPPED, brotli: Some(b"packed") } }];
         let site = Site { build: "b1", assets, development_folder: None };
         Self {
             router: Server::bind(
@@ -326,12 +330,13 @@ async fn the_stream_starts_from_a_snapshot_and_is_never_compressed() {
 #[tokio::test]
 async fn assets_are_precompressed_and_cached_only_under_their_build() {
     let rig = Rig::new().await;
-    let packed = rig.get("/pkg/forge.css?v=b1", &[TOKEN, ("accept-encoding", "gzip, br")]).await;
+    let packed = rig.get("/pkg/b1/forge.css", &[TOKEN, ("accept-encoding", "gzip, br")]).await;
     assert!(packed.header("cache-control").contains("immutable"));
     assert_eq!(packed.text().await, "packed");
-    let plain = rig.get("/pkg/forge.css?v=older", &[TOKEN, ("accept-encoding", "br;q=0")]).await;
+    let plain = rig.get("/pkg/forge.css", &[TOKEN, ("accept-encoding", "br;q=0")]).await;
     assert_eq!(plain.header("cache-control"), "no-store");
     assert_eq!(plain.text().await, "plain");
+    assert_eq!(rig.get("/pkg/older/forge.css", &[TOKEN]).await.status, StatusCode::NOT_FOUND);
 }
 
 #[tokio::test]

@@ -16,6 +16,7 @@ use web_sys::HtmlElement;
 use crate::actions::Button;
 use crate::calls;
 use crate::live::{live_view, use_live};
+use crate::pieces::Piece;
 use crate::prelude::*;
 use crate::requests::browsers_zone;
 use crate::ui::PageHeader;
@@ -120,12 +121,16 @@ pub fn ChatDrawer() -> impl IntoView {
 }
 
 fn conversation(chat: Chat) -> AnyView {
+    // The composer does not wait for the conversation or its code, so that no key after `:` is lost.
+    view! { <div class="chat">{Piece::ChatLog.draw()} {composer::composer(chat)}</div> }.into_any()
+}
+
+pub fn log() -> AnyView {
+    let chat = expect_context::<Chat>();
     let pulse = use_live().chat;
     let revision = Memo::new(move |_| pulse.read().revision);
     let question = Signal::derive(move || (chat.chosen.get(), revision.get()));
-    let log = live_view(&[], question, |(id, _)| calls::chat(id), move |view| content(chat, view));
-    // It does not wait for the conversation, so that no key after `:` is lost.
-    view! { <div class="chat">{log} {composer::composer(chat)}</div> }.into_any()
+    live_view(&[], question, |(id, _)| calls::chat(id), move |view| content(chat, view))
 }
 
 fn content(chat: Chat, view: Signal<ChatView>) -> AnyView {

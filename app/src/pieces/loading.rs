@@ -1,0 +1,88 @@
+//! Fetches the pieces' code, and draws each once it has come.
+
+use std::time::Duration;
+
+use futures::channel::oneshot;
+use leptos::task::spawn_local;
+use strum::VariantArray;
+
+use super::{Draw, Piece};
+use crate::live::use_live;
+use crate::prelude::*;
+
+const RETRY: Duration = Duration::from_secs(1);
+
+thread_local! {
+    /// Not a context, since the first page's piece is loaded before there is any.
+    static LOADED: ArcRwSignal<Vec<(Piece, Draw)>> = ArcRwSignal::default();
+}
+
+impl Piece {
+    fn loaded(self) -> Option<Draw> {
+        LOADED.with(|all| all.read_untracked().iter().find(|(piece, _)| *piece == self).map(|&(_, draw)| draw))
+    }
+
+    /// Whoever is told that it is not runs again when it is.
+    pub fn is_loaded(self) -> bool {
+        let is_loaded = self.loaded().is_some();
+        if !is_loaded {
+            LOADED.with(Track::track);
+        }
+        is_loaded
+    }
+
+    /// It tries until it succeeds. If the server has become another build, the event stream reloads the page.
+    async fn load(self) {
+        while self.loaded().is_none() {
+            match self.fetch().await {
+                Ok(draw) => LOADED.with(|all| all.write().push((self, draw))),
+                Err(_) => pause(RETRY).await,
+            }
+        }
+    }
+
+    pub fn draw(self) -> AnyView {
+        if let Some(draw) = self.loaded() {
+            return untrack(draw);
+        }
+        spawn_local(self.load());
+        let has_come = Memo::new(move |_| self.is_loaded());
+        let waiting = || view! { <p class="waiting">"Loading…"</p> }.into_any();
+        (move || if has_come.get() { self.draw() } else { waiting() }).into_any()
+    }
+}
+
+async fn pause(time: Duration) {
+    let (end, ended) = oneshot::channel();
+    set_timeout(move || _ = end.send(()), time);
+    _ = ended.await;
+}
+
+/// A page that the server has rendered can only be hydrated with its code.
+pub async fn load_page_at(path: &str) {
+    if let Some(piece) = path.split('/').nth(1).and_then(|name| name.parse::<Piece>().ok()) {
+        piece.load().await;
+        if piece == Piece::Chat {
+            Piece::ChatLog.load().await;
+        }
+    }
+}
+
+/// So that no press waits for code, and every page opens after the connection is lost.
+pub fn load_the_rest_when_live() {
+    let live = use_live();
+    Effect::new(move |has_begun: Option<bool>| {
+        if has_begun == Some(true) {
+            return true;
+        }
+        let is_live = live.is_live();
+        if is_live {
+            spawn_local(async {
+                for piece in Piece::VARIANTS {
+                    piece.load().await;
+                }
+            });
+        }
+        is_live
+    });
+}
