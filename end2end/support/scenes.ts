@@ -26,7 +26,7 @@ export function waitingAgent(machine: Machine, session: string, commands: string
   machine.tmux("new-session", "-d", "-s", session, "-c", machine.path("code/shop"), "claude", ...commands);
 }
 
-/** A stand-in agent at a permission prompt, a worker's log, and runs that have failed, are in review and have asked. */
+/** A stand-in agent at a permission prompt, a worker's log, a view, and runs that have failed, are in review and have asked. */
 export async function busyShop(machine: Machine): Promise<void> {
   const card = (id: string) =>
     `${JSON.stringify({ id, title: `Task ${id}`, description: "Do it", status: "ready" })}\n`;
@@ -34,6 +34,7 @@ export async function busyShop(machine: Machine): Promise<void> {
   machine.git("shop", "init", "-q");
   machine.git("shop", "commit", "--allow-empty", "-qm", "Start");
   machine.write("home/.forge/logs/api-3.log", `${SECRET} in a log\n`);
+  machine.write("home/.forge/views/release.yaml", "{title: Release, widgets: [{title: Ready, source: tasks}]}");
   waitingAgent(machine, "api-3", [`deploy --key ${SECRET}`]);
   const use = { type: "tool_use", id: "u", name: "Bash", input: { command: `make ${SECRET}` } };
   const work = `echo '${JSON.stringify({ type: "assistant", message: { content: [use] } })}'; echo ${SECRET} > key; echo ${SECRET}`;
@@ -61,10 +62,7 @@ export function everyPage(machine: Machine): string[] {
   const { runs } = JSON.parse(machine.forge("shop", "runs", "--json"));
   const worker = encodeURIComponent(workers.find((one: { name: string }) => one.name === "api-3").id);
   const panels = [`/workers?worker=${worker}`, "/tasks?in=shop&task=t-1", `/runs?run=${runs[1].id}`];
-  return [
-    ..."/ /workers /tasks /tasks?view=board /graph /runs /conversations /report /costs /metrics /logs /chat /audit /alerts /settings".split(
-      " ",
-    ),
-    ...panels,
-  ];
+  const work = "/ /workers /tasks /tasks?view=board /plan /graph /runs /chat /views/release";
+  const records = "/conversations /report /costs /metrics /logs /audit /alerts /settings";
+  return [...`${work} ${records}`.split(" "), ...panels];
 }

@@ -19,6 +19,7 @@ ntfy_version=2.21
 # As in tests/fixtures/collector/manifest.yaml.
 collector_version=0.165.0
 gh_version=2.102.0
+geckodriver_version=0.37.1
 kubernetes_version=1.34.3
 etcd_version=3.4.16
 oldest_node=20.0.0
@@ -172,6 +173,15 @@ need_whole_chromium() {
 need_from_conda() {
   (from_conda "$2-$3" "${4:-$2}=$3") || { do_without "$2 could not be installed from conda-forge" && return; }
   export "$1=$cache/$2-$3/bin/$2"
+}
+
+# Phones run WebKit. Both browsers are Debian's, which has no package of Firefox's driver.
+need_other_engines() {
+  { have firefox-esr && have WebKitWebDriver && have Xvfb; } || from_system firefox-esr webkit2gtk-driver xvfb ||
+    { do_without "Firefox and WebKit could not be installed" && return; }
+  FORGE_TEST_WEBKIT_DRIVER=$(command -v WebKitWebDriver)
+  export FORGE_TEST_WEBKIT_DRIVER
+  need_from_conda FORGE_TEST_GECKODRIVER geckodriver "$geckodriver_version"
 }
 
 need_gitea() { need_from_conda FORGE_TEST_GITEA gitea "$gitea_version"; }
