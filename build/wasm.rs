@@ -74,6 +74,9 @@ fn cut_and_bind(compiled: &Path, folder: &Path) -> Result<()> {
     options.link_name = "./pieces.js";
     options.main_module = "./forge.js";
     wasm_split_cli_support::transform(options).map_err(|cause| anyhow!("cutting the module: {cause:#}"))?;
+    for (name, piece) in crate::files_in(folder)?.iter().filter(|(name, _)| name.ends_with(".wasm")) {
+        fs::write(folder.join(name), compact(piece)?)?;
+    }
 
     let mut bindgen = Bindgen::new();
     bindgen.input_path(&first).out_name("forge").web(true)?;
@@ -81,6 +84,12 @@ fn cut_and_bind(compiled: &Path, folder: &Path) -> Result<()> {
     bindgen.keep_lld_exports(true).demangle(false).remove_name_section(true).remove_producers_section(true);
     bindgen.generate(folder).context("running wasm-bindgen")?;
     Ok(fs::rename(folder.join("forge_bg.wasm"), folder.join(MODULE))?)
+}
+
+/// Without its functions' names, and the padding that the linker left for relocations.
+fn compact(module: &[u8]) -> Result<Vec<u8>> {
+    let mut writing = walrus::ModuleConfig::new();
+    Ok(writing.generate_name_section(false).generate_producers_section(false).parse(module)?.emit_wasm())
 }
 
 fn target_is_installed() -> Result<bool> {

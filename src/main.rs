@@ -192,10 +192,6 @@ async fn look_from_here(workspace: Option<&str>, topics: &[Topic], reach: Reach)
 
 const WRONG_USAGE: u8 = 2;
 
-#[cfg(target_env = "musl")]
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() -> ExitCode {
     let line = CommandLine::parse();
     let level = std::env::var("FORGE_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(LevelFilter::WARN);

@@ -1,9 +1,17 @@
-//! Has glibc give freed memory back to the system, since a server runs for weeks.
+//! Has the allocator give freed memory back to the system, since a server runs for weeks.
 
 use forge_hub::Changes;
 
+/// musl's own has one lock for all threads.
+#[cfg(target_env = "musl")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Left to itself glibc gives each thread an arena, which keeps what that thread has freed, large blocks too.
+/// mimalloc puts off giving memory back until a later allocation, which an idle server does not make.
 pub fn keep_little_freed() {
+    #[cfg(target_env = "musl")]
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
     #[cfg(target_env = "gnu")]
     #[expect(unsafe_code, reason = "it takes no pointer, and sets each option under the allocator's own lock")]
     unsafe {
@@ -17,6 +25,8 @@ pub async fn give_back_after_imports(mut changes: Changes) {
     let mut was_importing = false;
     while let Some(status) = changes.next().await {
         if was_importing && !status.is_importing {
+            #[cfg(target_env = "musl")]
+            mimalloc::collect(true);
             #[cfg(target_env = "gnu")]
             #[expect(unsafe_code, reason = "it takes no pointer, and works under the allocator's own locks")]
             unsafe {

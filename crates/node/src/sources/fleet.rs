@@ -19,7 +19,7 @@ use crate::{accounts, machine};
 /// With the look itself, it brings a prompt to the inbox within a second.
 const PAUSE: Duration = Duration::from_millis(900);
 /// While every agent rests and will say when it no longer does.
-const LONG_PAUSE: Duration = Duration::from_secs(2);
+const LONG_PAUSE: Duration = Duration::from_secs(3);
 /// The time before a second look at what a key has done, or at the screen that follows a new state.
 const GLANCE: Duration = Duration::from_millis(200);
 /// The shortest time between looks.
