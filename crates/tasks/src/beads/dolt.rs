@@ -118,6 +118,8 @@ pub async fn look(store: &Path, variables: &Variables, arguments: &[&str]) -> Re
     bd.envs([("BD_DISABLE_METRICS", "1"), ("DOLT_DISABLE_EVENT_FLUSH", "1")]);
     // Beads that a project keeps out of its committed export still hold others. An empty value would not override that.
     bd.envs([("BD_EXPORT_EXCLUDE_OWNERS", ","), ("BD_EXPORT_EXCLUDE_OWNER", ",")]);
+    // A contributor's lists would otherwise be of their own planning store.
+    bd.envs([("BD_ROUTING_MODE", "explicit"), ("BD_ROUTING_DEFAULT", ".")]);
     // It waits for FORGE's own writes, so that those never find the store busy. Without the lock bd does its own waiting.
     let _turn = Lock::on_folder(store, DEADLINE).await;
     process::run(&mut bd, Limits { deadline: DEADLINE, output_bytes: SIZE_LIMIT }).await

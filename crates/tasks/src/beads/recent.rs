@@ -11,7 +11,7 @@ use forge_host::blocking;
 use forge_host::process::Variables;
 use forge_model::Timestamp;
 use forge_model::ids::TaskId;
-use forge_model::task::{Board, Scoring, Task, TaskSet, TaskState};
+use forge_model::task::{Board, EdgeKind, Scoring, Task, TaskSet, TaskState};
 use forge_model::workspace::{Tracker, Workspace};
 use tokio::time::Instant;
 
@@ -31,7 +31,8 @@ const MARGIN: Duration = Duration::from_secs(60);
 #[derive(Debug)]
 pub struct Recent {
     database: Database,
-    exported: Arc<[Arc<Task>]>,
+    /// Those of the export, each as bd has last told it.
+    records: Vec<Arc<Task>>,
     exported_at: Timestamp,
     seen: Fingerprint,
     pacing: Pacing,
@@ -41,7 +42,7 @@ impl Recent {
     /// `fingerprint` and `exported_at` must be from before the export.
     pub fn new(database: &Database, fingerprint: &Fingerprint, exported: &[Arc<Task>], exported_at: Timestamp) -> Self {
         let (database, seen) = (database.clone(), fingerprint.clone());
-        Self { database, exported: exported.into(), exported_at, seen, pacing: Pacing::default() }
+        Self { database, records: exported.into(), exported_at, seen, pacing: Pacing::default() }
     }
 
     /// When to ask, if the data has changed since bd was last asked.
@@ -60,17 +61,17 @@ impl Recent {
         updated.filter(|set| set.tasks != shown.tasks)
     }
 
-    async fn ask(&self, shown: &Arc<TaskSet>, variables: &Variables) -> Option<Arc<TaskSet>> {
+    async fn ask(&mut self, shown: &Arc<TaskSet>, variables: &Variables) -> Option<Arc<TaskSet>> {
         let since = (self.exported_at - MARGIN).strftime("--updated-after=%Y-%m-%dT%H:%M:%SZ").to_string();
         let mut listed = self.list(&since, variables).await?;
-        let (set, doubtful) = self.merge(shown, &listed).await;
+        let (set, doubtful) = self.merge(shown, &listed).await?;
         if doubtful.is_empty() {
             return Some(set);
         }
         let ids: Vec<&str> = doubtful.iter().map(TaskId::as_str).collect();
         let filter = (ids.len() <= MOST_CHANGES).then(|| format!("--id={}", ids.join(",")))?;
         listed.extend(self.list(&filter, variables).await?);
-        let (set, doubtful) = self.merge(shown, &listed).await;
+        let (set, doubtful) = self.merge(shown, &listed).await?;
         doubtful.is_empty().then_some(set)
     }
 
@@ -82,23 +83,24 @@ impl Recent {
         (parsed.has_list && !parsed.has_bad_lines && parsed.tasks.len() <= MOST_CHANGES).then_some(parsed.tasks)
     }
 
-    /// The export with `listed` in it, and the tasks to ask about before that can be believed.
-    async fn merge(&self, shown: &Arc<TaskSet>, listed: &[Arc<Task>]) -> (Arc<TaskSet>, Vec<TaskId>) {
-        let (exported, shown, listed) = (self.exported.clone(), shown.clone(), listed.to_vec());
+    /// Takes `listed` in. Gives the tasks to show, and those to ask about before that can be believed.
+    async fn merge(&mut self, shown: &Arc<TaskSet>, listed: &[Arc<Task>]) -> Option<(Arc<TaskSet>, Vec<TaskId>)> {
+        self.records = replace(&self.records, listed);
+        let (records, shown, listed) = (self.records.clone(), shown.clone(), listed.to_vec());
         blocking(move || {
-            let tasks = backstage::work_and_what_holds_it(replace(&exported, &listed));
+            let tasks = backstage::work_and_what_holds_it(records);
             let set = Arc::new(TaskSet { tasks, ..TaskSet::clone(&shown) });
-            let doubtful = freed_but_not_listed(&shown, &set, &listed);
-            (set, doubtful)
+            let doubtful = freed_but_not_listed(&shown, &set, &listed)?;
+            Some((set, doubtful))
         })
         .await
     }
 }
 
 /// Each as an export would have it: a list has no comments, and its dependencies are in no order.
-fn replace(exported: &[Arc<Task>], listed: &[Arc<Task>]) -> Vec<Arc<Task>> {
-    let mut tasks = exported.to_vec();
-    let mut positions: HashMap<&TaskId, usize> = exported.iter().map(|task| &task.id).zip(0..).collect();
+fn replace(records: &[Arc<Task>], listed: &[Arc<Task>]) -> Vec<Arc<Task>> {
+    let mut tasks = records.to_vec();
+    let mut positions: HashMap<&TaskId, usize> = records.iter().map(|task| &task.id).zip(0..).collect();
     for task in listed {
         let position = *positions.entry(&task.id).or_insert(tasks.len());
         let mut task = Task::clone(task);
@@ -112,7 +114,8 @@ fn replace(exported: &[Arc<Task>], listed: &[Arc<Task>]) -> Vec<Arc<Task>> {
 }
 
 /// The tasks that would now show as ready, and their ancestors. Any of them may have a new dependency that holds it.
-fn freed_but_not_listed(before: &Arc<TaskSet>, after: &Arc<TaskSet>, listed: &[Arc<Task>]) -> Vec<TaskId> {
+/// `None` if one waits for another's children, since any task at all may have become one of those.
+fn freed_but_not_listed(before: &Arc<TaskSet>, after: &Arc<TaskSet>, listed: &[Arc<Task>]) -> Option<Vec<TaskId>> {
     let [before, after] = [before, after].map(|set| {
         let workspace = Workspace { tracker: Tracker::Bd, ..Workspace::loading("".into(), Path::new("")) };
         Board::new(workspace, set.clone(), &Scoring::default(), Timestamp::now())
@@ -126,8 +129,11 @@ fn freed_but_not_listed(before: &Arc<TaskSet>, after: &Arc<TaskSet>, listed: &[A
         if let Some(task) = after.get(id.as_str())
             && found.insert(id)
         {
+            if task.record().edges.iter().any(|edge| edge.kind == EdgeKind::WaitsFor) {
+                return None;
+            }
             to_follow.extend(task.record().parents());
         }
     }
-    found.into_iter().filter(|&id| listed.iter().all(|task| task.id != *id)).cloned().collect()
+    Some(found.into_iter().filter(|&id| listed.iter().all(|task| task.id != *id)).cloned().collect())
 }
