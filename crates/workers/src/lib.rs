@@ -127,6 +127,11 @@ impl Observer {
         }
     }
 
+    /// Has the next look read every agent's state file, those in quiet panes too.
+    pub fn expect_new_states(&mut self) {
+        self.local.occupants.forget_quiet_panes();
+    }
+
     /// One look at the fleet, for the price of one tmux process, and one more for each batch of captures.
     pub async fn observe(&mut self, options: &ObserveOptions) -> Observation {
         let listing = self.tmux.panes().await;

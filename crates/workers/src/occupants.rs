@@ -42,6 +42,10 @@ impl Occupants {
         }
     }
 
+    pub fn forget_quiet_panes(&mut self) {
+        self.quiet.clear();
+    }
+
     pub fn processes(&self) -> &Processes {
         &self.processes
     }

@@ -85,6 +85,21 @@ fn is_claude(found: &Occupant) -> bool {
 }
 
 #[test]
+fn a_quiet_panes_new_state_is_in_the_next_look_once_it_is_expected() {
+    let mut rig = Rig::new();
+    rig.scratch.stand_in("claude", "sleep 600");
+    rig.start("quiet", "claude");
+    let Occupant::Agent(process) = rig.occupant("quiet", is_claude) else { panic!() };
+    eventually("the pane is quiet", || (!rig.observe().panes[0].stirs(forge_model::Timestamp::now())).then_some(()));
+    rig.observe();
+
+    rig.scratch.write(&format!("claude/sessions/{}.json", process.pid), r#"{"status":"waiting"}"#);
+    rig.observer.expect_new_states();
+    let report = rig.observe().panes[0].agent().unwrap().report.clone();
+    assert_eq!(report.unwrap().state, Some(WorkerState::Waiting));
+}
+
+#[test]
 fn an_agent_is_known_by_its_file_or_its_state_file_whatever_it_is_started_as() {
     let mut rig = Rig::new();
     // A copy of the shell stands in for the installer's program.

@@ -102,6 +102,9 @@ impl source::Source for FleetSource {
         let history_budget = if is_first { FIRST_HISTORY_BUDGET } else { HISTORY_BUDGET };
         let known = self.context.settings.config().accounts.clone();
         let is_watching = self.watch_state_files().await;
+        if self.a_state_has_changed {
+            self.observer.expect_new_states();
+        }
         let mut seen = self.look(history_budget).await;
         let agents = seen.fleet.panes.iter().filter_map(Pane::agent);
         let in_use = agents.filter_map(|process| Some((process.agent, process.account_folder.clone()?)));
