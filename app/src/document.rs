@@ -66,7 +66,7 @@ pub fn document(bundle: &Bundle, reload: Option<LeptosOptions>) -> impl IntoView
     // A module script waits for the styles, so on a slow line the first paint does not share it with the WASM.
     let start = format!(
         "const module_or_path = fetch('{module}'); const forge = await import('{script}'); \
-         await forge.default({{ module_or_path }}); await forge.hydrate();"
+         await forge.default({{ module_or_path }}); await forge.hydrate('{script}');"
     );
     let keep_the_key = format!(
         "if (location.hash.startsWith('#{PAGE_KEY}=')) {{ const key = location.hash.split('=')[1]; \

@@ -29,11 +29,12 @@ use leptos_router::path;
 use crate::pieces::Piece;
 use crate::prelude::*;
 
-/// Makes the rendered page live.
+/// Makes the rendered page live. `script` is the address that it was started from.
 #[cfg(feature = "hydrate")]
-pub async fn hydrate() {
+#[cfg_attr(not(feature = "split"), expect(unused_variables, reason = "a whole module has nothing more to fetch"))]
+pub async fn hydrate(script: &str) {
     #[cfg(feature = "split")]
-    pieces::load_page_at(&location().pathname().unwrap_or_default()).await;
+    pieces::load_page_at(&location().pathname().unwrap_or_default(), script).await;
     leptos::mount::hydrate_body(App);
 }
 

@@ -56,3 +56,19 @@ test("code that a bad connection has lost is fetched again", async ({ page, mach
   await expect(page.getByRole("heading", { level: 1 })).toHaveText("Costs");
   expect(lost.size).toBeGreaterThan(1);
 });
+
+test("a page whose server is upgraded before its code has come loads anew", async ({
+  page,
+  machine,
+  expectedErrors,
+}) => {
+  expectedErrors.push(/404|WebAssembly|wasm/i);
+  machine.writeBeads("shop", [{ id: "bd-1" }]);
+  let loads = 0;
+  page.on("load", () => loads++);
+  // The first document's build is gone.
+  const isAskedLater = (url: URL) => isPiece(url) || url.search === "?again";
+  await page.route(isAskedLater, (route) => (loads < 2 ? route.fulfill({ status: 404 }) : route.continue()));
+  await open(page, await machine.start(), "/tasks");
+  expect(loads).toBe(2);
+});

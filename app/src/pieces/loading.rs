@@ -5,12 +5,14 @@ use std::time::Duration;
 use futures::channel::oneshot;
 use leptos::task::spawn_local;
 use strum::VariantArray;
+use wasm_bindgen::JsCast;
+use web_sys::{RequestInit, Response};
 
 use super::{Draw, Piece};
 use crate::live::use_live;
 use crate::prelude::*;
 
-const RETRY: Duration = Duration::from_secs(1);
+const RETRY: Duration = Duration::from_secs(2);
 
 thread_local! {
     /// Not a context, since the first page's piece is loaded before there is any.
@@ -31,13 +33,20 @@ impl Piece {
         is_loaded
     }
 
+    /// Whether it is there now.
+    async fn try_to_load(self) -> bool {
+        if self.loaded().is_none()
+            && let Ok(draw) = self.fetch().await
+        {
+            LOADED.with(|all| all.write().push((self, draw)));
+        }
+        self.loaded().is_some()
+    }
+
     /// It tries until it succeeds. If the server has become another build, the event stream reloads the page.
     async fn load(self) {
-        while self.loaded().is_none() {
-            match self.fetch().await {
-                Ok(draw) => LOADED.with(|all| all.write().push((self, draw))),
-                Err(_) => pause(RETRY).await,
-            }
+        while !self.try_to_load().await {
+            pause(RETRY).await;
         }
     }
 
@@ -58,14 +67,26 @@ async fn pause(time: Duration) {
     _ = ended.await;
 }
 
-/// A page that the server has rendered can only be hydrated with its code.
-pub async fn load_page_at(path: &str) {
-    if let Some(piece) = path.split('/').nth(1).and_then(|name| name.parse::<Piece>().ok()) {
-        piece.load().await;
-        if piece == Piece::Chat {
-            Piece::ChatLog.load().await;
+/// A page that the server has rendered can only be hydrated with its code. `script` is the address of this build's.
+pub async fn load_page_at(path: &str, script: &str) {
+    let page = path.split('/').nth(1).and_then(|name| name.parse::<Piece>().ok());
+    for piece in page.into_iter().chain((page == Some(Piece::Chat)).then_some(Piece::ChatLog)) {
+        while !piece.try_to_load().await {
+            // There is no event stream yet to notice an upgrade or a sign-out.
+            if is_refused(script).await {
+                _ = location().reload();
+            }
+            pause(RETRY).await;
         }
     }
+}
+
+async fn is_refused(address: &str) -> bool {
+    let request = RequestInit::new();
+    request.set_method("HEAD");
+    // With a query, so that the browser's cache does not answer.
+    let reply = window().fetch_with_str_and_init(&format!("{address}?again"), &request).await;
+    reply.is_ok_and(|reply| matches!(reply.unchecked_into::<Response>().status(), 401 | 404))
 }
 
 /// So that no press waits for code, and every page opens after the connection is lost.
