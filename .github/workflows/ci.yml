@@ -3,7 +3,6 @@ name: CI
 on:
   push:
     branches: [main]
-    tags: ["v*"]
   pull_request:
 
 permissions:
@@ -27,17 +26,3 @@ jobs:
       # The scripts take some tools from conda-forge.
       - run: echo "$CONDA/condabin" >>"$GITHUB_PATH"
       - run: .ci/run
-
-  package:
-    if: startsWith(github.ref, 'refs/tags/')
-    needs: test
-    # The oldest runner, so that the binary runs on the most systems.
-    runs-on: ubuntu-22.04
-    steps:
-      - uses: actions/checkout@v4
-      - run: echo "$CONDA/condabin" >>"$GITHUB_PATH"
-      - run: scripts/package
-      - uses: actions/upload-artifact@v4
-        with:
-          name: forge
-          path: dist

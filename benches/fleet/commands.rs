@@ -2,13 +2,15 @@
 
 use std::fs::{self, File};
 use std::path::Path;
-use std::time::Instant;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
 
-use forge_testkit::{Scratch, peer};
+use forge_testkit::{Scratch, Served, peer};
 use serde_json::Value;
 use wait4::Wait4;
 
 use crate::table::{at_least, at_most, milliseconds, note, percentile};
+use crate::transcripts::Shape;
 use crate::{FORGE, beads};
 
 struct Run {
@@ -34,7 +36,7 @@ fn medians<const N: usize>(rounds: &[[Run; N]], figure: fn(&Run) -> f64) -> [f64
 }
 
 /// It leaves the logs imported.
-pub fn costs(scratch: &Scratch, rounds: usize) {
+pub fn costs(scratch: &Scratch, shape: Shape, rounds: usize) {
     let Some(ccusage) = peer("FORGE_BENCH_CCUSAGE") else { return };
     let round = |_| {
         let _ = fs::remove_dir_all(scratch.path("home/.forge"));
@@ -50,9 +52,13 @@ pub fn costs(scratch: &Scratch, rounds: usize) {
         [theirs, first, repeat]
     };
     let rounds: Vec<[Run; 3]> = (0..rounds).map(round).collect();
+    let (share, gain) = match shape {
+        Shape::Full | Shape::Varied => (0.4, 100.0),
+        Shape::Lean => (0.8, 40.0),
+    };
     let [theirs, first, repeat] = medians(&rounds, |run| run.milliseconds);
-    at_most(&format!("First import, {first:.0} ms, over ccusage's {theirs:.0} ms"), first / theirs, 1.0, "×");
-    at_least(&format!("Repeat report, {repeat:.0} ms, faster by"), theirs / repeat, 20.0, "×");
+    at_most(&format!("First import, {first:.0} ms, over ccusage's {theirs:.0} ms"), first / theirs, share, "×");
+    at_least(&format!("Repeat report, {repeat:.0} ms, faster by"), theirs / repeat, gain, "×");
     let [theirs, first, _] = medians(&rounds, |run| run.peak_megabytes);
     at_most(&format!("First import, {first:.0} MB, over ccusage's {theirs:.0} MB"), first / theirs, 0.5, "×");
 }
@@ -76,6 +82,31 @@ pub fn ready(scratch: &Scratch, rounds: usize) {
     note("`bd ready`", theirs, "ms");
     at_least(&format!("Ready tasks from `issues.jsonl`, {file:.0} ms, faster by"), theirs / file, 10.0, "×");
     at_least(&format!("From Dolt, {unchanged:.0} ms, faster by"), theirs / unchanged, 10.0, "×");
-    at_least(&format!("From Dolt, first after a change, {changed:.0} ms, faster by"), theirs / changed, 10.0, "×");
+    note("From Dolt, first after a change", changed, "ms");
+    let [claimed, closed] = change_times(scratch, rounds);
+    at_most("A claim by bd, to a server's answer", claimed, theirs.round(), "ms");
+    at_most("A close by bd that frees three tasks, likewise", closed, theirs.round(), "ms");
     scratch.uninstall("bd");
+}
+
+/// From the end of bd's command until a server lists the task in its new state.
+fn change_times(scratch: &Scratch, rounds: usize) -> [f64; 2] {
+    let served = Served::start(scratch.command(FORGE).arg("dolt"));
+    let wait_for = |state: &str| {
+        while !served.text(&format!("/api/v1/tasks?state={state}&priority=0")).contains(beads::MARK) {
+            sleep(Duration::from_millis(10));
+        }
+    };
+    let time = |status: &str, state: &str| {
+        scratch.run("dolt/shop", "bd", &["update", "shop-first", "--status", status]);
+        let start = Instant::now();
+        wait_for(state);
+        let time = milliseconds(start.elapsed());
+        // Until the export that follows has ended.
+        sleep(Duration::from_secs(30));
+        time
+    };
+    wait_for("ready");
+    let rounds: Vec<_> = (0..rounds).map(|_| [time("in_progress", "active"), time("closed", "done")]).collect();
+    [0, 1].map(|which| percentile(50, rounds.iter().map(|round| round[which])))
 }

@@ -24,7 +24,11 @@ use browser::Browser;
 use table::{at_most, note, percentile};
 use transcripts::Shape;
 
-const FORGE: &str = env!("CARGO_BIN_EXE_forge");
+/// The variable names another build to measure, such as a download or an earlier release.
+const FORGE: &str = match option_env!("FORGE_BENCH_BINARY") {
+    Some(other) => other,
+    None => env!("CARGO_BIN_EXE_forge"),
+};
 const WORKERS: usize = 40;
 
 #[derive(Parser)]
@@ -89,7 +93,7 @@ fn fleet(is_large: bool) {
     let target = |usual, large| if is_large { large } else { usual };
     table::start(&format!("{}0,000 beads, {WORKERS} workers and {scale} GB of logs", scale));
     let conversations = transcripts::generate(&scratch, Shape::Full, 1_000 * scale as i64);
-    commands::costs(&scratch, if is_large { 1 } else { 7 });
+    commands::costs(&scratch, Shape::Full, if is_large { 1 } else { 7 });
     // So that the server is measured at rest, as with the logs imported.
     scratch.run("", FORGE, &["conversations", "--search=total", "--limit=1"]);
     beads::generate(&scratch, 10_000 * scale);
@@ -101,8 +105,8 @@ fn fleet(is_large: bool) {
     forge_testkit::eventually("all workers are idle", || {
         (served.text("/api/v1/workers").matches(r#""state":"idle""#).count() == WORKERS).then_some(())
     });
-    at_most("Filter, search or page, p95", server::question_time(&served), target(10.0, 50.0), "ms");
-    at_most("Permission prompt to inbox, p95", server::prompt_time(&scratch, &served), 1_000.0, "ms");
+    at_most("Filter, search or page, p95", server::question_time(&served), target(5.0, 50.0), "ms");
+    at_most("Permission prompt to inbox, p95", server::prompt_time(&scratch, &served), 250.0, "ms");
     let file = scratch.path(beads::FILE).display().to_string();
     for page in ["/tasks", "/"] {
         let [times, bytes]: [Vec<f64>; 2] = Browser::start(&served, &["changes", page, &file]).answer();
@@ -116,16 +120,16 @@ fn fleet(is_large: bool) {
     }
     let [shown, live, brotli, gzip]: [f64; 4] = Browser::start(&served, &["phone"]).answer();
     at_most("First load on a throttled phone, content shown", shown, 1_000.0, "ms");
-    note("The same, until it is live", live, "ms");
-    at_most("WASM, with brotli", brotli / 1e3, 600.0, "KB");
-    note("WASM, with gzip", gzip / 1e3, "KB");
+    at_most("The same, until it is live", live, 4_000.0, "ms");
+    at_most("WASM that the overview needs, with brotli", brotli / 1e3, 500.0, "KB");
+    note("The same with gzip", gzip / 1e3, "KB");
 
     let mut tab = Browser::start(&served, &["stay"]);
     tab.answer::<()>();
     std::thread::sleep(Duration::from_secs(5));
     let [own, tmux] =
         server::cpu_percent([served.pid(), scratch.tmux(&["display", "-p", "#{pid}"]).trim().parse().unwrap()]);
-    at_most("Idle CPU with a tab open, children included", own, target(1.0, 2.0), "%");
+    at_most("Idle CPU with a tab open, children included", own, target(0.5, 2.0), "%");
     note("The tmux server meanwhile", tmux, "%");
     at_most("Server memory, after all the above", server::resident_megabytes(served.pid()), target(80.0, 400.0), "MB");
     drop(tab);
@@ -151,7 +155,7 @@ fn peers() {
     let scratch = Scratch::default();
     table::start("10,000 beads beside bd, and 1 GB of lean logs");
     transcripts::generate(&scratch, Shape::Lean, 1_000);
-    commands::costs(&scratch, 7);
+    commands::costs(&scratch, Shape::Lean, 7);
     beads::generate(&scratch, 10_000);
     commands::ready(&scratch, 5);
 }

@@ -23,7 +23,7 @@ rust_from_rustup() {
 }
 
 rust_from_conda() {
-  from_conda "rust-$pinned_rust" "rust=$pinned_rust" "rust-std-$wasm=$pinned_rust" binaryen || return 1
+  from_conda "rust-$pinned_rust" "rust=$pinned_rust" "rust-std-$wasm=$pinned_rust" || return 1
   # Its own linker brings an older C library than the one that SQLite is compiled against.
   export "CARGO_TARGET_$(rustc --print host-tuple | tr 'a-z-' 'A-Z_')_LINKER=cc"
 }
@@ -41,6 +41,25 @@ need_rust() {
     fail "Rust $oldest_rust or later with the $wasm target could not be installed; install rustup or micromamba and run this again"
 }
 
+# Sets $release_target. On Linux a release is static, and only rustup has the target for that.
+need_release_target() {
+  release_target=$(rustc --print host-tuple)
+  if [ "$(uname)" = Linux ] && [ "$(rustup which rustc 2>/dev/null)" = "$(rustc --print sysroot)/bin/rustc" ]; then
+    release_target=${release_target/-gnu/-musl}
+    rustup target add "$release_target"
+    have musl-gcc || from_system musl-tools || fail "musl-gcc is needed and could not be installed"
+  fi
+}
+
+# Builds what the release workflow does, and sets $release to it.
+build_release() {
+  need_release_target
+  step "Building the release for $release_target"
+  FORGE_WASM=require cargo build --locked --package forge --profile dist --target "$release_target"
+  # shellcheck disable=SC2034
+  release=$CARGO_TARGET_DIR/$release_target/dist/forge
+}
+
 need_cargo_leptos() {
   local tool name version
   for tool in "cargo-leptos 0.3.11 --locked --features no_downloads" "wasm-bindgen-cli 0.2.130 --bin wasm-bindgen"; do
@@ -55,5 +74,4 @@ need_cargo_leptos() {
     fi
     PATH=$cache/$name-$version/bin:$PATH
   done
-  need wasm-opt binaryen
 }
