@@ -21,7 +21,8 @@ impl Search {
     }
 }
 
+/// The likeliest first, since each try costs about as much as a short text does.
 fn texts_of(task: &Task) -> impl Iterator<Item = &str> {
     let names = task.assignee.iter().chain(&task.labels).map(String::as_str);
-    [task.id.as_str(), &task.title, &task.description].into_iter().chain(names)
+    [task.description.as_str(), &task.title, task.id.as_str()].into_iter().chain(names)
 }
