@@ -94,12 +94,9 @@ impl Database {
         }
     }
 
-    /// The records that pass a filter of `bd list`, as a JSON list. It has all that an export has of each, but for comments.
-    pub async fn list(&self, filter: &str, limit: usize, variables: &Variables) -> Option<String> {
-        let every_kind = ["list", "--all", "--include-gates", "--include-infra", "--include-templates"];
-        let limit = format!("--limit={limit}");
-        let output =
-            look(&self.store, variables, &[&every_kind[..], &[filter, &limit, "--json"]].concat()).await.ok()?;
+    /// What a command of bd's that only reads has printed, if it has succeeded.
+    pub async fn ask(&self, arguments: &[&str], variables: &Variables) -> Option<String> {
+        let output = look(&self.store, variables, arguments).await.ok()?;
         output.status.success().then(|| files::decode(output.stdout))
     }
 }
@@ -118,7 +115,7 @@ pub async fn look(store: &Path, variables: &Variables, arguments: &[&str]) -> Re
     bd.envs([("BD_DISABLE_METRICS", "1"), ("DOLT_DISABLE_EVENT_FLUSH", "1")]);
     // Beads that a project keeps out of its committed export still hold others. An empty value would not override that.
     bd.envs([("BD_EXPORT_EXCLUDE_OWNERS", ","), ("BD_EXPORT_EXCLUDE_OWNER", ",")]);
-    // A contributor's lists would otherwise be of their own planning store.
+    // A contributor's ready list would otherwise be of their own planning store.
     bd.envs([("BD_ROUTING_MODE", "explicit"), ("BD_ROUTING_DEFAULT", ".")]);
     // It waits for FORGE's own writes, so that those never find the store busy. Without the lock bd does its own waiting.
     let _turn = Lock::on_folder(store, DEADLINE).await;

@@ -11,7 +11,7 @@ use forge_host::blocking;
 use forge_host::process::Variables;
 use forge_model::Timestamp;
 use forge_model::ids::TaskId;
-use forge_model::task::{Board, EdgeKind, Scoring, Task, TaskSet, TaskState};
+use forge_model::task::{Board, Scoring, Task, TaskSet, TaskState};
 use forge_model::workspace::{Tracker, Workspace};
 use tokio::time::Instant;
 
@@ -31,8 +31,7 @@ const MARGIN: Duration = Duration::from_secs(60);
 #[derive(Debug)]
 pub struct Recent {
     database: Database,
-    /// Those of the export, each as bd has last told it.
-    records: Vec<Arc<Task>>,
+    exported: Vec<Arc<Task>>,
     exported_at: Timestamp,
     seen: Fingerprint,
     pacing: Pacing,
@@ -42,7 +41,7 @@ impl Recent {
     /// `fingerprint` and `exported_at` must be from before the export.
     pub fn new(database: &Database, fingerprint: &Fingerprint, exported: &[Arc<Task>], exported_at: Timestamp) -> Self {
         let (database, seen) = (database.clone(), fingerprint.clone());
-        Self { database, records: exported.into(), exported_at, seen, pacing: Pacing::default() }
+        Self { database, exported: exported.into(), exported_at, seen, pacing: Pacing::default() }
     }
 
     /// When to ask, if the data has changed since bd was last asked.
@@ -61,37 +60,34 @@ impl Recent {
         updated.filter(|set| set.tasks != shown.tasks)
     }
 
-    async fn ask(&mut self, shown: &Arc<TaskSet>, variables: &Variables) -> Option<Arc<TaskSet>> {
-        let since = (self.exported_at - MARGIN).strftime("--updated-after=%Y-%m-%dT%H:%M:%SZ").to_string();
-        let mut listed = self.list(&since, variables).await?;
-        let (set, doubtful) = self.merge(shown, &listed).await?;
-        if doubtful.is_empty() {
+    async fn ask(&self, shown: &Arc<TaskSet>, variables: &Variables) -> Option<Arc<TaskSet>> {
+        // `bd list` has the same filter, and takes three times as long.
+        let query = (self.exported_at - MARGIN).strftime("updated>%Y-%m-%dT%H:%M:%SZ").to_string();
+        let limit = format!("--limit={}", MOST_CHANGES + 1);
+        let updated = self.list(&["query", &query, "--all", &limit, "--json"], variables).await;
+        let records = replace(&self.exported, &updated.filter(|updated| updated.len() <= MOST_CHANGES)?);
+        let shown = shown.clone();
+        let (set, freed) = blocking(move || {
+            let set = Arc::new(TaskSet { tasks: backstage::work_and_what_holds_it(records), ..TaskSet::clone(&shown) });
+            (set.clone(), freed(shown, set))
+        })
+        .await;
+        if freed.is_empty() {
             return Some(set);
         }
-        let ids: Vec<&str> = doubtful.iter().map(TaskId::as_str).collect();
-        let filter = (ids.len() <= MOST_CHANGES).then(|| format!("--id={}", ids.join(",")))?;
-        listed.extend(self.list(&filter, variables).await?);
-        let (set, doubtful) = self.merge(shown, &listed).await?;
-        doubtful.is_empty().then_some(set)
+        // A dependency that is not yet seen may hold one of them.
+        let ready = self.list(&["ready", "--brief", "--limit=0", "--json"], variables).await?;
+        let ready: HashSet<&TaskId> = ready.iter().map(|task| &task.id).collect();
+        freed.iter().all(|id| ready.contains(id)).then_some(set)
     }
 
     /// A failure is left for the export to report.
-    async fn list(&self, filter: &str, variables: &Variables) -> Option<Vec<Arc<Task>>> {
-        let text = self.database.list(filter, MOST_CHANGES + 1, variables).await?;
-        let mut parsed = Parsed::default();
-        parsed.read(&text, Path::new("bd list"), Dialect::Beads);
-        (parsed.has_list && !parsed.has_bad_lines && parsed.tasks.len() <= MOST_CHANGES).then_some(parsed.tasks)
-    }
-
-    /// Takes `listed` in. Gives the tasks to show, and those to ask about before that can be believed.
-    async fn merge(&mut self, shown: &Arc<TaskSet>, listed: &[Arc<Task>]) -> Option<(Arc<TaskSet>, Vec<TaskId>)> {
-        self.records = replace(&self.records, listed);
-        let (records, shown, listed) = (self.records.clone(), shown.clone(), listed.to_vec());
+    async fn list(&self, arguments: &[&str], variables: &Variables) -> Option<Vec<Arc<Task>>> {
+        let text = self.database.ask(arguments, variables).await?;
         blocking(move || {
-            let tasks = backstage::work_and_what_holds_it(records);
-            let set = Arc::new(TaskSet { tasks, ..TaskSet::clone(&shown) });
-            let doubtful = freed_but_not_listed(&shown, &set, &listed)?;
-            Some((set, doubtful))
+            let mut parsed = Parsed::default();
+            parsed.read(&text, Path::new("bd"), Dialect::Beads);
+            (parsed.has_list && !parsed.has_bad_lines).then_some(parsed.tasks)
         })
         .await
     }
@@ -113,27 +109,13 @@ fn replace(records: &[Arc<Task>], listed: &[Arc<Task>]) -> Vec<Arc<Task>> {
     tasks
 }
 
-/// The tasks that would now show as ready, and their ancestors. Any of them may have a new dependency that holds it.
-/// `None` if one waits for another's children, since any task at all may have become one of those.
-fn freed_but_not_listed(before: &Arc<TaskSet>, after: &Arc<TaskSet>, listed: &[Arc<Task>]) -> Option<Vec<TaskId>> {
+/// The tasks that turn ready and depend on others. One that does not is ready by its own record, which has just been read.
+fn freed(before: Arc<TaskSet>, after: Arc<TaskSet>) -> Vec<TaskId> {
     let [before, after] = [before, after].map(|set| {
         let workspace = Workspace { tracker: Tracker::Bd, ..Workspace::loading("".into(), Path::new("")) };
-        Board::new(workspace, set.clone(), &Scoring::default(), Timestamp::now())
+        Board::new(workspace, set, &Scoring::default(), Timestamp::now())
     });
-    let is_ready =
-        |board: &Board, id: &TaskId| board.get(id.as_str()).is_some_and(|task| task.state() == TaskState::Ready);
-    let ids = after.tasks().map(|task| &task.record().id);
-    let mut to_follow: Vec<&TaskId> = ids.filter(|id| is_ready(&after, id) && !is_ready(&before, id)).collect();
-    let mut found: HashSet<&TaskId> = HashSet::default();
-    while let Some(id) = to_follow.pop() {
-        if let Some(task) = after.get(id.as_str())
-            && found.insert(id)
-        {
-            if task.record().edges.iter().any(|edge| edge.kind == EdgeKind::WaitsFor) {
-                return None;
-            }
-            to_follow.extend(task.record().parents());
-        }
-    }
-    Some(found.into_iter().filter(|&id| listed.iter().all(|task| task.id != *id)).cloned().collect())
+    let was_ready = |task: &Task| before.get(task.id.as_str()).is_some_and(|task| task.state() == TaskState::Ready);
+    let ready = after.tasks().filter(|task| task.state() == TaskState::Ready).map(|task| task.record());
+    ready.filter(|task| !task.edges.is_empty() && !was_ready(task)).map(|task| task.id.clone()).collect()
 }

@@ -100,48 +100,33 @@ async fn real_bd_previews_a_large_stores_changes_and_frees_only_what_nothing_hol
     let Some(()) = scratch.init_bd("p", "shop") else { return };
     let bd = |arguments: &[&str]| scratch.run("p", "bd", arguments);
     let mut beads: Vec<_> = (0..500).map(|number| bead(&format!("shop-old{number}"), "closed", &[])).collect();
-    beads.extend(
-        ["shop-a", "shop-b", "shop-epic", "shop-spawner", "shop-step", "shop-waiter"].map(|id| bead(id, "open", &[])),
-    );
-    beads.extend(["shop-free", "shop-held", "shop-child"].map(|id| bead(id, "open", &["shop-a"])));
-    beads.iter_mut().for_each(|bead| bead["updated_at"] = "2020-01-01T00:00:00Z".into());
+    beads.extend(["shop-a", "shop-b", "shop-epic"].map(|id| bead(id, "open", &[])));
+    beads.extend([bead("shop-free", "open", &["shop-a"]), bead("shop-held", "open", &["shop-b"])]);
     scratch.write_beads("source", &beads);
     bd(&["import", scratch.path("source/.beads/issues.jsonl").to_str().unwrap()]);
-    bd(&["dep", "add", "shop-child", "shop-epic", "--type=parent-child"]);
     bd(&["comments", "add", "shop-a", "Mind the cents"]);
-    bd(&["dep", "add", "shop-step", "shop-spawner", "--type=parent-child"]);
-    bd(&["dep", "add", "shop-waiter", "shop-spawner", "--type=waits-for"]);
     let mut reader = reader(&scratch, "p", None);
     let before = reader.read().await;
     assert!(reader.preview().await.is_none());
 
-    bd(&["dep", "add", "shop-held", "shop-b"]);
-    bd(&["dep", "add", "shop-epic", "shop-b"]);
-    bd(&["create", "--id=shop-new", "--title=New", "--labels=web", "--design=Plain", "--notes=Soon"]);
+    bd(&["create", "--id=shop-new", "--title=New", "--labels=web", "--design=Plain", "--deps=shop-epic,shop-b"]);
     bd(&["close", "shop-a", "--reason=Rounded"]);
-    let previewed = Reading { set: reader.preview().await.unwrap(), ..before };
-    assert_eq!(
-        in_state(&previewed, TaskState::Ready),
-        ["shop-b", "shop-free", "shop-new", "shop-spawner", "shop-step"]
-    );
-    assert_eq!(reader.preview_due(), None);
-
-    // What was read twice stays as it was last told, and no other store's tasks come in.
-    bd(&["update", "shop-new", "--title=Newer"]);
+    // From here on, bd's own lists are of another store.
     scratch.init_bd("private", "plan");
     scratch.run("private", "bd", &["create", "--title=Private"]);
     bd(&["config", "set", "routing.default", scratch.path("private").to_str().unwrap()]);
-    tokio::time::sleep_until(reader.preview_due().unwrap()).await;
-    let previewed = Reading { set: reader.preview().await.unwrap(), ..previewed };
+    let previewed = Reading { set: reader.preview().await.unwrap(), ..before };
+    assert_eq!(in_state(&previewed, TaskState::Ready), ["shop-b", "shop-epic", "shop-free"]);
+    assert_eq!(reader.preview_due(), None);
 
     reader.expect_change();
     let by_id = |reading: &Reading| reading.set.tasks.iter().map(|task| (task.id.clone(), task.clone())).collect();
     let [previewed, exported]: [BTreeMap<_, _>; 2] = [&previewed, &reader.read().await].map(by_id);
     assert_eq!(previewed, exported);
 
-    bd(&["dep", "add", "shop-b", "shop-spawner", "--type=parent-child"]);
-    bd(&["close", "shop-step"]);
-    assert!(reader.preview().await.is_none(), "only an export shows the waiter's new child");
+    bd(&["dep", "add", "shop-held", "shop-epic"]);
+    bd(&["close", "shop-b"]);
+    assert!(reader.preview().await.is_none(), "only an export shows what holds shop-held now");
 }
 
 #[tokio::test]
