@@ -193,6 +193,7 @@ async fn look_from_here(workspace: Option<&str>, topics: &[Topic], reach: Reach)
 const WRONG_USAGE: u8 = 2;
 
 fn main() -> ExitCode {
+    memory::give_back_at_once();
     let line = CommandLine::parse();
     let level = std::env::var("FORGE_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(LevelFilter::WARN);
     tracing_subscriber::fmt().with_max_level(level).with_writer(io::stderr).init();

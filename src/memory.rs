@@ -7,11 +7,14 @@ use forge_hub::Changes;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// Left to itself glibc gives each thread an arena, which keeps what that thread has freed, large blocks too.
-/// mimalloc puts off giving memory back until a later allocation, which an idle server does not make.
-pub fn keep_little_freed() {
+/// mimalloc would put that off until a later allocation, which raises an import's peak and which an idle server never makes.
+pub fn give_back_at_once() {
     #[cfg(target_env = "musl")]
     mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
+}
+
+/// Left to itself glibc gives each thread an arena, which keeps what that thread has freed, large blocks too.
+pub fn keep_little_freed() {
     #[cfg(target_env = "gnu")]
     #[expect(unsafe_code, reason = "it takes no pointer, and sets each option under the allocator's own lock")]
     unsafe {
