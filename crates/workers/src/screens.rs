@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use forge_agents::screen::{self, Sign};
 use forge_model::Timestamp;
@@ -24,6 +25,19 @@ struct Known {
     text: Arc<str>,
     /// The capture, while it shows only a part of a prompt.
     cut: Option<String>,
+    /// Since when the pane has been alive with no agent in it.
+    vacant_since: Option<Instant>,
+}
+
+impl Known {
+    /// A look can fall between an agent's end and tmux's noticing that its pane is dead.
+    const GRACE: Duration = Duration::from_secs(2);
+
+    fn is_still_of(&mut self, pane: &Pane) -> bool {
+        let earlier = self.vacant_since;
+        self.vacant_since = (!is_read(pane)).then(|| earlier.unwrap_or_else(Instant::now));
+        self.vacant_since.is_none_or(|since| since.elapsed() < Self::GRACE)
+    }
 }
 
 /// When a pane was captured, and when it had last printed by then.
@@ -83,7 +97,8 @@ impl Screens {
         let captured = Captured::new(pane, captured_at);
         let prompt = seen.as_ref().and_then(|seen| seen.screen.prompt.as_ref());
         let cut = prompt.filter(|prompt| prompt.is_cut).map(|_| capture.to_owned());
-        self.known.insert(pane.id, Known { agent: agent.or_else(|| earlier?.agent), captured, seen, text, cut });
+        let agent = agent.or_else(|| earlier?.agent);
+        self.known.insert(pane.id, Known { agent, captured, seen, text, cut, vacant_since: None });
     }
 
     pub fn is_cut(&self, pane: &Pane) -> bool {
@@ -102,8 +117,8 @@ impl Screens {
     }
 
     pub fn fill_in(&mut self, panes: &mut [Pane]) {
-        self.known.retain(|id, _| panes.iter().any(|pane| pane.id == *id && is_read(pane)));
-        for pane in panes {
+        self.known.retain(|id, known| panes.iter().any(|pane| pane.id == *id && known.is_still_of(pane)));
+        for pane in panes.iter_mut().filter(|pane| is_read(pane)) {
             let Some(known) = self.known.get(&pane.id) else { continue };
             pane.text = Some(known.text.clone());
             match &mut pane.occupant {

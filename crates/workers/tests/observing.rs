@@ -369,6 +369,21 @@ fn a_watched_pane_has_its_scrollback_and_usage_and_a_dead_one_its_last_screen() 
 }
 
 #[test]
+fn an_agent_that_is_seen_gone_before_its_pane_dies_is_still_known() {
+    let mut rig = Rig::new();
+    rig.scratch.stand_in("claude", "read -r _");
+    rig.start("a", "claude; read -r _; exit 3");
+    rig.scratch.tmux(&["set", "-g", "remain-on-exit", "on"]);
+    rig.occupant("a", is_claude);
+    rig.scratch.tmux(&["send-keys", "Enter"]);
+    rig.occupant("a", |found| !is_claude(found));
+
+    rig.scratch.tmux(&["send-keys", "Enter"]);
+    eventually("the pane is dead", || rig.scratch.tmux(&["display", "-p", "#{pane_dead}"]).contains('1').then_some(()));
+    assert!(matches!(rig.observe().panes[0].occupant, Occupant::Exited { agent: Some(Agent::ClaudeCode), .. }));
+}
+
+#[test]
 fn a_heartbeat_is_read_unless_it_is_an_earlier_workers() {
     let mut rig = Rig::new();
     rig.scratch.write("status/a.json", r#"{"worker_id": "a", "last_activity": "2026-03-02T09:00:00Z"}"#);
