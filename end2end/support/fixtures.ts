@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import { test as base, expect, type Locator, type Page } from "@playwright/test";
+import { test as base, type ConsoleMessage, expect, type Locator, type Page } from "@playwright/test";
 import { type Forge, Machine } from "./machine";
 
 export { expect };
@@ -9,6 +9,12 @@ interface Fixtures {
   machine: Machine;
   /** Console messages that this test causes on purpose. Any other error or warning fails it. */
   expectedErrors: RegExp[];
+}
+
+function isComplaint(message: ConsoleMessage): boolean {
+  // Pages' code is fetched in the background, so leaving a page or stopping its server can cut that off at any time.
+  const isCutOff = message.location().url.endsWith("/pieces.js") && /Failed to fetch|aborted/.test(message.text());
+  return ["error", "warning"].includes(message.type()) && !isCutOff;
 }
 
 export const test = base.extend<Fixtures>({
@@ -24,7 +30,7 @@ export const test = base.extend<Fixtures>({
       const expected: RegExp[] = [];
       const seen: string[] = [];
       page.on("pageerror", (error) => seen.push(String(error)));
-      page.on("console", (message) => ["error", "warning"].includes(message.type()) && seen.push(message.text()));
+      page.on("console", (message) => isComplaint(message) && seen.push(message.text()));
       await use(expected);
       expect(seen.filter((text) => !expected.some((pattern) => pattern.test(text)))).toEqual([]);
     },

@@ -44,7 +44,7 @@ test("a form that is opened before its code has come takes the keys once it has"
 });
 
 test("code that a bad connection has lost is fetched again", async ({ page, machine, expectedErrors }) => {
-  expectedErrors.push(/net::ERR_FAILED|Failed to fetch/);
+  expectedErrors.push(/net::ERR_FAILED/);
   machine.writeBeads("shop", [{ id: "bd-1" }]);
   const lost = new Set<string>();
   await page.route(isPiece, (route) => {

@@ -56,7 +56,9 @@ impl Piece {
         }
         spawn_local(self.load());
         let has_come = Memo::new(move |_| self.is_loaded());
-        let waiting = || view! { <p class="waiting">"Loading…"</p> }.into_any();
+        let live = use_live();
+        let words = move || if live.is_live() { "Loading…" } else { "Waiting for the server…" };
+        let waiting = move || view! { <p class="waiting">{words}</p> }.into_any();
         (move || if has_come.get() { self.draw() } else { waiting() }).into_any()
     }
 }
