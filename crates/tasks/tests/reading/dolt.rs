@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use forge_model::health::Freshness;
+use forge_model::task::BdSeries;
 use forge_model::workspace::Writer;
 use forge_tasks::closer;
 use forge_testkit::bead;
@@ -108,6 +109,9 @@ async fn real_bd_previews_a_large_stores_changes_and_frees_only_what_nothing_hol
     let mut reader = reader(&scratch, "p", None);
     let before = reader.read().await;
     assert!(reader.preview().await.is_none());
+    if before.set.bd == BdSeries::Earlier {
+        return forge_testkit::skip("an earlier bd has no previews").unwrap_or(());
+    }
 
     bd(&["create", "--id=shop-new", "--title=New", "--labels=web", "--design=Plain", "--deps=shop-epic,shop-b"]);
     bd(&["close", "shop-a", "--reason=Rounded"]);
