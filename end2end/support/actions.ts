@@ -9,12 +9,14 @@ export async function press(within: Page | Locator, name: string): Promise<void>
   await pressControl(within.getByRole("button", { name, exact: true }));
 }
 
+/** A script that says in `window.wasIgnored` whether the page has ignored the next press. */
+export const NOTE_IF_IGNORED = `addEventListener("click", (click) => { window.wasIgnored = click.defaultPrevented }, { capture: true, once: true })`;
+
 /** A control that moves between Playwright's last look and its click takes no press, so it gets another. */
 export async function pressControl(control: Locator): Promise<void> {
   const page = control.page();
-  const listen = `addEventListener("click", (click) => { window.wasIgnored = click.defaultPrevented }, { capture: true, once: true })`;
   do {
-    await page.evaluate(listen);
+    await page.evaluate(NOTE_IF_IGNORED);
     await control.click();
     // A press that leaves the page was taken.
   } while (await page.evaluate("window.wasIgnored").catch(() => false));

@@ -1,10 +1,10 @@
 // Firefox and WebKit as the system packages them, driven through WebDriver.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import net from "node:net";
 import { Builder, By, type WebDriver, type WebElement } from "selenium-webdriver";
+import { NOTE_IF_IGNORED } from "./actions";
 import { expect, peer } from "./fixtures";
-import type { Forge, Machine } from "./machine";
+import { type Forge, freePort, type Machine } from "./machine";
 
 export interface Engine {
   name: string;
@@ -28,14 +28,6 @@ const NOTE_ERRORS = `window.errors = [];
   addEventListener("error", (event) => errors.push(event.message));
   addEventListener("unhandledrejection", (event) => errors.push(String(event.reason)));
   console.error = console.warn = (...words) => errors.push(words.join(" "));`;
-
-async function freePort(): Promise<number> {
-  const server = net.createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as net.AddressInfo;
-  await once(server.close(), "close");
-  return port;
-}
 
 /** A screen of its own, since WebKit has no headless mode. */
 async function startDisplay(machine: Machine): Promise<string> {
@@ -91,9 +83,8 @@ export class Tab {
 
   /** FORGE ignores a press on a control that has just appeared or moved, so it presses until one is taken. */
   async press(selector: string, text: string): Promise<void> {
-    const listen = `addEventListener("click", (click) => { window.wasIgnored = click.defaultPrevented }, { capture: true, once: true })`;
     await expect(async () => {
-      await this.driver.executeScript(listen);
+      await this.driver.executeScript(NOTE_IF_IGNORED);
       await (await this.find(selector, text)).click();
       expect(await this.driver.executeScript("return window.wasIgnored")).toBeFalsy();
     }).toPass({ timeout: 30_000 });

@@ -1,6 +1,7 @@
 import { type ChildProcess, execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
+import net from "node:net";
 import path from "node:path";
 import { expect } from "@playwright/test";
 
@@ -16,6 +17,15 @@ export function which(program: string): string | undefined {
 export function binary(): string {
   if (!process.env.FORGE_TEST_BINARY) throw new Error("FORGE_TEST_BINARY is not set; scripts/test sets it");
   return process.env.FORGE_TEST_BINARY;
+}
+
+/** For a server that cannot be told to choose its own. */
+export async function freePort(): Promise<number> {
+  const server = net.createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address() as net.AddressInfo;
+  await once(server.close(), "close");
+  return port;
 }
 
 export interface Bead {

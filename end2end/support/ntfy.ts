@@ -1,8 +1,6 @@
 import { spawn } from "node:child_process";
-import { once } from "node:events";
-import net from "node:net";
 import { expect, peer } from "./fixtures";
-import type { Machine } from "./machine";
+import { freePort, type Machine } from "./machine";
 
 export interface Button {
   label: string;
@@ -21,10 +19,7 @@ export interface Published {
 
 /** Starts a real ntfy server on loopback, and gives its address. */
 export async function startNtfy(machine: Machine): Promise<string> {
-  const probe = net.createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const address = `127.0.0.1:${(probe.address() as net.AddressInfo).port}`;
-  await once(probe.close(), "close");
+  const address = `127.0.0.1:${await freePort()}`;
   // A test's polls would use up the usual burst of 60.
   machine.write("ntfy.yml", "visitor-request-limit-burst: 100000\n");
   const flags = ["serve", "--config", machine.path("ntfy.yml"), "--listen-http", address];

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use futures::channel::oneshot;
 use leptos::task::spawn_local;
 use strum::VariantArray;
 use wasm_bindgen::JsCast;
 use web_sys::{RequestInit, Response};
 
 use super::{Draw, Piece};
+use crate::deadline::pause;
 use crate::live::use_live;
 use crate::prelude::*;
 
@@ -61,12 +61,6 @@ impl Piece {
         let waiting = move || view! { <p class="waiting">{words}</p> }.into_any();
         (move || if has_come.get() { self.draw() } else { waiting() }).into_any()
     }
-}
-
-async fn pause(time: Duration) {
-    let (end, ended) = oneshot::channel();
-    set_timeout(move || _ = end.send(()), time);
-    _ = ended.await;
 }
 
 /// A page that the server has rendered can only be hydrated with its code. `script` is the address of this build's.
