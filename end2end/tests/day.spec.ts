@@ -103,6 +103,7 @@ test("a day on a phone: start, reply, restore after a reboot, land and report", 
     await press(dialog(page), "Execute");
     await expect.poll(() => fs.existsSync(machine.path(`code/shop/${name}.txt`)), { timeout: 60_000 }).toBe(true);
   }
+  await expect(inbox(page)).toHaveText([]);
   await expect(page.locator(".summary")).toContainText("0 need you");
 
   await open(page, forge, "/tasks?in=shop&task=shop-api");

@@ -158,6 +158,29 @@ fn a_server_that_sees_tmux_end_offers_its_workers_but_keeps_no_secret() {
 }
 
 #[test]
+fn one_that_was_lost_in_the_middle_of_a_turn_is_no_news_once_it_is_back() {
+    let scratch = machine();
+    ["restored", "taken-up"].into_iter().for_each(|window| by_hand(&scratch, window, "claude"));
+    let server = Served::start(scratch.command(NAME).arg("code"));
+    for file in fs::read_dir(scratch.path("home/.claude/sessions")).unwrap().map(|entry| entry.unwrap().path()) {
+        fs::write(&file, fs::read_to_string(&file).unwrap().replace("idle", "busy")).unwrap();
+    }
+    let are_at_work = || column(&server.json("workers")["workers"], "state") == ["working"; 2];
+    eventually("both are at work", || are_at_work().then_some(()));
+    // A later entry in the feed shows that their turns have been written down.
+    let task = forge(&scratch, &["task", "create", "Round", "--description", "Once"]);
+    forge(&scratch, &["task", "close", &task, "--reason", "Done"]);
+    eventually("the feed has gone on", || server.text("/api/v1/logs?kind=task").contains("Closed").then_some(()));
+    reboot(&scratch);
+    eventually("they are lost", || (server.json("attention")["items"][0]["kind"] == "lost").then_some(()));
+
+    forge(&scratch, &["worker", "restore", "restored", "--yes"]);
+    assert_eq!(inbox(&scratch), ["taken-up was lost when tmux ended"]);
+    by_hand(&scratch, "taken-up", "claude --resume taken-up");
+    eventually("nothing needs a person", || inbox(&scratch).is_empty().then_some(()));
+}
+
+#[test]
 fn a_new_worker_takes_no_name_that_a_lost_one_has_or_holds_its_task_by() {
     let scratch = machine();
     let task = forge(&scratch, &["task", "create", "Round", "--description", "Once"]);

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use forge_model::Timestamp;
 use forge_model::ids::WorkerId;
 use forge_model::worker::Remembered;
 use serde_json::json;
@@ -35,7 +36,9 @@ impl Store {
         Ok(select.fetch_all(&self.pool().await?).await?.into_iter().map(Into::into).collect())
     }
 
-    pub async fn take_off_roster(&self, worker: &WorkerId) -> Result<()> {
+    /// For a lost worker that is back or was given up. That it ended in the middle of a turn is then no news either.
+    pub async fn settle_loss(&self, worker: &WorkerId, now: Timestamp) -> Result<()> {
+        self.dismiss_lost(worker, now).await?;
         let delete = sqlx::query("DELETE FROM roster WHERE worker_id = ?");
         delete.bind(worker.as_str()).execute(&self.pool().await?).await?;
         Ok(())

@@ -54,6 +54,9 @@ impl Roster {
                 after.push(one);
             }
         }
+        for back in before.iter().filter(|one| is_back(one, &before, &after)) {
+            store.settle_loss(&back.pane.worker(), now).await?;
+        }
         store.change_roster(place, &before, &after).await?;
         if !entries.is_empty() {
             store.add_to_feed(&entries).await?;
@@ -61,6 +64,12 @@ impl Roster {
         self.known = after;
         Ok(true)
     }
+}
+
+/// Whether its pane has gone, and it has been started again in a new one.
+fn is_back(one: &Remembered, before: &[Remembered], after: &[Remembered]) -> bool {
+    let is_among = |all: &[Remembered], which: &Remembered| all.iter().any(|other| other.pane == which.pane);
+    !is_among(after, one) && after.iter().any(|later| !is_among(before, later) && one.lives_on_in(later))
 }
 
 /// `None` if it cannot be started, or a person ended it while nobody was looking.

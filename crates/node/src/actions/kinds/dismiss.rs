@@ -29,8 +29,7 @@ pub fn plan(planner: &Planner<'_>, mut workers: Vec<WorkerId>) -> Result<(Plan, 
 impl Work for DismissWork {
     async fn carry_out(self, execution: &mut Execution<'_>) -> Result<(), Refusal> {
         for worker in &self.workers {
-            execution.node.store.dismiss_lost(worker, Timestamp::now()).await?;
-            execution.node.store.take_off_roster(worker).await?;
+            execution.node.store.settle_loss(worker, Timestamp::now()).await?;
             execution.node.store.forget_note(worker).await?;
         }
         execution.done(format!("Dismissed the loss of {}", counted(self.workers.len(), "worker")));

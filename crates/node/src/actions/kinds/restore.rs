@@ -5,8 +5,8 @@ use forge_agents::restraints::host_of;
 use forge_model::action::{Plan, Refusal, Step};
 use forge_model::format::counted;
 use forge_model::ids::{TaskId, WorkerId};
-use forge_model::refuse;
 use forge_model::worker::{Remembered, plain_name};
+use forge_model::{Timestamp, refuse};
 use forge_store::Store;
 use forge_workers::ended;
 use forge_workers::launch::{Launch, Launched, Way};
@@ -148,12 +148,12 @@ async fn restore(
         let agent = one.agent;
         let homes = execution.environment.homes_of(&execution.node.snapshot().config.accounts);
         if let Some(pid) = forge_host::blocking(move || ended::process_in(agent, &conversation, &homes)).await {
-            store.take_off_roster(&one.pane.worker()).await?;
+            store.settle_loss(&one.pane.worker(), Timestamp::now()).await?;
             refuse!("{}'s conversation is open already, in process {pid}, so it was not started twice", one.name);
         }
     }
     let launched =
         starting::start(execution, launch).await.or_else(|cause| refuse!("{} was not restored: {cause}", one.name))?;
-    store.take_off_roster(&one.pane.worker()).await?;
+    store.settle_loss(&one.pane.worker(), Timestamp::now()).await?;
     Ok(launched)
 }
