@@ -95,6 +95,8 @@ impl Ledger {
         if generation != self.generation || self.store.count_logs().await? != known {
             self.logs = self.store.logs().await?.into_iter().map(|log| (log.path.clone(), log)).collect();
             self.generation = generation;
+            // Another process has read them first, which is news all the same.
+            self.findings += 1;
         }
         Ok(())
     }

@@ -57,9 +57,23 @@ async fn a_running_ledger_reads_on_from_where_another_has_got_to() {
     scratch.append(LOG, transcript_line("last", NOON, 100));
     let before = running.findings();
     running.import_all().await.unwrap();
-    // The last call, and its log's new position.
-    assert_eq!(running.findings() - before, 2);
+    // The other's reading, the last call, and its log's new position.
+    assert_eq!(running.findings() - before, 3);
     assert_eq!(report(&scratch, GroupBy::Day).await.totals.output_tokens, 111);
+}
+
+#[tokio::test]
+async fn what_another_ledger_has_read_first_is_news_once() {
+    let scratch = Scratch::default();
+    let mut running = ledger(&scratch);
+    running.import_all().await.unwrap();
+    let at_first = running.findings();
+    scratch.write(LOG, transcript_line("by-another", NOON, 10));
+    import(&scratch).await;
+    running.import_all().await.unwrap();
+    let after_the_other = running.findings();
+    running.import_all().await.unwrap();
+    assert_eq!([after_the_other - at_first, running.findings() - after_the_other], [1, 0]);
 }
 
 #[tokio::test]
