@@ -101,7 +101,8 @@ async fn open(path: PathBuf) -> Result<SqlitePool> {
         // Waiting for another writer is no cause for a warning.
         .disable_statement_logging();
     let _turn = tokio::task::spawn_blocking(move || create_and_wait_turn(&path)).await.map_err(io::Error::other)??;
-    let pool = SqlitePoolOptions::new().max_connections(3).connect_with(options).await?;
+    let pooling = SqlitePoolOptions::new().max_connections(3).acquire_slow_threshold(Duration::MAX);
+    let pool = pooling.connect_with(options).await?;
     match migrator().run(&pool).await {
         Ok(()) => Ok(pool),
         Err(MigrateError::VersionMissing(version)) => Err(StoreError::Newer(version)),

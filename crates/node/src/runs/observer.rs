@@ -31,6 +31,8 @@ pub struct RunObserver {
     store: Store,
     counter: SpendCounter,
     usage: Option<(Speaker, WorkerLog)>,
+    /// Where the last line that `usage` has read began.
+    last_offset: u64,
     /// The step whose words the pane shows last, and how much of them.
     shown: (String, usize),
 }
@@ -51,6 +53,7 @@ impl RunObserver {
             counter: SpendCounter::new(&runs.environment, store.clone()),
             store,
             usage: None,
+            last_offset: 0,
             shown: Default::default(),
         }
     }
@@ -141,7 +144,9 @@ impl Observer for RunObserver {
     }
 
     fn line(&mut self, speaker: Speaker, offset: u64, text: &[u8]) {
-        self.usage.take_if(|(known, _)| *known != speaker);
+        // A step that has failed reads the output again, and the same reader would take each call for a further one.
+        let is_read_again = offset <= std::mem::replace(&mut self.last_offset, offset);
+        self.usage.take_if(|(known, _)| *known != speaker || is_read_again);
         let name = || match speaker {
             Speaker::Agent(attempt) => format!("{}:{attempt}", self.run),
             Speaker::Reviewer(review) => format!("{}:review-{review}", self.run),
