@@ -37,7 +37,11 @@ fn table(listing: &WorkerListing) -> String {
     }
     let row = |worker: &Worker| {
         [
-            worker.full_name(),
+            // A run's name is the same on any machine.
+            match worker.run.is_some() && !worker.host.is_local() {
+                true => format!("{} (on {})", worker.name, worker.host),
+                false => worker.full_name(),
+            },
             match worker.stale_since {
                 Some(since) => format!("{} ({} ago)", worker.state, span(since, Timestamp::now())),
                 None => format!("{}{}", worker.state, doubt(Some(&worker.state_evidence))),
