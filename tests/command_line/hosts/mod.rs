@@ -3,6 +3,7 @@
 //! Outside `ssh` and `pods`, a host is reached by a script that runs `forge peer` in its scratch environment.
 
 mod breaking;
+mod busy_hub;
 mod distrust;
 mod pods;
 mod projects;
