@@ -96,6 +96,9 @@ fn by_specialty<'a>(
     let mut matches: Vec<Match<'a>> =
         pairs.into_iter().map(|(task, worker)| Match { task, worker, moved_by: None }).collect();
     for own in 0..matches.len() {
+        if advantages_on(matches[own].task, advantages).next().is_none() {
+            continue;
+        }
         for &other in &idle {
             let Match { task, worker, .. } = matches[own];
             let Some(reason) = advantage(task, other, worker) else { continue };

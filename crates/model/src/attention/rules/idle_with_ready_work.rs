@@ -1,6 +1,8 @@
+use std::collections::HashMap;
+
 use super::{Item, Need, Rank, Rule, Situation};
 use crate::suggest::{Suggestion, suggest};
-use crate::worker::WorkerState;
+use crate::worker::{Worker, WorkerState};
 
 /// A worker is idle, and there is a task for it. The page lists it among the suggestions.
 pub struct IdleWithReadyWork;
@@ -11,9 +13,13 @@ impl Rule for IdleWithReadyWork {
     }
 
     fn items(&self, fleet: &Situation<'_>) -> Vec<Item> {
+        let mut idle = HashMap::new();
+        for worker in fleet.workers_in(WorkerState::Idle) {
+            idle.entry(worker.full_name()).or_insert(worker);
+        }
         suggest(fleet.boards, fleet.workers, fleet.hosts, &fleet.spend_status.advantages, 0)
             .iter()
-            .filter_map(|suggestion| item(suggestion, fleet))
+            .filter_map(|suggestion| item(suggestion, &idle, fleet))
             .collect()
     }
 
@@ -26,10 +32,9 @@ impl Rule for IdleWithReadyWork {
     }
 }
 
-fn item(suggestion: &Suggestion, fleet: &Situation<'_>) -> Option<Item> {
+fn item(suggestion: &Suggestion, idle: &HashMap<String, &Worker>, fleet: &Situation<'_>) -> Option<Item> {
     let name = suggestion.worker.as_ref()?;
-    let worker =
-        fleet.workers.iter().find(|worker| worker.state == WorkerState::Idle && worker.full_name() == *name)?;
+    let worker = idle.get(name)?;
     let task = fleet.board(&suggestion.task.workspace)?.get(suggestion.task.id.as_str());
     let title = format!("{name} is idle, and {} is ready", suggestion.task.id);
     Some(Item::new(Need::IdleWithReadyWork, &worker.id, title).with_worker(worker).with_task(task))
