@@ -50,3 +50,15 @@ test("the switch works the queue, and its report is one page and one alert", asy
   await expect(row(page.locator("#ended"), "The ready tasks of shop")).toContainText("finished");
   expect(heard["/secret"]).toHaveLength(1);
 });
+
+test("the report reaches a topic that the owner has made for their phone", async ({ page, machine }) => {
+  project(machine, [{ id: "good", title: "Round the totals" }]);
+  const { heard, base } = await receiver();
+  machine.write("home/.forge/config.yaml", JSON.stringify({ alerts: { ntfy_server: base, delay_seconds: 0 } }));
+  await open(page, await machine.start(), "/alerts");
+  await press(page, "Make a topic");
+  const topic = new URL(await page.getByLabel("Link", { exact: true }).inputValue()).pathname;
+  machine.forge("shop", "run", "--ready", "--approve", "--yes", "--command", `echo done > good.txt; ${DONE}`);
+  const reports = () => (heard[topic] ?? []).filter(({ headers }) => headers.title === "FORGE report");
+  await expect.poll(reports, { timeout: 60_000 }).toMatchObject([{ body: expect.stringContaining("1 landed") }]);
+});

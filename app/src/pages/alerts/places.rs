@@ -153,6 +153,7 @@ pub fn places(view: Memo<AlertsView>) -> AnyView {
                 <p class="muted">
                     "It works on any phone, through " {move || view.read().ntfy_host.clone()} ". That server gets "
                     {move || if view.read().has_buttons { "each item's title, and each prompt with buttons that answer it." } else { "each item's title, and no prompt." }}
+                    " The owner's topic also gets reports, with their tasks and costs."
                 </p>
                 <p class="caution" hidden=move || !view.read().is_link_local>
                     "A phone gets the alerts, but can open or answer them only if FORGE is started with " <code>"--lan"</code> " or has an address in the settings."

@@ -62,9 +62,11 @@ impl Alerter {
             }
             // The node warns of a database that cannot be used.
             let _ = self.round(&snapshot, &people, link.as_ref(), &mut causes, &mut couriers).await;
-            let _ = reports.round(&snapshot, link.as_ref()).await;
-            if !people[0].is_quiet(Timestamp::now()) {
-                let _ = run_reports.round(&snapshot, link.as_ref()).await;
+            let owner = &people[0];
+            let channels = owner.report_channels();
+            let _ = reports.round(&snapshot, &channels, link.as_ref()).await;
+            if !owner.is_quiet(Timestamp::now()) {
+                let _ = run_reports.round(&snapshot, &channels, link.as_ref()).await;
             }
             let mut warnings = Vec::new();
             for route in routes() {

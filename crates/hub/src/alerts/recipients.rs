@@ -82,6 +82,19 @@ impl Recipient {
         }
     }
 
+    /// One for each service. A channel in the settings comes before a topic of their own.
+    pub fn report_channels(&self) -> Vec<Channel> {
+        let mut channels: Vec<Channel> = Vec::new();
+        for route in &self.routes {
+            if let Target::Channel(channel) = &route.target
+                && channels.iter().all(|other| other.service != channel.service)
+            {
+                channels.push(channel.clone());
+            }
+        }
+        channels
+    }
+
     pub fn wants(&self, kind: Need, alerts: &Alerts) -> bool {
         self.choices.kinds.as_ref().unwrap_or(&alerts.kinds).contains(&kind)
     }

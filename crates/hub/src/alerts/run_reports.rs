@@ -7,7 +7,7 @@ use forge_model::health::Warning;
 use forge_model::ids::RunId;
 use forge_model::live::Topic;
 use forge_model::run::{Run, RunReport};
-use forge_settings::{Address, Service};
+use forge_settings::{Address, Channel, Service};
 use forge_store::{Store, StoreError};
 use jiff::SignedDuration;
 
@@ -34,9 +34,13 @@ impl RunReports {
         self.failures.warnings("A run's report")
     }
 
-    pub async fn round(&mut self, snapshot: &Snapshot, link: Option<&Address>) -> Result<(), StoreError> {
-        let alerts = &snapshot.config.alerts;
-        let channels = if alerts.reports_runs { &alerts.channels[..] } else { &[] };
+    pub async fn round(
+        &mut self,
+        snapshot: &Snapshot,
+        channels: &[Channel],
+        link: Option<&Address>,
+    ) -> Result<(), StoreError> {
+        let channels = if snapshot.config.alerts.reports_runs { channels } else { &[] };
         self.failures.keep_only(channels);
         if channels.is_empty() || !snapshot.has_read(Topic::Workers) {
             return Ok(());

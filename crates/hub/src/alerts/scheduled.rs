@@ -35,9 +35,14 @@ impl ScheduledReports {
         self.failures.warnings("The report")
     }
 
-    pub async fn round(&mut self, snapshot: &Snapshot, link: Option<&Address>) -> Result<(), StoreError> {
+    pub async fn round(
+        &mut self,
+        snapshot: &Snapshot,
+        channels: &[Channel],
+        link: Option<&Address>,
+    ) -> Result<(), StoreError> {
         let alerts = &snapshot.config.alerts;
-        self.failures.keep_only(if alerts.report.is_some() { &alerts.channels } else { &[] });
+        self.failures.keep_only(if alerts.report.is_some() { channels } else { &[] });
         let is_ready = snapshot.has_read(Topic::Workers)
             && snapshot.today_freshness.has_data()
             && snapshot.has_tried_its_records();
@@ -46,7 +51,7 @@ impl ScheduledReports {
         let mut times = schedule.times_before(&now);
         let Some((due_at, time_before)) = times.next().zip(times.next()) else { return Ok(()) };
 
-        for channel in &alerts.channels {
+        for channel in channels {
             let service = channel.service;
             if self.done.get(&service) == Some(&due_at) || self.failures.is_waiting(service) {
                 continue;
