@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::anyhow;
-use forge_host::files::describe;
-use forge_settings::Environment;
+use forge_host::files::{describe, real_path};
+use forge_settings::{Config, Environment};
 
 use crate::output::Format;
 use crate::{Folders, cards, doctor};
@@ -26,6 +26,7 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let environment = Environment::of_this_process()?;
+    let is_named = arguments.folder.is_some();
     let folder = environment.resolve(&arguments.folder.unwrap_or_default());
     folder
         .read_dir()
@@ -34,7 +35,7 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
         return cards::init(&folder, arguments.prefix, arguments.format).await;
     }
     let has_tasks = !forge_tasks::discover(std::slice::from_ref(&folder)).stores.is_empty();
-    let workspaces: Vec<&Path> = has_tasks.then_some(folder.as_path()).into_iter().collect();
+    let workspaces: Vec<&Path> = (is_named || has_tasks).then_some(folder.as_path()).into_iter().collect();
     let file = environment.config_file();
     let was_written = forge_settings::write_first_config(&environment, &workspaces)
         .map_err(|cause| anyhow!("{} cannot be written: {}", file.display(), describe(&cause)))?;
@@ -42,5 +43,16 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let outcome = if was_written { "Wrote" } else { "Kept your" };
     lines.push(String::new());
     arguments.format.remark(&lines)?;
-    arguments.format.done(vec![format!("{outcome} {}. Run `forge` to open the dashboard.", file.display())])
+    let next = if is_named && !is_listed(&environment, &folder) {
+        format!("It does not list {}; add that under `workspaces`, or on the Settings page.", folder.display())
+    } else {
+        "Run `forge` to open the dashboard.".into()
+    };
+    arguments.format.done(vec![format!("{outcome} {}. {next}", file.display())])
+}
+
+fn is_listed(environment: &Environment, folder: &Path) -> bool {
+    // The checkup has named any mistake in the file.
+    let Ok(config) = Config::load(environment) else { return false };
+    config.workspaces.iter().chain(&config.added_workspaces).any(|one| real_path(&one.path) == real_path(folder))
 }

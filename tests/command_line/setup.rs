@@ -24,6 +24,16 @@ fn init_writes_settings_that_work_and_never_replaces_any() {
 }
 
 #[test]
+fn init_lists_a_named_folder_that_has_no_tasks_yet_and_says_when_it_cannot() {
+    let scratch = scratch();
+    ["projects", "others"].iter().for_each(|folder| _ = scratch.write(&format!("{folder}/.keep"), ""));
+    assert!(forge(&scratch, &["init", "../projects"]).ends_with("to open the dashboard."));
+    scratch.write_beads("projects/shop", &[bead("a", "open", &[])]);
+    assert_eq!(column(&json(&scratch, &["tasks"])["tasks"], "id"), ["a"]);
+    assert!(forge(&scratch, &["init", "../others"]).contains("It does not list "));
+}
+
+#[test]
 fn doctor_fails_only_for_a_problem_and_gives_each_its_fix() {
     let scratch = scratch();
     assert!(!column(&json(&scratch, &["doctor"])["checks"], "verdict").contains(&"problem"));
