@@ -6,7 +6,7 @@ use anyhow::bail;
 use forge_host::files;
 use forge_hub::listings::{self, HostListing};
 use forge_model::Timestamp;
-use forge_model::action::{AuditEntry, Refusal, Report, Via};
+use forge_model::action::{AuditEntry, Report, Via};
 use forge_model::format::{or_unknown, span};
 use forge_model::host::Host;
 use forge_model::live::Topic;
@@ -157,7 +157,7 @@ async fn add(environment: &Environment, config: &Config, adding: Adding) -> anyh
     let report = match try_host(&setting, &environment.variables).await {
         Ok(answer) => done(format!("Added {name}. {answer}")),
         Err(failure) if failure.needs_forge && entry.ssh.is_some() => {
-            Report { refused: vec![Refusal::new(failure.sentence)], ..done(format!("Added {name}")) }
+            Report { cautions: vec![failure.sentence], ..done(format!("Added {name}")) }
         }
         Err(failure) => bail!("{name} was not added. {}", failure.sentence),
     };

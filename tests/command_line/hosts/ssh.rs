@@ -28,7 +28,8 @@ fn a_host_is_added_once_its_key_is_known_and_gets_forge_after_a_confirmation() {
     refused(&hub, &["hosts", "add", "nowhere"], "SSH cannot reach it");
 
     host.trust_key();
-    assert!(add(&hub, &host).1.contains("run `forge hosts install alpha`"));
+    let (has_worked, words) = add(&hub, &host);
+    assert!(has_worked && words.contains("run `forge hosts install alpha`"), "{words}");
     refused(&hub, &["hosts", "install", "alpha"], "nothing was uploaded; --yes confirms it");
     assert!(!host.scratch.path("home/.local/bin/forge").exists());
     forge(&hub, &["hosts", "install", "alpha", "--yes"]);
@@ -37,7 +38,7 @@ fn a_host_is_added_once_its_key_is_known_and_gets_forge_after_a_confirmation() {
     once_host_is(&server, "alpha", "live");
     forge(&hub, &["hosts", "install", "alpha", "--yes"]);
     assert_eq!(listed(&json(&hub, &["hosts"]), "alpha")["state"], "live");
-    assert_eq!(column(&json(&hub, &["audit"])["actions"], "outcome")[..3], ["done", "done", "partly_done"]);
+    assert_eq!(column(&json(&hub, &["audit"])["actions"], "outcome")[..3], ["done"; 3]);
 }
 
 #[test]
