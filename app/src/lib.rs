@@ -19,6 +19,7 @@ mod pages;
 mod pieces;
 mod prelude;
 mod requests;
+mod status;
 mod ui;
 mod urls;
 

@@ -15,7 +15,7 @@ use forge_model::live::{Baseline, Change, Heartbeat, NEXT_TURN, Pace, StreamEven
 use js_sys::Date;
 use serde::de::DeserializeOwned;
 use wasm_bindgen::prelude::*;
-use web_sys::{EventSource, EventTarget, MessageEvent, RequestInit, Response};
+use web_sys::{EventSource, EventTarget, MessageEvent};
 
 use super::freshness::{Moment, StreamState};
 use super::{Connection, Live, absence};
@@ -250,11 +250,8 @@ fn reload() {
 
 /// An event source does not tell its status, so this asks.
 fn ask_for_the_token_if_signed_out() {
-    let request = RequestInit::new();
-    request.set_method("HEAD");
-    let reply = window().fetch_with_str_and_init(&urls::events(None, Pace::Turn), &request);
-    leptos::task::spawn_local(async move {
-        if reply.await.is_ok_and(|reply| reply.unchecked_into::<Response>().status() == 401) {
+    leptos::task::spawn_local(async {
+        if crate::status::status_of(&urls::events(None, Pace::Turn)).await == Some(401) {
             let location = window().location();
             let here = [location.pathname(), location.search()].into_iter().flatten().collect();
             let _ = location.replace(&urls::url("/sign-in", [("destination", here)]));

@@ -4,13 +4,12 @@ use std::time::Duration;
 
 use leptos::task::spawn_local;
 use strum::VariantArray;
-use wasm_bindgen::JsCast;
-use web_sys::{RequestInit, Response};
 
 use super::{Draw, Piece};
 use crate::deadline::pause;
 use crate::live::use_live;
 use crate::prelude::*;
+use crate::status::status_of;
 
 const RETRY: Duration = Duration::from_secs(2);
 
@@ -78,11 +77,8 @@ pub async fn load_page_at(path: &str, script: &str) {
 }
 
 async fn is_refused(address: &str) -> bool {
-    let request = RequestInit::new();
-    request.set_method("HEAD");
     // With a query, so that the browser's cache does not answer.
-    let reply = window().fetch_with_str_and_init(&format!("{address}?again"), &request).await;
-    reply.is_ok_and(|reply| matches!(reply.unchecked_into::<Response>().status(), 401 | 404))
+    matches!(status_of(&format!("{address}?again")).await, Some(401 | 404))
 }
 
 /// So that no press waits for code, and every page opens after the connection is lost.
