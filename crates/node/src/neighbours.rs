@@ -75,7 +75,7 @@ impl Neighbours {
             }
             let readers: Vec<StoreReader> =
                 due.iter().map(|&index| self.take_reader(environment, &known[index])).collect();
-            let read = async |mut reader: StoreReader| {
+            let read = |mut reader: StoreReader| async move {
                 reader.expect_change();
                 (reader.read().await, reader)
             };
