@@ -120,7 +120,7 @@ const jobs = {
   /** Each minute it visits every page without a reload, and tells its memory on the first after a collection. */
   async tour() {
     const { page, tools } = await open(link);
-    const paths = "/workers /tasks /graph /runs /costs /metrics /logs /chat /audit /".split(" ");
+    const paths = "/workers /tasks /graph /runs /conversations /report /costs /metrics /logs /chat /audit /".split(" ");
     for (;;) {
       for (const path of paths) {
         await page.evaluate((href) => document.querySelector(`nav a[href="${href}"]`).click(), path);
