@@ -135,7 +135,8 @@ pub fn proposals(settings: &RunSettings, request: &RunRequest, folder: &Path) ->
         && request.setup.is_none()
         && let Some(setup) = usual_setup(folder)
     {
-        cautions.push(format!("There is no set-up, so its trees have no dependencies; --setup '{setup}' may suit it"));
+        cautions
+            .push(format!("There is no set-up, so its worktrees have no dependencies; --setup '{setup}' may suit it"));
     }
     cautions
 }
