@@ -36,6 +36,13 @@ fn serve(scratch: &Scratch, mut command: Command) -> Served {
     Served::start(command.current_dir(scratch.path("code")))
 }
 
+#[track_caller]
+pub fn wait_until_the_page_says(served: &Served, words: &str) {
+    // Not in the data for the WASM, which follows the page's markup.
+    let is_shown = || served.text("/tasks").split("</main>").next().unwrap().contains(words);
+    eventually(&format!("the page says {words:?}"), || is_shown().then_some(()));
+}
+
 impl Rig {
     fn new() -> Self {
         let scratch = prepared();
@@ -60,9 +67,7 @@ impl Rig {
 
     #[track_caller]
     fn warns(&self, words: &str) {
-        // Not in the data for the WASM, which follows the page's markup.
-        let is_shown = || self.served.text("/tasks").split("</main>").next().unwrap().contains(words);
-        eventually(&format!("the page says {words:?}"), || is_shown().then_some(()));
+        wait_until_the_page_says(&self.served, words);
     }
 
     #[track_caller]

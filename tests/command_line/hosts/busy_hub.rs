@@ -9,6 +9,7 @@ use rustix::process::Signal;
 use sqlx::{Connection, Executor, SqliteConnection};
 
 use super::*;
+use crate::faults::wait_until_the_page_says;
 use crate::runs::{SPEND, create, finish_with, gate, landed, once_so, task_state};
 
 struct Busy {
@@ -51,12 +52,6 @@ impl Busy {
     }
 
     #[track_caller]
-    fn warns(&self, words: &str) {
-        let is_shown = || self.server.text("/tasks").split("</main>").next().unwrap().contains(words);
-        eventually(&format!("the page says {words:?}"), || is_shown().then_some(()));
-    }
-
-    #[track_caller]
     fn shows_the_hosts_worker(&self) {
         let is_listed = || rows(&self.server.json("workers")).contains(&"alpha@big idle".into());
         eventually("the host's worker is listed", || is_listed().then_some(()));
@@ -92,7 +87,7 @@ fn its_database_is_locked() {
     let mut other = runtime.block_on(SqliteConnection::connect(file.to_str().unwrap())).unwrap();
     runtime.block_on(other.execute("BEGIN IMMEDIATE")).unwrap();
     busy.goes_on();
-    busy.warns("database is locked");
+    wait_until_the_page_says(&busy.server, "database is locked");
     busy.shows_the_hosts_worker();
     runtime.block_on(other.close()).unwrap();
     busy.has_lost_nothing();
@@ -104,7 +99,7 @@ fn its_tmux_hangs() {
     let tmux = busy.hub.tmux(&["display", "-p", "#{pid}"]).trim().parse().unwrap();
     signal(tmux, Signal::STOP);
     busy.goes_on();
-    busy.warns("tmux did not answer");
+    wait_until_the_page_says(&busy.server, "tmux did not answer");
     busy.shows_the_hosts_worker();
     signal(tmux, Signal::CONT);
     busy.has_lost_nothing();
@@ -127,7 +122,7 @@ fn its_tasks_are_taken_away_and_put_back() {
     let [store, aside] = ["code/.ringmaster", "aside"].map(|folder| busy.hub.path(folder));
     fs::rename(&store, &aside).unwrap();
     busy.goes_on();
-    busy.warns(".ringmaster");
+    wait_until_the_page_says(&busy.server, ".ringmaster");
     eventually("the agent has ended", || busy.hub.path("home/ended").exists().then_some(()));
     fs::rename(&aside, &store).unwrap();
     busy.has_lost_nothing();
@@ -159,7 +154,7 @@ fn its_disk_is_full() {
     let inside = |script| busy.hub.run("", "inside", &["sh", "-ec", script]);
     inside(r#"/bin/mount -o remount,size=16m "$FORGE_HOME"; ! cat /dev/zero > "$FORGE_HOME/filler""#);
     busy.goes_on();
-    busy.warns("disk is full");
+    wait_until_the_page_says(&busy.server, "disk is full");
     eventually("the agent has ended", || busy.hub.path("home/ended").exists().then_some(()));
     busy.shows_the_hosts_worker();
     inside(r#"/bin/mount -o remount,size=1g "$FORGE_HOME""#);
