@@ -108,7 +108,7 @@ impl Transport {
         let reply = match &self.way {
             Way::Gh(variables) => self.send_through_gh(variables, &method, path, body.as_deref()).await?,
             Way::Http(client, credential) => {
-                let sent = self.send_over_http(client, credential.as_ref(), method, path, body).await;
+                let sent = self.send_over_http(client, credential.as_ref(), method.clone(), path, body).await;
                 sent.map_err(|error| Fault::passing(format_args!("{server} does not answer: {}", root_cause(error))))?
             }
         };
@@ -118,7 +118,8 @@ impl Transport {
                 Err(Fault::Passing { cause: format!("{server} has had too many requests"), wait: reply.asked_wait() })
             }
             status if status.is_server_error() || status == StatusCode::REQUEST_TIMEOUT => {
-                Err(Fault::Passing { cause: format!("{server} answers {status}"), wait: reply.asked_wait() })
+                let cause = format!("{server} answers {method} /{path} with {status}");
+                Err(Fault::Passing { cause, wait: reply.asked_wait() })
             }
             _ => Ok(reply),
         }
@@ -212,4 +213,27 @@ fn root_cause(error: reqwest::Error) -> String {
     let error = error.without_url();
     let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
     causes.last().map(ToString::to_string).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    use tokio::net::TcpListener;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_servers_error_names_the_request() {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let server = format!("http://{}", listener.local_addr().unwrap());
+        let broken_stand_in = async {
+            let (mut stream, _) = listener.accept().await.unwrap();
+            assert!(stream.read(&mut [0; 1024]).await.unwrap() > 0);
+            stream.write_all(b"HTTP/1.1 500 Oops\r\ncontent-length: 0\r\n\r\n").await.unwrap();
+        };
+        let transport = Transport::over_http(&server, None).unwrap();
+        let (sent, ()) = tokio::join!(transport.send(Method::GET, "api/v1/repos/me/shop", None), broken_stand_in);
+        let cause = format!("{server} answers GET /api/v1/repos/me/shop with 500 Internal Server Error");
+        assert_eq!(sent.err(), Some(Fault::passing(cause)));
+    }
 }
