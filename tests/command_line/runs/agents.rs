@@ -498,6 +498,17 @@ fn claude_code_finishes_an_epic_on_bd_in_a_node_project_with_husky_and_commitlin
 }
 
 #[test]
+fn a_task_is_not_closed_unseen_when_its_agent_has_changed_nothing() {
+    let Some((scratch, task)) = CLAUDE.project("") else { return };
+    CLAUDE.start(&scratch, &task, &json!(["make deploy"]), &["--approve", "--check", CHECK]);
+    in_review_after(&scratch, &task, 1);
+    assert_eq!(inbox(&scratch), [format!("{task} is ready for review. It has nothing to merge")]);
+    forge(&scratch, &["runs", "approve", &task, "--yes"]);
+    once(&scratch, &task, "unchanged");
+    assert_eq!(task_state(&scratch, &task), "done");
+}
+
+#[test]
 fn a_rule_that_names_the_checkout_holds_in_the_worktree() {
     let Some((scratch, task)) = CLAUDE.project("") else { return };
     let rule = format!("Edit(/{}/secret/**)", scratch.path("code").display());

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Run, RunState};
+use super::{Driver, Run, RunState};
 use crate::ids::TreeId;
 
 /// Leave to land one exact version of the work.
@@ -61,7 +61,16 @@ impl Run {
     /// It was started to land with no review, and its work raises no doubt. A pull request is reviewed where it is opened.
     pub fn lands_unasked(&self) -> bool {
         let has_work = self.submission.as_ref().is_some_and(|work| !work.is_empty());
-        let needs_no_review = self.spec.settings.approves || (self.lands_by_pull_request() && has_work);
+        let needs_no_review = match has_work {
+            true => self.spec.settings.approves || self.lands_by_pull_request(),
+            // An agent that was refused its commands may still say that it is done, and the check passes on untouched code.
+            false => self.spec.settings.approves && !self.is_done_by_an_agent(),
+        };
         needs_no_review && !self.is_doubted() && self.submission.as_ref().is_none_or(|work| !work.needs_a_person())
+    }
+
+    /// Unlike that of a command, or a branch that someone has asked to land.
+    fn is_done_by_an_agent(&self) -> bool {
+        matches!(self.spec.settings.driver, Driver::Agent(_)) && self.spec.source.is_none()
     }
 }

@@ -12,8 +12,8 @@ impl Rule for Review {
     fn items(&self, fleet: &Situation<'_>) -> Vec<Item> {
         let item = |run: &Run| {
             let title = format!("{} is ready for review", run.spec.task);
-            let has_doubts = run.is_doubted() || run.submission.as_ref().is_some_and(|work| work.needs_a_person());
-            if has_doubts || run.reason.is_some() {
+            let is_unusual = run.submission.as_ref().is_some_and(|work| work.is_empty() || work.needs_a_person());
+            if is_unusual || run.is_doubted() || run.reason.is_some() {
                 Item::of_run(Need::Review, run, format!("{title}. {}", run.status())).with_task(fleet.task_of(run))
             } else {
                 Item::of_run(Need::Review, run, title).holding(fleet.task_of(run))
