@@ -49,7 +49,7 @@ fn paragraphs(listing: &AttentionListing) -> String {
             ask.asked.question.lines().map(String::from).chain(choices).chain([format!("forge answer {} TEXT", ask.id)])
         });
         let words = item.last_words.iter().flat_map(|words| words.lines().map(String::from));
-        printable(&item.title)
+        printable(&item.title_with_task())
             + &prompt.chain(words).chain(ask).map(|line| format!("\n    {}", printable(&line))).collect::<String>()
     };
     listing.items.iter().map(paragraph).chain(nobody).chain(snoozed).collect::<Vec<_>>().join("\n")

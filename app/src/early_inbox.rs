@@ -8,7 +8,7 @@ use forge_model::action::{Action, Order, Risk, answers_to};
 use forge_model::attention::{InboxRow, Item, Remedy};
 use forge_model::ids::{CauseId, TaskKey};
 
-use crate::pages::{ask, prompt};
+use crate::pages::{ask, inbox, prompt};
 use crate::prelude::*;
 
 pub async fn rows(session: &Session) -> Vec<(CauseId, String)> {
@@ -21,6 +21,7 @@ fn cell(InboxRow { item, tone, remedies, words }: InboxRow, may_act: bool) -> St
     let cell = view! {
         <td>
             <p class="need" data-tone=tone.to_string()><span>{item.title.trim_end_matches('.').to_owned()} "."</span></p>
+            {inbox::task_line(&item)}
             {words.map(|html| view! { <div class="last-words" tabindex="0"><div class="prose" inner_html=html.0></div></div> })}
             {item.prompt.as_ref().map(prompt::text)}
             {item.ask.as_ref().map(ask::text)}

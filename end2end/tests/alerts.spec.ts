@@ -57,7 +57,7 @@ test("a key in a command, a comment or a title reaches no alert", async ({ machi
   }
   for (const channel of Object.values(heard)) {
     const sent = () => channel.map(({ body }) => body).join("\n");
-    for (const words of ["needs a decision", "Revoke", "Comment"]) await expect.poll(sent).toContain(words);
+    for (const words of ["needs a decision", "Rotate", "Revoke", "Comment"]) await expect.poll(sent).toContain(words);
     expect(sent()).not.toContain(key.slice(4, 16));
   }
 });

@@ -30,7 +30,9 @@ test("the manual's first walk works as it is written, with the real Claude Code"
   next();
 
   next();
-  await row(page.locator("#inbox"), "is ready for review").getByRole("link", { name: "Review" }).click();
+  const review = row(page.locator("#inbox"), "is ready for review");
+  await expect(review).toContainText("Add a greeting");
+  await review.getByRole("link", { name: "Review" }).click();
   await press(page, "Approve");
   await press(dialog(page), "Execute");
   await expect.poll(() => fs.existsSync(machine.path("home/forge-walk/greeting.txt"))).toBe(true);

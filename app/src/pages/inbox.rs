@@ -59,10 +59,6 @@ pub fn Inbox(overview: Signal<Overview>) -> impl IntoView {
         let words = words.map(
             |html| view! { <div class="last-words" tabindex="0"><div class="prose" inner_html=html.0></div></div> },
         );
-        let task = item.task().map(|task| {
-            let id = task.id.to_string();
-            view! { " " <a class="task-link id" href=TasksPlace::default().opening(Some(task)).url()>{id}</a> }
-        });
         let ends = item.ends_at.map(|at| view! { " " <span class="muted">"Resets " <Time at=Some(at) /> "."</span> });
         let look =
             item.worker_id.clone().map(|id| view! { <a class="button" href=WorkersPlace::of(id).url()>{if item.pane.is_some() && may(Right::SeeScreens) { "Screen" } else { "Timeline" }}</a> });
@@ -70,7 +66,8 @@ pub fn Inbox(overview: Signal<Overview>) -> impl IntoView {
             <td class:folded=is_folded on:input=move |_| open()>
                 <button class="unfold" data-harmless aria-label="Open this item" on:click=move |_| open()></button>
                 <div class="quiet-buttons">{look} {snooze_button(&item)}</div>
-                <p class="need" data-tone=tone.to_string()><span>{item.title.trim_end_matches('.').to_owned()} "." {task} {ends} {waited}</span></p>
+                <p class="need" data-tone=tone.to_string()><span>{item.title.trim_end_matches('.').to_owned()} "." {ends} {waited}</span></p>
+                {task_line(&item)}
                 {words}
                 {item.prompt.as_ref().map(prompt::text)}
                 {item.ask.as_ref().map(ask::text)}
@@ -82,8 +79,8 @@ pub fn Inbox(overview: Signal<Overview>) -> impl IntoView {
         .into_any()
     };
     let asleep = |item: Item| {
-        let wake = action_button("Bring back".into(), Action::Snooze { item: item.id, minutes: 0 });
-        view! { <td><div class="quiet-buttons">{wake}</div> <p>{item.title} ". Returns " <Time at=item.snoozed_until /> "."</p></td> }.into_any()
+        let wake = action_button("Bring back".into(), Action::Snooze { item: item.id.clone(), minutes: 0 });
+        view! { <td><div class="quiet-buttons">{wake}</div> <p>{item.title_with_task()} ". Returns " <Time at=item.snoozed_until /> "."</p></td> }.into_any()
     };
     // A new prompt has a new id and so a new row: a finger on its way to one button never lands on another prompt's.
     view! {
@@ -99,6 +96,17 @@ pub fn Inbox(overview: Signal<Overview>) -> impl IntoView {
             </Panel>
         </Show>
     }
+}
+
+pub fn task_line(item: &Item) -> Option<AnyView> {
+    let task = item.task()?;
+    let id = task.id.to_string();
+    let href = TasksPlace::default().opening(Some(task)).url();
+    let title = item.bead_title.clone();
+    Some(
+        view! { <div class="its-task"><a class="task-link" href=href><span class="id">{id}</span> " " {title}</a></div> }
+            .into_any(),
+    )
 }
 
 pub fn snooze_button(item: &Item) -> AnyView {

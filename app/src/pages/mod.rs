@@ -11,7 +11,7 @@ mod digest;
 mod feed;
 mod found_projects;
 mod graph;
-mod inbox;
+pub(crate) mod inbox;
 mod logs;
 mod message_box;
 mod metrics;

@@ -37,7 +37,7 @@ impl Message {
     pub fn about(items: &[&Item]) -> Self {
         let items: Vec<Item> = items.iter().map(|item| without_secrets(item.for_an_alert())).collect();
         let mut lines: Vec<String> =
-            items.iter().take(MOST_LINES).map(|item| shorten(&item.title, LONGEST_LINE)).collect();
+            items.iter().take(MOST_LINES).map(|item| shorten(&item.title_with_task(), LONGEST_LINE)).collect();
         if items.len() > lines.len() {
             lines.push(format!("and {}", counted(items.len() - lines.len(), "more item")));
         }
@@ -73,6 +73,7 @@ fn digest<'a>(ids: impl IntoIterator<Item = &'a str>) -> String {
 
 fn without_secrets(mut item: Item) -> Item {
     item.title = mask(&item.title);
+    item.bead_title = item.bead_title.as_deref().map(mask);
     if let Some(Proposal { plan, .. }) = &mut item.plan {
         let steps = plan.steps.iter_mut().map(|(Step::Run(text) | Step::Write(text))| text);
         steps.chain(&mut plan.cautions).chain([&mut plan.title]).for_each(|text| *text = mask(text));

@@ -28,6 +28,7 @@ pub struct Item {
     pub worker_id: Option<WorkerId>,
     pub pane: Option<String>,
     pub bead: Option<TaskId>,
+    pub bead_title: Option<String>,
     pub workspace: Option<WorkspaceName>,
     pub priority: Option<Priority>,
     /// How many tasks wait for `bead`.
@@ -70,6 +71,7 @@ impl Item {
             worker_id: None,
             pane: None,
             bead: None,
+            bead_title: None,
             workspace: None,
             priority: None,
             holds_up: 0,
@@ -128,8 +130,14 @@ impl Item {
     pub(super) fn with_task(self, task: Option<BoardTask<'_>>) -> Self {
         let Some(task) = task else { return self };
         let TaskKey { workspace, id } = task.key();
-        let holds_up = task.downstream().waiting;
-        Self { bead: Some(id), workspace: Some(workspace), priority: Some(task.record().priority), holds_up, ..self }
+        Self {
+            bead: Some(id),
+            bead_title: Some(task.record().title.to_string()),
+            workspace: Some(workspace),
+            priority: Some(task.record().priority),
+            holds_up: task.downstream().waiting,
+            ..self
+        }
     }
 
     /// Like [`Self::with_task`], and its title also says what the wait costs.
@@ -142,6 +150,14 @@ impl Item {
             item.title += &format!(" and {} behind it", counted(item.holds_up, "task"));
         }
         item
+    }
+
+    /// For where there is no link to its task, since an id alone tells a person little.
+    pub fn title_with_task(&self) -> String {
+        match &self.bead_title {
+            Some(task) => format!("{}. Task: {task}", self.title.trim_end_matches('.')),
+            None => self.title.clone(),
+        }
     }
 
     /// Without what an agent printed or asked.
