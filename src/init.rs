@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::anyhow;
 use forge_host::files::{describe, real_path};
-use forge_settings::{Config, Environment};
+use forge_model::settings::SettingsChange;
+use forge_settings::{Config, Environment, page};
 
 use crate::output::Format;
 use crate::{Folders, cards, doctor};
@@ -39,20 +40,19 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let file = environment.config_file();
     let was_written = forge_settings::write_first_config(&environment, &workspaces)
         .map_err(|cause| anyhow!("{} cannot be written: {}", file.display(), describe(&cause)))?;
+    let mut done = vec![format!("{} {}.", if was_written { "Wrote" } else { "Kept your" }, file.display())];
+    if is_named && !was_written && !is_listed(&Config::load(&environment)?, &folder) {
+        // The file is the user's, so the folder goes where the Settings page would put it.
+        page::change(&SettingsChange::add_workspace(folder.display().to_string()), &environment)?;
+        done.push(format!("Added {} to the workspaces on the Settings page.", folder.display()));
+    }
     let mut lines = doctor::lines(&doctor::checkup(Folders::default().options()?).await);
-    let outcome = if was_written { "Wrote" } else { "Kept your" };
     lines.push(String::new());
     arguments.format.remark(&lines)?;
-    let next = if is_named && !is_listed(&environment, &folder) {
-        format!("It does not list {}; add that under `workspaces`, or on the Settings page.", folder.display())
-    } else {
-        "Run `forge` to open the dashboard.".into()
-    };
-    arguments.format.done(vec![format!("{outcome} {}. {next}", file.display())])
+    done.push("Run `forge` to open the dashboard.".into());
+    arguments.format.done(vec![done.join(" ")])
 }
 
-fn is_listed(environment: &Environment, folder: &Path) -> bool {
-    // The checkup has named any mistake in the file.
-    let Ok(config) = Config::load(environment) else { return false };
+fn is_listed(config: &Config, folder: &Path) -> bool {
     config.workspaces.iter().chain(&config.added_workspaces).any(|one| real_path(&one.path) == real_path(folder))
 }

@@ -24,13 +24,19 @@ fn init_writes_settings_that_work_and_never_replaces_any() {
 }
 
 #[test]
-fn init_lists_a_named_folder_that_has_no_tasks_yet_and_says_when_it_cannot() {
+fn init_lists_a_named_folder_that_has_no_tasks_yet_and_adds_a_later_one() {
     let scratch = scratch();
     ["projects", "others"].iter().for_each(|folder| _ = scratch.write(&format!("{folder}/.keep"), ""));
     assert!(forge(&scratch, &["init", "../projects"]).ends_with("to open the dashboard."));
     scratch.write_beads("projects/shop", &[bead("a", "open", &[])]);
     assert_eq!(column(&json(&scratch, &["tasks"])["tasks"], "id"), ["a"]);
-    assert!(forge(&scratch, &["init", "../others"]).contains("It does not list "));
+
+    let written = fs::read_to_string(scratch.path(CONFIG)).unwrap();
+    scratch.write_beads("others/pay", &[bead("b", "open", &[])]);
+    assert!(forge(&scratch, &["init", "../others"]).contains(" Added "));
+    assert!(!forge(&scratch, &["init", "../others"]).contains(" Added "));
+    assert_eq!(json(&scratch, &["tasks"])["tasks"].as_array().unwrap().len(), 2);
+    assert_eq!(fs::read_to_string(scratch.path(CONFIG)).unwrap(), written);
 }
 
 #[test]
