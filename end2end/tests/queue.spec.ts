@@ -51,12 +51,16 @@ test("the switch works the queue, and its report is one page and one alert", asy
   expect(heard["/secret"]).toHaveLength(1);
 });
 
-test("the report reaches a topic that the owner has made for their phone", async ({ page, machine }) => {
+test("the report reaches the newest topic that the owner has made for their phone", async ({ page, machine }) => {
   project(machine, [{ id: "good", title: "Round the totals" }]);
   const { heard, base } = await receiver();
   machine.write("home/.forge/config.yaml", JSON.stringify({ alerts: { ntfy_server: base, delay_seconds: 0 } }));
   await open(page, await machine.start(), "/alerts");
   await press(page, "Make a topic");
+  await expect(page.getByText("Your own topic")).toHaveCount(1);
+  await page.reload();
+  await press(page, "Make a topic");
+  await expect(page.getByText("Your own topic")).toHaveText(["Your own topic", /also gets reports/]);
   const topic = new URL(await page.getByLabel("Link", { exact: true }).inputValue()).pathname;
   machine.forge("shop", "run", "--ready", "--approve", "--yes", "--command", `echo done > good.txt; ${DONE}`);
   const reports = () => (heard[topic] ?? []).filter(({ headers }) => headers.title === "FORGE report");

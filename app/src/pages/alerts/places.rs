@@ -152,8 +152,8 @@ pub fn places(view: Memo<AlertsView>) -> AnyView {
                 <h3>"The ntfy app"</h3>
                 <p class="muted">
                     "It works on any phone, through " {move || view.read().ntfy_host.clone()} ". That server gets "
-                    {move || if view.read().has_buttons { "each item's title, and each prompt with buttons that answer it." } else { "each item's title, and no prompt." }}
-                    " The owner's topic also gets reports, with their tasks and costs."
+                    {move || if view.read().has_buttons { "each item's sentence, its task's title, and its prompt with buttons that answer it." } else { "each item's sentence and its task's title, and no prompt." }}
+                    " Reports go to the owner, with their tasks and costs."
                 </p>
                 <p class="caution" hidden=move || !view.read().is_link_local>
                     "A phone gets the alerts, but can open or answer them only if FORGE is started with " <code>"--lan"</code> " or has an address in the settings."

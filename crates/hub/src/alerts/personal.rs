@@ -52,11 +52,13 @@ fn ntfy_server(alerts: &Alerts) -> Result<Address, Refusal> {
 pub async fn alerts_view(session: &Session) -> Result<AlertsView, Refusal> {
     let person = recipient(session).await?;
     let alerts = &session.hub.settings.config().alerts;
+    let report_channels = person.report_channels();
     let destination = |route: &Route| Destination {
         device: route.device_id().cloned(),
         name: route.name(),
         detail: match (&route.device, &route.target) {
             (None, _) => "From the settings",
+            (_, Target::Channel(own)) if report_channels.contains(own) => "Your own topic, which also gets reports",
             (_, Target::Channel(_)) => "Your own topic",
             (_, Target::Push(_)) => "Also while FORGE is closed",
             (_, Target::Tab) => "While a tab of FORGE is open",

@@ -82,10 +82,16 @@ impl Recipient {
         }
     }
 
-    /// One for each service. A channel in the settings comes before a topic of their own.
+    /// One for each service: its channel in the settings, or else the owner's newest topic.
+    /// A topic is shown only once, so whoever has missed one makes another.
     pub fn report_channels(&self) -> Vec<Channel> {
+        if self.who != Who::Owner {
+            return Vec::new();
+        }
+        let in_the_settings = self.routes.iter().filter(|route| route.device.is_none());
+        let newest_first = self.routes.iter().filter(|route| route.device.is_some()).rev();
         let mut channels: Vec<Channel> = Vec::new();
-        for route in &self.routes {
+        for route in in_the_settings.chain(newest_first) {
             if let Target::Channel(channel) = &route.target
                 && channels.iter().all(|other| other.service != channel.service)
             {
