@@ -1,7 +1,7 @@
 //! An alert or a report in the form of ntfy, Slack, Discord or a webhook.
 
 use forge_model::attention::Item;
-use forge_model::format::counted;
+use forge_model::format::{counted, shorten};
 use forge_model::report::WorkReport;
 use forge_model::run::RunReport;
 use forge_render::chat_markup::Markup::{self, Discord, Slack};
@@ -17,6 +17,8 @@ use super::sending::{Undelivered, request, send};
 
 /// ntfy turns a message of over 4 KB into an attachment.
 const NTFY_BYTES: usize = 3_900;
+/// In characters, of a text that does not fit whole.
+const LONGEST_LINE: usize = 400;
 /// Slack cuts a text at 40,000 characters, and the link would go with the rest.
 const SLACK_BYTES: usize = 38_000;
 /// Discord refuses over 2,000 characters, and the link needs some.
@@ -148,6 +150,23 @@ fn cut(text: &str, most_bytes: usize) -> String {
     if text.len() <= most_bytes {
         return text.into();
     }
+    // So that one long line does not keep out all that follow it.
+    let text: String = text.lines().map(|line| shorten(line, LONGEST_LINE) + "\n").collect();
+    if text.len() <= most_bytes {
+        return text;
+    }
     let end = text.as_bytes()[..most_bytes].iter().rposition(|&byte| byte == b'\n').unwrap_or(0);
     format!("{}\n\nand {}\n", &text[..end], counted(text[end..].trim().lines().count(), "more line"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_long_line_does_not_keep_out_the_rest() {
+        let text = format!("first\n{}\nlast\n", "é".repeat(70_000));
+        assert_eq!(cut(&text, NTFY_BYTES), format!("first\n{}…\nlast\n", "é".repeat(LONGEST_LINE)));
+        assert_eq!(cut(&text, 100), "first\n\nand 2 more lines\n");
+    }
 }
