@@ -65,7 +65,7 @@ pub struct Arguments {
     /// Do without the settings' reviewer
     #[arg(long, group = "reviewing")]
     no_reviewer: bool,
-    /// Merge work that passes, with no review by you
+    /// Merge work that passes, with no review by you. A run whose --agent has changed nothing still waits
     #[arg(long)]
     approve: bool,
     /// merge, or pull-request to push the work and open one [default: the settings', or merge]
@@ -241,10 +241,10 @@ async fn wait(session: &Session, id: &RunId, format: Format) -> anyhow::Result<(
         let waits_for_its_tasks =
             run.spec.ready.is_none() && !open.is_empty() && open.iter().all(|child| is_at_rest(child)) && has_rested;
         if is_at_rest(run) || waits_for_its_tasks {
-            let stuck = [run].into_iter().chain(open).find(is_stuck);
-            let trouble =
-                stuck.map(|stuck| Refusal::new(format_args!("{} is not done: {}", stuck.spec.task, stuck.status())));
-            return Ok((run.state, trouble));
+            let stuck = [run].into_iter().chain(open).filter(is_stuck);
+            let troubles: Vec<String> =
+                stuck.map(|one| format!("{} is not done: {}", one.spec.task, one.status())).collect();
+            return Ok((run.state, (!troubles.is_empty()).then(|| Refusal::new(troubles.join(". ")))));
         }
         if is_here {
             forge_node::runs::revive(&environment, session.snapshot().config.clone(), id).await?;

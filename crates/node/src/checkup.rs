@@ -9,7 +9,7 @@ use forge_model::ids::HostName;
 use forge_model::peer::Observed;
 use forge_model::run::Land;
 use forge_model::settings::Section;
-use forge_model::worker::{Account, Agent, Certainty, WorkerState};
+use forge_model::worker::{Account, Agent, Certainty};
 use forge_model::workspace::Writer;
 use forge_runs::{Destination, Git, find_destination};
 use forge_settings::{Config, ConfigError, Environment, UnknownKey};
@@ -236,8 +236,7 @@ fn workspaces(observed: &Observed) -> Vec<Check> {
 }
 
 fn workers(observed: &Observed, config: &Config) -> Vec<Check> {
-    let live =
-        observed.workers.iter().filter(|worker| worker.host.is_local() && worker.state != WorkerState::Dead).count();
+    let live = observed.places_taken(&HostName::local());
     let mut checks = vec![match observed.workers_freshness {
         Freshness::Live => {
             Verdict::Ok.on("workers", format!("{live} running, of at most {}", config.launching.max_workers))

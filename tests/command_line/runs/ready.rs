@@ -289,8 +289,9 @@ fn at_a_usage_limit_it_moves_to_a_spare_account_and_later_tasks_start_there() {
     scratch.write("home/.forge/config.yaml", format!("accounts: [{}]\n", accounts.join(", ")));
     let at_its_limit =
         r#"echo '{"type":"result","is_error":true,"result":"Claude AI usage limit reached|4102444800"}'; exit 1"#;
+    let works = format!("echo done > $FORGE_TASK.txt; {DONE}");
     let script = format!(
-        "basename $CLAUDE_CONFIG_DIR >> $HOME/order; case $CLAUDE_CONFIG_DIR in */work) {at_its_limit};; esac; {DONE}"
+        "basename $CLAUDE_CONFIG_DIR >> $HOME/order; case $CLAUDE_CONFIG_DIR in */work) {at_its_limit};; esac; {works}"
     );
     scratch.stand_in("claude", &script);
     let words =
@@ -303,7 +304,7 @@ fn at_a_usage_limit_it_moves_to_a_spare_account_and_later_tasks_start_there() {
     let third = create(&scratch, &[]);
     let of_the_reviewer =
         format!("case $CLAUDE_CONFIG_DIR in */private) {at_its_limit};; esac; echo '<verdict>PASS</verdict>'");
-    scratch.stand_in("claude", &format!("case $PWD in *-review) {of_the_reviewer};; *) {DONE};; esac"));
+    scratch.stand_in("claude", &format!("case $PWD in *-review) {of_the_reviewer};; *) {works};; esac"));
     let flags = ["--reviewer", "claude", "--account", "private", "--account", "spare"];
     forge(&scratch, &[&["run", &third, "--yes", "--wait", "--approve"], &flags[..]].concat());
     assert_eq!(outcomes(&show(&scratch, &third)), ["succeeded"]);

@@ -7,7 +7,8 @@ fn a_tasks_own_close_needs_work_and_release_go_to_its_run() {
     let (scratch, task) = project("");
     let waiting = create(&scratch, &["--depends-on", &task]);
     finish_with(&scratch, &task, "cat > prompt.txt", &["--wait"]);
-    refused(&scratch, &["task", "close", &task], &format!("`forge runs approve {task}` merges and closes it"));
+    assert!(forge(&scratch, &["doctor"]).contains(" 0 running, of at most 10"));
+    refused(&scratch, &["task", "close", &task], &format!("`forge runs approve {task}` lands and closes it"));
     refused(&scratch, &["task", "update", &task, "--status", "failed"], "has a run, which sets its status");
     let plan = &json(&scratch, &["chat", &format!("close {task}")])["plans"][0];
     assert_eq!(plan["title"], format!("Merge and close {task}"));

@@ -44,7 +44,7 @@ pub fn effect_on_run<'a>(
     Ok(match change {
         // Merging asks first, which a command that changes a task does not.
         TaskChange::Close { drop: false, .. } if run.has_passed() && planner.via == Via::CommandLine => refuse!(
-            "{id} has work that is not merged; `forge runs approve {id}` merges and closes it, or stop its run first"
+            "{id} has a run that has not landed; `forge runs approve {id}` lands and closes it, or stop that run first"
         ),
         TaskChange::Close { drop: false, .. } if run.has_passed() => {
             Effect::Order(run, RunOrder::Approve { commit: None })
