@@ -4,11 +4,11 @@ use forge_hub::listings::AttentionListing;
 use forge_hub::{actions, listings};
 use forge_model::action::Action;
 use forge_model::attention::Item;
-use forge_model::format::counted;
+use forge_model::format::{counted, printable};
 use forge_model::live::Topic;
 
 use crate::Folders;
-use crate::output::{Format, printable};
+use crate::output::Format;
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {

@@ -6,7 +6,7 @@ use anyhow::bail;
 use forge_hub::{Session, actions};
 use forge_model::action::{Step, Via};
 use forge_model::chat::{Answerer, Cell, Findings, Line, Part, Proposal, Sent};
-use forge_model::format::span;
+use forge_model::format::{printable, span};
 use forge_model::ids::ChatId;
 use forge_model::live::Topic;
 use forge_model::{Timestamp, refuse};
@@ -14,7 +14,7 @@ use serde::Serialize;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::Folders;
-use crate::output::{self, Column, Format, printable};
+use crate::output::{self, Column, Format};
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {

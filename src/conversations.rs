@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use forge_hub::listings::{self, ConversationListing, OneConversation};
 use forge_model::action::{Action, IndexReset, StretchCorrection};
 use forge_model::conversation::{BeadStretch, ConversationQuery, Message, Summary};
-use forge_model::format::{or_unknown, relative, time_in};
+use forge_model::format::{or_unknown, printable, relative, time_in};
 use forge_model::live::Topic;
 use forge_model::spend::parse_day;
 use forge_model::task::TaskQuery;
@@ -15,7 +15,7 @@ use jiff::civil::Date;
 
 use crate::Folders;
 use crate::output::Column::{Elastic, Number, Text};
-use crate::output::{self, Format, printable};
+use crate::output::{self, Format};
 
 #[derive(Debug, clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]

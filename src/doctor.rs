@@ -1,7 +1,7 @@
 //! `forge doctor`
 
 use anyhow::bail;
-use forge_model::format::counted;
+use forge_model::format::{counted, printable};
 use forge_model::health::{Check, Verdict};
 use forge_model::live::Topic;
 use forge_model::settings::Section;
@@ -11,7 +11,7 @@ use forge_settings::ConfigError;
 use serde::Serialize;
 
 use crate::Folders;
-use crate::output::{Format, printable};
+use crate::output::Format;
 use crate::start::Options;
 
 #[derive(Debug, clap::Args)]

@@ -2,9 +2,10 @@
 
 use forge_hub::listings::{self, ForecastListing};
 use forge_model::forecast::parse_workers;
+use forge_model::format::printable;
 use forge_model::live::Topic;
 
-use crate::output::{Format, printable};
+use crate::output::Format;
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {

@@ -7,7 +7,7 @@ use forge_host::files;
 use forge_hub::listings::{self, HostListing};
 use forge_model::Timestamp;
 use forge_model::action::{AuditEntry, Report, Via};
-use forge_model::format::{or_unknown, span};
+use forge_model::format::{or_unknown, printable, span};
 use forge_model::host::Host;
 use forge_model::live::Topic;
 use forge_model::planning::PLANNING_VARIABLE;
@@ -229,9 +229,7 @@ fn table(listing: &HostListing) -> String {
     };
     let columns = [Text("HOST"), Text("STATE"), Text("VERSION"), Number("WORKERS"), Elastic("WORKSPACES")];
     // Below the table, which would cut them short.
-    let problems = listing
-        .hosts
-        .iter()
-        .filter_map(|host| Some(format!("\n{}: {}", host.name, output::printable(host.problem.as_ref()?))));
+    let problems =
+        listing.hosts.iter().filter_map(|host| Some(format!("\n{}: {}", host.name, printable(host.problem.as_ref()?))));
     output::table(columns, listing.hosts.iter().map(row)) + &problems.collect::<String>()
 }

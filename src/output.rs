@@ -6,6 +6,7 @@ use std::io::{self, IsTerminal, Write};
 use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Row, Table, presets};
 use forge_hub::listings::ActionResult;
 use forge_model::action::{Refusal, Report};
+use forge_model::format::printable;
 use forge_model::health::Warning;
 use serde::Serialize;
 
@@ -114,11 +115,6 @@ pub fn titled_table(titles: Vec<String>, columns: &[Column], rows: impl Iterator
         }
     }
     table.trim_fmt()
-}
-
-/// Titles come from agents, and an escape sequence in one would drive the reader's terminal, or turn its text around.
-pub fn printable(text: &str) -> String {
-    text.replace(|c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'), " ")
 }
 
 /// It is no unless a person at a terminal says yes.

@@ -4,13 +4,13 @@ use std::io::{self, Write};
 
 use forge_hub::listings::{self, ReportListing};
 use forge_model::Timestamp;
-use forge_model::format::{or_unknown, span};
+use forge_model::format::{or_unknown, printable, span};
 use forge_model::live::Topic;
 use forge_model::report::{ClosedTask, Project, ReportQuestion, StalledTask};
 use forge_model::task::Ending;
 
 use crate::Folders;
-use crate::output::{self, Format, printable};
+use crate::output::{self, Format};
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {

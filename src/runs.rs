@@ -6,7 +6,7 @@ use anyhow::bail;
 use forge_hub::listings::{OneRun, RunListing};
 use forge_hub::{Session, listings};
 use forge_model::action::Action;
-use forge_model::format::{bytes, lasted, or_unknown, relative};
+use forge_model::format::{bytes, lasted, or_unknown, printable, relative};
 use forge_model::live::Topic;
 use forge_model::run::{
     Attempt, AttemptStep, ChangedFile, Lane, LeftOut, PullRequest, ReadyRules, ReportLine, Run, RunOrder,
@@ -17,7 +17,7 @@ use jiff::Timestamp;
 
 use crate::Folders;
 use crate::output::Column::{Elastic, Number, Text};
-use crate::output::{self, Format, printable};
+use crate::output::{self, Format};
 
 #[derive(Debug, clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]

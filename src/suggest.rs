@@ -2,11 +2,12 @@
 
 use forge_hub::listings;
 use forge_hub::listings::SuggestionListing;
+use forge_model::format::printable;
 use forge_model::live::Topic;
 use forge_model::suggest::Suggestion;
 
 use crate::Folders;
-use crate::output::{Format, printable};
+use crate::output::Format;
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {

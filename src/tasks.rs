@@ -2,7 +2,7 @@
 
 use forge_hub::listings::TaskListing;
 use forge_hub::{listings, parse_since};
-use forge_model::format::{or_unknown, time_in};
+use forge_model::format::{or_unknown, printable, time_in};
 use forge_model::live::Topic;
 use forge_model::report::gist;
 use forge_model::task::{Priority, Sort, StateFilter, TaskQuery, TaskRow, TaskState};
@@ -102,7 +102,7 @@ fn reasons(listing: &TaskListing) -> String {
     let explained = listing.tasks.iter().filter(|task| !task.reasons.is_empty()).take(EXPLAINED);
     let of_tasks = explained.map(|task| format!("  {}: {}", task.id, task.reasons.join(", ")));
     let lines = listing.order.iter().map(|note| format!("{note}.")).chain(of_tasks);
-    lines.map(|line| output::printable(&line)).collect::<Vec<_>>().join("\n")
+    lines.map(|line| printable(&line)).collect::<Vec<_>>().join("\n")
 }
 
 fn table_of_finished(listing: &TaskListing) -> String {

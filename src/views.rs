@@ -2,12 +2,12 @@
 
 use forge_hub::own_views::{self, OneView, ViewListing};
 use forge_model::Timestamp;
-use forge_model::format::{UNKNOWN, relative};
+use forge_model::format::{UNKNOWN, printable, relative};
 use forge_model::live::Topic;
 use forge_model::own_views::{Bar, Body, Cell, DrawnWidget, Fit};
 
 use crate::Folders;
-use crate::output::{self, Column, Format, printable};
+use crate::output::{self, Column, Format};
 
 const LONGEST_BAR: f64 = 24.0;
 

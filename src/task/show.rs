@@ -1,14 +1,12 @@
 //! One task, for people.
 
 use forge_hub::listings::OneTask;
-use forge_model::format::{compact, counted, duration, or_unknown};
+use forge_model::format::{compact, counted, duration, or_unknown, printable};
 use forge_model::run::TaskBranch;
 use forge_model::spend::{CostRow, Receipt};
 use forge_model::task::{Cause, Comment, Happening, RelatedTask, Root};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-
-use crate::output::printable;
 
 pub fn describe(OneTask { task, receipt, branches, .. }: &OneTask) -> String {
     let row = &task.row;

@@ -125,6 +125,11 @@ pub fn shorten(text: &str, limit: usize) -> String {
     }
 }
 
+/// On one line. Titles come from agents, and an escape sequence in one would drive the reader's terminal, or turn its text around.
+pub fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'), " ")
+}
+
 /// `text` with `~` for the home folder, wherever a path starts with that. It is for reading, and is no key.
 pub fn from_home(text: &str, home: &str) -> String {
     let home = home.trim_end_matches('/');

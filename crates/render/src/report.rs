@@ -1,6 +1,6 @@
 //! A report as Markdown. It has lists and no tables, so that it also reads well as it is, in a chat or on a phone.
 
-use forge_model::format::or_unknown;
+use forge_model::format::{or_unknown, printable};
 use forge_model::report::{ClosedTask, Project, StalledTask, WorkReport};
 use forge_model::run::{ReportLine, RunReport};
 use forge_model::task::Ending;
@@ -52,8 +52,7 @@ fn stalled(task: &StalledTask) -> String {
 
 /// On one line, with nothing that Markdown, or Slack, would take for markup.
 fn text(words: &str) -> String {
-    let words =
-        words.replace(|c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'), " ");
+    let words = printable(words);
     let words = words.trim();
     // As in `1. Step`.
     let end_of_a_number = words.find(|c: char| !c.is_ascii_digit()).filter(|&end| end > 0);

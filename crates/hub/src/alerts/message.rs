@@ -4,7 +4,7 @@ use forge_model::action::Step;
 use forge_model::alerts::{Notice, page_of};
 use forge_model::attention::Item;
 use forge_model::chat::Proposal;
-use forge_model::format::{counted, shorten};
+use forge_model::format::{counted, printable, shorten};
 use forge_model::ids::CauseId;
 use forge_secrets::mask;
 use sha2::{Digest, Sha256};
@@ -72,7 +72,8 @@ fn digest<'a>(ids: impl IntoIterator<Item = &'a str>) -> String {
 }
 
 fn without_secrets(mut item: Item) -> Item {
-    item.title = mask(&item.title);
+    // A line break would look like the start of another item.
+    item.title = printable(&mask(&item.title));
     item.bead_title = item.bead_title.as_deref().map(mask);
     if let Some(Proposal { plan, .. }) = &mut item.plan {
         let steps = plan.steps.iter_mut().map(|(Step::Run(text) | Step::Write(text))| text);

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Need;
 use crate::chat::Proposal;
-use crate::format::counted;
+use crate::format::{counted, printable, shorten};
 use crate::ids::{CauseId, HostName, RunId, TaskId, TaskKey, WorkerId, WorkspaceName};
 use crate::run::Run;
 use crate::spend::Severity;
@@ -132,7 +132,7 @@ impl Item {
         let TaskKey { workspace, id } = task.key();
         Self {
             bead: Some(id),
-            bead_title: Some(task.record().title.to_string()),
+            bead_title: Some(printable(&task.record().title)),
             workspace: Some(workspace),
             priority: Some(task.record().priority),
             holds_up: task.downstream().waiting,
@@ -154,8 +154,9 @@ impl Item {
 
     /// For where there is no link to its task, since an id alone tells a person little.
     pub fn title_with_task(&self) -> String {
+        const LONGEST_TASK: usize = 200;
         match &self.bead_title {
-            Some(task) => format!("{}. Task: {task}", self.title.trim_end_matches('.')),
+            Some(task) => format!("{}. Task: {}", self.title.trim_end_matches('.'), shorten(task, LONGEST_TASK)),
             None => self.title.clone(),
         }
     }

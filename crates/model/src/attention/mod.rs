@@ -69,9 +69,11 @@ mod tests {
 
     use super::testing::{Scene, on};
     use crate::health::Freshness;
-    use crate::task::testing::NOW;
+    use crate::task::Task;
+    use crate::task::testing::{NOW, board, task};
     use crate::worker::WorkerState::{Dead, Idle, Limited, Waiting, Working};
     use crate::worker::testing::worker;
+    use crate::workspace::Tracker;
 
     #[test]
     fn each_cause_gives_one_item_and_the_dearest_wait_comes_first() {
@@ -101,6 +103,15 @@ mod tests {
         assert_eq!(scene.lines(), expected);
         scene.workers_freshness = Freshness::Stale { as_of: NOW };
         assert_eq!(scene.lines(), ["source_unhealthy:tmux | tmux hangs"]);
+    }
+
+    #[test]
+    fn an_item_gives_its_tasks_title_on_one_line() {
+        let mut scene = Scene::of([on("a", "api-1", Waiting)]);
+        let titled = Task { title: "Round\nthe\u{1b}totals\u{202e}up".into(), ..task("a in_progress") };
+        scene.boards = vec![board(Tracker::Br, vec![titled]).into()];
+        let expected = "api-1 has waited 22 min for you; it holds a P2. Task: Round the totals up";
+        assert_eq!(scene.items()[0].title_with_task(), expected);
     }
 
     #[test]
