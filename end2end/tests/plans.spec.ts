@@ -143,7 +143,7 @@ test("the critical path and the inbox follow one epic's wait for another", async
   await expect(page.locator('.arrow[data-look="critical"]')).toHaveCount(3);
   await expect(detail(page)).toContainText("0 tasks directly, 3 in all");
   await page.getByRole("link", { name: "Overview" }).click();
-  await expect(page.locator(".inbox .need .id")).toHaveText(["a", "x"]);
+  await expect(page.locator(".inbox .its-task .id")).toHaveText(["a", "x"]);
 });
 
 test("cards start in an empty folder under the home folder", async ({ page, machine }) => {

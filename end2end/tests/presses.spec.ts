@@ -169,7 +169,10 @@ test("every button of the demo, pressed twice, does only what its first press do
     }
     const here = page.url();
     for (;;) {
-      const controls = page.locator(`${opening ? ".detail" : "main"} button:enabled:visible`);
+      // Playwright can take what is folded away for visible.
+      const controls = page.locator(
+        `${opening ? ".detail" : "main"} button:enabled:visible:not(details:not([open]) *)`,
+      );
       const names = await controls.evaluateAll((all) => all.map((one) => one.ariaLabel ?? one.textContent));
       // Buttons whose names differ only in whom they are for are one kind.
       const kinds = names.map((name) => (name ?? "").replace(/ \S*[-\d]\S*/g, ""));

@@ -33,7 +33,8 @@ test("the real Claude Code, started by hand, claims a bead, and runs a command o
   await expect(panel(page)).toContainText("It ran the command that claims this bead");
   await page.getByRole("link", { name: "Overview" }).click();
   const item = row(page.locator("#inbox"), "by-hand");
-  await expect(item).toContainText(/for permission; it holds a P0 and 1 task behind it\. shop-a.*touch notes\.txt/s);
+  await expect(item).toContainText(/for permission; it holds a P0 and 1 task behind it\..*touch notes\.txt/s);
+  await expect(item.getByRole("link", { name: "shop-a Round the totals" })).toBeVisible();
   await expect(page).toHaveTitle("(1) Overview · FORGE");
   expect(fs.existsSync(machine.path("code/shop/notes.txt"))).toBe(false);
   await press(item, "Yes");
