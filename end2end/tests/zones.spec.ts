@@ -1,9 +1,13 @@
+import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import { ask } from "../support/chat";
 import { expect, open, peer, row, test, watchForReload } from "../support/fixtures";
+import { binary } from "../support/machine";
 import { spend } from "../support/spend";
 
 test("with the server in UTC, each viewer's day and month have one figure", async ({ browser, machine }) => {
+  const isStatic = spawnSync("ldd", [binary()], { encoding: "utf8" }).stdout?.includes("statically linked") === true;
+  test.skip(isStatic, "libfaketime cannot be loaded into a static binary");
   const utc = (time: string) => new Date(`${new Date().getUTCFullYear() + 1}-10-01T${time}Z`);
   // libfaketime gives the server a clock of its own.
   const setClock = (time: string) => {
